@@ -1,0 +1,48 @@
+package catalog
+
+import "slices"
+
+// Registration is a storage node saying where it is.
+type Registration struct {
+	Store StoreID `json:"store"`
+	Name  string  `json:"name"`
+	Addr  string  `json:"addr"`
+}
+
+// Knows reports whether registering would change nothing.
+func (s State) Knows(r Registration) bool {
+	node, ok := s.Nodes.Named(r.Name)
+	return ok && node.ID == r.Store && node.Addr == r.Addr
+}
+
+// Register returns the State with the node in it. A new store under a known name
+// is that node after losing its data: it takes the old store's place in every
+// range, whose owners then refill it as a new member.
+func Register(s State, r Registration, now int64) State {
+	if s.Knows(r) {
+		return s
+	}
+	if old, ok := s.Nodes.Named(r.Name); ok && old.ID != r.Store {
+		old.Dropped = true
+		s.putNode(old)
+		s.succeed(old.ID, r.Store)
+	}
+	s.putNode(Node{Meta: Meta{ID: r.Store, Name: r.Name, CreatedAt: now}, Addr: r.Addr})
+	s.Revision++
+	return s
+}
+
+func (s *State) putNode(n Node) {
+	s.touch(&n.Meta)
+	s.Nodes = s.Nodes.with(n)
+}
+
+func (s *State) succeed(old, heir StoreID) {
+	for r := range s.Ranges.Since(0) {
+		if at := slices.Index(r.Stores, old); at >= 0 && !r.Dropped && !slices.Contains(r.Stores, heir) {
+			r.Stores = slices.Clone(r.Stores)
+			r.Stores[at] = heir
+			s.putRange(r)
+		}
+	}
+}

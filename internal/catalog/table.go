@@ -1,0 +1,123 @@
+package catalog
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+	"slices"
+
+	"github.com/google/uuid"
+	iradix "github.com/hashicorp/go-immutable-radix/v2"
+)
+
+// Row is any row of the catalog.
+type Row interface{ meta() Meta }
+
+// Table is an immutable set of rows, indexed so that no command costs more as
+// the catalog grows. The zero Table is empty.
+type Table[R Row] struct {
+	index *iradix.Tree[*R]
+}
+
+// One tree holds all four indexes, each under its own first byte. Dropped rows
+// leave the last two.
+const (
+	byID     = 'i'
+	byChange = 'c'
+	byName   = 'n'
+	byParent = 'p'
+)
+
+func idKey(id uuid.UUID) []byte     { return append([]byte{byID}, id[:]...) }
+func nameKey(name string) []byte    { return append([]byte{byName}, name...) }
+func parentKey(id uuid.UUID) []byte { return append([]byte{byParent}, id[:]...) }
+func changeKey(c Change) []byte     { return binary.BigEndian.AppendUint64([]byte{byChange}, uint64(c)) }
+
+func keysOf(m Meta) [][]byte {
+	keys := [][]byte{idKey(m.ID), changeKey(m.Change)}
+	if !m.Dropped && m.Name != "" {
+		keys = append(keys, nameKey(m.Name))
+	}
+	if !m.Dropped && m.Parent != uuid.Nil {
+		keys = append(keys, append(parentKey(m.Parent), m.ID[:]...))
+	}
+	return keys
+}
+
+// Get finds a row by id, even a dropped one.
+func (t Table[R]) Get(id uuid.UUID) (R, bool) { return t.get(idKey(id)) }
+
+// Named finds the active row with the name.
+func (t Table[R]) Named(name string) (R, bool) { return t.get(nameKey(name)) }
+
+// All yields the active named rows, by name.
+func (t Table[R]) All() iter.Seq[R] { return t.scan([]byte{byName}, []byte{byName}) }
+
+// Under yields the active rows that have the parent, by id.
+func (t Table[R]) Under(parent uuid.UUID) iter.Seq[R] {
+	return t.scan(parentKey(parent), parentKey(parent))
+}
+
+// Since yields the rows written after a Change, dropped ones too, oldest first.
+func (t Table[R]) Since(c Change) iter.Seq[R] { return t.scan([]byte{byChange}, changeKey(c+1)) }
+
+func (t Table[R]) get(key []byte) (row R, ok bool) {
+	if t.index == nil {
+		return row, false
+	}
+	found, ok := t.index.Get(key)
+	if !ok {
+		return row, false
+	}
+	return *found, true
+}
+
+func (t Table[R]) scan(prefix, from []byte) iter.Seq[R] {
+	return func(yield func(R) bool) {
+		if t.index == nil {
+			return
+		}
+		rows := t.index.Root().Iterator()
+		rows.SeekLowerBound(from)
+		for {
+			key, row, ok := rows.Next()
+			if !ok || !bytes.HasPrefix(key, prefix) || !yield(*row) {
+				return
+			}
+		}
+	}
+}
+
+// with returns the table with rows added, or replacing those with their ids.
+func (t Table[R]) with(rows ...R) Table[R] {
+	if t.index == nil {
+		t.index = iradix.New[*R]()
+	}
+	txn := t.index.Txn()
+	for _, row := range rows {
+		if old, ok := txn.Get(idKey(row.meta().ID)); ok {
+			for _, key := range keysOf((*old).meta()) {
+				// A mirror may meet a name's new holder before its old one's tombstone.
+				if holder, _ := txn.Get(key); holder == old {
+					txn.Delete(key)
+				}
+			}
+		}
+		for _, key := range keysOf(row.meta()) {
+			txn.Insert(key, &row)
+		}
+	}
+	return Table[R]{index: txn.Commit()}
+}
+
+func first[R Row](rows iter.Seq[R]) (row R, ok bool) {
+	for row := range rows {
+		return row, true
+	}
+	return row, false
+}
+
+// RangesOf lists a Feed's ranges in window order. It is empty for a dropped Feed.
+func (s State) RangesOf(feed uuid.UUID) []Range {
+	return slices.SortedFunc(s.Ranges.Under(feed), func(a, b Range) int { return int(a.Span.First) - int(b.Span.First) })
+}

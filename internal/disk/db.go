@@ -1,0 +1,129 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
+
+	"github.com/whitewater-go/whitewater/internal/telemetry"
+)
+
+const (
+	// InlineBytes is the size from which a value goes to Badger's value log,
+	// where it is written once and does not count against a transaction's size.
+	InlineBytes = 4 << 10
+	// A Commit holds at most this many operations, and bytes of keys and inline values.
+	MaxCommitOps   = 16384
+	MaxCommitBytes = 2 << 20
+
+	memTableBytes = 16 << 20 // a transaction may fill 15% of it
+	memTables     = 3
+	valueLogBytes = 256 << 20
+)
+
+// DB is a Badger database whose commits are synced and counted. Any goroutine
+// may read. One goroutine, the committer, makes all changes.
+type DB struct {
+	badger  *badger.DB
+	commits *commitLedger
+	// unsynced is set once Badger has failed to sync, which it only logs.
+	unsynced atomic.Pointer[error]
+}
+
+// OpenDB opens the directory's database from within Dir.Open. It returns
+// ErrDamaged if any commit that was ever synced is missing.
+func OpenDB(d *Dir, fresh bool) (*DB, error) {
+	path := d.Path("badger")
+	if err := removeEmptyLogs(path); err != nil {
+		return nil, err
+	}
+	db := &DB{}
+	var err error
+	db.badger, err = badger.Open(badger.DefaultOptions(path).
+		WithLogger(syncWatcher{telemetry.Printf{Log: d.log}, db}).
+		WithSyncWrites(true).
+		WithValueThreshold(InlineBytes).
+		WithValueLogFileSize(valueLogBytes).
+		WithMemTableSize(memTableBytes).
+		WithNumMemtables(memTables).
+		WithNumCompactors(2).
+		WithCompression(options.None).
+		WithBlockCacheSize(0).
+		WithDetectConflicts(false).
+		WithMetricsEnabled(false).
+		WithChecksumVerificationMode(options.OnBlockRead).
+		WithVerifyValueChecksum(true))
+	if err != nil {
+		return nil, fmt.Errorf("opening the database: %w", Blame(err))
+	}
+	if db.commits, err = openLedger(d, db, fresh); err != nil {
+		_ = db.badger.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+// removeEmptyLogs clears what a crash in the midst of making a file leaves, and
+// Badger would refuse. If such a file once held commits, the ledger shows it.
+func removeEmptyLogs(path string) error {
+	files, _ := os.ReadDir(path)
+	for _, file := range files {
+		info, err := file.Info()
+		if kind := filepath.Ext(file.Name()); err == nil && info.Size() == 0 && (kind == ".mem" || kind == ".vlog") {
+			if err := os.Remove(filepath.Join(path, file.Name())); err != nil {
+				return fmt.Errorf("removing an empty log file: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+// syncWatcher catches the log line that is Badger's only report of a failed
+// value-log sync. It is written before the commit returns.
+type syncWatcher struct {
+	telemetry.Printf
+	db *DB
+}
+
+func (w syncWatcher) Errorf(format string, args ...any) {
+	if strings.Contains(format, "curlf sync") {
+		w.db.unsynced.Store(new(fmt.Errorf(strings.TrimSpace(format), args...)))
+	}
+	w.Printf.Errorf(format, args...)
+}
+
+// Commit applies the operations atomically and syncs them. After an error nothing
+// more may be acknowledged: the node must stop.
+func (db *DB) Commit(ops []Op) error {
+	err := db.badger.Update(func(txn *badger.Txn) error {
+		for _, op := range ops {
+			if err := apply(txn, op); err != nil {
+				return err
+			}
+		}
+		return apply(txn, db.commits.next())
+	})
+	if failure := db.unsynced.Load(); failure != nil {
+		err = *failure
+	}
+	if err != nil {
+		return fmt.Errorf("syncing a commit: %w", err)
+	}
+	return db.commits.done()
+}
+
+func apply(txn *badger.Txn, op Op) error {
+	if op.value == nil {
+		return txn.Delete(op.key)
+	}
+	return txn.Set(op.key, op.value)
+}
+
+// Close flushes and closes the database.
+func (db *DB) Close() error { return errors.Join(db.commits.close(), db.badger.Close()) }

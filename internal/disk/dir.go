@@ -1,0 +1,165 @@
+// Package disk is a service's data directory, and the Badger database in it, set
+// up so that losing synced data cannot go unnoticed.
+//
+//	lock             held while a process uses the directory
+//	data/identity    the format, and the store id that was made with the directory
+//	data/...         the service's own files
+//	damaged-<time>/  an earlier data/, set aside
+package disk
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/uuid"
+)
+
+const (
+	// Format is the version of the directory's layout.
+	Format = 1
+	// maxSetAside bounds the damaged directories that are kept for inspection.
+	maxSetAside = 2
+	// maxFailedOpens in a row, each ended by a crash, count as damage. Libraries
+	// answer some corruption by exiting, and the node would restart for ever.
+	maxFailedOpens = 3
+)
+
+// ErrDamaged marks a store that may have lost what it had synced.
+var ErrDamaged = errors.New("the data is damaged")
+
+// Dir is a locked data directory.
+type Dir struct {
+	// ID is the store id. It changes whenever the data is set aside.
+	ID   uuid.UUID
+	root string
+	lock *flock.Flock
+	log  *slog.Logger
+}
+
+type identity struct {
+	Format int       `json:"format"`
+	ID     uuid.UUID `json:"id"`
+	// Check catches a changed digit, which would otherwise still parse.
+	Check uint32 `json:"check"`
+}
+
+// Lock takes a directory for this process, making it if need be.
+func Lock(root string, log *slog.Logger) (*Dir, error) {
+	if err := os.MkdirAll(root, 0o700); err != nil {
+		return nil, fmt.Errorf("making the data directory: %w", err)
+	}
+	d := &Dir{root: root, lock: flock.New(filepath.Join(root, "lock")), log: log}
+	switch locked, err := d.lock.TryLock(); {
+	case err != nil:
+		return nil, fmt.Errorf("locking the data directory: %w", err)
+	case !locked:
+		return nil, fmt.Errorf("the data directory %s is locked by another process; stop that process, or choose another directory", root)
+	}
+	return d, nil
+}
+
+// Unlock gives the directory up.
+func (d *Dir) Unlock() { _ = d.lock.Unlock() }
+
+// Path is where the service keeps a file of its own.
+func (d *Dir) Path(name string) string { return filepath.Join(d.root, "data", name) }
+
+// Open has a service open its files. If there are none yet, fresh is true, and
+// the directory gets its identity only after open has made them. If open finds
+// ErrDamaged, they are set aside and it is called again, under a new store id.
+func (d *Dir) Open(open func(fresh bool) error) error {
+	err := d.readIdentity()
+	if err == nil {
+		if err = d.guard(func() error { return open(false) }); err == nil {
+			return nil
+		}
+	}
+	if errors.Is(err, ErrDamaged) {
+		err = d.SetAside(err)
+	}
+	if err != nil && !errors.Is(err, errNoData) {
+		return err
+	}
+	d.ID = uuid.New()
+	if err := os.MkdirAll(d.Path(""), 0o700); err != nil {
+		return fmt.Errorf("making the data directory: %w", err)
+	}
+	if err := open(true); err != nil {
+		return err
+	}
+	text, _ := json.Marshal(identity{Format: Format, ID: d.ID, Check: identityCheck(Format, d.ID)}) // plain data always encodes
+	return errors.Join(writeSynced(d.Path("identity"), text), syncDir(d.Path("")), syncDir(d.root))
+}
+
+var errNoData = errors.New("the directory holds no data")
+
+func (d *Dir) readIdentity() error {
+	text, err := os.ReadFile(d.Path("identity"))
+	if errors.Is(err, fs.ErrNotExist) {
+		if files, _ := os.ReadDir(d.Path("")); len(files) == 0 {
+			return errNoData
+		}
+		return fmt.Errorf("%w: the identity file is missing", ErrDamaged)
+	}
+	if err != nil {
+		return fmt.Errorf("reading the store's identity: %w", err)
+	}
+	var stored identity
+	if json.Unmarshal(text, &stored) != nil || stored.Format < 1 {
+		return fmt.Errorf("%w: the identity file is unreadable", ErrDamaged)
+	}
+	if stored.Check != identityCheck(stored.Format, stored.ID) {
+		return fmt.Errorf("%w: the identity file does not match its checksum", ErrDamaged)
+	}
+	if stored.Format > Format {
+		return fmt.Errorf("%s has format %d, and this build reads format %d; run the release that wrote it, or a later one", d.root, stored.Format, Format)
+	}
+	d.ID = stored.ID
+	return nil
+}
+
+func identityCheck(format int, id uuid.UUID) uint32 {
+	return crc32.ChecksumIEEE(fmt.Appendf(nil, "%d %s", format, id))
+}
+
+// guard runs open with a tally on disk that only a crash leaves behind.
+func (d *Dir) guard(open func() error) (err error) {
+	tally := d.Path("opening")
+	crashes, _ := os.ReadFile(tally)
+	if len(crashes) >= maxFailedOpens {
+		return fmt.Errorf("%w: opening it crashed %d times in a row", ErrDamaged, len(crashes))
+	}
+	// A full disk must not stop a restart, so the tally is kept only if it can be.
+	_ = os.WriteFile(tally, append(crashes, '.'), 0o600)
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: opening it panicked: %v", ErrDamaged, cause)
+		}
+		_ = os.Remove(tally)
+	}()
+	return open()
+}
+
+// SetAside moves closed data out of the way, so that the next Open starts a new store.
+func (d *Dir) SetAside(cause error) error {
+	earlier, _ := filepath.Glob(filepath.Join(d.root, "damaged-*"))
+	for ; len(earlier) >= maxSetAside; earlier = earlier[1:] {
+		if err := os.RemoveAll(earlier[0]); err != nil {
+			return fmt.Errorf("removing data that was set aside earlier: %w", err)
+		}
+	}
+	aside := filepath.Join(d.root, "damaged-"+time.Now().UTC().Format("20060102T150405.000000000Z"))
+	if err := os.Rename(d.Path(""), aside); err != nil {
+		return fmt.Errorf("setting damaged data aside: %w", err)
+	}
+	d.log.Error("set damaged data aside; this node will rejoin as a new member and refill from its peers", "cause", cause, "kept_in", aside)
+	return syncDir(d.root)
+}

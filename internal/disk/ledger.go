@@ -1,0 +1,133 @@
+package disk
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/wire"
+)
+
+const (
+	// ringSlots is more commits than Badger's write-ahead logs can hold, which is
+	// where it loses them silently. Older ones are in checksummed tables.
+	ringSlots = 1 << 19
+	// noteInterval is how often the note is synced. The kernel has it at once, so
+	// only a power cut can lose the latest, and then the note is merely cautious.
+	noteInterval = time.Second
+	noteBytes    = 12
+)
+
+var ringPrefix = []byte{0, 'c'}
+
+// commitLedger proves at open that no synced commit is missing. Badger cuts its
+// write-ahead log at the first bad checksum without a word, which can drop the
+// last commits or some from the middle. So each commit also writes its number to
+// a ring of keys, and the last number is noted in a file outside Badger.
+type commitLedger struct {
+	last    uint64
+	note    *os.File
+	stop    context.CancelFunc
+	syncing sync.WaitGroup
+}
+
+func openLedger(d *Dir, db *DB, fresh bool) (*commitLedger, error) {
+	path := d.Path("commit-note")
+	if fresh {
+		if err := writeSynced(path, encodeNote(0)); err != nil {
+			return nil, fmt.Errorf("making the commit note: %w", err)
+		}
+	}
+	noted, err := readNote(path)
+	if err != nil {
+		return nil, err
+	}
+	l := &commitLedger{}
+	if l.last, err = verifyRing(db, noted); err != nil {
+		return nil, err
+	}
+	if l.note, err = os.OpenFile(path, os.O_WRONLY, 0); err != nil {
+		return nil, fmt.Errorf("opening the commit note: %w", err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	l.stop = stop
+	l.syncing.Go(func() { l.keepSynced(ctx, d.Path("badger")) })
+	return l, nil
+}
+
+func encodeNote(number uint64) []byte {
+	note := make(wire.Encoder, 0, noteBytes).U64(number)
+	return note.U32(crc32.ChecksumIEEE(note))
+}
+
+func readNote(path string) (uint64, error) {
+	note, err := os.ReadFile(path)
+	if err != nil {
+		return 0, fmt.Errorf("reading the commit note: %w", Blame(err))
+	}
+	if len(note) != noteBytes || crc32.ChecksumIEEE(note[:8]) != binary.BigEndian.Uint32(note[8:]) {
+		return 0, fmt.Errorf("%w: the commit note does not match its checksum", ErrDamaged)
+	}
+	return binary.BigEndian.Uint64(note), nil
+}
+
+// verifyRing returns the last commit's number, if the numbers run unbroken up to
+// it and it is no earlier than the note's.
+func verifyRing(db *DB, noted uint64) (uint64, error) {
+	var count, last uint64
+	first := ^uint64(0)
+	err := db.Walk(ringPrefix, func(_, value []byte) error {
+		d := wire.Decode(value)
+		number := d.U64()
+		count, first, last = count+1, min(first, number), max(last, number)
+		return d.Finish()
+	})
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("reading the commit numbers: %w", err)
+	case last < noted:
+		return 0, fmt.Errorf("%w: commit %d was synced, but the database ends at commit %d", ErrDamaged, noted, last)
+	case count != min(last, ringSlots) || count > 0 && last-first+1 != count:
+		return 0, fmt.Errorf("%w: some of the commits before commit %d are missing", ErrDamaged, last)
+	}
+	return last, nil
+}
+
+// next is the operation that numbers the coming commit.
+func (l *commitLedger) next() Op {
+	number := l.last + 1
+	return Put(wire.Encoder{}.Bytes(ringPrefix).U32(uint32(number%ringSlots)), wire.Encoder{}.U64(number))
+}
+
+// done notes that the commit is synced.
+func (l *commitLedger) done() error {
+	l.last++
+	if _, err := l.note.WriteAt(encodeNote(l.last), 0); err != nil {
+		return fmt.Errorf("writing the commit note: %w", err)
+	}
+	return nil
+}
+
+// keepSynced also syncs Badger's directory, which it neglects after making a new
+// write-ahead log. A failure here leaves an older note, which is still true.
+func (l *commitLedger) keepSynced(ctx context.Context, badgerDir string) {
+	for ticker := time.NewTicker(noteInterval); ; {
+		_, _ = syncDir(badgerDir), l.note.Sync()
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+func (l *commitLedger) close() error {
+	l.stop()
+	l.syncing.Wait()
+	return errors.Join(l.note.Sync(), l.note.Close())
+}

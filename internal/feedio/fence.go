@@ -1,0 +1,114 @@
+package feedio
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Fence returns once no range of the Feed can take what the fence shuts out,
+// whatever some gateway still believes.
+func (r *Router) Fence(ctx context.Context, fence catalog.Fence) error {
+	if fence.Writer == uuid.Nil {
+		return r.retire(ctx, fence.Ranges)
+	}
+	ranges := r.catalog().RangesOf(fence.Feed)
+	_, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (rpc.Nothing, error) {
+		return ask(ctx, r, ranges[i], rpc.RangeFence, rpc.Fence{Range: ranges[i].ID, Writer: fence.Writer, Floor: fence.Floor})
+	})
+	return err
+}
+
+// retire waits until a majority of each dropped range's replicas are gone from
+// disk. That needs neither an owner nor free space, and leaves no quorum.
+func (r *Router) retire(ctx context.Context, ids []uuid.UUID) error {
+	state := r.catalog()
+	ranges := make([]catalog.Range, len(ids))
+	for i, id := range ids {
+		ranges[i], _ = state.Ranges.Get(id)
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	_, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (rpc.Nothing, error) {
+		return rpc.Nothing{}, r.settleMajority(ctx, ranges[i].Stores, state.Version)
+	})
+	return err
+}
+
+// Probe returns nil if most storage nodes answer and have the catalog's present rows.
+func (r *Router) Probe(ctx context.Context) error {
+	state := r.catalog()
+	var stores []catalog.StoreID
+	for node := range state.Nodes.All() {
+		stores = append(stores, node.ID)
+	}
+	if len(stores) < catalog.Copies {
+		return fmt.Errorf("%d of the first %d storage nodes have registered", len(stores), catalog.Copies)
+	}
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	return r.settleMajority(ctx, stores, state.Version)
+}
+
+func (r *Router) settleMajority(ctx context.Context, stores []catalog.StoreID, version catalog.Version) error {
+	answers := make(chan error, len(stores))
+	for _, store := range stores {
+		go func() {
+			_, err := rpc.StoreSettle.Call(ctx, r.calls, r.addr(store), version)
+			answers <- err
+		}()
+	}
+	var failure error
+	needed := len(stores)/2 + 1
+	for range stores {
+		if err := <-answers; err != nil {
+			failure = err
+		} else if needed--; needed == 0 {
+			return nil
+		}
+	}
+	return api.Errorf(api.Unavailable, "too few storage nodes answer: %v", failure)
+}
+
+// maxClaims bounds how often an opening producer outbids rivals for its name.
+const maxClaims = 8
+
+// OpenProducer starts a session on every range of a Feed. With a name it fences
+// the name's earlier holders, and finds where to resume.
+func (r *Router) OpenProducer(ctx context.Context, feed uuid.UUID, name string) (api.ProducerSession, error) {
+	ranges, err := r.rangesOf(feed)
+	if err != nil {
+		return api.ProducerSession{}, err
+	}
+	claim := rpc.Claim{Producer: uuid.New(), Epoch: 1, Holder: uuid.New(), Named: name != ""}
+	if claim.Named {
+		claim.Producer = uuid.NewSHA1(feed, []byte(name))
+	}
+	for range maxClaims {
+		sessions, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (rpc.Claimed, error) {
+			claim := claim
+			claim.Range = ranges[i].ID
+			return ask(ctx, r, ranges[i], rpc.RangeClaim, claim)
+		})
+		if err != nil {
+			return api.ProducerSession{}, err
+		}
+		won, epoch, acked := true, claim.Epoch, order.NoOffset
+		for _, session := range sessions {
+			won = won && session.Holder == claim.Holder
+			epoch, acked = max(epoch, session.Epoch), max(acked, session.Acked)
+		}
+		if won {
+			return api.ProducerSession{FeedID: feed, ProducerID: claim.Producer, Epoch: uint64(epoch), ResumeAfter: int64(acked)}, nil
+		}
+		claim.Epoch = epoch + 1
+	}
+	return api.ProducerSession{}, api.Errorf(api.Unavailable, "other instances keep opening the producer %q", name).
+		WithRemedy("run one instance for each producer name")
+}

@@ -1,0 +1,66 @@
+package feedio
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// hunt is the search for a node that can serve one call to one range.
+type hunt struct {
+	router *Router
+	rng    catalog.Range
+	store  catalog.StoreID
+	began  time.Time
+	pause  time.Duration
+	// reason is the most telling failure so far: a node's own word beats silence.
+	reason error
+}
+
+// moveOn picks the next node to try after a failure, or returns the error that
+// the caller should give up with.
+func (h *hunt) moveOn(ctx context.Context, failure error) error {
+	if errors.Is(failure, api.Refused) || errors.Is(failure, api.DiskFull) {
+		return failure
+	}
+	if _, silent := errors.AsType[*rpc.UnreachableError](failure); !silent || h.reason == nil {
+		h.reason = failure
+	}
+	rng, ok := h.router.catalog().Ranges.Get(h.rng.ID)
+	if !ok || rng.Dropped {
+		return h.router.dropped(h.rng.Parent)
+	}
+	h.store = nextStore(rng.Stores, h.store, failure)
+	if time.Since(h.began) > patience || !node.Sleep(ctx, h.pause) {
+		return h.giveUp()
+	}
+	h.pause = min(max(2*h.pause, minPause), maxPause)
+	return nil
+}
+
+func nextStore(stores []catalog.StoreID, tried catalog.StoreID, failure error) catalog.StoreID {
+	if redirect, ok := errors.AsType[*rpc.RedirectError](failure); ok && redirect.Owner != uuid.Nil {
+		return redirect.Owner
+	}
+	if errors.Is(failure, api.Overloaded) || errors.Is(failure, api.ProducerDisorder) {
+		return tried
+	}
+	return stores[(slices.Index(stores, tried)+1)%len(stores)]
+}
+
+func (h *hunt) giveUp() error {
+	feed, _ := h.router.catalog().Feeds.Get(h.rng.Parent)
+	if refusal, ok := errors.AsType[*api.Error](h.reason); ok && refusal.Outcome == api.TryAgain {
+		return refusal.WithContext("Feed %s", feed.Name)
+	}
+	return api.Errorf(api.Unavailable, "Feed %s is unavailable: %v", feed.Name, h.reason).
+		WithRemedy("check that two of its three storage nodes are running and can reach each other, then send the same request again")
+}

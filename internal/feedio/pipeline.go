@@ -1,0 +1,87 @@
+package feedio
+
+import (
+	"context"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/stream"
+)
+
+// Pipeline carries one producer's batches to a Feed, many at a time. One
+// goroutine may Submit while another takes acknowledgements with Next.
+//
+// When a batch has to be resent, those behind it are refused as out of order. So
+// the Pipeline holds new ones back until it has landed, and then resends the rest.
+type Pipeline struct {
+	router   *Router
+	feed     uuid.UUID
+	producer uuid.UUID
+	epoch    order.Epoch
+
+	mu      sync.Mutex
+	flights []flight
+	holding bool
+}
+
+type flight struct {
+	last   order.Offset
+	shares []*share
+}
+
+// Pipeline starts a stream for a session that OpenProducer gave.
+func (r *Router) Pipeline(feed, producer uuid.UUID, epoch order.Epoch) *Pipeline {
+	return &Pipeline{router: r, feed: feed, producer: producer, epoch: epoch}
+}
+
+// Submit sends a batch on its way without waiting. The caller bounds how many
+// are unacknowledged.
+func (p *Pipeline) Submit(send stream.Send) error {
+	shares, err := p.router.cut(p.feed, rpc.Append{Origin: rpc.FromProducer, Producer: p.producer, Epoch: p.epoch, Send: send})
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.flights = append(p.flights, flight{last: send.Last(), shares: shares})
+	if !p.holding {
+		p.router.launch(shares)
+	}
+	return nil
+}
+
+// Next waits until the oldest submitted batch is committed. Call it once for
+// each Submit. After an error the Pipeline is finished.
+func (p *Pipeline) Next(ctx context.Context) (stream.Ack, error) {
+	p.mu.Lock()
+	oldest := p.flights[0]
+	p.flights[0], p.flights = flight{}, p.flights[1:]
+	p.mu.Unlock()
+
+	receipts, err := p.router.land(ctx, oldest.shares, p.hold)
+	if err != nil {
+		return stream.Ack{}, err
+	}
+	p.resume()
+	return stream.Ack{Through: oldest.last, Receipts: receipts}, nil
+}
+
+func (p *Pipeline) hold() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.holding = true
+}
+
+func (p *Pipeline) resume() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.holding {
+		p.holding = false
+		for _, f := range p.flights {
+			p.router.launch(f.shares)
+		}
+	}
+}

@@ -1,0 +1,77 @@
+package mirror
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Run keeps the mirror current and the member known, until ctx ends.
+func (m *Mirror) Run(ctx context.Context) error {
+	if err := rpc.Advance.For(m.member.Instance.String()).Serve(ctx, m.bus, m.advance); err != nil {
+		return err
+	}
+	var beating sync.WaitGroup
+	defer beating.Wait()
+	beating.Go(func() { m.beat(ctx) })
+	for {
+		m.mu.Lock()
+		current := m.next
+		m.next = &round{done: make(chan struct{})}
+		m.mu.Unlock()
+		current.err = m.sync(ctx)
+		close(current.done)
+
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-m.wanted:
+		case <-time.After(Interval):
+		}
+	}
+}
+
+// beat ignores errors: a missed beat is just what control is watching for.
+func (m *Mirror) beat(ctx context.Context) {
+	for node.Sleep(ctx, Interval) {
+		_ = rpc.Beat.Publish(m.bus, m.member)
+	}
+	leaving := m.member
+	leaving.Leaving = true
+	if rpc.Beat.Publish(m.bus, leaving) == nil {
+		_ = m.bus.FlushTimeout(100 * time.Millisecond)
+	}
+}
+
+// sync fetches every page before it shows any, since only the last one ends at
+// a State that really existed.
+func (m *Mirror) sync(ctx context.Context) error {
+	for state := m.State(); ; {
+		delta, err := rpc.AskControl(ctx, m.bus, rpc.Sync, rpc.SyncRequest{Member: m.member, Has: state.Version})
+		if err != nil {
+			return api.AsError(err).WithOutcome(api.TryAgain)
+		}
+		if delta.Version.Riverbed != state.Riverbed {
+			state = catalog.State{}
+		}
+		if state = state.Merge(delta); delta.Complete() {
+			m.install(state)
+			return nil
+		}
+	}
+}
+
+func (m *Mirror) advance(ctx context.Context, update rpc.Update) (rpc.Nothing, error) {
+	state, delta := m.State(), update.Delta
+	if !m.Loaded() || delta.Version.Riverbed != state.Riverbed || update.After > state.Change || !delta.Complete() {
+		_, err := m.Fresh(ctx)
+		return rpc.Nothing{}, err
+	}
+	m.install(state.Merge(delta))
+	return rpc.Nothing{}, nil
+}

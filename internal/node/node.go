@@ -1,0 +1,57 @@
+// Package node holds what every service needs in order to start, say that it is
+// ready, and stop.
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"syscall"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/mesh"
+)
+
+// Config is the part of its configuration that every service shares.
+type Config struct {
+	// Name is the node's, and stays the same across restarts.
+	Name     string
+	Identity *mesh.Identity
+	// Voters are the control services. The bus is reached through them.
+	Voters []Voter
+	Log    *slog.Logger
+	// Ready, if set, is called once, when the service can do its job.
+	Ready func()
+}
+
+// Announce says that the service is ready.
+func (c Config) Announce() {
+	c.Log.Info("ready")
+	if c.Ready != nil {
+		c.Ready()
+	}
+}
+
+// Listen takes a port, or says what it was wanted for and what to do.
+func Listen(addr, purpose string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", addr)
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, fmt.Errorf("%s is already in use, and is needed for %s; stop what is listening there, or choose another port", addr, purpose)
+	case err != nil:
+		return nil, fmt.Errorf("listening for %s: %w", purpose, err)
+	}
+	return listener, nil
+}
+
+// Sleep waits for d, and reports false if ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

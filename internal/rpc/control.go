@@ -1,0 +1,115 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// The control leader answers these. Reach it with AskControl.
+const (
+	Execute  Subject[Statement, Executed]           = "control.execute"
+	Sync     Subject[SyncRequest, catalog.Delta]    = "control.sync"
+	Register Subject[catalog.Registration, Nothing] = "control.register"
+)
+
+// Beat tells every voter that a member is alive.
+const Beat Subject[Member, Nothing] = "members.beat"
+
+// Advance, For a member's instance, hands its mirror a change. The reply says
+// that the mirror has it.
+const Advance Subject[Update, Nothing] = "mirror.advance"
+
+// Statement is one command of an Admin API request.
+type Statement struct {
+	// RequestID and Position identify the statement across retries.
+	RequestID uuid.UUID  `json:"request_id"`
+	Position  int        `json:"position"`
+	Command   api.Tagged `json:"command"`
+}
+
+// Executed answers a Statement.
+type Executed struct {
+	Revision catalog.Revision `json:"revision"`
+	Result   api.Result       `json:"result"`
+}
+
+// Service names a kind of member.
+type Service string
+
+// The services that mirror the catalog.
+const (
+	Gateway Service = "gateway"
+	Storage Service = "storage"
+)
+
+// Member is one running service that mirrors the catalog.
+type Member struct {
+	// Instance is new at each start.
+	Instance uuid.UUID       `json:"instance"`
+	Service  Service         `json:"service"`
+	Node     string          `json:"node"`
+	Store    catalog.StoreID `json:"store,omitzero"`
+	// Leaving is set on a member's last Beat.
+	Leaving bool `json:"leaving,omitempty"`
+}
+
+// SyncRequest asks for the rows that a mirror lacks. The answer is linearizable.
+type SyncRequest struct {
+	Member Member          `json:"member"`
+	Has    catalog.Version `json:"has"`
+}
+
+// Update is the Delta that follows a Change.
+type Update struct {
+	After catalog.Change `json:"after"`
+	Delta catalog.Delta  `json:"delta"`
+}
+
+const (
+	// ControlPatience is how long a call waits for a leader with a majority.
+	ControlPatience = 5 * time.Second
+	// controlAttempt is when a silent leader is asked again. It doubles each
+	// time, so that a slow command is not cut short for ever.
+	controlAttempt = time.Second
+	controlPause   = 25 * time.Millisecond
+)
+
+// AskControl calls the control leader, repeating the call through an election.
+func AskControl[Request, Response any](ctx context.Context, bus *nats.Conn, subject Subject[Request, Response], request Request) (Response, error) {
+	ctx, cancel := context.WithTimeout(ctx, ControlPatience)
+	defer cancel()
+	outcome := api.TryAgain
+	for wait := controlAttempt; ; {
+		attempt, cancel := context.WithTimeout(ctx, wait)
+		response, err := subject.Call(attempt, bus, request)
+		cancel()
+		silence, silent := errors.AsType[*UnreachableError](err)
+		_, redirected := errors.AsType[*RedirectError](err)
+		switch {
+		case silent && silence.Sent:
+			outcome, wait = api.Unknown, 2*wait
+		case errors.Is(err, api.ControlUnavailable):
+			outcome = api.Unknown
+		case !silent && !redirected:
+			return response, err
+		}
+		if !node.Sleep(ctx, controlPause) {
+			return response, ControlSilent(outcome)
+		}
+	}
+}
+
+// ControlSilent is the error for a call that outlasted ControlPatience.
+func ControlSilent(outcome api.Outcome) error {
+	return api.Errorf(api.ControlUnavailable, "Control Plane is unavailable: no leader with a majority answered").
+		WithRemedy("check that a majority of the control voters are running, then send the same request again").
+		WithOutcome(outcome)
+}

@@ -1,0 +1,75 @@
+// Package rpc holds the messages that services exchange, and the thin clients
+// that carry them: signals to control over the bus, data to storage over the mesh.
+package rpc
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// RedirectError says that a call belongs elsewhere: with the range's owner, or
+// with the control leader. Nothing was done.
+type RedirectError struct {
+	// Owner is the callee's best guess, or zero.
+	Owner  catalog.StoreID `json:"owner,omitzero"`
+	Reason string          `json:"reason"`
+}
+
+func (e *RedirectError) Error() string { return e.Reason }
+
+// UnreachableError says that a call got no answer.
+type UnreachableError struct {
+	Addr string
+	// Sent is false only if the call cannot have arrived.
+	Sent bool
+	Err  error
+}
+
+func (e *UnreachableError) Error() string { return fmt.Sprintf("no answer from %s: %v", e.Addr, e.Err) }
+
+func (e *UnreachableError) Unwrap() error { return e.Err }
+
+// failure carries an error to another service with its type intact.
+type failure struct {
+	Redirect *RedirectError `json:"redirect,omitempty"`
+	Refusal  *api.Error     `json:"refusal,omitempty"`
+}
+
+func failureOf(err error) *failure {
+	if err == nil {
+		return nil
+	}
+	if redirect, ok := errors.AsType[*RedirectError](err); ok {
+		return &failure{Redirect: redirect}
+	}
+	return &failure{Refusal: api.AsError(err)}
+}
+
+func (f *failure) err() error {
+	switch {
+	case f == nil:
+		return nil
+	case f.Redirect != nil:
+		return f.Redirect
+	case f.Refusal != nil:
+		return f.Refusal
+	}
+	return errors.New("a peer reported a failure of an unknown kind")
+}
+
+func encodeFailure(err error) []byte {
+	body, _ := json.Marshal(failureOf(err)) // strings and ids always encode
+	return body
+}
+
+func decodeFailure(body []byte) error {
+	var f failure
+	if err := json.Unmarshal(body, &f); err != nil {
+		return fmt.Errorf("decoding a peer's failure: %w", err)
+	}
+	return f.err()
+}

@@ -1,0 +1,134 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// maxLinkQueueBytes bounds what waits to be sent to one storage node. Past it,
+// an append is refused as overload.
+const maxLinkQueueBytes = 256 << 20
+
+// Links keeps one append stream to each storage node. Appends started on one
+// goroutine reach a node in that order, which concurrent requests would not.
+// It is safe for concurrent use.
+type Links struct {
+	dial func(addr string, out *wire.Outbox) (io.ReadCloser, error)
+
+	mu     sync.Mutex
+	byAddr map[string]*link
+	lastID CallID
+}
+
+type link struct {
+	out   *wire.Outbox
+	calls map[CallID]*AppendCall
+}
+
+// NewLinks dials through the transport. Its streams end with ctx.
+func NewLinks(ctx context.Context, transport http.RoundTripper) *Links {
+	return &Links{
+		dial: func(addr string, out *wire.Outbox) (io.ReadCloser, error) {
+			return Dial(ctx, transport, addr, AppendPath, out)
+		},
+		byAddr: map[string]*link{},
+	}
+}
+
+// AppendCall is an Append on its way.
+type AppendCall struct {
+	addr    string
+	done    chan struct{}
+	receipt stream.Receipt
+	err     error
+}
+
+// Wait returns the node's answer. If ctx ends first, the Append may yet commit.
+func (c *AppendCall) Wait(ctx context.Context) (stream.Receipt, error) {
+	select {
+	case <-c.done:
+		return c.receipt, c.err
+	case <-ctx.Done():
+		return stream.Receipt{}, unreachable(c.addr, ctx.Err())
+	}
+}
+
+// Err is the call's failure, or nil if it has succeeded or is still under way.
+func (c *AppendCall) Err() error {
+	select {
+	case <-c.done:
+		return c.err
+	default:
+		return nil
+	}
+}
+
+func (c *AppendCall) finish(receipt stream.Receipt, err error) {
+	c.receipt, c.err = receipt, err
+	close(c.done)
+}
+
+// Start sends an Append without waiting, not even for a connection.
+func (l *Links) Start(addr string, a Append) *AppendCall {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	to := l.byAddr[addr]
+	if to == nil {
+		to = &link{out: wire.NewOutbox(maxLinkQueueBytes), calls: map[CallID]*AppendCall{}}
+		l.byAddr[addr] = to
+		go l.run(addr, to)
+	}
+	l.lastID++
+	call := &AppendCall{addr: addr, done: make(chan struct{})}
+	switch err := to.out.Put(a.frame(l.lastID)); {
+	case errors.Is(err, wire.ErrOutboxFull):
+		call.finish(stream.Receipt{}, api.Errorf(api.Overloaded, "the storage node at %s is not keeping up with appends", addr).
+			WithRemedy("slow down, and send the same request again"))
+	case err != nil:
+		call.finish(stream.Receipt{}, &UnreachableError{Addr: addr, Err: err})
+	default:
+		to.calls[l.lastID] = call
+	}
+	return call
+}
+
+// run lasts as long as the stream, and then fails what was left unanswered.
+func (l *Links) run(addr string, to *link) {
+	err := l.receive(addr, to)
+	_ = to.out.Close()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.byAddr, addr)
+	for _, call := range to.calls {
+		call.finish(stream.Receipt{}, err)
+	}
+}
+
+func (l *Links) receive(addr string, to *link) error {
+	body, err := l.dial(addr, to.out)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	for frames := wire.NewReader(body, batch.MaxFrameBytes); ; {
+		kind, frame, err := frames.Next()
+		if err != nil {
+			return unreachable(addr, err)
+		}
+		id, receipt, err := parseAnswer(kind, frame)
+		l.mu.Lock()
+		if call, ok := to.calls[id]; ok {
+			delete(to.calls, id)
+			call.finish(receipt, err)
+		}
+		l.mu.Unlock()
+	}
+}

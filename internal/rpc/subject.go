@@ -1,0 +1,71 @@
+package rpc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// maxBusHandlers bounds the requests that one subscription works on at once.
+// Further ones are refused as overload.
+const maxBusHandlers = 1024
+
+// Subject is a JSON call over the bus.
+type Subject[Request, Response any] string
+
+// For addresses one instance of those that serve the subject.
+func (s Subject[Request, Response]) For(instance string) Subject[Request, Response] {
+	return s + Subject[Request, Response]("."+instance)
+}
+
+// Call makes one attempt.
+func (s Subject[Request, Response]) Call(ctx context.Context, bus *nats.Conn, request Request) (response Response, err error) {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return response, fmt.Errorf("encoding a request for %s: %w", s, err)
+	}
+	answer, err := bus.RequestWithContext(ctx, string(s), body)
+	if err != nil {
+		unsent := errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrReconnectBufExceeded)
+		return response, &UnreachableError{Addr: string(s), Sent: !unsent, Err: err}
+	}
+	return decodeReply[Response](answer.Data)
+}
+
+// Publish tells whoever listens, and wants no answer.
+func (s Subject[Request, Response]) Publish(bus *nats.Conn, request Request) error {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return fmt.Errorf("encoding a message for %s: %w", s, err)
+	}
+	return bus.Publish(string(s), body)
+}
+
+// Serve answers calls, each on its own goroutine, until ctx ends.
+func (s Subject[Request, Response]) Serve(ctx context.Context, bus *nats.Conn, handle Handler[Request, Response]) error {
+	working := make(chan struct{}, maxBusHandlers)
+	subscription, err := bus.Subscribe(string(s), func(message *nats.Msg) {
+		// A reply that cannot be sent is a timeout to the caller, who asks again.
+		select {
+		case working <- struct{}{}:
+			go func() {
+				defer func() { <-working }()
+				_ = message.Respond(handle.answer(ctx, message.Data))
+			}()
+		default:
+			busy := api.Errorf(api.Overloaded, "%d requests are already waiting on %s", maxBusHandlers, s).WithRemedy("send the request again shortly")
+			body, _ := json.Marshal(reply[Response]{Failure: failureOf(busy)})
+			_ = message.Respond(body)
+		}
+	})
+	if err != nil {
+		return fmt.Errorf("subscribing to %s: %w", s, err)
+	}
+	context.AfterFunc(ctx, func() { _ = subscription.Unsubscribe() })
+	return nil
+}

@@ -1,0 +1,108 @@
+package stream
+
+import (
+	"errors"
+	"iter"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/wire"
+)
+
+// Receipt says what one range did with its share of a batch: the records whose
+// windows lie in Span. It stamped them from First on, passing over Duplicates.
+type Receipt struct {
+	Span       order.Span
+	First      order.Stamp
+	Duplicates []Duplicate
+}
+
+// Duplicate is a record that an earlier attempt had written.
+type Duplicate struct {
+	// Index counts within the range's share.
+	Index uint32
+	// Stamp is the first attempt's. It is zero on the stream path, whose marks
+	// do not remember it.
+	Stamp order.Stamp
+}
+
+// Append encodes the receipt:
+//
+//	u8 first window | u8 last window | i64 stamp | uvarint n | n × (u32 index | i64 stamp)
+func (r Receipt) Append(e wire.Encoder) wire.Encoder {
+	e = e.U8(uint8(r.Span.First)).U8(uint8(r.Span.Last)).U64(uint64(r.First)).Count(len(r.Duplicates))
+	for _, duplicate := range r.Duplicates {
+		e = e.U32(duplicate.Index).U64(uint64(duplicate.Stamp))
+	}
+	return e
+}
+
+// DecodeReceipt takes what Append wrote.
+func DecodeReceipt(d *wire.Decoder) Receipt {
+	r := Receipt{Span: order.Span{First: order.Window(d.U8()), Last: order.Window(d.U8())}, First: order.Stamp(d.U64())}
+	for range d.Count(12) {
+		r.Duplicates = append(r.Duplicates, Duplicate{Index: d.U32(), Stamp: order.Stamp(d.U64())})
+	}
+	return r
+}
+
+// Ack acknowledges one Send and, since Acks come in order, all before it.
+type Ack struct {
+	Through  order.Offset
+	Receipts []Receipt
+}
+
+// Frame encodes the Ack: i64 through | uvarint n | n × receipt.
+func (a Ack) Frame() wire.Frame {
+	e := make(wire.Encoder, 0, 32).U64(uint64(a.Through)).Count(len(a.Receipts))
+	for _, receipt := range a.Receipts {
+		e = receipt.Append(e)
+	}
+	return wire.NewFrame(KindAck, e)
+}
+
+// ParseAck reads the body of a Frame.
+func ParseAck(body []byte) (Ack, error) {
+	d := wire.Decode(body)
+	ack := Ack{Through: order.Offset(d.U64())}
+	for range d.Count(11) {
+		ack.Receipts = append(ack.Receipts, DecodeReceipt(&d))
+	}
+	if len(ack.Receipts) == 0 || len(ack.Receipts) > order.Windows {
+		return ack, errors.New("an acknowledgement needs one receipt for each range that took part")
+	}
+	return ack, d.Finish()
+}
+
+// Landing is where one record of a batch ended up.
+type Landing struct {
+	// Position has stamp zero for a Duplicate whose stamp is not remembered.
+	Position  order.Position
+	Duplicate bool
+}
+
+// Landings deals the receipts for a batch back out to its records, in order.
+func Landings(b batch.Batch, receipts []Receipt) iter.Seq2[int, Landing] {
+	return func(yield func(int, Landing) bool) {
+		var receiptOf [order.Windows]uint8
+		for i, receipt := range receipts {
+			for w := int(receipt.Span.First); w <= int(receipt.Span.Last); w++ {
+				receiptOf[w] = uint8(i)
+			}
+		}
+		dealt := make([]struct{ records, duplicates int }, len(receipts))
+		for i := range b.Len() {
+			window := b.Window(i)
+			receipt, so := &receipts[receiptOf[window]], &dealt[receiptOf[window]]
+			landing := Landing{Position: order.Position{Stamp: receipt.First + order.Stamp(so.records-so.duplicates), Window: window}}
+			if rest := receipt.Duplicates[so.duplicates:]; len(rest) > 0 && int(rest[0].Index) == so.records {
+				landing.Position.Stamp, landing.Duplicate = rest[0].Stamp, true
+				so.duplicates++
+			}
+			so.records++
+			if !yield(i, landing) {
+				return
+			}
+		}
+	}
+}

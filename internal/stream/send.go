@@ -1,0 +1,89 @@
+package stream
+
+import (
+	"errors"
+	"math"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/wire"
+)
+
+// Send is a batch on a producer's stream, with what an owner needs to take each
+// record exactly once and in order. A retry is the same Send again.
+type Send struct {
+	// Base plus a record's step is its offset.
+	Base order.Offset
+	// Follows is the last offset of the Send before this one.
+	Follows order.Offset
+	// Acked is the producer's cumulative acknowledged offset.
+	Acked order.Offset
+	// Previous holds, for the batch's key windows, the offset that the session
+	// last sent there. Windows that it has not used yet are left out.
+	Previous []Mark
+	Batch    batch.Batch
+}
+
+// Mark is an offset in one key window.
+type Mark struct {
+	Window order.Window
+	Offset order.Offset
+}
+
+const markBytes = 9
+
+// Offset is record i's offset.
+func (s Send) Offset(i int) order.Offset { return s.Base + order.Offset(s.Batch.Step(i)) }
+
+// Last is the offset of the last record.
+func (s Send) Last() order.Offset { return s.Offset(s.Batch.Len() - 1) }
+
+// Header appends all but the batch:
+//
+//	i64 base | i64 follows | i64 acked | uvarint n | n × (u8 window | i64 offset)
+func (s Send) Header(e wire.Encoder) wire.Encoder {
+	e = e.U64(uint64(s.Base)).U64(uint64(s.Follows)).U64(uint64(s.Acked)).Count(len(s.Previous))
+	for _, mark := range s.Previous {
+		e = e.U8(uint8(mark.Window)).U64(uint64(mark.Offset))
+	}
+	return e
+}
+
+// Frame encodes the Send.
+func (s Send) Frame() wire.Frame {
+	header := s.Header(make(wire.Encoder, 0, 32+markBytes*len(s.Previous)))
+	return wire.NewFrame(KindSend, header, s.Batch.Bytes())
+}
+
+// ParseSend reads the body of a Frame, and checks the batch's checksum.
+func ParseSend(body []byte) (s Send, err error) {
+	d := wire.Decode(body)
+	s.Base, s.Follows, s.Acked = order.Offset(d.U64()), order.Offset(d.U64()), order.Offset(d.U64())
+	marks := d.Count(markBytes)
+	if marks > order.Windows {
+		return s, errors.New("the batch names more key windows than there are")
+	}
+	s.Previous = make([]Mark, marks)
+	for i := range s.Previous {
+		s.Previous[i] = Mark{Window: order.Window(d.U8()), Offset: order.Offset(d.U64())}
+	}
+	if s.Batch, err = batch.Parse(d.Rest()); err != nil {
+		return s, err
+	}
+	if s.Base < 0 || s.Base > math.MaxInt64-order.Offset(s.Batch.Step(s.Batch.Len()-1)) {
+		return s, errors.New("the batch's offsets are negative or overflow")
+	}
+	return s, nil
+}
+
+// CheckOrder refuses a Send that claims to follow its own records.
+func (s Send) CheckOrder() error {
+	latest := max(s.Follows, s.Acked)
+	for _, mark := range s.Previous {
+		latest = max(latest, mark.Offset)
+	}
+	if latest >= s.Offset(0) {
+		return errors.New("the batch's offsets do not rise above those sent before it")
+	}
+	return nil
+}

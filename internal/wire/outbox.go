@@ -1,0 +1,113 @@
+package wire
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+)
+
+// Errors of Outbox.Put.
+var (
+	ErrOutboxFull   = errors.New("the stream's queue is full")
+	ErrOutboxClosed = errors.New("the stream is closed")
+)
+
+// Outbox is the sending half of a duplex stream: a bounded queue of frames that
+// any goroutine may fill and one drains. Frames that queue up while the socket
+// is busy leave together.
+//
+// On the dialling side it is the request's body. On the accepting side, Pump
+// copies it to the response.
+type Outbox struct {
+	maxBytes int
+
+	mu     sync.Mutex
+	filled sync.Cond
+	parts  [][]byte
+	bytes  int
+	closed bool
+}
+
+// NewOutbox queues up to maxBytes, or any one frame.
+func NewOutbox(maxBytes int) *Outbox {
+	o := &Outbox{maxBytes: maxBytes}
+	o.filled.L = &o.mu
+	return o
+}
+
+// Put queues a frame. It never blocks.
+func (o *Outbox) Put(frame Frame) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	size := frame.Size()
+	switch {
+	case o.closed:
+		return ErrOutboxClosed
+	case o.bytes > 0 && o.bytes+size > o.maxBytes:
+		return ErrOutboxFull
+	}
+	o.parts = append(o.parts, frame...)
+	o.bytes += size
+	o.filled.Signal()
+	return nil
+}
+
+// Close discards what is queued and ends the stream.
+func (o *Outbox) Close() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.closed, o.parts, o.bytes = true, nil, 0
+	o.filled.Broadcast()
+	return nil
+}
+
+// Read waits for frames and copies out as much of them as fits.
+func (o *Outbox) Read(p []byte) (n int, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.await() {
+		return 0, io.EOF
+	}
+	for n < len(p) && len(o.parts) > 0 {
+		copied := copy(p[n:], o.parts[0])
+		n += copied
+		if o.parts[0] = o.parts[0][copied:]; len(o.parts[0]) == 0 {
+			o.parts[0], o.parts = nil, o.parts[1:]
+		}
+	}
+	o.bytes -= n
+	return n, nil
+}
+
+// Pump writes frames to the response until the Outbox is closed or a write fails.
+func (o *Outbox) Pump(w http.ResponseWriter) error {
+	response := http.NewResponseController(w)
+	for {
+		if err := response.Flush(); err != nil {
+			return err
+		}
+		parts, open := o.take()
+		if !open {
+			return nil
+		}
+		if _, err := parts.WriteTo(w); err != nil {
+			return err
+		}
+	}
+}
+
+func (o *Outbox) take() (parts Frame, open bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	open = o.await()
+	parts, o.parts, o.bytes = o.parts, nil, 0
+	return parts, open
+}
+
+func (o *Outbox) await() (open bool) {
+	for o.bytes == 0 && !o.closed {
+		o.filled.Wait()
+	}
+	return !o.closed
+}

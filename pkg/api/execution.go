@@ -1,0 +1,41 @@
+package api
+
+import (
+	"encoding/json"
+
+	"github.com/google/uuid"
+)
+
+// Script asks the Admin API to run WCL statements, one by one.
+type Script struct {
+	// RequestID makes a retry safe: statements that already ran give their first
+	// results. The server makes one up if it is zero.
+	RequestID uuid.UUID `json:"request_id,omitzero"`
+	Script    string    `json:"script"`
+}
+
+// Commands asks the Admin API to run typed commands, one by one.
+type Commands struct {
+	RequestID uuid.UUID `json:"request_id,omitzero"`
+	Commands  []Tagged  `json:"commands"`
+}
+
+// ControlPlane is the authority behind every Execution.
+const ControlPlane = "control_plane"
+
+// Execution answers a Script or Commands.
+type Execution struct {
+	RequestID uuid.UUID `json:"request_id"`
+	// Revision is the catalog's change counter as of the last statement.
+	Revision  uint64   `json:"revision"`
+	Authority string   `json:"authority"`
+	Warning   string   `json:"warning"`
+	Results   []Result `json:"results"`
+}
+
+// Result is the answer to one statement. Each Command says what Data holds.
+type Result struct {
+	Statement string          `json:"statement"`
+	Message   string          `json:"message"`
+	Data      json.RawMessage `json:"data"`
+}

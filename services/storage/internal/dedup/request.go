@@ -1,0 +1,133 @@
+package dedup
+
+import (
+	"iter"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+)
+
+// Request is what a Feed remembers of a request id.
+type Request struct {
+	ID uuid.UUID
+	// Fingerprint covers the producer and what it sent, but not sequence or epoch.
+	Fingerprint uint64
+	Position    order.Position
+}
+
+// Index finds a request id that the Feed has taken.
+type Index func(id uuid.UUID) (Request, bool, error)
+
+// Requests yields what must be remembered of an entry.
+func Requests(e entry.Entry) iter.Seq[Request] {
+	return func(yield func(Request) bool) {
+		if e.Kind != entry.WriterRecords && e.Kind != entry.SessionRecords {
+			return
+		}
+		for i := range e.Batch.Len() {
+			if !yield(Request{ID: e.Batch.RequestID(i), Fingerprint: fingerprint(e.Producer, e.Batch.Body(i)), Position: e.Records().Position(i)}) {
+				return
+			}
+		}
+	}
+}
+
+func fingerprint(producer uuid.UUID, body []byte) uint64 {
+	return xxhash.Sum64(producer[:]) ^ xxhash.Sum64(body)
+}
+
+// JudgeRequests decides on a batch from the request path. first is the stamp
+// that its first new record gets, and span the range's. It fails only if the
+// index does.
+func (m Memory) JudgeRequests(a rpc.Append, first order.Stamp, span order.Span, index Index) (Verdict, error) {
+	var verdict Verdict
+	var unwelcome error
+	verdict.Take, unwelcome = m.admit(a, span)
+	verdict.Take.Stamp = first
+
+	var fresh []int
+	inBatch := make(map[uuid.UUID]Request, a.Batch.Len())
+	for i := 0; i < a.Batch.Len() && verdict.Refusal == nil; i++ {
+		id, sum := a.Batch.RequestID(i), fingerprint(a.Producer, a.Batch.Body(i))
+		earlier, known := inBatch[id]
+		if !known {
+			var err error
+			if earlier, known, err = index(id); err != nil {
+				return Verdict{}, err
+			}
+		}
+		// A retry is looked for first, so it gets its answer even from a session
+		// that has since moved on or been fenced.
+		switch {
+		case known && earlier.Fingerprint == sum:
+			verdict.Duplicates = append(verdict.Duplicates, stream.Duplicate{Index: uint32(i), Stamp: earlier.Position.Stamp})
+		case known:
+			verdict.Refusal = api.Errorf(api.RequestConflict, "request id %s was already used for a different record", id).
+				WithRemedy("give each record its own request id, and repeat one only to retry that very record")
+		case unwelcome != nil:
+			verdict.Refusal = unwelcome
+		default:
+			inBatch[id] = Request{Fingerprint: sum, Position: order.Position{Stamp: first + order.Stamp(len(fresh))}}
+			fresh = append(fresh, i)
+		}
+	}
+	verdict.Take.Batch = renumber(a.Batch, fresh)
+	return verdict, nil
+}
+
+// admit gives the header of the session's next entry, or why it may add none.
+func (m Memory) admit(a rpc.Append, span order.Span) (entry.Entry, error) {
+	if a.Origin == rpc.FromSession {
+		sequence := uint64(a.Base)
+		return entry.Entry{Kind: entry.SessionRecords, Producer: a.Producer, Epoch: a.Epoch, Base: sequence}, m.checkSequence(a, sequence, span)
+	}
+	next := entry.Entry{Kind: entry.WriterRecords, Producer: a.Producer, Epoch: a.Epoch, Base: 1}
+	switch w := m.writers[a.Producer]; {
+	case a.Epoch < w.floor:
+		return next, api.Errorf(api.StaleEpoch, "the Writer's session at epoch %d has been superseded or revoked", a.Epoch).
+			WithRemedy("stop the older instance, or run OPEN WRITER SESSION and append at the new epoch")
+	case a.Epoch == w.floor:
+		next.Base = w.last + 1
+	}
+	return next, nil
+}
+
+func (m Memory) checkSequence(a rpc.Append, sequence uint64, span order.Span) error {
+	s, known := m.sessions[sessionKey{a.Producer, a.Epoch}]
+	var code api.Code
+	switch {
+	case !known:
+		return nil
+	case sequence == s.last:
+		code = api.SequenceReused
+	case sequence < s.last:
+		code = api.StaleSequence
+	case sequence > s.last+1 && span == order.AllWindows():
+		// A narrower range sees only some of a session's records.
+		code = api.SequenceGap
+	default:
+		return nil
+	}
+	return api.Errorf(code, "sequence %d cannot follow the session's last accepted sequence, %d", sequence, s.last).
+		WithRemedy("send sequence %d next, or retry an earlier record under its own request id", s.last+1)
+}
+
+// renumber returns the chosen records with steps 0, 1, 2 and so on, so that a
+// Writer's sequence has no holes.
+func renumber(b batch.Batch, chosen []int) batch.Batch {
+	if n := b.Len(); len(chosen) == n && b.Step(n-1) == uint32(n-1) {
+		return b
+	}
+	var kept batch.Builder
+	for step, i := range chosen {
+		kept.Copy(b, i, uint32(step))
+	}
+	return kept.Finish()
+}

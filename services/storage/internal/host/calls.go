@@ -1,0 +1,69 @@
+package host
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/storage/internal/peer"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
+)
+
+// Serve answers gateways, control and other storage nodes on mux.
+func (h *Host) Serve(mux *http.ServeMux) {
+	h.network.Serve(mux)
+	peer.ServeFetches(mux, h.readEntries)
+	mux.HandleFunc("POST "+rpc.AppendPath, h.takeAppends)
+	rpc.ServeScan(mux, h.scan)
+	rpc.RangeWatch.Serve(mux, h.watch)
+	rpc.RangeHead.Serve(mux, func(ctx context.Context, call rpc.RangeCall) (rpc.Head, error) {
+		return askOwner(ctx, h, call.Range, (*replica.Owner).Head)
+	})
+	rpc.RangeClose.Serve(mux, func(ctx context.Context, call rpc.RangeCall) (rpc.Head, error) {
+		return askOwner(ctx, h, call.Range, func(o *replica.Owner, reply func(rpc.Head, error)) { o.Close(call.Stamp, h.now(), reply) })
+	})
+	rpc.RangeFence.Serve(mux, func(ctx context.Context, fence rpc.Fence) (rpc.Nothing, error) {
+		return askOwner(ctx, h, fence.Range, func(o *replica.Owner, reply func(rpc.Nothing, error)) { o.Fence(fence, reply) })
+	})
+	rpc.RangeClaim.Serve(mux, func(ctx context.Context, claim rpc.Claim) (rpc.Claimed, error) {
+		return askOwner(ctx, h, claim.Range, func(o *replica.Owner, reply func(rpc.Claimed, error)) { o.Claim(claim, h.now(), reply) })
+	})
+	rpc.RangeReport.Serve(mux, func(ctx context.Context, call rpc.RangeCall) (rpc.ReplicaReport, error) {
+		return query(ctx, h, func() (rpc.ReplicaReport, error) { return h.set.Report(call.Range) })
+	})
+}
+
+// askOwner makes a call on the range's owner, if that is here.
+func askOwner[Response any](ctx context.Context, h *Host, rng uuid.UUID, call func(*replica.Owner, func(Response, error))) (Response, error) {
+	return await(ctx, h, func(reply func(Response, error)) {
+		owner, err := h.set.Owner(rng)
+		if err != nil {
+			var none Response
+			reply(none, err)
+			return
+		}
+		call(owner, reply)
+	})
+}
+
+// watch sleeps until a commit wakes it. Its caller bounds the wait.
+func (h *Host) watch(ctx context.Context, call rpc.RangeCall) (rpc.Head, error) {
+	for {
+		var changed <-chan struct{}
+		head, err := askOwner(ctx, h, call.Range, func(o *replica.Owner, reply func(rpc.Head, error)) {
+			var head rpc.Head
+			head, changed = o.Watch()
+			reply(head, nil)
+		})
+		if err != nil || head.Last > call.Stamp {
+			return head, err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return head, ctx.Err()
+		}
+	}
+}

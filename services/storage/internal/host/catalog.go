@@ -1,0 +1,43 @@
+package host
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// Follow takes one step of the catalog's mirror. Steps must not overlap. It acts
+// only on rows that are there, so a control that has lost its data deletes nothing.
+func (h *Host) Follow(before, after catalog.State) {
+	since := before.Change
+	if before.Riverbed != after.Riverbed {
+		since = 0
+	}
+	moved := false
+	for node := range after.Nodes.Since(since) {
+		h.network.Meet(h.ctx, node)
+		moved = moved || h.nodes[node.ID] != node
+		h.nodes[node.ID] = node
+	}
+	if moved {
+		nodes := slices.Collect(maps.Values(h.nodes))
+		h.committer.do(h.ctx, func() error { return h.store.SaveNodes(nodes) })
+	}
+	if ranges := slices.Collect(after.Ranges.Since(since)); len(ranges) > 0 {
+		h.post(func() {
+			for _, row := range ranges {
+				h.set.Assign(row)
+			}
+		})
+	}
+}
+
+// Settle returns once every step that Follow has taken is on disk.
+func (h *Host) Settle(ctx context.Context) (rpc.Nothing, error) {
+	return await(ctx, h, func(reply func(rpc.Nothing, error)) {
+		h.set.AfterWrites(func() { reply(rpc.Nothing{}, nil) })
+	})
+}

@@ -1,0 +1,109 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
+)
+
+const (
+	// A node whose disk or loop has been stuck for stuckAfter stops answering
+	// pings, so that its ranges fail over.
+	stuckAfter = time.Second
+	// pollInterval paces the checks of free space, readiness and handover.
+	pollInterval = 50 * time.Millisecond
+	// handoverPatience bounds how long a stopping node waits for heirs.
+	handoverPatience = 3 * time.Second
+)
+
+// Receive implements peer.Local.
+func (h *Host) Receive(m replica.Message) { h.post(func() { h.set.Receive(m) }) }
+
+// Observe implements peer.Local.
+func (h *Host) Observe(store catalog.StoreID, status replica.Status) {
+	h.post(func() {
+		if h.set.Observe(store, status); !status.Live {
+			h.clock.Forget(store)
+		}
+	})
+}
+
+// ObserveClock implements peer.Local.
+func (h *Host) ObserveClock(store catalog.StoreID, wall order.Stamp) {
+	own, elapsed := h.wall(), time.Since(h.started)
+	h.post(func() {
+		h.clock.Observe(h.Dir.ID, own, elapsed)
+		h.clock.Observe(store, wall, elapsed)
+	})
+}
+
+// Health implements peer.Local.
+func (h *Host) Health() (replica.Status, order.Stamp) {
+	status := h.ownStatus()
+	stalled := time.Since(h.started) - time.Duration(h.turnedAt.Load())
+	status.Live = h.ctx.Err() == nil && max(stalled, h.committer.stuckFor()) < stuckAfter
+	return status, h.wall()
+}
+
+func (h *Host) wall() order.Stamp { return order.Stamp(h.WallClock().UnixNano()) }
+
+func (h *Host) ownStatus() replica.Status {
+	return replica.Status{Live: true, Leaving: h.leaving.Load(), Space: replica.Space(h.space.Load())}
+}
+
+func (h *Host) statusChanged() { h.post(func() { h.set.Observe(h.Dir.ID, h.ownStatus()) }) }
+
+// watchSpace refuses records well before the disk is full, because Badger writes
+// through memory maps, where a full disk is a crash and not an error.
+func (h *Host) watchSpace() error {
+	for {
+		free, _, err := h.Dir.Space()
+		if err != nil {
+			return fmt.Errorf("measuring free disk space: %w", err)
+		}
+		space := replica.Roomy
+		if free < h.MinFreeBytes/2 {
+			space = replica.Exhausted
+		} else if free < h.MinFreeBytes {
+			space = replica.Low
+		}
+		if h.space.Swap(uint32(space)) != uint32(space) {
+			h.Log.Warn("free disk space crossed a limit", "free_bytes", free, "min_free_bytes", h.MinFreeBytes, "taking_appends", space == replica.Roomy)
+			h.statusChanged()
+		}
+		if !node.Sleep(h.ctx, pollInterval) {
+			return nil
+		}
+	}
+}
+
+// AwaitCaughtUp returns once this node can help every range placed on it to commit.
+func (h *Host) AwaitCaughtUp(ctx context.Context) error { return h.awaitNone(ctx, h.set.Behind) }
+
+// Leave hands the node's ranges to other owners, so that stopping fails no call.
+func (h *Host) Leave() {
+	h.leaving.Store(true)
+	h.statusChanged()
+	ctx, cancel := context.WithTimeout(h.ctx, handoverPatience)
+	defer cancel()
+	if h.awaitNone(ctx, h.set.Owed) != nil && h.ctx.Err() == nil {
+		h.Log.Warn("stopping before every range was handed over; the rest will fail over")
+	}
+}
+
+func (h *Host) awaitNone(ctx context.Context, count func() int) error {
+	for {
+		n, err := query(ctx, h, func() (int, error) { return count(), nil })
+		if err != nil || n == 0 {
+			return err
+		}
+		if !node.Sleep(ctx, pollInterval) {
+			return ctx.Err()
+		}
+	}
+}

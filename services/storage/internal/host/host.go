@@ -1,0 +1,149 @@
+// Package host is the doing half of a storage node. One goroutine, the loop, owns
+// the replica.Set and turns sockets, the disk and the clock into its events. A
+// second, the committer, makes all changes to the disk.
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/mesh"
+	"github.com/whitewater-go/whitewater/services/storage/internal/closedtime"
+	"github.com/whitewater-go/whitewater/services/storage/internal/logstore"
+	"github.com/whitewater-go/whitewater/services/storage/internal/peer"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
+)
+
+// Config is what a Host runs on.
+type Config struct {
+	Dir      *disk.Dir
+	DB       *disk.DB
+	Identity *mesh.Identity
+	Log      *slog.Logger
+	// MinFreeBytes is the free space below which the node takes no appends.
+	MinFreeBytes uint64
+	// ScrubInterval is the pause between readings of all that is stored.
+	ScrubInterval time.Duration
+	// WallClock is the machine's idea of the time.
+	WallClock func() time.Time
+}
+
+// Host runs the replicas of one store. Its methods are safe for concurrent use.
+type Host struct {
+	Config
+	store     *logstore.Store
+	network   *peer.Network
+	committer *committer
+
+	// ctx ends when the Host stops, and its cause says why.
+	ctx  context.Context
+	halt context.CancelCauseFunc
+
+	events chan func()
+	// set and clock belong to the loop.
+	set     *replica.Set
+	clock   closedtime.Clock
+	started time.Time
+
+	// turnedAt is when the loop last came round, as time since started.
+	turnedAt atomic.Int64
+	leaving  atomic.Bool
+	space    atomic.Uint32
+
+	appendBytes *semaphore.Weighted
+	fetchSlots  chan struct{}
+	mending     sync.Map // the ranges being mended, by id
+	// working counts the goroutines that may still touch the database.
+	working sync.WaitGroup
+	closing sync.RWMutex
+
+	// nodes belongs to Follow.
+	nodes map[catalog.StoreID]catalog.Node
+}
+
+// Load reads a store's replicas. It returns disk.ErrDamaged if they are not whole.
+func Load(cfg Config) (*Host, error) {
+	h := &Host{
+		Config:      cfg,
+		store:       logstore.New(cfg.DB),
+		events:      make(chan func(), maxQueuedEvents),
+		started:     time.Now(),
+		appendBytes: semaphore.NewWeighted(maxAppendBytes),
+		fetchSlots:  make(chan struct{}, maxFetches),
+		nodes:       map[catalog.StoreID]catalog.Node{},
+	}
+	saved, err := h.store.Load()
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := h.store.Nodes()
+	if err != nil {
+		return nil, fmt.Errorf("loading the storage nodes' addresses: %w", err)
+	}
+	for _, node := range nodes {
+		h.nodes[node.ID] = node
+	}
+	h.ctx, h.halt = context.WithCancelCause(context.Background())
+	h.network = peer.NewNetwork(cfg.Dir.ID, cfg.Identity, h, cfg.Log)
+	h.committer = newCommitter(h.store)
+	h.set = replica.NewSet(replica.Config{
+		Store:    cfg.Dir.ID,
+		Requests: h.findRequest,
+		Rand:     rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
+		Log:      cfg.Log,
+		Limits:   replica.DefaultLimits(),
+	})
+	for _, one := range saved {
+		h.set.Restore(one)
+	}
+	h.ObserveClock(cfg.Dir.ID, h.wall())
+	for _, node := range nodes {
+		h.network.Meet(h.ctx, node)
+	}
+	return h, nil
+}
+
+// Run works until ctx ends or the node cannot go on safely. When it returns,
+// nothing touches the database any more.
+func (h *Host) Run(ctx context.Context) error {
+	defer context.AfterFunc(ctx, func() { h.halt(nil) })()
+	var parts errgroup.Group
+	for _, part := range []func() error{h.loop, h.commit, h.watchSpace, h.tidy, h.scrub} {
+		parts.Go(func() error {
+			err := part()
+			h.halt(err)
+			return err
+		})
+	}
+	_ = parts.Wait() // the first error is the context's cause
+	h.network.Wait()
+	h.closing.Lock()
+	defer h.closing.Unlock()
+	h.working.Wait()
+	if cause := context.Cause(h.ctx); !errors.Is(cause, context.Canceled) {
+		return cause
+	}
+	return nil
+}
+
+// enter lets a caller's goroutine read the database until it calls h.working.Done.
+func (h *Host) enter() error {
+	h.closing.RLock()
+	defer h.closing.RUnlock()
+	if h.ctx.Err() != nil {
+		return errStopping
+	}
+	h.working.Add(1)
+	return nil
+}

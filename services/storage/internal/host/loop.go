@@ -1,0 +1,126 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
+)
+
+const (
+	// maxQueuedEvents may wait for the loop. Past it, their senders block.
+	maxQueuedEvents = 256
+	// maxFetches is how many ranges catch up at once. Others wait their turn.
+	maxFetches = 4
+)
+
+var errStopping = api.Errorf(api.AmbiguousCommit, "a storage node is stopping")
+
+func (h *Host) loop() (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a replica broke an invariant: %v\n%s", cause, debug.Stack())
+		}
+	}()
+	ticker := time.NewTicker(replica.TickInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-h.ctx.Done():
+			return nil
+		case <-ticker.C:
+			h.turnedAt.Store(int64(time.Since(h.started)))
+			h.set.Tick()
+		case event := <-h.events:
+			event()
+		}
+		// Whatever else has arrived shares the same messages and the same sync.
+		for range len(h.events) {
+			(<-h.events)()
+		}
+		if err := h.carryOut(h.set.Drain()); err != nil {
+			return err
+		}
+	}
+}
+
+func (h *Host) carryOut(effects replica.Effects) error {
+	if errors.Is(effects.Fault, replica.ErrAmnesia) {
+		return fmt.Errorf("%w: %w", disk.ErrDamaged, effects.Fault)
+	}
+	if effects.Fault != nil {
+		return effects.Fault
+	}
+	h.committer.add(effects.Writes)
+	for _, m := range effects.Messages {
+		h.network.Send(m)
+	}
+	for _, f := range effects.Fetches {
+		go h.fetch(f)
+	}
+	return nil
+}
+
+func (h *Host) fetch(f *replica.Fetch) {
+	h.fetchSlots <- struct{}{}
+	defer func() { <-h.fetchSlots }()
+	entries, err := h.network.Fetch(h.ctx, *f)
+	if err != nil && h.ctx.Err() == nil {
+		h.Log.Warn("a replica cannot catch up yet", "range", f.Range, "from", f.From, "error", err)
+	}
+	h.post(func() { h.set.Fetched(f, entries) })
+}
+
+// findRequest stops the node if its index is damaged: to go on could double a record.
+func (h *Host) findRequest(feed, id uuid.UUID) (dedup.Request, bool, error) {
+	request, found, err := h.store.Request(feed, id)
+	if err != nil {
+		h.halt(fmt.Errorf("looking up a request id: %w", err))
+		err = errStopping
+	}
+	return request, found, err
+}
+
+// now belongs to the loop.
+func (h *Host) now() order.Stamp { return h.clock.Now(time.Since(h.started)) }
+
+// post has the loop run an event, unless the Host has stopped.
+func (h *Host) post(event func()) {
+	select {
+	case h.events <- event:
+	case <-h.ctx.Done():
+	}
+}
+
+// await starts something on the loop, and waits for its reply.
+func await[Response any](ctx context.Context, h *Host, start func(reply func(Response, error))) (Response, error) {
+	type answer struct {
+		response Response
+		err      error
+	}
+	answered := make(chan answer, 1)
+	h.post(func() { start(func(response Response, err error) { answered <- answer{response, err} }) })
+	var none Response
+	select {
+	case a := <-answered:
+		return a.response, a.err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	case <-h.ctx.Done():
+		return none, errStopping
+	}
+}
+
+// query asks the Set something that it can answer at once.
+func query[Response any](ctx context.Context, h *Host, ask func() (Response, error)) (Response, error) {
+	return await(ctx, h, func(reply func(Response, error)) { reply(ask()) })
+}

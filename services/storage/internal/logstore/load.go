@@ -1,0 +1,63 @@
+package logstore
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
+)
+
+// Load reads every replica back. It returns disk.ErrDamaged if one is not whole.
+func (s *Store) Load() ([]replica.Saved, error) {
+	var all []replica.Saved
+	err := s.db.Walk([]byte{descriptorRow}, func(_, row []byte) error {
+		all = append(all, replica.Saved{})
+		return json.Unmarshal(row, &all[len(all)-1].Descriptor)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listing the replicas: %w", err)
+	}
+	for i := range all {
+		if err := s.load(&all[i]); err != nil {
+			return nil, fmt.Errorf("loading range %s: %w", all[i].Range.ID, err)
+		}
+	}
+	return all, nil
+}
+
+func (s *Store) load(saved *replica.Saved) error {
+	id := saved.Range.ID
+	boundsBytes, boundsErr := s.db.Get(keyOf(boundsRow, id), nil)
+	termsBytes, termsErr := s.db.Get(keyOf(termsRow, id), nil)
+	checkpoint, err := s.db.Get(keyOf(checkpointRow, id), nil)
+	if err := errors.Join(boundsErr, termsErr, err); err != nil {
+		return err
+	}
+	if saved.State, err = replica.DecodeState(checkpoint); err != nil {
+		return err
+	}
+	bounds := wire.Decode(boundsBytes)
+	saved.Bounds = replica.Bounds{Term: bounds.U64(), Vote: bounds.U64(), Commit: bounds.U64(), Last: bounds.U64()}
+	terms := wire.Decode(termsBytes)
+	for range terms.Count(2) {
+		// A crash between the transactions of one long Write leaves terms of
+		// entries that were never stored.
+		if start := (replica.TermStart{Index: terms.Uvarint(), Term: terms.Uvarint()}); start.Index <= saved.Bounds.Last {
+			saved.Terms = append(saved.Terms, start)
+		}
+	}
+	if saved.State.Applied > saved.Bounds.Last {
+		return fmt.Errorf("%w: the log ends at entry %d, before its checkpoint", disk.ErrDamaged, saved.Bounds.Last)
+	}
+	for index := saved.State.Applied + 1; index <= saved.Bounds.Last; index++ {
+		e, err := s.entry(id, index, nil)
+		if err != nil {
+			return err
+		}
+		saved.Tail = append(saved.Tail, e)
+	}
+	return errors.Join(bounds.Finish(), terms.Finish())
+}

@@ -1,0 +1,81 @@
+// Package logstore keeps a node's replicas in its one Badger database.
+//
+//	d range          the replica's descriptor, in JSON
+//	b range          its hard state and last index
+//	t range          where each of its terms starts
+//	c range          a checkpoint of its applied state
+//	e range index    one log entry: u64 term | u8 type | data
+//	q feed request   a request id: u64 fingerprint | i64 stamp | u8 key window
+//	g prefix         keys that are no longer needed, until they are dropped
+//	n                the storage nodes as last heard, in JSON
+//
+// Any goroutine may read. Commit, SaveNodes and Sweep belong to the committer.
+package logstore
+
+import (
+	"encoding/json"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
+)
+
+const (
+	descriptorRow = 'd'
+	boundsRow     = 'b'
+	termsRow      = 't'
+	checkpointRow = 'c'
+	entryRow      = 'e'
+	requestRow    = 'q'
+	garbageRow    = 'g'
+	nodesRow      = 'n'
+)
+
+// Store reads and writes replicas.
+type Store struct {
+	db  *disk.DB
+	txn txn
+}
+
+// New stores replicas in db.
+func New(db *disk.DB) *Store { return &Store{db: db, txn: txn{db: db}} }
+
+func keyOf(row byte, id uuid.UUID) wire.Encoder { return make(wire.Encoder, 0, 33).U8(row).UUID(id) }
+
+func entryKey(rng uuid.UUID, index uint64) []byte { return keyOf(entryRow, rng).U64(index) }
+
+func requestKey(feed, id uuid.UUID) []byte { return keyOf(requestRow, feed).UUID(id) }
+
+// Request looks up a request id that a Feed has taken.
+func (s *Store) Request(feed, id uuid.UUID) (dedup.Request, bool, error) {
+	row, err := s.db.Find(requestKey(feed, id))
+	if row == nil {
+		return dedup.Request{}, false, err
+	}
+	d := wire.Decode(row)
+	request := dedup.Request{ID: id, Fingerprint: d.U64(), Position: order.Position{Stamp: order.Stamp(d.U64()), Window: order.Window(d.U8())}}
+	return request, true, d.Finish()
+}
+
+// Nodes returns what SaveNodes stored, so that replicas find each other after a
+// restart with control down.
+func (s *Store) Nodes() (nodes []catalog.Node, err error) {
+	row, err := s.db.Find([]byte{nodesRow})
+	if row == nil {
+		return nil, err
+	}
+	return nodes, json.Unmarshal(row, &nodes)
+}
+
+// SaveNodes stores the storage nodes' addresses.
+func (s *Store) SaveNodes(nodes []catalog.Node) error {
+	row, err := json.Marshal(nodes)
+	if err != nil {
+		return err
+	}
+	return s.db.Commit([]disk.Op{disk.Put([]byte{nodesRow}, row)})
+}

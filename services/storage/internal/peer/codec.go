@@ -1,0 +1,59 @@
+package peer
+
+import (
+	"github.com/google/uuid"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/wire"
+)
+
+// The frames between storage nodes.
+const (
+	kindRaft      wire.Kind = 32
+	kindKeepalive wire.Kind = 33
+	kindPing      wire.Kind = 34
+	kindPong      wire.Kind = 35
+)
+
+// maxFrameBytes is a fetched chunk that ends with the largest entry.
+const maxFrameBytes = fetchBytes + batch.MaxFrameBytes
+
+// encode frames a Raft message with its entries' data beside it, uncopied.
+func encode(rng uuid.UUID, m *raftpb.Message) wire.Frame {
+	entries := m.GetEntries()
+	header := make(wire.Encoder, 0, 64+12*len(entries)).UUID(rng).U8(uint8(m.GetType())).
+		Uvarint(m.GetTo()).Uvarint(m.GetFrom()).Uvarint(m.GetTerm()).Uvarint(m.GetLogTerm()).Uvarint(m.GetIndex()).
+		Uvarint(m.GetCommit()).Bool(m.GetReject()).Uvarint(m.GetRejectHint()).Blob(m.GetContext()).
+		Uvarint(m.GetSnapshot().GetMetadata().GetIndex()).Count(len(entries))
+	parts := make([][]byte, 1, 1+len(entries))
+	for _, e := range entries {
+		header = header.Uvarint(e.GetIndex()).Uvarint(e.GetTerm()).U8(uint8(e.GetType())).Count(len(e.GetData()))
+		parts = append(parts, e.GetData())
+	}
+	parts[0] = header
+	return wire.NewFrame(kindRaft, parts...)
+}
+
+// decode reads what encode wrote. The entries keep the body's memory.
+func decode(body []byte) (uuid.UUID, *raftpb.Message, error) {
+	d := wire.Decode(body)
+	rng := d.UUID()
+	m := &raftpb.Message{
+		Type: raftpb.MessageType(d.U8()).Enum(),
+		To:   new(d.Uvarint()), From: new(d.Uvarint()), Term: new(d.Uvarint()), LogTerm: new(d.Uvarint()), Index: new(d.Uvarint()),
+		Commit: new(d.Uvarint()), Reject: new(d.U8() == 1), RejectHint: new(d.Uvarint()), Context: d.Blob(),
+	}
+	if index := d.Uvarint(); index > 0 {
+		m.Snapshot = &raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{Index: new(index)}}
+	}
+	sizes := make([]uint64, d.Count(4))
+	for i := range sizes {
+		m.Entries = append(m.Entries, &raftpb.Entry{Index: new(d.Uvarint()), Term: new(d.Uvarint()), Type: raftpb.EntryType(d.U8()).Enum()})
+		sizes[i] = d.Uvarint()
+	}
+	for i, size := range sizes {
+		m.Entries[i].Data = d.Bytes(size)
+	}
+	return rng, m, d.Finish()
+}

@@ -1,0 +1,151 @@
+package peer
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
+)
+
+const (
+	streamPath = "/peer/stream"
+	// maxQueueBytes may wait for one peer. Past it messages are dropped, so a slow
+	// follower delays nobody.
+	maxQueueBytes = 128 << 20
+	redialPause   = 100 * time.Millisecond
+)
+
+// peer is this node's side of its connections with one other.
+type peer struct {
+	network *Network
+	node    catalog.Node
+	ctx     context.Context
+	stop    context.CancelFunc
+	stopped chan struct{}
+
+	// out and pingOut are nil while their streams are down.
+	out, pingOut atomic.Pointer[wire.Outbox]
+	// heard is set by every read from the data stream, so that one long frame
+	// counts as progress.
+	heard   atomic.Bool
+	version atomic.Int32
+
+	mu       sync.Mutex
+	watch    watch
+	reported replica.Status
+}
+
+func newPeer(ctx context.Context, n *Network, row catalog.Node) *peer {
+	p := &peer{network: n, node: row, stopped: make(chan struct{})}
+	p.ctx, p.stop = context.WithCancel(ctx)
+	return p
+}
+
+func (p *peer) run() {
+	defer close(p.stopped)
+	var dialling sync.WaitGroup
+	dialling.Go(func() { p.keepDialling(p.network.pings, pingPath, maxPingQueueBytes, p.hearPongs) })
+	if bytes.Compare(p.network.store[:], p.node.ID[:]) < 0 {
+		dialling.Go(func() { p.keepDialling(p.network.streams, streamPath, maxQueueBytes, p.carry) })
+	}
+	for node.Sleep(p.ctx, beatInterval) {
+		p.beat()
+	}
+	dialling.Wait()
+	p.update(func(*watch) {})
+}
+
+func (p *peer) keepDialling(transport http.RoundTripper, path string, queueBytes int, use func(io.Reader, *wire.Outbox)) {
+	for {
+		out := wire.NewOutbox(queueBytes)
+		if in, err := rpc.Dial(p.ctx, transport, p.node.Addr, path+p.network.greeting(p.node.ID), out); err != nil {
+			p.network.log.Debug("cannot reach a storage node", "peer", p.node.Name, "error", err)
+		} else {
+			use(in, out)
+			_ = in.Close()
+		}
+		if _ = out.Close(); !node.Sleep(p.ctx, redialPause) {
+			return
+		}
+	}
+}
+
+func (p *peer) acceptStream(w http.ResponseWriter, r *http.Request) {
+	out := wire.NewOutbox(maxQueueBytes)
+	defer context.AfterFunc(p.ctx, func() { _ = out.Close() })()
+	go func() {
+		defer out.Close()
+		p.carry(r.Body, out)
+	}()
+	_ = out.Pump(w)
+}
+
+// carry makes a stream the pair's one, and delivers its messages until it ends.
+func (p *peer) carry(in io.Reader, out *wire.Outbox) {
+	if old := p.out.Swap(out); old != nil {
+		_ = old.Close()
+	}
+	p.update((*watch).streamUp)
+	p.ping()
+	defer func() {
+		if p.out.CompareAndSwap(out, nil) {
+			p.update((*watch).streamDown)
+		}
+	}()
+	for frames := wire.NewReader(progressReader{in, &p.heard}, maxFrameBytes); ; {
+		kind, body, err := frames.Next()
+		if err != nil {
+			return
+		}
+		if kind != kindRaft {
+			continue
+		}
+		rng, m, err := decode(body)
+		if err != nil {
+			p.network.log.Error("a storage node sent a malformed message", "peer", p.node.Name, "error", err)
+			return
+		}
+		p.network.local.Receive(replica.Message{Peer: p.node.ID, Range: rng, Raft: m})
+	}
+}
+
+type progressReader struct {
+	io.Reader
+	heard *atomic.Bool
+}
+
+func (r progressReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if n > 0 {
+		r.heard.Store(true)
+	}
+	return n, err
+}
+
+// update changes the watch, and tells the node if that changes its verdict.
+func (p *peer) update(change func(*watch)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change(&p.watch)
+	status := p.watch.status()
+	if p.ctx.Err() != nil {
+		status = replica.Status{}
+	}
+	if status == p.reported {
+		return
+	}
+	if status.Live != p.reported.Live && p.ctx.Err() == nil {
+		p.network.log.Info("a storage node's liveness changed", "peer", p.node.Name, "live", status.Live)
+	}
+	p.reported = status
+	p.network.local.Observe(p.node.ID, status)
+}

@@ -1,0 +1,115 @@
+package replica
+
+import (
+	"slices"
+
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+)
+
+// A follower has no election timer. It trusts its owner for as long as the
+// owner's node is live, so an idle range is silent and a busy CPU deposes nobody.
+// Only a replica without an owner counts ticks.
+const (
+	// turnTicks apart, the voters take their first turns to campaign.
+	turnTicks = 3
+	// The wait between campaigns doubles up to maxBackoff times, so that a slow
+	// disk gets the time to store its vote.
+	maxBackoff = 4
+)
+
+type election struct {
+	countdown int
+	attempts  int
+}
+
+// seekOwner campaigns at once if this is the first live voter in the catalog's
+// order, and else waits its turn.
+func (r *replica) seekOwner() {
+	ahead := 0
+	for _, store := range r.Range.Stores {
+		if store == r.set.Store {
+			break
+		}
+		if status := r.set.nodes[store]; status.Live && !status.Leaving {
+			ahead++
+		}
+	}
+	r.election = election{countdown: 2 * turnTicks * ahead}
+	if r.wake(); ahead == 0 {
+		r.tickElection()
+	}
+}
+
+// awaitOwner gives an election that another replica has begun the time to finish.
+func (r *replica) awaitOwner() {
+	if r.election.countdown <= 0 {
+		r.election = election{countdown: 2*turnTicks + r.set.Rand.IntN(turnTicks)}
+	}
+	r.wake()
+}
+
+func (r *replica) tickElection() (awake bool) {
+	if r.lead != 0 {
+		r.election = election{}
+		return false
+	}
+	if !r.isVoter(r.ID) || !r.quorumLive() {
+		return false // until a node's status changes
+	}
+	if r.election.countdown--; r.election.countdown < 0 {
+		wait := turnTicks << min(r.election.attempts, maxBackoff)
+		r.election = election{countdown: wait/2 + r.set.Rand.IntN(wait), attempts: r.election.attempts + 1}
+		_ = r.raft.Campaign() // a local message is never refused
+		r.touch()
+	}
+	return true
+}
+
+func (r *replica) forgetOwner() {
+	_ = r.raft.ForgetLeader() // a local message is never refused
+	r.touch()
+	r.noteRole()
+}
+
+func (r *replica) askedToVote(m *raftpb.Message) {
+	// An owner that asks for votes has restarted or stepped down. Its node is
+	// live, so nothing else would tell its followers.
+	if r.noteRole(); ID(m.GetFrom()) == r.lead {
+		r.forgetOwner()
+	}
+	// A sleeping owner must answer with heartbeats, or the asker never learns of it.
+	r.rouse()
+	r.step(m)
+	if m.GetType() == raftpb.MsgVote {
+		r.election.countdown = max(r.election.countdown, 2*turnTicks)
+	}
+}
+
+func (r *replica) nodeChanged(store catalog.StoreID) {
+	if r.stopped {
+		return
+	}
+	if !slices.Contains(r.Range.Stores, store) && !r.knows(store) {
+		return
+	}
+	switch r.noteRole(); {
+	case r.leading != nil:
+		r.followerChanged(store)
+	case r.lead == 0:
+		r.seekOwner()
+	case !r.statusOf(r.lead).Live:
+		r.forgetOwner()
+		r.seekOwner()
+	}
+}
+
+func (r *replica) knows(store catalog.StoreID) bool {
+	for _, known := range r.state.Stores {
+		if known == store {
+			return true
+		}
+	}
+	return r.heard[r.lead] == store
+}

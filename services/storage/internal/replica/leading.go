@@ -1,0 +1,170 @@
+package replica
+
+import (
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/tracker"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+)
+
+const (
+	// lingerTicks keep an owner awake after its last work, for two more
+	// heartbeats that carry the commit index.
+	lingerTicks = 2*heartbeatTicks + 1
+	// Every choreTicks an owner looks at its membership and at stalled catch-ups.
+	choreTicks = 5
+	// tenureTicks must pass before an owner gives way to the preferred store, so
+	// that ownership does not bounce back to a node that is stopping.
+	tenureTicks = 40
+)
+
+// leading is a replica's term as Raft leader.
+type leading struct {
+	ticks, linger int
+	// owner is set once an entry of this term has been applied. Only then is
+	// everything that earlier owners committed known here.
+	owner *Owner
+}
+
+// rouse has an owner send heartbeats for a while.
+func (r *replica) rouse() {
+	if r.leading != nil {
+		r.leading.linger = lingerTicks
+		r.wake()
+	}
+}
+
+func (r *replica) stepDown() {
+	if r.leading != nil && r.leading.owner != nil {
+		r.leading.owner.abandon("its range changed owner")
+	}
+	r.leading = nil
+}
+
+func (r *replica) appliedOwn(e entry.Entry) {
+	if r.leading.owner != nil {
+		r.leading.owner.applied(e)
+		return
+	}
+	r.leading.owner = newOwner(r)
+	if r.term > 1 {
+		r.set.Log.Debug("took ownership", "range", r.Range.ID, "epoch", r.term)
+	}
+}
+
+func (r *replica) serving() (*Owner, error) {
+	switch {
+	case !r.majority(func(id ID) bool { return r.placed(id) || r.statusOf(id).Live }):
+		return nil, api.Errorf(api.Damaged, "most copies of a range are lost, because their nodes came back without their data").
+			WithRemedy("put back those nodes' data directories, or run `wwctl recover feed` to go on from the surviving copy")
+	case !r.quorumLive():
+		return nil, &rpc.RedirectError{Reason: "a majority of its replicas cannot be reached"}
+	case r.leading == nil || r.leading.owner == nil:
+		return nil, &rpc.RedirectError{Owner: r.storeOf(r.lead), Reason: "its replicas are choosing an owner"}
+	}
+	return r.leading.owner, nil
+}
+
+func (r *replica) followerChanged(store catalog.StoreID) {
+	r.rouse()
+	if r.set.nodes[store].Live {
+		r.handOver()
+		return
+	}
+	for _, f := range r.followers() {
+		if r.storeOf(f.id) == store {
+			r.raft.ReportUnreachable(uint64(f.id))
+			r.touch()
+		}
+	}
+	if owner := r.leading.owner; owner != nil && !r.quorumLive() {
+		owner.abandon("its owner lost touch with the other replicas")
+	}
+}
+
+func (r *replica) tickLeading() (awake bool) {
+	l := r.leading
+	r.raft.Tick()
+	r.touch()
+	if l.ticks++; l.ticks%choreTicks == 0 && l.owner != nil {
+		r.nudgeCatchUps()
+		r.steerMembership()
+		r.handOver()
+	}
+	if l.linger--; r.hasWork() {
+		l.linger = lingerTicks
+	}
+	return l.linger > 0
+}
+
+// hasWork reports whether the owner must keep ticking. Without a live quorum it
+// must, so that Raft has it step down.
+func (r *replica) hasWork() bool {
+	if owner := r.leading.owner; owner == nil || owner.busy() || !r.quorumLive() {
+		return true
+	}
+	if _, wanted := r.heir(); wanted || r.nextMembership() != nil {
+		return true
+	}
+	return slices.ContainsFunc(r.followers(), func(f follower) bool { return f.Live && f.Match < r.log.Last })
+}
+
+type follower struct {
+	id ID
+	Status
+	tracker.Progress
+}
+
+// followers lists the other members in id order. Only a leader knows their progress.
+func (r *replica) followers() []follower {
+	followers := make([]follower, 0, catalog.Copies)
+	r.raft.WithProgress(func(id uint64, _ raft.ProgressType, progress tracker.Progress) {
+		if ID(id) != r.ID {
+			followers = append(followers, follower{ID(id), r.statusOf(ID(id)), progress})
+		}
+	})
+	return followers
+}
+
+// firstNeeded is the earliest entry that a live follower still lacks.
+func (r *replica) firstNeeded() uint64 {
+	first := r.state.Applied + 1
+	if r.leading != nil && r.log.firstCached() < first {
+		for _, f := range r.followers() {
+			if f.Live {
+				first = min(first, f.Match+1)
+			}
+		}
+	}
+	return first
+}
+
+// heir is the follower that should own the range instead: the most advanced one
+// if this node is going away, or else the catalog's preferred one.
+func (r *replica) heir() (heir follower, wanted bool) {
+	going := r.set.nodes[r.set.Store].Leaving || !r.placed(r.ID)
+	for _, f := range r.followers() {
+		fit := f.Live && !f.Leaving && !f.IsLearner && r.placed(f.id) && f.State == tracker.StateReplicate
+		preferred := f.Steady && f.Space == Roomy && r.storeOf(f.id) == r.Range.Stores[0]
+		if fit && (going || preferred) && (!wanted || f.Match > heir.Match) {
+			heir, wanted = f, true
+		}
+	}
+	return heir, wanted
+}
+
+// handOver passes ownership to the heir. Appends pause until it has every entry,
+// so unless this node is leaving, the heir must be keeping up already.
+func (r *replica) handOver() {
+	heir, wanted := r.heir()
+	keepingUp := r.leading.ticks >= tenureTicks && heir.Match+1 >= r.log.firstCached()
+	if wanted && (keepingUp || r.set.nodes[r.set.Store].Leaving) {
+		r.raft.TransferLeader(uint64(heir.id))
+		r.touch()
+	}
+}

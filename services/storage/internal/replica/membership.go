@@ -1,0 +1,81 @@
+package replica
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
+	"go.etcd.io/raft/v3/raftpb"
+	"go.etcd.io/raft/v3/tracker"
+	"google.golang.org/protobuf/proto"
+)
+
+// steerMembership moves the group one step towards the catalog's placement.
+// While an earlier step is unapplied, Raft turns the proposal into an empty entry.
+func (r *replica) steerMembership() {
+	if change := r.nextMembership(); change != nil {
+		_ = r.raft.ProposeConfChange(change) // a dropped step is proposed again
+	}
+}
+
+// nextMembership copies first and swaps after: a new store becomes a learner
+// under a new id, and takes a voter's place only once it has caught up.
+func (r *replica) nextMembership() *raftpb.ConfChangeV2 {
+	if len(r.state.Conf.VotersOutgoing) > 0 {
+		return nil // Raft leaves joint consensus by itself
+	}
+	followers := r.followers()
+	for _, f := range followers {
+		switch {
+		case !f.IsLearner:
+		case !r.placed(f.id):
+			return changeOf(single(raftpb.ConfChangeRemoveNode, f.id))
+		case f.Live && f.State == tracker.StateReplicate && f.Match+1 >= r.log.firstCached():
+			return r.promotion(f.id, followers)
+		}
+	}
+	for _, store := range r.Range.Stores {
+		member := store == r.set.Store || slices.ContainsFunc(followers, func(f follower) bool { return r.storeOf(f.id) == store })
+		if !member && r.set.nodes[store].Live {
+			change := changeOf(single(raftpb.ConfChangeAddLearnerNode, ID(len(r.state.Stores)+1)))
+			change.Context = store[:]
+			return change
+		}
+	}
+	return nil
+}
+
+func (r *replica) promotion(learner ID, followers []follower) *raftpb.ConfChangeV2 {
+	promote := single(raftpb.ConfChangeAddNode, learner)
+	for _, f := range followers {
+		if !f.IsLearner && !r.placed(f.id) {
+			return changeOf(promote, single(raftpb.ConfChangeRemoveNode, f.id))
+		}
+	}
+	if !r.placed(r.ID) && len(r.state.Conf.Voters) > 1 {
+		return nil // the heir will make the swap
+	}
+	return changeOf(promote)
+}
+
+func single(kind raftpb.ConfChangeType, id ID) *raftpb.ConfChangeSingle {
+	return &raftpb.ConfChangeSingle{Type: kind.Enum(), NodeId: new(uint64(id))}
+}
+
+func changeOf(changes ...*raftpb.ConfChangeSingle) *raftpb.ConfChangeV2 {
+	return &raftpb.ConfChangeV2{Changes: changes}
+}
+
+func (r *replica) applyMembership(raw *raftpb.Entry) error {
+	change := &raftpb.ConfChangeV2{}
+	if err := proto.Unmarshal(raw.GetData(), change); err != nil {
+		return fmt.Errorf("decoding the membership change at entry %d: %w", raw.GetIndex(), err)
+	}
+	if store, err := uuid.FromBytes(change.GetContext()); err == nil {
+		r.state.Stores[ID(change.GetChanges()[0].GetNodeId())] = store
+	}
+	r.state.Conf = r.raft.ApplyConfChange(change)
+	r.rouse()
+	r.wake()
+	return nil
+}

@@ -1,0 +1,197 @@
+package replica
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/closedtime"
+	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+)
+
+// Owner serves a range's calls for one term. Use it only for the call that
+// Set.Owner was asked for. Every reply is called exactly once.
+type Owner struct {
+	r *replica
+	// ahead and inFlight count what has been proposed as if it were committed.
+	// So nothing decided from them is told to a caller until it has been.
+	ahead    dedup.Memory
+	inFlight map[uuid.UUID]dedup.Request
+	stamper  closedtime.Stamper
+	waiting
+}
+
+func newOwner(r *replica) *Owner {
+	return &Owner{
+		r:        r,
+		ahead:    r.state.Memory.Clone(),
+		inFlight: map[uuid.UUID]dedup.Request{},
+		stamper:  closedtime.NewStamper(r.state.Head.Last, r.state.Ceiling),
+	}
+}
+
+// Append takes a batch's new records, and replies once they and any earlier
+// attempt at them are committed.
+func (o *Owner) Append(a rpc.Append, now order.Stamp, reply func(stream.Receipt, error)) {
+	first := o.stamper.Next(now)
+	verdict, err := o.judge(a, first)
+	if err == nil && verdict.Take.Batch.Len() > 0 {
+		err = o.take(verdict.Take)
+	}
+	receipt := stream.Receipt{Span: o.r.Range.Span, First: first, Duplicates: verdict.Duplicates}
+	switch {
+	case err != nil || errors.Is(verdict.Refusal, api.TryAgain):
+		reply(receipt, cmp.Or(err, verdict.Refusal))
+	case verdict.Refusal != nil:
+		// A deposed owner might refuse what its successor has written.
+		o.whenConfirmed(func(err error) {
+			if err != nil {
+				reply(receipt, err)
+				return
+			}
+			o.whenApplied(func(err error) { reply(receipt, cmp.Or(err, verdict.Refusal)) })
+		})
+	default:
+		o.whenApplied(func(err error) { reply(receipt, err) })
+	}
+}
+
+func (o *Owner) judge(a rpc.Append, first order.Stamp) (dedup.Verdict, error) {
+	span := o.r.Range.Span
+	for i := range a.Batch.Len() {
+		if !span.Holds(a.Batch.Window(i)) {
+			return dedup.Verdict{}, &rpc.RedirectError{Reason: "a batch reached a range that does not hold its keys"}
+		}
+	}
+	if a.Origin == rpc.FromProducer {
+		return o.ahead.JudgeProducer(a, first), nil
+	}
+	if a.Epoch < a.Floor {
+		if err := o.fence(a.Producer, a.Floor); err != nil {
+			return dedup.Verdict{}, err
+		}
+	}
+	return o.ahead.JudgeRequests(a, first, span, o.findRequest)
+}
+
+func (o *Owner) findRequest(id uuid.UUID) (dedup.Request, bool, error) {
+	set, feed := o.r.set, o.r.Range.Parent
+	if request, ok := o.inFlight[id]; ok {
+		return request, true, nil
+	}
+	if request, ok := set.unsaved[feedRequest{feed, id}]; ok {
+		return request, true, nil
+	}
+	return set.Requests(feed, id)
+}
+
+func (o *Owner) take(records entry.Entry) error {
+	r := o.r
+	hasRoom := func(id ID) bool { return r.statusOf(id).Live && r.statusOf(id).Space == Roomy }
+	if !hasRoom(r.ID) || !r.majority(hasRoom) {
+		return api.Errorf(api.DiskFull, "the Feed's storage nodes are nearly out of disk space").
+			WithRemedy("free some, or drop a Feed; appends resume by themselves")
+	}
+	if len(r.state.Conf.Voters) < 2 || len(r.state.Conf.VotersOutgoing) == 1 {
+		return api.Errorf(api.Unavailable, "a range has one copy, and is making a second before it takes appends").
+			WithRemedy("send the same request again shortly")
+	}
+	if err := o.propose(records); err != nil {
+		return err
+	}
+	o.stamper.Logged(records.Records().End().Stamp)
+	for request := range dedup.Requests(records) {
+		o.inFlight[request.ID] = request
+	}
+	return nil
+}
+
+// Fence replies once the Writer's epochs below the floor can commit nothing more.
+func (o *Owner) Fence(f rpc.Fence, reply func(rpc.Nothing, error)) {
+	if err := o.fence(f.Writer, f.Floor); err != nil {
+		reply(rpc.Nothing{}, err)
+		return
+	}
+	o.whenApplied(func(err error) { reply(rpc.Nothing{}, err) })
+}
+
+func (o *Owner) fence(writer uuid.UUID, floor order.Epoch) error {
+	if o.ahead.Floor(writer) >= floor {
+		return nil
+	}
+	return o.propose(entry.Entry{Kind: entry.Fence, Producer: writer, Epoch: floor})
+}
+
+// Claim grants a producer's session unless a later one exists, and replies with
+// whichever is committed.
+func (o *Owner) Claim(c rpc.Claim, now order.Stamp, reply func(rpc.Claimed, error)) {
+	grant, err := o.ahead.JudgeClaim(c, o.stamper.Next(now))
+	if grant.Kind != entry.None {
+		err = o.propose(grant)
+	}
+	if err != nil {
+		reply(rpc.Claimed{}, err)
+		return
+	}
+	session := o.ahead.Session(c)
+	o.whenApplied(func(err error) { reply(session, err) })
+}
+
+// Head replies with the range's end, once a quorum has confirmed that no other
+// owner can have added to it.
+func (o *Owner) Head(reply func(rpc.Head, error)) {
+	o.whenConfirmed(func(err error) { reply(o.r.state.Head, err) })
+}
+
+// Close replies once every record that will ever be stamped at or before t is committed.
+func (o *Owner) Close(t, now order.Stamp, reply func(rpc.Head, error)) {
+	if t <= o.r.state.Head.Last {
+		reply(o.r.state.Head, nil)
+		return
+	}
+	if ceiling := o.stamper.Close(t, now); ceiling != 0 {
+		if err := o.propose(entry.Entry{Kind: entry.Ceiling, Stamp: ceiling}); err != nil {
+			reply(rpc.Head{}, err)
+			return
+		}
+		o.stamper.Raised(ceiling)
+	}
+	o.whenApplied(func(err error) { reply(o.r.state.Head, err) })
+}
+
+// Watch returns the range's end as known here, and a channel that is closed when
+// that moves or this owner can no longer tell.
+func (o *Owner) Watch() (rpc.Head, <-chan struct{}) {
+	if o.changed == nil {
+		o.changed = make(chan struct{})
+	}
+	return o.r.state.Head, o.changed
+}
+
+// maxScratchBytes bounds the encoding buffer that is kept between proposals.
+const maxScratchBytes = 8 << 20
+
+func (o *Owner) propose(e entry.Entry) error {
+	r := o.r
+	data := e.Append(r.set.scratch[:0]) // Raft copies what it is given
+	if cap(data) <= maxScratchBytes {
+		r.set.scratch = data
+	}
+	if err := r.raft.Propose(data); err != nil {
+		if status := r.raft.BasicStatus(); status.LeadTransferee != 0 || ID(status.Lead) != r.ID {
+			return &rpc.RedirectError{Owner: r.storeOf(ID(cmp.Or(status.LeadTransferee, status.Lead))), Reason: "its range is changing owner"}
+		}
+		return api.Errorf(api.Overloaded, "the range's replicas are not keeping up with appends").WithRemedy("slow down, and send the same request again")
+	}
+	o.ahead.Apply(e)
+	o.proposed++
+	r.touch()
+	r.rouse()
+	return nil
+}

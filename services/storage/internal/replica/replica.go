@@ -1,0 +1,281 @@
+package replica
+
+import (
+	"io"
+	stdlog "log"
+	"slices"
+
+	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+)
+
+const (
+	// An owner with work in hand sends heartbeats every heartbeatTicks, and steps
+	// down after quorumTicks without a majority of answers.
+	heartbeatTicks = 2
+	quorumTicks    = 40
+
+	maxMessageBytes = 1 << 20
+	// An owner sends one follower at most this much ahead of its answers.
+	maxInflightBytes    = 16 << 20
+	maxInflightMessages = 1024
+	// Past maxUncommittedBytes, an owner refuses appends as overload.
+	maxUncommittedBytes = 192 << 20
+	maxApplyBytes       = 64 << 20
+)
+
+// replica is one member of one range's Raft group.
+type replica struct {
+	Descriptor
+	set   *Set
+	raft  *raft.RawNode
+	log   log
+	state State
+
+	role raft.StateType
+	term uint64
+	lead ID
+	// heard is where replicas are that the applied log does not mention yet.
+	heard map[ID]catalog.StoreID
+
+	// At most one of these is in use, as the role has it.
+	election election
+	catchUp  *catchUp
+	leading  *leading
+
+	saving saving
+
+	isDirty, isAwake, stopped bool
+}
+
+func (s *Set) start(saved Saved) *replica {
+	r := &replica{Descriptor: saved.Descriptor, set: s, state: saved.State, heard: map[ID]catalog.StoreID{}}
+	r.log = log{Bounds: saved.Bounds, terms: saved.Terms, tail: saved.Tail, cachedBytes: &s.cachedBytes, state: &r.state}
+	r.log.Commit = max(r.log.Commit, r.state.Applied)
+	s.cachedBytes += sizeOf(saved.Tail)
+	s.byRange[r.Range.ID], s.all = r, append(s.all, r)
+	r.startRaft()
+	return r
+}
+
+func (r *replica) startRaft() {
+	var err error
+	r.raft, err = raft.NewRawNode(&raft.Config{
+		ID:                        uint64(r.ID),
+		Storage:                   &r.log,
+		Applied:                   r.state.Applied,
+		HeartbeatTick:             heartbeatTicks,
+		ElectionTick:              quorumTicks,
+		AsyncStorageWrites:        true,
+		CheckQuorum:               true,
+		PreVote:                   true,
+		DisableProposalForwarding: true,
+		StepDownOnRemoval:         true,
+		MaxSizePerMsg:             maxMessageBytes,
+		MaxInflightMsgs:           maxInflightMessages,
+		MaxInflightBytes:          maxInflightBytes,
+		MaxUncommittedEntriesSize: maxUncommittedBytes,
+		MaxCommittedSizePerReady:  maxApplyBytes,
+		Logger:                    quietLogger,
+	})
+	if err != nil {
+		r.set.fail(r, err)
+		return
+	}
+	r.role, r.term, r.lead = raft.StateFollower, r.log.Bounds.Term, 0
+	r.touch()
+	r.seekOwner()
+}
+
+// quietLogger drops Raft's running commentary. Its panics still happen.
+var quietLogger = &raft.DefaultLogger{Logger: stdlog.New(io.Discard, "", 0)}
+
+func (r *replica) stop() {
+	r.stopped = true
+	r.stepDown()
+	r.set.cachedBytes -= sizeOf(r.log.tail)
+	r.log.tail = nil
+	r.set.forget(r.Range.Parent, r.saving.requests)
+	r.saving.requests = nil
+}
+
+func (r *replica) redescribe(row catalog.Range) {
+	if row.Change != r.Range.Change {
+		r.Range = row
+		r.write(Write{Descriptor: new(r.Descriptor)}, nil)
+		r.rouse()
+	}
+}
+
+// touch has the next Drain look at the replica.
+func (r *replica) touch() {
+	if !r.isDirty {
+		r.isDirty, r.set.dirty = true, append(r.set.dirty, r)
+	}
+}
+
+// wake has the next Tick reach the replica.
+func (r *replica) wake() {
+	if !r.isAwake {
+		r.isAwake, r.set.awake = true, append(r.set.awake, r)
+	}
+}
+
+// step gives Raft a message. Raft refuses only those of strangers, which need no answer.
+func (r *replica) step(m *raftpb.Message) {
+	_ = r.raft.Step(m)
+	r.touch()
+}
+
+func (r *replica) receive(from catalog.StoreID, m *raftpb.Message) {
+	if r.stopped || ID(m.GetTo()) != r.ID {
+		return
+	}
+	r.heard[ID(m.GetFrom())] = from
+	own := r.set.nodes[r.set.Store]
+	switch kind := m.GetType(); {
+	case kind == raftpb.MsgHeartbeat && m.GetCommit() > r.log.Last:
+		r.set.fail(r, ErrAmnesia)
+	case kind == raftpb.MsgApp && !r.set.canStore(m.GetEntries()), kind == raftpb.MsgTimeoutNow && own.Leaving:
+	case kind == raftpb.MsgSnap:
+		r.beginCatchUp(m)
+	case kind == raftpb.MsgPreVote || kind == raftpb.MsgVote:
+		r.askedToVote(m)
+	default:
+		r.step(m)
+	}
+}
+
+func (r *replica) tick() (awake bool) {
+	unsaved := r.tickSaving()
+	if r.leading != nil {
+		return r.tickLeading() || unsaved
+	}
+	return r.tickElection() || unsaved
+}
+
+func (r *replica) drain() {
+	for !r.stopped {
+		if r.leading != nil && r.leading.owner != nil {
+			r.leading.owner.askQuorum()
+		}
+		if !r.raft.HasReady() && !r.pursue() {
+			r.log.evict(r.firstNeeded(), r.set.Limits.CacheBytes)
+			return
+		}
+		r.handle(r.raft.Ready())
+	}
+}
+
+func (r *replica) handle(ready raft.Ready) {
+	// The role comes first: a deposed owner must not take its successor's
+	// entries for the commit of its own.
+	if ready.SoftState != nil || ready.HardState != nil {
+		r.noteRole()
+	}
+	for _, m := range ready.Messages {
+		switch m.GetTo() {
+		case raft.LocalAppendThread:
+			r.persist(m)
+		case raft.LocalApplyThread:
+			r.apply(m)
+		default:
+			r.deliver(m)
+		}
+	}
+	for _, read := range ready.ReadStates {
+		if r.leading != nil && r.leading.owner != nil {
+			r.leading.owner.quorumAnswered(read.RequestCtx)
+		}
+	}
+}
+
+func (r *replica) noteRole() {
+	status := r.raft.BasicStatus()
+	term, lead := status.GetTerm(), ID(status.Lead)
+	if term == r.term && lead == r.lead && status.RaftState == r.role {
+		return
+	}
+	hadOwner := r.lead != 0
+	r.role, r.term, r.lead, r.catchUp = status.RaftState, term, lead, nil
+	r.stepDown()
+	switch {
+	case r.role == raft.StateLeader:
+		r.leading = &leading{}
+		r.rouse()
+	case lead == 0 && hadOwner:
+		r.awaitOwner()
+	}
+}
+
+// deliver sends messages on, to this replica or another.
+func (r *replica) deliver(messages ...*raftpb.Message) {
+	for _, m := range messages {
+		to := ID(m.GetTo())
+		switch store := r.storeOf(to); {
+		case r.stopped:
+		case to == r.ID:
+			r.step(m)
+		case r.set.nodes[store].Live:
+			r.set.effects.Messages = append(r.set.effects.Messages, Message{Peer: store, Range: r.Range.ID, Raft: m})
+		}
+	}
+}
+
+func (r *replica) apply(m *raftpb.Message) {
+	for _, raw := range m.GetEntries() {
+		e, err := entry.Parse(raw)
+		if err == nil && raw.GetType() == raftpb.EntryConfChangeV2 {
+			err = r.applyMembership(raw)
+		}
+		if err != nil {
+			r.set.fail(r, err)
+			return
+		}
+		r.state.apply(raw.GetIndex(), e)
+		r.noteApplied(e, len(raw.GetData()))
+		if r.leading != nil && raw.GetTerm() == r.term {
+			r.appliedOwn(e)
+		}
+	}
+	r.deliver(m.GetResponses()...)
+}
+
+func (r *replica) storeOf(id ID) catalog.StoreID {
+	if store, ok := r.state.Stores[id]; ok {
+		return store
+	}
+	return r.heard[id]
+}
+
+func (r *replica) statusOf(id ID) Status { return r.set.nodes[r.storeOf(id)] }
+
+// majority reports whether enough voters to commit are on nodes that pass the test.
+func (r *replica) majority(test func(id ID) bool) bool {
+	for _, voters := range [][]uint64{r.state.Conf.Voters, r.state.Conf.VotersOutgoing} {
+		passed := 0
+		for _, id := range voters {
+			if test(ID(id)) {
+				passed++
+			}
+		}
+		if len(voters) > 0 && passed <= len(voters)/2 {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *replica) quorumLive() bool {
+	return r.majority(func(id ID) bool { return r.statusOf(id).Live })
+}
+
+func (r *replica) isVoter(id ID) bool {
+	return slices.Contains(r.state.Conf.Voters, uint64(id)) || slices.Contains(r.state.Conf.VotersOutgoing, uint64(id))
+}
+
+// placed reports whether the catalog wants a replica where this one is.
+func (r *replica) placed(id ID) bool { return slices.Contains(r.Range.Stores, r.storeOf(id)) }

@@ -1,0 +1,62 @@
+package replica
+
+import (
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// Ranges lists the ranges that have a replica here.
+func (s *Set) Ranges() []uuid.UUID {
+	ids := make([]uuid.UUID, len(s.all))
+	for i, r := range s.all {
+		ids[i] = r.Range.ID
+	}
+	return ids
+}
+
+// Report describes the range's replica here.
+func (s *Set) Report(id uuid.UUID) (rpc.ReplicaReport, error) {
+	r, err := s.find(id)
+	if err != nil {
+		return rpc.ReplicaReport{}, err
+	}
+	report := rpc.ReplicaReport{Store: s.Store, Owner: r.storeOf(r.lead), Epoch: r.term, Last: r.log.Last, Applied: r.state.Applied, Head: r.state.Head}
+	for _, voter := range r.state.Conf.Voters {
+		report.Voters = append(report.Voters, r.storeOf(ID(voter)))
+	}
+	return report, nil
+}
+
+// Sources lists the other live nodes that may hold the range.
+func (s *Set) Sources(id uuid.UUID) []catalog.StoreID {
+	if r, ok := s.byRange[id]; ok {
+		return r.sources()
+	}
+	return nil
+}
+
+// Behind counts the ranges placed here that this node could not help to commit:
+// it is not their voter yet, has not heard from their owner, or is catching up.
+func (s *Set) Behind() int {
+	behind := len(s.awaited)
+	for _, r := range s.all {
+		if r.placed(r.ID) && (r.lead == 0 || r.catchUp != nil || !r.isVoter(r.ID) || r.log.termAt(r.state.Applied) != r.term) {
+			behind++
+		}
+	}
+	return behind
+}
+
+// Owed counts the ranges that this node owns and could hand over.
+func (s *Set) Owed() (owed int) {
+	for _, r := range s.all {
+		if r.leading != nil {
+			if _, wanted := r.heir(); wanted {
+				owed++
+			}
+		}
+	}
+	return owed
+}

@@ -1,0 +1,154 @@
+package replica
+
+import (
+	"slices"
+
+	"github.com/google/uuid"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+)
+
+// quietTicks without a new entry make a replica save what it has applied.
+const quietTicks = 20
+
+// saving tracks what a replica has applied but not stored. None of it is urgent,
+// since a restart would apply the same entries again, so it rides along with the
+// next Write that has to happen anyway.
+type saving struct {
+	requests       []dedup.Request
+	entries, bytes int // since the last checkpoint
+	checkpointSize int
+	quiet          int
+	// latest is the replica's last Write, until it is done.
+	latest *pendingWrite
+}
+
+type pendingWrite struct {
+	replica  *replica
+	bytes    int
+	requests []dedup.Request
+	// responses may leave only once the Write is synced.
+	responses []*raftpb.Message
+	then      []func()
+}
+
+// persist carries out Raft's request to make its log and vote durable.
+func (r *replica) persist(m *raftpb.Message) {
+	voted := false
+	if m.Term != nil {
+		voted = m.GetTerm() != r.log.Bounds.Term || m.GetVote() != r.log.Vote
+		r.log.Bounds.Term, r.log.Vote, r.log.Commit = m.GetTerm(), m.GetVote(), m.GetCommit()
+	}
+	switch entries := m.GetEntries(); {
+	case len(entries) > 0 || voted:
+		r.save(entries, r.checkpointDue(), m.GetResponses())
+	case r.saving.latest != nil:
+		// A new commit index is not worth a sync, but its answers may vouch for
+		// entries that are still on their way to disk.
+		r.saving.latest.responses = append(r.saving.latest.responses, m.GetResponses()...)
+	default:
+		r.deliver(m.GetResponses()...)
+	}
+}
+
+func (r *replica) checkpointDue() bool {
+	s, limits := r.saving, r.set.Limits
+	return (s.entries >= limits.CheckpointEntries || s.bytes >= limits.CheckpointBytes) && s.worthACheckpoint()
+}
+
+// worthACheckpoint keeps a large State from being rewritten for a few small entries.
+func (s saving) worthACheckpoint() bool {
+	const free = 64 << 10
+	return s.entries > 0 && s.checkpointSize <= free+s.bytes
+}
+
+func (r *replica) save(entries []*raftpb.Entry, checkpoint bool, responses []*raftpb.Message) {
+	w := Write{Entries: entries, Requests: r.saving.requests}
+	r.saving.requests = nil
+	if len(entries) > 0 && r.log.append(entries) {
+		w.Terms = slices.Clone(r.log.terms)
+	}
+	if checkpoint {
+		w.Checkpoint = r.state.Encode()
+		r.saving.entries, r.saving.bytes, r.saving.checkpointSize = 0, 0, len(w.Checkpoint)
+	}
+	r.write(w, responses)
+}
+
+func (r *replica) write(w Write, responses []*raftpb.Message) {
+	w.Range, w.Feed, w.Bounds = r.Range.ID, r.Range.Parent, r.log.Bounds
+	pending := &pendingWrite{replica: r, bytes: sizeOf(w.Entries), requests: w.Requests, responses: responses}
+	r.saving.latest = pending
+	s := r.set
+	s.writing, s.writingBytes = append(s.writing, pending), s.writingBytes+pending.bytes
+	s.effects.Writes = append(s.effects.Writes, w)
+}
+
+func (r *replica) noteApplied(e entry.Entry, bytes int) {
+	for request := range dedup.Requests(e) {
+		r.saving.requests = append(r.saving.requests, request)
+		r.set.unsaved[feedRequest{r.Range.Parent, request.ID}] = request
+	}
+	r.saving.entries, r.saving.bytes, r.saving.quiet = r.saving.entries+1, r.saving.bytes+bytes, 0
+	r.wake()
+}
+
+func (r *replica) tickSaving() (unsaved bool) {
+	checkpoint := r.saving.worthACheckpoint()
+	if !checkpoint && len(r.saving.requests) == 0 {
+		return false
+	}
+	if r.saving.quiet++; r.saving.quiet < quietTicks {
+		return true
+	}
+	r.save(nil, checkpoint, nil)
+	return false
+}
+
+// Written says that the n oldest unfinished Writes are synced.
+func (s *Set) Written(n int) {
+	for range n {
+		done := s.writing[0]
+		s.writing[0], s.writing, s.writingBytes = nil, s.writing[1:], s.writingBytes-done.bytes
+		r := done.replica
+		if r.saving.latest == done {
+			r.saving.latest = nil
+		}
+		s.forget(r.Range.Parent, done.requests)
+		r.deliver(done.responses...)
+		r.touch()
+		for _, then := range done.then {
+			then()
+		}
+	}
+}
+
+// AfterWrites calls then once every Write so far is synced.
+func (s *Set) AfterWrites(then func()) {
+	if len(s.writing) == 0 {
+		then()
+		return
+	}
+	last := s.writing[len(s.writing)-1]
+	last.then = append(last.then, then)
+}
+
+func (s *Set) forget(feed uuid.UUID, requests []dedup.Request) {
+	for _, request := range requests {
+		delete(s.unsaved, feedRequest{feed, request.ID})
+	}
+}
+
+// canStore reports whether the disk can take entries from another node now.
+// Raft's own entries always pass, so that elections work on a full disk.
+func (s *Set) canStore(entries []*raftpb.Entry) bool {
+	if s.writingBytes > s.Limits.WritingBytes {
+		return len(entries) == 0
+	}
+	return s.nodes[s.Store].Space != Exhausted || !slices.ContainsFunc(entries, func(raw *raftpb.Entry) bool {
+		e, _ := entry.Parse(raw)
+		return e.Kind.HasRecords()
+	})
+}

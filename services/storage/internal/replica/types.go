@@ -1,0 +1,120 @@
+package replica
+
+import (
+	"errors"
+
+	"github.com/google/uuid"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
+)
+
+// ID is a replica's Raft id. Within a range it is never used twice.
+type ID uint64
+
+// Status is what this node believes of a storage node.
+type Status struct {
+	// Live stands in for the heartbeats of all idle ranges.
+	Live bool
+	// Steady means live for long enough to be handed ranges.
+	Steady bool
+	// Leaving means stopping on purpose.
+	Leaving bool
+	Space   Space
+}
+
+// Space is how much room a node's disk has.
+type Space uint8
+
+const (
+	// Roomy takes appends.
+	Roomy Space = iota
+	// Low starts no appends, but still stores those under way.
+	Low
+	// Exhausted stores no records at all. What is left is kept for elections and drops.
+	Exhausted
+)
+
+// Effects is what the node should do for its Set.
+type Effects struct {
+	// Messages may be lost or reordered.
+	Messages []Message
+	// Writes must be synced in order, and reported with Written.
+	Writes []Write
+	// Fetches must each be answered with Fetched.
+	Fetches []*Fetch
+	// Fault means that the node must stop.
+	Fault error
+}
+
+// ErrAmnesia is the Fault of a store that lacks entries which it once
+// acknowledged. It must never vote again.
+var ErrAmnesia = errors.New("the log is shorter than this replica told its owner")
+
+// Message is a Raft message to or from another node.
+type Message struct {
+	Peer  catalog.StoreID
+	Range uuid.UUID
+	Raft  *raftpb.Message
+}
+
+// Descriptor is a replica's identity, with its range as the catalog last showed it.
+type Descriptor struct {
+	Range catalog.Range `json:"range"`
+	ID    ID            `json:"id"`
+}
+
+// Bounds is Raft's hard state, and where the log ends. Stored entries past Last
+// are leftovers.
+type Bounds struct {
+	Term, Vote, Commit, Last uint64
+}
+
+// TermStart is the first entry of a term.
+type TermStart struct {
+	Index, Term uint64
+}
+
+// Write is a change to one replica's stored form.
+type Write struct {
+	Range, Feed uuid.UUID
+	Descriptor  *Descriptor
+	// Entries replace those from their first index on.
+	Entries []*raftpb.Entry
+	Bounds  Bounds
+	// Terms is nil unless it has changed.
+	Terms    []TermStart
+	Requests []dedup.Request
+	// Checkpoint is an encoded State. It must not be stored ahead of Requests.
+	Checkpoint []byte
+	Destroy    bool
+}
+
+// Saved is a replica as its Writes left it.
+type Saved struct {
+	Descriptor
+	Bounds Bounds
+	Terms  []TermStart
+	State  State
+	// Tail holds the entries after State.Applied.
+	Tail []*raftpb.Entry
+}
+
+// Limits bounds the memory and the recovery time of a Set.
+type Limits struct {
+	// CacheBytes of applied entries are kept for followers that are a little
+	// behind. Those further behind fetch from disk.
+	CacheBytes int
+	// WritingBytes may wait for the disk. Past it, entries from owners are
+	// dropped, and sent again later.
+	WritingBytes int
+	// A checkpoint is due after CheckpointBytes or CheckpointEntries, which
+	// bounds what a restart replays.
+	CheckpointBytes, CheckpointEntries int
+}
+
+// DefaultLimits suit a real node.
+func DefaultLimits() Limits {
+	return Limits{CacheBytes: 64 << 20, WritingBytes: 256 << 20, CheckpointBytes: 8 << 20, CheckpointEntries: 2048}
+}

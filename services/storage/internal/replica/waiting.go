@@ -1,0 +1,104 @@
+package replica
+
+import (
+	"bytes"
+
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+)
+
+// waiting holds the calls that an Owner has yet to answer.
+type waiting struct {
+	// A leader's own entries are applied in the order that it proposed them, so
+	// counting them is enough to know whose turn has come.
+	proposed, committed uint64
+	forCommit           []commitWaiter
+
+	// One round of heartbeats confirms the quorum for all who asked before it
+	// began. Those who ask during a round wait for the next.
+	rounds               uint64
+	thisRound, nextRound []func(error)
+
+	changed chan struct{}
+}
+
+type commitWaiter struct {
+	count uint64
+	then  func(error)
+}
+
+func (w *waiting) busy() bool { return len(w.forCommit)+len(w.thisRound)+len(w.nextRound) > 0 }
+
+// whenApplied calls then once everything proposed so far is committed.
+func (o *Owner) whenApplied(then func(error)) {
+	if o.committed == o.proposed {
+		then(nil)
+		return
+	}
+	o.forCommit = append(o.forCommit, commitWaiter{o.proposed, then})
+}
+
+// whenConfirmed calls then once a quorum has agreed, after now, that this is the owner.
+func (o *Owner) whenConfirmed(then func(error)) {
+	o.nextRound = append(o.nextRound, then)
+	o.r.touch()
+	o.r.rouse()
+}
+
+func (o *Owner) applied(e entry.Entry) {
+	if e.Kind == entry.None {
+		return
+	}
+	o.committed++
+	if e.Kind.HasRecords() {
+		for i := 0; i < e.Batch.Len() && len(o.inFlight) > 0; i++ {
+			delete(o.inFlight, e.Batch.RequestID(i))
+		}
+		o.announce()
+	}
+	for len(o.forCommit) > 0 && o.forCommit[0].count <= o.committed {
+		then := o.forCommit[0].then
+		o.forCommit[0], o.forCommit = commitWaiter{}, o.forCommit[1:]
+		then(nil)
+	}
+}
+
+func (o *Owner) askQuorum() {
+	if len(o.thisRound) == 0 && len(o.nextRound) > 0 {
+		o.rounds, o.thisRound, o.nextRound = o.rounds+1, o.nextRound, nil
+		o.r.raft.ReadIndex(o.roundToken())
+	}
+}
+
+func (o *Owner) roundToken() []byte { return wire.Encoder{}.U64(o.r.term).U64(o.rounds) }
+
+func (o *Owner) quorumAnswered(token []byte) {
+	if bytes.Equal(token, o.roundToken()) {
+		confirmed := o.thisRound
+		o.thisRound = nil
+		for _, then := range confirmed {
+			then(nil)
+		}
+	}
+}
+
+func (w *waiting) announce() {
+	if w.changed != nil {
+		close(w.changed)
+		w.changed = nil
+	}
+}
+
+// abandon tells every waiting caller to ask again. Their entries may yet commit.
+func (w *waiting) abandon(why string) {
+	w.announce()
+	abandoned := append(w.thisRound, w.nextRound...)
+	for _, waiter := range w.forCommit {
+		abandoned = append(abandoned, waiter.then)
+	}
+	w.forCommit, w.thisRound, w.nextRound = nil, nil, nil
+	for _, then := range abandoned {
+		then(api.Errorf(api.AmbiguousCommit, "%s", why))
+	}
+}

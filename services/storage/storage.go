@@ -1,0 +1,177 @@
+// Package storage is the service that keeps records: the replicas of Active
+// Ranges, one Raft group each, in one Badger database.
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/whitewater-go/whitewater/internal/bus"
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/storage/internal/host"
+)
+
+// Defaults for a Config.
+const (
+	DefaultMinFreeBytes  = 512 << 20
+	DefaultScrubInterval = time.Hour
+)
+
+// Config says how to run a storage node.
+type Config struct {
+	node.Config
+	Dir string
+	// Listen is the address to serve on, and Advertise the one that others dial.
+	// Advertise defaults to Listen.
+	Listen, Advertise string
+	// MinFreeBytes is the free disk space below which the node takes no appends.
+	MinFreeBytes uint64
+	// ScrubInterval is the pause between checks of everything stored.
+	ScrubInterval time.Duration
+	// WallClock defaults to time.Now.
+	WallClock func() time.Time
+}
+
+// Run serves until ctx ends, and then hands its ranges over before it returns.
+// It is ready once it has registered and its replicas have caught up.
+//
+// A store that turns out to have lost data is set aside, and the node starts
+// again as a new member.
+func Run(ctx context.Context, cfg Config) error {
+	cfg.Log = cfg.Log.With("service", "storage")
+	cfg.Advertise = cmp.Or(cfg.Advertise, cfg.Listen)
+	cfg.MinFreeBytes = cmp.Or(cfg.MinFreeBytes, DefaultMinFreeBytes)
+	cfg.ScrubInterval = cmp.Or(cfg.ScrubInterval, DefaultScrubInterval)
+	if cfg.WallClock == nil {
+		cfg.WallClock = time.Now
+	}
+	if cfg.Ready != nil {
+		cfg.Ready = sync.OnceFunc(cfg.Ready)
+	}
+	dir, err := disk.Lock(cfg.Dir, cfg.Log)
+	if err != nil {
+		return err
+	}
+	defer dir.Unlock()
+	for {
+		if err := runStore(ctx, cfg, dir); !errors.Is(err, disk.ErrDamaged) {
+			return err
+		} else if err := dir.SetAside(err); err != nil || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
+	listener, err := node.Listen(cfg.Listen, "storage")
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	conn, err := bus.Connect(cfg.Config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	replicas, err := load(cfg, dir)
+	if err != nil {
+		return err
+	}
+
+	s := service{Config: cfg, bus: conn, host: replicas, self: catalog.Registration{Store: dir.ID, Name: cfg.Name, Addr: cfg.Advertise}}
+	s.catalog = mirror.New(conn, rpc.Member{Service: rpc.Storage, Node: cfg.Name, Store: dir.ID}, replicas.Follow)
+	mux := http.NewServeMux()
+	replicas.Serve(mux)
+	rpc.StoreSettle.Serve(mux, s.settle)
+
+	// The node keeps serving after ctx ends, for as long as the handover takes.
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	defer context.AfterFunc(ctx, func() { replicas.Leave(); stop() })()
+	parts, serving := errgroup.WithContext(serving)
+	parts.Go(func() error { return replicas.Run(serving) })
+	parts.Go(func() error { return cfg.Identity.Serve(serving, listener, mux, cfg.Log) })
+	parts.Go(func() error { return s.catalog.Run(serving) })
+	parts.Go(func() error { return s.join(serving) })
+	return errors.Join(parts.Wait(), replicas.DB.Close())
+}
+
+func load(cfg Config, dir *disk.Dir) (replicas *host.Host, err error) {
+	err = dir.Open(func(fresh bool) error {
+		db, err := disk.OpenDB(dir, fresh)
+		if err != nil {
+			return err
+		}
+		replicas, err = host.Load(host.Config{
+			Dir: dir, DB: db, Identity: cfg.Identity, Log: cfg.Log,
+			MinFreeBytes: cfg.MinFreeBytes, ScrubInterval: cfg.ScrubInterval, WallClock: cfg.WallClock,
+		})
+		if err != nil {
+			_ = db.Close()
+		}
+		return err
+	})
+	return replicas, err
+}
+
+type service struct {
+	Config
+	bus     *nats.Conn
+	host    *host.Host
+	catalog *mirror.Mirror
+	self    catalog.Registration
+}
+
+// join keeps the node registered, and says when it is ready.
+func (s service) join(ctx context.Context) error {
+	var announcing sync.WaitGroup
+	defer announcing.Wait()
+	announce := sync.OnceFunc(func() {
+		announcing.Go(func() {
+			if s.host.AwaitCaughtUp(ctx) == nil {
+				s.Announce()
+			}
+		})
+	})
+	for {
+		if err := s.register(ctx); err == nil {
+			announce()
+		} else if ctx.Err() == nil {
+			s.Log.Warn("cannot register with control yet", "error", err)
+		}
+		if !node.Sleep(ctx, mirror.Interval) {
+			return nil
+		}
+	}
+}
+
+func (s service) register(ctx context.Context) error {
+	if s.catalog.State().Knows(s.self) {
+		return nil
+	}
+	if _, err := rpc.AskControl(ctx, s.bus, rpc.Register, s.self); err != nil {
+		return err
+	}
+	_, err := s.catalog.Fresh(ctx)
+	return err
+}
+
+func (s service) settle(ctx context.Context, version catalog.Version) (rpc.Nothing, error) {
+	if has := s.catalog.State().Version; has.Riverbed != version.Riverbed || has.Change < version.Change {
+		if _, err := s.catalog.Fresh(ctx); err != nil {
+			return rpc.Nothing{}, err
+		}
+	}
+	return s.host.Settle(ctx)
+}
