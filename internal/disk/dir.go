@@ -8,6 +8,7 @@
 package disk
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -51,6 +52,26 @@ type identity struct {
 	Check uint32 `json:"check"`
 }
 
+// Use locks a directory and runs a service on it. If that ends with ErrDamaged,
+// the data is set aside and the service is run again.
+func Use(ctx context.Context, root string, log *slog.Logger, run func(*Dir) error) error {
+	d, err := Lock(root, log)
+	if err != nil {
+		return err
+	}
+	defer d.Unlock()
+	for ctx.Err() == nil {
+		cause := run(d)
+		if !errors.Is(cause, ErrDamaged) {
+			return cause
+		}
+		if err := d.setAside(cause); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Lock takes a directory for this process, making it if need be.
 func Lock(root string, log *slog.Logger) (*Dir, error) {
 	if err := os.MkdirAll(root, 0o700); err != nil {
@@ -83,7 +104,7 @@ func (d *Dir) Open(open func(fresh bool) error) error {
 		}
 	}
 	if errors.Is(err, ErrDamaged) {
-		err = d.SetAside(err)
+		err = d.setAside(err)
 	}
 	if err != nil && !errors.Is(err, errNoData) {
 		return err
@@ -148,8 +169,8 @@ func (d *Dir) guard(open func() error) (err error) {
 	return open()
 }
 
-// SetAside moves closed data out of the way, so that the next Open starts a new store.
-func (d *Dir) SetAside(cause error) error {
+// setAside moves closed data out of the way, so that the next Open starts a new store.
+func (d *Dir) setAside(cause error) error {
 	earlier, _ := filepath.Glob(filepath.Join(d.root, "damaged-*"))
 	for ; len(earlier) >= maxSetAside; earlier = earlier[1:] {
 		if err := os.RemoveAll(earlier[0]); err != nil {

@@ -22,7 +22,8 @@ type Config struct {
 	// Voters are the control services. The bus is reached through them.
 	Voters []Voter
 	Log    *slog.Logger
-	// Ready, if set, is called once, when the service can do its job.
+	// Ready, if set, is called when the service can do its job, and again if it
+	// has had to start afresh.
 	Ready func()
 }
 

@@ -15,16 +15,22 @@ type Voter struct {
 	Port int
 }
 
+// BusPort is where services connect to the bus.
+func (v Voter) BusPort() int { return v.Port + 1 }
+
+// RoutePort is where the voters' bus servers connect to each other.
+func (v Voter) RoutePort() int { return v.Port + 2 }
+
 // RaftAddr is where the voter replicates the catalog.
-func (v Voter) RaftAddr() string { return v.addr(0) }
+func (v Voter) RaftAddr() string { return v.addr(v.Port) }
 
-// BusAddr is where services connect to the bus.
-func (v Voter) BusAddr() string { return v.addr(1) }
+// BusAddr is the host with BusPort.
+func (v Voter) BusAddr() string { return v.addr(v.BusPort()) }
 
-// RouteAddr is where the voters' bus servers connect to each other.
-func (v Voter) RouteAddr() string { return v.addr(2) }
+// RouteAddr is the host with RoutePort.
+func (v Voter) RouteAddr() string { return v.addr(v.RoutePort()) }
 
-func (v Voter) addr(offset int) string { return net.JoinHostPort(v.Host, strconv.Itoa(v.Port+offset)) }
+func (v Voter) addr(port int) string { return net.JoinHostPort(v.Host, strconv.Itoa(port)) }
 
 // ParseVoter reads name=host:port.
 func ParseVoter(text string) (Voter, error) {

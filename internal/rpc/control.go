@@ -86,7 +86,7 @@ const (
 func AskControl[Request, Response any](ctx context.Context, bus *nats.Conn, subject Subject[Request, Response], request Request) (Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, ControlPatience)
 	defer cancel()
-	outcome := api.TryAgain
+	giveUp := ControlSilent(api.TryAgain)
 	for wait := controlAttempt; ; {
 		attempt, cancel := context.WithTimeout(ctx, wait)
 		response, err := subject.Call(attempt, bus, request)
@@ -95,14 +95,14 @@ func AskControl[Request, Response any](ctx context.Context, bus *nats.Conn, subj
 		_, redirected := errors.AsType[*RedirectError](err)
 		switch {
 		case silent && silence.Sent:
-			outcome, wait = api.Unknown, 2*wait
+			giveUp, wait = ControlSilent(api.Unknown), 2*wait
 		case errors.Is(err, api.ControlUnavailable):
-			outcome = api.Unknown
+			giveUp = err
 		case !silent && !redirected:
 			return response, err
 		}
 		if !node.Sleep(ctx, controlPause) {
-			return response, ControlSilent(outcome)
+			return response, giveUp
 		}
 	}
 }

@@ -56,21 +56,7 @@ func Run(ctx context.Context, cfg Config) error {
 	if cfg.WallClock == nil {
 		cfg.WallClock = time.Now
 	}
-	if cfg.Ready != nil {
-		cfg.Ready = sync.OnceFunc(cfg.Ready)
-	}
-	dir, err := disk.Lock(cfg.Dir, cfg.Log)
-	if err != nil {
-		return err
-	}
-	defer dir.Unlock()
-	for {
-		if err := runStore(ctx, cfg, dir); !errors.Is(err, disk.ErrDamaged) {
-			return err
-		} else if err := dir.SetAside(err); err != nil || ctx.Err() != nil {
-			return err
-		}
-	}
+	return disk.Use(ctx, cfg.Dir, cfg.Log, func(dir *disk.Dir) error { return runStore(ctx, cfg, dir) })
 }
 
 func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {

@@ -1,0 +1,81 @@
+// Package control is the service that keeps the catalog and decides placement. Its
+// voters replicate both with Raft, and each embeds one server of the bus.
+//
+// No record passes through it, and no append or read waits on it.
+package control
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/whitewater-go/whitewater/internal/bus"
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/services/control/internal/broker"
+	"github.com/whitewater-go/whitewater/services/control/internal/consensus"
+	"github.com/whitewater-go/whitewater/services/control/internal/reconcile"
+)
+
+// minVoters is the fewest that can lose one and go on.
+const minVoters = 3
+
+// Config says how to run a control voter. Name must be among the Voters.
+type Config struct {
+	node.Config
+	Dir string
+	// ListenHost is the interface to listen on. It defaults to the voter's own host.
+	ListenHost string
+	// RangesPerFeed is how many ranges a new Feed has. It defaults to one.
+	RangesPerFeed int
+	// SnapshotEntries is how many log entries pass between snapshots.
+	SnapshotEntries uint64
+}
+
+// Run serves until ctx ends. Damaged data is set aside, and the voter then
+// rejoins as a new member.
+func Run(ctx context.Context, cfg Config) error {
+	cfg.Log = cfg.Log.With("service", "control")
+	at := slices.IndexFunc(cfg.Voters, func(v node.Voter) bool { return v.Name == cfg.Name })
+	if at < 0 || len(cfg.Voters) < minVoters {
+		return fmt.Errorf("control needs a list of at least %d voters that includes its own name, %s", minVoters, cfg.Name)
+	}
+	listen := cfg.Voters[at]
+	listen.Host = cmp.Or(cfg.ListenHost, listen.Host)
+	return disk.Use(ctx, cfg.Dir, cfg.Log, func(dir *disk.Dir) error { return runVoter(ctx, cfg, dir, listen) })
+}
+
+func runVoter(ctx context.Context, cfg Config, dir *disk.Dir, listen node.Voter) error {
+	listener, err := node.Listen(listen.RaftAddr(), "control")
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	stopBroker, err := broker.Start(cfg.Config, listen)
+	if err != nil {
+		return err
+	}
+	defer stopBroker()
+	conn, err := bus.Connect(cfg.Config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+
+	running, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	group, err := consensus.Open(consensus.Config{
+		Config: cfg.Config, Dir: dir, Listener: listener, Failed: fail,
+		SnapshotEntries: cmp.Or(cfg.SnapshotEntries, consensus.DefaultSnapshotEntries),
+	})
+	if err != nil {
+		return err
+	}
+	voter := reconcile.Voter{Config: cfg.Config, Group: group, Bus: conn, RangesPerFeed: cmp.Or(cfg.RangesPerFeed, 1)}
+	if err = voter.Run(running); err == nil && ctx.Err() == nil {
+		err = context.Cause(running)
+	}
+	return errors.Join(err, group.Close())
+}

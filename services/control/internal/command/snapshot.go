@@ -1,0 +1,46 @@
+package command
+
+import (
+	"encoding/json"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+)
+
+// Snapshot is a Machine frozen in time. It may be written while the Machine goes on.
+type Snapshot struct {
+	catalog  catalog.State
+	outcomes []*Outcome
+}
+
+type storedSnapshot struct {
+	Format   int           `json:"format"`
+	Catalog  catalog.Delta `json:"catalog"`
+	Outcomes []*Outcome    `json:"outcomes"`
+}
+
+// Freeze takes a Snapshot.
+func (m *Machine) Freeze() Snapshot { return Snapshot{m.Catalog, slices.Clone(m.outcomes)} }
+
+// Encode writes the Snapshot.
+func (s Snapshot) Encode(w io.Writer) error {
+	return json.NewEncoder(w).Encode(storedSnapshot{Format, s.catalog.Delta(0, math.MaxInt), s.outcomes})
+}
+
+// Thaw makes the Machine that an encoded Snapshot was taken of.
+func Thaw(encoded []byte) (m Machine, err error) {
+	if err := checkFormat(encoded); err != nil {
+		return m, err
+	}
+	var stored storedSnapshot
+	if err := json.Unmarshal(encoded, &stored); err != nil {
+		return m, err
+	}
+	m.Catalog = catalog.State{}.Merge(stored.Catalog)
+	for _, outcome := range stored.Outcomes {
+		m.remember(outcome)
+	}
+	return m, nil
+}

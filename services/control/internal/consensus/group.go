@@ -1,0 +1,205 @@
+// Package consensus replicates control's state machine with hashicorp/raft.
+package consensus
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/control/internal/command"
+	"github.com/whitewater-go/whitewater/services/control/internal/membership"
+)
+
+const (
+	electionTimeout = 600 * time.Millisecond
+	// callTimeout bounds one exchange with a peer, and the wait for room in Raft's queue.
+	callTimeout = 2 * time.Second
+	// DefaultSnapshotEntries is how many entries pass between snapshots.
+	DefaultSnapshotEntries = 4096
+)
+
+// Config says how to run one voter.
+type Config struct {
+	node.Config
+	Dir             *disk.Dir
+	Listener        net.Listener
+	SnapshotEntries uint64
+	// Failed is told when the voter cannot go on safely.
+	Failed func(error)
+}
+
+// Group is one voter's end of the Raft group. It is safe for concurrent use.
+type Group struct {
+	ID   membership.ServerID
+	raft *raft.Raft
+	fsm  *fsm
+	db   *disk.DB
+}
+
+// files are a voter's open and checked stores.
+type files struct {
+	store     *store
+	snapshots snapshots
+}
+
+func openFiles(cfg Config) (f files, err error) {
+	err = cfg.Dir.Open(func(fresh bool) error {
+		db, err := disk.OpenDB(cfg.Dir, fresh)
+		if err != nil {
+			return err
+		}
+		if f, err = checkFiles(cfg, db); err != nil {
+			_ = db.Close()
+		}
+		return err
+	})
+	return f, err
+}
+
+func checkFiles(cfg Config, db *disk.DB) (f files, err error) {
+	if f.store, err = openStore(db, cfg.Failed); err != nil {
+		return f, fmt.Errorf("reading the catalog's log: %w", err)
+	}
+	kept, err := raft.NewFileSnapshotStoreWithLogger(cfg.Dir.Path(""), 1, raftLogger(cfg.Log))
+	if err != nil {
+		return f, fmt.Errorf("opening the catalog's snapshots: %w", err)
+	}
+	f.snapshots = snapshots{kept, f.store}
+	return f, f.snapshots.check()
+}
+
+// Open starts the voter from its directory, setting damaged data aside first.
+func Open(cfg Config) (*Group, error) {
+	f, err := openFiles(cfg)
+	if err != nil {
+		return nil, err
+	}
+	g := &Group{ID: membership.NewServerID(cfg.Name, cfg.Dir.ID), fsm: &fsm{failed: cfg.Failed}, db: f.store.db}
+	g.fsm.published.Store(&catalog.State{})
+	transport := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+		Stream: newStreams(cfg.Listener, g.ID, cfg.Config), MaxPool: 2, Timeout: callTimeout, Logger: raftLogger(cfg.Log),
+	})
+	if g.raft, err = raft.NewRaft(raftConfig(cfg, g.ID), g.fsm, f.store, f.store, f.snapshots, transport); err != nil {
+		return nil, errors.Join(fmt.Errorf("starting the catalog's Raft group: %w", err), transport.Close(), g.db.Close())
+	}
+	return g, nil
+}
+
+func raftConfig(cfg Config, id membership.ServerID) *raft.Config {
+	c := raft.DefaultConfig()
+	c.LocalID, c.Logger = raft.ServerID(id), raftLogger(cfg.Log)
+	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = electionTimeout, electionTimeout, electionTimeout
+	// Only the leader answers, so followers need no prompt news of commits.
+	c.CommitTimeout = 500 * time.Millisecond
+	c.SnapshotThreshold, c.TrailingLogs, c.SnapshotInterval = cfg.SnapshotEntries, cfg.SnapshotEntries, time.Second
+	return c
+}
+
+// raftLogger shows Raft's lines only when debugging: it calls every failed dial an error.
+func raftLogger(log *slog.Logger) hclog.Logger {
+	if !log.Enabled(context.Background(), slog.LevelDebug) {
+		return hclog.NewNullLogger()
+	}
+	return hclog.FromStandardLogger(slog.NewLogLogger(log.With("part", "raft").Handler(), slog.LevelDebug), &hclog.LoggerOptions{Level: hclog.Info})
+}
+
+// Close hands leadership over if this voter has it, and stops.
+func (g *Group) Close() error {
+	if g.raft.State() == raft.Leader {
+		_ = g.raft.LeadershipTransfer().Error() // failing that, the others elect one
+	}
+	return errors.Join(g.raft.Shutdown().Error(), g.db.Close())
+}
+
+// Catalog is this voter's copy, which may be behind. See Term.Read.
+func (g *Group) Catalog() catalog.State { return *g.fsm.published.Load() }
+
+// Lead calls lead for each term in which this voter leads, with a context that
+// ends when the term does. It returns when ctx ends.
+func (g *Group) Lead(ctx context.Context, lead func(context.Context, Term)) {
+	var leading sync.WaitGroup
+	resign := func() {}
+	for {
+		// The channel keeps only the latest news, so two "true"s may be two terms.
+		var elected bool
+		select {
+		case <-ctx.Done():
+		case elected = <-g.raft.LeaderCh():
+		}
+		resign()
+		if leading.Wait(); ctx.Err() != nil {
+			return
+		}
+		if elected {
+			term, cancel := context.WithCancel(ctx)
+			resign = cancel
+			leading.Go(func() { g.leadTerm(term, lead) })
+		}
+	}
+}
+
+func (g *Group) leadTerm(ctx context.Context, lead func(context.Context, Term)) {
+	term := Term{Group: g, number: g.raft.CurrentTerm()}
+	for g.raft.Barrier(callTimeout).Error() != nil {
+		if !node.Sleep(ctx, 50*time.Millisecond) {
+			return
+		}
+	}
+	lead(ctx, term)
+}
+
+// Term is a time as leader, in which all earlier entries have been applied.
+type Term struct {
+	*Group
+	number uint64
+}
+
+var errDeposed = &rpc.RedirectError{Reason: "the control voter is no longer the leader"}
+
+// Propose commits an entry and returns what it did.
+func (t Term) Propose(entry command.Entry) (Applied, error) {
+	entry.Format = command.Format
+	data, err := json.Marshal(entry)
+	if err != nil {
+		return Applied{}, fmt.Errorf("encoding a catalog entry: %w", err)
+	}
+	future := t.raft.Apply(data, callTimeout)
+	switch err := future.Error(); {
+	case errors.Is(err, raft.ErrNotLeader):
+		return Applied{}, errDeposed
+	case err == nil:
+		if applied, ok := future.Response().(Applied); ok {
+			return applied, nil
+		}
+	}
+	return Applied{}, rpc.ControlSilent(api.Unknown)
+}
+
+// Read returns a catalog that holds every change committed before the call.
+func (t Term) Read() (catalog.State, error) {
+	state := t.Catalog()
+	var confirmed raft.Future
+	if slices.ContainsFunc(t.Servers(), func(s membership.Server) bool { return !s.Votes }) {
+		confirmed = t.raft.Barrier(callTimeout) // VerifyLeader would count the learner's answer
+	} else {
+		confirmed = t.raft.VerifyLeader()
+	}
+	if confirmed.Error() != nil || t.raft.CurrentTerm() != t.number {
+		return state, errDeposed
+	}
+	return state, nil
+}

@@ -1,0 +1,61 @@
+package consensus
+
+import (
+	"github.com/hashicorp/raft"
+
+	"github.com/whitewater-go/whitewater/services/control/internal/command"
+	"github.com/whitewater-go/whitewater/services/control/internal/membership"
+)
+
+// Report is this voter's word on itself.
+func (g *Group) Report() membership.Report {
+	return membership.Report{ID: g.ID, LastIndex: g.raft.LastIndex(), Format: command.Format}
+}
+
+// Committed is the last entry known here to be committed.
+func (g *Group) Committed() uint64 { return g.raft.CommitIndex() }
+
+// Leader is the voter that this one follows, or empty.
+func (g *Group) Leader() membership.ServerID {
+	_, id := g.raft.LeaderWithID()
+	return membership.ServerID(id)
+}
+
+// Servers lists the group's members as known here.
+func (g *Group) Servers() (servers []membership.Server) {
+	for _, s := range g.raft.GetConfiguration().Configuration().Servers {
+		servers = append(servers, membership.Server{ID: membership.ServerID(s.ID), Votes: s.Suffrage == raft.Voter})
+	}
+	return servers
+}
+
+// Found starts a new group of the reporting voters.
+func (g *Group) Found(reports []membership.Report) error {
+	ids := make([]membership.ServerID, len(reports))
+	for i, report := range reports {
+		ids[i] = report.ID
+	}
+	return g.raft.BootstrapCluster(groupOf(ids...)).Error()
+}
+
+func groupOf(voters ...membership.ServerID) (group raft.Configuration) {
+	for _, id := range voters {
+		group.Servers = append(group.Servers, raft.Server{Suffrage: raft.Voter, ID: raft.ServerID(id), Address: raft.ServerAddress(id)})
+	}
+	return group
+}
+
+// Change commits one change to the group's members.
+func (t Term) Change(action membership.Action, server membership.ServerID) error {
+	id, address := raft.ServerID(server), raft.ServerAddress(server)
+	switch action {
+	case membership.Remove:
+		return t.raft.RemoveServer(id, 0, callTimeout).Error()
+	case membership.AddLearner:
+		return t.raft.AddNonvoter(id, address, 0, callTimeout).Error()
+	case membership.Promote:
+		return t.raft.AddVoter(id, address, 0, callTimeout).Error()
+	case membership.Keep:
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package consensus
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/services/control/internal/command"
+)
+
+var snapshotIndexName = []byte("SnapshotIndex")
+
+// snapshots notes each finished snapshot in the store. Raft passes over one that
+// it cannot read, and would then vote with a shorter history than it once had.
+type snapshots struct {
+	raft.SnapshotStore
+	store *store
+}
+
+// check makes sure that the newest snapshot ever finished is there and whole.
+func (s snapshots) check() error {
+	noted, err := s.store.GetUint64(snapshotIndexName)
+	if err != nil || noted == 0 {
+		return err
+	}
+	found, err := s.List()
+	if err != nil {
+		return disk.Blame(err)
+	}
+	if len(found) == 0 || found[0].Index < noted {
+		return fmt.Errorf("%w: the snapshot at entry %d is missing", disk.ErrDamaged, noted)
+	}
+	_, file, err := s.Open(found[0].ID)
+	if err != nil {
+		return disk.Blame(err)
+	}
+	if _, err := readSnapshot(file); errors.Is(err, command.ErrNewerFormat) {
+		return err
+	} else if err != nil {
+		return disk.Blame(err)
+	}
+	return nil
+}
+
+func readSnapshot(file io.ReadCloser) (command.Machine, error) {
+	defer file.Close()
+	encoded, err := io.ReadAll(file)
+	if err != nil {
+		return command.Machine{}, err
+	}
+	return command.Thaw(encoded)
+}
+
+func (s snapshots) Create(version raft.SnapshotVersion, index, term uint64, group raft.Configuration, groupIndex uint64, transport raft.Transport) (raft.SnapshotSink, error) {
+	sink, err := s.SnapshotStore.Create(version, index, term, group, groupIndex, transport)
+	return notedSink{sink, s.store, index}, err
+}
+
+type notedSink struct {
+	raft.SnapshotSink
+	store *store
+	index uint64
+}
+
+func (s notedSink) Close() error {
+	if err := s.SnapshotSink.Close(); err != nil {
+		return err
+	}
+	return s.store.SetUint64(snapshotIndexName, s.index)
+}

@@ -1,0 +1,169 @@
+package consensus
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/services/control/internal/command"
+)
+
+// store is Raft's log, term and vote in a disk.DB, which, unlike the stock store,
+// notices a flipped bit or a lost commit.
+//
+//	l index    u64 term | u8 type | blob extensions | data
+//	b          u64 first index | u64 last index
+//	s name     a value of Raft's own
+type store struct {
+	db *disk.DB
+	// failed is told of damage or a failed sync, which Raft would only log.
+	failed func(error)
+
+	writing     sync.Mutex
+	mu          sync.Mutex
+	first, last uint64
+}
+
+var boundsKey = []byte{'b'}
+
+func logKey(index uint64) []byte   { return wire.Encoder{'l'}.U64(index) }
+func stableKey(name []byte) []byte { return wire.Encoder{'s'}.Bytes(name) }
+
+// openStore reads the whole log once, so that damage is found before a vote is cast.
+func openStore(db *disk.DB, failed func(error)) (*store, error) {
+	bounds, err := db.Find(boundsKey)
+	if err != nil {
+		return nil, err
+	}
+	d := wire.Decode(bounds)
+	s := &store{db: db, first: d.U64(), last: d.U64(), failed: func(error) {}}
+	for index := max(s.first, 1); index <= s.last; index++ {
+		var entry raft.Log
+		if err := s.GetLog(index, &entry); err != nil {
+			return nil, err
+		}
+		if entry.Type == raft.LogCommand {
+			if _, err := command.ParseEntry(entry.Data); err != nil {
+				return nil, fmt.Errorf("entry %d: %w", index, err)
+			}
+		}
+	}
+	s.failed = failed
+	return s, db.Walk(stableKey(nil), func(_, _ []byte) error { return nil })
+}
+
+func (s *store) bounds() (first, last uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.first, s.last
+}
+
+func (s *store) FirstIndex() (uint64, error) {
+	first, _ := s.bounds()
+	return first, nil
+}
+
+func (s *store) LastIndex() (uint64, error) {
+	_, last := s.bounds()
+	return last, nil
+}
+
+// IsMonotonic has Raft clear the log after a snapshot, instead of leaving a gap in it.
+func (s *store) IsMonotonic() bool { return true }
+
+func (s *store) GetLog(index uint64, entry *raft.Log) error {
+	row, err := s.db.Get(logKey(index), nil)
+	if first, last := s.bounds(); index == 0 || index < first || index > last {
+		return raft.ErrLogNotFound
+	}
+	if err != nil {
+		s.failed(err)
+		return err
+	}
+	d := wire.Decode(row)
+	*entry = raft.Log{Index: index, Term: d.U64(), Type: raft.LogType(d.U8()), Extensions: d.Blob(), Data: d.Rest()}
+	return nil
+}
+
+func (s *store) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
+
+func (s *store) StoreLogs(entries []*raft.Log) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	var ops []disk.Op
+	for _, e := range entries {
+		ops = append(ops, disk.Put(logKey(e.Index), wire.Encoder{}.U64(e.Term).U8(uint8(e.Type)).Blob(e.Extensions).Bytes(e.Data)))
+	}
+	first, last := s.bounds()
+	if first == 0 || entries[0].Index > last+1 {
+		first = entries[0].Index
+	}
+	return s.commitBounds(first, entries[len(entries)-1].Index, ops)
+}
+
+// DeleteRange is only ever asked for one end of the log, or all of it.
+func (s *store) DeleteRange(from, through uint64) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	first, last := s.bounds()
+	var ops []disk.Op
+	for index := max(from, first); index <= min(through, last); index++ {
+		ops = append(ops, disk.Delete(logKey(index)))
+	}
+	switch {
+	case from <= first && through >= last:
+		first, last = 0, 0
+	case from <= first:
+		first = max(first, through+1)
+	default:
+		last = min(last, from-1)
+	}
+	err := s.commitBounds(first, last, nil)
+	for chunk := range slices.Chunk(ops, disk.MaxCommitOps) {
+		if err == nil {
+			err = s.commit(chunk...)
+		}
+	}
+	return err
+}
+
+func (s *store) commitBounds(first, last uint64, ops []disk.Op) error {
+	if err := s.commit(append(ops, disk.Put(boundsKey, wire.Encoder{}.U64(first).U64(last)))...); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.first, s.last = first, last
+	return nil
+}
+
+func (s *store) commit(ops ...disk.Op) error {
+	err := s.db.Commit(ops)
+	if err != nil {
+		s.failed(err)
+	}
+	return err
+}
+
+func (s *store) Set(name, value []byte) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.commit(disk.Put(stableKey(name), slices.Clip(value)))
+}
+
+func (s *store) Get(name []byte) ([]byte, error) { return s.db.Find(stableKey(name)) }
+
+func (s *store) SetUint64(name []byte, value uint64) error {
+	return s.Set(name, binary.BigEndian.AppendUint64(nil, value))
+}
+
+func (s *store) GetUint64(name []byte) (uint64, error) {
+	value, err := s.Get(name)
+	d := wire.Decode(value)
+	return d.U64(), err
+}

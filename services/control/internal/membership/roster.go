@@ -1,0 +1,70 @@
+// Package membership decides who belongs: which services are running, from their
+// beats, and which voters control's Raft group should have.
+//
+// The package touches no clock, disk or socket.
+package membership
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+const (
+	// A member that has been silent for AbsentAfter is no longer waited for, and
+	// gets no new ranges.
+	AbsentAfter = 3 * time.Second
+	// A member that has been silent for ExpireAfter is no longer listed.
+	ExpireAfter = 10 * time.Second
+)
+
+// Roster is soft state that every voter keeps, so a new leader has it at once.
+// The zero Roster is empty. It belongs to one goroutine.
+type Roster struct {
+	seen map[uuid.UUID]Sighting
+}
+
+// Sighting is a member's last beat.
+type Sighting struct {
+	rpc.Member
+	At time.Time
+	// unresponsive is set when the member has failed to take a change since.
+	unresponsive bool
+}
+
+// Hear takes a beat.
+func (r *Roster) Hear(member rpc.Member, now time.Time) {
+	if r.seen == nil {
+		r.seen = map[uuid.UUID]Sighting{}
+	}
+	if _, known := r.seen[member.Instance]; !known {
+		maps.DeleteFunc(r.seen, func(_ uuid.UUID, s Sighting) bool { return now.Sub(s.At) > ExpireAfter })
+	}
+	if r.seen[member.Instance] = (Sighting{Member: member, At: now}); member.Leaving {
+		delete(r.seen, member.Instance)
+	}
+}
+
+// Miss notes that a member did not answer. It is not waited for until it beats again.
+func (r *Roster) Miss(instance uuid.UUID) {
+	if s, known := r.seen[instance]; known {
+		s.unresponsive = true
+		r.seen[instance] = s
+	}
+}
+
+// Present lists the members that a catalog change must wait for.
+func (r *Roster) Present(now time.Time) []Sighting {
+	return slices.DeleteFunc(r.Known(now), func(s Sighting) bool { return s.unresponsive || now.Sub(s.At) > AbsentAfter })
+}
+
+// Known lists the members that have not expired, by node and then oldest beat first.
+func (r *Roster) Known(now time.Time) []Sighting {
+	known := slices.SortedFunc(maps.Values(r.seen), func(a, b Sighting) int { return cmp.Or(cmp.Compare(a.Node, b.Node), a.At.Compare(b.At)) })
+	return slices.DeleteFunc(known, func(s Sighting) bool { return now.Sub(s.At) > ExpireAfter })
+}

@@ -1,0 +1,143 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/control/internal/command"
+	"github.com/whitewater-go/whitewater/services/control/internal/consensus"
+	"github.com/whitewater-go/whitewater/services/control/internal/membership"
+	"github.com/whitewater-go/whitewater/services/control/internal/placement"
+)
+
+const (
+	// pageRows from each table keep a Delta well inside a bus message.
+	pageRows = 512
+	// pushTimeout bounds the wait for one mirror to take a change.
+	pushTimeout = 750 * time.Millisecond
+	// groupInterval is how often the leader looks for a voter that was wiped.
+	groupInterval = time.Second
+)
+
+// leader is a Voter during one term of leadership.
+type leader struct {
+	*Voter
+	term consensus.Term
+}
+
+func (l leader) run(ctx context.Context) {
+	for l.term.Catalog().Riverbed == uuid.Nil {
+		if _, err := l.term.Propose(command.Entry{Found: new(uuid.New())}); err != nil && !node.Sleep(ctx, foundingPause) {
+			return
+		}
+	}
+	err := errors.Join(rpc.Execute.Serve(ctx, l.Bus, l.execute), rpc.Sync.Serve(ctx, l.Bus, l.sync), rpc.Register.Serve(ctx, l.Bus, l.register))
+	if err != nil {
+		l.Log.Error("cannot answer the bus", "error", err)
+		return
+	}
+	l.Log.Info("leading control")
+	for {
+		if !l.mendGroup(ctx) && !node.Sleep(ctx, groupInterval) {
+			return
+		}
+	}
+}
+
+// mendGroup takes one step, and reports whether it changed anything.
+func (l leader) mendGroup(ctx context.Context) bool {
+	committed := l.term.Committed()
+	action, server := membership.NextChange(l.term.Servers(), l.reports(ctx), committed)
+	if action == membership.Keep || l.term.Change(action, server) != nil {
+		return false
+	}
+	l.Log.Info("changed the control voters", "change", action, "voter", server)
+	return true
+}
+
+func (l leader) sync(_ context.Context, request rpc.SyncRequest) (catalog.Delta, error) {
+	// The member is listed before the read, so no change can fall between the
+	// answer and the first push.
+	l.hear(request.Member)
+	state, err := l.term.Read()
+	if request.Has.Riverbed != state.Riverbed {
+		request.Has.Change = 0
+	}
+	return state.Delta(request.Has.Change, pageRows), err
+}
+
+func (l leader) register(ctx context.Context, r catalog.Registration) (rpc.Nothing, error) {
+	holder, _ := l.term.Catalog().Nodes.Named(r.Name)
+	if holder.ID != r.Store && holder.Addr != r.Addr && l.isLive(holder.ID) {
+		return rpc.Nothing{}, api.Errorf(api.NotAllowed, "another storage node named %s is running at %s", r.Name, holder.Addr).
+			WithRemedy("give each node its own name")
+	}
+	_, err := l.commit(ctx, command.Entry{Register: &command.Registration{Registration: r, Now: time.Now().UnixNano()}})
+	return rpc.Nothing{}, err
+}
+
+func (l leader) isLive(store catalog.StoreID) bool {
+	return store != uuid.Nil && slices.ContainsFunc(l.present(), func(s membership.Sighting) bool { return s.Store == store })
+}
+
+func (l leader) execute(ctx context.Context, s rpc.Statement) (rpc.Executed, error) {
+	key := command.Key{RequestID: s.RequestID, Position: s.Position}
+	outcome, err := l.commit(ctx, command.Entry{Statement: &command.Statement{Key: key, Proposal: l.propose(s.Command)}})
+	if err != nil {
+		return rpc.Executed{}, err
+	}
+	if outcome.Refusal != nil {
+		return rpc.Executed{}, outcome.Refusal.WithContext("Control Plane rejected command")
+	}
+	// A retry comes through here again, so an unfinished fence is never skipped.
+	if fence := outcome.Effect.Fence; fence != nil {
+		if err := l.router.Fence(ctx, *fence); err != nil {
+			return rpc.Executed{}, api.Errorf(api.ControlUnavailable, "the change is in the catalog, but storage has not confirmed it: %s", api.AsError(err).Cause).
+				WithRemedy("bring back the storage nodes, then send the same request again")
+		}
+	}
+	return rpc.Executed{Revision: outcome.Revision, Result: outcome.Effect.Result}, nil
+}
+
+// propose settles what the state machine must not decide for itself.
+func (l leader) propose(c api.Tagged) catalog.Proposal {
+	p := catalog.Proposal{Command: c, Now: time.Now().UnixNano(), Seed: uuid.New()}
+	if _, creates := c.Command.(api.CreateFeed); creates {
+		var candidates []placement.Candidate
+		for row := range l.term.Catalog().Nodes.All() {
+			candidates = append(candidates, placement.Candidate{Store: row.ID, Live: l.isLive(row.ID)})
+		}
+		p.Placement = placement.NewFeed(p.Seed, l.RangesPerFeed, candidates)
+	}
+	return p
+}
+
+// commit returns once the entry is applied and every present mirror has it.
+func (l leader) commit(ctx context.Context, entry command.Entry) (command.Outcome, error) {
+	applied, err := l.term.Propose(entry)
+	if err != nil {
+		return command.Outcome{}, err
+	}
+	update := rpc.Update{After: applied.Before, Delta: applied.After.Delta(applied.Before, pageRows)}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushTimeout)
+	defer cancel()
+	var pushing sync.WaitGroup
+	for _, member := range l.present() {
+		pushing.Go(func() {
+			if _, err := rpc.Advance.For(member.Instance.String()).Call(ctx, l.Bus, update); err != nil {
+				l.miss(member.Member)
+			}
+		})
+	}
+	pushing.Wait()
+	return applied.Outcome, nil
+}
