@@ -83,9 +83,8 @@ func ParseChecked(data []byte) (Batch, error) {
 // every reader can decode, each listed under its key's window. It does not look
 // at payloads.
 func (b Batch) Vet() error {
-	var eventTime api.Nanos
 	for i := range b.Len() {
-		record, err := decodeRecord(b.Body(i), &eventTime)
+		record, err := decodeRecord(b.Body(i))
 		if err == nil {
 			err = Check(record.Content)
 		}

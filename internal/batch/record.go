@@ -84,9 +84,9 @@ func (r Record) appendTo(e wire.Encoder) wire.Encoder {
 	return e.Bytes(r.Payload)
 }
 
-// decodeRecord reads a body. The record's bytes are the body's own, and its
-// event time lives in *eventTime so that reading one allocates nothing.
-func decodeRecord(body []byte, eventTime *api.Nanos) (r Record, err error) {
+// decodeRecord reads all of a body but its event time, whose pointer would cost
+// an allocation. The record's bytes are the body's own.
+func decodeRecord(body []byte) (r Record, err error) {
 	d := wire.Decode(body)
 	flags := d.U8()
 	if flags&^(hasRequestID|hasEventTime) != 0 {
@@ -96,8 +96,7 @@ func decodeRecord(body []byte, eventTime *api.Nanos) (r Record, err error) {
 		r.RequestID = d.UUID()
 	}
 	if flags&hasEventTime != 0 {
-		*eventTime = api.Nanos(d.U64())
-		r.EventTime = eventTime
+		d.U64()
 	}
 	r.Key = d.Blob()
 	if n := d.Count(2); n > api.MaxMetadataEntries {

@@ -41,24 +41,37 @@ func (s Stamped) Slice(from, to int) Stamped {
 	return s
 }
 
-// Record decodes record i, leaving its Cursor and Source to the caller. Its
-// bytes are the batch's own. Only batches that were built here or have passed
-// Vet are ever committed, so decoding cannot fail.
-func (s Stamped) Record(i int) api.Record {
-	ingestTime := api.Nanos(s.Position(i).Stamp)
-	eventTime := ingestTime
-	sent, _ := decodeRecord(s.Body(i), &eventTime)
+// EventTime is record i's event time, which defaults to its ingest time.
+func (s Stamped) EventTime(i int) api.Nanos {
+	d := wire.Decode(s.Body(i))
+	flags := d.U8()
+	if flags&hasEventTime == 0 {
+		return api.Nanos(s.Position(i).Stamp)
+	}
+	if flags&hasRequestID != 0 {
+		d.UUID()
+	}
+	return api.Nanos(d.U64())
+}
+
+// Record decodes record i of the source's Feed. Its bytes are the batch's own.
+// Only batches that were built here or have passed Vet are ever committed, so
+// decoding cannot fail.
+func (s Stamped) Record(i int, source api.Source) api.Record {
+	sent, _ := decodeRecord(s.Body(i))
 	sequence := s.Base + uint64(s.Step(i))
 	id := sent.RequestID
 	if id == uuid.Nil {
 		id = MessageID(s.Producer, order.Offset(sequence))
 	}
 	return api.Record{
+		Cursor:     s.Position(i).Cursor(source.FeedID),
+		Source:     source,
 		MessageID:  id,
 		ProducerID: s.Producer,
 		Sequence:   sequence,
-		EventTime:  eventTime,
-		IngestTime: ingestTime,
+		EventTime:  s.EventTime(i),
+		IngestTime: api.Nanos(s.Position(i).Stamp),
 		Key:        sent.Key,
 		Payload:    sent.Payload,
 		Metadata:   sent.Metadata,

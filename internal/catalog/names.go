@@ -1,8 +1,11 @@
 package catalog
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
+
+	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -23,6 +26,16 @@ func (s State) Domain(name string) (Domain, error) { return find(s.Domains, "Dom
 
 // Feed finds an active Feed, or says that there is none.
 func (s State) Feed(name string) (Feed, error) { return find(s.Feeds, "Feed", name) }
+
+// FeedByID finds an active Feed whatever its name is now, or says that there is none.
+func (s State) FeedByID(id uuid.UUID) (Feed, error) {
+	feed, ok := s.Feeds.Get(id)
+	if !ok || feed.Dropped {
+		return feed, api.Errorf(api.NotFound, "resource not found: Feed %s has been dropped", cmp.Or(feed.Name, id.String())).
+			WithRemedy("see what there is with SHOW FEEDS")
+	}
+	return feed, nil
+}
 
 // Writer finds an active Writer, or says that there is none.
 func (s State) Writer(name string) (Writer, error) { return find(s.Writers, "Writer", name) }

@@ -16,7 +16,8 @@ type Row interface{ meta() Meta }
 // Table is an immutable set of rows, indexed so that no command costs more as
 // the catalog grows. The zero Table is empty.
 type Table[R Row] struct {
-	index *iradix.Tree[*R]
+	index  *iradix.Tree[*R]
+	active int
 }
 
 // One tree holds all four indexes, each under its own first byte. Dropped rows
@@ -43,6 +44,9 @@ func keysOf(m Meta) [][]byte {
 	}
 	return keys
 }
+
+// Len counts the active rows.
+func (t Table[R]) Len() int { return t.active }
 
 // Get finds a row by id, even a dropped one.
 func (t Table[R]) Get(id uuid.UUID) (R, bool) { return t.get(idKey(id)) }
@@ -96,6 +100,7 @@ func (t Table[R]) with(rows ...R) Table[R] {
 	txn := t.index.Txn()
 	for _, row := range rows {
 		if old, ok := txn.Get(idKey(row.meta().ID)); ok {
+			t.active -= activeCount(*old)
 			for _, key := range keysOf((*old).meta()) {
 				// A mirror may meet a name's new holder before its old one's tombstone.
 				if holder, _ := txn.Get(key); holder == old {
@@ -103,11 +108,20 @@ func (t Table[R]) with(rows ...R) Table[R] {
 				}
 			}
 		}
+		t.active += activeCount(row)
 		for _, key := range keysOf(row.meta()) {
 			txn.Insert(key, &row)
 		}
 	}
-	return Table[R]{index: txn.Commit()}
+	t.index = txn.Commit()
+	return t
+}
+
+func activeCount(row Row) int {
+	if row.meta().Dropped {
+		return 0
+	}
+	return 1
 }
 
 func first[R Row](rows iter.Seq[R]) (row R, ok bool) {

@@ -24,6 +24,17 @@ type Horizon struct {
 	heads  []rpc.Head
 }
 
+// HasAfter reports whether a read from the position might find a record.
+func (h Horizon) HasAfter(p order.Position) bool {
+	return slices.ContainsFunc(h.heads, func(head rpc.Head) bool { return h.reaches(head, p) })
+}
+
+// reaches is HasAfter for one range. Only another range can have a second record
+// with the position's very stamp.
+func (h Horizon) reaches(head rpc.Head, p order.Position) bool {
+	return head.Last > p.Stamp || head.Last == p.Stamp && head.Last > 0 && len(h.heads) > 1
+}
+
 // Horizon covers every record that was acknowledged before the call.
 func (r *Router) Horizon(ctx context.Context, feed uuid.UUID) (Horizon, error) {
 	ranges, err := r.rangesOf(feed)

@@ -34,10 +34,11 @@ func (h *hunt) moveOn(ctx context.Context, failure error) error {
 	if _, silent := errors.AsType[*rpc.UnreachableError](failure); !silent || h.reason == nil {
 		h.reason = failure
 	}
-	rng, ok := h.router.catalog().Ranges.Get(h.rng.ID)
-	if !ok || rng.Dropped {
-		return h.router.dropped(h.rng.Parent)
+	state := h.router.catalog()
+	if _, err := state.FeedByID(h.rng.Parent); err != nil {
+		return err
 	}
+	rng, _ := state.Ranges.Get(h.rng.ID)
 	h.store = nextStore(rng.Stores, h.store, failure)
 	if time.Since(h.began) > patience || !node.Sleep(ctx, h.pause) {
 		return h.giveUp()

@@ -27,7 +27,7 @@ func (r *Router) Read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.S
 	return func(yield func(batch.Stamped, error) bool) {
 		var scans []*rangeScan
 		for i, rng := range h.ranges {
-			if order.EndOf(h.heads[i].Last).After(q.After) && h.heads[i].Last > 0 {
+			if h.reaches(h.heads[i], q.After) {
 				scans = append(scans, &rangeScan{router: r, rng: rng, scan: rpc.Scan{
 					Range: rng.ID, Index: h.heads[i].Index, After: q.After, Through: h.Through, Limit: q.Limit, Tail: q.Tail,
 				}})

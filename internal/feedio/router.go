@@ -17,7 +17,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/mesh"
 	"github.com/whitewater-go/whitewater/internal/rpc"
-	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 const (
@@ -57,16 +56,9 @@ func NewRouter(ctx context.Context, identity *mesh.Identity, current func() cata
 }
 
 func (r *Router) rangesOf(feed uuid.UUID) ([]catalog.Range, error) {
-	ranges := r.catalog().RangesOf(feed)
-	if len(ranges) == 0 {
-		return nil, r.dropped(feed)
-	}
-	return ranges, nil
-}
-
-func (r *Router) dropped(id uuid.UUID) *api.Error {
-	feed, _ := r.catalog().Feeds.Get(id)
-	return api.Errorf(api.NotFound, "resource not found: Feed %s has been dropped", feed.Name).WithRemedy("see what there is with SHOW FEEDS")
+	state := r.catalog()
+	_, err := state.FeedByID(feed)
+	return state.RangesOf(feed), err
 }
 
 // owner is the store that last served the range.

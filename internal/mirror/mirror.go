@@ -111,3 +111,8 @@ func (m *Mirror) install(state catalog.State) {
 	}
 	m.current.Store(&copied{state: state, syncedAt: time.Now()})
 }
+
+// Feed resolves a Feed's name.
+func (m *Mirror) Feed(ctx context.Context, name string) (catalog.Feed, error) {
+	return Resolve(ctx, m, func(state catalog.State) (catalog.Feed, error) { return state.Feed(name) })
+}

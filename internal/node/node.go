@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"syscall"
 	"time"
 
@@ -45,6 +46,16 @@ func Listen(addr, purpose string) (net.Listener, error) {
 		return nil, fmt.Errorf("listening for %s: %w", purpose, err)
 	}
 	return listener, nil
+}
+
+// Dialable turns an address to listen on into one to dial, by putting the
+// machine's name in place of "every interface".
+func Dialable(listen string) string {
+	host, port, err := net.SplitHostPort(listen)
+	if name, nameErr := os.Hostname(); err == nil && nameErr == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		return net.JoinHostPort(name, port)
+	}
+	return listen
 }
 
 // Sleep waits for d, and reports false if ctx ended first.

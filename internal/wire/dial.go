@@ -10,7 +10,7 @@ import (
 // the response's headers arrive, and the response's body is the receiving half.
 // Closing that body, or ending the request's context, closes both halves.
 func Dial(transport http.RoundTripper, request *http.Request, out *Outbox) (*http.Response, error) {
-	request.Body = out
+	request.Body, request.GetBody, request.ContentLength = out, nil, -1
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return nil, err

@@ -50,7 +50,7 @@ type Config struct {
 // again as a new member.
 func Run(ctx context.Context, cfg Config) error {
 	cfg.Log = cfg.Log.With("service", "storage")
-	cfg.Advertise = cmp.Or(cfg.Advertise, cfg.Listen)
+	cfg.Advertise = cmp.Or(cfg.Advertise, node.Dialable(cfg.Listen))
 	cfg.MinFreeBytes = cmp.Or(cfg.MinFreeBytes, DefaultMinFreeBytes)
 	cfg.ScrubInterval = cmp.Or(cfg.ScrubInterval, DefaultScrubInterval)
 	if cfg.WallClock == nil {

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whitewater-go/whitewater/internal/devcluster"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+func devCommand() *cobra.Command {
+	var cfg devcluster.Config
+	cmd := &cobra.Command{
+		Use:   "dev",
+		Short: "Start a three-node Riverbed on loopback",
+		Example: `  whitewater dev
+  whitewater dev --node 2    # one of the three, as a process that can be killed`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if level := cmd.Flag("log-level"); !level.Changed {
+				_ = level.Value.Set("warn") // any text is a valid value
+			}
+			if cfg.Log, err = logger(cmd); err != nil {
+				return err
+			}
+			if cmd.Flag("node").Changed && cfg.Only == 0 {
+				return errors.New("there is no node 0; choose 1, 2 or 3")
+			}
+			if cfg.Only != 0 {
+				cmd.PrintErrf("Starting node %d. A new Riverbed waits for all three nodes, and an existing one for two.\n", cfg.Only)
+			}
+			cfg.Ready = func() { greet(cmd.OutOrStdout(), cfg) }
+			return devcluster.Run(cmd.Context(), cfg)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&cfg.Dir, "dir", "whitewater-data", "where to keep data; node N uses node-N inside it")
+	flags.IntVar(&cfg.Port, "port", api.DevelopmentPort, "the first gateway's port; the others take the next two, and the rest lie 10 to 99 above it")
+	flags.IntVar(&cfg.Only, "node", 0, "run only this node: 1, 2 or 3")
+	flags.StringVar(&cfg.AdminKey, "admin-api-key", "", "a bootstrap key to use in place of the development key")
+	return cmd
+}
+
+func greet(w io.Writer, cfg devcluster.Config) {
+	endpoints := cfg.Endpoints()
+	key, setUp := api.DevelopmentKey, ""
+	if cfg.Port != api.DevelopmentPort {
+		setUp += "  export WHITEWATER_ENDPOINTS=" + strings.Join(endpoints, ",") + "\n"
+	}
+	if cfg.AdminKey != "" && cfg.AdminKey != key {
+		key, setUp = "the one that you set", setUp+"  export WHITEWATER_API_KEY=<that key>\n"
+	}
+	_, _ = fmt.Fprintf(w, `Whitewater is ready. Ctrl-C stops it, and its data is kept.
+
+  Gateways  %s
+  API key   %s
+  Data      %s
+
+Try this in another terminal (from a checkout, wwctl is "go run ./cmd/wwctl"):
+
+%s  wwctl -e 'CREATE DOMAIN shop; CREATE FEED shop.orders'
+  wwctl write --feed shop.orders --key order-1 --payload '{"total":42}'
+  wwctl read --feed shop.orders --payload-only
+`, strings.Join(endpoints, "  "), key, cfg.Dir, setUp)
+}

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/services/gateway"
+)
+
+func gatewayCommand() *cobra.Command {
+	var cfg gateway.Config
+	cmd := serviceCommand(&cobra.Command{
+		Use:     "gateway",
+		Short:   "Run a gateway: the public API",
+		Example: "  WHITEWATER_ADMIN_API_KEY=... whitewater gateway --control-nodes a=10.0.0.1:7100,b=10.0.0.2:7100,c=10.0.0.3:7100",
+	}, func(cmd *cobra.Command, shared node.Config) error {
+		cfg.Config = shared
+		return gateway.Run(cmd.Context(), cfg)
+	})
+	flags := cmd.Flags()
+	flags.StringVar(&cfg.Listen, "bind-addr", ":7070", "the address to listen on")
+	flags.StringVar(&cfg.AdminKey, "admin-api-key", "", "the bootstrap key, of at least 24 characters, which may do everything")
+	flags.Int64Var(&cfg.MemoryBytes, "request-memory-bytes", gateway.DefaultMemoryBytes, "the memory that requests in progress may hold; past it they get 503")
+	flags.DurationVar(&cfg.MaxCatalogAge, "max-catalog-age", gateway.DefaultMaxCatalogAge, "how long appends and reads go on while control is down")
+	return cmd
+}

@@ -1,0 +1,9 @@
+// Command wwctl writes to, reads from and administers a Riverbed.
+package main
+
+import (
+	"github.com/whitewater-go/whitewater/internal/cli"
+	"github.com/whitewater-go/whitewater/internal/program"
+)
+
+func main() { program.Main(cli.Wwctl()) }

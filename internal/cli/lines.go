@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+)
+
+// sharedKey keeps lines that are given no key in order.
+const sharedKey = "lines"
+
+// interruptPatience is how long lines already read may take to be written after Ctrl-C.
+const interruptPatience = 5 * time.Second
+
+func (f *writeFlags) writeLines(cmd *cobra.Command, c *client.Client, asJSON bool) error {
+	content, err := f.content(cmd)
+	if err = errors.Join(err, f.check()); err != nil {
+		return err
+	}
+	template := client.Message{Key: content.Key, Metadata: content.Metadata}
+	if len(template.Key) == 0 {
+		template.Key = []byte(sharedKey)
+	}
+	if content.EventTime != nil {
+		template.EventTime = content.EventTime.Time()
+	}
+	producer, err := c.NewProducer(cmd.Context(), client.ProducerConfig{Feed: f.feed})
+	if err != nil {
+		return err
+	}
+	defer producer.Close()
+
+	// A read of standard input cannot be interrupted, so it has its own goroutine.
+	sent := make(chan error, 1)
+	go func() { sent <- f.sendLines(cmd.Context(), cmd.InOrStdin(), producer, template) }()
+	select {
+	case err = <-sent:
+	case <-cmd.Context().Done():
+		err = errors.New("interrupted")
+	}
+	flushing, cancel := context.WithCancel(context.WithoutCancel(cmd.Context()))
+	defer cancel()
+	defer context.AfterFunc(cmd.Context(), func() { time.AfterFunc(interruptPatience, cancel) })()
+	acknowledged, flushErr := producer.Flush(flushing)
+	written := acknowledged + 1
+	switch {
+	case flushErr != nil:
+		return fmt.Errorf("%w\nThe first %d records were written, and the next %d may have been", flushErr, written, producer.LastSentOffset()-acknowledged)
+	case err != nil:
+		return fmt.Errorf("%w\nThe %d records before that were written, and none after", err, written)
+	case asJSON:
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "{\"records\":%d}\n", written)
+		return err
+	}
+	cmd.PrintErrf("wrote %d records to %s\n", written, f.feed)
+	return nil
+}
+
+func (f *writeFlags) sendLines(ctx context.Context, in io.Reader, producer *client.Producer, template client.Message) error {
+	lines := bufio.NewScanner(asText(in))
+	lines.Buffer(make([]byte, 256<<10), api.MaxRecordBytes)
+	number := 1
+	for ; lines.Scan(); number++ {
+		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
+			continue
+		}
+		message, err := f.message(lines.Bytes(), template)
+		if err == nil {
+			_, err = producer.Send(ctx, message)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("line %d is over the limit of %d bytes for one record", number, api.MaxRecordBytes)
+	}
+	return lines.Err()
+}

@@ -1,0 +1,45 @@
+// Package program is the main function that every Whitewater command shares.
+package program
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"github.com/spf13/cobra"
+)
+
+// Main runs a command with a context that the first interrupt ends, and exits. A
+// second interrupt kills the process.
+func Main(root *cobra.Command) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	os.Exit(Run(ctx, root))
+}
+
+// Run runs a command, reports its error, and returns the exit status.
+func Run(ctx context.Context, root *cobra.Command) int {
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	if err := root.ExecuteContext(ctx); err != nil {
+		root.PrintErrf("%s: %s\n", root.Name(), Printable(err.Error()))
+		return 1
+	}
+	return 0
+}
+
+// Printable keeps text that may come from users from steering a terminal.
+func Printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}

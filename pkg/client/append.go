@@ -1,0 +1,55 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+var (
+	appendRoute     = route[api.WriterAppend, api.AppendResult]{method: http.MethodPost, path: api.RouteWriterAppend, writes: true}
+	batchRoute      = route[api.WriterBatch, api.BatchResult]{method: http.MethodPost, path: api.RouteWriterBatch, writes: true}
+	feedAppendRoute = route[api.FeedAppend, api.AppendResult]{method: http.MethodPost, path: api.RouteFeedAppend, writes: true}
+)
+
+// Append writes one record through a Writer's session, and returns once it is
+// synced on two of three replicas.
+//
+// A zero RequestID is filled in. Set it yourself to be able to settle an
+// api.Unknown outcome by calling again.
+func (c *Client) Append(ctx context.Context, record api.WriterAppend) (api.AppendResult, error) {
+	fill(&record.RequestID)
+	return appendRoute.call(ctx, c, record)
+}
+
+// AppendBatch is Append for up to api.MaxBatchRecords, in order. It is not atomic:
+// records ahead of one that is refused stay written.
+func (c *Client) AppendBatch(ctx context.Context, records []api.WriterAppend) (api.BatchResult, error) {
+	records = slices.Clone(records)
+	for i := range records {
+		fill(&records[i].RequestID)
+	}
+	return batchRoute.call(ctx, c, api.WriterBatch{Records: records})
+}
+
+// AppendToFeed is Append without a Writer. A zero WriterSessionID makes the record
+// a session of its own, which needs no Sequence.
+func (c *Client) AppendToFeed(ctx context.Context, record api.FeedAppend) (api.AppendResult, error) {
+	fill(&record.RequestID)
+	if record.WriterSessionID == uuid.Nil {
+		// Derived, so that a call repeated with the same RequestID is the same record.
+		record.WriterSessionID = uuid.NewSHA1(record.RequestID, nil)
+		record.WriterEpoch, record.Sequence = max(record.WriterEpoch, 1), max(record.Sequence, 1)
+	}
+	return feedAppendRoute.call(ctx, c, record)
+}
+
+func fill(id *uuid.UUID) {
+	if *id == uuid.Nil {
+		*id = uuid.New()
+	}
+}

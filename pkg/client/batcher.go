@@ -1,0 +1,94 @@
+package client
+
+import (
+	"math"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// eagerFlights may be under way before a Message waits for its batch to fill. So
+// an idle Producer adds no delay, and a busy one batches all that arrives during
+// a round trip.
+const eagerFlights = 2
+
+// batcher decides how Messages become batches, and when those leave. It touches
+// no clock or socket.
+type batcher struct {
+	batchBytes int
+
+	open    *flight
+	builder batch.Builder
+	// inOpen marks the key windows that the open batch has used.
+	inOpen [order.Windows]bool
+	// previous is the last offset given to each key window in this session.
+	previous [order.Windows]order.Offset
+	lastSize int
+
+	// sealed batches await acknowledgement, oldest first.
+	sealed      []*flight
+	last, acked order.Offset
+}
+
+// restart begins a session, with nothing pending, after an offset.
+func (b *batcher) restart(after order.Offset) {
+	b.last, b.acked = after, after
+	for w := range b.previous {
+		b.previous[w] = order.NoOffset
+	}
+}
+
+func (b *batcher) idle() bool { return b.open == nil && len(b.sealed) == 0 }
+
+// add puts a record in the open batch, and returns that batch and its index there.
+func (b *batcher) add(content api.Content, offset order.Offset, size int) (*flight, int) {
+	if b.open != nil && (b.builder.Size()+size > b.batchBytes || b.builder.Len() == batch.MaxRecords || offset-b.open.send.Base > math.MaxUint32) {
+		b.seal()
+	}
+	if b.open == nil {
+		b.open = &flight{send: stream.Send{Base: offset, Follows: b.last}, done: make(chan struct{})}
+		b.builder.Grow(max(size, min(b.lastSize+size, b.batchBytes)))
+	}
+	window := b.builder.Add(batch.Record{Content: content}, uint32(offset-b.open.send.Base))
+	if !b.inOpen[window] && b.previous[window] != order.NoOffset {
+		b.open.send.Previous = append(b.open.send.Previous, stream.Mark{Window: window, Offset: b.previous[window]})
+	}
+	b.inOpen[window], b.previous[window], b.last = true, offset, offset
+	b.open.last = offset
+	return b.open, b.builder.Len() - 1
+}
+
+func (b *batcher) seal() {
+	b.lastSize = b.builder.Size()
+	b.open.send.Batch, b.open.send.Acked = b.builder.Finish(), b.acked
+	b.sealed, b.open, b.inOpen = append(b.sealed, b.open), nil, [order.Windows]bool{}
+}
+
+// sealIfDue stops the open batch waiting when there is little to wait behind.
+func (b *batcher) sealIfDue() {
+	if b.open != nil && len(b.sealed) < eagerFlights {
+		b.seal()
+	}
+}
+
+// acknowledge removes the oldest batch, or returns nil if the offset is not its last.
+func (b *batcher) acknowledge(through order.Offset) *flight {
+	if len(b.sealed) == 0 || b.sealed[0].last != through {
+		return nil
+	}
+	oldest := b.sealed[0]
+	b.sealed[0], b.sealed, b.acked = nil, b.sealed[1:], through
+	return oldest
+}
+
+// abandon removes and returns all that is pending.
+func (b *batcher) abandon() []*flight {
+	if b.open != nil {
+		b.seal()
+	}
+	pending := b.sealed
+	b.sealed = nil
+	return pending
+}

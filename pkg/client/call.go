@@ -1,0 +1,119 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	fastjson "github.com/segmentio/encoding/json"
+
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+const (
+	// attemptTimeout outlasts the longest long poll.
+	attemptTimeout = time.Minute
+	// maxResponseBytes holds the largest page as JSON.
+	maxResponseBytes = 256 << 20
+	maxRefusalBytes  = 64 << 10
+)
+
+// route is one JSON route of the API.
+type route[Request, Response any] struct {
+	method, path string
+	// writes says that the route changes something, so that a lost answer leaves
+	// its outcome unknown.
+	writes bool
+}
+
+// none is the Request of a route that takes no body.
+type none struct{}
+
+// call repeats the request until it is answered for good.
+func (r route[Request, Response]) call(ctx context.Context, c *Client, request Request) (response Response, err error) {
+	var body []byte
+	if r.method == http.MethodPost {
+		if body, err = fastjson.Marshal(request); err != nil {
+			return response, fmt.Errorf("encoding a request for %s: %w", r.path, err)
+		}
+	}
+	for retry := newRetrier(c.retryFor, r.writes); ; {
+		if response, err = r.attempt(ctx, c, body); err == nil {
+			return response, nil
+		}
+		if err := retry.after(ctx, err); err != nil {
+			return response, err
+		}
+	}
+}
+
+func (r route[Request, Response]) attempt(ctx context.Context, c *Client, body []byte) (response Response, err error) {
+	attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	g := c.gateways.next()
+	answer, err := c.exchange(attempt, g, r.method, r.path, body, nil)
+	if err != nil {
+		return response, err
+	}
+	defer answer.Close()
+	text, err := io.ReadAll(io.LimitReader(answer, maxResponseBytes))
+	if err == nil {
+		err = fastjson.Unmarshal(text, &response)
+	}
+	if err != nil {
+		return response, c.noAnswer(ctx, g, err)
+	}
+	return response, nil
+}
+
+// exchange sends one request, with either a body or a stream of frames, and returns
+// the body of a successful response.
+func (c *Client) exchange(ctx context.Context, g *gateway, method, path string, body []byte, frames *wire.Outbox) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, method, g.url+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, api.Errorf(api.InvalidRequest, "making a request: %v", err)
+	}
+	request.Header.Set("Content-Type", api.MediaJSON)
+	if c.key != "" {
+		request.Header.Set("Authorization", "Bearer "+c.key)
+	}
+	var response *http.Response
+	if frames == nil {
+		response, err = c.transport.RoundTrip(request)
+	} else {
+		request.Header.Set("Content-Type", api.MediaStream)
+		response, err = wire.Dial(c.transport, request, frames)
+	}
+	if err != nil {
+		return nil, c.noAnswer(ctx, g, err)
+	}
+	if response.StatusCode != http.StatusOK {
+		defer response.Body.Close()
+		return nil, refusalOf(response)
+	}
+	return response.Body, nil
+}
+
+// refusalOf reads an error response, which may be a proxy's and say little.
+func refusalOf(response *http.Response) *api.Error {
+	text, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusalBytes))
+	refusal := &api.Error{}
+	if json.Unmarshal(text, refusal) != nil || refusal.Cause == "" {
+		refusal.Cause = fmt.Sprintf("%s: %.200q", response.Status, text)
+	}
+	code := api.InvalidRequest
+	switch status := response.StatusCode; {
+	case status == http.StatusTooManyRequests:
+		code = api.Overloaded
+	case status >= http.StatusInternalServerError:
+		code = api.Internal
+	}
+	refusal.Code, refusal.Outcome = cmp.Or(refusal.Code, code), cmp.Or(refusal.Outcome, code.Outcome())
+	return refusal
+}

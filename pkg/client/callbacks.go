@@ -1,0 +1,81 @@
+package client
+
+import (
+	"reflect"
+	"runtime"
+
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// finish gives a batch its fate, and queues its callbacks.
+func (p *Producer) finish(f *flight, receipts []stream.Receipt, err error) {
+	f.finish(p.session, receipts, err)
+	if len(f.callbacks) == 0 && len(p.finished) == 0 {
+		p.settle(f)
+	} else {
+		p.finished = append(p.finished, f)
+	}
+	p.notify()
+}
+
+func (p *Producer) settle(f *flight) {
+	if p.used -= f.cost; f.err == nil {
+		p.settled = f.last
+	}
+}
+
+// replaying reports whether the callbacks of replayed Messages are still to come.
+// Their offsets count as settled from the start.
+func (p *Producer) replaying() bool {
+	return len(p.finished) > 0 && p.finished[0].last <= p.resumeAfter
+}
+
+// callBack runs callbacks until the Producer has ended and none is left.
+func (p *Producer) callBack() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for len(p.finished) > 0 || p.failure == nil {
+		if len(p.finished) == 0 {
+			p.sleep(nil)
+			continue
+		}
+		f := p.finished[0]
+		p.mu.Unlock()
+		runCallbacks(f)
+		p.mu.Lock()
+		p.finished[0], p.finished = nil, p.finished[1:]
+		p.settle(f)
+		p.notify()
+	}
+}
+
+func runCallbacks(f *flight) {
+	for _, c := range f.callbacks {
+		c.call(f.result(c.index, c.offset))
+	}
+}
+
+var errBlockedCallback = api.Errorf(api.BlockedCallback, "a Message's OnDone made a call that would wait for OnDone to return").
+	WithRemedy("use TrySend or FlushAsync there, or hand the work to another goroutine")
+
+var callbackFrame = runtime.FuncForPC(reflect.ValueOf(runCallbacks).Pointer()).Name()
+
+// inCallback reports whether the caller is inside any Producer's OnDone. The stack
+// is the only witness that a callback cannot leave behind, as it could a context.
+// It is consulted only on the way to waiting.
+func inCallback() bool {
+	var callers [64]uintptr
+	for skip := 2; ; skip += len(callers) {
+		n := runtime.Callers(skip, callers[:])
+		for frames, more := runtime.CallersFrames(callers[:n]), n > 0; more; {
+			var frame runtime.Frame
+			if frame, more = frames.Next(); frame.Function == callbackFrame {
+				return true
+			}
+		}
+		if n < len(callers) {
+			return false
+		}
+	}
+}

@@ -1,0 +1,115 @@
+// Package client is the Go SDK for Whitewater.
+//
+//	c, err := client.New(client.FromEnv())
+//	...
+//	p, err := c.NewProducer(ctx, client.ProducerConfig{Feed: "shop.orders"})
+//	...
+//	_, err = p.Send(ctx, client.Message{Key: []byte("order-1"), Payload: []byte("paid")})
+//	_, err = p.Flush(ctx)
+//
+// Every call goes to the next gateway in turn, and is repeated on the others while
+// the Riverbed cannot serve it. That is always safe: a retry never makes a second
+// record or runs a statement twice.
+//
+// Failures are *api.Error values, which errors.Is matches against an api.Code and
+// against one of three outcomes: api.Refused, api.TryAgain or api.Unknown.
+package client
+
+import (
+	"cmp"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// DefaultRetryFor is how long a call is repeated unless Config says otherwise.
+const DefaultRetryFor = 30 * time.Second
+
+// Config says which Riverbed to use. The zero Config is the one that
+// `whitewater dev` starts.
+type Config struct {
+	// Endpoints are gateways, as URLs or host:port.
+	Endpoints []string
+	// APIKey defaults to the development key if every endpoint is on loopback.
+	APIKey string
+	// RetryFor bounds the repeating of one call. A negative value means one attempt.
+	RetryFor time.Duration
+	// TLS configures https endpoints. Nil uses the system's authorities.
+	TLS *tls.Config
+	// Transport replaces the client's own, which speaks HTTP/2. A Producer needs
+	// one that does.
+	Transport http.RoundTripper
+}
+
+// FromEnv reads WHITEWATER_ENDPOINTS, or else WHITEWATER_ENDPOINT, and WHITEWATER_API_KEY.
+func FromEnv() Config {
+	return Config{
+		Endpoints: SplitEndpoints(cmp.Or(os.Getenv("WHITEWATER_ENDPOINTS"), os.Getenv("WHITEWATER_ENDPOINT"))),
+		APIKey:    os.Getenv("WHITEWATER_API_KEY"),
+	}
+}
+
+// SplitEndpoints cuts a list at commas, semicolons and white space.
+func SplitEndpoints(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+}
+
+// Client talks to one Riverbed. It is safe for concurrent use.
+type Client struct {
+	gateways  *rotation
+	key       string
+	retryFor  time.Duration
+	transport http.RoundTripper
+	own       *http.Transport
+}
+
+// New checks the Config. It does not connect.
+func New(cfg Config) (*Client, error) {
+	gateways, err := newRotation(cfg.Endpoints)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{gateways: gateways, key: strings.TrimSpace(cfg.APIKey), retryFor: cmp.Or(cfg.RetryFor, DefaultRetryFor), transport: cfg.Transport}
+	if c.key == "" && gateways.onLoopback() {
+		c.key = api.DevelopmentKey
+	}
+	if c.transport == nil {
+		c.own = newTransport(cfg.TLS)
+		c.transport = c.own
+	}
+	return c, nil
+}
+
+// Close drops idle connections. Close Producers first.
+func (c *Client) Close() {
+	if c.own != nil {
+		c.own.CloseIdleConnections()
+	}
+}
+
+func newTransport(config *tls.Config) *http.Transport {
+	var protocols http.Protocols
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(true)
+	return &http.Transport{
+		DialContext:         (&net.Dialer{Timeout: 2 * time.Second}).DialContext,
+		TLSClientConfig:     config.Clone(),
+		TLSHandshakeTimeout: 2 * time.Second,
+		IdleConnTimeout:     90 * time.Second,
+		DisableCompression:  true,
+		Protocols:           &protocols,
+		HTTP2: &http.HTTP2Config{
+			MaxReadFrameSize: 1 << 20,
+			// Pings are how a frozen gateway is told from a long poll.
+			SendPingTimeout:  750 * time.Millisecond,
+			PingTimeout:      1500 * time.Millisecond,
+			WriteByteTimeout: 10 * time.Second,
+		},
+	}
+}

@@ -1,0 +1,62 @@
+package client
+
+import (
+	"sync"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// flight is one batch, from its first Message to its last callback. One without a
+// batch stands for a replayed Message, which is never sent.
+type flight struct {
+	send      stream.Send
+	last      order.Offset
+	cost      int // its share of the buffer
+	callbacks []callback
+	// sent is set once the batch may have left this process.
+	sent bool
+
+	// These are set when done is closed.
+	done     chan struct{}
+	session  api.ProducerSession
+	receipts []stream.Receipt
+	err      error
+
+	// landings are worked out only if someone asks for a Result.
+	dealt    sync.Once
+	landings []stream.Landing
+}
+
+type callback struct {
+	index  int
+	offset int64
+	call   func(Result, error)
+}
+
+func (f *flight) finish(session api.ProducerSession, receipts []stream.Receipt, err error) {
+	f.session, f.receipts, f.err = session, receipts, err
+	close(f.done)
+}
+
+func (f *flight) result(index int, offset int64) (Result, error) {
+	if f.err != nil {
+		return Result{Offset: offset}, f.err
+	}
+	result := Result{Offset: offset, MessageID: batch.MessageID(f.session.ProducerID, order.Offset(offset)), Deduplicated: true}
+	if f.send.Batch.Len() == 0 {
+		return result, nil
+	}
+	f.dealt.Do(func() {
+		f.landings = make([]stream.Landing, f.send.Batch.Len())
+		for i, landing := range stream.Landings(f.send.Batch, f.receipts) {
+			f.landings[i] = landing
+		}
+	})
+	if landing := f.landings[index]; !landing.Duplicate {
+		result.Cursor, result.Deduplicated = landing.Position.Cursor(f.session.FeedID), false
+	}
+	return result, nil
+}

@@ -1,0 +1,187 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+const (
+	// A stream that is silent for silenceTimeout is closed: it is either stuck or unused.
+	silenceTimeout = 30 * time.Second
+	// A Feed forgets an unnamed producer after an idle hour, so one that has been
+	// idle for renewAfter starts a new session.
+	renewAfter = 15 * time.Minute
+)
+
+// link is a Producer's connection to its Feed.
+type link struct {
+	session api.ProducerSession
+	renew   bool
+	// activeAt is the last acknowledgement, or when the Producer ceased to be idle.
+	activeAt time.Time
+
+	// out is nil between streams. written counts the sealed batches put on it.
+	out     *wire.Outbox
+	written int
+	silence *time.Timer
+}
+
+// becomeBusy is called before each record is added.
+func (p *Producer) becomeBusy() {
+	if !p.idle() {
+		return
+	}
+	if p.config.Name == "" && p.out == nil && time.Since(p.activeAt) > renewAfter {
+		p.renew = true
+		p.restart(p.last)
+	}
+	if p.activeAt = time.Now(); p.out != nil {
+		p.silence.Reset(silenceTimeout)
+	} else {
+		p.notify()
+	}
+}
+
+// transmit puts what is ready on the stream, if there is one.
+func (p *Producer) transmit() {
+	if p.out == nil {
+		return
+	}
+	for p.sealIfDue(); p.written < len(p.sealed); p.written++ {
+		f := p.sealed[p.written]
+		// A stream that has closed is about to be replaced, and all is sent again.
+		f.sent = p.out.Put(f.send.Frame()) == nil || f.sent
+	}
+}
+
+// connect keeps a stream open whenever there is something to send.
+func (p *Producer) connect(ctx context.Context) {
+	retry := newRetrier(p.config.RetryFor, false)
+	for p.awaitWork(ctx) {
+		err := p.renewSession(ctx)
+		if err == nil {
+			err = p.stream(ctx)
+		}
+		p.mu.Lock()
+		idle, activeAt := p.idle(), p.activeAt
+		p.mu.Unlock()
+		if activeAt.After(retry.since) {
+			retry.since, retry.pause = activeAt, 0
+		}
+		if idle && !errors.Is(err, api.Refused) {
+			continue
+		}
+		if err := retry.after(ctx, err); err != nil {
+			p.fail(api.AsError(err))
+			return
+		}
+	}
+}
+
+func (p *Producer) awaitWork(ctx context.Context) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.idle() && p.sleep(ctx.Done()) {
+	}
+	return ctx.Err() == nil
+}
+
+func (p *Producer) renewSession(ctx context.Context) error {
+	p.mu.Lock()
+	due, feed := p.renew, p.session.FeedID
+	p.mu.Unlock()
+	if !due {
+		return nil
+	}
+	session, err := openRoute.call(ctx, p.client, api.OpenProducer{Feed: p.config.Feed})
+	if err != nil {
+		return err
+	}
+	if session.FeedID != feed {
+		return api.Errorf(api.NotFound, "resource not found: the name %s now belongs to another Feed", p.config.Feed).WithRemedy("open a new Producer")
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.session, p.renew = session, false
+	return nil
+}
+
+// stream sends all that is unacknowledged, and then whatever comes, until it breaks.
+func (p *Producer) stream(running context.Context) error {
+	ctx, cancel := context.WithCancel(running)
+	defer cancel()
+	silence := time.AfterFunc(silenceTimeout, cancel)
+	defer silence.Stop()
+	out := wire.NewOutbox(math.MaxInt) // the Producer's buffer bounds it
+	defer out.Close()
+
+	p.mu.Lock()
+	session := p.session
+	p.mu.Unlock()
+	g := p.client.gateways.next()
+	path := fmt.Sprintf("%s?feed_id=%s&producer_id=%s&epoch=%d", api.RouteProducerStream, session.FeedID, session.ProducerID, session.Epoch)
+	body, err := p.client.exchange(ctx, g, http.MethodPost, path, nil, out)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	p.attach(out, silence)
+	defer p.attach(nil, nil)
+
+	err = p.readAcks(body)
+	if _, refusal := errors.AsType[*api.Error](err); refusal {
+		return err
+	}
+	return p.client.noAnswer(ctx, g, err)
+}
+
+func (p *Producer) attach(out *wire.Outbox, silence *time.Timer) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.out, p.written, p.silence = out, 0, silence
+	p.transmit()
+}
+
+func (p *Producer) readAcks(body io.Reader) error {
+	for frames := wire.NewReader(body, batch.MaxFrameBytes); ; {
+		kind, frame, err := frames.Next()
+		if err != nil {
+			return err
+		}
+		if kind != stream.KindAck {
+			return stream.Unexpected(kind, frame)
+		}
+		ack, err := stream.ParseAck(frame)
+		if err == nil {
+			err = p.takeAck(ack)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (p *Producer) takeAck(ack stream.Ack) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	f := p.acknowledge(ack.Through)
+	if f == nil {
+		return fmt.Errorf("offset %d was acknowledged out of turn", ack.Through)
+	}
+	p.written--
+	p.activeAt = time.Now()
+	p.silence.Reset(silenceTimeout)
+	p.finish(f, ack.Receipts, nil)
+	p.transmit()
+	return nil
+}

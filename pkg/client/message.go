@@ -1,0 +1,82 @@
+package client
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Message is a record for a Producer to send. Its bytes are copied, so they may
+// be reused as soon as Send returns.
+type Message struct {
+	// Key decides order, and must not be empty.
+	Key      []byte
+	Payload  []byte
+	Metadata map[string][]byte
+	// EventTime defaults to the ingest time.
+	EventTime time.Time
+	// Offset is for a named Producer only. It must not be negative, and must rise
+	// from one Message to the next; gaps are fine. Other Producers count from 0.
+	Offset int64
+	// OnDone, if set, is called once with the Message's fate, unless Send failed.
+	// Calls come in order, from one goroutine of the Producer's own, and the
+	// Message keeps its room in the buffer until its call returns.
+	OnDone func(Result, error)
+}
+
+var earliestTime, latestTime = time.Unix(0, math.MinInt64), time.Unix(0, math.MaxInt64)
+
+func (m *Message) content() (api.Content, error) {
+	content := api.Content{Key: m.Key, Payload: m.Payload, Metadata: m.Metadata}
+	if !m.EventTime.IsZero() {
+		if m.EventTime.Before(earliestTime) || m.EventTime.After(latestTime) {
+			return content, api.Errorf(api.InvalidRequest, "the event time %v is out of range", m.EventTime).WithRemedy("use a time between the years 1678 and 2262")
+		}
+		content.EventTime = new(api.NanosOf(m.EventTime))
+	}
+	return content, batch.Check(content)
+}
+
+// Result describes a Message that is synced on two of three replicas. Of one that
+// failed, only Offset is set.
+type Result struct {
+	Offset    int64
+	MessageID uuid.UUID
+	// Cursor is empty if Deduplicated.
+	Cursor api.Cursor
+	// Deduplicated says that an earlier attempt or an earlier run had written it.
+	Deduplicated bool
+}
+
+// Pending is a Message that a Producer has accepted.
+type Pending struct {
+	// Offset is the Message's.
+	Offset int64
+
+	flight *flight
+	index  int
+}
+
+// Wait blocks until the Message is acknowledged or has failed. If ctx ends first,
+// the Message is still on its way.
+func (p Pending) Wait(ctx context.Context) (Result, error) {
+	select {
+	case <-p.flight.done:
+		return p.flight.result(p.index, p.Offset)
+	default:
+	}
+	if inCallback() {
+		return Result{Offset: p.Offset}, errBlockedCallback
+	}
+	select {
+	case <-p.flight.done:
+		return p.flight.result(p.index, p.Offset)
+	case <-ctx.Done():
+		return Result{Offset: p.Offset}, ctx.Err()
+	}
+}

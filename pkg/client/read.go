@@ -1,0 +1,113 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"iter"
+	"net/http"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+var fetchRoute = route[api.Fetch, api.Page]{method: http.MethodPost, path: api.RouteTemporaryFetch}
+
+// Fetch returns one page of a Feed. With WaitMillis it blocks until there is a
+// record or that time is up.
+func (c *Client) Fetch(ctx context.Context, request api.Fetch) (api.Page, error) {
+	return fetchRoute.call(ctx, c, request)
+}
+
+// Records yields a Feed's records in order over one binary stream, which is the
+// fastest way to read many. If the stream breaks it goes on from the last record,
+// so none is skipped or repeated.
+//
+// It ends at the Feed's end or, with Follow, when ctx does. An error is yielded
+// last. A Record's bytes are not reused, but keeping them keeps their whole batch.
+func (c *Client) Records(ctx context.Context, request api.StreamRead) iter.Seq2[api.Record, error] {
+	return func(yield func(api.Record, error) bool) {
+		reader := streamReader{client: c, request: request, retry: newRetrier(c.retryFor, false), yield: yield}
+		for {
+			err := reader.attempt(ctx)
+			if err == nil {
+				return
+			}
+			if err := reader.retry.after(ctx, err); err != nil {
+				yield(api.Record{}, err)
+				return
+			}
+		}
+	}
+}
+
+type streamReader struct {
+	client  *Client
+	request api.StreamRead
+	retry   *retrier
+	yield   func(api.Record, error) bool
+	source  api.Source
+}
+
+var errReadDone = errors.New("the read is complete")
+
+// attempt reads one stream, and returns nil if there is no call for another.
+func (r *streamReader) attempt(ctx context.Context) error {
+	request, _ := json.Marshal(r.request) // plain data always encodes
+	g := r.client.gateways.next()
+	body, err := r.client.exchange(ctx, g, http.MethodPost, api.RouteFeedStream, request, nil)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	// Time spent waiting on a healthy stream, or in the caller's loop, is not failure.
+	healthy := false
+	defer func() {
+		if healthy {
+			r.retry.progressed()
+		}
+	}()
+	for frames, began := wire.NewReader(body, batch.MaxFrameBytes), time.Now(); ; {
+		kind, frame, err := frames.Next()
+		healthy = healthy || kind == stream.KindRecords || r.request.Follow && time.Since(began) > idleStream
+		if err == nil {
+			err = r.take(kind, frame)
+		}
+		switch _, refusal := errors.AsType[*api.Error](err); {
+		case errors.Is(err, errReadDone):
+			return nil
+		case refusal:
+			return err
+		case err != nil:
+			return r.client.noAnswer(ctx, g, err)
+		}
+	}
+}
+
+// idleStream is longer than a gateway takes to find that it cannot serve a read.
+const idleStream = 10 * time.Second
+
+func (r *streamReader) take(kind wire.Kind, frame []byte) error {
+	switch kind {
+	case stream.KindSource:
+		return json.Unmarshal(frame, &r.source)
+	case stream.KindEnd:
+		return errReadDone
+	case stream.KindRecords:
+		records, err := batch.ParseStamped(frame)
+		if err != nil {
+			return err
+		}
+		for i := range records.Len() {
+			record := records.Record(i, r.source)
+			if r.request.After = record.Cursor; !r.yield(record, nil) {
+				return errReadDone
+			}
+		}
+		return nil
+	}
+	return stream.Unexpected(kind, frame)
+}

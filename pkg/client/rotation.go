@@ -1,0 +1,71 @@
+package client
+
+import (
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// shunFor is how long a gateway that gave no answer is passed over.
+const shunFor = 5 * time.Second
+
+// rotation deals out gateways in turn.
+type rotation struct {
+	mu       sync.Mutex
+	gateways []*gateway
+	turn     int
+}
+
+type gateway struct {
+	url, host string
+	failedAt  time.Time
+}
+
+func newRotation(endpoints []string) (*rotation, error) {
+	if len(endpoints) == 0 {
+		for i := range 3 {
+			endpoints = append(endpoints, fmt.Sprintf("127.0.0.1:%d", api.DevelopmentPort+i))
+		}
+	}
+	r := &rotation{}
+	for _, endpoint := range endpoints {
+		if !strings.Contains(endpoint, "://") {
+			endpoint = "http://" + endpoint
+		}
+		parsed, err := url.Parse(endpoint)
+		if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+			return nil, api.Errorf(api.InvalidRequest, "%q is not a gateway's address", endpoint).WithRemedy("write it as http://host:port or https://host:port")
+		}
+		r.gateways = append(r.gateways, &gateway{url: strings.TrimRight(endpoint, "/"), host: parsed.Hostname()})
+	}
+	return r, nil
+}
+
+func (r *rotation) onLoopback() bool {
+	return !slices.ContainsFunc(r.gateways, func(g *gateway) bool { return g.host != "localhost" && !net.ParseIP(g.host).IsLoopback() })
+}
+
+// next is the next gateway that is not shunned or, if all are, the one that failed longest ago.
+func (r *rotation) next() *gateway {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for range r.gateways {
+		g := r.gateways[r.turn]
+		if r.turn = (r.turn + 1) % len(r.gateways); time.Since(g.failedAt) > shunFor {
+			return g
+		}
+	}
+	return slices.MinFunc(r.gateways, func(a, b *gateway) int { return a.failedAt.Compare(b.failedAt) })
+}
+
+func (r *rotation) shun(g *gateway) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	g.failedAt = time.Now()
+}

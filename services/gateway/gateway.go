@@ -1,0 +1,89 @@
+// Package gateway is the service that speaks the public protocol. It keeps no
+// state, so any gateway serves any request.
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/whitewater-go/whitewater/internal/bus"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/admin"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/produce"
+)
+
+// Defaults for a Config.
+const (
+	DefaultMemoryBytes   = 512 << 20
+	DefaultMaxCatalogAge = 24 * time.Hour
+)
+
+// Config says how to run a gateway.
+type Config struct {
+	node.Config
+	Listen string
+	// AdminKey is the bootstrap key, which may do everything.
+	AdminKey string
+	// MemoryBytes is what requests in progress may hold between them.
+	MemoryBytes int64
+	// MaxCatalogAge is how long appends and reads go on while control is down.
+	MaxCatalogAge time.Duration
+}
+
+// Run serves until ctx ends, and then finishes the requests in progress. It is
+// ready once it has the catalog and storage answers.
+func Run(ctx context.Context, cfg Config) error {
+	cfg.Log = cfg.Log.With("service", "gateway")
+	keys, err := auth.NewKeys(cfg.AdminKey)
+	if err != nil {
+		return err
+	}
+	listener, err := node.Listen(cfg.Listen, "the gateway")
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	conn, err := bus.Connect(cfg.Config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+
+	// What requests rely on outlives ctx, until the last of them has finished.
+	backing, release := context.WithCancel(context.WithoutCancel(ctx))
+	defer release()
+	parts, ctx := errgroup.WithContext(ctx)
+	catalog := mirror.New(conn, rpc.Member{Service: rpc.Gateway, Node: cfg.Name}, nil)
+	router := feedio.NewRouter(backing, cfg.Identity, catalog.State)
+	budget := admit.NewBudget(cmp.Or(cfg.MemoryBytes, DefaultMemoryBytes))
+	health := newHealth(ctx, cfg.Name, catalog, cmp.Or(cfg.MaxCatalogAge, DefaultMaxCatalogAge))
+	routes := httpapi.API{
+		Keys:    keys,
+		Budget:  budget,
+		Admin:   admin.Service{Bus: conn, Catalog: catalog},
+		Produce: produce.Service{Catalog: catalog, Router: router, Budget: budget},
+		Consume: consume.Service{Catalog: catalog, Router: router, Budget: budget, Stopping: ctx},
+		Health:  health.report,
+		Log:     cfg.Log,
+	}
+
+	parts.Go(func() error { return catalog.Run(backing) })
+	parts.Go(func() error {
+		defer release()
+		return serve(ctx, listener, routes.Router(), cfg.Log)
+	})
+	if health.await(router) {
+		cfg.Announce()
+	}
+	return parts.Wait()
+}

@@ -1,0 +1,150 @@
+// Package consume is the gateway's side of reading: pages, long polls and streams.
+package consume
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
+)
+
+const (
+	defaultLimit = 100
+	// readBytes stands for the buffers of one read from storage.
+	readBytes = 1 << 20
+	// maxReadTime bounds the gathering of one page, which a search by event time
+	// through a long Feed could otherwise stretch past the SDKs' timeouts.
+	maxReadTime = 20 * time.Second
+)
+
+// Service is safe for concurrent use.
+type Service struct {
+	Catalog *mirror.Mirror
+	Router  *feedio.Router
+	Budget  *admit.Budget
+	// Stopping ends when the gateway does, and ends long polls and streams early.
+	Stopping context.Context
+}
+
+// place is where in a Feed a read begins, and how far it can go for now.
+type place struct {
+	feed    catalog.Feed
+	after   order.Position
+	horizon feedio.Horizon
+}
+
+func (s Service) locate(ctx context.Context, name string, after api.Cursor) (at place, err error) {
+	if at.feed, err = s.Catalog.Feed(ctx, name); err != nil {
+		return at, err
+	}
+	if at.after, err = order.ParseCursor(after, at.feed.ID); err != nil {
+		return at, err
+	}
+	if at.horizon, err = s.Router.Horizon(ctx, at.feed.ID); err != nil {
+		return at, err
+	}
+	if at.after.Stamp > at.horizon.Through {
+		return at, api.Errorf(api.InvalidCursor, "the Cursor %s lies beyond the last committed record of Feed %s", after, name).
+			WithRemedy("pass a Cursor that this Feed returned, or none to read from its start")
+	}
+	return at, nil
+}
+
+// await moves past all that has been read, and waits for more. It reports false
+// if ctx or the gateway ends first.
+func (s Service) await(ctx context.Context, at *place) (more bool, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.Stopping, cancel)()
+	at.after = order.EndOf(at.horizon.Through)
+	if at.horizon, err = s.Router.Await(ctx, at.horizon); ctx.Err() != nil {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Fetch gathers one page. Its memory is held by the lease.
+func (s Service) Fetch(ctx context.Context, request api.Fetch, lease *admit.Lease) (*Page, error) {
+	if err := checkFetch(request); err != nil {
+		return nil, err
+	}
+	at, err := s.locate(ctx, request.Feed, request.After)
+	if err != nil {
+		return nil, err
+	}
+	page := &Page{
+		source: at.feed.Source(), next: request.After, lease: lease,
+		limit: int(min(cmp.Or(request.Limit, defaultLimit), api.MaxPageRecords)),
+		tail:  request.Tail && request.AfterEventTime == nil,
+		since: request.AfterEventTime,
+	}
+	if request.NewOnly {
+		page.limit, page.tail = 1, true
+		err := s.gather(ctx, at, page)
+		page.batches, page.count = nil, 0
+		return page, err
+	}
+
+	waiting, cancel := context.WithTimeout(ctx, time.Duration(min(request.WaitMillis, api.MaxWaitMillis))*time.Millisecond)
+	defer cancel()
+	for {
+		if err := s.gather(ctx, at, page); err != nil || page.count > 0 || waiting.Err() != nil {
+			return page, err
+		}
+		if more, err := s.await(waiting, &at); !more {
+			return page, err
+		}
+	}
+}
+
+func checkFetch(request api.Fetch) error {
+	switch {
+	case request.Limit < 0 || request.WaitMillis < 0:
+		return api.Errorf(api.InvalidRequest, "limit and wait_ms cannot be negative").WithRemedy("leave them out for the defaults")
+	case request.NewOnly && request.After != "":
+		return api.Errorf(api.InvalidRequest, "new_only cannot be combined with after").WithRemedy("send one of the two")
+	case request.AfterEventTime != nil && (request.NewOnly || request.After != ""):
+		return api.Errorf(api.InvalidRequest, "after_event_time_ns cannot be combined with after or new_only").
+			WithRemedy("start with after_event_time_ns alone, and go on with after")
+	}
+	return nil
+}
+
+func (s Service) gather(ctx context.Context, at place, page *Page) error {
+	if !at.horizon.HasAfter(at.after) {
+		return nil
+	}
+	buffers := s.Budget.Lease()
+	defer buffers.Release()
+	if err := buffers.Await(ctx, readBytes); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
+	defer cancel()
+	query := feedio.Query{After: at.after, Limit: page.limit, Tail: page.tail}
+	if page.since != nil {
+		query.Limit = 0
+	}
+	for records, err := range s.Router.Read(ctx, at.horizon, query) {
+		if err == nil {
+			err = page.add(records)
+		}
+		switch {
+		case err == nil && !page.full():
+		case err == nil || page.count > 0 && !page.tail:
+			return nil // a short page is still a true one
+		case ctx.Err() != nil:
+			return api.Errorf(api.Unavailable, "no page of Feed %s could be gathered within %v", at.feed.Name, maxReadTime).
+				WithRemedy("send the same request again, or start from a Cursor if this was a search by event time")
+		default:
+			return err
+		}
+	}
+	return nil
+}

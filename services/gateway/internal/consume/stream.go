@@ -1,0 +1,66 @@
+package consume
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
+)
+
+// Sink is where a streamed read goes. A slow one slows the read.
+type Sink interface {
+	Send(wire.Frame) error
+	Flush() error
+}
+
+// Stream sends a Feed's batches on as storage gave them, without decoding any.
+func (s Service) Stream(ctx context.Context, request api.StreamRead, sink Sink) error {
+	at, err := s.locate(ctx, request.Feed, request.After)
+	if err != nil {
+		return err
+	}
+	source, _ := json.Marshal(at.feed.Source()) // plain data always encodes
+	if err := sink.Send(wire.NewFrame(stream.KindSource, source)); err != nil {
+		return err
+	}
+	for {
+		if err := s.relay(ctx, at, sink); err != nil {
+			return err
+		}
+		if !request.Follow {
+			return sink.Send(wire.NewFrame(stream.KindEnd))
+		}
+		if err := sink.Flush(); err != nil {
+			return err
+		}
+		if more, err := s.await(ctx, &at); err != nil {
+			return err
+		} else if !more {
+			return admit.ErrStopping
+		}
+	}
+}
+
+func (s Service) relay(ctx context.Context, at place, sink Sink) error {
+	buffers := s.Budget.Lease()
+	defer buffers.Release()
+	if err := buffers.Await(ctx, 4*readBytes); err != nil {
+		return err
+	}
+	for records, err := range s.Router.Read(ctx, at.horizon, feedio.Query{After: at.after}) {
+		if err == nil {
+			err = sink.Send(records.Frame(stream.KindRecords))
+		}
+		if err != nil {
+			return err
+		}
+		if s.Stopping.Err() != nil {
+			return admit.ErrStopping
+		}
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+// Package frames is the protocol's binary encoding of pages and append batches,
+// which the Rust SDK uses in place of JSON.
+//
+// The package touches no clock, disk or socket.
+package frames
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// AppendPageHeader starts a page. Its lengths, unlike a frame's, are little-endian.
+func AppendPageHeader(to []byte, records int, next api.Cursor) []byte {
+	return appendCursor(binary.LittleEndian.AppendUint32(to, uint32(records)), next)
+}
+
+func appendCursor(to []byte, cursor api.Cursor) []byte {
+	return append(binary.LittleEndian.AppendUint32(to, uint32(len(cursor))), cursor...)
+}
+
+// AppendRecord adds one record to a page.
+func AppendRecord(to []byte, r api.Record) []byte {
+	to = appendCursor(to, r.Cursor)
+	lengthsAt := len(to)
+	e := wire.Encoder(to).U32(0).U32(0)
+	bodyAt := len(e)
+	e = append(e, "FSR2"...).UUID(r.MessageID).UUID(r.ProducerID).U64(r.Sequence).U64(uint64(r.EventTime)).U64(uint64(r.IngestTime)).
+		U32(uint32(len(r.Key))).U32(uint32(len(r.Payload))).U16(uint16(len(r.Metadata))).Bytes(r.Key).Bytes(r.Payload)
+	if len(r.Metadata) > 0 {
+		for _, name := range slices.Sorted(maps.Keys(r.Metadata)) {
+			e = append(e.U16(uint16(len(name))).U32(uint32(len(r.Metadata[name]))), name...).Bytes(r.Metadata[name])
+		}
+	}
+	body := e[bodyAt:]
+	binary.LittleEndian.PutUint32(e[lengthsAt:], uint32(len(body)+8))
+	binary.BigEndian.PutUint32(e[lengthsAt+4:], uint32(len(body)))
+	return e.U32(crc32.ChecksumIEEE(body))
+}
+
+// ParseAppends reads the body of an append-batch request. The records keep its memory.
+func ParseAppends(data []byte) ([]api.WriterAppend, error) {
+	d := wire.Decode(data)
+	count := d.U32()
+	if count > api.MaxBatchRecords {
+		return nil, fmt.Errorf("it counts %d records, and the limit is %d", count, api.MaxBatchRecords)
+	}
+	appends := make([]api.WriterAppend, count)
+	for i := range appends {
+		body := d.Bytes(uint64(d.U32()))
+		err := errors.New("its frame does not match its checksum")
+		if sum := d.U32(); d.Short() {
+			err = wire.ErrShort
+		} else if sum == crc32.ChecksumIEEE(body) {
+			appends[i], err = parseAppend(body)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("record %d: %w", i, err)
+		}
+	}
+	return appends, d.Finish()
+}
+
+func parseAppend(body []byte) (a api.WriterAppend, err error) {
+	const hasEventTime = 1
+	d := wire.Decode(body)
+	if string(d.Bytes(4)) != "FSA1" {
+		return a, errors.New("it does not begin with FSA1")
+	}
+	a.Writer, a.RequestID, a.SessionEpoch = string(d.Bytes(uint64(d.U16()))), d.UUID(), d.U64()
+	if d.U8()&hasEventTime != 0 {
+		a.EventTime = new(api.Nanos(d.U64()))
+	}
+	a.Key = d.Bytes(uint64(d.U32()))
+	a.Payload = d.Bytes(uint64(d.U32()))
+	for entries := d.U16(); entries > 0 && !d.Short(); entries-- {
+		if a.Metadata == nil {
+			a.Metadata = map[string][]byte{}
+		}
+		nameBytes, valueBytes := d.U16(), d.U32()
+		name := string(d.Bytes(uint64(nameBytes)))
+		a.Metadata[name] = d.Bytes(uint64(valueBytes))
+	}
+	return a, d.Finish()
+}

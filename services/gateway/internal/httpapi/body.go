@@ -1,0 +1,117 @@
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	fastjson "github.com/segmentio/encoding/json"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+const (
+	// maxAppendBodyBytes holds the largest record in base64.
+	maxAppendBodyBytes = 96 << 20
+	// maxBodyBytes bounds the body of every other request.
+	maxBodyBytes = 4 << 20
+	// bodyCopies are made of a body: as it came, decoded, and in a batch.
+	bodyCopies = 3
+	// firstChunkBytes is the room first taken for a body of unknown length.
+	firstChunkBytes = 32 << 10
+	// maxBrackets bounds nesting for the fast decoder, which has no bound of its
+	// own and would overflow the stack. A full batch has some 2,000.
+	maxBrackets = 20_000
+)
+
+// body reads the request's body, after making room for it in the budget.
+func (c *call) body(maxBytes int) ([]byte, error) {
+	if c.ContentLength > int64(maxBytes) {
+		return nil, errTooLarge(maxBytes)
+	}
+	_ = c.response.SetReadDeadline(time.Now().Add(transferTimeout))
+	var body []byte
+	// One spare byte lets the first pass reach the end of a body of known length.
+	for room := int(c.ContentLength) + 1; len(body) <= maxBytes; room = len(body) {
+		if room <= 0 {
+			room = firstChunkBytes
+		}
+		room = min(room, maxBytes+1-len(body))
+		if err := c.lease.Take(bodyCopies * room); err != nil {
+			return nil, err
+		}
+		body = slices.Grow(body, room)
+		n, err := readSome(c.Body, body[len(body):len(body)+room])
+		if body = body[:len(body)+n]; errors.Is(err, io.EOF) {
+			c.bodyRead = true
+			_ = c.response.SetReadDeadline(time.Time{})
+			return body, nil
+		}
+		if err != nil {
+			return nil, api.Errorf(api.InvalidRequest, "the request's body broke off: %v", err).WithRemedy("send all of it within %v", transferTimeout)
+		}
+	}
+	return nil, errTooLarge(maxBytes)
+}
+
+// readSome fills p, unless the reader ends or fails first. Unlike io.ReadFull it
+// keeps a clean end apart from a broken one.
+func readSome(r io.Reader, p []byte) (n int, err error) {
+	for n < len(p) && err == nil {
+		var read int
+		read, err = r.Read(p[n:])
+		n += read
+	}
+	return n, err
+}
+
+func errTooLarge(maxBytes int) error {
+	return api.Errorf(api.TooLarge, "the request's body is too large: the limit is %d bytes", maxBytes).WithRemedy("send less in each request")
+}
+
+// decode reads a small JSON request.
+func decode[Request any](c *call) (request Request, err error) {
+	body, err := c.body(maxBodyBytes)
+	if err != nil {
+		return request, err
+	}
+	return request, badJSON(json.Unmarshal(trimBOM(body), &request))
+}
+
+// decodeAppend reads a JSON request that holds records. Its strings are the body's own memory.
+func decodeAppend[Request any](c *call) (request Request, err error) {
+	body, err := c.body(maxAppendBodyBytes)
+	if err != nil {
+		return request, err
+	}
+	if bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) > maxBrackets {
+		return request, api.Errorf(api.InvalidRequest, "the request's JSON has more than %d objects and arrays", maxBrackets).
+			WithRemedy("send at most %d records, with their content in base64", api.MaxBatchRecords)
+	}
+	rest, err := fastjson.Parse(trimBOM(body), &request, fastjson.ZeroCopy)
+	if err == nil && len(rest) > 0 {
+		err = errors.New("more text follows the JSON value")
+	}
+	return request, badJSON(err)
+}
+
+// trimBOM drops what Windows editors put before a file that is then sent with curl.
+func trimBOM(body []byte) []byte { return bytes.TrimPrefix(body, []byte("\uFEFF")) }
+
+func badJSON(err error) error {
+	if err == nil {
+		return nil
+	}
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		return refusal
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return api.Errorf(api.InvalidRequest, "in the request's JSON, %s cannot be %.40s", cmp.Or(mismatch.Field, "the body"), mismatch.Value).
+			WithRemedy("see docs/api.md for each field's type")
+	}
+	return api.Errorf(api.InvalidRequest, "the request's JSON is not valid: %.200v", err).WithRemedy("see docs/api.md for what the route takes")
+}

@@ -1,0 +1,161 @@
+// Package produce is the gateway's side of both ways to write: the protocol's
+// requests, and the producers' streams.
+package produce
+
+import (
+	"context"
+	"math"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
+)
+
+// maxRunBytes is where a request's records are cut into another log entry.
+const maxRunBytes = 4 << 20
+
+// Service is safe for concurrent use.
+type Service struct {
+	Catalog *mirror.Mirror
+	Router  *feedio.Router
+	Budget  *admit.Budget
+}
+
+// AppendByWriters appends records in order. A malformed one refuses them all. One
+// that a Feed refuses leaves those before it written.
+func (s Service) AppendByWriters(ctx context.Context, records []api.WriterAppend) ([]api.AppendResult, error) {
+	for i, r := range records {
+		if err := check(r.RequestID, r.Content); err != nil {
+			return nil, InRecord(err, i, len(records))
+		}
+	}
+	results := make([]api.AppendResult, 0, len(records))
+	for len(results) < len(records) {
+		run := nextRun(records[len(results):])
+		writer, err := s.session(ctx, run[0].Writer, order.Epoch(run[0].SessionEpoch))
+		if err != nil {
+			return nil, err
+		}
+		var b batch.Builder
+		b.Grow(bytesOf(run))
+		for step, r := range run {
+			b.Add(batch.Record{RequestID: r.RequestID, Content: r.Content}, uint32(step))
+		}
+		results, err = s.append(ctx, results, writer.Parent, rpc.Append{
+			Origin: rpc.FromWriter, Producer: writer.ID, Epoch: order.Epoch(run[0].SessionEpoch), Floor: writer.Floor(),
+			Send: stream.Send{Batch: b.Finish()},
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+// InRecord says which record of a batch a refusal is about.
+func InRecord(err error, index, count int) error {
+	if count == 1 {
+		return err
+	}
+	return api.AsError(err).WithContext("records[%d]", index)
+}
+
+// nextRun is the leading records that can share a log entry.
+func nextRun(records []api.WriterAppend) []api.WriterAppend {
+	bytes := 0
+	for i, r := range records {
+		bytes += batch.FrameBytes(r.Content)
+		if i > 0 && (r.Writer != records[0].Writer || r.SessionEpoch != records[0].SessionEpoch || bytes > maxRunBytes) {
+			return records[:i]
+		}
+	}
+	return records
+}
+
+func bytesOf(records []api.WriterAppend) (bytes int) {
+	for _, r := range records {
+		bytes += batch.FrameBytes(r.Content)
+	}
+	return bytes
+}
+
+// session finds a Writer that has had the epoch. Whether it still does is for the
+// range to say, since only there can a retry be told from a fenced append.
+func (s Service) session(ctx context.Context, name string, epoch order.Epoch) (catalog.Writer, error) {
+	return mirror.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Writer, error) {
+		writer, err := state.Writer(name)
+		if err == nil && (epoch == 0 || epoch > writer.Epoch) {
+			err = api.Errorf(api.StaleEpoch, "Writer %s has no session at epoch %d", name, epoch).
+				WithRemedy("run OPEN WRITER SESSION %s, and send the session_epoch that it returns", name)
+		}
+		return writer, err
+	})
+}
+
+// AppendToFeed appends one record of a raw session.
+func (s Service) AppendToFeed(ctx context.Context, r api.FeedAppend) (api.AppendResult, error) {
+	if err := check(r.RequestID, r.Content); err != nil {
+		return api.AppendResult{}, err
+	}
+	if r.Sequence > math.MaxInt64 {
+		return api.AppendResult{}, api.Errorf(api.InvalidRequest, "the sequence %d is too large", r.Sequence).WithRemedy("keep sequences below 2^53")
+	}
+	feed, err := s.Catalog.Feed(ctx, r.Feed)
+	if err != nil {
+		return api.AppendResult{}, err
+	}
+	var b batch.Builder
+	b.Grow(batch.FrameBytes(r.Content))
+	b.Add(batch.Record{RequestID: r.RequestID, Content: r.Content}, 0)
+	results, err := s.append(ctx, nil, feed.ID, rpc.Append{
+		Origin: rpc.FromSession, Producer: r.WriterSessionID, Epoch: order.Epoch(r.WriterEpoch),
+		Send: stream.Send{Base: order.Offset(r.Sequence), Batch: b.Finish()},
+	})
+	if err != nil {
+		return api.AppendResult{}, err
+	}
+	return results[0], nil
+}
+
+func check(requestID uuid.UUID, content api.Content) error {
+	if requestID == uuid.Nil {
+		return api.Errorf(api.InvalidRequest, "request_id is missing or all zeros").WithRemedy("give each record a new UUID, and keep it for retries")
+	}
+	return batch.Check(content)
+}
+
+func (s Service) append(ctx context.Context, results []api.AppendResult, feed uuid.UUID, a rpc.Append) ([]api.AppendResult, error) {
+	receipts, err := s.Router.Append(ctx, feed, a)
+	if err != nil {
+		return nil, err
+	}
+	feedback := s.Feedback()
+	for i, landing := range stream.Landings(a.Batch, receipts) {
+		results = append(results, api.AppendResult{
+			MessageID: a.Batch.RequestID(i), Cursor: landing.Position.Cursor(feed),
+			Deduplicated: landing.Duplicate, Durability: api.MajorityCommitted, Feedback: feedback,
+		})
+	}
+	return results, nil
+}
+
+// Feedback asks writers to ease off as the gateway's memory fills.
+func (s Service) Feedback() api.Feedback {
+	pressure := math.Round(s.Budget.Pressure()*100) / 100
+	f := api.Feedback{RecommendedBatchCount: 100, RecommendedBatchBytes: 1 << 20, Pressure: pressure, MaxFrameBytes: api.MaxRecordBytes}
+	if pressure > 0.75 {
+		f.RecommendedBatchCount, f.RecommendedBatchBytes = 16, 256<<10
+	}
+	if pressure > 0.9 {
+		f.RetryAfterMillis = 50
+	}
+	return f
+}

@@ -1,0 +1,148 @@
+package produce
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
+)
+
+// A stream may have windowBytes, in at most windowBatches, awaiting commit. Past
+// that it is left unread, which slows its producer.
+const (
+	windowBytes   = 8 << 20
+	windowBatches = 256
+)
+
+// Open starts a producer's session.
+func (s Service) Open(ctx context.Context, request api.OpenProducer) (api.ProducerSession, error) {
+	if len(request.Name) > api.MaxNameBytes {
+		return api.ProducerSession{}, api.Errorf(api.InvalidName, "the producer's name is %d bytes long", len(request.Name)).WithRemedy("keep it to %d", api.MaxNameBytes)
+	}
+	feed, err := s.Catalog.Feed(ctx, request.Feed)
+	if err != nil {
+		return api.ProducerSession{}, err
+	}
+	return s.Router.OpenProducer(ctx, feed.ID, request.Name)
+}
+
+// Stream commits the batches that arrive on in, and acknowledges each in order.
+// It returns nil once in has ended and all are acknowledged. When stopping is
+// closed it finishes those that it has, and takes no more.
+//
+// It may leave a read of in under way, which the caller ends by closing in.
+func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.Reader, stopping <-chan struct{}, ack func(stream.Ack) error) error {
+	_, err := mirror.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Feed, error) { return state.FeedByID(session.FeedID) })
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	intake := intake{
+		budget:    s.Budget,
+		pipeline:  s.Router.Pipeline(session.FeedID, session.ProducerID, order.Epoch(session.Epoch)),
+		window:    semaphore.NewWeighted(windowBytes),
+		submitted: make(chan func(), windowBatches),
+	}
+	go intake.run(ctx, wire.NewReader(in, batch.MaxFrameBytes))
+	defer func() { go intake.discard() }()
+
+	for last := -1; last != 0; {
+		select {
+		case <-stopping:
+			stopping, last = nil, len(intake.submitted)
+		case release, more := <-intake.submitted:
+			if !more {
+				return intake.err
+			}
+			acknowledged, err := intake.pipeline.Next(ctx)
+			if release(); err == nil {
+				err = ack(acknowledged)
+			}
+			if err != nil {
+				return err
+			}
+			last = max(last-1, -1)
+		}
+	}
+	return admit.ErrStopping
+}
+
+// intake reads one stream's batches and submits them.
+type intake struct {
+	budget   *admit.Budget
+	pipeline *feedio.Pipeline
+	window   *semaphore.Weighted
+	// submitted has, for each batch, what gives its memory back. Once it is closed, err is set.
+	submitted chan func()
+	err       error
+}
+
+func (in *intake) run(ctx context.Context, frames *wire.Reader) {
+	defer close(in.submitted)
+	for in.err == nil {
+		in.err = in.take(ctx, frames)
+	}
+	if errors.Is(in.err, io.EOF) {
+		in.err = nil
+	}
+}
+
+func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
+	size, err := frames.Peek()
+	if errors.Is(err, wire.ErrFrameTooLarge) {
+		return api.Errorf(api.TooLarge, "%v", err).WithRemedy("send smaller batches")
+	}
+	if err != nil {
+		return err
+	}
+	weight := int64(min(size, windowBytes))
+	if err := in.window.Acquire(ctx, weight); err != nil {
+		return err
+	}
+	lease := in.budget.Lease()
+	if err = lease.Await(ctx, size); err == nil {
+		err = in.submit(frames)
+	}
+	if err != nil {
+		lease.Release()
+		return err
+	}
+	in.submitted <- func() { lease.Release(); in.window.Release(weight) }
+	return nil
+}
+
+func (in *intake) submit(frames *wire.Reader) error {
+	kind, body, err := frames.Next()
+	if err != nil {
+		return err
+	}
+	send, err := stream.ParseSend(body)
+	if kind != stream.KindSend {
+		err = stream.Unexpected(kind, nil)
+	}
+	if err == nil {
+		err = errors.Join(send.CheckOrder(), send.Batch.Vet())
+	}
+	if err != nil {
+		return api.Errorf(api.InvalidRequest, "a frame of the stream is malformed: %v", err).WithRemedy("encode it as docs/streams.md describes")
+	}
+	return in.pipeline.Submit(send)
+}
+
+func (in *intake) discard() {
+	for release := range in.submitted {
+		release()
+	}
+}
