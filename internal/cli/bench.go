@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -34,15 +33,12 @@ records count. The Feed is created if need be, and keeps what is written.`,
 	flags.IntVar(&spec.Size, "size", 1024, "the bytes in each payload written")
 	flags.DurationVar(&spec.Duration, "duration", 10*time.Second, "how long to write for")
 
-	add := func(name, short string, run func(context.Context, *client.Client, workload.Spec) (workload.Result, error)) {
+	add := func(name, short string, run workload.Workload) {
 		bench.AddCommand(&cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 			if spec.Size < 0 || spec.Size > api.MaxRecordBytes || spec.Duration <= 0 {
 				return fmt.Errorf("--size must be from 0 to %d, and --duration above zero", api.MaxRecordBytes)
 			}
-			if err := workload.EnsureFeed(cmd.Context(), c, spec.Feed); err != nil {
-				return err
-			}
-			r, err := run(cmd.Context(), c, spec)
+			r, err := run.OnFeed(cmd.Context(), c, spec)
 			if err != nil {
 				return err
 			}

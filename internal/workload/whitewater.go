@@ -20,8 +20,18 @@ type Spec struct {
 	Duration time.Duration
 }
 
-// EnsureFeed creates the Feed, and a Domain for it, if they are missing.
-func EnsureFeed(ctx context.Context, c *client.Client, feed string) error {
+// Workload is Write, Latency or Read.
+type Workload func(context.Context, *client.Client, Spec) (Result, error)
+
+// OnFeed runs the workload, after creating the Feed and a Domain for it if they are missing.
+func (w Workload) OnFeed(ctx context.Context, c *client.Client, spec Spec) (Result, error) {
+	if err := ensureFeed(ctx, c, spec.Feed); err != nil {
+		return Result{}, err
+	}
+	return w(ctx, c, spec)
+}
+
+func ensureFeed(ctx context.Context, c *client.Client, feed string) error {
 	if _, err := c.Run(ctx, api.Describe{Kind: api.KindFeed, Name: feed}); !errors.Is(err, api.NotFound) {
 		return err
 	}

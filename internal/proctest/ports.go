@@ -1,0 +1,45 @@
+package proctest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+)
+
+// BlockPorts is the size of a block of ports.
+const BlockPorts = 100
+
+// Blocks lie below the ports that systems give to outgoing connections.
+const firstBlock, blocks = 100, 220
+
+// ReserveBlock finds a block of loopback ports that nothing listens on. It holds
+// the block's fourth port, which a Riverbed does not use, until the Closer is
+// closed, so that no other process picks the same block.
+func ReserveBlock() (first int, hold io.Closer, err error) {
+	for _, block := range rand.Perm(blocks) {
+		first = (firstBlock + block) * BlockPorts
+		if hold, err = listen(first + 3); err != nil {
+			continue
+		}
+		if free(first, first+3) && free(first+4, first+BlockPorts) {
+			return first, hold, nil
+		}
+		_ = hold.Close()
+	}
+	return 0, nil, errors.New("no block of loopback ports is free")
+}
+
+func listen(port int) (net.Listener, error) { return net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)) }
+
+func free(from, to int) bool {
+	for port := from; port < to; port++ {
+		listener, err := listen(port)
+		if err != nil {
+			return false
+		}
+		_ = listener.Close()
+	}
+	return true
+}
