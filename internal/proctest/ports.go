@@ -31,7 +31,9 @@ func ReserveBlock() (first int, hold io.Closer, err error) {
 	return 0, nil, errors.New("no block of loopback ports is free")
 }
 
-func listen(port int) (net.Listener, error) { return net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port)) }
+func listen(port int) (net.Listener, error) {
+	return net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
+}
 
 func free(from, to int) bool {
 	for port := from; port < to; port++ {

@@ -20,6 +20,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/host"
+	"github.com/whitewater-go/whitewater/services/storage/internal/logstore"
 )
 
 // Defaults for a Config.
@@ -90,21 +91,21 @@ func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	parts.Go(func() error { return cfg.Identity.Serve(serving, listener, mux, cfg.Log) })
 	parts.Go(func() error { return s.catalog.Run(serving) })
 	parts.Go(func() error { return s.join(serving) })
-	return errors.Join(parts.Wait(), replicas.DB.Close())
+	return errors.Join(parts.Wait(), replicas.Store.Close())
 }
 
 func load(cfg Config, dir *disk.Dir) (replicas *host.Host, err error) {
 	err = dir.Open(func(fresh bool) error {
-		db, err := disk.OpenDB(dir, fresh)
+		store, err := logstore.Open(dir, fresh)
 		if err != nil {
 			return err
 		}
 		replicas, err = host.Load(host.Config{
-			Dir: dir, DB: db, Identity: cfg.Identity, Log: cfg.Log,
+			Dir: dir, Store: store, Identity: cfg.Identity, Log: cfg.Log,
 			MinFreeBytes: cfg.MinFreeBytes, ScrubInterval: cfg.ScrubInterval, WallClock: cfg.WallClock,
 		})
 		if err != nil {
-			_ = db.Close()
+			_ = store.Close()
 		}
 		return err
 	})

@@ -24,7 +24,7 @@ func (h *Host) Follow(before, after catalog.State) {
 	}
 	if moved {
 		nodes := slices.Collect(maps.Values(h.nodes))
-		h.committer.do(h.ctx, func() error { return h.store.SaveNodes(nodes) })
+		h.committer.do(h.ctx, func() error { return h.Store.SaveNodes(nodes) })
 	}
 	if ranges := slices.Collect(after.Ranges.Since(since)); len(ranges) > 0 {
 		h.post(func() {

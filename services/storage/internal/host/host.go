@@ -28,7 +28,7 @@ import (
 // Config is what a Host runs on.
 type Config struct {
 	Dir      *disk.Dir
-	DB       *disk.DB
+	Store    *logstore.Store
 	Identity *mesh.Identity
 	Log      *slog.Logger
 	// MinFreeBytes is the free space below which the node takes no appends.
@@ -42,7 +42,6 @@ type Config struct {
 // Host runs the replicas of one store. Its methods are safe for concurrent use.
 type Host struct {
 	Config
-	store     *logstore.Store
 	network   *peer.Network
 	committer *committer
 
@@ -76,18 +75,17 @@ type Host struct {
 func Load(cfg Config) (*Host, error) {
 	h := &Host{
 		Config:      cfg,
-		store:       logstore.New(cfg.DB),
 		events:      make(chan func(), maxQueuedEvents),
 		started:     time.Now(),
 		appendBytes: semaphore.NewWeighted(maxAppendBytes),
 		fetchSlots:  make(chan struct{}, maxFetches),
 		nodes:       map[catalog.StoreID]catalog.Node{},
 	}
-	saved, err := h.store.Load()
+	saved, err := h.Store.Load()
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := h.store.Nodes()
+	nodes, err := h.Store.Nodes()
 	if err != nil {
 		return nil, fmt.Errorf("loading the storage nodes' addresses: %w", err)
 	}
@@ -96,7 +94,7 @@ func Load(cfg Config) (*Host, error) {
 	}
 	h.ctx, h.halt = context.WithCancelCause(context.Background())
 	h.network = peer.NewNetwork(cfg.Dir.ID, cfg.Identity, h, cfg.Log)
-	h.committer = newCommitter(h.store)
+	h.committer = newCommitter(h.Store)
 	h.set = replica.NewSet(replica.Config{
 		Store:    cfg.Dir.ID,
 		Requests: h.findRequest,

@@ -82,7 +82,7 @@ func (h *Host) fetch(f *replica.Fetch) {
 
 // findRequest stops the node if its index is damaged: to go on could double a record.
 func (h *Host) findRequest(feed, id uuid.UUID) (dedup.Request, bool, error) {
-	request, found, err := h.store.Request(feed, id)
+	request, found, err := h.Store.Request(feed, id)
 	if err != nil {
 		h.halt(fmt.Errorf("looking up a request id: %w", err))
 		err = errStopping

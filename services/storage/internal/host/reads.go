@@ -36,12 +36,12 @@ func (h *Host) read(ctx context.Context, rng uuid.UUID, through uint64, read fun
 }
 
 func (h *Host) scan(ctx context.Context, scan rpc.Scan, emit func(batch.Stamped) error) error {
-	return h.read(ctx, scan.Range, scan.Index, func() error { return h.store.Scan(scan, emit) })
+	return h.read(ctx, scan.Range, scan.Index, func() error { return h.Store.Scan(scan, emit) })
 }
 
 func (h *Host) readEntries(ctx context.Context, rng uuid.UUID, from, through uint64, maxBytes int) (entries []*raftpb.Entry, err error) {
 	err = h.read(ctx, rng, through, func() (err error) {
-		entries, err = h.store.Entries(rng, from, through, maxBytes)
+		entries, err = h.Store.Entries(rng, from, through, maxBytes)
 		return err
 	})
 	return entries, err
@@ -66,9 +66,9 @@ func (h *Host) mend(ctx context.Context, bad *logstore.BadEntryError, through ui
 	}
 	// Damage often runs on, so the entries that came with it are looked at too.
 	entries = slices.DeleteFunc(entries, func(e *raftpb.Entry) bool {
-		_, err := h.store.Entries(bad.Range, e.GetIndex(), e.GetIndex(), 1)
+		_, err := h.Store.Entries(bad.Range, e.GetIndex(), e.GetIndex(), 1)
 		return err == nil
 	})
-	h.committer.do(h.ctx, func() error { return h.store.Mend(bad.Range, entries) })
+	h.committer.do(h.ctx, func() error { return h.Store.Mend(bad.Range, entries) })
 	h.Log.Warn("replaced damaged log entries with a peer's copies", "first", bad, "count", len(entries))
 }

@@ -24,11 +24,7 @@ const (
 // tidy gives back the space of destroyed replicas.
 func (h *Host) tidy() error {
 	for node.Sleep(h.ctx, tidyInterval) {
-		h.committer.do(h.ctx, func() error {
-			_, err := h.store.Sweep()
-			return err
-		})
-		if err := h.DB.Reclaim(h.ctx); err != nil {
+		if err := h.Store.Sweep(h.ctx, func(chore func() error) { h.committer.do(h.ctx, chore) }); err != nil {
 			h.Log.Warn("cannot reclaim disk space yet", "error", err)
 		}
 	}

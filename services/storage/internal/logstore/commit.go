@@ -12,12 +12,8 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
-const (
-	// chunkEntries always fit one transaction, even if all are stored inline.
-	chunkEntries = disk.MaxCommitBytes / disk.InlineBytes / 2
-	// arenaBytes are reused to lay out entries, to spare the garbage collector.
-	arenaBytes = 8 << 20
-)
+// chunkEntries always fit one transaction, even if all are stored inline.
+const chunkEntries = disk.MaxCommitBytes / disk.InlineBytes / 2
 
 // Commit syncs the Writes of all ranges, in one transaction if they fit. If not,
 // each transaction still leaves every replica whole.
@@ -33,7 +29,8 @@ func (s *Store) stage(w replica.Write) {
 		s.txn.add(
 			disk.Delete(keyOf(descriptorRow, w.Range)), disk.Delete(keyOf(boundsRow, w.Range)),
 			disk.Delete(keyOf(termsRow, w.Range)), disk.Delete(keyOf(checkpointRow, w.Range)),
-			garbage(keyOf(entryRow, w.Range)), garbage(keyOf(requestRow, w.Feed)))
+			garbage(keyOf(entryRow, w.Range)), garbage(keyOf(usageRow, w.Range)), garbage(keyOf(requestRow, w.Feed)))
+		delete(s.txn.lastUsed, w.Range)
 		return
 	}
 	for _, request := range w.Requests {
@@ -53,7 +50,7 @@ func (s *Store) stage(w replica.Write) {
 func (s *Store) rowsOf(w replica.Write) []disk.Op {
 	ops := make([]disk.Op, 0, len(w.Entries)+1)
 	for _, e := range w.Entries {
-		ops = append(ops, s.txn.entry(w.Range, e))
+		ops = s.txn.appendEntry(ops, w.Range, e)
 	}
 	bounds := make(wire.Encoder, 0, 36).U64(w.Bounds.Term).U64(w.Bounds.Vote).U64(w.Bounds.Commit).U64(w.Bounds.Last)
 	ops = append(ops, disk.Put(keyOf(boundsRow, w.Range), bounds))
@@ -77,57 +74,7 @@ func (s *Store) rowsOf(w replica.Write) []disk.Op {
 // Mend stores committed entries again, in place of damaged copies.
 func (s *Store) Mend(rng uuid.UUID, entries []*raftpb.Entry) error {
 	for _, e := range entries {
-		s.txn.add(s.txn.entry(rng, e))
+		s.txn.add(s.txn.appendEntry(nil, rng, e)...)
 	}
 	return s.txn.finish()
-}
-
-// txn gathers groups of operations, and starts a new transaction only between groups.
-type txn struct {
-	db    *disk.DB
-	ops   []disk.Op
-	bytes int
-	arena []byte
-	err   error
-}
-
-func (t *txn) entry(rng uuid.UUID, e *raftpb.Entry) disk.Op {
-	size := entryHeaderBytes + len(e.GetData()) + disk.ChecksumBytes
-	if t.arena == nil {
-		t.arena = make([]byte, 0, arenaBytes)
-	}
-	var row wire.Encoder
-	if used := len(t.arena); used+size <= cap(t.arena) {
-		t.arena = t.arena[:used+size]
-		row = t.arena[used : used : used+size]
-	} else {
-		row = make([]byte, 0, size)
-	}
-	return disk.Put(entryKey(rng, e.GetIndex()), row.U64(e.GetTerm()).U8(uint8(e.GetType())).Bytes(e.GetData()))
-}
-
-func (t *txn) add(group ...disk.Op) {
-	bytes := 0
-	for _, op := range group {
-		bytes += op.Weight()
-	}
-	if len(t.ops)+len(group) > disk.MaxCommitOps || t.bytes+bytes > disk.MaxCommitBytes {
-		t.flush()
-	}
-	t.ops, t.bytes = append(t.ops, group...), t.bytes+bytes
-}
-
-func (t *txn) flush() {
-	if t.err == nil && len(t.ops) > 0 {
-		t.err = t.db.Commit(t.ops)
-	}
-	clear(t.ops)
-	t.ops, t.bytes = t.ops[:0], 0
-}
-
-// finish commits the rest. An error stays: nothing is written after it.
-func (t *txn) finish() error {
-	t.flush()
-	t.arena = t.arena[:0]
-	return t.err
 }

@@ -6,10 +6,9 @@ import (
 	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/wire"
 )
-
-const entryHeaderBytes = 9
 
 // BadEntryError names a log entry that cannot be read here. If it is committed,
 // another replica has the same bytes.
@@ -25,18 +24,33 @@ func (e *BadEntryError) Error() string {
 
 func (e *BadEntryError) Unwrap() error { return e.Err }
 
+// parseRow reads an entry's row. If the entry's data is not in it, the extent has a length.
+func parseRow(index uint64, row []byte) (*raftpb.Entry, disk.Extent) {
+	d := wire.Decode(row)
+	e := &raftpb.Entry{Index: new(index), Term: new(d.U64()), Type: raftpb.EntryType(d.U8()).Enum()}
+	if d.U8() == inSegment {
+		return e, disk.DecodeExtent(&d)
+	}
+	e.Data = d.Rest()
+	return e, disk.Extent{}
+}
+
 // entry reads one entry. With a buffer, it lasts until that is used again.
 func (s *Store) entry(rng uuid.UUID, index uint64, buffer *[]byte) (*raftpb.Entry, error) {
 	if buffer == nil {
 		buffer = new([]byte)
 	}
 	row, err := s.db.Get(entryKey(rng, index), *buffer)
+	e, extent := parseRow(index, row)
+	if extent.Length > 0 {
+		row, err = s.segments.Read(extent, row)
+		e.Data = row
+	}
 	if err != nil {
 		return nil, &BadEntryError{Range: rng, Index: index, Err: err}
 	}
 	*buffer = row
-	d := wire.Decode(row)
-	return &raftpb.Entry{Index: new(index), Term: new(d.U64()), Type: raftpb.EntryType(d.U8()).Enum(), Data: d.Rest()}, nil
+	return e, nil
 }
 
 // Entries reads from the start of [from, through] until it has maxBytes.

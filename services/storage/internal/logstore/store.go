@@ -4,16 +4,23 @@
 //	b range          its hard state and last index
 //	t range          where each of its terms starts
 //	c range          a checkpoint of its applied state
-//	e range index    one log entry: u64 term | u8 type | data
+//	e range index    one log entry: u64 term | u8 type | 0 and its data, or 1 and an extent
+//	u range segment  the range has entries in that segment
 //	q feed request   a request id: u64 fingerprint | i64 stamp | u8 key window
 //	g prefix         keys that are no longer needed, until they are dropped
 //	n                the storage nodes as last heard, in JSON
 //
-// Any goroutine may read. Commit, SaveNodes and Sweep belong to the committer.
+// The data of a large entry lies in a disk.Segments file, which all ranges share
+// and which is synced just before the transaction that points at it.
+//
+// Any goroutine may read. Methods that write belong to the committer.
 package logstore
 
 import (
 	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -30,6 +37,7 @@ const (
 	termsRow      = 't'
 	checkpointRow = 'c'
 	entryRow      = 'e'
+	usageRow      = 'u'
 	requestRow    = 'q'
 	garbageRow    = 'g'
 	nodesRow      = 'n'
@@ -37,12 +45,32 @@ const (
 
 // Store reads and writes replicas.
 type Store struct {
-	db  *disk.DB
-	txn txn
+	db       *disk.DB
+	segments *disk.Segments
+	txn      txn
 }
 
-// New stores replicas in db.
-func New(db *disk.DB) *Store { return &Store{db: db, txn: txn{db: db}} }
+// Open opens the store from within disk.Dir.Open.
+func Open(dir *disk.Dir, fresh bool) (*Store, error) {
+	db, err := disk.OpenDB(dir, fresh)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{db: db}
+	used, err := s.segmentsInUse()
+	if err == nil {
+		s.segments, err = disk.OpenSegments(dir, slices.Max(slices.AppendSeq([]disk.Segment{0}, maps.Keys(used))))
+	}
+	if err != nil {
+		_ = db.Close()
+		return nil, err
+	}
+	s.txn = txn{db: db, segments: s.segments, lastUsed: map[uuid.UUID]disk.Segment{}}
+	return s, nil
+}
+
+// Close must follow the last read and write.
+func (s *Store) Close() error { return errors.Join(s.segments.Finish(), s.db.Close()) }
 
 func keyOf(row byte, id uuid.UUID) wire.Encoder { return make(wire.Encoder, 0, 33).U8(row).UUID(id) }
 

@@ -1,0 +1,162 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/wire"
+)
+
+// segmentBytes is the size at which a segment is finished and another begun.
+const segmentBytes = 128 << 20
+
+// Segment numbers a file of Segments.
+type Segment uint64
+
+// Segments holds large values in plain append-only files, for rows in a DB to
+// point at. Badger's own value log writes through a memory map, which costs a
+// page fault and a TLB flush for every 4 KiB; under some hypervisors that is
+// twenty times the CPU of a write call. It also gives space back only by copying.
+//
+// Any goroutine may Read and Release. The rest belongs to the committer.
+type Segments struct {
+	dir     string
+	current Segment
+	// file is nil until the current segment has its first value.
+	file     *os.File
+	size     int64
+	unsynced bool
+}
+
+// Extent is where one value lies, and its checksum.
+type Extent struct {
+	Segment        Segment
+	Offset, Length uint32
+	Checksum       uint32
+}
+
+// Append encodes the Extent.
+func (x Extent) Append(e wire.Encoder) wire.Encoder {
+	return e.Uvarint(uint64(x.Segment)).U32(x.Offset).U32(x.Length).U32(x.Checksum)
+}
+
+// DecodeExtent takes what Append wrote.
+func DecodeExtent(d *wire.Decoder) Extent {
+	return Extent{Segment: Segment(d.Uvarint()), Offset: d.U32(), Length: d.U32(), Checksum: d.U32()}
+}
+
+// OpenSegments writes only to segments numbered above both after and those on
+// disk, so nothing is ever added to a file whose end a crash may have torn.
+func OpenSegments(d *Dir, after Segment) (*Segments, error) {
+	s := &Segments{dir: d.Path("segments")}
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return nil, fmt.Errorf("making the segments' directory: %w", err)
+	}
+	found, err := s.list()
+	s.current = slices.Max(append(found, after)) + 1
+	return s, err
+}
+
+func (s *Segments) path(segment Segment) string {
+	return filepath.Join(s.dir, fmt.Sprintf("%012d", segment))
+}
+
+func (s *Segments) list() (found []Segment, err error) {
+	files, err := os.ReadDir(s.dir)
+	for _, file := range files {
+		if number, err := strconv.ParseUint(file.Name(), 10, 64); err == nil {
+			found = append(found, Segment(number))
+		}
+	}
+	return found, err
+}
+
+// Append writes a value. A row may point at it only after the next Sync.
+func (s *Segments) Append(value []byte) (Extent, error) {
+	if s.size >= segmentBytes {
+		if err := s.Finish(); err != nil {
+			return Extent{}, err
+		}
+	}
+	extent := Extent{Segment: s.current, Offset: uint32(s.size), Length: uint32(len(value)), Checksum: order.Checksum(value)}
+	if s.file == nil {
+		var err error
+		if s.file, err = os.OpenFile(s.path(extent.Segment), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+			err = syncDir(s.dir)
+		}
+		if err != nil {
+			return extent, fmt.Errorf("starting a segment: %w", err)
+		}
+	}
+	s.size, s.unsynced = s.size+int64(len(value)), true
+	_, err := s.file.Write(value)
+	return extent, err
+}
+
+// Sync makes all appended values durable.
+func (s *Segments) Sync() error {
+	if !s.unsynced {
+		return nil
+	}
+	s.unsynced = false
+	return s.file.Sync()
+}
+
+// Finish syncs and closes the current segment, if it has been begun.
+func (s *Segments) Finish() error {
+	if s.file == nil {
+		return nil
+	}
+	err := errors.Join(s.Sync(), s.file.Close())
+	s.file, s.size = nil, 0
+	s.current++
+	return err
+}
+
+// Read returns a value, reusing buffer if it fits.
+func (s *Segments) Read(x Extent, buffer []byte) ([]byte, error) {
+	value := slices.Grow(buffer[:0], int(x.Length))[:x.Length]
+	file, err := os.Open(s.path(x.Segment))
+	if err == nil {
+		defer file.Close()
+		_, err = file.ReadAt(value, int64(x.Offset))
+	}
+	if err != nil {
+		return nil, Blame(err)
+	}
+	if order.Checksum(value) != x.Checksum {
+		return nil, fmt.Errorf("%w: segment %d does not match its checksum at byte %d", ErrDamaged, x.Segment, x.Offset)
+	}
+	return value, nil
+}
+
+// Release gives back the space of values that are no longer needed. Where the
+// system cannot free part of a file, that waits until Remove takes all of it.
+func (s *Segments) Release(extents []Extent) {
+	for len(extents) > 0 {
+		run := extents[0]
+		for extents = extents[1:]; len(extents) > 0 && extents[0].Segment == run.Segment && extents[0].Offset == run.Offset+run.Length; extents = extents[1:] {
+			run.Length += extents[0].Length
+		}
+		if file, err := os.OpenFile(s.path(run.Segment), os.O_WRONLY, 0); err == nil {
+			punchHole(file, int64(run.Offset), int64(run.Length))
+			_ = file.Close()
+		}
+	}
+}
+
+// Remove deletes the finished segments that are not in use.
+func (s *Segments) Remove(inUse func(Segment) bool) error {
+	found, err := s.list()
+	for _, segment := range found {
+		if segment < s.current && !inUse(segment) {
+			err = errors.Join(err, os.Remove(s.path(segment)))
+		}
+	}
+	return err
+}
