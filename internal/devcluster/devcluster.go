@@ -6,6 +6,7 @@ package devcluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -175,4 +176,23 @@ func (t *tier) start(service func(context.Context) error) {
 		defer t.running.Done()
 		return service(t.ctx)
 	})
+}
+
+// Start is Run in the background. It returns once the gateways can serve, and stop
+// returns what Run did.
+func Start(ctx context.Context, cfg Config) (stop func() error, err error) {
+	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	ready, ended := make(chan struct{}), make(chan error, 1)
+	cfg.Ready = func() { close(ready) }
+	go func() { ended <- Run(running, cfg) }()
+	stop = sync.OnceValue(func() error { cancel(); return <-ended })
+	select {
+	case <-ready:
+		return stop, nil
+	case err := <-ended:
+		cancel()
+		return nil, err
+	case <-ctx.Done():
+		return nil, errors.Join(fmt.Errorf("waiting for the Riverbed to start: %w", ctx.Err()), stop())
+	}
 }

@@ -1,0 +1,27 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - errorlint
+    - gocritic
+    - misspell
+    - nilnesserr
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    errcheck:
+      # Closing what was only read, or is being abandoned, has nothing to report.
+      exclude-functions:
+        - (io.Closer).Close
+        - (io.ReadCloser).Close
+        - (net.Listener).Close
+        - (*os.File).Close
+        - (*github.com/whitewater-go/whitewater/internal/wire.Outbox).Close
+        - os.RemoveAll
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,43 @@
+package mesh
+
+import (
+	"log/slog"
+	"net"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestOnlyHoldersOfTheSecretAreServed(t *testing.T) {
+	identity := func(secret string) *Identity {
+		id, err := FromSecret(secret)
+		require.NoError(t, err)
+		return id
+	}
+	const secret = "the one secret of this Riverbed"
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	server := identity(secret)
+	go func() { _ = server.Serve(t.Context(), listener, http.NotFoundHandler(), slog.New(slog.DiscardHandler)) }()
+	get := func(transport *http.Transport) error {
+		response, err := (&http.Client{Transport: transport}).Get("https://" + listener.Addr().String())
+		if err == nil {
+			require.Equal(t, 2, response.ProtoMajor)
+			_ = response.Body.Close()
+		}
+		return err
+	}
+
+	require.NoError(t, get(identity(secret).Transport()))
+
+	stranger := identity("the secret of another Riverbed")
+	require.ErrorContains(t, get(stranger.Transport()), "unknown authority")
+
+	trusting := stranger.Transport()
+	trusting.TLSClientConfig.RootCAs = server.roots
+	require.Error(t, get(trusting), "the server must check its caller too")
+
+	_, err = FromSecret("short")
+	require.ErrorContains(t, err, "at least 24")
+}

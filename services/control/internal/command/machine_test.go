@@ -1,0 +1,52 @@
+package command
+
+import (
+	"bytes"
+	"fmt"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+func createDomain(request uuid.UUID, name string) Entry {
+	return Entry{Statement: &Statement{
+		Key:      Key{RequestID: request},
+		Proposal: catalog.Proposal{Command: api.Tagged{Command: api.CreateDomain{Name: name}}, Seed: uuid.New()},
+	}}
+}
+
+func TestARetryGetsTheFirstOutcomeEvenAfterASnapshot(t *testing.T) {
+	var m Machine
+	request := uuid.New()
+	first := m.Apply(createDomain(request, "a"))
+	require.Nil(t, first.Refusal)
+
+	var snapshot bytes.Buffer
+	require.NoError(t, m.Freeze().Encode(&snapshot))
+	thawed, err := Thaw(snapshot.Bytes())
+	require.NoError(t, err)
+
+	require.Equal(t, first, thawed.Apply(createDomain(request, "a")))
+	require.ErrorIs(t, thawed.Apply(createDomain(request, "b")).Refusal, api.RequestConflict)
+	require.ErrorIs(t, thawed.Apply(createDomain(uuid.New(), "a")).Refusal, api.AlreadyExists)
+	require.Equal(t, m.Catalog.Version, thawed.Catalog.Version)
+}
+
+func TestOutcomesAreBounded(t *testing.T) {
+	var m Machine
+	for i := range MaxOutcomes + 10 {
+		m.Apply(createDomain(uuid.New(), fmt.Sprint("d", i%2)))
+	}
+	require.Len(t, m.byKey, MaxOutcomes)
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	_, err := ParseEntry([]byte(`{"format":2,"statement":"of another shape"}`))
+	require.ErrorIs(t, err, ErrNewerFormat)
+	_, err = Thaw([]byte(`{"format":2}`))
+	require.ErrorIs(t, err, ErrNewerFormat)
+}

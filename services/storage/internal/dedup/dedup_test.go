@@ -1,0 +1,168 @@
+package dedup
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+)
+
+var who = uuid.UUID{7}
+
+// ledger plays a range that commits whatever it takes, and restarts from a
+// checkpoint after every entry.
+type ledger struct {
+	*testing.T
+	memory Memory
+	index  map[uuid.UUID]Request
+	now    order.Stamp
+}
+
+func newLedger(t *testing.T) *ledger { return &ledger{t, NewMemory(), map[uuid.UUID]Request{}, 1} }
+
+func (l *ledger) commit(e entry.Entry) {
+	l.memory.Apply(e)
+	for request := range Requests(e) {
+		l.index[request.ID] = request
+	}
+	d := wire.Decode(l.memory.Append(nil))
+	l.memory, l.now = DecodeMemory(&d), l.now+100
+	require.NoError(l, d.Finish())
+}
+
+func (l *ledger) claim(producer uuid.UUID, epoch order.Epoch, named bool) rpc.Claimed {
+	c := rpc.Claim{Producer: producer, Epoch: epoch, Holder: uuid.UUID{byte(epoch)}, Named: named}
+	grant, err := l.memory.JudgeClaim(c, l.now)
+	require.NoError(l, err)
+	l.commit(grant)
+	return l.memory.Session(c)
+}
+
+func (l *ledger) append(a rpc.Append) (v Verdict) {
+	if a.Origin == rpc.FromProducer {
+		v = l.memory.JudgeProducer(a, l.now)
+	} else {
+		v, _ = l.memory.JudgeRequests(a, l.now, order.AllWindows(), func(id uuid.UUID) (Request, bool, error) {
+			request, ok := l.index[id]
+			return request, ok, nil
+		})
+	}
+	if v.Take.Batch.Len() > 0 {
+		l.commit(v.Take)
+	}
+	return v
+}
+
+// send is count records of one key from an offset, after the offset before it.
+func send(epoch order.Epoch, from order.Offset, count int) rpc.Append {
+	var b batch.Builder
+	var window order.Window
+	for i := range count {
+		window = b.Add(batch.Record{Content: api.Content{Key: []byte("k")}}, uint32(i))
+	}
+	return rpc.Append{Origin: rpc.FromProducer, Producer: who, Epoch: epoch, Send: stream.Send{
+		Base: from, Follows: from - 1, Acked: order.NoOffset, Previous: []stream.Mark{{Window: window, Offset: from - 1}}, Batch: b.Finish(),
+	}}
+}
+
+// requests has a record for each pair of request number and payload.
+func requests(origin rpc.Origin, epoch order.Epoch, sequence order.Offset, records ...[2]byte) rpc.Append {
+	var b batch.Builder
+	for i, r := range records {
+		b.Add(batch.Record{RequestID: uuid.UUID{r[0]}, Content: api.Content{Key: []byte("k"), Payload: r[1:]}}, uint32(i))
+	}
+	return rpc.Append{Origin: origin, Producer: who, Epoch: epoch, Send: stream.Send{Base: sequence, Batch: b.Finish()}}
+}
+
+func TestABatchWaitsForTheOneBeforeIt(t *testing.T) {
+	l := newLedger(t)
+	l.claim(who, 1, false)
+	require.ErrorIs(t, l.append(send(1, 2, 2)).Refusal, api.ProducerDisorder)
+	require.Equal(t, 2, l.append(send(1, 0, 2)).Take.Batch.Len())
+
+	overlapping := l.append(send(1, 1, 3))
+	require.Equal(t, []stream.Duplicate{{Index: 0}}, overlapping.Duplicates)
+	require.Equal(t, 2, overlapping.Take.Batch.Len())
+}
+
+func TestANamedProducerResumesOnlyAfterWhatIsKnownWhole(t *testing.T) {
+	l := newLedger(t)
+	require.Equal(t, order.NoOffset, l.claim(who, 1, true).Acked)
+	l.append(send(1, 0, 5))
+	share := send(1, 5, 5)
+	share.Acked = 2
+	l.append(share)
+	require.EqualValues(t, 2, l.claim(who, 2, true).Acked, "other ranges may lack their shares of offsets 3 to 9")
+	require.ErrorIs(t, l.append(send(1, 10, 1)).Refusal, api.StaleEpoch)
+
+	whole := send(2, 3, 10)
+	whole.Whole = true
+	require.Len(t, l.append(whole).Duplicates, 7)
+	require.EqualValues(t, 12, l.claim(who, 3, true).Acked)
+	require.EqualValues(t, 3, l.claim(who, 2, true).Epoch, "an older claim wins nothing")
+}
+
+func TestOnlyAnonymousProducersExpire(t *testing.T) {
+	for _, named := range []bool{true, false} {
+		l := newLedger(t)
+		l.claim(who, 1, named)
+		l.append(send(1, 0, 1))
+		l.now = l.now.Add(AnonymousLifetime)
+		l.claim(uuid.New(), 1, false)
+		if retry := l.append(send(1, 0, 1)); named {
+			require.Len(t, retry.Duplicates, 1)
+		} else {
+			require.ErrorIs(t, retry.Refusal, api.ProducerExpired)
+		}
+	}
+}
+
+func TestRequestsAreTakenUpToTheFirstConflict(t *testing.T) {
+	l := newLedger(t)
+	first := l.append(requests(rpc.FromWriter, 1, 0, [2]byte{1, 'a'})).Take
+
+	v := l.append(requests(rpc.FromWriter, 1, 0, [2]byte{2, 'b'}, [2]byte{1, 'a'}, [2]byte{2, 'b'}, [2]byte{3, 'c'}, [2]byte{1, 'x'}, [2]byte{4, 'd'}))
+	require.ErrorIs(t, v.Refusal, api.RequestConflict)
+	require.Equal(t, []stream.Duplicate{{Index: 1, Stamp: first.Stamp}, {Index: 2, Stamp: v.Take.Stamp}}, v.Duplicates)
+	require.Equal(t, 2, v.Take.Batch.Len())
+	require.EqualValues(t, 3, v.Take.Records().Record(1, api.Source{}).Sequence)
+}
+
+func TestAFencedWriterStillHearsOfItsEarlierAppends(t *testing.T) {
+	l := newLedger(t)
+	l.append(requests(rpc.FromWriter, 1, 0, [2]byte{1, 'a'}))
+	l.commit(entry.Entry{Kind: entry.Fence, Producer: who, Epoch: 2})
+
+	require.NoError(t, l.append(requests(rpc.FromWriter, 1, 0, [2]byte{1, 'a'})).Refusal)
+	require.ErrorIs(t, l.append(requests(rpc.FromWriter, 1, 0, [2]byte{2, 'b'})).Refusal, api.StaleEpoch)
+	require.EqualValues(t, 1, l.append(requests(rpc.FromWriter, 2, 0, [2]byte{2, 'b'})).Take.Base)
+}
+
+func TestARawSessionCountsOneByOne(t *testing.T) {
+	l := newLedger(t)
+	for i, step := range []struct {
+		epoch    order.Epoch
+		sequence order.Offset
+		want     error
+	}{{1, 40, nil}, {1, 41, nil}, {1, 41, api.SequenceReused}, {1, 40, api.StaleSequence}, {1, 43, api.SequenceGap}, {0, 7, nil}, {1, 42, nil}} {
+		require.ErrorIs(t, l.append(requests(rpc.FromSession, step.epoch, step.sequence, [2]byte{byte(i + 1), 0})).Refusal, step.want, fmt.Sprint(step))
+	}
+}
+
+func TestRawSessionsAreBounded(t *testing.T) {
+	m := NewMemory()
+	for i := range maxSessions + 1 {
+		m.Apply(entry.Entry{Kind: entry.SessionRecords, Epoch: order.Epoch(i), Stamp: order.Stamp(i)})
+	}
+	require.Len(t, m.sessions, maxSessions/2+1)
+	require.Contains(t, m.sessions, sessionKey{epoch: maxSessions})
+}

@@ -1,0 +1,179 @@
+package integration
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/proctest"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+)
+
+var build = sync.OnceValue(func() error { return proctest.Build(scratch, "whitewater") })
+
+func serverBinary(t *testing.T) string {
+	t.Helper()
+	require.NoError(t, build())
+	return proctest.Binary(scratch, "whitewater")
+}
+
+// showLogsOnFailure prints the end of each process's log if the test fails.
+func showLogsOnFailure(t *testing.T, processes ...*proctest.Process) {
+	t.Cleanup(func() {
+		for _, p := range processes {
+			if text, _ := os.ReadFile(p.LogPath); t.Failed() {
+				t.Logf("%s:\n%s", filepath.Base(p.LogPath), text[max(len(text)-6000, 0):])
+			}
+		}
+	})
+}
+
+// processBed starts three `whitewater dev --node N` processes.
+func processBed(t *testing.T) (bed, *proctest.Riverbed) {
+	t.Helper()
+	nodes, err := proctest.NewRiverbed(serverBinary(t), t.TempDir())
+	require.NoError(t, err)
+	showLogsOnFailure(t, nodes.Nodes...)
+	t.Cleanup(nodes.Close)
+	require.NoError(t, nodes.Start(t.Context()))
+	b, err := connect(nodes.Endpoints)
+	require.NoError(t, err)
+	t.Cleanup(b.Close)
+	return b, nodes
+}
+
+func TestLinesSurviveKillingEveryNode(t *testing.T) {
+	b, nodes := processBed(t)
+	feed := b.newWriter(t)
+	var lines strings.Builder
+	for n := range 100_000 {
+		fmt.Fprintf(&lines, `{"customer":%d,"n":%d}`+"\n", n%1000, n)
+	}
+	b.wwctl(t, lines.String(), "write", "--feed", feed, "--lines", "--key-field", "customer").ok(t)
+	last := api.WriterAppend{RequestID: uuid.New(), Writer: feed, SessionEpoch: 1, Content: content("k", "last")}
+	before, err := b.Append(t.Context(), last)
+	require.NoError(t, err)
+	want := lines.String() + "last\n"
+	require.True(t, want == b.wwctl(t, "", "read", "--feed", feed, "--all", "--payload-only").ok(t))
+
+	for _, node := range nodes.Nodes {
+		node.Kill()
+	}
+	require.NoError(t, nodes.Start(t.Context()))
+
+	after, err := b.Append(t.Context(), last)
+	require.NoError(t, err)
+	require.True(t, after.Deduplicated)
+	require.Equal(t, before.Cursor, after.Cursor)
+	require.True(t, want == b.wwctl(t, "", "read", "--feed", feed, "--limit", "200000", "--payload-only").ok(t))
+	for _, node := range nodes.Nodes {
+		require.NoError(t, node.Stop())
+	}
+}
+
+func TestOneNodeMayDieButNotTwo(t *testing.T) {
+	b, nodes := processBed(t)
+	feed := b.newFeed(t)
+	p := b.newProducer(t, client.ProducerConfig{Feed: feed})
+	for i, node := range nodes.Nodes {
+		require.NoError(t, nodes.Start(t.Context()))
+		node.Kill()
+		require.NoError(t, sendNumbered(t.Context(), p, 0, 100, false))
+		require.Len(t, b.all(t, feed), 100*(i+1))
+	}
+	b.put(t, b.newFeed(t), content("k", "a Feed made while a node is down"))
+
+	nodes.Nodes[1].Kill()
+	pending, err := p.Send(t.Context(), numbered(0))
+	require.NoError(t, err)
+	lone := api.FeedAppend{RequestID: uuid.New(), Feed: feed, WriterSessionID: uuid.New(), Content: content("k", "v")}
+	require.Equal(t, http.StatusServiceUnavailable, raw(t, http.MethodPost, b.endpoints[0]+api.RouteFeedAppend, jsonOf(t, lone)).status)
+	require.EqualValues(t, 299, p.LastAcknowledgedOffset())
+
+	require.NoError(t, nodes.Start(t.Context()))
+	_, err = pending.Wait(t.Context())
+	require.NoError(t, err)
+}
+
+func TestDevSaysWhatIsInItsWay(t *testing.T) {
+	_, nodes := processBed(t)
+	dev := func(dir string, port int) string {
+		ctx, cancel := context.WithTimeout(t.Context(), longWait)
+		defer cancel()
+		output, err := exec.CommandContext(ctx, serverBinary(t), "dev", "--dir", dir, "--port", strconv.Itoa(port)).CombinedOutput()
+		require.Error(t, err)
+		return string(output)
+	}
+	require.Contains(t, dev(t.TempDir(), nodes.Port), fmt.Sprintf("127.0.0.1:%d is already in use", nodes.Port))
+
+	port, hold, err := proctest.ReserveBlock()
+	require.NoError(t, err)
+	defer hold.Close()
+	require.Contains(t, dev(nodes.Dir, port), "is locked by another process")
+
+	squatter, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port+22))
+	require.NoError(t, err)
+	defer squatter.Close()
+	require.Contains(t, dev(t.TempDir(), port), "is needed for the bus")
+}
+
+// separate is a Riverbed whose services are each a process.
+type separate struct {
+	bed
+	control, storage []*proctest.Process
+	gateway          *proctest.Process
+	dir              string
+	port             int
+}
+
+func separateBed(t *testing.T) separate {
+	t.Helper()
+	port, hold, err := proctest.ReserveBlock()
+	require.NoError(t, err)
+	s := separate{dir: t.TempDir(), port: port}
+	t.Cleanup(func() { _ = hold.Close() })
+	voters := fmt.Sprintf("c0=127.0.0.1:%d,c1=localhost:%d,c2=127.0.0.1:%d", port+10, port+20, port+30)
+	start := func(service, name string, flags ...string) *proctest.Process {
+		p := &proctest.Process{LogPath: filepath.Join(s.dir, name+".log"), Argv: append([]string{
+			serverBinary(t), service, "--node-id", name, "--control-nodes", voters, "--cluster-secret", "a secret that only this test knows",
+		}, flags...)}
+		showLogsOnFailure(t, p)
+		require.NoError(t, p.Start())
+		t.Cleanup(p.Kill)
+		return p
+	}
+	for n := range 3 {
+		control, storage := fmt.Sprint("c", n), fmt.Sprint("s", n)
+		s.control = append(s.control, start("control", control, "--data-dir", filepath.Join(s.dir, control)))
+		s.storage = append(s.storage, start("storage", storage, "--data-dir", filepath.Join(s.dir, storage), "--bind-addr", fmt.Sprint("127.0.0.1:", port+40+n)))
+	}
+	addr := fmt.Sprint("127.0.0.1:", port)
+	s.gateway = start("gateway", "g0", "--bind-addr", addr, "--admin-api-key", api.DevelopmentKey)
+	require.NoError(t, proctest.AwaitHealthy(t.Context(), "http://"+addr))
+	s.bed, err = connect([]string{"http://" + addr})
+	require.NoError(t, err)
+	t.Cleanup(s.Close)
+	return s
+}
+
+func TestEachServiceRunsAlone(t *testing.T) {
+	s := separateBed(t)
+	feed := s.newFeed(t)
+	s.put(t, feed, content("k", "v"))
+	require.Equal(t, "v", payloads(s.all(t, feed)))
+	for _, p := range append(append(s.storage, s.gateway), s.control...) {
+		require.NoError(t, p.Stop())
+	}
+}

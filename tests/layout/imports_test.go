@@ -1,0 +1,74 @@
+// Package layout holds the rules for what may import what.
+package layout
+
+import (
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/whitewater-go/whitewater/"
+
+// list maps each package that matches the pattern to a field of `go list`.
+func list(t *testing.T, pattern, field string) map[string][]string {
+	t.Helper()
+	output, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, module+pattern).Output()
+	require.NoError(t, err)
+	packages := map[string][]string{}
+	for line := range strings.Lines(strings.ReplaceAll(string(output), module, "./")) {
+		names := strings.Fields(line)
+		packages[names[0]] = names[1:]
+	}
+	require.NotEmpty(t, packages)
+	return packages
+}
+
+func under(name string, roots ...string) bool {
+	return slices.ContainsFunc(roots, func(root string) bool { return name == root || strings.HasPrefix(name, root+"/") })
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	for name, imports := range list(t, "...", "Imports") {
+		for _, imported := range imports {
+			switch {
+			case under(imported, "./services") && under(name, "./services"):
+				require.True(t, under(imported, "./"+path.Join(strings.Split(name, "/")[:3]...)), "%s imports another service, %s", name, imported)
+			case under(imported, "./services"):
+				require.True(t, under(name, "./cmd/whitewater", "./internal/devcluster"), "%s imports %s", name, imported)
+			case name == "./pkg/api":
+				require.False(t, under(imported, "."), "%s imports %s", name, imported)
+			}
+		}
+	}
+}
+
+func TestTheClientReachesNoServerDependency(t *testing.T) {
+	allowed := []string{
+		"./pkg/api", "./internal/batch", "./internal/order", "./internal/stream", "./internal/wire",
+		"github.com/google/uuid", "github.com/cespare/xxhash", "github.com/segmentio", "golang.org/x/sys/cpu",
+	}
+	for _, dependency := range list(t, "pkg/client", "Deps")["./pkg/client"] {
+		if first, _, _ := strings.Cut(dependency, "/"); strings.Contains(first, ".") {
+			require.True(t, under(dependency, allowed...), "pkg/client depends on %s", dependency)
+		}
+	}
+}
+
+func TestPurePackagesTouchNoDiskOrSocket(t *testing.T) {
+	pure := []string{"order", "batch", "stream", "wcl", "catalog", "frames", "entry", "dedup", "closedtime", "replica", "command", "membership", "placement"}
+	checked := 0
+	for name, imports := range list(t, "...", "Imports") {
+		if !slices.Contains(pure, path.Base(name)) {
+			continue
+		}
+		checked++
+		for _, imported := range imports {
+			require.False(t, under(imported, "os", "net", "syscall", "./internal/disk", "./internal/bus", "./internal/mesh"), "%s imports %s", name, imported)
+		}
+	}
+	require.Len(t, pure, checked)
+}
