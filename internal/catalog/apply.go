@@ -28,12 +28,13 @@ type Effect struct {
 	Fence *Fence `json:"fence,omitempty"`
 }
 
-// Fence shuts a Writer's earlier sessions out of a Feed or, without a Writer,
-// ends the Feed.
+// Fence shuts a Writer's earlier sessions out of a Feed, or seals the Feed against
+// all writers, or, with neither, ends the Feed.
 type Fence struct {
 	Feed   uuid.UUID   `json:"feed"`
 	Writer uuid.UUID   `json:"writer,omitzero"`
 	Floor  order.Epoch `json:"floor,omitempty"`
+	Seal   bool        `json:"seal,omitempty"`
 	// Ranges are those of a Feed that has ended, since they are no longer listed.
 	Ranges []uuid.UUID `json:"ranges,omitempty"`
 }
@@ -66,6 +67,9 @@ func (s *State) apply(p Proposal) (Effect, error) {
 		return s.revokeSession(c)
 	case api.AllocateWriterSequence:
 		return s.allocateSequence(c)
+	case api.RecoverFeed:
+		s.barRetired()
+		return Effect{}, nil
 	case api.Drop:
 		return s.drop(c)
 	}
@@ -92,8 +96,8 @@ func (p Proposal) newRow(name string, parent uuid.UUID) Meta {
 	return Meta{ID: p.Seed, Parent: parent, Name: name, CreatedAt: p.Now}
 }
 
-// result encodes a statement's answer. Views are plain data, so they always encode.
-func result[View any](statement string, view View, format string, args ...any) api.Result {
+// NewResult encodes a statement's answer. Views are plain data, so they always encode.
+func NewResult[View any](statement string, view View, format string, args ...any) api.Result {
 	data, _ := json.Marshal(view)
 	return api.Result{Statement: statement, Message: fmt.Sprintf(format, args...), Data: data}
 }

@@ -13,7 +13,7 @@ func (s *State) createDomain(p Proposal, statement, name string) (Effect, error)
 	}
 	domain := Domain{Meta: p.newRow(name, uuid.Nil)}
 	s.putDomain(domain)
-	return Effect{Result: result(statement, domain.View(), "created Domain %s", name)}, nil
+	return Effect{Result: NewResult(statement, domain.View(), "created Domain %s", name)}, nil
 }
 
 func (s *State) dropDomain(name string) (Effect, error) {
@@ -26,5 +26,5 @@ func (s *State) dropDomain(name string) (Effect, error) {
 	}
 	domain.Dropped = true
 	s.putDomain(domain)
-	return Effect{Result: result("DROP", domain.View(), "dropped Domain %s", name)}, nil
+	return Effect{Result: NewResult("DROP", domain.View(), "dropped Domain %s", name)}, nil
 }

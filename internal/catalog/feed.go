@@ -39,7 +39,7 @@ func (s *State) createFeed(p Proposal, c api.CreateFeed) (Effect, error) {
 		id := uuid.NewSHA1(feed.ID, []byte(span.String()))
 		s.putRange(Range{Meta: Meta{ID: id, Parent: feed.ID, CreatedAt: p.Now}, Span: span, Founders: p.Placement[i], Stores: p.Placement[i]})
 	}
-	return Effect{Result: result("CREATE FEED", feed.View(), "created Feed %s", c.Name)}, nil
+	return Effect{Result: NewResult("CREATE FEED", feed.View(), "created Feed %s", c.Name)}, nil
 }
 
 // holdsStores checks a placement again, since nodes may have changed after it was planned.
@@ -70,5 +70,5 @@ func (s *State) dropFeed(name string) (Effect, error) {
 	}
 	feed.Dropped = true
 	s.putFeed(feed)
-	return Effect{Result: result("DROP", feed.View(), "dropped Feed %s", name), Fence: fence}, nil
+	return Effect{Result: NewResult("DROP", feed.View(), "dropped Feed %s", name), Fence: fence}, nil
 }

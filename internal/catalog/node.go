@@ -17,9 +17,10 @@ func (s State) Knows(r Registration) bool {
 
 // Register returns the State with the node in it. A new store under a known name
 // is that node after losing its data: it takes the old store's place in every
-// range, whose owners then refill it as a new member.
+// range, whose owners then refill it as a new member. A replaced store
+// may take its place back in the same way, unless it is Barred.
 func Register(s State, r Registration, now int64) State {
-	if s.Knows(r) {
+	if own, _ := s.Nodes.Get(r.Store); s.Knows(r) || own.Barred {
 		return s
 	}
 	if old, ok := s.Nodes.Named(r.Name); ok && old.ID != r.Store {
@@ -43,6 +44,17 @@ func (s *State) succeed(old, heir StoreID) {
 			r.Stores = slices.Clone(r.Stores)
 			r.Stores[at] = heir
 			s.putRange(r)
+		}
+	}
+}
+
+// barRetired keeps every replaced store from returning. Two of them could
+// otherwise revive a range's old group beside the recovered one.
+func (s *State) barRetired() {
+	for node := range s.Nodes.Since(0) {
+		if node.Dropped && !node.Barred {
+			node.Barred = true
+			s.putNode(node)
 		}
 	}
 }

@@ -51,7 +51,7 @@ func describe[R Row, View any](t Table[R], kind, name string, view func(R) View)
 	if err != nil {
 		return api.Result{}, err
 	}
-	return result("DESCRIBE", view(row), "%s %s", kind, name), nil
+	return NewResult("DESCRIBE", view(row), "%s %s", kind, name), nil
 }
 
 func show[R Row, View any](t Table[R], kinds string, view func(R) View) api.Result {
@@ -59,5 +59,5 @@ func show[R Row, View any](t Table[R], kinds string, view func(R) View) api.Resu
 	for row := range t.All() {
 		views = append(views, view(row))
 	}
-	return result("SHOW", views, "showing %s", kinds)
+	return NewResult("SHOW", views, "showing %s", kinds)
 }

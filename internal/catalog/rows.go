@@ -104,4 +104,7 @@ type Range struct {
 type Node struct {
 	Meta
 	Addr string `json:"addr"`
+	// Barred marks a replaced store whose data must never be used again, because a
+	// range has been recovered without it.
+	Barred bool `json:"barred,omitempty"`
 }

@@ -28,7 +28,7 @@ func (s *State) createWriter(p Proposal, c api.CreateWriter) (Effect, error) {
 	}
 	writer := Writer{Meta: p.newRow(c.Name, feed.ID), NextSequence: 1}
 	s.putWriter(writer)
-	return Effect{Result: result("CREATE WRITER", writer.View(), "created Writer %s to %s", c.Name, c.Feed)}, nil
+	return Effect{Result: NewResult("CREATE WRITER", writer.View(), "created Writer %s to %s", c.Name, c.Feed)}, nil
 }
 
 func (s *State) openSession(c api.OpenWriterSession) (Effect, error) {
@@ -39,7 +39,7 @@ func (s *State) openSession(c api.OpenWriterSession) (Effect, error) {
 	fences := writer.Epoch > 0
 	writer.Epoch, writer.InSession, writer.NextSequence = writer.Epoch+1, true, 1
 	s.putWriter(writer)
-	effect := Effect{Result: result("OPEN WRITER SESSION", writer.View(), "opened session %d of Writer %s", writer.Epoch, c.Writer)}
+	effect := Effect{Result: NewResult("OPEN WRITER SESSION", writer.View(), "opened session %d of Writer %s", writer.Epoch, c.Writer)}
 	if fences {
 		effect.Fence = writer.fence()
 	}
@@ -54,7 +54,7 @@ func (s *State) revokeSession(c api.RevokeWriterSession) (Effect, error) {
 	writer.InSession = false
 	s.putWriter(writer)
 	return Effect{
-		Result: result("REVOKE WRITER SESSION", writer.View(), "revoked session %d of Writer %s", writer.Epoch, c.Writer),
+		Result: NewResult("REVOKE WRITER SESSION", writer.View(), "revoked session %d of Writer %s", writer.Epoch, c.Writer),
 		Fence:  writer.fence(),
 	}, nil
 }
@@ -67,7 +67,7 @@ func (s *State) allocateSequence(c api.AllocateWriterSequence) (Effect, error) {
 	allocated := api.WriterSequence{WriterID: writer.ID, FeedID: writer.Parent, SessionEpoch: c.SessionEpoch, Sequence: writer.NextSequence}
 	writer.NextSequence++
 	s.putWriter(writer)
-	return Effect{Result: result("ALLOCATE WRITER SEQUENCE", allocated, "allocated sequence %d", allocated.Sequence)}, nil
+	return Effect{Result: NewResult("ALLOCATE WRITER SEQUENCE", allocated, "allocated sequence %d", allocated.Sequence)}, nil
 }
 
 func (s *State) dropWriter(name string) (Effect, error) {
@@ -77,7 +77,7 @@ func (s *State) dropWriter(name string) (Effect, error) {
 	}
 	writer.Dropped, writer.InSession = true, false
 	s.putWriter(writer)
-	effect := Effect{Result: result("DROP", writer.View(), "dropped Writer %s", name)}
+	effect := Effect{Result: NewResult("DROP", writer.View(), "dropped Writer %s", name)}
 	if writer.Epoch > 0 {
 		effect.Fence = writer.fence()
 	}

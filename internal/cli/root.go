@@ -42,7 +42,7 @@ WHITEWATER_ENDPOINTS and WHITEWATER_API_KEY; with neither, it is the one that
 	flags.BoolVar(&g.json, "json", false, "print JSON, for scripts")
 	flags.DurationVar(&g.retryFor, "retry-for", 5*time.Second, "how long to repeat a request that the Riverbed cannot serve")
 	addScriptFlags(root, g)
-	root.AddCommand(writeCommand(g), readCommand(g), benchCommand(g))
+	root.AddCommand(writeCommand(g), readCommand(g), benchCommand(g), clusterCommand(g), recoverCommand(g))
 	return root
 }
 

@@ -18,8 +18,9 @@ const (
 	// InlineBytes is the size from which a value goes to Badger's value log,
 	// where it is written once and does not count against a transaction's size.
 	InlineBytes = 4 << 10
-	// A Commit holds at most this many operations, and bytes of keys and inline values.
-	MaxCommitOps   = 16384
+	// MaxCommitOps bounds the operations of one Commit.
+	MaxCommitOps = 16384
+	// MaxCommitBytes bounds their total Weight.
 	MaxCommitBytes = 2 << 20
 
 	memTableBytes = 16 << 20 // a transaction may fill 15% of it

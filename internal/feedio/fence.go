@@ -15,12 +15,12 @@ import (
 // Fence returns once no range of the Feed can take what the fence shuts out,
 // whatever some gateway still believes.
 func (r *Router) Fence(ctx context.Context, fence catalog.Fence) error {
-	if fence.Writer == uuid.Nil {
+	if fence.Writer == uuid.Nil && !fence.Seal {
 		return r.retire(ctx, fence.Ranges)
 	}
 	ranges := r.catalog().RangesOf(fence.Feed)
 	_, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (rpc.Nothing, error) {
-		return ask(ctx, r, ranges[i], rpc.RangeFence, rpc.Fence{Range: ranges[i].ID, Writer: fence.Writer, Floor: fence.Floor})
+		return ask(ctx, r, ranges[i], rpc.RangeFence, rpc.Fence{Range: ranges[i].ID, Writer: fence.Writer, Floor: fence.Floor, Seal: fence.Seal})
 	})
 	return err
 }

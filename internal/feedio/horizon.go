@@ -24,6 +24,11 @@ type Horizon struct {
 	heads  []rpc.Head
 }
 
+// Ended reports whether the Feed is sealed, and the Horizon covers its last record.
+func (h Horizon) Ended() bool {
+	return !slices.ContainsFunc(h.heads, func(head rpc.Head) bool { return !head.Sealed || head.Last > h.Through })
+}
+
 // HasAfter reports whether a read from the position might find a record.
 func (h Horizon) HasAfter(p order.Position) bool {
 	return slices.ContainsFunc(h.heads, func(head rpc.Head) bool { return h.reaches(head, p) })
@@ -50,8 +55,8 @@ func (r *Router) Horizon(ctx context.Context, feed uuid.UUID) (Horizon, error) {
 	return r.closeNewest(ctx, ranges, heads)
 }
 
-// Await waits for a record beyond a Horizon, and returns one that covers it. It
-// is woken by the commit. It returns ctx's error if that ends first.
+// Await waits for a record beyond a Horizon, or a seal, and returns a Horizon that
+// covers it. It is woken by the commit. It returns ctx's error if that ends first.
 func (r *Router) Await(ctx context.Context, h Horizon) (Horizon, error) {
 	type news struct {
 		from int
@@ -63,7 +68,7 @@ func (r *Router) Await(ctx context.Context, h Horizon) (Horizon, error) {
 	heard := make(chan news, len(h.ranges))
 	for i, rng := range h.ranges {
 		go func() {
-			head, err := r.watch(watching, rng, h.Through)
+			head, err := r.watch(watching, rng, rpc.RangeCall{Range: rng.ID, Stamp: h.Through, Sealed: h.heads[i].Sealed})
 			heard <- news{i, head, err}
 		}()
 	}
@@ -77,14 +82,13 @@ func (r *Router) Await(ctx context.Context, h Horizon) (Horizon, error) {
 }
 
 // watch has no deadline of its own, so it finds the owner with a call that has.
-func (r *Router) watch(ctx context.Context, rng catalog.Range, after order.Stamp) (rpc.Head, error) {
-	call := rpc.RangeCall{Range: rng.ID, Stamp: after}
+func (r *Router) watch(ctx context.Context, rng catalog.Range, call rpc.RangeCall) (rpc.Head, error) {
 	for {
 		head, err := rpc.RangeWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), call)
 		if err == nil || !node.Sleep(ctx, maxPause) {
 			return head, err
 		}
-		if head, err = ask(ctx, r, rng, rpc.RangeHead, call); err != nil || head.Last > after {
+		if head, err = ask(ctx, r, rng, rpc.RangeHead, call); err != nil || head.IsNewsTo(call) {
 			return head, err
 		}
 	}

@@ -26,7 +26,8 @@ const Interval = time.Second
 // Mirror is a copy of the catalog. It is safe for concurrent use.
 type Mirror struct {
 	bus      *nats.Conn
-	member   rpc.Member
+	instance uuid.UUID
+	describe func() rpc.Member
 	onChange func(before, after catalog.State)
 
 	current atomic.Pointer[copied]
@@ -48,11 +49,11 @@ type round struct {
 	err  error
 }
 
-// New makes an empty mirror for a member. onChange, if set, is called with each
+// New makes an empty mirror for a member, which describes itself at each beat.
+// onChange, if set, is called with each
 // step, in order, before anyone else can see it.
-func New(bus *nats.Conn, member rpc.Member, onChange func(before, after catalog.State)) *Mirror {
-	member.Instance = uuid.New()
-	m := &Mirror{bus: bus, member: member, onChange: onChange, wanted: make(chan struct{}, 1), next: &round{done: make(chan struct{})}}
+func New(bus *nats.Conn, describe func() rpc.Member, onChange func(before, after catalog.State)) *Mirror {
+	m := &Mirror{bus: bus, instance: uuid.New(), describe: describe, onChange: onChange, wanted: make(chan struct{}, 1), next: &round{done: make(chan struct{})}}
 	m.current.Store(&copied{})
 	return m
 }

@@ -2,6 +2,8 @@ package mirror
 
 import (
 	"context"
+	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -13,7 +15,7 @@ import (
 
 // Run keeps the mirror current and the member known, until ctx ends.
 func (m *Mirror) Run(ctx context.Context) error {
-	if err := rpc.Advance.For(m.member.Instance.String()).Serve(ctx, m.bus, m.advance); err != nil {
+	if err := rpc.Advance.For(m.instance.String()).Serve(ctx, m.bus, m.advance); err != nil {
 		return err
 	}
 	var beating sync.WaitGroup
@@ -39,9 +41,9 @@ func (m *Mirror) Run(ctx context.Context) error {
 // beat ignores errors: a missed beat is just what control is watching for.
 func (m *Mirror) beat(ctx context.Context) {
 	for node.Sleep(ctx, Interval) {
-		_ = rpc.Beat.Publish(m.bus, m.member)
+		_ = rpc.Beat.Publish(m.bus, m.member())
 	}
-	leaving := m.member
+	leaving := m.member()
 	leaving.Leaving = true
 	if rpc.Beat.Publish(m.bus, leaving) == nil {
 		_ = m.bus.FlushTimeout(100 * time.Millisecond)
@@ -52,7 +54,7 @@ func (m *Mirror) beat(ctx context.Context) {
 // a State that really existed.
 func (m *Mirror) sync(ctx context.Context) error {
 	for state := m.State(); ; {
-		delta, err := rpc.AskControl(ctx, m.bus, rpc.Sync, rpc.SyncRequest{Member: m.member, Has: state.Version})
+		delta, err := rpc.AskControl(ctx, m.bus, rpc.Sync, rpc.SyncRequest{Member: m.member(), Has: state.Version})
 		if err != nil {
 			return api.AsError(err).WithOutcome(api.TryAgain)
 		}
@@ -75,3 +77,17 @@ func (m *Mirror) advance(ctx context.Context, update rpc.Update) (rpc.Nothing, e
 	m.install(state.Merge(delta))
 	return rpc.Nothing{}, nil
 }
+
+func (m *Mirror) member() rpc.Member {
+	member := m.describe()
+	member.Instance, member.Format, member.CPUCores = m.instance, rpc.Format, runtime.GOMAXPROCS(0)
+	member.Build = build()
+	return member
+}
+
+var build = sync.OnceValue(func() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		return info.Main.Version
+	}
+	return ""
+})

@@ -32,11 +32,15 @@ func (v Voter) RouteAddr() string { return v.addr(v.RoutePort()) }
 
 func (v Voter) addr(port int) string { return net.JoinHostPort(v.Host, strconv.Itoa(port)) }
 
-// ParseVoter reads name=host:port.
+// ParseVoter reads name=host:port. A bare host:port is a seed: a DNS name that
+// may stand for several voters, which is all that other services need.
 func ParseVoter(text string) (Voter, error) {
-	name, addr, _ := strings.Cut(strings.TrimSpace(text), "=")
+	name, addr, named := strings.Cut(strings.TrimSpace(text), "=")
+	if !named {
+		name, addr = "", name
+	}
 	host, port, err := SplitAddr(addr)
-	if err != nil || host == "" || CheckName(name) != nil {
+	if err != nil || host == "" || named && CheckName(name) != nil {
 		return Voter{}, fmt.Errorf("%q is not a control voter; write it as name=host:port, such as node-1=10.0.0.1:7100", text)
 	}
 	return Voter{Name: name, Host: host, Port: port}, nil

@@ -18,13 +18,15 @@ const (
 	Execute  Subject[Statement, Executed]           = "control.execute"
 	Sync     Subject[SyncRequest, catalog.Delta]    = "control.sync"
 	Register Subject[catalog.Registration, Nothing] = "control.register"
+	Members  Subject[Nothing, []Sighting]           = "control.members"
+	Status   Subject[Nothing, api.ControlStatus]    = "control.status"
 )
 
 // Beat tells every voter that a member is alive.
 const Beat Subject[Member, Nothing] = "members.beat"
 
-// Advance, For a member's instance, hands its mirror a change. The reply says
-// that the mirror has it.
+// Advance hands a change to the mirror of the instance that it is For. The reply
+// says that the mirror has it.
 const Advance Subject[Update, Nothing] = "mirror.advance"
 
 // Statement is one command of an Admin API request.
@@ -59,6 +61,23 @@ type Member struct {
 	Store    catalog.StoreID `json:"store,omitzero"`
 	// Leaving is set on a member's last Beat.
 	Leaving bool `json:"leaving,omitempty"`
+	// Format is the newest version of the messages between services that it speaks.
+	Format int    `json:"format"`
+	Build  string `json:"build"`
+
+	URL       string `json:"url,omitempty"`
+	CPUCores  int    `json:"cpu_cores"`
+	DiskBytes uint64 `json:"disk_bytes,omitempty"`
+	FreeBytes uint64 `json:"free_bytes,omitempty"`
+}
+
+// Format is the version of the messages between services that this build speaks.
+const Format = 1
+
+// Sighting is a member's last Beat.
+type Sighting struct {
+	Member
+	At time.Time `json:"at"`
 }
 
 // SyncRequest asks for the rows that a mirror lacks. The answer is linearizable.

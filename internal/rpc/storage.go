@@ -5,13 +5,15 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // A range's owner answers these. Any other replica answers with a RedirectError.
 const (
 	// RangeHead gives the range's end, once the owner has confirmed its quorum.
 	RangeHead Route[RangeCall, Head] = "/range/head"
-	// RangeWatch waits until the range has a record stamped after Stamp.
+	// RangeWatch waits until the range has a record stamped after Stamp, or
+	// a seal that the caller does not know of.
 	RangeWatch Route[RangeCall, Head] = "/range/watch"
 	// RangeClose gives a Head that covers every record that has, or ever will
 	// have, a stamp at or before Stamp.
@@ -25,10 +27,18 @@ const (
 // StoreSettle returns once a node's disk reflects the catalog at a Version.
 const StoreSettle Route[catalog.Version, Nothing] = "/store/settle"
 
+// StoreHolding asks a node what it keeps.
+const StoreHolding Route[Nothing, api.Holding] = "/store/holding"
+
+// RangeRecover has a lost range's one surviving replica go on alone.
+const RangeRecover Route[RangeCall, Nothing] = "/range/recover"
+
 // RangeCall names a range and, for some calls, a stamp.
 type RangeCall struct {
 	Range uuid.UUID   `json:"range"`
 	Stamp order.Stamp `json:"stamp,omitempty"`
+	// Sealed says that the caller knows the range to be sealed.
+	Sealed bool `json:"sealed,omitempty"`
 }
 
 // Head is how far a range's committed log reaches.
@@ -38,13 +48,19 @@ type Head struct {
 	Index uint64 `json:"index"`
 	// Last is the newest record's stamp, or zero.
 	Last order.Stamp `json:"last"`
+	// Sealed says that there will never be another.
+	Sealed bool `json:"sealed,omitempty"`
 }
 
-// Fence shuts a Writer's epochs below Floor out of a range.
+// IsNewsTo reports whether the Head ends a RangeWatch.
+func (h Head) IsNewsTo(call RangeCall) bool { return h.Last > call.Stamp || h.Sealed && !call.Sealed }
+
+// Fence shuts a Writer's epochs below Floor out of a range or, with Seal, everyone.
 type Fence struct {
 	Range  uuid.UUID   `json:"range"`
 	Writer uuid.UUID   `json:"writer"`
 	Floor  order.Epoch `json:"floor"`
+	Seal   bool        `json:"seal,omitempty"`
 }
 
 // Claim asks a range to make Holder the producer's session at Epoch.
@@ -80,4 +96,7 @@ type ReplicaReport struct {
 	Last    uint64 `json:"last"`
 	Applied uint64 `json:"applied"`
 	Head    Head   `json:"head"`
+	Records uint64 `json:"records"`
+	// Survivor marks the only voter left of a range that has lost its majority.
+	Survivor bool `json:"survivor,omitempty"`
 }

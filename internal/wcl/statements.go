@@ -10,12 +10,12 @@ import (
 // this server lacks. Meeting one is not the user's typing mistake.
 var unsupported = strings.Fields(`
 	API AUDIT COMPATIBILITY DEFINE DENY DISTRIBUTARIES DISTRIBUTARY DRAIN ERASE EXPLAIN GET GRANT GRANTS
-	HISTORY INDEX INDEXES INSPECT LEGAL LINK LINKS MOVE PAUSE PIPE PIPES READER READERS REBUILD REGISTER
+	HISTORY INDEX INDEXES LEGAL LINK LINKS MOVE PAUSE PIPE PIPES READER READERS REBUILD REGISTER
 	RENAME REPORT RESUME RETIRE RIVERBED ROLE ROLES SCHEMA SCHEMAS SEEK SET STATESTORE STATESTORES STORAGE
 	SUBSCRIPTION SUBSCRIPTIONS TRANSFER UNDRAIN UNIQUE`)
 
 func (p *parser) statement() api.Command {
-	switch p.choose("CREATE", "DROP", "DESCRIBE", "SHOW", "OPEN", "REVOKE", "ALLOCATE") {
+	switch p.choose("CREATE", "DROP", "DESCRIBE", "SHOW", "OPEN", "REVOKE", "ALLOCATE", "INSPECT", "RECOVER") {
 	case "CREATE":
 		return p.create()
 	case "DROP":
@@ -33,6 +33,12 @@ func (p *parser) statement() api.Command {
 	case "ALLOCATE":
 		p.expect("WRITER", "SEQUENCE")
 		return api.AllocateWriterSequence{Writer: p.name("Writer"), SessionEpoch: p.epoch()}
+	case "INSPECT":
+		p.expect("PLACEMENT", "FOR", "FEED")
+		return api.InspectPlacement{Feed: p.name("Feed")}
+	case "RECOVER":
+		p.expect("FEED")
+		return api.RecoverFeed{Feed: p.name("Feed"), Confirm: p.accept("CONFIRM")}
 	}
 	return nil
 }

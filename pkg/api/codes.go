@@ -25,6 +25,7 @@ const (
 	StaleSequence    Code = "writer.stale_sequence"
 	SequenceGap      Code = "writer.sequence_gap"
 	SequenceReused   Code = "writer.sequence_reused"
+	FeedSealed       Code = "feed.sealed"
 	ProducerExpired  Code = "producer.expired"
 	ProducerDisorder Code = "producer.out_of_order"
 )
@@ -71,6 +72,7 @@ var catalogue = map[Code]meaning{
 	StaleSequence:      {http.StatusConflict, Refused},
 	SequenceGap:        {http.StatusConflict, Refused},
 	SequenceReused:     {http.StatusConflict, Refused},
+	FeedSealed:         {http.StatusConflict, Refused},
 	ProducerExpired:    {http.StatusConflict, Refused},
 	ProducerDisorder:   {http.StatusServiceUnavailable, TryAgain},
 	BufferFull:         {http.StatusServiceUnavailable, TryAgain},

@@ -126,4 +126,6 @@ var commandDecoders = decodersOf(
 	decoderFor[Drop],
 	decoderFor[Describe],
 	decoderFor[Show],
+	decoderFor[InspectPlacement],
+	decoderFor[RecoverFeed],
 )

@@ -13,6 +13,9 @@ const (
 	RouteTemporaryFetch = "/v1/readers/temporary/fetch"
 	RouteProducerOpen   = "/v1/producers/open"
 	RouteProducerStream = "/v1/producers/stream"
+	RouteMembers        = "/v1/cluster/members"
+	RouteNodeMetrics    = "/v1/node/metrics"
+	RouteControlPlane   = "/v1/admin/control-plane"
 	RouteFeedStream     = "/v1/feeds/stream"
 )
 

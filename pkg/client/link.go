@@ -91,7 +91,8 @@ func (p *Producer) connect(ctx context.Context) {
 func (p *Producer) awaitWork(ctx context.Context) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for p.idle() && p.sleep(ctx.Done()) {
+	for p.idle() && ctx.Err() == nil {
+		p.sleep(ctx.Done())
 	}
 	return ctx.Err() == nil
 }

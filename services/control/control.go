@@ -39,8 +39,8 @@ type Config struct {
 func Run(ctx context.Context, cfg Config) error {
 	cfg.Log = cfg.Log.With("service", "control")
 	at := slices.IndexFunc(cfg.Voters, func(v node.Voter) bool { return v.Name == cfg.Name })
-	if at < 0 || len(cfg.Voters) < minVoters {
-		return fmt.Errorf("control needs a list of at least %d voters that includes its own name, %s", minVoters, cfg.Name)
+	if at < 0 || len(cfg.Voters) < minVoters || slices.ContainsFunc(cfg.Voters, func(v node.Voter) bool { return v.Name == "" }) {
+		return fmt.Errorf("control needs a list of at least %d voters, each as name=host:port, that includes its own name, %s", minVoters, cfg.Name)
 	}
 	listen := cfg.Voters[at]
 	listen.Host = cmp.Or(cfg.ListenHost, listen.Host)

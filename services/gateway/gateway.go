@@ -19,6 +19,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/produce"
 )
 
@@ -63,16 +64,19 @@ func Run(ctx context.Context, cfg Config) error {
 	backing, release := context.WithCancel(context.WithoutCancel(ctx))
 	defer release()
 	parts, ctx := errgroup.WithContext(ctx)
-	catalog := mirror.New(conn, rpc.Member{Service: rpc.Gateway, Node: cfg.Name}, nil)
+	self := rpc.Member{Service: rpc.Gateway, Node: cfg.Name, URL: "http://" + node.Dialable(cfg.Listen)}
+	catalog := mirror.New(conn, func() rpc.Member { return self }, nil)
 	router := feedio.NewRouter(backing, cfg.Identity, catalog.State)
 	budget := admit.NewBudget(cmp.Or(cfg.MemoryBytes, DefaultMemoryBytes))
 	health := newHealth(ctx, cfg.Name, catalog, cmp.Or(cfg.MaxCatalogAge, DefaultMaxCatalogAge))
+	observer := observe.Service{Node: cfg.Name, Bus: conn, Catalog: catalog, Router: router, Demand: &observe.Demand{}}
 	routes := httpapi.API{
 		Keys:    keys,
 		Budget:  budget,
-		Admin:   admin.Service{Bus: conn, Catalog: catalog},
-		Produce: produce.Service{Catalog: catalog, Router: router, Budget: budget},
-		Consume: consume.Service{Catalog: catalog, Router: router, Budget: budget, Stopping: ctx},
+		Admin:   admin.Service{Bus: conn, Catalog: catalog, Observe: observer},
+		Observe: observer,
+		Produce: produce.Service{Catalog: catalog, Router: router, Budget: budget, Demand: observer.Demand},
+		Consume: consume.Service{Catalog: catalog, Router: router, Budget: budget, Demand: observer.Demand, Stopping: ctx},
 		Health:  health.report,
 		Log:     cfg.Log,
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 	"time"
@@ -77,7 +78,10 @@ func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	}
 
 	s := service{Config: cfg, bus: conn, host: replicas, self: catalog.Registration{Store: dir.ID, Name: cfg.Name, Addr: cfg.Advertise}}
-	s.catalog = mirror.New(conn, rpc.Member{Service: rpc.Storage, Node: cfg.Name, Store: dir.ID}, replicas.Follow)
+	s.catalog = mirror.New(conn, func() rpc.Member {
+		free, total, _ := dir.Space() // the host stops if it cannot tell
+		return rpc.Member{Service: rpc.Storage, Node: cfg.Name, Store: dir.ID, DiskBytes: total, FreeBytes: free}
+	}, replicas.Follow)
 	mux := http.NewServeMux()
 	replicas.Serve(mux)
 	rpc.StoreSettle.Serve(mux, s.settle)
@@ -132,9 +136,12 @@ func (s service) join(ctx context.Context) error {
 		})
 	})
 	for {
-		if err := s.register(ctx); err == nil {
+		switch err := s.register(ctx); {
+		case err == nil:
 			announce()
-		} else if ctx.Err() == nil {
+		case errors.Is(err, disk.ErrDamaged):
+			return err
+		case ctx.Err() == nil:
 			s.Log.Warn("cannot register with control yet", "error", err)
 		}
 		if !node.Sleep(ctx, mirror.Interval) {
@@ -150,7 +157,10 @@ func (s service) register(ctx context.Context) error {
 	if _, err := rpc.AskControl(ctx, s.bus, rpc.Register, s.self); err != nil {
 		return err
 	}
-	_, err := s.catalog.Fresh(ctx)
+	state, err := s.catalog.Fresh(ctx)
+	if own, _ := state.Nodes.Get(s.self.Store); own.Barred {
+		return fmt.Errorf("%w: it was replaced, and a Feed has since been recovered without it", disk.ErrDamaged)
+	}
 	return err
 }
 

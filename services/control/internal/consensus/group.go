@@ -153,7 +153,7 @@ func (g *Group) Lead(ctx context.Context, lead func(context.Context, Term)) {
 }
 
 func (g *Group) leadTerm(ctx context.Context, lead func(context.Context, Term)) {
-	term := Term{Group: g, number: g.raft.CurrentTerm()}
+	term := Term{Group: g, Number: g.raft.CurrentTerm()}
 	for g.raft.Barrier(callTimeout).Error() != nil {
 		if !node.Sleep(ctx, 50*time.Millisecond) {
 			return
@@ -165,7 +165,7 @@ func (g *Group) leadTerm(ctx context.Context, lead func(context.Context, Term)) 
 // Term is a time as leader, in which all earlier entries have been applied.
 type Term struct {
 	*Group
-	number uint64
+	Number uint64
 }
 
 var errDeposed = &rpc.RedirectError{Reason: "the control voter is no longer the leader"}
@@ -198,7 +198,7 @@ func (t Term) Read() (catalog.State, error) {
 	} else {
 		confirmed = t.raft.VerifyLeader()
 	}
-	if confirmed.Error() != nil || t.raft.CurrentTerm() != t.number {
+	if confirmed.Error() != nil || t.raft.CurrentTerm() != t.Number {
 		return state, errDeposed
 	}
 	return state, nil

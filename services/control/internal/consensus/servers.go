@@ -15,6 +15,9 @@ func (g *Group) Report() membership.Report {
 // Committed is the last entry known here to be committed.
 func (g *Group) Committed() uint64 { return g.raft.CommitIndex() }
 
+// Applied is the last entry handed to the state machine.
+func (g *Group) Applied() uint64 { return g.raft.AppliedIndex() }
+
 // Leader is the voter that this one follows, or empty.
 func (g *Group) Leader() membership.ServerID {
 	_, id := g.raft.LeaderWithID()

@@ -16,23 +16,21 @@ import (
 )
 
 const (
-	// A member that has been silent for AbsentAfter is no longer waited for, and
-	// gets no new ranges.
+	// AbsentAfter this much silence, a member is no longer waited for, and gets
+	// no new ranges.
 	AbsentAfter = 3 * time.Second
-	// A member that has been silent for ExpireAfter is no longer listed.
+	// ExpireAfter this much, it is no longer listed.
 	ExpireAfter = 10 * time.Second
 )
 
 // Roster is soft state that every voter keeps, so a new leader has it at once.
 // The zero Roster is empty. It belongs to one goroutine.
 type Roster struct {
-	seen map[uuid.UUID]Sighting
+	seen map[uuid.UUID]sighting
 }
 
-// Sighting is a member's last beat.
-type Sighting struct {
-	rpc.Member
-	At time.Time
+type sighting struct {
+	rpc.Sighting
 	// unresponsive is set when the member has failed to take a change since.
 	unresponsive bool
 }
@@ -40,12 +38,12 @@ type Sighting struct {
 // Hear takes a beat.
 func (r *Roster) Hear(member rpc.Member, now time.Time) {
 	if r.seen == nil {
-		r.seen = map[uuid.UUID]Sighting{}
+		r.seen = map[uuid.UUID]sighting{}
 	}
 	if _, known := r.seen[member.Instance]; !known {
-		maps.DeleteFunc(r.seen, func(_ uuid.UUID, s Sighting) bool { return now.Sub(s.At) > ExpireAfter })
+		maps.DeleteFunc(r.seen, func(_ uuid.UUID, s sighting) bool { return now.Sub(s.At) > ExpireAfter })
 	}
-	if r.seen[member.Instance] = (Sighting{Member: member, At: now}); member.Leaving {
+	if r.seen[member.Instance] = (sighting{Sighting: rpc.Sighting{Member: member, At: now}}); member.Leaving {
 		delete(r.seen, member.Instance)
 	}
 }
@@ -59,12 +57,21 @@ func (r *Roster) Miss(instance uuid.UUID) {
 }
 
 // Present lists the members that a catalog change must wait for.
-func (r *Roster) Present(now time.Time) []Sighting {
-	return slices.DeleteFunc(r.Known(now), func(s Sighting) bool { return s.unresponsive || now.Sub(s.At) > AbsentAfter })
+func (r *Roster) Present(now time.Time) []rpc.Sighting {
+	return r.list(func(s sighting) bool { return !s.unresponsive && now.Sub(s.At) <= AbsentAfter })
 }
 
 // Known lists the members that have not expired, by node and then oldest beat first.
-func (r *Roster) Known(now time.Time) []Sighting {
-	known := slices.SortedFunc(maps.Values(r.seen), func(a, b Sighting) int { return cmp.Or(cmp.Compare(a.Node, b.Node), a.At.Compare(b.At)) })
-	return slices.DeleteFunc(known, func(s Sighting) bool { return now.Sub(s.At) > ExpireAfter })
+func (r *Roster) Known(now time.Time) []rpc.Sighting {
+	return r.list(func(s sighting) bool { return now.Sub(s.At) <= ExpireAfter })
+}
+
+func (r *Roster) list(keep func(sighting) bool) (kept []rpc.Sighting) {
+	for _, s := range r.seen {
+		if keep(s) {
+			kept = append(kept, s.Sighting)
+		}
+	}
+	slices.SortFunc(kept, func(a, b rpc.Sighting) int { return cmp.Or(cmp.Compare(a.Node, b.Node), a.At.Compare(b.At)) })
+	return kept
 }

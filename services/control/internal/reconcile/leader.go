@@ -40,7 +40,9 @@ func (l leader) run(ctx context.Context) {
 			return
 		}
 	}
-	err := errors.Join(rpc.Execute.Serve(ctx, l.Bus, l.execute), rpc.Sync.Serve(ctx, l.Bus, l.sync), rpc.Register.Serve(ctx, l.Bus, l.register))
+	err := errors.Join(
+		rpc.Execute.Serve(ctx, l.Bus, l.execute), rpc.Sync.Serve(ctx, l.Bus, l.sync), rpc.Register.Serve(ctx, l.Bus, l.register),
+		rpc.Members.Serve(ctx, l.Bus, l.members), rpc.Status.Serve(ctx, l.Bus, l.status))
 	if err != nil {
 		l.Log.Error("cannot answer the bus", "error", err)
 		return
@@ -86,7 +88,7 @@ func (l leader) register(ctx context.Context, r catalog.Registration) (rpc.Nothi
 }
 
 func (l leader) isLive(store catalog.StoreID) bool {
-	return store != uuid.Nil && slices.ContainsFunc(l.present(), func(s membership.Sighting) bool { return s.Store == store })
+	return store != uuid.Nil && slices.ContainsFunc(l.present(), func(s rpc.Sighting) bool { return s.Store == store })
 }
 
 func (l leader) execute(ctx context.Context, s rpc.Statement) (rpc.Executed, error) {

@@ -102,7 +102,7 @@ func (v *Voter) miss(member rpc.Member) {
 	v.roster.Miss(member.Instance)
 }
 
-func (v *Voter) present() []membership.Sighting {
+func (v *Voter) present() []rpc.Sighting {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return v.roster.Present(time.Now())

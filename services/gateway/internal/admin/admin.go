@@ -14,6 +14,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/mirror"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 )
 
 const (
@@ -28,6 +29,7 @@ const (
 type Service struct {
 	Bus     *nats.Conn
 	Catalog *mirror.Mirror
+	Observe observe.Service
 }
 
 // Run executes commands one by one, and stops at the first that fails. There is
@@ -64,15 +66,28 @@ func check(commands []api.Command) error {
 }
 
 func (s Service) run(ctx context.Context, statement rpc.Statement) (rpc.Executed, error) {
-	command := statement.Command.Command
-	if !catalog.IsQuery(command) {
-		return rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
+	var answer func(catalog.State) (api.Result, error)
+	switch c := statement.Command.Command.(type) {
+	case api.InspectPlacement:
+		answer = func(state catalog.State) (api.Result, error) { return s.Observe.Placement(ctx, state, c.Feed) }
+	case api.RecoverFeed:
+		answer = func(state catalog.State) (api.Result, error) {
+			return s.Observe.Recover(ctx, state, c, func() error {
+				_, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
+				return err
+			})
+		}
+	default:
+		if !catalog.IsQuery(c) {
+			return rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
+		}
+		answer = func(state catalog.State) (api.Result, error) { return state.Query(c) }
 	}
 	state, err := s.Catalog.Fresh(ctx)
 	if err != nil {
 		return rpc.Executed{}, err
 	}
-	result, err := state.Query(command)
+	result, err := answer(state)
 	return rpc.Executed{Revision: state.Revision, Result: result}, err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 )
 
 const (
@@ -28,6 +29,7 @@ type Service struct {
 	Catalog *mirror.Mirror
 	Router  *feedio.Router
 	Budget  *admit.Budget
+	Demand  *observe.Demand
 	// Stopping ends when the gateway does, and ends long polls and streams early.
 	Stopping context.Context
 }
@@ -84,6 +86,7 @@ func (s Service) Fetch(ctx context.Context, request api.Fetch, lease *admit.Leas
 		tail:  request.Tail && request.AfterEventTime == nil,
 		since: request.AfterEventTime,
 	}
+	defer func() { s.Demand.Read(page.count) }()
 	if request.NewOnly {
 		page.limit, page.tail = 1, true
 		err := s.gather(ctx, at, page)

@@ -13,6 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/produce"
 )
 
@@ -26,6 +27,7 @@ type API struct {
 	Admin   admin.Service
 	Produce produce.Service
 	Consume consume.Service
+	Observe observe.Service
 	// Health fails while the gateway cannot serve. It is asked for every request.
 	Health func() (api.Health, error)
 	Log    *slog.Logger
@@ -49,6 +51,10 @@ func (a *API) Router() chi.Router {
 	r.Get(api.RouteFeedRecords, a.guarded(a.listRecords))
 	r.Post(api.RouteTemporaryFetch, a.guarded(a.fetch))
 	r.Post(api.RouteFeedStream, a.guarded(a.streamOut))
+
+	r.Get(api.RouteMembers, a.guarded(a.members))
+	r.Get(api.RouteNodeMetrics, a.guarded(a.nodeMetrics))
+	r.Get(api.RouteControlPlane, a.guarded(a.controlStatus))
 
 	r.NotFound(a.open(func(c *call) error {
 		return api.Errorf(api.UnknownRoute, "there is no route %.100q", c.URL.Path).WithRemedy("see docs/api.md for those there are")
@@ -87,6 +93,10 @@ func (a *API) guarded(handle func(*call) error) http.HandlerFunc {
 		if err := c.lease.Take(requestBytes); err != nil {
 			return err
 		}
+		demand := a.Observe.Demand
+		demand.Requests.Add(1)
+		demand.InFlight.Add(1)
+		defer demand.InFlight.Add(-1)
 		return handle(c)
 	})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/stream"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 )
 
 // maxRunBytes is where a request's records are cut into another log entry.
@@ -27,6 +28,7 @@ type Service struct {
 	Catalog *mirror.Mirror
 	Router  *feedio.Router
 	Budget  *admit.Budget
+	Demand  *observe.Demand
 }
 
 // AppendByWriters appends records in order. A malformed one refuses them all. One
@@ -137,6 +139,7 @@ func (s Service) append(ctx context.Context, results []api.AppendResult, feed uu
 	if err != nil {
 		return nil, err
 	}
+	s.Demand.Appended(a.Batch.Len(), len(a.Batch.Bytes()))
 	feedback := s.Feedback()
 	for i, landing := range stream.Landings(a.Batch, receipts) {
 		results = append(results, api.AppendResult{

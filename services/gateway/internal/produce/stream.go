@@ -53,7 +53,7 @@ func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.
 		budget:    s.Budget,
 		pipeline:  s.Router.Pipeline(session.FeedID, session.ProducerID, order.Epoch(session.Epoch)),
 		window:    semaphore.NewWeighted(windowBytes),
-		submitted: make(chan func(), windowBatches),
+		submitted: make(chan submission, windowBatches),
 	}
 	go intake.run(ctx, wire.NewReader(in, batch.MaxFrameBytes))
 	defer func() { go intake.discard() }()
@@ -62,12 +62,13 @@ func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.
 		select {
 		case <-stopping:
 			stopping, last = nil, len(intake.submitted)
-		case release, more := <-intake.submitted:
+		case sent, more := <-intake.submitted:
 			if !more {
 				return intake.err
 			}
 			acknowledged, err := intake.pipeline.Next(ctx)
-			if release(); err == nil {
+			if sent.release(); err == nil {
+				s.Demand.Appended(sent.records, sent.bytes)
 				err = ack(acknowledged)
 			}
 			if err != nil {
@@ -84,9 +85,15 @@ type intake struct {
 	budget   *admit.Budget
 	pipeline *feedio.Pipeline
 	window   *semaphore.Weighted
-	// submitted has, for each batch, what gives its memory back. Once it is closed, err is set.
-	submitted chan func()
+	// Once submitted is closed, err is set.
+	submitted chan submission
 	err       error
+}
+
+type submission struct {
+	records, bytes int
+	// release gives the batch's memory back.
+	release func()
 }
 
 func (in *intake) run(ctx context.Context, frames *wire.Reader) {
@@ -112,21 +119,22 @@ func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
 		return err
 	}
 	lease := in.budget.Lease()
+	var records int
 	if err = lease.Await(ctx, size); err == nil {
-		err = in.submit(frames)
+		records, err = in.submit(frames)
 	}
 	if err != nil {
 		lease.Release()
 		return err
 	}
-	in.submitted <- func() { lease.Release(); in.window.Release(weight) }
+	in.submitted <- submission{records, size, func() { lease.Release(); in.window.Release(weight) }}
 	return nil
 }
 
-func (in *intake) submit(frames *wire.Reader) error {
+func (in *intake) submit(frames *wire.Reader) (records int, err error) {
 	kind, body, err := frames.Next()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	send, err := stream.ParseSend(body)
 	if kind != stream.KindSend {
@@ -136,13 +144,13 @@ func (in *intake) submit(frames *wire.Reader) error {
 		err = errors.Join(send.CheckOrder(), send.Batch.Vet())
 	}
 	if err != nil {
-		return api.Errorf(api.InvalidRequest, "a frame of the stream is malformed: %v", err).WithRemedy("encode it as docs/streams.md describes")
+		return 0, api.Errorf(api.InvalidRequest, "a frame of the stream is malformed: %v", err).WithRemedy("encode it as docs/streams.md describes")
 	}
-	return in.pipeline.Submit(send)
+	return send.Batch.Len(), in.pipeline.Submit(send)
 }
 
 func (in *intake) discard() {
-	for release := range in.submitted {
-		release()
+	for sent := range in.submitted {
+		sent.release()
 	}
 }

@@ -40,6 +40,8 @@ const (
 	NamedClaim Kind = 6
 	// AnonymousClaim starts a producer that is forgotten once idle.
 	AnonymousClaim Kind = 7
+	// Seal ends the range: no record follows it.
+	Seal Kind = 8
 )
 
 // HasRecords reports whether entries of the kind hold a batch.
@@ -93,7 +95,7 @@ func Parse(raw *raftpb.Entry) (e Entry, err error) {
 		return e, err
 	case NamedClaim, AnonymousClaim:
 		e.Holder = d.UUID()
-	case Ceiling, Fence:
+	case Ceiling, Fence, Seal:
 	default:
 		return e, fmt.Errorf("entry %d is of kind %d, which this build does not know; run a newer release", raw.GetIndex(), e.Kind)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/peer"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -29,6 +30,16 @@ func (h *Host) Serve(mux *http.ServeMux) {
 	})
 	rpc.RangeClaim.Serve(mux, func(ctx context.Context, claim rpc.Claim) (rpc.Claimed, error) {
 		return askOwner(ctx, h, claim.Range, func(o *replica.Owner, reply func(rpc.Claimed, error)) { o.Claim(claim, h.now(), reply) })
+	})
+	rpc.StoreHolding.Serve(mux, func(ctx context.Context, _ rpc.Nothing) (api.Holding, error) {
+		return query(ctx, h, func() (api.Holding, error) { return h.set.Holding(), nil })
+	})
+	rpc.RangeRecover.Serve(mux, func(ctx context.Context, call rpc.RangeCall) (rpc.Nothing, error) {
+		if _, err := query(ctx, h, func() (rpc.Nothing, error) { return rpc.Nothing{}, h.set.Recover(call.Range) }); err != nil {
+			return rpc.Nothing{}, err
+		}
+		h.Log.Warn("an operator recovered a range from this node's copy", "range", call.Range)
+		return h.Settle(ctx)
 	})
 	rpc.RangeReport.Serve(mux, func(ctx context.Context, call rpc.RangeCall) (rpc.ReplicaReport, error) {
 		return query(ctx, h, func() (rpc.ReplicaReport, error) { return h.set.Report(call.Range) })
@@ -57,7 +68,7 @@ func (h *Host) watch(ctx context.Context, call rpc.RangeCall) (rpc.Head, error) 
 			head, changed = o.Watch()
 			reply(head, nil)
 		})
-		if err != nil || head.Last > call.Stamp {
+		if err != nil || head.IsNewsTo(call) {
 			return head, err
 		}
 		select {

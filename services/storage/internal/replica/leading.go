@@ -59,9 +59,9 @@ func (r *replica) appliedOwn(e entry.Entry) {
 
 func (r *replica) serving() (*Owner, error) {
 	switch {
-	case !r.majority(func(id ID) bool { return r.placed(id) || r.statusOf(id).Live }):
+	case r.lost():
 		return nil, api.Errorf(api.Damaged, "most copies of a range are lost, because their nodes came back without their data").
-			WithRemedy("put back those nodes' data directories, or run `wwctl recover feed` to go on from the surviving copy")
+			WithRemedy("put back those nodes' data directories, or run RECOVER FEED to see what going on from the surviving copy would lose")
 	case !r.quorumLive():
 		return nil, &rpc.RedirectError{Reason: "a majority of its replicas cannot be reached"}
 	case r.leading == nil || r.leading.owner == nil:

@@ -24,6 +24,7 @@ type Owner struct {
 	ahead    dedup.Memory
 	inFlight map[uuid.UUID]dedup.Request
 	stamper  closedtime.Stamper
+	sealed   bool
 	waiting
 }
 
@@ -32,6 +33,7 @@ func newOwner(r *replica) *Owner {
 		r:        r,
 		ahead:    r.state.Memory.Clone(),
 		inFlight: map[uuid.UUID]dedup.Request{},
+		sealed:   r.state.Head.Sealed,
 		stamper:  closedtime.NewStamper(r.state.Head.Last, r.state.Ceiling),
 	}
 }
@@ -41,7 +43,11 @@ func newOwner(r *replica) *Owner {
 func (o *Owner) Append(a rpc.Append, now order.Stamp, reply func(stream.Receipt, error)) {
 	first := o.stamper.Next(now)
 	verdict, err := o.judge(a, first)
-	if err == nil && verdict.Take.Batch.Len() > 0 {
+	switch {
+	case err != nil:
+	case o.sealed && (verdict.Take.Batch.Len() > 0 || errors.Is(verdict.Refusal, api.TryAgain)):
+		verdict.Refusal = api.Errorf(api.FeedSealed, "the Feed is sealed, and takes no more records").WithRemedy("write to another Feed")
+	case verdict.Take.Batch.Len() > 0:
 		err = o.take(verdict.Take)
 	}
 	receipt := stream.Receipt{Span: o.r.Range.Span, First: first, Duplicates: verdict.Duplicates}
@@ -112,9 +118,14 @@ func (o *Owner) take(records entry.Entry) error {
 	return nil
 }
 
-// Fence replies once the Writer's epochs below the floor can commit nothing more.
+// Fence replies once those whom it shuts out can commit nothing more.
 func (o *Owner) Fence(f rpc.Fence, reply func(rpc.Nothing, error)) {
-	if err := o.fence(f.Writer, f.Floor); err != nil {
+	err := o.fence(f.Writer, f.Floor)
+	if err == nil && f.Seal && !o.sealed {
+		err = o.propose(entry.Entry{Kind: entry.Seal})
+		o.sealed = err == nil
+	}
+	if err != nil {
 		reply(rpc.Nothing{}, err)
 		return
 	}

@@ -235,7 +235,7 @@ func (r *replica) apply(m *raftpb.Message) {
 			r.set.fail(r, err)
 			return
 		}
-		r.state.apply(raw.GetIndex(), e)
+		r.state.apply(raw, e)
 		r.noteApplied(e, len(raw.GetData()))
 		if r.leading != nil && raw.GetTerm() == r.term {
 			r.appliedOwn(e)

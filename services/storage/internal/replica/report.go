@@ -5,6 +5,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Ranges lists the ranges that have a replica here.
@@ -22,7 +23,10 @@ func (s *Set) Report(id uuid.UUID) (rpc.ReplicaReport, error) {
 	if err != nil {
 		return rpc.ReplicaReport{}, err
 	}
-	report := rpc.ReplicaReport{Store: s.Store, Owner: r.storeOf(r.lead), Epoch: r.term, Last: r.log.Last, Applied: r.state.Applied, Head: r.state.Head}
+	report := rpc.ReplicaReport{
+		Store: s.Store, Owner: r.storeOf(r.lead), Epoch: r.term, Last: r.log.Last, Applied: r.state.Applied,
+		Head: r.state.Head, Records: r.state.Records, Survivor: r.survives(),
+	}
 	for _, voter := range r.state.Conf.Voters {
 		report.Voters = append(report.Voters, r.storeOf(ID(voter)))
 	}
@@ -59,4 +63,13 @@ func (s *Set) Owed() (owed int) {
 		}
 	}
 	return owed
+}
+
+// Holding sums up the replicas here.
+func (s *Set) Holding() api.Holding {
+	holding := api.Holding{StreamCount: len(s.all), SafeToRemove: len(s.all) == 0, RangesBehind: s.Behind()}
+	for _, r := range s.all {
+		holding.RecordCount, holding.BytesOnDisk = holding.RecordCount+r.state.Records, holding.BytesOnDisk+r.state.Bytes
+	}
+	return holding
 }

@@ -22,7 +22,9 @@ type State struct {
 	Applied uint64
 	Head    rpc.Head
 	Ceiling order.Stamp
-	Conf    *raftpb.ConfState
+	// Records and Bytes count what the log holds.
+	Records, Bytes uint64
+	Conf           *raftpb.ConfState
 	// Stores says where every replica that the range has ever had was placed.
 	Stores map[ID]catalog.StoreID
 	Memory dedup.Memory
@@ -38,12 +40,14 @@ func NewState(founders []catalog.StoreID) State {
 	return s
 }
 
-func (s *State) apply(index uint64, e entry.Entry) {
-	s.Applied = index
+func (s *State) apply(raw *raftpb.Entry, e entry.Entry) {
+	s.Applied, s.Records, s.Bytes = raw.GetIndex(), s.Records+uint64(e.Batch.Len()), s.Bytes+uint64(len(raw.GetData()))
 	s.Memory.Apply(e)
 	switch {
 	case e.Kind.HasRecords():
-		s.Head = rpc.Head{Index: index, Last: e.Records().End().Stamp}
+		s.Head = rpc.Head{Index: s.Applied, Last: e.Records().End().Stamp}
+	case e.Kind == entry.Seal:
+		s.Head.Sealed = true
 	case e.Kind == entry.Ceiling:
 		s.Ceiling = max(s.Ceiling, e.Stamp)
 	}
@@ -51,7 +55,8 @@ func (s *State) apply(index uint64, e entry.Entry) {
 
 // Encode makes a checkpoint.
 func (s *State) Encode() []byte {
-	e := wire.Encoder{stateVersion}.U64(s.Applied).U64(s.Head.Index).U64(uint64(s.Head.Last)).U64(uint64(s.Ceiling))
+	e := wire.Encoder{stateVersion}.U64(s.Applied).U64(s.Head.Index).U64(uint64(s.Head.Last)).U64(uint64(s.Ceiling)).
+		Bool(s.Head.Sealed).Uvarint(s.Records).Uvarint(s.Bytes)
 	for _, ids := range confLists(s.Conf) {
 		e = e.Count(len(*ids))
 		for _, id := range *ids {
@@ -72,6 +77,7 @@ func DecodeState(checkpoint []byte) (State, error) {
 		return s, fmt.Errorf("a checkpoint has format %d, and this build reads format %d; run a newer release", format, stateVersion)
 	}
 	s.Applied, s.Head.Index, s.Head.Last, s.Ceiling = d.U64(), d.U64(), order.Stamp(d.U64()), order.Stamp(d.U64())
+	s.Head.Sealed, s.Records, s.Bytes = d.U8() == 1, d.Uvarint(), d.Uvarint()
 	for _, ids := range confLists(s.Conf) {
 		for range d.Count(1) {
 			*ids = append(*ids, d.Uvarint())

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -51,10 +52,10 @@ func (o *Owner) applied(e entry.Entry) {
 		return
 	}
 	o.committed++
-	if e.Kind.HasRecords() {
-		for i := 0; i < e.Batch.Len() && len(o.inFlight) > 0; i++ {
-			delete(o.inFlight, e.Batch.RequestID(i))
-		}
+	for i := 0; i < e.Batch.Len() && len(o.inFlight) > 0; i++ {
+		delete(o.inFlight, e.Batch.RequestID(i))
+	}
+	if e.Kind.HasRecords() || e.Kind == entry.Seal {
 		o.announce()
 	}
 	for len(o.forCommit) > 0 && o.forCommit[0].count <= o.committed {
@@ -93,7 +94,7 @@ func (w *waiting) announce() {
 // abandon tells every waiting caller to ask again. Their entries may yet commit.
 func (w *waiting) abandon(why string) {
 	w.announce()
-	abandoned := append(w.thisRound, w.nextRound...)
+	abandoned := slices.Concat(w.thisRound, w.nextRound)
 	for _, waiter := range w.forCommit {
 		abandoned = append(abandoned, waiter.then)
 	}

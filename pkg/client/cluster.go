@@ -1,0 +1,53 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+var (
+	membersRoute = route[none, []api.Member]{method: http.MethodGet, path: api.RouteMembers}
+	metricsRoute = route[none, api.NodeMetrics]{method: http.MethodGet, path: api.RouteNodeMetrics}
+	controlRoute = route[none, api.ControlStatus]{method: http.MethodGet, path: api.RouteControlPlane}
+)
+
+// Members lists the nodes that have sent a heartbeat in the last ten seconds.
+func (c *Client) Members(ctx context.Context) ([]api.Member, error) {
+	return membersRoute.call(ctx, c, none{})
+}
+
+// NodeMetrics describes the node whose gateway is next in turn.
+func (c *Client) NodeMetrics(ctx context.Context) (api.NodeMetrics, error) {
+	return metricsRoute.call(ctx, c, none{})
+}
+
+// ControlStatus describes the control voters.
+func (c *Client) ControlStatus(ctx context.Context) (api.ControlStatus, error) {
+	return controlRoute.call(ctx, c, none{})
+}
+
+// Placement says which nodes hold a Feed, and which of them owns each range.
+func (c *Client) Placement(ctx context.Context, feed string) (api.Placement, error) {
+	return runFor[api.Placement](ctx, c, api.InspectPlacement{Feed: feed})
+}
+
+// RecoverFeed says what going on from a Feed's one surviving copy would lose and,
+// if confirm is set, does it.
+func (c *Client) RecoverFeed(ctx context.Context, feed string, confirm bool) (api.Recovery, error) {
+	return runFor[api.Recovery](ctx, c, api.RecoverFeed{Feed: feed, Confirm: confirm})
+}
+
+// runFor runs one command and decodes its data.
+func runFor[Data any](ctx context.Context, c *Client, command api.Command) (data Data, err error) {
+	execution, err := c.Run(ctx, command)
+	if err != nil {
+		return data, err
+	}
+	if len(execution.Results) != 1 || json.Unmarshal(execution.Results[0].Data, &data) != nil {
+		return data, api.Errorf(api.Internal, "the answer to %s is not of the expected shape", command.Tag()).WithRemedy("check that the client and the server are compatible")
+	}
+	return data, nil
+}

@@ -1,0 +1,91 @@
+// Package observe answers an operator's questions about the Riverbed: who is in
+// it, who leads, what it has served, and where a Feed lives.
+package observe
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Service is safe for concurrent use.
+type Service struct {
+	Node    string
+	Bus     *nats.Conn
+	Catalog *mirror.Mirror
+	Router  *feedio.Router
+	Demand  *Demand
+}
+
+// Demand counts what this gateway serves.
+type Demand struct {
+	Requests, InFlight   atomic.Int64
+	appends, appendBytes atomic.Int64
+	reads, recordsRead   atomic.Int64
+}
+
+// Appended counts acknowledged records, and their encoded bytes.
+func (d *Demand) Appended(records, bytes int) {
+	d.appends.Add(int64(records))
+	d.appendBytes.Add(int64(bytes))
+}
+
+// Read counts one page, or one batch of a stream.
+func (d *Demand) Read(records int) {
+	d.reads.Add(1)
+	d.recordsRead.Add(int64(records))
+}
+
+// Metrics describes this node: its gateway, and the storage service of the same name.
+func (s Service) Metrics(ctx context.Context) (api.NodeMetrics, error) {
+	d := s.Demand
+	metrics := api.NodeMetrics{NodeID: s.Node, Capacity: api.NodeCapacity, Storage: api.Holding{SafeToRemove: true}, Demand: api.Demand{
+		RequestsTotal: d.Requests.Load(), RequestsInFlight: d.InFlight.Load(),
+		AppendsTotal: d.appends.Load(), AppendBytesTotal: d.appendBytes.Load(),
+		ReadsTotal: d.reads.Load(), RecordsReadTotal: d.recordsRead.Load(),
+	}}
+	if node, ok := s.Catalog.State().Nodes.Named(s.Node); ok {
+		var err error
+		if metrics.Storage, err = s.Router.Holding(ctx, node.ID); err != nil {
+			return metrics, api.Errorf(api.Unavailable, "the storage service of %s does not answer: %v", s.Node, err).WithRemedy("check that it is running")
+		}
+	}
+	return metrics, nil
+}
+
+// Members lists the nodes that have been heard from lately, by name.
+func (s Service) Members(ctx context.Context) ([]api.Member, error) {
+	sightings, err := rpc.AskControl(ctx, s.Bus, rpc.Members, rpc.Nothing{})
+	members := []api.Member{}
+	for _, seen := range sightings {
+		if len(members) == 0 || members[len(members)-1].NodeID != seen.Node {
+			members = append(members, api.Member{NodeID: seen.Node, Capacity: api.NodeCapacity, Local: seen.Node == s.Node})
+		}
+		m := &members[len(members)-1]
+		m.ProtocolVersion, m.Build, m.LastSeenMillis, m.Resources.CPUCores = seen.Format, seen.Build, seen.At.UnixMilli(), seen.CPUCores
+		switch seen.Service {
+		case rpc.Gateway:
+			m.Capabilities.Gateway, m.APIURL = true, seen.URL
+		case rpc.Storage:
+			m.Capabilities.Storage, m.Resources.DiskTotalBytes, m.Resources.DiskFreeBytes = true, seen.DiskBytes, seen.FreeBytes
+		}
+	}
+	return members, err
+}
+
+// Control describes the control voters, as their leader sees them.
+func (s Service) Control(ctx context.Context) (api.ControlStatus, error) {
+	status, err := rpc.AskControl(ctx, s.Bus, rpc.Status, rpc.Nothing{})
+	status.NodeID, status.State = status.LeaderID, "Leader"
+	if at := slices.Index(status.Voters, s.Node); at >= 0 && s.Node != status.Leader {
+		status.NodeID, status.State = status.Membership[at], "Follower"
+	}
+	return status, err
+}
