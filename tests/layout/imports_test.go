@@ -39,6 +39,10 @@ func TestImportsPointOneWay(t *testing.T) {
 				require.True(t, under(imported, "./"+path.Join(strings.Split(name, "/")[:3]...)), "%s imports another service, %s", name, imported)
 			case under(imported, "./services"):
 				require.True(t, under(name, "./cmd/whitewater", "./internal/devcluster"), "%s imports %s", name, imported)
+			case imported == "./internal/devcluster":
+				require.True(t, under(name, "./cmd/whitewater", "./pkg/wwtest", "./tests"), "%s imports %s, and so every service", name, imported)
+			case imported == "./pkg/wwtest":
+				require.True(t, under(name, "./tests"), "%s imports %s outside its tests", name, imported)
 			case name == "./pkg/api":
 				require.False(t, under(imported, "."), "%s imports %s", name, imported)
 			}
@@ -48,12 +52,19 @@ func TestImportsPointOneWay(t *testing.T) {
 
 func TestTheClientReachesNoServerDependency(t *testing.T) {
 	allowed := []string{
-		"./pkg/api", "./internal/batch", "./internal/order", "./internal/stream", "./internal/wire",
+		"./pkg/api", "./pkg/client/codec", "./internal/batch", "./internal/order", "./internal/stream", "./internal/wire",
 		"github.com/google/uuid", "github.com/cespare/xxhash", "github.com/segmentio", "golang.org/x/sys/cpu",
 	}
-	for _, dependency := range list(t, "pkg/client", "Deps")["./pkg/client"] {
-		if first, _, _ := strings.Cut(dependency, "/"); strings.Contains(first, ".") {
-			require.True(t, under(dependency, allowed...), "pkg/client depends on %s", dependency)
+	// Each heavy codec may have its format's library, and nothing else may.
+	libraries := map[string][]string{
+		"./pkg/client/codec/protobuf": {"google.golang.org/protobuf"},
+		"./pkg/client/codec/avro":     {"github.com/hamba/avro", "github.com/json-iterator", "github.com/modern-go", "github.com/go-viper/mapstructure"},
+	}
+	for name, dependencies := range list(t, "pkg/client/...", "Deps") {
+		for _, dependency := range dependencies {
+			if first, _, _ := strings.Cut(dependency, "/"); strings.Contains(first, ".") {
+				require.True(t, under(dependency, allowed...) || under(dependency, libraries[name]...), "%s depends on %s", name, dependency)
+			}
 		}
 	}
 }

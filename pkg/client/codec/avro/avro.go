@@ -1,0 +1,39 @@
+// Package avro is the codec for Apache Avro's binary encoding.
+package avro
+
+import (
+	"fmt"
+
+	hamba "github.com/hamba/avro/v2"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client/codec"
+)
+
+// config lifts the library's limit of 1 MiB a string to the size of a record, and
+// keeps a false array length from claiming more than a record could hold.
+var config = hamba.Config{MaxByteSliceSize: api.MaxRecordBytes, MaxSliceAllocSize: api.MaxRecordBytes}.Freeze()
+
+// Codec encodes T by a schema in Avro's JSON form. Struct fields are matched by
+// their `avro` tags. A record holds one datum and no schema, so its readers need
+// the schema that it was written with.
+func Codec[T any](schema string) (codec.Codec[T], error) {
+	// The library's shared cache would mix up two versions of one named type.
+	parsed, err := hamba.ParseWithCache(schema, "", &hamba.SchemaCache{})
+	if err != nil {
+		return nil, fmt.Errorf("reading the Avro schema: %w", err)
+	}
+	return codec.New(
+		func(value T) ([]byte, error) { return config.Marshal(parsed, value) },
+		func(data []byte) (value T, err error) {
+			// The library's Unmarshal takes a datum that is cut short for a whole one.
+			reader := hamba.NewReader(nil, 0, hamba.WithReaderConfig(config)).Reset(data)
+			if reader.ReadVal(parsed, &value); reader.Error != nil {
+				return value, fmt.Errorf("the bytes do not fit the Avro schema: %w", reader.Error)
+			}
+			if reader.Peek(); reader.Error == nil {
+				return value, fmt.Errorf("the bytes do not fit the Avro schema: the datum ends before all %d are read", len(data))
+			}
+			return value, nil
+		}), nil
+}
