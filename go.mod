@@ -19,6 +19,7 @@ require (
 	github.com/spf13/pflag v1.0.9
 	github.com/stretchr/testify v1.12.1
 	github.com/tidwall/gjson v1.21.0
+	github.com/zeebo/blake3 v0.3.0
 	go.etcd.io/raft/v3 v3.7.0
 	golang.org/x/net v0.64.0
 	golang.org/x/sync v0.25.0

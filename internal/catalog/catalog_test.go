@@ -50,19 +50,19 @@ func TestAFeedBelongsToItsLongestDomain(t *testing.T) {
 func TestRefusalsChangeNothing(t *testing.T) {
 	s := withNodes()
 	must(t, &s, api.CreateDomain{Name: "a"}, api.CreateFeed{Name: "a.f"}, api.CreateFeed{Name: "a.g"}, api.CreateWriter{Name: "w", Feed: "a.f"})
-	for command, code := range map[api.Command]api.Code{
-		api.CreateDomain{Name: "a"}:                           api.AlreadyExists,
-		api.CreateDomain{Name: "A"}:                           api.InvalidName,
-		api.CreateFeed{Name: "b.f"}:                           api.NotFound,
-		api.CreateFeed{Name: "a.e", Encrypted: true}:          api.NotSupported,
-		api.CreateWriter{Name: "w", Feed: "a.f"}:              api.AlreadyExists,
-		api.CreateWriter{Name: "w", Feed: "a.g"}:              api.NotAllowed,
-		api.RevokeWriterSession{Writer: "w", SessionEpoch: 1}: api.NotAllowed,
-		api.Drop{Kind: api.KindFeed, Name: "a.f"}:             api.NotAllowed,
-		api.Drop{Kind: api.KindDomain, Name: "a"}:             api.NotAllowed,
+	for command, code := range map[*api.Tagged]api.Code{
+		{Command: api.CreateDomain{Name: "a"}}:                           api.AlreadyExists,
+		{Command: api.CreateDomain{Name: "A"}}:                           api.InvalidName,
+		{Command: api.CreateFeed{Name: "b.f"}}:                           api.NotFound,
+		{Command: api.CreateFeed{Name: "a.e", Encrypted: true}}:          api.NotSupported,
+		{Command: api.CreateWriter{Name: "w", Feed: "a.f"}}:              api.AlreadyExists,
+		{Command: api.CreateWriter{Name: "w", Feed: "a.g"}}:              api.NotAllowed,
+		{Command: api.RevokeWriterSession{Writer: "w", SessionEpoch: 1}}: api.NotAllowed,
+		{Command: api.Drop{Kind: api.KindFeed, Name: "a.f"}}:             api.NotAllowed,
+		{Command: api.Drop{Kind: api.KindDomain, Name: "a"}}:             api.NotAllowed,
 	} {
 		before := s
-		_, err := try(&s, command)
+		_, err := try(&s, command.Command)
 		require.ErrorIs(t, err, code, "%+v", command)
 		require.Equal(t, before.Version, s.Version)
 		if code != api.AlreadyExists {

@@ -19,9 +19,20 @@ const (
 	KindAck     wire.Kind = 2 // an Ack
 	KindSource  wire.Kind = 3 // an api.Source in JSON; opens a read
 	KindRecords wire.Kind = 4 // a batch.Stamped
-	KindEnd     wire.Kind = 5 // empty; a read is complete
+	KindEnd     wire.Kind = 5 // a read is complete; see EndFrame
 	KindError   wire.Kind = 6 // an api.Error in JSON; nothing follows
 )
+
+// EndFrame completes a read. If sealed, no record will ever follow.
+func EndFrame(sealed bool) wire.Frame {
+	if sealed {
+		return wire.NewFrame(KindEnd, []byte{1})
+	}
+	return wire.NewFrame(KindEnd)
+}
+
+// Sealed reads the body of an EndFrame.
+func Sealed(end []byte) bool { return len(end) > 0 && end[0] == 1 }
 
 // ErrorFrame ends a stream with a reason.
 func ErrorFrame(err error) wire.Frame {

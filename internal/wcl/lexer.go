@@ -3,74 +3,136 @@ package wcl
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// token is a word, or the end of a statement.
+type tokenKind int
+
+const (
+	word tokenKind = iota
+	// mark is an unquoted comma or equals sign.
+	mark
+	semicolon
+	endOfScript
+)
+
 type token struct {
+	kind tokenKind
 	text string
-	// ends marks an unquoted semicolon, or the end of the script.
-	ends         bool
-	line, column int
+	// afterEmpty says that a lone '' came before. The protocol makes no token of
+	// that, so it counts only where free text is expected.
+	afterEmpty bool
+	// offset is in bytes, and column in characters.
+	offset, line, column int
 }
 
-// lex cuts a script into tokens, of which the last always ends a statement.
-func lex(script string) ([]token, error) {
-	l := lexer{rest: []rune(strings.TrimPrefix(script, "\uFEFF")), line: 1, column: 1}
-	var tokens []token
-	for {
-		for len(l.rest) > 0 && unicode.IsSpace(l.rest[0]) {
-			l.take()
-		}
-		t := token{line: l.line, column: l.column}
-		if len(l.rest) == 0 {
-			t.ends = true
-			return append(tokens, t), nil
-		}
-		if isMark(l.rest[0]) {
-			t.text = string(l.take())
-			t.ends = t.text == ";"
-		} else if err := l.word(&t); err != nil {
-			return nil, err
-		}
-		if t.text != "" {
-			tokens = append(tokens, t)
-		}
-	}
-}
+func (t token) ends() bool { return t.kind >= semicolon }
 
+// lexer cuts a script into tokens, one at a time.
 type lexer struct {
-	rest         []rune
-	line, column int
+	script               string
+	offset, line, column int
+	// err is set by a quote or a comment that is never closed.
+	err *api.Error
 }
 
-func isMark(r rune) bool { return r == ';' || r == ',' || r == '=' }
+func newLexer(script string) lexer { return lexer{script: script, line: 1, column: 1} }
+
+func (l *lexer) rest() string { return l.script[l.offset:] }
+
+func (l *lexer) here() token { return token{offset: l.offset, line: l.line, column: l.column} }
+
+func (l *lexer) peek() rune {
+	r, _ := utf8.DecodeRuneInString(l.rest())
+	return r
+}
 
 func (l *lexer) take() rune {
-	r := l.rest[0]
-	l.rest = l.rest[1:]
-	if l.column++; r == '\n' {
+	r, size := utf8.DecodeRuneInString(l.rest())
+	switch l.offset += size; {
+	case r == '\n' || r == '\r' && l.peek() != '\n':
 		l.line, l.column = l.line+1, 1
+	case r != byteOrderMark:
+		l.column++
 	}
 	return r
 }
 
+// byteOrderMark counts as space anywhere, since scripts get concatenated.
+const byteOrderMark = '\uFEFF'
+
+func isSpace(r rune) bool { return unicode.IsSpace(r) || r == byteOrderMark }
+
+func isMark(r rune) bool { return r == ';' || r == ',' || r == '=' }
+
+func (l *lexer) next() token {
+	for afterEmpty := false; ; afterEmpty = true {
+		l.skipBlanks()
+		t := l.here()
+		switch {
+		case l.rest() == "":
+			t.kind = endOfScript
+		case l.peek() == ';':
+			t.kind, t.text = semicolon, string(l.take())
+		case isMark(l.peek()):
+			t.kind, t.text = mark, string(l.take())
+		default:
+			t.text = l.word()
+		}
+		if t.afterEmpty = afterEmpty; t.kind != word || t.text != "" {
+			return t
+		}
+	}
+}
+
+// skipBlanks passes space and comments. A comment begins only where a token could.
+func (l *lexer) skipBlanks() {
+	for start := l.here(); l.rest() != ""; start = l.here() {
+		switch {
+		case isSpace(l.peek()):
+			l.take()
+		case strings.HasPrefix(l.rest(), "--"):
+			for l.rest() != "" && l.line == start.line {
+				l.take()
+			}
+		case strings.HasPrefix(l.rest(), "/*"):
+			_, after, closed := strings.Cut(l.rest()[len("/*"):], "*/")
+			for len(l.rest()) > len(after) {
+				l.take()
+			}
+			if !closed {
+				l.err = syntaxError(start, "a comment is never closed").WithRemedy("end it with */")
+			}
+		default:
+			return
+		}
+	}
+}
+
 // word reads bare and quoted text up to the next unquoted space or mark.
-func (l *lexer) word(t *token) error {
+func (l *lexer) word() string {
 	var text strings.Builder
-	quoted := false
-	for len(l.rest) > 0 && (quoted || !unicode.IsSpace(l.rest[0]) && !isMark(l.rest[0])) {
+	start, quoted := l.here(), false
+	for l.rest() != "" && (quoted || !isSpace(l.peek()) && !isMark(l.peek())) {
 		switch r := l.take(); {
+		case r == '\r' && l.peek() == '\n':
+			// Text of several lines is the same whichever system saved it.
 		case r != '\'':
 			text.WriteRune(r)
-		case quoted && len(l.rest) > 0 && l.rest[0] == '\'':
+		case quoted && l.peek() == '\'':
 			text.WriteRune(l.take())
 		default:
 			quoted = !quoted
 		}
 	}
 	if quoted {
-		return syntaxError(*t, "a quote is never closed").WithRemedy("end the text with ', and write a quote inside it as ''")
+		l.err = syntaxError(start, "a quote is never closed").WithRemedy("end the text with ', and write a quote inside it as ''")
 	}
-	t.text = text.String()
-	return nil
+	return text.String()
+}
+
+func syntaxError(at token, fault string) *api.Error {
+	return api.Errorf(api.SyntaxError, "WCL syntax error: line %d, column %d: %s", at.line, at.column, fault)
 }

@@ -7,49 +7,96 @@ package wcl
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Parse returns the script's commands in order, or its first fault with line
-// and column.
+// and column. Whether names and values are valid is for the commands to say.
 func Parse(script string) ([]api.Command, error) {
-	tokens, err := lex(script)
-	if err != nil {
-		return nil, err
-	}
-	p := parser{rest: tokens}
-	var commands []api.Command
-	for ; len(p.rest) > 0; p.rest = p.rest[1:] {
-		if p.rest[0].ends {
-			continue
-		}
-		commands = append(commands, p.statement())
-		if !p.rest[0].ends {
-			p.expected("; or the end of the script")
-		}
-		if p.err != nil {
-			return nil, p.err
-		}
+	p := newParser(script)
+	commands := p.script()
+	if p.err != nil {
+		return nil, p.err
 	}
 	return commands, nil
 }
 
-// parser keeps the first fault and then takes nothing more, so the rules in
-// statements.go read as the grammar does, without error checks.
+// parser keeps the first fault and then takes nothing more, so statements read
+// as the grammar does, without error checks.
 type parser struct {
-	rest []token
-	err  *api.Error
+	lexer lexer
+	token token
+	// wanted is all that has been tried in vain at this token. It makes both the
+	// text of a fault and the shell's completions.
+	wanted []expectation
+	// syntax is that of the statement being read.
+	syntax string
+	err    *api.Error
 }
 
-// accept takes the next token if it is the keyword.
+// expectation is a keyword, or else a description of a value.
+type expectation struct {
+	text    string
+	keyword bool
+	// names lists the values, if they are names that the catalog has.
+	names api.Listing
+}
+
+func newParser(script string) *parser {
+	p := &parser{lexer: newLexer(script)}
+	p.advance()
+	return p
+}
+
+func (p *parser) script() (commands []api.Command) {
+	for p.err == nil && p.token.kind != endOfScript {
+		if p.token.kind == semicolon {
+			p.advance()
+			continue
+		}
+		if commands = append(commands, p.statement()); !p.token.ends() {
+			p.want(expectation{text: "the end of the statement"})
+			p.fail()
+		}
+	}
+	return commands
+}
+
+func (p *parser) advance() {
+	p.token, p.wanted = p.lexer.next(), nil
+	p.err = p.lexer.err
+}
+
+func (p *parser) want(e expectation) {
+	if p.err == nil && !slices.Contains(p.wanted, e) {
+		p.wanted = append(p.wanted, e)
+	}
+}
+
+// accept takes the next token if it is the keyword or the mark.
 func (p *parser) accept(keyword string) bool {
-	if p.err != nil || p.rest[0].ends || !strings.EqualFold(p.rest[0].text, keyword) {
+	isWord := !isMark(rune(keyword[0]))
+	if p.err != nil || isWord != (p.token.kind == word) || !strings.EqualFold(p.token.text, keyword) {
+		p.want(expectation{text: keyword, keyword: true})
 		return false
 	}
-	p.rest = p.rest[1:]
+	p.advance()
+	return true
+}
+
+// acceptPhrase takes keywords of which the first could also be a name, such as
+// IF NOT EXISTS. The second decides which it is.
+func (p *parser) acceptPhrase(keywords ...string) bool {
+	ahead := p.lexer
+	if second := ahead.next(); strings.EqualFold(p.token.text, keywords[0]) && !strings.EqualFold(second.text, keywords[1]) {
+		return false
+	}
+	if !p.accept(keywords[0]) {
+		return false
+	}
+	p.expect(keywords[1:]...)
 	return true
 }
 
@@ -60,52 +107,52 @@ func (p *parser) expect(keywords ...string) {
 	}
 }
 
-// choose takes one of the keywords and returns it.
-func (p *parser) choose(keywords ...string) string {
-	for _, keyword := range keywords {
-		if p.accept(keyword) {
-			return keyword
-		}
+// option takes one of the keywords and returns it, or returns nothing.
+func (p *parser) option(keywords ...string) string {
+	if at := slices.IndexFunc(keywords, p.accept); at >= 0 {
+		return keywords[at]
 	}
-	p.expected(strings.Join(keywords, " or "))
 	return ""
 }
 
-// name takes any word. The catalog judges whether it is a valid name.
-func (p *parser) name(kind string) string {
-	if p.err != nil || p.rest[0].ends {
-		p.expected("the name of a " + kind)
-		return ""
+// choose takes one of the keywords and returns it.
+func (p *parser) choose(keywords ...string) string {
+	chosen := p.option(keywords...)
+	if chosen == "" {
+		p.fail()
 	}
-	name := p.rest[0].text
-	p.rest = p.rest[1:]
-	return name
+	return chosen
 }
 
-func (p *parser) number() uint64 {
-	value, err := strconv.ParseUint(p.rest[0].text, 10, 64)
-	if p.err != nil || err != nil {
-		p.expected("a whole number")
-		return 0
+// fail reports that the token is nothing that was wanted.
+func (p *parser) fail() {
+	if p.err != nil {
+		return
 	}
-	p.rest = p.rest[1:]
-	return value
-}
-
-func (p *parser) expected(what string) {
-	found := p.rest[0]
-	switch {
-	case p.err != nil:
-	case found.ends:
-		p.err = syntaxError(found, "expected "+what+", but the statement ends")
-	case slices.Contains(unsupported, strings.ToUpper(found.text)):
-		p.err = api.Errorf(api.NotSupported, "line %d, column %d: %s is not supported", found.line, found.column, strings.ToUpper(found.text)).
-			WithRemedy("this server accepts %s here", what)
-	default:
-		p.err = syntaxError(found, fmt.Sprintf("expected %s, but found %.40q", what, found.text))
+	found := fmt.Sprintf("found %.40q", p.token.text)
+	if p.token.ends() {
+		found = "the statement ends"
+	}
+	p.err = syntaxError(p.token, fmt.Sprintf("expected %s, but %s", p.alternatives(), found))
+	if p.syntax != "" {
+		p.err = p.err.WithRemedy("write it as %s", p.syntax)
+	} else if keyword := strings.ToUpper(p.token.text); slices.Contains(unsupported, keyword) {
+		p.err = api.Errorf(api.NotSupported, "line %d, column %d: %s is not supported", p.token.line, p.token.column, keyword).
+			WithRemedy("this server accepts %s here", p.alternatives())
 	}
 }
 
-func syntaxError(at token, fault string) *api.Error {
-	return api.Errorf(api.SyntaxError, "WCL syntax error: line %d, column %d: %s", at.line, at.column, fault)
+func (p *parser) alternatives() string {
+	var texts []string
+	for _, e := range p.wanted {
+		if isMark(rune(e.text[0])) {
+			e.text = `"` + e.text + `"`
+		}
+		texts = append(texts, e.text)
+	}
+	last := len(texts) - 1
+	if last < 1 {
+		return strings.Join(texts, "")
+	}
+	return strings.Join(texts[:last], ", ") + " or " + texts[last]
 }

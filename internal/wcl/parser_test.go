@@ -24,8 +24,8 @@ func TestStatementsLowerToTypedCommands(t *testing.T) {
 func TestFaultsAreLocated(t *testing.T) {
 	for script, want := range map[string]string{
 		"SHOW FEEDS;\n  CREATE WRITER w INTO f": `line 2, column 19: expected TO, but found "INTO"`,
-		"CREATE DOMAIN":                         "line 1, column 14: expected the name of a Domain, but the statement ends",
-		"CREATE DOMAIN a b":                     `line 1, column 17: expected ; or the end of the script, but found "b"`,
+		"CREATE DOMAIN":                         "line 1, column 14: expected IF or the name of a Domain, but the statement ends",
+		"CREATE DOMAIN a b":                     `line 1, column 17: expected COMMENT, WITH or the end of the statement, but found "b"`,
 		"DROP FEED 'a":                          "line 1, column 11: a quote is never closed",
 		"REVOKE WRITER SESSION w EPOCH -1":      "expected a whole number",
 	} {

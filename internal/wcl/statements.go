@@ -1,69 +1,84 @@
 package wcl
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
+// statements is the whole language.
+var statements = slices.Concat(
+	domainStatements(domain, func(c api.CreateDomain) api.Command { return c }),
+	domainStatements(space, func(c api.CreateDomain) api.Command { return api.CreateSpace(c) }),
+	feedStatements,
+	writerStatements,
+	accessStatements,
+	clusterStatements,
+)
+
 // unsupported are the protocol's keywords that begin or select a statement which
-// this server lacks. Meeting one is not the user's typing mistake.
+// this server may lack. Meeting one is not the user's typing mistake.
 var unsupported = strings.Fields(`
-	API AUDIT COMPATIBILITY DEFINE DENY DISTRIBUTARIES DISTRIBUTARY DRAIN ERASE EXPLAIN GET GRANT GRANTS
-	HISTORY INDEX INDEXES LEGAL LINK LINKS MOVE PAUSE PIPE PIPES READER READERS REBUILD REGISTER
-	RENAME REPORT RESUME RETIRE RIVERBED ROLE ROLES SCHEMA SCHEMAS SEEK SET STATESTORE STATESTORES STORAGE
-	SUBSCRIPTION SUBSCRIPTIONS TRANSFER UNDRAIN UNIQUE`)
+	DEFINE DISTRIBUTARIES DISTRIBUTARY DRAIN ERASE GET HISTORY INDEX INDEXES LEGAL LINK LINKS MOVE PAUSE
+	PIPE PIPES READER READERS REBUILD REGISTER REPORT RESUME RETIRE RIVERBED SCHEMA SCHEMAS SEEK SET
+	STATESTORE STATESTORES STORAGE SUBSCRIPTION SUBSCRIPTIONS TRANSFER UNDRAIN UNIQUE`)
+
+// statement is one rule of the grammar.
+type statement struct {
+	// lead is the keywords that select it. Where several fit, the longest wins.
+	lead []string
+	// syntax is how it is shown to people, with its keywords in capitals.
+	syntax string
+	// parse reads what follows the lead.
+	parse func(*parser) api.Command
+}
+
+func rule(lead, rest string, parse func(*parser) api.Command) statement {
+	return statement{strings.Fields(lead), strings.TrimSpace(lead + " " + rest), parse}
+}
 
 func (p *parser) statement() api.Command {
-	switch p.choose("CREATE", "DROP", "DESCRIBE", "SHOW", "OPEN", "REVOKE", "ALLOCATE", "INSPECT", "RECOVER") {
-	case "CREATE":
-		return p.create()
-	case "DROP":
-		return api.Drop{Kind: p.kind(), Name: p.name("resource")}
-	case "DESCRIBE":
-		return api.Describe{Kind: p.kind(), Name: p.name("resource")}
-	case "SHOW":
-		return api.Show{Kind: api.Listing(strings.ToLower(p.choose("DOMAINS", "SPACES", "FEEDS", "WRITERS")))}
-	case "OPEN":
-		p.expect("WRITER", "SESSION")
-		return api.OpenWriterSession{Writer: p.name("Writer")}
-	case "REVOKE":
-		p.expect("WRITER", "SESSION")
-		return api.RevokeWriterSession{Writer: p.name("Writer"), SessionEpoch: p.epoch()}
-	case "ALLOCATE":
-		p.expect("WRITER", "SEQUENCE")
-		return api.AllocateWriterSequence{Writer: p.name("Writer"), SessionEpoch: p.epoch()}
-	case "INSPECT":
-		p.expect("PLACEMENT", "FOR", "FEED")
-		return api.InspectPlacement{Feed: p.name("Feed")}
-	case "RECOVER":
-		p.expect("FEED")
-		return api.RecoverFeed{Feed: p.name("Feed"), Confirm: p.accept("CONFIRM")}
+	p.syntax = ""
+	for depth, fitting := 0, statements; ; depth++ {
+		var longer []string
+		for _, s := range fitting {
+			if len(s.lead) > depth {
+				longer = append(longer, s.lead[depth])
+			}
+		}
+		keyword := p.option(longer...)
+		fitting = slices.DeleteFunc(slices.Clone(fitting), func(s statement) bool { return s.keywordAt(depth) != keyword })
+		switch {
+		case len(fitting) == 0:
+			p.fail()
+			return nil
+		case keyword == "":
+			p.syntax = fitting[0].syntax
+			return fitting[0].parse(p)
+		}
 	}
-	return nil
 }
 
-func (p *parser) create() api.Command {
-	switch p.kind() {
-	case api.KindDomain:
-		return api.CreateDomain{Name: p.name("Domain")}
-	case api.KindSpace:
-		return api.CreateSpace{Name: p.name("Domain")}
-	case api.KindFeed:
-		return api.CreateFeed{Name: p.name("Feed"), Encrypted: p.accept("ENCRYPTED")}
-	case api.KindWriter:
-		name := p.name("Writer")
-		p.expect("TO")
-		return api.CreateWriter{Name: name, Feed: p.name("Feed")}
+func (s statement) keywordAt(depth int) string {
+	if depth < len(s.lead) {
+		return s.lead[depth]
 	}
-	return nil
+	return ""
 }
 
-func (p *parser) kind() api.Kind {
-	return api.Kind(strings.ToLower(p.choose("DOMAIN", "SPACE", "FEED", "WRITER")))
+// Syntax lists the form of every statement, for help texts.
+func Syntax() (forms []string) {
+	for _, s := range statements {
+		forms = append(forms, s.syntax)
+	}
+	return forms
 }
 
-func (p *parser) epoch() uint64 {
-	p.expect("EPOCH")
-	return p.number()
+// Keywords lists every keyword, in capitals and in order.
+func Keywords() []string {
+	keywords := regexp.MustCompile(`\b[A-Z][A-Z0-9_]+\b`).FindAllString(strings.Join(Syntax(), " "), -1)
+	slices.Sort(keywords)
+	return slices.Compact(keywords)
 }

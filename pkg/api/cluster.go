@@ -93,6 +93,9 @@ type InspectPlacement struct {
 // Tag implements Command.
 func (InspectPlacement) Tag() string { return "inspect_placement" }
 
+// Validate implements Command.
+func (c InspectPlacement) Validate() error { return CheckName(c.Feed) }
+
 // Placement says where a Feed lives. Its own range fields are the first range's.
 type Placement struct {
 	FeedID uuid.UUID `json:"feed_id"`
@@ -134,6 +137,9 @@ type RecoverFeed struct {
 
 // Tag implements Command.
 func (RecoverFeed) Tag() string { return "recover_feed" }
+
+// Validate implements Command.
+func (c RecoverFeed) Validate() error { return CheckName(c.Feed) }
 
 // Recovery lists a Feed's lost ranges.
 type Recovery struct {

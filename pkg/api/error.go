@@ -31,6 +31,14 @@ type Error struct {
 	Outcome Outcome
 	Cause   string
 	Remedy  string
+	// Missing names what a NotFound did not find, if it was sought by name.
+	Missing Reference
+}
+
+// Reference names a resource.
+type Reference struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
 }
 
 // Errorf makes an Error with the code's usual Outcome and the given cause.
@@ -82,16 +90,17 @@ func AsError(err error) *Error {
 }
 
 type errorBody struct {
-	Text    string  `json:"error"`
-	Code    Code    `json:"code"`
-	Outcome Outcome `json:"outcome"`
-	Cause   string  `json:"cause"`
-	Remedy  string  `json:"remedy,omitempty"`
+	Text    string    `json:"error"`
+	Code    Code      `json:"code"`
+	Outcome Outcome   `json:"outcome"`
+	Cause   string    `json:"cause"`
+	Remedy  string    `json:"remedy,omitempty"`
+	Missing Reference `json:"missing,omitzero"`
 }
 
 // MarshalJSON writes the protocol's error envelope.
 func (e *Error) MarshalJSON() ([]byte, error) {
-	return json.Marshal(errorBody{e.Error(), e.Code, e.Outcome, e.Cause, e.Remedy})
+	return json.Marshal(errorBody{e.Error(), e.Code, e.Outcome, e.Cause, e.Remedy, e.Missing})
 }
 
 // UnmarshalJSON reads the protocol's error envelope, of which only "error" is
@@ -101,7 +110,7 @@ func (e *Error) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &body); err != nil {
 		return err
 	}
-	*e = Error{Code: body.Code, Outcome: body.Outcome, Cause: body.Cause, Remedy: body.Remedy}
+	*e = Error{Code: body.Code, Outcome: body.Outcome, Cause: body.Cause, Remedy: body.Remedy, Missing: body.Missing}
 	if e.Cause == "" {
 		e.Cause = body.Text
 	}

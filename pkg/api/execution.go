@@ -38,4 +38,6 @@ type Result struct {
 	Statement string          `json:"statement"`
 	Message   string          `json:"message"`
 	Data      json.RawMessage `json:"data"`
+	// Next is set when a SHOW stopped at its limit. Pass it as After to go on.
+	Next string `json:"next,omitempty"`
 }

@@ -51,13 +51,15 @@ type Page struct {
 	Records []Record `json:"records"`
 	// NextCursor resumes after the page. It is nil at the start of an empty Feed.
 	NextCursor *Cursor `json:"next_cursor"`
+	// Sealed says that the Feed is sealed and no record follows this page, ever.
+	Sealed bool `json:"sealed,omitempty"`
 }
 
 // StreamRead asks for a Feed's records as one binary stream.
 type StreamRead struct {
 	Feed  string `json:"feed"`
 	After Cursor `json:"after,omitempty"`
-	// Follow keeps the stream open for new records. Without it the stream ends
-	// where the Feed ended when it was asked for.
+	// Follow keeps the stream open for new records, until the Feed is sealed. Without
+	// it the stream ends where the Feed ended when it was asked for.
 	Follow bool `json:"follow,omitempty"`
 }

@@ -17,6 +17,7 @@ const (
 	RouteNodeMetrics    = "/v1/node/metrics"
 	RouteControlPlane   = "/v1/admin/control-plane"
 	RouteFeedStream     = "/v1/feeds/stream"
+	RouteOpenAPI        = "/openapi.json"
 )
 
 // The media types of request and response bodies.
