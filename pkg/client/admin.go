@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 
 	"github.com/google/uuid"
@@ -20,17 +21,64 @@ func (c *Client) Health(ctx context.Context) (api.Health, error) {
 	return healthRoute.call(ctx, c, none{})
 }
 
+// CheckCompatible fails with api.NotSupported if the Riverbed speaks another major
+// version of the protocol than this package does.
+func (c *Client) CheckCompatible(ctx context.Context) error {
+	health, err := c.Health(ctx)
+	if err != nil {
+		return err
+	}
+	if ours, theirs := api.CurrentProtocol().Major, health.Protocol.Major; theirs != ours {
+		return api.Errorf(api.NotSupported, "the server speaks protocol %d, and this client protocol %d", theirs, ours).
+			WithRemedy("check that the endpoint is a Whitewater gateway, and upgrade whichever is older")
+	}
+	return nil
+}
+
 // Execute runs a WCL script. Its statements are applied one by one, so those
 // before a failed one stay applied; the error says which they are.
 func (c *Client) Execute(ctx context.Context, script string) (api.Execution, error) {
-	return scriptRoute.call(ctx, c, api.Script{RequestID: uuid.New(), Script: script})
+	return c.ExecuteOnce(ctx, uuid.New(), script)
+}
+
+// ExecuteOnce is Execute under a request id of your own. Called again with the same
+// id and script, it gives the first results of what has run, and runs the rest.
+func (c *Client) ExecuteOnce(ctx context.Context, requestID uuid.UUID, script string) (api.Execution, error) {
+	fill(&requestID)
+	return scriptRoute.call(ctx, c, api.Script{RequestID: requestID, Script: script})
 }
 
 // Run is Execute for typed commands.
 func (c *Client) Run(ctx context.Context, commands ...api.Command) (api.Execution, error) {
-	request := api.Commands{RequestID: uuid.New()}
+	return c.RunOnce(ctx, uuid.New(), commands...)
+}
+
+// RunOnce is ExecuteOnce for typed commands.
+func (c *Client) RunOnce(ctx context.Context, requestID uuid.UUID, commands ...api.Command) (api.Execution, error) {
+	fill(&requestID)
+	request := api.Commands{RequestID: requestID}
 	for _, command := range commands {
 		request.Commands = append(request.Commands, api.Tagged{Command: command})
 	}
-	return commandsRoute.call(ctx, c, request)
+	execution, err := commandsRoute.call(ctx, c, request)
+	if err == nil && len(execution.Results) != len(commands) {
+		return execution, errMisshapen("the commands")
+	}
+	return execution, err
+}
+
+// RunOne runs one command, and decodes the data that it answers with.
+func RunOne[Data any](ctx context.Context, c *Client, command api.Command) (data Data, err error) {
+	execution, err := c.Run(ctx, command)
+	if err != nil {
+		return data, err
+	}
+	if json.Unmarshal(execution.Results[0].Data, &data) != nil {
+		return data, errMisshapen(command.Tag())
+	}
+	return data, nil
+}
+
+func errMisshapen(request string) error {
+	return api.Errorf(api.Internal, "the answer to %s is not of the expected shape", request).WithRemedy("check that the client and the server are compatible")
 }

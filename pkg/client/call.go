@@ -109,7 +109,11 @@ func refusalOf(response *http.Response) *api.Error {
 	}
 	code := api.InvalidRequest
 	switch status := response.StatusCode; {
-	case status == http.StatusTooManyRequests:
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		code = api.Unauthorized
+	case status == http.StatusRequestEntityTooLarge:
+		code = api.TooLarge
+	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout:
 		code = api.Overloaded
 	case status >= http.StatusInternalServerError:
 		code = api.Internal

@@ -33,8 +33,8 @@ func (p *Producer) replaying() bool {
 
 // callBack runs callbacks until the Producer has ended and none is left.
 func (p *Producer) callBack() {
+	// The unlock is not deferred: a callback that panics does so with the lock released.
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	for len(p.finished) > 0 || p.failure == nil {
 		if len(p.finished) == 0 {
 			p.sleep(nil)
@@ -48,6 +48,7 @@ func (p *Producer) callBack() {
 		p.settle(f)
 		p.notify()
 	}
+	p.mu.Unlock()
 }
 
 func runCallbacks(f *flight) {

@@ -16,8 +16,10 @@
 package client
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"net"
 	"net/http"
 	"os"
@@ -40,18 +42,23 @@ type Config struct {
 	APIKey string
 	// RetryFor bounds the repeating of one call. A negative value means one attempt.
 	RetryFor time.Duration
-	// TLS configures https endpoints. Nil uses the system's authorities.
+	// CAFile is a PEM file of authorities to trust instead of the system's.
+	CAFile string
+	// TLS configures https endpoints further. With it or CAFile, an endpoint that
+	// has no scheme is https.
 	TLS *tls.Config
 	// Transport replaces the client's own, which speaks HTTP/2. A Producer needs
 	// one that does.
 	Transport http.RoundTripper
 }
 
-// FromEnv reads WHITEWATER_ENDPOINTS, or else WHITEWATER_ENDPOINT, and WHITEWATER_API_KEY.
+// FromEnv reads WHITEWATER_ENDPOINTS, or else WHITEWATER_ENDPOINT, and
+// WHITEWATER_API_KEY and WHITEWATER_CA_FILE.
 func FromEnv() Config {
 	return Config{
 		Endpoints: SplitEndpoints(cmp.Or(os.Getenv("WHITEWATER_ENDPOINTS"), os.Getenv("WHITEWATER_ENDPOINT"))),
 		APIKey:    os.Getenv("WHITEWATER_API_KEY"),
+		CAFile:    os.Getenv("WHITEWATER_CA_FILE"),
 	}
 }
 
@@ -71,26 +78,64 @@ type Client struct {
 
 // New checks the Config. It does not connect.
 func New(cfg Config) (*Client, error) {
-	gateways, err := newRotation(cfg.Endpoints)
+	trust, err := cfg.trust()
+	if err != nil {
+		return nil, err
+	}
+	scheme := "http"
+	if trust != nil {
+		scheme = "https"
+	}
+	gateways, err := newRotation(cfg.Endpoints, scheme)
 	if err != nil {
 		return nil, err
 	}
 	c := &Client{gateways: gateways, key: strings.TrimSpace(cfg.APIKey), retryFor: cmp.Or(cfg.RetryFor, DefaultRetryFor), transport: cfg.Transport}
+	if strings.ContainsFunc(c.key, unicode.IsControl) {
+		return nil, api.Errorf(api.InvalidRequest, "the API key holds a line break or another control character").WithRemedy("copy it again, as one line")
+	}
 	if c.key == "" && gateways.onLoopback() {
 		c.key = api.DevelopmentKey
 	}
 	if c.transport == nil {
-		c.own = newTransport(cfg.TLS)
+		c.own = newTransport(trust)
 		c.transport = c.own
 	}
 	return c, nil
 }
+
+// Endpoints are the gateways' URLs.
+func (c *Client) Endpoints() (urls []string) {
+	for _, g := range c.gateways.gateways {
+		urls = append(urls, g.url)
+	}
+	return urls
+}
+
+// HasKey reports whether the Client has an API key to send.
+func (c *Client) HasKey() bool { return c.key != "" }
 
 // Close drops idle connections. Close Producers first.
 func (c *Client) Close() {
 	if c.own != nil {
 		c.own.CloseIdleConnections()
 	}
+}
+
+func (cfg Config) trust() (*tls.Config, error) {
+	if cfg.CAFile == "" {
+		return cfg.TLS, nil
+	}
+	pem, err := os.ReadFile(cfg.CAFile)
+	if err != nil {
+		return nil, api.Errorf(api.InvalidRequest, "reading the certificate authorities: %v", err).WithRemedy("name a PEM file")
+	}
+	trust := cmp.Or(cfg.TLS.Clone(), &tls.Config{})
+	trust.RootCAs = x509.NewCertPool()
+	if !trust.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\uFEFF"))) {
+		return nil, api.Errorf(api.InvalidRequest, "%s holds no certificate", cfg.CAFile).WithRemedy("name a PEM file with a BEGIN CERTIFICATE block")
+	}
+	return trust, nil
 }
 
 func newTransport(config *tls.Config) *http.Transport {

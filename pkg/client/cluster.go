@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -31,23 +30,11 @@ func (c *Client) ControlStatus(ctx context.Context) (api.ControlStatus, error) {
 
 // Placement says which nodes hold a Feed, and which of them owns each range.
 func (c *Client) Placement(ctx context.Context, feed string) (api.Placement, error) {
-	return runFor[api.Placement](ctx, c, api.InspectPlacement{Feed: feed})
+	return RunOne[api.Placement](ctx, c, api.InspectPlacement{Feed: feed})
 }
 
 // RecoverFeed says what going on from a Feed's one surviving copy would lose and,
 // if confirm is set, does it.
 func (c *Client) RecoverFeed(ctx context.Context, feed string, confirm bool) (api.Recovery, error) {
-	return runFor[api.Recovery](ctx, c, api.RecoverFeed{Feed: feed, Confirm: confirm})
-}
-
-// runFor runs one command and decodes its data.
-func runFor[Data any](ctx context.Context, c *Client, command api.Command) (data Data, err error) {
-	execution, err := c.Run(ctx, command)
-	if err != nil {
-		return data, err
-	}
-	if len(execution.Results) != 1 || json.Unmarshal(execution.Results[0].Data, &data) != nil {
-		return data, api.Errorf(api.Internal, "the answer to %s is not of the expected shape", command.Tag()).WithRemedy("check that the client and the server are compatible")
-	}
-	return data, nil
+	return RunOne[api.Recovery](ctx, c, api.RecoverFeed{Feed: feed, Confirm: confirm})
 }

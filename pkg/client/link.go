@@ -36,6 +36,9 @@ type link struct {
 	silence *time.Timer
 }
 
+// maxSilence keeps a stuck stream from outlasting the Producer's patience.
+func (p *Producer) maxSilence() time.Duration { return min(silenceTimeout, p.config.RetryFor) }
+
 // becomeBusy is called before each record is added.
 func (p *Producer) becomeBusy() {
 	if !p.idle() {
@@ -46,7 +49,7 @@ func (p *Producer) becomeBusy() {
 		p.restart(p.last)
 	}
 	if p.activeAt = time.Now(); p.out != nil {
-		p.silence.Reset(silenceTimeout)
+		p.silence.Reset(p.maxSilence())
 	} else {
 		p.notify()
 	}
@@ -119,9 +122,9 @@ func (p *Producer) renewSession(ctx context.Context) error {
 
 // stream sends all that is unacknowledged, and then whatever comes, until it breaks.
 func (p *Producer) stream(running context.Context) error {
-	ctx, cancel := context.WithCancel(running)
-	defer cancel()
-	silence := time.AfterFunc(silenceTimeout, cancel)
+	ctx, cancel := context.WithCancelCause(running)
+	defer cancel(nil)
+	silence := time.AfterFunc(p.maxSilence(), func() { cancel(fmt.Errorf("nothing was acknowledged for %v", p.maxSilence())) })
 	defer silence.Stop()
 	out := wire.NewOutbox(math.MaxInt) // the Producer's buffer bounds it
 	defer out.Close()
@@ -181,7 +184,7 @@ func (p *Producer) takeAck(ack stream.Ack) error {
 	}
 	p.written--
 	p.activeAt = time.Now()
-	p.silence.Reset(silenceTimeout)
+	p.silence.Reset(p.maxSilence())
 	p.finish(f, ack.Receipts, nil)
 	p.transmit()
 	return nil

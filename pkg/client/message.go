@@ -65,6 +65,9 @@ type Pending struct {
 // Wait blocks until the Message is acknowledged or has failed. If ctx ends first,
 // the Message is still on its way.
 func (p Pending) Wait(ctx context.Context) (Result, error) {
+	if p.flight == nil {
+		return Result{}, api.Errorf(api.InvalidRequest, "the Producer did not accept this Message").WithRemedy("check the error that Send returned")
+	}
 	select {
 	case <-p.flight.done:
 		return p.flight.result(p.index, p.Offset)

@@ -71,9 +71,9 @@ var openRoute = route[api.OpenProducer, api.ProducerSession]{method: http.Method
 // NewProducer opens a Producer, and fails at once if the Feed or the key is wrong.
 // ctx covers only the opening. The caller closes the Producer.
 func (c *Client) NewProducer(ctx context.Context, config ProducerConfig) (*Producer, error) {
-	if config.BufferBytes < 0 || config.BatchBytes < 0 || config.BatchBytes > api.MaxRecordBytes {
-		return nil, api.Errorf(api.InvalidRequest, "BufferBytes or BatchBytes is out of range").
-			WithRemedy("leave them zero, or keep BatchBytes within %d", api.MaxRecordBytes)
+	if config.BufferBytes < 0 || config.BatchBytes < 0 || config.BatchBytes > api.MaxRecordBytes || config.RetryFor < 0 {
+		return nil, api.Errorf(api.InvalidRequest, "BufferBytes, BatchBytes or RetryFor is out of range").
+			WithRemedy("make none of them negative, and keep BatchBytes within %d", api.MaxRecordBytes)
 	}
 	config.BufferBytes, config.RetryFor = cmp.Or(config.BufferBytes, DefaultBufferBytes), cmp.Or(config.RetryFor, DefaultProducerRetryFor)
 	session, err := openRoute.call(ctx, c, api.OpenProducer{Feed: config.Feed, Name: config.Name})
@@ -277,9 +277,10 @@ func (p *Producer) fail(cause *api.Error) {
 	}
 	p.failure = cause
 	for _, f := range p.abandon() {
-		fate := cause.WithOutcome(api.Refused)
+		fate := cause
 		if f.sent {
-			fate.Outcome, p.failure = api.Unknown, cause.WithOutcome(api.Unknown)
+			fate = cause.WithOutcome(api.Unknown)
+			p.failure = fate
 		}
 		p.finish(f, nil, fate)
 	}

@@ -17,7 +17,7 @@ import (
 var fetchRoute = route[api.Fetch, api.Page]{method: http.MethodPost, path: api.RouteTemporaryFetch}
 
 // Fetch returns one page of a Feed. With WaitMillis it blocks until there is a
-// record or that time is up.
+// record or that time is up. The page that ends a sealed Feed says so.
 func (c *Client) Fetch(ctx context.Context, request api.Fetch) (api.Page, error) {
 	return fetchRoute.call(ctx, c, request)
 }
@@ -26,8 +26,9 @@ func (c *Client) Fetch(ctx context.Context, request api.Fetch) (api.Page, error)
 // fastest way to read many. If the stream breaks it goes on from the last record,
 // so none is skipped or repeated.
 //
-// It ends at the Feed's end or, with Follow, when ctx does. An error is yielded
-// last. A Record's bytes are not reused, but keeping them keeps their whole batch.
+// It ends at the Feed's present end. With Follow it waits for more, and ends without
+// an error only after the last record of a sealed Feed. An error is yielded last.
+// A Record's bytes are not reused, but keeping them keeps their whole batch.
 func (c *Client) Records(ctx context.Context, request api.StreamRead) iter.Seq2[api.Record, error] {
 	return func(yield func(api.Record, error) bool) {
 		reader := streamReader{client: c, request: request, retry: newRetrier(c.retryFor, false), yield: yield}
@@ -55,7 +56,7 @@ type streamReader struct {
 var errReadDone = errors.New("the read is complete")
 
 // attempt reads one stream, and returns nil if there is no call for another.
-func (r *streamReader) attempt(ctx context.Context) error {
+func (r *streamReader) attempt(ctx context.Context) (err error) {
 	request, _ := json.Marshal(r.request) // plain data always encodes
 	g := r.client.gateways.next()
 	body, err := r.client.exchange(ctx, g, http.MethodPost, api.RouteFeedStream, request, nil)
@@ -64,13 +65,15 @@ func (r *streamReader) attempt(ctx context.Context) error {
 	}
 	defer body.Close()
 	// Time spent waiting on a healthy stream, or in the caller's loop, is not failure.
-	healthy := false
+	healthy, began := false, time.Now()
 	defer func() {
 		if healthy {
 			r.retry.progressed()
+		} else if r.request.Follow && errors.Is(err, api.Unavailable) {
+			r.retry.excuse(time.Since(began))
 		}
 	}()
-	for frames, began := wire.NewReader(body, batch.MaxFrameBytes), time.Now(); ; {
+	for frames := wire.NewReader(body, batch.MaxFrameBytes); ; {
 		kind, frame, err := frames.Next()
 		healthy = healthy || kind == stream.KindRecords || r.request.Follow && time.Since(began) > idleStream
 		if err == nil {

@@ -36,13 +36,16 @@ func newRetrier(patience time.Duration, writes bool) *retrier {
 // progressed starts the patience afresh.
 func (r *retrier) progressed() { r.since, r.pause, r.inDoubt = time.Now(), 0, false }
 
+// excuse keeps time that was well spent from counting against the patience.
+func (r *retrier) excuse(d time.Duration) { r.since = r.since.Add(d) }
+
 // after waits until the next attempt is due, or returns the error to give up with.
 func (r *retrier) after(ctx context.Context, err error) error {
 	failure := api.AsError(err)
 	r.inDoubt = r.writes && (r.inDoubt || failure.Outcome == api.Unknown)
 	if failure.Outcome == api.Refused {
 		// These are said without looking for an earlier attempt.
-		if r.inDoubt && (failure.Code == api.NotFound || failure.Code == api.Unauthorized) {
+		if r.inDoubt && (failure.Code == api.NotFound || failure.Code == api.Unauthorized || failure.Code == api.Unavailable) {
 			return failure.WithOutcome(api.Unknown)
 		}
 		return failure
@@ -64,13 +67,19 @@ func (r *retrier) after(ctx context.Context, err error) error {
 
 // noAnswer is the failure of an attempt that a gateway did not see through.
 func (c *Client) noAnswer(ctx context.Context, g *gateway, err error) error {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	if ctx.Err() == nil {
-		c.gateways.shun(g)
+		c.gateways.shun(g, untrusted)
+	} else {
+		err = context.Cause(ctx)
 	}
 	failure := api.Errorf(api.Unavailable, "no answer from %s: %v", g.url, err).
 		WithRemedy("check the endpoints, and that the Riverbed is running (`whitewater dev` starts one)")
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return failure.WithRemedy("trust the gateway's certificate authority, or correct the endpoint's name")
+	if untrusted {
+		if c.gateways.noneTrusted() {
+			failure.Outcome = api.Refused
+		}
+		return failure.WithRemedy("trust the gateway's certificate authority (WHITEWATER_CA_FILE), or correct the endpoint's name")
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		return failure

@@ -25,9 +25,12 @@ type rotation struct {
 type gateway struct {
 	url, host string
 	failedAt  time.Time
+	// untrusted says that its last failure was its certificate.
+	untrusted bool
 }
 
-func newRotation(endpoints []string) (*rotation, error) {
+// newRotation gives the scheme to endpoints that have none.
+func newRotation(endpoints []string, scheme string) (*rotation, error) {
 	if len(endpoints) == 0 {
 		for i := range 3 {
 			endpoints = append(endpoints, fmt.Sprintf("127.0.0.1:%d", api.DevelopmentPort+i))
@@ -36,10 +39,10 @@ func newRotation(endpoints []string) (*rotation, error) {
 	r := &rotation{}
 	for _, endpoint := range endpoints {
 		if !strings.Contains(endpoint, "://") {
-			endpoint = "http://" + endpoint
+			endpoint = scheme + "://" + endpoint
 		}
 		parsed, err := url.Parse(endpoint)
-		if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || strings.ContainsAny(endpoint, "?#") {
 			return nil, api.Errorf(api.InvalidRequest, "%q is not a gateway's address", endpoint).WithRemedy("write it as http://host:port or https://host:port")
 		}
 		r.gateways = append(r.gateways, &gateway{url: strings.TrimRight(endpoint, "/"), host: parsed.Hostname()})
@@ -64,8 +67,16 @@ func (r *rotation) next() *gateway {
 	return slices.MinFunc(r.gateways, func(a, b *gateway) int { return a.failedAt.Compare(b.failedAt) })
 }
 
-func (r *rotation) shun(g *gateway) {
+func (r *rotation) shun(g *gateway, untrusted bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	g.failedAt = time.Now()
+	g.failedAt, g.untrusted = time.Now(), untrusted
+}
+
+// noneTrusted reports whether every gateway has just shown a certificate that is
+// not trusted, which waiting will not mend.
+func (r *rotation) noneTrusted() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !slices.ContainsFunc(r.gateways, func(g *gateway) bool { return !g.untrusted || time.Since(g.failedAt) > shunFor })
 }
