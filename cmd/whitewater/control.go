@@ -19,5 +19,6 @@ func controlCommand() *cobra.Command {
 	})
 	cmd.Flags().StringVar(&cfg.Dir, "data-dir", "data/control", "where to keep the catalog")
 	cmd.Flags().StringVar(&cfg.ListenHost, "bind-host", "", "the interface to listen on (default: this voter's host in --control-nodes)")
+	cmd.Flags().Uint64Var(&cfg.SnapshotEntries, "snapshot-entries", control.DefaultSnapshotEntries, "how many catalog changes pass between snapshots")
 	return cmd
 }

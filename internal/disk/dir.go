@@ -120,6 +120,14 @@ func (d *Dir) Open(open func(fresh bool) error) error {
 	return errors.Join(writeSynced(d.Path("identity"), text), syncDir(d.Path("")), syncDir(d.root))
 }
 
+// OpenExisting is Open for data that must be there and whole. It sets nothing aside.
+func (d *Dir) OpenExisting(open func() error) error {
+	if err := d.readIdentity(); err != nil {
+		return fmt.Errorf("%s: %w", d.root, err)
+	}
+	return open()
+}
+
 var errNoData = errors.New("the directory holds no data")
 
 func (d *Dir) readIdentity() error {

@@ -101,7 +101,11 @@ func verifyRing(db *DB, noted uint64) (uint64, error) {
 // next is the operation that numbers the coming commit.
 func (l *commitLedger) next() Op {
 	number := l.last + 1
-	return Put(wire.Encoder{}.Bytes(ringPrefix).U32(uint32(number%ringSlots)), wire.Encoder{}.U64(number))
+	return Put(ringKey(number), wire.Encoder{}.U64(number))
+}
+
+func ringKey(number uint64) []byte {
+	return wire.Encoder{}.Bytes(ringPrefix).U32(uint32(number % ringSlots))
 }
 
 // done notes that the commit is synced.

@@ -97,6 +97,16 @@ func (db *DB) Walk(prefix []byte, visit func(key, value []byte) error) error {
 	})
 }
 
+// Verify checks all of Badger's tables. A read takes a rotten block for missing keys.
+func (db *DB) Verify() error {
+	return db.view(func(*badger.Txn) error {
+		if err := db.badger.VerifyChecksum(); err != nil {
+			return Blame(err)
+		}
+		return nil
+	})
+}
+
 // view turns the panics with which Badger meets some damaged files into errors.
 func (db *DB) view(read func(*badger.Txn) error) (err error) {
 	defer func() {

@@ -22,6 +22,9 @@ import (
 // minVoters is the fewest that can lose one and go on.
 const minVoters = 3
 
+// DefaultSnapshotEntries is a Config's default.
+const DefaultSnapshotEntries = 4096
+
 // Config says how to run a control voter. Name must be among the Voters.
 type Config struct {
 	node.Config
@@ -68,7 +71,7 @@ func runVoter(ctx context.Context, cfg Config, dir *disk.Dir, listen node.Voter)
 	defer fail(nil)
 	group, err := consensus.Open(consensus.Config{
 		Config: cfg.Config, Dir: dir, Listener: listener, Failed: fail,
-		SnapshotEntries: cmp.Or(cfg.SnapshotEntries, consensus.DefaultSnapshotEntries),
+		SnapshotEntries: cmp.Or(cfg.SnapshotEntries, DefaultSnapshotEntries),
 	})
 	if err != nil {
 		return err

@@ -21,6 +21,12 @@ type fsm struct {
 	broken error
 }
 
+func newFSM(failed func(error)) *fsm {
+	f := &fsm{failed: failed}
+	f.published.Store(&catalog.State{})
+	return f
+}
+
 // Applied is what an entry did.
 type Applied struct {
 	command.Outcome

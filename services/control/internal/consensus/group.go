@@ -28,8 +28,6 @@ const (
 	electionTimeout = 600 * time.Millisecond
 	// callTimeout bounds one exchange with a peer, and the wait for room in Raft's queue.
 	callTimeout = 2 * time.Second
-	// DefaultSnapshotEntries is how many entries pass between snapshots.
-	DefaultSnapshotEntries = 4096
 )
 
 // Config says how to run one voter.
@@ -57,20 +55,29 @@ type files struct {
 }
 
 func openFiles(cfg Config) (f files, err error) {
-	err = cfg.Dir.Open(func(fresh bool) error {
-		db, err := disk.OpenDB(cfg.Dir, fresh)
-		if err != nil {
-			return err
-		}
-		if f, err = checkFiles(cfg, db); err != nil {
-			_ = db.Close()
-		}
+	err = cfg.Dir.Open(func(fresh bool) (err error) {
+		f, err = openChecked(cfg, fresh)
 		return err
 	})
 	return f, err
 }
 
+func openChecked(cfg Config, fresh bool) (files, error) {
+	db, err := disk.OpenDB(cfg.Dir, fresh)
+	if err != nil {
+		return files{}, err
+	}
+	f, err := checkFiles(cfg, db)
+	if err != nil {
+		_ = db.Close()
+	}
+	return f, err
+}
+
 func checkFiles(cfg Config, db *disk.DB) (f files, err error) {
+	if err := db.Verify(); err != nil {
+		return f, err
+	}
 	if f.store, err = openStore(db, cfg.Failed); err != nil {
 		return f, fmt.Errorf("reading the catalog's log: %w", err)
 	}
@@ -88,8 +95,7 @@ func Open(cfg Config) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Group{ID: membership.NewServerID(cfg.Name, cfg.Dir.ID), fsm: &fsm{failed: cfg.Failed}, db: f.store.db}
-	g.fsm.published.Store(&catalog.State{})
+	g := &Group{ID: membership.NewServerID(cfg.Name, cfg.Dir.ID), fsm: newFSM(cfg.Failed), db: f.store.db}
 	transport := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: newStreams(cfg.Listener, g.ID, cfg.Config), MaxPool: 2, Timeout: callTimeout, Logger: raftLogger(cfg.Log),
 	})

@@ -31,15 +31,19 @@ func (h *Host) tidy() error {
 	return nil
 }
 
-// scrub reads every committed entry, slowly, to find the rot that no reader has.
+// scrub reads all that is stored, slowly, to find the rot that no reader has.
+// The tables come first, and at once: a bad block could hide a request id.
 func (h *Host) scrub() error {
-	for node.Sleep(h.ctx, h.ScrubInterval) {
+	for {
+		if err := h.Store.Verify(); err != nil || !node.Sleep(h.ctx, h.ScrubInterval) {
+			return err
+		}
 		ranges, _ := query(h.ctx, h, func() ([]uuid.UUID, error) { return h.set.Ranges(), nil })
 		for _, rng := range ranges {
 			h.scrubRange(rng)
 		}
+		h.Log.Info("checked everything stored", "ranges", len(ranges))
 	}
-	return nil
 }
 
 func (h *Host) scrubRange(rng uuid.UUID) {

@@ -72,6 +72,9 @@ func Open(dir *disk.Dir, fresh bool) (*Store, error) {
 // Close must follow the last read and write.
 func (s *Store) Close() error { return errors.Join(s.segments.Finish(), s.db.Close()) }
 
+// Verify returns disk.ErrDamaged if a table has rotted, which may hide any row.
+func (s *Store) Verify() error { return s.db.Verify() }
+
 func keyOf(row byte, id uuid.UUID) wire.Encoder { return make(wire.Encoder, 0, 33).U8(row).UUID(id) }
 
 func entryKey(rng uuid.UUID, index uint64) []byte { return keyOf(entryRow, rng).U64(index) }
