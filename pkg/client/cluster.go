@@ -28,6 +28,11 @@ func (c *Client) ControlStatus(ctx context.Context) (api.ControlStatus, error) {
 	return controlRoute.call(ctx, c, none{})
 }
 
+// Compatibility says which formats the Riverbed's nodes speak.
+func (c *Client) Compatibility(ctx context.Context) (api.Compatibility, error) {
+	return RunOne[api.Compatibility](ctx, c, api.Show{Kind: api.ListCompatibility})
+}
+
 // Placement says which nodes hold a Feed, and which of them owns each range.
 func (c *Client) Placement(ctx context.Context, feed string) (api.Placement, error) {
 	return RunOne[api.Placement](ctx, c, api.InspectPlacement{Feed: feed})

@@ -31,13 +31,21 @@ type Message struct {
 
 var earliestTime, latestTime = time.Unix(0, math.MinInt64), time.Unix(0, math.MaxInt64)
 
+func nanosOf(what string, t time.Time) (api.Nanos, error) {
+	if t.Before(earliestTime) || t.After(latestTime) {
+		return 0, api.Errorf(api.InvalidRequest, "%s %v is out of range", what, t).WithRemedy("use a time between the years 1678 and 2262")
+	}
+	return api.NanosOf(t), nil
+}
+
 func (m *Message) content() (api.Content, error) {
 	content := api.Content{Key: m.Key, Payload: m.Payload, Metadata: m.Metadata}
 	if !m.EventTime.IsZero() {
-		if m.EventTime.Before(earliestTime) || m.EventTime.After(latestTime) {
-			return content, api.Errorf(api.InvalidRequest, "the event time %v is out of range", m.EventTime).WithRemedy("use a time between the years 1678 and 2262")
+		nanos, err := nanosOf("the event time", m.EventTime)
+		if err != nil {
+			return content, err
 		}
-		content.EventTime = new(api.NanosOf(m.EventTime))
+		content.EventTime = new(nanos)
 	}
 	return content, batch.Check(content)
 }

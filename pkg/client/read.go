@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/stream"
 	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -20,6 +21,25 @@ var fetchRoute = route[api.Fetch, api.Page]{method: http.MethodPost, path: api.R
 // record or that time is up. The page that ends a sealed Feed says so.
 func (c *Client) Fetch(ctx context.Context, request api.Fetch) (api.Page, error) {
 	return fetchRoute.call(ctx, c, request)
+}
+
+// CursorAt is the Cursor after which lie just those of a Feed's present records that
+// were ingested at or after t. Its cost does not grow with the Feed.
+func (c *Client) CursorAt(ctx context.Context, feed string, t time.Time) (api.Cursor, error) {
+	first, err := c.Fetch(ctx, api.Fetch{Feed: feed, Limit: 1})
+	if err != nil || len(first.Records) == 0 || !first.Records[0].IngestTime.Time().Before(t) {
+		return "", err
+	}
+	page, err := c.Fetch(ctx, api.Fetch{Feed: feed, Limit: 1, Tail: true})
+	if err != nil || len(page.Records) == 0 {
+		return "", err
+	}
+	// A Cursor beyond the last record would be refused.
+	last := page.Records[0]
+	if last.IngestTime.Time().Before(t) {
+		return last.Cursor, nil
+	}
+	return order.EndOf(order.Stamp(t.UnixNano() - 1)).Cursor(last.Source.FeedID), nil
 }
 
 // Records yields a Feed's records in order over one binary stream, which is the
@@ -98,6 +118,9 @@ func (r *streamReader) take(kind wire.Kind, frame []byte) error {
 	case stream.KindSource:
 		return json.Unmarshal(frame, &r.source)
 	case stream.KindEnd:
+		if r.request.Follow && !stream.Sealed(frame) {
+			return errors.New("the stream ended, but the Feed is not sealed")
+		}
 		return errReadDone
 	case stream.KindRecords:
 		records, err := batch.ParseStamped(frame)

@@ -34,7 +34,7 @@ func streaming(frames ...wire.Frame) http.HandlerFunc {
 	}
 }
 
-var endFrame = wire.NewFrame(stream.KindEnd)
+var endFrame, sealedFrame = stream.EndFrame(false), stream.EndFrame(true)
 
 func readAll(t *testing.T, c *client.Client, follow bool) (records []api.Record, err error) {
 	for record, err := range c.Records(t.Context(), api.StreamRead{Feed: "a.b", Follow: follow}) {
@@ -70,13 +70,20 @@ func TestARefusalEndsAReadAfterItsRecords(t *testing.T) {
 	require.ErrorIs(t, err, api.NotFound)
 }
 
+func TestAFollowerEndsOnlyAtASeal(t *testing.T) {
+	handler, _ := script(streaming(recordsFrame(1, "a"), endFrame), streaming(recordsFrame(2, "b"), sealedFrame))
+	records, err := readAll(t, connectTo(t, gateway(t, handler)), true)
+	require.NoError(t, err)
+	require.Len(t, records, 2)
+}
+
 func TestWaitingForRecordsDoesNotUseUpAFollowersPatience(t *testing.T) {
 	const patience = 500 * time.Millisecond
 	idle := func(w http.ResponseWriter, r *http.Request) {
 		streaming()(w, r)
 		<-time.After(2 * patience)
 	}
-	handler, _ := script(idle, streaming(recordsFrame(1, "a"), endFrame))
+	handler, _ := script(idle, streaming(recordsFrame(1, "a"), sealedFrame))
 	records, err := readAll(t, connect(t, client.Config{Endpoints: []string{gateway(t, handler)}, RetryFor: patience}), true)
 	require.NoError(t, err)
 	require.Len(t, records, 1)

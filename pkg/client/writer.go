@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/google/uuid"
@@ -27,8 +26,7 @@ type Writer struct {
 // Feed if there is none. It returns once earlier sessions are fenced, so a read that
 // starts afterwards sees all that they will ever have written.
 func (c *Client) OpenWriter(ctx context.Context, name, feed string) (*Writer, error) {
-	// A name that is bound to another Feed is refused with another code.
-	if _, err := c.Run(ctx, api.CreateWriter{Name: name, Feed: feed}); err != nil && !errors.Is(err, api.AlreadyExists) {
+	if err := c.do(ctx, api.CreateWriter{Name: name, Feed: feed, IfNotExists: true}); err != nil {
 		return nil, err
 	}
 	w := &Writer{client: c, name: name}
@@ -82,6 +80,5 @@ func (w *Writer) AppendBatch(ctx context.Context, contents ...api.Content) (api.
 // Revoke ends the session. It is refused if another has been opened since, which it
 // leaves alone. A Writer holds nothing that needs releasing, so this is optional.
 func (w *Writer) Revoke(ctx context.Context) error {
-	_, err := w.client.Run(ctx, api.RevokeWriterSession{Writer: w.name, SessionEpoch: w.Epoch()})
-	return err
+	return w.client.do(ctx, api.RevokeWriterSession{Writer: w.name, SessionEpoch: w.Epoch()})
 }
