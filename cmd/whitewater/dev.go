@@ -41,6 +41,7 @@ func devCommand() *cobra.Command {
 	flags.StringVar(&cfg.Dir, "dir", "whitewater-data", "where to keep data; node N uses node-N inside it")
 	flags.IntVar(&cfg.Port, "port", api.DevelopmentPort, "the first gateway's port; the others take the next two, and the rest lie 10 to 99 above it")
 	flags.IntVar(&cfg.Only, "node", 0, "run only this node: 1, 2 or 3")
+	flags.BoolVar(&cfg.OpenRoutes, "open-routes", true, openRoutesUsage)
 	flags.StringVar(&cfg.AdminKey, "admin-api-key", "", "a bootstrap key to use in place of the development key")
 	return cmd
 }

@@ -20,7 +20,11 @@ import (
 func flagsFromEnv(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		variable := "WHITEWATER_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := os.Getenv(variable); value != "" && !flag.Changed && flags.Set(flag.Name, value) != nil {
+		value := os.Getenv(variable)
+		if variable == "WHITEWATER_ADMIN_API_KEY" {
+			value = cmp.Or(value, os.Getenv("FINNSTREAM_ADMIN_API_KEY")) // its older name
+		}
+		if value != "" && !flag.Changed && flags.Set(flag.Name, value) != nil {
 			err = errors.Join(err, fmt.Errorf("%s must be of type %s: %s", variable, flag.Value.Type(), flag.Usage))
 		}
 	})

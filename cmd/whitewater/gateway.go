@@ -7,6 +7,8 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway"
 )
 
+const openRoutesUsage = "serve the prototype, metrics and cluster routes without a key"
+
 func gatewayCommand() *cobra.Command {
 	var cfg gateway.Config
 	cmd := serviceCommand(&cobra.Command{
@@ -20,6 +22,9 @@ func gatewayCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&cfg.Listen, "bind-addr", ":7070", "the address to listen on")
 	flags.StringVar(&cfg.AdminKey, "admin-api-key", "", "the bootstrap key, of at least 24 characters, which may do everything")
+	flags.BoolVar(&cfg.OpenRoutes, "open-routes", false, openRoutesUsage)
+	flags.StringVar(&cfg.TLSCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM file, which is read again as it changes")
+	flags.StringVar(&cfg.TLSKey, "tls-key", "", "with --tls-cert: the PEM file of its private key")
 	flags.Int64Var(&cfg.MemoryBytes, "request-memory-bytes", gateway.DefaultMemoryBytes, "the memory that requests in progress may hold; past it they get 503")
 	flags.DurationVar(&cfg.MaxCatalogAge, "max-catalog-age", gateway.DefaultMaxCatalogAge, "how long appends and reads go on while control is down")
 	return cmd

@@ -14,6 +14,7 @@ import (
 // replicated, so that applying it is deterministic.
 type Proposal struct {
 	Command api.Tagged `json:"command"`
+	Caller  Caller     `json:"caller,omitzero"`
 	Now     int64      `json:"now_ns"`
 	// Seed is the id of what the command creates, and derives any further ids.
 	Seed uuid.UUID `json:"seed"`
@@ -41,55 +42,29 @@ type Fence struct {
 
 // Apply returns the State after a command that changes the catalog. On an error
 // it returns the State that it was given.
+//
+// It checks the caller's rights itself, so no change can slip in between a
+// gateway's check and a revocation.
 func Apply(s State, p Proposal) (State, Effect, error) {
-	next := s
-	effect, err := next.apply(p)
+	access, err := s.Access(p.Caller, p.Now)
+	if err == nil {
+		err = access.Check(p.Command.Command)
+	}
 	if err != nil {
 		return s, Effect{}, err
 	}
-	next.Revision++
+	if !IsChange(p.Command.Command) {
+		return s, Effect{}, api.Errorf(api.NotSupported, "the command %s does not change the catalog", p.Command.Tag())
+	}
+	next := s
+	effect, err := operations[p.Command.Tag()].apply(&next, p)
+	if err != nil {
+		return s, Effect{}, err
+	}
+	if next.Change != s.Change {
+		next.Revision++
+	}
 	return next, effect, nil
-}
-
-func (s *State) apply(p Proposal) (Effect, error) {
-	switch c := p.Command.Command.(type) {
-	case api.CreateDomain:
-		return s.createDomain(p, "CREATE DOMAIN", c.Name)
-	case api.CreateSpace:
-		return s.createDomain(p, "CREATE SPACE", c.Name)
-	case api.CreateFeed:
-		return s.createFeed(p, c)
-	case api.CreateWriter:
-		return s.createWriter(p, c)
-	case api.OpenWriterSession:
-		return s.openSession(c)
-	case api.RevokeWriterSession:
-		return s.revokeSession(c)
-	case api.AllocateWriterSequence:
-		return s.allocateSequence(c)
-	case api.RecoverFeed:
-		s.barRetired()
-		return Effect{}, nil
-	case api.Drop:
-		return s.drop(c)
-	}
-	return Effect{}, api.Errorf(api.NotSupported, "the command %s does not change the catalog", p.Command.Tag())
-}
-
-func (s *State) drop(c api.Drop) (Effect, error) {
-	switch c.Kind {
-	case api.KindDomain, api.KindSpace:
-		return s.dropDomain(c.Name)
-	case api.KindFeed:
-		return s.dropFeed(c.Name)
-	case api.KindWriter:
-		return s.dropWriter(c.Name)
-	}
-	return Effect{}, unknownKind(c.Kind)
-}
-
-func unknownKind(kind api.Kind) error {
-	return api.Errorf(api.NotSupported, "the kind %.64q is not supported", kind).WithRemedy("use domain, feed or writer")
 }
 
 func (p Proposal) newRow(name string, parent uuid.UUID) Meta {
@@ -100,4 +75,9 @@ func (p Proposal) newRow(name string, parent uuid.UUID) Meta {
 func NewResult[View any](statement string, view View, format string, args ...any) api.Result {
 	data, _ := json.Marshal(view)
 	return api.Result{Statement: statement, Message: fmt.Sprintf(format, args...), Data: data}
+}
+
+// done is the Effect of a command that storage need not hear of.
+func done[View any](statement string, view View, format string, args ...any) (Effect, error) {
+	return Effect{Result: NewResult(statement, view, format, args...)}, nil
 }

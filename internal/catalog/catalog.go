@@ -1,5 +1,5 @@
-// Package catalog holds what a Riverbed knows about itself: its Domains, Feeds
-// and Writers, its ranges and the storage nodes they live on.
+// Package catalog holds what a Riverbed knows about itself: its resources, who may
+// use them, its ranges and the storage nodes they live on.
 //
 // A State is an immutable value. Apply gives the next one, so a refused command
 // changes nothing, and a reader or a snapshot keeps a consistent view for free.
@@ -9,6 +9,9 @@
 package catalog
 
 import "github.com/google/uuid"
+
+// Format is the version of the catalog's rows and commands, as control stores them.
+const Format = 1
 
 // Revision counts the commands that have changed the catalog.
 type Revision uint64
@@ -33,10 +36,17 @@ type State struct {
 	Writers Table[Writer]
 	Ranges  Table[Range]
 	Nodes   Table[Node]
+	Roles   Table[Role]
+	Grants  Table[Grant]
+	Keys    Table[Key]
+
+	// Audit stays with control. It is in no Delta, so a mirror's is empty.
+	Audit Trail
 }
 
-// touch numbers a row that is about to be written.
-func (s *State) touch(m *Meta) {
+// put writes a row into one of the State's tables.
+func put[R Row](s *State, t *Table[R], row R) {
 	s.Change++
-	m.Change = s.Change
+	metaOf(&row).Change = s.Change
+	*t = t.with(row)
 }

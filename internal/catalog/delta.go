@@ -11,6 +11,23 @@ type Delta struct {
 	Writers []Writer `json:"writers,omitempty"`
 	Ranges  []Range  `json:"ranges,omitempty"`
 	Nodes   []Node   `json:"nodes,omitempty"`
+	Roles   []Role   `json:"roles,omitempty"`
+	Grants  []Grant  `json:"grants,omitempty"`
+	Keys    []Key    `json:"keys,omitempty"`
+}
+
+// pairs joins each of a State's tables to its rows in a Delta.
+func pairs(s *State, d *Delta) []pair {
+	return []pair{
+		pairOf(&s.Domains, &d.Domains),
+		pairOf(&s.Feeds, &d.Feeds),
+		pairOf(&s.Writers, &d.Writers),
+		pairOf(&s.Ranges, &d.Ranges),
+		pairOf(&s.Nodes, &d.Nodes),
+		pairOf(&s.Roles, &d.Roles),
+		pairOf(&s.Grants, &d.Grants),
+		pairOf(&s.Keys, &d.Keys),
+	}
 }
 
 // Complete reports whether merging the Delta gives the source's very State.
@@ -20,35 +37,43 @@ func (d Delta) Complete() bool { return d.Through == d.Version.Change }
 // Delta returns what was written after a Change, with at most limit rows from
 // each table.
 func (s State) Delta(after Change, limit int) Delta {
-	through := min(s.Change,
-		reach(s.Domains, after, limit), reach(s.Feeds, after, limit), reach(s.Writers, after, limit),
-		reach(s.Ranges, after, limit), reach(s.Nodes, after, limit))
-	return Delta{
-		Version: s.Version,
-		Through: through,
-		Domains: between(s.Domains, after, through),
-		Feeds:   between(s.Feeds, after, through),
-		Writers: between(s.Writers, after, through),
-		Ranges:  between(s.Ranges, after, through),
-		Nodes:   between(s.Nodes, after, through),
+	d := Delta{Version: s.Version, Through: s.Change}
+	tables := pairs(&s, &d)
+	for _, t := range tables {
+		d.Through = min(d.Through, t.reach(after, limit))
 	}
+	for _, t := range tables {
+		t.extract(after, d.Through)
+	}
+	return d
 }
 
 // Merge returns the State with the Delta's rows.
 func (s State) Merge(d Delta) State {
 	s.Version = d.Version
 	s.Change = d.Through
-	s.Domains = s.Domains.with(d.Domains...)
-	s.Feeds = s.Feeds.with(d.Feeds...)
-	s.Writers = s.Writers.with(d.Writers...)
-	s.Ranges = s.Ranges.with(d.Ranges...)
-	s.Nodes = s.Nodes.with(d.Nodes...)
+	for _, t := range pairs(&s, &d) {
+		t.merge()
+	}
 	return s
 }
 
-// reach is the last Change that a page of limit rows of the table can cover.
-func reach[R Row](t Table[R], after Change, limit int) Change {
-	for row := range t.Since(after) {
+type pair interface {
+	// reach is the last Change that a page of limit rows of the table can cover.
+	reach(after Change, limit int) Change
+	extract(after, through Change)
+	merge()
+}
+
+type typedPair[R Row] struct {
+	table *Table[R]
+	rows  *[]R
+}
+
+func pairOf[R Row](table *Table[R], rows *[]R) pair { return typedPair[R]{table, rows} }
+
+func (p typedPair[R]) reach(after Change, limit int) Change {
+	for row := range p.table.Since(after) {
 		if limit--; limit < 0 {
 			return row.meta().Change - 1
 		}
@@ -56,12 +81,13 @@ func reach[R Row](t Table[R], after Change, limit int) Change {
 	return ^Change(0)
 }
 
-func between[R Row](t Table[R], after, through Change) (rows []R) {
-	for row := range t.Since(after) {
+func (p typedPair[R]) extract(after, through Change) {
+	for row := range p.table.Since(after) {
 		if row.meta().Change > through {
-			break
+			return
 		}
-		rows = append(rows, row)
+		*p.rows = append(*p.rows, row)
 	}
-	return rows
 }
+
+func (p typedPair[R]) merge() { *p.table = p.table.with(*p.rows...) }

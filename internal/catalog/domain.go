@@ -1,30 +1,86 @@
 package catalog
 
-import "github.com/google/uuid"
+import (
+	"cmp"
+	"strings"
 
-func (s *State) putDomain(d Domain) {
-	s.touch(&d.Meta)
-	s.Domains = s.Domains.with(d)
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Domain is a Domain's row.
+type Domain struct {
+	Meta
+	Notes
 }
 
-func (s *State) createDomain(p Proposal, statement, name string) (Effect, error) {
-	if err := checkFree(s.Domains, name); err != nil {
-		return Effect{}, err
-	}
-	domain := Domain{Meta: p.newRow(name, uuid.Nil)}
-	s.putDomain(domain)
-	return Effect{Result: NewResult(statement, domain.View(), "created Domain %s", name)}, nil
+// View is the row as the Admin API shows it.
+func (d Domain) View() api.Domain {
+	return api.Domain{ID: d.ID, Resource: d.resource(), Comment: d.Comment, Properties: d.Properties}
 }
 
-func (s *State) dropDomain(name string) (Effect, error) {
-	domain, err := s.Domain(name)
-	if err != nil {
-		return Effect{}, err
+var domainLabel = label{api.KindDomain, api.ListDomains, "Domain", "Domains"}
+
+var domains = resource[Domain, api.Domain]{
+	label: domainLabel,
+	table: func(s *State) *Table[Domain] { return &s.Domains },
+	view:  func(_ State, d Domain) api.Domain { return d.View() },
+	see:   func(a Access, name string) error { return a.OverDomain(api.Read, name) },
+	manage: func(a Access, name, newName string) error {
+		return cmp.Or(a.OverDomain(api.Manage, name), a.OverDomain(api.Manage, newName))
+	},
+	renaming: func(s *State, _ *Domain, oldName string) error {
+		_, at := s.Feeds.Named(oldName)
+		if below, _ := first(s.Feeds.After(oldName + ".")); at || strings.HasPrefix(below.Name, oldName+".") {
+			return api.Disallow("Feeds are named after Domain %s", oldName).WithRemedy("create the new Domain, and rename the Feeds into it")
+		}
+		return nil
+	},
+}
+
+var domainOperations = []operation{
+	change(permitCreateDomain, func(s *State, p Proposal, c api.CreateDomain) (Effect, error) {
+		return s.createDomain(p, "CREATE DOMAIN", c)
+	}),
+	change(func(a Access, c api.CreateSpace) error { return permitCreateDomain(a, api.CreateDomain(c)) },
+		func(s *State, p Proposal, c api.CreateSpace) (Effect, error) {
+			return s.createDomain(p, "CREATE SPACE", api.CreateDomain(c))
+		}),
+}
+
+// Domain finds an active Domain, or says that there is none.
+func (s State) Domain(name string) (Domain, error) { return find(s.Domains, domainLabel, name) }
+
+// permitCreateDomain lets an application declare its own Domain again at each
+// start, which changes nothing.
+func permitCreateDomain(a Access, c api.CreateDomain) error {
+	if _, there := a.Domains.Named(c.Name); there && a.OverDomain(api.Read, c.Name) == nil {
+		return nil
 	}
-	if feed, ok := first(s.Feeds.Under(domain.ID)); ok {
-		return Effect{}, notAllowed("Domain %s still owns Feeds", name).WithRemedy("drop them first, starting with DROP FEED %s", feed.Name)
+	return a.Admin()
+}
+
+func (s *State) createDomain(p Proposal, statement string, c api.CreateDomain) (Effect, error) {
+	if holder, ok := s.Domains.Named(c.Name); ok {
+		return domains.taken(*s, statement, holder, c.IfNotExists)
 	}
-	domain.Dropped = true
-	s.putDomain(domain)
-	return Effect{Result: NewResult("DROP", domain.View(), "dropped Domain %s", name)}, nil
+	domain := Domain{p.newRow(c.Name, uuid.Nil), Notes{c.Comment, c.Properties}}
+	put(s, &s.Domains, domain)
+	return done(statement, domain.View(), "created Domain %s", c.Name)
+}
+
+// owningDomain is the longest Domain that the name lies under.
+func (s State) owningDomain(name string) (Domain, error) {
+	for end := strings.LastIndexByte(name, '.'); end > 0; end = strings.LastIndexByte(name[:end], '.') {
+		if domain, ok := s.Domains.Named(name[:end]); ok {
+			return domain, nil
+		}
+	}
+	head, _, dotted := strings.Cut(name, ".")
+	if !dotted {
+		return Domain{}, api.Errorf(api.NotFound, "resource not found: Domain for %s", name).
+			WithRemedy("begin the name with a Domain's, as in shop.%s", name)
+	}
+	return Domain{}, domainLabel.missing(head).WithRemedy("run CREATE DOMAIN %s first", head)
 }

@@ -1,45 +1,114 @@
 package catalog
 
 import (
+	"cmp"
+	"iter"
+	"strings"
+
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-func (s *State) putFeed(f Feed) {
-	s.touch(&f.Meta)
-	s.Feeds = s.Feeds.with(f)
+// Feed is a Feed's row. One without a name is the Riverbed's own, and is never shown.
+type Feed struct {
+	Meta
+	Notes
+	Phase Phase `json:"phase,omitempty"`
+	// Last is the Cursor of a Sealed Feed's last record, if it has one.
+	Last api.Cursor `json:"last,omitempty"`
 }
 
-func (s *State) putRange(r Range) {
-	s.touch(&r.Meta)
-	s.Ranges = s.Ranges.with(r)
+// View is the row as the Admin API shows it.
+func (f Feed) View() api.Feed {
+	view := api.Feed{
+		ID: f.ID, DomainID: f.Parent, Resource: f.resource(),
+		StorageName: "/feeds/" + strings.ReplaceAll(f.ID.String(), "-", ""),
+		Comment:     f.Comment, Properties: f.Properties, Sealed: f.Phase == Sealed,
+	}
+	if f.Last != "" {
+		view.LastCursor = &f.Last
+	}
+	return view
+}
+
+// Source is the Feed as its records name it.
+func (f Feed) Source() api.Source {
+	return api.Source{FeedName: f.Name[strings.LastIndexByte(f.Name, '.')+1:], FullFeedName: f.Name, FeedID: f.ID}
+}
+
+var feedLabel = label{api.KindFeed, api.ListFeeds, "Feed", "Feeds"}
+
+var feeds = resource[Feed, api.Feed]{
+	label:  feedLabel,
+	table:  func(s *State) *Table[Feed] { return &s.Feeds },
+	view:   func(_ State, f Feed) api.Feed { return f.View() },
+	see:    func(a Access, name string) error { return a.OnName(api.Read, name) },
+	manage: Access.manageOwned,
+	uses:   func(s State, domain uuid.UUID) iter.Seq[Feed] { return s.Feeds.Under(domain) },
+	renaming: func(s *State, f *Feed, _ string) error {
+		domain, err := s.owningDomain(f.Name)
+		f.Parent = domain.ID
+		return err
+	},
+	dropping: func(s *State, f *Feed) *Fence { return s.dropRanges(f.ID) },
+}
+
+var feedOperations = []operation{
+	change(func(a Access, c api.CreateFeed) error { return a.InDomain(api.Manage, c.Name) }, (*State).createFeed),
+	change(func(a Access, c api.SealFeed) error { return a.InDomain(api.Manage, c.Feed) }, (*State).sealFeed),
+	elsewhere(adminOnly[api.InspectPlacement]),
+	change(adminOnly, func(s *State, _ Proposal, c api.RecoverFeed) (Effect, error) {
+		s.barRetired()
+		return done[*api.Recovery]("RECOVER FEED", nil, "barred the lost stores, to recover Feed %s", c.Feed)
+	}),
+}
+
+// Feed finds an active Feed, or says that there is none.
+func (s State) Feed(name string) (Feed, error) { return find(s.Feeds, feedLabel, name) }
+
+// FeedByID finds an active Feed whatever its name is now, or says that there is none.
+func (s State) FeedByID(id uuid.UUID) (Feed, error) {
+	feed, ok := s.Feeds.Get(id)
+	if !ok || feed.Dropped {
+		return feed, api.Errorf(api.NotFound, "resource not found: Feed %s has been dropped", cmp.Or(feed.Name, id.String())).
+			WithRemedy("see what there is with SHOW FEEDS")
+	}
+	return feed, nil
 }
 
 func (s *State) createFeed(p Proposal, c api.CreateFeed) (Effect, error) {
-	if err := checkFree(s.Feeds, c.Name); err != nil {
-		return Effect{}, err
-	}
 	if c.Encrypted {
 		return Effect{}, api.Errorf(api.NotSupported, "encrypted Feeds are not supported").
 			WithRemedy("create the Feed without encryption, and encrypt the storage nodes' disks")
+	}
+	if holder, ok := s.Feeds.Named(c.Name); ok {
+		return feeds.taken(*s, "CREATE FEED", holder, c.IfNotExists)
 	}
 	domain, err := s.owningDomain(c.Name)
 	if err != nil {
 		return Effect{}, err
 	}
-	if !s.holdsStores(p.Placement) {
-		return Effect{}, api.Errorf(api.Unavailable, "a Feed needs %d registered storage nodes", Copies).
+	feed := Feed{Meta: p.newRow(c.Name, domain.ID), Notes: Notes{c.Comment, c.Properties}}
+	if err := s.placeFeed(feed, p.Placement); err != nil {
+		return Effect{}, err
+	}
+	return done("CREATE FEED", feed.View(), "created Feed %s", c.Name)
+}
+
+// placeFeed writes a new Feed and its ranges.
+func (s *State) placeFeed(feed Feed, placement [][]StoreID) error {
+	if !s.holdsStores(placement) {
+		return api.Errorf(api.Unavailable, "a Feed needs %d registered storage nodes", Copies).
 			WithRemedy("start more storage nodes, then send the same request again")
 	}
-	feed := Feed{Meta: p.newRow(c.Name, domain.ID)}
-	s.putFeed(feed)
-	for i, span := range order.Divide(len(p.Placement)) {
+	put(s, &s.Feeds, feed)
+	for i, span := range order.Divide(len(placement)) {
 		id := uuid.NewSHA1(feed.ID, []byte(span.String()))
-		s.putRange(Range{Meta: Meta{ID: id, Parent: feed.ID, CreatedAt: p.Now}, Span: span, Founders: p.Placement[i], Stores: p.Placement[i]})
+		s.putRange(Range{Meta: Meta{ID: id, Parent: feed.ID, CreatedAt: feed.CreatedAt}, Span: span, Founders: placement[i], Stores: placement[i]})
 	}
-	return Effect{Result: NewResult("CREATE FEED", feed.View(), "created Feed %s", c.Name)}, nil
+	return nil
 }
 
 // holdsStores checks a placement again, since nodes may have changed after it was planned.
@@ -54,21 +123,13 @@ func (s State) holdsStores(placement [][]StoreID) bool {
 	return len(placement) > 0
 }
 
-func (s *State) dropFeed(name string) (Effect, error) {
-	feed, err := s.Feed(name)
-	if err != nil {
-		return Effect{}, err
-	}
-	if writer, ok := first(s.Writers.Under(feed.ID)); ok {
-		return Effect{}, notAllowed("Feed %s still has Writers", name).WithRemedy("drop them first, starting with DROP WRITER %s", writer.Name)
-	}
-	fence := &Fence{Feed: feed.ID}
-	for _, r := range s.RangesOf(feed.ID) {
+// dropRanges ends every range of a Feed.
+func (s *State) dropRanges(feed uuid.UUID) *Fence {
+	fence := &Fence{Feed: feed}
+	for r := range s.Ranges.Under(feed) {
 		r.Dropped = true
 		s.putRange(r)
 		fence.Ranges = append(fence.Ranges, r.ID)
 	}
-	feed.Dropped = true
-	s.putFeed(feed)
-	return Effect{Result: NewResult("DROP", feed.View(), "dropped Feed %s", name), Fence: fence}, nil
+	return fence
 }

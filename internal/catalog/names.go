@@ -1,81 +1,87 @@
 package catalog
 
 import (
-	"cmp"
-	"regexp"
 	"strings"
-
-	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-var namePattern = regexp.MustCompile(`^[a-z][a-z0-9]*(\.[a-z][a-z0-9]*)*$`)
-
-// CheckName refuses what cannot name a resource.
-func CheckName(name string) error {
-	if len(name) > api.MaxNameBytes || !namePattern.MatchString(name) {
-		return api.Errorf(api.InvalidName, "invalid name: %.80q", name).
-			WithRemedy("use up to %d lowercase letters and digits, in dotted parts that each begin with a letter, such as shop.orders", api.MaxNameBytes)
-	}
-	return nil
+// label is what a kind of resource is called. WCL's words are the nouns in capitals.
+type label struct {
+	kind         api.Kind
+	listing      api.Listing
+	noun, plural string
 }
 
-// Domain finds an active Domain, or says that there is none.
-func (s State) Domain(name string) (Domain, error) { return find(s.Domains, "Domain", name) }
-
-// Feed finds an active Feed, or says that there is none.
-func (s State) Feed(name string) (Feed, error) { return find(s.Feeds, "Feed", name) }
-
-// FeedByID finds an active Feed whatever its name is now, or says that there is none.
-func (s State) FeedByID(id uuid.UUID) (Feed, error) {
-	feed, ok := s.Feeds.Get(id)
-	if !ok || feed.Dropped {
-		return feed, api.Errorf(api.NotFound, "resource not found: Feed %s has been dropped", cmp.Or(feed.Name, id.String())).
-			WithRemedy("see what there is with SHOW FEEDS")
-	}
-	return feed, nil
-}
-
-// Writer finds an active Writer, or says that there is none.
-func (s State) Writer(name string) (Writer, error) { return find(s.Writers, "Writer", name) }
-
-func find[R Row](t Table[R], kind, name string) (R, error) {
+// find looks up an active row, or says that there is none.
+func find[R Row](t Table[R], l label, name string) (R, error) {
 	row, ok := t.Named(name)
 	if ok {
 		return row, nil
 	}
-	if err := CheckName(name); err != nil {
+	if err := api.CheckName(name); err != nil {
 		return row, err
 	}
-	return row, api.Errorf(api.NotFound, "resource not found: %s %s", kind, name).
-		WithRemedy("create it first, or see what there is with SHOW %sS", strings.ToUpper(kind))
+	return row, l.missing(name).WithRemedy("create it first, or see what there is with SHOW %s", strings.ToUpper(l.plural))
 }
 
-// checkFree refuses a name that is malformed or in use. SDKs swallow a refusal
-// that says "exists", so no other one may use that word.
+func (l label) missing(name string) *api.Error {
+	err := api.Errorf(api.NotFound, "resource not found: %s %s", l.noun, name)
+	if l.kind != "" {
+		err.Missing = api.Reference{Kind: l.kind, Name: name}
+	}
+	return err
+}
+
+// checkFree refuses a name that is in use.
 func checkFree[R Row](t Table[R], name string) error {
 	if _, taken := t.Named(name); taken {
-		return api.Errorf(api.AlreadyExists, "resource already exists: %s", name).WithRemedy("use it, or choose another name")
+		return errTaken(name)
 	}
-	return CheckName(name)
+	return nil
 }
 
-// owningDomain is the longest Domain that the name lies under.
-func (s State) owningDomain(name string) (Domain, error) {
-	for end := strings.LastIndexByte(name, '.'); end > 0; end = strings.LastIndexByte(name[:end], '.') {
-		if domain, ok := s.Domains.Named(name[:end]); ok {
-			return domain, nil
+// errTaken is the one refusal that may say "exists", since SDKs swallow any that does.
+func errTaken(name string) *api.Error {
+	return api.Errorf(api.AlreadyExists, "resource already exists: %s", name).WithRemedy("use it, or choose another name")
+}
+
+// maxComparedNames bounds the search for a suggestion.
+const maxComparedNames = 20_000
+
+// Nearest finds the name that was most likely meant, among those that the caller may see.
+func (a Access) Nearest(to api.Reference) (nearest string, ok bool) {
+	k, err := kindOf(to.Kind)
+	if err != nil {
+		return "", false
+	}
+	within, compared := min(1+len(to.Name)/6, 3), 0
+	for name := range k.visible(a, "") {
+		if d := distance(to.Name, name, within); d > 0 && d <= within {
+			nearest, within = name, d-1
+		}
+		if compared++; within == 0 || compared == maxComparedNames {
+			break
 		}
 	}
-	head, _, dotted := strings.Cut(name, ".")
-	if !dotted {
-		return Domain{}, api.Errorf(api.NotFound, "resource not found: Domain for %s", name).
-			WithRemedy("begin the name with a Domain's, as in shop.%s", name)
-	}
-	return Domain{}, api.Errorf(api.NotFound, "resource not found: Domain %s", head).WithRemedy("run CREATE DOMAIN %s first", head)
+	return nearest, nearest != ""
 }
 
-func notAllowed(format string, args ...any) *api.Error {
-	return api.Errorf(api.NotAllowed, format, args...).WithContext("operation is not allowed")
+// distance counts the letters to add, remove, change or swap with a neighbour to
+// turn a into b. Any count above limit is given as limit+1.
+func distance(a, b string, limit int) int {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	if a == "" || b == "" {
+		return min(len(a)+len(b), limit+1)
+	}
+	if limit == 0 {
+		return 1
+	}
+	rest := min(distance(a[1:], b[1:], limit-1), distance(a[1:], b, limit-1), distance(a, b[1:], limit-1))
+	if len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] {
+		rest = min(rest, distance(a[2:], b[2:], limit-1))
+	}
+	return 1 + rest
 }

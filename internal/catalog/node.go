@@ -2,6 +2,15 @@ package catalog
 
 import "slices"
 
+// Node is a storage node's row. Its ID is its StoreID.
+type Node struct {
+	Meta
+	Addr string `json:"addr"`
+	// Barred marks a replaced store whose data must never be used again, because a
+	// range has been recovered without it.
+	Barred bool `json:"barred,omitempty"`
+}
+
 // Registration is a storage node saying where it is.
 type Registration struct {
 	Store StoreID `json:"store"`
@@ -33,10 +42,7 @@ func Register(s State, r Registration, now int64) State {
 	return s
 }
 
-func (s *State) putNode(n Node) {
-	s.touch(&n.Meta)
-	s.Nodes = s.Nodes.with(n)
-}
+func (s *State) putNode(n Node) { put(s, &s.Nodes, n) }
 
 func (s *State) succeed(old, heir StoreID) {
 	for r := range s.Ranges.Since(0) {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"iter"
-	"slices"
 
 	"github.com/google/uuid"
 	iradix "github.com/hashicorp/go-immutable-radix/v2"
@@ -14,7 +13,7 @@ import (
 type Row interface{ meta() Meta }
 
 // Table is an immutable set of rows, indexed so that no command costs more as
-// the catalog grows. The zero Table is empty.
+// the catalog grows. The zero Table is empty, and equal Tables hold the same rows.
 type Table[R Row] struct {
 	index  *iradix.Tree[*R]
 	active int
@@ -57,6 +56,9 @@ func (t Table[R]) Named(name string) (R, bool) { return t.get(nameKey(name)) }
 // All yields the active named rows, by name.
 func (t Table[R]) All() iter.Seq[R] { return t.scan([]byte{byName}, []byte{byName}) }
 
+// After yields the active rows whose names sort after the given one, by name.
+func (t Table[R]) After(name string) iter.Seq[R] { return t.scan([]byte{byName}, nameKey(name+"\x00")) }
+
 // Under yields the active rows that have the parent, by id.
 func (t Table[R]) Under(parent uuid.UUID) iter.Seq[R] {
 	return t.scan(parentKey(parent), parentKey(parent))
@@ -94,6 +96,9 @@ func (t Table[R]) scan(prefix, from []byte) iter.Seq[R] {
 
 // with returns the table with rows added, or replacing those with their ids.
 func (t Table[R]) with(rows ...R) Table[R] {
+	if len(rows) == 0 {
+		return t
+	}
 	if t.index == nil {
 		t.index = iradix.New[*R]()
 	}
@@ -129,9 +134,4 @@ func first[R Row](rows iter.Seq[R]) (row R, ok bool) {
 		return row, true
 	}
 	return row, false
-}
-
-// RangesOf lists a Feed's ranges in window order. It is empty for a dropped Feed.
-func (s State) RangesOf(feed uuid.UUID) []Range {
-	return slices.SortedFunc(s.Ranges.Under(feed), func(a, b Range) int { return int(a.Span.First) - int(b.Span.First) })
 }

@@ -1,44 +1,109 @@
 package catalog
 
 import (
+	"iter"
+	"math"
+
+	"github.com/google/uuid"
+
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-func (s *State) putWriter(w Writer) {
-	s.touch(&w.Meta)
-	s.Writers = s.Writers.with(w)
+// Writer is a Writer's row.
+type Writer struct {
+	Meta
+	Epoch        order.Epoch `json:"epoch"`
+	InSession    bool        `json:"in_session"`
+	NextSequence uint64      `json:"next_sequence"`
 }
 
+// Floor is the lowest epoch that may still append.
+func (w Writer) Floor() order.Epoch {
+	switch {
+	case w.Dropped:
+		return math.MaxUint64
+	case w.InSession:
+		return w.Epoch
+	}
+	return w.Epoch + 1
+}
+
+// View is the row as the Admin API shows it.
+func (w Writer) View() api.Writer {
+	return api.Writer{
+		ID: w.ID, FeedID: w.Parent, Resource: w.resource(),
+		SessionEpoch: uint64(w.Epoch), SessionActive: w.InSession,
+		NextSequence: w.NextSequence, RangeNextSequences: map[string]uint64{},
+	}
+}
+
+func (w Writer) fence() *Fence { return &Fence{Feed: w.Parent, Writer: w.ID, Floor: w.Floor()} }
+
+var writerLabel = label{api.KindWriter, api.ListWriters, "Writer", "Writers"}
+
+var writers = resource[Writer, api.Writer]{
+	label: writerLabel,
+	table: func(s *State) *Table[Writer] { return &s.Writers },
+	view:  func(_ State, w Writer) api.Writer { return w.View() },
+	see: func(a Access, name string) error {
+		if a.OnWriter(api.Write, name) == nil {
+			return nil
+		}
+		return a.OnWriter(api.Read, name)
+	},
+	manage: func(a Access, name, _ string) error { return a.OnWriter(api.Manage, name) },
+	uses:   func(s State, feed uuid.UUID) iter.Seq[Writer] { return s.Writers.Under(feed) },
+	dropping: func(_ *State, w *Writer) *Fence {
+		if w.InSession = false; w.Epoch == 0 {
+			return nil
+		}
+		return w.fence()
+	},
+}
+
+var writerOperations = []operation{
+	change(func(a Access, c api.CreateWriter) error { return a.OnName(api.Write, c.Feed) }, (*State).createWriter),
+	change(func(a Access, c api.OpenWriterSession) error { return a.OnWriter(api.Write, c.Writer) }, (*State).openSession),
+	change(func(a Access, c api.RevokeWriterSession) error { return a.OnWriter(api.Write, c.Writer) }, (*State).revokeSession),
+	change(func(a Access, c api.AllocateWriterSequence) error { return a.OnWriter(api.Write, c.Writer) }, (*State).allocateSequence),
+}
+
+// OnWriter needs the action on the Feed of the named Writer.
+func (a Access) OnWriter(action api.Action, name string) error {
+	return onFeedOf(a, a.Writers, writerLabel, action, name)
+}
+
+// Writer finds an active Writer, or says that there is none.
+func (s State) Writer(name string) (Writer, error) { return find(s.Writers, writerLabel, name) }
+
 func (s *State) createWriter(p Proposal, c api.CreateWriter) (Effect, error) {
-	// SDKs declare their Writer on every start and swallow "exists". If they did
-	// so here, they would go on to write to the wrong Feed.
 	if holder, ok := s.Writers.Named(c.Name); ok {
+		// SDKs declare their Writer on every start and swallow "exists". If they did
+		// so here, they would go on to write to the wrong Feed.
 		if bound, _ := s.Feeds.Get(holder.Parent); bound.Name != c.Feed {
-			return Effect{}, notAllowed("Writer %s is bound to another Feed", c.Name).
+			return Effect{}, api.Disallow("Writer %s is bound to another Feed", c.Name).
 				WithRemedy("choose another name, or run DROP WRITER %s first", c.Name)
 		}
-	}
-	if err := checkFree(s.Writers, c.Name); err != nil {
-		return Effect{}, err
+		return writers.taken(*s, "CREATE WRITER", holder, c.IfNotExists)
 	}
 	feed, err := s.Feed(c.Feed)
 	if err != nil {
 		return Effect{}, err
 	}
 	writer := Writer{Meta: p.newRow(c.Name, feed.ID), NextSequence: 1}
-	s.putWriter(writer)
-	return Effect{Result: NewResult("CREATE WRITER", writer.View(), "created Writer %s to %s", c.Name, c.Feed)}, nil
+	put(s, &s.Writers, writer)
+	return done("CREATE WRITER", writer.View(), "created Writer %s to %s", c.Name, c.Feed)
 }
 
-func (s *State) openSession(c api.OpenWriterSession) (Effect, error) {
+func (s *State) openSession(_ Proposal, c api.OpenWriterSession) (Effect, error) {
 	writer, err := s.Writer(c.Writer)
 	if err != nil {
 		return Effect{}, err
 	}
 	fences := writer.Epoch > 0
 	writer.Epoch, writer.InSession, writer.NextSequence = writer.Epoch+1, true, 1
-	s.putWriter(writer)
+	put(s, &s.Writers, writer)
 	effect := Effect{Result: NewResult("OPEN WRITER SESSION", writer.View(), "opened session %d of Writer %s", writer.Epoch, c.Writer)}
 	if fences {
 		effect.Fence = writer.fence()
@@ -46,51 +111,35 @@ func (s *State) openSession(c api.OpenWriterSession) (Effect, error) {
 	return effect, nil
 }
 
-func (s *State) revokeSession(c api.RevokeWriterSession) (Effect, error) {
+func (s *State) revokeSession(_ Proposal, c api.RevokeWriterSession) (Effect, error) {
 	writer, err := s.session(c.Writer, order.Epoch(c.SessionEpoch))
 	if err != nil {
 		return Effect{}, err
 	}
 	writer.InSession = false
-	s.putWriter(writer)
+	put(s, &s.Writers, writer)
 	return Effect{
 		Result: NewResult("REVOKE WRITER SESSION", writer.View(), "revoked session %d of Writer %s", writer.Epoch, c.Writer),
 		Fence:  writer.fence(),
 	}, nil
 }
 
-func (s *State) allocateSequence(c api.AllocateWriterSequence) (Effect, error) {
+func (s *State) allocateSequence(_ Proposal, c api.AllocateWriterSequence) (Effect, error) {
 	writer, err := s.session(c.Writer, order.Epoch(c.SessionEpoch))
 	if err != nil {
 		return Effect{}, err
 	}
 	allocated := api.WriterSequence{WriterID: writer.ID, FeedID: writer.Parent, SessionEpoch: c.SessionEpoch, Sequence: writer.NextSequence}
 	writer.NextSequence++
-	s.putWriter(writer)
-	return Effect{Result: NewResult("ALLOCATE WRITER SEQUENCE", allocated, "allocated sequence %d", allocated.Sequence)}, nil
-}
-
-func (s *State) dropWriter(name string) (Effect, error) {
-	writer, err := s.Writer(name)
-	if err != nil {
-		return Effect{}, err
-	}
-	writer.Dropped, writer.InSession = true, false
-	s.putWriter(writer)
-	effect := Effect{Result: NewResult("DROP", writer.View(), "dropped Writer %s", name)}
-	if writer.Epoch > 0 {
-		effect.Fence = writer.fence()
-	}
-	return effect, nil
+	put(s, &s.Writers, writer)
+	return done("ALLOCATE WRITER SEQUENCE", allocated, "allocated sequence %d", allocated.Sequence)
 }
 
 // session finds a Writer whose open session has exactly the epoch.
 func (s State) session(name string, epoch order.Epoch) (Writer, error) {
 	writer, err := s.Writer(name)
 	if err == nil && (!writer.InSession || writer.Epoch != epoch) {
-		err = notAllowed("Writer %s has no open session at epoch %d", name, epoch).WithRemedy("see its session with DESCRIBE WRITER %s", name)
+		err = api.Disallow("Writer %s has no open session at epoch %d", name, epoch).WithRemedy("see its session with DESCRIBE WRITER %s", name)
 	}
 	return writer, err
 }
-
-func (w Writer) fence() *Fence { return &Fence{Feed: w.Parent, Writer: w.ID, Floor: w.Floor()} }

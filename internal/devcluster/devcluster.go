@@ -45,7 +45,9 @@ type Config struct {
 	Only int
 	// AdminKey defaults to the development key.
 	AdminKey string
-	Log      *slog.Logger
+	// OpenRoutes serves the prototype, metrics and cluster routes without a key.
+	OpenRoutes bool
+	Log        *slog.Logger
 	// Ready, if set, is called once, when the gateways can serve.
 	Ready func()
 	// Tune, if set, may change each node's services before they start.
@@ -104,7 +106,7 @@ func (c Config) services(n int, identity *mesh.Identity) Services {
 	services := Services{
 		Control: control.Config{Config: shared, Dir: filepath.Join(dir, "control")},
 		Storage: storage.Config{Config: shared, Dir: filepath.Join(dir, "storage"), Listen: fmt.Sprintf("%s:%d", host, c.Port+10*n)},
-		Gateway: gateway.Config{Config: shared, Listen: c.gatewayAddr(n), AdminKey: cmp.Or(c.AdminKey, api.DevelopmentKey)},
+		Gateway: gateway.Config{Config: shared, Listen: c.gatewayAddr(n), AdminKey: cmp.Or(c.AdminKey, api.DevelopmentKey), OpenRoutes: c.OpenRoutes},
 	}
 	if c.Tune != nil {
 		c.Tune(n, &services)

@@ -15,11 +15,12 @@ import (
 
 // The control leader answers these. Reach it with AskControl.
 const (
-	Execute  Subject[Statement, Executed]           = "control.execute"
-	Sync     Subject[SyncRequest, catalog.Delta]    = "control.sync"
-	Register Subject[catalog.Registration, Nothing] = "control.register"
-	Members  Subject[Nothing, []Sighting]           = "control.members"
-	Status   Subject[Nothing, api.ControlStatus]    = "control.status"
+	Execute  Subject[Statement, Executed]            = "control.execute"
+	Sync     Subject[SyncRequest, catalog.Delta]     = "control.sync"
+	Register Subject[catalog.Registration, Nothing]  = "control.register"
+	Members  Subject[Nothing, []Sighting]            = "control.members"
+	Status   Subject[Nothing, api.ControlStatus]     = "control.status"
+	Audit    Subject[AuditRequest, []api.AuditEvent] = "control.audit"
 )
 
 // Beat tells every voter that a member is alive.
@@ -35,6 +36,18 @@ type Statement struct {
 	RequestID uuid.UUID  `json:"request_id"`
 	Position  int        `json:"position"`
 	Command   api.Tagged `json:"command"`
+	// Body is a hash of the whole request, which a retry must match.
+	Body   uint64         `json:"body,omitempty"`
+	Caller catalog.Caller `json:"caller,omitzero"`
+	// Denied, if set, is why the gateway has refused the statement. Control only audits it.
+	Denied *api.Error `json:"denied,omitempty"`
+}
+
+// AuditRequest asks for up to Limit events whose Seq is below Before, newest
+// first. Control may send fewer, and sends none only at the end.
+type AuditRequest struct {
+	Before uint64 `json:"before"`
+	Limit  uint64 `json:"limit"`
 }
 
 // Executed answers a Statement.

@@ -19,6 +19,7 @@ const (
 	InvalidCursor    Code = "cursor.invalid"
 	AlreadyExists    Code = "resource.taken"
 	NotFound         Code = "resource.not_found"
+	UnknownStream    Code = "stream.not_found"
 	NotAllowed       Code = "operation.not_allowed"
 	NotSupported     Code = "operation.not_supported"
 	StaleEpoch       Code = "stale_epoch"
@@ -66,6 +67,7 @@ var catalogue = map[Code]meaning{
 	InvalidCursor:      {http.StatusBadRequest, Refused},
 	AlreadyExists:      {http.StatusBadRequest, Refused},
 	NotFound:           {http.StatusBadRequest, Refused},
+	UnknownStream:      {http.StatusNotFound, Refused},
 	NotAllowed:         {http.StatusBadRequest, Refused},
 	NotSupported:       {http.StatusBadRequest, Refused},
 	StaleEpoch:         {http.StatusConflict, Refused},

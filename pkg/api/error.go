@@ -89,7 +89,8 @@ func AsError(err error) *Error {
 	return Errorf(Internal, "%v", err).WithRemedy("send the same request again, and read the server's log if it recurs")
 }
 
-type errorBody struct {
+// ErrorBody is an Error on the wire.
+type ErrorBody struct {
 	Text    string    `json:"error"`
 	Code    Code      `json:"code"`
 	Outcome Outcome   `json:"outcome"`
@@ -100,13 +101,13 @@ type errorBody struct {
 
 // MarshalJSON writes the protocol's error envelope.
 func (e *Error) MarshalJSON() ([]byte, error) {
-	return json.Marshal(errorBody{e.Error(), e.Code, e.Outcome, e.Cause, e.Remedy, e.Missing})
+	return json.Marshal(ErrorBody{e.Error(), e.Code, e.Outcome, e.Cause, e.Remedy, e.Missing})
 }
 
 // UnmarshalJSON reads the protocol's error envelope, of which only "error" is
 // always present.
 func (e *Error) UnmarshalJSON(data []byte) error {
-	var body errorBody
+	var body ErrorBody
 	if err := json.Unmarshal(data, &body); err != nil {
 		return err
 	}

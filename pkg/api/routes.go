@@ -27,6 +27,9 @@ const (
 	MediaStream = "application/vnd.whitewater.stream"
 )
 
+// HeaderSealed is "true" on a page after which a sealed Feed has no record.
+const HeaderSealed = "X-Whitewater-Sealed"
+
 // DevelopmentKey is the public bootstrap key of `whitewater dev`, which listens
 // on loopback only. No other set-up has a default key.
 const DevelopmentKey = "whitewater-local-development-admin-key"

@@ -34,31 +34,40 @@ func (t *Tagged) UnmarshalJSON(data []byte) error {
 	if err != nil {
 		return err
 	}
-	decode, ok := commandDecoders[head.Tag]
+	decoder, ok := commandDecoders[head.Tag]
 	if !ok {
 		return Errorf(NotSupported, "the command %.64q is not supported", head.Tag).
 			WithRemedy("use one of %s", strings.Join(slices.Sorted(maps.Keys(commandDecoders)), ", "))
 	}
-	t.Command, err = decode(data)
+	t.Command, err = decoder.decode(data)
 	return err
 }
 
-type commandDecoder func(data []byte) (Command, error)
+// AllCommands gives the zero value of every Command, by tag.
+func AllCommands() (commands []Command) {
+	for _, tag := range slices.Sorted(maps.Keys(commandDecoders)) {
+		commands = append(commands, commandDecoders[tag].zero)
+	}
+	return commands
+}
 
-func decoderFor[C Command]() (string, commandDecoder) {
-	var zero C
-	return zero.Tag(), func(data []byte) (Command, error) {
+type commandDecoder struct {
+	zero   Command
+	decode func(data []byte) (Command, error)
+}
+
+func decoderFor[C Command]() commandDecoder {
+	return commandDecoder{*new(C), func(data []byte) (Command, error) {
 		var command C
 		err := json.Unmarshal(data, &command)
 		return command, err
-	}
+	}}
 }
 
-func decodersOf(kinds ...func() (string, commandDecoder)) map[string]commandDecoder {
+func decodersOf(kinds ...func() commandDecoder) map[string]commandDecoder {
 	decoders := make(map[string]commandDecoder, len(kinds))
 	for _, kind := range kinds {
-		tag, decode := kind()
-		decoders[tag] = decode
+		decoders[kind().zero.Tag()] = kind()
 	}
 	return decoders
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/produce"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/prototype"
 )
 
 // Defaults for a Config.
@@ -35,6 +36,11 @@ type Config struct {
 	Listen string
 	// AdminKey is the bootstrap key, which may do everything.
 	AdminKey string
+	// OpenRoutes serves the prototype, metrics and cluster routes without a key.
+	OpenRoutes bool
+	// TLSCert and TLSKey, if set, are the PEM files for serving HTTPS. They are read
+	// again as they change.
+	TLSCert, TLSKey string
 	// MemoryBytes is what requests in progress may hold between them.
 	MemoryBytes int64
 	// MaxCatalogAge is how long appends and reads go on while control is down.
@@ -45,7 +51,11 @@ type Config struct {
 // ready once it has the catalog and storage answers.
 func Run(ctx context.Context, cfg Config) error {
 	cfg.Log = cfg.Log.With("service", "gateway")
-	keys, err := auth.NewKeys(cfg.AdminKey)
+	bootstrap, err := auth.NewBootstrap(cfg.AdminKey)
+	if err != nil {
+		return err
+	}
+	secure, err := publicTLS(cfg)
 	if err != nil {
 		return err
 	}
@@ -65,26 +75,32 @@ func Run(ctx context.Context, cfg Config) error {
 	defer release()
 	parts, ctx := errgroup.WithContext(ctx)
 	self := rpc.Member{Service: rpc.Gateway, Node: cfg.Name, URL: "http://" + node.Dialable(cfg.Listen)}
-	catalog := mirror.New(conn, func() rpc.Member { return self }, nil)
+	if secure != nil {
+		self.URL = "https://" + node.Dialable(cfg.Listen)
+	}
+	holds := &auth.Holds{}
+	catalog := mirror.New(conn, func() rpc.Member { return self }, holds.Review)
 	router := feedio.NewRouter(backing, cfg.Identity, catalog.State)
 	budget := admit.NewBudget(cmp.Or(cfg.MemoryBytes, DefaultMemoryBytes))
 	health := newHealth(ctx, cfg.Name, catalog, cmp.Or(cfg.MaxCatalogAge, DefaultMaxCatalogAge))
 	observer := observe.Service{Node: cfg.Name, Bus: conn, Catalog: catalog, Router: router, Demand: &observe.Demand{}}
 	routes := httpapi.API{
-		Keys:    keys,
-		Budget:  budget,
-		Admin:   admin.Service{Bus: conn, Catalog: catalog, Observe: observer},
-		Observe: observer,
-		Produce: produce.Service{Catalog: catalog, Router: router, Budget: budget, Demand: observer.Demand},
-		Consume: consume.Service{Catalog: catalog, Router: router, Budget: budget, Demand: observer.Demand, Stopping: ctx},
-		Health:  health.report,
-		Log:     cfg.Log,
+		Guard:      auth.Guard{Bootstrap: bootstrap, Catalog: catalog, Holds: holds},
+		OpenRoutes: cfg.OpenRoutes,
+		Budget:     budget,
+		Admin:      admin.Service{Bus: conn, Catalog: catalog, Observe: observer},
+		Observe:    observer,
+		Produce:    produce.Service{Catalog: catalog, Router: router, Budget: budget, Demand: observer.Demand},
+		Consume:    consume.Service{Catalog: catalog, Router: router, Budget: budget, Demand: observer.Demand, Stopping: ctx},
+		Health:     health.report,
+		Log:        cfg.Log,
 	}
+	routes.Prototype = prototype.Service{Admin: routes.Admin, Produce: routes.Produce, Consume: routes.Consume}
 
 	parts.Go(func() error { return catalog.Run(backing) })
 	parts.Go(func() error {
 		defer release()
-		return serve(ctx, listener, routes.Router(), cfg.Log)
+		return serve(ctx, listener, secure, routes.Router(), cfg.Log)
 	})
 	if health.await(router) {
 		cfg.Announce()

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"net"
 	"net/http"
@@ -20,13 +21,16 @@ const (
 	connectionWindowBytes = 32 << 20
 )
 
-// serve speaks HTTP/1.1 and, for the streams, HTTP/2 on the same port.
-func serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+// serve speaks HTTP/1.1 and, for the streams, HTTP/2 on the same port, under TLS
+// if secure is set.
+func serve(ctx context.Context, listener net.Listener, secure *tls.Config, handler http.Handler, log *slog.Logger) error {
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
-	protocols.SetUnencryptedHTTP2(true)
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(secure == nil)
 	server := &http.Server{
 		Handler:           handler,
+		TLSConfig:         secure,
 		Protocols:         &protocols,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       5 * time.Minute,
@@ -43,7 +47,14 @@ func serve(ctx context.Context, listener net.Listener, handler http.Handler, log
 		},
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(netutil.LimitListener(listener, maxConnections)) }()
+	listener = netutil.LimitListener(listener, maxConnections)
+	go func() {
+		if secure != nil {
+			failed <- server.ServeTLS(listener, "", "")
+		} else {
+			failed <- server.Serve(listener)
+		}
+	}()
 	select {
 	case err := <-failed:
 		return err

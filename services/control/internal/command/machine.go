@@ -17,18 +17,17 @@ import (
 )
 
 // Format is the version of entries and snapshots.
-const Format = 1
-
-// MaxOutcomes is how many of the latest statements a retry can be matched with.
-const MaxOutcomes = 16384
+const Format = catalog.Format
 
 // Entry is one entry of control's log. One of its pointers is set.
 type Entry struct {
 	Format int `json:"format"`
 	// Found gives a new Riverbed its id.
-	Found     *uuid.UUID    `json:"found,omitempty"`
-	Register  *Registration `json:"register,omitempty"`
-	Statement *Statement    `json:"statement,omitempty"`
+	Found     *uuid.UUID           `json:"found,omitempty"`
+	Register  *Registration        `json:"register,omitempty"`
+	Statement *Statement           `json:"statement,omitempty"`
+	End       *catalog.Ending      `json:"end,omitempty"`
+	Arrange   *catalog.Arrangement `json:"arrange,omitempty"`
 }
 
 // Registration adds a storage node, or moves it.
@@ -41,28 +40,16 @@ type Registration struct {
 type Statement struct {
 	Key      Key              `json:"key"`
 	Proposal catalog.Proposal `json:"proposal"`
-}
-
-// Key identifies a statement across retries.
-type Key struct {
-	RequestID uuid.UUID `json:"request_id"`
-	Position  int       `json:"position"`
-}
-
-// Outcome is what came of a statement.
-type Outcome struct {
-	Key         Key              `json:"key"`
-	Fingerprint uint64           `json:"fingerprint"`
-	Revision    catalog.Revision `json:"revision"`
-	Effect      catalog.Effect   `json:"effect"`
-	Refusal     *api.Error       `json:"refusal,omitempty"`
+	// Body is a hash of the whole request.
+	Body uint64 `json:"body,omitempty"`
+	// Denied, if set, is why a gateway has refused the statement, which is only audited.
+	Denied *api.Error `json:"denied,omitempty"`
 }
 
 // Machine belongs to one goroutine. The zero Machine is empty.
 type Machine struct {
-	Catalog  catalog.State
-	outcomes []*Outcome // oldest first
-	byKey    map[Key]*Outcome
+	Catalog catalog.State
+	memory  memory
 }
 
 // ParseEntry reads an entry, unless a later release wrote it.
@@ -93,6 +80,10 @@ func (m *Machine) Apply(e Entry) Outcome {
 		m.Catalog.Riverbed = *e.Found
 	case e.Register != nil:
 		m.Catalog = catalog.Register(m.Catalog, e.Register.Registration, e.Register.Now)
+	case e.End != nil:
+		m.Catalog = catalog.End(m.Catalog, *e.End)
+	case e.Arrange != nil:
+		m.Catalog = catalog.Arrange(m.Catalog, *e.Arrange)
 	case e.Statement != nil:
 		return m.execute(*e.Statement)
 	}
@@ -100,37 +91,25 @@ func (m *Machine) Apply(e Entry) Outcome {
 }
 
 func (m *Machine) execute(s Statement) Outcome {
-	outcome := Outcome{Key: s.Key, Fingerprint: fingerprint(s.Proposal.Command)}
-	if earlier, retried := m.byKey[s.Key]; retried {
-		if earlier.Fingerprint == outcome.Fingerprint {
-			return *earlier
-		}
-		outcome.Refusal = api.Errorf(api.RequestConflict, "request id %s was already used for another statement", s.Key.RequestID).
-			WithRemedy("give each request its own id, and repeat one only to retry that very request")
-		return outcome
+	outcome := Outcome{Key: s.Key, Request: fingerprint(s.Body, s.Proposal.Caller), Fingerprint: fingerprint(0, s.Proposal.Command)}
+	if earlier, known := m.memory.recall(outcome); known && s.Denied == nil {
+		return earlier
 	}
-	var err error
-	m.Catalog, outcome.Effect, err = catalog.Apply(m.Catalog, s.Proposal)
-	outcome.Revision, outcome.Refusal = m.Catalog.Revision, api.AsError(err)
-	if !errors.Is(err, api.TryAgain) {
-		m.remember(&outcome)
+	if outcome.Refusal = s.Denied; s.Denied == nil {
+		var err error
+		m.Catalog, outcome.Effect, err = catalog.Apply(m.Catalog, s.Proposal)
+		outcome.Revision, outcome.Refusal = m.Catalog.Revision, api.AsError(err)
+	}
+	m.Catalog = catalog.Audited(m.Catalog, s.Key.RequestID, s.Proposal, outcome.Effect.Result, outcome.Refusal)
+	// A retry should get through once there is room, or once the right is granted.
+	if r := outcome.Refusal; r == nil || r.Outcome != api.TryAgain && r.Code != api.Unauthorized {
+		m.memory.remember(&outcome)
 	}
 	return outcome
 }
 
-func fingerprint(command api.Tagged) uint64 {
+func fingerprint[Value any](seed uint64, value Value) uint64 {
 	hash := fnv.New64a()
-	_ = json.NewEncoder(hash).Encode(command) // it was just decoded, so it encodes
-	return hash.Sum64()
-}
-
-func (m *Machine) remember(outcome *Outcome) {
-	if m.byKey == nil {
-		m.byKey = map[Key]*Outcome{}
-	}
-	m.outcomes, m.byKey[outcome.Key] = append(m.outcomes, outcome), outcome
-	if len(m.outcomes) > MaxOutcomes {
-		delete(m.byKey, m.outcomes[0].Key)
-		m.outcomes[0], m.outcomes = nil, m.outcomes[1:]
-	}
+	_ = json.NewEncoder(hash).Encode(value) // it was just decoded, so it encodes
+	return seed ^ hash.Sum64()
 }

@@ -41,7 +41,7 @@ func TestOutcomesAreBounded(t *testing.T) {
 	for i := range MaxOutcomes + 10 {
 		m.Apply(createDomain(uuid.New(), fmt.Sprint("d", i%2)))
 	}
-	require.Len(t, m.byKey, MaxOutcomes)
+	require.Len(t, m.memory.byKey, MaxOutcomes)
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {

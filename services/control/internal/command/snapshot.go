@@ -19,14 +19,15 @@ type storedSnapshot struct {
 	Format   int           `json:"format"`
 	Catalog  catalog.Delta `json:"catalog"`
 	Outcomes []*Outcome    `json:"outcomes"`
+	Audit    catalog.Trail `json:"audit,omitempty"`
 }
 
 // Freeze takes a Snapshot.
-func (m *Machine) Freeze() Snapshot { return Snapshot{m.Catalog, slices.Clone(m.outcomes)} }
+func (m *Machine) Freeze() Snapshot { return Snapshot{m.Catalog, slices.Clone(m.memory.outcomes)} }
 
 // Encode writes the Snapshot.
 func (s Snapshot) Encode(w io.Writer) error {
-	return json.NewEncoder(w).Encode(storedSnapshot{Format, s.catalog.Delta(0, math.MaxInt), s.outcomes})
+	return json.NewEncoder(w).Encode(storedSnapshot{Format, s.catalog.Delta(0, math.MaxInt), s.outcomes, s.catalog.Audit})
 }
 
 // Thaw makes the Machine that an encoded Snapshot was taken of.
@@ -38,9 +39,9 @@ func Thaw(encoded []byte) (m Machine, err error) {
 	if err := json.Unmarshal(encoded, &stored); err != nil {
 		return m, err
 	}
-	m.Catalog = catalog.State{}.Merge(stored.Catalog)
+	m.Catalog = catalog.State{Audit: stored.Audit}.Merge(stored.Catalog)
 	for _, outcome := range stored.Outcomes {
-		m.remember(outcome)
+		m.memory.remember(outcome)
 	}
 	return m, nil
 }

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/whitewater-go/whitewater/internal/bus"
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/internal/rpc"
@@ -20,7 +22,7 @@ import (
 )
 
 const (
-	// pageRows from each table keep a Delta well inside a bus message.
+	// pageRows is the most that a Delta takes from each table.
 	pageRows = 512
 	// pushTimeout bounds the wait for one mirror to take a change.
 	pushTimeout = 750 * time.Millisecond
@@ -42,7 +44,7 @@ func (l leader) run(ctx context.Context) {
 	}
 	err := errors.Join(
 		rpc.Execute.Serve(ctx, l.Bus, l.execute), rpc.Sync.Serve(ctx, l.Bus, l.sync), rpc.Register.Serve(ctx, l.Bus, l.register),
-		rpc.Members.Serve(ctx, l.Bus, l.members), rpc.Status.Serve(ctx, l.Bus, l.status))
+		rpc.Members.Serve(ctx, l.Bus, l.members), rpc.Status.Serve(ctx, l.Bus, l.status), rpc.Audit.Serve(ctx, l.Bus, l.audit))
 	if err != nil {
 		l.Log.Error("cannot answer the bus", "error", err)
 		return
@@ -74,7 +76,17 @@ func (l leader) sync(_ context.Context, request rpc.SyncRequest) (catalog.Delta,
 	if request.Has.Riverbed != state.Riverbed {
 		request.Has.Change = 0
 	}
-	return state.Delta(request.Has.Change, pageRows), err
+	return page(state, request.Has.Change), err
+}
+
+// page is a Delta that fits in a bus message, however large its rows are.
+func page(state catalog.State, after catalog.Change) catalog.Delta {
+	for rows := pageRows; ; rows /= 2 {
+		delta := state.Delta(after, rows)
+		if encoded, _ := json.Marshal(delta); len(encoded) <= bus.MaxMessageBytes/2 || rows == 1 {
+			return delta
+		}
+	}
 }
 
 func (l leader) register(ctx context.Context, r catalog.Registration) (rpc.Nothing, error) {
@@ -89,25 +101,6 @@ func (l leader) register(ctx context.Context, r catalog.Registration) (rpc.Nothi
 
 func (l leader) isLive(store catalog.StoreID) bool {
 	return store != uuid.Nil && slices.ContainsFunc(l.present(), func(s rpc.Sighting) bool { return s.Store == store })
-}
-
-func (l leader) execute(ctx context.Context, s rpc.Statement) (rpc.Executed, error) {
-	key := command.Key{RequestID: s.RequestID, Position: s.Position}
-	outcome, err := l.commit(ctx, command.Entry{Statement: &command.Statement{Key: key, Proposal: l.propose(s.Command)}})
-	if err != nil {
-		return rpc.Executed{}, err
-	}
-	if outcome.Refusal != nil {
-		return rpc.Executed{}, outcome.Refusal.WithContext("Control Plane rejected command")
-	}
-	// A retry comes through here again, so an unfinished fence is never skipped.
-	if fence := outcome.Effect.Fence; fence != nil {
-		if err := l.router.Fence(ctx, *fence); err != nil {
-			return rpc.Executed{}, api.Errorf(api.ControlUnavailable, "the change is in the catalog, but storage has not confirmed it: %s", api.AsError(err).Cause).
-				WithRemedy("bring back the storage nodes, then send the same request again")
-		}
-	}
-	return rpc.Executed{Revision: outcome.Revision, Result: outcome.Effect.Result}, nil
 }
 
 // propose settles what the state machine must not decide for itself.
@@ -129,7 +122,7 @@ func (l leader) commit(ctx context.Context, entry command.Entry) (command.Outcom
 	if err != nil {
 		return command.Outcome{}, err
 	}
-	update := rpc.Update{After: applied.Before, Delta: applied.After.Delta(applied.Before, pageRows)}
+	update := rpc.Update{After: applied.Before, Delta: page(applied.After, applied.Before)}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushTimeout)
 	defer cancel()
 	var pushing sync.WaitGroup

@@ -3,10 +3,14 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/google/uuid"
 	"github.com/nats-io/nats.go"
 
@@ -14,6 +18,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/mirror"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 )
 
@@ -23,6 +28,8 @@ const (
 	MaxStatements = 10_000
 	// maxCommandBytes bounds one command, since it becomes an entry in control's log.
 	maxCommandBytes = 256 << 10
+	// maxAnswerBytes bounds the results of a request of several statements.
+	maxAnswerBytes = 64 << 20
 )
 
 // Service is safe for concurrent use.
@@ -32,76 +39,105 @@ type Service struct {
 	Observe observe.Service
 }
 
-// Run executes commands one by one, and stops at the first that fails. There is
-// no transaction: those before it stay applied.
-func (s Service) Run(ctx context.Context, requestID uuid.UUID, commands []api.Command) (api.Execution, error) {
-	if err := check(commands); err != nil {
+// Run checks the caller's right to every command, then executes them one by one,
+// and stops at the first that fails. There is no transaction: those before it
+// stay applied.
+func (s Service) Run(ctx context.Context, caller catalog.Caller, requestID uuid.UUID, commands []api.Command) (api.Execution, error) {
+	execution := api.Execution{RequestID: cmp.Or(requestID, uuid.New()), Authority: api.ControlPlane}
+	statements, err := prepare(caller, execution.RequestID, commands)
+	if err == nil && caller.Limited() {
+		err = s.authorize(ctx, statements)
+	}
+	if err != nil {
 		return api.Execution{}, err
 	}
-	if requestID == uuid.Nil {
-		requestID = uuid.New()
-	}
-	execution := api.Execution{RequestID: requestID, Authority: api.ControlPlane}
-	for i, command := range commands {
-		executed, err := s.run(ctx, rpc.Statement{RequestID: requestID, Position: i, Command: api.Tagged{Command: command}})
+	bytes := 0
+	for i, statement := range statements {
+		executed, err := s.run(ctx, statement)
 		if err != nil {
-			return api.Execution{}, locate(api.AsError(err), i, len(commands))
+			return api.Execution{}, locate(err, i, i, len(statements))
+		}
+		if bytes += len(executed.Result.Data); bytes > maxAnswerBytes && i > 0 {
+			err := api.Errorf(api.TooLarge, "the results come to more than %d bytes", maxAnswerBytes).WithRemedy("send fewer statements at once, or add a LIMIT")
+			return api.Execution{}, locate(err, i, i+1, len(statements))
 		}
 		execution.Revision, execution.Results = uint64(executed.Revision), append(execution.Results, executed.Result)
 	}
 	return execution, nil
 }
 
-func check(commands []api.Command) error {
+func prepare(caller catalog.Caller, requestID uuid.UUID, commands []api.Command) ([]rpc.Statement, error) {
 	if len(commands) == 0 || len(commands) > MaxStatements {
-		return api.Errorf(api.InvalidRequest, "the request has %d statements", len(commands)).
+		return nil, api.Errorf(api.InvalidRequest, "the request has %d statements", len(commands)).
 			WithRemedy("send from 1 to %d, such as SHOW FEEDS", MaxStatements)
 	}
+	body, statements := xxhash.New(), make([]rpc.Statement, len(commands))
 	for i, command := range commands {
-		if encoded, _ := json.Marshal(command); len(encoded) > maxCommandBytes {
-			return api.Errorf(api.InvalidRequest, "statement %d is %d bytes long", i+1, len(encoded)).WithRemedy("keep each under %d", maxCommandBytes)
+		statements[i] = rpc.Statement{RequestID: requestID, Position: i, Command: api.Tagged{Command: command}, Caller: caller}
+		encoded, _ := json.Marshal(statements[i].Command) // plain data always encodes
+		if len(encoded) > maxCommandBytes {
+			return nil, api.Errorf(api.InvalidRequest, "statement %d is %d bytes long", i+1, len(encoded)).WithRemedy("keep each under %d", maxCommandBytes)
 		}
+		_, _ = body.Write(encoded)
 	}
-	return nil
+	for i := range statements {
+		statements[i].Body = body.Sum64()
+	}
+	return statements, nil
+}
+
+// authorize refuses a whole request if any statement is sure to be denied. Each
+// is checked again in its turn.
+func (s Service) authorize(ctx context.Context, statements []rpc.Statement) error {
+	denied, err := mirror.Resolve(ctx, s.Catalog, func(state catalog.State) (rpc.Statement, error) {
+		for _, statement := range statements {
+			if err := auth.Judge(state, statement.Caller, func(a catalog.Access) error { return a.Foresee(statement.Command.Command) }); err != nil {
+				return statement, err
+			}
+		}
+		return rpc.Statement{}, nil
+	})
+	if err == nil {
+		return nil
+	}
+	if errors.Is(err, api.Unauthorized) && catalog.IsChange(denied.Command.Command) {
+		denied.Denied = api.AsError(err)
+		_, _ = rpc.AskControl(ctx, s.Bus, rpc.Execute, denied) // the refusal stands even if it cannot be audited
+	}
+	return locate(err, denied.Position, 0, len(statements))
 }
 
 func (s Service) run(ctx context.Context, statement rpc.Statement) (rpc.Executed, error) {
-	var answer func(catalog.State) (api.Result, error)
-	switch c := statement.Command.Command.(type) {
-	case api.InspectPlacement:
-		answer = func(state catalog.State) (api.Result, error) { return s.Observe.Placement(ctx, state, c.Feed) }
-	case api.RecoverFeed:
-		answer = func(state catalog.State) (api.Result, error) {
-			return s.Observe.Recover(ctx, state, c, func() error {
-				_, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
-				return err
-			})
-		}
-	default:
-		if !catalog.IsQuery(c) {
-			return rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
-		}
-		answer = func(state catalog.State) (api.Result, error) { return state.Query(c) }
+	command := statement.Command.Command
+	if _, guided := command.(api.RecoverFeed); catalog.IsChange(command) && !guided {
+		return rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
 	}
 	state, err := s.Catalog.Fresh(ctx)
 	if err != nil {
 		return rpc.Executed{}, err
 	}
-	result, err := answer(state)
+	access, err := state.Access(statement.Caller, time.Now().UnixNano())
+	if err == nil {
+		err = access.Check(command)
+	}
+	if err != nil {
+		return rpc.Executed{}, err
+	}
+	result, err := s.answer(ctx, access, statement)
 	return rpc.Executed{Revision: state.Revision, Result: result}, err
 }
 
-// locate says which statement failed, and which were applied.
-func locate(failure *api.Error, index, count int) error {
+// locate says which statement failed, and how many were applied.
+func locate(err error, index, applied, count int) error {
 	if count == 1 {
-		return failure
+		return err
 	}
-	applied := fmt.Sprintf("statements 1 to %d were applied", index)
-	switch index {
+	before := fmt.Sprintf("statements 1 to %d were applied", applied)
+	switch applied {
 	case 0:
-		applied = "none was applied"
+		before = "none was applied"
 	case 1:
-		applied = "statement 1 was applied"
+		before = "statement 1 was applied"
 	}
-	return failure.WithContext("statement %d of %d failed (%s)", index+1, count, applied)
+	return api.AsError(err).WithContext("statement %d of %d failed (%s)", index+1, count, before)
 }

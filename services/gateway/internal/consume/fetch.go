@@ -81,7 +81,7 @@ func (s Service) Fetch(ctx context.Context, request api.Fetch, lease *admit.Leas
 		return nil, err
 	}
 	page := &Page{
-		source: at.feed.Source(), next: request.After, lease: lease,
+		Source: at.feed.Source(), feed: at.feed, next: request.After, lease: lease,
 		limit: int(min(cmp.Or(request.Limit, defaultLimit), api.MaxPageRecords)),
 		tail:  request.Tail && request.AfterEventTime == nil,
 		since: request.AfterEventTime,
@@ -97,7 +97,7 @@ func (s Service) Fetch(ctx context.Context, request api.Fetch, lease *admit.Leas
 	waiting, cancel := context.WithTimeout(ctx, time.Duration(min(request.WaitMillis, api.MaxWaitMillis))*time.Millisecond)
 	defer cancel()
 	for {
-		if err := s.gather(ctx, at, page); err != nil || page.count > 0 || waiting.Err() != nil {
+		if err := s.gather(ctx, at, page); err != nil || page.count > 0 || page.ended || waiting.Err() != nil {
 			return page, err
 		}
 		if more, err := s.await(waiting, &at); !more {
@@ -120,7 +120,7 @@ func checkFetch(request api.Fetch) error {
 }
 
 func (s Service) gather(ctx context.Context, at place, page *Page) error {
-	if !at.horizon.HasAfter(at.after) {
+	if page.ended, page.drained = at.horizon.Ended(), !at.horizon.HasAfter(at.after); page.drained {
 		return nil
 	}
 	buffers := s.Budget.Lease()
@@ -149,5 +149,6 @@ func (s Service) gather(ctx context.Context, at place, page *Page) error {
 			return err
 		}
 	}
+	page.drained = true
 	return nil
 }

@@ -5,13 +5,16 @@ import (
 	"iter"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 )
 
 // Page is one page of a Feed, kept in its batches until it is written out.
 type Page struct {
-	source api.Source
+	// Source is what the records say that they came from.
+	Source api.Source
+	feed   catalog.Feed
 	limit  int
 	// tail keeps the last records instead of the first.
 	tail bool
@@ -23,6 +26,8 @@ type Page struct {
 	count         int
 	bytes, leased int
 	next          api.Cursor
+	// drained says that the read went as far as the Feed does, and ended that it is sealed.
+	drained, ended bool
 }
 
 // Len is the number of records.
@@ -31,12 +36,15 @@ func (p *Page) Len() int { return p.count }
 // Next resumes after the page. It is empty at the start of an empty Feed.
 func (p *Page) Next() api.Cursor { return p.next }
 
+// Sealed reports that no record will ever follow the page.
+func (p *Page) Sealed() bool { return p.ended && (p.drained || p.next != "" && p.next == p.feed.Last) }
+
 // Records yields the page's records in order.
 func (p *Page) Records() iter.Seq[api.Record] {
 	return func(yield func(api.Record) bool) {
 		for _, records := range p.batches {
 			for i := range records.Len() {
-				if !yield(records.Record(i, p.source)) {
+				if !yield(records.Record(i, p.Source)) {
 					return
 				}
 			}
@@ -76,7 +84,7 @@ func (p *Page) addRun(run batch.Stamped) error {
 		p.leased += more
 	}
 	p.batches, p.count, p.bytes = append(p.batches, run), p.count+run.Len(), p.bytes+weight(run)
-	p.next = run.End().Cursor(p.source.FeedID)
+	p.next = run.End().Cursor(p.feed.ID)
 	for p.count > p.limit || p.bytes > api.MaxPageBytes && len(p.batches) > 1 {
 		p.dropOldest()
 	}

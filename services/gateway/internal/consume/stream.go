@@ -31,8 +31,8 @@ func (s Service) Stream(ctx context.Context, request api.StreamRead, sink Sink) 
 		if err := s.relay(ctx, at, sink); err != nil {
 			return err
 		}
-		if !request.Follow {
-			return sink.Send(wire.NewFrame(stream.KindEnd))
+		if sealed := at.horizon.Ended(); sealed || !request.Follow {
+			return sink.Send(stream.EndFrame(sealed))
 		}
 		if err := sink.Flush(); err != nil {
 			return err

@@ -8,8 +8,27 @@ import (
 
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/frames"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/produce"
 )
+
+var (
+	feedWriters   = needing("write on the Feed")
+	exampleAppend = api.WriterAppend{RequestID: exampleID, Writer: "checkout", SessionEpoch: 1, Content: exampleContent}
+)
+
+var appendRoutes = []route{
+	post(api.RouteWriterAppend, feedWriters, (*API).appendOne, openapi.Operation{
+		Summary: "Append a record in a Writer's session", Body: exampleAppend, Response: api.AppendResult{},
+	}),
+	post(api.RouteWriterBatch, feedWriters, (*API).appendBatch, openapi.Operation{
+		Summary: "Append records in order", Body: api.WriterBatch{Records: []api.WriterAppend{exampleAppend}}, Takes: api.MediaFrames, Response: api.BatchResult{},
+	}),
+	post(api.RouteFeedAppend, feedWriters, (*API).appendToFeed, openapi.Operation{
+		Summary: "Append a record without a Writer", Response: api.AppendResult{},
+		Body: api.FeedAppend{RequestID: exampleID, Feed: exampleFeed, WriterSessionID: exampleID, WriterEpoch: 1, Sequence: 1, Content: exampleContent},
+	}),
+}
 
 // appendJSON is any route's record as it was sent. Its fields stay text, and
 // its numbers pointers, so that a refusal can name the one at fault.
@@ -95,7 +114,7 @@ func (a *API) appendOne(c *call) error {
 	if f.err != nil {
 		return f.err
 	}
-	results, err := a.Produce.AppendByWriters(c.Context(), []api.WriterAppend{record})
+	results, err := a.Produce.AppendByWriters(c.Context(), c.caller, []api.WriterAppend{record})
 	if err != nil {
 		return err
 	}
@@ -113,6 +132,9 @@ func (a *API) appendToFeed(c *call) error {
 	if f.err != nil {
 		return f.err
 	}
+	if err := c.permitName(api.Write, record.Feed); err != nil {
+		return err
+	}
 	result, err := a.Produce.AppendToFeed(c.Context(), record)
 	return reply(c, result, err)
 }
@@ -129,7 +151,7 @@ func (a *API) appendBatch(c *call) error {
 	if len(records) == 0 || len(records) > api.MaxBatchRecords {
 		return api.Errorf(api.InvalidRequest, "the batch has %d records", len(records)).WithRemedy("send from 1 to %d", api.MaxBatchRecords)
 	}
-	results, err := a.Produce.AppendByWriters(c.Context(), records)
+	results, err := a.Produce.AppendByWriters(c.Context(), c.caller, records)
 	return reply(c, api.BatchResult{Results: results, Feedback: a.Produce.Feedback()}, err)
 }
 

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -9,10 +10,12 @@ import (
 
 	fastjson "github.com/segmentio/encoding/json"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/stream"
 	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 )
 
 const (
@@ -32,6 +35,14 @@ type call struct {
 	// media is set once the response has begun.
 	media    string
 	bodyRead bool
+
+	guard auth.Guard
+	// caller has every right on a route that is open, where it is not identified.
+	caller     catalog.Caller
+	identified bool
+	holds      []func()
+	// writing is set once records may be on their way to storage.
+	writing bool
 }
 
 func (c *call) begin(media string) {
@@ -50,12 +61,16 @@ func (c *call) send(status int, body []byte) {
 
 // reply answers with a service's result, unless the service failed.
 func reply[Body any](c *call, body Body, err error) error {
-	if err != nil {
+	return replyAs(c, http.StatusOK, body, err)
+}
+
+func replyAs[Body any](c *call, status int, body Body, err error) error {
+	if err = cmp.Or(err, c.revoked()); err != nil {
 		return err
 	}
 	encoded, err := fastjson.Marshal(body)
 	if err == nil {
-		c.send(http.StatusOK, encoded)
+		c.send(status, encoded)
 	}
 	return err
 }
@@ -64,7 +79,7 @@ func reply[Body any](c *call, body Body, err error) error {
 func (c *call) refuse(failure *api.Error) {
 	switch c.media {
 	case api.MediaStream:
-		_ = c.Send(stream.ErrorFrame(failure))
+		_ = c.write(stream.ErrorFrame(failure))
 	case "":
 		// Many HTTP/1.1 clients read nothing until they have sent everything, and
 		// would see a broken pipe in place of the reason.
@@ -82,6 +97,13 @@ func (c *call) refuse(failure *api.Error) {
 
 // Send writes one frame of a streamed response.
 func (c *call) Send(frame wire.Frame) error {
+	if err := c.revoked(); err != nil {
+		return err
+	}
+	return c.write(frame)
+}
+
+func (c *call) write(frame wire.Frame) error {
 	if c.media == "" {
 		c.begin(api.MediaStream)
 	}

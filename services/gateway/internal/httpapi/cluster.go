@@ -1,5 +1,16 @@
 package httpapi
 
+import (
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
+)
+
+var clusterRoutes = []route{
+	get(api.RouteMembers, admins.orOpen(), (*API).members, openapi.Operation{Summary: "List the nodes that are running", Response: []api.Member{}}),
+	get(api.RouteNodeMetrics, admins.orOpen(), (*API).nodeMetrics, openapi.Operation{Summary: "Count what this node serves and keeps", Response: api.NodeMetrics{}}),
+	get(api.RouteControlPlane, admins, (*API).controlStatus, openapi.Operation{Summary: "Describe the control voters", Response: api.ControlStatus{}}),
+}
+
 func (a *API) members(c *call) error {
 	members, err := a.Observe.Members(c.Context())
 	return reply(c, members, err)

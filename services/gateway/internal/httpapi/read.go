@@ -9,22 +9,67 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/frames"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
 )
 
 // writeBytes of a page are encoded before they are written, so that a page is
 // never held a second time in its encoded form.
 const writeBytes = 128 << 10
 
-func (a *API) listRecords(c *call) error {
+var feedReaders = needing("read on the Feed")
+
+var readRoutes = []route{
+	get(api.RouteFeedRecords, feedReaders, (*API).listRecords, openapi.Operation{
+		Summary: "Read a page of a Feed", Response: []api.Record{}, Gives: api.MediaFrames,
+		Query: struct {
+			Feed string `json:"feed"`
+			pageQuery
+		}{Feed: exampleFeed},
+	}),
+	post(api.RouteTemporaryFetch, feedReaders, (*API).fetch, openapi.Operation{
+		Summary: "Read a page of a Feed, or wait for one", Body: api.Fetch{Feed: exampleFeed, Limit: 10}, Response: api.Page{}, Gives: api.MediaFrames,
+	}),
+}
+
+// pageQuery is what pageOf reads.
+type pageQuery struct {
+	After api.Cursor `json:"after,omitempty"`
+	Limit int64      `json:"limit,omitempty"`
+}
+
+func (c *call) pageOf(feed string) (request api.Fetch, err error) {
 	query := c.URL.Query()
-	request := api.Fetch{Feed: query.Get("feed"), After: api.Cursor(query.Get("after"))}
+	request = api.Fetch{Feed: feed, After: api.Cursor(query.Get("after"))}
 	if text := query.Get("limit"); text != "" {
-		var err error
 		if request.Limit, err = strconv.ParseInt(text, 10, 64); err != nil {
-			return api.Errorf(api.InvalidRequest, "the limit %.32q is not a whole number", text).WithRemedy("use one from 1 to %d", api.MaxPageRecords)
+			return request, api.Errorf(api.InvalidRequest, "the limit %.32q is not a whole number", text).WithRemedy("use one from 1 to %d", api.MaxPageRecords)
 		}
 	}
-	return a.servePage(c, request, func(*consume.Page) (open, end string) { return "[", "]" })
+	return request, nil
+}
+
+// envelope gives the JSON before and after a page's records.
+type envelope func(*consume.Page) (open, end string)
+
+func bareArray(*consume.Page) (open, end string) { return "[", "]" }
+
+func pageObject(page *consume.Page) (open, end string) {
+	next, sealed := "null", ""
+	if page.Next() != "" {
+		next = strconv.Quote(string(page.Next()))
+	}
+	if page.Sealed() {
+		sealed = `,"sealed":true`
+	}
+	return `{"records":[`, `],"next_cursor":` + next + sealed + "}"
+}
+
+func (a *API) listRecords(c *call) error {
+	request, err := c.pageOf(c.URL.Query().Get("feed"))
+	if err != nil {
+		return err
+	}
+	return a.servePage(c, request, bareArray)
 }
 
 func (a *API) fetch(c *call) error {
@@ -32,25 +77,31 @@ func (a *API) fetch(c *call) error {
 	if err != nil {
 		return err
 	}
-	return a.servePage(c, request, func(page *consume.Page) (open, end string) {
-		next := "null"
-		if page.Next() != "" {
-			next = strconv.Quote(string(page.Next()))
-		}
-		return `{"records":[`, `],"next_cursor":` + next + "}"
-	})
+	return a.servePage(c, request, pageObject)
 }
 
-// servePage answers in frames if the client takes them, and else in JSON, with
-// the records between what envelope gives.
-func (a *API) servePage(c *call, request api.Fetch, envelope func(*consume.Page) (open, end string)) error {
+func (a *API) servePage(c *call, request api.Fetch, envelope envelope) error {
 	var f fields
 	if f.name("feed", request.Feed); f.err != nil {
 		return f.err
 	}
+	if err := c.holdFeed(api.Read, request.Feed); err != nil {
+		return err
+	}
 	page, err := a.Consume.Fetch(c.Context(), request, c.lease)
 	if err != nil {
 		return err
+	}
+	return c.sendPage(page, envelope)
+}
+
+// sendPage answers in frames if the client takes them, and else in JSON.
+func (c *call) sendPage(page *consume.Page, envelope envelope) error {
+	if err := c.revoked(); err != nil {
+		return err
+	}
+	if page.Sealed() {
+		c.w.Header().Set(api.HeaderSealed, "true")
 	}
 	if strings.Contains(c.Header.Get("Accept"), api.MediaFrames) {
 		c.begin(api.MediaFrames)

@@ -3,15 +3,39 @@ package httpapi
 import (
 	"strconv"
 
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/stream"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
 )
+
+var streamRoutes = []route{
+	post(api.RouteProducerOpen, feedWriters, (*API).openProducer, openapi.Operation{
+		Summary: "Start a producer's session", Body: api.OpenProducer{Feed: exampleFeed}, Response: api.ProducerSession{},
+	}),
+	post(api.RouteProducerStream, feedWriters, (*API).streamIn, openapi.Operation{
+		Summary: "Stream batches in and acknowledgements out, over HTTP/2", Takes: api.MediaStream, Gives: api.MediaStream,
+		Query: struct {
+			FeedID     uuid.UUID `json:"feed_id"`
+			ProducerID uuid.UUID `json:"producer_id"`
+			Epoch      uint64    `json:"epoch"`
+		}{exampleID, exampleID, 1},
+	}),
+	post(api.RouteFeedStream, feedReaders, (*API).streamOut, openapi.Operation{
+		Summary: "Stream a Feed's records", Body: api.StreamRead{Feed: exampleFeed}, Gives: api.MediaStream,
+	}),
+}
 
 func (a *API) openProducer(c *call) error {
 	request, err := decode[api.OpenProducer](c)
 	f := fields{err: err}
 	if f.name("feed", request.Feed); f.err != nil {
 		return f.err
+	}
+	if err := c.permitName(api.Write, request.Feed); err != nil {
+		return err
 	}
 	session, err := a.Produce.Open(c.Context(), request)
 	return reply(c, session, err)
@@ -29,7 +53,11 @@ func (a *API) streamIn(c *call) error {
 	if f.require("epoch", err == nil); f.err != nil {
 		return f.err
 	}
+	if err := c.hold(func(access catalog.Access) error { return access.OnFeed(api.Write, session.FeedID) }); err != nil {
+		return err
+	}
 	c.begin(api.MediaStream)
+	c.writing = true
 	if err := c.Flush(); err != nil {
 		return err
 	}
@@ -46,6 +74,9 @@ func (a *API) streamOut(c *call) error {
 	f := fields{err: err}
 	if f.name("feed", request.Feed); f.err != nil {
 		return f.err
+	}
+	if err := c.holdFeed(api.Read, request.Feed); err != nil {
+		return err
 	}
 	return a.Consume.Stream(c.Context(), request, c)
 }

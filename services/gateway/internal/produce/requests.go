@@ -17,6 +17,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/stream"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 )
 
@@ -31,18 +32,23 @@ type Service struct {
 	Demand  *observe.Demand
 }
 
-// AppendByWriters appends records in order. A malformed one refuses them all. One
-// that a Feed refuses leaves those before it written.
-func (s Service) AppendByWriters(ctx context.Context, records []api.WriterAppend) ([]api.AppendResult, error) {
+// AppendByWriters appends records in order. One that is malformed, or that the caller
+// may not write, refuses them all. One that a Feed refuses leaves those before it written.
+func (s Service) AppendByWriters(ctx context.Context, caller catalog.Caller, records []api.WriterAppend) ([]api.AppendResult, error) {
 	for i, r := range records {
 		if err := check(r.RequestID, r.Content); err != nil {
 			return nil, InRecord(err, i, len(records))
+		}
+		if caller.Limited() && i > 0 && r.Writer != records[i-1].Writer {
+			if _, err := s.session(ctx, caller, r.Writer, order.Epoch(r.SessionEpoch)); err != nil {
+				return nil, InRecord(err, i, len(records))
+			}
 		}
 	}
 	results := make([]api.AppendResult, 0, len(records))
 	for len(results) < len(records) {
 		run := nextRun(records[len(results):])
-		writer, err := s.session(ctx, run[0].Writer, order.Epoch(run[0].SessionEpoch))
+		writer, err := s.session(ctx, caller, run[0].Writer, order.Epoch(run[0].SessionEpoch))
 		if err != nil {
 			return nil, err
 		}
@@ -91,8 +97,11 @@ func bytesOf(records []api.WriterAppend) (bytes int) {
 
 // session finds a Writer that has had the epoch. Whether it still does is for the
 // range to say, since only there can a retry be told from a fenced append.
-func (s Service) session(ctx context.Context, name string, epoch order.Epoch) (catalog.Writer, error) {
+func (s Service) session(ctx context.Context, caller catalog.Caller, name string, epoch order.Epoch) (catalog.Writer, error) {
 	return mirror.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Writer, error) {
+		if err := auth.Judge(state, caller, func(a catalog.Access) error { return a.OnWriter(api.Write, name) }); err != nil {
+			return catalog.Writer{}, err
+		}
 		writer, err := state.Writer(name)
 		if err == nil && (epoch == 0 || epoch > writer.Epoch) {
 			err = api.Errorf(api.StaleEpoch, "Writer %s has no session at epoch %d", name, epoch).

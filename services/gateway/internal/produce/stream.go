@@ -60,6 +60,8 @@ func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.
 
 	for last := -1; last != 0; {
 		select {
+		case <-ctx.Done():
+			return ctx.Err()
 		case <-stopping:
 			stopping, last = nil, len(intake.submitted)
 		case sent, more := <-intake.submitted:

@@ -1,0 +1,76 @@
+package reconcile
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/control/internal/command"
+)
+
+func (l leader) execute(ctx context.Context, s rpc.Statement) (rpc.Executed, error) {
+	statement := command.Statement{
+		Key: command.Key{RequestID: s.RequestID, Position: s.Position}, Body: s.Body, Denied: s.Denied, Proposal: l.propose(s.Command),
+	}
+	statement.Proposal.Caller = s.Caller
+	outcome, err := l.commit(ctx, command.Entry{Statement: &statement})
+	switch {
+	case err != nil:
+		return rpc.Executed{}, err
+	case outcome.Refusal == nil:
+	case outcome.Refusal.Code == api.Unauthorized:
+		return rpc.Executed{}, outcome.Refusal // the same words as the gateway's, so that the two cannot be told apart
+	default:
+		return rpc.Executed{}, outcome.Refusal.WithContext("Control Plane rejected command")
+	}
+	executed := rpc.Executed{Revision: outcome.Revision, Result: outcome.Effect.Result}
+	// A retry comes through here again, so an unfinished fence is never skipped.
+	switch fence := outcome.Effect.Fence; {
+	case fence == nil:
+	case fence.Seal:
+		executed.Result, err = l.seal(ctx, fence.Feed)
+	default:
+		err = l.router.Fence(ctx, *fence)
+	}
+	if err != nil {
+		return rpc.Executed{}, api.Errorf(api.ControlUnavailable, "the change is in the catalog, but storage has not confirmed it: %s", api.AsError(err).Cause).
+			WithRemedy("bring back the storage nodes, then send the same request again")
+	}
+	return executed, nil
+}
+
+// seal has every range end the Feed, and records where it ended.
+func (l leader) seal(ctx context.Context, id uuid.UUID) (api.Result, error) {
+	if feed, _ := l.term.Catalog().Feeds.Get(id); feed.Phase == catalog.Sealed || feed.Dropped {
+		return feed.SealResult(), nil
+	}
+	if err := l.router.Fence(ctx, catalog.Fence{Feed: id, Seal: true}); err != nil {
+		return api.Result{}, err
+	}
+	horizon, err := l.router.Horizon(ctx, id)
+	if err != nil {
+		return api.Result{}, err
+	}
+	if !horizon.Ended() {
+		return api.Result{}, api.Errorf(api.Unavailable, "a range of the Feed is not sealed yet")
+	}
+	ending := catalog.Ending{Feed: id}
+	for records, err := range l.router.Read(ctx, horizon, feedio.Query{Limit: 1, Tail: true}) {
+		if err != nil {
+			return api.Result{}, err
+		}
+		ending.Last = records.End().Cursor(id)
+	}
+	_, err = l.commit(ctx, command.Entry{End: &ending})
+	feed, _ := l.term.Catalog().Feeds.Get(id)
+	return feed.SealResult(), err
+}
+
+func (l leader) audit(_ context.Context, request rpc.AuditRequest) ([]api.AuditEvent, error) {
+	state, err := l.term.Read()
+	return state.Audit.Before(request.Before, int(min(request.Limit, pageRows))), err
+}

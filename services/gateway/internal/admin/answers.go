@@ -1,0 +1,61 @@
+package admin
+
+import (
+	"context"
+	"math"
+	"strconv"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// answer serves a permitted and valid statement that control does not execute.
+func (s Service) answer(ctx context.Context, access catalog.Access, statement rpc.Statement) (api.Result, error) {
+	switch c := statement.Command.Command.(type) {
+	case api.InspectPlacement:
+		return s.Observe.Placement(ctx, access.State, c.Feed)
+	case api.RecoverFeed:
+		return s.Observe.Recover(ctx, access.State, c, func() error {
+			_, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
+			return err
+		})
+	case api.Show:
+		switch c.Kind {
+		case api.ListAuditEvents:
+			return s.auditEvents(ctx, c)
+		case api.ListCompatibility:
+			return s.Observe.Compatibility(ctx)
+		}
+	}
+	return access.Query(statement.Command.Command)
+}
+
+func (s Service) auditEvents(ctx context.Context, c api.Show) (api.Result, error) {
+	before, limit := uint64(math.MaxUint64), uint64(catalog.MaxAuditEvents)
+	if c.Limit > 0 {
+		limit = min(limit, c.Limit)
+	}
+	if c.After != "" {
+		var err error
+		if before, err = strconv.ParseUint(c.After, 10, 64); err != nil {
+			return api.Result{}, api.Disallow("%.40q is not the seq of an audit event", c.After).WithRemedy("give the last seq of the page before")
+		}
+	}
+	// One event more than the limit shows whether another page follows.
+	events, next := []api.AuditEvent{}, ""
+	for uint64(len(events)) <= limit {
+		more, err := rpc.AskControl(ctx, s.Bus, rpc.Audit, rpc.AuditRequest{Before: before, Limit: limit + 1 - uint64(len(events))})
+		if err != nil {
+			return api.Result{}, err
+		}
+		if len(more) == 0 {
+			break
+		}
+		events, before = append(events, more...), more[len(more)-1].Seq
+	}
+	if uint64(len(events)) > limit {
+		events, next = events[:limit], strconv.FormatUint(events[limit-1].Seq, 10)
+	}
+	return catalog.NewPage(events, "audit events", next), nil
+}
