@@ -3,10 +3,9 @@ package disk
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -26,6 +25,8 @@ const (
 	memTableBytes = 16 << 20 // a transaction may fill 15% of it
 	memTables     = 3
 	valueLogBytes = 256 << 20
+
+	closePatience = 20 * time.Second
 )
 
 // DB is a Badger database whose commits are synced and counted. Any goroutine
@@ -33,7 +34,7 @@ const (
 type DB struct {
 	badger  *badger.DB
 	commits *commitLedger
-	// unsynced is set once Badger has failed to sync, which it only logs.
+	// unsynced is set once a commit has failed.
 	unsynced atomic.Pointer[error]
 }
 
@@ -45,8 +46,7 @@ func OpenDB(d *Dir, fresh bool) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{}
-	var err error
-	db.badger, err = badger.Open(badger.DefaultOptions(path).
+	opts := badger.DefaultOptions(path).
 		WithLogger(syncWatcher{telemetry.Printf{Log: d.log}, db}).
 		WithSyncWrites(true).
 		WithValueThreshold(InlineBytes).
@@ -59,7 +59,11 @@ func OpenDB(d *Dir, fresh bool) (*DB, error) {
 		WithDetectConflicts(false).
 		WithMetricsEnabled(false).
 		WithChecksumVerificationMode(options.OnBlockRead).
-		WithVerifyValueChecksum(true))
+		WithVerifyValueChecksum(true)
+	err := tryTables(opts)
+	if err == nil {
+		db.badger, err = badger.Open(opts)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("opening the database: %w", Blame(err))
 	}
@@ -68,21 +72,6 @@ func OpenDB(d *Dir, fresh bool) (*DB, error) {
 		return nil, err
 	}
 	return db, nil
-}
-
-// removeEmptyLogs clears what a crash in the midst of making a file leaves, and
-// Badger would refuse. If such a file once held commits, the ledger shows it.
-func removeEmptyLogs(path string) error {
-	files, _ := os.ReadDir(path)
-	for _, file := range files {
-		info, err := file.Info()
-		if kind := filepath.Ext(file.Name()); err == nil && info.Size() == 0 && (kind == ".mem" || kind == ".vlog") {
-			if err := os.Remove(filepath.Join(path, file.Name())); err != nil {
-				return fmt.Errorf("removing an empty log file: %w", err)
-			}
-		}
-	}
-	return nil
 }
 
 // syncWatcher catches the log line that is Badger's only report of a failed
@@ -114,6 +103,7 @@ func (db *DB) Commit(ops []Op) error {
 		err = *failure
 	}
 	if err != nil {
+		db.unsynced.Store(&err)
 		return fmt.Errorf("syncing a commit: %w", err)
 	}
 	return db.commits.done()
@@ -126,5 +116,19 @@ func apply(txn *badger.Txn, op Op) error {
 	return txn.Set(op.key, op.value)
 }
 
-// Close flushes and closes the database.
-func (db *DB) Close() error { return errors.Join(db.commits.close(), db.badger.Close()) }
+// Close flushes and closes the database. On a failing disk Badger would try that
+// for ever, so it is given up, which loses nothing that was synced.
+func (db *DB) Close() error {
+	patience := closePatience
+	if db.unsynced.Load() != nil {
+		patience = 0
+	}
+	closed := make(chan error, 1)
+	go func() { closed <- errors.Join(db.commits.close(), db.badger.Close()) }()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(patience):
+		return errors.New("the database was left open, because its disk is not taking writes")
+	}
+}

@@ -1,0 +1,87 @@
+//go:build unix
+
+package integration
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/tests/integration/rig"
+)
+
+// The published scenarios that must pass.
+var (
+	scenarios = []string{
+		"auth-refused",
+		"feed-access",
+		"health-capabilities",
+		"writer-idempotent-append",
+		"writer-sequence-fencing",
+	}
+	chaosScenarios = []string{"zz-chaos-owner-loss", "zz-chaos-partition", "zz-chaos-restart"}
+)
+
+func conformanceDir(t *testing.T) string {
+	dir := os.Getenv("WHITEWATER_CONFORMANCE_DIR")
+	if dir == "" || testing.Short() {
+		t.Skip("set WHITEWATER_CONFORMANCE_DIR to the published runner and its scenarios")
+	}
+	return dir
+}
+
+func play(t *testing.T, dir string, endpoints, names []string, flags ...string) {
+	flags = append(flags, "--endpoints", strings.Join(endpoints, ","))
+	for _, name := range names {
+		flags = append(flags, filepath.Join(dir, "scenarios", name+".json"))
+	}
+	output, err := exec.CommandContext(t.Context(), filepath.Join(dir, "run"), flags...).CombinedOutput()
+	t.Logf("%s", output)
+	require.NoError(t, err)
+	require.Contains(t, string(output), fmt.Sprintf("%d passed, 0 failed, 0 skipped", len(names)))
+}
+
+func TestConformance(t *testing.T) {
+	dir := conformanceDir(t)
+	b, _ := processBed(t)
+	play(t, dir, b.endpoints, scenarios)
+}
+
+// chaosHook passes the runner's request for a fault on to the test.
+const chaosHook = `#!/usr/bin/env python3
+import sys, urllib.request as http
+http.build_opener(http.ProxyHandler({})).open("%s/%%s/node-%%s" %% tuple(sys.argv[1:]))
+`
+
+func TestConformanceUnderChaos(t *testing.T) {
+	t.Parallel()
+	dir := conformanceDir(t)
+	needIsolation(t)
+	r := riggedBed(t, rig.Config{})
+	mux := http.NewServeMux()
+	for action, act := range map[string]func(h *rig.Host) error{
+		"stop":      func(h *rig.Host) error { h.Processes().Kill(); return nil },
+		"start":     func(h *rig.Host) error { return h.Processes().Start() },
+		"restart":   func(h *rig.Host) error { h.Processes().Kill(); return h.Processes().Start() },
+		"partition": r.nodes.Isolate,
+		"heal":      func(*rig.Host) error { return r.nodes.Heal() },
+	} {
+		mux.HandleFunc("/"+action+"/{node}", func(w http.ResponseWriter, request *http.Request) {
+			if err := act(r.nodes.Host(request.PathValue("node"))); err != nil {
+				http.Error(w, err.Error(), http.StatusInternalServerError)
+			}
+		})
+	}
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	hook := filepath.Join(t.TempDir(), "chaos")
+	require.NoError(t, os.WriteFile(hook, fmt.Appendf(nil, chaosHook, server.URL), 0o700))
+	play(t, dir, r.endpoints, chaosScenarios, "--chaos", hook)
+}

@@ -1,0 +1,128 @@
+//go:build unix
+
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/devcluster"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/tests/integration/rig"
+)
+
+func TestARollingRestartFailsNoCall(t *testing.T) {
+	t.Parallel()
+	r := riggedBed(t, rig.Config{})
+	l := r.startLoad(t, r.newWriter(t))
+	for _, h := range r.nodes.Hosts {
+		require.NoError(t, h.Processes().Stop())
+		require.NotContains(t, string(h.Process(rig.Storage).Log()), "before every range was handed over")
+		members, err := r.Members(t.Context())
+		require.NoError(t, err)
+		require.False(t, slices.ContainsFunc(members, func(m api.Member) bool { return m.NodeID == h.Name }), "%s did not take its leave", h.Name)
+		require.NoError(t, r.nodes.Start(t.Context()))
+		l.awaitProgress()
+	}
+	l.check()
+	require.NoError(t, l.failed)
+}
+
+func TestFeedsServeAndFailOverWithControlDown(t *testing.T) {
+	t.Parallel()
+	r := riggedBed(t, rig.Config{Flags: map[rig.Service][]string{rig.Control: {"--snapshot-entries", "4"}}})
+	feed := r.newWriter(t)
+	l := r.startLoad(t, feed)
+	owner := r.nodes.Host(r.whole(t, feed).Owner)
+	r.nodes.Processes(rig.Control).Kill()
+
+	owner.Processes(rig.Storage).Kill()
+	l.awaitProgress()
+	require.NoError(t, owner.Processes(rig.Storage).Start())
+	answer := raw(t, http.MethodPost, r.endpoints[0]+api.RouteWCL, strings.NewReader(`{"script":"CREATE DOMAIN later"}`))
+	require.Equal(t, http.StatusServiceUnavailable, answer.status)
+	require.Contains(t, string(answer.body), api.ControlUnavailable)
+
+	// The restarted node must find its peers by itself, for it now makes the majority.
+	r.nodes.Hosts[(slices.Index(r.nodes.Hosts, owner)+1)%rig.Voters].Processes(rig.Storage).Kill()
+	l.awaitProgress()
+	require.NoError(t, r.nodes.Start(t.Context()))
+	r.wcl(t, "DESCRIBE WRITER %s; CREATE DOMAIN later", feed)
+	l.check()
+}
+
+func TestAnEmptyControlDeletesNothing(t *testing.T) {
+	t.Parallel()
+	r := riggedBed(t, rig.Config{})
+	feed := r.newFeed(t)
+	r.put(t, feed, content("k", "v"))
+	r.whole(t, feed)
+	r.nodes.Processes(rig.Control).Kill()
+	for _, h := range r.nodes.Hosts {
+		require.NoError(t, h.Wipe(rig.Control))
+	}
+	require.NoError(t, r.nodes.Start(t.Context()))
+	eventually(t, func() error {
+		_, err := r.Execute(t.Context(), "CREATE DOMAIN IF NOT EXISTS anew; CREATE FEED anew.events")
+		return err
+	})
+	r.whole(t, "anew.events")
+	for range r.endpoints {
+		metrics, err := r.NodeMetrics(t.Context())
+		require.NoError(t, err)
+		require.EqualValues(t, 1, metrics.Storage.RecordCount)
+	}
+}
+
+func TestNodesMayComeBackOnNewAddresses(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	b, stop, err := startInProcess(dir, nil)
+	require.NoError(t, err)
+	feed := b.newFeed(t)
+	b.put(t, feed, content("k", "before"))
+	require.NoError(t, stop())
+
+	moved, stop, err := startInProcess(dir, nil)
+	require.NoError(t, err)
+	defer func() { require.NoError(t, stop()) }()
+	moved.put(t, feed, content("k", "after"))
+	require.Equal(t, "before after", payloads(moved.all(t, feed)))
+	require.Equal(t, []string{"node-1", "node-2", "node-3"}, slices.Sorted(slices.Values(moved.whole(t, feed).Replicas)))
+}
+
+func TestAWrongClockDoesNotDragIngestTimes(t *testing.T) {
+	t.Parallel()
+	var offset atomic.Int64
+	offset.Store(int64(time.Hour))
+	b := ownBed(t, func(n int, s *devcluster.Services) {
+		if n == 1 {
+			s.Storage.WallClock = func() time.Time { return time.Now().Add(time.Duration(offset.Load())) }
+		}
+	})
+	var feed string
+	eventually(t, func() error {
+		if feed = b.newFeed(t); b.whole(t, feed).Owner != "node-1" {
+			return errors.New("no Feed is owned by the node with the wrong clock")
+		}
+		return nil
+	})
+	for n, jump := range []time.Duration{time.Hour, -time.Hour, 24 * time.Hour} {
+		offset.Store(int64(jump))
+		b.put(t, feed, content("k", fmt.Sprint(n)))
+	}
+	var last api.Nanos
+	for _, record := range b.all(t, feed) {
+		require.Greater(t, record.IngestTime, last)
+		last = record.IngestTime
+		require.WithinDuration(t, time.Now(), time.Unix(0, int64(last)), 10*time.Minute)
+	}
+}

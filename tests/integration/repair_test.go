@@ -1,0 +1,219 @@
+//go:build unix
+
+package integration
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+	"github.com/whitewater-go/whitewater/tests/integration/rig"
+)
+
+// once is a client that does not retry.
+func (b bed) once(t *testing.T) *client.Client {
+	t.Helper()
+	c, err := client.New(client.Config{Endpoints: b.endpoints, APIKey: api.DevelopmentKey, RetryFor: -1})
+	require.NoError(t, err)
+	t.Cleanup(c.Close)
+	return c
+}
+
+// eventuallyFails waits for a call to fail with a code.
+func eventuallyFails(t *testing.T, code api.Code, call func() error) {
+	t.Helper()
+	eventually(t, func() error {
+		if err := call(); !errors.Is(err, code) {
+			return fmt.Errorf("want %s, but got: %w", code, err)
+		}
+		return nil
+	})
+}
+
+func TestAWipedHolderSaysUnknownAndNeverAbsent(t *testing.T) {
+	t.Parallel()
+	r := riggedBed(t, rig.Config{})
+	feed := r.newFeed(t)
+	r.whole(t, feed)
+	lacking, wiped, holder := r.nodes.Hosts[0], r.nodes.Hosts[1], r.nodes.Hosts[2]
+	lacking.Processes(rig.Storage).Kill()
+	r.put(t, feed, content("k", "on two of three"))
+
+	wiped.Processes(rig.Storage).Kill()
+	require.NoError(t, wiped.Wipe(rig.Storage))
+	require.NoError(t, holder.Processes(rig.Storage).Freeze())
+	require.NoError(t, r.nodes.Processes().Start())
+	_, err := r.once(t).Fetch(t.Context(), api.Fetch{Feed: feed})
+	require.ErrorIs(t, err, api.TryAgain)
+
+	require.NoError(t, holder.Processes(rig.Storage).Thaw())
+	r.whole(t, feed)
+	require.Equal(t, "on two of three", payloads(r.all(t, feed)))
+}
+
+func TestALostMajorityIsReportedUntilAnOperatorRecovers(t *testing.T) {
+	t.Parallel()
+	r := riggedBed(t, rig.Config{})
+	feed := r.newFeed(t)
+	r.put(t, feed, content("k", "before"))
+	r.whole(t, feed)
+	r.nodes.Processes(rig.Control, rig.Storage).Kill()
+	survivor := r.nodes.Hosts[0]
+	for _, h := range r.nodes.Hosts[1:] {
+		require.NoError(t, errors.Join(h.Wipe(rig.Control), h.Wipe(rig.Storage)))
+	}
+
+	recoverControl := func(flags ...string) string {
+		output, err := exec.Command(serverBinary(t), append([]string{"recover-control", "--node-id", survivor.Name, "--data-dir", survivor.Data(rig.Control)}, flags...)...).CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		return string(output)
+	}
+	require.Regexp(t, `(?s)1 Domains and 1 Feeds.*is lost.*Nothing was changed`, recoverControl())
+	require.Contains(t, recoverControl("--confirm"), "Recovered")
+	require.NoError(t, r.nodes.Processes().Start())
+	require.NoError(t, r.nodes.Processes(rig.Control).AwaitReady(t.Context()))
+
+	eventuallyFails(t, api.Damaged, func() error {
+		page, err := r.once(t).Fetch(t.Context(), api.Fetch{Feed: feed})
+		require.Error(t, err, "a lost range was served, with %d records", len(page.Records))
+		return err
+	})
+	recovery, err := r.RecoverFeed(t.Context(), feed, false)
+	require.NoError(t, err)
+	require.False(t, recovery.Recovered)
+	require.Len(t, recovery.Ranges, 1)
+	require.Equal(t, survivor.Name, recovery.Ranges[0].Survivor)
+	recovery, err = r.RecoverFeed(t.Context(), feed, true)
+	require.NoError(t, err)
+	require.True(t, recovery.Recovered)
+
+	r.put(t, feed, content("k", "after"))
+	r.whole(t, feed)
+	survivor.Processes().Kill()
+	require.Equal(t, "before after", payloads(r.all(t, feed)))
+	r.newFeed(t)
+}
+
+func TestAScrubMendsRotInPlace(t *testing.T) {
+	t.Parallel()
+	r := faultyBed(t)
+	feed, large := r.newFeed(t), strings.Repeat("x", 100_000)
+	r.put(t, feed, content("k", large))
+	r.whole(t, feed)
+
+	// One node after another, so that in the end only mended copies are left.
+	for _, h := range r.nodes.Hosts {
+		require.NoError(t, rig.FlipBit(filepath.Join(h.Data(rig.Storage), "data/segments/000000000001"), rand.New(rand.NewPCG(1, 1))))
+		require.NoError(t, h.Process(rig.Storage).Await(t.Context(), "replaced damaged log entries"))
+		require.NotContains(t, string(h.Process(rig.Storage).Log()), rig.SetAside, "one bad entry must cost no vote")
+	}
+	require.True(t, large == payloads(r.all(t, feed)))
+}
+
+func TestDamageToAnyFileOfOneNodeIsRepaired(t *testing.T) {
+	t.Parallel()
+	r := faultyBed(t)
+	feed := r.newWriter(t)
+	l := r.startLoad(t, feed)
+	victim := r.nodes.Host(r.whole(t, feed).Owner)
+	for _, pattern := range []string{"identity", "commit-note", "badger/MANIFEST", "badger/KEYREGISTRY", "badger/*.mem", "badger/*.sst", "badger/*.vlog", "segments/*", "snapshots/*/state.bin"} {
+		l.awaitProgress()
+		group := victim.Processes(rig.Control, rig.Storage)
+		if strings.HasSuffix(pattern, ".sst") {
+			require.NoError(t, group.Stop()) // which writes tables
+		}
+		group.Kill()
+		for _, service := range []rig.Service{rig.Control, rig.Storage} {
+			paths, _ := filepath.Glob(filepath.Join(victim.Data(service), "data", pattern))
+			for _, path := range paths {
+				require.NoError(t, os.Truncate(path, 7))
+			}
+		}
+		require.NoError(t, r.nodes.Start(t.Context()), pattern)
+		require.NoError(t, victim.Process(rig.Storage).Await(t.Context(), rig.Scrubbed), pattern)
+	}
+	r.nodes.Hosts[0].Processes(rig.Storage).Kill()
+	l.awaitProgress()
+	require.NoError(t, r.nodes.Start(t.Context()))
+	l.check()
+}
+
+func TestFullDisksRefuseAppendsAndNothingElse(t *testing.T) {
+	t.Parallel()
+	needIsolation(t)
+	r := riggedBed(t, rig.Config{SmallDisks: true, Flags: map[rig.Service][]string{rig.Storage: {"--min-free-bytes", fmt.Sprint(64 << 20)}}})
+	kept, bulky := r.newFeed(t), r.newFeed(t)
+	r.put(t, kept, content("k", "before"))
+	for range 4 {
+		r.put(t, bulky, api.Content{Key: []byte("k"), Payload: bytes.Repeat([]byte("x"), 4<<20)})
+	}
+	r.whole(t, bulky)
+	for _, h := range r.nodes.Hosts {
+		require.NoError(t, h.FillDisk(56<<20))
+		require.NoError(t, h.Process(rig.Storage).Await(t.Context(), "taking_appends=false"))
+	}
+	refused := func() {
+		answer := raw(t, http.MethodPost, r.endpoints[0]+api.RouteFeedAppend, jsonOf(t, api.FeedAppend{
+			RequestID: uuid.New(), WriterSessionID: uuid.New(), Feed: kept, Content: content("k", "refused"),
+		}))
+		require.Equal(t, http.StatusServiceUnavailable, answer.status)
+		require.Contains(t, string(answer.body), api.DiskFull)
+	}
+	refused()
+	r.nodes.Processes(rig.Storage).Kill()
+	require.NoError(t, r.nodes.Start(t.Context()))
+	require.Equal(t, "before", payloads(r.all(t, kept)))
+	refused()
+
+	r.wcl(t, "DROP FEED %s", bulky)
+	r.put(t, kept, content("k", "after"))
+	require.Equal(t, "before after", payloads(r.all(t, kept)))
+}
+
+func TestAFailedSyncStopsTheNodeAndAcknowledgesNothing(t *testing.T) {
+	t.Parallel()
+	needIsolation(t)
+	if _, err := exec.LookPath("strace"); err != nil {
+		t.Skip("needs strace, to make system calls fail")
+	}
+	r := riggedBed(t, rig.Config{})
+	// A small entry is synced by Badger, and a large one in its segment first.
+	for call, size := range map[string]int{"msync": 1, "fsync": 100_000} {
+		feed := r.newFeed(t)
+		r.whole(t, feed)
+		failing := r.nodes.Processes(rig.Storage)[:2]
+		for _, p := range failing {
+			tracer := exec.CommandContext(t.Context(), "strace", "-f", "-o", os.DevNull, "-e", "trace="+call, "-e", "inject="+call+":error=EIO", "-p", strconv.Itoa(p.PID()))
+			attached, err := tracer.StderrPipe()
+			require.NoError(t, err)
+			require.NoError(t, tracer.Start())
+			t.Cleanup(func() { _ = tracer.Wait() })
+			_, err = attached.Read(make([]byte, 256))
+			require.NoError(t, err)
+		}
+		_, err := r.once(t).AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: content("k", strings.Repeat("x", size))})
+		require.Error(t, err)
+		eventually(t, func() error {
+			if !slices.ContainsFunc(failing, func(p *rig.Process) bool { return !p.Running() && bytes.Contains(p.Log(), []byte("input/output error")) }) {
+				return errors.New("no node has stopped, and said why")
+			}
+			return nil
+		})
+		failing.Kill()
+		require.NoError(t, r.nodes.Start(t.Context()))
+	}
+}

@@ -1,0 +1,137 @@
+//go:build unix
+
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+)
+
+// Host is one machine.
+type Host struct {
+	Name string
+
+	number    int
+	ip, dir   string
+	processes map[Service]*Process
+	// space is nil where the Hosts share loopback.
+	space *namespace
+}
+
+// Process is one service's.
+func (h *Host) Process(service Service) *Process { return h.processes[service] }
+
+// Processes lists those of the services, or all if none is named.
+func (h *Host) Processes(services ...Service) (g Group) {
+	for _, service := range slices.Sorted(maps.Keys(h.processes)) {
+		if len(services) == 0 || slices.Contains(services, service) {
+			g = append(g, h.processes[service])
+		}
+	}
+	return g
+}
+
+func (h *Host) enter() []string {
+	if h.space == nil {
+		return nil
+	}
+	return h.space.enter()
+}
+
+// Data is where this process finds a service's data directory.
+func (h *Host) Data(service Service) string {
+	dir := filepath.Join(h.dir, string(service))
+	if h.space == nil {
+		return dir
+	}
+	return filepath.Join("/proc", strconv.Itoa(h.space.PID()), "root", dir)
+}
+
+const smallDiskBytes = 4 << 30
+
+func (h *Host) mountDisk(small bool) error {
+	if !small || h.space == nil {
+		return nil
+	}
+	return h.space.run("mount", "--mkdir", "-t", "tmpfs", "-o", fmt.Sprint("size=", smallDiskBytes), "disk", filepath.Join(h.dir, string(Storage)))
+}
+
+// FillDisk shrinks storage's small disk until only so much of it is free.
+func (h *Host) FillDisk(freeBytes uint64) error {
+	var stat syscall.Statfs_t
+	if err := syscall.Statfs(h.Data(Storage), &stat); err != nil {
+		return err
+	}
+	return h.resize((stat.Blocks-stat.Bfree)*uint64(stat.Bsize) + freeBytes)
+}
+
+// FreeDisk undoes FillDisk.
+func (h *Host) FreeDisk() error { return h.resize(smallDiskBytes) }
+
+func (h *Host) resize(bytes uint64) error {
+	return h.space.run("mount", "-o", fmt.Sprint("remount,size=", bytes), filepath.Join(h.dir, string(Storage)))
+}
+
+// Wipe deletes all that a stopped service has stored.
+func (h *Host) Wipe(service Service) error {
+	return os.RemoveAll(filepath.Join(h.Data(service), "data"))
+}
+
+// Files lists the files of a service's data that hold something.
+func (h *Host) Files(service Service) (paths []string, err error) {
+	err = filepath.WalkDir(filepath.Join(h.Data(service), "data"), func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && written(path) > 0 {
+			paths = append(paths, path)
+		}
+		return err
+	})
+	return paths, err
+}
+
+// written is how much of a file is in use. Badger's logs are sparse, and far longer.
+func written(path string) int64 {
+	var stat syscall.Stat_t
+	if syscall.Stat(path, &stat) != nil || stat.Mode&syscall.S_IFMT != syscall.S_IFREG {
+		return 0
+	}
+	return min(stat.Size, stat.Blocks*512)
+}
+
+// DiskUse is how much space a service's data takes.
+func (h *Host) DiskUse(service Service) (bytes int64) {
+	paths, _ := h.Files(service) // a file may go while they are listed
+	for _, path := range paths {
+		bytes += written(path)
+	}
+	return bytes
+}
+
+// Damage harms one file.
+type Damage func(path string, random *rand.Rand) error
+
+// FlipBit is a Damage.
+func FlipBit(path string, random *rand.Rand) error {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	at, b := random.Int64N(written(path)), make([]byte, 1)
+	if _, err = file.ReadAt(b, at); err == nil {
+		b[0] ^= 1 << random.IntN(8)
+		_, err = file.WriteAt(b, at)
+	}
+	return errors.Join(err, file.Close())
+}
+
+// CutShort is a Damage.
+func CutShort(path string, random *rand.Rand) error {
+	return os.Truncate(path, random.Int64N(written(path)))
+}
