@@ -34,8 +34,8 @@ const (
 type DB struct {
 	badger  *badger.DB
 	commits *commitLedger
-	// unsynced is set once a commit has failed.
-	unsynced atomic.Pointer[error]
+	// failure is the first write or sync that failed.
+	failure atomic.Pointer[error]
 }
 
 // OpenDB opens the directory's database from within Dir.Open. It returns
@@ -74,16 +74,16 @@ func OpenDB(d *Dir, fresh bool) (*DB, error) {
 	return db, nil
 }
 
-// syncWatcher catches the log line that is Badger's only report of a failed
-// value-log sync. It is written before the commit returns.
+// syncWatcher catches the log lines that are Badger's only report of a failed
+// flush or value-log sync. The latter is written before the commit returns.
 type syncWatcher struct {
 	telemetry.Printf
 	db *DB
 }
 
 func (w syncWatcher) Errorf(format string, args ...any) {
-	if strings.Contains(format, "curlf sync") {
-		w.db.unsynced.Store(new(fmt.Errorf(strings.TrimSpace(format), args...)))
+	if strings.Contains(format, "curlf sync") || strings.Contains(format, "flushing memtable") {
+		w.db.Fail(fmt.Errorf(strings.TrimSpace(format), args...))
 	}
 	w.Printf.Errorf(format, args...)
 }
@@ -99,11 +99,11 @@ func (db *DB) Commit(ops []Op) error {
 		}
 		return apply(txn, db.commits.next())
 	})
-	if failure := db.unsynced.Load(); failure != nil {
+	if failure := db.failure.Load(); failure != nil {
 		err = *failure
 	}
 	if err != nil {
-		db.unsynced.Store(&err)
+		db.Fail(err)
 		return fmt.Errorf("syncing a commit: %w", err)
 	}
 	return db.commits.done()
@@ -116,19 +116,23 @@ func apply(txn *badger.Txn, op Op) error {
 	return txn.Set(op.key, op.value)
 }
 
-// Close flushes and closes the database. On a failing disk Badger would try that
-// for ever, so it is given up, which loses nothing that was synced.
+// Fail says that a write to the same disk has failed. No commit follows it.
+func (db *DB) Fail(err error) { db.failure.CompareAndSwap(nil, &err) }
+
+// Close flushes and closes the database. After a failure it leaves the files as a
+// crash would: Badger would retry its flush for ever, and ruin its manifest.
 func (db *DB) Close() error {
-	patience := closePatience
-	if db.unsynced.Load() != nil {
-		patience = 0
+	if err := db.commits.close(); db.failure.Load() != nil || err != nil {
+		return errors.Join(errLeftOpen, err)
 	}
 	closed := make(chan error, 1)
-	go func() { closed <- errors.Join(db.commits.close(), db.badger.Close()) }()
+	go func() { closed <- db.badger.Close() }()
 	select {
 	case err := <-closed:
 		return err
-	case <-time.After(patience):
-		return errors.New("the database was left open, because its disk is not taking writes")
+	case <-time.After(closePatience):
+		return errLeftOpen
 	}
 }
+
+var errLeftOpen = errors.New("the database was not closed, because its disk is failing; nothing that was synced is lost")

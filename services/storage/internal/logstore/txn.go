@@ -66,6 +66,9 @@ func (t *txn) finish() error {
 			t.err = t.db.Commit(t.ops)
 		}
 	}
+	if t.err != nil {
+		t.db.Fail(t.err)
+	}
 	clear(t.ops)
 	t.ops, t.bytes = t.ops[:0], 0
 	return t.err
