@@ -208,7 +208,9 @@ func TestAFailedSyncStopsTheNodeAndAcknowledgesNothing(t *testing.T) {
 		_, err := r.once(t).AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: content("k", strings.Repeat("x", size))})
 		require.Error(t, err)
 		eventually(t, func() error {
-			if !slices.ContainsFunc(failing, func(p *rig.Process) bool { return !p.Running() && bytes.Contains(p.Log(), []byte("input/output error")) }) {
+			if !slices.ContainsFunc(failing, func(p *rig.Process) bool {
+				return !p.Running() && bytes.Contains(p.Log(), []byte("input/output error"))
+			}) {
 				return errors.New("no node has stopped, and said why")
 			}
 			return nil
