@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
@@ -23,18 +22,15 @@ func benchCommand(g *globals) *cobra.Command {
 
 Measure a Riverbed with 10,000 keys and incompressible payloads. Only acknowledged
 records count. The Feed is created if need be, and keeps what is written.`,
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return errors.New("say what to measure: wwctl bench write, read or latency")
-		},
 	}
 	flags := bench.PersistentFlags()
 	flags.StringVar(&spec.Feed, "feed", "bench.load", "the Feed to use")
 	flags.IntVar(&spec.Size, "size", 1024, "the bytes in each payload written")
 	flags.DurationVar(&spec.Duration, "duration", 10*time.Second, "how long to write for")
 
-	add := func(name, short string, run workload.Workload) {
-		bench.AddCommand(&cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: g.withClient(func(cmd *cobra.Command, c *client.Client) error {
+	measure := func(name, short string, run workload.Workload) *cobra.Command {
+		cmd := described(name, short, "wwctl bench "+name+" --feed bench.load --json")
+		cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 			if spec.Size < 0 || spec.Size > api.MaxRecordBytes || spec.Duration <= 0 {
 				return fmt.Errorf("--size must be from 0 to %d, and --duration above zero", api.MaxRecordBytes)
 			}
@@ -48,10 +44,11 @@ records count. The Feed is created if need be, and keeps what is written.`,
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%d records, %.0f a second, %.1f MiB/s, p50 %.2f ms, p99 %.2f ms\n",
 				r.Records, r.RecordsPerSec, r.MiBPerSec, r.P50Millis, r.P99Millis)
 			return err
-		})})
+		})
+		return cmd
 	}
-	add("write", "Write as fast as one Producer can", workload.Write)
-	add("latency", "Write one record at a time", workload.Latency)
-	add("read", "Read the Feed once from its start; latency is for each 1,000 records", workload.Read)
-	return bench
+	return group(bench,
+		measure("write", "Write as fast as one Producer can", workload.Write),
+		measure("latency", "Write one record at a time", workload.Latency),
+		measure("read", "Read the Feed once from its start; latency is for each 1,000 records", workload.Read))
 }

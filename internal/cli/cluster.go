@@ -7,31 +7,41 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/whitewater-go/whitewater/internal/cli/render"
+	"github.com/whitewater-go/whitewater/internal/program"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
 
-func clusterCommand(g *globals) *cobra.Command {
-	cluster := &cobra.Command{
-		Use:   "cluster",
-		Short: "Look at the Riverbed's nodes",
-		Long:  "  wwctl cluster members\n\nLook at the Riverbed's nodes. Each command prints JSON.",
-	}
-	cluster.AddCommand(
-		reportCommand(g, "members", "List the nodes that are running", (*client.Client).Members),
-		reportCommand(g, "control", "Show the control voters and their leader", (*client.Client).ControlStatus),
-		reportCommand(g, "metrics", "Show what the first endpoint's node has served, and holds", (*client.Client).NodeMetrics))
-	return cluster
+func healthCommand(g *globals) *cobra.Command {
+	return reportCommand(g, described("health", "Show a gateway that can serve, or fail if there is none", "wwctl health --retry-for 30s"), (*client.Client).Health)
 }
 
-func reportCommand[Report any](g *globals, name, short string, ask func(*client.Client, context.Context) (Report, error)) *cobra.Command {
-	return &cobra.Command{Use: name, Short: short, Args: cobra.NoArgs, RunE: g.withClient(func(cmd *cobra.Command, c *client.Client) error {
+func clusterCommand(g *globals) *cobra.Command {
+	return group(described("cluster", "Look at the Riverbed's nodes", "wwctl cluster members"),
+		listCommand(g, described("members", "List the nodes that are running", "wwctl cluster members"), (*client.Client).Members),
+		reportCommand(g, described("control", "Show the control voters and their leader", "wwctl cluster control"), (*client.Client).ControlStatus),
+		reportCommand(g, described("metrics", "Show what the first endpoint's node has served, and holds", "wwctl cluster metrics --json"), (*client.Client).NodeMetrics))
+}
+
+// reportCommand has a command show the answer to one call.
+func reportCommand[Report any](g *globals, cmd *cobra.Command, ask func(*client.Client, context.Context) (Report, error)) *cobra.Command {
+	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 		report, err := ask(c, cmd.Context())
 		if err != nil {
 			return err
 		}
-		return printIndented(cmd.OutOrStdout(), report)
-	})}
+		return show(cmd, g, report)
+	})
+	return cmd
+}
+
+// listCommand is reportCommand for a list, which is an array even when it is empty.
+func listCommand[Row any](g *globals, cmd *cobra.Command, ask func(*client.Client, context.Context) ([]Row, error)) *cobra.Command {
+	return reportCommand(g, cmd, func(c *client.Client, ctx context.Context) ([]Row, error) {
+		rows, err := ask(c, ctx)
+		return append([]Row{}, rows...), err
+	})
 }
 
 func recoverCommand(g *globals) *cobra.Command {
@@ -54,9 +64,9 @@ without their data. Without --confirm it changes nothing.`,
 				return err
 			}
 			if g.json {
-				return printIndented(cmd.OutOrStdout(), execution.Results[0].Data)
+				return render.JSON(cmd.OutOrStdout(), execution.Results[0].Data)
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), execution.Results[0].Message)
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), program.Printable(execution.Results[0].Message))
 			return err
 		}),
 	}

@@ -76,8 +76,6 @@ func field(line []byte, path string) (string, error) {
 	}
 }
 
-var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04Z07:00"}
-
 var decimal = regexp.MustCompile(`^-?\d{1,20}(\.\d{1,20})?([eE][-+]?\d{1,2})?$`)
 
 func (f lineFormat) parseTime(text string) (time.Time, error) {
@@ -85,10 +83,8 @@ func (f lineFormat) parseTime(text string) (time.Time, error) {
 		number, _ := new(big.Rat).SetString(text)
 		return f.sinceEpoch(number)
 	}
-	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, strings.Replace(strings.ToUpper(text), " ", "T", 1)); err == nil {
-			return t, nil
-		}
+	if t, ok := parseZoned(text); ok {
+		return t, nil
 	}
 	return time.Time{}, errors.New("which is not a time with a zone; write it as 2026-01-31T09:30:00Z, or as a number since 1970")
 }

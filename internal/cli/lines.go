@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/whitewater-go/whitewater/internal/program"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -39,22 +41,20 @@ func (f *writeFlags) writeLines(cmd *cobra.Command, c *client.Client, asJSON boo
 	}
 	defer producer.Close()
 
-	// A read of standard input cannot be interrupted, so it has its own goroutine.
-	sent := make(chan error, 1)
-	go func() { sent <- f.sendLines(cmd.Context(), cmd.InOrStdin(), producer, template) }()
-	select {
-	case err = <-sent:
-	case <-cmd.Context().Done():
-		err = errors.New("interrupted")
-	}
+	in := newProgress(cmd.InOrStdin())
+	erase := in.draw(cmd.ErrOrStderr(), func() (int64, int64) { return producer.LastAcknowledgedOffset() + 1, producer.LastSentOffset() + 1 })
+	_, err = program.Interruptible(cmd.Context(), func() (struct{}, error) { return struct{}{}, f.sendLines(cmd.Context(), in, producer, template) })
 	flushing, cancel := context.WithCancel(context.WithoutCancel(cmd.Context()))
 	defer cancel()
 	defer context.AfterFunc(cmd.Context(), func() { time.AfterFunc(interruptPatience, cancel) })()
 	acknowledged, flushErr := producer.Flush(flushing)
+	erase()
 	written := acknowledged + 1
 	switch {
 	case flushErr != nil:
 		return fmt.Errorf("%w\nThe first %d records were written, and the next %d may have been", flushErr, written, producer.LastSentOffset()-acknowledged)
+	case err != nil && written == 0:
+		return fmt.Errorf("%w; nothing was written", err)
 	case err != nil:
 		return fmt.Errorf("%w\nThe %d records before that were written, and none after", err, written)
 	case asJSON:
@@ -69,7 +69,8 @@ func (f *writeFlags) sendLines(ctx context.Context, in io.Reader, producer *clie
 	lines := bufio.NewScanner(asText(in))
 	lines.Buffer(make([]byte, 256<<10), api.MaxRecordBytes)
 	number := 1
-	for ; lines.Scan(); number++ {
+	// Send heeds ctx only when it must wait, and no line may follow the last Flush.
+	for ; lines.Scan() && ctx.Err() == nil; number++ {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 			continue
 		}
@@ -84,5 +85,5 @@ func (f *writeFlags) sendLines(ctx context.Context, in io.Reader, producer *clie
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return fmt.Errorf("line %d is over the limit of %d bytes for one record", number, api.MaxRecordBytes)
 	}
-	return lines.Err()
+	return cmp.Or(lines.Err(), ctx.Err())
 }

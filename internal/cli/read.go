@@ -3,67 +3,88 @@ package cli
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
-	"io"
-	"os"
+	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"github.com/whitewater-go/whitewater/internal/program"
+	"github.com/whitewater-go/whitewater/internal/cli/render"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
 
 type readFlags struct {
+	*globals
 	api.Fetch
-	afterEventTime   int64
-	all, payloadOnly bool
+	afterEventTime           int64
+	since                    string
+	all, follow, payloadOnly bool
 }
 
 func readCommand(g *globals) *cobra.Command {
-	var f readFlags
+	f := readFlags{globals: g}
 	cmd := &cobra.Command{
 		Use:   "read",
-		Short: "Read a page of a Feed, or all of it",
+		Short: "Read a page of a Feed, all of it, or its records as they come",
 		Long: `  wwctl read --feed shop.orders --tail --limit 10
+  wwctl read --feed shop.orders --since 10m --follow
   wwctl read --feed shop.orders --all --payload-only > orders.jsonl
 
-Read a page of a Feed, or all of it. Reading changes nothing.`,
+Read a page of a Feed, all of it, or its records as they come. Reading changes
+nothing. A terminal gets a row for each record, and anything else gets JSON.`,
 		Args: cobra.NoArgs,
 		RunE: g.withClient(f.run),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Feed, "feed", "", "the Feed to read")
 	flags.StringVar((*string)(&f.After), "after", "", "start after this Cursor")
+	flags.StringVar(&f.since, "since", "", "read all that was written since then: 10m, 7d or 2026-01-31T09:30:00Z")
 	flags.Int64Var(&f.afterEventTime, "after-event-time-ns", 0, "keep records with this event time or a later one")
-	flags.Int64Var(&f.Limit, "limit", 100, "the most records to read")
+	flags.Int64Var(&f.Limit, "limit", 100, "the most records to read; with --all, --since or --follow, only if given")
 	flags.Int64Var(&f.WaitMillis, "wait", 0, "milliseconds to wait for a record if there is none")
 	flags.BoolVar(&f.Tail, "tail", false, "read the last records instead of the first")
-	flags.BoolVar(&f.NewOnly, "new-only", false, "read nothing, and give the Cursor of the Feed's end")
+	flags.BoolVar(&f.NewOnly, "new-only", false, "skip what is there, and give the Cursor of the Feed's end or --follow from it")
 	flags.BoolVar(&f.all, "all", false, "read to the Feed's end, and print one JSON record a line")
+	flags.BoolVar(&f.follow, "follow", false, "go on with new records, until Ctrl-C or the Feed is sealed")
 	flags.BoolVar(&f.payloadOnly, "payload-only", false, "print each payload and a newline, and nothing else")
 	_ = cmd.MarkFlagRequired("feed") // it is defined just above
-	for _, pageOnly := range []string{"after-event-time-ns", "limit", "wait", "tail", "new-only"} {
-		cmd.MarkFlagsMutuallyExclusive("all", pageOnly)
+	for flag, excluded := range map[string][]string{
+		"all":    {"after-event-time-ns", "wait", "tail", "new-only"},
+		"since":  {"after-event-time-ns", "wait", "tail", "new-only", "after"},
+		"follow": {"after-event-time-ns", "wait"},
+	} {
+		for _, other := range excluded {
+			cmd.MarkFlagsMutuallyExclusive(flag, other)
+		}
 	}
 	return cmd
 }
 
+// format is how records are printed, and whether that is as JSON.
+func (f *readFlags) format(onTerminal bool) (recordFormat, bool) {
+	switch {
+	case f.payloadOnly && onTerminal:
+		return printablePayload, false
+	case f.payloadOnly:
+		return rawPayload, false
+	case onTerminal && !f.json:
+		return recordRows(), false
+	}
+	return jsonLine, true
+}
+
 func (f *readFlags) run(cmd *cobra.Command, c *client.Client) error {
+	if f.Limit < 1 {
+		return errors.New("--limit must be at least 1; --all reads everything")
+	}
 	out := bufio.NewWriterSize(cmd.OutOrStdout(), 256<<10)
-	show := f.printer(out, isTerminal(cmd.OutOrStdout()))
-	if f.all {
-		for record, err := range c.Records(cmd.Context(), api.StreamRead{Feed: f.Feed, After: f.After}) {
-			if err == nil {
-				err = show(record)
-			}
-			if err != nil {
-				return errors.Join(err, out.Flush())
-			}
+	format, asJSON := f.format(isTerminal(cmd.OutOrStdout()))
+	if f.all || f.follow || cmd.Flag("since").Changed {
+		err := f.stream(cmd, c, out, format)
+		if f.follow && cmd.Context().Err() != nil {
+			err = nil // Ctrl-C is how following ends
 		}
-		return out.Flush()
+		return errors.Join(err, out.Flush())
 	}
 
 	if cmd.Flag("after-event-time-ns").Changed {
@@ -73,56 +94,87 @@ func (f *readFlags) run(cmd *cobra.Command, c *client.Client) error {
 	if err != nil {
 		return err
 	}
-	if !f.payloadOnly {
-		return printIndented(cmd.OutOrStdout(), page)
+	if asJSON {
+		return render.JSON(cmd.OutOrStdout(), page)
 	}
-	for _, record := range page.Records {
-		_ = show(record) // the buffer keeps the error for Flush
-	}
-	if err := out.Flush(); err != nil {
+	if err := printPage(out, format, page); err != nil {
 		return err
 	}
-	if !cmd.Flag("limit").Changed && !f.Tail && int64(len(page.Records)) == f.Limit {
+	switch {
+	case !cmd.Flag("limit").Changed && !f.Tail && !page.Sealed && int64(len(page.Records)) == f.Limit:
 		cmd.PrintErrf("stopped at %d records; --all reads to the end\n", f.Limit)
+	case f.payloadOnly:
+	case page.Sealed:
+		f.remarkSealed(cmd)
+	case page.NextCursor == nil:
+		cmd.PrintErrln("there are no records")
+	default:
+		cmd.PrintErrf("go on with --after %s\n", render.Line(string(*page.NextCursor)))
 	}
 	return nil
 }
 
+func (f *readFlags) remarkSealed(cmd *cobra.Command) {
+	cmd.PrintErrf("%s is sealed: no record will follow\n", f.Feed)
+}
+
+func printPage(out *bufio.Writer, format recordFormat, page api.Page) error {
+	for _, record := range page.Records {
+		_ = format(out, record) // the buffer keeps the error for Flush
+	}
+	return out.Flush()
+}
+
 // fetch makes one request, or as many as a limit above the largest page needs.
 func (f *readFlags) fetch(ctx context.Context, c *client.Client) (api.Page, error) {
-	if f.Limit < 1 {
-		return api.Page{}, errors.New("--limit must be at least 1; --all reads everything")
-	}
 	page, err := c.Fetch(ctx, f.Fetch)
 	more := f.Limit > api.MaxPageRecords && !f.Tail && f.AfterEventTime == nil && len(page.Records) > 0
 	for more && err == nil && int64(len(page.Records)) < f.Limit {
-		var next api.Page
-		next, err = c.Fetch(ctx, api.Fetch{Feed: f.Feed, After: *page.NextCursor, Limit: f.Limit - int64(len(page.Records))})
-		page.Records, page.NextCursor, more = append(page.Records, next.Records...), next.NextCursor, len(next.Records) > 0
+		earlier := page.Records
+		page, err = c.Fetch(ctx, api.Fetch{Feed: f.Feed, After: *page.NextCursor, Limit: f.Limit - int64(len(earlier))})
+		page.Records, more = append(earlier, page.Records...), len(page.Records) > 0
 	}
 	return page, err
 }
 
-// printer writes payloads byte for byte, except to a terminal, which they could steer.
-func (f *readFlags) printer(out *bufio.Writer, terminal bool) func(api.Record) error {
-	encoder := json.NewEncoder(out)
-	return func(record api.Record) error {
-		switch {
-		case !f.payloadOnly:
-			if record.Metadata == nil {
-				record.Metadata = map[string][]byte{}
-			}
-			return encoder.Encode(record)
-		case terminal:
-			_, _ = out.WriteString(program.Printable(string(record.Payload)))
-		default:
-			_, _ = out.Write(record.Payload)
+// start finds where a stream begins, and prints what --tail asks for before it.
+func (f *readFlags) start(cmd *cobra.Command, c *client.Client, out *bufio.Writer, format recordFormat) (api.Cursor, error) {
+	if cmd.Flag("since").Changed {
+		since, err := parseSince(f.since, time.Now())
+		if err != nil {
+			return "", err
 		}
-		return out.WriteByte('\n')
+		return c.CursorAt(cmd.Context(), f.Feed, since)
 	}
+	if !f.Tail && !f.NewOnly {
+		return f.After, nil
+	}
+	page, err := c.Fetch(cmd.Context(), f.Fetch)
+	if err != nil || page.NextCursor == nil {
+		return "", err
+	}
+	return *page.NextCursor, printPage(out, format, page)
 }
 
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
+func (f *readFlags) stream(cmd *cobra.Command, c *client.Client, out *bufio.Writer, format recordFormat) error {
+	after, err := f.start(cmd, c, out, format)
+	if err != nil {
+		return err
+	}
+	limited, left := cmd.Flag("limit").Changed && !f.Tail, f.Limit
+	for record, err := range c.Records(cmd.Context(), api.StreamRead{Feed: f.Feed, After: after, Follow: f.follow}) {
+		if err == nil {
+			err = format(out, record)
+		}
+		if err == nil && f.follow {
+			err = out.Flush()
+		}
+		if left--; err != nil || limited && left == 0 {
+			return err
+		}
+	}
+	if f.follow {
+		f.remarkSealed(cmd)
+	}
+	return nil
 }

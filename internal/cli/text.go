@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
@@ -8,7 +9,31 @@ import (
 )
 
 // asText drops a byte-order mark, and converts UTF-16 that begins with one, as
-// Windows tools write it. Other bytes pass unchanged.
+// Windows tools write it. CRLF and a lone CR become LF. Other bytes pass unchanged.
 func asText(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	return &newlines{in: transform.NewReader(r, unicode.BOMOverride(transform.Nop))}
+}
+
+// newlines never waits to see what follows a CR, so a line from a live source is
+// not held back.
+type newlines struct {
+	in      io.Reader
+	afterCR bool
+}
+
+func (l *newlines) Read(p []byte) (int, error) {
+	n, err := l.in.Read(p)
+	if !l.afterCR && bytes.IndexByte(p[:n], '\r') < 0 {
+		return n, err
+	}
+	kept := p[:0]
+	for _, b := range p[:n] {
+		if b == '\r' {
+			kept = append(kept, '\n')
+		} else if b != '\n' || !l.afterCR {
+			kept = append(kept, b)
+		}
+		l.afterCR = b == '\r'
+	}
+	return len(kept), err
 }

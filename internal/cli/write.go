@@ -8,9 +8,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 
+	"github.com/whitewater-go/whitewater/internal/cli/render"
+	"github.com/whitewater-go/whitewater/internal/program"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -129,14 +130,13 @@ func (f *writeFlags) writeOne(cmd *cobra.Command, c *client.Client) error {
 	if len(content.Key) == 0 {
 		return errors.New("the record needs a key, which decides what stays in order; add --key or --key-base64")
 	}
-	if content.Payload, err = f.readPayload(cmd.InOrStdin()); err != nil {
+	content.Payload, err = program.Interruptible(cmd.Context(), func() ([]byte, error) { return f.readPayload(cmd.InOrStdin()) })
+	if err != nil {
 		return err
 	}
-	id := uuid.New()
-	if f.requestID != "" {
-		if id, err = uuid.Parse(f.requestID); err != nil {
-			return fmt.Errorf("--request-id %q is not a UUID; use one such as %s", f.requestID, uuid.New())
-		}
+	id, err := parseRequestID(f.requestID)
+	if err != nil {
+		return err
 	}
 
 	var result api.AppendResult
@@ -151,5 +151,5 @@ func (f *writeFlags) writeOne(cmd *cobra.Command, c *client.Client) error {
 	if err != nil {
 		return err
 	}
-	return printIndented(cmd.OutOrStdout(), result)
+	return render.JSON(cmd.OutOrStdout(), result)
 }

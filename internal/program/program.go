@@ -3,6 +3,7 @@ package program
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -34,10 +35,34 @@ func Run(ctx context.Context, root *cobra.Command) int {
 	return 0
 }
 
+// ErrInterrupted is the error of an Interruptible that was.
+var ErrInterrupted = errors.New("interrupted")
+
+// Interruptible runs something that heeds no context, such as a read of standard
+// input. If ctx ends first it is left running, so the program should then end.
+func Interruptible[T any](ctx context.Context, run func() (T, error)) (none T, _ error) {
+	var value T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = run()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ErrInterrupted
+	}
+}
+
+// Steers reports whether a terminal would act on a character instead of showing it.
+func Steers(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
 // Printable keeps text that may come from users from steering a terminal.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+		if Steers(r) && r != '\n' && r != '\t' {
 			return unicode.ReplacementChar
 		}
 		return r

@@ -64,7 +64,7 @@ func TestLinesAreTheSameHoweverTheyWereSaved(t *testing.T) {
 	for _, r := range one + "\r\n" + two + "\r\n" {
 		utf16 += string([]byte{byte(r), byte(r >> 8)})
 	}
-	for _, input := range []string{one + "\n" + two + "\n", "\uFEFF" + one + "\r\n\r\n \t\r\n" + two, utf16} {
+	for _, input := range []string{one + "\n" + two + "\n", "\uFEFF" + one + "\r\n\r\n \t\r\n" + two, one + "\r" + two + "\r", utf16} {
 		feed := b.newFeed(t)
 		b.wwctl(t, input, "write", "--feed", feed, "--lines", "--key-field", "user.id", "--time-field", "$.at").ok(t)
 		records := b.all(t, feed)
@@ -104,4 +104,37 @@ func TestBenchCountsWhatTheFeedHolds(t *testing.T) {
 	written := run("write").Records + run("latency").Records
 	require.Positive(t, written)
 	require.Equal(t, written, run("read").Records)
+}
+
+func TestWwctlFollowsFromWhereItIsToldUntilTheSeal(t *testing.T) {
+	b := oneRange(t)
+	feed := b.newFeed(t)
+	b.wwctl(t, "a\nb\nc\n", "write", "--feed", feed, "--lines").ok(t)
+	read := func(args ...string) ran {
+		return b.wwctl(t, "", append([]string{"read", "--feed", feed, "--payload-only"}, args...)...)
+	}
+	require.Equal(t, "a\nb\n", read("--follow", "--limit", "2").ok(t))
+	require.Equal(t, "a\nb\nc\n", read("--since", "10m").ok(t))
+	require.Equal(t, "b\nc\n", read("--since", b.all(t, feed)[1].IngestTime.Time().Format(time.RFC3339Nano)).ok(t))
+
+	b.wcl(t, "SEAL FEED %s", feed)
+	require.Equal(t, ran{0, "a\nb\nc\n", feed + " is sealed: no record will follow\n"}, read("--follow"))
+	require.Equal(t, "c\n", read("--follow", "--tail", "--limit", "1").ok(t))
+	require.Empty(t, read("--follow", "--new-only").ok(t))
+}
+
+func TestWwctlIssuesAKeyThatWorksUntilItIsRevoked(t *testing.T) {
+	b := oneRange(t)
+	feed, name := b.newFeed(t), fmt.Sprint("ci", names.Add(1))
+	b.wcl(t, "CREATE ROLE %[1]s; GRANT READ ON NAMESPACE %[2]s TO ROLE %[1]s", name, feed)
+	issued := b.wwctl(t, "", "key", "issue", name, "--role", name, "--expires-in", "30d")
+	secret := strings.TrimSuffix(issued.ok(t), "\n")
+	require.NotContains(t, issued.stderr, secret)
+	b.wwctl(t, "", "read", "--feed", feed, "--api-key", secret).ok(t)
+
+	listed := b.wwctl(t, "", "key", "list").ok(t)
+	require.Regexp(t, name+` +active .* `+api.KeyDigest(secret)[:16], listed)
+	require.NotContains(t, listed, secret)
+	b.wwctl(t, "", "key", "revoke", name).ok(t)
+	require.Equal(t, 1, b.wwctl(t, "", "read", "--feed", feed, "--api-key", secret).status)
 }

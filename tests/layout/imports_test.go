@@ -54,7 +54,7 @@ func TestTheClientReachesNoServerDependency(t *testing.T) {
 	allowed := []string{
 		"./pkg/api", "./pkg/client/codec", "./internal/batch", "./internal/order", "./internal/stream", "./internal/wire",
 		"github.com/google/uuid", "github.com/cespare/xxhash", "github.com/segmentio", "golang.org/x/sys/cpu",
-		"github.com/zeebo/blake3", "github.com/klauspost/cpuid",
+		"github.com/zeebo/blake3",
 	}
 	// Each heavy codec may have its format's library, and nothing else may.
 	libraries := map[string][]string{

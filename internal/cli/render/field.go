@@ -1,0 +1,83 @@
+package render
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/google/uuid"
+	"github.com/tidwall/gjson"
+)
+
+// field is one member of a JSON object.
+type field struct {
+	name  string
+	value gjson.Result
+	// free says that a user chose the name, so it tells nothing of the value.
+	free bool
+}
+
+// members lists an object's fields in order, or an array's elements.
+func (f field) members() (fields []field) {
+	f.value.ForEach(func(name, value gjson.Result) bool {
+		fields = append(fields, field{name.Str, value, f.free || f.name == "properties"})
+		return true
+	})
+	return fields
+}
+
+func (f field) empty() bool {
+	return f.value.Type == gjson.Null || f.value.Raw == `""` || f.value.Type == gjson.JSON && len(f.members()) == 0
+}
+
+var detailNames = []string{"storage_name", "encrypted", "range_next_sequences", "resources", "digest"}
+
+// detail is a field that would only crowd a table, and is left to DESCRIBE and --json.
+func (f field) detail() bool {
+	return strings.HasSuffix(f.name, "_id") && uuid.Validate(f.value.Str) == nil || isTable(f.value) || slices.Contains(detailNames, f.name)
+}
+
+// label is the name without a unit that String spells out.
+func (f field) label() string {
+	if f.free {
+		return Line(f.name)
+	}
+	return Line(strings.TrimSuffix(strings.TrimSuffix(f.name, "_ns"), "_ms"))
+}
+
+func (f field) endsWith(suffix string) bool { return !f.free && strings.HasSuffix("_"+f.name, suffix) }
+
+// String is the value on one line.
+func (f field) String() string {
+	switch {
+	case f.empty():
+		return "-"
+	case f.value.Type == gjson.JSON:
+		var parts []string
+		for _, member := range f.members() {
+			switch {
+			case f.value.IsArray():
+				parts = append(parts, member.String())
+			case member.value.Type == gjson.True:
+				parts = append(parts, member.label())
+			case member.free || !member.empty() && member.value.Type != gjson.False:
+				parts = append(parts, member.label()+"="+member.String())
+			}
+		}
+		return strings.Join(parts, ", ")
+	case f.endsWith("_at_ns") || f.endsWith("_time_ns"):
+		return time.Unix(0, f.value.Int()).UTC().Format(time.RFC3339)
+	case f.endsWith("_seen_ms"):
+		return time.UnixMilli(f.value.Int()).UTC().Format(time.RFC3339)
+	case f.endsWith("_ns"):
+		return time.Duration(f.value.Int()).String()
+	case f.endsWith("_ms"):
+		return (time.Duration(f.value.Int()) * time.Millisecond).String()
+	case f.endsWith("_bytes"):
+		return humanize.IBytes(f.value.Uint())
+	case f.value.Type == gjson.String:
+		return Line(f.value.Str)
+	}
+	return f.value.Raw
+}

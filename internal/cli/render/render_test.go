@@ -1,0 +1,61 @@
+package render
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+func shown(t *testing.T, statement, data string) string {
+	t.Helper()
+	var out strings.Builder
+	require.NoError(t, Execution(&out, api.Execution{Revision: 7, Authority: api.ControlPlane, Results: []api.Result{{Statement: statement, Message: "done", Data: []byte(data)}}}))
+	body, framed := strings.CutSuffix(strings.TrimPrefix(out.String(), statement+": done"), "revision: 7 (control_plane)\n")
+	require.True(t, framed, out.String())
+	return body
+}
+
+func TestAListOfAnyKindIsATable(t *testing.T) {
+	require.Equal(t, `
+  NAME   CREATED_AT            DELAY  ACTIONS      COMMENT  MAX_BYTES
+  a      2027-01-15T08:00:00Z  1m30s  read, write  -        -
+  b.ccc  1970-01-01T00:00:00Z  -      -            日本     2.0 KiB
+`, shown(t, "SHOW", `[
+		{"gadget_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03","name":"a","created_at_ns":1800000000000000000,"delay_ns":90000000000,"actions":["read","write"],"never":null},
+		{"name":"b.ccc","created_at_ns":0,"actions":[],"comment":"日本","max_bytes":2048}]`))
+	require.Equal(t, "\n  (none)\n", shown(t, "SHOW", `[]`))
+	require.Equal(t, "\n", shown(t, "DROP", `null`))
+}
+
+func TestDescribeShowsEveryFieldInFull(t *testing.T) {
+	require.Equal(t, `
+  feed_id           6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03
+  name              a.b
+  epoch             18446744073709551615
+  properties.at_ns  soon
+  copies:
+    NODE  VOTER
+    n1    true
+`, shown(t, "DESCRIBE", `{"feed_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03","name":"a.b","copies":[{"node":"n1","voter":true}],
+		"epoch":18446744073709551615,"properties":{"at_ns":"soon"}}`))
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	const hostile = "\x1b[2J\u009b\u202e\x7f\r\nrow"
+	row := api.Feed{Resource: api.Resource{Name: "a.b"}, Comment: hostile, Properties: api.Properties{hostile: hostile}}
+	data, err := json.Marshal(row)
+	require.NoError(t, err)
+	var asJSON strings.Builder
+	require.NoError(t, JSON(&asJSON, json.RawMessage(data)))
+
+	for _, text := range []string{shown(t, "DESCRIBE", string(data)), shown(t, "SHOW", "["+string(data)+"]"), asJSON.String()} {
+		require.False(t, strings.ContainsAny(text, "\x1b\u009b\u202e\x7f\r"), "%q", text)
+		require.NotContains(t, text, "\nrow")
+		require.Contains(t, text, `\r\nrow`)
+	}
+	require.JSONEq(t, string(data), asJSON.String())
+}
