@@ -81,9 +81,13 @@ func execute(ctx context.Context, c *client.Client, id uuid.UUID, script string,
 		}
 	}
 	execution, err := c.ExecuteOnce(ctx, id, script)
+	inDoubt := errors.Is(err, api.Unknown)
+	if errors.Is(err, context.Canceled) {
+		err = program.ErrInterrupted
+	}
 	switch {
-	case errors.Is(err, api.Unknown):
-		return fmt.Errorf("%w\nThe outcome is unknown. To settle it, run the same script with --request-id %s", err, id)
+	case inDoubt:
+		return fmt.Errorf("%w\nThe outcome is unknown. To settle it, give the same script to -e or -f with --request-id %s", err, id)
 	case err != nil:
 		return err
 	case asJSON:

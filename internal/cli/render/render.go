@@ -69,13 +69,10 @@ func Execution(w io.Writer, execution api.Execution) error {
 		fmt.Fprintf(&out, "%s: %s\n", Line(result.Statement), Line(result.Message))
 		switch data := gjson.ParseBytes(result.Data); {
 		case data.Type == gjson.Null:
-		case data.Get("name").Exists() && result.Statement != "DESCRIBE":
+		case data.Get("created_at_ns").Exists() && result.Statement != "DESCRIBE": // a row of the catalog
 			out.WriteString(indent(table([]gjson.Result{data})))
 		default:
 			out.WriteString(indent(text(data)))
-		}
-		if result.Next != "" {
-			fmt.Fprintf(&out, "more follow; go on with AFTER %s\n", Line(result.Next))
 		}
 	}
 	fmt.Fprintf(&out, "revision: %d (%s)\n", execution.Revision, Line(execution.Authority))
