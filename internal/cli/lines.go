@@ -47,12 +47,17 @@ func (f *writeFlags) writeLines(cmd *cobra.Command, c *client.Client, asJSON boo
 	flushing, cancel := context.WithCancel(context.WithoutCancel(cmd.Context()))
 	defer cancel()
 	defer context.AfterFunc(cmd.Context(), func() { time.AfterFunc(interruptPatience, cancel) })()
-	acknowledged, flushErr := producer.Flush(flushing)
+	_, flushErr := producer.Flush(flushing)
 	erase()
-	written := acknowledged + 1
+	producer.Close() // so that an interrupted sendLines cannot outdate the counts
+	written := producer.LastAcknowledgedOffset() + 1
+	inDoubt := producer.LastSentOffset() + 1 - written
+	if err = cmp.Or(flushErr, err); errors.Is(err, context.Canceled) {
+		err = program.ErrInterrupted
+	}
 	switch {
-	case flushErr != nil:
-		return fmt.Errorf("%w\nThe first %d records were written, and the next %d may have been", flushErr, written, producer.LastSentOffset()-acknowledged)
+	case inDoubt > 0:
+		return fmt.Errorf("%w\nThe first %d records were written, and the next %d may have been", err, written, inDoubt)
 	case err != nil && written == 0:
 		return fmt.Errorf("%w; nothing was written", err)
 	case err != nil:
@@ -69,7 +74,7 @@ func (f *writeFlags) sendLines(ctx context.Context, in io.Reader, producer *clie
 	lines := bufio.NewScanner(asText(in))
 	lines.Buffer(make([]byte, 256<<10), api.MaxRecordBytes)
 	number := 1
-	// Send heeds ctx only when it must wait, and no line may follow the last Flush.
+	// Send heeds ctx only when it must wait.
 	for ; lines.Scan() && ctx.Err() == nil; number++ {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 			continue

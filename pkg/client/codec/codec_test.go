@@ -57,7 +57,7 @@ func TestBytesOfAnotherShapeAreAnError(t *testing.T) {
 		_, err = orders.Decode([]byte(data))
 		require.ErrorContains(t, err, "do not fit the Avro schema", "%q", data)
 	}
-	_, err = avro.Codec[order](`{"type":"recrod"}`)
+	_, err = avro.Codec[order](`{"type":"nothing"}`)
 	require.ErrorContains(t, err, "reading the Avro schema")
 }
 
