@@ -29,10 +29,10 @@ func (w Writer) Floor() order.Epoch {
 	return w.Epoch + 1
 }
 
-// View is the row as the Admin API shows it.
-func (w Writer) View() api.Writer {
+func (s State) viewWriter(w Writer) api.Writer {
+	feed, _ := s.Feeds.Get(w.Parent)
 	return api.Writer{
-		ID: w.ID, FeedID: w.Parent, Resource: w.resource(),
+		ID: w.ID, FeedID: w.Parent, Feed: feed.Name, Resource: w.resource(),
 		SessionEpoch: uint64(w.Epoch), SessionActive: w.InSession,
 		NextSequence: w.NextSequence, RangeNextSequences: map[string]uint64{},
 	}
@@ -45,7 +45,7 @@ var writerLabel = label{api.KindWriter, api.ListWriters, "Writer", "Writers"}
 var writers = resource[Writer, api.Writer]{
 	label: writerLabel,
 	table: func(s *State) *Table[Writer] { return &s.Writers },
-	view:  func(_ State, w Writer) api.Writer { return w.View() },
+	view:  State.viewWriter,
 	see: func(a Access, name string) error {
 		if a.OnWriter(api.Write, name) == nil {
 			return nil
@@ -93,7 +93,7 @@ func (s *State) createWriter(p Proposal, c api.CreateWriter) (Effect, error) {
 	}
 	writer := Writer{Meta: p.newRow(c.Name, feed.ID), NextSequence: 1}
 	put(s, &s.Writers, writer)
-	return done("CREATE WRITER", writer.View(), "created Writer %s to %s", c.Name, c.Feed)
+	return done("CREATE WRITER", s.viewWriter(writer), "created Writer %s to %s", c.Name, c.Feed)
 }
 
 func (s *State) openSession(_ Proposal, c api.OpenWriterSession) (Effect, error) {
@@ -104,7 +104,7 @@ func (s *State) openSession(_ Proposal, c api.OpenWriterSession) (Effect, error)
 	fences := writer.Epoch > 0
 	writer.Epoch, writer.InSession, writer.NextSequence = writer.Epoch+1, true, 1
 	put(s, &s.Writers, writer)
-	effect := Effect{Result: NewResult("OPEN WRITER SESSION", writer.View(), "opened session %d of Writer %s", writer.Epoch, c.Writer)}
+	effect := Effect{Result: NewResult("OPEN WRITER SESSION", s.viewWriter(writer), "opened session %d of Writer %s", writer.Epoch, c.Writer)}
 	if fences {
 		effect.Fence = writer.fence()
 	}
@@ -119,7 +119,7 @@ func (s *State) revokeSession(_ Proposal, c api.RevokeWriterSession) (Effect, er
 	writer.InSession = false
 	put(s, &s.Writers, writer)
 	return Effect{
-		Result: NewResult("REVOKE WRITER SESSION", writer.View(), "revoked session %d of Writer %s", writer.Epoch, c.Writer),
+		Result: NewResult("REVOKE WRITER SESSION", s.viewWriter(writer), "revoked session %d of Writer %s", writer.Epoch, c.Writer),
 		Fence:  writer.fence(),
 	}, nil
 }

@@ -56,6 +56,10 @@ func (p *parser) script() (commands []api.Command) {
 			p.advance()
 			continue
 		}
+		if len(commands) == api.MaxStatements {
+			p.err = api.Errorf(api.InvalidRequest, "line %d: the script has more than %d statements", p.token.line, api.MaxStatements).WithRemedy("send it in parts")
+			break
+		}
 		if commands = append(commands, p.statement()); !p.token.ends() {
 			p.want(expectation{text: "the end of the statement"})
 			p.fail()

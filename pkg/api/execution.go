@@ -6,6 +6,10 @@ import (
 	"github.com/google/uuid"
 )
 
+// MaxStatements bounds one request, which keeps a retry of it within the
+// outcomes that control remembers.
+const MaxStatements = 10_000
+
 // Script asks the Admin API to run WCL statements, one by one.
 type Script struct {
 	// RequestID makes a retry safe: statements that already ran give their first

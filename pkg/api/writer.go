@@ -16,6 +16,8 @@ const (
 type Writer struct {
 	ID     uuid.UUID `json:"writer_id"`
 	FeedID uuid.UUID `json:"feed_id"`
+	// Feed is the Feed's present name.
+	Feed string `json:"feed"`
 	Resource
 	SessionEpoch       uint64            `json:"session_epoch"`
 	SessionActive      bool              `json:"session_active"`

@@ -34,6 +34,7 @@ func TestARetryGetsTheFirstOutcomeEvenAfterASnapshot(t *testing.T) {
 	require.ErrorIs(t, thawed.Apply(createDomain(request, "b")).Refusal, api.RequestConflict)
 	require.ErrorIs(t, thawed.Apply(createDomain(uuid.New(), "a")).Refusal, api.AlreadyExists)
 	require.Equal(t, m.Catalog.Version, thawed.Catalog.Version)
+	require.Equal(t, m.Catalog.Audit[0], thawed.Catalog.Audit[0])
 }
 
 func TestOutcomesAreBounded(t *testing.T) {
@@ -49,4 +50,28 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	require.ErrorIs(t, err, ErrNewerFormat)
 	_, err = Thaw([]byte(`{"format":2}`))
 	require.ErrorIs(t, err, ErrNewerFormat)
+}
+
+func TestARequestIdFitsOneBodyAndOneCaller(t *testing.T) {
+	var m Machine
+	request := uuid.New()
+	require.Nil(t, m.Apply(createDomain(request, "a")).Refusal)
+
+	longer := createDomain(request, "b")
+	longer.Statement.Key.Position, longer.Statement.Body = 1, 7
+	require.ErrorIs(t, m.Apply(longer).Refusal, api.RequestConflict)
+	another := createDomain(request, "a")
+	another.Statement.Proposal.Caller.Key = uuid.New()
+	require.ErrorIs(t, m.Apply(another).Refusal, api.RequestConflict)
+	require.Len(t, m.Catalog.Audit, 1)
+}
+
+func TestOutcomesAreBoundedInBytes(t *testing.T) {
+	var m memory
+	large := catalog.Effect{Result: api.Result{Data: make([]byte, maxOutcomeBytes/4)}}
+	for range 10 {
+		m.remember(&Outcome{Key: Key{RequestID: uuid.New()}, Effect: large})
+	}
+	require.Len(t, m.byKey, 4)
+	require.Len(t, m.latest, 4)
 }

@@ -23,9 +23,6 @@ import (
 )
 
 const (
-	// MaxStatements bounds one request, which keeps a retry of it within the
-	// outcomes that control remembers.
-	MaxStatements = 10_000
 	// maxCommandBytes bounds one command, since it becomes an entry in control's log.
 	maxCommandBytes = 256 << 10
 	// maxAnswerBytes bounds the results of a request of several statements.
@@ -67,9 +64,9 @@ func (s Service) Run(ctx context.Context, caller catalog.Caller, requestID uuid.
 }
 
 func prepare(caller catalog.Caller, requestID uuid.UUID, commands []api.Command) ([]rpc.Statement, error) {
-	if len(commands) == 0 || len(commands) > MaxStatements {
+	if len(commands) == 0 || len(commands) > api.MaxStatements {
 		return nil, api.Errorf(api.InvalidRequest, "the request has %d statements", len(commands)).
-			WithRemedy("send from 1 to %d, such as SHOW FEEDS", MaxStatements)
+			WithRemedy("send from 1 to %d, such as SHOW FEEDS", api.MaxStatements)
 	}
 	body, statements := xxhash.New(), make([]rpc.Statement, len(commands))
 	for i, command := range commands {

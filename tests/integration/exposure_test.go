@@ -1,0 +1,124 @@
+package integration
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/devcluster"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+)
+
+// renewCertificate writes a new self-signed pair for loopback.
+func renewCertificate(t *testing.T, certFile, keyFile string) {
+	t.Helper()
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	require.NoError(t, err)
+	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
+	cert, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	require.NoError(t, err)
+	private, err := x509.MarshalPKCS8PrivateKey(key)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), 0o600))
+	require.NoError(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
+}
+
+// Node 1 has open routes, node 2 another bootstrap key, and node 3 TLS.
+func TestWhatAGatewayExposes(t *testing.T) {
+	const ownKey = "a-bootstrap-key-that-is-not-public"
+	dir := t.TempDir()
+	certFile, keyFile := filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
+	renewCertificate(t, certFile, keyFile)
+	logFile, err := os.Create(filepath.Join(dir, "log"))
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = logFile.Close() })
+	logged := func() string {
+		text, err := os.ReadFile(logFile.Name())
+		require.NoError(t, err)
+		return string(text)
+	}
+	log := slog.New(slog.NewTextHandler(logFile, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	endpoints := ownBed(t, func(n int, s *devcluster.Services) {
+		s.Gateway.Log, s.Control.Log, s.Storage.Log = log, log, log
+		switch n {
+		case 1:
+			s.Gateway.OpenRoutes = true
+		case 2:
+			s.Gateway.AdminKey = ownKey + "\n"
+		case 3:
+			s.Gateway.TLSCert, s.Gateway.TLSKey = certFile, keyFile
+		}
+	}).endpoints
+	b := bed{endpoints: endpoints[1:2]}.withSecret(t, ownKey)
+
+	t.Run("only the open routes need no key", func(t *testing.T) {
+		for path, want := range map[string]int{
+			api.RouteStreams: http.StatusOK, api.RouteMembers: http.StatusOK, api.RouteNodeMetrics: http.StatusOK,
+			api.RouteControlPlane: http.StatusUnauthorized, api.RouteFeedRecords + "?feed=a.b": http.StatusUnauthorized,
+		} {
+			require.Equal(t, want, raw(t, http.MethodGet, endpoints[0]+path, nil, "Authorization", "").status, path)
+		}
+	})
+
+	t.Run("a bootstrap key replaces the development key", func(t *testing.T) {
+		require.Equal(t, http.StatusUnauthorized, raw(t, http.MethodGet, endpoints[1]+api.RouteMembers, nil).status)
+	})
+
+	t.Run("TLS carries streams and follows a renewal", func(t *testing.T) {
+		trusting := func() bed {
+			c, err := client.New(client.Config{Endpoints: []string{strings.Replace(endpoints[2], "http", "https", 1)}, CAFile: certFile, RetryFor: -1})
+			require.NoError(t, err)
+			t.Cleanup(c.Close)
+			return bed{Client: c}
+		}
+		handshake := func() error {
+			_, err := trusting().Health(t.Context())
+			return err
+		}
+		secure, feed := trusting(), b.newFeed(t)
+		producer := secure.newProducer(t, client.ProducerConfig{Feed: feed})
+		require.NoError(t, sendNumbered(t.Context(), producer, 0, 3, false))
+		_, err := producer.Flush(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, http.StatusBadRequest, raw(t, http.MethodGet, endpoints[2]+api.RouteHealth, nil).status)
+
+		require.NoError(t, os.WriteFile(keyFile, []byte("half written"), 0o600))
+		eventually(t, func() error {
+			if require.NoError(t, handshake()); !strings.Contains(logged(), "serving the previous certificate") {
+				return os.ErrNotExist
+			}
+			return nil
+		})
+		renewCertificate(t, certFile, keyFile)
+		eventually(t, handshake)
+		require.Len(t, secure.all(t, feed), 3, "an open connection outlives the renewal")
+	})
+
+	t.Run("no secret reaches a log or the audit trail", func(t *testing.T) {
+		app := b.withRights(t, "MANAGE ON NAMESPACE *")
+		_, err := app.Execute(t.Context(), "ISSUE API KEY mistaken ROLE "+app.name+" DIGEST '"+app.secret+"'")
+		require.ErrorIs(t, err, api.NotAllowed)
+		b.wcl(t, "REVOKE API KEY %s", app.name)
+		_, refusal := app.Execute(t.Context(), "SHOW FEEDS")
+		require.ErrorIs(t, refusal, api.Unauthorized)
+
+		written := logged() + string(b.wcl(t, "SHOW AUDIT EVENTS").Results[0].Data) + err.Error() + refusal.Error()
+		require.Contains(t, written, "mistaken")
+		for _, secret := range []string{ownKey, api.DevelopmentKey, app.secret, api.KeyDigest(app.secret)} {
+			require.NotContains(t, written, secret)
+		}
+	})
+}
