@@ -44,7 +44,8 @@ func (p *Page) Records() iter.Seq[api.Record] {
 	return func(yield func(api.Record) bool) {
 		for _, records := range p.batches {
 			for i := range records.Len() {
-				if !yield(records.Record(i, p.Source)) {
+				record := records.Record(i, api.Source{FeedID: p.feed.ID})
+				if record.Source = p.Source; !yield(record) {
 					return
 				}
 			}

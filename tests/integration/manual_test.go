@@ -1,0 +1,71 @@
+package integration
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/wcl"
+)
+
+// manual is the text of the pages under docs/ that match the pattern.
+func manual(t *testing.T, pattern string) (text string) {
+	t.Helper()
+	pages, err := filepath.Glob(filepath.Join("..", "..", "docs", pattern))
+	require.NoError(t, err)
+	require.NotEmpty(t, pages)
+	for _, page := range pages {
+		read, err := os.ReadFile(page)
+		require.NoError(t, err)
+		text += strings.ReplaceAll(string(read), "\r\n", "\n")
+	}
+	return text
+}
+
+func TestTheExamplesOfWCLAndSecurityRunAsWritten(t *testing.T) {
+	b := ownBed(t, nil)
+	secrets := map[string]string{}
+	blocks := regexp.MustCompile("(?s)```(sql|sh)\n(.*?)\n```").FindAllStringSubmatch(manual(t, "wcl.md")+manual(t, "security.md"), -1)
+	require.Greater(t, len(blocks), 10)
+	for _, block := range blocks {
+		caller := b
+		for line := range strings.SplitSeq(block[2], "\n") {
+			words := strings.Fields(line)
+			switch key, switches := strings.CutPrefix(line, "-- With the key "); {
+			case switches:
+				caller = b.withSecret(t, secrets[strings.TrimSuffix(key, ":")])
+			case block[1] == "sql":
+				caller.runExample(t, line)
+			case strings.HasPrefix(line, "wwctl key issue "):
+				secrets[words[3]] = strings.TrimSpace(b.wwctl(t, "", words[1:]...).ok(t))
+			}
+		}
+	}
+}
+
+func (b bed) runExample(t *testing.T, line string) {
+	t.Helper()
+	execution, err := b.Execute(t.Context(), line)
+	if _, want, refused := strings.Cut(line, "-- refused: "); refused {
+		require.ErrorContains(t, err, want, line)
+		return
+	}
+	require.NoError(t, err, line)
+	_, want, _ := strings.Cut(line, "-- gives: ")
+	last := execution.Results[len(execution.Results)-1]
+	require.Contains(t, last.Message+string(last.Data), want, line)
+}
+
+func TestTheManualNamesEveryRouteAndKeyword(t *testing.T) {
+	text := manual(t, "*.md")
+	for path := range oneRange(t).routes(t) {
+		require.True(t, strings.Contains(text, path), "no page has the route %s", path)
+	}
+	for _, keyword := range wcl.Keywords() {
+		require.True(t, strings.Contains(text, keyword), "no page has the keyword %s", keyword)
+	}
+}
