@@ -1,0 +1,169 @@
+package mutation
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/whitewater-go/whitewater/internal/extract"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Shape is what a StateStore's definition says of its rows.
+type Shape struct {
+	Keys   []api.NamedKey  `json:"named_keys,omitempty"`
+	Schema *extract.Schema `json:"schema,omitempty"`
+}
+
+// Ops checks a caller's operations, and refuses all if one is wrong.
+func (s Shape) Ops(sent []api.RowOp) ([]Op, error) {
+	ops, size := make([]Op, len(sent)), 0
+	for i := range sent {
+		var err error
+		if ops[i], err = s.op(sent[i]); err != nil {
+			return nil, InOp(err, i, len(sent))
+		}
+		if size += ops[i].size(); size > api.MaxRowsBytes {
+			return nil, api.Errorf(api.StoreTooLarge, "the mutation holds more than %d bytes", api.MaxRowsBytes).WithRemedy("send fewer rows in each")
+		}
+	}
+	return ops, nil
+}
+
+// InOp says which operation of a mutation a refusal is about.
+func InOp(err error, index, count int) *api.Error {
+	if count == 1 {
+		return api.AsError(err)
+	}
+	return api.AsError(err).WithContext("ops[%d]", index)
+}
+
+func (s Shape) op(sent api.RowOp) (op Op, err error) {
+	switch {
+	case sent.IfAbsent && sent.IfUnchangedSince != nil:
+		return op, api.Errorf(api.InvalidRequest, "no row can be both absent and unchanged").WithRemedy("set only one of if_absent and if_unchanged_since")
+	case sent.IfAbsent:
+		op.If = IfAbsent
+	case sent.IfUnchangedSince != nil:
+		op.If, op.Since = IfUnchanged, *sent.IfUnchangedSince
+	}
+	if op.Key, err = s.Key(sent.RowKey); err != nil {
+		return op, err
+	}
+	switch sent.Kind {
+	case api.PutRow:
+		op.Kind, op.Payload = Put, sent.Payload
+		err = s.put(&op, sent.Named)
+	case api.DeleteRow:
+		op.Kind = Delete
+	default:
+		err = api.Errorf(api.InvalidRequest, "an operation cannot be of kind %.40q", sent.Kind).WithRemedy("use put_row or delete_row")
+	}
+	return op, cmp.Or(err, CheckSize(op.Key, op.Entries))
+}
+
+// Key gives the bytes of a whole key, however it was spelled.
+func (s Shape) Key(key api.RowKey) ([]byte, error) {
+	if s.HasPrimaryKey() && len(key.Primary) > 0 && len(key.Primary) != len(s.Schema.PrimaryKey) {
+		return nil, s.Schema.WrongKey(len(key.Primary))
+	}
+	return s.KeyPrefix(key)
+}
+
+// KeyPrefix is Key, but takes just the leading columns of a primary key too.
+func (s Shape) KeyPrefix(key api.RowKey) ([]byte, error) {
+	switch {
+	case len(key.Primary) == 0:
+		return key.Key, nil
+	case !s.HasPrimaryKey():
+		return nil, api.Errorf(api.InvalidRequest, "the StateStore has no primary key columns").WithRemedy("name rows by key_base64")
+	case len(key.Key) > 0:
+		return nil, api.Errorf(api.InvalidRequest, "the row is named twice").WithRemedy("give only one of key_base64 and primary_key")
+	}
+	return s.Schema.Key(key.Primary)
+}
+
+// HasPrimaryKey reports whether a row's key is made from its columns.
+func (s Shape) HasPrimaryKey() bool { return s.Schema != nil && len(s.Schema.PrimaryKey) > 0 }
+
+func (s Shape) put(op *Op, named []api.NamedEntry) (err error) {
+	if len(op.Payload) > api.MaxRowBytes {
+		return api.Errorf(api.StoreTooLarge, "the payload is %d bytes long, over the limit of %d", len(op.Payload), api.MaxRowBytes).
+			WithRemedy("split it, or store the content elsewhere and put a reference")
+	}
+	if op.Entries, err = s.entries(named); err != nil || s.Schema == nil {
+		return err
+	}
+	row, err := s.Schema.Row(op.Payload)
+	if err != nil {
+		return err
+	}
+	if s.HasPrimaryKey() {
+		key := s.Schema.KeyOf(row)
+		if len(op.Key) > 0 && !bytes.Equal(key, op.Key) {
+			return api.Errorf(api.SchemaViolation, "the key is not the one that the columns %s make", strings.Join(s.Schema.PrimaryKey, ", ")).
+				WithRemedy("leave the key out, or make it agree with the row")
+		}
+		op.Key = key
+	}
+	// A named key that has a column's name follows that column.
+	for i, key := range s.Keys {
+		if column := s.Schema.Index(key.Name); column >= 0 {
+			op.Entries = slices.DeleteFunc(op.Entries, func(e Entry) bool { return int(e.Named) == i })
+			op.Entries = append(op.Entries, Entry{Named: uint8(i), Tuple: extract.NewTuple(row[column])})
+		}
+	}
+	slices.SortFunc(op.Entries, byNamedKey)
+	return nil
+}
+
+func byNamedKey(a, b Entry) int { return cmp.Compare(a.Named, b.Named) }
+
+func (s Shape) entries(named []api.NamedEntry) (entries Entries, err error) {
+	for _, sent := range named {
+		at, err := s.NamedKey(sent.Name)
+		if err == nil {
+			err = CheckTuple(sent.Values)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(entries, func(e Entry) bool { return e.Named == at }) {
+			return nil, api.Errorf(api.InvalidRequest, "the named key %s is given twice", sent.Name).WithRemedy("give it one tuple")
+		}
+		entries = append(entries, Entry{Named: at, Tuple: extract.NewTuple(sent.Values...)})
+	}
+	slices.SortFunc(entries, byNamedKey)
+	return entries, nil
+}
+
+// NamedKey finds a named key's place in the definition.
+func (s Shape) NamedKey(name string) (uint8, error) {
+	at := slices.IndexFunc(s.Keys, func(key api.NamedKey) bool { return key.Name == name })
+	if at < 0 {
+		return 0, api.Errorf(api.InvalidRequest, "the StateStore declares no named key %.80q", name).WithRemedy("see those it has with DESCRIBE STATESTORE")
+	}
+	return uint8(at), nil
+}
+
+// CheckTuple refuses too few or too many values.
+func CheckTuple(values []api.Value) error {
+	if len(values) == 0 || len(values) > api.MaxTupleValues {
+		return api.Errorf(api.InvalidRequest, "the tuple has %d values", len(values)).WithRemedy("give it from 1 to %d", api.MaxTupleValues)
+	}
+	return nil
+}
+
+// CheckSize refuses a row whose key is empty or too long, alone or with a tuple.
+func CheckSize(key []byte, entries Entries) error {
+	if len(key) == 0 || len(key) > api.MaxRowKeyBytes {
+		return api.Errorf(api.StoreTooLarge, "the row's key is %d bytes long", len(key)).WithRemedy("use from 1 to %d", api.MaxRowKeyBytes)
+	}
+	for _, entry := range entries {
+		if size := len(entry.Tuple) + len(key); size > api.MaxRowKeyBytes {
+			return api.Errorf(api.StoreTooLarge, "a tuple and the row's key are %d bytes long together", size).WithRemedy("keep to %d", api.MaxRowKeyBytes)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package api
+
+// InspectCopies is INSPECT STATESTORE and INSPECT INDEX. It answers with a list of CopyStatus.
+type InspectCopies struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
+}
+
+// InspectCollisions is INSPECT COLLISIONS. It answers with Collisions.
+type InspectCollisions struct {
+	Kind Kind   `json:"kind"`
+	Name string `json:"name"`
+	// Limit defaults to 256.
+	Limit *int64    `json:"limit,omitempty"`
+	After PageToken `json:"after,omitempty"`
+}
+
+// Tag implements Command.
+func (InspectCopies) Tag() string { return "inspect_copies" }
+
+// Tag implements Command.
+func (InspectCollisions) Tag() string { return "inspect_collisions" }
+
+// CopyStatus is how one index node's copy of a StateStore or an Index stands.
+type CopyStatus struct {
+	Node       string `json:"node"`
+	Generation uint64 `json:"generation"`
+	// Ready says that the copy has reached its Feed's end at least once, and serves reads.
+	Ready  bool `json:"ready"`
+	Behind bool `json:"behind"`
+	// Problem says why the copy cannot go on, or why nothing is known of it.
+	Problem  string `json:"problem,omitempty"`
+	Sequence uint64 `json:"sequence"`
+	Rows     int64  `json:"rows"`
+	Bytes    int64  `json:"bytes"`
+	// Digest is the same on copies that have the same Sequence.
+	Digest string `json:"digest"`
+	// Collisions counts the records that lost a unique claim, and Skipped those that
+	// broke the schema or a limit. LastSkipped says why the latest did.
+	Collisions  uint64 `json:"collisions"`
+	Skipped     uint64 `json:"skipped"`
+	LastSkipped string `json:"last_skipped,omitempty"`
+	// TrimmedThrough is the time through which the journal or the source Feed holds no records.
+	TrimmedThrough Nanos `json:"trimmed_through_ns"`
+	// RefilledFrom names the peer whose snapshot the copy last started from.
+	RefilledFrom string `json:"refilled_from,omitempty"`
+}
+
+// Collision is a key whose latest record lost a unique claim.
+type Collision struct {
+	Key []byte `json:"key_base64"`
+	// NamedKey is empty in an Index.
+	NamedKey string  `json:"named_key,omitempty"`
+	Values   []Value `json:"values"`
+	// Holder is the key of the row that had the tuple.
+	Holder []byte `json:"holder_key_base64"`
+	// Cursor is the losing record's.
+	Cursor Cursor `json:"cursor"`
+}
+
+// Collisions is a page of them, in key order.
+type Collisions struct {
+	// Total counts every record that ever lost, including those superseded since.
+	Total      uint64      `json:"total"`
+	Collisions []Collision `json:"collisions"`
+	Next       *PageToken  `json:"next"`
+}
+
+// The refusals of StateStores and Indexes.
+const (
+	StoreConflict    Code = "state_store.conflict"
+	StoreTooLarge    Code = "state_store.too_large"
+	StoreUnavailable Code = "state_store.unavailable"
+	StoreAmbiguous   Code = "state_store.ambiguous_commit"
+	ConditionFailed  Code = "state_store.condition_failed"
+	UniqueCollision  Code = "state_store.unique_collision"
+	SchemaViolation  Code = "schema.violation"
+	SourceLost       Code = "source.lost"
+	ChangesExpired   Code = "changelog.expired"
+	IndexNotFound    Code = "index_not_found"
+	IndexNotReady    Code = "index_not_ready"
+	IndexBehind      Code = "index_behind"
+)

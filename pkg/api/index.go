@@ -1,0 +1,222 @@
+package api
+
+import (
+	"encoding/json"
+
+	"github.com/google/uuid"
+)
+
+// The routes of Indexes.
+const (
+	RouteIndexQuery  = "/v1/indexes/query"
+	RouteIndexDemand = "/v1/admin/demand/indexes"
+)
+
+// Indexes as DROP, DESCRIBE, RENAME and SHOW name them.
+const (
+	KindIndex   Kind    = "index"
+	ListIndexes Listing = "indexes"
+)
+
+// The settings of an Index.
+const (
+	CollationBinary     = "binary"
+	ConsistencyEventual = "eventual"
+	// ConsistencyStrict makes every query strict.
+	ConsistencyStrict = "strict"
+)
+
+// DefineIndex is CREATE INDEX. It starts the first build, and answers with an Index.
+type DefineIndex struct {
+	Name   string  `json:"name"`
+	Feed   string  `json:"feed"`
+	Fields []Field `json:"fields"`
+	// Unique leaves a record out if another key's holds its tuple, unless the tuple has a null.
+	Unique      bool   `json:"unique,omitempty"`
+	Collation   string `json:"collation,omitempty"`
+	Consistency string `json:"consistency,omitempty"`
+}
+
+// RebuildIndex is REBUILD INDEX. The old generation is served until the new one is
+// complete. It answers with the Index.
+type RebuildIndex struct {
+	Name string `json:"name"`
+	// Force goes ahead even if rows would be lost because their records have expired.
+	Force bool `json:"force,omitempty"`
+}
+
+// RebuildIndexesInDomain is REBUILD INDEXES IN DOMAIN. It answers with a Rebuilt.
+type RebuildIndexesInDomain struct {
+	Domain string `json:"domain"`
+	Force  bool   `json:"force,omitempty"`
+}
+
+// Rebuilt names the Indexes that were not building already.
+type Rebuilt struct {
+	Rebuilt []string `json:"rebuilt"`
+}
+
+// GetIndex is GET INDEX. It answers with IndexRows.
+type GetIndex struct {
+	Index     string    `json:"index"`
+	Predicate Predicate `json:"predicate"`
+	IndexPaging
+}
+
+// Tag implements Command.
+func (DefineIndex) Tag() string { return "define_index" }
+
+// Tag implements Command.
+func (RebuildIndex) Tag() string { return "rebuild_index" }
+
+// Tag implements Command.
+func (RebuildIndexesInDomain) Tag() string { return "rebuild_indexes_in_domain" }
+
+// Tag implements Command.
+func (GetIndex) Tag() string { return "get_index" }
+
+// Index holds the latest record of each key of a Feed, ordered by some of its fields.
+type Index struct {
+	ID          uuid.UUID  `json:"index_id"`
+	Name        string     `json:"name"`
+	DomainID    uuid.UUID  `json:"space_id"`
+	FeedID      uuid.UUID  `json:"feed_id"`
+	Fields      []Field    `json:"fields"`
+	Collation   string     `json:"collation"`
+	Consistency string     `json:"consistency"`
+	Unique      bool       `json:"unique"`
+	Stage       IndexStage `json:"stage"`
+	// AppliedCursor is where the generation became active, or "genesis" if the Feed
+	// was empty. It is nil while one is building.
+	AppliedCursor *Cursor `json:"applied_cursor"`
+	CreatedAt     int64   `json:"created_at_ns"`
+}
+
+// IndexStage has one of its fields set.
+type IndexStage struct {
+	Building *Generation `json:"building,omitempty"`
+	Active   *Generation `json:"active,omitempty"`
+}
+
+// UnmarshalJSON also reads the original server's "declared", as neither.
+func (s *IndexStage) UnmarshalJSON(data []byte) error {
+	type plain IndexStage
+	if *s = (IndexStage{}); data[0] == '"' {
+		return nil
+	}
+	return json.Unmarshal(data, (*plain)(s))
+}
+
+// Generation numbers the builds of an Index, from 1.
+type Generation struct {
+	Generation uint64 `json:"generation"`
+}
+
+// QueryMode says how a Match selects entries.
+type QueryMode string
+
+// The modes of a query.
+const (
+	// ModeExact takes Values, one for each field.
+	ModeExact QueryMode = "exact"
+	// ModePrefix takes the Leading fields' values, and perhaps the start of the next one's text.
+	ModePrefix QueryMode = "prefix"
+	// ModeRange takes the Leading fields' values, and both bounds of the next.
+	ModeRange QueryMode = "range"
+)
+
+// Match holds the operands of a QueryMode.
+type Match struct {
+	Values      []Value `json:"values,omitempty"`
+	Leading     []Value `json:"leading,omitempty"`
+	PartialText *string `json:"partial_text,omitempty"`
+	Lower       *Bound  `json:"lower,omitempty"`
+	Upper       *Bound  `json:"upper,omitempty"`
+}
+
+// Predicate has one member: a mode and its operands.
+type Predicate map[QueryMode]Match
+
+// IndexPaging is what both ways to query an Index say besides what they look for.
+type IndexPaging struct {
+	// Limit is from 1 to MaxRows, and defaults to 256.
+	Limit *int64 `json:"limit,omitempty"`
+	// After is as in GetBy.
+	After *PageToken `json:"after,omitempty"`
+	Strictness
+}
+
+// QueryIndex asks an Index for a page of rows.
+type QueryIndex struct {
+	Index string    `json:"index"`
+	Mode  QueryMode `json:"mode"`
+	Match
+	IndexPaging
+}
+
+// IndexRow is the latest record of one key.
+type IndexRow struct {
+	Key     []byte `json:"key_base64"`
+	Payload []byte `json:"payload_base64"`
+	// Conflicted is never set, since a record that lost a unique claim has no row.
+	// InspectCollisions lists those.
+	Conflicted bool `json:"conflicted"`
+}
+
+// IndexRows answers a query, in order of tuple and then key.
+type IndexRows struct {
+	Index      string     `json:"index"`
+	IndexID    uuid.UUID  `json:"index_id"`
+	Generation uint64     `json:"generation"`
+	Rows       []IndexRow `json:"rows"`
+	// AppliedCursor is that of the last record indexed. TargetCursor is the same
+	// unless Behind, and then the furthest that the Feed is known to reach.
+	AppliedCursor *Cursor `json:"applied_cursor"`
+	TargetCursor  *Cursor `json:"target_cursor"`
+	Behind        bool    `json:"behind"`
+	// Truncated says that the page is full. Next is nil if no row follows.
+	Truncated bool       `json:"truncated"`
+	Next      *PageToken `json:"next"`
+	ServedBy  string     `json:"served_by"`
+}
+
+// IndexTelemetry counts one gateway's queries of an Index since it started.
+type IndexTelemetry struct {
+	IndexCounters
+	LastMode    QueryMode `json:"last_mode"`
+	LastQueryAt int64     `json:"last_query_at_ns"`
+}
+
+// IndexCounters are the parts of IndexTelemetry that add up.
+type IndexCounters struct {
+	Queries          uint64 `json:"queries"`
+	ExactQueries     uint64 `json:"exact_queries"`
+	PrefixQueries    uint64 `json:"prefix_queries"`
+	RangeQueries     uint64 `json:"range_queries"`
+	RowsReturned     uint64 `json:"rows_returned"`
+	TruncatedQueries uint64 `json:"truncated_queries"`
+	ServedBehind     uint64 `json:"served_behind"`
+}
+
+// IndexDemand answers RouteIndexDemand.
+type IndexDemand struct {
+	Node    string                       `json:"node"`
+	Scope   string                       `json:"scope"`
+	Indexes []IndexDemandRow             `json:"indexes"`
+	Domains map[string]IndexDomainDemand `json:"domains"`
+}
+
+// IndexDemandRow is one Index's part of IndexDemand. Telemetry is nil until it has been queried.
+type IndexDemandRow struct {
+	Index     string          `json:"index"`
+	Domain    string          `json:"domain"`
+	Stage     string          `json:"stage"`
+	Telemetry *IndexTelemetry `json:"telemetry"`
+	IndexCounters
+}
+
+// IndexDomainDemand sums a Domain's Indexes.
+type IndexDomainDemand struct {
+	Indexes int `json:"indexes"`
+	IndexCounters
+}
