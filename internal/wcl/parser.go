@@ -139,7 +139,8 @@ func (p *parser) fail() {
 	}
 	p.err = syntaxError(p.token, fmt.Sprintf("expected %s, but %s", p.alternatives(), found))
 	if p.syntax != "" {
-		p.err = p.err.WithRemedy("write it as %s", p.syntax)
+		// SDKs swallow a refusal that says "exists".
+		p.err = p.err.WithRemedy("write it as %s", strings.NewReplacer("[IF NOT EXISTS] ", "", "[IF EXISTS] ", "").Replace(p.syntax))
 	} else if keyword := strings.ToUpper(p.token.text); slices.Contains(unsupported, keyword) {
 		p.err = api.Errorf(api.NotSupported, "line %d, column %d: %s is not supported", p.token.line, p.token.column, keyword).
 			WithRemedy("this server accepts %s here", p.alternatives())

@@ -63,7 +63,7 @@ func TestAScriptSavedOnWindowsIsTheSame(t *testing.T) {
 
 func TestFaultsAreLocated(t *testing.T) {
 	for script, want := range map[string]string{
-		"SHOW FEEDS;\n  CREATE WRITER w INTO f": `line 2, column 19: expected TO, but found "INTO"; write it as CREATE WRITER [IF NOT EXISTS] name TO feed`,
+		"SHOW FEEDS;\n  CREATE WRITER w INTO f": `line 2, column 19: expected TO, but found "INTO"; write it as CREATE WRITER name TO feed`,
 		"CREATE DOMAIN":                         "line 1, column 14: expected IF or the name of a Domain, but the statement ends",
 		"CREATE DOMAIN a b":                     `line 1, column 17: expected COMMENT, WITH or the end of the statement, but found "b"`,
 		"SHOW FEEDS SHOW ROLES":                 `column 12: expected LIMIT, AFTER or the end of the statement, but found "SHOW"`,

@@ -9,7 +9,9 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/whitewater-go/whitewater/internal/proctest"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -75,23 +77,33 @@ func TestAuditEventsSayWhoDidWhatAndWhoWasDenied(t *testing.T) {
 	require.Equal(t, []string{"drop api_key " + app.name + " refused", "create_writer api_key " + app.name + " committed", "create_feed bootstrap_key  committed"}, told)
 }
 
+// bedWithFeeds runs in processes of its own, so that it shares no heap with another.
+func bedWithFeeds(b *testing.B, feeds int) bed {
+	require.NoError(b, build())
+	processes, err := proctest.NewRiverbed(proctest.Binary(scratch, "whitewater"), b.TempDir())
+	require.NoError(b, err)
+	b.Cleanup(processes.Close)
+	require.NoError(b, processes.Start(b.Context()))
+	riverbed, err := connect(processes.Endpoints)
+	require.NoError(b, err)
+	b.Cleanup(riverbed.Close)
+	_, err = riverbed.CreateDomain(b.Context(), api.CreateDomain{Name: "d"})
+	require.NoError(b, err)
+	var creating errgroup.Group
+	creating.SetLimit(16)
+	for i := range feeds {
+		creating.Go(func() error {
+			_, err := riverbed.CreateFeed(b.Context(), api.CreateFeed{Name: fmt.Sprint("d.f", i)})
+			return err
+		})
+	}
+	require.NoError(b, creating.Wait())
+	return riverbed
+}
+
 // BenchmarkOneMoreCommand takes turns on a catalog of 100 Feeds and one of 10,000.
 func BenchmarkOneMoreCommand(b *testing.B) {
-	var beds []bed
-	for _, feeds := range []int{100, 10_000} {
-		riverbed, stop, err := startInProcess(b.TempDir(), nil)
-		require.NoError(b, err)
-		b.Cleanup(func() { require.NoError(b, stop()) })
-		commands := []api.Command{api.CreateDomain{Name: "d"}}
-		for i := range feeds {
-			commands = append(commands, api.CreateFeed{Name: fmt.Sprint("d.f", i)})
-		}
-		for part := range slices.Chunk(commands, 100) {
-			_, err := riverbed.Run(b.Context(), part...)
-			require.NoError(b, err)
-		}
-		beds = append(beds, riverbed)
-	}
+	beds := []bed{bedWithFeeds(b, 100), bedWithFeeds(b, 10_000)}
 	steps := []api.Command{api.CreateFeed{Name: "d.more"}, api.Describe{Kind: api.KindFeed, Name: "d.more"}, api.Drop{Kind: api.KindFeed, Name: "d.more"}}
 	var took [3][2][]time.Duration
 	for b.Loop() {

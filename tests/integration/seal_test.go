@@ -97,3 +97,24 @@ func TestASealUnderLoadKeepsExactlyWhatWasAcknowledged(t *testing.T) {
 		require.Equal(t, followed[len(followed)-1], *sealed.LastCursor)
 	})
 }
+
+func TestASealAndARevocationOutliveTheLossOfEveryProcess(t *testing.T) {
+	b, processes := processBed(t)
+	feed := b.newFeed(t)
+	last := b.put(t, feed, content("k", "1")).Cursor
+	kept, revoked := b.withRights(t, "MANAGE ON NAMESPACE *"), b.withRights(t, "MANAGE ON NAMESPACE *")
+	b.wcl(t, "SEAL FEED %s; REVOKE API KEY %s", feed, revoked.name)
+	for _, node := range processes.Nodes {
+		node.Kill()
+	}
+	require.NoError(t, processes.Start(t.Context()))
+
+	_, err := kept.AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: content("k", "2")})
+	require.ErrorIs(t, err, api.FeedSealed)
+	require.True(t, kept.page(t, api.Fetch{Feed: feed, After: last}).Sealed)
+	_, err = revoked.Fetch(t.Context(), api.Fetch{Feed: feed})
+	require.ErrorIs(t, err, api.Unauthorized)
+	events, err := kept.AuditEvents(t.Context(), 1)
+	require.NoError(t, err)
+	require.Equal(t, revoked.name, *events[0].Target)
+}
