@@ -17,8 +17,15 @@ func controlCommand() *cobra.Command {
 		cfg.Config = shared
 		return control.Run(cmd.Context(), cfg)
 	})
-	cmd.Flags().StringVar(&cfg.Dir, "data-dir", "data/control", "where to keep the catalog")
-	cmd.Flags().StringVar(&cfg.ListenHost, "bind-host", "", "the interface to listen on (default: this voter's host in --control-nodes)")
-	cmd.Flags().Uint64Var(&cfg.SnapshotEntries, "snapshot-entries", control.DefaultSnapshotEntries, "how many catalog changes pass between snapshots")
+	flags := cmd.Flags()
+	flags.StringVar(&cfg.Dir, "data-dir", "data/control", "where to keep the catalog")
+	flags.StringVar(&cfg.ListenHost, "bind-host", "", "the interface to listen on (default: this voter's host in --control-nodes)")
+	flags.Uint64Var(&cfg.SnapshotEntries, "snapshot-entries", control.DefaultSnapshotEntries, "how many catalog changes pass between snapshots")
+	policy, usual := &cfg.Policy, control.DefaultPolicy()
+	flags.Uint64Var(&policy.SplitBytesPerSecond, "split-bytes-per-second", usual.SplitBytesPerSecond, "the load at which a range splits")
+	flags.DurationVar(&policy.SplitAfter, "split-after", usual.SplitAfter, "how long that load must last")
+	flags.Uint64Var(&policy.SplitBytes, "split-bytes", usual.SplitBytes, "the size at which a range splits")
+	flags.DurationVar(&policy.MergeAfter, "merge-after", usual.MergeAfter, "how long neighbouring ranges must be cold before they merge")
+	flags.DurationVar(&policy.DeadAfter, "dead-after", usual.DeadAfter, "how long a storage node may be silent before its replicas are rebuilt elsewhere")
 	return cmd
 }

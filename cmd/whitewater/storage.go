@@ -23,5 +23,7 @@ func storageCommand() *cobra.Command {
 	flags.StringVar(&cfg.Advertise, "advertise-addr", "", "the address that other services dial (default: --bind-addr, with the host name if that names no host)")
 	flags.Uint64Var(&cfg.MinFreeBytes, "min-free-bytes", storage.DefaultMinFreeBytes, "the free disk space below which appends are refused")
 	flags.DurationVar(&cfg.ScrubInterval, "scrub-interval", storage.DefaultScrubInterval, "the pause between checks of everything stored")
+	flags.Uint64Var(&cfg.MoveBytesPerSecond, "move-bytes-per-second", storage.DefaultMoveBytesPerSecond, "how fast this node may copy the replicas that move to it")
+	flags.StringVar(&cfg.FailureDomain, "failure-domain", "", "what this node may fail together with, such as its zone; replicas are spread over these")
 	return cmd
 }

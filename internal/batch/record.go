@@ -111,3 +111,16 @@ func decodeRecord(body []byte) (r Record, err error) {
 	r.Payload = d.Rest()
 	return r, d.Finish()
 }
+
+// Key is record i's key.
+func (b Batch) Key(i int) []byte {
+	d := wire.Decode(b.Body(i))
+	flags := d.U8()
+	if flags&hasRequestID != 0 {
+		d.UUID()
+	}
+	if flags&hasEventTime != 0 {
+		d.U64()
+	}
+	return d.Blob()
+}

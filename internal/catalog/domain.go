@@ -13,6 +13,7 @@ import (
 type Domain struct {
 	Meta
 	Notes
+	History Retention `json:"history,omitzero"`
 }
 
 // View is the row as the Admin API shows it.
@@ -65,7 +66,7 @@ func (s *State) createDomain(p Proposal, statement string, c api.CreateDomain) (
 	if holder, ok := s.Domains.Named(c.Name); ok {
 		return domains.taken(*s, statement, holder, c.IfNotExists)
 	}
-	domain := Domain{p.newRow(c.Name, uuid.Nil), Notes{c.Comment, c.Properties}}
+	domain := Domain{Meta: p.newRow(c.Name, uuid.Nil), Notes: Notes{c.Comment, c.Properties}}
 	put(s, &s.Domains, domain)
 	return done(statement, domain.View(), "created Domain %s", c.Name)
 }

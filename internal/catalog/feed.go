@@ -15,7 +15,8 @@ import (
 type Feed struct {
 	Meta
 	Notes
-	Phase Phase `json:"phase,omitempty"`
+	History Retention `json:"history,omitzero"`
+	Phase   Phase     `json:"phase,omitempty"`
 	// Last is the Cursor of a Sealed Feed's last record, if it has one.
 	Last api.Cursor `json:"last,omitempty"`
 }
@@ -91,22 +92,21 @@ func (s *State) createFeed(p Proposal, c api.CreateFeed) (Effect, error) {
 		return Effect{}, err
 	}
 	feed := Feed{Meta: p.newRow(c.Name, domain.ID), Notes: Notes{c.Comment, c.Properties}}
-	if err := s.placeFeed(feed, p.Placement); err != nil {
+	if err := s.placeFeed(feed, ForRecords, p.Placement); err != nil {
 		return Effect{}, err
 	}
 	return done("CREATE FEED", feed.View(), "created Feed %s", c.Name)
 }
 
 // placeFeed writes a new Feed and its ranges.
-func (s *State) placeFeed(feed Feed, placement [][]StoreID) error {
+func (s *State) placeFeed(feed Feed, purpose Purpose, placement [][]StoreID) error {
 	if !s.holdsStores(placement) {
-		return api.Errorf(api.Unavailable, "a Feed needs %d registered storage nodes", Copies).
-			WithRemedy("start more storage nodes, then send the same request again")
+		return errTooFewNodes()
 	}
 	put(s, &s.Feeds, feed)
 	for i, span := range order.Divide(len(placement)) {
 		id := uuid.NewSHA1(feed.ID, []byte(span.String()))
-		s.putRange(Range{Meta: Meta{ID: id, Parent: feed.ID, CreatedAt: feed.CreatedAt}, Span: span, Founders: placement[i], Stores: placement[i]})
+		s.putRange(Range{Meta: Meta{ID: id, Parent: feed.ID, CreatedAt: feed.CreatedAt}, Span: span, Purpose: purpose, Founders: placement[i], Stores: placement[i]})
 	}
 	return nil
 }
@@ -115,7 +115,7 @@ func (s *State) placeFeed(feed Feed, placement [][]StoreID) error {
 func (s State) holdsStores(placement [][]StoreID) bool {
 	for _, stores := range placement {
 		for _, store := range stores {
-			if node, ok := s.Nodes.Get(store); !ok || node.Dropped {
+			if node, ok := s.Nodes.Get(store); !ok || node.Dropped || node.Draining {
 				return false
 			}
 		}

@@ -6,6 +6,10 @@ import "slices"
 type Node struct {
 	Meta
 	Addr string `json:"addr"`
+	// FailureDomain names what the node may fail together with, such as a zone.
+	FailureDomain string `json:"failure_domain,omitempty"`
+	// Draining nodes get no new replicas, and give up those that they have.
+	Draining bool `json:"draining,omitempty"`
 	// Barred marks a replaced store whose data must never be used again, because a
 	// range has been recovered without it.
 	Barred bool `json:"barred,omitempty"`
@@ -13,15 +17,16 @@ type Node struct {
 
 // Registration is a storage node saying where it is.
 type Registration struct {
-	Store StoreID `json:"store"`
-	Name  string  `json:"name"`
-	Addr  string  `json:"addr"`
+	Store         StoreID `json:"store"`
+	Name          string  `json:"name"`
+	Addr          string  `json:"addr"`
+	FailureDomain string  `json:"failure_domain,omitempty"`
 }
 
 // Knows reports whether registering would change nothing.
 func (s State) Knows(r Registration) bool {
 	node, ok := s.Nodes.Named(r.Name)
-	return ok && node.ID == r.Store && node.Addr == r.Addr
+	return ok && node.ID == r.Store && node.Addr == r.Addr && node.FailureDomain == r.FailureDomain
 }
 
 // Register returns the State with the node in it. A new store under a known name
@@ -32,26 +37,37 @@ func Register(s State, r Registration, now int64) State {
 	if own, _ := s.Nodes.Get(r.Store); s.Knows(r) || own.Barred {
 		return s
 	}
-	if old, ok := s.Nodes.Named(r.Name); ok && old.ID != r.Store {
+	old, known := s.Nodes.Named(r.Name)
+	replaced := known && old.ID != r.Store
+	if replaced {
 		old.Dropped = true
 		s.putNode(old)
-		s.succeed(old.ID, r.Store)
 	}
-	s.putNode(Node{Meta: Meta{ID: r.Store, Name: r.Name, CreatedAt: now}, Addr: r.Addr})
+	s.putNode(Node{Meta: Meta{ID: r.Store, Name: r.Name, CreatedAt: now}, Addr: r.Addr, FailureDomain: r.FailureDomain, Draining: old.Draining})
+	if replaced {
+		for row := range s.Ranges.Since(0) {
+			if heirs := s.withHeirs(row); !row.Dropped && heirs.Generation != row.Generation {
+				s.putRange(heirs)
+			}
+		}
+	}
+	s.foundSystem(now)
 	s.Revision++
 	return s
 }
 
 func (s *State) putNode(n Node) { put(s, &s.Nodes, n) }
 
-func (s *State) succeed(old, heir StoreID) {
-	for r := range s.Ranges.Since(0) {
-		if at := slices.Index(r.Stores, old); at >= 0 && !r.Dropped && !slices.Contains(r.Stores, heir) {
-			r.Stores = slices.Clone(r.Stores)
-			r.Stores[at] = heir
-			s.putRange(r)
+// withHeirs gives each replaced store's place to the store that has its name now.
+func (s State) withHeirs(r Range) Range {
+	stores := slices.Clone(r.Stores)
+	for i, store := range stores {
+		old, _ := s.Nodes.Get(store)
+		if heir, ok := s.Nodes.Named(old.Name); ok && !slices.Contains(stores, heir.ID) {
+			stores[i] = heir.ID
 		}
 	}
+	return r.placedOn(stores)
 }
 
 // barRetired keeps every replaced store from returning. Two of them could

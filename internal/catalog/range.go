@@ -15,26 +15,83 @@ type StoreID = uuid.UUID
 // Copies is how many replicas a range has.
 const Copies = 3
 
+// Purpose says what a range's log is for.
+type Purpose string
+
+// Only ranges ForRecords split and merge.
+const (
+	ForRecords Purpose = ""
+	ForJournal Purpose = "journal"
+	// ForProgress is a system range. Its state is all that matters, so it trims its own log.
+	ForProgress Purpose = "progress"
+)
+
+// Generation counts the changes to the set of stores that should hold a range.
+type Generation uint64
+
 // Range is an Active Range's row.
 type Range struct {
 	Meta
-	Span order.Span `json:"span"`
-	// Founders were the voters of the range's empty log. They never change.
+	Span    order.Span `json:"span"`
+	Purpose Purpose    `json:"purpose,omitempty"`
+	// Founders were the range's first voters. They never change.
 	Founders []StoreID `json:"founders"`
+	// Parents are the ranges that it took over from, in a split or a merge.
+	Parents []uuid.UUID `json:"parents,omitempty"`
+	// End is set once the range has successors. It stays readable until it expires.
+	End *RangeEnd `json:"end,omitempty"`
+
 	// Stores should hold the replicas, and the first of them should own. The
-	// range's owner changes the group's membership until it agrees.
-	Stores []StoreID `json:"stores"`
+	// range's owner changes the group's membership until it agrees, and then logs
+	// the Generation.
+	Stores     []StoreID  `json:"stores"`
+	Generation Generation `json:"generation,omitempty"`
+	// Leaving keep their replicas until then.
+	Leaving []StoreID `json:"leaving,omitempty"`
+}
+
+// RangeEnd is where a range's records end for good.
+type RangeEnd struct {
+	// Index is that of the last entry with records, or zero.
+	Index uint64      `json:"index"`
+	Last  order.Stamp `json:"last"`
+}
+
+// Holders are the stores that may have a replica.
+func (r Range) Holders() []StoreID { return slices.Concat(r.Stores, r.Leaving) }
+
+// Successor describes a range that takes over windows from its parents, on their voters.
+func Successor(id uuid.UUID, span order.Span, voters []StoreID, parents ...Range) Range {
+	successor := Range{Meta: Meta{ID: id, Parent: parents[0].Parent}, Span: span, Founders: voters, Stores: voters}
+	for _, parent := range parents {
+		successor.Parents = append(successor.Parents, parent.ID)
+	}
+	return successor
+}
+
+// placedOn returns the row with other stores, or with the same in another order.
+func (r Range) placedOn(stores []StoreID) Range {
+	unwanted := func(store StoreID) bool { return !slices.Contains(stores, store) }
+	if slices.ContainsFunc(r.Stores, unwanted) {
+		r.Generation++
+		r.Leaving = slices.DeleteFunc(r.Holders(), func(store StoreID) bool { return !unwanted(store) })
+	}
+	r.Stores = stores
+	return r
 }
 
 func (s *State) putRange(r Range) { put(s, &s.Ranges, r) }
 
-// RangesOf lists a Feed's ranges in window order. It is empty for a dropped Feed.
+// RangesOf lists the ranges that take a Feed's appends, in window order. It is
+// empty for a dropped Feed.
 func (s State) RangesOf(feed uuid.UUID) []Range {
-	return slices.SortedFunc(s.Ranges.Under(feed), func(a, b Range) int { return int(a.Span.First) - int(b.Span.First) })
+	return slices.DeleteFunc(s.AllRangesOf(feed), func(r Range) bool { return r.End != nil })
 }
 
-// Arrangement is a change that control makes to ranges of its own accord.
-type Arrangement struct{}
+// AllRangesOf is RangesOf with the ranges that have ended too.
+func (s State) AllRangesOf(feed uuid.UUID) []Range {
+	return slices.SortedStableFunc(s.Ranges.Under(feed), ByWindow)
+}
 
-// Arrange returns the State after an Arrangement.
-func Arrange(s State, _ Arrangement) State { return s }
+// ByWindow orders ranges by their first key windows.
+func ByWindow(a, b Range) int { return int(a.Span.First) - int(b.Span.First) }

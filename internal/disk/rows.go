@@ -76,11 +76,16 @@ func (db *DB) read(key, buffer []byte) (stored []byte, err error) {
 
 // Walk visits the keys with a prefix, in order. Neither argument outlives its visit.
 func (db *DB) Walk(prefix []byte, visit func(key, value []byte) error) error {
+	return db.WalkFrom(prefix, prefix, visit)
+}
+
+// WalkFrom is Walk from a key on.
+func (db *DB) WalkFrom(prefix, from []byte, visit func(key, value []byte) error) error {
 	return db.view(func(txn *badger.Txn) error {
 		items := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
 		defer items.Close()
 		var stored []byte
-		for items.Rewind(); items.Valid(); items.Next() {
+		for items.Seek(from); items.Valid(); items.Next() {
 			var err error
 			if stored, err = items.Item().ValueCopy(stored); err != nil {
 				return Blame(err)

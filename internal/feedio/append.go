@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/stream"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -16,7 +17,7 @@ import (
 // Append commits a batch to a Feed, and returns a receipt from each range that
 // had a share of it. The Append's Range and Whole are set here.
 func (r *Router) Append(ctx context.Context, feed uuid.UUID, a rpc.Append) ([]stream.Receipt, error) {
-	shares, err := r.cut(feed, a)
+	shares, err := r.cut(feed, wholeOf(a))
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +27,9 @@ func (r *Router) Append(ctx context.Context, feed uuid.UUID, a rpc.Append) ([]st
 
 // share is the part of a batch that belongs to one range.
 type share struct {
-	rng    catalog.Range
+	rng catalog.Range
+	// span is the windows that the share stands for. After a merge, the range has more.
+	span   order.Span
 	append rpc.Append
 	// call is the attempt under way, if any.
 	call *rpc.AppendCall
@@ -34,23 +37,35 @@ type share struct {
 	inDoubt bool
 }
 
-// cut divides a batch among the Feed's ranges by its table of key windows.
-func (r *Router) cut(feed uuid.UUID, whole rpc.Append) ([]*share, error) {
-	ranges, err := r.rangesOf(feed)
+func wholeOf(a rpc.Append) *share {
+	a.Whole = true
+	return &share{span: order.AllWindows(), append: a}
+}
+
+// cut divides a share among the Feed's ranges by its batch's table of key windows.
+func (r *Router) cut(feed uuid.UUID, s *share) (shares []*share, err error) {
+	l, err := r.layoutOf(feed)
 	if err != nil {
 		return nil, err
 	}
-	var shares []*share
-	for _, rng := range ranges {
+	whole := s.append
+	for _, rng := range l.taking {
+		span, overlaps := rng.Span.Overlap(s.span)
+		if !overlaps {
+			continue
+		}
 		a := whole
-		if len(ranges) > 1 {
-			a.Batch = whole.Batch.Filter(func(i int) bool { return rng.Span.Holds(whole.Batch.Window(i)) })
-			a.Previous = slices.DeleteFunc(slices.Clone(whole.Previous), func(m stream.Mark) bool { return !rng.Span.Holds(m.Window) })
+		if span != s.span {
+			a.Batch = whole.Batch.Filter(func(i int) bool { return span.Holds(whole.Batch.Window(i)) })
+			a.Previous = slices.DeleteFunc(slices.Clone(whole.Previous), func(m stream.Mark) bool { return !span.Holds(m.Window) })
 		}
 		if a.Batch.Len() > 0 {
-			a.Range, a.Whole = rng.ID, a.Batch.Len() == whole.Batch.Len()
-			shares = append(shares, &share{rng: rng, append: a})
+			a.Range, a.Whole = rng.ID, whole.Whole && a.Batch.Len() == whole.Batch.Len()
+			shares = append(shares, &share{rng: rng, span: span, append: a, inDoubt: s.inDoubt})
 		}
+	}
+	if len(shares) == 0 {
+		return nil, api.Errorf(api.Unavailable, "the Feed's ranges are changing").WithRemedy("send the same request again")
 	}
 	return shares, nil
 }
@@ -69,27 +84,58 @@ func (r *Router) launch(shares []*share) {
 	}
 }
 
+// follow replaces the shares that a range has turned away, because it has ended,
+// with those of its successors.
+func (r *Router) follow(shares []*share) (followed []*share) {
+	for _, s := range shares {
+		if s.call != nil && s.call.Err() != nil && r.hasEnded(s.rng, s.call.Err()) {
+			s.note(s.call.Err())
+			if heirs, err := r.cut(s.rng.Parent, s); err == nil {
+				followed = append(followed, heirs...)
+				continue
+			}
+		}
+		followed = append(followed, s)
+	}
+	return followed
+}
+
 // land waits for launched shares, and resends those that fail. It calls
 // stumbled before each resend.
 func (r *Router) land(ctx context.Context, shares []*share, stumbled func()) ([]stream.Receipt, error) {
-	receipts := make([]stream.Receipt, len(shares))
-	for i, s := range shares {
-		var err error
-		receipts[i], err = atOwner(ctx, r, s.rng, func(ctx context.Context, addr string) (stream.Receipt, error) {
-			if s.call == nil {
+	receipts := make([]stream.Receipt, 0, len(shares))
+	for len(shares) > 0 {
+		s := shares[0]
+		receipt, err := r.landOne(ctx, s, stumbled)
+		if shares = shares[1:]; errors.Is(err, errEnded) {
+			var heirs []*share
+			if heirs, err = r.cut(s.rng.Parent, s); err == nil {
 				stumbled()
-				s.call = r.links.Start(addr, s.append)
+				r.launch(heirs)
+				shares = append(heirs, shares...)
+				continue
 			}
-			receipt, err := s.call.Wait(ctx)
-			s.call = nil
-			s.note(err)
-			return receipt, err
-		})
-		if err != nil {
-			return nil, verdict(api.AsError(err), s.inDoubt || len(shares) > 1)
 		}
+		if err != nil {
+			return nil, verdict(api.AsError(err), s.inDoubt || len(receipts)+len(shares) > 0)
+		}
+		receipt.Span = s.span
+		receipts = append(receipts, receipt)
 	}
 	return receipts, nil
+}
+
+func (r *Router) landOne(ctx context.Context, s *share, stumbled func()) (stream.Receipt, error) {
+	return atOwner(ctx, r, s.rng, func(ctx context.Context, addr string) (stream.Receipt, error) {
+		if s.call == nil {
+			stumbled()
+			s.call = r.links.Start(addr, s.append)
+		}
+		receipt, err := s.call.Wait(ctx)
+		s.call = nil
+		s.note(err)
+		return receipt, err
+	})
 }
 
 func (s *share) note(failure error) {

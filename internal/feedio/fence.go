@@ -2,6 +2,7 @@ package feedio
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/google/uuid"
@@ -18,10 +19,14 @@ func (r *Router) Fence(ctx context.Context, fence catalog.Fence) error {
 	if fence.Writer == uuid.Nil && !fence.Seal {
 		return r.retire(ctx, fence.Ranges)
 	}
-	ranges := r.catalog().RangesOf(fence.Feed)
-	_, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (rpc.Nothing, error) {
-		return ask(ctx, r, ranges[i], rpc.RangeFence, rpc.Fence{Range: ranges[i].ID, Writer: fence.Writer, Floor: fence.Floor, Seal: fence.Seal})
+	_, err := onLayout(r, fence.Feed, func(l *layout) ([]rpc.Nothing, error) {
+		return eachRange(ctx, l.taking, func(ctx context.Context, i int) (rpc.Nothing, error) {
+			return ask(ctx, r, l.taking[i], rpc.RangeFence, rpc.Fence{Range: l.taking[i].ID, Writer: fence.Writer, Floor: fence.Floor, Seal: fence.Seal})
+		})
 	})
+	if errors.Is(err, api.NotFound) {
+		return nil // a dropped Feed takes nothing
+	}
 	return err
 }
 
@@ -82,19 +87,17 @@ const maxClaims = 8
 // OpenProducer starts a session on every range of a Feed. With a name it fences
 // the name's earlier holders, and finds where to resume.
 func (r *Router) OpenProducer(ctx context.Context, feed uuid.UUID, name string) (api.ProducerSession, error) {
-	ranges, err := r.rangesOf(feed)
-	if err != nil {
-		return api.ProducerSession{}, err
-	}
 	claim := rpc.Claim{Producer: uuid.New(), Epoch: 1, Holder: uuid.New(), Named: name != ""}
 	if claim.Named {
 		claim.Producer = uuid.NewSHA1(feed, []byte(name))
 	}
 	for range maxClaims {
-		sessions, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (rpc.Claimed, error) {
-			claim := claim
-			claim.Range = ranges[i].ID
-			return ask(ctx, r, ranges[i], rpc.RangeClaim, claim)
+		sessions, err := onLayout(r, feed, func(l *layout) ([]rpc.Claimed, error) {
+			return eachRange(ctx, l.taking, func(ctx context.Context, i int) (rpc.Claimed, error) {
+				claim := claim
+				claim.Range = l.taking[i].ID
+				return ask(ctx, r, l.taking[i], rpc.RangeClaim, claim)
+			})
 		})
 		if err != nil {
 			return api.ProducerSession{}, err

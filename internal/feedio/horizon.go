@@ -3,6 +3,7 @@ package feedio
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/google/uuid"
@@ -15,13 +16,17 @@ import (
 
 // Horizon is a time that every range of a Feed has closed: all records up to it
 // are committed, and no other will ever be stamped at or before it. Reads up to
-// a Horizon therefore give the same records in the same order, for ever.
+// a Horizon therefore give the same records in the same order, until they expire.
 type Horizon struct {
-	// Through is the stamp of a committed record, or zero for an empty Feed.
+	// Through is the stamp of a committed record, or zero if there has been none.
 	Through order.Stamp
+	// Expired is the stamp of the last record that has expired, or zero.
+	Expired order.Stamp
 
-	ranges []catalog.Range
-	heads  []rpc.Head
+	feed   uuid.UUID
+	layout *layout
+	// heads are those of the layout's open ranges.
+	heads []rpc.Head
 }
 
 // Ended reports whether the Feed is sealed, and the Horizon covers its last record.
@@ -29,35 +34,77 @@ func (h Horizon) Ended() bool {
 	return !slices.ContainsFunc(h.heads, func(head rpc.Head) bool { return !head.Sealed || head.Last > h.Through })
 }
 
-// HasAfter reports whether a read from the position might find a record.
+// HasAfter reports whether a read from the position might find a record, or that
+// one has expired.
 func (h Horizon) HasAfter(p order.Position) bool {
-	return slices.ContainsFunc(h.heads, func(head rpc.Head) bool { return h.reaches(head, p) })
+	return p.Stamp > 0 && p.Stamp < h.Expired || len(h.parts(h.start(p))) > 0
 }
 
-// reaches is HasAfter for one range. Only another range can have a second record
-// with the position's very stamp.
-func (h Horizon) reaches(head rpc.Head, p order.Position) bool {
-	return head.Last > p.Stamp || head.Last == p.Stamp && head.Last > 0 && len(h.heads) > 1
+// start is where a read from the position begins.
+func (h Horizon) start(p order.Position) order.Position {
+	if h.Expired > 0 && p.Stamp <= h.Expired {
+		return order.EndOf(h.Expired)
+	}
+	return p
+}
+
+// part is one range's share of a read.
+type part struct {
+	rng catalog.Range
+	end catalog.RangeEnd
+}
+
+// parts lists the ranges that may have a record after the position.
+func (h Horizon) parts(p order.Position) (parts []part) {
+	consider := func(rng catalog.Range, end catalog.RangeEnd) {
+		// A range's records have stamps of their own, so only another can match the position's.
+		tied := end.Last == p.Stamp && p.Window < rng.Span.First
+		if end.Index > 0 && (end.Last > p.Stamp || tied) {
+			parts = append(parts, part{rng, end})
+		}
+	}
+	for _, rng := range h.layout.ended {
+		consider(rng, *rng.End)
+	}
+	for i, rng := range h.layout.open {
+		consider(rng, catalog.RangeEnd{Index: h.heads[i].Index, Last: h.heads[i].Last})
+	}
+	return parts
 }
 
 // Horizon covers every record that was acknowledged before the call.
 func (r *Router) Horizon(ctx context.Context, feed uuid.UUID) (Horizon, error) {
-	ranges, err := r.rangesOf(feed)
-	if err != nil {
-		return Horizon{}, err
-	}
-	heads, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (rpc.Head, error) {
-		return ask(ctx, r, ranges[i], rpc.RangeHead, rpc.RangeCall{Range: ranges[i].ID})
+	return onLayout(r, feed, func(l *layout) (Horizon, error) {
+		heads, err := eachRange(ctx, l.open, func(ctx context.Context, i int) (rpc.Head, error) {
+			return ask(ctx, r, l.open[i], rpc.RangeHead, rpc.RangeCall{Range: l.open[i].ID})
+		})
+		if err != nil {
+			return Horizon{}, err
+		}
+		return r.closeNewest(ctx, Horizon{feed: feed, layout: l, heads: heads})
 	})
-	if err != nil {
-		return Horizon{}, err
-	}
-	return r.closeNewest(ctx, ranges, heads)
 }
 
 // Await waits for a record beyond a Horizon, or a seal, and returns a Horizon that
-// covers it. It is woken by the commit. It returns ctx's error if that ends first.
+// covers it. It is woken by the commit. If ctx ends first, it returns ctx's error
+// and the Horizon that it was given.
 func (r *Router) Await(ctx context.Context, h Horizon) (Horizon, error) {
+	for {
+		next, err := r.awaitOnLayout(ctx, h)
+		if errors.Is(err, errEnded) {
+			if next, err = r.Horizon(ctx, h.feed); err == nil && next.Through == h.Through && !next.Ended() {
+				h = next
+				continue
+			}
+		}
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			return h, err
+		}
+		return next, nil
+	}
+}
+
+func (r *Router) awaitOnLayout(ctx context.Context, h Horizon) (Horizon, error) {
 	type news struct {
 		from int
 		head rpc.Head
@@ -65,26 +112,29 @@ func (r *Router) Await(ctx context.Context, h Horizon) (Horizon, error) {
 	}
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	heard := make(chan news, len(h.ranges))
-	for i, rng := range h.ranges {
+	heard, known := make(chan news, len(h.heads)), h
+	for i, rng := range h.layout.open {
 		go func() {
-			head, err := r.watch(watching, rng, rpc.RangeCall{Range: rng.ID, Stamp: h.Through, Sealed: h.heads[i].Sealed})
+			head, err := r.watch(watching, rng, rpc.RangeCall{Range: rng.ID, Stamp: known.Through, Sealed: known.heads[i].Sealed})
 			heard <- news{i, head, err}
 		}()
 	}
 	first := <-heard
-	if first.err == nil {
-		heads := slices.Clone(h.heads)
-		heads[first.from] = first.head
-		h, first.err = r.closeNewest(ctx, h.ranges, heads)
+	if first.err != nil {
+		return h, first.err
 	}
-	return h, cmp.Or(ctx.Err(), first.err)
+	h.heads = slices.Clone(h.heads)
+	h.heads[first.from] = first.head
+	return r.closeNewest(ctx, h)
 }
 
 // watch has no deadline of its own, so it finds the owner with a call that has.
 func (r *Router) watch(ctx context.Context, rng catalog.Range, call rpc.RangeCall) (rpc.Head, error) {
 	for {
 		head, err := rpc.RangeWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), call)
+		if err != nil && r.hasEnded(rng, err) {
+			return head, errEnded
+		}
 		if err == nil || !node.Sleep(ctx, maxPause) {
 			return head, err
 		}
@@ -96,16 +146,20 @@ func (r *Router) watch(ctx context.Context, rng catalog.Range, call rpc.RangeCal
 
 // closeNewest has every range close the newest of their committed stamps. A
 // range's own last stamp is closed already, so a Feed of one range makes no call.
-func (r *Router) closeNewest(ctx context.Context, ranges []catalog.Range, heads []rpc.Head) (Horizon, error) {
-	var newest order.Stamp
-	for _, head := range heads {
-		newest = max(newest, head.Last)
+func (r *Router) closeNewest(ctx context.Context, h Horizon) (Horizon, error) {
+	for _, head := range h.heads {
+		h.Through = max(h.Through, head.Last)
 	}
-	closed, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (rpc.Head, error) {
-		if heads[i].Last == newest {
-			return heads[i], nil
+	open := h.layout.open
+	closed, err := eachRange(ctx, open, func(ctx context.Context, i int) (rpc.Head, error) {
+		if h.heads[i].Last == h.Through {
+			return h.heads[i], nil
 		}
-		return ask(ctx, r, ranges[i], rpc.RangeClose, rpc.RangeCall{Range: ranges[i].ID, Stamp: newest})
+		return ask(ctx, r, open[i], rpc.RangeClose, rpc.RangeCall{Range: open[i].ID, Stamp: h.Through})
 	})
-	return Horizon{Through: newest, ranges: ranges, heads: closed}, err
+	for _, head := range closed {
+		h.Expired = max(h.Expired, head.Expired)
+	}
+	h.heads = closed
+	return h, err
 }

@@ -38,8 +38,12 @@ func (h *hunt) moveOn(ctx context.Context, failure error) error {
 	if _, err := state.FeedByID(h.rng.Parent); err != nil {
 		return err
 	}
-	rng, _ := state.Ranges.Get(h.rng.ID)
-	h.store = nextStore(rng.Stores, h.store, failure)
+	if row, known := state.Ranges.Get(h.rng.ID); known && row.Dropped {
+		return rpc.Expired(row.Parent, row.End.Last)
+	} else if known {
+		h.rng = row
+	}
+	h.store = nextStore(h.rng.Holders(), h.store, failure)
 	if time.Since(h.began) > patience || !node.Sleep(ctx, h.pause) {
 		return h.giveUp()
 	}

@@ -25,13 +25,17 @@ func stampedIn(span order.Span, first order.Stamp, count int, random *rand.Rand)
 }
 
 func sourceOf(batches []batch.Stamped, end error) source {
-	return func() (next batch.Stamped, err error) {
+	s := source{next: func() (next batch.Stamped, err error) {
 		if len(batches) == 0 {
 			return next, end
 		}
 		next, batches = batches[0], batches[1:]
 		return next, nil
+	}}
+	if len(batches) > 0 {
+		s.after = batches[0].First - 1
 	}
+	return s
 }
 
 func positionsOf(batches ...batch.Stamped) (positions []order.Position) {

@@ -40,7 +40,7 @@ func (r *Router) Pipeline(feed, producer uuid.UUID, epoch order.Epoch) *Pipeline
 // Submit sends a batch on its way without waiting. The caller bounds how many
 // are unacknowledged.
 func (p *Pipeline) Submit(send stream.Send) error {
-	shares, err := p.router.cut(p.feed, rpc.Append{Origin: rpc.FromProducer, Producer: p.producer, Epoch: p.epoch, Send: send})
+	shares, err := p.router.cut(p.feed, wholeOf(rpc.Append{Origin: rpc.FromProducer, Producer: p.producer, Epoch: p.epoch, Send: send}))
 	if err != nil {
 		return err
 	}
@@ -80,8 +80,9 @@ func (p *Pipeline) resume() {
 	defer p.mu.Unlock()
 	if p.holding {
 		p.holding = false
-		for _, f := range p.flights {
-			p.router.launch(f.shares)
+		for i, f := range p.flights {
+			p.flights[i].shares = p.router.follow(f.shares)
+			p.router.launch(p.flights[i].shares)
 		}
 	}
 }

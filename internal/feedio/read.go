@@ -2,6 +2,7 @@ package feedio
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Query selects records below a Horizon.
@@ -22,23 +24,43 @@ type Query struct {
 }
 
 // Read yields a Feed's records in order, a batch at a time. It carries on from
-// another replica when one fails, and stops after yielding an error.
+// another replica when one fails, and stops after yielding an error. That is
+// api.CursorExpired if a record after a Query's After is gone, unless it asks for
+// the Tail. The zero After means the earliest record that is kept.
 func (r *Router) Read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.Stamped, error] {
 	return func(yield func(batch.Stamped, error) bool) {
-		var scans []*rangeScan
-		for i, rng := range h.ranges {
-			if h.reaches(h.heads[i], q.After) {
-				scans = append(scans, &rangeScan{router: r, rng: rng, scan: rpc.Scan{
-					Range: rng.ID, Index: h.heads[i].Index, After: q.After, Through: h.Through, Limit: q.Limit, Tail: q.Tail,
-				}})
+		earliest := q.After.Stamp == 0 || q.Tail
+		if !earliest && q.After.Stamp < h.Expired {
+			yield(batch.Stamped{}, rpc.Expired(h.feed, h.Expired))
+			return
+		}
+		for overtaken := true; overtaken; {
+			overtaken = false
+			for records, err := range r.read(ctx, h, q) {
+				if earliest && errors.Is(err, api.CursorExpired) {
+					from, _ := order.ParseCursor(api.AsError(err).Earliest, h.feed)
+					h.Expired, overtaken = from.Stamp, from.Stamp > h.Expired
+				}
+				if earliest = earliest && overtaken; !overtaken && !yield(records, err) {
+					return
+				}
 			}
 		}
+	}
+}
+
+func (r *Router) read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.Stamped, error] {
+	return func(yield func(batch.Stamped, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		sources := make([]source, len(scans))
-		for i, scan := range scans {
+		after := h.start(q.After)
+		var sources []source
+		for _, p := range h.parts(after) {
+			scan := &rangeScan{router: r, rng: p.rng, scan: rpc.Scan{
+				Range: p.rng.ID, Index: p.end.Index, After: after, Through: h.Through, Limit: q.Limit, Tail: q.Tail,
+			}}
 			defer scan.close()
-			sources[i] = func() (batch.Stamped, error) { return scan.next(ctx) }
+			sources = append(sources, source{after: h.layout.after[p.rng.ID], next: func() (batch.Stamped, error) { return scan.next(ctx) }})
 		}
 		merge(sources)(yield)
 	}
@@ -59,6 +81,8 @@ func (s *rangeScan) next(ctx context.Context) (batch.Stamped, error) {
 		if err == nil {
 			if records.Len() > 0 {
 				s.scan.After = records.End()
+			} else {
+				s.close()
 			}
 			return records, nil
 		}

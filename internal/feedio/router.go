@@ -7,6 +7,7 @@ package feedio
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/mesh"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 const (
@@ -36,8 +38,9 @@ type Router struct {
 	// Small calls never queue behind bulk data: each has its own connections.
 	calls, scans http.RoundTripper
 
-	mu     sync.RWMutex
-	owners map[uuid.UUID]catalog.StoreID // only where not the preferred one
+	mu      sync.RWMutex
+	owners  map[uuid.UUID]catalog.StoreID // only where not the preferred one
+	layouts map[uuid.UUID]*layout
 }
 
 // NewRouter routes by the catalog that current returns. Its connections end with ctx.
@@ -52,13 +55,8 @@ func NewRouter(ctx context.Context, identity *mesh.Identity, current func() cata
 		calls:   calls,
 		scans:   scans,
 		owners:  map[uuid.UUID]catalog.StoreID{},
+		layouts: map[uuid.UUID]*layout{},
 	}
-}
-
-func (r *Router) rangesOf(feed uuid.UUID) ([]catalog.Range, error) {
-	state := r.catalog()
-	_, err := state.FeedByID(feed)
-	return state.RangesOf(feed), err
 }
 
 // owner is the store that last served the range.
@@ -74,6 +72,9 @@ func (r *Router) owner(rng catalog.Range) catalog.StoreID {
 func (r *Router) remember(rng catalog.Range, store catalog.StoreID) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if len(r.owners) >= maxLayouts {
+		clear(r.owners)
+	}
 	if r.owners[rng.ID] = store; store == rng.Stores[0] {
 		delete(r.owners, rng.ID)
 	}
@@ -84,7 +85,8 @@ func (r *Router) addr(store catalog.StoreID) string {
 	return found.Addr
 }
 
-// atOwner repeats a call until the range's owner answers it for good.
+// atOwner repeats a call until the range's owner answers it for good. It returns
+// errEnded if the call now belongs with other ranges.
 func atOwner[Response any](ctx context.Context, r *Router, rng catalog.Range, call func(ctx context.Context, addr string) (Response, error)) (Response, error) {
 	first := r.owner(rng)
 	hunt := hunt{router: r, rng: rng, store: first, began: time.Now()}
@@ -98,6 +100,9 @@ func atOwner[Response any](ctx context.Context, r *Router, rng catalog.Range, ca
 			}
 			return response, nil
 		}
+		if rng.End == nil && !errors.Is(err, api.Refused) && r.hasEnded(rng, err) {
+			return response, errEnded
+		}
 		if err := hunt.moveOn(ctx, err); err != nil {
 			return response, err
 		}
@@ -109,6 +114,12 @@ func ask[Request, Response any](ctx context.Context, r *Router, rng catalog.Rang
 	return atOwner(ctx, r, rng, func(ctx context.Context, addr string) (Response, error) {
 		return route.Call(ctx, r.calls, addr, request)
 	})
+}
+
+// askKeeper is ask for a call that a range serves even after it has ended.
+func askKeeper[Request, Response any](ctx context.Context, r *Router, rng catalog.Range, route rpc.Route[Request, Response], request Request) (Response, error) {
+	rng.End = &catalog.RangeEnd{}
+	return ask(ctx, r, rng, route, request)
 }
 
 // eachRange calls for every range at once, and returns the answers in order or

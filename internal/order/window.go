@@ -20,9 +20,18 @@ const Windows = 256
 // Window is a key window.
 type Window uint8
 
-// WindowOf gives a key's window: the top byte of its XXH64 with seed 0. Stored
-// data and clients depend on this choice, so it can never change.
-func WindowOf(key []byte) Window { return Window(xxhash.Sum64(key) >> 56) }
+// KeyHash is a key's XXH64 with seed 0. Stored data and clients depend on this
+// choice, so it can never change.
+type KeyHash uint64
+
+// HashOf hashes a key.
+func HashOf(key []byte) KeyHash { return KeyHash(xxhash.Sum64(key)) }
+
+// Window is the hash's top byte.
+func (h KeyHash) Window() Window { return Window(h >> 56) }
+
+// WindowOf gives a key's window.
+func WindowOf(key []byte) Window { return HashOf(key).Window() }
 
 // Span is a run of windows, both ends included.
 type Span struct {
@@ -44,5 +53,17 @@ func Divide(n int) []Span {
 
 // Holds reports whether the window lies in the span.
 func (s Span) Holds(w Window) bool { return s.First <= w && w <= s.Last }
+
+// Cut divides the span ahead of one of its windows.
+func (s Span) Cut(at Window) (lower, upper Span) { return Span{s.First, at - 1}, Span{at, s.Last} }
+
+// Middle is where Cut gives two halves.
+func (s Span) Middle() Window { return s.First + (s.Last-s.First)/2 + 1 }
+
+// Overlap is the windows that both spans hold, if there are any.
+func (s Span) Overlap(other Span) (Span, bool) {
+	both := Span{max(s.First, other.First), min(s.Last, other.Last)}
+	return both, both.First <= both.Last
+}
 
 func (s Span) String() string { return fmt.Sprintf("%d-%d", s.First, s.Last) }

@@ -17,6 +17,8 @@ type RedirectError struct {
 	// Owner is the callee's best guess, or zero.
 	Owner  catalog.StoreID `json:"owner,omitzero"`
 	Reason string          `json:"reason"`
+	// Ended, if set, says that the call belongs with the range's successors.
+	Ended *catalog.Succession `json:"ended,omitempty"`
 }
 
 func (e *RedirectError) Error() string { return e.Reason }

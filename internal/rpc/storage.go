@@ -8,7 +8,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// A range's owner answers these. Any other replica answers with a RedirectError.
+// A range's owner answers these. Any other replica answers with a RedirectError,
+// and so does every replica of a range that has ended.
 const (
 	// RangeHead gives the range's end, once the owner has confirmed its quorum.
 	RangeHead Route[RangeCall, Head] = "/range/head"
@@ -22,6 +23,18 @@ const (
 	RangeFence Route[Fence, Nothing] = "/range/fence"
 	// RangeClaim commits a producer's session.
 	RangeClaim Route[Claim, Claimed] = "/range/claim"
+	// RangeSplit ends the range, and starts two in its place.
+	RangeSplit Route[Split, Nothing] = "/range/split"
+	// RangeMerge offers the range's next neighbour to end both, and start one in their place.
+	RangeMerge Route[Merge, Nothing] = "/range/merge"
+)
+
+// The owner answers these even if the range has ended.
+const (
+	// RangeSurvey says how the range's records lie in time, and around Stamp.
+	RangeSurvey Route[RangeCall, Survey] = "/range/survey"
+	// RangeExpire commits that the Feed's records through Stamp are gone.
+	RangeExpire Route[RangeCall, Nothing] = "/range/expire"
 )
 
 // StoreSettle returns once a node's disk reflects the catalog at a Version.
@@ -43,12 +56,14 @@ type RangeCall struct {
 
 // Head is how far a range's committed log reaches.
 type Head struct {
-	// Index is that of the newest entry with records. A replica that has applied
-	// it can serve everything that the Head covers.
+	// Index is that of the newest entry with records, or zero. A replica that has
+	// applied it can serve everything that the Head covers.
 	Index uint64 `json:"index"`
-	// Last is the newest record's stamp, or zero.
+	// Last is the newest stamp in the range or its forebears, or zero.
 	Last order.Stamp `json:"last"`
-	// Sealed says that there will never be another.
+	// Expired is the stamp through which the whole Feed's records are gone.
+	Expired order.Stamp `json:"expired,omitempty"`
+	// Sealed says that there will never be another record.
 	Sealed bool `json:"sealed,omitempty"`
 }
 
@@ -81,6 +96,42 @@ type Claimed struct {
 	Acked order.Offset `json:"acked"`
 }
 
+// Split cuts a range in two.
+type Split struct {
+	Range uuid.UUID `json:"range"`
+	// At is the first window of the upper successor.
+	At order.Window `json:"at"`
+	// Seed names the successors.
+	Seed uuid.UUID `json:"seed"`
+}
+
+// Merge joins a range with the one whose windows follow its own.
+type Merge struct {
+	Range     uuid.UUID     `json:"range"`
+	Neighbour catalog.Range `json:"neighbour"`
+	// Seed names the successor.
+	Seed uuid.UUID `json:"seed"`
+}
+
+// SuccessorID is the id of the range with that span which a Split or a Merge starts.
+func SuccessorID(seed uuid.UUID, span order.Span) uuid.UUID {
+	return uuid.NewSHA1(seed, []byte(span.String()))
+}
+
+// Survey is what retention needs to know of a range.
+type Survey struct {
+	// Through is the newest stamp that is kept, at or before the one asked about, or zero.
+	Through order.Stamp `json:"through"`
+	// Marks are spread evenly over what is kept, oldest first.
+	Marks []Mark `json:"marks"`
+}
+
+// Mark says that Bytes of a range's records are stamped at From or later.
+type Mark struct {
+	From  order.Stamp `json:"from"`
+	Bytes uint64      `json:"bytes"`
+}
+
 // RangeReport asks any replica about itself.
 const RangeReport Route[RangeCall, ReplicaReport] = "/range/report"
 
@@ -96,7 +147,9 @@ type ReplicaReport struct {
 	Last    uint64 `json:"last"`
 	Applied uint64 `json:"applied"`
 	Head    Head   `json:"head"`
+	// Records and Bytes count what is kept.
 	Records uint64 `json:"records"`
+	Bytes   uint64 `json:"bytes"`
 	// Survivor marks the only voter left of a range that has lost its majority.
 	Survivor bool `json:"survivor,omitempty"`
 }

@@ -17,6 +17,7 @@ const (
 	SyntaxError      Code = "wcl.syntax"
 	InvalidName      Code = "name.invalid"
 	InvalidCursor    Code = "cursor.invalid"
+	CursorExpired    Code = "cursor.expired"
 	AlreadyExists    Code = "resource.taken"
 	NotFound         Code = "resource.not_found"
 	UnknownStream    Code = "stream.not_found"
@@ -65,6 +66,7 @@ var catalogue = map[Code]meaning{
 	SyntaxError:        {http.StatusBadRequest, Refused},
 	InvalidName:        {http.StatusBadRequest, Refused},
 	InvalidCursor:      {http.StatusBadRequest, Refused},
+	CursorExpired:      {http.StatusBadRequest, Refused},
 	AlreadyExists:      {http.StatusBadRequest, Refused},
 	NotFound:           {http.StatusBadRequest, Refused},
 	UnknownStream:      {http.StatusNotFound, Refused},

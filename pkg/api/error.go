@@ -33,6 +33,8 @@ type Error struct {
 	Remedy  string
 	// Missing names what a NotFound did not find, if it was sought by name.
 	Missing Reference
+	// Earliest is where to go on from after a CursorExpired.
+	Earliest Cursor
 }
 
 // Reference names a resource.
@@ -91,17 +93,18 @@ func AsError(err error) *Error {
 
 // ErrorBody is an Error on the wire.
 type ErrorBody struct {
-	Text    string    `json:"error"`
-	Code    Code      `json:"code"`
-	Outcome Outcome   `json:"outcome"`
-	Cause   string    `json:"cause"`
-	Remedy  string    `json:"remedy,omitempty"`
-	Missing Reference `json:"missing,omitzero"`
+	Text     string    `json:"error"`
+	Code     Code      `json:"code"`
+	Outcome  Outcome   `json:"outcome"`
+	Cause    string    `json:"cause"`
+	Remedy   string    `json:"remedy,omitempty"`
+	Missing  Reference `json:"missing,omitzero"`
+	Earliest Cursor    `json:"earliest_cursor,omitempty"`
 }
 
 // MarshalJSON writes the protocol's error envelope.
 func (e *Error) MarshalJSON() ([]byte, error) {
-	return json.Marshal(ErrorBody{e.Error(), e.Code, e.Outcome, e.Cause, e.Remedy, e.Missing})
+	return json.Marshal(ErrorBody{e.Error(), e.Code, e.Outcome, e.Cause, e.Remedy, e.Missing, e.Earliest})
 }
 
 // UnmarshalJSON reads the protocol's error envelope, of which only "error" is
@@ -111,7 +114,7 @@ func (e *Error) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &body); err != nil {
 		return err
 	}
-	*e = Error{Code: body.Code, Outcome: body.Outcome, Cause: body.Cause, Remedy: body.Remedy, Missing: body.Missing}
+	*e = Error{Code: body.Code, Outcome: body.Outcome, Cause: body.Cause, Remedy: body.Remedy, Missing: body.Missing, Earliest: body.Earliest}
 	if e.Cause == "" {
 		e.Cause = body.Text
 	}

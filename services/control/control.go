@@ -16,6 +16,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/services/control/internal/broker"
 	"github.com/whitewater-go/whitewater/services/control/internal/consensus"
+	"github.com/whitewater-go/whitewater/services/control/internal/placement"
 	"github.com/whitewater-go/whitewater/services/control/internal/reconcile"
 )
 
@@ -35,7 +36,15 @@ type Config struct {
 	RangesPerFeed int
 	// SnapshotEntries is how many log entries pass between snapshots.
 	SnapshotEntries uint64
+	// Policy says when ranges split, merge and move. The zero Policy is DefaultPolicy.
+	Policy Policy
 }
+
+// Policy says when ranges change.
+type Policy = placement.Policy
+
+// DefaultPolicy suits a real Riverbed.
+func DefaultPolicy() Policy { return placement.DefaultPolicy() }
 
 // Run serves until ctx ends. Damaged data is set aside, and the voter then
 // rejoins as a new member.
@@ -76,7 +85,7 @@ func runVoter(ctx context.Context, cfg Config, dir *disk.Dir, listen node.Voter)
 	if err != nil {
 		return err
 	}
-	voter := reconcile.Voter{Config: cfg.Config, Group: group, Bus: conn, RangesPerFeed: cmp.Or(cfg.RangesPerFeed, 1)}
+	voter := reconcile.Voter{Config: cfg.Config, Group: group, Bus: conn, RangesPerFeed: cmp.Or(cfg.RangesPerFeed, 1), Policy: cmp.Or(cfg.Policy, DefaultPolicy())}
 	if err = voter.Run(running); err == nil && ctx.Err() == nil {
 		err = context.Cause(running)
 	}

@@ -26,8 +26,9 @@ import (
 
 // Defaults for a Config.
 const (
-	DefaultMinFreeBytes  = 512 << 20
-	DefaultScrubInterval = time.Hour
+	DefaultMinFreeBytes       = 512 << 20
+	DefaultScrubInterval      = time.Hour
+	DefaultMoveBytesPerSecond = 128 << 20
 )
 
 // Config says how to run a storage node.
@@ -41,6 +42,11 @@ type Config struct {
 	MinFreeBytes uint64
 	// ScrubInterval is the pause between checks of everything stored.
 	ScrubInterval time.Duration
+	// MoveBytesPerSecond bounds what the node copies for its new replicas.
+	MoveBytesPerSecond uint64
+	// FailureDomain names what the node may fail together with. A range's replicas
+	// are spread over as many as there are.
+	FailureDomain string
 	// WallClock defaults to time.Now.
 	WallClock func() time.Time
 }
@@ -55,6 +61,7 @@ func Run(ctx context.Context, cfg Config) error {
 	cfg.Advertise = cmp.Or(cfg.Advertise, node.Dialable(cfg.Listen))
 	cfg.MinFreeBytes = cmp.Or(cfg.MinFreeBytes, DefaultMinFreeBytes)
 	cfg.ScrubInterval = cmp.Or(cfg.ScrubInterval, DefaultScrubInterval)
+	cfg.MoveBytesPerSecond = cmp.Or(cfg.MoveBytesPerSecond, DefaultMoveBytesPerSecond)
 	if cfg.WallClock == nil {
 		cfg.WallClock = time.Now
 	}
@@ -77,7 +84,7 @@ func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 		return err
 	}
 
-	s := service{Config: cfg, bus: conn, host: replicas, self: catalog.Registration{Store: dir.ID, Name: cfg.Name, Addr: cfg.Advertise}}
+	s := service{Config: cfg, bus: conn, host: replicas, self: catalog.Registration{Store: dir.ID, Name: cfg.Name, Addr: cfg.Advertise, FailureDomain: cfg.FailureDomain}}
 	s.catalog = mirror.New(conn, func() rpc.Member {
 		free, total, _ := dir.Space() // the host stops if it cannot tell
 		return rpc.Member{Service: rpc.Storage, Node: cfg.Name, Store: dir.ID, DiskBytes: total, FreeBytes: free}
@@ -106,7 +113,7 @@ func load(cfg Config, dir *disk.Dir) (replicas *host.Host, err error) {
 		}
 		replicas, err = host.Load(host.Config{
 			Dir: dir, Store: store, Identity: cfg.Identity, Log: cfg.Log,
-			MinFreeBytes: cfg.MinFreeBytes, ScrubInterval: cfg.ScrubInterval, WallClock: cfg.WallClock,
+			MinFreeBytes: cfg.MinFreeBytes, ScrubInterval: cfg.ScrubInterval, MoveBytesPerSecond: cfg.MoveBytesPerSecond, WallClock: cfg.WallClock,
 		})
 		if err != nil {
 			_ = store.Close()

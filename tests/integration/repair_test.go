@@ -38,7 +38,7 @@ func eventuallyFails(t *testing.T, code api.Code, call func() error) {
 	t.Helper()
 	eventually(t, func() error {
 		if err := call(); !errors.Is(err, code) {
-			return fmt.Errorf("want %s, but got: %w", code, err)
+			return fmt.Errorf("want %w, but got: %w", code, err)
 		}
 		return nil
 	})

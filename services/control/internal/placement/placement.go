@@ -1,43 +1,128 @@
-// Package placement decides where ranges should live.
+// Package placement decides what shape each Feed has and where its ranges live.
+//
+// A Planner takes the catalog and what the storage nodes report, and says what
+// should happen next. It remembers nothing that a new leader cannot learn again
+// from them, and each step is safe to repeat or to leave undone, so the death of
+// any participant costs only time.
 //
 // The package touches no clock, disk or socket.
 package placement
 
 import (
-	"bytes"
-	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 
-// Candidate is a registered storage node.
-type Candidate struct {
-	Store catalog.StoreID
-	Live  bool
+// Policy says when ranges change.
+type Policy struct {
+	// A range splits after taking SplitBytesPerSecond for SplitAfter, or once it
+	// holds SplitBytes, which keeps it small enough to move.
+	SplitBytesPerSecond, SplitBytes uint64
+	SplitAfter                      time.Duration
+	// Neighbours merge after MergeAfter far below both limits.
+	MergeAfter time.Duration
+	// A node's replicas are rebuilt elsewhere after DeadAfter of silence.
+	DeadAfter time.Duration
 }
 
-// NewFeed picks the stores for each of a Feed's ranges, preferred owner first. It
-// scatters them by hash, and uses a silent node only to make up the number. It
-// returns nil if there are too few nodes.
-func NewFeed(feed uuid.UUID, ranges int, candidates []Candidate) [][]catalog.StoreID {
-	if len(candidates) < catalog.Copies {
-		return nil
+// DefaultPolicy suits a real Riverbed.
+func DefaultPolicy() Policy {
+	return Policy{SplitBytesPerSecond: 64 << 20, SplitBytes: 8 << 30, SplitAfter: 30 * time.Second, MergeAfter: 10 * time.Minute, DeadAfter: 5 * time.Minute}
+}
+
+// Plan is what to do next.
+type Plan struct {
+	Steps    []catalog.Step
+	Splits   []Split
+	Merges   []Merge
+	Expiries []Expiry
+}
+
+// Split is a call to make on a range's owner.
+type Split struct {
+	On catalog.Range
+	rpc.Split
+}
+
+// Merge is a call to make on a range's owner.
+type Merge struct {
+	On catalog.Range
+	rpc.Merge
+}
+
+// Expiry asks for a Feed's records to go: those through a stamp, and those beyond
+// its newest MaxBytes. Either may be zero.
+type Expiry struct {
+	Feed     uuid.UUID
+	Through  order.Stamp
+	MaxBytes uint64
+}
+
+// Planner belongs to one goroutine, for one term of leadership.
+type Planner struct {
+	Policy
+	// began is when the term did. No silence counts from before it.
+	began  time.Time
+	nodes  map[catalog.StoreID]Node
+	ranges map[uuid.UUID]*sighting
+	// held are Feeds that are being merged, whose ranges the balancer must not part.
+	held map[uuid.UUID]time.Time
+}
+
+// NewPlanner starts knowing nothing.
+func NewPlanner(policy Policy, now time.Time) *Planner {
+	return &Planner{
+		Policy: policy, began: now,
+		nodes: map[catalog.StoreID]Node{}, ranges: map[uuid.UUID]*sighting{}, held: map[uuid.UUID]time.Time{},
 	}
-	placement := make([][]catalog.StoreID, ranges)
-	for i := range placement {
-		ranks := make(map[catalog.StoreID][]byte, len(candidates))
-		for _, c := range candidates {
-			draw := uuid.NewSHA1(feed, append(c.Store[:], byte(i)))
-			if draw[0] = 1; c.Live {
-				draw[0] = 0
-			}
-			ranks[c.Store] = draw[:]
-			placement[i] = append(placement[i], c.Store)
+}
+
+// maxSteps bounds one Plan, which becomes one entry of control's log.
+const maxSteps = 256
+
+// round is one look at the whole Riverbed. It changes each range at most once.
+type round struct {
+	*Planner
+	state catalog.State
+	now   time.Time
+	// seed names the successors that the round starts.
+	seed  uuid.UUID
+	plan  Plan
+	taken map[uuid.UUID]bool
+}
+
+func (p *Planner) newRound(state catalog.State, now time.Time, seed uuid.UUID) *round {
+	return &round{Planner: p, state: state, now: now, seed: seed, taken: map[uuid.UUID]bool{}}
+}
+
+func (r *round) step(row catalog.Range, step catalog.Step) {
+	step.Range, step.Seen = row.ID, row.Change
+	r.plan.Steps, r.taken[row.ID] = append(r.plan.Steps, step), true
+}
+
+func (r *round) full() bool { return len(r.plan.Steps) >= maxSteps }
+
+// Plan says what to do now. seed must be new each time.
+func (p *Planner) Plan(state catalog.State, now time.Time, seed uuid.UUID) Plan {
+	r := p.newRound(state, now, seed)
+	var all []catalog.Range
+	for feed := range state.Feeds.Since(0) {
+		if feed.Dropped {
+			continue
 		}
-		slices.SortFunc(placement[i], func(a, b catalog.StoreID) int { return bytes.Compare(ranks[a], ranks[b]) })
-		placement[i] = placement[i][:catalog.Copies]
+		ranges := state.AllRangesOf(feed.ID)
+		r.record(ranges)
+		r.pin(ranges)
+		r.retain(feed, ranges)
+		r.reshape(feed, ranges)
+		all = append(all, ranges...)
 	}
-	return placement
+	r.balance(all)
+	p.forgetDropped(state, len(all))
+	return r.plan
 }

@@ -42,7 +42,9 @@ func (l leader) run(ctx context.Context) {
 			return
 		}
 	}
+	ranges := newArranger(ctx, l)
 	err := errors.Join(
+		rpc.Reshape.Serve(ctx, l.Bus, ranges.reshape), rpc.Demand.Serve(ctx, l.Bus, ranges.traffic),
 		rpc.Execute.Serve(ctx, l.Bus, l.execute), rpc.Sync.Serve(ctx, l.Bus, l.sync), rpc.Register.Serve(ctx, l.Bus, l.register),
 		rpc.Members.Serve(ctx, l.Bus, l.members), rpc.Status.Serve(ctx, l.Bus, l.status), rpc.Audit.Serve(ctx, l.Bus, l.audit))
 	if err != nil {
@@ -50,6 +52,9 @@ func (l leader) run(ctx context.Context) {
 		return
 	}
 	l.Log.Info("leading control")
+	var arranging sync.WaitGroup
+	defer arranging.Wait()
+	arranging.Go(ranges.run)
 	for {
 		if !l.mendGroup(ctx) && !node.Sleep(ctx, groupInterval) {
 			return
@@ -109,7 +114,7 @@ func (l leader) propose(c api.Tagged) catalog.Proposal {
 	if _, creates := c.Command.(api.CreateFeed); creates {
 		var candidates []placement.Candidate
 		for row := range l.term.Catalog().Nodes.All() {
-			candidates = append(candidates, placement.Candidate{Store: row.ID, Live: l.isLive(row.ID)})
+			candidates = append(candidates, placement.Candidate{Node: row, Live: l.isLive(row.ID)})
 		}
 		p.Placement = placement.NewFeed(p.Seed, l.RangesPerFeed, candidates)
 	}

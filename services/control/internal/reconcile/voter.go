@@ -17,6 +17,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/control/internal/consensus"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
+	"github.com/whitewater-go/whitewater/services/control/internal/placement"
 )
 
 // voterReport, For a voter's name, asks it about itself.
@@ -34,6 +35,7 @@ type Voter struct {
 	Bus   *nats.Conn
 	// RangesPerFeed is how many ranges a new Feed has.
 	RangesPerFeed int
+	Policy        placement.Policy
 
 	router *feedio.Router
 	mu     sync.Mutex

@@ -36,8 +36,10 @@ func NewStamper(lastStamp, ceiling order.Stamp) Stamper {
 // Next is the stamp that the next record would get.
 func (s *Stamper) Next(now order.Stamp) order.Stamp { return max(now, s.floor+1) }
 
-// Logged notes that a record with the stamp has been proposed.
-func (s *Stamper) Logged(last order.Stamp) { s.floor, s.logged = last, max(s.logged, last) }
+// Logged notes that a record with the stamp, or an expiry through it, has been proposed.
+func (s *Stamper) Logged(last order.Stamp) {
+	s.floor, s.logged = max(s.floor, last), max(s.logged, last)
+}
 
 // Close stops stamps at or before t. The time is closed once all that has been
 // proposed is applied, which must include the returned ceiling unless it is zero.

@@ -106,7 +106,7 @@ func (m Memory) Apply(e entry.Entry) {
 		}
 	case entry.NamedClaim, entry.AnonymousClaim:
 		m.claim(e)
-	case entry.None, entry.Ceiling, entry.Seal:
+	case entry.None, entry.Ceiling, entry.Seal, entry.Reshape:
 	}
 }
 

@@ -1,19 +1,22 @@
 // Package entry is the format of a range's log entries. The Raft log is the
 // record log: an entry is one batch under the owner's stamp, or one small decision.
 //
-//	u8 version | u8 kind | i64 stamp | producer[16] | u64 epoch | u64 base
-//	| i64 acked | blob trace context | batch, or holder[16], or nothing
+//	u8 version | u8 kind | i64 stamp | producer[16] | u64 epoch | u64 base | i64 acked
+//	| uvarint records before | uvarint bytes before | blob trace context
+//	| batch, or holder[16], or a Change in JSON, or nothing
 //
 // The package touches no clock, disk or socket.
 package entry
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/wire"
 )
@@ -40,8 +43,10 @@ const (
 	NamedClaim Kind = 6
 	// AnonymousClaim starts a producer that is forgotten once idle.
 	AnonymousClaim Kind = 7
-	// Seal ends the range: no record follows it.
+	// Seal ends the Feed: no record follows it.
 	Seal Kind = 8
+	// Reshape holds a Change to the range itself.
+	Reshape Kind = 9
 )
 
 // HasRecords reports whether entries of the kind hold a batch.
@@ -57,10 +62,55 @@ type Entry struct {
 	// Base plus a record's step is its sequence number or offset.
 	Base uint64
 	// Acked is an offset up to which all of the producer's records are written.
-	Acked  order.Offset
+	Acked order.Offset
+	// Before is all that the range has ever taken ahead of this entry, so the
+	// distance between two entries is known without reading those in between.
+	Before Totals
 	Holder uuid.UUID
 	Trace  []byte
 	Batch  batch.Batch
+	Change *Change
+}
+
+// Totals count records, and the bytes of their batches.
+type Totals struct {
+	Records uint64 `json:"records"`
+	Bytes   uint64 `json:"bytes"`
+}
+
+// Less takes an earlier count away.
+func (t Totals) Less(earlier Totals) Totals {
+	return Totals{Records: t.Records - earlier.Records, Bytes: t.Bytes - earlier.Bytes}
+}
+
+// After is Before with the entry's own records.
+func (e Entry) After() Totals {
+	return Totals{Records: e.Before.Records + uint64(e.Batch.Len()), Bytes: e.Before.Bytes + uint64(len(e.Batch.Bytes()))}
+}
+
+// Change is what a Reshape does. One of its fields is set.
+type Change struct {
+	// Succeed ends the range, and names those that take over its windows.
+	Succeed []catalog.Range `json:"succeed,omitempty"`
+	// Offer binds the range to merge into this successor if its neighbour does.
+	Offer *catalog.Range `json:"offer,omitempty"`
+	// Decline says that the range will never merge into the successor with this id.
+	Decline uuid.UUID `json:"decline,omitzero"`
+	// Settle says that the group's members are the catalog's at this Generation.
+	Settle catalog.Generation `json:"settle,omitempty"`
+	// Expire takes the start of the log away.
+	Expire *Cut `json:"expire,omitempty"`
+}
+
+// Cut is where a log begins.
+type Cut struct {
+	// Through is the stamp through which the Feed's records are gone.
+	Through order.Stamp `json:"through"`
+	// Index is that of the last entry that is gone, and Gone counts what went.
+	Index uint64 `json:"index"`
+	Gone  Totals `json:"gone"`
+	// Next is the stamp of the first record after Index, if there was one then.
+	Next order.Stamp `json:"next,omitempty"`
 }
 
 // Records is the entry as readers see it.
@@ -71,11 +121,16 @@ func (e Entry) Records() batch.Stamped {
 // Append encodes the entry.
 func (e Entry) Append(to wire.Encoder) wire.Encoder {
 	to = to.U8(version).U8(uint8(e.Kind)).U64(uint64(e.Stamp)).UUID(e.Producer).
-		U64(uint64(e.Epoch)).U64(e.Base).U64(uint64(e.Acked)).Blob(e.Trace)
-	if e.Kind == NamedClaim || e.Kind == AnonymousClaim {
+		U64(uint64(e.Epoch)).U64(e.Base).U64(uint64(e.Acked)).Uvarint(e.Before.Records).Uvarint(e.Before.Bytes).Blob(e.Trace)
+	switch e.Kind {
+	case NamedClaim, AnonymousClaim:
 		return to.UUID(e.Holder)
+	case Reshape:
+		change, _ := json.Marshal(e.Change) // plain data always encodes
+		return to.Bytes(change)
+	default:
+		return to.Bytes(e.Batch.Bytes())
 	}
-	return to.Bytes(e.Batch.Bytes())
 }
 
 // Parse reads a Raft entry without copying its batch.
@@ -88,10 +143,15 @@ func Parse(raw *raftpb.Entry) (e Entry, err error) {
 		return e, fmt.Errorf("entry %d has format %d, and this build reads format %d; run a newer release", raw.GetIndex(), format, version)
 	}
 	e.Kind, e.Stamp, e.Producer = Kind(d.U8()), order.Stamp(d.U64()), d.UUID()
-	e.Epoch, e.Base, e.Acked, e.Trace = order.Epoch(d.U64()), d.U64(), order.Offset(d.U64()), d.Blob()
+	e.Epoch, e.Base, e.Acked = order.Epoch(d.U64()), d.U64(), order.Offset(d.U64())
+	e.Before, e.Trace = Totals{Records: d.Uvarint(), Bytes: d.Uvarint()}, d.Blob()
 	switch e.Kind {
 	case WriterRecords, SessionRecords, ProducerRecords:
 		e.Batch, err = batch.ParseChecked(d.Rest())
+		return e, err
+	case Reshape:
+		e.Change = &Change{}
+		err = json.Unmarshal(d.Rest(), e.Change)
 		return e, err
 	case NamedClaim, AnonymousClaim:
 		e.Holder = d.UUID()

@@ -15,7 +15,8 @@ import (
 // Serve answers gateways, control and other storage nodes on mux.
 func (h *Host) Serve(mux *http.ServeMux) {
 	h.network.Serve(mux)
-	peer.ServeFetches(mux, h.readEntries)
+	h.serveReshaping(mux)
+	peer.ServeFetches(mux, h.answerFetch)
 	mux.HandleFunc("POST "+rpc.AppendPath, h.takeAppends)
 	rpc.ServeScan(mux, h.scan)
 	rpc.RangeWatch.Serve(mux, h.watch)

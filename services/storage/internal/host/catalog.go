@@ -9,8 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 
-// Follow takes one step of the catalog's mirror. Steps must not overlap. It acts
-// only on rows that are there, so a control that has lost its data deletes nothing.
+// Follow takes one step of the catalog's mirror. Steps must not overlap.
 func (h *Host) Follow(before, after catalog.State) {
 	since := before.Change
 	if before.Riverbed != after.Riverbed {
@@ -26,13 +25,7 @@ func (h *Host) Follow(before, after catalog.State) {
 		nodes := slices.Collect(maps.Values(h.nodes))
 		h.committer.do(h.ctx, func() error { return h.Store.SaveNodes(nodes) })
 	}
-	if ranges := slices.Collect(after.Ranges.Since(since)); len(ranges) > 0 {
-		h.post(func() {
-			for _, row := range ranges {
-				h.set.Assign(row)
-			}
-		})
-	}
+	h.post(func() { h.set.Follow(after, since) })
 }
 
 // Settle returns once every step that Follow has taken is on disk.

@@ -35,6 +35,8 @@ type Config struct {
 	MinFreeBytes uint64
 	// ScrubInterval is the pause between readings of all that is stored.
 	ScrubInterval time.Duration
+	// MoveBytesPerSecond bounds what the node copies for its new replicas.
+	MoveBytesPerSecond uint64
 	// WallClock is the machine's idea of the time.
 	WallClock func() time.Time
 }
@@ -60,9 +62,9 @@ type Host struct {
 	leaving  atomic.Bool
 	space    atomic.Uint32
 
-	appendBytes *semaphore.Weighted
-	fetchSlots  chan struct{}
-	mending     sync.Map // the ranges being mended, by id
+	appendBytes          *semaphore.Weighted
+	fetchSlots, moveSlot chan struct{}
+	mending              sync.Map // the ranges being mended, by id
 	// working counts the goroutines that may still touch the database.
 	working sync.WaitGroup
 	closing sync.RWMutex
@@ -79,6 +81,7 @@ func Load(cfg Config) (*Host, error) {
 		started:     time.Now(),
 		appendBytes: semaphore.NewWeighted(maxAppendBytes),
 		fetchSlots:  make(chan struct{}, maxFetches),
+		moveSlot:    make(chan struct{}, 1),
 		nodes:       map[catalog.StoreID]catalog.Node{},
 	}
 	saved, err := h.Store.Load()

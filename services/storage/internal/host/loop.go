@@ -16,12 +16,8 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
-const (
-	// maxQueuedEvents may wait for the loop. Past it, their senders block.
-	maxQueuedEvents = 256
-	// maxFetches is how many ranges catch up at once. Others wait their turn.
-	maxFetches = 4
-)
+// maxQueuedEvents may wait for the loop. Past it, their senders block.
+const maxQueuedEvents = 256
 
 var errStopping = api.Errorf(api.AmbiguousCommit, "a storage node is stopping")
 
@@ -68,16 +64,6 @@ func (h *Host) carryOut(effects replica.Effects) error {
 		go h.fetch(f)
 	}
 	return nil
-}
-
-func (h *Host) fetch(f *replica.Fetch) {
-	h.fetchSlots <- struct{}{}
-	defer func() { <-h.fetchSlots }()
-	entries, err := h.network.Fetch(h.ctx, *f)
-	if err != nil && h.ctx.Err() == nil {
-		h.Log.Warn("a replica cannot catch up yet", "range", f.Range, "from", f.From, "error", err)
-	}
-	h.post(func() { h.set.Fetched(f, entries) })
 }
 
 // findRequest stops the node if its index is damaged: to go on could double a record.

@@ -5,14 +5,17 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/node"
-	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
 const (
-	// tidyInterval is how long a dropped Feed's disk space may stay in use.
+	// tidyInterval is how long dropped or expired records may keep their disk space.
 	tidyInterval = 2 * time.Second
 	// A scrub reads scrubBytes and then rests for scrubPause: 20 MiB a second.
 	scrubBytes = 1 << 20
@@ -21,7 +24,7 @@ const (
 	maxScrubMends = 2
 )
 
-// tidy gives back the space of destroyed replicas.
+// tidy gives back the space of removed replicas and expired records.
 func (h *Host) tidy() error {
 	for node.Sleep(h.ctx, tidyInterval) {
 		if err := h.Store.Sweep(h.ctx, func(chore func() error) { h.committer.do(h.ctx, chore) }); err != nil {
@@ -47,11 +50,17 @@ func (h *Host) scrub() error {
 }
 
 func (h *Host) scrubRange(rng uuid.UUID) {
-	report, _ := query(h.ctx, h, func() (rpc.ReplicaReport, error) { return h.set.Report(rng) })
-	for from, failures := uint64(1), 0; from <= report.Applied && node.Sleep(h.ctx, scrubPause); {
-		entries, err := h.readEntries(h.ctx, rng, from, report.Applied, scrubBytes)
-		switch from += uint64(len(entries)); {
-		case len(entries) > 0:
+	began, _ := h.kept(h.ctx, rng, 0)
+	for from, failures := uint64(1), 0; from <= began.Applied && node.Sleep(h.ctx, scrubPause); {
+		before := from
+		err := h.read(h.ctx, rng, began.Applied, func(kept replica.Kept) error {
+			from = max(from, kept.Cut.Index+1)
+			entries, err := h.Store.Entries(kept.Log, from, began.Applied, scrubBytes)
+			from += uint64(len(entries))
+			return errors.Join(err, h.scrubRequests(kept.Range.Parent, entries))
+		})
+		switch {
+		case from > before:
 			failures = 0
 		case !errors.Is(err, api.Damaged):
 			return
@@ -61,4 +70,25 @@ func (h *Host) scrubRange(rng uuid.UUID) {
 			}
 		}
 	}
+}
+
+// scrubRequests puts back any request id that the index has lost, since Badger can
+// compact a rotten block away before it is noticed.
+func (h *Host) scrubRequests(feed uuid.UUID, entries []*raftpb.Entry) error {
+	var lost []dedup.Request
+	for _, raw := range entries {
+		e, err := entry.Parse(raw)
+		if err != nil {
+			return err
+		}
+		for request := range dedup.Requests(e) {
+			if _, found, err := h.Store.Request(feed, request.ID); !found || err != nil {
+				lost = append(lost, request)
+			}
+		}
+	}
+	if len(lost) > 0 {
+		h.committer.do(h.ctx, func() error { return h.Store.MendRequests(feed, lost) })
+	}
+	return nil
 }

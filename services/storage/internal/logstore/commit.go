@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
@@ -19,62 +18,77 @@ const chunkEntries = disk.MaxCommitBytes / disk.InlineBytes / 2
 // each transaction still leaves every replica whole.
 func (s *Store) Commit(writes []replica.Write) error {
 	for _, w := range writes {
-		s.stage(w)
+		switch {
+		case w.Forget:
+			s.txn.add(disk.Delete(keyOf(descriptorRow, w.Range)), garbage(keyOf(requestRow, w.Feed)))
+		case w.Descriptor != nil && w.Descriptor.Gone:
+			s.txn.add(putDescriptor(w.Descriptor),
+				disk.Delete(keyOf(boundsRow, w.Log)), disk.Delete(keyOf(termsRow, w.Log)), disk.Delete(keyOf(checkpointRow, w.Log)),
+				garbage(keyOf(entryRow, w.Log)), garbage(keyOf(usageRow, w.Log)))
+			delete(s.txn.using, w.Log)
+		default:
+			s.stage(w)
+		}
 	}
 	return s.txn.finish()
 }
 
 func (s *Store) stage(w replica.Write) {
-	if w.Destroy {
-		s.txn.add(
-			disk.Delete(keyOf(descriptorRow, w.Range)), disk.Delete(keyOf(boundsRow, w.Range)),
-			disk.Delete(keyOf(termsRow, w.Range)), disk.Delete(keyOf(checkpointRow, w.Range)),
-			garbage(keyOf(entryRow, w.Range)), garbage(keyOf(usageRow, w.Range)), garbage(keyOf(requestRow, w.Feed)))
-		delete(s.txn.lastUsed, w.Range)
-		return
-	}
 	for _, request := range w.Requests {
-		row := make(wire.Encoder, 0, 21).U64(request.Fingerprint).U64(uint64(request.Position.Stamp)).U8(uint8(request.Position.Window))
-		s.txn.add(disk.Put(requestKey(w.Feed, request.ID), row))
+		s.txn.add(putRequest(w.Feed, request))
 	}
+	s.addLoose(w.Log, w.Copies)
 	for len(w.Entries) > chunkEntries {
 		head := w
 		head.Entries, w.Entries = w.Entries[:chunkEntries], w.Entries[chunkEntries:]
 		head.Bounds.Last = head.Entries[chunkEntries-1].GetIndex()
-		head.Bounds.Commit, head.Checkpoint = min(head.Bounds.Commit, head.Bounds.Last), nil
+		head.Bounds.Commit, head.Checkpoint, head.Cut = min(head.Bounds.Commit, head.Bounds.Last), nil, nil
 		s.txn.add(s.rowsOf(head)...)
 	}
 	s.txn.add(s.rowsOf(w)...)
 }
 
 func (s *Store) rowsOf(w replica.Write) []disk.Op {
-	ops := make([]disk.Op, 0, len(w.Entries)+1)
-	for _, e := range w.Entries {
-		ops = s.txn.appendEntry(ops, w.Range, e)
-	}
+	ops := make([]disk.Op, 0, len(w.Entries)+2)
+	ops = s.txn.appendEntries(ops, w.Log, w.Entries)
 	bounds := make(wire.Encoder, 0, 36).U64(w.Bounds.Term).U64(w.Bounds.Vote).U64(w.Bounds.Commit).U64(w.Bounds.Last)
-	ops = append(ops, disk.Put(keyOf(boundsRow, w.Range), bounds))
+	ops = append(ops, disk.Put(keyOf(boundsRow, w.Log), bounds))
 	if w.Terms != nil {
 		terms := wire.Encoder{}.Count(len(w.Terms))
 		for _, start := range w.Terms {
 			terms = terms.Uvarint(start.Index).Uvarint(start.Term)
 		}
-		ops = append(ops, disk.Put(keyOf(termsRow, w.Range), terms))
+		ops = append(ops, disk.Put(keyOf(termsRow, w.Log), terms))
 	}
 	if w.Checkpoint != nil {
-		ops = append(ops, disk.Put(keyOf(checkpointRow, w.Range), slices.Clip(w.Checkpoint)))
+		ops = append(ops, disk.Put(keyOf(checkpointRow, w.Log), slices.Clip(w.Checkpoint)))
+	}
+	if w.Cut != nil {
+		ops = append(ops, disk.Put(keyOf(cutRow, w.Log), wire.Encoder{}.U64(w.Cut.Index)))
+	}
+	if w.Cut != nil && w.Cut.Through > 0 {
+		ops = append(ops, disk.Put(keyOf(expiredRow, w.Feed), wire.Encoder{}.U64(uint64(w.Cut.Through))))
 	}
 	if w.Descriptor != nil {
-		descriptor, _ := json.Marshal(w.Descriptor) // plain data always encodes
-		ops = append(ops, disk.Put(keyOf(descriptorRow, w.Range), descriptor))
+		ops = append(ops, putDescriptor(w.Descriptor))
 	}
 	return ops
 }
 
-// Mend stores committed entries again, in place of damaged copies.
-func (s *Store) Mend(rng uuid.UUID, entries []*raftpb.Entry) error {
-	for _, e := range entries {
-		s.txn.add(s.txn.appendEntry(nil, rng, e)...)
+func putDescriptor(d *replica.Descriptor) disk.Op {
+	row, _ := json.Marshal(d) // plain data always encodes
+	return disk.Put(keyOf(descriptorRow, d.Range.ID), row)
+}
+
+// addLoose stores entries that need not share a transaction with anything.
+func (s *Store) addLoose(log replica.LogID, entries []*raftpb.Entry) {
+	for chunk := range slices.Chunk(entries, chunkEntries) {
+		s.txn.add(s.txn.appendEntries(nil, log, chunk)...)
 	}
+}
+
+// Mend stores committed entries again, in place of damaged copies.
+func (s *Store) Mend(log replica.LogID, entries []*raftpb.Entry) error {
+	s.addLoose(log, entries)
 	return s.txn.finish()
 }

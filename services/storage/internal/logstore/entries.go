@@ -3,23 +3,22 @@ package logstore
 import (
 	"fmt"
 
-	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
 // BadEntryError names a log entry that cannot be read here. If it is committed,
 // another replica has the same bytes.
 type BadEntryError struct {
-	Range uuid.UUID
 	Index uint64
 	Err   error
 }
 
 func (e *BadEntryError) Error() string {
-	return fmt.Sprintf("entry %d of range %s: %v", e.Index, e.Range, e.Err)
+	return fmt.Sprintf("entry %d: %v", e.Index, e.Err)
 }
 
 func (e *BadEntryError) Unwrap() error { return e.Err }
@@ -36,29 +35,29 @@ func parseRow(index uint64, row []byte) (*raftpb.Entry, disk.Extent) {
 }
 
 // entry reads one entry. With a buffer, it lasts until that is used again.
-func (s *Store) entry(rng uuid.UUID, index uint64, buffer *[]byte) (*raftpb.Entry, error) {
+func (s *Store) entry(log replica.LogID, index uint64, buffer *[]byte) (*raftpb.Entry, error) {
 	if buffer == nil {
 		buffer = new([]byte)
 	}
-	row, err := s.db.Get(entryKey(rng, index), *buffer)
+	row, err := s.db.Get(entryKey(log, index), *buffer)
 	e, extent := parseRow(index, row)
 	if extent.Length > 0 {
 		row, err = s.segments.Read(extent, row)
 		e.Data = row
 	}
 	if err != nil {
-		return nil, &BadEntryError{Range: rng, Index: index, Err: err}
+		return nil, &BadEntryError{Index: index, Err: err}
 	}
 	*buffer = row
 	return e, nil
 }
 
 // Entries reads from the start of [from, through] until it has maxBytes.
-func (s *Store) Entries(rng uuid.UUID, from, through uint64, maxBytes int) ([]*raftpb.Entry, error) {
+func (s *Store) Entries(log replica.LogID, from, through uint64, maxBytes int) ([]*raftpb.Entry, error) {
 	const overhead = 64
 	var entries []*raftpb.Entry
 	for index := from; index <= through && maxBytes > 0; index++ {
-		e, err := s.entry(rng, index, nil)
+		e, err := s.entry(log, index, nil)
 		if err != nil {
 			return entries, err
 		}

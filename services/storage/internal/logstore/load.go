@@ -29,7 +29,10 @@ func (s *Store) Load() ([]replica.Saved, error) {
 }
 
 func (s *Store) load(saved *replica.Saved) error {
-	id := saved.Range.ID
+	if saved.Gone {
+		return nil
+	}
+	id := saved.Log()
 	boundsBytes, boundsErr := s.db.Get(keyOf(boundsRow, id), nil)
 	termsBytes, termsErr := s.db.Get(keyOf(termsRow, id), nil)
 	checkpoint, err := s.db.Get(keyOf(checkpointRow, id), nil)

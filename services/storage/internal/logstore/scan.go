@@ -6,6 +6,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
 // Scan emits the committed records that a reader asks for. The replica must have
@@ -13,17 +14,18 @@ import (
 //
 // It reads entries by index, one after another, so a missing one is an error and
 // never a silent gap.
-func (s *Store) Scan(scan rpc.Scan, emit func(batch.Stamped) error) error {
-	r := reader{store: s, scan: scan}
+func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) error) error {
+	r := s.readerOf(kept, scan)
 	from, err := r.start()
 	if err != nil {
 		return err
 	}
 	for index, sent := from, 0; index <= scan.Index; index++ {
-		records, err := r.read(index)
+		e, err := r.read(index)
 		if err != nil {
 			return err
 		}
+		records := e.Records()
 		if records.Len() == 0 {
 			continue
 		}
@@ -45,19 +47,25 @@ func (s *Store) Scan(scan rpc.Scan, emit func(batch.Stamped) error) error {
 }
 
 type reader struct {
-	store  *Store
+	store *Store
+	log   replica.LogID
+	// first is the first entry that is kept.
+	first  uint64
 	scan   rpc.Scan
 	buffer []byte
 }
 
-// read returns an entry's records, which are none for most kinds of entry.
-func (r *reader) read(index uint64) (batch.Stamped, error) {
-	raw, err := r.store.entry(r.scan.Range, index, &r.buffer)
+func (s *Store) readerOf(kept replica.Kept, scan rpc.Scan) *reader {
+	return &reader{store: s, log: kept.Log, first: kept.Cut.Index + 1, scan: scan}
+}
+
+// read returns an entry that lasts until the next read.
+func (r *reader) read(index uint64) (entry.Entry, error) {
+	raw, err := r.store.entry(r.log, index, &r.buffer)
 	if err != nil {
-		return batch.Stamped{}, err
+		return entry.Entry{}, err
 	}
-	e, err := entry.Parse(raw)
-	return e.Records(), err
+	return entry.Parse(raw)
 }
 
 func (r *reader) wanted(records batch.Stamped) (lo, hi int) {
@@ -69,7 +77,7 @@ func (r *reader) start() (uint64, error) {
 	case r.scan.Tail:
 		return r.startOfTail()
 	case r.scan.After == order.Position{}:
-		return 1, nil
+		return r.first, nil
 	}
 	return r.seek()
 }
@@ -78,14 +86,14 @@ func (r *reader) start() (uint64, error) {
 // index, so the log is its own index. Most readers are near its end, so the
 // search strides back from there before it bisects.
 func (r *reader) seek() (uint64, error) {
-	lo, hi := uint64(1), r.scan.Index+1 // nothing before lo is wanted, and all from hi on is
+	lo, hi := r.first, r.scan.Index+1 // nothing before lo is wanted, and all from hi on is
 	for stride := uint64(1); lo < hi; {
 		probe := hi - min(stride, (hi-lo+1)/2)
-		at, records, err := r.recordsBefore(probe+1, lo)
+		at, e, err := r.recordsBefore(probe+1, lo)
 		switch {
 		case err != nil:
 			return 0, err
-		case records.Len() > 0 && records.End().After(r.scan.After):
+		case e.Kind.HasRecords() && e.Records().End().After(r.scan.After):
 			hi, stride = at, min(4*stride, hi)
 		default:
 			lo = probe + 1
@@ -95,23 +103,24 @@ func (r *reader) seek() (uint64, error) {
 }
 
 // recordsBefore finds the last entry in [floor, end) that has records, if any.
-func (r *reader) recordsBefore(end, floor uint64) (uint64, batch.Stamped, error) {
+func (r *reader) recordsBefore(end, floor uint64) (uint64, entry.Entry, error) {
 	for index := end - 1; index >= floor; index-- {
-		if records, err := r.read(index); err != nil || records.Len() > 0 {
-			return index, records, err
+		if e, err := r.read(index); err != nil || e.Kind.HasRecords() {
+			return index, e, err
 		}
 	}
-	return floor, batch.Stamped{}, nil
+	return floor, entry.Entry{}, nil
 }
 
 // startOfTail walks back until it has passed a page's worth of records.
 func (r *reader) startOfTail() (uint64, error) {
 	from := r.scan.Index + 1
 	for count, bytes := 0, 0; count < r.scan.Limit && bytes < api.MaxPageBytes; {
-		at, records, err := r.recordsBefore(from, 1)
-		if err != nil || records.Len() == 0 {
+		at, e, err := r.recordsBefore(from, r.first)
+		if err != nil || !e.Kind.HasRecords() {
 			return from, err
 		}
+		records := e.Records()
 		lo, hi := r.wanted(records)
 		if from, count, bytes = at, count+max(hi-lo, 0), bytes+len(records.Bytes()); lo > 0 {
 			break

@@ -1,14 +1,19 @@
 // Package logstore keeps a node's replicas in its one Badger database.
 //
-//	d range          the replica's descriptor, in JSON
-//	b range          its hard state and last index
-//	t range          where each of its terms starts
-//	c range          a checkpoint of its applied state
-//	e range index    one log entry: u64 term | u8 type | 0 and its data, or 1 and an extent
-//	u range segment  the range has entries in that segment
+//	d range          the replica's descriptor, in JSON, which names its log
+//	b log            its hard state and last index
+//	t log            where each of its terms starts
+//	c log            a checkpoint of its applied state
+//	e log index      one entry: u64 term | u8 type | 0 and its data, or 1 and an extent
+//	u log segment    the last index that the log has in that segment
 //	q feed request   a request id: u64 fingerprint | i64 stamp | u8 key window
-//	g prefix         keys that are no longer needed, until they are dropped
 //	n                the storage nodes as last heard, in JSON
+//
+// These ask for a sweep, and go once it is done:
+//
+//	g prefix         keys that are no longer needed
+//	x log            the index through which its entries have expired
+//	y feed           the stamp through which its request ids have
 //
 // The data of a large entry lies in a disk.Segments file, which all ranges share
 // and which is synced just before the transaction that points at it.
@@ -21,14 +26,14 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/wire"
-	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
 const (
@@ -41,6 +46,8 @@ const (
 	requestRow    = 'q'
 	garbageRow    = 'g'
 	nodesRow      = 'n'
+	cutRow        = 'x'
+	expiredRow    = 'y'
 )
 
 // Store reads and writes replicas.
@@ -48,6 +55,10 @@ type Store struct {
 	db       *disk.DB
 	segments *disk.Segments
 	txn      txn
+
+	// swept and restUntil belong to Sweep.
+	swept     map[replica.LogID]uint64
+	restUntil time.Time
 }
 
 // Open opens the store from within disk.Dir.Open.
@@ -56,7 +67,7 @@ func Open(dir *disk.Dir, fresh bool) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db}
+	s := &Store{db: db, swept: map[replica.LogID]uint64{}}
 	used, err := s.segmentsInUse()
 	if err == nil {
 		s.segments, err = disk.OpenSegments(dir, slices.Max(slices.AppendSeq([]disk.Segment{0}, maps.Keys(used))))
@@ -65,7 +76,7 @@ func Open(dir *disk.Dir, fresh bool) (*Store, error) {
 		_ = db.Close()
 		return nil, err
 	}
-	s.txn = txn{db: db, segments: s.segments, lastUsed: map[uuid.UUID]disk.Segment{}}
+	s.txn = txn{db: db, segments: s.segments, using: map[replica.LogID]usage{}}
 	return s, nil
 }
 
@@ -77,20 +88,7 @@ func (s *Store) Verify() error { return s.db.Verify() }
 
 func keyOf(row byte, id uuid.UUID) wire.Encoder { return make(wire.Encoder, 0, 33).U8(row).UUID(id) }
 
-func entryKey(rng uuid.UUID, index uint64) []byte { return keyOf(entryRow, rng).U64(index) }
-
-func requestKey(feed, id uuid.UUID) []byte { return keyOf(requestRow, feed).UUID(id) }
-
-// Request looks up a request id that a Feed has taken.
-func (s *Store) Request(feed, id uuid.UUID) (dedup.Request, bool, error) {
-	row, err := s.db.Find(requestKey(feed, id))
-	if row == nil {
-		return dedup.Request{}, false, err
-	}
-	d := wire.Decode(row)
-	request := dedup.Request{ID: id, Fingerprint: d.U64(), Position: order.Position{Stamp: order.Stamp(d.U64()), Window: order.Window(d.U8())}}
-	return request, true, d.Finish()
-}
+func entryKey(log replica.LogID, index uint64) []byte { return keyOf(entryRow, log).U64(index) }
 
 // Nodes returns what SaveNodes stored, so that replicas find each other after a
 // restart with control down.

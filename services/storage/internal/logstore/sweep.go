@@ -1,6 +1,7 @@
 package logstore
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -10,42 +11,74 @@ import (
 )
 
 const (
-	// maxSweep bounds the prefixes that one Sweep takes on.
+	// maxSweep bounds the marks that one Sweep takes on.
 	maxSweep = 3000
-	// Up to maxDeletes rows are deleted one by one. More are dropped by prefix,
-	// which frees their space at once but holds up all commits while it runs.
+	// Up to maxDeletes rows are deleted in one commit. A removed replica with more
+	// is dropped by prefix, which frees its space at once but holds up all commits.
 	maxDeletes = 8192
 	// releaseExtents are gathered before their space is given back.
 	releaseExtents = 1024
 )
 
+// Committer runs a chore between commits, and waits for it.
+type Committer func(chore func() error)
+
 func garbage(prefix []byte) disk.Op { return disk.Put(append([]byte{garbageRow}, prefix...), nil) }
 
-// Sweep gives back the space of destroyed replicas. It does the slow part on the
-// caller's goroutine, and hands what must be written to onCommitter.
-func (s *Store) Sweep(ctx context.Context, onCommitter func(chore func() error)) error {
-	var marks [][]byte
-	err := s.db.Walk([]byte{garbageRow}, func(key, _ []byte) error {
+// Sweep gives back the space of removed replicas and expired records. It does the
+// slow part on the caller's goroutine, of which there is one.
+func (s *Store) Sweep(ctx context.Context, onCommitter Committer) error {
+	return errors.Join(s.sweepGarbage(ctx, onCommitter), s.sweepExpired(ctx, onCommitter), s.sweepRequests(ctx, onCommitter), s.db.Reclaim(ctx))
+}
+
+// mark is a row that asks for a sweep.
+type mark struct{ key, value []byte }
+
+func (s *Store) marks(row byte) (marks []mark, err error) {
+	err = s.db.Walk([]byte{row}, func(key, value []byte) error {
 		if len(marks) < maxSweep {
-			marks = append(marks, slices.Clone(key))
+			marks = append(marks, mark{slices.Clone(key), slices.Clone(value)})
 		}
 		return nil
 	})
+	return marks, err
+}
+
+// unmark deletes the marks that have not been renewed. It belongs to the committer.
+func (s *Store) unmark(marks ...mark) (deletes []disk.Op) {
+	for _, m := range marks {
+		if now, _ := s.db.Find(m.key); bytes.Equal(now, m.value) {
+			deletes = append(deletes, disk.Delete(m.key))
+		}
+	}
+	return deletes
+}
+
+func (s *Store) sweepGarbage(ctx context.Context, onCommitter Committer) error {
+	marks, err := s.marks(garbageRow)
 	if err != nil || len(marks) == 0 {
-		return errors.Join(err, s.db.Reclaim(ctx))
+		return err
 	}
 	var deletes []disk.Op
 	var drops [][]byte
-	for _, mark := range marks {
+	for _, m := range marks {
 		// Rows that cannot be listed for damage are dropped too.
-		if keys, err := s.release(ctx, mark[1:], maxDeletes-len(deletes)); err != nil {
-			drops = append(drops, mark[1:])
+		if keys, err := s.release(ctx, m.key[1:], maxDeletes-len(deletes)); err != nil {
+			drops = append(drops, m.key[1:])
 		} else {
 			deletes = append(deletes, keys...)
 		}
 	}
 	if ctx.Err() == nil {
-		onCommitter(func() error { return s.finishSweep(marks, drops, deletes) })
+		onCommitter(func() error {
+			if err := s.db.Drop(drops); err != nil {
+				return err
+			}
+			if err := errors.Join(s.db.Commit(append(deletes, s.unmark(marks...)...)), s.segments.Finish()); err != nil {
+				return err
+			}
+			return s.removeUnusedSegments()
+		})
 	}
 	return nil
 }
@@ -77,16 +110,8 @@ func (s *Store) release(ctx context.Context, prefix []byte, limit int) (deletes 
 	return deletes, err
 }
 
-func (s *Store) finishSweep(marks, drops [][]byte, deletes []disk.Op) error {
-	if err := s.db.Drop(drops); err != nil {
-		return err
-	}
-	for _, mark := range marks {
-		deletes = append(deletes, disk.Delete(mark))
-	}
-	if err := errors.Join(s.db.Commit(deletes), s.segments.Finish()); err != nil {
-		return err
-	}
+// removeUnusedSegments belongs to the committer.
+func (s *Store) removeUnusedSegments() error {
 	used, err := s.segmentsInUse()
 	if err != nil {
 		return err
@@ -97,7 +122,9 @@ func (s *Store) finishSweep(marks, drops [][]byte, deletes []disk.Op) error {
 func (s *Store) segmentsInUse() (map[disk.Segment]bool, error) {
 	used := map[disk.Segment]bool{}
 	return used, s.db.Walk([]byte{usageRow}, func(key, _ []byte) error {
-		used[disk.Segment(binary.BigEndian.Uint64(key[len(key)-8:]))] = true
+		used[disk.Segment(lastNumber(key))] = true
 		return nil
 	})
 }
+
+func lastNumber(b []byte) uint64 { return binary.BigEndian.Uint64(b[len(b)-8:]) }

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
 // Where an entry's data is. A small one stays in its row, which saves a sync.
@@ -24,26 +24,41 @@ const (
 type txn struct {
 	db       *disk.DB
 	segments *disk.Segments
-	// lastUsed saves writing a usage row with every entry.
-	lastUsed map[uuid.UUID]disk.Segment
+	using    map[replica.LogID]usage
 
 	ops   []disk.Op
 	bytes int
 	err   error
 }
 
-func (t *txn) appendEntry(ops []disk.Op, rng uuid.UUID, e *raftpb.Entry) []disk.Op {
-	key, data := entryKey(rng, e.GetIndex()), e.GetData()
-	row := make(wire.Encoder, 0, rowOverhead+min(len(data), maxInRow)).U64(e.GetTerm()).U8(uint8(e.GetType()))
-	if len(data) < maxInRow {
-		return append(ops, disk.Put(key, row.U8(inRow).Bytes(data)))
+// usage is the latest segment that a log has entries in, and the highest of them.
+type usage struct {
+	segment disk.Segment
+	index   uint64
+}
+
+func (t *txn) appendEntries(ops []disk.Op, log replica.LogID, entries []*raftpb.Entry) []disk.Op {
+	usageAt := -1
+	for _, e := range entries {
+		key, data := entryKey(log, e.GetIndex()), e.GetData()
+		row := make(wire.Encoder, 0, rowOverhead+min(len(data), maxInRow)).U64(e.GetTerm()).U8(uint8(e.GetType()))
+		if len(data) < maxInRow {
+			ops = append(ops, disk.Put(key, row.U8(inRow).Bytes(data)))
+			continue
+		}
+		extent, err := t.segments.Append(data)
+		t.err = cmp.Or(t.err, err)
+		used := t.using[log]
+		if used.segment != extent.Segment {
+			used, usageAt = usage{segment: extent.Segment}, -1
+		}
+		if used.index = max(used.index, e.GetIndex()); usageAt < 0 {
+			usageAt, ops = len(ops), append(ops, disk.Op{})
+		}
+		t.using[log], ops[usageAt] = used, disk.Put(keyOf(usageRow, log).U64(uint64(used.segment)), wire.Encoder{}.U64(used.index))
+		ops = append(ops, disk.Put(key, extent.Append(row.U8(inSegment))))
 	}
-	extent, err := t.segments.Append(data)
-	if t.err = cmp.Or(t.err, err); t.lastUsed[rng] != extent.Segment {
-		t.lastUsed[rng] = extent.Segment
-		ops = append(ops, disk.Put(keyOf(usageRow, rng).U64(uint64(extent.Segment)), nil))
-	}
-	return append(ops, disk.Put(key, extent.Append(row.U8(inSegment))))
+	return ops
 }
 
 func (t *txn) add(group ...disk.Op) {

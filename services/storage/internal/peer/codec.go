@@ -1,11 +1,14 @@
 package peer
 
 import (
+	"encoding/json"
+
 	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
 // The frames between storage nodes.
@@ -14,13 +17,32 @@ const (
 	kindKeepalive wire.Kind = 33
 	kindPing      wire.Kind = 34
 	kindPong      wire.Kind = 35
+	kindOffer     wire.Kind = 36
+	kindFetched   wire.Kind = 37
 )
 
 // maxFrameBytes is a fetched chunk that ends with the largest entry.
-const maxFrameBytes = fetchBytes + batch.MaxFrameBytes
+const maxFrameBytes = FetchBytes + batch.MaxFrameBytes
 
-// encode frames a Raft message with its entries' data beside it, uncopied.
-func encode(rng uuid.UUID, m *raftpb.Message) wire.Frame {
+func encode(m replica.Message) wire.Frame {
+	if m.Offer == nil {
+		return encodeRaft(m.Range, m.Raft)
+	}
+	offer, _ := json.Marshal(m.Offer) // plain data always encodes
+	return wire.NewFrame(kindOffer, m.Range[:], offer)
+}
+
+func decode(kind wire.Kind, body []byte) (m replica.Message, err error) {
+	if kind == kindRaft {
+		return decodeRaft(body)
+	}
+	d := wire.Decode(body)
+	m.Range, m.Offer = d.UUID(), &replica.Offer{}
+	return m, json.Unmarshal(d.Rest(), m.Offer)
+}
+
+// encodeRaft frames a message with its entries' data beside it, uncopied.
+func encodeRaft(rng uuid.UUID, m *raftpb.Message) wire.Frame {
 	entries := m.GetEntries()
 	header := make(wire.Encoder, 0, 64+12*len(entries)).UUID(rng).U8(uint8(m.GetType())).
 		Uvarint(m.GetTo()).Uvarint(m.GetFrom()).Uvarint(m.GetTerm()).Uvarint(m.GetLogTerm()).Uvarint(m.GetIndex()).
@@ -35,8 +57,8 @@ func encode(rng uuid.UUID, m *raftpb.Message) wire.Frame {
 	return wire.NewFrame(kindRaft, parts...)
 }
 
-// decode reads what encode wrote. The entries keep the body's memory.
-func decode(body []byte) (uuid.UUID, *raftpb.Message, error) {
+// decodeRaft gives entries that keep the body's memory.
+func decodeRaft(body []byte) (replica.Message, error) {
 	d := wire.Decode(body)
 	rng := d.UUID()
 	m := &raftpb.Message{
@@ -55,5 +77,5 @@ func decode(body []byte) (uuid.UUID, *raftpb.Message, error) {
 	for i, size := range sizes {
 		m.Entries[i].Data = d.Bytes(size)
 	}
-	return rng, m, d.Finish()
+	return replica.Message{Range: rng, Raft: m}, d.Finish()
 }

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -20,67 +19,66 @@ import (
 
 const (
 	fetchPath = "/peer/entries"
-	// fetchBytes is the size of one step of a catch-up.
-	fetchBytes   = 8 << 20
+	// FetchBytes is the size of one step of a catch-up.
+	FetchBytes   = 8 << 20
 	fetchTimeout = 30 * time.Second
 )
 
-type fetchRequest struct {
-	Range   uuid.UUID `json:"range"`
-	From    uint64    `json:"from"`
-	Through uint64    `json:"through"`
-}
-
-// EntryReader reads committed entries from the start of [from, through].
-type EntryReader func(ctx context.Context, rng uuid.UUID, from, through uint64, maxBytes int) ([]*raftpb.Entry, error)
-
 // ServeFetches answers other nodes' fetches on mux.
-func ServeFetches(mux *http.ServeMux, read EntryReader) {
+func ServeFetches(mux *http.ServeMux, answer func(context.Context, replica.Fetch) (replica.Fetched, error)) {
 	mux.HandleFunc("POST "+fetchPath, func(w http.ResponseWriter, r *http.Request) {
-		var ask fetchRequest
-		var entries []*raftpb.Entry
-		err := json.NewDecoder(io.LimitReader(r.Body, 1<<10)).Decode(&ask)
+		var f replica.Fetch
+		var got replica.Fetched
+		err := json.NewDecoder(io.LimitReader(r.Body, 1<<10)).Decode(&f)
 		if err == nil {
-			entries, err = read(r.Context(), ask.Range, ask.From, ask.Through, fetchBytes)
+			got, err = answer(r.Context(), f)
 		}
-		if len(entries) == 0 {
-			http.Error(w, fmt.Sprint(err), http.StatusConflict)
-			return
+		switch {
+		case len(got.Entries) > 0:
+			_, _ = encodeRaft(f.Range, &raftpb.Message{Entries: got.Entries}).WriteTo(w)
+		case err != nil:
+			http.Error(w, err.Error(), http.StatusConflict)
+		default:
+			body, _ := json.Marshal(got) // plain data always encodes
+			_, _ = wire.NewFrame(kindFetched, body).WriteTo(w)
 		}
-		_, _ = encode(ask.Range, &raftpb.Message{Entries: entries}).WriteTo(w)
 	})
 }
 
-// Fetch gets entries from the first source that can give them. The source checks
-// each against its stored checksum, and TLS guards them from there.
-func (n *Network) Fetch(ctx context.Context, f replica.Fetch) ([]*raftpb.Entry, error) {
+// Fetch asks the sources in turn until one can answer. The source checks all that
+// it sends against its stored checksum, and TLS guards it from there.
+func (n *Network) Fetch(ctx context.Context, f replica.Fetch) (replica.Fetched, error) {
 	failures := []error{errors.New("no other replica could give the entries")}
 	for _, source := range f.Sources {
-		entries, err := n.fetchFrom(ctx, source, fetchRequest{Range: f.Range, From: f.From, Through: f.Through})
+		got, err := n.fetchFrom(ctx, source, f)
 		if err == nil {
-			return entries, nil
+			return got, nil
 		}
 		failures = append(failures, err)
 	}
-	return nil, errors.Join(failures...)
+	return replica.Fetched{}, errors.Join(failures...)
 }
 
-func (n *Network) fetchFrom(ctx context.Context, source catalog.StoreID, ask fetchRequest) ([]*raftpb.Entry, error) {
+func (n *Network) fetchFrom(ctx context.Context, source catalog.StoreID, f replica.Fetch) (got replica.Fetched, err error) {
 	p := n.peer(source)
 	if p == nil {
-		return nil, fmt.Errorf("store %s has left", source)
+		return got, fmt.Errorf("store %s has left", source)
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	answer, err := rpc.Post(ctx, n.fetches, p.node.Addr, fetchPath, ask)
+	answer, err := rpc.Post(ctx, n.fetches, p.node.Addr, fetchPath, f)
 	if err != nil {
-		return nil, err
+		return got, err
 	}
 	defer answer.Close()
-	_, body, err := wire.NewReader(answer, maxFrameBytes).Next()
+	kind, body, err := wire.NewReader(answer, maxFrameBytes).Next()
 	if err != nil {
-		return nil, fmt.Errorf("fetching from %s: %w", p.node.Name, err)
+		return got, fmt.Errorf("fetching from %s: %w", p.node.Name, err)
 	}
-	_, m, err := decode(body)
-	return m.GetEntries(), err
+	if kind == kindFetched {
+		err = json.Unmarshal(body, &got)
+		return got, err
+	}
+	m, err := decodeRaft(body)
+	return replica.Fetched{Entries: m.Raft.GetEntries()}, err
 }

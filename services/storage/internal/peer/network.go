@@ -100,7 +100,7 @@ func (n *Network) Wait() {
 func (n *Network) Send(m replica.Message) {
 	if p := n.peer(m.Peer); p != nil {
 		if out := p.out.Load(); out != nil {
-			_ = out.Put(encode(m.Range, m.Raft))
+			_ = out.Put(encode(m))
 		}
 	}
 }

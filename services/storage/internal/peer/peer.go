@@ -106,15 +106,16 @@ func (p *peer) carry(in io.Reader, out *wire.Outbox) {
 		if err != nil {
 			return
 		}
-		if kind != kindRaft {
+		if kind == kindKeepalive {
 			continue
 		}
-		rng, m, err := decode(body)
+		m, err := decode(kind, body)
 		if err != nil {
 			p.network.log.Error("a storage node sent a malformed message", "peer", p.node.Name, "error", err)
 			return
 		}
-		p.network.local.Receive(replica.Message{Peer: p.node.ID, Range: rng, Raft: m})
+		m.Peer = p.node.ID
+		p.network.local.Receive(m)
 	}
 }
 

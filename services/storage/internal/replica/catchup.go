@@ -9,6 +9,7 @@ import (
 	"go.etcd.io/raft/v3/tracker"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 )
 
 // An owner never reads its disk for a follower. When one needs entries that have
@@ -16,7 +17,7 @@ import (
 // log is committed. The follower fetches those entries itself, a bounded chunk at
 // a time on a connection of their own, and gives them to Raft as the appends that
 // its owner would have sent. So every chunk is durable progress, and applying it
-// rebuilds the deduplication state.
+// rebuilds the deduplication state. Only if they have expired is it sent a Snapshot.
 type catchUp struct {
 	through uint64
 	fetch   *Fetch
@@ -24,15 +25,27 @@ type catchUp struct {
 
 // Fetch asks for committed entries from the start of [From, Through].
 type Fetch struct {
-	Range uuid.UUID
+	Range uuid.UUID `json:"range"`
 	// Sources are tried in order. Any replica that has applied Through will do.
-	Sources       []catalog.StoreID
-	From, Through uint64
+	Sources []catalog.StoreID `json:"-"`
+	From    uint64            `json:"from"`
+	Through uint64            `json:"through"`
+	// RequestsAfter, if set, asks instead for a page of the request ids in the
+	// range's key windows.
+	RequestsAfter *uuid.UUID `json:"requests_after,omitempty"`
+	// Move marks a new replica's Fetch, which no quorum is waiting for.
+	Move bool `json:"-"`
+}
+
+// Fetched answers a Fetch. One of its fields is set, or none after the last request id.
+type Fetched struct {
+	Entries  []*raftpb.Entry `json:"-"`
+	Snapshot *Snapshot       `json:"snapshot,omitempty"`
+	Requests []dedup.Request `json:"requests,omitempty"`
 }
 
 func (r *replica) beginCatchUp(m *raftpb.Message) {
-	r.step(&raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), From: m.From, To: m.To, Term: m.Term})
-	if r.noteRole(); r.term != m.GetTerm() {
+	if r.hearOwner(ID(m.GetFrom()), m.GetTerm()); r.term != m.GetTerm() {
 		return
 	}
 	if r.catchUp == nil {
@@ -41,27 +54,39 @@ func (r *replica) beginCatchUp(m *raftpb.Message) {
 	r.catchUp.through = max(r.catchUp.through, m.GetSnapshot().GetMetadata().GetIndex())
 }
 
+func (r *replica) hearOwner(owner ID, term uint64) {
+	r.step(&raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), From: new(uint64(owner)), To: new(uint64(r.ID)), Term: new(term)})
+	r.noteRole()
+}
+
 // pursue takes a catch-up's next step, and reports whether Raft has news.
 func (r *replica) pursue() bool {
 	c := r.catchUp
+	if r.copying != nil && r.copying.onto != r.log.Bounds.Last {
+		r.copying = nil // an owner still had the entries in memory
+	}
 	switch {
 	case c == nil || c.fetch != nil:
 		return false
 	case r.log.Commit >= c.through:
 		r.catchUp = nil
-		r.stepAppend(c.through, nil)
+		r.stepAppend(r.log.Commit, nil)
 		return true
 	case r.saving.latest != nil && r.set.writingBytes > maxInflightBytes:
 		return false // until the disk has taken more
 	}
-	c.fetch = &Fetch{Range: r.Range.ID, Sources: r.sources(), From: r.log.Commit + 1, Through: c.through}
-	r.set.effects.Fetches = append(r.set.effects.Fetches, c.fetch)
+	f := &Fetch{Range: r.Range.ID, Sources: r.sources(), From: r.log.Commit + 1, Through: c.through, Move: !r.isVoter(r.ID)}
+	if r.copying != nil && !r.copying.wants(f) {
+		r.install()
+		return true
+	}
+	c.fetch, r.set.effects.Fetches = f, append(r.set.effects.Fetches, f)
 	return false
 }
 
 // sources lists the other live nodes that may hold the range, the owner's first.
 func (r *replica) sources() (stores []catalog.StoreID) {
-	for _, store := range append([]catalog.StoreID{r.storeOf(r.lead)}, r.Range.Stores...) {
+	for _, store := range append([]catalog.StoreID{r.storeOf(r.lead)}, r.Range.Holders()...) {
 		if store != r.set.Store && r.set.nodes[store].Live && !slices.Contains(stores, store) {
 			stores = append(stores, store)
 		}
@@ -69,22 +94,26 @@ func (r *replica) sources() (stores []catalog.StoreID) {
 	return stores
 }
 
-// Fetched answers a Fetch, with no entries if it failed. The owner then starts
-// the catch-up again.
-func (s *Set) Fetched(f *Fetch, entries []*raftpb.Entry) {
+// Fetched answers a Fetch. After a failure, the owner starts the catch-up again.
+func (s *Set) Fetched(f *Fetch, got Fetched, failure error) {
 	r, hosted := s.byRange[f.Range]
-	if !hosted || r.stopped {
+	if !hosted {
 		return
 	}
-	if r.noteRole(); r.catchUp == nil || r.catchUp.fetch != f {
-		return
-	}
-	if len(entries) == 0 || !s.canStore(entries) {
-		r.catchUp = nil
+	if r.drain(); r.stopped || r.catchUp == nil || r.catchUp.fetch != f {
 		return
 	}
 	r.catchUp.fetch = nil
-	r.stepAppend(f.From-1, entries)
+	switch r.touch(); {
+	case failure != nil || !s.canStore(got.Entries):
+		r.catchUp = nil
+	case got.Snapshot != nil:
+		r.beginCopy(*got.Snapshot)
+	case r.copying != nil:
+		r.copy(f, got)
+	case f.From <= r.log.Commit+1 && len(got.Entries) > 0:
+		r.stepAppend(f.From-1, got.Entries)
+	}
 }
 
 // stepAppend gives Raft committed entries that follow a committed index.

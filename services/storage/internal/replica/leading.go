@@ -26,6 +26,8 @@ const (
 // leading is a replica's term as Raft leader.
 type leading struct {
 	ticks, linger int
+	// changing lasts from when a change of members is proposed until it is applied.
+	changing bool
 	// owner is set once an entry of this term has been applied. Only then is
 	// everything that earlier owners committed known here.
 	owner *Owner
@@ -39,9 +41,17 @@ func (r *replica) rouse() {
 	}
 }
 
+// owner is nil unless the replica leads, and has applied an entry of its term.
+func (r *replica) owner() *Owner {
+	if r.leading == nil {
+		return nil
+	}
+	return r.leading.owner
+}
+
 func (r *replica) stepDown() {
-	if r.leading != nil && r.leading.owner != nil {
-		r.leading.owner.abandon("its range changed owner")
+	if o := r.owner(); o != nil {
+		o.abandon("its range changed owner")
 	}
 	r.leading = nil
 }
@@ -64,7 +74,7 @@ func (r *replica) serving() (*Owner, error) {
 			WithRemedy("put back those nodes' data directories, or run RECOVER FEED to see what going on from the surviving copy would lose")
 	case !r.quorumLive():
 		return nil, &rpc.RedirectError{Reason: "a majority of its replicas cannot be reached"}
-	case r.leading == nil || r.leading.owner == nil:
+	case r.owner() == nil:
 		return nil, &rpc.RedirectError{Owner: r.storeOf(r.lead), Reason: "its replicas are choosing an owner"}
 	}
 	return r.leading.owner, nil
@@ -91,7 +101,12 @@ func (r *replica) tickLeading() (awake bool) {
 	l := r.leading
 	r.raft.Tick()
 	r.touch()
+	if l.owner != nil {
+		l.owner.reported = false
+	}
 	if l.ticks++; l.ticks%choreTicks == 0 && l.owner != nil {
+		l.owner.trimProgress()
+		r.repeatOffer()
 		r.nudgeCatchUps()
 		r.steerMembership()
 		r.handOver()
@@ -108,7 +123,7 @@ func (r *replica) hasWork() bool {
 	if owner := r.leading.owner; owner == nil || owner.busy() || !r.quorumLive() {
 		return true
 	}
-	if _, wanted := r.heir(); wanted || r.nextMembership() != nil {
+	if _, wanted := r.heir(); wanted || r.moving() || r.state.Offer != nil {
 		return true
 	}
 	return slices.ContainsFunc(r.followers(), func(f follower) bool { return f.Live && f.Match < r.log.Last })

@@ -31,10 +31,7 @@ func (l *log) firstCached() uint64 { return l.Last + 1 - uint64(len(l.tail)) }
 func (l *log) append(entries []*raftpb.Entry) (termsChanged bool) {
 	from := entries[0].GetIndex()
 	if from <= l.Last {
-		kept := from - l.firstCached()
-		*l.cachedBytes -= sizeOf(l.tail[kept:])
-		l.tail = slices.Clip(l.tail[:kept])
-		l.terms = slices.DeleteFunc(l.terms, func(t TermStart) bool { return t.Index >= from })
+		l.truncate(from - 1)
 		termsChanged = true
 	}
 	for _, e := range entries {
@@ -45,6 +42,19 @@ func (l *log) append(entries []*raftpb.Entry) (termsChanged bool) {
 	l.tail, l.Last = append(l.tail, entries...), from+uint64(len(entries))-1
 	*l.cachedBytes += sizeOf(entries)
 	return termsChanged
+}
+
+// truncate drops the entries after last, none of which may have been applied.
+func (l *log) truncate(last uint64) {
+	kept := last + 1 - l.firstCached()
+	*l.cachedBytes -= sizeOf(l.tail[kept:])
+	l.tail, l.terms, l.Last = slices.Clip(l.tail[:kept]), termsThrough(l.terms, last), last
+}
+
+// reset has the log end at a Snapshot.
+func (l *log) reset(last uint64, terms []TermStart) {
+	*l.cachedBytes -= sizeOf(l.tail)
+	l.tail, l.terms, l.Last, l.Commit = nil, terms, last, last
 }
 
 // evict forgets applied entries before index, and later ones too while the Set
@@ -103,7 +113,7 @@ func (l *log) Entries(lo, hi, maxBytes uint64) ([]*raftpb.Entry, error) {
 }
 
 // Snapshot tells a follower how far to fetch. It carries no state: the follower
-// rebuilds that by applying the entries.
+// fetches that too, if it needs it.
 func (l *log) Snapshot() (*raftpb.Snapshot, error) {
 	applied := l.state.Applied
 	return &raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{Index: new(applied), Term: new(l.termAt(applied))}}, nil

@@ -8,13 +8,24 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"go.etcd.io/raft/v3/tracker"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
-// steerMembership moves the group one step towards the catalog's placement.
-// While an earlier step is unapplied, Raft turns the proposal into an empty entry.
+// moving reports whether the catalog has a placement that the group has yet to reach.
+// An owner whose catalog is behind the log steers nowhere.
+func (r *replica) moving() bool { return r.Range.Generation > r.state.Settled }
+
+// steerMembership moves the group one step towards the catalog's placement, once
+// the last step has been applied. One that is dropped is proposed again.
 func (r *replica) steerMembership() {
-	if change := r.nextMembership(); change != nil {
-		_ = r.raft.ProposeConfChange(change) // a dropped step is proposed again
+	o, conf := r.leading.owner, r.state.Conf
+	switch change := r.nextMembership(); {
+	case !r.moving() || o.shape.Offer != nil || o.shape.Settled > r.state.Settled || r.leading.changing:
+	case change != nil:
+		r.leading.changing = r.raft.ProposeConfChange(change) == nil
+	case len(conf.Learners)+len(conf.VotersOutgoing) == 0 && sameStores(r.voters(), r.Range.Stores):
+		_ = o.reshape(entry.Change{Settle: r.Range.Generation})
 	}
 }
 
@@ -75,6 +86,9 @@ func (r *replica) applyMembership(raw *raftpb.Entry) error {
 		r.state.Stores[ID(change.GetChanges()[0].GetNodeId())] = store
 	}
 	r.state.Conf = r.raft.ApplyConfChange(change)
+	if r.leading != nil {
+		r.leading.changing = false
+	}
 	r.rouse()
 	r.wake()
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/closedtime"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+	"github.com/whitewater-go/whitewater/services/storage/internal/heat"
 )
 
 // Owner serves a range's calls for one term. Use it only for the call that
@@ -25,7 +26,13 @@ type Owner struct {
 	inFlight map[uuid.UUID]dedup.Request
 	stamper  closedtime.Stamper
 	sealed   bool
+	shape    Shape
+	taken    entry.Totals
 	waiting
+
+	// heat is nil while the range is idle.
+	heat     *heat.Meter
+	reported bool
 }
 
 func newOwner(r *replica) *Owner {
@@ -34,13 +41,36 @@ func newOwner(r *replica) *Owner {
 		ahead:    r.state.Memory.Clone(),
 		inFlight: map[uuid.UUID]dedup.Request{},
 		sealed:   r.state.Head.Sealed,
+		shape:    r.state.Shape,
+		taken:    r.state.Taken,
 		stamper:  closedtime.NewStamper(r.state.Head.Last, r.state.Ceiling),
 	}
+}
+
+// passOn answers a call with the range's successors, if it is ending. They may
+// start before the end is applied here, so nothing else would be true.
+func passOn[Response any](o *Owner, reply func(Response, error)) bool {
+	if o.shape.ended() {
+		o.whenApplied(func(err error) { reply(*new(Response), cmp.Or(err, o.r.succession())) })
+	}
+	return o.shape.ended()
+}
+
+// answer replies with a failure at once, and else when all that was proposed is committed.
+func (o *Owner) answer(err error, reply func(rpc.Nothing, error)) {
+	if err != nil {
+		reply(rpc.Nothing{}, err)
+		return
+	}
+	o.whenApplied(func(err error) { reply(rpc.Nothing{}, err) })
 }
 
 // Append takes a batch's new records, and replies once they and any earlier
 // attempt at them are committed.
 func (o *Owner) Append(a rpc.Append, now order.Stamp, reply func(stream.Receipt, error)) {
+	if passOn(o, reply) {
+		return
+	}
 	first := o.stamper.Next(now)
 	verdict, err := o.judge(a, first)
 	switch {
@@ -112,6 +142,10 @@ func (o *Owner) take(records entry.Entry) error {
 		return err
 	}
 	o.stamper.Logged(records.Records().End().Stamp)
+	if o.heat == nil {
+		o.heat = &heat.Meter{}
+	}
+	o.heat.Add(records.Batch)
 	for request := range dedup.Requests(records) {
 		o.inFlight[request.ID] = request
 	}
@@ -120,16 +154,19 @@ func (o *Owner) take(records entry.Entry) error {
 
 // Fence replies once those whom it shuts out can commit nothing more.
 func (o *Owner) Fence(f rpc.Fence, reply func(rpc.Nothing, error)) {
+	if passOn(o, reply) {
+		return
+	}
 	err := o.fence(f.Writer, f.Floor)
-	if err == nil && f.Seal && !o.sealed {
+	switch {
+	case err != nil || !f.Seal || o.sealed:
+	case o.shape.Offer != nil:
+		err = &rpc.RedirectError{Owner: o.r.set.Store, Reason: "its range is merging"}
+	default:
 		err = o.propose(entry.Entry{Kind: entry.Seal})
 		o.sealed = err == nil
 	}
-	if err != nil {
-		reply(rpc.Nothing{}, err)
-		return
-	}
-	o.whenApplied(func(err error) { reply(rpc.Nothing{}, err) })
+	o.answer(err, reply)
 }
 
 func (o *Owner) fence(writer uuid.UUID, floor order.Epoch) error {
@@ -142,6 +179,9 @@ func (o *Owner) fence(writer uuid.UUID, floor order.Epoch) error {
 // Claim grants a producer's session unless a later one exists, and replies with
 // whichever is committed.
 func (o *Owner) Claim(c rpc.Claim, now order.Stamp, reply func(rpc.Claimed, error)) {
+	if passOn(o, reply) {
+		return
+	}
 	grant, err := o.ahead.JudgeClaim(c, o.stamper.Next(now))
 	if grant.Kind != entry.None {
 		err = o.propose(grant)
@@ -157,11 +197,16 @@ func (o *Owner) Claim(c rpc.Claim, now order.Stamp, reply func(rpc.Claimed, erro
 // Head replies with the range's end, once a quorum has confirmed that no other
 // owner can have added to it.
 func (o *Owner) Head(reply func(rpc.Head, error)) {
-	o.whenConfirmed(func(err error) { reply(o.r.state.Head, err) })
+	if !passOn(o, reply) {
+		o.whenConfirmed(func(err error) { reply(o.r.state.Head, err) })
+	}
 }
 
 // Close replies once every record that will ever be stamped at or before t is committed.
 func (o *Owner) Close(t, now order.Stamp, reply func(rpc.Head, error)) {
+	if passOn(o, reply) {
+		return
+	}
 	if t <= o.r.state.Head.Last {
 		reply(o.r.state.Head, nil)
 		return
@@ -190,6 +235,7 @@ const maxScratchBytes = 8 << 20
 
 func (o *Owner) propose(e entry.Entry) error {
 	r := o.r
+	e.Before = o.taken
 	data := e.Append(r.set.scratch[:0]) // Raft copies what it is given
 	if cap(data) <= maxScratchBytes {
 		r.set.scratch = data
@@ -201,7 +247,7 @@ func (o *Owner) propose(e entry.Entry) error {
 		return api.Errorf(api.Overloaded, "the range's replicas are not keeping up with appends").WithRemedy("slow down, and send the same request again")
 	}
 	o.ahead.Apply(e)
-	o.proposed++
+	o.proposed, o.taken, o.reported = o.proposed+1, e.After(), false
 	r.touch()
 	r.rouse()
 	return nil

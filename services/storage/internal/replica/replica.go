@@ -46,9 +46,10 @@ type replica struct {
 	catchUp  *catchUp
 	leading  *leading
 
-	saving saving
+	copying *copying
+	saving  saving
 
-	isDirty, isAwake, stopped bool
+	isDirty, isAwake, stopped, owesSuccessors bool
 }
 
 func (s *Set) start(saved Saved) *replica {
@@ -57,7 +58,10 @@ func (s *Set) start(saved Saved) *replica {
 	r.log.Commit = max(r.log.Commit, r.state.Applied)
 	s.cachedBytes += sizeOf(saved.Tail)
 	s.byRange[r.Range.ID], s.all = r, append(s.all, r)
+	// A crash may have come between the end of a range and the start of its successors.
+	r.owesSuccessors = r.state.ended()
 	r.startRaft()
+	r.seekOwner()
 	return r
 }
 
@@ -85,9 +89,8 @@ func (r *replica) startRaft() {
 		r.set.fail(r, err)
 		return
 	}
-	r.role, r.term, r.lead = raft.StateFollower, r.log.Bounds.Term, 0
+	r.role, r.term, r.lead, r.catchUp = raft.StateFollower, r.log.Bounds.Term, 0, nil
 	r.touch()
-	r.seekOwner()
 }
 
 // quietLogger drops Raft's running commentary. Its panics still happen.
@@ -159,14 +162,29 @@ func (r *replica) tick() (awake bool) {
 
 func (r *replica) drain() {
 	for !r.stopped {
-		if r.leading != nil && r.leading.owner != nil {
-			r.leading.owner.askQuorum()
+		if o := r.owner(); o != nil {
+			o.askQuorum()
 		}
 		if !r.raft.HasReady() && !r.pursue() {
-			r.log.evict(r.firstNeeded(), r.set.Limits.CacheBytes)
+			r.settleDown()
 			return
 		}
-		r.handle(r.raft.Ready())
+		if r.raft.HasReady() {
+			r.handle(r.raft.Ready())
+		}
+	}
+}
+
+// settleDown does what is left once Raft has nothing more to say.
+func (r *replica) settleDown() {
+	r.log.evict(r.firstNeeded(), r.set.Limits.CacheBytes)
+	if r.saving.urgent {
+		r.save(nil, true, nil)
+		r.saving.urgent, r.owesSuccessors = false, r.state.ended()
+	}
+	if r.owesSuccessors {
+		r.owesSuccessors = false
+		r.startSuccessors()
 	}
 }
 
@@ -187,8 +205,8 @@ func (r *replica) handle(ready raft.Ready) {
 		}
 	}
 	for _, read := range ready.ReadStates {
-		if r.leading != nil && r.leading.owner != nil {
-			r.leading.owner.quorumAnswered(read.RequestCtx)
+		if o := r.owner(); o != nil {
+			o.quorumAnswered(read.RequestCtx)
 		}
 	}
 }
@@ -245,6 +263,9 @@ func (r *replica) apply(m *raftpb.Message) {
 }
 
 func (r *replica) storeOf(id ID) catalog.StoreID {
+	if id == r.ID {
+		return r.set.Store
+	}
 	if store, ok := r.state.Stores[id]; ok {
 		return store
 	}
@@ -271,6 +292,13 @@ func (r *replica) majority(test func(id ID) bool) bool {
 
 func (r *replica) quorumLive() bool {
 	return r.majority(func(id ID) bool { return r.statusOf(id).Live })
+}
+
+func (r *replica) voters() (stores []catalog.StoreID) {
+	for _, id := range r.state.Conf.Voters {
+		stores = append(stores, r.storeOf(ID(id)))
+	}
+	return stores
 }
 
 func (r *replica) isVoter(id ID) bool {

@@ -1,6 +1,8 @@
 package replica
 
 import (
+	"slices"
+
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -23,14 +25,10 @@ func (s *Set) Report(id uuid.UUID) (rpc.ReplicaReport, error) {
 	if err != nil {
 		return rpc.ReplicaReport{}, err
 	}
-	report := rpc.ReplicaReport{
-		Store: s.Store, Owner: r.storeOf(r.lead), Epoch: r.term, Last: r.log.Last, Applied: r.state.Applied,
-		Head: r.state.Head, Records: r.state.Records, Survivor: r.survives(),
-	}
-	for _, voter := range r.state.Conf.Voters {
-		report.Voters = append(report.Voters, r.storeOf(ID(voter)))
-	}
-	return report, nil
+	return rpc.ReplicaReport{
+		Store: s.Store, Owner: r.storeOf(r.lead), Epoch: r.term, Voters: r.voters(), Last: r.log.Last, Applied: r.state.Applied,
+		Head: r.state.Head, Records: r.state.kept().Records, Bytes: r.state.kept().Bytes, Survivor: r.survives(),
+	}, nil
 }
 
 // Sources lists the other live nodes that may hold the range.
@@ -44,7 +42,12 @@ func (s *Set) Sources(id uuid.UUID) []catalog.StoreID {
 // Behind counts the ranges placed here that this node could not help to commit:
 // it is not their voter yet, has not heard from their owner, or is catching up.
 func (s *Set) Behind() int {
-	behind := len(s.awaited)
+	behind := 0
+	for _, row := range s.awaited {
+		if slices.Contains(row.Stores, s.Store) {
+			behind++
+		}
+	}
 	for _, r := range s.all {
 		if r.placed(r.ID) && (r.lead == 0 || r.catchUp != nil || !r.isVoter(r.ID) || r.log.termAt(r.state.Applied) != r.term) {
 			behind++
@@ -67,9 +70,12 @@ func (s *Set) Owed() (owed int) {
 
 // Holding sums up the replicas here.
 func (s *Set) Holding() api.Holding {
-	holding := api.Holding{StreamCount: len(s.all), SafeToRemove: len(s.all) == 0, RangesBehind: s.Behind()}
+	holding := api.Holding{SafeToRemove: len(s.all) == 0, RangesBehind: s.Behind()}
 	for _, r := range s.all {
-		holding.RecordCount, holding.BytesOnDisk = holding.RecordCount+r.state.Records, holding.BytesOnDisk+r.state.Bytes
+		if kept := r.state.kept(); r.Range.Purpose != catalog.ForProgress {
+			holding.StreamCount++
+			holding.RecordCount, holding.BytesOnDisk = holding.RecordCount+kept.Records, holding.BytesOnDisk+kept.Bytes
+		}
 	}
 	return holding
 }

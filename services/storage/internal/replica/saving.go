@@ -21,6 +21,11 @@ type saving struct {
 	entries, bytes int // since the last checkpoint
 	checkpointSize int
 	quiet          int
+	// urgent asks for a checkpoint now, since the range's Shape has changed.
+	// installing lasts until a Snapshot is on disk.
+	urgent, installing bool
+	// cut is the one that the disk was last told of.
+	cut entry.Cut
 	// latest is the replica's last Write, until it is done.
 	latest *pendingWrite
 }
@@ -73,15 +78,20 @@ func (r *replica) save(entries []*raftpb.Entry, checkpoint bool, responses []*ra
 	if checkpoint {
 		w.Checkpoint = r.state.Encode()
 		r.saving.entries, r.saving.bytes, r.saving.checkpointSize = 0, 0, len(w.Checkpoint)
+		if cut := r.state.Cut; cut != r.saving.cut && (cut.Index > 1 || cut.Through > 0) {
+			w.Cut, r.saving.cut = &cut, cut
+		}
 	}
 	r.write(w, responses)
 }
 
 func (r *replica) write(w Write, responses []*raftpb.Message) {
-	w.Range, w.Feed, w.Bounds = r.Range.ID, r.Range.Parent, r.log.Bounds
-	pending := &pendingWrite{replica: r, bytes: sizeOf(w.Entries), requests: w.Requests, responses: responses}
-	r.saving.latest = pending
-	s := r.set
+	w.Range, w.Feed, w.Log, w.Bounds = r.Range.ID, r.Range.Parent, r.Log(), r.log.Bounds
+	r.saving.latest = &pendingWrite{replica: r, bytes: sizeOf(w.Entries) + sizeOf(w.Copies), requests: w.Requests, responses: responses}
+	r.set.queue(w, r.saving.latest)
+}
+
+func (s *Set) queue(w Write, pending *pendingWrite) {
 	s.writing, s.writingBytes = append(s.writing, pending), s.writingBytes+pending.bytes
 	s.effects.Writes = append(s.effects.Writes, w)
 }
@@ -90,6 +100,9 @@ func (r *replica) noteApplied(e entry.Entry, bytes int) {
 	for request := range dedup.Requests(e) {
 		r.saving.requests = append(r.saving.requests, request)
 		r.set.unsaved[feedRequest{r.Range.Parent, request.ID}] = request
+	}
+	if e.Kind == entry.Reshape && (e.Change.Succeed != nil || e.Change.Expire != nil) {
+		r.saving.urgent = true
 	}
 	r.saving.entries, r.saving.bytes, r.saving.quiet = r.saving.entries+1, r.saving.bytes+bytes, 0
 	r.wake()
@@ -112,13 +125,14 @@ func (s *Set) Written(n int) {
 	for range n {
 		done := s.writing[0]
 		s.writing[0], s.writing, s.writingBytes = nil, s.writing[1:], s.writingBytes-done.bytes
-		r := done.replica
-		if r.saving.latest == done {
-			r.saving.latest = nil
+		if r := done.replica; r != nil {
+			if r.saving.latest == done {
+				r.saving.latest = nil
+			}
+			s.forget(r.Range.Parent, done.requests)
+			r.deliver(done.responses...)
+			r.touch()
 		}
-		s.forget(r.Range.Parent, done.requests)
-		r.deliver(done.responses...)
-		r.touch()
 		for _, then := range done.then {
 			then()
 		}
@@ -133,6 +147,13 @@ func (s *Set) AfterWrites(then func()) {
 	}
 	last := s.writing[len(s.writing)-1]
 	last.then = append(last.then, then)
+}
+
+// hideUntilWritten keeps readers from a State whose entries or request ids are
+// still on their way to disk.
+func (r *replica) hideUntilWritten() {
+	r.saving.installing = true
+	r.set.AfterWrites(func() { r.saving.installing = false })
 }
 
 func (s *Set) forget(feed uuid.UUID, requests []dedup.Request) {

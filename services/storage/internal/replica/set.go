@@ -11,15 +11,14 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
-	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
 // TickInterval is how often Tick should be called.
@@ -44,10 +43,16 @@ type Set struct {
 	all []*replica
 	// awaited are ranges placed here whose owners have yet to add this store.
 	awaited map[uuid.UUID]catalog.Range
+	gone    map[uuid.UUID]Descriptor
+	early   map[uuid.UUID]Message
+	catalog catalog.State
 	nodes   map[catalog.StoreID]Status
 
 	dirty, awake []*replica
 	effects      Effects
+	// loopback holds messages between ranges on this store.
+	loopback []Message
+	ticks    int
 
 	writing      []*pendingWrite // oldest first
 	writingBytes int
@@ -65,68 +70,25 @@ func NewSet(cfg Config) *Set {
 		Config:  cfg,
 		byRange: map[uuid.UUID]*replica{},
 		awaited: map[uuid.UUID]catalog.Range{},
+		gone:    map[uuid.UUID]Descriptor{},
+		early:   map[uuid.UUID]Message{},
 		nodes:   map[catalog.StoreID]Status{cfg.Store: {Live: true}},
 		unsaved: map[feedRequest]dedup.Request{},
 	}
 }
 
-// Restore brings back a replica from disk.
-func (s *Set) Restore(saved Saved) { s.start(saved) }
-
-// Assign tells the Set what the catalog says of a range.
-func (s *Set) Assign(row catalog.Range) {
-	r, hosted := s.byRange[row.ID]
-	delete(s.awaited, row.ID)
-	switch founder := slices.Index(row.Founders, s.Store); {
-	case hosted && row.Dropped:
-		s.remove(r)
-		r.write(Write{Destroy: true}, nil)
-	case hosted:
-		r.redescribe(row)
-	case row.Dropped || !slices.Contains(row.Stores, s.Store):
-	case founder >= 0:
-		s.create(Descriptor{Range: row, ID: ID(founder + 1)})
-	default:
-		s.awaited[row.ID] = row
-	}
-}
-
-func (s *Set) create(d Descriptor) *replica {
-	r := s.start(Saved{Descriptor: d, State: NewState(d.Range.Founders)})
-	r.write(Write{Descriptor: &d, Terms: []TermStart{}, Checkpoint: r.state.Encode()}, nil)
-	return r
-}
-
-func (s *Set) remove(r *replica) {
-	r.stop()
-	delete(s.byRange, r.Range.ID)
-	s.all = slices.DeleteFunc(s.all, func(other *replica) bool { return other == r })
-}
-
-// Receive takes a Raft message from another node.
+// Receive takes a message from another node.
 func (s *Set) Receive(m Message) {
 	if !s.nodes[m.Peer].Live {
 		// A suspected node may still be sending. Following it again would undo
 		// the failover, so it goes unheard until it answers pings.
 		return
 	}
-	r, hosted := s.byRange[m.Range]
-	if hosted && ID(m.Raft.GetTo()) > r.ID && fromOwner(m.Raft) {
-		// The group has removed this replica, and added the store anew.
-		s.remove(r)
-		s.awaited[m.Range] = r.Range
-	}
-	if row, awaited := s.awaited[m.Range]; awaited && fromOwner(m.Raft) {
-		delete(s.awaited, m.Range)
-		r, hosted = s.create(Descriptor{Range: row, ID: ID(m.Raft.GetTo())}), true
-	}
-	if hosted {
+	if m.Offer != nil {
+		s.receiveOffer(m)
+	} else if r := s.addressee(m); r != nil {
 		r.receive(m.Peer, m.Raft)
 	}
-}
-
-func fromOwner(m *raftpb.Message) bool {
-	return m.GetType() == raftpb.MsgApp || m.GetType() == raftpb.MsgHeartbeat || m.GetType() == raftpb.MsgSnap
 }
 
 // Observe takes a change in a node's Status, this node's own included.
@@ -141,6 +103,9 @@ func (s *Set) Observe(store catalog.StoreID, status Status) {
 
 // Tick advances the replicas that have something to wait for. Idle ones cost nothing.
 func (s *Set) Tick() {
+	if s.ticks++; s.ticks%quorumTicks == 0 {
+		clear(s.early)
+	}
 	ticking := s.awake
 	s.awake = nil
 	for _, r := range ticking {
@@ -152,19 +117,34 @@ func (s *Set) Tick() {
 
 // Drain returns what the events since the last Drain call for.
 func (s *Set) Drain() Effects {
-	for i := 0; i < len(s.dirty); i++ {
-		r := s.dirty[i]
-		r.drain()
-		r.isDirty, s.dirty[i] = false, nil
+	for len(s.dirty)+len(s.loopback) > 0 {
+		for i := 0; i < len(s.dirty); i++ {
+			r := s.dirty[i]
+			r.drain()
+			r.isDirty, s.dirty[i] = false, nil
+		}
+		offers := s.loopback
+		s.dirty, s.loopback = s.dirty[:0], nil
+		for _, m := range offers {
+			s.receiveOffer(m)
+		}
 	}
-	s.dirty = s.dirty[:0]
 	effects := s.effects
 	s.effects = Effects{}
 	return effects
 }
 
-// Owner returns the range's owner if that is this node, and else why not.
+// Owner returns the range's owner if that is this node and the range has not
+// ended, and else why not.
 func (s *Set) Owner(id uuid.UUID) (*Owner, error) {
+	if r := s.byRange[id]; r != nil && r.state.ended() {
+		return nil, r.succession()
+	}
+	return s.Keeper(id)
+}
+
+// Keeper is Owner for what goes on after a range has ended: its expiry.
+func (s *Set) Keeper(id uuid.UUID) (*Owner, error) {
 	r, err := s.find(id)
 	if err != nil {
 		return nil, err
@@ -172,13 +152,27 @@ func (s *Set) Owner(id uuid.UUID) (*Owner, error) {
 	return r.serving()
 }
 
-// Readable reports why the range's log cannot be read here up to index, if it cannot.
-func (s *Set) Readable(id uuid.UUID, index uint64) error {
+// Kept is the committed part of a replica's log that has not expired.
+type Kept struct {
+	Log   LogID
+	Range catalog.Range
+	// The entries run from after Cut.Index through Applied. All of them are on disk.
+	Cut     entry.Cut
+	Applied uint64
+	Head    rpc.Head
+	Taken   entry.Totals
+}
+
+// Readable describes the range's log here, unless it does not reach index.
+func (s *Set) Readable(id uuid.UUID, index uint64) (Kept, error) {
 	r, err := s.find(id)
-	if err == nil && r.state.Applied < index {
-		err = &rpc.RedirectError{Reason: "a replica is still catching up"}
+	if err != nil {
+		return Kept{}, err
 	}
-	return err
+	if r.state.Applied < index || r.saving.installing {
+		return Kept{}, &rpc.RedirectError{Reason: "a replica is still catching up"}
+	}
+	return Kept{Log: r.Log(), Range: r.Range, Cut: r.state.Cut, Applied: r.state.Applied, Head: r.state.Head, Taken: r.state.Taken}, nil
 }
 
 func (s *Set) find(id uuid.UUID) (*replica, error) {
@@ -186,7 +180,7 @@ func (s *Set) find(id uuid.UUID) (*replica, error) {
 		return r, nil
 	}
 	if _, ok := s.awaited[id]; ok {
-		return nil, &rpc.RedirectError{Reason: "a node that lost its copy is waiting for the other replicas to refill it"}
+		return nil, &rpc.RedirectError{Reason: "a node is waiting for the other replicas to fill its copy"}
 	}
 	return nil, &rpc.RedirectError{Reason: "a node has not heard of the range"}
 }

@@ -1,10 +1,13 @@
 package replica
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -22,12 +25,24 @@ type State struct {
 	Applied uint64
 	Head    rpc.Head
 	Ceiling order.Stamp
-	// Records and Bytes count what the log holds.
-	Records, Bytes uint64
-	Conf           *raftpb.ConfState
+	// Taken counts all that the range has ever held.
+	Taken entry.Totals
+	Shape
+	Conf *raftpb.ConfState
 	// Stores says where every replica that the range has ever had was placed.
 	Stores map[ID]catalog.StoreID
 	Memory dedup.Memory
+}
+
+// Shape is what the entries of kind Reshape add up to.
+type Shape struct {
+	Cut        entry.Cut          `json:"cut,omitzero"`
+	Settled    catalog.Generation `json:"settled,omitempty"`
+	Successors []catalog.Range    `json:"successors,omitempty"`
+	// Offer is the merge that the range is bound to, until its neighbour answers.
+	Offer *catalog.Range `json:"offer,omitempty"`
+	// Declined are the merges that will never happen.
+	Declined []uuid.UUID `json:"declined,omitempty"`
 }
 
 // NewState is that of an empty log.
@@ -41,22 +56,57 @@ func NewState(founders []catalog.StoreID) State {
 }
 
 func (s *State) apply(raw *raftpb.Entry, e entry.Entry) {
-	s.Applied, s.Records, s.Bytes = raw.GetIndex(), s.Records+uint64(e.Batch.Len()), s.Bytes+uint64(len(raw.GetData()))
+	s.Applied = raw.GetIndex()
 	s.Memory.Apply(e)
 	switch {
 	case e.Kind.HasRecords():
-		s.Head = rpc.Head{Index: s.Applied, Last: e.Records().End().Stamp}
+		if s.kept().Records == 0 {
+			s.Cut.Next = e.Stamp
+		}
+		s.Head.Index, s.Head.Last, s.Taken = s.Applied, e.Records().End().Stamp, e.After()
 	case e.Kind == entry.Seal:
 		s.Head.Sealed = true
 	case e.Kind == entry.Ceiling:
 		s.Ceiling = max(s.Ceiling, e.Stamp)
+	case e.Kind == entry.Reshape:
+		// Once the range has ended, all that its successors start from stays as it is.
+		if cut := e.Change.Expire; cut != nil && !s.ended() {
+			s.Head.Expired, s.Ceiling = max(s.Head.Expired, cut.Through), max(s.Ceiling, cut.Through)
+		}
+		s.Shape.apply(e.Change)
 	}
 }
 
+func (s *Shape) apply(c *entry.Change) {
+	switch {
+	case c.Succeed != nil:
+		s.Successors, s.Offer = c.Succeed, nil
+	case c.Offer != nil:
+		s.Offer = c.Offer
+	case c.Decline != uuid.Nil:
+		if s.Declined = append(slices.Clip(s.Declined), c.Decline); s.Offer != nil && s.Offer.ID == c.Decline {
+			s.Offer = nil
+		}
+	case c.Expire != nil:
+		through := max(s.Cut.Through, c.Expire.Through)
+		if c.Expire.Index > s.Cut.Index {
+			s.Cut = *c.Expire
+		}
+		s.Cut.Through = through
+	default:
+		s.Settled = max(s.Settled, c.Settle)
+	}
+}
+
+func (s *Shape) ended() bool { return s.Successors != nil }
+
+func (s *State) kept() entry.Totals { return s.Taken.Less(s.Cut.Gone) }
+
 // Encode makes a checkpoint.
 func (s *State) Encode() []byte {
-	e := wire.Encoder{stateVersion}.U64(s.Applied).U64(s.Head.Index).U64(uint64(s.Head.Last)).U64(uint64(s.Ceiling)).
-		Bool(s.Head.Sealed).Uvarint(s.Records).Uvarint(s.Bytes)
+	shape, _ := json.Marshal(s.Shape) // plain data always encodes
+	e := wire.Encoder{stateVersion}.U64(s.Applied).U64(s.Head.Index).U64(uint64(s.Head.Last)).U64(uint64(s.Head.Expired)).
+		U64(uint64(s.Ceiling)).Bool(s.Head.Sealed).Uvarint(s.Taken.Records).Uvarint(s.Taken.Bytes).Blob(shape)
 	for _, ids := range confLists(s.Conf) {
 		e = e.Count(len(*ids))
 		for _, id := range *ids {
@@ -76,8 +126,9 @@ func DecodeState(checkpoint []byte) (State, error) {
 	if format := d.U8(); format != stateVersion {
 		return s, fmt.Errorf("a checkpoint has format %d, and this build reads format %d; run a newer release", format, stateVersion)
 	}
-	s.Applied, s.Head.Index, s.Head.Last, s.Ceiling = d.U64(), d.U64(), order.Stamp(d.U64()), order.Stamp(d.U64())
-	s.Head.Sealed, s.Records, s.Bytes = d.U8() == 1, d.Uvarint(), d.Uvarint()
+	s.Applied, s.Head.Index, s.Head.Last, s.Head.Expired = d.U64(), d.U64(), order.Stamp(d.U64()), order.Stamp(d.U64())
+	s.Ceiling, s.Head.Sealed, s.Taken = order.Stamp(d.U64()), d.U8() == 1, entry.Totals{Records: d.Uvarint(), Bytes: d.Uvarint()}
+	shapeErr := json.Unmarshal(d.Blob(), &s.Shape)
 	for _, ids := range confLists(s.Conf) {
 		for range d.Count(1) {
 			*ids = append(*ids, d.Uvarint())
@@ -89,7 +140,7 @@ func DecodeState(checkpoint []byte) (State, error) {
 		s.Stores[id] = d.UUID()
 	}
 	s.Memory = dedup.DecodeMemory(&d)
-	return s, d.Finish()
+	return s, errors.Join(shapeErr, d.Finish())
 }
 
 func confLists(c *raftpb.ConfState) []*[]uint64 {

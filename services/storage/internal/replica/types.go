@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"encoding/binary"
 	"errors"
 
 	"github.com/google/uuid"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
 // ID is a replica's Raft id. Within a range it is never used twice.
@@ -52,17 +54,31 @@ type Effects struct {
 // acknowledged. It must never vote again.
 var ErrAmnesia = errors.New("the log is shorter than this replica told its owner")
 
-// Message is a Raft message to or from another node.
+// Message is a Raft message or an Offer, to or from another node.
 type Message struct {
 	Peer  catalog.StoreID
 	Range uuid.UUID
 	Raft  *raftpb.Message
+	Offer *Offer
 }
 
 // Descriptor is a replica's identity, with its range as the catalog last showed it.
 type Descriptor struct {
 	Range catalog.Range `json:"range"`
 	ID    ID            `json:"id"`
+	// Gone marks all that is left of a replica that has been removed.
+	Gone bool `json:"gone,omitempty"`
+}
+
+// LogID names one replica's stored form. A store that gets a range back starts a
+// new one, which the clearing of the old cannot touch.
+type LogID = uuid.UUID
+
+// Log is the replica's LogID.
+func (d Descriptor) Log() LogID {
+	id := d.Range.ID
+	binary.BigEndian.PutUint64(id[8:], binary.BigEndian.Uint64(id[8:])^uint64(d.ID))
+	return id
 }
 
 // Bounds is Raft's hard state, and where the log ends. Stored entries past Last
@@ -79,16 +95,23 @@ type TermStart struct {
 // Write is a change to one replica's stored form.
 type Write struct {
 	Range, Feed uuid.UUID
-	Descriptor  *Descriptor
+	Log         LogID
+	// A Descriptor that is Gone deletes the rest of the replica.
+	Descriptor *Descriptor
 	// Entries replace those from their first index on.
 	Entries []*raftpb.Entry
-	Bounds  Bounds
+	// Copies lie beyond Bounds, until a Snapshot makes them part of the log.
+	Copies []*raftpb.Entry
+	Bounds Bounds
 	// Terms is nil unless it has changed.
 	Terms    []TermStart
 	Requests []dedup.Request
 	// Checkpoint is an encoded State. It must not be stored ahead of Requests.
 	Checkpoint []byte
-	Destroy    bool
+	// Cut, if set, is the Checkpoint's. What lies behind it may be deleted.
+	Cut *entry.Cut
+	// Forget deletes a Gone Descriptor, and its dropped Feed's request ids.
+	Forget bool
 }
 
 // Saved is a replica as its Writes left it.

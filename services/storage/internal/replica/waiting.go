@@ -55,8 +55,11 @@ func (o *Owner) applied(e entry.Entry) {
 	for i := 0; i < e.Batch.Len() && len(o.inFlight) > 0; i++ {
 		delete(o.inFlight, e.Batch.RequestID(i))
 	}
-	if e.Kind.HasRecords() || e.Kind == entry.Seal {
+	if o.reported = false; e.Kind.HasRecords() || e.Kind == entry.Seal || o.r.state.ended() {
 		o.announce()
+	}
+	if e.Kind == entry.Reshape && e.Change.Offer != nil {
+		o.r.repeatOffer()
 	}
 	for len(o.forCommit) > 0 && o.forCommit[0].count <= o.committed {
 		then := o.forCommit[0].then

@@ -1,0 +1,91 @@
+package feedio
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// A Feed expires as a whole, through one record's stamp. So what is left is an
+// unbroken end of its order, and a Cursor has expired exactly if a record after it has.
+
+// Expire takes away a Feed's records through a stamp, and returns once every
+// range has committed that.
+func (r *Router) Expire(ctx context.Context, feed uuid.UUID, through order.Stamp) error {
+	h, err := r.Horizon(ctx, feed)
+	if err != nil {
+		return err
+	}
+	surveys, err := r.survey(ctx, h, min(through, h.Through))
+	if err != nil {
+		return err
+	}
+	last := h.Expired
+	for _, survey := range surveys {
+		last = max(last, survey.Through)
+	}
+	if last == 0 {
+		return nil
+	}
+	// Readers learn what has expired from the open ranges, so those go first. One
+	// whose records have all expired is not trimmed, but dropped.
+	partly := slices.DeleteFunc(slices.Clone(h.layout.ended), func(rng catalog.Range) bool {
+		return rng.End.Last <= last || h.layout.after[rng.ID] >= last
+	})
+	for _, ranges := range [][]catalog.Range{h.layout.open, partly} {
+		_, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (rpc.Nothing, error) {
+			return askKeeper(ctx, r, ranges[i], rpc.RangeExpire, rpc.RangeCall{Range: ranges[i].ID, Stamp: last})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Router) survey(ctx context.Context, h Horizon, stamp order.Stamp) ([]rpc.Survey, error) {
+	var ranges []catalog.Range
+	for _, p := range h.parts(h.start(order.Position{})) {
+		ranges = append(ranges, p.rng)
+	}
+	return eachRange(ctx, ranges, func(ctx context.Context, i int) (rpc.Survey, error) {
+		return askKeeper(ctx, r, ranges[i], rpc.RangeSurvey, rpc.RangeCall{Range: ranges[i].ID, Stamp: stamp})
+	})
+}
+
+// Excess finds a stamp through which a Feed can expire and still keep maxBytes.
+// It goes by samples, and errs towards keeping. It is zero if nothing should go.
+func (r *Router) Excess(ctx context.Context, feed uuid.UUID, maxBytes uint64) (order.Stamp, error) {
+	h, err := r.Horizon(ctx, feed)
+	if err != nil {
+		return 0, err
+	}
+	surveys, err := r.survey(ctx, h, 0)
+	return excess(surveys, maxBytes), err
+}
+
+func excess(surveys []rpc.Survey, maxBytes uint64) order.Stamp {
+	var steps []rpc.Mark // each with the bytes up to its range's next mark
+	for _, survey := range surveys {
+		for i, mark := range survey.Marks {
+			if i+1 < len(survey.Marks) {
+				mark.Bytes -= survey.Marks[i+1].Bytes
+			}
+			steps = append(steps, mark)
+		}
+	}
+	slices.SortFunc(steps, func(a, b rpc.Mark) int { return cmp.Compare(b.From, a.From) })
+	var kept uint64
+	for _, step := range steps {
+		if kept += step.Bytes; kept >= maxBytes {
+			return step.From - 1
+		}
+	}
+	return 0
+}

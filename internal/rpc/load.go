@@ -1,0 +1,98 @@
+package rpc
+
+import (
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/order"
+)
+
+// StoreLoad asks a node about the ranges that it owns. Only control's leader does.
+const StoreLoad Route[LoadRequest, []RangeLoad] = "/store/load"
+
+// LoadRequest asks for the ranges that have changed since the last one, or for All.
+type LoadRequest struct {
+	All bool `json:"all,omitempty"`
+}
+
+// RangeLoad is an owner's word on its range.
+type RangeLoad struct {
+	Range uuid.UUID `json:"range"`
+	Epoch uint64    `json:"epoch"`
+	// Settled is the last placement that the group has reached, and Voters its stores.
+	Settled catalog.Generation `json:"settled,omitempty"`
+	Voters  []catalog.StoreID  `json:"voters"`
+	// Lagging counts the members that cannot be reached or are catching up.
+	Lagging int `json:"lagging,omitempty"`
+
+	Head  Head   `json:"head"`
+	Bytes uint64 `json:"bytes,omitempty"`
+	// Oldest is no later than the first record that is kept, and zero if none is.
+	Oldest order.Stamp `json:"oldest,omitempty"`
+	// Successors are set once the range has ended.
+	Successors []catalog.Range `json:"successors,omitempty"`
+	// Awaits is the neighbour that has yet to answer an offer to merge.
+	Awaits uuid.UUID `json:"awaits,omitzero"`
+
+	Traffic Traffic `json:"traffic,omitzero"`
+}
+
+// Traffic is what a range has taken since it was last asked.
+type Traffic struct {
+	Records uint64 `json:"records"`
+	Bytes   uint64 `json:"bytes"`
+	// Middle is the first window of the upper half of the load.
+	Middle order.Window `json:"middle"`
+	// Hot is the key with most of the records, if one has.
+	Hot HotKey `json:"hot,omitzero"`
+}
+
+// HotKey is a key, known by its hash, and its share of a range's records.
+type HotKey struct {
+	Hash order.KeyHash `json:"hash"`
+	// Share is in hundredths of a percent.
+	Share int `json:"share"`
+}
+
+// The control leader answers these. Reach it with AskControl.
+const (
+	// Reshape takes the next step of a split or a merge. Ask again until none is Left.
+	Reshape Subject[Reshaping, Reshaped] = "control.reshape"
+	// Demand gives the counters that placement goes by.
+	Demand Subject[Nothing, FeedTraffic] = "control.demand"
+)
+
+// Reshaping asks for each of a Feed's ranges to be split in two, or for them to be
+// merged in pairs.
+type Reshaping struct {
+	Feed  uuid.UUID `json:"feed"`
+	Merge bool      `json:"merge,omitempty"`
+	// Seed is the same for each step and each retry of one request.
+	Seed uuid.UUID `json:"seed"`
+}
+
+// Reshaped says how many ranges the Feed has, and how many of them have yet to change.
+type Reshaped struct {
+	Ranges int `json:"ranges"`
+	Left   int `json:"left"`
+}
+
+// FeedTraffic is what ranges have reported to the present leader.
+type FeedTraffic struct {
+	Appended map[uuid.UUID]Appended `json:"appended"`
+	Hot      []HotRange             `json:"hot"`
+}
+
+// Appended counts what a Feed has taken.
+type Appended struct {
+	Records uint64 `json:"records"`
+	Bytes   uint64 `json:"bytes"`
+}
+
+// HotRange is a range that one key has dominated for a while, with its latest Traffic.
+type HotRange struct {
+	Feed    uuid.UUID  `json:"feed"`
+	Range   uuid.UUID  `json:"range"`
+	Span    order.Span `json:"span"`
+	Traffic Traffic    `json:"traffic"`
+}

@@ -1,0 +1,127 @@
+package placement
+
+import (
+	"maps"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+const (
+	// liveFor is how long a node counts as live after it has answered.
+	liveFor = 3 * time.Second
+	// An owner reports traffic each time that it is asked, so after quietAfter
+	// without a report there is none.
+	quietAfter = 2500 * time.Millisecond
+	// recordCost is what handling a record costs, in bytes of load.
+	recordCost = 64
+	// A range is cold below 1/coldRatio of the load at which it would split.
+	coldRatio = 16
+	// minHotRecords a second make a key worth calling hot, after hotAfter.
+	minHotRecords = 50
+	hotAfter      = 2 * time.Second
+)
+
+// Node is what a storage node has said of itself.
+type Node struct {
+	HeardAt              time.Time
+	DiskBytes, FreeBytes uint64
+}
+
+// sighting is the latest word on a range, and what has been noticed over time.
+type sighting struct {
+	rpc.RangeLoad
+	// load is in bytes a second, as measured at measuredAt.
+	load       uint64
+	measuredAt time.Time
+	// busySince and hotSince are zero unless the range is busy, or has a hot key.
+	busySince, hotSince time.Time
+	// warmAt is when it was last not cold.
+	warmAt time.Time
+	// records and bytes add up all of its traffic.
+	records, bytes uint64
+}
+
+// Hear takes a node's answer, which covers the time since its last.
+func (p *Planner) Hear(store catalog.StoreID, node Node, loads []rpc.RangeLoad) {
+	now := node.HeardAt
+	period := max(now.Sub(p.nodes[store].HeardAt), time.Millisecond)
+	p.nodes[store] = node
+	for _, load := range loads {
+		s, known := p.ranges[load.Range]
+		if !known {
+			s = &sighting{warmAt: now}
+			p.ranges[load.Range] = s
+		}
+		if load.Epoch >= s.Epoch {
+			s.take(load, p.Policy, period, now)
+		}
+	}
+}
+
+func (s *sighting) take(load rpc.RangeLoad, policy Policy, period time.Duration, now time.Time) {
+	traffic := load.Traffic
+	perSecond := func(n uint64) uint64 { return uint64(float64(n) / period.Seconds()) }
+	if now.Sub(s.measuredAt) > quietAfter {
+		s.busySince, s.hotSince = time.Time{}, time.Time{}
+	}
+	s.load, s.measuredAt = perSecond(traffic.Bytes+recordCost*traffic.Records), now
+	s.records, s.bytes = s.records+traffic.Records, s.bytes+traffic.Bytes
+	s.busySince = since(s.busySince, s.load >= policy.SplitBytesPerSecond, now)
+	s.hotSince = since(s.hotSince, traffic.Hot.Share > 0 && perSecond(traffic.Records) >= minHotRecords, now)
+	if s.load >= policy.SplitBytesPerSecond/coldRatio {
+		s.warmAt = now
+	}
+	s.RangeLoad = load
+}
+
+func since(start time.Time, holds bool, now time.Time) time.Time {
+	switch {
+	case !holds:
+		return time.Time{}
+	case start.IsZero():
+		return now
+	}
+	return start
+}
+
+func (s *sighting) current(now time.Time) bool { return now.Sub(s.measuredAt) <= quietAfter }
+
+// lasted reports whether something has held from start until now, for at least d.
+func (s *sighting) lasted(start time.Time, d time.Duration, now time.Time) bool {
+	return s.current(now) && !start.IsZero() && s.measuredAt.Sub(start) >= d
+}
+
+func (p *Planner) live(store catalog.StoreID, now time.Time) bool {
+	return now.Sub(p.nodes[store].HeardAt) <= liveFor
+}
+
+func (p *Planner) forgetDropped(state catalog.State, active int) {
+	if len(p.ranges) > active {
+		maps.DeleteFunc(p.ranges, func(id uuid.UUID, _ *sighting) bool {
+			row, _ := state.Ranges.Get(id)
+			return row.Dropped
+		})
+	}
+}
+
+// Traffic sums up what each Feed's ranges have taken in this term, and lists the
+// keys that dominate one.
+func (p *Planner) Traffic(state catalog.State, now time.Time) (traffic rpc.FeedTraffic) {
+	traffic.Appended = map[uuid.UUID]rpc.Appended{}
+	for id, s := range p.ranges {
+		row, known := state.Ranges.Get(id)
+		if !known || s.records == 0 {
+			continue
+		}
+		sum := traffic.Appended[row.Parent]
+		traffic.Appended[row.Parent] = rpc.Appended{Records: sum.Records + s.records, Bytes: sum.Bytes + s.bytes}
+		if s.lasted(s.hotSince, hotAfter, now) {
+			traffic.Hot = append(traffic.Hot, rpc.HotRange{Feed: row.Parent, Range: id, Span: row.Span, Traffic: s.Traffic})
+		}
+	}
+	return traffic
+}

@@ -1,0 +1,88 @@
+package logstore
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
+)
+
+// errEnough ends a walk early.
+var errEnough = errors.New("enough")
+
+func unlessEnough(err error) error {
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+// sweepExpired deletes the entries behind each log's cut.
+func (s *Store) sweepExpired(ctx context.Context, onCommitter Committer) error {
+	marks, err := s.marks(cutRow)
+	for _, m := range marks {
+		log, cut := uuid.UUID(m.key[1:]), lastNumber(m.value)
+		for s.swept[log] < cut && err == nil {
+			err = errors.Join(s.sweepEntries(log, cut, onCommitter), ctx.Err())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if len(marks) > 0 {
+		onCommitter(func() error { return s.finishExpiry(marks) })
+	}
+	return err
+}
+
+// sweepEntries goes on from where it last stopped, which spares Badger a walk
+// over all that it has deleted.
+func (s *Store) sweepEntries(log replica.LogID, cut uint64, onCommitter Committer) error {
+	var deletes []disk.Op
+	var extents []disk.Extent
+	reached := cut
+	err := s.db.WalkFrom(keyOf(entryRow, log), entryKey(log, s.swept[log]), func(key, row []byte) error {
+		if index := lastNumber(key); index > cut || len(deletes) == maxDeletes {
+			reached = min(cut, index-1)
+			return errEnough
+		}
+		if _, extent := parseRow(0, row); extent.Length > 0 {
+			extents = append(extents, extent)
+		}
+		deletes = append(deletes, disk.Delete(slices.Clone(key)))
+		return nil
+	})
+	if err := unlessEnough(err); err != nil {
+		return err
+	}
+	s.segments.Release(extents)
+	onCommitter(func() error { return s.db.Commit(deletes) })
+	if len(s.swept) > maxSweep {
+		clear(s.swept)
+	}
+	s.swept[log] = reached
+	return nil
+}
+
+func (s *Store) finishExpiry(marks []mark) error {
+	for _, m := range marks {
+		err := s.db.Walk(keyOf(usageRow, uuid.UUID(m.key[1:])), func(key, lastIndex []byte) error {
+			if lastNumber(lastIndex) <= lastNumber(m.value) {
+				s.txn.add(disk.Delete(slices.Clone(key)))
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		s.txn.add(s.unmark(m)...)
+	}
+	if err := s.txn.finish(); err != nil {
+		return err
+	}
+	return s.removeUnusedSegments()
+}

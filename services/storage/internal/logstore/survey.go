@@ -1,0 +1,53 @@
+package logstore
+
+import (
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
+)
+
+// surveyMarks is how many entries a Survey samples.
+const surveyMarks = 32
+
+// Survey says how a log's records lie in time, and around a stamp.
+func (s *Store) Survey(kept replica.Kept, stamp order.Stamp) (survey rpc.Survey, err error) {
+	r := s.readerOf(kept, rpc.Scan{Index: kept.Head.Index, After: order.EndOf(stamp)})
+	after, err := r.seek()
+	if err != nil {
+		return survey, err
+	}
+	// The entry that holds the next record may begin ahead of the stamp.
+	for end := min(after, kept.Head.Index) + 1; survey.Through == 0 && end > r.first; {
+		at, e, err := r.recordsBefore(end, r.first)
+		if err != nil {
+			return survey, err
+		}
+		if end = at; e.Kind.HasRecords() && e.Stamp <= stamp {
+			survey.Through = min(stamp, e.Records().End().Stamp)
+		}
+	}
+
+	step := (kept.Head.Index+1-min(r.first, kept.Head.Index+1))/surveyMarks + 1
+	for from := r.first; from <= kept.Head.Index; from += step {
+		_, e, err := r.recordsBefore(min(from+step, kept.Head.Index+1), from)
+		if err != nil {
+			return survey, err
+		}
+		if e.Kind.HasRecords() {
+			survey.Marks = append(survey.Marks, rpc.Mark{From: e.Stamp, Bytes: kept.Taken.Less(e.Before).Bytes})
+		}
+	}
+	return survey, nil
+}
+
+// CutAt finds where a log begins once its records through a stamp are gone.
+func (s *Store) CutAt(kept replica.Kept, through order.Stamp) (entry.Cut, error) {
+	r := s.readerOf(kept, rpc.Scan{Index: kept.Head.Index, After: order.EndOf(through)})
+	next, err := r.seek()
+	if err != nil || next > kept.Head.Index {
+		return entry.Cut{Through: through, Index: kept.Applied, Gone: kept.Taken}, err
+	}
+	e, err := r.read(next)
+	return entry.Cut{Through: through, Index: next - 1, Gone: e.Before, Next: e.Stamp}, err
+}

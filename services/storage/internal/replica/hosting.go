@@ -1,0 +1,137 @@
+package replica
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+)
+
+// A Raft id is given state on a store at most once. A replica that is removed
+// leaves its Descriptor behind, so that it can never be made again, empty, with
+// the votes and promises of its former self forgotten.
+
+// maxEarlyMessages bounds those kept for ranges that are about to start here.
+const maxEarlyMessages = 1024
+
+// Restore brings back a replica from disk.
+func (s *Set) Restore(saved Saved) {
+	if saved.Gone {
+		s.gone[saved.Range.ID] = saved.Descriptor
+		return
+	}
+	s.start(saved)
+}
+
+// Follow tells the Set what has changed in the catalog. It acts only on rows that
+// are there, so a control that has lost its data deletes nothing.
+func (s *Set) Follow(state catalog.State, since catalog.Change) {
+	s.catalog = state
+	for row := range state.Ranges.Since(since) {
+		s.assign(row)
+	}
+	dropped := map[uuid.UUID]bool{}
+	for feed := range state.Feeds.Since(since) {
+		if feed.Dropped {
+			dropped[feed.ID] = true
+		}
+	}
+	if len(dropped) == 0 {
+		return
+	}
+	// A dropped Feed may have ranges that control had yet to hear of.
+	for _, r := range slices.Clone(s.all) {
+		if dropped[r.Range.Parent] {
+			s.remove(r)
+		}
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(s.gone), compareIDs) {
+		if d := s.gone[id]; dropped[d.Range.Parent] {
+			delete(s.gone, id)
+			s.queue(Write{Range: id, Feed: d.Range.Parent, Forget: true}, &pendingWrite{})
+		}
+	}
+}
+
+func compareIDs(a, b uuid.UUID) int { return slices.Compare(a[:], b[:]) }
+
+func (s *Set) assign(row catalog.Range) {
+	r, hosted := s.byRange[row.ID]
+	_, wasHere := s.gone[row.ID]
+	delete(s.awaited, row.ID)
+	switch founder := slices.Index(row.Founders, s.Store); {
+	case hosted && row.Dropped:
+		s.remove(r)
+	case hosted && row.Generation < max(r.Range.Generation, r.state.Settled):
+		// The row is older than what is known here.
+	case hosted && !slices.Contains(row.Holders(), s.Store):
+		s.remove(r)
+	case hosted:
+		r.redescribe(row)
+	case row.Dropped || !slices.Contains(row.Holders(), s.Store):
+	case founder >= 0 && !wasHere && row.Parents == nil:
+		s.create(Descriptor{Range: row, ID: ID(founder + 1)}, NewState(row.Founders))
+	default:
+		s.awaited[row.ID] = row
+	}
+}
+
+func (s *Set) create(d Descriptor, state State) *replica {
+	saved := Saved{Descriptor: d, State: state, Terms: []TermStart{}}
+	if state.Applied > 0 {
+		saved.Terms, saved.Bounds = []TermStart{{Index: state.Applied, Term: 1}}, Bounds{Term: 1, Commit: state.Applied, Last: state.Applied}
+	}
+	delete(s.awaited, d.Range.ID)
+	r := s.start(saved)
+	r.write(Write{Descriptor: &d, Terms: slices.Clone(saved.Terms), Checkpoint: r.state.Encode()}, nil)
+	if state.Applied > 0 {
+		r.hideUntilWritten()
+	}
+	if early, ok := s.early[d.Range.ID]; ok {
+		delete(s.early, d.Range.ID)
+		r.receive(early.Peer, early.Raft)
+	}
+	return r
+}
+
+func (s *Set) remove(r *replica) {
+	r.stop()
+	delete(s.byRange, r.Range.ID)
+	s.all = slices.DeleteFunc(s.all, func(other *replica) bool { return other == r })
+	r.Gone = true
+	s.gone[r.Range.ID] = r.Descriptor
+	r.write(Write{Descriptor: new(r.Descriptor)}, nil)
+}
+
+// addressee finds or makes the replica that a message is for.
+func (s *Set) addressee(m Message) *replica {
+	to := ID(m.Raft.GetTo())
+	r := s.byRange[m.Range]
+	if r != nil && to > r.ID && fromOwner(m.Raft) {
+		// The group has removed this replica, and added the store anew.
+		s.remove(r)
+		s.awaited[m.Range], r = r.Range, nil
+	}
+	switch row, awaited := s.awaited[m.Range]; {
+	case r != nil:
+	case !awaited || s.inherits(row):
+		// A successor's first campaign races its start here. Losing it would stall appends.
+		if m.Raft.GetType() == raftpb.MsgPreVote && len(s.early) < maxEarlyMessages {
+			s.early[m.Range] = m
+		}
+	case to <= s.gone[m.Range].ID:
+	case row.Parents == nil:
+		r = s.create(Descriptor{Range: row, ID: to}, NewState(row.Founders))
+	default:
+		// It has no voters, and so cannot campaign, until it is sent a snapshot.
+		r = s.create(Descriptor{Range: row, ID: to}, NewState(nil))
+	}
+	return r
+}
+
+func fromOwner(m *raftpb.Message) bool {
+	return m.GetType() == raftpb.MsgApp || m.GetType() == raftpb.MsgHeartbeat || m.GetType() == raftpb.MsgSnap
+}

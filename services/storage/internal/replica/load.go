@@ -1,0 +1,43 @@
+package replica
+
+import (
+	"go.etcd.io/raft/v3/tracker"
+
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// Loads reports on the ranges that are owned here and have been awake since they
+// were last reported, or on all.
+func (s *Set) Loads(all bool) (loads []rpc.RangeLoad) {
+	for _, r := range s.all {
+		if o := r.owner(); o != nil && (all || !o.reported) {
+			loads, o.reported = append(loads, o.load()), true
+		}
+	}
+	return loads
+}
+
+func (o *Owner) load() rpc.RangeLoad {
+	r, state := o.r, &o.r.state
+	load := rpc.RangeLoad{
+		Range: r.Range.ID, Epoch: r.term, Settled: state.Settled, Voters: r.voters(),
+		Head: state.Head, Bytes: state.kept().Bytes, Successors: state.Successors,
+	}
+	if state.kept().Records > 0 {
+		load.Oldest = max(state.Cut.Next, 1)
+	}
+	if state.Offer != nil {
+		load.Awaits = state.Offer.Parents[1]
+	}
+	for _, f := range r.followers() {
+		if !f.Live || f.State != tracker.StateReplicate && f.Match < r.log.Last {
+			load.Lagging++
+		}
+	}
+	if o.heat != nil {
+		if load.Traffic = o.heat.Take(r.Range.Span); load.Traffic.Records == 0 {
+			load.Traffic, o.heat = rpc.Traffic{}, nil
+		}
+	}
+	return load
+}

@@ -1,0 +1,118 @@
+package replica
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+)
+
+// Two neighbours merge in three commits. The lower logs an offer, which binds it.
+// The upper logs its own end, or else that it declines for ever. The lower then
+// logs the same. It takes appends until then, so a neighbour that is down or
+// unwilling costs it nothing.
+
+// Offer is the question that the lower range asks, or the upper one's answer.
+type Offer struct {
+	Successor catalog.Range `json:"successor"`
+	Answer    Answer        `json:"answer,omitempty"`
+}
+
+// Answer is an upper range's committed decision on an Offer.
+type Answer string
+
+// An Offer without one of these is the question.
+const (
+	Accepted Answer = "accepted"
+	Declined Answer = "declined"
+)
+
+// Merge offers to merge, and replies once the offer is committed.
+func (o *Owner) Merge(merge rpc.Merge, reply func(rpc.Nothing, error)) {
+	lower, upper := o.r.Range, merge.Neighbour
+	voters, err := o.founders()
+	if err == nil {
+		span := order.Span{First: lower.Span.First, Last: upper.Span.Last}
+		err = o.reshape(entry.Change{Offer: new(catalog.Successor(rpc.SuccessorID(merge.Seed, span), span, voters, lower, upper))})
+	}
+	o.answer(err, reply)
+}
+
+// repeatOffer asks every node, since the neighbour's owner could be on any.
+func (r *replica) repeatOffer() {
+	if successor := r.state.Offer; successor != nil {
+		for _, store := range slices.SortedFunc(maps.Keys(r.set.nodes), compareIDs) {
+			r.set.sendOffer(Message{Peer: store, Range: successor.Parents[1], Offer: &Offer{Successor: *successor}})
+		}
+	}
+}
+
+func (s *Set) sendOffer(m Message) {
+	if m.Peer == s.Store {
+		s.loopback = append(s.loopback, m)
+	} else if s.nodes[m.Peer].Live {
+		s.effects.Messages = append(s.effects.Messages, m)
+	}
+}
+
+func (s *Set) receiveOffer(m Message) {
+	r := s.byRange[m.Range]
+	switch {
+	case r == nil || r.stopped:
+	case m.Offer.Answer == "":
+		r.considerOffer(m)
+	case r.owner() != nil:
+		r.owner().takeAnswer(*m.Offer)
+	}
+}
+
+// answerTo is the committed answer to an offer, if there is one.
+func (s *Shape) answerTo(successor catalog.Range) Answer {
+	switch {
+	case s.ended() && s.Successors[0].ID == successor.ID:
+		return Accepted
+	case s.ended() || slices.Contains(s.Declined, successor.ID):
+		return Declined
+	}
+	return ""
+}
+
+func (r *replica) considerOffer(m Message) {
+	successor, o := m.Offer.Successor, r.owner()
+	if answer := r.state.answerTo(successor); answer != "" {
+		r.set.sendOffer(Message{Peer: m.Peer, Range: successor.Parents[0], Offer: &Offer{Successor: successor, Answer: answer}})
+		return
+	}
+	if o == nil || o.shape.answerTo(successor) != "" {
+		return
+	}
+	change := entry.Change{Decline: successor.ID}
+	if voters, err := o.founders(); err == nil && sameStores(voters, successor.Founders) {
+		change = entry.Change{Succeed: []catalog.Range{successor}}
+	}
+	if o.reshape(change) == nil {
+		o.whenApplied(func(err error) {
+			if err == nil {
+				r.considerOffer(m)
+			}
+		})
+	}
+}
+
+// takeAnswer ignores a failed proposal: the offer is repeated, and so is the answer.
+func (o *Owner) takeAnswer(offer Offer) {
+	switch own := o.shape.Offer; {
+	case own == nil || own.ID != offer.Successor.ID:
+	case offer.Answer == Accepted:
+		_ = o.reshape(entry.Change{Succeed: []catalog.Range{*own}})
+	default:
+		_ = o.reshape(entry.Change{Decline: own.ID})
+	}
+}
+
+func sameStores(a, b []catalog.StoreID) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(store catalog.StoreID) bool { return !slices.Contains(b, store) })
+}

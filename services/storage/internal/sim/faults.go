@@ -1,0 +1,123 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+)
+
+const usualSync = 3 * time.Millisecond
+
+// harm inflicts faults, which overlap, for as long as the storm lasts. Each seed
+// leaves some kinds out, so that the others get room to do their worst.
+func (w *world) harm(a *actor) {
+	var faults []func(*node) (name string, undo func())
+	for _, fault := range []func(*node) (string, func()){
+		w.crash, w.crash, w.powerCut, w.freeze, w.isolate, w.cutOneWay, w.loseMessages, w.slowDisk, w.skewClock, w.wipe, w.suspect,
+	} {
+		if w.chance(0.7) {
+			faults = append(faults, fault)
+		}
+	}
+	for pause := 300*time.Millisecond + w.upTo(2*time.Second); len(faults) > 0; {
+		if a.sleep(w.upTo(pause)); !w.storm {
+			return
+		}
+		name, undo := pick(w, faults)(pick(w, w.nodes))
+		w.stats[name]++
+		w.after(w.upTo(pick(w, []time.Duration{50 * time.Millisecond, time.Second, 2 * time.Second})), undo)
+	}
+}
+
+func (w *world) crash(n *node) (string, func()) {
+	n.crash()
+	return "crashes", n.start
+}
+
+func (w *world) powerCut(*node) (string, func()) {
+	for _, n := range w.nodes {
+		n.crash()
+		w.after(w.upTo(time.Second), n.start)
+	}
+	return "power cuts", func() {}
+}
+
+func (w *world) freeze(n *node) (string, func()) {
+	if n.run != nil && n.backlog == nil {
+		n.backlog = []func(){}
+	}
+	return "freezes", n.thaw
+}
+
+func (w *world) isolate(n *node) (string, func()) {
+	var links [][2]*node
+	for _, other := range w.nodes {
+		links = append(links, [2]*node{n, other}, [2]*node{other, n})
+	}
+	return "partitions", w.sever(links...)
+}
+
+func (w *world) cutOneWay(n *node) (string, func()) {
+	return "partitions", w.sever([2]*node{n, pick(w, w.nodes)})
+}
+
+func (w *world) sever(links ...[2]*node) (undo func()) {
+	for _, link := range links {
+		w.network.cut[link] = true
+	}
+	return func() {
+		for _, link := range links {
+			delete(w.network.cut, link)
+			w.reconnect(link[0], link[1])
+		}
+	}
+}
+
+func (w *world) loseMessages(*node) (string, func()) {
+	w.network.loss = w.random.Float64() / 4
+	return "lossy spells", func() {
+		w.network.loss = 0
+		for _, n := range w.nodes {
+			for _, other := range w.nodes {
+				w.reconnect(n, other)
+			}
+		}
+	}
+}
+
+// reconnect has a node see its stream to another end. Streams lose messages only
+// by breaking, and an idle range relies on being told of that.
+func (w *world) reconnect(n, other *node) {
+	if n != other {
+		n.do(func() { n.observe(other.store, false) })
+	}
+}
+
+func (w *world) suspect(n *node) (string, func()) {
+	w.reconnect(n, pick(w, w.nodes))
+	return "false suspicions", func() {}
+}
+
+func (w *world) slowDisk(n *node) (string, func()) {
+	n.slowDisk = 400 * time.Millisecond
+	return "slow disks", func() { n.slowDisk = usualSync }
+}
+
+func (w *world) skewClock(n *node) (string, func()) {
+	n.skew = w.upTo(10*time.Second) - 5*time.Second
+	return "clock jumps", func() {}
+}
+
+// wipe waits for every range to have three copies, since two may not be lost at once.
+func (w *world) wipe(n *node) (string, func()) {
+	if w.shortOfCopies() != nil {
+		return w.crash(n)
+	}
+	n.crash()
+	n.disk, n.store = newDisk(), w.newID()
+	w.catalog = catalog.Register(w.catalog, catalog.Registration{Store: n.store, Name: n.name}, 0)
+	return "wipes", n.start
+}
+
+// calm ends the storm. The faults that are under way end by themselves.
+func (w *world) calm() { w.storm = false }

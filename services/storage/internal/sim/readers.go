@@ -1,0 +1,109 @@
+package sim
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/history"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
+)
+
+type record struct {
+	history.Seen
+	at order.Position
+	// requested records came by the request path.
+	requested bool
+}
+
+func seen(records []record) []history.Seen {
+	all := make([]history.Seen, len(records))
+	for i, r := range records {
+		all[i] = r.Seen
+	}
+	return all
+}
+
+// follow keeps up with the Feed.
+func (w *world) follow(a *actor) {
+	var v view
+	for last := (record{}); w.storm; a.sleep(w.upTo(400 * time.Millisecond)) {
+		done := w.history.Read(last.Cursor)
+		records, err := w.read(a, &v, last.at)
+		if done(seen(records), err == nil); errors.Is(err, api.CursorExpired) {
+			last = w.archive[len(w.archive)-1]
+		} else if len(records) > 0 {
+			last = records[len(records)-1]
+		}
+	}
+}
+
+// read makes one attempt at all the records after a position.
+func (w *world) read(a *actor, v *view, after order.Position) (records []record, err error) {
+	var newest order.Stamp
+	heads := onEach(w, a, v, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Head, error)) { o.Head(reply) })
+	for _, head := range heads {
+		newest = max(newest, head.Last)
+	}
+	heads = onEach(w, a, v, func(o *replica.Owner, now order.Stamp, reply func(rpc.Head, error)) { o.Close(newest, now, reply) })
+	for _, row := range v.ranges {
+		end := row.End
+		if end == nil {
+			end, heads = &catalog.RangeEnd{Index: heads[0].Index, Last: heads[0].Last}, heads[1:]
+		}
+		if end.Index == 0 || end.Last < after.Stamp {
+			continue
+		}
+		found, err := w.scan(row.ID, rpc.Scan{Index: end.Index, After: after, Through: newest})
+		if err != nil {
+			return nil, err
+		}
+		records = append(records, found...)
+	}
+	slices.SortFunc(records, func(x, y record) int { return x.at.Compare(y.at) })
+	return records, nil
+}
+
+// scan reads from any replica that is willing.
+func (w *world) scan(rng uuid.UUID, scan rpc.Scan) (records []record, err error) {
+	for _, i := range w.random.Perm(len(w.nodes)) {
+		n := w.nodes[i]
+		if n.run == nil {
+			continue
+		}
+		kept, err := n.set.Readable(rng, scan.Index)
+		if err != nil {
+			continue
+		}
+		if scan.After.Stamp < kept.Cut.Through {
+			return nil, rpc.Expired(w.feed, kept.Cut.Through)
+		}
+		kept.Applied = scan.Index
+		entries, err := n.disk.kept(kept)
+		w.fail(err)
+		for _, e := range entries {
+			records = append(records, w.recordsOf(e, scan)...)
+		}
+		return records, nil
+	}
+	return nil, errNoAnswer
+}
+
+func (w *world) recordsOf(e entry.Entry, scan rpc.Scan) (records []record) {
+	stamped := e.Records()
+	for i := stamped.CountThrough(scan.After); i < stamped.CountThrough(order.EndOf(scan.Through)); i++ {
+		read := stamped.Record(i, api.Source{FeedID: w.feed})
+		n, err := strconv.Atoi(string(read.Payload))
+		w.fail(err)
+		records = append(records, record{history.Seen{ID: history.ID{Key: string(read.Key), N: n}, Cursor: read.Cursor}, stamped.Position(i), e.Kind == entry.WriterRecords})
+	}
+	return records
+}

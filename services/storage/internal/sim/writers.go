@@ -1,0 +1,196 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/history"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
+)
+
+// keys is how many each client writes to.
+const keys = 6
+
+func (w *world) newRecord(client string, n int) history.ID {
+	id := history.ID{Key: fmt.Sprint(client, w.random.IntN(keys)), N: n}
+	w.history.Send(id)
+	return id
+}
+
+func contentOf(id history.ID) api.Content {
+	return api.Content{Key: []byte(id.Key), Payload: fmt.Append(nil, id.N)}
+}
+
+func (w *world) append(a *actor, v *view, window order.Window, share func(order.Span) rpc.Append) (stream.Receipt, error) {
+	row := w.holder(v, window)
+	request := share(row.Span)
+	return attempt(w, a, v, row, func(o *replica.Owner, now order.Stamp, reply func(stream.Receipt, error)) {
+		o.Append(request, now, reply)
+	})
+}
+
+// request repeats one record until it is acknowledged or refused for good.
+func (w *world) request(a *actor, v *view, id history.ID, writer uuid.UUID, epoch order.Epoch) (api.Cursor, error) {
+	var b batch.Builder
+	window := b.Add(batch.Record{RequestID: w.newID(), Content: contentOf(id)}, 0)
+	request := rpc.Append{Origin: rpc.FromWriter, Producer: writer, Epoch: epoch, Send: stream.Send{Batch: b.Finish()}}
+	for {
+		receipt, err := w.append(a, v, window, func(order.Span) rpc.Append { return request })
+		if errors.Is(err, api.Refused) {
+			return "", err
+		}
+		// Now and then the answer is lost on its way to the application, which is slow to retry.
+		if err == nil && w.storm && w.chance(0.05) {
+			a.sleep(w.upTo(3 * time.Second))
+		} else if err == nil {
+			w.answeredAt[id] = w.now
+			for _, landing := range stream.Landings(request.Batch, []stream.Receipt{receipt}) {
+				return landing.Position.Cursor(w.feed), nil
+			}
+		}
+	}
+}
+
+// requester writes on the request path, one record at a time.
+func (w *world) requester(name string) func(*actor) {
+	return func(a *actor) {
+		var v view
+		for n, writer := 0, w.newID(); w.storm; n++ {
+			id := w.newRecord(name, n)
+			cursor, err := w.request(a, &v, id, writer, 0)
+			w.fail(err)
+			w.history.Answer(id, cursor, err)
+			a.sleep(w.upTo(200 * time.Millisecond))
+		}
+	}
+}
+
+var errUnfenced = errors.New("a fenced session was not refused")
+
+// fence ends a Writer's session, and then tries to go on with it.
+func (w *world) fence(a *actor) {
+	var fencer, fenced view
+	for n, writer := 1, w.newID(); w.storm; n++ {
+		fence := rpc.Fence{Writer: writer, Floor: order.Epoch(n)}
+		onEach(w, a, &fencer, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) { o.Fence(fence, reply) })
+		a.sleep(w.upTo(2 * time.Second))
+		id := w.newRecord("fenced", n)
+		if _, err := w.request(a, &fenced, id, writer, fence.Floor-1); !errors.Is(err, api.StaleEpoch) {
+			w.fail(errUnfenced)
+		}
+		w.history.Answer(id, "", api.StaleEpoch.Outcome())
+	}
+}
+
+// session is one run of a named producer.
+type session struct {
+	claim rpc.Claim
+	view  view
+	// sent is the last offset sent in each window, and follows the last of all.
+	sent    map[order.Window]order.Offset
+	follows order.Offset
+	acked   order.Offset
+	// unanswered holds the batches on their way, oldest first.
+	unanswered []*flight
+	// superseded is set once the name has been opened again.
+	superseded bool
+}
+
+type flight struct {
+	records []history.ID
+	landed  bool
+}
+
+// produce writes on the stream path, many batches at a time. Now and then it
+// starts afresh from where the Feed says, while the old session goes on retrying.
+func (w *world) produce(a *actor) {
+	var source []history.ID
+	claim := rpc.Claim{Producer: w.newID(), Named: true}
+	for s := (&session{}); w.storm || s.acked+1 < order.Offset(len(source)); a.sleep(w.upTo(150 * time.Millisecond)) {
+		if claim.Epoch == 0 || w.storm && w.chance(0.03) {
+			old := s
+			claim.Epoch, claim.Holder = claim.Epoch+1, w.newID()
+			s, old.superseded = w.openSession(a, claim, source), true
+			w.stats["producer sessions"]++
+		}
+		next := int(s.follows + 1)
+		for count := 1 + w.random.IntN(4); w.storm && len(source) < next+count; {
+			source = append(source, w.newRecord("stream", len(source)))
+		}
+		if records := source[next:min(len(source), next+1+w.random.IntN(5))]; len(records) > 0 && len(s.unanswered) < 8 {
+			w.submit(s, records)
+		}
+	}
+}
+
+func (w *world) openSession(a *actor, claim rpc.Claim, source []history.ID) *session {
+	s := &session{claim: claim, sent: map[order.Window]order.Offset{}, acked: order.NoOffset}
+	for _, claimed := range onEach(w, a, &s.view, func(o *replica.Owner, now order.Stamp, reply func(rpc.Claimed, error)) { o.Claim(claim, now, reply) }) {
+		s.acked = max(s.acked, claimed.Acked)
+	}
+	for _, id := range source[:s.acked+1] {
+		w.history.Answer(id, "", nil)
+	}
+	s.follows = s.acked
+	return s
+}
+
+func (w *world) submit(s *session, records []history.ID) {
+	var b batch.Builder
+	send := stream.Send{Base: s.follows + 1, Follows: s.follows, Acked: s.acked}
+	var windows []order.Window
+	for step, id := range records {
+		window := b.Add(batch.Record{Content: contentOf(id)}, uint32(step))
+		if previous, used := s.sent[window]; used && previous < send.Base {
+			send.Previous = append(send.Previous, stream.Mark{Window: window, Offset: previous})
+		}
+		s.sent[window], windows = order.Offset(id.N), append(windows, window)
+	}
+	send.Batch = b.Finish()
+	f := &flight{records: records}
+	s.follows, s.unanswered = send.Last(), append(s.unanswered, f)
+	w.spawn(func(a *actor) {
+		if !w.land(a, s, send, windows) {
+			return
+		}
+		for f.landed = true; len(s.unanswered) > 0 && s.unanswered[0].landed; s.unanswered = s.unanswered[1:] {
+			for _, id := range s.unanswered[0].records {
+				w.history.Answer(id, "", nil)
+				s.acked = order.Offset(id.N)
+			}
+		}
+	})
+}
+
+// land sends each range its share of a batch, and reports false if the session is fenced.
+func (w *world) land(a *actor, s *session, whole stream.Send, windows []order.Window) bool {
+	for len(windows) > 0 {
+		fenced := s.superseded
+		receipt, err := w.append(a, &s.view, windows[0], func(span order.Span) rpc.Append {
+			share := whole
+			share.Batch = whole.Batch.Filter(func(i int) bool { return span.Holds(whole.Batch.Window(i)) })
+			share.Previous = slices.DeleteFunc(slices.Clone(whole.Previous), func(m stream.Mark) bool { return !span.Holds(m.Window) })
+			return rpc.Append{Origin: rpc.FromProducer, Producer: s.claim.Producer, Epoch: s.claim.Epoch, Whole: share.Batch.Len() == whole.Batch.Len(), Send: share}
+		})
+		switch {
+		case errors.Is(err, api.StaleEpoch):
+			return false
+		case errors.Is(err, api.Refused):
+			w.fail(err)
+		case err == nil && fenced:
+			w.fail(errUnfenced)
+		case err == nil:
+			windows = slices.DeleteFunc(windows, receipt.Span.Holds)
+		}
+	}
+	return true
+}
