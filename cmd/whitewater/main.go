@@ -19,6 +19,6 @@ Every flag can also be set by a variable: --cluster-secret by WHITEWATER_CLUSTER
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnv(cmd.Flags()) },
 	}
 	root.PersistentFlags().String("log-level", "info", "the least level to log: debug, info, warn or error")
-	root.AddCommand(devCommand(), controlCommand(), storageCommand(), gatewayCommand(), recoverCommand())
+	root.AddCommand(devCommand(), controlCommand(), storageCommand(), indexCommand(), gatewayCommand(), recoverCommand())
 	program.Main(root)
 }

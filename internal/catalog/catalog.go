@@ -40,6 +40,11 @@ type State struct {
 	Grants  Table[Grant]
 	Keys    Table[Key]
 
+	StateStores Table[Rowset]
+	Indexes     Table[Rowset]
+	IndexNodes  Table[IndexNode]
+	Schemas     Table[SchemaBinding]
+
 	// Audit stays with control. It is in no Delta, so a mirror's is empty.
 	Audit Trail
 }

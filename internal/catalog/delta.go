@@ -14,6 +14,11 @@ type Delta struct {
 	Roles   []Role   `json:"roles,omitempty"`
 	Grants  []Grant  `json:"grants,omitempty"`
 	Keys    []Key    `json:"keys,omitempty"`
+
+	StateStores []Rowset        `json:"state_stores,omitempty"`
+	Indexes     []Rowset        `json:"indexes,omitempty"`
+	IndexNodes  []IndexNode     `json:"index_nodes,omitempty"`
+	Schemas     []SchemaBinding `json:"schemas,omitempty"`
 }
 
 // pairs joins each of a State's tables to its rows in a Delta.
@@ -27,6 +32,10 @@ func pairs(s *State, d *Delta) []pair {
 		pairOf(&s.Roles, &d.Roles),
 		pairOf(&s.Grants, &d.Grants),
 		pairOf(&s.Keys, &d.Keys),
+		pairOf(&s.StateStores, &d.StateStores),
+		pairOf(&s.Indexes, &d.Indexes),
+		pairOf(&s.IndexNodes, &d.IndexNodes),
+		pairOf(&s.Schemas, &d.Schemas),
 	}
 }
 

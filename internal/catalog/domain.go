@@ -26,8 +26,12 @@ var domainLabel = label{api.KindDomain, api.ListDomains, "Domain", "Domains"}
 var domains = resource[Domain, api.Domain]{
 	label: domainLabel,
 	table: func(s *State) *Table[Domain] { return &s.Domains },
-	view:  func(_ State, d Domain) api.Domain { return d.View() },
-	see:   func(a Access, name string) error { return a.OverDomain(api.Read, name) },
+	view: func(s State, d Domain) api.Domain {
+		view := d.View()
+		view.Schema = s.SchemaOf(d.ID)
+		return view
+	},
+	see: func(a Access, name string) error { return a.OverDomain(api.Read, name) },
 	manage: func(a Access, name, newName string) error {
 		return cmp.Or(a.OverDomain(api.Manage, name), a.OverDomain(api.Manage, newName))
 	},

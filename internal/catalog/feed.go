@@ -42,9 +42,13 @@ func (f Feed) Source() api.Source {
 var feedLabel = label{api.KindFeed, api.ListFeeds, "Feed", "Feeds"}
 
 var feeds = resource[Feed, api.Feed]{
-	label:  feedLabel,
-	table:  func(s *State) *Table[Feed] { return &s.Feeds },
-	view:   func(_ State, f Feed) api.Feed { return f.View() },
+	label: feedLabel,
+	table: func(s *State) *Table[Feed] { return &s.Feeds },
+	view: func(s State, f Feed) api.Feed {
+		view := f.View()
+		view.Schema, view.EffectiveSchema = s.SchemaOf(f.ID), s.EffectiveSchema(f)
+		return view
+	},
 	see:    func(a Access, name string) error { return a.OnName(api.Read, name) },
 	manage: Access.manageOwned,
 	uses:   func(s State, domain uuid.UUID) iter.Seq[Feed] { return s.Feeds.Under(domain) },

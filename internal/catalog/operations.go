@@ -14,6 +14,9 @@ var operations = byTag(
 	writerOperations,
 	roleOperations,
 	keyOperations,
+	storeOperations,
+	indexOperations,
+	schemaOperations,
 )
 
 // kinds are what DESCRIBE, SHOW, RENAME and DROP work on.
@@ -22,12 +25,15 @@ var kinds = []kind{
 	feeds,
 	writers,
 	roles,
+	stateStores,
+	indexes,
 }
 
 // listings are what else SHOW can list.
 var listings = map[api.Listing]listing{
 	api.ListGrants:        {anyKey, Access.showGrants},
 	api.ListKeys:          {anyKey, Access.showKeys},
+	api.ListSchemas:       {anyKey, Access.showSchemas},
 	api.ListAuditEvents:   {rule: Access.ReadsAll},
 	api.ListCompatibility: {rule: Access.ReadsAll},
 }

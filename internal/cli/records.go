@@ -2,10 +2,8 @@ package cli
 
 import (
 	"bufio"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/mattn/go-runewidth"
 
@@ -43,16 +41,9 @@ const maxKeyWidth = 40
 func recordRows() recordFormat {
 	width := 0
 	return func(out *bufio.Writer, record api.Record) error {
-		key := legible(record.Key)
+		key := render.Bytes(record.Key)
 		width = max(width, min(runewidth.StringWidth(key), maxKeyWidth))
-		_, err := fmt.Fprintf(out, "%s  %s  %s\n", record.EventTime.Time().Format("2006-01-02T15:04:05.000Z"), runewidth.FillRight(key, width), legible(record.Payload))
+		_, err := fmt.Fprintf(out, "%s  %s  %s\n", record.EventTime.Time().Format("2006-01-02T15:04:05.000Z"), runewidth.FillRight(key, width), render.Bytes(record.Payload))
 		return err
 	}
-}
-
-func legible(data []byte) string {
-	if !utf8.Valid(data) {
-		return "base64:" + base64.StdEncoding.EncodeToString(data)
-	}
-	return render.Line(string(data))
 }

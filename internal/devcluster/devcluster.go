@@ -1,6 +1,6 @@
 // Package devcluster runs a real three-node Riverbed on loopback, in one process
-// or one process a node. Each node is a control voter, a storage node and a
-// gateway, which talk to each other exactly as they would across machines.
+// or one process a node. Each node is a control voter, a storage node, an
+// index node and a gateway, which talk to each other exactly as they would across machines.
 package devcluster
 
 import (
@@ -21,6 +21,7 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control"
 	"github.com/whitewater-go/whitewater/services/gateway"
+	"github.com/whitewater-go/whitewater/services/index"
 	"github.com/whitewater-go/whitewater/services/storage"
 )
 
@@ -58,6 +59,7 @@ type Config struct {
 type Services struct {
 	Control control.Config
 	Storage storage.Config
+	Index   index.Config
 	Gateway gateway.Config
 }
 
@@ -106,6 +108,7 @@ func (c Config) services(n int, identity *mesh.Identity) Services {
 	services := Services{
 		Control: control.Config{Config: shared, Dir: filepath.Join(dir, "control")},
 		Storage: storage.Config{Config: shared, Dir: filepath.Join(dir, "storage"), Listen: fmt.Sprintf("%s:%d", host, c.Port+10*n)},
+		Index:   index.Config{Config: shared, Dir: filepath.Join(dir, "index"), Listen: fmt.Sprintf("%s:%d", host, c.Port+10*n+5)},
 		Gateway: gateway.Config{Config: shared, Listen: c.gatewayAddr(n), AdminKey: cmp.Or(c.AdminKey, api.DevelopmentKey), OpenRoutes: c.OpenRoutes},
 	}
 	if c.Tune != nil {
@@ -123,7 +126,7 @@ func checkFree(nodes []Services, log *slog.Logger) error {
 			return err
 		}
 		dir.Unlock()
-		for _, port := range [][2]string{{services.Gateway.Listen, "the gateway"}, {services.Storage.Listen, "storage"}} {
+		for _, port := range [][2]string{{services.Gateway.Listen, "the gateway"}, {services.Storage.Listen, "storage"}, {services.Index.Listen, "the index service"}} {
 			listener, err := node.Listen(port[0], port[1])
 			if err != nil {
 				return err
@@ -137,21 +140,23 @@ func checkFree(nodes []Services, log *slog.Logger) error {
 // run stops gateways first, so that their requests finish, and control last.
 func run(ctx context.Context, nodes []Services, ready func()) error {
 	all, ctx := errgroup.WithContext(ctx)
-	gateways, stores, voters := newTier(ctx, all), newTier(ctx, all), newTier(ctx, all)
+	gateways, indexes, stores, voters := newTier(ctx, all), newTier(ctx, all), newTier(ctx, all), newTier(ctx, all)
 	var starting atomic.Int32
-	starting.Store(int32(len(nodes)))
-	for _, s := range nodes {
-		s.Gateway.Ready = func() {
-			if starting.Add(-1) == 0 && ready != nil {
-				ready()
-			}
+	starting.Store(int32(2 * len(nodes)))
+	started := func() {
+		if starting.Add(-1) == 0 && ready != nil {
+			ready()
 		}
+	}
+	for _, s := range nodes {
+		s.Gateway.Ready, s.Index.Ready = started, sync.OnceFunc(started)
 		voters.start(func(ctx context.Context) error { return control.Run(ctx, s.Control) })
 		stores.start(func(ctx context.Context) error { return storage.Run(ctx, s.Storage) })
+		indexes.start(func(ctx context.Context) error { return index.Run(ctx, s.Index) })
 		gateways.start(func(ctx context.Context) error { return gateway.Run(ctx, s.Gateway) })
 	}
 	<-ctx.Done()
-	for _, t := range []*tier{gateways, stores, voters} {
+	for _, t := range []*tier{gateways, indexes, stores, voters} {
 		t.stop()
 		t.running.Wait()
 	}

@@ -114,10 +114,6 @@ func (db *DB) Verify() error {
 
 // view turns the panics with which Badger meets some damaged files into errors.
 func (db *DB) view(read func(*badger.Txn) error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: reading it panicked: %.200v", ErrDamaged, cause)
-		}
-	}()
+	defer blamePanic(&err)
 	return db.badger.View(read)
 }

@@ -19,27 +19,6 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// MaxFieldBytes bounds a metadata name, and the JSON path of a StateStore or an Index.
-const MaxFieldBytes = 256
-
-// Check refuses a Field that cannot be extracted, or whose JSON path is too long.
-func Check(f api.Field, maxPathBytes int) error {
-	switch {
-	case f.Kind == api.FieldKey:
-	case f.Kind == api.FieldMetadata:
-		if f.Name == "" || len(f.Name) > MaxFieldBytes {
-			return api.Errorf(api.InvalidRequest, "a metadata field's name is %d bytes long", len(f.Name)).WithRemedy("use from 1 to %d", MaxFieldBytes)
-		}
-	case f.Kind != api.FieldProjection:
-		return api.Errorf(api.InvalidRequest, "a field cannot be of kind %.40q", f.Kind).WithRemedy("use key, metadata or projection")
-	case f.Extractor != "json" || f.Version != 1:
-		return api.Errorf(api.InvalidRequest, "there is no extractor %.40q of version %d", f.Extractor, f.Version).WithRemedy(`use "json", version 1`)
-	case f.Path == "" || len(f.Path) > maxPathBytes:
-		return api.Errorf(api.InvalidRequest, "a JSON field's path is %d bytes long", len(f.Path)).WithRemedy("use from 1 to %d, as in customer.city", maxPathBytes)
-	}
-	return nil
-}
-
 // Record is content that fields are taken from. However many are, its payload is
 // checked for being JSON once.
 type Record struct {

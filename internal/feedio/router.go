@@ -52,7 +52,7 @@ func NewRouter(ctx context.Context, identity *mesh.Identity, current func() cata
 	return &Router{
 		catalog: current,
 		links:   rpc.NewLinks(ctx, appends),
-		calls:   calls,
+		calls:   rpc.NewLines(ctx, calls),
 		scans:   scans,
 		owners:  map[uuid.UUID]catalog.StoreID{},
 		layouts: map[uuid.UUID]*layout{},

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/url"
+	"runtime/debug"
 	"sync"
 
 	"github.com/whitewater-go/whitewater/internal/wire"
@@ -181,6 +183,13 @@ func (s *lineServer) begin(ctx context.Context, id uint64, path string, body []b
 	ctx, s.cancels[id] = context.WithCancel(ctx)
 	go func() {
 		defer s.end(id)
+		// As in net/http, a handler's panic costs the connection and not the process.
+		defer func() {
+			if cause := recover(); cause != nil {
+				slog.Error("a call panicked", "route", path, "cause", cause, "stack", string(debug.Stack()))
+				_ = s.answers.Close()
+			}
+		}()
 		request := http.Request{Method: http.MethodPost, URL: &url.URL{Path: path}, Body: io.NopCloser(bytes.NewReader(body))}
 		s.mux.ServeHTTP(response, request.WithContext(ctx))
 		s.answer(id, response)

@@ -14,6 +14,9 @@ var statements = slices.Concat(
 	domainStatements(space, func(c api.CreateDomain) api.Command { return api.CreateSpace(c) }),
 	feedStatements,
 	writerStatements,
+	storeStatements,
+	indexStatements,
+	schemaStatements,
 	accessStatements,
 	clusterStatements,
 )
@@ -21,9 +24,9 @@ var statements = slices.Concat(
 // unsupported are the protocol's keywords that begin or select a statement which
 // this server may lack. Meeting one is not the user's typing mistake.
 var unsupported = strings.Fields(`
-	DEFINE DISTRIBUTARIES DISTRIBUTARY DRAIN ERASE GET HISTORY INDEX INDEXES LEGAL LINK LINKS MOVE PAUSE
-	PIPE PIPES READER READERS REBUILD REGISTER REPORT RESUME RETIRE RIVERBED SCHEMA SCHEMAS SEEK SET
-	STATESTORE STATESTORES STORAGE SUBSCRIPTION SUBSCRIPTIONS TRANSFER UNDRAIN UNIQUE`)
+	DISTRIBUTARIES DISTRIBUTARY DRAIN ERASE HISTORY LEGAL LINK LINKS MOVE PAUSE
+	PIPE PIPES READER READERS REGISTER REPORT RESUME RETIRE RIVERBED SEEK SET
+	STORAGE SUBSCRIPTION SUBSCRIPTIONS TRANSFER UNDRAIN`)
 
 // statement is one rule of the grammar.
 type statement struct {

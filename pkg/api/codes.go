@@ -43,6 +43,22 @@ const (
 	Internal           Code = "internal"
 )
 
+// The refusals of StateStores and Indexes.
+const (
+	StoreConflict    Code = "state_store.conflict"
+	StoreTooLarge    Code = "state_store.too_large"
+	StoreUnavailable Code = "state_store.unavailable"
+	StoreAmbiguous   Code = "state_store.ambiguous_commit"
+	ConditionFailed  Code = "state_store.condition_failed"
+	UniqueCollision  Code = "state_store.unique_collision"
+	SchemaViolation  Code = "schema.violation"
+	SourceLost       Code = "source.lost"
+	ChangesExpired   Code = "changelog.expired"
+	IndexNotFound    Code = "index_not_found"
+	IndexNotReady    Code = "index_not_ready"
+	IndexBehind      Code = "index_behind"
+)
+
 // The client library's own refusals, which never cross the wire.
 const (
 	BufferFull      Code = "producer.buffer_full"
@@ -88,6 +104,18 @@ var catalogue = map[Code]meaning{
 	Damaged:            {http.StatusServiceUnavailable, TryAgain},
 	ControlUnavailable: {http.StatusServiceUnavailable, Unknown},
 	AmbiguousCommit:    {http.StatusServiceUnavailable, Unknown},
+	StoreConflict:      {http.StatusConflict, Refused},
+	StoreTooLarge:      {http.StatusRequestEntityTooLarge, Refused},
+	StoreUnavailable:   {http.StatusServiceUnavailable, TryAgain},
+	StoreAmbiguous:     {http.StatusServiceUnavailable, Unknown},
+	ConditionFailed:    {http.StatusConflict, Refused},
+	UniqueCollision:    {http.StatusConflict, Refused},
+	SchemaViolation:    {http.StatusBadRequest, Refused},
+	SourceLost:         {http.StatusConflict, Refused},
+	ChangesExpired:     {http.StatusConflict, Refused},
+	IndexNotFound:      {http.StatusNotFound, Refused},
+	IndexNotReady:      {http.StatusConflict, TryAgain},
+	IndexBehind:        {http.StatusConflict, TryAgain},
 	Internal:           {http.StatusInternalServerError, Unknown},
 }
 

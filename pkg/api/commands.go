@@ -25,6 +25,17 @@ var commandDecoders = decodersOf(
 	decoderFor[RevokeWriterSession],
 	decoderFor[AllocateWriterSequence],
 
+	decoderFor[DefineStateStore],
+	decoderFor[RebuildStateStore],
+	decoderFor[DefineIndex],
+	decoderFor[RebuildIndex],
+	decoderFor[RebuildIndexesInDomain],
+	decoderFor[GetIndex],
+	decoderFor[InspectCopies],
+	decoderFor[InspectCollisions],
+	decoderFor[SetSchema],
+	decoderFor[ClearSchema],
+
 	decoderFor[CreateRole],
 	decoderFor[GrantAccess],
 	decoderFor[RevokeAccess],

@@ -18,8 +18,21 @@ type InspectCollisions struct {
 // Tag implements Command.
 func (InspectCopies) Tag() string { return "inspect_copies" }
 
+// Validate implements Command.
+func (c InspectCopies) Validate() error { return checkRowset(c.Kind, c.Name) }
+
 // Tag implements Command.
 func (InspectCollisions) Tag() string { return "inspect_collisions" }
+
+// Validate implements Command.
+func (c InspectCollisions) Validate() error { return checkRowset(c.Kind, c.Name) }
+
+func checkRowset(kind Kind, name string) error {
+	if kind != KindStateStore && kind != KindIndex {
+		return Disallow("the kind %.40q has no rows", kind).WithRemedy("use state_store or index")
+	}
+	return CheckName(name)
+}
 
 // CopyStatus is how one index node's copy of a StateStore or an Index stands.
 type CopyStatus struct {
@@ -40,8 +53,8 @@ type CopyStatus struct {
 	Collisions  uint64 `json:"collisions"`
 	Skipped     uint64 `json:"skipped"`
 	LastSkipped string `json:"last_skipped,omitempty"`
-	// TrimmedThrough is the time through which the journal or the source Feed holds no records.
-	TrimmedThrough Nanos `json:"trimmed_through_ns"`
+	// TrimmedAt is the ingest time through which the journal or the source Feed holds no records.
+	TrimmedAt Nanos `json:"trimmed_at_ns,omitempty"`
 	// RefilledFrom names the peer whose snapshot the copy last started from.
 	RefilledFrom string `json:"refilled_from,omitempty"`
 }
@@ -65,19 +78,3 @@ type Collisions struct {
 	Collisions []Collision `json:"collisions"`
 	Next       *PageToken  `json:"next"`
 }
-
-// The refusals of StateStores and Indexes.
-const (
-	StoreConflict    Code = "state_store.conflict"
-	StoreTooLarge    Code = "state_store.too_large"
-	StoreUnavailable Code = "state_store.unavailable"
-	StoreAmbiguous   Code = "state_store.ambiguous_commit"
-	ConditionFailed  Code = "state_store.condition_failed"
-	UniqueCollision  Code = "state_store.unique_collision"
-	SchemaViolation  Code = "schema.violation"
-	SourceLost       Code = "source.lost"
-	ChangesExpired   Code = "changelog.expired"
-	IndexNotFound    Code = "index_not_found"
-	IndexNotReady    Code = "index_not_ready"
-	IndexBehind      Code = "index_behind"
-)

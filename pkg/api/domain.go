@@ -18,6 +18,7 @@ const (
 type Domain struct {
 	ID uuid.UUID `json:"space_id"`
 	Resource
+	Schema     *Schema    `json:"schema"`
 	Comment    string     `json:"comment,omitempty"`
 	Properties Properties `json:"properties,omitempty"`
 }

@@ -22,6 +22,9 @@ type Feed struct {
 	ErasedAt    *int64     `json:"erased_at_ns"`
 	Comment     string     `json:"comment,omitempty"`
 	Properties  Properties `json:"properties,omitempty"`
+	// Schema is the Feed's own, and EffectiveSchema takes what that leaves out from its Domain's.
+	Schema          *Schema `json:"schema"`
+	EffectiveSchema *Schema `json:"effective_schema"`
 	// Sealed says that the Feed has ended for good, at LastCursor.
 	Sealed bool `json:"sealed"`
 	// LastCursor is nil unless the Feed is sealed and had a record.

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 
 	"github.com/google/uuid"
@@ -28,9 +29,11 @@ const (
 
 // DefineIndex is CREATE INDEX. It starts the first build, and answers with an Index.
 type DefineIndex struct {
-	Name   string  `json:"name"`
-	Feed   string  `json:"feed"`
-	Fields []Field `json:"fields"`
+	Name string `json:"name"`
+	// IfNotExists answers with the Index as it is, instead of refusing, when the name is taken.
+	IfNotExists bool    `json:"if_not_exists,omitempty"`
+	Feed        string  `json:"feed"`
+	Fields      []Field `json:"fields"`
 	// Unique leaves a record out if another key's holds its tuple, unless the tuple has a null.
 	Unique      bool   `json:"unique,omitempty"`
 	Collation   string `json:"collation,omitempty"`
@@ -66,14 +69,54 @@ type GetIndex struct {
 // Tag implements Command.
 func (DefineIndex) Tag() string { return "define_index" }
 
+// Validate implements Command.
+func (c DefineIndex) Validate() error {
+	err := cmp.Or(CheckName(c.Name), CheckName(c.Feed))
+	switch {
+	case len(c.Fields) == 0 || len(c.Fields) > MaxTupleValues:
+		return Disallow("the Index has %d fields", len(c.Fields)).WithRemedy("give it from 1 to %d", MaxTupleValues)
+	case cmp.Or(c.Collation, CollationBinary) != CollationBinary:
+		return Disallow("there is no collation %.40q", c.Collation).WithRemedy("use binary")
+	case c.Consistency != ConsistencyStrict && cmp.Or(c.Consistency, ConsistencyEventual) != ConsistencyEventual:
+		return Disallow("there is no consistency %.40q", c.Consistency).WithRemedy("use eventual or strict")
+	}
+	for _, field := range c.Fields {
+		err = cmp.Or(err, field.Check(MaxFieldBytes))
+	}
+	return err
+}
+
 // Tag implements Command.
 func (RebuildIndex) Tag() string { return "rebuild_index" }
+
+// Validate implements Command.
+func (c RebuildIndex) Validate() error { return CheckName(c.Name) }
 
 // Tag implements Command.
 func (RebuildIndexesInDomain) Tag() string { return "rebuild_indexes_in_domain" }
 
+// Validate implements Command.
+func (c RebuildIndexesInDomain) Validate() error { return CheckName(c.Domain) }
+
 // Tag implements Command.
 func (GetIndex) Tag() string { return "get_index" }
+
+// Validate implements Command.
+func (c GetIndex) Validate() error {
+	if len(c.Predicate) != 1 {
+		return Errorf(InvalidRequest, "the predicate has %d members", len(c.Predicate)).WithRemedy("give it one of exact, prefix and range")
+	}
+	return CheckName(c.Index)
+}
+
+// Query is the same question as the route asks it.
+func (c GetIndex) Query() QueryIndex {
+	query := QueryIndex{Index: c.Index, IndexPaging: c.IndexPaging}
+	for mode, match := range c.Predicate {
+		query.Mode, query.Match = mode, match
+	}
+	return query
+}
 
 // Index holds the latest record of each key of a Feed, ordered by some of its fields.
 type Index struct {

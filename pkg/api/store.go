@@ -1,6 +1,12 @@
 package api
 
-import "github.com/google/uuid"
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"github.com/google/uuid"
+)
 
 // The limits of StateStores and Indexes.
 const (
@@ -85,10 +91,12 @@ type RowSchema struct {
 
 // DefineStateStore is DEFINE STATESTORE. It answers with a StateStore.
 type DefineStateStore struct {
-	Name      string      `json:"name"`
-	Source    StoreSource `json:"source"`
-	NamedKeys []NamedKey  `json:"named_keys,omitempty"`
-	Schema    *RowSchema  `json:"schema,omitempty"`
+	Name string `json:"name"`
+	// IfNotExists answers with the store as it is, instead of refusing, when the name is taken.
+	IfNotExists bool        `json:"if_not_exists,omitempty"`
+	Source      StoreSource `json:"source"`
+	NamedKeys   []NamedKey  `json:"named_keys,omitempty"`
+	Schema      *RowSchema  `json:"schema,omitempty"`
 	// ChangelogBytes is how much of its latest changes the store keeps. It
 	// defaults to the size of the rows, or 16 MiB if that is more.
 	ChangelogBytes int64 `json:"changelog_bytes,omitempty"`
@@ -107,8 +115,52 @@ type RebuildStateStore struct {
 // Tag implements Command.
 func (DefineStateStore) Tag() string { return "define_state_store" }
 
+var namedKeyPattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
+
+// Validate implements Command. The schema is checked by the catalog.
+func (c DefineStateStore) Validate() error {
+	sourced := c.Source.Kind == SourceFeed
+	err := CheckName(c.Name)
+	switch {
+	case sourced:
+		err = cmp.Or(err, CheckName(c.Source.Feed))
+	case c.Source.Kind != SourceManual:
+		return Disallow("a StateStore's source cannot be of kind %.40q", c.Source.Kind).WithRemedy("use manual or feed")
+	}
+	if len(c.NamedKeys) > MaxNamedKeys {
+		return Disallow("the StateStore has %d named keys", len(c.NamedKeys)).WithRemedy("keep to %d", MaxNamedKeys)
+	}
+	if c.ChangelogBytes < 0 || c.ChangelogBytes > 1<<60 {
+		return Disallow("a changelog cannot keep %d bytes", c.ChangelogBytes).WithRemedy("give a size above zero, or none")
+	}
+	for i, key := range c.NamedKeys {
+		err = cmp.Or(err, key.check(sourced))
+		if slices.ContainsFunc(c.NamedKeys[:i], func(other NamedKey) bool { return other.Name == key.Name }) {
+			return Disallow("the named key %.80q is declared twice", key.Name).WithRemedy("give each its own name")
+		}
+	}
+	return err
+}
+
+func (k NamedKey) check(sourced bool) error {
+	switch {
+	case !namedKeyPattern.MatchString(k.Name):
+		return Disallow("%.80q cannot name a key", k.Name).WithRemedy("use up to 64 lowercase letters, digits and underscores, beginning with a letter")
+	case sourced && k.Extractor == nil:
+		return Disallow("the named key %s has no extractor", k.Name).WithRemedy("say which field of a record fills it, as in %[1]s = JSON %[1]s", k.Name)
+	case sourced:
+		return k.Extractor.Check(MaxFieldBytes)
+	case k.Extractor != nil:
+		return Disallow("the named key %s of a manual StateStore has an extractor", k.Name).WithRemedy("leave it out, and give the key's values with each put")
+	}
+	return nil
+}
+
 // Tag implements Command.
 func (RebuildStateStore) Tag() string { return "rebuild_state_store" }
+
+// Validate implements Command.
+func (c RebuildStateStore) Validate() error { return CheckName(c.Name) }
 
 // StateStore is a durable map from keys to payloads, ordered by key.
 type StateStore struct {

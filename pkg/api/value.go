@@ -181,3 +181,24 @@ func MetadataField(name string) Field { return Field{Kind: FieldMetadata, Name: 
 func JSONField(path string) Field {
 	return Field{Kind: FieldProjection, Extractor: "json", Version: 1, Path: path}
 }
+
+// MaxFieldBytes bounds a metadata name, and the JSON path of a StateStore or an Index.
+const MaxFieldBytes = 256
+
+// Check refuses a Field that cannot be extracted, or whose JSON path is too long.
+func (f Field) Check(maxPathBytes int) error {
+	switch {
+	case f.Kind == FieldKey:
+	case f.Kind == FieldMetadata:
+		if f.Name == "" || len(f.Name) > MaxFieldBytes {
+			return Disallow("a metadata field's name is %d bytes long", len(f.Name)).WithRemedy("use from 1 to %d", MaxFieldBytes)
+		}
+	case f.Kind != FieldProjection:
+		return Disallow("a field cannot be of kind %.40q", f.Kind).WithRemedy("use key, metadata or projection")
+	case f.Extractor != "json" || f.Version != 1:
+		return Disallow("there is no extractor %.40q of version %d", f.Extractor, f.Version).WithRemedy(`use "json", version 1`)
+	case f.Path == "" || len(f.Path) > maxPathBytes:
+		return Disallow("a JSON field's path is %d bytes long", len(f.Path)).WithRemedy("use from 1 to %d, as in customer.city", maxPathBytes)
+	}
+	return nil
+}

@@ -10,9 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/bus"
+	"github.com/whitewater-go/whitewater/internal/conform"
 	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/mirror"
 	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rowio"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admin"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
@@ -22,6 +24,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/produce"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/prototype"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/query"
 )
 
 // Defaults for a Config.
@@ -84,14 +87,16 @@ func Run(ctx context.Context, cfg Config) error {
 	budget := admit.NewBudget(cmp.Or(cfg.MemoryBytes, DefaultMemoryBytes))
 	health := newHealth(ctx, cfg.Name, catalog, cmp.Or(cfg.MaxCatalogAge, DefaultMaxCatalogAge))
 	observer := observe.Service{Node: cfg.Name, Bus: conn, Catalog: catalog, Router: router, Demand: &observe.Demand{}}
+	queries := query.Service{Node: cfg.Name, Catalog: catalog, Router: rowio.NewRouter(backing, cfg.Identity, catalog.State), Demand: &query.Demand{}}
 	routes := httpapi.API{
 		Guard:      auth.Guard{Bootstrap: bootstrap, Catalog: catalog, Holds: holds},
 		OpenRoutes: cfg.OpenRoutes,
 		Budget:     budget,
-		Admin:      admin.Service{Bus: conn, Catalog: catalog, Observe: observer},
+		Admin:      admin.Service{Bus: conn, Catalog: catalog, Query: queries, Observe: observer},
 		Observe:    observer,
-		Produce:    produce.Service{Catalog: catalog, Router: router, Budget: budget, Demand: observer.Demand},
+		Produce:    produce.Service{Catalog: catalog, Schemas: &conform.Checker{}, Router: router, Budget: budget, Demand: observer.Demand},
 		Consume:    consume.Service{Catalog: catalog, Router: router, Budget: budget, Demand: observer.Demand, Stopping: ctx},
+		Query:      queries,
 		Health:     health.report,
 		Log:        cfg.Log,
 	}

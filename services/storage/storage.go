@@ -91,6 +91,7 @@ func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	}, replicas.Follow)
 	mux := http.NewServeMux()
 	replicas.Serve(mux)
+	rpc.ServeLines(mux)
 	rpc.StoreSettle.Serve(mux, s.settle)
 
 	// The node keeps serving after ctx ends, for as long as the handover takes.

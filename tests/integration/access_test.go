@@ -70,6 +70,8 @@ func (b bed) routes(t *testing.T) map[string]map[string]described {
 func TestEveryRouteRefusesAKeyWithoutRights(t *testing.T) {
 	b := oneRange(t)
 	stranger := b.withRights(t, "MANAGE ON NAMESPACE elsewhere.*")
+	// The protocol reports a missing StateStore before it looks at rights.
+	b.wcl(t, "CREATE DOMAIN IF NOT EXISTS shop; DEFINE STATESTORE IF NOT EXISTS shop.stock")
 	var protocols http.Protocols
 	protocols.SetUnencryptedHTTP2(true)
 	sender := http.Client{Transport: &http.Transport{Protocols: &protocols}}

@@ -23,6 +23,8 @@ var (
 		"auth-refused",
 		"feed-access",
 		"health-capabilities",
+		"index-query",
+		"statestore-manual-lifecycle",
 		"writer-idempotent-append",
 		"writer-sequence-fencing",
 	}

@@ -1,9 +1,11 @@
 package render
 
 import (
+	"encoding/base64"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/google/uuid"
@@ -31,11 +33,11 @@ func (f field) empty() bool {
 	return f.value.Type == gjson.Null || f.value.Raw == `""` || f.value.Type == gjson.JSON && len(f.members()) == 0
 }
 
-var detailNames = []string{"storage_name", "encrypted", "range_next_sequences", "resources", "digest"}
+var detailNames = []string{"storage_name", "encrypted", "range_next_sequences", "resources", "digest", "effective_schema"}
 
 // detail is a field that would only crowd a table, and is left to DESCRIBE and --json.
 func (f field) detail() bool {
-	return strings.HasSuffix(f.name, "_id") && uuid.Validate(f.value.Str) == nil || isTable(f.value) || slices.Contains(detailNames, f.name)
+	return strings.HasSuffix(f.name, "_id") && uuid.Validate(f.value.Str) == nil || isTable(f.value) || f.value.Get("columns").IsArray() || slices.Contains(detailNames, f.name)
 }
 
 // label is the name without a unit that String spells out.
@@ -43,7 +45,7 @@ func (f field) label() string {
 	if f.free {
 		return Line(f.name)
 	}
-	return Line(strings.TrimSuffix(strings.TrimSuffix(f.name, "_ns"), "_ms"))
+	return Line(strings.TrimSuffix(strings.TrimSuffix(strings.TrimSuffix(f.name, "_ns"), "_ms"), "_base64"))
 }
 
 func (f field) endsWith(suffix string) bool { return !f.free && strings.HasSuffix("_"+f.name, suffix) }
@@ -68,6 +70,9 @@ func (f field) String() string {
 		return strings.Join(parts, ", ")
 	case f.endsWith("_at_ns") || f.endsWith("_time_ns"):
 		return time.Unix(0, f.value.Int()).UTC().Format(time.RFC3339)
+	case f.endsWith("_base64"):
+		data, _ := base64.StdEncoding.DecodeString(f.value.Str) // the server encoded it
+		return Bytes(data)
 	case f.endsWith("_seen_ms"):
 		return time.UnixMilli(f.value.Int()).UTC().Format(time.RFC3339)
 	case f.endsWith("_ns"):
@@ -80,4 +85,12 @@ func (f field) String() string {
 		return Line(f.value.Str)
 	}
 	return f.value.Raw
+}
+
+// Bytes shows data as a Line if it is text, and else in base64.
+func Bytes(data []byte) string {
+	if !utf8.Valid(data) {
+		return "base64:" + base64.StdEncoding.EncodeToString(data)
+	}
+	return Line(string(data))
 }

@@ -27,10 +27,11 @@ type Service string
 const (
 	Control Service = "control"
 	Storage Service = "storage"
+	Index   Service = "index"
 	Gateway Service = "gateway"
 )
 
-// Voters is how many Hosts a Riverbed starts with. Each runs every service.
+// Voters is how many Hosts a Riverbed starts with. Each runs control, storage and a gateway.
 const Voters = 3
 
 // Config says what to run.
@@ -38,6 +39,8 @@ type Config struct {
 	Binary, Dir string
 	// SmallDisks keeps storage's data in memory, on file systems that can be filled.
 	SmallDisks bool
+	// Also lists further services for the first Hosts to run.
+	Also []Service
 	// Flags are added to a service's own.
 	Flags map[Service][]string
 }
@@ -63,7 +66,7 @@ func New(cfg Config) (_ *Riverbed, err error) {
 		r.network, err = newNetwork(cfg.Dir, r.port/proctest.BlockPorts)
 	}
 	for n := 0; n < Voters && err == nil; n++ {
-		_, err = r.AddHost(Control, Storage, Gateway)
+		_, err = r.AddHost(append([]Service{Control, Storage, Gateway}, cfg.Also...)...)
 	}
 	if err != nil {
 		r.Close()
@@ -109,6 +112,7 @@ func (r *Riverbed) flags(h *Host, service Service) []string {
 		map[Service][]string{
 			Control: {"--data-dir", dir},
 			Storage: {"--data-dir", dir, "--bind-addr", r.addr(h.number, 0)},
+			Index:   {"--data-dir", dir, "--bind-addr", r.addr(h.number, 5)},
 			Gateway: {"--bind-addr", r.addr(h.number, 4), "--admin-api-key", api.DevelopmentKey},
 		}[service]...)
 }

@@ -27,6 +27,7 @@ type Entry struct {
 	Register  *Registration        `json:"register,omitempty"`
 	Statement *Statement           `json:"statement,omitempty"`
 	End       *catalog.Ending      `json:"end,omitempty"`
+	Inform    *catalog.IndexNews   `json:"inform,omitempty"`
 	Arrange   *catalog.Arrangement `json:"arrange,omitempty"`
 }
 
@@ -82,6 +83,8 @@ func (m *Machine) Apply(e Entry) Outcome {
 		m.Catalog = catalog.Register(m.Catalog, e.Register.Registration, e.Register.Now)
 	case e.End != nil:
 		m.Catalog = catalog.End(m.Catalog, *e.End)
+	case e.Inform != nil:
+		m.Catalog = catalog.Inform(m.Catalog, *e.Inform)
 	case e.Arrange != nil:
 		m.Catalog = catalog.Arrange(m.Catalog, *e.Arrange)
 	case e.Statement != nil:

@@ -45,6 +45,7 @@ func (l leader) run(ctx context.Context) {
 	ranges := newArranger(ctx, l)
 	err := errors.Join(
 		rpc.Reshape.Serve(ctx, l.Bus, ranges.reshape), rpc.Demand.Serve(ctx, l.Bus, ranges.traffic),
+		rpc.Inform.Serve(ctx, l.Bus, l.inform),
 		rpc.Execute.Serve(ctx, l.Bus, l.execute), rpc.Sync.Serve(ctx, l.Bus, l.sync), rpc.Register.Serve(ctx, l.Bus, l.register),
 		rpc.Members.Serve(ctx, l.Bus, l.members), rpc.Status.Serve(ctx, l.Bus, l.status), rpc.Audit.Serve(ctx, l.Bus, l.audit))
 	if err != nil {
@@ -111,7 +112,8 @@ func (l leader) isLive(store catalog.StoreID) bool {
 // propose settles what the state machine must not decide for itself.
 func (l leader) propose(c api.Tagged) catalog.Proposal {
 	p := catalog.Proposal{Command: c, Now: time.Now().UnixNano(), Seed: uuid.New()}
-	if _, creates := c.Command.(api.CreateFeed); creates {
+	switch c.Command.(type) {
+	case api.CreateFeed, api.DefineStateStore:
 		var candidates []placement.Candidate
 		for row := range l.term.Catalog().Nodes.All() {
 			candidates = append(candidates, placement.Candidate{Node: row, Live: l.isLive(row.ID)})

@@ -20,6 +20,7 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/query"
 )
 
 const (
@@ -34,6 +35,7 @@ type Service struct {
 	Bus     *nats.Conn
 	Catalog *mirror.Mirror
 	Observe observe.Service
+	Query   query.Service
 }
 
 // Run checks the caller's right to every command, then executes them one by one,
@@ -42,6 +44,9 @@ type Service struct {
 func (s Service) Run(ctx context.Context, caller catalog.Caller, requestID uuid.UUID, commands []api.Command) (api.Execution, error) {
 	execution := api.Execution{RequestID: cmp.Or(requestID, uuid.New()), Authority: api.ControlPlane}
 	statements, err := prepare(caller, execution.RequestID, commands)
+	if err == nil {
+		err = checkMix(commands)
+	}
 	if err == nil && caller.Limited() {
 		err = s.authorize(ctx, statements)
 	}
@@ -107,6 +112,9 @@ func (s Service) authorize(ctx context.Context, statements []rpc.Statement) erro
 func (s Service) run(ctx context.Context, statement rpc.Statement) (rpc.Executed, error) {
 	command := statement.Command.Command
 	if _, guided := command.(api.RecoverFeed); catalog.IsChange(command) && !guided {
+		if err := s.vet(ctx, statement); err != nil {
+			return rpc.Executed{}, err
+		}
 		return rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
 	}
 	state, err := s.Catalog.Fresh(ctx)

@@ -15,6 +15,12 @@ func (s Service) answer(ctx context.Context, access catalog.Access, statement rp
 	switch c := statement.Command.Command.(type) {
 	case api.InspectPlacement:
 		return s.Observe.Placement(ctx, access.State, c.Feed)
+	case api.GetIndex:
+		return s.Query.GetIndex(ctx, c)
+	case api.InspectCopies:
+		return s.Query.Copies(ctx, access.State, c)
+	case api.InspectCollisions:
+		return s.Query.Collisions(ctx, access.State, c)
 	case api.RecoverFeed:
 		return s.Observe.Recover(ctx, access.State, c, func() error {
 			_, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)

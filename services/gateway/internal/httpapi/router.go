@@ -20,6 +20,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/produce"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/prototype"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/query"
 )
 
 // requestBytes stands for what any request costs: its goroutines and buffers.
@@ -34,6 +35,7 @@ type API struct {
 	Admin      admin.Service
 	Produce    produce.Service
 	Consume    consume.Service
+	Query      query.Service
 	Observe    observe.Service
 	Prototype  prototype.Service
 	// Health fails while the gateway cannot serve. It is asked for every request.

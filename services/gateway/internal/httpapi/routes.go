@@ -19,6 +19,7 @@ func routes() []route {
 		appendRoutes,
 		readRoutes,
 		streamRoutes,
+		storeRoutes,
 		clusterRoutes,
 		prototypeRoutes,
 	)

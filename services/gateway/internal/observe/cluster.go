@@ -73,6 +73,8 @@ func (s Service) Members(ctx context.Context) ([]api.Member, error) {
 		switch seen.Service {
 		case rpc.Gateway:
 			m.Capabilities.Gateway, m.APIURL = true, seen.URL
+		case rpc.Index:
+			m.Capabilities.Compute = true
 		case rpc.Storage:
 			m.Capabilities.Storage, m.Resources.DiskTotalBytes, m.Resources.DiskFreeBytes = true, seen.DiskBytes, seen.FreeBytes
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/conform"
 	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/mirror"
 	"github.com/whitewater-go/whitewater/internal/order"
@@ -28,6 +29,7 @@ const maxRunBytes = 4 << 20
 type Service struct {
 	Catalog *mirror.Mirror
 	Router  *feedio.Router
+	Schemas *conform.Checker
 	Budget  *admit.Budget
 	Demand  *observe.Demand
 }
@@ -144,6 +146,9 @@ func check(requestID uuid.UUID, content api.Content) error {
 }
 
 func (s Service) append(ctx context.Context, results []api.AppendResult, feed uuid.UUID, a rpc.Append) ([]api.AppendResult, error) {
+	if err := s.Schemas.Batch(s.Catalog.State(), feed, a.Batch); err != nil {
+		return nil, err
+	}
 	receipts, err := s.Router.Append(ctx, feed, a)
 	if err != nil {
 		return nil, err

@@ -51,6 +51,7 @@ func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.
 	defer cancel()
 	intake := intake{
 		budget:    s.Budget,
+		conforms:  func(b batch.Batch) error { return s.Schemas.Batch(s.Catalog.State(), session.FeedID, b) },
 		pipeline:  s.Router.Pipeline(session.FeedID, session.ProducerID, order.Epoch(session.Epoch)),
 		window:    semaphore.NewWeighted(windowBytes),
 		submitted: make(chan submission, windowBatches),
@@ -85,6 +86,7 @@ func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.
 // intake reads one stream's batches and submits them.
 type intake struct {
 	budget   *admit.Budget
+	conforms func(batch.Batch) error
 	pipeline *feedio.Pipeline
 	window   *semaphore.Weighted
 	// Once submitted is closed, err is set.
@@ -147,6 +149,9 @@ func (in *intake) submit(frames *wire.Reader) (records int, err error) {
 	}
 	if err != nil {
 		return 0, api.Errorf(api.InvalidRequest, "a frame of the stream is malformed: %v", err).WithRemedy("encode it as docs/streams.md describes")
+	}
+	if err := in.conforms(send.Batch); err != nil {
+		return 0, err
 	}
 	return send.Batch.Len(), in.pipeline.Submit(send)
 }

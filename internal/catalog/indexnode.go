@@ -1,0 +1,118 @@
+package catalog
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// IndexNode is an index node's row. Copies are placed on its name, not on its data
+// directory: they cast no votes, so a wiped node may simply fill up again.
+type IndexNode struct {
+	Meta
+	Addr string `json:"addr"`
+}
+
+// IndexNews is what an index node tells control. One of its fields is set. News that
+// is out of date changes nothing.
+type IndexNews struct {
+	Register *IndexRegistration `json:"register,omitempty"`
+	// Lost names a node that has long been silent.
+	Lost  string      `json:"lost,omitempty"`
+	Start *BuildStart `json:"start,omitempty"`
+	Built *BuildEnd   `json:"built,omitempty"`
+}
+
+// IndexRegistration is an index node saying where it is.
+type IndexRegistration struct {
+	Name string `json:"name"`
+	Addr string `json:"addr"`
+}
+
+// BuildStart pins the generation that is building, if its CopyID is still Was.
+type BuildStart struct {
+	Rowset uuid.UUID   `json:"rowset"`
+	Was    uuid.UUID   `json:"was"`
+	After  order.Stamp `json:"after"`
+	Base   uint64      `json:"base"`
+}
+
+// BuildEnd makes the generation that is building active, if its CopyID is Copy.
+type BuildEnd struct {
+	Rowset uuid.UUID   `json:"rowset"`
+	Copy   uuid.UUID   `json:"copy"`
+	Cursor *api.Cursor `json:"cursor,omitempty"`
+}
+
+// KnowsIndexNode reports whether registering would change nothing.
+func (s State) KnowsIndexNode(r IndexRegistration) bool {
+	node, ok := s.IndexNodes.Named(r.Name)
+	return ok && node.Addr == r.Addr
+}
+
+// Inform returns the State after the news.
+func Inform(s State, news IndexNews) State {
+	before := s.Change
+	switch {
+	case news.Register != nil && !s.KnowsIndexNode(*news.Register):
+		put(&s, &s.IndexNodes, IndexNode{Meta{ID: uuid.NewSHA1(uuid.Nil, []byte(news.Register.Name)), Name: news.Register.Name}, news.Register.Addr})
+		s.rehold()
+	case news.Lost != "":
+		if node, ok := s.IndexNodes.Named(news.Lost); ok && s.IndexNodes.Len() > Copies {
+			node.Dropped = true
+			put(&s, &s.IndexNodes, node)
+			s.rehold()
+		}
+	case news.Start != nil:
+		if r, ok := s.building(news.Start.Rowset, news.Start.Was); ok && (!r.Building.Pinned || news.Start.After > r.Building.After) {
+			r.Building.Pinned, r.Building.After, r.Building.Base = true, news.Start.After, news.Start.Base
+			s.putRowset(r)
+		}
+	case news.Built != nil:
+		if r, ok := s.building(news.Built.Rowset, news.Built.Copy); ok {
+			if r.Active, r.Building = r.Building, (Build{}); news.Built.Cursor != nil {
+				r.Active.Cursor = *news.Built.Cursor
+			}
+			s.putRowset(r)
+		}
+	}
+	if s.Change != before {
+		s.Revision++
+	}
+	return s
+}
+
+func (s State) building(rowset, copyID uuid.UUID) (Rowset, bool) {
+	r, ok := s.Rowset(rowset)
+	return r, ok && !r.Dropped && r.Building.Number > 0 && r.CopyID(r.Building) == copyID
+}
+
+// rehold gives every Rowset its full number of holders, and moves no copy that it need not.
+func (s *State) rehold() {
+	for r := range s.RowsetsSince(0) {
+		if held := s.held(r); !r.Dropped && !slices.Equal(held.Holders, r.Holders) {
+			s.putRowset(held)
+		}
+	}
+}
+
+// held returns the Rowset without holders that are gone, and with others, scattered by hash, in their place.
+func (s State) held(r Rowset) Rowset {
+	r.Holders = slices.DeleteFunc(slices.Clone(r.Holders), func(name string) bool {
+		_, there := s.IndexNodes.Named(name)
+		return !there
+	})
+	for _, node := range slices.SortedFunc(s.IndexNodes.All(), func(a, b IndexNode) int {
+		drawA, drawB := uuid.NewSHA1(r.ID, a.ID[:]), uuid.NewSHA1(r.ID, b.ID[:])
+		return bytes.Compare(drawA[:], drawB[:])
+	}) {
+		if len(r.Holders) < Copies && !slices.Contains(r.Holders, node.Name) {
+			r.Holders = append(r.Holders, node.Name)
+		}
+	}
+	return r
+}

@@ -1,0 +1,125 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/extract"
+	"github.com/whitewater-go/whitewater/internal/mutation"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// maxTokens of a store's rebuilds are remembered.
+const maxTokens = 32
+
+var storeLabel = label{api.KindStateStore, api.ListStateStores, "StateStore", "StateStores"}
+
+var stateStores = rowsetResource(storeLabel, func(s *State) *Table[Rowset] { return &s.StateStores }, Rowset.storeView)
+
+var storeOperations = []operation{
+	change(func(a Access, c api.DefineStateStore) error {
+		if c.Source.Kind == api.SourceFeed {
+			return a.permitDerived(c.Name, c.Source.Feed)
+		}
+		return a.InDomain(api.Manage, c.Name)
+	}, (*State).defineStore),
+	// The protocol's rebuild route needs only write. Giving rows up needs more.
+	change(func(a Access, c api.RebuildStateStore) error {
+		if c.Force {
+			return a.InDomain(api.Manage, c.Name)
+		}
+		return a.OnName(api.Write, c.Name)
+	}, (*State).rebuildStore),
+}
+
+func (r Rowset) storeView() api.StateStore {
+	view := api.StateStore{
+		ID: r.ID, Name: r.Name, DomainID: r.Parent, Source: api.StoreSource{Kind: api.SourceManual}, Stage: "declared",
+		NamedKeys: append([]api.NamedKey{}, r.Keys...), Schema: (*api.RowSchema)(r.Schema), ChangelogBytes: r.ChangelogBytes, CreatedAt: r.CreatedAt,
+	}
+	if !r.Manual {
+		view.Source = api.StoreSource{Kind: api.SourceFeed, FeedID: r.Feed}
+	}
+	if r.Dropped {
+		view.Stage = string(api.Dropped)
+	}
+	return view
+}
+
+// StateStore finds an active StateStore, or says that there is none as the data routes do.
+func (s State) StateStore(name string) (Rowset, error) {
+	if store, ok := s.StateStores.Named(name); ok {
+		return store, nil
+	}
+	return Rowset{}, MissingStore(name)
+}
+
+// MissingStore has the words that SDKs look for.
+func MissingStore(name string) *api.Error {
+	err := api.Errorf(api.NotFound, "StateStore does not exist: %.*s", api.MaxNameBytes, name).WithRemedy("define it first, or see what there is with SHOW STATESTORES")
+	err.Missing = api.Reference{Kind: api.KindStateStore, Name: name}
+	return err
+}
+
+func (s *State) defineStore(p Proposal, c api.DefineStateStore) (Effect, error) {
+	const statement = "DEFINE STATE STORE"
+	if holder, ok := s.StateStores.Named(c.Name); ok {
+		return stateStores.taken(*s, statement, holder, c.IfNotExists)
+	}
+	domain, err := s.owningDomain(c.Name)
+	if err != nil {
+		return Effect{}, err
+	}
+	store := Rowset{
+		Meta: p.newRow(c.Name, domain.ID), Manual: c.Source.Kind == api.SourceManual,
+		Shape: mutation.Shape{Keys: c.NamedKeys, Schema: (*extract.Schema)(c.Schema)}, ChangelogBytes: c.ChangelogBytes,
+	}
+	if err := store.checkSchema(); err != nil {
+		return Effect{}, err
+	}
+	if store.Manual {
+		store.Feed, store.Active = uuid.NewSHA1(store.ID, []byte("journal")), Build{Number: 1, Pinned: true}
+		err = s.createJournal(p, store.Feed)
+	} else {
+		var feed Feed
+		feed, err = s.Feed(c.Source.Feed)
+		store.Feed, store.Building = feed.ID, Build{Number: 1}
+	}
+	if err != nil {
+		return Effect{}, err
+	}
+	s.putRowset(s.held(store))
+	return done(statement, store.storeView(), "defined StateStore %s", c.Name)
+}
+
+func (r Rowset) checkSchema() error {
+	if r.Schema == nil {
+		return nil
+	}
+	for _, key := range r.Keys {
+		if at := r.Schema.Index(key.Name); r.Manual && at >= 0 && r.Schema.Columns[at].Type == api.ColumnDecimal {
+			return api.Disallow("the named key %s would follow a decimal column, and typed values have no decimals", key.Name).
+				WithRemedy("give the key another name and put its values yourself, or keep the amount in an integer column")
+		}
+	}
+	return r.Schema.Check()
+}
+
+func (s *State) rebuildStore(_ Proposal, c api.RebuildStateStore) (Effect, error) {
+	store, err := stateStores.find(*s, c.Name)
+	switch {
+	case err != nil:
+	case store.Manual:
+		err = api.Disallow("StateStore %s has no Feed to be rebuilt from", c.Name).WithRemedy("clear it and put its rows again")
+	case c.Token == uuid.Nil:
+		store, err = s.rebuild(store, c.Force)
+	case !slices.Contains(store.Tokens, c.Token):
+		store.Tokens = append(slices.Clone(store.Tokens[max(0, len(store.Tokens)+1-maxTokens):]), c.Token)
+		store, err = s.rebuild(store, c.Force)
+	}
+	if err != nil {
+		return Effect{}, err
+	}
+	return done("REBUILD STATE STORE", store.storeView(), "rebuilding StateStore %s", c.Name)
+}

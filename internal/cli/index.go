@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+	"github.com/whitewater-go/whitewater/pkg/client/codec"
+)
+
+const strictWait = api.MaxStrictMillis * time.Millisecond
+
+func indexCommand(g *globals) *cobra.Command {
+	rebuild := described("rebuild NAME", "Build an Index afresh, while the old one is served", "wwctl index rebuild shop.orders.bycity")
+	force := addForce(rebuild)
+	return group(
+		described("index", "Query and look after Indexes",
+			"wwctl -e 'CREATE INDEX shop.orders.bycity ON shop.orders FIELDS JSON city, JSON total'\n  wwctl index query shop.orders.bycity oslo"),
+		append(inspectCommands(g, api.KindIndex, api.ListIndexes, "index shop.orders.bycity"),
+			listCommand(g, described("list", "List the Indexes", "wwctl index list"), (*client.Client).Indexes),
+			queryCommand(g),
+			showing(g, rebuild, api.ListIndexes, func(cmd *cobra.Command, c *client.Client, name string) (api.Index, error) {
+				return c.RebuildIndex(cmd.Context(), name, *force)
+			}))...)
+}
+
+func queryCommand(g *globals) *cobra.Command {
+	cmd := described("query NAME [VALUE...]", "Print the rows whose first fields have the values",
+		"wwctl index query shop.orders.bycity oslo --from 100 --to 500\n  wwctl index query shop.orders.bycity --match os")
+	cmd.Long += "\n\n" + valueHelp
+	f := addRowFlags(cmd, g)
+	cmd.Flags().String("from", "", "the least value of the next field")
+	cmd.Flags().String("to", "", "the greatest value of the next field")
+	cmd.Flags().String("match", "", "the start of the next field's text")
+	cmd.MarkFlagsRequiredTogether("from", "to")
+	cmd.MarkFlagsMutuallyExclusive("from", "match")
+	return g.onResource(cmd, api.ListIndexes, func(cmd *cobra.Command, c *client.Client, name string) error {
+		definition, err := c.DescribeIndex(cmd.Context(), name)
+		if err != nil {
+			return err
+		}
+		predicate, err := predicateOf(cmd, definition.Fields)
+		if err != nil {
+			return err
+		}
+		index := client.NewIndex(c, name, codec.Bytes(), codec.Bytes())
+		if f.strict {
+			index = index.Strict(strictWait)
+		}
+		return f.print(cmd, index.Query(cmd.Context(), predicate), true)
+	})
+}
+
+func predicateOf(cmd *cobra.Command, fields []api.Field) (client.Predicate, error) {
+	values, err := parseValues(cmd.Flags().Args()[1:], fields)
+	next := fields[min(len(values), len(fields)):]
+	lower, wrongFrom := parseBound(cmd, "from", next)
+	upper, wrongTo := parseBound(cmd, "to", next)
+	predicate := client.Prefix(values...)
+	switch err = errors.Join(err, wrongFrom, wrongTo); {
+	case err != nil:
+	case lower != nil:
+		predicate = predicate.Within(*lower, *upper)
+	case cmd.Flag("match").Changed:
+		predicate = predicate.StartingWith(cmd.Flag("match").Value.String())
+	case len(next) == 0:
+		predicate = client.Equal(values...)
+	}
+	return predicate, err
+}

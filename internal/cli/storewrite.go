@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/whitewater-go/whitewater/internal/cli/render"
+	"github.com/whitewater-go/whitewater/internal/program"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+)
+
+// mutating makes a command that sends one operation on the row that its arguments name.
+func (g *globals) mutating(cmd *cobra.Command, build func(storeSession) (api.RowOp, error)) *cobra.Command {
+	flags := cmd.Flags()
+	since := flags.Uint64("if-unchanged-since", 0, "fail unless the row is there, and was last written at or before this sequence")
+	id := flags.String("mutation-id", "", "a UUID that makes the command safe to repeat for a day")
+	return g.onStore(cmd, func(s storeSession) error {
+		op, err := build(s)
+		if err == nil {
+			op.RowKey, err = s.key(s.args())
+		}
+		if err != nil {
+			return err
+		}
+		if flags.Changed("if-unchanged-since") {
+			op.IfUnchangedSince = since
+		}
+		request := api.Mutate{Store: s.StateStore.Name, Op: &op}
+		if request.MutationID, err = uuid.Parse(cmp.Or(*id, uuid.NewString())); err != nil {
+			return fmt.Errorf("--mutation-id %q is not a UUID", *id)
+		}
+		done, err := s.client.Mutate(cmd.Context(), request)
+		switch {
+		case errors.Is(err, api.Unknown):
+			return fmt.Errorf("%w\nTo settle it, repeat the command with --mutation-id %s", err, request.MutationID)
+		case err != nil:
+			return err
+		case g.json:
+			return render.JSON(cmd.OutOrStdout(), done)
+		}
+		cmd.PrintErrf("done at sequence %d\n", done.Sequence)
+		return nil
+	})
+}
+
+func putCommand(g *globals) *cobra.Command {
+	cmd := described("put NAME [KEY...]", "Write a row; a store with a primary key takes the key from the payload",
+		"wwctl store put shop.stock kayak --payload 3 --named city=oslo --if-absent\n  wwctl store put shop.lines --payload '{\"order\":1042,\"line\":1,\"item\":\"kayak\"}'")
+	cmd.Long += "\n\n" + valueHelp
+	flags := cmd.Flags()
+	payload, file := flags.String("payload", "", "the payload, as text"), flags.String("payload-file", "", "a file whose bytes are the payload, or - for standard input")
+	named := flags.StringArray("named", nil, "a named key's value as name=value; repeat a name to make a tuple")
+	ifAbsent := flags.Bool("if-absent", false, "fail if the row is there")
+	cmd.MarkFlagsOneRequired("payload", "payload-file")
+	cmd.MarkFlagsMutuallyExclusive("payload", "payload-file")
+	return g.mutating(cmd, func(storeSession) (op api.RowOp, err error) {
+		op = api.RowOp{Kind: api.PutRow, Payload: []byte(*payload), IfAbsent: *ifAbsent}
+		if op.Named, err = parseNamed(*named); err != nil || *file == "" {
+			return op, err
+		}
+		in, err := openInput(cmd, *file)
+		if err != nil {
+			return op, err
+		}
+		defer in.Close()
+		op.Payload, err = program.Interruptible(cmd.Context(), func() ([]byte, error) { return io.ReadAll(io.LimitReader(in, api.MaxRowBytes+1)) })
+		if len(op.Payload) > api.MaxRowBytes {
+			return op, fmt.Errorf("%s is over the limit of %d bytes for one row", *file, api.MaxRowBytes)
+		}
+		return op, err
+	})
+}
+
+func parseNamed(pairs []string) (entries []api.NamedEntry, err error) {
+	for _, pair := range pairs {
+		name, text, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, fmt.Errorf("--named %q has no =; write it as city=oslo", pair)
+		}
+		value, err := parseValue(text, nil)
+		if err != nil {
+			return nil, err
+		}
+		at := slices.IndexFunc(entries, func(e api.NamedEntry) bool { return e.Name == name })
+		if at < 0 {
+			at, entries = len(entries), append(entries, api.NamedEntry{Name: name})
+		}
+		entries[at].Values = append(entries[at].Values, value)
+	}
+	return entries, nil
+}
+
+func deleteCommand(g *globals) *cobra.Command {
+	return g.mutating(described("delete NAME KEY...", "Remove a row, if there is one", "wwctl store delete shop.stock kayak"),
+		func(storeSession) (api.RowOp, error) { return api.RowOp{Kind: api.DeleteRow}, nil })
+}
+
+func loadCommand(g *globals) *cobra.Command {
+	cmd := described("load NAME", "Put each JSON line of standard input as a row", "wwctl store load shop.lines < lines.jsonl\n  wwctl store load shop.stock --key-field item < stock.jsonl")
+	var format lineFormat
+	cmd.Flags().StringVar(&format.keyField, "key-field", "", "the JSON field that holds each line's key, unless the store has a primary key")
+	return g.onStore(cmd, func(s storeSession) error {
+		if s.hasPrimaryKey() == (format.keyField != "") {
+			return errors.New("give --key-field exactly if the store has no primary key")
+		}
+		store := s.rows(false, nil)
+		rows := store.NewUpserter()
+		defer rows.Close()
+		lineOf, err := program.Interruptible(cmd.Context(), func() (lineOf []int, err error) {
+			lines := bufio.NewScanner(asText(cmd.InOrStdin()))
+			lines.Buffer(nil, api.MaxRowBytes)
+			number := 1
+			for ; lines.Scan(); number++ {
+				line := bytes.Clone(bytes.TrimSpace(lines.Bytes()))
+				if len(line) == 0 {
+					continue
+				}
+				message, err := format.message(line, client.Message{})
+				if err == nil {
+					err = rows.Send(cmd.Context(), store.PutOp(message.Key, line))
+				}
+				if err != nil {
+					return lineOf, fmt.Errorf("line %d: %w", number, err)
+				}
+				lineOf = append(lineOf, number)
+			}
+			if errors.Is(lines.Err(), bufio.ErrTooLong) {
+				return lineOf, fmt.Errorf("line %d is over the limit of %d bytes for one row", number, api.MaxRowBytes)
+			}
+			return lineOf, lines.Err()
+		})
+		return reportLoad(cmd, g, lineOf, err, rows.Flush(cmd.Context()))
+	})
+}
+
+// reportLoad says what became of the rows, each of which came from the line at its place in lineOf.
+func reportLoad(cmd *cobra.Command, g *globals, lineOf []int, readErr, flushErr error) error {
+	written := len(lineOf)
+	refused, some := errors.AsType[*client.Refusals](flushErr)
+	switch {
+	case cmd.Context().Err() != nil || flushErr != nil && !some:
+		return fmt.Errorf("%w\nSome rows may have been written; loading the same lines again is safe", cmp.Or(flushErr, readErr, cmd.Context().Err()))
+	case some:
+		for _, refusal := range refused.First {
+			cmd.PrintErrf("line %d: %s\n", lineOf[refusal.Index], render.Line(refusal.Err.Error()))
+		}
+		return errors.Join(readErr, fmt.Errorf("%d rows were refused, and %d written", refused.Count, written-refused.Count))
+	case readErr != nil:
+		return fmt.Errorf("%w\nThe %d rows before that were written, and none after", readErr, written)
+	case g.json:
+		_, err := fmt.Fprintf(cmd.OutOrStdout(), "{\"rows\":%d}\n", written)
+		return err
+	}
+	cmd.PrintErrf("wrote %d rows\n", written)
+	return nil
+}

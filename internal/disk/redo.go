@@ -1,0 +1,91 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/whitewater-go/whitewater/internal/wire"
+)
+
+// redoKey is in the database while only some of the redo file's operations are.
+var redoKey = []byte{0, 'r'}
+
+// Redo commits any number of operations so that a crash leaves all or none. Those
+// that are too many for one Commit are first synced to a file, from which the next
+// start finishes them. A View may see some of them without the rest.
+type Redo struct {
+	db   *DB
+	path string
+}
+
+// OpenRedo finishes what a crash interrupted.
+func OpenRedo(d *Dir, db *DB) (Redo, error) {
+	r := Redo{db: db, path: d.Path("redo")}
+	if begun, err := db.Find(redoKey); begun == nil {
+		return r, err
+	}
+	stored, err := os.ReadFile(r.path)
+	if err != nil {
+		return r, fmt.Errorf("reading the redo file: %w", Blame(err))
+	}
+	data, err := verify(redoKey, stored)
+	if err != nil {
+		return r, fmt.Errorf("reading the redo file: %w", err)
+	}
+	decoder := wire.Decode(data)
+	ops := make([]Op, decoder.Count(2))
+	for i := range ops {
+		if ops[i].key, ops[i].value = decoder.Blob(), decoder.Blob(); len(ops[i].value) == 0 {
+			ops[i].value = nil
+		}
+	}
+	return r, r.finish(ops)
+}
+
+// Commit belongs to the committer.
+func (r Redo) Commit(ops []Op) error {
+	if fitting(ops) == len(ops) {
+		return r.db.Commit(ops)
+	}
+	if err := r.begin(ops); err != nil {
+		return err
+	}
+	return r.finish(ops)
+}
+
+func (r Redo) begin(ops []Op) error {
+	e := wire.Encoder{}.Count(len(ops))
+	for _, op := range ops {
+		e = e.Blob(op.key).Blob(op.value)
+	}
+	if err := errors.Join(writeSynced(r.path, Put(redoKey, e).value), syncDir(filepath.Dir(r.path))); err != nil {
+		return fmt.Errorf("writing the redo file: %w", err)
+	}
+	return nil
+}
+
+func (r Redo) finish(ops []Op) error {
+	for ops = slices.Concat([]Op{Put(redoKey, nil)}, ops, []Op{Delete(redoKey)}); len(ops) > 0; {
+		n := fitting(ops)
+		if err := r.db.Commit(ops[:n]); err != nil {
+			return err
+		}
+		ops = ops[n:]
+	}
+	_ = os.Remove(r.path) // one that is left is never read
+	return nil
+}
+
+// fitting is how many of the operations one Commit can take.
+func fitting(ops []Op) int {
+	weight := 0
+	for i, op := range ops {
+		if weight += op.Weight(); weight > MaxCommitBytes || i == MaxCommitOps {
+			return i
+		}
+	}
+	return len(ops)
+}

@@ -1,0 +1,192 @@
+package rpc
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/google/uuid"
+	fastjson "github.com/segmentio/encoding/json"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/extract"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Index is the service that keeps StateStores and Indexes.
+const Index Service = "index"
+
+// Inform tells the control leader something that an index node has found.
+const Inform Subject[catalog.IndexNews, Nothing] = "control.inform"
+
+// Any index node with a copy answers these.
+const (
+	// RowsMutate appends a mutation to the journal, and waits for what comes of it.
+	RowsMutate RowRoute[Mutation, Mutated] = "/rows/mutate"
+	// RowsRead reads rows, all as of one sequence.
+	RowsRead RowRoute[RowQuery, Rows] = "/rows/read"
+	// RowsChanges reads a StateStore's changelog.
+	RowsChanges RowRoute[ChangeQuery, api.ChangePage] = "/rows/changes"
+	// RowsCollisions lists the keys that have lost a unique claim.
+	RowsCollisions RowRoute[CollisionQuery, CollisionPage] = "/rows/collisions"
+	// RowsCheckRebuild refuses if rebuilding would lose rows to retention.
+	RowsCheckRebuild RowRoute[RowCall, Nothing] = "/rows/check-rebuild"
+	// RowsReport says how those of the listed copies stand that the node has.
+	RowsReport RowRoute[[]uuid.UUID, []CopyReport] = "/rows/report"
+)
+
+// RowCall says which StateStore or Index a call is for, and how fresh it must be.
+type RowCall struct {
+	Rowset uuid.UUID `json:"rowset"`
+	// Change is that of the caller's catalog row, which the node must have too.
+	Change catalog.Change `json:"change"`
+	// Strict waits up to Wait for the Feed's end. A manual store is always read there.
+	Strict bool          `json:"strict,omitempty"`
+	Wait   time.Duration `json:"wait,omitempty"`
+	// Lenient answers from wherever the copy has come to when the Wait is over.
+	Lenient bool `json:"lenient,omitempty"`
+	// Newest prefers a generation that is building to the active one.
+	Newest bool `json:"newest,omitempty"`
+}
+
+// Mutation carries an encoded mutation.Mutation.
+type Mutation struct {
+	Call    RowCall `json:"call"`
+	Encoded []byte  `json:"encoded"`
+}
+
+// Mutated answers a Mutation that took effect, now or earlier.
+type Mutated struct {
+	Sequence     uint64 `json:"sequence"`
+	Deduplicated bool   `json:"deduplicated,omitempty"`
+}
+
+// RowQuery asks for the rows of some keys, for some selections, or for neither.
+type RowQuery struct {
+	Call       RowCall     `json:"call"`
+	Keys       [][]byte    `json:"keys,omitempty"`
+	Selections []Selection `json:"selections,omitempty"`
+	Columns    []string    `json:"columns,omitempty"`
+	// MaxBytes, if set, lowers the bound on the answer from api.MaxRowsBytes.
+	MaxBytes int `json:"max_bytes,omitempty"`
+}
+
+// Selection is the first Limit rows in a span of keys or, if Named is set, in a span
+// of that named key's tuples. An Index has just named key 0.
+type Selection struct {
+	Named *uint8       `json:"named,omitempty"`
+	Span  extract.Span `json:"span"`
+	Limit int          `json:"limit"`
+}
+
+// Rows answers a RowQuery. If it ran out of bytes, it lacks the last Found or Pages.
+type Rows struct {
+	Progress Progress `json:"progress"`
+	// Found is nil for a key that has no row.
+	Found []*Row    `json:"found,omitempty"`
+	Pages []RowPage `json:"pages,omitempty"`
+}
+
+// Row is a row, with the sequence that last wrote it.
+type Row struct {
+	Key      []byte `json:"k"`
+	Payload  []byte `json:"p"`
+	Sequence uint64 `json:"s"`
+}
+
+// RowPage answers a Selection. If there are More, they lie in extract.After(Last).
+type RowPage struct {
+	Rows []Row  `json:"rows,omitempty"`
+	Last []byte `json:"last,omitempty"`
+	More bool   `json:"more,omitempty"`
+}
+
+// Progress is how far the copy that answered had come.
+type Progress struct {
+	Node       string `json:"node"`
+	Generation uint64 `json:"generation"`
+	Sequence   uint64 `json:"sequence"`
+	// Taken counts the generation's own sequences.
+	Taken uint64 `json:"taken"`
+	// Applied is the Cursor of the last record taken, and Target where the Feed is known to reach.
+	Applied *api.Cursor `json:"applied,omitempty"`
+	Target  *api.Cursor `json:"target,omitempty"`
+	Behind  bool        `json:"behind,omitempty"`
+	// Problem is why the copy is not following its Feed.
+	Problem *api.Error `json:"problem,omitempty"`
+}
+
+// ChangeQuery asks for a page of changes. Its Request has a Limit.
+type ChangeQuery struct {
+	Call    RowCall         `json:"call"`
+	Request api.ReadChanges `json:"request"`
+}
+
+// CollisionQuery asks for the first Limit collisions in a span of keys.
+type CollisionQuery struct {
+	Call  RowCall      `json:"call"`
+	Span  extract.Span `json:"span"`
+	Limit int          `json:"limit"`
+}
+
+// CollisionPage answers a CollisionQuery.
+type CollisionPage struct {
+	Total      uint64          `json:"total"`
+	Collisions []api.Collision `json:"collisions"`
+	More       bool            `json:"more,omitempty"`
+}
+
+// CopyReport is one node's view of its copy.
+type CopyReport struct {
+	Copy   uuid.UUID      `json:"copy"`
+	Status api.CopyStatus `json:"status"`
+	// Synced is the position that is on the node's disk, and Built says that it is at
+	// or past what was once the Feed's end.
+	Synced order.Position `json:"synced"`
+	Built  bool           `json:"built,omitempty"`
+	// Filling says that a peer's snapshot is arriving.
+	Filling bool `json:"filling,omitempty"`
+}
+
+// RowRoute is a JSON call over Lines that may carry many rows.
+type RowRoute[Request, Response any] string
+
+// Call makes one attempt.
+func (r RowRoute[Request, Response]) Call(ctx context.Context, lines *Lines, addr string, request Request) (response Response, err error) {
+	body, err := fastjson.Marshal(&request)
+	if err != nil {
+		return response, fmt.Errorf("encoding a request for %s: %w", r, err)
+	}
+	status, body, err := lines.call(ctx, addr, string(r), body)
+	switch {
+	case err != nil:
+		return response, unreachable(addr, err)
+	case status != http.StatusOK:
+		return response, &UnreachableError{Addr: addr, Err: fmt.Errorf("%s: %.200s", http.StatusText(status), body)}
+	}
+	var answer reply[Response]
+	if err := fastjson.Unmarshal(body, &answer); err != nil {
+		return response, fmt.Errorf("decoding a peer's reply: %w", err)
+	}
+	return answer.Value, answer.Failure.err()
+}
+
+// Serve answers the route on mux.
+func (r RowRoute[Request, Response]) Serve(mux *http.ServeMux, handle Handler[Request, Response]) {
+	mux.HandleFunc("POST "+string(r), func(w http.ResponseWriter, call *http.Request) {
+		var request Request
+		var answer reply[Response]
+		body, err := io.ReadAll(io.LimitReader(call.Body, maxLineBytes))
+		if err == nil {
+			err = fastjson.Unmarshal(body, &request)
+		}
+		if err == nil {
+			answer.Value, err = handle(call.Context(), request)
+		}
+		answer.Failure = failureOf(err)
+		_ = fastjson.NewEncoder(w).Encode(&answer) // plain data always encodes
+	})
+}

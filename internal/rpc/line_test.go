@@ -1,0 +1,60 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/mesh"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+func TestALineCarriesCallsPastOneThatWaitsAndCancelsIt(t *testing.T) {
+	identity, err := mesh.FromSecret("a secret that only this test knows")
+	require.NoError(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	const double, hold, refuse = Route[int, int]("/double"), Route[int, int]("/hold"), RowRoute[int, Nothing]("/refuse")
+	mux, held := http.NewServeMux(), make(chan context.Context)
+	ServeLines(mux)
+	double.Serve(mux, func(_ context.Context, n int) (int, error) { return 2 * n, nil })
+	refuse.Serve(mux, func(context.Context, int) (Nothing, error) { return Nothing{}, api.Errorf(api.SourceLost, "no") })
+	hold.Serve(mux, func(ctx context.Context, _ int) (int, error) {
+		held <- ctx
+		<-ctx.Done()
+		return 0, ctx.Err()
+	})
+	serving, stop := context.WithCancel(t.Context())
+	defer stop()
+	go func() { _ = identity.Serve(serving, listener, mux, slog.New(slog.DiscardHandler)) }()
+	lines, addr := NewLines(t.Context(), identity.Transport()), listener.Addr().String()
+
+	failed := make(chan error)
+	startHold := func(ctx context.Context) context.Context {
+		go func() {
+			_, err := hold.Call(ctx, lines, addr, 0)
+			failed <- err
+		}()
+		return <-held
+	}
+	waiting, cancel := context.WithCancel(t.Context())
+	handler := startHold(waiting)
+	n, err := double.Call(t.Context(), lines, addr, 21)
+	require.NoError(t, err)
+	require.Equal(t, 42, n)
+	_, err = refuse.Call(t.Context(), lines, addr, 0)
+	require.ErrorIs(t, err, api.SourceLost)
+	cancel()
+	require.ErrorIs(t, <-failed, context.Canceled)
+	<-handler.Done()
+
+	startHold(t.Context())
+	stop()
+	silence, silent := errors.AsType[*UnreachableError](<-failed)
+	require.True(t, silent && silence.Sent, "a call that was cut off may have taken effect")
+}

@@ -1,0 +1,94 @@
+package wcl
+
+import (
+	"math"
+	"strings"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+var store = kind{"STATESTORE", "STATESTORES", "a StateStore", api.KindStateStore, api.ListStateStores}
+
+const (
+	fieldSyntax = "KEY | METADATA name | JSON path"
+	storeSyntax = "[IF NOT EXISTS] name [FROM FEED feed] [COLUMNS column type [NOT NULL], ... [PRIMARY KEY column, ...]] " +
+		"[KEYS key [= " + fieldSyntax + "] [UNIQUE], ...] [CHANGELOG BYTES n]"
+)
+
+var storeStatements = store.with(append(store.inspections(),
+	rule("DEFINE STATESTORE", storeSyntax, (*parser).defineStore),
+	rule("CREATE STATESTORE", "[IF NOT EXISTS] name ...", (*parser).defineStore),
+	rule("REBUILD STATESTORE", "name [FORCE]", func(p *parser) api.Command {
+		return api.RebuildStateStore{Name: p.name(store), Force: p.accept("FORCE")}
+	}))...)
+
+// inspections are the statements that StateStores and Indexes share.
+func (k kind) inspections() []statement {
+	return []statement{
+		rule("INSPECT "+k.keyword, "name", func(p *parser) api.Command { return api.InspectCopies{Kind: k.kind, Name: p.name(k)} }),
+		rule("INSPECT COLLISIONS FOR "+k.keyword, "name [LIMIT n] [AFTER next]", func(p *parser) api.Command {
+			c := api.InspectCollisions{Kind: k.kind, Name: p.name(k)}
+			if p.accept("LIMIT") {
+				c.Limit = new(p.count())
+			}
+			if p.accept("AFTER") {
+				c.After = api.PageToken(p.word("where the last page ended"))
+			}
+			return c
+		}),
+	}
+}
+
+func (p *parser) count() int64 { return int64(min(p.number(), math.MaxInt64)) }
+
+func (p *parser) defineStore() api.Command {
+	c := api.DefineStateStore{IfNotExists: p.ifNotExists(), Name: p.newName(store), Source: api.StoreSource{Kind: api.SourceManual}}
+	if p.accept("FROM") {
+		p.expect("FEED")
+		c.Source = api.StoreSource{Kind: api.SourceFeed, Feed: p.name(feed)}
+	}
+	for {
+		switch {
+		case c.Schema == nil && p.accept("COLUMNS"):
+			if c.Schema = (&api.RowSchema{Columns: list(p, p.column)}); p.accept("PRIMARY") {
+				p.expect("KEY")
+				c.Schema.PrimaryKey = list(p, func() string { return p.word("the name of a column") })
+			}
+		case c.NamedKeys == nil && p.accept("KEYS"):
+			c.NamedKeys = list(p, p.namedKey)
+		case c.ChangelogBytes == 0 && p.accept("CHANGELOG"):
+			p.expect("BYTES")
+			c.ChangelogBytes = int64(min(p.positive(), math.MaxInt64))
+		default:
+			return c
+		}
+	}
+}
+
+func (p *parser) column() api.Column {
+	column := api.Column{Name: p.word("the name of a column")}
+	column.Type = api.ColumnType(strings.ToLower(p.choose("STRING", "INTEGER", "DECIMAL", "BOOLEAN", "TIMESTAMP", "BYTES")))
+	if column.NotNull = p.accept("NOT"); column.NotNull {
+		p.expect("NULL")
+	}
+	return column
+}
+
+func (p *parser) namedKey() api.NamedKey {
+	key := api.NamedKey{Name: p.word("the name of a key")}
+	if p.accept("=") {
+		key.Extractor = new(p.field())
+	}
+	key.Unique = p.accept("UNIQUE")
+	return key
+}
+
+func (p *parser) field() api.Field {
+	switch p.choose("KEY", "METADATA", "JSON") {
+	case "METADATA":
+		return api.MetadataField(p.word("the name of a metadata entry"))
+	case "JSON":
+		return api.JSONField(p.word("a path such as customer.city"))
+	}
+	return api.KeyField()
+}

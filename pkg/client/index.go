@@ -1,0 +1,70 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client/codec"
+)
+
+// Index is an Index whose keys and payloads have types. It is an immutable value that
+// holds no connection, and is safe for concurrent use.
+type Index[K, V any] struct {
+	client *Client
+	strict api.Strictness
+	rowCodec[K, V]
+}
+
+// NewIndex gives types to the Index of that name. It does not check that there is one.
+func NewIndex[K, V any](c *Client, name string, keys codec.Codec[K], values codec.Codec[V]) Index[K, V] {
+	return Index[K, V]{client: c, rowCodec: newRowCodec(name, keys, values)}
+}
+
+// Strict is as for a Store.
+func (x Index[K, V]) Strict(wait time.Duration) Index[K, V] {
+	x.strict = strictness(wait)
+	return x
+}
+
+// Predicate selects rows of an Index by its fields, in their order. The zero Predicate selects all.
+type Predicate struct {
+	mode  api.QueryMode
+	match api.Match
+}
+
+// Equal selects the rows with these values, one for each field.
+func Equal(values ...api.Value) Predicate { return Predicate{api.ModeExact, api.Match{Values: values}} }
+
+// Prefix selects the rows whose first fields have these values. It must leave a field out.
+func Prefix(leading ...api.Value) Predicate {
+	return Predicate{api.ModePrefix, api.Match{Leading: leading}}
+}
+
+// StartingWith narrows a Prefix to the rows whose next field is a text that begins so.
+func (p Predicate) StartingWith(text string) Predicate {
+	return Predicate{api.ModePrefix, api.Match{Leading: p.match.Leading, PartialText: &text}}
+}
+
+// Between narrows a Prefix to the rows whose next field is from lower to upper, both included.
+func (p Predicate) Between(lower, upper api.Value) Predicate {
+	return p.Within(api.Bound{Value: lower}, api.Bound{Value: upper})
+}
+
+// Within is Between with bounds that may be exclusive.
+func (p Predicate) Within(lower, upper api.Bound) Predicate {
+	return Predicate{api.ModeRange, api.Match{Leading: p.match.Leading, Lower: &lower, Upper: &upper}}
+}
+
+// Query yields the selected rows in order of their fields, and then key, a page at a time.
+func (x Index[K, V]) Query(ctx context.Context, p Predicate) iter.Seq2[Row[K, V], error] {
+	if p.mode == "" {
+		p = Prefix()
+	}
+	return paged(new(api.PageToken), func(after *api.PageToken) ([]api.IndexRow, *api.PageToken, bool, error) {
+		paging := api.IndexPaging{Limit: new(int64(api.MaxRows)), After: after, Strictness: x.strict}
+		page, err := x.client.QueryIndex(ctx, api.QueryIndex{Index: x.name, Mode: p.mode, Match: p.match, IndexPaging: paging})
+		return page.Rows, page.Next, page.Next != nil, err
+	}, func(raw api.IndexRow) (Row[K, V], error) { return x.decode(raw.Key, raw.Payload, 0) })
+}

@@ -1,0 +1,203 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// ErrNoRow is what Get fails with when the key has no row.
+var ErrNoRow = errors.New("there is no such row")
+
+// Find reads a row, and reports whether there is one.
+func (s Store[K, V]) Find(ctx context.Context, key K) (row Row[K, V], found bool, err error) {
+	spelled, err := s.rowKey(key)
+	if err != nil {
+		return row, false, err
+	}
+	answer, err := s.client.Lookup(ctx, api.Lookup{StoreRead: s.read, RowKey: spelled})
+	if err != nil || !answer.Found {
+		return row, false, err
+	}
+	row, err = s.decode(spelled.Key, answer.Payload, answer.RowSeq)
+	row.Key = key
+	return row, true, err
+}
+
+// Get reads the value of a row that should be there, or fails with ErrNoRow.
+func (s Store[K, V]) Get(ctx context.Context, key K) (V, error) {
+	row, found, err := s.Find(ctx, key)
+	if err == nil && !found {
+		err = fmt.Errorf("%w in %s: %v", ErrNoRow, s.name, key)
+	}
+	return row.Value, err
+}
+
+// GetOrDefault is Get, but gives the fallback if there is no row.
+func (s Store[K, V]) GetOrDefault(ctx context.Context, key K, fallback V) (V, error) {
+	row, found, err := s.Find(ctx, key)
+	if !found {
+		return fallback, err
+	}
+	return row.Value, err
+}
+
+// FindMany gives each key's row, or nil. Up to api.MaxRows keys are read at one moment.
+func (s Store[K, V]) FindMany(ctx context.Context, keys ...K) ([]*Row[K, V], error) {
+	rows := make([]*Row[K, V], 0, len(keys))
+	for some := range slices.Chunk(keys, api.MaxRows) {
+		request := api.LookupMany{StoreRead: s.read, Keys: make([]api.RowKey, len(some))}
+		for i, key := range some {
+			var err error
+			if request.Keys[i], err = s.rowKey(key); err != nil {
+				return nil, err
+			}
+		}
+		answer, err := s.client.LookupMany(ctx, request)
+		if err != nil {
+			return nil, err
+		}
+		for i, found := range answer.Rows {
+			var row *Row[K, V]
+			if found != nil {
+				decoded, err := s.decode(found.Key, found.Payload, found.Sequence)
+				if err != nil {
+					return nil, err
+				}
+				decoded.Key, row = some[i], &decoded
+			}
+			rows = append(rows, row)
+		}
+	}
+	return rows, nil
+}
+
+// paged yields the items of one page after another. An item that cannot be decoded comes
+// with its error, and the loop may go on past it. A page's error is the last thing yielded.
+func paged[Place, Raw, Item any](first Place, fetch func(Place) (page []Raw, next Place, more bool, err error), decode func(Raw) (Item, error)) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		for at, more := first, true; more; {
+			var page []Raw
+			var err error
+			if page, at, more, err = fetch(at); err != nil {
+				yield(*new(Item), err)
+				return
+			}
+			for _, raw := range page {
+				if !yield(decode(raw)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s Store[K, V]) decodeRow(raw api.StoreRow) (Row[K, V], error) {
+	return s.decode(raw.Key, raw.Payload, raw.Sequence)
+}
+
+// FindBy yields the rows that have the tuple under a named key, in key order.
+func (s Store[K, V]) FindBy(ctx context.Context, namedKey string, values ...api.Value) iter.Seq2[Row[K, V], error] {
+	return s.getBy(ctx, api.GetBy{NamedKey: namedKey, Values: values})
+}
+
+// FindBetween yields the rows whose first value under a named key lies within the
+// bounds, in that order. One bound may be nil.
+func (s Store[K, V]) FindBetween(ctx context.Context, namedKey string, lower, upper *api.Bound) iter.Seq2[Row[K, V], error] {
+	return s.getBy(ctx, api.GetBy{NamedKey: namedKey, Lower: lower, Upper: upper})
+}
+
+func (s Store[K, V]) getBy(ctx context.Context, request api.GetBy) iter.Seq2[Row[K, V], error] {
+	request.StoreRead, request.Limit = s.read, new(int64(api.MaxRows))
+	return paged(new(api.PageToken), func(after *api.PageToken) ([]api.StoreRow, *api.PageToken, bool, error) {
+		request := request
+		request.After = after
+		page, err := s.client.GetBy(ctx, request)
+		return page.Rows, page.Next, page.Next != nil, err
+	}, s.decodeRow)
+}
+
+// All yields every row in key order. Pages do not share a snapshot; Changes gives an exact copy.
+func (s Store[K, V]) All(ctx context.Context) iter.Seq2[Row[K, V], error] {
+	return s.Scan(ctx, api.Iterate{})
+}
+
+// Range is All for the keys from from up to but not including to.
+func (s Store[K, V]) Range(ctx context.Context, from, to K) iter.Seq2[Row[K, V], error] {
+	lower, err := s.rowKey(from)
+	upper, wrong := s.rowKey(to)
+	return s.scan(ctx, api.Iterate{From: lower, To: upper}, errors.Join(err, wrong))
+}
+
+// Leading is All for the rows of a table whose primary key begins with the prefix:
+// its first column, or a struct of its first columns.
+func Leading[K, V, Prefix any](ctx context.Context, table Store[K, V], prefix Prefix) iter.Seq2[Row[K, V], error] {
+	columns, err := Columns(prefix)
+	return table.scan(ctx, api.Iterate{Leading: columns}, err)
+}
+
+// Scan is All for the rows that a request selects, such as api.Iterate{Prefix: []byte("oslo/")}.
+func (s Store[K, V]) Scan(ctx context.Context, request api.Iterate) iter.Seq2[Row[K, V], error] {
+	return s.scan(ctx, request, nil)
+}
+
+func (s Store[K, V]) scan(ctx context.Context, request api.Iterate, fault error) iter.Seq2[Row[K, V], error] {
+	if request.StoreRead = s.read; request.Limit == nil {
+		request.Limit = new(int64(api.MaxRows))
+	}
+	return paged(request.AfterKey, func(after []byte) ([]api.StoreRow, []byte, bool, error) {
+		if fault != nil {
+			return nil, nil, false, fault
+		}
+		request := request
+		request.AfterKey = after
+		page, err := s.client.Iterate(ctx, request)
+		return page.Rows, page.NextKey, len(page.NextKey) > 0, err
+	}, s.decodeRow)
+}
+
+// Change is a typed entry of a changelog. Value and Previous are zero where the row was absent.
+type Change[K, V any] struct {
+	api.Change
+	Key             K
+	Value, Previous V
+}
+
+// Changes yields the changelog after a Cursor, up to its present end. With no Cursor it
+// begins with a snapshot, so applying all that it yields gives an exact copy of the rows.
+// It fails with api.ChangesExpired if the Cursor is older than the store's changelog.
+func (s Store[K, V]) Changes(ctx context.Context, after api.Cursor) iter.Seq2[Change[K, V], error] {
+	return s.changes(ctx, after, 0)
+}
+
+// Follow is Changes, but waits for more until ctx ends.
+func (s Store[K, V]) Follow(ctx context.Context, after api.Cursor) iter.Seq2[Change[K, V], error] {
+	return s.changes(ctx, after, api.MaxWaitMillis)
+}
+
+func (s Store[K, V]) changes(ctx context.Context, after api.Cursor, waitMillis int64) iter.Seq2[Change[K, V], error] {
+	return paged(after, func(after api.Cursor) ([]api.Change, api.Cursor, bool, error) {
+		request := api.ReadChanges{Store: s.name, After: after, Columns: s.read.Columns, Limit: new(int64(api.MaxRows)), WaitMillis: waitMillis}
+		page, err := s.client.ReadChanges(ctx, request)
+		return page.Changes, page.NextCursor, !page.CaughtUp || waitMillis > 0, err
+	}, s.decodeChange)
+}
+
+func (s Store[K, V]) decodeChange(raw api.Change) (Change[K, V], error) {
+	change := Change[K, V]{Change: raw}
+	var before, after Row[K, V]
+	var wrongBefore, wrongAfter error
+	if raw.Kind == api.ChangeUpdate || raw.Kind == api.ChangeDelete {
+		before, wrongBefore = s.decode(raw.Key, raw.Previous, 0)
+		change.Key, change.Previous = before.Key, before.Value
+	}
+	if raw.Kind != api.ChangeDelete && raw.Kind != api.ChangeClear {
+		after, wrongAfter = s.decode(raw.Key, raw.Payload, 0)
+		change.Key, change.Value = after.Key, after.Value
+	}
+	return change, errors.Join(wrongBefore, wrongAfter)
+}

@@ -1,0 +1,29 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/control/internal/command"
+)
+
+// inform commits an index node's news, unless the roster contradicts it or it is no news.
+func (l leader) inform(ctx context.Context, news catalog.IndexNews) (rpc.Nothing, error) {
+	state := l.term.Catalog()
+	running := func(name, addr string) bool {
+		return slices.ContainsFunc(l.present(), func(s rpc.Sighting) bool { return s.Service == rpc.Index && s.Node == name && s.URL == addr })
+	}
+	if r := news.Register; r != nil {
+		if holder, _ := state.IndexNodes.Named(r.Name); holder.Addr != r.Addr && running(r.Name, holder.Addr) {
+			return rpc.Nothing{}, api.Errorf(api.NotAllowed, "another index node named %s is running at %s", r.Name, holder.Addr).WithRemedy("give each node its own name")
+		}
+	}
+	if lost, ok := state.IndexNodes.Named(news.Lost); ok && running(lost.Name, lost.Addr) || catalog.Inform(state, news).Change == state.Change {
+		return rpc.Nothing{}, nil
+	}
+	_, err := l.commit(ctx, command.Entry{Inform: &news})
+	return rpc.Nothing{}, err
+}

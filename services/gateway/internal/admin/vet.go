@@ -1,0 +1,33 @@
+package admin
+
+import (
+	"context"
+	"slices"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/conform"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
+)
+
+// checkMix refuses a request that both queries an Index and changes the catalog, as the protocol does.
+func checkMix(commands []api.Command) error {
+	queries := slices.ContainsFunc(commands, func(c api.Command) bool { return c.Tag() == api.GetIndex{}.Tag() })
+	if queries && slices.ContainsFunc(commands, catalog.IsChange) {
+		return api.Disallow("GET INDEX cannot share a request with a change").WithRemedy("send it by itself")
+	}
+	return nil
+}
+
+// vet refuses a change for what the catalog cannot see. It leaves a caller without the right to control.
+func (s Service) vet(ctx context.Context, statement rpc.Statement) error {
+	state, command := s.Catalog.State(), statement.Command.Command
+	if auth.Judge(state, statement.Caller, func(a catalog.Access) error { return a.Check(command) }) != nil {
+		return nil
+	}
+	if c, ok := command.(api.SetSchema); ok {
+		return conform.CheckSchema(c.Schema)
+	}
+	return s.Query.CheckRebuild(ctx, state, command)
+}

@@ -1,0 +1,64 @@
+package query
+
+import (
+	"context"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/extract"
+	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Index reads a page of an Index.
+func (s Service) Index(ctx context.Context, request api.QueryIndex) (api.IndexRows, error) {
+	index, err := mirror.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Rowset, error) { return state.Index(request.Index) })
+	if err != nil {
+		return api.IndexRows{}, err
+	}
+	limit := clamp(request.Limit, defaultPageRows)
+	if request.Limit != nil && *request.Limit != int64(limit) {
+		return api.IndexRows{}, api.Errorf(api.InvalidRequest, "the limit cannot be %d", *request.Limit).WithRemedy("use one from 1 to %d, and page with after", api.MaxRows)
+	}
+	span, err := indexSpan(len(index.Fields), request.Mode, request.Match)
+	if err != nil {
+		return api.IndexRows{}, err
+	}
+	request.Strict = request.Strict || index.Strict
+	page, progress, err := s.page(ctx, index, rpc.RowQuery{Call: strictCall(request.Strictness)}, rpc.Selection{Named: new(uint8), Span: span, Limit: limit}, request.After)
+	if err != nil {
+		return api.IndexRows{}, err
+	}
+	answer := api.IndexRows{
+		Index: index.Name, IndexID: index.ID, Generation: progress.Generation, Rows: make([]api.IndexRow, len(page.Rows)),
+		AppliedCursor: progress.Applied, TargetCursor: progress.Target, Behind: progress.Behind,
+		Truncated: page.More || len(page.Rows) == limit, Next: token(index, page.Last, page.More), ServedBy: progress.Node,
+	}
+	for i, row := range page.Rows {
+		answer.Rows[i] = api.IndexRow{Key: row.Key, Payload: nonNil(row.Payload)}
+	}
+	s.Demand.count(request.Mode, answer)
+	return answer, nil
+}
+
+func indexSpan(fields int, mode api.QueryMode, m api.Match) (none extract.Span, _ error) {
+	switch {
+	case mode == api.ModeExact && len(m.Values) == fields:
+		return extract.Equal(m.Values...), nil
+	case mode == api.ModeExact:
+		return none, api.Errorf(api.InvalidRequest, "the Index has %d fields, and the query %d values", fields, len(m.Values)).
+			WithRemedy("give one for each field, or match the first ones with a prefix query")
+	case mode != api.ModePrefix && mode != api.ModeRange:
+		return none, api.Errorf(api.InvalidRequest, "there is no query mode %.40q", mode).WithRemedy("use exact, prefix or range")
+	case len(m.Leading) >= fields:
+		return none, api.Errorf(api.InvalidRequest, "the Index has %d fields, and the query %d leading values", fields, len(m.Leading)).
+			WithRemedy("give fewer, or match all fields with an exact query")
+	case mode == api.ModeRange && (m.Lower == nil || m.Upper == nil):
+		return none, api.Errorf(api.InvalidRequest, "the range lacks a bound").WithRemedy("give both lower and upper")
+	case mode == api.ModeRange:
+		return extract.Between(m.Leading, m.Lower, m.Upper), nil
+	case m.PartialText != nil:
+		return extract.TextPrefixed(m.Leading, *m.PartialText), nil
+	}
+	return extract.Prefixed(extract.Leading(m.Leading...)), nil
+}

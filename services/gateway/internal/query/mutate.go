@@ -1,0 +1,86 @@
+package query
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/mutation"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Mutate puts and deletes rows.
+func (s Service) Mutate(ctx context.Context, store catalog.Rowset, request api.Mutate) (api.Mutated, error) {
+	if err := checkMutation(store, request); err != nil {
+		return api.Mutated{}, err
+	}
+	if (request.Op != nil) == (len(request.Ops) > 0) || len(request.Ops) > api.MaxRows {
+		return api.Mutated{}, api.Errorf(api.InvalidRequest, "the mutation has %d ops, and must have either those or an op", len(request.Ops)).
+			WithRemedy("send one op, or from 1 to %d ops", api.MaxRows)
+	}
+	if request.Op != nil {
+		request.Ops = []api.RowOp{*request.Op}
+	}
+	ops, err := store.Ops(request.Ops)
+	if err != nil {
+		return api.Mutated{}, err
+	}
+	return s.commit(ctx, store, request.MutationID, ops)
+}
+
+// Clear removes all rows.
+func (s Service) Clear(ctx context.Context, store catalog.Rowset, request api.Mutate) (api.Mutated, error) {
+	if err := checkMutation(store, request); err != nil {
+		return api.Mutated{}, err
+	}
+	return s.commit(ctx, store, request.MutationID, []mutation.Op{{Kind: mutation.Clear}})
+}
+
+func checkMutation(store catalog.Rowset, request api.Mutate) error {
+	switch {
+	case !store.Manual:
+		return api.Disallow("StateStore %s takes its rows from a Feed", store.Name).
+			WithRemedy("append to the Feed; a record with the metadata %s=true deletes its key's row", api.Tombstone)
+	case request.MutationID == uuid.Nil:
+		return api.Errorf(api.InvalidRequest, "mutation_id is missing or all zeros").WithRemedy("give each mutation a new UUID, and keep it for retries")
+	}
+	return nil
+}
+
+func (s Service) commit(ctx context.Context, store catalog.Rowset, id uuid.UUID, ops []mutation.Op) (api.Mutated, error) {
+	done, err := s.Router.Mutate(ctx, store, mutation.Mutation{ID: id, Ops: ops})
+	return api.Mutated{StoreID: store.ID, MutationID: id, Sequence: done.Sequence, Deduplicated: done.Deduplicated}, err
+}
+
+// Sync waits a little for a Feed-sourced store's newest generation to reach the Feed's end.
+func (s Service) Sync(ctx context.Context, store catalog.Rowset, _ api.SyncStore) (api.Synced, error) {
+	return s.Await(ctx, store, false)
+}
+
+// Await is Sync, but counts all records as applied if the caller has just begun the generation.
+func (s Service) Await(ctx context.Context, store catalog.Rowset, begun bool) (api.Synced, error) {
+	if store.Manual {
+		return api.Synced{}, api.Disallow("StateStore %s has no Feed to follow", store.Name).WithRemedy("just read it: every read sees every acknowledged mutation")
+	}
+	if _, err := s.Catalog.State().FeedByID(store.Feed); err != nil {
+		return api.Synced{}, api.Errorf(api.SourceLost, "the Feed of StateStore %s has been dropped", store.Name).WithRemedy("drop the store once its rows are not needed")
+	}
+	var before rpc.Rows
+	call := rpc.RowCall{Newest: true, Lenient: true}
+	if !begun {
+		var err error
+		if before, err = s.Router.Read(ctx, store, rpc.RowQuery{Call: call}); err != nil {
+			return api.Synced{}, err
+		}
+	}
+	call.Strict, call.Wait = true, api.MaxStrictMillis*time.Millisecond
+	after, err := s.Router.Read(ctx, store, rpc.RowQuery{Call: call})
+	now := after.Progress
+	if err == nil && now.Problem != nil && now.Problem.Code == api.SourceLost {
+		err = now.Problem.WithContext("StateStore %s", store.Name)
+	}
+	return api.Synced{StoreID: store.ID, Applied: now.Taken - min(now.Taken, before.Progress.Taken), Frontier: now.Applied, Complete: !now.Behind}, err
+}

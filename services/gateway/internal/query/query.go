@@ -1,0 +1,100 @@
+// Package query is the gateway's side of StateStores and Indexes. It checks a request
+// against a definition, turns it into spans of bytes for an index node, and words the answer.
+package query
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/binary"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/extract"
+	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rowio"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// The limits of a page that names none.
+const (
+	defaultPageRows  = 256
+	defaultGetByRows = 64
+)
+
+// Service is safe for concurrent use.
+type Service struct {
+	Node    string
+	Catalog *mirror.Mirror
+	Router  *rowio.Router
+	Demand  *Demand
+}
+
+func strictCall(s api.Strictness) rpc.RowCall {
+	wait := int64(api.DefaultStrictMillis)
+	if s.WaitMillis != nil {
+		wait = min(max(*s.WaitMillis, 0), api.MaxStrictMillis)
+	}
+	return rpc.RowCall{Strict: s.Strict, Wait: time.Duration(wait) * time.Millisecond}
+}
+
+func clamp(limit *int64, otherwise int) int {
+	if limit == nil {
+		return otherwise
+	}
+	return int(min(max(*limit, 1), api.MaxRows))
+}
+
+// page reads one page of a selection. A caller that cannot go on to the next one is
+// refused, rather than given a page that is short without saying so.
+func (s Service) page(ctx context.Context, row catalog.Rowset, q rpc.RowQuery, selection rpc.Selection, after *api.PageToken) (rpc.RowPage, rpc.Progress, error) {
+	if len(selection.Span.From) > api.MaxRowKeyBytes || len(selection.Span.To) > api.MaxRowKeyBytes {
+		return rpc.RowPage{}, rpc.Progress{}, api.Errorf(api.InvalidRequest, "the values are longer than any row's can be").WithRemedy("keep them to %d bytes", api.MaxRowKeyBytes)
+	}
+	if after != nil {
+		rest, err := resume(row, *after)
+		if err != nil {
+			return rpc.RowPage{}, rpc.Progress{}, err
+		}
+		selection.Span = selection.Span.Within(rest)
+	}
+	q.Selections = []rpc.Selection{selection}
+	rows, err := s.Router.Read(ctx, row, q)
+	if err != nil {
+		return rpc.RowPage{}, rows.Progress, err
+	}
+	page := rows.Pages[0]
+	if page.More && len(page.Rows) < selection.Limit && after == nil {
+		err = api.Errorf(api.InvalidRequest, "the rows come to more than %d bytes", api.MaxRowsBytes).WithRemedy(`lower the limit, or send "after":"" to get them in pages`)
+	}
+	return page, rows.Progress, err
+}
+
+// A PageToken is the last entry of a page and a CRC-32C that ties it to its Rowset.
+func token(row catalog.Rowset, last []byte, more bool) *api.PageToken {
+	if !more {
+		return nil
+	}
+	sum := order.Checksum(last) ^ order.Checksum(row.ID[:])
+	return new(api.PageToken(base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(last[:len(last):len(last)], sum))))
+}
+
+func resume(row catalog.Rowset, after api.PageToken) (extract.Span, error) {
+	if after == "" {
+		return extract.Span{}, nil
+	}
+	raw, err := base64.RawURLEncoding.DecodeString(string(after))
+	if last := raw[:max(0, len(raw)-4)]; err == nil && len(last) <= api.MaxRowKeyBytes && *token(row, last, true) == after {
+		return extract.After(last), nil
+	}
+	return extract.Span{}, api.Errorf(api.InvalidCursor, "%.64q is not where a page of %s ended", after, row.Name).WithRemedy("pass next exactly as the page before gave it")
+}
+
+// nonNil keeps an empty payload from being written as null.
+func nonNil(payload []byte) []byte {
+	if payload == nil {
+		return []byte{}
+	}
+	return payload
+}

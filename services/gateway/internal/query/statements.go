@@ -1,0 +1,83 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// GetIndex answers GET INDEX.
+func (s Service) GetIndex(ctx context.Context, c api.GetIndex) (api.Result, error) {
+	rows, err := s.Index(ctx, c.Query())
+	result := catalog.NewResult("GET INDEX", rows, "%d rows of Index %s", len(rows.Rows), c.Index)
+	if rows.Next != nil {
+		result.Message += "; more follow AFTER " + string(*rows.Next)
+	}
+	return result, err
+}
+
+// Copies answers INSPECT STATESTORE and INSPECT INDEX.
+func (s Service) Copies(ctx context.Context, state catalog.State, c api.InspectCopies) (api.Result, error) {
+	row, err := state.NamedRowset(c.Kind, c.Name)
+	if err != nil {
+		return api.Result{}, err
+	}
+	return catalog.NewResult("INSPECT COPIES", s.Router.Copies(ctx, row), "the copies of %s", c.Name), nil
+}
+
+// Collisions answers INSPECT COLLISIONS.
+func (s Service) Collisions(ctx context.Context, state catalog.State, c api.InspectCollisions) (api.Result, error) {
+	row, err := state.NamedRowset(c.Kind, c.Name)
+	if err != nil {
+		return api.Result{}, err
+	}
+	span, err := resume(row, c.After)
+	if err != nil {
+		return api.Result{}, err
+	}
+	page, err := s.Router.Collisions(ctx, row, span, clamp(c.Limit, defaultPageRows))
+	answer := api.Collisions{Total: page.Total, Collisions: append([]api.Collision{}, page.Collisions...)}
+	if page.More {
+		answer.Next = token(row, page.Collisions[len(page.Collisions)-1].Key, true)
+	}
+	return catalog.NewResult("INSPECT COLLISIONS", answer, "%d records of %s have lost a unique claim", page.Total, c.Name), err
+}
+
+// checkPatience bounds CheckRebuild.
+const checkPatience = 3 * time.Second
+
+// CheckRebuild refuses an unforced rebuild that would lose rows to retention. If the
+// index nodes cannot say in time it lets the command through, since they check again
+// before they begin.
+func (s Service) CheckRebuild(ctx context.Context, state catalog.State, command api.Command) error {
+	var rows []catalog.Rowset
+	switch c := command.(type) {
+	case api.RebuildIndex:
+		if row, ok := state.Indexes.Named(c.Name); ok && !c.Force {
+			rows = append(rows, row)
+		}
+	case api.RebuildStateStore:
+		if row, ok := state.StateStores.Named(c.Name); ok && !c.Force && !row.Manual && !slices.Contains(row.Tokens, c.Token) {
+			rows = append(rows, row)
+		}
+	case api.RebuildIndexesInDomain:
+		if domain, ok := state.Domains.Named(c.Domain); ok && !c.Force {
+			rows = slices.Collect(state.Indexes.Under(domain.ID))
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, checkPatience)
+	defer cancel()
+	for _, row := range rows {
+		if row.Building.Number > 0 {
+			continue
+		}
+		if err := s.Router.CheckRebuild(ctx, row); errors.Is(err, api.SourceLost) {
+			return err
+		}
+	}
+	return nil
+}

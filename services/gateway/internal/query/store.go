@@ -1,0 +1,205 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/extract"
+	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/mutation"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+const (
+	// maxIterateBytes bounds one page of an iteration.
+	maxIterateBytes = 8 << 20
+	// registryPatience is all that a read of the schema registry may add to an SDK's first write.
+	registryPatience = 1500 * time.Millisecond
+)
+
+// Store resolves a StateStore's name. SDKs ask for the schema registry before each
+// first write, and it is seldom there, so its absence is not confirmed with control.
+func (s Service) Store(ctx context.Context, name string) (catalog.Rowset, error) {
+	if name == api.SchemaRegistry {
+		return s.Catalog.State().StateStore(name)
+	}
+	return mirror.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Rowset, error) { return state.StateStore(name) })
+}
+
+// read words a failure of the schema registry so that SDKs write without it.
+func (s Service) read(ctx context.Context, store catalog.Rowset, q rpc.RowQuery) (rpc.Rows, error) {
+	if store.Name != api.SchemaRegistry {
+		return s.Router.Read(ctx, store, q)
+	}
+	ctx, cancel := context.WithTimeout(ctx, registryPatience)
+	defer cancel()
+	rows, err := s.Router.Read(ctx, store, q)
+	if err != nil && !errors.Is(err, api.Refused) {
+		err = api.AsError(err).WithContext("schema not found for now")
+	}
+	return rows, err
+}
+
+func queryFor(store catalog.Rowset, request api.StoreRead) (rpc.RowQuery, error) {
+	return rpc.RowQuery{Call: strictCall(request.Strictness), Columns: request.Columns}, checkColumns(store, request.Columns)
+}
+
+func checkColumns(store catalog.Rowset, columns []string) error {
+	switch {
+	case len(columns) == 0:
+		return nil
+	case store.Schema == nil:
+		return api.Errorf(api.InvalidRequest, "StateStore %s has no columns", store.Name).WithRemedy("read whole payloads, or define a store with COLUMNS")
+	}
+	return store.Schema.CheckColumns(columns)
+}
+
+func freshness(store catalog.Rowset, p rpc.Progress) api.Freshness {
+	f := api.Freshness{StoreID: store.ID, AppliedSeq: p.Sequence, CommittedSeq: p.Sequence, Behind: p.Behind, ServedBy: p.Node}
+	if p.Behind {
+		f.CommittedSeq++
+	}
+	return f
+}
+
+func storeRow(r rpc.Row) api.StoreRow {
+	return api.StoreRow{Key: r.Key, Payload: nonNil(r.Payload), Sequence: r.Sequence, AppliedCursor: fmt.Sprintf("%020d", r.Sequence)}
+}
+
+func storeRows(page rpc.RowPage) []api.StoreRow {
+	rows := make([]api.StoreRow, len(page.Rows))
+	for i, r := range page.Rows {
+		rows[i] = storeRow(r)
+	}
+	return rows
+}
+
+// Lookup reads one row.
+func (s Service) Lookup(ctx context.Context, store catalog.Rowset, request api.Lookup) (api.LookedUp, error) {
+	many, err := s.LookupMany(ctx, store, api.LookupMany{StoreRead: request.StoreRead, Keys: []api.RowKey{request.RowKey}})
+	if err != nil || many.Rows[0] == nil {
+		return api.LookedUp{Freshness: many.Freshness}, err
+	}
+	row := many.Rows[0]
+	return api.LookedUp{Found: true, Payload: row.Payload, AppliedCursor: &row.AppliedCursor, RowSeq: row.Sequence, Freshness: many.Freshness}, nil
+}
+
+// LookupMany reads rows as they were at one moment.
+func (s Service) LookupMany(ctx context.Context, store catalog.Rowset, request api.LookupMany) (answer api.LookedUpMany, err error) {
+	q, err := queryFor(store, request.StoreRead)
+	if err != nil {
+		return answer, err
+	}
+	if len(request.Keys) == 0 || len(request.Keys) > api.MaxRows {
+		return answer, api.Errorf(api.InvalidRequest, "the lookup has %d keys", len(request.Keys)).WithRemedy("send from 1 to %d", api.MaxRows)
+	}
+	for _, spelled := range request.Keys {
+		key, err := store.Key(spelled)
+		if err != nil {
+			return answer, err
+		}
+		if wrong := api.AsError(mutation.CheckSize(key, nil)); wrong != nil {
+			wrong.Code = api.InvalidRequest
+			return answer, wrong
+		}
+		q.Keys = append(q.Keys, key)
+	}
+	rows, err := s.read(ctx, store, q)
+	if err != nil {
+		return answer, err
+	}
+	if len(rows.Found) < len(q.Keys) {
+		return answer, api.Errorf(api.StoreTooLarge, "the rows come to more than %d bytes", api.MaxRowsBytes).WithRemedy("ask for fewer at once")
+	}
+	answer = api.LookedUpMany{Rows: make([]*api.StoreRow, len(rows.Found)), Freshness: freshness(store, rows.Progress)}
+	for i, found := range rows.Found {
+		if found != nil {
+			answer.Rows[i] = new(storeRow(*found))
+		}
+	}
+	return answer, nil
+}
+
+// GetBy reads a page of the rows under a named key.
+func (s Service) GetBy(ctx context.Context, store catalog.Rowset, request api.GetBy) (api.GotBy, error) {
+	q, err := queryFor(store, request.StoreRead)
+	named, unknown := store.NamedKey(request.NamedKey)
+	span, wrong := namedSpan(request)
+	if err = cmp.Or(err, unknown, wrong); err != nil {
+		return api.GotBy{}, err
+	}
+	page, progress, err := s.page(ctx, store, q, rpc.Selection{Named: &named, Span: span, Limit: clamp(request.Limit, defaultGetByRows)}, request.After)
+	return api.GotBy{Rows: storeRows(page), Next: token(store, page.Last, page.More), Freshness: freshness(store, progress)}, err
+}
+
+func namedSpan(request api.GetBy) (extract.Span, error) {
+	bounded := request.Lower != nil || request.Upper != nil
+	if bounded == (len(request.Values) > 0) {
+		return extract.Span{}, api.Errorf(api.InvalidRequest, "the request must have either values or bounds").WithRemedy("send values, or one or both of lower and upper")
+	}
+	if !bounded {
+		return extract.Equal(request.Values...), mutation.CheckTuple(request.Values)
+	}
+	span := extract.Between(nil, request.Lower, request.Upper)
+	if span.Empty() {
+		return span, api.Errorf(api.StoreConflict, "no value lies between the bounds").WithRemedy("make lower the lesser; null comes first, then booleans, integers, bytes and text")
+	}
+	return span, nil
+}
+
+// Iterate reads a page of rows in key order.
+func (s Service) Iterate(ctx context.Context, store catalog.Rowset, request api.Iterate) (api.Iterated, error) {
+	q, err := queryFor(store, request.StoreRead)
+	span, wrong := keySpan(store, request)
+	if err = cmp.Or(err, wrong); err != nil {
+		return api.Iterated{}, err
+	}
+	limit := clamp(request.Limit, defaultPageRows)
+	q.Selections, q.MaxBytes = []rpc.Selection{{Span: span, Limit: limit}}, maxIterateBytes
+	rows, err := s.read(ctx, store, q)
+	if err != nil {
+		return api.Iterated{}, err
+	}
+	page, progress := rows.Pages[0], rows.Progress
+	answer := api.Iterated{StoreID: store.ID, Rows: storeRows(page), PinnedSeq: progress.Sequence, Behind: progress.Behind, ServedBy: progress.Node}
+	if page.More || len(page.Rows) == limit {
+		answer.NextKey, answer.NextAfterKey = page.Last, page.Last
+	}
+	return answer, nil
+}
+
+func keySpan(store catalog.Rowset, request api.Iterate) (extract.Span, error) {
+	leading, err := store.KeyPrefix(api.RowKey{Primary: request.Leading})
+	from, wrongFrom := store.KeyPrefix(request.From)
+	to, wrongTo := store.KeyPrefix(request.To)
+	if max(len(leading), len(from), len(to), len(request.Prefix), len(request.AfterKey)) > api.MaxRowKeyBytes {
+		err = api.Errorf(api.InvalidRequest, "a key is longer than any row's can be").WithRemedy("keep it to %d bytes", api.MaxRowKeyBytes)
+	}
+	span := extract.Prefixed(leading)
+	if err == nil && len(request.Leading) > 0 && len(request.Leading) == len(store.Schema.PrimaryKey) {
+		span.To = extract.After(leading).From // a whole key is no prefix
+	}
+	span = span.Within(extract.Prefixed(request.Prefix)).Within(extract.Span{From: from, To: to}).Within(extract.After(request.AfterKey))
+	return span, cmp.Or(err, wrongFrom, wrongTo)
+}
+
+// Changes reads a page of the changelog.
+func (s Service) Changes(ctx context.Context, store catalog.Rowset, request api.ReadChanges) (api.ChangePage, error) {
+	if request.NewOnly && request.After != "" {
+		return api.ChangePage{}, api.Errorf(api.InvalidRequest, "new_only cannot go with after").WithRemedy("send new_only first, and then only the Cursor that it gave")
+	}
+	if err := checkColumns(store, request.Columns); err != nil {
+		return api.ChangePage{}, err
+	}
+	request.Limit, request.WaitMillis = new(int64(clamp(request.Limit, defaultPageRows))), min(max(request.WaitMillis, 0), api.MaxWaitMillis)
+	page, err := s.Router.Changes(ctx, store, request)
+	if page.StoreID = store.ID; page.Changes == nil {
+		page.Changes = []api.Change{}
+	}
+	return page, err
+}

@@ -1,0 +1,126 @@
+// Package index is the service that keeps StateStores and Indexes: rows computed from
+// Feeds, in one Badger database.
+package index
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/whitewater-go/whitewater/internal/bus"
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/index/internal/host"
+	"github.com/whitewater-go/whitewater/services/index/internal/rowstore"
+)
+
+// Defaults for a Config.
+const (
+	DefaultMinFreeBytes  = 512 << 20
+	DefaultScrubInterval = time.Hour
+	DefaultTrimGrace     = 2 * time.Minute
+	DefaultReplaceAfter  = 10 * time.Minute
+)
+
+// Config says how to run an index node.
+type Config struct {
+	node.Config
+	Dir string
+	// Listen is the address to serve on, and Advertise the one that others dial.
+	// Advertise defaults to Listen.
+	Listen, Advertise string
+	// MinFreeBytes is the free disk space below which the node takes no more rows.
+	MinFreeBytes uint64
+	// ScrubInterval is the pause between checks of everything stored.
+	ScrubInterval time.Duration
+	// TrimGrace is how long a journal is kept for a copy that has stopped following it.
+	TrimGrace time.Duration
+	// ReplaceAfter this much silence, a node's copies go to other nodes, if three are left.
+	ReplaceAfter time.Duration
+}
+
+// Run serves until ctx ends. It is ready once it has registered.
+//
+// A database that turns out to be damaged is set aside, and the node refills from its peers.
+func Run(ctx context.Context, cfg Config) error {
+	cfg.Log = cfg.Log.With("service", "index")
+	cfg.Advertise = cmp.Or(cfg.Advertise, node.Dialable(cfg.Listen))
+	return disk.Use(ctx, cfg.Dir, cfg.Log, func(dir *disk.Dir) error { return run(ctx, cfg, dir) })
+}
+
+func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
+	listener, err := node.Listen(cfg.Listen, "the index service")
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	conn, err := bus.Connect(cfg.Config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	var store *rowstore.Store
+	var labels []rowstore.Label
+	if err := dir.Open(func(fresh bool) (err error) {
+		store, labels, err = rowstore.Open(dir, fresh)
+		return err
+	}); err != nil {
+		return err
+	}
+
+	parts, ctx := errgroup.WithContext(ctx)
+	var mirrored *mirror.Mirror
+	copies := host.New(ctx, host.Config{
+		Name: cfg.Name, Dir: dir, Store: store, Identity: cfg.Identity, Log: cfg.Log,
+		MinFreeBytes: cmp.Or(cfg.MinFreeBytes, DefaultMinFreeBytes), ScrubInterval: cmp.Or(cfg.ScrubInterval, DefaultScrubInterval),
+		TrimGrace: cmp.Or(cfg.TrimGrace, DefaultTrimGrace), ReplaceAfter: cmp.Or(cfg.ReplaceAfter, DefaultReplaceAfter),
+		Refresh: func(ctx context.Context) error {
+			_, err := mirrored.Fresh(ctx)
+			return err
+		},
+		Inform: func(ctx context.Context, news catalog.IndexNews) error {
+			_, err := rpc.AskControl(ctx, conn, rpc.Inform, news)
+			return err
+		},
+	}, labels)
+	mirrored = mirror.New(conn, func() rpc.Member {
+		free, total, _ := dir.Space() // the host stops if it cannot tell
+		return rpc.Member{Service: rpc.Index, Node: cfg.Name, URL: cfg.Advertise, DiskBytes: total, FreeBytes: free}
+	}, copies.Follow)
+	mux := http.NewServeMux()
+	copies.Serve(mux)
+
+	parts.Go(copies.Run)
+	parts.Go(func() error { return cfg.Identity.Serve(ctx, listener, mux, cfg.Log) })
+	parts.Go(func() error { return mirrored.Run(ctx) })
+	parts.Go(func() error { return stayRegistered(ctx, cfg, mirrored, copies) })
+	return errors.Join(parts.Wait(), store.Close())
+}
+
+func stayRegistered(ctx context.Context, cfg Config, mirrored *mirror.Mirror, copies *host.Host) error {
+	self, announce := catalog.IndexRegistration{Name: cfg.Name, Addr: cfg.Advertise}, sync.OnceFunc(cfg.Announce)
+	for {
+		var err error
+		if !mirrored.State().KnowsIndexNode(self) {
+			if err = copies.Inform(ctx, catalog.IndexNews{Register: &self}); err == nil {
+				err = copies.Refresh(ctx)
+			}
+		}
+		if err == nil {
+			announce()
+		} else if ctx.Err() == nil {
+			cfg.Log.Warn("cannot register with control yet", "error", err)
+		}
+		if !node.Sleep(ctx, mirror.Interval) {
+			return nil
+		}
+	}
+}

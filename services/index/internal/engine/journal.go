@@ -1,0 +1,142 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/mutation"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// ReceiptLifetime is the least time for which a mutation's id and outcome are kept.
+// They go within twice that. It is measured by the journal's stamps, so all copies agree.
+const ReceiptLifetime = 24 * time.Hour
+
+func (h Head) day() uint32 { return uint32(h.Position.Stamp / order.Stamp(ReceiptLifetime)) }
+
+// Receipt is what came of a mutation.
+type Receipt struct {
+	// Call, Step and Fingerprint are those of the mutation that was judged.
+	Call, Step, Fingerprint uint64
+	// Sequence is the store's afterwards.
+	Sequence uint64
+	// Refusal is kept too, or a second copy of the mutation could succeed after its
+	// caller had been told that nothing changed.
+	Refusal *api.Error
+}
+
+func (r Receipt) encode() []byte {
+	e := make(wire.Encoder, 0, 32).U64(r.Call).Uvarint(r.Step).U64(r.Fingerprint).Uvarint(r.Sequence)
+	if r.Refusal == nil {
+		return e
+	}
+	refusal, _ := json.Marshal(r.Refusal) // strings always encode
+	return e.Bytes(refusal)
+}
+
+func (s *State) receiptKey(m mutation.Mutation, day uint32) []byte {
+	if m.Series != uuid.Nil {
+		return append(prefix(spaceSeries, 0), m.Series[:]...)
+	}
+	return append(prefix(spaceReceipts, day), m.ID[:]...)
+}
+
+// Receipt finds what stands in for the mutation: the first with its id, or the last
+// of its series if that is no earlier. It is nil if the mutation is new.
+func (s *State) Receipt(m mutation.Mutation) (*Receipt, error) {
+	stored, err := s.get(s.receiptKey(m, s.day()))
+	if stored == nil && err == nil && m.Series == uuid.Nil {
+		stored, err = s.get(s.receiptKey(m, s.day()-1))
+	}
+	if stored == nil {
+		return nil, err
+	}
+	d := wire.Decode(stored)
+	r := Receipt{Call: d.U64(), Step: d.Uvarint(), Fingerprint: d.U64(), Sequence: d.Uvarint()}
+	if m.Series != uuid.Nil && r.Step < m.Step {
+		return nil, nil
+	}
+	if refusal := d.Rest(); len(refusal) > 0 {
+		err = json.Unmarshal(refusal, &r.Refusal)
+	}
+	return &r, err
+}
+
+func (s *State) mutate(record []byte) error {
+	m, fingerprint, err := mutation.Decode(record)
+	if err != nil {
+		return err
+	}
+	if earlier, err := s.Receipt(m); earlier != nil || err != nil {
+		return err
+	}
+	refusal, err := s.transact(m.Ops)
+	if err != nil {
+		return err
+	}
+	s.set(s.receiptKey(m, s.day()), Receipt{m.Call, m.Step, fingerprint, s.Sequence, refusal}.encode())
+	return nil
+}
+
+// transact applies all of the operations or none. Each sees those before it.
+func (s *State) transact(ops []mutation.Op) (*api.Error, error) {
+	if len(ops) == 1 {
+		return s.operate(ops[0])
+	}
+	trial := s.Fork()
+	for i, op := range ops {
+		if refusal, err := trial.operate(op); err != nil {
+			return nil, err
+		} else if refusal != nil {
+			return mutation.InOp(refusal, i, len(ops)), nil
+		}
+	}
+	*s = *trial
+	return nil, nil
+}
+
+// operate changes nothing if it refuses.
+func (s *State) operate(op mutation.Op) (*api.Error, error) {
+	if op.Kind == mutation.Clear {
+		s.Sequence++
+		s.clear()
+		return nil, nil
+	}
+	old, err := s.row(op.Key)
+	if err != nil {
+		return nil, err
+	}
+	if fault := unmet(op, old); fault != "" {
+		return api.Errorf(api.ConditionFailed, "the row %.80q %s", op.Key, fault).WithRemedy("read it again, and decide afresh"), nil
+	}
+	switch lost, err := s.collides(old, op.Entries); {
+	case err != nil:
+		return nil, err
+	case lost != nil:
+		return api.Errorf(api.UniqueCollision, "the unique key %s already has %.80s in the row %.80q", s.def.Keys[lost.Named].Name, fmt.Sprint(lost.Tuple.Values()), lost.holder).
+			WithRemedy("use another value, or change that row first"), nil
+	}
+	if s.Sequence++; op.Kind == mutation.Delete {
+		s.replace(op.Key, old, row{})
+	} else {
+		s.put(op.Key, old, op.Entries, op.Payload)
+	}
+	return nil, nil
+}
+
+func unmet(op mutation.Op, old row) string {
+	switch {
+	case op.If == mutation.IfAbsent && old.present():
+		return fmt.Sprintf("is there already, since sequence %d", old.sequence)
+	case op.If == mutation.IfUnchanged && !old.present():
+		return "is not there"
+	case op.If == mutation.IfUnchanged && old.sequence > op.Since:
+		return fmt.Sprintf("was written at sequence %d, which is after %d", old.sequence, op.Since)
+	}
+	return ""
+}

@@ -1,0 +1,234 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/extract"
+	"github.com/whitewater-go/whitewater/internal/mutation"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// A model's rows have two named values, of which the first is unique. They are small
+// numbers, or one of these.
+const (
+	null    = -1
+	noEntry = -2
+)
+
+type modelRow struct {
+	payload  string
+	named    [2]int
+	sequence uint64
+}
+
+// model is a store as a plain map.
+type model struct {
+	rows     map[string]modelRow
+	sequence uint64
+}
+
+func (m *model) collides(key string, unique int) bool {
+	for other, row := range m.rows {
+		if other != key && unique >= 0 && row.named[0] == unique {
+			return true
+		}
+	}
+	return false
+}
+
+func (m *model) listed(named int, keep func(int) bool) (rows []string) {
+	keys := slices.Sorted(maps.Keys(m.rows))
+	if named >= 0 {
+		keys = slices.DeleteFunc(keys, func(key string) bool { return m.rows[key].named[named] == noEntry || !keep(m.rows[key].named[named]) })
+		slices.SortStableFunc(keys, func(a, b string) int { return cmp.Compare(m.rows[a].named[named], m.rows[b].named[named]) })
+	}
+	for _, key := range keys {
+		rows = append(rows, key+"="+m.rows[key].payload)
+	}
+	return rows
+}
+
+func valueOf(n int) api.Value {
+	if n == null {
+		return api.Value{}
+	}
+	return api.IntValue(int64(n))
+}
+
+// follower keeps a copy of a store from its changelog alone, reading a little at a time.
+type follower struct {
+	rows  map[string]string
+	after api.Cursor
+}
+
+func (f *follower) read(n *node, limit int) (caughtUp bool) {
+	at, err := n.Locate(api.ReadChanges{After: f.after})
+	require.NoError(n, err)
+	page, err := n.Changes(at, limit, nil)
+	require.NoError(n, err)
+	for _, c := range page.Changes {
+		previous, there := f.rows[string(c.Key)]
+		require.Equal(n, c.Kind == api.ChangeUpdate || c.Kind == api.ChangeDelete, there, "%s of %s", c.Kind, c.Key)
+		require.Equal(n, previous, string(c.Previous))
+		switch c.Kind {
+		case api.ChangeClear:
+			clear(f.rows)
+		case api.ChangeDelete:
+			delete(f.rows, string(c.Key))
+		default:
+			f.rows[string(c.Key)] = string(c.Payload)
+		}
+	}
+	// A change's own Cursor must do as well as its page's.
+	if f.after = page.NextCursor; len(page.Changes) == 2 {
+		f.after = page.Changes[1].Cursor
+		return false
+	}
+	return page.CaughtUp
+}
+
+// play runs random steps, with saves, crashes and refills between them, and holds every read against the model.
+func play(t *testing.T, def Definition, step func(*rand.Rand, *node, *model)) {
+	for seed := range uint64(12) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random, n, m := rand.New(rand.NewPCG(seed, 0)), newNode(t, def), &model{rows: map[string]modelRow{}}
+			log := &follower{rows: map[string]string{}}
+			for range 250 {
+				step(random, n, m)
+				if upset := random.IntN(12); upset < 3 {
+					[]func(){n.save, n.crash, n.refill}[upset]()
+				}
+				require.Equal(t, m.sequence, n.Sequence)
+				require.EqualValues(t, len(m.rows), n.Rows)
+				require.Equal(t, m.listed(-1, nil), n.rows())
+				named, low, high := uint8(random.IntN(len(def.Keys))), random.IntN(9)-1, random.IntN(9)-1
+				require.Equal(t, m.listed(int(named), func(v int) bool { return v == low }), n.selected(&named, extract.Equal(valueOf(low))))
+				require.Equal(t, m.listed(int(named), func(v int) bool { return v > low && v <= high }),
+					n.selected(&named, extract.Between(nil, &api.Bound{Value: valueOf(low), Exclusive: true}, &api.Bound{Value: valueOf(high)})))
+				require.NoError(t, n.Audit())
+				if !def.isIndex() {
+					log = checkChangelog(random, n, m, log)
+				}
+			}
+		})
+	}
+}
+
+func checkChangelog(random *rand.Rand, n *node, m *model, log *follower) *follower {
+	if !log.read(n, 1+random.IntN(4)) {
+		return log
+	}
+	require.Len(n, log.rows, len(m.rows))
+	for key, row := range m.rows {
+		require.Equal(n, row.payload, log.rows[key])
+	}
+	if random.IntN(10) == 0 {
+		return &follower{rows: map[string]string{}}
+	}
+	return log
+}
+
+func randomKey(random *rand.Rand) string {
+	return []string{"a", "ab", "a\x00", "b", "c", "d", "e", "f", "\x00", "\xff", "\xff\xff"}[random.IntN(11)]
+}
+
+func randomOp(random *rand.Rand, m *model) (op mutation.Op, refusal error) {
+	key := randomKey(random)
+	old, there := m.rows[key]
+	op = mutation.Op{Kind: mutation.Put, Key: []byte(key), If: mutation.Condition(max(0, random.IntN(8)-5)), Since: m.sequence - min(m.sequence, random.Uint64N(8))}
+	switch draw := random.IntN(60); {
+	case draw == 0:
+		clear(m.rows)
+		op = mutation.Op{Kind: mutation.Clear}
+	case op.If == mutation.IfAbsent && there, op.If == mutation.IfUnchanged && (!there || old.sequence > op.Since):
+		return op, api.ConditionFailed
+	case draw < 12:
+		delete(m.rows, key)
+		op.Kind = mutation.Delete
+	default:
+		row := modelRow{fmt.Sprint(random.IntN(1000))[1:], [2]int{random.IntN(10) - 2, random.IntN(6) - 2}, m.sequence + 1}
+		for i, value := range row.named {
+			if op.Payload = []byte(row.payload); value != noEntry {
+				op.Entries = append(op.Entries, mutation.Entry{Named: uint8(i), Tuple: extract.NewTuple(valueOf(value))})
+			}
+		}
+		if m.collides(key, row.named[0]) {
+			return op, api.UniqueCollision
+		}
+		m.rows[key] = row
+	}
+	m.sequence++
+	return op, nil
+}
+
+func TestAManualStoreIsAPlainMap(t *testing.T) {
+	def := Definition{Manual: true, Shape: mutation.Shape{Keys: []api.NamedKey{{Name: "u", Unique: true}, {Name: "n"}}}}
+	play(t, def, func(random *rand.Rand, n *node, m *model) {
+		if len(n.feed) > 0 && random.IntN(6) == 0 {
+			n.append(n.feed[random.IntN(len(n.feed))]) // a retry, however late
+			return
+		}
+		sent, trial := mutation.Mutation{ID: uuid.New()}, model{maps.Clone(m.rows), m.sequence}
+		var refusal error
+		for range 1 + random.IntN(2)*random.IntN(4) {
+			op, wrong := randomOp(random, &trial)
+			sent.Ops, refusal = append(sent.Ops, op), cmp.Or(refusal, wrong)
+		}
+		if receipt := n.mutate(sent); refusal != nil {
+			require.NotNil(n, receipt.Refusal)
+			require.ErrorIs(n, receipt.Refusal, refusal)
+		} else {
+			require.Nil(n, receipt.Refusal)
+			*m = trial
+		}
+	})
+}
+
+// sourceStep appends a record, some of which are tombstones or are not JSON.
+func sourceStep(isIndex bool) func(*rand.Rand, *node, *model) {
+	return func(random *rand.Rand, n *node, m *model) {
+		key, row := randomKey(random), modelRow{named: [2]int{random.IntN(8), random.IntN(4)}}
+		row.payload = fmt.Sprintf(`{"u":%d,"n":%d}`, row.named[0], row.named[1])
+		record, collisions := api.Content{Key: []byte(key)}, n.Collisions
+		if random.IntN(8) == 0 {
+			row = modelRow{payload: row.payload[1:], named: [2]int{null, null}}
+		}
+		switch m.sequence++; {
+		case random.IntN(6) == 0:
+			record.Metadata = map[string][]byte{api.Tombstone: []byte("true")}
+			delete(m.rows, key)
+		case !m.collides(key, row.named[0]):
+			m.rows[key] = row
+		case isIndex:
+			delete(m.rows, key)
+			fallthrough
+		default:
+			collisions++
+		}
+		record.Payload = []byte(row.payload)
+		lost := collisions > n.Collisions
+		n.append(record)
+		require.Equal(n, collisions, n.Collisions)
+		listed, _, err := n.ListCollisions(extract.Span{}, 100)
+		require.NoError(n, err)
+		require.Len(n, listed, int(n.Colliding))
+		require.Equal(n, lost, slices.ContainsFunc(listed, func(c api.Collision) bool { return string(c.Key) == key }))
+	}
+}
+
+func TestAFeedSourcedStoreIsAPlainMap(t *testing.T) {
+	keys := []api.NamedKey{{Name: "u", Unique: true, Extractor: new(api.JSONField("u"))}, {Name: "n", Extractor: new(api.JSONField("n"))}}
+	play(t, Definition{Shape: mutation.Shape{Keys: keys}}, sourceStep(false))
+}
+
+func TestAnIndexIsAPlainMap(t *testing.T) {
+	play(t, Definition{Shape: mutation.Shape{Keys: []api.NamedKey{{Unique: true}}}, Fields: []api.Field{api.JSONField("u")}}, sourceStep(true))
+}

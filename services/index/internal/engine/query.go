@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/whitewater-go/whitewater/internal/extract"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Lookup returns the row of each key, or nil. It stops short where they would hold
+// more than maxBytes, but not before the first.
+func (s *State) Lookup(keys [][]byte, columns []string, maxBytes int) ([]*rpc.Row, error) {
+	rows, room := make([]*rpc.Row, 0, len(keys)), budget{left: maxBytes}
+	for _, key := range keys {
+		r, err := s.row(key)
+		if err != nil {
+			return nil, err
+		}
+		var found *rpc.Row
+		if r.present() {
+			if found = new(r.shown(key, columns)); !room.take(len(key) + len(found.Payload)) {
+				break
+			}
+		}
+		rows = append(rows, found)
+	}
+	return rows, nil
+}
+
+func (r row) shown(key []byte, columns []string) rpc.Row {
+	return rpc.Row{Key: bytes.Clone(key), Payload: extract.Project(r.payload, columns), Sequence: r.sequence}
+}
+
+// budget always has room for one item, so that no row is too large to read.
+type budget struct {
+	left int
+	used bool
+}
+
+func (b *budget) take(bytes int) bool {
+	fits := bytes <= b.left || !b.used
+	b.left, b.used = b.left-bytes, true
+	return fits
+}
+
+// Select returns a page for each selection, until they hold maxBytes between them.
+func (s *State) Select(selections []rpc.Selection, columns []string, maxBytes int) ([]rpc.RowPage, error) {
+	pages, room := make([]rpc.RowPage, 0, len(selections)), budget{left: maxBytes}
+	for _, selection := range selections {
+		page, err := s.page(selection, columns, &room)
+		if err != nil {
+			return nil, err
+		}
+		if pages = append(pages, page); room.left < 0 {
+			break
+		}
+	}
+	return pages, nil
+}
+
+func (s *State) page(selection rpc.Selection, columns []string, room *budget) (page rpc.RowPage, err error) {
+	under := s.rowKey(nil)
+	if selection.Named != nil {
+		under = append(prefix(spaceEntries, s.Era), *selection.Named)
+	}
+	err = s.scan(selection.Span.Under(under), func(stored, value []byte) (more bool, err error) {
+		if page.More = len(page.Rows) == selection.Limit; page.More {
+			return false, nil
+		}
+		at := stored[len(under):]
+		var r row
+		key := at
+		if selection.Named == nil {
+			r = decodeRow(value)
+		} else if key, r, err = s.rowOfEntry(at, value); err != nil {
+			return false, err
+		}
+		found := r.shown(key, columns)
+		if page.More = !room.take(len(key) + len(found.Payload)); page.More {
+			return false, nil
+		}
+		page.Rows, page.Last = append(page.Rows, found), append(page.Last[:0], at...)
+		return true, nil
+	})
+	return page, err
+}
+
+func (s *State) rowOfEntry(entry, value []byte) (key []byte, r row, err error) {
+	if key = value; len(key) == 0 {
+		_, key = extract.CutTuple(entry)
+	}
+	if r, err = s.row(key); err == nil && !r.present() {
+		err = fmt.Errorf("%w: an entry names the row %.80q, which is missing", ErrDamaged, key)
+	}
+	return key, r, err
+}
+
+// AppliedCursor is that of the last record taken, or nil if the sequence is still base.
+func (s *State) AppliedCursor(base uint64) *api.Cursor {
+	if s.Sequence == base {
+		return nil
+	}
+	return new(s.Position.Cursor(s.def.Feed))
+}

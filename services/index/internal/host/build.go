@@ -1,0 +1,83 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/index/internal/engine"
+)
+
+// pin has control fix where a build begins. Retention moves a Feed's start, and copies
+// that began at different records would differ for ever. The first to ask decides, and
+// the pinned generation's replica then takes this one's place.
+func (r *replica) pin() error {
+	h := r.host
+	horizon, err := h.router.Horizon(r.ctx, r.row.Feed)
+	if err != nil {
+		return err
+	}
+	row, _ := h.state().Rowset(r.row.ID)
+	if !row.Building.Forced {
+		if err := h.checkLoss(r.ctx, row, horizon.Expired); err != nil {
+			return err
+		}
+	}
+	start := catalog.BuildStart{Rowset: row.ID, Was: r.def.Copy, After: horizon.Expired}
+	if active := h.find(row.CopyID(row.Active)); active != nil {
+		start.Base = active.standing().state.Sequence
+	}
+	if err := h.Inform(r.ctx, catalog.IndexNews{Start: &start}); err != nil {
+		return err
+	}
+	return h.Refresh(r.ctx)
+}
+
+// checkLoss refuses a rebuild if the active generation has a row whose record has
+// expired, or has not read all that did.
+func (h *Host) checkLoss(ctx context.Context, row catalog.Rowset, expired order.Stamp) error {
+	if row.Active.Number == 0 || expired <= row.Active.After {
+		return nil
+	}
+	active := h.find(row.CopyID(row.Active))
+	if active == nil {
+		return h.errNoCopy(row)
+	}
+	return active.read(ctx, func(state *engine.State, now standing) (err error) {
+		loses := state.Position.Stamp < expired
+		if loses && !errors.Is(now.problemOrNil(), api.SourceLost) {
+			return h.errNotServing(row, now)
+		}
+		if !loses {
+			loses, err = state.Predates(expired)
+		}
+		if loses {
+			return api.Errorf(api.SourceLost, "rebuilding %s would lose rows, because its Feed no longer holds the records through %s",
+				row.Name, api.Nanos(expired).Time().Format(time.RFC3339)).WithRemedy("leave it as it is, or add FORCE to accept that")
+		}
+		return err
+	})
+}
+
+func (s standing) problemOrNil() error {
+	if s.problem == nil {
+		return nil
+	}
+	return s.problem
+}
+
+func (h *Host) checkRebuild(ctx context.Context, call rpc.RowCall) (rpc.Nothing, error) {
+	row, err := h.rowset(ctx, call)
+	if err != nil {
+		return rpc.Nothing{}, err
+	}
+	horizon, err := h.router.Horizon(ctx, row.Feed)
+	if err != nil {
+		return rpc.Nothing{}, err
+	}
+	return rpc.Nothing{}, h.checkLoss(ctx, row, horizon.Expired)
+}

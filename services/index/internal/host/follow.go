@@ -1,0 +1,211 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/index/internal/engine"
+)
+
+const (
+	// After a failure the follower pauses, for twice as long each time.
+	minPause = 50 * time.Millisecond
+	maxPause = 2 * time.Second
+	// recheckInterval bounds how long a follower trusts an owner's silence.
+	recheckInterval = 30 * time.Second
+	// A copy saves once this much is pending, which leaves one commit room for what
+	// the next record adds.
+	maxPendingBytes   = disk.MaxCommitBytes / 2
+	maxPendingChanges = disk.MaxCommitOps / 2
+)
+
+// run follows the Feed until the replica is stopped.
+func (r *replica) run() {
+	defer r.close()
+	if r.audit() != nil {
+		return
+	}
+	r.show(func(s *standing) { s.audited = true })
+	for pause := minPause; ; pause = min(2*pause, maxPause) {
+		before := r.standing().state.Position
+		err := r.attempt()
+		if r.ctx.Err() != nil {
+			return
+		}
+		if r.standing().state.Position != before {
+			pause = minPause
+		}
+		if err != nil && !r.rest(pause) {
+			return
+		}
+	}
+}
+
+// rest waits out a pause, or less if a caller is waiting for the copy.
+func (r *replica) rest(pause time.Duration) bool {
+	select {
+	case <-r.nudged:
+		return node.Sleep(r.ctx, minPause)
+	case <-r.ctx.Done():
+		return false
+	case <-time.After(pause):
+		return true
+	}
+}
+
+// attempt goes on until something fails. It returns nil if that has been mended.
+func (r *replica) attempt() error {
+	if !r.generation.Pinned {
+		return r.stall(r.pin())
+	}
+	err := r.follow()
+	if !errors.Is(err, api.CursorExpired) && !errors.Is(err, api.NotFound) {
+		return r.stall(err)
+	}
+	// What the Feed no longer holds, a peer may.
+	if r.refill() {
+		return nil
+	}
+	if errors.Is(err, api.NotFound) {
+		return r.stall(api.Errorf(api.SourceLost, "its Feed has been dropped, so its rows no longer change").WithRemedy("drop it once it is not needed"))
+	}
+	if row, _ := r.host.state().Rowset(r.row.ID); row.Building.Number == r.generation.Number {
+		return r.stall(r.pin())
+	}
+	return r.stall(errGap(r.row.Manual))
+}
+
+func errGap(manual bool) error {
+	if manual {
+		return api.Errorf(api.Damaged, "its journal has been trimmed past this copy, and no index node that answers has a later one").
+			WithRemedy("bring back an index node that held it")
+	}
+	return api.Errorf(api.SourceLost, "records of its Feed expired before this copy had read them, and no index node that answers has a later one").
+		WithRemedy("bring back an index node that held it, or REBUILD it with FORCE to go on without the expired records")
+}
+
+// stall shows why the copy is not following, and returns err.
+func (r *replica) stall(err error) error {
+	if err == nil || r.ctx.Err() != nil {
+		return err
+	}
+	problem := api.AsError(err)
+	_, gone := r.host.state().FeedByID(r.row.Feed)
+	r.show(func(s *standing) {
+		if s.problem == nil || s.problem.Code != problem.Code {
+			row, _ := r.host.state().Rowset(r.row.ID)
+			r.host.Log.Warn("a copy cannot follow its Feed", "name", row.Name, "generation", r.generation.Number, "error", err)
+		}
+		if s.problem, s.current = problem, gone != nil; gone != nil {
+			s.target = s.reached
+		}
+	})
+	return err
+}
+
+func (r *replica) follow() error {
+	horizon, err := r.host.router.Horizon(r.ctx, r.row.Feed)
+	// Copying rows is less work than computing them, and needs no history.
+	if err == nil && horizon.Through > r.generation.After && r.standing().state.Sequence == r.generation.Base {
+		r.refill()
+	}
+	for err == nil {
+		if err = r.readThrough(horizon); err == nil {
+			horizon, err = r.await(horizon)
+		}
+	}
+	return err
+}
+
+func (r *replica) readThrough(horizon feedio.Horizon) error {
+	r.mu.Lock()
+	r.now.target, r.now.expired, r.now.current = horizon.Through, max(r.now.expired, horizon.Expired), true // which no one waits for
+	after := r.now.state.Position
+	r.mu.Unlock()
+	// From the zero Position a read would begin wherever the Feed now does, and hide a gap.
+	if after.Stamp = max(after.Stamp, 1); after.Stamp < horizon.Expired {
+		return api.CursorExpired
+	}
+	for records, err := range r.host.router.Read(r.ctx, horizon, feedio.Query{After: after}) {
+		for from := 0; err == nil && from < records.Len(); {
+			from, err = r.apply(records, from)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	first := !r.standing().built
+	r.show(func(s *standing) { s.reached, s.built, s.problem = max(s.reached, horizon.Through), true, nil })
+	if first {
+		r.host.hurry()
+	}
+	return nil
+}
+
+// apply takes records from the given one on, until it is time to save, and returns the next.
+func (r *replica) apply(records batch.Stamped, from int) (next int, err error) {
+	if full(r.standing().state) {
+		if err := r.save(); err != nil {
+			return from, err
+		}
+	}
+	r.writing.Lock()
+	defer r.writing.Unlock()
+	var applied *engine.State
+	err = r.read(r.ctx, func(state *engine.State, _ standing) error {
+		state = state.Fork()
+		for next = from; next < records.Len() && (next == from || !full(state)); next++ {
+			record := records.Record(next, api.Source{})
+			if err := state.Apply(records.Position(next), api.Content{Key: record.Key, Payload: record.Payload, Metadata: record.Metadata}); err != nil {
+				return err
+			}
+		}
+		applied = state.Freeze()
+		return nil
+	})
+	if err != nil {
+		return from, err
+	}
+	reached := applied.Position.Stamp
+	if !r.row.Manual {
+		reached-- // another range may have a record with the same stamp
+	}
+	r.show(func(s *standing) { s.state, s.reached, s.problem = applied, max(s.reached, reached), nil })
+	return next, nil
+}
+
+func full(state *engine.State) bool {
+	changes, bytes := state.PendingSize()
+	return changes >= maxPendingChanges || bytes >= maxPendingBytes
+}
+
+// await returns a later Horizon, or at least a newly confirmed one.
+func (r *replica) await(horizon feedio.Horizon) (feedio.Horizon, error) {
+	waiting, cancel := context.WithTimeout(r.ctx, recheckInterval)
+	defer cancel()
+	go func() {
+		select {
+		case <-r.nudged:
+			cancel()
+		case <-waiting.Done():
+		}
+	}()
+	horizon, err := r.host.router.Await(waiting, horizon)
+	if err != nil && waiting.Err() != nil {
+		return r.host.router.Horizon(r.ctx, r.row.Feed)
+	}
+	return horizon, err
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

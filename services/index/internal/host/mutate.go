@@ -1,0 +1,106 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/mutation"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/index/internal/engine"
+)
+
+// maxMutatingBytes of mutations may be between this node's appending and applying
+// them. Further ones wait, so that no journal runs far ahead of its copies.
+const maxMutatingBytes = 32 << 20
+
+// journalKey is every journal record's. A journal is one range, so it orders nothing.
+var journalKey = []byte{'j'}
+
+// mutate makes a mutation durable by appending it, and learns its outcome as every
+// other copy will: by applying it in its turn.
+func (h *Host) mutate(ctx context.Context, sent rpc.Mutation) (rpc.Mutated, error) {
+	m, fingerprint, err := mutation.Decode(sent.Encoded)
+	if err != nil {
+		return rpc.Mutated{}, err
+	}
+	r, err := h.servingThrough(ctx, sent.Call, 0)
+	if err != nil {
+		return rpc.Mutated{}, err
+	}
+	release, err := r.admit(ctx, len(sent.Encoded))
+	if err != nil {
+		return rpc.Mutated{}, err
+	}
+	defer release()
+	stamp, err := r.append(ctx, sent.Encoded)
+	if err != nil {
+		return rpc.Mutated{}, err
+	}
+	var receipt *engine.Receipt
+	if _, there := r.reach(ctx, time.Now().Add(journalPatience), stamp); there {
+		_ = r.read(ctx, func(state *engine.State, _ standing) (err error) {
+			receipt, err = state.Receipt(m)
+			return err
+		})
+	}
+	switch {
+	case receipt == nil:
+		return rpc.Mutated{}, api.Errorf(api.StoreAmbiguous, "the mutation is in the journal, but the copy on %s has not come to it", h.Name)
+	case receipt.Step > m.Step:
+		return rpc.Mutated{Sequence: receipt.Sequence, Deduplicated: true}, nil
+	case receipt.Fingerprint != fingerprint:
+		return rpc.Mutated{}, api.Errorf(api.StoreConflict, "mutation id %s was already used for a different mutation", m.ID).
+			WithRemedy("give each mutation its own id, and repeat one only to retry that very mutation")
+	case receipt.Refusal != nil:
+		return rpc.Mutated{}, receipt.Refusal
+	}
+	return rpc.Mutated{Sequence: receipt.Sequence, Deduplicated: receipt.Call != m.Call}, nil
+}
+
+// admit refuses a mutation that this copy is in no state to see through.
+func (r *replica) admit(ctx context.Context, bytes int) (release func(), err error) {
+	h := r.host
+	if h.diskFull.Load() {
+		return nil, h.errDiskFull()
+	}
+	if now := r.standing(); now.filling || errors.Is(now.problemOrNil(), api.Damaged) {
+		return nil, h.errNotServing(r.row, now)
+	}
+	weight := int64(min(bytes, maxMutatingBytes))
+	if !h.mutating.TryAcquire(weight) {
+		ctx, cancel := context.WithTimeout(ctx, journalPatience)
+		defer cancel()
+		if h.mutating.Acquire(ctx, weight) != nil {
+			return nil, api.Errorf(api.Overloaded, "the index node %s is not keeping up with mutations", h.Name).WithRemedy("slow down, and send the same request again")
+		}
+	}
+	return func() { h.mutating.Release(weight) }, nil
+}
+
+func (r *replica) append(ctx context.Context, encoded []byte) (order.Stamp, error) {
+	var b batch.Builder
+	record := batch.Record{RequestID: uuid.New(), Content: api.Content{Key: journalKey, Payload: encoded}}
+	b.Grow(batch.FrameBytes(record.Content))
+	b.Add(record, 0)
+	a := rpc.Append{Origin: rpc.FromWriter, Producer: r.row.ID, Epoch: 1, Send: stream.Send{Batch: b.Finish()}}
+	receipts, err := r.host.router.Append(ctx, r.row.Feed, a)
+	if err != nil {
+		return 0, err
+	}
+	if again := receipts[0].Duplicates; len(again) > 0 {
+		return again[0].Stamp, nil
+	}
+	return receipts[0].First, nil
+}
+
+func (h *Host) errDiskFull() error {
+	return api.Errorf(api.DiskFull, "the index node %s is nearly out of disk space", h.Name).
+		WithRemedy("free some, or drop a StateStore or an Index; it then resumes by itself")
+}

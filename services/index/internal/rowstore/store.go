@@ -1,0 +1,155 @@
+// Package rowstore keeps an index node's copies in one Badger database.
+//
+//	'l' slot        a copy's Label
+//	'k' slot key    the engine's keys
+//
+// A slot is a random number, so a copy can be refilled beside its old self, and
+// then take its place. Keys whose slot has no Label are garbage.
+package rowstore
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/services/index/internal/engine"
+)
+
+const (
+	labelTag  = 'l'
+	keyTag    = 'k'
+	slotBytes = 1 + 8
+)
+
+// Slot is where one copy's keys lie.
+type Slot uint64
+
+// NewSlot is one that holds nothing.
+func NewSlot() Slot { return Slot(rand.Uint64()) }
+
+func (s Slot) prefix(tag byte, room int) []byte {
+	return binary.BigEndian.AppendUint64(append(make([]byte, 0, slotBytes+room), tag), uint64(s))
+}
+
+// Label says what a slot holds.
+type Label struct {
+	Slot   Slot        `json:"slot"`
+	Rowset uuid.UUID   `json:"rowset"`
+	Copy   uuid.UUID   `json:"copy"`
+	Head   engine.Head `json:"head"`
+	// Built says that the rows have reached their Feed's end at least once.
+	Built bool `json:"built,omitempty"`
+	// Partial marks a snapshot that is still arriving. It does not survive a restart.
+	Partial      bool   `json:"partial,omitempty"`
+	RefilledFrom string `json:"refilled_from,omitempty"`
+}
+
+// Store is safe for concurrent use. After an error the node must stop.
+type Store struct {
+	db *disk.DB
+
+	committing sync.Mutex
+	redo       disk.Redo
+	heads      map[Slot]engine.Head
+	// untidy says that there may be garbage, and largeBytes how much has gone to the
+	// value log since it was last reclaimed.
+	untidy     bool
+	largeBytes int
+
+	viewing sync.Mutex
+	// views counts those opened since garbage was last looked for.
+	views *sync.WaitGroup
+}
+
+// Open opens the database from within Dir.Open, and lists its copies.
+func Open(dir *disk.Dir, fresh bool) (*Store, []Label, error) {
+	db, err := disk.OpenDB(dir, fresh)
+	if err != nil {
+		return nil, nil, err
+	}
+	s := &Store{db: db, heads: map[Slot]engine.Head{}, untidy: true, views: &sync.WaitGroup{}}
+	labels, err := s.load(dir)
+	if err != nil {
+		_ = db.Close()
+		return nil, nil, err
+	}
+	return s, labels, nil
+}
+
+func (s *Store) load(dir *disk.Dir) (labels []Label, err error) {
+	if s.redo, err = disk.OpenRedo(dir, s.db); err != nil {
+		return nil, err
+	}
+	if err := s.Verify(); err != nil {
+		return nil, err
+	}
+	var partial []disk.Op
+	err = s.db.Walk([]byte{labelTag}, func(_, value []byte) error {
+		var label Label
+		if err := json.Unmarshal(value, &label); err != nil {
+			return fmt.Errorf("decoding a copy's label: %w", err)
+		}
+		if label.Partial {
+			partial = append(partial, disk.Delete(label.Slot.prefix(labelTag, 0)))
+		} else {
+			labels, s.heads[label.Slot] = append(labels, label), label.Head
+		}
+		return nil
+	})
+	if err != nil || len(partial) == 0 {
+		return labels, err
+	}
+	return labels, s.redo.Commit(partial)
+}
+
+// Verify checks the database's tables.
+func (s *Store) Verify() error { return s.db.Verify() }
+
+// Close waits for open Views.
+func (s *Store) Close() error {
+	s.awaitViews()
+	return s.db.Close()
+}
+
+// Save syncs changes to a slot's keys and its Label: all or none. A nil value is a deletion.
+func (s *Store) Save(label Label, changes iter.Seq2[string, []byte]) error {
+	var ops []disk.Op
+	large := 0
+	for key, value := range changes {
+		stored := append(label.Slot.prefix(keyTag, len(key)), key...)
+		if value == nil {
+			ops = append(ops, disk.Delete(stored))
+			continue
+		}
+		// Readers share the value, so the checksum must not go into its spare capacity.
+		ops = append(ops, disk.Put(stored, value[:len(value):len(value)]))
+		if len(value)+disk.ChecksumBytes >= disk.InlineBytes {
+			large += len(value)
+		}
+	}
+	text, _ := json.Marshal(label) // plain data always encodes
+	ops = append(ops, disk.Put(label.Slot.prefix(labelTag, 0), text))
+
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	earlier, known := s.heads[label.Slot]
+	s.untidy = s.untidy || known && label.Head.Outlives(earlier)
+	s.heads[label.Slot] = label.Head
+	s.largeBytes += large
+	return s.redo.Commit(ops)
+}
+
+// Remove ends a slot. Its disk comes back with the next Sweep.
+func (s *Store) Remove(slot Slot) error {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	delete(s.heads, slot)
+	s.untidy = true
+	return s.redo.Commit([]disk.Op{disk.Delete(slot.prefix(labelTag, 0))})
+}

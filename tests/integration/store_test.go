@@ -1,0 +1,273 @@
+package integration
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+	"github.com/whitewater-go/whitewater/pkg/client/codec"
+)
+
+type textStore = client.Store[string, string]
+
+func (b bed) textStore(name string) textStore {
+	return client.NewStore(b.Client, name, codec.String(), codec.String())
+}
+
+// newStore defines a store in a Domain of its own.
+func (b bed) newStore(t *testing.T, definition string) textStore {
+	t.Helper()
+	domain := fmt.Sprint("d", names.Add(1))
+	b.wcl(t, "CREATE DOMAIN %[1]s; DEFINE STATESTORE %[1]s.rows %s", domain, definition)
+	return b.textStore(domain + ".rows")
+}
+
+func must[Value any](value Value, err error) func(*testing.T) Value {
+	return func(t *testing.T) Value {
+		t.Helper()
+		require.NoError(t, err)
+		return value
+	}
+}
+
+func collect[Item any](t *testing.T, items iter.Seq2[Item, error]) (all []Item) {
+	t.Helper()
+	for item, err := range items {
+		require.NoError(t, err)
+		all = append(all, item)
+	}
+	return all
+}
+
+// listed gives rows as "key=value key=value".
+func listed(t *testing.T, rows iter.Seq2[client.Row[string, string], error]) string {
+	t.Helper()
+	var pairs []string
+	for _, row := range collect(t, rows) {
+		pairs = append(pairs, row.Key+"="+row.Value)
+	}
+	return strings.Join(pairs, " ")
+}
+
+// exchange is a request as an SDK would send it, and what the protocol says of the answer.
+// In both, $N is the resource's name, and $ID a new id.
+type exchange struct {
+	route, body string
+	status      int
+	// has is a JSON object whose members the answer must have too.
+	has string
+}
+
+func (b bed) exchanges(t *testing.T, name string, exchanges ...exchange) {
+	t.Helper()
+	for i, e := range exchanges {
+		fill := strings.NewReplacer("$N", name, "$ID", uuid.NewString())
+		answer := raw(t, http.MethodPost, b.endpoints[i%len(b.endpoints)]+e.route, strings.NewReader(fill.Replace(e.body)))
+		require.Equal(t, e.status, answer.status, "%s %.300s: %.300s", e.route, e.body, answer.body)
+		got := decoded[map[string]json.RawMessage](t, answer.body)
+		for member, want := range decoded[map[string]json.RawMessage](t, []byte(fill.Replace(e.has))) {
+			require.Contains(t, got, member, "%.300s", e.body)
+			require.JSONEq(t, string(want), string(got[member]), "%s of %s %.300s", member, e.route, e.body)
+		}
+	}
+}
+
+func TestAManualStoreSpeaksTheProtocol(t *testing.T) {
+	b := oneRange(t)
+	const (
+		first   = `{"store":"$N","mutation_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03","op":`
+		mutate  = `{"store":"$N","mutation_id":"$ID","op":`
+		ops     = `{"kind":"text","value":"ops"}`
+		ann     = `{"kind":"put_row","key_base64":"YQ==","payload_base64":"QW5u","named":[{"name":"mail","values":[` + ops + `]}]}}`
+		annRow  = `{"key_base64":"YQ==","payload_base64":"QW5u","applied_seq":1,"applied_cursor":"00000000000000000001"}`
+		invalid = `{"code":"request.invalid"}`
+	)
+	long := strings.Repeat("AAAA", 20<<10) + "AA=="
+	b.exchanges(t, b.newStore(t, "KEYS team, mail UNIQUE").Name(),
+		exchange{api.RouteStoreLookup, `{"store":"$N","key_base64":"YQ==","strict":true}`, 200,
+			`{"found":false,"payload_base64":null,"applied_cursor":null,"applied_seq":0,"committed_seq":0,"behind":false}`},
+		exchange{api.RouteStoreIterate, `{"store":"$N"}`, 200, `{"rows":[],"next_key_base64":null,"pinned_seq":0}`},
+		exchange{api.RouteStoreMutate, first + ann, 200, `{"sequence":1,"deduplicated":false,"mutation_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03"}`},
+		exchange{api.RouteStoreMutate, first + ann, 200, `{"sequence":1,"deduplicated":true}`},
+		exchange{api.RouteStoreMutate, first + `{"kind":"delete_row","key_base64":"YQ=="}}`, 409, `{"code":"state_store.conflict"}`},
+		exchange{api.RouteStoreMutate, mutate + strings.Replace(ann, "YQ==", "Yg==", 1), 409, `{"code":"state_store.unique_collision"}`},
+		exchange{api.RouteStoreMutate, mutate + `{"kind":"delete_row","key_base64":"eg=="}}`, 200, `{"sequence":2}`},
+		exchange{api.RouteStoreMutate, mutate + `{"kind":"put_row","key_base64":"Yg==","payload_base64":""}}`, 200, `{"sequence":3}`},
+		exchange{api.RouteStoreLookup, `{"store":"$N","key_base64":"Yg=="}`, 200,
+			`{"found":true,"payload_base64":"","applied_cursor":"00000000000000000003","applied_seq":3,"committed_seq":3}`},
+		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","values":[` + ops + `]}`, 200, `{"rows":[` + annRow + `],"behind":false}`},
+		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","values":[],"lower":{"value":` + ops + `},"limit":0}`, 200, `{"rows":[` + annRow + `]}`},
+		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","upper":{"value":` + ops + `,"inclusive":false}}`, 200, `{"rows":[]}`},
+		exchange{api.RouteStoreIterate, `{"store":"$N","limit":1}`, 200, `{"rows":[` + annRow + `],"next_key_base64":"YQ==","next_after_key_base64":"YQ=="}`},
+		exchange{api.RouteStoreIterate, `{"store":"$N","limit":1,"after_key_base64":"YQ=="}`, 200, `{"next_key_base64":"Yg=="}`},
+		exchange{api.RouteStoreIterate, `{"store":"$N","limit":5000,"after_key_base64":null}`, 200, `{"next_key_base64":null,"pinned_seq":3}`},
+
+		exchange{api.RouteStoreLookup, `{"store":"$N.x","key_base64":"YQ=="}`, 400, `{"cause":"StateStore does not exist: $N.x"}`},
+		exchange{api.RouteStoreLookup, `{"store":"$N","key_base64":""}`, 400, invalid},
+		exchange{api.RouteStoreLookup, `{"store":"$N","key_base64":"!"}`, 400, invalid},
+		exchange{api.RouteStoreLookup, `{"store":"$N","key_base64":"` + long + `"}`, 400, invalid},
+		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"nope","values":[` + ops + `]}`, 400, invalid},
+		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail"}`, 400, invalid},
+		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","values":[` + ops + `],"lower":{"value":` + ops + `}}`, 400, invalid},
+		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","values":[` + ops + `],"after":"AAAAAAAA"}`, 400, `{"code":"cursor.invalid"}`},
+		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","lower":{"value":` + ops + `},"upper":{"value":{"kind":"null"}}}`, 409, `{"code":"state_store.conflict"}`},
+		exchange{api.RouteStoreMutate, mutate + strings.Replace(ann, "mail", "nope", 1), 400, invalid},
+		exchange{api.RouteStoreMutate, `{"store":"$N","op":` + ann, 400, invalid},
+		exchange{api.RouteStoreMutate, mutate + `{"kind":"put_row","key_base64":""}}`, 413, `{"code":"state_store.too_large"}`},
+		exchange{api.RouteStoreMutate, mutate + `{"kind":"delete_row","key_base64":"` + long + `"}}`, 413, `{"code":"state_store.too_large"}`},
+		exchange{api.RouteStoreSync, `{"store":"$N"}`, 400, `{}`},
+		exchange{api.RouteStoreRebuild, `{"store":"$N","token":null}`, 400, `{}`},
+
+		exchange{api.RouteStoreClear, `{"store":"$N","mutation_id":"$ID"}`, 200, `{"sequence":4}`},
+		exchange{api.RouteStoreMutate, first + ann, 200, `{"sequence":1,"deduplicated":true}`},
+		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","values":[` + ops + `]}`, 200, `{"rows":[]}`},
+	)
+}
+
+func TestRowsKeepTheirStoreThroughARenameAndEndWithADrop(t *testing.T) {
+	b, ctx := oneRange(t), t.Context()
+	store := b.newStore(t, "")
+	must(store.Put(ctx, "k", "v"))(t)
+	_, err := b.Execute(ctx, "DEFINE STATESTORE "+store.Name())
+	require.ErrorContains(t, err, "already exists")
+	b.wcl(t, "RENAME STATESTORE %[1]s TO %[1]s2", store.Name())
+	renamed := b.textStore(store.Name() + "2")
+	require.Equal(t, "v", must(renamed.Get(ctx, "k"))(t))
+
+	require.Contains(t, string(b.wcl(t, "DROP STATESTORE %s", renamed.Name()).Results[0].Data), `"stage":"dropped"`)
+	_, err = renamed.Get(ctx, "k")
+	require.ErrorContains(t, err, "StateStore does not exist")
+	b.wcl(t, "DEFINE STATESTORE %s", renamed.Name())
+	_, err = renamed.Get(ctx, "k")
+	require.ErrorIs(t, err, client.ErrNoRow)
+}
+
+func TestAMutationIsAllOrNothing(t *testing.T) {
+	ctx, store := t.Context(), oneRange(t).newStore(t, "")
+	first := must(store.Apply(ctx, store.PutOp("a", "1"), store.PutOp("b", "1", client.IfAbsent())))(t)
+	require.EqualValues(t, 2, first)
+	_, err := store.Apply(ctx, store.DeleteOp("a"), store.PutOp("b", "2", client.IfUnchangedSince(first-1)))
+	require.ErrorIs(t, err, api.ConditionFailed)
+	require.ErrorContains(t, err, "ops[1]")
+	require.EqualValues(t, 3, must(store.Put(ctx, "b", "3", client.IfUnchangedSince(first)))(t))
+	require.Equal(t, []*client.Row[string, string]{{Key: "b", Value: "3", Sequence: 3}, nil, {Key: "a", Value: "1", Sequence: 1}},
+		must(store.FindMany(ctx, "b", "x", "a"))(t))
+	require.Equal(t, "none", must(store.GetOrDefault(ctx, "x", "none"))(t))
+}
+
+func TestTheLargestRowsCanBeWrittenAndPagedThrough(t *testing.T) {
+	b, ctx := oneRange(t), t.Context()
+	store, payload, tag := b.newStore(t, "KEYS tag"), strings.Repeat("x", api.MaxRowBytes), api.IntValue(1)
+	_, err := store.Put(ctx, "k", payload+"x")
+	require.ErrorIs(t, err, api.StoreTooLarge)
+	for i := range 5 {
+		must(store.Put(ctx, fmt.Sprint(i, strings.Repeat("k", api.MaxRowKeyBytes-11)), payload, client.Named("tag", tag)))(t)
+	}
+	require.Len(t, collect(t, store.FindBy(ctx, "tag", tag)), 5)
+	require.Len(t, must(b.Iterate(ctx, api.Iterate{StoreRead: api.StoreRead{Store: store.Name()}}))(t).Rows, 1)
+	_, err = b.GetBy(ctx, api.GetBy{StoreRead: api.StoreRead{Store: store.Name()}, NamedKey: "tag", Values: []api.Value{tag}})
+	require.ErrorContains(t, err, "lower the limit", "a caller that cannot page must not get a short answer")
+	b.wcl(t, "DROP STATESTORE %s", store.Name())
+}
+
+func TestAnUpserterKeepsOrderAndReportsOnlyTheRowsAtFault(t *testing.T) {
+	ctx, store := t.Context(), oneRange(t).newStore(t, "KEYS n UNIQUE")
+	rows := store.NewUpserter()
+	defer rows.Close()
+	for i := range 2500 {
+		require.NoError(t, rows.Upsert(fmt.Sprintf("k%04d", i%1200), fmt.Sprint(i), client.Named("n", api.IntValue(int64(i%1200)))))
+		if i == 1500 {
+			require.NoError(t, rows.Upsert("rival", "", client.Named("n", api.IntValue(7))))
+		}
+	}
+	var refused *client.Refusals
+	require.ErrorAs(t, rows.Flush(ctx), &refused)
+	require.ErrorIs(t, refused, api.UniqueCollision)
+	require.Equal(t, [2]int64{1, 1501}, [2]int64{int64(refused.Count), refused.First[0].Index})
+	require.NoError(t, rows.Flush(ctx))
+
+	require.Len(t, collect(t, store.All(ctx)), 1200)
+	require.Len(t, collect(t, store.FindBetween(ctx, "n", &api.Bound{Value: api.IntValue(50)}, nil)), 1150)
+	require.Equal(t, "k0099=2499 k0100=1300", listed(t, store.Range(ctx, "k0099", "k0101")))
+	require.Len(t, collect(t, store.Scan(ctx, api.Iterate{Prefix: []byte("k11")})), 100)
+	rows.Close()
+	require.ErrorIs(t, rows.Upsert("late", ""), api.ProducerClosed)
+}
+
+func TestATableIsFoundByItsColumns(t *testing.T) {
+	type key struct{ Order, Line int }
+	type line struct {
+		Order int    `json:"order"`
+		Line  int    `json:"line"`
+		Item  string `json:"item,omitempty"`
+	}
+	b, ctx := oneRange(t), t.Context()
+	name := b.newStore(t, "COLUMNS order INTEGER, line INTEGER, item STRING NOT NULL PRIMARY KEY order, line KEYS item").Name()
+	require.Equal(t, []string{"order", "line"}, must(b.DescribeStore(ctx, name))(t).Schema.PrimaryKey)
+	lines := client.NewTable(b.Client, name, func(l line) key { return key{l.Order, l.Line} })
+	for _, l := range []line{{9, 10, "a"}, {10, 1, "b"}, {9, 2, "b"}, {-1, 1, "c"}} {
+		must(lines.Put(ctx, key{l.Order, l.Line}, l))(t)
+	}
+	_, err := lines.Put(ctx, key{1, 1}, line{1, 1, ""})
+	require.ErrorContains(t, err, "the column item is missing")
+	_, err = lines.Put(ctx, key{1, 1}, line{1, 2, "a"})
+	require.ErrorIs(t, err, api.SchemaViolation)
+
+	keys := func(rows iter.Seq2[client.Row[key, line], error]) (keys []key) {
+		for _, row := range collect(t, rows) {
+			keys = append(keys, row.Key)
+		}
+		return keys
+	}
+	require.Equal(t, []key{{9, 2}, {9, 10}}, keys(client.Leading(ctx, lines, 9)))
+	require.Equal(t, []key{{-1, 1}, {9, 2}}, keys(lines.Range(ctx, key{-5, 0}, key{9, 10})))
+	require.Equal(t, []key{{9, 2}, {10, 1}}, keys(lines.FindBy(ctx, "item", api.TextValue("b"))))
+	require.Equal(t, line{Item: "b"}, must(lines.Select("item").Get(ctx, key{10, 1}))(t))
+	_, err = lines.Select("colour").Get(ctx, key{10, 1})
+	require.ErrorContains(t, err, `no column "colour"`)
+}
+
+func TestAChangelogIsASnapshotAndThenChanges(t *testing.T) {
+	store := oneRange(t).newStore(t, "")
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	must(store.Apply(ctx, store.PutOp("b", "0"), store.PutOp("a", "1"), store.PutOp("b", "")))(t)
+	snapshot := collect(t, store.Changes(ctx, ""))
+	require.Len(t, snapshot, 2)
+
+	var seen []string
+	next := []client.Op{store.PutOp("a", "2"), store.PutOp("c", "3"), store.DeleteOp("b")}
+	for change, err := range store.Follow(ctx, snapshot[0].Cursor) {
+		require.NoError(t, err)
+		if seen = append(seen, fmt.Sprintf("%s %s %q>%q", change.Kind, change.Key, change.Previous, change.Value)); len(next) == 0 {
+			break
+		}
+		op := next[0]
+		next = next[1:]
+		go func() { _, _ = store.Apply(ctx, op) }() // the reader is waiting by then, or is about to be
+	}
+	require.Equal(t, []string{`snapshot b "">""`, `update a "1">"2"`, `insert c "">"3"`, `delete b "">""`}, seen)
+}
+
+func TestWwctlWorksWithStores(t *testing.T) {
+	b := oneRange(t)
+	table := b.newStore(t, "COLUMNS city STRING, n INTEGER, note STRING PRIMARY KEY city, n").Name()
+	loaded := b.wwctl(t, "\uFEFF{\"city\":\"7\",\"n\":1}\r\n\r\n{\"city\":\"7\",\"n\":\"two\"}\r\n{\"city\":\"8\",\"n\":3}", "store", "load", table)
+	require.NotZero(t, loaded.status)
+	require.Contains(t, loaded.stderr, "line 3: the column n is of type integer")
+	require.Contains(t, loaded.stderr, "1 rows were refused, and 2 written")
+	require.Equal(t, "{\"n\":1}\n", b.wwctl(t, "", "store", "scan", table, "7", "--columns", "n", "--payload-only").ok(t))
+	b.wwctl(t, "", "store", "delete", table, "8", "3").ok(t)
+	require.Contains(t, b.wwctl(t, "", "store", "get", table, "8", "3").stderr, "has no row")
+	require.Contains(t, b.wwctl(t, "", "store", "get", table, "8").stderr, "the primary key has 2 columns")
+}
