@@ -18,7 +18,7 @@ type Domain struct {
 
 // View is the row as the Admin API shows it.
 func (d Domain) View() api.Domain {
-	return api.Domain{ID: d.ID, Resource: d.resource(), Comment: d.Comment, Properties: d.Properties}
+	return api.Domain{ID: d.ID, Resource: d.resource(), Comment: d.Comment, Properties: d.Properties, HistoryPolicy: d.History.view()}
 }
 
 var domainLabel = label{api.KindDomain, api.ListDomains, "Domain", "Domains"}

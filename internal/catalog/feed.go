@@ -27,6 +27,7 @@ func (f Feed) View() api.Feed {
 		ID: f.ID, DomainID: f.Parent, Resource: f.resource(),
 		StorageName: "/feeds/" + strings.ReplaceAll(f.ID.String(), "-", ""),
 		Comment:     f.Comment, Properties: f.Properties, Sealed: f.Phase == Sealed,
+		HistoryPolicy: f.History.view(), EffectiveHistoryPolicy: f.History.policy(),
 	}
 	if f.Last != "" {
 		view.LastCursor = &f.Last
@@ -47,6 +48,7 @@ var feeds = resource[Feed, api.Feed]{
 	view: func(s State, f Feed) api.Feed {
 		view := f.View()
 		view.Schema, view.EffectiveSchema = s.SchemaOf(f.ID), s.EffectiveSchema(f)
+		view.EffectiveHistoryPolicy = s.RetentionOf(f).policy()
 		return view
 	},
 	see:    func(a Access, name string) error { return a.OnName(api.Read, name) },
@@ -99,7 +101,7 @@ func (s *State) createFeed(p Proposal, c api.CreateFeed) (Effect, error) {
 	if err := s.placeFeed(feed, ForRecords, p.Placement); err != nil {
 		return Effect{}, err
 	}
-	return done("CREATE FEED", feed.View(), "created Feed %s", c.Name)
+	return done("CREATE FEED", feeds.view(*s, feed), "created Feed %s", c.Name)
 }
 
 // placeFeed writes a new Feed and its ranges.

@@ -1,6 +1,10 @@
 package catalog
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
 
 // Node is a storage node's row. Its ID is its StoreID.
 type Node struct {
@@ -13,6 +17,24 @@ type Node struct {
 	// Barred marks a replaced store whose data must never be used again, because a
 	// range has been recovered without it.
 	Barred bool `json:"barred,omitempty"`
+	// Retired marks a store that an operator has taken out. It is Dropped, and may
+	// not register again.
+	Retired bool `json:"retired,omitempty"`
+	// MemoryBytes and NetworkMbps are what an operator has reported. They are only shown.
+	MemoryBytes uint64 `json:"memory_bytes,omitempty"`
+	NetworkMbps int    `json:"network_mbps,omitempty"`
+}
+
+// Endpoint is the node's address as a URL.
+func (n Node) Endpoint() string { return "https://" + n.Addr }
+
+// Declared is what the row says of the node's resources.
+func (n Node) Declared() api.Resources {
+	return api.Resources{MemoryBytes: n.MemoryBytes, NetworkMbps: n.NetworkMbps, FailureDomain: n.FailureDomain}
+}
+
+func (n Node) state() api.NodeState {
+	return api.NodeState{Node: n.Name, Draining: n.Draining, Retired: n.Retired}
 }
 
 // Registration is a storage node saying where it is.
@@ -32,9 +54,9 @@ func (s State) Knows(r Registration) bool {
 // Register returns the State with the node in it. A new store under a known name
 // is that node after losing its data: it takes the old store's place in every
 // range, whose owners then refill it as a new member. A replaced store
-// may take its place back in the same way, unless it is Barred.
+// may take its place back in the same way, unless it is Barred or Retired.
 func Register(s State, r Registration, now int64) State {
-	if own, _ := s.Nodes.Get(r.Store); s.Knows(r) || own.Barred {
+	if own, _ := s.Nodes.Get(r.Store); s.Knows(r) || own.Barred || own.Retired {
 		return s
 	}
 	old, known := s.Nodes.Named(r.Name)
@@ -43,7 +65,10 @@ func Register(s State, r Registration, now int64) State {
 		old.Dropped = true
 		s.putNode(old)
 	}
-	s.putNode(Node{Meta: Meta{ID: r.Store, Name: r.Name, CreatedAt: now}, Addr: r.Addr, FailureDomain: r.FailureDomain, Draining: old.Draining})
+	s.putNode(Node{
+		Meta: Meta{ID: r.Store, Name: r.Name, CreatedAt: now}, Addr: r.Addr, FailureDomain: r.FailureDomain,
+		Draining: old.Draining, MemoryBytes: old.MemoryBytes, NetworkMbps: old.NetworkMbps,
+	})
 	if replaced {
 		for row := range s.Ranges.Since(0) {
 			if heirs := s.withHeirs(row); !row.Dropped && heirs.Generation != row.Generation {

@@ -11,6 +11,9 @@ var operations = byTag(
 	resourceOperations,
 	domainOperations,
 	feedOperations,
+	reshapeOperations,
+	retentionOperations,
+	nodeOperations,
 	writerOperations,
 	roleOperations,
 	keyOperations,
@@ -31,6 +34,9 @@ var kinds = []kind{
 
 // listings are what else SHOW can list.
 var listings = map[api.Listing]listing{
+	api.ListHistoryPolicies: {anyKey, Access.showHistoryPolicies},
+	api.ListStorageNodes:    {rule: Access.ReadsAll},
+
 	api.ListGrants:        {anyKey, Access.showGrants},
 	api.ListKeys:          {anyKey, Access.showKeys},
 	api.ListSchemas:       {anyKey, Access.showSchemas},

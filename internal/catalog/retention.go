@@ -2,7 +2,11 @@ package catalog
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Retention is how much of a Feed's history is kept. A zero field sets no limit.
@@ -10,10 +14,93 @@ type Retention struct {
 	// Age goes by ingest time.
 	Age   time.Duration `json:"age_ns,omitempty"`
 	Bytes uint64        `json:"bytes,omitempty"`
+	// SetAt is when a row's own policy was set.
+	SetAt int64 `json:"set_at_ns,omitempty"`
 }
 
 // RetentionOf takes each limit from the Feed's History Policy, or else its Domain's.
 func (s State) RetentionOf(feed Feed) Retention {
 	domain, _ := s.Domains.Get(feed.Parent)
 	return Retention{Age: cmp.Or(feed.History.Age, domain.History.Age), Bytes: cmp.Or(feed.History.Bytes, domain.History.Bytes)}
+}
+
+func (r Retention) policy() api.HistoryPolicy {
+	return api.HistoryPolicy{ExpireAfter: r.Age, MaxRetainedBytes: r.Bytes}
+}
+
+// view is nil if no limit is set.
+func (r Retention) view() *api.HistoryPolicy {
+	if r == (Retention{}) {
+		return nil
+	}
+	return new(r.policy())
+}
+
+func (r Retention) boundTo(l label, row Meta) api.HistoryBinding {
+	return api.HistoryBinding{ScopeKind: l.noun, TargetID: row.ID, Name: row.Name, UpdatedAt: r.SetAt, Policy: r.policy()}
+}
+
+var retentionOperations = []operation{
+	change(func(a Access, c api.SetHistoryPolicy) error { return a.manageScope(c.Scope) }, (*State).setHistoryPolicy),
+	change(func(a Access, c api.ClearHistoryPolicy) error { return a.manageScope(c.Scope) }, (*State).clearHistoryPolicy),
+}
+
+func (s *State) setHistoryPolicy(p Proposal, c api.SetHistoryPolicy) (Effect, error) {
+	binding, err := s.swapRetention(c.Scope, Retention{Age: c.Policy.ExpireAfter, Bytes: c.Policy.MaxRetainedBytes, SetAt: p.Now})
+	if err != nil {
+		return Effect{}, err
+	}
+	binding.Policy, binding.UpdatedAt = c.Policy, p.Now
+	return done("SET HISTORY POLICY", binding, "set the History Policy of %s %s", binding.ScopeKind, binding.Name)
+}
+
+func (s *State) clearHistoryPolicy(_ Proposal, c api.ClearHistoryPolicy) (Effect, error) {
+	old, err := s.swapRetention(c.Scope, Retention{})
+	if err != nil {
+		return Effect{}, err
+	}
+	if old.Policy == (api.HistoryPolicy{}) {
+		return Effect{}, api.Errorf(api.NotFound, "resource not found: History Policy on %s %s", old.ScopeKind, old.Name).
+			WithRemedy("see which there are with SHOW HISTORY POLICIES")
+	}
+	return done("DROP HISTORY POLICY", old, "dropped the History Policy of %s %s", old.ScopeKind, old.Name)
+}
+
+// swapRetention gives a Domain or a Feed other limits, and returns those that it had.
+func (s *State) swapRetention(scope api.Scope, r Retention) (old api.HistoryBinding, err error) {
+	row, err := s.scoped(scope)
+	if err != nil {
+		return old, err
+	}
+	if feed, ok := s.Feeds.Get(row.ID); ok {
+		old, feed.History = feed.History.boundTo(feedLabel, row), r
+		put(s, &s.Feeds, feed)
+		return old, nil
+	}
+	domain, _ := s.Domains.Get(row.ID)
+	old, domain.History = domain.History.boundTo(domainLabel, row), r
+	put(s, &s.Domains, domain)
+	return old, nil
+}
+
+// showHistoryPolicies pages by kind and name, since a Domain and a Feed may share a name.
+func (a Access) showHistoryPolicies(c api.Show) api.Result {
+	var bindings []api.HistoryBinding
+	for d := range a.Domains.All() {
+		if d.History.view() != nil && a.OverDomain(api.Read, d.Name) == nil {
+			bindings = append(bindings, d.History.boundTo(domainLabel, d.Meta))
+		}
+	}
+	for f := range a.Feeds.All() {
+		if f.History.view() != nil && a.OnName(api.Read, f.Name) == nil {
+			bindings = append(bindings, f.History.boundTo(feedLabel, f.Meta))
+		}
+	}
+	return PageOf(c, "History Policies", bindings, func(b api.HistoryBinding) string { return strings.ToLower(b.ScopeKind) + ":" + b.Name })
+}
+
+// PageOf answers SHOW from all of its rows, which are in the order of their keys.
+func PageOf[View any](c api.Show, what string, views []View, key func(View) string) api.Result {
+	views = slices.DeleteFunc(views, func(v View) bool { return key(v) <= c.After })
+	return page(c, what, slices.Values(views), func(v View) (string, View) { return key(v), v })
 }

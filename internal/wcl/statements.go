@@ -13,6 +13,8 @@ var statements = slices.Concat(
 	domainStatements(domain, func(c api.CreateDomain) api.Command { return c }),
 	domainStatements(space, func(c api.CreateDomain) api.Command { return api.CreateSpace(c) }),
 	feedStatements,
+	rangeStatements,
+	nodeStatements,
 	writerStatements,
 	storeStatements,
 	indexStatements,

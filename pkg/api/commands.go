@@ -19,6 +19,10 @@ var commandDecoders = decodersOf(
 	decoderFor[CreateSpace],
 	decoderFor[CreateFeed],
 	decoderFor[SealFeed],
+	decoderFor[SplitFeed],
+	decoderFor[MergeFeed],
+	decoderFor[SetHistoryPolicy],
+	decoderFor[ClearHistoryPolicy],
 
 	decoderFor[CreateWriter],
 	decoderFor[OpenWriterSession],
@@ -43,6 +47,12 @@ var commandDecoders = decodersOf(
 	decoderFor[IssueKey],
 	decoderFor[RevokeKey],
 
+	decoderFor[RegisterStorageNode],
+	decoderFor[ReportNodeCapacity],
+	decoderFor[DrainStorageNode],
+	decoderFor[UndrainStorageNode],
+	decoderFor[RetireStorageNode],
+	decoderFor[InspectDrain],
 	decoderFor[InspectPlacement],
 	decoderFor[RecoverFeed],
 )

@@ -21,6 +21,8 @@ type Domain struct {
 	Schema     *Schema    `json:"schema"`
 	Comment    string     `json:"comment,omitempty"`
 	Properties Properties `json:"properties,omitempty"`
+	// HistoryPolicy is nil unless one is set on the Domain.
+	HistoryPolicy *HistoryPolicy `json:"history_policy"`
 }
 
 // CreateDomain is CREATE DOMAIN. It answers with a Domain.

@@ -29,6 +29,10 @@ type Feed struct {
 	Sealed bool `json:"sealed"`
 	// LastCursor is nil unless the Feed is sealed and had a record.
 	LastCursor *Cursor `json:"last_cursor"`
+	// HistoryPolicy is the Feed's own, and EffectiveHistoryPolicy takes what that leaves
+	// out from its Domain's.
+	HistoryPolicy          *HistoryPolicy `json:"history_policy"`
+	EffectiveHistoryPolicy HistoryPolicy  `json:"effective_history_policy"`
 }
 
 // CreateFeed is CREATE FEED. It answers with a Feed.

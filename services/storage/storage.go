@@ -143,10 +143,15 @@ func (s service) join(ctx context.Context) error {
 			}
 		})
 	})
+	sayRetired := sync.OnceFunc(func() {
+		s.Log.Warn("this storage node is retired and takes no replicas; to use it again, run REGISTER STORAGE NODE or start it with an empty directory")
+	})
 	for {
 		switch err := s.register(ctx); {
 		case err == nil:
 			announce()
+		case errors.Is(err, errRetired):
+			sayRetired()
 		case errors.Is(err, disk.ErrDamaged):
 			return err
 		case ctx.Err() == nil:
@@ -158,15 +163,22 @@ func (s service) join(ctx context.Context) error {
 	}
 }
 
+var errRetired = errors.New("the node is retired")
+
 func (s service) register(ctx context.Context) error {
 	if s.catalog.State().Knows(s.self) {
 		return nil
+	}
+	if own, _ := s.catalog.State().Nodes.Get(s.self.Store); own.Retired {
+		return errRetired
 	}
 	if _, err := rpc.AskControl(ctx, s.bus, rpc.Register, s.self); err != nil {
 		return err
 	}
 	state, err := s.catalog.Fresh(ctx)
-	if own, _ := state.Nodes.Get(s.self.Store); own.Barred {
+	if own, _ := state.Nodes.Get(s.self.Store); own.Retired {
+		return errRetired
+	} else if own.Barred {
 		return fmt.Errorf("%w: it was replaced, and a Feed has since been recovered without it", disk.ErrDamaged)
 	}
 	return err

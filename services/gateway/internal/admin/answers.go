@@ -21,6 +21,8 @@ func (s Service) answer(ctx context.Context, access catalog.Access, statement rp
 		return s.Query.Copies(ctx, access.State, c)
 	case api.InspectCollisions:
 		return s.Query.Collisions(ctx, access.State, c)
+	case api.InspectDrain:
+		return s.Observe.Drain(ctx, access.State, c.Node)
 	case api.RecoverFeed:
 		return s.Observe.Recover(ctx, access.State, c, func() error {
 			_, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
@@ -30,6 +32,8 @@ func (s Service) answer(ctx context.Context, access catalog.Access, statement rp
 		switch c.Kind {
 		case api.ListAuditEvents:
 			return s.auditEvents(ctx, c)
+		case api.ListStorageNodes:
+			return s.Observe.StorageNodes(ctx, access.State, c)
 		case api.ListCompatibility:
 			return s.Observe.Compatibility(ctx)
 		}

@@ -51,11 +51,13 @@ func (s Service) Metrics(ctx context.Context) (api.NodeMetrics, error) {
 		AppendsTotal: d.appends.Load(), AppendBytesTotal: d.appendBytes.Load(),
 		ReadsTotal: d.reads.Load(), RecordsReadTotal: d.recordsRead.Load(),
 	}}
-	if node, ok := s.Catalog.State().Nodes.Named(s.Node); ok {
+	state := s.Catalog.State()
+	if node, ok := state.Nodes.Named(s.Node); ok {
 		var err error
 		if metrics.Storage, err = s.Router.Holding(ctx, node.ID); err != nil {
 			return metrics, api.Errorf(api.Unavailable, "the storage service of %s does not answer: %v", s.Node, err).WithRemedy("check that it is running")
 		}
+		metrics.Storage.SafeToRemove = metrics.Storage.SafeToRemove && len(state.HeldBy(node.ID)) == 0
 	}
 	return metrics, nil
 }
@@ -76,7 +78,8 @@ func (s Service) Members(ctx context.Context) ([]api.Member, error) {
 		case rpc.Index:
 			m.Capabilities.Compute = true
 		case rpc.Storage:
-			m.Capabilities.Storage, m.Resources.DiskTotalBytes, m.Resources.DiskFreeBytes = true, seen.DiskBytes, seen.FreeBytes
+			node, _ := s.Catalog.State().Nodes.Get(seen.Store)
+			m.Capabilities.Storage, m.Resources = true, resourcesOf(node, seen)
 		}
 	}
 	return members, err

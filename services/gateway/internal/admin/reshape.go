@@ -1,0 +1,78 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+const (
+	// reshapePatience bounds one request's wait for a split or a merge.
+	reshapePatience = 20 * time.Second
+	// The pause between steps grows from minReshapePause while none makes headway.
+	minReshapePause = 25 * time.Millisecond
+	maxReshapePause = 400 * time.Millisecond
+)
+
+// reshape serves SPLIT FEED and MERGE FEED. Control remembers which ranges the
+// statement is to end, and the seed tells it which it has made, so a retry
+// changes nothing twice.
+func (s Service) reshape(ctx context.Context, statement rpc.Statement, merge bool) (rpc.Executed, error) {
+	executed, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
+	if err != nil {
+		return executed, err
+	}
+	var reshaped api.Reshaped
+	if err := json.Unmarshal(executed.Result.Data, &reshaped); err != nil {
+		return executed, fmt.Errorf("reading which ranges are to end: %w", err)
+	}
+	seed := uuid.NewSHA1(statement.RequestID, fmt.Append(nil, statement.Position, statement.Body))
+	state, err := s.awaitEnded(ctx, rpc.Reshaping{Feed: reshaped.FeedID, Merge: merge, Seed: seed}, reshaped.Ended)
+	if err != nil {
+		return executed, err
+	}
+	feed, _ := state.Feeds.Get(reshaped.FeedID)
+	before := reshaped.Ranges
+	reshaped.Ranges = len(state.RangesOf(feed.ID))
+	executed.Result = catalog.NewResult(executed.Result.Statement, reshaped, "the ranges of Feed %s went from %d to %d", feed.Name, before, reshaped.Ranges)
+	return executed, nil
+}
+
+// awaitEnded has control take step after step until the ranges have ended.
+func (s Service) awaitEnded(ctx context.Context, wish rpc.Reshaping, ranges []uuid.UUID) (catalog.State, error) {
+	deadline := time.Now().Add(reshapePatience)
+	for pause, before := time.Duration(0), len(ranges); node.Sleep(ctx, pause); {
+		state, err := s.Catalog.Fresh(ctx)
+		if err == nil {
+			_, err = state.FeedByID(wish.Feed)
+		}
+		left := slices.DeleteFunc(state.RangesOf(wish.Feed), func(r catalog.Range) bool { return !slices.Contains(ranges, r.ID) })
+		switch {
+		case err != nil || len(left) == 0:
+			return state, err
+		case time.Now().After(deadline):
+			return state, api.Errorf(api.Unavailable, "%d of %d ranges have yet to change after %v: %s", len(left), len(ranges), reshapePatience, s.Observe.Hindrance(ctx, state, left)).
+				WithRemedy("send the same request, with the same request id, to go on with it").WithOutcome(api.Unknown)
+		case len(left) < before:
+			pause, before = 0, len(left)
+		}
+		progress, err := rpc.AskControl(ctx, s.Bus, rpc.Reshape, wish)
+		if err != nil {
+			return state, err
+		}
+		if progress.Left == 0 {
+			return s.Catalog.Fresh(ctx)
+		}
+		pause = min(max(pause+pause/4, minReshapePause), maxReshapePause)
+	}
+	return catalog.State{}, ctx.Err()
+}

@@ -1,0 +1,95 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// silentAfter this long without a beat, control gives a node no replica.
+const silentAfter = 3 * time.Second
+
+// pool is the storage nodes, by name, as the catalog and their beats show them.
+type pool []poolNode
+
+type poolNode struct {
+	catalog.Node
+	// seen is zero if the node has not been heard from lately.
+	seen   rpc.Sighting
+	silent bool
+}
+
+// pool includes a retired node for as long as it runs.
+func (s Service) pool(ctx context.Context, state catalog.State) (nodes pool, err error) {
+	sightings, err := rpc.AskControl(ctx, s.Bus, rpc.Members, rpc.Nothing{})
+	// This gateway beats too, so the newest beat stands in for control's clock.
+	var now time.Time
+	latest := map[catalog.StoreID]rpc.Sighting{}
+	for _, seen := range sightings {
+		if latest[seen.Store] = seen; seen.At.After(now) {
+			now = seen.At
+		}
+	}
+	for node := range state.Nodes.Since(0) {
+		seen, running := latest[node.ID]
+		if _, succeeded := state.Nodes.Named(node.Name); !node.Dropped || node.Retired && running && !succeeded {
+			nodes = append(nodes, poolNode{Node: node, seen: seen, silent: !running || now.Sub(seen.At) > silentAfter})
+		}
+	}
+	slices.SortFunc(nodes, func(a, b poolNode) int { return cmp.Compare(a.Name, b.Name) })
+	return nodes, err
+}
+
+func (n poolNode) eligibility() api.Eligibility {
+	e := api.Eligibility{Node: n.Name, Exclusions: []api.Exclusion{}}
+	exclude := func(reason api.Exclusion, applies bool) {
+		if applies {
+			e.Exclusions = append(e.Exclusions, reason)
+		}
+	}
+	exclude(api.NodeDraining, n.Draining)
+	exclude(api.NodeRetired, n.Retired)
+	exclude(api.NodeSilent, n.silent)
+	exclude(api.NodeShortOfDisk, !n.silent && n.seen.FreeBytes < catalog.ReserveBytes)
+	e.Eligible = len(e.Exclusions) == 0
+	return e
+}
+
+// resourcesOf joins what a storage node measures with what its row says.
+func resourcesOf(node catalog.Node, seen rpc.Sighting) api.Resources {
+	r := node.Declared()
+	r.CPUCores, r.DiskTotalBytes, r.DiskFreeBytes = seen.CPUCores, seen.DiskBytes, seen.FreeBytes
+	return r
+}
+
+// StorageNodes answers SHOW STORAGE NODES.
+func (s Service) StorageNodes(ctx context.Context, state catalog.State, c api.Show) (api.Result, error) {
+	nodes, err := s.pool(ctx, state)
+	if err != nil {
+		return api.Result{}, err
+	}
+	replicas := map[catalog.StoreID]int{}
+	for rng := range state.Ranges.Since(0) {
+		if !rng.Dropped {
+			for _, store := range rng.Holders() {
+				replicas[store]++
+			}
+		}
+	}
+	rows := make([]api.StorageNode, len(nodes))
+	for i, n := range nodes {
+		rows[i] = api.StorageNode{
+			Eligibility: n.eligibility(), Draining: n.Draining, Replicas: replicas[n.ID],
+			Endpoint: n.Endpoint(), CertPins: []string{}, Capabilities: api.Capabilities{Storage: true}, Source: "registered",
+		}
+		if !n.seen.At.IsZero() {
+			rows[i].Capacity, rows[i].CapacityReportedAt = new(resourcesOf(n.Node, n.seen)), new(api.NanosOf(n.seen.At))
+		}
+	}
+	return catalog.PageOf(c, "storage nodes", rows, func(n api.StorageNode) string { return n.Node }), nil
+}
