@@ -1,10 +1,17 @@
 GOLANGCI_LINT := bin/golangci-lint-v2.15.0
 PACKAGES := ./... ./bench/...
 
-.PHONY: build dev test race lint bench ci
+VERSION ?= $(shell git describe --tags --always --dirty)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+NAMED = -X github.com/whitewater-go/whitewater/internal/version.release=$(VERSION)
+
+# Binaries are static, so the tests and the image share one build cache.
+export CGO_ENABLED := 0
+
+.PHONY: build dev test race lint bench ci docs image dist
 
 build:
-	go build -o bin/ ./cmd/...
+	go build -ldflags '$(NAMED)' -o bin/ ./cmd/...
 
 dev:
 	go run ./cmd/whitewater dev
@@ -14,7 +21,7 @@ test:
 
 # The simulation and the mutants run on one goroutine, so -short leaves them out.
 race:
-	go test -race -short ./...
+	CGO_ENABLED=1 go test -race -short ./...
 
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
@@ -23,6 +30,25 @@ lint: $(GOLANGCI_LINT)
 
 bench:
 	go run ./bench
+
+docs:
+	go test ./cmd/whitewater -run TestTheManualListsEverySetting -update
+
+# The image, from binaries built here: it needs no registry.
+image:
+	GOOS=linux go build -ldflags '$(NAMED)' -o bin/image/ ./cmd/whitewater ./cmd/wwctl
+	docker build -t whitewater:dev -f Dockerfile --target prebuilt bin/image
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+	  os=$${platform%/*}; arch=$${platform#*/}; name=whitewater-$(VERSION)-$$os-$$arch; \
+	  GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags '-s -w $(NAMED)' -o dist/$$name/ ./cmd/...; \
+	  git ls-files '*.md' 'LICENSE*' Dockerfile compose.yml 'deploy/*.yml' 'deploy/*.yaml' | tar -cf - -T - | tar -xf - -C dist/$$name; \
+	  if [ $$os = windows ]; then (cd dist && zip -qr $$name.zip $$name); else tar -czf dist/$$name.tar.gz -C dist $$name; fi; \
+	  rm -r dist/$$name; \
+	done
+	cd dist && shasum -a 256 whitewater-* > SHA256SUMS
 
 ci:
 	bash .ci/run

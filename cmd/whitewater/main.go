@@ -2,12 +2,20 @@
 package main
 
 import (
+	"errors"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/whitewater-go/whitewater/internal/program"
+	"github.com/whitewater-go/whitewater/internal/version"
 )
 
-func main() {
+func main() { program.Main(rootCommand()) }
+
+const servicesGroup = "services"
+
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "whitewater",
 		Short: "A streaming platform and database with no partitions",
@@ -15,10 +23,29 @@ func main() {
 
   whitewater dev     start a three-node Riverbed on this machine
 
-Every flag can also be set by a variable: --cluster-secret by WHITEWATER_CLUSTER_SECRET.`,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnv(cmd.Flags()) },
+A service's flags can also be set by variables: --data-dir by WHITEWATER_DATA_DIR or,
+for storage alone, by WHITEWATER_STORAGE_DATA_DIR.`,
+		Version: version.Name(),
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.GroupID != servicesGroup {
+				return flagsFromEnv(cmd)
+			}
+			return errors.Join(flagsFromEnv(cmd), checkSpelling(cmd))
+		},
 	}
 	root.PersistentFlags().String("log-level", "info", "the least level to log: debug, info, warn or error")
-	root.AddCommand(devCommand(), controlCommand(), storageCommand(), indexCommand(), gatewayCommand(), recoverCommand())
-	program.Main(root)
+	root.AddGroup(&cobra.Group{ID: servicesGroup, Title: "Services:"})
+	root.AddCommand(
+		controlCommand(),
+		storageCommand(),
+		indexCommand(),
+		gatewayCommand(),
+	)
+	root.AddCommand(devCommand(), probeCommand(), recoverCommand(), secretCommand(), versionCommand())
+	return root
+}
+
+// services lists the commands that serviceCommand made.
+func services(root *cobra.Command) []*cobra.Command {
+	return slices.DeleteFunc(slices.Clone(root.Commands()), func(cmd *cobra.Command) bool { return cmd.GroupID != servicesGroup })
 }

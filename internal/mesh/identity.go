@@ -10,9 +10,11 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/hex"
 	"fmt"
 	"math/big"
 	"os"
+	"strings"
 	"time"
 )
 
@@ -25,42 +27,68 @@ const MinSecretChars = 24
 
 // Identity is a process's proof of membership, and its means to check others'.
 type Identity struct {
+	// Fingerprints tell secrets apart without giving them away: first its own,
+	// then those that it accepts. An Identity from files has none.
+	Fingerprints []string
+
 	own   tls.Certificate
 	roots *x509.CertPool
 }
 
 // FromSecret derives the Riverbed's certificate authority from the cluster
 // secret, and signs a new key with it. There is nothing to issue or to renew.
-func FromSecret(secret string) (*Identity, error) {
-	if len(secret) < MinSecretChars {
-		return nil, fmt.Errorf("the cluster secret has %d characters; use at least %d, for example from `openssl rand -base64 32`", len(secret), MinSecretChars)
-	}
-	seed, err := hkdf.Key(sha256.New, []byte(secret), nil, "whitewater mesh authority 1", ed25519.SeedSize)
-	if err != nil {
-		return nil, fmt.Errorf("deriving the authority's key: %w", err)
-	}
-	authorityKey := ed25519.NewKeyFromSeed(seed)
-	template := certificate("Whitewater Riverbed")
-	template.IsCA, template.KeyUsage = true, x509.KeyUsageCertSign
-	authority, err := sign(template, template, authorityKey, authorityKey)
+//
+// The holders of the accepted secrets are members too, which is how the secret
+// is changed one process at a time.
+func FromSecret(secret string, accepted ...string) (*Identity, error) {
+	authority, authorityKey, err := authorityOf(secret)
 	if err != nil {
 		return nil, err
+	}
+	id := &Identity{roots: x509.NewCertPool()}
+	id.trust(authority)
+	for _, secret := range accepted {
+		other, _, err := authorityOf(secret)
+		if err != nil {
+			return nil, fmt.Errorf("among the accepted secrets: %w", err)
+		}
+		id.trust(other)
 	}
 
 	_, key, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return nil, fmt.Errorf("making a member key: %w", err)
 	}
-	template = certificate("Whitewater member")
+	template := certificate("Whitewater member")
 	template.DNSNames = []string{ServerName}
 	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 	member, err := sign(template, authority, key, authorityKey)
 	if err != nil {
 		return nil, err
 	}
-	roots := x509.NewCertPool()
-	roots.AddCert(authority)
-	return &Identity{own: tls.Certificate{Certificate: [][]byte{member.Raw}, PrivateKey: key}, roots: roots}, nil
+	id.own = tls.Certificate{Certificate: [][]byte{member.Raw}, PrivateKey: key}
+	return id, nil
+}
+
+// authorityOf ignores the line break that a secret read from a file ends in.
+func authorityOf(secret string) (*x509.Certificate, ed25519.PrivateKey, error) {
+	if secret = strings.TrimSpace(secret); len(secret) < MinSecretChars {
+		return nil, nil, fmt.Errorf("the cluster secret has %d characters; use at least %d, for example from `whitewater secret`", len(secret), MinSecretChars)
+	}
+	seed, err := hkdf.Key(sha256.New, []byte(secret), nil, "whitewater mesh authority 1", ed25519.SeedSize)
+	if err != nil {
+		return nil, nil, fmt.Errorf("deriving the authority's key: %w", err)
+	}
+	key := ed25519.NewKeyFromSeed(seed)
+	template := certificate("Whitewater Riverbed")
+	template.IsCA, template.KeyUsage = true, x509.KeyUsageCertSign
+	authority, err := sign(template, template, key, key)
+	return authority, key, err
+}
+
+func (id *Identity) trust(authority *x509.Certificate) {
+	id.roots.AddCert(authority)
+	id.Fingerprints = append(id.Fingerprints, hex.EncodeToString(authority.SubjectKeyId[:4]))
 }
 
 // certificate is valid at any time, so that a wrong clock cannot cut a node off.

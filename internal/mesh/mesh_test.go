@@ -41,3 +41,26 @@ func TestOnlyHoldersOfTheSecretAreServed(t *testing.T) {
 	_, err = FromSecret("short")
 	require.ErrorContains(t, err, "at least 24")
 }
+
+func TestNeighbouringStepsOfARotationAdmitEachOther(t *testing.T) {
+	const old, fresh = "the secret that is on its way out", "the secret that is on its way in"
+	var steps []*Identity
+	for _, secrets := range [][]string{{old}, {old + "\n", fresh}, {fresh, old}, {fresh}} {
+		id, err := FromSecret(secrets[0], secrets[1:]...)
+		require.NoError(t, err)
+		steps = append(steps, id)
+	}
+	require.Equal(t, []string{steps[3].Fingerprints[0], steps[0].Fingerprints[0]}, steps[2].Fingerprints)
+	for i, server := range steps {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		go func() { _ = server.Serve(t.Context(), listener, http.NotFoundHandler(), slog.New(slog.DiscardHandler)) }()
+		for j, caller := range steps {
+			response, err := (&http.Client{Transport: caller.Transport()}).Get("https://" + listener.Addr().String())
+			if err == nil {
+				_ = response.Body.Close()
+			}
+			require.Equal(t, max(i-j, j-i) <= 1, err == nil, "step %d calls step %d: %v", j, i, err)
+		}
+	}
+}

@@ -3,13 +3,13 @@ package mirror
 import (
 	"context"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/version"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -81,13 +81,6 @@ func (m *Mirror) advance(ctx context.Context, update rpc.Update) (rpc.Nothing, e
 func (m *Mirror) member() rpc.Member {
 	member := m.describe()
 	member.Instance, member.Format, member.CPUCores = m.instance, rpc.Format, runtime.GOMAXPROCS(0)
-	member.Build = build()
+	member.Build = version.Name()
 	return member
 }
-
-var build = sync.OnceValue(func() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		return info.Main.Version
-	}
-	return ""
-})

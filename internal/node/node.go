@@ -26,13 +26,25 @@ type Config struct {
 	// Ready, if set, is called when the service can do its job, and again if it
 	// has had to start afresh.
 	Ready func()
+	// Health, if set, is what the platform's probes are answered from.
+	Health *Health
 }
 
 // Announce says that the service is ready.
 func (c Config) Announce() {
 	c.Log.Info("ready")
+	if c.Health != nil {
+		c.Health.ready.Store(true)
+	}
 	if c.Ready != nil {
 		c.Ready()
+	}
+}
+
+// Withdraw says that the service is no longer ready, as when it starts afresh.
+func (c Config) Withdraw() {
+	if c.Health != nil {
+		c.Health.ready.Store(false)
 	}
 }
 

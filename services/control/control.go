@@ -60,6 +60,7 @@ func Run(ctx context.Context, cfg Config) error {
 }
 
 func runVoter(ctx context.Context, cfg Config, dir *disk.Dir, listen node.Voter) error {
+	defer cfg.Withdraw()
 	listener, err := node.Listen(listen.RaftAddr(), "control")
 	if err != nil {
 		return err
