@@ -55,7 +55,11 @@ func (r *replica) tickElection() (awake bool) {
 		r.election = election{}
 		return false
 	}
-	if !r.isVoter(r.ID) || !r.quorumLive() {
+	if !r.isVoter(r.ID) {
+		r.abdicate()
+		return false
+	}
+	if !r.quorumLive() {
 		return false // until a node's status changes
 	}
 	if r.election.countdown--; r.election.countdown < 0 {
@@ -65,6 +69,21 @@ func (r *replica) tickElection() (awake bool) {
 		r.touch()
 	}
 	return true
+}
+
+// abdicate tells the voters not to wait for this replica. If it was removed while
+// it owned the range, its node is still live, and it will never ask for a vote.
+func (r *replica) abdicate() {
+	for _, id := range r.state.Conf.Voters {
+		r.deliver(&raftpb.Message{Type: raftpb.MsgForgetLeader.Enum(), From: new(uint64(r.ID)), To: new(id)})
+	}
+}
+
+func (r *replica) abdicated(id ID) {
+	if r.noteRole(); id == r.lead {
+		r.forgetOwner()
+		r.seekOwner()
+	}
 }
 
 func (r *replica) forgetOwner() {

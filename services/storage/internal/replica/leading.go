@@ -101,13 +101,15 @@ func (r *replica) tickLeading() (awake bool) {
 	l := r.leading
 	r.raft.Tick()
 	r.touch()
+	if l.ticks++; l.ticks%choreTicks == 0 {
+		r.nudgeCatchUps() // even its first entry may need a follower that is far behind
+	}
 	if l.owner != nil {
 		l.owner.reported = false
 	}
-	if l.ticks++; l.ticks%choreTicks == 0 && l.owner != nil {
+	if l.owner != nil && l.ticks%choreTicks == 0 {
 		l.owner.trimProgress()
 		r.repeatOffer()
-		r.nudgeCatchUps()
 		r.steerMembership()
 		r.handOver()
 	}

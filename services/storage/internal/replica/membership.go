@@ -58,13 +58,16 @@ func (r *replica) nextMembership() *raftpb.ConfChangeV2 {
 
 func (r *replica) promotion(learner ID, followers []follower) *raftpb.ConfChangeV2 {
 	promote := single(raftpb.ConfChangeAddNode, learner)
-	for _, f := range followers {
-		if !f.IsLearner && !r.placed(f.id) {
-			return changeOf(promote, single(raftpb.ConfChangeRemoveNode, f.id))
+	// A dead voter goes ahead of a live one, whose vote is needed meanwhile.
+	for _, live := range []bool{false, true} {
+		for _, f := range followers {
+			if !f.IsLearner && !r.placed(f.id) && f.Live == live {
+				return changeOf(promote, single(raftpb.ConfChangeRemoveNode, f.id))
+			}
 		}
 	}
 	if !r.placed(r.ID) && len(r.state.Conf.Voters) > 1 {
-		return nil // the heir will make the swap
+		return changeOf(promote, single(raftpb.ConfChangeRemoveNode, r.ID))
 	}
 	return changeOf(promote)
 }

@@ -143,6 +143,8 @@ func (r *replica) receive(from catalog.StoreID, m *raftpb.Message) {
 	case kind == raftpb.MsgHeartbeat && m.GetCommit() > r.log.Last:
 		r.set.fail(r, ErrAmnesia)
 	case kind == raftpb.MsgApp && !r.set.canStore(m.GetEntries()), kind == raftpb.MsgTimeoutNow && own.Leaving:
+	case kind == raftpb.MsgForgetLeader:
+		r.abdicated(ID(m.GetFrom()))
 	case kind == raftpb.MsgSnap:
 		r.beginCatchUp(m)
 	case kind == raftpb.MsgPreVote || kind == raftpb.MsgVote:

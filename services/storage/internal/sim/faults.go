@@ -3,7 +3,11 @@ package sim
 import (
 	"time"
 
+	"go.etcd.io/raft/v3/raftpb"
+
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
 const usualSync = 3 * time.Millisecond
@@ -11,9 +15,10 @@ const usualSync = 3 * time.Millisecond
 // harm inflicts faults, which overlap, for as long as the storm lasts. Each seed
 // leaves some kinds out, so that the others get room to do their worst.
 func (w *world) harm(a *actor) {
+	w.ambushes = pick(w, []float64{0, 0.02, 0.1})
 	var faults []func(*node) (name string, undo func())
 	for _, fault := range []func(*node) (string, func()){
-		w.crash, w.crash, w.powerCut, w.freeze, w.isolate, w.cutOneWay, w.loseMessages, w.slowDisk, w.skewClock, w.wipe, w.suspect,
+		w.crash, w.stop, w.powerCut, w.freeze, w.isolate, w.cutOneWay, w.loseMessages, w.slowDisk, w.skewClock, w.wipe, w.suspect,
 	} {
 		if w.chance(0.7) {
 			faults = append(faults, fault)
@@ -32,6 +37,27 @@ func (w *world) harm(a *actor) {
 func (w *world) crash(n *node) (string, func()) {
 	n.crash()
 	return "crashes", n.start
+}
+
+// ambush crashes a node in the few milliseconds that a range takes to change its
+// members or its shape, which chance alone would seldom hit.
+func (w *world) ambush(n *node, writes []replica.Write) {
+	for _, write := range writes {
+		for _, raw := range write.Entries {
+			e, _ := entry.Parse(raw)
+			if w.storm && (e.Kind == entry.Reshape || raw.GetType() == raftpb.EntryConfChangeV2) && w.chance(w.ambushes) {
+				w.stats["crashes"]++
+				w.after(w.upTo(2*usualSync), n.crash)
+				w.after(2*usualSync+w.upTo(500*time.Millisecond), n.start)
+			}
+		}
+	}
+}
+
+// stop is graceful: the node hands its ranges over first.
+func (w *world) stop(n *node) (string, func()) {
+	n.do(func() { n.set.Observe(n.store, replica.Status{Live: true, Leaving: true}) })
+	return "graceful stops", func() { n.crash(); n.start() }
 }
 
 func (w *world) powerCut(*node) (string, func()) {
@@ -118,6 +144,3 @@ func (w *world) wipe(n *node) (string, func()) {
 	w.catalog = catalog.Register(w.catalog, catalog.Registration{Store: n.store, Name: n.name}, 0)
 	return "wipes", n.start
 }
-
-// calm ends the storm. The faults that are under way end by themselves.
-func (w *world) calm() { w.storm = false }

@@ -138,6 +138,7 @@ func (n *node) drain() {
 		n.fetch(f)
 	}
 	n.unsynced = append(n.unsynced, effects.Writes...)
+	n.w.ambush(n, effects.Writes)
 	if count := len(n.unsynced); count > 0 && !n.syncing {
 		n.syncing = true
 		n.later(n.w.upTo(n.slowDisk), func() {

@@ -25,9 +25,6 @@ const (
 	calmTime = 30 * time.Second
 )
 
-// ErrStuck says that something did not finish once the faults had ended.
-var ErrStuck = errors.New("the Riverbed did not recover")
-
 // Stats counts what runs have been through, by kind.
 type Stats map[string]int
 
@@ -38,6 +35,8 @@ type world struct {
 	// failure is the first broken promise.
 	failure error
 	storm   bool
+	// ambushes is the chance of one at each change to a range.
+	ambushes float64
 
 	nodes   []*node
 	network network
@@ -76,7 +75,7 @@ func Run(seed uint64, stats Stats) (err error) {
 	w.spawn(func(a *actor) { w.conclude(a); done = true })
 	for !done && w.failure == nil {
 		if w.step(); w.now > stormTime+calmTime {
-			w.fail(fmt.Errorf("%w: %d clients are at work, and %w", ErrStuck, w.working, w.unsettled()))
+			w.fail(errors.Join(fmt.Errorf("the Riverbed did not recover and fall silent: %d clients are at work", w.working), w.unsettled()))
 		}
 	}
 	return w.failure
@@ -90,7 +89,7 @@ func (w *world) fail(err error) {
 
 func (w *world) conclude(a *actor) {
 	a.sleep(stormTime)
-	w.calm()
+	w.storm = false // the faults that are under way end by themselves
 	for w.working > 0 || w.unsettled() != nil {
 		a.sleep(100 * time.Millisecond)
 	}

@@ -38,37 +38,55 @@ func (w *world) append(a *actor, v *view, window order.Window, share func(order.
 	})
 }
 
-// request repeats one record until it is acknowledged or refused for good.
-func (w *world) request(a *actor, v *view, id history.ID, writer uuid.UUID, epoch order.Epoch) (api.Cursor, error) {
+func (w *world) newRequest(id history.ID, writer uuid.UUID, epoch order.Epoch) rpc.Append {
 	var b batch.Builder
-	window := b.Add(batch.Record{RequestID: w.newID(), Content: contentOf(id)}, 0)
-	request := rpc.Append{Origin: rpc.FromWriter, Producer: writer, Epoch: epoch, Send: stream.Send{Batch: b.Finish()}}
+	b.Add(batch.Record{RequestID: w.newID(), Content: contentOf(id)}, 0)
+	return rpc.Append{Origin: rpc.FromWriter, Producer: writer, Epoch: epoch, Send: stream.Send{Batch: b.Finish()}}
+}
+
+// request repeats one record until it is acknowledged or refused for good.
+func (w *world) request(a *actor, v *view, request rpc.Append) (at order.Position, err error) {
 	for {
-		receipt, err := w.append(a, v, window, func(order.Span) rpc.Append { return request })
+		receipt, err := w.append(a, v, request.Batch.Window(0), func(order.Span) rpc.Append { return request })
 		if errors.Is(err, api.Refused) {
-			return "", err
+			return at, err
 		}
-		// Now and then the answer is lost on its way to the application, which is slow to retry.
-		if err == nil && w.storm && w.chance(0.05) {
-			a.sleep(w.upTo(3 * time.Second))
-		} else if err == nil {
-			w.answeredAt[id] = w.now
+		if err == nil {
 			for _, landing := range stream.Landings(request.Batch, []stream.Receipt{receipt}) {
-				return landing.Position.Cursor(w.feed), nil
+				return landing.Position, nil
 			}
 		}
 	}
 }
 
-// requester writes on the request path, one record at a time.
+// requester writes on the request path, one record at a time. It often sends an
+// old request again, which must get its first answer for as long as it is kept.
 func (w *world) requester(name string) func(*actor) {
+	type sent struct {
+		id      history.ID
+		request rpc.Append
+		at      order.Position
+	}
 	return func(a *actor) {
 		var v view
+		var kept []sent
 		for n, writer := 0, w.newID(); w.storm; n++ {
-			id := w.newRecord(name, n)
-			cursor, err := w.request(a, &v, id, writer, 0)
-			w.fail(err)
-			w.history.Answer(id, cursor, err)
+			var next sent
+			if kept = slices.DeleteFunc(kept, func(s sent) bool { return !s.at.After(w.expiredThrough()) }); len(kept) > 0 && w.chance(0.3) {
+				next = pick(w, kept)
+			} else {
+				next.id = w.newRecord(name, n)
+				next.request = w.newRequest(next.id, writer, 0)
+			}
+			delete(w.answeredAt, next.id)
+			at, err := w.request(a, &v, next.request)
+			if w.fail(err); next.at.Stamp == 0 {
+				w.history.Answer(next.id, at.Cursor(w.feed), err)
+				kept = append(kept, sent{next.id, next.request, at})
+			} else if at != next.at {
+				w.fail(fmt.Errorf("%w: %s", history.ErrDoubled, next.id))
+			}
+			w.answeredAt[next.id] = w.now
 			a.sleep(w.upTo(200 * time.Millisecond))
 		}
 	}
@@ -84,7 +102,7 @@ func (w *world) fence(a *actor) {
 		onEach(w, a, &fencer, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) { o.Fence(fence, reply) })
 		a.sleep(w.upTo(2 * time.Second))
 		id := w.newRecord("fenced", n)
-		if _, err := w.request(a, &fenced, id, writer, fence.Floor-1); !errors.Is(err, api.StaleEpoch) {
+		if _, err := w.request(a, &fenced, w.newRequest(id, writer, fence.Floor-1)); !errors.Is(err, api.StaleEpoch) {
 			w.fail(errUnfenced)
 		}
 		w.history.Answer(id, "", api.StaleEpoch.Outcome())

@@ -1,0 +1,316 @@
+package placement
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// bed is a Planner over storage that does at once whatever it is told.
+type bed struct {
+	t       *testing.T
+	planner *Planner
+	state   catalog.State
+	now     time.Time
+	silent  map[string]bool
+	loads   map[uuid.UUID]*rpc.RangeLoad
+	// traffic is what each range takes in a second.
+	traffic func(catalog.Range) rpc.Traffic
+	// changes counts the steps, splits and merges so far.
+	changes int
+}
+
+func newBed(t *testing.T, zones ...string) *bed {
+	b := &bed{t: t, now: time.Unix(1e9, 0), silent: map[string]bool{}, loads: map[uuid.UUID]*rpc.RangeLoad{}}
+	b.planner, b.traffic = NewPlanner(DefaultPolicy(), b.now), func(catalog.Range) rpc.Traffic { return rpc.Traffic{} }
+	b.join(zones...)
+	b.apply(api.CreateDomain{Name: "d"})
+	return b
+}
+
+func storeOf(name string) catalog.StoreID { return uuid.NewSHA1(uuid.Nil, []byte(name)) }
+
+func (b *bed) join(zones ...string) {
+	for _, zone := range zones {
+		name := fmt.Sprint("n", b.state.Nodes.Len()+1)
+		b.state = catalog.Register(b.state, catalog.Registration{Store: storeOf(name), Name: name, FailureDomain: zone}, 0)
+	}
+}
+
+func (b *bed) apply(command api.Command) uuid.UUID {
+	p := catalog.Proposal{Command: api.Tagged{Command: command}, Seed: storeOf(fmt.Sprint(b.state.Change))}
+	var candidates []Candidate
+	for node := range b.state.Nodes.All() {
+		candidates = append(candidates, Candidate{Node: node, Live: true})
+	}
+	p.Placement = NewFeed(p.Seed, 1, candidates)
+	var err error
+	b.state, _, err = catalog.Apply(b.state, p)
+	require.NoError(b.t, err)
+	return p.Seed
+}
+
+func (b *bed) feed(bytes uint64) uuid.UUID {
+	id := b.apply(api.CreateFeed{Name: fmt.Sprint("d.f", b.state.Change)})
+	b.load(b.state.RangesOf(id)[0]).Bytes = bytes
+	return id
+}
+
+func (b *bed) load(row catalog.Range) *rpc.RangeLoad {
+	if b.loads[row.ID] == nil {
+		b.loads[row.ID] = &rpc.RangeLoad{Range: row.ID, Epoch: 1, Head: rpc.Head{Index: 1, Last: 1}}
+	}
+	return b.loads[row.ID]
+}
+
+func (b *bed) ranges() (all []catalog.Range) {
+	for row := range b.state.Ranges.Since(0) {
+		if !row.Dropped {
+			all = append(all, row)
+		}
+	}
+	return all
+}
+
+func (b *bed) report() {
+	b.now = b.now.Add(time.Second)
+	var loads []rpc.RangeLoad
+	for _, row := range b.ranges() {
+		load := b.load(row)
+		if load.Settled, load.Voters, load.Traffic = row.Generation, row.Stores, (rpc.Traffic{}); row.End == nil {
+			load.Traffic = b.traffic(row)
+		}
+		loads = append(loads, *load)
+	}
+	for node := range b.state.Nodes.All() {
+		if !b.silent[node.Name] {
+			b.planner.Hear(node.ID, Node{HeardAt: b.now, DiskBytes: 1 << 40, FreeBytes: 1 << 39}, loads)
+			loads = nil
+		}
+	}
+}
+
+func (b *bed) carryOut(plan Plan) {
+	for _, split := range plan.Splits {
+		lower, upper := split.On.Span.Cut(split.At)
+		for _, span := range []order.Span{lower, upper} {
+			b.load(split.On).Successors = append(b.load(split.On).Successors, catalog.Successor(rpc.SuccessorID(split.Seed, span), span, split.On.Stores, split.On))
+		}
+	}
+	for _, merge := range plan.Merges {
+		require.ElementsMatch(b.t, merge.On.Stores, merge.Neighbour.Stores)
+		span := order.Span{First: merge.On.Span.First, Last: merge.Neighbour.Span.Last}
+		successors := []catalog.Range{catalog.Successor(rpc.SuccessorID(merge.Seed, span), span, merge.On.Stores, merge.On, merge.Neighbour)}
+		b.load(merge.On).Successors, b.load(merge.Neighbour).Successors = successors, successors
+	}
+	b.state = catalog.Arrange(b.state, catalog.Arrangement{Steps: plan.Steps})
+	b.changes += len(plan.Steps) + len(plan.Splits) + len(plan.Merges)
+}
+
+func (b *bed) pass(d time.Duration) (last Plan) {
+	for range d / time.Second {
+		b.report()
+		last = b.planner.Plan(b.state, b.now, storeOf(b.now.String()))
+		b.carryOut(last)
+	}
+	return last
+}
+
+// rest requires that the Planner stops changing things.
+func (b *bed) rest() {
+	b.t.Helper()
+	b.pass(time.Minute)
+	before := b.changes
+	b.pass(time.Minute)
+	require.Equal(b.t, before, b.changes, "the Planner does not come to rest")
+}
+
+func (b *bed) shares() (bytes, owned map[catalog.StoreID]float64) {
+	bytes, owned = map[catalog.StoreID]float64{}, map[catalog.StoreID]float64{}
+	for _, row := range b.ranges() {
+		owned[row.Stores[0]]++
+		for _, store := range row.Holders() {
+			bytes[store] += float64(b.load(row).Bytes)
+		}
+	}
+	return bytes, owned
+}
+
+func requireEven(t *testing.T, shares map[catalog.StoreID]float64, nodes int) {
+	t.Helper()
+	require.Len(t, shares, nodes)
+	var total float64
+	for _, share := range shares {
+		total += share
+	}
+	for _, share := range shares {
+		require.InEpsilon(t, total/float64(nodes), share, 0.25)
+	}
+}
+
+func (b *bed) edit(rows catalog.Delta) {
+	rows.Version, rows.Through = b.state.Version, b.state.Change
+	b.state = b.state.Merge(rows)
+}
+
+func TestNewNodesTakeTheirShareAndDrainedOnesGiveItBack(t *testing.T) {
+	for seed := range uint64(5) {
+		b, random := newBed(t, "", "", ""), rand.New(rand.NewPCG(seed, 0))
+		for range 40 {
+			b.feed(random.Uint64N(100 << 20))
+		}
+		b.join("", "", "")
+		b.rest()
+		bytes, owned := b.shares()
+		requireEven(t, bytes, 6)
+		requireEven(t, owned, 6)
+
+		for _, name := range []string{"n1", "n5", "n6"} {
+			node, _ := b.state.Nodes.Named(name)
+			node.Draining = true
+			b.edit(catalog.Delta{Nodes: []catalog.Node{node}})
+		}
+		b.rest()
+		for _, row := range b.ranges() {
+			require.ElementsMatch(t, []catalog.StoreID{storeOf("n2"), storeOf("n3"), storeOf("n4")}, row.Holders())
+		}
+	}
+}
+
+func TestReplicasSpreadOverFailureDomains(t *testing.T) {
+	b := newBed(t, "a", "a", "b")
+	for range 10 {
+		b.feed(1 << 20)
+	}
+	b.join("b", "c")
+	b.feed(0)
+	b.rest()
+	for _, row := range b.ranges() {
+		var zones []string
+		for _, store := range row.Holders() {
+			node, _ := b.state.Nodes.Get(store)
+			zones = append(zones, node.FailureDomain)
+		}
+		require.ElementsMatch(t, []string{"a", "b", "c"}, zones)
+	}
+}
+
+func TestADeadNodeIsReplacedOnlyAfterAFullGracePeriod(t *testing.T) {
+	b := newBed(t, "", "", "", "")
+	b.feed(1 << 20)
+	b.rest()
+	holds := func() bool {
+		return slices.ContainsFunc(b.ranges(), func(row catalog.Range) bool { return slices.Contains(row.Holders(), storeOf("n1")) })
+	}
+	b.silent["n1"] = true
+	b.pass(4 * time.Minute)
+	b.planner = NewPlanner(DefaultPolicy(), b.now)
+	b.pass(4 * time.Minute)
+	require.True(t, holds(), "a new leader must start the wait again")
+	b.pass(2 * time.Minute)
+	require.False(t, holds())
+}
+
+func TestAFeedGrowsWithItsLoadAndShrinksWithoutIt(t *testing.T) {
+	b := newBed(t, "", "", "", "", "")
+	feed := b.feed(0)
+	b.traffic = func(row catalog.Range) (traffic rpc.Traffic) {
+		if row.Parent == feed {
+			traffic = rpc.Traffic{Records: 1, Bytes: (uint64(row.Span.Last-row.Span.First) + 1) << 20, Middle: row.Span.Middle()}
+		}
+		return traffic
+	}
+	b.pass(20 * time.Second)
+	require.Len(t, b.state.RangesOf(feed), 1, "a burst is not sustained load")
+	b.pass(2 * time.Minute)
+	b.rest()
+	require.Len(t, b.state.RangesOf(feed), 8)
+
+	b.traffic = func(catalog.Range) rpc.Traffic { return rpc.Traffic{} }
+	b.pass(9 * time.Minute)
+	require.Len(t, b.state.RangesOf(feed), 8, "a lull is not cold")
+	b.pass(25 * time.Minute)
+	require.Len(t, b.state.RangesOf(feed), 1)
+}
+
+func TestADominantKeyIsReportedAndSplitsNoFurtherThanItsWindow(t *testing.T) {
+	const window = 77
+	b := newBed(t, "", "", "")
+	feed := b.feed(0)
+	b.traffic = func(row catalog.Range) (traffic rpc.Traffic) {
+		if row.Parent == feed && row.Span.Holds(window) {
+			traffic = rpc.Traffic{Records: 1000, Bytes: 1 << 30, Middle: max(window, row.Span.First+1), Hot: rpc.HotKey{Hash: window << 56, Share: 9000}}
+		}
+		return traffic
+	}
+	b.pass(time.Minute)
+	b.rest()
+	require.Len(t, b.state.RangesOf(feed), 3)
+	hot := b.planner.Traffic(b.state, b.now).Hot
+	require.Len(t, hot, 1)
+	require.Equal(t, order.Span{First: window, Last: window}, hot[0].Span)
+}
+
+func TestAWishChangesEachRangeOnceHoweverOftenItIsRepeated(t *testing.T) {
+	b := newBed(t, "", "", "", "", "", "")
+	feed := b.feed(0)
+	for i, step := range []struct {
+		merge bool
+		want  int
+	}{{false, 2}, {false, 4}, {true, 2}, {true, 1}, {true, 1}} {
+		left := -1
+		for range 20 {
+			var plan Plan
+			b.report()
+			plan, left = b.planner.Wish(b.state, rpc.Reshaping{Feed: feed, Merge: step.merge, Seed: storeOf(fmt.Sprint("wish", i))}, b.now)
+			b.carryOut(plan)
+		}
+		require.Zero(t, left)
+		require.Len(t, b.state.RangesOf(feed), step.want)
+		b.rest()
+	}
+}
+
+func TestRetentionAsksOnlyWhenSomethingIsDueAndDropsEmptiedRanges(t *testing.T) {
+	b := newBed(t, "", "", "")
+	id := b.feed(900)
+	feed, _ := b.state.Feeds.Get(id)
+	feed.History = catalog.Retention{Age: time.Minute, Bytes: 1000}
+	b.edit(catalog.Delta{Feeds: []catalog.Feed{feed}})
+	parent := b.state.RangesOf(id)[0]
+	b.load(parent).Oldest = order.Stamp(b.now.UnixNano())
+	require.Empty(t, b.pass(59*time.Second).Expiries)
+	require.Equal(t, []Expiry{{Feed: id, Through: b.load(parent).Oldest}}, b.pass(time.Second).Expiries)
+
+	b.load(parent).Oldest = 0
+	b.carryOut(Plan{Splits: []Split{{parent, rpc.Split{At: 128}}}})
+	b.pass(2 * time.Second)
+	child := b.load(b.state.RangesOf(id)[0])
+	child.Bytes = 900
+	require.Equal(t, []Expiry{{Feed: id, MaxBytes: 1000}}, b.pass(time.Second).Expiries, "the limit is the Feed's, ended ranges included")
+	require.Len(t, b.state.AllRangesOf(id), 3)
+	child.Head.Expired = b.load(parent).Head.Last
+	require.Empty(t, b.pass(3*time.Second).Expiries)
+	require.Len(t, b.state.AllRangesOf(id), 2)
+}
+
+func TestARecoveredCatalogAdoptsWhereStorageHasMoved(t *testing.T) {
+	b := newBed(t, "", "", "", "")
+	row := b.state.RangesOf(b.feed(0))[0]
+	moved := []catalog.StoreID{storeOf("n4"), storeOf("n3"), storeOf("n2")}
+	b.planner.Hear(moved[0], Node{HeardAt: b.now}, []rpc.RangeLoad{{Range: row.ID, Settled: 5, Voters: moved}})
+	b.carryOut(b.planner.Plan(b.state, b.now, uuid.Nil))
+	row, _ = b.state.Ranges.Get(row.ID)
+	require.Equal(t, moved, row.Stores)
+	require.EqualValues(t, 6, row.Generation)
+}
