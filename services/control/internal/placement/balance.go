@@ -14,8 +14,6 @@ const (
 	tolerance = 8
 	// maxMovingBytes may be on their way at once. One range may pass it.
 	maxMovingBytes = 1 << 30
-	// reserveBytes of free disk are needed to be given a replica.
-	reserveBytes = 1 << 30
 	// ownerLoad is the traffic, in bytes a second, that counts as much as owning one more range.
 	ownerLoad = 1 << 20
 )
@@ -52,7 +50,9 @@ func (r *round) balance(ranges []catalog.Range) {
 	movable := slices.DeleteFunc(ranges, func(row catalog.Range) bool {
 		return !r.steady(row) || r.ranges[row.ID].Lagging > 0 || r.isHeld(row.Parent)
 	})
-	slices.SortStableFunc(movable, func(x, y catalog.Range) int { return cmp.Compare(b.weight(y), b.weight(x)) })
+	// In order of id, which is random, a new node gets ranges of every size. With
+	// only the largest it would have its share of bytes, and too few ranges to own.
+	slices.SortFunc(movable, func(x, y catalog.Range) int { return slices.Compare(x.ID[:], y.ID[:]) })
 	for _, row := range movable {
 		b.spread(row)
 	}
@@ -113,7 +113,7 @@ func (b *balancer) duty(row catalog.Range) float64 {
 // welcomes reports whether a node may be given a replica.
 func (r *round) welcomes(store catalog.StoreID) bool {
 	node, _ := r.state.Nodes.Get(store)
-	return !node.Dropped && !node.Draining && r.live(store, r.now) && r.nodes[store].FreeBytes >= reserveBytes
+	return !node.Dropped && !node.Draining && r.live(store, r.now) && r.nodes[store].FreeBytes >= catalog.ReserveBytes
 }
 
 func (r *round) move(row catalog.Range, from, to catalog.StoreID) {

@@ -164,7 +164,7 @@ func (b *bed) edit(rows catalog.Delta) {
 }
 
 func TestNewNodesTakeTheirShareAndDrainedOnesGiveItBack(t *testing.T) {
-	for seed := range uint64(5) {
+	for seed := range uint64(20) {
 		b, random := newBed(t, "", "", ""), rand.New(rand.NewPCG(seed, 0))
 		for range 40 {
 			b.feed(random.Uint64N(100 << 20))
