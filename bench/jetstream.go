@@ -92,13 +92,17 @@ func (c *natsCluster) write(ctx context.Context, spec workload.Spec) (best workl
 }
 
 func (c *natsCluster) publish(ctx context.Context, stream natsStream, mode publishMode, spec workload.Spec) (workload.Result, error) {
+	return c.publishTo(ctx, stream, func() string { return stream.name }, mode, spec)
+}
+
+func (c *natsCluster) publishTo(ctx context.Context, stream natsStream, subject func() string, mode publishMode, spec workload.Spec) (workload.Result, error) {
 	publishers := make([]*publisher, mode.connections)
 	for i := range publishers {
 		js, err := c.connect(stream.leader)
 		if err != nil {
 			return workload.Result{}, err
 		}
-		publishers[i] = &publisher{js: js, subject: stream.name, spec: spec, source: workload.NewSource(spec.Size)}
+		publishers[i] = &publisher{js: js, subject: subject, spec: spec, source: workload.NewSource(spec.Size)}
 	}
 	meter := workload.Start()
 	var all errgroup.Group

@@ -2,6 +2,7 @@
 // this machine, and prints the ratios.
 //
 //	go run ./bench -rounds 5
+//	go run ./bench -stores
 //
 // Each side is three processes with three copies, started afresh for each trial
 // and alone on the machine while it runs. The sides take turns, so that a noisy
@@ -35,6 +36,7 @@ type cluster interface {
 	// read reads back, once, what write wrote.
 	read(ctx context.Context, spec workload.Spec) (workload.Result, error)
 	latency(ctx context.Context, spec workload.Spec) (workload.Result, error)
+	keyValue(ctx context.Context) (keyValue, error)
 	stop()
 }
 
@@ -44,6 +46,7 @@ type options struct {
 	dir      string
 	only     int
 	unsynced bool
+	stores   bool
 }
 
 func main() {
@@ -53,6 +56,7 @@ func main() {
 	flag.StringVar(&o.dir, "dir", "", "a directory on the disk to measure (default: the system's temporary one)")
 	flag.IntVar(&o.only, "size", 0, "measure only payloads of this many bytes (default: 1024 and 100)")
 	flag.BoolVar(&o.unsynced, "unsynced", false, "also measure JetStream's default, which acknowledges before it syncs")
+	flag.BoolVar(&o.stores, "stores", false, "measure StateStores and Indexes instead of Feeds")
 	natsConfig := flag.String("serve-nats", "", "internal: run one NATS server from this file")
 	flag.Parse()
 	log.SetFlags(0)
@@ -78,7 +82,11 @@ func compare(ctx context.Context, o options) error {
 	if err := proctest.Build(scratch, "whitewater"); err != nil {
 		return err
 	}
-	systems := []system{whitewater{binary: proctest.Binary(scratch, "whitewater")}, jetStream{synced: true}}
+	ours := whitewater{binary: proctest.Binary(scratch, "whitewater")}
+	if o.stores {
+		return compareStores(ctx, o, ours, scratch)
+	}
+	systems := []system{ours, jetStream{synced: true}}
 	if o.unsynced {
 		systems = append(systems, jetStream{})
 	}
@@ -93,7 +101,7 @@ func compare(ctx context.Context, o options) error {
 			for _, s := range systems {
 				log.Printf("round %d of %d: %s, %d B", round, o.rounds, s.name(), size)
 				spec := workload.Spec{Feed: "bench.load", Size: size, Duration: o.duration}
-				if err := trial(ctx, s, scratch, spec, &figures); err != nil {
+				if err := with(ctx, s, scratch, func(c cluster, _ string) error { return trial(ctx, s, c, spec, &figures) }); err != nil {
 					return fmt.Errorf("%s: %w", s.name(), err)
 				}
 			}
@@ -102,7 +110,8 @@ func compare(ctx context.Context, o options) error {
 	return figures.print(os.Stdout)
 }
 
-func trial(ctx context.Context, s system, scratch string, spec workload.Spec, figures *report) error {
+// with runs a trial on a system that is started for it alone.
+func with(ctx context.Context, s system, scratch string, trial func(c cluster, dir string) error) error {
 	dir, err := os.MkdirTemp(scratch, "trial-")
 	if err != nil {
 		return err
@@ -113,7 +122,10 @@ func trial(ctx context.Context, s system, scratch string, spec workload.Spec, fi
 		return err
 	}
 	defer c.stop()
+	return trial(c, dir)
+}
 
+func trial(ctx context.Context, s system, c cluster, spec workload.Spec, figures *report) error {
 	single, err := c.latency(ctx, workload.Spec{Feed: "bench.single", Size: spec.Size, Duration: spec.Duration / 2})
 	if err != nil {
 		return fmt.Errorf("one at a time: %w", err)

@@ -33,7 +33,7 @@ var publishModes = []publishMode{
 // publisher writes on one connection, and counts what was acknowledged.
 type publisher struct {
 	js      jetstream.JetStream
-	subject string
+	subject func() string
 	spec    workload.Spec
 	source  *workload.Source
 	meter   *workload.Meter
@@ -50,7 +50,7 @@ func (p *publisher) payload() []byte {
 func (p *publisher) oneAtATime(ctx context.Context) error {
 	for ; p.running(); p.acked++ {
 		sent := time.Now()
-		if _, err := p.js.Publish(ctx, p.subject, p.payload()); err != nil {
+		if _, err := p.js.Publish(ctx, p.subject(), p.payload()); err != nil {
 			return err
 		}
 		p.meter.Observe(time.Since(sent))
@@ -62,10 +62,10 @@ func (p *publisher) atomicBatches(ctx context.Context) error {
 	for ; p.running(); p.acked += atomicBatch {
 		batch, err := jetstreamext.NewBatchPublisher(p.js, jetstreamext.BatchFlowControl{AckTimeout: ackTimeout})
 		for i := 1; i < atomicBatch && err == nil; i++ {
-			err = batch.Add(p.subject, p.payload())
+			err = batch.Add(p.subject(), p.payload())
 		}
 		if err == nil {
-			_, err = batch.Commit(ctx, p.subject, p.payload())
+			_, err = batch.Commit(ctx, p.subject(), p.payload())
 		}
 		if err != nil {
 			return err
@@ -78,10 +78,10 @@ func (p *publisher) fastIngest(ctx context.Context) error {
 	batch, err := jetstreamext.NewFastPublisher(p.js, jetstreamext.FastPublishFlowControl{Flow: 1000, MaxOutstandingAcks: 3, AckTimeout: ackTimeout})
 	var sent int64
 	for ; err == nil && p.running(); sent++ {
-		_, err = batch.Add(p.subject, p.payload())
+		_, err = batch.Add(p.subject(), p.payload())
 	}
 	if err == nil {
-		_, err = batch.Commit(ctx, p.subject, p.payload())
+		_, err = batch.Commit(ctx, p.subject(), p.payload())
 		p.acked = sent + 1
 	}
 	return err
@@ -91,7 +91,7 @@ func (p *publisher) async(context.Context) error {
 	var window []jetstream.PubAckFuture
 	for p.running() || len(window) > 0 {
 		if p.running() && len(window) < asyncWindow {
-			future, err := p.js.PublishAsync(p.subject, p.payload())
+			future, err := p.js.PublishAsync(p.subject(), p.payload())
 			if err != nil {
 				return err
 			}

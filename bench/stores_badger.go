@@ -1,0 +1,81 @@
+package main
+
+import (
+	"encoding/binary"
+	"errors"
+	"log"
+	"log/slog"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/workload"
+)
+
+// badgerTrial does the least that an Index must, on three databases at once: for each
+// record a lookup, a row and a secondary key, with no Feed to read and no JSON to parse.
+func badgerTrial(scratch string, builds *report) error {
+	type record struct{ row, payload, entry []byte }
+	records := make([]record, largeIndex)
+	for n := range records {
+		key, payload, value := indexRecord(n, largeIndex)
+		records[n] = record{append([]byte{'r'}, key...), payload[:rowBytes:rowBytes], append(binary.BigEndian.AppendUint64([]byte{'e'}, uint64(value)), key...)}
+	}
+	load := func(db *disk.DB) error {
+		const perCommit = 4000
+		var ops []disk.Op
+		for n, r := range records {
+			if _, err := db.Find(r.row); err != nil {
+				return err
+			}
+			if ops = append(ops, disk.Put(r.row, r.payload), disk.Put(r.entry, nil)); (n+1)%perCommit == 0 {
+				if err := db.Commit(ops); err != nil {
+					return err
+				}
+				ops = ops[:0]
+			}
+		}
+		return nil
+	}
+	var copies errgroup.Group
+	var dbs []*disk.DB
+	for range 3 {
+		db, remove, err := scratchDB(scratch)
+		if err != nil {
+			return err
+		}
+		defer remove()
+		dbs = append(dbs, db)
+	}
+	meter := workload.Start()
+	for _, db := range dbs {
+		copies.Go(func() error { return load(db) })
+	}
+	err := copies.Wait()
+	rate := meter.Finish(largeIndex, 0).RecordsPerSec
+	log.Printf("  bare Badger: %.0f/s", rate)
+	builds.add("bare Badger", buildMeasure, rate)
+	return err
+}
+
+func scratchDB(scratch string) (db *disk.DB, remove func(), err error) {
+	root, err := os.MkdirTemp(scratch, "badger-")
+	if err != nil {
+		return nil, nil, err
+	}
+	dir, err := disk.Lock(root, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return nil, nil, err
+	}
+	err = dir.Open(func(fresh bool) (err error) {
+		db, err = disk.OpenDB(dir, fresh)
+		return err
+	})
+	return db, func() {
+		dir.Unlock()
+		if err := errors.Join(db.Close(), os.RemoveAll(root)); err != nil {
+			log.Print("removing a scratch database: ", err)
+		}
+	}, err
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/whitewater-go/whitewater/internal/proctest"
+	"github.com/whitewater-go/whitewater/internal/workload"
+)
+
+const bucket = "rows"
+
+// natsKV is a bucket as nats.go makes it, reached through its leader. Its gets are direct
+// ones, which any replica may answer, and so are not linearizable.
+type natsKV struct {
+	cluster *natsCluster
+	stream  natsStream
+	kv      jetstream.KeyValue
+}
+
+func (c *natsCluster) keyValue(ctx context.Context) (keyValue, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	made := natsKV{cluster: c}
+	err := proctest.Until(ctx, func() error {
+		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		return made.open(attempt)
+	})
+	return made, err
+}
+
+func (n *natsKV) open(ctx context.Context) error {
+	js, err := n.cluster.connect("n0")
+	if err != nil {
+		return err
+	}
+	defer js.Conn().Close()
+	if _, err := js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucket, Replicas: 3, Storage: jetstream.FileStorage}); err != nil {
+		return err
+	}
+	stream, err := js.Stream(ctx, "KV_"+bucket)
+	if err != nil {
+		return err
+	}
+	// The KV API has no batches, but its stream can be made to take them.
+	config := stream.CachedInfo().Config
+	config.AllowAtomicPublish, config.AllowBatchPublish = true, true
+	if stream, err = js.UpdateStream(ctx, config); err != nil {
+		return err
+	}
+	if n.stream = (natsStream{config.Name, stream.CachedInfo().Cluster.Leader}); n.stream.leader == "" {
+		return errors.New("the bucket has no leader yet")
+	}
+	leader, err := n.cluster.connect(n.stream.leader)
+	if err == nil {
+		n.kv, err = leader.KeyValue(ctx, bucket)
+	}
+	return err
+}
+
+func (n natsKV) put(ctx context.Context, key string, value []byte) error {
+	_, err := n.kv.Put(ctx, key, value)
+	return err
+}
+
+func (n natsKV) get(ctx context.Context, key string) ([]byte, error) {
+	entry, err := n.kv.Get(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	return entry.Value(), nil
+}
+
+func (n natsKV) putMany(ctx context.Context, duration time.Duration) (best float64, bestMode string, err error) {
+	var sent atomic.Int64
+	subject := func() string { return "$KV." + bucket + "." + rowKey(int(sent.Add(1))) }
+	for _, mode := range publishModes {
+		result, err := n.cluster.publishTo(ctx, n.stream, subject, mode, workload.Spec{Size: rowBytes, Duration: duration})
+		if err != nil {
+			return 0, "", fmt.Errorf("%s: %w", mode.name, err)
+		}
+		if log.Printf("  %s: %.0f/s", mode.name, result.RecordsPerSec); result.RecordsPerSec > best {
+			best, bestMode = result.RecordsPerSec, mode.name
+		}
+	}
+	return best, bestMode, nil
+}

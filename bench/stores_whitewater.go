@@ -1,0 +1,179 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/proctest"
+	"github.com/whitewater-go/whitewater/internal/workload"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+	"github.com/whitewater-go/whitewater/pkg/client/codec"
+)
+
+type stateStore struct {
+	riverbed
+	rows client.Store[string, []byte]
+}
+
+func (r riverbed) stateStore(ctx context.Context) (stateStore, error) {
+	_, err := r.client.Execute(ctx, "CREATE DOMAIN bench; DEFINE STATESTORE bench.rows")
+	return stateStore{r, client.NewStore(r.client, "bench.rows", codec.String(), codec.Bytes())}, err
+}
+
+func (r riverbed) keyValue(ctx context.Context) (keyValue, error) { return r.stateStore(ctx) }
+
+func (s stateStore) put(ctx context.Context, key string, value []byte) error {
+	_, err := s.rows.Put(ctx, key, value)
+	return err
+}
+
+func (s stateStore) get(ctx context.Context, key string) ([]byte, error) { return s.rows.Get(ctx, key) }
+
+func (s stateStore) putMany(ctx context.Context, duration time.Duration) (float64, string, error) {
+	meter := workload.Start()
+	written, err := s.upsert(ctx, func(int) bool { return meter.Elapsed() < duration })
+	return meter.Finish(int64(written), 0).RecordsPerSec, "one Upserter", err
+}
+
+// upsert writes while more says so, and returns once all three copies have the rows.
+func (s stateStore) upsert(ctx context.Context, more func(written int) bool) (written int, err error) {
+	rows, source := s.rows.NewUpserter(), workload.NewSource(rowBytes)
+	defer rows.Close()
+	for ; more(written) && err == nil; written++ {
+		_, payload := source.Next()
+		err = rows.Send(ctx, s.rows.PutOp(rowKey(written), payload))
+	}
+	if err = errors.Join(err, rows.Flush(ctx)); err != nil {
+		return 0, err
+	}
+	return written, s.awaitCopies(ctx, api.KindStateStore, s.rows.Name(), min(written, storeRows))
+}
+
+func (r riverbed) awaitCopies(ctx context.Context, kind api.Kind, name string, rows int) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
+	defer cancel()
+	return proctest.Until(ctx, func() error {
+		copies, err := r.client.Copies(ctx, kind, name)
+		if len(copies) != 3 || slices.ContainsFunc(copies, func(c api.CopyStatus) bool {
+			return !c.Ready || c.Sequence != copies[0].Sequence || c.Rows < int64(rows)
+		}) {
+			err = errors.Join(err, fmt.Errorf("the copies are at %+v", copies))
+			node.Sleep(ctx, 20*time.Millisecond)
+		}
+		return err
+	})
+}
+
+// The sizes of the two Indexes. Each value of their field has rowsPerValue rows.
+const (
+	smallIndex, largeIndex = 100_000, 1_000_000
+	rowsPerValue           = 10
+)
+
+// indexRecord is record n of so many. Keys and values come in random order.
+func indexRecord(n, of int) (key, payload []byte, value int) {
+	value = int(uint64(n) * 2654435761 % uint64(of) / rowsPerValue)
+	payload = fmt.Appendf(nil, `{"n":%d,"pad":"`, value)
+	return fmt.Appendf(nil, "%016x", uint64(n)*0x9E3779B97F4A7C15), append(payload, strings.Repeat("x", rowBytes-len(payload)-2)+`"}`...), value
+}
+
+const buildMeasure = "records/s into three copies of 1,000,000 rows"
+
+func (r riverbed) indexTrial(ctx context.Context, builds, growth *report) error {
+	for _, rows := range []int{smallIndex, largeIndex} {
+		rate, err := r.buildIndex(ctx, rows)
+		if err != nil {
+			return err
+		}
+		if log.Printf("  built %d rows at %.0f/s", rows, rate); rows == largeIndex {
+			builds.add("Whitewater", buildMeasure, rate)
+		}
+	}
+	for range 3 {
+		for _, rows := range []int{largeIndex, smallIndex} {
+			result, err := oneAtATime(time.Second/2, func() error {
+				page, err := r.client.QueryIndex(ctx, api.QueryIndex{
+					Index: indexName(rows), Mode: api.ModeExact, Match: api.Match{Values: []api.Value{api.IntValue(rand.Int64N(int64(rows / rowsPerValue)))}},
+				})
+				if err == nil && len(page.Rows) != rowsPerValue {
+					err = fmt.Errorf("a query found %d rows", len(page.Rows))
+				}
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			growth.add(fmt.Sprint(rows, " rows"), "a query for 10 rows, p50 µs", 1000*result.P50Millis)
+		}
+	}
+	return nil
+}
+
+func indexName(rows int) string { return fmt.Sprintf("bench.f%d.by", rows) }
+
+func (r riverbed) buildIndex(ctx context.Context, rows int) (float64, error) {
+	feed := strings.TrimSuffix(indexName(rows), ".by")
+	if _, err := r.client.Execute(ctx, "CREATE DOMAIN IF NOT EXISTS bench; CREATE FEED "+feed); err != nil {
+		return 0, err
+	}
+	producer, err := r.client.NewProducer(ctx, client.ProducerConfig{Feed: feed})
+	if err != nil {
+		return 0, err
+	}
+	defer producer.Close()
+	for n := 0; n < rows && err == nil; n++ {
+		key, payload, _ := indexRecord(n, rows)
+		_, err = producer.Send(ctx, client.Message{Key: key, Payload: payload})
+	}
+	if _, flushErr := producer.Flush(ctx); errors.Join(err, flushErr) != nil {
+		return 0, errors.Join(err, flushErr)
+	}
+	meter := workload.Start()
+	if _, err = r.client.DefineIndex(ctx, api.DefineIndex{Name: indexName(rows), Feed: feed, Fields: []api.Field{api.JSONField("n")}}); err == nil {
+		err = r.awaitCopies(ctx, api.KindIndex, indexName(rows), rows)
+	}
+	return meter.Finish(int64(rows), 0).RecordsPerSec, err
+}
+
+// diskTrial rewrites the same rows, and prints what one node's services then keep.
+func (r riverbed) diskTrial(ctx context.Context, dir string) error {
+	const settle = 15 * time.Second // for the journal to be trimmed, and its segments to go
+	store, err := r.stateStore(ctx)
+	if err != nil {
+		return err
+	}
+	rewrites := 0
+	for _, until := range []int{100, 300, 900} {
+		if _, err := store.upsert(ctx, func(written int) bool { return written < (until-rewrites)*storeRows }); err != nil {
+			return err
+		}
+		rewrites = until
+		node.Sleep(ctx, settle)
+		fmt.Printf("%d rows written %d times, %d MiB of payloads: one node's index keeps %d MiB, and its storage %d MiB\n",
+			storeRows, rewrites, rewrites*storeRows*rowBytes>>20, diskUse(dir, "index")>>20, diskUse(dir, "storage")>>20)
+	}
+	return nil
+}
+
+// diskUse counts blocks, since Badger's files are sparse.
+func diskUse(dir, service string) (bytes int64) {
+	_ = filepath.WalkDir(filepath.Join(dir, "node-1", service), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil {
+			if info, err := entry.Info(); err == nil { // a file may go while they are listed
+				bytes += blocksOf(info)
+			}
+		}
+		return nil
+	})
+	return bytes
+}

@@ -1,0 +1,248 @@
+//go:build unix
+
+package integration
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+	"github.com/whitewater-go/whitewater/tests/integration/rig"
+)
+
+// rowCall is one call on one row. No two puts have the same value, and an absent row has the empty one.
+type rowCall struct {
+	key         string
+	reads       bool
+	conditional bool
+	// expects is what a read saw, or a condition requires, and value what a write leaves.
+	expects, value string
+	// refused and unknown are how a write ended, if not well.
+	refused, unknown bool
+}
+
+var rowModel = porcupine.Model{
+	Partition: func(history []porcupine.Operation) (parts [][]porcupine.Operation) {
+		byKey := map[string][]porcupine.Operation{}
+		for _, op := range history {
+			byKey[op.Input.(rowCall).key] = append(byKey[op.Input.(rowCall).key], op)
+		}
+		for _, ops := range byKey {
+			parts = append(parts, ops)
+		}
+		return parts
+	},
+	Init: func() any { return "" },
+	Step: func(state, input, _ any) (bool, any) {
+		call := input.(rowCall)
+		switch holds := state == call.expects; {
+		case call.reads:
+			return holds, state
+		case call.conditional && !holds:
+			return call.refused || call.unknown, state
+		}
+		return !call.refused, call.value
+	},
+}
+
+func TestTheRowCheckerCanFail(t *testing.T) {
+	put := porcupine.Operation{Call: 1, Return: 2, Input: rowCall{value: "a"}}
+	for call, linearizable := range map[rowCall]bool{
+		{reads: true, expects: "a"}: true, {reads: true}: false,
+		{conditional: true, value: "b"}: false, {conditional: true, expects: "a", refused: true}: false,
+	} {
+		require.Equal(t, linearizable, porcupine.CheckOperations(rowModel, []porcupine.Operation{put, {Call: 3, Return: 4, Input: call}}), "%+v", call)
+	}
+}
+
+// rowWorker makes random calls, with conditions from what it last saw.
+type rowWorker struct {
+	store textStore
+	seen  map[string]client.Row[string, string]
+}
+
+func (w rowWorker) call(ctx context.Context, value string) (call rowCall, err error) {
+	call.key = fmt.Sprint("k", rand.IntN(3))
+	var sequence uint64
+	switch last, draw := w.seen[call.key], rand.IntN(10); {
+	case draw < 4:
+		w.seen[call.key], _, err = w.store.Find(ctx, call.key)
+		return rowCall{key: call.key, reads: true, expects: w.seen[call.key].Value}, err
+	case draw < 5:
+		_, err = w.store.Delete(ctx, call.key)
+	case draw < 7:
+		call.value = value
+		sequence, err = w.store.Put(ctx, call.key, value)
+	default:
+		condition := client.IfUnchangedSince(last.Sequence)
+		if last.Value == "" {
+			condition = client.IfAbsent()
+		}
+		call.conditional, call.expects, call.value = true, last.Value, value
+		sequence, err = w.store.Put(ctx, call.key, value, condition)
+	}
+	if err == nil {
+		w.seen[call.key] = client.Row[string, string]{Value: call.value, Sequence: sequence}
+	}
+	if call.refused, call.unknown = errors.Is(err, api.ConditionFailed), errors.Is(err, api.Unknown); call.refused || call.unknown {
+		err = nil
+	}
+	return call, err
+}
+
+// startRowLoad works on a few rows through every gateway, until check is called.
+func startRowLoad(t *testing.T, store textStore) (awaitProgress, check func()) {
+	running, stop := context.WithCancel(t.Context())
+	var workers sync.WaitGroup
+	t.Cleanup(workers.Wait)
+	var written atomic.Int64
+	began, calls := time.Now(), make([][]porcupine.Operation, 4)
+	for worker := range calls {
+		workers.Go(func() {
+			w := rowWorker{store, map[string]client.Row[string, string]{}}
+			for n := 0; node.Sleep(running, pace); n++ {
+				op := porcupine.Operation{ClientId: worker, Call: int64(time.Since(began))}
+				call, err := w.call(t.Context(), fmt.Sprint(worker, "-", n))
+				if op.Input, op.Return = call, int64(time.Since(began)); err != nil {
+					assert.ErrorIs(t, err, api.TryAgain)
+					continue
+				}
+				if call.unknown {
+					op.Return = math.MaxInt64
+				} else if !call.reads {
+					written.Add(1)
+				}
+				calls[worker] = append(calls[worker], op)
+			}
+		})
+	}
+	awaitProgress = func() {
+		wanted := written.Load() + 20
+		eventually(t, func() error {
+			if written.Load() < wanted {
+				return errors.New("mutations have not resumed")
+			}
+			return nil
+		})
+	}
+	return awaitProgress, func() {
+		stop()
+		workers.Wait()
+		all := slices.Concat(calls...)
+		require.Equal(t, porcupine.Ok, porcupine.CheckOperationsTimeout(rowModel, all, time.Minute), "the store's history is not linearizable")
+		t.Logf("%d calls are linearizable", len(all))
+	}
+}
+
+func indexedBed(t *testing.T, flags ...string) rigged {
+	return riggedBed(t, rig.Config{Also: []rig.Service{rig.Index}, Flags: map[rig.Service][]string{rig.Index: flags}})
+}
+
+// agreed waits until three copies are at their Feed's end, and requires them to be equal.
+func (b bed) agreed(t *testing.T, kind api.Kind, name string, also func(api.CopyStatus) bool) (copies []api.CopyStatus) {
+	t.Helper()
+	eventually(t, func() (err error) {
+		copies, err = b.Copies(t.Context(), kind, name)
+		if len(copies) != 3 || slices.ContainsFunc(copies, func(c api.CopyStatus) bool {
+			return !c.Ready || c.Behind || c.Problem != "" || c.Sequence != copies[0].Sequence || also != nil && !also(c)
+		}) {
+			err = errors.Join(err, fmt.Errorf("the copies are not there yet: %+v", copies))
+		}
+		return err
+	})
+	for _, c := range copies {
+		require.Equal(t, copies[0].Digest, c.Digest, "the copies differ")
+	}
+	return copies
+}
+
+func TestAStoreIsLinearizableWhileIndexAndStorageNodesDie(t *testing.T) {
+	t.Parallel()
+	r := indexedBed(t, "--trim-grace", "1ms")
+	store := r.newStore(t, "")
+	awaitProgress, check := startRowLoad(t, store)
+	awaitProgress()
+	r.inflictAll(t, rig.IndexFaults(), func() {
+		awaitProgress()
+		eventually(t, func() error { // or the next fault could take the last whole copy
+			copies, err := r.Copies(t.Context(), api.KindStateStore, store.Name())
+			if slices.ContainsFunc(copies, func(c api.CopyStatus) bool { return !c.Ready || c.Problem != "" }) {
+				err = fmt.Errorf("%+v", copies)
+			}
+			return err
+		})
+	})
+	check()
+	r.agreed(t, api.KindStateStore, store.Name(), nil)
+}
+
+func fill(t *testing.T, store textStore, rows int, value string) {
+	t.Helper()
+	upserter := store.NewUpserter()
+	defer upserter.Close()
+	for i := range rows {
+		require.NoError(t, upserter.Send(t.Context(), store.PutOp(fmt.Sprint("k", i), value, client.Named("n", api.IntValue(int64(i))))))
+	}
+	require.NoError(t, upserter.Flush(t.Context()))
+}
+
+func TestAManualStoreOutlivesItsJournalAndAnyTwoIndexNodes(t *testing.T) {
+	t.Parallel()
+	r, ctx := indexedBed(t, "--replace-after", "1s"), t.Context()
+	hosts, store := r.nodes.Hosts, r.newStore(t, "KEYS n UNIQUE")
+	r.wcl(t, "CREATE DOMAIN whitewater; DEFINE STATESTORE %s", api.SchemaRegistry)
+	once := api.Mutate{Store: store.Name(), MutationID: [16]byte{1}, Op: &api.RowOp{Kind: api.PutRow, RowKey: api.RowKey{Key: []byte("k0")}}}
+	must(r.Mutate(ctx, once))(t)
+	fill(t, store, 5000, strings.Repeat("v", 200))
+	r.agreed(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.TrimmedAt > 0 })
+	whole := func() {
+		t.Helper()
+		require.Len(t, collect(t, store.FindBetween(ctx, "n", &api.Bound{}, nil)), 5000)
+		require.Equal(t, api.Mutated{MutationID: once.MutationID, StoreID: must(r.DescribeStore(ctx, store.Name()))(t).ID, Sequence: 1, Deduplicated: true}, must(r.Mutate(ctx, once))(t))
+	}
+
+	require.NoError(t, r.nodes.Processes(rig.Index).Stop())
+	scoped := r.withRights(t, "WRITE ON NAMESPACE shop.*")
+	for secret, status := range map[string]int{api.DevelopmentKey: http.StatusServiceUnavailable, scoped.secret: http.StatusBadRequest} {
+		lookup := strings.NewReader(`{"store":"` + api.SchemaRegistry + `","key_base64":"YQ=="}`)
+		answer := raw(t, http.MethodPost, r.endpoints[0]+api.RouteStoreLookup, lookup, "Authorization", "Bearer "+secret)
+		require.Equal(t, status, answer.status)
+		require.Regexp(t, "not found|does not exist", string(answer.body), "an SDK would fail its first write")
+	}
+
+	require.NoError(t, errors.Join(hosts[0].Wipe(rig.Index), hosts[1].Wipe(rig.Index), hosts[0].Processes(rig.Index).Start()))
+	eventually(t, func() error {
+		copies, err := r.Copies(ctx, api.KindStateStore, store.Name())
+		if err == nil && (copies[0].Ready || !strings.Contains(copies[0].Problem, "trimmed")) {
+			err = fmt.Errorf("a wiped node with no peer must say so, and not serve an empty store: %+v", copies[0])
+		}
+		return err
+	})
+	require.NoError(t, r.nodes.Start(ctx))
+	require.NotEmpty(t, r.agreed(t, api.KindStateStore, store.Name(), nil)[0].RefilledFrom)
+
+	// The last of the first copies goes for good, and a new node takes its place.
+	hosts[2].Processes(rig.Index).Kill()
+	whole()
+	spare := must(r.nodes.AddHost(rig.Index))(t)
+	require.NoError(t, spare.Processes().Start())
+	r.agreed(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.Node != hosts[2].Name })
+	slices.Concat(hosts[0].Processes(rig.Index), hosts[1].Processes(rig.Index)).Kill()
+	whole()
+}
