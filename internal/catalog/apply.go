@@ -20,6 +20,9 @@ type Proposal struct {
 	Seed uuid.UUID `json:"seed"`
 	// Placement lists the stores of each range of a new Feed.
 	Placement [][]StoreID `json:"placement,omitempty"`
+	// FeedEnd is the newest stamp of the Feed that State.StartsNow names.
+	Feed    uuid.UUID   `json:"feed,omitzero"`
+	FeedEnd order.Stamp `json:"feed_end,omitempty"`
 }
 
 // Effect is what a command did.

@@ -40,6 +40,9 @@ type State struct {
 	Grants  Table[Grant]
 	Keys    Table[Key]
 
+	Readers       Table[Reader]
+	Subscriptions Table[Subscription]
+
 	StateStores Table[Rowset]
 	Indexes     Table[Rowset]
 	IndexNodes  Table[IndexNode]

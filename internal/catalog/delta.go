@@ -15,6 +15,9 @@ type Delta struct {
 	Grants  []Grant  `json:"grants,omitempty"`
 	Keys    []Key    `json:"keys,omitempty"`
 
+	Readers       []Reader       `json:"readers,omitempty"`
+	Subscriptions []Subscription `json:"subscriptions,omitempty"`
+
 	StateStores []Rowset        `json:"state_stores,omitempty"`
 	Indexes     []Rowset        `json:"indexes,omitempty"`
 	IndexNodes  []IndexNode     `json:"index_nodes,omitempty"`
@@ -32,6 +35,8 @@ func pairs(s *State, d *Delta) []pair {
 		pairOf(&s.Roles, &d.Roles),
 		pairOf(&s.Grants, &d.Grants),
 		pairOf(&s.Keys, &d.Keys),
+		pairOf(&s.Readers, &d.Readers),
+		pairOf(&s.Subscriptions, &d.Subscriptions),
 		pairOf(&s.StateStores, &d.StateStores),
 		pairOf(&s.Indexes, &d.Indexes),
 		pairOf(&s.IndexNodes, &d.IndexNodes),

@@ -19,6 +19,8 @@ type Feed struct {
 	Phase   Phase     `json:"phase,omitempty"`
 	// Last is the Cursor of a Sealed Feed's last record, if it has one.
 	Last api.Cursor `json:"last,omitempty"`
+	// Attached is the Revision at which it came into its Domain.
+	Attached Revision `json:"attached,omitempty"`
 }
 
 // View is the row as the Admin API shows it.
@@ -94,10 +96,13 @@ func (s *State) createFeed(p Proposal, c api.CreateFeed) (Effect, error) {
 		return feeds.taken(*s, "CREATE FEED", holder, c.IfNotExists)
 	}
 	domain, err := s.owningDomain(c.Name)
+	if err == nil {
+		err = s.checkSubscribable(domain.ID, 1)
+	}
 	if err != nil {
 		return Effect{}, err
 	}
-	feed := Feed{Meta: p.newRow(c.Name, domain.ID), Notes: Notes{c.Comment, c.Properties}}
+	feed := Feed{Meta: p.newRow(c.Name, domain.ID), Notes: Notes{c.Comment, c.Properties}, Attached: s.Revision + 1}
 	if err := s.placeFeed(feed, ForRecords, p.Placement); err != nil {
 		return Effect{}, err
 	}

@@ -84,7 +84,7 @@ func permitManage(a Access, kind api.Kind, name, newName string) error {
 	return k.mayManage(a, name, newName)
 }
 
-func rename(s *State, _ Proposal, c api.Rename) (Effect, error) {
+func rename(s *State, p Proposal, c api.Rename) (Effect, error) {
 	k, err := kindOf(c.Kind)
 	if err != nil {
 		return Effect{}, err
@@ -95,7 +95,12 @@ func rename(s *State, _ Proposal, c api.Rename) (Effect, error) {
 			return Effect{}, err
 		}
 	}
-	return k.rename(s, c)
+	feed, _ := s.Feeds.Named(c.Current)
+	effect, err := k.rename(s, c)
+	if err == nil && k.names() == feedLabel {
+		err = s.rehome(feed, p.Now)
+	}
+	return effect, err
 }
 
 func drop(s *State, _ Proposal, c api.Drop) (Effect, error) {

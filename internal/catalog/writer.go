@@ -79,11 +79,8 @@ func (s State) Writer(name string) (Writer, error) { return find(s.Writers, writ
 
 func (s *State) createWriter(p Proposal, c api.CreateWriter) (Effect, error) {
 	if holder, ok := s.Writers.Named(c.Name); ok {
-		// SDKs declare their Writer on every start and swallow "exists". If they did
-		// so here, they would go on to write to the wrong Feed.
-		if bound, _ := s.Feeds.Get(holder.Parent); bound.Name != c.Feed {
-			return Effect{}, api.Disallow("Writer %s is bound to another Feed", c.Name).
-				WithRemedy("choose another name, or run DROP WRITER %s first", c.Name)
+		if err := s.checkBound(writerLabel, holder.Meta, c.Feed); err != nil {
+			return Effect{}, err
 		}
 		return writers.taken(*s, "CREATE WRITER", holder, c.IfNotExists)
 	}

@@ -63,9 +63,13 @@ func nextStore(stores []catalog.StoreID, tried catalog.StoreID, failure error) c
 
 func (h *hunt) giveUp() error {
 	feed, _ := h.router.catalog().Feeds.Get(h.rng.Parent)
-	if refusal, ok := errors.AsType[*api.Error](h.reason); ok && refusal.Outcome == api.TryAgain {
-		return refusal.WithContext("Feed %s", feed.Name)
+	what := "Feed " + feed.Name
+	if h.rng.Purpose == catalog.ForProgress {
+		what = "its progress"
 	}
-	return api.Errorf(api.Unavailable, "Feed %s is unavailable: %v", feed.Name, h.reason).
+	if refusal, ok := errors.AsType[*api.Error](h.reason); ok && refusal.Outcome == api.TryAgain {
+		return refusal.WithContext("%s", what)
+	}
+	return api.Errorf(api.Unavailable, "%s is unavailable: %v", what, h.reason).
 		WithRemedy("check that two of its three storage nodes are running and can reach each other, then send the same request again")
 }

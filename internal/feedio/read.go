@@ -1,6 +1,7 @@
 package feedio
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -21,6 +22,12 @@ type Query struct {
 	Limit int
 	// Tail asks for the last Limit records. More may come before them.
 	Tail bool
+	// Until, unless zero, is the last stamp to read.
+	Until order.Stamp
+	// Windows, unless empty, keeps only the records of those. It is not for use with Limit.
+	Windows order.WindowSet
+	// Outline yields batches in outline, which is enough to plan a read by.
+	Outline bool
 }
 
 // Read yields a Feed's records in order, a batch at a time. It carries on from
@@ -57,7 +64,8 @@ func (r *Router) read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.S
 		var sources []source
 		for _, p := range h.parts(after) {
 			scan := &rangeScan{router: r, rng: p.rng, scan: rpc.Scan{
-				Range: p.rng.ID, Index: p.end.Index, After: after, Through: h.Through, Limit: q.Limit, Tail: q.Tail,
+				Range: p.rng.ID, Index: p.end.Index, After: after, Through: min(h.Through, cmp.Or(q.Until, h.Through)),
+				Limit: q.Limit, Tail: q.Tail, Windows: q.Windows, Outline: q.Outline,
 			}}
 			defer scan.close()
 			sources = append(sources, source{after: h.layout.after[p.rng.ID], next: func() (batch.Stamped, error) { return scan.next(ctx) }})

@@ -42,6 +42,8 @@ type Mirror struct {
 type copied struct {
 	state    catalog.State
 	syncedAt time.Time
+	// changed is closed when the state has been replaced.
+	changed chan struct{}
 }
 
 type round struct {
@@ -54,12 +56,15 @@ type round struct {
 // step, in order, before anyone else can see it.
 func New(bus *nats.Conn, describe func() rpc.Member, onChange func(before, after catalog.State)) *Mirror {
 	m := &Mirror{bus: bus, instance: uuid.New(), describe: describe, onChange: onChange, wanted: make(chan struct{}, 1), next: &round{done: make(chan struct{})}}
-	m.current.Store(&copied{})
+	m.current.Store(&copied{changed: make(chan struct{})})
 	return m
 }
 
 // State is the catalog as last heard. It is empty until Loaded.
 func (m *Mirror) State() catalog.State { return m.current.Load().state }
+
+// Changed is closed when there is a newer State than the present one.
+func (m *Mirror) Changed() <-chan struct{} { return m.current.Load().changed }
 
 // Loaded reports whether control has answered yet.
 func (m *Mirror) Loaded() bool { return !m.current.Load().syncedAt.IsZero() }
@@ -104,13 +109,16 @@ func Resolve[Found any](ctx context.Context, m *Mirror, look func(catalog.State)
 func (m *Mirror) install(state catalog.State) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	before := m.State()
-	if state.Riverbed == before.Riverbed && state.Change <= before.Change {
-		state = before
-	} else if m.onChange != nil {
-		m.onChange(before, state)
+	before := m.current.Load()
+	if state.Riverbed == before.state.Riverbed && state.Change <= before.state.Change {
+		m.current.Store(&copied{state: before.state, syncedAt: time.Now(), changed: before.changed})
+		return
 	}
-	m.current.Store(&copied{state: state, syncedAt: time.Now()})
+	if m.onChange != nil {
+		m.onChange(before.state, state)
+	}
+	m.current.Store(&copied{state: state, syncedAt: time.Now(), changed: make(chan struct{})})
+	close(before.changed)
 }
 
 // Feed resolves a Feed's name.

@@ -54,3 +54,11 @@ func ParseCursor(cursor api.Cursor, feed uuid.UUID) (Position, error) {
 	}
 	return Position{Stamp: Stamp(binary.BigEndian.Uint64(raw[17:])), Window: Window(raw[25])}, nil
 }
+
+// FeedOf gives the Feed that a Cursor claims to belong to, or zero. It checks nothing.
+func FeedOf(cursor api.Cursor) uuid.UUID {
+	if raw, _ := base64.RawURLEncoding.DecodeString(string(cursor)); len(raw) == cursorBytes {
+		return uuid.UUID(raw[1:17])
+	}
+	return uuid.Nil
+}

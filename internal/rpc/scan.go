@@ -27,6 +27,26 @@ type Scan struct {
 	Limit int `json:"limit,omitempty"`
 	// Tail takes the last Limit records instead of the first.
 	Tail bool `json:"tail,omitempty"`
+	// Windows, unless empty, keeps only the records of those, after Limit has counted them all.
+	Windows order.WindowSet `json:"windows,omitzero"`
+	// Outline asks for batches in outline.
+	Outline bool `json:"outline,omitempty"`
+}
+
+// RangeCount asks any replica how many records a Scan without Through or Limit would give.
+const RangeCount Route[Scan, uint64] = "/range/count"
+
+// Sift returns what passes on to emit as much of each batch as the Scan asks for.
+func (s Scan) Sift(emit func(batch.Stamped) error) func(batch.Stamped) error {
+	return func(records batch.Stamped) error {
+		if s.Outline {
+			records = records.Outline()
+		}
+		if s.Windows == (order.WindowSet{}) {
+			return emit(records)
+		}
+		return records.Runs(func(i int) bool { return s.Windows.Has(records.Window(i)) }, emit)
+	}
 }
 
 // ServeScan answers scans on mux. The handler's batches need only outlive each

@@ -16,6 +16,8 @@ var statements = slices.Concat(
 	rangeStatements,
 	nodeStatements,
 	writerStatements,
+	readerStatements,
+	subscriptionStatements,
 	storeStatements,
 	indexStatements,
 	schemaStatements,
@@ -27,8 +29,8 @@ var statements = slices.Concat(
 // this server may lack. Meeting one is not the user's typing mistake.
 var unsupported = strings.Fields(`
 	DISTRIBUTARIES DISTRIBUTARY DRAIN ERASE HISTORY LEGAL LINK LINKS MOVE PAUSE
-	PIPE PIPES READER READERS REGISTER REPORT RESUME RETIRE RIVERBED SEEK SET
-	STORAGE SUBSCRIPTION SUBSCRIPTIONS TRANSFER UNDRAIN`)
+	PIPE PIPES REGISTER REPORT RESUME RETIRE RIVERBED SET
+	STORAGE TRANSFER UNDRAIN`)
 
 // statement is one rule of the grammar.
 type statement struct {

@@ -28,6 +28,11 @@ const (
 	SequenceGap      Code = "writer.sequence_gap"
 	SequenceReused   Code = "writer.sequence_reused"
 	FeedSealed       Code = "feed.sealed"
+	LeaseBusy        Code = "lease.busy"
+	StaleLease       Code = "lease.stale_lease"
+	LeaseCapacity    Code = "lease.capacity"
+	Conflict         Code = "conflict"
+	ProgressTooLarge Code = "too_large"
 	ProducerExpired  Code = "producer.expired"
 	ProducerDisorder Code = "producer.out_of_order"
 )
@@ -93,6 +98,11 @@ var catalogue = map[Code]meaning{
 	SequenceGap:        {http.StatusConflict, Refused},
 	SequenceReused:     {http.StatusConflict, Refused},
 	FeedSealed:         {http.StatusConflict, Refused},
+	LeaseBusy:          {http.StatusConflict, Refused},
+	StaleLease:         {http.StatusConflict, Refused},
+	LeaseCapacity:      {http.StatusConflict, Refused},
+	Conflict:           {http.StatusConflict, Refused},
+	ProgressTooLarge:   {http.StatusConflict, Refused},
 	ProducerExpired:    {http.StatusConflict, Refused},
 	ProducerDisorder:   {http.StatusServiceUnavailable, TryAgain},
 	BufferFull:         {http.StatusServiceUnavailable, TryAgain},

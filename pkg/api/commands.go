@@ -40,6 +40,13 @@ var commandDecoders = decodersOf(
 	decoderFor[SetSchema],
 	decoderFor[ClearSchema],
 
+	decoderFor[CreateReader],
+	decoderFor[SeekReader],
+	decoderFor[CreateSubscription],
+	decoderFor[SeekSubscription],
+	decoderFor[InspectQuarantine],
+	decoderFor[ReleaseQuarantine],
+
 	decoderFor[CreateRole],
 	decoderFor[GrantAccess],
 	decoderFor[RevokeAccess],

@@ -30,6 +30,9 @@ type route[Request, Response any] struct {
 	// writes says that the route changes something, so that a lost answer leaves
 	// its outcome unknown.
 	writes bool
+	// parse reads an answer of the media type accept, if the route has one besides JSON.
+	accept string
+	parse  func(http.Header, []byte) (Response, error)
 }
 
 // none is the Request of a route that takes no body.
@@ -57,13 +60,17 @@ func (r route[Request, Response]) attempt(ctx context.Context, c *Client, body [
 	attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	g := c.gateways.next()
-	answer, err := c.exchange(attempt, g, r.method, r.path, body, nil)
+	answer, err := c.send(attempt, g, r.method, r.path, r.accept, body, nil)
 	if err != nil {
 		return response, err
 	}
-	defer answer.Close()
-	text, err := io.ReadAll(io.LimitReader(answer, maxResponseBytes))
-	if err == nil {
+	defer answer.Body.Close()
+	text, err := io.ReadAll(io.LimitReader(answer.Body, maxResponseBytes))
+	switch {
+	case err != nil:
+	case r.parse != nil && answer.Header.Get("Content-Type") == r.accept:
+		response, err = r.parse(answer.Header, text)
+	default:
 		err = fastjson.Unmarshal(text, &response)
 	}
 	if err != nil {
@@ -75,11 +82,22 @@ func (r route[Request, Response]) attempt(ctx context.Context, c *Client, body [
 // exchange sends one request, with either a body or a stream of frames, and returns
 // the body of a successful response.
 func (c *Client) exchange(ctx context.Context, g *gateway, method, path string, body []byte, frames *wire.Outbox) (io.ReadCloser, error) {
+	response, err := c.send(ctx, g, method, path, "", body, frames) //nolint:bodyclose // the caller does
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+func (c *Client) send(ctx context.Context, g *gateway, method, path, accept string, body []byte, frames *wire.Outbox) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, g.url+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, api.Errorf(api.InvalidRequest, "making a request: %v", err)
 	}
 	request.Header.Set("Content-Type", api.MediaJSON)
+	if accept != "" {
+		request.Header.Set("Accept", accept)
+	}
 	if c.key != "" {
 		request.Header.Set("Authorization", "Bearer "+c.key)
 	}
@@ -97,7 +115,7 @@ func (c *Client) exchange(ctx context.Context, g *gateway, method, path string, 
 		defer response.Body.Close()
 		return nil, refusalOf(response)
 	}
-	return response.Body, nil
+	return response, nil
 }
 
 // refusalOf reads an error response, which may be a proxy's and say little.

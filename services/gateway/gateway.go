@@ -100,6 +100,7 @@ func Run(ctx context.Context, cfg Config) error {
 		Health:     health.report,
 		Log:        cfg.Log,
 	}
+	routes.Admin.Consume = routes.Consume
 	routes.Prototype = prototype.Service{Admin: routes.Admin, Produce: routes.Produce, Consume: routes.Consume}
 
 	parts.Go(func() error { return catalog.Run(backing) })

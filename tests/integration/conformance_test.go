@@ -20,11 +20,15 @@ import (
 // The published scenarios that must pass.
 var (
 	scenarios = []string{
+		"admin-wcl-resources",
 		"auth-refused",
 		"feed-access",
 		"health-capabilities",
 		"index-query",
+		"reader-fetch-ack-resume",
 		"statestore-manual-lifecycle",
+		"subscription-member-drain",
+		"subscription-member-lease",
 		"writer-idempotent-append",
 		"writer-sequence-fencing",
 	}

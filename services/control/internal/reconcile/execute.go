@@ -17,6 +17,13 @@ func (l leader) execute(ctx context.Context, s rpc.Statement) (rpc.Executed, err
 		Key: command.Key{RequestID: s.RequestID, Position: s.Position}, Body: s.Body, Denied: s.Denied, Proposal: l.propose(s.Command),
 	}
 	statement.Proposal.Caller = s.Caller
+	if feed, ok := l.term.Catalog().StartsNow(s.Command.Command); ok && s.Denied == nil {
+		horizon, err := l.router.Horizon(ctx, feed)
+		if err != nil {
+			return rpc.Executed{}, err
+		}
+		statement.Proposal.Feed, statement.Proposal.FeedEnd = feed, horizon.Through
+	}
 	outcome, err := l.commit(ctx, command.Entry{Statement: &statement})
 	switch {
 	case err != nil:

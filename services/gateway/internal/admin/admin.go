@@ -19,6 +19,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/query"
 )
@@ -35,6 +36,7 @@ type Service struct {
 	Bus     *nats.Conn
 	Catalog *mirror.Mirror
 	Observe observe.Service
+	Consume consume.Service
 	Query   query.Service
 }
 

@@ -28,8 +28,27 @@ func (s Service) answer(ctx context.Context, access catalog.Access, statement rp
 			_, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
 			return err
 		})
+	case api.SeekReader:
+		return s.seekReader(ctx, access.State, requestOf(statement), c)
+	case api.SeekSubscription:
+		return s.seekSubscription(ctx, access.State, requestOf(statement), c)
+	case api.InspectQuarantine:
+		return s.inspectQuarantine(ctx, access.State, c.Subscription)
+	case api.ReleaseQuarantine:
+		return s.releaseQuarantine(ctx, access.State, requestOf(statement), c)
+	case api.Describe:
+		switch c.Kind {
+		case api.KindReader:
+			return s.describeReader(ctx, access.State, "DESCRIBE", c.Name)
+		case api.KindSubscription:
+			return s.describeSubscription(ctx, access.State, "DESCRIBE", c.Name)
+		}
 	case api.Show:
 		switch c.Kind {
+		case api.ListReaders:
+			return showWithProgress(ctx, access, c, s.Consume.AddReaderProgress)
+		case api.ListSubscriptions:
+			return showWithProgress(ctx, access, c, s.Consume.AddSubscriptionProgress)
 		case api.ListAuditEvents:
 			return s.auditEvents(ctx, c)
 		case api.ListStorageNodes:

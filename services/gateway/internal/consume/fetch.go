@@ -51,11 +51,8 @@ func (s Service) locate(ctx context.Context, name string, after api.Cursor) (at 
 	if at.horizon, err = s.Router.Horizon(ctx, at.feed.ID); err != nil {
 		return at, err
 	}
-	if at.after.Stamp > at.horizon.Through {
-		return at, api.Errorf(api.InvalidCursor, "the Cursor %s lies beyond the last committed record of Feed %s", after, name).
-			WithRemedy("pass a Cursor that this Feed returned, or none to read from its start")
-	}
-	return at, nil
+	_, err = committed(after, at.feed, at.horizon)
+	return at, err
 }
 
 // await moves past all that has been read, and waits for more. It reports false

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"strconv"
-	"strings"
 
 	fastjson "github.com/segmentio/encoding/json"
 
@@ -97,33 +96,14 @@ func (a *API) servePage(c *call, request api.Fetch, envelope envelope) error {
 
 // sendPage answers in frames if the client takes them, and else in JSON.
 func (c *call) sendPage(page *consume.Page, envelope envelope) error {
-	if err := c.revoked(); err != nil {
-		return err
-	}
-	if page.Sealed() {
+	if page.Sealed() && c.revoked() == nil {
 		c.w.Header().Set(api.HeaderSealed, "true")
 	}
-	if strings.Contains(c.Header.Get("Accept"), api.MediaFrames) {
-		c.begin(api.MediaFrames)
-		return c.writeRecords(page, frames.AppendPageHeader(nil, page.Len(), page.Next()), frames.AppendRecord, "")
+	if c.accepts(api.MediaFrames) {
+		return c.stream(pageBody{api.MediaFrames, frames.AppendPageHeader(nil, page.Len(), page.Next()), nil, page.Records(), frames.AppendRecord})
 	}
-	c.begin(api.MediaJSON)
 	open, end := envelope(page)
-	return c.writeRecords(page, []byte(open), jsonRecords(), end)
-}
-
-func (c *call) writeRecords(page *consume.Page, buffer []byte, encode func([]byte, api.Record) []byte, end string) error {
-	defer c.boundWrites()()
-	for record := range page.Records() {
-		if buffer = encode(buffer, record); len(buffer) >= writeBytes {
-			if _, err := c.w.Write(buffer); err != nil {
-				return gone(err)
-			}
-			buffer = buffer[:0]
-		}
-	}
-	_, err := c.w.Write(append(buffer, end...))
-	return gone(err)
+	return c.stream(pageBody{api.MediaJSON, []byte(open), []byte(end), page.Records(), jsonRecords()})
 }
 
 // jsonRecords returns an encoder for the elements of one array.

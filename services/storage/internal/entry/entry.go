@@ -3,7 +3,7 @@
 //
 //	u8 version | u8 kind | i64 stamp | producer[16] | u64 epoch | u64 base | i64 acked
 //	| uvarint records before | uvarint bytes before | blob trace context
-//	| batch, or holder[16], or a Change in JSON, or nothing
+//	| batch, or holder[16], or a Change in JSON, or a progress command, or nothing
 //
 // The package touches no clock, disk or socket.
 package entry
@@ -47,6 +47,8 @@ const (
 	Seal Kind = 8
 	// Reshape holds a Change to the range itself.
 	Reshape Kind = 9
+	// Progress holds a Command of a Reader or a Subscription.
+	Progress Kind = 10
 )
 
 // HasRecords reports whether entries of the kind hold a batch.
@@ -65,11 +67,12 @@ type Entry struct {
 	Acked order.Offset
 	// Before is all that the range has ever taken ahead of this entry, so the
 	// distance between two entries is known without reading those in between.
-	Before Totals
-	Holder uuid.UUID
-	Trace  []byte
-	Batch  batch.Batch
-	Change *Change
+	Before  Totals
+	Holder  uuid.UUID
+	Trace   []byte
+	Batch   batch.Batch
+	Change  *Change
+	Command []byte
 }
 
 // Totals count records, and the bytes of their batches.
@@ -128,6 +131,8 @@ func (e Entry) Append(to wire.Encoder) wire.Encoder {
 	case Reshape:
 		change, _ := json.Marshal(e.Change) // plain data always encodes
 		return to.Bytes(change)
+	case Progress:
+		return to.Bytes(e.Command)
 	default:
 		return to.Bytes(e.Batch.Bytes())
 	}
@@ -155,6 +160,8 @@ func Parse(raw *raftpb.Entry) (e Entry, err error) {
 		return e, err
 	case NamedClaim, AnonymousClaim:
 		e.Holder = d.UUID()
+	case Progress:
+		e.Command = d.Rest()
 	case Ceiling, Fence, Seal:
 	default:
 		return e, fmt.Errorf("entry %d is of kind %d, which this build does not know; run a newer release", raw.GetIndex(), e.Kind)

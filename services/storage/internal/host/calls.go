@@ -19,6 +19,7 @@ func (h *Host) Serve(mux *http.ServeMux) {
 	peer.ServeFetches(mux, h.answerFetch)
 	mux.HandleFunc("POST "+rpc.AppendPath, h.takeAppends)
 	rpc.ServeScan(mux, h.scan)
+	h.serveProgress(mux)
 	rpc.RangeWatch.Serve(mux, h.watch)
 	rpc.RangeHead.Serve(mux, func(ctx context.Context, call rpc.RangeCall) (rpc.Head, error) {
 		return askOwner(ctx, h, call.Range, (*replica.Owner).Head)

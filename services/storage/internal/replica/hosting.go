@@ -33,6 +33,7 @@ func (s *Set) Follow(state catalog.State, since catalog.Change) {
 	for row := range state.Ranges.Since(since) {
 		s.assign(row)
 	}
+	s.forgetProgress(since)
 	dropped := map[uuid.UUID]bool{}
 	for feed := range state.Feeds.Since(since) {
 		if feed.Dropped {

@@ -52,6 +52,7 @@ func (r *replica) owner() *Owner {
 func (r *replica) stepDown() {
 	if o := r.owner(); o != nil {
 		o.abandon("its range changed owner")
+		o.wakeProgress()
 	}
 	r.leading = nil
 }
@@ -94,6 +95,7 @@ func (r *replica) followerChanged(store catalog.StoreID) {
 	}
 	if owner := r.leading.owner; owner != nil && !r.quorumLive() {
 		owner.abandon("its owner lost touch with the other replicas")
+		owner.wakeProgress()
 	}
 }
 

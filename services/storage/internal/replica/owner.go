@@ -14,6 +14,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 	"github.com/whitewater-go/whitewater/services/storage/internal/heat"
+	"github.com/whitewater-go/whitewater/services/storage/internal/progress"
 )
 
 // Owner serves a range's calls for one term. Use it only for the call that
@@ -29,6 +30,8 @@ type Owner struct {
 	shape    Shape
 	taken    entry.Totals
 	waiting
+	// desk is nil until the first call on progress.
+	desk *progress.Desk
 
 	// heat is nil while the range is idle.
 	heat     *heat.Meter

@@ -251,6 +251,9 @@ func (r *replica) apply(m *raftpb.Message) {
 		if err == nil && raw.GetType() == raftpb.EntryConfChangeV2 {
 			err = r.applyMembership(raw)
 		}
+		if err == nil && e.Kind == entry.Progress {
+			err = r.state.Progress.Apply(e.Command)
+		}
 		if err != nil {
 			r.set.fail(r, err)
 			return

@@ -16,6 +16,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+	"github.com/whitewater-go/whitewater/services/storage/internal/progress"
 )
 
 const stateVersion = 1
@@ -32,6 +33,8 @@ type State struct {
 	// Stores says where every replica that the range has ever had was placed.
 	Stores map[ID]catalog.StoreID
 	Memory dedup.Memory
+	// Progress is empty but in a system range.
+	Progress progress.Table
 }
 
 // Shape is what the entries of kind Reshape add up to.
@@ -106,7 +109,7 @@ func (s *State) kept() entry.Totals { return s.Taken.Less(s.Cut.Gone) }
 func (s *State) Encode() []byte {
 	shape, _ := json.Marshal(s.Shape) // plain data always encodes
 	e := wire.Encoder{stateVersion}.U64(s.Applied).U64(s.Head.Index).U64(uint64(s.Head.Last)).U64(uint64(s.Head.Expired)).
-		U64(uint64(s.Ceiling)).Bool(s.Head.Sealed).Uvarint(s.Taken.Records).Uvarint(s.Taken.Bytes).Blob(shape)
+		U64(uint64(s.Ceiling)).Bool(s.Head.Sealed).Uvarint(s.Taken.Records).Uvarint(s.Taken.Bytes).Blob(shape).Blob(s.Progress.Encode())
 	for _, ids := range confLists(s.Conf) {
 		e = e.Count(len(*ids))
 		for _, id := range *ids {
@@ -129,6 +132,8 @@ func DecodeState(checkpoint []byte) (State, error) {
 	s.Applied, s.Head.Index, s.Head.Last, s.Head.Expired = d.U64(), d.U64(), order.Stamp(d.U64()), order.Stamp(d.U64())
 	s.Ceiling, s.Head.Sealed, s.Taken = order.Stamp(d.U64()), d.U8() == 1, entry.Totals{Records: d.Uvarint(), Bytes: d.Uvarint()}
 	shapeErr := json.Unmarshal(d.Blob(), &s.Shape)
+	var progressErr error
+	s.Progress, progressErr = progress.Decode(d.Blob())
 	for _, ids := range confLists(s.Conf) {
 		for range d.Count(1) {
 			*ids = append(*ids, d.Uvarint())
@@ -140,7 +145,7 @@ func DecodeState(checkpoint []byte) (State, error) {
 		s.Stores[id] = d.UUID()
 	}
 	s.Memory = dedup.DecodeMemory(&d)
-	return s, errors.Join(shapeErr, d.Finish())
+	return s, errors.Join(shapeErr, progressErr, d.Finish())
 }
 
 func confLists(c *raftpb.ConfState) []*[]uint64 {

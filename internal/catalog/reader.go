@@ -1,0 +1,112 @@
+package catalog
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Reader is a Reader's row. Its session and its progress are kept in a system range.
+type Reader struct {
+	Meta
+	Start api.Start `json:"start"`
+	// FeedEnd is where the Feed ended when a Reader that starts now was created.
+	FeedEnd order.Stamp `json:"feed_end,omitempty"`
+}
+
+// ReaderView is the row as the Admin API shows it, before any progress.
+func (s State) ReaderView(r Reader) api.Reader {
+	feed, _ := s.Feeds.Get(r.Parent)
+	view := api.Reader{ID: r.ID, FeedID: r.Parent, Resource: r.resource(), Feed: feed.Name, Start: r.Start}
+	if r.Start.Kind == api.StartCursor {
+		view.Acknowledged, view.Delivered = &r.Start.Cursor, &r.Start.Cursor
+	}
+	return view
+}
+
+var readerLabel = label{api.KindReader, api.ListReaders, "Reader", "Readers"}
+
+var readers = resource[Reader, api.Reader]{
+	label:  readerLabel,
+	table:  func(s *State) *Table[Reader] { return &s.Readers },
+	view:   State.ReaderView,
+	see:    func(a Access, name string) error { return a.OnReader(api.Read, name) },
+	manage: func(a Access, name, _ string) error { return a.OnReader(api.Manage, name) },
+	uses:   func(s State, feed uuid.UUID) iter.Seq[Reader] { return s.Readers.Under(feed) },
+}
+
+var readerOperations = []operation{
+	change(func(a Access, c api.CreateReader) error { return a.OnName(api.Read, c.Feed) }, (*State).createReader),
+	elsewhere(func(a Access, c api.SeekReader) error { return a.OnReader(api.Manage, c.Reader) }),
+}
+
+// OnReader needs the action on the Feed of the named Reader.
+func (a Access) OnReader(action api.Action, name string) error {
+	return onFeedOf(a, a.Readers, readerLabel, action, name)
+}
+
+// Reader finds an active Reader, or says that there is none.
+func (s State) Reader(name string) (Reader, error) { return find(s.Readers, readerLabel, name) }
+
+// StartsNow gives the Feed whose end a Proposal of the command must carry, if any.
+func (s State) StartsNow(command api.Command) (feed uuid.UUID, ok bool) {
+	c, _ := command.(api.CreateReader)
+	_, taken := s.Readers.Named(c.Name)
+	row, found := s.Feeds.Named(c.Feed)
+	return row.ID, found && !taken && c.Start.Kind == api.StartNow
+}
+
+func (s *State) createReader(p Proposal, c api.CreateReader) (Effect, error) {
+	if holder, ok := s.Readers.Named(c.Name); ok {
+		if err := s.checkBound(readerLabel, holder.Meta, c.Feed); err != nil {
+			return Effect{}, err
+		}
+		return readers.taken(*s, "CREATE READER", holder, c.IfNotExists)
+	}
+	feed, err := s.Feed(c.Feed)
+	if err != nil {
+		return Effect{}, err
+	}
+	reader := Reader{Meta: p.newRow(c.Name, feed.ID), Start: c.Start}
+	// Otherwise the Feed was created while this command was under way, and was empty when it began.
+	if p.Feed == feed.ID {
+		reader.FeedEnd = p.FeedEnd
+	}
+	put(s, &s.Readers, reader)
+	return done("CREATE READER", s.ReaderView(reader), "created Reader %s from %s", c.Name, c.Feed)
+}
+
+// checkBound refuses to declare a Writer or a Reader again for another Feed. SDKs declare
+// theirs on every start and swallow "exists", and would then go on to use the wrong Feed.
+func (s State) checkBound(l label, holder Meta, feed string) error {
+	if bound, _ := s.Feeds.Get(holder.Parent); bound.Name == feed {
+		return nil
+	}
+	return api.Disallow("%s %s is bound to another Feed", l.noun, holder.Name).
+		WithRemedy("choose another name, or run DROP %s %s first", strings.ToUpper(l.noun), holder.Name)
+}
+
+// IsProgressDropped reports whether the id is that of a dropped Reader or Subscription.
+func (s State) IsProgressDropped(id uuid.UUID) bool {
+	reader, _ := s.Readers.Get(id)
+	subscription, _ := s.Subscriptions.Get(id)
+	return reader.Dropped || subscription.Dropped
+}
+
+// DroppedProgressSince reports whether one has been dropped after a Change.
+func (s State) DroppedProgressSince(c Change) bool {
+	return hasDropped(s.Readers.Since(c)) || hasDropped(s.Subscriptions.Since(c))
+}
+
+func hasDropped[R Row](rows iter.Seq[R]) bool {
+	for row := range rows {
+		if row.meta().Dropped {
+			return true
+		}
+	}
+	return false
+}

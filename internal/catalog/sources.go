@@ -1,0 +1,93 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Subscribed is a Feed that a Subscription delivers.
+type Subscribed struct {
+	Feed
+	// Later says that it came after the Subscription, and so starts at its beginning.
+	Later bool
+	// Until, unless zero, is when it left the Domain. Only what it had then is delivered.
+	Until order.Stamp
+}
+
+// Departure is a Feed's move out of a Subscription's Domain.
+type Departure struct {
+	Feed     uuid.UUID   `json:"feed"`
+	At       order.Stamp `json:"at"`
+	Attached Revision    `json:"attached"`
+}
+
+// SourcesOf lists a Subscription's Feeds.
+func (s State) SourcesOf(sub Subscription) (sources []Subscribed) {
+	if !sub.IsToDomain() {
+		feed, _ := s.Feeds.Get(sub.Parent)
+		return []Subscribed{{Feed: feed}}
+	}
+	for feed := range s.Feeds.Under(sub.Domain) {
+		sources = append(sources, Subscribed{Feed: feed, Later: feed.Attached > sub.Revision})
+	}
+	for _, gone := range sub.Departed {
+		if feed, _ := s.Feeds.Get(gone.Feed); !feed.Dropped {
+			feed.Attached = gone.Attached
+			sources = append(sources, Subscribed{Feed: feed, Later: gone.Attached > sub.Revision, Until: gone.At})
+		}
+	}
+	return sources
+}
+
+// MemberFeeds is SourcesOf as DESCRIBE shows it.
+func (s State) MemberFeeds(sub Subscription) []api.MemberFeed {
+	members := []api.MemberFeed{}
+	for _, source := range s.SourcesOf(sub) {
+		member := api.MemberFeed{FeedID: source.ID, State: "active", Start: sub.Start, AttachedRevision: uint64(max(source.Attached, sub.Revision))}
+		if source.Later {
+			member.Start = api.AtBeginning()
+		}
+		if source.Until != 0 {
+			member.State = "draining"
+		}
+		members = append(members, member)
+	}
+	return members
+}
+
+// checkSubscribable refuses a Domain that, with more Feeds, would have too many for its Subscriptions.
+func (s State) checkSubscribable(domain uuid.UUID, more int) error {
+	sub, subscribed := first(s.Subscriptions.Under(domain))
+	if subscribed && len(s.SourcesOf(sub))+more > api.MaxSubscribedFeeds {
+		return api.Disallow("Subscription %s would have more than %d Feeds", sub.Name, api.MaxSubscribedFeeds).WithRemedy("put some in another Domain")
+	}
+	return nil
+}
+
+// rehome tells Subscriptions of a Feed that a rename has moved to another Domain.
+func (s *State) rehome(before Feed, now int64) error {
+	feed, _ := s.Feeds.Get(before.ID)
+	if feed.Parent == before.Parent {
+		return nil
+	}
+	if sub, named := first(s.Subscriptions.Under(feed.ID)); named {
+		return api.Disallow("Feed %s cannot leave the Domain of its Subscription %s", before.Name, sub.Name).
+			WithRemedy("choose a name in that Domain, or run DROP SUBSCRIPTION %s first", sub.Name)
+	}
+	feed.Attached = s.Revision + 1
+	put(s, &s.Feeds, feed)
+	for _, domain := range []uuid.UUID{before.Parent, feed.Parent} {
+		for sub := range s.Subscriptions.Under(domain) {
+			sub.Departed = slices.DeleteFunc(slices.Clone(sub.Departed), func(d Departure) bool { return d.Feed == feed.ID })
+			if domain == before.Parent {
+				sub.Departed = append(sub.Departed, Departure{Feed: feed.ID, At: order.Stamp(now), Attached: before.Attached})
+			}
+			put(s, &s.Subscriptions, sub)
+		}
+	}
+	return s.checkSubscribable(feed.Parent, 0)
+}

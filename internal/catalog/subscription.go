@@ -1,0 +1,155 @@
+package catalog
+
+import (
+	"cmp"
+	"iter"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Subscription is a Subscription's row. Its Parent is its source: a Feed, or else
+// its own Domain. Its members and its progress are kept in a system range.
+type Subscription struct {
+	Meta
+	Domain uuid.UUID       `json:"domain"`
+	Start  api.Start       `json:"start"`
+	Delay  time.Duration   `json:"delay,omitempty"`
+	Budget api.RetryBudget `json:"budget,omitzero"`
+	// Revision is the one that created it.
+	Revision Revision    `json:"revision"`
+	Departed []Departure `json:"departed,omitempty"`
+}
+
+// IsToDomain reports whether its source is a whole Domain.
+func (sub Subscription) IsToDomain() bool { return sub.Parent == sub.Domain }
+
+// SubscriptionView is the row as the Admin API shows it, before any progress.
+func (s State) SubscriptionView(sub Subscription) api.Subscription {
+	view := api.Subscription{ID: sub.ID, DomainID: sub.Domain, Resource: sub.resource(), Start: sub.Start, Stage: "declared"}
+	if sub.IsToDomain() {
+		domain, _ := s.Domains.Get(sub.Parent)
+		view.SourceDomainID, view.Source = &sub.Parent, domain.Name
+	} else {
+		feed, _ := s.Feeds.Get(sub.Parent)
+		view.FeedID, view.Source = &sub.Parent, feed.Name
+	}
+	if sub.Delay > 0 {
+		view.DeliveryDelay = &sub.Delay
+	}
+	if sub.Budget.MaxAttempts > 0 {
+		view.Budget = &sub.Budget
+	}
+	return view
+}
+
+var subscriptionLabel = label{api.KindSubscription, api.ListSubscriptions, "Subscription", "Subscriptions"}
+
+var subscriptions = resource[Subscription, api.Subscription]{
+	label:  subscriptionLabel,
+	table:  func(s *State) *Table[Subscription] { return &s.Subscriptions },
+	view:   State.SubscriptionView,
+	see:    Access.OnSubscription,
+	manage: Access.manageOwned,
+	uses: func(s State, id uuid.UUID) iter.Seq[Subscription] {
+		if _, named := first(s.Subscriptions.Under(id)); !named {
+			if feed, ok := s.Feeds.Get(id); ok {
+				return s.Subscriptions.Under(feed.Parent)
+			}
+		}
+		return s.Subscriptions.Under(id)
+	},
+	renaming: func(s *State, sub *Subscription, oldName string) error {
+		if domain, err := s.owningDomain(sub.Name); err != nil || domain.ID != sub.Domain {
+			return api.Disallow("Subscription %s must stay in the Domain of its source", oldName).WithRemedy("choose a name in that Domain")
+		}
+		return nil
+	},
+}
+
+var subscriptionOperations = []operation{
+	change(func(a Access, c api.CreateSubscription) error {
+		if c.Feed == "" {
+			return cmp.Or(a.InDomain(api.Manage, c.Name), a.OverDomain(api.Manage, c.Domain))
+		}
+		return cmp.Or(a.InDomain(api.Manage, c.Name), a.InDomain(api.Manage, c.Feed))
+	}, (*State).createSubscription),
+	elsewhere(func(a Access, c api.SeekSubscription) error { return a.InDomain(api.Manage, c.Name) }),
+	elsewhere(func(a Access, c api.InspectQuarantine) error { return a.OnSubscription(c.Subscription) }),
+	elsewhere(func(a Access, c api.ReleaseQuarantine) error { return a.InDomain(api.Manage, c.Subscription) }),
+}
+
+// OnSubscription needs read on all that the named Subscription delivers.
+func (a Access) OnSubscription(name string) error {
+	if !a.limited {
+		return nil
+	}
+	if sub, there := a.Subscriptions.Named(name); there {
+		return a.OnSourceOf(sub, name)
+	}
+	return onFeedOf(a, a.Subscriptions, subscriptionLabel, api.Read, name)
+}
+
+// OnSourceOf is OnSubscription for a row, which the caller knows by the given name.
+func (a Access) OnSourceOf(sub Subscription, name string) error {
+	domain, _ := a.Domains.Get(sub.Domain)
+	allowed := !sub.IsToDomain() || a.OverDomain(api.Read, domain.Name) == nil
+	for _, source := range a.SourcesOf(sub) {
+		allowed = allowed && (source.Until != 0 || a.may(api.Read, source.Name))
+	}
+	if allowed {
+		return nil
+	}
+	return a.lacks(api.Read, "the Feed of any %s named %.*s", subscriptionLabel.noun, api.MaxNameBytes, name)
+}
+
+// Subscription finds an active Subscription, or says that there is none.
+func (s State) Subscription(name string) (Subscription, error) {
+	return find(s.Subscriptions, subscriptionLabel, name)
+}
+
+func (s *State) createSubscription(p Proposal, c api.CreateSubscription) (Effect, error) {
+	const statement = "CREATE SUBSCRIPTION"
+	if holder, ok := s.Subscriptions.Named(c.Name); ok {
+		if c.IfNotExists && s.SubscriptionView(holder).Source != c.Feed+c.Domain {
+			return Effect{}, api.Disallow("Subscription %s is bound to another source", c.Name).
+				WithRemedy("choose another name, or run DROP SUBSCRIPTION %s first", c.Name)
+		}
+		return subscriptions.taken(*s, statement, holder, c.IfNotExists)
+	}
+	source, home, err := s.sourceFor(c)
+	if err != nil {
+		return Effect{}, err
+	}
+	domain, err := s.owningDomain(c.Name)
+	if err != nil {
+		return Effect{}, err
+	}
+	if domain.ID != home {
+		owner, _ := s.Domains.Get(home)
+		return Effect{}, api.Disallow("Subscription %s would not be in the Domain of its source", c.Name).WithRemedy("give it a name in %s", owner.Name)
+	}
+	sub := Subscription{Meta: p.newRow(c.Name, source), Domain: home, Start: c.Start, Revision: s.Revision + 1}
+	if c.DeliveryDelay != nil {
+		sub.Delay = *c.DeliveryDelay
+	}
+	if c.Budget != nil {
+		sub.Budget = api.RetryBudget{MaxAttempts: c.Budget.MaxAttempts, Then: cmp.Or(c.Budget.Then, api.Quarantine)}
+	}
+	put(s, &s.Subscriptions, sub)
+	if err := s.checkSubscribable(home, 0); err != nil {
+		return Effect{}, err
+	}
+	return done(statement, s.SubscriptionView(sub), "created Subscription %s from %s", c.Name, c.Feed+c.Domain)
+}
+
+func (s State) sourceFor(c api.CreateSubscription) (source, domain uuid.UUID, err error) {
+	if c.Feed == "" {
+		row, err := find(s.Domains, domainLabel, c.Domain)
+		return row.ID, row.ID, err
+	}
+	feed, err := s.Feed(c.Feed)
+	return feed.ID, feed.Parent, err
+}

@@ -1,0 +1,173 @@
+// Package frontier says which of a Feed's records a Subscription has yet to deliver.
+//
+// Storage keeps a Frontier and gateways read by it, so both ask the one question,
+// Wants, of the same code.
+//
+// The package touches no clock, disk or socket.
+package frontier
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+)
+
+// Frontier is a Subscription's progress in one Feed. The zero Frontier wants every record.
+type Frontier struct {
+	// Done is, for each window, the stamp through which its records are acknowledged
+	// or set aside. Only a seek lowers it.
+	Done Stamps `json:"done"`
+	// Asides are in order of window, and then of stamp.
+	Asides []Aside `json:"asides,omitempty"`
+}
+
+// Aside is a quarantined record.
+type Aside struct {
+	Mark
+	// Holds says that the later records of its key stay with it. However many there
+	// are, they take no room here.
+	Holds    bool        `json:"holds,omitempty"`
+	Attempts uint64      `json:"attempts,omitempty"`
+	At       order.Stamp `json:"at"`
+	Phase    Phase       `json:"phase,omitempty"`
+	// After is how far the redelivery of a released Aside has been acknowledged.
+	After order.Stamp `json:"after,omitempty"`
+}
+
+// Phase is how far an Aside is on its way back.
+type Phase uint8
+
+const (
+	// Parked records are not delivered.
+	Parked Phase = iota
+	// Released records wait for the page that holds their window to end. That page
+	// was made without them, so its ack says nothing of them.
+	Released
+	// Replaying records are wanted again.
+	Replaying
+)
+
+func (a Aside) covers(m Mark) bool {
+	return m.Stamp == a.Stamp || a.Holds && m.Key == a.Key && m.Stamp > a.Stamp
+}
+
+// Wants reports whether a record is still to be delivered.
+func (f *Frontier) Wants(m Mark) bool {
+	wanted := m.Stamp > f.Done[m.Window]
+	for _, a := range f.in(m.Window) {
+		switch {
+		case !a.covers(m):
+		case a.Phase == Replaying:
+			wanted = wanted || m.Stamp > a.After
+		case a.Holds:
+			return false
+		}
+	}
+	return wanted
+}
+
+// Start is a stamp at or before which the windows have no wanted record.
+func (f *Frontier) Start(windows order.WindowSet) order.Stamp {
+	start := order.Stamp(math.MaxInt64)
+	for w := range windows.All() {
+		start = min(start, f.StartOf(w))
+	}
+	return start
+}
+
+// StartOf is Start for one window.
+func (f *Frontier) StartOf(w order.Window) order.Stamp {
+	start := f.Done[w]
+	for _, a := range f.in(w) {
+		if a.Phase == Replaying {
+			start = min(start, a.After)
+		}
+	}
+	return start
+}
+
+// Advance notes that a window has no wanted record left at or before a stamp.
+func (f *Frontier) Advance(w order.Window, to order.Stamp) {
+	f.Done[w] = max(f.Done[w], to)
+	from, end := f.bounds(w)
+	for i := end - 1; i >= from; i-- {
+		a := &f.Asides[i]
+		if a.Phase != Replaying {
+			continue
+		}
+		if a.After = max(a.After, to); a.After >= f.Done[w] || !a.Holds && a.After >= a.Stamp {
+			f.Asides = slices.Delete(f.Asides, i, i+1)
+		}
+	}
+}
+
+// Find gives the Aside at a position, or nil. It is good until the Frontier next changes.
+func (f *Frontier) Find(p order.Position) *Aside {
+	if i, ok := f.search(p); ok {
+		return &f.Asides[i]
+	}
+	return nil
+}
+
+// Park adds an Aside, in place of any at its position. A hold also takes the place
+// of the replay that it has interrupted.
+func (f *Frontier) Park(a Aside) {
+	f.Asides = slices.DeleteFunc(f.Asides, func(old Aside) bool {
+		return old.Position == a.Position || a.Holds && old.Holds && old.Phase == Replaying && old.Key == a.Key && old.After >= a.Stamp
+	})
+	i, _ := f.search(a.Position)
+	f.Asides = slices.Insert(f.Asides, i, a)
+}
+
+// Release sends a Parked Aside on its way back. With discard, only what it holds goes.
+func (f *Frontier) Release(p order.Position, discard bool) {
+	i, ok := f.search(p)
+	if !ok || f.Asides[i].Phase != Parked {
+		return
+	}
+	switch a := &f.Asides[i]; {
+	case !discard:
+		a.Phase, a.After = Released, a.Stamp-1
+	case a.Holds:
+		a.Phase, a.After = Released, a.Stamp
+	default:
+		f.Asides = slices.Delete(f.Asides, i, i+1)
+	}
+}
+
+// Replay makes the Released Asides of free windows wanted, and reports whether there were any.
+func (f *Frontier) Replay(free func(order.Window) bool) (replayed bool) {
+	for i := len(f.Asides) - 1; i >= 0; i-- {
+		if a := &f.Asides[i]; a.Phase == Released && free(a.Window) {
+			if a.Phase, replayed = Replaying, true; a.After >= f.Done[a.Window] {
+				f.Asides = slices.Delete(f.Asides, i, i+1)
+			}
+		}
+	}
+	return replayed
+}
+
+// Clone shares no memory with f.
+func (f *Frontier) Clone() Frontier { return Frontier{Done: f.Done, Asides: slices.Clone(f.Asides)} }
+
+func (f *Frontier) in(w order.Window) []Aside {
+	from, end := f.bounds(w)
+	return f.Asides[from:end]
+}
+
+func (f *Frontier) bounds(w order.Window) (from, end int) {
+	from = sort.Search(len(f.Asides), func(i int) bool { return f.Asides[i].Window >= w })
+	for end = from; end < len(f.Asides) && f.Asides[end].Window == w; {
+		end++
+	}
+	return from, end
+}
+
+func (f *Frontier) search(p order.Position) (int, bool) {
+	return slices.BinarySearchFunc(f.Asides, p, func(a Aside, p order.Position) int {
+		return cmp.Or(cmp.Compare(a.Window, p.Window), cmp.Compare(a.Stamp, p.Stamp))
+	})
+}

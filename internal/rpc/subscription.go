@@ -1,0 +1,160 @@
+package rpc
+
+import (
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/frontier"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// What only Subscriptions do.
+const (
+	OpJoin     Op = "join"
+	OpClaim    Op = "claim"
+	OpRenew    Op = "renew"
+	OpRelease  Op = "release"
+	OpTransfer Op = "transfer"
+	// OpOffer shows the records that are waiting, for the lease to be granted a share.
+	OpOffer Op = "offer"
+	// OpExcuse says that a lease's page could not be sent, and so is no attempt.
+	OpExcuse Op = "excuse"
+	// OpUnpark releases quarantined records.
+	OpUnpark Op = "unpark"
+)
+
+// SubscriptionCall holds the arguments of a call on a Subscription.
+type SubscriptionCall struct {
+	Budget api.RetryBudget `json:"budget,omitzero"`
+	Holder Holder          `json:"holder,omitzero"`
+	// Work and LeaseEpoch name a lease.
+	Work       uuid.UUID     `json:"work,omitzero"`
+	LeaseEpoch uint64        `json:"lease_epoch,omitempty"`
+	Ticks      int           `json:"ticks,omitempty"`
+	Pin        *order.Window `json:"pin,omitempty"`
+	To         Holder        `json:"to,omitzero"`
+	Untried    bool          `json:"untried,omitempty"`
+
+	// Begin is where Feeds start, if the Subscription has not started. Places is where a seek puts them.
+	Begin  *[]Place `json:"begin,omitempty"`
+	Places []Place  `json:"places,omitempty"`
+
+	Offer *Offer `json:"offer,omitempty"`
+	// Acked are the grants of an ack, each cut down to what was handled. For
+	// OpOvertaken it is the windows and the end of what has expired.
+	Acked []Grant `json:"acked,omitempty"`
+	// Evidenced says that the ack echoed the page's delivery evidence.
+	Evidenced bool    `json:"evidenced,omitempty"`
+	Failed    *Place  `json:"failed,omitempty"`
+	Park      []Place `json:"park,omitempty"`
+	Unpark    []Place `json:"unpark,omitempty"`
+	UnparkAll bool    `json:"unpark_all,omitempty"`
+	Discard   bool    `json:"discard,omitempty"`
+
+	// Roster asks for all members and leases in the answer.
+	Roster bool `json:"roster,omitempty"`
+}
+
+// Holder is a member at one of its epochs.
+type Holder struct {
+	Member uuid.UUID `json:"member"`
+	Epoch  uint64    `json:"epoch,omitempty"`
+}
+
+// Place is a position in a Feed.
+type Place struct {
+	Feed uuid.UUID `json:"feed"`
+	order.Position
+}
+
+// Offer is what a gateway found waiting.
+type Offer struct {
+	// Era is that of the view that it searched by.
+	Era      uint64    `json:"era"`
+	Limit    int       `json:"limit"`
+	Backlogs []Backlog `json:"backlogs"`
+}
+
+// Backlog lists every wanted record of some windows of a Feed, up to a stamp. It may
+// list a few more.
+type Backlog struct {
+	Feed    uuid.UUID       `json:"feed"`
+	Windows order.WindowSet `json:"windows"`
+	Through order.Stamp     `json:"through"`
+	Waiting frontier.Marks  `json:"waiting"`
+}
+
+// Grant is a lease's sole right to some windows of a Feed. Its page is their
+// wanted records up to Through.
+type Grant struct {
+	// Number is never used twice in a Subscription.
+	Number  uint64          `json:"number"`
+	Feed    uuid.UUID       `json:"feed"`
+	Windows order.WindowSet `json:"windows"`
+	Through order.Position  `json:"through"`
+	Records int             `json:"records,omitempty"`
+}
+
+// Lease is a lease as storage keeps it.
+type Lease struct {
+	Work    uuid.UUID     `json:"work"`
+	Holder  Holder        `json:"holder"`
+	Epoch   uint64        `json:"epoch"`
+	Expires order.Stamp   `json:"expires"`
+	Pin     *order.Window `json:"pin,omitempty"`
+
+	Grants []Grant `json:"grants,omitempty"`
+	// Limit is what its page was made for, and Attempt which delivery that is.
+	Limit   int    `json:"limit,omitempty"`
+	Attempt uint64 `json:"attempt,omitempty"`
+	// Narrowed says that the page is one suspect record, and must stay so.
+	Narrowed bool `json:"narrowed,omitempty"`
+	Excused  bool `json:"excused,omitempty"`
+	// Exhausted were set aside by the fetch with the id ExhaustedBy.
+	Exhausted   []SetAside `json:"exhausted,omitempty"`
+	ExhaustedBy uuid.UUID  `json:"exhausted_by,omitzero"`
+}
+
+// SetAside is a record that has been quarantined or skipped.
+type SetAside struct {
+	Feed uuid.UUID `json:"feed"`
+	frontier.Aside
+	Skipped bool `json:"skipped,omitempty"`
+}
+
+// SubscriptionView is as much of a Subscription as a call has use for.
+type SubscriptionView struct {
+	// Started is zero until the frontiers have been fixed.
+	Started order.Stamp `json:"started,omitempty"`
+	// Lease is the one that the call named, if it is still there.
+	Lease *Lease `json:"lease,omitempty"`
+
+	// Members and Leases answer a call for the Roster.
+	Members map[uuid.UUID]uint64 `json:"members,omitempty"`
+	Leases  []Lease              `json:"leases,omitempty"`
+
+	// Feeds are left out of the answers to a member's changes. One that is not
+	// listed has the zero FeedView.
+	Feeds map[uuid.UUID]*FeedView `json:"feeds,omitempty"`
+	// Era changes when a record becomes wanted that was not.
+	Era uint64 `json:"era,omitempty"`
+	// Barred are the windows that pins keep from the lease.
+	Barred order.WindowSet `json:"barred,omitzero"`
+	// Sharers is how many the waiting work is divided among.
+	Sharers int `json:"sharers,omitempty"`
+	// Wake is when time alone will next free a window, or zero.
+	Wake order.Stamp `json:"wake,omitempty"`
+
+	// The rest answer OpLook.
+	Active  int        `json:"active,omitempty"`
+	Newest  *Place     `json:"newest,omitempty"`
+	Skipped []SetAside `json:"skipped,omitempty"`
+	Gap     *api.Gap   `json:"gap,omitempty"`
+}
+
+// FeedView is a Subscription's progress in one Feed.
+type FeedView struct {
+	frontier.Frontier
+	// Busy windows are granted to other leases, or resting after a failure.
+	Busy order.WindowSet `json:"busy,omitzero"`
+}

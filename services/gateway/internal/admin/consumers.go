@@ -1,0 +1,98 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// requestOf is the id under which progress remembers a statement.
+func requestOf(statement rpc.Statement) uuid.UUID {
+	return uuid.NewSHA1(statement.RequestID, []byte(strconv.Itoa(statement.Position)))
+}
+
+func (s Service) describeReader(ctx context.Context, state catalog.State, statement, name string) (api.Result, error) {
+	row, err := state.Reader(name)
+	if err != nil {
+		return api.Result{}, err
+	}
+	views := []api.Reader{state.ReaderView(row)}
+	s.Consume.AddReaderProgress(ctx, views)
+	return catalog.NewResult(statement, views[0], "Reader %s", name), nil
+}
+
+func (s Service) describeSubscription(ctx context.Context, state catalog.State, statement, name string) (api.Result, error) {
+	row, err := state.Subscription(name)
+	if err != nil {
+		return api.Result{}, err
+	}
+	views := []api.Subscription{state.SubscriptionView(row)}
+	if s.Consume.AddSubscriptionProgress(ctx, views); row.IsToDomain() {
+		views[0].MemberFeeds = state.MemberFeeds(row)
+	}
+	return catalog.NewResult(statement, views[0], "Subscription %s", name), nil
+}
+
+// showWithProgress has the catalog choose the rows, and add complete them.
+func showWithProgress[View any](ctx context.Context, access catalog.Access, c api.Show, add func(context.Context, []View)) (api.Result, error) {
+	var views []View
+	result, err := access.Query(c)
+	if err == nil {
+		err = json.Unmarshal(result.Data, &views)
+	}
+	if err == nil {
+		add(ctx, views)
+		result.Data, err = json.Marshal(views)
+	}
+	return result, err
+}
+
+func (s Service) seekReader(ctx context.Context, state catalog.State, request uuid.UUID, c api.SeekReader) (api.Result, error) {
+	row, err := state.Reader(c.Reader)
+	if err == nil {
+		err = s.Consume.Reader(row).Seek(ctx, request, c.Start)
+	}
+	if err != nil {
+		return api.Result{}, err
+	}
+	return s.describeReader(ctx, state, "SEEK READER", c.Reader)
+}
+
+func (s Service) seekSubscription(ctx context.Context, state catalog.State, request uuid.UUID, c api.SeekSubscription) (api.Result, error) {
+	row, err := state.Subscription(c.Name)
+	if err == nil {
+		err = s.Consume.Subscription(row).SeekByCommand(ctx, request, c)
+	}
+	if err != nil {
+		return api.Result{}, err
+	}
+	return s.describeSubscription(ctx, state, "SEEK SUBSCRIPTION", c.Name)
+}
+
+func (s Service) inspectQuarantine(ctx context.Context, state catalog.State, name string) (api.Result, error) {
+	row, err := state.Subscription(name)
+	if err != nil {
+		return api.Result{}, err
+	}
+	asides, err := s.Consume.Subscription(row).Quarantine(ctx)
+	return catalog.NewResult("INSPECT QUARANTINE", asides, "the records that Subscription %s has set aside", name), err
+}
+
+func (s Service) releaseQuarantine(ctx context.Context, state catalog.State, request uuid.UUID, c api.ReleaseQuarantine) (api.Result, error) {
+	row, err := state.Subscription(c.Subscription)
+	if err != nil {
+		return api.Result{}, err
+	}
+	statement := "REDELIVER"
+	if c.Discard {
+		statement = "DISCARD"
+	}
+	asides, err := s.Consume.Subscription(row).ReleaseQuarantine(ctx, request, c)
+	return catalog.NewResult(statement, asides, "released; these are the records that Subscription %s still lists", c.Subscription), err
+}

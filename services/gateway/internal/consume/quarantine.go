@@ -1,0 +1,63 @@
+package consume
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/frontier"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Quarantine lists the records that have been set aside, oldest first.
+func (b Subscription) Quarantine(ctx context.Context) ([]api.SetAside, error) {
+	return b.asides(b.look(ctx, false))
+}
+
+// ReleaseQuarantine has records delivered again, or gives them up, and lists what is left.
+func (b Subscription) ReleaseQuarantine(ctx context.Context, request uuid.UUID, command api.ReleaseQuarantine) ([]api.SetAside, error) {
+	places, err := b.places(command.Cursors)
+	if err != nil {
+		return nil, err
+	}
+	call := rpc.SubscriptionCall{Unpark: places, UnparkAll: command.All, Discard: command.Discard}
+	return b.asides(b.run(ctx, rpc.OpUnpark, request, digest(rpc.OpUnpark, command), call))
+}
+
+func (b Subscription) asides(answer rpc.ProgressAnswer, err error) ([]api.SetAside, error) {
+	if err != nil {
+		return nil, err
+	}
+	asides := answer.Subscription.Skipped
+	for feed, f := range answer.Subscription.Feeds {
+		for _, aside := range f.Asides {
+			asides = append(asides, rpc.SetAside{Feed: feed, Aside: aside})
+		}
+	}
+	slices.SortFunc(asides, func(a, b rpc.SetAside) int {
+		return cmp.Or(a.Compare(b.Position), slices.Compare(a.Feed[:], b.Feed[:]))
+	})
+	views := make([]api.SetAside, len(asides))
+	for i, aside := range asides {
+		views[i] = b.asideView(aside)
+	}
+	return views, nil
+}
+
+func (b Subscription) asideView(a rpc.SetAside) api.SetAside {
+	feed, _ := b.s.Catalog.State().Feeds.Get(a.Feed)
+	view := api.SetAside{
+		Cursor: a.Cursor(a.Feed), Feed: feed.Name, FeedID: a.Feed, Disposition: api.Quarantine,
+		Attempts: a.Attempts, At: int64(a.At), Redelivering: a.Phase != frontier.Parked,
+	}
+	switch {
+	case a.Skipped:
+		view.Disposition = api.Skip
+	case a.Holds:
+		view.Disposition = api.Hold
+	}
+	return view
+}

@@ -1,0 +1,96 @@
+package consume
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
+)
+
+const defaultSearchLimit = 64
+
+// Lookup gathers a page of just the record that has the Cursor.
+func (s Service) Lookup(ctx context.Context, feed string, cursor api.Cursor, lease *admit.Lease) (*Page, error) {
+	at, err := s.locate(ctx, feed, cursor)
+	if err != nil {
+		return nil, err
+	}
+	if at.after.Stamp <= at.horizon.Expired && at.horizon.Expired > 0 {
+		return nil, rpc.Expired(at.feed.ID, at.horizon.Expired)
+	}
+	page := newPage(at.feed, 1, lease)
+	_, err = s.collect(ctx, at.horizon, feedio.Query{After: at.after.Previous(), Limit: 1}, page, func(records batch.Stamped, i int) verdict {
+		if records.Position(i) != at.after {
+			return stop
+		}
+		return take
+	})
+	if err == nil && page.count == 0 {
+		err = api.Errorf(api.InvalidCursor, "no record of Feed %s has the Cursor %s", feed, cursor).WithRemedy("pass the Cursor of a record")
+	}
+	s.Demand.Read(page.count)
+	return page, err
+}
+
+// Search gathers the records that pass the filters, from a bounded stretch of a Feed.
+func (s Service) Search(ctx context.Context, request api.Search, lease *admit.Lease) (*Page, api.SearchInfo, error) {
+	var info api.SearchInfo
+	if err := checkSearch(request); err != nil {
+		return nil, info, err
+	}
+	at, err := s.locate(ctx, request.Feed, request.After)
+	if err != nil {
+		return nil, info, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
+	defer cancel()
+	page := newPage(at.feed, int(min(cmp.Or(request.Limit, defaultSearchLimit), api.MaxSearchRecords)), lease)
+	var last order.Position
+	taken := 0
+	info.Exhausted, err = s.collect(ctx, at.horizon, feedio.Query{After: at.after, Limit: api.MaxSearchScanned + 1}, page, func(records batch.Stamped, i int) verdict {
+		if info.Scanned == api.MaxSearchScanned {
+			return stop
+		}
+		if info.Scanned, last = info.Scanned+1, records.Position(i); !matches(request, records.Record(i, page.Source)) {
+			return pass
+		}
+		taken++
+		return take
+	})
+	if err != nil && (ctx.Err() == nil || info.Scanned == 0) {
+		return nil, info, err
+	}
+	if taken > page.count && page.count > 0 {
+		last = page.end() // a match did not fit, and must come next time
+	}
+	if !info.Exhausted {
+		info.NextAfter = new(last.Cursor(at.feed.ID))
+	}
+	s.Demand.Read(page.count)
+	return page, info, nil
+}
+
+func checkSearch(f api.Search) error {
+	switch {
+	case f.MetadataKey == "" && f.MetadataValue != nil:
+		return api.Errorf(api.InvalidRequest, "metadata_value_base64 has no metadata_key").WithRemedy("name the entry that should have that value")
+	case f.Key == nil && f.From == nil && f.To == nil && f.MetadataKey == "":
+		return api.Errorf(api.InvalidRequest, "the search has no filter").WithRemedy("add key_base64, from_event_time_ns, to_event_time_ns or metadata_key")
+	case f.From != nil && f.To != nil && *f.From > *f.To:
+		return api.Errorf(api.InvalidRequest, "from_event_time_ns is after to_event_time_ns").WithRemedy("swap them")
+	}
+	return nil
+}
+
+func matches(f api.Search, r api.Record) bool {
+	value, present := r.Metadata[f.MetadataKey]
+	return (f.Key == nil || bytes.Equal(f.Key, r.Key)) &&
+		(f.From == nil || r.EventTime >= *f.From) && (f.To == nil || r.EventTime <= *f.To) &&
+		(f.MetadataKey == "" || present && (f.MetadataValue == nil || bytes.Equal(f.MetadataValue, value)))
+}

@@ -1,0 +1,144 @@
+package consume
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// sources gives the Subscription's Feeds as they are now, or just the one of that name.
+func (b Subscription) sources(ctx context.Context, name string) ([]catalog.Subscribed, error) {
+	if name != "" {
+		if _, err := b.s.Catalog.Feed(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	state := b.s.Catalog.State()
+	row, _ := state.Subscriptions.Get(b.row.ID)
+	sources := state.SourcesOf(row)
+	if name == "" {
+		return sources, nil
+	}
+	if i := slices.IndexFunc(sources, func(s catalog.Subscribed) bool { return s.Name == name }); i >= 0 {
+		return sources[i : i+1], nil
+	}
+	return nil, api.Errorf(api.Conflict, "Subscription %s does not deliver Feed %s", b.row.Name, name).WithRemedy("name one that it does, or leave feed out")
+}
+
+// horizons gives those that can be had, and a failure if any cannot.
+func (s Service) horizons(ctx context.Context, sources []catalog.Subscribed) (map[uuid.UUID]feedio.Horizon, error) {
+	found, failures := make([]feedio.Horizon, len(sources)), make([]error, len(sources))
+	inParallel(len(sources), func(i int) { found[i], failures[i] = s.Router.Horizon(ctx, sources[i].ID) })
+	horizons := make(map[uuid.UUID]feedio.Horizon, len(sources))
+	for i, source := range sources {
+		if failures[i] == nil {
+			horizons[source.ID] = found[i]
+		}
+	}
+	return horizons, cmp.Or(failures...)
+}
+
+// begin resolves the declared start. It does not apply to later Feeds, nor a Cursor to any but its own.
+func (b Subscription) begin(ctx context.Context) ([]rpc.Place, error) {
+	sources, _ := b.sources(ctx, "") // only a name can be refused
+	return b.resolve(ctx, slices.DeleteFunc(sources, func(s catalog.Subscribed) bool { return s.Later }), b.row.Start)
+}
+
+func (b Subscription) resolve(ctx context.Context, sources []catalog.Subscribed, start api.Start) (places []rpc.Place, err error) {
+	places = []rpc.Place{}
+	if start.Kind == api.StartCursor {
+		i := slices.IndexFunc(sources, func(s catalog.Subscribed) bool { return s.ID == order.FeedOf(start.Cursor) })
+		if i < 0 {
+			return nil, api.Errorf(api.InvalidCursor, "%.64q is not a Cursor of its source", start.Cursor).WithRemedy("give SEEK SUBSCRIPTION one that the source returned")
+		}
+		sources = sources[i : i+1]
+	}
+	horizons, err := b.s.horizons(ctx, sources)
+	if err != nil {
+		return nil, err
+	}
+	for _, source := range sources {
+		h := horizons[source.ID]
+		place := rpc.Place{Feed: source.ID, Position: endOf(h.Expired)}
+		switch start.Kind {
+		case api.StartNow:
+			place.Position = endOf(h.Through)
+		case api.StartTimestamp:
+			place.Position = endOf(max(order.Stamp(max(start.Time, 1))-1, h.Expired))
+		case api.StartCursor:
+			place.Position, err = committed(start.Cursor, source.Feed, h)
+		}
+		places = append(places, place)
+	}
+	return places, err
+}
+
+// Seek serves the protocol's route, which refuses a Subscription that has not started.
+func (b Subscription) Seek(ctx context.Context, request api.SubscriptionSeek) (api.Sought, error) {
+	start := api.Start{Kind: api.StartKind(strings.ToLower(string(request.Position))), Cursor: request.Cursor}
+	switch {
+	case start.Kind != api.StartTimestamp:
+	case request.Timestamp == nil:
+		return api.Sought{}, api.Errorf(api.InvalidRequest, "the field timestamp_ns is missing").WithRemedy("give the ingest time to go to")
+	default:
+		start.Time = *request.Timestamp
+	}
+	command := api.SeekSubscription{Name: b.row.Name, Start: start, Feed: request.Feed}
+	if err := command.Validate(); err != nil {
+		return api.Sought{}, err
+	}
+	answer, err := b.seek(ctx, request.RequestID, command, nil)
+	if err != nil {
+		return api.Sought{}, err
+	}
+	return api.Sought{RequestID: request.RequestID, Cursor: "seek-" + request.RequestID.String(), Positions: positionsOf(answer.Subscription), OwnershipEpoch: answer.Term}, nil
+}
+
+// SeekByCommand serves SEEK SUBSCRIPTION, which also starts a Subscription that has not.
+func (b Subscription) SeekByCommand(ctx context.Context, request uuid.UUID, command api.SeekSubscription) error {
+	before, err := b.look(ctx, false)
+	if err != nil {
+		return err
+	}
+	begin := []rpc.Place{}
+	if before.Subscription.Started == 0 && b.row.IsToDomain() && b.row.Start.Kind != api.StartCursor {
+		if begin, err = b.begin(ctx); err != nil {
+			return err
+		}
+	}
+	_, err = b.seek(ctx, request, command, &begin)
+	return err
+}
+
+func (b Subscription) seek(ctx context.Context, request uuid.UUID, command api.SeekSubscription, begin *[]rpc.Place) (rpc.ProgressAnswer, error) {
+	call := rpc.SubscriptionCall{Begin: begin}
+	sources, err := b.sources(ctx, command.Feed)
+	if err == nil {
+		call.Places, err = b.resolve(ctx, sources, command.Start)
+	}
+	if err != nil {
+		return rpc.ProgressAnswer{}, err
+	}
+	return b.run(ctx, rpc.OpSeek, request, digest(rpc.OpSeek, command), call)
+}
+
+// positionsOf gives, for each Feed, the Cursor through which every key is done.
+func positionsOf(view *rpc.SubscriptionView) map[string]string {
+	positions := map[string]string{}
+	for feed, f := range view.Feeds {
+		positions[feed.String()] = ""
+		if done := slices.Min(f.Done[:]); done > 0 {
+			positions[feed.String()] = string(order.EndOf(done).Cursor(feed))
+		}
+	}
+	return positions
+}

@@ -1,0 +1,159 @@
+package progress
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// Desk is where a range's owner decides calls, for one term. It counts what it has
+// logged as if that were committed, so its caller holds each answer back as its
+// Certainty says.
+type Desk struct {
+	committed *Table
+	log       func(command []byte) error
+	ahead     map[uuid.UUID]*draft
+}
+
+// draft is a resource as it will be once all that has been logged is applied.
+type draft struct {
+	// resource is nil once it has been forgotten.
+	*resource
+	// Fetches are counted here, and logged with the next change, so that an idle
+	// consumer writes nothing.
+	fetches   uint64
+	fetchedAt order.Stamp
+	changed   chan struct{}
+}
+
+// Certainty is what must be known before an answer is given.
+type Certainty uint8
+
+const (
+	// Confirmed answers logged nothing. They wait until all before them is committed,
+	// and a quorum has agreed that this is still the owner.
+	Confirmed Certainty = iota
+	// Committed answers wait until all that has been logged is committed.
+	Committed
+	// Hinted answers are given at once. Nothing is lost if they prove wrong.
+	Hinted
+)
+
+// NewDesk starts from a Table that has applied all of the earlier owners' commands.
+func NewDesk(committed *Table, log func(command []byte) error) *Desk {
+	return &Desk{committed: committed, log: log, ahead: map[uuid.UUID]*draft{}}
+}
+
+// Serve decides a call. A refusal is an answer like any other.
+func (d *Desk) Serve(call rpc.ProgressCall, now order.Stamp) (rpc.ProgressAnswer, Certainty, error) {
+	r := d.draft(call.Resource)
+	if r.resource == nil || r.Sequence == 0 { // the first call that is logged makes it
+		r.resource = newResource(call)
+	}
+	call.Range = uuid.Nil
+	c := command{ProgressCall: call, Now: max(now, r.Now)}
+	if s := r.Subscription; s != nil && call.Subscription != nil {
+		if s.due(c.Now) {
+			lapse := rpc.ProgressCall{Resource: call.Resource, Op: opLapse, Subscription: &rpc.SubscriptionCall{}}
+			if _, err := d.run(r, command{ProgressCall: lapse, Now: c.Now}); err != nil {
+				return rpc.ProgressAnswer{}, Confirmed, err
+			}
+		}
+		if call.Op == rpc.OpOffer {
+			c.Award, c.Subscription = s.plan(*call.Subscription, c.Now), new(*call.Subscription)
+			c.Subscription.Offer = nil
+		}
+	}
+	certainty, err := d.run(r, c)
+	if err != nil {
+		return rpc.ProgressAnswer{}, Confirmed, err
+	}
+	if call.Op == rpc.OpFetch {
+		r.fetches, r.fetchedAt = r.fetches+1, c.Now
+	}
+	answer := r.answer(call, c.Now)
+	if answer.Counts != nil {
+		count(answer.Counts, rpc.OpFetch, r.fetches, r.fetchedAt)
+	}
+	return answer, certainty, nil
+}
+
+func (d *Desk) run(r *draft, c command) (Certainty, error) {
+	change, err := r.judge(c)
+	if change == nil {
+		return Confirmed, err
+	}
+	c.Fetches = r.fetches
+	if err := d.log(encode(c)); err != nil {
+		return Confirmed, err
+	}
+	version := r.tally().Version
+	r.commit(c, change)
+	if r.fetches = 0; r.tally().Version != version {
+		r.announce()
+	}
+	if c.Op == rpc.OpDeliver && c.Reader.Tracked {
+		return Hinted, nil
+	}
+	return Committed, nil
+}
+
+// draft copies a resource when it is first touched, since nothing of it is in flight then.
+func (d *Desk) draft(id uuid.UUID) *draft {
+	r := d.ahead[id]
+	if r == nil {
+		r = &draft{}
+		_ = json.Unmarshal(encode(d.committed.resources[id]), &r.resource) // it has just been encoded
+		d.ahead[id] = r
+	}
+	return r
+}
+
+// Watch returns a channel that is closed when the resource's Version changes or on
+// Wake, or nil if the Version is not the given one.
+func (d *Desk) Watch(id uuid.UUID, version uint64) <-chan struct{} {
+	r := d.draft(id)
+	if r.resource == nil || r.tally().Version != version {
+		return nil
+	}
+	if r.changed == nil {
+		r.changed = make(chan struct{})
+	}
+	return r.changed
+}
+
+// Sweep forgets the resources that have been dropped.
+func (d *Desk) Sweep(dropped func(uuid.UUID) bool) error {
+	for _, id := range slices.SortedFunc(maps.Keys(d.committed.resources), func(a, b uuid.UUID) int { return slices.Compare(a[:], b[:]) }) {
+		if !dropped(id) {
+			continue
+		}
+		if r := d.draft(id); r.resource != nil {
+			if err := d.log(encode(command{ProgressCall: rpc.ProgressCall{Resource: id, Op: opForget}})); err != nil {
+				return err
+			}
+			r.announce()
+			*r = draft{}
+		}
+	}
+	return nil
+}
+
+// Wake ends every Watch.
+func (d *Desk) Wake() {
+	for _, r := range d.ahead {
+		r.announce()
+	}
+}
+
+func (r *draft) announce() {
+	if r.changed != nil {
+		close(r.changed)
+		r.changed = nil
+	}
+}

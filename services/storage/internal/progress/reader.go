@@ -1,0 +1,139 @@
+package progress
+
+import (
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+type reader struct {
+	rpc.ReaderState
+	tally
+}
+
+func newReader(origin rpc.ReaderOrigin) *reader {
+	r := &reader{}
+	r.moveTo(origin)
+	return r
+}
+
+func (r *reader) moveTo(origin rpc.ReaderOrigin) {
+	r.Origin, r.Acked, r.Gap = origin, order.Position{}, nil
+	if origin.Start.Kind == api.StartCursor {
+		r.Acked = origin.After
+	}
+	r.rewind()
+}
+
+// rewind has all that is not acknowledged delivered again.
+func (r *reader) rewind() {
+	r.Delivered, r.Reached, r.Page = r.Acked, r.Acked, rpc.ReaderPage{}
+	r.Version++
+}
+
+func (r *reader) judge(c command) (effect, error) {
+	call := *c.Reader
+	switch c.Op {
+	case rpc.OpLook:
+		return nil, nil
+	case rpc.OpOpen:
+		return func() {
+			r.Epoch, r.Active, r.Capacity, r.Moved = r.Epoch+1, true, call.Capacity, false
+			r.rewind()
+		}, nil
+	case rpc.OpSeek:
+		return func() {
+			r.Seeks, r.Moved = r.Seeks+1, true
+			r.moveTo(call.Origin)
+		}, nil
+	}
+	if err := r.checkSession(call); err != nil {
+		return nil, err
+	}
+	switch c.Op {
+	case rpc.OpFetch, rpc.OpCheck:
+		return nil, nil
+	case rpc.OpClose:
+		return func() { r.Active, r.Version = false, r.Version+1 }, nil
+	case rpc.OpAck:
+		return r.ack(call, c.Digest != 0)
+	case rpc.OpDeliver:
+		return r.deliver(c.Request, call), nil
+	case rpc.OpSent, rpc.OpUnsent:
+		return r.settle(c.Request, c.Op == rpc.OpSent), nil
+	case rpc.OpPass, rpc.OpOvertaken:
+		return r.pass(call), nil
+	}
+	return nil, errUnknown(c.Op)
+}
+
+func (r *reader) checkSession(call rpc.ReaderCall) error {
+	var cause *api.Error
+	switch {
+	case call.Epoch != r.Epoch || r.Epoch == 0:
+		cause = api.Errorf(api.StaleEpoch, "it is at session %d, and this request is from session %d", r.Epoch, call.Epoch)
+	case !r.Active:
+		cause = api.Errorf(api.StaleEpoch, "session %d has been closed", r.Epoch)
+	case r.Moved && call.Tracked:
+		// What such a client says that it has received would undo the seek.
+		cause = api.Errorf(api.StaleEpoch, "a seek has moved it since session %d was opened", r.Epoch)
+	default:
+		return nil
+	}
+	return cause.WithRemedy("open it again; to share a Feed among several instances, use a Subscription")
+}
+
+func (r *reader) ack(call rpc.ReaderCall, counted bool) (effect, error) {
+	switch {
+	case call.To.After(r.Reached) && !call.Vouched:
+		return nil, api.Errorf(api.InvalidCursor, "that Cursor has not been delivered in session %d", r.Epoch).
+			WithRemedy("acknowledge the delivered_cursor of a page, or the Cursor of one of its records")
+	case !call.To.After(r.Acked) && !counted:
+		return nil, nil
+	}
+	return func() {
+		r.Acked = order.Later(r.Acked, call.To)
+		r.Delivered, r.Reached = order.Later(r.Delivered, r.Acked), order.Later(r.Reached, r.Acked)
+		if r.Page.InDoubt && call.To.After(r.Page.From) {
+			r.Page.InDoubt, r.Version = false, r.Version+1
+		}
+	}, nil
+}
+
+// deliver does nothing if the page no longer comes next. The caller sees that in the answer.
+func (r *reader) deliver(request uuid.UUID, call rpc.ReaderCall) effect {
+	if call.Seeks != r.Seeks || !call.Tracked && (call.From != r.Delivered || r.Page.InDoubt) {
+		return nil
+	}
+	return func() {
+		r.Page = rpc.ReaderPage{Request: request, From: call.From, To: call.To, Records: call.Records, InDoubt: !call.Tracked}
+		r.Delivered, r.Reached = order.Later(call.To, r.Acked), order.Later(call.To, r.Reached)
+		r.Counts.Records += uint64(call.Records)
+	}
+}
+
+// settle ends the doubt about the last page.
+func (r *reader) settle(request uuid.UUID, sent bool) effect {
+	if r.Page.Request != request || sent && !r.Page.InDoubt {
+		return nil
+	}
+	return func() {
+		if r.Page.InDoubt, r.Version = false, r.Version+1; !sent {
+			r.Delivered, r.Page = order.Later(r.Page.From, r.Acked), rpc.ReaderPage{}
+		}
+	}
+}
+
+// pass raises the position at or before which there is nothing to deliver.
+func (r *reader) pass(call rpc.ReaderCall) effect {
+	if call.Seeks != r.Seeks || !call.To.After(r.Origin.After) {
+		return nil
+	}
+	return func() {
+		if r.Origin.After = call.To; call.Gap != nil {
+			r.Gap = call.Gap
+		}
+	}
+}

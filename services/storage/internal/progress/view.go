@@ -1,0 +1,82 @@
+package progress
+
+import (
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/frontier"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// view copies out as much as the call has use for.
+func (s *subscription) view(call rpc.ProgressCall, now order.Stamp) *rpc.SubscriptionView {
+	v := &rpc.SubscriptionView{Started: s.Started, Era: s.Era}
+	lease := s.Leases[call.Subscription.Work]
+	if lease != nil {
+		v.Lease = new(copyOf(lease))
+	}
+	if call.Subscription.Roster {
+		v.Members = map[uuid.UUID]uint64{}
+		for id, m := range s.Members {
+			v.Members[id] = m.Epoch
+		}
+		for _, l := range s.Leases {
+			v.Leases = append(v.Leases, copyOf(l))
+		}
+	}
+	switch call.Op {
+	case rpc.OpFetch, rpc.OpCheck, rpc.OpOffer, rpc.OpOvertaken:
+		v.Barred, v.Sharers, v.Wake = s.barred(lease, now), s.sharers(now), s.wake(now)
+		v.Feeds = s.feedViews(func(feed uuid.UUID, f *rpc.FeedView) {
+			f.Busy = s.busy(feed, lease, now)
+			f.Asides = slices.DeleteFunc(f.Asides, func(a frontier.Aside) bool { return !a.Holds && a.Phase != frontier.Replaying })
+		})
+	case rpc.OpLook, rpc.OpSeek, rpc.OpUnpark:
+		v.Feeds = s.feedViews(func(uuid.UUID, *rpc.FeedView) {})
+		v.Newest, v.Skipped, v.Gap = s.Newest, slices.Clone(s.Skipped), s.Gap
+		leases := s.leasesByMember(now)
+		for id, m := range s.Members {
+			if leases[id] > 0 || now < m.Seen.Add(activeFor) {
+				v.Active++
+			}
+		}
+	}
+	return v
+}
+
+func copyOf(lease *rpc.Lease) rpc.Lease {
+	copied := *lease
+	copied.Grants = slices.Clone(lease.Grants)
+	return copied
+}
+
+func (s *subscription) feedViews(finish func(uuid.UUID, *rpc.FeedView)) map[uuid.UUID]*rpc.FeedView {
+	views := make(map[uuid.UUID]*rpc.FeedView, len(s.Feeds))
+	for feed, f := range s.Feeds {
+		views[feed] = &rpc.FeedView{Frontier: f.Clone()}
+		finish(feed, views[feed])
+	}
+	return views
+}
+
+// wake is when time alone will next free a window, or zero.
+func (s *subscription) wake(now order.Stamp) (wake order.Stamp) {
+	consider := func(at order.Stamp) {
+		if at > now && (wake == 0 || at < wake) {
+			wake = at
+		}
+	}
+	for lease := range s.live(now) {
+		if len(lease.Grants) > 0 || lease.Pin != nil {
+			consider(lease.Expires)
+		}
+	}
+	for _, f := range s.Feeds {
+		for _, t := range f.Troubles {
+			consider(t.RestsUntil)
+		}
+	}
+	return wake
+}

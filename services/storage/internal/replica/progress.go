@@ -1,0 +1,82 @@
+package replica
+
+import (
+	"cmp"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+	"github.com/whitewater-go/whitewater/services/storage/internal/progress"
+)
+
+// Progress runs a call on a Reader or a Subscription, and replies once the answer is certain.
+func (o *Owner) Progress(call rpc.ProgressCall, now order.Stamp, reply func(rpc.ProgressAnswer, error)) {
+	answer, certainty, refusal := o.progressDesk().Serve(call, now)
+	answer.Owner, answer.Term = o.r.set.Store, o.r.term
+	done := func(err error) { reply(answer, cmp.Or(err, refusal)) }
+	switch certainty {
+	case progress.Hinted:
+		done(nil)
+	case progress.Committed:
+		o.whenApplied(done)
+	case progress.Confirmed:
+		o.whenConfirmed(func(err error) {
+			if err != nil {
+				done(err)
+				return
+			}
+			o.whenApplied(done)
+		})
+	}
+}
+
+// WatchProgress returns a channel that is closed when the Version changes or this owner
+// can no longer tell. It is nil if the Version has changed already.
+func (o *Owner) WatchProgress(w rpc.ProgressWatch) <-chan struct{} {
+	return o.progressDesk().Watch(w.Resource, w.Version)
+}
+
+func (o *Owner) progressDesk() *progress.Desk {
+	if o.desk == nil {
+		o.desk = progress.NewDesk(&o.r.state.Progress, func(command []byte) error {
+			return o.propose(entry.Entry{Kind: entry.Progress, Command: command})
+		})
+		o.sweepProgress()
+	}
+	return o.desk
+}
+
+// sweepProgress forgets what has been dropped. What it cannot now, the next drop or the next owner will.
+func (o *Owner) sweepProgress() { _ = o.progressDesk().Sweep(o.r.set.catalog.IsProgressDropped) }
+
+func (o *Owner) wakeProgress() {
+	if o.desk != nil {
+		o.desk.Wake()
+	}
+}
+
+func (s *Set) forgetProgress(since catalog.Change) {
+	if !s.catalog.DroppedProgressSince(since) {
+		return
+	}
+	for _, r := range s.all {
+		if o := r.owner(); o != nil && r.Range.Purpose == catalog.ForProgress {
+			o.sweepProgress()
+		}
+	}
+}
+
+// ProgressCopy says what the replica here has applied of a Subscription.
+func (s *Set) ProgressCopy(rng, resource uuid.UUID, now order.Stamp) (api.ProgressReplica, error) {
+	r, err := s.find(rng)
+	if err != nil {
+		return api.ProgressReplica{}, err
+	}
+	report := r.state.Progress.Copy(resource, now)
+	report.CommittedEpoch, report.PreparedPending = r.log.termAt(r.state.Applied), r.log.Last > r.state.Applied
+	return report, nil
+}
