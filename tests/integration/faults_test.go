@@ -3,8 +3,12 @@
 package integration
 
 import (
+	"context"
 	"flag"
+	"fmt"
 	"math/rand/v2"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -43,12 +47,49 @@ func (r rigged) inflictAll(t *testing.T, faults []rig.Fault, recovered func()) {
 	t.Logf("%d faults of %d kinds, from -fault-seed %d", *faultRounds*len(faults), len(faults), *faultSeed)
 }
 
+// startReshaping splits and merges a Feed, and moves it by draining a node now and
+// then, until stop is called.
+func (r rigged) startReshaping(t *testing.T, feed string) (stop func()) {
+	r.addStorage(t, 1)
+	running, cancel := context.WithCancel(t.Context())
+	var reshaping sync.WaitGroup
+	t.Cleanup(reshaping.Wait)
+	done := 0
+	reshaping.Go(func() {
+		for n := 0; ; n++ {
+			drained := fmt.Sprint("node-", 1+n%(rig.Voters+1))
+			for _, statement := range []string{"SPLIT FEED " + feed, "DRAIN STORAGE NODE " + drained, "SPLIT FEED " + feed, "UNDRAIN STORAGE NODE " + drained, "MERGE FEED " + feed, "MERGE FEED " + feed} {
+				node.Sleep(running, 2*time.Second)
+				if running.Err() != nil && !strings.HasPrefix(statement, "UNDRAIN") {
+					continue
+				}
+				// A fault may outlast the client's patience. Each step is safe to leave undone.
+				if _, err := r.Execute(t.Context(), statement); err == nil {
+					done++
+				}
+			}
+			if running.Err() != nil {
+				return
+			}
+		}
+	})
+	return func() {
+		cancel()
+		reshaping.Wait()
+		require.NotZero(t, done)
+		t.Logf("%d splits, merges, drains and undrains", done)
+	}
+}
+
 func TestNoFaultBreaksAPromise(t *testing.T) {
 	t.Parallel()
 	r := faultyBed(t)
-	l := r.startLoad(t, r.newWriter(t))
+	feed := r.newWriter(t)
+	stopReshaping := r.startReshaping(t, feed)
+	l := r.startLoad(t, feed)
 	checkCatalog := r.startCatalogLoad(t)
 	r.inflictAll(t, r.nodes.Faults(), l.awaitProgress)
+	stopReshaping()
 	checkCatalog()
 	l.check()
 }

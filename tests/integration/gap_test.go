@@ -13,49 +13,21 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/tests/integration/rig"
 )
 
-// gapBed is a Feed, and a client of one gateway whose node is never the one struck.
-type gapBed struct {
-	*client.Client
-	nodes *rig.Riverbed
-	feed  string
-}
-
-func newGapBed(b *testing.B) gapBed {
-	require.NoError(b, build())
-	nodes, err := rig.New(rig.Config{Binary: scratch + "/whitewater", Dir: b.TempDir()})
-	require.NoError(b, err)
-	b.Cleanup(nodes.Close)
-	require.NoError(b, nodes.Start(b.Context()))
-	g := gapBed{nodes: nodes, feed: "gaps.events"}
-	g.use(b, 0)
-	_, err = g.Execute(b.Context(), "CREATE DOMAIN gaps; CREATE FEED gaps.events")
-	require.NoError(b, err)
-	return g
-}
-
-func (g *gapBed) use(b *testing.B, gateway int) {
-	var err error
-	g.Client, err = client.New(client.Config{Endpoints: g.nodes.Endpoints()[gateway : gateway+1], APIKey: api.DevelopmentKey})
-	require.NoError(b, err)
-	b.Cleanup(g.Close)
-}
-
 // longestGap appends one record after another for d, and returns the slowest.
-func (g gapBed) longestGap(b *testing.B, d time.Duration) (longest time.Duration) {
+func (g benchBed) longestGap(b *testing.B, d time.Duration) (longest time.Duration) {
 	for began := time.Now(); time.Since(began) < d; {
 		sent := time.Now()
-		_, err := g.AppendToFeed(b.Context(), api.FeedAppend{Feed: g.feed, Content: content("k", "v")})
+		_, err := g.AppendToFeed(b.Context(), api.FeedAppend{Feed: g.feed, Content: content(sent.String(), "v")})
 		require.NoError(b, err)
 		longest = max(longest, time.Since(sent))
 	}
 	return longest
 }
 
-func (g gapBed) placement(b *testing.B) api.Placement {
+func (g benchBed) placement(b *testing.B) api.Placement {
 	g.longestGap(b, 100*time.Millisecond)
 	placement, err := g.Placement(b.Context(), g.feed)
 	require.NoError(b, err)
@@ -88,7 +60,7 @@ func BenchmarkWriteGap(b *testing.B) {
 			if fault.name == "partition" && !rig.CanIsolate() {
 				b.Skip("needs namespaces")
 			}
-			g := newGapBed(b)
+			g := newBenchBed(b)
 			var gaps []time.Duration
 			for b.Loop() {
 				owner := g.nodes.Host(g.placement(b).Owner)
@@ -111,7 +83,7 @@ func BenchmarkWriteGap(b *testing.B) {
 
 // BenchmarkElectionsOnBusyCPUs writes for ten seconds beside 16 spinning threads a core.
 func BenchmarkElectionsOnBusyCPUs(b *testing.B) {
-	g := newGapBed(b)
+	g := newBenchBed(b)
 	before := g.placement(b).OwnershipEpoch
 	spinners := 16 * runtime.NumCPU()
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(spinners + 1))
@@ -131,4 +103,24 @@ func BenchmarkElectionsOnBusyCPUs(b *testing.B) {
 	spinning.Wait()
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(g.placement(b).OwnershipEpoch-before), "elections")
+}
+
+// BenchmarkReshapePause reports the longest append while a Feed splits, and while it merges.
+func BenchmarkReshapePause(b *testing.B) {
+	g := newBenchBed(b)
+	longest := map[string]time.Duration{}
+	for b.Loop() {
+		for _, verb := range []string{"SPLIT", "SPLIT", "MERGE", "MERGE"} {
+			done := make(chan error)
+			time.AfterFunc(50*time.Millisecond, func() {
+				_, err := g.Execute(b.Context(), verb+" FEED "+g.feed)
+				done <- err
+			})
+			longest[verb] = max(longest[verb], g.longestGap(b, 500*time.Millisecond))
+			require.NoError(b, <-done)
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(longest["SPLIT"].Milliseconds()), "split-max-ms")
+	b.ReportMetric(float64(longest["MERGE"].Milliseconds()), "merge-max-ms")
 }

@@ -49,7 +49,9 @@ func (s *Set) Behind() int {
 		}
 	}
 	for _, r := range s.all {
-		if r.placed(r.ID) && (r.lead == 0 || r.catchUp != nil || !r.isVoter(r.ID) || r.log.termAt(r.state.Applied) != r.term) {
+		// In joint consensus the old voters must still agree, and this is not one of them.
+		voting := r.isVoter(r.ID) && len(r.state.Conf.VotersOutgoing) == 0
+		if r.placed(r.ID) && (r.lead == 0 || r.catchUp != nil || !voting || r.log.termAt(r.state.Applied) != r.term) {
 			behind++
 		}
 	}
