@@ -184,12 +184,34 @@ func TestFullDisksRefuseAppendsAndNothingElse(t *testing.T) {
 	require.Equal(t, "before after", payloads(r.all(t, kept)))
 }
 
+// tamper has strace change what one of a process's system calls does.
+func tamper(t *testing.T, p *rig.Process, call, effect string) {
+	t.Helper()
+	if _, err := exec.LookPath("strace"); err != nil || !rig.CanIsolate() {
+		t.Skip("needs root and strace, to tamper with system calls")
+	}
+	tracer := exec.CommandContext(t.Context(), "strace", "-f", "-o", os.DevNull, "-e", "trace="+call, "-e", "inject="+call+":"+effect, "-p", strconv.Itoa(p.PID()))
+	attached, err := tracer.StderrPipe()
+	require.NoError(t, err)
+	require.NoError(t, tracer.Start())
+	t.Cleanup(func() { _ = tracer.Wait() })
+	_, err = attached.Read(make([]byte, 256))
+	require.NoError(t, err)
+}
+
+// The node still answers on the network, so only its withheld pongs can depose it.
+func TestAnOwnerWhoseDiskIsStuckIsReplaced(t *testing.T) {
+	t.Parallel()
+	r := riggedBed(t, rig.Config{})
+	feed := r.newFeed(t)
+	stuck := r.nodes.Host(r.whole(t, feed).Owner)
+	tamper(t, stuck.Process(rig.Storage), "msync", "delay_enter=600s")
+	r.put(t, feed, content("k", "v"))
+	require.Equal(t, "v", payloads(r.all(t, feed)))
+}
+
 func TestAFailedSyncStopsTheNodeAndAcknowledgesNothing(t *testing.T) {
 	t.Parallel()
-	needIsolation(t)
-	if _, err := exec.LookPath("strace"); err != nil {
-		t.Skip("needs strace, to make system calls fail")
-	}
 	r := riggedBed(t, rig.Config{})
 	// A small entry is synced by Badger, and a large one in its segment first.
 	for call, size := range map[string]int{"msync": 1, "fsync": 100_000} {
@@ -197,13 +219,7 @@ func TestAFailedSyncStopsTheNodeAndAcknowledgesNothing(t *testing.T) {
 		r.whole(t, feed)
 		failing := r.nodes.Processes(rig.Storage)[:2]
 		for _, p := range failing {
-			tracer := exec.CommandContext(t.Context(), "strace", "-f", "-o", os.DevNull, "-e", "trace="+call, "-e", "inject="+call+":error=EIO", "-p", strconv.Itoa(p.PID()))
-			attached, err := tracer.StderrPipe()
-			require.NoError(t, err)
-			require.NoError(t, tracer.Start())
-			t.Cleanup(func() { _ = tracer.Wait() })
-			_, err = attached.Read(make([]byte, 256))
-			require.NoError(t, err)
+			tamper(t, p, call, "error=EIO")
 		}
 		_, err := r.once(t).AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: content("k", strings.Repeat("x", size))})
 		require.Error(t, err)
