@@ -72,6 +72,10 @@ var feedOperations = []operation{
 		s.barRetired()
 		return done[*api.Recovery]("RECOVER FEED", nil, "barred the lost stores, to recover Feed %s", c.Feed)
 	}),
+	change(adminOnly, func(s *State, _ Proposal, _ api.RecoverRiverbed) (Effect, error) {
+		s.barRetired()
+		return done[*api.Recovery]("RECOVER RIVERBED", nil, "barred the lost stores, to recover the Riverbed")
+	}),
 }
 
 // Feed finds an active Feed, or says that there is none.

@@ -50,6 +50,12 @@ func (t Table[R]) Len() int { return t.active }
 // Get finds a row by id, even a dropped one.
 func (t Table[R]) Get(id uuid.UUID) (R, bool) { return t.get(idKey(id)) }
 
+// Dropped reports whether the id is that of a tombstone.
+func (t Table[R]) Dropped(id uuid.UUID) bool {
+	row, _ := t.Get(id)
+	return row.meta().Dropped
+}
+
 // Named finds the active row with the name.
 func (t Table[R]) Named(name string) (R, bool) { return t.get(nameKey(name)) }
 

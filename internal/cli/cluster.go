@@ -3,12 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/whitewater-go/whitewater/internal/cli/render"
-	"github.com/whitewater-go/whitewater/internal/program"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -45,32 +42,26 @@ func listCommand[Row any](g *globals, cmd *cobra.Command, ask func(*client.Clien
 }
 
 func recoverCommand(g *globals) *cobra.Command {
-	var command api.RecoverFeed
 	cmd := &cobra.Command{
 		Use:   "recover",
-		Short: "Go on from the one surviving copy of a Feed",
+		Short: "Go on from the one surviving copy of a Feed, or of everything",
 		Long: `  wwctl recover --feed shop.orders            # says what may be lost
-  wwctl recover --feed shop.orders --confirm
+  wwctl recover --all --confirm
 
-Go on from the one surviving copy of a Feed whose other two nodes have come back
+Go on from the one surviving copy of each range whose other two nodes have come back
 without their data. Without --confirm it changes nothing.`,
 		Args: cobra.NoArgs,
-		RunE: g.withClient(func(cmd *cobra.Command, c *client.Client) error {
-			if command.Feed == "" {
-				return errors.New("say which Feed, with --feed")
-			}
-			execution, err := c.Run(cmd.Context(), command)
-			if err != nil {
-				return err
-			}
-			if g.json {
-				return render.JSON(cmd.OutOrStdout(), execution.Results[0].Data)
-			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), program.Printable(execution.Results[0].Message))
-			return err
-		}),
 	}
-	cmd.Flags().StringVar(&command.Feed, "feed", "", "the Feed to recover")
-	cmd.Flags().BoolVar(&command.Confirm, "confirm", false, "accept the loss, and recover")
-	return cmd
+	feed := cmd.Flags().String("feed", "", "the Feed to recover")
+	all := cmd.Flags().Bool("all", false, "recover every Feed and StateStore, and the progress of Readers and Subscriptions")
+	confirm := cmd.Flags().Bool("confirm", false, "accept the loss, and recover")
+	return statementCommand(g, cmd, func([]string) (api.Command, error) {
+		switch {
+		case *all == (*feed != ""):
+			return nil, errors.New("say which Feed, with --feed, or else give --all")
+		case *all:
+			return api.RecoverRiverbed{Confirm: *confirm}, nil
+		}
+		return api.RecoverFeed{Feed: *feed, Confirm: *confirm}, nil
+	})
 }

@@ -19,6 +19,7 @@ type readFlags struct {
 	afterEventTime           int64
 	since                    string
 	all, follow, payloadOnly bool
+	skipExpired              bool
 }
 
 func readCommand(g *globals) *cobra.Command {
@@ -47,6 +48,7 @@ nothing. A terminal gets a row for each record, and anything else gets JSON.`,
 	flags.BoolVar(&f.all, "all", false, "read to the Feed's end, and print one JSON record a line")
 	flags.BoolVar(&f.follow, "follow", false, "go on with new records, until Ctrl-C or the Feed is sealed")
 	flags.BoolVar(&f.payloadOnly, "payload-only", false, "print each payload and a newline, and nothing else")
+	flags.BoolVar(&f.skipExpired, "skip-expired", false, "if records expire before they are read, say so and go on instead of failing")
 	_ = cmd.MarkFlagRequired("feed") // it is defined just above
 	for flag, excluded := range map[string][]string{
 		"all":    {"after-event-time-ns", "wait", "tail", "new-only"},
@@ -84,15 +86,18 @@ func (f *readFlags) run(cmd *cobra.Command, c *client.Client) error {
 		if f.follow && cmd.Context().Err() != nil {
 			err = nil // Ctrl-C is how following ends
 		}
-		return errors.Join(err, out.Flush())
+		return errors.Join(explainExpiry(err), out.Flush())
 	}
 
 	if cmd.Flag("after-event-time-ns").Changed {
 		f.AfterEventTime = new(api.Nanos(f.afterEventTime))
 	}
 	page, err := f.fetch(cmd.Context(), c)
+	for f.skips(cmd, err) {
+		page, err = f.fetch(cmd.Context(), c)
+	}
 	if err != nil {
-		return err
+		return explainExpiry(err)
 	}
 	if asJSON {
 		return render.JSON(cmd.OutOrStdout(), page)
@@ -162,7 +167,7 @@ func (f *readFlags) stream(cmd *cobra.Command, c *client.Client, out *bufio.Writ
 		return err
 	}
 	limited, left := cmd.Flag("limit").Changed && !f.Tail, f.Limit
-	for record, err := range c.Records(cmd.Context(), api.StreamRead{Feed: f.Feed, After: after, Follow: f.follow}) {
+	for record, err := range f.records(cmd, c, after) {
 		if err == nil {
 			err = format(out, record)
 		}

@@ -1,7 +1,5 @@
 package api
 
-import "github.com/google/uuid"
-
 // Member is one node, as GET /v1/cluster/members lists it.
 type Member struct {
 	NodeID string `json:"node_id"`
@@ -83,75 +81,4 @@ type ControlStatus struct {
 	Membership       []int    `json:"membership"`
 	Voters           []string `json:"voters"`
 	CatalogRevision  uint64   `json:"catalog_revision"`
-}
-
-// InspectPlacement is INSPECT PLACEMENT FOR FEED. It answers with a Placement.
-type InspectPlacement struct {
-	Feed string `json:"feed"`
-}
-
-// Tag implements Command.
-func (InspectPlacement) Tag() string { return "inspect_placement" }
-
-// Validate implements Command.
-func (c InspectPlacement) Validate() error { return CheckName(c.Feed) }
-
-// Placement says where a Feed lives. Its own range fields are the first range's.
-type Placement struct {
-	FeedID uuid.UUID `json:"feed_id"`
-	RangePlacement
-	RangeAssignments []RangePlacement `json:"range_assignments"`
-}
-
-// RangePlacement says where one range lives, by node name.
-type RangePlacement struct {
-	RangeID     uuid.UUID `json:"range_id"`
-	FirstWindow int       `json:"first_window"`
-	LastWindow  int       `json:"last_window"`
-	// Owner is empty while the range has none.
-	Owner          string   `json:"owner"`
-	OwnershipEpoch uint64   `json:"ownership_epoch"`
-	Replicas       []string `json:"replicas"`
-	// Copies has one element for each of Replicas.
-	Copies []Copy `json:"copies"`
-}
-
-// Copy is the condition of one replica.
-type Copy struct {
-	Node string `json:"node"`
-	// Voter is false while the copy is being refilled.
-	Voter   bool   `json:"voter"`
-	Applied uint64 `json:"applied_index"`
-	Records uint64 `json:"records"`
-	// Error says why the node gave no report.
-	Error string `json:"error,omitempty"`
-}
-
-// RecoverFeed is RECOVER FEED. It goes on from the one surviving copy of each
-// range that has lost the others. Without Confirm it only says what that would
-// lose. It answers with a Recovery.
-type RecoverFeed struct {
-	Feed    string `json:"feed"`
-	Confirm bool   `json:"confirm,omitempty"`
-}
-
-// Tag implements Command.
-func (RecoverFeed) Tag() string { return "recover_feed" }
-
-// Validate implements Command.
-func (c RecoverFeed) Validate() error { return CheckName(c.Feed) }
-
-// Recovery lists a Feed's lost ranges.
-type Recovery struct {
-	Recovered bool        `json:"recovered"`
-	Ranges    []LostRange `json:"ranges"`
-}
-
-// LostRange is a range with one copy left.
-type LostRange struct {
-	RangeID  uuid.UUID `json:"range_id"`
-	Survivor string    `json:"survivor"`
-	// Records are known to be kept. Any acknowledged after LastIngestTime may be lost.
-	Records        uint64 `json:"records"`
-	LastIngestTime Nanos  `json:"last_ingest_time_ns"`
 }

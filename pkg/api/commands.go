@@ -62,4 +62,5 @@ var commandDecoders = decodersOf(
 	decoderFor[InspectDrain],
 	decoderFor[InspectPlacement],
 	decoderFor[RecoverFeed],
+	decoderFor[RecoverRiverbed],
 )

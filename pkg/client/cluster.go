@@ -43,3 +43,8 @@ func (c *Client) Placement(ctx context.Context, feed string) (api.Placement, err
 func (c *Client) RecoverFeed(ctx context.Context, feed string, confirm bool) (api.Recovery, error) {
 	return RunOne[api.Recovery](ctx, c, api.RecoverFeed{Feed: feed, Confirm: confirm})
 }
+
+// RecoverRiverbed is RecoverFeed for every range, the Riverbed's own included.
+func (c *Client) RecoverRiverbed(ctx context.Context, confirm bool) (api.Recovery, error) {
+	return RunOne[api.Recovery](ctx, c, api.RecoverRiverbed{Confirm: confirm})
+}

@@ -86,7 +86,10 @@ func Run(ctx context.Context, cfg Config) error {
 	router := feedio.NewRouter(backing, cfg.Identity, catalog.State)
 	budget := admit.NewBudget(cmp.Or(cfg.MemoryBytes, DefaultMemoryBytes))
 	health := newHealth(ctx, cfg.Name, catalog, cmp.Or(cfg.MaxCatalogAge, DefaultMaxCatalogAge))
-	observer := observe.Service{Node: cfg.Name, Bus: conn, Catalog: catalog, Router: router, Demand: &observe.Demand{}}
+	observer := observe.Service{Node: cfg.Name, Bus: conn, Catalog: catalog, Router: router, Demand: observe.NewDemand(catalog)}
+	if err := observer.Demand.Feeds.Share(backing, observer); err != nil {
+		return err
+	}
 	queries := query.Service{Node: cfg.Name, Catalog: catalog, Router: rowio.NewRouter(backing, cfg.Identity, catalog.State), Demand: &query.Demand{}}
 	routes := httpapi.API{
 		Guard:      auth.Guard{Bootstrap: bootstrap, Catalog: catalog, Holds: holds},
@@ -94,7 +97,7 @@ func Run(ctx context.Context, cfg Config) error {
 		Budget:     budget,
 		Admin:      admin.Service{Bus: conn, Catalog: catalog, Query: queries, Observe: observer},
 		Observe:    observer,
-		Produce:    produce.Service{Catalog: catalog, Schemas: &conform.Checker{}, Router: router, Budget: budget, Demand: observer.Demand},
+		Produce:    produce.Service{Catalog: catalog, Schemas: &conform.Checker{}, Router: router, Budget: budget, Demand: observer.Demand, Hot: &produce.HotKeys{}},
 		Consume:    consume.Service{Catalog: catalog, Router: router, Budget: budget, Demand: observer.Demand, Stopping: ctx},
 		Query:      queries,
 		Health:     health.report,
@@ -104,6 +107,7 @@ func Run(ctx context.Context, cfg Config) error {
 	routes.Prototype = prototype.Service{Admin: routes.Admin, Produce: routes.Produce, Consume: routes.Consume}
 
 	parts.Go(func() error { return catalog.Run(backing) })
+	parts.Go(func() error { return routes.Produce.Hot.Run(backing, conn) })
 	parts.Go(func() error {
 		defer release()
 		return serve(ctx, listener, secure, routes.Router(), cfg.Log)

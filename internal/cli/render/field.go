@@ -33,7 +33,10 @@ func (f field) empty() bool {
 	return f.value.Type == gjson.Null || f.value.Raw == `""` || f.value.Type == gjson.JSON && len(f.members()) == 0
 }
 
-var detailNames = []string{"storage_name", "encrypted", "range_next_sequences", "resources", "digest", "effective_schema"}
+var detailNames = []string{
+	"storage_name", "encrypted", "range_next_sequences", "resources", "digest", "effective_schema",
+	"effective_history_policy", "replicated_frames", "replicated_wire_bytes", "replicated_commits", "moved_records", "moved_bytes", "moved_skipped_records",
+}
 
 // detail is a field that would only crowd a table, and is left to DESCRIBE and --json.
 func (f field) detail() bool {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
@@ -66,6 +67,9 @@ func (l leader) seal(ctx context.Context, id uuid.UUID) (api.Result, error) {
 		return api.Result{}, api.Errorf(api.Unavailable, "a range of the Feed is not sealed yet")
 	}
 	ending := catalog.Ending{Feed: id}
+	if horizon.Expired > 0 { // there may be no record left to take the Cursor from
+		ending.Last = order.EndOf(horizon.Expired).Cursor(id)
+	}
 	for records, err := range l.router.Read(ctx, horizon, feedio.Query{Limit: 1, Tail: true}) {
 		if err != nil {
 			return api.Result{}, err

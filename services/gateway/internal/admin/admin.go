@@ -113,13 +113,16 @@ func (s Service) authorize(ctx context.Context, statements []rpc.Statement) erro
 
 func (s Service) run(ctx context.Context, statement rpc.Statement) (rpc.Executed, error) {
 	command := statement.Command.Command
+	direct := catalog.IsChange(command)
 	switch command.(type) {
+	case api.RecoverFeed, api.RecoverRiverbed:
+		direct = false // control hears of these only if there is something to recover
 	case api.SplitFeed:
 		return s.reshape(ctx, statement, false)
 	case api.MergeFeed:
 		return s.reshape(ctx, statement, true)
 	}
-	if _, guided := command.(api.RecoverFeed); catalog.IsChange(command) && !guided {
+	if direct {
 		if err := s.vet(ctx, statement); err != nil {
 			return rpc.Executed{}, err
 		}

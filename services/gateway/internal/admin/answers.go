@@ -12,6 +12,10 @@ import (
 
 // answer serves a permitted and valid statement that control does not execute.
 func (s Service) answer(ctx context.Context, access catalog.Access, statement rpc.Statement) (api.Result, error) {
+	bar := func() error {
+		_, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
+		return err
+	}
 	switch c := statement.Command.Command.(type) {
 	case api.InspectPlacement:
 		return s.Observe.Placement(ctx, access.State, c.Feed)
@@ -24,10 +28,9 @@ func (s Service) answer(ctx context.Context, access catalog.Access, statement rp
 	case api.InspectDrain:
 		return s.Observe.Drain(ctx, access.State, c.Node)
 	case api.RecoverFeed:
-		return s.Observe.Recover(ctx, access.State, c, func() error {
-			_, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
-			return err
-		})
+		return s.Observe.RecoverFeed(ctx, access.State, c, bar)
+	case api.RecoverRiverbed:
+		return s.Observe.RecoverRiverbed(ctx, access.State, c, bar)
 	case api.SeekReader:
 		return s.seekReader(ctx, access.State, requestOf(statement), c)
 	case api.SeekSubscription:

@@ -4,6 +4,7 @@ package consume
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -83,7 +84,7 @@ func (s Service) Fetch(ctx context.Context, request api.Fetch, lease *admit.Leas
 		tail:  request.Tail && request.AfterEventTime == nil,
 		since: request.AfterEventTime,
 	}
-	defer func() { s.Demand.Read(page.count) }()
+	defer s.served(page)
 	if request.NewOnly {
 		page.limit, page.tail = 1, true
 		err := s.gather(ctx, at, page)
@@ -103,6 +104,15 @@ func (s Service) Fetch(ctx context.Context, request api.Fetch, lease *admit.Leas
 	}
 }
 
+// served counts a page in its Feed's demand.
+func (s Service) served(page *Page) {
+	bytes := 0
+	for _, records := range page.batches {
+		bytes += len(records.Bytes())
+	}
+	s.Demand.ReadFeed(page.feed.ID, page.count, bytes)
+}
+
 func checkFetch(request api.Fetch) error {
 	switch {
 	case request.Limit < 0 || request.WaitMillis < 0:
@@ -117,6 +127,11 @@ func checkFetch(request api.Fetch) error {
 }
 
 func (s Service) gather(ctx context.Context, at place, page *Page) error {
+	// A read that names no record to go on from begins at the earliest that is kept.
+	unanchored := page.tail || at.after.Stamp == 0
+	if unanchored && at.after.Stamp < at.horizon.Expired {
+		page.next = order.EndOf(at.horizon.Expired).Cursor(at.feed.ID)
+	}
 	if page.ended, page.drained = at.horizon.Ended(), !at.horizon.HasAfter(at.after); page.drained {
 		return nil
 	}
@@ -139,6 +154,8 @@ func (s Service) gather(ctx context.Context, at place, page *Page) error {
 		case err == nil && !page.full():
 		case err == nil || page.count > 0 && !page.tail:
 			return nil // a short page is still a true one
+		case unanchored && errors.Is(err, api.CursorExpired):
+			return api.Errorf(api.Unavailable, "records of Feed %s expired while the page was being gathered", at.feed.Name).WithRemedy("send the same request again")
 		case ctx.Err() != nil:
 			return api.Errorf(api.Unavailable, "no page of Feed %s could be gathered within %v", at.feed.Name, maxReadTime).
 				WithRemedy("send the same request again, or start from a Cursor if this was a search by event time")

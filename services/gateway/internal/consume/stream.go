@@ -53,7 +53,7 @@ func (s Service) relay(ctx context.Context, at place, sink Sink) error {
 	}
 	for records, err := range s.Router.Read(ctx, at.horizon, feedio.Query{After: at.after}) {
 		if err == nil {
-			s.Demand.Read(records.Len())
+			s.Demand.ReadFeed(at.feed.ID, records.Len(), len(records.Bytes()))
 			err = sink.Send(records.Frame(stream.KindRecords))
 		}
 		if err != nil {

@@ -152,7 +152,7 @@ func (a *API) appendBatch(c *call) error {
 		return api.Errorf(api.InvalidRequest, "the batch has %d records", len(records)).WithRemedy("send from 1 to %d", api.MaxBatchRecords)
 	}
 	results, err := a.Produce.AppendByWriters(c.Context(), c.caller, records)
-	return reply(c, api.BatchResult{Results: results, Feedback: a.Produce.Feedback()}, err)
+	return reply(c, api.BatchResult{Results: results, Feedback: produce.BatchFeedback(results)}, err)
 }
 
 func readJSONBatch(c *call) ([]api.WriterAppend, error) {

@@ -24,6 +24,7 @@ func routes() []route {
 		streamRoutes,
 		storeRoutes,
 		clusterRoutes,
+		demandRoutes,
 		prototypeRoutes,
 	)
 }

@@ -5,7 +5,6 @@ package observe
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 
 	"github.com/nats-io/nats.go"
 
@@ -22,25 +21,6 @@ type Service struct {
 	Catalog *mirror.Mirror
 	Router  *feedio.Router
 	Demand  *Demand
-}
-
-// Demand counts what this gateway serves.
-type Demand struct {
-	Requests, InFlight   atomic.Int64
-	appends, appendBytes atomic.Int64
-	reads, recordsRead   atomic.Int64
-}
-
-// Appended counts acknowledged records, and their encoded bytes.
-func (d *Demand) Appended(records, bytes int) {
-	d.appends.Add(int64(records))
-	d.appendBytes.Add(int64(bytes))
-}
-
-// Read counts one page, or one batch of a stream.
-func (d *Demand) Read(records int) {
-	d.reads.Add(1)
-	d.recordsRead.Add(int64(records))
 }
 
 // Metrics describes this node: its gateway, and the storage service of the same name.

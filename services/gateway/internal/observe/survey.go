@@ -1,12 +1,15 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -15,8 +18,12 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// maxAsked ranges have their replicas asked at once.
-const maxAsked = 32
+const (
+	// maxAsked ranges have their replicas asked at once.
+	maxAsked = 32
+	// surveyPatience bounds the asking, which a node that hangs can make slow.
+	surveyPatience = 20 * time.Second
+)
 
 // surveyed is a range with the word of each of its Holders, in their order.
 type surveyed struct {
@@ -37,6 +44,18 @@ func (s Service) survey(ctx context.Context, state catalog.State, ranges []catal
 	}
 	_ = asking.Wait() // each failure is in its report
 	return all
+}
+
+// surveyAll fails rather than pass off a range that was never asked as a silent one.
+func (s Service) surveyAll(ctx context.Context, state catalog.State, ranges []catalog.Range) ([]surveyed, error) {
+	ctx, cancel := context.WithTimeout(ctx, surveyPatience)
+	defer cancel()
+	all := s.survey(ctx, state, ranges)
+	if ctx.Err() != nil {
+		return nil, api.Errorf(api.Unavailable, "the replicas of %d ranges did not all answer within %v", len(ranges), surveyPatience).
+			WithRemedy("look for a silent node with SHOW STORAGE NODES, and restart or stop it")
+	}
+	return all, nil
 }
 
 // sample surveys as many of the ranges as take one round of asking.
@@ -66,21 +85,26 @@ func (r surveyed) title() string {
 	case catalog.ForProgress:
 		return fmt.Sprintf("the range of Readers' and Subscriptions' progress for key windows %s", r.Span)
 	case catalog.ForJournal:
-		return fmt.Sprintf("the journal %s", r.Parent)
+		return fmt.Sprintf("the StateStore journal %s", r.Parent)
 	default:
 		return fmt.Sprintf("the range of Feed %s for key windows %s", r.feedName(), r.Span)
 	}
 }
 
-// latest is the best informed report: of the newest epoch, and the owner's own if it answered.
-func (r surveyed) latest() (best feedio.Report) {
-	for _, report := range r.reports {
-		knowsMore := report.Owner != (catalog.StoreID{}) && (best.Owner == catalog.StoreID{} || report.Owner == report.Store)
-		if report.Err == nil && (report.Epoch > best.Epoch || report.Epoch == best.Epoch && (knowsMore || best.Store == catalog.StoreID{})) {
-			best = report
+// latest is the best informed report: of the newest epoch, and its owner's own if that answered.
+func (r surveyed) latest() feedio.Report {
+	standing := func(report feedio.Report) int {
+		switch {
+		case report.Err != nil:
+			return 0
+		case report.Owner == uuid.Nil:
+			return 1
+		case report.Owner != report.Store:
+			return 2
 		}
+		return 3
 	}
-	return best
+	return slices.MaxFunc(r.reports, func(a, b feedio.Report) int { return cmp.Or(cmp.Compare(a.Epoch, b.Epoch), standing(a)-standing(b)) })
 }
 
 // move describes the replacement of the replica on a store that is Leaving.
@@ -95,7 +119,7 @@ func (r surveyed) move(from catalog.StoreID) api.Move {
 
 // fault says what keeps the range from changing until someone acts, if anything does.
 func (r surveyed) fault() string {
-	if latest := r.latest(); latest.Owner != latest.Store || latest.Owner == (catalog.StoreID{}) {
+	if latest := r.latest(); latest.Owner != latest.Store || latest.Err != nil {
 		return fmt.Sprintf("%s has no owner; bring back its nodes (%s), or see RECOVER", r.title(), strings.Join(r.names(r.Stores), ", "))
 	}
 	for i, store := range r.Stores {

@@ -5,6 +5,8 @@ package produce
 import (
 	"context"
 	"math"
+	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -32,6 +34,7 @@ type Service struct {
 	Schemas *conform.Checker
 	Budget  *admit.Budget
 	Demand  *observe.Demand
+	Hot     *HotKeys
 }
 
 // AppendByWriters appends records in order. One that is malformed, or that the caller
@@ -149,30 +152,19 @@ func (s Service) append(ctx context.Context, results []api.AppendResult, feed uu
 	if err := s.Schemas.Batch(s.Catalog.State(), feed, a.Batch); err != nil {
 		return nil, err
 	}
+	began := time.Now()
 	receipts, err := s.Router.Append(ctx, feed, a)
 	if err != nil {
 		return nil, err
 	}
 	s.Demand.Appended(a.Batch.Len(), len(a.Batch.Bytes()))
-	feedback := s.Feedback()
+	pressure, hotKeys := pressureOf(s.Budget.Pressure(), time.Since(began)), s.Hot.of(feed)
 	for i, landing := range stream.Landings(a.Batch, receipts) {
+		hot := hotKeys != nil && slices.Contains(hotKeys, order.HashOf(a.Batch.Key(i)))
 		results = append(results, api.AppendResult{
 			MessageID: a.Batch.RequestID(i), Cursor: landing.Position.Cursor(feed),
-			Deduplicated: landing.Duplicate, Durability: api.MajorityCommitted, Feedback: feedback,
+			Deduplicated: landing.Duplicate, Durability: api.MajorityCommitted, Feedback: advise(pressure, hot),
 		})
 	}
 	return results, nil
-}
-
-// Feedback asks writers to ease off as the gateway's memory fills.
-func (s Service) Feedback() api.Feedback {
-	pressure := math.Round(s.Budget.Pressure()*100) / 100
-	f := api.Feedback{RecommendedBatchCount: 100, RecommendedBatchBytes: 1 << 20, Pressure: pressure, MaxFrameBytes: api.MaxRecordBytes}
-	if pressure > 0.75 {
-		f.RecommendedBatchCount, f.RecommendedBatchBytes = 16, 256<<10
-	}
-	if pressure > 0.9 {
-		f.RetryAfterMillis = 50
-	}
-	return f
 }

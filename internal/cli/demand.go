@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+)
+
+func demandCommand(g *globals) *cobra.Command {
+	return group(described("demand", "Show where the load falls", "wwctl demand feeds"),
+		reportCommand(g, described("feeds", "Count each Feed's appends and reads", "wwctl demand feeds"), (*client.Client).FeedDemand),
+		hotKeysCommand(g),
+		reportCommand(g, described("indexes", "Count each Index's queries", "wwctl demand indexes"), (*client.Client).IndexDemand),
+	)
+}
+
+func hotKeysCommand(g *globals) *cobra.Command {
+	cmd := described("hot-keys", "List the keys that dominate a range", "wwctl demand hot-keys --feed shop.orders")
+	feed := cmd.Flags().String("feed", "", "the Feed (default: all)")
+	return listCommand(g, cmd, func(c *client.Client, ctx context.Context) ([]api.HotKey, error) { return c.HotKeys(ctx, *feed) })
+}

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whitewater-go/whitewater/internal/cli/render"
+	"github.com/whitewater-go/whitewater/internal/program"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+)
+
+// statementCommand has a command run one statement, and print its message or, with --json, its data.
+func statementCommand(g *globals, cmd *cobra.Command, build func(args []string) (api.Command, error)) *cobra.Command {
+	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
+		command, err := build(cmd.Flags().Args())
+		if err != nil {
+			return err
+		}
+		return runStatement(cmd, g, c, command)
+	})
+	return cmd
+}
+
+func runStatement(cmd *cobra.Command, g *globals, c *client.Client, command api.Command) error {
+	execution, err := c.Run(cmd.Context(), command)
+	if err != nil {
+		return err
+	}
+	if g.json {
+		return render.JSON(cmd.OutOrStdout(), execution.Results[0].Data)
+	}
+	_, err = fmt.Fprintln(cmd.OutOrStdout(), program.Printable(execution.Results[0].Message))
+	return err
+}
+
+// namedReportCommand is reportCommand for a call about what its one argument names.
+func namedReportCommand[Report any](g *globals, cmd *cobra.Command, ask func(*client.Client, context.Context, string) (Report, error)) *cobra.Command {
+	return reportCommand(g, cmd, func(c *client.Client, ctx context.Context) (Report, error) { return ask(c, ctx, cmd.Flags().Arg(0)) })
+}

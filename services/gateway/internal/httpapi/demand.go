@@ -1,0 +1,26 @@
+package httpapi
+
+import (
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
+)
+
+var demandRoutes = []route{
+	get(api.RouteFeedDemand, admins, (*API).feedDemand, openapi.Operation{Summary: "Count each Feed's appends and reads", Response: api.FeedDemand{}}),
+	get(api.RouteHotKeys, admins, (*API).hotKeys, openapi.Operation{
+		Summary: "List the keys that dominate a range", Response: api.HotKeys{},
+		Query: struct {
+			Feed string `json:"feed,omitempty"`
+		}{},
+	}),
+}
+
+func (a *API) feedDemand(c *call) error {
+	demand, err := a.Observe.FeedDemand(c.Context())
+	return reply(c, demand, err)
+}
+
+func (a *API) hotKeys(c *call) error {
+	hot, err := a.Observe.HotKeys(c.Context(), c.URL.Query().Get("feed"))
+	return reply(c, hot, err)
+}

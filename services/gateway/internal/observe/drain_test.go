@@ -1,0 +1,58 @@
+package observe
+
+import (
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// fourNodes are a, b, c and d, all with room.
+func fourNodes() (state catalog.State, nodes pool, stores []catalog.StoreID) {
+	for _, name := range []string{"a", "b", "c", "d"} {
+		state = catalog.Register(state, catalog.Registration{Store: uuid.New(), Name: name}, 1)
+		node, _ := state.Nodes.Named(name)
+		nodes = append(nodes, poolNode{Node: node, seen: rpc.Sighting{Member: rpc.Member{FreeBytes: catalog.ReserveBytes}}})
+		stores = append(stores, node.ID)
+	}
+	return state, nodes, stores
+}
+
+func TestADrainWithNowhereToGoSaysWhy(t *testing.T) {
+	for want, spoil := range map[string]func(*poolNode){
+		"there are too few others":                   func(d *poolNode) { d.Retired = true },
+		"d is draining":                              func(d *poolNode) { d.Draining = true },
+		"d does not answer":                          func(d *poolNode) { d.silent = true },
+		"d has 1023 MiB of disk free and needs 1024": func(d *poolNode) { d.seen.FreeBytes-- },
+	} {
+		_, nodes, stores := fourNodes()
+		ranges := []catalog.Range{{Stores: stores[:3]}, {Stores: stores[:3]}}
+		require.Empty(t, nodes.shortages(ranges))
+		spoil(&nodes[3])
+		reasons := nodes.shortages(ranges)
+		require.Len(t, reasons, 1)
+		require.Regexp(t, "^2 of its replicas.*"+want, reasons[0])
+	}
+}
+
+func TestAMoveSaysHowFarItIsAndWhatHoldsItUp(t *testing.T) {
+	state, _, stores := fourNodes()
+	rng := surveyed{Range: catalog.Range{Stores: stores[1:], Leaving: stores[:1]}, state: state}
+	for _, store := range rng.Holders() {
+		rng.reports = append(rng.reports, feedio.Report{ReplicaReport: rpc.ReplicaReport{Store: store, Owner: stores[0], Epoch: 2, Voters: stores[:3], Bytes: 900}})
+	}
+	rng.reports[2].Bytes = 300
+	move := rng.move(stores[0])
+	require.Equal(t, "a d", move.From+" "+move.To)
+	require.Equal(t, []uint64{300, 900}, []uint64{move.CopiedBytes, move.Bytes})
+	require.Empty(t, rng.fault())
+
+	rng.reports[2] = feedio.Report{Err: &rpc.UnreachableError{}}
+	require.Contains(t, rng.fault(), "d does not answer")
+	rng.reports[3] = rng.reports[2]
+	require.Contains(t, rng.fault(), "has no owner")
+}
