@@ -150,7 +150,8 @@ func TestAHotKeyIsIsolatedReportedAndThenForgotten(t *testing.T) {
 	split := len(b.placement(t, feed).RangeMap)
 	stop()
 	total := <-sent + 2*batches
-	require.NoError(t, p.Flush(t.Context()))
+	_, err = p.Flush(t.Context())
+	require.NoError(t, err)
 	eventually(t, func() error {
 		hot, err := b.HotKeys(t.Context(), feed)
 		ranges := len(b.placement(t, feed).RangeMap)
