@@ -3,6 +3,7 @@
 //
 //	go run ./bench -rounds 5
 //	go run ./bench -stores
+//	go run ./bench -consumers
 //
 // Each side is three processes with three copies, started afresh for each trial
 // and alone on the machine while it runs. The sides take turns, so that a noisy
@@ -41,12 +42,13 @@ type cluster interface {
 }
 
 type options struct {
-	rounds   int
-	duration time.Duration
-	dir      string
-	only     int
-	unsynced bool
-	stores   bool
+	rounds    int
+	duration  time.Duration
+	dir       string
+	only      int
+	unsynced  bool
+	stores    bool
+	consumers bool
 }
 
 func main() {
@@ -57,6 +59,7 @@ func main() {
 	flag.IntVar(&o.only, "size", 0, "measure only payloads of this many bytes (default: 1024 and 100)")
 	flag.BoolVar(&o.unsynced, "unsynced", false, "also measure JetStream's default, which acknowledges before it syncs")
 	flag.BoolVar(&o.stores, "stores", false, "measure StateStores and Indexes instead of Feeds")
+	flag.BoolVar(&o.consumers, "consumers", false, "measure Readers and Subscriptions instead")
 	natsConfig := flag.String("serve-nats", "", "internal: run one NATS server from this file")
 	flag.Parse()
 	log.SetFlags(0)
@@ -83,6 +86,9 @@ func compare(ctx context.Context, o options) error {
 		return err
 	}
 	ours := whitewater{binary: proctest.Binary(scratch, "whitewater")}
+	if o.consumers {
+		return compareConsumers(ctx, o, ours, scratch)
+	}
 	if o.stores {
 		return compareStores(ctx, o, ours, scratch)
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,9 +65,10 @@ func (f *consumeFlags) consume(cmd *cobra.Command, c *client.Client) error {
 	defer stop(nil)
 	var failure error
 	f.cfg.OnError = func(err error) {
-		// Reopening would take the Reader back from whoever has just opened it.
-		if errors.Is(err, api.StaleEpoch) || errors.Is(err, api.NotFound) || errors.Is(err, api.Unauthorized) {
-			failure = err
+		// Reopening would take the Reader back from whoever has just opened it. And
+		// what fails once it is stopping is the last ack.
+		if ctx.Err() != nil || errors.Is(err, api.StaleEpoch) || errors.Is(err, api.NotFound) || errors.Is(err, api.Unauthorized) {
+			failure = cmp.Or(failure, err)
 			stop(err)
 			return
 		}
@@ -87,7 +89,7 @@ func (f *consumeFlags) consume(cmd *cobra.Command, c *client.Client) error {
 		if err := errors.Join(format(out, record), out.Flush()); err != nil {
 			failure = fmt.Errorf("writing a record: %w", err)
 			stop(failure)
-			return failure
+			return ctx.Err() // it is no fault of the record's
 		}
 		if printed++; printed == f.limit {
 			stop(nil)

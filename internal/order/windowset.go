@@ -74,7 +74,7 @@ func (s *WindowSet) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Previous is the position just before p, so that a read after it begins with p.
+// Previous is the position just before p. No record need have it.
 func (p Position) Previous() Position {
 	if p.Window == 0 {
 		return EndOf(p.Stamp - 1)

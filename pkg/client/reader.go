@@ -169,3 +169,8 @@ func (c *Client) Readers(ctx context.Context) ([]api.Reader, error) {
 func (c *Client) SeekReader(ctx context.Context, name string, to api.Start) (api.Reader, error) {
 	return RunOne[api.Reader](ctx, c, api.SeekReader{Reader: name, Start: to})
 }
+
+// ReaderDemand counts each Reader's calls. It needs an admin's key.
+func (c *Client) ReaderDemand(ctx context.Context) (api.ReaderDemand, error) {
+	return getWith[api.ReaderDemand](ctx, c, api.RouteReaderDemand, nil)
+}

@@ -33,6 +33,11 @@ func (c *Client) SubscriptionProgress(ctx context.Context, name string) (api.Sub
 	return getWith[api.SubscriptionProgress](ctx, c, api.RouteSubscriptionProgress, url.Values{"subscription": {name}})
 }
 
+// SubscriptionDemand counts each Subscription's calls. It needs an admin's key.
+func (c *Client) SubscriptionDemand(ctx context.Context) (api.SubscriptionDemand, error) {
+	return getWith[api.SubscriptionDemand](ctx, c, api.RouteSubscriptionDemand, nil)
+}
+
 // Quarantine lists the records that a Subscription has set aside. LookupRecord reads one.
 func (c *Client) Quarantine(ctx context.Context, subscription string) ([]api.SetAside, error) {
 	return RunOne[[]api.SetAside](ctx, c, api.InspectQuarantine{Subscription: subscription})

@@ -218,7 +218,7 @@ func (f *memberFetch) read(ctx context.Context) (page MemberPage, err error) {
 		if part.count > 0 {
 			g.Through, room = part.end(), room-part.count
 			page.add(part, g)
-			f.s.Demand.Read(part.count)
+			f.s.served(part)
 		}
 		if !all || room == 0 || part.bytes >= namedPageBytes {
 			break

@@ -197,7 +197,7 @@ func (f *readerFetch) answer(ctx context.Context, page *Page) ReaderPage {
 	if state.Gap != nil && from.Stamp < order.Stamp(state.Gap.Through) {
 		answer.Info.Gap = state.Gap
 	}
-	if f.s.Demand.Read(page.count); page.count == 0 {
+	if f.s.served(page); page.count == 0 {
 		return answer
 	}
 	if answer.Info.Delivered = f.cursor(page.end()); !f.tracked() {

@@ -25,16 +25,16 @@ func (s Service) Lookup(ctx context.Context, feed string, cursor api.Cursor, lea
 		return nil, rpc.Expired(at.feed.ID, at.horizon.Expired)
 	}
 	page := newPage(at.feed, 1, lease)
-	_, err = s.collect(ctx, at.horizon, feedio.Query{After: at.after.Previous(), Limit: 1}, page, func(records batch.Stamped, i int) verdict {
+	_, err = s.collect(ctx, at.horizon, feedio.Query{After: endOf(at.after.Stamp - 1), Until: at.after.Stamp}, page, func(records batch.Stamped, i int) verdict {
 		if records.Position(i) != at.after {
-			return stop
+			return pass
 		}
 		return take
 	})
 	if err == nil && page.count == 0 {
 		err = api.Errorf(api.InvalidCursor, "no record of Feed %s has the Cursor %s", feed, cursor).WithRemedy("pass the Cursor of a record")
 	}
-	s.Demand.Read(page.count)
+	s.served(page)
 	return page, err
 }
 
@@ -72,7 +72,7 @@ func (s Service) Search(ctx context.Context, request api.Search, lease *admit.Le
 	if !info.Exhausted {
 		info.NextAfter = new(last.Cursor(at.feed.ID))
 	}
-	s.Demand.Read(page.count)
+	s.served(page)
 	return page, info, nil
 }
 

@@ -7,6 +7,8 @@ import (
 
 var demandRoutes = []route{
 	get(api.RouteFeedDemand, admins, (*API).feedDemand, openapi.Operation{Summary: "Count each Feed's appends and reads", Response: api.FeedDemand{}}),
+	get(api.RouteReaderDemand, admins, (*API).readerDemand, openapi.Operation{Summary: "Count each Reader's calls", Response: api.ReaderDemand{}}),
+	get(api.RouteSubscriptionDemand, admins, (*API).subscriptionDemand, openapi.Operation{Summary: "Count each Subscription's calls", Response: api.SubscriptionDemand{}}),
 	get(api.RouteHotKeys, admins, (*API).hotKeys, openapi.Operation{
 		Summary: "List the keys that dominate a range", Response: api.HotKeys{},
 		Query: struct {
@@ -18,6 +20,14 @@ var demandRoutes = []route{
 func (a *API) feedDemand(c *call) error {
 	demand, err := a.Observe.FeedDemand(c.Context())
 	return reply(c, demand, err)
+}
+
+func (a *API) readerDemand(c *call) error {
+	return served(c, nil, a.Consume.ReaderDemand, a.Observe.Node)
+}
+
+func (a *API) subscriptionDemand(c *call) error {
+	return served(c, nil, a.Consume.SubscriptionDemand, a.Observe.Node)
 }
 
 func (a *API) hotKeys(c *call) error {

@@ -110,17 +110,19 @@ func (s *subscription) grant(lease *rpc.Lease, c command) effect {
 		}
 		for _, g := range a.Grants {
 			s.source(g.Feed)
-			s.Counts.Records += uint64(g.Records)
 			i := slices.IndexFunc(lease.Grants, func(old rpc.Grant) bool { return old.Feed == g.Feed })
 			if i < 0 {
-				s.Grants++
-				g.Number, lease.Grants = s.Grants, append(lease.Grants, g)
+				s.Grants, s.Counts.Records = s.Grants+1, s.Counts.Records+uint64(g.Records)
+				g.Number = s.Grants
+				lease.Grants = append(lease.Grants, g)
 				continue
 			}
 			// A page that is asked for again with a higher limit grows, and the ack of the smaller stays good.
 			old := &lease.Grants[i]
 			if grown := old.Windows.With(g.Windows); grown != old.Windows || g.Through.After(old.Through) {
-				old.Windows, old.Through, old.Records = grown, order.Later(old.Through, g.Through), old.Records+g.Records
+				added := max(g.Records-old.Records, 1)
+				old.Windows, old.Through, old.Records = grown, order.Later(old.Through, g.Through), old.Records+added
+				s.Counts.Records += uint64(added)
 			}
 		}
 		if len(a.Grants) > 0 {

@@ -1,0 +1,190 @@
+package progress
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+type stamps = []order.Stamp
+
+func TestALeaseTakesAFairShareAtItsFirstNonEmptyFetch(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{})
+	a, b, c := w.claim(w.join()), w.claim(w.join()), w.claim(w.join())
+	require.Zero(t, w.fetch(a, 64).grant.Windows.Len(), "an empty fetch holds nothing")
+	w.write(0, 1, 2, 3, 4, 5, 0, 1, 2, 3, 4, 5)
+	require.Equal(t, stamps{1, 2, 7, 8}, w.fetch(b, 64).stamps())
+	require.Equal(t, stamps{3, 4, 9, 10}, w.fetch(a, 64).stamps())
+	require.Equal(t, stamps{5, 6, 11, 12}, w.fetch(c, 64).stamps())
+}
+
+func TestAShareIsLeftForAMemberThatPollsAndWentWithout(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{})
+	hog, poller := w.join(), w.join()
+	w.write(0, 1)
+	all := w.fetch(w.claim(hog), 64)
+	w.do(rpc.OpRelease, w.fetch(w.claim(poller), 64).SubscriptionCall)
+	w.do(rpc.OpAck, all.ack(2))
+	w.write(0, 1)
+	require.Equal(t, stamps{3}, w.fetch(w.claim(hog), 64).stamps())
+}
+
+func TestAnAckMustMatchAGrantNumberThatIsNeverReused(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{})
+	w.write(0, 0)
+	first := w.fetch(w.claim(w.join()), 64)
+	w.do(rpc.OpRelease, first.SubscriptionCall)
+	second := w.fetch(w.claimAs(first.SubscriptionCall), 64)
+	require.Equal(t, first.SubscriptionCall, second.SubscriptionCall, "only the number tells the two apart")
+	require.Equal(t, first.page, second.page)
+	w.refused(api.StaleLease, rpc.OpAck, first.ack(2))
+	w.do(rpc.OpAck, second.ack(2))
+	w.refused(api.StaleLease, rpc.OpRelease, second.SubscriptionCall)
+}
+
+func TestAttemptsAreCountedAtTheFrontierAndNarrowToTheOneBadRecord(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{MaxAttempts: 3, Then: api.Quarantine})
+	w.write(0, 1, 1, 1, 2)
+	const bad = 3
+	member, deliveries := w.join(), map[order.Stamp]int{}
+	for range 12 {
+		h := w.fetch(w.claim(member), 64) // under a new work id each time
+		fails := false
+		for _, m := range h.page {
+			deliveries[m.Stamp]++
+			fails = fails || m.Stamp == bad
+		}
+		if fails {
+			w.do(rpc.OpRelease, h.SubscriptionCall)
+		} else {
+			w.do(rpc.OpAck, h.ack(len(h.page)))
+		}
+	}
+	require.Equal(t, map[order.Stamp]int{1: 2, 2: 2, bad: 3, 4: 2, 5: 2}, deliveries)
+	asides := w.progress().Asides
+	require.Len(t, asides, 1)
+	require.EqualValues(t, bad, asides[0].Stamp)
+}
+
+func TestAFailedRecordRestsWhileOtherKeysFlow(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{})
+	w.write(0, 1, 0)
+	member := w.join()
+	w.do(rpc.OpAck, w.fetch(w.claim(member), 64).fail(0))
+	rest := w.fetch(w.claim(member), 64)
+	require.Equal(t, stamps{2}, rest.stamps())
+	require.Equal(t, w.now.Add(minRest), w.do(rpc.OpCheck, rest.SubscriptionCall).Wake)
+	w.wait(minRest)
+	require.Equal(t, stamps{1, 3}, w.fetch(w.claim(member), 64).stamps())
+}
+
+func TestADeadMemberHoldsUpOnlyItsOwnWindowsUntilItsLeaseEnds(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{})
+	w.write(0, 1, 0)
+	dead, live := w.fetch(w.claim(w.join()), 1), w.join()
+	h := w.fetch(w.claim(live), 64)
+	require.Equal(t, stamps{2}, h.stamps())
+	w.do(rpc.OpAck, h.ack(1))
+	w.wait(30*time.Second - 1)
+	h = w.fetch(w.claim(live), 64)
+	require.Empty(t, h.page)
+	w.wait(1)
+	require.Equal(t, stamps{1, 3}, w.fetch(h, 64).stamps())
+	w.refused(api.StaleLease, rpc.OpRenew, dead.SubscriptionCall)
+	require.EqualValues(t, 2, w.claimAs(dead.SubscriptionCall).LeaseEpoch)
+}
+
+func TestPinnedWindowsStayWithTheirLeasesWhichDivideTheRest(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{})
+	w.write(0, 1, 2, 3)
+	pin := func(window order.Window) rpc.SubscriptionCall {
+		return rpc.SubscriptionCall{Holder: w.join(), Work: w.id(), Ticks: 30, Pin: &window}
+	}
+	a, b := w.claimAs(pin(1)), w.claimAs(pin(0))
+	w.refused(api.LeaseBusy, rpc.OpClaim, pin(1))
+	require.Equal(t, stamps{2, 3}, w.fetch(a, 64).stamps())
+	require.Equal(t, stamps{1, 4}, w.fetch(b, 64).stamps())
+	w.refused(api.Conflict, rpc.OpAck, a.ack(2))
+	a.Evidenced = true
+	w.do(rpc.OpAck, a.ack(2))
+}
+
+func TestLimitsRefuseOnlyWhatIsInUse(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{})
+	var member rpc.Holder
+	for i := range api.MaxLeases {
+		if i%api.MaxLeasesPerMember == 0 {
+			if i > 0 {
+				w.refused(api.LeaseCapacity, rpc.OpClaim, rpc.SubscriptionCall{Holder: member, Work: w.id(), Ticks: 1})
+			}
+			member = w.join()
+		}
+		w.claim(member)
+	}
+	for range api.MaxMembers - api.MaxLeases/api.MaxLeasesPerMember {
+		member = w.join()
+	}
+	w.refused(api.LeaseCapacity, rpc.OpClaim, rpc.SubscriptionCall{Holder: member, Work: w.id(), Ticks: 1})
+	w.refused(api.LeaseCapacity, rpc.OpJoin, rpc.SubscriptionCall{Holder: rpc.Holder{Member: w.id()}})
+	w.wait(activeFor)
+	w.claim(w.join())
+	w.wait(2 * idleLife)
+	view := w.do(rpc.OpLook, rpc.SubscriptionCall{Roster: true})
+	require.Empty(t, view.Members)
+	require.Empty(t, view.Leases)
+	w.failOver()
+}
+
+func TestAFullQuarantineLosesNoRecord(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{MaxAttempts: 1, Then: api.Quarantine})
+	member := w.join()
+	w.write(0)
+	fill := w.fetch(w.claim(member), 1).fail(0)
+	for i := range api.MaxQuarantined + 1 {
+		fill.Park = append(fill.Park, rpc.Place{Feed: feedID, Position: order.Position{Stamp: order.Stamp(i + 2), Window: 99}})
+	}
+	w.refused(api.ProgressTooLarge, rpc.OpAck, fill)
+	fill.Park = fill.Park[1:]
+	w.do(rpc.OpAck, fill)
+	w.wait(time.Second)
+	require.Equal(t, stamps{1}, w.fetch(w.claim(member), 1).stamps())
+}
+
+func TestAnIdleMemberWritesNothingAndQuietWindowsKeepUp(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{})
+	member := w.join()
+	w.write(0, 0)
+	w.do(rpc.OpAck, w.fetch(w.claim(member), 64).ack(2))
+	progress := w.progress()
+	require.EqualValues(t, 2, progress.Start(order.EveryWindow()))
+	h, logged := w.claim(member), w.logged
+	w.fetch(h, 64)
+	require.Equal(t, logged, w.logged)
+}
+
+func TestACallThatCannotBeLoggedChangesNothing(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{})
+	member, full := w.join(), errors.New("the log is full")
+	w.desk.log = func([]byte) error { return full }
+	_, err := w.try(rpc.OpJoin, rpc.SubscriptionCall{Holder: member})
+	require.ErrorIs(t, err, full)
+	w.failOver()
+}
+
+func TestADroppedResourceIsForgottenAndItsWatchersWoken(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{})
+	w.join()
+	changed := w.desk.Watch(resourceID, 0)
+	require.NoError(t, w.desk.Sweep(func(uuid.UUID) bool { return false }))
+	require.NotEmpty(t, w.replica.Encode())
+	require.NoError(t, w.desk.Sweep(func(uuid.UUID) bool { return true }))
+	require.Empty(t, w.replica.Encode())
+	<-changed
+}

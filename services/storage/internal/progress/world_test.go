@@ -1,0 +1,166 @@
+package progress
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/frontier"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+var resourceID, feedID = uuid.UUID{1}, uuid.UUID{2}
+
+// world is an owner, a replica that applies its log, one Feed, and a gateway's part.
+type world struct {
+	*testing.T
+	replica Table
+	desk    *Desk
+	logged  int
+	now     order.Stamp
+	ids     uint32
+	budget  api.RetryBudget
+	feed    frontier.Marks
+}
+
+func newWorld(t *testing.T, budget api.RetryBudget) *world {
+	w := &world{T: t, now: 1000 * tick, budget: budget}
+	w.failOver()
+	return w
+}
+
+// failOver starts a new owner from the replica's checkpoint, which must be what the old one had.
+func (w *world) failOver() {
+	if kept := w.replica.resources[resourceID]; kept != nil {
+		require.Equal(w, string(encode(w.desk.draft(resourceID).resource)), string(encode(kept)))
+	}
+	var err error
+	w.replica, err = Decode(w.replica.Encode())
+	require.NoError(w, err)
+	w.desk = NewDesk(&w.replica, func(command []byte) error {
+		w.logged++
+		require.NoError(w, w.replica.Apply(command))
+		return nil
+	})
+}
+
+func (w *world) id() uuid.UUID {
+	w.ids++
+	return uuid.UUID{0xff, byte(w.ids >> 16), byte(w.ids >> 8), byte(w.ids)}
+}
+
+func (w *world) wait(d time.Duration) { w.now = w.now.Add(d) }
+
+// write appends a record for each key. Keys 16 apart share a window.
+func (w *world) write(keys ...uint64) {
+	for _, key := range keys {
+		w.feed = append(w.feed, frontier.Mark{Position: order.Position{Stamp: order.Stamp(len(w.feed) + 1), Window: order.Window(key % 16)}, Key: key})
+	}
+}
+
+func (w *world) try(op rpc.Op, call rpc.SubscriptionCall) (rpc.ProgressAnswer, error) {
+	call.Budget = w.budget
+	answer, _, err := w.desk.Serve(rpc.ProgressCall{Resource: resourceID, Op: op, Request: w.id(), Subscription: &call}, w.now)
+	return answer, err
+}
+
+func (w *world) do(op rpc.Op, call rpc.SubscriptionCall) *rpc.SubscriptionView {
+	w.Helper()
+	answer, err := w.try(op, call)
+	require.NoError(w, err)
+	return answer.Subscription
+}
+
+func (w *world) refused(code api.Code, op rpc.Op, call rpc.SubscriptionCall) {
+	w.Helper()
+	_, err := w.try(op, call)
+	require.ErrorIs(w, err, code)
+}
+
+func (w *world) progress() frontier.Frontier {
+	if view := w.do(rpc.OpLook, rpc.SubscriptionCall{}).Feeds[feedID]; view != nil {
+		return view.Frontier
+	}
+	return frontier.Frontier{}
+}
+
+func (w *world) join() rpc.Holder {
+	w.Helper()
+	holder := rpc.Holder{Member: w.id(), Epoch: 1}
+	w.do(rpc.OpJoin, rpc.SubscriptionCall{Holder: holder, Begin: &[]rpc.Place{}})
+	return holder
+}
+
+// held is a lease, and its page once it has been fetched.
+type held struct {
+	rpc.SubscriptionCall
+	grant     rpc.Grant
+	page      frontier.Marks
+	exhausted []rpc.SetAside
+}
+
+func (w *world) claim(holder rpc.Holder) *held {
+	w.Helper()
+	return w.claimAs(rpc.SubscriptionCall{Holder: holder, Work: w.id(), Ticks: 30})
+}
+
+func (w *world) claimAs(call rpc.SubscriptionCall) *held {
+	w.Helper()
+	call.LeaseEpoch = w.do(rpc.OpClaim, call).Lease.Epoch
+	return &held{SubscriptionCall: call}
+}
+
+func (w *world) wanted(view *rpc.SubscriptionView, keep func(frontier.Mark) bool) frontier.Marks {
+	return slices.DeleteFunc(slices.Clone(w.feed), func(m frontier.Mark) bool {
+		return !keep(m) || view.Feeds[feedID] != nil && !view.Feeds[feedID].Wants(m)
+	})
+}
+
+func (w *world) offer(h *held, limit int) rpc.SubscriptionCall {
+	view, call := w.do(rpc.OpFetch, h.SubscriptionCall), h.SubscriptionCall
+	call.Offer = &rpc.Offer{Era: view.Era, Limit: limit, Backlogs: []rpc.Backlog{{
+		Feed: feedID, Windows: order.EveryWindow(), Through: order.Stamp(len(w.feed)), Waiting: w.wanted(view, func(frontier.Mark) bool { return true }),
+	}}}
+	return call
+}
+
+func (w *world) take(h *held, offer rpc.SubscriptionCall) *held {
+	view := w.do(rpc.OpOffer, offer)
+	if h.exhausted = view.Lease.Exhausted; len(view.Lease.Grants) > 0 {
+		h.grant = view.Lease.Grants[0]
+		h.page = w.wanted(view, func(m frontier.Mark) bool { return h.grant.Windows.Has(m.Window) && !m.After(h.grant.Through) })
+	}
+	return h
+}
+
+func (w *world) fetch(h *held, limit int) *held { return w.take(h, w.offer(h, limit)) }
+
+// ack acknowledges the first n records of the page.
+func (h *held) ack(n int) rpc.SubscriptionCall {
+	call, acked := h.SubscriptionCall, h.grant
+	if n > 0 {
+		acked.Through = h.page[n-1].Position
+		call.Acked = []rpc.Grant{acked}
+	}
+	return call
+}
+
+// fail is ack, and names record n as failed.
+func (h *held) fail(n int) rpc.SubscriptionCall {
+	call, acked := h.SubscriptionCall, h.grant
+	acked.Through = h.page[n].Previous()
+	call.Acked, call.Failed = []rpc.Grant{acked}, &rpc.Place{Feed: feedID, Position: h.page[n].Position}
+	return call
+}
+
+func (h *held) stamps() (stamps []order.Stamp) {
+	for _, m := range h.page {
+		stamps = append(stamps, m.Stamp)
+	}
+	return stamps
+}

@@ -1,0 +1,196 @@
+//go:build unix
+
+package integration
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+	"github.com/whitewater-go/whitewater/tests/integration/rig"
+)
+
+const (
+	churnMembers = 12
+	churnKeys    = 200
+	churnLease   = 2 * time.Second
+)
+
+// ledger is what has been handled. A key's records are numbered from 1.
+type ledger struct {
+	*testing.T
+	mu             sync.Mutex
+	handled, acked map[string]int
+}
+
+func numberOf(record api.Record) int {
+	n, _ := strconv.Atoi(string(record.Payload))
+	return n
+}
+
+// deliver checks a page against what had been acknowledged before it was asked for.
+func (l *ledger) deliver(records []api.Record, acked map[string]int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, record := range records {
+		key, n := string(record.Key), numberOf(record)
+		assert.LessOrEqual(l, n, l.handled[key]+1, "a record of key %s was skipped or overtaken", key)
+		assert.Greater(l, n, acked[key], "a record of key %s came again after its ack", key)
+		l.handled[key] = max(l.handled[key], n)
+	}
+}
+
+func (l *ledger) ack(records []api.Record) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, record := range records {
+		l.acked[string(record.Key)] = max(l.acked[string(record.Key)], numberOf(record))
+	}
+}
+
+func (l *ledger) snapshot() map[string]int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return maps.Clone(l.acked)
+}
+
+// churner is one member after another. Each works until it dies with a page in hand,
+// and now and then freezes for longer than its lease.
+type churner struct {
+	bed
+	*ledger
+	subscription    string
+	deaths, freezes *atomic.Int64
+}
+
+func (c churner) live(ctx context.Context, random *rand.Rand) {
+	member, err := c.Join(ctx, c.subscription)
+	for err == nil {
+		var lease *client.Lease
+		if lease, err = member.Claim(ctx, churnLease); err != nil {
+			return
+		}
+		acked := c.snapshot()
+		page, err := lease.Fetch(ctx, 16, time.Second)
+		if err != nil {
+			continue
+		}
+		c.deliver(page.Records, acked)
+		switch fate := random.IntN(40); {
+		case len(page.Records) > 0 && fate == 0:
+			c.deaths.Add(1)
+			return
+		case len(page.Records) > 0 && fate == 1:
+			if node.Sleep(ctx, churnLease+time.Second) {
+				c.freezes.Add(1)
+				assert.Error(c, lease.Ack(ctx, page), "a member that outlasted its lease was not fenced")
+			}
+		case lease.Ack(ctx, page) == nil:
+			c.ack(page.Records)
+		}
+	}
+}
+
+func TestMembersThatJoinFreezeAndDieLoseNothingWhileStorageIsKilled(t *testing.T) {
+	t.Parallel()
+	r := riggedBed(t, rig.Config{})
+	name := r.newSubscription(t, "")
+	shared, single := &ledger{T: t, handled: map[string]int{}, acked: map[string]int{}}, &ledger{T: t, handled: map[string]int{}}
+	r.wcl(t, "SPLIT FEED %[1]s; CREATE READER %[1]s FROM %[1]s START AT NOW", name)
+	ctx, stop := context.WithCancel(t.Context())
+	var working sync.WaitGroup
+	defer working.Wait()
+	defer stop()
+
+	members := churner{r.bed, shared, name, &atomic.Int64{}, &atomic.Int64{}}
+	for i := range churnMembers {
+		working.Go(func() {
+			for random := rand.New(rand.NewPCG(*faultSeed, uint64(i))); ctx.Err() == nil; {
+				members.live(ctx, random)
+			}
+		})
+	}
+	consumer := yields(r.NewConsumer(ctx, client.ConsumerConfig{Reader: name, OnError: func(error) {}}, func(_ context.Context, record api.Record) error {
+		single.deliver([]api.Record{record}, nil)
+		return nil
+	}))(t)
+	working.Go(func() { consumer.Run(ctx) })
+	working.Go(func() { r.watchPositions(ctx, t, name) })
+
+	p, written := r.newProducer(t, client.ProducerConfig{Feed: name}), map[string]int{}
+	writing, stopWriting := context.WithCancel(ctx)
+	defer stopWriting()
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		for i := 0; node.Sleep(writing, 5*time.Millisecond); i++ {
+			key := strconv.Itoa(i % churnKeys)
+			written[key]++
+			_, err := p.Send(ctx, client.Message{Key: []byte(key), Payload: fmt.Append(nil, written[key])})
+			assert.NoError(t, err)
+		}
+	})
+	faults := slices.DeleteFunc(r.nodes.Faults(), func(f rig.Fault) bool {
+		return !strings.HasPrefix(f.Name, "kill storage")
+	})
+	r.inflictAll(t, faults, func() {
+		before := shared.snapshot()
+		eventually(t, func() error {
+			if maps.Equal(before, shared.snapshot()) || members.deaths.Load() == 0 || members.freezes.Load() == 0 {
+				return errors.New("the members have yet to acknowledge more, to die and to freeze")
+			}
+			return nil
+		})
+	})
+	stopWriting()
+	writer.Wait()
+	yields(p.Flush(ctx))(t)
+	eventually(t, func() error {
+		subscription, _ := r.DescribeSubscription(ctx, name)
+		reader, _ := r.DescribeReader(ctx, name)
+		if subscription.Lag == nil || reader.Lag == nil || *subscription.Lag+*reader.Lag > 0 {
+			return errors.New("records are still waiting")
+		}
+		return nil
+	})
+	stop()
+	working.Wait()
+	require.Equal(t, written, shared.handled)
+	require.Equal(t, written, single.handled)
+	t.Logf("%d records; %d members died and %d froze", len(r.all(t, name)), members.deaths.Load(), members.freezes.Load())
+}
+
+// watchPositions fails the test if what the Reader or the Subscription has acknowledged ever falls.
+func (r rigged) watchPositions(ctx context.Context, t *testing.T, name string) {
+	last := map[string]order.Position{}
+	observe := func(who string, cursor api.Cursor) {
+		p, err := order.ParseCursor(cursor, order.FeedOf(cursor))
+		assert.NoError(t, err)
+		assert.False(t, last[who].After(p), "the position of the %s fell", who)
+		last[who] = p
+	}
+	for node.Sleep(ctx, 50*time.Millisecond) {
+		if reader, err := r.DescribeReader(ctx, name); err == nil && reader.ProgressError == "" {
+			observe("Reader", *cmp.Or(reader.Acknowledged, new(api.Cursor)))
+		}
+		if progress, err := r.SubscriptionProgress(ctx, name); err == nil && progress.Committed != nil {
+			observe("Subscription", api.Cursor(progress.Committed.Positions[progress.Source.ID.String()]))
+		}
+	}
+}
