@@ -19,6 +19,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/tests/integration/rig"
@@ -71,6 +72,19 @@ func TestALostMajorityIsReportedUntilAnOperatorRecovers(t *testing.T) {
 	feed := r.newFeed(t)
 	r.put(t, feed, content("k", "before"))
 	r.whole(t, feed)
+	split := r.newFeed(t)
+	r.put(t, split, content("k", "in an ended range"))
+	r.wcl(t, "SPLIT FEED %s", split)
+	r.put(t, split, content("k", "and its successor"))
+	eventually(t, func() error {
+		placement := r.placement(t, split)
+		for _, rng := range slices.Concat(placement.RangeAssignments, placement.EndedRanges) {
+			if slices.ContainsFunc(rng.Copies, func(c api.Copy) bool { return !c.Voter || c.Records != rng.Records }) {
+				return fmt.Errorf("the copies are %+v", rng.Copies)
+			}
+		}
+		return nil
+	})
 	r.nodes.Processes(rig.Control, rig.Storage).Kill()
 	survivor := r.nodes.Hosts[0]
 	for _, h := range r.nodes.Hosts[1:] {
@@ -82,7 +96,7 @@ func TestALostMajorityIsReportedUntilAnOperatorRecovers(t *testing.T) {
 		require.NoError(t, err, "%s", output)
 		return string(output)
 	}
-	require.Regexp(t, `(?s)1 Domains and 1 Feeds.*is lost.*Nothing was changed`, recoverControl())
+	require.Regexp(t, `(?s)2 Domains and 2 Feeds.*is lost.*Nothing was changed`, recoverControl())
 	require.Contains(t, recoverControl("--confirm"), "Recovered")
 	require.NoError(t, r.nodes.Processes().Start())
 	require.NoError(t, r.nodes.Processes(rig.Control).AwaitReady(t.Context()))
@@ -100,6 +114,15 @@ func TestALostMajorityIsReportedUntilAnOperatorRecovers(t *testing.T) {
 	recovery, err = r.RecoverFeed(t.Context(), feed, true)
 	require.NoError(t, err)
 	require.True(t, recovery.Recovered)
+
+	// The split Feed's three ranges and the Riverbed's own are still lost.
+	eventually(t, func() error {
+		recovery, err := r.RecoverRiverbed(t.Context(), false)
+		return errors.Join(err, wanting(len(recovery.Ranges) == 3+catalog.SystemRanges, "the lost ranges are %+v", recovery))
+	})
+	require.Contains(t, r.wwctl(t, "", "recover", "--all", "--confirm").ok(t), "recovered the Riverbed")
+	require.Equal(t, "in an ended range and its successor", payloads(r.all(t, split)))
+	require.Contains(t, r.wwctl(t, "", "recover", "--all").ok(t), "needs no recovery")
 
 	r.put(t, feed, content("k", "after"))
 	r.whole(t, feed)
