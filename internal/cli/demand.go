@@ -11,7 +11,8 @@ import (
 
 func demandCommand(g *globals) *cobra.Command {
 	return group(described("demand", "Show where the load falls", "wwctl demand feeds"),
-		reportCommand(g, described("feeds", "Count each Feed's appends and reads", "wwctl demand feeds"), (*client.Client).FeedDemand),
+		digestCommand(g, described("feeds", "Count each Feed's appends and reads", "wwctl demand feeds"), (*client.Client).FeedDemand,
+			func(demand api.FeedDemand) api.FeedDemand { demand.Domains = nil; return demand }),
 		hotKeysCommand(g),
 		reportCommand(g, described("readers", "Count each Reader's calls", "wwctl demand readers"), (*client.Client).ReaderDemand),
 		reportCommand(g, described("subscriptions", "Count each Subscription's calls", "wwctl demand subscriptions"), (*client.Client).SubscriptionDemand),

@@ -17,7 +17,7 @@ const drainInterval = 500 * time.Millisecond
 
 func nodeCommand(g *globals) *cobra.Command {
 	return group(described("node", "List, drain and retire storage nodes", "wwctl node drain node-4 --wait 1h"),
-		listCommand(g, described("list", "List the storage nodes", "wwctl node list"), (*client.Client).StorageNodes),
+		digestCommand(g, described("list", "List the storage nodes", "wwctl node list"), (*client.Client).StorageNodes, nodeRows),
 		drainCommand(g),
 		namedReportCommand(g, described("inspect NODE", "Show how far a drain has come, and what holds it up", "wwctl node inspect node-4"), (*client.Client).InspectDrain),
 		statementCommand(g, described("undrain NODE", "Let a draining node take replicas again", "wwctl node undrain node-4"),
@@ -28,6 +28,25 @@ func nodeCommand(g *globals) *cobra.Command {
 			func(args []string) (api.Command, error) {
 				return api.RegisterStorageNode{Node: args[0], Endpoint: args[1]}, nil
 			}))
+}
+
+// nodeRow is what placement goes by.
+type nodeRow struct {
+	api.Eligibility
+	Replicas      int     `json:"replicas"`
+	Endpoint      string  `json:"endpoint"`
+	FailureDomain string  `json:"failure_domain"`
+	FreeBytes     *uint64 `json:"free_bytes"`
+}
+
+func nodeRows(nodes []api.StorageNode) []nodeRow {
+	rows := make([]nodeRow, len(nodes))
+	for i, n := range nodes {
+		if rows[i] = (nodeRow{Eligibility: n.Eligibility, Replicas: n.Replicas, Endpoint: n.Endpoint}); n.Capacity != nil {
+			rows[i].FailureDomain, rows[i].FreeBytes = n.Capacity.FailureDomain, &n.Capacity.DiskFreeBytes
+		}
+	}
+	return rows
 }
 
 func drainCommand(g *globals) *cobra.Command {

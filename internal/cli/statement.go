@@ -40,3 +40,18 @@ func runStatement(cmd *cobra.Command, g *globals, c *client.Client, command api.
 func namedReportCommand[Report any](g *globals, cmd *cobra.Command, ask func(*client.Client, context.Context, string) (Report, error)) *cobra.Command {
 	return reportCommand(g, cmd, func(c *client.Client, ctx context.Context) (Report, error) { return ask(c, ctx, cmd.Flags().Arg(0)) })
 }
+
+// digestCommand is reportCommand for an answer of which people are shown only a part.
+func digestCommand[Report, Digest any](g *globals, cmd *cobra.Command, ask func(*client.Client, context.Context) (Report, error), digest func(Report) Digest) *cobra.Command {
+	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
+		report, err := ask(c, cmd.Context())
+		switch {
+		case err != nil:
+			return err
+		case g.json:
+			return render.JSON(cmd.OutOrStdout(), report)
+		}
+		return render.Text(cmd.OutOrStdout(), digest(report))
+	})
+	return cmd
+}

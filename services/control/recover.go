@@ -2,6 +2,7 @@ package control
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/services/control/internal/consensus"
@@ -23,5 +24,5 @@ func Recover(cfg Config, confirm bool) (report string, err error) {
 	return fmt.Sprintf(`This copy of the catalog is at revision %d, with %d Domains and %d Feeds.
 Any later change that only the other voters had is lost: a Feed created since cannot be
 reached, a key revoked since works again, and a Writer opened since must be opened again.
-`, state.Revision, state.Domains.Len(), state.Feeds.Len()), nil
+`, state.Revision, state.Domains.Len(), len(slices.Collect(state.Feeds.All()))), nil
 }

@@ -89,8 +89,10 @@ func TestANodeIsDrainedRetiredAndReplaced(t *testing.T) {
 	require.Equal(t, 25000, members[3].Resources.NetworkMbps)
 	require.Equal(t, members[0].Resources.CPUCores, members[3].Resources.CPUCores)
 
+	require.Regexp(t, "node-4 +true .* annex", b.wwctl(t, "", "node", "list").ok(t))
 	b.wwctl(t, "", "node", "undrain", "node-1").ok(t)
 	b.wwctl(t, "", "node", "drain", "node-4", "--wait", "90s").ok(t)
+	require.Contains(t, b.wwctl(t, "", "recover", "--all", "--confirm").ok(t), "needs no recovery")
 	b.wwctl(t, "", "node", "retire", "node-4").ok(t)
 	require.Equal(t, strings.Join(want, " "), payloads(b.all(t, feed)))
 

@@ -120,9 +120,9 @@ func TestALostMajorityIsReportedUntilAnOperatorRecovers(t *testing.T) {
 		recovery, err := r.RecoverRiverbed(t.Context(), false)
 		return errors.Join(err, wanting(len(recovery.Ranges) == 3+catalog.SystemRanges, "the lost ranges are %+v", recovery))
 	})
-	require.Contains(t, r.wwctl(t, "", "recover", "--all", "--confirm").ok(t), "recovered the Riverbed")
+	require.Contains(t, r.wcl(t, "RECOVER RIVERBED CONFIRM").Results[0].Message, "recovered the Riverbed")
 	require.Equal(t, "in an ended range and its successor", payloads(r.all(t, split)))
-	require.Contains(t, r.wwctl(t, "", "recover", "--all").ok(t), "needs no recovery")
+	require.Contains(t, r.wcl(t, "RECOVER RIVERBED").Results[0].Message, "needs no recovery")
 
 	r.put(t, feed, content("k", "after"))
 	r.whole(t, feed)
