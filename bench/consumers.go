@@ -79,7 +79,7 @@ func (c *natsCluster) consume(ctx context.Context, spec workload.Spec) (best flo
 // pull stops its clock when the last acknowledgement has been confirmed.
 func pull(ctx context.Context, consumer jetstream.Consumer, records, ackEvery int64) (float64, error) {
 	meter := workload.Start()
-	messages, err := consumer.Messages(jetstream.PullMaxMessages(8192))
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(8192), jetstream.WithMessagesErrOnMissingHeartbeat(false))
 	if err != nil {
 		return 0, err
 	}
