@@ -49,7 +49,7 @@ func (h *Host) scan(ctx context.Context, scan rpc.Scan, emit func(batch.Stamped)
 		if scan.After.Stamp < kept.Cut.Through {
 			return rpc.Expired(kept.Range.Parent, kept.Cut.Through)
 		}
-		return h.Store.Scan(kept, scan, scan.Sift(emit))
+		return h.Store.Scan(kept, scan, emit)
 	})
 }
 

@@ -20,8 +20,12 @@ func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) 
 	if err != nil {
 		return err
 	}
+	read := r.read
+	if scan.Outline {
+		read = r.outlined
+	}
 	for index, sent := from, 0; index <= scan.Index; index++ {
-		e, err := r.read(index)
+		e, err := read(index)
 		if err != nil {
 			return err
 		}
@@ -34,7 +38,7 @@ func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) 
 			hi = min(hi, lo+scan.Limit-sent)
 		}
 		if lo < hi {
-			if err := emit(records.Slice(lo, hi)); err != nil {
+			if err := r.emit(records, lo, hi, emit); err != nil {
 				return err
 			}
 			sent += hi - lo
@@ -72,6 +76,14 @@ func (r *reader) wanted(records batch.Stamped) (lo, hi int) {
 	return records.CountThrough(r.scan.After), records.CountThrough(order.EndOf(r.scan.Through))
 }
 
+// emit passes on those of the records from lo up to hi that are in the scan's windows.
+func (r *reader) emit(records batch.Stamped, lo, hi int, emit func(batch.Stamped) error) error {
+	if r.scan.Windows == (order.WindowSet{}) {
+		return emit(records.Slice(lo, hi))
+	}
+	return records.Runs(func(i int) bool { return lo <= i && i < hi && r.scan.Windows.Has(records.Window(i)) }, emit)
+}
+
 func (r *reader) start() (uint64, error) {
 	switch {
 	case r.scan.Tail:
@@ -89,7 +101,7 @@ func (r *reader) seek() (uint64, error) {
 	lo, hi := r.first, r.scan.Index+1 // nothing before lo is wanted, and all from hi on is
 	for stride := uint64(1); lo < hi; {
 		probe := hi - min(stride, (hi-lo+1)/2)
-		at, e, err := r.recordsBefore(probe+1, lo)
+		at, e, err := lastRecords(probe+1, lo, r.outlined)
 		switch {
 		case err != nil:
 			return 0, err
@@ -104,8 +116,12 @@ func (r *reader) seek() (uint64, error) {
 
 // recordsBefore finds the last entry in [floor, end) that has records, if any.
 func (r *reader) recordsBefore(end, floor uint64) (uint64, entry.Entry, error) {
+	return lastRecords(end, floor, r.read)
+}
+
+func lastRecords(end, floor uint64, read func(uint64) (entry.Entry, error)) (uint64, entry.Entry, error) {
 	for index := end - 1; index >= floor; index-- {
-		if e, err := r.read(index); err != nil || e.Kind.HasRecords() {
+		if e, err := read(index); err != nil || e.Kind.HasRecords() {
 			return index, e, err
 		}
 	}

@@ -55,6 +55,7 @@ type Store struct {
 	db       *disk.DB
 	segments *disk.Segments
 	txn      txn
+	outlines outlines
 
 	// swept and restUntil belong to Sweep.
 	swept     map[replica.LogID]uint64
