@@ -105,13 +105,15 @@ func TestASegmentValueIsCheckedWhenRead(t *testing.T) {
 	extent, err := segments.Append([]byte("a large entry"))
 	require.NoError(t, err)
 	require.NoError(t, segments.Finish())
-	value, err := segments.Read(extent, nil)
+	reader := segments.Reader()
+	defer reader.Close()
+	value, err := reader.Read(extent, nil)
 	require.NoError(t, err)
 	require.Equal(t, "a large entry", string(value))
 
 	for _, damaged := range []string{"a large entrY", "a large"} {
 		require.NoError(t, os.WriteFile(segments.path(extent.Segment), []byte(damaged), 0o600))
-		_, err = segments.Read(extent, nil)
+		_, err = reader.Read(extent, nil)
 		require.ErrorIs(t, err, ErrDamaged)
 	}
 }

@@ -23,7 +23,7 @@ type Segment uint64
 // page fault and a TLB flush for every 4 KiB; under some hypervisors that is
 // twenty times the CPU of a write call. It also gives space back only by copying.
 //
-// Any goroutine may Read and Release. The rest belongs to the committer.
+// Any goroutine may take a Reader, and Release. The rest belongs to the committer.
 type Segments struct {
 	dir     string
 	current Segment
@@ -118,13 +118,34 @@ func (s *Segments) Finish() error {
 	return err
 }
 
+// SegmentReader keeps the segment that it last read open. It belongs to one
+// goroutine, which closes it.
+type SegmentReader struct {
+	segments *Segments
+	segment  Segment
+	file     *os.File
+}
+
+// Reader returns a new one.
+func (s *Segments) Reader() SegmentReader { return SegmentReader{segments: s} }
+
+// Close may be followed by more reads.
+func (r *SegmentReader) Close() {
+	if r.file != nil {
+		_ = r.file.Close() // nothing was written
+		r.file = nil
+	}
+}
+
 // Read returns a value, reusing buffer if it fits.
-func (s *Segments) Read(x Extent, buffer []byte) ([]byte, error) {
-	value := slices.Grow(buffer[:0], int(x.Length))[:x.Length]
-	file, err := os.Open(s.path(x.Segment))
-	if err == nil {
-		defer file.Close()
-		_, err = file.ReadAt(value, int64(x.Offset))
+func (r *SegmentReader) Read(x Extent, buffer []byte) (value []byte, err error) {
+	if r.file == nil || r.segment != x.Segment {
+		r.Close()
+		r.segment = x.Segment
+		r.file, err = os.Open(r.segments.path(x.Segment))
+	}
+	if value = slices.Grow(buffer[:0], int(x.Length))[:x.Length]; err == nil {
+		_, err = r.file.ReadAt(value, int64(x.Offset))
 	}
 	if err != nil {
 		return nil, Blame(err)

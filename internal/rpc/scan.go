@@ -54,18 +54,21 @@ func (s Scan) Sift(emit func(batch.Stamped) error) func(batch.Stamped) error {
 func ServeScan(mux *http.ServeMux, handle func(ctx context.Context, scan Scan, emit func(batch.Stamped) error) error) {
 	mux.HandleFunc("POST "+scanPath, func(w http.ResponseWriter, r *http.Request) {
 		var scan Scan
+		out := wire.Gatherer{To: func(f wire.Frame) error {
+			_, err := f.WriteTo(w)
+			return err
+		}}
 		err := json.NewDecoder(io.LimitReader(r.Body, maxCallBytes)).Decode(&scan)
 		if err == nil {
 			err = handle(r.Context(), scan, func(records batch.Stamped) error {
-				_, err := records.Frame(stream.KindRecords).WriteTo(w)
-				return err
+				return out.Send(records.Frame(stream.KindRecords))
 			})
 		}
 		last := wire.NewFrame(stream.KindEnd)
 		if err != nil {
 			last = wire.NewFrame(kindFailure, encodeFailure(err))
 		}
-		_, _ = last.WriteTo(w)
+		_, _ = out.Send(last), out.Flush()
 	})
 }
 

@@ -1,6 +1,7 @@
 package consume
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -45,7 +46,9 @@ func (s Service) Stream(ctx context.Context, request api.StreamRead, sink Sink) 
 	}
 }
 
-func (s Service) relay(ctx context.Context, at place, sink Sink) error {
+func (s Service) relay(ctx context.Context, at place, sink Sink) (err error) {
+	out := wire.Gatherer{To: sink.Send}
+	defer func() { err = cmp.Or(out.Flush(), err) }()
 	buffers := s.Budget.Lease()
 	defer buffers.Release()
 	if err := buffers.Await(ctx, 4*readBytes); err != nil {
@@ -54,7 +57,7 @@ func (s Service) relay(ctx context.Context, at place, sink Sink) error {
 	for records, err := range s.Router.Read(ctx, at.horizon, feedio.Query{After: at.after}) {
 		if err == nil {
 			s.Demand.ReadFeed(at.feed.ID, records.Len(), len(records.Bytes()))
-			err = sink.Send(records.Frame(stream.KindRecords))
+			err = out.Send(records.Frame(stream.KindRecords))
 		}
 		if err != nil {
 			return err

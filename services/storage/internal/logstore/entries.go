@@ -34,15 +34,26 @@ func parseRow(index uint64, row []byte) (*raftpb.Entry, disk.Extent) {
 	return e, disk.Extent{}
 }
 
+// logReader reads one log's entries. Its user closes it.
+type logReader struct {
+	db  *disk.DB
+	log replica.LogID
+	disk.SegmentReader
+}
+
+func (s *Store) open(log replica.LogID) logReader {
+	return logReader{db: s.db, log: log, SegmentReader: s.segments.Reader()}
+}
+
 // entry reads one entry. With a buffer, it lasts until that is used again.
-func (s *Store) entry(log replica.LogID, index uint64, buffer *[]byte) (*raftpb.Entry, error) {
+func (r *logReader) entry(index uint64, buffer *[]byte) (*raftpb.Entry, error) {
 	if buffer == nil {
 		buffer = new([]byte)
 	}
-	row, err := s.db.Get(entryKey(log, index), *buffer)
+	row, err := r.db.Get(entryKey(r.log, index), *buffer)
 	e, extent := parseRow(index, row)
 	if extent.Length > 0 {
-		row, err = s.segments.Read(extent, row)
+		row, err = r.Read(extent, row)
 		e.Data = row
 	}
 	if err != nil {
@@ -56,8 +67,10 @@ func (s *Store) entry(log replica.LogID, index uint64, buffer *[]byte) (*raftpb.
 func (s *Store) Entries(log replica.LogID, from, through uint64, maxBytes int) ([]*raftpb.Entry, error) {
 	const overhead = 64
 	var entries []*raftpb.Entry
+	r := s.open(log)
+	defer r.Close()
 	for index := from; index <= through && maxBytes > 0; index++ {
-		e, err := s.entry(log, index, nil)
+		e, err := r.entry(index, nil)
 		if err != nil {
 			return entries, err
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/wire"
@@ -55,12 +56,8 @@ func (s *Store) load(saved *replica.Saved) error {
 	if saved.State.Applied > saved.Bounds.Last {
 		return fmt.Errorf("%w: the log ends at entry %d, before its checkpoint", disk.ErrDamaged, saved.Bounds.Last)
 	}
-	for index := saved.State.Applied + 1; index <= saved.Bounds.Last; index++ {
-		e, err := s.entry(id, index, nil)
-		if err != nil {
-			return err
-		}
-		saved.Tail = append(saved.Tail, e)
+	if saved.Tail, err = s.Entries(id, saved.State.Applied+1, saved.Bounds.Last, math.MaxInt); err != nil {
+		return err
 	}
 	return errors.Join(bounds.Finish(), terms.Finish())
 }

@@ -16,6 +16,7 @@ import (
 // never a silent gap.
 func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) error) error {
 	r := s.readerOf(kept, scan)
+	defer r.Close()
 	from, err := r.start()
 	if err != nil {
 		return err
@@ -51,8 +52,7 @@ func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) 
 }
 
 type reader struct {
-	store *Store
-	log   replica.LogID
+	logReader
 	// first is the first entry that is kept.
 	first  uint64
 	scan   rpc.Scan
@@ -60,12 +60,12 @@ type reader struct {
 }
 
 func (s *Store) readerOf(kept replica.Kept, scan rpc.Scan) *reader {
-	return &reader{store: s, log: kept.Log, first: kept.Cut.Index + 1, scan: scan}
+	return &reader{logReader: s.open(kept.Log), first: kept.Cut.Index + 1, scan: scan}
 }
 
 // read returns an entry that lasts until the next read.
 func (r *reader) read(index uint64) (entry.Entry, error) {
-	raw, err := r.store.entry(r.log, index, &r.buffer)
+	raw, err := r.entry(index, &r.buffer)
 	if err != nil {
 		return entry.Entry{}, err
 	}

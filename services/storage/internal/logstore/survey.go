@@ -13,6 +13,7 @@ const surveyMarks = 32
 // Survey says how a log's records lie in time, and around a stamp.
 func (s *Store) Survey(kept replica.Kept, stamp order.Stamp) (survey rpc.Survey, err error) {
 	r := s.readerOf(kept, rpc.Scan{Index: kept.Head.Index, After: order.EndOf(stamp)})
+	defer r.Close()
 	after, err := r.seek()
 	if err != nil {
 		return survey, err
@@ -44,6 +45,7 @@ func (s *Store) Survey(kept replica.Kept, stamp order.Stamp) (survey rpc.Survey,
 // CutAt finds where a log begins once its records through a stamp are gone.
 func (s *Store) CutAt(kept replica.Kept, through order.Stamp) (entry.Cut, error) {
 	r := s.readerOf(kept, rpc.Scan{Index: kept.Head.Index, After: order.EndOf(through)})
+	defer r.Close()
 	next, err := r.seek()
 	if err != nil || next > kept.Head.Index {
 		return entry.Cut{Through: through, Index: kept.Applied, Gone: kept.Taken}, err

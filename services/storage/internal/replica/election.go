@@ -17,11 +17,34 @@ const (
 	// The wait between campaigns doubles up to maxBackoff times, so that a slow
 	// disk gets the time to store its vote.
 	maxBackoff = 4
+	// When a node dies or returns, thousands of ranges want a new owner at once.
+	// maxTurnovers of them may begin in a tick, and none while maxBacklog Writes
+	// wait, so that votes are answered before they time out. A range that somebody
+	// is calling on goes first.
+	maxTurnovers = 128
+	maxBacklog   = 512
 )
 
 type election struct {
 	countdown int
 	attempts  int
+	// wanted is set once a call has found no owner.
+	wanted bool
+}
+
+// takeTurn reports whether one more range may begin to change owner now.
+func (s *Set) takeTurn() bool {
+	s.turnovers++
+	return s.turnovers <= maxTurnovers && len(s.writing) < maxBacklog
+}
+
+// wantOwner lets the replica campaign out of turn.
+func (r *replica) wantOwner() {
+	if r.lead == 0 && !r.election.wanted {
+		if r.election.wanted = true; r.election.countdown < 0 {
+			r.tickElection()
+		}
+	}
 }
 
 // seekOwner campaigns at once if this is the first live voter in the catalog's
@@ -62,9 +85,13 @@ func (r *replica) tickElection() (awake bool) {
 	if !r.quorumLive() {
 		return false // until a node's status changes
 	}
-	if r.election.countdown--; r.election.countdown < 0 {
+	// While this node is swamped the others probably are, and have not failed to take their turns.
+	if !r.set.swamped || r.election.wanted || r.election.countdown == 0 {
+		r.election.countdown--
+	}
+	if r.election.countdown < 0 && (r.election.wanted || r.set.takeTurn()) {
 		wait := turnTicks << min(r.election.attempts, maxBackoff)
-		r.election = election{countdown: wait/2 + r.set.Rand.IntN(wait), attempts: r.election.attempts + 1}
+		r.election = election{countdown: wait/2 + r.set.Rand.IntN(wait), attempts: r.election.attempts + 1, wanted: r.election.wanted}
 		_ = r.raft.Campaign() // a local message is never refused
 		r.touch()
 	}

@@ -25,7 +25,8 @@ const (
 
 // leading is a replica's term as Raft leader.
 type leading struct {
-	ticks, linger int
+	// since is the Set's tick at which it began, and ticks counts its own.
+	since, ticks, linger int
 	// changing lasts from when a change of members is proposed until it is applied.
 	changing bool
 	// owner is set once an entry of this term has been applied. Only then is
@@ -76,14 +77,19 @@ func (r *replica) serving() (*Owner, error) {
 	case !r.quorumLive():
 		return nil, &rpc.RedirectError{Reason: "a majority of its replicas cannot be reached"}
 	case r.owner() == nil:
+		r.wantOwner()
 		return nil, &rpc.RedirectError{Owner: r.storeOf(r.lead), Reason: "its replicas are choosing an owner"}
 	}
 	return r.leading.owner, nil
 }
 
 func (r *replica) followerChanged(store catalog.StoreID) {
-	r.rouse()
+	o := r.owner()
+	if o != nil {
+		o.reported = false
+	}
 	if r.set.nodes[store].Live {
+		r.rouse()
 		r.handOver()
 		return
 	}
@@ -93,9 +99,12 @@ func (r *replica) followerChanged(store catalog.StoreID) {
 			r.touch()
 		}
 	}
-	if owner := r.leading.owner; owner != nil && !r.quorumLive() {
-		owner.abandon("its owner lost touch with the other replicas")
-		owner.wakeProgress()
+	if r.quorumLive() {
+		return
+	}
+	if r.rouse(); o != nil {
+		o.abandon("its owner lost touch with the other replicas")
+		o.wakeProgress()
 	}
 }
 
@@ -181,8 +190,8 @@ func (r *replica) heir() (heir follower, wanted bool) {
 // so unless this node is leaving, the heir must be keeping up already.
 func (r *replica) handOver() {
 	heir, wanted := r.heir()
-	keepingUp := r.leading.ticks >= tenureTicks && heir.Match+1 >= r.log.firstCached()
-	if wanted && (keepingUp || r.set.nodes[r.set.Store].Leaving) {
+	keepingUp := r.set.ticks-r.leading.since >= tenureTicks && heir.Match+1 >= r.log.firstCached()
+	if wanted && (r.set.nodes[r.set.Store].Leaving || keepingUp && r.set.takeTurn()) {
 		r.raft.TransferLeader(uint64(heir.id))
 		r.touch()
 	}

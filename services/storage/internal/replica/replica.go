@@ -224,7 +224,7 @@ func (r *replica) noteRole() {
 	r.stepDown()
 	switch {
 	case r.role == raft.StateLeader:
-		r.leading = &leading{}
+		r.leading = &leading{since: r.set.ticks}
 		r.rouse()
 	case lead == 0 && hadOwner:
 		r.awaitOwner()

@@ -52,7 +52,9 @@ type Set struct {
 	effects      Effects
 	// loopback holds messages between ranges on this store.
 	loopback []Message
-	ticks    int
+	// turnovers counts those asked for in this tick, and swamped says that not all could begin in the last.
+	ticks, turnovers int
+	swamped          bool
 
 	writing      []*pendingWrite // oldest first
 	writingBytes int
@@ -101,18 +103,30 @@ func (s *Set) Observe(store catalog.StoreID, status Status) {
 	}
 }
 
-// Tick advances the replicas that have something to wait for. Idle ones cost nothing.
+// maxIdleTicks bounds the owners that one Tick reaches, of those that no call is
+// waiting on. When a node returns, all their heartbeats at once would swamp it.
+const maxIdleTicks = 256
+
+// Tick advances the replicas that have something to wait for. Those asleep cost nothing.
 func (s *Set) Tick() {
 	if s.ticks++; s.ticks%quorumTicks == 0 {
 		clear(s.early)
 	}
-	ticking := s.awake
-	s.awake = nil
+	ticking, idle := s.awake, 0
+	var passedOver []*replica
+	s.awake, s.turnovers, s.swamped = nil, 0, s.turnovers > maxTurnovers || len(s.writing) >= maxBacklog
 	for _, r := range ticking {
+		if o := r.owner(); o != nil && !o.busy() {
+			if idle++; idle > maxIdleTicks {
+				passedOver = append(passedOver, r)
+				continue
+			}
+		}
 		if r.isAwake = false; !r.stopped && r.tick() {
 			r.wake()
 		}
 	}
+	s.awake = append(passedOver, s.awake...)
 }
 
 // Drain returns what the events since the last Drain call for.
