@@ -70,6 +70,8 @@ type Planner struct {
 	began  time.Time
 	nodes  map[catalog.StoreID]Node
 	ranges map[uuid.UUID]*sighting
+	// expired is, for each Feed, the traffic of its ranges that have been dropped.
+	expired map[uuid.UUID]rpc.Appended
 	// held are Feeds that are being merged, whose ranges the balancer must not part.
 	held map[uuid.UUID]time.Time
 }
@@ -77,7 +79,7 @@ type Planner struct {
 // NewPlanner starts knowing nothing.
 func NewPlanner(policy Policy, now time.Time) *Planner {
 	return &Planner{
-		Policy: policy, began: now,
+		Policy: policy, began: now, expired: map[uuid.UUID]rpc.Appended{},
 		nodes: map[catalog.StoreID]Node{}, ranges: map[uuid.UUID]*sighting{}, held: map[uuid.UUID]time.Time{},
 	}
 }

@@ -239,8 +239,14 @@ func TestAFeedGrowsWithItsLoadAndShrinksWithoutIt(t *testing.T) {
 	b.traffic = func(catalog.Range) rpc.Traffic { return rpc.Traffic{} }
 	b.pass(9 * time.Minute)
 	require.Len(t, b.state.RangesOf(feed), 8, "a lull is not cold")
+	appended := b.planner.Traffic(b.state, b.now).Appended[feed]
 	b.pass(25 * time.Minute)
 	require.Len(t, b.state.RangesOf(feed), 1)
+
+	b.load(b.state.RangesOf(feed)[0]).Head.Expired = 1
+	b.pass(time.Minute)
+	require.Len(t, b.state.AllRangesOf(feed), 1)
+	require.Equal(t, appended, b.planner.Traffic(b.state, b.now).Appended[feed], "demand must not fall when ranges expire")
 }
 
 func TestADominantKeyIsReportedAndSplitsNoFurtherThanItsWindow(t *testing.T) {

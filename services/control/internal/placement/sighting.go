@@ -101,24 +101,34 @@ func (p *Planner) live(store catalog.StoreID, now time.Time) bool {
 
 func (p *Planner) forgetDropped(state catalog.State, active int) {
 	if len(p.ranges) > active {
-		maps.DeleteFunc(p.ranges, func(id uuid.UUID, _ *sighting) bool {
+		maps.DeleteFunc(p.ranges, func(id uuid.UUID, s *sighting) bool {
 			row, _ := state.Ranges.Get(id)
+			if row.Dropped && s.records > 0 {
+				p.expired[row.Parent] = s.addTo(p.expired[row.Parent])
+			}
 			return row.Dropped
 		})
+		maps.DeleteFunc(p.expired, func(id uuid.UUID, _ rpc.Appended) bool {
+			feed, _ := state.Feeds.Get(id)
+			return feed.Dropped
+		})
 	}
+}
+
+func (s *sighting) addTo(sum rpc.Appended) rpc.Appended {
+	return rpc.Appended{Records: sum.Records + s.records, Bytes: sum.Bytes + s.bytes}
 }
 
 // Traffic sums up what each Feed's ranges have taken in this term, and lists the
 // keys that dominate one.
 func (p *Planner) Traffic(state catalog.State, now time.Time) (traffic rpc.FeedTraffic) {
-	traffic.Appended = map[uuid.UUID]rpc.Appended{}
+	traffic.Appended = maps.Clone(p.expired)
 	for id, s := range p.ranges {
 		row, known := state.Ranges.Get(id)
 		if !known || s.records == 0 {
 			continue
 		}
-		sum := traffic.Appended[row.Parent]
-		traffic.Appended[row.Parent] = rpc.Appended{Records: sum.Records + s.records, Bytes: sum.Bytes + s.bytes}
+		traffic.Appended[row.Parent] = s.addTo(traffic.Appended[row.Parent])
 		if s.lasted(s.hotSince, hotAfter, now) {
 			traffic.Hot = append(traffic.Hot, rpc.HotRange{Feed: row.Parent, Range: id, Span: row.Span, Traffic: s.Traffic})
 		}

@@ -26,7 +26,7 @@ type outline struct {
 
 // outlined is read, but gives only the entry's kind, and its records in outline.
 func (r *reader) outlined(index uint64) (entry.Entry, error) {
-	slot := &r.store.outlines[(index+uint64(r.log[0])<<2)%outlineSlots]
+	slot := &r.outlines[(index+uint64(r.log[0])<<2)%outlineSlots]
 	if kept := slot.Load(); kept != nil && kept.log == r.log && kept.index == index {
 		return kept.entry, nil
 	}

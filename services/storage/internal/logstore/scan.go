@@ -53,6 +53,7 @@ func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) 
 
 type reader struct {
 	logReader
+	outlines *outlines
 	// first is the first entry that is kept.
 	first  uint64
 	scan   rpc.Scan
@@ -60,7 +61,7 @@ type reader struct {
 }
 
 func (s *Store) readerOf(kept replica.Kept, scan rpc.Scan) *reader {
-	return &reader{logReader: s.open(kept.Log), first: kept.Cut.Index + 1, scan: scan}
+	return &reader{logReader: s.open(kept.Log), outlines: &s.outlines, first: kept.Cut.Index + 1, scan: scan}
 }
 
 // read returns an entry that lasts until the next read.
