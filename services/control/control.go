@@ -16,12 +16,10 @@ import (
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/services/control/internal/broker"
 	"github.com/whitewater-go/whitewater/services/control/internal/consensus"
+	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 	"github.com/whitewater-go/whitewater/services/control/internal/placement"
 	"github.com/whitewater-go/whitewater/services/control/internal/reconcile"
 )
-
-// minVoters is the fewest that can lose one and go on.
-const minVoters = 3
 
 // DefaultSnapshotEntries is a Config's default.
 const DefaultSnapshotEntries = 4096
@@ -51,8 +49,8 @@ func DefaultPolicy() Policy { return placement.DefaultPolicy() }
 func Run(ctx context.Context, cfg Config) error {
 	cfg.Log = cfg.Log.With("service", "control")
 	at := slices.IndexFunc(cfg.Voters, func(v node.Voter) bool { return v.Name == cfg.Name })
-	if at < 0 || len(cfg.Voters) < minVoters || slices.ContainsFunc(cfg.Voters, func(v node.Voter) bool { return v.Name == "" }) {
-		return fmt.Errorf("control needs a list of at least %d voters, each as name=host:port, that includes its own name, %s", minVoters, cfg.Name)
+	if at < 0 || len(cfg.Voters) < membership.MinVoters || slices.ContainsFunc(cfg.Voters, func(v node.Voter) bool { return v.Name == "" }) {
+		return fmt.Errorf("control needs a list of at least %d voters, each as name=host:port, that includes its own name, %s", membership.MinVoters, cfg.Name)
 	}
 	listen := cfg.Voters[at]
 	listen.Host = cmp.Or(cfg.ListenHost, listen.Host)

@@ -9,13 +9,15 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/scaling"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 )
 
-// fsm runs the Machine for Raft, and publishes its catalog to other goroutines.
+// fsm runs the Machine for Raft, and publishes its state to other goroutines.
 type fsm struct {
 	machine   command.Machine
 	published atomic.Pointer[catalog.State]
+	ledger    atomic.Pointer[scaling.Ledger]
 	// failed is told of an entry that cannot be read. None after it is applied.
 	failed func(error)
 	broken error
@@ -23,8 +25,13 @@ type fsm struct {
 
 func newFSM(failed func(error)) *fsm {
 	f := &fsm{failed: failed}
-	f.published.Store(&catalog.State{})
+	f.publish()
 	return f
+}
+
+func (f *fsm) publish() {
+	f.published.Store(new(f.machine.Catalog))
+	f.ledger.Store(new(f.machine.Scaling))
 }
 
 // Applied is what an entry did.
@@ -47,7 +54,7 @@ func (f *fsm) Apply(log *raft.Log) any {
 	applied := Applied{Before: f.machine.Catalog.Change}
 	applied.Outcome = f.machine.Apply(entry)
 	applied.After = f.machine.Catalog
-	f.published.Store(&applied.After)
+	f.publish()
 	return applied
 }
 
@@ -59,7 +66,7 @@ func (f *fsm) Restore(file io.ReadCloser) error {
 		return fmt.Errorf("reading a snapshot: %w", err)
 	}
 	f.machine = machine
-	f.published.Store(&machine.Catalog)
+	f.publish()
 	return nil
 }
 

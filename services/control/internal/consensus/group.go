@@ -19,6 +19,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/scaling"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
@@ -42,10 +43,11 @@ type Config struct {
 
 // Group is one voter's end of the Raft group. It is safe for concurrent use.
 type Group struct {
-	ID   membership.ServerID
-	raft *raft.Raft
-	fsm  *fsm
-	db   *disk.DB
+	ID      membership.ServerID
+	raft    *raft.Raft
+	fsm     *fsm
+	streams *streams
+	db      *disk.DB
 }
 
 // files are a voter's open and checked stores.
@@ -96,8 +98,9 @@ func Open(cfg Config) (*Group, error) {
 		return nil, err
 	}
 	g := &Group{ID: membership.NewServerID(cfg.Name, cfg.Dir.ID), fsm: newFSM(cfg.Failed), db: f.store.db}
+	g.streams = newStreams(cfg.Listener, g.ID, cfg.Config)
 	transport := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream: newStreams(cfg.Listener, g.ID, cfg.Config), MaxPool: 2, Timeout: callTimeout, Logger: raftLogger(cfg.Log),
+		Stream: g.streams, MaxPool: 2, Timeout: callTimeout, Logger: raftLogger(cfg.Log),
 	})
 	if g.raft, err = raft.NewRaft(raftConfig(cfg, g.ID), g.fsm, f.store, f.store, f.snapshots, transport); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the catalog's Raft group: %w", err), transport.Close(), g.db.Close())
@@ -133,6 +136,9 @@ func (g *Group) Close() error {
 
 // Catalog is this voter's copy, which may be behind. See Term.Read.
 func (g *Group) Catalog() catalog.State { return *g.fsm.published.Load() }
+
+// Scaling is this voter's copy of the Ledger, which may be behind too.
+func (g *Group) Scaling() scaling.Ledger { return *g.fsm.ledger.Load() }
 
 // Lead calls lead for each term in which this voter leads, with a context that
 // ends when the term does. It returns when ctx ends.

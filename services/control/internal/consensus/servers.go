@@ -32,14 +32,13 @@ func (g *Group) Servers() (servers []membership.Server) {
 	return servers
 }
 
-// Found starts a new group of the reporting voters.
-func (g *Group) Found(reports []membership.Report) error {
-	ids := make([]membership.ServerID, len(reports))
-	for i, report := range reports {
-		ids[i] = report.ID
-	}
-	return g.raft.BootstrapCluster(groupOf(ids...)).Error()
+// Found starts a new group.
+func (g *Group) Found(founders []membership.ServerID) error {
+	return g.raft.BootstrapCluster(groupOf(founders...)).Error()
 }
+
+// Locate notes where a voter says that it is.
+func (g *Group) Locate(name, addr string) { g.streams.located.Store(name, addr) }
 
 func groupOf(voters ...membership.ServerID) (group raft.Configuration) {
 	for _, id := range voters {

@@ -4,6 +4,8 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -13,30 +15,44 @@ import (
 )
 
 // streams carries Raft over mutual TLS. A server's address is simply its id. Its
-// name is looked up among the voters at each dial, so voters may move. The whole
+// name is looked up at each dial, so voters may move. The whole
 // id is the TLS application protocol, so the handshake fails with a voter that
 // was wiped, which Raft alone would take for its former self.
 type streams struct {
 	net.Listener
 	id  membership.ServerID
 	cfg node.Config
+	// located holds addresses by name.
+	located sync.Map
 }
 
-func newStreams(listener net.Listener, id membership.ServerID, cfg node.Config) streams {
-	return streams{Listener: tls.NewListener(listener, cfg.Identity.TLS(string(id))), id: id, cfg: cfg}
+func newStreams(listener net.Listener, id membership.ServerID, cfg node.Config) *streams {
+	return &streams{Listener: tls.NewListener(listener, cfg.Identity.TLS(string(id))), id: id, cfg: cfg}
 }
 
-func (s streams) Dial(address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
+// Dial tries where the voter last said that it is, and then where it is listed.
+func (s *streams) Dial(address raft.ServerAddress, timeout time.Duration) (conn net.Conn, err error) {
+	name := membership.ServerID(address).Name()
+	var addrs []string
+	if addr, ok := s.located.Load(name); ok {
+		addrs = append(addrs, addr.(string))
+	}
 	for _, voter := range s.cfg.Voters {
-		if voter.Name == membership.ServerID(address).Name() {
-			dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: timeout}, Config: s.cfg.Identity.TLS(string(address))}
-			return dialer.Dial("tcp", voter.RaftAddr())
+		if voter.Name == name {
+			addrs = append(addrs, voter.RaftAddr())
 		}
 	}
-	return nil, fmt.Errorf("%s is not among the configured voters", address)
+	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: timeout}, Config: s.cfg.Identity.TLS(string(address))}
+	err = fmt.Errorf("%s is not listed, and has not been heard from", address)
+	for _, addr := range slices.Compact(addrs) {
+		if conn, err = dialer.Dial("tcp", addr); err == nil {
+			break
+		}
+	}
+	return conn, err
 }
 
-func (s streams) Addr() net.Addr { return serverAddr(s.id) }
+func (s *streams) Addr() net.Addr { return serverAddr(s.id) }
 
 type serverAddr membership.ServerID
 

@@ -11,9 +11,27 @@ import (
 )
 
 func TestARiverbedIsFoundedOnlyIfEveryVoterIsEmpty(t *testing.T) {
-	require.True(t, MayFound([]Report{{ID: "a/1"}, {ID: "b/1"}, {ID: "c/1"}}, 3))
-	require.False(t, MayFound([]Report{{ID: "a/1"}, {ID: "b/1"}}, 3), "the silent voter may hold the catalog")
-	require.False(t, MayFound([]Report{{ID: "a/1"}, {ID: "b/1"}, {ID: "c/1", LastIndex: 9}}, 3))
+	three, four := []string{"a", "b", "c"}, []string{"a", "b", "c", "d"}
+	a, b, c, d := Report{ID: "a/1", Listed: three}, Report{ID: "b/1", Listed: three}, Report{ID: "c/1", Listed: three}, Report{ID: "d/1", Listed: four}
+	require.Equal(t, []ServerID{"a/1", "b/1", "c/1"}, Founders([]Report{a, b, c, d}, three))
+	require.Nil(t, Founders([]Report{a, b, d}, three), "the silent voter may hold the catalog")
+	require.Nil(t, Founders([]Report{a, b, c, d}, four), "the others may be founding a group of three")
+	d.LastIndex = 9
+	require.Nil(t, Founders([]Report{a, b, c, d}, three))
+	c.LastIndex = 9
+	require.Nil(t, Founders([]Report{a, b, c}, three))
+}
+
+func TestOnlyAStoppedVoterWithASuccessorIsRemoved(t *testing.T) {
+	group := []Server{{"a/1", true}, {"b/1", true}, {"c/1", true}, {"d/1", false}}
+	_, err := MayRemove(group, nil, "c")
+	require.ErrorContains(t, err, "start its successor first")
+	group[3].Votes = true
+	_, err = MayRemove(group, []Report{{ID: "c/1"}}, "c")
+	require.ErrorContains(t, err, "stop it first")
+	id, err := MayRemove(group, nil, "c")
+	require.NoError(t, err)
+	require.Equal(t, ServerID("c/1"), id)
 }
 
 func TestAWipedVoterVotesOnlyOnceItHasCaughtUp(t *testing.T) {

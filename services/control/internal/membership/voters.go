@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // ServerID is a control voter's name and store id. A voter that loses its data
@@ -25,13 +27,29 @@ type Report struct {
 	ID        ServerID `json:"id"`
 	LastIndex uint64   `json:"last_index"`
 	// Format is the newest that the voter's build reads.
-	Format int `json:"format"`
+	Format int    `json:"format"`
+	Build  string `json:"build,omitempty"`
+	// Addr is where it replicates, and Listed are the voters that it was started with, sorted.
+	Addr   string   `json:"addr,omitempty"`
+	Listed []string `json:"listed,omitempty"`
 }
 
-// MayFound reports whether a new Riverbed may be founded. A silent voter might
-// hold the only copy of the catalog, so every one must say that it is empty.
-func MayFound(reports []Report, voters int) bool {
-	return len(reports) == voters && !slices.ContainsFunc(reports, func(r Report) bool { return r.LastIndex > 0 })
+// Founders returns the listed voters if they may found a new Riverbed. A silent one
+// might hold the only copy of the catalog, so every one must say that it is empty.
+// One with another list might found another Riverbed at the same moment.
+func Founders(reports []Report, listed []string) (founders []ServerID) {
+	for _, r := range reports {
+		if r.LastIndex > 0 {
+			return nil
+		}
+		if slices.Contains(listed, r.ID.Name()) && slices.Equal(r.Listed, listed) {
+			founders = append(founders, r.ID)
+		}
+	}
+	if len(founders) < len(listed) {
+		return nil
+	}
+	return founders
 }
 
 // Server is a member of the Raft group.
@@ -66,4 +84,27 @@ func NextChange(group []Server, reports []Report, committed uint64) (Action, Ser
 		}
 	}
 	return Keep, ""
+}
+
+// MinVoters is the fewest that can lose one and go on.
+const MinVoters = 3
+
+// MayRemove returns the member that an operator means, or nothing if it is gone already.
+func MayRemove(group []Server, reports []Report, name string) (id ServerID, err error) {
+	left := 0
+	for _, server := range group {
+		if server.ID.Name() == name {
+			id = server.ID
+		} else if server.Votes {
+			left++
+		}
+	}
+	switch {
+	case slices.ContainsFunc(reports, func(r Report) bool { return r.ID.Name() == name }):
+		return "", api.Disallow("control voter %s is running, and would join again", name).WithRemedy("stop it first")
+	case id != "" && left < MinVoters:
+		return "", api.Disallow("without %s there would be %d control voters, and %d are needed", name, left, MinVoters).
+			WithRemedy("start its successor first, and wait until SHOW CONTROL VOTERS says that it votes")
+	}
+	return id, nil
 }

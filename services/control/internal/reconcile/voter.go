@@ -3,7 +3,6 @@
 package reconcile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -20,13 +19,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/control/internal/placement"
 )
 
-// voterReport, For a voter's name, asks it about itself.
-const voterReport rpc.Subject[rpc.Nothing, membership.Report] = "control.voter"
-
-const (
-	reportTimeout = 500 * time.Millisecond
-	foundingPause = 50 * time.Millisecond
-)
+const foundingPause = 50 * time.Millisecond
 
 // Voter is one control service at work.
 type Voter struct {
@@ -38,16 +31,22 @@ type Voter struct {
 	Policy        placement.Policy
 
 	router *feedio.Router
+	// amending is held from reading the Ledger or the group to committing its change.
+	amending sync.Mutex
+
 	mu     sync.Mutex
 	roster membership.Roster
+	heard  map[string]heardVoter
 }
 
 // Run works until ctx ends. The voter is ready once it votes in a group with a leader.
 func (v *Voter) Run(ctx context.Context) error {
 	v.router = feedio.NewRouter(ctx, v.Identity, v.Group.Catalog)
+	v.heard = map[string]heardVoter{}
 	err := errors.Join(
+		voterBeat.Serve(ctx, v.Bus, v.hearVoter),
 		voterReport.For(v.Name).Serve(ctx, v.Bus, func(context.Context, rpc.Nothing) (membership.Report, error) {
-			return v.Group.Report(), nil
+			return v.report(), nil
 		}),
 		rpc.Beat.Serve(ctx, v.Bus, func(_ context.Context, member rpc.Member) (rpc.Nothing, error) {
 			v.hear(member)
@@ -59,6 +58,7 @@ func (v *Voter) Run(ctx context.Context) error {
 	var joining sync.WaitGroup
 	defer joining.Wait()
 	joining.Go(func() { v.join(ctx) })
+	joining.Go(func() { v.beat(ctx) })
 	v.Group.Lead(ctx, func(ctx context.Context, term consensus.Term) { leader{v, term}.run(ctx) })
 	return nil
 }
@@ -67,7 +67,7 @@ func (v *Voter) Run(ctx context.Context) error {
 func (v *Voter) join(ctx context.Context) {
 	for v.Group.Leader() == "" || !slices.Contains(v.Group.Servers(), membership.Server{ID: v.Group.ID, Votes: true}) {
 		if v.Group.Report().LastIndex == 0 {
-			if reports := v.reports(ctx); membership.MayFound(reports, len(v.Voters)) && v.Group.Found(reports) == nil {
+			if founders := membership.Founders(v.reports(ctx), v.report().Listed); founders != nil && v.Group.Found(founders) == nil {
 				v.Log.Info("every voter is empty, so this is a new Riverbed")
 			}
 		}
@@ -76,20 +76,6 @@ func (v *Voter) join(ctx context.Context) {
 		}
 	}
 	v.Announce()
-}
-
-// reports returns those of the voters that answer, by name.
-func (v *Voter) reports(ctx context.Context) []membership.Report {
-	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
-	defer cancel()
-	reports := make([]membership.Report, len(v.Voters))
-	var asking sync.WaitGroup
-	for i, voter := range v.Voters {
-		asking.Go(func() { reports[i], _ = voterReport.For(voter.Name).Call(ctx, v.Bus, rpc.Nothing{}) })
-	}
-	asking.Wait()
-	slices.SortFunc(reports, func(a, b membership.Report) int { return cmp.Compare(a.ID, b.ID) })
-	return slices.DeleteFunc(reports, func(r membership.Report) bool { return r.ID == "" })
 }
 
 func (v *Voter) hear(member rpc.Member) {

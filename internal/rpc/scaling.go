@@ -1,0 +1,74 @@
+package rpc
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/scaling"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// The control leader answers these. Reach it with AskControl.
+const (
+	TakeCensus Subject[Nothing, Census] = "control.census"
+	// NoteProgress keeps the autoscaler's place.
+	NoteProgress Subject[ProgressNote, Nothing]      = "control.scaling.note"
+	Recommend    Subject[Advice, api.Recommendation] = "control.scaling.recommend"
+
+	Voters Subject[Nothing, []api.Voter] = "control.voters.list"
+	// RemoveVoter takes a name, and lists the voters that are left.
+	RemoveVoter Subject[string, []api.Voter] = "control.voters.remove"
+)
+
+// Usage is how hard a member works. It goes with each Beat.
+type Usage struct {
+	// Host is the name by which the platform knows the member's container.
+	Host string `json:"host,omitempty"`
+	// Uptime, CPU and Work count from the member's start. A gateway's Work is requests.
+	Uptime time.Duration `json:"uptime,omitempty"`
+	CPU    time.Duration `json:"cpu,omitempty"`
+	Work   uint64        `json:"work,omitempty"`
+	// Fill is the share in use of what the member can run out of, from 0 to 1.
+	Fill float64 `json:"fill,omitempty"`
+	// Copies counts those that an index node has, and Filling those not yet complete.
+	Copies  int `json:"copies,omitempty"`
+	Filling int `json:"filling,omitempty"`
+}
+
+// Census is all that the autoscaler needs to know of the Riverbed.
+type Census struct {
+	// Instances are the members that run, and the silent nodes that are still registered.
+	Instances []Instance `json:"instances"`
+	// Degraded says why nothing may be removed now, or is empty.
+	Degraded string `json:"degraded,omitempty"`
+	// AppendedBytes counts what the present Feeds have taken in this leader's Term.
+	AppendedBytes uint64    `json:"appended_bytes"`
+	Term          uint64    `json:"term"`
+	At            time.Time `json:"at"`
+
+	Progress map[string]scaling.Progress `json:"progress"`
+}
+
+// Instance is one row of a Census. A silent one has only its Service and Node.
+type Instance struct {
+	Member
+	Running bool `json:"running,omitempty"`
+	// Registered marks a node that the catalog places data on.
+	Registered   bool `json:"registered,omitempty"`
+	Draining     bool `json:"draining,omitempty"`
+	SafeToRemove bool `json:"safe_to_remove,omitempty"`
+}
+
+// ProgressNote replaces a service's Progress, unless that is no longer what it Was.
+type ProgressNote struct {
+	Service Service          `json:"service"`
+	Was     scaling.Progress `json:"was"`
+	Now     scaling.Progress `json:"now"`
+}
+
+// Advice is a call of the recommend route. ID is the same for each retry.
+type Advice struct {
+	ID     uuid.UUID         `json:"id"`
+	Sample api.ScalingSample `json:"sample"`
+}

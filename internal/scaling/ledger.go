@@ -1,0 +1,58 @@
+package scaling
+
+import (
+	"maps"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Ledger is what control's log keeps about scaling, so that it outlasts any one
+// gateway, voter or autoscaler. It is an immutable value.
+type Ledger struct {
+	// Advice are the recommend route's counters. Asked and Answer are its last
+	// call, which a gateway may repeat.
+	Advice Counters           `json:"advice,omitzero"`
+	Asked  uuid.UUID          `json:"asked,omitzero"`
+	Answer api.Recommendation `json:"answer,omitzero"`
+	// Services holds the autoscaler's Progress with each.
+	Services map[string]Progress `json:"services,omitempty"`
+}
+
+// Progress is where the autoscaler is with one service.
+type Progress struct {
+	Counters Counters `json:"counters,omitzero"`
+	// Change is zero unless one is under way.
+	Change Change `json:"change,omitzero"`
+}
+
+// Change is one instance being added or removed.
+type Change struct {
+	From int `json:"from"`
+	To   int `json:"to"`
+	// Node is the one being drained, and Host is where the platform runs it.
+	Node string `json:"node,omitempty"`
+	Host string `json:"host,omitempty"`
+	// Cleared is set once the platform may have been told to remove it.
+	Cleared bool `json:"cleared,omitempty"`
+	// Samples counts those since the Change began.
+	Samples int `json:"samples,omitempty"`
+}
+
+// Advise takes a call of the recommend route, and leaves its result in Answer.
+func (l Ledger) Advise(call uuid.UUID, sample api.ScalingSample, nodes int) Ledger {
+	if call != l.Asked {
+		l.Asked, l.Answer.CurrentNodes = call, nodes
+		l.Advice, l.Answer.Decision = Step(l.Advice, sample, nodes)
+	}
+	return l
+}
+
+// With returns the Ledger with a service's Progress replaced.
+func (l Ledger) With(service string, p Progress) Ledger {
+	services := map[string]Progress{}
+	maps.Copy(services, l.Services)
+	services[service], l.Services = p, services
+	return l
+}

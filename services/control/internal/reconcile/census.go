@@ -1,0 +1,98 @@
+package reconcile
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// census says who runs, how hard they work, and whether any of them could be spared.
+func (a *arranger) census(ctx context.Context, _ rpc.Nothing) (rpc.Census, error) {
+	state, err := a.term.Read()
+	if err != nil {
+		return rpc.Census{}, err
+	}
+	c := rpc.Census{Instances: a.instances(state), Term: a.term.Number, At: time.Now(), Progress: a.term.Scaling().Services}
+	traffic, _ := a.traffic(ctx, rpc.Nothing{}) // it cannot fail
+	for _, appended := range traffic.Appended {
+		c.AppendedBytes += appended.Bytes
+	}
+	faults := make([]string, len(c.Instances))
+	var asking sync.WaitGroup
+	for i := range c.Instances {
+		switch instance := &c.Instances[i]; {
+		case !instance.Registered:
+		case instance.Service == rpc.Storage:
+			asking.Go(func() { faults[i] = a.examineStorage(ctx, state, instance) })
+		case instance.Service == rpc.Index:
+			faults[i] = examineIndex(instance)
+		}
+	}
+	asking.Wait()
+	for _, voter := range a.group() {
+		if !voter.Running || !voter.Votes {
+			faults = append(faults, fmt.Sprintf("control voter %s is silent or catching up", voter.Name))
+		}
+	}
+	c.Degraded = cmp.Or(faults...)
+	return c, nil
+}
+
+// instances joins the roster with the catalog's nodes.
+func (l leader) instances(state catalog.State) (all []rpc.Instance) {
+	// A member that has just restarted is present twice, the later one last.
+	for _, seen := range slices.Backward(l.present()) {
+		if !slices.ContainsFunc(all, func(i rpc.Instance) bool { return i.Service == seen.Service && i.Node == seen.Node }) {
+			all = append(all, rpc.Instance{Member: seen.Member, Running: true})
+		}
+	}
+	register := func(service rpc.Service, name string, draining bool) {
+		at := slices.IndexFunc(all, func(i rpc.Instance) bool { return i.Service == service && i.Node == name })
+		if at < 0 {
+			at, all = len(all), append(all, rpc.Instance{Member: rpc.Member{Service: service, Node: name}})
+		}
+		all[at].Registered, all[at].Draining = true, draining
+	}
+	for node := range state.Nodes.All() {
+		register(rpc.Storage, node.Name, node.Draining)
+	}
+	for node := range state.IndexNodes.All() {
+		register(rpc.Index, node.Name, node.Draining)
+	}
+	return all
+}
+
+// examineStorage completes a node's row, and says what is wrong with the node.
+func (l leader) examineStorage(ctx context.Context, state catalog.State, i *rpc.Instance) (fault string) {
+	node, _ := state.Nodes.Named(i.Node)
+	if i.SafeToRemove = len(state.HeldBy(node.ID)) == 0; i.SafeToRemove {
+		return ""
+	}
+	holding, err := l.router.Holding(ctx, node.ID)
+	if err != nil || !i.Running {
+		return fmt.Sprintf("storage node %s does not answer", i.Node)
+	}
+	// Whatever else is on the disk, another node would not take it away.
+	i.Usage.Fill = float64(holding.BytesOnDisk) / float64(max(holding.BytesOnDisk+i.FreeBytes, 1))
+	if holding.RangesBehind > 0 {
+		return fmt.Sprintf("storage node %s has replicas that are catching up", i.Node)
+	}
+	return ""
+}
+
+func examineIndex(i *rpc.Instance) (fault string) {
+	i.SafeToRemove = i.Running && i.Usage.Copies == 0
+	switch {
+	case !i.Running && !i.Draining:
+		return fmt.Sprintf("index node %s does not answer", i.Node)
+	case i.Usage.Filling > 0:
+		return fmt.Sprintf("index node %s has copies that are filling", i.Node)
+	}
+	return ""
+}

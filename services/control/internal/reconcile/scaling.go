@@ -1,0 +1,56 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/scaling"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/control/internal/command"
+)
+
+// serveScaling answers those who change how many of each service there are.
+func (a *arranger) serveScaling() error {
+	return errors.Join(
+		rpc.TakeCensus.Serve(a.ctx, a.Bus, a.census), rpc.NoteProgress.Serve(a.ctx, a.Bus, a.noteProgress), rpc.Recommend.Serve(a.ctx, a.Bus, a.recommend),
+		rpc.Voters.Serve(a.ctx, a.Bus, a.voters), rpc.RemoveVoter.Serve(a.ctx, a.Bus, a.removeVoter))
+}
+
+func (l leader) recommend(_ context.Context, advice rpc.Advice) (api.Recommendation, error) {
+	nodes := 0
+	for _, instance := range l.instances(l.term.Catalog()) {
+		if instance.Service == rpc.Storage && instance.Running && instance.Registered {
+			nodes++
+		}
+	}
+	ledger, err := l.amend(func(ledger scaling.Ledger) (scaling.Ledger, error) {
+		return ledger.Advise(advice.ID, advice.Sample, nodes), nil
+	})
+	return ledger.Answer, err
+}
+
+func (l leader) noteProgress(_ context.Context, note rpc.ProgressNote) (rpc.Nothing, error) {
+	_, err := l.amend(func(ledger scaling.Ledger) (scaling.Ledger, error) {
+		if kept := ledger.Services[string(note.Service)]; kept != note.Was && kept != note.Now {
+			return ledger, api.Errorf(api.RequestConflict, "another autoscaler is at work on %s", note.Service).WithRemedy("run only one")
+		}
+		return ledger.With(string(note.Service), note.Now), nil
+	})
+	return rpc.Nothing{}, err
+}
+
+// amend commits a change to the Ledger, which no mirror needs to hear of.
+func (l leader) amend(change func(scaling.Ledger) (scaling.Ledger, error)) (scaling.Ledger, error) {
+	l.amending.Lock()
+	defer l.amending.Unlock()
+	// A call left over from an earlier term must not build on what it saw then.
+	if _, err := l.term.Read(); err != nil {
+		return scaling.Ledger{}, err
+	}
+	ledger, err := change(l.term.Scaling())
+	if err == nil {
+		_, err = l.term.Propose(command.Entry{Scaling: &ledger})
+	}
+	return ledger, err
+}
