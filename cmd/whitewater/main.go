@@ -40,8 +40,9 @@ for storage alone, by WHITEWATER_STORAGE_DATA_DIR.`,
 		storageCommand(),
 		indexCommand(),
 		gatewayCommand(),
+		autoscalerCommand(),
 	)
-	root.AddCommand(devCommand(), probeCommand(), recoverCommand(), secretCommand(), versionCommand())
+	root.AddCommand(devCommand(), clusterCommand(), probeCommand(), recoverCommand(), secretCommand(), versionCommand())
 	return root
 }
 

@@ -34,6 +34,10 @@ services:
     <<: *member
     command: [index]
 
+  autoscaler:
+    <<: *member
+    command: [autoscaler]
+
   gateway:
     <<: *member
     command: [gateway]

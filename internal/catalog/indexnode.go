@@ -15,12 +15,16 @@ import (
 type IndexNode struct {
 	Meta
 	Addr string `json:"addr"`
+	// Draining nodes hold nothing while there are enough others. Each lets go of a
+	// copy once the new holders have caught up with it.
+	Draining bool `json:"draining,omitempty"`
 }
 
 // IndexNews is what an index node tells control. One of its fields is set. News that
 // is out of date changes nothing.
 type IndexNews struct {
 	Register *IndexRegistration `json:"register,omitempty"`
+	Drain    *IndexDrain        `json:"drain,omitempty"`
 	// Lost names a node that has long been silent.
 	Lost  string      `json:"lost,omitempty"`
 	Start *BuildStart `json:"start,omitempty"`
@@ -31,6 +35,12 @@ type IndexNews struct {
 type IndexRegistration struct {
 	Name string `json:"name"`
 	Addr string `json:"addr"`
+}
+
+// IndexDrain is the autoscaler starting or cancelling a node's drain.
+type IndexDrain struct {
+	Name     string `json:"name"`
+	Draining bool   `json:"draining"`
 }
 
 // BuildStart pins the generation that is building, if its CopyID is still Was.
@@ -59,8 +69,15 @@ func Inform(s State, news IndexNews) State {
 	before := s.Change
 	switch {
 	case news.Register != nil && !s.KnowsIndexNode(*news.Register):
-		put(&s, &s.IndexNodes, IndexNode{Meta{ID: uuid.NewSHA1(uuid.Nil, []byte(news.Register.Name)), Name: news.Register.Name}, news.Register.Addr})
+		known, _ := s.IndexNodes.Named(news.Register.Name)
+		put(&s, &s.IndexNodes, IndexNode{Meta{ID: uuid.NewSHA1(uuid.Nil, []byte(news.Register.Name)), Name: news.Register.Name}, news.Register.Addr, known.Draining})
 		s.rehold()
+	case news.Drain != nil:
+		if node, ok := s.IndexNodes.Named(news.Drain.Name); ok && node.Draining != news.Drain.Draining {
+			node.Draining = news.Drain.Draining
+			put(&s, &s.IndexNodes, node)
+			s.rehold()
+		}
 	case news.Lost != "":
 		if node, ok := s.IndexNodes.Named(news.Lost); ok && s.IndexNodes.Len() > Copies {
 			node.Dropped = true
@@ -102,11 +119,14 @@ func (s *State) rehold() {
 
 // held returns the Rowset without holders that are gone, and with others, scattered by hash, in their place.
 func (s State) held(r Rowset) Rowset {
+	nodes := slices.DeleteFunc(slices.Collect(s.IndexNodes.All()), func(n IndexNode) bool { return n.Draining })
+	if len(nodes) < Copies {
+		nodes = slices.Collect(s.IndexNodes.All())
+	}
 	r.Holders = slices.DeleteFunc(slices.Clone(r.Holders), func(name string) bool {
-		_, there := s.IndexNodes.Named(name)
-		return !there
+		return !slices.ContainsFunc(nodes, func(n IndexNode) bool { return n.Name == name })
 	})
-	for _, node := range slices.SortedFunc(s.IndexNodes.All(), func(a, b IndexNode) int {
+	for _, node := range slices.SortedFunc(slices.Values(nodes), func(a, b IndexNode) int {
 		drawA, drawB := uuid.NewSHA1(r.ID, a.ID[:]), uuid.NewSHA1(r.ID, b.ID[:])
 		return bytes.Compare(drawA[:], drawB[:])
 	}) {

@@ -19,6 +19,7 @@ var operations = byTag(
 	subscriptionOperations,
 	roleOperations,
 	keyOperations,
+	[]operation{elsewhere(adminOnly[api.RemoveControlVoter])},
 	storeOperations,
 	indexOperations,
 	schemaOperations,
@@ -45,6 +46,7 @@ var listings = map[api.Listing]listing{
 	api.ListKeys:          {anyKey, Access.showKeys},
 	api.ListSchemas:       {anyKey, Access.showSchemas},
 	api.ListAuditEvents:   {rule: Access.ReadsAll},
+	api.ListControlVoters: {rule: Access.Admin},
 	api.ListCompatibility: {rule: Access.ReadsAll},
 }
 

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"context"
+	"os"
 	"runtime"
 	"sync"
 	"time"
@@ -82,5 +83,9 @@ func (m *Mirror) member() rpc.Member {
 	member := m.describe()
 	member.Instance, member.Format, member.CPUCores = m.instance, rpc.Format, runtime.GOMAXPROCS(0)
 	member.Build = version.Name()
+	member.Usage.Host, _ = os.Hostname() // without one, the autoscaler leaves the member alone
+	member.Usage.Uptime, member.Usage.CPU = time.Since(started), node.CPUTime()
 	return member
 }
+
+var started = time.Now()

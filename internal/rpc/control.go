@@ -82,6 +82,7 @@ type Member struct {
 	CPUCores  int    `json:"cpu_cores"`
 	DiskBytes uint64 `json:"disk_bytes,omitempty"`
 	FreeBytes uint64 `json:"free_bytes,omitempty"`
+	Usage     Usage  `json:"usage,omitzero"`
 }
 
 // Format is the version of the messages between services that this build speaks.

@@ -15,7 +15,7 @@ var policy = api.ScalingPolicy{MinNodes: 3, MaxNodes: 5, ScaleOutThreshold: 0.75
 // Each letter is a sample, right on a threshold or between them, over its decision.
 func TestOnlyLastingPressureScales(t *testing.T) {
 	pressures := map[rune]float64{'H': 0.75, 'm': 0.5, 'L': 0.25}
-	signs := map[api.ScalingAction]string{api.Hold: ".", api.ScaleOut: "+", api.ScaleIn: "-", api.ScaleInBlocked: "x"}
+	signs := map[api.ScalingAction]string{api.ScaleHold: ".", api.ScaleOut: "+", api.ScaleIn: "-", api.ScaleInBlocked: "x"}
 	for name, story := range map[string]struct {
 		nodes, removable int
 		samples, want    string

@@ -31,19 +31,19 @@ func Step(c Counters, s api.ScalingSample, n int) (Counters, api.ScalingDecision
 	}
 	switch high, low := s.Pressure >= p.ScaleOutThreshold, s.Pressure <= p.ScaleInThreshold; {
 	case c.Cooldown > 0:
-		return Counters{Cooldown: c.Cooldown - 1}, say(api.Hold, "cooldown after the last change")
+		return Counters{Cooldown: c.Cooldown - 1}, say(api.ScaleHold, "cooldown after the last change")
 	case high && c.High+1 < p.ScaleOutSamples:
-		return Counters{High: c.High + 1}, say(api.Hold, "pressure is high, but not yet for %d samples", p.ScaleOutSamples)
+		return Counters{High: c.High + 1}, say(api.ScaleHold, "pressure is high, but not yet for %d samples", p.ScaleOutSamples)
 	case high && n >= p.MaxNodes:
-		return Counters{}, say(api.Hold, "pressure is high, but the maximum is %d", p.MaxNodes)
+		return Counters{}, say(api.ScaleHold, "pressure is high, but the maximum is %d", p.MaxNodes)
 	case high:
 		return scale(say(api.ScaleOut, "pressure was %g or more for %d samples", p.ScaleOutThreshold, p.ScaleOutSamples), n+1)
 	case !low:
-		return Counters{}, say(api.Hold, "pressure is between the thresholds")
+		return Counters{}, say(api.ScaleHold, "pressure is between the thresholds")
 	case c.Low+1 < p.ScaleInSamples:
-		return Counters{Low: c.Low + 1}, say(api.Hold, "pressure is low, but not yet for %d samples", p.ScaleInSamples)
+		return Counters{Low: c.Low + 1}, say(api.ScaleHold, "pressure is low, but not yet for %d samples", p.ScaleInSamples)
 	case n <= p.MinNodes:
-		return Counters{}, say(api.Hold, "pressure is low, but the minimum is %d", p.MinNodes)
+		return Counters{}, say(api.ScaleHold, "pressure is low, but the minimum is %d", p.MinNodes)
 	case s.RemovableNodes == 0:
 		return Counters{}, say(api.ScaleInBlocked, "pressure is low, but no node is removable")
 	}

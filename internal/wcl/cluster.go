@@ -8,5 +8,9 @@ var clusterStatements = []statement{
 		return api.RecoverFeed{Feed: p.name(feed), Confirm: p.accept("CONFIRM")}
 	}),
 	rule("RECOVER RIVERBED", "[CONFIRM]", func(p *parser) api.Command { return api.RecoverRiverbed{Confirm: p.accept("CONFIRM")} }),
+	show("CONTROL VOTERS", api.ListControlVoters),
+	rule("REMOVE CONTROL VOTER", "name", func(p *parser) api.Command {
+		return api.RemoveControlVoter{Name: p.word("the name of a control voter")}
+	}),
 	rule("SHOW COMPATIBILITY", "", func(*parser) api.Command { return api.Show{Kind: api.ListCompatibility} }),
 }

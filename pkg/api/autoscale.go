@@ -77,9 +77,9 @@ type ScalingAction string
 
 // The actions.
 const (
-	Hold     ScalingAction = "hold"
-	ScaleOut ScalingAction = "scale_out"
-	ScaleIn  ScalingAction = "scale_in"
+	ScaleHold ScalingAction = "hold"
+	ScaleOut  ScalingAction = "scale_out"
+	ScaleIn   ScalingAction = "scale_in"
 	// ScaleInBlocked would be ScaleIn, if any node were removable.
 	ScaleInBlocked ScalingAction = "scale_in_blocked"
 )

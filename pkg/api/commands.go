@@ -62,5 +62,6 @@ var commandDecoders = decodersOf(
 	decoderFor[InspectDrain],
 	decoderFor[InspectPlacement],
 	decoderFor[RecoverFeed],
+	decoderFor[RemoveControlVoter],
 	decoderFor[RecoverRiverbed],
 )

@@ -82,11 +82,16 @@ func Run(ctx context.Context, cfg Config) error {
 		self.URL = "https://" + node.Dialable(cfg.Listen)
 	}
 	holds := &auth.Holds{}
-	catalog := mirror.New(conn, func() rpc.Member { return self }, holds.Review)
-	router := feedio.NewRouter(backing, cfg.Identity, catalog.State)
 	budget := admit.NewBudget(cmp.Or(cfg.MemoryBytes, DefaultMemoryBytes))
+	var observer observe.Service
+	catalog := mirror.New(conn, func() rpc.Member {
+		member := self
+		member.Usage = rpc.Usage{Work: uint64(observer.Demand.Requests.Load()), Fill: budget.Pressure()}
+		return member
+	}, holds.Review)
+	router := feedio.NewRouter(backing, cfg.Identity, catalog.State)
 	health := newHealth(ctx, cfg.Name, catalog, cmp.Or(cfg.MaxCatalogAge, DefaultMaxCatalogAge))
-	observer := observe.Service{Node: cfg.Name, Bus: conn, Catalog: catalog, Router: router, Demand: observe.NewDemand(catalog)}
+	observer = observe.Service{Node: cfg.Name, Bus: conn, Catalog: catalog, Router: router, Demand: observe.NewDemand(catalog)}
 	if err := observer.Demand.Feeds.Share(backing, observer); err != nil {
 		return err
 	}

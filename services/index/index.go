@@ -57,6 +57,7 @@ func Run(ctx context.Context, cfg Config) error {
 }
 
 func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
+	defer cfg.Withdraw()
 	listener, err := node.Listen(cfg.Listen, "the index service")
 	if err != nil {
 		return err
@@ -93,7 +94,7 @@ func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	}, labels)
 	mirrored = mirror.New(conn, func() rpc.Member {
 		free, total, _ := dir.Space() // the host stops if it cannot tell
-		return rpc.Member{Service: rpc.Index, Node: cfg.Name, URL: cfg.Advertise, DiskBytes: total, FreeBytes: free}
+		return rpc.Member{Service: rpc.Index, Node: cfg.Name, URL: cfg.Advertise, DiskBytes: total, FreeBytes: free, Usage: copies.Usage()}
 	}, copies.Follow)
 	mux := http.NewServeMux()
 	copies.Serve(mux)

@@ -69,6 +69,7 @@ func Run(ctx context.Context, cfg Config) error {
 }
 
 func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
+	defer cfg.Withdraw()
 	listener, err := node.Listen(cfg.Listen, "storage")
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/scaling"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -29,6 +30,7 @@ type Entry struct {
 	End       *catalog.Ending      `json:"end,omitempty"`
 	Inform    *catalog.IndexNews   `json:"inform,omitempty"`
 	Arrange   *catalog.Arrangement `json:"arrange,omitempty"`
+	Scaling   *scaling.Ledger      `json:"scaling,omitempty"`
 }
 
 // Registration adds a storage node, or moves it.
@@ -50,6 +52,7 @@ type Statement struct {
 // Machine belongs to one goroutine. The zero Machine is empty.
 type Machine struct {
 	Catalog catalog.State
+	Scaling scaling.Ledger
 	memory  memory
 }
 
@@ -87,6 +90,8 @@ func (m *Machine) Apply(e Entry) Outcome {
 		m.Catalog = catalog.Inform(m.Catalog, *e.Inform)
 	case e.Arrange != nil:
 		m.Catalog = catalog.Arrange(m.Catalog, *e.Arrange)
+	case e.Scaling != nil:
+		m.Scaling = *e.Scaling
 	case e.Statement != nil:
 		return m.execute(*e.Statement)
 	}

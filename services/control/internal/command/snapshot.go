@@ -7,27 +7,32 @@ import (
 	"slices"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/scaling"
 )
 
 // Snapshot is a Machine frozen in time. It may be written while the Machine goes on.
 type Snapshot struct {
 	catalog  catalog.State
 	outcomes []*Outcome
+	scaling  scaling.Ledger
 }
 
 type storedSnapshot struct {
-	Format   int           `json:"format"`
-	Catalog  catalog.Delta `json:"catalog"`
-	Outcomes []*Outcome    `json:"outcomes"`
-	Audit    catalog.Trail `json:"audit,omitempty"`
+	Format   int            `json:"format"`
+	Catalog  catalog.Delta  `json:"catalog"`
+	Outcomes []*Outcome     `json:"outcomes"`
+	Audit    catalog.Trail  `json:"audit,omitempty"`
+	Scaling  scaling.Ledger `json:"scaling,omitzero"`
 }
 
 // Freeze takes a Snapshot.
-func (m *Machine) Freeze() Snapshot { return Snapshot{m.Catalog, slices.Clone(m.memory.outcomes)} }
+func (m *Machine) Freeze() Snapshot {
+	return Snapshot{m.Catalog, slices.Clone(m.memory.outcomes), m.Scaling}
+}
 
 // Encode writes the Snapshot.
 func (s Snapshot) Encode(w io.Writer) error {
-	return json.NewEncoder(w).Encode(storedSnapshot{Format, s.catalog.Delta(0, math.MaxInt), s.outcomes, s.catalog.Audit})
+	return json.NewEncoder(w).Encode(storedSnapshot{Format, s.catalog.Delta(0, math.MaxInt), s.outcomes, s.catalog.Audit, s.scaling})
 }
 
 // Thaw makes the Machine that an encoded Snapshot was taken of.
@@ -40,6 +45,7 @@ func Thaw(encoded []byte) (m Machine, err error) {
 		return m, err
 	}
 	m.Catalog = catalog.State{Audit: stored.Audit}.Merge(stored.Catalog)
+	m.Scaling = stored.Scaling
 	for _, outcome := range stored.Outcomes {
 		m.memory.remember(outcome)
 	}

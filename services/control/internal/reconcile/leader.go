@@ -44,6 +44,7 @@ func (l leader) run(ctx context.Context) {
 	}
 	ranges := newArranger(ctx, l)
 	err := errors.Join(
+		ranges.serveScaling(),
 		rpc.Reshape.Serve(ctx, l.Bus, ranges.reshape), rpc.Demand.Serve(ctx, l.Bus, ranges.traffic),
 		rpc.Inform.Serve(ctx, l.Bus, l.inform),
 		rpc.Execute.Serve(ctx, l.Bus, l.execute), rpc.Sync.Serve(ctx, l.Bus, l.sync), rpc.Register.Serve(ctx, l.Bus, l.register),

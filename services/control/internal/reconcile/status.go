@@ -21,17 +21,14 @@ func (l leader) status(context.Context, rpc.Nothing) (api.ControlStatus, error) 
 		Leader: l.Name, CurrentTerm: l.term.Number, CatalogRevision: uint64(state.Revision),
 		LastAppliedIndex: l.term.Applied(), LastLogIndex: l.term.Report().LastIndex,
 	}
-	var names []string
-	for _, voter := range l.Voters {
-		names = append(names, voter.Name)
-	}
-	slices.Sort(names)
+	names := l.report().Listed
 	for _, server := range l.term.Servers() {
 		if server.Votes {
 			status.Voters = append(status.Voters, server.ID.Name())
 		}
 	}
 	slices.Sort(status.Voters)
+	names = slices.Compact(slices.Sorted(slices.Values(append(names, status.Voters...))))
 	for _, name := range status.Voters {
 		status.Membership = append(status.Membership, slices.Index(names, name)+1)
 	}

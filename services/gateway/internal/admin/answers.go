@@ -27,6 +27,8 @@ func (s Service) answer(ctx context.Context, access catalog.Access, statement rp
 		return s.Query.Collisions(ctx, access.State, c)
 	case api.InspectDrain:
 		return s.Observe.Drain(ctx, access.State, c.Node)
+	case api.RemoveControlVoter:
+		return s.Observe.RemoveVoter(ctx, c.Name)
 	case api.RecoverFeed:
 		return s.Observe.RecoverFeed(ctx, access.State, c, bar)
 	case api.RecoverRiverbed:
@@ -56,6 +58,8 @@ func (s Service) answer(ctx context.Context, access catalog.Access, statement rp
 			return s.auditEvents(ctx, c)
 		case api.ListStorageNodes:
 			return s.Observe.StorageNodes(ctx, access.State, c)
+		case api.ListControlVoters:
+			return s.Observe.Voters(ctx, c)
 		case api.ListCompatibility:
 			return s.Observe.Compatibility(ctx)
 		}

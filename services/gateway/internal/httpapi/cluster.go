@@ -9,6 +9,21 @@ var clusterRoutes = []route{
 	get(api.RouteMembers, admins.orOpen(), (*API).members, openapi.Operation{Summary: "List the nodes that are running", Response: []api.Member{}}),
 	get(api.RouteNodeMetrics, admins.orOpen(), (*API).nodeMetrics, openapi.Operation{Summary: "Count what this node serves and keeps", Response: api.NodeMetrics{}}),
 	get(api.RouteControlPlane, admins, (*API).controlStatus, openapi.Operation{Summary: "Describe the control voters", Response: api.ControlStatus{}}),
+	post(api.RouteRecommend, admins.orOpen(), (*API).recommend, openapi.Operation{
+		Summary: "Count a sample of pressure, and say whether to add or remove a storage node", Response: api.Recommendation{},
+		Body: api.ScalingSample{Pressure: 0.5, Policy: api.ScalingPolicy{
+			MinNodes: 3, MaxNodes: 12, ScaleOutThreshold: 0.75, ScaleInThreshold: 0.25, ScaleOutSamples: 6, ScaleInSamples: 30, CooldownSamples: 12,
+		}},
+	}),
+}
+
+func (a *API) recommend(c *call) error {
+	sample, err := decode[api.ScalingSample](c)
+	if err != nil {
+		return err
+	}
+	recommendation, err := a.Observe.Recommend(c.Context(), sample)
+	return reply(c, recommendation, err)
 }
 
 func (a *API) members(c *call) error {

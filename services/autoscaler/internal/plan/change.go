@@ -1,0 +1,89 @@
+package plan
+
+import (
+	"fmt"
+
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/scaling"
+)
+
+func (r Rules) adding(p scaling.Progress, v View) (scaling.Progress, Decision) {
+	switch c := p.Change; {
+	case v.Size != c.From && v.Size != c.To:
+		return r.finish("someone else has changed the size")
+	case v.Size == c.To && r.serving(v) >= c.To:
+		return r.finish("the new instance has joined")
+	case c.Samples > r.StartPatience:
+		return r.finish("the new instance has not joined in time; see why in its log")
+	case v.Size == c.From:
+		return p, decide(Add, "the platform has not added the instance yet")
+	}
+	return p, decide(Hold, "waiting for the new instance to join")
+}
+
+func (r Rules) removing(p scaling.Progress, v View) (scaling.Progress, Decision) {
+	c := p.Change
+	if !r.Drains {
+		if v.Size == c.From && v.Degraded == "" && c.Samples <= r.StartPatience {
+			return p, decide(Remove, "the platform has not removed the instance yet")
+		}
+		return r.finish(fmt.Sprintf("the platform has %d instances", v.Size))
+	}
+	victim, _ := v.find(func(i rpc.Instance) bool { return i.Node == c.Node })
+	stopped := c.Cleared && !victim.Running
+	// Someone may have added an instance since, even on the same host.
+	_, succeeded := v.find(func(i rpc.Instance) bool { return i.Running && i.Usage.Host == c.Host })
+	gone := v.Size < c.From && v.Last != c.Host || stopped && (v.Last != c.Host || succeeded)
+	switch {
+	case gone && victim.Running:
+		return p, decide(Hold, "waiting for %s to stop", c.Node)
+	case gone && victim.Registered && v.Size >= r.MinNodes: // below that, its data has nowhere to go
+		return p, decide(Retire, "the platform has removed %s", c.Node)
+	case gone:
+		return r.finish(c.Node + " is gone")
+	case stopped:
+		return p, decide(Remove, "%s has been stopped, but not yet removed", c.Node)
+	}
+	if v.Measured && v.Pressure >= r.ScaleOutThreshold {
+		p.Counters.High++
+	} else if v.Measured {
+		p.Counters.High = 0
+	}
+	why := r.regret(p, v)
+	switch {
+	case why != "" && victim.Draining:
+		// The regret must hold at the next sample too, when this drain has ended.
+		p.Change.Samples = max(c.Samples, r.DrainPatience)
+		return p, Decision{Undrain, why}
+	case why != "":
+		return r.finish(c.Node + " stays")
+	case victim.Registered && !victim.Draining:
+		return p, decide(Drain, "%s is not draining yet", c.Node)
+	case v.Degraded != "":
+		return p, decide(Hold, "%s stays while %s", c.Node, v.Degraded)
+	case victim.Registered && !victim.SafeToRemove:
+		return p, decide(Hold, "%s is not safe to remove yet", c.Node)
+	}
+	p.Change.Cleared = true
+	return p, decide(Remove, "%s is safe to remove", c.Node)
+}
+
+// regret says why a drain should be called off, if it should.
+func (r Rules) regret(p scaling.Progress, v View) string {
+	switch c := p.Change; {
+	case v.Size != c.From || v.Last != c.Host:
+		return "someone else has changed which instance the platform would remove"
+	case c.To < r.MinNodes:
+		return fmt.Sprintf("the minimum is now %d", r.MinNodes)
+	case p.Counters.High >= r.ScaleOutSamples && v.Size <= r.MaxNodes:
+		return "pressure is high again"
+	case c.Samples > r.DrainPatience:
+		return "the drain has not finished in time"
+	}
+	return ""
+}
+
+// finish ends the change. The cooldown counts from here.
+func (r Rules) finish(reason string) (scaling.Progress, Decision) {
+	return scaling.Progress{Counters: scaling.Counters{Cooldown: r.CooldownSamples}}, Decision{Hold, reason}
+}

@@ -1,0 +1,196 @@
+package plan
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/scaling"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+const high, low = 0.9, 0.1
+
+// world is a platform and a Riverbed, which fails the test if a removal is unsafe.
+type world struct {
+	t        *testing.T
+	rules    Rules
+	progress scaling.Progress
+	size     int
+	nodes    []rpc.Instance
+	degraded string
+	// stuck keeps drains from finishing, and deaf loses each action, as a crash would.
+	stuck, deaf bool
+}
+
+func newWorld(t *testing.T, size int) *world {
+	w := &world{t: t, rules: Rules{Drains: true, StartPatience: 5, DrainPatience: 12, ScalingPolicy: api.ScalingPolicy{
+		MinNodes: 3, MaxNodes: 5, ScaleOutThreshold: 0.75, ScaleInThreshold: 0.25, ScaleOutSamples: 2, ScaleInSamples: 3, CooldownSamples: 2,
+	}}}
+	for range size {
+		w.add()
+	}
+	return w
+}
+
+func host(n int) string { return fmt.Sprint("host-", n) }
+
+func (w *world) add() {
+	w.size++
+	w.nodes = append(w.nodes, rpc.Instance{Running: true, Registered: w.rules.Drains, Member: rpc.Member{Node: uuid.NewString(), Usage: rpc.Usage{Host: host(w.size)}}})
+}
+
+func (w *world) view(pressure float64) View {
+	return View{Pressure: pressure, Measured: true, Size: w.size, Last: host(w.size), Instances: w.nodes, Degraded: w.degraded}
+}
+
+// run takes n samples, and lists what was done.
+func (w *world) run(n int, pressure float64) (done []Action) {
+	for range n {
+		for i := range w.nodes {
+			w.nodes[i].SafeToRemove = w.nodes[i].Draining && (!w.stuck || w.nodes[i].SafeToRemove)
+		}
+		var d Decision
+		w.progress, d = Next(w.rules, w.progress, w.view(pressure))
+		require.NotEmpty(w.t, d.Reason)
+		if d.Action != Hold && !w.deaf {
+			done = append(done, d.Action)
+			w.do(d.Action)
+		}
+	}
+	return done
+}
+
+func (w *world) do(action Action) {
+	at := slices.IndexFunc(w.nodes, func(i rpc.Instance) bool { return i.Node == w.progress.Change.Node })
+	switch action {
+	case Add:
+		w.add()
+	case Drain, Undrain:
+		w.nodes[at].Draining = action == Drain
+	case Remove:
+		at = slices.IndexFunc(w.nodes, func(i rpc.Instance) bool { return i.Running && i.Usage.Host == host(w.size) })
+		require.True(w.t, w.nodes[at].SafeToRemove || !w.rules.Drains, "the platform took a node that holds data")
+		require.Empty(w.t, w.degraded)
+		w.size, w.nodes[at].Running = w.size-1, false
+	case Retire:
+		require.False(w.t, w.nodes[at].Running)
+		w.nodes = slices.Delete(w.nodes, at, at+1)
+	case Hold:
+	}
+}
+
+func TestStorageGrowsAndShrinksOneNodeAtATime(t *testing.T) {
+	w := newWorld(t, 3)
+	require.Equal(t, []Action{Add}, w.run(6, high), "the cooldown begins once the node has joined")
+	require.Equal(t, []Action{Add}, w.run(30, high))
+	require.Equal(t, []Action{Drain, Remove, Retire, Drain, Remove, Retire}, w.run(40, low))
+	require.True(t, w.rules.Settled(w.progress, w.view(low)))
+}
+
+func TestAStatelessServiceIsNotDrained(t *testing.T) {
+	w := newWorld(t, 4)
+	w.rules.Drains = false
+	require.Equal(t, []Action{Remove}, w.run(20, low))
+}
+
+func TestNothingIsRemovedWhileTheRiverbedIsDegraded(t *testing.T) {
+	w := newWorld(t, 4)
+	w.degraded = "a voter is silent"
+	require.Empty(t, w.run(10, low))
+	w.degraded = ""
+	require.Equal(t, []Action{Drain}, w.run(1, low))
+	w.degraded = "a voter is silent"
+	require.Empty(t, w.run(5, low))
+	w.degraded = ""
+	require.Equal(t, []Action{Remove, Retire}, w.run(5, low))
+}
+
+func TestADrainIsCalledOff(t *testing.T) {
+	for name, disturb := range map[string]func(w *world) []Action{
+		"when pressure returns":        func(w *world) []Action { return w.run(2, high) },
+		"when it takes too long":       func(w *world) []Action { return w.run(13, low) },
+		"when another node comes last": func(w *world) []Action { w.add(); return w.run(1, low) },
+		"when the minimum is raised":   func(w *world) []Action { w.rules.MinNodes = 4; return w.run(1, low) },
+	} {
+		w := newWorld(t, 4)
+		w.stuck = true
+		require.Equal(t, []Action{Drain}, w.run(3, low), name)
+		require.Equal(t, []Action{Undrain}, disturb(w), name)
+		require.Empty(t, w.run(1, low), name)
+		require.Zero(t, w.progress.Change, name)
+	}
+}
+
+func TestAnOperatorsDrainIsLeftAlone(t *testing.T) {
+	w := newWorld(t, 5)
+	w.nodes[4].Draining = true
+	require.Empty(t, w.run(20, low))
+}
+
+func TestANodeThatWasStoppedHalfwayIsStillRemoved(t *testing.T) {
+	w := newWorld(t, 4)
+	w.run(3, low)
+	w.deaf = true
+	w.run(1, low)
+	w.nodes[3].Running, w.nodes[3].SafeToRemove = false, false
+	_, d := Next(w.rules, w.progress, w.view(low))
+	require.Equal(t, Remove, d.Action)
+}
+
+func TestBoundsAreMetWhateverThePressure(t *testing.T) {
+	w := newWorld(t, 3)
+	w.rules.MinNodes = 5
+	require.Equal(t, []Action{Add, Add}, w.run(4, low))
+	w.rules.MinNodes, w.rules.MaxNodes = 4, 4
+	require.Equal(t, []Action{Drain, Remove, Retire}, w.run(10, high))
+}
+
+func TestNoCrashOrFaultMakesARemovalUnsafe(t *testing.T) {
+	for seed := range uint64(300) {
+		random, w := rand.New(rand.NewPCG(seed, 0)), newWorld(t, 4)
+		for range 60 {
+			w.deaf, w.stuck, w.degraded = random.IntN(3) == 0, random.IntN(2) == 0, []string{"", "", "a node is silent"}[random.IntN(3)]
+			if random.IntN(20) == 0 {
+				w.add()
+			}
+			w.run(1+random.IntN(4), []float64{low, low, high}[random.IntN(3)])
+			require.GreaterOrEqual(t, w.size, 3, "seed %d", seed)
+		}
+		w.deaf, w.stuck, w.degraded = false, false, ""
+		w.run(150, low)
+		require.Equal(t, 3, w.size, "seed %d", seed)
+		require.Len(t, w.nodes, 3, "seed %d left a removed node registered", seed)
+		require.False(t, slices.ContainsFunc(w.nodes, func(i rpc.Instance) bool { return i.Draining }), "seed %d", seed)
+	}
+}
+
+func TestPressureIsTheGreatestShareInUse(t *testing.T) {
+	ids := []uuid.UUID{uuid.New(), uuid.New()}
+	census := func(service rpc.Service, seconds time.Duration) (c rpc.Census) {
+		for i, id := range ids {
+			usage := rpc.Usage{Uptime: seconds * time.Second, CPU: time.Duration(i) * seconds * time.Second, Work: 30 * uint64(seconds), Fill: 0.125}
+			c.Instances = append(c.Instances, rpc.Instance{Running: true, Member: rpc.Member{Instance: id, Service: service, CPUCores: 2, Usage: usage}})
+		}
+		c.At, c.AppendedBytes = time.Unix(int64(seconds), 0), 50*uint64(seconds)
+		return c
+	}
+	load, _ := Measure(rpc.Gateway, Capacity{Work: 60}, census(rpc.Gateway, 10), census(rpc.Gateway, 20))
+	require.Equal(t, Load{CPU: 0.25, Work: 0.5, Fill: 0.125}, load)
+	before, after := census(rpc.Storage, 10), census(rpc.Storage, 20)
+	load, _ = Measure(rpc.Storage, Capacity{Cores: 1, Work: 100}, before, after)
+	require.Equal(t, Load{CPU: 0.5, Work: 0.75, Fill: 0.125}, load)
+	require.InDelta(t, 0.75, load.Pressure(), 0)
+
+	after.Term++
+	for _, earlier := range []rpc.Census{{}, before, after} {
+		_, ok := Measure(rpc.Storage, Capacity{}, earlier, after)
+		require.False(t, ok, "no measure must not pass for low pressure")
+	}
+}

@@ -1,0 +1,93 @@
+package platform
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Kubernetes scales workloads through their scale subresource, and needs no other right.
+type Kubernetes struct {
+	api                           server
+	accountDir, namespace, prefix string
+	stateful                      []string
+}
+
+// NewKubernetes acts as the service account that is mounted at accountDir, in its
+// namespace. A service's workload is named prefix-service, and is a Deployment
+// unless the service is among the stateful.
+func NewKubernetes(url, accountDir, prefix string, stateful []string) (*Kubernetes, error) {
+	namespace, err := os.ReadFile(filepath.Join(accountDir, "namespace"))
+	if err != nil {
+		return nil, fmt.Errorf("the kubernetes driver must run in a pod that mounts its service account: %w", err)
+	}
+	authority, err := os.ReadFile(filepath.Join(accountDir, "ca.crt"))
+	if err != nil {
+		return nil, fmt.Errorf("reading the API server's authority: %w", err)
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(authority) {
+		return nil, fmt.Errorf("ca.crt in %s holds no PEM certificate", accountDir)
+	}
+	return &Kubernetes{
+		api:        server{url: strings.TrimRight(url, "/"), transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}},
+		accountDir: accountDir, namespace: strings.TrimSpace(string(namespace)), prefix: prefix, stateful: stateful,
+	}, nil
+}
+
+// scale is an autoscaling/v1 Scale. Its resourceVersion makes an update conditional.
+type scale struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Metadata   struct {
+		Name            string `json:"name"`
+		Namespace       string `json:"namespace"`
+		ResourceVersion string `json:"resourceVersion"`
+	} `json:"metadata"`
+	Spec struct {
+		Replicas int `json:"replicas"`
+	} `json:"spec"`
+}
+
+// Fleet implements Driver. A StatefulSet removes its highest ordinal, whose host name is its pod's.
+func (k *Kubernetes) Fleet(ctx context.Context, service string) (Fleet, error) {
+	var s scale
+	err := k.call(ctx, http.MethodGet, service, nil, &s)
+	fleet := Fleet{Size: s.Spec.Replicas}
+	if slices.Contains(k.stateful, service) && fleet.Size > 0 {
+		fleet.Last = fmt.Sprintf("%s-%d", s.Metadata.Name, fleet.Size-1)
+	}
+	return fleet, err
+}
+
+// Resize implements Driver.
+func (k *Kubernetes) Resize(ctx context.Context, service string, seen Fleet, to int) error {
+	var s scale
+	if err := k.call(ctx, http.MethodGet, service, nil, &s); err != nil {
+		return err
+	}
+	if s.Spec.Replicas != seen.Size {
+		return errChanged(service)
+	}
+	s.Spec.Replicas = to
+	return k.call(ctx, http.MethodPut, service, s, nil)
+}
+
+func (k *Kubernetes) call(ctx context.Context, method, service string, request, answer any) error {
+	// The kubelet replaces the token before it expires.
+	token, err := os.ReadFile(filepath.Join(k.accountDir, "token"))
+	if err != nil {
+		return fmt.Errorf("reading the service account's token: %w", err)
+	}
+	api, resource := k.api, "deployments"
+	if api.token = strings.TrimSpace(string(token)); slices.Contains(k.stateful, service) {
+		resource = "statefulsets"
+	}
+	return api.call(ctx, method, fmt.Sprintf("/apis/apps/v1/namespaces/%s/%s/%s-%s/scale", k.namespace, resource, k.prefix, service), request, answer)
+}

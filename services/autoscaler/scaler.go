@@ -1,0 +1,141 @@
+package autoscaler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/scaling"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/autoscaler/internal/plan"
+	"github.com/whitewater-go/whitewater/services/autoscaler/internal/platform"
+)
+
+// maxFailures in a row end a run that someone is waiting for.
+const maxFailures = 10
+
+// scaler samples one service, and carries out what plan decides.
+type scaler struct {
+	Config
+	service  rpc.Service
+	rules    plan.Rules
+	driver   platform.Driver
+	bus      *nats.Conn
+	announce func()
+
+	before rpc.Census
+	// pretended stands in for control's Progress in a dry run.
+	pretended scaling.Progress
+	said      plan.Decision
+}
+
+func (s *scaler) run(ctx context.Context) error {
+	for failures := 0; ; {
+		settled, err := s.sample(ctx)
+		switch {
+		case err == nil && settled && s.UntilSettled:
+			return nil
+		case err == nil:
+			failures = 0
+		case ctx.Err() == nil:
+			if failures++; failures == maxFailures && s.UntilSettled {
+				return fmt.Errorf("scaling %s: %w", s.service, err)
+			}
+			s.Log.Warn("will try again at the next sample", "error", err)
+		}
+		if node.Sleep(ctx, s.Interval) {
+			continue
+		}
+		if s.UntilSettled {
+			return fmt.Errorf("stopped before %s had settled; the next autoscaler goes on from here", s.service)
+		}
+		return nil
+	}
+}
+
+func (s *scaler) sample(ctx context.Context) (settled bool, err error) {
+	fleet, err := s.driver.Fleet(ctx, string(s.service))
+	if err != nil {
+		return false, fmt.Errorf("asking the platform: %w", err)
+	}
+	census, err := rpc.AskControl(ctx, s.bus, rpc.TakeCensus, rpc.Nothing{})
+	if err != nil {
+		return false, err
+	}
+	s.announce()
+	load, measured := plan.Measure(s.service, s.Limits[string(s.service)].Capacity, s.before, census)
+	s.before = census
+	view := plan.View{
+		Pressure: load.Pressure(), Measured: measured, Size: fleet.Size, Last: fleet.Last, Degraded: census.Degraded,
+		Instances: slices.DeleteFunc(slices.Clone(census.Instances), func(i rpc.Instance) bool { return i.Service != s.service }),
+	}
+	was := census.Progress[string(s.service)]
+	if s.DryRun {
+		was = s.pretended
+	}
+	now, decision := plan.Next(s.rules, was, view)
+	s.tell(ctx, decision, fleet, load)
+	if s.DryRun {
+		if s.pretended = now; decision.Action != plan.Hold {
+			s.pretended = scaling.Progress{Counters: scaling.Counters{Cooldown: s.rules.CooldownSamples}}
+		}
+		return false, nil
+	}
+	if now != was {
+		if _, err := rpc.AskControl(ctx, s.bus, rpc.NoteProgress, rpc.ProgressNote{Service: s.service, Was: was, Now: now}); err != nil {
+			return false, err
+		}
+	}
+	if err := s.act(ctx, decision.Action, now.Change, fleet); err != nil {
+		return false, fmt.Errorf("trying to %s: %w", decision.Action, err)
+	}
+	return s.rules.Settled(now, view), nil
+}
+
+// tell logs every decision, but one that only repeats the last is for debugging.
+func (s *scaler) tell(ctx context.Context, d plan.Decision, fleet platform.Fleet, load plan.Load) {
+	level := slog.LevelInfo
+	if d == s.said && d.Action == plan.Hold {
+		level = slog.LevelDebug
+	}
+	message := string(d.Action)
+	if s.said = d; s.DryRun {
+		message = "would " + message
+	}
+	s.Log.Log(ctx, level, message, "reason", d.Reason, "instances", fleet.Size,
+		"pressure", fmt.Sprintf("%.2f (cpu %.2f, work %.2f, fill %.2f)", load.Pressure(), load.CPU, load.Work, load.Fill))
+}
+
+func (s *scaler) act(ctx context.Context, action plan.Action, change scaling.Change, fleet platform.Fleet) error {
+	var command api.Command
+	var news catalog.IndexNews
+	switch name := change.Node; action {
+	case plan.Hold:
+		return nil
+	case plan.Add, plan.Remove:
+		return s.driver.Resize(ctx, string(s.service), fleet, change.To)
+	case plan.Drain:
+		command, news.Drain = api.DrainStorageNode{Node: name}, &catalog.IndexDrain{Name: name, Draining: true}
+	case plan.Undrain:
+		command, news.Drain = api.UndrainStorageNode{Node: name}, &catalog.IndexDrain{Name: name}
+	case plan.Retire:
+		command, news.Lost = api.RetireStorageNode{Node: name}, name
+	}
+	if s.service == rpc.Index {
+		_, err := rpc.AskControl(ctx, s.bus, rpc.Inform, news)
+		return err
+	}
+	_, err := rpc.AskControl(ctx, s.bus, rpc.Execute, rpc.Statement{RequestID: uuid.New(), Command: api.Tagged{Command: command}})
+	if errors.Is(err, api.NotFound) {
+		return nil // an operator was quicker, as the next census will show
+	}
+	return err
+}
