@@ -37,7 +37,8 @@ type Reader struct {
 	FeedID uuid.UUID `json:"feed_id"`
 	Resource
 	// Feed is the Feed's present name.
-	Feed            string    `json:"feed"`
+	Feed string `json:"feed"`
+	Standing
 	Start           Start     `json:"start"`
 	Acknowledged    *Cursor   `json:"acknowledged_cursor"`
 	Delivered       *Cursor   `json:"delivered_cursor"`
@@ -45,7 +46,6 @@ type Reader struct {
 	SessionEpoch    uint64    `json:"session_epoch"`
 	SessionCapacity int       `json:"session_capacity"`
 	SessionActive   bool      `json:"session_active"`
-	Standing
 }
 
 // Standing is how far behind a Reader or a Subscription is. DESCRIBE and SHOW fill it in.
