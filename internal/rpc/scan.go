@@ -36,19 +36,6 @@ type Scan struct {
 // RangeCount asks any replica how many records a Scan without Through or Limit would give.
 const RangeCount Route[Scan, uint64] = "/range/count"
 
-// Sift returns what passes on to emit as much of each batch as the Scan asks for.
-func (s Scan) Sift(emit func(batch.Stamped) error) func(batch.Stamped) error {
-	return func(records batch.Stamped) error {
-		if s.Outline {
-			records = records.Outline()
-		}
-		if s.Windows == (order.WindowSet{}) {
-			return emit(records)
-		}
-		return records.Runs(func(i int) bool { return s.Windows.Has(records.Window(i)) }, emit)
-	}
-}
-
 // ServeScan answers scans on mux. The handler's batches need only outlive each
 // call of emit.
 func ServeScan(mux *http.ServeMux, handle func(ctx context.Context, scan Scan, emit func(batch.Stamped) error) error) {
