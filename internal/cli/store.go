@@ -18,6 +18,8 @@ import (
 func storeCommand(g *globals) *cobra.Command {
 	rebuild := described("rebuild NAME", "Build a store afresh from its Feed, while the old rows are served", "wwctl store rebuild shop.latest")
 	force := addForce(rebuild)
+	recovery := described("recover NAME", "Go on after two of a manual store's three storage nodes have lost their data", "wwctl store recover shop.stock --confirm")
+	confirm := recovery.Flags().Bool("confirm", false, "recover, instead of saying what may be lost")
 	return group(
 		described("store", "Write to, read from and look after StateStores",
 			"wwctl -e 'DEFINE STATESTORE shop.stock KEYS city'\n  wwctl store put shop.stock kayak --payload 3 --named city=oslo\n  wwctl store get shop.stock kayak"),
@@ -32,6 +34,9 @@ func storeCommand(g *globals) *cobra.Command {
 				func(cmd *cobra.Command, c *client.Client, name string) (api.Synced, error) {
 					return c.SyncStore(cmd.Context(), name)
 				}),
+			showing(g, recovery, api.ListStateStores, func(cmd *cobra.Command, c *client.Client, name string) (api.Recovery, error) {
+				return c.RecoverStore(cmd.Context(), name, *confirm)
+			}),
 			showing(g, rebuild, api.ListStateStores, func(cmd *cobra.Command, c *client.Client, name string) (api.Synced, error) {
 				return c.RebuildStore(cmd.Context(), name, *force)
 			}))...)

@@ -12,6 +12,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/extract"
 	"github.com/whitewater-go/whitewater/internal/mutation"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -52,6 +54,35 @@ func (r *Router) Collisions(ctx context.Context, row catalog.Rowset, span extrac
 func (r *Router) CheckRebuild(ctx context.Context, row catalog.Rowset) error {
 	_, err := ask(ctx, r, errand{row: row}, rpc.RowsCheckRebuild, callFor(row))
 	return err
+}
+
+// levelPatience bounds one call of Level. The copies go on after it.
+const levelPatience = 30 * time.Second
+
+// Level returns once every holder has synced the same rows. It is for a store whose
+// journal is lost, since copies that stopped at different records would never agree again.
+func (r *Router) Level(ctx context.Context, row catalog.Rowset) error {
+	ctx, cancel := context.WithTimeout(ctx, levelPatience)
+	defer cancel()
+	for id := row.CopyID(row.Active); ; {
+		positions, whole := map[order.Position]bool{}, true
+		for _, name := range row.Holders {
+			reports, _ := rpc.RowsReport.Call(ctx, r.lines, r.addr(name), []uuid.UUID{id})
+			if whole = whole && len(reports) == 1 && reports[0].Built && !reports[0].Unsynced; whole {
+				positions[reports[0].Synced] = true
+			}
+		}
+		if whole && len(positions) == 1 {
+			return nil
+		}
+		for _, name := range row.Holders {
+			_, _ = rpc.RowsLevel.Call(ctx, r.lines, r.addr(name), id) // one that does not answer shows in the next round
+		}
+		if !node.Sleep(ctx, 5*roundPause) {
+			return api.Errorf(api.StoreUnavailable, "the copies of %s are not yet equal", row.Name).
+				WithRemedy("start every index node that INSPECT STATESTORE lists, then send the same request again")
+		}
+	}
 }
 
 // reportTimeout is how long Copies waits for a node.

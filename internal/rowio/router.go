@@ -123,7 +123,8 @@ func ask[Request, Response any](ctx context.Context, r *Router, e errand, route 
 		if errors.Is(e.reason, api.IndexNotReady) {
 			return response, e.reason
 		}
-		if time.Since(began) > patience || !node.Sleep(ctx, roundPause) {
+		// A full disk is not over in seconds.
+		if errors.Is(e.reason, api.DiskFull) || time.Since(began) > patience || !node.Sleep(ctx, roundPause) {
 			return response, e.giveUp()
 		}
 	}

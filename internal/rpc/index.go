@@ -34,6 +34,8 @@ const (
 	RowsCollisions RowRoute[CollisionQuery, CollisionPage] = "/rows/collisions"
 	// RowsCheckRebuild refuses if rebuilding would lose rows to retention.
 	RowsCheckRebuild RowRoute[RowCall, Nothing] = "/rows/check-rebuild"
+	// RowsLevel has a copy that cannot read its Feed take the snapshot of any peer that is further.
+	RowsLevel RowRoute[uuid.UUID, Nothing] = "/rows/level"
 	// RowsReport says how those of the listed copies stand that the node has.
 	RowsReport RowRoute[[]uuid.UUID, []CopyReport] = "/rows/report"
 )
@@ -147,6 +149,8 @@ type CopyReport struct {
 	// or past what was once the Feed's end.
 	Synced order.Position `json:"synced"`
 	Built  bool           `json:"built,omitempty"`
+	// Unsynced says that the copy has applied more than that.
+	Unsynced bool `json:"unsynced,omitempty"`
 	// Filling says that a peer's snapshot is arriving.
 	Filling bool `json:"filling,omitempty"`
 }

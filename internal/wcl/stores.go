@@ -18,6 +18,9 @@ const (
 var storeStatements = store.with(append(store.inspections(),
 	rule("DEFINE STATESTORE", storeSyntax, (*parser).defineStore),
 	rule("CREATE STATESTORE", "[IF NOT EXISTS] name ...", (*parser).defineStore),
+	rule("RECOVER STATESTORE", "name [CONFIRM]", func(p *parser) api.Command {
+		return api.RecoverStateStore{Name: p.name(store), Confirm: p.accept("CONFIRM")}
+	}),
 	rule("REBUILD STATESTORE", "name [FORCE]", func(p *parser) api.Command {
 		return api.RebuildStateStore{Name: p.name(store), Force: p.accept("FORCE")}
 	}))...)

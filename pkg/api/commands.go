@@ -31,6 +31,7 @@ var commandDecoders = decodersOf(
 
 	decoderFor[DefineStateStore],
 	decoderFor[RebuildStateStore],
+	decoderFor[RecoverStateStore],
 	decoderFor[DefineIndex],
 	decoderFor[RebuildIndex],
 	decoderFor[RebuildIndexesInDomain],

@@ -162,6 +162,20 @@ func (RebuildStateStore) Tag() string { return "rebuild_state_store" }
 // Validate implements Command.
 func (c RebuildStateStore) Validate() error { return CheckName(c.Name) }
 
+// RecoverStateStore is RECOVER STATESTORE: RecoverFeed for a manual store's journal. It
+// first brings all copies up to the furthest, so only a mutation that neither the
+// surviving replica nor any index node has is lost. It answers with a Recovery.
+type RecoverStateStore struct {
+	Name    string `json:"name"`
+	Confirm bool   `json:"confirm,omitempty"`
+}
+
+// Tag implements Command.
+func (RecoverStateStore) Tag() string { return "recover_state_store" }
+
+// Validate implements Command.
+func (c RecoverStateStore) Validate() error { return CheckName(c.Name) }
+
 // StateStore is a durable map from keys to payloads, ordered by key.
 type StateStore struct {
 	ID       uuid.UUID   `json:"store_id"`

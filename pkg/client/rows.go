@@ -73,6 +73,11 @@ func (c *Client) RebuildStore(ctx context.Context, store string, force bool) (ap
 	return rebuildRoute.call(ctx, c, api.SyncStore{Store: store, Token: uuid.New(), Force: force})
 }
 
+// RecoverStore is RecoverFeed for the journal of a manual store.
+func (c *Client) RecoverStore(ctx context.Context, store string, confirm bool) (api.Recovery, error) {
+	return RunOne[api.Recovery](ctx, c, api.RecoverStateStore{Name: store, Confirm: confirm})
+}
+
 // QueryIndex reads a page of an Index.
 func (c *Client) QueryIndex(ctx context.Context, request api.QueryIndex) (api.IndexRows, error) {
 	return queryIndexRoute.call(ctx, c, request)

@@ -246,3 +246,82 @@ func TestAManualStoreOutlivesItsJournalAndAnyTwoIndexNodes(t *testing.T) {
 	slices.Concat(hosts[0].Processes(rig.Index), hosts[1].Processes(rig.Index)).Kill()
 	whole()
 }
+
+func TestIndexNodesKeepWhatALostJournalHadAcknowledged(t *testing.T) {
+	t.Parallel()
+	r, ctx := indexedBed(t), t.Context()
+	hosts, store := r.nodes.Hosts, r.newStore(t, "")
+	must(store.Put(ctx, "a", "all have this"))(t)
+	r.agreed(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.TrimmedAt > 0 })
+	require.NoError(t, hosts[0].Processes(rig.Index, rig.Storage).Stop())
+	must(store.Put(ctx, "b", "the survivor lacks this"))(t)
+
+	lost := slices.Concat(hosts[1].Processes(rig.Storage), hosts[2].Processes(rig.Storage))
+	lost.Kill()
+	require.NoError(t, errors.Join(hosts[1].Wipe(rig.Storage), hosts[2].Wipe(rig.Storage), r.nodes.Processes().Start()))
+	eventually(t, func() error {
+		recovery, err := r.RecoverStore(ctx, store.Name(), true)
+		if err == nil && !recovery.Recovered {
+			err = errors.New("the loss is not known yet")
+		}
+		return err
+	})
+	require.EqualValues(t, 3, must(store.Put(ctx, "c", "after"))(t))
+	require.EqualValues(t, 3, r.agreed(t, api.KindStateStore, store.Name(), nil)[0].Rows)
+}
+
+func TestRowsOutliveTheRecordsThatTheyCameFrom(t *testing.T) {
+	t.Parallel()
+	r, ctx := indexedBed(t), t.Context()
+	feed := r.newFeed(t)
+	index, store := feed+".by", r.textStore(feed+".latest").Strict(time.Second)
+	r.wcl(t, "CREATE INDEX %s ON %s FIELDS KEY; DEFINE STATESTORE %s FROM FEED %[2]s", index, feed, store.Name())
+	r.put(t, feed, content("old", "1"))
+	r.agreed(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.Rows == 1 })
+	r.agreed(t, api.KindIndex, index, func(c api.CopyStatus) bool { return c.Rows == 1 })
+	expireAll := func() {
+		r.wcl(t, "SET HISTORY POLICY ON FEED %s EXPIRE AFTER 1ms", feed)
+		eventually(t, func() error {
+			if page, err := r.Fetch(ctx, api.Fetch{Feed: feed}); err != nil || len(page.Records) > 0 {
+				return errors.Join(err, errors.New("the records are still there"))
+			}
+			return nil
+		})
+		r.wcl(t, "DROP HISTORY POLICY ON FEED %s", feed)
+	}
+	expireAll()
+
+	wiped := r.nodes.Hosts[0]
+	wiped.Processes(rig.Index).Kill()
+	require.NoError(t, errors.Join(wiped.Wipe(rig.Index), r.nodes.Start(ctx)))
+	r.put(t, feed, content("new", "2"))
+	r.agreed(t, api.KindIndex, index, func(c api.CopyStatus) bool { return c.Rows == 2 })
+	require.Equal(t, "new=2 old=1", listed(t, store.All(ctx)))
+	_, err := r.RebuildIndex(ctx, index, false)
+	require.ErrorIs(t, err, api.SourceLost)
+	_, err = r.RebuildStore(ctx, store.Name(), false)
+	require.ErrorContains(t, err, "would lose rows")
+	r.put(t, feed, content("old", "3"))
+	require.Equal(t, "new=2 old=3", listed(t, r.textIndex(index).Query(ctx, client.Predicate{})))
+	r.agreed(t, api.KindIndex, index, func(c api.CopyStatus) bool { return c.Sequence == 3 })
+	must(r.RebuildIndex(ctx, index, false))(t) // no row is that old any more
+	r.awaitGeneration(t, index, 2)
+
+	// A record that expires before any copy has read it is not passed over in silence.
+	require.NoError(t, r.nodes.Processes(rig.Index).Stop())
+	r.put(t, feed, content("unread", "4"))
+	expireAll()
+	r.put(t, feed, content("last", "5"))
+	require.NoError(t, r.nodes.Start(ctx))
+	eventually(t, func() error {
+		if _, err := r.SyncStore(ctx, store.Name()); !errors.Is(err, api.SourceLost) {
+			return errors.Join(err, errors.New("the gap is not reported"))
+		}
+		return nil
+	})
+	stale := must(r.Iterate(ctx, api.Iterate{StoreRead: api.StoreRead{Store: store.Name()}}))(t)
+	require.True(t, stale.Behind)
+	require.Len(t, stale.Rows, 2)
+	must(r.RebuildStore(ctx, store.Name(), true))(t)
+	require.Equal(t, "last=5", listed(t, store.All(ctx)))
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"math"
 	"net/http"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/whitewater-go/whitewater/internal/devcluster"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/pkg/client/codec"
@@ -270,4 +272,13 @@ func TestWwctlWorksWithStores(t *testing.T) {
 	b.wwctl(t, "", "store", "delete", table, "8", "3").ok(t)
 	require.Contains(t, b.wwctl(t, "", "store", "get", table, "8", "3").stderr, "has no row")
 	require.Contains(t, b.wwctl(t, "", "store", "get", table, "8").stderr, "the primary key has 2 columns")
+}
+
+func TestIndexNodesWithFullDisksRefuseRowsAndSayWhy(t *testing.T) {
+	b := ownBed(t, func(_ int, s *devcluster.Services) { s.Index.MinFreeBytes = math.MaxUint64 })
+	store := b.newStore(t, "")
+	b.exchanges(t, store.Name(),
+		exchange{api.RouteStoreClear, `{"store":"$N","mutation_id":"$ID"}`, 503, `{"code":"storage.disk_full","outcome":"try_again"}`},
+		exchange{api.RouteStoreIterate, `{"store":"$N"}`, 200, `{"rows":[],"pinned_seq":0}`})
+	b.wcl(t, "DROP STATESTORE %s", store.Name())
 }

@@ -21,6 +21,8 @@ func (s Service) answer(ctx context.Context, access catalog.Access, statement rp
 		return s.Observe.Placement(ctx, access.State, c.Feed)
 	case api.GetIndex:
 		return s.Query.GetIndex(ctx, c)
+	case api.RecoverStateStore:
+		return s.recoverStore(ctx, access.State, statement, c)
 	case api.InspectCopies:
 		return s.Query.Copies(ctx, access.State, c)
 	case api.InspectCollisions:

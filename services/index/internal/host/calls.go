@@ -35,6 +35,13 @@ func (h *Host) Serve(mux *http.ServeMux) {
 	rpc.RowsChanges.Serve(mux, h.changes)
 	rpc.RowsCollisions.Serve(mux, h.collisions)
 	rpc.RowsCheckRebuild.Serve(mux, h.checkRebuild)
+	rpc.RowsLevel.Serve(mux, func(_ context.Context, id uuid.UUID) (rpc.Nothing, error) {
+		if r := h.find(id); r != nil {
+			r.leveling.Store(true)
+			signal(r.nudged)
+		}
+		return rpc.Nothing{}, nil
+	})
 	rpc.RowsReport.Serve(mux, func(_ context.Context, ids []uuid.UUID) (reports []rpc.CopyReport, _ error) {
 		for _, id := range ids {
 			if r := h.find(id); r != nil {

@@ -65,6 +65,9 @@ func (r *replica) attempt() error {
 		return r.stall(r.pin())
 	}
 	err := r.follow()
+	if r.leveling.Swap(false) && r.refill() {
+		return nil
+	}
 	if !errors.Is(err, api.CursorExpired) && !errors.Is(err, api.NotFound) {
 		return r.stall(err)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/extract"
@@ -30,6 +31,8 @@ type replica struct {
 	stop context.CancelCauseFunc
 	// nudged asks the follower to look at its Feed's end again.
 	nudged chan struct{}
+	// leveling asks it to look for a further copy the next time that it fails.
+	leveling atomic.Bool
 
 	// writing is held to apply records, to save, and to take a snapshot's place.
 	writing sync.Mutex
@@ -181,6 +184,7 @@ func (r *replica) report() rpc.CopyReport {
 	head := now.state.Head
 	report := rpc.CopyReport{
 		Copy: r.def.Copy, Synced: now.saved.Head.Position, Built: now.saved.Built && now.audited, Filling: now.filling,
+		Unsynced: head != now.saved.Head,
 		Status: api.CopyStatus{
 			Node: r.host.Name, Generation: r.generation.Number, Ready: now.built && now.audited, Behind: now.behind(),
 			Sequence: head.Sequence, Rows: head.Rows, Bytes: head.Bytes, Digest: fmt.Sprintf("%016x", head.Digest),
