@@ -153,7 +153,7 @@ func (r riverbed) diskTrial(ctx context.Context, dir string) error {
 		return err
 	}
 	rewrites := 0
-	for _, until := range []int{100, 300, 900} {
+	for _, until := range []int{100, 200, 400} {
 		if _, err := store.upsert(ctx, func(written int) bool { return written < (until-rewrites)*storeRows }); err != nil {
 			return err
 		}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
-	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -19,10 +18,10 @@ const (
 	maxPause = 2 * time.Second
 	// recheckInterval bounds how long a follower trusts an owner's silence.
 	recheckInterval = 30 * time.Second
-	// A copy saves once this much is pending, which leaves one commit room for what
-	// the next record adds.
-	maxPendingBytes   = disk.MaxCommitBytes / 2
-	maxPendingChanges = disk.MaxCommitOps / 2
+	// A copy saves early once this much is pending. Until then a row that is written
+	// again costs the disk nothing.
+	maxPendingBytes   = 8 << 20
+	maxPendingChanges = 1 << 16
 )
 
 // run follows the Feed until the replica is stopped.
