@@ -223,11 +223,19 @@ type IndexRows struct {
 	ServedBy  string     `json:"served_by"`
 }
 
-// IndexTelemetry counts one gateway's queries of an Index since it started.
+// IndexTelemetry counts the queries of an Index.
 type IndexTelemetry struct {
 	IndexCounters
 	LastMode    QueryMode `json:"last_mode"`
 	LastQueryAt int64     `json:"last_query_at_ns"`
+}
+
+// Plus adds the counters, and keeps the later last query.
+func (t IndexTelemetry) Plus(u IndexTelemetry) IndexTelemetry {
+	if t.IndexCounters = t.IndexCounters.Plus(u.IndexCounters); u.LastQueryAt > t.LastQueryAt {
+		t.LastMode, t.LastQueryAt = u.LastMode, u.LastQueryAt
+	}
+	return t
 }
 
 // IndexCounters are the parts of IndexTelemetry that add up.
@@ -239,6 +247,15 @@ type IndexCounters struct {
 	RowsReturned     uint64 `json:"rows_returned"`
 	TruncatedQueries uint64 `json:"truncated_queries"`
 	ServedBehind     uint64 `json:"served_behind"`
+}
+
+// Plus adds two sets of counters.
+func (c IndexCounters) Plus(d IndexCounters) IndexCounters {
+	return IndexCounters{
+		Queries: c.Queries + d.Queries, ExactQueries: c.ExactQueries + d.ExactQueries, PrefixQueries: c.PrefixQueries + d.PrefixQueries,
+		RangeQueries: c.RangeQueries + d.RangeQueries, RowsReturned: c.RowsReturned + d.RowsReturned,
+		TruncatedQueries: c.TruncatedQueries + d.TruncatedQueries, ServedBehind: c.ServedBehind + d.ServedBehind,
+	}
 }
 
 // IndexDemand answers RouteIndexDemand.

@@ -83,7 +83,7 @@ func (c *Client) QueryIndex(ctx context.Context, request api.QueryIndex) (api.In
 	return queryIndexRoute.call(ctx, c, request)
 }
 
-// IndexDemand is one gateway's count of its queries.
+// IndexDemand counts the queries of each Index, over the whole Riverbed.
 func (c *Client) IndexDemand(ctx context.Context) (api.IndexDemand, error) {
 	return indexDemandRoute.call(ctx, c, none{})
 }

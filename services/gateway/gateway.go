@@ -95,7 +95,10 @@ func Run(ctx context.Context, cfg Config) error {
 	if err := observer.Demand.Feeds.Share(backing, observer); err != nil {
 		return err
 	}
-	queries := query.Service{Node: cfg.Name, Catalog: catalog, Router: rowio.NewRouter(backing, cfg.Identity, catalog.State), Demand: &query.Demand{}}
+	queries := query.Service{Catalog: catalog, Router: rowio.NewRouter(backing, cfg.Identity, catalog.State), Demand: query.NewDemand(catalog)}
+	if err := queries.Demand.Share(backing, observer); err != nil {
+		return err
+	}
 	routes := httpapi.API{
 		Guard:      auth.Guard{Bootstrap: bootstrap, Catalog: catalog, Holds: holds},
 		OpenRoutes: cfg.OpenRoutes,

@@ -67,7 +67,7 @@ func TestAnIndexSpeaksTheProtocol(t *testing.T) {
 
 	demand := decoded[api.IndexDemand](t, raw(t, http.MethodGet, b.endpoints[0]+api.RouteIndexDemand, nil).body)
 	domain, _, _ := strings.Cut(feed, ".")
-	require.Equal(t, api.IndexDomainDemand{Indexes: 1, IndexCounters: api.IndexCounters{Queries: 4, ExactQueries: 1, PrefixQueries: 3, RowsReturned: 2}}, demand.Domains[domain])
+	require.Equal(t, api.IndexDomainDemand{Indexes: 1, IndexCounters: api.IndexCounters{Queries: 6, ExactQueries: 1, PrefixQueries: 4, RangeQueries: 1, RowsReturned: 4, TruncatedQueries: 1}}, demand.Domains[domain])
 }
 
 func TestAStrictReadSeesEveryAppendBeforeIt(t *testing.T) {

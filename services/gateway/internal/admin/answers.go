@@ -34,7 +34,7 @@ func (s Service) answer(ctx context.Context, access catalog.Access, statement rp
 	case api.RecoverFeed:
 		return s.Observe.RecoverFeed(ctx, access.State, c, bar)
 	case api.RecoverRiverbed:
-		return s.Observe.RecoverRiverbed(ctx, access.State, c, bar)
+		return s.recoverRiverbed(ctx, access.State, c, bar)
 	case api.SeekReader:
 		return s.seekReader(ctx, access.State, requestOf(statement), c)
 	case api.SeekSubscription:

@@ -2,8 +2,13 @@ package admin
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -24,5 +29,36 @@ func (s Service) recoverStore(ctx context.Context, state catalog.State, statemen
 		statement.Command = api.Tagged{Command: api.RecoverFeed{Feed: c.Name, Confirm: true}}
 		_, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
 		return err
+	})
+}
+
+// recoverRiverbed levels every store whose journal it is about to recover. One that
+// cannot be is named, and does not keep the Feeds from being recovered.
+func (s Service) recoverRiverbed(ctx context.Context, state catalog.State, c api.RecoverRiverbed, bar func() error) (api.Result, error) {
+	var uneven []string
+	result, err := s.Observe.RecoverRiverbed(ctx, state, c, func() error {
+		var leveling sync.WaitGroup
+		var mu sync.Mutex
+		for store := range state.StateStores.All() {
+			leveling.Go(func() {
+				if store.Manual && s.isLost(ctx, state, store) && s.Query.Router.Level(ctx, store) != nil {
+					mu.Lock()
+					defer mu.Unlock()
+					uneven = append(uneven, store.Name)
+				}
+			})
+		}
+		leveling.Wait()
+		return bar()
+	})
+	if slices.Sort(uneven); uneven != nil {
+		result.Message += fmt.Sprintf(" The copies of %.1000s could not be made equal; compare them with INSPECT STATESTORE.", strings.Join(uneven, ", "))
+	}
+	return result, err
+}
+
+func (s Service) isLost(ctx context.Context, state catalog.State, store catalog.Rowset) bool {
+	return slices.ContainsFunc(state.RangesOf(store.Feed), func(journal catalog.Range) bool {
+		return slices.ContainsFunc(s.Observe.Router.Reports(ctx, journal), func(r feedio.Report) bool { return r.Survivor })
 	})
 }

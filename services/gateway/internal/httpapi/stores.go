@@ -63,8 +63,8 @@ var storeRoutes = []route{
 		Summary: "Read a page of an Index", Response: api.IndexRows{},
 		Body: api.QueryIndex{Index: exampleFeed + ".bycity", Mode: api.ModeExact, Match: api.Match{Values: []api.Value{api.TextValue("oslo")}}},
 	}),
-	get(api.RouteIndexDemand, admins, func(a *API, c *call) error { return reply(c, a.Query.IndexDemand(), nil) }, openapi.Operation{
-		Summary: "Count this gateway's queries of each Index", Response: api.IndexDemand{},
+	get(api.RouteIndexDemand, admins, (*API).indexDemand, openapi.Operation{
+		Summary: "Count the queries of each Index", Response: api.IndexDemand{},
 	}),
 }
 
@@ -187,4 +187,9 @@ func (a *API) queryIndex(c *call) error {
 	}
 	rows, err := a.Query.Index(c.Context(), request)
 	return replyRows(c, rows, err)
+}
+
+func (a *API) indexDemand(c *call) error {
+	demand, err := a.Query.IndexDemand(c.Context(), a.Observe)
+	return reply(c, demand, err)
 }

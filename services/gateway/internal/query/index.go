@@ -37,7 +37,7 @@ func (s Service) Index(ctx context.Context, request api.QueryIndex) (api.IndexRo
 	for i, row := range page.Rows {
 		answer.Rows[i] = api.IndexRow{Key: row.Key, Payload: nonNil(row.Payload)}
 	}
-	s.Demand.count(request.Mode, answer)
+	s.count(request.Mode, answer)
 	return answer, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rowio"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 )
 
 // The limits of a page that names none.
@@ -25,10 +26,9 @@ const (
 
 // Service is safe for concurrent use.
 type Service struct {
-	Node    string
 	Catalog *mirror.Mirror
 	Router  *rowio.Router
-	Demand  *Demand
+	Demand  *observe.Meter[api.IndexTelemetry]
 }
 
 func strictCall(s api.Strictness) rpc.RowCall {
