@@ -74,13 +74,13 @@ before it to say otherwise.`
 
 // parseValue reads a typed value for a field, which is nil if the store's writers fill it.
 func parseValue(text string, field *api.Field) (api.Value, error) {
-	switch kind, rest, _ := strings.Cut(text, ":"); {
-	case kind == text:
-	case kind == "text":
+	switch kind, rest, _ := strings.Cut(text, ":"); kind {
+	case text:
+	case "text":
 		return api.TextValue(rest), nil
-	case kind == "bytes":
+	case "bytes":
 		return api.BytesValue([]byte(rest)), nil
-	case kind == "base64":
+	case "base64":
 		data, err := base64.StdEncoding.DecodeString(rest)
 		if err != nil {
 			err = fmt.Errorf("%q is not padded base64", rest)

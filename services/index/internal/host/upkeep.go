@@ -194,7 +194,8 @@ func (h *Host) retire(r *replica) {
 }
 
 func (h *Host) sweep() {
-	for h.check(h.Store.Sweep(h.ctx)) == nil && node.Sleep(h.ctx, upkeepInterval) {
+	for node.Sleep(h.ctx, upkeepInterval) {
+		_ = h.check(h.Store.Sweep(h.ctx)) // a failure ends ctx
 	}
 }
 
