@@ -59,7 +59,7 @@ const (
 	// Reshape takes the next step of a split or a merge. Ask again until none is Left.
 	Reshape Subject[Reshaping, Reshaped] = "control.reshape"
 	// Demand gives the counters that placement goes by.
-	Demand Subject[Nothing, FeedTraffic] = "control.demand"
+	Demand Subject[DemandRequest, FeedTraffic] = "control.demand"
 )
 
 // Reshaping asks for each of a Feed's ranges to be split in two, or for them to be
@@ -75,6 +75,11 @@ type Reshaping struct {
 type Reshaped struct {
 	Ranges int `json:"ranges"`
 	Left   int `json:"left"`
+}
+
+// DemandRequest can leave out the counters, which grow with the number of Feeds.
+type DemandRequest struct {
+	OnlyHot bool `json:"only_hot,omitempty"`
 }
 
 // FeedTraffic is what ranges have reported to the present leader.

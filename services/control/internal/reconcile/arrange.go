@@ -157,8 +157,12 @@ func (a *arranger) reshape(_ context.Context, wish rpc.Reshaping) (progress rpc.
 	return progress, err
 }
 
-func (a *arranger) traffic(context.Context, rpc.Nothing) (rpc.FeedTraffic, error) {
+func (a *arranger) traffic(_ context.Context, request rpc.DemandRequest) (rpc.FeedTraffic, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.planner.Traffic(a.term.Catalog(), time.Now()), nil
+	traffic := a.planner.Traffic(a.term.Catalog(), time.Now())
+	if request.OnlyHot {
+		traffic.Appended = nil
+	}
+	return traffic, nil
 }

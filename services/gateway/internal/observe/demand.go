@@ -50,7 +50,7 @@ func (d *Demand) ReadFeed(feed uuid.UUID, records, bytes int) {
 
 // FeedDemand joins the appends that placement goes by with the gateways' reads.
 func (s Service) FeedDemand(ctx context.Context) (api.FeedDemand, error) {
-	traffic, err := rpc.AskControl(ctx, s.Bus, rpc.Demand, rpc.Nothing{})
+	traffic, err := rpc.AskControl(ctx, s.Bus, rpc.Demand, rpc.DemandRequest{})
 	if err != nil {
 		return api.FeedDemand{}, err
 	}
@@ -81,7 +81,7 @@ func (s Service) HotKeys(ctx context.Context, name string) (api.HotKeys, error) 
 			return api.HotKeys{}, err
 		}
 	}
-	traffic, err := rpc.AskControl(ctx, s.Bus, rpc.Demand, rpc.Nothing{})
+	traffic, err := rpc.AskControl(ctx, s.Bus, rpc.Demand, rpc.DemandRequest{OnlyHot: true})
 	keys := []api.HotKey{}
 	for _, hot := range traffic.Hot {
 		if feed, _ := s.Catalog.State().Feeds.Get(hot.Feed); feed.Name != "" && !feed.Dropped && (name == "" || name == feed.Name) {

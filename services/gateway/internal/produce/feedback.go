@@ -81,7 +81,7 @@ func (h *HotKeys) Run(ctx context.Context, bus *nats.Conn) error {
 		known := hotSet{}
 		if h.wanted.Swap(false) {
 			attempt, cancel := context.WithTimeout(ctx, hotInterval)
-			traffic, _ := rpc.Demand.Call(attempt, bus, rpc.Nothing{})
+			traffic, _ := rpc.Demand.Call(attempt, bus, rpc.DemandRequest{OnlyHot: true})
 			cancel()
 			for _, hot := range traffic.Hot {
 				known[hot.Feed] = append(known[hot.Feed], hot.Traffic.Hot.Hash)
