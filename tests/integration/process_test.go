@@ -23,8 +23,12 @@ import (
 
 var build = sync.OnceValue(func() error { return proctest.Build(scratch, "whitewater") })
 
+// The race detector sees nothing of other processes, so -short leaves out the tests that run them.
 func serverBinary(t *testing.T) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("runs real processes")
+	}
 	require.NoError(t, build())
 	return proctest.Binary(scratch, "whitewater")
 }

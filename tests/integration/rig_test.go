@@ -21,13 +21,9 @@ type rigged struct {
 	nodes *rig.Riverbed
 }
 
-// riggedBed fills in the Config's Binary and Dir. The race detector sees nothing
-// of other processes, so -short leaves these tests out.
+// riggedBed fills in the Config's Binary and Dir.
 func riggedBed(t *testing.T, cfg rig.Config) rigged {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("runs real processes")
-	}
 	cfg.Binary, cfg.Dir = serverBinary(t), t.TempDir()
 	nodes, err := rig.New(cfg)
 	require.NoError(t, err)

@@ -71,7 +71,7 @@ func TestTheClientReachesNoServerDependency(t *testing.T) {
 }
 
 func TestPurePackagesTouchNoDiskOrSocket(t *testing.T) {
-	pure := []string{"order", "batch", "stream", "wcl", "catalog", "frames", "entry", "dedup", "closedtime", "replica", "command", "membership", "placement", "scaling", "plan", "extract", "mutation", "conform", "engine"}
+	pure := []string{"order", "batch", "stream", "wcl", "catalog", "frames", "entry", "dedup", "closedtime", "replica", "command", "membership", "placement", "scaling", "plan", "extract", "mutation", "conform", "engine", "progress", "heat", "history", "sim"}
 	checked := 0
 	for name, imports := range list(t, "...", "Imports") {
 		if !slices.Contains(pure, path.Base(name)) {
@@ -79,7 +79,8 @@ func TestPurePackagesTouchNoDiskOrSocket(t *testing.T) {
 		}
 		checked++
 		for _, imported := range imports {
-			require.False(t, under(imported, "os", "net", "syscall", "./internal/disk", "./internal/bus", "./internal/mesh"), "%s imports %s", name, imported)
+			// Package url only parses text.
+			require.False(t, imported != "net/url" && under(imported, "os", "net", "syscall", "./internal/disk", "./internal/bus", "./internal/mesh"), "%s imports %s", name, imported)
 		}
 	}
 	require.Len(t, pure, checked)
