@@ -145,9 +145,9 @@ func TestANodeThatWasStoppedHalfwayIsStillRemoved(t *testing.T) {
 }
 
 func TestBoundsAreMetWhateverThePressure(t *testing.T) {
-	w := newWorld(t, 3)
+	w := newWorld(t, 1)
 	w.rules.MinNodes = 5
-	require.Equal(t, []Action{Add, Add}, w.run(4, low))
+	require.Equal(t, []Action{Add, Add, Add, Add}, w.run(8, low))
 	w.rules.MinNodes, w.rules.MaxNodes = 4, 4
 	require.Equal(t, []Action{Drain, Remove, Retire}, w.run(10, high))
 }
