@@ -19,7 +19,7 @@ func (a *arranger) census(ctx context.Context, _ rpc.Nothing) (rpc.Census, error
 		return rpc.Census{}, err
 	}
 	c := rpc.Census{Instances: a.instances(state), Term: a.term.Number, At: time.Now(), Progress: a.term.Scaling().Services}
-	traffic, _ := a.traffic(ctx, rpc.Nothing{}) // it cannot fail
+	traffic, _ := a.traffic(ctx, rpc.DemandRequest{}) // it cannot fail
 	for _, appended := range traffic.Appended {
 		c.AppendedBytes += appended.Bytes
 	}
