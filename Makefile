@@ -8,7 +8,7 @@ NAMED = -X github.com/whitewater-go/whitewater/internal/version.release=$(VERSIO
 # Binaries are static, so the tests and the image share one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: build dev test race lint bench ci docs image dist
+.PHONY: build dev test race lint bench ci docs image dist manifests
 
 build:
 	go build -ldflags '$(NAMED)' -o bin/ ./cmd/...
@@ -38,6 +38,9 @@ docs:
 image:
 	GOOS=linux go build -ldflags '$(NAMED)' -o bin/image/ ./cmd/whitewater ./cmd/wwctl
 	docker build -t whitewater:dev -f Dockerfile --target prebuilt bin/image
+
+manifests:
+	cd deploy/k8s/check && GOWORK=off go test -count=1 .
 
 dist:
 	rm -rf dist
