@@ -48,3 +48,4 @@ services:
       WHITEWATER_ADMIN_API_KEY: ${WHITEWATER_ADMIN_API_KEY:-}
       FINNSTREAM_ADMIN_API_KEY: ${FINNSTREAM_ADMIN_API_KEY:-whitewater-local-development-admin-key}
       WHITEWATER_OPEN_ROUTES: ${WHITEWATER_OPEN_ROUTES:-true}
+      WHITEWATER_ENDPOINTS: 127.0.0.1:7070 # for wwctl, run in the container

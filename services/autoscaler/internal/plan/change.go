@@ -21,19 +21,25 @@ func (r Rules) adding(p scaling.Progress, v View) (scaling.Progress, Decision) {
 	return p, decide(Hold, "waiting for the new instance to join")
 }
 
-func (r Rules) removing(p scaling.Progress, v View) (scaling.Progress, Decision) {
+// stopping removes a stateless instance. It outlasts a degraded Riverbed, since an
+// instance that was stopped but not removed would hold up every later removal.
+func (r Rules) stopping(p scaling.Progress, v View) (scaling.Progress, Decision) {
 	c := p.Change
-	if !r.Drains {
-		if v.Size == c.From && v.Degraded == "" && c.Samples <= r.StartPatience {
-			return p, decide(Remove, "the platform has not removed the instance yet")
-		}
+	switch stopped := c.Host != "" && !v.runsOn(c.Host); {
+	case v.Size != c.From || v.Last != c.Host || c.Samples > r.StartPatience:
 		return r.finish(fmt.Sprintf("the platform has %d instances", v.Size))
+	case v.Degraded != "" && !stopped:
+		return p, decide(Hold, "the instance stays while %s", v.Degraded)
 	}
+	return p, decide(Remove, "the platform has not removed the instance yet")
+}
+
+func (r Rules) draining(p scaling.Progress, v View) (scaling.Progress, Decision) {
+	c := p.Change
 	victim, _ := v.find(func(i rpc.Instance) bool { return i.Node == c.Node })
 	stopped := c.Cleared && !victim.Running
 	// Someone may have added an instance since, even on the same host.
-	_, succeeded := v.find(func(i rpc.Instance) bool { return i.Running && i.Usage.Host == c.Host })
-	gone := v.Size < c.From && v.Last != c.Host || stopped && (v.Last != c.Host || succeeded)
+	gone := v.Size < c.From && v.Last != c.Host || stopped && (v.Last != c.Host || v.runsOn(c.Host))
 	switch {
 	case gone && victim.Running:
 		return p, decide(Hold, "waiting for %s to stop", c.Node)

@@ -71,7 +71,10 @@ func Next(r Rules, p scaling.Progress, v View) (scaling.Progress, Decision) {
 	if p.Change.To > p.Change.From {
 		return r.adding(p, v)
 	}
-	return r.removing(p, v)
+	if r.Drains {
+		return r.draining(p, v)
+	}
+	return r.stopping(p, v)
 }
 
 // Settled reports whether the service is within its bounds, with no change under way.
@@ -106,7 +109,7 @@ func (r Rules) consider(p scaling.Progress, v View) (scaling.Progress, Decision)
 	case obstacle != "":
 		return p, decide(Hold, "%s, but %s", d.Reason, obstacle)
 	case !r.Drains:
-		return scaling.Progress{Change: scaling.Change{From: v.Size, To: v.Size - 1}}, Decision{Remove, d.Reason}
+		return scaling.Progress{Change: scaling.Change{From: v.Size, To: v.Size - 1, Host: v.Last}}, Decision{Remove, d.Reason}
 	}
 	return scaling.Progress{Change: scaling.Change{From: v.Size, To: v.Size - 1, Node: victim.Node, Host: v.Last}}, Decision{Drain, d.Reason}
 }
@@ -139,6 +142,10 @@ func (r Rules) serving(v View) (n int) {
 		}
 	}
 	return n
+}
+
+func (v View) runsOn(host string) bool {
+	return slices.ContainsFunc(v.Instances, func(i rpc.Instance) bool { return i.Running && i.Usage.Host == host })
 }
 
 func (v View) find(match func(rpc.Instance) bool) (rpc.Instance, bool) {

@@ -144,6 +144,17 @@ func TestANodeThatWasStoppedHalfwayIsStillRemoved(t *testing.T) {
 	require.Equal(t, Remove, d.Action)
 }
 
+func TestAStatelessInstanceThatWasStoppedHalfwayIsStillRemoved(t *testing.T) {
+	w := newWorld(t, 4)
+	w.rules.Drains, w.deaf = false, true
+	w.run(3, low)
+	w.degraded, w.deaf = "a node is catching up", false
+	require.Empty(t, w.run(2, low))
+	w.nodes[3].Running = false
+	_, d := Next(w.rules, w.progress, w.view(low))
+	require.Equal(t, Remove, d.Action)
+}
+
 func TestBoundsAreMetWhateverThePressure(t *testing.T) {
 	w := newWorld(t, 1)
 	w.rules.MinNodes = 5
