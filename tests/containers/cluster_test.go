@@ -1,0 +1,127 @@
+//go:build unix
+
+package containers
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+)
+
+// whitewater runs `whitewater cluster` on the project, and returns all that it prints.
+func (p *project) whitewater(args ...string) (string, error) {
+	cmd := exec.CommandContext(p.t.Context(), filepath.Join(scratch, runtime.GOOS, "whitewater"), append([]string{"cluster", "--file", p.File, "--project", p.Project}, args...)...)
+	cmd.Env = append(os.Environ(), p.Env...)
+	output, err := cmd.CombinedOutput()
+	return string(bytes.TrimSpace(output)), err
+}
+
+func (p *project) ok(args ...string) string {
+	p.t.Helper()
+	output, err := p.whitewater(args...)
+	require.NoError(p.t, err, output)
+	return output
+}
+
+func (p *project) awaitSize(service string, n int) {
+	p.t.Helper()
+	eventually(p.t, func() error {
+		if names := p.containers(service); len(names) != n {
+			return fmt.Errorf("%s has the containers %v", service, names)
+		}
+		return nil
+	})
+}
+
+func (p *project) awaitLog(container, pattern string) {
+	p.t.Helper()
+	eventually(p.t, func() error {
+		logs, err := exec.Command("docker", "logs", container).CombinedOutput()
+		if require.NoError(p.t, err); !regexp.MustCompile(pattern).Match(logs) {
+			return fmt.Errorf("%s has not logged %s", container, pattern)
+		}
+		return nil
+	})
+}
+
+func awaitStorage(t *testing.T, c *client.Client, wanted func([]api.StorageNode) bool) {
+	t.Helper()
+	eventually(t, func() error {
+		nodes, err := c.StorageNodes(t.Context())
+		if require.NoError(t, err); !wanted(nodes) {
+			return fmt.Errorf("the storage nodes are %+v", nodes)
+		}
+		return nil
+	})
+}
+
+// The load is tiny, and so are the capacities. CPU is made not to count, since it
+// depends on what else the machine is doing.
+var shortTimers = []string{
+	"autoscaler", "--services=storage,gateway", "--sample-interval=1s", "--scale-out-after=2s", "--scale-in-after=2s", "--cooldown=1s",
+	"--storage-max-nodes=4", "--storage-bytes-per-second=1000", "--storage-cores=1000",
+	"--gateway-min-nodes=1", "--gateway-max-nodes=2", "--gateway-requests-per-second=1", "--gateway-cores=1000",
+}
+
+func TestTheClusterScalesWithItsLoad(t *testing.T) {
+	p := newProject(t, "cluster", "deploy/compose/compose.cluster.yml")
+	began := time.Now()
+	p.Env = []string{"WHITEWATER_IMAGE=" + image(later), "WHITEWATER_ADMIN_API_KEY=", "FINNSTREAM_ADMIN_API_KEY="}
+	_, endpoint, _ := strings.Cut(p.ok("up", "3", "--gateways", "1"), "WHITEWATER_ENDPOINTS=")
+	c, err := client.New(client.Config{Endpoints: []string{endpoint}})
+	require.NoError(t, err)
+	defer c.Close()
+	first := p.containers("storage")
+	refusal, err := p.whitewater("up", "3")
+	require.Error(t, err)
+	require.Contains(t, refusal, "is there already")
+	p.step(began, "up")
+
+	// Stores that are defined now have copies on the index node that will go.
+	p.ok("scale", "4", "--service", "index")
+	l := startLoad(t, c)
+	autoscaler := p.Project + "-autoscaler"
+	p.compose(append([]string{"run", "--detach", "--no-deps", "--name", autoscaler, "autoscaler"}, shortTimers...)...)
+	awaitStorage(t, c, func(nodes []api.StorageNode) bool {
+		return len(nodes) == 4 && !slices.ContainsFunc(nodes, func(n api.StorageNode) bool { return n.Replicas < 5 })
+	})
+	p.awaitSize("gateway", 2)
+	require.Contains(t, p.ok("smoke", "4"), "4 storage nodes are in service")
+	p.step(began, "a storage node and a gateway were added, and ranges have moved")
+
+	said := p.ok("scale", "3", "--service", "index")
+	require.Regexp(t, `(?s)msg=drain .*msg=remove .*is safe to remove.*msg=retire `, said)
+	require.Len(t, p.containers("index"), 3)
+	p.step(began, "an index node was drained and removed")
+
+	// A frozen node holds every removal up. Then the autoscaler is killed in the middle of one.
+	p.docker("pause", first[0])
+	l.end()
+	p.awaitLog(autoscaler, `scaling=storage .* but the Riverbed is degraded: storage node \S+ does not answer`)
+	require.Len(t, p.containers("storage"), 4)
+	p.docker("unpause", first[0])
+	p.awaitLog(autoscaler, `msg=drain `)
+	p.docker("restart", "--time", "0", autoscaler)
+	p.awaitLog(autoscaler, `(?s)is safe to remove.* is gone`)
+	awaitStorage(t, c, func(nodes []api.StorageNode) bool { return len(nodes) == 3 })
+	require.Equal(t, first, p.containers("storage"))
+	p.awaitSize("gateway", 1)
+	p.step(began, "the storage node was drained and removed, and the gateway too")
+	l.check(c)
+
+	p.ok("down")
+	require.Empty(t, p.containers(""))
+}

@@ -1,0 +1,166 @@
+//go:build unix
+
+// Package containers tests the image and the Compose stacks on a Docker engine.
+// Each stack is a Compose project of its own, and is removed with its images.
+package containers
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/proctest"
+	"github.com/whitewater-go/whitewater/internal/stack"
+)
+
+const (
+	root = "../.."
+	// patience is far longer than anything should take.
+	patience = 4 * time.Minute
+)
+
+var (
+	// run keeps these tests' projects and images apart from any others.
+	run     = "wwtest" + strings.ToLower(rand.Text()[:6])
+	scratch string
+	built   []string
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	if scratch, err = os.MkdirTemp("", run); err != nil {
+		log.Fatal(err)
+	}
+	status := m.Run()
+	for _, image := range built {
+		if _, err := stack.Docker(context.Background(), "rmi", image); err != nil {
+			log.Print(err)
+			status = 1
+		}
+	}
+	_ = os.RemoveAll(scratch)
+	os.Exit(status)
+}
+
+// There are two builds, which differ in their names.
+const earlier, later = "v1.0.0-earlier", "v1.0.0-later"
+
+func image(build string) string { return run + ":" + build }
+
+func compile(goos, build, dir string, command string) error {
+	cmd := exec.Command("go", "build", "-o", dir+"/", "-ldflags", "-s -w -X github.com/whitewater-go/whitewater/internal/version.release="+build, "./cmd/"+command)
+	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, output)
+	}
+	return nil
+}
+
+var buildImages = sync.OnceValue(func() error {
+	dir := filepath.Join(scratch, "linux")
+	if err := compile("linux", earlier, dir, "wwctl"); err != nil {
+		return err
+	}
+	for _, name := range []string{earlier, later} {
+		if err := compile("linux", name, dir, "whitewater"); err != nil {
+			return err
+		}
+		if _, err := stack.Docker(context.Background(), "build", "--tag", image(name), "--file", root+"/Dockerfile", "--target", "prebuilt", dir); err != nil {
+			return err
+		}
+		built = append(built, image(name))
+	}
+	if runtime.GOOS == "linux" {
+		return nil
+	}
+	return compile(runtime.GOOS, later, filepath.Join(scratch, runtime.GOOS), "whitewater")
+})
+
+// project is a Stack that is removed when its test ends.
+type project struct {
+	stack.Stack
+	t *testing.T
+}
+
+func newProject(t *testing.T, name, file string) *project {
+	if testing.Short() {
+		t.Skip("runs containers")
+	}
+	_, noEngine := stack.Docker(t.Context(), "info")
+	_, noCompose := stack.ComposeCommand(t.Context())
+	if err := errors.Join(noEngine, noCompose); err != nil {
+		t.Skip("needs a Docker engine and Compose: ", err)
+	}
+	t.Parallel()
+	require.NoError(t, buildImages())
+	p := &project{t: t, Stack: stack.Stack{File: filepath.Join(root, file), Project: run + name}}
+	t.Cleanup(func() {
+		ctx := context.Background()
+		if containers, _ := p.Containers(ctx, ""); t.Failed() {
+			for _, container := range containers {
+				logs, _ := exec.Command("docker", "logs", "--tail", "25", container).CombinedOutput()
+				t.Logf("%s:\n%s", container, logs)
+			}
+		}
+		assert.NoError(t, p.Remove(ctx))
+	})
+	return p
+}
+
+func (p *project) compose(args ...string) {
+	p.t.Helper()
+	var output bytes.Buffer
+	s := p.Stack
+	s.Output = &output
+	require.NoError(p.t, s.Compose(p.t.Context(), args...), "%s", &output)
+}
+
+func (p *project) docker(args ...string) string {
+	p.t.Helper()
+	output, err := stack.Docker(p.t.Context(), args...)
+	require.NoError(p.t, err)
+	return output
+}
+
+func (p *project) containers(service string) []string {
+	p.t.Helper()
+	names, err := p.Containers(p.t.Context(), service)
+	require.NoError(p.t, err)
+	return names
+}
+
+// step logs how far into the test something was done.
+func (p *project) step(since time.Time, what string) {
+	p.t.Helper()
+	p.t.Logf("%3.0f s: %s", time.Since(since).Seconds(), what)
+}
+
+// eventually asks a few times a second: each question may start a process.
+func eventually(t *testing.T, condition func() error) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	pace := time.NewTicker(300 * time.Millisecond)
+	defer pace.Stop()
+	require.NoError(t, proctest.Until(ctx, func() error {
+		err := condition()
+		if err != nil {
+			<-pace.C
+		}
+		return err
+	}))
+}
