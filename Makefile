@@ -8,7 +8,7 @@ NAMED = -X github.com/whitewater-go/whitewater/internal/version.release=$(VERSIO
 # Binaries are static, so the tests and the image share one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: build dev test race lint bench ci docs image dist manifests
+.PHONY: build dev test containers race lint bench ci docs image dist manifests
 
 build:
 	go build -ldflags '$(NAMED)' -o bin/ ./cmd/...
@@ -18,6 +18,10 @@ dev:
 
 test:
 	go test ./...
+	$(MAKE) containers
+
+containers:
+	go test -count=1 -v ./tests/containers -alone
 
 # The simulation and the mutants run on one goroutine, so -short leaves them out.
 race:

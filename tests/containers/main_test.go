@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"flag"
 	"fmt"
 	"log"
 	"os"
@@ -32,6 +33,10 @@ const (
 	// patience is far longer than anything should take.
 	patience = 4 * time.Minute
 )
+
+// Two dozen containers and the fault suite, which `go test ./...` would run at the
+// same time, starve each other on two cores.
+var alone = flag.Bool("alone", false, "run the containers, since no other package is being tested")
 
 var (
 	// run keeps these tests' projects and images apart from any others.
@@ -97,8 +102,8 @@ type project struct {
 }
 
 func newProject(t *testing.T, name, file string) *project {
-	if testing.Short() {
-		t.Skip("runs containers")
+	if !*alone {
+		t.Skip("needs the machine to itself; run `make containers`")
 	}
 	_, noEngine := stack.Docker(t.Context(), "info")
 	_, noCompose := stack.ComposeCommand(t.Context())
