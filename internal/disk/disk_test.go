@@ -48,7 +48,7 @@ func TestAStoreThatLostACommitGetsANewIdentity(t *testing.T) {
 			require.NoError(t, db.Close())
 
 			db = openDB(t, d)
-			defer db.Close()
+			defer func() { require.NoError(t, db.Close()) }()
 			value, err := db.Find([]byte("key1"))
 			require.NoError(t, err)
 			aside, _ := filepath.Glob(filepath.Join(d.root, "damaged-*"))
@@ -74,7 +74,7 @@ func TestVerifyFindsRotThatALookupTakesForAbsence(t *testing.T) {
 	require.NoError(t, db.Commit(ops))
 	require.NoError(t, db.Close())
 	db = openDB(t, d)
-	defer db.Close()
+	defer func() { require.NoError(t, db.Close()) }()
 	require.NoError(t, db.Verify())
 
 	tables, _ := filepath.Glob(d.Path("badger/*.sst"))

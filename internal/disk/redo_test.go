@@ -17,7 +17,7 @@ func TestACrashLeavesAllOfALargeCommitOrNone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := lockDir(t, t.TempDir())
 			db := openDB(t, d)
-			defer db.Close()
+			defer func() { require.NoError(t, db.Close()) }()
 			commit(t, db, 0, 1)
 			redo, err := OpenRedo(d, db)
 			require.NoError(t, err)

@@ -16,16 +16,14 @@ import (
 	"github.com/whitewater-go/whitewater/tests/integration/rig"
 )
 
-func (r rigged) addStorage(t *testing.T, count int) (added []*rig.Host) {
+func (r rigged) addStorage(t *testing.T, count int) {
 	t.Helper()
 	for range count {
 		h, err := r.nodes.AddHost(rig.Storage)
 		require.NoError(t, err)
 		showLogsOnFailure(t, &h.Process(rig.Storage).Process)
-		added = append(added, h)
 	}
 	require.NoError(t, r.nodes.Start(t.Context()))
-	return added
 }
 
 // drainAndRemove stops nodes for good, once they say that it is safe.

@@ -84,7 +84,7 @@ func (a *API) servePage(c *call, request api.Fetch, envelope envelope) error {
 	if f.name("feed", request.Feed); f.err != nil {
 		return f.err
 	}
-	if err := c.holdFeed(api.Read, request.Feed); err != nil {
+	if err := c.holdFeed(request.Feed); err != nil {
 		return err
 	}
 	page, err := a.Consume.Fetch(c.Context(), request, c.lease)

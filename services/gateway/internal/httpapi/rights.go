@@ -33,15 +33,15 @@ func (c *call) hold(rule catalog.Rule) error {
 }
 
 // holdFeed is hold for an action on a Feed, which it follows through a rename.
-func (c *call) holdFeed(action api.Action, name string) error {
-	if err := c.permitName(action, name); err != nil || !c.caller.Limited() {
+func (c *call) holdFeed(name string) error {
+	if err := c.permitName(api.Read, name); err != nil || !c.caller.Limited() {
 		return err
 	}
 	feed, err := c.guard.Catalog.Feed(c.Context(), name)
 	if err != nil {
 		return err
 	}
-	return c.hold(func(a catalog.Access) error { return a.OnFeed(action, feed.ID) })
+	return c.hold(func(a catalog.Access) error { return a.OnFeed(api.Read, feed.ID) })
 }
 
 // revoked is the refusal that has ended a hold, or nil. Nothing that was read

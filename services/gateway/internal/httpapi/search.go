@@ -25,7 +25,7 @@ func (a *API) lookup(c *call) error {
 	var f fields
 	feed, cursor := f.name("feed", c.URL.Query().Get("feed")), f.name("cursor", c.URL.Query().Get("cursor"))
 	if f.err == nil {
-		f.err = c.holdFeed(api.Read, feed)
+		f.err = c.holdFeed(feed)
 	}
 	if f.err != nil {
 		return f.err
@@ -50,7 +50,7 @@ func (a *API) search(c *call) error {
 		request.Limit = max(paging.Limit, 1)
 	}
 	if f.err == nil {
-		f.err = c.holdFeed(api.Read, request.Feed)
+		f.err = c.holdFeed(request.Feed)
 	}
 	if f.err != nil {
 		return f.err

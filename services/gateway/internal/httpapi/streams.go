@@ -75,7 +75,7 @@ func (a *API) streamOut(c *call) error {
 	if f.name("feed", request.Feed); f.err != nil {
 		return f.err
 	}
-	if err := c.holdFeed(api.Read, request.Feed); err != nil {
+	if err := c.holdFeed(request.Feed); err != nil {
 		return err
 	}
 	return a.Consume.Stream(c.Context(), request, c)

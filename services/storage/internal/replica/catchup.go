@@ -62,7 +62,7 @@ func (r *replica) hearOwner(owner ID, term uint64) {
 // pursue takes a catch-up's next step, and reports whether Raft has news.
 func (r *replica) pursue() bool {
 	c := r.catchUp
-	if r.copying != nil && r.copying.onto != r.log.Bounds.Last {
+	if r.copying != nil && r.copying.onto != r.log.Last {
 		r.copying = nil // an owner still had the entries in memory
 	}
 	switch {
