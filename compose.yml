@@ -52,6 +52,11 @@ services:
     environment: {WHITEWATER_NODE_ID: node-3}
     volumes: ["index-3:/data"]
 
+  pipes-1:
+    extends: {file: deploy/compose/services.yml, service: pipes}
+    hostname: pipes-1
+    environment: {WHITEWATER_NODE_ID: node-1}
+
   gateway-1:
     extends: {file: deploy/compose/services.yml, service: gateway}
     hostname: gateway-1

@@ -3,6 +3,7 @@
 //
 //	go run ./bench -rounds 5
 //	go run ./bench -stores
+//	go run ./bench -pipes
 //	go run ./bench -consumers
 //
 // Each side is three processes with three copies, started afresh for each trial
@@ -48,6 +49,7 @@ type options struct {
 	only      int
 	unsynced  bool
 	stores    bool
+	pipes     bool
 	consumers bool
 }
 
@@ -59,6 +61,7 @@ func main() {
 	flag.IntVar(&o.only, "size", 0, "measure only payloads of this many bytes (default: 1024 and 100)")
 	flag.BoolVar(&o.unsynced, "unsynced", false, "also measure JetStream's default, which acknowledges before it syncs")
 	flag.BoolVar(&o.stores, "stores", false, "measure StateStores and Indexes instead of Feeds")
+	flag.BoolVar(&o.pipes, "pipes", false, "measure Pipes instead")
 	flag.BoolVar(&o.consumers, "consumers", false, "measure Readers and Subscriptions instead")
 	natsConfig := flag.String("serve-nats", "", "internal: run one NATS server from this file")
 	flag.Parse()
@@ -88,6 +91,9 @@ func compare(ctx context.Context, o options) error {
 	ours := whitewater{binary: proctest.Binary(scratch, "whitewater")}
 	if o.consumers {
 		return compareConsumers(ctx, o, ours, scratch)
+	}
+	if o.pipes {
+		return comparePipes(ctx, o, ours, scratch)
 	}
 	if o.stores {
 		return compareStores(ctx, o, ours, scratch)

@@ -39,6 +39,7 @@ for storage alone, by WHITEWATER_STORAGE_DATA_DIR.`,
 		controlCommand(),
 		storageCommand(),
 		indexCommand(),
+		pipesCommand(),
 		gatewayCommand(),
 		autoscalerCommand(),
 	)

@@ -30,6 +30,9 @@ services:
     scale: 3
     volumes: [/data]
 
+  pipes:
+    extends: {file: services.yml, service: pipes}
+
   gateway:
     extends: {file: services.yml, service: gateway}
     scale: 2

@@ -34,6 +34,10 @@ services:
     <<: *member
     command: [index]
 
+  pipes:
+    <<: *member
+    command: [pipes]
+
   autoscaler:
     <<: *member
     command: [autoscaler]

@@ -21,6 +21,7 @@ spec:
             # What each service requests. They have no CPU limit, so cannot tell.
             - {name: WHITEWATER_STORAGE_CORES, value: "2"}
             - {name: WHITEWATER_INDEX_CORES, value: "2"}
+            - {name: WHITEWATER_PIPES_CORES, value: "2"}
             - {name: WHITEWATER_GATEWAY_CORES, value: "2"}
           resources:
             requests: {cpu: "50m", memory: 128Mi}
@@ -42,7 +43,7 @@ rules:
     verbs: [get, update]
   - apiGroups: [apps]
     resources: [deployments/scale]
-    resourceNames: [whitewater-gateway]
+    resourceNames: [whitewater-gateway, whitewater-pipes]
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

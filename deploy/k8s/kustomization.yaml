@@ -11,6 +11,7 @@ resources:
   - control.yaml
   - storage.yaml
   - index.yaml
+  - pipes.yaml
   - gateway.yaml
   - autoscaler.yaml
   - network.yaml

@@ -20,6 +20,8 @@ type Proposal struct {
 	Seed uuid.UUID `json:"seed"`
 	// Placement lists the stores of each range of a new Feed.
 	Placement [][]StoreID `json:"placement,omitempty"`
+	// Workers names the pipes workers that are running.
+	Workers []string `json:"workers,omitempty"`
 	// FeedEnd is the newest stamp of the Feed that State.StartsNow names.
 	Feed    uuid.UUID   `json:"feed,omitzero"`
 	FeedEnd order.Stamp `json:"feed_end,omitempty"`

@@ -48,6 +48,8 @@ type State struct {
 	IndexNodes  Table[IndexNode]
 	Schemas     Table[SchemaBinding]
 
+	Pipes Table[Pipe]
+
 	// Audit stays with control. It is in no Delta, so a mirror's is empty.
 	Audit Trail
 }

@@ -22,6 +22,8 @@ type Delta struct {
 	Indexes     []Rowset        `json:"indexes,omitempty"`
 	IndexNodes  []IndexNode     `json:"index_nodes,omitempty"`
 	Schemas     []SchemaBinding `json:"schemas,omitempty"`
+
+	Pipes []Pipe `json:"pipes,omitempty"`
 }
 
 // pairs joins each of a State's tables to its rows in a Delta.
@@ -41,6 +43,7 @@ func pairs(s *State, d *Delta) []pair {
 		pairOf(&s.Indexes, &d.Indexes),
 		pairOf(&s.IndexNodes, &d.IndexNodes),
 		pairOf(&s.Schemas, &d.Schemas),
+		pairOf(&s.Pipes, &d.Pipes),
 	}
 }
 

@@ -23,6 +23,7 @@ var operations = byTag(
 	storeOperations,
 	indexOperations,
 	schemaOperations,
+	pipeOperations,
 )
 
 // kinds are what DESCRIBE, SHOW, RENAME and DROP work on.
@@ -35,6 +36,7 @@ var kinds = []kind{
 	roles,
 	stateStores,
 	indexes,
+	pipes,
 }
 
 // listings are what else SHOW can list.

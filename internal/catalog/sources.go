@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/google/uuid"
@@ -89,5 +90,5 @@ func (s *State) rehome(before Feed, now int64) error {
 			put(s, &s.Subscriptions, sub)
 		}
 	}
-	return s.checkSubscribable(feed.Parent, 0)
+	return cmp.Or(s.checkSubscribable(feed.Parent, 0), s.checkLoopsThrough(feed.ID))
 }

@@ -17,6 +17,7 @@ func demandCommand(g *globals) *cobra.Command {
 		reportCommand(g, described("readers", "Count each Reader's calls", "wwctl demand readers"), (*client.Client).ReaderDemand),
 		reportCommand(g, described("subscriptions", "Count each Subscription's calls", "wwctl demand subscriptions"), (*client.Client).SubscriptionDemand),
 		reportCommand(g, described("indexes", "Count each Index's queries", "wwctl demand indexes"), (*client.Client).IndexDemand),
+		reportCommand(g, described("pipes", "Count each Pipe's work", "wwctl demand pipes"), (*client.Client).PipeDemand),
 	)
 }
 

@@ -1,6 +1,6 @@
 // Package devcluster runs a real three-node Riverbed on loopback, in one process
-// or one process a node. Each node is a control voter, a storage node, an
-// index node and a gateway, which talk to each other exactly as they would across machines.
+// or one process a node. Each node is a control voter, a storage node, an index node,
+// a pipes worker and a gateway, which talk to each other exactly as they would across machines.
 package devcluster
 
 import (
@@ -22,6 +22,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/control"
 	"github.com/whitewater-go/whitewater/services/gateway"
 	"github.com/whitewater-go/whitewater/services/index"
+	"github.com/whitewater-go/whitewater/services/pipes"
 	"github.com/whitewater-go/whitewater/services/storage"
 )
 
@@ -60,6 +61,7 @@ type Services struct {
 	Control control.Config
 	Storage storage.Config
 	Index   index.Config
+	Pipes   pipes.Config
 	Gateway gateway.Config
 }
 
@@ -109,6 +111,7 @@ func (c Config) services(n int, identity *mesh.Identity) Services {
 		Control: control.Config{Config: shared, Dir: filepath.Join(dir, "control")},
 		Storage: storage.Config{Config: shared, Dir: filepath.Join(dir, "storage"), Listen: fmt.Sprintf("%s:%d", host, c.Port+10*n)},
 		Index:   index.Config{Config: shared, Dir: filepath.Join(dir, "index"), Listen: fmt.Sprintf("%s:%d", host, c.Port+10*n+5)},
+		Pipes:   pipes.Config{Config: shared},
 		Gateway: gateway.Config{Config: shared, Listen: c.gatewayAddr(n), AdminKey: cmp.Or(c.AdminKey, api.DevelopmentKey), OpenRoutes: c.OpenRoutes},
 	}
 	if c.Tune != nil {
@@ -137,22 +140,23 @@ func checkFree(nodes []Services, log *slog.Logger) error {
 	return nil
 }
 
-// run stops gateways first, so that their requests finish, and control last.
+// run stops gateways and workers first, so that their requests finish, and control last.
 func run(ctx context.Context, nodes []Services, ready func()) error {
 	all, ctx := errgroup.WithContext(ctx)
 	gateways, indexes, stores, voters := newTier(ctx, all), newTier(ctx, all), newTier(ctx, all), newTier(ctx, all)
 	var starting atomic.Int32
-	starting.Store(int32(2 * len(nodes)))
+	starting.Store(int32(3 * len(nodes)))
 	started := func() {
 		if starting.Add(-1) == 0 && ready != nil {
 			ready()
 		}
 	}
 	for _, s := range nodes {
-		s.Gateway.Ready, s.Index.Ready = started, sync.OnceFunc(started)
+		s.Gateway.Ready, s.Pipes.Ready, s.Index.Ready = started, started, sync.OnceFunc(started)
 		voters.start(func(ctx context.Context) error { return control.Run(ctx, s.Control) })
 		stores.start(func(ctx context.Context) error { return storage.Run(ctx, s.Storage) })
 		indexes.start(func(ctx context.Context) error { return index.Run(ctx, s.Index) })
+		gateways.start(func(ctx context.Context) error { return pipes.Run(ctx, s.Pipes) })
 		gateways.start(func(ctx context.Context) error { return gateway.Run(ctx, s.Gateway) })
 	}
 	<-ctx.Done()

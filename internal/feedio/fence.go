@@ -92,13 +92,7 @@ func (r *Router) OpenProducer(ctx context.Context, feed uuid.UUID, name string) 
 		claim.Producer = uuid.NewSHA1(feed, []byte(name))
 	}
 	for range maxClaims {
-		sessions, err := onLayout(r, feed, func(l *layout) ([]rpc.Claimed, error) {
-			return eachRange(ctx, l.taking, func(ctx context.Context, i int) (rpc.Claimed, error) {
-				claim := claim
-				claim.Range = l.taking[i].ID
-				return ask(ctx, r, l.taking[i], rpc.RangeClaim, claim)
-			})
-		})
+		sessions, err := r.claim(ctx, feed, claim)
 		if err != nil {
 			return api.ProducerSession{}, err
 		}

@@ -74,15 +74,7 @@ func (h Horizon) parts(p order.Position) (parts []part) {
 
 // Horizon covers every record that was acknowledged before the call.
 func (r *Router) Horizon(ctx context.Context, feed uuid.UUID) (Horizon, error) {
-	return onLayout(r, feed, func(l *layout) (Horizon, error) {
-		heads, err := eachRange(ctx, l.open, func(ctx context.Context, i int) (rpc.Head, error) {
-			return ask(ctx, r, l.open[i], rpc.RangeHead, rpc.RangeCall{Range: l.open[i].ID})
-		})
-		if err != nil {
-			return Horizon{}, err
-		}
-		return r.closeNewest(ctx, Horizon{feed: feed, layout: l, heads: heads})
-	})
+	return r.HorizonAt(ctx, feed, 0)
 }
 
 // Await waits for a record beyond a Horizon, or a seal, and returns a Horizon that

@@ -51,6 +51,9 @@ type SubscriptionCall struct {
 	UnparkAll bool    `json:"unpark_all,omitempty"`
 	Discard   bool    `json:"discard,omitempty"`
 
+	// Taker is the Pipe that calls.
+	Taker Taker `json:"taker,omitzero"`
+
 	// Roster asks for all members and leases in the answer.
 	Roster bool `json:"roster,omitempty"`
 }
@@ -144,6 +147,9 @@ type SubscriptionView struct {
 	Sharers int `json:"sharers,omitempty"`
 	// Wake is when time alone will next free a window, or zero.
 	Wake order.Stamp `json:"wake,omitempty"`
+
+	// Taker answers a Pipe.
+	Taker Taker `json:"taker,omitzero"`
 
 	// The rest answer OpLook.
 	Active  int        `json:"active,omitempty"`

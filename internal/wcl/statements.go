@@ -20,6 +20,7 @@ var statements = slices.Concat(
 	subscriptionStatements,
 	storeStatements,
 	indexStatements,
+	pipeStatements,
 	schemaStatements,
 	accessStatements,
 	clusterStatements,
@@ -28,8 +29,8 @@ var statements = slices.Concat(
 // unsupported are the protocol's keywords that begin or select a statement which
 // this server may lack. Meeting one is not the user's typing mistake.
 var unsupported = strings.Fields(`
-	DISTRIBUTARIES DISTRIBUTARY DRAIN ERASE HISTORY LEGAL LINK LINKS MOVE PAUSE
-	PIPE PIPES REGISTER REPORT RESUME RETIRE RIVERBED SET
+	DISTRIBUTARIES DISTRIBUTARY DRAIN ERASE HISTORY LEGAL LINK LINKS MOVE
+	REGISTER REPORT RETIRE RIVERBED SET
 	STORAGE TRANSFER UNDRAIN`)
 
 // statement is one rule of the grammar.

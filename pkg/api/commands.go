@@ -48,6 +48,11 @@ var commandDecoders = decodersOf(
 	decoderFor[InspectQuarantine],
 	decoderFor[ReleaseQuarantine],
 
+	decoderFor[DefinePipe],
+	decoderFor[PausePipe],
+	decoderFor[ResumePipe],
+	decoderFor[MovePipe],
+
 	decoderFor[CreateRole],
 	decoderFor[GrantAccess],
 	decoderFor[RevokeAccess],

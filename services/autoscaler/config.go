@@ -56,6 +56,7 @@ func DefaultConfig() Config {
 	limits := map[string]*Limits{
 		string(rpc.Storage): {Min: 3, Max: 12, Capacity: plan.Capacity{Work: 200e6}},
 		string(rpc.Index):   {Min: 3, Max: 12},
+		string(rpc.Pipes):   {Min: 1, Max: 12},
 		string(rpc.Gateway): {Min: 2, Max: 12, Capacity: plan.Capacity{Work: 20_000}},
 	}
 	return Config{

@@ -156,9 +156,6 @@ func (f fixed) conform(t *testing.T) {
 
 	scenarios, err := filepath.Glob(filepath.Join(dir, "scenarios", "*.json"))
 	require.NoError(t, err)
-	if !slices.Contains(f.services["1"], "pipes-1") {
-		scenarios = slices.DeleteFunc(scenarios, func(path string) bool { return strings.Contains(filepath.Base(path), "pipe") })
-	}
 	flags := []string{"--endpoints", strings.Join(f.endpoints, ","), "--api-key", adminKey, "--chaos", hook}
 	output, err := exec.CommandContext(t.Context(), filepath.Join(dir, "run"), append(flags, scenarios...)...).CombinedOutput()
 	t.Logf("%s", output)

@@ -25,10 +25,12 @@ var (
 		"feed-access",
 		"health-capabilities",
 		"index-query",
+		"pipe-forward",
 		"reader-fetch-ack-resume",
 		"statestore-manual-lifecycle",
 		"subscription-member-drain",
 		"subscription-member-lease",
+		"window-pipe",
 		"writer-idempotent-append",
 		"writer-sequence-fencing",
 	}

@@ -29,7 +29,7 @@ func manual(t *testing.T, pattern string) (text string) {
 func TestTheExamplesOfWCLRunAsWritten(t *testing.T) {
 	b := ownBed(t, nil)
 	secrets := map[string]string{}
-	blocks := regexp.MustCompile("(?s)```(sql|sh)\n(.*?)\n```").FindAllStringSubmatch(manual(t, "wcl.md")+manual(t, "security.md")+manual(t, "ranges.md"), -1)
+	blocks := regexp.MustCompile("(?s)```(sql|sh)\n(.*?)\n```").FindAllStringSubmatch(manual(t, "wcl.md")+manual(t, "security.md")+manual(t, "ranges.md")+manual(t, "pipes.md"), -1)
 	require.Greater(t, len(blocks), 10)
 	for _, block := range blocks {
 		caller := b

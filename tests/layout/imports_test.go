@@ -52,7 +52,7 @@ func TestImportsPointOneWay(t *testing.T) {
 
 func TestTheClientReachesNoServerDependency(t *testing.T) {
 	allowed := []string{
-		"./pkg/api", "./pkg/client/codec", "./internal/batch", "./internal/order", "./internal/stream", "./internal/wire",
+		"./pkg/api", "./pkg/client/codec", "./internal/batch", "./internal/order", "./internal/pane", "./internal/stream", "./internal/wire",
 		"github.com/google/uuid", "github.com/cespare/xxhash", "github.com/segmentio", "golang.org/x/sys/cpu",
 		"github.com/zeebo/blake3",
 	}

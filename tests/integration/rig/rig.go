@@ -28,6 +28,7 @@ const (
 	Control Service = "control"
 	Storage Service = "storage"
 	Index   Service = "index"
+	Pipes   Service = "pipes"
 	Gateway Service = "gateway"
 )
 

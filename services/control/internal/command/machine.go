@@ -30,6 +30,7 @@ type Entry struct {
 	End       *catalog.Ending      `json:"end,omitempty"`
 	Inform    *catalog.IndexNews   `json:"inform,omitempty"`
 	Arrange   *catalog.Arrangement `json:"arrange,omitempty"`
+	Staff     *catalog.Staffing    `json:"staff,omitempty"`
 	Scaling   *scaling.Ledger      `json:"scaling,omitempty"`
 }
 
@@ -92,6 +93,8 @@ func (m *Machine) Apply(e Entry) Outcome {
 		m.Catalog = catalog.Arrange(m.Catalog, *e.Arrange)
 	case e.Scaling != nil:
 		m.Scaling = *e.Scaling
+	case e.Staff != nil:
+		m.Catalog = catalog.Staff(m.Catalog, *e.Staff)
 	case e.Statement != nil:
 		return m.execute(*e.Statement)
 	}

@@ -57,6 +57,7 @@ func (l leader) run(ctx context.Context) {
 	var arranging sync.WaitGroup
 	defer arranging.Wait()
 	arranging.Go(ranges.run)
+	arranging.Go(func() { l.staff(ctx) })
 	for {
 		if !l.mendGroup(ctx) && !node.Sleep(ctx, groupInterval) {
 			return
@@ -114,12 +115,16 @@ func (l leader) isLive(store catalog.StoreID) bool {
 func (l leader) propose(c api.Tagged) catalog.Proposal {
 	p := catalog.Proposal{Command: c, Now: time.Now().UnixNano(), Seed: uuid.New()}
 	switch c.Command.(type) {
-	case api.CreateFeed, api.DefineStateStore:
+	case api.CreateFeed, api.DefineStateStore, api.DefinePipe:
 		var candidates []placement.Candidate
 		for row := range l.term.Catalog().Nodes.All() {
 			candidates = append(candidates, placement.Candidate{Node: row, Live: l.isLive(row.ID)})
 		}
 		p.Placement = placement.NewFeed(p.Seed, l.RangesPerFeed, candidates)
+	}
+	switch c.Command.(type) {
+	case api.DefinePipe, api.MovePipe:
+		p.Workers = l.workers()
 	}
 	return p
 }

@@ -126,7 +126,7 @@ func (s Service) run(ctx context.Context, statement rpc.Statement) (rpc.Executed
 		if err := s.vet(ctx, statement); err != nil {
 			return rpc.Executed{}, err
 		}
-		return rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
+		return s.execute(ctx, statement)
 	}
 	state, err := s.Catalog.Fresh(ctx)
 	if err != nil {

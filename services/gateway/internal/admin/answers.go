@@ -45,6 +45,8 @@ func (s Service) answer(ctx context.Context, access catalog.Access, statement rp
 		return s.releaseQuarantine(ctx, access.State, requestOf(statement), c)
 	case api.Describe:
 		switch c.Kind {
+		case api.KindPipe:
+			return s.describePipe(ctx, access.State, c.Name)
 		case api.KindReader:
 			return s.describeReader(ctx, access.State, "DESCRIBE", c.Name)
 		case api.KindSubscription:
@@ -52,6 +54,8 @@ func (s Service) answer(ctx context.Context, access catalog.Access, statement rp
 		}
 	case api.Show:
 		switch c.Kind {
+		case api.ListPipes:
+			return showWithProgress(ctx, access, c, s.addPipeProgress)
 		case api.ListReaders:
 			return showWithProgress(ctx, access, c, s.Consume.AddReaderProgress)
 		case api.ListSubscriptions:

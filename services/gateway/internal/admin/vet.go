@@ -6,6 +6,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/conform"
+	"github.com/whitewater-go/whitewater/internal/expr"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
@@ -23,6 +24,11 @@ func checkMix(commands []api.Command) error {
 // vet refuses a change for what the catalog cannot see. It leaves a caller without the right to control.
 func (s Service) vet(ctx context.Context, statement rpc.Statement) error {
 	state, command := s.Catalog.State(), statement.Command.Command
+	if c, ok := command.(api.DefinePipe); ok && c.Validate() == nil {
+		// This depends on no row, so it is judged even for a caller whose right has yet to reach the mirror.
+		_, err := expr.Compile(c.Operation)
+		return err
+	}
 	if auth.Judge(state, statement.Caller, func(a catalog.Access) error { return a.Check(command) }) != nil {
 		return nil
 	}

@@ -52,7 +52,7 @@ func (s Service) locate(ctx context.Context, name string, after api.Cursor) (at 
 	if at.horizon, err = s.Router.Horizon(ctx, at.feed.ID); err != nil {
 		return at, err
 	}
-	_, err = committed(after, at.feed, at.horizon)
+	_, err = feedio.Committed(after, at.feed, at.horizon)
 	return at, err
 }
 

@@ -72,50 +72,33 @@ func (r Reader) Open(ctx context.Context, request api.ReaderOpen) (api.ReaderSes
 func (r Reader) declaredOrigin(ctx context.Context) (rpc.ReaderOrigin, error) {
 	origin := rpc.ReaderOrigin{Start: r.row.Start}
 	if origin.Start.Kind == api.StartNow {
-		origin.After = endOf(r.row.FeedEnd)
+		origin.After = feedio.Past(r.row.FeedEnd)
 		return origin, nil
 	}
 	h, err := r.s.Router.Horizon(ctx, r.feed.ID)
 	switch {
 	case err != nil:
 	case origin.Start.Kind == api.StartCursor:
-		if origin.After, err = committed(origin.Start.Cursor, r.feed, h); err != nil {
+		if origin.After, err = feedio.Committed(origin.Start.Cursor, r.feed, h); err != nil {
 			err = api.AsError(err).WithContext("the start of Reader %s", r.row.Name).WithRemedy("move it with SEEK READER")
 		}
 	case h.Expired < order.Stamp(r.row.CreatedAt):
-		origin.After = endOf(h.Expired) // what is older than the Reader is no loss to it
+		origin.After = feedio.Past(h.Expired) // what is older than the Reader is no loss to it
 	}
 	return origin, err
 }
 
 // endOf keeps the start of a Feed at the zero Position.
-func endOf(s order.Stamp) order.Position {
-	if s <= 0 {
-		return order.Position{}
-	}
-	return order.EndOf(s)
-}
-
-// committed gives the position of a Cursor that lies within the Horizon.
-func committed(cursor api.Cursor, feed catalog.Feed, h feedio.Horizon) (order.Position, error) {
-	p, err := order.ParseCursor(cursor, feed.ID)
-	if err == nil && p.Stamp > h.Through {
-		err = api.Errorf(api.InvalidCursor, "the Cursor %s lies beyond the last committed record of Feed %s", cursor, feed.Name).
-			WithRemedy("pass a Cursor that this Feed returned, or none to read from its start")
-	}
-	return p, err
-}
-
 // Seek moves the Reader, and leaves its session's epoch as it is.
 func (r Reader) Seek(ctx context.Context, request uuid.UUID, start api.Start) error {
 	h, err := r.s.Router.Horizon(ctx, r.feed.ID)
-	origin := rpc.ReaderOrigin{Start: start, After: endOf(h.Expired)}
+	origin := rpc.ReaderOrigin{Start: start, After: feedio.Past(h.Expired)}
 	switch {
 	case err != nil:
 	case start.Kind == api.StartNow:
-		origin.After = endOf(h.Through)
+		origin.After = feedio.Past(h.Through)
 	case start.Kind == api.StartCursor:
-		origin.After, err = committed(start.Cursor, r.feed, h)
+		origin.After, err = feedio.Committed(start.Cursor, r.feed, h)
 	}
 	if err == nil {
 		_, err = r.run(ctx, rpc.OpSeek, request, digest(rpc.OpSeek, start), rpc.ReaderCall{Origin: origin})
@@ -142,7 +125,7 @@ func (r Reader) ack(ctx context.Context, request api.ReaderAck, digest uint64) (
 	if unknown != nil {
 		return answer, unknown
 	}
-	if received, _ := committed(*request.Received, r.feed, h); received.Stamp > h.Through || call.To.After(received) {
+	if received, _ := feedio.Committed(*request.Received, r.feed, h); received.Stamp > h.Through || call.To.After(received) {
 		return answer, err
 	}
 	call.Vouched = true

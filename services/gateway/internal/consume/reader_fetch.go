@@ -92,7 +92,7 @@ func (f *readerFetch) look(ctx context.Context, op rpc.Op) error {
 	}
 	h, err := f.s.Router.Horizon(ctx, f.feed.ID)
 	if f.horizons = map[uuid.UUID]feedio.Horizon{f.feed.ID: h}; err == nil && f.tracked() {
-		_, err = committed(*f.request.Received, f.feed, h)
+		_, err = feedio.Committed(*f.request.Received, f.feed, h)
 	}
 	return err
 }

@@ -25,7 +25,7 @@ func (s Service) Lookup(ctx context.Context, feed string, cursor api.Cursor, lea
 		return nil, rpc.Expired(at.feed.ID, at.horizon.Expired)
 	}
 	page := newPage(at.feed, 1, lease)
-	_, err = s.collect(ctx, at.horizon, feedio.Query{After: endOf(at.after.Stamp - 1), Until: at.after.Stamp}, page, func(records batch.Stamped, i int) verdict {
+	_, err = s.collect(ctx, at.horizon, feedio.Query{After: feedio.Past(at.after.Stamp - 1), Until: at.after.Stamp}, page, func(records batch.Stamped, i int) verdict {
 		if records.Position(i) != at.after {
 			return pass
 		}

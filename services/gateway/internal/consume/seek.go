@@ -50,36 +50,7 @@ func (s Service) horizons(ctx context.Context, sources []catalog.Subscribed) (ma
 // begin resolves the declared start. It does not apply to later Feeds, nor a Cursor to any but its own.
 func (b Subscription) begin(ctx context.Context) ([]rpc.Place, error) {
 	sources, _ := b.sources(ctx, "") // only a name can be refused
-	return b.resolve(ctx, slices.DeleteFunc(sources, func(s catalog.Subscribed) bool { return s.Later }), b.row.Start)
-}
-
-func (b Subscription) resolve(ctx context.Context, sources []catalog.Subscribed, start api.Start) (places []rpc.Place, err error) {
-	places = []rpc.Place{}
-	if start.Kind == api.StartCursor {
-		i := slices.IndexFunc(sources, func(s catalog.Subscribed) bool { return s.ID == order.FeedOf(start.Cursor) })
-		if i < 0 {
-			return nil, api.Errorf(api.InvalidCursor, "%.64q is not a Cursor of its source", start.Cursor).WithRemedy("give SEEK SUBSCRIPTION one that the source returned")
-		}
-		sources = sources[i : i+1]
-	}
-	horizons, err := b.s.horizons(ctx, sources)
-	if err != nil {
-		return nil, err
-	}
-	for _, source := range sources {
-		h := horizons[source.ID]
-		place := rpc.Place{Feed: source.ID, Position: endOf(h.Expired)}
-		switch start.Kind {
-		case api.StartNow:
-			place.Position = endOf(h.Through)
-		case api.StartTimestamp:
-			place.Position = endOf(max(order.Stamp(max(start.Time, 1))-1, h.Expired))
-		case api.StartCursor:
-			place.Position, err = committed(start.Cursor, source.Feed, h)
-		}
-		places = append(places, place)
-	}
-	return places, err
+	return b.s.Router.Resolve(ctx, slices.DeleteFunc(sources, func(s catalog.Subscribed) bool { return s.Later }), b.row.Start)
 }
 
 // Seek serves the protocol's route, which refuses a Subscription that has not started.
@@ -123,7 +94,7 @@ func (b Subscription) seek(ctx context.Context, request uuid.UUID, command api.S
 	call := rpc.SubscriptionCall{Begin: begin}
 	sources, err := b.sources(ctx, command.Feed)
 	if err == nil {
-		call.Places, err = b.resolve(ctx, sources, command.Start)
+		call.Places, err = b.s.Router.Resolve(ctx, sources, command.Start)
 	}
 	if err != nil {
 		return rpc.ProgressAnswer{}, err

@@ -131,15 +131,15 @@ func (b Subscription) lag(ctx context.Context, state *rpc.SubscriptionView) (lag
 // behind counts a Feed's waiting records: all beyond its fastest window, and before that those that are wanted.
 func (s Service) behind(ctx context.Context, source catalog.Subscribed, h feedio.Horizon, f *frontier.Frontier) (uint64, error) {
 	slowest, fastest := max(f.Start(order.EveryWindow()), h.Expired), slices.Max(f.Done[:])
-	beyond, err := s.Router.Count(ctx, h, endOf(fastest))
+	beyond, err := s.Router.Count(ctx, h, feedio.Past(fastest))
 	var departed, wanted, seen uint64
 	if err == nil && source.Until != 0 {
-		departed, err = s.Router.Count(ctx, h, endOf(max(fastest, source.Until)))
+		departed, err = s.Router.Count(ctx, h, feedio.Past(max(fastest, source.Until)))
 	}
 	if err != nil || slowest >= fastest {
 		return beyond - departed, err
 	}
-	for records, err := range s.Router.Read(ctx, h, feedio.Query{After: endOf(slowest), Until: fastest, Outline: true, Limit: maxLagRecords}) {
+	for records, err := range s.Router.Read(ctx, h, feedio.Query{After: feedio.Past(slowest), Until: fastest, Outline: true, Limit: maxLagRecords}) {
 		if err != nil {
 			return 0, err
 		}

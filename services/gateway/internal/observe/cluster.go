@@ -55,7 +55,7 @@ func (s Service) Members(ctx context.Context) ([]api.Member, error) {
 		switch seen.Service {
 		case rpc.Gateway:
 			m.Capabilities.Gateway, m.APIURL = true, seen.URL
-		case rpc.Index:
+		case rpc.Index, rpc.Pipes:
 			m.Capabilities.Compute = true
 		case rpc.Storage:
 			node, _ := s.Catalog.State().Nodes.Get(seen.Store)

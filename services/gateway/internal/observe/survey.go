@@ -85,7 +85,7 @@ func (r surveyed) title() string {
 	case catalog.ForProgress:
 		return fmt.Sprintf("the range of Readers' and Subscriptions' progress for key windows %s", r.Span)
 	case catalog.ForJournal:
-		return fmt.Sprintf("the StateStore journal %s", r.Parent)
+		return fmt.Sprintf("the journal %s of a StateStore or a Pipe", r.Parent)
 	default:
 		return fmt.Sprintf("the range of Feed %s for key windows %s", r.feedName(), r.Span)
 	}

@@ -20,6 +20,7 @@ type subscription struct {
 	Feeds   map[uuid.UUID]*source    `json:"feeds"`
 	Members map[uuid.UUID]member     `json:"members"`
 	Leases  map[uuid.UUID]*rpc.Lease `json:"leases"`
+	Takers  map[uuid.UUID]rpc.Taker  `json:"takers,omitempty"`
 
 	Newest  *rpc.Place     `json:"newest,omitempty"`
 	Skipped []rpc.SetAside `json:"skipped,omitempty"`
@@ -97,6 +98,10 @@ func (s *subscription) route(c command) (effect, error) {
 		return s.transfer(call, now)
 	case rpc.OpSeek:
 		return s.seek(call, now)
+	case rpc.OpAttach:
+		return s.attach(call, now)
+	case rpc.OpTake:
+		return s.take(call, now)
 	case rpc.OpUnpark:
 		return s.unpark(call)
 	}

@@ -33,6 +33,8 @@ func (s *subscription) view(call rpc.ProgressCall, now order.Stamp) *rpc.Subscri
 			f.Busy = s.busy(feed, lease, now)
 			f.Asides = slices.DeleteFunc(f.Asides, func(a frontier.Aside) bool { return !a.Holds && a.Phase != frontier.Replaying })
 		})
+	case rpc.OpAttach, rpc.OpTake:
+		s.viewForTaker(v, call.Subscription.Taker.Pipe, now)
 	case rpc.OpLook, rpc.OpSeek, rpc.OpUnpark:
 		v.Feeds = s.feedViews(func(uuid.UUID, *rpc.FeedView) {})
 		v.Newest, v.Skipped, v.Gap = s.Newest, slices.Clone(s.Skipped), s.Gap

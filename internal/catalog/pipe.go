@@ -1,0 +1,167 @@
+package catalog
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Pipe is a Pipe's row. Its Parent is its Domain. Its progress is in its journal.
+type Pipe struct {
+	Meta
+	Subscription uuid.UUID     `json:"subscription"`
+	Operation    api.Operation `json:"operation"`
+	// Output is the output or emit Feed, and Store the lookup or pane store.
+	Output     uuid.UUID `json:"output,omitzero"`
+	Quarantine uuid.UUID `json:"quarantine,omitzero"`
+	Store      uuid.UUID `json:"store,omitzero"`
+	Paused     bool      `json:"paused,omitempty"`
+
+	// Worker names the pipes worker that it is leased to, under Epoch.
+	Worker string `json:"worker,omitempty"`
+	Epoch  uint64 `json:"epoch,omitempty"`
+	// Placed says that a person chose the Worker, so it is not moved to even out the load.
+	Placed bool `json:"placed,omitempty"`
+}
+
+// Journal is the Feed that holds the Pipe's decisions.
+func (p Pipe) Journal() uuid.UUID { return p.derive("journal") }
+
+func (p Pipe) derive(part string) uuid.UUID { return uuid.NewSHA1(p.ID, []byte(part)) }
+
+// Writes reports whether the Pipe appends to a Feed.
+func (p Pipe) Writes(feed uuid.UUID) bool { return feed == p.Output || feed == p.Quarantine }
+
+// InputsOf lists the Feeds that a Pipe reads: its Subscription's, but for those that it writes.
+func (s State) InputsOf(p Pipe) []Subscribed {
+	sub, _ := s.Subscriptions.Get(p.Subscription)
+	return slices.DeleteFunc(s.SourcesOf(sub), func(source Subscribed) bool { return p.Writes(source.ID) })
+}
+
+// PipeView is the row as the Admin API shows it, before any progress.
+func (s State) PipeView(p Pipe) api.Pipe {
+	sub, _ := s.Subscriptions.Get(p.Subscription)
+	view := api.Pipe{
+		ID: p.ID, DomainID: p.Parent, Resource: p.resource(), SubscriptionID: p.Subscription, Subscription: sub.Name,
+		Operation: p.Operation.WithDefaults(), Stage: api.PipeDeclared, ComputeEpoch: p.Epoch,
+	}
+	if feed, ok := s.Feeds.Get(p.Output); ok {
+		view.OutputFeedID, view.OutputFeed = &p.Output, feed.Name
+	}
+	if feed, ok := s.Feeds.Get(p.Quarantine); ok {
+		view.Operation.QuarantineFeedID, view.QuarantineFeed = &p.Quarantine, feed.Name
+	}
+	if store, ok := s.StateStores.Get(p.Store); ok {
+		view.OutputStoreID, view.OutputStore = &p.Store, store.Name
+	}
+	if p.Paused {
+		view.Stage = api.PipePaused
+	}
+	if p.Worker != "" {
+		view.ComputeOwner = &p.Worker
+	}
+	return view
+}
+
+var pipeLabel = label{api.KindPipe, api.ListPipes, "Pipe", "Pipes"}
+
+var pipes = resource[Pipe, api.Pipe]{
+	label:  pipeLabel,
+	table:  func(s *State) *Table[Pipe] { return &s.Pipes },
+	view:   State.PipeView,
+	see:    func(a Access, name string) error { return a.InDomain(api.Read, name) },
+	manage: Access.manageOwned,
+	uses:   State.pipesUsing,
+	renaming: func(s *State, p *Pipe, _ string) error {
+		domain, err := s.owningDomain(p.Name)
+		p.Parent = domain.ID
+		return err
+	},
+	dropping: (*State).dropPipe,
+}
+
+var pipeOperations = []operation{
+	change(Access.permitPipe, (*State).definePipe),
+	change(func(a Access, c api.PausePipe) error { return a.InDomain(api.Manage, c.Name) },
+		func(s *State, _ Proposal, c api.PausePipe) (Effect, error) {
+			return s.pause("PAUSE PIPE", c.Name, true)
+		}),
+	change(func(a Access, c api.ResumePipe) error { return a.InDomain(api.Manage, c.Name) },
+		func(s *State, _ Proposal, c api.ResumePipe) (Effect, error) {
+			return s.pause("RESUME PIPE", c.Name, false)
+		}),
+	change(adminOnly, (*State).movePipe),
+}
+
+// Pipe finds an active Pipe, or says that there is none.
+func (s State) Pipe(name string) (Pipe, error) { return find(s.Pipes, pipeLabel, name) }
+
+func (s State) pipesUsing(id uuid.UUID) iter.Seq[Pipe] {
+	return func(yield func(Pipe) bool) {
+		for p := range s.Pipes.All() {
+			if (id == p.Parent || id == p.Subscription || id == p.Store || p.Writes(id)) && !yield(p) {
+				return
+			}
+		}
+	}
+}
+
+// permitPipe lets a Pipe do only what the key that defines it could.
+func (a Access) permitPipe(c api.DefinePipe) error {
+	feed, store, quarantine := c.Targets()
+	err := cmp.Or(a.InDomain(api.Manage, c.Name), a.InDomain(api.Manage, c.Subscription+c.Feed))
+	if c.Feed != "" {
+		err = cmp.Or(err, a.OnName(api.Read, c.Feed))
+	} else {
+		err = cmp.Or(err, a.OnSubscription(c.Subscription))
+	}
+	written := []string{feed, quarantine, store}
+	if c.Operation.Kind == api.OperationEnrich {
+		err, written = cmp.Or(err, a.OnName(api.Read, store)), written[:2]
+	}
+	for _, name := range written {
+		if name != "" {
+			err = cmp.Or(err, a.OnName(api.Write, name))
+		}
+	}
+	return err
+}
+
+func (s *State) pause(statement, name string, paused bool) (Effect, error) {
+	p, err := s.Pipe(name)
+	if err != nil {
+		return Effect{}, err
+	}
+	if p.Paused != paused {
+		p.Paused = paused
+		put(s, &s.Pipes, p)
+	}
+	if paused {
+		return done(statement, s.PipeView(p), "paused Pipe %s", name)
+	}
+	return done(statement, s.PipeView(p), "resumed Pipe %s", name)
+}
+
+// dropPipe takes along the Subscription and the store that were made for the Pipe, unless another uses them.
+func (s *State) dropPipe(p *Pipe) *Fence {
+	put(s, &s.Pipes, *p)
+	own := func(id uuid.UUID, part string) bool {
+		_, shared := first(s.pipesUsing(id))
+		return id == p.derive(part) && !shared
+	}
+	fence := s.dropJournal(p.Journal())
+	if sub, _ := s.Subscriptions.Get(p.Subscription); own(sub.ID, "subscription") {
+		sub.Dropped = true
+		put(s, &s.Subscriptions, sub)
+	}
+	if store, _ := s.StateStores.Get(p.Store); own(store.ID, "store") {
+		store.Dropped = true
+		s.putRowset(store)
+		fence.Ranges = append(fence.Ranges, s.dropJournal(store.Feed).Ranges...)
+	}
+	return fence
+}

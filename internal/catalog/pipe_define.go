@@ -1,0 +1,144 @@
+package catalog
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// paneKeys are the named keys that a window's store must have.
+var paneKeys = []api.NamedKey{{Name: "key"}, {Name: "pane"}}
+
+func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
+	const statement = "DEFINE PIPE"
+	if holder, ok := s.Pipes.Named(c.Name); ok {
+		return pipes.taken(*s, statement, holder, c.IfNotExists)
+	}
+	domain, err := s.owningDomain(c.Name)
+	if err != nil {
+		return Effect{}, err
+	}
+	pipe := Pipe{Meta: p.newRow(c.Name, domain.ID), Operation: c.Operation.WithDefaults()}
+	if c, err = s.provide(p, pipe, c); err != nil {
+		return Effect{}, err
+	}
+	if err := cmp.Or(s.connect(&pipe, c), s.createJournal(p, pipe.Journal())); err != nil {
+		return Effect{}, err
+	}
+	if len(p.Workers) > 0 {
+		pipe.Worker, pipe.Epoch = s.loads(p.Workers).lightest(), 1
+	}
+	put(s, &s.Pipes, pipe)
+	if err := s.checkLoop(pipe); err != nil {
+		return Effect{}, err
+	}
+	return done(statement, s.PipeView(pipe), "defined Pipe %s", c.Name)
+}
+
+// provide makes the Subscription and the store of a Pipe that reads a Feed, and returns a command that names them.
+func (s *State) provide(p Proposal, pipe Pipe, c api.DefinePipe) (api.DefinePipe, error) {
+	if c.Feed == "" {
+		return c, nil
+	}
+	p.Seed, c.Subscription = pipe.derive("subscription"), c.Name
+	if _, taken := s.Subscriptions.Named(c.Name); taken {
+		return c, api.Disallow("the Pipe needs its name for its Subscription, but Subscription %s has it", c.Name).WithRemedy("choose another name, or read FROM SUBSCRIPTION %s", c.Name)
+	}
+	_, err := s.createSubscription(p, api.CreateSubscription{Name: c.Name, Feed: c.Feed, Start: c.Start})
+	if err != nil || c.Operation.Kind != api.OperationWindow || c.OutputStore != "" {
+		return c, err
+	}
+	p.Seed, c.OutputStore = pipe.derive("store"), c.Name
+	if _, taken := s.StateStores.Named(c.Name); taken {
+		return c, api.Disallow("the Pipe needs its name for its store, but StateStore %s has it", c.Name).WithRemedy("choose another name, or write TO STATESTORE %s", c.Name)
+	}
+	_, err = s.defineStore(p, api.DefineStateStore{Name: c.Name, Source: api.StoreSource{Kind: api.SourceManual}, NamedKeys: paneKeys})
+	return c, err
+}
+
+// connect resolves what a Pipe reads and writes.
+func (s State) connect(pipe *Pipe, c api.DefinePipe) error {
+	sub, err := s.Subscription(c.Subscription)
+	if err != nil {
+		return err
+	}
+	pipe.Subscription = sub.ID
+	output, storeName, quarantine := c.Targets()
+	for i, id := range []*uuid.UUID{&pipe.Output, &pipe.Quarantine} {
+		name := []string{output, quarantine}[i]
+		if name == "" {
+			continue
+		}
+		feed, err := s.Feed(name)
+		if err != nil {
+			return err
+		}
+		if *id = feed.ID; feed.ID == sub.Parent {
+			return api.Disallow("Pipe %s would form a loop: it reads and writes Feed %s", c.Name, name).WithRemedy("write to another Feed")
+		}
+	}
+	if storeName == "" {
+		return nil
+	}
+	store, err := stateStores.find(s, storeName)
+	if pipe.Store = store.ID; err != nil || c.Operation.Kind != api.OperationWindow {
+		return err
+	}
+	return s.checkPaneStore(store)
+}
+
+func (s State) checkPaneStore(store Rowset) error {
+	if !store.Manual || store.Schema != nil || !slices.Contains(store.Keys, paneKeys[0]) || !slices.Contains(store.Keys, paneKeys[1]) {
+		return api.Disallow("StateStore %s cannot hold windows", store.Name).
+			WithRemedy("define one with no Feed, no columns and these keys, not unique: DEFINE STATESTORE name KEYS key, pane")
+	}
+	for other := range s.pipesUsing(store.ID) {
+		if other.Operation.Kind == api.OperationWindow {
+			return api.Disallow("StateStore %s holds the windows of Pipe %s", store.Name, other.Name).WithRemedy("give each window a store of its own")
+		}
+	}
+	return nil
+}
+
+// checkLoop refuses a Pipe whose outputs would come back to it through others.
+func (s State) checkLoop(start Pipe) error {
+	readers := map[uuid.UUID][]Pipe{}
+	for p := range s.Pipes.All() {
+		for _, input := range s.InputsOf(p) {
+			readers[input.ID] = append(readers[input.ID], p)
+		}
+	}
+	seen := map[uuid.UUID]bool{}
+	for paths := [][]Pipe{{start}}; len(paths) > 0; paths = paths[1:] {
+		path := paths[0]
+		last := path[len(path)-1]
+		for _, next := range slices.Concat(readers[last.Output], readers[last.Quarantine]) {
+			if next.ID == start.ID {
+				var names []string
+				for _, p := range path {
+					names = append(names, p.Name)
+				}
+				return api.Disallow("Pipes would form a loop: %.1024s, and %s again", strings.Join(names, ", then "), start.Name).
+					WithRemedy("write to a Feed that none of them reads")
+			}
+			if !seen[next.ID] {
+				seen[next.ID], paths = true, append(paths, append(slices.Clone(path), next))
+			}
+		}
+	}
+	return nil
+}
+
+// checkLoopsThrough refuses a Feed's move into a Domain whose Pipes would then close a loop.
+func (s State) checkLoopsThrough(feed uuid.UUID) error {
+	for writer := range s.pipesUsing(feed) {
+		if err := s.checkLoop(writer); err != nil {
+			return err
+		}
+	}
+	return nil
+}

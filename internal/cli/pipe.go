@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whitewater-go/whitewater/internal/pane"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+)
+
+func pipeCommand(g *globals) *cobra.Command {
+	change := func(use, short string, build func(args []string) api.Command) *cobra.Command {
+		cmd := described(use, short, "wwctl pipe "+strings.NewReplacer("NAME", "shop.revenue", "WORKER", "node-2").Replace(use))
+		cmd.ValidArgsFunction = g.completeNames(api.ListPipes)
+		return statementCommand(g, cmd, func(args []string) (api.Command, error) { return build(args), nil })
+	}
+	return group(
+		described("pipe", "Watch and look after Pipes",
+			"wwctl -e 'CREATE PIPE shop.revenue FROM FEED shop.orders WINDOW 1m SUM JSON total'\n  wwctl pipe windows shop.revenue"),
+		listPipesCommand(g), windowsCommand(g),
+		showing(g, described("describe NAME", "Show a Pipe's definition, lag, counts and any problem", "wwctl pipe describe shop.revenue"), api.ListPipes,
+			func(cmd *cobra.Command, c *client.Client, name string) (api.Pipe, error) {
+				return c.Pipe(name).Describe(cmd.Context())
+			}),
+		change("pause NAME", "Stop a Pipe after the batch under way", func(args []string) api.Command { return api.PausePipe{Name: args[0]} }),
+		change("resume NAME", "Let a paused Pipe go on", func(args []string) api.Command { return api.ResumePipe{Name: args[0]} }),
+		change("drop NAME", "End a Pipe", func(args []string) api.Command { return api.Drop{Kind: api.KindPipe, Name: args[0]} }),
+		change("move NAME WORKER", "Lease a Pipe to another worker", func(args []string) api.Command { return api.MovePipe{Pipe: args[0], NewOwner: args[1]} }),
+	)
+}
+
+type pipeLine struct {
+	Name      string            `json:"name"`
+	Operation api.OperationKind `json:"operation"`
+	State     api.PipeState     `json:"state"`
+	Lag       *uint64           `json:"lag"`
+	Worker    *string           `json:"worker"`
+	Problem   string            `json:"problem,omitempty"`
+}
+
+func listPipesCommand(g *globals) *cobra.Command {
+	return digestCommand(g, described("list", "List the Pipes, and how each stands", "wwctl pipe list"), (*client.Client).Pipes, func(pipes []api.Pipe) []pipeLine {
+		lines := []pipeLine{}
+		for _, p := range pipes {
+			lines = append(lines, pipeLine{p.Name, p.Operation.Kind, p.State, p.Lag, p.ComputeOwner, p.Problem})
+		}
+		return lines
+	})
+}
+
+type windowLine struct {
+	Group json.RawMessage `json:"group"`
+	From  string          `json:"from"`
+	To    string          `json:"to"`
+	Count uint64          `json:"count"`
+	Value *string         `json:"value,omitempty"`
+}
+
+func windowsCommand(g *globals) *cobra.Command {
+	cmd := described("windows NAME", "Show a window's open totals, and its late records", "wwctl pipe windows shop.revenue")
+	cmd.ValidArgsFunction = g.completeNames(api.ListPipes)
+	limit := cmd.Flags().Int("limit", api.MaxRows, "the most rows to show, or 0 for all")
+	var byBytes bool
+	return digestCommand(g, cmd, func(c *client.Client, ctx context.Context) ([]api.WindowResult, error) {
+		pipe, results := c.Pipe(cmd.Flags().Arg(0)), []api.WindowResult{}
+		for result, err := range pipe.Windows(ctx) {
+			if err != nil {
+				return nil, err
+			}
+			if len(results) == *limit && *limit > 0 {
+				cmd.PrintErrln("There are more rows; raise --limit to see them.")
+				break
+			}
+			results = append(results, result)
+		}
+		definition, err := pipe.Describe(ctx)
+		byBytes = definition.Operation.Key != nil && definition.Operation.Key.Kind != api.FieldProjection
+		return results, err
+	}, func(results []api.WindowResult) []windowLine {
+		lines := []windowLine{}
+		for _, result := range results {
+			lines = append(lines, windowLineOf(result, byBytes))
+		}
+		return lines
+	})
+}
+
+// windowLineOf shows a group that is bytes as text.
+func windowLineOf(r api.WindowResult, byBytes bool) windowLine {
+	line := windowLine{Group: r.Group, From: "late", Count: r.Count, Value: cmp.Or(r.Average, r.Sum, r.Min, r.Max)}
+	if r.Pane != pane.Late {
+		line.From, line.To = r.Start.Time().Format(time.RFC3339Nano), r.End.Time().Format(time.RFC3339Nano)
+	}
+	var group []byte
+	if byBytes && json.Unmarshal(r.Group, &group) == nil {
+		line.Group, _ = json.Marshal(string(group)) // a string always encodes
+	}
+	return line
+}

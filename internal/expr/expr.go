@@ -1,0 +1,120 @@
+// Package expr compiles and runs the CEL expressions of a Pipe: WHERE and SELECT.
+// An expression has no effects, sees only one record, and is stopped at a fixed cost.
+//
+// The package touches no clock, disk or socket.
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+const (
+	// MaxCost bounds one evaluation, in CEL's units: about one for each operation, or for ten bytes of text.
+	MaxCost = 100_000
+	// maxNesting bounds how deep macros such as map and exists lie in each other.
+	maxNesting = 2
+)
+
+// Rules are a Pipe's expressions. The zero Rules keep every record as it is. They are safe for concurrent use.
+type Rules struct {
+	where, reshape cel.Program
+	// WhereUsesRow says that WHERE cannot be judged before the lookup.
+	WhereUsesRow bool
+}
+
+var recordEnv = sync.OnceValues(func() (*cel.Env, error) {
+	return cel.NewEnv(
+		cel.Variable("key", cel.StringType), cel.Variable("payload", cel.DynType), cel.Variable("raw", cel.BytesType),
+		cel.Variable("metadata", cel.MapType(cel.StringType, cel.StringType)),
+		cel.Variable("event_time", cel.TimestampType), cel.Variable("ingest_time", cel.TimestampType),
+		cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(),
+		cel.ASTValidators(cel.ValidateComprehensionNestingLimit(maxNesting), cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+	)
+})
+
+// Compile refuses an Operation whose expressions are wrong whatever the record.
+func Compile(op api.Operation) (rules Rules, err error) {
+	if op.Where == "" && op.Select == "" {
+		return rules, nil
+	}
+	env, err := recordEnv()
+	if err == nil && op.Kind == api.OperationEnrich {
+		_, issues := env.Compile(op.Where)
+		rules.WhereUsesRow = op.Where != "" && issues.Err() != nil
+		env, err = env.Extend(cel.Variable("row", cel.DynType), cel.Variable("row_raw", cel.BytesType), cel.Variable("matched", cel.BoolType))
+	}
+	if err == nil {
+		rules.where, err = compile(env, "WHERE", op.Where, cel.BoolType)
+	}
+	if err == nil {
+		rules.reshape, err = compile(env, "SELECT", op.Select, cel.DynType)
+	}
+	return rules, err
+}
+
+func compile(env *cel.Env, clause, text string, want *cel.Type) (cel.Program, error) {
+	if text == "" {
+		return nil, nil
+	}
+	ast, issues := env.Compile(text)
+	if issues.Err() != nil {
+		fault := issues.Errors()[0]
+		// SDKs swallow a refusal that has the name of this macro.
+		message := strings.NewReplacer("exists", "EXISTS", " (in container '')", "").Replace(fault.Message)
+		return nil, api.Disallow("%s is wrong at column %d: %.300s", clause, max(fault.Location.Column(), 0)+1, message).
+			WithRemedy(`write CEL over key, payload, raw, metadata, event_time and ingest_time, or in enrich also row, row_raw and matched, as in payload.city == "oslo"`)
+	}
+	if got := ast.OutputType(); !want.IsAssignableType(got) && got.Kind() != types.DynKind {
+		return nil, api.Disallow("%s gives %s, not %s", clause, got, want).WithRemedy("make it a condition, such as payload.total > 100")
+	}
+	program, err := env.Program(ast, cel.CostLimit(MaxCost), cel.EvalOptions(cel.OptOptimize))
+	if err != nil {
+		return nil, api.Disallow("%s is wrong: %.300s", clause, err).WithRemedy("correct it")
+	}
+	return program, nil
+}
+
+// Keeps reports whether a record passes WHERE.
+func (r Rules) Keeps(s *Scope) (bool, error) {
+	if r.where == nil {
+		return true, nil
+	}
+	value, err := eval(r.where, s)
+	if keep, ok := value.(types.Bool); ok && err == nil {
+		return bool(keep), nil
+	} else if err == nil {
+		err = errors.New("it is neither true nor false")
+	}
+	return false, fmt.Errorf("WHERE failed: %w", err)
+}
+
+// Payload is what SELECT makes of a record: bytes as they are, and anything else as JSON.
+func (r Rules) Payload(s *Scope) (payload []byte, err error) {
+	if r.reshape == nil {
+		return s.Payload, nil
+	}
+	value, err := eval(r.reshape, s)
+	if raw, ok := value.(types.Bytes); ok && err == nil {
+		return raw, nil
+	} else if err == nil {
+		payload, err = appendJSON(nil, value)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("SELECT failed: %w", err)
+	}
+	return payload, nil
+}
+
+func eval(program cel.Program, s *Scope) (ref.Val, error) {
+	value, _, err := program.Eval(s)
+	return value, err
+}

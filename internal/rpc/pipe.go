@@ -1,0 +1,78 @@
+package rpc
+
+import (
+	"math"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/frontier"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Pipes is the service that runs Pipes.
+const Pipes Service = "pipes"
+
+// PipeReports asks the named worker how those of the listed Pipes stand that it runs.
+func PipeReports(worker string) Subject[PipeQuery, map[uuid.UUID]PipeReport] {
+	return Subject[PipeQuery, map[uuid.UUID]PipeReport]("pipes.report").For(uuid.NewSHA1(uuid.Nil, []byte(worker)).String())
+}
+
+// PipeQuery lists Pipes.
+type PipeQuery struct {
+	Pipes []uuid.UUID `json:"pipes"`
+	// Hold has them begin no batch for a few seconds.
+	Hold bool `json:"hold,omitempty"`
+}
+
+// PipeReport is a worker's view of one Pipe.
+type PipeReport struct {
+	api.PipeProgress
+	// Pending records have left the Subscription, but have yet to take effect.
+	Pending     int               `json:"pending,omitempty"`
+	Backfilling bool              `json:"backfilling,omitempty"`
+	Telemetry   api.PipeTelemetry `json:"telemetry"`
+}
+
+// What Pipes do to a Subscription.
+const (
+	// OpAttach begins a Pipe's next session, unless the caller's lease has been superseded.
+	OpAttach Op = "attach"
+	// OpTake moves the frontiers past some records, and notes that they are the Pipe's.
+	// Without a Take it only looks.
+	OpTake Op = "take"
+)
+
+// Detached is the epoch that shuts out every worker of a dropped Pipe.
+const Detached = math.MaxUint64
+
+// Taker is a Pipe as its Subscription knows it.
+type Taker struct {
+	Pipe uuid.UUID `json:"pipe"`
+	// Epoch is that of the Pipe's lease. Session rises with each OpAttach, and fences all that the Pipe writes.
+	Epoch   uint64      `json:"epoch"`
+	Session order.Epoch `json:"session"`
+	// Take is the one that a call asks for, or in an answer, the last that was made.
+	Take *Take `json:"take,omitempty"`
+}
+
+// Take is a batch of records that belongs to one Pipe. The Subscription keeps it until the
+// next, so a worker that dies before it has journaled one leaves it to its successor.
+type Take struct {
+	Number    uint64    `json:"number"`
+	Stretches []Stretch `json:"stretches"`
+	// Records is how many the worker expected.
+	Records int `json:"records"`
+	// Gap says that some had expired.
+	Gap bool `json:"gap,omitempty"`
+}
+
+// Stretch is the records of some windows of a Feed, stamped after After and up to Through,
+// that the Subscription Wanted when they were taken.
+type Stretch struct {
+	Feed    uuid.UUID          `json:"feed"`
+	Windows order.WindowSet    `json:"windows"`
+	After   order.Stamp        `json:"after"`
+	Through order.Stamp        `json:"through"`
+	Wanted  *frontier.Frontier `json:"wanted,omitempty"`
+}

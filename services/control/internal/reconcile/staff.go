@@ -1,0 +1,46 @@
+package reconcile
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/control/internal/command"
+)
+
+const (
+	// pipeLease is how long a pipes worker keeps its Pipes after its last beat. Safety does
+	// not depend on it: the next lease's epoch shuts the last one out.
+	pipeLease = 4 * time.Second
+	// staffInterval is how often leases are looked over.
+	staffInterval = 500 * time.Millisecond
+)
+
+// workers names the pipes workers that are running, in order.
+func (l leader) workers() (names []string) {
+	known, _ := l.members(context.Background(), rpc.Nothing{}) // with none, no lease moves
+	for _, seen := range known {
+		if seen.Service == rpc.Pipes && time.Since(seen.At) <= pipeLease {
+			names = append(names, seen.Node)
+		}
+	}
+	return slices.Compact(names)
+}
+
+// staff keeps every Pipe leased to a running worker. A new leader first lets each be heard from.
+func (l leader) staff(ctx context.Context) {
+	for pause := pipeLease / 2; node.Sleep(ctx, pause); pause = staffInterval {
+		state := l.term.Catalog()
+		if state.Pipes.Len() == 0 {
+			continue
+		}
+		if staffing := (catalog.Staffing{Workers: l.workers()}); catalog.Staff(state, staffing).Change != state.Change {
+			if _, err := l.commit(ctx, command.Entry{Staff: &staffing}); err == nil {
+				l.Log.Info("moved the leases of Pipes", "workers", staffing.Workers)
+			}
+		}
+	}
+}

@@ -1,0 +1,143 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
+)
+
+const (
+	// workerTimeout bounds a wait on pipes workers, and workerPoll paces one that asks again.
+	workerTimeout = 3 * time.Second
+	workerPoll    = 10 * time.Millisecond
+	// reportsPerCall keeps an answer within a bus message.
+	reportsPerCall = 100
+)
+
+// pipeReports has an entry for every Pipe. Where no worker speaks for one, the entry says so.
+func (s Service) pipeReports(ctx context.Context, pipes []catalog.Pipe, hold bool) map[uuid.UUID]rpc.PipeReport {
+	ctx, cancel := context.WithTimeout(ctx, workerTimeout)
+	defer cancel()
+	reports, byWorker := map[uuid.UUID]rpc.PipeReport{}, map[string][]uuid.UUID{}
+	for _, pipe := range pipes {
+		if byWorker[pipe.Worker] = append(byWorker[pipe.Worker], pipe.ID); pipe.Worker == "" {
+			reports[pipe.ID] = blocked("no pipes worker is running; start one with `whitewater pipes`")
+		} else {
+			reports[pipe.ID] = rpc.PipeReport{PipeProgress: api.PipeProgress{State: api.PipeStarting}}
+		}
+	}
+	delete(byWorker, "")
+	var asking sync.WaitGroup
+	var noting sync.Mutex
+	for worker, all := range byWorker {
+		for ids := range slices.Chunk(all, reportsPerCall) {
+			asking.Go(func() {
+				theirs, err := rpc.PipeReports(worker).Call(ctx, s.Bus, rpc.PipeQuery{Pipes: ids, Hold: hold})
+				noting.Lock()
+				defer noting.Unlock()
+				maps.Copy(reports, theirs)
+				for i := 0; err != nil && i < len(ids); i++ {
+					reports[ids[i]] = blocked(fmt.Sprintf("its worker %s does not answer; another takes over within seconds, if one is running", worker))
+				}
+			})
+		}
+	}
+	asking.Wait()
+	return reports
+}
+
+func blocked(problem string) rpc.PipeReport {
+	return rpc.PipeReport{PipeProgress: api.PipeProgress{State: api.PipeBlocked, Problem: problem}, Telemetry: api.PipeTelemetry{LastError: &problem}}
+}
+
+func (s Service) addPipeProgress(ctx context.Context, views []api.Pipe) {
+	state, pipes := s.Catalog.State(), make([]catalog.Pipe, len(views))
+	for i, view := range views {
+		pipes[i], _ = state.Pipes.Get(view.ID)
+	}
+	// A record is pending before it leaves the backlog, so in this order none is overlooked.
+	backlogs := s.Consume.PipeBacklogs(ctx, state, pipes)
+	reports := s.pipeReports(ctx, pipes, false)
+	for i, pipe := range pipes {
+		report := reports[pipe.ID]
+		if views[i].PipeProgress = report.PipeProgress; backlogs[i] != nil {
+			views[i].Lag = new(*backlogs[i] + uint64(max(report.Pending, 0)))
+		}
+	}
+}
+
+func (s Service) describePipe(ctx context.Context, state catalog.State, name string) (api.Result, error) {
+	row, err := state.Pipe(name)
+	if err != nil {
+		return api.Result{}, err
+	}
+	views := []api.Pipe{state.PipeView(row)}
+	s.addPipeProgress(ctx, views)
+	return catalog.NewResult("DESCRIBE", views[0], "Pipe %s", name), nil
+}
+
+// PipeDemand counts the work of every Pipe.
+func (s Service) PipeDemand(ctx context.Context, node string) (api.PipeDemand, error) {
+	state := s.Catalog.State()
+	return consume.PipeDemand(state, node, s.pipeReports(ctx, slices.Collect(state.Pipes.All()), false)), nil
+}
+
+// awaitPipe waits a little for a Pipe that is not blocked to meet a condition.
+func (s Service) awaitPipe(ctx context.Context, pipe catalog.Pipe, hold bool, met func(rpc.PipeReport) bool) {
+	ctx, cancel := context.WithTimeout(ctx, workerTimeout)
+	defer cancel()
+	for {
+		report := s.pipeReports(ctx, []catalog.Pipe{pipe}, hold)[pipe.ID]
+		if report.State == api.PipeBlocked || met(report) || !node.Sleep(ctx, workerPoll) {
+			return
+		}
+	}
+}
+
+func hasStarted(r rpc.PipeReport) bool { return r.State != api.PipeStarting }
+
+func hasSettled(r rpc.PipeReport) bool { return hasStarted(r) && r.Pending == 0 }
+
+// execute sends a change to control. One that bears on a Pipe also waits for what its caller would
+// take to be done: that NOW has been fixed, or that the batch under way has finished.
+func (s Service) execute(ctx context.Context, statement rpc.Statement) (rpc.Executed, error) {
+	command, before := statement.Command.Command, s.Catalog.State()
+	drop, _ := command.(api.Drop)
+	dropped, dropping := before.Pipes.Named(drop.Name)
+	dropping = dropping && drop.Kind == api.KindPipe && auth.Judge(before, statement.Caller, func(a catalog.Access) error { return a.Check(command) }) == nil
+	if dropping {
+		s.awaitPipe(ctx, dropped, true, hasSettled)
+	}
+	executed, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
+	if err != nil {
+		return executed, err
+	}
+	after := s.Catalog.State()
+	switch c := command.(type) {
+	case api.DefinePipe:
+		pipe, _ := after.Pipes.Named(c.Name)
+		if sub, _ := after.Subscriptions.Get(pipe.Subscription); sub.Start.Kind == api.StartNow {
+			s.awaitPipe(ctx, pipe, false, hasStarted)
+		}
+	case api.PausePipe:
+		pipe, _ := after.Pipes.Named(c.Name)
+		s.awaitPipe(ctx, pipe, false, hasSettled)
+	case api.Drop:
+		if dropping && after.Pipes.Dropped(dropped.ID) && !after.Subscriptions.Dropped(dropped.Subscription) {
+			_ = s.Consume.Detach(ctx, dropped) // the Pipe is gone all the same, and its worker stops when it hears
+		}
+	}
+	return executed, nil
+}

@@ -1,0 +1,74 @@
+package consume
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// PipeBacklogs counts, for each Pipe, the records that it has yet to take from its Subscription. One that cannot be had is nil.
+func (s Service) PipeBacklogs(ctx context.Context, state catalog.State, pipes []catalog.Pipe) []*uint64 {
+	backlogs := make([]*uint64, len(pipes))
+	_ = lookAtEach(ctx, len(pipes), func(ctx context.Context, i int) error {
+		n, err := s.pipeBacklog(ctx, state, pipes[i])
+		if err == nil {
+			backlogs[i] = &n
+		}
+		return err
+	})
+	return backlogs
+}
+
+func (s Service) pipeBacklog(ctx context.Context, state catalog.State, pipe catalog.Pipe) (total uint64, err error) {
+	sub, _ := state.Subscriptions.Get(pipe.Subscription)
+	answer, err := s.Subscription(sub).look(ctx, false)
+	if err != nil {
+		return 0, err
+	}
+	sources := state.InputsOf(pipe)
+	horizons, err := s.horizons(ctx, sources)
+	for _, source := range sources {
+		var done order.Stamp
+		if view := answer.Subscription.Feeds[source.ID]; view != nil {
+			done = view.Start(order.EveryWindow())
+		}
+		// What a Feed takes after it has left the Domain is not the Pipe's.
+		if err == nil && source.Until == 0 {
+			var n uint64
+			n, err = s.Router.Count(ctx, horizons[source.ID], feedio.Past(done))
+			total += n
+		}
+	}
+	return total, err
+}
+
+// Detach shuts the workers of a dropped Pipe out of its Subscription.
+func (s Service) Detach(ctx context.Context, pipe catalog.Pipe) error {
+	call := rpc.SubscriptionCall{Taker: rpc.Taker{Pipe: pipe.ID, Epoch: rpc.Detached}}
+	_, err := s.Router.Progress(ctx, rpc.ProgressCall{Resource: pipe.Subscription, Op: rpc.OpAttach, Subscription: &call})
+	return err
+}
+
+// PipeDemand lays out what the workers have reported.
+func PipeDemand(state catalog.State, node string, reports map[uuid.UUID]rpc.PipeReport) api.PipeDemand {
+	demand := api.PipeDemand{
+		DemandScope: api.DemandScope{Node: node, Scope: "the whole Riverbed, since each Pipe's worker took it on"},
+		Pipes:       []api.PipeDemandRow{}, Domains: api.DomainCounts{},
+	}
+	for pipe := range state.Pipes.All() {
+		domain, _ := state.Domains.Get(pipe.Parent)
+		report := reports[pipe.ID]
+		demand.Pipes = append(demand.Pipes, api.PipeDemandRow{
+			Pipe: pipe.Name, Domain: domain.Name, Operation: pipe.Operation.Kind, Stage: state.PipeView(pipe).Stage,
+			Backfilling: report.Backfilling, Telemetry: report.Telemetry, PipeCounters: report.Telemetry.PipeCounters,
+		})
+		addUp(demand.Domains, domain.Name, api.ListPipes, &report.Telemetry.PipeCounters)
+	}
+	return demand
+}

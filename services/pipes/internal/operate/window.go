@@ -1,0 +1,203 @@
+package operate
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/whitewater-go/whitewater/internal/expr"
+	"github.com/whitewater-go/whitewater/internal/extract"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/pane"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
+)
+
+// maxAhead is how far past its ingest time an event may be dated, and still move the watermark.
+const maxAhead = time.Hour
+
+var (
+	errNoGroup   = errors.New("it has no value to group by")
+	errLongGroup = fmt.Errorf("its group is over %d bytes long", api.MaxGroupBytes)
+	errNoValue   = fmt.Errorf("its value is not a number that fits in 64 bits and %d decimals", pane.Decimals)
+	errKeyLimit  = errors.New("the window is at its limit of groups")
+	errByteLimit = errors.New("the window is at its limit of bytes")
+)
+
+// Window totals records by group and pane. It belongs to one goroutine.
+type Window struct {
+	api.Windowing
+	by    *api.Field
+	rules expr.Rules
+	emits bool
+	rows
+
+	// These are used again for each record.
+	scope expr.Scope
+	group []byte
+}
+
+// NewWindow makes a Window with no rows. One that emits has MaxLate or a Watermark.
+func NewWindow(op api.Operation, rules expr.Rules, emits bool) *Window {
+	w := &Window{Windowing: *op.Windowing, by: op.Key, rules: rules, emits: emits}
+	w.groups = map[pane.Group]int{}
+	w.Idle, w.ByteLimit = cmp.Or(w.Idle, new(api.DefaultWindowIdle)), cmp.Or(w.ByteLimit, new(int64(api.DefaultWindowBytes)))
+	return w
+}
+
+// Apply takes Inputs until the Step is full. If it takes them all, it lets time pass up to
+// closed, at or before which no other record may follow.
+func (w *Window) Apply(s *Step, inputs []Input, closed order.Stamp) {
+	used := 0
+	for _, in := range inputs {
+		if !w.advance(s, in.Position(in.At).Stamp) {
+			break
+		}
+		w.take(s, in)
+		used++
+	}
+	if s.consume(inputs[:used]); used == len(inputs) {
+		w.advance(s, closed)
+	}
+	s.entry.Closing = w.Due(s.entry.Time) <= s.entry.Time.Clock
+	w.flush(s)
+}
+
+func (w *Window) take(s *Step, in Input) {
+	w.scope = in.scope()
+	at, now := max(int64(w.scope.Event), 0), &s.entry.Time
+	if w.Time == api.IngestTime {
+		at = int64(w.scope.Ingest)
+	}
+	if s.keeps(w.rules, in, &w.scope) {
+		w.count(s, in, at)
+	}
+	switch now.Heard = now.Clock; {
+	case w.Watermark == nil:
+	case at-int64(w.scope.Ingest) >= int64(maxAhead):
+		s.counts().Future++
+	default:
+		now.Newest = max(now.Newest, at)
+		now.Watermark = max(now.Watermark, at-int64(*w.Watermark))
+	}
+}
+
+// count adds a record to each of its panes that still takes records.
+func (w *Window) count(s *Step, in Input, at int64) {
+	record := extract.Record{Content: w.scope.Content}
+	if err := w.groupOf(&record); err != nil {
+		s.skip(&s.counts().Unreadable, in, err)
+		return
+	}
+	step, now := int64(w.Step()), s.entry.Time
+	first, last := int64(0), at/step
+	if at >= int64(w.Width) {
+		first = (at-int64(w.Width))/step + 1
+	}
+	for first <= last && !w.takes(now, first) {
+		first++
+	}
+	var refusal error
+	amount, readable := w.amountOf(&record)
+	switch {
+	case first > last || w.MaxLate != nil && w.scope.Event < w.scope.Ingest-api.Nanos(*w.MaxLate):
+		s.counts().Late++
+		// A pane that has only expired leaves no trace in the store.
+		if w.MaxLate != nil || w.Watermark != nil {
+			refusal = w.add(s, pane.Late, pane.Amount{})
+		}
+	case !readable:
+		s.skip(&s.counts().Unreadable, in, errNoValue)
+	default:
+		for i := range last - first + 1 {
+			refusal = cmp.Or(w.add(s, first+i, amount), refusal)
+		}
+	}
+	if refusal != nil {
+		s.skip(&s.counts().Refused, in, refusal)
+		w.countRefusal(s, refusal)
+	}
+}
+
+func (w *Window) groupOf(record *extract.Record) error {
+	var value api.Value
+	if w.by != nil {
+		if value = record.Value(*w.by); value.Kind == api.ValueNull {
+			return errNoGroup
+		} else if len(value.Data) > api.MaxGroupBytes {
+			return errLongGroup
+		}
+	}
+	w.group = pane.AppendGroup(w.group[:0], value)
+	return nil
+}
+
+func (w *Window) amountOf(record *extract.Record) (pane.Amount, bool) {
+	switch field := w.Aggregation.Value; {
+	case w.Aggregation.Kind == api.Count:
+		return pane.Amount{}, true
+	case field.Kind != api.FieldProjection:
+		return pane.ParseAmount(record.Value(*field).Data)
+	default:
+		value := record.JSON(field.Path)
+		if value.Type == gjson.String {
+			return pane.ParseAmount(value.Str)
+		}
+		return pane.ParseAmount(value.Raw)
+	}
+}
+
+// add counts a value for the present group in a pane, unless that needs a row which a limit refuses.
+func (w *Window) add(s *Step, index int64, amount pane.Amount) error {
+	revising := w.emits && index != pane.Late && w.closesAt(s.entry.Time, index) <= s.entry.Time.Clock
+	r := w.find(index, revising, w.group)
+	switch {
+	case r == nil:
+		r = &row{Row: pane.Row{Group: pane.Group(w.group), Pane: index, Amount: amount}}
+		if w.KeyLimit != nil && w.groups[r.Group] == 0 && int64(len(w.groups)) >= *w.KeyLimit {
+			return errKeyLimit
+		} else if w.bytes+r.Group.Charge() > *w.ByteLimit {
+			return errByteLimit
+		}
+	case w.Aggregation.Kind != api.Min && w.Aggregation.Kind != api.Max:
+		r.Amount = r.Amount.Plus(amount)
+	case (amount.Compare(r.Amount) < 0) == (w.Aggregation.Kind == api.Min):
+		r.Amount = amount
+	}
+	if r.Count++; revising {
+		w.emit(s, r)
+	}
+	if w.touch(s, r); r.Count == 1 {
+		w.insert(r)
+	}
+	return nil
+}
+
+func (w *Window) countRefusal(s *Step, refusal error) {
+	group := pane.ByteCap
+	if errors.Is(refusal, errKeyLimit) {
+		group = pane.KeyCap
+	}
+	r := w.find(pane.Late, false, []byte(group))
+	if r == nil {
+		r = &row{Row: pane.Row{Group: group, Pane: pane.Late}}
+		w.insert(r)
+	}
+	r.Count++
+	w.touch(s, r)
+}
+
+var emitted = map[string][]byte{api.WindowEmitted: yes}
+
+// emit writes the row's next revision.
+func (w *Window) emit(s *Step, r *row) {
+	r.revision++
+	result := r.Result(w.Windowing)
+	result.Revision, result.StoreSequence = r.revision, max(s.entry.StoreSequence, 1)
+	payload, _ := json.Marshal(result) // plain data always encodes
+	s.write(journal.Output, Input{}, api.Content{Key: []byte(r.Group), Payload: payload, Metadata: emitted, EventTime: new(result.End - 1)})
+}

@@ -1,0 +1,175 @@
+package operate
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/expr"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/pane"
+	"github.com/whitewater-go/whitewater/internal/wcl"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
+)
+
+const second = int64(time.Second)
+
+func event(ingest, at int64, payload string) Input {
+	var b batch.Builder
+	b.Add(batch.Record{Content: api.Content{Key: []byte("k"), Payload: []byte(payload), EventTime: new(api.Nanos(at))}}, 0)
+	return Input{Run: &Run{Stamped: batch.Stamped{First: order.Stamp(ingest), Batch: b.Finish()}}}
+}
+
+// bench drives a Window as the runner does, through encoded Entries.
+type bench struct {
+	t       *testing.T
+	command api.DefinePipe
+	window  *Window
+	at      journal.Checkpoint
+	journal [][]journal.Change
+	results []string
+	store   map[string]pane.Row
+}
+
+func newBench(t *testing.T, clauses string) *bench {
+	commands, err := wcl.Parse("CREATE PIPE a.p FROM FEED a.f " + clauses)
+	require.NoError(t, err)
+	require.NoError(t, commands[0].Validate())
+	b := &bench{t: t, command: commands[0].(api.DefinePipe), store: map[string]pane.Row{}}
+	b.restart()
+	return b
+}
+
+func (b *bench) restart() {
+	b.window = NewWindow(b.command.Operation.WithDefaults(), expr.Rules{}, b.command.EmitFeed != "")
+	for _, changes := range b.journal {
+		b.window.Restore(changes)
+	}
+}
+
+func (b *bench) compact() {
+	b.journal = b.journal[max(len(b.journal)-1, 0):]
+	for changes := range b.window.Snapshot() {
+		b.journal = append(b.journal, changes)
+	}
+}
+
+// step makes one Entry, which is full after room items, and returns the Inputs that are left.
+func (b *bench) step(inputs []Input, closed int64, room int) []Input {
+	s := NewStep(b.at, nil)
+	s.items = maxStepItems - room
+	b.window.Apply(s, inputs, order.Stamp(closed))
+	entry, err := journal.Decode(s.Finish().Encode())
+	require.NoError(b.t, err)
+	b.at, b.journal = entry.Checkpoint, append(b.journal, entry.Changes)
+	for _, c := range entry.Changes {
+		if c.Effect == journal.Put {
+			b.store[string(c.Key())] = c.Row
+		} else if c.Effect == journal.Delete {
+			delete(b.store, string(c.Key()))
+		}
+	}
+	for out, i := (batch.Stamped{Batch: entry.Outputs[journal.Output]}), 0; i < out.Len(); i++ {
+		var r api.WindowResult
+		require.NoError(b.t, json.Unmarshal(out.Content(i).Payload, &r))
+		b.results = append(b.results, fmt.Sprintf("%s@%d=%s/%d#%d", r.Group, int64(r.Start)/second, *r.Sum, r.Count, r.Revision))
+	}
+	return inputs[entry.Inputs:]
+}
+
+func (b *bench) play(closed int64, inputs ...Input) string {
+	for inputs = b.step(inputs, closed, maxStepItems); len(inputs) > 0 || b.window.Due(b.at.Time) <= b.at.Time.Clock; {
+		inputs = b.step(inputs, closed, maxStepItems)
+	}
+	return strings.Join(b.results, " ")
+}
+
+const summed = " BY JSON g SUM JSON v EMIT TO FEED a.out"
+
+func TestWindowsFollowTheirRules(t *testing.T) {
+	// Each event is its ingest second, its event second, its group and its value.
+	type events [][4]int64
+	for name, story := range map[string]struct {
+		clauses string
+		events  events
+		until   int64
+		want    string
+		counts  api.PipeCounts
+	}{
+		"the clock closes after max_late":  {"WINDOW 10s MAX_LATE 5s", events{{1, 1, 2, 1}, {9, 2, 1, 9}, {14, 9, 1, 3}, {14, 10, 1, 4}}, 15, "1@0=3/1#1 2@0=1/1#1", api.PipeCounts{Late: 1}},
+		"but not a moment before":          {"WINDOW 10s MAX_LATE 5s", events{{1, 1, 1, 1}}, 14, "", api.PipeCounts{}},
+		"a watermark closes, then is late": {"WINDOW 10s WATERMARK 2s", events{{50, 1, 1, 1}, {50, 11, 1, 2}, {50, 9, 1, 3}, {50, 12, 1, 4}, {50, 9, 1, 5}}, 50, "1@0=4/2#1", api.PipeCounts{Late: 1}},
+		"grace revises with full totals":   {"WINDOW 10s WATERMARK 1s GRACE 5s", events{{50, 1, 1, 1}, {50, 16, 1, 0}, {50, 2, 1, 2}, {50, 2, 2, 7}, {50, 17, 1, 0}, {50, 3, 1, 4}}, 50, "1@0=1/1#1 1@0=3/2#2 2@0=7/1#1", api.PipeCounts{Late: 1}},
+		"windows hop":                      {"WINDOW 10s SLIDE 5s MAX_LATE 9s", events{{12, 12, 1, 1}, {16, 16, 1, 2}}, 99, "1@5=1/1#1 1@10=3/2#1 1@15=2/1#1", api.PipeCounts{}},
+		"silence closes after idle":        {"WINDOW 10s WATERMARK 1s", events{{50, 1, 1, 1}}, 110, "1@0=1/1#1", api.PipeCounts{}},
+		"but not before":                   {"WINDOW 10s WATERMARK 1s", events{{50, 1, 1, 1}}, 109, "", api.PipeCounts{}},
+		"the far future closes nothing":    {"WINDOW 10s WATERMARK 1s", events{{50, 1, 1, 1}, {50, math.MaxInt64 / second, 1, 1}}, 50, "", api.PipeCounts{Future: 1}},
+		"expiry comes without emitting":    {"WINDOW 10s WATERMARK 1s EXPIRE 5s", events{{1, 1, 1, 1}}, 999, "", api.PipeCounts{}},
+		"a key limit spares known groups":  {"WINDOW 10s MAX_LATE 5s LIMIT KEYS 1", events{{1, 1, 1, 1}, {1, 1, 2, 1}, {1, 1, 1, 1}, {21, 21, 2, 5}}, 99, "1@0=2/2#1 2@20=5/1#1", api.PipeCounts{Refused: 1}},
+		"a byte limit charges each row":    {"WINDOW 10s MAX_LATE 5s LIMIT BYTES 89", events{{1, 1, 1, 1}, {1, 1, 2, 1}}, 99, "1@0=1/1#1", api.PipeCounts{Refused: 1}},
+	} {
+		b := newBench(t, story.clauses+summed)
+		var inputs []Input
+		for _, e := range story.events {
+			inputs = append(inputs, event(e[0]*second, e[1]*second, fmt.Sprintf(`{"g":%d,"v":%d}`, e[2], e[3])))
+		}
+		require.Equal(t, story.want, b.play(story.until*second, inputs...), name)
+		got := b.at.Counts
+		require.Equal(t, story.counts, api.PipeCounts{Late: got.Late, Future: got.Future, Refused: got.Refused}, name)
+	}
+}
+
+func TestABacklogGivesWhatLiveInputDoesThroughAnyRestart(t *testing.T) {
+	for _, clauses := range []string{
+		"WINDOW 10s MAX_LATE 5s", "WINDOW 10s SLIDE 3s WATERMARK 2s GRACE 6s IDLE 4s", "WINDOW 5s WATERMARK 3s GRACE 4s IDLE 9s EXPIRE 8s LIMIT KEYS 4 LIMIT BYTES 400",
+	} {
+		for seed := range uint64(5) {
+			random, now := rand.New(rand.NewPCG(seed, 0)), 100*second
+			var inputs []Input
+			for range 200 {
+				now += 1 + random.Int64N(second)*[]int64{1, 1, 1, 1, 1, 1, 1, 20}[random.IntN(8)]
+				inputs = append(inputs, event(now, now-random.Int64N(14*second), fmt.Sprintf(`{"g":%d,"v":"0.%d"}`, random.IntN(6), random.IntN(99))))
+			}
+			backlog, live := newBench(t, clauses+summed), newBench(t, clauses+summed)
+			want := backlog.play(now, inputs...)
+			for i, in := range inputs {
+				stamp := int64(in.First)
+				live.step(nil, stamp-random.Int64N(5*second), 2)
+				for rest := inputs[i : i+1]; len(rest) > 0; {
+					if rest = live.step(rest, 0, 1+random.IntN(3)); random.IntN(4) == 0 {
+						live.compact()
+					}
+					live.restart()
+				}
+			}
+			require.NotEmpty(t, want)
+			require.Equal(t, want, live.play(now), "%s, seed %d", clauses, seed)
+			require.Equal(t, backlog.store, live.store)
+			require.Equal(t, backlog.at.Counts, live.at.Counts)
+		}
+	}
+}
+
+func TestAWindowHoldsAMillionGroups(t *testing.T) {
+	b, run := newBench(t, "WINDOW 1m BY KEY COUNT"), &Run{}
+	inputs := make([]Input, 1000)
+	for n := range 1000 {
+		var records batch.Builder
+		for i := range inputs {
+			records.Add(batch.Record{Content: api.Content{Key: fmt.Append(nil, n*1000+i)}}, 0)
+			inputs[i] = Input{run, i}
+		}
+		run.Stamped = batch.Stamped{First: 1, Batch: records.Finish()}
+		b.window.Apply(NewStep(b.at, nil), inputs, 0)
+	}
+	count, _ := b.window.Size()
+	require.Equal(t, 1_000_000, count)
+}

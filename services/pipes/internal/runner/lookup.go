@@ -1,0 +1,65 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/whitewater-go/whitewater/internal/extract"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
+)
+
+// lookUp answers as many Lookups as fit in the store's answers, which includes the first.
+func (s *session) lookUp(ctx context.Context, lookups []operate.Lookup) error {
+	calls, ctx := errgroup.WithContext(ctx)
+	for part := range slices.Chunk(lookups, api.MaxRows) {
+		calls.Go(func() error { return s.lookUpPart(ctx, part) })
+	}
+	return calls.Wait()
+}
+
+func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) error {
+	store, op := s.store(), s.pipe.Operation
+	query := rpc.RowQuery{Call: rpc.RowCall{Strict: op.Freshness == api.LookupStrict, Wait: api.MaxStrictMillis * time.Millisecond}}
+	if op.Named == nil {
+		for _, l := range lookups {
+			query.Keys = append(query.Keys, []byte(l.Value.Data))
+		}
+	} else {
+		named, err := store.NamedKey(*op.Named)
+		if err != nil {
+			return err
+		}
+		for _, l := range lookups {
+			query.Selections = append(query.Selections, rpc.Selection{Named: &named, Span: extract.Equal(l.Value), Limit: 1})
+		}
+	}
+	rows, err := s.Rows.Read(ctx, store, query)
+	if err != nil {
+		return err
+	}
+	for _, page := range rows.Pages {
+		if len(page.Rows) > 0 {
+			rows.Found = append(rows.Found, &page.Rows[0])
+		} else if page.More {
+			break // the answer ran out of bytes here
+		} else {
+			rows.Found = append(rows.Found, nil)
+		}
+	}
+	if len(rows.Found) == 0 {
+		return errors.New("the store's answer is empty")
+	}
+	for i, row := range rows.Found {
+		lookups[i] = operate.Lookup{Value: lookups[i].Value, Answered: true, Found: row != nil, Sequence: rows.Progress.Sequence}
+		if row != nil {
+			lookups[i].Payload = row.Payload
+		}
+	}
+	return nil
+}

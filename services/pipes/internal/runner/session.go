@@ -1,0 +1,156 @@
+package runner
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/whitewater-go/whitewater/internal/expr"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/pane"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
+)
+
+// session is a Runner between attaching to its Subscription and being fenced. One goroutine
+// decides and commits, and a second carries out the last Entry meanwhile.
+type session struct {
+	*Runner
+	epoch order.Epoch
+	rules expr.Rules
+	// window is nil for the other operations.
+	window *operate.Window
+	// at is the Checkpoint of the last Entry, but for time that has passed without effect.
+	at journal.Checkpoint
+	// committed hands an Entry over to be carried out, and carried has a token while none is being.
+	committed chan journal.Entry
+	carried   chan struct{}
+	log       logSize
+
+	// progress is the Subscription's last answer, which came at seenAt.
+	progress rpc.ProgressAnswer
+	seenAt   time.Time
+	horizons map[uuid.UUID]feedio.Horizon
+}
+
+func (s *session) run(ctx context.Context) (err error) {
+	if s.rules, err = expr.Compile(s.pipe.Operation); err != nil {
+		return err
+	}
+	if s.pipe.Operation.Kind == api.OperationWindow {
+		s.window = operate.NewWindow(s.pipe.Operation, s.rules, s.pipe.Output != uuid.Nil)
+	}
+	if err := s.attach(ctx); err != nil {
+		return err
+	}
+	last, err := s.recover(ctx)
+	if err != nil {
+		return err
+	}
+	s.update(func(r *rpc.PipeReport) { r.State, r.Pending = api.PipeStarting, last.Inputs })
+	s.note(starting, nil)
+	s.committed, s.carried = make(chan journal.Entry, 1), make(chan struct{}, 1)
+	s.committed <- last
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error { return s.carryOut(ctx) })
+	parts.Go(func() error { return s.drive(ctx) })
+	return parts.Wait()
+}
+
+func (s *session) drive(ctx context.Context) error {
+	page, err := s.unfinished(ctx)
+	s.update(func(r *rpc.PipeReport) { r.State = api.PipeRunning })
+	for err == nil {
+		if err = s.work(ctx, page); err == nil {
+			page, err = s.fetch(ctx)
+		}
+	}
+	return err
+}
+
+// work commits Entries until a page is used up, and all that is due by its end has been done.
+func (s *session) work(ctx context.Context, p page) error {
+	began, inputs := time.Now(), p.inputs
+	for first := true; first || len(inputs) > 0 || s.due() <= max(p.closed, s.at.Time.Clock); first = false {
+		step := operate.NewStep(s.at, s.admit())
+		if err := s.operate(ctx, step, inputs, p.closed); err != nil {
+			return err
+		}
+		entry := step.Finish()
+		inputs = inputs[entry.Inputs:]
+		if entry.Left = len(inputs); entry.Inputs+len(entry.Changes) == 0 && entry.Counts == s.at.Counts && !p.taken {
+			s.at.Time = entry.Time
+			continue
+		}
+		if err := s.commit(ctx, entry); err != nil {
+			return err
+		}
+	}
+	s.tally(p, time.Since(began))
+	return s.compact(ctx)
+}
+
+func (s *session) operate(ctx context.Context, step *operate.Step, inputs []operate.Input, closed order.Stamp) error {
+	switch s.pipe.Operation.Kind {
+	case api.OperationForward:
+		operate.Forward(step, s.rules, inputs)
+	case api.OperationEnrich:
+		enrich := operate.PlanEnrich(s.pipe.Operation, s.rules, inputs)
+		if err := s.persist(ctx, "looking rows up", func() error { return s.lookUp(ctx, enrich.Lookups) }); err != nil {
+			return err
+		}
+		enrich.Apply(step)
+	case api.OperationWindow:
+		s.window.Apply(step, inputs, closed)
+	}
+	return nil
+}
+
+// due is the ingest time at which the Pipe has work even without input.
+func (s *session) due() order.Stamp {
+	if s.window == nil {
+		return pane.Never
+	}
+	return s.window.Due(s.at.Time)
+}
+
+// admit holds outputs to the enforced schemas of their Feeds, as a gateway would.
+func (s *session) admit() operate.Admit {
+	state := s.Catalog.State()
+	if state.Schemas.Len() == 0 {
+		return nil
+	}
+	var schemas [journal.Outlets]*api.Schema
+	for outlet, id := range s.outlets() {
+		if feed, ok := state.Feeds.Get(id); ok {
+			schemas[outlet] = state.EffectiveSchema(feed)
+		}
+	}
+	return func(outlet journal.Outlet, content api.Content) error {
+		if schemas[outlet] == nil {
+			return nil
+		}
+		return s.Schemas.Record(*schemas[outlet], content)
+	}
+}
+
+func (s *session) tally(p page, took time.Duration) {
+	s.update(func(r *rpc.PipeReport) {
+		t := &r.Telemetry
+		if t.Drives++; len(p.inputs) > 0 {
+			t.Applied++
+		} else {
+			t.Idle++
+		}
+		t.RecordsFetched, t.FetchBytes, t.LastPageRecords = t.RecordsFetched+uint64(len(p.inputs)), t.FetchBytes+uint64(p.bytes), len(p.inputs)
+		t.DriveWallNanos, t.LastDriveWallNanos, t.LastDriveAt = t.DriveWallNanos+uint64(took), uint64(took), new(time.Now().UnixNano())
+		if r.Backfilling = p.more; s.window != nil {
+			t.PaneRows, t.PaneBytes = s.window.Size()
+		}
+	})
+}

@@ -1,0 +1,134 @@
+package runner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/frontier"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
+)
+
+func (s *session) subscription() catalog.Subscription {
+	sub, _ := s.Catalog.State().Subscriptions.Get(s.pipe.Subscription)
+	return sub
+}
+
+// ask makes one call on the Subscription, and keeps its answer.
+func (s *session) ask(ctx context.Context, op rpc.Op, call rpc.SubscriptionCall) error {
+	call.Taker.Pipe, call.Taker.Epoch, call.Taker.Session = s.pipe.ID, s.pipe.Epoch, s.epoch
+	answer, err := s.Feeds.Progress(ctx, rpc.ProgressCall{Resource: s.pipe.Subscription, Op: op, Subscription: &call})
+	if err == nil {
+		s.progress, s.seenAt = answer, time.Now()
+	}
+	return err
+}
+
+// now is the time on storage's clock, or a little before.
+func (s *session) now() order.Stamp { return s.progress.Now.Add(time.Since(s.seenAt)) }
+
+func (s *session) view(feed uuid.UUID) *rpc.FeedView {
+	if view := s.progress.Subscription.Feeds[feed]; view != nil {
+		return view
+	}
+	return &rpc.FeedView{}
+}
+
+// attach starts the Subscription if nothing has, and gets the session's epoch from it.
+func (s *session) attach(ctx context.Context) error {
+	return s.persist(ctx, "attaching to its Subscription", func() error {
+		err := s.ask(ctx, rpc.OpAttach, rpc.SubscriptionCall{})
+		if err == nil && s.progress.Subscription.Started == 0 {
+			sub := s.subscription()
+			sources := slices.DeleteFunc(s.Catalog.State().SourcesOf(sub), func(source catalog.Subscribed) bool { return source.Later })
+			var begin []rpc.Place
+			if begin, err = s.Feeds.Resolve(ctx, sources, sub.Start); err == nil {
+				err = s.ask(ctx, rpc.OpAttach, rpc.SubscriptionCall{Begin: &begin})
+			}
+		}
+		if err == nil {
+			s.epoch = s.progress.Subscription.Taker.Session
+		}
+		return err
+	})
+}
+
+// take makes the records of a survey the Pipe's, and returns those that it got.
+func (s *session) take(ctx context.Context, v survey) ([]operate.Input, error) {
+	v.take.Number = s.at.Take + 1
+	err := s.persist(ctx, "taking from its Subscription", func() error {
+		return s.ask(ctx, rpc.OpTake, rpc.SubscriptionCall{Taker: rpc.Taker{Take: &v.take}})
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.begin(v.runs), nil
+}
+
+// begin notes that work on the Subscription's last Take has begun, and picks its records out of runs.
+func (s *session) begin(runs [][]operate.Run) (inputs []operate.Input) {
+	take := s.progress.Subscription.Taker.Take
+	if take.Number != s.at.Take && take.Gap {
+		s.at.Counts.Gaps++
+	}
+	s.at.Take, inputs = take.Number, make([]operate.Input, 0, take.Records)
+	for i, stretch := range take.Stretches {
+		inputs = pick(inputs, runs[i], stretch)
+	}
+	if len(take.Stretches) > 1 {
+		slices.SortFunc(inputs, func(a, b operate.Input) int { return operate.ComparePlaces(a.Place(), b.Place()) })
+	}
+	return inputs
+}
+
+func pick(inputs []operate.Input, runs []operate.Run, stretch rpc.Stretch) []operate.Input {
+	for r := range runs {
+		for i := range runs[r].Len() {
+			m := frontier.Mark{Position: runs[r].Position(i)}
+			if len(stretch.Wanted.Asides) > 0 {
+				m.Key = runs[r].KeyHash(i)
+			}
+			if m.Stamp <= stretch.Through && stretch.Windows.Has(m.Window) && stretch.Wanted.Wants(m) {
+				inputs = append(inputs, operate.Input{Run: &runs[r], At: i})
+			}
+		}
+	}
+	return inputs
+}
+
+// unfinished is what a predecessor took but did not commit.
+func (s *session) unfinished(ctx context.Context) (p page, err error) {
+	take := s.progress.Subscription.Taker.Take
+	if take == nil || take.Number < s.at.Take || take.Number == s.at.Take && s.at.Left == 0 {
+		return p, nil
+	}
+	begun, runs := take.Number == s.at.Take, make([][]operate.Run, len(take.Stretches))
+	s.update(func(r *rpc.PipeReport) { r.Pending += take.Records })
+	for i, stretch := range take.Stretches {
+		if err := s.persist(ctx, "reading its source", func() error {
+			if s.Catalog.State().Feeds.Dropped(stretch.Feed) {
+				return nil
+			}
+			h, err := s.Feeds.Horizon(ctx, stretch.Feed)
+			if err == nil {
+				take.Gap = take.Gap || h.Expired > stretch.After
+				runs[i], _, err = s.read(ctx, h, stretch.Feed, feedio.Query{After: feedio.Past(max(stretch.After, h.Expired)), Until: stretch.Through}, nil)
+			}
+			return err
+		}); err != nil {
+			return p, err
+		}
+	}
+	p = page{taken: true, inputs: s.begin(runs)}
+	if begun {
+		p.inputs = slices.DeleteFunc(p.inputs, func(in operate.Input) bool { return operate.ComparePlaces(in.Place(), s.at.Reached) <= 0 })
+	}
+	s.update(func(r *rpc.PipeReport) { r.Pending += len(p.inputs) - take.Records })
+	return p, nil
+}

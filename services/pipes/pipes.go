@@ -1,0 +1,48 @@
+// Package pipes is the service that runs Pipes. A worker keeps nothing of its own: control
+// leases it Pipes, and all that it knows of each comes from that Pipe's journal.
+package pipes
+
+import (
+	"context"
+	"sync"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/whitewater-go/whitewater/internal/bus"
+	"github.com/whitewater-go/whitewater/internal/conform"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rowio"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/runner"
+)
+
+// Config says how to run a worker. It listens on no port.
+type Config struct {
+	node.Config
+}
+
+// Run serves until ctx ends. It is ready once control has heard of it. Stopping needs no care:
+// other workers go on from the journals.
+func Run(ctx context.Context, cfg Config) error {
+	cfg.Log = cfg.Log.With("service", "pipes")
+	conn, err := bus.Connect(cfg.Config)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	parts, ctx := errgroup.WithContext(ctx)
+	catalog := mirror.New(conn, func() rpc.Member { return rpc.Member{Service: rpc.Pipes, Node: cfg.Name} }, nil)
+	w := &worker{name: cfg.Name, leases: map[uuid.UUID]lease{}, bed: runner.Riverbed{
+		Catalog: catalog, Schemas: &conform.Checker{}, Log: cfg.Log,
+		Feeds: feedio.NewRouter(ctx, cfg.Identity, catalog.State), Rows: rowio.NewRouter(ctx, cfg.Identity, catalog.State),
+	}}
+	if err := rpc.PipeReports(cfg.Name).Serve(ctx, conn, w.report); err != nil {
+		return err
+	}
+	parts.Go(func() error { return catalog.Run(ctx) })
+	parts.Go(func() error { return w.run(ctx, sync.OnceFunc(cfg.Announce)) })
+	return parts.Wait()
+}

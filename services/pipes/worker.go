@@ -1,0 +1,77 @@
+package pipes
+
+import (
+	"context"
+	"sync"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/runner"
+)
+
+// worker keeps a Runner going for each Pipe that the catalog leases to it.
+type worker struct {
+	name    string
+	bed     runner.Riverbed
+	running sync.WaitGroup
+
+	mu     sync.Mutex
+	leases map[uuid.UUID]lease
+}
+
+type lease struct {
+	*runner.Runner
+	epoch uint64
+	end   context.CancelFunc
+}
+
+func (w *worker) run(ctx context.Context, ready func()) error {
+	defer w.running.Wait()
+	for {
+		changed := w.bed.Catalog.Changed()
+		if w.reconcile(ctx); w.bed.Catalog.Loaded() {
+			ready()
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (w *worker) reconcile(ctx context.Context) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	pipes := w.bed.Catalog.State().Pipes
+	for id, l := range w.leases {
+		if pipe, ok := pipes.Get(id); !ok || pipe.Dropped || pipe.Epoch != l.epoch {
+			l.end()
+			delete(w.leases, id)
+		}
+	}
+	for pipe := range pipes.All() {
+		if _, held := w.leases[pipe.ID]; !held && pipe.Worker == w.name {
+			ctx, end := context.WithCancel(ctx)
+			l := lease{runner.New(w.bed, pipe), pipe.Epoch, end}
+			w.leases[pipe.ID] = l
+			w.running.Go(func() { l.Run(ctx) })
+		}
+	}
+}
+
+func (w *worker) report(_ context.Context, query rpc.PipeQuery) (map[uuid.UUID]rpc.PipeReport, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	reports := map[uuid.UUID]rpc.PipeReport{}
+	for _, id := range query.Pipes {
+		if l, held := w.leases[id]; held {
+			if query.Hold {
+				l.Hold()
+			}
+			reports[id] = l.Report()
+		}
+	}
+	return reports, nil
+}

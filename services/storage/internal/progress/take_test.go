@@ -1,0 +1,49 @@
+package progress
+
+import (
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+func TestATakeOutlivesItsWorkerWhoseSuccessorShutsItOut(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{})
+	attach := func(epoch uint64) (rpc.Taker, error) {
+		answer, err := w.try(rpc.OpAttach, rpc.SubscriptionCall{Taker: rpc.Taker{Pipe: uuid.UUID{7}, Epoch: epoch}, Begin: &[]rpc.Place{}})
+		if err != nil {
+			return rpc.Taker{}, err
+		}
+		return answer.Subscription.Taker, nil
+	}
+	take := func(taker rpc.Taker, number uint64, after, through order.Stamp) (*rpc.SubscriptionView, error) {
+		taker.Take = &rpc.Take{Number: number, Stretches: []rpc.Stretch{{Feed: feedID, Windows: order.EveryWindow(), After: after, Through: through}}}
+		answer, err := w.try(rpc.OpTake, rpc.SubscriptionCall{Taker: taker})
+		return answer.Subscription, err
+	}
+	first, err := attach(1)
+	require.NoError(t, err)
+	taken, err := take(first, 1, 0, 10)
+	require.NoError(t, err)
+	again, err := take(first, 1, 0, 20)
+	require.NoError(t, err)
+	require.Equal(t, taken, again, "a retry takes nothing more")
+
+	w.failOver()
+	second, err := attach(2)
+	require.NoError(t, err)
+	require.Equal(t, taken.Taker.Take, second.Take)
+	_, err = take(first, 2, 10, 20)
+	require.ErrorIs(t, err, api.StaleEpoch)
+	_, err = attach(1)
+	require.ErrorIs(t, err, api.StaleEpoch)
+
+	skipping, err := take(second, 2, 15, 20)
+	require.NoError(t, err)
+	require.Zero(t, skipping.Taker.Take.Stretches[0].Windows.Len(), "a Take cannot pass records that it has not read")
+	require.EqualValues(t, 10, skipping.Feeds[feedID].Start(order.EveryWindow()))
+}
