@@ -251,3 +251,41 @@ func TestTheLargestRecordCanBePiped(t *testing.T) {
 	require.Equal(t, api.PipeCounts{Consumed: 4, Written: 4}, p.catchUp("@.p"))
 	p.run("DROP PIPE @.p; DROP FEED @.in; DROP FEED @.out")
 }
+
+func TestWindowsCloseOverASealedFeedAndOverADomain(t *testing.T) {
+	t.Parallel()
+	p := manyRanges(t).newPlumbing(t, "CREATE SUBSCRIPTION @.s FROM DOMAIN @; DEFINE STATESTORE @.panes KEYS pane, key")
+	p.send("k", "1")
+	p.put(t, p.name("@.bad"), content("l", "2"))
+	p.run("SEAL FEED @.in; CREATE PIPE @.p FROM SUBSCRIPTION @.s TO STATESTORE @.panes WINDOW 100ms MAX_LATE 1s BY KEY COUNT EMIT TO FEED @.out")
+	p.await("@.p", func(now api.Pipe) bool { return now.Counts != nil && now.Counts.Written == 2 })
+	out := p.read("@.out")
+	require.ElementsMatch(t, []string{"\x03k", "\x03l"}, []string{string(out[0].Key), string(out[1].Key)})
+}
+
+func TestWindowsOutliveTheTrimmingOfTheirJournal(t *testing.T) {
+	t.Parallel()
+	p := oneRange(t).newPlumbing(t, "CREATE PIPE @.p FROM FEED @.in WINDOW 1s WATERMARK 1s GRACE 1h IDLE 1h BY KEY COUNT EMIT TO FEED @.out")
+	noon := time.Date(2020, 1, 1, 12, 0, 0, 0, time.UTC)
+	p.sendAt(noon.Add(time.Minute), "")
+	p.catchUp("@.p")
+	// Each of these revises a window, and the results of so long a group fill the journal.
+	producer := p.newProducer(t, client.ProducerConfig{Feed: p.name("@.in")})
+	for range 1000 {
+		_, err := producer.Send(t.Context(), client.Message{Key: make([]byte, api.MaxGroupBytes), EventTime: noon})
+		require.NoError(t, err)
+	}
+	_, err := producer.Flush(t.Context())
+	require.NoError(t, err)
+	p.catchUp("@.p")
+	p.sendAt(noon, "") // taken only once the journal has been trimmed
+	p.catchUp("@.p")
+	p.move("@.p")
+	p.sendAt(noon.Add(time.Minute), "")
+	p.sendAt(noon.Add(time.Hour), "")
+	p.catchUp("@.p")
+	last := p.page(t, api.Fetch{Feed: p.name("@.out"), Tail: true, Limit: 1}).Records[0]
+	result := decoded[api.WindowResult](t, last.Payload)
+	require.Equal(t, []any{noon.Add(time.Minute), uint64(2)}, []any{result.Start.Time(), result.Count})
+	p.run("DROP PIPE @.p; DROP FEED @.in; DROP FEED @.out")
+}

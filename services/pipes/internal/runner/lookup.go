@@ -46,9 +46,7 @@ func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) erro
 	for _, page := range rows.Pages {
 		if len(page.Rows) > 0 {
 			rows.Found = append(rows.Found, &page.Rows[0])
-		} else if page.More {
-			break // the answer ran out of bytes here
-		} else {
+		} else if !page.More { // otherwise the answer ran out of bytes, and this is its last page
 			rows.Found = append(rows.Found, nil)
 		}
 	}
