@@ -65,12 +65,20 @@ func (o *operated) start(n int, secret string, accepted ...string) error {
 	}
 	cfg, ready := o.cfg, make(chan struct{}, 2)
 	cfg.Only, cfg.Tune = n, func(_ int, s *devcluster.Services) {
-		s.Control.Identity, s.Storage.Identity, s.Index.Identity, s.Gateway.Identity = identity, identity, identity, identity
+		for _, service := range []*node.Config{&s.Control.Config, &s.Storage.Config, &s.Index.Config, &s.Pipes.Config, &s.Gateway.Config} {
+			service.Identity = identity
+		}
 		s.Control.Ready, s.Storage.Ready = func() { ready <- struct{}{} }, func() { ready <- struct{}{} }
 	}
-	if o.stops[n], err = devcluster.Start(o.t.Context(), cfg); err == nil {
-		<-ready
-		<-ready
+	ctx, cancel := context.WithTimeout(o.t.Context(), longWait)
+	defer cancel()
+	o.stops[n], err = devcluster.Start(ctx, cfg)
+	for waiting := cap(ready); waiting > 0 && err == nil; waiting-- {
+		select {
+		case <-ready:
+		case <-ctx.Done():
+			err = fmt.Errorf("node %d is not ready: %w", n, ctx.Err())
+		}
 	}
 	return err
 }

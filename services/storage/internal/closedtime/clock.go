@@ -24,6 +24,19 @@ type Clock struct {
 // Now is the time at a reading of the monotonic clock.
 func (c *Clock) Now(elapsed time.Duration) order.Stamp { return c.origin.Add(elapsed) }
 
+// agreement is how close two wall clocks must be to count as one.
+const agreement = 250 * time.Millisecond
+
+// Reading is what to Observe of a peer's wall clock. It arrives late by however
+// long it was held up, so one that agrees with this node's own must not steer:
+// that would set apart, by milliseconds, clocks that were level.
+func Reading(peer, own order.Stamp) order.Stamp {
+	if time.Duration(peer-own).Abs() < agreement {
+		return own
+	}
+	return peer
+}
+
 // Observe takes a reading of one node's wall clock, this node's own included.
 func (c *Clock) Observe(node uuid.UUID, wall order.Stamp, elapsed time.Duration) {
 	if c.origins == nil {

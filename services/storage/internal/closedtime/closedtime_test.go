@@ -42,3 +42,9 @@ func TestOneWrongClockMovesNothing(t *testing.T) {
 		require.Equal(t, truth, clock.Now(0), "alone")
 	}
 }
+
+func TestALateReadingOfALevelClockSteersNothing(t *testing.T) {
+	own := order.Stamp(time.Hour)
+	require.Equal(t, own, Reading(own.Add(-20*time.Millisecond), own))
+	require.Equal(t, own.Add(time.Minute), Reading(own.Add(time.Minute), own))
+}

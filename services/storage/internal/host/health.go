@@ -8,6 +8,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/services/storage/internal/closedtime"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
@@ -36,6 +37,7 @@ func (h *Host) Observe(store catalog.StoreID, status replica.Status) {
 // ObserveClock implements peer.Local.
 func (h *Host) ObserveClock(store catalog.StoreID, wall order.Stamp) {
 	own, elapsed := h.wall(), time.Since(h.started)
+	wall = closedtime.Reading(wall, own)
 	h.post(func() {
 		h.clock.Observe(h.Dir.ID, own, elapsed)
 		h.clock.Observe(store, wall, elapsed)
