@@ -88,7 +88,6 @@ func (r Reader) declaredOrigin(ctx context.Context) (rpc.ReaderOrigin, error) {
 	return origin, err
 }
 
-// endOf keeps the start of a Feed at the zero Position.
 // Seek moves the Reader, and leaves its session's epoch as it is.
 func (r Reader) Seek(ctx context.Context, request uuid.UUID, start api.Start) error {
 	h, err := r.s.Router.Horizon(ctx, r.feed.ID)

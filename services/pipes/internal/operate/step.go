@@ -43,7 +43,7 @@ func (in Input) Place() rpc.Place { return rpc.Place{Feed: in.Feed, Position: in
 
 // ComparePlaces gives the order in which a Pipe takes the records of several Feeds.
 func ComparePlaces(a, b rpc.Place) int {
-	return cmp.Or(a.Position.Compare(b.Position), slices.Compare(a.Feed[:], b.Feed[:]))
+	return cmp.Or(a.Compare(b.Position), slices.Compare(a.Feed[:], b.Feed[:]))
 }
 
 func (in Input) scope() expr.Scope {

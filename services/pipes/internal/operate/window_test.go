@@ -71,9 +71,10 @@ func (b *bench) step(inputs []Input, closed int64, room int) []Input {
 	require.NoError(b.t, err)
 	b.at, b.journal = entry.Checkpoint, append(b.journal, entry.Changes)
 	for _, c := range entry.Changes {
-		if c.Effect == journal.Put {
+		switch c.Effect {
+		case journal.Put:
 			b.store[string(c.Key())] = c.Row
-		} else if c.Effect == journal.Delete {
+		case journal.Delete:
 			delete(b.store, string(c.Key()))
 		}
 	}
