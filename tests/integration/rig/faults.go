@@ -5,6 +5,7 @@ package rig
 import (
 	"context"
 	"errors"
+	"log"
 	"math/rand/v2"
 	"slices"
 )
@@ -102,7 +103,9 @@ func (s strike) damage(service Service, harm Damage) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(harm(files[s.random.IntN(len(files))], s.random), g.Start()); err != nil || service != Storage {
+	file := files[s.random.IntN(len(files))]
+	log.Print("damaging ", file)
+	if err := errors.Join(harm(file, s.random), g.Start()); err != nil || service != Storage {
 		return err
 	}
 	return g[0].Await(s.ctx, Scrubbed)

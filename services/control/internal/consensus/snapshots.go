@@ -1,6 +1,7 @@
 package consensus
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,13 @@ import (
 )
 
 var snapshotIndexName = []byte("SnapshotIndex")
+
+// Raft keeps a snapshot's index, term and voters in a file with no checksum, so the store has a copy.
+func headingName(index uint64) []byte { return fmt.Append(nil, "SnapshotHeading", index) }
+
+func heading(term uint64, group raft.Configuration, groupIndex uint64) []byte {
+	return fmt.Appendf(nil, "%d %d %x", term, groupIndex, raft.EncodeConfiguration(group))
+}
 
 // snapshots notes each finished snapshot in the store. Raft passes over one that
 // it cannot read, and would then vote with a shorter history than it once had.
@@ -33,7 +41,11 @@ func (s snapshots) check() error {
 	if len(found) == 0 || found[0].Index < noted {
 		return fmt.Errorf("%w: the snapshot at entry %d is missing", disk.ErrDamaged, noted)
 	}
-	_, file, err := s.Open(found[0].ID)
+	m := found[0]
+	if want, err := s.store.Get(headingName(m.Index)); err != nil || !bytes.Equal(want, heading(m.Term, m.Configuration, m.ConfigurationIndex)) {
+		return fmt.Errorf("%w: the snapshot at entry %d is not described as it was when it was made", disk.ErrDamaged, m.Index)
+	}
+	_, file, err := s.Open(m.ID)
 	if err != nil {
 		return disk.Blame(err)
 	}
@@ -55,6 +67,9 @@ func readSnapshot(file io.ReadCloser) (command.Machine, error) {
 }
 
 func (s snapshots) Create(version raft.SnapshotVersion, index, term uint64, group raft.Configuration, groupIndex uint64, transport raft.Transport) (raft.SnapshotSink, error) {
+	if err := s.store.Set(headingName(index), heading(term, group, groupIndex)); err != nil {
+		return nil, err
+	}
 	sink, err := s.SnapshotStore.Create(version, index, term, group, groupIndex, transport)
 	return notedSink{sink, s.store, index}, err
 }
