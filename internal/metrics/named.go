@@ -1,0 +1,75 @@
+package metrics
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Named is how many resources one Family may name.
+const Named = 10
+
+// Sample is one resource's figure.
+type Sample struct {
+	Name  string
+	Value float64
+}
+
+// Worst keeps the Named highest of the Samples that it is given. The zero Worst is empty.
+type Worst []Sample
+
+// Add takes a resource that has not been added before. Of equal ones, the earlier names stay.
+func (w *Worst) Add(name string, value float64) {
+	*w = rank(*w, Sample{name, value}, func(a, b Sample) int { return cmp.Or(cmp.Compare(b.Value, a.Value), cmp.Compare(a.Name, b.Name)) })
+}
+
+// rank puts an item in its place, and lets go of any past the first Named.
+func rank[Item any](ranked []Item, item Item, order func(a, b Item) int) []Item {
+	at, _ := slices.BinarySearchFunc(ranked, item, order)
+	if at == Named {
+		return ranked
+	}
+	return slices.Insert(ranked[:min(len(ranked), Named-1)], at, item)
+}
+
+// Name gives a series for each Sample, with its Name under the given label.
+func (s Sheet) Name(f Family, label string, samples []Sample, labels ...string) {
+	for _, sample := range samples {
+		s.Put(f, sample.Value, append([]string{label, sample.Name}, labels...)...)
+	}
+}
+
+// Busiest picks among totals by how they have risen, since the largest may have stopped
+// long ago. It belongs to one Watch. The zero Busiest is ready.
+type Busiest struct {
+	round  int
+	totals map[string]rise
+}
+
+// rise is a total, with the round in which it last changed and by how much.
+type rise struct {
+	Sample
+	round int
+	by    float64
+}
+
+// Pick takes every resource's total, and returns the Named that have risen latest and most.
+func (b *Busiest) Pick(totals []Sample) (picked []Sample) {
+	before := b.totals
+	b.round, b.totals = b.round+1, make(map[string]rise, len(totals))
+	var ranked []rise
+	for _, total := range totals {
+		r := before[total.Name]
+		if total.Value != r.Value {
+			r.round, r.by = b.round, total.Value-r.Value
+		}
+		r.Sample = total
+		b.totals[total.Name] = r
+		ranked = rank(ranked, r, func(a, b rise) int {
+			return cmp.Or(cmp.Compare(b.round, a.round), cmp.Compare(b.by, a.by), cmp.Compare(a.Name, b.Name))
+		})
+	}
+	for _, r := range ranked {
+		picked = append(picked, r.Sample)
+	}
+	return picked
+}
