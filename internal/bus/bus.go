@@ -5,6 +5,7 @@
 package bus
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/profile"
 )
 
 // MaxMessageBytes bounds one message. Lists are paged to fit.
@@ -22,7 +24,8 @@ const MaxMessageBytes = 8 << 20
 const PingInterval = time.Second
 
 // Connect returns at once, and keeps a connection to some voter for ever. It
-// prefers the voter on its own node.
+// prefers the voter on its own node. Until the connection is closed, the service
+// answers for its profiles on it.
 func Connect(cfg node.Config, options ...nats.Option) (*nats.Conn, error) {
 	var urls []string
 	for _, voter := range cfg.Voters {
@@ -32,6 +35,7 @@ func Connect(cfg node.Config, options ...nats.Option) (*nats.Conn, error) {
 			options = append(options, nats.DontRandomize())
 		}
 	}
+	open, closed := context.WithCancel(context.Background())
 	conn, err := nats.Connect(strings.Join(urls, ","), append(options,
 		nats.Name(cfg.Name),
 		nats.Secure(cfg.Identity.TLS()),
@@ -44,10 +48,16 @@ func Connect(cfg node.Config, options ...nats.Option) (*nats.Conn, error) {
 		nats.ReconnectBufSize(-1),
 		nats.PingInterval(PingInterval),
 		nats.MaxPingsOutstanding(2),
+		nats.ClosedHandler(func(*nats.Conn) { closed() }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { cfg.Log.Warn("bus error", "error", err) }),
 	)...)
 	if err != nil {
+		closed()
 		return nil, fmt.Errorf("connecting to the bus: %w", err)
+	}
+	if err := profile.Serve(open, conn, cfg.Service, cfg.Name); err != nil {
+		conn.Close()
+		return nil, err
 	}
 	return conn, nil
 }

@@ -17,7 +17,7 @@ func healthCommand(g *globals) *cobra.Command {
 func clusterCommand(g *globals) *cobra.Command {
 	return group(described("cluster", "Look at the Riverbed's nodes", "wwctl cluster members"),
 		listCommand(g, described("members", "List the nodes that are running", "wwctl cluster members"), (*client.Client).Members),
-		votersCommand(g), removeVoterCommand(g), recommendCommand(g),
+		votersCommand(g), removeVoterCommand(g), recommendCommand(g), profileCommand(g),
 		reportCommand(g, described("control", "Show the control voters and their leader", "wwctl cluster control"), (*client.Client).ControlStatus),
 		reportCommand(g, described("metrics", "Show what the first endpoint's node has served, and holds", "wwctl cluster metrics --json"), (*client.Client).NodeMetrics))
 }

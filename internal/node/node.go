@@ -28,6 +28,15 @@ type Config struct {
 	Ready func()
 	// Health, if set, is what the platform's probes are answered from.
 	Health *Health
+
+	// Service is set by As.
+	Service string
+}
+
+// As returns the Config of one of the node's services, which reports under that name.
+func (c Config) As(service string) Config {
+	c.Service, c.Log = service, c.Log.With("service", service)
+	return c
 }
 
 // Announce says that the service is ready.

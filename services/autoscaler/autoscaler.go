@@ -15,7 +15,7 @@ import (
 
 // Run scales until ctx ends. It is ready once control and the platform have answered.
 func Run(ctx context.Context, cfg Config) error {
-	cfg.Log = cfg.Log.With("service", "autoscaler")
+	cfg.Config = cfg.As("autoscaler")
 	if err := cfg.check(); err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func DefaultPolicy() Policy { return placement.DefaultPolicy() }
 // Run serves until ctx ends. Damaged data is set aside, and the voter then
 // rejoins as a new member.
 func Run(ctx context.Context, cfg Config) error {
-	cfg.Log = cfg.Log.With("service", "control")
+	cfg.Config = cfg.As("control")
 	at := slices.IndexFunc(cfg.Voters, func(v node.Voter) bool { return v.Name == cfg.Name })
 	if at < 0 || len(cfg.Voters) < membership.MinVoters || slices.ContainsFunc(cfg.Voters, func(v node.Voter) bool { return v.Name == "" }) {
 		return fmt.Errorf("control needs a list of at least %d voters, each as name=host:port, that includes its own name, %s", membership.MinVoters, cfg.Name)

@@ -53,7 +53,7 @@ type Config struct {
 // Run serves until ctx ends, and then finishes the requests in progress. It is
 // ready once it has the catalog and storage answers.
 func Run(ctx context.Context, cfg Config) error {
-	cfg.Log = cfg.Log.With("service", "gateway")
+	cfg.Config = cfg.As("gateway")
 	bootstrap, err := auth.NewBootstrap(cfg.AdminKey)
 	if err != nil {
 		return err

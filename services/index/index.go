@@ -51,7 +51,7 @@ type Config struct {
 //
 // A database that turns out to be damaged is set aside, and the node refills from its peers.
 func Run(ctx context.Context, cfg Config) error {
-	cfg.Log = cfg.Log.With("service", "index")
+	cfg.Config = cfg.As("index")
 	cfg.Advertise = cmp.Or(cfg.Advertise, node.Dialable(cfg.Listen))
 	return disk.Use(ctx, cfg.Dir, cfg.Log, func(dir *disk.Dir) error { return run(ctx, cfg, dir) })
 }

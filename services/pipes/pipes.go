@@ -27,7 +27,7 @@ type Config struct {
 // Run serves until ctx ends. It is ready once control has heard of it. Stopping needs no care:
 // other workers go on from the journals.
 func Run(ctx context.Context, cfg Config) error {
-	cfg.Log = cfg.Log.With("service", "pipes")
+	cfg.Config = cfg.As("pipes")
 	conn, err := bus.Connect(cfg.Config)
 	if err != nil {
 		return err

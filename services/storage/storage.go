@@ -57,7 +57,7 @@ type Config struct {
 // A store that turns out to have lost data is set aside, and the node starts
 // again as a new member.
 func Run(ctx context.Context, cfg Config) error {
-	cfg.Log = cfg.Log.With("service", "storage")
+	cfg.Config = cfg.As("storage")
 	cfg.Advertise = cmp.Or(cfg.Advertise, node.Dialable(cfg.Listen))
 	cfg.MinFreeBytes = cmp.Or(cfg.MinFreeBytes, DefaultMinFreeBytes)
 	cfg.ScrubInterval = cmp.Or(cfg.ScrubInterval, DefaultScrubInterval)

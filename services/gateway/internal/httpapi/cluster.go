@@ -9,6 +9,10 @@ var clusterRoutes = []route{
 	get(api.RouteMembers, admins.orOpen(), (*API).members, openapi.Operation{Summary: "List the nodes that are running", Response: []api.Member{}}),
 	get(api.RouteNodeMetrics, admins.orOpen(), (*API).nodeMetrics, openapi.Operation{Summary: "Count what this node serves and keeps", Response: api.NodeMetrics{}}),
 	get(api.RouteControlPlane, admins, (*API).controlStatus, openapi.Operation{Summary: "Describe the control voters", Response: api.ControlStatus{}}),
+	get(api.RouteProfile, admins, (*API).profile, openapi.Operation{
+		Summary: "Take a profile of one service's process, in pprof's format", Gives: api.MediaProfile,
+		Query: api.ProfileRequest{Service: "storage", Node: "node-1", Kind: api.ProfileHeap},
+	}),
 	post(api.RouteRecommend, admins.orOpen(), (*API).recommend, openapi.Operation{
 		Summary: "Count a sample of pressure, and say whether to add or remove a storage node", Response: api.Recommendation{},
 		Body: api.ScalingSample{Pressure: 0.5, Policy: api.ScalingPolicy{
