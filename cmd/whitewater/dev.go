@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/whitewater-go/whitewater/internal/devcluster"
+	"github.com/whitewater-go/whitewater/internal/metrics"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -33,6 +35,7 @@ func devCommand() *cobra.Command {
 			if cfg.Only != 0 {
 				cmd.PrintErrf("Starting node %d. A new Riverbed waits for all three nodes, and an existing one for two.\n", cfg.Only)
 			}
+			cfg.Scrapers = &metrics.Access{Key: cmp.Or(cfg.AdminKey, api.DevelopmentKey), Open: cfg.OpenRoutes}
 			cfg.Ready = func() { greet(cmd.OutOrStdout(), cfg) }
 			return devcluster.Run(cmd.Context(), cfg)
 		},
@@ -58,6 +61,7 @@ func greet(w io.Writer, cfg devcluster.Config) {
 	_, _ = fmt.Fprintf(w, `Whitewater is ready. Ctrl-C stops it, and its data is kept.
 
   Gateways  %s
+  Metrics   %s
   API key   %s
   Data      %s
 
@@ -66,5 +70,5 @@ Try this in another terminal (from a checkout, wwctl is "go run ./cmd/wwctl"):
 %s  wwctl -e 'CREATE DOMAIN shop; CREATE FEED shop.orders'
   wwctl write --feed shop.orders --key order-1 --payload '{"total":42}'
   wwctl read --feed shop.orders --payload-only
-`, strings.Join(endpoints, "  "), key, cfg.Dir, setUp)
+`, strings.Join(endpoints, "  "), strings.Join(cfg.MetricsURLs(), "  "), key, cfg.Dir, setUp)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/whitewater-go/whitewater/internal/mesh"
+	"github.com/whitewater-go/whitewater/internal/metrics"
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/internal/telemetry"
 	"github.com/whitewater-go/whitewater/internal/version"
@@ -17,12 +18,15 @@ func logger(cmd *cobra.Command) (*slog.Logger, error) {
 	return telemetry.NewLogger(cmd.ErrOrStderr(), cmd.Flag("log-level").Value.String())
 }
 
+const openRoutesUsage = "serve the prototype, metrics and cluster routes without a key"
+
 // memberFlags are those of every service that joins a Riverbed.
 type memberFlags struct {
 	name, healthAddr     string
 	secret, accepted     string
 	voters               []string
 	authority, cert, key string
+	scrapers             metrics.Access
 }
 
 // serviceCommand makes the command that runs one service.
@@ -36,7 +40,9 @@ func serviceCommand(cmd *cobra.Command, run func(cmd *cobra.Command, shared node
 	flags.StringVar(&f.authority, "mesh-ca", "", "in place of the secret: the PEM file of your own certificate authority")
 	flags.StringVar(&f.cert, "mesh-cert", "", "with --mesh-ca: this node's certificate, issued for "+mesh.ServerName)
 	flags.StringVar(&f.key, "mesh-key", "", "with --mesh-ca: this node's private key")
-	flags.StringVar(&f.healthAddr, "health-addr", "", "where to answer "+node.LivePath+" and "+node.ReadyPath+" in plain HTTP (default: nowhere)")
+	flags.StringVar(&f.healthAddr, "health-addr", "", "where to answer "+node.LivePath+", "+node.ReadyPath+" and /metrics in plain HTTP (default: nowhere)")
+	flags.StringVar(&f.scrapers.Key, "metrics-key", "", "the bearer token, of at least 24 characters, that /metrics asks for")
+	flags.BoolVar(&f.scrapers.Open, "open-routes", false, openRoutesUsage)
 	cmd.Args, cmd.GroupID = cobra.NoArgs, servicesGroup
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		shared, err := f.config(cmd)
@@ -48,6 +54,12 @@ func serviceCommand(cmd *cobra.Command, run func(cmd *cobra.Command, shared node
 				return fmt.Errorf("--health-addr: %w", err)
 			}
 			defer shared.Health.Close()
+			endpoint, err := metrics.NewEndpoint(shared.Name, f.scrapers)
+			if err != nil {
+				return fmt.Errorf("--metrics-key: %w", err)
+			}
+			shared.Metrics = endpoint.Meter(cmd.Name())
+			shared.Health.Mux.Handle(metrics.Route, endpoint)
 		}
 		shared.Log.Info("starting", "service", cmd.Name(), "build", version.Name(), "secrets", shared.Identity.Fingerprints)
 		return run(cmd, shared)

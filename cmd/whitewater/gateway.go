@@ -7,8 +7,6 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway"
 )
 
-const openRoutesUsage = "serve the prototype, metrics and cluster routes without a key"
-
 func gatewayCommand() *cobra.Command {
 	var cfg gateway.Config
 	cmd := serviceCommand(&cobra.Command{
@@ -16,13 +14,12 @@ func gatewayCommand() *cobra.Command {
 		Short:   "Run a gateway: the public API",
 		Example: "  WHITEWATER_ADMIN_API_KEY=... whitewater gateway --control-nodes a=10.0.0.1:7100,b=10.0.0.2:7100,c=10.0.0.3:7100",
 	}, func(cmd *cobra.Command, shared node.Config) error {
-		cfg.Config = shared
+		cfg.Config, cfg.OpenRoutes = shared, cmd.Flag("open-routes").Value.String() == "true"
 		return gateway.Run(cmd.Context(), cfg)
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&cfg.Listen, "bind-addr", ":7070", "the address to listen on")
 	flags.StringVar(&cfg.AdminKey, "admin-api-key", "", "the bootstrap key, of at least 24 characters, which may do everything")
-	flags.BoolVar(&cfg.OpenRoutes, "open-routes", false, openRoutesUsage)
 	flags.StringVar(&cfg.TLSCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM file, which is read again as it changes")
 	flags.StringVar(&cfg.TLSKey, "tls-key", "", "with --tls-cert: the PEM file of its private key")
 	flags.Int64Var(&cfg.MemoryBytes, "request-memory-bytes", gateway.DefaultMemoryBytes, "the memory that requests in progress may hold; past it they get 503")

@@ -17,6 +17,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/mesh"
+	"github.com/whitewater-go/whitewater/internal/metrics"
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control"
@@ -49,7 +50,9 @@ type Config struct {
 	AdminKey string
 	// OpenRoutes serves the prototype, metrics and cluster routes without a key.
 	OpenRoutes bool
-	Log        *slog.Logger
+	// Scrapers, if set, has each node serve its metrics to them.
+	Scrapers *metrics.Access
+	Log      *slog.Logger
 	// Ready, if set, is called once, when the gateways can serve.
 	Ready func()
 	// Tune, if set, may change each node's services before they start.
@@ -89,14 +92,22 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
+	var numbers []int
 	var nodes []Services
 	for n := 1; n <= Nodes; n++ {
 		if cfg.Only == 0 || cfg.Only == n {
-			nodes = append(nodes, cfg.services(n, identity))
+			numbers, nodes = append(numbers, n), append(nodes, cfg.services(n, identity))
 		}
 	}
 	if err := checkFree(nodes, cfg.Log); err != nil {
 		return err
+	}
+	for i := 0; cfg.Scrapers != nil && i < len(nodes); i++ {
+		server, err := cfg.serveMetrics(numbers[i], &nodes[i])
+		if err != nil {
+			return err
+		}
+		defer func() { _ = server.Close() }()
 	}
 	return run(ctx, nodes, cfg.Ready)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/mesh"
+	"github.com/whitewater-go/whitewater/internal/metrics"
 )
 
 // Config is the part of its configuration that every service shares.
@@ -28,6 +29,8 @@ type Config struct {
 	Ready func()
 	// Health, if set, is what the platform's probes are answered from.
 	Health *Health
+	// Metrics, if set, makes the instruments that Prometheus scrapes.
+	Metrics metrics.Meter
 
 	// Service is set by As.
 	Service string

@@ -34,6 +34,7 @@ func Run(ctx context.Context, cfg Config) error {
 	for _, service := range cfg.Services {
 		s := &scaler{Config: cfg, service: rpc.Service(service), rules: cfg.rules(service), driver: driver, bus: conn, announce: announce}
 		s.Log = cfg.Log.With("scaling", service)
+		s.gauges = newGauges(ctx, cfg.Metrics, service)
 		scalers.Go(func() error { return s.run(ctx) })
 	}
 	return scalers.Wait()

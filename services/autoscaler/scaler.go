@@ -30,6 +30,7 @@ type scaler struct {
 	driver   platform.Driver
 	bus      *nats.Conn
 	announce func()
+	gauges   *gauges
 
 	before rpc.Census
 	// pretended stands in for control's Progress in a dry run.
@@ -46,6 +47,7 @@ func (s *scaler) run(ctx context.Context) error {
 		case err == nil:
 			failures = 0
 		case ctx.Err() == nil:
+			s.gauges.failed()
 			if failures++; failures == maxFailures && s.UntilSettled {
 				return fmt.Errorf("scaling %s: %w", s.service, err)
 			}
@@ -83,6 +85,7 @@ func (s *scaler) sample(ctx context.Context) (settled bool, err error) {
 	}
 	now, decision := plan.Next(s.rules, was, view)
 	s.tell(ctx, decision, fleet, load)
+	s.gauges.decided(view, decision.Action)
 	if s.DryRun {
 		if s.pretended = now; decision.Action != plan.Hold {
 			s.pretended = scaling.Progress{Counters: scaling.Counters{Cooldown: s.rules.CooldownSamples}}

@@ -112,6 +112,7 @@ func Run(ctx context.Context, cfg Config) error {
 		Log:        cfg.Log,
 	}
 	routes.Admin.Consume = routes.Consume
+	watch(backing, cfg.Metrics, &routes)
 	routes.Prototype = prototype.Service{Admin: routes.Admin, Produce: routes.Produce, Consume: routes.Consume}
 
 	parts.Go(func() error { return catalog.Run(backing) })

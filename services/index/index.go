@@ -98,6 +98,7 @@ func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	}, copies.Follow)
 	mux := http.NewServeMux()
 	copies.Serve(mux)
+	copies.Watch(cfg.Metrics)
 
 	parts.Go(copies.Run)
 	parts.Go(func() error { return cfg.Identity.Serve(ctx, listener, mux, cfg.Log) })

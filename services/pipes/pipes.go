@@ -42,6 +42,7 @@ func Run(ctx context.Context, cfg Config) error {
 	if err := rpc.PipeReports(cfg.Name).Serve(ctx, conn, w.report); err != nil {
 		return err
 	}
+	w.watch(ctx, cfg.Metrics)
 	parts.Go(func() error { return catalog.Run(ctx) })
 	parts.Go(func() error { return w.run(ctx, sync.OnceFunc(cfg.Announce)) })
 	return parts.Wait()

@@ -100,6 +100,7 @@ func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	defer stop()
 	defer context.AfterFunc(ctx, func() { replicas.Leave(); stop() })()
 	parts, serving := errgroup.WithContext(serving)
+	replicas.Watch(serving, cfg.Metrics)
 	parts.Go(func() error { return replicas.Run(serving) })
 	parts.Go(func() error { return cfg.Identity.Serve(serving, listener, mux, cfg.Log) })
 	parts.Go(func() error { return s.catalog.Run(serving) })

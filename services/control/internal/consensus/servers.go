@@ -18,6 +18,9 @@ func (g *Group) Committed() uint64 { return g.raft.CommitIndex() }
 // Applied is the last entry handed to the state machine.
 func (g *Group) Applied() uint64 { return g.raft.AppliedIndex() }
 
+// TermNumber rises with each election.
+func (g *Group) TermNumber() uint64 { return g.raft.CurrentTerm() }
+
 // Leader is the voter that this one follows, or empty.
 func (g *Group) Leader() membership.ServerID {
 	_, id := g.raft.LeaderWithID()

@@ -43,6 +43,7 @@ func (l leader) run(ctx context.Context) {
 		}
 	}
 	ranges := newArranger(ctx, l)
+	ranges.watch()
 	err := errors.Join(
 		ranges.serveScaling(),
 		rpc.Reshape.Serve(ctx, l.Bus, ranges.reshape), rpc.Demand.Serve(ctx, l.Bus, ranges.traffic),
@@ -131,6 +132,7 @@ func (l leader) propose(c api.Tagged) catalog.Proposal {
 
 // commit returns once the entry is applied and every present mirror has it.
 func (l leader) commit(ctx context.Context, entry command.Entry) (command.Outcome, error) {
+	defer l.commitTimer().Since(time.Now())
 	applied, err := l.term.Propose(entry)
 	if err != nil {
 		return command.Outcome{}, err

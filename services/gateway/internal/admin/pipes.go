@@ -58,6 +58,11 @@ func (s Service) pipeReports(ctx context.Context, pipes []catalog.Pipe, hold boo
 	return reports
 }
 
+// PipeReports asks the workers how some Pipes stand.
+func (s Service) PipeReports(ctx context.Context, pipes []catalog.Pipe) map[uuid.UUID]rpc.PipeReport {
+	return s.pipeReports(ctx, pipes, false)
+}
+
 func blocked(problem string) rpc.PipeReport {
 	return rpc.PipeReport{PipeProgress: api.PipeProgress{State: api.PipeBlocked, Problem: problem}, Telemetry: api.PipeTelemetry{LastError: &problem}}
 }

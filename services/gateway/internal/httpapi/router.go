@@ -11,6 +11,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/metrics"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admin"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
@@ -39,8 +40,9 @@ type API struct {
 	Observe    observe.Service
 	Prototype  prototype.Service
 	// Health fails while the gateway cannot serve. It is asked for every request.
-	Health func() (api.Health, error)
-	Log    *slog.Logger
+	Health  func() (api.Health, error)
+	Log     *slog.Logger
+	Metrics metrics.Meter
 
 	document func() []byte
 }
@@ -53,7 +55,7 @@ func (a *API) Router() chi.Router {
 		if route.guard.needs == "" {
 			panic("the route " + route.Path + " has no guard")
 		}
-		r.Method(route.Method, route.Path, a.serve(func(c *call) error { return a.enter(c, route) }))
+		r.Method(route.Method, route.Path, a.serve(a.measured(route.Path, func(c *call) error { return a.enter(c, route) })))
 		operations = append(operations, route.Operation)
 	}
 	a.document = sync.OnceValue(func() []byte { return openapi.Document(operations) })

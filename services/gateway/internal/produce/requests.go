@@ -14,6 +14,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/conform"
 	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/metrics"
 	"github.com/whitewater-go/whitewater/internal/mirror"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
@@ -35,6 +36,8 @@ type Service struct {
 	Budget  *admit.Budget
 	Demand  *observe.Demand
 	Hot     *HotKeys
+	// Committed times each batch from its submission.
+	Committed metrics.Timer
 }
 
 // AppendByWriters appends records in order. One that is malformed, or that the caller
@@ -157,6 +160,7 @@ func (s Service) append(ctx context.Context, results []api.AppendResult, feed uu
 	if err != nil {
 		return nil, err
 	}
+	s.Committed.Since(began)
 	s.Demand.Appended(a.Batch.Len(), len(a.Batch.Bytes()))
 	pressure, hotKeys := pressureOf(s.Budget.Pressure(), time.Since(began)), s.Hot.of(feed)
 	for i, landing := range stream.Landings(a.Batch, receipts) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -71,6 +72,7 @@ func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.
 			}
 			acknowledged, err := intake.pipeline.Next(ctx)
 			if sent.release(); err == nil {
+				s.Committed.Since(sent.at)
 				s.Demand.Appended(sent.records, sent.bytes)
 				err = ack(acknowledged)
 			}
@@ -96,6 +98,7 @@ type intake struct {
 
 type submission struct {
 	records, bytes int
+	at             time.Time
 	// release gives the batch's memory back.
 	release func()
 }
@@ -131,7 +134,7 @@ func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
 		lease.Release()
 		return err
 	}
-	in.submitted <- submission{records, size, func() { lease.Release(); in.window.Release(weight) }}
+	in.submitted <- submission{records, size, time.Now(), func() { lease.Release(); in.window.Release(weight) }}
 	return nil
 }
 

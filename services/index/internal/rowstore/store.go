@@ -14,10 +14,12 @@ import (
 	"iter"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/metrics"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
 
@@ -52,7 +54,9 @@ type Label struct {
 
 // Store is safe for concurrent use. After an error the node must stop.
 type Store struct {
-	db *disk.DB
+	// Synced times each Save.
+	Synced metrics.Timer
+	db     *disk.DB
 
 	committing sync.Mutex
 	redo       disk.Redo
@@ -142,6 +146,7 @@ func (s *Store) Save(label Label, changes iter.Seq2[string, []byte]) error {
 	s.untidy = s.untidy || known && label.Head.Outlives(earlier)
 	s.heads[label.Slot] = label.Head
 	s.largeBytes += large
+	defer s.Synced.Since(time.Now())
 	return s.redo.Commit(ops)
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/whitewater-go/whitewater/internal/metrics"
 	"github.com/whitewater-go/whitewater/services/storage/internal/logstore"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -19,6 +20,7 @@ type committer struct {
 	chores chan func() error
 	// busySince is nil while the disk is idle.
 	busySince atomic.Pointer[time.Time]
+	synced    metrics.Timer
 
 	mu     sync.Mutex
 	queued []replica.Write
@@ -55,13 +57,15 @@ func (c *committer) run(ctx context.Context, written func(n int)) error {
 			writes, c.queued = c.queued, nil
 			c.mu.Unlock()
 		}
-		c.busySince.Store(new(time.Now()))
+		began := time.Now()
+		c.busySince.Store(&began)
 		if err := work(); err != nil {
 			return err
 		}
 		c.busySince.Store(nil)
 		if len(writes) > 0 {
 			written(len(writes))
+			c.synced.Since(began)
 		}
 	}
 }

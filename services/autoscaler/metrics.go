@@ -1,0 +1,42 @@
+package autoscaler
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/whitewater-go/whitewater/internal/metrics"
+	"github.com/whitewater-go/whitewater/services/autoscaler/internal/plan"
+)
+
+var (
+	pressure  = metrics.Gauge("whitewater_autoscaler_pressure", "A service's pressure at the last sample")
+	instances = metrics.Gauge("whitewater_autoscaler_instances", "How many instances of it the platform has")
+)
+
+// gauges show one scaler's samples.
+type gauges struct {
+	scaling string
+	samples metrics.Tally
+	last    atomic.Pointer[plan.View]
+}
+
+func newGauges(ctx context.Context, m metrics.Meter, scaling string) *gauges {
+	g := &gauges{scaling: scaling, samples: m.Tally("whitewater_autoscaler_samples_total", "Samples, by the action that was decided, or as failed")}
+	m.Watch(ctx, func(_ context.Context, s metrics.Sheet) {
+		view := g.last.Load()
+		if view == nil {
+			return
+		}
+		if s.Put(instances, float64(view.Size), "scaling", scaling); view.Measured {
+			s.Put(pressure, view.Pressure, "scaling", scaling)
+		}
+	}, pressure, instances)
+	return g
+}
+
+func (g *gauges) decided(view plan.View, action plan.Action) {
+	g.last.Store(&view)
+	g.samples.Add("scaling", g.scaling, "outcome", string(action))
+}
+
+func (g *gauges) failed() { g.samples.Add("scaling", g.scaling, "outcome", "failed") }

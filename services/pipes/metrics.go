@@ -1,0 +1,57 @@
+package pipes
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/metrics"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+var (
+	leaseCount  = metrics.Gauge("whitewater_pipes_leases", "The Pipes that the worker runs")
+	consumed    = metrics.Counter("whitewater_pipe_consumed_records_total", "The records that a Pipe has read, for the ten busiest")
+	written     = metrics.Counter("whitewater_pipe_written_records_total", "Those that it has written, likewise")
+	skipped     = metrics.Counter("whitewater_pipe_skipped_records_total", "Those that were late, unreadable or refused, likewise")
+	quarantined = metrics.Counter("whitewater_pipe_quarantined_records_total", "Those that it has sent to its quarantine Feed, likewise")
+	busySeconds = metrics.Counter("whitewater_pipe_busy_seconds_total", "The time that it has spent on batches, likewise")
+)
+
+func totalsOf(counts api.PipeCounts, t api.PipeTelemetry) map[metrics.Family]float64 {
+	return map[metrics.Family]float64{
+		consumed: float64(counts.Consumed), written: float64(counts.Written), quarantined: float64(counts.Quarantined),
+		skipped: float64(counts.Late + counts.Unreadable + counts.Refused), busySeconds: time.Duration(t.DriveWallNanos).Seconds(),
+	}
+}
+
+// watch shows the work of this worker's Pipes. Gateways show how Pipes stand, since one may have no worker.
+func (w *worker) watch(ctx context.Context, m metrics.Meter) {
+	busiest := map[metrics.Family]*metrics.Busiest{consumed: {}, written: {}, skipped: {}, quarantined: {}, busySeconds: {}}
+	m.Watch(ctx, func(_ context.Context, s metrics.Sheet) {
+		reports, totals := w.reports(), map[metrics.Family][]metrics.Sample{}
+		s.Put(leaseCount, float64(len(reports)))
+		for id, report := range reports {
+			if pipe, _ := w.bed.Catalog.State().Pipes.Get(id); report.Counts != nil && !pipe.Dropped {
+				for f, total := range totalsOf(*report.Counts, report.Telemetry) {
+					totals[f] = append(totals[f], metrics.Sample{Name: pipe.Name, Value: total})
+				}
+			}
+		}
+		for f, b := range busiest {
+			s.Name(f, "pipe", b.Pick(totals[f]))
+		}
+	}, leaseCount, consumed, written, skipped, quarantined, busySeconds)
+}
+
+func (w *worker) reports() map[uuid.UUID]rpc.PipeReport {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	reports := make(map[uuid.UUID]rpc.PipeReport, len(w.leases))
+	for id, l := range w.leases {
+		reports[id] = l.Report()
+	}
+	return reports
+}

@@ -1,0 +1,67 @@
+package host
+
+import (
+	"context"
+
+	"github.com/whitewater-go/whitewater/internal/metrics"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
+)
+
+var (
+	replicaCount   = metrics.Gauge("whitewater_storage_replicas", "The node's replicas, as owner or follower")
+	strandedRanges = metrics.Gauge("whitewater_storage_ranges_without_quorum", "Its replicas that cannot reach a majority of their range")
+	shortRanges    = metrics.Gauge("whitewater_storage_ranges_short_of_replicas", "Its own ranges with fewer than three voters that are live and keeping up")
+	keptBytes      = metrics.Gauge("whitewater_storage_kept_bytes", "The size of the records that it keeps")
+	peerLive       = metrics.Gauge("whitewater_storage_peer_live", "1 while another storage node answers this one")
+	peerLag        = metrics.Gauge("whitewater_storage_peer_lag_entries", "The most log entries that a peer lacks of a range owned here")
+	feedLag        = metrics.Gauge("whitewater_storage_feed_lag_entries", "The same by Feed, for the ten worst")
+	stalledSeconds = metrics.Gauge("whitewater_storage_disk_wait_seconds", "How long the write in progress has taken")
+)
+
+// Watch shows the node's figures until ctx ends. Call it before Run.
+func (h *Host) Watch(ctx context.Context, m metrics.Meter) {
+	h.committer.synced = m.SyncTimer()
+	m.WatchDisk(ctx, h.Dir.Space, h.MinFreeBytes)
+	m.Watch(ctx, h.measure, replicaCount, strandedRanges, shortRanges, keptBytes, peerLive, peerLag, feedLag, stalledSeconds)
+}
+
+func (h *Host) measure(ctx context.Context, s metrics.Sheet) {
+	s.Put(stalledSeconds, h.committer.stuckFor().Seconds())
+	v, err := h.vitals(ctx)
+	if err != nil {
+		return
+	}
+	s.Put(replicaCount, float64(v.Owned), "role", "owner")
+	s.Put(replicaCount, float64(v.Following), "role", "follower")
+	s.Put(strandedRanges, float64(v.Stranded))
+	s.Put(shortRanges, float64(v.Short))
+	s.Put(keptBytes, float64(v.KeptBytes))
+	for peer := range v.Catalog.Nodes.All() {
+		if peer.ID != h.Dir.ID {
+			s.Flag(peerLive, v.Live[peer.ID], "peer", peer.Name)
+			s.Put(peerLag, float64(v.PeerLag[peer.ID]), "peer", peer.Name)
+		}
+	}
+	var worst metrics.Worst
+	for id, entries := range v.FeedLag {
+		if feed, _ := v.Catalog.Feeds.Get(id); feed.Name != "" && !feed.Dropped {
+			worst.Add(feed.Name, float64(entries))
+		}
+	}
+	s.Name(feedLag, "feed", worst)
+}
+
+// vitals is query, but gives up on a loop whose queue is full, so that a scrape outlasts no stuck node.
+func (h *Host) vitals(ctx context.Context) (replica.Vitals, error) {
+	answered := make(chan replica.Vitals, 1)
+	for events := h.events; ; {
+		select {
+		case events <- func() { answered <- h.set.Vitals() }:
+			events = nil
+		case v := <-answered:
+			return v, nil
+		case <-ctx.Done():
+			return replica.Vitals{}, ctx.Err()
+		}
+	}
+}

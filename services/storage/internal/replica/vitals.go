@@ -1,0 +1,72 @@
+package replica
+
+import (
+	"github.com/google/uuid"
+	"go.etcd.io/raft/v3/tracker"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+)
+
+// Vitals is how a node's replicas stand at one moment.
+type Vitals struct {
+	// Catalog is the one that the node has, for the names.
+	Catalog          catalog.State
+	Owned, Following int
+	// Stranded counts the replicas that cannot reach a majority of their range.
+	Stranded int
+	// Short counts the owned ranges with too few voters that are live and keeping up.
+	Short     int
+	KeptBytes uint64
+	// Live has an entry for each other node that has been heard of.
+	Live map[catalog.StoreID]bool
+	// PeerLag and FeedLag are the most entries that a voter lacks of a range owned here,
+	// by its store and by the range's Feed. They leave out what lacks nothing.
+	PeerLag, FeedLag map[uuid.UUID]uint64
+}
+
+// Vitals looks at every replica, and wakes none.
+func (s *Set) Vitals() Vitals {
+	v := Vitals{
+		Catalog: s.catalog,
+		Live:    map[catalog.StoreID]bool{}, PeerLag: map[uuid.UUID]uint64{}, FeedLag: map[uuid.UUID]uint64{},
+	}
+	for store, status := range s.nodes {
+		if store != s.Store {
+			v.Live[store] = status.Live
+		}
+	}
+	for _, r := range s.all {
+		if v.KeptBytes += r.state.kept().Bytes; !r.quorumLive() {
+			v.Stranded++
+		}
+		if r.owner() == nil {
+			v.Following++
+		} else {
+			v.addOwned(r)
+		}
+	}
+	return v
+}
+
+func (v *Vitals) addOwned(r *replica) {
+	whole := 1
+	for _, f := range r.followers() {
+		if f.IsLearner {
+			continue
+		}
+		if f.Live && (f.State == tracker.StateReplicate || f.Match >= r.log.Last) {
+			whole++
+		}
+		// An owner knows nothing of a voter that has not answered in its term.
+		if lag := r.log.Last - min(max(f.Match, r.termStart()-1), r.log.Last); lag > 0 {
+			store, feed := r.storeOf(f.id), r.Range.Parent
+			v.PeerLag[store], v.FeedLag[feed] = max(v.PeerLag[store], lag), max(v.FeedLag[feed], lag)
+		}
+	}
+	if v.Owned++; whole < catalog.Copies {
+		v.Short++
+	}
+}
+
+// termStart is the index of an owner's first entry.
+func (r *replica) termStart() uint64 { return r.log.terms[len(r.log.terms)-1].Index }
