@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"time"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
-	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -62,57 +60,14 @@ func (r *Router) read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.S
 		defer cancel()
 		after := h.start(q.After)
 		var sources []source
-		for _, p := range h.parts(after) {
+		parts := h.parts(after)
+		for _, p := range parts {
 			scan := &rangeScan{router: r, rng: p.rng, scan: rpc.Scan{
 				Range: p.rng.ID, Index: p.end.Index, After: after, Through: min(h.Through, cmp.Or(q.Until, h.Through)),
-				Limit: q.Limit, Tail: q.Tail, Windows: q.Windows, Outline: q.Outline,
+				Limit: q.Limit, Tail: q.Tail, Windows: q.Windows, Outline: q.Outline, Bytes: portionBytes(len(parts)),
 			}}
-			defer scan.close()
 			sources = append(sources, source{after: h.layout.after[p.rng.ID], next: func() (batch.Stamped, error) { return scan.next(ctx) }})
 		}
 		merge(sources)(yield)
-	}
-}
-
-// rangeScan reads one range from whichever replica can serve it.
-type rangeScan struct {
-	router  *Router
-	rng     catalog.Range
-	scan    rpc.Scan
-	scanner *rpc.Scanner
-}
-
-func (s *rangeScan) next(ctx context.Context) (batch.Stamped, error) {
-	hunt := hunt{router: s.router, rng: s.rng, store: s.router.owner(s.rng), began: time.Now()}
-	for {
-		records, err := s.nextFrom(ctx, hunt.store)
-		if err == nil {
-			if records.Len() > 0 {
-				s.scan.After = records.End()
-			} else {
-				s.close()
-			}
-			return records, nil
-		}
-		s.close()
-		if err := hunt.moveOn(ctx, err); err != nil {
-			return records, err
-		}
-	}
-}
-
-func (s *rangeScan) nextFrom(ctx context.Context, store catalog.StoreID) (records batch.Stamped, err error) {
-	if s.scanner == nil {
-		if s.scanner, err = rpc.OpenScan(ctx, s.router.scans, s.router.addr(store), s.scan); err != nil {
-			return records, err
-		}
-	}
-	return s.scanner.Next()
-}
-
-func (s *rangeScan) close() {
-	if s.scanner != nil {
-		_ = s.scanner.Close()
-		s.scanner = nil
 	}
 }

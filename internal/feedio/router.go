@@ -8,7 +8,6 @@ package feedio
 import (
 	"context"
 	"errors"
-	"net/http"
 	"sync"
 	"time"
 
@@ -36,7 +35,7 @@ type Router struct {
 	catalog func() catalog.State
 	links   *rpc.Links
 	// Small calls never queue behind bulk data: each has its own connections.
-	calls, scans http.RoundTripper
+	calls, scans *rpc.Lines
 
 	mu      sync.RWMutex
 	owners  map[uuid.UUID]catalog.StoreID // only where not the preferred one
@@ -45,15 +44,11 @@ type Router struct {
 
 // NewRouter routes by the catalog that current returns. Its connections end with ctx.
 func NewRouter(ctx context.Context, identity *mesh.Identity, current func() catalog.State) *Router {
-	appends, calls, scans := identity.Transport(), identity.Transport(), identity.Transport()
-	for _, transport := range []*http.Transport{appends, calls, scans} {
-		context.AfterFunc(ctx, transport.CloseIdleConnections)
-	}
 	return &Router{
 		catalog: current,
-		links:   rpc.NewLinks(ctx, appends),
-		calls:   rpc.NewLines(ctx, calls),
-		scans:   scans,
+		links:   rpc.NewLinks(ctx, identity),
+		calls:   rpc.NewLines(ctx, identity),
+		scans:   rpc.NewLines(ctx, identity),
 		owners:  map[uuid.UUID]catalog.StoreID{},
 		layouts: map[uuid.UUID]*layout{},
 	}

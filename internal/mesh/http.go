@@ -16,6 +16,9 @@ const (
 	pingTimeout = 1200 * time.Millisecond
 	dialTimeout = time.Second
 
+	// http1 is spoken only to begin a Conn.
+	http1 = "http/1.1"
+
 	maxFrameBytes = 1 << 20
 	// Long polls are streams too, so a connection carries many.
 	maxStreams = 32768
@@ -62,15 +65,18 @@ func (id *Identity) Transport() *http.Transport {
 
 // Serve answers members on the listener until ctx ends, then cuts them off.
 func (id *Identity) Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
+	protocols := onlyHTTP2()
+	protocols.SetHTTP1(true)
 	server := &http.Server{
 		Handler:           handler,
-		Protocols:         onlyHTTP2(),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		Protocols:         protocols,
 		HTTP2:             tuned(uploadWindowBytes, uploadConnectionBytes),
 		ReadHeaderTimeout: 5 * time.Second,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	err := server.Serve(tls.NewListener(listener, id.TLS("h2")))
+	err := server.Serve(tls.NewListener(socketListener{listener}, id.TLS("h2", http1)))
 	if ctx.Err() != nil {
 		return nil
 	}

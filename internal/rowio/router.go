@@ -49,9 +49,7 @@ type holding struct {
 
 // NewRouter routes by the catalog that current returns. Its connections end with ctx.
 func NewRouter(ctx context.Context, identity *mesh.Identity, current func() catalog.State) *Router {
-	transport := identity.Transport()
-	context.AfterFunc(ctx, transport.CloseIdleConnections)
-	return &Router{catalog: current, lines: rpc.NewLines(ctx, transport), failures: map[holding]time.Time{}}
+	return &Router{catalog: current, lines: rpc.NewLines(ctx, identity), failures: map[holding]time.Time{}}
 }
 
 // shunSilentFor is how long a silent node comes last for every Rowset, and not just the one that found it so.
@@ -101,7 +99,7 @@ type errand struct {
 }
 
 // ask repeats a call, which must be safe to repeat, until some copy answers it for good.
-func ask[Request, Response any](ctx context.Context, r *Router, e errand, route rpc.RowRoute[Request, Response], request Request) (response Response, err error) {
+func ask[Request, Response any](ctx context.Context, r *Router, e errand, route rpc.Route[Request, Response], request Request) (response Response, err error) {
 	for began := time.Now(); ; {
 		if current, known := r.catalog().Rowset(e.row.ID); known && current.Change > e.row.Change {
 			e.row = current

@@ -1,14 +1,9 @@
 package rpc
 
 import (
-	"context"
-	"fmt"
-	"io"
-	"net/http"
 	"time"
 
 	"github.com/google/uuid"
-	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/extract"
@@ -25,19 +20,19 @@ const Inform Subject[catalog.IndexNews, Nothing] = "control.inform"
 // Any index node with a copy answers these.
 const (
 	// RowsMutate appends a mutation to the journal, and waits for what comes of it.
-	RowsMutate RowRoute[Mutation, Mutated] = "/rows/mutate"
+	RowsMutate Route[Mutation, Mutated] = "/rows/mutate"
 	// RowsRead reads rows, all as of one sequence.
-	RowsRead RowRoute[RowQuery, Rows] = "/rows/read"
+	RowsRead Route[RowQuery, Rows] = "/rows/read"
 	// RowsChanges reads a StateStore's changelog.
-	RowsChanges RowRoute[ChangeQuery, api.ChangePage] = "/rows/changes"
+	RowsChanges Route[ChangeQuery, api.ChangePage] = "/rows/changes"
 	// RowsCollisions lists the keys that have lost a unique claim.
-	RowsCollisions RowRoute[CollisionQuery, CollisionPage] = "/rows/collisions"
+	RowsCollisions Route[CollisionQuery, CollisionPage] = "/rows/collisions"
 	// RowsCheckRebuild refuses if rebuilding would lose rows to retention.
-	RowsCheckRebuild RowRoute[RowCall, Nothing] = "/rows/check-rebuild"
+	RowsCheckRebuild Route[RowCall, Nothing] = "/rows/check-rebuild"
 	// RowsLevel has a copy that cannot read its Feed take the snapshot of any peer that is further.
-	RowsLevel RowRoute[uuid.UUID, Nothing] = "/rows/level"
+	RowsLevel Route[uuid.UUID, Nothing] = "/rows/level"
 	// RowsReport says how those of the listed copies stand that the node has.
-	RowsReport RowRoute[[]uuid.UUID, []CopyReport] = "/rows/report"
+	RowsReport Route[[]uuid.UUID, []CopyReport] = "/rows/report"
 )
 
 // RowCall says which StateStore or Index a call is for, and how fresh it must be.
@@ -153,44 +148,4 @@ type CopyReport struct {
 	Unsynced bool `json:"unsynced,omitempty"`
 	// Filling says that a peer's snapshot is arriving.
 	Filling bool `json:"filling,omitempty"`
-}
-
-// RowRoute is a JSON call over Lines that may carry many rows.
-type RowRoute[Request, Response any] string
-
-// Call makes one attempt.
-func (r RowRoute[Request, Response]) Call(ctx context.Context, lines *Lines, addr string, request Request) (response Response, err error) {
-	body, err := fastjson.Marshal(&request)
-	if err != nil {
-		return response, fmt.Errorf("encoding a request for %s: %w", r, err)
-	}
-	status, body, err := lines.call(ctx, addr, string(r), body)
-	switch {
-	case err != nil:
-		return response, unreachable(addr, err)
-	case status != http.StatusOK:
-		return response, &UnreachableError{Addr: addr, Err: fmt.Errorf("%s: %.200s", http.StatusText(status), body)}
-	}
-	var answer reply[Response]
-	if err := fastjson.Unmarshal(body, &answer); err != nil {
-		return response, fmt.Errorf("decoding a peer's reply: %w", err)
-	}
-	return answer.Value, answer.Failure.err()
-}
-
-// Serve answers the route on mux.
-func (r RowRoute[Request, Response]) Serve(mux *http.ServeMux, handle Handler[Request, Response]) {
-	mux.HandleFunc("POST "+string(r), func(w http.ResponseWriter, call *http.Request) {
-		var request Request
-		var answer reply[Response]
-		body, err := io.ReadAll(io.LimitReader(call.Body, maxLineBytes))
-		if err == nil {
-			err = fastjson.Unmarshal(body, &request)
-		}
-		if err == nil {
-			answer.Value, err = handle(call.Context(), request)
-		}
-		answer.Failure = failureOf(err)
-		_ = fastjson.NewEncoder(w).Encode(&answer) // plain data always encodes
-	})
 }

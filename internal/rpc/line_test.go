@@ -19,7 +19,7 @@ func TestALineCarriesCallsPastOneThatWaitsAndCancelsIt(t *testing.T) {
 	require.NoError(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	const double, hold, refuse = Route[int, int]("/double"), Route[int, int]("/hold"), RowRoute[int, Nothing]("/refuse")
+	const double, hold, refuse = Route[int, int]("/double"), Route[int, int]("/hold"), Route[int, Nothing]("/refuse")
 	mux, held := http.NewServeMux(), make(chan context.Context)
 	ServeLines(mux)
 	double.Serve(mux, func(_ context.Context, n int) (int, error) { return 2 * n, nil })
@@ -32,7 +32,7 @@ func TestALineCarriesCallsPastOneThatWaitsAndCancelsIt(t *testing.T) {
 	serving, stop := context.WithCancel(t.Context())
 	defer stop()
 	go func() { _ = identity.Serve(serving, listener, mux, slog.New(slog.DiscardHandler)) }()
-	lines, addr := NewLines(t.Context(), identity.Transport()), listener.Addr().String()
+	lines, addr := NewLines(t.Context(), identity), listener.Addr().String()
 
 	failed := make(chan error)
 	startHold := func(ctx context.Context) context.Context {

@@ -3,11 +3,10 @@ package rpc
 import (
 	"context"
 	"errors"
-	"io"
-	"net/http"
 	"sync"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/mesh"
 	"github.com/whitewater-go/whitewater/internal/stream"
 	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -21,7 +20,8 @@ const maxLinkQueueBytes = 256 << 20
 // goroutine reach a node in that order, which concurrent requests would not.
 // It is safe for concurrent use.
 type Links struct {
-	dial func(addr string, out *wire.Outbox) (io.ReadCloser, error)
+	ctx      context.Context
+	identity *mesh.Identity
 
 	mu     sync.Mutex
 	byAddr map[string]*link
@@ -33,14 +33,9 @@ type link struct {
 	calls map[CallID]*AppendCall
 }
 
-// NewLinks dials through the transport. Its streams end with ctx.
-func NewLinks(ctx context.Context, transport http.RoundTripper) *Links {
-	return &Links{
-		dial: func(addr string, out *wire.Outbox) (io.ReadCloser, error) {
-			return Dial(ctx, transport, addr, AppendPath, out)
-		},
-		byAddr: map[string]*link{},
-	}
+// NewLinks dials as it needs to. Its streams end with ctx.
+func NewLinks(ctx context.Context, identity *mesh.Identity) *Links {
+	return &Links{ctx: ctx, identity: identity, byAddr: map[string]*link{}}
 }
 
 // AppendCall is an Append on its way.
@@ -113,12 +108,13 @@ func (l *Links) run(addr string, to *link) {
 }
 
 func (l *Links) receive(addr string, to *link) error {
-	body, err := l.dial(addr, to.out)
+	conn, err := l.identity.Dial(l.ctx, addr, AppendPath)
 	if err != nil {
-		return err
+		return &UnreachableError{Addr: addr, Err: err}
 	}
-	defer body.Close()
-	for frames := wire.NewReader(body, batch.MaxFrameBytes); ; {
+	defer conn.Close()
+	go conn.Pump(to.out)
+	for frames := mesh.NewFrames(conn, batch.MaxFrameBytes); ; {
 		kind, frame, err := frames.Next()
 		if err != nil {
 			return unreachable(addr, err)

@@ -2,8 +2,9 @@ package rpc
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
+
+	"github.com/segmentio/encoding/json"
 )
 
 // reply answers every JSON call.
@@ -23,7 +24,7 @@ func (handle Handler[Request, Response]) answer(ctx context.Context, body []byte
 		answer.Value, err = handle(ctx, request)
 	}
 	answer.Failure = failureOf(err)
-	encoded, err := json.Marshal(answer)
+	encoded, err := json.Marshal(&answer)
 	if err != nil {
 		encoded, _ = json.Marshal(reply[Nothing]{Failure: failureOf(err)})
 	}

@@ -3,32 +3,28 @@ package rpc
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 
+	"github.com/segmentio/encoding/json"
+
 	"github.com/whitewater-go/whitewater/internal/wire"
 )
 
-// maxCallBytes bounds the request and the reply of a JSON call over the mesh.
-const maxCallBytes = 16 << 20
-
-// Route is a JSON call over the mesh.
+// Route is a JSON call over Lines.
 type Route[Request, Response any] string
 
 // Call makes one attempt.
-func (r Route[Request, Response]) Call(ctx context.Context, transport http.RoundTripper, addr string, request Request) (response Response, err error) {
-	answer, err := Post(ctx, transport, addr, string(r), request)
+func (r Route[Request, Response]) Call(ctx context.Context, lines *Lines, addr string, request Request) (response Response, err error) {
+	body, err := json.Marshal(&request)
 	if err != nil {
-		return response, err
+		return response, fmt.Errorf("encoding a request for %s: %w", r, err)
 	}
-	defer answer.Close()
-	body, err := io.ReadAll(io.LimitReader(answer, maxCallBytes))
-	if err != nil {
-		return response, unreachable(addr, err)
+	if body, err = lines.call(ctx, addr, string(r), body); err != nil {
+		return response, err
 	}
 	return decodeReply[Response](body)
 }
@@ -36,7 +32,7 @@ func (r Route[Request, Response]) Call(ctx context.Context, transport http.Round
 // Serve answers the route on mux.
 func (r Route[Request, Response]) Serve(mux *http.ServeMux, handle Handler[Request, Response]) {
 	mux.HandleFunc("POST "+string(r), func(w http.ResponseWriter, request *http.Request) {
-		if body, err := io.ReadAll(io.LimitReader(request.Body, maxCallBytes)); err == nil {
+		if body, err := wire.ReadAll(request.Body, request.ContentLength, maxLineBytes); err == nil {
 			_, _ = w.Write(handle.answer(request.Context(), body))
 		}
 	})
@@ -53,20 +49,6 @@ func Post[Request any](ctx context.Context, transport http.RoundTripper, addr, p
 		return nil, unreachable(addr, err)
 	}
 	response, err := transport.RoundTrip(post)
-	return bodyOf(addr, response, err)
-}
-
-// Dial opens a duplex stream to a member, and returns its receiving half.
-func Dial(ctx context.Context, transport http.RoundTripper, addr, path string, out *wire.Outbox) (io.ReadCloser, error) {
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+addr+path, nil)
-	if err != nil {
-		return nil, unreachable(addr, err)
-	}
-	response, err := wire.Dial(transport, post, out)
-	return bodyOf(addr, response, err)
-}
-
-func bodyOf(addr string, response *http.Response, err error) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, unreachable(addr, err)
 	}

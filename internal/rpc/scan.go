@@ -1,12 +1,12 @@
 package rpc
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
-	"io"
 	"net/http"
 
 	"github.com/google/uuid"
+	"github.com/segmentio/encoding/json"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/order"
@@ -31,61 +31,68 @@ type Scan struct {
 	Windows order.WindowSet `json:"windows,omitzero"`
 	// Outline asks for batches in outline.
 	Outline bool `json:"outline,omitempty"`
+	// From, unless zero, is the Next of the Portion before.
+	From uint64 `json:"from,omitempty"`
+	// Bytes ends a Portion after the entry that brings it to so many.
+	Bytes int `json:"bytes,omitempty"`
 }
 
 // RangeCount asks any replica how many records a Scan without Through or Limit would give.
 const RangeCount Route[Scan, uint64] = "/range/count"
 
+// Portion is the answer to one call of a Scan. A replica keeps nothing between calls,
+// so a reader that is slow, or stops early, costs it nothing.
+type Portion struct {
+	Batches []batch.Stamped
+	// Next is the entry to go on from, or zero if the Scan is complete.
+	Next uint64
+}
+
 // ServeScan answers scans on mux. The handler's batches need only outlive each
-// call of emit.
-func ServeScan(mux *http.ServeMux, handle func(ctx context.Context, scan Scan, emit func(batch.Stamped) error) error) {
+// call of emit, and it returns the Portion's Next.
+func ServeScan(mux *http.ServeMux, handle func(ctx context.Context, scan Scan, emit func(batch.Stamped) error) (uint64, error)) {
 	mux.HandleFunc("POST "+scanPath, func(w http.ResponseWriter, r *http.Request) {
 		var scan Scan
-		out := wire.Gatherer{To: func(f wire.Frame) error {
-			_, err := f.WriteTo(w)
-			return err
-		}}
-		err := json.NewDecoder(io.LimitReader(r.Body, maxCallBytes)).Decode(&scan)
+		var next uint64
+		body, err := wire.ReadAll(r.Body, r.ContentLength, maxLineBytes)
 		if err == nil {
-			err = handle(r.Context(), scan, func(records batch.Stamped) error {
-				return out.Send(records.Frame(stream.KindRecords))
+			err = json.Unmarshal(body, &scan)
+		}
+		if err == nil {
+			next, err = handle(r.Context(), scan, func(records batch.Stamped) error {
+				_, err := records.Frame(stream.KindRecords).WriteTo(w)
+				return cmp.Or(err, r.Context().Err())
 			})
 		}
-		last := wire.NewFrame(stream.KindEnd)
+		last := wire.NewFrame(stream.KindEnd, wire.Encoder{}.U64(next))
 		if err != nil {
 			last = wire.NewFrame(kindFailure, encodeFailure(err))
 		}
-		_, _ = out.Send(last), out.Flush()
+		_, _ = last.WriteTo(w)
 	})
 }
 
-// Scanner reads the answer to a Scan.
-type Scanner struct {
-	io.Closer
-	addr   string
-	frames *wire.Reader
-}
-
-// OpenScan starts a Scan on one node. The caller closes the Scanner.
-func OpenScan(ctx context.Context, transport http.RoundTripper, addr string, scan Scan) (*Scanner, error) {
-	body, err := Post(ctx, transport, addr, scanPath, scan)
+// Scan reads one Portion from a node. With an error it gives the batches that came before that.
+func (l *Lines) Scan(ctx context.Context, addr string, scan Scan) (got Portion, err error) {
+	request, _ := json.Marshal(&scan) // plain data always encodes
+	frames, err := l.call(ctx, addr, scanPath, request)
 	if err != nil {
-		return nil, err
+		return got, err
 	}
-	return &Scanner{Closer: body, addr: addr, frames: wire.NewReader(body, batch.MaxFrameBytes)}, nil
-}
-
-// Next returns the next batch, or an empty one once the node says that the scan
-// is complete. A stream that merely stops is an error.
-func (s *Scanner) Next() (batch.Stamped, error) {
-	kind, body, err := s.frames.Next()
-	switch {
-	case err != nil:
-		return batch.Stamped{}, unreachable(s.addr, err)
-	case kind == stream.KindRecords:
-		return batch.ParseStamped(body)
-	case kind == stream.KindEnd:
-		return batch.Stamped{}, nil
+	for d := wire.Decode(frames); ; {
+		switch kind, body := d.Frame(); kind {
+		case stream.KindRecords:
+			records, err := batch.ParseStamped(body)
+			if err != nil {
+				return got, err
+			}
+			got.Batches = append(got.Batches, records)
+		case stream.KindEnd:
+			end := wire.Decode(body)
+			got.Next = end.U64()
+			return got, end.Finish()
+		default:
+			return got, decodeFailure(body)
+		}
 	}
-	return batch.Stamped{}, decodeFailure(body)
 }

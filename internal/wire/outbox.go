@@ -3,7 +3,6 @@ package wire
 import (
 	"errors"
 	"io"
-	"net/http"
 	"sync"
 )
 
@@ -15,10 +14,7 @@ var (
 
 // Outbox is the sending half of a duplex stream: a bounded queue of frames that
 // any goroutine may fill and one drains. Frames that queue up while the socket
-// is busy leave together.
-//
-// On the dialling side it is the request's body. On the accepting side, Pump
-// copies it to the response.
+// is busy leave together. It can be a request's body.
 type Outbox struct {
 	maxBytes int
 
@@ -80,24 +76,8 @@ func (o *Outbox) Read(p []byte) (n int, err error) {
 	return n, nil
 }
 
-// Pump writes frames to the response until the Outbox is closed or a write fails.
-func (o *Outbox) Pump(w http.ResponseWriter) error {
-	response := http.NewResponseController(w)
-	for {
-		if err := response.Flush(); err != nil {
-			return err
-		}
-		parts, open := o.take()
-		if !open {
-			return nil
-		}
-		if _, err := parts.WriteTo(w); err != nil {
-			return err
-		}
-	}
-}
-
-func (o *Outbox) take() (parts Frame, open bool) {
+// Take waits for frames, and gives all that there are as one.
+func (o *Outbox) Take() (parts Frame, open bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	open = o.await()

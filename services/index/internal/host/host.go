@@ -82,9 +82,9 @@ func New(ctx context.Context, cfg Config, labels []rowstore.Label) *Host {
 	for _, label := range labels {
 		h.dormant[label.Rowset] = append(h.dormant[label.Rowset], label)
 	}
-	calls, bulk := cfg.Identity.Transport(), cfg.Identity.Transport()
-	context.AfterFunc(h.ctx, func() { calls.CloseIdleConnections(); bulk.CloseIdleConnections() })
-	h.router, h.lines, h.bulk = feedio.NewRouter(h.ctx, cfg.Identity, h.state), rpc.NewLines(h.ctx, calls), bulk
+	bulk := cfg.Identity.Transport()
+	context.AfterFunc(h.ctx, bulk.CloseIdleConnections)
+	h.router, h.lines, h.bulk = feedio.NewRouter(h.ctx, cfg.Identity, h.state), rpc.NewLines(h.ctx, cfg.Identity), bulk
 	return h
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/mesh"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/stream"
 	"github.com/whitewater-go/whitewater/internal/wire"
@@ -21,12 +22,9 @@ const (
 
 // takeAppends serves one gateway's stream of appends.
 func (h *Host) takeAppends(w http.ResponseWriter, r *http.Request) {
-	answers := wire.NewOutbox(maxAnswerBytes)
-	go func() {
-		defer answers.Close()
-		h.readAppends(r.Context(), r.Body, answers)
-	}()
-	_ = answers.Pump(w)
+	mesh.Accept(w, r, func(conn *mesh.Conn) {
+		conn.Duplex(maxAnswerBytes, func(in io.Reader, answers *wire.Outbox) { h.readAppends(r.Context(), in, answers) })
+	})
 }
 
 func (h *Host) readAppends(ctx context.Context, in io.Reader, answers *wire.Outbox) {

@@ -44,13 +44,15 @@ func (h *Host) read(ctx context.Context, rng uuid.UUID, through uint64, read fun
 		WithRemedy("bring back every storage node; a damaged copy is then replaced by itself")
 }
 
-func (h *Host) scan(ctx context.Context, scan rpc.Scan, emit func(batch.Stamped) error) error {
-	return h.read(ctx, scan.Range, scan.Index, func(kept replica.Kept) error {
+func (h *Host) scan(ctx context.Context, scan rpc.Scan, emit func(batch.Stamped) error) (next uint64, err error) {
+	err = h.read(ctx, scan.Range, scan.Index, func(kept replica.Kept) (err error) {
 		if scan.After.Stamp < kept.Cut.Through {
 			return rpc.Expired(kept.Range.Parent, kept.Cut.Through)
 		}
-		return h.Store.Scan(kept, scan, emit)
+		next, err = h.Store.Scan(kept, scan, emit)
+		return err
 	})
+	return next, err
 }
 
 // mend replaces a damaged committed entry with a peer's copy. The replica never

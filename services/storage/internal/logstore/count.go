@@ -9,7 +9,7 @@ import (
 // It takes the difference of two running totals, and reads nothing in between.
 func (s *Store) Count(kept replica.Kept, scan rpc.Scan) (uint64, error) {
 	r := s.readerOf(kept, scan)
-	defer r.Close()
+	defer r.close()
 	next, err := r.seek()
 	if err != nil || next > scan.Index {
 		return 0, err

@@ -6,7 +6,9 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
@@ -24,14 +26,29 @@ func (e *BadEntryError) Error() string {
 func (e *BadEntryError) Unwrap() error { return e.Err }
 
 // parseRow reads an entry's row. If the entry's data is not in it, the extent has a length.
-func parseRow(index uint64, row []byte) (*raftpb.Entry, disk.Extent) {
+func parseRow(index uint64, row []byte) (*raftpb.Entry, outlying) {
 	d := wire.Decode(row)
 	e := &raftpb.Entry{Index: new(index), Term: new(d.U64()), Type: raftpb.EntryType(d.U8()).Enum()}
 	if d.U8() == inSegment {
-		return e, disk.DecodeExtent(&d)
+		return e, outlying{disk.DecodeExtent(&d), order.Position{Stamp: order.Stamp(d.U64()), Window: order.Window(d.U8())}}
 	}
 	e.Data = d.Rest()
-	return e, disk.Extent{}
+	return e, outlying{}
+}
+
+// outlying is what a row keeps of an entry that lies in a segment: enough for a seek
+// to pass over it unread.
+type outlying struct {
+	disk.Extent
+	end order.Position
+}
+
+// endOf is the position of an entry's last record, or zero.
+func endOf(raw *raftpb.Entry) order.Position {
+	if e, err := entry.Parse(raw); err == nil && e.Kind.HasRecords() {
+		return e.Records().End()
+	}
+	return order.Position{}
 }
 
 // logReader reads one log's entries. Its user closes it.
@@ -53,7 +70,7 @@ func (r *logReader) entry(index uint64, buffer *[]byte) (*raftpb.Entry, error) {
 	row, err := r.db.Get(entryKey(r.log, index), *buffer)
 	e, extent := parseRow(index, row)
 	if extent.Length > 0 {
-		row, err = r.Read(extent, row)
+		row, err = r.Read(extent.Extent, row)
 		e.Data = row
 	}
 	if err != nil {
@@ -61,6 +78,19 @@ func (r *logReader) entry(index uint64, buffer *[]byte) (*raftpb.Entry, error) {
 	}
 	*buffer = row
 	return e, nil
+}
+
+// end is endOf an entry, from its row alone.
+func (r *logReader) end(index uint64, buffer *[]byte) (order.Position, error) {
+	row, err := r.db.Get(entryKey(r.log, index), *buffer)
+	if err != nil {
+		return order.Position{}, &BadEntryError{Index: index, Err: err}
+	}
+	e, extent := parseRow(index, row)
+	if extent.Length > 0 {
+		return extent.end, nil
+	}
+	return endOf(e), nil
 }
 
 // Entries reads from the start of [from, through] until it has maxBytes.

@@ -51,7 +51,7 @@ func (s *Store) sweepEntries(log replica.LogID, cut uint64, onCommitter Committe
 			return errEnough
 		}
 		if _, extent := parseRow(0, row); extent.Length > 0 {
-			extents = append(extents, extent)
+			extents = append(extents, extent.Extent)
 		}
 		deletes = append(deletes, disk.Delete(slices.Clone(key)))
 		return nil

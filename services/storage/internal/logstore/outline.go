@@ -13,9 +13,8 @@ const (
 	maxOutlinedRecords = 3800
 )
 
-// outlines keeps committed entries with their batches in outline. Seeks probe the same
-// few entries again and again, and all of a Subscription's members survey the same ones.
-// An entry has one slot, and takes it from whichever was there.
+// outlines keeps committed entries with their batches in outline. All of a Subscription's
+// members survey the same ones. An entry has one slot, and takes it from whichever was there.
 type outlines [outlineSlots]atomic.Pointer[outline]
 
 type outline struct {

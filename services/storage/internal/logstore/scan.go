@@ -1,6 +1,8 @@
 package logstore
 
 import (
+	"sync"
+
 	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
@@ -9,26 +11,29 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
-// Scan emits the committed records that a reader asks for. The replica must have
-// applied scan.Index. Each batch lasts only until emit returns.
+// Scan emits a Portion of the committed records that a reader asks for, and returns
+// its Next. The replica must have applied scan.Index. Each batch lasts only until emit returns.
 //
 // It reads entries by index, one after another, so a missing one is an error and
 // never a silent gap.
-func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) error) error {
+func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) error) (next uint64, err error) {
 	r := s.readerOf(kept, scan)
-	defer r.Close()
+	defer r.close()
 	from, err := r.start()
 	if err != nil {
-		return err
+		return 0, err
 	}
 	read := r.read
 	if scan.Outline {
 		read = r.outlined
 	}
 	for index, sent := from, 0; index <= scan.Index; index++ {
+		if scan.Bytes > 0 && r.emitted >= scan.Bytes {
+			return index, nil
+		}
 		e, err := read(index)
 		if err != nil {
-			return err
+			return 0, err
 		}
 		records := e.Records()
 		if records.Len() == 0 {
@@ -40,7 +45,7 @@ func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) 
 		}
 		if lo < hi {
 			if err := r.emit(records, lo, hi, emit); err != nil {
-				return err
+				return 0, err
 			}
 			sent += hi - lo
 		}
@@ -48,7 +53,7 @@ func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) 
 			break
 		}
 	}
-	return nil
+	return 0, nil
 }
 
 type reader struct {
@@ -57,16 +62,25 @@ type reader struct {
 	// first is the first entry that is kept.
 	first  uint64
 	scan   rpc.Scan
-	buffer []byte
+	buffer *[]byte
+	// emitted counts bytes.
+	emitted int
 }
 
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
+
 func (s *Store) readerOf(kept replica.Kept, scan rpc.Scan) *reader {
-	return &reader{logReader: s.open(kept.Log), outlines: &s.outlines, first: kept.Cut.Index + 1, scan: scan}
+	return &reader{logReader: s.open(kept.Log), outlines: &s.outlines, first: kept.Cut.Index + 1, scan: scan, buffer: buffers.Get().(*[]byte)}
+}
+
+func (r *reader) close() {
+	r.Close()
+	buffers.Put(r.buffer)
 }
 
 // read returns an entry that lasts until the next read.
 func (r *reader) read(index uint64) (entry.Entry, error) {
-	raw, err := r.entry(index, &r.buffer)
+	raw, err := r.entry(index, r.buffer)
 	if err != nil {
 		return entry.Entry{}, err
 	}
@@ -79,14 +93,20 @@ func (r *reader) wanted(records batch.Stamped) (lo, hi int) {
 
 // emit passes on those of the records from lo up to hi that are in the scan's windows.
 func (r *reader) emit(records batch.Stamped, lo, hi int, emit func(batch.Stamped) error) error {
-	if r.scan.Windows == (order.WindowSet{}) {
-		return emit(records.Slice(lo, hi))
+	counted := func(run batch.Stamped) error {
+		r.emitted += len(run.Bytes())
+		return emit(run)
 	}
-	return records.Runs(func(i int) bool { return lo <= i && i < hi && r.scan.Windows.Has(records.Window(i)) }, emit)
+	if r.scan.Windows == (order.WindowSet{}) {
+		return counted(records.Slice(lo, hi))
+	}
+	return records.Runs(func(i int) bool { return lo <= i && i < hi && r.scan.Windows.Has(records.Window(i)) }, counted)
 }
 
 func (r *reader) start() (uint64, error) {
 	switch {
+	case r.scan.From > 0:
+		return max(r.scan.From, r.first), nil
 	case r.scan.Tail:
 		return r.startOfTail()
 	case r.scan.After == order.Position{}:
@@ -102,11 +122,11 @@ func (r *reader) seek() (uint64, error) {
 	lo, hi := r.first, r.scan.Index+1 // nothing before lo is wanted, and all from hi on is
 	for stride := uint64(1); lo < hi; {
 		probe := hi - min(stride, (hi-lo+1)/2)
-		at, e, err := lastRecords(probe+1, lo, r.outlined)
+		at, end, err := r.lastEnd(probe, lo)
 		switch {
 		case err != nil:
 			return 0, err
-		case e.Kind.HasRecords() && e.Records().End().After(r.scan.After):
+		case end.After(r.scan.After):
 			hi, stride = at, min(4*stride, hi)
 		default:
 			lo = probe + 1
@@ -115,14 +135,21 @@ func (r *reader) seek() (uint64, error) {
 	return lo, nil
 }
 
-// recordsBefore finds the last entry in [floor, end) that has records, if any.
-func (r *reader) recordsBefore(end, floor uint64) (uint64, entry.Entry, error) {
-	return lastRecords(end, floor, r.read)
+// lastEnd finds the last entry in [floor, index] that has records, and where those end.
+// Without one, the position is zero.
+func (r *reader) lastEnd(index, floor uint64) (uint64, order.Position, error) {
+	for ; index >= floor; index-- {
+		if end, err := r.end(index, r.buffer); err != nil || end.Stamp != 0 {
+			return index, end, err
+		}
+	}
+	return floor, order.Position{}, nil
 }
 
-func lastRecords(end, floor uint64, read func(uint64) (entry.Entry, error)) (uint64, entry.Entry, error) {
+// recordsBefore finds the last entry in [floor, end) that has records, if any.
+func (r *reader) recordsBefore(end, floor uint64) (uint64, entry.Entry, error) {
 	for index := end - 1; index >= floor; index-- {
-		if e, err := read(index); err != nil || e.Kind.HasRecords() {
+		if e, err := r.read(index); err != nil || e.Kind.HasRecords() {
 			return index, e, err
 		}
 	}

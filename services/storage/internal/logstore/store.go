@@ -4,7 +4,8 @@
 //	b log            its hard state and last index
 //	t log            where each of its terms starts
 //	c log            a checkpoint of its applied state
-//	e log index      one entry: u64 term | u8 type | 0 and its data, or 1 and an extent
+//	e log index      one entry: u64 term | u8 type | 0 and its data, or 1, an extent
+//	                 and the position of its last record
 //	u log segment    the last index that the log has in that segment
 //	q feed request   a request id: u64 fingerprint | i64 stamp | u8 key window
 //	n                the storage nodes as last heard, in JSON

@@ -97,7 +97,7 @@ func (s *Store) release(ctx context.Context, prefix []byte, limit int) (deletes 
 			return errTooMany
 		}
 		if _, extent := parseRow(0, row); key[0] == entryRow && extent.Length > 0 {
-			if extents = append(extents, extent); len(extents) == releaseExtents {
+			if extents = append(extents, extent.Extent); len(extents) == releaseExtents {
 				s.segments.Release(extents)
 				extents = extents[:0]
 			}

@@ -3,6 +3,7 @@ package logstore
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"go.etcd.io/raft/v3/raftpb"
 
@@ -41,9 +42,9 @@ func (t *txn) appendEntries(ops []disk.Op, log replica.LogID, entries []*raftpb.
 	usageAt := -1
 	for _, e := range entries {
 		key, data := entryKey(log, e.GetIndex()), e.GetData()
-		row := make(wire.Encoder, 0, rowOverhead+min(len(data), maxInRow)).U64(e.GetTerm()).U8(uint8(e.GetType()))
+		row := make(wire.Encoder, 0, 2*rowOverhead).U64(e.GetTerm()).U8(uint8(e.GetType()))
 		if len(data) < maxInRow {
-			ops = append(ops, disk.Put(key, row.U8(inRow).Bytes(data)))
+			ops = append(ops, disk.Put(key, slices.Grow(row, len(data)+rowOverhead).U8(inRow).Bytes(data)))
 			continue
 		}
 		extent, err := t.segments.Append(data)
@@ -56,7 +57,8 @@ func (t *txn) appendEntries(ops []disk.Op, log replica.LogID, entries []*raftpb.
 			usageAt, ops = len(ops), append(ops, disk.Op{})
 		}
 		t.using[log], ops[usageAt] = used, disk.Put(keyOf(usageRow, log).U64(uint64(used.segment)), wire.Encoder{}.U64(used.index))
-		ops = append(ops, disk.Put(key, extent.Append(row.U8(inSegment))))
+		end := endOf(e)
+		ops = append(ops, disk.Put(key, extent.Append(row.U8(inSegment)).U64(uint64(end.Stamp)).U8(uint8(end.Window))))
 	}
 	return ops
 }

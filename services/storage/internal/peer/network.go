@@ -49,7 +49,8 @@ type Network struct {
 	local Local
 	log   *slog.Logger
 
-	streams, pings, fetches *http.Transport
+	identity *mesh.Identity
+	fetches  *http.Transport
 
 	changing sync.Mutex
 	peers    atomic.Pointer[map[catalog.StoreID]*peer] // replaced, never changed
@@ -58,7 +59,7 @@ type Network struct {
 
 // NewNetwork starts with no peers.
 func NewNetwork(store catalog.StoreID, identity *mesh.Identity, local Local, log *slog.Logger) *Network {
-	n := &Network{store: store, local: local, log: log, streams: identity.Transport(), pings: identity.Transport(), fetches: identity.Transport()}
+	n := &Network{store: store, local: local, log: log, identity: identity, fetches: identity.Transport()}
 	n.peers.Store(&map[catalog.StoreID]*peer{})
 	return n
 }
@@ -91,9 +92,7 @@ func (n *Network) Wait() {
 	n.changing.Lock()
 	defer n.changing.Unlock()
 	n.running.Wait()
-	for _, transport := range []*http.Transport{n.streams, n.pings, n.fetches} {
-		transport.CloseIdleConnections()
-	}
+	n.fetches.CloseIdleConnections()
 }
 
 // Send queues a message without blocking. It is lost if the stream is down or full.

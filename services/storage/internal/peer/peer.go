@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/mesh"
 	"github.com/whitewater-go/whitewater/internal/node"
-	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -53,9 +53,9 @@ func newPeer(ctx context.Context, n *Network, row catalog.Node) *peer {
 func (p *peer) run() {
 	defer close(p.stopped)
 	var dialling sync.WaitGroup
-	dialling.Go(func() { p.keepDialling(p.network.pings, pingPath, maxPingQueueBytes, p.hearPongs) })
+	dialling.Go(func() { p.keepDialling(pingPath, maxPingQueueBytes, p.hearPongs) })
 	if bytes.Compare(p.network.store[:], p.node.ID[:]) < 0 {
-		dialling.Go(func() { p.keepDialling(p.network.streams, streamPath, maxQueueBytes, p.carry) })
+		dialling.Go(func() { p.keepDialling(streamPath, maxQueueBytes, p.carry) })
 	}
 	for node.Sleep(p.ctx, beatInterval) {
 		p.beat()
@@ -64,29 +64,24 @@ func (p *peer) run() {
 	p.update(func(*watch) {})
 }
 
-func (p *peer) keepDialling(transport http.RoundTripper, path string, queueBytes int, use func(io.Reader, *wire.Outbox)) {
+func (p *peer) keepDialling(path string, queueBytes int, use func(io.Reader, *wire.Outbox)) {
 	for {
-		out := wire.NewOutbox(queueBytes)
-		if in, err := rpc.Dial(p.ctx, transport, p.node.Addr, path+p.network.greeting(p.node.ID), out); err != nil {
+		if conn, err := p.network.identity.Dial(p.ctx, p.node.Addr, path+p.network.greeting(p.node.ID)); err != nil {
 			p.network.log.Debug("cannot reach a storage node", "peer", p.node.Name, "error", err)
 		} else {
-			use(in, out)
-			_ = in.Close()
+			conn.Duplex(queueBytes, use)
 		}
-		if _ = out.Close(); !node.Sleep(p.ctx, redialPause) {
+		if !node.Sleep(p.ctx, redialPause) {
 			return
 		}
 	}
 }
 
 func (p *peer) acceptStream(w http.ResponseWriter, r *http.Request) {
-	out := wire.NewOutbox(maxQueueBytes)
-	defer context.AfterFunc(p.ctx, func() { _ = out.Close() })()
-	go func() {
-		defer out.Close()
-		p.carry(r.Body, out)
-	}()
-	_ = out.Pump(w)
+	mesh.Accept(w, r, func(conn *mesh.Conn) {
+		defer context.AfterFunc(p.ctx, conn.Close)()
+		conn.Duplex(maxQueueBytes, p.carry)
+	})
 }
 
 // carry makes a stream the pair's one, and delivers its messages until it ends.
@@ -101,7 +96,7 @@ func (p *peer) carry(in io.Reader, out *wire.Outbox) {
 			p.update((*watch).streamDown)
 		}
 	}()
-	for frames := wire.NewReader(progressReader{in, &p.heard}, maxFrameBytes); ; {
+	for frames := mesh.NewFrames(progressReader{in, &p.heard}, maxFrameBytes); ; {
 		kind, body, err := frames.Next()
 		if err != nil {
 			return

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/whitewater-go/whitewater/internal/mesh"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
@@ -34,8 +35,11 @@ func (p *peer) ping() {
 // answerPings withholds pongs while this node could not do its part for a range:
 // while its disk is stuck, or while it hears no data from the one who asks.
 func (p *peer) answerPings(w http.ResponseWriter, r *http.Request) {
-	response := http.NewResponseController(w)
-	for pings := wire.NewReader(r.Body, maxPingQueueBytes); response.Flush() == nil; {
+	mesh.Accept(w, r, p.pong)
+}
+
+func (p *peer) pong(conn *mesh.Conn) {
+	for pings := mesh.NewFrames(conn, maxPingQueueBytes); ; {
 		if _, _, err := pings.Next(); err != nil || p.ctx.Err() != nil {
 			return
 		}
@@ -43,7 +47,7 @@ func (p *peer) answerPings(w http.ResponseWriter, r *http.Request) {
 		flowing := p.watch.flowing()
 		p.mu.Unlock()
 		if health, wall := p.network.local.Health(); health.Live && flowing {
-			_, _ = wire.NewFrame(kindPong, wire.Encoder{}.U64(uint64(wall)).Bool(health.Leaving).U8(uint8(health.Space))).WriteTo(w)
+			_ = conn.Send(wire.NewFrame(kindPong, wire.Encoder{}.U64(uint64(wall)).Bool(health.Leaving).U8(uint8(health.Space)))) // a failure ends the reading
 		}
 	}
 }
@@ -53,7 +57,7 @@ func (p *peer) hearPongs(in io.Reader, out *wire.Outbox) {
 	defer p.update((*watch).pingsDown)
 	defer p.pingOut.Store(nil)
 	p.ping()
-	for pongs := wire.NewReader(in, maxPingQueueBytes); ; {
+	for pongs := mesh.NewFrames(in, maxPingQueueBytes); ; {
 		_, body, err := pongs.Next()
 		if err != nil {
 			return

@@ -1,0 +1,86 @@
+package feedio
+
+import (
+	"context"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// portionBytes is how much a read of so many ranges asks of each at a time.
+func portionBytes(ranges int) int { return min(max(8<<20/ranges, 64<<10), 1<<20) }
+
+// rangeScan reads one range from whichever replica can serve it, a Portion ahead of its caller.
+type rangeScan struct {
+	router *Router
+	rng    catalog.Range
+	// scan is what remains to be asked for. While ahead is set, it belongs to that fetch.
+	scan  rpc.Scan
+	ahead chan fetched
+	ready []batch.Stamped
+	done  bool
+}
+
+type fetched struct {
+	batches []batch.Stamped
+	done    bool
+	err     error
+}
+
+// next gives the batches in order, and then an empty one.
+func (s *rangeScan) next(ctx context.Context) (records batch.Stamped, err error) {
+	for len(s.ready) == 0 {
+		if s.done {
+			return records, nil
+		}
+		var got fetched
+		if s.ahead == nil {
+			got = s.fetch(ctx)
+		} else {
+			got, s.ahead = <-s.ahead, nil
+		}
+		if got.err != nil {
+			return records, got.err
+		}
+		if s.ready, s.done = got.batches, got.done; !s.done {
+			s.begin(ctx)
+		}
+	}
+	records, s.ready = s.ready[0], s.ready[1:]
+	return records, nil
+}
+
+// begin has the next Portion fetched meanwhile.
+func (s *rangeScan) begin(ctx context.Context) {
+	ahead := make(chan fetched, 1)
+	s.ahead = ahead
+	go func() { ahead <- s.fetch(ctx) }()
+}
+
+func (s *rangeScan) fetch(ctx context.Context) fetched {
+	for hunt := (hunt{router: s.router, rng: s.rng, store: s.router.owner(s.rng), began: time.Now()}); ; {
+		got, err := s.router.scans.Scan(ctx, s.router.addr(hunt.store), s.scan)
+		if err == nil || len(got.Batches) > 0 {
+			satisfied := s.advance(got)
+			return fetched{batches: got.Batches, done: satisfied || err == nil && got.Next == 0}
+		}
+		if err := hunt.moveOn(ctx, err); err != nil {
+			return fetched{err: err}
+		}
+	}
+}
+
+// advance takes a Portion off the scan, and reports whether that has reached its Limit.
+func (s *rangeScan) advance(got rpc.Portion) (satisfied bool) {
+	s.scan.From = got.Next
+	for _, records := range got.Batches {
+		if s.scan.After = records.End(); s.scan.Limit > 0 && !s.scan.Tail {
+			if s.scan.Limit -= records.Len(); s.scan.Limit <= 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
