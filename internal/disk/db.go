@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -99,10 +100,7 @@ func (db *DB) Commit(ops []Op) error {
 		}
 		return apply(txn, db.commits.next())
 	})
-	if failure := db.failure.Load(); failure != nil {
-		err = *failure
-	}
-	if err != nil {
+	if err = cmp.Or(db.failed(), err); err != nil {
 		db.Fail(err)
 		return fmt.Errorf("syncing a commit: %w", err)
 	}
@@ -118,6 +116,13 @@ func apply(txn *badger.Txn, op Op) error {
 
 // Fail says that a write to the same disk has failed. No commit follows it.
 func (db *DB) Fail(err error) { db.failure.CompareAndSwap(nil, &err) }
+
+func (db *DB) failed() error {
+	if failure := db.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
 
 // Close flushes and closes the database. After a failure it leaves the files as a
 // crash would: Badger would retry its flush for ever, and ruin its manifest.

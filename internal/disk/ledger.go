@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/wire"
@@ -20,7 +21,7 @@ const (
 	// noteInterval is how often the note is synced. The kernel has it at once, so
 	// only a power cut can lose the latest, and then the note is merely cautious.
 	noteInterval = time.Second
-	noteBytes    = 12
+	noteBytes    = 16
 )
 
 var ringPrefix = []byte{0, 'c'}
@@ -30,8 +31,12 @@ var ringPrefix = []byte{0, 'c'}
 // last commits or some from the middle. So each commit also writes its number to
 // a ring of keys, and the last number is noted in a file outside Badger.
 type commitLedger struct {
-	last    uint64
-	note    *os.File
+	last uint64
+	// journalled counts the commits that an Ahead has synced since.
+	journalled int
+	note       *os.File
+	// stale says that the note has been written since it was last synced.
+	stale   atomic.Bool
 	stop    context.CancelFunc
 	syncing sync.WaitGroup
 }
@@ -39,11 +44,11 @@ type commitLedger struct {
 func openLedger(d *Dir, db *DB, fresh bool) (*commitLedger, error) {
 	path := d.Path("commit-note")
 	if fresh {
-		if err := writeSynced(path, encodeNote(0)); err != nil {
+		if err := writeSynced(path, encodeNote(0, 0)); err != nil {
 			return nil, fmt.Errorf("making the commit note: %w", err)
 		}
 	}
-	noted, err := readNote(path)
+	noted, journalled, err := readNote(path)
 	if err != nil {
 		return nil, err
 	}
@@ -51,29 +56,33 @@ func openLedger(d *Dir, db *DB, fresh bool) (*commitLedger, error) {
 	if l.last, err = verifyRing(db, noted); err != nil {
 		return nil, err
 	}
+	if l.last == noted {
+		l.journalled = journalled
+	}
 	if l.note, err = os.OpenFile(path, os.O_WRONLY, 0); err != nil {
 		return nil, fmt.Errorf("opening the commit note: %w", err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	l.stop = stop
+	l.stale.Store(true)
 	l.syncing.Go(func() { l.keepSynced(ctx, d.Path("badger")) })
 	return l, nil
 }
 
-func encodeNote(number uint64) []byte {
-	note := make(wire.Encoder, 0, noteBytes).U64(number)
+func encodeNote(number uint64, journalled int) []byte {
+	note := make(wire.Encoder, 0, noteBytes).U64(number).U32(uint32(journalled))
 	return note.U32(crc32.ChecksumIEEE(note))
 }
 
-func readNote(path string) (uint64, error) {
+func readNote(path string) (number uint64, journalled int, err error) {
 	note, err := os.ReadFile(path)
 	if err != nil {
-		return 0, fmt.Errorf("reading the commit note: %w", Blame(err))
+		return 0, 0, fmt.Errorf("reading the commit note: %w", Blame(err))
 	}
-	if len(note) != noteBytes || crc32.ChecksumIEEE(note[:8]) != binary.BigEndian.Uint32(note[8:]) {
-		return 0, fmt.Errorf("%w: the commit note does not match its checksum", ErrDamaged)
+	if len(note) != noteBytes || crc32.ChecksumIEEE(note[:12]) != binary.BigEndian.Uint32(note[12:]) {
+		return 0, 0, fmt.Errorf("%w: the commit note does not match its checksum", ErrDamaged)
 	}
-	return binary.BigEndian.Uint64(note), nil
+	return binary.BigEndian.Uint64(note), int(binary.BigEndian.Uint32(note[8:])), nil
 }
 
 // verifyRing returns the last commit's number, if the numbers run unbroken up to
@@ -110,8 +119,19 @@ func ringKey(number uint64) []byte {
 
 // done notes that the commit is synced.
 func (l *commitLedger) done() error {
-	l.last++
-	if _, err := l.note.WriteAt(encodeNote(l.last), 0); err != nil {
+	l.last, l.journalled = l.last+1, 0
+	return l.write()
+}
+
+// noteJournalled notes that one more of an Ahead's commits is synced.
+func (l *commitLedger) noteJournalled() error {
+	l.journalled++
+	return l.write()
+}
+
+func (l *commitLedger) write() error {
+	defer l.stale.Store(true)
+	if _, err := l.note.WriteAt(encodeNote(l.last, l.journalled), 0); err != nil {
 		return fmt.Errorf("writing the commit note: %w", err)
 	}
 	return nil
@@ -121,7 +141,9 @@ func (l *commitLedger) done() error {
 // write-ahead log. A failure here leaves an older note, which is still true.
 func (l *commitLedger) keepSynced(ctx context.Context, badgerDir string) {
 	for ticker := time.NewTicker(noteInterval); ; {
-		_, _ = syncDir(badgerDir), l.note.Sync()
+		if l.stale.Swap(false) {
+			_, _ = syncDir(badgerDir), l.note.Sync()
+		}
 		select {
 		case <-ctx.Done():
 			return

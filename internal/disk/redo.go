@@ -36,13 +36,7 @@ func OpenRedo(d *Dir, db *DB) (Redo, error) {
 		return r, fmt.Errorf("reading the redo file: %w", err)
 	}
 	decoder := wire.Decode(data)
-	ops := make([]Op, decoder.Count(2))
-	for i := range ops {
-		if ops[i].key, ops[i].value = decoder.Blob(), decoder.Blob(); len(ops[i].value) == 0 {
-			ops[i].value = nil
-		}
-	}
-	return r, r.finish(ops)
+	return r, r.finish(decodeOps(&decoder))
 }
 
 // Commit belongs to the committer.
@@ -57,11 +51,7 @@ func (r Redo) Commit(ops []Op) error {
 }
 
 func (r Redo) begin(ops []Op) error {
-	e := wire.Encoder{}.Count(len(ops))
-	for _, op := range ops {
-		e = e.Blob(op.key).Blob(op.value)
-	}
-	if err := errors.Join(writeSynced(r.path, Put(redoKey, e).value), syncDir(filepath.Dir(r.path))); err != nil {
+	if err := errors.Join(writeSynced(r.path, Put(redoKey, appendOps(nil, ops)).value), syncDir(filepath.Dir(r.path))); err != nil {
 		return fmt.Errorf("writing the redo file: %w", err)
 	}
 	return nil

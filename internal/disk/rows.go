@@ -8,6 +8,7 @@ import (
 	"github.com/dgraph-io/badger/v4"
 
 	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/wire"
 )
 
 // ChecksumBytes end every stored value: a CRC-32C that covers it and its key.
@@ -35,6 +36,24 @@ func (op Op) Weight() int {
 	return overhead + len(op.key) + len(op.value)
 }
 
+func appendOps(e wire.Encoder, ops []Op) wire.Encoder {
+	e = e.Count(len(ops))
+	for _, op := range ops {
+		e = e.Blob(op.key).Blob(op.value)
+	}
+	return e
+}
+
+func decodeOps(d *wire.Decoder) []Op {
+	ops := make([]Op, d.Count(2))
+	for i := range ops {
+		if ops[i].key, ops[i].value = d.Blob(), d.Blob(); len(ops[i].value) == 0 {
+			ops[i].value = nil
+		}
+	}
+	return ops
+}
+
 func checksum(key, value []byte) uint32 { return order.Checksum(key) ^ order.Checksum(value) }
 
 func verify(key, stored []byte) ([]byte, error) {
@@ -51,10 +70,14 @@ func (db *DB) Find(key []byte) ([]byte, error) { return db.read(key, nil) }
 // Get returns the value of a key that must be there, reusing buffer if it fits.
 func (db *DB) Get(key, buffer []byte) ([]byte, error) {
 	value, err := db.read(key, buffer)
+	return value, required(key, value, err)
+}
+
+func required(key, value []byte, err error) error {
 	if value == nil && err == nil {
-		err = fmt.Errorf("%w: row %x is missing", ErrDamaged, key)
+		return fmt.Errorf("%w: row %x is missing", ErrDamaged, key)
 	}
-	return value, err
+	return err
 }
 
 func (db *DB) read(key, buffer []byte) (stored []byte, err error) {

@@ -3,6 +3,7 @@ package disk
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,6 +32,8 @@ type Segments struct {
 	file     *os.File
 	size     int64
 	unsynced bool
+	// cold are the unsynced values that are unlikely to be read.
+	cold []Extent
 }
 
 // Extent is where one value lies, and its checksum.
@@ -104,7 +107,31 @@ func (s *Segments) Sync() error {
 		return nil
 	}
 	s.unsynced = false
-	return s.file.Sync()
+	err := s.file.Sync()
+	for run := range runs(s.cold) {
+		dropCached(s.file, int64(run.Offset), int64(run.Length))
+	}
+	s.cold = s.cold[:0]
+	return err
+}
+
+// Cool says that the value just appended is unlikely to be read, so that it does not
+// take the page cache from those that are.
+func (s *Segments) Cool(x Extent) { s.cold = append(s.cold, x) }
+
+// runs joins the extents that follow one another.
+func runs(extents []Extent) iter.Seq[Extent] {
+	return func(yield func(Extent) bool) {
+		for len(extents) > 0 {
+			run := extents[0]
+			for extents = extents[1:]; len(extents) > 0 && extents[0].Segment == run.Segment && extents[0].Offset == run.Offset+run.Length; extents = extents[1:] {
+				run.Length += extents[0].Length
+			}
+			if !yield(run) {
+				return
+			}
+		}
+	}
 }
 
 // Finish syncs and closes the current segment, if it has been begun.
@@ -159,11 +186,7 @@ func (r *SegmentReader) Read(x Extent, buffer []byte) (value []byte, err error) 
 // Release gives back the space of values that are no longer needed. Where the
 // system cannot free part of a file, that waits until Remove takes all of it.
 func (s *Segments) Release(extents []Extent) {
-	for len(extents) > 0 {
-		run := extents[0]
-		for extents = extents[1:]; len(extents) > 0 && extents[0].Segment == run.Segment && extents[0].Offset == run.Offset+run.Length; extents = extents[1:] {
-			run.Length += extents[0].Length
-		}
+	for run := range runs(extents) {
 		if file, err := os.OpenFile(s.path(run.Segment), os.O_WRONLY, 0); err == nil {
 			punchHole(file, int64(run.Offset), int64(run.Length))
 			_ = file.Close()

@@ -228,7 +228,7 @@ func TestAnOwnerWhoseDiskIsStuckIsReplaced(t *testing.T) {
 	r := riggedBed(t, rig.Config{})
 	feed := r.newFeed(t)
 	stuck := r.nodes.Host(r.whole(t, feed).Owner)
-	tamper(t, stuck.Process(rig.Storage), "msync", "delay_enter=600s")
+	tamper(t, stuck.Process(rig.Storage), "fdatasync", "delay_enter=600s")
 	r.put(t, feed, content("k", "v"))
 	require.Equal(t, "v", payloads(r.all(t, feed)))
 }
@@ -236,8 +236,8 @@ func TestAnOwnerWhoseDiskIsStuckIsReplaced(t *testing.T) {
 func TestAFailedSyncStopsTheNodeAndAcknowledgesNothing(t *testing.T) {
 	t.Parallel()
 	r := riggedBed(t, rig.Config{})
-	// A small entry is synced by Badger, and a large one in its segment first.
-	for call, size := range map[string]int{"msync": 1, "fsync": 100_000} {
+	// A small entry is synced in the journal, and a large one in its segment first.
+	for call, size := range map[string]int{"fdatasync": 1, "fsync": 100_000} {
 		feed := r.newFeed(t)
 		r.whole(t, feed)
 		failing := r.nodes.Processes(rig.Storage)[:2]

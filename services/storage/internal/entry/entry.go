@@ -138,6 +138,12 @@ func (e Entry) Append(to wire.Encoder) wire.Encoder {
 	}
 }
 
+// IsRoutine reports whether a Raft entry holds records or progress, which ask nothing of a follower.
+func IsRoutine(raw *raftpb.Entry) bool {
+	data := raw.GetData()
+	return raw.GetType() == raftpb.EntryNormal && len(data) > 1 && (Kind(data[1]).HasRecords() || Kind(data[1]) == Progress)
+}
+
 // Parse reads a Raft entry without copying its batch.
 func Parse(raw *raftpb.Entry) (e Entry, err error) {
 	if raw.GetType() != raftpb.EntryNormal || len(raw.GetData()) == 0 {

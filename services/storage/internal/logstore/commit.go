@@ -50,7 +50,7 @@ func (s *Store) stage(w replica.Write) {
 
 func (s *Store) rowsOf(w replica.Write) []disk.Op {
 	ops := make([]disk.Op, 0, len(w.Entries)+2)
-	ops = s.txn.appendEntries(ops, w.Log, w.Entries)
+	ops = s.txn.appendEntries(ops, w.Log, w.Entries, !w.Owned)
 	bounds := make(wire.Encoder, 0, 36).U64(w.Bounds.Term).U64(w.Bounds.Vote).U64(w.Bounds.Commit).U64(w.Bounds.Last)
 	ops = append(ops, disk.Put(keyOf(boundsRow, w.Log), bounds))
 	if w.Terms != nil {
@@ -83,7 +83,7 @@ func putDescriptor(d *replica.Descriptor) disk.Op {
 // addLoose stores entries that need not share a transaction with anything.
 func (s *Store) addLoose(log replica.LogID, entries []*raftpb.Entry) {
 	for chunk := range slices.Chunk(entries, chunkEntries) {
-		s.txn.add(s.txn.appendEntries(nil, log, chunk)...)
+		s.txn.add(s.txn.appendEntries(nil, log, chunk, true)...)
 	}
 }
 

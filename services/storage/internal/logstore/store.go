@@ -53,7 +53,7 @@ const (
 
 // Store reads and writes replicas.
 type Store struct {
-	db       *disk.DB
+	db       *disk.Ahead
 	segments *disk.Segments
 	txn      txn
 	outlines outlines
@@ -65,7 +65,7 @@ type Store struct {
 
 // Open opens the store from within disk.Dir.Open.
 func Open(dir *disk.Dir, fresh bool) (*Store, error) {
-	db, err := disk.OpenDB(dir, fresh)
+	db, err := disk.OpenAhead(dir, fresh)
 	if err != nil {
 		return nil, err
 	}

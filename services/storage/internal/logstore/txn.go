@@ -23,7 +23,7 @@ const (
 
 // txn gathers groups of operations, and starts a new transaction only between groups.
 type txn struct {
-	db       *disk.DB
+	db       *disk.Ahead
 	segments *disk.Segments
 	using    map[replica.LogID]usage
 
@@ -38,7 +38,7 @@ type usage struct {
 	index   uint64
 }
 
-func (t *txn) appendEntries(ops []disk.Op, log replica.LogID, entries []*raftpb.Entry) []disk.Op {
+func (t *txn) appendEntries(ops []disk.Op, log replica.LogID, entries []*raftpb.Entry, cold bool) []disk.Op {
 	usageAt := -1
 	for _, e := range entries {
 		key, data := entryKey(log, e.GetIndex()), e.GetData()
@@ -48,7 +48,9 @@ func (t *txn) appendEntries(ops []disk.Op, log replica.LogID, entries []*raftpb.
 			continue
 		}
 		extent, err := t.segments.Append(data)
-		t.err = cmp.Or(t.err, err)
+		if t.err = cmp.Or(t.err, err); cold {
+			t.segments.Cool(extent)
+		}
 		used := t.using[log]
 		if used.segment != extent.Segment {
 			used, usageAt = usage{segment: extent.Segment}, -1

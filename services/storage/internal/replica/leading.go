@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"go.etcd.io/raft/v3"
+	"go.etcd.io/raft/v3/raftpb"
 	"go.etcd.io/raft/v3/tracker"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -29,6 +30,8 @@ type leading struct {
 	since, ticks, linger int
 	// changing lasts from when a change of members is proposed until it is applied.
 	changing bool
+	// probing says that Raft has just heard something to which an empty append is its answer.
+	probing bool
 	// owner is set once an entry of this term has been applied. Only then is
 	// everything that earlier owners committed known here.
 	owner *Owner
@@ -40,6 +43,17 @@ func (r *replica) rouse() {
 		r.leading.linger = lingerTicks
 		r.wake()
 	}
+}
+
+// canWait reports whether a message only tells a follower that records or progress are
+// committed. The next append or heartbeat says so too, and this one and its answer would
+// double the messages of a lone append.
+func (r *replica) canWait(m *raftpb.Message) bool {
+	if m.GetType() != raftpb.MsgApp || len(m.GetEntries()) > 0 || r.owner() == nil || r.leading.probing {
+		return false
+	}
+	committed := r.log.cached(m.GetCommit())
+	return committed != nil && entry.IsRoutine(committed)
 }
 
 // owner is nil unless the replica leads, and has applied an entry of its term.

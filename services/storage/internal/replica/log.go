@@ -26,6 +26,14 @@ var _ raft.Storage = (*log)(nil)
 
 func (l *log) firstCached() uint64 { return l.Last + 1 - uint64(len(l.tail)) }
 
+// cached is nil if the entry is not in memory.
+func (l *log) cached(index uint64) *raftpb.Entry {
+	if index < l.firstCached() || index > l.Last {
+		return nil
+	}
+	return l.tail[index-l.firstCached()]
+}
+
 // append adds entries, replacing any from their first index on. It reports
 // whether the terms changed.
 func (l *log) append(entries []*raftpb.Entry) (termsChanged bool) {

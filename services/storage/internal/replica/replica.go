@@ -138,6 +138,9 @@ func (r *replica) receive(from catalog.StoreID, m *raftpb.Message) {
 		return
 	}
 	r.heard[ID(m.GetFrom())] = from
+	if r.leading != nil && (m.GetType() != raftpb.MsgAppResp || m.GetReject()) {
+		r.leading.probing = true
+	}
 	own := r.set.nodes[r.set.Store]
 	switch kind := m.GetType(); {
 	case kind == raftpb.MsgHeartbeat && m.GetCommit() > r.log.Last:
@@ -179,6 +182,9 @@ func (r *replica) drain() {
 
 // settleDown does what is left once Raft has nothing more to say.
 func (r *replica) settleDown() {
+	if r.leading != nil {
+		r.leading.probing = false
+	}
 	r.log.evict(r.firstNeeded(), r.set.Limits.CacheBytes)
 	if r.saving.urgent {
 		r.save(nil, true, nil)
@@ -203,7 +209,9 @@ func (r *replica) handle(ready raft.Ready) {
 		case raft.LocalApplyThread:
 			r.apply(m)
 		default:
-			r.deliver(m)
+			if !r.canWait(m) {
+				r.deliver(m)
+			}
 		}
 	}
 	for _, read := range ready.ReadStates {

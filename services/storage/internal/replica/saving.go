@@ -70,7 +70,7 @@ func (s saving) worthACheckpoint() bool {
 }
 
 func (r *replica) save(entries []*raftpb.Entry, checkpoint bool, responses []*raftpb.Message) {
-	w := Write{Entries: entries, Requests: r.saving.requests}
+	w := Write{Entries: entries, Owned: r.leading != nil, Requests: r.saving.requests}
 	r.saving.requests = nil
 	if len(entries) > 0 && r.log.append(entries) {
 		w.Terms = slices.Clone(r.log.terms)

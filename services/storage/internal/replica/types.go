@@ -100,6 +100,8 @@ type Write struct {
 	Descriptor *Descriptor
 	// Entries replace those from their first index on.
 	Entries []*raftpb.Entry
+	// Owned says that the range is owned here, which is where its readers come first.
+	Owned bool
 	// Copies lie beyond Bounds, until a Snapshot makes them part of the log.
 	Copies []*raftpb.Entry
 	Bounds Bounds

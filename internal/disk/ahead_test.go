@@ -1,0 +1,90 @@
+package disk
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func openAhead(t *testing.T, d *Dir) (a *Ahead) {
+	t.Helper()
+	require.NoError(t, d.Open(func(fresh bool) (err error) {
+		a, err = OpenAhead(d, fresh)
+		return err
+	}))
+	return a
+}
+
+// Close writes nothing of the journal to Badger, so each reopening is a recovery.
+func TestAnAheadIsAPlainMapThroughWrapsWalksAndRestarts(t *testing.T) {
+	d := lockDir(t, t.TempDir())
+	a, model, random := openAhead(t, d), map[string][]byte{}, rand.New(rand.NewPCG(1, 2))
+	id := d.ID
+	for step := range 400 {
+		var ops []Op
+		for range 1 + random.IntN(4) {
+			key := fmt.Sprint("key", random.IntN(30))
+			if random.IntN(4) == 0 {
+				ops = append(ops, Delete([]byte(key)))
+				delete(model, key)
+				continue
+			}
+			size := []int{0, 100, 3000, 20_000, 20_000, maxAheadBytes * (step % 10 / 9)}[random.IntN(6)]
+			model[key] = bytes.Repeat([]byte{byte(step)}, size+1)
+			ops = append(ops, Put([]byte(key), bytes.Clone(model[key])))
+		}
+		require.NoError(t, a.Commit(ops))
+		switch random.IntN(60) {
+		case 0:
+			require.NoError(t, a.Close())
+			a = openAhead(t, d)
+		case 1:
+			walked := map[string][]byte{}
+			require.NoError(t, a.Walk([]byte("key"), func(key, value []byte) error { walked[string(key)] = bytes.Clone(value); return nil }))
+			require.Equal(t, model, walked, "step %d", step)
+		}
+		for n := range 30 {
+			value, err := a.Find(fmt.Append(nil, "key", n))
+			require.NoError(t, err)
+			require.True(t, bytes.Equal(model[fmt.Sprint("key", n)], value), "step %d, key %d", step, n)
+		}
+	}
+	require.NoError(t, a.Close())
+	require.Equal(t, id, d.ID)
+}
+
+func TestAJournalThatLostASyncedCommitIsDamageAndATornOneIsNot(t *testing.T) {
+	for name, c := range map[string]struct {
+		at      func(end int) int
+		damaged bool
+	}{
+		"the first":       {func(int) int { return 20 }, true},
+		"the last":        {func(end int) int { return end - 1 }, true},
+		"one never noted": {func(end int) int { return end + 6 }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := lockDir(t, t.TempDir())
+			a := openAhead(t, d)
+			for n := range 3 {
+				require.NoError(t, a.Commit([]Op{Put(fmt.Append(nil, "key", n), []byte("value"))}))
+			}
+			before, end := d.ID, a.journal.at
+			require.NoError(t, a.Close())
+			journal, err := os.ReadFile(d.Path("journal"))
+			require.NoError(t, err)
+			journal[c.at(end)] ^= 1
+			require.NoError(t, os.WriteFile(d.Path("journal"), journal, 0o600))
+
+			a = openAhead(t, d)
+			defer func() { require.NoError(t, a.Close()) }()
+			value, err := a.Find([]byte("key2"))
+			require.NoError(t, err)
+			require.Equal(t, c.damaged, d.ID != before)
+			require.Equal(t, c.damaged, value == nil)
+		})
+	}
+}

@@ -1,0 +1,83 @@
+package disk
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/wire"
+)
+
+const (
+	// journalBytes are written when the file is made, so no later sync has to grow it.
+	journalBytes = 512 << 10
+	// These are the most that a commit, and each of its operations, adds to their keys and values.
+	journalCommitBytes = 24
+	journalOpBytes     = 8
+)
+
+// journal holds the commits that follow one of Badger's, each as
+//
+//	u32 CRC-32C of the rest | u32 length of the rest | u64 number of Badger's commit | operations
+//
+// It is written over from its start after each of Badger's commits, whose number tells new from old.
+type journal struct {
+	file   *os.File
+	at     int
+	buffer wire.Encoder
+}
+
+func openJournal(d *Dir, fresh bool) (*journal, error) {
+	path := d.Path("journal")
+	if fresh {
+		if err := errors.Join(writeSynced(path, make([]byte, journalBytes)), syncDir(filepath.Dir(path))); err != nil {
+			return nil, fmt.Errorf("making the journal: %w", err)
+		}
+	}
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return nil, fmt.Errorf("opening the journal: %w", Blame(err))
+	}
+	return &journal{file: file}, nil
+}
+
+// read gives the commits that follow Badger's numbered one, up to the first that is not whole.
+func (j *journal) read(after uint64) (commits [][]Op, err error) {
+	all, err := io.ReadAll(io.LimitReader(j.file, journalBytes))
+	if err != nil {
+		return nil, fmt.Errorf("reading the journal: %w", Blame(err))
+	}
+	for rest := wire.Decode(all); ; {
+		sum := rest.U32()
+		body := rest.Bytes(uint64(rest.U32()))
+		d := wire.Decode(body)
+		if len(body) == 0 || sum != order.Checksum(body) || d.U64() != after {
+			return commits, nil
+		}
+		commits = append(commits, decodeOps(&d))
+	}
+}
+
+func (j *journal) fits(bytes int) bool { return j.at+journalCommitBytes+bytes <= journalBytes }
+
+func (j *journal) empty() bool { return j.at == 0 }
+
+func (j *journal) rewind() { j.at = 0 }
+
+func (j *journal) append(after uint64, ops []Op) error {
+	j.buffer = appendOps(j.buffer[:0].U32(0).U32(0).U64(after), ops)
+	body := j.buffer[8:]
+	binary.BigEndian.PutUint32(j.buffer, order.Checksum(body))
+	binary.BigEndian.PutUint32(j.buffer[4:], uint32(len(body)))
+	if _, err := j.file.WriteAt(j.buffer, int64(j.at)); err != nil {
+		return err
+	}
+	j.at += len(j.buffer)
+	return syncData(j.file)
+}
+
+func (j *journal) close() error { return j.file.Close() }
