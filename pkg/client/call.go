@@ -65,7 +65,7 @@ func (r route[Request, Response]) attempt(ctx context.Context, c *Client, body [
 		return response, err
 	}
 	defer answer.Body.Close()
-	text, err := io.ReadAll(io.LimitReader(answer.Body, maxResponseBytes))
+	text, err := wire.ReadAll(answer.Body, answer.ContentLength, maxResponseBytes)
 	switch {
 	case err != nil:
 	case r.parse != nil && answer.Header.Get("Content-Type") == r.accept:

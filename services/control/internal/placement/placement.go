@@ -74,6 +74,20 @@ type Planner struct {
 	expired map[uuid.UUID]rpc.Appended
 	// held are Feeds that are being merged, whose ranges the balancer must not part.
 	held map[uuid.UUID]time.Time
+	// rest is set while nothing is known to have changed since a Plan that was empty.
+	rest rest
+}
+
+// A Plan looks at every range. When it has found nothing to do and there is no news, only
+// the passing of time can change that, and the next look waits restPerRange for each.
+const (
+	restPerRange = time.Millisecond
+	maxRest      = 15 * time.Second
+)
+
+type rest struct {
+	version catalog.Version
+	until   time.Time
 }
 
 // NewPlanner starts knowing nothing.
@@ -111,6 +125,9 @@ func (r *round) full() bool { return len(r.plan.Steps) >= maxSteps }
 
 // Plan says what to do now. seed must be new each time.
 func (p *Planner) Plan(state catalog.State, now time.Time, seed uuid.UUID) Plan {
+	if state.Version == p.rest.version && now.Before(p.rest.until) {
+		return Plan{}
+	}
 	r := p.newRound(state, now, seed)
 	var all []catalog.Range
 	for feed := range state.Feeds.Since(0) {
@@ -126,5 +143,8 @@ func (p *Planner) Plan(state catalog.State, now time.Time, seed uuid.UUID) Plan 
 	}
 	r.balance(all)
 	p.forgetDropped(state, len(all))
+	if len(r.plan.Steps)+len(r.plan.Splits)+len(r.plan.Merges)+len(r.plan.Expiries) == 0 {
+		p.rest = rest{state.Version, now.Add(min(time.Duration(len(all))*restPerRange, maxRest))}
+	}
 	return r.plan
 }

@@ -49,6 +49,9 @@ type sighting struct {
 func (p *Planner) Hear(store catalog.StoreID, node Node, loads []rpc.RangeLoad) {
 	now := node.HeardAt
 	period := max(now.Sub(p.nodes[store].HeardAt), time.Millisecond)
+	if len(loads) > 0 || !p.live(store, now) {
+		p.rest = rest{}
+	}
 	p.nodes[store] = node
 	for _, load := range loads {
 		s, known := p.ranges[load.Range]

@@ -76,6 +76,7 @@ func (r *replica) wait(ctx context.Context, deadline time.Time, done func(standi
 	if done(now) {
 		return now
 	}
+	defer r.use()()
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	for !done(now) && !now.closed && ctx.Err() == nil {

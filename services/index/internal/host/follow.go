@@ -18,6 +18,9 @@ const (
 	maxPause = 2 * time.Second
 	// recheckInterval bounds how long a follower trusts an owner's silence.
 	recheckInterval = 30 * time.Second
+	// A copy that no call is using lets records gather for gatherFor, so that a lone
+	// mutation is read back at once by one copy and not by three.
+	gatherFor = 25 * time.Millisecond
 	// A copy saves early once this much is pending. Until then a row that is written
 	// again costs the disk nothing.
 	maxPendingBytes   = 8 << 20
@@ -119,10 +122,29 @@ func (r *replica) follow() error {
 	}
 	for err == nil {
 		if err = r.readThrough(horizon); err == nil {
+			r.gather()
 			horizon, err = r.await(horizon)
 		}
 	}
 	return err
+}
+
+func (r *replica) gather() {
+	if r.users.Load() > 0 {
+		return
+	}
+	select {
+	case <-r.used:
+	case <-r.ctx.Done():
+	case <-time.After(gatherFor):
+	}
+}
+
+// use keeps the follower from gathering until done is called.
+func (r *replica) use() (done func()) {
+	r.users.Add(1)
+	signal(r.used)
+	return func() { r.users.Add(-1) }
 }
 
 func (r *replica) readThrough(horizon feedio.Horizon) error {

@@ -39,6 +39,7 @@ func (h *Host) mutate(ctx context.Context, sent rpc.Mutation) (rpc.Mutated, erro
 		return rpc.Mutated{}, err
 	}
 	defer release()
+	defer r.use()()
 	stamp, err := r.append(ctx, sent.Encoded)
 	if err != nil {
 		return rpc.Mutated{}, err

@@ -31,6 +31,9 @@ type replica struct {
 	stop context.CancelCauseFunc
 	// nudged asks the follower to look at its Feed's end again.
 	nudged chan struct{}
+	// users counts the calls that wait for it, and used says that one has begun to.
+	users atomic.Int32
+	used  chan struct{}
 	// leveling asks it to look for a further copy the next time that it fails.
 	leveling atomic.Bool
 
@@ -70,7 +73,7 @@ func firstLabel(row catalog.Rowset, generation catalog.Build) rowstore.Label {
 }
 
 func newReplica(h *Host, row catalog.Rowset, generation catalog.Build, label rowstore.Label) *replica {
-	r := &replica{host: h, row: row, generation: generation, nudged: make(chan struct{}, 1)}
+	r := &replica{host: h, row: row, generation: generation, nudged: make(chan struct{}, 1), used: make(chan struct{}, 1)}
 	r.def = &engine.Definition{Copy: label.Copy, Feed: row.Feed, Shape: row.Shape, Manual: row.Manual, Fields: row.Fields, ChangelogBytes: row.ChangelogBytes}
 	r.ctx, r.stop = context.WithCancelCause(h.ctx)
 	r.now = standing{state: engine.New(r.def, label.Head), saved: label, built: label.Built, changed: make(chan struct{})}

@@ -18,6 +18,9 @@ const (
 	stuckAfter = time.Second
 	// pollInterval paces the checks of free space, readiness and handover.
 	pollInterval = 50 * time.Millisecond
+	// Free space is checked less often while it would last longer, at the fastest that a disk fills.
+	maxSpaceInterval    = 500 * time.Millisecond
+	fastestMiBPerSecond = 8 << 10
 	// handoverPatience bounds how long a stopping node waits for heirs.
 	handoverPatience = 3 * time.Second
 )
@@ -78,7 +81,8 @@ func (h *Host) watchSpace() error {
 			h.Log.Warn("free disk space crossed a limit", "free_bytes", free, "min_free_bytes", h.MinFreeBytes, "taking_appends", space == replica.Roomy)
 			h.statusChanged()
 		}
-		if !node.Sleep(h.ctx, pollInterval) {
+		spare := time.Duration((free-min(free, h.MinFreeBytes))>>20) * time.Second / fastestMiBPerSecond
+		if !node.Sleep(h.ctx, min(max(spare, pollInterval), maxSpaceInterval)) {
 			return nil
 		}
 	}

@@ -19,6 +19,9 @@ import (
 // maxQueuedEvents may wait for the loop. Past it, their senders block.
 const maxQueuedEvents = 256
 
+// idleTickInterval is enough for a Set that is asleep, and to show that the loop is turning.
+const idleTickInterval = 250 * time.Millisecond
+
 var errStopping = api.Errorf(api.AmbiguousCommit, "a storage node is stopping")
 
 func (h *Host) loop() (err error) {
@@ -29,7 +32,7 @@ func (h *Host) loop() (err error) {
 	}()
 	ticker := time.NewTicker(replica.TickInterval)
 	defer ticker.Stop()
-	for {
+	for interval := replica.TickInterval; ; {
 		select {
 		case <-h.ctx.Done():
 			return nil
@@ -45,6 +48,14 @@ func (h *Host) loop() (err error) {
 		}
 		if err := h.carryOut(h.set.Drain()); err != nil {
 			return err
+		}
+		due := replica.TickInterval
+		if h.set.Asleep() {
+			due = idleTickInterval
+		}
+		if due != interval {
+			interval = due
+			ticker.Reset(due)
 		}
 	}
 }

@@ -129,6 +129,9 @@ func (s *Set) Tick() {
 	s.awake = append(passedOver, s.awake...)
 }
 
+// Asleep reports that no replica is waiting for a Tick.
+func (s *Set) Asleep() bool { return len(s.awake) == 0 }
+
 // Drain returns what the events since the last Drain call for.
 func (s *Set) Drain() Effects {
 	for len(s.dirty)+len(s.loopback) > 0 {
