@@ -114,7 +114,15 @@ func (p plumbing) checkSales(also func(n int, feed string, record api.Record), f
 			also(n, feed, record)
 		}
 	}
-	require.NotContains(p.t, seen, false, "a sale is missing from %v", feeds)
+	var missing []int
+	for n, there := range seen {
+		if !there {
+			missing = append(missing, n)
+		}
+	}
+	if len(missing) > 0 {
+		p.t.Fatalf("%d sales are missing from %v, from %d to %d", len(missing), feeds, missing[0], missing[len(missing)-1])
+	}
 }
 
 func (p plumbing) checkTotals() {
