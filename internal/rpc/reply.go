@@ -2,9 +2,8 @@ package rpc
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
-
-	"github.com/segmentio/encoding/json"
 )
 
 // reply answers every JSON call.
@@ -24,7 +23,7 @@ func (handle Handler[Request, Response]) answer(ctx context.Context, body []byte
 		answer.Value, err = handle(ctx, request)
 	}
 	answer.Failure = failureOf(err)
-	encoded, err := json.Marshal(&answer)
+	encoded, err := json.Marshal(answer)
 	if err != nil {
 		encoded, _ = json.Marshal(reply[Nothing]{Failure: failureOf(err)})
 	}

@@ -26,16 +26,32 @@ func (r Route[Request, Response]) Call(ctx context.Context, lines *Lines, addr s
 	if body, err = lines.call(ctx, addr, string(r), body); err != nil {
 		return response, err
 	}
-	return decodeReply[Response](body)
+	var answer reply[Response]
+	if err := json.Unmarshal(body, &answer); err != nil {
+		return response, fmt.Errorf("decoding a peer's reply: %w", err)
+	}
+	return answer.Value, answer.Failure.err()
 }
 
 // Serve answers the route on mux.
 func (r Route[Request, Response]) Serve(mux *http.ServeMux, handle Handler[Request, Response]) {
-	mux.HandleFunc("POST "+string(r), func(w http.ResponseWriter, request *http.Request) {
-		if body, err := wire.ReadAll(request.Body, request.ContentLength, maxLineBytes); err == nil {
-			_, _ = w.Write(handle.answer(request.Context(), body))
+	mux.HandleFunc("POST "+string(r), func(w http.ResponseWriter, call *http.Request) {
+		var answer reply[Response]
+		request, err := decodeCall[Request](call)
+		if err == nil {
+			answer.Value, err = handle(call.Context(), request)
 		}
+		answer.Failure = failureOf(err)
+		_ = json.NewEncoder(w).Encode(&answer) // plain data always encodes
 	})
+}
+
+func decodeCall[Request any](call *http.Request) (request Request, err error) {
+	body, err := wire.ReadAll(call.Body, call.ContentLength, maxLineBytes)
+	if err == nil {
+		err = json.Unmarshal(body, &request)
+	}
+	return request, err
 }
 
 // Post sends a JSON request to a member, and returns the response's body.

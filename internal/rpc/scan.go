@@ -52,12 +52,8 @@ type Portion struct {
 // call of emit, and it returns the Portion's Next.
 func ServeScan(mux *http.ServeMux, handle func(ctx context.Context, scan Scan, emit func(batch.Stamped) error) (uint64, error)) {
 	mux.HandleFunc("POST "+scanPath, func(w http.ResponseWriter, r *http.Request) {
-		var scan Scan
 		var next uint64
-		body, err := wire.ReadAll(r.Body, r.ContentLength, maxLineBytes)
-		if err == nil {
-			err = json.Unmarshal(body, &scan)
-		}
+		scan, err := decodeCall[Scan](r)
 		if err == nil {
 			next, err = handle(r.Context(), scan, func(records batch.Stamped) error {
 				_, err := records.Frame(stream.KindRecords).WriteTo(w)

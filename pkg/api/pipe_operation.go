@@ -57,6 +57,13 @@ type Operation struct {
 	*Windowing
 }
 
+// MarshalJSON keeps an Operation from faster encoders, one of which looks in the wrong
+// place to see whether a field behind an embedded pointer is empty.
+func (o Operation) MarshalJSON() ([]byte, error) {
+	type plain Operation
+	return json.Marshal(plain(o))
+}
+
 // LookupFreshness says whether enrich waits for a store to catch up with its Feed.
 type LookupFreshness string
 

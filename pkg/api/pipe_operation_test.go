@@ -1,0 +1,18 @@
+package api
+
+import (
+	"encoding/json"
+	"testing"
+
+	fastjson "github.com/segmentio/encoding/json"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAnOperationKeepsItsOptionsUnderTheFastEncoder(t *testing.T) {
+	sent := Pipe{Operation: Operation{Kind: OperationEnrich, Enrichment: &Enrichment{Freshness: LookupLatest, OnMiss: MissQuarantine}}}
+	text, err := fastjson.Marshal(sent)
+	require.NoError(t, err)
+	var got Pipe
+	require.NoError(t, json.Unmarshal(text, &got))
+	require.Equal(t, sent.Operation, got.Operation)
+}
