@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"os"
 	"strconv"
 	"strings"
@@ -28,13 +27,24 @@ const (
 	idlePolls       = 1000
 )
 
-func (r riverbed) consume(ctx context.Context, spec workload.Spec) (float64, error) {
-	written, err := r.run(ctx, spec, workload.Write)
+const (
+	idleCPU    measure = "% of a core, idle"
+	pollingCPU measure = "% of a core, with long polls"
+)
+
+func rateOf(members int) measure     { return measure(fmt.Sprint("records/s of ", members)) }
+func busyOf(members int) measure     { return measure(fmt.Sprint("members that had work, of ", members)) }
+func deliveryTo(kind string) measure { return measure("delivery to a " + kind + ", p50 ms") }
+func appendFor(kind string) measure  { return measure("append for a " + kind + ", p50 ms") }
+
+func acked(ctx context.Context, r riverbed) error {
+	written, err := workload.Write(ctx, r.client, r.load(large))
 	if err != nil {
-		return 0, err
+		return err
 	}
-	rate, _, err := r.drain(ctx, client.ConsumerConfig{Reader: spec.Feed, Feed: spec.Feed}, 1, written.Records, 0)
-	return rate, err
+	rate, _, err := r.drain(ctx, client.ConsumerConfig{Reader: loadFeed, Feed: loadFeed}, 1, written.Records, 0)
+	r.note(readRate, rate)
+	return err
 }
 
 // drain runs Consumers until they have acknowledged so many records, and counts those that had any.
@@ -68,54 +78,33 @@ func (r riverbed) drain(ctx context.Context, cfg client.ConsumerConfig, instance
 	return meter.Finish(records, 0).RecordsPerSec, worked.Load(), nil
 }
 
-func (r riverbed) measureMembers(ctx context.Context, spec workload.Spec, add func(measure string, figure float64)) error {
-	note := func(measure string, figure float64) {
-		log.Printf("  %s: %s", measure, format(figure))
-		add(measure, figure)
-	}
-	if _, err := r.client.Execute(ctx, "CREATE DOMAIN bench; CREATE FEED bench.shared; CREATE FEED bench.reader; CREATE FEED bench.member; CREATE FEED bench.idle"); err != nil {
+func sharing(ctx context.Context, r riverbed) error {
+	source, records := workload.NewSource(large), int(sharedPerSecond*r.duration.Seconds())+1
+	if err := r.produce(ctx, loadFeed, records, func(int) (key, payload []byte) { return source.Next() }); err != nil {
 		return err
 	}
-	return errors.Join(
-		r.measureIdle(ctx, "bench.idle", spec.Duration, note),
-		r.measureDelivery(ctx, "Reader", client.ConsumerConfig{Reader: "bench.reader", Feed: "bench.reader"}, note),
-		r.measureDelivery(ctx, "Subscription", client.ConsumerConfig{Subscription: "bench.member", Feed: "bench.member"}, note),
-		r.measureSharing(ctx, "bench.shared", int64(sharedPerSecond*spec.Duration.Seconds()), note))
-}
-
-func (r riverbed) measureSharing(ctx context.Context, feed string, records int64, note func(string, float64)) error {
-	p, err := r.client.NewProducer(ctx, client.ProducerConfig{Feed: feed})
-	if err != nil {
-		return err
-	}
-	defer p.Close()
-	for source, n := workload.NewSource(consumedBytes), int64(0); n < records && err == nil; n++ {
-		var m client.Message
-		m.Key, m.Payload = source.Next()
-		_, err = p.Send(ctx, m)
-	}
-	if _, flushed := p.Flush(ctx); err != nil || flushed != nil {
-		return errors.Join(err, flushed)
-	}
-	var one float64
 	for _, members := range []int{1, 16, 40} {
-		rate, busy, err := r.drain(ctx, client.ConsumerConfig{Subscription: fmt.Sprint(feed, members), Feed: feed}, members, records, handlerCost)
+		rate, busy, err := r.drain(ctx, client.ConsumerConfig{Subscription: fmt.Sprint(loadFeed, members), Feed: loadFeed}, members, int64(records), handlerCost)
 		if err != nil {
 			return err
 		}
-		if members == 1 {
-			one = rate
-			note("1 member at 1 ms a record, records/s", rate)
-			continue
-		}
-		note(fmt.Sprint(members, " members, times as fast"), rate/one)
-		note(fmt.Sprint(members, " members, that had work"), float64(busy))
+		r.note(rateOf(members), rate)
+		r.note(busyOf(members), float64(busy))
 	}
 	return nil
 }
 
+func delivery(ctx context.Context, r riverbed) error {
+	if err := r.createFeed(ctx, "bench.shared"); err != nil {
+		return err
+	}
+	return errors.Join(
+		r.measureDelivery(ctx, "Reader", client.ConsumerConfig{Reader: loadFeed, Feed: loadFeed}),
+		r.measureDelivery(ctx, "Subscription", client.ConsumerConfig{Subscription: "bench.shared", Feed: "bench.shared"}))
+}
+
 // measureDelivery times each record from the start of its append: to the append's answer, and to the handler.
-func (r riverbed) measureDelivery(ctx context.Context, kind string, cfg client.ConsumerConfig, note func(string, float64)) error {
+func (r riverbed) measureDelivery(ctx context.Context, kind string, cfg client.ConsumerConfig) error {
 	running, stop := context.WithCancel(ctx)
 	var consuming sync.WaitGroup
 	defer consuming.Wait()
@@ -130,7 +119,7 @@ func (r riverbed) measureDelivery(ctx context.Context, kind string, cfg client.C
 	for range latencySamples {
 		time.Sleep(15 * time.Millisecond) // for the Consumer to be waiting again
 		began := time.Now()
-		if _, err := r.client.AppendToFeed(ctx, api.FeedAppend{Feed: cfg.Feed, Content: api.Content{Key: []byte("k"), Payload: make([]byte, consumedBytes)}}); err != nil {
+		if _, err := r.client.AppendToFeed(ctx, api.FeedAppend{Feed: cfg.Feed, Content: api.Content{Key: []byte("k"), Payload: make([]byte, large)}}); err != nil {
 			return err
 		}
 		appends.Observe(time.Since(began))
@@ -141,38 +130,24 @@ func (r riverbed) measureDelivery(ctx context.Context, kind string, cfg client.C
 			return ctx.Err()
 		}
 	}
-	appended, delivered := appends.Finish(0, 0).P50Millis, deliveries.Finish(0, 0).P50Millis
-	note("append to a waiting "+kind+", p50 ms", delivered)
-	note("append to a waiting "+kind+", times the append", delivered/appended)
+	r.note(appendFor(kind), appends.Finish(0, 0).P50Millis)
+	r.note(deliveryTo(kind), deliveries.Finish(0, 0).P50Millis)
 	return nil
 }
 
-// measureIdle compares the nodes' CPU without and with long polls. It needs Linux's /proc.
-func (r riverbed) measureIdle(ctx context.Context, feed string, span time.Duration, note func(string, float64)) error {
-	if _, err := r.cpu(); err != nil {
-		log.Printf("  idle CPU is not measured: %v", err)
-		return nil
-	}
+// idle compares the nodes' CPU without and with long polls.
+func idle(ctx context.Context, r riverbed) error {
 	readers := make([]*client.Reader, idlePolls)
-	var opening errgroup.Group
-	opening.SetLimit(16)
-	for i := range readers {
-		opening.Go(func() (err error) {
-			readers[i], err = r.client.OpenReader(ctx, client.ReaderConfig{Name: fmt.Sprint(feed, i), Feed: feed})
-			return err
-		})
-	}
-	if err := opening.Wait(); err != nil {
+	err := forEach(idlePolls, func(i int) (err error) {
+		readers[i], err = r.client.OpenReader(ctx, client.ReaderConfig{Name: fmt.Sprint(loadFeed, i), Feed: loadFeed})
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	sample := func(measure string) {
-		node.Sleep(ctx, 3*time.Second)
-		before, _ := r.cpu()
-		node.Sleep(ctx, span)
-		after, _ := r.cpu()
-		note(measure, 100*float64(after-before)/float64(span))
+	if err := r.sampleCPU(ctx, idleCPU); err != nil {
+		return err
 	}
-	sample("three idle nodes, % of a core")
 	polling, stop := context.WithCancel(ctx)
 	defer stop()
 	var polls errgroup.Group
@@ -186,12 +161,25 @@ func (r riverbed) measureIdle(ctx context.Context, feed string, span time.Durati
 			return nil
 		})
 	}
-	sample("with 1,000 long polls, % of a core")
+	err = r.sampleCPU(ctx, pollingCPU)
 	stop()
-	return polls.Wait()
+	return errors.Join(err, polls.Wait())
 }
 
-// cpu is the time that the nodes have spent running.
+func (r riverbed) sampleCPU(ctx context.Context, m measure) error {
+	const settle = 3 * time.Second
+	node.Sleep(ctx, settle)
+	before, err := r.cpu()
+	if err != nil {
+		return err
+	}
+	node.Sleep(ctx, r.duration)
+	after, err := r.cpu()
+	r.note(m, 100*float64(after-before)/float64(r.duration))
+	return errors.Join(err, ctx.Err())
+}
+
+// cpu is the time that the nodes have spent running. It needs Linux's /proc.
 func (r riverbed) cpu() (total time.Duration, err error) {
 	const userField, tick = 11, 10 * time.Millisecond
 	for _, process := range r.nodes.Nodes {

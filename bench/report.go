@@ -3,58 +3,92 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"text/tabwriter"
 )
 
-// report gathers each system's figures, in the order first seen.
-type report struct {
-	systems, measures []string
-	figures           map[[2]string][]float64
+// row is one line of the report: a figure of ours, and perhaps another to divide it by.
+type row struct {
+	title      string
+	ours, base figure
+	// target is for the ratio or, without a base, for the figure itself.
+	target target
 }
 
-func (r *report) add(system, measure string, figure float64) {
-	if r.figures == nil {
-		r.figures = map[[2]string][]float64{}
+// target is the range in which a result should lie. The zero target asks for nothing.
+type target struct{ low, high float64 }
+
+func atLeast(low float64) target { return target{low, math.Inf(1)} }
+func atMost(high float64) target { return target{0, high} }
+
+func (t target) String() string {
+	switch {
+	case t == target{}:
+		return ""
+	case math.IsInf(t.high, 1):
+		return fmt.Sprint("≥ ", t.low)
+	case t.low == 0:
+		return fmt.Sprint("≤ ", t.high)
 	}
-	if !slices.Contains(r.systems, system) {
-		r.systems = append(r.systems, system)
-	}
-	if !slices.Contains(r.measures, measure) {
-		r.measures = append(r.measures, measure)
-	}
-	key := [2]string{system, measure}
-	r.figures[key] = append(r.figures[key], figure)
+	return fmt.Sprint(t.low, " to ", t.high)
 }
 
-func (r *report) median(system, measure string) float64 {
-	sorted := slices.Sorted(slices.Values(r.figures[[2]string{system, measure}]))
+func (t target) verdict(result float64) string {
+	switch {
+	case t == target{} || math.IsNaN(result):
+		return ""
+	case t.low <= result && result <= t.high:
+		return "met"
+	}
+	return "MISSED"
+}
+
+// median is NaN, and so is any ratio with it, if nothing was measured.
+func median(values []float64) float64 {
+	if len(values) == 0 {
+		return math.NaN()
+	}
+	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
-// print shows medians, and the first system's as a multiple of each other's.
-func (r *report) print(w io.Writer) error {
+func (s samples) print(w io.Writer, chosen []benchmark) error {
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	header := "\t" + r.systems[0]
-	for _, peer := range r.systems[1:] {
-		header += "\t" + peer + "\tratio"
-	}
-	_, _ = fmt.Fprintln(table, header)
-	for _, measure := range r.measures {
-		ours := r.median(r.systems[0], measure)
-		row := measure + "\t" + format(ours)
-		for _, peer := range r.systems[1:] {
-			theirs := r.median(peer, measure)
-			row += fmt.Sprintf("\t%s\t%.2f", format(theirs), ours/theirs)
+	_, _ = fmt.Fprintln(table, "\t\tWhitewater\tagainst\tratio\ttarget\t")
+	for _, b := range chosen {
+		name := b.name
+		for _, r := range b.rows {
+			ours, base := median(s[r.ours]), median(s[r.base])
+			result := ours
+			if r.base.trial != nil {
+				result /= base
+			}
+			_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", name, r.title, format(ours), format(base), format(ours/base), r.target, r.target.verdict(result))
+			name = ""
 		}
-		_, _ = fmt.Fprintln(table, row)
 	}
 	return table.Flush()
 }
 
-func format(figure float64) string {
-	if figure < 100 {
-		return fmt.Sprintf("%.2f", figure)
+func printList(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	for _, b := range usual {
+		_, _ = fmt.Fprintf(table, "%s\t%s\n", b.name, b.about)
 	}
-	return fmt.Sprintf("%.0f", figure)
+	_, _ = fmt.Fprintln(table, "\t\n\tOnly when named:")
+	for _, b := range onRequest {
+		_, _ = fmt.Fprintf(table, "%s\t%s\n", b.name, b.about)
+	}
+	return table.Flush()
+}
+
+func format(value float64) string {
+	switch {
+	case math.IsNaN(value):
+		return ""
+	case value < 100:
+		return fmt.Sprintf("%.2f", value)
+	}
+	return fmt.Sprintf("%.0f", value)
 }

@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"log"
 	"math/rand/v2"
-	"os"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/workload"
@@ -21,47 +19,22 @@ const (
 type keyValue interface {
 	put(ctx context.Context, key string, value []byte) error
 	get(ctx context.Context, key string) ([]byte, error)
-	// putMany writes the keys over and over in the side's best way, and returns its rate and that way's name.
-	putMany(ctx context.Context, duration time.Duration) (float64, string, error)
+	// putMany writes the keys over and over in the side's best way, and returns its rate.
+	putMany(ctx context.Context) (float64, error)
 }
 
 func rowKey(n int) string { return fmt.Sprintf("row-%06d", n%storeRows) }
 
-// compareStores measures a manual StateStore beside JetStream KV, an Index beside bare
-// Badger, and how query time and disk use grow.
-func compareStores(ctx context.Context, o options, ours whitewater, scratch string) error {
-	var maps, builds, growth report
-	for round := 1; round <= o.rounds; round++ {
-		for _, s := range []system{ours, jetStream{synced: true}} {
-			log.Printf("round %d of %d: %s", round, o.rounds, s.name())
-			if err := with(ctx, s, scratch, func(c cluster, _ string) error { return mapTrial(ctx, s.name(), c, o.duration, &maps) }); err != nil {
-				return fmt.Errorf("%s: %w", s.name(), err)
-			}
-		}
-		log.Printf("round %d of %d: an Index", round, o.rounds)
-		if err := with(ctx, ours, scratch, func(c cluster, _ string) error { return c.(riverbed).indexTrial(ctx, &builds, &growth) }); err != nil {
-			return err
-		}
-		if err := badgerTrial(scratch, &builds); err != nil {
-			return err
-		}
-	}
-	for _, figures := range []*report{&maps, &builds, &growth} {
-		if err := figures.print(os.Stdout); err != nil {
-			return err
-		}
-		fmt.Println()
-	}
-	return with(ctx, ours, scratch, func(c cluster, dir string) error { return c.(riverbed).diskTrial(ctx, dir) })
-}
+const (
+	putP50 measure = "put p50 ms"
+	putP99 measure = "put p99 ms"
+	getP50 measure = "get p50 ms"
+	getP99 measure = "get p99 ms"
+)
 
-func mapTrial(ctx context.Context, name string, c cluster, duration time.Duration, figures *report) error {
-	kv, err := c.keyValue(ctx)
-	if err != nil {
-		return err
-	}
+func mapTrial(ctx context.Context, l lab, kv keyValue) error {
 	source, written := workload.NewSource(rowBytes), 0
-	puts, err := oneAtATime(duration/2, func() error {
+	puts, err := oneAtATime(l.duration/2, func() error {
 		_, payload := source.Next()
 		written++
 		return kv.put(ctx, rowKey(written-1), payload)
@@ -69,7 +42,7 @@ func mapTrial(ctx context.Context, name string, c cluster, duration time.Duratio
 	if err != nil {
 		return fmt.Errorf("putting: %w", err)
 	}
-	gets, err := oneAtATime(duration/2, func() error {
+	gets, err := oneAtATime(l.duration/2, func() error {
 		value, err := kv.get(ctx, rowKey(rand.IntN(written)))
 		if err == nil && len(value) != rowBytes {
 			err = fmt.Errorf("a value has %d bytes", len(value))
@@ -79,13 +52,12 @@ func mapTrial(ctx context.Context, name string, c cluster, duration time.Duratio
 	if err != nil {
 		return fmt.Errorf("getting: %w", err)
 	}
-	rate, mode, err := kv.putMany(ctx, duration)
-	log.Printf("  put %.2f ms, get %.3f ms, %.0f puts/s (%s)", puts.P50Millis, gets.P50Millis, rate, mode)
-	figures.add(name, "one put at a time, p50 µs", 1000*puts.P50Millis)
-	figures.add(name, "one put at a time, p99 µs", 1000*puts.P99Millis)
-	figures.add(name, "one get at a time, p50 µs", 1000*gets.P50Millis)
-	figures.add(name, "one get at a time, p99 µs", 1000*gets.P99Millis)
-	figures.add(name, "batched puts/s", rate)
+	l.note(putP50, puts.P50Millis)
+	l.note(putP99, puts.P99Millis)
+	l.note(getP50, gets.P50Millis)
+	l.note(getP99, gets.P99Millis)
+	rate, err := kv.putMany(ctx)
+	l.note(writeRate, rate)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"log"
@@ -15,7 +16,7 @@ import (
 
 // badgerTrial does the least that an Index must, on three databases at once: for each
 // record a lookup, a row and a secondary key, with no Feed to read and no JSON to parse.
-func badgerTrial(scratch string, builds *report) error {
+func badgerTrial(_ context.Context, l lab) error {
 	type record struct{ row, payload, entry []byte }
 	records := make([]record, largeIndex)
 	for n := range records {
@@ -38,10 +39,10 @@ func badgerTrial(scratch string, builds *report) error {
 		}
 		return nil
 	}
-	var copies errgroup.Group
+	var loads errgroup.Group
 	var dbs []*disk.DB
-	for range 3 {
-		db, remove, err := scratchDB(scratch)
+	for range copies {
+		db, remove, err := scratchDB(l.dataDir)
 		if err != nil {
 			return err
 		}
@@ -50,12 +51,10 @@ func badgerTrial(scratch string, builds *report) error {
 	}
 	meter := workload.Start()
 	for _, db := range dbs {
-		copies.Go(func() error { return load(db) })
+		loads.Go(func() error { return load(db) })
 	}
-	err := copies.Wait()
-	rate := meter.Finish(largeIndex, 0).RecordsPerSec
-	log.Printf("  bare Badger: %.0f/s", rate)
-	builds.add("bare Badger", buildMeasure, rate)
+	err := loads.Wait()
+	l.note(writeRate, meter.Finish(largeIndex, 0).RecordsPerSec)
 	return err
 }
 

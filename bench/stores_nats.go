@@ -11,7 +11,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/whitewater-go/whitewater/internal/proctest"
-	"github.com/whitewater-go/whitewater/internal/workload"
 )
 
 const bucket = "rows"
@@ -24,16 +23,19 @@ type natsKV struct {
 	kv      jetstream.KeyValue
 }
 
-func (c *natsCluster) keyValue(ctx context.Context) (keyValue, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+func bucketTrial(ctx context.Context, c *natsCluster) error {
+	opening, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	made := natsKV{cluster: c}
-	err := proctest.Until(ctx, func() error {
-		attempt, cancel := context.WithTimeout(ctx, 2*time.Second)
+	err := proctest.Until(opening, func() error {
+		attempt, cancel := context.WithTimeout(opening, 2*time.Second)
 		defer cancel()
 		return made.open(attempt)
 	})
-	return made, err
+	if err != nil {
+		return err
+	}
+	return mapTrial(ctx, c.lab, made)
 }
 
 func (n *natsKV) open(ctx context.Context) error {
@@ -78,17 +80,16 @@ func (n natsKV) get(ctx context.Context, key string) ([]byte, error) {
 	return entry.Value(), nil
 }
 
-func (n natsKV) putMany(ctx context.Context, duration time.Duration) (best float64, bestMode string, err error) {
+func (n natsKV) putMany(ctx context.Context) (best float64, err error) {
 	var sent atomic.Int64
 	subject := func() string { return "$KV." + bucket + "." + rowKey(int(sent.Add(1))) }
 	for _, mode := range publishModes {
-		result, err := n.cluster.publishTo(ctx, n.stream, subject, mode, workload.Spec{Size: rowBytes, Duration: duration})
+		result, err := n.cluster.publish(ctx, n.stream, subject, mode, rowBytes)
 		if err != nil {
-			return 0, "", fmt.Errorf("%s: %w", mode.name, err)
+			return 0, fmt.Errorf("%s: %w", mode.name, err)
 		}
-		if log.Printf("  %s: %.0f/s", mode.name, result.RecordsPerSec); result.RecordsPerSec > best {
-			best, bestMode = result.RecordsPerSec, mode.name
-		}
+		log.Printf("    %s: %.0f/s", mode.name, result.RecordsPerSec)
+		best = max(best, result.RecordsPerSec)
 	}
-	return best, bestMode, nil
+	return best, nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log"
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
@@ -26,11 +25,17 @@ type stateStore struct {
 }
 
 func (r riverbed) stateStore(ctx context.Context) (stateStore, error) {
-	_, err := r.client.Execute(ctx, "CREATE DOMAIN bench; DEFINE STATESTORE bench.rows")
+	_, err := r.client.Execute(ctx, "DEFINE STATESTORE bench.rows")
 	return stateStore{r, client.NewStore(r.client, "bench.rows", codec.String(), codec.Bytes())}, err
 }
 
-func (r riverbed) keyValue(ctx context.Context) (keyValue, error) { return r.stateStore(ctx) }
+func stateStoreTrial(ctx context.Context, r riverbed) error {
+	store, err := r.stateStore(ctx)
+	if err != nil {
+		return err
+	}
+	return mapTrial(ctx, r.lab, store)
+}
 
 func (s stateStore) put(ctx context.Context, key string, value []byte) error {
 	_, err := s.rows.Put(ctx, key, value)
@@ -39,10 +44,10 @@ func (s stateStore) put(ctx context.Context, key string, value []byte) error {
 
 func (s stateStore) get(ctx context.Context, key string) ([]byte, error) { return s.rows.Get(ctx, key) }
 
-func (s stateStore) putMany(ctx context.Context, duration time.Duration) (float64, string, error) {
+func (s stateStore) putMany(ctx context.Context) (float64, error) {
 	meter := workload.Start()
-	written, err := s.upsert(ctx, func(int) bool { return meter.Elapsed() < duration })
-	return meter.Finish(int64(written), 0).RecordsPerSec, "one Upserter", err
+	written, err := s.upsert(ctx, func(int) bool { return meter.Elapsed() < s.duration })
+	return meter.Finish(int64(written), 0).RecordsPerSec, err
 }
 
 // upsert writes while more says so, and returns once all three copies have the rows.
@@ -87,18 +92,19 @@ func indexRecord(n, of int) (key, payload []byte, value int) {
 	return fmt.Appendf(nil, "%016x", uint64(n)*0x9E3779B97F4A7C15), append(payload, strings.Repeat("x", rowBytes-len(payload)-2)+`"}`...), value
 }
 
-const buildMeasure = "records/s into three copies of 1,000,000 rows"
+func queryTime(rows int) measure { return measure(fmt.Sprint("a query of ", rows, " rows, p50 ms")) }
 
-func (r riverbed) indexTrial(ctx context.Context, builds, growth *report) error {
+func indexTrial(ctx context.Context, r riverbed) error {
 	for _, rows := range []int{smallIndex, largeIndex} {
 		rate, err := r.buildIndex(ctx, rows)
 		if err != nil {
 			return err
 		}
-		if log.Printf("  built %d rows at %.0f/s", rows, rate); rows == largeIndex {
-			builds.add("Whitewater", buildMeasure, rate)
+		if rows == largeIndex {
+			r.note(writeRate, rate)
 		}
 	}
+	times := map[int][]float64{}
 	for range 3 {
 		for _, rows := range []int{largeIndex, smallIndex} {
 			result, err := oneAtATime(time.Second/2, func() error {
@@ -113,9 +119,11 @@ func (r riverbed) indexTrial(ctx context.Context, builds, growth *report) error 
 			if err != nil {
 				return err
 			}
-			growth.add(fmt.Sprint(rows, " rows"), "a query for 10 rows, p50 µs", 1000*result.P50Millis)
+			times[rows] = append(times[rows], result.P50Millis)
 		}
 	}
+	r.note(queryTime(smallIndex), median(times[smallIndex]))
+	r.note(queryTime(largeIndex), median(times[largeIndex]))
 	return nil
 }
 
@@ -123,20 +131,15 @@ func indexName(rows int) string { return fmt.Sprintf("bench.f%d.by", rows) }
 
 func (r riverbed) buildIndex(ctx context.Context, rows int) (float64, error) {
 	feed := strings.TrimSuffix(indexName(rows), ".by")
-	if _, err := r.client.Execute(ctx, "CREATE DOMAIN IF NOT EXISTS bench; CREATE FEED "+feed); err != nil {
+	if err := r.createFeed(ctx, feed); err != nil {
 		return 0, err
 	}
-	producer, err := r.client.NewProducer(ctx, client.ProducerConfig{Feed: feed})
+	err := r.produce(ctx, feed, rows, func(n int) (key, payload []byte) {
+		key, payload, _ = indexRecord(n, rows)
+		return key, payload
+	})
 	if err != nil {
 		return 0, err
-	}
-	defer producer.Close()
-	for n := 0; n < rows && err == nil; n++ {
-		key, payload, _ := indexRecord(n, rows)
-		_, err = producer.Send(ctx, client.Message{Key: key, Payload: payload})
-	}
-	if _, flushErr := producer.Flush(ctx); errors.Join(err, flushErr) != nil {
-		return 0, errors.Join(err, flushErr)
 	}
 	meter := workload.Start()
 	if _, err = r.client.DefineIndex(ctx, api.DefineIndex{Name: indexName(rows), Feed: feed, Fields: []api.Field{api.JSONField("n")}}); err == nil {
@@ -145,22 +148,30 @@ func (r riverbed) buildIndex(ctx context.Context, rows int) (float64, error) {
 	return meter.Finish(int64(rows), 0).RecordsPerSec, err
 }
 
-// diskTrial rewrites the same rows, and prints what one node's services then keep.
-func (r riverbed) diskTrial(ctx context.Context, dir string) error {
+// rewrites are how often each row has been written when the disk is looked at.
+var rewrites = []int{100, 200, 400}
+
+func keptBy(service string, times int) measure {
+	return measure(fmt.Sprintf("MiB of %s after %d times", service, times))
+}
+
+// diskTrial rewrites the same rows, and notes what one node's services then keep.
+func diskTrial(ctx context.Context, r riverbed) error {
 	const settle = 15 * time.Second // for the journal to be trimmed, and its segments to go
 	store, err := r.stateStore(ctx)
 	if err != nil {
 		return err
 	}
-	rewrites := 0
-	for _, until := range []int{100, 200, 400} {
-		if _, err := store.upsert(ctx, func(written int) bool { return written < (until-rewrites)*storeRows }); err != nil {
+	done := 0
+	for _, until := range rewrites {
+		if _, err := store.upsert(ctx, func(written int) bool { return written < (until-done)*storeRows }); err != nil {
 			return err
 		}
-		rewrites = until
+		done = until
 		node.Sleep(ctx, settle)
-		fmt.Printf("%d rows written %d times, %d MiB of payloads: one node's index keeps %d MiB, and its storage %d MiB\n",
-			storeRows, rewrites, rewrites*storeRows*rowBytes>>20, diskUse(dir, "index")>>20, diskUse(dir, "storage")>>20)
+		for _, service := range []string{"index", "storage"} {
+			r.note(keptBy(service, done), float64(diskUse(r.dataDir, service))/(1<<20))
+		}
 	}
 	return nil
 }

@@ -38,3 +38,12 @@ func (s *Source) Next() (key, payload []byte) {
 	s.at, s.dealt = (s.at+s.size)%poolBytes, s.dealt+1
 	return s.keys[s.dealt%Keys], s.pool[s.at : s.at+s.size]
 }
+
+// Split returns Sources for so many goroutines. They share s's memory, and begin far apart in it.
+func (s *Source) Split(ways int) []*Source {
+	parts := make([]*Source, ways)
+	for i := range parts {
+		parts[i] = &Source{size: s.size, pool: s.pool, keys: s.keys, at: poolBytes / ways * i, dealt: Keys / ways * i}
+	}
+	return parts
+}
