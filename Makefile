@@ -1,15 +1,20 @@
 GOLANGCI_LINT := bin/golangci-lint-v2.15.0
+COMPOSE_VERSION := v5.6.0
+COMPOSE_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/whitewater/compose-$(COMPOSE_VERSION)
 PACKAGES := ./... ./bench/...
 CONCURRENT := ./tests/integration ./pkg/client ./internal/rpc ./internal/wire ./internal/disk ./internal/node
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+# An archive holds the source too, from which its Compose files build the image.
+SHIPPED := '*.md' 'LICENSE*' Dockerfile .dockerignore compose.yml deploy go.mod go.sum cmd internal pkg services \
+  ':!*_test.go' ':!*/testdata/*' ':!deploy/k8s/check'
 NAMED = -X github.com/whitewater-go/whitewater/internal/version.release=$(VERSION)
 
 # Binaries are static, so the tests and the image share one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: build dev test containers race lint bench ci docs image dist manifests
+.PHONY: build dev test compose containers race race-packages lint bench ci docs image dist manifests
 
 build:
 	go build -ldflags '$(NAMED)' -o bin/ ./cmd/...
@@ -20,13 +25,21 @@ dev:
 test:
 	go test ./...
 
-containers:
-	go test -count=1 -v ./tests/containers -alone
+# Builds Compose, once for all checkouts, on a machine with an engine but no `docker compose`.
+compose:
+	@if docker info >/dev/null 2>&1 && ! docker compose version >/dev/null 2>&1; then $(MAKE) -s $(COMPOSE_DIR)/docker-compose; fi
+
+containers: compose
+	PATH="$(COMPOSE_DIR):$$PATH" go test -count=1 -v -timeout=20m ./tests/containers -alone
 
 # -short leaves out other processes, of which the detector sees nothing. The
 # tests that are skipped are about size, and take it minutes.
 race:
 	CGO_ENABLED=1 go test -race -short -skip 'TestTheLargest|TestAChangeIsSeen' $(CONCURRENT)
+
+# Only compiles what race needs, into the build cache.
+race-packages:
+	CGO_ENABLED=1 go list -race -test -deps -export $(CONCURRENT) >/dev/null
 
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
@@ -52,7 +65,7 @@ dist:
 	set -e; for platform in $(PLATFORMS); do \
 	  os=$${platform%/*}; arch=$${platform#*/}; name=whitewater-$(VERSION)-$$os-$$arch; \
 	  GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags '-s -w $(NAMED)' -o dist/$$name/ ./cmd/...; \
-	  git ls-files '*.md' 'LICENSE*' Dockerfile compose.yml 'deploy/*.yml' 'deploy/*.yaml' | tar -cf - -T - | tar -xf - -C dist/$$name; \
+	  git ls-files $(SHIPPED) | tar -cf - -T - | tar -xf - -C dist/$$name; \
 	  if [ $$os = windows ]; then (cd dist && zip -qr $$name.zip $$name); else tar -czf dist/$$name.tar.gz -C dist $$name; fi; \
 	  rm -r dist/$$name; \
 	done
@@ -64,3 +77,9 @@ ci:
 $(GOLANGCI_LINT):
 	GOWORK=off GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 	mv bin/golangci-lint $@
+
+# `go install` refuses Compose's module, so it is built as a dependency of an empty one.
+$(COMPOSE_DIR)/docker-compose:
+	rm -rf $(@D) && mkdir -p $(@D)
+	cd $(@D) && export GOWORK=off && go mod init compose && go get github.com/docker/compose/v5/cmd@$(COMPOSE_VERSION) && \
+	  go build -ldflags '-s -w -X github.com/docker/compose/v5/internal.Version=$(COMPOSE_VERSION)' -o $@ github.com/docker/compose/v5/cmd

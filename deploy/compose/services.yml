@@ -17,6 +17,8 @@ x-member: &member
   security_opt: ["no-new-privileges:true"]
   restart: unless-stopped
   stop_grace_period: 30s
+  healthcheck: # the image says what to run
+    interval: ${WHITEWATER_HEALTH_INTERVAL:-5s}
   logging:
     driver: json-file
     options: {max-size: 10m, max-file: "3"}

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -71,41 +70,59 @@ func awaitStorage(t *testing.T, c *client.Client, wanted func([]api.StorageNode)
 // The load is tiny, and so are the capacities. CPU is made not to count, since it
 // depends on what else the machine is doing.
 var shortTimers = []string{
-	"autoscaler", "--services=storage,gateway", "--sample-interval=1s", "--scale-out-after=2s", "--scale-in-after=2s", "--cooldown=1s",
+	"--services=storage,gateway", "--sample-interval=1s", "--scale-out-after=2s", "--scale-in-after=2s", "--cooldown=1s",
 	"--storage-max-nodes=4", "--storage-bytes-per-second=1000", "--storage-cores=1000",
 	"--gateway-min-nodes=1", "--gateway-max-nodes=2", "--gateway-requests-per-second=1", "--gateway-cores=1000",
 }
 
+// autoscaler starts one with short timers, and returns its container.
+func (p *project) autoscaler(name string, flags ...string) string {
+	p.t.Helper()
+	container := p.Project + "-" + name
+	p.compose(slices.Concat([]string{"run", "--detach", "--no-deps", "--name", container, "autoscaler", "autoscaler"}, shortTimers, flags)...)
+	return container
+}
+
 func TestTheClusterScalesWithItsLoad(t *testing.T) {
-	p := newProject(t, "cluster", "deploy/compose/compose.cluster.yml")
-	began := time.Now()
-	p.Env = []string{"WHITEWATER_IMAGE=" + image(later), "WHITEWATER_ADMIN_API_KEY=", "FINNSTREAM_ADMIN_API_KEY="}
+	p := newProject(t, "cluster", "deploy/compose/compose.cluster.yml", "WHITEWATER_IMAGE="+image(later), "WHITEWATER_ADMIN_API_KEY="+adminKey, "FINNSTREAM_ADMIN_API_KEY=")
 	_, endpoint, _ := strings.Cut(p.ok("up", "3", "--gateways", "1"), "WHITEWATER_ENDPOINTS=")
-	c, err := client.New(client.Config{Endpoints: []string{endpoint}})
+	c, err := client.New(client.Config{Endpoints: []string{endpoint}, APIKey: adminKey})
 	require.NoError(t, err)
 	defer c.Close()
 	first := p.containers("storage")
 	refusal, err := p.whitewater("up", "3")
 	require.Error(t, err)
 	require.Contains(t, refusal, "is there already")
-	p.step(began, "up")
+	p.step("up")
 
+	// Were this not a dry run, it would add a storage node at its first sample.
+	rehearsal := p.autoscaler("rehearsal", "--dry-run", "--storage-min-nodes=4")
 	// Stores that are defined now have copies on the index node that will go.
 	p.ok("scale", "4", "--service", "index")
+	p.awaitLog(rehearsal, `(?s)msg="would add".*msg="would add"`)
+	p.docker("rm", "--force", rehearsal)
+	require.Equal(t, first, p.containers("storage"))
+	p.step("an index node was added, and a dry run changed nothing")
+
+	// The services know the voters by one DNS name. Those that were connected to this
+	// voter find another through it, and so do the ones that start now.
 	l := startLoad(t, c)
-	autoscaler := p.Project + "-autoscaler"
-	p.compose(append([]string{"run", "--detach", "--no-deps", "--name", autoscaler, "autoscaler"}, shortTimers...)...)
+	require.Contains(t, p.docker("inspect", "--format", "{{.Config.Env}}", first[0]), "WHITEWATER_CONTROL_NODES=control:7100")
+	voter := p.containers("control-1")[0]
+	p.docker("stop", voter)
+	autoscaler := p.autoscaler("autoscaler")
 	awaitStorage(t, c, func(nodes []api.StorageNode) bool {
 		return len(nodes) == 4 && !slices.ContainsFunc(nodes, func(n api.StorageNode) bool { return n.Replicas < 5 })
 	})
 	p.awaitSize("gateway", 2)
 	require.Contains(t, p.ok("smoke", "4"), "4 storage nodes are in service")
-	p.step(began, "a storage node and a gateway were added, and ranges have moved")
+	p.step("a storage node and a gateway were added, and ranges have moved")
+	p.docker("start", voter)
 
 	said := p.ok("scale", "3", "--service", "index")
 	require.Regexp(t, `(?s)msg=drain .*msg=remove .*is safe to remove.*msg=retire `, said)
 	require.Len(t, p.containers("index"), 3)
-	p.step(began, "an index node was drained and removed")
+	p.step("an index node was drained and removed")
 
 	// A frozen node holds every removal up. Then the autoscaler is killed in the middle of one.
 	p.docker("pause", first[0])
@@ -119,7 +136,7 @@ func TestTheClusterScalesWithItsLoad(t *testing.T) {
 	awaitStorage(t, c, func(nodes []api.StorageNode) bool { return len(nodes) == 3 })
 	require.Equal(t, first, p.containers("storage"))
 	p.awaitSize("gateway", 1)
-	p.step(began, "the storage node was drained and removed, and the gateway too")
+	p.step("the storage node was drained and removed, and the gateway too")
 	l.check(c)
 
 	p.ok("down")

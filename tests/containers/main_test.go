@@ -32,6 +32,8 @@ const (
 	root = "../.."
 	// patience is far longer than anything should take.
 	patience = 4 * time.Minute
+	// Each stack is given the key by another of its variable's two names.
+	adminKey = "a key that is not the development key"
 )
 
 // Two dozen containers and the fault suite, which `go test ./...` would run at the
@@ -66,8 +68,9 @@ const earlier, later = "v1.0.0-earlier", "v1.0.0-later"
 
 func image(build string) string { return run + ":" + build }
 
-func compile(goos, build, dir string, command string) error {
-	cmd := exec.Command("go", "build", "-o", dir+"/", "-ldflags", "-s -w -X github.com/whitewater-go/whitewater/internal/version.release="+build, "./cmd/"+command)
+func compile(goos, build, dir string, commands ...string) error {
+	args := []string{"build", "-o", dir + "/", "-ldflags", "-s -w -X github.com/whitewater-go/whitewater/internal/version.release=" + build}
+	cmd := exec.Command("go", append(args, commands...)...)
 	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, output)
@@ -77,11 +80,8 @@ func compile(goos, build, dir string, command string) error {
 
 var buildImages = sync.OnceValue(func() error {
 	dir := filepath.Join(scratch, "linux")
-	if err := compile("linux", earlier, dir, "wwctl"); err != nil {
-		return err
-	}
 	for _, name := range []string{earlier, later} {
-		if err := compile("linux", name, dir, "whitewater"); err != nil {
+		if err := compile("linux", name, dir, "./cmd/whitewater", "./cmd/wwctl"); err != nil {
 			return err
 		}
 		if _, err := stack.Docker(context.Background(), "build", "--tag", image(name), "--file", root+"/Dockerfile", "--target", "prebuilt", dir); err != nil {
@@ -92,16 +92,21 @@ var buildImages = sync.OnceValue(func() error {
 	if runtime.GOOS == "linux" {
 		return nil
 	}
-	return compile(runtime.GOOS, later, filepath.Join(scratch, runtime.GOOS), "whitewater")
+	return compile(runtime.GOOS, later, filepath.Join(scratch, runtime.GOOS), "./cmd/whitewater")
 })
 
 // project is a Stack that is removed when its test ends.
 type project struct {
 	stack.Stack
-	t *testing.T
+	t     *testing.T
+	began time.Time
 }
 
-func newProject(t *testing.T, name, file string) *project {
+// Each health check starts a process in its container, and two dozen containers'
+// would take much of a core. So they run only where they are being tested.
+const noHealthChecks, usualHealthChecks = "WHITEWATER_HEALTH_INTERVAL=1h", "WHITEWATER_HEALTH_INTERVAL="
+
+func newProject(t *testing.T, name, file string, env ...string) *project {
 	if !*alone {
 		t.Skip("needs the machine to itself; run `make containers`")
 	}
@@ -112,7 +117,7 @@ func newProject(t *testing.T, name, file string) *project {
 	}
 	t.Parallel()
 	require.NoError(t, buildImages())
-	p := &project{t: t, Stack: stack.Stack{File: filepath.Join(root, file), Project: run + name}}
+	p := &project{t: t, began: time.Now(), Stack: stack.Stack{File: filepath.Join(root, file), Project: run + name, Env: append(env, noHealthChecks)}}
 	t.Cleanup(func() {
 		ctx := context.Background()
 		if containers, _ := p.Containers(ctx, ""); t.Failed() {
@@ -148,10 +153,16 @@ func (p *project) containers(service string) []string {
 	return names
 }
 
-// step logs how far into the test something was done.
-func (p *project) step(since time.Time, what string) {
+// inspect gives a line for each container.
+func (p *project) inspect(format string) []string {
 	p.t.Helper()
-	p.t.Logf("%3.0f s: %s", time.Since(since).Seconds(), what)
+	return strings.Split(p.docker(append([]string{"inspect", "--format", format}, p.containers("")...)...), "\n")
+}
+
+// step logs how far into the test something was done.
+func (p *project) step(what string) {
+	p.t.Helper()
+	p.t.Logf("%3.0f s: %s", time.Since(p.began).Seconds(), what)
 }
 
 // eventually asks a few times a second: each question may start a process.

@@ -3,8 +3,6 @@
 package containers
 
 import (
-	"errors"
-	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -14,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -25,41 +22,36 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
 
-var downAndUp = flag.Bool("down-and-up", false, "also check that the data outlasts the containers")
-
-const adminKey = "a key that is given by its older name"
-
 // fixed is the stack of compose.yml.
 type fixed struct {
 	*project
 	endpoints []string
-	// services lists those of each node, which is the digit that ends their names.
-	services map[string][]string
+	// nodes lists the members of each, by the digit that ends their services' names.
+	nodes map[string][]member
 }
 
+type member struct{ service, container string }
+
 func TestTheStack(t *testing.T) {
-	f := fixed{project: newProject(t, "stack", "compose.yml"), services: map[string][]string{}}
-	began := time.Now()
+	p := newProject(t, "stack", "compose.yml", "WHITEWATER_IMAGE="+image(earlier), "WHITEWATER_ADMIN_API_KEY=", "FINNSTREAM_ADMIN_API_KEY="+adminKey)
+	f := fixed{project: p, nodes: map[string][]member{}}
 	port, hold, err := proctest.ReserveBlock()
 	require.NoError(t, err)
 	defer hold.Close()
-	f.Env = []string{"WHITEWATER_IMAGE=" + image(earlier), "WHITEWATER_ADMIN_API_KEY=", "FINNSTREAM_ADMIN_API_KEY=" + adminKey}
 	for n := range 3 {
 		f.Env = append(f.Env, fmt.Sprintf("WHITEWATER_PORT_%d=%d", n+1, port+n))
 		f.endpoints = append(f.endpoints, fmt.Sprint("http://127.0.0.1:", port+n))
 	}
 	f.compose("up", "--detach", "--no-build")
-	for service := range strings.FieldsSeq(f.docker(append([]string{"inspect", "--format", serviceOf}, f.containers("")...)...)) {
+	for _, line := range f.inspect(`{{index .Config.Labels "com.docker.compose.service"}} {{.Name}}`) {
+		service, container, _ := strings.Cut(line, " /")
 		node := service[len(service)-1:]
-		f.services[node] = append(f.services[node], service)
+		f.nodes[node] = append(f.nodes[node], member{service, container})
 	}
-	eventually(t, func() error {
-		if states := f.docker(append([]string{"inspect", "--format", "{{.State.Health.Status}} {{.Config.User}}"}, f.containers("")...)...); strings.TrimSpace(strings.ReplaceAll(states, "healthy 65532:65532", "")) != "" {
-			return errors.New(states)
-		}
-		return nil
-	})
-	f.step(began, "every container is healthy")
+	for node := range f.nodes {
+		require.NoError(t, f.each(node, awaitReady))
+	}
+	f.step("every container is ready")
 
 	c, err := client.New(client.Config{Endpoints: f.endpoints, APIKey: adminKey})
 	require.NoError(t, err)
@@ -70,50 +62,59 @@ func TestTheStack(t *testing.T) {
 
 	l := startLoad(t, c)
 	for _, build := range []string{later, earlier} {
-		f.Env = append(f.Env, "WHITEWATER_IMAGE="+image(build))
-		for _, node := range []string{"1", "2", "3"} {
-			f.compose(append([]string{"up", "--detach", "--no-build"}, f.services[node]...)...)
-			require.NoError(t, f.each(node, func(container, _ string) []string {
-				return []string{"exec", container, "whitewater", "probe", "--wait", patience.String()}
-			}))
-		}
+		f.roll(build)
 		f.requireBuild(c, build)
-		f.step(began, "every container runs "+build)
+		f.step("every container runs " + build)
 	}
 	l.end()
 	l.check(c)
-	if !*downAndUp {
-		return
-	}
+
 	f.compose("down")
 	require.Empty(t, f.containers(""))
+	f.step("the stack is down")
+	f.Env = append(f.Env, usualHealthChecks)
 	f.compose("up", "--detach", "--no-build")
-	for _, endpoint := range f.endpoints {
-		require.NoError(t, proctest.AwaitHealthy(t.Context(), endpoint))
-	}
+	eventually(t, func() error {
+		if states := f.inspect("{{.State.Health.Status}} {{.Config.User}}"); slices.ContainsFunc(states, func(s string) bool { return s != "healthy 65532:65532" }) {
+			return fmt.Errorf("the containers are %q", states)
+		}
+		return nil
+	})
 	l.check(c)
-	f.step(began, "the data has outlasted down and up")
+	f.step("every container is healthy, and the data has outlasted down and up")
 }
 
-const serviceOf = `{{index .Config.Labels "com.docker.compose.service"}}`
+func awaitReady(m member) []string {
+	return []string{"exec", m.container, "whitewater", "probe", "--wait", patience.String()}
+}
 
-// each runs a docker command for each of a node's containers, all at once.
-func (f fixed) each(node string, command func(container, service string) []string) error {
+// each runs a docker command for each of a node's members, all at once.
+func (f fixed) each(node string, command func(member) []string) error {
 	var all errgroup.Group
-	for _, service := range f.services[node] {
+	for _, m := range f.nodes[node] {
 		all.Go(func() error {
-			names, err := f.Containers(f.t.Context(), service)
-			if err == nil {
-				_, err = stack.Docker(f.t.Context(), command(names[0], service)...)
-			}
+			_, err := stack.Docker(f.t.Context(), command(m)...)
 			return err
 		})
 	}
 	return all.Wait()
 }
 
+// roll replaces the containers a node at a time, as docs/operations.md says to.
+func (f fixed) roll(build string) {
+	f.Env = append(f.Env, "WHITEWATER_IMAGE="+image(build))
+	for _, node := range []string{"1", "2", "3"} {
+		up := []string{"up", "--detach", "--no-build"}
+		for _, m := range f.nodes[node] {
+			up = append(up, m.service)
+		}
+		f.compose(up...)
+		require.NoError(f.t, f.each(node, awaitReady))
+	}
+}
+
 func (f fixed) requireBuild(c *client.Client, build string) {
-	for used := range strings.FieldsSeq(f.docker(append([]string{"inspect", "--format", "{{.Config.Image}}"}, f.containers("")...)...)) {
+	for _, used := range f.inspect("{{.Config.Image}}") {
 		require.Equal(f.t, image(build), used)
 	}
 	eventually(f.t, func() error {
@@ -133,13 +134,13 @@ func (f fixed) conform(t *testing.T) {
 		t.Skip("set WHITEWATER_CONFORMANCE_DIR to the published runner and its scenarios")
 	}
 	mesh := f.Project + "_mesh"
-	faults := map[string]func(container, service string) []string{
-		"stop":      func(container, _ string) []string { return []string{"stop", "--time", "0", container} },
-		"start":     func(container, _ string) []string { return []string{"start", container} },
-		"restart":   func(container, _ string) []string { return []string{"restart", "--time", "0", container} },
-		"partition": func(container, _ string) []string { return []string{"network", "disconnect", mesh, container} },
-		"heal": func(container, service string) []string {
-			return []string{"network", "connect", "--alias", service, mesh, container}
+	faults := map[string]func(m member) []string{
+		"stop":      func(m member) []string { return []string{"stop", "--time", "0", m.container} },
+		"start":     func(m member) []string { return []string{"start", m.container} },
+		"restart":   func(m member) []string { return []string{"restart", "--time", "0", m.container} },
+		"partition": func(m member) []string { return []string{"network", "disconnect", mesh, m.container} },
+		"heal": func(m member) []string {
+			return []string{"network", "connect", "--alias", m.service, mesh, m.container}
 		},
 	}
 	mux := http.NewServeMux()

@@ -57,6 +57,7 @@ func play(t *testing.T, dir string, endpoints, names []string, flags ...string) 
 }
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	dir := conformanceDir(t)
 	b, _ := processBed(t)
 	play(t, dir, b.endpoints, scenarios)

@@ -88,6 +88,7 @@ func TestLinesSurviveKillingEveryNode(t *testing.T) {
 }
 
 func TestOneNodeMayDieButNotTwo(t *testing.T) {
+	t.Parallel()
 	b, nodes := processBed(t)
 	feed := b.newFeed(t)
 	p := b.newProducer(t, client.ProducerConfig{Feed: feed})

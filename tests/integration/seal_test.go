@@ -99,6 +99,7 @@ func TestASealUnderLoadKeepsExactlyWhatWasAcknowledged(t *testing.T) {
 }
 
 func TestASealAndARevocationOutliveTheLossOfEveryProcess(t *testing.T) {
+	t.Parallel()
 	b, processes := processBed(t)
 	feed := b.newFeed(t)
 	last := b.put(t, feed, content("k", "1")).Cursor
