@@ -11,6 +11,7 @@ var (
 	replicaCount   = metrics.Gauge("whitewater_storage_replicas", "The node's replicas, as owner or follower")
 	strandedRanges = metrics.Gauge("whitewater_storage_ranges_without_quorum", "Its replicas that cannot reach a majority of their range")
 	shortRanges    = metrics.Gauge("whitewater_storage_ranges_short_of_replicas", "Its own ranges with fewer than three voters that are live and keeping up")
+	elections      = metrics.Counter("whitewater_storage_elections_total", "The elections that it has won, a new range's first among them")
 	keptBytes      = metrics.Gauge("whitewater_storage_kept_bytes", "The size of the records that it keeps")
 	peerLive       = metrics.Gauge("whitewater_storage_peer_live", "1 while another storage node answers this one")
 	peerLag        = metrics.Gauge("whitewater_storage_peer_lag_entries", "The most log entries that a peer lacks of a range owned here")
@@ -22,7 +23,7 @@ var (
 func (h *Host) Watch(ctx context.Context, m metrics.Meter) {
 	h.committer.synced = m.SyncTimer()
 	m.WatchDisk(ctx, h.Dir.Space, h.MinFreeBytes)
-	m.Watch(ctx, h.measure, replicaCount, strandedRanges, shortRanges, keptBytes, peerLive, peerLag, feedLag, stalledSeconds)
+	m.Watch(ctx, h.measure, replicaCount, strandedRanges, shortRanges, elections, keptBytes, peerLive, peerLag, feedLag, stalledSeconds)
 }
 
 func (h *Host) measure(ctx context.Context, s metrics.Sheet) {
@@ -35,6 +36,7 @@ func (h *Host) measure(ctx context.Context, s metrics.Sheet) {
 	s.Put(replicaCount, float64(v.Following), "role", "follower")
 	s.Put(strandedRanges, float64(v.Stranded))
 	s.Put(shortRanges, float64(v.Short))
+	s.Put(elections, float64(v.Elections))
 	s.Put(keptBytes, float64(v.KeptBytes))
 	for peer := range v.Catalog.Nodes.All() {
 		if peer.ID != h.Dir.ID {

@@ -78,6 +78,7 @@ func (r *replica) appliedOwn(e entry.Entry) {
 		return
 	}
 	r.leading.owner = newOwner(r)
+	r.set.elections++
 	if r.term > 1 {
 		r.set.Log.Debug("took ownership", "range", r.Range.ID, "epoch", r.term)
 	}

@@ -55,6 +55,8 @@ type Set struct {
 	// turnovers counts those asked for in this tick, and swamped says that not all could begin in the last.
 	ticks, turnovers int
 	swamped          bool
+	// elections counts those won here.
+	elections uint64
 
 	writing      []*pendingWrite // oldest first
 	writingBytes int

@@ -15,7 +15,9 @@ type Vitals struct {
 	// Stranded counts the replicas that cannot reach a majority of their range.
 	Stranded int
 	// Short counts the owned ranges with too few voters that are live and keeping up.
-	Short     int
+	Short int
+	// Elections counts those won here.
+	Elections uint64
 	KeptBytes uint64
 	// Live has an entry for each other node that has been heard of.
 	Live map[catalog.StoreID]bool
@@ -27,8 +29,8 @@ type Vitals struct {
 // Vitals looks at every replica, and wakes none.
 func (s *Set) Vitals() Vitals {
 	v := Vitals{
-		Catalog: s.catalog,
-		Live:    map[catalog.StoreID]bool{}, PeerLag: map[uuid.UUID]uint64{}, FeedLag: map[uuid.UUID]uint64{},
+		Catalog: s.catalog, Elections: s.elections,
+		Live: map[catalog.StoreID]bool{}, PeerLag: map[uuid.UUID]uint64{}, FeedLag: map[uuid.UUID]uint64{},
 	}
 	for store, status := range s.nodes {
 		if store != s.Store {
