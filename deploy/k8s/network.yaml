@@ -66,3 +66,17 @@ spec:
   policyTypes: [Egress]
   egress:
     - ports: [{port: 443}, {port: 6443}]
+---
+# Prometheus, in a namespace that is labelled for it. It needs the key too.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: whitewater-metrics
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: whitewater}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - namespaceSelector: {matchLabels: {whitewater-scraper: "true"}}
+      ports: [{port: 7080}]

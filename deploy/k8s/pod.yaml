@@ -5,6 +5,8 @@ metadata:
   name: any
 spec:
   template:
+    metadata:
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "7080", prometheus.io/path: /metrics}
     spec:
       # Links would arrive as WHITEWATER_ variables.
       enableServiceLinks: false
@@ -22,6 +24,8 @@ spec:
           envFrom:
             - configMapRef: {name: whitewater}
             - secretRef: {name: whitewater-mesh}
+            # Without it, /metrics refuses everyone.
+            - secretRef: {name: whitewater-metrics, optional: true}
           readinessProbe:
             httpGet: {path: /readyz, port: 7080}
             periodSeconds: 2

@@ -34,11 +34,14 @@ type operated struct {
 	stops [devcluster.Nodes + 1]func() error
 }
 
-func newOperated(t *testing.T) *operated {
+func newOperated(t *testing.T, adjust ...func(*devcluster.Config)) *operated {
 	port, hold, err := proctest.ReserveBlock()
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = hold.Close() })
 	o := &operated{t: t, cfg: devcluster.Config{Dir: t.TempDir(), Port: port, Log: slog.New(slog.DiscardHandler)}}
+	for _, change := range adjust {
+		change(&o.cfg)
+	}
 	t.Cleanup(func() {
 		for _, stop := range o.stops {
 			if stop != nil {
@@ -64,7 +67,10 @@ func (o *operated) start(n int, secret string, accepted ...string) error {
 		return err
 	}
 	cfg, ready := o.cfg, make(chan struct{}, 2)
-	cfg.Only, cfg.Tune = n, func(_ int, s *devcluster.Services) {
+	cfg.Only, cfg.Tune = n, func(n int, s *devcluster.Services) {
+		if o.cfg.Tune != nil {
+			o.cfg.Tune(n, s)
+		}
 		for _, service := range []*node.Config{&s.Control.Config, &s.Storage.Config, &s.Index.Config, &s.Pipes.Config, &s.Gateway.Config} {
 			service.Identity = identity
 		}

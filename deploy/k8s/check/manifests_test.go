@@ -164,3 +164,22 @@ func TestThePoliciesAdmitTheCallsThatServicesMake(t *testing.T) {
 		require.Equal(t, member && from != "autoscaler", admitted(from, "index", 7091), from)
 	}
 }
+
+func TestEveryPodMayBeScrapedFromALabelledNamespaceAlone(t *testing.T) {
+	policies := all[*networking.NetworkPolicy](t)
+	for service, pod := range pods(t) {
+		port := pod.Spec.Containers[0].ReadinessProbe.HTTPGet.Port
+		require.Equal(t, "true "+port.String(), pod.Annotations["prometheus.io/scrape"]+" "+pod.Annotations["prometheus.io/port"], service)
+		var scrapers []networking.NetworkPolicyPeer
+		for _, p := range policies {
+			for _, rule := range p.Spec.Ingress {
+				if selects(t, &p.Spec.PodSelector, pod) && slices.ContainsFunc(rule.Ports, func(p networking.NetworkPolicyPort) bool { return *p.Port == port }) {
+					require.NotEmpty(t, rule.From, p.Name)
+					scrapers = append(scrapers, rule.From...)
+				}
+			}
+		}
+		labelled := &meta.LabelSelector{MatchLabels: map[string]string{"whitewater-scraper": "true"}}
+		require.Equal(t, []networking.NetworkPolicyPeer{{NamespaceSelector: labelled}}, scrapers, service)
+	}
+}
