@@ -64,8 +64,8 @@ func (c *committer) run(ctx context.Context, written func(n int)) error {
 		}
 		c.busySince.Store(nil)
 		if len(writes) > 0 {
-			written(len(writes))
 			c.synced.Since(began)
+			written(len(writes))
 		}
 	}
 }
