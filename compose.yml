@@ -1,6 +1,7 @@
 # A Riverbed of three nodes, each service in a container of its own. See docs/deploy.md.
 #
 #   docker compose up --build -d
+#   docker compose --env-file deploy/observe/compose.env up --build -d    with Grafana, Prometheus and Jaeger
 
 services:
   control-1:
@@ -73,6 +74,35 @@ services:
     environment: {WHITEWATER_NODE_ID: node-3}
     ports: ["127.0.0.1:${WHITEWATER_PORT_3:-7073}:7070"]
 
+  # The observe profile. None of the three asks for a login.
+  prometheus: &observer
+    profiles: [observe]
+    networks: [mesh, edge]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    restart: unless-stopped
+    image: prom/prometheus:v2.42.0
+    ports: ["127.0.0.1:9090:9090"]
+    volumes: ["./deploy/observe:/etc/prometheus:ro", "prometheus:/prometheus"]
+  grafana:
+    <<: *observer
+    networks: [edge]
+    image: grafana/grafana:11.6.0
+    ports: ["127.0.0.1:3000:3000"]
+    volumes: ["./deploy/observe/grafana:/etc/grafana/provisioning:ro"]
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_ANONYMOUS_ORG_ROLE: Editor # the least that may explore traces
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_AUTH_BASIC_ENABLED: "false"
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/provisioning/dashboards/riverbed.json
+  jaeger:
+    <<: *observer
+    image: jaegertracing/jaeger:2.12.0
+    ports: ["127.0.0.1:16686:16686"]
+    volumes: [] # it keeps its traces in memory
+
 networks:
   mesh: {internal: true}
   edge: {}
@@ -87,3 +117,4 @@ volumes:
   index-1: {}
   index-2: {}
   index-3: {}
+  prometheus: {}

@@ -7,6 +7,11 @@ x-environment: &environment
   WHITEWATER_CLUSTER_SECRET: ${WHITEWATER_CLUSTER_SECRET:-whitewater-local-development-cluster-secret}
   WHITEWATER_ACCEPTED_CLUSTER_SECRET: ${WHITEWATER_ACCEPTED_CLUSTER_SECRET:-}
   WHITEWATER_LOG_LEVEL: ${WHITEWATER_LOG_LEVEL:-info}
+  # deploy/observe/prometheus.yml has it too. No port that it opens is published.
+  WHITEWATER_METRICS_KEY: whitewater-local-development-metrics-key
+  OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-}
+  OTEL_TRACES_SAMPLER: ${OTEL_TRACES_SAMPLER:-parentbased_traceidratio}
+  OTEL_TRACES_SAMPLER_ARG: ${OTEL_TRACES_SAMPLER_ARG:-0.01}
 
 x-member: &member
   image: ${WHITEWATER_IMAGE:-whitewater:dev}
