@@ -18,6 +18,8 @@ type Stamped struct {
 	Producer uuid.UUID
 	// Base plus a record's step is its sequence number.
 	Base uint64
+	// Trace is the span that committed the batch.
+	Trace api.Traceparent
 	Batch
 }
 
@@ -65,16 +67,17 @@ func (s Stamped) Record(i int, source api.Source) api.Record {
 		id = MessageID(s.Producer, order.Offset(sequence))
 	}
 	return api.Record{
-		Cursor:     s.Position(i).Cursor(source.FeedID),
-		Source:     source,
-		MessageID:  id,
-		ProducerID: s.Producer,
-		Sequence:   sequence,
-		EventTime:  s.EventTime(i),
-		IngestTime: api.Nanos(s.Position(i).Stamp),
-		Key:        sent.Key,
-		Payload:    sent.Payload,
-		Metadata:   sent.Metadata,
+		Cursor:      s.Position(i).Cursor(source.FeedID),
+		Source:      source,
+		MessageID:   id,
+		ProducerID:  s.Producer,
+		Sequence:    sequence,
+		EventTime:   s.EventTime(i),
+		IngestTime:  api.Nanos(s.Position(i).Stamp),
+		Key:         sent.Key,
+		Payload:     sent.Payload,
+		Metadata:    sent.Metadata,
+		Traceparent: s.Trace,
 	}
 }
 
@@ -85,16 +88,16 @@ func MessageID(producer uuid.UUID, offset order.Offset) uuid.UUID {
 	return producer
 }
 
-// Frame encodes the batch for a stream: i64 first stamp | producer[16] | u64 base | batch.
+// Frame encodes the batch for a stream: i64 first stamp | producer[16] | u64 base | blob trace | batch.
 func (s Stamped) Frame(kind wire.Kind) wire.Frame {
-	header := make(wire.Encoder, 0, 32).U64(uint64(s.First)).UUID(s.Producer).U64(s.Base)
+	header := make(wire.Encoder, 0, 33+len(s.Trace)).U64(uint64(s.First)).UUID(s.Producer).U64(s.Base).Blob([]byte(s.Trace))
 	return wire.NewFrame(kind, header, s.Bytes())
 }
 
 // ParseStamped reads the body of a Frame, and checks the batch's checksum.
 func ParseStamped(body []byte) (s Stamped, err error) {
 	d := wire.Decode(body)
-	s.First, s.Producer, s.Base = order.Stamp(d.U64()), d.UUID(), d.U64()
+	s.First, s.Producer, s.Base, s.Trace = order.Stamp(d.U64()), d.UUID(), d.U64(), api.Traceparent(d.Blob())
 	s.Batch, err = Parse(d.Rest())
 	return s, err
 }

@@ -11,12 +11,14 @@ import (
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Append commits a batch to a Feed, and returns a receipt from each range that
-// had a share of it. The Append's Range and Whole are set here.
+// had a share of it. The Append's Range, Whole and Trace are set here.
 func (r *Router) Append(ctx context.Context, feed uuid.UUID, a rpc.Append) ([]stream.Receipt, error) {
+	a.Trace = tracing.Of(ctx)
 	shares, err := r.cut(feed, wholeOf(a))
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -23,15 +24,19 @@ func (s Subject[Request, Response]) For(instance string) Subject[Request, Respon
 	return s + Subject[Request, Response]("."+instance)
 }
 
-// Call makes one attempt.
+// Call makes one attempt. The handler's context is under the span of ctx.
 func (s Subject[Request, Response]) Call(ctx context.Context, bus *nats.Conn, request Request) (response Response, err error) {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return response, fmt.Errorf("encoding a request for %s: %w", s, err)
 	}
-	answer, err := bus.RequestWithContext(ctx, string(s), body)
+	message := &nats.Msg{Subject: string(s), Data: body}
+	if parent := tracing.Of(ctx); parent != "" {
+		message.Header = nats.Header{tracing.Header: {string(parent)}}
+	}
+	answer, err := bus.RequestMsgWithContext(ctx, message)
 	if err != nil {
-		unsent := errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrReconnectBufExceeded)
+		unsent := errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, nats.ErrHeadersNotSupported)
 		return response, &UnreachableError{Addr: string(s), Sent: !unsent, Err: err}
 	}
 	return decodeReply[Response](answer.Data)
@@ -55,6 +60,7 @@ func (s Subject[Request, Response]) Serve(ctx context.Context, bus *nats.Conn, h
 		case working <- struct{}{}:
 			go func() {
 				defer func() { <-working }()
+				ctx := tracing.Under(ctx, api.Traceparent(message.Header.Get(tracing.Header)))
 				_ = message.Respond(handle.answer(ctx, message.Data))
 			}()
 		default:

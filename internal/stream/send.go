@@ -7,6 +7,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Send is a batch on a producer's stream, with what an owner needs to take each
@@ -21,7 +22,9 @@ type Send struct {
 	// Previous holds, for the batch's key windows, the offset that the session
 	// last sent there. Windows that it has not used yet are left out.
 	Previous []Mark
-	Batch    batch.Batch
+	// Trace is the sender's span. Each service that the batch passes puts its own in its place.
+	Trace api.Traceparent
+	Batch batch.Batch
 }
 
 // Mark is an offset in one key window.
@@ -40,18 +43,18 @@ func (s Send) Last() order.Offset { return s.Offset(s.Batch.Len() - 1) }
 
 // Header appends all but the batch:
 //
-//	i64 base | i64 follows | i64 acked | uvarint n | n × (u8 window | i64 offset)
+//	i64 base | i64 follows | i64 acked | uvarint n | n × (u8 window | i64 offset) | blob trace
 func (s Send) Header(e wire.Encoder) wire.Encoder {
 	e = e.U64(uint64(s.Base)).U64(uint64(s.Follows)).U64(uint64(s.Acked)).Count(len(s.Previous))
 	for _, mark := range s.Previous {
 		e = e.U8(uint8(mark.Window)).U64(uint64(mark.Offset))
 	}
-	return e
+	return e.Blob([]byte(s.Trace))
 }
 
 // Frame encodes the Send.
 func (s Send) Frame() wire.Frame {
-	header := s.Header(make(wire.Encoder, 0, 32+markBytes*len(s.Previous)))
+	header := s.Header(make(wire.Encoder, 0, 32+markBytes*len(s.Previous)+len(s.Trace)))
 	return wire.NewFrame(KindSend, header, s.Batch.Bytes())
 }
 
@@ -67,6 +70,7 @@ func ParseSend(body []byte) (s Send, err error) {
 	for i := range s.Previous {
 		s.Previous[i] = Mark{Window: order.Window(d.U8()), Offset: order.Offset(d.U64())}
 	}
+	s.Trace = api.Traceparent(d.Blob())
 	if s.Batch, err = batch.Parse(d.Rest()); err != nil {
 		return s, err
 	}

@@ -18,6 +18,8 @@ type Record struct {
 	Payload    []byte            `json:"payload_base64"`
 	Metadata   map[string][]byte `json:"metadata_base64"`
 	Source     Source            `json:"source"`
+	// Traceparent names the span that committed the record, if its write was traced.
+	Traceparent Traceparent `json:"traceparent,omitempty"`
 }
 
 // Source names the Feed that a Record was read from.

@@ -19,6 +19,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 const version = 1
@@ -69,7 +70,7 @@ type Entry struct {
 	// distance between two entries is known without reading those in between.
 	Before  Totals
 	Holder  uuid.UUID
-	Trace   []byte
+	Trace   api.Traceparent
 	Batch   batch.Batch
 	Change  *Change
 	Command []byte
@@ -118,13 +119,13 @@ type Cut struct {
 
 // Records is the entry as readers see it.
 func (e Entry) Records() batch.Stamped {
-	return batch.Stamped{First: e.Stamp, Producer: e.Producer, Base: e.Base, Batch: e.Batch}
+	return batch.Stamped{First: e.Stamp, Producer: e.Producer, Base: e.Base, Trace: e.Trace, Batch: e.Batch}
 }
 
 // Append encodes the entry.
 func (e Entry) Append(to wire.Encoder) wire.Encoder {
 	to = to.U8(version).U8(uint8(e.Kind)).U64(uint64(e.Stamp)).UUID(e.Producer).
-		U64(uint64(e.Epoch)).U64(e.Base).U64(uint64(e.Acked)).Uvarint(e.Before.Records).Uvarint(e.Before.Bytes).Blob(e.Trace)
+		U64(uint64(e.Epoch)).U64(e.Base).U64(uint64(e.Acked)).Uvarint(e.Before.Records).Uvarint(e.Before.Bytes).Blob([]byte(e.Trace))
 	switch e.Kind {
 	case NamedClaim, AnonymousClaim:
 		return to.UUID(e.Holder)
@@ -144,6 +145,17 @@ func IsRoutine(raw *raftpb.Entry) bool {
 	return raw.GetType() == raftpb.EntryNormal && len(data) > 1 && (Kind(data[1]).HasRecords() || Kind(data[1]) == Progress)
 }
 
+// TraceOf reads just an entry's Trace.
+func TraceOf(raw *raftpb.Entry) api.Traceparent {
+	if raw.GetType() != raftpb.EntryNormal {
+		return ""
+	}
+	const fixedBytes = 50 // from the version to acked
+	d := wire.Decode(raw.GetData())
+	_, _, _ = d.Bytes(fixedBytes), d.Uvarint(), d.Uvarint()
+	return api.Traceparent(d.Blob())
+}
+
 // Parse reads a Raft entry without copying its batch.
 func Parse(raw *raftpb.Entry) (e Entry, err error) {
 	if raw.GetType() != raftpb.EntryNormal || len(raw.GetData()) == 0 {
@@ -155,7 +167,7 @@ func Parse(raw *raftpb.Entry) (e Entry, err error) {
 	}
 	e.Kind, e.Stamp, e.Producer = Kind(d.U8()), order.Stamp(d.U64()), d.UUID()
 	e.Epoch, e.Base, e.Acked = order.Epoch(d.U64()), d.U64(), order.Offset(d.U64())
-	e.Before, e.Trace = Totals{Records: d.Uvarint(), Bytes: d.Uvarint()}, d.Blob()
+	e.Before, e.Trace = Totals{Records: d.Uvarint(), Bytes: d.Uvarint()}, api.Traceparent(d.Blob())
 	switch e.Kind {
 	case WriterRecords, SessionRecords, ProducerRecords:
 		e.Batch, err = batch.ParseChecked(d.Rest())

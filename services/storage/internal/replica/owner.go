@@ -81,6 +81,7 @@ func (o *Owner) Append(a rpc.Append, now order.Stamp, reply func(stream.Receipt,
 	case o.sealed && (verdict.Take.Batch.Len() > 0 || errors.Is(verdict.Refusal, api.TryAgain)):
 		verdict.Refusal = api.Errorf(api.FeedSealed, "the Feed is sealed, and takes no more records").WithRemedy("write to another Feed")
 	case verdict.Take.Batch.Len() > 0:
+		verdict.Take.Trace = a.Trace
 		err = o.take(verdict.Take)
 	}
 	receipt := stream.Receipt{Span: o.r.Range.Span, First: first, Duplicates: verdict.Duplicates}

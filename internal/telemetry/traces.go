@@ -1,0 +1,97 @@
+package telemetry
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdk "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/whitewater-go/whitewater/internal/tracing"
+	"github.com/whitewater-go/whitewater/internal/version"
+)
+
+// flushTimeout bounds the sending of the last spans, so that a collector which is down
+// cannot hold up a stop.
+const flushTimeout = 2 * time.Second
+
+// ExportTraces sends spans by OTLP over HTTP, as the standard OTEL_ variables say. Unless
+// they name a collector or an exporter, providers is nil. Call flush when the services have stopped.
+//
+// Spans wait in a bounded queue, and are dropped when it is full: no work waits for a collector.
+func ExportTraces(ctx context.Context, log *slog.Logger) (providers tracing.Providers, flush func(), err error) {
+	if wanted, err := tracesWanted(); !wanted {
+		return nil, func() {}, err
+	}
+	given, err := resource.New(ctx, resource.WithTelemetrySDK(), resource.WithHost(), resource.WithProcessPID(), resource.WithFromEnv())
+	if err != nil {
+		return nil, nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES must be a list of key=value with commas: %w", err)
+	}
+	exporter, err := otlptracehttp.New(ctx)
+	if err != nil {
+		return nil, nil, fmt.Errorf("setting up the export of traces: %w", err)
+	}
+	queue := sdk.NewBatchSpanProcessor(&reporting{SpanExporter: exporter, log: log})
+	providers = func(service, node string) trace.TracerProvider {
+		// Of two values for a key, the later holds.
+		return sdk.NewTracerProvider(sdk.WithSpanProcessor(queue), sdk.WithResource(resource.NewSchemaless(append([]attribute.KeyValue{
+			attribute.String("service.name", "whitewater-"+service),
+			attribute.String("service.instance.id", node),
+			attribute.String("service.version", version.Name()),
+		}, given.Attributes()...)...)))
+	}
+	return providers, func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
+		defer cancel()
+		if err := queue.Shutdown(ctx); err != nil {
+			log.Warn("stopping without having sent the last spans", "error", err)
+		}
+	}, nil
+}
+
+func tracesWanted() (bool, error) {
+	variable := func(name string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(name))) }
+	otlp := func(name string) string {
+		return cmp.Or(variable("OTEL_EXPORTER_OTLP_TRACES_"+name), variable("OTEL_EXPORTER_OTLP_"+name))
+	}
+	switch exporter, protocol := variable("OTEL_TRACES_EXPORTER"), otlp("PROTOCOL"); {
+	case variable("OTEL_SDK_DISABLED") == "true", exporter == "none", exporter == "" && otlp("ENDPOINT") == "":
+		return false, nil
+	case exporter != "" && exporter != "otlp":
+		return false, fmt.Errorf("traces cannot be exported by %q; set OTEL_TRACES_EXPORTER to otlp or none", exporter)
+	case protocol != "" && protocol != "http/protobuf" && protocol != "http/json":
+		return false, fmt.Errorf("traces cannot be sent by %q; set OTEL_EXPORTER_OTLP_TRACES_PROTOCOL to http/protobuf, and name the collector's HTTP port, usually 4318", protocol)
+	}
+	if endpoint := otlp("ENDPOINT"); endpoint != "" && !strings.HasPrefix(endpoint, "http://") && !strings.HasPrefix(endpoint, "https://") {
+		return false, fmt.Errorf("the collector's address, %q, is not a URL; set OTEL_EXPORTER_OTLP_ENDPOINT as in http://collector:4318", endpoint)
+	}
+	return true, nil
+}
+
+// reporting logs when exports begin and cease to fail. The SDK would hand each failure to a global.
+type reporting struct {
+	sdk.SpanExporter
+	log *slog.Logger
+	// failing needs no lock, since the SDK makes one export at a time.
+	failing bool
+}
+
+func (r *reporting) ExportSpans(ctx context.Context, spans []sdk.ReadOnlySpan) error {
+	err := r.SpanExporter.ExportSpans(ctx, spans)
+	switch {
+	case err != nil && !r.failing:
+		r.log.Warn("dropping spans until the collector takes them; check OTEL_EXPORTER_OTLP_ENDPOINT", "error", err)
+	case err == nil && r.failing:
+		r.log.Info("the collector takes spans again")
+	}
+	r.failing = err != nil
+	return nil
+}
