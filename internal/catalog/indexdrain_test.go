@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/google/uuid"
@@ -19,4 +21,43 @@ func TestADrainingIndexNodeHoldsCopiesOnlyIfItIsNeeded(t *testing.T) {
 	s = Inform(s, IndexNews{Register: &IndexRegistration{Name: "d"}})
 	s = Inform(s, IndexNews{Register: &IndexRegistration{Name: "c", Addr: "elsewhere"}})
 	require.ElementsMatch(t, []string{"a", "b", "d"}, s.held(row).Holders)
+}
+
+func TestNewIndexNodesTakeTheirShareOneCopyAtATime(t *testing.T) {
+	var s State
+	register := func(names ...string) {
+		for _, name := range names {
+			s = Inform(s, IndexNews{Register: &IndexRegistration{Name: name}})
+		}
+	}
+	register("a", "b", "c")
+	const stores = 600
+	var ids []uuid.UUID
+	for n := range stores {
+		ids = append(ids, uuid.NewSHA1(uuid.Nil, fmt.Append(nil, n)))
+		s.putRowset(s.held(Rowset{Meta: Meta{ID: ids[n], Name: fmt.Sprint("s", n)}}))
+	}
+	register("d", "e", "f")
+	holds, leads := map[string]int{}, map[string]int{}
+	for _, id := range ids {
+		for range Copies + 1 {
+			before, _ := s.Rowset(id)
+			news := IndexNews{Whole: &WholeRowset{Rowset: id, Seen: before.Change}}
+			s = Inform(Inform(s, news), news)
+			after, _ := s.Rowset(id)
+			require.Contains(t, before.Holders, after.Holders[0], "calls would go to an empty copy")
+			require.Len(t, after.Holders, Copies)
+			require.LessOrEqual(t, len(slices.DeleteFunc(slices.Clone(after.Holders), func(name string) bool { return slices.Contains(before.Holders, name) })), 1)
+		}
+		row, _ := s.Rowset(id)
+		require.Equal(t, row.Holders, s.Spread(row))
+		leads[row.Holders[0]]++
+		for _, name := range row.Holders {
+			holds[name]++
+		}
+	}
+	for node := range s.IndexNodes.All() {
+		require.InEpsilon(t, stores*Copies/6, holds[node.Name], 0.25)
+		require.InEpsilon(t, stores/6, leads[node.Name], 0.25)
+	}
 }

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/google/uuid"
@@ -26,9 +25,11 @@ type IndexNews struct {
 	Register *IndexRegistration `json:"register,omitempty"`
 	Drain    *IndexDrain        `json:"drain,omitempty"`
 	// Lost names a node that has long been silent.
-	Lost  string      `json:"lost,omitempty"`
-	Start *BuildStart `json:"start,omitempty"`
-	Built *BuildEnd   `json:"built,omitempty"`
+	Lost string `json:"lost,omitempty"`
+	// Whole says that every holder of a Rowset has it, so one may give way.
+	Whole *WholeRowset `json:"whole,omitempty"`
+	Start *BuildStart  `json:"start,omitempty"`
+	Built *BuildEnd    `json:"built,omitempty"`
 }
 
 // IndexRegistration is an index node saying where it is.
@@ -41,6 +42,12 @@ type IndexRegistration struct {
 type IndexDrain struct {
 	Name     string `json:"name"`
 	Draining bool   `json:"draining"`
+}
+
+// WholeRowset names a Rowset as it stood at a Change.
+type WholeRowset struct {
+	Rowset uuid.UUID `json:"rowset"`
+	Seen   Change    `json:"seen"`
 }
 
 // BuildStart pins the generation that is building, if its CopyID is still Was.
@@ -84,6 +91,13 @@ func Inform(s State, news IndexNews) State {
 			put(&s, &s.IndexNodes, node)
 			s.rehold()
 		}
+	case news.Whole != nil:
+		if r, ok := s.Rowset(news.Whole.Rowset); ok && !r.Dropped && r.Change == news.Whole.Seen {
+			if next := s.Spread(r); !slices.Equal(next, r.Holders) {
+				r.Holders = next
+				s.putRowset(r)
+			}
+		}
 	case news.Start != nil:
 		if r, ok := s.building(news.Start.Rowset, news.Start.Was); ok && (!r.Building.Pinned || news.Start.After > r.Building.After) {
 			r.Building.Pinned, r.Building.After, r.Building.Base = true, news.Start.After, news.Start.Base
@@ -106,33 +120,4 @@ func Inform(s State, news IndexNews) State {
 func (s State) building(rowset, copyID uuid.UUID) (Rowset, bool) {
 	r, ok := s.Rowset(rowset)
 	return r, ok && !r.Dropped && r.Building.Number > 0 && r.CopyID(r.Building) == copyID
-}
-
-// rehold gives every Rowset its full number of holders, and moves no copy that it need not.
-func (s *State) rehold() {
-	for r := range s.RowsetsSince(0) {
-		if held := s.held(r); !r.Dropped && !slices.Equal(held.Holders, r.Holders) {
-			s.putRowset(held)
-		}
-	}
-}
-
-// held returns the Rowset without holders that are gone, and with others, scattered by hash, in their place.
-func (s State) held(r Rowset) Rowset {
-	nodes := slices.DeleteFunc(slices.Collect(s.IndexNodes.All()), func(n IndexNode) bool { return n.Draining })
-	if len(nodes) < Copies {
-		nodes = slices.Collect(s.IndexNodes.All())
-	}
-	r.Holders = slices.DeleteFunc(slices.Clone(r.Holders), func(name string) bool {
-		return !slices.ContainsFunc(nodes, func(n IndexNode) bool { return n.Name == name })
-	})
-	for _, node := range slices.SortedFunc(slices.Values(nodes), func(a, b IndexNode) int {
-		drawA, drawB := uuid.NewSHA1(r.ID, a.ID[:]), uuid.NewSHA1(r.ID, b.ID[:])
-		return bytes.Compare(drawA[:], drawB[:])
-	}) {
-		if len(r.Holders) < Copies && !slices.Contains(r.Holders, node.Name) {
-			r.Holders = append(r.Holders, node.Name)
-		}
-	}
-	return r
 }

@@ -95,3 +95,11 @@ func (s State) AllRangesOf(feed uuid.UUID) []Range {
 
 // ByWindow orders ranges by their first key windows.
 func ByWindow(a, b Range) int { return int(a.Span.First) - int(b.Span.First) }
+
+// SameStores reports whether two lists hold the same stores, in any order.
+func SameStores(a, b []StoreID) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(store StoreID) bool { return !slices.Contains(b, store) })
+}
+
+// CompareIDs gives ids an order, for whatever must not depend on that of a map.
+func CompareIDs(a, b uuid.UUID) int { return slices.Compare(a[:], b[:]) }

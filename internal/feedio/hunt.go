@@ -64,8 +64,8 @@ func nextStore(stores []catalog.StoreID, tried catalog.StoreID, failure error) c
 func (h *hunt) giveUp() error {
 	feed, _ := h.router.catalog().Feeds.Get(h.rng.Parent)
 	what := "Feed " + feed.Name
-	if h.rng.Purpose == catalog.ForProgress {
-		what = "its progress"
+	if h.rng.Purpose != catalog.ForRecords {
+		what = "its " + string(h.rng.Purpose)
 	}
 	if refusal, ok := errors.AsType[*api.Error](h.reason); ok && refusal.Outcome == api.TryAgain {
 		return refusal.WithContext("%s", what)

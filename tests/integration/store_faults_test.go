@@ -247,6 +247,32 @@ func TestAManualStoreOutlivesItsJournalAndAnyTwoIndexNodes(t *testing.T) {
 	whole()
 }
 
+func TestANewIndexNodeTakesItsShareOfTheStoresThatThereAre(t *testing.T) {
+	t.Parallel()
+	r, ctx := indexedBed(t), t.Context()
+	var stores []textStore
+	for n := range 16 { // each goes to the new node with three chances in four
+		name := fmt.Sprint("spread.s", n)
+		r.wcl(t, "CREATE DOMAIN IF NOT EXISTS spread; DEFINE STATESTORE %s", name)
+		stores = append(stores, r.textStore(name))
+		must(stores[n].Put(ctx, "k", name))(t)
+	}
+	spare := must(r.nodes.AddHost(rig.Index))(t)
+	require.NoError(t, spare.Processes().Start())
+	var moved textStore
+	eventually(t, func() error {
+		for _, moved = range stores {
+			if slices.ContainsFunc(must(r.Copies(ctx, api.KindStateStore, moved.Name()))(t), func(c api.CopyStatus) bool { return c.Node == spare.Name && c.Ready }) {
+				return nil
+			}
+		}
+		return errors.New("the new node has no copy")
+	})
+	r.agreed(t, api.KindStateStore, moved.Name(), nil)
+	r.nodes.Processes(rig.Index)[:rig.Voters].Kill()
+	require.Equal(t, moved.Name(), must(moved.Get(ctx, "k"))(t))
+}
+
 func TestIndexNodesKeepWhatALostJournalHadAcknowledged(t *testing.T) {
 	t.Parallel()
 	r, ctx := indexedBed(t), t.Context()

@@ -1,8 +1,6 @@
 package placement
 
 import (
-	"slices"
-
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -57,8 +55,4 @@ func (r *round) pin(ranges []catalog.Range) {
 			r.taken[row.ID], r.taken[s.Awaits] = true, true
 		}
 	}
-}
-
-func sameStores(a, b []catalog.StoreID) bool {
-	return !slices.ContainsFunc(a, func(store catalog.StoreID) bool { return !slices.Contains(b, store) })
 }

@@ -56,7 +56,7 @@ func (r *round) split(row catalog.Range, at order.Window) {
 // merge first brings the smaller neighbour to the other's nodes, a replica at a time.
 func (r *round) merge(lower, upper catalog.Range) {
 	r.held[lower.Parent], r.taken[lower.ID], r.taken[upper.ID] = r.now, true, true
-	if sameStores(lower.Stores, upper.Stores) {
+	if catalog.SameStores(lower.Stores, upper.Stores) {
 		r.plan.Merges = append(r.plan.Merges, Merge{lower, rpc.Merge{Range: lower.ID, Neighbour: upper, Seed: r.seed}})
 		return
 	}

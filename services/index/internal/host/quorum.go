@@ -2,6 +2,7 @@ package host
 
 import (
 	"math"
+	"slices"
 
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
@@ -45,12 +46,28 @@ func countBuilt(peers []peer) (built int) {
 }
 
 // relieved reports whether the holders no longer need a former holder's copy, which is at the position.
+// Two must be level with it, and any third too, unless that is abandoned.
 func relieved(peers []peer, at order.Position) bool {
 	ahead := 0
 	for _, p := range peers {
 		if p.Built && (!at.After(p.Synced) || p.Status.Problem == "" && !p.Status.Behind) {
 			ahead++
+		} else if !p.abandoned {
+			return false
 		}
 	}
 	return ahead >= 2
+}
+
+// whole reports whether every holder has the rows, and is keeping them current.
+func whole(peers []peer) bool {
+	return !slices.ContainsFunc(peers, func(p peer) bool { return !p.well || !p.Built || p.Filling })
+}
+
+// mover names the holder whose part it is to ask for the next holders: the one that would leave, or else the first.
+func mover(holders, next []string) string {
+	if slices.Equal(holders, next) {
+		return ""
+	}
+	return holders[max(slices.IndexFunc(holders, func(name string) bool { return !slices.Contains(next, name) }), 0)]
 }

@@ -38,5 +38,6 @@ func TestAFormerHolderKeepsItsCopyUntilTwoOthersHaveIt(t *testing.T) {
 	stuck.Status.Problem = "its journal has been trimmed"
 	require.False(t, relieved([]peer{synced(9), {well: true}, {}}, at))
 	require.False(t, relieved([]peer{synced(9), stuck, stuck}, at))
-	require.True(t, relieved([]peer{synced(9), synced(10), {}}, at))
+	require.False(t, relieved([]peer{synced(9), synced(10), {}}, at), "the third may be about to begin")
+	require.True(t, relieved([]peer{synced(9), synced(10), {abandoned: true}}, at))
 }

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -88,11 +89,12 @@ type keeper struct {
 func (k *keeper) confer(replicas []*replica) {
 	state := k.state()
 	var ids []uuid.UUID
+	offered := k.nextToOffer(state, replicas)
 	replicas = slices.DeleteFunc(replicas, func(r *replica) bool {
 		row, _ := state.Rowset(r.row.ID)
 		now := r.standing()
 		untrimmed := row.Manual && now.saved.Head.Position.Stamp > now.expired
-		return !now.saved.Built || !untrimmed && row.Active.Number == r.generation.Number && slices.Contains(row.Holders, k.Name)
+		return !now.saved.Built || r != offered && !untrimmed && row.Active.Number == r.generation.Number && slices.Contains(row.Holders, k.Name)
 	})
 	for _, r := range replicas {
 		ids = append(ids, r.def.Copy)
@@ -118,12 +120,37 @@ func (k *keeper) confer(replicas []*replica) {
 			}
 		}
 		chores.Go(func() error { return r.tend(row, peers) })
+		silent := func(name string) bool { _, answered := answers[name]; return !answered }
+		if r == offered && whole(peers) && !slices.ContainsFunc(state.Spread(row), silent) {
+			chores.Go(func() error {
+				return k.Inform(k.ctx, catalog.IndexNews{Whole: &catalog.WholeRowset{Rowset: row.ID, Seen: row.Change}})
+			})
+		}
 	}
 	k.troubledSince = troubled
 	chores.Go(func() error { return k.replaceSilent(state, answers) })
 	if err := chores.Wait(); err != nil && k.ctx.Err() == nil {
 		k.Log.Warn("upkeep will be tried again", "error", err)
 	}
+}
+
+// nextToOffer picks a copy whose holders this node should have changed, so that new nodes get
+// their share. It picks none while the node is still handing one over.
+func (k *keeper) nextToOffer(state catalog.State, replicas []*replica) *replica {
+	var due []*replica
+	for _, r := range replicas {
+		switch row, _ := state.Rowset(r.row.ID); {
+		case row.Dropped || row.Building.Number > 0:
+		case !slices.Contains(row.Holders, k.Name):
+			return nil
+		case mover(row.Holders, state.Spread(row)) == k.Name:
+			due = append(due, r)
+		}
+	}
+	if len(due) == 0 {
+		return nil
+	}
+	return due[rand.IntN(len(due))] // so one that is not whole holds up no other
 }
 
 func since(earlier time.Time) time.Time {

@@ -65,6 +65,9 @@ type Store struct {
 	// value log since it was last reclaimed.
 	untidy     bool
 	largeBytes int
+	// savedBytes have been saved since the tables were last merged, and lately says that some were since the last Sweep.
+	savedBytes int64
+	lately     bool
 
 	viewing sync.Mutex
 	// views counts those opened since garbage was last looked for.
@@ -124,10 +127,10 @@ func (s *Store) Close() error {
 // Save syncs changes to a slot's keys and its Label: all or none. A nil value is a deletion.
 func (s *Store) Save(label Label, changes iter.Seq2[string, []byte]) error {
 	var ops []disk.Op
-	large := 0
+	large, saved := 0, 0
 	for key, value := range changes {
 		stored := append(label.Slot.prefix(keyTag, len(key)), key...)
-		if value == nil {
+		if saved += len(stored) + len(value); value == nil {
 			ops = append(ops, disk.Delete(stored))
 			continue
 		}
@@ -145,7 +148,7 @@ func (s *Store) Save(label Label, changes iter.Seq2[string, []byte]) error {
 	earlier, known := s.heads[label.Slot]
 	s.untidy = s.untidy || known && label.Head.Outlives(earlier)
 	s.heads[label.Slot] = label.Head
-	s.largeBytes += large
+	s.largeBytes, s.savedBytes, s.lately = s.largeBytes+large, s.savedBytes+int64(saved), true
 	defer s.Synced.Since(time.Now())
 	return s.redo.Commit(ops)
 }

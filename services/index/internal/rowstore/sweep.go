@@ -9,8 +9,13 @@ import (
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
 
-// reclaimAfterBytes of large values have been written, the value log is looked over.
-const reclaimAfterBytes = 256 << 20
+const (
+	// reclaimAfterBytes of large values have been written, the value log is looked over.
+	reclaimAfterBytes = 256 << 20
+	// Badger merges its newest tables only when there are five, which may be never once writes
+	// stop. So a pause in them does it, after mergeAfterBytes more than all copies hold.
+	mergeAfterBytes = 16 << 20
+)
 
 // Sweep gives back the disk of ended slots, cleared rows, old receipts and overwritten
 // large values. One goroutine calls it.
@@ -33,12 +38,20 @@ func (s *Store) Sweep(ctx context.Context) error {
 	return s.db.Reclaim(ctx)
 }
 
+func (s *Store) heldBytes() (bytes int64) {
+	for _, head := range s.heads {
+		bytes += head.Bytes + head.LogBytes
+	}
+	return bytes
+}
+
 // garbage lists the prefixes that nothing saved refers to.
 func (s *Store) garbage() (prefixes [][]byte, bloated bool, err error) {
 	s.committing.Lock()
 	defer s.committing.Unlock()
-	if bloated = s.largeBytes > reclaimAfterBytes; bloated {
-		s.largeBytes = 0
+	bloated = s.largeBytes > reclaimAfterBytes || !s.lately && s.savedBytes > mergeAfterBytes+s.heldBytes()
+	if s.lately = false; bloated {
+		s.largeBytes, s.savedBytes = 0, 0
 	}
 	if !s.untidy {
 		return nil, bloated, nil

@@ -20,6 +20,9 @@ const (
 	// A scrub reads scrubBytes and then rests for scrubPause: 20 MiB a second.
 	scrubBytes = 1 << 20
 	scrubPause = 50 * time.Millisecond
+	// A smaller read rests for less. These are what any read, and each entry, count as.
+	minScrubBytes   = 16 << 10
+	entryScrubBytes = 64
 	// maxScrubMends bounds the tries at one entry, which then waits for the next scrub.
 	maxScrubMends = 2
 )
@@ -51,14 +54,18 @@ func (h *Host) scrub() error {
 
 func (h *Host) scrubRange(rng uuid.UUID) {
 	began, _ := h.kept(h.ctx, rng, 0)
-	for from, failures := uint64(1), 0; from <= began.Applied && node.Sleep(h.ctx, scrubPause); {
-		before := from
+	for from, failures := uint64(1), 0; from <= began.Applied && h.ctx.Err() == nil; {
+		before, bytes := from, minScrubBytes
 		err := h.read(h.ctx, rng, began.Applied, func(kept replica.Kept) error {
 			from = max(from, kept.Cut.Index+1)
 			entries, err := h.Store.Entries(kept.Log, from, began.Applied, scrubBytes)
 			from += uint64(len(entries))
+			for _, e := range entries {
+				bytes += entryScrubBytes + len(e.GetData())
+			}
 			return errors.Join(err, h.scrubRequests(kept.Range.Parent, entries))
 		})
+		node.Sleep(h.ctx, scrubPause*time.Duration(min(bytes, 2*scrubBytes))/scrubBytes)
 		switch {
 		case from > before:
 			failures = 0

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 )
@@ -129,7 +130,7 @@ func (d *Desk) Watch(id uuid.UUID, version uint64) <-chan struct{} {
 
 // Sweep forgets the resources that have been dropped.
 func (d *Desk) Sweep(dropped func(uuid.UUID) bool) error {
-	for _, id := range slices.SortedFunc(maps.Keys(d.committed.resources), func(a, b uuid.UUID) int { return slices.Compare(a[:], b[:]) }) {
+	for _, id := range slices.SortedFunc(maps.Keys(d.committed.resources), catalog.CompareIDs) {
 		if !dropped(id) {
 			continue
 		}

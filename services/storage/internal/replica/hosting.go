@@ -49,15 +49,13 @@ func (s *Set) Follow(state catalog.State, since catalog.Change) {
 			s.remove(r)
 		}
 	}
-	for _, id := range slices.SortedFunc(maps.Keys(s.gone), compareIDs) {
+	for _, id := range slices.SortedFunc(maps.Keys(s.gone), catalog.CompareIDs) {
 		if d := s.gone[id]; dropped[d.Range.Parent] {
 			delete(s.gone, id)
 			s.queue(Write{Range: id, Feed: d.Range.Parent, Forget: true}, &pendingWrite{})
 		}
 	}
 }
-
-func compareIDs(a, b uuid.UUID) int { return slices.Compare(a[:], b[:]) }
 
 func (s *Set) assign(row catalog.Range) {
 	r, hosted := s.byRange[row.ID]

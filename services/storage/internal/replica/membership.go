@@ -9,6 +9,7 @@ import (
 	"go.etcd.io/raft/v3/tracker"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
@@ -24,7 +25,7 @@ func (r *replica) steerMembership() {
 	case !r.moving() || o.shape.Offer != nil || o.shape.Settled > r.state.Settled || r.leading.changing:
 	case change != nil:
 		r.leading.changing = r.raft.ProposeConfChange(change) == nil
-	case len(conf.Learners)+len(conf.VotersOutgoing) == 0 && sameStores(r.voters(), r.Range.Stores):
+	case len(conf.Learners)+len(conf.VotersOutgoing) == 0 && catalog.SameStores(r.voters(), r.Range.Stores):
 		_ = o.reshape(entry.Change{Settle: r.Range.Generation})
 	}
 }

@@ -44,7 +44,7 @@ func (o *Owner) Merge(merge rpc.Merge, reply func(rpc.Nothing, error)) {
 // repeatOffer asks every node, since the neighbour's owner could be on any.
 func (r *replica) repeatOffer() {
 	if successor := r.state.Offer; successor != nil {
-		for _, store := range slices.SortedFunc(maps.Keys(r.set.nodes), compareIDs) {
+		for _, store := range slices.SortedFunc(maps.Keys(r.set.nodes), catalog.CompareIDs) {
 			r.set.sendOffer(Message{Peer: store, Range: successor.Parents[1], Offer: &Offer{Successor: *successor}})
 		}
 	}
@@ -90,7 +90,7 @@ func (r *replica) considerOffer(m Message) {
 		return
 	}
 	change := entry.Change{Decline: successor.ID}
-	if voters, err := o.founders(); err == nil && sameStores(voters, successor.Founders) {
+	if voters, err := o.founders(); err == nil && catalog.SameStores(voters, successor.Founders) {
 		change = entry.Change{Succeed: []catalog.Range{successor}}
 	}
 	if o.reshape(change) == nil {
@@ -111,8 +111,4 @@ func (o *Owner) takeAnswer(offer Offer) {
 	default:
 		_ = o.reshape(entry.Change{Decline: own.ID})
 	}
-}
-
-func sameStores(a, b []catalog.StoreID) bool {
-	return len(a) == len(b) && !slices.ContainsFunc(a, func(store catalog.StoreID) bool { return !slices.Contains(b, store) })
 }

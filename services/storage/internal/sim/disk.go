@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
@@ -60,10 +61,8 @@ func (d *disk) apply(w replica.Write) {
 	}
 }
 
-func compareIDs(a, b uuid.UUID) int { return slices.Compare(a[:], b[:]) }
-
 func (d *disk) load() (all []replica.Saved, err error) {
-	for _, id := range slices.SortedFunc(maps.Keys(d.descriptors), compareIDs) {
+	for _, id := range slices.SortedFunc(maps.Keys(d.descriptors), catalog.CompareIDs) {
 		saved := replica.Saved{Descriptor: d.descriptors[id]}
 		if log := d.logs[saved.Log()]; !saved.Gone {
 			saved.Bounds, saved.Terms = log.bounds, slices.Clone(log.terms)

@@ -154,7 +154,7 @@ func (n *node) drain() {
 // beat is the failure detector and the catalog's mirror. Both can be late.
 func (n *node) beat() {
 	w := n.w
-	for _, store := range slices.SortedFunc(maps.Keys(n.peers), compareIDs) {
+	for _, store := range slices.SortedFunc(maps.Keys(n.peers), catalog.CompareIDs) {
 		if w.nodeOf(store) == nil {
 			n.observe(store, false)
 		}
@@ -190,9 +190,9 @@ func (n *node) answerFetch(f replica.Fetch) (got replica.Fetched, err error) {
 	switch {
 	case err != nil:
 	case f.RequestsAfter != nil:
-		for _, id := range slices.SortedFunc(maps.Keys(n.disk.requests), compareIDs) {
+		for _, id := range slices.SortedFunc(maps.Keys(n.disk.requests), catalog.CompareIDs) {
 			request := n.disk.requests[id]
-			if compareIDs(id, *f.RequestsAfter) > 0 && kept.Range.Span.Holds(request.Position.Window) && len(got.Requests) < pageSize {
+			if catalog.CompareIDs(id, *f.RequestsAfter) > 0 && kept.Range.Span.Holds(request.Position.Window) && len(got.Requests) < pageSize {
 				got.Requests = append(got.Requests, request)
 			}
 		}
