@@ -61,6 +61,7 @@ func greet(w io.Writer, cfg devcluster.Config) {
 	_, _ = fmt.Fprintf(w, `Whitewater is ready. Ctrl-C stops it, and its data is kept.
 
   Gateways  %s
+  Console   %s
   Metrics   %s
   API key   %s
   Data      %s
@@ -70,5 +71,5 @@ Try this in another terminal (from a checkout, wwctl is "go run ./cmd/wwctl"):
 %s  wwctl -e 'CREATE DOMAIN shop; CREATE FEED shop.orders'
   wwctl write --feed shop.orders --key order-1 --payload '{"total":42}'
   wwctl read --feed shop.orders --payload-only
-`, strings.Join(endpoints, "  "), strings.Join(cfg.MetricsURLs(), "  "), key, cfg.Dir, setUp)
+`, strings.Join(endpoints, "  "), endpoints[max(cfg.Only, 1)-1]+api.PathConsole, strings.Join(cfg.MetricsURLs(), "  "), key, cfg.Dir, setUp)
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admin"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/console"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
@@ -119,7 +120,7 @@ func Run(ctx context.Context, cfg Config) error {
 	parts.Go(func() error { return routes.Produce.Hot.Run(backing, conn) })
 	parts.Go(func() error {
 		defer release()
-		return serve(ctx, listener, secure, routes.Router(), cfg.Log)
+		return serve(ctx, listener, secure, console.Beside(routes.Router()), cfg.Log)
 	})
 	if health.await(router) {
 		cfg.Announce()

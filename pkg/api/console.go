@@ -1,0 +1,4 @@
+package api
+
+// PathConsole is where every gateway serves the web console.
+const PathConsole = "/console"
