@@ -50,6 +50,7 @@ var listings = map[api.Listing]listing{
 	api.ListAuditEvents:   {rule: Access.ReadsAll},
 	api.ListControlVoters: {rule: Access.Admin},
 	api.ListCompatibility: {rule: Access.ReadsAll},
+	api.ListStatus:        {rule: Access.ReadsAll},
 }
 
 // listing has no show if the gateway answers it.

@@ -51,7 +51,7 @@ one that "whitewater dev" starts.`,
 	flags.DurationVar(&g.retryFor, "retry-for", 5*time.Second, "how long to repeat a request that the Riverbed cannot serve")
 	addScriptFlags(root, g)
 	root.AddCommand(writeCommand(g), readCommand(g), consumeCommand(g), quarantineCommand(g), storeCommand(g), indexCommand(g), keyCommand(g), contextCommand(g), healthCommand(g), clusterCommand(g), recoverCommand(g), benchCommand(g))
-	root.AddCommand(feedCommand(g), historyCommand(g), nodeCommand(g), pipeCommand(g), demandCommand(g))
+	root.AddCommand(feedCommand(g), historyCommand(g), nodeCommand(g), pipeCommand(g), demandCommand(g), statusCommand(g), topCommand(g))
 	addCompletion(root, g)
 	walk(root, func(cmd *cobra.Command) { cmd.Long = strings.ReplaceAll(cmd.Long, "wwctl", name) })
 	return root

@@ -28,12 +28,21 @@ func Run(ctx context.Context, root *cobra.Command) int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	if err := root.ExecuteContext(ctx); err != nil {
+	err := root.ExecuteContext(ctx)
+	if status, ok := errors.AsType[Exit](err); ok {
+		return int(status)
+	}
+	if err != nil {
 		root.PrintErrf("%s: %s\n", root.Name(), Printable(err.Error()))
 		return 1
 	}
 	return 0
 }
+
+// Exit is the error of a command that has said all there is to say, and ends with that status.
+type Exit int
+
+func (e Exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
 
 // ErrInterrupted is the error of an Interruptible that was.
 var ErrInterrupted = errors.New("interrupted")

@@ -82,7 +82,11 @@ type Member struct {
 	CPUCores  int    `json:"cpu_cores"`
 	DiskBytes uint64 `json:"disk_bytes,omitempty"`
 	FreeBytes uint64 `json:"free_bytes,omitempty"`
-	Usage     Usage  `json:"usage,omitzero"`
+	// MinFreeBytes is the free space below which it takes no more.
+	MinFreeBytes uint64 `json:"min_free_bytes,omitempty"`
+	// Stuck says that a storage node is telling its peers that it is not live.
+	Stuck bool  `json:"stuck,omitempty"`
+	Usage Usage `json:"usage,omitzero"`
 }
 
 // Format is the version of the messages between services that this build speaks.

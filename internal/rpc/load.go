@@ -1,6 +1,8 @@
 package rpc
 
 import (
+	"time"
+
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -84,6 +86,9 @@ type DemandRequest struct {
 
 // FeedTraffic is what ranges have reported to the present leader.
 type FeedTraffic struct {
+	// Since is when the counters were zero, and At when they were last added to.
+	Since    time.Time              `json:"since"`
+	At       time.Time              `json:"at"`
 	Appended map[uuid.UUID]Appended `json:"appended"`
 	Hot      []HotRange             `json:"hot"`
 }

@@ -107,6 +107,8 @@ type Lease struct {
 	Pin     *order.Window `json:"pin,omitempty"`
 
 	Grants []Grant `json:"grants,omitempty"`
+	// Granted is when the first of them was made.
+	Granted order.Stamp `json:"granted,omitempty"`
 	// Limit is what its page was made for, and Attempt which delivery that is.
 	Limit   int    `json:"limit,omitempty"`
 	Attempt uint64 `json:"attempt,omitempty"`
@@ -156,6 +158,15 @@ type SubscriptionView struct {
 	Newest  *Place     `json:"newest,omitempty"`
 	Skipped []SetAside `json:"skipped,omitempty"`
 	Gap     *api.Gap   `json:"gap,omitempty"`
+	Failing *Failing   `json:"failing,omitempty"`
+}
+
+// Failing is the waiting record that has been delivered in vain most often.
+type Failing struct {
+	// Place is the record's if it has failed Alone, and else that of the last in its page.
+	Place
+	Alone    bool   `json:"alone,omitempty"`
+	Attempts uint64 `json:"attempts"`
 }
 
 // FeedView is a Subscription's progress in one Feed.

@@ -12,5 +12,6 @@ var clusterStatements = []statement{
 	rule("REMOVE CONTROL VOTER", "name", func(p *parser) api.Command {
 		return api.RemoveControlVoter{Name: p.word("the name of a control voter")}
 	}),
+	rule("SHOW STATUS", "", func(*parser) api.Command { return api.Show{Kind: api.ListStatus} }),
 	rule("SHOW COMPATIBILITY", "", func(*parser) api.Command { return api.Show{Kind: api.ListCompatibility} }),
 }

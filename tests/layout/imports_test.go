@@ -71,7 +71,7 @@ func TestTheClientReachesNoServerDependency(t *testing.T) {
 }
 
 func TestPurePackagesTouchNoDiskOrSocket(t *testing.T) {
-	pure := []string{"order", "batch", "stream", "wcl", "catalog", "frames", "entry", "dedup", "closedtime", "replica", "command", "membership", "placement", "scaling", "plan", "extract", "mutation", "conform", "engine", "progress", "heat", "history", "sim"}
+	pure := []string{"order", "batch", "stream", "wcl", "catalog", "frames", "entry", "dedup", "closedtime", "replica", "command", "membership", "placement", "scaling", "plan", "extract", "mutation", "conform", "engine", "progress", "heat", "history", "diagnose", "sim"}
 	checked := 0
 	for name, imports := range list(t, "...", "Imports") {
 		if !slices.Contains(pure, path.Base(name)) {

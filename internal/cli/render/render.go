@@ -69,6 +69,12 @@ func Execution(w io.Writer, execution api.Execution) error {
 		fmt.Fprintf(&out, "%s: %s\n", Line(result.Statement), Line(result.Message))
 		switch data := gjson.ParseBytes(result.Data); {
 		case data.Type == gjson.Null:
+		case result.Statement == api.StatusStatement: // its sentences would not fit a table
+			var d api.Diagnosis
+			if err := json.Unmarshal(result.Data, &d); err != nil {
+				return err
+			}
+			out.WriteString(indent(diagnosis(d)))
 		case data.Get("created_at_ns").Exists() && result.Statement != "DESCRIBE": // a row of the catalog
 			out.WriteString(indent(table([]gjson.Result{data})))
 		default:

@@ -125,7 +125,12 @@ func (s *sighting) addTo(sum rpc.Appended) rpc.Appended {
 // Traffic sums up what each Feed's ranges have taken in this term, and lists the
 // keys that dominate one.
 func (p *Planner) Traffic(state catalog.State, now time.Time) (traffic rpc.FeedTraffic) {
-	traffic.Appended = maps.Clone(p.expired)
+	traffic.Appended, traffic.Since = maps.Clone(p.expired), p.began
+	for _, node := range p.nodes {
+		if node.HeardAt.After(traffic.At) {
+			traffic.At = node.HeardAt
+		}
+	}
 	for id, s := range p.ranges {
 		row, known := state.Ranges.Get(id)
 		if !known || s.records == 0 {

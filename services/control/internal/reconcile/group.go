@@ -80,10 +80,12 @@ func (v *Voter) reports(ctx context.Context) []membership.Report {
 	return slices.DeleteFunc(reports, func(r membership.Report) bool { return r.ID == "" })
 }
 
-func (l leader) group() (voters []api.Voter) {
-	running := l.running()
-	for _, server := range l.term.Servers() {
-		voter := api.Voter{Name: server.ID.Name(), Leader: server.ID == l.term.ID, Votes: server.Votes}
+func (l leader) group() []api.Voter { return l.describe(l.term.Servers(), l.term.ID) }
+
+func (v *Voter) describe(servers []membership.Server, leader membership.ServerID) (voters []api.Voter) {
+	running := v.running()
+	for _, server := range servers {
+		voter := api.Voter{Name: server.ID.Name(), Leader: server.ID == leader, Votes: server.Votes}
 		if heard := running[voter.Name]; heard.ID == server.ID {
 			voter.Running, voter.Addr, voter.Build = true, heard.Addr, heard.Build
 		}

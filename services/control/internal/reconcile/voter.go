@@ -48,6 +48,7 @@ func (v *Voter) Run(ctx context.Context) error {
 		voterReport.For(v.Name).Serve(ctx, v.Bus, func(context.Context, rpc.Nothing) (membership.Report, error) {
 			return v.report(), nil
 		}),
+		rpc.RollCall.Serve(ctx, v.Bus, v.roll), rpc.RollCall.For(v.Name).Serve(ctx, v.Bus, v.roll),
 		rpc.Beat.Serve(ctx, v.Bus, func(_ context.Context, member rpc.Member) (rpc.Nothing, error) {
 			v.hear(member)
 			return rpc.Nothing{}, nil

@@ -114,7 +114,11 @@ func (s Service) authorize(ctx context.Context, statements []rpc.Statement) erro
 func (s Service) run(ctx context.Context, statement rpc.Statement) (rpc.Executed, error) {
 	command := statement.Command.Command
 	direct := catalog.IsChange(command)
-	switch command.(type) {
+	switch c := command.(type) {
+	case api.Show:
+		if c.Kind == api.ListStatus {
+			return s.showStatus(ctx, statement.Caller, c)
+		}
 	case api.RecoverFeed, api.RecoverRiverbed:
 		direct = false // control hears of these only if there is something to recover
 	case api.SplitFeed:

@@ -14,6 +14,8 @@ import (
 
 // PipeBacklogs counts, for each Pipe, the records that it has yet to take from its Subscription. One that cannot be had is nil.
 func (s Service) PipeBacklogs(ctx context.Context, state catalog.State, pipes []catalog.Pipe) []*uint64 {
+	ctx, cancel := context.WithTimeout(ctx, maxStandingTime)
+	defer cancel()
 	backlogs := make([]*uint64, len(pipes))
 	_ = lookAtEach(ctx, len(pipes), func(ctx context.Context, i int) error {
 		n, err := s.pipeBacklog(ctx, state, pipes[i])

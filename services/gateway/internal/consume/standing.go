@@ -31,7 +31,7 @@ func (s Service) AddReaderProgress(ctx context.Context, views []api.Reader) {
 	defer cancel()
 	inParallel(len(views), func(i int) {
 		row, _ := s.Catalog.State().Readers.Get(views[i].ID)
-		if err := s.Reader(row).describe(ctx, &views[i]); err != nil {
+		if _, _, err := s.Reader(row).stand(ctx, &views[i]); err != nil {
 			views[i].ProgressError = err.Error()
 		}
 	})
@@ -43,32 +43,33 @@ func (s Service) AddSubscriptionProgress(ctx context.Context, views []api.Subscr
 	defer cancel()
 	inParallel(len(views), func(i int) {
 		row, _ := s.Catalog.State().Subscriptions.Get(views[i].ID)
-		if err := s.Subscription(row).describe(ctx, &views[i]); err != nil {
+		if _, _, err := s.Subscription(row).stand(ctx, &views[i], false); err != nil {
 			views[i].ProgressError = err.Error()
 		}
 	})
 }
 
-func (r Reader) describe(ctx context.Context, view *api.Reader) error {
-	answer, err := r.run(ctx, rpc.OpLook, uuid.Nil, 0, rpc.ReaderCall{})
+// stand fills in a view, and returns what it went by: the answer, and the position after which records wait.
+func (r Reader) stand(ctx context.Context, view *api.Reader) (answer rpc.ProgressAnswer, after order.Position, err error) {
+	answer, err = r.run(ctx, rpc.OpLook, uuid.Nil, 0, rpc.ReaderCall{})
 	if err != nil {
-		return err
+		return answer, after, err
 	}
 	state := answer.Reader
 	if answer.Sequence > 0 {
 		view.Start, view.Acknowledged, view.Delivered, view.Gap = state.Origin.Start, r.cursor(state.Acked), r.cursor(state.Delivered), state.Gap
 		view.SessionEpoch, view.SessionCapacity, view.SessionActive = state.Epoch, state.Capacity, state.Active
 	} else if state.Origin, err = r.declaredOrigin(ctx); err != nil {
-		return err
+		return answer, after, err
 	}
 	if page := state.Page; page.Records > 0 {
 		view.LastDelivery = &api.Delivery{RequestID: page.Request, Cursor: page.To.Cursor(r.feed.ID), Records: page.Records}
 	}
 	h, err := r.s.Router.Horizon(ctx, r.feed.ID)
 	if err != nil {
-		return err
+		return answer, after, err
 	}
-	after := order.Later(state.Acked, state.Origin.After)
+	after = order.Later(state.Acked, state.Origin.After)
 	if after.Stamp < h.Expired {
 		view.Gap = &api.Gap{FeedID: r.feed.ID, After: api.Nanos(after.Stamp), Through: api.Nanos(h.Expired)}
 	}
@@ -76,13 +77,14 @@ func (r Reader) describe(ctx context.Context, view *api.Reader) error {
 	if err == nil {
 		view.Lag = &lag
 	}
-	return err
+	return answer, after, err
 }
 
-func (b Subscription) describe(ctx context.Context, view *api.Subscription) error {
-	answer, err := b.look(ctx, false)
+// stand fills in a view, and returns what it went by. Before any member has joined, the answer has the frontiers that one would fix.
+func (b Subscription) stand(ctx context.Context, view *api.Subscription, roster bool) (answer rpc.ProgressAnswer, lag api.ProgressLag, err error) {
+	answer, err = b.look(ctx, roster)
 	if err != nil {
-		return err
+		return answer, lag, err
 	}
 	state := answer.Subscription
 	view.Members, view.Gap = state.Active, state.Gap
@@ -92,7 +94,7 @@ func (b Subscription) describe(ctx context.Context, view *api.Subscription) erro
 	if state.Started == 0 {
 		begin, err := b.begin(ctx)
 		if err != nil {
-			return err
+			return answer, lag, err
 		}
 		state.Feeds = map[uuid.UUID]*rpc.FeedView{}
 		for _, place := range begin {
@@ -103,7 +105,7 @@ func (b Subscription) describe(ctx context.Context, view *api.Subscription) erro
 	if err == nil {
 		view.Lag, view.Gap = &lag.RecordsBehind, cmp.Or(gap, view.Gap)
 	}
-	return err
+	return answer, lag, err
 }
 
 // lag also gives a gap that no member has met yet.

@@ -25,6 +25,7 @@ func routes() []route {
 		storeRoutes,
 		clusterRoutes,
 		demandRoutes,
+		statusRoutes,
 		prototypeRoutes,
 	)
 }

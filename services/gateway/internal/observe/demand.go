@@ -23,11 +23,12 @@ type Demand struct {
 	reads, recordsRead   atomic.Int64
 	// Feeds counts only reads. The ranges count appends, wherever they come from.
 	Feeds *Meter[api.FeedCounters]
+	Gauge *Gauge
 }
 
 // NewDemand starts from zero.
 func NewDemand(m *mirror.Mirror) *Demand {
-	return &Demand{Feeds: NewMeter[api.FeedCounters]("feeds", func() catalog.Table[catalog.Feed] { return m.State().Feeds })}
+	return &Demand{Gauge: NewGauge(), Feeds: NewMeter[api.FeedCounters]("feeds", func() catalog.Table[catalog.Feed] { return m.State().Feeds })}
 }
 
 // Appended counts acknowledged records, and their encoded bytes.

@@ -40,6 +40,22 @@ func (f *source) attempts(p order.Position) (n uint64) {
 	return n
 }
 
+// failing finds the record that has failed most often and is still waiting, if there is one.
+func (s *subscription) failing() (worst *rpc.Failing) {
+	for feed, f := range s.Feeds {
+		for w, t := range f.Troubles {
+			p, alone := order.Position{Stamp: t.Through, Window: w}, t.Record > f.StartOf(w)
+			if alone {
+				p.Stamp = t.Record
+			}
+			if n := f.attempts(p); worst == nil || n > worst.Attempts || n == worst.Attempts && worst.After(p) {
+				worst = &rpc.Failing{Place: rpc.Place{Feed: feed, Position: p}, Alone: alone, Attempts: n}
+			}
+		}
+	}
+	return worst
+}
+
 // exhausted is true only of a record that has failed by itself, so none is ever set
 // aside for the company that it kept.
 func (f *source) exhausted(p order.Position, budget api.RetryBudget) bool {

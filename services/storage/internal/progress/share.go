@@ -108,6 +108,9 @@ func (s *subscription) grant(lease *rpc.Lease, c command) effect {
 				f.advance(order.Window(w), to)
 			}
 		}
+		if len(lease.Grants) == 0 {
+			lease.Granted = c.Now
+		}
 		for _, g := range a.Grants {
 			s.source(g.Feed)
 			i := slices.IndexFunc(lease.Grants, func(old rpc.Grant) bool { return old.Feed == g.Feed })

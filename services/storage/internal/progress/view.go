@@ -37,7 +37,7 @@ func (s *subscription) view(call rpc.ProgressCall, now order.Stamp) *rpc.Subscri
 		s.viewForTaker(v, call.Subscription.Taker.Pipe, now)
 	case rpc.OpLook, rpc.OpSeek, rpc.OpUnpark:
 		v.Feeds = s.feedViews(func(uuid.UUID, *rpc.FeedView) {})
-		v.Newest, v.Skipped, v.Gap = s.Newest, slices.Clone(s.Skipped), s.Gap
+		v.Newest, v.Skipped, v.Gap, v.Failing = s.Newest, slices.Clone(s.Skipped), s.Gap, s.failing()
 		leases := s.leasesByMember(now)
 		for id, m := range s.Members {
 			if leases[id] > 0 || now < m.Seen.Add(activeFor) {

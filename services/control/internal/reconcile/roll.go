@@ -1,0 +1,16 @@
+package reconcile
+
+import (
+	"context"
+
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// roll needs no leader, so it can tell an operator why there is none.
+func (v *Voter) roll(context.Context, rpc.Nothing) (rpc.Roll, error) {
+	roll := rpc.Roll{Voters: v.describe(v.Group.Servers(), v.Group.Leader())}
+	for _, seen := range v.present() {
+		roll.Members = append(roll.Members, seen.Member)
+	}
+	return roll, nil
+}

@@ -1,0 +1,39 @@
+package admin
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
+)
+
+// Status goes by the catalog as last heard, so that it has an answer when control has none.
+// Each gathering bounds its own waits, and what has not answered in time is a fact too.
+func (s Service) Status(ctx context.Context, patience time.Duration) api.Diagnosis {
+	state, facts := s.Catalog.State(), diagnose.Facts{Gateway: s.Observe.Node, Patience: patience}
+	for pipe := range state.Pipes.All() {
+		facts.Pipes = append(facts.Pipes, state.PipeView(pipe))
+	}
+	var gathering sync.WaitGroup
+	gathering.Go(func() { facts.Cluster = s.Observe.Examine(ctx, state) })
+	gathering.Go(func() { facts.Rowsets, facts.Index = s.Query.Examine(ctx, state) })
+	gathering.Go(func() { facts.Consumers = s.Consume.Examine(ctx, state) })
+	gathering.Go(func() { s.addPipeProgress(ctx, facts.Pipes) })
+	gathering.Wait()
+	return diagnose.Of(facts)
+}
+
+// showStatus answers SHOW STATUS which, unlike other queries, does not wait for a confirmed catalog.
+func (s Service) showStatus(ctx context.Context, caller catalog.Caller, c api.Show) (rpc.Executed, error) {
+	state := s.Catalog.State()
+	if err := auth.Judge(state, caller, func(a catalog.Access) error { return a.Check(c) }); err != nil {
+		return rpc.Executed{}, err
+	}
+	diagnosis := s.Status(ctx, api.DefaultPatience)
+	return rpc.Executed{Revision: state.Revision, Result: catalog.NewResult(api.StatusStatement, diagnosis, "%s", diagnosis.Condition)}, nil
+}

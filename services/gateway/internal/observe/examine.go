@@ -1,0 +1,72 @@
+package observe
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
+)
+
+const (
+	// leaderPatience outlasts an election, and rollPatience bounds one voter's answer.
+	leaderPatience = 2 * time.Second
+	rollPatience   = time.Second
+)
+
+// Examine gathers the facts about control and storage. Each node is asked directly, so
+// none of it depends on control having a leader.
+func (s Service) Examine(ctx context.Context, state catalog.State) diagnose.Cluster {
+	c := diagnose.Cluster{Feeds: state.Feeds.Len(), CatalogAge: s.Catalog.Age()}
+	var asking sync.WaitGroup
+	asking.Go(func() { c.Leader, c.Roll = s.callRoll(ctx) })
+	nodes := slices.Collect(state.Nodes.All())
+	c.Storage = make([]diagnose.StorageNode, len(nodes))
+	for i, node := range nodes {
+		asking.Go(func() {
+			holding, err := s.Router.Holding(ctx, node.ID)
+			c.Storage[i] = diagnose.StorageNode{Name: node.Name, FailureDomain: node.FailureDomain, Draining: node.Draining, Holding: holding, Silence: err}
+		})
+	}
+	ranges := slices.DeleteFunc(slices.Collect(state.Ranges.Since(0)), func(r catalog.Range) bool { return r.Dropped })
+	lost := s.lost(ctx, state, ranges)
+	for _, rng := range ranges {
+		placed := surveyed{Range: rng, state: state}
+		c.Ranges = append(c.Ranges, diagnose.Range{Feed: placed.feedName(), Nodes: placed.names(rng.Stores), Lost: lost[rng.ID]})
+	}
+	asking.Wait()
+	return c
+}
+
+// callRoll prefers the leader's word, since a voter that is cut off hears nobody.
+func (s Service) callRoll(ctx context.Context) (leader string, _ *rpc.Roll) {
+	electing, cancel := context.WithTimeout(ctx, leaderPatience)
+	defer cancel()
+	subject := rpc.RollCall
+	if status, err := rpc.AskControl(electing, s.Bus, rpc.Status, rpc.Nothing{}); err == nil {
+		leader, subject = status.Leader, subject.For(status.Leader)
+	}
+	ctx, cancel = context.WithTimeout(ctx, rollPatience)
+	defer cancel()
+	roll, err := subject.Call(ctx, s.Bus, rpc.Nothing{})
+	if err != nil {
+		return leader, nil
+	}
+	return leader, &roll
+}
+
+// lost finds ranges that have one replica left, in a sample of those that are replacing two.
+func (s Service) lost(ctx context.Context, state catalog.State, ranges []catalog.Range) map[uuid.UUID]bool {
+	suspects := slices.DeleteFunc(slices.Clone(ranges), func(r catalog.Range) bool { return len(r.Leaving) < 2 })
+	lost := map[uuid.UUID]bool{}
+	for _, rng := range s.sample(ctx, state, suspects) {
+		lost[rng.ID] = slices.ContainsFunc(rng.reports, func(r feedio.Report) bool { return r.Survivor })
+	}
+	return lost
+}

@@ -1,0 +1,111 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+const (
+	// Rates are given again for ratesLife, however many ask.
+	ratesLife = time.Second
+	// A reading older than maxReadingAge says too little of the present.
+	maxReadingAge = 10 * time.Second
+	// readingPause paces the wait for control to count again, which it does once a second.
+	readingPause = 250 * time.Millisecond
+	maxFeedRates = 20
+)
+
+// Gauge keeps a gateway's last reading of the counters, to take rates against.
+type Gauge struct {
+	// turn holds a token while one caller reads.
+	turn  chan struct{}
+	last  reading
+	rates api.Rates
+}
+
+// NewGauge has no reading yet.
+func NewGauge() *Gauge { return &Gauge{turn: make(chan struct{}, 1)} }
+
+// reading is every Feed's counters at one time.
+type reading struct {
+	at      time.Time
+	appends rpc.FeedTraffic
+	reads   map[uuid.UUID]api.FeedCounters
+	// gateways says whose reads are counted.
+	gateways string
+}
+
+// Rates measures the traffic since the last call or, if that is long ago, for a moment from now.
+func (s Service) Rates(ctx context.Context) (api.Rates, error) {
+	ctx, cancel := context.WithTimeout(ctx, rpc.ControlPatience)
+	defer cancel()
+	g := s.Demand.Gauge
+	select {
+	case g.turn <- struct{}{}:
+		defer func() { <-g.turn }()
+	case <-ctx.Done():
+		return api.Rates{}, rpc.ControlSilent(api.TryAgain)
+	}
+	if g.rates.Feeds != nil && time.Since(g.last.at) < ratesLife {
+		return g.rates, nil
+	}
+	for {
+		now, err := s.read(ctx)
+		switch {
+		case err != nil:
+			return api.Rates{}, err
+		case now.at.Sub(g.last.at) > maxReadingAge || !now.appends.Since.Equal(g.last.appends.Since) || g.last.appends.At.IsZero():
+			g.last, g.rates = now, api.Rates{}
+		case now.appends.At.After(g.last.appends.At):
+			g.last, g.rates = now, ratesBetween(g.last, now, s.Catalog.State())
+			return g.rates, nil
+		}
+		if !node.Sleep(ctx, readingPause) {
+			return api.Rates{}, rpc.ControlSilent(api.TryAgain)
+		}
+	}
+}
+
+func (s Service) read(ctx context.Context) (r reading, err error) {
+	if r.appends, err = rpc.AskControl(ctx, s.Bus, rpc.Demand, rpc.DemandRequest{}); err != nil {
+		return r, err
+	}
+	r.at = time.Now()
+	r.reads, r.gateways, err = s.Demand.Feeds.Sum(ctx, s)
+	return r, err
+}
+
+func ratesBetween(before, after reading, state catalog.State) api.Rates {
+	appending, reading := after.appends.At.Sub(before.appends.At), after.at.Sub(before.at)
+	rates := api.Rates{Feeds: []api.FeedRate{}}
+	for feed := range state.Feeds.All() {
+		was, is := before.appends.Appended[feed.ID], after.appends.Appended[feed.ID]
+		rate := api.Rate{AppendedRecords: perSecond(was.Records, is.Records, appending), AppendedBytes: perSecond(was.Bytes, is.Bytes, appending)}
+		// A gateway that was left out of one reading would put all its life's reads into the other.
+		if was, is := before.reads[feed.ID], after.reads[feed.ID]; before.gateways == after.gateways {
+			rate.RecordsRead, rate.ReadBytes = perSecond(was.RecordsRead, is.RecordsRead, reading), perSecond(was.ReadBytes, is.ReadBytes, reading)
+		}
+		if rate.AppendedRecords+rate.RecordsRead > 0 {
+			rates.Feeds, rates.Rate = append(rates.Feeds, api.FeedRate{Feed: feed.Name, Rate: rate}), rates.Plus(rate)
+		}
+	}
+	slices.SortStableFunc(rates.Feeds, func(a, b api.FeedRate) int {
+		return cmp.Compare(b.AppendedRecords+b.RecordsRead, a.AppendedRecords+a.RecordsRead)
+	})
+	rates.Feeds = rates.Feeds[:min(len(rates.Feeds), maxFeedRates)]
+	return rates
+}
+
+// perSecond is zero for a counter that has started afresh.
+func perSecond(was, is uint64, over time.Duration) float64 {
+	return float64(max(is, was)-was) / over.Seconds()
+}

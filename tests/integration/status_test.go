@@ -1,0 +1,132 @@
+package integration
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/cli/render"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/tests/integration/rig"
+)
+
+// awaitStatus waits until `wwctl status` exits with a status and says all of the phrases.
+func (b bed) awaitStatus(t *testing.T, status int, phrases ...string) (said string) {
+	t.Helper()
+	eventually(t, func() error {
+		r := b.wwctl(t, "", "status", "--patience", "300ms", "--api-key", api.DevelopmentKey)
+		said = strings.Join(strings.Fields(r.stdout), " ")
+		if r.status != status || slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(said, phrase) }) {
+			return fmt.Errorf("want status %d and %q, but got %d and\n%s%s", status, phrases, r.status, r.stdout, r.stderr)
+		}
+		t.Log("\n" + r.stdout)
+		return nil
+	})
+	return said
+}
+
+func TestStatusNamesTheCause(t *testing.T) {
+	t.Parallel()
+	r := riggedBed(t, rig.Config{SmallDisks: true, Also: []rig.Service{rig.Index, rig.Pipes}})
+	b, hosts := clientOf(t, r.endpoints[0]), r.nodes.Hosts
+	b.wcl(t, "CREATE DOMAIN shop; CREATE FEED shop.orders; CREATE FEED shop.copy; DEFINE STATESTORE shop.stock")
+	order := b.put(t, "shop.orders", content("order-1", "paid"))
+	b.awaitStatus(t, 0, "HEALTHY: 3 nodes are up, with 2 Feeds")
+
+	t.Run("a stuck member", func(t *testing.T) {
+		b.wcl(t, "CREATE SUBSCRIPTION shop.billing FROM shop.orders")
+		b.awaitStatus(t, 0, "[note] Subscription shop.billing is", "Nobody is consuming it. 1 record waits")
+		member := must(b.Join(t.Context(), "shop.billing"))(t)
+		lease := must(member.Claim(t.Context(), 10*time.Minute))(t)
+		page := must(lease.Fetch(t.Context(), 10, 0))(t)
+		b.awaitStatus(t, 2, "DEGRADED: A member of Subscription shop.billing is stuck", fmt.Sprintf("Member %s has held 1 record", member.ID()))
+		patient := must(b.Status(t.Context(), time.Hour))(t)
+		require.Empty(t, patient.Findings)
+		require.Equal(t, uint64(1), patient.Lag)
+
+		for range 3 {
+			require.NoError(t, lease.Fail(t.Context(), page, 0))
+			lease = must(member.Claim(t.Context(), 10*time.Minute))(t)
+			page = must(lease.Fetch(t.Context(), 10, 30*time.Second))(t)
+		}
+		b.awaitStatus(t, 2, "keeps failing", fmt.Sprintf("at Cursor %s has been delivered 3 times", order.Cursor))
+		require.NoError(t, lease.Ack(t.Context(), page))
+		require.NotContains(t, b.awaitStatus(t, 0), "shop.billing")
+	})
+
+	t.Run("a failing Pipe", func(t *testing.T) {
+		b.wcl(t, "SEAL FEED shop.copy; CREATE PIPE shop.mirror FROM FEED shop.orders TO FEED shop.copy")
+		b.awaitStatus(t, 2, "DEGRADED: Pipe shop.mirror is blocked", "shop.copy", "sealed", "1 record waits for it")
+		b.wcl(t, "DROP PIPE shop.mirror")
+		b.awaitStatus(t, 0)
+	})
+
+	t.Run("a full disk", func(t *testing.T) {
+		needIsolation(t)
+		owner := r.nodes.Host(b.whole(t, "shop.orders").Replicas[0])
+		require.NoError(t, owner.FillDisk(400<<20))
+		b.awaitStatus(t, 3, "The storage disk of "+owner.Name+" is full", "takes no appends below 512 MiB", "for lack of disk space", "shop.orders")
+		impatient := raw(t, http.MethodPost, b.endpoints[0]+api.RouteFeedAppend, strings.NewReader(
+			`{"feed":"shop.orders","request_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03","writer_session_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03",
+			"writer_epoch":1,"sequence":1,"key_base64":"aw==","payload_base64":"dg=="}`))
+		require.Contains(t, string(impatient.body), api.DiskFull, "appends are refused, as the status says")
+		require.NoError(t, owner.FreeDisk())
+		b.awaitStatus(t, 0)
+	})
+
+	t.Run("a dead node", func(t *testing.T) {
+		hosts[2].Processes().Kill()
+		said := b.awaitStatus(t, 2, "DEGRADED: Node node-3 is down.", "Its control, storage and index services do not answer", "There is no other node to rebuild them on")
+		require.Equal(t, 1, strings.Count(said, "[degraded]"), "one cause is named once")
+	})
+
+	t.Run("no leader and no majority", func(t *testing.T) {
+		hosts[1].Processes().Kill()
+		b.awaitStatus(t, 3, "Control has no leader", "It needs 2 of its 3 voters, and node-2 and node-3 are silent", "no majority", "Feeds shop.copy and shop.orders")
+		shown := b.wwctl(t, "", "-e", "SHOW STATUS", "--api-key", api.DevelopmentKey).ok(t)
+		require.Contains(t, shown, "Start control on node-2 and node-3")
+	})
+}
+
+func TestTopShowsRatesAndLag(t *testing.T) {
+	t.Parallel()
+	b := ownBed(t, nil)
+	feed := b.newFeed(t)
+	b.wcl(t, "CREATE READER idle FROM %s", feed)
+	b.put(t, feed, content("k", "first"))
+	ctx, stop := context.WithCancel(t.Context())
+	var writing sync.WaitGroup
+	defer writing.Wait()
+	defer stop()
+	writing.Go(func() {
+		for ctx.Err() == nil {
+			_, _ = b.AppendToFeed(ctx, api.FeedAppend{Feed: feed, Content: content("k", "v")}) // the rates show that it worked
+			_, _ = b.Fetch(ctx, api.Fetch{Feed: feed, Limit: 1})
+		}
+	})
+
+	var sample render.Sample
+	eventually(t, func() error {
+		sample = decoded[render.Sample](t, []byte(b.wwctl(t, "", "top", "--count", "1", "--json").ok(t)))
+		if sample.Rates == nil || sample.Rates.AppendedRecords == 0 || sample.Rates.RecordsRead == 0 {
+			return fmt.Errorf("no traffic in %+v", sample)
+		}
+		return nil
+	})
+	require.Equal(t, []api.FeedRate{{Feed: feed, Rate: sample.Rates.Rate}}, sample.Rates.Feeds)
+	require.Equal(t, "idle", sample.Status.Consumers[0].Name)
+	require.Positive(t, sample.Status.Consumers[0].Waited)
+	require.Regexp(t, `(?s)Written .* records/s.*\nidle +reader +[1-9]`, b.wwctl(t, "", "top", "--count", "1").ok(t))
+
+	watcher := b.withRights(t, "READ ON NAMESPACE *")
+	require.Equal(t, 1, must(watcher.Status(t.Context(), 0))(t).Feeds)
+	_, err := b.withRights(t, "MANAGE ON NAMESPACE shop.*").Execute(t.Context(), "SHOW STATUS")
+	require.ErrorIs(t, err, api.Unauthorized)
+}
