@@ -10,7 +10,7 @@ import (
 	"sync"
 )
 
-// An operation of a larger commit than maxAheadBytes is not worth writing twice.
+// A commit of more than maxAheadBytes is not worth writing twice.
 const maxAheadBytes = 128 << 10
 
 // Ahead is a DB for many small commits. Each is one write and one sync of a short
@@ -24,7 +24,6 @@ type Ahead struct {
 	// writing is held by whoever writes to the journal or to Badger.
 	writing sync.Mutex
 	journal *journal
-	weight  int
 
 	// pending is what the journal holds. A change to it needs both locks.
 	mu      sync.RWMutex
@@ -69,14 +68,12 @@ func (a *Ahead) recover() error {
 func (a *Ahead) Commit(ops []Op) error {
 	a.writing.Lock()
 	defer a.writing.Unlock()
-	weight, bytes := 0, 0
-	for _, op := range ops {
-		weight, bytes = weight+op.Weight(), bytes+journalOpBytes+len(op.key)+len(op.value)
-	}
+	bytes := encodedBytes(ops)
 	if bytes > maxAheadBytes {
 		return a.direct(func() error { return a.db.Commit(ops) })
 	}
-	if !a.journal.fits(bytes) || a.weight+weight > MaxCommitBytes || len(a.pending)+len(ops) > MaxCommitOps {
+	// A full journal is well within MaxCommitBytes.
+	if !a.journal.fits(bytes) || len(a.pending)+len(ops) > MaxCommitOps {
 		if err := a.pass(); err != nil {
 			return err
 		}
@@ -97,7 +94,7 @@ func (a *Ahead) hold(ops []Op) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, op := range ops {
-		a.pending[string(op.key)], a.weight = op, a.weight+op.Weight()
+		a.pending[string(op.key)] = op
 	}
 }
 
@@ -110,7 +107,6 @@ func (a *Ahead) pass() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	clear(a.pending)
-	a.weight = 0
 	return nil
 }
 

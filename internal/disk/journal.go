@@ -15,9 +15,8 @@ import (
 const (
 	// journalBytes are written when the file is made, so no later sync has to grow it.
 	journalBytes = 512 << 10
-	// These are the most that a commit, and each of its operations, adds to their keys and values.
-	journalCommitBytes = 24
-	journalOpBytes     = 8
+	// journalHeaderBytes come before a commit's operations.
+	journalHeaderBytes = 16
 )
 
 // journal holds the commits that follow one of Badger's, each as
@@ -62,7 +61,7 @@ func (j *journal) read(after uint64) (commits [][]Op, err error) {
 	}
 }
 
-func (j *journal) fits(bytes int) bool { return j.at+journalCommitBytes+bytes <= journalBytes }
+func (j *journal) fits(bytes int) bool { return j.at+journalHeaderBytes+bytes <= journalBytes }
 
 func (j *journal) empty() bool { return j.at == 0 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -36,8 +37,18 @@ func (op Op) Weight() int {
 	return overhead + len(op.key) + len(op.value)
 }
 
+// encodedBytes is at least what appendOps adds.
+func encodedBytes(ops []Op) int {
+	const lengths = 8
+	bytes := lengths
+	for _, op := range ops {
+		bytes += lengths + len(op.key) + len(op.value)
+	}
+	return bytes
+}
+
 func appendOps(e wire.Encoder, ops []Op) wire.Encoder {
-	e = e.Count(len(ops))
+	e = slices.Grow(e, encodedBytes(ops)+ChecksumBytes).Count(len(ops))
 	for _, op := range ops {
 		e = e.Blob(op.key).Blob(op.value)
 	}

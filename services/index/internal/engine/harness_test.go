@@ -71,8 +71,7 @@ func (n *node) save() {
 		}
 	}
 	maps.DeleteFunc(n.disk, func(key string, _ []byte) bool { return n.Outlived([]byte(key)) })
-	n.saved = n.Head
-	n.State = New(n.def, n.saved).On(n.disk)
+	n.saved, n.State = n.Head, n.Saved().On(n.disk)
 }
 
 // crash forgets what was not saved, and reads it from the Feed again in one go.

@@ -113,6 +113,8 @@ type State struct {
 	// pending holds the changes since the last save. A nil value is a deletion.
 	pending      *btree.Map[string, []byte]
 	pendingBytes int
+	// recent holds the changes of the last save, so rows that are written again and again are never looked up on disk.
+	recent *btree.Map[string, []byte]
 	// chunk holds the changes that are not yet under a key, up to chunkLast.
 	chunk     []byte
 	chunkLast uint64
@@ -124,6 +126,16 @@ type State struct {
 func New(def *Definition, head Head) *State {
 	return &State{Head: head, def: def, pending: new(btree.Map[string, []byte])}
 }
+
+// Saved is the State to go on with once what is Pending has been saved.
+func (s *State) Saved() *State {
+	next := New(s.def, s.Head)
+	next.recent = s.pending
+	return next
+}
+
+// Remembers reports whether the State holds saved changes, which a New one would not.
+func (s *State) Remembers() bool { return s.recent != nil }
 
 // On returns the State over a Base that holds its last save, and perhaps some of
 // what is pending. The two share their changes, so go on with only one.
@@ -147,7 +159,7 @@ func (s *State) Freeze() *State {
 }
 
 // Pending yields the changes to save with the Head, in key order. A nil value is a
-// deletion. Once they are saved, go on with a New State.
+// deletion. Once they are saved, go on with Saved or a New State.
 func (s *State) Pending() iter.Seq2[string, []byte] { return s.pending.Scan }
 
 // PendingSize is how many changes are pending, and at most how many bytes they hold.
@@ -156,6 +168,11 @@ func (s *State) PendingSize() (changes, bytes int) { return s.pending.Len(), s.p
 func (s *State) get(key []byte) ([]byte, error) {
 	if value, ok := s.pending.Get(string(key)); ok {
 		return value, nil
+	}
+	if s.recent != nil {
+		if value, ok := s.recent.Get(string(key)); ok {
+			return value, nil
+		}
 	}
 	return s.base.Get(key)
 }

@@ -140,6 +140,9 @@ func (r *replica) save() error {
 	defer r.writing.Unlock()
 	now := r.standing()
 	if now.closed || now.state.Head == now.saved.Head && now.built == now.saved.Built {
+		if now.state.Remembers() {
+			r.show(func(s *standing) { s.state = engine.New(r.def, s.state.Head) })
+		}
 		return nil
 	}
 	if r.host.diskFull.Load() {
@@ -150,7 +153,7 @@ func (r *replica) save() error {
 	if err := r.host.check(r.host.Store.Save(label, now.state.Pending())); err != nil {
 		return err
 	}
-	r.show(func(s *standing) { s.state, s.saved = engine.New(r.def, label.Head), label })
+	r.show(func(s *standing) { s.state, s.saved = now.state.Saved(), label })
 	return nil
 }
 
