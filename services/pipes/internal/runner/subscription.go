@@ -128,6 +128,9 @@ func (s *session) unfinished(ctx context.Context) (p page, err error) {
 	p = page{taken: true, inputs: s.begin(runs)}
 	if begun {
 		p.inputs = slices.DeleteFunc(p.inputs, func(in operate.Input) bool { return operate.ComparePlaces(in.Place(), s.at.Reached) <= 0 })
+		if len(p.inputs) < s.at.Left { // the rest has expired since
+			s.at.Counts.Gaps++
+		}
 	}
 	s.update(func(r *rpc.PipeReport) { r.Pending += len(p.inputs) - take.Records })
 	return p, nil

@@ -71,7 +71,7 @@ func (s *session) behind(sources []catalog.Subscribed) (stretches []rpc.Stretch)
 		view, h := s.view(source.ID), s.horizons[source.ID]
 		stretch := rpc.Stretch{Feed: source.ID, Windows: order.EveryWindow().Without(view.Busy), Wanted: &view.Frontier}
 		stretch.After, stretch.Through = view.Start(stretch.Windows), min(h.Through, cmp.Or(source.Until, h.Through))
-		if stretch.After < stretch.Through && h.HasAfter(feedio.Past(stretch.After)) {
+		if stretch.After < stretch.Through && (stretch.After < h.Expired || h.HasAfter(feedio.Past(stretch.After))) {
 			stretches = append(stretches, stretch)
 		}
 	}
@@ -121,7 +121,7 @@ func (s *session) survey(ctx context.Context, sources []catalog.Subscribed) (v s
 
 // add ends a Stretch at its last record that is not past closed, or at the last that has expired.
 func (v *survey) add(stretch rpc.Stretch, runs []operate.Run, expired order.Stamp) {
-	v.take.Gap = v.take.Gap || stretch.After > 0 && expired > stretch.After
+	v.take.Gap = v.take.Gap || expired > stretch.After
 	stretch.Through = max(stretch.After, expired)
 	for _, run := range runs {
 		if n := run.CountThrough(order.EndOf(v.closed)); n > 0 {
