@@ -11,6 +11,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/devcluster"
 	"github.com/whitewater-go/whitewater/internal/metrics"
+	"github.com/whitewater-go/whitewater/internal/telemetry"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -36,6 +37,11 @@ func devCommand() *cobra.Command {
 				cmd.PrintErrf("Starting node %d. A new Riverbed waits for all three nodes, and an existing one for two.\n", cfg.Only)
 			}
 			cfg.Scrapers = &metrics.Access{Key: cmp.Or(cfg.AdminKey, api.DevelopmentKey), Open: cfg.OpenRoutes}
+			var flush func()
+			if cfg.Traces, flush, err = telemetry.ExportTraces(cmd.Context(), cfg.Log); err != nil {
+				return err
+			}
+			defer flush()
 			cfg.Ready = func() { greet(cmd.OutOrStdout(), cfg) }
 			return devcluster.Run(cmd.Context(), cfg)
 		},

@@ -15,7 +15,7 @@ import (
 )
 
 func logger(cmd *cobra.Command) (*slog.Logger, error) {
-	return telemetry.NewLogger(cmd.ErrOrStderr(), cmd.Flag("log-level").Value.String())
+	return telemetry.NewLogger(cmd.ErrOrStderr(), cmd.Flag("log-level").Value.String(), cmd.Flag("log-format").Value.String())
 }
 
 const openRoutesUsage = "serve the prototype, metrics and cluster routes without a key"
@@ -61,6 +61,11 @@ func serviceCommand(cmd *cobra.Command, run func(cmd *cobra.Command, shared node
 			shared.Metrics = endpoint.Meter(cmd.Name())
 			shared.Health.Mux.Handle(metrics.Route, endpoint)
 		}
+		var flush func()
+		if shared.Traces, flush, err = telemetry.ExportTraces(cmd.Context(), shared.Log); err != nil {
+			return err
+		}
+		defer flush()
 		shared.Log.Info("starting", "service", cmd.Name(), "build", version.Name(), "secrets", shared.Identity.Fingerprints)
 		return run(cmd, shared)
 	}

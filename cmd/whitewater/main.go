@@ -34,6 +34,7 @@ for storage alone, by WHITEWATER_STORAGE_DATA_DIR.`,
 		},
 	}
 	root.PersistentFlags().String("log-level", "info", "the least level to log: debug, info, warn or error")
+	root.PersistentFlags().String("log-format", "text", "how to write each line of the log: text or json")
 	root.AddGroup(&cobra.Group{ID: servicesGroup, Title: "Services:"})
 	root.AddCommand(
 		controlCommand(),

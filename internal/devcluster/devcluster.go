@@ -19,6 +19,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/mesh"
 	"github.com/whitewater-go/whitewater/internal/metrics"
 	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control"
 	"github.com/whitewater-go/whitewater/services/gateway"
@@ -52,7 +53,9 @@ type Config struct {
 	OpenRoutes bool
 	// Scrapers, if set, has each node serve its metrics to them.
 	Scrapers *metrics.Access
-	Log      *slog.Logger
+	// Traces, if set, is where spans go.
+	Traces tracing.Providers
+	Log    *slog.Logger
 	// Ready, if set, is called once, when the gateways can serve.
 	Ready func()
 	// Tune, if set, may change each node's services before they start.
@@ -113,7 +116,7 @@ func Run(ctx context.Context, cfg Config) error {
 }
 
 func (c Config) services(n int, identity *mesh.Identity) Services {
-	shared := node.Config{Name: name(n), Identity: identity, Log: c.Log.With("node", name(n))}
+	shared := node.Config{Name: name(n), Identity: identity, Log: c.Log.With("node", name(n)), Traces: c.Traces}
 	for v := 1; v <= Nodes; v++ {
 		shared.Voters = append(shared.Voters, node.Voter{Name: name(v), Host: host, Port: c.Port + 10*v + 1})
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/mesh"
 	"github.com/whitewater-go/whitewater/internal/metrics"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 )
 
 // Config is the part of its configuration that every service shares.
@@ -31,14 +32,20 @@ type Config struct {
 	Health *Health
 	// Metrics, if set, makes the instruments that Prometheus scrapes.
 	Metrics metrics.Meter
+	// Traces, if set, is where spans go.
+	Traces tracing.Providers
 
-	// Service is set by As.
+	// Service and Tracer are set by As.
 	Service string
+	Tracer  tracing.Tracer
 }
 
 // As returns the Config of one of the node's services, which reports under that name.
 func (c Config) As(service string) Config {
 	c.Service, c.Log = service, c.Log.With("service", service)
+	if c.Traces != nil {
+		c.Tracer = tracing.New(c.Traces(service, c.Name))
+	}
 	return c
 }
 

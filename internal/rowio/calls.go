@@ -15,21 +15,24 @@ import (
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-func callFor(row catalog.Rowset) rpc.RowCall { return rpc.RowCall{Rowset: row.ID, Change: row.Change} }
+func callFor(ctx context.Context, row catalog.Rowset) rpc.RowCall {
+	return rpc.RowCall{Rowset: row.ID, Change: row.Change, Trace: tracing.Of(ctx)}
+}
 
 // Mutate returns once a manual store's journal has the mutation, and its outcome is
 // known. Make its Ops with the row's Shape.
 func (r *Router) Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (rpc.Mutated, error) {
 	m.Call = rand.Uint64()
-	return ask(ctx, r, errand{row: row, writes: true}, rpc.RowsMutate, rpc.Mutation{Call: callFor(row), Encoded: m.Encode()})
+	return ask(ctx, r, errand{row: row, writes: true}, rpc.RowsMutate, rpc.Mutation{Call: callFor(ctx, row), Encoded: m.Encode()})
 }
 
 // Read answers a query from one copy at one sequence. It fills in which Rowset the Call is for.
 func (r *Router) Read(ctx context.Context, row catalog.Rowset, q rpc.RowQuery) (rpc.Rows, error) {
-	q.Call.Rowset, q.Call.Change = row.ID, row.Change
+	q.Call.Rowset, q.Call.Change, q.Call.Trace = row.ID, row.Change, tracing.Of(ctx)
 	rows, err := ask(ctx, r, errand{row: row, wait: q.Call.Wait}, rpc.RowsRead, q)
 	if rows.Progress.Problem != nil && rows.Progress.Behind {
 		r.shun(holding{rows.Progress.Node, row.ID})
@@ -40,19 +43,19 @@ func (r *Router) Read(ctx context.Context, row catalog.Rowset, q rpc.RowQuery) (
 // Changes reads a page of a store's changelog. The request must have a Limit.
 func (r *Router) Changes(ctx context.Context, row catalog.Rowset, request api.ReadChanges) (api.ChangePage, error) {
 	e := errand{row: row, wait: time.Duration(request.WaitMillis) * time.Millisecond}
-	return ask(ctx, r, e, rpc.RowsChanges, rpc.ChangeQuery{Call: callFor(row), Request: request})
+	return ask(ctx, r, e, rpc.RowsChanges, rpc.ChangeQuery{Call: callFor(ctx, row), Request: request})
 }
 
 // Collisions lists the first of those in a span of keys.
 func (r *Router) Collisions(ctx context.Context, row catalog.Rowset, span extract.Span, limit int) (rpc.CollisionPage, error) {
-	call := callFor(row)
+	call := callFor(ctx, row)
 	call.Strict, call.Lenient, call.Wait = true, true, api.DefaultStrictMillis*time.Millisecond
 	return ask(ctx, r, errand{row: row}, rpc.RowsCollisions, rpc.CollisionQuery{Call: call, Span: span, Limit: limit})
 }
 
 // CheckRebuild fails with api.SourceLost if rebuilding would lose rows to retention.
 func (r *Router) CheckRebuild(ctx context.Context, row catalog.Rowset) error {
-	_, err := ask(ctx, r, errand{row: row}, rpc.RowsCheckRebuild, callFor(row))
+	_, err := ask(ctx, r, errand{row: row}, rpc.RowsCheckRebuild, callFor(ctx, row))
 	return err
 }
 

@@ -47,6 +47,8 @@ type RowCall struct {
 	Lenient bool `json:"lenient,omitempty"`
 	// Newest prefers a generation that is building to the active one.
 	Newest bool `json:"newest,omitempty"`
+	// Trace is the caller's span.
+	Trace api.Traceparent `json:"trace,omitempty"`
 }
 
 // Mutation carries an encoded mutation.Mutation.

@@ -7,16 +7,42 @@ import (
 	"io"
 	"log/slog"
 	"strings"
+
+	"go.opentelemetry.io/otel/trace"
 )
 
-// NewLogger writes structured lines at or above a level: debug, info, warn or error.
-func NewLogger(w io.Writer, level string) (*slog.Logger, error) {
+// NewLogger writes structured lines at or above a level: debug, info, warn or error. Their
+// format is text or json. A line that is logged with a span's context names that span.
+func NewLogger(w io.Writer, level, format string) (*slog.Logger, error) {
 	var least slog.Level
 	if err := least.UnmarshalText([]byte(level)); err != nil {
 		return nil, fmt.Errorf("%q is not a log level; use debug, info, warn or error", level)
 	}
-	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: least})), nil
+	switch options := (&slog.HandlerOptions{Level: least}); format {
+	case "text":
+		return slog.New(withTraces{slog.NewTextHandler(w, options)}), nil
+	case "json":
+		return slog.New(withTraces{slog.NewJSONHandler(w, options)}), nil
+	}
+	return nil, fmt.Errorf("%q is not a log format; use text or json", format)
 }
+
+// withTraces adds the ids of a line's span.
+type withTraces struct{ slog.Handler }
+
+func (h withTraces) Handle(ctx context.Context, line slog.Record) error {
+	if span := trace.SpanContextFromContext(ctx); span.IsValid() {
+		line = line.Clone()
+		line.AddAttrs(slog.String("trace_id", span.TraceID().String()), slog.String("span_id", span.SpanID().String()))
+	}
+	return h.Handler.Handle(ctx, line)
+}
+
+func (h withTraces) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return withTraces{h.Handler.WithAttrs(attrs)}
+}
+
+func (h withTraces) WithGroup(name string) slog.Handler { return withTraces{h.Handler.WithGroup(name)} }
 
 // Printf adapts a logger to libraries that log by format string. Their chatter
 // about normal operation becomes debug output.

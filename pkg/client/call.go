@@ -46,6 +46,9 @@ func (r route[Request, Response]) call(ctx context.Context, c *Client, request R
 			return response, fmt.Errorf("encoding a request for %s: %w", r.path, err)
 		}
 	}
+	span := c.traceCall(ctx, r.method, r.path)
+	defer func() { span.End(err) }()
+	ctx = span.Into(ctx)
 	for retry := newRetrier(c.retryFor, r.writes); ; {
 		if response, err = r.attempt(ctx, c, body); err == nil {
 			return response, nil
@@ -101,6 +104,7 @@ func (c *Client) send(ctx context.Context, g *gateway, method, path, accept stri
 	if c.key != "" {
 		request.Header.Set("Authorization", "Bearer "+c.key)
 	}
+	c.traceRequest(ctx, request.Header)
 	var response *http.Response
 	if frames == nil {
 		response, err = c.transport.RoundTrip(request)

@@ -27,6 +27,9 @@ import (
 	"time"
 	"unicode"
 
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -50,6 +53,9 @@ type Config struct {
 	// Transport replaces the client's own, which speaks HTTP/2. A Producer needs
 	// one that does.
 	Transport http.RoundTripper
+	// TracerProvider, if set, gets a span for each call, each batch that a Producer sends,
+	// and each that a Consumer handles, and the Riverbed continues their traces.
+	TracerProvider trace.TracerProvider
 }
 
 // FromEnv reads WHITEWATER_ENDPOINTS, or else WHITEWATER_ENDPOINT, and
@@ -74,6 +80,7 @@ type Client struct {
 	retryFor  time.Duration
 	transport http.RoundTripper
 	own       *http.Transport
+	tracer    tracing.Tracer
 }
 
 // New checks the Config. It does not connect.
@@ -91,6 +98,7 @@ func New(cfg Config) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{gateways: gateways, key: strings.TrimSpace(cfg.APIKey), retryFor: cmp.Or(cfg.RetryFor, DefaultRetryFor), transport: cfg.Transport}
+	c.tracer = tracing.New(cfg.TracerProvider)
 	if strings.ContainsFunc(c.key, unicode.IsControl) {
 		return nil, api.Errorf(api.InvalidRequest, "the API key holds a line break or another control character").WithRemedy("copy it again, as one line")
 	}

@@ -100,32 +100,26 @@ type Consumer struct {
 // NewConsumer opens the Reader or joins the Subscription, so a wrong name or key fails
 // here. Nothing is handled until Run.
 func (c *Client) NewConsumer(ctx context.Context, cfg ConsumerConfig, handle Handler[api.Record]) (*Consumer, error) {
-	consumer := &Consumer{client: c, cfg: cfg, handle: func(ctx context.Context, records []api.Record, alive func() error) (int, error) {
-		for i, record := range records {
-			if alive() != nil {
-				return i, nil
-			}
-			if err := handle(ctx, record); err != nil {
-				return i, err
-			}
-		}
-		return len(records), nil
-	}}
+	consumer := &Consumer{client: c, cfg: cfg}
+	consumer.handle = func(ctx context.Context, records []api.Record, alive func() error) (int, error) {
+		return consumer.handleEach(ctx, records, alive, handle)
+	}
 	return consumer, consumer.start(ctx)
 }
 
 // Subscribe runs a Consumer whose handler takes a page at a time. The page is
 // acknowledged if it returns nil, and otherwise comes again.
 func (c *Client) Subscribe(ctx context.Context, cfg ConsumerConfig, handle Handler[[]api.Record]) error {
-	consumer := &Consumer{client: c, cfg: cfg, wholePages: true, handle: func(ctx context.Context, records []api.Record, alive func() error) (int, error) {
+	consumer := &Consumer{client: c, cfg: cfg, wholePages: true}
+	consumer.handle = func(ctx context.Context, records []api.Record, alive func() error) (int, error) {
 		if len(records) == 0 || alive() != nil {
 			return 0, nil
 		}
-		if err := handle(ctx, records); err != nil {
+		if err := consumer.handlePage(ctx, records, handle); err != nil {
 			return 0, err
 		}
 		return len(records), nil
-	}}
+	}
 	if err := consumer.start(ctx); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -18,6 +19,8 @@ type flight struct {
 	callbacks []callback
 	// sent is set once the batch may have left this process.
 	sent bool
+	// trace is nil unless the Client traces.
+	trace *tracing.Join
 
 	// These are set when done is closed.
 	done     chan struct{}

@@ -37,6 +37,7 @@ func parsePage(d *wire.Decoder) (records []api.Record, next *api.Cursor, err err
 			return nil, nil, err
 		}
 	}
+	parseTraceparents(d, records)
 	return records, next, d.Finish()
 }
 

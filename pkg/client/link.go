@@ -62,6 +62,7 @@ func (p *Producer) transmit() {
 	}
 	for p.sealIfDue(); p.written < len(p.sealed); p.written++ {
 		f := p.sealed[p.written]
+		f.traceFrame()
 		// A stream that has closed is about to be replaced, and all is sent again.
 		f.sent = p.out.Put(f.send.Frame()) == nil || f.sent
 	}

@@ -117,12 +117,12 @@ func (p *Producer) LastAcknowledgedOffset() int64 {
 // for the acknowledgement: use the Pending, OnDone or Flush for that. If it
 // returns an error, the Message will never be written.
 func (p *Producer) Send(ctx context.Context, m Message) (Pending, error) {
-	return p.send(&m, func() error { return p.await(ctx, p.hasRoom) })
+	return p.send(ctx, &m, func() error { return p.await(ctx, p.hasRoom) })
 }
 
 // TrySend is Send, but fails with api.BufferFull instead of waiting.
 func (p *Producer) TrySend(m Message) (Pending, error) {
-	return p.send(&m, func() error { return errBufferFull })
+	return p.send(context.Background(), &m, func() error { return errBufferFull })
 }
 
 var (
@@ -132,7 +132,7 @@ var (
 
 func (p *Producer) hasRoom() bool { return p.used < p.config.BufferBytes }
 
-func (p *Producer) send(m *Message, whenFull func() error) (Pending, error) {
+func (p *Producer) send(ctx context.Context, m *Message, whenFull func() error) (Pending, error) {
 	content, err := m.content()
 	if err != nil {
 		return Pending{}, err
@@ -159,6 +159,7 @@ func (p *Producer) send(m *Message, whenFull func() error) (Pending, error) {
 	} else {
 		p.becomeBusy()
 		pending.flight, pending.index = p.add(content, p.given, size)
+		p.traceMessage(ctx, pending.flight)
 	}
 	pending.flight.cost, p.used = pending.flight.cost+size, p.used+size
 	if m.OnDone != nil {

@@ -112,6 +112,7 @@ func Run(ctx context.Context, cfg Config) error {
 		Health:     health.report,
 		Log:        cfg.Log,
 	}
+	routes.Tracer, routes.Produce.Tracer = cfg.Tracer, cfg.Tracer
 	routes.Admin.Consume = routes.Consume
 	watch(backing, cfg.Metrics, &routes)
 	routes.Prototype = prototype.Service{Admin: routes.Admin, Produce: routes.Produce, Consume: routes.Consume}

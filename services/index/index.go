@@ -80,7 +80,7 @@ func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	var mirrored *mirror.Mirror
 	copies := host.New(ctx, host.Config{
-		Name: cfg.Name, Dir: dir, Store: store, Identity: cfg.Identity, Log: cfg.Log,
+		Name: cfg.Name, Dir: dir, Store: store, Identity: cfg.Identity, Log: cfg.Log, Tracer: cfg.Tracer,
 		MinFreeBytes: cmp.Or(cfg.MinFreeBytes, DefaultMinFreeBytes), ScrubInterval: cmp.Or(cfg.ScrubInterval, DefaultScrubInterval),
 		TrimGrace: cmp.Or(cfg.TrimGrace, DefaultTrimGrace), ReplaceAfter: cmp.Or(cfg.ReplaceAfter, DefaultReplaceAfter),
 		Refresh: func(ctx context.Context) error {

@@ -36,7 +36,7 @@ func Run(ctx context.Context, cfg Config) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	catalog := mirror.New(conn, func() rpc.Member { return rpc.Member{Service: rpc.Pipes, Node: cfg.Name} }, nil)
 	w := &worker{name: cfg.Name, leases: map[uuid.UUID]lease{}, bed: runner.Riverbed{
-		Catalog: catalog, Schemas: &conform.Checker{}, Log: cfg.Log,
+		Catalog: catalog, Schemas: &conform.Checker{}, Log: cfg.Log, Tracer: cfg.Tracer,
 		Feeds: feedio.NewRouter(ctx, cfg.Identity, catalog.State), Rows: rowio.NewRouter(ctx, cfg.Identity, catalog.State),
 	}}
 	if err := rpc.PipeReports(cfg.Name).Serve(ctx, conn, w.report); err != nil {

@@ -116,7 +116,7 @@ func load(cfg Config, dir *disk.Dir) (replicas *host.Host, err error) {
 			return err
 		}
 		replicas, err = host.Load(host.Config{
-			Dir: dir, Store: store, Identity: cfg.Identity, Log: cfg.Log,
+			Dir: dir, Store: store, Identity: cfg.Identity, Log: cfg.Log, Tracer: cfg.Tracer,
 			MinFreeBytes: cfg.MinFreeBytes, ScrubInterval: cfg.ScrubInterval, MoveBytesPerSecond: cfg.MoveBytesPerSecond, WallClock: cfg.WallClock,
 		})
 		if err != nil {

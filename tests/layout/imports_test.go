@@ -51,10 +51,13 @@ func TestImportsPointOneWay(t *testing.T) {
 }
 
 func TestTheClientReachesNoServerDependency(t *testing.T) {
+	const otel = "go.opentelemetry.io/otel/"
 	allowed := []string{
 		"./pkg/api", "./pkg/client/codec", "./internal/batch", "./internal/order", "./internal/pane", "./internal/stream", "./internal/wire",
 		"github.com/google/uuid", "github.com/cespare/xxhash", "github.com/segmentio", "golang.org/x/sys/cpu",
 		"github.com/zeebo/blake3",
+		// The OpenTelemetry API, without its SDK or any exporter.
+		"./internal/tracing", otel + "trace", otel + "attribute", otel + "codes", otel + "propagation", otel + "baggage", otel + "semconv", otel + "internal",
 	}
 	// Each heavy codec may have its format's library, and nothing else may.
 	libraries := map[string][]string{

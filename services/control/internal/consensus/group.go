@@ -80,7 +80,7 @@ func checkFiles(cfg Config, db *disk.DB) (f files, err error) {
 	if err := db.Verify(); err != nil {
 		return f, err
 	}
-	if f.store, err = openStore(db, cfg.Failed); err != nil {
+	if f.store, err = openStore(db, cfg.Tracer, cfg.Failed); err != nil {
 		return f, fmt.Errorf("reading the catalog's log: %w", err)
 	}
 	kept, err := raft.NewFileSnapshotStoreWithLogger(cfg.Dir.Path(""), 1, raftLogger(cfg.Log))
@@ -183,13 +183,16 @@ type Term struct {
 var errDeposed = &rpc.RedirectError{Reason: "the control voter is no longer the leader"}
 
 // Propose commits an entry and returns what it did.
-func (t Term) Propose(entry command.Entry) (Applied, error) {
+func (t Term) Propose(entry command.Entry) (Applied, error) { return t.ProposeUnder("", entry) }
+
+// ProposeUnder is Propose for an entry whose syncs belong to a span.
+func (t Term) ProposeUnder(span api.Traceparent, entry command.Entry) (Applied, error) {
 	entry.Format = command.Format
 	data, err := json.Marshal(entry)
 	if err != nil {
 		return Applied{}, fmt.Errorf("encoding a catalog entry: %w", err)
 	}
-	future := t.raft.Apply(data, callTimeout)
+	future := t.raft.ApplyLog(raft.Log{Data: data, Extensions: []byte(span)}, callTimeout)
 	switch err := future.Error(); {
 	case errors.Is(err, raft.ErrNotLeader):
 		return Applied{}, errDeposed

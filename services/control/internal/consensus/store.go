@@ -9,7 +9,9 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 )
 
@@ -20,7 +22,8 @@ import (
 //	b          u64 first index | u64 last index
 //	s name     a value of Raft's own
 type store struct {
-	db *disk.DB
+	db     *disk.DB
+	tracer tracing.Tracer
 	// failed is told of damage or a failed sync, which Raft would only log.
 	failed func(error)
 
@@ -35,13 +38,13 @@ func logKey(index uint64) []byte   { return wire.Encoder{'l'}.U64(index) }
 func stableKey(name []byte) []byte { return wire.Encoder{'s'}.Bytes(name) }
 
 // openStore reads the whole log once, so that damage is found before a vote is cast.
-func openStore(db *disk.DB, failed func(error)) (*store, error) {
+func openStore(db *disk.DB, tracer tracing.Tracer, failed func(error)) (*store, error) {
 	bounds, err := db.Find(boundsKey)
 	if err != nil {
 		return nil, err
 	}
 	d := wire.Decode(bounds)
-	s := &store{db: db, first: d.U64(), last: d.U64(), failed: func(error) {}}
+	s := &store{db: db, tracer: tracer, first: d.U64(), last: d.U64(), failed: func(error) {}}
 	for index := max(s.first, 1); index <= s.last; index++ {
 		var entry raft.Log
 		if err := s.GetLog(index, &entry); err != nil {
@@ -96,14 +99,18 @@ func (s *store) StoreLogs(entries []*raft.Log) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	var ops []disk.Op
+	var syncs tracing.Spans
 	for _, e := range entries {
+		syncs = append(syncs, s.tracer.Continue(api.Traceparent(e.Extensions), tracing.Internal, "sync"))
 		ops = append(ops, disk.Put(logKey(e.Index), wire.Encoder{}.U64(e.Term).U8(uint8(e.Type)).Blob(e.Extensions).Bytes(e.Data)))
 	}
 	first, last := s.bounds()
 	if first == 0 || entries[0].Index > last+1 {
 		first = entries[0].Index
 	}
-	return s.commitBounds(first, entries[len(entries)-1].Index, ops)
+	err := s.commitBounds(first, entries[len(entries)-1].Index, ops)
+	syncs.End(err)
+	return err
 }
 
 // DeleteRange is only ever asked for one end of the log, or all of it.

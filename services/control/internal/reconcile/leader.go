@@ -48,7 +48,7 @@ func (l leader) run(ctx context.Context) {
 		ranges.serveScaling(),
 		rpc.Reshape.Serve(ctx, l.Bus, ranges.reshape), rpc.Demand.Serve(ctx, l.Bus, ranges.traffic),
 		rpc.Inform.Serve(ctx, l.Bus, l.inform),
-		rpc.Execute.Serve(ctx, l.Bus, l.execute), rpc.Sync.Serve(ctx, l.Bus, l.sync), rpc.Register.Serve(ctx, l.Bus, l.register),
+		rpc.Execute.Serve(ctx, l.Bus, l.tracedExecute), rpc.Sync.Serve(ctx, l.Bus, l.sync), rpc.Register.Serve(ctx, l.Bus, l.register),
 		rpc.Members.Serve(ctx, l.Bus, l.members), rpc.Status.Serve(ctx, l.Bus, l.status), rpc.Audit.Serve(ctx, l.Bus, l.audit))
 	if err != nil {
 		l.Log.Error("cannot answer the bus", "error", err)
@@ -133,7 +133,7 @@ func (l leader) propose(c api.Tagged) catalog.Proposal {
 // commit returns once the entry is applied and every present mirror has it.
 func (l leader) commit(ctx context.Context, entry command.Entry) (command.Outcome, error) {
 	defer l.commitTimer().Since(time.Now())
-	applied, err := l.term.Propose(entry)
+	applied, err := l.tracedPropose(ctx, entry)
 	if err != nil {
 		return command.Outcome{}, err
 	}
@@ -143,7 +143,7 @@ func (l leader) commit(ctx context.Context, entry command.Entry) (command.Outcom
 	var pushing sync.WaitGroup
 	for _, member := range l.present() {
 		pushing.Go(func() {
-			if _, err := rpc.Advance.For(member.Instance.String()).Call(ctx, l.Bus, update); err != nil {
+			if l.push(ctx, member.Member, update) != nil {
 				l.miss(member.Member)
 			}
 		})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
@@ -32,6 +33,7 @@ type call struct {
 	w        http.ResponseWriter
 	response *http.ResponseController
 	lease    *admit.Lease
+	tracer   tracing.Tracer
 	// media is set once the response has begun.
 	media    string
 	bodyRead bool

@@ -48,14 +48,14 @@ func (c *call) stream(body pageBody) error {
 	}
 	defer c.boundWrites()()
 	c.begin(body.media)
-	return body.writeTo(c.w)
+	return c.writePage(c.w, body)
 }
 
 // sendWhole returns nil only once the connection has taken all of the body. It states
 // the length, so that nothing remains to be written after the handler returns.
 func (c *call) sendWhole(body pageBody) error {
 	var whole bytes.Buffer
-	_ = body.writeTo(&whole) // a buffer takes everything
+	_ = c.writePage(&whole, body) // a buffer takes everything
 	if err := cmp.Or(c.lease.Take(whole.Cap()), c.revoked(), gone(c.Context().Err())); err != nil {
 		return err
 	}

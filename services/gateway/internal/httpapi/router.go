@@ -12,6 +12,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/metrics"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admin"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
@@ -43,6 +44,7 @@ type API struct {
 	Health  func() (api.Health, error)
 	Log     *slog.Logger
 	Metrics metrics.Meter
+	Tracer  tracing.Tracer
 
 	document func() []byte
 }
@@ -55,7 +57,7 @@ func (a *API) Router() chi.Router {
 		if route.guard.needs == "" {
 			panic("the route " + route.Path + " has no guard")
 		}
-		r.Method(route.Method, route.Path, a.serve(a.measured(route.Path, func(c *call) error { return a.enter(c, route) })))
+		r.Method(route.Method, route.Path, a.serve(a.measured(route.Path, a.traced(route, func(c *call) error { return a.enter(c, route) }))))
 		operations = append(operations, route.Operation)
 	}
 	a.document = sync.OnceValue(func() []byte { return openapi.Document(operations) })
@@ -80,7 +82,9 @@ func (a *API) serve(handle func(*call) error) http.HandlerFunc {
 		}
 		failure := api.AsError(cmp.Or(c.revoked(), err))
 		if failure.Code == api.Internal {
-			a.Log.Error("a request failed", "route", r.URL.Path, "error", err)
+			a.Log.ErrorContext(c.Context(), "a request failed", "route", r.URL.Path, "error", err)
+		} else {
+			a.Log.DebugContext(c.Context(), "refused a request", "route", r.URL.Path, "code", failure.Code)
 		}
 		c.refuse(c.suggest(failure))
 	}

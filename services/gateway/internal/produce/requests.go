@@ -19,6 +19,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
@@ -38,6 +39,7 @@ type Service struct {
 	Hot     *HotKeys
 	// Committed times each batch from its submission.
 	Committed metrics.Timer
+	Tracer    tracing.Tracer
 }
 
 // AppendByWriters appends records in order. One that is malformed, or that the caller

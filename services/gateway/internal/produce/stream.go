@@ -14,6 +14,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/mirror"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
@@ -51,6 +52,7 @@ func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	intake := intake{
+		tracer:    s.Tracer,
 		budget:    s.Budget,
 		conforms:  func(b batch.Batch) error { return s.Schemas.Batch(s.Catalog.State(), session.FeedID, b) },
 		pipeline:  s.Router.Pipeline(session.FeedID, session.ProducerID, order.Epoch(session.Epoch)),
@@ -71,6 +73,7 @@ func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.
 				return intake.err
 			}
 			acknowledged, err := intake.pipeline.Next(ctx)
+			sent.span.End(err)
 			if sent.release(); err == nil {
 				s.Committed.Since(sent.at)
 				s.Demand.Appended(sent.records, sent.bytes)
@@ -87,6 +90,7 @@ func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.
 
 // intake reads one stream's batches and submits them.
 type intake struct {
+	tracer   tracing.Tracer
 	budget   *admit.Budget
 	conforms func(batch.Batch) error
 	pipeline *feedio.Pipeline
@@ -99,6 +103,7 @@ type intake struct {
 type submission struct {
 	records, bytes int
 	at             time.Time
+	span           tracing.Span
 	// release gives the batch's memory back.
 	release func()
 }
@@ -126,41 +131,46 @@ func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
 		return err
 	}
 	lease := in.budget.Lease()
-	var records int
+	sent := submission{bytes: size, release: func() { lease.Release(); in.window.Release(weight) }}
 	if err = lease.Await(ctx, size); err == nil {
-		records, err = in.submit(frames)
+		err = in.submit(frames, &sent)
 	}
 	if err != nil {
+		sent.span.End(err)
 		lease.Release()
 		return err
 	}
-	in.submitted <- submission{records, size, time.Now(), func() { lease.Release(); in.window.Release(weight) }}
+	sent.at = time.Now()
+	in.submitted <- sent
 	return nil
 }
 
-func (in *intake) submit(frames *wire.Reader) (records int, err error) {
+func (in *intake) submit(frames *wire.Reader, sent *submission) error {
 	kind, body, err := frames.Next()
 	if err != nil {
-		return 0, err
+		return err
 	}
 	send, err := stream.ParseSend(body)
 	if kind != stream.KindSend {
 		err = stream.Unexpected(kind, nil)
 	}
-	if err == nil {
+	sent.records = send.Batch.Len()
+	sent.span = in.tracer.Receive(send.Trace, tracing.Server, "stream batch").Int(tracing.Records, sent.records)
+	if send.Trace = sent.span.Traceparent(); err == nil {
 		err = errors.Join(send.CheckOrder(), send.Batch.Vet())
 	}
 	if err != nil {
-		return 0, api.Errorf(api.InvalidRequest, "a frame of the stream is malformed: %v", err).WithRemedy("encode it as docs/streams.md describes")
+		return api.Errorf(api.InvalidRequest, "a frame of the stream is malformed: %v", err).WithRemedy("encode it as docs/streams.md describes")
 	}
 	if err := in.conforms(send.Batch); err != nil {
-		return 0, err
+		return err
 	}
-	return send.Batch.Len(), in.pipeline.Submit(send)
+	return in.pipeline.Submit(send)
 }
 
 func (in *intake) discard() {
 	for sent := range in.submitted {
+		sent.span.End(context.Canceled)
 		sent.release()
 	}
 }

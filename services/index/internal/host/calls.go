@@ -30,8 +30,8 @@ const (
 // Serve answers gateways, Pipes and other index nodes on mux.
 func (h *Host) Serve(mux *http.ServeMux) {
 	rpc.ServeLines(mux)
-	rpc.RowsMutate.Serve(mux, h.mutate)
-	rpc.RowsRead.Serve(mux, h.read)
+	rpc.RowsMutate.Serve(mux, h.tracedMutate)
+	rpc.RowsRead.Serve(mux, h.tracedRead)
 	rpc.RowsChanges.Serve(mux, h.changes)
 	rpc.RowsCollisions.Serve(mux, h.collisions)
 	rpc.RowsCheckRebuild.Serve(mux, h.checkRebuild)

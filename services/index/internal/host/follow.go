@@ -157,10 +157,11 @@ func (r *replica) readThrough(horizon feedio.Horizon) error {
 		return api.CursorExpired
 	}
 	for records, err := range r.host.router.Read(r.ctx, horizon, feedio.Query{After: after}) {
+		span := r.traceApply(records)
 		for from := 0; err == nil && from < records.Len(); {
 			from, err = r.apply(records, from)
 		}
-		if err != nil {
+		if span.End(err); err != nil {
 			return err
 		}
 	}

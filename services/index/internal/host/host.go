@@ -25,6 +25,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/mesh"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 	"github.com/whitewater-go/whitewater/services/index/internal/rowstore"
 )
@@ -36,6 +37,7 @@ type Config struct {
 	Store    *rowstore.Store
 	Identity *mesh.Identity
 	Log      *slog.Logger
+	Tracer   tracing.Tracer
 	// Refresh brings the catalog up to date, and Inform has control change it.
 	Refresh func(context.Context) error
 	Inform  func(context.Context, catalog.IndexNews) error

@@ -59,6 +59,8 @@ type Entry struct {
 	Checkpoint
 	// Inputs counts the records that it used up.
 	Inputs int `json:"inputs,omitempty"`
+	// Trace is the span that decided it.
+	Trace api.Traceparent `json:"trace,omitempty"`
 	// Closing says that windows are due for which it had no room.
 	Closing bool                 `json:"closing,omitempty"`
 	Outputs [Outlets]batch.Batch `json:"-"`

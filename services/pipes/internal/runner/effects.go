@@ -27,10 +27,15 @@ func (s *session) outlets() [journal.Outlets]uuid.UUID {
 	return [...]uuid.UUID{journal.Output: s.pipe.Output, journal.Quarantine: s.pipe.Quarantine}
 }
 
-// carryOut gives each committed Entry its effects. The store goes first, so whoever sees a result finds its row gone.
+// claim is a session's standing as the producer of one outlet.
+type claim struct {
+	made        bool
+	resumeAfter order.Offset
+}
+
+// carryOut gives each committed Entry its effects.
 func (s *session) carryOut(ctx context.Context) error {
-	var claimed [journal.Outlets]bool
-	var resumeAfter [journal.Outlets]order.Offset
+	var claims [journal.Outlets]claim
 	for {
 		var entry journal.Entry
 		select {
@@ -39,29 +44,10 @@ func (s *session) carryOut(ctx context.Context) error {
 			return ctx.Err()
 		}
 		s.update(func(r *rpc.PipeReport) { r.Watermark = api.Nanos(entry.Time.Watermark) })
-		if err := s.storeRows(ctx, entry); err != nil {
+		span := s.traceEffects(entry)
+		err := s.giveEffect(span.Into(ctx), entry, &claims)
+		if span.End(err); err != nil {
 			return err
-		}
-		for outlet, id := range s.outlets() {
-			records := entry.Outputs[outlet]
-			if records.Len() == 0 {
-				continue
-			}
-			feed, _ := s.Catalog.State().Feeds.Get(id)
-			base := entry.Written[outlet] - order.Offset(records.Len())
-			if err := s.persist(ctx, "writing to Feed "+feed.Name, func() (err error) {
-				if !claimed[outlet] {
-					resumeAfter[outlet], err = s.Feeds.ClaimProducer(ctx, id, s.pipe.ID, s.epoch)
-					claimed[outlet] = err == nil
-				}
-				if err == nil && entry.Written[outlet]-1 > resumeAfter[outlet] {
-					// All before it has landed, so it need name no offsets that it follows.
-					_, err = s.append(ctx, id, stream.Send{Base: base, Follows: base - 1, Acked: base - 1, Batch: records})
-				}
-				return err
-			}); err != nil {
-				return err
-			}
 		}
 		counts := entry.Counts
 		s.update(func(r *rpc.PipeReport) {
@@ -69,6 +55,35 @@ func (s *session) carryOut(ctx context.Context) error {
 		})
 		s.carried <- struct{}{}
 	}
+}
+
+// giveEffect writes to the store first, so whoever sees a result finds its row gone.
+func (s *session) giveEffect(ctx context.Context, entry journal.Entry, claims *[journal.Outlets]claim) error {
+	if err := s.storeRows(ctx, entry); err != nil {
+		return err
+	}
+	for outlet, id := range s.outlets() {
+		records := entry.Outputs[outlet]
+		if records.Len() == 0 {
+			continue
+		}
+		feed, _ := s.Catalog.State().Feeds.Get(id)
+		base := entry.Written[outlet] - order.Offset(records.Len())
+		if err := s.persist(ctx, "writing to Feed "+feed.Name, func() (err error) {
+			if !claims[outlet].made {
+				claims[outlet].resumeAfter, err = s.Feeds.ClaimProducer(ctx, id, s.pipe.ID, s.epoch)
+				claims[outlet].made = err == nil
+			}
+			if err == nil && entry.Written[outlet]-1 > claims[outlet].resumeAfter {
+				// All before it has landed, so it need name no offsets that it follows.
+				_, err = s.append(ctx, id, stream.Send{Base: base, Follows: base - 1, Acked: base - 1, Batch: records})
+			}
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *session) store() catalog.Rowset {

@@ -11,6 +11,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
@@ -73,6 +74,7 @@ func (s *session) tail() int {
 // commit makes an Entry the Pipe's decision, and has it carried out. The Entry before it has been
 // by then, so a successor need repeat only the last.
 func (s *session) commit(ctx context.Context, entry journal.Entry) error {
+	entry.Trace = tracing.Of(ctx)
 	var b batch.Builder
 	record := batch.Record{Content: api.Content{Key: journalKey, Payload: entry.Encode()}}
 	b.Grow(batch.FrameBytes(record.Content))

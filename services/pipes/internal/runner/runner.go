@@ -23,6 +23,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/internal/rowio"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -41,6 +42,7 @@ type Riverbed struct {
 	Rows    *rowio.Router
 	Schemas *conform.Checker
 	Log     *slog.Logger
+	Tracer  tracing.Tracer
 }
 
 // Runner runs one Pipe under one lease. It is safe for concurrent use.
@@ -72,7 +74,7 @@ func (r *Runner) Run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		r.note(starting, err)
+		r.note(ctx, starting, err)
 		if !node.Sleep(ctx, maxPause/2) {
 			return
 		}
@@ -125,7 +127,7 @@ func (r *Runner) paused() bool {
 }
 
 // note takes the outcome of one attempt at an activity.
-func (r *Runner) note(activity string, err error) {
+func (r *Runner) note(ctx context.Context, activity string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil {
@@ -134,7 +136,7 @@ func (r *Runner) note(activity string, err error) {
 	}
 	problem := fmt.Sprintf("%s: %.600s", activity, err)
 	if r.problems[activity] == "" {
-		r.Log.Warn("the Pipe cannot go on for now", "problem", problem)
+		r.Log.WarnContext(ctx, "the Pipe cannot go on for now", "problem", problem)
 	}
 	t := &r.report.Telemetry
 	r.problems[activity], t.LastError, t.Drives, t.Failed = problem, &problem, t.Drives+1, t.Failed+1
@@ -142,13 +144,13 @@ func (r *Runner) note(activity string, err error) {
 
 // persist repeats a call, which must be safe to repeat, until it succeeds or the session is over.
 func (r *Runner) persist(ctx context.Context, activity string, call func() error) error {
-	defer r.note(activity, nil)
+	defer r.note(ctx, activity, nil)
 	for pause := minPause; ; pause = min(2*pause, maxPause) {
 		err := call()
 		if err == nil || ctx.Err() != nil || errors.Is(err, api.StaleEpoch) || errors.Is(err, api.ProducerDisorder) || errors.Is(err, api.ProducerExpired) {
 			return err
 		}
-		if r.note(activity, err); !node.Sleep(ctx, pause) {
+		if r.note(ctx, activity, err); !node.Sleep(ctx, pause) {
 			return ctx.Err()
 		}
 	}

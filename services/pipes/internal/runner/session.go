@@ -53,7 +53,7 @@ func (s *session) run(ctx context.Context) (err error) {
 		return err
 	}
 	s.update(func(r *rpc.PipeReport) { r.State, r.Pending = api.PipeStarting, last.Inputs })
-	s.note(starting, nil)
+	s.note(ctx, starting, nil)
 	s.committed, s.carried = make(chan journal.Entry, 1), make(chan struct{}, 1)
 	s.committed <- last
 	parts, ctx := errgroup.WithContext(ctx)
@@ -66,7 +66,7 @@ func (s *session) drive(ctx context.Context) error {
 	page, err := s.unfinished(ctx)
 	s.update(func(r *rpc.PipeReport) { r.State = api.PipeRunning })
 	for err == nil {
-		if err = s.work(ctx, page); err == nil {
+		if err = s.tracedWork(ctx, page); err == nil {
 			page, err = s.fetch(ctx)
 		}
 	}

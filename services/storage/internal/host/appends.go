@@ -39,7 +39,9 @@ func (h *Host) readAppends(ctx context.Context, in io.Reader, answers *wire.Outb
 			return
 		}
 		id, a, err := rpc.ParseAppend(body)
+		span := h.traceAppend(&a)
 		reply := func(receipt stream.Receipt, err error) {
+			span.End(err)
 			h.appendBytes.Release(int64(size))
 			if answers.Put(id.Answer(receipt, err)) != nil {
 				_ = answers.Close()
@@ -53,6 +55,7 @@ func (h *Host) readAppends(ctx context.Context, in io.Reader, answers *wire.Outb
 			if owner, err := h.set.Owner(a.Range); err != nil {
 				reply(stream.Receipt{}, err)
 			} else {
+				reply := h.traceCommit(span, &a, reply)
 				owner.Append(a, h.now(), reply)
 			}
 		})

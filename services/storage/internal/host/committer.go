@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/metrics"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/services/storage/internal/logstore"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -21,13 +22,14 @@ type committer struct {
 	// busySince is nil while the disk is idle.
 	busySince atomic.Pointer[time.Time]
 	synced    metrics.Timer
+	tracer    tracing.Tracer
 
 	mu     sync.Mutex
 	queued []replica.Write
 }
 
-func newCommitter(store *logstore.Store) *committer {
-	return &committer{store: store, wake: make(chan struct{}, 1), chores: make(chan func() error)}
+func newCommitter(store *logstore.Store, tracer tracing.Tracer) *committer {
+	return &committer{store: store, tracer: tracer, wake: make(chan struct{}, 1), chores: make(chan func() error)}
 }
 
 func (c *committer) add(writes []replica.Write) {
@@ -59,7 +61,9 @@ func (c *committer) run(ctx context.Context, written func(n int)) error {
 		}
 		began := time.Now()
 		c.busySince.Store(&began)
-		if err := work(); err != nil {
+		syncs := c.traceSyncs(writes)
+		err := work()
+		if syncs.End(err); err != nil {
 			return err
 		}
 		c.busySince.Store(nil)

@@ -19,6 +19,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/mesh"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/services/storage/internal/closedtime"
 	"github.com/whitewater-go/whitewater/services/storage/internal/logstore"
 	"github.com/whitewater-go/whitewater/services/storage/internal/peer"
@@ -31,6 +32,7 @@ type Config struct {
 	Store    *logstore.Store
 	Identity *mesh.Identity
 	Log      *slog.Logger
+	Tracer   tracing.Tracer
 	// MinFreeBytes is the free space below which the node takes no appends.
 	MinFreeBytes uint64
 	// ScrubInterval is the pause between readings of all that is stored.
@@ -97,7 +99,7 @@ func Load(cfg Config) (*Host, error) {
 	}
 	h.ctx, h.halt = context.WithCancelCause(context.Background())
 	h.network = peer.NewNetwork(cfg.Dir.ID, cfg.Identity, h, cfg.Log)
-	h.committer = newCommitter(h.Store)
+	h.committer = newCommitter(h.Store, h.Tracer)
 	h.set = replica.NewSet(replica.Config{
 		Store:    cfg.Dir.ID,
 		Requests: h.findRequest,

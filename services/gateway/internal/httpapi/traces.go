@@ -1,0 +1,60 @@
+package httpapi
+
+import (
+	"cmp"
+	"io"
+	"net/http"
+
+	"github.com/whitewater-go/whitewater/internal/tracing"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// traced gives each request for a route a span, under its caller's. Probes have none. Nor
+// have streams, which may last for days: their batches do.
+func (a *API) traced(r route, handle func(*call) error) func(*call) error {
+	if !a.Tracer.On() || r.guard.keyless || r.Gives == api.MediaStream {
+		return handle
+	}
+	name := r.Method + " " + r.Path
+	return func(c *call) error {
+		span := a.Tracer.Start(tracing.Extract(c.Request), tracing.Server, name)
+		c.Request, c.tracer = c.WithContext(span.Into(c.Context())), a.Tracer
+		err := handle(c)
+		status := cmp.Or(r.Status, http.StatusOK)
+		if err != nil {
+			status = api.AsError(err).Code.Status()
+		}
+		span.Text("http.request.method", r.Method).Text("http.route", r.Path).Int("http.response.status_code", status).End(err)
+		return err
+	}
+}
+
+// writePage continues the traces of a page's records with its delivery, and tells
+// them to a client that has asked with api.HeaderTraceparents.
+func (c *call) writePage(w io.Writer, body pageBody) (err error) {
+	asked := body.media != api.MediaJSON && c.Header.Get(api.HeaderTraceparents) == "true"
+	if !asked && !c.tracer.On() {
+		return body.writeTo(w)
+	}
+	var (
+		count   int
+		current api.Traceparent
+		changes wire.Encoder
+	)
+	delivery, encode := c.tracer.Join(tracing.Internal, "deliver"), body.encode
+	body.encode = func(to []byte, r api.Record) []byte {
+		if r.Traceparent != current {
+			current, changes = r.Traceparent, changes.Count(count).Blob([]byte(r.Traceparent))
+			delivery.Add(current)
+		}
+		count++
+		return encode(to, r)
+	}
+	if err = body.writeTo(w); err == nil && asked {
+		_, err = w.Write(changes)
+		err = gone(err)
+	}
+	delivery.Text("http.route", c.URL.Path).Int(tracing.Records, count).End(err)
+	return err
+}
