@@ -8,6 +8,7 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -28,8 +29,19 @@ func jsonBody[Info any](records iter.Seq[api.Record], info Info) pageBody {
 	return pageBody{api.MediaJSON, []byte(`{"records":[`), append([]byte("],"), fields[1:]...), records, jsonRecords()}
 }
 
+// pageBuffers go back only after a write has succeeded, since one that failed may still be reading them.
+var pageBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func takeBuffer() *bytes.Buffer {
+	buffer := pageBuffers.Get().(*bytes.Buffer)
+	buffer.Reset()
+	return buffer
+}
+
 func (b pageBody) writeTo(w io.Writer) error {
-	buffer := b.open
+	room := takeBuffer()
+	room.Grow(2 * writeBytes)
+	buffer := append(room.AvailableBuffer(), b.open...)
 	for record := range b.records {
 		if buffer = b.encode(buffer, record); len(buffer) >= writeBytes {
 			if _, err := w.Write(buffer); err != nil {
@@ -38,8 +50,11 @@ func (b pageBody) writeTo(w io.Writer) error {
 			buffer = buffer[:0]
 		}
 	}
-	_, err := w.Write(append(buffer, b.end...))
-	return gone(err)
+	if _, err := w.Write(append(buffer, b.end...)); err != nil {
+		return gone(err)
+	}
+	pageBuffers.Put(room)
+	return nil
 }
 
 func (c *call) stream(body pageBody) error {
@@ -51,17 +66,20 @@ func (c *call) stream(body pageBody) error {
 	return c.writePage(c.w, body)
 }
 
-// sendWhole returns nil only once the connection has taken all of the body. It states
-// the length, so that nothing remains to be written after the handler returns.
+// sendWhole states the body's length. So the client can make room for it at once, and after
+// a Flush the connection has all that it needs.
 func (c *call) sendWhole(body pageBody) error {
-	var whole bytes.Buffer
-	_ = c.writePage(&whole, body) // a buffer takes everything
-	if err := cmp.Or(c.lease.Take(whole.Cap()), c.revoked(), gone(c.Context().Err())); err != nil {
+	whole := takeBuffer()
+	_ = c.writePage(whole, body) // a buffer takes everything
+	if err := cmp.Or(c.lease.Take(whole.Len()), c.revoked(), gone(c.Context().Err())); err != nil {
 		return err
 	}
 	defer c.boundWrites()()
 	c.begin(body.media)
 	c.w.Header().Set("Content-Length", strconv.Itoa(whole.Len()))
-	_, err := whole.WriteTo(c.w)
-	return cmp.Or(gone(err), c.Flush())
+	if _, err := whole.WriteTo(c.w); err != nil {
+		return gone(err)
+	}
+	pageBuffers.Put(whole)
+	return nil
 }

@@ -95,10 +95,13 @@ func (a *API) fetchReader(c *call) error {
 	if c.accepts(api.MediaFrames) {
 		body = c.readerFrames(page)
 	}
-	if page.Settle == nil {
-		return c.stream(body)
+	if err = c.sendWhole(body); page.Settle == nil {
+		return err
 	}
-	err = c.sendWhole(body)
+	if err == nil {
+		defer c.boundWrites()()
+		err = c.Flush()
+	}
 	go page.Settle(err == nil)
 	return err
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"go.etcd.io/raft/v3"
-	"go.etcd.io/raft/v3/raftpb"
 	"go.etcd.io/raft/v3/tracker"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -43,17 +42,6 @@ func (r *replica) rouse() {
 		r.leading.linger = lingerTicks
 		r.wake()
 	}
-}
-
-// canWait reports whether a message only tells a follower that records or progress are
-// committed. The next append or heartbeat says so too, and this one and its answer would
-// double the messages of a lone append.
-func (r *replica) canWait(m *raftpb.Message) bool {
-	if m.GetType() != raftpb.MsgApp || len(m.GetEntries()) > 0 || r.owner() == nil || r.leading.probing {
-		return false
-	}
-	committed := r.log.cached(m.GetCommit())
-	return committed != nil && entry.IsRoutine(committed)
 }
 
 // owner is nil unless the replica leads, and has applied an entry of its term.

@@ -202,7 +202,7 @@ func (r *replica) handle(ready raft.Ready) {
 	if ready.SoftState != nil || ready.HardState != nil {
 		r.noteRole()
 	}
-	for _, m := range ready.Messages {
+	for _, m := range joinAppends(ready.Messages) {
 		switch m.GetTo() {
 		case raft.LocalAppendThread:
 			r.persist(m)
