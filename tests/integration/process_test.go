@@ -141,6 +141,8 @@ type separate struct {
 	gateway          *proctest.Process
 	dir              string
 	port             int
+	// start runs one more service.
+	start func(service, name string, flags ...string) *proctest.Process
 }
 
 func separateBed(t *testing.T) separate {
@@ -150,7 +152,7 @@ func separateBed(t *testing.T) separate {
 	s := separate{dir: t.TempDir(), port: port}
 	t.Cleanup(func() { _ = hold.Close() })
 	voters := fmt.Sprintf("c0=127.0.0.1:%d,c1=localhost:%d,c2=127.0.0.1:%d", port+10, port+20, port+30)
-	start := func(service, name string, flags ...string) *proctest.Process {
+	s.start = func(service, name string, flags ...string) *proctest.Process {
 		p := &proctest.Process{LogPath: filepath.Join(s.dir, name+".log"), Argv: append([]string{
 			serverBinary(t), service, "--node-id", name, "--control-nodes", voters, "--cluster-secret", "a secret that only this test knows",
 		}, flags...)}
@@ -161,11 +163,11 @@ func separateBed(t *testing.T) separate {
 	}
 	for n := range 3 {
 		control, storage := fmt.Sprint("c", n), fmt.Sprint("s", n)
-		s.control = append(s.control, start("control", control, "--data-dir", filepath.Join(s.dir, control)))
-		s.storage = append(s.storage, start("storage", storage, "--data-dir", filepath.Join(s.dir, storage), "--bind-addr", fmt.Sprint("127.0.0.1:", port+40+n)))
+		s.control = append(s.control, s.start("control", control, "--data-dir", filepath.Join(s.dir, control)))
+		s.storage = append(s.storage, s.start("storage", storage, "--data-dir", filepath.Join(s.dir, storage), "--bind-addr", fmt.Sprint("127.0.0.1:", port+40+n)))
 	}
 	addr := fmt.Sprint("127.0.0.1:", port)
-	s.gateway = start("gateway", "g0", "--bind-addr", addr, "--admin-api-key", api.DevelopmentKey)
+	s.gateway = s.start("gateway", "g0", "--bind-addr", addr, "--admin-api-key", api.DevelopmentKey)
 	require.NoError(t, proctest.AwaitHealthy(t.Context(), "http://"+addr))
 	s.bed, err = connect([]string{"http://" + addr})
 	require.NoError(t, err)
