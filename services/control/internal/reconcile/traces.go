@@ -12,7 +12,7 @@ import (
 func (l leader) tracedExecute(ctx context.Context, s rpc.Statement) (rpc.Executed, error) {
 	span := l.Tracer.Child(ctx, tracing.Server, "execute")
 	if s.Command.Command != nil {
-		span.Text("whitewater.command", s.Command.Command.Tag())
+		span.Text("whitewater.command", s.Command.Tag())
 	}
 	executed, err := l.execute(span.Into(ctx), s)
 	span.End(err)

@@ -13,7 +13,7 @@ const pipeAttribute = "whitewater.pipe"
 func (s *session) tracedWork(ctx context.Context, p page) error {
 	join := s.Tracer.Join(tracing.Consumer, "decide")
 	for i := 0; s.Tracer.On() && i < len(p.inputs); i++ {
-		join.Add(p.inputs[i].Run.Trace)
+		join.Add(p.inputs[i].Trace)
 	}
 	err := s.work(join.Into(ctx), p)
 	join.Text(pipeAttribute, s.pipe.Name).Int(tracing.Records, len(p.inputs)).End(err)
