@@ -7,7 +7,7 @@ CONCURRENT := ./tests/integration ./pkg/client ./internal/rpc ./internal/wire ./
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 # An archive holds the source too, from which its Compose files build the image.
-SHIPPED := '*.md' 'LICENSE*' Dockerfile .dockerignore compose.yml deploy go.mod go.sum cmd internal pkg services \
+SHIPPED := '*.md' 'LICENSE*' .dockerignore compose.yml deploy go.mod go.sum cmd internal pkg services \
   ':!*_test.go' ':!*/testdata/*' ':!deploy/k8s/check'
 NAMED = -X github.com/whitewater-go/whitewater/internal/version.release=$(VERSION)
 
@@ -66,6 +66,7 @@ dist:
 	  os=$${platform%/*}; arch=$${platform#*/}; name=whitewater-$(VERSION)-$$os-$$arch; \
 	  GOOS=$$os GOARCH=$$arch go build -trimpath -ldflags '-s -w $(NAMED)' -o dist/$$name/ ./cmd/...; \
 	  git ls-files $(SHIPPED) | tar -cf - -T - | tar -xf - -C dist/$$name; \
+	  sed 's/^ARG VERSION$$/&=$(VERSION)/' Dockerfile > dist/$$name/Dockerfile; \
 	  if [ $$os = windows ]; then (cd dist && zip -qr $$name.zip $$name); else tar -czf dist/$$name.tar.gz -C dist $$name; fi; \
 	  rm -r dist/$$name; \
 	done

@@ -143,7 +143,11 @@ func (c *cluster) autoscaleCommand() *cobra.Command {
 		Short:   "Run the autoscaler until Ctrl-C",
 		Example: "  whitewater cluster autoscale --min-nodes 3 --max-nodes 8 -- --scale-in-after 1m --dry-run",
 		RunE: func(cmd *cobra.Command, flags []string) error {
-			return c.autoscale(cmd, "storage", least, most, flags...)
+			err := c.autoscale(cmd, "storage", least, most, flags...)
+			if cmd.Context().Err() != nil {
+				return nil // Ctrl-C is how it ends, though docker-compose 1.29 calls that a failure
+			}
+			return err
 		},
 	}
 	cmd.Flags().IntVar(&least, "min-nodes", 3, "the fewest storage nodes")
