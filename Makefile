@@ -43,6 +43,7 @@ race-packages:
 
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
+	GOWORK=off go list -deps ./cmd/... >/dev/null # the image is built without the workspace and its checksums
 	go vet $(PACKAGES)
 	$(GOLANGCI_LINT) run $(PACKAGES)
 
