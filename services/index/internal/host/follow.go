@@ -23,7 +23,7 @@ const (
 	gatherFor = 25 * time.Millisecond
 	// A copy saves early once this much is pending. Until then a row that is written
 	// again costs the disk nothing.
-	maxPendingBytes   = 8 << 20
+	maxPendingBytes   = 24 << 20
 	maxPendingChanges = 1 << 16
 )
 

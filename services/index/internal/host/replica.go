@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/extract"
@@ -48,8 +49,9 @@ type replica struct {
 type standing struct {
 	state *engine.State
 	// saved is the last Label that was synced. Its Built may lag built.
-	saved rowstore.Label
-	built bool
+	saved   rowstore.Label
+	savedAt time.Time
+	built   bool
 	// audited says that what was found on disk at start has been checked.
 	audited, filling, closed bool
 	// Every record stamped through reached is applied. The Feed is known to go on to
@@ -63,6 +65,15 @@ type standing struct {
 }
 
 func (s standing) behind() bool { return !s.current || s.reached < s.target }
+
+// A busy copy saves no more than savedBytesPerSecond, until it is full. Meanwhile most of what
+// it would have written is written over, or leaves its changelog.
+const savedBytesPerSecond = 4 << 20
+
+func (s standing) saveDue() bool {
+	_, bytes := s.state.PendingSize()
+	return s.built != s.saved.Built || time.Since(s.savedAt) >= time.Duration(bytes)*time.Second/savedBytesPerSecond
+}
 
 func firstLabel(row catalog.Rowset, generation catalog.Build) rowstore.Label {
 	label := rowstore.Label{Slot: rowstore.NewSlot(), Rowset: row.ID, Copy: row.CopyID(generation), Head: engine.Head{Sequence: generation.Base}}
@@ -153,7 +164,7 @@ func (r *replica) save() error {
 	if err := r.host.check(r.host.Store.Save(label, now.state.Pending())); err != nil {
 		return err
 	}
-	r.show(func(s *standing) { s.state, s.saved = now.state.Saved(), label })
+	r.show(func(s *standing) { s.state, s.saved, s.savedAt = now.state.Saved(), label, time.Now() })
 	return nil
 }
 

@@ -38,7 +38,9 @@ func (h *Host) keepUp() {
 		h.diskFull.Store(free < h.MinFreeBytes)
 		replicas := h.all()
 		for _, r := range replicas {
-			_ = r.save() // a full disk stalls the follower in its turn, and anything else stops the node
+			if r.standing().saveDue() {
+				_ = r.save() // a full disk stalls the follower in its turn, and anything else stops the node
+			}
 		}
 		k.confer(replicas)
 		select {
