@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/internal/order"
@@ -27,6 +28,9 @@ type Horizon struct {
 	layout *layout
 	// heads are those of the layout's open ranges.
 	heads []rpc.Head
+	// news is the last that Await heard, which was of the range newsOf.
+	news   rpc.News
+	newsOf uuid.UUID
 }
 
 // Ended reports whether the Feed is sealed, and the Horizon covers its last record.
@@ -54,12 +58,25 @@ type part struct {
 	end catalog.RangeEnd
 }
 
+// follows reports whether a range's record with the stamp comes after the position. A range's
+// records have stamps of their own, so only another can match the position's.
+func follows(rng catalog.Range, stamp order.Stamp, p order.Position) bool {
+	return stamp > p.Stamp || stamp == p.Stamp && p.Window < rng.Span.First
+}
+
+// atHand gives all of a part's records after the position, if they came with the news.
+func (h Horizon) atHand(of part, after order.Position) (batch.Stamped, bool) {
+	if h.news.Newest == nil || h.newsOf != of.rng.ID || h.news.Head.Index != of.end.Index || follows(of.rng, h.news.Since, after) {
+		return batch.Stamped{}, false
+	}
+	records, err := batch.ParseStamped(h.news.Newest)
+	return records, err == nil
+}
+
 // parts lists the ranges that may have a record after the position.
 func (h Horizon) parts(p order.Position) (parts []part) {
 	consider := func(rng catalog.Range, end catalog.RangeEnd) {
-		// A range's records have stamps of their own, so only another can match the position's.
-		tied := end.Last == p.Stamp && p.Window < rng.Span.First
-		if end.Index > 0 && (end.Last > p.Stamp || tied) {
+		if end.Index > 0 && follows(rng, end.Last, p) {
 			parts = append(parts, part{rng, end})
 		}
 	}
@@ -99,16 +116,16 @@ func (r *Router) Await(ctx context.Context, h Horizon) (Horizon, error) {
 func (r *Router) awaitOnLayout(ctx context.Context, h Horizon) (Horizon, error) {
 	type news struct {
 		from int
-		head rpc.Head
-		err  error
+		rpc.News
+		err error
 	}
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
 	heard, known := make(chan news, len(h.heads)), h
 	for i, rng := range h.layout.open {
 		go func() {
-			head, err := r.watch(watching, rng, rpc.RangeCall{Range: rng.ID, Stamp: known.Through, Sealed: known.heads[i].Sealed})
-			heard <- news{i, head, err}
+			got, err := r.watch(watching, rng, rpc.RangeCall{Range: rng.ID, Stamp: known.Through, Sealed: known.heads[i].Sealed})
+			heard <- news{i, got, err}
 		}()
 	}
 	first := <-heard
@@ -116,22 +133,22 @@ func (r *Router) awaitOnLayout(ctx context.Context, h Horizon) (Horizon, error) 
 		return h, first.err
 	}
 	h.heads = slices.Clone(h.heads)
-	h.heads[first.from] = first.head
+	h.heads[first.from], h.news, h.newsOf = first.Head, first.News, h.layout.open[first.from].ID
 	return r.closeNewest(ctx, h)
 }
 
 // watch has no deadline of its own, so it finds the owner with a call that has.
-func (r *Router) watch(ctx context.Context, rng catalog.Range, call rpc.RangeCall) (rpc.Head, error) {
+func (r *Router) watch(ctx context.Context, rng catalog.Range, call rpc.RangeCall) (rpc.News, error) {
 	for {
-		head, err := rpc.RangeWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), call)
+		news, err := rpc.RangeWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), call)
 		if err != nil && r.hasEnded(rng, err) {
-			return head, errEnded
+			return news, errEnded
 		}
 		if err == nil || !node.Sleep(ctx, maxPause) {
-			return head, err
+			return news, err
 		}
-		if head, err = ask(ctx, r, rng, rpc.RangeHead, call); err != nil || head.IsNewsTo(call) {
-			return head, err
+		if head, err := ask(ctx, r, rng, rpc.RangeHead, call); err != nil || head.IsNewsTo(call) {
+			return rpc.News{Head: head}, err
 		}
 	}
 }

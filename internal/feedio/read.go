@@ -64,8 +64,11 @@ func (r *Router) read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.S
 		for _, p := range parts {
 			scan := &rangeScan{router: r, rng: p.rng, scan: rpc.Scan{
 				Range: p.rng.ID, Index: p.end.Index, After: after, Through: min(h.Through, cmp.Or(q.Until, h.Through)),
-				Limit: q.Limit, Tail: q.Tail, Windows: q.Windows, Outline: q.Outline, Bytes: portionBytes(len(parts)),
+				Limit: q.Limit, Tail: q.Tail, Windows: q.Windows, Outline: q.Outline, Bytes: portionBytes(len(parts), q.Limit > 0),
 			}}
+			if records, ok := h.atHand(p, after); ok {
+				scan.serve(records)
+			}
 			sources = append(sources, source{after: h.layout.after[p.rng.ID], next: func() (batch.Stamped, error) { return scan.next(ctx) }})
 		}
 		merge(sources)(yield)

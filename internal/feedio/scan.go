@@ -9,8 +9,15 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 
-// portionBytes is how much a read of so many ranges asks of each at a time.
-func portionBytes(ranges int) int { return min(max(8<<20/ranges, 64<<10), 1<<20) }
+// portionBytes is how much a read of so many ranges asks of each at a time. One with a
+// limit will use all that it asks for, and so takes more at once.
+func portionBytes(ranges int, limited bool) int {
+	share := max(8<<20/ranges, 64<<10)
+	if limited {
+		return share
+	}
+	return min(share, 1<<20)
+}
 
 // rangeScan reads one range from whichever replica can serve it, a Portion ahead of its caller.
 type rangeScan struct {
@@ -50,6 +57,15 @@ func (s *rangeScan) next(ctx context.Context) (records batch.Stamped, err error)
 	}
 	records, s.ready = s.ready[0], s.ready[1:]
 	return records, nil
+}
+
+// serve answers the whole scan from one batch, with no call.
+func (s *rangeScan) serve(records batch.Stamped) {
+	if s.done = true; s.scan.Outline {
+		records = records.Outline()
+	}
+	lo, hi := s.scan.Wanted(records)
+	_ = s.scan.Pick(records, lo, hi, func(run batch.Stamped) error { s.ready = append(s.ready, run); return nil }) // which cannot fail
 }
 
 // begin has the next Portion fetched meanwhile.

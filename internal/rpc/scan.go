@@ -37,6 +37,22 @@ type Scan struct {
 	Bytes int `json:"bytes,omitempty"`
 }
 
+// Wanted gives the bounds of those of a batch's records that lie between After and Through.
+func (s Scan) Wanted(records batch.Stamped) (lo, hi int) {
+	return records.CountThrough(s.After), records.CountThrough(order.EndOf(s.Through))
+}
+
+// Pick passes on those of the records from lo up to hi that are in the Windows.
+func (s Scan) Pick(records batch.Stamped, lo, hi int, emit func(batch.Stamped) error) error {
+	switch {
+	case lo >= hi:
+		return nil
+	case s.Windows == order.WindowSet{}:
+		return emit(records.Slice(lo, hi))
+	}
+	return records.Runs(func(i int) bool { return lo <= i && i < hi && s.Windows.Has(records.Window(i)) }, emit)
+}
+
 // RangeCount asks any replica how many records a Scan without Through or Limit would give.
 const RangeCount Route[Scan, uint64] = "/range/count"
 

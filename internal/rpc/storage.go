@@ -15,7 +15,7 @@ const (
 	RangeHead Route[RangeCall, Head] = "/range/head"
 	// RangeWatch waits until the range has a record stamped after Stamp, or
 	// a seal that the caller does not know of.
-	RangeWatch Route[RangeCall, Head] = "/range/watch"
+	RangeWatch Route[RangeCall, News] = "/range/watch"
 	// RangeClose gives a Head that covers every record that has, or ever will
 	// have, a stamp at or before Stamp.
 	RangeClose Route[RangeCall, Head] = "/range/close"
@@ -65,6 +65,15 @@ type Head struct {
 	Expired order.Stamp `json:"expired,omitempty"`
 	// Sealed says that there will never be another record.
 	Sealed bool `json:"sealed,omitempty"`
+}
+
+// News answers a RangeWatch.
+type News struct {
+	Head Head `json:"head"`
+	// Newest, if set, is the body of a Frame with all of the range's records that are stamped
+	// after Since. A small append thus reaches those who wait for it without a Scan.
+	Newest []byte      `json:"newest,omitempty"`
+	Since  order.Stamp `json:"since,omitempty"`
 }
 
 // IsNewsTo reports whether the Head ends a RangeWatch.

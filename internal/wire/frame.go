@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
 // Kind says what a frame holds. Each stream defines its own.
@@ -30,6 +31,9 @@ func (f Frame) Size() (size int) {
 	}
 	return size
 }
+
+// Body copies out what NewFrame was given.
+func (f Frame) Body() []byte { return slices.Concat(f[1:]...) }
 
 // WriteTo writes the whole frame.
 func (f Frame) WriteTo(w io.Writer) (total int64, err error) {

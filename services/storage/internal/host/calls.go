@@ -62,21 +62,21 @@ func askOwner[Response any](ctx context.Context, h *Host, rng uuid.UUID, call fu
 }
 
 // watch sleeps until a commit wakes it. Its caller bounds the wait.
-func (h *Host) watch(ctx context.Context, call rpc.RangeCall) (rpc.Head, error) {
+func (h *Host) watch(ctx context.Context, call rpc.RangeCall) (rpc.News, error) {
 	for {
 		var changed <-chan struct{}
-		head, err := askOwner(ctx, h, call.Range, func(o *replica.Owner, reply func(rpc.Head, error)) {
-			var head rpc.Head
-			head, changed = o.Watch()
-			reply(head, nil)
+		news, err := askOwner(ctx, h, call.Range, func(o *replica.Owner, reply func(rpc.News, error)) {
+			var news rpc.News
+			news, changed = o.Watch()
+			reply(news, nil)
 		})
-		if err != nil || head.IsNewsTo(call) {
-			return head, err
+		if err != nil || news.Head.IsNewsTo(call) {
+			return news, err
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return head, ctx.Err()
+			return news, ctx.Err()
 		}
 	}
 }

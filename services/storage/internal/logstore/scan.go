@@ -27,8 +27,13 @@ func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) 
 	if scan.Outline {
 		read = r.outlined
 	}
+	bytes := 0
+	counted := func(run batch.Stamped) error {
+		bytes += len(run.Bytes())
+		return emit(run)
+	}
 	for index, sent := from, 0; index <= scan.Index; index++ {
-		if scan.Bytes > 0 && r.emitted >= scan.Bytes {
+		if scan.Bytes > 0 && bytes >= scan.Bytes {
 			return index, nil
 		}
 		e, err := read(index)
@@ -39,17 +44,14 @@ func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) 
 		if records.Len() == 0 {
 			continue
 		}
-		lo, hi := r.wanted(records)
+		lo, hi := scan.Wanted(records)
 		if scan.Limit > 0 && !scan.Tail {
 			hi = min(hi, lo+scan.Limit-sent)
 		}
-		if lo < hi {
-			if err := r.emit(records, lo, hi, emit); err != nil {
-				return 0, err
-			}
-			sent += hi - lo
+		if err := scan.Pick(records, lo, hi, counted); err != nil {
+			return 0, err
 		}
-		if hi < records.Len() || sent == scan.Limit && sent > 0 && !scan.Tail {
+		if sent += max(hi-lo, 0); hi < records.Len() || sent == scan.Limit && sent > 0 && !scan.Tail {
 			break
 		}
 	}
@@ -63,8 +65,6 @@ type reader struct {
 	first  uint64
 	scan   rpc.Scan
 	buffer *[]byte
-	// emitted counts bytes.
-	emitted int
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -85,22 +85,6 @@ func (r *reader) read(index uint64) (entry.Entry, error) {
 		return entry.Entry{}, err
 	}
 	return entry.Parse(raw)
-}
-
-func (r *reader) wanted(records batch.Stamped) (lo, hi int) {
-	return records.CountThrough(r.scan.After), records.CountThrough(order.EndOf(r.scan.Through))
-}
-
-// emit passes on those of the records from lo up to hi that are in the scan's windows.
-func (r *reader) emit(records batch.Stamped, lo, hi int, emit func(batch.Stamped) error) error {
-	counted := func(run batch.Stamped) error {
-		r.emitted += len(run.Bytes())
-		return emit(run)
-	}
-	if r.scan.Windows == (order.WindowSet{}) {
-		return counted(records.Slice(lo, hi))
-	}
-	return records.Runs(func(i int) bool { return lo <= i && i < hi && r.scan.Windows.Has(records.Window(i)) }, counted)
 }
 
 func (r *reader) start() (uint64, error) {
@@ -165,7 +149,7 @@ func (r *reader) startOfTail() (uint64, error) {
 			return from, err
 		}
 		records := e.Records()
-		lo, hi := r.wanted(records)
+		lo, hi := r.scan.Wanted(records)
 		if from, count, bytes = at, count+max(hi-lo, 0), bytes+len(records.Bytes()); lo > 0 {
 			break
 		}

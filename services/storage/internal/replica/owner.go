@@ -30,6 +30,7 @@ type Owner struct {
 	shape    Shape
 	taken    entry.Totals
 	waiting
+	newest newest
 	// desk is nil until the first call on progress.
 	desk *progress.Desk
 
@@ -43,6 +44,7 @@ func newOwner(r *replica) *Owner {
 		r:        r,
 		ahead:    r.state.Memory.Clone(),
 		inFlight: map[uuid.UUID]dedup.Request{},
+		newest:   newest{through: r.state.Head.Last},
 		sealed:   r.state.Head.Sealed,
 		shape:    r.state.Shape,
 		taken:    r.state.Taken,
@@ -227,11 +229,11 @@ func (o *Owner) Close(t, now order.Stamp, reply func(rpc.Head, error)) {
 
 // Watch returns the range's end as known here, and a channel that is closed when
 // that moves or this owner can no longer tell.
-func (o *Owner) Watch() (rpc.Head, <-chan struct{}) {
+func (o *Owner) Watch() (rpc.News, <-chan struct{}) {
 	if o.changed == nil {
 		o.changed = make(chan struct{})
 	}
-	return o.r.state.Head, o.changed
+	return rpc.News{Head: o.r.state.Head, Newest: o.newest.frame, Since: o.newest.since}, o.changed
 }
 
 // maxScratchBytes bounds the encoding buffer that is kept between proposals.

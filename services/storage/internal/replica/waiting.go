@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
@@ -22,6 +24,21 @@ type waiting struct {
 	thisRound, nextRound []func(error)
 
 	changed chan struct{}
+}
+
+// maxNewestBytes bounds the batch that a watched range keeps at hand.
+const maxNewestBytes = 8 << 10
+
+// newest is the last batch that was applied. Its frame is nil unless it was small, and waited for.
+type newest struct {
+	since, through order.Stamp
+	frame          []byte
+}
+
+func (n *newest) take(records batch.Stamped, watched bool) {
+	if *n = (newest{since: n.through, through: records.End().Stamp}); watched && len(records.Bytes()) <= maxNewestBytes {
+		n.frame = records.Frame(0).Body()
+	}
 }
 
 type commitWaiter struct {
@@ -51,7 +68,9 @@ func (o *Owner) applied(e entry.Entry) {
 	if e.Kind == entry.None {
 		return
 	}
-	o.committed++
+	if o.committed++; e.Kind.HasRecords() {
+		o.newest.take(e.Records(), o.changed != nil)
+	}
 	for i := 0; i < e.Batch.Len() && len(o.inFlight) > 0; i++ {
 		delete(o.inFlight, e.Batch.RequestID(i))
 	}
