@@ -87,7 +87,7 @@ func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 
 	s := service{Config: cfg, bus: conn, host: replicas, self: catalog.Registration{Store: dir.ID, Name: cfg.Name, Addr: cfg.Advertise, FailureDomain: cfg.FailureDomain}}
 	s.catalog = mirror.New(conn, func() rpc.Member {
-		free, total, _ := dir.Space() // the host stops if it cannot tell
+		free, total, _ := replicas.Space() // the host stops if it cannot tell
 		health, _ := replicas.Health()
 		return rpc.Member{Service: rpc.Storage, Node: cfg.Name, Store: dir.ID, DiskBytes: total, FreeBytes: free, MinFreeBytes: cfg.MinFreeBytes, Stuck: !health.Live}
 	}, replicas.Follow)

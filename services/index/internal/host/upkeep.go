@@ -28,14 +28,20 @@ const (
 
 func (h *Host) hurry() { signal(h.due) }
 
+// Space measures the disk and acts on what it finds, so that no one is told of a full disk that still takes rows.
+func (h *Host) Space() (free, total uint64, err error) {
+	if free, total, err = h.Dir.Space(); err == nil {
+		h.diskFull.Store(free < h.MinFreeBytes)
+	}
+	return free, total, err
+}
+
 func (h *Host) keepUp() {
 	k := keeper{Host: h, silentSince: map[string]time.Time{}, troubledSince: map[holding]time.Time{}}
 	for pause := upkeepInterval; ; pause = min(2*pause, upkeepInterval) {
-		free, _, err := h.Dir.Space()
-		if h.check(err) != nil {
+		if _, _, err := h.Space(); h.check(err) != nil {
 			return
 		}
-		h.diskFull.Store(free < h.MinFreeBytes)
 		replicas := h.all()
 		for _, r := range replicas {
 			if r.standing().saveDue() {

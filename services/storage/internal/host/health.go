@@ -63,27 +63,31 @@ func (h *Host) ownStatus() replica.Status {
 
 func (h *Host) statusChanged() { h.post(func() { h.set.Observe(h.Dir.ID, h.ownStatus()) }) }
 
-// watchSpace refuses records well before the disk is full, because Badger writes
-// through memory maps, where a full disk is a crash and not an error.
+// Space measures the disk and acts on what it finds, so that no one is told of a full disk that still takes appends.
+// Records are refused well before it is full, because Badger writes through memory maps, where that is a crash.
+func (h *Host) Space() (free, total uint64, err error) {
+	if free, total, err = h.Dir.Space(); err != nil {
+		return 0, 0, fmt.Errorf("measuring free disk space: %w", err)
+	}
+	space := replica.Roomy
+	if free < h.MinFreeBytes/2 {
+		space = replica.Exhausted
+	} else if free < h.MinFreeBytes {
+		space = replica.Low
+	}
+	if h.space.Swap(uint32(space)) != uint32(space) {
+		h.Log.Warn("free disk space crossed a limit", "free_bytes", free, "min_free_bytes", h.MinFreeBytes, "taking_appends", space == replica.Roomy)
+		h.statusChanged()
+	}
+	return free, total, nil
+}
+
 func (h *Host) watchSpace() error {
 	for {
-		free, _, err := h.Dir.Space()
-		if err != nil {
-			return fmt.Errorf("measuring free disk space: %w", err)
-		}
-		space := replica.Roomy
-		if free < h.MinFreeBytes/2 {
-			space = replica.Exhausted
-		} else if free < h.MinFreeBytes {
-			space = replica.Low
-		}
-		if h.space.Swap(uint32(space)) != uint32(space) {
-			h.Log.Warn("free disk space crossed a limit", "free_bytes", free, "min_free_bytes", h.MinFreeBytes, "taking_appends", space == replica.Roomy)
-			h.statusChanged()
-		}
+		free, _, err := h.Space()
 		spare := time.Duration((free-min(free, h.MinFreeBytes))>>20) * time.Second / fastestMiBPerSecond
-		if !node.Sleep(h.ctx, min(max(spare, pollInterval), maxSpaceInterval)) {
-			return nil
+		if err != nil || !node.Sleep(h.ctx, min(max(spare, pollInterval), maxSpaceInterval)) {
+			return err
 		}
 	}
 }
