@@ -1,5 +1,6 @@
 // Starts the console: signs in, and then shows the view that the address names.
 
+import { h, put } from './lib/dom.js';
 import { place } from './lib/links.js';
 import { resume } from './lib/session.js';
 import { restoreTheme } from './lib/theme.js';
@@ -47,6 +48,7 @@ function run() {
 }
 
 restoreTheme();
+put(document.body, h('main.signin', h('p.faint', { role: 'status' }, 'Asking the Riverbed…')));
 try {
   if (await resume()) run();
   else signIn(run);

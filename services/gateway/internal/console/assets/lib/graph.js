@@ -33,14 +33,18 @@ function columnsOf(nodes, edges) {
 /** Gives each node, all of which have an edge, a { column, row }. Each tries to stand level with what feeds it. */
 export function layOut(nodes, edges) {
   const [columns, places] = [columnsOf(nodes, edges), new Map()];
+  const inputs = (node) => edges.filter((e) => e.to === node).map((e) => e.from);
+  const level = (node) => Math.min(...inputs(node).filter((input) => places.has(input)).map((input) => places.get(input).row));
+  // A source has nothing to be level with, and stands just below what it is joined with.
+  const partners = (node) => edges.filter((e) => e.from === node).flatMap((e) => inputs(e.to));
+  const wish = (node) => (inputs(node).length > 0 ? level(node) : Math.min(...partners(node).map(level)) + 0.5);
   let top = 0;
   for (const group of components(nodes, edges)) {
-    const wish = (node) => Math.min(...edges.filter((e) => e.to === node && places.has(e.from)).map((e) => places.get(e.from).row));
     for (let column = 0; group.some((node) => !places.has(node)); column++) {
       const wishes = group.filter((node) => columns.get(node) === column).map((node) => [node, wish(node)]);
       let free = top;
       for (const [node, row] of wishes.sort(([, a], [, b]) => a - b || 0)) {
-        places.set(node, { column, row: Number.isFinite(row) ? Math.max(row, free) : free });
+        places.set(node, { column, row: Number.isFinite(row) ? Math.max(Math.floor(row), free) : free });
         free = places.get(node).row + 1;
       }
     }

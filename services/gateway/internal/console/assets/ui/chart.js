@@ -45,7 +45,8 @@ export function chart({ points }, { title, unit, note, tone }) {
     h('div.reading', h('b', now ? compact(now.value) : '–'), h('span', unit), h('small', note)),
     h('div.plot',
       svg('svg', { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: 'none', role: 'img', 'aria-label': `${title} over time` },
-        svg('path.grid', { d: `M0 0H${width}M0 ${height / 2}H${width}M0 ${height}H${width}` }), shapes),
+        svg('path.grid', { d: `M0 0H${width}M0 ${height / 2}H${width}M0 ${height}H${width}` }), shapes,
+        now && svg('path.line.latest', { d: `M${x(now)} ${y(now)}h0` })),
       h('div.scale', [top, top / 2, 0].map((n) => h('span', compact(n))))),
     h('div.axis', h('span', `${age(span * 1e6)} ago`), h('span', 'now')));
 }

@@ -63,7 +63,7 @@ export function content(title, base64, { fullSize, whole = () => base64 ?? '' } 
   };
   const choices = ways.map(([way], i) => button(way, () => choose(i)));
   choose(0);
-  const save = button('Download', () => attempt(async () => download(await whole(), `${title.toLowerCase()}.bin`)), { class: 'quiet' });
+  const save = button('Download', () => attempt(async () => download(await whole(), `${title.toLowerCase()}.bin`)), { class: 'quiet', 'aria-label': `Download the ${title.toLowerCase()}` });
   return h('section.value',
     h('header', h('h3', title), h('span.faint', cut ? `the first ${size(start.bytes.length)} of ${size(total)}` : size(total)), save, h('div.segments', choices)),
     body);

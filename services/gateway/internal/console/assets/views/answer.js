@@ -17,9 +17,14 @@ const isRows = (value) => Array.isArray(value) && value[0]?.constructor === Obje
 const isBlank = (value) => value == null || value === '' || (typeof value === 'object' && Object.keys(value).length === 0);
 const label = (name) => name.replace(/_(ns|base64)$/, '').replaceAll('_', ' ');
 
+/** A nested value on one line. Users choose some of its names, so they say nothing of the values. */
+const inline = (value) => (typeof value !== 'object' ? String(value) : Object.entries(value).filter(([, v]) => !isBlank(v))
+  .map(([name, v]) => (Array.isArray(value) ? inline(v) : `${name}=${typeof v === 'object' ? `(${inline(v)})` : v}`)).join(', '));
+
 function shown(name, value) {
   if (isBlank(value)) return '';
-  if (typeof value === 'object') return visible(stringify(value).slice(0, maxValueLength));
+  if (isRows(value)) return visible(stringify(value).slice(0, maxValueLength));
+  if (typeof value === 'object') return visible(inline(value).slice(0, maxValueLength));
   if (name.endsWith('_base64')) return preview(value);
   if (/_(at|time)_ns$|^watermark_ns$/.test(name)) return time(value);
   if (name.endsWith('_ns')) return duration(value);

@@ -6,7 +6,9 @@ import { hasPage, link, nouns } from '../lib/links.js';
 import { icon } from '../ui/icons.js';
 
 // In pixels. A Pipe's box fills its place, and the others are centred in theirs.
-const [boxWidth, boxHeight, columnGap, rowGap] = [204, 84, 72, 20];
+const [boxWidth, boxHeight, columnGap, rowGap] = [184, 84, 56, 16];
+// A wide flow shrinks this far to fit the page, less its margins, and then scrolls.
+const [minZoom, margins] = [0.75, 108];
 
 function graphOf(pipes) {
   const [nodes, edges] = [new Map(), []];
@@ -49,6 +51,7 @@ export function flow(pipes, drawPipe) {
       : h('div.box', { title: node.name }, icon(node.kind), h('div', h('small', nouns[node.kind]), hasPage(node.kind) ? link(node.kind, node.name) : node.name)));
 
   const [width, height] = [Math.max(...nodes.map(x)) + boxWidth, Math.max(...nodes.map(y)) + boxHeight];
-  return h('section.card.flow.scroll', h('div.canvas', { style: `width: ${width}px; height: ${height}px` },
+  const zoom = Math.max(minZoom, Math.min(1, (document.querySelector('main').clientWidth - margins) / width));
+  return h('section.card.flow.scroll', h('div.canvas', { style: `width: ${width}px; height: ${height}px; zoom: ${zoom}` },
     svg('svg', { width, height, 'aria-hidden': 'true' }, edges.map(arrow)), nodes.map(box)));
 }

@@ -38,7 +38,7 @@ function behind(consumers) {
   return card('Furthest behind', consumers.length === 0 ? empty('subscription', 'Nothing consumes yet', 'Readers, Subscriptions and Pipes appear here with their lag.') : table([
     ['Consumer', (c) => h('span.kind', { title: nouns[c.kind] }, icon(c.kind), link(c.kind, c.name)), 'wide'],
     ['State', (c) => c.state, 'faint'],
-    ['Oldest', (c) => (c.waited_ns ? age(c.waited_ns) : '–'), 'number'],
+    ['Oldest', (c) => (c.waited_ms ? age(c.waited_ms * 1e6) : '–'), 'number'],
     ['Lag', (c) => number(c.lag), 'number'],
   ], consumers.slice(0, shownRows), { key: (c) => c.kind + c.name }));
 }
