@@ -28,7 +28,7 @@ type Departure struct {
 
 // SourcesOf lists a Subscription's Feeds.
 func (s State) SourcesOf(sub Subscription) (sources []Subscribed) {
-	if !sub.IsToDomain() {
+	if !sub.CoversDomain() {
 		feed, _ := s.Feeds.Get(sub.Parent)
 		return []Subscribed{{Feed: feed}}
 	}

@@ -23,13 +23,13 @@ type Subscription struct {
 	Departed []Departure `json:"departed,omitempty"`
 }
 
-// IsToDomain reports whether its source is a whole Domain.
-func (sub Subscription) IsToDomain() bool { return sub.Parent == sub.Domain }
+// CoversDomain reports whether its source is a whole Domain.
+func (sub Subscription) CoversDomain() bool { return sub.Parent == sub.Domain }
 
 // SubscriptionView is the row as the Admin API shows it, before any progress.
 func (s State) SubscriptionView(sub Subscription) api.Subscription {
 	view := api.Subscription{ID: sub.ID, DomainID: sub.Domain, Resource: sub.resource(), Start: sub.Start, Stage: "declared"}
-	if sub.IsToDomain() {
+	if sub.CoversDomain() {
 		domain, _ := s.Domains.Get(sub.Parent)
 		view.SourceDomainID, view.Source = &sub.Parent, domain.Name
 	} else {
@@ -95,7 +95,7 @@ func (a Access) OnSubscription(name string) error {
 // OnSourceOf is OnSubscription for a row, which the caller knows by the given name.
 func (a Access) OnSourceOf(sub Subscription, name string) error {
 	domain, _ := a.Domains.Get(sub.Domain)
-	allowed := !sub.IsToDomain() || a.OverDomain(api.Read, domain.Name) == nil
+	allowed := !sub.CoversDomain() || a.OverDomain(api.Read, domain.Name) == nil
 	for _, source := range a.SourcesOf(sub) {
 		allowed = allowed && (source.Until != 0 || a.may(api.Read, source.Name))
 	}

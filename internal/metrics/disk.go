@@ -4,7 +4,7 @@ import "context"
 
 var (
 	diskBytes    = Gauge("whitewater_disk_bytes", "The size of the disk that holds the service's data")
-	freeBytes    = Gauge("whitewater_disk_free_bytes", "What is free of it")
+	freeBytes    = Gauge("whitewater_disk_free_bytes", "The free space on the disk that holds the service's data")
 	minFreeBytes = Gauge("whitewater_disk_min_free_bytes", "The free space below which the service refuses writes")
 )
 

@@ -137,8 +137,8 @@ type ConsumerStanding struct {
 	Kind Kind   `json:"kind"`
 	Name string `json:"name"`
 	Lag  uint64 `json:"lag"`
-	// Waited is the age of the oldest record that is waiting.
-	Waited time.Duration `json:"waited_ns"`
+	// WaitedMillis is how long the oldest waiting record has been due.
+	WaitedMillis int64 `json:"waited_ms"`
 	// State is a few words, such as "3 members" or "paused".
 	State string `json:"state"`
 }

@@ -10,7 +10,7 @@ import (
 
 var (
 	pressure  = metrics.Gauge("whitewater_autoscaler_pressure", "A service's pressure at the last sample")
-	instances = metrics.Gauge("whitewater_autoscaler_instances", "How many instances of it the platform has")
+	instances = metrics.Gauge("whitewater_autoscaler_instances", "How many instances of a service the platform has")
 )
 
 // gauges show one scaler's samples.

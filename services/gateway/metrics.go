@@ -5,6 +5,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/metrics"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/monitor"
 )
 
 var (
@@ -23,4 +24,5 @@ func watch(ctx context.Context, m metrics.Meter, routes *httpapi.API) {
 			s.Put(catalogAge, mirror.Age().Seconds())
 		}
 	}, memoryUsed, catalogAge)
+	monitor.Watch(ctx, m, monitor.Sources{Catalog: mirror.State, Examinations: routes.Consume.Examinations, Pipes: routes.Admin.PipeReports})
 }

@@ -14,10 +14,10 @@ import (
 var (
 	leaseCount  = metrics.Gauge("whitewater_pipes_leases", "The Pipes that the worker runs")
 	consumed    = metrics.Counter("whitewater_pipe_consumed_records_total", "The records that a Pipe has read, for the ten busiest")
-	written     = metrics.Counter("whitewater_pipe_written_records_total", "Those that it has written, likewise")
-	skipped     = metrics.Counter("whitewater_pipe_skipped_records_total", "Those that were late, unreadable or refused, likewise")
-	quarantined = metrics.Counter("whitewater_pipe_quarantined_records_total", "Those that it has sent to its quarantine Feed, likewise")
-	busySeconds = metrics.Counter("whitewater_pipe_busy_seconds_total", "The time that it has spent on batches, likewise")
+	written     = metrics.Counter("whitewater_pipe_written_records_total", "The records that a Pipe has written, for the ten busiest")
+	skipped     = metrics.Counter("whitewater_pipe_skipped_records_total", "The records that a Pipe found late, unreadable or refused, for the ten worst")
+	quarantined = metrics.Counter("whitewater_pipe_quarantined_records_total", "The records that a Pipe has sent to its quarantine Feed, for the ten worst")
+	busySeconds = metrics.Counter("whitewater_pipe_busy_seconds_total", "The time that a Pipe has spent on batches, for the ten busiest")
 )
 
 func totalsOf(counts api.PipeCounts, t api.PipeTelemetry) map[metrics.Family]float64 {

@@ -122,7 +122,7 @@ func TestTopShowsRatesAndLag(t *testing.T) {
 	})
 	require.Equal(t, []api.FeedRate{{Feed: feed, Rate: sample.Rates.Rate}}, sample.Rates.Feeds)
 	require.Equal(t, "idle", sample.Status.Consumers[0].Name)
-	require.Positive(t, sample.Status.Consumers[0].Waited)
+	require.Positive(t, sample.Status.Consumers[0].WaitedMillis)
 	require.Regexp(t, `(?s)Written .* records/s.*\nidle +reader +[1-9]`, b.wwctl(t, "", "top", "--count", "1").ok(t))
 
 	watcher := b.withRights(t, "READ ON NAMESPACE *")

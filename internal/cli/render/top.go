@@ -115,8 +115,8 @@ func (t *Top) consumers() []string {
 	lines := [][]string{{"CONSUMER", "KIND", "LAG", "OLDEST", "STATE"}}
 	for _, c := range t.last.Status.Consumers {
 		waited := "-"
-		if c.Waited > 0 {
-			waited = c.Waited.Round(time.Second).String()
+		if c.WaitedMillis > 0 {
+			waited = (time.Duration(c.WaitedMillis) * time.Millisecond).Round(time.Second).String()
 		}
 		lines = append(lines, []string{Line(c.Name), Line(string(c.Kind)), figure(float64(c.Lag)), waited, Line(c.State)})
 	}

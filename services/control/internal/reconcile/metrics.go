@@ -10,8 +10,8 @@ import (
 // Every voter shows these.
 var (
 	hasLeader = metrics.Gauge("whitewater_control_has_leader", "1 while the voter leads, or follows a leader")
-	isLeader  = metrics.Gauge("whitewater_control_is_leader", "1 while it leads")
-	terms     = metrics.Counter("whitewater_control_terms_total", "Its Raft term, which each election raises")
+	isLeader  = metrics.Gauge("whitewater_control_is_leader", "1 while the voter leads")
+	terms     = metrics.Counter("whitewater_control_terms_total", "The voter's Raft term, which each election raises")
 )
 
 // Only the leader shows these.
@@ -19,7 +19,7 @@ var (
 	nodeRunning   = metrics.Gauge("whitewater_node_running", "1 or 0 for each voter, storage node and index node; 1 for each gateway and worker")
 	resourceCount = metrics.Gauge("whitewater_resources", "The catalog's rows, by kind")
 	feedRecords   = metrics.Counter("whitewater_feed_appended_records_total", "The records that a Feed has taken, for the ten busiest")
-	feedBytes     = metrics.Counter("whitewater_feed_appended_bytes_total", "Their size, likewise")
+	feedBytes     = metrics.Counter("whitewater_feed_appended_bytes_total", "The bytes that a Feed has taken, for the ten busiest")
 )
 
 func (v *Voter) commitTimer() metrics.Timer {

@@ -33,7 +33,7 @@ func (s Service) describeSubscription(ctx context.Context, state catalog.State, 
 		return api.Result{}, err
 	}
 	views := []api.Subscription{state.SubscriptionView(row)}
-	if s.Consume.AddSubscriptionProgress(ctx, views); row.IsToDomain() {
+	if s.Consume.AddSubscriptionProgress(ctx, views); row.CoversDomain() {
 		views[0].MemberFeeds = state.MemberFeeds(row)
 	}
 	return catalog.NewResult(statement, views[0], "Subscription %s", name), nil

@@ -17,30 +17,54 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
 )
 
-// maxOldestSought records are looked at for the oldest that is waiting. It is no older than the last of them.
-const maxOldestSought = 1024
+const (
+	// maxOldestSought records are looked at for the oldest that is waiting. It is no older than the last of them.
+	maxOldestSought = 1024
+	// recently is how long a quarantined record counts as new.
+	recently = 10 * time.Minute
+)
 
-// Examine gathers the facts about every Subscription and Reader, or as many as maxStandingTime allows.
+// Examination gathers the facts about one Reader or Subscription.
+type Examination struct {
+	ID   uuid.UUID
+	Kind api.Kind
+	Name string
+	fill func(context.Context, *diagnose.Consumer) error
+}
+
+// Run makes it. What goes wrong is one of the facts.
+func (e Examination) Run(ctx context.Context) diagnose.Consumer {
+	c := diagnose.Consumer{Kind: e.Kind, Name: e.Name}
+	c.Unknown = e.fill(ctx, &c)
+	return c
+}
+
+// Examinations has one for every Subscription and Reader.
+func (s Service) Examinations(state catalog.State) (all []Examination) {
+	takers := map[uuid.UUID]*catalog.Pipe{}
+	for pipe := range state.Pipes.All() {
+		takers[pipe.Subscription] = &pipe
+	}
+	for row := range state.Subscriptions.All() {
+		all = append(all, Examination{row.ID, api.KindSubscription, row.Name, func(ctx context.Context, c *diagnose.Consumer) error {
+			return s.Subscription(row).examine(ctx, state, takers[row.ID], c)
+		}})
+	}
+	for row := range state.Readers.All() {
+		all = append(all, Examination{row.ID, api.KindReader, row.Name, func(ctx context.Context, c *diagnose.Consumer) error {
+			return s.Reader(row).examine(ctx, state, c)
+		}})
+	}
+	return all
+}
+
+// Examine runs all the Examinations, or as many as maxStandingTime allows.
 func (s Service) Examine(ctx context.Context, state catalog.State) []diagnose.Consumer {
 	ctx, cancel := context.WithTimeout(ctx, maxStandingTime)
 	defer cancel()
-	piped := map[uuid.UUID]bool{}
-	for pipe := range state.Pipes.All() {
-		piped[pipe.Subscription] = true
-	}
-	subscriptions, readers := slices.Collect(state.Subscriptions.All()), slices.Collect(state.Readers.All())
-	all := make([]diagnose.Consumer, len(subscriptions)+len(readers))
-	inParallel(len(all), func(i int) {
-		if c := &all[i]; i < len(subscriptions) {
-			row := subscriptions[i]
-			*c = diagnose.Consumer{Kind: api.KindSubscription, Name: row.Name, Budget: row.Budget, Piped: piped[row.ID]}
-			c.Unknown = s.Subscription(row).examine(ctx, state, c)
-		} else {
-			row := readers[i-len(subscriptions)]
-			*c = diagnose.Consumer{Kind: api.KindReader, Name: row.Name}
-			c.Unknown = s.Reader(row).examine(ctx, state, c)
-		}
-	})
+	examinations := s.Examinations(state)
+	all := make([]diagnose.Consumer, len(examinations))
+	inParallel(len(all), func(i int) { all[i] = examinations[i].Run(ctx) })
 	return all
 }
 
@@ -56,37 +80,46 @@ func (r Reader) examine(ctx context.Context, state catalog.State, c *diagnose.Co
 	if c.Lag == 0 {
 		return nil
 	}
-	oldest, err := r.s.oldest(ctx, r.feed.ID, after, func(frontier.Mark) bool { return true })
-	noteWaiting(c, answer.Now, oldest, 0, state.RetentionOf(r.feed))
+	w, err := r.s.waiting(ctx, state, r.feed, answer.Now, after, &frontier.Frontier{})
+	w.noteIn(c, 0)
 	return err
 }
 
-func (b Subscription) examine(ctx context.Context, state catalog.State, c *diagnose.Consumer) error {
+// examine leaves out the Feeds that the taker writes, which it never reads.
+func (b Subscription) examine(ctx context.Context, state catalog.State, taker *catalog.Pipe, c *diagnose.Consumer) error {
+	c.Budget, c.Piped = b.row.Budget, taker != nil
 	var view api.Subscription
 	answer, lag, err := b.stand(ctx, &view, true)
 	if err != nil {
 		return err
 	}
-	c.Lag, c.Gap, c.Members, c.Quarantined = lag.RecordsBehind, view.Gap, view.Members, view.Quarantined
-	c.Pages = pagesOf(answer)
+	c.Gap, c.Members, c.Quarantined, c.Pages = view.Gap, view.Members, view.Quarantined, pagesOf(answer)
 	if failing := answer.Subscription.Failing; failing != nil {
 		feed, _ := state.Feeds.Get(failing.Feed)
 		if c.Failing = (&diagnose.FailingRecord{Attempts: failing.Attempts, Feed: feed.Name}); failing.Alone {
 			c.Failing.Cursor = failing.Cursor(feed.ID)
 		}
 	}
-	for _, source := range state.SourcesOf(b.row) {
-		if lag.Ranges[source.ID.String()].Behind == 0 {
-			continue
+	for _, feed := range answer.Subscription.Feeds {
+		for _, aside := range feed.Asides {
+			if aside.At.Add(recently) > answer.Now {
+				c.NewlyQuarantined++
+			}
 		}
-		f := cmp.Or(answer.Subscription.Feeds[source.ID], &rpc.FeedView{})
-		oldest, err := b.s.oldest(ctx, source.ID, feedio.Past(f.Start(order.EveryWindow())), f.Wants)
-		if err != nil {
-			return err
-		}
-		noteWaiting(c, answer.Now, oldest, b.row.Delay, state.RetentionOf(source.Feed))
 	}
-	return nil
+	behind := slices.DeleteFunc(state.SourcesOf(b.row), func(source catalog.Subscribed) bool {
+		return lag.Ranges[source.ID.String()].Behind == 0 || c.Piped && taker.Writes(source.ID)
+	})
+	waits, failures := make([]wait, len(behind)), make([]error, len(behind))
+	inParallel(len(behind), func(i int) {
+		f := &cmp.Or(answer.Subscription.Feeds[behind[i].ID], &rpc.FeedView{}).Frontier
+		waits[i], failures[i] = b.s.waiting(ctx, state, behind[i].Feed, answer.Now, feedio.Past(f.Start(order.EveryWindow())), f)
+	})
+	for i, source := range behind {
+		c.Lag += lag.Ranges[source.ID.String()].Behind
+		waits[i].noteIn(c, b.row.Delay)
+	}
+	return cmp.Or(failures...)
 }
 
 // pagesOf lists the pages that are out, the longest held first.
@@ -126,13 +159,35 @@ func (s Service) oldest(ctx context.Context, feed uuid.UUID, after order.Positio
 	return 0, nil
 }
 
-// noteWaiting keeps, of all a consumer's Feeds, the longest wait and the nearest expiry.
-func noteWaiting(c *diagnose.Consumer, now, oldest order.Stamp, delay time.Duration, kept catalog.Retention) {
-	if oldest == 0 {
-		return
+// wait is how far the oldest waiting record of one Feed lies behind the present.
+type wait struct {
+	age   time.Duration
+	bytes uint64
+	kept  catalog.Retention
+}
+
+// waiting goes by the oldest record that waits, and not by the last that was acknowledged,
+// which in a quiet Feed may be days older.
+func (s Service) waiting(ctx context.Context, state catalog.State, feed catalog.Feed, now order.Stamp, after order.Position, f *frontier.Frontier) (w wait, err error) {
+	oldest, err := s.oldest(ctx, feed.ID, after, f.Wants)
+	if err != nil || oldest == 0 {
+		return w, err
 	}
-	age := time.Duration(now - oldest)
-	if c.Waited = max(c.Waited, age-delay); kept.Age > 0 && (c.Kept == 0 || kept.Age-age < c.ExpiresIn) {
-		c.Kept, c.ExpiresIn = kept.Age, kept.Age-age
+	if w.age, w.kept = max(time.Duration(now-oldest), 0), state.RetentionOf(feed); w.kept.Bytes > 0 {
+		w.bytes, err = s.Router.BytesFrom(ctx, feed.ID, oldest)
+	}
+	return w, err
+}
+
+// noteIn keeps, of all a consumer's Feeds, the longest wait and the nearest expiry.
+func (w wait) noteIn(c *diagnose.Consumer, delay time.Duration) {
+	c.Waited = max(c.Waited, w.age-delay)
+	for _, e := range []diagnose.Expiry{
+		{Age: w.kept.Age, Used: w.age.Seconds() / w.kept.Age.Seconds()},
+		{Bytes: w.kept.Bytes, Used: float64(w.bytes) / float64(w.kept.Bytes)},
+	} {
+		if (e.Age > 0 || e.Bytes > 0) && e.Used > c.Expiry.Used {
+			c.Expiry = e
+		}
 	}
 }

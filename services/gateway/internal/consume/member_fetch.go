@@ -95,7 +95,7 @@ func (f *memberFetch) do(ctx context.Context, op rpc.Op, amend func(*rpc.Subscri
 }
 
 func (f *memberFetch) look(ctx context.Context, op rpc.Op) (err error) {
-	if f.row.IsToDomain() {
+	if f.row.CoversDomain() {
 		f.changes = f.s.Catalog.Changed()
 	}
 	if f.feeds, err = f.sources(ctx, f.request.Feed); err == nil {

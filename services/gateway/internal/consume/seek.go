@@ -81,7 +81,7 @@ func (b Subscription) SeekByCommand(ctx context.Context, request uuid.UUID, comm
 		return err
 	}
 	begin := []rpc.Place{}
-	if before.Subscription.Started == 0 && b.row.IsToDomain() && b.row.Start.Kind != api.StartCursor {
+	if before.Subscription.Started == 0 && b.row.CoversDomain() && b.row.Start.Kind != api.StartCursor {
 		if begin, err = b.begin(ctx); err != nil {
 			return err
 		}

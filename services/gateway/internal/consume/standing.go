@@ -165,7 +165,7 @@ func (b Subscription) Progress(ctx context.Context) (api.SubscriptionProgress, e
 		Subscription: b.row.Name, SubscriptionID: b.row.ID,
 		Source: api.ProgressSource{Kind: api.KindFeed, Name: state.SubscriptionView(b.row).Source, ID: b.row.Parent},
 	}
-	if b.row.IsToDomain() {
+	if b.row.CoversDomain() {
 		report.Source.Kind = api.KindDomain
 	}
 	answer, err := b.look(ctx, true)

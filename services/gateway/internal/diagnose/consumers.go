@@ -6,14 +6,16 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 const (
 	// A record is failing once it has been tried in vain failingAttempts times.
 	failingAttempts = 3
-	// A waiting record is about to expire in the last 1/expiringShare of its life.
-	expiringShare = 4
+	// A waiting record is about to expire once it has used this much of a limit.
+	nearExpiry = 0.75
 )
 
 func consumerFindings(f Facts) (found []api.Finding) {
@@ -37,7 +39,7 @@ func consumerFindings(f Facts) (found []api.Finding) {
 		found = append(found, api.Finding{
 			Code: api.FoundUnchecked, Condition: api.Healthy,
 			What:   fmt.Sprintf("Nothing is known of %s", list(unchecked)),
-			Why:    "Their progress could not be read in time: " + sentence(reason.Error()),
+			Why:    sentence("their progress could not be read in time: " + reason.Error()),
 			Doing:  "They are left out of the lag.",
 			Remedy: "Mend what is wrong with storage, or look at each with DESCRIBE.",
 		})
@@ -108,13 +110,19 @@ func (c Consumer) behind(patience time.Duration) []api.Finding {
 }
 
 func (c Consumer) expiring() []api.Finding {
-	if c.Lag == 0 || c.Kept == 0 || c.ExpiresIn > c.Kept/expiringShare {
+	e := c.Expiry
+	if c.Lag == 0 || e.Used < nearExpiry {
 		return nil
+	}
+	left := max(1-e.Used, 0)
+	why := fmt.Sprintf("Its Feed keeps records for %s, and one that is waiting expires in %s.", span(e.Age), span(time.Duration(left*float64(e.Age))))
+	if e.Bytes > 0 {
+		why = fmt.Sprintf("Its Feed keeps %s, and a record that is waiting expires after %s more.", humanize.IBytes(e.Bytes), humanize.IBytes(uint64(left*float64(e.Bytes))))
 	}
 	return []api.Finding{{
 		Code: api.FoundConsumerExpiring, Condition: api.Degraded,
 		What:   fmt.Sprintf("%s is about to miss records", c.title()),
-		Why:    fmt.Sprintf("Its Feed keeps records for %s, and one that is waiting expires in %s. %s", span(c.Kept), span(c.ExpiresIn), c.waiting()),
+		Why:    why + " " + c.waiting(),
 		Doing:  "Expiry does not wait. Delivery will go on from the earliest record that is kept, and report a gap.",
 		Remedy: "Have the consumer catch up, or keep records for longer with `wwctl history set`.",
 	}}
@@ -160,12 +168,12 @@ func consumerStandings(f Facts) (standings []api.ConsumerStanding, lag uint64) {
 		case c.Piped:
 			waited[c.Name] = c.Waited
 		default:
-			standings = append(standings, api.ConsumerStanding{Kind: c.Kind, Name: c.Name, Lag: c.Lag, Waited: c.Waited, State: c.state()})
+			standings = append(standings, api.ConsumerStanding{Kind: c.Kind, Name: c.Name, Lag: c.Lag, WaitedMillis: c.Waited.Milliseconds(), State: c.state()})
 		}
 	}
 	for _, p := range f.Pipes {
 		if p.Lag != nil {
-			standings = append(standings, api.ConsumerStanding{Kind: api.KindPipe, Name: p.Name, Lag: *p.Lag, Waited: waited[p.Subscription], State: string(p.State)})
+			standings = append(standings, api.ConsumerStanding{Kind: api.KindPipe, Name: p.Name, Lag: *p.Lag, WaitedMillis: waited[p.Subscription].Milliseconds(), State: string(p.State)})
 		}
 	}
 	for _, s := range standings {

@@ -76,7 +76,7 @@ func TestEachFaultIsNamedOnceWithItsCause(t *testing.T) {
 
 		"a copy that has stopped": {func(f *Facts) {
 			f.Rowsets = []Rowset{{Kind: api.KindIndex, Name: "i", Copies: []api.CopyStatus{{Node: "a"}, {Node: "b", Problem: "records expired"}}}}
-		}, api.Degraded, codes{api.FoundCopiesStopped}, "records expired."},
+		}, api.Degraded, codes{api.FoundCopiesStopped}, "Records expired."},
 		"a store with no copy left": {func(f *Facts) { f.Index["c"], f.Rowsets = errSilent, []Rowset{{Name: "s"}} }, api.Failing, codes{api.FoundNodeDown}, "no copy left"},
 
 		"a member that works through a backlog": {subscribed(Consumer{Lag: 5000, Waited: time.Hour, Members: 1, Pages: []Page{{Held: time.Second}}}),
@@ -86,10 +86,11 @@ func TestEachFaultIsNamedOnceWithItsCause(t *testing.T) {
 		"a record that failed twice": {subscribed(Consumer{Lag: 1, Failing: &FailingRecord{Attempts: 2}}), api.Healthy, nil, ""},
 		"a record with a budget": {subscribed(Consumer{Lag: 1, Failing: &FailingRecord{Attempts: 3}, Budget: api.RetryBudget{MaxAttempts: 5}}),
 			api.Degraded, codes{api.FoundRecordFailing}, "After 5 attempts"},
-		"lag near retention": {subscribed(Consumer{Lag: 1, Kept: time.Hour, ExpiresIn: 10 * time.Minute}), api.Degraded, codes{api.FoundConsumerExpiring}, "expires in 10 min"},
-		"a gap":              {subscribed(Consumer{Gap: &api.Gap{}}), api.Healthy, codes{api.FoundConsumerGap}, "has missed records"},
-		"a full quarantine":  {subscribed(Consumer{Quarantined: api.MaxQuarantined}), api.Degraded, codes{api.FoundQuarantine}, "retried for ever"},
-		"unknown progress":   {subscribed(Consumer{Unknown: errSilent}), api.Healthy, codes{api.FoundUnchecked}, "connection refused"},
+		"lag near retention":    {subscribed(Consumer{Lag: 1, Expiry: Expiry{Age: time.Hour, Used: 0.8125}}), api.Degraded, codes{api.FoundConsumerExpiring}, "expires in 11 min"},
+		"lag near a byte limit": {subscribed(Consumer{Lag: 1, Expiry: Expiry{Bytes: 8 << 20, Used: 0.875}}), api.Degraded, codes{api.FoundConsumerExpiring}, "after 1.0 MiB more"},
+		"a gap":                 {subscribed(Consumer{Gap: &api.Gap{}}), api.Healthy, codes{api.FoundConsumerGap}, "has missed records"},
+		"a full quarantine":     {subscribed(Consumer{Quarantined: api.MaxQuarantined}), api.Degraded, codes{api.FoundQuarantine}, "retried for ever"},
+		"unknown progress":      {subscribed(Consumer{Unknown: errSilent}), api.Healthy, codes{api.FoundUnchecked}, "connection refused"},
 
 		"a Pipe that skips a few": {piped(api.PipeProgress{Counts: &api.PipeCounts{Consumed: 10, Refused: 1}}), api.Healthy, codes{api.FoundPipeSkipping}, "1 of 10"},
 		"a Pipe that skips most": {piped(api.PipeProgress{Counts: &api.PipeCounts{Consumed: 10, Unreadable: 6, LastSkip: "not JSON"}}),

@@ -71,19 +71,28 @@ type Consumer struct {
 	Unknown error
 
 	Lag uint64
-	// Waited is how long the oldest waiting record has been due. It expires in ExpiresIn,
-	// if its Feed keeps records for just a time, which is Kept.
-	Waited, ExpiresIn, Kept time.Duration
-	Gap                     *api.Gap
+	// Waited is how long the oldest waiting record has been due.
+	Waited time.Duration
+	Expiry Expiry
+	Gap    *api.Gap
 	// Members counts a Subscription's active ones, or a Reader's open session.
 	Members int
 	// Piped says that a Pipe takes its records.
 	Piped bool
 
-	Pages       []Page
-	Failing     *FailingRecord
-	Budget      api.RetryBudget
-	Quarantined int
+	Pages   []Page
+	Failing *FailingRecord
+	Budget  api.RetryBudget
+	// NewlyQuarantined are those of Quarantined that came in the last ten minutes.
+	Quarantined, NewlyQuarantined int
+}
+
+// Expiry is the limit of a History Policy, an Age or else Bytes, that a waiting record is nearest to.
+type Expiry struct {
+	Age   time.Duration
+	Bytes uint64
+	// Used is how much of the limit lies between that record and the present. At 1 it expires.
+	Used float64
 }
 
 // Page is the records that a member holds under a live lease.

@@ -38,7 +38,7 @@ func pipeFindings(f Facts) (found []api.Finding) {
 			note(api.Finding{
 				Code: api.FoundPipeSkipping, Condition: skipping(*c),
 				What:   fmt.Sprintf("Pipe %s has skipped %d of %s", p.Name, c.Unreadable+c.Refused, count(c.Consumed, "record", "records")),
-				Why:    "They could not be read, or were refused. The latest: " + sentence(c.LastSkip),
+				Why:    sentence("they could not be read, or were refused. The latest: " + c.LastSkip),
 				Doing:  "It counts them and goes on. They are still in their Feed.",
 				Remedy: "Mend the records at their source, or define the Pipe anew to fit them.",
 			})

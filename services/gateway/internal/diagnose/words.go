@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
@@ -49,8 +50,11 @@ func span(d time.Duration) string {
 	return fmt.Sprintf("%.0f days", d.Hours()/24)
 }
 
-// sentence ends text from elsewhere as the rest of a Finding ends.
-func sentence(text string) string { return strings.TrimSuffix(text, ".") + "." }
+// sentence makes one of a reason that some service gave.
+func sentence(text string) string {
+	_, size := utf8.DecodeRuneInString(text)
+	return strings.ToUpper(text[:size]) + strings.TrimSuffix(text[size:], ".") + "."
+}
 
 var nouns = map[api.Kind]string{
 	api.KindReader: "Reader", api.KindSubscription: "Subscription", api.KindStateStore: "StateStore", api.KindIndex: "Index",

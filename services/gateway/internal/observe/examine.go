@@ -23,7 +23,10 @@ const (
 // Examine gathers the facts about control and storage. Each node is asked directly, so
 // none of it depends on control having a leader.
 func (s Service) Examine(ctx context.Context, state catalog.State) diagnose.Cluster {
-	c := diagnose.Cluster{Feeds: state.Feeds.Len(), CatalogAge: s.Catalog.Age()}
+	c := diagnose.Cluster{CatalogAge: s.Catalog.Age()}
+	for range state.Feeds.All() { // Len would count the nameless ones too
+		c.Feeds++
+	}
 	var asking sync.WaitGroup
 	asking.Go(func() { c.Leader, c.Roll = s.callRoll(ctx) })
 	nodes := slices.Collect(state.Nodes.All())

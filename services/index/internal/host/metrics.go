@@ -9,7 +9,7 @@ import (
 
 var (
 	copyCount   = metrics.Gauge("whitewater_index_copies", "The node's copies of StateStores and Indexes: serving, building or stalled")
-	rowBytes    = metrics.Gauge("whitewater_index_row_bytes", "The size of their rows")
+	rowBytes    = metrics.Gauge("whitewater_index_row_bytes", "The size of the rows in the node's copies")
 	copyLag     = metrics.Gauge("whitewater_index_lag_seconds", "The ingest time between a copy and the last known end of its Feed, for the ten worst")
 	copyStalled = metrics.Gauge("whitewater_index_stalled", "1 for up to ten copies that cannot follow their Feeds")
 	copyApplied = metrics.Counter("whitewater_index_applied_records_total", "The records that a copy has applied, for the ten busiest")
@@ -18,7 +18,7 @@ var (
 // Watch shows the node's figures for as long as the Host lasts. Call it before Run.
 func (h *Host) Watch(m metrics.Meter) {
 	h.Store.Synced = m.SyncTimer()
-	m.WatchDisk(h.ctx, h.Dir.Space, h.MinFreeBytes)
+	m.WatchDisk(h.ctx, h.Space, h.MinFreeBytes)
 	var busiest metrics.Busiest
 	m.Watch(h.ctx, func(_ context.Context, s metrics.Sheet) { h.measure(s, &busiest) }, copyCount, rowBytes, copyLag, copyStalled, copyApplied)
 }

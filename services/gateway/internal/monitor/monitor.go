@@ -1,0 +1,123 @@
+// Package monitor shows Prometheus how consumers and Pipes stand. No one service knows
+// that: it takes a survey of storage and the workers, which only a scrape sets off.
+package monitor
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/metrics"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
+)
+
+const (
+	// A scrape waits for a survey for patience, and then shows the latest that is known.
+	patience = 250 * time.Millisecond
+	// A survey measures a consumer every pace, maxMeasuring at once, each for up to measureTimeout.
+	pace           = 5 * time.Millisecond
+	maxMeasuring   = 32
+	measureTimeout = 3 * time.Second
+)
+
+// Sources are what a survey asks.
+type Sources struct {
+	Catalog      func() catalog.State
+	Examinations func(catalog.State) []consume.Examination
+	Pipes        func(context.Context, []catalog.Pipe) map[uuid.UUID]rpc.PipeReport
+}
+
+type monitor struct {
+	Sources
+	// running outlasts a scrape, as a survey may.
+	running context.Context
+	// surveyed belongs to the scrapes. It is closed when the latest survey has ended.
+	surveyed chan struct{}
+
+	mu       sync.Mutex
+	readings map[uuid.UUID]reading
+	pipes    map[uuid.UUID]rpc.PipeReport
+}
+
+// reading is a consumer's last facts. It is stale if a later try has failed.
+type reading struct {
+	diagnose.Consumer
+	stale bool
+}
+
+// Watch shows the figures until ctx ends.
+func Watch(ctx context.Context, meter metrics.Meter, sources Sources) {
+	m := &monitor{Sources: sources, running: ctx, surveyed: make(chan struct{}), readings: map[uuid.UUID]reading{}}
+	close(m.surveyed)
+	meter.Watch(ctx, m.scrape, lagSeconds, lagRecords, retention, quarantined, newlyQuarantined, unmeasured, pipeCount, pipeStuck)
+}
+
+func (m *monitor) scrape(_ context.Context, s metrics.Sheet) {
+	state := m.Catalog()
+	select {
+	case <-m.surveyed:
+		m.surveyed = make(chan struct{})
+		go m.survey(state, m.surveyed)
+		select {
+		case <-m.surveyed:
+		case <-time.After(patience):
+		}
+	default:
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.showConsumers(s, state)
+	m.showPipes(s, state)
+}
+
+func (m *monitor) survey(state catalog.State, done chan<- struct{}) {
+	defer close(done)
+	var measuring errgroup.Group
+	measuring.SetLimit(maxMeasuring)
+	measuring.Go(func() error {
+		reports := m.Pipes(m.running, slices.Collect(state.Pipes.All()))
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.pipes = reports
+		return nil
+	})
+
+	turns := time.NewTicker(pace)
+	defer turns.Stop()
+	for _, e := range m.Examinations(state) {
+		select {
+		case <-turns.C:
+			measuring.Go(func() error { m.take(e); return nil })
+		case <-m.running.Done():
+		}
+	}
+	_ = measuring.Wait() // each failure is in its reading
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for id := range m.readings {
+		if state.Readers.Dropped(id) || state.Subscriptions.Dropped(id) {
+			delete(m.readings, id)
+		}
+	}
+}
+
+func (m *monitor) take(e consume.Examination) {
+	ctx, cancel := context.WithTimeout(m.running, measureTimeout)
+	defer cancel()
+	facts := e.Run(ctx)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if facts.Unknown == nil {
+		m.readings[e.ID] = reading{Consumer: facts}
+	} else if last, known := m.readings[e.ID]; known {
+		m.readings[e.ID] = reading{Consumer: last.Consumer, stale: true}
+	}
+}
