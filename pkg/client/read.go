@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -73,6 +74,9 @@ type streamReader struct {
 	source  api.Source
 }
 
+// Each read of an HTTP/2 body is answered with a window update, so small batches are read many at a time.
+const readAheadBytes = 128 << 10
+
 var errReadDone = errors.New("the read is complete")
 
 // attempt reads one stream, and returns nil if there is no call for another.
@@ -93,7 +97,7 @@ func (r *streamReader) attempt(ctx context.Context) (err error) {
 			r.retry.excuse(time.Since(began))
 		}
 	}()
-	for frames := wire.NewReader(body, batch.MaxFrameBytes); ; {
+	for frames := wire.NewReader(bufio.NewReaderSize(body, readAheadBytes), batch.MaxFrameBytes); ; {
 		kind, frame, err := frames.Next()
 		healthy = healthy || kind == stream.KindRecords || r.request.Follow && time.Since(began) > idleStream
 		if err == nil {

@@ -191,7 +191,7 @@ func (p *prometheus) table() (rows []string) {
 // lint has promtool judge the names and types in one scrape.
 func lint(t *testing.T, scrape []byte) {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "promtool", "check", "metrics")
+	cmd := exec.Command("promtool", "check", "metrics") // in a cleanup, where t.Context has ended
 	cmd.Stdin = bytes.NewReader(scrape)
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%s", output)
