@@ -68,12 +68,15 @@ func ParseChecked(data []byte) (Batch, error) {
 		return Batch{}, fmt.Errorf("a batch of %d bytes cannot hold %d records", len(data), count)
 	}
 	b := Batch{data: data, table: data[tableAt:]}
-	for i := range b.Len() {
-		if b.end(i) <= b.end(i-1) || i > 0 && b.Step(i) <= b.Step(i-1) {
-			return Batch{}, fmt.Errorf("row %d of the batch's table does not rise", i)
+	lastStep, lastEnd := int64(-1), int64(headerBytes)
+	for rows := b.table; len(rows) >= rowBytes; rows = rows[rowBytes:] {
+		step, end := int64(binary.BigEndian.Uint32(rows[1:])), int64(binary.BigEndian.Uint32(rows[5:]))
+		if step <= lastStep || end <= lastEnd {
+			return Batch{}, fmt.Errorf("row %d of the batch's table does not rise", b.Len()-len(rows)/rowBytes)
 		}
+		lastStep, lastEnd = step, end
 	}
-	if int64(b.end(b.Len()-1)) != tableAt {
+	if lastEnd != tableAt {
 		return Batch{}, errors.New("the batch's records do not end where its table begins")
 	}
 	return b, nil
@@ -83,10 +86,11 @@ func ParseChecked(data []byte) (Batch, error) {
 // every reader can decode, each listed under its key's window. It does not look
 // at payloads.
 func (b Batch) Vet() error {
+	var record api.Record
 	for i := range b.Len() {
-		record, err := decodeRecord(b.Body(i))
+		err := decodeBody(b.Body(i), &record)
 		if err == nil {
-			err = Check(record.Content)
+			err = Check(api.Content{Key: record.Key, Payload: record.Payload, Metadata: record.Metadata})
 		}
 		if err == nil && order.WindowOf(record.Key) != b.Window(i) {
 			err = errors.New("it is listed under the wrong key window")

@@ -84,23 +84,23 @@ func (r Record) appendTo(e wire.Encoder) wire.Encoder {
 	return e.Bytes(r.Payload)
 }
 
-// decodeRecord reads all of a body but its event time, whose pointer would cost
-// an allocation. The record's bytes are the body's own.
-func decodeRecord(body []byte) (r Record, err error) {
+// decodeBody sets what a body holds: the request id as the MessageID, and the EventTime
+// only if there is one. The record's bytes are the body's own.
+func decodeBody(body []byte, r *api.Record) error {
 	d := wire.Decode(body)
 	flags := d.U8()
 	if flags&^(hasRequestID|hasEventTime) != 0 {
-		return r, fmt.Errorf("unknown flags %#x", flags)
+		return fmt.Errorf("unknown flags %#x", flags)
 	}
-	if flags&hasRequestID != 0 {
-		r.RequestID = d.UUID()
+	if r.MessageID = uuid.Nil; flags&hasRequestID != 0 {
+		r.MessageID = d.UUID()
 	}
 	if flags&hasEventTime != 0 {
-		d.U64()
+		r.EventTime = api.Nanos(d.U64())
 	}
-	r.Key = d.Blob()
+	r.Key, r.Metadata = d.Blob(), nil
 	if n := d.Count(2); n > api.MaxMetadataEntries {
-		return r, fmt.Errorf("%d metadata entries", n)
+		return fmt.Errorf("%d metadata entries", n)
 	} else if n > 0 {
 		r.Metadata = make(map[string][]byte, n)
 		for range n {
@@ -109,7 +109,14 @@ func decodeRecord(body []byte) (r Record, err error) {
 		}
 	}
 	r.Payload = d.Rest()
-	return r, d.Finish()
+	return d.Finish()
+}
+
+// Content decodes all that its writer put into record i but the event time. Its bytes are the batch's own.
+func (b Batch) Content(i int) api.Content {
+	var r api.Record
+	_ = decodeBody(b.Body(i), &r) // only batches that decode are ever committed
+	return api.Content{Key: r.Key, Payload: r.Payload, Metadata: r.Metadata}
 }
 
 // Key is record i's key.

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"encoding/binary"
+	"iter"
 	"sort"
 
 	"github.com/google/uuid"
@@ -57,27 +58,33 @@ func (s Stamped) EventTime(i int) api.Nanos {
 }
 
 // Record decodes record i of the source's Feed. Its bytes are the batch's own.
-// Only batches that were built here or have passed Vet are ever committed, so
-// decoding cannot fail.
 func (s Stamped) Record(i int, source api.Source) api.Record {
-	sent, _ := decodeRecord(s.Body(i))
-	sequence := s.Base + uint64(s.Step(i))
-	id := sent.RequestID
-	if id == uuid.Nil {
-		id = MessageID(s.Producer, order.Offset(sequence))
+	r := api.Record{Cursor: s.Position(i).Cursor(source.FeedID), Source: source, ProducerID: s.Producer, Traceparent: s.Trace}
+	s.decode(i, &r)
+	return r
+}
+
+// Records yields each Record, for much less than it costs to ask for them one by one.
+func (s Stamped) Records(source api.Source) iter.Seq[api.Record] {
+	return func(yield func(api.Record) bool) {
+		cursors := order.NewCursors(source.FeedID, s.Len())
+		r := api.Record{Source: source, ProducerID: s.Producer, Traceparent: s.Trace}
+		for i := range s.Len() {
+			r.Cursor = cursors.Of(order.Position{Stamp: s.First + order.Stamp(i), Window: s.Window(i)})
+			if s.decode(i, &r); !yield(r) {
+				return
+			}
+		}
 	}
-	return api.Record{
-		Cursor:      s.Position(i).Cursor(source.FeedID),
-		Source:      source,
-		MessageID:   id,
-		ProducerID:  s.Producer,
-		Sequence:    sequence,
-		EventTime:   s.EventTime(i),
-		IngestTime:  api.Nanos(s.Position(i).Stamp),
-		Key:         sent.Key,
-		Payload:     sent.Payload,
-		Metadata:    sent.Metadata,
-		Traceparent: s.Trace,
+}
+
+// decode sets what differs between a batch's records, but for the Cursor. Only batches
+// that were built here or have passed Vet are ever committed, so it cannot fail.
+func (s *Stamped) decode(i int, r *api.Record) {
+	r.Sequence, r.IngestTime = s.Base+uint64(s.Step(i)), api.Nanos(s.First)+api.Nanos(i)
+	r.EventTime = r.IngestTime
+	if _ = decodeBody(s.Body(i), r); r.MessageID == uuid.Nil {
+		r.MessageID = MessageID(s.Producer, order.Offset(r.Sequence))
 	}
 }
 

@@ -85,8 +85,7 @@ func (c *Checker) Batch(state catalog.State, feedID uuid.UUID, records batch.Bat
 		return nil
 	}
 	for i := range records.Len() {
-		r := batch.Stamped{Batch: records}.Record(i, api.Source{})
-		if err := c.Record(*schema, api.Content{Key: r.Key, Payload: r.Payload, Metadata: r.Metadata}); err != nil {
+		if err := c.Record(*schema, records.Content(i)); err != nil {
 			return api.AsError(err).WithRemedy("correct the record, or see the schema with DESCRIBE FEED %s", feed.Name)
 		}
 	}

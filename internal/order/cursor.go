@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"hash/crc32"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -26,14 +27,45 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 func Checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
 
 // Cursor names the position in the given Feed.
-func (p Position) Cursor(feed uuid.UUID) api.Cursor {
-	raw := make([]byte, 0, cursorBytes)
-	raw = append(append(raw, cursorVersion), feed[:]...)
-	raw = append(binary.BigEndian.AppendUint64(raw, uint64(p.Stamp)), byte(p.Window))
-	raw = binary.BigEndian.AppendUint32(raw, Checksum(raw))
-	var text [cursorChars]byte
-	base64.RawURLEncoding.Encode(text[:], raw)
-	return api.Cursor(text[:])
+func (p Position) Cursor(feed uuid.UUID) api.Cursor { return NewCursors(feed, 1).Of(p) }
+
+// Cursors makes many Cursors of one Feed, with one allocation for each few dozen.
+type Cursors struct {
+	raw  [cursorBytes]byte
+	text [cursorChars]byte
+	made strings.Builder
+	left int
+}
+
+const (
+	// feedBytes are those at a Cursor's start whose text is the same throughout a Feed.
+	feedBytes, feedChars = 15, 20
+	// sharedCursors lie in one piece of memory, which any of them keeps alive.
+	sharedCursors = 32
+)
+
+// NewCursors expects to be asked for so many.
+func NewCursors(feed uuid.UUID, count int) *Cursors {
+	c := &Cursors{left: count}
+	c.raw[0] = cursorVersion
+	copy(c.raw[1:], feed[:])
+	base64.RawURLEncoding.Encode(c.text[:], c.raw[:feedBytes])
+	return c
+}
+
+// Of names a position.
+func (c *Cursors) Of(p Position) api.Cursor {
+	binary.BigEndian.PutUint64(c.raw[17:], uint64(p.Stamp))
+	c.raw[25] = byte(p.Window)
+	binary.BigEndian.PutUint32(c.raw[cursorSumAt:], Checksum(c.raw[:cursorSumAt]))
+	base64.RawURLEncoding.Encode(c.text[feedChars:], c.raw[feedBytes:])
+	if c.made.Cap()-c.made.Len() < cursorChars {
+		c.made.Reset()
+		c.made.Grow(cursorChars * min(max(c.left, 1), sharedCursors))
+	}
+	c.left--
+	c.made.Write(c.text[:])
+	return api.Cursor(c.made.String()[c.made.Len()-cursorChars:])
 }
 
 // ParseCursor gives the position that a Cursor of the given Feed names. The

@@ -48,8 +48,10 @@ func (c *Client) AppendToFeed(ctx context.Context, record api.FeedAppend) (api.A
 	return feedAppendRoute.call(ctx, c, record)
 }
 
+// fill makes ids that rise with time. Those lie together in a Feed's index, where
+// they are cheaper to look up and to add than random ones.
 func fill(id *uuid.UUID) {
 	if *id == uuid.Nil {
-		*id = uuid.New()
+		*id = uuid.Must(uuid.NewV7())
 	}
 }

@@ -66,12 +66,8 @@ func (b *batcher) seal() {
 	b.sealed, b.open, b.inOpen = append(b.sealed, b.open), nil, [order.Windows]bool{}
 }
 
-// sealIfDue stops the open batch waiting when there is little to wait behind.
-func (b *batcher) sealIfDue() {
-	if b.open != nil && len(b.sealed) < eagerFlights {
-		b.seal()
-	}
-}
+// due reports that the open batch has little to wait behind.
+func (b *batcher) due() bool { return b.open != nil && len(b.sealed) < eagerFlights }
 
 // acknowledge removes the oldest batch, or returns nil if the offset is not its last.
 func (b *batcher) acknowledge(through order.Offset) *flight {

@@ -10,6 +10,7 @@ import (
 
 // finish gives a batch its fate, and queues its callbacks.
 func (p *Producer) finish(f *flight, receipts []stream.Receipt, err error) {
+	p.client.turns.giveBack(f.turn)
 	p.endTrace(f, err)
 	f.finish(p.session, receipts, err)
 	if len(f.callbacks) == 0 && len(p.finished) == 0 {

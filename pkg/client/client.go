@@ -81,6 +81,7 @@ type Client struct {
 	transport http.RoundTripper
 	own       *http.Transport
 	tracer    tracing.Tracer
+	turns     turns
 }
 
 // New checks the Config. It does not connect.

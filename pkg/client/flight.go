@@ -16,6 +16,7 @@ type flight struct {
 	send      stream.Send
 	last      order.Offset
 	cost      int // its share of the buffer
+	turn      turn
 	callbacks []callback
 	// sent is set once the batch may have left this process.
 	sent bool

@@ -34,6 +34,8 @@ type link struct {
 	out     *wire.Outbox
 	written int
 	silence *time.Timer
+	// inLine is set while the Producer waits for a turn.
+	inLine bool
 }
 
 // maxSilence keeps a stuck stream from outlasting the Producer's patience.
@@ -60,12 +62,31 @@ func (p *Producer) transmit() {
 	if p.out == nil {
 		return
 	}
-	for p.sealIfDue(); p.written < len(p.sealed); p.written++ {
+	if p.due() && !p.inLine {
+		t, now := p.client.turns.take(p)
+		if p.inLine = !now; now {
+			p.open.turn = t
+			p.seal()
+		}
+	}
+	for ; p.written < len(p.sealed); p.written++ {
 		f := p.sealed[p.written]
 		f.traceFrame()
 		// A stream that has closed is about to be replaced, and all is sent again.
 		f.sent = p.out.Put(f.send.Frame()) == nil || f.sent
 	}
+}
+
+func (p *Producer) useTurn(t turn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.inLine = false; p.out == nil || !p.due() {
+		p.client.turns.giveBack(t)
+		return
+	}
+	p.open.turn = t
+	p.seal()
+	p.transmit()
 }
 
 // connect keeps a stream open whenever there is something to send.

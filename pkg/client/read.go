@@ -131,8 +131,7 @@ func (r *streamReader) take(kind wire.Kind, frame []byte) error {
 		if err != nil {
 			return err
 		}
-		for i := range records.Len() {
-			record := records.Record(i, r.source)
+		for record := range records.Records(r.source) {
 			if r.request.After = record.Cursor; !r.yield(record, nil) {
 				return errReadDone
 			}

@@ -58,7 +58,7 @@ func (w *Writer) Epoch() uint64 {
 
 // Append writes one record, and returns once it is synced on two of three replicas.
 func (w *Writer) Append(ctx context.Context, content api.Content) (api.AppendResult, error) {
-	return w.AppendOnce(ctx, uuid.New(), content)
+	return w.AppendOnce(ctx, uuid.Nil, content)
 }
 
 // AppendOnce is Append under a request id of your own. Calling it again with the

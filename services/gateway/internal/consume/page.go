@@ -43,8 +43,7 @@ func (p *Page) Sealed() bool { return p.ended && (p.drained || p.next != "" && p
 func (p *Page) Records() iter.Seq[api.Record] {
 	return func(yield func(api.Record) bool) {
 		for _, records := range p.batches {
-			for i := range records.Len() {
-				record := records.Record(i, api.Source{FeedID: p.feed.ID})
+			for record := range records.Records(api.Source{FeedID: p.feed.ID}) {
 				if record.Source = p.Source; !yield(record) {
 					return
 				}

@@ -186,8 +186,7 @@ func (r *replica) apply(records batch.Stamped, from int) (next int, err error) {
 	err = r.read(r.ctx, func(state *engine.State, _ standing) error {
 		state = state.Fork()
 		for next = from; next < records.Len() && (next == from || !full(state)); next++ {
-			record := records.Record(next, api.Source{})
-			if err := state.Apply(records.Position(next), api.Content{Key: record.Key, Payload: record.Payload, Metadata: record.Metadata}); err != nil {
+			if err := state.Apply(records.Position(next), records.Content(next)); err != nil {
 				return err
 			}
 		}
