@@ -11,7 +11,10 @@ import (
 	"github.com/whitewater-go/whitewater/internal/version"
 )
 
-func main() { program.Main(rootCommand()) }
+func main() {
+	keepHeapTight()
+	program.Main(rootCommand())
+}
 
 const servicesGroup = "services"
 
