@@ -19,11 +19,11 @@ func portionBytes(ranges int, limited bool) int {
 	return min(share, 1<<20)
 }
 
-// rangeScan reads one range from whichever replica can serve it, a Portion ahead of its caller.
+// rangeScan reads one range from whichever replica can serve it, ahead of its caller.
 type rangeScan struct {
 	router *Router
 	rng    catalog.Range
-	// scan is what remains to be asked for. While ahead is set, it belongs to that fetch.
+	// scan is what remains to be asked for. While ahead is set, it belongs to the goroutine that fills that.
 	scan  rpc.Scan
 	ahead chan fetched
 	ready []batch.Stamped
@@ -46,12 +46,16 @@ func (s *rangeScan) next(ctx context.Context) (records batch.Stamped, err error)
 		if s.ahead == nil {
 			got = s.fetch(ctx)
 		} else {
-			got, s.ahead = <-s.ahead, nil
+			select {
+			case got = <-s.ahead:
+			case <-ctx.Done():
+				got.err = ctx.Err()
+			}
 		}
 		if got.err != nil {
 			return records, got.err
 		}
-		if s.ready, s.done = got.batches, got.done; !s.done {
+		if s.ready, s.done = got.batches, got.done; !s.done && s.ahead == nil {
 			s.begin(ctx)
 		}
 	}
@@ -68,11 +72,20 @@ func (s *rangeScan) serve(records batch.Stamped) {
 	_ = s.scan.Pick(records, lo, hi, func(run batch.Stamped) error { s.ready = append(s.ready, run); return nil }) // which cannot fail
 }
 
-// begin has the next Portion fetched meanwhile.
+// begin has the next two Portions fetched meanwhile, until ctx ends.
 func (s *rangeScan) begin(ctx context.Context) {
-	ahead := make(chan fetched, 1)
-	s.ahead = ahead
-	go func() { ahead <- s.fetch(ctx) }()
+	s.ahead = make(chan fetched, 1)
+	go func() {
+		for more := true; more; {
+			got := s.fetch(ctx)
+			select {
+			case s.ahead <- got:
+				more = !got.done && got.err == nil
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
 }
 
 func (s *rangeScan) fetch(ctx context.Context) fetched {

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// gatherBytes leave in one system call. TLS alone makes one for every 16 KiB.
+	// gatherBytes leave or arrive in one system call. TLS alone makes one for every 16 KiB.
 	gatherBytes = 128<<10 + 4<<10
 	// stallTimeout is how long the other end may take nothing.
 	stallTimeout = 30 * time.Second
@@ -23,16 +23,18 @@ type socket struct {
 	net.Conn
 	// silence, unless zero, is how long a read may wait.
 	silence time.Duration
+	arrived *bufio.Reader
 
 	mu       sync.Mutex
 	gathered *bufio.Writer
 }
 
-// gather holds writes back until flush.
+// gather holds writes back until flush, and has reads take all that has come. Nothing may be reading meanwhile.
 func (s *socket) gather() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.gathered = bufio.NewWriterSize(impatientWriter{s.Conn}, gatherBytes)
+	s.arrived = bufio.NewReaderSize(impatientReader{s.Conn, s.silence}, gatherBytes)
 }
 
 func (s *socket) Write(p []byte) (int, error) {
@@ -50,7 +52,19 @@ func (s *socket) flush() error {
 	return s.gathered.Flush()
 }
 
-func (s *socket) Read(p []byte) (n int, err error) {
+func (s *socket) Read(p []byte) (int, error) {
+	if s.arrived == nil {
+		return impatientReader{s.Conn, s.silence}.Read(p)
+	}
+	return s.arrived.Read(p)
+}
+
+type impatientReader struct {
+	net.Conn
+	silence time.Duration
+}
+
+func (s impatientReader) Read(p []byte) (n int, err error) {
 	if s.silence == 0 {
 		return s.Conn.Read(p)
 	}
