@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"iter"
@@ -13,8 +14,12 @@ import (
 	"github.com/whitewater-go/whitewater/internal/wire"
 )
 
-// segmentBytes is the size at which a segment is finished and another begun.
-const segmentBytes = 128 << 20
+const (
+	// segmentBytes is the size at which a segment is finished and another begun.
+	segmentBytes = 128 << 20
+	// Values under gatherBelow are written together, up to gatherBytes at a time.
+	gatherBelow, gatherBytes = 64 << 10, 256 << 10
+)
 
 // Segment numbers a file of Segments.
 type Segment uint64
@@ -30,6 +35,7 @@ type Segments struct {
 	current Segment
 	// file is nil until the current segment has its first value.
 	file     *os.File
+	gathered *bufio.Writer
 	size     int64
 	unsynced bool
 	// cold are the unsynced values that are unlikely to be read.
@@ -56,7 +62,7 @@ func DecodeExtent(d *wire.Decoder) Extent {
 // OpenSegments writes only to segments numbered above both after and those on
 // disk, so nothing is ever added to a file whose end a crash may have torn.
 func OpenSegments(d *Dir, after Segment) (*Segments, error) {
-	s := &Segments{dir: d.Path("segments")}
+	s := &Segments{dir: d.Path("segments"), gathered: bufio.NewWriterSize(nil, gatherBytes)}
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return nil, fmt.Errorf("making the segments' directory: %w", err)
 	}
@@ -95,9 +101,17 @@ func (s *Segments) Append(value []byte) (Extent, error) {
 		if err != nil {
 			return extent, fmt.Errorf("starting a segment: %w", err)
 		}
+		s.gathered.Reset(s.file)
 	}
 	s.size, s.unsynced = s.size+int64(len(value)), true
-	_, err := s.file.Write(value)
+	if len(value) < gatherBelow {
+		_, err := s.gathered.Write(value)
+		return extent, err
+	}
+	err := s.gathered.Flush()
+	if err == nil {
+		_, err = s.file.Write(value)
+	}
 	return extent, err
 }
 
@@ -107,7 +121,7 @@ func (s *Segments) Sync() error {
 		return nil
 	}
 	s.unsynced = false
-	err := s.file.Sync()
+	err := errors.Join(s.gathered.Flush(), s.file.Sync())
 	for run := range runs(s.cold) {
 		dropCached(s.file, int64(run.Offset), int64(run.Length))
 	}

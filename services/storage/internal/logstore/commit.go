@@ -17,6 +17,12 @@ const chunkEntries = disk.MaxCommitBytes / disk.InlineBytes / 2
 // Commit syncs the Writes of all ranges, in one transaction if they fit. If not,
 // each transaction still leaves every replica whole.
 func (s *Store) Commit(writes []replica.Write) error {
+	defer clear(s.txn.brought)
+	for _, w := range writes {
+		for _, e := range w.Entries {
+			s.txn.brought[w.Log] += len(e.GetData())
+		}
+	}
 	for _, w := range writes {
 		switch {
 		case w.Forget:

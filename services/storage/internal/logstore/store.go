@@ -16,8 +16,8 @@
 //	x log            the index through which its entries have expired
 //	y feed           the stamp through which its request ids have
 //
-// The data of a large entry lies in a disk.Segments file, which all ranges share
-// and which is synced just before the transaction that points at it.
+// The data of a large entry, or of many that came together, lies in a disk.Segments
+// file, which all ranges share and which is synced just before the transaction that points at it.
 //
 // Any goroutine may read. Methods that write belong to the committer.
 package logstore
@@ -78,7 +78,7 @@ func Open(dir *disk.Dir, fresh bool) (*Store, error) {
 		_ = db.Close()
 		return nil, err
 	}
-	s.txn = txn{db: db, segments: s.segments, using: map[replica.LogID]usage{}}
+	s.txn = txn{db: db, segments: s.segments, using: map[replica.LogID]usage{}, brought: map[replica.LogID]int{}}
 	return s, nil
 }
 

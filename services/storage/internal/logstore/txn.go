@@ -19,6 +19,9 @@ const (
 
 	rowOverhead = 32
 	maxInRow    = disk.InlineBytes - rowOverhead
+	// A log that brings bulkBytes to one commit is worth that sync, and keeps only
+	// entries under maxInBulkRow in their rows.
+	bulkBytes, maxInBulkRow = 8 << 10, 256
 )
 
 // txn gathers groups of operations, and starts a new transaction only between groups.
@@ -26,6 +29,8 @@ type txn struct {
 	db       *disk.Ahead
 	segments *disk.Segments
 	using    map[replica.LogID]usage
+	// brought is how many bytes of entries each log has in the commit under way.
+	brought map[replica.LogID]int
 
 	ops   []disk.Op
 	bytes int
@@ -39,11 +44,14 @@ type usage struct {
 }
 
 func (t *txn) appendEntries(ops []disk.Op, log replica.LogID, entries []*raftpb.Entry, cold bool) []disk.Op {
-	usageAt := -1
+	usageAt, inRowBelow := -1, maxInRow
+	if t.brought[log] >= bulkBytes {
+		inRowBelow = maxInBulkRow
+	}
 	for _, e := range entries {
 		key, data := entryKey(log, e.GetIndex()), e.GetData()
 		row := make(wire.Encoder, 0, 2*rowOverhead).U64(e.GetTerm()).U8(uint8(e.GetType()))
-		if len(data) < maxInRow {
+		if len(data) < inRowBelow {
 			ops = append(ops, disk.Put(key, slices.Grow(row, len(data)+rowOverhead).U8(inRow).Bytes(data)))
 			continue
 		}
