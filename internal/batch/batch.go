@@ -17,6 +17,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -104,6 +105,9 @@ func (b Batch) Vet() error {
 
 // Bytes is the encoded batch.
 func (b Batch) Bytes() []byte { return b.data }
+
+// Table is a copy with no records in it, which knows only their number, windows and steps.
+func (b Batch) Table() Batch { return Batch{table: slices.Clone(b.table)} }
 
 // Len is the number of records.
 func (b Batch) Len() int { return len(b.table) / rowBytes }

@@ -46,6 +46,27 @@ func TestRecordsComeBackAsTheyWentIn(t *testing.T) {
 	require.NotEqual(t, stamped.Record(0, api.Source{}).MessageID, stamped.Record(2, api.Source{}).MessageID)
 }
 
+func TestRecordsAreTheSameInBulkAsOneByOne(t *testing.T) {
+	records, _ := sample()
+	var b Builder
+	for i := range 100 {
+		if b.Add(records[i%len(records)], uint32(i)); i%7 == 0 {
+			clear(b.MoveTo(make([]byte, 0, 64)))
+		}
+	}
+	parsed, err := Parse(b.Finish().Bytes())
+	require.NoError(t, err)
+	stamped, source := Stamped{First: 100, Producer: uuid.UUID{9}, Base: 7, Batch: parsed}, api.Source{FeedID: uuid.UUID{15: 3}}
+	all := slices.Collect(stamped.Records(source))
+	require.Len(t, all, 100)
+	for i, record := range all {
+		require.Equal(t, stamped.Record(i, source), record)
+		position, err := order.ParseCursor(record.Cursor, source.FeedID)
+		require.NoError(t, err)
+		require.Equal(t, stamped.Position(i), position)
+	}
+}
+
 func TestCuttingABatchKeepsEachRecordsIdentity(t *testing.T) {
 	_, built := sample()
 	whole := Stamped{First: 100, Base: 7, Batch: built}

@@ -23,6 +23,19 @@ func (b *Builder) Grow(n int) {
 	b.data = slices.Grow(b.data, n)
 }
 
+// Room is how many more bytes fit without a copy of all so far.
+func (b *Builder) Room() int { return cap(b.data) - b.Size() }
+
+// MoveTo goes on in other memory, and returns what it was using.
+func (b *Builder) MoveTo(buffer []byte) (old []byte) {
+	if old = b.data; old == nil {
+		b.data = append(buffer[:0], make([]byte, headerBytes)...)
+	} else {
+		b.data = append(buffer[:0], old...)
+	}
+	return old
+}
+
 // Add copies in a record that has passed Check, and returns its key window.
 func (b *Builder) Add(r Record, step uint32) order.Window {
 	b.Grow(0)

@@ -49,7 +49,9 @@ func (b *batcher) add(content api.Content, offset order.Offset, size int) (*flig
 	}
 	if b.open == nil {
 		b.open = &flight{send: stream.Send{Base: offset, Follows: b.last}, done: make(chan struct{})}
-		b.builder.Grow(max(size, min(b.lastSize+size, b.batchBytes)))
+	}
+	if b.builder.Room() < size {
+		returnBuffer(b.builder.MoveTo(borrowBuffer(max(b.builder.Size()+size, min(b.lastSize, b.batchBytes)))))
 	}
 	window := b.builder.Add(batch.Record{Content: content}, uint32(offset-b.open.send.Base))
 	if !b.inOpen[window] && b.previous[window] != order.NoOffset {
@@ -69,13 +71,17 @@ func (b *batcher) seal() {
 // due reports that the open batch has little to wait behind.
 func (b *batcher) due() bool { return b.open != nil && len(b.sealed) < eagerFlights }
 
-// acknowledge removes the oldest batch, or returns nil if the offset is not its last.
+// acknowledge removes the oldest batch, or returns nil if the offset is not its last. The
+// stream that acknowledges it has sent all of it, and any earlier one is closed.
 func (b *batcher) acknowledge(through order.Offset) *flight {
 	if len(b.sealed) == 0 || b.sealed[0].last != through {
 		return nil
 	}
 	oldest := b.sealed[0]
 	b.sealed[0], b.sealed, b.acked = nil, b.sealed[1:], through
+	sent := oldest.send.Batch
+	oldest.send.Batch = sent.Table()
+	returnBuffer(sent.Bytes())
 	return oldest
 }
 

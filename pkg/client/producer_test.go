@@ -70,6 +70,18 @@ func TestAProducerSendsAtOnceWhenIdleAndBatchesWhenBusy(t *testing.T) {
 	require.Equal(t, []int64{2, 3, 4, 5}, offsets(receive(t, s.sends)))
 }
 
+func TestProducersThatAreStuckHoldUpNoOtherOfTheirClient(t *testing.T) {
+	url, streams := producerGateway(t, -1)
+	c := connectTo(t, url)
+	for range 100 {
+		p, err := c.NewProducer(t.Context(), client.ProducerConfig{})
+		require.NoError(t, err)
+		t.Cleanup(p.Close)
+		_, unanswered := rig{p, t, streams}.begin(message())
+		require.Equal(t, []int64{0}, offsets(unanswered))
+	}
+}
+
 func TestSendWaitsForRoomAndTrySendDoesNot(t *testing.T) {
 	r := newRig(t, client.ProducerConfig{BufferBytes: 1}, -1)
 	s, first := r.begin(message())

@@ -7,7 +7,7 @@ import (
 
 const (
 	// maxTurns part-filled batches may be under way at once, from all of a Client's Producers.
-	maxTurns = 128
+	maxTurns = 32
 	// While Producers wait, the turns that are out are written off every turnLapse, so
 	// that Feeds which are stuck cannot hold up the rest.
 	turnLapse = 100 * time.Millisecond

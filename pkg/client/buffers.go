@@ -1,0 +1,28 @@
+package client
+
+import (
+	"math/bits"
+	"sync"
+)
+
+// buffers holds the memory of acknowledged batches for later ones, by the power of two
+// that is its size. Batches beyond 1 MiB are rare, and left to the collector.
+var buffers [21]sync.Pool
+
+func borrowBuffer(bytes int) []byte {
+	class := bits.Len(uint(bytes - 1))
+	if class >= len(buffers) {
+		return make([]byte, 0, bytes)
+	}
+	if buffer, ok := buffers[class].Get().(*[]byte); ok {
+		return *buffer
+	}
+	return make([]byte, 0, 1<<class)
+}
+
+// returnBuffer takes memory to which nothing refers any more.
+func returnBuffer(buffer []byte) {
+	if class := bits.Len(uint(cap(buffer))) - 1; class >= 0 && class < len(buffers) {
+		buffers[class].Put(new(buffer[:0]))
+	}
+}
