@@ -28,18 +28,20 @@ var (
 
 // The others.
 var (
-	theirUnsynced = unsynced.trial("1 KiB", publishAndRead(large, readModes[:1]))
-	ourRequests   = together.trial("a request for each record", appendJSON(requestClients, 1))
-	theirRequests = synced.trial("synchronous publishers", publishSingly(requestClients))
-	ourBatches    = together.trial("JSON batches", appendJSON(batchClients, batchRecords))
-	ourPaced      = &trial{name: "Whitewater: a fixed schedule", run: paced}
-	ourFeeds      = together.trial("many Feeds", spread)
-	ourGrowth     = together.trial("ten times the data", growth)
-	ourSustained  = together.longTrial("a sustained write", sustained)
-	bareDisk      = &trial{name: "the disk", run: diskBandwidth, peer: true}
-	apartLarge    = apart.trial("1 KiB", writeAndRead(large))
-	apartSingle   = apart.trial("one at a time", single)
-	theirPacked   = synced.trial("packed messages", publishPacked)
+	theirUnsynced  = unsynced.trial("1 KiB", publishAndRead(large, readModes[:1]))
+	ourRequests    = together.trial("a request for each record", appendJSON(published, requestClients, 1))
+	nativeRequests = together.trial("a request for each record, by pkg/client", appendJSON(native, requestClients, 1))
+	theirRequests  = synced.trial("synchronous publishers", publishSingly(requestClients))
+	ourBatches     = together.trial("JSON batches", appendJSON(published, batchClients, batchRecords))
+	nativeBatches  = together.trial("JSON batches, by pkg/client", appendJSON(native, batchClients, batchRecords))
+	ourPaced       = &trial{name: "Whitewater: a fixed schedule", run: paced}
+	ourFeeds       = together.trial("many Feeds", spread)
+	ourGrowth      = together.trial("ten times the data", growth)
+	ourSustained   = together.longTrial("a sustained write", sustained)
+	bareDisk       = &trial{name: "the disk", run: diskBandwidth, peer: true}
+	apartLarge     = apart.trial("1 KiB", writeAndRead(large))
+	apartSingle    = apart.trial("one at a time", single)
+	theirPacked    = synced.trial("packed messages", publishPacked)
 
 	ourMap     = together.trial("a StateStore", stateStoreTrial)
 	theirMap   = synced.trial("a bucket", bucketTrial)
@@ -86,9 +88,11 @@ var usual = []benchmark{
 	}},
 	{"requests", "64 clients, with one JSON request for each record", []row{
 		versus("records/s, against 64 synchronous publishers", ourRequests, theirRequests, writeRate, atLeast(1)),
+		versus("with HTTP/2 and rising ids", nativeRequests, theirRequests, writeRate, atLeast(1)),
 	}},
 	{"batches", "JSON batches of 500 records of 1 KiB, with request ids", []row{
 		versus("records/s, against JetStream's best", ourBatches, theirLarge, writeRate, atLeast(1.2)),
+		versus("with HTTP/2 and rising ids", nativeBatches, theirLarge, writeRate, atLeast(1.2)),
 	}},
 	{"read", "catching up from the start", []row{
 		versus("1 KiB records/s, against JetStream", ourLarge, theirLarge, readRate, atLeast(2.5)),
@@ -97,6 +101,7 @@ var usual = []benchmark{
 	{"paced", "half the top rate on a fixed schedule, with a live reader", []row{
 		alone("from when a record is due to its delivery, p50 ms", ourPaced, p50, none),
 		alone("p99 ms", ourPaced, p99, atMost(25)),
+		alone("p99 ms in the second half of the run", ourPaced, lateP99, atMost(25)),
 	}},
 	{"feeds", "writes spread over 1,000 Feeds", []row{
 		versus("records/s, against one Feed", ourFeeds, ourLarge, writeRate, atLeast(0.5)),
@@ -129,29 +134,29 @@ var onRequest = []benchmark{
 		alone("% of the records read back before they expired", ourSustained, readBack, none),
 	}},
 	{"maps", "a StateStore beside JetStream KV", []row{
-		versus("one put at a time, p50 ms, against JetStream KV", ourMap, theirMap, putP50, none),
+		versus("one put at a time, p50 ms, against JetStream KV", ourMap, theirMap, putP50, atMost(2)),
 		versus("p99 ms", ourMap, theirMap, putP99, none),
-		versus("one get at a time, p50 ms", ourMap, theirMap, getP50, none),
+		versus("one get at a time, p50 ms", ourMap, theirMap, getP50, atMost(3)),
 		versus("p99 ms", ourMap, theirMap, getP99, none),
-		versus("batched puts/s", ourMap, theirMap, writeRate, none),
+		versus("batched puts/s", ourMap, theirMap, writeRate, atLeast(1)),
 	}},
 	{"index", "building and querying an Index", []row{
-		versus("records/s into three copies, against bare Badger", ourIndex, bareBadger, writeRate, none),
+		versus("records/s into three copies, against bare Badger", ourIndex, bareBadger, writeRate, atLeast(0.5)),
 		within("a query of 1,000,000 rows, p50 ms, against 100,000", ourIndex, queryTime(largeIndex), queryTime(smallIndex), none),
 	}},
 	{"disk", "what a node keeps of 10,000 rows that are written over and over; runs once", diskRows()},
 	{"acked", "one Consumer that acknowledges what it reads", []row{
-		versus("1 KiB records/s, against JetStream", ourAcked, theirAcked, readRate, none),
+		versus("1 KiB records/s, against JetStream", ourAcked, theirAcked, readRate, atLeast(1)),
 		versus("against JetStream unsynced", ourAcked, theirAckedUnsynced, readRate, none),
 	}},
 	{"members", "sharing a Subscription, with a handler that takes 1 ms", []row{
-		within("records/s of 16 members, against one", ourMembers, rateOf(16), rateOf(1), none),
+		within("records/s of 16 members, against one", ourMembers, rateOf(16), rateOf(1), atLeast(10)),
 		within("of 40 members", ourMembers, rateOf(40), rateOf(1), none),
-		alone("members of the 40 that had work", ourMembers, busyOf(40), none),
+		alone("members of the 40 that had work", ourMembers, busyOf(40), atLeast(40)),
 	}},
 	{"delivery", "from an append to a waiting handler", []row{
-		within("a Reader's, p50 ms, against the append", ourDelivery, deliveryTo("Reader"), appendFor("Reader"), none),
-		within("a Subscription's", ourDelivery, deliveryTo("Subscription"), appendFor("Subscription"), none),
+		within("a Reader's, p50 ms, against the append", ourDelivery, deliveryTo("Reader"), appendFor("Reader"), atMost(2)),
+		within("a Subscription's", ourDelivery, deliveryTo("Subscription"), appendFor("Subscription"), atMost(2)),
 	}},
 	{"idle", "the cost of 1,000 long polls; needs Linux", []row{
 		within("% of a core in three nodes, against no polls", ourIdle, pollingCPU, idleCPU, none),

@@ -7,15 +7,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/workload"
-	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
 
 const (
-	// requestClients send a record at a time. batchClients are as many as JetStream's batches have.
-	requestClients, batchClients = 64, 8
-	batchRecords                 = 500
-
 	manyFeeds = 1000
 	// spreadBufferBytes is for each of manyFeeds Producers. With the default they could hold 16 GiB between them.
 	spreadBufferBytes = 64 << 10
@@ -68,44 +63,6 @@ func single(ctx context.Context, r riverbed) error {
 func (l lab) noteLatency(result workload.Result) {
 	l.note(p50, result.P50Millis)
 	l.note(p99, result.P99Millis)
-}
-
-// appendJSON has so many clients, each with its own connections and Writer, send one request after
-// another. Every record has a request id.
-func appendJSON(clients, perRequest int) func(context.Context, riverbed) error {
-	return func(ctx context.Context, r riverbed) error {
-		writers, sources := make([]*client.Writer, clients), workload.NewSource(large).Split(clients)
-		for i := range writers {
-			c, err := client.New(client.Config{Endpoints: r.nodes.Endpoints})
-			if err != nil {
-				return err
-			}
-			defer c.Close()
-			if writers[i], err = c.OpenWriter(ctx, fmt.Sprint("writer", i), loadFeed); err != nil {
-				return err
-			}
-		}
-		written, err := inParallel(clients, large, func(i int, meter *workload.Meter) (acked int64, err error) {
-			contents := make([]api.Content, perRequest)
-			for ; err == nil && meter.Elapsed() < r.duration; acked += int64(perRequest) {
-				for n := range contents {
-					contents[n].Key, contents[n].Payload = sources[i].Next()
-				}
-				if perRequest == 1 {
-					_, err = writers[i].Append(ctx, contents[0])
-				} else {
-					_, err = writers[i].AppendBatch(ctx, contents...)
-				}
-			}
-			return acked, err
-		})
-		if err != nil {
-			return err
-		}
-		r.note(writeRate, written.RecordsPerSec)
-		_, err = r.readBack(ctx, loadFeed, written.Records)
-		return err
-	}
 }
 
 // inParallel times so many writers of records of one size, until the last has had its answer.

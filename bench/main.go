@@ -36,7 +36,7 @@ type options struct {
 func main() {
 	var o options
 	flag.IntVar(&o.rounds, "rounds", 5, "how often to run each trial; medians are reported")
-	flag.DurationVar(&o.duration, "duration", 2*time.Second, "the length of each timed load")
+	flag.DurationVar(&o.duration, "duration", 5*time.Second, "the length of each timed load")
 	flag.DurationVar(&o.sustain, "sustain", 10*time.Minute, "the length of the sustained write")
 	flag.IntVar(&o.storedMiB, "stored", 100, "the MiB that growth begins with")
 	flag.StringVar(&o.dir, "dir", "", "a directory on the disk to measure (default: the system's temporary one)")

@@ -12,6 +12,9 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
 
+// lateP99 leaves out the time in which new processes first touch their memory.
+const lateP99 measure = "p99 ms in the second half"
+
 // paced writes at half of this round's top rate.
 func paced(ctx context.Context, l lab) error {
 	top, err := l.value(ctx, ourBest)
@@ -45,6 +48,7 @@ func onSchedule(ctx context.Context, r riverbed, perSecond float64) error {
 	both.Go(func() error {
 		var meter *workload.Meter
 		var delivered uint64
+		late := workload.Start()
 		for record, err := range r.client.Records(running, api.StreamRead{Feed: loadFeed, Follow: true}) {
 			if err != nil {
 				return err
@@ -54,10 +58,14 @@ func onSchedule(ctx context.Context, r riverbed, perSecond float64) error {
 				live <- meter
 				continue
 			}
-			meter.Observe(meter.Elapsed() - due(record.Sequence))
+			delay := meter.Elapsed() - due(record.Sequence)
+			if meter.Observe(delay); record.Sequence > records/2 {
+				late.Observe(delay)
+			}
 			if delivered++; delivered == records {
 				r.note(readRate, float64(records)/meter.Elapsed().Seconds())
 				r.noteLatency(meter.Finish(0, 0))
+				r.note(lateP99, late.Finish(0, 0).P99Millis)
 				return nil
 			}
 		}
