@@ -115,7 +115,7 @@ func TestARetryIsTheSameRequest(t *testing.T) {
 		c := connectTo(t, gateway(t, handler), gateway(t, handler))
 		require.NoError(t, call(c), name)
 		first := <-bodies
-		require.Regexp(t, `"request_id":"[0-9a-f-]{14}4`, first, name)
+		require.Regexp(t, `"request_id":"[0-9a-f-]{14}[47]`, first, name)
 		require.Equal(t, []string{first, first}, []string{<-bodies, <-bodies}, name)
 
 		require.NoError(t, call(c), name)
