@@ -7,6 +7,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // StoreLoad asks a node about the ranges that it owns. Only control's leader does.
@@ -27,8 +28,10 @@ type RangeLoad struct {
 	// Lagging counts the members that cannot be reached or are catching up.
 	Lagging int `json:"lagging,omitempty"`
 
-	Head  Head   `json:"head"`
-	Bytes uint64 `json:"bytes,omitempty"`
+	Head Head `json:"head"`
+	// Records and Bytes are what it keeps.
+	Records uint64 `json:"records,omitempty"`
+	Bytes   uint64 `json:"bytes,omitempty"`
 	// Oldest is no later than the first record that is kept, and zero if none is.
 	Oldest order.Stamp `json:"oldest,omitempty"`
 	// Successors are set once the range has ended.
@@ -37,7 +40,12 @@ type RangeLoad struct {
 	Awaits uuid.UUID `json:"awaits,omitzero"`
 
 	Traffic Traffic `json:"traffic,omitzero"`
+	// Replicated is since it was last asked.
+	Replicated api.Copying `json:"replicated,omitzero"`
 }
+
+// RecordCost is what handling a record costs, in bytes of load.
+const RecordCost = 64
 
 // Traffic is what a range has taken since it was last asked.
 type Traffic struct {
@@ -93,10 +101,16 @@ type FeedTraffic struct {
 	Hot      []HotRange             `json:"hot"`
 }
 
-// Appended counts what a Feed has taken.
+// Appended counts what a Feed has taken, and the copying of it.
 type Appended struct {
-	Records uint64 `json:"records"`
-	Bytes   uint64 `json:"bytes"`
+	Records uint64      `json:"records"`
+	Bytes   uint64      `json:"bytes"`
+	Copying api.Copying `json:"copying,omitzero"`
+}
+
+// Plus adds two counts.
+func (a Appended) Plus(b Appended) Appended {
+	return Appended{Records: a.Records + b.Records, Bytes: a.Bytes + b.Bytes, Copying: a.Copying.Plus(b.Copying)}
 }
 
 // HotRange is a range that one key has dominated for a while, with its latest Traffic.

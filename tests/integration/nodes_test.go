@@ -73,6 +73,8 @@ func TestANodeIsDrainedRetiredAndReplaced(t *testing.T) {
 	require.Equal(t, []api.Exclusion{api.NodeDraining}, drain.StoragePool[0].Exclusions)
 	require.ErrorIs(t, b.RetireStorageNode(ctx, "node-1"), api.NotAllowed)
 
+	demand := func() api.FeedDemandRow { return must(b.FeedDemand(ctx))(t).Feeds[0] }
+	eventually(t, func() error { return wanting(demand().AppendedRecords == 16, "control has not heard of every range") })
 	stop := runFourthNode(t, first, t.TempDir())
 	require.Contains(t, b.wwctl(t, "", "node", "drain", "node-1", "--wait", "90s").ok(t), "ready to retire")
 	placement := b.placement(t, feed)
@@ -80,6 +82,10 @@ func TestANodeIsDrainedRetiredAndReplaced(t *testing.T) {
 		require.ElementsMatch(t, []string{"node-2", "node-3", "node-4"}, rng.Replicas)
 	}
 	require.Len(t, placement.EndedRanges, 1)
+	eventually(t, func() error {
+		row := demand()
+		return wanting(row.MovedRecords == 16 && row.MovedBytes == placement.RetainedBytes, "its demand is %+v", row)
+	})
 	eventually(t, func() error { return wanting(safe(), "node-1 is not safe to remove") })
 
 	b.wcl(t, "REPORT STORAGE NODE node-4 CAPACITY network_mbps = 25000, cpu_cores = 999")

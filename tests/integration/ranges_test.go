@@ -172,7 +172,9 @@ func TestDemandIsSummedOverTheRiverbed(t *testing.T) {
 	}
 	eventually(t, func() error {
 		demand, err := b.FeedDemand(t.Context())
-		return errors.Join(err, wanting(demand.Domains[domain].AppendedRecords == 10, "the Domain has %+v", demand.Domains[domain]))
+		sum := demand.Domains[domain]
+		return errors.Join(err, wanting(sum.AppendedRecords == 10 && sum.ReplicatedCommits > 0 && sum.ReplicatedFrames >= sum.ReplicatedCommits &&
+			sum.ReplicatedWireBytes > sum.AppendedBytes, "the Domain has %+v", sum))
 	})
 	for _, endpoint := range b.endpoints {
 		demand := decoded[api.FeedDemand](t, raw(t, http.MethodGet, endpoint+api.RouteFeedDemand, nil).body)

@@ -239,14 +239,14 @@ func TestAFeedGrowsWithItsLoadAndShrinksWithoutIt(t *testing.T) {
 	b.traffic = func(catalog.Range) rpc.Traffic { return rpc.Traffic{} }
 	b.pass(9 * time.Minute)
 	require.Len(t, b.state.RangesOf(feed), 8, "a lull is not cold")
-	appended := b.planner.Traffic(b.state, b.now).Appended[feed]
+	appended := b.planner.Traffic(b.state).Appended[feed]
 	b.pass(25 * time.Minute)
 	require.Len(t, b.state.RangesOf(feed), 1)
 
 	b.load(b.state.RangesOf(feed)[0]).Head.Expired = 1
 	b.pass(time.Minute)
 	require.Len(t, b.state.AllRangesOf(feed), 1)
-	require.Equal(t, appended, b.planner.Traffic(b.state, b.now).Appended[feed], "demand must not fall when ranges expire")
+	require.Equal(t, appended, b.planner.Traffic(b.state).Appended[feed], "demand must not fall when ranges expire")
 }
 
 func TestADominantKeyIsReportedAndSplitsNoFurtherThanItsWindow(t *testing.T) {
@@ -262,7 +262,7 @@ func TestADominantKeyIsReportedAndSplitsNoFurtherThanItsWindow(t *testing.T) {
 	b.pass(time.Minute)
 	b.rest()
 	require.Len(t, b.state.RangesOf(feed), 3)
-	hot := b.planner.Traffic(b.state, b.now).Hot
+	hot := b.planner.Hot(b.state, b.now)
 	require.Len(t, hot, 1)
 	require.Equal(t, order.Span{First: window, Last: window}, hot[0].Span)
 }

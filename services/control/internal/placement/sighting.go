@@ -2,12 +2,14 @@ package placement
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 const (
@@ -16,8 +18,6 @@ const (
 	// An owner reports traffic each time that it is asked, so after quietAfter
 	// without a report there is none.
 	quietAfter = 2500 * time.Millisecond
-	// recordCost is what handling a record costs, in bytes of load.
-	recordCost = 64
 	// A range is cold below 1/coldRatio of the load at which it would split.
 	coldRatio = 16
 	// minHotRecords a second make a key worth calling hot, after hotAfter.
@@ -41,8 +41,8 @@ type sighting struct {
 	busySince, hotSince time.Time
 	// warmAt is when it was last not cold.
 	warmAt time.Time
-	// records and bytes add up all of its traffic.
-	records, bytes uint64
+	// total adds up all of its traffic.
+	total rpc.Appended
 }
 
 // Hear takes a node's answer, which covers the time since its last.
@@ -71,8 +71,13 @@ func (s *sighting) take(load rpc.RangeLoad, policy Policy, period time.Duration,
 	if now.Sub(s.measuredAt) > quietAfter {
 		s.busySince, s.hotSince = time.Time{}, time.Time{}
 	}
-	s.load, s.measuredAt = perSecond(traffic.Bytes+recordCost*traffic.Records), now
-	s.records, s.bytes = s.records+traffic.Records, s.bytes+traffic.Bytes
+	s.load, s.measuredAt = perSecond(traffic.Bytes+rpc.RecordCost*traffic.Records), now
+	s.total = s.total.Plus(rpc.Appended{Records: traffic.Records, Bytes: traffic.Bytes, Copying: load.Replicated})
+	for _, store := range load.Voters {
+		if s.Voters != nil && !slices.Contains(s.Voters, store) {
+			s.total.Copying = s.total.Copying.Plus(api.Copying{MovedRecords: load.Records, MovedBytes: load.Bytes})
+		}
+	}
 	s.busySince = since(s.busySince, s.load >= policy.SplitBytesPerSecond, now)
 	s.hotSince = since(s.hotSince, traffic.Hot.Share > 0 && perSecond(traffic.Records) >= minHotRecords, now)
 	if s.load >= policy.SplitBytesPerSecond/coldRatio {
@@ -106,8 +111,8 @@ func (p *Planner) forgetDropped(state catalog.State, active int) {
 	if len(p.ranges) > active {
 		maps.DeleteFunc(p.ranges, func(id uuid.UUID, s *sighting) bool {
 			row, _ := state.Ranges.Get(id)
-			if row.Dropped && s.records > 0 {
-				p.expired[row.Parent] = s.addTo(p.expired[row.Parent])
+			if row.Dropped && s.total != (rpc.Appended{}) {
+				p.expired[row.Parent] = s.total.Plus(p.expired[row.Parent])
 			}
 			return row.Dropped
 		})
@@ -118,13 +123,8 @@ func (p *Planner) forgetDropped(state catalog.State, active int) {
 	}
 }
 
-func (s *sighting) addTo(sum rpc.Appended) rpc.Appended {
-	return rpc.Appended{Records: sum.Records + s.records, Bytes: sum.Bytes + s.bytes}
-}
-
-// Traffic sums up what each Feed's ranges have taken in this term, and lists the
-// keys that dominate one.
-func (p *Planner) Traffic(state catalog.State, now time.Time) (traffic rpc.FeedTraffic) {
+// Traffic sums up what each Feed's ranges have taken in this term.
+func (p *Planner) Traffic(state catalog.State) (traffic rpc.FeedTraffic) {
 	traffic.Appended, traffic.Since = maps.Clone(p.expired), p.began
 	for _, node := range p.nodes {
 		if node.HeardAt.After(traffic.At) {
@@ -132,14 +132,22 @@ func (p *Planner) Traffic(state catalog.State, now time.Time) (traffic rpc.FeedT
 		}
 	}
 	for id, s := range p.ranges {
-		row, known := state.Ranges.Get(id)
-		if !known || s.records == 0 {
-			continue
-		}
-		traffic.Appended[row.Parent] = s.addTo(traffic.Appended[row.Parent])
-		if s.lasted(s.hotSince, hotAfter, now) {
-			traffic.Hot = append(traffic.Hot, rpc.HotRange{Feed: row.Parent, Range: id, Span: row.Span, Traffic: s.Traffic})
+		if row, known := state.Ranges.Get(id); known && s.total != (rpc.Appended{}) {
+			traffic.Appended[row.Parent] = s.total.Plus(traffic.Appended[row.Parent])
 		}
 	}
 	return traffic
+}
+
+// Hot lists the ranges that one key dominates.
+func (p *Planner) Hot(state catalog.State, now time.Time) (hot []rpc.HotRange) {
+	for id, s := range p.ranges {
+		if !s.lasted(s.hotSince, hotAfter, now) {
+			continue
+		}
+		if row, known := state.Ranges.Get(id); known {
+			hot = append(hot, rpc.HotRange{Feed: row.Parent, Range: id, Span: row.Span, Traffic: s.Traffic})
+		}
+	}
+	return hot
 }

@@ -157,12 +157,13 @@ func (a *arranger) reshape(_ context.Context, wish rpc.Reshaping) (progress rpc.
 	return progress, err
 }
 
-func (a *arranger) traffic(_ context.Context, request rpc.DemandRequest) (rpc.FeedTraffic, error) {
+func (a *arranger) traffic(_ context.Context, request rpc.DemandRequest) (traffic rpc.FeedTraffic, _ error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	traffic := a.planner.Traffic(a.term.Catalog(), time.Now())
-	if request.OnlyHot {
-		traffic.Appended = nil
+	state := a.term.Catalog()
+	if !request.OnlyHot {
+		traffic = a.planner.Traffic(state)
 	}
+	traffic.Hot = a.planner.Hot(state, time.Now())
 	return traffic, nil
 }

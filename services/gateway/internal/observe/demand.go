@@ -63,7 +63,7 @@ func (s Service) FeedDemand(ctx context.Context) (api.FeedDemand, error) {
 	state := s.Catalog.State()
 	for feed := range state.Feeds.All() {
 		counters, appended := reads[feed.ID], traffic.Appended[feed.ID]
-		counters.AppendedRecords, counters.AppendedBytes = appended.Records, appended.Bytes
+		counters.AppendedRecords, counters.AppendedBytes, counters.Copying = appended.Records, appended.Bytes, appended.Copying
 		for rng := range state.Ranges.Under(feed.ID) {
 			counters.Moves += uint64(rng.Generation)
 		}

@@ -10,12 +10,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 
-const (
-	// samplesPerBatch bounds the records of a batch that are looked at.
-	samplesPerBatch = 16
-	// recordCost is what handling a record costs, in bytes of load.
-	recordCost = 64
-)
+// samplesPerBatch bounds the records of a batch that are looked at.
+const samplesPerBatch = 16
 
 // Meter belongs to one owner. The zero Meter has seen nothing.
 type Meter struct {
@@ -38,7 +34,7 @@ func (m *Meter) Add(b batch.Batch) {
 		weight := min(stride, b.Len()-from)
 		m.turn++
 		i := from + m.turn%weight
-		m.windows[b.Window(i)] += uint64(weight * (recordCost + len(b.Body(i))))
+		m.windows[b.Window(i)] += uint64(weight * (rpc.RecordCost + len(b.Body(i))))
 		m.vote(order.HashOf(b.Key(i)), int64(weight))
 	}
 }

@@ -1,9 +1,11 @@
 package replica
 
 import (
+	"go.etcd.io/raft/v3/raftpb"
 	"go.etcd.io/raft/v3/tracker"
 
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Loads reports on the ranges that are owned here and have been awake since they
@@ -21,8 +23,9 @@ func (o *Owner) load() rpc.RangeLoad {
 	r, state := o.r, &o.r.state
 	load := rpc.RangeLoad{
 		Range: r.Range.ID, Epoch: r.term, Settled: state.Settled, Voters: r.voters(),
-		Head: state.Head, Bytes: state.kept().Bytes, Successors: state.Successors,
+		Head: state.Head, Records: state.kept().Records, Bytes: state.kept().Bytes, Successors: state.Successors,
 	}
+	load.Replicated, o.replicated = o.replicated, api.Copying{}
 	if state.kept().Records > 0 {
 		load.Oldest = max(state.Cut.Next, 1)
 	}
@@ -40,4 +43,14 @@ func (o *Owner) load() rpc.RangeLoad {
 		}
 	}
 	return load
+}
+
+// countSent takes note of a message that an owner sends on.
+func (r *replica) countSent(m *raftpb.Message) {
+	if o := r.owner(); o != nil && len(m.GetEntries()) > 0 {
+		o.replicated.ReplicatedFrames++
+		for _, e := range m.GetEntries() {
+			o.replicated.ReplicatedWireBytes += uint64(len(e.GetData()))
+		}
+	}
 }

@@ -35,8 +35,9 @@ type Owner struct {
 	desk *progress.Desk
 
 	// heat is nil while the range is idle.
-	heat     *heat.Meter
-	reported bool
+	heat       *heat.Meter
+	replicated api.Copying
+	reported   bool
 }
 
 func newOwner(r *replica) *Owner {

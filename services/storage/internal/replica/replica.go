@@ -248,6 +248,7 @@ func (r *replica) deliver(messages ...*raftpb.Message) {
 		case to == r.ID:
 			r.step(m)
 		case r.set.nodes[store].Live:
+			r.countSent(m)
 			r.set.effects.Messages = append(r.set.effects.Messages, Message{Peer: store, Range: r.Range.ID, Raft: m})
 		}
 	}

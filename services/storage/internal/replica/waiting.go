@@ -70,6 +70,7 @@ func (o *Owner) applied(e entry.Entry) {
 	}
 	if o.committed++; e.Kind.HasRecords() {
 		o.newest.take(e.Records(), o.changed != nil)
+		o.replicated.ReplicatedCommits++
 	}
 	for i := 0; i < e.Batch.Len() && len(o.inFlight) > 0; i++ {
 		delete(o.inFlight, e.Batch.RequestID(i))
