@@ -39,7 +39,7 @@ func sustained(ctx context.Context, r riverbed) error {
 			rates, acked, err = r.writeInTenths(ctx)
 			return err
 		})
-		both.Go(func() error { return reader.replayWhile(ctx, r.client, writing) })
+		both.Go(func() error { return reader.replayWhile(ctx, writing, r.client) })
 		return both.Wait()
 	})
 	if err != nil {
@@ -85,7 +85,7 @@ type replayer struct {
 }
 
 // replayWhile ends with a pass that begins after the writing has.
-func (r *replayer) replayWhile(ctx context.Context, c *client.Client, writing context.Context) error {
+func (r *replayer) replayWhile(ctx, writing context.Context, c *client.Client) error {
 	began := time.Now()
 	for writing.Err() == nil {
 		if err := r.replay(ctx, c); err != nil {

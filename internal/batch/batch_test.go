@@ -51,7 +51,7 @@ func TestRecordsAreTheSameInBulkAsOneByOne(t *testing.T) {
 	var b Builder
 	for i := range 100 {
 		if b.Add(records[i%len(records)], uint32(i)); i%7 == 0 {
-			clear(b.MoveTo(make([]byte, 0, 64)))
+			clear(b.MoveTo(make([]byte, 0, b.Size())))
 		}
 	}
 	parsed, err := Parse(b.Finish().Bytes())

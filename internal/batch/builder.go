@@ -26,13 +26,10 @@ func (b *Builder) Grow(n int) {
 // Room is how many more bytes fit without a copy of all so far.
 func (b *Builder) Room() int { return cap(b.data) - b.Size() }
 
-// MoveTo goes on in other memory, and returns what it was using.
+// MoveTo goes on in other memory, which has room for all so far, and returns what it was using.
 func (b *Builder) MoveTo(buffer []byte) (old []byte) {
-	if old = b.data; old == nil {
-		b.data = append(buffer[:0], make([]byte, headerBytes)...)
-	} else {
-		b.data = append(buffer[:0], old...)
-	}
+	old, b.data = b.data, buffer[:max(len(b.data), headerBytes)]
+	copy(b.data, old)
 	return old
 }
 

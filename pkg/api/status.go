@@ -5,11 +5,11 @@ import "time"
 // RouteStatus answers with a Diagnosis, also while control has no leader.
 const RouteStatus = "/v1/admin/status"
 
-// ListStatus is SHOW STATUS. It answers with a Diagnosis, in a Result of StatusStatement.
-const (
-	ListStatus      Listing = "status"
-	StatusStatement         = "SHOW STATUS"
-)
+// ListStatus is SHOW STATUS. It answers with a Diagnosis.
+const ListStatus Listing = "status"
+
+// StatusStatement names the Result of ListStatus.
+const StatusStatement = "SHOW STATUS"
 
 // DefaultPatience is how long a member may hold a page, or a record may wait for a
 // consumer, before a Diagnosis mentions it.

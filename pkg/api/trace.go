@@ -4,7 +4,7 @@ package api
 // work that is not traced.
 type Traceparent string
 
-// HeaderTraceparents, if "true" on a request, has a page of frames end with its
+// HeaderTraceparents has a page of frames, if it is "true" on the request, end with its
 // records' Traceparents, for which the frames have no room:
 //
 //	any number × (uvarint index of a record | blob Traceparent, which holds from that record on)

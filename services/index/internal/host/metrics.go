@@ -34,7 +34,7 @@ func (h *Host) measure(s metrics.Sheet, busiest *metrics.Busiest) {
 	var bytes int64
 	for _, r := range h.all() {
 		now := r.standing()
-		switch bytes += now.state.Head.Bytes; {
+		switch bytes += now.state.Bytes; {
 		case now.problem != nil:
 			states["stalled"]++
 		case now.built && now.audited:
