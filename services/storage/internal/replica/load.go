@@ -45,12 +45,13 @@ func (o *Owner) load() rpc.RangeLoad {
 	return load
 }
 
-// countSent takes note of a message that an owner sends on.
+// countSent takes note of a message that an owner sends on, unless that has only an election's empty entry.
 func (r *replica) countSent(m *raftpb.Message) {
-	if o := r.owner(); o != nil && len(m.GetEntries()) > 0 {
-		o.replicated.ReplicatedFrames++
-		for _, e := range m.GetEntries() {
-			o.replicated.ReplicatedWireBytes += uint64(len(e.GetData()))
-		}
+	bytes := 0
+	for _, e := range m.GetEntries() {
+		bytes += len(e.GetData())
+	}
+	if o := r.owner(); o != nil && bytes > 0 {
+		o.replicated = o.replicated.Plus(api.Copying{ReplicatedFrames: 1, ReplicatedWireBytes: uint64(bytes)})
 	}
 }
