@@ -7,7 +7,7 @@ CONCURRENT := ./tests/integration ./pkg/client ./internal/rpc ./internal/wire ./
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 # An archive holds the source too, from which its Compose files build the image.
-SHIPPED := '*.md' 'LICENSE*' .dockerignore compose.yml deploy go.mod go.sum cmd internal pkg services \
+SHIPPED := '*.md' 'LICENSE*' docs examples .dockerignore compose.yml deploy go.mod go.sum cmd internal pkg services \
   ':!*_test.go' ':!*/testdata/*' ':!deploy/k8s/check'
 NAMED = -X github.com/whitewater-go/whitewater/internal/version.release=$(VERSION)
 

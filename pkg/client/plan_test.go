@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/whitewater-go/whitewater/internal/wcl"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -53,4 +54,16 @@ func TestAKeysSecretStaysWithItsCallerEvenInDoubt(t *testing.T) {
 	sent := <-bodies
 	require.Contains(t, sent, api.KeyDigest(secret))
 	require.NotContains(t, sent, secret)
+}
+
+func TestAPipePlanIsTheCommandThatItsStatementIs(t *testing.T) {
+	for statement, plan := range map[string]client.PipePlan{
+		"CREATE PIPE a.p FROM SUBSCRIPTION a.s TO FEED a.out WHERE 'payload.n > 1'": client.FromSubscription("a.s").Where("payload.n > 1").Forward("a.out"),
+		"CREATE PIPE IF NOT EXISTS a.p FROM FEED a.in START AT TIMESTAMP 7 TO FEED a.out": client.FromFeed("a.in").
+			StartAt(api.AtTime(time.Unix(0, 7))).IfNotExists().Forward("a.out"),
+	} {
+		commands, err := wcl.Parse(statement)
+		require.NoError(t, err)
+		require.Equal(t, []api.Command{plan.Command("a.p")}, commands)
+	}
 }

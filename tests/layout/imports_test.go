@@ -1,4 +1,4 @@
-// Package layout holds the rules for what may import what.
+// Package layout holds the rules for what may import what, and checks the links of the docs.
 package layout
 
 import (
