@@ -13,6 +13,7 @@ import (
 
 var (
 	link        = regexp.MustCompile(`\]\(([^):]+)\)`)
+	code        = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
 	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	punctuation = regexp.MustCompile(`[^\w -]`)
 )
@@ -40,7 +41,7 @@ func TestEveryPageIsListedAndEveryLinkLeadsSomewhere(t *testing.T) {
 		assert.Contains(t, read(t, "README.md"), "("+filepath.ToSlash(page)+")")
 	}
 	for _, page := range append(pages, "README.md", "ARCHITECTURE.md") {
-		for _, found := range link.FindAllStringSubmatch(read(t, page), -1) {
+		for _, found := range link.FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {
 			file, anchor, _ := strings.Cut(found[1], "#")
 			target := page
 			if file != "" {
