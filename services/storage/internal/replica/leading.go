@@ -134,9 +134,10 @@ func (r *replica) tickLeading() (awake bool) {
 }
 
 // hasWork reports whether the owner must keep ticking. Without a live quorum it
-// must, so that Raft has it step down.
+// must, so that Raft has it step down. So too during a handover, since it refuses
+// appends until Raft has counted that out.
 func (r *replica) hasWork() bool {
-	if owner := r.leading.owner; owner == nil || owner.busy() || !r.quorumLive() {
+	if owner := r.leading.owner; owner == nil || owner.busy() || !r.quorumLive() || r.raft.BasicStatus().LeadTransferee != 0 {
 		return true
 	}
 	if _, wanted := r.heir(); wanted || r.moving() || r.state.Offer != nil {
@@ -197,5 +198,6 @@ func (r *replica) handOver() {
 	if wanted && (r.set.nodes[r.set.Store].Leaving || keepingUp && r.set.takeTurn()) {
 		r.raft.TransferLeader(uint64(heir.id))
 		r.touch()
+		r.rouse()
 	}
 }
