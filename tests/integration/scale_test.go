@@ -44,7 +44,7 @@ func BenchmarkIdleFeeds(b *testing.B) {
 
 	for b.Loop() {
 		const idle = 20 * time.Second
-		time.Sleep(idle / 2)
+		time.Sleep(idle) // for the last writes to be saved, and their owners to settle
 		var before []time.Duration
 		for _, h := range g.nodes.Hosts {
 			before = append(before, cpuTime(b, h.Processes()))
