@@ -139,19 +139,19 @@ func (b Batch) end(i int) uint32 {
 // Filter returns the records that keep accepts, with their steps. It asks about
 // each record once, in order, and copies nothing if all are kept.
 func (b Batch) Filter(keep func(i int) bool) Batch {
-	var kept Builder
-	whole := true
+	chosen, bytes := make([]int, 0, 256), 0
 	for i := range b.Len() {
-		switch keeps := keep(i); {
-		case keeps && !whole:
-			kept.Copy(b, i, b.Step(i))
-		case !keeps && whole:
-			whole = false
-			kept.copyRun(b, 0, i)
+		if keep(i) {
+			chosen, bytes = append(chosen, i), bytes+len(b.Body(i))+rowBytes
 		}
 	}
-	if whole {
+	if len(chosen) == b.Len() {
 		return b
+	}
+	var kept Builder
+	kept.Grow(bytes)
+	for _, i := range chosen {
+		kept.Copy(b, i, b.Step(i))
 	}
 	return kept.Finish()
 }
