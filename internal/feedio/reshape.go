@@ -28,7 +28,7 @@ func unlessEnded(err error) error {
 }
 
 // Loads asks a store about the ranges that it owns.
-func (r *Router) Loads(ctx context.Context, store catalog.StoreID, request rpc.LoadRequest) ([]rpc.RangeLoad, error) {
+func (r *Router) Loads(ctx context.Context, store catalog.StoreID, request rpc.LoadRequest) (rpc.Loads, error) {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
 	return rpc.StoreLoad.Call(ctx, r.calls, r.addr(store), request)

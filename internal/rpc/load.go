@@ -11,11 +11,18 @@ import (
 )
 
 // StoreLoad asks a node about the ranges that it owns. Only control's leader does.
-const StoreLoad Route[LoadRequest, []RangeLoad] = "/store/load"
+const StoreLoad Route[LoadRequest, Loads] = "/store/load"
 
 // LoadRequest asks for the ranges that have changed since the last one, or for All.
 type LoadRequest struct {
 	All bool `json:"all,omitempty"`
+}
+
+// Loads answers a LoadRequest.
+type Loads struct {
+	// Now is the time by which the node stamps records.
+	Now    order.Stamp `json:"now"`
+	Ranges []RangeLoad `json:"ranges,omitempty"`
 }
 
 // RangeLoad is an owner's word on its range.

@@ -1,6 +1,8 @@
 package rpc
 
 import (
+	"time"
+
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -33,9 +35,12 @@ const (
 const (
 	// RangeSurvey says how the range's records lie in time, and around Stamp.
 	RangeSurvey Route[RangeCall, Survey] = "/range/survey"
-	// RangeExpire commits that the Feed's records through Stamp are gone.
-	RangeExpire Route[RangeCall, Nothing] = "/range/expire"
+	// RangeTrim commits that the range's records through Stamp are gone.
+	RangeTrim Route[RangeCall, Nothing] = "/range/trim"
 )
+
+// RangeExpire is RangeTrim for a range that has not ended, which then tells readers and its successors.
+const RangeExpire Route[RangeCall, Nothing] = "/range/expire"
 
 // StoreSettle returns once a node's disk reflects the catalog at a Version.
 const StoreSettle Route[catalog.Version, Nothing] = "/store/settle"
@@ -95,7 +100,12 @@ type Claim struct {
 	// Holder tells a repeated Claim from a rival's at the same Epoch.
 	Holder uuid.UUID `json:"holder"`
 	Named  bool      `json:"named"`
+	// Renew only has an unnamed producer that is still known be kept for longer.
+	Renew bool `json:"renew,omitempty"`
 }
+
+// ProducerRenewal is how often that is asked for, while the producer has a stream.
+const ProducerRenewal = 10 * time.Minute
 
 // Claimed is the producer's session after a Claim, whoever holds it.
 type Claimed struct {

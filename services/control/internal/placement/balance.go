@@ -25,6 +25,8 @@ type scale struct {
 	stored, owned float64
 	// size is its disk's, as a share of the largest.
 	size float64
+	// spare is the bytes that it has free beyond its reserve, once what is on its way has come.
+	spare float64
 }
 
 func (s *scale) fullness() float64 { return s.stored / s.size }
@@ -69,6 +71,7 @@ func (r *round) weigh(ranges []catalog.Range) *balancer {
 	}
 	for node := range r.state.Nodes.All() {
 		s := &scale{Node: node, size: float64(cmp.Or(r.nodes[node.ID].DiskBytes, largest)) / float64(largest)}
+		s.spare = float64(r.nodes[node.ID].FreeBytes) - catalog.ReserveBytes
 		if b.scales[node.ID] = s; r.welcomes(node.ID) {
 			b.open = append(b.open, s)
 		}
@@ -76,9 +79,10 @@ func (r *round) weigh(ranges []catalog.Range) *balancer {
 	for _, row := range ranges {
 		for _, store := range row.Stores {
 			b.scale(store).stored += b.weight(row)
+			b.scale(store).spare -= b.needs(row, store)
 		}
 		b.scale(row.Stores[0]).owned += b.duty(row)
-		if row.Leaving != nil {
+		if row.Leaving != nil && !b.stranded(row) {
 			b.movingBytes += uint64(b.weight(row))
 		}
 	}
@@ -97,6 +101,24 @@ func (b *balancer) weight(row catalog.Range) float64 {
 		return float64(rangeWeight + s.Bytes)
 	}
 	return rangeWeight
+}
+
+// stranded reports that most of a range's voters are silent, so that it cannot move.
+func (b *balancer) stranded(row catalog.Range) bool {
+	s := b.ranges[row.ID]
+	if s == nil {
+		return false
+	}
+	silent := slices.DeleteFunc(slices.Clone(s.Voters), func(store catalog.StoreID) bool { return b.live(store, b.now) })
+	return 2*len(silent) >= len(s.Voters)
+}
+
+// needs is the bytes that a node has yet to take in, to hold the range.
+func (b *balancer) needs(row catalog.Range, store catalog.StoreID) float64 {
+	if s := b.ranges[row.ID]; s != nil && !slices.Contains(s.Voters, store) {
+		return float64(s.Bytes)
+	}
+	return 0
 }
 
 // duty is what owning the range counts as. One that has ended takes no appends.
@@ -131,15 +153,17 @@ func (b *balancer) mustLeave(store catalog.StoreID) bool {
 }
 
 // evacuate takes a replica off a node that is draining or dead. That may redirect
-// a move which is under way, if its target is the one.
+// a move which is under way, if its target is the one, or has run out of room.
 func (b *balancer) evacuate(row catalog.Range) {
 	s := b.ranges[row.ID]
 	if s == nil || b.taken[row.ID] || (s.Successors != nil) != (row.End != nil) {
 		return
 	}
 	for _, from := range row.Stores {
-		if arrived := slices.Contains(s.Voters, from); b.mustLeave(from) && (row.Leaving == nil || !arrived) {
-			if to := b.target(row, from); to != nil && (!arrived || b.hasRoom()) {
+		arrived := slices.Contains(s.Voters, from)
+		stuck := row.Leaving != nil && !arrived && b.live(from, b.now) && b.nodes[from].FreeBytes < catalog.ReserveBytes
+		if stuck || b.mustLeave(from) && (row.Leaving == nil || !arrived) {
+			if to := b.target(row, from); to != nil && (!arrived || b.hasRoom() && !b.stranded(row)) {
 				b.shift(row, b.scale(from), to)
 				return
 			}
@@ -150,7 +174,7 @@ func (b *balancer) evacuate(row catalog.Range) {
 // target is the best node to take a replica over from another, if there is any.
 func (b *balancer) target(row catalog.Range, from catalog.StoreID) (best *scale) {
 	for _, s := range b.open {
-		if !slices.Contains(row.Stores, s.ID) && (best == nil ||
+		if !slices.Contains(row.Stores, s.ID) && s.spare >= b.needs(row, s.ID) && (best == nil ||
 			cmp.Or(cmp.Compare(b.neighbours(row, from, s), b.neighbours(row, from, best)), cmp.Compare(s.fullness(), best.fullness())) < 0) {
 			best = s
 		}
@@ -173,7 +197,7 @@ func (b *balancer) hasRoom() bool { return !b.full() && b.movingBytes < maxMovin
 func (b *balancer) shift(row catalog.Range, from, to *scale) {
 	weight := b.weight(row)
 	from.stored, to.stored, b.movingBytes = from.stored-weight, to.stored+weight, b.movingBytes+uint64(weight)
-	if row.Stores[0] == from.ID {
+	if to.spare -= b.needs(row, to.ID); row.Stores[0] == from.ID {
 		from.owned, to.owned = from.owned-b.duty(row), to.owned+b.duty(row)
 	}
 	b.move(row, from.ID, to.ID)
@@ -190,6 +214,9 @@ func (b *balancer) spread(row catalog.Range) {
 	})
 	for _, store := range holders {
 		from, to := b.scale(store), b.target(row, store)
+		if to == nil {
+			return
+		}
 		parts := cmp.Compare(b.neighbours(row, store, from), b.neighbours(row, store, to))
 		narrows := from.fullness()-to.fullness() > max(b.weight(row)/to.size*(1+1.0/tolerance), from.fullness()/tolerance)
 		if parts > 0 || parts == 0 && narrows {

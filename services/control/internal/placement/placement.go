@@ -106,6 +106,8 @@ type round struct {
 	*Planner
 	state catalog.State
 	now   time.Time
+	// ingestTime is now, as storage has it.
+	ingestTime order.Stamp
 	// seed names the successors that the round starts.
 	seed  uuid.UUID
 	plan  Plan
@@ -113,7 +115,7 @@ type round struct {
 }
 
 func (p *Planner) newRound(state catalog.State, now time.Time, seed uuid.UUID) *round {
-	return &round{Planner: p, state: state, now: now, seed: seed, taken: map[uuid.UUID]bool{}}
+	return &round{Planner: p, state: state, now: now, ingestTime: p.ingestTime(now), seed: seed, taken: map[uuid.UUID]bool{}}
 }
 
 func (r *round) step(row catalog.Range, step catalog.Step) {
@@ -141,6 +143,7 @@ func (p *Planner) Plan(state catalog.State, now time.Time, seed uuid.UUID) Plan 
 		r.reshape(feed, ranges)
 		all = append(all, ranges...)
 	}
+	r.drawLots()
 	r.balance(all)
 	p.forgetDropped(state, len(all))
 	if len(r.plan.Steps)+len(r.plan.Splits)+len(r.plan.Merges)+len(r.plan.Expiries) == 0 {

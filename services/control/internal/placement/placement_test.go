@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -23,7 +24,10 @@ type bed struct {
 	state   catalog.State
 	now     time.Time
 	silent  map[string]bool
-	loads   map[uuid.UUID]*rpc.RangeLoad
+	// free is the disk space of the nodes that are short of it, and fast how far control's clock is ahead.
+	free  map[string]uint64
+	fast  time.Duration
+	loads map[uuid.UUID]*rpc.RangeLoad
 	// traffic is what each range takes in a second.
 	traffic func(catalog.Range) rpc.Traffic
 	// changes counts the steps, splits and merges so far.
@@ -94,7 +98,7 @@ func (b *bed) report() {
 	}
 	for node := range b.state.Nodes.All() {
 		if !b.silent[node.Name] {
-			b.planner.Hear(node.ID, Node{HeardAt: b.now, DiskBytes: 1 << 40, FreeBytes: 1 << 39}, loads)
+			b.planner.Hear(node.ID, Node{HeardAt: b.now, Clock: order.Stamp(b.now.Add(-b.fast).UnixNano()), DiskBytes: 1 << 40, FreeBytes: cmp.Or(b.free[node.Name], 1<<39)}, loads)
 			loads = nil
 		}
 	}
@@ -221,6 +225,19 @@ func TestADeadNodeIsReplacedOnlyAfterAFullGracePeriod(t *testing.T) {
 	require.False(t, holds())
 }
 
+func TestARangeWithoutAMajorityKeepsItsPlacement(t *testing.T) {
+	b := newBed(t, "", "", "", "")
+	feed := b.feed(1 << 20)
+	b.rest()
+	before := b.state.RangesOf(feed)[0].Stores
+	for _, store := range before[:2] {
+		node, _ := b.state.Nodes.Get(store)
+		b.silent[node.Name] = true
+	}
+	b.pass(10 * time.Minute)
+	require.ElementsMatch(t, before, b.state.RangesOf(feed)[0].Stores, "the move could never run, and would hide the loss")
+}
+
 func TestAFeedGrowsWithItsLoadAndShrinksWithoutIt(t *testing.T) {
 	b := newBed(t, "", "", "", "", "")
 	feed := b.feed(0)
@@ -319,4 +336,56 @@ func TestARecoveredCatalogAdoptsWhereStorageHasMoved(t *testing.T) {
 	row, _ = b.state.Ranges.Get(row.ID)
 	require.Equal(t, moved, row.Stores)
 	require.EqualValues(t, 6, row.Generation)
+}
+
+// aged makes a Feed that keeps a minute, and has a record of that age.
+func (b *bed) aged(age time.Duration) {
+	feed, _ := b.state.Feeds.Get(b.feed(0))
+	feed.History = catalog.Retention{Age: time.Minute}
+	b.edit(catalog.Delta{Feeds: []catalog.Feed{feed}})
+	b.load(b.state.RangesOf(feed.ID)[0]).Oldest = order.Stamp(b.now.Add(-age).UnixNano())
+}
+
+func TestRecordsAgeByStoragesClockAndNotByControls(t *testing.T) {
+	b := newBed(t, "", "", "")
+	b.fast = time.Hour
+	b.aged(b.fast)
+	require.Empty(t, b.pass(59*time.Second).Expiries)
+	require.Len(t, b.pass(time.Second).Expiries, 1)
+}
+
+func TestEveryFeedThatIsDueComesFirstInSomeRound(t *testing.T) {
+	b, first := newBed(t, "", "", ""), map[uuid.UUID]bool{}
+	for range 8 {
+		b.aged(time.Hour)
+	}
+	for range 100 {
+		first[b.pass(time.Second).Expiries[0].Feed] = true
+	}
+	require.Len(t, first, 8)
+}
+
+func TestNoMoreIsSentToANodeThanItHasRoomFor(t *testing.T) {
+	b := newBed(t, "", "", "")
+	b.feed(7 << 30)
+	b.feed(7 << 30)
+	b.join("")
+	b.free = map[string]uint64{"n4": 3 << 30}
+	b.rest()
+	bytes, _ := b.shares()
+	require.Zero(t, bytes[storeOf("n4")])
+}
+
+func TestAMoveWhoseTargetFillsUpGoesElsewhere(t *testing.T) {
+	b := newBed(t, "", "", "")
+	row := b.state.RangesOf(b.feed(7 << 30))[0]
+	b.join("")
+	b.pass(time.Second)
+	row, _ = b.state.Ranges.Get(row.ID)
+	voters := row.Stores
+	b.carryOut(Plan{Steps: []catalog.Step{{Range: row.ID, Seen: row.Change, Stores: []catalog.StoreID{voters[0], voters[1], storeOf("n4")}}}})
+	b.planner.Hear(storeOf("n4"), Node{HeardAt: b.now, DiskBytes: 1 << 40, FreeBytes: 1 << 28}, nil)
+	b.carryOut(b.planner.Plan(b.state, b.now, uuid.Nil))
+	row, _ = b.state.Ranges.Get(row.ID)
+	require.ElementsMatch(t, voters, row.Stores)
 }

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"math/rand/v2"
 	"slices"
 
 	"github.com/google/uuid"
@@ -22,7 +23,7 @@ func (r *round) retain(feed catalog.Feed, ranges []catalog.Range) {
 		}
 	}
 	keep, expiry := r.state.RetentionOf(feed), Expiry{Feed: feed.ID}
-	cutoff := order.Stamp(r.now.Add(-keep.Age).UnixNano())
+	cutoff := r.ingestTime.Add(-keep.Age)
 	var bytes uint64
 	for _, row := range ranges {
 		switch s := r.ranges[row.ID]; {
@@ -43,6 +44,12 @@ func (r *round) retain(feed catalog.Feed, ranges []catalog.Range) {
 	if expiry.Through != 0 || expiry.MaxBytes != 0 {
 		r.plan.Expiries = append(r.plan.Expiries, expiry)
 	}
+}
+
+// drawLots gives every Feed that is due the same chance, since only so many are served each round.
+func (r *round) drawLots() {
+	due := r.plan.Expiries
+	rand.New(rand.NewPCG(uint64(r.seed.ID()), 0)).Shuffle(len(due), func(i, j int) { due[i], due[j] = due[j], due[i] })
 }
 
 func (r *round) exists(rng uuid.UUID) bool {

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -27,7 +28,9 @@ const (
 
 // Node is what a storage node has said of itself.
 type Node struct {
-	HeardAt              time.Time
+	HeardAt time.Time
+	// Clock is the time by which it stamped records then.
+	Clock                order.Stamp
 	DiskBytes, FreeBytes uint64
 }
 
@@ -105,6 +108,17 @@ func (s *sighting) lasted(start time.Time, d time.Duration, now time.Time) bool 
 
 func (p *Planner) live(store catalog.StoreID, now time.Time) bool {
 	return now.Sub(p.nodes[store].HeardAt) <= liveFor
+}
+
+// ingestTime is the earliest of the live nodes' clocks, or zero. Those follow their median, and
+// this machine's clock, if it were fast, would have records expire early.
+func (p *Planner) ingestTime(now time.Time) (earliest order.Stamp) {
+	for store, node := range p.nodes {
+		if p.live(store, now) && (earliest == 0 || node.Clock < earliest) {
+			earliest = node.Clock
+		}
+	}
+	return earliest
 }
 
 func (p *Planner) forgetDropped(state catalog.State, active int) {

@@ -106,7 +106,7 @@ func (a *arranger) poll() {
 			if all {
 				a.countedAt[member.Store] = time.Now()
 			}
-			a.planner.Hear(member.Store, placement.Node{HeardAt: time.Now(), DiskBytes: member.DiskBytes, FreeBytes: member.FreeBytes}, loads)
+			a.planner.Hear(member.Store, placement.Node{HeardAt: time.Now(), Clock: loads.Now, DiskBytes: member.DiskBytes, FreeBytes: member.FreeBytes}, loads.Ranges)
 			return nil
 		})
 	}

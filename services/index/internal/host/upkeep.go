@@ -197,13 +197,13 @@ func (r *replica) tend(row catalog.Rowset, peers []peer) error {
 		if countBuilt(peers) >= min(2, len(peers)) {
 			return h.Inform(h.ctx, catalog.IndexNews{Built: &catalog.BuildEnd{Rowset: row.ID, Copy: r.def.Copy, Cursor: r.progress(now).Applied}})
 		}
-	default:
+	case row.Manual:
 		through := trimPoint(peers)
 		for _, p := range peers {
 			r.noteExpired(order.Stamp(p.Status.TrimmedAt))
 		}
 		if through > r.standing().expired && own == slices.IndexFunc(peers, func(p peer) bool { return p.well && p.Built }) {
-			if err := h.router.Expire(h.ctx, row.Feed, through); err != nil {
+			if err := h.router.TrimJournal(h.ctx, row.Feed, through); err != nil {
 				return err
 			}
 			r.noteExpired(through)

@@ -140,7 +140,7 @@ func (s *session) compact(ctx context.Context) error {
 			}
 		}
 	}
-	if err := s.Feeds.Expire(ctx, s.pipe.Journal(), through); err != nil && ctx.Err() == nil {
+	if err := s.Feeds.TrimJournal(ctx, s.pipe.Journal(), through); err != nil && ctx.Err() == nil {
 		s.Log.Warn("cannot trim the Pipe's journal; the next trim will cover it", "error", err)
 	}
 	return nil

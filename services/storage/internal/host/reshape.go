@@ -11,8 +11,8 @@ import (
 
 // serveReshaping answers the calls that split, merge and expire ranges.
 func (h *Host) serveReshaping(mux *http.ServeMux) {
-	rpc.StoreLoad.Serve(mux, func(ctx context.Context, request rpc.LoadRequest) ([]rpc.RangeLoad, error) {
-		return query(ctx, h, func() ([]rpc.RangeLoad, error) { return h.set.Loads(request.All), nil })
+	rpc.StoreLoad.Serve(mux, func(ctx context.Context, request rpc.LoadRequest) (rpc.Loads, error) {
+		return query(ctx, h, func() (rpc.Loads, error) { return rpc.Loads{Now: h.now(), Ranges: h.set.Loads(request.All)}, nil })
 	})
 	rpc.RangeSplit.Serve(mux, func(ctx context.Context, split rpc.Split) (rpc.Nothing, error) {
 		return askOwner(ctx, h, split.Range, func(o *replica.Owner, reply func(rpc.Nothing, error)) { o.Split(split, reply) })
@@ -27,7 +27,12 @@ func (h *Host) serveReshaping(mux *http.ServeMux) {
 		})
 		return survey, err
 	})
-	rpc.RangeExpire.Serve(mux, h.expire)
+	rpc.RangeExpire.Serve(mux, func(ctx context.Context, call rpc.RangeCall) (rpc.Nothing, error) {
+		return h.cut(ctx, call, (*replica.Owner).Expire)
+	})
+	rpc.RangeTrim.Serve(mux, func(ctx context.Context, call rpc.RangeCall) (rpc.Nothing, error) {
+		return h.cut(ctx, call, (*replica.Owner).Trim)
+	})
 }
 
 // readAsKeeper reads on the owner, since another replica may be far behind.
@@ -38,7 +43,7 @@ func (h *Host) readAsKeeper(ctx context.Context, call rpc.RangeCall, read func(r
 	return h.read(ctx, call.Range, 0, read)
 }
 
-func (h *Host) expire(ctx context.Context, call rpc.RangeCall) (rpc.Nothing, error) {
+func (h *Host) cut(ctx context.Context, call rpc.RangeCall, commit func(*replica.Owner, entry.Cut, func(rpc.Nothing, error))) (rpc.Nothing, error) {
 	var cut entry.Cut
 	err := h.readAsKeeper(ctx, call, func(kept replica.Kept) (err error) {
 		cut, err = h.Store.CutAt(kept, call.Stamp)
@@ -51,7 +56,7 @@ func (h *Host) expire(ctx context.Context, call rpc.RangeCall) (rpc.Nothing, err
 		if keeper, err := h.set.Keeper(call.Range); err != nil {
 			reply(rpc.Nothing{}, err)
 		} else {
-			keeper.Expire(cut, reply)
+			commit(keeper, cut, reply)
 		}
 	})
 }

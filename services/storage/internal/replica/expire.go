@@ -6,9 +6,16 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
-// Expire replies once the cut is committed. Each replica deletes the entries
-// behind it after its next checkpoint.
+// Expire is Trim, unless the range is ending: its successors would not know of the cut.
 func (o *Owner) Expire(cut entry.Cut, reply func(rpc.Nothing, error)) {
+	if !passOn(o, reply) {
+		o.Trim(cut, reply)
+	}
+}
+
+// Trim replies once the cut is committed. Each replica deletes the entries
+// behind it after its next checkpoint.
+func (o *Owner) Trim(cut entry.Cut, reply func(rpc.Nothing, error)) {
 	var err error
 	if cut.Through > o.shape.Cut.Through || cut.Index > o.shape.Cut.Index {
 		err = o.reshape(entry.Change{Expire: &cut})

@@ -150,7 +150,7 @@ func (w *world) trim(a *actor, row catalog.Range, through order.Stamp) {
 		if at := slices.IndexFunc(entries, func(e entry.Entry) bool { return e.Kind.HasRecords() && e.Records().End().Stamp > through }); at >= 0 {
 			cut.Index, cut.Gone = kept.Cut.Index+uint64(at), entries[at].Before
 		}
-		keeper.Expire(cut, reply)
+		keeper.Trim(cut, reply)
 	})
 }
 

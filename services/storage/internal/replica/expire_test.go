@@ -1,0 +1,50 @@
+package replica
+
+import (
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+)
+
+// settle runs a Set whose ranges have one voter until it has nothing left to do.
+func settle(t *testing.T, s *Set) {
+	for s.Tick(); ; {
+		effects := s.Drain()
+		require.NoError(t, effects.Fault)
+		if len(effects.Writes) == 0 {
+			return
+		}
+		s.Written(len(effects.Writes))
+	}
+}
+
+func TestAnExpiryThatMeetsARangesEndIsSentOnToTheSuccessors(t *testing.T) {
+	stores := []catalog.StoreID{{1}}
+	row := catalog.Range{Meta: catalog.Meta{ID: uuid.UUID{2}}, Span: order.AllWindows(), Stores: stores, Founders: stores}
+	s := NewSet(Config{Store: stores[0], Rand: rand.New(rand.NewPCG(1, 1)), Log: slog.New(slog.DiscardHandler), Limits: DefaultLimits()})
+	s.Restore(Saved{Descriptor: Descriptor{Range: row, ID: 1}, State: NewState(stores)})
+	for range quorumTicks {
+		settle(t, s)
+	}
+	owner, err := s.Owner(row.ID)
+	require.NoError(t, err)
+
+	require.NoError(t, owner.reshape(entry.Change{Succeed: []catalog.Range{catalog.Successor(uuid.UUID{3}, row.Span, stores, row)}}))
+	owner.Expire(entry.Cut{Through: 7}, func(_ rpc.Nothing, answer error) { err = answer })
+	settle(t, s)
+	redirect, ok := errors.AsType[*rpc.RedirectError](err)
+	require.True(t, ok, err)
+	require.Len(t, redirect.Ended.Successors, 1)
+	kept, err := s.Readable(row.ID, 0)
+	require.NoError(t, err)
+	require.Zero(t, kept.Cut.Through, "readers would be refused for records that no Horizon says are gone")
+}
