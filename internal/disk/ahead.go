@@ -178,6 +178,13 @@ func (a *Ahead) Drop(prefixes [][]byte) error {
 	return a.direct(func() error { return a.db.Drop(prefixes) })
 }
 
+// Compact is DB.Compact.
+func (a *Ahead) Compact() error {
+	a.writing.Lock()
+	defer a.writing.Unlock()
+	return a.direct(a.db.Compact)
+}
+
 // Reclaim is DB.Reclaim.
 func (a *Ahead) Reclaim(ctx context.Context) error { return a.db.Reclaim(ctx) }
 

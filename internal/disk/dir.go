@@ -17,6 +17,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -109,15 +110,23 @@ func (d *Dir) Open(open func(fresh bool) error) error {
 	if err != nil && !errors.Is(err, errNoData) {
 		return err
 	}
+	return d.create(open)
+}
+
+// draftIdentity is in the directory while it is being made, and then becomes its identity.
+const draftIdentity = "identity.draft"
+
+// create clears what an earlier try has left. To set that aside could push out real data.
+func (d *Dir) create(open func(fresh bool) error) error {
 	d.ID = uuid.New()
-	if err := os.MkdirAll(d.Path(""), 0o700); err != nil {
+	text, _ := json.Marshal(identity{Format: Format, ID: d.ID, Check: identityCheck(Format, d.ID)}) // plain data always encodes
+	if err := errors.Join(os.RemoveAll(d.Path("")), os.MkdirAll(d.Path(""), 0o700), writeSynced(d.Path(draftIdentity), text), syncDir(d.Path(""))); err != nil {
 		return fmt.Errorf("making the data directory: %w", err)
 	}
 	if err := open(true); err != nil {
 		return err
 	}
-	text, _ := json.Marshal(identity{Format: Format, ID: d.ID, Check: identityCheck(Format, d.ID)}) // plain data always encodes
-	return errors.Join(writeSynced(d.Path("identity"), text), syncDir(d.Path("")), syncDir(d.root))
+	return errors.Join(os.Rename(d.Path(draftIdentity), d.Path("identity")), syncDir(d.Path("")), syncDir(d.root))
 }
 
 // OpenExisting is Open for data that must be there and whole. It sets nothing aside.
@@ -133,7 +142,11 @@ var errNoData = errors.New("the directory holds no data")
 func (d *Dir) readIdentity() error {
 	text, err := os.ReadFile(d.Path("identity"))
 	if errors.Is(err, fs.ErrNotExist) {
-		if files, _ := os.ReadDir(d.Path("")); len(files) == 0 {
+		files, err := os.ReadDir(d.Path(""))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("reading the data directory: %w", err)
+		}
+		if len(files) == 0 || slices.ContainsFunc(files, func(f fs.DirEntry) bool { return f.Name() == draftIdentity }) {
 			return errNoData
 		}
 		return fmt.Errorf("%w: the identity file is missing", ErrDamaged)

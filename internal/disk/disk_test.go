@@ -2,10 +2,12 @@ package disk
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/google/uuid"
@@ -116,4 +118,21 @@ func TestASegmentValueIsCheckedWhenRead(t *testing.T) {
 		_, err = reader.Read(extent, nil)
 		require.ErrorIs(t, err, ErrDamaged)
 	}
+}
+
+func TestStartsThatFailDoNotPushOutWhatWasSetAside(t *testing.T) {
+	root := t.TempDir()
+	d := lockDir(t, root)
+	require.NoError(t, d.Open(func(bool) error { return os.WriteFile(d.Path("records"), nil, 0o600) }))
+	for range 2 * maxSetAside {
+		require.ErrorIs(t, d.Open(func(fresh bool) error {
+			if !fresh {
+				return ErrDamaged
+			}
+			return errors.Join(os.WriteFile(d.Path("half made"), nil, 0o600), syscall.ENOSPC)
+		}), syscall.ENOSPC)
+	}
+	aside, _ := filepath.Glob(filepath.Join(root, "damaged-*"))
+	require.Len(t, aside, 1)
+	require.FileExists(t, filepath.Join(aside[0], "records"))
 }

@@ -29,7 +29,7 @@ type Segment uint64
 // page fault and a TLB flush for every 4 KiB; under some hypervisors that is
 // twenty times the CPU of a write call. It also gives space back only by copying.
 //
-// Any goroutine may take a Reader, and Release. The rest belongs to the committer.
+// Any goroutine may take a Reader, Release and Remove. The rest belongs to the committer.
 type Segments struct {
 	dir     string
 	current Segment
@@ -201,18 +201,21 @@ func (r *SegmentReader) Read(x Extent, buffer []byte) (value []byte, err error) 
 // system cannot free part of a file, that waits until Remove takes all of it.
 func (s *Segments) Release(extents []Extent) {
 	for run := range runs(extents) {
-		if file, err := os.OpenFile(s.path(run.Segment), os.O_WRONLY, 0); err == nil {
+		if file, err := os.OpenFile(s.path(run.Segment), os.O_RDWR, 0); err == nil {
 			punchHole(file, int64(run.Offset), int64(run.Length))
 			_ = file.Close()
 		}
 	}
 }
 
-// Remove deletes the finished segments that are not in use.
-func (s *Segments) Remove(inUse func(Segment) bool) error {
+// Current is the first segment that may yet be written to.
+func (s *Segments) Current() Segment { return s.current }
+
+// Remove deletes the segments before one that are not in use.
+func (s *Segments) Remove(before Segment, inUse func(Segment) bool) error {
 	found, err := s.list()
 	for _, segment := range found {
-		if segment < s.current && !inUse(segment) {
+		if segment < before && !inUse(segment) {
 			err = errors.Join(err, os.Remove(s.path(segment)))
 		}
 	}

@@ -119,7 +119,11 @@ func (r *Router) land(ctx context.Context, shares []*share, stumbled func()) ([]
 			}
 		}
 		if err != nil {
-			return nil, verdict(api.AsError(err), s.inDoubt || len(receipts)+len(shares) > 0)
+			failure, shared := api.AsError(err), len(receipts)+len(shares) > 0
+			if shared && failure.Outcome == api.Refused {
+				failure = failure.WithContext("records of other keys may have been written, later ones too, so send them again only under the same ids")
+			}
+			return nil, verdict(failure, s.inDoubt || shared)
 		}
 		receipt.Span = s.span
 		receipts = append(receipts, receipt)

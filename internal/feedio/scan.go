@@ -19,6 +19,12 @@ func portionBytes(ranges int, limited bool) int {
 	return min(share, 1<<20)
 }
 
+// ReadAheadBytes is what a Read without a Limit holds: three Portions of each range.
+func (h Horizon) ReadAheadBytes() int {
+	ranges := len(h.layout.open)
+	return 3 * ranges * portionBytes(ranges, false)
+}
+
 // rangeScan reads one range from whichever replica can serve it, ahead of its caller.
 type rangeScan struct {
 	router *Router

@@ -17,7 +17,8 @@ import (
 
 const (
 	// A stream that is silent for silenceTimeout is closed: it is either stuck or unused.
-	silenceTimeout = 30 * time.Second
+	silenceTimeout        = 30 * time.Second
+	slowestBytesPerSecond = 128 << 10
 	// A Feed forgets an unnamed producer after an idle hour, so one that has been
 	// idle for renewAfter starts a new session.
 	renewAfter = 15 * time.Minute
@@ -38,8 +39,14 @@ type link struct {
 	inLine bool
 }
 
-// maxSilence keeps a stuck stream from outlasting the Producer's patience.
-func (p *Producer) maxSilence() time.Duration { return min(silenceTimeout, p.config.RetryFor) }
+// maxSilence leaves time to upload the oldest batch, but keeps a stuck stream from outlasting the Producer's patience.
+func (p *Producer) maxSilence() time.Duration {
+	upload := 0
+	if len(p.sealed) > 0 {
+		upload = len(p.sealed[0].send.Batch.Bytes()) / slowestBytesPerSecond
+	}
+	return min(silenceTimeout+time.Duration(upload)*time.Second, p.config.RetryFor)
+}
 
 // becomeBusy is called before each record is added.
 func (p *Producer) becomeBusy() {
@@ -50,9 +57,7 @@ func (p *Producer) becomeBusy() {
 		p.renew = true
 		p.restart(p.last)
 	}
-	if p.activeAt = time.Now(); p.out != nil {
-		p.silence.Reset(p.maxSilence())
-	} else {
+	if p.activeAt = time.Now(); p.out == nil {
 		p.notify()
 	}
 }
@@ -71,7 +76,9 @@ func (p *Producer) transmit() {
 	}
 	for ; p.written < len(p.sealed); p.written++ {
 		f := p.sealed[p.written]
-		f.traceFrame()
+		if f.traceFrame(); p.written == 0 {
+			p.silence.Reset(p.maxSilence())
+		}
 		// A stream that has closed is about to be replaced, and all is sent again.
 		f.sent = p.out.Put(f.send.Frame()) == nil || f.sent
 	}
@@ -146,14 +153,17 @@ func (p *Producer) renewSession(ctx context.Context) error {
 func (p *Producer) stream(running context.Context) error {
 	ctx, cancel := context.WithCancelCause(running)
 	defer cancel(nil)
-	silence := time.AfterFunc(p.maxSilence(), func() { cancel(fmt.Errorf("nothing was acknowledged for %v", p.maxSilence())) })
-	defer silence.Stop()
 	out := wire.NewOutbox(math.MaxInt) // the Producer's buffer bounds it
 	defer out.Close()
 
 	p.mu.Lock()
-	session := p.session
+	session, silence := p.session, time.AfterFunc(p.maxSilence(), func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		cancel(fmt.Errorf("nothing was acknowledged for %v", p.maxSilence()))
+	})
 	p.mu.Unlock()
+	defer silence.Stop()
 	g := p.client.gateways.next()
 	path := fmt.Sprintf("%s?feed_id=%s&producer_id=%s&epoch=%d", api.RouteProducerStream, session.FeedID, session.ProducerID, session.Epoch)
 	body, err := p.client.exchange(ctx, g, http.MethodPost, path, nil, out)

@@ -51,7 +51,7 @@ func (s Service) relay(ctx context.Context, at place, sink Sink) (err error) {
 	defer func() { err = cmp.Or(out.Flush(), err) }()
 	buffers := s.Budget.Lease()
 	defer buffers.Release()
-	if err := buffers.Await(ctx, 4*readBytes); err != nil {
+	if err := buffers.Await(ctx, readBytes+at.horizon.ReadAheadBytes()); err != nil {
 		return err
 	}
 	for records, err := range s.Router.Read(ctx, at.horizon, feedio.Query{After: at.after}) {

@@ -59,6 +59,7 @@ func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.
 		window:    semaphore.NewWeighted(windowBytes),
 		submitted: make(chan submission, windowBatches),
 	}
+	go s.Router.KeepProducer(ctx, session.FeedID, session.ProducerID)
 	go intake.run(ctx, wire.NewReader(in, batch.MaxFrameBytes))
 	defer func() { go intake.discard() }()
 

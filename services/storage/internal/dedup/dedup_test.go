@@ -3,6 +3,7 @@ package dedup
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -124,6 +125,26 @@ func TestOnlyAnonymousProducersExpire(t *testing.T) {
 			require.ErrorIs(t, retry.Refusal, api.ProducerExpired)
 		}
 	}
+}
+
+func TestARenewalKeepsAnAnonymousProducerButRevivesNone(t *testing.T) {
+	l := newLedger(t)
+	l.claim(who, 1, false)
+	l.append(send(1, 0, 1))
+	renewAfter := func(d time.Duration) bool {
+		l.now = l.now.Add(d)
+		grant, err := l.memory.JudgeClaim(rpc.Claim{Producer: who, Renew: true}, l.now)
+		require.NoError(t, err)
+		l.memory.Apply(grant)
+		return grant.Kind != entry.None
+	}
+	require.False(t, renewAfter(time.Second), "it has just written")
+	for range 3 {
+		require.True(t, renewAfter(AnonymousLifetime/2))
+	}
+	l.claim(uuid.New(), 1, false)
+	require.Len(t, l.append(send(1, 0, 1)).Duplicates, 1)
+	require.False(t, renewAfter(2*AnonymousLifetime))
 }
 
 func TestRequestsAreTakenUpToTheFirstConflict(t *testing.T) {

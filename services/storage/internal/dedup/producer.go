@@ -59,6 +59,12 @@ func (m Memory) JudgeProducer(a rpc.Append, first order.Stamp) Verdict {
 // name has a session at that epoch or a later one.
 func (m Memory) JudgeClaim(c rpc.Claim, now order.Stamp) (entry.Entry, error) {
 	p, known := m.producers[c.Producer]
+	if c.Renew {
+		if !known || p.named || p.expired(now) || p.usedAt.Add(rpc.ProducerRenewal) > now {
+			return entry.Entry{}, nil
+		}
+		return entry.Entry{Kind: entry.AnonymousClaim, Stamp: now, Producer: c.Producer, Epoch: p.epoch, Holder: p.holder}, nil
+	}
 	if known && p.epoch >= c.Epoch {
 		return entry.Entry{}, nil
 	}

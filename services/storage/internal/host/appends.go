@@ -4,11 +4,13 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/mesh"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/internal/wire"
 )
 
@@ -18,6 +20,7 @@ const (
 	maxAppendBytes = 128 << 20
 	// maxAnswerBytes may wait for one gateway to read. Past it, its stream is cut.
 	maxAnswerBytes = 16 << 20
+	frameTimeout   = 30 * time.Second
 )
 
 // takeAppends serves one gateway's stream of appends.
@@ -33,7 +36,7 @@ func (h *Host) readAppends(ctx context.Context, in io.Reader, answers *wire.Outb
 		if err != nil || h.appendBytes.Acquire(ctx, int64(size)) != nil {
 			return
 		}
-		_, body, err := frames.Next()
+		body, err := readInTime(frames, size, answers)
 		if err != nil {
 			h.appendBytes.Release(int64(size))
 			return
@@ -51,13 +54,32 @@ func (h *Host) readAppends(ctx context.Context, in io.Reader, answers *wire.Outb
 			reply(stream.Receipt{}, err)
 			continue
 		}
-		h.post(func() {
-			if owner, err := h.set.Owner(a.Range); err != nil {
-				reply(stream.Receipt{}, err)
-			} else {
-				reply := h.traceCommit(span, &a, reply)
-				owner.Append(a, h.now(), reply)
-			}
-		})
+		h.post(func() { h.takeAppend(a, size, span, reply) })
 	}
+}
+
+// readInTime cuts off a gateway that stalls in the midst of a large frame, for which room is being kept.
+func readInTime(frames *wire.Reader, size int, stream io.Closer) ([]byte, error) {
+	if size > 1<<20 {
+		defer time.AfterFunc(frameTimeout, func() { _ = stream.Close() }).Stop()
+	}
+	_, body, err := frames.Next()
+	return body, err
+}
+
+func (h *Host) takeAppend(a rpc.Append, size int, span tracing.Span, reply func(stream.Receipt, error)) {
+	owner, err := h.set.Owner(a.Range)
+	if err == nil {
+		err = h.backlogs.admit(a.Range, size, time.Now())
+	}
+	if err != nil {
+		reply(stream.Receipt{}, err)
+		return
+	}
+	reply = h.traceCommit(span, &a, reply)
+	rng := a.Range
+	owner.Append(a, h.now(), func(receipt stream.Receipt, err error) {
+		h.backlogs.answered(rng, size, time.Now())
+		reply(receipt, err)
+	})
 }

@@ -54,10 +54,11 @@ type Host struct {
 	halt context.CancelCauseFunc
 
 	events chan func()
-	// set and clock belong to the loop.
-	set     *replica.Set
-	clock   closedtime.Clock
-	started time.Time
+	// set, backlogs and clock belong to the loop.
+	set      *replica.Set
+	backlogs backlogs
+	clock    closedtime.Clock
+	started  time.Time
 
 	// turnedAt is when the loop last came round, as time since started.
 	turnedAt atomic.Int64
@@ -80,6 +81,7 @@ func Load(cfg Config) (*Host, error) {
 	h := &Host{
 		Config:      cfg,
 		events:      make(chan func(), maxQueuedEvents),
+		backlogs:    backlogs{},
 		started:     time.Now(),
 		appendBytes: semaphore.NewWeighted(maxAppendBytes),
 		fetchSlots:  make(chan struct{}, maxFetches),

@@ -66,6 +66,9 @@ func (s *Store) rowsOf(w replica.Write) []disk.Op {
 		}
 		ops = append(ops, disk.Put(keyOf(termsRow, w.Log), terms))
 	}
+	if len(w.Checkpoint) >= disk.InlineBytes {
+		s.checkpointed.Add(int64(len(w.Checkpoint)))
+	}
 	if w.Checkpoint != nil {
 		ops = append(ops, disk.Put(keyOf(checkpointRow, w.Log), slices.Clip(w.Checkpoint)))
 	}

@@ -33,10 +33,10 @@ func (s *Store) sweepExpired(ctx context.Context, onCommitter Committer) error {
 			return err
 		}
 	}
-	if len(marks) > 0 {
-		onCommitter(func() error { return s.finishExpiry(marks) })
+	if len(marks) == 0 {
+		return err
 	}
-	return err
+	return s.finishExpiry(marks, onCommitter)
 }
 
 // sweepEntries goes on from where it last stopped, which spares Badger a walk
@@ -68,21 +68,27 @@ func (s *Store) sweepEntries(log replica.LogID, cut uint64, onCommitter Committe
 	return nil
 }
 
-func (s *Store) finishExpiry(marks []mark) error {
+// finishExpiry lets go of the segments in which a log has only expired entries. Those are its earliest.
+func (s *Store) finishExpiry(marks []mark, onCommitter Committer) error {
+	var spent []mark
 	for _, m := range marks {
 		err := s.db.Walk(keyOf(usageRow, uuid.UUID(m.key[1:])), func(key, lastIndex []byte) error {
-			if lastNumber(lastIndex) <= lastNumber(m.value) {
-				s.txn.add(disk.Delete(slices.Clone(key)))
+			if lastNumber(lastIndex) > lastNumber(m.value) {
+				return errEnough
 			}
+			spent = append(spent, mark{slices.Clone(key), slices.Clone(lastIndex)})
 			return nil
 		})
-		if err != nil {
+		if err := unlessEnough(err); err != nil {
 			return err
 		}
-		s.txn.add(s.unmark(m)...)
 	}
-	if err := s.txn.finish(); err != nil {
-		return err
-	}
-	return s.removeUnusedSegments()
+	s.segmentsFreed = s.segmentsFreed || len(spent) > 0
+	onCommitter(func() error {
+		for _, op := range s.unmark(append(spent, marks...)...) {
+			s.txn.add(op)
+		}
+		return s.txn.finish()
+	})
+	return nil
 }

@@ -3,7 +3,6 @@ package logstore
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -16,13 +15,8 @@ import (
 // Request ids are kept by Feed and not by range, so a range's successors on this
 // store have its ids without a copy.
 
-const (
-	// requestsPerPage are sent to a new replica at a time.
-	requestsPerPage = 16384
-	// Finding expired ids takes a walk over all of a Feed's, so the sweep rests
-	// restRatio times as long as it has worked.
-	restRatio = 20
-)
+// requestsPerPage are sent to a new replica at a time.
+const requestsPerPage = 16384
 
 func requestKey(feed, id uuid.UUID) []byte { return keyOf(requestRow, feed).UUID(id) }
 
@@ -69,13 +63,8 @@ func (s *Store) MendRequests(feed uuid.UUID, requests []dedup.Request) error {
 	return s.txn.finish()
 }
 
-// sweepRequests forgets the ids of expired records.
+// sweepRequests forgets the ids of expired records. Finding them takes a walk over all of a Feed's.
 func (s *Store) sweepRequests(ctx context.Context, onCommitter Committer) error {
-	began := time.Now()
-	if began.Before(s.restUntil) {
-		return nil
-	}
-	defer func() { s.restUntil = time.Now().Add(restRatio * time.Since(began)) }()
 	marks, err := s.marks(expiredRow)
 	for _, m := range marks {
 		if err == nil {

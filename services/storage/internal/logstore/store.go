@@ -27,7 +27,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 
@@ -58,9 +58,13 @@ type Store struct {
 	txn      txn
 	outlines outlines
 
-	// swept and restUntil belong to Sweep.
-	swept     map[replica.LogID]uint64
-	restUntil time.Time
+	// checkpointed counts the bytes of the checkpoints that have gone to Badger's value log.
+	checkpointed atomic.Int64
+
+	// These belong to Sweep. segmentsFreed says that some may have lost their last use.
+	swept                      map[replica.LogID]uint64
+	segmentsFreed              bool
+	requestWalks, segmentWalks ration
 }
 
 // Open opens the store from within disk.Dir.Open.
@@ -69,7 +73,7 @@ func Open(dir *disk.Dir, fresh bool) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, swept: map[replica.LogID]uint64{}}
+	s := &Store{db: db, swept: map[replica.LogID]uint64{}, segmentsFreed: true}
 	used, err := s.segmentsInUse()
 	if err == nil {
 		s.segments, err = disk.OpenSegments(dir, slices.Max(slices.AppendSeq([]disk.Segment{0}, maps.Keys(used))))

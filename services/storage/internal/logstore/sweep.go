@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
 )
@@ -18,6 +19,8 @@ const (
 	maxDeletes = 8192
 	// releaseExtents are gathered before their space is given back.
 	releaseExtents = 1024
+	// maxStaleBytes of large checkpoints are written before their space is looked for.
+	maxStaleBytes = 512 << 20
 )
 
 // Committer runs a chore between commits, and waits for it.
@@ -28,7 +31,17 @@ func garbage(prefix []byte) disk.Op { return disk.Put(append([]byte{garbageRow},
 // Sweep gives back the space of removed replicas and expired records. It does the
 // slow part on the caller's goroutine, of which there is one.
 func (s *Store) Sweep(ctx context.Context, onCommitter Committer) error {
-	return errors.Join(s.sweepGarbage(ctx, onCommitter), s.sweepExpired(ctx, onCommitter), s.sweepRequests(ctx, onCommitter), s.db.Reclaim(ctx))
+	return errors.Join(s.sweepGarbage(ctx, onCommitter), s.sweepExpired(ctx, onCommitter), s.sweepSegments(onCommitter),
+		s.requestWalks.do(func() error { return s.sweepRequests(ctx, onCommitter) }), s.sweepCheckpoints(ctx, onCommitter))
+}
+
+// sweepCheckpoints has Badger find the large checkpoints that later ones have replaced.
+func (s *Store) sweepCheckpoints(ctx context.Context, onCommitter Committer) error {
+	if s.checkpointed.Load() > maxStaleBytes {
+		s.checkpointed.Store(0)
+		onCommitter(s.db.Compact)
+	}
+	return s.db.Reclaim(ctx)
 }
 
 // mark is a row that asks for a sweep.
@@ -74,11 +87,9 @@ func (s *Store) sweepGarbage(ctx context.Context, onCommitter Committer) error {
 			if err := s.db.Drop(drops); err != nil {
 				return err
 			}
-			if err := errors.Join(s.db.Commit(append(deletes, s.unmark(marks...)...)), s.segments.Finish()); err != nil {
-				return err
-			}
-			return s.removeUnusedSegments()
+			return errors.Join(s.db.Commit(append(deletes, s.unmark(marks...)...)), s.segments.Finish())
 		})
+		s.segmentsFreed = true
 	}
 	return nil
 }
@@ -110,13 +121,37 @@ func (s *Store) release(ctx context.Context, prefix []byte, limit int) (deletes 
 	return deletes, err
 }
 
-// removeUnusedSegments belongs to the committer.
-func (s *Store) removeUnusedSegments() error {
-	used, err := s.segmentsInUse()
-	if err != nil {
-		return err
+// sweepSegments removes those that no log uses. That takes a walk over every log's, so it is rationed.
+func (s *Store) sweepSegments(onCommitter Committer) error {
+	if !s.segmentsFreed {
+		return nil
 	}
-	return s.segments.Remove(func(segment disk.Segment) bool { return used[segment] })
+	return s.segmentWalks.do(func() error {
+		// Between commits, every use of an earlier segment has its row.
+		var before disk.Segment
+		onCommitter(func() error { before = s.segments.Current(); return nil })
+		used, err := s.segmentsInUse()
+		if err == nil {
+			err = s.segments.Remove(before, func(segment disk.Segment) bool { return used[segment] })
+		}
+		s.segmentsFreed = err != nil
+		return err
+	})
+}
+
+// ration is work that rests for restRatio times as long as it took.
+type ration struct{ restUntil time.Time }
+
+const restRatio = 20
+
+// do passes the work over while it is resting.
+func (r *ration) do(work func() error) error {
+	began := time.Now()
+	if began.Before(r.restUntil) {
+		return nil
+	}
+	defer func() { r.restUntil = time.Now().Add(restRatio * time.Since(began)) }()
+	return work()
 }
 
 func (s *Store) segmentsInUse() (map[disk.Segment]bool, error) {

@@ -13,6 +13,10 @@ import (
 // quietTicks without a new entry make a replica save what it has applied.
 const quietTicks = 20
 
+// maxTailBytes is shared by the replicas that are awake. A restart holds all that follows
+// their checkpoints in memory at once.
+const maxTailBytes = 256 << 20
+
 // saving tracks what a replica has applied but not stored. None of it is urgent,
 // since a restart would apply the same entries again, so it rides along with the
 // next Write that has to happen anyway.
@@ -60,7 +64,8 @@ func (r *replica) persist(m *raftpb.Message) {
 
 func (r *replica) checkpointDue() bool {
 	s, limits := r.saving, r.set.Limits
-	return (s.entries >= limits.CheckpointEntries || s.bytes >= limits.CheckpointBytes) && s.worthACheckpoint()
+	share := min(limits.CheckpointBytes, maxTailBytes/max(len(r.set.awake), 1))
+	return (s.entries >= limits.CheckpointEntries || s.bytes >= share) && s.worthACheckpoint()
 }
 
 // worthACheckpoint keeps a large State from being rewritten for a few small entries.
