@@ -67,7 +67,7 @@ spec:
   egress:
     - ports: [{port: 443}, {port: 6443}]
 ---
-# Prometheus, in a namespace that is labelled for it. It needs the key too.
+# Prometheus, in a namespace that is labelled for it. It needs the key too. Traces may go to the same namespace.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -75,8 +75,12 @@ metadata:
 spec:
   podSelector:
     matchLabels: {app.kubernetes.io/name: whitewater}
-  policyTypes: [Ingress]
+  policyTypes: [Ingress, Egress]
   ingress:
     - from:
         - namespaceSelector: {matchLabels: {whitewater-scraper: "true"}}
       ports: [{port: 7080}]
+  egress:
+    - to:
+        - namespaceSelector: {matchLabels: {whitewater-scraper: "true"}}
+      ports: [{port: 4318}]

@@ -11,7 +11,7 @@ groups:
           runbook_url: https://github.com/whitewater-go/whitewater/blob/main/docs/runbooks.md#rangequorumlost
 
       - alert: WhitewaterControlQuorumLost
-        expr: max(whitewater_control_has_leader) == 0
+        expr: max(whitewater_control_has_leader) == 0 or absent(whitewater_control_has_leader)
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -91,7 +91,8 @@ groups:
           runbook_url: https://github.com/whitewater-go/whitewater/blob/main/docs/runbooks.md#pipequarantinegrowing
 
       - alert: WhitewaterPipeStuck
-        expr: max by (pipe) (whitewater_pipe_stuck) > 0
+        # Workers are asked over control's bus, so without it all of them look stuck.
+        expr: max by (pipe) (whitewater_pipe_stuck) > 0 unless on () absent(whitewater_control_has_leader)
         for: 5m
         labels: {severity: critical}
         annotations:

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -46,7 +48,7 @@ func (r *Router) retire(ctx context.Context, ids []uuid.UUID) error {
 	return err
 }
 
-// Probe returns nil if most storage nodes answer and have the catalog's present rows.
+// Probe returns nil if most of the storage nodes in use answer, and have the catalog's present rows.
 func (r *Router) Probe(ctx context.Context) error {
 	state := r.catalog()
 	var stores []catalog.StoreID
@@ -56,9 +58,23 @@ func (r *Router) Probe(ctx context.Context) error {
 	if len(stores) < catalog.Copies {
 		return fmt.Errorf("%d of the first %d storage nodes have registered", len(stores), catalog.Copies)
 	}
+	// One that died long ago, and was never retired, has had its replicas rebuilt elsewhere.
+	if holders := holdersIn(state); len(holders) >= catalog.Copies {
+		stores = slices.Collect(maps.Keys(holders))
+	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	return r.settleMajority(ctx, stores, state.Version)
+}
+
+func holdersIn(state catalog.State) map[catalog.StoreID]bool {
+	holders := map[catalog.StoreID]bool{}
+	for rng := range state.Ranges.Since(0) {
+		for i := 0; !rng.Dropped && i < len(rng.Stores); i++ {
+			holders[rng.Stores[i]] = true
+		}
+	}
+	return holders
 }
 
 func (r *Router) settleMajority(ctx context.Context, stores []catalog.StoreID, version catalog.Version) error {

@@ -94,7 +94,7 @@ func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	}, labels)
 	mirrored = mirror.New(conn, func() rpc.Member {
 		free, total, _ := copies.Space() // the host stops if it cannot tell
-		return rpc.Member{Service: rpc.Index, Node: cfg.Name, URL: cfg.Advertise, DiskBytes: total, FreeBytes: free, MinFreeBytes: copies.MinFreeBytes, Usage: copies.Usage()}
+		return rpc.Member{Service: rpc.Index, Node: cfg.Name, URL: cfg.Advertise, DiskBytes: total, FreeBytes: free, MinFreeBytes: copies.MinFreeBytes, Usage: copies.Usage(free)}
 	}, copies.Follow)
 	mux := http.NewServeMux()
 	copies.Serve(mux)

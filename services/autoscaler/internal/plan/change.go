@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/whitewater-go/whitewater/internal/rpc"
@@ -13,12 +14,22 @@ func (r Rules) adding(p scaling.Progress, v View) (scaling.Progress, Decision) {
 		return r.finish("someone else has changed the size")
 	case v.Size == c.To && r.serving(v) >= c.To:
 		return r.finish("the new instance has joined")
+	case c.Samples > r.StartPatience && v.Size == c.To && v.neverJoined():
+		// Left there, it would hold up every later removal.
+		p.Change = scaling.Change{From: c.To, To: c.From, Host: v.Last, Cleared: true}
+		return p, decide(Remove, "the new instance has not joined in time, and is taken back")
 	case c.Samples > r.StartPatience:
 		return r.finish("the new instance has not joined in time; see why in its log")
 	case v.Size == c.From:
 		return p, decide(Add, "the platform has not added the instance yet")
 	}
 	return p, decide(Hold, "waiting for the new instance to join")
+}
+
+// neverJoined reports that the platform's last instance can be none of the Riverbed's nodes.
+func (v View) neverJoined() bool {
+	_, silent := v.find(func(i rpc.Instance) bool { return !i.Running })
+	return v.Degraded == "" && !silent && !v.runsOn(v.Last)
 }
 
 // stopping removes a stateless instance. It outlasts a degraded Riverbed, since an
@@ -46,9 +57,9 @@ func (r Rules) draining(p scaling.Progress, v View) (scaling.Progress, Decision)
 	case gone && victim.Registered && v.Size >= r.MinNodes: // below that, its data has nowhere to go
 		return p, decide(Retire, "the platform has removed %s", c.Node)
 	case gone:
-		return r.finish(c.Node + " is gone")
+		return r.finish(cmp.Or(c.Node, c.Host) + " is gone")
 	case stopped:
-		return p, decide(Remove, "%s has been stopped, but not yet removed", c.Node)
+		return p, decide(Remove, "%s has been stopped, but not yet removed", cmp.Or(c.Node, c.Host))
 	}
 	if v.Measured && v.Pressure >= r.ScaleOutThreshold {
 		p.Counters.High++
@@ -56,6 +67,8 @@ func (r Rules) draining(p scaling.Progress, v View) (scaling.Progress, Decision)
 		p.Counters.High = 0
 	}
 	why := r.regret(p, v)
+	// A node that may take data again must be found safe afresh.
+	p.Change.Cleared = c.Cleared && why == "" && victim.Draining && victim.SafeToRemove
 	switch {
 	case why != "" && victim.Draining:
 		// The regret must hold at the next sample too, when this drain has ended.

@@ -128,6 +128,35 @@ func TestADrainIsCalledOff(t *testing.T) {
 	}
 }
 
+func TestAnInstanceThatNeverJoinsIsTakenBack(t *testing.T) {
+	for _, drains := range []bool{true, false} {
+		w := newWorld(t, 3)
+		w.rules.Drains, w.deaf = drains, true
+		w.run(2, high)
+		w.size++
+		w.run(w.rules.StartPatience, high)
+		var d Decision
+		w.progress, d = Next(w.rules, w.progress, w.view(high))
+		require.Equal(t, Remove, d.Action)
+		w.size--
+		w.run(1, high)
+		require.True(t, w.rules.Settled(w.progress, w.view(high)))
+	}
+}
+
+func TestANodeThatWasUndrainedIsNotRemovedForHavingStopped(t *testing.T) {
+	w := newWorld(t, 4)
+	w.run(3, low)
+	w.deaf = true
+	w.run(1, low)
+	require.True(t, w.progress.Change.Cleared)
+	w.nodes[3].Draining, w.stuck = false, true
+	w.run(1, low)
+	w.nodes[3].Running = false
+	_, d := Next(w.rules, w.progress, w.view(low))
+	require.NotEqual(t, Remove, d.Action)
+}
+
 func TestAnOperatorsDrainIsLeftAlone(t *testing.T) {
 	w := newWorld(t, 5)
 	w.nodes[4].Draining = true

@@ -83,7 +83,7 @@ func (l leader) examineStorage(ctx context.Context, state catalog.State, i *rpc.
 	if holding.RangesBehind > 0 {
 		return fmt.Sprintf("storage node %s has replicas that are catching up", i.Node)
 	}
-	return ""
+	return shortOfDisk(i)
 }
 
 func examineIndex(i *rpc.Instance) (fault string) {
@@ -93,6 +93,13 @@ func examineIndex(i *rpc.Instance) (fault string) {
 		return fmt.Sprintf("index node %s does not answer", i.Node)
 	case i.Usage.Filling > 0:
 		return fmt.Sprintf("index node %s has copies that are filling", i.Node)
+	}
+	return shortOfDisk(i)
+}
+
+func shortOfDisk(i *rpc.Instance) (fault string) {
+	if i.FreeBytes < i.MinFreeBytes && !i.Draining {
+		return fmt.Sprintf("the disk of %s node %s is full", i.Service, i.Node)
 	}
 	return ""
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/bus"
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -31,4 +32,11 @@ func TestPagesOfTheLargestRowsFitTheBus(t *testing.T) {
 		mirror = mirror.Merge(delta)
 	}
 	require.Equal(t, pageRows, mirror.Domains.Len())
+}
+
+func TestAFullDiskLeavesNoNodeToSpare(t *testing.T) {
+	node := rpc.Instance{Running: true, Member: rpc.Member{Service: rpc.Index, Node: "a", FreeBytes: 2, MinFreeBytes: 2}}
+	require.Empty(t, examineIndex(&node))
+	node.FreeBytes--
+	require.Equal(t, "the disk of index node a is full", examineIndex(&node))
 }

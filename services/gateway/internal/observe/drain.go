@@ -47,6 +47,8 @@ func (s Service) Drain(ctx context.Context, state catalog.State, name string) (a
 		}
 		if fault := rng.fault(); fault != "" {
 			drain.Unplannable = append(drain.Unplannable, fault)
+		} else if len(rng.Leaving) == 0 && nodes.tooSmall(rng) {
+			drain.Unplannable = append(drain.Unplannable, fmt.Sprintf("no other node has room for %s, of %d MiB", rng.title(), rng.bytes()>>20))
 		}
 	}
 	return catalog.NewResult("INSPECT DRAIN", drain, "storage node %s %s", name, summary(drain, len(leaving))), nil
@@ -80,6 +82,20 @@ func (p pool) shortages(ranges []catalog.Range) (reasons []string) {
 		reasons = append(reasons, fmt.Sprintf("%d of its replicas have nowhere to go: %s", counts[reason], reason))
 	}
 	return reasons
+}
+
+// tooSmall reports that there are nodes which could take a replica, but none of this size.
+func (p pool) tooSmall(rng surveyed) bool {
+	return p.shortage(rng.Range) == "" && !slices.ContainsFunc(p, func(n poolNode) bool {
+		return n.eligibility().Eligible && !slices.Contains(rng.Stores, n.ID) && n.seen.FreeBytes >= catalog.ReserveBytes+rng.bytes()
+	})
+}
+
+func (r surveyed) bytes() (most uint64) {
+	for _, report := range r.reports {
+		most = max(most, report.Bytes)
+	}
+	return most
 }
 
 func (p pool) shortage(rng catalog.Range) string {

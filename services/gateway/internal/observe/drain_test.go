@@ -39,6 +39,14 @@ func TestADrainWithNowhereToGoSaysWhy(t *testing.T) {
 	}
 }
 
+func TestADrainSaysThatARangeIsTooLargeForEveryOtherNode(t *testing.T) {
+	_, nodes, stores := fourNodes()
+	rng := surveyed{Range: catalog.Range{Stores: stores[:3]}, reports: []feedio.Report{{ReplicaReport: rpc.ReplicaReport{Bytes: 900}}}}
+	require.True(t, nodes.tooSmall(rng))
+	nodes[3].seen.FreeBytes += 900
+	require.False(t, nodes.tooSmall(rng))
+}
+
 func TestAMoveSaysHowFarItIsAndWhatHoldsItUp(t *testing.T) {
 	state, _, stores := fourNodes()
 	rng := surveyed{Range: catalog.Range{Stores: stores[1:], Leaving: stores[:1]}, state: state}
@@ -50,9 +58,11 @@ func TestAMoveSaysHowFarItIsAndWhatHoldsItUp(t *testing.T) {
 	require.Equal(t, "a d", move.From+" "+move.To)
 	require.Equal(t, []uint64{300, 900}, []uint64{move.CopiedBytes, move.Bytes})
 	require.Empty(t, rng.fault())
+	require.Equal(t, stores[1:], rng.deciders())
 
 	rng.reports[2] = feedio.Report{Err: &rpc.UnreachableError{}}
 	require.Contains(t, rng.fault(), "d does not answer")
 	rng.reports[3] = rng.reports[2]
 	require.Contains(t, rng.fault(), "has no owner")
+	require.Equal(t, stores[:3], rng.deciders())
 }

@@ -38,10 +38,14 @@ func (s Service) Examine(ctx context.Context, state catalog.State) diagnose.Clus
 		})
 	}
 	ranges := slices.DeleteFunc(slices.Collect(state.Ranges.Since(0)), func(r catalog.Range) bool { return r.Dropped })
-	lost := s.lost(ctx, state, ranges)
+	moving := s.moving(ctx, state, ranges)
 	for _, rng := range ranges {
-		placed := surveyed{Range: rng, state: state}
-		c.Ranges = append(c.Ranges, diagnose.Range{Feed: placed.feedName(), Nodes: placed.names(rng.Stores), Lost: lost[rng.ID]})
+		placed, asked := moving[rng.ID]
+		if !asked {
+			placed = surveyed{Range: rng, state: state}
+		}
+		lost := slices.ContainsFunc(placed.reports, func(r feedio.Report) bool { return r.Survivor })
+		c.Ranges = append(c.Ranges, diagnose.Range{Feed: placed.feedName(), Nodes: placed.names(placed.deciders()), Lost: lost})
 	}
 	asking.Wait()
 	return c
@@ -64,12 +68,26 @@ func (s Service) callRoll(ctx context.Context) (leader string, _ *rpc.Roll) {
 	return leader, &roll
 }
 
-// lost finds ranges that have one replica left, in a sample of those that are replacing two.
-func (s Service) lost(ctx context.Context, state catalog.State, ranges []catalog.Range) map[uuid.UUID]bool {
-	suspects := slices.DeleteFunc(slices.Clone(ranges), func(r catalog.Range) bool { return len(r.Leaving) < 2 })
-	lost := map[uuid.UUID]bool{}
+// moving surveys a sample of the ranges that are replacing replicas, first those that are replacing most.
+func (s Service) moving(ctx context.Context, state catalog.State, ranges []catalog.Range) map[uuid.UUID]surveyed {
+	suspects := slices.DeleteFunc(slices.Clone(ranges), func(r catalog.Range) bool { return len(r.Leaving) == 0 })
+	slices.SortStableFunc(suspects, func(a, b catalog.Range) int { return len(b.Leaving) - len(a.Leaving) })
+	moving := map[uuid.UUID]surveyed{}
 	for _, rng := range s.sample(ctx, state, suspects) {
-		lost[rng.ID] = slices.ContainsFunc(rng.reports, func(r feedio.Report) bool { return r.Survivor })
+		moving[rng.ID] = rng
 	}
-	return lost
+	return moving
+}
+
+// deciders are the stores of which the range needs a majority. A move that has lost
+// its owner stays with its present voters, wherever the catalog wants it.
+func (r surveyed) deciders() []catalog.StoreID {
+	if len(r.reports) == 0 {
+		return r.Stores
+	}
+	latest := r.latest()
+	if latest.Owner == latest.Store || len(latest.Voters) == 0 || slices.ContainsFunc(latest.Voters, r.state.Nodes.Dropped) {
+		return r.Stores
+	}
+	return latest.Voters
 }

@@ -2,13 +2,22 @@ package host
 
 import "github.com/whitewater-go/whitewater/internal/rpc"
 
-// Usage counts the node's copies. One that is stuck is not filling: waiting would not help it.
-func (h *Host) Usage() (usage rpc.Usage) {
+// Usage counts the node's copies, and weighs their rows against its free disk. A copy that
+// is stuck is not filling: waiting would not help it.
+func (h *Host) Usage(freeBytes uint64) (usage rpc.Usage) {
+	h.mu.Lock()
+	for _, labels := range h.dormant {
+		usage.Copies += len(labels)
+	}
+	h.mu.Unlock()
+	var bytes int64
 	for _, r := range h.all() {
-		usage.Copies++
-		if now := r.standing(); now.filling || !now.saved.Built && now.problem == nil {
+		now := r.standing()
+		usage.Copies, bytes = usage.Copies+1, bytes+now.state.Bytes+now.state.LogBytes
+		if now.filling || !now.saved.Built && now.problem == nil {
 			usage.Filling++
 		}
 	}
+	usage.Fill = float64(bytes) / max(float64(bytes)+float64(freeBytes), 1)
 	return usage
 }
