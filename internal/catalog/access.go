@@ -145,6 +145,16 @@ func (a Access) decide(action api.Action, name string, suffices func(Grant) bool
 	return allowed
 }
 
+// denied reports whether any denial of the action passes a test.
+func (a Access) denied(action api.Action, test func(Grant) bool) bool {
+	for g := range a.Grants.Under(a.key.Role) {
+		if a.limited && g.Effect != api.Allow && g.covers(action) && test(g) {
+			return true
+		}
+	}
+	return false
+}
+
 func (a Access) lacks(action api.Action, format string, args ...any) error {
 	return api.Errorf(api.Unauthorized, "invalid Admin API key: key %s does not have %s on %s", a.key.Name, action, fmt.Sprintf(format, args...)).
 		WithRemedy("see its rights with SHOW GRANTS, and have an administrator GRANT more")

@@ -50,6 +50,18 @@ func TestAKeyManagesItsOwnDomainAndNothingElse(t *testing.T) {
 		"REVOKE API KEY app", "SHOW AUDIT EVENTS", "EXPLAIN ACCESS FOR ROLE app ACTION READ ON FEED bank.loans")
 }
 
+func TestADenialHoldsForAFeedThatLeavesADomainOrHasYetToCome(t *testing.T) {
+	d := deskWith(t, twoTenants)
+	d.ok("CREATE FEED IF NOT EXISTS shop.cards; CREATE SUBSCRIPTION shop.all FROM DOMAIN shop; RENAME FEED shop.cards TO bank.cards")
+	d.as("free", "GRANT READ ON NAMESPACE shop.*").ok("DESCRIBE SUBSCRIPTION shop.all")
+	d.as("then", "GRANT READ ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.cards").refuses(api.Unauthorized, "DESCRIBE SUBSCRIPTION shop.all")
+	d.as("now", "GRANT READ ON NAMESPACE shop.*", "DENY READ ON NAMESPACE bank.*").refuses(api.Unauthorized, "DESCRIBE SUBSCRIPTION shop.all")
+
+	const pipe = "CREATE PIPE shop.copy FROM SUBSCRIPTION shop.all TO FEED shop.orders"
+	d.as("later", "GRANT MANAGE ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.secrets").refuses(api.Unauthorized, pipe)
+	d.as("owner", "GRANT MANAGE ON NAMESPACE shop.*").ok(pipe)
+}
+
 func TestAKeyLearnsNothingOfOtherDomains(t *testing.T) {
 	d := deskWith(t, twoTenants)
 	d.as("banker", "GRANT MANAGE ON NAMESPACE bank.*")

@@ -30,6 +30,8 @@ type IndexNews struct {
 	Whole *WholeRowset `json:"whole,omitempty"`
 	Start *BuildStart  `json:"start,omitempty"`
 	Built *BuildEnd    `json:"built,omitempty"`
+	// Abandon ends a rebuild that would lose rows, unless it has since been forced.
+	Abandon *BuildEnd `json:"abandon,omitempty"`
 }
 
 // IndexRegistration is an index node saying where it is.
@@ -58,7 +60,7 @@ type BuildStart struct {
 	Base   uint64      `json:"base"`
 }
 
-// BuildEnd makes the generation that is building active, if its CopyID is Copy.
+// BuildEnd is about the generation that is building, if its CopyID is Copy.
 type BuildEnd struct {
 	Rowset uuid.UUID   `json:"rowset"`
 	Copy   uuid.UUID   `json:"copy"`
@@ -101,6 +103,11 @@ func Inform(s State, news IndexNews) State {
 	case news.Start != nil:
 		if r, ok := s.building(news.Start.Rowset, news.Start.Was); ok && (!r.Building.Pinned || news.Start.After > r.Building.After) {
 			r.Building.Pinned, r.Building.After, r.Building.Base = true, news.Start.After, news.Start.Base
+			s.putRowset(r)
+		}
+	case news.Abandon != nil:
+		if r, ok := s.building(news.Abandon.Rowset, news.Abandon.Copy); ok && !r.Building.Forced {
+			r.Building = Build{}
 			s.putRowset(r)
 		}
 	case news.Built != nil:

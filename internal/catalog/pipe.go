@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -117,7 +118,7 @@ func (a Access) permitPipe(c api.DefinePipe) error {
 	if c.Feed != "" {
 		err = cmp.Or(err, a.OnName(api.Read, c.Feed))
 	} else {
-		err = cmp.Or(err, a.OnSubscription(c.Subscription))
+		err = cmp.Or(err, a.OnSubscription(c.Subscription), a.onLaterFeedsOf(c.Subscription))
 	}
 	written := []string{feed, quarantine, store}
 	if c.Operation.Kind == api.OperationEnrich {
@@ -129,6 +130,17 @@ func (a Access) permitPipe(c api.DefinePipe) error {
 		}
 	}
 	return err
+}
+
+// onLaterFeedsOf refuses a Domain's Subscription to a key that is denied anything in that Domain.
+// A member's rights are judged at each call, but a Pipe would copy such a Feed whenever it came.
+func (a Access) onLaterFeedsOf(subscription string) error {
+	sub, there := a.Subscriptions.Named(subscription)
+	domain, _ := a.Domains.Get(sub.Domain)
+	if there && sub.CoversDomain() && a.denied(api.Read, func(g Grant) bool { return strings.HasPrefix(g.Namespace, domain.Name+".") }) {
+		return a.lacks(api.Read, "every Feed that the Domain %s may come to have", domain.Name)
+	}
+	return nil
 }
 
 func (s *State) pause(statement, name string, paused bool) (Effect, error) {

@@ -85,10 +85,16 @@ func (s State) connect(pipe *Pipe, c api.DefinePipe) error {
 		return nil
 	}
 	store, err := stateStores.find(s, storeName)
-	if pipe.Store = store.ID; err != nil || c.Operation.Kind != api.OperationWindow {
+	switch pipe.Store = store.ID; {
+	case err != nil:
 		return err
+	case c.Operation.Kind == api.OperationWindow:
+		return s.checkPaneStore(store)
+	case c.Operation.Named == nil && store.HasPrimaryKey() && len(store.Schema.PrimaryKey) > 1:
+		return api.Disallow("the primary key of StateStore %s has %d columns, and one field cannot name a row", store.Name, len(store.Schema.PrimaryKey)).
+			WithRemedy("look rows up by one of its keys, with NAMED")
 	}
-	return s.checkPaneStore(store)
+	return nil
 }
 
 func (s State) checkPaneStore(store Rowset) error {

@@ -16,7 +16,12 @@ type Reader struct {
 	Start api.Start `json:"start"`
 	// FeedEnd is where the Feed ended when a Reader that starts now was created.
 	FeedEnd order.Stamp `json:"feed_end,omitempty"`
+	// EpochBase is what its sessions are numbered from, so that none of a dropped namesake's fits.
+	EpochBase uint64 `json:"epoch_base,omitempty"`
 }
+
+// epochsPerReader is more sessions than one has. The catalog does not count them.
+const epochsPerReader = 1_000_000_000
 
 // ReaderView is the row as the Admin API shows it, before any progress.
 func (s State) ReaderView(r Reader) api.Reader {
@@ -72,6 +77,9 @@ func (s *State) createReader(p Proposal, c api.CreateReader) (Effect, error) {
 		return Effect{}, err
 	}
 	reader := Reader{Meta: p.newRow(c.Name, feed.ID), Start: c.Start}
+	for dropped := range s.Readers.Predecessors(c.Name) {
+		reader.EpochBase = max(reader.EpochBase, dropped.EpochBase+epochsPerReader)
+	}
 	// Otherwise the Feed was created while this command was under way, and was empty when it began.
 	if p.Feed == feed.ID {
 		reader.FeedEnd = p.FeedEnd

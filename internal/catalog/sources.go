@@ -21,7 +21,9 @@ type Subscribed struct {
 
 // Departure is a Feed's move out of a Subscription's Domain.
 type Departure struct {
-	Feed     uuid.UUID   `json:"feed"`
+	Feed uuid.UUID `json:"feed"`
+	// Name is the one that it had in the Domain, and to which denials there refer.
+	Name     string      `json:"name"`
 	At       order.Stamp `json:"at"`
 	Attached Revision    `json:"attached"`
 }
@@ -85,7 +87,7 @@ func (s *State) rehome(before Feed, now int64) error {
 		for sub := range s.Subscriptions.Under(domain) {
 			sub.Departed = slices.DeleteFunc(slices.Clone(sub.Departed), func(d Departure) bool { return d.Feed == feed.ID })
 			if domain == before.Parent {
-				sub.Departed = append(sub.Departed, Departure{Feed: feed.ID, At: order.Stamp(now), Attached: before.Attached})
+				sub.Departed = append(sub.Departed, Departure{Feed: feed.ID, Name: before.Name, At: order.Stamp(now), Attached: before.Attached})
 			}
 			put(s, &s.Subscriptions, sub)
 		}

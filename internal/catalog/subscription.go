@@ -99,6 +99,11 @@ func (a Access) OnSourceOf(sub Subscription, name string) error {
 	for _, source := range a.SourcesOf(sub) {
 		allowed = allowed && (source.Until != 0 || a.may(api.Read, source.Name))
 	}
+	for _, gone := range sub.Departed {
+		if feed, _ := a.Feeds.Get(gone.Feed); !feed.Dropped {
+			allowed = allowed && !a.denied(api.Read, func(g Grant) bool { return g.matches(gone.Name) || g.matches(feed.Name) })
+		}
+	}
 	if allowed {
 		return nil
 	}

@@ -19,13 +19,14 @@ type Table[R Row] struct {
 	active int
 }
 
-// One tree holds all four indexes, each under its own first byte. Dropped rows
-// leave the last two.
+// One tree holds all the indexes, each under its own first byte. Dropped rows
+// leave byName and byParent, and enter byLastName.
 const (
-	byID     = 'i'
-	byChange = 'c'
-	byName   = 'n'
-	byParent = 'p'
+	byID       = 'i'
+	byChange   = 'c'
+	byName     = 'n'
+	byParent   = 'p'
+	byLastName = 'l'
 )
 
 func idKey(id uuid.UUID) []byte     { return append([]byte{byID}, id[:]...) }
@@ -33,8 +34,13 @@ func nameKey(name string) []byte    { return append([]byte{byName}, name...) }
 func parentKey(id uuid.UUID) []byte { return append([]byte{byParent}, id[:]...) }
 func changeKey(c Change) []byte     { return binary.BigEndian.AppendUint64([]byte{byChange}, uint64(c)) }
 
+func lastNameKey(name string) []byte { return append(append([]byte{byLastName}, name...), 0) }
+
 func keysOf(m Meta) [][]byte {
 	keys := [][]byte{idKey(m.ID), changeKey(m.Change)}
+	if m.Dropped && m.Name != "" {
+		keys = append(keys, append(lastNameKey(m.Name), m.ID[:]...))
+	}
 	if !m.Dropped && m.Name != "" {
 		keys = append(keys, nameKey(m.Name))
 	}
@@ -58,6 +64,11 @@ func (t Table[R]) Dropped(id uuid.UUID) bool {
 
 // Named finds the active row with the name.
 func (t Table[R]) Named(name string) (R, bool) { return t.get(nameKey(name)) }
+
+// Predecessors yields the rows that were dropped under the name.
+func (t Table[R]) Predecessors(name string) iter.Seq[R] {
+	return t.scan(lastNameKey(name), lastNameKey(name))
+}
 
 // All yields the active named rows, by name.
 func (t Table[R]) All() iter.Seq[R] { return t.scan([]byte{byName}, []byte{byName}) }

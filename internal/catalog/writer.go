@@ -89,6 +89,9 @@ func (s *State) createWriter(p Proposal, c api.CreateWriter) (Effect, error) {
 		return Effect{}, err
 	}
 	writer := Writer{Meta: p.newRow(c.Name, feed.ID), NextSequence: 1}
+	for dropped := range s.Writers.Predecessors(c.Name) {
+		writer.Epoch = max(writer.Epoch, dropped.Epoch) // so that none of its sessions fits
+	}
 	put(s, &s.Writers, writer)
 	return done("CREATE WRITER", s.viewWriter(writer), "created Writer %s to %s", c.Name, c.Feed)
 }

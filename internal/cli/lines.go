@@ -57,16 +57,16 @@ func (f *writeFlags) writeLines(cmd *cobra.Command, c *client.Client, asJSON boo
 	}
 	switch {
 	case inDoubt > 0:
-		return fmt.Errorf("%w\nThe first %d records were written, and the next %d may have been", err, written, inDoubt)
+		return fmt.Errorf("%w\nWrote the first %s, and may have written the next %d", err, counted(written, "record"), inDoubt)
 	case err != nil && written == 0:
 		return fmt.Errorf("%w; nothing was written", err)
 	case err != nil:
-		return fmt.Errorf("%w\nThe %d records before that were written, and none after", err, written)
+		return fmt.Errorf("%w\nWrote %s before that, and none after", err, counted(written, "record"))
 	case asJSON:
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "{\"records\":%d}\n", written)
 		return err
 	}
-	cmd.PrintErrf("wrote %d records to %s\n", written, f.feed)
+	cmd.PrintErrf("wrote %s to %s\n", counted(written, "record"), f.feed)
 	return nil
 }
 

@@ -107,7 +107,7 @@ func (f *readFlags) run(cmd *cobra.Command, c *client.Client) error {
 	}
 	switch {
 	case !cmd.Flag("limit").Changed && !f.Tail && !page.Sealed && int64(len(page.Records)) == f.Limit:
-		cmd.PrintErrf("stopped at %d records; --all reads to the end\n", f.Limit)
+		cmd.PrintErrf("stopped at %s; --all reads to the end\n", counted(f.Limit, "record"))
 	case f.payloadOnly:
 	case page.Sealed:
 		f.remarkSealed(cmd)

@@ -154,13 +154,13 @@ func reportLoad(cmd *cobra.Command, g *globals, lineOf []int, readErr, flushErr 
 		for _, refusal := range refused.First {
 			cmd.PrintErrf("line %d: %s\n", lineOf[refusal.Index], render.Line(refusal.Err.Error()))
 		}
-		return errors.Join(readErr, fmt.Errorf("%d rows were refused, and %d written", refused.Count, written-refused.Count))
+		return errors.Join(readErr, fmt.Errorf("refused %s, and wrote %d", counted(refused.Count, "row"), written-refused.Count))
 	case readErr != nil:
-		return fmt.Errorf("%w\nThe %d rows before that were written, and none after", readErr, written)
+		return fmt.Errorf("%w\nWrote %s before that, and none after", readErr, counted(written, "row"))
 	case g.json:
 		_, err := fmt.Fprintf(cmd.OutOrStdout(), "{\"rows\":%d}\n", written)
 		return err
 	}
-	cmd.PrintErrf("wrote %d rows\n", written)
+	cmd.PrintErrf("wrote %s\n", counted(written, "row"))
 	return nil
 }

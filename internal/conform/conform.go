@@ -5,14 +5,17 @@ package conform
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -47,16 +50,13 @@ func compile(definition string) (schema *jsonschema.Schema, err error) {
 	const location = "whitewater:///schema"
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // the default one reads local files
-	err = guarded(func() error {
-		document, err := jsonschema.UnmarshalJSON(strings.NewReader(definition))
-		if err == nil {
-			err = compiler.AddResource(location, document)
-		}
-		if err == nil {
-			schema, err = compiler.Compile(location)
-		}
-		return err
-	})
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(definition))
+	if err == nil {
+		err = cmp.Or(checkNumbers([]byte(definition)), compiler.AddResource(location, document))
+	}
+	if err == nil {
+		schema, err = compiler.Compile(location)
+	}
 	if err != nil {
 		return nil, api.Disallow("the definition is not a JSON Schema: %.300s", strings.Join(strings.Fields(err.Error()), " ")).
 			WithRemedy("correct it, and keep what it refers to inside it, under $defs")
@@ -64,14 +64,20 @@ func compile(definition string) (schema *jsonschema.Schema, err error) {
 	return schema, nil
 }
 
-// guarded catches the library's panic on a number whose exponent is in the millions.
-func guarded(run func() error) (err error) {
-	defer func() {
-		if recover() != nil {
-			err = errors.New("it holds a number that is too large to compare")
+// checkNumbers bounds those of valid JSON. The library works each one out in full, which for
+// the nine bytes of 1e999999 takes tens of milliseconds.
+func checkNumbers(text []byte) error {
+	const maxDigits, maxExponentDigits = 1000, 3
+	for tokens := fastjson.NewTokenizer(text); tokens.Next(); {
+		if tokens.Kind().Class() != fastjson.Num {
+			continue
 		}
-	}()
-	return run()
+		e := bytes.IndexAny(tokens.Value, "eE")
+		if len(tokens.Value) > maxDigits || e >= 0 && len(bytes.TrimLeft(tokens.Value[e+1:], "+-0")) > maxExponentDigits {
+			return fmt.Errorf("the number %.20s is too large or too fine to compare", tokens.Value)
+		}
+	}
+	return nil
 }
 
 // Batch refuses the batch if any of its records breaks the Feed's schema.
@@ -118,11 +124,11 @@ func (c *Checker) side(declared *api.Declaration, data []byte) error {
 		return nil
 	}
 	schema, err := c.schema(declared.Definition)
-	if err != nil {
+	if err = cmp.Or(err, checkNumbers(data)); err != nil {
 		return err
 	}
 	document, _ := jsonschema.UnmarshalJSON(bytes.NewReader(data)) // it is valid
-	err = guarded(func() error { return schema.Validate(document) })
+	err = schema.Validate(document)
 	if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 		for len(invalid.Causes) == 1 {
 			invalid = invalid.Causes[0]

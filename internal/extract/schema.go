@@ -147,6 +147,29 @@ func (s *Schema) Key(leading []json.RawMessage) ([]byte, error) {
 	return s.key(values), nil
 }
 
+// KeyFor is the key of the row whose one primary key column holds what a record's field says.
+func (s *Schema) KeyFor(field api.Value) []byte {
+	return s.key([]api.Value{s.Cast(s.PrimaryKey[0], field)})
+}
+
+// Cast gives a record's field as a column holds it: 7 and "7" are the same to an integer,
+// and to a string. If the column cannot hold it, the field is given as it is.
+func (s *Schema) Cast(column string, field api.Value) api.Value {
+	i, text := s.Index(column), field.Data
+	switch {
+	case s.Columns[i].Type == api.ColumnBytes:
+		return api.BytesValue([]byte(text))
+	case field.Kind == api.ValueInt || field.Kind == api.ValueBool:
+		text = field.String()
+	}
+	for _, json := range []gjson.Result{{Type: gjson.String, Str: text}, parse([]byte(text))} {
+		if value, err := s.read(i, json); err == nil {
+			return value
+		}
+	}
+	return field
+}
+
 // WrongKey is the refusal of a primary key with that many values.
 func (s *Schema) WrongKey(values int) error {
 	return api.Errorf(api.InvalidRequest, "the primary key has %d columns, not %d", len(s.PrimaryKey), values).

@@ -87,6 +87,14 @@ func (s Shape) KeyPrefix(key api.RowKey) ([]byte, error) {
 // HasPrimaryKey reports whether a row's key is made from its columns.
 func (s Shape) HasPrimaryKey() bool { return s.Schema != nil && len(s.Schema.PrimaryKey) > 0 }
 
+// KeyFor is the key of the row that a record's field refers to. A primary key must have one column.
+func (s Shape) KeyFor(field api.Value) []byte {
+	if !s.HasPrimaryKey() {
+		return []byte(field.Data)
+	}
+	return s.Schema.KeyFor(field)
+}
+
 func (s Shape) put(op *Op, named []api.NamedEntry) (err error) {
 	if len(op.Payload) > api.MaxRowBytes {
 		return api.Errorf(api.StoreTooLarge, "the payload is %d bytes long, over the limit of %d", len(op.Payload), api.MaxRowBytes).

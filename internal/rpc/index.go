@@ -114,6 +114,8 @@ type Progress struct {
 	Applied *api.Cursor `json:"applied,omitempty"`
 	Target  *api.Cursor `json:"target,omitempty"`
 	Behind  bool        `json:"behind,omitempty"`
+	// Partial says that the copy has yet to reach what its Feed held when it began.
+	Partial bool `json:"partial,omitempty"`
 	// Problem is why the copy is not following its Feed.
 	Problem *api.Error `json:"problem,omitempty"`
 }

@@ -23,9 +23,10 @@ const (
 // ReaderCall holds the arguments of a call on a Reader.
 type ReaderCall struct {
 	// Origin is where a seek goes, or where the first open begins.
-	Origin   ReaderOrigin `json:"origin,omitzero"`
-	Epoch    uint64       `json:"epoch,omitempty"`
-	Capacity int          `json:"capacity,omitempty"`
+	Origin ReaderOrigin `json:"origin,omitzero"`
+	// Epoch is the session's. In an open, it is one that the new session must follow.
+	Epoch    uint64 `json:"epoch,omitempty"`
+	Capacity int    `json:"capacity,omitempty"`
 	// Tracked says that the client keeps track of what it has received.
 	Tracked bool `json:"tracked,omitempty"`
 	// Vouched says that To is known to be committed in the Feed.

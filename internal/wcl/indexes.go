@@ -86,6 +86,12 @@ func (p *parser) literal() api.Value {
 	if p.token.afterEmpty {
 		return api.TextValue(p.text("a value"))
 	}
+	// BYTES is no keyword of the original server's, so by itself it is a text.
+	if ahead := p.lexer; strings.EqualFold(p.token.text, "BYTES") {
+		if next := ahead.next(); next.kind != word && !next.afterEmpty {
+			return api.TextValue(p.text("a value"))
+		}
+	}
 	switch keyword := p.option("TRUE", "FALSE", "NULL", "B64", "TEXT", "BYTES"); keyword {
 	case "TRUE", "FALSE":
 		return api.BoolValue(keyword == "TRUE")

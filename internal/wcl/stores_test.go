@@ -26,6 +26,7 @@ func TestStoreAndIndexStatementsLowerToTheirCommands(t *testing.T) {
 			Name: "a.by.key", Feed: "a.f", Unique: true, Fields: []api.Field{api.KeyField(), api.MetadataField("a b"), api.JSONField("$.c")},
 		},
 		"REBUILD INDEXES IN SPACE a FORCE": api.RebuildIndexesInDomain{Domain: "a", Force: true},
+		"GET INDEX a.i EQ 'bytes', bytes":  get(api.ModeExact, api.Match{Values: []api.Value{api.TextValue("bytes"), api.TextValue("bytes")}}),
 		"GET INDEX a.i EQ -4, true, NULL, B64 'AQI=', TEXT 7, 'o''slo', BYTES k, ''": get(api.ModeExact, api.Match{Values: []api.Value{
 			api.IntValue(-4), api.BoolValue(true), {}, api.BytesValue([]byte{1, 2}), text("7"), text("o'slo"), api.BytesValue([]byte("k")), text(""),
 		}}),

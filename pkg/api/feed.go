@@ -17,11 +17,13 @@ type Feed struct {
 	ID       uuid.UUID `json:"feed_id"`
 	DomainID uuid.UUID `json:"space_id"`
 	Resource
-	StorageName string     `json:"storage_name"`
-	Encrypted   bool       `json:"encrypted"`
-	ErasedAt    *int64     `json:"erased_at_ns"`
-	Comment     string     `json:"comment,omitempty"`
-	Properties  Properties `json:"properties,omitempty"`
+	StorageName string `json:"storage_name"`
+	Encrypted   bool   `json:"encrypted"`
+	ErasedAt    *int64 `json:"erased_at_ns"`
+	// LegalHold is part of the protocol, and always nil.
+	LegalHold  *struct{}  `json:"legal_hold"`
+	Comment    string     `json:"comment,omitempty"`
+	Properties Properties `json:"properties,omitempty"`
 	// Schema is the Feed's own, and EffectiveSchema takes what that leaves out from its Domain's.
 	Schema          *Schema `json:"schema"`
 	EffectiveSchema *Schema `json:"effective_schema"`

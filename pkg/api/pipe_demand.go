@@ -16,10 +16,11 @@ type PipeDemandRow struct {
 	Domain    string        `json:"domain"`
 	Operation OperationKind `json:"operation"`
 	// Backfilling says that its last batch was full, with more records waiting.
-	Backfilling bool          `json:"backfilling"`
-	Stage       PipeStage     `json:"stage"`
-	Telemetry   PipeTelemetry `json:"telemetry"`
-	PipeCounters
+	Backfilling bool      `json:"backfilling"`
+	Stage       PipeStage `json:"stage"`
+	// Telemetry is nil until the Pipe has been driven, or has failed.
+	Telemetry *PipeTelemetry `json:"telemetry"`
+	PipeTelemetry
 }
 
 // PipeCounters count a Pipe's work since its worker took it on.

@@ -22,16 +22,17 @@ var (
 // A zero RequestID is filled in. Set it yourself to be able to settle an
 // api.Unknown outcome by calling again.
 func (c *Client) Append(ctx context.Context, record api.WriterAppend) (api.AppendResult, error) {
-	fill(&record.RequestID)
+	complete(&record.RequestID, &record.Content)
 	return appendRoute.call(ctx, c, record)
 }
 
 // AppendBatch is Append for up to api.MaxBatchRecords, in order. It is not atomic:
-// records ahead of one that is refused stay written.
+// records ahead of one that is refused stay written, and so may later ones of other keys.
+// To send the rest again safely, set each RequestID yourself.
 func (c *Client) AppendBatch(ctx context.Context, records []api.WriterAppend) (api.BatchResult, error) {
 	records = slices.Clone(records)
 	for i := range records {
-		fill(&records[i].RequestID)
+		complete(&records[i].RequestID, &records[i].Content)
 	}
 	return batchRoute.call(ctx, c, api.WriterBatch{Records: records})
 }
@@ -39,13 +40,20 @@ func (c *Client) AppendBatch(ctx context.Context, records []api.WriterAppend) (a
 // AppendToFeed is Append without a Writer. A zero WriterSessionID makes the record
 // a session of its own, which needs no Sequence.
 func (c *Client) AppendToFeed(ctx context.Context, record api.FeedAppend) (api.AppendResult, error) {
-	fill(&record.RequestID)
+	complete(&record.RequestID, &record.Content)
 	if record.WriterSessionID == uuid.Nil {
 		// Derived, so that a call repeated with the same RequestID is the same record.
 		record.WriterSessionID = uuid.NewSHA1(record.RequestID, nil)
 		record.WriterEpoch, record.Sequence = max(record.WriterEpoch, 1), max(record.Sequence, 1)
 	}
 	return feedAppendRoute.call(ctx, c, record)
+}
+
+// complete fills in a record's id, and keeps an empty payload from being sent as null.
+func complete(id *uuid.UUID, content *api.Content) {
+	if fill(id); content.Payload == nil {
+		content.Payload = []byte{}
+	}
 }
 
 // fill makes ids that rise with time. Those lie together in a Feed's index, where

@@ -40,7 +40,8 @@ type ConsumerConfig struct {
 	PageSize int
 	// Lease is how long a member that has died holds up its keys. It defaults to 30 s.
 	Lease time.Duration
-	// MaxHandleTime ends the renewing of a lease whose handler is stuck in one call.
+	// MaxHandleTime ends the renewing of a lease whose handler is stuck in one call, and the
+	// handler's context. That counts as a failed attempt at the record.
 	MaxHandleTime time.Duration
 
 	// OnError is told of each failure that the Consumer goes on from: a *HandlerError,
@@ -186,7 +187,7 @@ func (c *Consumer) report(err error) {
 	}
 }
 
-// lingering gives a context that ends stopTimeout after ctx does.
+// lingering gives a context that ends stopTimeout after ctx does, or from now if that has ended.
 func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(stopTimeout, cancel) })

@@ -20,16 +20,8 @@ func (c *Consumer) rejoin(ctx context.Context) error {
 
 // serveMember works lease after lease until something fails.
 func (c *Consumer) serveMember(ctx context.Context, progressed func()) error {
-	// A claim that is cut off may still be granted, and would then hold off a seek.
-	finishing, release := lingering(ctx)
-	defer release()
 	for ctx.Err() == nil {
-		asked := time.Now()
-		lease, err := c.member.Claim(finishing, c.cfg.Lease)
-		if err == nil {
-			err = c.serveLease(ctx, finishing, lease, asked, progressed)
-		}
-		if err != nil {
+		if err := c.serveLease(ctx, progressed); err != nil {
 			if ctx.Err() != nil {
 				c.report(err)
 			}
@@ -39,8 +31,15 @@ func (c *Consumer) serveMember(ctx context.Context, progressed func()) error {
 	return nil
 }
 
-func (c *Consumer) serveLease(ctx, finishing context.Context, lease *Lease, asked time.Time, progressed func()) error {
-	keeper := keep(ctx, finishing, lease, asked, cmp.Or(c.cfg.MaxHandleTime, DefaultMaxHandleTime))
+func (c *Consumer) serveLease(ctx context.Context, progressed func()) error {
+	// A claim that is cut off may still be granted, and would then hold off a seek.
+	claiming, release := lingering(ctx)
+	asked := time.Now()
+	lease, err := c.member.Claim(claiming, c.cfg.Lease)
+	if release(); err != nil {
+		return err
+	}
+	keeper := keep(ctx, lease, asked, cmp.Or(c.cfg.MaxHandleTime, DefaultMaxHandleTime))
 	page, err := c.awaitPage(keeper.ctx, lease)
 	done := 0
 	if err == nil {
@@ -50,8 +49,11 @@ func (c *Consumer) serveLease(ctx, finishing context.Context, lease *Lease, aske
 		progressed()
 	}
 	stopped := interrupted(keeper.ctx, err)
-	lost := keeper.stop()
-	switch {
+	finishing, release := lingering(ctx)
+	defer release()
+	switch overran, lost := keeper.stop(); {
+	case overran && err != nil:
+		err = lost // which counts against the record, like any failure
 	case lost != nil:
 		_ = lease.AckFirst(finishing, page, done) // it may be live after all
 		return lost
@@ -101,12 +103,14 @@ type keeper struct {
 	// calling is when the handler was last called, or zero.
 	calling time.Time
 	lost    error
+	// overran says that the lease was given up for the handler's sake.
+	overran bool
 }
 
-func keep(ctx, finishing context.Context, lease *Lease, asked time.Time, maxHandleTime time.Duration) *keeper {
+func keep(ctx context.Context, lease *Lease, asked time.Time, maxHandleTime time.Duration) *keeper {
 	k := &keeper{until: asked.Add(lease.duration())}
 	k.ctx, k.cancel = context.WithCancelCause(ctx)
-	renewing, quit := context.WithCancel(finishing)
+	renewing, quit := context.WithCancel(context.WithoutCancel(ctx))
 	k.quit = quit
 	go func() {
 		for {
@@ -126,9 +130,10 @@ func keep(ctx, finishing context.Context, lease *Lease, asked time.Time, maxHand
 
 func (k *keeper) renew(ctx context.Context, lease *Lease, maxHandleTime time.Duration) error {
 	k.mu.Lock()
-	until, calling := k.until, k.calling
+	k.overran = !k.calling.IsZero() && time.Since(k.calling) > maxHandleTime
+	until, overran := k.until, k.overran
 	k.mu.Unlock()
-	if !calling.IsZero() && time.Since(calling) > maxHandleTime {
+	if overran {
 		return api.Errorf(api.StaleLease, "one call of the handler has taken over %v, so its lease is given up", maxHandleTime).WithRemedy("raise MaxHandleTime if that is usual")
 	}
 	ctx, cancel := context.WithDeadline(ctx, until)
@@ -164,10 +169,10 @@ func (k *keeper) alive() error {
 }
 
 // stop returns why the lease was lost, if it was.
-func (k *keeper) stop() error {
+func (k *keeper) stop() (overran bool, lost error) {
 	k.quit()
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.cancel(nil)
-	return k.lost
+	return k.overran && k.lost != nil, k.lost
 }

@@ -11,8 +11,8 @@ import (
 // the last acknowledged, while the handler works.
 func (c *Consumer) serveReader(ctx context.Context, progressed func()) (err error) {
 	session, end := context.WithCancelCause(ctx)
-	acking, release := lingering(ctx)
-	defer release()
+	acking, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
 	pages, handled := make(chan api.ReaderPage), make(chan api.Cursor, 1)
 	var helpers sync.WaitGroup
 	helpers.Go(func() {
@@ -39,6 +39,9 @@ func (c *Consumer) serveReader(ctx context.Context, progressed func()) (err erro
 	})
 
 	err = c.handlePages(session, pages, handled, progressed)
+	finishing, release := lingering(ctx)
+	defer release()
+	context.AfterFunc(finishing, giveUp)
 	end(err)
 	close(handled)
 	if helpers.Wait(); ctx.Err() != nil {

@@ -41,7 +41,7 @@ func TestAnIndexSpeaksTheProtocol(t *testing.T) {
 	index := feed + ".by"
 	b.wcl(t, "CREATE INDEX %s ON %s FIELDS JSON n, KEY", index, feed)
 	b.awaitGeneration(t, index, 1)
-	require.EqualValues(t, "genesis", *must(b.DescribeIndex(t.Context(), index))(t).AppliedCursor)
+	require.EqualValues(t, "genesis", *yields(b.DescribeIndex(t.Context(), index))(t).AppliedCursor)
 	const one, all = `{"kind":"i64","value":1}`, `{"index":"$N","mode":"prefix","strict":true,"wait_ms":9999`
 	b.exchanges(t, index, exchange{api.RouteIndexQuery, all + `}`, 200, `{"rows":[],"applied_cursor":null,"target_cursor":null,"behind":false,"generation":1}`})
 
@@ -60,6 +60,7 @@ func TestAnIndexSpeaksTheProtocol(t *testing.T) {
 		exchange{api.RouteIndexQuery, `{"index":"$N.x","mode":"prefix"}`, 404, `{"code":"index_not_found"}`},
 		exchange{api.RouteWCL, `{"script":"GET INDEX $N.x EQ 1"}`, 404, `{"code":"index_not_found"}`},
 		exchange{api.RouteWCL, `{"script":"GET INDEX $N PREFIX 1; REBUILD INDEX $N"}`, 400, `{}`},
+		exchange{api.RouteWCL, `{"script":"SEEK READER r TO BEGINNING; GET INDEX $N PREFIX 1"}`, 400, `{"code":"` + string(api.NotAllowed) + `"}`},
 	)
 	typed := raw(t, http.MethodPost, b.endpoints[0]+api.RouteCommands, strings.NewReader(
 		`{"commands":[{"command":"get_index","index":"`+index+`","strict":true,"predicate":{"exact":{"values":[{"I64":1},{"Bytes":[97]}]}}}]}`))
@@ -100,11 +101,11 @@ func TestRecordsThatLoseAUniqueClaimAreCountedAndListed(t *testing.T) {
 	require.Equal(t, `a={"m":"x"} d={"m":"xz"}`, listed(t, b.textIndex(feed+".by").Query(ctx, client.Prefix().StartingWith(""))))
 
 	request := api.InspectCollisions{Kind: api.KindIndex, Name: feed + ".by", Limit: new(int64(1))}
-	page := must(b.Collisions(ctx, request))(t)
+	page := yields(b.Collisions(ctx, request))(t)
 	require.EqualValues(t, 3, page.Total)
 	require.Equal(t, api.Collision{Key: []byte("b"), Values: []api.Value{api.TextValue("x")}, Holder: []byte("a"), Cursor: b.all(t, feed)[2].Cursor}, page.Collisions[0])
 	request.After = *page.Next
-	page = must(b.Collisions(ctx, request))(t)
+	page = yields(b.Collisions(ctx, request))(t)
 	require.Equal(t, "c", string(page.Collisions[0].Key))
 	require.Nil(t, page.Next)
 }
@@ -116,13 +117,13 @@ func TestTheOldGenerationIsServedThroughARebuild(t *testing.T) {
 	b.wcl(t, "CREATE INDEX %s ON %s FIELDS KEY; DEFINE STATESTORE %s FROM FEED %[2]s", index, feed, store.Name())
 	p := b.newProducer(t, client.ProducerConfig{Feed: feed})
 	for i := range 3000 {
-		must(p.Send(ctx, client.Message{Key: fmt.Append(nil, i%1500), Payload: []byte("v")}))(t)
+		yields(p.Send(ctx, client.Message{Key: fmt.Append(nil, i%1500), Payload: []byte("v")}))(t)
 	}
-	must(p.Flush(ctx))(t)
+	yields(p.Flush(ctx))(t)
 	b.awaitGeneration(t, index, 1)
 	require.Len(t, collect(t, b.textIndex(index).Query(ctx, client.Predicate{})), 1500)
 
-	require.EqualValues(t, 2, must(b.RebuildIndex(ctx, index, false))(t).Stage.Building.Generation)
+	require.EqualValues(t, 2, yields(b.RebuildIndex(ctx, index, false))(t).Stage.Building.Generation)
 	query := api.QueryIndex{Index: index, Mode: api.ModeExact, Match: api.Match{Values: []api.Value{api.BytesValue([]byte("1499"))}}}
 	for generation := uint64(1); generation < 2; {
 		answer := raw(t, http.MethodPost, b.endpoints[0]+api.RouteIndexQuery, jsonOf(t, query))
@@ -138,11 +139,11 @@ func TestTheOldGenerationIsServedThroughARebuild(t *testing.T) {
 		}
 		return err
 	})
-	before := must(b.SyncStore(ctx, store.Name()))(t)
+	before := yields(b.SyncStore(ctx, store.Name()))(t)
 	require.Equal(t, api.Synced{StoreID: before.StoreID, Frontier: &b.all(t, feed)[2999].Cursor, Complete: true}, before)
 
 	b.wcl(t, "DROP FEED %s", feed)
-	require.Equal(t, "v", must(store.Strict(time.Second).Get(ctx, "7"))(t))
+	require.Equal(t, "v", yields(store.Strict(time.Second).Get(ctx, "7"))(t))
 	b.exchanges(t, store.Name(), exchange{api.RouteStoreSync, `{"store":"$N"}`, 409, `{}`}, exchange{api.RouteStoreRebuild, `{"store":"$N"}`, 409, `{}`})
 }
 
@@ -151,8 +152,8 @@ func TestRightsOnAStoreOrAnIndexAreByItsName(t *testing.T) {
 	feed, store := b.newFeed(t), b.newStore(t, "")
 	domain, _, _ := strings.Cut(store.Name(), ".")
 	reader := b.withRights(t, "READ ON NAMESPACE "+store.Name()).textStore(store.Name())
-	must(store.Put(ctx, "k", "v"))(t)
-	require.Equal(t, "v", must(reader.Get(ctx, "k"))(t))
+	yields(store.Put(ctx, "k", "v"))(t)
+	require.Equal(t, "v", yields(reader.Get(ctx, "k"))(t))
 	_, err := reader.Put(ctx, "k", "w")
 	require.ErrorIs(t, err, api.Unauthorized)
 	_, err = b.withRights(t, "MANAGE ON NAMESPACE "+domain+".*").Execute(ctx, "DEFINE STATESTORE "+domain+".peek FROM FEED "+feed)
@@ -164,7 +165,7 @@ func TestAnEnforcedSchemaRefusesRecordsOnBothPaths(t *testing.T) {
 	feed := b.newFeed(t)
 	domain, _, _ := strings.Cut(feed, ".")
 	b.wcl(t, `SET SCHEMA ON DOMAIN %s KEY AVRO VALUE JSONSCHEMA DEFINITION '{"required":["id"]}' ENFORCED; SET SCHEMA ON FEED %s KEY TEXT`, domain, feed)
-	described := must(b.DescribeFeed(ctx, feed))(t)
+	described := yields(b.DescribeFeed(ctx, feed))(t)
 	require.Nil(t, described.Schema.Value)
 	require.Equal(t, [2]string{"text", "jsonschema"}, [2]string{described.EffectiveSchema.Key.Format, described.EffectiveSchema.Value.Format})
 
@@ -173,7 +174,7 @@ func TestAnEnforcedSchemaRefusesRecordsOnBothPaths(t *testing.T) {
 	_, err := b.AppendToFeed(ctx, api.FeedAppend{Feed: feed, Content: content("k", `{}`)})
 	require.ErrorIs(t, err, api.SchemaViolation)
 	p := b.newProducer(t, client.ProducerConfig{Feed: feed})
-	must(p.Send(ctx, client.Message{Key: []byte("k"), Payload: []byte(`{}`)}))(t)
+	yields(p.Send(ctx, client.Message{Key: []byte("k"), Payload: []byte(`{}`)}))(t)
 	_, err = p.Flush(ctx)
 	require.ErrorContains(t, err, "'id'")
 	require.Len(t, b.all(t, feed), 2)
@@ -204,4 +205,16 @@ func TestTheExamplesOfStoresRunAsWritten(t *testing.T) {
 	}
 	require.Greater(t, ran, 5)
 	require.Empty(t, listed(t, b.textIndex("shop.orders.bycity").Query(t.Context(), client.Predicate{})), "the tombstone deletes the row")
+}
+
+func TestAReadThatLacksAnAcknowledgedRecordSaysThatItIsBehind(t *testing.T) {
+	b := manyRanges(t)
+	feed := b.newFeed(t)
+	b.wcl(t, "DEFINE STATESTORE %[1]s.rows FROM FEED %[1]s", feed)
+	for n := range 20 {
+		key := fmt.Sprint(n)
+		b.put(t, feed, content(key, "v"))
+		row := answerOf[api.LookedUp](t, post(t, b, api.RouteStoreLookup, api.Lookup{StoreRead: api.StoreRead{Store: feed + ".rows"}, RowKey: api.RowKey{Key: []byte(key)}}))
+		require.True(t, row.Found || row.Behind)
+	}
 }

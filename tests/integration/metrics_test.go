@@ -87,13 +87,13 @@ func newWatched(t *testing.T) *watched {
 }
 
 func scrapeWith(t *testing.T, url, key string) []byte {
-	request := must(http.NewRequest(http.MethodGet, url, nil))(t)
+	request := yields(http.NewRequest(http.MethodGet, url, nil))(t)
 	request.Header.Set("Authorization", "Bearer "+key)
 	response, err := (&http.Client{Timeout: longWait}).Do(request)
 	require.NoError(t, err)
 	defer response.Body.Close()
 	require.Equal(t, http.StatusOK, response.StatusCode)
-	return must(io.ReadAll(response.Body))(t)
+	return yields(io.ReadAll(response.Body))(t)
 }
 
 func mount(t *testing.T, args ...string) {
@@ -116,7 +116,7 @@ func mockKubernetes(t *testing.T) []string {
 // leaveFree shrinks the disk around what is on it.
 func (w *watched) leaveFree(t *testing.T, free func(used int64) int64) {
 	var used int64
-	_, err := fmt.Sscanf(string(must(exec.Command("df", "--block-size=1", "--output=used", w.disk).Output())(t)), " Used\n%d", &used)
+	_, err := fmt.Sscanf(string(yields(exec.Command("df", "--block-size=1", "--output=used", w.disk).Output())(t)), " Used\n%d", &used)
 	require.NoError(t, err)
 	mount(t, "-o", fmt.Sprint("remount,size=", used+free(used)), w.disk)
 }
@@ -243,5 +243,5 @@ func TestComposeScrapesEveryServiceAndPublishesOnLoopback(t *testing.T) {
 	}
 	job := readYAML[prometheusConfig](t, shipped(t, "observe/prometheus.yml")).Jobs[0]
 	require.ElementsMatch(t, members, job.Static[0].Targets)
-	require.Contains(t, string(must(os.ReadFile(shipped(t, "compose/services.yml")))(t)), "WHITEWATER_METRICS_KEY: "+job.Authorization.Credentials)
+	require.Contains(t, string(yields(os.ReadFile(shipped(t, "compose/services.yml")))(t)), "WHITEWATER_METRICS_KEY: "+job.Authorization.Credentials)
 }

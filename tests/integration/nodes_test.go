@@ -73,7 +73,7 @@ func TestANodeIsDrainedRetiredAndReplaced(t *testing.T) {
 	require.Equal(t, []api.Exclusion{api.NodeDraining}, drain.StoragePool[0].Exclusions)
 	require.ErrorIs(t, b.RetireStorageNode(ctx, "node-1"), api.NotAllowed)
 
-	demand := func() api.FeedDemandRow { return must(b.FeedDemand(ctx))(t).Feeds[0] }
+	demand := func() api.FeedDemandRow { return yields(b.FeedDemand(ctx))(t).Feeds[0] }
 	eventually(t, func() error { return wanting(demand().AppendedRecords == 16, "control has not heard of every range") })
 	stop := runFourthNode(t, first, t.TempDir())
 	require.Contains(t, b.wwctl(t, "", "node", "drain", "node-1", "--wait", "90s").ok(t), "ready to retire")

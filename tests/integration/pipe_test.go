@@ -289,3 +289,35 @@ func TestWindowsOutliveTheTrimmingOfTheirJournal(t *testing.T) {
 	require.Equal(t, []any{noon.Add(time.Minute), uint64(2)}, []any{result.Start.Time(), result.Count})
 	p.run("DROP PIPE @.p; DROP FEED @.in; DROP FEED @.out")
 }
+
+func TestEnrichFindsRowsByTypedColumns(t *testing.T) {
+	t.Parallel()
+	p := oneRange(t).newPlumbing(t, `DEFINE STATESTORE @.rows COLUMNS id INTEGER, at TIMESTAMP PRIMARY KEY id KEYS at;
+		DEFINE STATESTORE @.lines COLUMNS id INTEGER, line INTEGER PRIMARY KEY id, line`)
+	yields(p.Mutate(t.Context(), api.Mutate{Store: p.name("@.rows"), Ops: []api.RowOp{{Kind: api.PutRow, Payload: []byte(`{"id":7,"at":"2026-01-31T08:00:00Z"}`)}}}))(t)
+	p.send("k", `{"id":7}`, `{"id":"7"}`, `{"id":8}`, `{"id":"x"}`, `{"at":"2026-01-31T09:00:00+01:00"}`)
+	p.run(`CREATE PIPE @.p FROM FEED @.in TO FEED @.out ENRICH STATESTORE @.rows BY JSON id MISS DROP;
+		CREATE PIPE @.q FROM FEED @.in TO FEED @.bad ENRICH STATESTORE @.rows NAMED at BY JSON at MISS DROP`)
+	p.catchUp("@.p")
+	require.Equal(t, `{"id":7} {"id":"7"}`, payloads(p.read("@.out")))
+	p.catchUp("@.q")
+	require.Equal(t, `{"at":"2026-01-31T09:00:00+01:00"}`, payloads(p.read("@.bad")))
+	p.refuses("CREATE PIPE @.r FROM FEED @.in TO FEED @.out ENRICH STATESTORE @.lines BY JSON id", "has 2 columns")
+}
+
+func TestEnrichWaitsForAStoreThatIsStillBuilding(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds a large store")
+	}
+	t.Parallel()
+	p := ownBed(t, nil).newPlumbing(t, "CREATE FEED @.many")
+	producer := p.newProducer(t, client.ProducerConfig{Feed: p.name("@.many")})
+	const rows = 400_000 // which take several times as long to build as a read waits
+	for n := range rows + 1 {
+		yields(producer.Send(t.Context(), client.Message{Key: fmt.Append(nil, n)}))(t)
+	}
+	yields(producer.Flush(t.Context()))(t)
+	p.send(fmt.Sprint(rows), "the last row's")
+	p.run("DEFINE STATESTORE @.rows FROM FEED @.many; CREATE PIPE @.p FROM FEED @.in TO FEED @.out ENRICH STATESTORE @.rows BY KEY MISS DROP")
+	require.Equal(t, api.PipeCounts{Consumed: 1, Written: 1}, p.catchUp("@.p"))
+}

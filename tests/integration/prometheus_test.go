@@ -26,12 +26,12 @@ import (
 // shipped is the path of a file under deploy/.
 func shipped(t *testing.T, path string) string {
 	t.Helper()
-	return must(filepath.Abs(filepath.Join("..", "..", "deploy", path)))(t)
+	return yields(filepath.Abs(filepath.Join("..", "..", "deploy", path)))(t)
 }
 
 func readYAML[Value any](t *testing.T, path string) (value Value) {
 	t.Helper()
-	require.NoError(t, yaml.Unmarshal(must(os.ReadFile(path))(t), &value))
+	require.NoError(t, yaml.Unmarshal(yields(os.ReadFile(path))(t), &value))
 	return value
 }
 
@@ -71,7 +71,7 @@ func startPrometheus(t *testing.T, port int, targets []string) *prometheus {
 	cfg.Global = map[string]string{"scrape_interval": "1s", "evaluation_interval": "200ms"}
 	cfg.Rules[0], cfg.Jobs[0].Static[0].Targets = shipped(t, "observe/"+cfg.Rules[0]), targets
 	path, addr := filepath.Join(dir, "prometheus.yml"), fmt.Sprint("127.0.0.1:", port)
-	require.NoError(t, os.WriteFile(path, must(yaml.Marshal(cfg))(t), 0o600))
+	require.NoError(t, os.WriteFile(path, yields(yaml.Marshal(cfg))(t), 0o600))
 	process := &proctest.Process{LogPath: filepath.Join(dir, "prometheus.log"), Argv: []string{
 		"prometheus", "--config.file", path, "--storage.tsdb.path", dir, "--web.listen-address", addr,
 	}}
@@ -105,7 +105,7 @@ func (p *prometheus) await(expressions ...string) {
 			return cmp.Or(err, wanting(data.Get("result.#").Int() > 0, "nothing matches %s", expression))
 		})
 	}
-	maps.Copy(p.described, must(p.ask("metadata"))(p.t).Map())
+	maps.Copy(p.described, yields(p.ask("metadata"))(p.t).Map())
 }
 
 // expect waits until just these alerts are pending or firing. Each is its name and the
@@ -139,10 +139,10 @@ func (p *prometheus) expect(want ...string) {
 
 // checkPanels runs each query of each dashboard over the whole test, as Grafana would.
 func (p *prometheus) checkPanels() {
-	dashboards := must(filepath.Glob(shipped(p.t, "observe/grafana/dashboards/*.json")))(p.t)
+	dashboards := yields(filepath.Glob(shipped(p.t, "observe/grafana/dashboards/*.json")))(p.t)
 	require.NotEmpty(p.t, dashboards)
 	for _, path := range dashboards {
-		dashboard := must(os.ReadFile(path))(p.t)
+		dashboard := yields(os.ReadFile(path))(p.t)
 		require.True(p.t, gjson.ValidBytes(dashboard), path)
 		for _, panel := range gjson.GetBytes(dashboard, `panels.#(type!="row")#`).Array() {
 			require.NotEmpty(p.t, panel.Get("targets").Array(), panel.Raw)
@@ -174,7 +174,7 @@ func (p *prometheus) table() (rows []string) {
 			continue
 		}
 		services, labels := map[string]bool{}, map[string]bool{}
-		for _, series := range must(p.ask("series", "match[]", fmt.Sprintf(`{__name__=~"%s(_count)?"}`, name)))(p.t).Array() {
+		for _, series := range yields(p.ask("series", "match[]", fmt.Sprintf(`{__name__=~"%s(_count)?"}`, name)))(p.t).Array() {
 			services[series.Get("service").Str] = true
 			for label := range series.Map() {
 				if !slices.Contains([]string{"__name__", "job", "instance", "service", "node"}, label) {

@@ -211,6 +211,25 @@ func (r running) take(n int) string {
 	return strings.Join(words, " ")
 }
 
+func TestNoSessionFitsASuccessorOfTheSameName(t *testing.T) {
+	b, ctx := oneRange(t), t.Context()
+	feed := b.newFeed(t)
+	open := func() (*client.Writer, *client.Reader) {
+		return yields(b.OpenWriter(ctx, feed, feed))(t), yields(b.OpenReader(ctx, client.ReaderConfig{Name: feed, Feed: feed}))(t)
+	}
+	oldWriter, oldReader := open()
+	written := yields(oldWriter.Append(ctx, content("k", "a")))(t)
+	require.Len(t, yields(oldReader.Fetch(ctx, 0))(t).Records, 1)
+	b.wcl(t, "DROP WRITER %[1]s; DROP READER %[1]s", feed)
+	writer, reader := open()
+
+	_, err := oldWriter.Append(ctx, content("k", "stale"))
+	require.ErrorIs(t, err, api.StaleEpoch)
+	require.ErrorIs(t, oldReader.Ack(ctx, written.Cursor), api.StaleEpoch)
+	yields(writer.Append(ctx, content("k", "b")))(t)
+	require.Equal(t, "a b", payloads(yields(reader.Fetch(ctx, 0))(t).Records))
+}
+
 func TestAConsumerOnAReaderRetriesFollowsASeekAndResumes(t *testing.T) {
 	b := manyRanges(t)
 	feed := b.newFeed(t)

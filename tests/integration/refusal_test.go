@@ -20,7 +20,7 @@ func TestBadRequestsAreRefusedByCauseAndWriteNothing(t *testing.T) {
 	feed, other := b.newWriter(t), b.newFeed(t)
 	foreign := b.put(t, other, content("k", "v")).Cursor
 	record := func(fields string) string {
-		return fmt.Sprintf(`{"request_id":%q,"writer":%q,"session_epoch":1,"key_base64":"aw==",%s}`, uuid.New(), feed, fields)
+		return fmt.Sprintf(`{"request_id":%q,"writer":%q,"session_epoch":1,"key_base64":"aw==","payload_base64":"",%s}`, uuid.New(), feed, fields)
 	}
 	good := record(`"payload_base64":""`)
 
@@ -35,6 +35,7 @@ func TestBadRequestsAreRefusedByCauseAndWriteNothing(t *testing.T) {
 		{api.RouteWriterAppend, `{"x":` + strings.Repeat("[", 8<<20), api.InvalidRequest, "objects and arrays"},
 		{api.RouteWriterAppend, record(`"payload_base64":"a-b"`), api.InvalidRequest, "payload_base64 is not valid base64"},
 		{api.RouteWriterAppend, record(`"metadata_base64":{"m":"a"}`), api.InvalidRequest, "metadata_base64.m is not valid base64"},
+		{api.RouteWriterAppend, strings.ReplaceAll(good, "payload_base64", "payload"), api.InvalidRequest, "payload_base64 is missing"},
 		{api.RouteWriterAppend, record(`"key_base64":""`), api.InvalidRequest, "key is empty"},
 		{api.RouteWriterAppend, record(`"event_time_ns":"9223372036854775808"`), api.InvalidRequest, "nanoseconds"},
 		{api.RouteWriterAppend, record(`"session_epoch":"one"`), api.InvalidRequest, "session_epoch"},

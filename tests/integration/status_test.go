@@ -43,18 +43,18 @@ func TestStatusNamesTheCause(t *testing.T) {
 	t.Run("a stuck member", func(t *testing.T) {
 		b.wcl(t, "CREATE SUBSCRIPTION shop.billing FROM shop.orders")
 		b.awaitStatus(t, 0, "[note] Subscription shop.billing is", "Nobody is consuming it. 1 record waits")
-		member := must(b.Join(t.Context(), "shop.billing"))(t)
-		lease := must(member.Claim(t.Context(), 10*time.Minute))(t)
-		page := must(lease.Fetch(t.Context(), 10, 0))(t)
+		member := yields(b.Join(t.Context(), "shop.billing"))(t)
+		lease := yields(member.Claim(t.Context(), 10*time.Minute))(t)
+		page := yields(lease.Fetch(t.Context(), 10, 0))(t)
 		b.awaitStatus(t, 2, "DEGRADED: A member of Subscription shop.billing is stuck", fmt.Sprintf("Member %s has held 1 record", member.ID()))
-		patient := must(b.Status(t.Context(), time.Hour))(t)
+		patient := yields(b.Status(t.Context(), time.Hour))(t)
 		require.Empty(t, patient.Findings)
 		require.Equal(t, uint64(1), patient.Lag)
 
 		for range 3 {
 			require.NoError(t, lease.Fail(t.Context(), page, 0))
-			lease = must(member.Claim(t.Context(), 10*time.Minute))(t)
-			page = must(lease.Fetch(t.Context(), 10, 30*time.Second))(t)
+			lease = yields(member.Claim(t.Context(), 10*time.Minute))(t)
+			page = yields(lease.Fetch(t.Context(), 10, 30*time.Second))(t)
 		}
 		b.awaitStatus(t, 2, "keeps failing", fmt.Sprintf("at Cursor %s has been delivered 3 times", order.Cursor))
 		require.NoError(t, lease.Ack(t.Context(), page))
@@ -126,7 +126,7 @@ func TestTopShowsRatesAndLag(t *testing.T) {
 	require.Regexp(t, `(?s)Written .* records/s.*\nidle +reader +[1-9]`, b.wwctl(t, "", "top", "--count", "1").ok(t))
 
 	watcher := b.withRights(t, "READ ON NAMESPACE *")
-	require.Equal(t, 1, must(watcher.Status(t.Context(), 0))(t).Feeds)
+	require.Equal(t, 1, yields(watcher.Status(t.Context(), 0))(t).Feeds)
 	_, err := b.withRights(t, "MANAGE ON NAMESPACE shop.*").Execute(t.Context(), "SHOW STATUS")
 	require.ErrorIs(t, err, api.Unauthorized)
 }

@@ -208,13 +208,13 @@ func TestAManualStoreOutlivesItsJournalAndAnyTwoIndexNodes(t *testing.T) {
 	hosts, store := r.nodes.Hosts, r.newStore(t, "KEYS n UNIQUE")
 	r.wcl(t, "CREATE DOMAIN whitewater; DEFINE STATESTORE %s", api.SchemaRegistry)
 	once := api.Mutate{Store: store.Name(), MutationID: [16]byte{1}, Op: &api.RowOp{Kind: api.PutRow, RowKey: api.RowKey{Key: []byte("k0")}}}
-	must(r.Mutate(ctx, once))(t)
+	yields(r.Mutate(ctx, once))(t)
 	fill(t, store, 5000, strings.Repeat("v", 200))
 	r.agreed(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.TrimmedAt > 0 })
 	whole := func() {
 		t.Helper()
 		require.Len(t, collect(t, store.FindBetween(ctx, "n", &api.Bound{}, nil)), 5000)
-		require.Equal(t, api.Mutated{MutationID: once.MutationID, StoreID: must(r.DescribeStore(ctx, store.Name()))(t).ID, Sequence: 1, Deduplicated: true}, must(r.Mutate(ctx, once))(t))
+		require.Equal(t, api.Mutated{MutationID: once.MutationID, StoreID: yields(r.DescribeStore(ctx, store.Name()))(t).ID, Sequence: 1, Deduplicated: true}, yields(r.Mutate(ctx, once))(t))
 	}
 
 	require.NoError(t, r.nodes.Processes(rig.Index).Stop())
@@ -240,7 +240,7 @@ func TestAManualStoreOutlivesItsJournalAndAnyTwoIndexNodes(t *testing.T) {
 	// The last of the first copies goes for good, and a new node takes its place.
 	hosts[2].Processes(rig.Index).Kill()
 	whole()
-	spare := must(r.nodes.AddHost(rig.Index))(t)
+	spare := yields(r.nodes.AddHost(rig.Index))(t)
 	require.NoError(t, spare.Processes().Start())
 	r.agreed(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.Node != hosts[2].Name })
 	slices.Concat(hosts[0].Processes(rig.Index), hosts[1].Processes(rig.Index)).Kill()
@@ -255,14 +255,14 @@ func TestANewIndexNodeTakesItsShareOfTheStoresThatThereAre(t *testing.T) {
 		name := fmt.Sprint("spread.s", n)
 		r.wcl(t, "CREATE DOMAIN IF NOT EXISTS spread; DEFINE STATESTORE %s", name)
 		stores = append(stores, r.textStore(name))
-		must(stores[n].Put(ctx, "k", name))(t)
+		yields(stores[n].Put(ctx, "k", name))(t)
 	}
-	spare := must(r.nodes.AddHost(rig.Index))(t)
+	spare := yields(r.nodes.AddHost(rig.Index))(t)
 	require.NoError(t, spare.Processes().Start())
 	var moved textStore
 	eventually(t, func() error {
 		for _, moved = range stores {
-			if slices.ContainsFunc(must(r.Copies(ctx, api.KindStateStore, moved.Name()))(t), func(c api.CopyStatus) bool { return c.Node == spare.Name && c.Ready }) {
+			if slices.ContainsFunc(yields(r.Copies(ctx, api.KindStateStore, moved.Name()))(t), func(c api.CopyStatus) bool { return c.Node == spare.Name && c.Ready }) {
 				return nil
 			}
 		}
@@ -270,17 +270,44 @@ func TestANewIndexNodeTakesItsShareOfTheStoresThatThereAre(t *testing.T) {
 	})
 	r.agreed(t, api.KindStateStore, moved.Name(), nil)
 	r.nodes.Processes(rig.Index)[:rig.Voters].Kill()
-	require.Equal(t, moved.Name(), must(moved.Get(ctx, "k"))(t))
+	require.Equal(t, moved.Name(), yields(moved.Get(ctx, "k"))(t))
+}
+
+func TestMovingTheCopiesOfAnIndexLeavesItsFeedWhole(t *testing.T) {
+	t.Parallel()
+	r, ctx := indexedBed(t), t.Context()
+	feed := r.newFeed(t)
+	r.putAll(t, feed, "a b")
+	var indexes []string
+	for n := range 24 { // the new node gets three in four, and most of those then have their holders sorted
+		indexes = append(indexes, fmt.Sprint(feed, ".i", n))
+		r.wcl(t, "CREATE INDEX %s ON %s FIELDS KEY", indexes[n], feed)
+	}
+	spare := yields(r.nodes.AddHost(rig.Index))(t)
+	require.NoError(t, spare.Processes().Start())
+	eventually(t, func() error {
+		moved := 0
+		for _, index := range indexes {
+			if slices.ContainsFunc(yields(r.Copies(ctx, api.KindIndex, index))(t), func(c api.CopyStatus) bool { return c.Node == spare.Name && c.Ready }) {
+				moved++
+			}
+		}
+		if moved < 8 {
+			return fmt.Errorf("the new node has %d copies", moved)
+		}
+		return nil
+	})
+	require.Equal(t, "a b", payloads(r.all(t, feed)))
 }
 
 func TestIndexNodesKeepWhatALostJournalHadAcknowledged(t *testing.T) {
 	t.Parallel()
 	r, ctx := indexedBed(t), t.Context()
 	hosts, store := r.nodes.Hosts, r.newStore(t, "")
-	must(store.Put(ctx, "a", "all have this"))(t)
+	yields(store.Put(ctx, "a", "all have this"))(t)
 	r.agreed(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.TrimmedAt > 0 })
 	require.NoError(t, hosts[0].Processes(rig.Index, rig.Storage).Stop())
-	must(store.Put(ctx, "b", "the survivor lacks this"))(t)
+	yields(store.Put(ctx, "b", "the survivor lacks this"))(t)
 
 	lost := slices.Concat(hosts[1].Processes(rig.Storage), hosts[2].Processes(rig.Storage))
 	lost.Kill()
@@ -292,7 +319,7 @@ func TestIndexNodesKeepWhatALostJournalHadAcknowledged(t *testing.T) {
 		}
 		return err
 	})
-	require.EqualValues(t, 3, must(store.Put(ctx, "c", "after"))(t))
+	require.EqualValues(t, 3, yields(store.Put(ctx, "c", "after"))(t))
 	require.EqualValues(t, 3, r.agreed(t, api.KindStateStore, store.Name(), nil)[0].Rows)
 }
 
@@ -327,10 +354,16 @@ func TestRowsOutliveTheRecordsThatTheyCameFrom(t *testing.T) {
 	require.ErrorIs(t, err, api.SourceLost)
 	_, err = r.RebuildStore(ctx, store.Name(), false)
 	require.ErrorContains(t, err, "would lose rows")
+
+	// One that no index node was there to refuse is given up.
+	require.NoError(t, r.nodes.Processes(rig.Index).Stop())
+	require.NotNil(t, yields(r.RebuildIndex(ctx, index, false))(t).Stage.Building)
+	require.NoError(t, r.nodes.Start(ctx))
+	r.awaitGeneration(t, index, 1)
 	r.put(t, feed, content("old", "3"))
 	require.Equal(t, "new=2 old=3", listed(t, r.textIndex(index).Query(ctx, client.Predicate{})))
 	r.agreed(t, api.KindIndex, index, func(c api.CopyStatus) bool { return c.Sequence == 3 })
-	must(r.RebuildIndex(ctx, index, false))(t) // no row is that old any more
+	yields(r.RebuildIndex(ctx, index, false))(t) // no row is that old any more
 	r.awaitGeneration(t, index, 2)
 
 	// A record that expires before any copy has read it is not passed over in silence.
@@ -345,9 +378,9 @@ func TestRowsOutliveTheRecordsThatTheyCameFrom(t *testing.T) {
 		}
 		return nil
 	})
-	stale := must(r.Iterate(ctx, api.Iterate{StoreRead: api.StoreRead{Store: store.Name()}}))(t)
+	stale := yields(r.Iterate(ctx, api.Iterate{StoreRead: api.StoreRead{Store: store.Name()}}))(t)
 	require.True(t, stale.Behind)
 	require.Len(t, stale.Rows, 2)
-	must(r.RebuildStore(ctx, store.Name(), true))(t)
+	yields(r.RebuildStore(ctx, store.Name(), true))(t)
 	require.Equal(t, "last=5", listed(t, store.All(ctx)))
 }

@@ -34,14 +34,6 @@ func (b bed) newStore(t *testing.T, definition string) textStore {
 	return b.textStore(domain + ".rows")
 }
 
-func must[Value any](value Value, err error) func(*testing.T) Value {
-	return func(t *testing.T) Value {
-		t.Helper()
-		require.NoError(t, err)
-		return value
-	}
-}
-
 func collect[Item any](t *testing.T, items iter.Seq2[Item, error]) (all []Item) {
 	t.Helper()
 	for item, err := range items {
@@ -139,12 +131,12 @@ func TestAManualStoreSpeaksTheProtocol(t *testing.T) {
 func TestRowsKeepTheirStoreThroughARenameAndEndWithADrop(t *testing.T) {
 	b, ctx := oneRange(t), t.Context()
 	store := b.newStore(t, "")
-	must(store.Put(ctx, "k", "v"))(t)
+	yields(store.Put(ctx, "k", "v"))(t)
 	_, err := b.Execute(ctx, "DEFINE STATESTORE "+store.Name())
 	require.ErrorContains(t, err, "already exists")
 	b.wcl(t, "RENAME STATESTORE %[1]s TO %[1]s2", store.Name())
 	renamed := b.textStore(store.Name() + "2")
-	require.Equal(t, "v", must(renamed.Get(ctx, "k"))(t))
+	require.Equal(t, "v", yields(renamed.Get(ctx, "k"))(t))
 
 	require.Contains(t, string(b.wcl(t, "DROP STATESTORE %s", renamed.Name()).Results[0].Data), `"stage":"dropped"`)
 	_, err = renamed.Get(ctx, "k")
@@ -156,15 +148,15 @@ func TestRowsKeepTheirStoreThroughARenameAndEndWithADrop(t *testing.T) {
 
 func TestAMutationIsAllOrNothing(t *testing.T) {
 	ctx, store := t.Context(), oneRange(t).newStore(t, "")
-	first := must(store.Apply(ctx, store.PutOp("a", "1"), store.PutOp("b", "1", client.IfAbsent())))(t)
+	first := yields(store.Apply(ctx, store.PutOp("a", "1"), store.PutOp("b", "1", client.IfAbsent())))(t)
 	require.EqualValues(t, 2, first)
 	_, err := store.Apply(ctx, store.DeleteOp("a"), store.PutOp("b", "2", client.IfUnchangedSince(first-1)))
 	require.ErrorIs(t, err, api.ConditionFailed)
 	require.ErrorContains(t, err, "ops[1]")
-	require.EqualValues(t, 3, must(store.Put(ctx, "b", "3", client.IfUnchangedSince(first)))(t))
+	require.EqualValues(t, 3, yields(store.Put(ctx, "b", "3", client.IfUnchangedSince(first)))(t))
 	require.Equal(t, []*client.Row[string, string]{{Key: "b", Value: "3", Sequence: 3}, nil, {Key: "a", Value: "1", Sequence: 1}},
-		must(store.FindMany(ctx, "b", "x", "a"))(t))
-	require.Equal(t, "none", must(store.GetOrDefault(ctx, "x", "none"))(t))
+		yields(store.FindMany(ctx, "b", "x", "a"))(t))
+	require.Equal(t, "none", yields(store.GetOrDefault(ctx, "x", "none"))(t))
 }
 
 func TestTheLargestRowsCanBeWrittenAndPagedThrough(t *testing.T) {
@@ -173,10 +165,10 @@ func TestTheLargestRowsCanBeWrittenAndPagedThrough(t *testing.T) {
 	_, err := store.Put(ctx, "k", payload+"x")
 	require.ErrorIs(t, err, api.StoreTooLarge)
 	for i := range 5 {
-		must(store.Put(ctx, fmt.Sprint(i, strings.Repeat("k", api.MaxRowKeyBytes-11)), payload, client.Named("tag", tag)))(t)
+		yields(store.Put(ctx, fmt.Sprint(i, strings.Repeat("k", api.MaxRowKeyBytes-11)), payload, client.Named("tag", tag)))(t)
 	}
 	require.Len(t, collect(t, store.FindBy(ctx, "tag", tag)), 5)
-	require.Len(t, must(b.Iterate(ctx, api.Iterate{StoreRead: api.StoreRead{Store: store.Name()}}))(t).Rows, 1)
+	require.Len(t, yields(b.Iterate(ctx, api.Iterate{StoreRead: api.StoreRead{Store: store.Name()}}))(t).Rows, 1)
 	_, err = b.GetBy(ctx, api.GetBy{StoreRead: api.StoreRead{Store: store.Name()}, NamedKey: "tag", Values: []api.Value{tag}})
 	require.ErrorContains(t, err, "lower the limit", "a caller that cannot page must not get a short answer")
 	b.wcl(t, "DROP STATESTORE %s", store.Name())
@@ -215,10 +207,10 @@ func TestATableIsFoundByItsColumns(t *testing.T) {
 	}
 	b, ctx := oneRange(t), t.Context()
 	name := b.newStore(t, "COLUMNS order INTEGER, line INTEGER, item STRING NOT NULL PRIMARY KEY order, line KEYS item").Name()
-	require.Equal(t, []string{"order", "line"}, must(b.DescribeStore(ctx, name))(t).Schema.PrimaryKey)
+	require.Equal(t, []string{"order", "line"}, yields(b.DescribeStore(ctx, name))(t).Schema.PrimaryKey)
 	lines := client.NewTable(b.Client, name, func(l line) key { return key{l.Order, l.Line} })
 	for _, l := range []line{{9, 10, "a"}, {10, 1, "b"}, {9, 2, "b"}, {-1, 1, "c"}} {
-		must(lines.Put(ctx, key{l.Order, l.Line}, l))(t)
+		yields(lines.Put(ctx, key{l.Order, l.Line}, l))(t)
 	}
 	_, err := lines.Put(ctx, key{1, 1}, line{1, 1, ""})
 	require.ErrorContains(t, err, "the column item is missing")
@@ -234,7 +226,7 @@ func TestATableIsFoundByItsColumns(t *testing.T) {
 	require.Equal(t, []key{{9, 2}, {9, 10}}, keys(client.Leading(ctx, lines, 9)))
 	require.Equal(t, []key{{-1, 1}, {9, 2}}, keys(lines.Range(ctx, key{-5, 0}, key{9, 10})))
 	require.Equal(t, []key{{9, 2}, {10, 1}}, keys(lines.FindBy(ctx, "item", api.TextValue("b"))))
-	require.Equal(t, line{Item: "b"}, must(lines.Select("item").Get(ctx, key{10, 1}))(t))
+	require.Equal(t, line{Item: "b"}, yields(lines.Select("item").Get(ctx, key{10, 1}))(t))
 	_, err = lines.Select("colour").Get(ctx, key{10, 1})
 	require.ErrorContains(t, err, `no column "colour"`)
 }
@@ -243,7 +235,7 @@ func TestAChangelogIsASnapshotAndThenChanges(t *testing.T) {
 	store := oneRange(t).newStore(t, "")
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	must(store.Apply(ctx, store.PutOp("b", "0"), store.PutOp("a", "1"), store.PutOp("b", "")))(t)
+	yields(store.Apply(ctx, store.PutOp("b", "0"), store.PutOp("a", "1"), store.PutOp("b", "")))(t)
 	snapshot := collect(t, store.Changes(ctx, ""))
 	require.Len(t, snapshot, 2)
 
@@ -267,7 +259,7 @@ func TestWwctlWorksWithStores(t *testing.T) {
 	loaded := b.wwctl(t, "\uFEFF{\"city\":\"7\",\"n\":1}\r\n\r\n{\"city\":\"7\",\"n\":\"two\"}\r\n{\"city\":\"8\",\"n\":3}", "store", "load", table)
 	require.NotZero(t, loaded.status)
 	require.Contains(t, loaded.stderr, "line 3: the column n is of type integer")
-	require.Contains(t, loaded.stderr, "1 rows were refused, and 2 written")
+	require.Contains(t, loaded.stderr, "refused 1 row, and wrote 2")
 	require.Equal(t, "{\"n\":1}\n", b.wwctl(t, "", "store", "scan", table, "7", "--columns", "n", "--payload-only").ok(t))
 	b.wwctl(t, "", "store", "delete", table, "8", "3").ok(t)
 	require.Contains(t, b.wwctl(t, "", "store", "get", table, "8", "3").stderr, "has no row")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -142,6 +143,54 @@ func TestAConsumerKeepsItsLeaseWhileItWorksAndGivesUpOneThatIsStuck(t *testing.T
 	require.Equal(t, "a", b.consume(t, cfg, nil).take(1))
 	require.Greater(t, time.Since(since), cfg.MaxHandleTime)
 	require.ErrorContains(t, next(t, stuck.failures), "MaxHandleTime")
+}
+
+func TestARecordThatHangsItsHandlerUsesUpTheRetryBudget(t *testing.T) {
+	t.Parallel()
+	b := oneRange(t)
+	name := b.newSubscription(t, "MAX DELIVERY ATTEMPTS 1")
+	b.putAll(t, name, "a1 a2")
+	r := b.consume(t, client.ConsumerConfig{Subscription: name, Lease: 3 * time.Second, MaxHandleTime: 500 * time.Millisecond}, func(ctx context.Context, record api.Record) error {
+		if string(record.Payload) == "a1" {
+			<-ctx.Done()
+		}
+		return ctx.Err()
+	})
+	require.Equal(t, "a2", r.take(1))
+	require.Len(t, yields(b.Quarantine(t.Context(), name))(t), 1)
+}
+
+func TestAStoppingConsumerAcknowledgesACallHoweverLongThatTakes(t *testing.T) {
+	t.Parallel()
+	b := oneRange(t)
+	name := b.newSubscription(t, "")
+	b.putAll(t, name, "a")
+	entered, finish := make(chan struct{}), make(chan struct{})
+	var stopping sync.WaitGroup
+	for _, cfg := range []client.ConsumerConfig{{Reader: name, Feed: name}, {Subscription: name, Lease: 3 * time.Second}} {
+		r := b.consume(t, cfg, func(context.Context, api.Record) error {
+			entered <- struct{}{}
+			select {
+			case <-finish:
+			case <-t.Context().Done():
+			}
+			return nil
+		})
+		next(t, entered)
+		stopping.Go(r.stop)
+	}
+	domain, _, _ := strings.Cut(name, ".")
+	eventually(t, func() error {
+		// One a second, for longer than a stop gives its last calls.
+		if renews := yields(b.SubscriptionDemand(t.Context()))(t).Domains[domain]["renews"]; renews < 7 {
+			return fmt.Errorf("the lease was renewed %d times", renews)
+		}
+		return nil
+	})
+	close(finish)
+	stopping.Wait()
+	require.NotNil(t, yields(b.DescribeReader(t.Context(), name))(t).Acknowledged)
+	require.Empty(t, b.drain(t, name).Records)
 }
 
 func TestAPoisonRecordIsSetAsideAloneAndCanBeDeliveredAgain(t *testing.T) {

@@ -12,13 +12,21 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 )
 
-// checkMix refuses a request that both queries an Index and changes the catalog, as the protocol does.
+// checkMix refuses a request that both queries an Index and changes anything, as the protocol does.
 func checkMix(commands []api.Command) error {
 	queries := slices.ContainsFunc(commands, func(c api.Command) bool { return c.Tag() == api.GetIndex{}.Tag() })
-	if queries && slices.ContainsFunc(commands, catalog.IsChange) {
+	if queries && slices.ContainsFunc(commands, changes) {
 		return api.Disallow("GET INDEX cannot share a request with a change").WithRemedy("send it by itself")
 	}
 	return nil
+}
+
+func changes(command api.Command) bool {
+	switch command.(type) {
+	case api.SeekReader, api.SeekSubscription, api.ReleaseQuarantine, api.RecoverStateStore, api.RemoveControlVoter:
+		return true
+	}
+	return catalog.IsChange(command)
 }
 
 // vet refuses a change for what the catalog cannot see. It leaves a caller without the right to control.

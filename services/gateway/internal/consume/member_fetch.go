@@ -1,6 +1,7 @@
 package consume
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -24,6 +25,14 @@ const (
 	// maxSearchTime is how long a fetch goes on looking for work past its wait.
 	maxSearchTime = 5 * time.Second
 )
+
+// overdue ends a fetch whose records go on expiring, or whose progress goes on changing, long past its wait.
+func overdue(until time.Time) error {
+	if time.Since(until) < maxSearchTime+maxReadTime {
+		return nil
+	}
+	return api.Errorf(api.Unavailable, "its records or its position kept changing while a page was being gathered").WithRemedy("send the same request again")
+}
 
 // MemberPage answers a member's fetch. It has a Page for each Feed.
 type MemberPage struct {
@@ -65,7 +74,7 @@ func (b Subscription) Fetch(ctx context.Context, request api.MemberFetch, lease 
 		var again bool
 		switch page, again, err = f.next(ctx); {
 		case errors.Is(err, api.CursorExpired):
-			err = f.look(ctx, rpc.OpCheck)
+			err = cmp.Or(overdue(until), f.look(ctx, rpc.OpCheck))
 		case err != nil || again && time.Since(until) < maxSearchTime:
 		case page.Info.Cursor != nil || page.Info.Exhausted != nil || page.Info.Gap != nil || again:
 			return page, nil

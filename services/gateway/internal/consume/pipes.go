@@ -66,10 +66,14 @@ func PipeDemand(state catalog.State, node string, reports map[uuid.UUID]rpc.Pipe
 	for pipe := range state.Pipes.All() {
 		domain, _ := state.Domains.Get(pipe.Parent)
 		report := reports[pipe.ID]
-		demand.Pipes = append(demand.Pipes, api.PipeDemandRow{
+		row := api.PipeDemandRow{
 			Pipe: pipe.Name, Domain: domain.Name, Operation: pipe.Operation.Kind, Stage: state.PipeView(pipe).Stage,
-			Backfilling: report.Backfilling, Telemetry: report.Telemetry, PipeCounters: report.Telemetry.PipeCounters,
-		})
+			Backfilling: report.Backfilling, PipeTelemetry: report.Telemetry,
+		}
+		if report.Telemetry != (api.PipeTelemetry{}) {
+			row.Telemetry = &report.Telemetry
+		}
+		demand.Pipes = append(demand.Pipes, row)
 		addUp(demand.Domains, domain.Name, api.ListPipes, &report.Telemetry.PipeCounters)
 	}
 	return demand

@@ -57,7 +57,7 @@ func (r Reader) Open(ctx context.Context, request api.ReaderOpen) (api.ReaderSes
 	if request.Capacity < 1 || request.Capacity > api.MaxReaderCapacity {
 		return api.ReaderSession{}, api.Errorf(api.InvalidRequest, "the capacity is %d", request.Capacity).WithRemedy("ask for 1 to %d records a page", api.MaxReaderCapacity)
 	}
-	call := rpc.ReaderCall{Capacity: request.Capacity}
+	call := rpc.ReaderCall{Epoch: r.row.EpochBase, Capacity: request.Capacity}
 	before, err := r.run(ctx, rpc.OpLook, uuid.Nil, 0, call)
 	if err == nil && before.Sequence == 0 {
 		call.Origin, err = r.declaredOrigin(ctx)

@@ -1,6 +1,7 @@
 package consume
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -56,6 +57,7 @@ func (r Reader) Fetch(ctx context.Context, request api.ReaderFetch, lease *admit
 	for until := time.Now().Add(wait); err == nil; {
 		var page *Page
 		if page, err = f.next(ctx); err != nil || page == nil {
+			err = cmp.Or(err, overdue(until))
 			continue
 		}
 		if page.count > 0 {

@@ -35,7 +35,7 @@ var appendRoutes = []route{
 type appendJSON struct {
 	RequestID string            `json:"request_id"`
 	Key       string            `json:"key_base64"`
-	Payload   string            `json:"payload_base64"`
+	Payload   *string           `json:"payload_base64"`
 	Metadata  map[string]string `json:"metadata_base64"`
 	EventTime *api.Nanos        `json:"event_time_ns"`
 
@@ -90,7 +90,11 @@ func (f *fields) bytes(name, text string) []byte {
 }
 
 func (f *fields) content(r appendJSON) api.Content {
-	content := api.Content{Key: f.bytes("key_base64", r.Key), Payload: f.bytes("payload_base64", r.Payload), EventTime: r.EventTime}
+	content := api.Content{Key: f.bytes("key_base64", r.Key), EventTime: r.EventTime}
+	// A misspelt field must not be acknowledged as an empty record.
+	if f.require("payload_base64", r.Payload != nil); r.Payload != nil {
+		content.Payload = f.bytes("payload_base64", *r.Payload)
+	}
 	if len(r.Metadata) > 0 {
 		content.Metadata = make(map[string][]byte, len(r.Metadata))
 		for name, text := range r.Metadata {

@@ -102,3 +102,19 @@ func TestAJournalOfALaterFormatStopsTheCopy(t *testing.T) {
 	encoded[0]++
 	require.ErrorContains(t, newNode(t, Definition{Manual: true}).Apply(order.Position{Stamp: 1}, api.Content{Payload: encoded}), "run the release that wrote it")
 }
+
+func TestAMutationThatWouldChangeTooManyBytesChangesNone(t *testing.T) {
+	n, large := newNode(t, Definition{Manual: true}), put("k", strings.Repeat("x", api.MaxRowBytes))
+	var deletes []mutation.Op
+	for i := range maxChangedBytes/api.MaxRowBytes + 2 {
+		large.Key = []byte{byte(i)}
+		n.mutate(one(large))
+		deletes = append(deletes, mutation.Op{Kind: mutation.Delete, Key: large.Key})
+	}
+	all, half := one(deletes[0]), one(deletes[0])
+	all.Ops, half.Ops = deletes, deletes[:len(deletes)/2]
+	refused := n.mutate(all)
+	require.ErrorIs(t, refused.Refusal, api.StoreTooLarge)
+	require.EqualValues(t, len(deletes), refused.Sequence)
+	require.Nil(t, n.mutate(half).Refusal)
+}

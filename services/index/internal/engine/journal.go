@@ -83,6 +83,10 @@ func (s *State) mutate(record []byte) error {
 	return nil
 }
 
+// maxChangedBytes bounds what one mutation adds to the changelog, all of which is in memory at
+// once. A few bytes of deletes can name any amount of rows.
+const maxChangedBytes = 128 << 20
+
 // transact applies all of the operations or none. Each sees those before it.
 func (s *State) transact(ops []mutation.Op) (*api.Error, error) {
 	if len(ops) == 1 {
@@ -94,6 +98,10 @@ func (s *State) transact(ops []mutation.Op) (*api.Error, error) {
 			return nil, err
 		} else if refusal != nil {
 			return mutation.InOp(refusal, i, len(ops)), nil
+		}
+		if trial.LogBytes-s.LogBytes > maxChangedBytes {
+			return api.Errorf(api.StoreTooLarge, "the rows that the mutation writes, replaces and deletes come to over %d bytes", maxChangedBytes).
+				WithRemedy("send it in smaller parts"), nil
 		}
 	}
 	*s = *trial

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -23,7 +24,13 @@ func (r *replica) pin() error {
 	}
 	row, _ := h.state().Rowset(r.row.ID)
 	if !row.Building.Forced {
-		if err := h.checkLoss(r.ctx, row, horizon.Expired); err != nil {
+		err := h.checkLoss(r.ctx, row, horizon.Expired)
+		if errors.Is(err, api.SourceLost) {
+			// The gateway could not ask in time, or the records have expired since.
+			h.Log.Warn("giving up a rebuild", "name", row.Name, "error", err)
+			return cmp.Or(h.Inform(r.ctx, catalog.IndexNews{Abandon: &catalog.BuildEnd{Rowset: row.ID, Copy: r.def.Copy}}), err)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -21,6 +21,8 @@ const (
 	startPatience = 250 * time.Millisecond
 	// journalPatience is how long a call waits for a copy to reach a place in its journal.
 	journalPatience = 3 * time.Second
+	// endPatience is how long a read that is not strict waits to hear where its Feed ends.
+	endPatience = 250 * time.Millisecond
 	// nudgeAfter this much of a wait, the follower's own news is doubted.
 	nudgeAfter = 100 * time.Millisecond
 	// maxReads gather rows at once. Further ones wait their turn.
@@ -115,7 +117,30 @@ func (h *Host) serving(ctx context.Context, call rpc.RowCall) (*replica, error) 
 		}
 		through = horizon.Through
 	}
-	return h.servingThrough(ctx, call, through)
+	r, err := h.servingThrough(ctx, call, through)
+	if err == nil && !row.Manual && !call.Strict {
+		r.learnEnd(ctx)
+	}
+	return r, err
+}
+
+// learnEnd lets a read that does not wait say truly whether it is behind. The follower may
+// be letting records gather, or its news may be on the way.
+func (r *replica) learnEnd(ctx context.Context) {
+	if now := r.standing(); now.behind() || now.problem != nil {
+		return
+	}
+	asking, cancel := context.WithTimeout(ctx, endPatience)
+	defer cancel()
+	horizon, err := r.host.router.Horizon(asking, r.row.Feed)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err == nil {
+		r.now.target = max(r.now.target, horizon.Through)
+	} else if ctx.Err() == nil && !errors.Is(err, api.NotFound) {
+		r.now.current = false
+		signal(r.nudged)
+	}
 }
 
 func (h *Host) servingThrough(ctx context.Context, call rpc.RowCall, through order.Stamp) (*replica, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
@@ -148,8 +149,9 @@ func (r *replica) use() (done func()) {
 }
 
 func (r *replica) readThrough(horizon feedio.Horizon) error {
+	began := time.Now()
 	r.mu.Lock()
-	r.now.target, r.now.expired, r.now.current = horizon.Through, max(r.now.expired, horizon.Expired), true // which no one waits for
+	r.now.target, r.now.expired, r.now.current = max(r.now.target, horizon.Through), max(r.now.expired, horizon.Expired), true // which no one waits for
 	after := r.now.state.Position
 	r.mu.Unlock()
 	// From the zero Position a read would begin wherever the Feed now does, and hide a gap.
@@ -165,12 +167,23 @@ func (r *replica) readThrough(horizon feedio.Horizon) error {
 			return err
 		}
 	}
-	first := !r.standing().built
-	r.show(func(s *standing) { s.reached, s.built, s.problem = max(s.reached, horizon.Through), true, nil })
-	if first {
+	finished := !r.standing().built && level(horizon.Through, r.activeReach(), time.Since(began))
+	r.show(func(s *standing) {
+		s.reached, s.built, s.problem = max(s.reached, horizon.Through), s.built || finished, nil
+	})
+	if finished {
 		r.host.hurry()
 	}
 	return nil
+}
+
+// activeReach is how far this node's copy of the generation that is served has read, or zero.
+func (r *replica) activeReach() order.Stamp {
+	row, _ := r.host.state().Rowset(r.row.ID)
+	if active := r.host.find(row.CopyID(row.Active)); active != nil {
+		return active.standing().reached
+	}
+	return 0
 }
 
 // apply takes records from the given one on, until it is time to save, and returns the next.

@@ -3,6 +3,7 @@ package host
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
@@ -34,6 +35,12 @@ func trimPoint(peers []peer) order.Stamp {
 		return 0
 	}
 	return through
+}
+
+// level reports whether a build that took so long to read through a stamp may replace a generation
+// that has reached another. Otherwise readers would go back in time by the length of the build.
+func level(through, active order.Stamp, took time.Duration) bool {
+	return through >= active || took < time.Second
 }
 
 func countBuilt(peers []peer) (built int) {

@@ -2,6 +2,7 @@ package host
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -40,4 +41,11 @@ func TestAFormerHolderKeepsItsCopyUntilTwoOthersHaveIt(t *testing.T) {
 	require.False(t, relieved([]peer{synced(9), stuck, stuck}, at))
 	require.False(t, relieved([]peer{synced(9), synced(10), {}}, at), "the third may be about to begin")
 	require.True(t, relieved([]peer{synced(9), synced(10), {abandoned: true}}, at))
+}
+
+func TestALongBuildCatchesUpBeforeItReplacesTheGenerationThatIsServed(t *testing.T) {
+	require.False(t, level(10, 11, time.Minute))
+	require.True(t, level(11, 11, time.Minute), "the Feed has been quiet")
+	require.True(t, level(10, 0, time.Minute), "nothing is served yet")
+	require.True(t, level(10, 11, time.Millisecond), "a busy Feed is always a little ahead")
 }

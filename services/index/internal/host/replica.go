@@ -189,7 +189,7 @@ func (r *replica) progress(now standing) rpc.Progress {
 	if r.row.Manual {
 		return p
 	}
-	p.Behind, p.Applied = now.behind(), now.state.AppliedCursor(r.generation.Base)
+	p.Behind, p.Partial, p.Applied = now.behind(), !now.built, now.state.AppliedCursor(r.generation.Base)
 	if p.Target = p.Applied; now.reached < now.target {
 		p.Target = new(order.EndOf(now.target).Cursor(r.row.Feed))
 	}

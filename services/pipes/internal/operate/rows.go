@@ -49,6 +49,12 @@ func (t *rows) shelf(index int64, emitted bool) *btree.Map[int64, *sheet] {
 	return &t.open
 }
 
+// sheetsCharge counts what many panes cost against a byte limit, as each may have but one small row.
+func (t *rows) sheetsCharge() int64 {
+	const free, each = 4096, 256
+	return each * int64(max(t.open.Len()+t.emitted.Len()-free, 0))
+}
+
 func (t *rows) find(index int64, emitted bool, group []byte) *row {
 	if s, ok := t.shelf(index, emitted).Get(index); ok {
 		return s.rows[pane.Group(group)]

@@ -20,9 +20,12 @@ import (
 // maxAhead is how far past its ingest time an event may be dated, and still move the watermark.
 const maxAhead = time.Hour
 
+// maxGroupBytesInAll bounds a group's length times the windows that a record lies in. It may
+// revise them all in one Step, which must fit an entry.
+const maxGroupBytesInAll = 1 << 20
+
 var (
 	errNoGroup   = errors.New("it has no value to group by")
-	errLongGroup = fmt.Errorf("its group is over %d bytes long", api.MaxGroupBytes)
 	errNoValue   = fmt.Errorf("its value is not a number that fits in 64 bits and %d decimals", pane.Decimals)
 	errKeyLimit  = errors.New("the window is at its limit of groups")
 	errByteLimit = errors.New("the window is at its limit of bytes")
@@ -128,8 +131,8 @@ func (w *Window) groupOf(record *extract.Record) error {
 	if w.by != nil {
 		if value = record.Value(*w.by); value.Kind == api.ValueNull {
 			return errNoGroup
-		} else if len(value.Data) > api.MaxGroupBytes {
-			return errLongGroup
+		} else if most := min(api.MaxGroupBytes, int(maxGroupBytesInAll/(w.Width/w.Step()))); len(value.Data) > most {
+			return fmt.Errorf("its group is over %d bytes long", most)
 		}
 	}
 	w.group = pane.AppendGroup(w.group[:0], value)
@@ -160,7 +163,7 @@ func (w *Window) add(s *Step, index int64, amount pane.Amount) error {
 		r = &row{Row: pane.Row{Group: pane.Group(w.group), Pane: index, Amount: amount}}
 		if w.KeyLimit != nil && w.groups[r.Group] == 0 && int64(len(w.groups)) >= *w.KeyLimit {
 			return errKeyLimit
-		} else if w.bytes+r.Group.Charge() > *w.ByteLimit {
+		} else if w.bytes+w.sheetsCharge()+r.Group.Charge() > *w.ByteLimit {
 			return errByteLimit
 		}
 	case w.Aggregation.Kind != api.Min && w.Aggregation.Kind != api.Max:

@@ -174,3 +174,22 @@ func TestAWindowHoldsAMillionGroups(t *testing.T) {
 	count, _ := b.window.Size()
 	require.Equal(t, 1_000_000, count)
 }
+
+func TestOneRecordCannotMakeAnEntryTooLargeToStore(t *testing.T) {
+	b := newBench(t, "WINDOW 1000s SLIDE 1s WATERMARK 1s GRACE 1h"+summed)
+	revising := func(groupBytes int) Input {
+		return event(9001*second, 7000*second, fmt.Sprintf(`{"g":%q,"v":1}`, strings.Repeat("<", groupBytes)))
+	}
+	b.play(9001*second, event(9000*second, 9000*second, `{"g":1,"v":1}`), revising(api.MaxGroupBytes), revising(1024))
+	require.EqualValues(t, 1, b.at.Counts.Unreadable)
+	require.Len(t, b.results, 1000)
+}
+
+func TestAByteLimitCountsManyPanes(t *testing.T) {
+	b := newBench(t, "WINDOW 1s SLIDE 1ms LIMIT BYTES 1000000 COUNT")
+	for i := range int64(10) {
+		b.play(0, event(i+1, (i+1)*10*second, "{}"))
+	}
+	rows, _ := b.window.Size()
+	require.Less(t, rows, 7000, "the rows alone are charged 370,000 bytes")
+}

@@ -28,7 +28,7 @@ func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) erro
 	query := rpc.RowQuery{Call: rpc.RowCall{Strict: op.Freshness == api.LookupStrict, Wait: api.MaxStrictMillis * time.Millisecond}}
 	if op.Named == nil {
 		for _, l := range lookups {
-			query.Keys = append(query.Keys, []byte(l.Value.Data))
+			query.Keys = append(query.Keys, store.KeyFor(l.Value))
 		}
 	} else {
 		named, err := store.NamedKey(*op.Named)
@@ -36,12 +36,15 @@ func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) erro
 			return err
 		}
 		for _, l := range lookups {
-			query.Selections = append(query.Selections, rpc.Selection{Named: &named, Span: extract.Equal(l.Value), Limit: 1})
+			query.Selections = append(query.Selections, rpc.Selection{Named: &named, Span: extract.Equal(store.EntryFor(*op.Named, l.Value)), Limit: 1})
 		}
 	}
 	rows, err := s.Rows.Read(ctx, store, query)
 	if err != nil {
 		return err
+	}
+	if rows.Progress.Partial {
+		return api.Errorf(api.StoreUnavailable, "StateStore %s is still building", store.Name).WithRemedy("wait; INSPECT STATESTORE shows how far it is")
 	}
 	for _, page := range rows.Pages {
 		if len(page.Rows) > 0 {

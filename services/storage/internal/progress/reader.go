@@ -40,7 +40,7 @@ func (r *reader) judge(c command) (effect, error) {
 		return nil, nil
 	case rpc.OpOpen:
 		return func() {
-			r.Epoch, r.Active, r.Capacity, r.Moved = r.Epoch+1, true, call.Capacity, false
+			r.Epoch, r.Active, r.Capacity, r.Moved = max(r.Epoch, call.Epoch)+1, true, call.Capacity, false
 			r.rewind()
 		}, nil
 	case rpc.OpSeek:

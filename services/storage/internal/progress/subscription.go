@@ -203,7 +203,9 @@ func covers(g, acked rpc.Grant) bool {
 // overtake moves windows past what has expired of them.
 func (s *subscription) overtake(lease *rpc.Lease, expired []rpc.Grant) {
 	for _, gone := range expired {
+		// A page that another lease has been given since is for that one to pass over.
 		f := s.source(gone.Feed)
+		gone.Windows = gone.Windows.Without(s.granted(gone.Feed, lease))
 		if start := f.Start(gone.Windows); start < gone.Through.Stamp {
 			s.Gap = &api.Gap{FeedID: gone.Feed, After: api.Nanos(start), Through: api.Nanos(gone.Through.Stamp)}
 		}

@@ -101,6 +101,18 @@ func TestADeadMemberHoldsUpOnlyItsOwnWindowsUntilItsLeaseEnds(t *testing.T) {
 	require.EqualValues(t, 2, w.claimAs(dead.SubscriptionCall).LeaseEpoch)
 }
 
+func TestExpiryIsNotPassedOverUnderAnotherLeasesPage(t *testing.T) {
+	w := newWorld(t, api.RetryBudget{})
+	w.write(0, 1)
+	late, other := w.claim(w.join()), w.fetch(w.claim(w.join()), 1)
+	call := late.SubscriptionCall
+	call.Acked = []rpc.Grant{{Feed: other.grant.Feed, Windows: order.EveryWindow(), Through: order.EndOf(2)}}
+	w.do(rpc.OpOvertaken, call)
+	done := w.progress().Done
+	require.Zero(t, done[other.page[0].Window], "its holder would see no gap, and keep an empty page for ever")
+	require.EqualValues(t, 2, done[w.feed[1].Window])
+}
+
 func TestPinnedWindowsStayWithTheirLeasesWhichDivideTheRest(t *testing.T) {
 	w := newWorld(t, api.RetryBudget{})
 	w.write(0, 1, 2, 3)
