@@ -83,6 +83,24 @@ func (s *State) swapRetention(scope api.Scope, r Retention) (old api.HistoryBind
 	return old, nil
 }
 
+// WithoutHistoryPolicies is for a catalog that may be out of date. A policy that has since
+// been lifted would take records at once.
+func WithoutHistoryPolicies(s State) State {
+	for d := range s.Domains.All() {
+		if d.History != (Retention{}) {
+			d.History = Retention{}
+			put(&s, &s.Domains, d)
+		}
+	}
+	for f := range s.Feeds.All() {
+		if f.History != (Retention{}) {
+			f.History = Retention{}
+			put(&s, &s.Feeds, f)
+		}
+	}
+	return s
+}
+
 // showHistoryPolicies pages by kind and name, since a Domain and a Feed may share a name.
 func (a Access) showHistoryPolicies(c api.Show) api.Result {
 	var bindings []api.HistoryBinding

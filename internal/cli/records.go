@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 
 	"github.com/mattn/go-runewidth"
@@ -30,7 +29,7 @@ func jsonLine(out *bufio.Writer, record api.Record) error {
 	if record.Metadata == nil {
 		record.Metadata = map[string][]byte{}
 	}
-	return json.NewEncoder(out).Encode(record)
+	return render.JSONLine(out, record)
 }
 
 // maxKeyWidth keeps one long key from pushing all later payloads off the screen.

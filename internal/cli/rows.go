@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -44,7 +43,7 @@ func (f *rowFlags) print(cmd *cobra.Command, rows iter.Seq2[rawRow, error], keye
 		switch {
 		case err != nil:
 		case !f.payloadOnly && (f.json || !onTerminal):
-			err = json.NewEncoder(out).Encode(struct {
+			err = render.JSONLine(out, struct {
 				Key      []byte `json:"key_base64"`
 				Payload  []byte `json:"payload_base64"`
 				Sequence uint64 `json:"applied_seq,omitempty"`

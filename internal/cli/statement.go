@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -14,6 +15,7 @@ import (
 
 // statementCommand has a command run one statement, and print its message or, with --json, its data.
 func statementCommand(g *globals, cmd *cobra.Command, build func(args []string) (api.Command, error)) *cobra.Command {
+	cmd.Flags().String("request-id", "", "a UUID under which the command takes effect once, however often it is run")
 	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 		command, err := build(cmd.Flags().Args())
 		if err != nil {
@@ -25,7 +27,15 @@ func statementCommand(g *globals, cmd *cobra.Command, build func(args []string) 
 }
 
 func runStatement(cmd *cobra.Command, g *globals, c *client.Client, command api.Command) error {
-	execution, err := c.Run(cmd.Context(), command)
+	given, absent := cmd.Flags().GetString("request-id")
+	id, err := parseRequestID(given)
+	if err != nil {
+		return err
+	}
+	execution, err := c.RunOnce(cmd.Context(), id, command)
+	if absent == nil && errors.Is(err, api.Unknown) {
+		return fmt.Errorf("%w\nThe outcome is unknown. To settle it, run the same command with --request-id %s", err, id)
+	}
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/whitewater-go/whitewater/internal/cli/render"
+	"github.com/whitewater-go/whitewater/internal/program"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/pkg/client/codec"
@@ -109,6 +111,8 @@ func getCommand(g *globals) *cobra.Command {
 		switch {
 		case err != nil:
 			return err
+		case g.json && !row.Found:
+			return cmp.Or[error](render.JSON(cmd.OutOrStdout(), row), program.Exit(1))
 		case g.json:
 			return render.JSON(cmd.OutOrStdout(), row)
 		case !row.Found:
@@ -187,7 +191,7 @@ func changesCommand(g *globals) *cobra.Command {
 				return nil
 			case err != nil:
 			case asJSON:
-				err = json.NewEncoder(out).Encode(change.Change)
+				err = render.JSONLine(out, change.Change)
 			default:
 				_, err = fmt.Fprintf(out, "%6d  %-8s  %s\n", change.Sequence, change.Kind, s.legibleChange(change.Change))
 			}

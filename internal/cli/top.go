@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -93,7 +92,7 @@ func printSamples(out io.Writer, asJSON bool) func(render.Sample) error {
 	var top render.Top
 	return func(sample render.Sample) error {
 		if asJSON {
-			return json.NewEncoder(out).Encode(sample)
+			return render.JSONLine(out, sample)
 		}
 		top.Add(sample)
 		_, err := fmt.Fprintf(out, "%s\n\n", strings.TrimSpace(strings.Join(top.Lines(math.MaxInt, math.MaxInt), "\n")))

@@ -123,7 +123,9 @@ func (d *Dir) create(open func(fresh bool) error) error {
 	if err := errors.Join(os.RemoveAll(d.Path("")), os.MkdirAll(d.Path(""), 0o700), writeSynced(d.Path(draftIdentity), text), syncDir(d.Path(""))); err != nil {
 		return fmt.Errorf("making the data directory: %w", err)
 	}
-	if err := open(true); err != nil {
+	if err := open(true); errors.Is(err, ErrDamaged) {
+		return errors.New("the disk cannot hold a new store either: " + err.Error()) // and this is not worth setting aside
+	} else if err != nil {
 		return err
 	}
 	return errors.Join(os.Rename(d.Path(draftIdentity), d.Path("identity")), syncDir(d.Path("")), syncDir(d.root))

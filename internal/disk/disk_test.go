@@ -121,18 +121,24 @@ func TestASegmentValueIsCheckedWhenRead(t *testing.T) {
 }
 
 func TestStartsThatFailDoNotPushOutWhatWasSetAside(t *testing.T) {
-	root := t.TempDir()
-	d := lockDir(t, root)
-	require.NoError(t, d.Open(func(bool) error { return os.WriteFile(d.Path("records"), nil, 0o600) }))
-	for range 2 * maxSetAside {
-		require.ErrorIs(t, d.Open(func(fresh bool) error {
-			if !fresh {
-				return ErrDamaged
-			}
-			return errors.Join(os.WriteFile(d.Path("half made"), nil, 0o600), syscall.ENOSPC)
-		}), syscall.ENOSPC)
+	for _, failure := range []error{syscall.ENOSPC, Blame(syscall.EIO)} {
+		root := t.TempDir()
+		start := func(open func(d *Dir, fresh bool) error) error {
+			return Use(t.Context(), root, slog.New(slog.DiscardHandler), func(d *Dir) error {
+				return d.Open(func(fresh bool) error { return open(d, fresh) })
+			})
+		}
+		require.NoError(t, start(func(d *Dir, _ bool) error { return os.WriteFile(d.Path("records"), nil, 0o600) }))
+		for range 2 * maxSetAside {
+			require.ErrorContains(t, start(func(d *Dir, fresh bool) error {
+				if !fresh {
+					return ErrDamaged
+				}
+				return errors.Join(os.WriteFile(d.Path("half made"), nil, 0o600), failure)
+			}), failure.Error())
+		}
+		aside, _ := filepath.Glob(filepath.Join(root, "damaged-*"))
+		require.Len(t, aside, 1)
+		require.FileExists(t, filepath.Join(aside[0], "records"))
 	}
-	aside, _ := filepath.Glob(filepath.Join(root, "damaged-*"))
-	require.Len(t, aside, 1)
-	require.FileExists(t, filepath.Join(aside[0], "records"))
 }

@@ -60,7 +60,11 @@ func (s Shape) op(sent api.RowOp) (op Op, err error) {
 	default:
 		err = api.Errorf(api.InvalidRequest, "an operation cannot be of kind %.40q", sent.Kind).WithRemedy("use put_row or delete_row")
 	}
-	return op, cmp.Or(err, CheckSize(op.Key, op.Entries))
+	if err = cmp.Or(err, CheckSize(op.Key, op.Entries)); err == nil && op.Kind == Put && sent.Payload == nil {
+		// A misspelt field must not empty a row.
+		err = api.Errorf(api.InvalidRequest, "the field payload_base64 is missing").WithRemedy(`send "" for a row with no payload`)
+	}
+	return op, err
 }
 
 // Key gives the bytes of a whole key, however it was spelled.

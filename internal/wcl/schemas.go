@@ -37,9 +37,9 @@ func (p *parser) declaration() *api.Declaration {
 	for {
 		switch p.option("SUBJECT", "DEFINITION", "ENFORCED") {
 		case "SUBJECT":
-			d.Subject = p.word("the subject")
+			d.Subject = p.text("the subject")
 		case "DEFINITION":
-			d.Definition = p.word("the definition, in quotes")
+			d.Definition = p.text("the definition, in quotes")
 		case "ENFORCED":
 			d.Enforced = true
 		default:

@@ -51,3 +51,9 @@ func TestStoreAndIndexStatementsLowerToTheirCommands(t *testing.T) {
 		require.ErrorIs(t, err, api.SyntaxError, script)
 	}
 }
+
+func TestAnEmptySubjectSwallowsNoKeyword(t *testing.T) {
+	commands, err := Parse("SET SCHEMA ON FEED a.f VALUE JSON SUBJECT '' ENFORCED")
+	require.NoError(t, err)
+	require.Equal(t, &api.Declaration{Format: api.FormatJSON, Enforced: true}, commands[0].(api.SetSchema).Schema.Value)
+}

@@ -33,6 +33,8 @@ type route[Request, Response any] struct {
 	// parse reads an answer of the media type accept, if the route has one besides JSON.
 	accept string
 	parse  func(http.Header, []byte) (Response, error)
+	// waitMillis is how long a request asks to be kept waiting, if the route is a long poll.
+	waitMillis func(Request) int64
 }
 
 // none is the Request of a route that takes no body.
@@ -49,9 +51,12 @@ func (r route[Request, Response]) call(ctx context.Context, c *Client, request R
 	span := c.traceCall(ctx, r.method, r.path)
 	defer func() { span.End(err) }()
 	ctx = span.Into(ctx)
-	for retry := newRetrier(c.retryFor, r.writes); ; {
+	for retry, first := newRetrier(c.retryFor, r.writes), true; ; first = false {
 		if response, err = r.attempt(ctx, c, body); err == nil {
 			return response, nil
+		}
+		if first && r.waitMillis != nil {
+			retry.excuse(min(time.Since(retry.since), time.Duration(min(r.waitMillis(request), api.MaxWaitMillis))*time.Millisecond))
 		}
 		if err := retry.after(ctx, err); err != nil {
 			return response, err

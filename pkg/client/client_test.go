@@ -190,3 +190,13 @@ func TestAnAnswerWithTooFewResultsIsAnError(t *testing.T) {
 	_, err := connectTo(t, gateway(t, answer(api.Execution{}))).Placement(t.Context(), "a.b")
 	require.ErrorContains(t, err, "not of the expected shape")
 }
+
+func TestALongPollThatIsCutOffIsTriedElsewhere(t *testing.T) {
+	const patience = 20 * time.Millisecond
+	handler, _ := script(func(w http.ResponseWriter, r *http.Request) {
+		<-time.After(2 * patience)
+		refuse(api.Unavailable)(w, r)
+	}, answer(api.Page{}))
+	_, err := connect(t, client.Config{Endpoints: []string{gateway(t, handler)}, RetryFor: patience}).Fetch(t.Context(), api.Fetch{Feed: "a.b", WaitMillis: api.MaxWaitMillis})
+	require.NoError(t, err)
+}

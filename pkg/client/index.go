@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -42,9 +43,12 @@ func Prefix(leading ...api.Value) Predicate {
 	return Predicate{api.ModePrefix, api.Match{Leading: leading}}
 }
 
+// leading lets an Equal be narrowed as a Prefix is.
+func (p Predicate) leading() []api.Value { return slices.Concat(p.match.Leading, p.match.Values) }
+
 // StartingWith narrows a Prefix to the rows whose next field is a text that begins so.
 func (p Predicate) StartingWith(text string) Predicate {
-	return Predicate{api.ModePrefix, api.Match{Leading: p.match.Leading, PartialText: &text}}
+	return Predicate{api.ModePrefix, api.Match{Leading: p.leading(), PartialText: &text}}
 }
 
 // Between narrows a Prefix to the rows whose next field is from lower to upper, both included.
@@ -54,7 +58,7 @@ func (p Predicate) Between(lower, upper api.Value) Predicate {
 
 // Within is Between with bounds that may be exclusive.
 func (p Predicate) Within(lower, upper api.Bound) Predicate {
-	return Predicate{api.ModeRange, api.Match{Leading: p.match.Leading, Lower: &lower, Upper: &upper}}
+	return Predicate{api.ModeRange, api.Match{Leading: p.leading(), Lower: &lower, Upper: &upper}}
 }
 
 // Query yields the selected rows in order of their fields, and then key, a page at a time.

@@ -7,7 +7,8 @@ import (
 )
 
 // SplitFeed cuts each of a Feed's ranges in two, and returns once that is done.
-// Feeds split by themselves under load; this gets ahead of it.
+// Feeds split by themselves under load; this gets ahead of it. Each call splits again, so
+// to be able to settle an api.Unknown outcome, send api.SplitFeed by RunOnce.
 func (c *Client) SplitFeed(ctx context.Context, feed string) (api.Reshaped, error) {
 	return RunOne[api.Reshaped](ctx, c, api.SplitFeed{Feed: feed})
 }

@@ -16,7 +16,10 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-var fetchRoute = route[api.Fetch, api.Page]{method: http.MethodPost, path: api.RouteTemporaryFetch}
+var fetchRoute = route[api.Fetch, api.Page]{
+	method: http.MethodPost, path: api.RouteTemporaryFetch,
+	waitMillis: func(r api.Fetch) int64 { return r.WaitMillis },
+}
 
 // Fetch returns one page of a Feed. With WaitMillis it blocks until there is a
 // record or that time is up. The page that ends a sealed Feed says so.

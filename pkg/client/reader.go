@@ -23,7 +23,10 @@ var (
 	readerOpenRoute  = route[api.ReaderOpen, api.ReaderSession]{method: http.MethodPost, path: api.RouteReaderOpen, writes: true}
 	readerAckRoute   = route[api.ReaderAck, api.ReaderSession]{method: http.MethodPost, path: api.RouteReaderAck, writes: true}
 	readerCloseRoute = route[api.InSession, api.ReaderSession]{method: http.MethodPost, path: api.RouteReaderClose, writes: true}
-	readerFetchRoute = route[api.ReaderFetch, api.ReaderPage]{method: http.MethodPost, path: api.RouteReaderFetch, accept: api.MediaFrames, parse: parseReaderPage}
+	readerFetchRoute = route[api.ReaderFetch, api.ReaderPage]{
+		method: http.MethodPost, path: api.RouteReaderFetch, accept: api.MediaFrames, parse: parseReaderPage,
+		waitMillis: func(r api.ReaderFetch) int64 { return r.WaitMillis },
+	}
 )
 
 // ReaderConfig names a Reader.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -11,13 +12,16 @@ import (
 )
 
 var (
-	mutateRoute      = route[api.Mutate, api.Mutated]{method: http.MethodPost, path: api.RouteStoreMutate, writes: true}
-	clearRoute       = route[api.Mutate, api.Mutated]{method: http.MethodPost, path: api.RouteStoreClear, writes: true}
-	lookupRoute      = route[api.Lookup, api.LookedUp]{method: http.MethodPost, path: api.RouteStoreLookup}
-	lookupManyRoute  = route[api.LookupMany, api.LookedUpMany]{method: http.MethodPost, path: api.RouteStoreLookupMany}
-	getByRoute       = route[api.GetBy, api.GotBy]{method: http.MethodPost, path: api.RouteStoreGetBy}
-	iterateRoute     = route[api.Iterate, api.Iterated]{method: http.MethodPost, path: api.RouteStoreIterate}
-	changesRoute     = route[api.ReadChanges, api.ChangePage]{method: http.MethodPost, path: api.RouteStoreChanges}
+	mutateRoute     = route[api.Mutate, api.Mutated]{method: http.MethodPost, path: api.RouteStoreMutate, writes: true}
+	clearRoute      = route[api.Mutate, api.Mutated]{method: http.MethodPost, path: api.RouteStoreClear, writes: true}
+	lookupRoute     = route[api.Lookup, api.LookedUp]{method: http.MethodPost, path: api.RouteStoreLookup}
+	lookupManyRoute = route[api.LookupMany, api.LookedUpMany]{method: http.MethodPost, path: api.RouteStoreLookupMany}
+	getByRoute      = route[api.GetBy, api.GotBy]{method: http.MethodPost, path: api.RouteStoreGetBy}
+	iterateRoute    = route[api.Iterate, api.Iterated]{method: http.MethodPost, path: api.RouteStoreIterate}
+	changesRoute    = route[api.ReadChanges, api.ChangePage]{
+		method: http.MethodPost, path: api.RouteStoreChanges,
+		waitMillis: func(r api.ReadChanges) int64 { return r.WaitMillis },
+	}
 	syncRoute        = route[api.SyncStore, api.Synced]{method: http.MethodPost, path: api.RouteStoreSync}
 	rebuildRoute     = route[api.SyncStore, api.Synced]{method: http.MethodPost, path: api.RouteStoreRebuild, writes: true}
 	queryIndexRoute  = route[api.QueryIndex, api.IndexRows]{method: http.MethodPost, path: api.RouteIndexQuery}
@@ -29,7 +33,22 @@ var (
 // able to settle an api.Unknown outcome by calling again.
 func (c *Client) Mutate(ctx context.Context, request api.Mutate) (api.Mutated, error) {
 	request.MutationID = cmp.Or(request.MutationID, uuid.New())
+	if request.Op != nil {
+		request.Op = new(withPayload(*request.Op))
+	}
+	request.Ops = slices.Clone(request.Ops)
+	for i, op := range request.Ops {
+		request.Ops[i] = withPayload(op)
+	}
 	return mutateRoute.call(ctx, c, request)
+}
+
+// withPayload keeps an empty one from being sent as null.
+func withPayload(op api.RowOp) api.RowOp {
+	if op.Payload == nil {
+		op.Payload = []byte{}
+	}
+	return op
 }
 
 // ClearStore removes every row of a manual StateStore.

@@ -89,7 +89,10 @@ func (m MemberCalls) Ack(ctx context.Context, request api.MemberAck) (api.Member
 	return changeMember(ctx, m, api.RouteMemberAck, request)
 }
 
-var memberFetchRoute = route[api.MemberFetch, api.MemberPage]{method: http.MethodPost, path: api.RouteMemberFetch, accept: api.MediaMemberFrames, parse: parseMemberPage}
+var memberFetchRoute = route[api.MemberFetch, api.MemberPage]{
+	method: http.MethodPost, path: api.RouteMemberFetch, accept: api.MediaMemberFrames, parse: parseMemberPage,
+	waitMillis: func(r api.MemberFetch) int64 { return r.WaitMillis },
+}
 
 // Fetch returns a lease's page. With WaitMillis it blocks until there is work or that time is up.
 func (m MemberCalls) Fetch(ctx context.Context, request api.MemberFetch) (api.MemberPage, error) {

@@ -74,7 +74,7 @@ func TestALostMajorityIsReportedUntilAnOperatorRecovers(t *testing.T) {
 	r.whole(t, feed)
 	split := r.newFeed(t)
 	r.put(t, split, content("k", "in an ended range"))
-	r.wcl(t, "SPLIT FEED %s", split)
+	r.wcl(t, "SPLIT FEED %[1]s; SET HISTORY POLICY ON FEED %[1]s EXPIRE AFTER 1h", split)
 	r.put(t, split, content("k", "and its successor"))
 	eventually(t, func() error {
 		placement := r.placement(t, split)
@@ -96,7 +96,8 @@ func TestALostMajorityIsReportedUntilAnOperatorRecovers(t *testing.T) {
 		require.NoError(t, err, "%s", output)
 		return string(output)
 	}
-	require.Regexp(t, `(?s)2 Domains and 2 Feeds.*is lost.*Nothing was changed`, recoverControl())
+	policy := "SET HISTORY POLICY ON FEED " + split + " EXPIRE AFTER 3600000ms;"
+	require.Regexp(t, `(?s)2 Domains and 2 Feeds.*is lost.*`+policy+`.*Nothing was changed`, recoverControl())
 	require.Contains(t, recoverControl("--confirm"), "Recovered")
 	require.NoError(t, r.nodes.Processes().Start())
 	require.NoError(t, r.nodes.Processes(rig.Control).AwaitReady(t.Context()))
@@ -122,6 +123,8 @@ func TestALostMajorityIsReportedUntilAnOperatorRecovers(t *testing.T) {
 	})
 	require.Contains(t, r.wcl(t, "RECOVER RIVERBED CONFIRM").Results[0].Message, "recovered the Riverbed")
 	require.Equal(t, "in an ended range and its successor", payloads(r.all(t, split)))
+	require.Empty(t, yields(r.HistoryPolicies(t.Context()))(t))
+	r.wcl(t, "%s", policy)
 	require.Contains(t, r.wcl(t, "RECOVER RIVERBED").Results[0].Message, "needs no recovery")
 
 	r.put(t, feed, content("k", "after"))

@@ -358,6 +358,8 @@ func TestRowsOutliveTheRecordsThatTheyCameFrom(t *testing.T) {
 	// One that no index node was there to refuse is given up.
 	require.NoError(t, r.nodes.Processes(rig.Index).Stop())
 	require.NotNil(t, yields(r.RebuildIndex(ctx, index, false))(t).Stage.Building)
+	_, err = r.once(t).Execute(ctx, "CREATE DOMAIN half; INSPECT COLLISIONS FOR INDEX "+index)
+	require.ErrorIs(t, err, api.Unknown, "a script that is half applied must not be sent again under a new id")
 	require.NoError(t, r.nodes.Start(ctx))
 	r.awaitGeneration(t, index, 1)
 	r.put(t, feed, content("old", "3"))

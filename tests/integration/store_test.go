@@ -96,6 +96,7 @@ func TestAManualStoreSpeaksTheProtocol(t *testing.T) {
 		exchange{api.RouteStoreMutate, first + `{"kind":"delete_row","key_base64":"YQ=="}}`, 409, `{"code":"state_store.conflict"}`},
 		exchange{api.RouteStoreMutate, mutate + strings.Replace(ann, "YQ==", "Yg==", 1), 409, `{"code":"state_store.unique_collision"}`},
 		exchange{api.RouteStoreMutate, mutate + `{"kind":"delete_row","key_base64":"eg=="}}`, 200, `{"sequence":2}`},
+		exchange{api.RouteStoreMutate, mutate + `{"kind":"put_row","key_base64":"Yg==","payload":"Mw=="}}`, 400, `{}`},
 		exchange{api.RouteStoreMutate, mutate + `{"kind":"put_row","key_base64":"Yg==","payload_base64":""}}`, 200, `{"sequence":3}`},
 		exchange{api.RouteStoreLookup, `{"store":"$N","key_base64":"Yg=="}`, 200,
 			`{"found":true,"payload_base64":"","applied_cursor":"00000000000000000003","applied_seq":3,"committed_seq":3}`},

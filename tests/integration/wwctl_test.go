@@ -57,6 +57,38 @@ func TestWwctlWritesAndReads(t *testing.T) {
 	require.Contains(t, failed.stderr, "resource not found: Feed no.such")
 }
 
+func TestWwctlTakesNoEmptyFlagForAMissingOne(t *testing.T) {
+	b := oneRange(t)
+	feed, store := b.newFeed(t), b.newStore(t, "").Name()
+	for _, args := range [][]string{
+		{"write", "--feed", feed, "--key", "k", "--payload-file", ""},
+		{"write", "--feed", feed, "--key", "k", "--payload", "p", "--request-id", ""},
+		{"write", "--feed", feed, "--lines", "--key-field", ""},
+		{"store", "put", store, "k", "--payload-file", ""},
+	} {
+		require.Contains(t, b.wwctl(t, "a line", args...).stderr, args[len(args)-2]+" is empty")
+	}
+	require.Empty(t, b.all(t, feed))
+	missing := b.wwctl(t, "", "store", "get", store, "k", "--json")
+	require.Equal(t, 1, missing.status)
+	require.False(t, decoded[api.LookedUp](t, []byte(missing.stdout)).Found)
+}
+
+func TestWwctlSplitsOnceUnderOneRequestID(t *testing.T) {
+	b := oneRange(t)
+	split := []string{"feed", "split", b.newFeed(t), "--json", "--request-id", uuid.NewString()}
+	for range 2 {
+		require.Equal(t, 2, decoded[api.Reshaped](t, []byte(b.wwctl(t, "", split...).ok(t))).Ranges)
+	}
+}
+
+func TestAMetadataNameCannotSteerATerminal(t *testing.T) {
+	b := oneRange(t)
+	feed := b.newFeed(t)
+	b.put(t, feed, api.Content{Key: []byte("k"), Metadata: map[string][]byte{"\u009b2J": nil}})
+	require.Contains(t, b.wwctl(t, "", "read", "--feed", feed, "--all", "--json").ok(t), `"\u009b2J"`)
+}
+
 func TestLinesAreTheSameHoweverTheyWereSaved(t *testing.T) {
 	b := oneRange(t)
 	const one, two = `{"user":{"id":12345678901234567890},"at":"2026-01-02T03:04:05+01:00"}`, `{"user":{"id":"é"},"at":1767319445.5}`

@@ -20,17 +20,27 @@ import (
 
 // JSON writes a value indented. It also escapes the control characters that JSON
 // allows, which changes nothing for a parser.
-func JSON[Value any](w io.Writer, value Value) error {
+func JSON[Value any](w io.Writer, value Value) error { return writeJSON(w, value, "  ") }
+
+// JSONLine is JSON on one line.
+func JSONLine[Value any](w io.Writer, value Value) error { return writeJSON(w, value, "") }
+
+func writeJSON[Value any](w io.Writer, value Value, indent string) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
-	encoder.SetIndent("", "  ")
+	encoder.SetIndent("", indent)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
+	steers := func(r rune) bool { return r >= unicode.MaxASCII && program.Steers(r) }
+	if !bytes.ContainsFunc(text.Bytes(), steers) {
+		_, err := text.WriteTo(w)
+		return err
+	}
 	var safe strings.Builder
 	for _, r := range text.String() {
-		if r >= unicode.MaxASCII && program.Steers(r) {
+		if steers(r) {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {
 			safe.WriteRune(r)

@@ -61,6 +61,13 @@ func TestBytesOfAnotherShapeAreAnError(t *testing.T) {
 	require.ErrorContains(t, err, "reading the Avro schema")
 }
 
+func TestAvroBelievesNoLengthFarBeyondItsRecord(t *testing.T) {
+	texts, err := avro.Codec[[]string](`{"type":"array","items":"string"}`)
+	require.NoError(t, err)
+	_, err = texts.Decode([]byte{0xfe, 0xff, 0xff, 0x3f})
+	require.ErrorContains(t, err, "MaxSliceAllocSize")
+}
+
 func TestAvroReadsBackALargeValue(t *testing.T) {
 	texts, err := avro.Codec[string](`"string"`)
 	require.NoError(t, err)

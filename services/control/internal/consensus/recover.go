@@ -13,7 +13,7 @@ import (
 
 // Recover reads a stopped voter's catalog, with all of its log taken as committed.
 // With confirm it also makes that voter the whole group, which then takes in the
-// others as they come back empty.
+// others as they come back empty, and drops its History Policies.
 func Recover(cfg Config, confirm bool) (catalog.State, error) {
 	var f files
 	err := cfg.Dir.OpenExisting(func() (err error) {
@@ -31,7 +31,7 @@ func Recover(cfg Config, confirm bool) (catalog.State, error) {
 	} else if err != nil {
 		err = fmt.Errorf("replaying the catalog's log: %w", err)
 	}
-	return r.machine.Catalog, errors.Join(err, f.store.db.Close())
+	return r.found, errors.Join(err, f.store.db.Close())
 }
 
 // recovery steps in between Raft's replay of the log and its first write, which
@@ -39,13 +39,15 @@ func Recover(cfg Config, confirm bool) (catalog.State, error) {
 type recovery struct {
 	*fsm
 	confirm, replayed bool
+	found             catalog.State
 }
 
 func (r *recovery) Snapshot() (raft.FSMSnapshot, error) {
-	if r.replayed = true; !r.confirm {
+	if r.found, r.replayed = r.machine.Catalog, true; !r.confirm {
 		return nil, errors.New("only looking")
 	}
 	// Mirrors may be ahead of this catalog. Under a new id, they start afresh.
+	r.machine.Catalog = catalog.WithoutHistoryPolicies(r.found)
 	r.machine.Catalog.Riverbed = uuid.New()
 	return r.fsm.Snapshot()
 }

@@ -71,10 +71,16 @@ func (l leader) instances(state catalog.State) (all []rpc.Instance) {
 // examineStorage completes a node's row, and says what is wrong with the node.
 func (l leader) examineStorage(ctx context.Context, state catalog.State, i *rpc.Instance) (fault string) {
 	node, _ := state.Nodes.Named(i.Node)
-	if i.SafeToRemove = len(state.HeldBy(node.ID)) == 0; i.SafeToRemove {
+	unused := len(state.HeldBy(node.ID)) == 0
+	if i.SafeToRemove = unused && !i.Running; i.SafeToRemove {
 		return ""
 	}
 	holding, err := l.router.Holding(ctx, node.ID)
+	if unused {
+		// It may have replicas that a recovered catalog has forgotten.
+		i.SafeToRemove = err == nil && holding.StreamCount == 0
+		return ""
+	}
 	if err != nil || !i.Running {
 		return fmt.Sprintf("storage node %s does not answer", i.Node)
 	}

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -58,6 +59,9 @@ func (s Service) Run(ctx context.Context, caller catalog.Caller, requestID uuid.
 	bytes := 0
 	for i, statement := range statements {
 		executed, err := s.run(ctx, statement)
+		if errors.Is(err, api.TryAgain) && slices.ContainsFunc(commands[:i], changes) {
+			err = api.AsError(err).WithOutcome(api.Unknown) // only under the same id is it safe to send again
+		}
 		if err != nil {
 			return api.Execution{}, locate(err, i, i, len(statements))
 		}

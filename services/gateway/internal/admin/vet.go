@@ -23,7 +23,7 @@ func checkMix(commands []api.Command) error {
 
 func changes(command api.Command) bool {
 	switch command.(type) {
-	case api.SeekReader, api.SeekSubscription, api.ReleaseQuarantine, api.RecoverStateStore, api.RemoveControlVoter:
+	case api.SplitFeed, api.MergeFeed, api.SeekReader, api.SeekSubscription, api.ReleaseQuarantine, api.RecoverStateStore, api.RemoveControlVoter:
 		return true
 	}
 	return catalog.IsChange(command)

@@ -49,7 +49,7 @@ func (l *Lease) Take(bytes int) error {
 
 // Await is Take for a stream, whose sender is slowed down by waiting.
 func (l *Lease) Await(ctx context.Context, bytes int) error {
-	if l.Take(bytes) == nil {
+	if bytes == 0 || l.Take(bytes) == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxWait)

@@ -51,10 +51,16 @@ func (s Service) relay(ctx context.Context, at place, sink Sink) (err error) {
 	defer func() { err = cmp.Or(out.Flush(), err) }()
 	buffers := s.Budget.Lease()
 	defer buffers.Release()
-	if err := buffers.Await(ctx, readBytes+at.horizon.ReadAheadBytes()); err != nil {
+	if err := buffers.Await(ctx, 4*readBytes); err != nil {
 		return err
 	}
+	relayed := 0
 	for records, err := range s.Router.Read(ctx, at.horizon, feedio.Query{After: at.after}) {
+		// A reader with a backlog is read ahead for, in every range. One that keeps up never gets this far.
+		before := relayed
+		if relayed += len(records.Bytes()); err == nil && before < 4*readBytes && relayed >= 4*readBytes {
+			err = buffers.Await(ctx, max(at.horizon.ReadAheadBytes()-3*readBytes, 0))
+		}
 		if err == nil {
 			s.Demand.ReadFeed(at.feed.ID, records.Len(), len(records.Bytes()))
 			err = out.Send(records.Frame(stream.KindRecords))

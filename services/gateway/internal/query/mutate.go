@@ -82,5 +82,8 @@ func (s Service) Await(ctx context.Context, store catalog.Rowset, begun bool) (a
 	if err == nil && now.Problem != nil && now.Problem.Code == api.SourceLost {
 		err = now.Problem.WithContext("StateStore %s", store.Name)
 	}
+	if err == nil && now.Generation < store.Building.Number {
+		err = api.Errorf(api.SourceLost, "the rebuild of StateStore %s was given up, since it would lose rows", store.Name).WithRemedy("leave it as it is, or force it")
+	}
 	return api.Synced{StoreID: store.ID, Applied: now.Taken - min(now.Taken, before.Progress.Taken), Frontier: now.Applied, Complete: !now.Behind}, err
 }

@@ -25,8 +25,8 @@ func (r *replica) pin() error {
 	row, _ := h.state().Rowset(r.row.ID)
 	if !row.Building.Forced {
 		err := h.checkLoss(r.ctx, row, horizon.Expired)
-		if errors.Is(err, api.SourceLost) {
-			// The gateway could not ask in time, or the records have expired since.
+		if errors.Is(err, api.SourceLost) && !r.generation.Pinned {
+			// The gateway could not ask in time. Once it is pinned, other copies may be past what has expired.
 			h.Log.Warn("giving up a rebuild", "name", row.Name, "error", err)
 			return cmp.Or(h.Inform(r.ctx, catalog.IndexNews{Abandon: &catalog.BuildEnd{Rowset: row.ID, Copy: r.def.Copy}}), err)
 		}

@@ -151,6 +151,9 @@ func (r *replica) use() (done func()) {
 func (r *replica) readThrough(horizon feedio.Horizon) error {
 	began := time.Now()
 	r.mu.Lock()
+	if !r.now.current {
+		r.now.target = 0 // RECOVER FEED may have cut the Feed back
+	}
 	r.now.target, r.now.expired, r.now.current = max(r.now.target, horizon.Through), max(r.now.expired, horizon.Expired), true // which no one waits for
 	after := r.now.state.Position
 	r.mu.Unlock()
