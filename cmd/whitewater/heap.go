@@ -8,7 +8,7 @@ import (
 )
 
 // The heap may grow between collections by headroomPerScanned for each byte that one has to scan, or by minHeadroom.
-const minHeadroom, headroomPerScanned = 24 << 20, 3
+const minHeadroom, headroomPerScanned = 64 << 20, 3
 
 // gcPercent never lets the heap grow more than Go's default would.
 func gcPercent(live, scanned uint64) int {
