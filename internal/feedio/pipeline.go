@@ -9,6 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/wire"
 )
 
 // Pipeline carries one producer's batches to a Feed, many at a time. One
@@ -30,6 +31,9 @@ type Pipeline struct {
 type flight struct {
 	last   order.Offset
 	shares []*share
+	// borrowed holds the batch. It is given up once a share is resent, since the
+	// earlier attempt may yet be waiting for its socket.
+	borrowed []byte
 }
 
 // Pipeline starts a stream for a session that OpenProducer gave.
@@ -38,15 +42,15 @@ func (r *Router) Pipeline(feed, producer uuid.UUID, epoch order.Epoch) *Pipeline
 }
 
 // Submit sends a batch on its way without waiting. The caller bounds how many
-// are unacknowledged.
-func (p *Pipeline) Submit(send stream.Send) error {
+// are unacknowledged. If the batch lies in memory from wire.Borrow, that is returned in due course.
+func (p *Pipeline) Submit(send stream.Send, borrowed []byte) error {
 	shares, err := p.router.cut(p.feed, wholeOf(rpc.Append{Origin: rpc.FromProducer, Producer: p.producer, Epoch: p.epoch, Send: send}))
 	if err != nil {
 		return err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.flights = append(p.flights, flight{last: send.Last(), shares: shares})
+	p.flights = append(p.flights, flight{last: send.Last(), shares: shares, borrowed: borrowed})
 	if !p.holding {
 		p.router.launch(shares)
 	}
@@ -65,7 +69,9 @@ func (p *Pipeline) Next(ctx context.Context) (stream.Ack, error) {
 	if err != nil {
 		return stream.Ack{}, err
 	}
-	p.resume()
+	if resent := p.resume(); !resent {
+		wire.Return(oldest.borrowed)
+	}
 	return stream.Ack{Through: oldest.last, Receipts: receipts}, nil
 }
 
@@ -75,14 +81,14 @@ func (p *Pipeline) hold() {
 	p.holding = true
 }
 
-func (p *Pipeline) resume() {
+func (p *Pipeline) resume() (held bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.holding {
-		p.holding = false
+	if held, p.holding = p.holding, false; held {
 		for i, f := range p.flights {
-			p.flights[i].shares = p.router.follow(f.shares)
+			p.flights[i].shares, p.flights[i].borrowed = p.router.follow(f.shares), nil
 			p.router.launch(p.flights[i].shares)
 		}
 	}
+	return held
 }

@@ -85,15 +85,24 @@ func (r *Reader) Peek() (int, error) {
 
 // Next reads one frame into new memory. It returns io.EOF only between frames.
 func (r *Reader) Next() (Kind, []byte, error) {
+	return r.next(func(size int) []byte { return make([]byte, size) })
+}
+
+// NextBorrowed is Next for a caller who may Return the body.
+func (r *Reader) NextBorrowed() (Kind, []byte, error) { return r.next(Borrow) }
+
+func (r *Reader) next(room func(size int) []byte) (Kind, []byte, error) {
 	size, err := r.Peek()
 	if err != nil {
 		return 0, nil, err
 	}
-	frame := make([]byte, frameHeaderBytes+size)
-	if _, err := io.ReadFull(r.in, frame); err != nil {
+	header, _ := r.in.Peek(frameHeaderBytes) // it is buffered by now
+	kind, body := Kind(header[frameHeaderBytes-1]), room(size)[:size]
+	_, _ = r.in.Discard(frameHeaderBytes)
+	if _, err := io.ReadFull(r.in, body); err != nil {
 		return 0, nil, inside(err)
 	}
-	return Kind(frame[frameHeaderBytes-1]), frame[frameHeaderBytes:], nil
+	return kind, body, nil
 }
 
 func inside(err error) error {

@@ -6,6 +6,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -51,7 +52,7 @@ func (b *batcher) add(content api.Content, offset order.Offset, size int) (*flig
 		b.open = &flight{send: stream.Send{Base: offset, Follows: b.last}, done: make(chan struct{})}
 	}
 	if b.builder.Room() < size {
-		returnBuffer(b.builder.MoveTo(borrowBuffer(max(b.builder.Size()+size, min(b.lastSize, b.batchBytes)))))
+		wire.Return(b.builder.MoveTo(wire.Borrow(max(b.builder.Size()+size, min(b.lastSize, b.batchBytes)))))
 	}
 	window := b.builder.Add(batch.Record{Content: content}, uint32(offset-b.open.send.Base))
 	if !b.inOpen[window] && b.previous[window] != order.NoOffset {
@@ -81,7 +82,7 @@ func (b *batcher) acknowledge(through order.Offset) *flight {
 	b.sealed[0], b.sealed, b.acked = nil, b.sealed[1:], through
 	sent := oldest.send.Batch
 	oldest.send.Batch = sent.Table()
-	returnBuffer(sent.Bytes())
+	wire.Return(sent.Bytes())
 	return oldest
 }
 

@@ -147,7 +147,7 @@ func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
 }
 
 func (in *intake) submit(frames *wire.Reader, sent *submission) error {
-	kind, body, err := frames.Next()
+	kind, body, err := frames.NextBorrowed()
 	if err != nil {
 		return err
 	}
@@ -166,7 +166,7 @@ func (in *intake) submit(frames *wire.Reader, sent *submission) error {
 	if err := in.conforms(send.Batch); err != nil {
 		return err
 	}
-	return in.pipeline.Submit(send)
+	return in.pipeline.Submit(send, body)
 }
 
 func (in *intake) discard() {

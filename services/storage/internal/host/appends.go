@@ -54,7 +54,10 @@ func (h *Host) readAppends(ctx context.Context, in io.Reader, answers *wire.Outb
 			reply(stream.Receipt{}, err)
 			continue
 		}
-		h.post(func() { h.takeAppend(a, size, span, reply) })
+		h.post(func() {
+			h.takeAppend(a, size, span, reply)
+			wire.Return(body) // the log has its own copy
+		})
 	}
 }
 
@@ -63,7 +66,7 @@ func readInTime(frames *wire.Reader, size int, stream io.Closer) ([]byte, error)
 	if size > 1<<20 {
 		defer time.AfterFunc(frameTimeout, func() { _ = stream.Close() }).Stop()
 	}
-	_, body, err := frames.Next()
+	_, body, err := frames.NextBorrowed()
 	return body, err
 }
 

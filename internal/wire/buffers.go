@@ -1,15 +1,16 @@
-package client
+package wire
 
 import (
 	"math/bits"
 	"sync"
 )
 
-// buffers holds the memory of acknowledged batches for later ones, by the power of two
+// buffers holds the memory of batches that are done with for later ones, by the power of two
 // that is its size. Batches beyond 1 MiB are rare, and left to the collector.
 var buffers [21]sync.Pool
 
-func borrowBuffer(bytes int) []byte {
+// Borrow gives an empty buffer with room for so many bytes. It need not be returned.
+func Borrow(bytes int) []byte {
 	class := bits.Len(uint(bytes - 1))
 	if class >= len(buffers) {
 		return make([]byte, 0, bytes)
@@ -20,8 +21,8 @@ func borrowBuffer(bytes int) []byte {
 	return make([]byte, 0, 1<<class)
 }
 
-// returnBuffer takes memory to which nothing refers any more.
-func returnBuffer(buffer []byte) {
+// Return takes memory to which nothing refers any more.
+func Return(buffer []byte) {
 	if class := bits.Len(uint(cap(buffer))) - 1; class >= 0 && class < len(buffers) {
 		buffers[class].Put(new(buffer[:0]))
 	}
