@@ -83,7 +83,12 @@ groups:
           runbook_url: https://github.com/whitewater-go/whitewater/blob/main/docs/runbooks.md#quarantinegrowing
 
       - alert: WhitewaterPipeQuarantineGrowing
-        expr: sum by (pipe) (increase(whitewater_pipe_quarantined_records_total[10m])) > 0
+        # Only ten Pipes are named, so a series may begin with the records that it should warn of.
+        expr: |
+          sum by (pipe) (increase(whitewater_pipe_quarantined_records_total[10m])) > 0
+          or max by (pipe) (whitewater_pipe_quarantined_records_total) > 0
+            unless on (pipe) whitewater_pipe_quarantined_records_total offset 10m
+            and on () up{job="whitewater"} offset 10m
         for: 1m
         labels: {severity: warning}
         annotations:

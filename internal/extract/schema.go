@@ -157,6 +157,8 @@ func (s *Schema) KeyFor(field api.Value) []byte {
 func (s *Schema) Cast(column string, field api.Value) api.Value {
 	i, text := s.Index(column), field.Data
 	switch {
+	case field.Kind == api.ValueNull:
+		return field
 	case s.Columns[i].Type == api.ColumnBytes:
 		return api.BytesValue([]byte(text))
 	case field.Kind == api.ValueInt || field.Kind == api.ValueBool:

@@ -285,6 +285,11 @@ func queries(t *testing.T, b bed, u user) {
 
 	u.visit("indexes?name=db.lines.bycity")
 	u.see("line-a", "line-b", "line-c", "node-3")
+	u.fill("JSON id is", "3")
+	u.press(kb.Enter)
+	u.see("Fill them in from the left", "!line-a")
+
+	u.visit("indexes?name=db.lines.bycity")
 	u.fill("JSON city is", "oslo")
 	u.press(kb.Enter)
 	u.see("line-a", "line-b", "!line-c")

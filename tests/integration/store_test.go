@@ -232,6 +232,25 @@ func TestATableIsFoundByItsColumns(t *testing.T) {
 	require.ErrorContains(t, err, `no column "colour"`)
 }
 
+func TestANamedKeyReadsAQueryAsItsColumnsType(t *testing.T) {
+	b, ctx := oneRange(t), t.Context()
+	store := b.newStore(t, "COLUMNS code STRING, at TIMESTAMP KEYS code, at")
+	yields(store.Apply(ctx, store.PutOp("full", `{"code":"1042","at":"1970-01-01T00:00:01Z"}`), store.PutOp("blank", `{"code":""}`), store.PutOp("bare", `{}`)))(t)
+	find := func(request api.GetBy) (keys []string) {
+		request.Store = store.Name()
+		for _, row := range yields(b.GetBy(ctx, request))(t).Rows {
+			keys = append(keys, string(row.Key))
+		}
+		return keys
+	}
+	second := api.TextValue("1970-01-01T00:00:01Z")
+	require.Equal(t, []string{"full"}, find(api.GetBy{NamedKey: "code", Values: []api.Value{api.IntValue(1042)}}))
+	require.Equal(t, []string{"bare"}, find(api.GetBy{NamedKey: "code", Values: []api.Value{{Kind: api.ValueNull}}}))
+	require.Equal(t, []string{"full"}, find(api.GetBy{NamedKey: "at", Values: []api.Value{second}}))
+	require.Equal(t, []string{"full"}, find(api.GetBy{NamedKey: "at", Values: []api.Value{api.IntValue(1e9)}}))
+	require.Equal(t, []string{"full"}, find(api.GetBy{NamedKey: "at", Lower: &api.Bound{Value: api.TextValue("1970-01-01T00:00:00Z")}}))
+}
+
 func TestAChangelogIsASnapshotAndThenChanges(t *testing.T) {
 	store := oneRange(t).newStore(t, "")
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -129,7 +130,7 @@ func (s Service) LookupMany(ctx context.Context, store catalog.Rowset, request a
 func (s Service) GetBy(ctx context.Context, store catalog.Rowset, request api.GetBy) (api.GotBy, error) {
 	q, err := queryFor(store, request.StoreRead)
 	named, unknown := store.NamedKey(request.NamedKey)
-	span, wrong := namedSpan(request)
+	span, wrong := namedSpan(store, request)
 	if err = cmp.Or(err, unknown, wrong); err != nil {
 		return api.GotBy{}, err
 	}
@@ -137,15 +138,25 @@ func (s Service) GetBy(ctx context.Context, store catalog.Rowset, request api.Ge
 	return api.GotBy{Rows: storeRows(page), Next: token(store, page.Last, page.More), Freshness: freshness(store, progress)}, err
 }
 
-func namedSpan(request api.GetBy) (extract.Span, error) {
+func namedSpan(store catalog.Rowset, request api.GetBy) (extract.Span, error) {
 	bounded := request.Lower != nil || request.Upper != nil
 	if bounded == (len(request.Values) > 0) {
 		return extract.Span{}, api.Errorf(api.InvalidRequest, "the request must have either values or bounds").WithRemedy("send values, or one or both of lower and upper")
 	}
 	if !bounded {
-		return extract.Equal(request.Values...), mutation.CheckTuple(request.Values)
+		values := slices.Clone(request.Values)
+		values[0] = store.EntryFor(request.NamedKey, values[0])
+		return extract.Equal(values...), mutation.CheckTuple(values)
 	}
-	span := extract.Between(nil, request.Lower, request.Upper)
+	held := func(b *api.Bound) *api.Bound {
+		if b == nil {
+			return nil
+		}
+		cast := *b
+		cast.Value = store.EntryFor(request.NamedKey, b.Value)
+		return &cast
+	}
+	span := extract.Between(nil, held(request.Lower), held(request.Upper))
 	if span.Empty() {
 		return span, api.Errorf(api.StoreConflict, "no value lies between the bounds").WithRemedy("make lower the lesser; null comes first, then booleans, integers, bytes and text")
 	}

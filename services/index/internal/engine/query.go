@@ -92,7 +92,7 @@ func (s *State) rowOfEntry(entry, value []byte) (key []byte, r row, err error) {
 		_, key = extract.CutTuple(entry)
 	}
 	if r, err = s.row(key); err == nil && !r.present() {
-		err = fmt.Errorf("%w: an entry names the row %.80q, which is missing", ErrDamaged, key)
+		err = fmt.Errorf("%w: an entry names a row that is missing", ErrDamaged)
 	}
 	return key, r, err
 }

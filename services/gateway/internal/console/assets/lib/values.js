@@ -20,5 +20,9 @@ export function columnValue(text, column) {
   return text;
 }
 
-/** The texts before the first empty one. */
-export const leading = (texts) => (texts.includes('') ? texts.slice(0, texts.indexOf('')) : texts);
+/** The texts before the first empty one. None may follow it. */
+export function leading(texts) {
+  const filled = texts.slice(0, texts.findLastIndex(Boolean) + 1);
+  if (filled.includes('')) throw new Error('A field is empty, and a later one is not. Fill them in from the left.');
+  return filled;
+}

@@ -26,7 +26,7 @@ function shown(name, value) {
   if (isRows(value)) return visible(stringify(value).slice(0, maxValueLength));
   if (typeof value === 'object') return visible(inline(value).slice(0, maxValueLength));
   if (name.endsWith('_base64')) return preview(value);
-  if (/_(at|time)_ns$|^watermark_ns$/.test(name)) return time(value);
+  if (/(^|_)(at|time)_ns$|^watermark_ns$/.test(name)) return time(value);
   if (name.endsWith('_ns')) return duration(value);
   return name.endsWith('_bytes') ? size(value) : visible(String(value));
 }

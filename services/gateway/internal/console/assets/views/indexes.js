@@ -36,7 +36,7 @@ function explore({ name, fields }, signal) {
   return [
     rowQuery(signal, {
       fields: [fields.map((f, i) => labelled(`${visible(field(f))} is`, inputs[i])), labelled('Next field from', from), labelled('To', to)],
-      hint: `Fill in fields from the left. A range applies to the first that is empty. ${valueHint}`,
+      hint: `Fill in fields from the left. A range needs both ends, and applies to the first that is empty. ${valueHint}`,
       prepare() {
         const query = { index: name, ...match() };
         return (after, limit, options) => post('/v1/indexes/query', { ...query, after: after ?? '', limit }, options);

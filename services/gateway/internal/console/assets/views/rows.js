@@ -45,17 +45,24 @@ function rowTable(rows, schema) {
 
 /**
  * A form of fields, and the rows that it finds. On each submission prepare() reads the fields, and gives
- * ask(after, limit, options), which answers { rows, next, behind, served_by }.
+ * ask(after, limit, options), which answers { rows, next, behind, served_by }. What it throws is shown in place of the rows.
  */
 export function rowQuery(signal, { fields, hint, schema, prepare }) {
-  let ask = prepare();
+  const asking = () => {
+    try {
+      return prepare();
+    } catch (refusal) {
+      return () => Promise.reject(refusal);
+    }
+  };
+  let ask = asking();
   const pages = pager(() => found.refresh());
   const found = live(signal, (own) => fitting(pageRows, own, (limit, options) => ask(pages.after(), limit, options)), (page) => card('Rows', [
     page.rows.length > 0 ? rowTable(page.rows, schema) : empty('search', 'No rows', 'Nothing matches, or nothing has been written yet.'),
     pages.controls(page.next),
   ], page.behind && badge('warn', 'behind its Feed'), h('span.faint', `from ${page.served_by}`)));
   const submit = () => {
-    ask = prepare();
+    ask = asking();
     pages.reset();
   };
   return [form('card.query', submit, fields, submitButton('Query'), h('p.hint', hint)), found];
