@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/node"
@@ -85,16 +87,17 @@ func (s *session) rest(ctx context.Context, changed <-chan struct{}) error {
 
 // news is what ended a wait.
 type news struct {
-	// horizon is that of a Feed which has a new record.
+	// horizon is that of a feed which has a new record.
 	horizon *feedio.Horizon
+	feed    uuid.UUID
 	// doubt says that the Subscription may have changed.
 	doubt bool
 }
 
 // catchUp learns whatever the news has not told. A window whose time has come has its source close that time.
 func (s *session) catchUp(ctx context.Context, sources []catalog.Subscribed, n news) error {
-	if n.horizon != nil && len(sources) == 1 {
-		s.horizons[sources[0].ID] = *n.horizon
+	if n.horizon != nil && len(sources) == 1 && sources[0].ID == n.feed {
+		s.horizons[n.feed] = *n.horizon
 		return nil
 	}
 	ripe := func() order.Stamp { return s.now().Add(-s.subscription().Delay) }
@@ -127,7 +130,7 @@ func (s *session) await(ctx context.Context, sources []catalog.Subscribed, chang
 		if known := s.horizons[source.ID]; !known.Ended() {
 			go func() {
 				if h, err := s.Feeds.Await(ctx, known); err == nil {
-					heard <- news{horizon: &h}
+					heard <- news{horizon: &h, feed: source.ID}
 				} else if node.Sleep(ctx, settleAfter) {
 					heard <- news{doubt: true}
 				}

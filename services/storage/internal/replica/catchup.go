@@ -106,6 +106,9 @@ func (s *Set) Fetched(f *Fetch, got Fetched, failure error) {
 	r.catchUp.fetch = nil
 	switch r.touch(); {
 	case failure != nil || !s.canStore(got.Entries):
+		if r.copying != nil && r.copying.state.Applied > r.catchUp.through {
+			r.copying = nil // a new owner may need this replica before it can commit that far
+		}
 		r.catchUp = nil
 	case got.Snapshot != nil:
 		r.beginCopy(*got.Snapshot)

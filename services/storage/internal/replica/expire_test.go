@@ -15,6 +15,10 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
+func quietSet(store catalog.StoreID) *Set {
+	return NewSet(Config{Store: store, Rand: rand.New(rand.NewPCG(1, 1)), Log: slog.New(slog.DiscardHandler), Limits: DefaultLimits()})
+}
+
 // settle runs a Set whose ranges have one voter until it has nothing left to do.
 func settle(t *testing.T, s *Set) {
 	for s.Tick(); ; {
@@ -30,7 +34,7 @@ func settle(t *testing.T, s *Set) {
 func TestAnExpiryThatMeetsARangesEndIsSentOnToTheSuccessors(t *testing.T) {
 	stores := []catalog.StoreID{{1}}
 	row := catalog.Range{Meta: catalog.Meta{ID: uuid.UUID{2}}, Span: order.AllWindows(), Stores: stores, Founders: stores}
-	s := NewSet(Config{Store: stores[0], Rand: rand.New(rand.NewPCG(1, 1)), Log: slog.New(slog.DiscardHandler), Limits: DefaultLimits()})
+	s := quietSet(stores[0])
 	s.Restore(Saved{Descriptor: Descriptor{Range: row, ID: 1}, State: NewState(stores)})
 	for range quorumTicks {
 		settle(t, s)

@@ -116,7 +116,7 @@ func (s *Set) addressee(m Message) *replica {
 	}
 	switch row, awaited := s.awaited[m.Range]; {
 	case r != nil:
-	case !awaited || s.inherits(row):
+	case !awaited || s.inherits(row) && int(to) <= len(row.Founders): // a later id inherits nothing
 		// A successor's first campaign races its start here. Losing it would stall appends.
 		if m.Raft.GetType() == raftpb.MsgPreVote && len(s.early) < maxEarlyMessages {
 			s.early[m.Range] = m

@@ -34,7 +34,7 @@ func (r *replica) steerMembership() {
 // under a new id, and takes a voter's place only once it has caught up.
 func (r *replica) nextMembership() *raftpb.ConfChangeV2 {
 	if len(r.state.Conf.VotersOutgoing) > 0 {
-		return nil // Raft leaves joint consensus by itself
+		return changeOf() // Raft leaves joint consensus by itself, but not during a handover
 	}
 	followers := r.followers()
 	for _, f := range followers {
