@@ -48,6 +48,10 @@ func (p *Pipeline) Submit(send stream.Send, borrowed []byte) error {
 	if err != nil {
 		return err
 	}
+	if len(shares) > 1 { // each is a copy
+		wire.Return(borrowed)
+		borrowed = nil
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.flights = append(p.flights, flight{last: send.Last(), shares: shares, borrowed: borrowed})

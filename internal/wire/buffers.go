@@ -11,15 +11,23 @@ var buffers [21]sync.Pool
 
 // Borrow gives an empty buffer with room for so many bytes. It need not be returned.
 func Borrow(bytes int) []byte {
-	class := bits.Len(uint(bytes - 1))
-	if class >= len(buffers) {
-		return make([]byte, 0, bytes)
+	if class := classOf(bytes); class < len(buffers) {
+		if buffer, ok := buffers[class].Get().(*[]byte); ok {
+			return *buffer
+		}
 	}
-	if buffer, ok := buffers[class].Get().(*[]byte); ok {
-		return *buffer
-	}
-	return make([]byte, 0, 1<<class)
+	return make([]byte, 0, Room(bytes))
 }
+
+// Room is the memory that Borrow takes for so many bytes.
+func Room(bytes int) int {
+	if class := classOf(bytes); class < len(buffers) {
+		return 1 << class
+	}
+	return bytes
+}
+
+func classOf(bytes int) int { return bits.Len(uint(bytes - 1)) }
 
 // Return takes memory to which nothing refers any more.
 func Return(buffer []byte) {

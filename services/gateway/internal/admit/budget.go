@@ -47,6 +47,17 @@ func (l *Lease) Take(bytes int) error {
 	return nil
 }
 
+// TakeSpare is Take for what may be held long and can be done without. It leaves half the budget to others.
+func (l *Lease) TakeSpare(bytes int) error {
+	if bytes == 0 {
+		return nil
+	}
+	if others := l.budget.used.Load() - l.held; others > 0 && others+l.held+int64(bytes) > l.budget.total/2 {
+		return errOverloaded
+	}
+	return l.Take(bytes)
+}
+
 // Await is Take for a stream, whose sender is slowed down by waiting.
 func (l *Lease) Await(ctx context.Context, bytes int) error {
 	if bytes == 0 || l.Take(bytes) == nil {

@@ -56,10 +56,11 @@ func (s Service) relay(ctx context.Context, at place, sink Sink) (err error) {
 	}
 	relayed := 0
 	for records, err := range s.Router.Read(ctx, at.horizon, feedio.Query{After: at.after}) {
-		// A reader with a backlog is read ahead for, in every range. One that keeps up never gets this far.
+		// A reader with a backlog is read ahead for, in every range. One that keeps up never gets this far,
+		// and one that is refused goes on from its Cursor.
 		before := relayed
 		if relayed += len(records.Bytes()); err == nil && before < 4*readBytes && relayed >= 4*readBytes {
-			err = buffers.Await(ctx, max(at.horizon.ReadAheadBytes()-3*readBytes, 0))
+			err = buffers.TakeSpare(max(at.horizon.ReadAheadBytes()-3*readBytes, 0))
 		}
 		if err == nil {
 			s.Demand.ReadFeed(at.feed.ID, records.Len(), len(records.Bytes()))

@@ -133,7 +133,7 @@ func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
 	}
 	lease := in.budget.Lease()
 	sent := submission{bytes: size, release: func() { lease.Release(); in.window.Release(weight) }}
-	if err = lease.Await(ctx, size); err == nil {
+	if err = lease.Await(ctx, wire.Room(size)); err == nil {
 		err = in.submit(frames, &sent)
 	}
 	if err != nil {

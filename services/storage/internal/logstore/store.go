@@ -60,6 +60,7 @@ type Store struct {
 
 	// checkpointed counts the bytes of the checkpoints that have gone to Badger's value log.
 	checkpointed atomic.Int64
+	staleAllowed int64
 
 	// These belong to Sweep. segmentsFreed says that some may have lost their last use.
 	swept                      map[replica.LogID]uint64
@@ -73,7 +74,7 @@ func Open(dir *disk.Dir, fresh bool) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, swept: map[replica.LogID]uint64{}, segmentsFreed: true}
+	s := &Store{db: db, swept: map[replica.LogID]uint64{}, segmentsFreed: true, staleAllowed: staleAllowance()}
 	used, err := s.segmentsInUse()
 	if err == nil {
 		s.segments, err = disk.OpenSegments(dir, slices.Max(slices.AppendSeq([]disk.Segment{0}, maps.Keys(used))))

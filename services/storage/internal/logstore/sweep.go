@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -19,9 +20,12 @@ const (
 	maxDeletes = 8192
 	// releaseExtents are gathered before their space is given back.
 	releaseExtents = 1024
-	// maxStaleBytes of large checkpoints are written before their space is looked for.
+	// Up to maxStaleBytes of large checkpoints are written before their space is looked for.
 	maxStaleBytes = 512 << 20
 )
+
+// staleAllowance differs among nodes. They write much the same checkpoints, and must not all pause at once.
+func staleAllowance() int64 { return maxStaleBytes - rand.Int64N(maxStaleBytes/2) }
 
 // Committer runs a chore between commits, and waits for it.
 type Committer func(chore func() error)
@@ -37,8 +41,9 @@ func (s *Store) Sweep(ctx context.Context, onCommitter Committer) error {
 
 // sweepCheckpoints has Badger find the large checkpoints that later ones have replaced.
 func (s *Store) sweepCheckpoints(ctx context.Context, onCommitter Committer) error {
-	if s.checkpointed.Load() > maxStaleBytes {
+	if s.checkpointed.Load() > s.staleAllowed {
 		s.checkpointed.Store(0)
+		s.staleAllowed = staleAllowance()
 		onCommitter(s.db.Compact)
 	}
 	return s.db.Reclaim(ctx)
