@@ -38,7 +38,7 @@ func TestEveryReleasesDataOpensWhole(t *testing.T) {
 	for _, path := range archives {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			archive := yields(zip.OpenReader(path))(t)
-			defer archive.Close()
+			defer func() { require.NoError(t, archive.Close()) }()
 			dir := t.TempDir()
 			require.NoError(t, os.CopyFS(dir, archive))
 			resumeShop(t, dir)
