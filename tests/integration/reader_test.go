@@ -187,7 +187,14 @@ func (b bed) consume(t *testing.T, cfg client.ConsumerConfig, handle client.Hand
 	ctx, cancel := context.WithCancel(context.Background())
 	stopped := make(chan struct{})
 	go func() { defer close(stopped); consumer.Run(ctx) }()
-	r.stop = func() { cancel(); <-stopped }
+	r.stop = func() {
+		cancel()
+		select {
+		case <-stopped:
+		case <-time.After(time.Minute):
+			t.Error("the Consumer has not stopped")
+		}
+	}
 	t.Cleanup(r.stop)
 	return r
 }

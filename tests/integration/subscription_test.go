@@ -133,15 +133,20 @@ func TestAConsumerKeepsItsLeaseWhileItWorksAndGivesUpOneThatIsStuck(t *testing.T
 	name := b.newSubscription(t, "")
 	b.putAll(t, name, "a")
 	began := make(chan time.Time, 1)
+	// It stays stuck until the other has the record. Once free, it would have as good a claim to the retry.
+	hanging, free := context.WithCancel(t.Context())
+	defer free()
 	cfg := client.ConsumerConfig{Subscription: name, Lease: 3 * time.Second, MaxHandleTime: 3500 * time.Millisecond}
 	stuck := b.consume(t, cfg, func(ctx context.Context, _ api.Record) error {
 		began <- time.Now()
 		<-ctx.Done()
+		<-hanging.Done()
 		return ctx.Err()
 	})
 	since := next(t, began)
 	require.Equal(t, "a", b.consume(t, cfg, nil).take(1))
 	require.Greater(t, time.Since(since), cfg.MaxHandleTime)
+	free()
 	require.ErrorContains(t, next(t, stuck.failures), "MaxHandleTime")
 }
 
