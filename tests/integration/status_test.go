@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/cli/render"
@@ -70,14 +72,21 @@ func TestStatusNamesTheCause(t *testing.T) {
 
 	t.Run("a full disk", func(t *testing.T) {
 		needIsolation(t)
-		owner := r.nodes.Host(b.whole(t, "shop.orders").Replicas[0])
-		require.NoError(t, owner.FillDisk(400<<20))
-		b.awaitStatus(t, 3, "The storage disk of "+owner.Name+" is full", "takes no appends below 512 MiB", "for lack of disk space", "shop.orders")
-		impatient := raw(t, http.MethodPost, b.endpoints[0]+api.RouteFeedAppend, strings.NewReader(
-			`{"feed":"shop.orders","request_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03","writer_session_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03",
-			"writer_epoch":1,"sequence":1,"key_base64":"aw==","payload_base64":"dg=="}`))
-		require.Contains(t, string(impatient.body), api.DiskFull, "appends are refused, as the status says")
-		require.NoError(t, owner.FreeDisk())
+		eventually(t, func() error {
+			before := b.whole(t, "shop.orders")
+			owner := r.nodes.Host(before.Owner)
+			require.NoError(t, owner.FillDisk(400<<20))
+			defer func() { require.NoError(t, owner.FreeDisk()) }()
+			said := b.awaitStatus(t, 3, "The storage disk of "+owner.Name+" is full", "takes no appends below 512 MiB", "for lack of disk space")
+			impatient := raw(t, http.MethodPost, b.endpoints[0]+api.RouteFeedAppend, strings.NewReader(fmt.Sprintf(
+				`{"feed":"shop.orders","request_id":%[1]q,"writer_session_id":%[1]q,"writer_epoch":1,"sequence":1,"key_base64":"aw==","payload_base64":"dg=="}`, uuid.New())))
+			if b.whole(t, "shop.orders").OwnershipEpoch != before.OwnershipEpoch {
+				return errors.New("the balancer gave the range another owner meanwhile")
+			}
+			require.Contains(t, said, "shop.orders")
+			require.Contains(t, string(impatient.body), api.DiskFull, "appends are refused, as the status says")
+			return nil
+		})
 		b.awaitStatus(t, 0)
 	})
 

@@ -120,7 +120,8 @@ func (c chart) hasMajority(rng Range, test func(*node) bool) bool {
 
 // lacksRoom says that a range could be written but for a full disk. An owner keeps its ranges when its own is full.
 func (c chart) lacksRoom(rng Range) bool {
-	return c.hasMajority(rng, (*node).serves) && (!c.hasMajority(rng, (*node).takesAppends) || c.nodes[rng.Nodes[0]].Storage == api.ServiceFull)
+	owner := c.nodes[rng.Nodes[max(slices.Index(rng.Nodes, rng.Owner), 0)]]
+	return c.hasMajority(rng, (*node).serves) && (!c.hasMajority(rng, (*node).takesAppends) || owner.Storage == api.ServiceFull)
 }
 
 func (c chart) conditionOf(rng Range) api.Condition {
