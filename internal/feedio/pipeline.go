@@ -48,13 +48,14 @@ func (p *Pipeline) Submit(send stream.Send, borrowed []byte) error {
 	if err != nil {
 		return err
 	}
-	if len(shares) > 1 { // each is a copy
+	f := flight{last: send.Last(), shares: shares, borrowed: borrowed}
+	if len(shares) > 1 { // each is a copy, and send is not read again
 		wire.Return(borrowed)
-		borrowed = nil
+		f.borrowed = nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.flights = append(p.flights, flight{last: send.Last(), shares: shares, borrowed: borrowed})
+	p.flights = append(p.flights, f)
 	if !p.holding {
 		p.router.launch(shares)
 	}
