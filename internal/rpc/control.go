@@ -89,6 +89,9 @@ type Member struct {
 	Usage Usage `json:"usage,omitzero"`
 }
 
+// DiskFull reports that the member takes no more, for lack of space.
+func (m Member) DiskFull() bool { return m.FreeBytes < m.MinFreeBytes }
+
 // Format is the version of the messages between services that this build speaks.
 const Format = 1
 

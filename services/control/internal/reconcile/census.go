@@ -104,7 +104,7 @@ func examineIndex(i *rpc.Instance) (fault string) {
 }
 
 func shortOfDisk(i *rpc.Instance) (fault string) {
-	if i.FreeBytes < i.MinFreeBytes && !i.Draining {
+	if i.DiskFull() && !i.Draining {
 		return fmt.Sprintf("the disk of %s node %s is full", i.Service, i.Node)
 	}
 	return ""

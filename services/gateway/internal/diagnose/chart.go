@@ -87,7 +87,7 @@ func stateOf(silence error, beat rpc.Member, draining bool, behind int) api.Serv
 		return api.ServiceStuck
 	case silence != nil:
 		return api.ServiceDown
-	case beat.FreeBytes < beat.MinFreeBytes:
+	case beat.DiskFull():
 		return api.ServiceFull
 	case draining:
 		return api.ServiceDraining

@@ -145,7 +145,7 @@ func (n *node) disk(service rpc.Service) []api.Finding {
 		Remedy: remedy,
 	}
 	switch {
-	case beat.FreeBytes < beat.MinFreeBytes:
+	case beat.DiskFull():
 		finding.Code, finding.Condition = api.FoundDiskFull, api.Degraded
 		finding.What = fmt.Sprintf("The %s disk of %s is full", service, n.Node)
 		finding.Doing = fmt.Sprintf("It still serves reads, and takes %s again by itself once there is room.", refused)

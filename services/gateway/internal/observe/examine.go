@@ -60,7 +60,7 @@ func (s Service) ownersNearFullDisks(ctx context.Context, state catalog.State, r
 	}
 	full := map[catalog.StoreID]bool{}
 	for _, m := range roll.Members {
-		if m.Service == rpc.Storage && m.FreeBytes < m.MinFreeBytes {
+		if m.Service == rpc.Storage && m.DiskFull() {
 			full[m.Store] = true
 		}
 	}
