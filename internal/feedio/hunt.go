@@ -21,7 +21,7 @@ type hunt struct {
 	store  catalog.StoreID
 	began  time.Time
 	pause  time.Duration
-	// reason is the most telling failure so far: a node's own word beats silence.
+	// reason is the latest of the most telling failures so far.
 	reason error
 }
 
@@ -31,9 +31,7 @@ func (h *hunt) moveOn(ctx context.Context, failure error) error {
 	if errors.Is(failure, api.Refused) || errors.Is(failure, api.DiskFull) {
 		return failure
 	}
-	if _, silent := errors.AsType[*rpc.UnreachableError](failure); !silent || h.reason == nil {
-		h.reason = failure
-	}
+	h.hear(failure)
 	state := h.router.catalog()
 	if _, err := state.FeedByID(h.rng.Parent); err != nil {
 		return err
@@ -49,6 +47,24 @@ func (h *hunt) moveOn(ctx context.Context, failure error) error {
 	}
 	h.pause = min(max(2*h.pause, minPause), maxPause)
 	return nil
+}
+
+func (h *hunt) hear(failure error) {
+	if h.reason == nil || telling(failure) >= telling(h.reason) {
+		h.reason = failure
+	}
+}
+
+// telling ranks failures. A node's own word beats silence, and damage, of which
+// only one of the nodes may know, beats the others' word that they cannot serve.
+func telling(failure error) int {
+	if _, silent := errors.AsType[*rpc.UnreachableError](failure); silent {
+		return 0
+	}
+	if errors.Is(failure, api.Damaged) {
+		return 2
+	}
+	return 1
 }
 
 func nextStore(stores []catalog.StoreID, tried catalog.StoreID, failure error) catalog.StoreID {
