@@ -89,6 +89,16 @@ func (b tracedBed) write(t *testing.T, feed string) trace.TraceID {
 	})
 }
 
+// following waits for both copies of a store. One that starts late takes a peer's rows, and applies nothing.
+func (b tracedBed) following(t *testing.T, store string) {
+	t.Helper()
+	eventually(t, func() error {
+		copies, err := b.Copies(t.Context(), api.KindStateStore, store)
+		ready := len(copies) == 2 && copies[0].Ready && copies[1].Ready
+		return errors.Join(err, wanting(ready, "the copies are %+v", copies))
+	})
+}
+
 // handled is what an instrumented handler does.
 func (b tracedBed) handled(ctx context.Context) {
 	_, span := b.tracer.Start(ctx, "handler")
@@ -196,6 +206,7 @@ func (b tracedBed) testCommand(t *testing.T) {
 func (b tracedBed) testMutation(t *testing.T) {
 	name := b.newFeed(t) + "rows"
 	b.wcl(t, "DEFINE STATESTORE %s", name)
+	b.following(t, name)
 	store := client.NewStore(b.app.Client, name, codec.String(), codec.String())
 	put := func(ctx context.Context) error {
 		_, err := store.Put(ctx, private, private, client.IfAbsent())
@@ -231,7 +242,9 @@ func (b tracedBed) testPipe(t *testing.T) {
 	in, out := b.newFeed(t), b.newFeed(t)
 	// Both are waiting when the Pipe begins, so it takes them as one batch.
 	first, second := b.write(t, in), b.write(t, in)
-	b.wcl(t, "DEFINE STATESTORE %[2]slatest FROM FEED %[2]s; CREATE PIPE %[1]spipe FROM FEED %[1]s TO FEED %[2]s", in, out)
+	b.wcl(t, "DEFINE STATESTORE %[1]slatest FROM FEED %[1]s", out)
+	b.following(t, out+"latest")
+	b.wcl(t, "CREATE PIPE %[1]spipe FROM FEED %[1]s TO FEED %[2]s", in, out)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	consumer, err := b.app.NewConsumer(ctx, client.ConsumerConfig{Subscription: out + "work", Feed: out}, func(ctx context.Context, _ api.Record) error {
