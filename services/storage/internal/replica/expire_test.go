@@ -31,18 +31,25 @@ func settle(t *testing.T, s *Set) {
 	}
 }
 
-func TestAnExpiryThatMeetsARangesEndIsSentOnToTheSuccessors(t *testing.T) {
-	stores := []catalog.StoreID{{1}}
-	row := catalog.Range{Meta: catalog.Meta{ID: uuid.UUID{2}}, Span: order.AllWindows(), Stores: stores, Founders: stores}
-	s := quietSet(stores[0])
+// ownedAlone starts a range whose only voter is the Set's store.
+func ownedAlone(t *testing.T, s *Set, id uuid.UUID, span order.Span) *Owner {
+	stores := []catalog.StoreID{s.Store}
+	row := catalog.Range{Meta: catalog.Meta{ID: id}, Span: span, Stores: stores, Founders: stores}
 	s.Restore(Saved{Descriptor: Descriptor{Range: row, ID: 1}, State: NewState(stores)})
 	for range quorumTicks {
 		settle(t, s)
 	}
 	owner, err := s.Owner(row.ID)
 	require.NoError(t, err)
+	return owner
+}
 
-	require.NoError(t, owner.reshape(entry.Change{Succeed: []catalog.Range{catalog.Successor(uuid.UUID{3}, row.Span, stores, row)}}))
+func TestAnExpiryThatMeetsARangesEndIsSentOnToTheSuccessors(t *testing.T) {
+	s := quietSet(catalog.StoreID{1})
+	owner := ownedAlone(t, s, uuid.UUID{2}, order.AllWindows())
+	row := owner.r.Range
+	require.NoError(t, owner.reshape(entry.Change{Succeed: []catalog.Range{catalog.Successor(uuid.UUID{3}, row.Span, row.Stores, row)}}))
+	var err error
 	owner.Expire(entry.Cut{Through: 7}, func(_ rpc.Nothing, answer error) { err = answer })
 	settle(t, s)
 	redirect, ok := errors.AsType[*rpc.RedirectError](err)

@@ -100,7 +100,9 @@ func (s *Set) remove(r *replica) {
 	r.stop()
 	delete(s.byRange, r.Range.ID)
 	s.all = slices.DeleteFunc(s.all, func(other *replica) bool { return other == r })
-	r.Gone = true
+	if r.Gone = true; r.state.ended() {
+		r.Successor = r.state.Successors[0].ID
+	}
 	s.gone[r.Range.ID] = r.Descriptor
 	r.write(Write{Descriptor: new(r.Descriptor)}, nil)
 }

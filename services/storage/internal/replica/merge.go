@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
@@ -58,9 +60,19 @@ func (s *Set) sendOffer(m Message) {
 	}
 }
 
+func (s *Set) answerOffer(question Message, answer Answer) {
+	successor := question.Offer.Successor
+	s.sendOffer(Message{Peer: question.Peer, Range: successor.Parents[0], Offer: &Offer{Successor: successor, Answer: answer}})
+}
+
 func (s *Set) receiveOffer(m Message) {
 	r := s.byRange[m.Range]
 	switch {
+	case r == nil && m.Offer.Answer == "":
+		// An offer may come so late that the range has ended otherwise, and been dropped.
+		if heir := s.gone[m.Range].Successor; heir != uuid.Nil && heir != m.Offer.Successor.ID {
+			s.answerOffer(m, Declined)
+		}
 	case r == nil || r.stopped:
 	case m.Offer.Answer == "":
 		r.considerOffer(m)
@@ -83,7 +95,7 @@ func (s *Shape) answerTo(successor catalog.Range) Answer {
 func (r *replica) considerOffer(m Message) {
 	successor, o := m.Offer.Successor, r.owner()
 	if answer := r.state.answerTo(successor); answer != "" {
-		r.set.sendOffer(Message{Peer: m.Peer, Range: successor.Parents[0], Offer: &Offer{Successor: successor, Answer: answer}})
+		r.set.answerOffer(m, answer)
 		return
 	}
 	if o == nil || o.shape.answerTo(successor) != "" {

@@ -68,6 +68,8 @@ type Descriptor struct {
 	ID    ID            `json:"id"`
 	// Gone marks all that is left of a replica that has been removed.
 	Gone bool `json:"gone,omitempty"`
+	// Successor is the first of those that a Gone replica knew to have taken over.
+	Successor uuid.UUID `json:"successor,omitzero"`
 }
 
 // LogID names one replica's stored form. A store that gets a range back starts a
