@@ -210,6 +210,23 @@ func TestFullDisksRefuseAppendsAndNothingElse(t *testing.T) {
 	require.Equal(t, "before after", payloads(r.all(t, kept)))
 }
 
+func TestAnOwnerWhoseDiskIsFullHandsOver(t *testing.T) {
+	t.Parallel()
+	needIsolation(t)
+	r := riggedBed(t, rig.Config{SmallDisks: true})
+	feed := r.newFeed(t)
+	r.put(t, feed, content("k", "before"))
+	full := r.nodes.Host(r.whole(t, feed).Owner)
+	require.NoError(t, full.FillDisk(64<<20)) // too little even to follow
+	require.NoError(t, full.Process(rig.Storage).Await(t.Context(), "taking_appends=false"))
+	r.put(t, feed, content("k", "meanwhile"))
+	require.NotEqual(t, full.Name, r.placement(t, feed).Owner)
+
+	require.NoError(t, full.FreeDisk())
+	r.whole(t, feed)
+	require.Equal(t, "before meanwhile", payloads(r.all(t, feed)))
+}
+
 // tamper has strace change what one of a process's system calls does.
 func tamper(t *testing.T, p *rig.Process, call, effect string) {
 	t.Helper()

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/cli/render"
@@ -72,21 +70,16 @@ func TestStatusNamesTheCause(t *testing.T) {
 
 	t.Run("a full disk", func(t *testing.T) {
 		needIsolation(t)
-		eventually(t, func() error {
-			before := b.whole(t, "shop.orders")
-			owner := r.nodes.Host(before.Owner)
-			require.NoError(t, owner.FillDisk(400<<20))
-			defer func() { require.NoError(t, owner.FreeDisk()) }()
-			said := b.awaitStatus(t, 3, "The storage disk of "+owner.Name+" is full", "takes no appends below 512 MiB", "for lack of disk space")
-			impatient := raw(t, http.MethodPost, b.endpoints[0]+api.RouteFeedAppend, strings.NewReader(fmt.Sprintf(
-				`{"feed":"shop.orders","request_id":%[1]q,"writer_session_id":%[1]q,"writer_epoch":1,"sequence":1,"key_base64":"aw==","payload_base64":"dg=="}`, uuid.New())))
-			if b.whole(t, "shop.orders").OwnershipEpoch != before.OwnershipEpoch {
-				return errors.New("the balancer gave the range another owner meanwhile")
-			}
-			require.Contains(t, said, "shop.orders")
-			require.Contains(t, string(impatient.body), api.DiskFull, "appends are refused, as the status says")
-			return nil
+		require.NoError(t, hosts[0].FillDisk(400<<20))
+		b.awaitStatus(t, 2, "DEGRADED: The storage disk of node-1 is full", "takes no appends below 512 MiB")
+
+		require.NoError(t, hosts[1].FillDisk(400<<20))
+		b.awaitStatus(t, 3, "The storage disk of node-2 is full", "for lack of disk space", "shop.orders")
+		eventuallyFails(t, api.DiskFull, func() error { // as the status says
+			_, err := b.once(t).AppendToFeed(t.Context(), api.FeedAppend{Feed: "shop.orders", Content: content("k", "v")})
+			return err
 		})
+		require.NoError(t, errors.Join(hosts[0].FreeDisk(), hosts[1].FreeDisk()))
 		b.awaitStatus(t, 0)
 	})
 

@@ -118,10 +118,9 @@ func (c chart) hasMajority(rng Range, test func(*node) bool) bool {
 	return 2*c.replicas(rng, test) > len(rng.Nodes)
 }
 
-// lacksRoom says that a range could be written but for a full disk. An owner keeps its ranges when its own is full.
+// lacksRoom says that a range could be written but for full disks. One is not enough, since an owner without room hands over.
 func (c chart) lacksRoom(rng Range) bool {
-	owner := c.nodes[rng.Nodes[max(slices.Index(rng.Nodes, rng.Owner), 0)]]
-	return c.hasMajority(rng, (*node).serves) && (!c.hasMajority(rng, (*node).takesAppends) || owner.Storage == api.ServiceFull)
+	return c.hasMajority(rng, (*node).serves) && !c.hasMajority(rng, (*node).takesAppends)
 }
 
 func (c chart) conditionOf(rng Range) api.Condition {

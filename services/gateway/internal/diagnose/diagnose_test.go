@@ -69,13 +69,10 @@ func TestEachFaultIsNamedOnceWithItsCause(t *testing.T) {
 		"a restart":       {func(f *Facts) { f.Storage[1].RangesBehind = 1 }, api.Degraded, codes{api.FoundNodeCatchingUp}, "1 of its replicas"},
 		"a drain":         {func(f *Facts) { f.Storage[1].Draining = true }, api.Healthy, codes{api.FoundNodeDraining}, "wwctl node inspect b"},
 
-		"a low disk":             {func(f *Facts) { f.Roll.Members[1].FreeBytes = 1 << 30 }, api.Healthy, codes{api.FoundDiskLow}, "1.0 GiB free"},
-		"a follower's full disk": {func(f *Facts) { f.Roll.Members[1].FreeBytes = 1 }, api.Degraded, codes{api.FoundDiskFull}, "disk of b is full"},
-		"an owner's full disk":   {func(f *Facts) { f.Roll.Members[0].FreeBytes = 1 }, api.Failing, codes{api.FoundDiskFull, api.FoundDiskFull}, "Feed shop.orders"},
-		"a full disk that is only meant to own": {func(f *Facts) { f.Roll.Members[0].FreeBytes, f.Ranges[0].Owner = 1, "b" },
-			api.Degraded, codes{api.FoundDiskFull}, "disk of a is full"},
-		"a full disk that has yet to hand over": {func(f *Facts) { f.Roll.Members[1].FreeBytes, f.Ranges[0].Owner = 1, "b" },
-			api.Failing, codes{api.FoundDiskFull, api.FoundDiskFull}, "Feed shop.orders"},
+		"a low disk":    {func(f *Facts) { f.Roll.Members[1].FreeBytes = 1 << 30 }, api.Healthy, codes{api.FoundDiskLow}, "1.0 GiB free"},
+		"one full disk": {func(f *Facts) { f.Roll.Members[0].FreeBytes = 1 }, api.Degraded, codes{api.FoundDiskFull}, "disk of a is full"},
+		"two full disks": {func(f *Facts) { f.Roll.Members[1].FreeBytes, f.Roll.Members[2].FreeBytes = 1, 1 },
+			api.Failing, codes{api.FoundDiskFull, api.FoundDiskFull, api.FoundDiskFull}, "Feed shop.orders"},
 		"a stuck disk": {func(f *Facts) { f.Roll.Members[1].Stuck = true }, api.Degraded, codes{api.FoundDiskStuck}, "Storage on b is stuck"},
 
 		"a copy that has stopped": {func(f *Facts) {

@@ -51,8 +51,6 @@ type Range struct {
 	Feed string
 	// Nodes begin with the one that should own it.
 	Nodes []string
-	// Owner is the node that does own it, if its replicas were asked.
-	Owner string
 	// Lost says that the data of all replicas but one is gone.
 	Lost bool
 }

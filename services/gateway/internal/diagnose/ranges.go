@@ -71,7 +71,7 @@ func (c chart) quorumFindings() (found []api.Finding) {
 		found = append(found, api.Finding{
 			Code: api.FoundDiskFull, Condition: api.Failing,
 			What:   fmt.Sprintf("%d of %s appends for lack of disk space", h.ranges, count(len(c.Ranges), "range refuses", "ranges refuse")),
-			Why:    fmt.Sprintf("Each needs room on its owner and on one more node, and %s cannot give it. %s", h.culprits(), h.victims()),
+			Why:    fmt.Sprintf("Each needs room on two of its three nodes, and %s cannot give it. %s", h.culprits(), h.victims()),
 			Doing:  "Appends get 503 storage.disk_full, and resume by themselves once there is room. Reads and drops work.",
 			Remedy: "Free some space, drop a Feed, or limit one with `wwctl history set`.",
 		})

@@ -40,38 +40,15 @@ func (s Service) Examine(ctx context.Context, state catalog.State) diagnose.Clus
 	ranges := slices.DeleteFunc(slices.Collect(state.Ranges.Since(0)), func(r catalog.Range) bool { return r.Dropped })
 	moving := s.moving(ctx, state, ranges)
 	asking.Wait()
-	owners := s.ownersNearFullDisks(ctx, state, ranges, c.Roll)
 	for _, rng := range ranges {
 		placed, asked := moving[rng.ID]
 		if !asked {
 			placed = surveyed{Range: rng, state: state}
 		}
 		lost := slices.ContainsFunc(placed.reports, func(r feedio.Report) bool { return r.Survivor })
-		c.Ranges = append(c.Ranges, diagnose.Range{Feed: placed.feedName(), Nodes: placed.names(placed.deciders()), Owner: owners[rng.ID], Lost: lost})
+		c.Ranges = append(c.Ranges, diagnose.Range{Feed: placed.feedName(), Nodes: placed.names(placed.deciders()), Lost: lost})
 	}
 	return c
-}
-
-// ownersNearFullDisks asks who owns a sample of the ranges that have a replica on a full disk.
-// The catalog says only who should, and a full node is not handed a range.
-func (s Service) ownersNearFullDisks(ctx context.Context, state catalog.State, ranges []catalog.Range, roll *rpc.Roll) map[uuid.UUID]string {
-	if roll == nil {
-		return nil
-	}
-	full := map[catalog.StoreID]bool{}
-	for _, m := range roll.Members {
-		if m.Service == rpc.Storage && m.DiskFull() {
-			full[m.Store] = true
-		}
-	}
-	suspects := slices.DeleteFunc(slices.Clone(ranges), func(r catalog.Range) bool {
-		return !slices.ContainsFunc(r.Stores, func(store catalog.StoreID) bool { return full[store] })
-	})
-	owners := map[uuid.UUID]string{}
-	for _, rng := range s.sample(ctx, state, suspects) {
-		owners[rng.ID] = rng.nameOf(rng.latest().Owner)
-	}
-	return owners
 }
 
 // callRoll prefers the leader's word, since a voter that is cut off hears nobody.

@@ -177,13 +177,14 @@ func (r *replica) firstNeeded() uint64 {
 }
 
 // heir is the follower that should own the range instead: the most advanced one
-// if this node is going away, or else the catalog's preferred one.
+// if this node is going away or is short of disk, or else the catalog's preferred one.
 func (r *replica) heir() (heir follower, wanted bool) {
-	going := r.set.nodes[r.set.Store].Leaving || !r.placed(r.ID)
+	own := r.set.nodes[r.set.Store]
+	going := own.Leaving || !r.placed(r.ID)
 	for _, f := range r.followers() {
 		fit := f.Live && !f.Leaving && !f.IsLearner && r.placed(f.id) && f.State == tracker.StateReplicate
-		preferred := f.Steady && f.Space == Roomy && r.storeOf(f.id) == r.Range.Stores[0]
-		if fit && (going || preferred) && (!wanted || f.Match > heir.Match) {
+		better := f.Steady && f.Space == Roomy && (own.Space != Roomy || r.storeOf(f.id) == r.Range.Stores[0])
+		if fit && (going || better) && (!wanted || f.Match > heir.Match) {
 			heir, wanted = f, true
 		}
 	}
