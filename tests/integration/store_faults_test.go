@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
@@ -302,6 +303,19 @@ func TestMovingTheCopiesOfAnIndexLeavesItsFeedWhole(t *testing.T) {
 
 func TestIndexNodesKeepWhatALostJournalHadAcknowledged(t *testing.T) {
 	t.Parallel()
+	t.Run("RECOVER STATESTORE", func(t *testing.T) {
+		testLostJournal(t, 1, func(r rigged, store string, confirm bool) (api.Recovery, error) {
+			return r.RecoverStore(t.Context(), store, confirm)
+		})
+	})
+	t.Run("RECOVER RIVERBED", func(t *testing.T) {
+		testLostJournal(t, 1+catalog.SystemRanges, func(r rigged, _ string, confirm bool) (api.Recovery, error) {
+			return r.RecoverRiverbed(t.Context(), confirm)
+		})
+	})
+}
+
+func testLostJournal(t *testing.T, lostRanges int, recoverIt func(r rigged, store string, confirm bool) (api.Recovery, error)) {
 	r, ctx := indexedBed(t), t.Context()
 	hosts, store := r.nodes.Hosts, r.newStore(t, "")
 	yields(store.Put(ctx, "a", "all have this"))(t)
@@ -313,12 +327,10 @@ func TestIndexNodesKeepWhatALostJournalHadAcknowledged(t *testing.T) {
 	lost.Kill()
 	require.NoError(t, errors.Join(hosts[1].Wipe(rig.Storage), hosts[2].Wipe(rig.Storage), r.nodes.Processes().Start()))
 	eventually(t, func() error {
-		recovery, err := r.RecoverStore(ctx, store.Name(), true)
-		if err == nil && !recovery.Recovered {
-			err = errors.New("the loss is not known yet")
-		}
-		return err
+		recovery, err := recoverIt(r, store.Name(), false)
+		return errors.Join(err, wanting(len(recovery.Ranges) == lostRanges, "the lost ranges are %+v", recovery))
 	})
+	require.True(t, yields(recoverIt(r, store.Name(), true))(t).Recovered)
 	require.EqualValues(t, 3, yields(store.Put(ctx, "c", "after"))(t))
 	require.EqualValues(t, 3, r.agreed(t, api.KindStateStore, store.Name(), nil)[0].Rows)
 }
