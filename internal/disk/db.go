@@ -49,6 +49,7 @@ func OpenDB(d *Dir, fresh bool) (*DB, error) {
 	db := &DB{}
 	opts := badger.DefaultOptions(path).
 		WithLogger(syncWatcher{telemetry.Printf{Log: d.log}, db}).
+		WithBypassLockGuard(true). // the Dir is locked, and Badger's own lock can outlive Close in a forked child
 		WithSyncWrites(true).
 		WithValueThreshold(InlineBytes).
 		WithValueLogFileSize(valueLogBytes).
