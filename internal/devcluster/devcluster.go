@@ -144,11 +144,9 @@ func checkFree(nodes []Services, log *slog.Logger) error {
 		}
 		dir.Unlock()
 		for _, port := range [][2]string{{services.Gateway.Listen, "the gateway"}, {services.Storage.Listen, "storage"}, {services.Index.Listen, "the index service"}} {
-			listener, err := node.Listen(port[0], port[1])
-			if err != nil {
+			if err := node.CheckFree(port[0], port[1]); err != nil {
 				return err
 			}
-			_ = listener.Close()
 		}
 	}
 	return nil

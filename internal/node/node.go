@@ -4,12 +4,7 @@ package node
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"net"
-	"os"
-	"syscall"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/mesh"
@@ -65,28 +60,6 @@ func (c Config) Withdraw() {
 	if c.Health != nil {
 		c.Health.ready.Store(false)
 	}
-}
-
-// Listen takes a port, or says what it was wanted for and what to do.
-func Listen(addr, purpose string) (net.Listener, error) {
-	listener, err := net.Listen("tcp", addr)
-	switch {
-	case errors.Is(err, syscall.EADDRINUSE):
-		return nil, fmt.Errorf("%s is already in use, and is needed for %s; stop what is listening there, or choose another port", addr, purpose)
-	case err != nil:
-		return nil, fmt.Errorf("listening for %s: %w", purpose, err)
-	}
-	return listener, nil
-}
-
-// Dialable turns an address to listen on into one to dial, by putting the
-// machine's name in place of "every interface".
-func Dialable(listen string) string {
-	host, port, err := net.SplitHostPort(listen)
-	if name, nameErr := os.Hostname(); err == nil && nameErr == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
-		return net.JoinHostPort(name, port)
-	}
-	return listen
 }
 
 // Sleep waits for d, and reports false if ctx ended first.

@@ -6,6 +6,8 @@ import (
 	"io"
 	"math/rand/v2"
 	"net"
+
+	"github.com/whitewater-go/whitewater/internal/node"
 )
 
 // BlockPorts is the size of a block of ports.
@@ -20,7 +22,7 @@ const firstBlock, blocks = 100, 220
 func ReserveBlock() (first int, hold io.Closer, err error) {
 	for _, block := range rand.Perm(blocks) {
 		first = (firstBlock + block) * BlockPorts
-		if hold, err = listen(first + 3); err != nil {
+		if hold, err = net.Listen("tcp", loopback(first+3)); err != nil {
 			continue
 		}
 		if free(first, first+3) && free(first+4, first+BlockPorts) {
@@ -31,17 +33,13 @@ func ReserveBlock() (first int, hold io.Closer, err error) {
 	return 0, nil, errors.New("no block of loopback ports is free")
 }
 
-func listen(port int) (net.Listener, error) {
-	return net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
-}
+func loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
 
 func free(from, to int) bool {
 	for port := from; port < to; port++ {
-		listener, err := listen(port)
-		if err != nil {
+		if node.CheckFree(loopback(port), "a test") != nil {
 			return false
 		}
-		_ = listener.Close()
 	}
 	return true
 }

@@ -21,11 +21,9 @@ const startTimeout = 10 * time.Second
 func Start(cfg node.Config, listen node.Voter) (stop func(), err error) {
 	// NATS would report a taken port only in its log.
 	for addr, purpose := range map[string]string{listen.BusAddr(): "the bus", listen.RouteAddr(): "the bus's routes"} {
-		probe, err := node.Listen(addr, purpose)
-		if err != nil {
+		if err := node.CheckFree(addr, purpose); err != nil {
 			return nil, err
 		}
-		_ = probe.Close()
 	}
 	options := &server.Options{
 		ServerName: cfg.Name,
