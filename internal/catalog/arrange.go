@@ -22,7 +22,9 @@ type Step struct {
 	// Stores moves replicas or, if only the order is new, ownership.
 	Stores []StoreID `json:"stores,omitempty"`
 	// Settled says that the range has logged its Generation, so the Leaving may go.
-	Settled bool `json:"settled,omitempty"`
+	// Held goes with it, and is what the range holds.
+	Settled bool   `json:"settled,omitempty"`
+	Held    Amount `json:"held,omitzero"`
 	// Ended records a split or a merge that storage has carried out.
 	Ended *Succession `json:"ended,omitempty"`
 	// Expired drops a range that has ended and has no record left.
@@ -61,6 +63,8 @@ func Arrange(s State, a Arrangement) State {
 			r = r.placedOn(step.Stores)
 		case step.Settled:
 			r.Leaving = nil
+			r.Moved.Records += step.Held.Records
+			r.Moved.Bytes += step.Held.Bytes
 		case step.Expired && r.End != nil:
 			r.Dropped = true
 		case step.Adopt != nil:

@@ -48,6 +48,14 @@ type Range struct {
 	Generation Generation `json:"generation,omitempty"`
 	// Leaving keep their replicas until then.
 	Leaving []StoreID `json:"leaving,omitempty"`
+	// Moved adds up what the range held at the end of each move.
+	Moved Amount `json:"moved,omitzero"`
+}
+
+// Amount is a number of records, and their bytes as stored.
+type Amount struct {
+	Records uint64 `json:"records"`
+	Bytes   uint64 `json:"bytes"`
 }
 
 // RangeEnd is where a range's records end for good.

@@ -41,28 +41,28 @@ type FeedCounters struct {
 	ReadBytes   uint64 `json:"read_bytes"`
 	// Moves counts the times that a range which the Feed still has was given another node.
 	Moves uint64 `json:"moves"`
+	// MovedRecords and MovedBytes are what those ranges held at the end of each move.
+	MovedRecords uint64 `json:"moved_records"`
+	MovedBytes   uint64 `json:"moved_bytes"`
+	// MovedSkippedRecords is zero: a new replica begins empty, so there is none that it has already.
+	MovedSkippedRecords uint64 `json:"moved_skipped_records"`
 	Copying
 }
 
-// Copying counts what storage nodes have sent each other of a Feed.
+// Copying counts what owners have sent their followers of a Feed.
 type Copying struct {
 	// ReplicatedFrames are owners' messages to followers, and ReplicatedWireBytes the log entries in them.
 	ReplicatedFrames    uint64 `json:"replicated_frames"`
 	ReplicatedWireBytes uint64 `json:"replicated_wire_bytes"`
 	// ReplicatedCommits are the batches that a majority has synced.
 	ReplicatedCommits uint64 `json:"replicated_commits"`
-	// MovedRecords and MovedBytes are what ranges held when a new replica had caught up with them.
-	MovedRecords uint64 `json:"moved_records"`
-	MovedBytes   uint64 `json:"moved_bytes"`
-	// MovedSkippedRecords is zero: a new replica begins empty, so there is none that it has already.
-	MovedSkippedRecords uint64 `json:"moved_skipped_records"`
 }
 
 // Plus adds two sets of counters.
 func (c Copying) Plus(d Copying) Copying {
 	return Copying{
 		ReplicatedFrames: c.ReplicatedFrames + d.ReplicatedFrames, ReplicatedWireBytes: c.ReplicatedWireBytes + d.ReplicatedWireBytes,
-		ReplicatedCommits: c.ReplicatedCommits + d.ReplicatedCommits, MovedRecords: c.MovedRecords + d.MovedRecords, MovedBytes: c.MovedBytes + d.MovedBytes,
+		ReplicatedCommits: c.ReplicatedCommits + d.ReplicatedCommits,
 	}
 }
 
@@ -71,7 +71,8 @@ func (c FeedCounters) Plus(d FeedCounters) FeedCounters {
 	return FeedCounters{
 		AppendedRecords: c.AppendedRecords + d.AppendedRecords, AppendedBytes: c.AppendedBytes + d.AppendedBytes,
 		ReadPages: c.ReadPages + d.ReadPages, RecordsRead: c.RecordsRead + d.RecordsRead, ReadBytes: c.ReadBytes + d.ReadBytes,
-		Moves: c.Moves + d.Moves, Copying: c.Copying.Plus(d.Copying),
+		Moves: c.Moves + d.Moves, MovedRecords: c.MovedRecords + d.MovedRecords, MovedBytes: c.MovedBytes + d.MovedBytes,
+		Copying: c.Copying.Plus(d.Copying),
 	}
 }
 

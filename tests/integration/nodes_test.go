@@ -73,8 +73,6 @@ func TestANodeIsDrainedRetiredAndReplaced(t *testing.T) {
 	require.Equal(t, []api.Exclusion{api.NodeDraining}, drain.StoragePool[0].Exclusions)
 	require.ErrorIs(t, b.RetireStorageNode(ctx, "node-1"), api.NotAllowed)
 
-	demand := func() api.FeedDemandRow { return yields(b.FeedDemand(ctx))(t).Feeds[0] }
-	eventually(t, func() error { return wanting(demand().AppendedRecords == 16, "control has not heard of every range") })
 	stop := runFourthNode(t, first, t.TempDir())
 	require.Contains(t, b.wwctl(t, "", "node", "drain", "node-1", "--wait", "90s").ok(t), "ready to retire")
 	placement := b.placement(t, feed)
@@ -83,7 +81,7 @@ func TestANodeIsDrainedRetiredAndReplaced(t *testing.T) {
 	}
 	require.Len(t, placement.EndedRanges, 1)
 	eventually(t, func() error {
-		row := demand()
+		row := yields(b.FeedDemand(ctx))(t).Feeds[0]
 		return wanting(row.MovedRecords == 16 && row.MovedBytes == placement.RetainedBytes, "its demand is %+v", row)
 	})
 	eventually(t, func() error { return wanting(safe(), "node-1 is not safe to remove") })

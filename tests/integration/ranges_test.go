@@ -163,21 +163,40 @@ func TestAHotKeyIsIsolatedReportedAndThenForgotten(t *testing.T) {
 func TestDemandIsSummedOverTheRiverbed(t *testing.T) {
 	t.Parallel()
 	b := manyRanges(t)
-	feed := b.newFeed(t)
-	domain, _, _ := strings.Cut(feed, ".")
-	b.wcl(t, "CREATE FEED %s.idle", domain)
-	b.putNumbered(t, feed, 0, 10)
-	for _, endpoint := range b.endpoints {
-		require.Equal(t, http.StatusOK, raw(t, http.MethodGet, endpoint+api.RouteFeedRecords+"?limit=4&feed="+feed, nil).status)
+	var feed, domain string
+	use := func() {
+		feed = b.newFeed(t)
+		domain, _, _ = strings.Cut(feed, ".")
+		b.wcl(t, "CREATE FEED %s.idle", domain)
+		b.putNumbered(t, feed, 0, 10)
+		for _, endpoint := range b.endpoints {
+			require.Equal(t, http.StatusOK, raw(t, http.MethodGet, endpoint+api.RouteFeedRecords+"?limit=4&feed="+feed, nil).status)
+		}
 	}
+	var term uint64
+	var answers []api.FeedDemand
 	eventually(t, func() error {
-		demand, err := b.FeedDemand(t.Context())
-		sum := demand.Domains[domain]
-		return errors.Join(err, wanting(sum.AppendedRecords == 10 && sum.ReplicatedCommits > 0 && sum.ReplicatedFrames >= sum.ReplicatedCommits &&
-			sum.ReplicatedWireBytes > sum.AppendedBytes, "the Domain has %+v", sum))
+		control, err := b.ControlStatus(t.Context())
+		if err != nil {
+			return err
+		}
+		// Appends are counted afresh by each control leader, so an election takes a fresh Feed.
+		if control.CurrentTerm > term {
+			term = control.CurrentTerm
+			use()
+		}
+		answers = nil
+		for _, endpoint := range b.endpoints {
+			demand := decoded[api.FeedDemand](t, raw(t, http.MethodGet, endpoint+api.RouteFeedDemand, nil).body)
+			if sum := demand.Domains[domain]; sum.AppendedRecords != 10 || sum.ReplicatedCommits == 0 ||
+				sum.ReplicatedFrames < sum.ReplicatedCommits || sum.ReplicatedWireBytes <= sum.AppendedBytes {
+				return fmt.Errorf("the Domain has %+v", sum)
+			}
+			answers = append(answers, demand)
+		}
+		return nil
 	})
-	for _, endpoint := range b.endpoints {
-		demand := decoded[api.FeedDemand](t, raw(t, http.MethodGet, endpoint+api.RouteFeedDemand, nil).body)
+	for _, demand := range answers {
 		row := demand.Feeds[slices.IndexFunc(demand.Feeds, func(row api.FeedDemandRow) bool { return row.Feed == feed })]
 		require.Equal(t, []uint64{10, 3, 12}, []uint64{row.AppendedRecords, row.ReadPages, row.RecordsRead}, demand.Scope)
 		require.Positive(t, min(row.AppendedBytes, row.ReadBytes))

@@ -191,6 +191,26 @@ func TestNewNodesTakeTheirShareAndDrainedOnesGiveItBack(t *testing.T) {
 	}
 }
 
+func TestAMoveIsCountedOnceWhicheverLeaderSeesItEnd(t *testing.T) {
+	b := newBed(t, "", "", "", "")
+	row := b.state.RangesOf(b.feed(700))[0]
+	b.load(row).Records = 7
+	node, _ := b.state.Nodes.Get(row.Stores[0])
+	node.Draining = true
+	b.edit(catalog.Delta{Nodes: []catalog.Node{node}})
+	b.pass(time.Second)
+	row, _ = b.state.Ranges.Get(row.ID)
+	require.NotEmpty(t, row.Leaving)
+	require.Zero(t, row.Moved)
+
+	for range 2 {
+		b.planner = NewPlanner(DefaultPolicy(), b.now)
+		b.pass(time.Minute)
+		row, _ = b.state.Ranges.Get(row.ID)
+		require.Equal(t, catalog.Amount{Records: 7, Bytes: 700}, row.Moved)
+	}
+}
+
 func TestReplicasSpreadOverFailureDomains(t *testing.T) {
 	b := newBed(t, "a", "a", "b")
 	for range 10 {

@@ -2,7 +2,6 @@ package placement
 
 import (
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -10,7 +9,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
-	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 const (
@@ -76,11 +74,6 @@ func (s *sighting) take(load rpc.RangeLoad, policy Policy, period time.Duration,
 	}
 	s.load, s.measuredAt = perSecond(traffic.Bytes+rpc.RecordCost*traffic.Records), now
 	s.total = s.total.Plus(rpc.Appended{Records: traffic.Records, Bytes: traffic.Bytes, Copying: load.Replicated})
-	for _, store := range load.Voters {
-		if s.Voters != nil && !slices.Contains(s.Voters, store) {
-			s.total.Copying = s.total.Copying.Plus(api.Copying{MovedRecords: load.Records, MovedBytes: load.Bytes})
-		}
-	}
 	s.busySince = since(s.busySince, s.load >= policy.SplitBytesPerSecond, now)
 	s.hotSince = since(s.hotSince, traffic.Hot.Share > 0 && perSecond(traffic.Records) >= minHotRecords, now)
 	if s.load >= policy.SplitBytesPerSecond/coldRatio {

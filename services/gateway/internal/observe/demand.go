@@ -66,6 +66,8 @@ func (s Service) FeedDemand(ctx context.Context) (api.FeedDemand, error) {
 		counters.AppendedRecords, counters.AppendedBytes, counters.Copying = appended.Records, appended.Bytes, appended.Copying
 		for rng := range state.Ranges.Under(feed.ID) {
 			counters.Moves += uint64(rng.Generation)
+			counters.MovedRecords += rng.Moved.Records
+			counters.MovedBytes += rng.Moved.Bytes
 		}
 		domain, _ := state.Domains.Get(feed.Parent)
 		total := demand.Domains[domain.Name]
