@@ -5,6 +5,7 @@
 //	data/identity    the format, and the store id that was made with the directory
 //	data/...         the service's own files
 //	damaged-<time>/  an earlier data/, set aside
+//	held-data        says that an empty data/ is not a new one
 package disk
 
 import (
@@ -194,6 +195,9 @@ func (d *Dir) guard(open func() error) (err error) {
 
 // setAside moves closed data out of the way, so that the next Open starts a new store.
 func (d *Dir) setAside(cause error) error {
+	if err := d.MarkHeldData(); err != nil {
+		return err
+	}
 	earlier, _ := filepath.Glob(filepath.Join(d.root, "damaged-*"))
 	for ; len(earlier) >= maxSetAside; earlier = earlier[1:] {
 		if err := os.RemoveAll(earlier[0]); err != nil {
