@@ -31,13 +31,13 @@ type Ahead struct {
 }
 
 // OpenAhead is OpenDB, and gives Badger what the journal holds.
-func OpenAhead(d *Dir, fresh bool) (*Ahead, error) {
-	db, err := OpenDB(d, fresh)
+func OpenAhead(v Volume, fresh bool) (*Ahead, error) {
+	db, err := OpenDB(v, fresh)
 	if err != nil {
 		return nil, err
 	}
 	a := &Ahead{db: db, pending: map[string]Op{}}
-	if a.journal, err = openJournal(d, fresh); err != nil {
+	if a.journal, err = openJournal(v, fresh); err != nil {
 		_ = db.Close()
 		return nil, err
 	}

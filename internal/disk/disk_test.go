@@ -46,7 +46,7 @@ func TestAStoreThatLostACommitGetsANewIdentity(t *testing.T) {
 			db := openDB(t, d)
 			before := d.ID
 			commit(t, db, 0, 10)
-			require.NoError(t, db.badger.DropPrefix(ringKey(uint64(lost))))
+			require.NoError(t, db.engine.Drop([][]byte{ringKey(uint64(lost))}))
 			require.NoError(t, db.Close())
 
 			db = openDB(t, d)
@@ -114,7 +114,7 @@ func TestASegmentValueIsCheckedWhenRead(t *testing.T) {
 	require.Equal(t, "a large entry", string(value))
 
 	for _, damaged := range []string{"a large entrY", "a large"} {
-		require.NoError(t, os.WriteFile(segments.path(extent.Segment), []byte(damaged), 0o600))
+		require.NoError(t, os.WriteFile(d.Path(extent.Segment.fileName()), []byte(damaged), 0o600))
 		_, err = reader.Read(extent, nil)
 		require.ErrorIs(t, err, ErrDamaged)
 	}

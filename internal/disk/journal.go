@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/wire"
 )
 
 const (
+	journalFile = "journal"
 	// journalBytes are written when the file is made, so no later sync has to grow it.
 	journalBytes = 512 << 10
 	// journalHeaderBytes come before a commit's operations.
@@ -25,19 +25,18 @@ const (
 //
 // It is written over from its start after each of Badger's commits, whose number tells new from old.
 type journal struct {
-	file   *os.File
+	file   File
 	at     int
 	buffer wire.Encoder
 }
 
-func openJournal(d *Dir, fresh bool) (*journal, error) {
-	path := d.Path("journal")
+func openJournal(v Volume, fresh bool) (*journal, error) {
 	if fresh {
-		if err := errors.Join(writeSynced(path, make([]byte, journalBytes)), syncDir(filepath.Dir(path))); err != nil {
+		if err := createSynced(v, journalFile, make([]byte, journalBytes)); err != nil {
 			return nil, fmt.Errorf("making the journal: %w", err)
 		}
 	}
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	file, err := v.OpenFile(journalFile, os.O_RDWR)
 	if err != nil {
 		return nil, fmt.Errorf("opening the journal: %w", Blame(err))
 	}
@@ -46,11 +45,12 @@ func openJournal(d *Dir, fresh bool) (*journal, error) {
 
 // read gives the commits that follow Badger's numbered one, up to the first that is not whole.
 func (j *journal) read(after uint64) (commits [][]Op, err error) {
-	all, err := io.ReadAll(io.LimitReader(j.file, journalBytes))
-	if err != nil {
+	all := make([]byte, journalBytes)
+	size, err := j.file.ReadAt(all, 0)
+	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("reading the journal: %w", Blame(err))
 	}
-	for rest := wire.Decode(all); ; {
+	for rest := wire.Decode(all[:size]); ; {
 		sum := rest.U32()
 		body := rest.Bytes(uint64(rest.U32()))
 		d := wire.Decode(body)
@@ -76,7 +76,7 @@ func (j *journal) append(after uint64, ops []Op) error {
 		return err
 	}
 	j.at += len(j.buffer)
-	return syncData(j.file)
+	return j.file.SyncData()
 }
 
 func (j *journal) close() error { return j.file.Close() }

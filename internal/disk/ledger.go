@@ -1,13 +1,11 @@
 package disk
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"os"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +20,7 @@ const (
 	// only a power cut can lose the latest, and then the note is merely cautious.
 	noteInterval = time.Second
 	noteBytes    = 16
+	noteFile     = "commit-note"
 )
 
 var ringPrefix = []byte{0, 'c'}
@@ -34,21 +33,19 @@ type commitLedger struct {
 	last uint64
 	// journalled counts the commits that an Ahead has synced since.
 	journalled int
-	note       *os.File
+	note       File
 	// stale says that the note has been written since it was last synced.
-	stale   atomic.Bool
-	stop    context.CancelFunc
-	syncing sync.WaitGroup
+	stale       atomic.Bool
+	stopSyncing func()
 }
 
-func openLedger(d *Dir, db *DB, fresh bool) (*commitLedger, error) {
-	path := d.Path("commit-note")
+func openLedger(v Volume, db *DB, fresh bool) (*commitLedger, error) {
 	if fresh {
-		if err := writeSynced(path, encodeNote(0, 0)); err != nil {
+		if err := createSynced(v, noteFile, encodeNote(0, 0)); err != nil {
 			return nil, fmt.Errorf("making the commit note: %w", err)
 		}
 	}
-	noted, journalled, err := readNote(path)
+	noted, journalled, err := readNote(v)
 	if err != nil {
 		return nil, err
 	}
@@ -59,13 +56,11 @@ func openLedger(d *Dir, db *DB, fresh bool) (*commitLedger, error) {
 	if l.last == noted {
 		l.journalled = journalled
 	}
-	if l.note, err = os.OpenFile(path, os.O_WRONLY, 0); err != nil {
+	if l.note, err = v.OpenFile(noteFile, os.O_WRONLY); err != nil {
 		return nil, fmt.Errorf("opening the commit note: %w", err)
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	l.stop = stop
 	l.stale.Store(true)
-	l.syncing.Go(func() { l.keepSynced(ctx, d.Path("badger")) })
+	l.stopSyncing = v.Every(noteInterval, func() { l.syncNote(v) })
 	return l, nil
 }
 
@@ -74,8 +69,8 @@ func encodeNote(number uint64, journalled int) []byte {
 	return note.U32(crc32.ChecksumIEEE(note))
 }
 
-func readNote(path string) (number uint64, journalled int, err error) {
-	note, err := os.ReadFile(path)
+func readNote(v Volume) (number uint64, journalled int, err error) {
+	note, err := readFile(v, noteFile)
 	if err != nil {
 		return 0, 0, fmt.Errorf("reading the commit note: %w", Blame(err))
 	}
@@ -137,23 +132,15 @@ func (l *commitLedger) write() error {
 	return nil
 }
 
-// keepSynced also syncs Badger's directory, which it neglects after making a new
+// syncNote also syncs Badger's directory, which it neglects after making a new
 // write-ahead log. A failure here leaves an older note, which is still true.
-func (l *commitLedger) keepSynced(ctx context.Context, badgerDir string) {
-	for ticker := time.NewTicker(noteInterval); ; {
-		if l.stale.Swap(false) {
-			_, _ = syncDir(badgerDir), l.note.Sync()
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+func (l *commitLedger) syncNote(v Volume) {
+	if l.stale.Swap(false) {
+		_, _ = v.SyncDir(engineDir), l.note.Sync()
 	}
 }
 
 func (l *commitLedger) close() error {
-	l.stop()
-	l.syncing.Wait()
+	l.stopSyncing()
 	return errors.Join(l.note.Sync(), l.note.Close())
 }

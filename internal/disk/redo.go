@@ -1,14 +1,13 @@
 package disk
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/whitewater-go/whitewater/internal/wire"
 )
+
+const redoFile = "redo"
 
 // redoKey is in the database while only some of the redo file's operations are.
 var redoKey = []byte{0, 'r'}
@@ -17,17 +16,17 @@ var redoKey = []byte{0, 'r'}
 // that are too many for one Commit are first synced to a file, from which the next
 // start finishes them. A View may see some of them without the rest.
 type Redo struct {
-	db   *DB
-	path string
+	db     *DB
+	volume Volume
 }
 
 // OpenRedo finishes what a crash interrupted.
-func OpenRedo(d *Dir, db *DB) (Redo, error) {
-	r := Redo{db: db, path: d.Path("redo")}
+func OpenRedo(v Volume, db *DB) (Redo, error) {
+	r := Redo{db: db, volume: v}
 	if begun, err := db.Find(redoKey); begun == nil {
 		return r, err
 	}
-	stored, err := os.ReadFile(r.path)
+	stored, err := readFile(v, redoFile)
 	if err != nil {
 		return r, fmt.Errorf("reading the redo file: %w", Blame(err))
 	}
@@ -51,7 +50,7 @@ func (r Redo) Commit(ops []Op) error {
 }
 
 func (r Redo) begin(ops []Op) error {
-	if err := errors.Join(writeSynced(r.path, Put(redoKey, appendOps(nil, ops)).value), syncDir(filepath.Dir(r.path))); err != nil {
+	if err := createSynced(r.volume, redoFile, Put(redoKey, appendOps(nil, ops)).value); err != nil {
 		return fmt.Errorf("writing the redo file: %w", err)
 	}
 	return nil
@@ -65,7 +64,7 @@ func (r Redo) finish(ops []Op) error {
 		}
 		ops = ops[n:]
 	}
-	_ = os.Remove(r.path) // one that is left is never read
+	_ = r.volume.Remove(redoFile) // one that is left is never read
 	return nil
 }
 

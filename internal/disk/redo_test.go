@@ -27,12 +27,12 @@ func TestACrashLeavesAllOfALargeCommitOrNone(t *testing.T) {
 				require.NoError(t, db.Commit([]Op{Put(redoKey, nil), ops[0], ops[1]}))
 				want = len(ops) - 1
 
-				whole, err := os.ReadFile(redo.path)
+				whole, err := os.ReadFile(d.Path(redoFile))
 				require.NoError(t, err)
-				require.NoError(t, os.WriteFile(redo.path, whole[:len(whole)/2], 0o600))
+				require.NoError(t, os.WriteFile(d.Path(redoFile), whole[:len(whole)/2], 0o600))
 				_, err = OpenRedo(d, db)
 				require.ErrorIs(t, err, ErrDamaged)
-				require.NoError(t, os.WriteFile(redo.path, whole, 0o600))
+				require.NoError(t, os.WriteFile(d.Path(redoFile), whole, 0o600))
 			}
 
 			_, err = OpenRedo(d, db)

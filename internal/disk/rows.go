@@ -2,11 +2,8 @@ package disk
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/dgraph-io/badger/v4"
 
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/wire"
@@ -27,6 +24,12 @@ func Put(key, value []byte) Op {
 
 // Delete removes a key.
 func Delete(key []byte) Op { return Op{key: key} }
+
+// Key is the key that the Op changes.
+func (op Op) Key() []byte { return op.key }
+
+// Stored is the value with its checksum, or nil if the Op deletes.
+func (op Op) Stored() []byte { return op.value }
 
 // Weight is what the Op counts against MaxCommitBytes.
 func (op Op) Weight() int {
@@ -91,21 +94,10 @@ func required(key, value []byte, err error) error {
 	return err
 }
 
-func (db *DB) read(key, buffer []byte) (stored []byte, err error) {
-	err = db.view(func(txn *badger.Txn) error {
-		item, err := txn.Get(key)
-		if err == nil {
-			stored, err = item.ValueCopy(buffer)
-		}
-		return err
-	})
-	switch {
-	case errors.Is(err, badger.ErrKeyNotFound):
-		return nil, nil
-	case err != nil:
-		return nil, Blame(err)
-	}
-	return verify(key, stored)
+func (db *DB) read(key, buffer []byte) ([]byte, error) {
+	view := db.View()
+	defer view.Close()
+	return view.read(key, buffer)
 }
 
 // Walk visits the keys with a prefix, in order. Neither argument outlives its visit.
@@ -115,39 +107,10 @@ func (db *DB) Walk(prefix []byte, visit func(key, value []byte) error) error {
 
 // WalkFrom is Walk from a key on.
 func (db *DB) WalkFrom(prefix, from []byte, visit func(key, value []byte) error) error {
-	return db.view(func(txn *badger.Txn) error {
-		items := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
-		defer items.Close()
-		var stored []byte
-		for items.Seek(from); items.Valid(); items.Next() {
-			var err error
-			if stored, err = items.Item().ValueCopy(stored); err != nil {
-				return Blame(err)
-			}
-			value, err := verify(items.Item().Key(), stored)
-			if err == nil {
-				err = visit(items.Item().Key(), value)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	view := db.View()
+	defer view.Close()
+	return view.scan(prefix, from, nil, func(key, value []byte) (bool, error) { return true, visit(key, value) })
 }
 
 // Verify checks all of Badger's tables. A read takes a rotten block for missing keys.
-func (db *DB) Verify() error {
-	return db.view(func(*badger.Txn) error {
-		if err := db.badger.VerifyChecksum(); err != nil {
-			return Blame(err)
-		}
-		return nil
-	})
-}
-
-// view turns the panics with which Badger meets some damaged files into errors.
-func (db *DB) view(read func(*badger.Txn) error) (err error) {
-	defer blamePanic(&err)
-	return db.badger.View(read)
-}
+func (db *DB) Verify() error { return db.engine.Verify() }

@@ -4,9 +4,9 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -15,6 +15,7 @@ import (
 )
 
 const (
+	segmentsDir = "segments"
 	// segmentBytes is the size at which a segment is finished and another begun.
 	segmentBytes = 128 << 20
 	// Values under gatherBelow are written together, up to gatherBytes at a time.
@@ -31,10 +32,11 @@ type Segment uint64
 //
 // Any goroutine may take a Reader, Release and Remove. The rest belongs to the committer.
 type Segments struct {
-	dir     string
+	volume  Volume
 	current Segment
 	// file is nil until the current segment has its first value.
-	file     *os.File
+	file     File
+	writer   io.Writer
 	gathered *bufio.Writer
 	size     int64
 	unsynced bool
@@ -61,9 +63,9 @@ func DecodeExtent(d *wire.Decoder) Extent {
 
 // OpenSegments writes only to segments numbered above both after and those on
 // disk, so nothing is ever added to a file whose end a crash may have torn.
-func OpenSegments(d *Dir, after Segment) (*Segments, error) {
-	s := &Segments{dir: d.Path("segments"), gathered: bufio.NewWriterSize(nil, gatherBytes)}
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+func OpenSegments(v Volume, after Segment) (*Segments, error) {
+	s := &Segments{volume: v, gathered: bufio.NewWriterSize(nil, gatherBytes)}
+	if err := errors.Join(v.MakeDir(segmentsDir), v.SyncDir("")); err != nil {
 		return nil, fmt.Errorf("making the segments' directory: %w", err)
 	}
 	found, err := s.list()
@@ -71,14 +73,12 @@ func OpenSegments(d *Dir, after Segment) (*Segments, error) {
 	return s, err
 }
 
-func (s *Segments) path(segment Segment) string {
-	return filepath.Join(s.dir, fmt.Sprintf("%012d", segment))
-}
+func (s Segment) fileName() string { return fmt.Sprintf("%s/%012d", segmentsDir, s) }
 
 func (s *Segments) list() (found []Segment, err error) {
-	files, err := os.ReadDir(s.dir)
-	for _, file := range files {
-		if number, err := strconv.ParseUint(file.Name(), 10, 64); err == nil {
+	names, err := s.volume.List(segmentsDir)
+	for _, name := range names {
+		if number, err := strconv.ParseUint(name, 10, 64); err == nil {
 			found = append(found, Segment(number))
 		}
 	}
@@ -94,14 +94,9 @@ func (s *Segments) Append(value []byte) (Extent, error) {
 	}
 	extent := Extent{Segment: s.current, Offset: uint32(s.size), Length: uint32(len(value)), Checksum: order.Checksum(value)}
 	if s.file == nil {
-		var err error
-		if s.file, err = os.OpenFile(s.path(extent.Segment), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err == nil {
-			err = syncDir(s.dir)
-		}
-		if err != nil {
+		if err := s.begin(); err != nil {
 			return extent, fmt.Errorf("starting a segment: %w", err)
 		}
-		s.gathered.Reset(s.file)
 	}
 	s.size, s.unsynced = s.size+int64(len(value)), true
 	if len(value) < gatherBelow {
@@ -110,9 +105,19 @@ func (s *Segments) Append(value []byte) (Extent, error) {
 	}
 	err := s.gathered.Flush()
 	if err == nil {
-		_, err = s.file.Write(value)
+		_, err = s.writer.Write(value)
 	}
 	return extent, err
+}
+
+func (s *Segments) begin() (err error) {
+	s.file, err = s.volume.OpenFile(s.current.fileName(), os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	if err != nil {
+		return err
+	}
+	s.writer = io.NewOffsetWriter(s.file, 0)
+	s.gathered.Reset(s.writer)
+	return s.volume.SyncDir(segmentsDir)
 }
 
 // Sync makes all appended values durable.
@@ -123,7 +128,7 @@ func (s *Segments) Sync() error {
 	s.unsynced = false
 	err := errors.Join(s.gathered.Flush(), s.file.Sync())
 	for run := range runs(s.cold) {
-		dropCached(s.file, int64(run.Offset), int64(run.Length))
+		s.file.DropCached(int64(run.Offset), int64(run.Length))
 	}
 	s.cold = s.cold[:0]
 	return err
@@ -164,7 +169,7 @@ func (s *Segments) Finish() error {
 type SegmentReader struct {
 	segments *Segments
 	segment  Segment
-	file     *os.File
+	file     File
 }
 
 // Reader returns a new one.
@@ -183,7 +188,7 @@ func (r *SegmentReader) Read(x Extent, buffer []byte) (value []byte, err error) 
 	if r.file == nil || r.segment != x.Segment {
 		r.Close()
 		r.segment = x.Segment
-		r.file, err = os.Open(r.segments.path(x.Segment))
+		r.file, err = r.segments.volume.OpenFile(x.Segment.fileName(), os.O_RDONLY)
 	}
 	if value = slices.Grow(buffer[:0], int(x.Length))[:x.Length]; err == nil {
 		_, err = r.file.ReadAt(value, int64(x.Offset))
@@ -201,8 +206,8 @@ func (r *SegmentReader) Read(x Extent, buffer []byte) (value []byte, err error) 
 // system cannot free part of a file, that waits until Remove takes all of it.
 func (s *Segments) Release(extents []Extent) {
 	for run := range runs(extents) {
-		if file, err := os.OpenFile(s.path(run.Segment), os.O_RDWR, 0); err == nil {
-			punchHole(file, int64(run.Offset), int64(run.Length))
+		if file, err := s.volume.OpenFile(run.Segment.fileName(), os.O_RDWR); err == nil {
+			file.PunchHole(int64(run.Offset), int64(run.Length))
 			_ = file.Close()
 		}
 	}
@@ -216,7 +221,7 @@ func (s *Segments) Remove(before Segment, inUse func(Segment) bool) error {
 	found, err := s.list()
 	for _, segment := range found {
 		if segment < before && !inUse(segment) {
-			err = errors.Join(err, os.Remove(s.path(segment)))
+			err = errors.Join(err, s.volume.Remove(segment.fileName()))
 		}
 	}
 	return err

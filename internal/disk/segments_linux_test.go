@@ -10,7 +10,8 @@ import (
 )
 
 func TestValuesThatShareBlocksGiveThemBackOnceAllHaveGone(t *testing.T) {
-	s, err := OpenSegments(lockDir(t, t.TempDir()), 0)
+	d := lockDir(t, t.TempDir())
+	s, err := OpenSegments(d, 0)
 	require.NoError(t, err)
 	value := bytes.Repeat([]byte{1}, 5000)
 	var logs [2][]Extent
@@ -28,7 +29,7 @@ func TestValuesThatShareBlocksGiveThemBackOnceAllHaveGone(t *testing.T) {
 	reader := s.Reader()
 	defer reader.Close()
 	read, err := reader.Read(kept, nil)
-	require.NoError(t, errors.Join(err, unix.Stat(s.path(kept.Segment), &stat)))
+	require.NoError(t, errors.Join(err, unix.Stat(d.Path(kept.Segment.fileName()), &stat)))
 	require.Equal(t, value, read)
 	require.Less(t, stat.Blocks*512, int64(8*blockBytes))
 }

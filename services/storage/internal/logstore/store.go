@@ -69,15 +69,15 @@ type Store struct {
 }
 
 // Open opens the store from within disk.Dir.Open.
-func Open(dir *disk.Dir, fresh bool) (*Store, error) {
-	db, err := disk.OpenAhead(dir, fresh)
+func Open(volume disk.Volume, fresh bool) (*Store, error) {
+	db, err := disk.OpenAhead(volume, fresh)
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{db: db, swept: map[replica.LogID]uint64{}, segmentsFreed: true, staleAllowed: staleAllowance()}
 	used, err := s.segmentsInUse()
 	if err == nil {
-		s.segments, err = disk.OpenSegments(dir, slices.Max(slices.AppendSeq([]disk.Segment{0}, maps.Keys(used))))
+		s.segments, err = disk.OpenSegments(volume, slices.Max(slices.AppendSeq([]disk.Segment{0}, maps.Keys(used))))
 	}
 	if err != nil {
 		_ = db.Close()

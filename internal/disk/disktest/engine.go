@@ -1,0 +1,105 @@
+package disktest
+
+import (
+	"bytes"
+	"context"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/tidwall/btree"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
+)
+
+// engine implements disk.Engine. A commit is durable once it returns, as Badger's are.
+type engine struct {
+	volume *Volume
+	rows   *btree.Map[string, []byte]
+	// snapshots counts the open ones. While there are any, a change goes to a copy of rows.
+	snapshots int
+}
+
+func newEngine(v *Volume) *engine { return &engine{volume: v, rows: new(btree.Map[string, []byte])} }
+
+func (e *engine) beginChange(call string) error {
+	if e.snapshots > 0 {
+		e.rows = e.rows.Copy()
+	}
+	return e.volume.fault(call)
+}
+
+func (e *engine) Commit(ops []disk.Op) error {
+	if err := e.beginChange("commit"); err != nil {
+		return err
+	}
+	for _, op := range ops {
+		if op.Stored() == nil {
+			e.rows.Delete(string(op.Key()))
+		} else {
+			e.rows.Set(string(op.Key()), bytes.Clone(op.Stored()))
+		}
+	}
+	return nil
+}
+
+func (e *engine) Drop(prefixes [][]byte) error {
+	if err := e.beginChange("drop"); err != nil {
+		return err
+	}
+	for _, key := range e.rows.Keys() {
+		for _, prefix := range prefixes {
+			if strings.HasPrefix(key, string(prefix)) {
+				e.rows.Delete(key)
+			}
+		}
+	}
+	return nil
+}
+
+// rot flips a bit of one value, in a copy: clones of the Volume share the old one.
+func (e *engine) rot(random *rand.Rand) {
+	if e.rows.Len() == 0 {
+		return
+	}
+	key, value, _ := e.rows.GetAt(random.IntN(e.rows.Len()))
+	value = bytes.Clone(value)
+	value[random.IntN(len(value))] ^= 1 << random.IntN(8)
+	e.rows.Set(key, value)
+}
+
+func (e *engine) Reclaim(context.Context) error { return nil }
+
+func (e *engine) Verify() error { return nil }
+
+func (e *engine) Close() error { return nil }
+
+func (e *engine) Snapshot() disk.Snapshot {
+	e.snapshots++
+	return snapshot{e, e.rows}
+}
+
+type snapshot struct {
+	engine *engine
+	rows   *btree.Map[string, []byte]
+}
+
+func (s snapshot) Get(key, buffer []byte) ([]byte, bool, error) {
+	value, found := s.rows.Get(string(key))
+	return append(buffer[:0], value...), found, nil
+}
+
+func (s snapshot) Scan(prefix, from, to []byte, visit func(key, value []byte) (bool, error)) (err error) {
+	// The buffers are used again, so a visitor that keeps what it was lent is found out.
+	var lentKey, lentValue []byte
+	s.rows.Ascend(string(from), func(key string, value []byte) (more bool) {
+		if !strings.HasPrefix(key, string(prefix)) || to != nil && key >= string(to) {
+			return false
+		}
+		lentKey, lentValue = append(lentKey[:0], key...), append(lentValue[:0], value...)
+		more, err = visit(lentKey, lentValue)
+		return more && err == nil
+	})
+	return err
+}
+
+func (s snapshot) Close() { s.engine.snapshots-- }
