@@ -147,17 +147,22 @@ func (a *Ahead) Walk(prefix []byte, visit func(key, value []byte) error) error {
 	return a.WalkFrom(prefix, prefix, visit)
 }
 
-// WalkFrom is DB.WalkFrom. It first has Badger take what is pending, if any of that has the prefix.
+// WalkFrom is DB.WalkFrom.
 func (a *Ahead) WalkFrom(prefix, from []byte, visit func(key, value []byte) error) error {
-	if a.holds(string(prefix)) {
-		a.writing.Lock()
-		err := a.direct(func() error { return nil })
-		a.writing.Unlock()
-		if err != nil {
-			return err
-		}
+	if err := a.passIfHeld(prefix); err != nil {
+		return err
 	}
 	return a.db.WalkFrom(prefix, from, visit)
+}
+
+// passIfHeld has Badger take what is pending, if any of that has the prefix.
+func (a *Ahead) passIfHeld(prefix []byte) error {
+	if !a.holds(string(prefix)) {
+		return nil
+	}
+	a.writing.Lock()
+	defer a.writing.Unlock()
+	return a.direct(func() error { return nil })
 }
 
 func (a *Ahead) holds(prefix string) bool {
@@ -172,18 +177,15 @@ func (a *Ahead) holds(prefix string) bool {
 }
 
 // Drop is DB.Drop.
-func (a *Ahead) Drop(prefixes [][]byte) error {
-	a.writing.Lock()
-	defer a.writing.Unlock()
-	return a.direct(func() error { return a.db.Drop(prefixes) })
+func (a *Ahead) Drop(ctx context.Context, prefix []byte, commit func([]Op) error) error {
+	if err := a.passIfHeld(prefix); err != nil {
+		return err
+	}
+	return a.db.Drop(ctx, prefix, commit)
 }
 
 // Compact is DB.Compact.
-func (a *Ahead) Compact() error {
-	a.writing.Lock()
-	defer a.writing.Unlock()
-	return a.direct(a.db.Compact)
-}
+func (a *Ahead) Compact() error { return a.db.Compact() }
 
 // Reclaim is DB.Reclaim.
 func (a *Ahead) Reclaim(ctx context.Context) error { return a.db.Reclaim(ctx) }

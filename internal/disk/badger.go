@@ -1,15 +1,15 @@
 package disk
 
 import (
-	"bytes"
-	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 
+	"github.com/whitewater-go/whitewater/internal/disk/tablecheck"
 	"github.com/whitewater-go/whitewater/internal/telemetry"
 )
 
@@ -18,20 +18,42 @@ const (
 
 	memTableBytes = 16 << 20 // a transaction may fill 15% of it
 	memTables     = 3
-	valueLogBytes = 256 << 20
+	// valueLogBytes is also how much garbage can stay in the newest file, which Badger never reclaims.
+	valueLogBytes = 64 << 20
 )
 
-// badgerEngine is the real Engine.
-type badgerEngine struct{ db *badger.DB }
+// badgerEngine is the real Engine. Only the files that are named after it, and package tablecheck, know Badger.
+type badgerEngine struct {
+	db     *badger.DB
+	tables *tablecheck.Tree
+	path   string
+	space  func() (free, total uint64, err error)
+	failed func(error)
 
-// OpenEngine implements Volume.
+	// opened is closed once db and tables are set.
+	opened  chan struct{}
+	closing atomic.Bool
+	// damage is the first rot that was found in a table. Every read fails from then on.
+	damage atomic.Pointer[error]
+
+	// writing is held for each write to Badger, and guards garbage.
+	writing   sync.Mutex
+	garbage   garbageTally
+	snapshots snapshots
+
+	gate   compactionGate
+	merger merger
+}
+
+// OpenEngine implements Volume. It checks every table before Badger reads any.
 func (d *Dir) OpenEngine(failed func(error)) (Engine, error) {
-	path := d.Path(engineDir)
-	if err := removeEmptyLogs(path); err != nil {
+	e := &badgerEngine{path: d.Path(engineDir), space: d.Space, failed: failed, opened: make(chan struct{})}
+	e.gate.patience = gatePatience
+	if err := removeEmptyLogs(e.path); err != nil {
 		return nil, err
 	}
-	opts := badger.DefaultOptions(path).
-		WithLogger(syncWatcher{telemetry.Printf{Log: d.log}, failed}).
+	opts := badger.DefaultOptions(e.path).
+		WithLogger(logWatcher{telemetry.Printf{Log: d.log}, e}).
 		WithBypassLockGuard(true). // the Dir is locked, and Badger's own lock can outlive Close in a forked child
 		WithSyncWrites(true).
 		WithValueThreshold(InlineBytes).
@@ -45,33 +67,35 @@ func (d *Dir) OpenEngine(failed func(error)) (Engine, error) {
 		WithMetricsEnabled(false).
 		WithChecksumVerificationMode(options.OnBlockRead).
 		WithVerifyValueChecksum(true)
-	e := &badgerEngine{}
-	err := tryTables(opts)
-	if err == nil {
-		e.db, err = badger.Open(opts)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("opening the database: %w", Blame(err))
+	if err := e.open(opts); err != nil {
+		return nil, fmt.Errorf("opening the database: %w", err)
 	}
 	return e, nil
 }
 
-// syncWatcher catches the log lines that are Badger's only report of a failed
-// flush or value-log sync. The latter is written before the commit returns.
-type syncWatcher struct {
-	telemetry.Printf
-	failed func(error)
-}
-
-func (w syncWatcher) Errorf(format string, args ...any) {
-	if strings.Contains(format, "curlf sync") || strings.Contains(format, "flushing memtable") {
-		w.failed(fmt.Errorf(strings.TrimSpace(format), args...))
+func (e *badgerEngine) open(opts badger.Options) (err error) {
+	if e.gate.unseen, err = verifyTables(opts); err != nil {
+		return err
 	}
-	w.Printf.Errorf(format, args...)
+	if e.db, err = badger.Open(opts); err != nil {
+		return Blame(err)
+	}
+	if e.tables, err = tablecheck.Of(e.db); err != nil {
+		return errors.Join(err, e.db.Close())
+	}
+	close(e.opened)
+	e.snapshots.renew(e.db)
+	if err := e.loadGarbage(); err != nil {
+		return errors.Join(err, e.Close())
+	}
+	return nil
 }
 
 func (e *badgerEngine) Commit(ops []Op) error {
-	return e.db.Update(func(txn *badger.Txn) error {
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	e.garbage.count(ops)
+	return e.update(func(txn *badger.Txn) error {
 		for _, op := range ops {
 			if err := apply(txn, op); err != nil {
 				return err
@@ -81,6 +105,20 @@ func (e *badgerEngine) Commit(ops []Op) error {
 	})
 }
 
+// update makes one synced transaction, and shows it to readers. Its caller holds writing.
+func (e *badgerEngine) update(fill func(*badger.Txn) error) error {
+	err := e.db.Update(func(txn *badger.Txn) error {
+		if err := fill(txn); err != nil {
+			return err
+		}
+		return e.garbage.save(txn)
+	})
+	if err == nil {
+		e.snapshots.renew(e.db)
+	}
+	return err
+}
+
 func apply(txn *badger.Txn, op Op) error {
 	if op.value == nil {
 		return txn.Delete(op.key)
@@ -88,74 +126,36 @@ func apply(txn *badger.Txn, op Op) error {
 	return txn.Set(op.key, op.value)
 }
 
-func (e *badgerEngine) Drop(prefixes [][]byte) error { return e.db.DropPrefix(prefixes...) }
+func (e *badgerEngine) Verify() error {
+	if err := e.usable(); err != nil {
+		return err
+	}
+	return e.judge(e.tables.Verify())
+}
 
-func (e *badgerEngine) Reclaim(ctx context.Context) error {
-	for ctx.Err() == nil {
-		switch err := e.db.RunValueLogGC(0.5); {
-		case errors.Is(err, badger.ErrNoRewrite), errors.Is(err, badger.ErrRejected):
-			return nil
-		case err != nil:
-			return err
-		}
+// usable returns the reason, if there is one, why nothing can be read.
+func (e *badgerEngine) usable() error {
+	if e.db.IsClosed() {
+		return badger.ErrDBClosed
+	}
+	return e.judge(nil)
+}
+
+// judge takes the result of a check of the tables, and returns an error if that or any earlier check has failed.
+// The earlier ones count because a compaction may since have made whole-looking tables of the bad ones.
+func (e *badgerEngine) judge(rot error) error {
+	if rot != nil {
+		e.damage.CompareAndSwap(nil, new(fmt.Errorf("%w: %w", ErrTablesDamaged, rot)))
+	}
+	if damage := e.damage.Load(); damage != nil {
+		return *damage
 	}
 	return nil
 }
 
-func (e *badgerEngine) Verify() (err error) {
-	defer blamePanic(&err)
-	if err := e.db.VerifyChecksum(); err != nil {
-		return Blame(err)
-	}
-	return nil
-}
-
-func (e *badgerEngine) Close() error { return e.db.Close() }
-
-func (e *badgerEngine) Snapshot() Snapshot { return badgerSnapshot{e.db.NewTransaction(false)} }
-
-type badgerSnapshot struct{ txn *badger.Txn }
-
-func (s badgerSnapshot) Get(key, buffer []byte) (value []byte, found bool, err error) {
-	defer blamePanic(&err)
-	item, err := s.txn.Get(key)
-	if err == nil {
-		value, err = item.ValueCopy(buffer)
-	}
-	switch {
-	case errors.Is(err, badger.ErrKeyNotFound):
-		return nil, false, nil
-	case err != nil:
-		return nil, false, Blame(err)
-	}
-	return value, true, nil
-}
-
-func (s badgerSnapshot) Scan(prefix, from, to []byte, visit func(key, value []byte) (bool, error)) (err error) {
-	defer blamePanic(&err)
-	items := s.txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
-	defer items.Close()
-	var value []byte
-	for items.Seek(from); items.Valid(); items.Next() {
-		item := items.Item()
-		if to != nil && bytes.Compare(item.Key(), to) >= 0 {
-			break
-		}
-		if value, err = item.ValueCopy(value); err != nil {
-			return Blame(err)
-		}
-		if more, err := visit(item.Key(), value); !more || err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s badgerSnapshot) Close() { s.txn.Discard() }
-
-// blamePanic turns the panics with which Badger meets some damaged files into errors.
-func blamePanic(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%w: reading it panicked: %.200v", ErrDamaged, cause)
-	}
+func (e *badgerEngine) Close() error {
+	e.closing.Store(true)
+	e.merger.running.Lock() // a merge ends at its next step
+	defer e.merger.running.Unlock()
+	return e.db.Close()
 }

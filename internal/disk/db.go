@@ -21,6 +21,10 @@ const (
 	closePatience = 20 * time.Second
 )
 
+// ErrTablesDamaged is the ErrDamaged that may have taken any row, so that none can be read or mended. The data must be
+// set aside.
+var ErrTablesDamaged = fmt.Errorf("%w in the database's tables", ErrDamaged)
+
 // DB is a Badger database whose commits are synced and counted. Any goroutine
 // may read. One goroutine, the committer, makes all changes.
 type DB struct {
@@ -31,7 +35,7 @@ type DB struct {
 }
 
 // OpenDB opens the directory's database from within Dir.Open. It returns
-// ErrDamaged if any commit that was ever synced is missing.
+// ErrDamaged if a table has rotted, or any commit that was ever synced is missing.
 func OpenDB(v Volume, fresh bool) (*DB, error) {
 	db := &DB{}
 	var err error

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func lockDir(t *testing.T, root string) *Dir {
+func lockDir(t testing.TB, root string) *Dir {
 	t.Helper()
 	d, err := Lock(root, slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
@@ -22,7 +22,7 @@ func lockDir(t *testing.T, root string) *Dir {
 	return d
 }
 
-func openDB(t *testing.T, d *Dir) (db *DB) {
+func openDB(t testing.TB, d *Dir) (db *DB) {
 	t.Helper()
 	require.NoError(t, d.Open(func(fresh bool) (err error) {
 		db, err = OpenDB(d, fresh)
@@ -46,7 +46,7 @@ func TestAStoreThatLostACommitGetsANewIdentity(t *testing.T) {
 			db := openDB(t, d)
 			before := d.ID
 			commit(t, db, 0, 10)
-			require.NoError(t, db.engine.Drop([][]byte{ringKey(uint64(lost))}))
+			require.NoError(t, db.engine.Drop(ringKey(uint64(lost))))
 			require.NoError(t, db.Close())
 
 			db = openDB(t, d)
@@ -66,7 +66,7 @@ func TestAStoreThatLostACommitGetsANewIdentity(t *testing.T) {
 	}
 }
 
-func TestVerifyFindsRotThatALookupTakesForAbsence(t *testing.T) {
+func TestVerifyFindsRotThatNoReadHasMet(t *testing.T) {
 	d := lockDir(t, t.TempDir())
 	db := openDB(t, d)
 	var ops []Op

@@ -14,7 +14,10 @@ import (
 const ChecksumBytes = 4
 
 // Op is one change of a Commit. Keys must not begin with a zero byte.
-type Op struct{ key, value []byte }
+type Op struct {
+	key, value []byte
+	frees      uint64
+}
 
 // Put sets a key. It appends the checksum to value, so give that spare capacity
 // of its own or none.
@@ -24,6 +27,12 @@ func Put(key, value []byte) Op {
 
 // Delete removes a key.
 func Delete(key []byte) Op { return Op{key: key} }
+
+// Freeing notes that the Op leaves about so many bytes unused, which tells Reclaim when to look for them.
+func (op Op) Freeing(bytes int64) Op {
+	op.frees = uint64(bytes)
+	return op
+}
 
 // Key is the key that the Op changes.
 func (op Op) Key() []byte { return op.key }
@@ -112,5 +121,5 @@ func (db *DB) WalkFrom(prefix, from []byte, visit func(key, value []byte) error)
 	return view.scan(prefix, from, nil, func(key, value []byte) (bool, error) { return true, visit(key, value) })
 }
 
-// Verify checks all of Badger's tables. A read takes a rotten block for missing keys.
+// Verify checks all of Badger's tables, to find the rot that no read has come upon.
 func (db *DB) Verify() error { return db.engine.Verify() }

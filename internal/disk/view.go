@@ -2,7 +2,7 @@ package disk
 
 import "bytes"
 
-// View is the database as it was at one moment, but for what Drop has taken since.
+// View is the database as it was at one moment, but for what Drop has taken from a full disk since.
 // It belongs to one goroutine, which closes it.
 type View struct{ snapshot Snapshot }
 

@@ -42,15 +42,13 @@ func (e *engine) Commit(ops []disk.Op) error {
 	return nil
 }
 
-func (e *engine) Drop(prefixes [][]byte) error {
+func (e *engine) Drop(prefix []byte) error {
 	if err := e.beginChange("drop"); err != nil {
 		return err
 	}
 	for _, key := range e.rows.Keys() {
-		for _, prefix := range prefixes {
-			if strings.HasPrefix(key, string(prefix)) {
-				e.rows.Delete(key)
-			}
+		if strings.HasPrefix(key, string(prefix)) {
+			e.rows.Delete(key)
 		}
 	}
 	return nil
@@ -68,6 +66,10 @@ func (e *engine) rot(random *rand.Rand) {
 }
 
 func (e *engine) Reclaim(context.Context) error { return nil }
+
+func (e *engine) Compact() {}
+
+func (e *engine) Cramped() bool { return false }
 
 func (e *engine) Verify() error { return nil }
 
@@ -100,6 +102,12 @@ func (s snapshot) Scan(prefix, from, to []byte, visit func(key, value []byte) (b
 		return more && err == nil
 	})
 	return err
+}
+
+func (s snapshot) Keys(prefix, from []byte, visit func(key []byte, rowBytes int64) bool) error {
+	return s.Scan(prefix, from, nil, func(key, value []byte) (bool, error) {
+		return visit(key, int64(len(key)+len(value))), nil
+	})
 }
 
 func (s snapshot) Close() { s.engine.snapshots-- }

@@ -93,9 +93,6 @@ func (s *Store) load(dir *disk.Dir) (labels []Label, err error) {
 	if s.redo, err = disk.OpenRedo(dir, s.db); err != nil {
 		return nil, err
 	}
-	if err := s.Verify(); err != nil {
-		return nil, err
-	}
 	var partial []disk.Op
 	err = s.db.Walk([]byte{labelTag}, func(_, value []byte) error {
 		var label Label
@@ -141,16 +138,24 @@ func (s *Store) Save(label Label, changes iter.Seq2[string, []byte]) error {
 		}
 	}
 	text, _ := json.Marshal(label) // plain data always encodes
-	ops = append(ops, disk.Put(label.Slot.prefix(labelTag, 0), text))
 
 	s.committing.Lock()
 	defer s.committing.Unlock()
 	earlier, known := s.heads[label.Slot]
 	s.untidy = s.untidy || known && label.Head.Outlives(earlier)
+	ops = append(ops, disk.Put(label.Slot.prefix(labelTag, 0), text).Freeing(shrinkage(earlier, label.Head)))
 	s.heads[label.Slot] = label.Head
 	s.largeBytes, s.savedBytes, s.lately = s.largeBytes+large, s.savedBytes+int64(saved), true
 	defer s.Synced.Since(time.Now())
 	return s.redo.Commit(ops)
+}
+
+// shrinkage is the bytes that deletions have taken from a copy. Cleared rows are counted when they are swept.
+func shrinkage(earlier, later engine.Head) int64 {
+	if later.Era != earlier.Era {
+		return 0
+	}
+	return max(0, earlier.Bytes+earlier.LogBytes-later.Bytes-later.LogBytes)
 }
 
 // Remove ends a slot. Its disk comes back with the next Sweep.

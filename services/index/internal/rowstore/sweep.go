@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"maps"
 
+	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/extract"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
@@ -17,25 +19,33 @@ const (
 	mergeAfterBytes = 16 << 20
 )
 
-// Sweep gives back the disk of ended slots, cleared rows, old receipts and overwritten
-// large values. One goroutine calls it.
+// Sweep gives back the disk of ended slots, cleared and deleted rows, old receipts and overwritten large values.
+// Reads and Saves go on meanwhile. One goroutine calls it.
 func (s *Store) Sweep(ctx context.Context) error {
-	garbage, bloated, err := s.garbage()
-	if err != nil || len(garbage) == 0 && !bloated {
-		return err
-	}
-	s.awaitViews()
-	s.committing.Lock()
-	if len(garbage) > 0 {
-		err = s.db.Drop(garbage)
-	} else {
-		err = s.db.Compact()
-	}
-	s.committing.Unlock()
+	garbage, err := s.garbage()
 	if err != nil {
 		return err
 	}
+	if len(garbage) > 0 {
+		s.awaitViews() // on a full disk, a drop takes keys from under them
+	}
+	for _, prefix := range garbage {
+		if err := s.db.Drop(ctx, prefix, s.commit); err != nil {
+			return err
+		}
+	}
+	if s.bloated() {
+		if err := s.db.Compact(); err != nil {
+			return err
+		}
+	}
 	return s.db.Reclaim(ctx)
+}
+
+func (s *Store) commit(ops []disk.Op) error {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	return s.db.Commit(ops)
 }
 
 func (s *Store) heldBytes() (bytes int64) {
@@ -45,19 +55,28 @@ func (s *Store) heldBytes() (bytes int64) {
 	return bytes
 }
 
-// garbage lists the prefixes that nothing saved refers to.
-func (s *Store) garbage() (prefixes [][]byte, bloated bool, err error) {
+// bloated reports, once, that much may have been written over.
+func (s *Store) bloated() bool {
 	s.committing.Lock()
 	defer s.committing.Unlock()
-	bloated = s.largeBytes > reclaimAfterBytes || !s.lately && s.savedBytes > mergeAfterBytes+s.heldBytes()
-	if s.lately = false; bloated {
+	bloated := s.largeBytes > reclaimAfterBytes || !s.lately && s.savedBytes > mergeAfterBytes+s.heldBytes()
+	s.lately = false
+	if bloated {
 		s.largeBytes, s.savedBytes = 0, 0
 	}
+	return bloated
+}
+
+// garbage lists the prefixes that nothing saved refers to.
+func (s *Store) garbage() (prefixes [][]byte, err error) {
+	s.committing.Lock()
 	if !s.untidy {
-		return nil, bloated, nil
+		s.committing.Unlock()
+		return nil, nil
 	}
 	s.untidy = false
-	view := s.db.View()
+	view, heads := s.db.View(), maps.Clone(s.heads)
+	s.committing.Unlock() // the search may step over many deleted rows
 	defer view.Close()
 	for rest := extract.Prefixed([]byte{keyTag}); ; {
 		var prefix []byte
@@ -66,9 +85,9 @@ func (s *Store) garbage() (prefixes [][]byte, bloated bool, err error) {
 			return false, nil
 		})
 		if prefix == nil {
-			return prefixes, bloated, err
+			return prefixes, err
 		}
-		switch head, live := s.heads[Slot(binary.BigEndian.Uint64(prefix[1:]))]; {
+		switch head, live := heads[Slot(binary.BigEndian.Uint64(prefix[1:]))]; {
 		case !live:
 			prefix = prefix[:slotBytes]
 			prefixes = append(prefixes, prefix)

@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
@@ -27,10 +28,15 @@ const (
 	maxScrubMends = 2
 )
 
-// tidy gives back the space of removed replicas and expired records.
+// tidy gives back the space of removed replicas and expired records. It also stops
+// the node, to have its data set aside, once anything has found a rotten table.
 func (h *Host) tidy() error {
 	for node.Sleep(h.ctx, tidyInterval) {
-		if err := h.Store.Sweep(h.ctx, func(chore func() error) { h.committer.do(h.ctx, chore) }); err != nil {
+		err := h.Store.Sweep(h.ctx, func(chore func() error) { h.committer.do(h.ctx, chore) })
+		if errors.Is(err, disk.ErrTablesDamaged) {
+			return err
+		}
+		if err != nil && h.ctx.Err() == nil {
 			h.Log.Warn("cannot reclaim disk space yet", "error", err)
 		}
 	}
@@ -38,10 +44,9 @@ func (h *Host) tidy() error {
 }
 
 // scrub reads all that is stored, slowly, to find the rot that no reader has.
-// The tables come first, and at once: a bad block could hide a request id.
 func (h *Host) scrub() error {
-	for {
-		if err := h.Store.Verify(); err != nil || !node.Sleep(h.ctx, h.ScrubInterval) {
+	for node.Sleep(h.ctx, h.ScrubInterval) {
+		if err := h.Store.Verify(); err != nil {
 			return err
 		}
 		ranges, _ := query(h.ctx, h, func() ([]uuid.UUID, error) { return h.set.Ranges(), nil })
@@ -50,6 +55,7 @@ func (h *Host) scrub() error {
 		}
 		h.Log.Info("checked everything stored", "ranges", len(ranges))
 	}
+	return nil
 }
 
 func (h *Host) scrubRange(rng uuid.UUID) {
@@ -79,8 +85,8 @@ func (h *Host) scrubRange(rng uuid.UUID) {
 	}
 }
 
-// scrubRequests puts back any request id that the index has lost, since Badger can
-// compact a rotten block away before it is noticed.
+// scrubRequests puts back any request id that the index has lost: an earlier release
+// let Badger compact a rotten block away unnoticed.
 func (h *Host) scrubRequests(feed uuid.UUID, entries []*raftpb.Entry) error {
 	var lost []dedup.Request
 	for _, raw := range entries {

@@ -15,8 +15,7 @@ import (
 const (
 	// maxSweep bounds the marks that one Sweep takes on.
 	maxSweep = 3000
-	// Up to maxDeletes rows are deleted in one commit. A removed replica with more
-	// is dropped by prefix, which frees its space at once but holds up all commits.
+	// Up to maxDeletes rows are deleted in one commit.
 	maxDeletes = 8192
 	// releaseExtents are gathered before their space is given back.
 	releaseExtents = 1024
@@ -36,15 +35,17 @@ func garbage(prefix []byte) disk.Op { return disk.Put(append([]byte{garbageRow},
 // slow part on the caller's goroutine, of which there is one.
 func (s *Store) Sweep(ctx context.Context, onCommitter Committer) error {
 	return errors.Join(s.sweepGarbage(ctx, onCommitter), s.sweepExpired(ctx, onCommitter), s.sweepSegments(onCommitter),
-		s.requestWalks.do(func() error { return s.sweepRequests(ctx, onCommitter) }), s.sweepCheckpoints(ctx, onCommitter))
+		s.requestWalks.do(func() error { return s.sweepRequests(ctx, onCommitter) }), s.reclaim(ctx))
 }
 
-// sweepCheckpoints has Badger find the large checkpoints that later ones have replaced.
-func (s *Store) sweepCheckpoints(ctx context.Context, onCommitter Committer) error {
+// reclaim has Badger let go of deleted rows, and of the large checkpoints that later ones have replaced.
+func (s *Store) reclaim(ctx context.Context) error {
 	if s.checkpointed.Load() > s.staleAllowed {
 		s.checkpointed.Store(0)
 		s.staleAllowed = staleAllowance()
-		onCommitter(s.db.Compact)
+		if err := s.db.Compact(); err != nil {
+			return err
+		}
 	}
 	return s.db.Reclaim(ctx)
 }
@@ -72,58 +73,53 @@ func (s *Store) unmark(marks ...mark) (deletes []disk.Op) {
 	return deletes
 }
 
+// sweepGarbage deletes the rows of removed replicas, in commits that are short enough for appends to go on between them.
 func (s *Store) sweepGarbage(ctx context.Context, onCommitter Committer) error {
 	marks, err := s.marks(garbageRow)
 	if err != nil || len(marks) == 0 {
 		return err
 	}
+	// The rows of many small replicas share a commit.
 	var deletes []disk.Op
-	var drops [][]byte
+	gather := func(page []disk.Op) error {
+		deletes = append(deletes, page...)
+		if len(deletes) >= disk.DropPageRows {
+			onCommitter(func() error { return s.db.Commit(deletes) })
+			deletes = nil
+		}
+		return ctx.Err()
+	}
 	for _, m := range marks {
-		// Rows that cannot be listed for damage are dropped too.
-		if keys, err := s.release(ctx, m.key[1:], maxDeletes-len(deletes)); err != nil {
-			drops = append(drops, m.key[1:])
-		} else {
-			deletes = append(deletes, keys...)
+		prefix := m.key[1:]
+		if prefix[0] == entryRow {
+			s.release(ctx, prefix)
+		}
+		if err := errors.Join(s.db.Drop(ctx, prefix, gather), ctx.Err()); err != nil {
+			return err
 		}
 	}
-	if ctx.Err() == nil {
-		onCommitter(func() error {
-			if err := s.db.Drop(drops); err != nil {
-				return err
-			}
-			return errors.Join(s.db.Commit(append(deletes, s.unmark(marks...)...)), s.segments.Finish())
-		})
-		s.segmentsFreed = true
-	}
+	onCommitter(func() error {
+		return errors.Join(s.db.Commit(append(deletes, s.unmark(marks...)...)), s.segments.Finish())
+	})
+	s.segmentsFreed = true
 	return nil
 }
 
-var errTooMany = errors.New("too many rows to delete one by one")
-
-// release frees the segment space that a prefix's rows point at, and returns
-// their deletions if there are at most limit.
-func (s *Store) release(ctx context.Context, prefix []byte, limit int) (deletes []disk.Op, err error) {
+// release frees the segment space that a log's entries point at. If damage cuts
+// that short, the rest comes back when the segments are removed.
+func (s *Store) release(ctx context.Context, entries []byte) {
 	var extents []disk.Extent
-	rows := 0
-	err = s.db.Walk(prefix, func(key, row []byte) error {
-		if rows++; rows <= limit {
-			deletes = append(deletes, disk.Delete(slices.Clone(key)))
-		} else if key[0] != entryRow {
-			return errTooMany
+	_ = s.db.Walk(entries, func(_, row []byte) error {
+		if _, extent := parseRow(0, row); extent.Length > 0 {
+			extents = append(extents, extent.Extent)
 		}
-		if _, extent := parseRow(0, row); key[0] == entryRow && extent.Length > 0 {
-			if extents = append(extents, extent.Extent); len(extents) == releaseExtents {
-				s.segments.Release(extents)
-				extents = extents[:0]
-			}
+		if len(extents) == releaseExtents {
+			s.segments.Release(extents)
+			extents = extents[:0]
 		}
 		return ctx.Err()
 	})
-	if s.segments.Release(extents); rows > limit {
-		return nil, errTooMany
-	}
-	return deletes, err
+	s.segments.Release(extents)
 }
 
 // sweepSegments removes those that no log uses. That takes a walk over every log's, so it is rationed.

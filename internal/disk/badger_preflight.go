@@ -9,7 +9,8 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/table"
-	"github.com/dgraph-io/ristretto/v2/z"
+
+	"github.com/whitewater-go/whitewater/internal/disk/tablecheck"
 )
 
 // removeEmptyLogs clears what a crash in the midst of making a file leaves, and
@@ -27,37 +28,33 @@ func removeEmptyLogs(path string) error {
 	return nil
 }
 
-// tryTables opens each table ahead of Badger. It would do so on goroutines of its
-// own, where a damaged index either ends the process or is passed over.
-func tryTables(opts badger.Options) error {
+// verifyTables checks every table ahead of Badger, which would open them and begin to compact them on goroutines of
+// its own, where rot either ends the process or is passed over. It returns the id that Badger will give its next one.
+func verifyTables(opts badger.Options) (nextID uint64, err error) {
+	if _, err := os.Stat(filepath.Join(opts.Dir, damagedMark)); err == nil {
+		return 0, fmt.Errorf("%w: a compaction has read one that had rotted", ErrTablesDamaged)
+	}
+	nextID = 1
 	file, err := os.Open(filepath.Join(opts.Dir, badger.ManifestFilename))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil // a new database, or else the ledger will show it
+		return nextID, nil // a new database, or else the ledger will show it
 	}
 	if err != nil {
-		return err
+		return 0, Blame(err)
 	}
 	defer file.Close()
 	manifest, _, err := badger.ReplayManifestFile(file, opts.ExternalMagicVersion, opts)
-	for id := range manifest.Tables {
-		if err == nil {
-			err = tryTable(table.NewFilename(id, opts.Dir), opts)
-		}
-	}
-	return err
-}
-
-func tryTable(path string, opts badger.Options) (err error) {
-	file, err := z.OpenMmapFile(path, os.O_RDONLY, 0)
 	if err != nil {
-		return err
+		return 0, Blame(err)
 	}
-	defer func() {
-		if recover() != nil {
-			err = fmt.Errorf("the table %s is unreadable", filepath.Base(path))
+	for id := range manifest.Tables {
+		switch err := tablecheck.VerifyFile(table.NewFilename(id, opts.Dir)); {
+		case errors.Is(err, tablecheck.ErrRotten):
+			return 0, fmt.Errorf("%w: %w", ErrTablesDamaged, err)
+		case err != nil:
+			return 0, Blame(err)
 		}
-		_ = file.Close(-1)
-	}()
-	_, err = table.OpenTable(file, table.Options{BlockSize: opts.BlockSize})
-	return err
+		nextID = max(nextID, id+1)
+	}
+	return nextID, nil
 }

@@ -1,0 +1,118 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dgraph-io/badger/v4/table"
+
+	"github.com/whitewater-go/whitewater/internal/disk/tablecheck"
+	"github.com/whitewater-go/whitewater/internal/telemetry"
+)
+
+const (
+	// damagedMark is an empty file among Badger's. It says that a compaction has read a bad table.
+	damagedMark = "DAMAGED"
+	// gatePatience is how long a compaction waits for the disk before the database counts as failed.
+	gatePatience = time.Minute
+	// openPatience is how long one waits for Badger to finish opening.
+	openPatience = 5 * time.Second
+	pollInterval = 5 * time.Millisecond
+)
+
+// logWatcher acts on the log lines that are Badger's only report of some events. Badger writes each on the goroutine
+// that does the work, which therefore waits for us.
+type logWatcher struct {
+	telemetry.Printf
+	engine *badgerEngine
+}
+
+// Errorf hears of a failed flush or value-log sync. The latter is written before the commit returns.
+func (w logWatcher) Errorf(format string, args ...any) {
+	if strings.Contains(format, "curlf sync") || strings.Contains(format, "flushing memtable") {
+		w.engine.failed(fmt.Errorf(strings.TrimSpace(format), args...))
+	}
+	w.Printf.Errorf(format, args...)
+}
+
+func (w logWatcher) Infof(format string, args ...any) {
+	if strings.HasPrefix(format, "Attempting to compact with") {
+		w.engine.beforeMergeStep()
+	}
+	w.Printf.Infof(format, args...)
+}
+
+func (w logWatcher) Debugf(format string, _ ...any) {
+	switch {
+	case strings.HasPrefix(format, "Flushing memtable, "):
+		w.engine.merger.noteFlush()
+	case strings.HasPrefix(format, "Discard stats: "):
+		w.engine.passGate()
+	}
+}
+
+// compactionGate stands where a part of a compaction has read all its input, and nothing has yet taken effect.
+type compactionGate struct {
+	patience time.Duration
+	// dropping says that Badger is dropping prefixes, for which it does not list the tables that it merges.
+	dropping atomic.Bool
+
+	mu sync.Mutex
+	// unseen is the first id of which no table has been seen written.
+	unseen uint64
+}
+
+// passGate keeps a compaction from losing keys without a trace, which Badger lets happen in two ways: it takes a bad
+// block for the end of its table, and it overlooks a new table that could not be made. Both times it deletes the input.
+func (e *badgerEngine) passGate() {
+	select {
+	case <-e.opened:
+	case <-time.After(openPatience):
+		// The open may be waiting for this compaction, and has itself just checked every table.
+		e.gate.mu.Lock()
+		defer e.gate.mu.Unlock()
+		e.gate.unseen = math.MaxUint64 // some that are unseen will now be deleted
+		return
+	}
+	verify := e.tables.VerifyCompacting
+	if e.gate.dropping.Load() {
+		verify = e.tables.Verify
+	}
+	if rot := verify(); rot != nil {
+		// The compaction is let through, since the database must close before it is set aside.
+		_ = e.judge(rot)
+		e.holdUntil(func() error {
+			return errors.Join(writeSynced(filepath.Join(e.path, damagedMark), nil), syncDir(e.path))
+		})
+	}
+
+	// No table is deleted before its compaction has come this way, so each is still there to be seen.
+	e.gate.mu.Lock()
+	defer e.gate.mu.Unlock()
+	next := e.tables.NextID()
+	for id := e.gate.unseen; id < next; id++ {
+		e.holdUntil(func() error { return tablecheck.Written(table.NewFilename(id, e.path)) })
+	}
+	e.gate.unseen = next
+}
+
+// holdUntil never gives up, since a compaction cannot be failed. It fails the database instead: the node then stops,
+// and starts again from the tables as they were.
+func (e *badgerEngine) holdUntil(done func() error) {
+	for began := time.Now(); ; time.Sleep(pollInterval) {
+		err := done()
+		if err == nil {
+			return
+		}
+		if time.Since(began) > e.gate.patience {
+			e.failed(fmt.Errorf("finishing a compaction: %w", err))
+			time.Sleep(time.Second)
+		}
+	}
+}
