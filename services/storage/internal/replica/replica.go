@@ -145,7 +145,7 @@ func (r *replica) receive(from catalog.StoreID, m *raftpb.Message) {
 	switch kind := m.GetType(); {
 	case kind == raftpb.MsgHeartbeat && m.GetCommit() > r.log.Last:
 		r.set.fail(r, ErrAmnesia)
-	case kind == raftpb.MsgApp && !r.set.canStore(m.GetEntries()), kind == raftpb.MsgTimeoutNow && own.Leaving:
+	case kind == raftpb.MsgApp && !r.canAppend(m), kind == raftpb.MsgTimeoutNow && own.Leaving:
 	case kind == raftpb.MsgForgetLeader:
 		r.abdicated(ID(m.GetFrom()))
 	case kind == raftpb.MsgSnap:
