@@ -6,9 +6,14 @@ import "github.com/whitewater-go/whitewater/pkg/api"
 // first answer counts. For a voter's name, it asks just that one.
 const RollCall Subject[Nothing, Roll] = "control.roll"
 
+// Control is the service of the voters.
+const Control Service = "control"
+
 // Roll is whom one voter has heard from in the last few seconds.
 type Roll struct {
 	Voters []api.Voter `json:"voters"`
 	// Members are in order of node, and then of their last beats.
 	Members []Member `json:"members"`
+	// VoterDisks say how much room each running voter has, as Members of the service Control.
+	VoterDisks []Member `json:"voter_disks,omitempty"`
 }

@@ -85,8 +85,9 @@ func runVoter(ctx context.Context, cfg Config, dir *disk.Dir, listen node.Voter)
 		return err
 	}
 	voter := reconcile.Voter{Config: cfg.Config, Group: group, Bus: conn, RangesPerFeed: cmp.Or(cfg.RangesPerFeed, 1), Policy: cmp.Or(cfg.Policy, DefaultPolicy())}
+	voter.Space = dir.Space
 	voter.Watch(running)
-	cfg.Metrics.WatchDisk(running, dir.Space, 0)
+	cfg.Metrics.WatchDisk(running, dir.Space, membership.MinFreeBytes)
 	if err = voter.Run(running); err == nil && ctx.Err() == nil {
 		err = context.Cause(running)
 	}

@@ -32,6 +32,9 @@ type Report struct {
 	// Addr is where it replicates, and Listed are the voters that it was started with, sorted.
 	Addr   string   `json:"addr,omitempty"`
 	Listed []string `json:"listed,omitempty"`
+	// DiskBytes is the size of its disk, of which FreeBytes are free.
+	DiskBytes uint64 `json:"disk_bytes,omitempty"`
+	FreeBytes uint64 `json:"free_bytes,omitempty"`
 }
 
 // Founders returns the listed voters if they may found a new Riverbed. A silent one

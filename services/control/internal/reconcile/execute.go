@@ -14,6 +14,9 @@ import (
 )
 
 func (l leader) execute(ctx context.Context, s rpc.Statement) (rpc.Executed, error) {
+	if err := l.requireRoom(s); err != nil {
+		return rpc.Executed{}, err
+	}
 	statement := command.Statement{
 		Key: command.Key{RequestID: s.RequestID, Position: s.Position}, Body: s.Body, Denied: s.Denied, Proposal: l.propose(s.Command),
 	}

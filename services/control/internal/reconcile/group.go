@@ -39,6 +39,7 @@ func (v *Voter) report() membership.Report {
 	}
 	slices.Sort(report.Listed)
 	report.Build = version.Name()
+	report.FreeBytes, report.DiskBytes, _ = v.Space() // a disk that cannot be measured has no size, and is not full
 	return report
 }
 

@@ -60,6 +60,7 @@ func (l leader) run(ctx context.Context) {
 	arranging.Go(ranges.run)
 	arranging.Go(func() { l.staff(ctx) })
 	for {
+		l.giveWayIfFull()
 		if !l.mendGroup(ctx) && !node.Sleep(ctx, groupInterval) {
 			return
 		}

@@ -29,6 +29,8 @@ type Voter struct {
 	// RangesPerFeed is how many ranges a new Feed has.
 	RangesPerFeed int
 	Policy        placement.Policy
+	// Space measures the voter's disk.
+	Space func() (free, total uint64, err error)
 
 	router *feedio.Router
 	// amending is held from reading the Ledger or the group to committing its change.

@@ -69,7 +69,7 @@ func (c chart) hear(roll rpc.Roll) {
 			n.Control = api.ServiceUp
 		}
 	}
-	for _, member := range roll.Members {
+	for _, member := range slices.Concat(roll.Members, roll.VoterDisks) {
 		n := c.node(member.Node)
 		switch n.beats[member.Service] = member; member.Service {
 		case rpc.Gateway:

@@ -73,6 +73,9 @@ func TestEachFaultIsNamedOnceWithItsCause(t *testing.T) {
 		"one full disk": {func(f *Facts) { f.Roll.Members[0].FreeBytes = 1 }, api.Degraded, codes{api.FoundDiskFull}, "disk of a is full"},
 		"two full disks": {func(f *Facts) { f.Roll.Members[1].FreeBytes, f.Roll.Members[2].FreeBytes = 1, 1 },
 			api.Failing, codes{api.FoundDiskFull, api.FoundDiskFull, api.FoundDiskFull}, "Feed shop.orders"},
+		"a voter's full disk": {func(f *Facts) {
+			f.Roll.VoterDisks = []rpc.Member{{Service: rpc.Control, Node: "b", DiskBytes: 1 << 30, MinFreeBytes: 1 << 20}}
+		}, api.Degraded, codes{api.FoundDiskFull}, "The control disk of b is full"},
 		"a stuck disk": {func(f *Facts) { f.Roll.Members[1].Stuck = true }, api.Degraded, codes{api.FoundDiskStuck}, "Storage on b is stuck"},
 
 		"a copy that has stopped": {func(f *Facts) {

@@ -18,7 +18,7 @@ const lowDiskFactor = 4
 func (c chart) findings() (found []api.Finding) {
 	whole := !slices.ContainsFunc(c.Ranges, func(r Range) bool { return r.Lost || !c.hasMajority(r, (*node).serves) })
 	for _, n := range c.byName() {
-		own := slices.Concat(c.down(n), n.stuck(), n.disk(rpc.Storage), n.disk(rpc.Index), n.draining())
+		own := slices.Concat(c.down(n), n.stuck(), n.disks(), n.draining())
 		if whole { // or else a node's replicas wait for a majority, and have nothing to catch up with
 			own = append(own, n.catchingUp()...)
 		}
@@ -133,15 +133,23 @@ func (n *node) stuck() []api.Finding {
 	}}
 }
 
+func (n *node) disks() []api.Finding {
+	return slices.Concat(n.disk(rpc.Storage), n.disk(rpc.Index), n.disk(rpc.Control))
+}
+
 func (n *node) disk(service rpc.Service) []api.Finding {
 	beat := n.beats[service]
 	refused, remedy := "appends", "Free some space on it, drop a Feed, or limit one with `wwctl history set`."
+	flag := " (--min-free-bytes)"
 	if service == rpc.Index {
 		refused, remedy = "rows", "Free some space on it, or drop a StateStore or an Index."
 	}
+	if service == rpc.Control {
+		refused, remedy, flag = "catalog changes", "Free some space on it. DROP and REVOKE still work.", ""
+	}
 	finding := api.Finding{
-		Why: fmt.Sprintf("It has %s free of %s, and takes no %s below %s (--min-free-bytes).",
-			humanize.IBytes(beat.FreeBytes), humanize.IBytes(beat.DiskBytes), refused, humanize.IBytes(beat.MinFreeBytes)),
+		Why: fmt.Sprintf("It has %s free of %s, and takes no %s below %s%s.",
+			humanize.IBytes(beat.FreeBytes), humanize.IBytes(beat.DiskBytes), refused, humanize.IBytes(beat.MinFreeBytes), flag),
 		Remedy: remedy,
 	}
 	switch {

@@ -1,0 +1,48 @@
+package reconcile
+
+import (
+	"slices"
+
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/control/internal/membership"
+)
+
+// lastReports are the running voters' last beats, and this voter's word as of now.
+func (v *Voter) lastReports() []membership.Report {
+	reports := []membership.Report{v.report()}
+	for name, heard := range v.running() {
+		if name != v.Name {
+			reports = append(reports, heard.Report)
+		}
+	}
+	return reports
+}
+
+func (v *Voter) disks() (disks []rpc.Member) {
+	for _, r := range v.lastReports() {
+		if r.DiskBytes > 0 {
+			disks = append(disks, rpc.Member{
+				Service: rpc.Control, Node: r.ID.Name(),
+				DiskBytes: r.DiskBytes, FreeBytes: r.FreeBytes, MinFreeBytes: membership.MinFreeBytes,
+			})
+		}
+	}
+	return disks
+}
+
+func (l leader) requireRoom(s rpc.Statement) error {
+	command := s.Command.Command
+	if s.Denied != nil {
+		command = nil // a caller without rights must not use up what is kept for drops
+	}
+	return membership.RequireRoom(command, l.term.Servers(), l.lastReports())
+}
+
+// giveWayIfFull has a voter with room lead, if the others can go on without this one's disk.
+func (l leader) giveWayIfFull() {
+	roomy, full := membership.ByRoom(l.term.Servers(), l.lastReports())
+	if slices.Contains(full, l.term.ID) && len(roomy) > len(full) {
+		err := l.term.HandOver(roomy[0])
+		l.Log.Warn("handing control over, because this voter's disk is full", "to", roomy[0].Name(), "error", err)
+	}
+}
