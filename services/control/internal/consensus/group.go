@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -29,6 +28,8 @@ const (
 	electionTimeout = 600 * time.Millisecond
 	// callTimeout bounds one exchange with a peer, and the wait for room in Raft's queue.
 	callTimeout = 2 * time.Second
+	// diskCheckInterval is how often a voter looks whether its disk is stuck.
+	diskCheckInterval = 250 * time.Millisecond
 )
 
 // Config says how to run one voter.
@@ -43,11 +44,16 @@ type Config struct {
 
 // Group is one voter's end of the Raft group. It is safe for concurrent use.
 type Group struct {
-	ID      membership.ServerID
-	raft    *raft.Raft
-	fsm     *fsm
-	streams *streams
-	db      *disk.DB
+	ID        membership.ServerID
+	raft      *raft.Raft
+	fsm       *fsm
+	streams   *streams
+	transport *transport
+	store     *store
+	log       *slog.Logger
+
+	stopUpkeep context.CancelFunc
+	upkeep     sync.WaitGroup
 }
 
 // files are a voter's open and checked stores.
@@ -97,14 +103,20 @@ func Open(cfg Config) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Group{ID: membership.NewServerID(cfg.Name, cfg.Dir.ID), fsm: newFSM(cfg.Failed), db: f.store.db}
-	g.streams = newStreams(cfg.Listener, g.ID, cfg.Config)
-	transport := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+	g := &Group{ID: membership.NewServerID(cfg.Name, cfg.Dir.ID), fsm: newFSM(cfg.Failed), store: f.store, log: cfg.Log}
+	g.streams = newStreams(cfg.Listener, g.ID, cfg.Config, f.store)
+	g.transport = &transport{NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: g.streams, MaxPool: 2, Timeout: callTimeout, Logger: raftLogger(cfg.Log),
-	})
-	if g.raft, err = raft.NewRaft(raftConfig(cfg, g.ID), g.fsm, f.store, f.store, f.snapshots, transport); err != nil {
-		return nil, errors.Join(fmt.Errorf("starting the catalog's Raft group: %w", err), transport.Close(), g.db.Close())
+	})}
+	g.raft, err = raft.NewRaft(raftConfig(cfg, g.ID), g.fsm, f.store, f.store, f.snapshots, g.transport)
+	if err != nil {
+		err = fmt.Errorf("starting the catalog's Raft group: %w", err)
+		return nil, errors.Join(err, g.transport.Close(), f.store.db.Close())
 	}
+	ctx, stop := context.WithCancel(context.Background())
+	g.stopUpkeep = stop
+	g.upkeep.Go(func() { g.keepPeersTold(ctx) })
+	g.upkeep.Go(func() { g.store.keepTidy(ctx, cfg.Log) })
 	return g, nil
 }
 
@@ -131,7 +143,10 @@ func (g *Group) Close() error {
 	if g.raft.State() == raft.Leader {
 		_ = g.raft.LeadershipTransfer().Error() // failing that, the others elect one
 	}
-	return errors.Join(g.raft.Shutdown().Error(), g.db.Close())
+	g.stopUpkeep()
+	err := g.raft.Shutdown().Error()
+	g.upkeep.Wait()
+	return errors.Join(err, g.store.saveSightings(), g.store.db.Close())
 }
 
 // Catalog is this voter's copy, which may be behind. See Term.Read.
@@ -141,26 +156,43 @@ func (g *Group) Catalog() catalog.State { return *g.fsm.published.Load() }
 func (g *Group) Scaling() scaling.Ledger { return *g.fsm.ledger.Load() }
 
 // Lead calls lead for each term in which this voter leads, with a context that
-// ends when the term does. It returns when ctx ends.
+// ends when the term does, or when the voter's disk gets stuck. It returns when ctx ends.
 func (g *Group) Lead(ctx context.Context, lead func(context.Context, Term)) {
 	var leading sync.WaitGroup
 	resign := func() {}
-	for {
+	check := time.NewTicker(diskCheckInterval)
+	defer check.Stop()
+	for elected, stuck := false, false; ; {
 		// The channel keeps only the latest news, so two "true"s may be two terms.
-		var elected bool
 		select {
 		case <-ctx.Done():
 		case elected = <-g.raft.LeaderCh():
+		case <-check.C:
+			if g.store.stuck() == stuck {
+				continue
+			}
+			stuck = !stuck
+			g.sayOfDisk(stuck)
 		}
+		// Raft cannot step down while it waits for the disk. Were the voter to go on
+		// answering the bus, its refusals would come ahead of the new leader's answers.
 		resign()
 		if leading.Wait(); ctx.Err() != nil {
 			return
 		}
-		if elected {
+		if elected && !stuck {
 			term, cancel := context.WithCancel(ctx)
 			resign = cancel
 			leading.Go(func() { g.leadTerm(term, lead) })
 		}
+	}
+}
+
+func (g *Group) sayOfDisk(stuck bool) {
+	if stuck {
+		g.log.Error("the disk is stuck; this voter neither leads nor votes until it answers", "waited", stuckAfter)
+	} else {
+		g.log.Info("the disk answers again")
 	}
 }
 
@@ -207,13 +239,7 @@ func (t Term) ProposeUnder(span api.Traceparent, entry command.Entry) (Applied, 
 // Read returns a catalog that holds every change committed before the call.
 func (t Term) Read() (catalog.State, error) {
 	state := t.Catalog()
-	var confirmed raft.Future
-	if slices.ContainsFunc(t.Servers(), func(s membership.Server) bool { return !s.Votes }) {
-		confirmed = t.raft.Barrier(callTimeout) // VerifyLeader would count the learner's answer
-	} else {
-		confirmed = t.raft.VerifyLeader()
-	}
-	if confirmed.Error() != nil || t.raft.CurrentTerm() != t.Number {
+	if !t.confirm() {
 		return state, errDeposed
 	}
 	return state, nil

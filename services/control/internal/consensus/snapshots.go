@@ -12,10 +12,12 @@ import (
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 )
 
+const headingPrefix = "SnapshotHeading"
+
 var snapshotIndexName = []byte("SnapshotIndex")
 
 // Raft keeps a snapshot's index, term and voters in a file with no checksum, so the store has a copy.
-func headingName(index uint64) []byte { return fmt.Append(nil, "SnapshotHeading", index) }
+func headingName(index uint64) []byte { return fmt.Append(nil, headingPrefix, index) }
 
 func heading(term uint64, group raft.Configuration, groupIndex uint64) []byte {
 	return fmt.Appendf(nil, "%d %d %x", term, groupIndex, raft.EncodeConfiguration(group))

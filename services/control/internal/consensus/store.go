@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
+	"github.com/google/uuid"
 	"github.com/hashicorp/raft"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
@@ -21,16 +24,31 @@ import (
 //	l index    u64 term | u8 type | blob extensions | data
 //	b          u64 first index | u64 last index
 //	s name     a value of Raft's own
+//	w          u64 number of the last counted write
+//	r          the runs in which those writes were made, as JSON
+//	p          how far each peer has been seen, as JSON
 type store struct {
 	db     *disk.DB
 	tracer tracing.Tracer
 	// failed is told of damage or a failed sync, which Raft would only log.
 	failed func(error)
 
-	writing     sync.Mutex
+	// run is new at each opening.
+	run    uuid.UUID
+	memory memory
+	// untidy says that there may be space to give back.
+	untidy atomic.Bool
+
+	writing sync.Mutex
+	// writingSince is set while writing is held.
+	writingSince atomic.Pointer[time.Time]
+
 	mu          sync.Mutex
 	first, last uint64
 }
+
+// stuckAfter this long in one write, the disk counts as hung.
+const stuckAfter = 4 * time.Second
 
 var boundsKey = []byte{'b'}
 
@@ -56,8 +74,27 @@ func openStore(db *disk.DB, tracer tracing.Tracer, failed func(error)) (*store, 
 			}
 		}
 	}
-	s.failed = failed
+	if err := s.memory.load(db); err != nil {
+		return nil, err
+	}
+	s.failed, s.run = failed, uuid.New()
+	s.untidy.Store(s.first > 1)
 	return s, db.Walk(stableKey(nil), func(_, _ []byte) error { return nil })
+}
+
+// write takes the turn to write, until done is called.
+func (s *store) write() (done func()) {
+	s.writing.Lock()
+	s.writingSince.Store(new(time.Now()))
+	return func() {
+		s.writingSince.Store(nil)
+		s.writing.Unlock()
+	}
+}
+
+func (s *store) stuck() bool {
+	since := s.writingSince.Load()
+	return since != nil && time.Since(*since) > stuckAfter
 }
 
 func (s *store) bounds() (first, last uint64) {
@@ -96,8 +133,7 @@ func (s *store) GetLog(index uint64, entry *raft.Log) error {
 func (s *store) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
 
 func (s *store) StoreLogs(entries []*raft.Log) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
+	defer s.write()()
 	var ops []disk.Op
 	var syncs tracing.Spans
 	for _, e := range entries {
@@ -115,8 +151,7 @@ func (s *store) StoreLogs(entries []*raft.Log) error {
 
 // DeleteRange is only ever asked for one end of the log, or all of it.
 func (s *store) DeleteRange(from, through uint64) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
+	defer s.write()()
 	first, last := s.bounds()
 	var ops []disk.Op
 	for index := max(from, first); index <= min(through, last); index++ {
@@ -130,17 +165,26 @@ func (s *store) DeleteRange(from, through uint64) error {
 	default:
 		last = min(last, from-1)
 	}
-	err := s.commitBounds(first, last, nil)
+	if err := s.commitBounds(first, last, nil); err != nil {
+		return err
+	}
+	s.untidy.Store(true)
+	return s.commitAll(ops)
+}
+
+// commitAll is for deletions, which need not be atomic.
+func (s *store) commitAll(ops []disk.Op) error {
 	for chunk := range slices.Chunk(ops, disk.MaxCommitOps) {
-		if err == nil {
-			err = s.commit(chunk...)
+		if err := s.commit(chunk...); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (s *store) commitBounds(first, last uint64, ops []disk.Op) error {
-	if err := s.commit(append(ops, disk.Put(boundsKey, wire.Encoder{}.U64(first).U64(last)))...); err != nil {
+	ops = append(ops, disk.Put(boundsKey, wire.Encoder{}.U64(first).U64(last)))
+	if err := s.commitCounted(ops...); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -158,9 +202,8 @@ func (s *store) commit(ops ...disk.Op) error {
 }
 
 func (s *store) Set(name, value []byte) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	return s.commit(disk.Put(stableKey(name), slices.Clip(value)))
+	defer s.write()()
+	return s.commitCounted(disk.Put(stableKey(name), slices.Clip(value)))
 }
 
 func (s *store) Get(name []byte) ([]byte, error) { return s.db.Find(stableKey(name)) }

@@ -1,11 +1,13 @@
 package consensus
 
 import (
+	"context"
 	"crypto/tls"
 	"fmt"
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -20,18 +22,49 @@ import (
 // was wiped, which Raft alone would take for its former self.
 type streams struct {
 	net.Listener
-	id  membership.ServerID
-	cfg node.Config
+	id    membership.ServerID
+	cfg   node.Config
+	store *store
+	// wentBack is set once a peer has shown that the store is an old copy.
+	wentBack atomic.Bool
 	// located holds addresses by name.
 	located sync.Map
 }
 
-func newStreams(listener net.Listener, id membership.ServerID, cfg node.Config) *streams {
-	return &streams{Listener: tls.NewListener(listener, cfg.Identity.TLS(string(id))), id: id, cfg: cfg}
+func newStreams(listener net.Listener, id membership.ServerID, cfg node.Config, store *store) *streams {
+	return &streams{Listener: tls.NewListener(listener, cfg.Identity.TLS(string(id))), id: id, cfg: cfg, store: store}
 }
 
-// Dial tries where the voter last said that it is, and then where it is listed.
-func (s *streams) Dial(address raft.ServerAddress, timeout time.Duration) (conn net.Conn, err error) {
+func (s *streams) Accept() (net.Conn, error) {
+	conn, err := s.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return s.newLink(conn, ""), nil
+}
+
+func (s *streams) Dial(address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
+	return s.dial(context.Background(), address, timeout)
+}
+
+// dial returns a link on which the voters have greeted each other.
+func (s *streams) dial(ctx context.Context, address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
+	conn, err := s.connect(ctx, address, timeout)
+	if err != nil {
+		return nil, err
+	}
+	l := s.newLink(conn, membership.ServerID(address))
+	if err := l.greeted(); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// connect tries where the voter last said that it is, and then where it is listed.
+func (s *streams) connect(
+	ctx context.Context, address raft.ServerAddress, timeout time.Duration,
+) (conn net.Conn, err error) {
 	name := membership.ServerID(address).Name()
 	var addrs []string
 	if addr, ok := s.located.Load(name); ok {
@@ -45,7 +78,7 @@ func (s *streams) Dial(address raft.ServerAddress, timeout time.Duration) (conn 
 	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: timeout}, Config: s.cfg.Identity.TLS(string(address))}
 	err = fmt.Errorf("%s is not listed, and has not been heard from", address)
 	for _, addr := range slices.Compact(addrs) {
-		if conn, err = dialer.Dial("tcp", addr); err == nil {
+		if conn, err = dialer.DialContext(ctx, "tcp", addr); err == nil {
 			break
 		}
 	}

@@ -1,0 +1,134 @@
+package consensus
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/services/control/internal/membership"
+)
+
+// maxSightings bounds the stores that a voter remembers. Those seen longest ago go first.
+const maxSightings = 32
+
+var runsKey, writesKey, sightingsKey = []byte{'r'}, []byte{'w'}, []byte{'p'}
+
+// sighting is how far a peer's store has been seen.
+type sighting struct {
+	ID membership.ServerID `json:"id"`
+	membership.Mark
+}
+
+// memory is how far this voter's store has come, and how far it has seen its peers'. It never waits for the disk.
+type memory struct {
+	mu        sync.Mutex
+	past      membership.Past
+	sightings []sighting
+	unsaved   bool
+}
+
+func (m *memory) load(db *disk.DB) error {
+	writes, err := db.Find(writesKey)
+	if err != nil {
+		return err
+	}
+	d := wire.Decode(writes)
+	m.past.Writes = d.U64()
+	if m.past.Runs, err = findList[membership.Run](db, runsKey); err != nil {
+		return err
+	}
+	m.sightings, err = findList[sighting](db, sightingsKey)
+	return err
+}
+
+func findList[Item any](db *disk.DB, key []byte) (items []Item, err error) {
+	row, err := db.Find(key)
+	if err != nil || row == nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(row, &items); err != nil {
+		return nil, fmt.Errorf("reading the row %q: %w", key, err)
+	}
+	return items, nil
+}
+
+func putList[Item any](key []byte, items []Item) disk.Op {
+	row, _ := json.Marshal(items) // plain data always encodes
+	return disk.Put(key, row)
+}
+
+func (m *memory) own() membership.Past {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.past
+}
+
+func (m *memory) advance(past membership.Past) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.past = past
+}
+
+func (m *memory) seen(peer membership.ServerID) membership.Mark {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if at := slices.IndexFunc(m.sightings, func(s sighting) bool { return s.ID == peer }); at >= 0 {
+		return m.sightings[at].Mark
+	}
+	return membership.Mark{}
+}
+
+// see takes the Mark of a peer that has just shown that it holds the one before.
+func (m *memory) see(peer membership.ServerID, mark membership.Mark) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if at := slices.IndexFunc(m.sightings, func(s sighting) bool { return s.ID == peer }); at >= 0 {
+		if m.sightings[at].Write >= mark.Write {
+			return // greetings can overtake each other
+		}
+		m.sightings = slices.Delete(m.sightings, at, at+1)
+	}
+	m.sightings = append(m.sightings, sighting{peer, mark})
+	m.sightings = m.sightings[max(0, len(m.sightings)-maxSightings):]
+	m.unsaved = true
+}
+
+// takeUnsaved returns the write that saves the sightings, if there are new ones.
+func (m *memory) takeUnsaved() (save disk.Op, needed bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.unsaved {
+		return save, false
+	}
+	m.unsaved = false
+	return putList(sightingsKey, m.sightings), true
+}
+
+// commitCounted is for all that a voter must not forget: its term, its vote and its log.
+func (s *store) commitCounted(ops ...disk.Op) error {
+	before := s.memory.own()
+	after := before.Next(s.run)
+	ops = append(ops, disk.Put(writesKey, wire.Encoder{}.U64(after.Writes)))
+	if before.Mark().Run != s.run {
+		ops = append(ops, putList(runsKey, after.Runs))
+	}
+	if err := s.commit(ops...); err != nil {
+		return err
+	}
+	// Peers hear only of what is synced, so no crash makes an honest store look as if it had gone back.
+	s.memory.advance(after)
+	return nil
+}
+
+// saveSightings is not counted, or two voters would never finish telling each other of it.
+func (s *store) saveSightings() error {
+	save, needed := s.memory.takeUnsaved()
+	if !needed {
+		return nil
+	}
+	defer s.write()()
+	return s.commit(save)
+}

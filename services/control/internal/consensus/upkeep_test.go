@@ -1,0 +1,66 @@
+package consensus
+
+import (
+	"bytes"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/hashicorp/raft"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/node"
+)
+
+func TestDeletedEntriesGiveTheirDiskBack(t *testing.T) {
+	const entries, entryBytes = 64, 64 << 10
+	log := slog.New(slog.DiscardHandler)
+	dir, err := disk.Lock(t.TempDir(), log)
+	require.NoError(t, err)
+	defer dir.Unlock()
+	// Badger begins a new value-log file at each opening, and never reclaims the one that it is writing.
+	with := func(use func(*store)) {
+		f, err := openFiles(Config{Config: node.Config{Log: log}, Dir: dir, Failed: func(error) {}})
+		require.NoError(t, err)
+		use(f.store)
+		require.NoError(t, f.store.db.Close())
+	}
+	stored := func() (total int64) {
+		files, _ := filepath.Glob(filepath.Join(dir.Path("badger"), "*.vlog"))
+		for _, file := range files {
+			info, err := os.Stat(file)
+			require.NoError(t, err)
+			total += info.Size()
+		}
+		return total
+	}
+	data := bytes.Repeat([]byte("x"), entryBytes)
+	with(func(s *store) {
+		for index := range uint64(entries) {
+			require.NoError(t, s.StoreLog(&raft.Log{Index: index + 1, Term: 1, Type: raft.LogNoop, Data: data}))
+		}
+		// A crash comes between the new bounds and the deletions.
+		require.NoError(t, s.commitBounds(entries/2+8, entries, nil))
+	})
+	require.Greater(t, stored(), int64(entries*entryBytes))
+
+	with(func(s *store) {
+		require.NoError(t, s.Set(headingName(9), []byte("replaced")))
+		require.NoError(t, s.Set(headingName(10), []byte("newest")))
+		require.NoError(t, s.SetUint64(snapshotIndexName, 10))
+		require.NoError(t, s.DeleteRange(1, entries-1))
+		require.True(t, s.untidy.Load())
+		require.NoError(t, s.tidy(t.Context()))
+		var kept raft.Log
+		require.NoError(t, s.GetLog(entries, &kept))
+		require.Equal(t, data, kept.Data)
+		for index, want := range map[uint64]string{9: "", 10: "newest"} {
+			heading, err := s.Get(headingName(index))
+			require.NoError(t, err)
+			require.Equal(t, want, string(heading))
+		}
+	})
+	require.Less(t, stored(), int64(4*entryBytes))
+}
