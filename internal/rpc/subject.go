@@ -16,7 +16,7 @@ import (
 // Further ones are refused as overload.
 const maxBusHandlers = 1024
 
-// Subject is a JSON call over the bus.
+// Subject is a JSON call over the bus. A reply that is too large for one message comes in pages.
 type Subject[Request, Response any] string
 
 // For addresses one instance of those that serve the subject.
@@ -35,11 +35,19 @@ func (s Subject[Request, Response]) Call(ctx context.Context, bus *nats.Conn, re
 		message.Header = nats.Header{tracing.Header: {string(parent)}}
 	}
 	answer, err := bus.RequestMsgWithContext(ctx, message)
+	if errors.Is(err, nats.ErrMaxPayload) {
+		cause := "the request for %s has %d bytes, and the bus carries at most %d"
+		return response, api.Errorf(api.TooLarge, cause, s, len(body), bus.MaxPayload()).WithRemedy("send less at once")
+	}
 	if err != nil {
 		unsent := errors.Is(err, nats.ErrNoResponders) || errors.Is(err, nats.ErrReconnectBufExceeded) || errors.Is(err, nats.ErrHeadersNotSupported)
 		return response, &UnreachableError{Addr: string(s), Sent: !unsent, Err: err}
 	}
-	return decodeReply[Response](answer.Data)
+	whole, err := fetchPages(ctx, bus, answer)
+	if err != nil {
+		return response, &UnreachableError{Addr: string(s), Sent: true, Err: err}
+	}
+	return decodeReply[Response](whole)
 }
 
 // Publish tells whoever listens, and wants no answer.
@@ -61,12 +69,11 @@ func (s Subject[Request, Response]) Serve(ctx context.Context, bus *nats.Conn, h
 			go func() {
 				defer func() { <-working }()
 				ctx := tracing.Under(ctx, api.Traceparent(message.Header.Get(tracing.Header)))
-				_ = message.Respond(handle.answer(ctx, message.Data))
+				respond(bus, message, handle.answer(ctx, message.Data))
 			}()
 		default:
 			busy := api.Errorf(api.Overloaded, "%d requests are already waiting on %s", maxBusHandlers, s).WithRemedy("send the request again shortly")
-			body, _ := json.Marshal(reply[Response]{Failure: failureOf(busy)})
-			_ = message.Respond(body)
+			refuse(message, busy)
 		}
 	})
 	if err != nil {
