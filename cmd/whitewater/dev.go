@@ -38,9 +38,7 @@ func devCommand() *cobra.Command {
 			}
 			cfg.Scrapers = &metrics.Access{Key: cmp.Or(cfg.AdminKey, api.DevelopmentKey), Open: cfg.OpenRoutes}
 			var flush func()
-			if cfg.Traces, flush, err = telemetry.ExportTraces(cmd.Context(), cfg.Log); err != nil {
-				return err
-			}
+			cfg.Traces, flush = telemetry.ExportTraces(cmd.Context(), cfg.Log)
 			defer flush()
 			cfg.Ready = func() { greet(cmd.OutOrStdout(), cfg) }
 			return devcluster.Run(cmd.Context(), cfg)

@@ -62,9 +62,7 @@ func serviceCommand(cmd *cobra.Command, run func(cmd *cobra.Command, shared node
 			shared.Health.Mux.Handle(metrics.Route, endpoint)
 		}
 		var flush func()
-		if shared.Traces, flush, err = telemetry.ExportTraces(cmd.Context(), shared.Log); err != nil {
-			return err
-		}
+		shared.Traces, flush = telemetry.ExportTraces(cmd.Context(), shared.Log)
 		defer flush()
 		shared.Log.Info("starting", "service", cmd.Name(), "build", version.Name(), "secrets", shared.Identity.Fingerprints)
 		return run(cmd, shared)

@@ -83,4 +83,4 @@ spec:
   egress:
     - to:
         - namespaceSelector: {matchLabels: {whitewater-scraper: "true"}}
-      ports: [{port: 4318}]
+      ports: [{port: 4317}, {port: 4318}]

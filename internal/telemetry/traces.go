@@ -3,13 +3,16 @@ package telemetry
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdk "go.opentelemetry.io/otel/sdk/trace"
@@ -23,21 +26,25 @@ import (
 // cannot hold up a stop.
 const flushTimeout = 2 * time.Second
 
-// ExportTraces sends spans by OTLP over HTTP, as the standard OTEL_ variables say. Unless
+// ExportTraces sends spans by OTLP, as the standard OTEL_ variables say. Unless
 // they name a collector or an exporter, providers is nil. Call flush when the services have stopped.
 //
 // Spans wait in a bounded queue, and are dropped when it is full: no work waits for a collector.
-func ExportTraces(ctx context.Context, log *slog.Logger) (providers tracing.Providers, flush func(), err error) {
-	if wanted, err := tracesWanted(); !wanted {
-		return nil, func() {}, err
+// Platforms set these variables for every pod, so one that cannot be followed is only a warning.
+func ExportTraces(ctx context.Context, log *slog.Logger) (providers tracing.Providers, flush func()) {
+	exporter, err := newExporter(ctx)
+	if errors.Is(err, errTracingOff) {
+		return nil, func() {}
 	}
-	given, err := resource.New(ctx, resource.WithTelemetrySDK(), resource.WithHost(), resource.WithProcessPID(), resource.WithFromEnv())
 	if err != nil {
-		return nil, nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES must be a list of key=value with commas: %w", err)
+		log.Warn("serving without exporting traces", "error", err)
+		return nil, func() {}
 	}
-	exporter, err := otlptracehttp.New(ctx)
+	// With an error, the resource still has all that could be read.
+	given, err := resource.New(ctx,
+		resource.WithTelemetrySDK(), resource.WithHost(), resource.WithProcessPID(), resource.WithFromEnv())
 	if err != nil {
-		return nil, nil, fmt.Errorf("setting up the export of traces: %w", err)
+		log.Warn("spans will lack some attributes; OTEL_RESOURCE_ATTRIBUTES is a list of key=value", "error", err)
 	}
 	queue := sdk.NewBatchSpanProcessor(&reporting{SpanExporter: exporter, log: log})
 	providers = func(service, node string) trace.TracerProvider {
@@ -54,26 +61,39 @@ func ExportTraces(ctx context.Context, log *slog.Logger) (providers tracing.Prov
 		if err := queue.Shutdown(ctx); err != nil {
 			log.Warn("stopping without having sent the last spans", "error", err)
 		}
-	}, nil
+	}
 }
 
-func tracesWanted() (bool, error) {
-	variable := func(name string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(name))) }
-	otlp := func(name string) string {
-		return cmp.Or(variable("OTEL_EXPORTER_OTLP_TRACES_"+name), variable("OTEL_EXPORTER_OTLP_"+name))
+var errTracingOff = errors.New("tracing is off")
+
+func variable(name string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(name))) }
+
+func otlpVariable(name string) string {
+	return cmp.Or(variable("OTEL_EXPORTER_OTLP_TRACES_"+name), variable("OTEL_EXPORTER_OTLP_"+name))
+}
+
+func newExporter(ctx context.Context) (sdk.SpanExporter, error) {
+	named, endpoint := variable("OTEL_TRACES_EXPORTER"), otlpVariable("ENDPOINT")
+	exporters := strings.Split(strings.ReplaceAll(named, " ", ""), ",")
+	isURL := strings.HasPrefix(endpoint, "http://") || strings.HasPrefix(endpoint, "https://")
+	switch {
+	case variable("OTEL_SDK_DISABLED") == "true", named == "none", named == "" && endpoint == "":
+		return nil, errTracingOff
+	case named != "" && !slices.Contains(exporters, "otlp"):
+		return nil, fmt.Errorf("traces cannot be exported by %q; set OTEL_TRACES_EXPORTER to otlp or none", named)
+	case endpoint != "" && !isURL:
+		return nil, fmt.Errorf("the collector's address, %q, is not a URL; "+
+			"set OTEL_EXPORTER_OTLP_ENDPOINT as in http://collector:4318", endpoint)
 	}
-	switch exporter, protocol := variable("OTEL_TRACES_EXPORTER"), otlp("PROTOCOL"); {
-	case variable("OTEL_SDK_DISABLED") == "true", exporter == "none", exporter == "" && otlp("ENDPOINT") == "":
-		return false, nil
-	case exporter != "" && exporter != "otlp":
-		return false, fmt.Errorf("traces cannot be exported by %q; set OTEL_TRACES_EXPORTER to otlp or none", exporter)
-	case protocol != "" && protocol != "http/protobuf" && protocol != "http/json":
-		return false, fmt.Errorf("traces cannot be sent by %q; set OTEL_EXPORTER_OTLP_TRACES_PROTOCOL to http/protobuf, and name the collector's HTTP port, usually 4318", protocol)
+	switch protocol := otlpVariable("PROTOCOL"); protocol {
+	case "grpc":
+		return otlptracegrpc.New(ctx)
+	case "", "http/protobuf", "http/json":
+		return otlptracehttp.New(ctx)
+	default:
+		return nil, fmt.Errorf("traces cannot be sent by %q; "+
+			"set OTEL_EXPORTER_OTLP_TRACES_PROTOCOL to http/protobuf or grpc", protocol)
 	}
-	if endpoint := otlp("ENDPOINT"); endpoint != "" && !strings.HasPrefix(endpoint, "http://") && !strings.HasPrefix(endpoint, "https://") {
-		return false, fmt.Errorf("the collector's address, %q, is not a URL; set OTEL_EXPORTER_OTLP_ENDPOINT as in http://collector:4318", endpoint)
-	}
-	return true, nil
 }
 
 // reporting logs when exports begin and cease to fail. The SDK would hand each failure to a global.

@@ -2,14 +2,19 @@ package telemetry
 
 import (
 	"bytes"
+	"context"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+	collect "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	"google.golang.org/grpc"
 )
 
 // environment replaces the OTEL_ variables with those given as NAME=value.
@@ -32,21 +37,63 @@ func TestTheStandardVariablesSayWhetherToTrace(t *testing.T) {
 		"EXPORTER_OTLP_PROTOCOL=grpc": "off",
 		collector:                     "on",
 		"TRACES_EXPORTER=otlp":        "on",
-		"EXPORTER_OTLP_TRACES_ENDPOINT=http://127.0.0.1:4318/v1/traces":                   "on",
-		collector + "SDK_DISABLED=TRUE":                                                   "off",
-		collector + "TRACES_EXPORTER=none":                                                "off",
-		collector + "TRACES_EXPORTER=zipkin":                                              "to otlp or none",
-		collector + "EXPORTER_OTLP_PROTOCOL=grpc":                                         "to http/protobuf",
-		collector + "EXPORTER_OTLP_PROTOCOL=grpc EXPORTER_OTLP_TRACES_PROTOCOL=http/json": "on",
-		"EXPORTER_OTLP_ENDPOINT=127.0.0.1:4318":                                           "is not a URL",
+		"EXPORTER_OTLP_TRACES_ENDPOINT=http://127.0.0.1:4318/v1/traces":                                     "on",
+		collector + "SDK_DISABLED=TRUE":                                                                     "off",
+		collector + "TRACES_EXPORTER=none":                                                                  "off",
+		collector + "TRACES_EXPORTER=zipkin":                                                                "to otlp or none",
+		collector + "EXPORTER_OTLP_PROTOCOL=grpc":                                                           "on",
+		collector + "EXPORTER_OTLP_PROTOCOL=thrift":                                                         "to http/protobuf or grpc",
+		collector + "TRACES_EXPORTER=console,otlp":                                                          "on",
+		collector + "RESOURCE_ATTRIBUTES=unpaired":                                                          "on",
+		collector + "TRACES_SAMPLER=xray PROPAGATORS=b3 BSP_MAX_QUEUE_SIZE=-1 BSP_MAX_EXPORT_BATCH_SIZE=-1": "on",
+		collector + "EXPORTER_OTLP_PROTOCOL=grpc EXPORTER_OTLP_TRACES_PROTOCOL=http/json":                   "on",
+		"EXPORTER_OTLP_ENDPOINT=127.0.0.1:4318":                                                             "is not a URL",
 	} {
 		environment(t, settings)
-		if wanted, err := tracesWanted(); want == "on" || want == "off" {
-			require.NoError(t, err, settings)
-			require.Equal(t, want == "on", wanted, settings)
-		} else {
-			require.ErrorContains(t, err, want, settings)
+		var logged bytes.Buffer
+		providers, flush := ExportTraces(t.Context(), slog.New(slog.NewTextHandler(&logged, nil)))
+		require.Equal(t, want == "on", providers != nil, settings)
+		if providers != nil {
+			require.NotNil(t, providers("gateway", "a"))
 		}
+		flush()
+		if want != "on" && want != "off" {
+			require.Contains(t, logged.String(), want, settings)
+		}
+	}
+}
+
+type grpcCollector struct {
+	collect.UnimplementedTraceServiceServer
+	names chan string
+}
+
+func (c grpcCollector) Export(
+	_ context.Context, request *collect.ExportTraceServiceRequest,
+) (*collect.ExportTraceServiceResponse, error) {
+	c.names <- request.GetResourceSpans()[0].GetScopeSpans()[0].GetSpans()[0].GetName()
+	return &collect.ExportTraceServiceResponse{}, nil
+}
+
+func TestSpansGoByGRPCWhenThePlatformSaysSo(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	server, collector := grpc.NewServer(), grpcCollector{names: make(chan string, 1)}
+	collect.RegisterTraceServiceServer(server, collector)
+	go func() { _ = server.Serve(listener) }()
+	defer server.Stop()
+
+	address := "EXPORTER_OTLP_ENDPOINT=http://" + listener.Addr().String()
+	environment(t, "BSP_MAX_EXPORT_BATCH_SIZE=1 EXPORTER_OTLP_PROTOCOL=grpc "+address)
+	providers, flush := ExportTraces(t.Context(), slog.New(slog.DiscardHandler))
+	defer flush()
+	_, span := providers("gateway", "a").Tracer("test").Start(t.Context(), "call")
+	span.End()
+	select {
+	case name := <-collector.names:
+		require.Equal(t, "call", name)
+	case <-time.After(time.Minute):
+		t.Fatal("no span arrived")
 	}
 }
 
@@ -55,8 +102,7 @@ func TestACollectorThatRefusesSpansIsLoggedOnce(t *testing.T) {
 	defer collector.Close()
 	environment(t, "BSP_MAX_EXPORT_BATCH_SIZE=1 EXPORTER_OTLP_ENDPOINT="+collector.URL)
 	var logged bytes.Buffer
-	providers, flush, err := ExportTraces(t.Context(), slog.New(slog.NewTextHandler(&logged, nil)))
-	require.NoError(t, err)
+	providers, flush := ExportTraces(t.Context(), slog.New(slog.NewTextHandler(&logged, nil)))
 	for range 3 {
 		_, span := providers("gateway", "a").Tracer("test").Start(t.Context(), "call")
 		span.End()

@@ -13,7 +13,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel/trace"
 	otlp "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/proto"
@@ -45,8 +44,7 @@ func newCollector(t testing.TB) (*collector, tracing.Providers) {
 	server := httptest.NewServer(c)
 	t.Cleanup(server.Close)
 	t.Setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", server.URL+"/v1/traces")
-	providers, flush, err := telemetry.ExportTraces(t.Context(), slog.Default())
-	require.NoError(t, err)
+	providers, flush := telemetry.ExportTraces(t.Context(), slog.Default())
 	t.Cleanup(flush)
 	return c, providers
 }
