@@ -45,6 +45,29 @@ rules:
     resources: [deployments/scale]
     resourceNames: [whitewater-gateway, whitewater-pipes]
     verbs: [get, update]
+  # The volumes of the pods that it may drain: those above the first three, up to its default maximum.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    resourceNames:
+      - data-whitewater-storage-3
+      - data-whitewater-storage-4
+      - data-whitewater-storage-5
+      - data-whitewater-storage-6
+      - data-whitewater-storage-7
+      - data-whitewater-storage-8
+      - data-whitewater-storage-9
+      - data-whitewater-storage-10
+      - data-whitewater-storage-11
+      - data-whitewater-index-3
+      - data-whitewater-index-4
+      - data-whitewater-index-5
+      - data-whitewater-index-6
+      - data-whitewater-index-7
+      - data-whitewater-index-8
+      - data-whitewater-index-9
+      - data-whitewater-index-10
+      - data-whitewater-index-11
+    verbs: [delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

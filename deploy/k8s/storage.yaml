@@ -8,8 +8,8 @@ spec:
   serviceName: whitewater-storage
   podManagementPolicy: Parallel
   minReadySeconds: 10
-  # A node is drained before it is scaled away, and its name is given to a new, empty one.
-  persistentVolumeClaimRetentionPolicy: {whenScaled: Delete, whenDeleted: Retain}
+  # Anything may lower the replicas. The autoscaler deletes a volume itself, once it has drained the node.
+  persistentVolumeClaimRetentionPolicy: {whenScaled: Retain, whenDeleted: Retain}
   selector:
     matchLabels: {app.kubernetes.io/component: storage}
   template:

@@ -84,6 +84,10 @@ type Member struct {
 	FreeBytes uint64 `json:"free_bytes,omitempty"`
 	// MinFreeBytes is the free space below which it takes no more.
 	MinFreeBytes uint64 `json:"min_free_bytes,omitempty"`
+	// HoldsData says that a storage node has been part of a Riverbed. No new one is founded beside it.
+	HoldsData bool `json:"holds_data,omitempty"`
+	// Retired says that a storage node runs, at URL, but may not register.
+	Retired bool `json:"retired,omitempty"`
 	// Stuck says that a storage node is telling its peers that it is not live.
 	Stuck bool  `json:"stuck,omitempty"`
 	Usage Usage `json:"usage,omitzero"`

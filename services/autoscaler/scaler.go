@@ -97,7 +97,13 @@ func (s *scaler) sample(ctx context.Context) (settled bool, err error) {
 			return false, err
 		}
 	}
-	if err := s.act(ctx, decision.Action, now.Change, fleet); err != nil {
+	if decision.Action == plan.Retire && view.Drained(now.Change) {
+		// A volume that stays costs only money, so it does not hold the change up.
+		if err := s.driver.Discard(ctx, string(s.service), now.Change.Host); err != nil {
+			s.Log.Warn("the drained volume stays; you may delete it", "host", now.Change.Host, "error", err)
+		}
+	}
+	if err := s.act(ctx, decision.Action, now.Change, fleet, view); err != nil {
 		return false, fmt.Errorf("trying to %s: %w", decision.Action, err)
 	}
 	return s.rules.Settled(now, view), nil
@@ -117,7 +123,9 @@ func (s *scaler) tell(ctx context.Context, d plan.Decision, fleet platform.Fleet
 		"pressure", fmt.Sprintf("%.2f (cpu %.2f, work %.2f, fill %.2f)", load.Pressure(), load.CPU, load.Work, load.Fill))
 }
 
-func (s *scaler) act(ctx context.Context, action plan.Action, change scaling.Change, fleet platform.Fleet) error {
+func (s *scaler) act(
+	ctx context.Context, action plan.Action, change scaling.Change, fleet platform.Fleet, view plan.View,
+) error {
 	var command api.Command
 	var news catalog.IndexNews
 	switch name := change.Node; action {
@@ -131,6 +139,9 @@ func (s *scaler) act(ctx context.Context, action plan.Action, change scaling.Cha
 		command, news.Drain = api.UndrainStorageNode{Node: name}, &catalog.IndexDrain{Name: name}
 	case plan.Retire:
 		command, news.Lost = api.RetireStorageNode{Node: name}, name
+	case plan.Readmit:
+		at := slices.IndexFunc(view.Instances, func(i rpc.Instance) bool { return i.Node == name })
+		command = api.RegisterStorageNode{Node: name, Endpoint: view.Instances[at].URL}
 	}
 	if s.service == rpc.Index {
 		_, err := rpc.AskControl(ctx, s.bus, rpc.Inform, news)

@@ -84,12 +84,21 @@ func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	if err != nil {
 		return err
 	}
+	known, err := replicas.Store.Nodes()
+	if err != nil {
+		return errors.Join(err, replicas.Store.Close())
+	}
 
 	s := service{Config: cfg, bus: conn, host: replicas, self: catalog.Registration{Store: dir.ID, Name: cfg.Name, Addr: cfg.Advertise, FailureDomain: cfg.FailureDomain}}
 	s.catalog = mirror.New(conn, func() rpc.Member {
 		free, total, _ := replicas.Space() // the host stops if it cannot tell
 		health, _ := replicas.Health()
-		return rpc.Member{Service: rpc.Storage, Node: cfg.Name, Store: dir.ID, DiskBytes: total, FreeBytes: free, MinFreeBytes: cfg.MinFreeBytes, Stuck: !health.Live}
+		own, _ := s.catalog.State().Nodes.Get(dir.ID)
+		return rpc.Member{
+			Service: rpc.Storage, Node: cfg.Name, Store: dir.ID, URL: own.Endpoint(),
+			DiskBytes: total, FreeBytes: free, MinFreeBytes: cfg.MinFreeBytes, Stuck: !health.Live,
+			HoldsData: len(known) > 0 || s.catalog.Loaded(), Retired: own.Retired,
+		}
 	}, replicas.Follow)
 	mux := http.NewServeMux()
 	replicas.Serve(mux)

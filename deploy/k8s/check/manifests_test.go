@@ -3,6 +3,7 @@
 package check
 
 import (
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -119,8 +120,23 @@ func TestStatefulPodsFindEachOtherBeforeTheyAreReady(t *testing.T) {
 	}
 }
 
-func TestTheAutoscalerMayScaleAndNothingElse(t *testing.T) {
+func TestNoChangeToAStatefulSetDeletesAVolume(t *testing.T) {
+	for _, s := range all[*apps.StatefulSet](t) {
+		if kept := s.Spec.PersistentVolumeClaimRetentionPolicy; kept != nil {
+			require.Equal(t, apps.RetainPersistentVolumeClaimRetentionPolicyType, kept.WhenScaled, s.Name)
+			require.Equal(t, apps.RetainPersistentVolumeClaimRetentionPolicyType, kept.WhenDeleted, s.Name)
+		}
+		require.Equal(t, "data", s.Spec.VolumeClaimTemplates[0].Name, "the autoscaler goes by this name")
+	}
+}
+
+func TestTheAutoscalerMayScaleAndDeleteDrainedVolumesAndNothingElse(t *testing.T) {
 	var want, got []string
+	for _, service := range []string{"storage", "index"} {
+		for ordinal := 3; ordinal < 12; ordinal++ {
+			want = append(want, fmt.Sprintf("delete persistentvolumeclaims data-whitewater-%s-%d", service, ordinal))
+		}
+	}
 	for service, pod := range pods(t) {
 		if service != "control" && service != "autoscaler" {
 			resource := map[bool]string{true: "statefulsets", false: "deployments"}[len(pod.Spec.Containers[0].VolumeMounts) > 0]

@@ -9,6 +9,8 @@ import (
 )
 
 func (r Rules) adding(p scaling.Progress, v View) (scaling.Progress, Decision) {
+	// Only the instance that was just asked for is let back in. An operator may have retired any other.
+	returned, isBack := v.find(func(i rpc.Instance) bool { return i.Running && i.Retired && i.Usage.Host == v.Last })
 	switch c := p.Change; {
 	case v.Size != c.From && v.Size != c.To:
 		return r.finish("someone else has changed the size")
@@ -20,6 +22,9 @@ func (r Rules) adding(p scaling.Progress, v View) (scaling.Progress, Decision) {
 		return p, decide(Remove, "the new instance has not joined in time, and is taken back")
 	case c.Samples > r.StartPatience:
 		return r.finish("the new instance has not joined in time; see why in its log")
+	case v.Size == c.To && isBack:
+		p.Change.Node = returned.Node
+		return p, decide(Readmit, "%s has come back on the volume that was drained", returned.Node)
 	case v.Size == c.From:
 		return p, decide(Add, "the platform has not added the instance yet")
 	}
@@ -100,6 +105,12 @@ func (r Rules) regret(p scaling.Progress, v View) string {
 		return "the drain has not finished in time"
 	}
 	return ""
+}
+
+// Drained reports whether a Change's node had given up all of its data when it was stopped.
+func (v View) Drained(c scaling.Change) bool {
+	node, _ := v.find(func(i rpc.Instance) bool { return i.Node == c.Node })
+	return c.Cleared && node.Draining && !node.Running
 }
 
 // finish ends the change. The cooldown counts from here.

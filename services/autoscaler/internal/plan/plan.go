@@ -50,6 +50,7 @@ const (
 	Undrain Action = "undrain"
 	Remove  Action = "remove"
 	Retire  Action = "retire"
+	Readmit Action = "readmit"
 )
 
 // Decision is an Action and why it is taken.

@@ -82,6 +82,8 @@ func (w *world) do(action Action) {
 	case Retire:
 		require.False(w.t, w.nodes[at].Running)
 		w.nodes = slices.Delete(w.nodes, at, at+1)
+	case Readmit:
+		w.nodes[at].Retired, w.nodes[at].Registered = false, true
 	case Hold:
 	}
 }
@@ -92,6 +94,33 @@ func TestStorageGrowsAndShrinksOneNodeAtATime(t *testing.T) {
 	require.Equal(t, []Action{Add}, w.run(30, high))
 	require.Equal(t, []Action{Drain, Remove, Retire, Drain, Remove, Retire}, w.run(40, low))
 	require.True(t, w.rules.Settled(w.progress, w.view(low)))
+}
+
+func TestANodeThatReturnsOnItsDrainedVolumeIsLetBackIn(t *testing.T) {
+	w := newWorld(t, 3)
+	require.Equal(t, []Action{Add}, w.run(2, high))
+	w.nodes[3].Retired, w.nodes[3].Registered = true, false
+	require.Equal(t, []Action{Readmit}, w.run(3, 0.5))
+	require.True(t, w.rules.Settled(w.progress, w.view(0.5)))
+
+	w.nodes[3].Retired, w.nodes[3].Registered = true, false
+	require.Empty(t, w.run(10, 0.5), "an operator has retired it")
+}
+
+func TestOnlyAFinishedDrainGivesUpAVolume(t *testing.T) {
+	for _, finished := range []bool{true, false} {
+		w := newWorld(t, 4)
+		w.stuck = !finished
+		for len(w.run(1, low)) == 0 {
+			require.False(t, w.view(low).Drained(w.progress.Change))
+		}
+		if finished {
+			require.Equal(t, []Action{Remove}, w.run(1, low))
+		} else {
+			w.size, w.nodes[3].Running = 3, false // someone else has lowered the size
+		}
+		require.Equal(t, finished, w.view(low).Drained(w.progress.Change))
+	}
 }
 
 func TestAStatelessServiceIsNotDrained(t *testing.T) {

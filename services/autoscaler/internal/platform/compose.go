@@ -124,3 +124,6 @@ func (c *Compose) start(ctx context.Context, b blueprint) error {
 	}
 	return c.engine.call(ctx, http.MethodPost, "/containers/"+created.ID+"/start", nil, nil)
 }
+
+// Discard implements Driver. A container's volumes have gone with it.
+func (*Compose) Discard(context.Context, string, string) error { return nil }

@@ -4,15 +4,17 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
-// Kubernetes scales workloads through their scale subresource, and needs no other right.
+// Kubernetes scales workloads through their scale subresource, and deletes the claims of drained pods.
 type Kubernetes struct {
 	api                           server
 	accountDir, namespace, prefix string
@@ -79,15 +81,40 @@ func (k *Kubernetes) Resize(ctx context.Context, service string, seen Fleet, to 
 	return k.call(ctx, http.MethodPut, service, s, nil)
 }
 
+// Discard implements Driver. The StatefulSets keep every claim, since they cannot tell a drain from a mistake.
+func (k *Kubernetes) Discard(ctx context.Context, service, host string) error {
+	ordinal, err := strconv.Atoi(strings.TrimPrefix(host, k.prefix+"-"+service+"-"))
+	if err != nil {
+		return fmt.Errorf("%q is no pod of %s", host, service)
+	}
+	// A claim that is deleted under a pod goes when that pod next stops, with all that it has taken by then.
+	fleet, err := k.Fleet(ctx, service)
+	if err != nil || ordinal < fleet.Size {
+		return err
+	}
+	claim := fmt.Sprintf("/api/v1/namespaces/%s/persistentvolumeclaims/data-%s", k.namespace, host)
+	if err := k.send(ctx, http.MethodDelete, claim, nil, nil); !errors.Is(err, errNotFound) {
+		return err
+	}
+	return nil
+}
+
 func (k *Kubernetes) call(ctx context.Context, method, service string, request, answer any) error {
+	resource := "deployments"
+	if slices.Contains(k.stateful, service) {
+		resource = "statefulsets"
+	}
+	path := fmt.Sprintf("/apis/apps/v1/namespaces/%s/%s/%s-%s/scale", k.namespace, resource, k.prefix, service)
+	return k.send(ctx, method, path, request, answer)
+}
+
+func (k *Kubernetes) send(ctx context.Context, method, path string, request, answer any) error {
 	// The kubelet replaces the token before it expires.
 	token, err := os.ReadFile(filepath.Join(k.accountDir, "token"))
 	if err != nil {
 		return fmt.Errorf("reading the service account's token: %w", err)
 	}
-	api, resource := k.api, "deployments"
-	if api.token = strings.TrimSpace(string(token)); slices.Contains(k.stateful, service) {
-		resource = "statefulsets"
-	}
-	return api.call(ctx, method, fmt.Sprintf("/apis/apps/v1/namespaces/%s/%s/%s-%s/scale", k.namespace, resource, k.prefix, service), request, answer)
+	api := k.api
+	api.token = strings.TrimSpace(string(token))
+	return api.call(ctx, method, path, request, answer)
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -23,7 +24,11 @@ type Driver interface {
 	Fleet(ctx context.Context, service string) (Fleet, error)
 	// Resize adds or removes one instance. It fails if the Fleet is no longer as seen.
 	Resize(ctx context.Context, service string, seen Fleet, to int) error
+	// Discard deletes the volume of an instance that has been drained and removed. It is safe to repeat.
+	Discard(ctx context.Context, service, host string) error
 }
+
+var errNotFound = errors.New("404 Not Found")
 
 func errChanged(service string) error {
 	return fmt.Errorf("someone else has just changed the instances of %s", service)
@@ -69,6 +74,9 @@ func (s server) call(ctx context.Context, method, path string, request, answer a
 	if response.StatusCode >= http.StatusBadRequest {
 		var refusal struct{ Message string }
 		_ = decoder.Decode(&refusal) // the status says enough without it
+		if response.StatusCode == http.StatusNotFound {
+			return fmt.Errorf("%s %s: %w: %.500s", method, r.URL.Path, errNotFound, refusal.Message)
+		}
 		return fmt.Errorf("%s %s: %s: %.500s", method, r.URL.Path, response.Status, refusal.Message)
 	}
 	if answer == nil {

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -34,6 +35,15 @@ func TestKubernetesScalesOnlyWhatItHasSeen(t *testing.T) {
 			return
 		}
 		replicas, version = s.Spec.Replicas, version+1
+	})
+	var deleted []string
+	const claims = "DELETE /api/v1/namespaces/streams/persistentvolumeclaims/{name}"
+	mux.HandleFunc(claims, func(w http.ResponseWriter, r *http.Request) {
+		if slices.Contains(deleted, r.PathValue("name")) {
+			http.NotFound(w, r)
+			return
+		}
+		deleted = append(deleted, r.PathValue("name"))
 	})
 	api := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "Bearer "+token, r.Header.Get("Authorization"))
@@ -65,6 +75,11 @@ func TestKubernetesScalesOnlyWhatItHasSeen(t *testing.T) {
 	raced = true
 	require.ErrorContains(t, k.Resize(t.Context(), "storage", Fleet{Size: 3}, 4), "has been modified")
 	require.Equal(t, 3, replicas)
+
+	for _, pod := range []string{"whitewater-storage-2", "whitewater-storage-3", "whitewater-storage-3"} {
+		require.NoError(t, k.Discard(t.Context(), "storage", pod))
+	}
+	require.Equal(t, []string{"data-whitewater-storage-3"}, deleted, "a pod that is wanted again keeps its claim")
 
 	_, err = k.Fleet(t.Context(), "gateway")
 	require.ErrorContains(t, err, "deployments/whitewater-gateway/scale: 404")
