@@ -1,16 +1,17 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/whitewater-go/whitewater/internal/cli/render"
+	"github.com/whitewater-go/whitewater/internal/program"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -31,9 +32,9 @@ func consumeCommand(g *globals) *cobra.Command {
 		Long: `  wwctl consume --subscription shop.billing --feed shop.orders
   wwctl consume --reader audit --payload-only --idle 2s >> orders.jsonl
 
-Print the records of a Reader or a Subscription, and acknowledge each once it has
-been written. The next run goes on from there. Runs on one Subscription share its
-keys. It ends with Ctrl-C, --limit or --idle.`,
+Print the records of a Reader or a Subscription, and acknowledge each once the
+output has taken it. The next run goes on from there. Runs on one Subscription share
+its keys. It ends with Ctrl-C, --limit or --idle.`,
 		Args: cobra.NoArgs,
 		RunE: g.withClient(f.consume),
 	}
@@ -43,7 +44,7 @@ keys. It ends with Ctrl-C, --limit or --idle.`,
 	flags.StringVar(&f.cfg.Feed, "feed", "", "create it on this Feed if there is none")
 	flags.BoolVar(&f.NewOnly, "new-only", false, "with --feed, create it at the Feed's end")
 	flags.IntVar(&f.limit, "limit", 0, "stop after this many records")
-	flags.DurationVar(&f.idle, "idle", 0, "stop when no record has come for this long")
+	flags.DurationVar(&f.idle, "idle", 0, "stop when it is caught up and no record has come for this long")
 	flags.BoolVar(&f.payloadOnly, "payload-only", false, "print each payload and a newline, and nothing else")
 	cmd.MarkFlagsOneRequired("reader", "subscription")
 	cmd.MarkFlagsMutuallyExclusive("reader", "subscription")
@@ -61,46 +62,83 @@ func (f *consumeFlags) consume(cmd *cobra.Command, c *client.Client) error {
 	case f.NewOnly:
 		f.cfg.Start = api.AtNow()
 	}
-	ctx, stop := context.WithCancelCause(cmd.Context())
-	defer stop(nil)
-	var failure error
-	f.cfg.OnError = func(err error) {
-		// Reopening would take the Reader back from whoever has just opened it. And
-		// what fails once it is stopping is the last ack.
-		if ctx.Err() != nil || errors.Is(err, api.StaleEpoch) || errors.Is(err, api.NotFound) || errors.Is(err, api.Unauthorized) {
-			failure = cmp.Or(failure, err)
-			stop(err)
-			return
-		}
-		cmd.PrintErrln(render.Line(err.Error()))
-	}
-	out := bufio.NewWriter(cmd.OutOrStdout())
-	format, _ := f.format(isTerminal(cmd.OutOrStdout()))
-	printed, quiet := 0, time.AfterFunc(time.Hour, func() { stop(nil) })
-	quiet.Stop()
-	listen := func() {
-		if f.idle > 0 {
-			quiet.Reset(f.idle)
-		}
-	}
-	consumer, err := c.NewConsumer(ctx, f.cfg, func(_ context.Context, record api.Record) error {
-		quiet.Stop()
-		defer listen()
-		if err := errors.Join(format(out, record), out.Flush()); err != nil {
-			failure = fmt.Errorf("writing a record: %w", err)
-			stop(failure)
-			return ctx.Err() // it is no fault of the record's
-		}
-		if printed++; printed == f.limit {
-			stop(nil)
-		}
-		return nil
-	})
+	out, err := newHandover(cmd)
 	if err != nil {
 		return err
 	}
-	listen()
+	defer out.close()
+	ctx, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	run := consumeRun{flags: f, cmd: cmd, out: out, ctx: ctx, stop: stop, busyAt: time.Now()}
+	run.format, _ = f.format(isTerminal(cmd.OutOrStdout()))
+
+	// An output that is slow to take a record is no fault of the record's, so it must not use up its attempts.
+	f.cfg.MaxHandleTime = math.MaxInt64
+	f.cfg.OnError = run.onError
+	if f.idle > 0 {
+		f.cfg.IdleAfter, f.cfg.OnIdle = f.idle, stop
+	}
+	consumer, err := c.NewConsumer(ctx, f.cfg, run.print)
+	if err != nil {
+		return err
+	}
 	consumer.Run(ctx)
-	quiet.Stop()
-	return failure
+	return run.failure
+}
+
+// consumeRun is one run of the command. The Consumer calls its methods from one goroutine.
+type consumeRun struct {
+	flags  *consumeFlags
+	cmd    *cobra.Command
+	out    *handover
+	format recordFormat
+	// ctx is the run's, which stop ends.
+	ctx  context.Context
+	stop context.CancelFunc
+
+	printed int
+	// busyAt is when a record was last printed, or the run began.
+	busyAt  time.Time
+	failure error
+}
+
+func (r *consumeRun) fail(err error) {
+	r.failure = cmp.Or(r.failure, err)
+	r.stop()
+}
+
+// print returns nil only once the output has taken the record. A lost lease does not cut it short,
+// since that would leave half a line before the next.
+func (r *consumeRun) print(_ context.Context, record api.Record) error {
+	err := r.out.give(r.format, record)
+	switch {
+	case errors.Is(err, program.ErrInterrupted):
+		r.stop()
+		return context.Canceled
+	case err != nil:
+		r.fail(fmt.Errorf("writing a record: %w", err))
+		return context.Canceled // which gives the record back untried
+	}
+	r.printed++
+	r.busyAt = time.Now()
+	if r.printed == r.flags.limit {
+		r.stop()
+	}
+	return nil
+}
+
+func (r *consumeRun) onError(err error) {
+	_, gap := errors.AsType[*client.GapError](err)
+	_, setAside := errors.AsType[*client.ExhaustedError](err)
+	// What fails once it is stopping is the last ack.
+	stopping := r.ctx.Err() != nil
+	// Reopening after a stale epoch would take the Reader back from whoever has just opened it.
+	final := errors.Is(err, api.StaleEpoch) || errors.Is(err, api.NotFound) || errors.Is(err, api.Unauthorized)
+	// It was to end by now, and cannot say that it is caught up.
+	overdue := r.flags.idle > 0 && time.Since(r.busyAt) >= r.flags.idle && !errors.Is(err, api.StaleLease)
+	if gap || setAside || !stopping && !final && !overdue {
+		r.cmd.PrintErrln(render.Line(err.Error()))
+		return
+	}
+	r.fail(err)
 }

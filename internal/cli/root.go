@@ -42,6 +42,7 @@ Write to, read from and administer a Whitewater Riverbed. It is found through
 WHITEWATER_ENDPOINTS and WHITEWATER_API_KEY, or a context; with neither, it is the
 one that "whitewater dev" starts.`,
 	}
+	root.PersistentPreRun = makeOutputsInterruptible
 	flags := root.PersistentFlags()
 	flags.StringSliceVar(&g.endpoints, "endpoint", nil, "a gateway's URL, or several (default: $WHITEWATER_ENDPOINTS)")
 	flags.StringVar(&g.apiKey, "api-key", "", "the API key (default: $WHITEWATER_API_KEY, or else a prompt)")

@@ -48,6 +48,13 @@ type ConsumerConfig struct {
 	// a *GapError, an *ExhaustedError or an *api.Error. Calls do not overlap. By
 	// default they are logged with log/slog.
 	OnError func(error)
+
+	// OnIdle is called when no record has come for IdleAfter, and the Riverbed has just answered
+	// that there is none to handle and that no other member has any in hand. It is never called
+	// for a Riverbed that is silent. Ending Run's context here makes a Consumer that stops once
+	// it is caught up.
+	OnIdle    func()
+	IdleAfter time.Duration
 }
 
 // Handler handles one record. An error leaves it unacknowledged, and it comes again.
@@ -94,6 +101,11 @@ type Consumer struct {
 	// One of these is in use.
 	reader *Reader
 	member *Member
+
+	// busyAt is when a page was last handled, or Run began.
+	busyAt time.Time
+	// gaps has, by Feed, the end of the last gap that was reported.
+	gaps map[uuid.UUID]api.Nanos
 
 	reporting sync.Mutex
 }
@@ -158,6 +170,7 @@ func (c *Consumer) Run(ctx context.Context) {
 	if c.reader != nil {
 		serve, reopen = c.serveReader, c.reader.Reopen
 	}
+	c.busyAt, c.gaps = time.Now(), map[uuid.UUID]api.Nanos{}
 	backoff := minBackoff
 	progressed := func() { backoff = minBackoff }
 	for err := serve(ctx, progressed); ctx.Err() == nil; {
@@ -171,6 +184,33 @@ func (c *Consumer) Run(ctx context.Context) {
 		if err = reopen(ctx); err == nil {
 			err = serve(ctx, progressed)
 		}
+	}
+}
+
+// pollTime is how long a fetch may wait. With OnIdle it is short enough to tell soon when that is due.
+func (c *Consumer) pollTime() time.Duration {
+	const shortest = 10 * time.Millisecond
+	if c.cfg.OnIdle == nil {
+		return longPoll
+	}
+	return min(max(c.cfg.IdleAfter/4, shortest), longPoll)
+}
+
+// quiet reports whether OnIdle is due, if the Riverbed has nothing to deliver.
+func (c *Consumer) quiet() bool {
+	return c.cfg.OnIdle != nil && time.Since(c.busyAt) >= c.cfg.IdleAfter
+}
+
+func (c *Consumer) reportIdle() {
+	c.cfg.OnIdle()
+	c.busyAt = time.Now()
+}
+
+// reportGap tells of a gap once, though pages carry it until one has been acknowledged.
+func (c *Consumer) reportGap(gap *api.Gap) {
+	if gap != nil && c.gaps[gap.FeedID] != gap.Through {
+		c.gaps[gap.FeedID] = gap.Through
+		c.report(&GapError{*gap})
 	}
 }
 

@@ -44,6 +44,7 @@ func (c *Consumer) serveLease(ctx context.Context, progressed func()) error {
 	done := 0
 	if err == nil {
 		done, err = c.handle(keeper.ctx, page.Records, keeper.alive)
+		c.busyAt = time.Now()
 	}
 	if done > 0 {
 		progressed()
@@ -73,20 +74,46 @@ func (c *Consumer) serveLease(ctx context.Context, progressed func()) error {
 
 func (c *Consumer) awaitPage(ctx context.Context, lease *Lease) (api.MemberPage, error) {
 	for {
-		page, err := lease.Fetch(ctx, cmp.Or(c.cfg.PageSize, api.MaxMemberRecords), longPoll)
+		// The leases are looked at first. One that ends after that leaves its records to this fetch.
+		idle, err := c.allQuiet(ctx)
 		if err != nil {
 			return api.MemberPage{}, err
 		}
-		if page.Gap != nil {
-			c.report(&GapError{*page.Gap})
+		page, err := lease.Fetch(ctx, cmp.Or(c.cfg.PageSize, api.MaxMemberRecords), c.pollTime())
+		if err != nil {
+			return api.MemberPage{}, err
 		}
+		c.reportGap(page.Gap)
 		for _, aside := range page.Exhausted {
 			c.report(&ExhaustedError{aside})
 		}
 		if len(page.Records) > 0 {
 			return page, nil
 		}
+		if idle {
+			c.reportIdle()
+		}
+		if ctx.Err() != nil {
+			return api.MemberPage{}, ctx.Err()
+		}
 	}
+}
+
+// allQuiet is quiet, unless a member has a page. That one may have died, and its records are then still to come.
+func (c *Consumer) allQuiet(ctx context.Context) (bool, error) {
+	if !c.quiet() {
+		return false, nil
+	}
+	state, err := c.client.MemberCalls().State(ctx, c.cfg.Subscription)
+	if err != nil {
+		return false, err
+	}
+	for _, lease := range state.Leases {
+		if lease.Windows > 0 {
+			return false, nil
+		}
+	}
+	return true, nil
 }
 
 // keeper renews a lease, and knows until when it is sure to live.

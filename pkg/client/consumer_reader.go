@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -17,7 +18,8 @@ func (c *Consumer) serveReader(ctx context.Context, progressed func()) (err erro
 	var helpers sync.WaitGroup
 	helpers.Go(func() {
 		defer close(pages)
-		for page, err := range c.reader.Pages(session) {
+		for {
+			page, err := c.reader.Fetch(session, c.pollTime())
 			if err != nil {
 				end(err)
 				return
@@ -55,10 +57,15 @@ func (c *Consumer) serveReader(ctx context.Context, progressed func()) (err erro
 // handlePages returns a failure of the handler, or nil when the session ends.
 func (c *Consumer) handlePages(session context.Context, pages <-chan api.ReaderPage, handled chan api.Cursor, progressed func()) error {
 	for page := range pages {
-		if page.Gap != nil {
-			c.report(&GapError{*page.Gap})
+		c.reportGap(page.Gap)
+		if len(page.Records) == 0 {
+			if c.quiet() {
+				c.reportIdle()
+			}
+			continue
 		}
 		done, err := c.handle(session, page.Records, session.Err)
+		c.busyAt = time.Now()
 		if done > 0 {
 			progressed()
 			// Acks are cumulative, so one that is still waiting is of no more use.
