@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -15,8 +16,42 @@ import (
 // maxResolving Feeds are asked for their Horizons at once.
 const maxResolving = 32
 
-// Resolve finds where a Start lies in each of a Subscription's Feeds. A Cursor applies only to its own.
-func (r *Router) Resolve(ctx context.Context, sources []catalog.Subscribed, start api.Start) ([]rpc.Place, error) {
+// Horizons is the part of a Router that finds where Feeds begin and end.
+type Horizons interface {
+	Horizon(ctx context.Context, feed uuid.UUID) (Horizon, error)
+}
+
+// Resolve finds where a seek puts each of a Subscription's Feeds. A Cursor applies only to its own.
+func Resolve(ctx context.Context, feeds Horizons, sources []catalog.Subscribed, to api.Start) ([]rpc.Place, error) {
+	return resolve(ctx, feeds, sources, to, func(h Horizon) catalog.Extent {
+		return catalog.Extent{Expired: h.Expired, End: h.Through}
+	})
+}
+
+// Begin finds where a Subscription starts. That is as of its creation, however much later it is first
+// used. It leaves out the Feeds that came after it, which start at their beginning.
+func Begin(ctx context.Context, feeds Horizons, state catalog.State, sub catalog.Subscription) ([]rpc.Place, error) {
+	sources := slices.DeleteFunc(state.SourcesOf(sub), func(s catalog.Subscribed) bool { return s.Later })
+	return resolve(ctx, feeds, sources, sub.Start, func(h Horizon) catalog.Extent {
+		return h.AtCreation(sub.CreatedAt)
+	})
+}
+
+// AtCreation is the Feed's Extent when a consumer was created.
+func (h Horizon) AtCreation(createdAt int64) catalog.Extent {
+	created := order.Stamp(createdAt)
+	extent := catalog.Extent{End: min(h.Through, created)}
+	if h.Expired < created {
+		extent.Expired = h.Expired
+	}
+	return extent
+}
+
+// resolve places a Start within the Extent that it refers to in each Feed.
+func resolve(
+	ctx context.Context, feeds Horizons, sources []catalog.Subscribed, start api.Start,
+	extentOf func(Horizon) catalog.Extent,
+) ([]rpc.Place, error) {
 	if start.Kind == api.StartCursor {
 		i := slices.IndexFunc(sources, func(s catalog.Subscribed) bool { return s.ID == order.FeedOf(start.Cursor) })
 		if i < 0 {
@@ -29,15 +64,21 @@ func (r *Router) Resolve(ctx context.Context, sources []catalog.Subscribed, star
 	asking.SetLimit(maxResolving)
 	for i, source := range sources {
 		asking.Go(func() error {
-			h, err := r.Horizon(ctx, source.ID)
-			switch places[i] = (rpc.Place{Feed: source.ID, Position: Past(h.Expired)}); {
-			case err != nil:
-			case start.Kind == api.StartNow:
-				places[i].Position = Past(h.Through)
-			case start.Kind == api.StartTimestamp:
-				places[i].Position = Past(max(order.Stamp(max(start.Time, 1))-1, h.Expired))
-			case start.Kind == api.StartCursor:
-				places[i].Position, err = Committed(start.Cursor, source.Feed, h)
+			h, err := feeds.Horizon(ctx, source.ID)
+			if err != nil {
+				return err
+			}
+			extent, place := extentOf(h), &places[i]
+			place.Feed = source.ID
+			switch start.Kind {
+			case api.StartNow:
+				place.Position = Past(extent.End)
+			case api.StartTimestamp:
+				place.Position = Past(max(order.Stamp(max(start.Time, 1))-1, extent.Expired))
+			case api.StartCursor:
+				place.Position, err = Committed(start.Cursor, source.Feed, h)
+			default:
+				place.Position = Past(extent.Expired)
 			}
 			return err
 		})

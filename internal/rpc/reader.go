@@ -34,6 +34,8 @@ type ReaderCall struct {
 	From    order.Position `json:"from,omitzero"`
 	To      order.Position `json:"to,omitzero"`
 	Records int            `json:"records,omitempty"`
+	// Asked is when the fetch that a page answers came in, on the owner's clock.
+	Asked order.Stamp `json:"asked,omitempty"`
 	// Seeks is the ReaderState's that a page was made by.
 	Seeks uint64   `json:"seeks,omitempty"`
 	Gap   *api.Gap `json:"gap,omitempty"`
@@ -71,4 +73,7 @@ type ReaderPage struct {
 	Records int            `json:"records"`
 	// InDoubt says that it is not known to have been sent. No page may follow it yet.
 	InDoubt bool `json:"in_doubt,omitempty"`
+	// Asked is the ReaderCall's, until the client has shown that it got the page. It is zero after
+	// that, and for a client that keeps track itself.
+	Asked order.Stamp `json:"asked,omitempty"`
 }

@@ -34,6 +34,9 @@ type SubscriptionCall struct {
 	Pin        *order.Window `json:"pin,omitempty"`
 	To         Holder        `json:"to,omitzero"`
 	Untried    bool          `json:"untried,omitempty"`
+	// Blameless keeps a page that is given back from counting as a failed attempt. Unlike Untried,
+	// it does not say that the member is leaving.
+	Blameless bool `json:"blameless,omitempty"`
 
 	// Begin is where Feeds start, if the Subscription has not started. Places is where a seek puts them.
 	Begin  *[]Place `json:"begin,omitempty"`
@@ -118,6 +121,14 @@ type Lease struct {
 	// Exhausted were set aside by the fetch with the id ExhaustedBy.
 	Exhausted   []SetAside `json:"exhausted,omitempty"`
 	ExhaustedBy uuid.UUID  `json:"exhausted_by,omitzero"`
+	// Lapsed is the page that it had when it ran out, until another lease is given any of its windows.
+	Lapsed *LapsedPage `json:"lapsed,omitempty"`
+}
+
+// LapsedPage is a page whose lease has run out, and the Era in which that was. It is never changed.
+type LapsedPage struct {
+	Grants []Grant `json:"grants"`
+	Era    uint64  `json:"era"`
 }
 
 // SetAside is a record that has been quarantined or skipped.
@@ -149,6 +160,8 @@ type SubscriptionView struct {
 	Sharers int `json:"sharers,omitempty"`
 	// Wake is when time alone will next free a window, or zero.
 	Wake order.Stamp `json:"wake,omitempty"`
+	// Untold is a gap that no member is known to have heard of.
+	Untold *api.Gap `json:"untold,omitempty"`
 
 	// Taker answers a Pipe.
 	Taker Taker `json:"taker,omitzero"`

@@ -66,7 +66,9 @@ type MemberRenew struct {
 // MemberRelease ends a lease. Its page, if it has one, is delivered again.
 type MemberRelease struct {
 	Held
-	// Untried keeps that from counting as a failed attempt.
+	// Failed has that count as a failed attempt at the page's records.
+	Failed bool `json:"failed,omitempty"`
+	// Untried says that the member is stopping, so no share of the work is left for it. It overrides Failed.
 	Untried bool `json:"untried,omitempty"`
 }
 

@@ -76,7 +76,7 @@ type CreateSubscription struct {
 	// Set one of Feed and Domain.
 	Feed   string `json:"feed,omitempty"`
 	Domain string `json:"domain,omitempty"`
-	// Start is resolved when the first member joins.
+	// Start is as of this command, however late the first member joins.
 	Start Start `json:"start,omitzero"`
 	// DeliveryDelay holds each record back until it is that old.
 	DeliveryDelay *time.Duration `json:"delivery_delay_ns,omitempty"`

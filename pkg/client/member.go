@@ -48,7 +48,8 @@ func (m *Member) request() api.MemberRequest {
 
 // Lease is the right to one page, whose keys no other lease gets while it lives. Ack,
 // Fail and Release each end it. Once it has expired or moved, calls fail with
-// api.StaleLease. Renew may be called while another call is under way.
+// api.StaleLease, but for the ack of a page whose keys no other lease has had since.
+// Renew may be called while another call is under way.
 type Lease struct {
 	member *Member
 	work   uuid.UUID
@@ -117,7 +118,7 @@ func (l *Lease) Fail(ctx context.Context, page api.MemberPage, n int) error {
 
 // Release gives the page back, and counts a failed attempt against all of it.
 func (l *Lease) Release(ctx context.Context) error {
-	_, err := l.member.calls.Release(ctx, api.MemberRelease{Held: l.held()})
+	_, err := l.member.calls.Release(ctx, api.MemberRelease{Held: l.held(), Failed: true})
 	return err
 }
 

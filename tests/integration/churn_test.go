@@ -38,6 +38,8 @@ type ledger struct {
 	*testing.T
 	mu             sync.Mutex
 	handled, acked map[string]int
+	// deliveries counts, for each key, the records of it that members have been given.
+	deliveries map[string]int
 }
 
 func numberOf(record api.Record) int {
@@ -50,6 +52,7 @@ func (l *ledger) deliver(records []api.Record, acked map[string]int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, record := range records {
+		l.deliveries[string(record.Key)]++
 		key, n := string(record.Key), numberOf(record)
 		assert.LessOrEqual(l, n, l.handled[key]+1, "a record of key %s was skipped or overtaken", key)
 		assert.Greater(l, n, acked[key], "a record of key %s came again after its ack", key)
@@ -65,6 +68,12 @@ func (l *ledger) ack(records []api.Record) {
 	}
 }
 
+func (l *ledger) deliveriesOf(key []byte) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.deliveries[string(key)]
+}
+
 func (l *ledger) snapshot() map[string]int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -78,6 +87,21 @@ type churner struct {
 	*ledger
 	subscription    string
 	deaths, freezes *atomic.Int64
+}
+
+// freeze outlasts a lease, and then acknowledges its page.
+func (c churner) freeze(ctx context.Context, lease *client.Lease, page api.MemberPage) {
+	key := page.Records[0].Key
+	before := c.deliveriesOf(key)
+	if !node.Sleep(ctx, churnLease+time.Second) {
+		return
+	}
+	c.freezes.Add(1)
+	replaced := c.deliveriesOf(key) > before
+	if lease.Ack(ctx, page) == nil {
+		assert.False(c, replaced, "a member whose records had gone to another was not fenced")
+		c.ack(page.Records)
+	}
 }
 
 func (c churner) live(ctx context.Context, random *rand.Rand) {
@@ -98,10 +122,7 @@ func (c churner) live(ctx context.Context, random *rand.Rand) {
 			c.deaths.Add(1)
 			return
 		case len(page.Records) > 0 && fate == 1:
-			if node.Sleep(ctx, churnLease+time.Second) {
-				c.freezes.Add(1)
-				assert.Error(c, lease.Ack(ctx, page), "a member that outlasted its lease was not fenced")
-			}
+			c.freeze(ctx, lease, page)
 		case lease.Ack(ctx, page) == nil:
 			c.ack(page.Records)
 		}
@@ -112,7 +133,7 @@ func TestMembersThatJoinFreezeAndDieLoseNothingWhileStorageIsKilled(t *testing.T
 	t.Parallel()
 	r := riggedBed(t, rig.Config{})
 	name := r.newSubscription(t, "")
-	shared, single := &ledger{T: t, handled: map[string]int{}, acked: map[string]int{}}, &ledger{T: t, handled: map[string]int{}}
+	shared, single := &ledger{T: t, handled: map[string]int{}, acked: map[string]int{}, deliveries: map[string]int{}}, &ledger{T: t, handled: map[string]int{}}
 	r.wcl(t, "SPLIT FEED %[1]s; CREATE READER %[1]s FROM %[1]s START AT NOW", name)
 	ctx, stop := context.WithCancel(t.Context())
 	var working sync.WaitGroup

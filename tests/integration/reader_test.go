@@ -79,7 +79,7 @@ func TestAReadersSessionFollowsTheProtocol(t *testing.T) {
 		session := b.rawSession(t, feed, 10)
 		post(t, b, api.RouteReaderFetch, old()).refuses(t, 409, api.StaleEpoch)
 		require.Equal(t, "c d e", payloads(fetch(api.ReaderFetch{InSession: session()}).Records))
-		empty := fetch(api.ReaderFetch{InSession: session()})
+		empty := fetch(api.ReaderFetch{InSession: session(), AckCursor: cursors[4]})
 		require.NotNil(t, empty.Records)
 		require.Equal(t, cursors[4], *empty.Delivered)
 		b.wcl(t, "SEEK READER %s TO CURSOR %s", feed, cursors[2])

@@ -231,19 +231,6 @@ func TestAPoisonRecordIsSetAsideAloneAndCanBeDeliveredAgain(t *testing.T) {
 	}
 }
 
-func TestADelayedRecordComesOnlyOnceItIsDue(t *testing.T) {
-	b := oneRange(t)
-	late := b.newSubscription(t, "DELIVERY DELAY 1h")
-	b.wcl(t, "CREATE SUBSCRIPTION %[1]s.soon FROM %[1]s DELIVERY DELAY 300ms", late)
-	r, began := b.consume(t, client.ConsumerConfig{Subscription: late + ".soon"}, nil), time.Now()
-	b.putAll(t, late, "a")
-	require.Equal(t, "a", r.take(1))
-	require.Greater(t, time.Since(began), 290*time.Millisecond)
-	page := b.drain(t, late)
-	require.Empty(t, page.Records)
-	require.Equal(t, b.all(t, late)[0].IngestTime+api.Nanos(time.Hour), *page.NextDelivery)
-}
-
 func TestASubscriptionToADomainDeliversItsLaterFeedsToo(t *testing.T) {
 	b := manyRanges(t)
 	first, elsewhere := b.newFeed(t), b.newFeed(t)

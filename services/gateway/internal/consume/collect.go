@@ -28,6 +28,10 @@ func newPage(feed catalog.Feed, limit int, lease *admit.Lease) *Page {
 // end is the position of the page's last record.
 func (p *Page) end() order.Position { return p.batches[len(p.batches)-1].End() }
 
+// anchored is the position for a read that must fail if records expire under it. A read from the
+// zero position would go on from the earliest that is kept, and its consumer would hear of no gap.
+func anchored(after order.Position) order.Position { return order.Later(after, order.EndOf(1)) }
+
 // verdict is what becomes of one record of a read.
 type verdict uint8
 

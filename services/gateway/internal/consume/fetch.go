@@ -9,11 +9,9 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/feedio"
-	"github.com/whitewater-go/whitewater/internal/mirror"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 )
 
 const (
@@ -27,10 +25,10 @@ const (
 
 // Service is safe for concurrent use.
 type Service struct {
-	Catalog *mirror.Mirror
-	Router  *feedio.Router
+	Catalog Catalog
+	Router  Router
 	Budget  *admit.Budget
-	Demand  *observe.Demand
+	Demand  Demand
 	// Stopping ends when the gateway does, and ends long polls and streams early.
 	Stopping context.Context
 }

@@ -59,6 +59,7 @@ type memberFetch struct {
 
 	// due is when the earliest delayed record may be delivered, or zero.
 	due order.Stamp
+	// gap is one that this fetch has met.
 	gap *api.Gap
 }
 
@@ -76,7 +77,7 @@ func (b Subscription) Fetch(ctx context.Context, request api.MemberFetch, lease 
 		case errors.Is(err, api.CursorExpired):
 			err = cmp.Or(overdue(until), f.look(ctx, rpc.OpCheck))
 		case err != nil || again && time.Since(until) < maxSearchTime:
-		case page.Info.Cursor != nil || page.Info.Exhausted != nil || page.Info.Gap != nil || again:
+		case page.Info.Cursor != nil || page.Info.Exhausted != nil || f.gap != nil || again:
 			return page, nil
 		case f.missing != nil:
 			return page, f.missing
@@ -235,6 +236,7 @@ func (f *memberFetch) read(ctx context.Context) (page MemberPage, err error) {
 	}
 	if len(page.Pages) == 0 {
 		page.Info.Positions[f.row.Parent.String()], page.Info.Attempt = tokenOf(rpc.Grant{Feed: f.row.Parent}), 0
+		page.Info.Gap = cmp.Or(f.gap, page.Info.Gap)
 	}
 	return page, nil
 }
@@ -256,7 +258,7 @@ func (f *memberFetch) readGrant(ctx context.Context, g rpc.Grant, limit int) (pa
 		}
 	}
 	view := f.view(g.Feed)
-	query := feedio.Query{After: feedio.Past(view.Start(g.Windows)), Until: g.Through.Stamp, Windows: g.Windows}
+	query := feedio.Query{After: anchored(feedio.Past(view.Start(g.Windows))), Until: g.Through.Stamp, Windows: g.Windows}
 	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
 	defer cancel()
 	all, err = f.s.collect(ctx, h, query, part, func(records batch.Stamped, i int) verdict {
@@ -272,7 +274,8 @@ func (f *memberFetch) info() api.MemberPageInfo {
 	lease := f.progress.Subscription.Lease
 	info := api.MemberPageInfo{
 		RequestID: f.request.RequestID, Positions: map[string]string{}, OwnershipEpoch: f.progress.Term,
-		DeliveryAttempt: lease.Epoch, Attempt: lease.Attempt, KeyWindow: leaseView(*lease, f.progress).KeyWindow, Gap: f.gap,
+		DeliveryAttempt: lease.Epoch, Attempt: lease.Attempt, KeyWindow: leaseView(*lease, f.progress).KeyWindow,
+		Gap: f.progress.Subscription.Untold,
 	}
 	if f.due != 0 {
 		info.NextDelivery = new(api.Nanos(f.due))

@@ -103,7 +103,7 @@ func (b Subscription) look(ctx context.Context, roster bool) (rpc.ProgressAnswer
 	return b.run(ctx, rpc.OpLook, uuid.Nil, 0, rpc.SubscriptionCall{Roster: roster})
 }
 
-// Join raises a member's epoch. The first of all fixes where the Subscription starts.
+// Join raises a member's epoch. The first of all sets the frontiers to where the Subscription starts.
 func (b Subscription) Join(ctx context.Context, request api.MemberRequest) (api.MemberState, error) {
 	call := rpc.SubscriptionCall{Holder: rpc.Holder{Member: request.MemberID}}
 	state, err := b.change(ctx, rpc.OpJoin, request, digest(rpc.OpJoin, request), call)
@@ -154,7 +154,8 @@ func (b Subscription) Renew(ctx context.Context, request api.MemberRenew) (state
 // Release ends a lease.
 func (b Subscription) Release(ctx context.Context, request api.MemberRelease) (api.MemberState, error) {
 	call := heldCall(request.Held)
-	call.Untried = request.Untried
+	// The published SDKs can say nothing of why they release, and do so when they shut down.
+	call.Untried, call.Blameless = request.Untried, !request.Failed
 	return b.change(ctx, rpc.OpRelease, request.MemberRequest, digest(rpc.OpRelease, request), call)
 }
 

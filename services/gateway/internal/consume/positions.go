@@ -45,6 +45,7 @@ func ackCall(request api.MemberAck) (rpc.SubscriptionCall, error) {
 	call, cursor := heldCall(request.Held), cmp.Or(request.FailedCursor, request.Cursor)
 	switch {
 	case cursor == "":
+		call.Blameless = true // it is a plain release
 		return call, nil
 	case len(request.Positions) == 0:
 		return call, api.Errorf(api.InvalidRequest, "the ack has a cursor but no positions").WithRemedy("echo both, as the fetch returned them")

@@ -20,6 +20,9 @@ import (
 // Without it, that page is taken as lost.
 const maxDoubt = 2 * time.Second
 
+// idlePause is the time that a client with nothing to read is advised to leave between fetches.
+const idlePause = 250 * time.Millisecond
+
 // ReaderPage answers a Reader's fetch.
 type ReaderPage struct {
 	*Page
@@ -36,6 +39,8 @@ type readerFetch struct {
 	lease    *admit.Lease
 	limit    int
 	received order.Position
+	// asked is when the fetch came in, by the clock of the progress.
+	asked order.Stamp
 	// progress and the one Horizon are as last seen.
 	progress rpc.ProgressAnswer
 	horizons map[uuid.UUID]feedio.Horizon
@@ -43,6 +48,7 @@ type readerFetch struct {
 
 // Fetch gathers the page after the last, or waits for one.
 func (r Reader) Fetch(ctx context.Context, request api.ReaderFetch, lease *admit.Lease) (ReaderPage, error) {
+	began := time.Now()
 	limit, wait, err := checkFetchBounds(request.Limit, api.MaxReaderCapacity, api.MaxReaderCapacity, request.WaitMillis)
 	f := &readerFetch{Reader: r, request: request, lease: lease, limit: limit}
 	if err == nil && request.Received != nil {
@@ -52,7 +58,11 @@ func (r Reader) Fetch(ctx context.Context, request api.ReaderFetch, lease *admit
 		_, err = r.ack(ctx, api.ReaderAck{InSession: request.InSession, Cursor: request.AckCursor, Received: request.Received}, 0)
 	}
 	if err == nil {
-		err = f.look(ctx, rpc.OpFetch)
+		err = f.do(ctx, rpc.OpFetch, request.RequestID, rpc.ReaderCall{})
+		f.asked = f.progress.Now.Add(-time.Since(began))
+	}
+	if err == nil {
+		err = f.lookAtFeed(ctx)
 	}
 	for until := time.Now().Add(wait); err == nil; {
 		var page *Page
@@ -68,9 +78,11 @@ func (r Reader) Fetch(ctx context.Context, request api.ReaderFetch, lease *admit
 		switch {
 		case err != nil:
 		case why == timeUp:
-			return f.answer(ctx, page), nil
+			empty := f.answer(ctx, page)
+			empty.Info.RetryAfterMillis = int(max(idlePause-wait, 0).Milliseconds())
+			return empty, nil
 		case why == lookAgain:
-			err = f.look(ctx, rpc.OpCheck)
+			err = f.look(ctx)
 		}
 	}
 	return ReaderPage{}, err
@@ -88,10 +100,15 @@ func (f *readerFetch) do(ctx context.Context, op rpc.Op, request uuid.UUID, call
 	return err
 }
 
-func (f *readerFetch) look(ctx context.Context, op rpc.Op) error {
-	if err := f.do(ctx, op, uuid.Nil, rpc.ReaderCall{}); err != nil {
+// look sees afresh where the Reader and its Feed stand.
+func (f *readerFetch) look(ctx context.Context) error {
+	if err := f.do(ctx, rpc.OpCheck, f.request.RequestID, rpc.ReaderCall{}); err != nil {
 		return err
 	}
+	return f.lookAtFeed(ctx)
+}
+
+func (f *readerFetch) lookAtFeed(ctx context.Context) error {
 	h, err := f.s.Router.Horizon(ctx, f.feed.ID)
 	if f.horizons = map[uuid.UUID]feedio.Horizon{f.feed.ID: h}; err == nil && f.tracked() {
 		_, err = feedio.Committed(*f.request.Received, f.feed, h)
@@ -121,6 +138,9 @@ func (f *readerFetch) next(ctx context.Context) (*Page, error) {
 		return nil, f.resolveDoubt(ctx)
 	case after.Stamp < h.Expired:
 		gap := &api.Gap{FeedID: f.feed.ID, After: api.Nanos(after.Stamp), Through: api.Nanos(h.Expired)}
+		if untold := f.gapAhead(); untold != nil {
+			gap.After = min(gap.After, untold.After)
+		}
 		return nil, f.do(ctx, rpc.OpOvertaken, uuid.Nil, rpc.ReaderCall{Seeks: state.Seeks, To: order.EndOf(h.Expired), Gap: gap})
 	}
 	page := newPage(f.feed, min(f.limit, state.Capacity), f.lease)
@@ -130,30 +150,53 @@ func (f *readerFetch) next(ctx context.Context) (*Page, error) {
 	passed, err := f.gather(ctx, h, after, page)
 	switch {
 	case errors.Is(err, api.CursorExpired):
-		return nil, f.look(ctx, rpc.OpCheck)
+		return nil, f.look(ctx)
 	case page.count == 0 && passed.After(after):
-		return page, f.do(ctx, rpc.OpPass, uuid.Nil, rpc.ReaderCall{Seeks: state.Seeks, To: passed})
+		return page, f.pass(ctx, passed, err)
 	case page.count == 0 || repeated && page.end() == state.Page.To:
 		return page, err
 	case repeated:
 		return nil, f.do(ctx, rpc.OpUnsent, f.request.RequestID, rpc.ReaderCall{})
 	}
 	call := rpc.ReaderCall{Seeks: state.Seeks, From: from, To: page.end(), Records: page.count}
+	if !f.tracked() {
+		call.Asked = f.asked
+	}
 	if err := f.do(ctx, rpc.OpDeliver, f.request.RequestID, call); err != nil {
 		return nil, err
 	}
 	if noted := f.progress.Reader.Page; noted.Request != f.request.RequestID || noted.To != call.To {
-		return nil, f.look(ctx, rpc.OpCheck)
+		return nil, f.look(ctx)
 	}
 	return page, nil
 }
 
-// gather fills a page. A Reader that starts at a time passes over earlier events until
-// it has delivered something, and gather says how far.
+// pass notes how far a search by event time has come. If a failure cut the search short, so does
+// the fetch fail: an empty page would say that the Reader is caught up.
+func (f *readerFetch) pass(ctx context.Context, to order.Position, cutShort error) error {
+	err := f.do(ctx, rpc.OpPass, uuid.Nil, rpc.ReaderCall{Seeks: f.progress.Reader.Seeks, To: to})
+	if err != nil || cutShort == nil {
+		return err
+	}
+	return api.Errorf(api.Unavailable, "Reader %s has not yet found its start time: %v", f.row.Name, cutShort).
+		WithRemedy("fetch again, and the search goes on from where it stopped")
+}
+
+// gapAhead is the gap between what the client has and the page, or nil.
+func (f *readerFetch) gapAhead() *api.Gap {
+	gap := f.progress.Reader.Gap
+	if gap == nil || f.from().Stamp >= order.Stamp(gap.Through) {
+		return nil
+	}
+	return gap
+}
+
+// gather fills a page. A Reader that starts at a time passes over earlier events up to the
+// first that is late enough, and gather says how far. From that one on, it delivers every record.
 func (f *readerFetch) gather(ctx context.Context, h feedio.Horizon, after order.Position, page *Page) (passed order.Position, err error) {
 	start := f.progress.Reader.Origin.Start
 	filters := start.Kind == api.StartTimestamp && f.from() == order.Position{}
-	query := feedio.Query{After: after, Limit: page.limit}
+	query := feedio.Query{After: anchored(after), Limit: page.limit}
 	if filters {
 		query.Limit = 0
 	}
@@ -161,7 +204,7 @@ func (f *readerFetch) gather(ctx context.Context, h feedio.Horizon, after order.
 	defer cancel()
 	found := false
 	_, err = f.s.collect(ctx, h, query, page, func(records batch.Stamped, i int) verdict {
-		if !filters || records.EventTime(i) >= start.Time {
+		if found || !filters || records.EventTime(i) >= start.Time {
 			found = true
 			return take
 		}
@@ -196,9 +239,7 @@ func (f *readerFetch) resolveDoubt(ctx context.Context) error {
 func (f *readerFetch) answer(ctx context.Context, page *Page) ReaderPage {
 	state, from := f.progress.Reader, f.from()
 	answer := ReaderPage{Page: page, Info: api.ReaderPageInfo{Delivered: f.cursor(from), Acknowledged: f.cursor(state.Acked), RecommendedCapacity: state.Capacity}}
-	if state.Gap != nil && from.Stamp < order.Stamp(state.Gap.Through) {
-		answer.Info.Gap = state.Gap
-	}
+	answer.Info.Gap = f.gapAhead()
 	if f.s.served(page); page.count == 0 {
 		return answer
 	}

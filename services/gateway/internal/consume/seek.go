@@ -49,8 +49,9 @@ func (s Service) horizons(ctx context.Context, sources []catalog.Subscribed) (ma
 
 // begin resolves the declared start. It does not apply to later Feeds, nor a Cursor to any but its own.
 func (b Subscription) begin(ctx context.Context) ([]rpc.Place, error) {
-	sources, _ := b.sources(ctx, "") // only a name can be refused
-	return b.s.Router.Resolve(ctx, slices.DeleteFunc(sources, func(s catalog.Subscribed) bool { return s.Later }), b.row.Start)
+	state := b.s.Catalog.State()
+	row, _ := state.Subscriptions.Get(b.row.ID)
+	return feedio.Begin(ctx, b.s.Router, state, row)
 }
 
 // Seek serves the protocol's route, which refuses a Subscription that has not started.
@@ -94,7 +95,7 @@ func (b Subscription) seek(ctx context.Context, request uuid.UUID, command api.S
 	call := rpc.SubscriptionCall{Begin: begin}
 	sources, err := b.sources(ctx, command.Feed)
 	if err == nil {
-		call.Places, err = b.s.Router.Resolve(ctx, sources, command.Start)
+		call.Places, err = feedio.Resolve(ctx, b.s.Router, sources, command.Start)
 	}
 	if err != nil {
 		return rpc.ProgressAnswer{}, err

@@ -67,7 +67,7 @@ func (a *API) subscription(c *call, f fields, name string) (consume.Subscription
 	if f.err != nil {
 		return consume.Subscription{}, f.err
 	}
-	row, err := mirror.Resolve(c.Context(), a.Consume.Catalog, func(s catalog.State) (catalog.Subscription, error) { return s.Subscription(name) })
+	row, err := mirror.Resolve(c.Context(), a.Guard.Catalog, func(s catalog.State) (catalog.Subscription, error) { return s.Subscription(name) })
 	if err == nil {
 		err = c.hold(func(access catalog.Access) error { return access.OnSourceOf(row, name) })
 	}

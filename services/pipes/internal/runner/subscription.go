@@ -45,10 +45,9 @@ func (s *session) attach(ctx context.Context) error {
 	return s.persist(ctx, "attaching to its Subscription", func() error {
 		err := s.ask(ctx, rpc.OpAttach, rpc.SubscriptionCall{})
 		if err == nil && s.progress.Subscription.Started == 0 {
-			sub := s.subscription()
-			sources := slices.DeleteFunc(s.Catalog.State().SourcesOf(sub), func(source catalog.Subscribed) bool { return source.Later })
 			var begin []rpc.Place
-			if begin, err = s.Feeds.Resolve(ctx, sources, sub.Start); err == nil {
+			begin, err = feedio.Begin(ctx, s.Feeds, s.Catalog.State(), s.subscription())
+			if err == nil {
 				err = s.ask(ctx, rpc.OpAttach, rpc.SubscriptionCall{Begin: &begin})
 			}
 		}

@@ -85,6 +85,7 @@ func (d *Desk) Serve(call rpc.ProgressCall, now order.Stamp) (rpc.ProgressAnswer
 }
 
 func (d *Desk) run(r *draft, c command) (Certainty, error) {
+	c.Rules = currentRules
 	change, err := r.judge(c)
 	if change == nil {
 		return Confirmed, err

@@ -184,18 +184,19 @@ func (s *subscription) release(call rpc.SubscriptionCall, now order.Stamp) (effe
 	if err != nil {
 		return nil, err
 	}
-	return func() { s.end(lease, !call.Untried, now) }, nil
+	return func() { s.end(lease, !call.Untried, call.Blameless, now) }, nil
 }
 
-func (s *subscription) end(lease *rpc.Lease, failed bool, now order.Stamp) {
+// end deletes a lease. It was in vain if its member wanted work and has acknowledged none.
+func (s *subscription) end(lease *rpc.Lease, inVain, blameless bool, now order.Stamp) {
 	if m, ok := s.Members[lease.Holder.Member]; ok {
 		m.Starved = 0
-		if failed && len(lease.Grants) == 0 && s.grantedWindows(lease) > 0 {
+		if inVain && len(lease.Grants) == 0 && s.grantedWindows(lease) > 0 {
 			m.Starved = now
 		}
 		s.Members[lease.Holder.Member] = m
 	}
-	s.revoke(lease, failed)
+	s.revoke(lease, inVain && !blameless)
 	if delete(s.Leases, lease.Work); lease.Pin != nil {
 		s.Version++
 	}
@@ -257,11 +258,15 @@ func (s *subscription) due(now order.Stamp) bool {
 	return idle
 }
 
-func (s *subscription) lapse(now order.Stamp) {
+func (s *subscription) lapse(now order.Stamp, by rules) {
 	for _, lease := range s.Leases {
-		if lease.Expires <= now {
-			s.revoke(lease, true)
+		if now < lease.Expires {
+			continue
 		}
+		if by >= keepLapsedAndUntold && len(lease.Grants) > 0 {
+			lease.Lapsed = &rpc.LapsedPage{Grants: lease.Grants, Era: s.Era}
+		}
+		s.revoke(lease, true)
 	}
 	maps.DeleteFunc(s.Leases, func(_ uuid.UUID, l *rpc.Lease) bool { return l.Expires.Add(idleLife) <= now })
 	maps.DeleteFunc(s.Members, func(_ uuid.UUID, m member) bool { return m.Seen.Add(idleLife) <= now })

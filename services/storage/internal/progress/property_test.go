@@ -29,6 +29,7 @@ type churn struct {
 	// acked and aside are the model. failed has the records that were in a page which was not acknowledged.
 	acked, aside, failed map[order.Stamp]bool
 	done                 frontier.Stamps
+	lastHolder           [order.Windows]*held
 }
 
 func TestUnderAnyChurnEveryRecordIsHandledAndEachKeyInOrder(t *testing.T) {
@@ -96,9 +97,26 @@ func (c *churn) lose(lost func(*held) bool) {
 		for _, m := range h.page {
 			c.failed[m.Stamp] = true
 		}
-		c.late = append(c.late, func() { c.refused(api.StaleLease, rpc.OpAck, h.ack(len(h.page))) })
+		c.late = append(c.late, func() { c.ackLate(h) })
 		return true
 	})
+}
+
+// ackLate may succeed only for a lease that has run out, if no other has had its windows since.
+func (c *churn) ackLate(h *held) {
+	_, err := c.try(rpc.OpAck, h.ack(len(h.page)))
+	if err != nil {
+		require.ErrorIs(c, err, api.StaleLease)
+		return
+	}
+	require.LessOrEqual(c, c.expires[h], c.now, "a lease that was ended could acknowledge")
+	require.Contains(c, c.members, h.Holder, "a member that has joined again could acknowledge")
+	for window := range h.grant.Windows.All() {
+		require.Same(c, h, c.lastHolder[window], "a late ack was taken for a window that another has had")
+	}
+	for _, m := range h.page {
+		c.acked[m.Stamp] = true
+	}
 }
 
 func (c *churn) redeliver() {
@@ -148,6 +166,9 @@ func (c *churn) check(h *held) {
 		c.aside[aside.Stamp] = true
 	}
 	require.Equal(c, h.grant.Records, len(h.page))
+	for window := range h.grant.Windows.All() {
+		c.lastHolder[window] = h
+	}
 	for _, other := range c.leases {
 		require.True(c, other == h || other.grant.Windows.Without(h.grant.Windows) == other.grant.Windows, "two leases hold one window")
 	}

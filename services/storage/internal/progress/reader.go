@@ -1,12 +1,19 @@
 package progress
 
 import (
+	"time"
+
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
+
+// followTime tells a client that reads ahead from one that has lost a page. Both fetch again without
+// an ack and under a new request id. But the published SDKs wait a second after a failed fetch, so
+// one that comes within half of that after the last was asked for follows a success.
+const followTime = 500 * time.Millisecond
 
 type reader struct {
 	rpc.ReaderState
@@ -54,7 +61,7 @@ func (r *reader) judge(c command) (effect, error) {
 	}
 	switch c.Op {
 	case rpc.OpFetch, rpc.OpCheck:
-		return nil, nil
+		return r.follow(c), nil
 	case rpc.OpClose:
 		return func() { r.Active, r.Version = false, r.Version+1 }, nil
 	case rpc.OpAck:
@@ -86,8 +93,13 @@ func (r *reader) checkSession(call rpc.ReaderCall) error {
 }
 
 func (r *reader) ack(call rpc.ReaderCall, counted bool) (effect, error) {
+	undelivered := call.To.After(r.Reached) && !call.Vouched
 	switch {
-	case call.To.After(r.Reached) && !call.Vouched:
+	case undelivered && r.Moved:
+		// The seek overtook the ack of a page. SDKs open again after this code, but stop for good after a 400.
+		return nil, api.Errorf(api.StaleEpoch, "a seek has moved it, and that Cursor has not been delivered since").
+			WithRemedy("open it again, or fetch the next page")
+	case undelivered:
 		return nil, api.Errorf(api.InvalidCursor, "that Cursor has not been delivered in session %d", r.Epoch).
 			WithRemedy("acknowledge the delivered_cursor of a page, or the Cursor of one of its records")
 	case !call.To.After(r.Acked) && !counted:
@@ -102,13 +114,32 @@ func (r *reader) ack(call rpc.ReaderCall, counted bool) (effect, error) {
 	}, nil
 }
 
+// unconfirmed reports whether the client has yet to show that it got the last page. That the
+// gateway wrote it shows nothing: it may have been lost on the way.
+func (r *reader) unconfirmed() bool { return r.Page.Asked != 0 && r.Page.To.After(r.Acked) }
+
+// follow decides whether a fetch goes on after an unconfirmed page, or gets that page again.
+func (r *reader) follow(c command) effect {
+	if c.Reader.Tracked || c.Request == r.Page.Request || !r.unconfirmed() {
+		return nil
+	}
+	// A fetch that checks was already waiting when the page went out, so it cannot vouch for it.
+	readsAhead := c.Op == rpc.OpFetch && c.Now < r.Page.Asked.Add(followTime)
+	if readsAhead {
+		return func() { r.Page.Asked = 0 }
+	}
+	return r.settle(r.Page.Request, false)
+}
+
 // deliver does nothing if the page no longer comes next. The caller sees that in the answer.
 func (r *reader) deliver(request uuid.UUID, call rpc.ReaderCall) effect {
-	if call.Seeks != r.Seeks || !call.Tracked && (call.From != r.Delivered || r.Page.InDoubt) {
+	comesNext := call.From == r.Delivered && !r.Page.InDoubt && !r.unconfirmed()
+	if call.Seeks != r.Seeks || !call.Tracked && !comesNext {
 		return nil
 	}
 	return func() {
 		r.Page = rpc.ReaderPage{Request: request, From: call.From, To: call.To, Records: call.Records, InDoubt: !call.Tracked}
+		r.Page.Asked = call.Asked
 		r.Delivered, r.Reached = order.Later(call.To, r.Acked), order.Later(call.To, r.Reached)
 		r.Counts.Records += uint64(call.Records)
 	}

@@ -97,6 +97,9 @@ func (s *subscription) grant(lease *rpc.Lease, c command) effect {
 	}
 	return func() {
 		for _, aside := range a.Exhausted {
+			var window order.WindowSet
+			window.Add(aside.Window)
+			s.forgetLapsed(aside.Feed, window)
 			s.setAside(aside)
 		}
 		if len(a.Exhausted) > 0 {
@@ -113,6 +116,7 @@ func (s *subscription) grant(lease *rpc.Lease, c command) effect {
 		}
 		for _, g := range a.Grants {
 			s.source(g.Feed)
+			s.forgetLapsed(g.Feed, g.Windows)
 			i := slices.IndexFunc(lease.Grants, func(old rpc.Grant) bool { return old.Feed == g.Feed })
 			if i < 0 {
 				s.Grants, s.Counts.Records = s.Grants+1, s.Counts.Records+uint64(g.Records)

@@ -25,6 +25,7 @@ type subscription struct {
 	Newest  *rpc.Place     `json:"newest,omitempty"`
 	Skipped []rpc.SetAside `json:"skipped,omitempty"`
 	Gap     *api.Gap       `json:"gap,omitempty"`
+	Untold  []untoldGap    `json:"untold,omitempty"`
 }
 
 // source is the progress in one Feed.
@@ -87,7 +88,7 @@ func (s *subscription) route(c command) (effect, error) {
 	case rpc.OpLook:
 		return nil, nil
 	case opLapse:
-		return func() { s.lapse(now) }, nil
+		return func() { s.lapse(now, c.Rules) }, nil
 	case rpc.OpJoin:
 		return s.join(call, now)
 	case rpc.OpClaim:
@@ -104,6 +105,8 @@ func (s *subscription) route(c command) (effect, error) {
 		return s.take(call, now)
 	case rpc.OpUnpark:
 		return s.unpark(call)
+	case rpc.OpAck:
+		return s.ack(call, now)
 	}
 	lease, err := s.held(call, now)
 	if err != nil {
@@ -118,10 +121,8 @@ func (s *subscription) route(c command) (effect, error) {
 		return s.grant(lease, c), nil
 	case rpc.OpExcuse:
 		return func() { lease.Excused = true }, nil
-	case rpc.OpAck:
-		return s.ack(lease, call, now)
 	case rpc.OpOvertaken:
-		return func() { s.overtake(lease, call.Acked) }, nil
+		return func() { s.overtake(lease, call.Acked, c.Rules) }, nil
 	}
 	return nil, errUnknown(c.Op)
 }
@@ -158,21 +159,29 @@ func (s *subscription) seek(call rpc.SubscriptionCall, now order.Stamp) (effect,
 		s.start(call.Begin, now)
 		s.place(call.Places)
 		s.Era, s.Version, s.Newest, s.Gap = s.Era+1, s.Version+1, nil, nil
+		s.Untold = slices.DeleteFunc(s.Untold, func(gap untoldGap) bool {
+			return slices.ContainsFunc(call.Places, func(p rpc.Place) bool { return p.Feed == gap.FeedID })
+		})
+		s.offerNextUntold()
 	}, nil
 }
 
 // ack moves the frontiers of a lease's windows, and ends the lease.
-func (s *subscription) ack(lease *rpc.Lease, call rpc.SubscriptionCall, now order.Stamp) (effect, error) {
+func (s *subscription) ack(call rpc.SubscriptionCall, now order.Stamp) (effect, error) {
+	lease, grants, err := s.acknowledgeable(call, now)
+	if err != nil {
+		return nil, err
+	}
 	for _, acked := range call.Acked {
 		// A work id and its epoch come round again. A grant's number never does.
-		if !slices.ContainsFunc(lease.Grants, func(g rpc.Grant) bool { return covers(g, acked) }) {
+		if !slices.ContainsFunc(grants, func(g rpc.Grant) bool { return covers(g, acked) }) {
 			return nil, api.Errorf(api.StaleLease, "the positions are not those of this lease's page").WithRemedy("fetch again, and echo that page's positions")
 		}
 	}
 	if lease.Pin != nil && len(call.Acked) > 0 && !call.Evidenced {
 		return nil, api.Errorf(api.Conflict, "the ack lacks the page's delivery_evidence").WithRemedy("echo it unchanged")
 	}
-	if f := call.Failed; f != nil && !slices.ContainsFunc(lease.Grants, func(g rpc.Grant) bool {
+	if f := call.Failed; f != nil && !slices.ContainsFunc(grants, func(g rpc.Grant) bool {
 		return g.Feed == f.Feed && g.Windows.Has(f.Window) && !f.After(g.Through)
 	}) {
 		return nil, api.Errorf(api.InvalidCursor, "failed_cursor is not in this lease's page").WithRemedy("send the Cursor of one of its records")
@@ -192,7 +201,8 @@ func (s *subscription) ack(lease *rpc.Lease, call rpc.SubscriptionCall, now orde
 		}
 		s.releaseAsides(call.Unpark, true)
 		s.parkByHand(call.Park, now)
-		s.end(lease, len(call.Acked) == 0, now)
+		s.noteTold(call.Acked)
+		s.end(lease, len(call.Acked) == 0, call.Blameless, now)
 	}, nil
 }
 
@@ -201,13 +211,16 @@ func covers(g, acked rpc.Grant) bool {
 }
 
 // overtake moves windows past what has expired of them.
-func (s *subscription) overtake(lease *rpc.Lease, expired []rpc.Grant) {
+func (s *subscription) overtake(lease *rpc.Lease, expired []rpc.Grant, by rules) {
 	for _, gone := range expired {
 		// A page that another lease has been given since is for that one to pass over.
 		f := s.source(gone.Feed)
 		gone.Windows = gone.Windows.Without(s.granted(gone.Feed, lease))
 		if start := f.Start(gone.Windows); start < gone.Through.Stamp {
 			s.Gap = &api.Gap{FeedID: gone.Feed, After: api.Nanos(start), Through: api.Nanos(gone.Through.Stamp)}
+			if by >= keepLapsedAndUntold {
+				s.noteUntold(*s.Gap)
+			}
 		}
 		f.advanceThrough(gone.Windows, gone.Through)
 		// A grant that is left with no records would be an empty page for ever.

@@ -38,7 +38,20 @@ type command struct {
 	Fetches uint64 `json:"fetches,omitempty"`
 	// Award is what the owner made of an Offer, which is not logged.
 	Award *award `json:"award,omitempty"`
+	// Rules are those of the owner that logged it.
+	Rules rules `json:"rules,omitempty"`
 }
+
+// rules number the changes to what a command does. A log is replayed by later releases, and each
+// command must then do just what it did when it was logged. Those of release 1 have the number zero.
+type rules uint8
+
+const (
+	// keepLapsedAndUntold remembers the page of a lease that runs out, and a gap until it has been told.
+	keepLapsedAndUntold rules = 1
+
+	currentRules = keepLapsedAndUntold
+)
 
 // effect is the change that a command has been found to make. A nil one makes none.
 // Judging and changing are apart because the owner must log in between.

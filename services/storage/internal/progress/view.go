@@ -29,6 +29,7 @@ func (s *subscription) view(call rpc.ProgressCall, now order.Stamp) *rpc.Subscri
 	switch call.Op {
 	case rpc.OpFetch, rpc.OpCheck, rpc.OpOffer, rpc.OpOvertaken:
 		v.Barred, v.Sharers, v.Wake = s.barred(lease, now), s.sharers(now), s.wake(now)
+		v.Untold = s.nextUntold()
 		v.Feeds = s.feedViews(func(feed uuid.UUID, f *rpc.FeedView) {
 			f.Busy = s.busy(feed, lease, now)
 			f.Asides = slices.DeleteFunc(f.Asides, func(a frontier.Aside) bool { return !a.Holds && a.Phase != frontier.Replaying })

@@ -1,0 +1,40 @@
+package consume
+
+import (
+	"context"
+	"iter"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Catalog is what a Service needs of a mirror.Mirror.
+type Catalog interface {
+	State() catalog.State
+	Changed() <-chan struct{}
+	Feed(ctx context.Context, name string) (catalog.Feed, error)
+}
+
+// Router is what a Service needs of a feedio.Router: the records of Feeds, and the progress of their consumers.
+type Router interface {
+	Horizon(ctx context.Context, feed uuid.UUID) (feedio.Horizon, error)
+	Await(ctx context.Context, h feedio.Horizon) (feedio.Horizon, error)
+	Read(ctx context.Context, h feedio.Horizon, q feedio.Query) iter.Seq2[batch.Stamped, error]
+	Count(ctx context.Context, h feedio.Horizon, after order.Position) (uint64, error)
+	BytesFrom(ctx context.Context, feed uuid.UUID, from order.Stamp) (uint64, error)
+
+	Progress(ctx context.Context, call rpc.ProgressCall) (rpc.ProgressAnswer, error)
+	AwaitProgress(ctx context.Context, resource uuid.UUID, version uint64)
+	ProgressCopies(ctx context.Context, rng catalog.Range, resource uuid.UUID) []api.ProgressReplica
+}
+
+// Demand counts what is read of each Feed.
+type Demand interface {
+	ReadFeed(feed uuid.UUID, records, bytes int)
+}
