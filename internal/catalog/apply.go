@@ -16,7 +16,10 @@ type Proposal struct {
 	Command api.Tagged `json:"command"`
 	Caller  Caller     `json:"caller,omitzero"`
 	Now     int64      `json:"now_ns"`
-	// Seed is the id of what the command creates, and derives any further ids.
+	// Issuer is random, and new with each term of control's leadership. It gives ids to what is created.
+	Issuer uuid.UUID `json:"issuer,omitzero"`
+	// Seed is the id of what the command creates, and derives any further ids. Apply replaces it with
+	// one of the Issuer's, if there is an Issuer.
 	Seed uuid.UUID `json:"seed"`
 	// Placement lists the stores of each range of a new Feed.
 	Placement [][]StoreID `json:"placement,omitempty"`
@@ -32,6 +35,8 @@ type Effect struct {
 	Result api.Result `json:"result"`
 	// Fence, if set, must reach storage before the command is answered.
 	Fence *Fence `json:"fence,omitempty"`
+	// Moved, if set, is a Feed whose open Cuts must be closed before the command is answered.
+	Moved uuid.UUID `json:"moved,omitzero"`
 }
 
 // Fence shuts a Writer's earlier sessions out of a Feed, or seals the Feed against
@@ -62,15 +67,27 @@ func Apply(s State, p Proposal) (State, Effect, error) {
 		return s, Effect{}, api.Errorf(api.NotSupported, "the command %s does not change the catalog", p.Command.Tag())
 	}
 	next := s
+	if !p.fromRelease1() {
+		p.Seed = issueID(p.Issuer, s.Change+1)
+	}
 	effect, err := operations[p.Command.Tag()].apply(&next, p)
 	if err != nil {
 		return s, Effect{}, err
 	}
-	if next.Change != s.Change {
-		next.Revision++
+	if next.Change == s.Change {
+		return next, effect, nil
+	}
+	next.Revision++
+	if !p.fromRelease1() {
+		next.noteIssued(p.Seed)
+		next.forgetOld()
 	}
 	return next, effect, nil
 }
+
+// fromRelease1 reports whether the Proposal is being replayed from a log that Release 1 wrote. It must
+// then do just what it did at the time, so no rule that has been added since applies to it.
+func (p Proposal) fromRelease1() bool { return p.Issuer == uuid.Nil }
 
 func (p Proposal) newRow(name string, parent uuid.UUID) Meta {
 	return Meta{ID: p.Seed, Parent: parent, Name: name, CreatedAt: p.Now}

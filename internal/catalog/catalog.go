@@ -50,8 +50,13 @@ type State struct {
 
 	Pipes Table[Pipe]
 
-	// Audit stays with control. It is in no Delta, so a mirror's is empty.
-	Audit Trail
+	Issuers Table[Issuer]
+	// Forgotten is the Change through which tombstones have been removed.
+	Forgotten Change
+
+	// Audit and Epochs stay with control. They are in no Delta, so a mirror's are empty.
+	Audit  Trail
+	Epochs Epochs
 }
 
 // put writes a row into one of the State's tables.

@@ -24,6 +24,10 @@ type Delta struct {
 	Schemas     []SchemaBinding `json:"schemas,omitempty"`
 
 	Pipes []Pipe `json:"pipes,omitempty"`
+
+	Issuers []Issuer `json:"issuers,omitempty"`
+	// Forgotten is the source's. The Delta may lack tombstones that were written through it.
+	Forgotten Change `json:"forgotten,omitempty"`
 }
 
 // pairs joins each of a State's tables to its rows in a Delta.
@@ -44,6 +48,7 @@ func pairs(s *State, d *Delta) []pair {
 		pairOf(&s.IndexNodes, &d.IndexNodes),
 		pairOf(&s.Schemas, &d.Schemas),
 		pairOf(&s.Pipes, &d.Pipes),
+		pairOf(&s.Issuers, &d.Issuers),
 	}
 }
 
@@ -54,7 +59,7 @@ func (d Delta) Complete() bool { return d.Through == d.Version.Change }
 // Delta returns what was written after a Change, with at most limit rows from
 // each table.
 func (s State) Delta(after Change, limit int) Delta {
-	d := Delta{Version: s.Version, Through: s.Change}
+	d := Delta{Version: s.Version, Through: s.Change, Forgotten: s.Forgotten}
 	tables := pairs(&s, &d)
 	for _, t := range tables {
 		d.Through = min(d.Through, t.reach(after, limit))
@@ -65,12 +70,15 @@ func (s State) Delta(after Change, limit int) Delta {
 	return d
 }
 
-// Merge returns the State with the Delta's rows.
+// Merge returns the State with the Delta's rows. A Copy also checks that they can follow its own.
 func (s State) Merge(d Delta) State {
 	s.Version = d.Version
 	s.Change = d.Through
 	for _, t := range pairs(&s, &d) {
 		t.merge()
+	}
+	if d.Complete() && d.Forgotten > s.Forgotten {
+		s.forget(d.Forgotten)
 	}
 	return s
 }

@@ -97,10 +97,17 @@ func rename(s *State, p Proposal, c api.Rename) (Effect, error) {
 	}
 	feed, _ := s.Feeds.Named(c.Current)
 	effect, err := k.rename(s, c)
-	if err == nil && k.names() == feedLabel {
-		err = s.rehome(feed, p.Now)
+	if err != nil || k.names() != feedLabel {
+		return effect, err
 	}
-	return effect, err
+	if err := s.rehome(p, feed); err != nil || p.fromRelease1() {
+		return effect, err
+	}
+	renamed, _ := s.Feeds.Get(feed.ID)
+	if renamed.Parent != feed.Parent {
+		effect.Moved = feed.ID
+	}
+	return effect, s.checkMoveKeepsHistory(feed, renamed)
 }
 
 func drop(s *State, _ Proposal, c api.Drop) (Effect, error) {

@@ -30,9 +30,24 @@ type Pipe struct {
 }
 
 // Journal is the Feed that holds the Pipe's decisions.
-func (p Pipe) Journal() uuid.UUID { return p.derive("journal") }
+func (p Pipe) Journal() uuid.UUID { return journalPart.of(p.ID) }
 
-func (p Pipe) derive(part string) uuid.UUID { return uuid.NewSHA1(p.ID, []byte(part)) }
+// CheckShared refuses a second consumer to the Subscription that a Pipe has made for itself.
+// Whatever that one took, the Pipe would never see.
+func (s State) CheckShared(sub Subscription) error {
+	// Members ask at each call, and the id of most Subscriptions shows that it derives from no Pipe's.
+	const random = 4
+	if sub.ID.Version() == random || isIssued(sub.ID) && sub.ID[partAt]&partMask == 0 {
+		return nil
+	}
+	for p := range s.pipesUsing(sub.ID) {
+		if subscriptionPart.of(p.ID) == sub.ID {
+			return api.Disallow("Subscription %s is a Pipe's own, and takes no other consumer", sub.Name).
+				WithRemedy("create another Subscription from the same Feed")
+		}
+	}
+	return nil
+}
 
 // Writes reports whether the Pipe appends to a Feed.
 func (p Pipe) Writes(feed uuid.UUID) bool { return feed == p.Output || feed == p.Quarantine }
@@ -161,16 +176,16 @@ func (s *State) pause(statement, name string, paused bool) (Effect, error) {
 // dropPipe takes along the Subscription and the store that were made for the Pipe, unless another uses them.
 func (s *State) dropPipe(p *Pipe) *Fence {
 	put(s, &s.Pipes, *p)
-	own := func(id uuid.UUID, part string) bool {
+	own := func(id uuid.UUID, made part) bool {
 		_, shared := first(s.pipesUsing(id))
-		return id == p.derive(part) && !shared
+		return id == made.of(p.ID) && !shared
 	}
 	fence := s.dropJournal(p.Journal())
-	if sub, _ := s.Subscriptions.Get(p.Subscription); own(sub.ID, "subscription") {
+	if sub, _ := s.Subscriptions.Get(p.Subscription); own(sub.ID, subscriptionPart) {
 		sub.Dropped = true
 		put(s, &s.Subscriptions, sub)
 	}
-	if store, _ := s.StateStores.Get(p.Store); own(store.ID, "store") {
+	if store, _ := s.StateStores.Get(p.Store); own(store.ID, storePart) {
 		store.Dropped = true
 		s.putRowset(store)
 		fence.Ranges = append(fence.Ranges, s.dropJournal(store.Feed).Ranges...)

@@ -29,6 +29,10 @@ func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
 	if err := cmp.Or(s.connect(&pipe, c), s.createJournal(p, pipe.Journal())); err != nil {
 		return Effect{}, err
 	}
+	sub, _ := s.Subscriptions.Get(pipe.Subscription)
+	if err := s.CheckShared(sub); err != nil && !p.fromRelease1() {
+		return Effect{}, err
+	}
 	if len(p.Workers) > 0 {
 		pipe.Worker, pipe.Epoch = s.loads(p.Workers).lightest(), 1
 	}
@@ -44,7 +48,7 @@ func (s *State) provide(p Proposal, pipe Pipe, c api.DefinePipe) (api.DefinePipe
 	if c.Feed == "" {
 		return c, nil
 	}
-	p.Seed, c.Subscription = pipe.derive("subscription"), c.Name
+	p.Seed, c.Subscription = subscriptionPart.of(pipe.ID), c.Name
 	if _, taken := s.Subscriptions.Named(c.Name); taken {
 		return c, api.Disallow("the Pipe needs its name for its Subscription, but Subscription %s has it", c.Name).WithRemedy("choose another name, or read FROM SUBSCRIPTION %s", c.Name)
 	}
@@ -52,7 +56,7 @@ func (s *State) provide(p Proposal, pipe Pipe, c api.DefinePipe) (api.DefinePipe
 	if err != nil || c.Operation.Kind != api.OperationWindow || c.OutputStore != "" {
 		return c, err
 	}
-	p.Seed, c.OutputStore = pipe.derive("store"), c.Name
+	p.Seed, c.OutputStore = storePart.of(pipe.ID), c.Name
 	if _, taken := s.StateStores.Named(c.Name); taken {
 		return c, api.Disallow("the Pipe needs its name for its store, but StateStore %s has it", c.Name).WithRemedy("choose another name, or write TO STATESTORE %s", c.Name)
 	}

@@ -76,7 +76,7 @@ func (s *State) createReader(p Proposal, c api.CreateReader) (Effect, error) {
 	if err != nil {
 		return Effect{}, err
 	}
-	reader := Reader{Meta: p.newRow(c.Name, feed.ID), Start: c.Start}
+	reader := Reader{Meta: p.newRow(c.Name, feed.ID), Start: c.Start, EpochBase: s.Epochs.Readers.of(c.Name)}
 	for dropped := range s.Readers.Predecessors(c.Name) {
 		reader.EpochBase = max(reader.EpochBase, dropped.EpochBase+epochsPerReader)
 	}
@@ -98,16 +98,11 @@ func (s State) checkBound(l label, holder Meta, feed string) error {
 		WithRemedy("choose another name, or run DROP %s %s first", strings.ToUpper(l.noun), holder.Name)
 }
 
-// IsProgressDropped reports whether the id is that of a dropped Reader or Subscription.
-func (s State) IsProgressDropped(id uuid.UUID) bool {
-	reader, _ := s.Readers.Get(id)
-	subscription, _ := s.Subscriptions.Get(id)
-	return reader.Dropped || subscription.Dropped
-}
-
-// DroppedProgressSince reports whether one has been dropped after a Change.
+// DroppedProgressSince reports whether anything that the system ranges keep progress of, or in, may
+// have been dropped after a Change.
 func (s State) DroppedProgressSince(c Change) bool {
-	return hasDropped(s.Readers.Since(c)) || hasDropped(s.Subscriptions.Since(c))
+	return s.Forgotten > c || hasDropped(s.Readers.Since(c)) || hasDropped(s.Subscriptions.Since(c)) ||
+		hasDropped(s.Pipes.Since(c)) || hasDropped(s.Feeds.Since(c))
 }
 
 func hasDropped[R Row](rows iter.Seq[R]) bool {

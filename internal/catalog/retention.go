@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -46,7 +47,7 @@ var retentionOperations = []operation{
 }
 
 func (s *State) setHistoryPolicy(p Proposal, c api.SetHistoryPolicy) (Effect, error) {
-	binding, err := s.swapRetention(c.Scope, Retention{Age: c.Policy.ExpireAfter, Bytes: c.Policy.MaxRetainedBytes, SetAt: p.Now})
+	binding, err := s.swapRetention(p, c.Scope, Retention{Age: c.Policy.ExpireAfter, Bytes: c.Policy.MaxRetainedBytes, SetAt: p.Now})
 	if err != nil {
 		return Effect{}, err
 	}
@@ -54,8 +55,8 @@ func (s *State) setHistoryPolicy(p Proposal, c api.SetHistoryPolicy) (Effect, er
 	return done("SET HISTORY POLICY", binding, "set the History Policy of %s %s", binding.ScopeKind, binding.Name)
 }
 
-func (s *State) clearHistoryPolicy(_ Proposal, c api.ClearHistoryPolicy) (Effect, error) {
-	old, err := s.swapRetention(c.Scope, Retention{})
+func (s *State) clearHistoryPolicy(p Proposal, c api.ClearHistoryPolicy) (Effect, error) {
+	old, err := s.swapRetention(p, c.Scope, Retention{})
 	if err != nil {
 		return Effect{}, err
 	}
@@ -67,12 +68,15 @@ func (s *State) clearHistoryPolicy(_ Proposal, c api.ClearHistoryPolicy) (Effect
 }
 
 // swapRetention gives a Domain or a Feed other limits, and returns those that it had.
-func (s *State) swapRetention(scope api.Scope, r Retention) (old api.HistoryBinding, err error) {
+func (s *State) swapRetention(p Proposal, scope api.Scope, r Retention) (old api.HistoryBinding, err error) {
 	row, err := s.scoped(scope)
 	if err != nil {
 		return old, err
 	}
 	if feed, ok := s.Feeds.Get(row.ID); ok {
+		if err := s.checkFallBackKeepsHistory(feed, r, p.Now); err != nil && !p.fromRelease1() {
+			return old, err
+		}
 		old, feed.History = feed.History.boundTo(feedLabel, row), r
 		put(s, &s.Feeds, feed)
 		return old, nil
@@ -81,6 +85,49 @@ func (s *State) swapRetention(scope api.Scope, r Retention) (old api.HistoryBind
 	old, domain.History = domain.History.boundTo(domainLabel, row), r
 	put(s, &s.Domains, domain)
 	return old, nil
+}
+
+// Only a statement that names a limit may delete records by it. These two checks refuse those that
+// would bring a Feed under a tighter limit of a Domain's.
+
+func tighter[Limit time.Duration | uint64](limit, than Limit) bool {
+	return limit != 0 && (than == 0 || limit < than)
+}
+
+func (s State) checkMoveKeepsHistory(before, after Feed) error {
+	had, gets := s.RetentionOf(before), s.RetentionOf(after)
+	if tighter(gets.Age, had.Age) || tighter(gets.Bytes, had.Bytes) {
+		return s.errTighterPolicy(before.Name, after)
+	}
+	return nil
+}
+
+// checkFallBackKeepsHistory judges the limits that a Feed's next policy leaves to its Domain. Falling
+// back on the Domain is what such a statement asks for, so an age that no record has reached may pass.
+func (s State) checkFallBackKeepsHistory(feed Feed, next Retention, now int64) error {
+	had := s.RetentionOf(feed)
+	feed.History = next
+	gets := s.RetentionOf(feed)
+	byAge := next.Age == 0 && tighter(gets.Age, had.Age) && time.Duration(now-feed.CreatedAt) >= gets.Age
+	byBytes := next.Bytes == 0 && tighter(gets.Bytes, had.Bytes)
+	if byAge || byBytes {
+		return s.errTighterPolicy(feed.Name, feed)
+	}
+	return nil
+}
+
+func (s State) errTighterPolicy(name string, feed Feed) error {
+	domain, _ := s.Domains.Get(feed.Parent)
+	gets, limits := s.RetentionOf(feed), ""
+	if gets.Age > 0 {
+		limits += fmt.Sprintf(" EXPIRE AFTER %dms", gets.Age.Milliseconds())
+	}
+	if gets.Bytes > 0 {
+		limits += fmt.Sprintf(" MAX RETAINED BYTES %d", gets.Bytes)
+	}
+	const cause = "the History Policy of Domain %s keeps less than Feed %s does now, and would delete its records"
+	return api.Disallow(cause, domain.Name, name).
+		WithRemedy("give the Feed limits of its own first; to accept these, run SET HISTORY POLICY ON FEED %s%s", name, limits)
 }
 
 // WithoutHistoryPolicies is for a catalog that may be out of date. A policy that has since

@@ -6,8 +6,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// Meta is what every row has. A dropped row stays as a tombstone, because
-// storage deletes on a tombstone and never on absence.
+// Meta is what every row has. A dropped row stays for a while as a tombstone,
+// so that mirrors hear of it. After that, State.IsDropped still knows its id.
 type Meta struct {
 	ID uuid.UUID `json:"id"`
 	// Parent is what Table.Under finds the row by, such as a Feed's Domain, or a

@@ -26,6 +26,8 @@ type Departure struct {
 	Name     string      `json:"name"`
 	At       order.Stamp `json:"at"`
 	Attached Revision    `json:"attached"`
+	// Provisional says that At is only the time of the rename, until CloseCut gives the true one.
+	Provisional bool `json:"provisional,omitempty"`
 }
 
 // SourcesOf lists a Subscription's Feeds.
@@ -38,7 +40,7 @@ func (s State) SourcesOf(sub Subscription) (sources []Subscribed) {
 		sources = append(sources, Subscribed{Feed: feed, Later: feed.Attached > sub.Revision})
 	}
 	for _, gone := range sub.Departed {
-		if feed, _ := s.Feeds.Get(gone.Feed); !feed.Dropped {
+		if feed, ok := s.Feeds.Get(gone.Feed); ok && !feed.Dropped {
 			feed.Attached = gone.Attached
 			sources = append(sources, Subscribed{Feed: feed, Later: gone.Attached > sub.Revision, Until: gone.At})
 		}
@@ -72,7 +74,7 @@ func (s State) checkSubscribable(domain uuid.UUID, more int) error {
 }
 
 // rehome tells Subscriptions of a Feed that a rename has moved to another Domain.
-func (s *State) rehome(before Feed, now int64) error {
+func (s *State) rehome(p Proposal, before Feed) error {
 	feed, _ := s.Feeds.Get(before.ID)
 	if feed.Parent == before.Parent {
 		return nil
@@ -85,9 +87,14 @@ func (s *State) rehome(before Feed, now int64) error {
 	put(s, &s.Feeds, feed)
 	for _, domain := range []uuid.UUID{before.Parent, feed.Parent} {
 		for sub := range s.Subscriptions.Under(domain) {
-			sub.Departed = slices.DeleteFunc(slices.Clone(sub.Departed), func(d Departure) bool { return d.Feed == feed.ID })
+			sub.Departed = slices.DeleteFunc(slices.Clone(sub.Departed), func(d Departure) bool {
+				return d.Feed == feed.ID || !p.fromRelease1() && !s.Feeds.Has(d.Feed)
+			})
 			if domain == before.Parent {
-				sub.Departed = append(sub.Departed, Departure{Feed: feed.ID, Name: before.Name, At: order.Stamp(now), Attached: before.Attached})
+				sub.Departed = append(sub.Departed, Departure{
+					Feed: feed.ID, Name: before.Name, Attached: before.Attached,
+					At: order.Stamp(p.Now), Provisional: !p.fromRelease1(),
+				})
 			}
 			put(s, &s.Subscriptions, sub)
 		}

@@ -19,10 +19,12 @@ type desk struct {
 	*State
 	caller Caller
 	now    int64
+	// issuer is zero to run commands as Release 1 logged them.
+	issuer uuid.UUID
 }
 
 func deskWith(t testing.TB, script string) desk {
-	d := desk{TB: t, State: new(withNodes()), now: 100}
+	d := desk{TB: t, State: new(withNodes()), now: 100, issuer: uuid.New()}
 	d.ok(script)
 	return d
 }
@@ -42,6 +44,7 @@ func (d desk) execute(command api.Command) (api.Result, error) {
 	if IsChange(command) {
 		next, effect, err := Apply(*d.State, Proposal{
 			Command: api.Tagged{Command: command}, Caller: d.caller, Now: d.now, Seed: uuid.New(), Placement: [][]StoreID{stores},
+			Issuer: d.issuer,
 		})
 		*d.State = next
 		return effect.Result, err

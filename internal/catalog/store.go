@@ -80,7 +80,7 @@ func (s *State) defineStore(p Proposal, c api.DefineStateStore) (Effect, error) 
 		return Effect{}, err
 	}
 	if store.Manual {
-		store.Feed, store.Active = uuid.NewSHA1(store.ID, []byte("journal")), Build{Number: 1, Pinned: true}
+		store.Feed, store.Active = journalPart.of(store.ID), Build{Number: 1, Pinned: true}
 		err = s.createJournal(p, store.Feed)
 	} else {
 		var feed Feed

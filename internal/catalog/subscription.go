@@ -100,7 +100,7 @@ func (a Access) OnSourceOf(sub Subscription, name string) error {
 		allowed = allowed && (source.Until != 0 || a.may(api.Read, source.Name))
 	}
 	for _, gone := range sub.Departed {
-		if feed, _ := a.Feeds.Get(gone.Feed); !feed.Dropped {
+		if feed, ok := a.Feeds.Get(gone.Feed); ok && !feed.Dropped {
 			allowed = allowed && !a.denied(api.Read, func(g Grant) bool { return g.matches(gone.Name) || g.matches(feed.Name) })
 		}
 	}

@@ -53,10 +53,21 @@ func keysOf(m Meta) [][]byte {
 // Len counts the active rows.
 func (t Table[R]) Len() int { return t.active }
 
-// Get finds a row by id, even a dropped one.
+// Get finds a row by id, even a dropped one that has yet to be forgotten.
 func (t Table[R]) Get(id uuid.UUID) (R, bool) { return t.get(idKey(id)) }
 
-// Dropped reports whether the id is that of a tombstone.
+// Has reports whether the id is that of an active row.
+func (t Table[R]) Has(id uuid.UUID) bool {
+	row, ok := t.meta(id)
+	return ok && !row.Dropped
+}
+
+func (t Table[R]) meta(id uuid.UUID) (Meta, bool) {
+	row, ok := t.Get(id)
+	return row.meta(), ok
+}
+
+// Dropped reports whether the id is that of a tombstone. Most are forgotten in time: see State.IsDropped.
 func (t Table[R]) Dropped(id uuid.UUID) bool {
 	row, _ := t.Get(id)
 	return row.meta().Dropped
@@ -123,12 +134,7 @@ func (t Table[R]) with(rows ...R) Table[R] {
 	for _, row := range rows {
 		if old, ok := txn.Get(idKey(row.meta().ID)); ok {
 			t.active -= activeCount(*old)
-			for _, key := range keysOf((*old).meta()) {
-				// A mirror may meet a name's new holder before its old one's tombstone.
-				if holder, _ := txn.Get(key); holder == old {
-					txn.Delete(key)
-				}
-			}
+			unindex(txn, old)
 		}
 		t.active += activeCount(row)
 		for _, key := range keysOf(row.meta()) {
@@ -137,6 +143,35 @@ func (t Table[R]) with(rows ...R) Table[R] {
 	}
 	t.index = txn.Commit()
 	return t
+}
+
+// without returns the table with no trace of the rows that pass a test.
+func (t Table[R]) without(unwanted func(Meta) bool) Table[R] {
+	var txn *iradix.Txn[*R]
+	for row := range t.Since(0) {
+		if !unwanted(row.meta()) {
+			continue
+		}
+		if txn == nil {
+			txn = t.index.Txn()
+		}
+		stored, _ := txn.Get(idKey(row.meta().ID))
+		t.active -= activeCount(row)
+		unindex(txn, stored)
+	}
+	if txn != nil {
+		t.index = txn.Commit()
+	}
+	return t
+}
+
+func unindex[R Row](txn *iradix.Txn[*R], row *R) {
+	for _, key := range keysOf((*row).meta()) {
+		// A mirror may meet a name's new holder before its old one's tombstone.
+		if holder, _ := txn.Get(key); holder == row {
+			txn.Delete(key)
+		}
+	}
 }
 
 func activeCount(row Row) int {

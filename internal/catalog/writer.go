@@ -88,7 +88,7 @@ func (s *State) createWriter(p Proposal, c api.CreateWriter) (Effect, error) {
 	if err != nil {
 		return Effect{}, err
 	}
-	writer := Writer{Meta: p.newRow(c.Name, feed.ID), NextSequence: 1}
+	writer := Writer{Meta: p.newRow(c.Name, feed.ID), NextSequence: 1, Epoch: order.Epoch(s.Epochs.Writers.of(c.Name))}
 	for dropped := range s.Writers.Predecessors(c.Name) {
 		writer.Epoch = max(writer.Epoch, dropped.Epoch) // so that none of its sessions fits
 	}

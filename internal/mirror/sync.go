@@ -54,15 +54,12 @@ func (m *Mirror) beat(ctx context.Context) {
 // sync fetches every page before it shows any, since only the last one ends at
 // a State that really existed.
 func (m *Mirror) sync(ctx context.Context) error {
-	for state := m.State(); ; {
-		delta, err := rpc.AskControl(ctx, m.bus, rpc.Sync, rpc.SyncRequest{Member: m.member(), Has: state.Version})
+	for pages := catalog.NewCopy(m.State()); ; {
+		delta, err := rpc.AskControl(ctx, m.bus, rpc.Sync, rpc.SyncRequest{Member: m.member(), Has: pages.Has()})
 		if err != nil {
 			return api.AsError(err).WithOutcome(api.TryAgain)
 		}
-		if delta.Version.Riverbed != state.Riverbed {
-			state = catalog.State{}
-		}
-		if state = state.Merge(delta); delta.Complete() {
+		if state, complete := pages.Take(delta); complete {
 			m.install(state)
 			return nil
 		}
@@ -71,12 +68,14 @@ func (m *Mirror) sync(ctx context.Context) error {
 
 func (m *Mirror) advance(ctx context.Context, update rpc.Update) (rpc.Nothing, error) {
 	state, delta := m.State(), update.Delta
-	if !m.Loaded() || delta.Version.Riverbed != state.Riverbed || update.After > state.Change || !delta.Complete() {
-		_, err := m.Fresh(ctx)
-		return rpc.Nothing{}, err
+	if m.Loaded() && delta.Version.Riverbed == state.Riverbed && update.After <= state.Change {
+		if next, complete := catalog.NewCopy(state).Take(delta); complete {
+			m.install(next)
+			return rpc.Nothing{}, nil
+		}
 	}
-	m.install(state.Merge(delta))
-	return rpc.Nothing{}, nil
+	_, err := m.Fresh(ctx)
+	return rpc.Nothing{}, err
 }
 
 func (m *Mirror) member() rpc.Member {

@@ -143,7 +143,9 @@ func TestTheOldGenerationIsServedThroughARebuild(t *testing.T) {
 	require.Equal(t, api.Synced{StoreID: before.StoreID, Frontier: &b.all(t, feed)[2999].Cursor, Complete: true}, before)
 
 	b.wcl(t, "DROP FEED %s", feed)
-	require.Equal(t, "v", yields(store.Strict(time.Second).Get(ctx, "7"))(t))
+	require.Equal(t, "v", yields(store.Get(ctx, "7"))(t))
+	_, stale := store.Strict(time.Second).Get(ctx, "7")
+	require.ErrorIs(t, stale, api.SourceLost)
 	b.exchanges(t, store.Name(), exchange{api.RouteStoreSync, `{"store":"$N"}`, 409, `{}`}, exchange{api.RouteStoreRebuild, `{"store":"$N"}`, 409, `{}`})
 }
 

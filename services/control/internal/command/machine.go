@@ -28,6 +28,7 @@ type Entry struct {
 	Register  *Registration        `json:"register,omitempty"`
 	Statement *Statement           `json:"statement,omitempty"`
 	End       *catalog.Ending      `json:"end,omitempty"`
+	Cut       *catalog.Cut         `json:"cut,omitempty"`
 	Inform    *catalog.IndexNews   `json:"inform,omitempty"`
 	Arrange   *catalog.Arrangement `json:"arrange,omitempty"`
 	Staff     *catalog.Staffing    `json:"staff,omitempty"`
@@ -87,6 +88,8 @@ func (m *Machine) Apply(e Entry) Outcome {
 		m.Catalog = catalog.Register(m.Catalog, e.Register.Registration, e.Register.Now)
 	case e.End != nil:
 		m.Catalog = catalog.End(m.Catalog, *e.End)
+	case e.Cut != nil:
+		m.Catalog = catalog.CloseCut(m.Catalog, *e.Cut)
 	case e.Inform != nil:
 		m.Catalog = catalog.Inform(m.Catalog, *e.Inform)
 	case e.Arrange != nil:

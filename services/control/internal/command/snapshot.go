@@ -23,6 +23,7 @@ type storedSnapshot struct {
 	Outcomes []*Outcome     `json:"outcomes"`
 	Audit    catalog.Trail  `json:"audit,omitempty"`
 	Scaling  scaling.Ledger `json:"scaling,omitzero"`
+	Epochs   catalog.Epochs `json:"epochs,omitzero"`
 }
 
 // Freeze takes a Snapshot.
@@ -32,7 +33,10 @@ func (m *Machine) Freeze() Snapshot {
 
 // Encode writes the Snapshot.
 func (s Snapshot) Encode(w io.Writer) error {
-	return json.NewEncoder(w).Encode(storedSnapshot{Format, s.catalog.Delta(0, math.MaxInt), s.outcomes, s.catalog.Audit, s.scaling})
+	return json.NewEncoder(w).Encode(storedSnapshot{
+		Format: Format, Catalog: s.catalog.Delta(0, math.MaxInt), Outcomes: s.outcomes,
+		Audit: s.catalog.Audit, Scaling: s.scaling, Epochs: s.catalog.Epochs,
+	})
 }
 
 // Thaw makes the Machine that an encoded Snapshot was taken of.
@@ -44,7 +48,7 @@ func Thaw(encoded []byte) (m Machine, err error) {
 	if err := json.Unmarshal(encoded, &stored); err != nil {
 		return m, err
 	}
-	m.Catalog = catalog.State{Audit: stored.Audit}.Merge(stored.Catalog)
+	m.Catalog = catalog.State{Audit: stored.Audit, Epochs: stored.Epochs}.Merge(stored.Catalog)
 	m.Scaling = stored.Scaling
 	for _, outcome := range stored.Outcomes {
 		m.memory.remember(outcome)

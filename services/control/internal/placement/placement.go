@@ -145,7 +145,7 @@ func (p *Planner) Plan(state catalog.State, now time.Time, seed uuid.UUID) Plan 
 	}
 	r.drawLots()
 	r.balance(all)
-	p.forgetDropped(state, len(all))
+	p.forgetDropped(state, len(all), now)
 	if len(r.plan.Steps)+len(r.plan.Splits)+len(r.plan.Merges)+len(r.plan.Expiries) == 0 {
 		p.rest = rest{state.Version, now.Add(min(time.Duration(len(all))*restPerRange, maxRest))}
 	}

@@ -17,6 +17,8 @@ const (
 	// An owner reports traffic each time that it is asked, so after quietAfter
 	// without a report there is none.
 	quietAfter = 2500 * time.Millisecond
+	// unknownFor is how long the word on a range that has no row is kept.
+	unknownFor = 5 * time.Minute
 	// A range is cold below 1/coldRatio of the load at which it would split.
 	coldRatio = 16
 	// minHotRecords a second make a key worth calling hot, after hotAfter.
@@ -40,6 +42,8 @@ type sighting struct {
 	measuredAt time.Time
 	// busySince and hotSince are zero unless the range is busy, or has a hot key.
 	busySince, hotSince time.Time
+	// heardAt is when it was last reported.
+	heardAt time.Time
 	// warmAt is when it was last not cold.
 	warmAt time.Time
 	// total adds up all of its traffic.
@@ -60,6 +64,7 @@ func (p *Planner) Hear(store catalog.StoreID, node Node, loads []rpc.RangeLoad) 
 			s = &sighting{warmAt: now}
 			p.ranges[load.Range] = s
 		}
+		s.heardAt = now
 		if load.Epoch >= s.Epoch {
 			s.take(load, p.Policy, period, now)
 		}
@@ -114,18 +119,21 @@ func (p *Planner) ingestTime(now time.Time) (earliest order.Stamp) {
 	return earliest
 }
 
-func (p *Planner) forgetDropped(state catalog.State, active int) {
+func (p *Planner) forgetDropped(state catalog.State, active int, now time.Time) {
 	if len(p.ranges) > active {
 		maps.DeleteFunc(p.ranges, func(id uuid.UUID, s *sighting) bool {
-			row, _ := state.Ranges.Get(id)
+			row, known := state.Ranges.Get(id)
+			if !known {
+				// The catalog has yet to record it, or has forgotten it. If it exists, it is reported again.
+				return state.Forgotten > 0 && now.Sub(s.heardAt) > unknownFor
+			}
 			if row.Dropped && s.total != (rpc.Appended{}) {
 				p.expired[row.Parent] = s.total.Plus(p.expired[row.Parent])
 			}
 			return row.Dropped
 		})
 		maps.DeleteFunc(p.expired, func(id uuid.UUID, _ rpc.Appended) bool {
-			feed, _ := state.Feeds.Get(id)
-			return feed.Dropped
+			return state.IsDropped(id)
 		})
 	}
 }

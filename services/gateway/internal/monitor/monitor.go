@@ -103,7 +103,7 @@ func (m *monitor) survey(state catalog.State, done chan<- struct{}) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for id := range m.readings {
-		if state.Readers.Dropped(id) || state.Subscriptions.Dropped(id) {
+		if state.IsDropped(id) {
 			delete(m.readings, id)
 		}
 	}

@@ -41,7 +41,7 @@ type Meter[C Counters[C]] struct {
 func NewMeter[C Counters[C], R catalog.Row](kind string, table func() catalog.Table[R]) *Meter[C] {
 	return &Meter[C]{
 		subject: rpc.Subject[rpc.Nothing, map[uuid.UUID]C]("demand." + kind), byID: map[uuid.UUID]C{}, sweepAt: minSweep,
-		dropped: func(id uuid.UUID) bool { return table().Dropped(id) },
+		dropped: func(id uuid.UUID) bool { return !table().Has(id) },
 	}
 }
 

@@ -64,6 +64,8 @@ func (h *Host) rowset(ctx context.Context, call rpc.RowCall) (catalog.Rowset, er
 	}
 	row, ok := h.state().Rowset(call.Rowset)
 	switch {
+	case !ok && h.state().IsDropped(call.Rowset):
+		return row, api.Errorf(api.NotFound, "resource not found: the StateStore or Index has been dropped")
 	case !ok:
 		return row, api.Errorf(api.StoreUnavailable, "the index node %s has not heard of it yet", h.Name)
 	case row.Dropped:
@@ -112,7 +114,10 @@ func (h *Host) serving(ctx context.Context, call rpc.RowCall) (*replica, error) 
 	if row.Manual || call.Strict {
 		// Only storage can say that nothing later has been acknowledged.
 		horizon, err := h.router.Horizon(ctx, row.Feed)
-		if err != nil && (row.Manual || !errors.Is(err, api.NotFound)) {
+		if errors.Is(err, api.NotFound) && !row.Manual {
+			return nil, errSourceDropped(row)
+		}
+		if err != nil {
 			return nil, err
 		}
 		through = horizon.Through
@@ -189,6 +194,12 @@ func because(refusal *api.Error, now standing) error {
 		refusal.Cause, refusal.Remedy = refusal.Cause+": "+now.problem.Cause, now.problem.Remedy
 	}
 	return refusal
+}
+
+// errSourceDropped refuses a strict read. The rows may lack the Feed's last records, and another Feed may have its name.
+func errSourceDropped(row catalog.Rowset) error {
+	return api.Errorf(api.SourceLost, "the source Feed of %s has been dropped, so its rows no longer change", row.Name).
+		WithRemedy("read them without strict, or drop it and define it again on a Feed that is there")
 }
 
 func (h *Host) errNoCopy(row catalog.Rowset) error {

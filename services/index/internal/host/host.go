@@ -138,6 +138,22 @@ func (h *Host) Follow(before, after catalog.State) {
 			h.arrange(row)
 		}
 	}
+	if after.Forgotten > before.Change && h.ctx.Err() == nil {
+		h.removeForgotten(after)
+	}
+}
+
+// removeForgotten is for a node that has missed tombstones which are gone by now.
+func (h *Host) removeForgotten(state catalog.State) {
+	held := slices.Collect(maps.Keys(h.dormant))
+	for _, r := range h.replicas {
+		held = append(held, r.row.ID)
+	}
+	for _, id := range held {
+		if state.IsDropped(id) {
+			h.arrange(catalog.Rowset{Meta: catalog.Meta{ID: id, Dropped: true}})
+		}
+	}
 }
 
 // arrange removes a copy only because its row says so, never because there is no row.

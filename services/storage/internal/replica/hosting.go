@@ -26,23 +26,19 @@ func (s *Set) Restore(saved Saved) {
 	s.start(saved)
 }
 
-// Follow tells the Set what has changed in the catalog. It acts only on rows that
-// are there, so a control that has lost its data deletes nothing.
+// Follow tells the Set what has changed in the catalog. It acts only on rows that are there,
+// and on drops that the catalog can prove, so a control that has lost its data deletes nothing.
 func (s *Set) Follow(state catalog.State, since catalog.Change) {
 	s.catalog = state
 	for row := range state.Ranges.Since(since) {
 		s.assign(row)
 	}
 	s.forgetProgress(since)
-	dropped := map[uuid.UUID]bool{}
-	for feed := range state.Feeds.Since(since) {
-		if feed.Dropped {
-			dropped[feed.ID] = true
-		}
-	}
+	dropped := s.droppedFeeds(since)
 	if len(dropped) == 0 {
 		return
 	}
+	maps.DeleteFunc(s.awaited, func(_ uuid.UUID, row catalog.Range) bool { return dropped[row.Parent] })
 	// A dropped Feed may have ranges that control had yet to hear of.
 	for _, r := range slices.Clone(s.all) {
 		if dropped[r.Range.Parent] {
@@ -55,6 +51,35 @@ func (s *Set) Follow(state catalog.State, since catalog.Change) {
 			s.queue(Write{Range: id, Feed: d.Range.Parent, Forget: true}, &pendingWrite{})
 		}
 	}
+}
+
+// droppedFeeds includes every Feed of this store's that has been dropped after a Change.
+func (s *Set) droppedFeeds(since catalog.Change) map[uuid.UUID]bool {
+	dropped := map[uuid.UUID]bool{}
+	for feed := range s.catalog.Feeds.Since(since) {
+		if feed.Dropped {
+			dropped[feed.ID] = true
+		}
+	}
+	if s.catalog.Forgotten <= since {
+		return dropped
+	}
+	// The node has missed tombstones that are gone by now, so it asks about all that it has.
+	ask := func(feed uuid.UUID) {
+		if s.catalog.IsDropped(feed) {
+			dropped[feed] = true
+		}
+	}
+	for _, r := range s.all {
+		ask(r.Range.Parent)
+	}
+	for _, d := range s.gone {
+		ask(d.Range.Parent)
+	}
+	for _, row := range s.awaited {
+		ask(row.Parent)
+	}
+	return dropped
 }
 
 func (s *Set) assign(row catalog.Range) {

@@ -15,6 +15,12 @@ import (
 
 // Progress runs a call on a Reader or a Subscription, and replies once the answer is certain.
 func (o *Owner) Progress(call rpc.ProgressCall, now order.Stamp, reply func(rpc.ProgressAnswer, error)) {
+	if o.r.set.catalog.IsDropped(call.Resource) {
+		// A late call would make its progress anew.
+		gone := api.Errorf(api.NotFound, "resource not found: the Reader or Subscription has been dropped")
+		reply(rpc.ProgressAnswer{}, gone.WithRemedy("see what there is with SHOW READERS or SHOW SUBSCRIPTIONS"))
+		return
+	}
 	answer, certainty, refusal := o.progressDesk().Serve(call, now)
 	answer.Owner, answer.Term = o.r.set.Store, o.r.term
 	done := func(err error) { reply(answer, cmp.Or(err, refusal)) }
@@ -37,6 +43,9 @@ func (o *Owner) Progress(call rpc.ProgressCall, now order.Stamp, reply func(rpc.
 // WatchProgress returns a channel that is closed when the Version changes or this owner
 // can no longer tell. It is nil if the Version has changed already.
 func (o *Owner) WatchProgress(w rpc.ProgressWatch) <-chan struct{} {
+	if o.r.set.catalog.IsDropped(w.Resource) {
+		return nil
+	}
 	return o.progressDesk().Watch(w.Resource, w.Version)
 }
 
@@ -51,7 +60,7 @@ func (o *Owner) progressDesk() *progress.Desk {
 }
 
 // sweepProgress forgets what has been dropped. What it cannot now, the next drop or the next owner will.
-func (o *Owner) sweepProgress() { _ = o.progressDesk().Sweep(o.r.set.catalog.IsProgressDropped) }
+func (o *Owner) sweepProgress() { _ = o.progressDesk().Sweep(o.r.set.catalog.IsDropped) }
 
 func (o *Owner) wakeProgress() {
 	if o.desk != nil {

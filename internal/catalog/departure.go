@@ -1,0 +1,77 @@
+package catalog
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+)
+
+// A Feed leaves a Domain that has Subscriptions in two steps. The rename commits first, and gateways
+// go on taking records under the old name until they hear of it. So control then has every range
+// fence the Feed's stay in the Domain, and only then commits where the Feed ended.
+
+// Stay stands for the time that a Feed has been in its present Domain. An append by name carries it,
+// and storage refuses one whose Stay has been fenced. A recovered catalog has other Stays, since it
+// may have lost the rename.
+func (s State) Stay(feed Feed) uuid.UUID { return s.stayFrom(feed.Attached) }
+
+func (s State) stayFrom(attached Revision) uuid.UUID {
+	stay := s.Riverbed
+	binary.BigEndian.PutUint64(stay[8:], binary.BigEndian.Uint64(stay[8:])^uint64(attached))
+	return stay
+}
+
+// Cut is where a Feed ended once nothing more could be written under the name that it had in a Domain.
+type Cut struct {
+	Feed     uuid.UUID   `json:"feed"`
+	Attached Revision    `json:"attached"`
+	At       order.Stamp `json:"at"`
+}
+
+// OpenCuts lists the moves that await their second step. Their At is not set.
+func (s State) OpenCuts() (cuts []Cut) {
+	for sub := range s.Subscriptions.All() {
+		for _, gone := range sub.Departed {
+			cut := Cut{Feed: gone.Feed, Attached: gone.Attached}
+			if gone.Provisional && s.Feeds.Has(gone.Feed) && !slices.Contains(cuts, cut) {
+				cuts = append(cuts, cut)
+			}
+		}
+	}
+	return cuts
+}
+
+// FenceFor is what every range must have committed before the Cut's At is read.
+func (s State) FenceFor(cut Cut) Fence {
+	return Fence{Feed: cut.Feed, Writer: s.stayFrom(cut.Attached), Floor: 1}
+}
+
+// CloseCut returns the State in which the Domain's Subscriptions deliver the Feed through the Cut.
+func CloseCut(s State, cut Cut) State {
+	for sub := range s.Subscriptions.All() {
+		at := slices.IndexFunc(sub.Departed, func(gone Departure) bool {
+			return gone.Provisional && gone.Feed == cut.Feed && gone.Attached == cut.Attached
+		})
+		if at < 0 {
+			continue
+		}
+		sub.Departed = slices.Clone(sub.Departed)
+		sub.Departed[at].At = max(cut.At, 1) // zero would mean that the Feed has not left
+		sub.Departed[at].Provisional = false
+		put(&s, &s.Subscriptions, sub)
+	}
+	return s
+}
+
+// Draining lists the Subscriptions of the Domains that a Feed has left.
+func (s State) Draining(feed uuid.UUID) (subs []Subscription) {
+	for sub := range s.Subscriptions.All() {
+		if slices.ContainsFunc(sub.Departed, func(gone Departure) bool { return gone.Feed == feed }) {
+			subs = append(subs, sub)
+		}
+	}
+	return subs
+}

@@ -1,0 +1,102 @@
+package catalog
+
+import (
+	"maps"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/google/uuid"
+)
+
+// minRemembered is the least number of Changes for which a tombstone stays. Mirrors that are no
+// further behind than that need only the latest rows. The others start afresh.
+const minRemembered Change = 2048
+
+// remembered grows with the catalog. That bounds the cost of forgetting for each Change, and leaves
+// a mirror that starts afresh the time to fetch every row.
+func (s *State) remembered() Change {
+	rows := s.Ranges.Len() + s.Feeds.Len() + s.Writers.Len() + s.Readers.Len() + s.Subscriptions.Len()
+	return max(minRemembered, Change(rows))
+}
+
+// forgetOld removes the old tombstones, each time that enough Changes have passed.
+func (s *State) forgetOld() {
+	keep := s.remembered()
+	if s.Change < s.Forgotten+2*keep {
+		return
+	}
+	through := s.Change - keep
+	s.Epochs = s.epochsThrough(through)
+	s.forget(through)
+}
+
+// forget removes the tombstones that were written through a Change, but for those still needed.
+//
+// Control and each mirror do this for themselves, and not at the same Version. They end equal
+// because no later Change can alter what is said here of a row.
+func (s *State) forget(through Change) {
+	s.Forgotten = through
+	old := func(m Meta) bool { return m.Dropped && m.Change <= through }
+	// Only an issued id can be known for dropped without its tombstone. A node may have data under any other.
+	oldAndIssued := func(m Meta) bool { return old(m) && isIssued(m.ID) }
+	long := func(m Meta, there bool) bool { return !there || old(m) }
+
+	s.Domains = s.Domains.without(old)
+	s.Writers = s.Writers.without(old)
+	s.Readers = s.Readers.without(old)
+	s.Subscriptions = s.Subscriptions.without(old)
+	s.Pipes = s.Pipes.without(old)
+	s.Grants = s.Grants.without(old)
+	s.Keys = s.Keys.without(old)
+	s.Feeds = s.Feeds.without(oldAndIssued)
+	s.StateStores = s.StateStores.without(oldAndIssued)
+	s.Indexes = s.Indexes.without(oldAndIssued)
+
+	// Storage deletes all the ranges of a dropped Feed. One that expired from a live Feed needs its own tombstone.
+	s.Ranges = s.Ranges.without(func(m Meta) bool { return old(m) && long(s.Feeds.meta(m.Parent)) })
+	s.Schemas = s.Schemas.without(func(m Meta) bool {
+		return old(m) || long(s.Feeds.meta(m.ID)) && long(s.Domains.meta(m.ID))
+	})
+	// A key is listed with the name of its Role.
+	named := map[uuid.UUID]bool{}
+	for key := range s.Keys.Since(0) {
+		named[key.Role] = true
+	}
+	s.Roles = s.Roles.without(func(m Meta) bool { return old(m) && !named[m.ID] })
+}
+
+// Epochs is all that is left of forgotten Writers and Readers: where the sessions of a namesake must
+// begin, so that none of theirs fits it. It is never changed in place.
+type Epochs struct {
+	Writers floors `json:"writers,omitempty"`
+	Readers floors `json:"readers,omitempty"`
+}
+
+// floors is keyed by a short hash of the name, which bounds it. Names that share one lose nothing by
+// it, since any higher epoch will do.
+type floors map[uint16]uint64
+
+func (f floors) of(name string) uint64 { return f[uint16(xxhash.Sum64String(name))] }
+
+func (f floors) raise(name string, epoch uint64) {
+	if epoch > f.of(name) {
+		f[uint16(xxhash.Sum64String(name))] = epoch
+	}
+}
+
+// epochsThrough adds the Writers and Readers that were dropped through a Change.
+func (s *State) epochsThrough(through Change) Epochs {
+	epochs := Epochs{Writers: floors{}, Readers: floors{}}
+	maps.Copy(epochs.Writers, s.Epochs.Writers)
+	maps.Copy(epochs.Readers, s.Epochs.Readers)
+	for w := range s.Writers.Since(s.Forgotten) {
+		if w.Dropped && w.Change <= through {
+			epochs.Writers.raise(w.Name, uint64(w.Epoch))
+		}
+	}
+	for r := range s.Readers.Since(s.Forgotten) {
+		if r.Dropped && r.Change <= through {
+			epochs.Readers.raise(r.Name, r.EpochBase+epochsPerReader)
+		}
+	}
+	return epochs
+}
