@@ -25,7 +25,9 @@ type Proposal struct {
 	Placement [][]StoreID `json:"placement,omitempty"`
 	// Workers names the pipes workers that are running.
 	Workers []string `json:"workers,omitempty"`
-	// FeedEnd is the newest stamp of the Feed that State.StartsNow names.
+	// Extent is that of the source of the consumer that State.ConsumerMadeBy names.
+	Extent *SourceExtent `json:"extent,omitempty"`
+	// Feed and FeedEnd are what Release 1 logged in its place, for a Reader that starts now.
 	Feed    uuid.UUID   `json:"feed,omitzero"`
 	FeedEnd order.Stamp `json:"feed_end,omitempty"`
 }

@@ -14,6 +14,8 @@ import (
 type Reader struct {
 	Meta
 	Start api.Start `json:"start"`
+	// AtCreation is the Extent that its Feed had then, if that is known.
+	AtCreation *Extent `json:"at_creation,omitempty"`
 	// FeedEnd is where the Feed ended when a Reader that starts now was created.
 	FeedEnd order.Stamp `json:"feed_end,omitempty"`
 	// EpochBase is what its sessions are numbered from, so that none of a dropped namesake's fits.
@@ -57,14 +59,6 @@ func (a Access) OnReader(action api.Action, name string) error {
 // Reader finds an active Reader, or says that there is none.
 func (s State) Reader(name string) (Reader, error) { return find(s.Readers, readerLabel, name) }
 
-// StartsNow gives the Feed whose end a Proposal of the command must carry, if any.
-func (s State) StartsNow(command api.Command) (feed uuid.UUID, ok bool) {
-	c, _ := command.(api.CreateReader)
-	_, taken := s.Readers.Named(c.Name)
-	row, found := s.Feeds.Named(c.Feed)
-	return row.ID, found && !taken && c.Start.Kind == api.StartNow
-}
-
 func (s *State) createReader(p Proposal, c api.CreateReader) (Effect, error) {
 	if holder, ok := s.Readers.Named(c.Name); ok {
 		if err := s.checkBound(readerLabel, holder.Meta, c.Feed); err != nil {
@@ -83,6 +77,10 @@ func (s *State) createReader(p Proposal, c api.CreateReader) (Effect, error) {
 	// Otherwise the Feed was created while this command was under way, and was empty when it began.
 	if p.Feed == feed.ID {
 		reader.FeedEnd = p.FeedEnd
+	}
+	reader.AtCreation = p.extentOf(feed.ID)
+	if reader.AtCreation != nil && c.Start.Kind == api.StartNow {
+		reader.FeedEnd = reader.AtCreation.End
 	}
 	put(s, &s.Readers, reader)
 	return done("CREATE READER", s.ReaderView(reader), "created Reader %s from %s", c.Name, c.Feed)

@@ -18,6 +18,8 @@ type Subscription struct {
 	Start  api.Start       `json:"start"`
 	Delay  time.Duration   `json:"delay,omitempty"`
 	Budget api.RetryBudget `json:"budget,omitzero"`
+	// AtCreation is the Extent that its source had then, if that is known.
+	AtCreation *Extent `json:"at_creation,omitempty"`
 	// Revision is the one that created it.
 	Revision Revision    `json:"revision"`
 	Departed []Departure `json:"departed,omitempty"`
@@ -137,6 +139,7 @@ func (s *State) createSubscription(p Proposal, c api.CreateSubscription) (Effect
 		return Effect{}, api.Disallow("Subscription %s would not be in the Domain of its source", c.Name).WithRemedy("give it a name in %s", owner.Name)
 	}
 	sub := Subscription{Meta: p.newRow(c.Name, source), Domain: home, Start: c.Start, Revision: s.Revision + 1}
+	sub.AtCreation = p.extentOf(source)
 	if c.DeliveryDelay != nil {
 		sub.Delay = *c.DeliveryDelay
 	}

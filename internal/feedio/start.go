@@ -33,12 +33,17 @@ func Resolve(ctx context.Context, feeds Horizons, sources []catalog.Subscribed, 
 func Begin(ctx context.Context, feeds Horizons, state catalog.State, sub catalog.Subscription) ([]rpc.Place, error) {
 	sources := slices.DeleteFunc(state.SourcesOf(sub), func(s catalog.Subscribed) bool { return s.Later })
 	return resolve(ctx, feeds, sources, sub.Start, func(h Horizon) catalog.Extent {
-		return h.AtCreation(sub.CreatedAt)
+		return h.AtCreation(sub.AtCreation, sub.CreatedAt)
 	})
 }
 
-// AtCreation is the Feed's Extent when a consumer was created.
-func (h Horizon) AtCreation(createdAt int64) catalog.Extent {
+// AtCreation is the Feed's Extent when a consumer was created. Without one that was noted then, as
+// for the consumers of Release 1, it goes by control's clock.
+func (h Horizon) AtCreation(noted *catalog.Extent, createdAt int64) catalog.Extent {
+	if noted != nil {
+		// What a Domain notes may be another Feed's, and lie beyond records that this one still has.
+		return catalog.Extent{Expired: min(noted.Expired, h.Expired), End: noted.End}
+	}
 	created := order.Stamp(createdAt)
 	extent := catalog.Extent{End: min(h.Through, created)}
 	if h.Expired < created {

@@ -21,12 +21,12 @@ func (l leader) execute(ctx context.Context, s rpc.Statement) (rpc.Executed, err
 		Key: command.Key{RequestID: s.RequestID, Position: s.Position}, Body: s.Body, Denied: s.Denied, Proposal: l.propose(s.Command),
 	}
 	statement.Proposal.Caller = s.Caller
-	if feed, ok := l.term.Catalog().StartsNow(s.Command.Command); ok && s.Denied == nil {
-		horizon, err := l.router.Horizon(ctx, feed)
+	if s.Denied == nil {
+		extent, err := feedio.ExtentFor(ctx, l.router, l.term.Catalog(), s.Command.Command)
 		if err != nil {
 			return rpc.Executed{}, err
 		}
-		statement.Proposal.Feed, statement.Proposal.FeedEnd = feed, horizon.Through
+		statement.Proposal.Extent = extent
 	}
 	outcome, err := l.commit(ctx, command.Entry{Statement: &statement})
 	switch {

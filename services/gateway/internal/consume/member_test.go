@@ -2,7 +2,6 @@ package consume
 
 import (
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -69,42 +68,6 @@ func (w *world) drain(sub Subscription) *work {
 	k := w.take(sub)
 	require.NoError(w, k.ack())
 	return k
-}
-
-func TestNowIsWhenASubscriptionWasCreated(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.write(orders, "old")
-		sub := w.subscribe(api.CreateSubscription{Start: api.AtNow()})
-		w.write(orders, "a b")
-		var view api.Subscription
-		_, _, err := sub.stand(w.Context(), &view, false)
-		require.NoError(w, err)
-		require.EqualValues(w, 2, *view.Lag)
-		require.Equal(w, "a b", w.drain(sub).words())
-	})
-}
-
-func TestNowIsWhenADomainsSubscriptionWasCreatedInEachOfItsFeeds(t *testing.T) {
-	inWorld(t, func(w *world) {
-		w.run(api.CreateFeed{Name: "shop.empty"})
-		w.write(orders, "old")
-		sub := w.subscribe(api.CreateSubscription{Domain: "shop", Start: api.AtNow()})
-		w.run(api.CreateFeed{Name: "shop.later"})
-		w.write(orders, "a")
-		w.write("shop.empty", "b")
-		w.write("shop.later", "c")
-		require.ElementsMatch(w, []string{"a", "b", "c"}, strings.Fields(w.drain(sub).words()))
-	})
-}
-
-func TestASeekToNowIsFixedByTheSeek(t *testing.T) {
-	inWorld(t, func(w *world) {
-		sub := w.subscribe(api.CreateSubscription{})
-		w.write(orders, "old")
-		require.NoError(w, sub.SeekByCommand(w.Context(), uuid.New(), api.SeekSubscription{Start: api.AtNow()}))
-		w.write(orders, "a")
-		require.Equal(w, "a", w.drain(sub).words())
-	})
 }
 
 func TestASlowMembersAckCountsIfNobodyElseHasHadItsRecords(t *testing.T) {

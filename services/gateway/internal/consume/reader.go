@@ -82,8 +82,9 @@ func (r Reader) declaredOrigin(ctx context.Context) (rpc.ReaderOrigin, error) {
 		if origin.After, err = feedio.Committed(origin.Start.Cursor, r.feed, h); err != nil {
 			err = api.AsError(err).WithContext("the start of Reader %s", r.row.Name).WithRemedy("move it with SEEK READER")
 		}
-	case h.Expired < order.Stamp(r.row.CreatedAt):
-		origin.After = feedio.Past(h.Expired) // what is older than the Reader is no loss to it
+	default:
+		// What had expired before the Reader was created is no loss to it.
+		origin.After = feedio.Past(h.AtCreation(r.row.AtCreation, r.row.CreatedAt).Expired)
 	}
 	return origin, err
 }

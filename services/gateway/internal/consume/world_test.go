@@ -36,11 +36,18 @@ type world struct {
 	service Service
 	// beforeRead, if set, runs once, between a fetch's look at a Feed and its read.
 	beforeRead func()
+	// controlAhead is how far control's clock is ahead of storage's.
+	controlAhead time.Duration
+	// storageDown keeps control from hearing of any Feed.
+	storageDown bool
+	// behind is, by Feed, how far the clock that stamps its records is behind.
+	behind map[uuid.UUID]time.Duration
 
 	mu      sync.Mutex
 	state   catalog.State
 	records map[uuid.UUID][]batch.Stamped
 	heads   map[uuid.UUID]rpc.Head
+	closed  map[uuid.UUID]order.Stamp
 	// changed is closed when the catalog or a Feed changes.
 	changed chan struct{}
 }
@@ -51,6 +58,7 @@ func inWorld(t *testing.T, test func(w *world)) {
 		w := &world{
 			T: t, Owner: progresstest.NewOwner(), changed: make(chan struct{}),
 			records: map[uuid.UUID][]batch.Stamped{}, heads: map[uuid.UUID]rpc.Head{},
+			closed: map[uuid.UUID]order.Stamp{}, behind: map[uuid.UUID]time.Duration{},
 		}
 		w.service = Service{Catalog: w, Router: w, Demand: w, Budget: admit.NewBudget(1 << 30), Stopping: t.Context()}
 		for i, store := range stores {
@@ -82,10 +90,11 @@ func (w *world) change(do func()) {
 
 // run does control's part in a statement.
 func (w *world) run(command api.Command) {
+	extent := must(feedio.ExtentFor(w.Context(), w, w.State(), command))(w)
 	w.change(func() {
 		proposal := catalog.Proposal{
-			Command: api.Tagged{Command: command}, Now: time.Now().UnixNano(), Seed: uuid.New(),
-			Placement: [][]catalog.StoreID{stores},
+			Command: api.Tagged{Command: command}, Now: time.Now().Add(w.controlAhead).UnixNano(), Seed: uuid.New(),
+			Placement: [][]catalog.StoreID{stores}, Extent: extent,
 		}
 		var err error
 		w.state, _, err = catalog.Apply(w.state, proposal)
@@ -101,7 +110,8 @@ func (w *world) append(feed string, content api.Content) {
 		var builder batch.Builder
 		builder.Add(batch.Record{Content: content}, 0)
 		head := w.heads[id]
-		head.Index, head.Last = head.Index+1, order.Stamp(time.Now().UnixNano())
+		now := order.Stamp(time.Now().Add(-w.behind[id]).UnixNano())
+		head.Index, head.Last = head.Index+1, max(now, head.Last+1, w.closed[id]+1)
 		w.heads[id] = head
 		w.records[id] = append(w.records[id], batch.Stamped{First: head.Last, Batch: builder.Finish()})
 	})
@@ -149,6 +159,16 @@ func (w *world) Feed(_ context.Context, name string) (catalog.Feed, error) {
 
 func (w *world) Horizon(_ context.Context, feed uuid.UUID) (feedio.Horizon, error) {
 	return feedio.SingleRangeHorizon(feed, w.head(feed)), nil
+}
+
+func (w *world) HorizonAt(ctx context.Context, feed uuid.UUID, at order.Stamp) (feedio.Horizon, error) {
+	if w.storageDown {
+		return feedio.Horizon{}, api.Errorf(api.Unavailable, "storage is down")
+	}
+	w.mu.Lock()
+	w.closed[feed] = max(w.closed[feed], at)
+	w.mu.Unlock()
+	return w.Horizon(ctx, feed)
 }
 
 func (w *world) Await(ctx context.Context, h feedio.Horizon) (feedio.Horizon, error) {
