@@ -145,6 +145,11 @@ func (a Access) decide(action api.Action, name string, suffices func(Grant) bool
 	return allowed
 }
 
+// Denies reports whether the caller is expressly denied the action on a name.
+func (a Access) Denies(action api.Action, name string) bool {
+	return a.denied(action, func(g Grant) bool { return g.matches(name) })
+}
+
 // denied reports whether any denial of the action passes a test.
 func (a Access) denied(action api.Action, test func(Grant) bool) bool {
 	for g := range a.Grants.Under(a.key.Role) {

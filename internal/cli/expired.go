@@ -34,9 +34,10 @@ func (f *readFlags) skips(cmd *cobra.Command, err error) bool {
 func (f *readFlags) records(cmd *cobra.Command, c *client.Client, after api.Cursor) iter.Seq2[api.Record, error] {
 	return func(yield func(api.Record, error) bool) {
 		f.After = after
-		for skipped := true; skipped; {
+		// After a gap the Cursor names the Feed, which may have been renamed by then.
+		for name, skipped := f.Feed, true; skipped; name = "" {
 			skipped = false
-			for record, err := range c.Records(cmd.Context(), api.StreamRead{Feed: f.Feed, After: f.After, Follow: f.follow}) {
+			for record, err := range c.Records(cmd.Context(), api.StreamRead{Feed: name, After: f.After, Follow: f.follow}) {
 				if skipped = f.skips(cmd, err); !skipped && !yield(record, err) {
 					return
 				}

@@ -136,7 +136,7 @@ func (f *readFlags) fetch(ctx context.Context, c *client.Client) (api.Page, erro
 	more := f.Limit > api.MaxPageRecords && !f.Tail && f.AfterEventTime == nil && len(page.Records) > 0
 	for more && err == nil && int64(len(page.Records)) < f.Limit {
 		earlier := page.Records
-		page, err = c.Fetch(ctx, api.Fetch{Feed: f.Feed, After: *page.NextCursor, Limit: f.Limit - int64(len(earlier))})
+		page, err = c.Fetch(ctx, api.Fetch{After: *page.NextCursor, Limit: f.Limit - int64(len(earlier))})
 		page.Records, more = append(earlier, page.Records...), len(page.Records) > 0
 	}
 	return page, err

@@ -10,6 +10,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/stream"
 	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Pipeline carries one producer's batches to a Feed, many at a time. One
@@ -72,12 +73,23 @@ func (p *Pipeline) Next(ctx context.Context) (stream.Ack, error) {
 
 	receipts, err := p.router.land(ctx, oldest.shares, p.hold)
 	if err != nil {
-		return stream.Ack{}, err
+		return stream.Ack{}, p.fail(err)
 	}
 	if resent := p.resume(); !resent {
 		wire.Return(oldest.borrowed)
 	}
 	return stream.Ack{Through: oldest.last, Receipts: receipts}, nil
+}
+
+// fail sends nothing more. The batches behind the one that failed may be for other ranges, and have landed.
+func (p *Pipeline) fail(err error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.holding = true
+	if len(p.flights) > 0 {
+		return api.AfterChange(err)
+	}
+	return err
 }
 
 func (p *Pipeline) hold() {

@@ -91,9 +91,16 @@ func (m *Mirror) Fresh(ctx context.Context) (catalog.State, error) {
 	}
 }
 
+// Source is the part of a Mirror that its readers need.
+type Source interface {
+	State() catalog.State
+	Fresh(ctx context.Context) (catalog.State, error)
+	Feed(ctx context.Context, name string) (catalog.Feed, error)
+}
+
 // Resolve looks something up in the mirror. If that is refused it looks again in
 // a Fresh State, since the mirror may be behind.
-func Resolve[Found any](ctx context.Context, m *Mirror, look func(catalog.State) (Found, error)) (Found, error) {
+func Resolve[Found any](ctx context.Context, m Source, look func(catalog.State) (Found, error)) (Found, error) {
 	found, err := look(m.State())
 	if err == nil || errors.Is(err, api.InvalidName) {
 		return found, err

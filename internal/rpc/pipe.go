@@ -29,7 +29,9 @@ type PipeQuery struct {
 type PipeReport struct {
 	api.PipeProgress
 	// Pending records have left the Subscription, but have yet to take effect.
-	Pending     int               `json:"pending,omitempty"`
+	Pending int `json:"pending,omitempty"`
+	// Unsettled says that the Subscription has yet to hear that some have, and would deliver them again after a drop.
+	Unsettled   bool              `json:"unsettled,omitempty"`
 	Backfilling bool              `json:"backfilling,omitempty"`
 	Telemetry   api.PipeTelemetry `json:"telemetry"`
 }
@@ -41,9 +43,11 @@ const (
 	// OpTake moves the frontiers past some records, and notes that they are the Pipe's.
 	// Without a Take it only looks.
 	OpTake Op = "take"
+	// OpDetach forgets a dropped Pipe, and moves the frontiers back to the records that it took but did not write.
+	OpDetach Op = "detach"
 )
 
-// Detached is the epoch that shuts out every worker of a dropped Pipe.
+// Detached is the epoch with which the logs of Release 1 shut a dropped Pipe out, in place of OpDetach.
 const Detached = math.MaxUint64
 
 // Taker is a Pipe as its Subscription knows it.
@@ -54,6 +58,8 @@ type Taker struct {
 	Session order.Epoch `json:"session"`
 	// Take is the one that a call asks for, or in an answer, the last that was made.
 	Take *Take `json:"take,omitempty"`
+	// Unwritten is the number of the first Take that has yet to have its whole effect. Release 1 left it zero.
+	Unwritten uint64 `json:"unwritten,omitempty"`
 }
 
 // Take is a batch of records that belongs to one Pipe. The Subscription keeps it until the

@@ -72,7 +72,9 @@ type Feedback struct {
 // once across restarts, and fences the name's earlier holder.
 type OpenProducer struct {
 	Feed string `json:"feed"`
-	Name string `json:"name,omitempty"`
+	// FeedID, if set, takes the place of Feed. It finds the Feed of an earlier session through any rename.
+	FeedID uuid.UUID `json:"feed_id,omitzero"`
+	Name   string    `json:"name,omitempty"`
 }
 
 // ProducerSession identifies an opened producer on its streams.

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/stream"
@@ -48,7 +50,7 @@ func (c *Client) CursorAt(ctx context.Context, feed string, t time.Time) (api.Cu
 
 // Records yields a Feed's records in order over one binary stream, which is the
 // fastest way to read many. If the stream breaks it goes on from the last record,
-// so none is skipped or repeated.
+// so none is skipped or repeated. It stays with the Feed if that is renamed.
 //
 // It ends at the Feed's present end. With Follow it waits for more, and ends without
 // an error only after the last record of a sealed Feed. An error is yielded last.
@@ -87,6 +89,12 @@ func (r *streamReader) attempt(ctx context.Context) (err error) {
 	request, _ := json.Marshal(r.request) // plain data always encodes
 	g := r.client.gateways.next()
 	body, err := r.client.exchange(ctx, g, http.MethodPost, api.RouteFeedStream, request, nil)
+	mayBeRenamed := err != nil && r.source.FeedID != uuid.Nil && r.request.Feed != ""
+	if mayBeRenamed {
+		// The Cursor alone names the Feed from here on.
+		r.request.Feed = ""
+		return r.attempt(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -123,7 +131,12 @@ const idleStream = 10 * time.Second
 func (r *streamReader) take(kind wire.Kind, frame []byte) error {
 	switch kind {
 	case stream.KindSource:
-		return json.Unmarshal(frame, &r.source)
+		err := json.Unmarshal(frame, &r.source)
+		if err == nil && r.request.After == "" {
+			// Even before its first record, the read must not pass to another Feed that takes the name.
+			r.request.After = order.Position{}.Cursor(r.source.FeedID)
+		}
+		return err
 	case stream.KindEnd:
 		if r.request.Follow && !stream.Sealed(frame) {
 			return errors.New("the stream ended, but the Feed is not sealed")

@@ -39,6 +39,7 @@ func (c *Client) Search(ctx context.Context, search api.Search) iter.Seq2[api.Re
 				return
 			}
 			query.Set("after", string(*found.NextAfter))
+			query.Del("feed") // the Cursor names it, through any rename
 		}
 	}
 }

@@ -104,7 +104,7 @@ func Run(ctx context.Context, cfg Config) error {
 		Guard:      auth.Guard{Bootstrap: bootstrap, Catalog: catalog, Holds: holds},
 		OpenRoutes: cfg.OpenRoutes,
 		Budget:     budget,
-		Admin:      admin.Service{Bus: conn, Catalog: catalog, Query: queries, Observe: observer},
+		Admin:      admin.Service{Peers: admin.OverBus(conn), Catalog: catalog, Query: queries, Observe: observer},
 		Observe:    observer,
 		Produce:    produce.Service{Catalog: catalog, Schemas: &conform.Checker{}, Router: router, Budget: budget, Demand: observer.Demand, Hot: &produce.HotKeys{}},
 		Consume:    consume.Service{Catalog: catalog, Router: router, Budget: budget, Demand: observer.Demand, Stopping: ctx},

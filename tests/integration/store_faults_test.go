@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -207,7 +206,6 @@ func TestAManualStoreOutlivesItsJournalAndAnyTwoIndexNodes(t *testing.T) {
 	t.Parallel()
 	r, ctx := indexedBed(t, "--replace-after", "1s"), t.Context()
 	hosts, store := r.nodes.Hosts, r.newStore(t, "KEYS n UNIQUE")
-	r.wcl(t, "CREATE DOMAIN whitewater; DEFINE STATESTORE %s", api.SchemaRegistry)
 	once := api.Mutate{Store: store.Name(), MutationID: [16]byte{1}, Op: &api.RowOp{Kind: api.PutRow, RowKey: api.RowKey{Key: []byte("k0")}}}
 	yields(r.Mutate(ctx, once))(t)
 	fill(t, store, 5000, strings.Repeat("v", 200))
@@ -219,14 +217,6 @@ func TestAManualStoreOutlivesItsJournalAndAnyTwoIndexNodes(t *testing.T) {
 	}
 
 	require.NoError(t, r.nodes.Processes(rig.Index).Stop())
-	scoped := r.withRights(t, "WRITE ON NAMESPACE shop.*")
-	for secret, status := range map[string]int{api.DevelopmentKey: http.StatusServiceUnavailable, scoped.secret: http.StatusBadRequest} {
-		lookup := strings.NewReader(`{"store":"` + api.SchemaRegistry + `","key_base64":"YQ=="}`)
-		answer := raw(t, http.MethodPost, r.endpoints[0]+api.RouteStoreLookup, lookup, "Authorization", "Bearer "+secret)
-		require.Equal(t, status, answer.status)
-		require.Regexp(t, "not found|does not exist", string(answer.body), "an SDK would fail its first write")
-	}
-
 	require.NoError(t, errors.Join(hosts[0].Wipe(rig.Index), hosts[1].Wipe(rig.Index), hosts[0].Processes(rig.Index).Start()))
 	eventually(t, func() error {
 		copies, err := r.Copies(ctx, api.KindStateStore, store.Name())

@@ -55,6 +55,14 @@ func (c *Catalog) State() catalog.State {
 // Fresh is State, and never fails.
 func (c *Catalog) Fresh(context.Context) (catalog.State, error) { return c.State(), nil }
 
+// Feed resolves a Feed's name.
+func (c *Catalog) Feed(_ context.Context, name string) (catalog.Feed, error) {
+	return c.State().Feed(name)
+}
+
+// Loaded is always true.
+func (c *Catalog) Loaded() bool { return true }
+
 // Changed is closed by the next command.
 func (c *Catalog) Changed() <-chan struct{} {
 	c.mu.Lock()

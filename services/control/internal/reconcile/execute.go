@@ -41,6 +41,8 @@ func (l leader) execute(ctx context.Context, s rpc.Statement) (rpc.Executed, err
 	executed := rpc.Executed{Revision: outcome.Revision, Result: outcome.Effect.Result}
 	// A retry comes through here again, so an unfinished fence is never skipped.
 	switch fence := outcome.Effect.Fence; {
+	case outcome.Effect.Moved != uuid.Nil:
+		err = l.closeCuts(ctx, outcome.Effect.Moved)
 	case fence == nil:
 	case fence.Seal:
 		executed.Result, err = l.seal(ctx, fence.Feed)

@@ -13,14 +13,12 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/google/uuid"
-	"github.com/nats-io/nats.go"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/mirror"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/query"
 )
@@ -34,10 +32,10 @@ const (
 
 // Service is safe for concurrent use.
 type Service struct {
-	Bus     *nats.Conn
-	Catalog *mirror.Mirror
+	Peers   Peers
+	Catalog mirror.Source
 	Observe observe.Service
-	Consume consume.Service
+	Consume Consumers
 	Query   query.Service
 }
 
@@ -59,8 +57,8 @@ func (s Service) Run(ctx context.Context, caller catalog.Caller, requestID uuid.
 	bytes := 0
 	for i, statement := range statements {
 		executed, err := s.run(ctx, statement)
-		if errors.Is(err, api.TryAgain) && slices.ContainsFunc(commands[:i], changes) {
-			err = api.AsError(err).WithOutcome(api.Unknown) // only under the same id is it safe to send again
+		if slices.ContainsFunc(commands[:i], changes) {
+			err = api.AfterChange(err) // only under the same id is it safe to send again
 		}
 		if err != nil {
 			return api.Execution{}, locate(err, i, i, len(statements))
@@ -110,7 +108,7 @@ func (s Service) authorize(ctx context.Context, statements []rpc.Statement) erro
 	}
 	if errors.Is(err, api.Unauthorized) && catalog.IsChange(denied.Command.Command) {
 		denied.Denied = api.AsError(err)
-		_, _ = rpc.AskControl(ctx, s.Bus, rpc.Execute, denied) // the refusal stands even if it cannot be audited
+		_, _ = s.Peers.Execute(ctx, denied) // the refusal stands even if it cannot be audited
 	}
 	return locate(err, denied.Position, 0, len(statements))
 }

@@ -13,7 +13,7 @@ import (
 // answer serves a permitted and valid statement that control does not execute.
 func (s Service) answer(ctx context.Context, access catalog.Access, statement rpc.Statement) (api.Result, error) {
 	bar := func() error {
-		_, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
+		_, err := s.Peers.Execute(ctx, statement)
 		return err
 	}
 	switch c := statement.Command.Command.(type) {
@@ -87,7 +87,7 @@ func (s Service) auditEvents(ctx context.Context, c api.Show) (api.Result, error
 	// One event more than the limit shows whether another page follows.
 	events, next := []api.AuditEvent{}, ""
 	for uint64(len(events)) <= limit {
-		more, err := rpc.AskControl(ctx, s.Bus, rpc.Audit, rpc.AuditRequest{Before: before, Limit: limit + 1 - uint64(len(events))})
+		more, err := s.Peers.Audit(ctx, rpc.AuditRequest{Before: before, Limit: limit + 1 - uint64(len(events))})
 		if err != nil {
 			return api.Result{}, err
 		}

@@ -44,7 +44,7 @@ func (s Service) pipeReports(ctx context.Context, pipes []catalog.Pipe, hold boo
 	for worker, all := range byWorker {
 		for ids := range slices.Chunk(all, reportsPerCall) {
 			asking.Go(func() {
-				theirs, err := rpc.PipeReports(worker).Call(ctx, s.Bus, rpc.PipeQuery{Pipes: ids, Hold: hold})
+				theirs, err := s.Peers.PipeReports(ctx, worker, rpc.PipeQuery{Pipes: ids, Hold: hold})
 				noting.Lock()
 				defer noting.Unlock()
 				maps.Copy(reports, theirs)
@@ -113,7 +113,7 @@ func (s Service) awaitPipe(ctx context.Context, pipe catalog.Pipe, hold bool, me
 
 func hasStarted(r rpc.PipeReport) bool { return r.State != api.PipeStarting }
 
-func hasSettled(r rpc.PipeReport) bool { return hasStarted(r) && r.Pending == 0 }
+func hasSettled(r rpc.PipeReport) bool { return hasStarted(r) && r.Pending == 0 && !r.Unsettled }
 
 // execute sends a change to control. One that bears on a Pipe also waits for what its caller would
 // take to be done: that NOW has been fixed, or that the batch under way has finished.
@@ -125,7 +125,7 @@ func (s Service) execute(ctx context.Context, statement rpc.Statement) (rpc.Exec
 	if dropping {
 		s.awaitPipe(ctx, dropped, true, hasSettled)
 	}
-	executed, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
+	executed, err := s.Peers.Execute(ctx, statement)
 	if err != nil {
 		return executed, err
 	}
@@ -140,8 +140,8 @@ func (s Service) execute(ctx context.Context, statement rpc.Statement) (rpc.Exec
 		pipe, _ := after.Pipes.Named(c.Name)
 		s.awaitPipe(ctx, pipe, false, hasSettled)
 	case api.Drop:
-		if dropping && after.Pipes.Dropped(dropped.ID) && !after.Subscriptions.Dropped(dropped.Subscription) {
-			_ = s.Consume.Detach(ctx, dropped) // the Pipe is gone all the same, and its worker stops when it hears
+		if dropping && after.IsDropped(dropped.ID) && !after.IsDropped(dropped.Subscription) {
+			_ = s.Consume.Detach(ctx, dropped) // if this fails, storage does it once it hears of the drop
 		}
 	}
 	return executed, nil

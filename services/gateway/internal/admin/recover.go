@@ -27,7 +27,7 @@ func (s Service) recoverStore(ctx context.Context, state catalog.State, statemen
 			return err
 		}
 		statement.Command = api.Tagged{Command: api.RecoverFeed{Feed: c.Name, Confirm: true}}
-		_, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
+		_, err := s.Peers.Execute(ctx, statement)
 		return err
 	})
 }

@@ -27,7 +27,7 @@ const (
 // statement is to end, and the seed tells it which it has made, so a retry
 // changes nothing twice.
 func (s Service) reshape(ctx context.Context, statement rpc.Statement, merge bool) (rpc.Executed, error) {
-	executed, err := rpc.AskControl(ctx, s.Bus, rpc.Execute, statement)
+	executed, err := s.Peers.Execute(ctx, statement)
 	if err != nil {
 		return executed, err
 	}
@@ -38,7 +38,7 @@ func (s Service) reshape(ctx context.Context, statement rpc.Statement, merge boo
 	seed := uuid.NewSHA1(statement.RequestID, fmt.Append(nil, statement.Position, statement.Body))
 	state, err := s.awaitEnded(ctx, rpc.Reshaping{Feed: reshaped.FeedID, Merge: merge, Seed: seed}, reshaped.Ended)
 	if err != nil {
-		return executed, err
+		return executed, api.AfterChange(err)
 	}
 	feed, _ := state.Feeds.Get(reshaped.FeedID)
 	before := reshaped.Ranges
@@ -65,7 +65,7 @@ func (s Service) awaitEnded(ctx context.Context, wish rpc.Reshaping, ranges []uu
 		case len(left) < before:
 			pause, before = 0, len(left)
 		}
-		progress, err := rpc.AskControl(ctx, s.Bus, rpc.Reshape, wish)
+		progress, err := s.Peers.Reshape(ctx, wish)
 		if err != nil {
 			return state, err
 		}

@@ -43,5 +43,32 @@ func (s Service) vet(ctx context.Context, statement rpc.Statement) error {
 	if c, ok := command.(api.SetSchema); ok {
 		return conform.CheckSchema(c.Schema)
 	}
+	if c, ok := command.(api.Drop); ok && c.Kind == api.KindFeed {
+		return s.checkDrained(ctx, state, c.Name)
+	}
 	return s.Query.CheckRebuild(ctx, state, command)
+}
+
+// checkDrained refuses to drop a Feed while a Domain that it has left has yet to deliver its share.
+// The Subscription would pass over those records without a word.
+func (s Service) checkDrained(ctx context.Context, state catalog.State, name string) error {
+	feed, there := state.Feeds.Named(name)
+	if !there {
+		return nil
+	}
+	if slices.ContainsFunc(state.OpenCuts(), func(cut catalog.Cut) bool { return cut.Feed == feed.ID }) {
+		return api.Errorf(api.Unavailable, "the rename of Feed %s has yet to reach storage", name).
+			WithRemedy("send the same request again")
+	}
+	for _, sub := range state.Draining(feed.ID) {
+		waiting, err := s.Consume.Undelivered(ctx, state, sub, feed.ID)
+		if err != nil {
+			return err
+		}
+		if waiting > 0 {
+			return api.Disallow("Subscription %s has yet to deliver %d records of Feed %s", sub.Name, waiting, name).
+				WithRemedy("let it finish, or give them up with SEEK SUBSCRIPTION %s TO NOW ON FEED %s", sub.Name, name)
+		}
+	}
+	return nil
 }

@@ -50,10 +50,13 @@ func (s Service) pipeBacklog(ctx context.Context, state catalog.State, pipe cata
 	return total, err
 }
 
-// Detach shuts the workers of a dropped Pipe out of its Subscription.
+// CheckShared refuses members to the Subscription that a Pipe has made for itself.
+func (b Subscription) CheckShared() error { return b.s.Catalog.State().CheckShared(b.row) }
+
+// Detach shuts a dropped Pipe out of its Subscription, which takes back the records that it has not written.
 func (s Service) Detach(ctx context.Context, pipe catalog.Pipe) error {
-	call := rpc.SubscriptionCall{Taker: rpc.Taker{Pipe: pipe.ID, Epoch: rpc.Detached}}
-	_, err := s.Router.Progress(ctx, rpc.ProgressCall{Resource: pipe.Subscription, Op: rpc.OpAttach, Subscription: &call})
+	call := rpc.SubscriptionCall{Taker: rpc.Taker{Pipe: pipe.ID}}
+	_, err := s.Router.Progress(ctx, rpc.ProgressCall{Resource: pipe.Subscription, Op: rpc.OpDetach, Subscription: &call})
 	return err
 }
 

@@ -74,6 +74,15 @@ func (a *API) subscription(c *call, f fields, name string) (consume.Subscription
 	return a.Consume.Subscription(row), err
 }
 
+// joinable is subscription for a member's call.
+func (a *API) joinable(c *call, f fields, name string) (consume.Subscription, error) {
+	subscription, err := a.subscription(c, f, name)
+	if err != nil {
+		return subscription, err
+	}
+	return subscription, subscription.CheckShared()
+}
+
 func memberFields(err error, request api.MemberRequest) fields {
 	f := fields{err: err}
 	f.require("request_id", request.RequestID != uuid.Nil)
@@ -90,7 +99,7 @@ func heldFields(err error, request api.Held) fields {
 
 func (a *API) join(c *call) error {
 	request, err := decode[api.MemberRequest](c)
-	subscription, err := a.subscription(c, memberFields(err, request), request.Subscription)
+	subscription, err := a.joinable(c, memberFields(err, request), request.Subscription)
 	return served(c, err, subscription.Join, request)
 }
 
@@ -98,19 +107,19 @@ func (a *API) claim(c *call) error {
 	request, err := decode[api.MemberClaim](c)
 	f := memberFields(err, request.MemberRequest)
 	f.require("work_id", request.WorkID != uuid.Nil)
-	subscription, err := a.subscription(c, f, request.Subscription)
+	subscription, err := a.joinable(c, f, request.Subscription)
 	return served(c, err, subscription.Claim, request)
 }
 
 func (a *API) renew(c *call) error {
 	request, err := decode[api.MemberRenew](c)
-	subscription, err := a.subscription(c, heldFields(err, request.Held), request.Subscription)
+	subscription, err := a.joinable(c, heldFields(err, request.Held), request.Subscription)
 	return served(c, err, subscription.Renew, request)
 }
 
 func (a *API) releaseLease(c *call) error {
 	request, err := decode[api.MemberRelease](c)
-	subscription, err := a.subscription(c, heldFields(err, request.Held), request.Subscription)
+	subscription, err := a.joinable(c, heldFields(err, request.Held), request.Subscription)
 	return served(c, err, subscription.Release, request)
 }
 
@@ -118,19 +127,19 @@ func (a *API) transfer(c *call) error {
 	request, err := decode[api.MemberTransfer](c)
 	f := heldFields(err, request.Held)
 	f.require("to_member_id", request.ToMemberID != uuid.Nil)
-	subscription, err := a.subscription(c, f, request.Subscription)
+	subscription, err := a.joinable(c, f, request.Subscription)
 	return served(c, err, subscription.Transfer, request)
 }
 
 func (a *API) ackMember(c *call) error {
 	request, err := decode[api.MemberAck](c)
-	subscription, err := a.subscription(c, heldFields(err, request.Held), request.Subscription)
+	subscription, err := a.joinable(c, heldFields(err, request.Held), request.Subscription)
 	return served(c, err, subscription.Ack, request)
 }
 
 func (a *API) fetchMember(c *call) error {
 	request, err := decode[api.MemberFetch](c)
-	subscription, err := a.subscription(c, heldFields(err, request.Held), request.Subscription)
+	subscription, err := a.joinable(c, heldFields(err, request.Held), request.Subscription)
 	if err != nil {
 		return err
 	}

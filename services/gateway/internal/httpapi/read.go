@@ -79,12 +79,9 @@ func (a *API) fetch(c *call) error {
 	return a.servePage(c, request, pageObject)
 }
 
-func (a *API) servePage(c *call, request api.Fetch, envelope envelope) error {
-	var f fields
-	if f.name("feed", request.Feed); f.err != nil {
-		return f.err
-	}
-	if err := c.holdFeed(request.Feed); err != nil {
+func (a *API) servePage(c *call, request api.Fetch, envelope envelope) (err error) {
+	request.Feed, err = c.holdRead(request.Feed, request.After)
+	if err != nil {
 		return err
 	}
 	page, err := a.Consume.Fetch(c.Context(), request, c.lease)

@@ -42,7 +42,7 @@ func (a *API) search(c *call) error {
 	paging, err := c.pageOf(query.Get("feed"))
 	f := fields{err: err}
 	request := api.Search{
-		Feed: f.name("feed", paging.Feed), After: paging.After, MetadataKey: query.Get("metadata_key"),
+		After: paging.After, MetadataKey: query.Get("metadata_key"),
 		Key: f.queryBytes(query, "key_base64"), MetadataValue: f.queryBytes(query, "metadata_value_base64"),
 		From: f.queryTime(query, "from_event_time_ns"), To: f.queryTime(query, "to_event_time_ns"),
 	}
@@ -50,7 +50,7 @@ func (a *API) search(c *call) error {
 		request.Limit = max(paging.Limit, 1)
 	}
 	if f.err == nil {
-		f.err = c.holdFeed(request.Feed)
+		request.Feed, f.err = c.holdRead(paging.Feed, paging.After)
 	}
 	if f.err != nil {
 		return f.err

@@ -12,7 +12,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/query"
 )
@@ -102,20 +101,10 @@ func storeCall[Request storeRequest](a *API, c *call, action api.Action) (reques
 	if err != nil {
 		return request, store, err
 	}
-	if store.Name == api.SchemaRegistry && action == api.Read {
-		return request, store, c.permitRegistry()
+	if lookup, ok := storeRequest(request).(api.Lookup); ok {
+		return request, store, c.permit(query.MayLookUp(store, lookup.RowKey))
 	}
 	return request, store, c.permitName(action, store.Name)
-}
-
-// permitRegistry hides the schema registry from a key that may not read it. SDKs would
-// fail their first write on any other refusal, or on a wait for control.
-func (c *call) permitRegistry() error {
-	err := auth.Judge(c.guard.Catalog.State(), c.caller, func(a catalog.Access) error { return a.OnName(api.Read, api.SchemaRegistry) })
-	if err != nil {
-		return catalog.MissingStore(api.SchemaRegistry).WithRemedy("if it does, have an administrator GRANT READ on it to this key's Role")
-	}
-	return nil
 }
 
 // replyRows is reply for an answer that may be large enough to count against the budget.
@@ -166,11 +155,11 @@ func (a *API) rebuildStore(c *call) error {
 	}
 	state, err := a.Query.Catalog.Fresh(c.Context())
 	if err != nil {
-		return err
+		return api.AfterChange(err)
 	}
 	store, _ := state.Rowset(before.ID)
 	synced, err := a.Query.Await(c.Context(), store, store.Serving(true).Number > before.Serving(true).Number)
-	return reply(c, synced, err)
+	return reply(c, synced, api.AfterChange(err))
 }
 
 func (a *API) queryIndex(c *call) error {

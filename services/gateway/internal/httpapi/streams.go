@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/google/uuid"
@@ -8,6 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/stream"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
 )
 
@@ -30,6 +32,9 @@ var streamRoutes = []route{
 
 func (a *API) openProducer(c *call) error {
 	request, err := decode[api.OpenProducer](c)
+	if err == nil && request.FeedID != uuid.Nil {
+		request.Feed, err = c.presentName(api.Write, request.FeedID)
+	}
 	f := fields{err: err}
 	if f.name("feed", request.Feed); f.err != nil {
 		return f.err
@@ -61,21 +66,24 @@ func (a *API) streamIn(c *call) error {
 	if err := c.Flush(); err != nil {
 		return err
 	}
-	return a.Produce.Stream(c.Context(), session, c.Body, a.Consume.Stopping.Done(), func(ack stream.Ack) error {
+	err = a.Produce.Stream(c.Context(), session, c.Body, a.Consume.Stopping.Done(), func(ack stream.Ack) error {
 		if err := c.Send(ack.Frame()); err != nil {
 			return err
 		}
 		return c.Flush()
 	})
+	if errors.Is(err, admit.ErrStopping) {
+		return api.AfterChange(err) // a batch may have gone on to storage since the last was awaited
+	}
+	return err
 }
 
 func (a *API) streamOut(c *call) error {
 	request, err := decode[api.StreamRead](c)
-	f := fields{err: err}
-	if f.name("feed", request.Feed); f.err != nil {
-		return f.err
+	if err == nil {
+		request.Feed, err = c.holdRead(request.Feed, request.After)
 	}
-	if err := c.holdFeed(request.Feed); err != nil {
+	if err != nil {
 		return err
 	}
 	return a.Consume.Stream(c.Context(), request, c)

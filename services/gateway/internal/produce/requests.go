@@ -29,10 +29,19 @@ import (
 // maxRunBytes is where a request's records are cut into another log entry.
 const maxRunBytes = 4 << 20
 
+// Router is what a Service needs of a feedio.Router.
+type Router interface {
+	Append(ctx context.Context, feed uuid.UUID, a rpc.Append) ([]stream.Receipt, error)
+
+	OpenProducer(ctx context.Context, feed uuid.UUID, name string) (api.ProducerSession, error)
+	KeepProducer(ctx context.Context, feed, producer uuid.UUID)
+	Pipeline(feed, producer uuid.UUID, epoch order.Epoch) *feedio.Pipeline
+}
+
 // Service is safe for concurrent use.
 type Service struct {
-	Catalog *mirror.Mirror
-	Router  *feedio.Router
+	Catalog mirror.Source
+	Router  Router
 	Schemas *conform.Checker
 	Budget  *admit.Budget
 	Demand  *observe.Demand
@@ -57,25 +66,36 @@ func (s Service) AppendByWriters(ctx context.Context, caller catalog.Caller, rec
 	}
 	results := make([]api.AppendResult, 0, len(records))
 	for len(results) < len(records) {
-		run := nextRun(records[len(results):])
-		writer, err := s.session(ctx, caller, run[0].Writer, order.Epoch(run[0].SessionEpoch))
-		if err != nil {
-			return nil, err
+		written := len(results)
+		var err error
+		results, err = s.appendRun(ctx, caller, results, nextRun(records[written:]))
+		if err != nil && written > 0 {
+			err = api.AsError(api.AfterChange(err)).WithContext("the first %d of the records were written", written)
 		}
-		var b batch.Builder
-		b.Grow(bytesOf(run))
-		for step, r := range run {
-			b.Add(batch.Record{RequestID: r.RequestID, Content: r.Content}, uint32(step))
-		}
-		results, err = s.append(ctx, results, writer.Parent, rpc.Append{
-			Origin: rpc.FromWriter, Producer: writer.ID, Epoch: order.Epoch(run[0].SessionEpoch), Floor: writer.Floor(),
-			Send: stream.Send{Batch: b.Finish()},
-		})
 		if err != nil {
 			return nil, err
 		}
 	}
 	return results, nil
+}
+
+func (s Service) appendRun(
+	ctx context.Context, caller catalog.Caller, results []api.AppendResult, run []api.WriterAppend,
+) ([]api.AppendResult, error) {
+	epoch := order.Epoch(run[0].SessionEpoch)
+	writer, err := s.session(ctx, caller, run[0].Writer, epoch)
+	if err != nil {
+		return nil, err
+	}
+	var b batch.Builder
+	b.Grow(bytesOf(run))
+	for step, r := range run {
+		b.Add(batch.Record{RequestID: r.RequestID, Content: r.Content}, uint32(step))
+	}
+	return s.append(ctx, results, writer.Parent, rpc.Append{
+		Origin: rpc.FromWriter, Producer: writer.ID, Epoch: epoch, Floor: writer.Floor(),
+		Send: stream.Send{Batch: b.Finish()},
+	})
 }
 
 // InRecord says which record of a batch a refusal is about.

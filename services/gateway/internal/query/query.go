@@ -8,11 +8,13 @@ import (
 	"encoding/binary"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/extract"
 	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/mutation"
 	"github.com/whitewater-go/whitewater/internal/order"
-	"github.com/whitewater-go/whitewater/internal/rowio"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
@@ -24,10 +26,23 @@ const (
 	defaultGetByRows = 64
 )
 
+// Router is what a Service needs of a rowio.Router.
+type Router interface {
+	Read(ctx context.Context, row catalog.Rowset, q rpc.RowQuery) (rpc.Rows, error)
+	Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (rpc.Mutated, error)
+	Changes(ctx context.Context, row catalog.Rowset, request api.ReadChanges) (api.ChangePage, error)
+	Collisions(ctx context.Context, row catalog.Rowset, span extract.Span, limit int) (rpc.CollisionPage, error)
+
+	CheckRebuild(ctx context.Context, row catalog.Rowset) error
+	Level(ctx context.Context, row catalog.Rowset) error
+	Copies(ctx context.Context, row catalog.Rowset) []api.CopyStatus
+	Survey(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID][]api.CopyStatus, map[string]error)
+}
+
 // Service is safe for concurrent use.
 type Service struct {
-	Catalog *mirror.Mirror
-	Router  *rowio.Router
+	Catalog mirror.Source
+	Router  Router
 	Demand  *observe.Meter[api.IndexTelemetry]
 }
 

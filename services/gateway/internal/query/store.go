@@ -3,10 +3,8 @@ package query
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/extract"
@@ -16,34 +14,15 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-const (
-	// maxIterateBytes bounds one page of an iteration.
-	maxIterateBytes = 8 << 20
-	// registryPatience is all that a read of the schema registry may add to an SDK's first write.
-	registryPatience = 1500 * time.Millisecond
-)
+// maxIterateBytes bounds one page of an iteration.
+const maxIterateBytes = 8 << 20
 
-// Store resolves a StateStore's name. SDKs ask for the schema registry before each
-// first write, and it is seldom there, so its absence is not confirmed with control.
+// Store resolves a StateStore's name.
 func (s Service) Store(ctx context.Context, name string) (catalog.Rowset, error) {
 	if name == api.SchemaRegistry {
-		return s.Catalog.State().StateStore(name)
+		return s.registry(ctx)
 	}
 	return mirror.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Rowset, error) { return state.StateStore(name) })
-}
-
-// read words a failure of the schema registry so that SDKs write without it.
-func (s Service) read(ctx context.Context, store catalog.Rowset, q rpc.RowQuery) (rpc.Rows, error) {
-	if store.Name != api.SchemaRegistry {
-		return s.Router.Read(ctx, store, q)
-	}
-	ctx, cancel := context.WithTimeout(ctx, registryPatience)
-	defer cancel()
-	rows, err := s.Router.Read(ctx, store, q)
-	if err != nil && !errors.Is(err, api.Refused) {
-		err = api.AsError(err).WithContext("schema not found for now")
-	}
-	return rows, err
 }
 
 func queryFor(store catalog.Rowset, request api.StoreRead) (rpc.RowQuery, error) {
@@ -110,7 +89,7 @@ func (s Service) LookupMany(ctx context.Context, store catalog.Rowset, request a
 		}
 		q.Keys = append(q.Keys, key)
 	}
-	rows, err := s.read(ctx, store, q)
+	rows, err := s.Router.Read(ctx, store, q)
 	if err != nil {
 		return answer, err
 	}
@@ -172,7 +151,7 @@ func (s Service) Iterate(ctx context.Context, store catalog.Rowset, request api.
 	}
 	limit := clamp(request.Limit, defaultPageRows)
 	q.Selections, q.MaxBytes = []rpc.Selection{{Span: span, Limit: limit}}, maxIterateBytes
-	rows, err := s.read(ctx, store, q)
+	rows, err := s.Router.Read(ctx, store, q)
 	if err != nil {
 		return api.Iterated{}, err
 	}

@@ -52,6 +52,7 @@ func (s *session) carryOut(ctx context.Context) error {
 		counts := entry.Counts
 		s.update(func(r *rpc.PipeReport) {
 			r.Counts, r.Pending, s.closing = &counts, r.Pending-entry.Inputs, entry.Closing
+			s.noteWritten(entry, r)
 		})
 		s.carried <- struct{}{}
 	}

@@ -18,10 +18,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/conform"
-	"github.com/whitewater-go/whitewater/internal/feedio"
-	"github.com/whitewater-go/whitewater/internal/mirror"
 	"github.com/whitewater-go/whitewater/internal/node"
-	"github.com/whitewater-go/whitewater/internal/rowio"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -37,9 +34,9 @@ const (
 
 // Riverbed is what the Runners of one worker share.
 type Riverbed struct {
-	Catalog *mirror.Mirror
-	Feeds   *feedio.Router
-	Rows    *rowio.Router
+	Catalog Catalog
+	Feeds   Feeds
+	Rows    Rows
 	Schemas *conform.Checker
 	Log     *slog.Logger
 	Tracer  tracing.Tracer

@@ -28,9 +28,10 @@ type session struct {
 	// at is the Checkpoint of the last Entry, but for time that has passed without effect.
 	at journal.Checkpoint
 	// committed hands an Entry over to be carried out, and carried has a token while none is being.
-	committed chan journal.Entry
-	carried   chan struct{}
-	log       logSize
+	committed  chan journal.Entry
+	carried    chan struct{}
+	log        logSize
+	settlement settlement
 
 	// progress is the Subscription's last answer, which came at seenAt.
 	progress rpc.ProgressAnswer
@@ -55,9 +56,11 @@ func (s *session) run(ctx context.Context) (err error) {
 	s.update(func(r *rpc.PipeReport) { r.State, r.Pending = api.PipeStarting, last.Inputs })
 	s.note(ctx, starting, nil)
 	s.committed, s.carried = make(chan journal.Entry, 1), make(chan struct{}, 1)
+	s.settlement.due = make(chan struct{}, 1)
 	s.committed <- last
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return s.carryOut(ctx) })
+	parts.Go(func() error { return s.settle(ctx) })
 	parts.Go(func() error { return s.drive(ctx) })
 	return parts.Wait()
 }

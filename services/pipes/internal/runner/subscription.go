@@ -22,8 +22,7 @@ func (s *session) subscription() catalog.Subscription {
 
 // ask makes one call on the Subscription, and keeps its answer.
 func (s *session) ask(ctx context.Context, op rpc.Op, call rpc.SubscriptionCall) error {
-	call.Taker.Pipe, call.Taker.Epoch, call.Taker.Session = s.pipe.ID, s.pipe.Epoch, s.epoch
-	answer, err := s.Feeds.Progress(ctx, rpc.ProgressCall{Resource: s.pipe.Subscription, Op: op, Subscription: &call})
+	answer, err := s.call(ctx, op, call)
 	if err == nil {
 		s.progress, s.seenAt = answer, time.Now()
 	}
@@ -111,7 +110,8 @@ func (s *session) unfinished(ctx context.Context) (p page, err error) {
 	s.update(func(r *rpc.PipeReport) { r.Pending += take.Records })
 	for i, stretch := range take.Stretches {
 		if err := s.persist(ctx, "reading its source", func() error {
-			if s.Catalog.State().Feeds.Dropped(stretch.Feed) {
+			if !s.Catalog.State().Feeds.Has(stretch.Feed) {
+				take.Gap = true
 				return nil
 			}
 			h, err := s.Feeds.Horizon(ctx, stretch.Feed)

@@ -2,12 +2,9 @@ package progress
 
 import (
 	"encoding/json"
-	"maps"
-	"slices"
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 )
@@ -127,23 +124,6 @@ func (d *Desk) Watch(id uuid.UUID, version uint64) <-chan struct{} {
 		r.changed = make(chan struct{})
 	}
 	return r.changed
-}
-
-// Sweep forgets the resources that have been dropped.
-func (d *Desk) Sweep(dropped func(uuid.UUID) bool) error {
-	for _, id := range slices.SortedFunc(maps.Keys(d.committed.resources), catalog.CompareIDs) {
-		if !dropped(id) {
-			continue
-		}
-		if r := d.draft(id); r.resource != nil {
-			if err := d.log(encode(command{ProgressCall: rpc.ProgressCall{Resource: id, Op: opForget}})); err != nil {
-				return err
-			}
-			r.announce()
-			*r = draft{}
-		}
-	}
-	return nil
 }
 
 // Wake ends every Watch.

@@ -20,7 +20,7 @@ type subscription struct {
 	Feeds   map[uuid.UUID]*source    `json:"feeds"`
 	Members map[uuid.UUID]member     `json:"members"`
 	Leases  map[uuid.UUID]*rpc.Lease `json:"leases"`
-	Takers  map[uuid.UUID]rpc.Taker  `json:"takers,omitempty"`
+	Takers  map[uuid.UUID]taker      `json:"takers,omitempty"`
 
 	Newest  *rpc.Place     `json:"newest,omitempty"`
 	Skipped []rpc.SetAside `json:"skipped,omitempty"`
@@ -103,6 +103,10 @@ func (s *subscription) route(c command) (effect, error) {
 		return s.attach(call, now)
 	case rpc.OpTake:
 		return s.take(call, now)
+	case rpc.OpDetach:
+		return s.detach(call.Taker.Pipe), nil
+	case opForgetFeed:
+		return func() { delete(s.Feeds, call.Places[0].Feed) }, nil
 	case rpc.OpUnpark:
 		return s.unpark(call)
 	case rpc.OpAck:
@@ -158,6 +162,7 @@ func (s *subscription) seek(call rpc.SubscriptionCall, now order.Stamp) (effect,
 	return func() {
 		s.start(call.Begin, now)
 		s.place(call.Places)
+		s.forgoTakes(call.Places)
 		s.Era, s.Version, s.Newest, s.Gap = s.Era+1, s.Version+1, nil, nil
 		s.Untold = slices.DeleteFunc(s.Untold, func(gap untoldGap) bool {
 			return slices.ContainsFunc(call.Places, func(p rpc.Place) bool { return p.Feed == gap.FeedID })

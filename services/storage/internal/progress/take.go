@@ -1,8 +1,11 @@
 package progress
 
 import (
+	"slices"
+
 	"github.com/google/uuid"
 
+	"github.com/whitewater-go/whitewater/internal/frontier"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -11,25 +14,36 @@ import (
 // A Pipe has no lease that could run out and hand its records to another. It takes them
 // outright, and the Subscription remembers which. A stored Take is never changed.
 
+// taker is a Pipe, with what the Subscription needs in order to take records back from it.
+type taker struct {
+	rpc.Taker
+	// Earlier is the Take before the last, while that is unwritten. A Pipe journals a Take only once
+	// the one before has been written, and asks for no further one until then, so there is no third.
+	Earlier *rpc.Take `json:"earlier,omitempty"`
+	// Sought is, for each Feed, the number of the last Take before a seek chose another place in it.
+	Sought map[uuid.UUID]uint64 `json:"sought,omitempty"`
+}
+
 // attach does nothing without Begin if the Subscription has not started. The caller sees that in the answer.
 func (s *subscription) attach(call rpc.SubscriptionCall, now order.Stamp) (effect, error) {
-	taker, detaching := s.Takers[call.Taker.Pipe], call.Taker.Epoch == rpc.Detached
+	t, detaching := s.Takers[call.Taker.Pipe], call.Taker.Epoch == rpc.Detached
 	switch {
-	case call.Taker.Epoch < taker.Epoch:
+	case call.Taker.Epoch < t.Epoch:
 		return nil, errSuperseded()
 	case s.Started == 0 && call.Begin == nil && !detaching:
 		return nil, nil
 	}
 	return func() {
-		if taker.Pipe, taker.Epoch, taker.Session = call.Taker.Pipe, call.Taker.Epoch, taker.Session+1; detaching {
-			taker.Take = nil
+		t.Pipe, t.Epoch, t.Session = call.Taker.Pipe, call.Taker.Epoch, t.Session+1
+		if detaching {
+			t.Take = nil
 		} else {
 			s.start(call.Begin, now)
 		}
 		if s.Takers == nil {
-			s.Takers = map[uuid.UUID]rpc.Taker{}
+			s.Takers = map[uuid.UUID]taker{}
 		}
-		s.Takers[taker.Pipe] = taker
+		s.Takers[t.Pipe] = t
 	}, nil
 }
 
@@ -39,10 +53,17 @@ func (s *subscription) take(call rpc.SubscriptionCall, now order.Stamp) (effect,
 	switch {
 	case taker.Session != call.Taker.Session:
 		return nil, errSuperseded()
-	case asked == nil || taker.Take != nil && asked.Number <= taker.Take.Number:
+	case asked != nil && (taker.Take == nil || asked.Number > taker.Take.Number):
+	case call.Taker.Unwritten > taker.Unwritten:
+		return func() { s.Takers[taker.Pipe] = taker.writtenBefore(call.Taker.Unwritten) }, nil
+	default:
 		return nil, nil
 	}
 	return func() {
+		if call.Taker.Unwritten > 0 {
+			taker.Earlier = taker.Take
+			taker = taker.writtenBefore(call.Taker.Unwritten)
+		}
 		taker.Take = &rpc.Take{Number: asked.Number, Records: asked.Records, Gap: asked.Gap}
 		for _, stretch := range asked.Stretches {
 			f, free := s.source(stretch.Feed), stretch.Windows.Without(s.busy(stretch.Feed, nil, now))
@@ -63,9 +84,81 @@ func (s *subscription) take(call rpc.SubscriptionCall, now order.Stamp) (effect,
 	}, nil
 }
 
+// writtenBefore notes that the Takes before the one with that number have had their effect.
+func (t taker) writtenBefore(number uint64) taker {
+	t.Unwritten = max(t.Unwritten, number)
+	if t.Earlier != nil && t.Earlier.Number < t.Unwritten {
+		t.Earlier = nil
+	}
+	if t.Take == nil || t.Take.Number < t.Unwritten {
+		t.Sought = nil
+	}
+	return t
+}
+
+// forgoTakes keeps a later detach from undoing a seek.
+func (s *subscription) forgoTakes(sought []rpc.Place) {
+	for pipe, t := range s.Takers {
+		if t.Unwritten == 0 || t.Take == nil || t.Take.Number < t.Unwritten {
+			continue
+		}
+		if t.Sought == nil {
+			t.Sought = map[uuid.UUID]uint64{}
+		}
+		for _, place := range sought {
+			t.Sought[place.Feed] = t.Take.Number
+		}
+		s.Takers[pipe] = t
+	}
+}
+
+// detach ends a dropped Pipe. Whatever it has not said that it wrote is wanted again.
+func (s *subscription) detach(pipe uuid.UUID) effect {
+	t, attached := s.Takers[pipe]
+	if !attached {
+		return nil
+	}
+	return func() {
+		delete(s.Takers, pipe)
+		for _, take := range []*rpc.Take{t.Take, t.Earlier} {
+			if take == nil || take.Number < t.Unwritten {
+				continue
+			}
+			for _, stretch := range take.Stretches {
+				if take.Number > t.Sought[stretch.Feed] {
+					s.takeBack(stretch)
+				}
+			}
+		}
+	}
+}
+
+// takeBack moves a Stretch's windows to where they were before it. A frontier is one stamp, so what
+// others have had of those windows since comes again too.
+func (s *subscription) takeBack(stretch rpc.Stretch) {
+	f := s.source(stretch.Feed)
+	for w := range stretch.Windows.All() {
+		f.Done[w] = min(f.Done[w], stretch.Wanted.Done[w])
+	}
+	for _, aside := range stretch.Wanted.Asides {
+		now := f.Find(aside.Position)
+		parkedAgain := now != nil && now.Phase != frontier.Replaying
+		if aside.Phase == frontier.Replaying && stretch.Windows.Has(aside.Window) && !parkedAgain {
+			f.Park(aside)
+		}
+	}
+	// A page or an offer that was made without these records must not move a frontier past them.
+	for _, lease := range s.Leases {
+		lease.Grants = slices.DeleteFunc(slices.Clone(lease.Grants), func(g rpc.Grant) bool {
+			return g.Feed == stretch.Feed && g.Windows.Without(stretch.Windows) != g.Windows
+		})
+	}
+	s.Era, s.Version = s.Era+1, s.Version+1
+}
+
 // viewForTaker says what a Pipe took last, and what it could take next.
 func (s *subscription) viewForTaker(v *rpc.SubscriptionView, pipe uuid.UUID, now order.Stamp) {
-	v.Taker, v.Wake = s.Takers[pipe], s.wake(now)
+	v.Taker, v.Wake = s.Takers[pipe].Taker, s.wake(now)
 	v.Feeds = s.feedViews(func(feed uuid.UUID, f *rpc.FeedView) { f.Busy = s.busy(feed, nil, now) })
 }
 

@@ -1,0 +1,58 @@
+package reconcile
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/control/internal/command"
+)
+
+// cutInterval is how often the leader looks for a rename whose second step has not been taken.
+const cutInterval = 2 * time.Second
+
+// closeCuts settles how much of a Feed belongs to the Domains that it has left.
+func (l leader) closeCuts(ctx context.Context, feed uuid.UUID) error {
+	for _, cut := range l.term.Catalog().OpenCuts() {
+		if cut.Feed != feed {
+			continue
+		}
+		if err := l.closeCut(ctx, cut); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// closeCut fences first, so whatever is ever acknowledged under the old name lies within the Horizon.
+func (l leader) closeCut(ctx context.Context, cut catalog.Cut) error {
+	if err := l.router.Fence(ctx, l.term.Catalog().FenceFor(cut)); err != nil {
+		return err
+	}
+	horizon, err := l.router.Horizon(ctx, cut.Feed)
+	if errors.Is(err, api.NotFound) {
+		return nil // it has been dropped meanwhile
+	}
+	if err != nil {
+		return err
+	}
+	cut.At = horizon.Through
+	_, err = l.commit(ctx, command.Entry{Cut: &cut})
+	return err
+}
+
+// finishRenames closes the Cuts that a failure has left open, in case nobody sends the rename again.
+func (l leader) finishRenames(ctx context.Context) {
+	for node.Sleep(ctx, cutInterval) {
+		for _, cut := range l.term.Catalog().OpenCuts() {
+			if err := l.closeCut(ctx, cut); err != nil && ctx.Err() == nil {
+				l.Log.Warn("cannot finish the rename of a Feed yet", "id", cut.Feed, "error", err)
+			}
+		}
+	}
+}

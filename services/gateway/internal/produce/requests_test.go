@@ -1,0 +1,62 @@
+package produce
+
+import (
+	"context"
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
+	"github.com/whitewater-go/whitewater/internal/conform"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
+)
+
+// ranges takes every append.
+type ranges struct {
+	Router
+	taken []rpc.Append
+}
+
+func (r *ranges) Append(_ context.Context, _ uuid.UUID, a rpc.Append) ([]stream.Receipt, error) {
+	r.taken = append(r.taken, a)
+	return []stream.Receipt{{Span: order.AllWindows(), First: 1}}, nil
+}
+
+// cutOff is a mirror that has lost control.
+type cutOff struct{ *catalogtest.Catalog }
+
+func (c cutOff) Fresh(context.Context) (catalog.State, error) {
+	return c.State(), rpc.ControlSilent(api.TryAgain)
+}
+
+func withoutControl(t *testing.T) (Service, *ranges) {
+	c := catalogtest.New(t, `CREATE DOMAIN shop; CREATE FEED shop.orders;
+		CREATE WRITER till TO shop.orders; OPEN WRITER SESSION till`)
+	storage := &ranges{}
+	return Service{
+		Catalog: cutOff{c}, Router: storage, Schemas: &conform.Checker{},
+		Budget: admit.NewBudget(1 << 30), Demand: &observe.Demand{}, Hot: &HotKeys{},
+	}, storage
+}
+
+func TestABatchSaysTryAgainOnlyIfNoneOfItWasWritten(t *testing.T) {
+	s, storage := withoutControl(t)
+	by := func(writer string) api.WriterAppend {
+		return api.WriterAppend{RequestID: uuid.New(), Writer: writer, SessionEpoch: 1, Content: api.Content{Key: []byte("k")}}
+	}
+
+	_, err := s.AppendByWriters(t.Context(), catalog.Caller{}, []api.WriterAppend{by("nobody"), by("till")})
+	require.ErrorIs(t, err, api.TryAgain)
+	require.Empty(t, storage.taken)
+
+	_, err = s.AppendByWriters(t.Context(), catalog.Caller{}, []api.WriterAppend{by("till"), by("till"), by("nobody")})
+	require.ErrorIs(t, err, api.Unknown)
+	require.ErrorContains(t, err, "the first 2 of the records were written")
+}

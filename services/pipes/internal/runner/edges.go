@@ -1,0 +1,44 @@
+package runner
+
+import (
+	"context"
+	"iter"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/mutation"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/stream"
+)
+
+// Catalog is what a worker needs of a mirror.Mirror.
+type Catalog interface {
+	State() catalog.State
+	Changed() <-chan struct{}
+	Loaded() bool
+}
+
+// Feeds is what a Runner needs of a feedio.Router.
+type Feeds interface {
+	Horizon(ctx context.Context, feed uuid.UUID) (feedio.Horizon, error)
+	HorizonAt(ctx context.Context, feed uuid.UUID, at order.Stamp) (feedio.Horizon, error)
+	Await(ctx context.Context, h feedio.Horizon) (feedio.Horizon, error)
+	Read(ctx context.Context, h feedio.Horizon, q feedio.Query) iter.Seq2[batch.Stamped, error]
+
+	ClaimProducer(ctx context.Context, feed, producer uuid.UUID, epoch order.Epoch) (order.Offset, error)
+	Append(ctx context.Context, feed uuid.UUID, a rpc.Append) ([]stream.Receipt, error)
+	TrimJournal(ctx context.Context, journal uuid.UUID, through order.Stamp) error
+
+	Progress(ctx context.Context, call rpc.ProgressCall) (rpc.ProgressAnswer, error)
+	AwaitProgress(ctx context.Context, resource uuid.UUID, version uint64)
+}
+
+// Rows is what a Runner needs of a rowio.Router.
+type Rows interface {
+	Read(ctx context.Context, row catalog.Rowset, q rpc.RowQuery) (rpc.Rows, error)
+	Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (rpc.Mutated, error)
+}

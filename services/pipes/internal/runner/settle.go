@@ -1,0 +1,70 @@
+package runner
+
+import (
+	"context"
+
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
+)
+
+// When a Pipe is dropped, its Subscription takes back every Take that it has not been told was written.
+// A busy Pipe tells it with the next Take, and one that falls idle with a call of its own.
+
+// settlement is guarded by the Runner's lock.
+type settlement struct {
+	// unwritten is the number of the first Take that has yet to have its whole effect, and told the
+	// highest such number that the Subscription has.
+	unwritten, told uint64
+	// due has a token after unwritten has risen.
+	due chan struct{}
+}
+
+// noteWritten takes an Entry that has been carried out.
+func (s *session) noteWritten(entry journal.Entry, report *rpc.PipeReport) {
+	s.settlement.unwritten = entry.Take
+	if entry.Left == 0 {
+		s.settlement.unwritten++
+	}
+	report.Unsettled = s.settlement.unwritten > s.settlement.told
+	select {
+	case s.settlement.due <- struct{}{}:
+	default:
+	}
+}
+
+// call makes one call on the Subscription, and tells it how far the Pipe has written.
+func (s *session) call(ctx context.Context, op rpc.Op, call rpc.SubscriptionCall) (rpc.ProgressAnswer, error) {
+	call.Taker.Pipe, call.Taker.Epoch, call.Taker.Session = s.pipe.ID, s.pipe.Epoch, s.epoch
+	s.update(func(*rpc.PipeReport) { call.Taker.Unwritten = max(s.settlement.unwritten, 1) })
+	answer, err := s.Feeds.Progress(ctx, rpc.ProgressCall{Resource: s.pipe.Subscription, Op: op, Subscription: &call})
+	if err != nil {
+		return answer, err
+	}
+	s.update(func(r *rpc.PipeReport) {
+		s.settlement.told = max(s.settlement.told, answer.Subscription.Taker.Unwritten)
+		r.Unsettled = s.settlement.unwritten > s.settlement.told
+	})
+	return answer, nil
+}
+
+// settle tells the Subscription whatever no other call has.
+func (s *session) settle(ctx context.Context) error {
+	for {
+		select {
+		case <-s.settlement.due:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if !node.Sleep(ctx, settleAfter) || !s.Report().Unsettled {
+			continue
+		}
+		err := s.persist(ctx, "telling its Subscription what it has written", func() error {
+			_, err := s.call(ctx, rpc.OpTake, rpc.SubscriptionCall{})
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package progress
+
+import (
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+var pipeID = uuid.UUID{7}
+
+// pipeWorld has the records 1 to 6 of one key, of which a Pipe has taken 1 and 2, and then 3 and 4.
+func pipeWorld(t *testing.T) *world {
+	w := newWorld(t, api.RetryBudget{})
+	w.write(1, 1, 1, 1, 1, 1)
+	w.do(rpc.OpAttach, rpc.SubscriptionCall{Taker: rpc.Taker{Pipe: pipeID, Epoch: 1}, Begin: &[]rpc.Place{}})
+	for number := range order.Stamp(2) {
+		stretch := rpc.Stretch{Feed: feedID, Windows: order.EveryWindow(), After: 2 * number, Through: 2*number + 2}
+		w.asPipe(&rpc.Take{Number: uint64(number + 1), Stretches: []rpc.Stretch{stretch}}, 1)
+	}
+	return w
+}
+
+func (w *world) asPipe(take *rpc.Take, unwritten uint64) {
+	w.do(rpc.OpTake, rpc.SubscriptionCall{Taker: rpc.Taker{Pipe: pipeID, Session: 1, Take: take, Unwritten: unwritten}})
+}
+
+func (w *world) drop(id uuid.UUID) {
+	require.NoError(w, w.desk.Sweep(func(other uuid.UUID) bool { return other == id }))
+}
+
+func TestADroppedPipeGivesBackJustWhatItHasNotWritten(t *testing.T) {
+	for unwritten, want := range map[uint64][]order.Stamp{1: {1, 2, 3, 4, 5, 6}, 2: {3, 4, 5, 6}, 3: {5, 6}} {
+		w := pipeWorld(t)
+		w.asPipe(nil, unwritten)
+		w.failOver()
+		w.drop(pipeID)
+		w.failOver()
+		require.Equal(t, want, w.fetch(w.claim(w.join()), 10).stamps())
+		require.Empty(t, w.replica.resources[resourceID].Subscription.Takers)
+		w.refused(api.StaleEpoch, rpc.OpTake, rpc.SubscriptionCall{Taker: rpc.Taker{Pipe: pipeID, Session: 1}})
+	}
+}
+
+func TestAPageFromBeforeAPipesDropCannotPassWhatThatGaveBack(t *testing.T) {
+	w := pipeWorld(t)
+	page := w.fetch(w.claim(w.join()), 10)
+	w.drop(pipeID)
+	w.refused(api.StaleLease, rpc.OpAck, page.ack(2))
+	require.Equal(t, []order.Stamp{1, 2, 3, 4, 5, 6}, w.fetch(page, 10).stamps())
+}
+
+func TestDroppingAPipeUndoesNoSeek(t *testing.T) {
+	w := pipeWorld(t)
+	w.do(rpc.OpSeek, rpc.SubscriptionCall{Places: []rpc.Place{{Feed: feedID, Position: order.EndOf(5)}}})
+	w.drop(pipeID)
+	require.Equal(t, []order.Stamp{6}, w.fetch(w.claim(w.join()), 10).stamps())
+}
+
+func TestNothingIsKeptOfWhatWasDropped(t *testing.T) {
+	w := pipeWorld(t)
+	w.drop(feedID)
+	require.Empty(t, w.replica.resources[resourceID].Subscription.Feeds)
+	w.drop(resourceID)
+	require.Empty(t, w.replica.resources)
+	require.Empty(t, w.desk.ahead)
+}
