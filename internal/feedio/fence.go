@@ -10,7 +10,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -95,33 +94,4 @@ func (r *Router) settleMajority(ctx context.Context, stores []catalog.StoreID, v
 		}
 	}
 	return api.Errorf(api.Unavailable, "too few storage nodes answer: %v", failure)
-}
-
-// maxClaims bounds how often an opening producer outbids rivals for its name.
-const maxClaims = 8
-
-// OpenProducer starts a session on every range of a Feed. With a name it fences
-// the name's earlier holders, and finds where to resume.
-func (r *Router) OpenProducer(ctx context.Context, feed uuid.UUID, name string) (api.ProducerSession, error) {
-	claim := rpc.Claim{Producer: uuid.New(), Epoch: 1, Holder: uuid.New(), Named: name != ""}
-	if claim.Named {
-		claim.Producer = uuid.NewSHA1(feed, []byte(name))
-	}
-	for range maxClaims {
-		sessions, err := r.claim(ctx, feed, claim)
-		if err != nil {
-			return api.ProducerSession{}, err
-		}
-		won, epoch, acked := true, claim.Epoch, order.NoOffset
-		for _, session := range sessions {
-			won = won && session.Holder == claim.Holder
-			epoch, acked = max(epoch, session.Epoch), max(acked, session.Acked)
-		}
-		if won {
-			return api.ProducerSession{FeedID: feed, ProducerID: claim.Producer, Epoch: uint64(epoch), ResumeAfter: int64(acked)}, nil
-		}
-		claim.Epoch = epoch + 1
-	}
-	return api.ProducerSession{}, api.Errorf(api.Unavailable, "other instances keep opening the producer %q", name).
-		WithRemedy("run one instance for each producer name")
 }

@@ -2,11 +2,9 @@ package feedio
 
 import (
 	"context"
-	"time"
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -23,26 +21,6 @@ func (r *Router) ClaimProducer(ctx context.Context, feed, producer uuid.UUID, ep
 		}
 	}
 	return resumeAfter, err
-}
-
-// KeepProducer has every range of a Feed remember an unnamed producer until ctx ends. One that
-// gets none of its keys would otherwise take it for idle.
-func (r *Router) KeepProducer(ctx context.Context, feed, producer uuid.UUID) {
-	for pause := time.Duration(0); node.Sleep(ctx, pause); pause = rpc.ProducerRenewal {
-		if l, err := r.layoutOf(feed); err == nil && len(l.taking) > 1 {
-			_, _ = r.claim(ctx, feed, rpc.Claim{Producer: producer, Renew: true}) // there are more tries before it matters
-		}
-	}
-}
-
-func (r *Router) claim(ctx context.Context, feed uuid.UUID, claim rpc.Claim) ([]rpc.Claimed, error) {
-	return onLayout(r, feed, func(l *layout) ([]rpc.Claimed, error) {
-		return eachRange(ctx, l.taking, func(ctx context.Context, i int) (rpc.Claimed, error) {
-			claim := claim
-			claim.Range = l.taking[i].ID
-			return ask(ctx, r, l.taking[i], rpc.RangeClaim, claim)
-		})
-	})
 }
 
 // HorizonAt is Horizon, but closes at least the given time, so its Through need be no record's.

@@ -50,8 +50,8 @@ type Append struct {
 type CallID uint64
 
 func (a Append) frame(id CallID) wire.Frame {
-	e := make(wire.Encoder, 0, 96+9*len(a.Previous)).U64(uint64(id)).UUID(a.Range).U8(uint8(a.Origin)).
-		UUID(a.Producer).U64(uint64(a.Epoch)).U64(uint64(a.Floor)).Bool(a.Whole)
+	e := make(wire.Encoder, 0, 104+9*len(a.Previous)).U64(uint64(id)).UUID(a.Range).U8(uint8(a.Origin)).
+		UUID(a.Producer).U64(uint64(a.Epoch)).U64(uint64(a.Floor)).Bool(a.Whole).U64(uint64(a.Date))
 	return wire.NewFrame(kindAppend, a.Header(e), a.Batch.Bytes())
 }
 
@@ -60,7 +60,7 @@ func ParseAppend(body []byte) (id CallID, a Append, err error) {
 	d := wire.Decode(body)
 	id, a.Range, a.Origin = CallID(d.U64()), d.UUID(), Origin(d.U8())
 	a.Producer, a.Epoch, a.Floor, a.Whole = d.UUID(), order.Epoch(d.U64()), order.Epoch(d.U64()), d.U8() == 1
-	a.Send, err = stream.ParseSend(d.Rest())
+	a.Send, err = stream.ParseDatedSend(d.Rest())
 	return id, a, err
 }
 

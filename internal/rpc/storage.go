@@ -92,7 +92,8 @@ type Fence struct {
 	Seal   bool        `json:"seal,omitempty"`
 }
 
-// Claim asks a range to make Holder the producer's session at Epoch.
+// Claim asks a range to make Holder the producer's session at Epoch. If it is neither Named nor to
+// Renew, it asks only for the time.
 type Claim struct {
 	Range    uuid.UUID   `json:"range"`
 	Producer uuid.UUID   `json:"producer"`
@@ -100,7 +101,7 @@ type Claim struct {
 	// Holder tells a repeated Claim from a rival's at the same Epoch.
 	Holder uuid.UUID `json:"holder"`
 	Named  bool      `json:"named"`
-	// Renew only has an unnamed producer that is still known be kept for longer.
+	// Renew has an unnamed producer that does not date its batches be kept for longer.
 	Renew bool `json:"renew,omitempty"`
 }
 
@@ -113,6 +114,8 @@ type Claimed struct {
 	Holder uuid.UUID   `json:"holder"`
 	// Acked is the highest cumulative acknowledgement that the range has seen.
 	Acked order.Offset `json:"acked"`
+	// Now is the range's time, if that is what was asked for.
+	Now order.Stamp `json:"now,omitempty"`
 }
 
 // Split cuts a range in two.

@@ -11,7 +11,7 @@ import (
 )
 
 // Send is a batch on a producer's stream, with what an owner needs to take each
-// record exactly once and in order. A retry is the same Send again.
+// record exactly once and in order. A retry is the same Send again, though Acked may have risen.
 type Send struct {
 	// Base plus a record's step is its offset.
 	Base order.Offset
@@ -22,6 +22,9 @@ type Send struct {
 	// Previous holds, for the batch's key windows, the offset that the session
 	// last sent there. Windows that it has not used yet are left out.
 	Previous []Mark
+	// Date is the Feed's time when an unnamed producer first sent the batch, or zero. It lets a range that
+	// has forgotten the producer tell a new batch from a retry.
+	Date order.Stamp
 	// Trace is the sender's span. Each service that the batch passes puts its own in its place.
 	Trace api.Traceparent
 	Batch batch.Batch
@@ -41,7 +44,7 @@ func (s Send) Offset(i int) order.Offset { return s.Base + order.Offset(s.Batch.
 // Last is the offset of the last record.
 func (s Send) Last() order.Offset { return s.Offset(s.Batch.Len() - 1) }
 
-// Header appends all but the batch:
+// Header appends all but the date and the batch:
 //
 //	i64 base | i64 follows | i64 acked | uvarint n | n × (u8 window | i64 offset) | blob trace
 func (s Send) Header(e wire.Encoder) wire.Encoder {
@@ -54,11 +57,34 @@ func (s Send) Header(e wire.Encoder) wire.Encoder {
 
 // Frame encodes the Send.
 func (s Send) Frame() wire.Frame {
-	header := s.Header(make(wire.Encoder, 0, 32+markBytes*len(s.Previous)+len(s.Trace)))
-	return wire.NewFrame(KindSend, header, s.Batch.Bytes())
+	kind, header := KindSend, make(wire.Encoder, 0, 40+markBytes*len(s.Previous)+len(s.Trace))
+	if s.Date != 0 {
+		kind, header = KindDatedSend, header.U64(uint64(s.Date))
+	}
+	return wire.NewFrame(kind, s.Header(header), s.Batch.Bytes())
 }
 
-// ParseSend reads the body of a Frame, and checks the batch's checksum.
+// ParseSendFrame reads a Frame of either kind.
+func ParseSendFrame(kind wire.Kind, body []byte) (Send, error) {
+	switch kind {
+	case KindSend:
+		return ParseSend(body)
+	case KindDatedSend:
+		return ParseDatedSend(body)
+	}
+	return Send{}, Unexpected(kind, nil)
+}
+
+// ParseDatedSend is ParseSend for a body that begins with an i64 date.
+func ParseDatedSend(body []byte) (Send, error) {
+	d := wire.Decode(body)
+	date := order.Stamp(d.U64())
+	s, err := ParseSend(d.Rest())
+	s.Date = date
+	return s, err
+}
+
+// ParseSend reads the body of a Frame without a date, and checks the batch's checksum.
 func ParseSend(body []byte) (s Send, err error) {
 	d := wire.Decode(body)
 	s.Base, s.Follows, s.Acked = order.Offset(d.U64()), order.Offset(d.U64()), order.Offset(d.U64())

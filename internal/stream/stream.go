@@ -15,12 +15,13 @@ import (
 
 // The kinds of frame.
 const (
-	KindSend    wire.Kind = 1 // a Send
-	KindAck     wire.Kind = 2 // an Ack
-	KindSource  wire.Kind = 3 // an api.Source in JSON; opens a read
-	KindRecords wire.Kind = 4 // a batch.Stamped
-	KindEnd     wire.Kind = 5 // a read is complete; see EndFrame
-	KindError   wire.Kind = 6 // an api.Error in JSON; nothing follows
+	KindSend      wire.Kind = 1 // a Send
+	KindAck       wire.Kind = 2 // an Ack
+	KindSource    wire.Kind = 3 // an api.Source in JSON; opens a read
+	KindRecords   wire.Kind = 4 // a batch.Stamped
+	KindEnd       wire.Kind = 5 // a read is complete; see EndFrame
+	KindError     wire.Kind = 6 // an api.Error in JSON; nothing follows
+	KindDatedSend wire.Kind = 7 // a Send with a Date
 )
 
 // EndFrame completes a read. If sealed, no record will ever follow.

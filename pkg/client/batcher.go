@@ -65,7 +65,7 @@ func (b *batcher) add(content api.Content, offset order.Offset, size int) (*flig
 
 func (b *batcher) seal() {
 	b.lastSize = b.builder.Size()
-	b.open.send.Batch, b.open.send.Acked = b.builder.Finish(), b.acked
+	b.open.send.Batch = b.builder.Finish()
 	b.sealed, b.open, b.inOpen = append(b.sealed, b.open), nil, [order.Windows]bool{}
 }
 

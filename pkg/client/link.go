@@ -19,14 +19,15 @@ const (
 	// A stream that is silent for silenceTimeout is closed: it is either stuck or unused.
 	silenceTimeout        = 30 * time.Second
 	slowestBytesPerSecond = 128 << 10
-	// A Feed forgets an unnamed producer after an idle hour, so one that has been
-	// idle for renewAfter starts a new session.
+	// An unnamed Producer that has been idle for renewAfter starts a new session, which tells
+	// it the Feed's time afresh.
 	renewAfter = 15 * time.Minute
 )
 
 // link is a Producer's connection to its Feed.
 type link struct {
 	session api.ProducerSession
+	clock   feedClock
 	renew   bool
 	// activeAt is the last acknowledgement, or when the Producer ceased to be idle.
 	activeAt time.Time
@@ -37,6 +38,12 @@ type link struct {
 	silence *time.Timer
 	// inLine is set while the Producer waits for a turn.
 	inLine bool
+}
+
+// begin takes up a session that has just been opened.
+func (l *link) begin(session api.ProducerSession) {
+	opened, _ := stream.OpenedAt(session.ProducerID)
+	l.session, l.renew, l.clock = session, false, feedClock{stamp: opened, heardAt: time.Now()}
 }
 
 // maxSilence leaves time to upload the oldest batch, but keeps a stuck stream from outlasting the Producer's patience.
@@ -79,6 +86,11 @@ func (p *Producer) transmit() {
 		if f.traceFrame(); p.written == 0 {
 			p.silence.Reset(p.maxSilence())
 		}
+		// A batch that may have arrived keeps its date: a later one would pass it off as new.
+		if !f.sent {
+			f.send.Date = p.clock.date(time.Now())
+		}
+		f.send.Acked = p.acked
 		// A stream that has closed is about to be replaced, and all is sent again.
 		f.sent = p.out.Put(f.send.Frame()) == nil || f.sent
 	}
@@ -145,7 +157,7 @@ func (p *Producer) renewSession(ctx context.Context) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.session, p.renew = session, false
+	p.begin(session)
 	return nil
 }
 
@@ -216,6 +228,9 @@ func (p *Producer) takeAck(ack stream.Ack) error {
 	}
 	p.written--
 	p.activeAt = time.Now()
+	if len(ack.Receipts) > 0 {
+		p.clock.hear(ack.Receipts[0].First, p.activeAt)
+	}
 	p.silence.Reset(p.maxSilence())
 	p.finish(f, ack.Receipts, nil)
 	p.transmit()

@@ -131,10 +131,16 @@ type producerStream struct {
 
 // producerGateway opens producers that resume after the given offset.
 func producerGateway(t *testing.T, resumeAfter int64) (string, chan producerStream) {
+	return sessionGateway(t, func() api.ProducerSession {
+		return api.ProducerSession{FeedID: mockFeed, ProducerID: uuid.New(), Epoch: 1, ResumeAfter: resumeAfter}
+	})
+}
+
+func sessionGateway(t *testing.T, open func() api.ProducerSession) (string, chan producerStream) {
 	streams := make(chan producerStream, 100)
 	return gateway(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == api.RouteProducerOpen {
-			answer(api.ProducerSession{FeedID: mockFeed, ProducerID: uuid.New(), Epoch: 1, ResumeAfter: resumeAfter})(w, r)
+			answer(open())(w, r)
 			return
 		}
 		s := producerStream{make(chan stream.Send, 10_000), make(chan wire.Frame, 10_000)}
@@ -158,11 +164,11 @@ func producerGateway(t *testing.T, resumeAfter int64) (string, chan producerStre
 func (s producerStream) read(body io.Reader) {
 	defer close(s.sends)
 	for frames := wire.NewReader(body, batch.MaxFrameBytes); ; {
-		_, frame, err := frames.Next()
+		kind, frame, err := frames.Next()
 		if err != nil {
 			return
 		}
-		if sent, err := stream.ParseSend(frame); err == nil {
+		if sent, err := stream.ParseSendFrame(kind, frame); err == nil {
 			s.sends <- sent
 		}
 	}

@@ -83,7 +83,8 @@ func (c *Client) NewProducer(ctx context.Context, config ProducerConfig) (*Produ
 	resume := order.Offset(session.ResumeAfter)
 	p := &Producer{client: c, config: config, resumeAfter: resume, given: order.NoOffset, settled: resume}
 	p.batchBytes = cmp.Or(config.BatchBytes, DefaultBatchBytes)
-	p.session, p.activeAt = session, time.Now()
+	p.begin(session)
+	p.activeAt = time.Now()
 	p.restart(resume)
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	p.stop = stop

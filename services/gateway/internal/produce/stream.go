@@ -58,8 +58,9 @@ func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.
 		pipeline:  s.Router.Pipeline(session.FeedID, session.ProducerID, order.Epoch(session.Epoch)),
 		window:    semaphore.NewWeighted(windowBytes),
 		submitted: make(chan submission, windowBatches),
+		dated:     make(chan bool, 1),
 	}
-	go s.Router.KeepProducer(ctx, session.FeedID, session.ProducerID)
+	go s.keepUndated(ctx, session, intake.dated)
 	go intake.run(ctx, wire.NewReader(in, batch.MaxFrameBytes))
 	defer func() { go intake.discard() }()
 
@@ -89,6 +90,20 @@ func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.
 	return admit.ErrStopping
 }
 
+// keepUndated has the Feed remember the stream's producer, unless its first batch shows that there is no need.
+func (s Service) keepUndated(ctx context.Context, session api.ProducerSession, dated <-chan bool) {
+	select {
+	case <-ctx.Done():
+		return
+	case isDated := <-dated:
+		if isDated {
+			return
+		}
+	case <-time.After(feedio.KeepAfter):
+	}
+	s.Router.KeepProducer(ctx, session.FeedID, session.ProducerID)
+}
+
 // intake reads one stream's batches and submits them.
 type intake struct {
 	tracer   tracing.Tracer
@@ -96,6 +111,8 @@ type intake struct {
 	conforms func(batch.Batch) error
 	pipeline *feedio.Pipeline
 	window   *semaphore.Weighted
+	// dated is told whether the first batch has a date.
+	dated chan bool
 	// Once submitted is closed, err is set.
 	submitted chan submission
 	err       error
@@ -151,9 +168,10 @@ func (in *intake) submit(frames *wire.Reader, sent *submission) error {
 	if err != nil {
 		return err
 	}
-	send, err := stream.ParseSend(body)
-	if kind != stream.KindSend {
-		err = stream.Unexpected(kind, nil)
+	send, err := stream.ParseSendFrame(kind, body)
+	select {
+	case in.dated <- send.Date != 0:
+	default:
 	}
 	sent.records = send.Batch.Len()
 	sent.span = in.tracer.Receive(send.Trace, tracing.Server, "stream batch").Int(tracing.Records, sent.records)

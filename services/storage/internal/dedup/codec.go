@@ -1,26 +1,42 @@
 package dedup
 
 import (
+	"github.com/google/uuid"
+
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/wire"
 )
 
+// idBytes is the least that any row of a checkpoint takes.
+const idBytes = len(uuid.UUID{})
+
 // Append encodes the Memory as part of a checkpoint.
-func (m Memory) Append(e wire.Encoder) wire.Encoder {
+func (m *Memory) Append(e wire.Encoder) wire.Encoder {
 	e = e.Count(len(m.writers))
 	for id, w := range m.writers {
-		e = e.UUID(id).Uvarint(uint64(w.floor)).Uvarint(w.last)
+		e = e.UUID(id).Uvarint(uint64(w.floor)).Uvarint(w.last).Uvarint(uint64(w.droppedAt))
 	}
 	e = e.Count(len(m.sessions))
 	for key, s := range m.sessions {
 		e = e.UUID(key.id).Uvarint(uint64(key.epoch)).Uvarint(s.last).U64(uint64(s.usedAt))
 	}
-	e = e.Count(len(m.producers))
-	for id, p := range m.producers {
-		e = e.UUID(id).Bool(p.named).Uvarint(uint64(p.epoch)).UUID(p.holder).U64(uint64(p.acked)).U64(uint64(p.usedAt))
-		for _, mark := range p.marks {
-			e = e.Uvarint(uint64(mark - order.NoOffset))
+	for _, claimants := range []producers{m.named, m.pipes} {
+		e = e.Count(len(claimants))
+		for id, p := range claimants {
+			e = p.appendOffsets(e.UUID(id).Uvarint(uint64(p.epoch)).UUID(p.holder))
 		}
+	}
+	e = e.U64(uint64(m.forgottenBefore)).Count(len(m.unnamed))
+	for id, p := range m.unnamed {
+		e = p.appendOffsets(e.UUID(id).U64(uint64(p.usedAt)).U64(uint64(p.knownSince)).Bool(p.kept))
+	}
+	return e
+}
+
+func (p *producer) appendOffsets(e wire.Encoder) wire.Encoder {
+	e = e.Uvarint(uint64(p.acked - order.NoOffset)).Count(len(p.marks.offsets))
+	for w, offset := range p.marks.all() {
+		e = e.U8(uint8(w)).Uvarint(uint64(offset))
 	}
 	return e
 }
@@ -28,21 +44,64 @@ func (m Memory) Append(e wire.Encoder) wire.Encoder {
 // DecodeMemory takes what Append wrote.
 func DecodeMemory(d *wire.Decoder) Memory {
 	m := NewMemory()
-	for range d.Count(16) {
+	for range d.Count(idBytes) {
 		id := d.UUID()
-		m.writers[id] = writer{floor: order.Epoch(d.Uvarint()), last: d.Uvarint()}
+		m.writers[id] = writer{floor: order.Epoch(d.Uvarint()), last: d.Uvarint(), droppedAt: order.Stamp(d.Uvarint())}
 	}
-	for range d.Count(16) {
+	m.decodeSessions(d)
+	for _, claimants := range []producers{m.named, m.pipes} {
+		for range d.Count(idBytes) {
+			p := claimants.meet(d.UUID(), 0)
+			p.epoch, p.holder = order.Epoch(d.Uvarint()), d.UUID()
+			p.decodeOffsets(d)
+		}
+	}
+	m.forgottenBefore = order.Stamp(d.U64())
+	for range d.Count(idBytes) {
+		p := m.meetUnnamed(d.UUID())
+		p.usedAt, p.knownSince, p.kept = order.Stamp(d.U64()), order.Stamp(d.U64()), d.U8() == 1
+		p.decodeOffsets(d)
+	}
+	return m
+}
+
+func (m *Memory) decodeSessions(d *wire.Decoder) {
+	for range d.Count(idBytes) {
 		key := sessionKey{id: d.UUID(), epoch: order.Epoch(d.Uvarint())}
 		m.sessions[key] = session{last: d.Uvarint(), usedAt: order.Stamp(d.U64())}
 	}
-	for range d.Count(order.Windows) {
+}
+
+func (p *producer) decodeOffsets(d *wire.Decoder) {
+	p.acked = order.Offset(d.Uvarint()) + order.NoOffset
+	for range d.Count(2) {
+		p.marks.set(order.Window(d.U8()), order.Offset(d.Uvarint()))
+	}
+}
+
+// DecodeFirstReleaseMemory takes the form that the first release wrote, with a mark for every key window.
+func DecodeFirstReleaseMemory(d *wire.Decoder) Memory {
+	m := NewMemory()
+	for range d.Count(idBytes) {
 		id := d.UUID()
-		p := &producer{named: d.U8() == 1, epoch: order.Epoch(d.Uvarint()), holder: d.UUID(), acked: order.Offset(d.U64()), usedAt: order.Stamp(d.U64())}
-		for w := range p.marks {
-			p.marks[w] = order.Offset(d.Uvarint()) + order.NoOffset
+		m.writers[id] = writer{floor: order.Epoch(d.Uvarint()), last: d.Uvarint()}
+	}
+	m.decodeSessions(d)
+	for range d.Count(order.Windows) {
+		id, named := d.UUID(), d.U8() == 1
+		p := &producer{epoch: order.Epoch(d.Uvarint()), holder: d.UUID(), acked: order.Offset(d.U64())}
+		usedAt := order.Stamp(d.U64())
+		for w := range order.Windows {
+			if mark := order.Offset(d.Uvarint()) + order.NoOffset; mark != order.NoOffset {
+				p.marks.set(order.Window(w), mark)
+			}
 		}
-		m.producers[id] = p
+		if named {
+			m.claimants(id)[id] = p
+		} else {
+			p.holder, p.usedAt, p.kept = uuid.Nil, usedAt, true
+			m.unnamed[id] = p
+		}
 	}
 	return m
 }

@@ -3,10 +3,10 @@ package dedup
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
+	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/order"
@@ -31,6 +31,8 @@ type ledger struct {
 func newLedger(t *testing.T) *ledger { return &ledger{t, NewMemory(), map[uuid.UUID]Request{}, 1} }
 
 func (l *ledger) commit(e entry.Entry) {
+	e, err := entry.Parse(&raftpb.Entry{Data: e.Append(nil)})
+	require.NoError(l, err)
 	l.memory.Apply(e)
 	for request := range Requests(e) {
 		l.index[request.ID] = request
@@ -40,11 +42,13 @@ func (l *ledger) commit(e entry.Entry) {
 	require.NoError(l, d.Finish())
 }
 
-func (l *ledger) claim(producer uuid.UUID, epoch order.Epoch, named bool) rpc.Claimed {
-	c := rpc.Claim{Producer: producer, Epoch: epoch, Holder: uuid.UUID{byte(epoch)}, Named: named}
+func (l *ledger) claim(producer uuid.UUID, epoch order.Epoch) rpc.Claimed {
+	c := rpc.Claim{Producer: producer, Epoch: epoch, Holder: uuid.UUID{byte(epoch)}, Named: true}
 	grant, err := l.memory.JudgeClaim(c, l.now)
 	require.NoError(l, err)
-	l.commit(grant)
+	if grant.Kind != entry.None {
+		l.commit(grant)
+	}
 	return l.memory.Session(c)
 }
 
@@ -86,7 +90,7 @@ func requests(origin rpc.Origin, epoch order.Epoch, sequence order.Offset, recor
 
 func TestABatchWaitsForTheOneBeforeIt(t *testing.T) {
 	l := newLedger(t)
-	l.claim(who, 1, false)
+	l.claim(who, 1)
 	require.ErrorIs(t, l.append(send(1, 2, 2)).Refusal, api.ProducerDisorder)
 	require.Equal(t, 2, l.append(send(1, 0, 2)).Take.Batch.Len())
 
@@ -97,54 +101,19 @@ func TestABatchWaitsForTheOneBeforeIt(t *testing.T) {
 
 func TestANamedProducerResumesOnlyAfterWhatIsKnownWhole(t *testing.T) {
 	l := newLedger(t)
-	require.Equal(t, order.NoOffset, l.claim(who, 1, true).Acked)
+	require.Equal(t, order.NoOffset, l.claim(who, 1).Acked)
 	l.append(send(1, 0, 5))
 	share := send(1, 5, 5)
 	share.Acked = 2
 	l.append(share)
-	require.EqualValues(t, 2, l.claim(who, 2, true).Acked, "other ranges may lack their shares of offsets 3 to 9")
+	require.EqualValues(t, 2, l.claim(who, 2).Acked, "other ranges may lack their shares of offsets 3 to 9")
 	require.ErrorIs(t, l.append(send(1, 10, 1)).Refusal, api.StaleEpoch)
 
 	whole := send(2, 3, 10)
 	whole.Whole = true
 	require.Len(t, l.append(whole).Duplicates, 7)
-	require.EqualValues(t, 12, l.claim(who, 3, true).Acked)
-	require.EqualValues(t, 3, l.claim(who, 2, true).Epoch, "an older claim wins nothing")
-}
-
-func TestOnlyAnonymousProducersExpire(t *testing.T) {
-	for _, named := range []bool{true, false} {
-		l := newLedger(t)
-		l.claim(who, 1, named)
-		l.append(send(1, 0, 1))
-		l.now = l.now.Add(AnonymousLifetime)
-		l.claim(uuid.New(), 1, false)
-		if retry := l.append(send(1, 0, 1)); named {
-			require.Len(t, retry.Duplicates, 1)
-		} else {
-			require.ErrorIs(t, retry.Refusal, api.ProducerExpired)
-		}
-	}
-}
-
-func TestARenewalKeepsAnAnonymousProducerButRevivesNone(t *testing.T) {
-	l := newLedger(t)
-	l.claim(who, 1, false)
-	l.append(send(1, 0, 1))
-	renewAfter := func(d time.Duration) bool {
-		l.now = l.now.Add(d)
-		grant, err := l.memory.JudgeClaim(rpc.Claim{Producer: who, Renew: true}, l.now)
-		require.NoError(t, err)
-		l.memory.Apply(grant)
-		return grant.Kind != entry.None
-	}
-	require.False(t, renewAfter(time.Second), "it has just written")
-	for range 3 {
-		require.True(t, renewAfter(AnonymousLifetime/2))
-	}
-	l.claim(uuid.New(), 1, false)
-	require.Len(t, l.append(send(1, 0, 1)).Duplicates, 1)
-	require.False(t, renewAfter(2*AnonymousLifetime))
+	require.EqualValues(t, 12, l.claim(who, 3).Acked)
+	require.EqualValues(t, 3, l.claim(who, 2).Epoch, "an older claim wins nothing")
 }
 
 func TestRequestsAreTakenUpToTheFirstConflict(t *testing.T) {

@@ -1,10 +1,45 @@
 package dedup
 
-import "github.com/whitewater-go/whitewater/internal/order"
+import (
+	"maps"
 
-// Join adds what the range that holds the span remembers, for a merge. A split
-// needs only Clone, since marks outside a range's windows are never looked at.
-func (m Memory) Join(other Memory, span order.Span) {
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/stream"
+)
+
+// Within returns what a successor must remember of some of the range's key windows. It leaves out the
+// producers of which those windows know no more than an id says, so a split shares producers out.
+//
+// A producer's acknowledged offset comes with a mark, so it always stays with one of the successors.
+func (m *Memory) Within(span order.Span) Memory {
+	return Memory{
+		writers: maps.Clone(m.writers), sessions: maps.Clone(m.sessions),
+		named: m.named.within(span, func(id uuid.UUID, p *producer) bool {
+			return p.epoch > stream.FirstEpoch || span.Holds(stream.HomeWindow(id))
+		}),
+		pipes:           m.pipes.within(span, func(uuid.UUID, *producer) bool { return true }),
+		unnamed:         m.unnamed.within(span, func(_ uuid.UUID, p *producer) bool { return p.kept }),
+		forgottenBefore: m.forgottenBefore,
+	}
+}
+
+// within copies the producers that have marks in the span, or are needed there anyway.
+func (all producers) within(span order.Span, needed func(uuid.UUID, *producer) bool) producers {
+	part := producers{}
+	for id, p := range all {
+		inSpan := p.marks.within(span)
+		if !inSpan.empty() || needed(id, p) {
+			part[id] = new(*p)
+			part[id].marks = inSpan
+		}
+	}
+	return part
+}
+
+// Join adds the Memory of other key windows, for a merge. Both come from Within, and other is used up.
+func (m *Memory) Join(other Memory) {
 	for id, theirs := range other.writers {
 		if ours := m.writers[id]; theirs.floor > ours.floor || theirs.floor == ours.floor && theirs.last > ours.last {
 			m.writers[id] = theirs
@@ -17,25 +52,46 @@ func (m Memory) Join(other Memory, span order.Span) {
 	}
 	m.trimSessions()
 
-	for id, ours := range m.producers {
-		// Forgotten in some windows is forgotten in all, or a retry there could double.
-		if _, known := other.producers[id]; !known && !ours.named {
-			delete(m.producers, id)
+	m.named.join(other.named)
+	m.pipes.join(other.pipes)
+	maps.DeleteFunc(m.pipes, func(id uuid.UUID, _ *producer) bool { return m.Floor(id) == DroppedFloor })
+
+	m.doubtUnknownTo(&other)
+	other.doubtUnknownTo(m)
+	m.unnamed.join(other.unnamed)
+	m.forgottenBefore = max(m.forgottenBefore, other.forgottenBefore)
+}
+
+// doubtUnknownTo allows for what the other side of a merge may have forgotten of this side's unnamed
+// producers. Forgotten in some windows is forgotten in all, or a retry there could double.
+func (m *Memory) doubtUnknownTo(other *Memory) {
+	for id, p := range m.unnamed {
+		if _, known := other.unnamed[id]; known {
+			continue
 		}
-	}
-	for id, theirs := range other.producers {
-		if ours, known := m.producers[id]; known {
-			ours.join(theirs, span)
-		} else if theirs.named {
-			m.producers[id] = new(*theirs)
+		if _, dated := stream.OpenedAt(id); dated {
+			p.knownSince = max(p.knownSince, other.forgottenBefore)
+		} else {
+			delete(m.unnamed, id)
 		}
 	}
 }
 
-func (p *producer) join(other *producer, span order.Span) {
-	if other.epoch > p.epoch {
+func (all producers) join(others producers) {
+	for id, theirs := range others {
+		if ours, known := all[id]; known {
+			ours.join(theirs)
+		} else {
+			all[id] = theirs
+		}
+	}
+}
+
+func (p *producer) join(other *producer) {
+	if other.epoch > p.epoch || other.epoch == p.epoch && p.holder == uuid.Nil {
 		p.epoch, p.holder = other.epoch, other.holder
 	}
 	p.acked, p.usedAt = max(p.acked, other.acked), max(p.usedAt, other.usedAt)
-	copy(p.marks[span.First:], other.marks[span.First:int(span.Last)+1])
+	p.knownSince, p.kept = max(p.knownSince, other.knownSince), p.kept || other.kept
+	p.marks.add(other.marks)
 }

@@ -10,37 +10,41 @@ package dedup
 
 import (
 	"maps"
+	"math"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/stream"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
-const (
-	// maxSessions bounds the raw sessions of a range. Past it the less recent
-	// half are forgotten, and may then go on from any sequence.
-	maxSessions = 16384
-	// MaxProducers bounds the producers of a range. Past it, new ones are refused.
-	MaxProducers = 16384
-	// AnonymousLifetime is how long an idle anonymous producer is remembered.
-	AnonymousLifetime = time.Hour
-)
+// maxSessions bounds the raw sessions of a range. Past it the less recent
+// half are forgotten, and may then go on from any sequence.
+const maxSessions = 16384
+
+// DroppedFloor is the floor of a Writer or a Pipe that has been dropped.
+const DroppedFloor order.Epoch = math.MaxUint64
 
 // Memory is what a range knows about those who write to it, but for request
 // ids, which are too many to hold and live in an Index.
 type Memory struct {
-	writers   map[uuid.UUID]writer
-	sessions  map[sessionKey]session
-	producers map[uuid.UUID]*producer
+	writers  map[uuid.UUID]writer
+	sessions map[sessionKey]session
+
+	// Named producers are kept for ever, Pipes until they are dropped, and unnamed producers while they are recent.
+	named, pipes, unnamed producers
+	// forgottenBefore is later than the usedAt of every unnamed producer that has been forgotten.
+	forgottenBefore order.Stamp
 }
 
 type writer struct {
 	floor order.Epoch
 	// last is the last sequence given out at the floor's epoch.
 	last uint64
+	// droppedAt is the time of the first Forget entry that found the floor to be DroppedFloor.
+	droppedAt order.Stamp
 }
 
 type sessionKey struct {
@@ -53,64 +57,142 @@ type session struct {
 	usedAt order.Stamp
 }
 
+type producers map[uuid.UUID]*producer
+
 type producer struct {
-	named  bool
 	epoch  order.Epoch
 	holder uuid.UUID
 	acked  order.Offset
-	usedAt order.Stamp
-	// marks holds the highest offset taken in each key window.
-	marks [order.Windows]order.Offset
-}
+	marks  marks
 
-func newProducer() *producer {
-	p := &producer{acked: order.NoOffset}
-	for w := range p.marks {
-		p.marks[w] = order.NoOffset
-	}
-	return p
+	// The rest is for unnamed producers.
+
+	// usedAt is no earlier than the stamp, or the date, of any batch that the marks stand for.
+	usedAt order.Stamp
+	// knownSince is the earliest date for which the marks tell the whole story.
+	knownSince order.Stamp
+	// kept says that it does not date its batches, so even a range that has none of its records must know it.
+	kept bool
 }
 
 // NewMemory is that of an empty log.
 func NewMemory() Memory {
-	return Memory{writers: map[uuid.UUID]writer{}, sessions: map[sessionKey]session{}, producers: map[uuid.UUID]*producer{}}
+	return Memory{
+		writers: map[uuid.UUID]writer{}, sessions: map[sessionKey]session{},
+		named: producers{}, pipes: producers{}, unnamed: producers{},
+	}
 }
 
 // Clone returns an independent copy.
-func (m Memory) Clone() Memory {
-	clone := Memory{writers: maps.Clone(m.writers), sessions: maps.Clone(m.sessions), producers: maps.Clone(m.producers)}
-	for id, p := range clone.producers {
-		clone.producers[id] = new(*p)
+func (m *Memory) Clone() Memory {
+	return Memory{
+		writers: maps.Clone(m.writers), sessions: maps.Clone(m.sessions),
+		named: m.named.clone(), pipes: m.pipes.clone(), unnamed: m.unnamed.clone(),
+		forgottenBefore: m.forgottenBefore,
+	}
+}
+
+func (all producers) clone() producers {
+	clone := make(producers, len(all))
+	for id, p := range all {
+		clone[id] = new(*p)
+		clone[id].marks.offsets = slices.Clone(p.marks.offsets)
 	}
 	return clone
 }
 
 // Floor is the lowest epoch at which the Writer may append.
-func (m Memory) Floor(id uuid.UUID) order.Epoch { return m.writers[id].floor }
+func (m *Memory) Floor(id uuid.UUID) order.Epoch { return m.writers[id].floor }
 
 // Apply remembers an entry.
-func (m Memory) Apply(e entry.Entry) {
+func (m *Memory) Apply(e entry.Entry) {
 	switch e.Kind {
 	case entry.Fence:
 		m.writers[e.Producer] = writer{floor: e.Epoch}
+		if e.Epoch == DroppedFloor {
+			delete(m.pipes, e.Producer)
+		}
 	case entry.WriterRecords:
 		m.writers[e.Producer] = writer{floor: e.Epoch, last: e.Base + uint64(e.Batch.Step(e.Batch.Len()-1))}
 	case entry.SessionRecords:
 		m.sessions[sessionKey{e.Producer, e.Epoch}] = session{last: e.Base, usedAt: e.Stamp}
 		m.trimSessions()
 	case entry.ProducerRecords:
-		p := m.producers[e.Producer]
-		p.acked, p.usedAt = max(p.acked, e.Acked), e.Stamp
-		for i := range e.Batch.Len() {
-			p.marks[e.Batch.Window(i)] = order.Offset(e.Base) + order.Offset(e.Batch.Step(i))
-		}
+		m.applyProducerRecords(e)
+	case entry.UnnamedRecords:
+		p := m.meetUnnamed(e.Producer)
+		p.usedAt = max(p.usedAt, e.Stamp, e.Date)
+		p.take(e)
+	case entry.Claim:
+		p := m.meetClaimant(e.Producer)
+		p.epoch, p.holder = e.Epoch, e.Holder
+	case entry.Keep:
+		p := m.meetUnnamed(e.Producer)
+		p.kept, p.usedAt = true, max(p.usedAt, e.Stamp)
+	case entry.Forget:
+		m.forget(e)
 	case entry.NamedClaim, entry.AnonymousClaim:
-		m.claim(e)
+		m.applyFirstReleaseClaim(e)
 	case entry.None, entry.Ceiling, entry.Seal, entry.Reshape:
 	}
 }
 
-func (m Memory) trimSessions() {
+func (m *Memory) applyProducerRecords(e entry.Entry) {
+	// The first release logged unnamed producers' records under this kind too.
+	if p, unnamed := m.unnamed[e.Producer]; unnamed {
+		p.usedAt = e.Stamp
+		p.take(e)
+		return
+	}
+	m.meetClaimant(e.Producer).take(e)
+}
+
+// applyFirstReleaseClaim must forget just whom that release did, or replicas that replay its log would differ.
+func (m *Memory) applyFirstReleaseClaim(e entry.Entry) {
+	maps.DeleteFunc(m.unnamed, func(_ uuid.UUID, p *producer) bool { return p.usedAt.Add(maxIdle) < e.Stamp })
+	if e.Kind == entry.NamedClaim {
+		p := m.meetClaimant(e.Producer)
+		p.epoch, p.holder = e.Epoch, e.Holder
+		return
+	}
+	p := m.meetUnnamed(e.Producer)
+	p.epoch, p.kept, p.usedAt = e.Epoch, true, e.Stamp
+}
+
+func (p *producer) take(e entry.Entry) {
+	p.acked = max(p.acked, e.Acked)
+	for i := range e.Batch.Len() {
+		p.marks.set(e.Batch.Window(i), order.Offset(e.Base)+order.Offset(e.Batch.Step(i)))
+	}
+}
+
+// claimants is where a producer that claims its sessions belongs.
+func (m *Memory) claimants(id uuid.UUID) producers {
+	if stream.IsNamed(id) {
+		return m.named
+	}
+	return m.pipes
+}
+
+func (m *Memory) meetClaimant(id uuid.UUID) *producer { return m.claimants(id).meet(id, 0) }
+
+func (m *Memory) meetUnnamed(id uuid.UUID) *producer { return m.unnamed.meet(id, m.forgottenBefore) }
+
+// meet finds a producer, or adds it.
+func (all producers) meet(id uuid.UUID, knownSince order.Stamp) *producer {
+	p, known := all[id]
+	if !known {
+		p = newProducer(knownSince)
+		all[id] = p
+	}
+	return p
+}
+
+func newProducer(knownSince order.Stamp) *producer {
+	return &producer{epoch: stream.FirstEpoch, acked: order.NoOffset, knownSince: knownSince}
+}
+
+func (m *Memory) trimSessions() {
 	if len(m.sessions) <= maxSessions {
 		return
 	}
@@ -120,18 +202,4 @@ func (m Memory) trimSessions() {
 	}
 	slices.Sort(times)
 	maps.DeleteFunc(m.sessions, func(_ sessionKey, s session) bool { return s.usedAt < times[len(times)/2] })
-}
-
-func (m Memory) claim(e entry.Entry) {
-	maps.DeleteFunc(m.producers, func(_ uuid.UUID, p *producer) bool { return p.expired(e.Stamp) })
-	p, known := m.producers[e.Producer]
-	if !known {
-		p = newProducer()
-		m.producers[e.Producer] = p
-	}
-	p.named, p.epoch, p.holder, p.usedAt = e.Kind == entry.NamedClaim, e.Epoch, e.Holder, e.Stamp
-}
-
-func (p *producer) expired(now order.Stamp) bool {
-	return !p.named && p.usedAt.Add(AnonymousLifetime) < now
 }

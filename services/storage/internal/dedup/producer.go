@@ -1,6 +1,8 @@
 package dedup
 
 import (
+	"github.com/google/uuid"
+
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/stream"
@@ -20,28 +22,36 @@ type Verdict struct {
 
 // JudgeProducer decides on a batch from the stream path. first is the stamp
 // that its first new record gets.
-func (m Memory) JudgeProducer(a rpc.Append, first order.Stamp) Verdict {
-	p, known := m.producers[a.Producer]
+func (m *Memory) JudgeProducer(a rpc.Append, first order.Stamp) Verdict {
+	p, kind := m.find(a.Producer)
+	// A batch without a date is as old as its producer.
+	opened, _ := stream.OpenedAt(a.Producer)
+	date := max(a.Date, opened)
 	switch {
-	case !known:
-		return Verdict{Refusal: api.Errorf(api.ProducerExpired, "the producer was never opened, or has been idle for over %v", AnonymousLifetime).
-			WithRemedy("open a new one, with a name if it must outlive long pauses")}
+	case p == nil || date < p.knownSince:
+		return Verdict{Refusal: errForgotten()}
 	case p.epoch != a.Epoch:
-		return Verdict{Refusal: api.Errorf(api.StaleEpoch, "the producer's name was opened again at epoch %d, but this batch is from epoch %d", p.epoch, a.Epoch).
-			WithRemedy("stop the older instance, or give each instance its own name")}
+		return Verdict{Refusal: errSuperseded(p.epoch, a.Epoch)}
+	}
+	// What an unnamed producer has had acknowledged has arrived, even if its mark has since been forgotten.
+	arrived := order.NoOffset
+	if kind == entry.UnnamedRecords {
+		arrived = max(p.acked, a.Acked)
 	}
 	for _, previous := range a.Previous {
 		// Taking this batch would raise the mark past the missing one, whose
 		// retry would then pass for a duplicate.
-		if previous.Offset > p.marks[previous.Window] {
+		if previous.Offset > max(p.marks.get(previous.Window), arrived) {
 			return Verdict{Refusal: api.Errorf(api.ProducerDisorder, "the batch follows offset %d, which has not arrived", previous.Offset).
 				WithRemedy("send every unacknowledged batch again, in order")}
 		}
 	}
 
-	verdict := Verdict{Take: entry.Entry{Kind: entry.ProducerRecords, Stamp: first, Producer: a.Producer, Epoch: a.Epoch, Base: uint64(a.Base), Acked: a.Acked}}
+	verdict := Verdict{Take: entry.Entry{
+		Kind: kind, Stamp: first, Date: date, Producer: a.Producer, Epoch: a.Epoch, Base: uint64(a.Base), Acked: a.Acked,
+	}}
 	verdict.Take.Batch = a.Batch.Filter(func(i int) bool {
-		taken := a.Offset(i) <= p.marks[a.Batch.Window(i)]
+		taken := a.Offset(i) <= p.marks.get(a.Batch.Window(i))
 		if taken {
 			verdict.Duplicates = append(verdict.Duplicates, stream.Duplicate{Index: uint32(i)})
 		}
@@ -55,47 +65,31 @@ func (m Memory) JudgeProducer(a rpc.Append, first order.Stamp) Verdict {
 	return verdict
 }
 
-// JudgeClaim gives the entry that grants a claim. Its Kind is entry.None if the
-// name has a session at that epoch or a later one.
-func (m Memory) JudgeClaim(c rpc.Claim, now order.Stamp) (entry.Entry, error) {
-	p, known := m.producers[c.Producer]
-	if c.Renew {
-		if !known || p.named || p.expired(now) || p.usedAt.Add(rpc.ProducerRenewal) > now {
-			return entry.Entry{}, nil
-		}
-		return entry.Entry{Kind: entry.AnonymousClaim, Stamp: now, Producer: c.Producer, Epoch: p.epoch, Holder: p.holder}, nil
+// find gives what the range knows of a producer, or may presume from its id, and the kind of entry that its
+// records make. The producer is nil if nothing may be presumed.
+func (m *Memory) find(id uuid.UUID) (*producer, entry.Kind) {
+	if p, known := m.unnamed[id]; known {
+		return p, entry.UnnamedRecords
 	}
-	if known && p.epoch >= c.Epoch {
-		return entry.Entry{}, nil
+	if p, known := m.claimants(id)[id]; known {
+		return p, entry.ProducerRecords
 	}
-	if !known && !m.hasRoom(now) {
-		return entry.Entry{}, api.Errorf(api.Overloaded, "the Feed already has %d producers", MaxProducers).
-			WithRemedy("keep producers open instead of opening one for each record; idle anonymous ones are forgotten after %v", AnonymousLifetime)
+	// Names are never forgotten, and every session but the first is claimed on all ranges.
+	if stream.IsNamed(id) {
+		return newProducer(0), entry.ProducerRecords
 	}
-	grant := entry.Entry{Kind: entry.AnonymousClaim, Stamp: now, Producer: c.Producer, Epoch: c.Epoch, Holder: c.Holder}
-	if c.Named {
-		grant.Kind = entry.NamedClaim
+	if _, unnamed := stream.OpenedAt(id); unnamed {
+		return newProducer(m.forgottenBefore), entry.UnnamedRecords
 	}
-	return grant, nil
+	return nil, entry.None
 }
 
-func (m Memory) hasRoom(now order.Stamp) bool {
-	if len(m.producers) < MaxProducers {
-		return true
-	}
-	for _, p := range m.producers {
-		if p.expired(now) {
-			return true
-		}
-	}
-	return false
+func errForgotten() error {
+	return api.Errorf(api.ProducerExpired, "the Feed does not remember the producer, so it cannot tell whether it has this batch").
+		WithRemedy("open a new producer, with a name if its batches must outlive long outages")
 }
 
-// Session is the producer's session after a claim.
-func (m Memory) Session(c rpc.Claim) rpc.Claimed {
-	p, known := m.producers[c.Producer]
-	if !known {
-		return rpc.Claimed{Acked: order.NoOffset}
-	}
-	return rpc.Claimed{Epoch: p.epoch, Holder: p.holder, Acked: p.acked}
+func errSuperseded(current, sent order.Epoch) error {
+	return api.Errorf(api.StaleEpoch, "the producer's name was opened again at epoch %d, but this batch is from epoch %d", current, sent).
+		WithRemedy("stop the older instance, or give each instance its own name")
 }

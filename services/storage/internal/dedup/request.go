@@ -46,7 +46,7 @@ func fingerprint(producer uuid.UUID, body []byte) uint64 {
 // JudgeRequests decides on a batch from the request path. first is the stamp
 // that its first new record gets, and span the range's. It fails only if the
 // index does.
-func (m Memory) JudgeRequests(a rpc.Append, first order.Stamp, span order.Span, index Index) (Verdict, error) {
+func (m *Memory) JudgeRequests(a rpc.Append, first order.Stamp, span order.Span, index Index) (Verdict, error) {
 	var verdict Verdict
 	var unwelcome error
 	verdict.Take, unwelcome = m.admit(a, span)
@@ -83,7 +83,7 @@ func (m Memory) JudgeRequests(a rpc.Append, first order.Stamp, span order.Span, 
 }
 
 // admit gives the header of the session's next entry, or why it may add none.
-func (m Memory) admit(a rpc.Append, span order.Span) (entry.Entry, error) {
+func (m *Memory) admit(a rpc.Append, span order.Span) (entry.Entry, error) {
 	if a.Origin == rpc.FromSession {
 		sequence := uint64(a.Base)
 		return entry.Entry{Kind: entry.SessionRecords, Producer: a.Producer, Epoch: a.Epoch, Base: sequence}, m.checkSequence(a, sequence, span)
@@ -99,7 +99,7 @@ func (m Memory) admit(a rpc.Append, span order.Span) (entry.Entry, error) {
 	return next, nil
 }
 
-func (m Memory) checkSequence(a rpc.Append, sequence uint64, span order.Span) error {
+func (m *Memory) checkSequence(a rpc.Append, sequence uint64, span order.Span) error {
 	s, known := m.sessions[sessionKey{a.Producer, a.Epoch}]
 	var code api.Code
 	switch {

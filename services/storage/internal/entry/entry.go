@@ -3,7 +3,8 @@
 //
 //	u8 version | u8 kind | i64 stamp | producer[16] | u64 epoch | u64 base | i64 acked
 //	| uvarint records before | uvarint bytes before | blob trace context
-//	| batch, or holder[16], or a Change in JSON, or a progress command, or nothing
+//	| batch, or i64 date and perhaps a batch, or holder[16], or a Change in JSON, or a progress command,
+//	or nothing
 //
 // The package touches no clock, disk or socket.
 package entry
@@ -34,15 +35,15 @@ const (
 	WriterRecords Kind = 1
 	// SessionRecords come from a raw session.
 	SessionRecords Kind = 2
-	// ProducerRecords come from the stream path.
+	// ProducerRecords come from a named producer or a Pipe, or in the first release from any producer.
 	ProducerRecords Kind = 3
 	// Ceiling promises that later owners stamp above Stamp.
 	Ceiling Kind = 4
 	// Fence shuts out the Writer's epochs below Epoch.
 	Fence Kind = 5
-	// NamedClaim makes Holder the session of a named producer.
+	// NamedClaim is the first release's Claim, which also forgot idle unnamed producers.
 	NamedClaim Kind = 6
-	// AnonymousClaim starts a producer that is forgotten once idle.
+	// AnonymousClaim is how the first release started or kept an unnamed producer.
 	AnonymousClaim Kind = 7
 	// Seal ends the Feed: no record follows it.
 	Seal Kind = 8
@@ -50,16 +51,28 @@ const (
 	Reshape Kind = 9
 	// Progress holds a Command of a Reader or a Subscription.
 	Progress Kind = 10
+	// UnnamedRecords come from an unnamed producer, in a batch of that Date.
+	UnnamedRecords Kind = 11
+	// Claim makes Holder the session of a named producer or a Pipe.
+	Claim Kind = 12
+	// Keep has an unnamed producer count as in use until Stamp.
+	Keep Kind = 13
+	// Forget lets go of the unnamed producers last used before Date, and of what was dropped long before Stamp.
+	Forget Kind = 14
 )
 
 // HasRecords reports whether entries of the kind hold a batch.
-func (k Kind) HasRecords() bool { return WriterRecords <= k && k <= ProducerRecords }
+func (k Kind) HasRecords() bool {
+	return WriterRecords <= k && k <= ProducerRecords || k == UnnamedRecords
+}
 
 // Entry is one decision of a range's owner.
 type Entry struct {
 	Kind Kind
 	// Stamp is the first record's, the ceiling, or the time of a claim.
-	Stamp    order.Stamp
+	Stamp order.Stamp
+	// Date is stored only with UnnamedRecords and Forget.
+	Date     order.Stamp
 	Producer uuid.UUID
 	Epoch    order.Epoch
 	// Base plus a record's step is its sequence number or offset.
@@ -127,8 +140,10 @@ func (e Entry) Append(to wire.Encoder) wire.Encoder {
 	to = to.U8(version).U8(uint8(e.Kind)).U64(uint64(e.Stamp)).UUID(e.Producer).
 		U64(uint64(e.Epoch)).U64(e.Base).U64(uint64(e.Acked)).Uvarint(e.Before.Records).Uvarint(e.Before.Bytes).Blob([]byte(e.Trace))
 	switch e.Kind {
-	case NamedClaim, AnonymousClaim:
+	case Claim, NamedClaim, AnonymousClaim:
 		return to.UUID(e.Holder)
+	case UnnamedRecords, Forget:
+		return to.U64(uint64(e.Date)).Bytes(e.Batch.Bytes())
 	case Reshape:
 		change, _ := json.Marshal(e.Change) // plain data always encodes
 		return to.Bytes(change)
@@ -168,19 +183,22 @@ func Parse(raw *raftpb.Entry) (e Entry, err error) {
 	e.Kind, e.Stamp, e.Producer = Kind(d.U8()), order.Stamp(d.U64()), d.UUID()
 	e.Epoch, e.Base, e.Acked = order.Epoch(d.U64()), d.U64(), order.Offset(d.U64())
 	e.Before, e.Trace = Totals{Records: d.Uvarint(), Bytes: d.Uvarint()}, api.Traceparent(d.Blob())
+	if e.Kind == UnnamedRecords || e.Kind == Forget {
+		e.Date = order.Stamp(d.U64())
+	}
 	switch e.Kind {
-	case WriterRecords, SessionRecords, ProducerRecords:
+	case WriterRecords, SessionRecords, ProducerRecords, UnnamedRecords:
 		e.Batch, err = batch.ParseChecked(d.Rest())
 		return e, err
 	case Reshape:
 		e.Change = &Change{}
 		err = json.Unmarshal(d.Rest(), e.Change)
 		return e, err
-	case NamedClaim, AnonymousClaim:
+	case Claim, NamedClaim, AnonymousClaim:
 		e.Holder = d.UUID()
 	case Progress:
 		e.Command = d.Rest()
-	case Ceiling, Fence, Seal:
+	case Ceiling, Fence, Seal, Keep, Forget:
 	default:
 		return e, fmt.Errorf("entry %d is of kind %d, which this build does not know; run a newer release", raw.GetIndex(), e.Kind)
 	}

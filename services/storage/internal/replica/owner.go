@@ -33,6 +33,8 @@ type Owner struct {
 	newest newest
 	// desk is nil until the first call on progress.
 	desk *progress.Desk
+	// forgetAt is when to look again for those who have ceased to write.
+	forgetAt order.Stamp
 
 	// heat is nil while the range is idle.
 	heat       *heat.Meter
@@ -77,6 +79,7 @@ func (o *Owner) Append(a rpc.Append, now order.Stamp, reply func(stream.Receipt,
 	if passOn(o, reply) {
 		return
 	}
+	o.forgetDeparted(now)
 	first := o.stamper.Next(now)
 	verdict, err := o.judge(a, first)
 	switch {
@@ -184,9 +187,14 @@ func (o *Owner) fence(writer uuid.UUID, floor order.Epoch) error {
 }
 
 // Claim grants a producer's session unless a later one exists, and replies with
-// whichever is committed.
+// whichever is committed. An unnamed producer needs no grant, and is only told the time.
 func (o *Owner) Claim(c rpc.Claim, now order.Stamp, reply func(rpc.Claimed, error)) {
 	if passOn(o, reply) {
+		return
+	}
+	o.forgetDeparted(now)
+	if !c.Named && !c.Renew {
+		reply(rpc.Claimed{Now: o.stamper.Next(now)}, nil)
 		return
 	}
 	grant, err := o.ahead.JudgeClaim(c, o.stamper.Next(now))

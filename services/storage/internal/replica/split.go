@@ -111,10 +111,11 @@ func (s *Set) inheritance(row catalog.Range) (State, bool) {
 		from := &parent.state
 		state.Head.Last, state.Head.Expired = max(state.Head.Last, from.Head.Last), max(state.Head.Expired, from.Head.Expired)
 		state.Ceiling = max(state.Ceiling, from.Ceiling)
+		inherited, _ := row.Span.Overlap(parent.Range.Span)
 		if i == 0 {
-			state.Memory = from.Memory.Clone()
+			state.Memory = from.Memory.Within(inherited)
 		} else {
-			state.Memory.Join(from.Memory, parent.Range.Span)
+			state.Memory.Join(from.Memory.Within(inherited))
 		}
 	}
 	return state, true

@@ -19,7 +19,11 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/progress"
 )
 
-const stateVersion = 1
+// The formats of a checkpoint. They differ in how the Memory is written.
+const (
+	firstStateVersion = 1
+	stateVersion      = 2
+)
 
 // State is what a range's log adds up to at an index. It is the same on every replica.
 type State struct {
@@ -126,7 +130,8 @@ func (s *State) Encode() []byte {
 // DecodeState reads a checkpoint.
 func DecodeState(checkpoint []byte) (State, error) {
 	s, d := NewState(nil), wire.Decode(checkpoint)
-	if format := d.U8(); format != stateVersion {
+	format := d.U8()
+	if format < firstStateVersion || format > stateVersion {
 		return s, fmt.Errorf("a checkpoint has format %d, and this build reads format %d; run a newer release", format, stateVersion)
 	}
 	s.Applied, s.Head.Index, s.Head.Last, s.Head.Expired = d.U64(), d.U64(), order.Stamp(d.U64()), order.Stamp(d.U64())
@@ -144,7 +149,11 @@ func DecodeState(checkpoint []byte) (State, error) {
 		id := ID(d.Uvarint())
 		s.Stores[id] = d.UUID()
 	}
-	s.Memory = dedup.DecodeMemory(&d)
+	if format == firstStateVersion {
+		s.Memory = dedup.DecodeFirstReleaseMemory(&d)
+	} else {
+		s.Memory = dedup.DecodeMemory(&d)
+	}
 	return s, errors.Join(shapeErr, progressErr, d.Finish())
 }
 

@@ -48,7 +48,7 @@ var mutants = []mutant{
 	{"start a successor without its parent's fences and marks", "replica/split.go",
 		"if i == 0 {", "if i == 0 && BROKEN { continue } else if i == 0 {"},
 	{"merge without the neighbour's marks", "dedup/inherit.go",
-		"\tcopy(p.marks", "\tif BROKEN { return }; copy(p.marks"},
+		"\tp.marks.add(", "\tif BROKEN { return }; p.marks.add("},
 	{"move a successor without its inherited request ids", "replica/snapshot.go",
 		"if r.Range.Parents != nil {", "if !BROKEN && r.Range.Parents != nil {"},
 	{"take a snapshot before its entries", "replica/catchup.go",

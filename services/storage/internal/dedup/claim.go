@@ -1,0 +1,66 @@
+package dedup
+
+import (
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+)
+
+const (
+	// maxNames keeps a range's State within what a snapshot can carry. Past it only names that the Feed has
+	// never had are refused.
+	maxNames = 1 << 20
+	// A range with maxKept unnamed producers promises no more of them to keep them. They still write.
+	maxKept = 1 << 18
+	// keepFor lets one renewal be missed.
+	keepFor = 2*rpc.ProducerRenewal + minIdle
+)
+
+// JudgeClaim gives the entry that grants a claim. Its Kind is entry.None if there is nothing to log, as when
+// the name has a session at that epoch or a later one.
+func (m *Memory) JudgeClaim(c rpc.Claim, now order.Stamp) (entry.Entry, error) {
+	if c.Renew {
+		return m.judgeRenewal(c.Producer, now), nil
+	}
+	p, known := m.claimants(c.Producer)[c.Producer]
+	isNewName := !known && stream.IsNamed(c.Producer) && c.Epoch == stream.FirstEpoch
+	switch {
+	case m.Floor(c.Producer) == DroppedFloor:
+		return entry.Entry{}, api.Errorf(api.StaleEpoch, "the Pipe has been dropped").WithRemedy("stop running it")
+	case known && p.epoch >= c.Epoch:
+		return entry.Entry{}, nil
+	case isNewName && len(m.named) >= maxNames:
+		return entry.Entry{}, api.Errorf(api.Overloaded, "a range of the Feed has %d producer names, and keeps each for ever", maxNames).
+			WithRemedy("use a name again, leave short-lived producers unnamed, or make room with SPLIT FEED")
+	}
+	return entry.Entry{Kind: entry.Claim, Stamp: now, Producer: c.Producer, Epoch: c.Epoch, Holder: c.Holder}, nil
+}
+
+// judgeRenewal keeps an unnamed producer that does not date its batches, unless it may have been forgotten already.
+func (m *Memory) judgeRenewal(id uuid.UUID, now order.Stamp) entry.Entry {
+	p, kind := m.find(id)
+	if kind != entry.UnnamedRecords {
+		return entry.Entry{}
+	}
+	opened, _ := stream.OpenedAt(id)
+	until := now.Add(keepFor)
+	justKept := p.kept && p.usedAt > until.Add(-rpc.ProducerRenewal/2)
+	noRoom := !p.kept && len(m.unnamed) >= maxKept
+	if opened < p.knownSince || justKept || noRoom {
+		return entry.Entry{}
+	}
+	return entry.Entry{Kind: entry.Keep, Stamp: until, Producer: id}
+}
+
+// Session is the producer's session after a claim.
+func (m *Memory) Session(c rpc.Claim) rpc.Claimed {
+	p, known := m.claimants(c.Producer)[c.Producer]
+	if !known {
+		return rpc.Claimed{Acked: order.NoOffset}
+	}
+	return rpc.Claimed{Epoch: p.epoch, Holder: p.holder, Acked: p.acked}
+}

@@ -1,0 +1,244 @@
+package dedup
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/stream"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+)
+
+const noon = order.Stamp(1_800_000_000 * time.Second)
+
+var lower, upper = order.AllWindows().Cut(128)
+
+// keyIn has a key for each window.
+var keyIn = func() (keys [order.Windows][]byte) {
+	for n, missing := 0, order.Windows; missing > 0; n++ {
+		key := fmt.Append(nil, n)
+		if w := order.WindowOf(key); keys[w] == nil {
+			keys[w] = key
+			missing--
+		}
+	}
+	return keys
+}()
+
+func unnamedAt(n int, opened order.Stamp) uuid.UUID {
+	var id uuid.UUID
+	binary.BigEndian.PutUint64(id[8:], uint64(n))
+	return stream.UnnamedProducer(id, opened)
+}
+
+// one is a batch of one record, from a producer that has had all before it acknowledged.
+func one(producer uuid.UUID, offset order.Offset, window order.Window, date order.Stamp) rpc.Append {
+	var b batch.Builder
+	b.Add(batch.Record{Content: api.Content{Key: keyIn[window]}}, 0)
+	return rpc.Append{Origin: rpc.FromProducer, Producer: producer, Epoch: 1, Send: stream.Send{
+		Base: offset, Follows: offset - 1, Acked: offset - 1, Date: date, Batch: b.Finish(),
+	}}
+}
+
+func ledgerAtNoon(t *testing.T) *ledger {
+	l := newLedger(t)
+	l.now = noon
+	return l
+}
+
+// pass lets time go by, and forgets what an owner then would.
+func (l *ledger) pass(d time.Duration) {
+	l.now = l.now.Add(d)
+	if forget := l.memory.JudgeForgetting(l.now, order.AllWindows()); forget.Kind != entry.None {
+		l.commit(forget)
+	}
+}
+
+func (l *ledger) takes(a rpc.Append) {
+	l.Helper()
+	v := l.append(a)
+	require.NoError(l, v.Refusal)
+	require.Equal(l, a.Batch.Len(), v.Take.Batch.Len())
+}
+
+func (l *ledger) hasAlready(a rpc.Append) {
+	l.Helper()
+	require.Len(l, l.append(a).Duplicates, a.Batch.Len())
+}
+
+func (l *ledger) hasForgotten(a rpc.Append) {
+	l.Helper()
+	require.ErrorIs(l, l.append(a).Refusal, api.ProducerExpired)
+}
+
+func (l *ledger) renew(producer uuid.UUID) bool {
+	keep, err := l.memory.JudgeClaim(rpc.Claim{Producer: producer, Renew: true}, l.now)
+	require.NoError(l, err)
+	if keep.Kind != entry.None {
+		l.commit(keep)
+	}
+	return keep.Kind != entry.None
+}
+
+func TestAFloodOfProducersIsServedAndLeavesABoundedNumberBehind(t *testing.T) {
+	const perSecond = 100
+	m, span, now := NewMemory(), order.Span{}, noon
+	write := func(a rpc.Append) Verdict {
+		v := m.JudgeProducer(a, now)
+		require.NoError(t, v.Refusal)
+		if v.Take.Batch.Len() > 0 {
+			m.Apply(v.Take)
+		}
+		return v
+	}
+	live := unnamedAt(0, now)
+	var inDoubt rpc.Append
+	for second := range 400 {
+		now = now.Add(time.Second)
+		m.Apply(m.JudgeForgetting(now, span))
+		for n := range perSecond {
+			write(one(unnamedAt(n+1, now), 0, 0, now))
+		}
+		require.LessOrEqual(t, len(m.unnamed), perSecond*62)
+
+		switch second % 200 {
+		case 100:
+			require.NotContains(t, m.unnamed, live)
+			inDoubt = one(live, order.Offset(second), 0, now)
+			require.Empty(t, write(inDoubt).Duplicates)
+		case 159:
+			require.Len(t, write(inDoubt).Duplicates, 1)
+		}
+	}
+	require.ErrorIs(t, m.JudgeProducer(inDoubt, now).Refusal, api.ProducerExpired)
+}
+
+func TestAForgottenProducerGoesOnButItsOldBatchesAreRefused(t *testing.T) {
+	l := ledgerAtNoon(t)
+	id := unnamedAt(1, l.now)
+	old := one(id, 0, 3, l.now)
+	l.takes(old)
+	l.pass(maxIdle / 2)
+	l.hasAlready(old)
+
+	l.pass(maxIdle)
+	require.Empty(t, l.memory.unnamed)
+	l.hasForgotten(old)
+	next := one(id, 1, 4, l.now)
+	l.takes(next)
+	l.hasAlready(next)
+	l.hasForgotten(old)
+
+	follower := one(id, 2, 3, l.now)
+	follower.Previous = []stream.Mark{{Window: 3, Offset: 0}}
+	l.takes(follower)
+	early := one(id, 4, 3, l.now)
+	early.Acked, early.Previous = 2, []stream.Mark{{Window: 3, Offset: 3}}
+	require.ErrorIs(t, l.append(early).Refusal, api.ProducerDisorder)
+}
+
+func TestABatchFromAClockThatRunsAheadIsNeverDoubledAndShutsNobodyOut(t *testing.T) {
+	l := ledgerAtNoon(t)
+	ahead := one(unnamedAt(1, l.now), 0, 0, l.now.Add(10*maxIdle))
+	l.takes(ahead)
+	l.pass(2 * maxIdle)
+	l.hasAlready(ahead)
+	l.takes(one(unnamedAt(2, l.now), 0, 0, 0))
+	l.pass(20 * maxIdle)
+	l.hasForgotten(ahead)
+}
+
+func TestARenewalKeepsAProducerWithoutDatesButRevivesNone(t *testing.T) {
+	l := ledgerAtNoon(t)
+	id := unnamedAt(1, l.now)
+	require.True(t, l.renew(id))
+	require.False(t, l.renew(id), "it has just been renewed")
+	l.takes(one(unnamedAt(2, l.now), 0, 0, 0))
+	for range 4 {
+		l.pass(maxIdle / 2)
+		require.True(t, l.renew(id))
+	}
+	require.Len(t, l.memory.unnamed, 1)
+	l.memory = l.memory.Within(lower)
+	first := one(id, 0, 0, 0)
+	l.takes(first)
+
+	l.pass(2 * maxIdle)
+	require.False(t, l.renew(id))
+	l.hasForgotten(first)
+}
+
+func TestANameIsNeverForgottenAndAStrangerNeverPresumed(t *testing.T) {
+	l := ledgerAtNoon(t)
+	first := one(stream.NamedProducer(who, "till"), 0, 0, 0)
+	l.takes(first)
+	l.pass(2 * droppedLifetime)
+	l.hasAlready(first)
+	l.hasForgotten(one(uuid.New(), 0, 0, l.now))
+}
+
+func TestTheFencesOfTheDroppedGoInTheEnd(t *testing.T) {
+	l := ledgerAtNoon(t)
+	live, dropped, pipe := uuid.UUID{1}, uuid.UUID{2}, uuid.UUID{3}
+	l.claim(pipe, 1)
+	l.takes(one(pipe, 0, 0, 0))
+	l.commit(entry.Entry{Kind: entry.Fence, Producer: live, Epoch: 2})
+	for _, id := range []uuid.UUID{dropped, pipe} {
+		l.commit(entry.Entry{Kind: entry.Fence, Producer: id, Epoch: DroppedFloor})
+	}
+	l.pass(time.Second)
+	l.pass(droppedLifetime / 2)
+	require.Equal(t, DroppedFloor, l.memory.Floor(dropped))
+	require.Empty(t, l.memory.Pipes())
+	l.hasForgotten(one(pipe, 0, 0, 0))
+	_, err := l.memory.JudgeClaim(rpc.Claim{Producer: pipe, Epoch: 1, Named: true}, l.now)
+	require.ErrorIs(t, err, api.StaleEpoch, "with a new session it would write its last batch again")
+
+	l.pass(droppedLifetime)
+	require.Equal(t, map[uuid.UUID]writer{live: {floor: 2}}, l.memory.writers)
+}
+
+// Batches of any age, with any dates, come again and again to ranges that forget, split and merge.
+func TestNoRecordIsTakenTwiceWhateverIsForgotten(t *testing.T) {
+	for seed := range uint64(50) {
+		random, now := rand.New(rand.NewPCG(seed, 0)), noon
+		whole := NewMemory()
+		halves := [2]*Memory{&whole, &whole}
+		var sent []rpc.Append
+		taken := map[int]bool{}
+		for range 400 {
+			now = now.Add(time.Duration(random.Int64N(int64(maxIdle / 8))))
+			switch step := random.IntN(10); {
+			case step < 3 || len(sent) == 0:
+				date := now.Add(time.Duration(random.IntN(5)-2) * maxIdle)
+				sent = append(sent, one(unnamedAt(random.IntN(6), noon), order.Offset(len(sent)), order.Window(64*random.IntN(4)), date))
+			case step < 7:
+				n := max(random.IntN(len(sent)), random.IntN(len(sent)))
+				m := halves[sent[n].Batch.Window(0)/128]
+				if v := m.JudgeProducer(sent[n], now); v.Take.Batch.Len() > 0 {
+					require.False(t, taken[n], "seed %d doubled offset %d", seed, n)
+					taken[n] = true
+					m.Apply(v.Take)
+				}
+			case step < 9:
+				m := halves[random.IntN(2)]
+				m.Apply(m.JudgeForgetting(now, order.AllWindows()))
+			case halves[0] == halves[1]:
+				halves = [2]*Memory{new(halves[0].Within(lower)), new(halves[0].Within(upper))}
+			default:
+				halves[0].Join(*halves[1])
+				halves[1] = halves[0]
+			}
+		}
+		require.NotEmpty(t, taken)
+	}
+}

@@ -1,0 +1,24 @@
+package replica
+
+import (
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+)
+
+// forgetDeparted frees the room of producers, Writers and Pipes that have gone. It rides on appends and
+// claims, so an idle range stays silent. What cannot be proposed now is judged again next time.
+func (o *Owner) forgetDeparted(now order.Stamp) {
+	if now < o.forgetAt {
+		return
+	}
+	o.forgetAt = now.Add(dedup.ForgetInterval)
+	for _, id := range o.ahead.Pipes() {
+		if pipe, _ := o.r.set.catalog.Pipes.Get(id); pipe.Dropped {
+			_ = o.fence(id, dedup.DroppedFloor)
+		}
+	}
+	if forget := o.ahead.JudgeForgetting(o.stamper.Next(now), o.r.Range.Span); forget.Kind != entry.None {
+		_ = o.propose(forget)
+	}
+}

@@ -1,0 +1,40 @@
+package replica
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
+)
+
+func claimAt(t *testing.T, o *Owner, c rpc.Claim, now order.Stamp) (claimed rpc.Claimed) {
+	o.Claim(c, now, func(answer rpc.Claimed, err error) {
+		require.NoError(t, err)
+		claimed = answer
+	})
+	settle(t, o.r.set)
+	return claimed
+}
+
+func TestOpeningAnUnnamedProducerLogsNothing(t *testing.T) {
+	o := ownedAlone(t, quietSet(catalog.StoreID{1}), uuid.UUID{2}, order.AllWindows())
+	before := o.r.log.Last
+	require.EqualValues(t, 77, claimAt(t, o, rpc.Claim{Producer: uuid.New(), Epoch: 1}, 77).Now)
+	require.Equal(t, before, o.r.log.Last)
+}
+
+func TestAnOwnerLogsWhatItForgets(t *testing.T) {
+	o := ownedAlone(t, quietSet(catalog.StoreID{1}), uuid.UUID{2}, order.AllWindows())
+	writer, now := uuid.UUID{3}, order.Stamp(1)
+	require.NoError(t, o.fence(writer, dedup.DroppedFloor))
+	claimAt(t, o, rpc.Claim{}, now)
+	require.Equal(t, dedup.DroppedFloor, o.r.state.Memory.Floor(writer))
+	claimAt(t, o, rpc.Claim{}, now.Add(30*24*time.Hour))
+	require.Zero(t, o.r.state.Memory.Floor(writer))
+}
