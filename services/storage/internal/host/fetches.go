@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/peer"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
@@ -45,6 +46,10 @@ func (h *Host) answerFetch(ctx context.Context, f replica.Fetch) (got replica.Fe
 			got.Requests, err = h.Store.Requests(kept.Range.Parent, *f.RequestsAfter, func(r dedup.Request) bool {
 				return kept.Range.Span.Holds(r.Position.Window) && r.Position.Stamp > kept.Cut.Through
 			})
+			// The ids go when the replica does, and a page that lacked some would pass for whole.
+			if now, gone := h.kept(ctx, f.Range, 0); gone != nil || now.Log != kept.Log {
+				return &rpc.RedirectError{Reason: "a replica moved while its request ids were being read"}
+			}
 		case f.From <= kept.Cut.Index:
 			got.Snapshot, err = query(ctx, h, func() (*replica.Snapshot, error) { return h.set.Snapshot(f.Range) })
 		default:

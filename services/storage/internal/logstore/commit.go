@@ -30,7 +30,7 @@ func (s *Store) Commit(writes []replica.Write) error {
 		case w.Descriptor != nil && w.Descriptor.Gone:
 			s.txn.add(putDescriptor(w.Descriptor),
 				disk.Delete(keyOf(boundsRow, w.Log)), disk.Delete(keyOf(termsRow, w.Log)), disk.Delete(keyOf(checkpointRow, w.Log)),
-				garbage(keyOf(entryRow, w.Log)), garbage(keyOf(usageRow, w.Log)))
+				garbage(keyOf(entryRow, w.Log)), garbage(keyOf(usageRow, w.Log)), markDeparture(w.Feed, w.Log))
 			delete(s.txn.using, w.Log)
 		default:
 			s.stage(w)
@@ -41,7 +41,7 @@ func (s *Store) Commit(writes []replica.Write) error {
 
 func (s *Store) stage(w replica.Write) {
 	for _, request := range w.Requests {
-		s.txn.add(putRequest(w.Feed, request))
+		s.txn.putRequest(w.Feed, request)
 	}
 	s.addLoose(w.Log, w.Copies)
 	for len(w.Entries) > chunkEntries {
@@ -79,6 +79,7 @@ func (s *Store) rowsOf(w replica.Write) []disk.Op {
 		ops = append(ops, disk.Put(keyOf(expiredRow, w.Feed), wire.Encoder{}.U64(uint64(w.Cut.Through))))
 	}
 	if w.Descriptor != nil {
+		s.txn.watch.noteReplica(w.Feed)
 		ops = append(ops, putDescriptor(w.Descriptor))
 	}
 	return ops

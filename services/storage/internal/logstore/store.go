@@ -9,12 +9,14 @@
 //	u log segment    the last index that the log has in that segment
 //	q feed request   a request id: u64 fingerprint | i64 stamp | u8 key window
 //	n                the storage nodes as last heard, in JSON
+//	w                says that every log removed from this store has had a v row
 //
 // These ask for a sweep, and go once it is done:
 //
 //	g prefix         keys that are no longer needed
 //	x log            the index through which its entries have expired
 //	y feed           the stamp through which its request ids have
+//	v feed           the last of its logs to be removed, whose request ids may no longer be needed
 //
 // The data of a large entry, or of many that came together, lies in a disk.Segments
 // file, which all ranges share and which is synced just before the transaction that points at it.
@@ -49,6 +51,9 @@ const (
 	nodesRow      = 'n'
 	cutRow        = 'x'
 	expiredRow    = 'y'
+
+	departedRow         = 'v'
+	departuresMarkedRow = 'w'
 )
 
 // Store reads and writes replicas.

@@ -31,6 +31,8 @@ type txn struct {
 	using    map[replica.LogID]usage
 	// brought is how many bytes of entries each log has in the commit under way.
 	brought map[replica.LogID]int
+	// watch is nil unless request ids are being swept.
+	watch *requestWatch
 
 	ops   []disk.Op
 	bytes int
