@@ -38,6 +38,7 @@ var (
 	ourFeeds       = together.trial("many Feeds", spread)
 	ourGrowth      = together.trial("ten times the data", growth)
 	ourSustained   = together.longTrial("a sustained write", sustained)
+	ourProducers   = together.longTrial("short-lived producers", shortLived)
 	bareDisk       = &trial{name: "the disk", run: diskBandwidth, peer: true}
 	apartLarge     = apart.trial("1 KiB", writeAndRead(large))
 	apartSingle    = apart.trial("one at a time", single)
@@ -132,6 +133,11 @@ var onRequest = []benchmark{
 		alone("a node's heap at its peak, MiB", ourSustained, peakHeap, atMost(512)),
 		alone("records/s replayed", ourSustained, readRate, none),
 		alone("% of the records read back before they expired", ourSustained, readBack, none),
+	}},
+	{"producers", "-producers short-lived producers on one Feed of 16 ranges; runs once", []row{
+		alone("% that were served", ourProducers, served, atLeast(100)),
+		within("a node's heap in the last quarter, MiB, against the third", ourProducers, lateHeap, earlierHeap, atMost(1.2)),
+		alone("producers/s", ourProducers, writeRate, none),
 	}},
 	{"maps", "a StateStore beside JetStream KV", []row{
 		versus("one put at a time, p50 ms, against JetStream KV", ourMap, theirMap, putP50, atMost(2)),

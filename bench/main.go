@@ -28,6 +28,7 @@ type options struct {
 	duration  time.Duration
 	sustain   time.Duration
 	storedMiB int
+	producers int
 	dir       string
 	binary    string
 	oursOnly  bool
@@ -39,6 +40,7 @@ func main() {
 	flag.DurationVar(&o.duration, "duration", 5*time.Second, "the length of each timed load")
 	flag.DurationVar(&o.sustain, "sustain", 10*time.Minute, "the length of the sustained write")
 	flag.IntVar(&o.storedMiB, "stored", 100, "the MiB that growth begins with")
+	flag.IntVar(&o.producers, "producers", 1_000_000, "how many short-lived producers the workload of that name opens")
 	flag.StringVar(&o.dir, "dir", "", "a directory on the disk to measure (default: the system's temporary one)")
 	flag.StringVar(&o.binary, "binary", "", "a whitewater binary to measure (default: build this checkout's)")
 	flag.BoolVar(&o.oursOnly, "ours", false, "run only Whitewater's side")
@@ -67,8 +69,8 @@ func main() {
 }
 
 func compare(ctx context.Context, o options, names []string) error {
-	if o.rounds < 1 || o.duration <= 0 || o.sustain <= 0 || o.storedMiB < 1 {
-		return errors.New("-rounds, -duration, -sustain and -stored must be above zero")
+	if o.rounds < 1 || o.duration <= 0 || o.sustain <= 0 || o.storedMiB < 1 || o.producers < 1 {
+		return errors.New("-rounds, -duration, -sustain, -stored and -producers must be above zero")
 	}
 	chosen, err := choose(names)
 	if err != nil {
