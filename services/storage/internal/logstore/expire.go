@@ -60,7 +60,9 @@ func (s *Store) sweepEntries(log replica.LogID, cut uint64, onCommitter Committe
 		return err
 	}
 	s.segments.Release(extents)
-	onCommitter(func() error { return s.db.Commit(deletes) })
+	for chunk := range slices.Chunk(deletes, rowsPerChore) {
+		onCommitter(func() error { return s.db.Commit(chunk) })
+	}
 	if len(s.swept) > maxSweep {
 		clear(s.swept)
 	}

@@ -18,8 +18,8 @@ import (
 // A request id goes when its record expires, or when no replica on this store has a use for it. Finding
 // those takes a walk over all of a Feed's, which is done beside the committer. That only deletes, a few at a time.
 
-// requestsPerChore are deleted between two commits of appends.
-const requestsPerChore = 512
+// rowsPerChore are deleted between two commits of appends.
+const rowsPerChore = 512
 
 // markDeparture asks for a sweep of the ids that a removed replica may leave behind.
 func markDeparture(feed uuid.UUID, log replica.LogID) disk.Op {
@@ -135,7 +135,7 @@ func (s requestSweep) forget(ctx context.Context, feed uuid.UUID, unwanted func(
 		if err = errors.Join(err, ctx.Err()); err != nil || len(page) == 0 {
 			return err
 		}
-		for chunk := range slices.Chunk(page, requestsPerChore) {
+		for chunk := range slices.Chunk(page, rowsPerChore) {
 			s.onCommitter(func() error {
 				goOn = stillSo()
 				if !goOn {
@@ -196,7 +196,7 @@ func (s *Store) markEarlierDepartures(ctx context.Context, onCommitter Committer
 		}
 	}
 	marks = append(marks, disk.Put([]byte{departuresMarkedRow}, []byte{1}))
-	for chunk := range slices.Chunk(marks, requestsPerChore) {
+	for chunk := range slices.Chunk(marks, rowsPerChore) {
 		if ctx.Err() == nil {
 			onCommitter(func() error { return s.db.Commit(chunk) })
 		}

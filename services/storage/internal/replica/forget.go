@@ -14,7 +14,7 @@ func (o *Owner) forgetDeparted(now order.Stamp) {
 	}
 	o.forgetAt = now.Add(dedup.ForgetInterval)
 	for _, id := range o.ahead.Pipes() {
-		if pipe, _ := o.r.set.catalog.Pipes.Get(id); pipe.Dropped {
+		if o.r.set.catalog.IsDropped(id) {
 			_ = o.fence(id, dedup.DroppedFloor)
 		}
 	}
