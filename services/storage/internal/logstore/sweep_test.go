@@ -1,0 +1,49 @@
+package logstore
+
+import (
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/disktest"
+	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
+)
+
+func TestADroppedFeedIsSweptInShortChores(t *testing.T) {
+	const ids = 3*disk.DropPageRows + 10
+	s, err := Open(disktest.New(), true)
+	require.NoError(t, err)
+	dropped, kept := uuid.UUID{1}, uuid.UUID{2}
+	var requests []dedup.Request
+	for n := range ids {
+		requests = append(requests, dedup.Request{ID: uuid.UUID{1, byte(n >> 8), byte(n)}})
+	}
+	require.NoError(t, s.Commit([]replica.Write{{Feed: dropped, Requests: requests}, {Feed: kept, Requests: requests}}))
+	require.NoError(t, s.Commit([]replica.Write{{Feed: dropped, Forget: true}}))
+	count := func(feed uuid.UUID) (known int) {
+		for _, request := range requests {
+			_, found, err := s.Request(feed, request.ID)
+			require.NoError(t, err)
+			if found {
+				known++
+			}
+		}
+		return known
+	}
+
+	left := ids
+	require.NoError(t, s.Sweep(t.Context(), func(chore func() error) {
+		require.NoError(t, chore())
+		now := count(dropped)
+		require.LessOrEqual(t, left-now, disk.DropPageRows)
+		left = now
+	}))
+	require.Zero(t, left, "all went by way of the committer")
+	require.Equal(t, ids, count(kept))
+	marks, err := s.marks(garbageRow)
+	require.NoError(t, err)
+	require.Empty(t, marks)
+}
