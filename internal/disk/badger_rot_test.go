@@ -129,7 +129,8 @@ func placeIn(region string, data []byte, random *rand.Rand) int {
 	trailer := int(block.Offset()+block.Len()) - trailerBytes
 	span := map[string][2]int{
 		"block": {int(block.Offset()), trailer}, "trailer": {trailer, trailer + trailerBytes},
-		"head": {head, filter}, "filter": {filter, entries}, "entries": {entries, footer}, "footer": {footer, len(data)},
+		"head": {head, filter}, "filter": {filter, entries}, "entries": {entries, footer},
+		"footer": {footer, len(data)},
 	}[region]
 	return span[0] + random.IntN(span[1]-span[0])
 }
@@ -319,7 +320,10 @@ func BenchmarkRead(b *testing.B) {
 	b.Run("scan of 100", func(b *testing.B) {
 		for n := 0; b.Loop(); n++ {
 			view, left := db.View(), 100
-			err := view.Scan(scattered(n), []byte("r"), func(_, _ []byte) (bool, error) { left--; return left > 0, nil })
+			err := view.Scan(scattered(n), []byte("r"), func(_, _ []byte) (bool, error) {
+				left--
+				return left > 0, nil
+			})
 			view.Close()
 			if err != nil {
 				b.Fatal(err)

@@ -14,8 +14,8 @@ const (
 	crampedDropBytes = 256 << 10
 )
 
-// Drop deletes every key with a prefix that is no longer written to. It passes the deletions to commit a page at a time,
-// and rests after each for as long as it took, so it does not belong on the committer. Reclaim then frees the space.
+// Drop deletes every key with a prefix that is no longer written to. It passes the deletions to commit a page at a
+// time, and rests after each for as long as it took, so it does not belong on the committer. Reclaim frees the space.
 //
 // Only where the disk has no room for that does it remove the keys at once, which holds up all reads and commits.
 func (db *DB) Drop(ctx context.Context, prefix []byte, commit func([]Op) error) error {
@@ -79,8 +79,8 @@ func (db *DB) Reclaim(ctx context.Context) error {
 	return nil
 }
 
-// Compact has the next Reclaim look for garbage however few rows were deleted. Call it after many large values have been
-// written over or deleted, which the database cannot count. It returns at once, with an error if the database has failed.
+// Compact has the next Reclaim look for garbage however few rows were deleted. Call it after many large values have
+// been written over or deleted, which the database cannot count. It returns at once, and fails only if commits do.
 func (db *DB) Compact() error {
 	db.engine.Compact()
 	return db.failed()

@@ -44,7 +44,7 @@ func (t *Tree) check(one *table.Table, check func(*summary) error) (err error) {
 	return check(s)
 }
 
-// Lookup runs get, which asks Badger for a key at a version and must not panic. The answer is true if Lookup returns nil.
+// Lookup runs get, which asks Badger for a key at a version and must not panic. No error means a true answer.
 func (t *Tree) Lookup(key []byte, version uint64, get func()) error {
 	sought, hash := y.KeyWithTs(key, version), y.Hash(key)
 	tables, err := t.during(func(depth int, tables []*table.Table) []*table.Table {
@@ -147,7 +147,8 @@ func (s *Scan) advance(key []byte, leaving bool) error {
 		c := &s.cursors[i]
 		entering := c.next != nil && atOrBelow(c.next, key)
 		if entering || leaving && c.begun {
-			if err := s.tree.check(c.table, func(of *summary) error { return c.advance(of, s.sought, key) }); err != nil {
+			err := s.tree.check(c.table, func(of *summary) error { return c.advance(of, s.sought, key) })
+			if err != nil {
 				return err
 			}
 		}

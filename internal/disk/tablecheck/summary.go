@@ -77,7 +77,7 @@ func (s *summary) checkHead() error {
 	return nil
 }
 
-// rulesOut probes the bloom filter as Badger does. One bit that is clear rules a key out, if the piece around it is whole.
+// rulesOut probes the bloom filter as Badger does. One clear bit rules a key out, if the piece around it is whole.
 func (s *summary) rulesOut(hash uint32) (bool, error) {
 	bits, step := uint32(8*len(s.filter)), hash>>17|hash<<15
 	for range s.probes {
@@ -106,8 +106,8 @@ func (s *summary) seek(versionedKey []byte) int {
 	return max(after-1, 0)
 }
 
-// checkBlocks checks a block, and those after it that begin at or below a key, or all of them if that is nil. It returns
-// the last that it checked, and the first key of the next, which is nil at the table's end.
+// checkBlocks checks a block, and those after it that begin at or below a key, or all of them if that is nil.
+// It returns the last that it checked, and the first key of the next, which is nil at the table's end.
 func (s *summary) checkBlocks(first int, through []byte) (last int, next []byte, err error) {
 	var entry fb.BlockOffset
 	for i := first; i < len(s.entrySums); i++ {
