@@ -37,7 +37,12 @@ func (r *Router) retire(ctx context.Context, ids []uuid.UUID) error {
 	state := r.catalog()
 	ranges := make([]catalog.Range, len(ids))
 	for i, id := range ids {
-		ranges[i], _ = state.Ranges.Get(id)
+		row, known := state.Ranges.Get(id)
+		if !known {
+			// This is a late retry, and the catalog has forgotten where the range was.
+			return r.Probe(ctx)
+		}
+		ranges[i] = row
 	}
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()

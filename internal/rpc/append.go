@@ -40,6 +40,8 @@ type Append struct {
 	Epoch    order.Epoch
 	// Floor is a Writer's lowest live epoch, as far as the sender knows.
 	Floor order.Epoch
+	// Stay is set on an append that named its Feed, and is the catalog.State.Stay in which it had that name.
+	Stay uuid.UUID
 	// Whole says that no other range has a share of the Send.
 	Whole bool
 	// Send is complete only FromProducer.
@@ -50,8 +52,8 @@ type Append struct {
 type CallID uint64
 
 func (a Append) frame(id CallID) wire.Frame {
-	e := make(wire.Encoder, 0, 104+9*len(a.Previous)).U64(uint64(id)).UUID(a.Range).U8(uint8(a.Origin)).
-		UUID(a.Producer).U64(uint64(a.Epoch)).U64(uint64(a.Floor)).Bool(a.Whole).U64(uint64(a.Date))
+	e := make(wire.Encoder, 0, 120+9*len(a.Previous)).U64(uint64(id)).UUID(a.Range).U8(uint8(a.Origin)).
+		UUID(a.Producer).U64(uint64(a.Epoch)).U64(uint64(a.Floor)).UUID(a.Stay).Bool(a.Whole).U64(uint64(a.Date))
 	return wire.NewFrame(kindAppend, a.Header(e), a.Batch.Bytes())
 }
 
@@ -59,7 +61,8 @@ func (a Append) frame(id CallID) wire.Frame {
 func ParseAppend(body []byte) (id CallID, a Append, err error) {
 	d := wire.Decode(body)
 	id, a.Range, a.Origin = CallID(d.U64()), d.UUID(), Origin(d.U8())
-	a.Producer, a.Epoch, a.Floor, a.Whole = d.UUID(), order.Epoch(d.U64()), order.Epoch(d.U64()), d.U8() == 1
+	a.Producer, a.Epoch, a.Floor = d.UUID(), order.Epoch(d.U64()), order.Epoch(d.U64())
+	a.Stay, a.Whole = d.UUID(), d.U8() == 1
 	a.Send, err = stream.ParseDatedSend(d.Rest())
 	return id, a, err
 }

@@ -148,7 +148,7 @@ func (p *Producer) renewSession(ctx context.Context) error {
 	if !due {
 		return nil
 	}
-	session, err := openRoute.call(ctx, p.client, api.OpenProducer{Feed: p.config.Feed})
+	session, err := openRoute.call(ctx, p.client, api.OpenProducer{Feed: p.config.Feed, FeedID: feed})
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ package produce
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"time"
@@ -149,6 +150,22 @@ func (s Service) AppendToFeed(ctx context.Context, r api.FeedAppend) (api.Append
 	if r.Sequence > math.MaxInt64 {
 		return api.AppendResult{}, api.Errorf(api.InvalidRequest, "the sequence %d is too large", r.Sequence).WithRemedy("keep sequences below 2^53")
 	}
+	result, err := s.appendByName(ctx, r)
+	outdated := errors.Is(err, errOutdated)
+	if !outdated {
+		return result, err
+	}
+	// Nothing was written, and the name may be another Feed's by now.
+	if _, err := s.Catalog.Fresh(ctx); err != nil {
+		return api.AppendResult{}, err
+	}
+	return s.appendByName(ctx, r)
+}
+
+// errOutdated marks storage's refusal of a Feed that the mirror took for the holder of a name.
+var errOutdated = errors.New("the mirror is behind")
+
+func (s Service) appendByName(ctx context.Context, r api.FeedAppend) (api.AppendResult, error) {
 	feed, err := s.Catalog.Feed(ctx, r.Feed)
 	if err != nil {
 		return api.AppendResult{}, err
@@ -158,8 +175,12 @@ func (s Service) AppendToFeed(ctx context.Context, r api.FeedAppend) (api.Append
 	b.Add(batch.Record{RequestID: r.RequestID, Content: r.Content}, 0)
 	results, err := s.append(ctx, nil, feed.ID, rpc.Append{
 		Origin: rpc.FromSession, Producer: r.WriterSessionID, Epoch: order.Epoch(r.WriterEpoch),
+		Stay: s.Catalog.State().Stay(feed),
 		Send: stream.Send{Base: order.Offset(r.Sequence), Batch: b.Finish()},
 	})
+	if errors.Is(err, api.NotFound) && errors.Is(err, api.Refused) {
+		err = errors.Join(err, errOutdated)
+	}
 	if err != nil {
 		return api.AppendResult{}, err
 	}

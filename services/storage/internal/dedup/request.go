@@ -84,6 +84,10 @@ func (m *Memory) JudgeRequests(a rpc.Append, first order.Stamp, span order.Span,
 
 // admit gives the header of the session's next entry, or why it may add none.
 func (m *Memory) admit(a rpc.Append, span order.Span) (entry.Entry, error) {
+	if a.Stay != uuid.Nil && m.Floor(a.Stay) > 0 {
+		return entry.Entry{}, api.Errorf(api.NotFound, "resource not found: the Feed has been renamed").
+			WithRemedy("see what there is with SHOW FEEDS")
+	}
 	if a.Origin == rpc.FromSession {
 		sequence := uint64(a.Base)
 		return entry.Entry{Kind: entry.SessionRecords, Producer: a.Producer, Epoch: a.Epoch, Base: sequence}, m.checkSequence(a, sequence, span)

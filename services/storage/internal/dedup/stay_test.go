@@ -1,0 +1,22 @@
+package dedup
+
+import (
+	"testing"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+)
+
+func TestAnAppendByANameThatTheFeedHasLeftIsRefused(t *testing.T) {
+	m, left := NewMemory(), uuid.UUID{1}
+	m.Apply(entry.Entry{Kind: entry.Fence, Producer: left, Epoch: 1})
+	_, err := m.admit(rpc.Append{Origin: rpc.FromSession, Stay: left}, order.AllWindows())
+	require.ErrorIs(t, err, api.NotFound)
+	_, err = m.admit(rpc.Append{Origin: rpc.FromSession, Stay: uuid.UUID{2}}, order.AllWindows())
+	require.NoError(t, err)
+}
