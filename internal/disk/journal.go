@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"bufio"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -45,20 +46,35 @@ func openJournal(v Volume, fresh bool) (*journal, error) {
 
 // read gives the commits that follow Badger's numbered one, up to the first that is not whole.
 func (j *journal) read(after uint64) (commits [][]Op, err error) {
-	all := make([]byte, journalBytes)
-	size, err := j.file.ReadAt(all, 0)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("reading the journal: %w", Blame(err))
-	}
-	for rest := wire.Decode(all[:size]); ; {
-		sum := rest.U32()
-		body := rest.Bytes(uint64(rest.U32()))
+	file := bufio.NewReader(io.NewSectionReader(j.file, 0, journalBytes))
+	for {
+		body, err := readCommit(file)
+		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, fmt.Errorf("reading the journal: %w", Blame(err))
+		}
 		d := wire.Decode(body)
-		if len(body) == 0 || sum != order.Checksum(body) || d.U64() != after {
+		if len(body) == 0 || d.U64() != after {
 			return commits, nil
 		}
 		commits = append(commits, decodeOps(&d))
 	}
+}
+
+// readCommit returns what follows a commit's checksum and length, or nothing if that is not whole.
+func readCommit(file io.Reader) ([]byte, error) {
+	var header [8]byte
+	if _, err := io.ReadFull(file, header[:]); err != nil {
+		return nil, err
+	}
+	sum, length := binary.BigEndian.Uint32(header[:]), binary.BigEndian.Uint32(header[4:])
+	if length > journalBytes {
+		return nil, nil
+	}
+	body := make([]byte, length)
+	if _, err := io.ReadFull(file, body); err != nil || sum != order.Checksum(body) {
+		return nil, err
+	}
+	return body, nil
 }
 
 func (j *journal) fits(bytes int) bool { return j.at+journalHeaderBytes+bytes <= journalBytes }
