@@ -47,7 +47,8 @@ for storage alone, by WHITEWATER_STORAGE_DATA_DIR.`,
 		gatewayCommand(),
 		autoscalerCommand(),
 	)
-	root.AddCommand(devCommand(), clusterCommand(), probeCommand(), recoverCommand(), secretCommand(), versionCommand())
+	root.AddCommand(devCommand(), clusterCommand(), probeCommand(),
+		recoverControlCommand(), recoverStorageCommand(), secretCommand(), versionCommand())
 	return root
 }
 

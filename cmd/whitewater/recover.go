@@ -7,9 +7,10 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/services/control"
+	"github.com/whitewater-go/whitewater/services/storage"
 )
 
-func recoverCommand() *cobra.Command {
+func recoverControlCommand() *cobra.Command {
 	var cfg control.Config
 	var confirm bool
 	cmd := &cobra.Command{
@@ -29,12 +30,7 @@ func recoverCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			next := "Nothing was changed. To accept that, run the command again with --confirm."
-			if confirm {
-				next = "Recovered. Start this voter, and start the others with empty data directories."
-			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), report+next)
-			return err
+			return printRecovery(cmd, report, confirm, "Start this voter, and start the others with empty data directories.")
 		},
 	}
 	flags := cmd.Flags()
@@ -42,4 +38,39 @@ func recoverCommand() *cobra.Command {
 	flags.StringVar(&cfg.Dir, "data-dir", "data/control", "the surviving voter's data")
 	flags.BoolVar(&confirm, "confirm", false, "recover, instead of only saying what may be lost")
 	return cmd
+}
+
+func recoverStorageCommand() *cobra.Command {
+	var cfg storage.Config
+	var confirm bool
+	cmd := &cobra.Command{
+		Use:   "recover-storage",
+		Short: "Go on from an old copy of a stopped storage node's directory, when no newer one is left",
+		Example: `  whitewater recover-storage --data-dir data/storage             # says what may be lost
+  whitewater recover-storage --data-dir data/storage --confirm`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if cfg.Log, err = logger(cmd); err != nil {
+				return err
+			}
+			report, err := storage.Recover(cfg, confirm)
+			if err != nil {
+				return err
+			}
+			return printRecovery(cmd, report, confirm, "Start this node, and leave the others running.")
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&cfg.Dir, "data-dir", "data/storage", "the old copy")
+	flags.BoolVar(&confirm, "confirm", false, "recover, instead of only saying what may be lost")
+	return cmd
+}
+
+func printRecovery(cmd *cobra.Command, report string, confirmed bool, next string) error {
+	outcome := "Nothing was changed. To accept that, run the command again with --confirm."
+	if confirmed {
+		outcome = "Recovered. " + next
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), report+outcome)
+	return err
 }

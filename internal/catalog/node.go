@@ -3,6 +3,8 @@ package catalog
 import (
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -23,6 +25,24 @@ type Node struct {
 	// MemoryBytes and NetworkMbps are what an operator has reported. They are only shown.
 	MemoryBytes uint64 `json:"memory_bytes,omitempty"`
 	NetworkMbps int    `json:"network_mbps,omitempty"`
+	// Seen is how far the store had come when it last registered. An old copy of it finds out from this.
+	Seen StoreVersion `json:"seen,omitzero"`
+	// Fork is the last that a store of this name was set aside for.
+	Fork *Fork `json:"fork,omitempty"`
+}
+
+// StoreVersion is how far a store has come. It means something only to that store.
+type StoreVersion struct {
+	// Run names one start of the store, by the time in nanoseconds.
+	Run int64 `json:"run"`
+	// Writes counts what that run has synced.
+	Writes uint64 `json:"writes"`
+}
+
+// Fork says that a store had entries which their ranges have gone on without.
+type Fork struct {
+	At    int64       `json:"at"`
+	Feeds []uuid.UUID `json:"feeds"`
 }
 
 // Endpoint is the node's address as a URL.
@@ -43,9 +63,13 @@ type Registration struct {
 	Name          string  `json:"name"`
 	Addr          string  `json:"addr"`
 	FailureDomain string  `json:"failure_domain,omitempty"`
+	// Version is set only by a store that has held the Node's Seen against its own past.
+	Version StoreVersion `json:"version,omitzero"`
+	// Forked are the Feeds for which the store is about to be set aside.
+	Forked []uuid.UUID `json:"forked,omitempty"`
 }
 
-// Knows reports whether registering would change nothing.
+// Knows reports whether the catalog has the store under its name and address.
 func (s State) Knows(r Registration) bool {
 	node, ok := s.Nodes.Named(r.Name)
 	return ok && node.ID == r.Store && node.Addr == r.Addr && node.FailureDomain == r.FailureDomain
@@ -56,7 +80,12 @@ func (s State) Knows(r Registration) bool {
 // range, whose owners then refill it as a new member. A replaced store
 // may take its place back in the same way, unless it is Barred or Retired.
 func Register(s State, r Registration, now int64) State {
-	if own, _ := s.Nodes.Get(r.Store); s.Knows(r) || own.Barred || own.Retired {
+	own, _ := s.Nodes.Get(r.Store)
+	if own.Barred || own.Retired {
+		return s
+	}
+	if s.Knows(r) {
+		s.noteNews(own, r, now)
 		return s
 	}
 	old, known := s.Nodes.Named(r.Name)
@@ -68,6 +97,7 @@ func Register(s State, r Registration, now int64) State {
 	s.putNode(Node{
 		Meta: Meta{ID: r.Store, Name: r.Name, CreatedAt: now}, Addr: r.Addr, FailureDomain: r.FailureDomain,
 		Draining: old.Draining, MemoryBytes: old.MemoryBytes, NetworkMbps: old.NetworkMbps,
+		Seen: own.Seen, Fork: old.Fork,
 	})
 	if replaced {
 		for row := range s.Ranges.Since(0) {
@@ -79,6 +109,20 @@ func Register(s State, r Registration, now int64) State {
 	s.foundSystem(now)
 	s.Revision++
 	return s
+}
+
+// noteNews keeps what a known store says of itself. That is no change to the Riverbed, so the Revision stays.
+func (s *State) noteNews(own Node, r Registration, now int64) {
+	before := own
+	if r.Version.Run != 0 {
+		own.Seen = r.Version
+	}
+	if r.Forked != nil {
+		own.Fork = &Fork{At: now, Feeds: r.Forked}
+	}
+	if own != before {
+		s.putNode(own)
+	}
 }
 
 func (s *State) putNode(n Node) { put(s, &s.Nodes, n) }

@@ -71,7 +71,8 @@ func (r *Router) Count(ctx context.Context, h Horizon, after order.Position) (to
 		ranges[i] = p.rng
 	}
 	counts, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (uint64, error) {
-		return ask(ctx, r, ranges[i], rpc.RangeCount, rpc.Scan{Range: ranges[i].ID, Index: parts[i].end.Index, After: after})
+		scan := rpc.Scan{Range: ranges[i].ID, Index: parts[i].end.Index, Last: parts[i].end.Last, After: after}
+		return ask(ctx, r, ranges[i], rpc.RangeCount, scan)
 	})
 	for _, n := range counts {
 		total += n

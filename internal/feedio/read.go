@@ -63,7 +63,8 @@ func (r *Router) read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.S
 		parts := h.parts(after)
 		for _, p := range parts {
 			scan := &rangeScan{router: r, rng: p.rng, scan: rpc.Scan{
-				Range: p.rng.ID, Index: p.end.Index, After: after, Through: min(h.Through, cmp.Or(q.Until, h.Through)),
+				Range: p.rng.ID, Index: p.end.Index, Last: p.end.Last,
+				After: after, Through: min(h.Through, cmp.Or(q.Until, h.Through)),
 				Limit: q.Limit, Tail: q.Tail, Windows: q.Windows, Outline: q.Outline, Bytes: portionBytes(len(parts), q.Limit > 0),
 			}}
 			if records, ok := h.atHand(p, after); ok {

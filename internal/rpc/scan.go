@@ -19,8 +19,9 @@ const scanPath = "/range/scan"
 // Scan asks any replica for committed records, in order.
 type Scan struct {
 	Range uuid.UUID `json:"range"`
-	// Index comes from a Head. A replica that has not applied it declines.
+	// Index and Last come from a Head. A replica that has not applied that entry declines.
 	Index   uint64         `json:"index"`
+	Last    order.Stamp    `json:"last"`
 	After   order.Position `json:"after"`
 	Through order.Stamp    `json:"through"`
 	// Limit, if above zero, is the most records that the caller can use.

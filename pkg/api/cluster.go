@@ -65,6 +65,8 @@ type Holding struct {
 	// RangesBehind counts the ranges placed on the node that it cannot help to
 	// commit yet. The node is ready when that is zero.
 	RangesBehind int `json:"ranges_behind"`
+	// OldCopy says that the node was started from an old copy of its directory, and takes no part.
+	OldCopy bool `json:"old_copy,omitempty"`
 }
 
 // ControlStatus answers GET /v1/admin/control-plane. Voters are numbered from 1,

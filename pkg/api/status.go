@@ -59,6 +59,8 @@ const (
 	FoundNodeDown         FindingCode = "node.down"
 	FoundNodeCatchingUp   FindingCode = "node.catching_up"
 	FoundNodeDraining     FindingCode = "node.draining"
+	FoundOldCopy          FindingCode = "node.old_copy"
+	FoundFork             FindingCode = "node.forked"
 	FoundDiskFull         FindingCode = "disk.full"
 	FoundDiskLow          FindingCode = "disk.low"
 	FoundDiskStuck        FindingCode = "disk.stuck"

@@ -6,9 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -89,7 +87,7 @@ func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 		return errors.Join(err, replicas.Store.Close())
 	}
 
-	s := service{Config: cfg, bus: conn, host: replicas, self: catalog.Registration{Store: dir.ID, Name: cfg.Name, Addr: cfg.Advertise, FailureDomain: cfg.FailureDomain}}
+	s := &service{Config: cfg, bus: conn, host: replicas, self: catalog.Registration{Store: dir.ID, Name: cfg.Name, Addr: cfg.Advertise, FailureDomain: cfg.FailureDomain}}
 	s.catalog = mirror.New(conn, func() rpc.Member {
 		free, total, _ := replicas.Space() // the host stops if it cannot tell
 		health, _ := replicas.Health()
@@ -142,61 +140,13 @@ type service struct {
 	host    *host.Host
 	catalog *mirror.Mirror
 	self    catalog.Registration
+
+	// These belong to join: when it last told control anything, and of how many forked Feeds.
+	reportedAt    time.Time
+	reportedForks int
 }
 
-// join keeps the node registered, and says when it is ready.
-func (s service) join(ctx context.Context) error {
-	var announcing sync.WaitGroup
-	defer announcing.Wait()
-	announce := sync.OnceFunc(func() {
-		announcing.Go(func() {
-			if s.host.AwaitCaughtUp(ctx) == nil {
-				s.Announce()
-			}
-		})
-	})
-	sayRetired := sync.OnceFunc(func() {
-		s.Log.Warn("this storage node is retired and takes no replicas; to use it again, run REGISTER STORAGE NODE or start it with an empty directory")
-	})
-	for {
-		switch err := s.register(ctx); {
-		case err == nil:
-			announce()
-		case errors.Is(err, errRetired):
-			sayRetired()
-		case errors.Is(err, disk.ErrDamaged):
-			return err
-		case ctx.Err() == nil:
-			s.Log.Warn("cannot register with control yet", "error", err)
-		}
-		if !node.Sleep(ctx, mirror.Interval) {
-			return nil
-		}
-	}
-}
-
-var errRetired = errors.New("the node is retired")
-
-func (s service) register(ctx context.Context) error {
-	if s.catalog.State().Knows(s.self) {
-		return nil
-	}
-	if own, _ := s.catalog.State().Nodes.Get(s.self.Store); own.Retired {
-		return errRetired
-	}
-	if _, err := rpc.AskControl(ctx, s.bus, rpc.Register, s.self); err != nil {
-		return err
-	}
-	state, err := s.catalog.Fresh(ctx)
-	if own, _ := state.Nodes.Get(s.self.Store); own.Retired {
-		return errRetired
-	} else if own.Barred {
-		return fmt.Errorf("%w: it was replaced, and a Feed has since been recovered without it", disk.ErrDamaged)
-	}
-	return err
-}
-
-func (s service) settle(ctx context.Context, version catalog.Version) (rpc.Nothing, error) {
+func (s *service) settle(ctx context.Context, version catalog.Version) (rpc.Nothing, error) {
 	if has := s.catalog.State().Version; has.Riverbed != version.Riverbed || has.Change < version.Change {
 		if _, err := s.catalog.Fresh(ctx); err != nil {
 			return rpc.Nothing{}, err

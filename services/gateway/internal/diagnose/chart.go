@@ -35,6 +35,7 @@ func chartOf(f Facts) chart {
 		beat := n.beats[rpc.Storage]
 		n.storage, n.FailureDomain = s, s.FailureDomain
 		n.StoredBytes, n.FreeBytes, n.DiskBytes = s.BytesOnDisk, beat.FreeBytes, beat.DiskBytes
+		beat.Stuck = beat.Stuck || s.OldCopy // it too tells its peers that it is not live
 		n.Storage = stateOf(s.Silence, beat, s.Draining, s.RangesBehind)
 	}
 	for name, silence := range f.Index {

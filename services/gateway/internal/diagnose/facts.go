@@ -41,6 +41,7 @@ type StorageNode struct {
 	Name, FailureDomain string
 	Draining            bool
 	api.Holding
+	Fork *Fork
 	// Silence is why it gave no Holding.
 	Silence error
 }

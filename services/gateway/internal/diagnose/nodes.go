@@ -18,7 +18,8 @@ const lowDiskFactor = 4
 func (c chart) findings() (found []api.Finding) {
 	whole := !slices.ContainsFunc(c.Ranges, func(r Range) bool { return r.Lost || !c.hasMajority(r, (*node).serves) })
 	for _, n := range c.byName() {
-		own := slices.Concat(c.down(n), n.stuck(), n.disks(), n.draining())
+		own := slices.Concat(c.down(n), n.stuck(), n.oldCopy(), n.fork(),
+			n.disks(), n.draining())
 		if whole { // or else a node's replicas wait for a majority, and have nothing to catch up with
 			own = append(own, n.catchingUp()...)
 		}
@@ -121,7 +122,7 @@ func (c chart) indexCover(finding *api.Finding) string {
 }
 
 func (n *node) stuck() []api.Finding {
-	if n.Storage != api.ServiceStuck {
+	if n.Storage != api.ServiceStuck || n.storage.OldCopy {
 		return nil
 	}
 	return []api.Finding{{

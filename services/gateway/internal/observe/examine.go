@@ -34,7 +34,10 @@ func (s Service) Examine(ctx context.Context, state catalog.State) diagnose.Clus
 	for i, node := range nodes {
 		asking.Go(func() {
 			holding, err := s.Router.Holding(ctx, node.ID)
-			c.Storage[i] = diagnose.StorageNode{Name: node.Name, FailureDomain: node.FailureDomain, Draining: node.Draining, Holding: holding, Silence: err}
+			c.Storage[i] = diagnose.StorageNode{
+				Name: node.Name, FailureDomain: node.FailureDomain, Draining: node.Draining,
+				Holding: holding, Fork: forkOf(state, node), Silence: err,
+			}
 		})
 	}
 	ranges := slices.DeleteFunc(slices.Collect(state.Ranges.Since(0)), func(r catalog.Range) bool { return r.Dropped })
@@ -90,4 +93,17 @@ func (r surveyed) deciders() []catalog.StoreID {
 		return r.Stores
 	}
 	return latest.Voters
+}
+
+func forkOf(state catalog.State, node catalog.Node) *diagnose.Fork {
+	if node.Fork == nil {
+		return nil
+	}
+	fork := &diagnose.Fork{Ago: time.Since(time.Unix(0, node.Fork.At))}
+	for _, id := range node.Fork.Feeds {
+		if feed, ok := state.Feeds.Get(id); ok && !feed.Dropped && feed.Name != "" {
+			fork.Feeds = append(fork.Feeds, feed.Name)
+		}
+	}
+	return fork
 }

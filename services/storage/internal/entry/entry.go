@@ -173,7 +173,7 @@ func TraceOf(raw *raftpb.Entry) api.Traceparent {
 
 // Parse reads a Raft entry without copying its batch.
 func Parse(raw *raftpb.Entry) (e Entry, err error) {
-	if raw.GetType() != raftpb.EntryNormal || len(raw.GetData()) == 0 {
+	if raw.GetType() != raftpb.EntryNormal || IsElection(raw) {
 		return e, nil
 	}
 	d := wire.Decode(raw.GetData())

@@ -18,14 +18,19 @@ func (h *Host) Follow(before, after catalog.State) {
 	moved := false
 	for node := range after.Nodes.Since(since) {
 		h.network.Meet(h.ctx, node)
-		moved = moved || h.nodes[node.ID] != node
+		known := h.nodes[node.ID]
+		moved = moved || known.Addr != node.Addr || known.Dropped != node.Dropped
 		h.nodes[node.ID] = node
 	}
 	if moved {
 		nodes := slices.Collect(maps.Values(h.nodes))
 		h.committer.do(h.ctx, func() error { return h.Store.SaveNodes(nodes) })
 	}
-	h.post(func() { h.set.Follow(after, since) })
+	own, _ := after.Nodes.Get(h.Dir.ID)
+	h.post(func() {
+		h.set.WitnessByControl(own.Seen)
+		h.set.Follow(after, since)
+	})
 }
 
 // Settle returns once every step that Follow has taken is on disk.

@@ -63,7 +63,10 @@ type Host struct {
 	// turnedAt is when the loop last came round, as time since started.
 	turnedAt atomic.Int64
 	leaving  atomic.Bool
-	space    atomic.Uint32
+	// version and oldCopy are the Set's, as of the loop's last turn.
+	version atomic.Pointer[catalog.StoreVersion]
+	oldCopy atomic.Bool
+	space   atomic.Uint32
 
 	appendBytes          *semaphore.Weighted
 	fetchSlots, moveSlot chan struct{}
@@ -96,8 +99,16 @@ func Load(cfg Config) (*Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("loading the storage nodes' addresses: %w", err)
 	}
+	past, err := h.Store.Past()
+	if err != nil {
+		return nil, fmt.Errorf("loading the store's lineage: %w", err)
+	}
+	var witnesses []catalog.StoreID
 	for _, node := range nodes {
 		h.nodes[node.ID] = node
+		if node.ID != cfg.Dir.ID && !node.Dropped {
+			witnesses = append(witnesses, node.ID)
+		}
 	}
 	h.ctx, h.halt = context.WithCancelCause(context.Background())
 	h.network = peer.NewNetwork(cfg.Dir.ID, cfg.Identity, h, cfg.Log)
@@ -109,6 +120,8 @@ func Load(cfg Config) (*Host, error) {
 		Log:      cfg.Log,
 		Limits:   replica.DefaultLimits(),
 	})
+	h.set.Begin(past, witnesses, cfg.WallClock().UnixNano())
+	h.publishStanding()
 	for _, one := range saved {
 		h.set.Restore(one)
 	}

@@ -2,14 +2,12 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime/debug"
 	"time"
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
@@ -61,12 +59,10 @@ func (h *Host) loop() (err error) {
 }
 
 func (h *Host) carryOut(effects replica.Effects) error {
-	if errors.Is(effects.Fault, replica.ErrAmnesia) {
-		return fmt.Errorf("%w: %w", disk.ErrDamaged, effects.Fault)
-	}
 	if effects.Fault != nil {
 		return effects.Fault
 	}
+	h.publishStanding()
 	h.committer.add(effects.Writes)
 	for _, m := range effects.Messages {
 		h.network.Send(m)

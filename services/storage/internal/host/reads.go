@@ -9,7 +9,6 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
-	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/logstore"
@@ -64,12 +63,14 @@ func (h *Host) mend(ctx context.Context, kept replica.Kept, bad *logstore.BadEnt
 		return
 	}
 	defer h.mending.Delete(rng)
-	sources, _ := query(ctx, h, func() ([]catalog.StoreID, error) { return h.set.Sources(rng), nil })
-	if len(sources) == 0 {
+	// Damage often runs on, so the entries that come with it are looked at too.
+	fetch, _ := query(ctx, h, func() (replica.Fetch, error) {
+		return h.set.Refetch(rng, bad.Index, max(bad.Index, kept.Head.Index)), nil
+	})
+	if len(fetch.Sources) == 0 {
 		return
 	}
-	// Damage often runs on, so the entries that come with it are looked at too.
-	got, err := h.network.Fetch(ctx, replica.Fetch{Range: rng, Sources: sources, From: bad.Index, Through: max(bad.Index, kept.Head.Index)})
+	got, err := h.network.Fetch(ctx, fetch)
 	if err != nil {
 		h.Log.Error("a log entry is damaged, and cannot be replaced yet", "range", rng, "entry", bad, "error", err)
 		return

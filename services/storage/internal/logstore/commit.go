@@ -25,6 +25,8 @@ func (s *Store) Commit(writes []replica.Write) error {
 	}
 	for _, w := range writes {
 		switch {
+		case w.Lineage != nil || w.Seen != nil:
+			s.stagePast(w)
 		case w.Forget:
 			s.txn.add(disk.Delete(keyOf(descriptorRow, w.Range)), garbage(keyOf(requestRow, w.Feed)))
 		case w.Descriptor != nil && w.Descriptor.Gone:
@@ -35,6 +37,9 @@ func (s *Store) Commit(writes []replica.Write) error {
 		default:
 			s.stage(w)
 		}
+	}
+	if len(writes) > 0 {
+		s.txn.add(putVersion(writes[len(writes)-1].Version))
 	}
 	return s.txn.finish()
 }
@@ -63,6 +68,9 @@ func (s *Store) rowsOf(w replica.Write) []disk.Op {
 		terms := wire.Encoder{}.Count(len(w.Terms))
 		for _, start := range w.Terms {
 			terms = terms.Uvarint(start.Index).Uvarint(start.Term)
+		}
+		for _, start := range w.Terms {
+			terms = terms.Uvarint(start.Tag)
 		}
 		ops = append(ops, disk.Put(keyOf(termsRow, w.Log), terms))
 	}

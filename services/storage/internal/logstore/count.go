@@ -10,6 +10,9 @@ import (
 func (s *Store) Count(kept replica.Kept, scan rpc.Scan) (uint64, error) {
 	r := s.readerOf(kept, scan)
 	defer r.close()
+	if err := r.checkHistory(kept); err != nil {
+		return 0, err
+	}
 	next, err := r.seek()
 	if err != nil || next > scan.Index {
 		return 0, err

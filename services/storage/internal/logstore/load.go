@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/wire"
@@ -45,19 +46,33 @@ func (s *Store) load(saved *replica.Saved) error {
 	}
 	bounds := wire.Decode(boundsBytes)
 	saved.Bounds = replica.Bounds{Term: bounds.U64(), Vote: bounds.U64(), Commit: bounds.U64(), Last: bounds.U64()}
-	terms := wire.Decode(termsBytes)
-	for range terms.Count(2) {
-		// A crash between the transactions of one long Write leaves terms of
-		// entries that were never stored.
-		if start := (replica.TermStart{Index: terms.Uvarint(), Term: terms.Uvarint()}); start.Index <= saved.Bounds.Last {
-			saved.Terms = append(saved.Terms, start)
-		}
+	if saved.Terms, err = decodeTerms(termsBytes); err != nil {
+		return err
 	}
+	// A crash between the transactions of one long Write leaves terms of entries that were never stored.
+	saved.Terms = slices.DeleteFunc(saved.Terms, func(t replica.TermStart) bool { return t.Index > saved.Bounds.Last })
 	if saved.State.Applied > saved.Bounds.Last {
 		return fmt.Errorf("%w: the log ends at entry %d, before its checkpoint", disk.ErrDamaged, saved.Bounds.Last)
 	}
 	if saved.Tail, err = s.Entries(id, saved.State.Applied+1, saved.Bounds.Last, math.MaxInt); err != nil {
 		return err
 	}
-	return errors.Join(bounds.Finish(), terms.Finish())
+	return bounds.Finish()
+}
+
+func decodeTerms(row []byte) ([]replica.TermStart, error) {
+	d := wire.Decode(row)
+	terms := make([]replica.TermStart, d.Count(2))
+	for i := range terms {
+		terms[i] = replica.TermStart{Index: d.Uvarint(), Term: d.Uvarint()}
+	}
+	rest := d.Rest()
+	if len(rest) == 0 {
+		return terms, d.Finish() // the first release had no tags
+	}
+	tags := wire.Decode(rest)
+	for i := range terms {
+		terms[i].Tag = tags.Uvarint()
+	}
+	return terms, tags.Finish()
 }

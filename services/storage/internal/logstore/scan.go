@@ -19,6 +19,9 @@ import (
 func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) error) (next uint64, err error) {
 	r := s.readerOf(kept, scan)
 	defer r.close()
+	if err := r.checkHistory(kept); err != nil {
+		return 0, err
+	}
 	from, err := r.start()
 	if err != nil {
 		return 0, err
@@ -85,6 +88,26 @@ func (r *reader) read(index uint64) (entry.Entry, error) {
 		return entry.Entry{}, err
 	}
 	return entry.Parse(raw)
+}
+
+// checkHistory declines a scan whose last entry is another one here. A replica on the wrong side of a fork has such
+// entries, and may be asked before it has heard from its owner.
+func (r *reader) checkHistory(kept replica.Kept) error {
+	last := kept.Head.Last
+	if r.scan.Index != kept.Head.Index {
+		if r.scan.Index < r.first {
+			return nil // it has all expired
+		}
+		end, err := r.end(r.scan.Index, r.buffer)
+		if err != nil {
+			return err
+		}
+		last = end.Stamp
+	}
+	if last != r.scan.Last {
+		return &rpc.RedirectError{Reason: "a replica has another history than its owner"}
+	}
+	return nil
 }
 
 func (r *reader) start() (uint64, error) {

@@ -2,12 +2,15 @@
 //
 //	d range          the replica's descriptor, in JSON, which names its log
 //	b log            its hard state and last index
-//	t log            where each of its terms starts
+//	t log            where each of its terms starts, and then, but not in the first release, their tags
 //	c log            a checkpoint of its applied state
 //	e log index      one entry: u64 term | u8 type | 0 and its data, or 1, an extent
 //	                 and the position of its last record
 //	u log segment    the last index that the log has in that segment
 //	q feed request   a request id: u64 fingerprint | i64 stamp | u8 key window
+//	s                this store's version: i64 run | u64 writes
+//	l                its lineage, in JSON
+//	o                the versions that it has seen of the other stores, in JSON
 //	n                the storage nodes as last heard, in JSON
 //	w                says that every log removed from this store has had a v row
 //
@@ -48,6 +51,9 @@ const (
 	usageRow      = 'u'
 	requestRow    = 'q'
 	garbageRow    = 'g'
+	versionRow    = 's'
+	lineageRow    = 'l'
+	seenRow       = 'o'
 	nodesRow      = 'n'
 	cutRow        = 'x'
 	expiredRow    = 'y'

@@ -141,17 +141,27 @@ func (s *Store) sweepSegments(onCommitter Committer) error {
 }
 
 // ration is work that rests for restRatio times as long as it took.
-type ration struct{ restUntil time.Time }
+type ration struct {
+	restUntil time.Time
+	// now is nil for the real clock.
+	now func() time.Time
+}
+
+// UseClock has Sweep pace itself by another clock, so that a simulation can be repeated.
+func (s *Store) UseClock(now func() time.Time) { s.requestWalks.now, s.segmentWalks.now = now, now }
 
 const restRatio = 20
 
 // do passes the work over while it is resting.
 func (r *ration) do(work func() error) error {
-	began := time.Now()
+	if r.now == nil {
+		r.now = time.Now
+	}
+	began := r.now()
 	if began.Before(r.restUntil) {
 		return nil
 	}
-	defer func() { r.restUntil = time.Now().Add(restRatio * time.Since(began)) }()
+	defer func() { r.restUntil = began.Add((1 + restRatio) * r.now().Sub(began)) }()
 	return work()
 }
 

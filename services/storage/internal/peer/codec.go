@@ -17,37 +17,45 @@ const (
 	kindKeepalive wire.Kind = 33
 	kindPing      wire.Kind = 34
 	kindPong      wire.Kind = 35
-	kindOffer     wire.Kind = 36
+	kindOther     wire.Kind = 36
 	kindFetched   wire.Kind = 37
 )
 
 // maxFrameBytes is a fetched chunk that ends with the largest entry.
 const maxFrameBytes = FetchBytes + batch.MaxFrameBytes
 
-func encode(m replica.Message) wire.Frame {
-	if m.Offer == nil {
-		return encodeRaft(m.Range, m.Raft)
-	}
-	offer, _ := json.Marshal(m.Offer) // plain data always encodes
-	return wire.NewFrame(kindOffer, m.Range[:], offer)
+// other is any message but Raft's. These are rare, so they travel as JSON.
+type other struct {
+	Range    uuid.UUID         `json:"range"`
+	Offer    *replica.Offer    `json:"offer,omitempty"`
+	Conflict *replica.Conflict `json:"conflict,omitempty"`
+	Spare    *replica.Spare    `json:"spare,omitempty"`
 }
 
-func decode(kind wire.Kind, body []byte) (m replica.Message, err error) {
+func encode(m replica.Message) wire.Frame {
+	if m.Raft != nil {
+		return encodeRaft(m.Range, m.Raft, m.Point)
+	}
+	body, _ := json.Marshal(other{m.Range, m.Offer, m.Conflict, m.Spare}) // plain data always encodes
+	return wire.NewFrame(kindOther, body)
+}
+
+func decode(kind wire.Kind, body []byte) (replica.Message, error) {
 	if kind == kindRaft {
 		return decodeRaft(body)
 	}
-	d := wire.Decode(body)
-	m.Range, m.Offer = d.UUID(), &replica.Offer{}
-	return m, json.Unmarshal(d.Rest(), m.Offer)
+	var m other
+	err := json.Unmarshal(body, &m)
+	return replica.Message{Range: m.Range, Offer: m.Offer, Conflict: m.Conflict, Spare: m.Spare}, err
 }
 
 // encodeRaft frames a message with its entries' data beside it, uncopied.
-func encodeRaft(rng uuid.UUID, m *raftpb.Message) wire.Frame {
+func encodeRaft(rng uuid.UUID, m *raftpb.Message, p replica.Point) wire.Frame {
 	entries := m.GetEntries()
-	header := make(wire.Encoder, 0, 64+12*len(entries)).UUID(rng).U8(uint8(m.GetType())).
+	header := make(wire.Encoder, 0, 96+12*len(entries)).UUID(rng).U8(uint8(m.GetType())).
 		Uvarint(m.GetTo()).Uvarint(m.GetFrom()).Uvarint(m.GetTerm()).Uvarint(m.GetLogTerm()).Uvarint(m.GetIndex()).
 		Uvarint(m.GetCommit()).Bool(m.GetReject()).Uvarint(m.GetRejectHint()).Blob(m.GetContext()).
-		Uvarint(m.GetSnapshot().GetMetadata().GetIndex()).Count(len(entries))
+		Uvarint(p.Index).Uvarint(p.Term).U64(p.Tag).Count(len(entries))
 	parts := make([][]byte, 1, 1+len(entries))
 	for _, e := range entries {
 		header = header.Uvarint(e.GetIndex()).Uvarint(e.GetTerm()).U8(uint8(e.GetType())).Count(len(e.GetData()))
@@ -66,9 +74,7 @@ func decodeRaft(body []byte) (replica.Message, error) {
 		To:   new(d.Uvarint()), From: new(d.Uvarint()), Term: new(d.Uvarint()), LogTerm: new(d.Uvarint()), Index: new(d.Uvarint()),
 		Commit: new(d.Uvarint()), Reject: new(d.U8() == 1), RejectHint: new(d.Uvarint()), Context: d.Blob(),
 	}
-	if index := d.Uvarint(); index > 0 {
-		m.Snapshot = &raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{Index: new(index)}}
-	}
+	point := replica.Point{Index: d.Uvarint(), Term: d.Uvarint(), Tag: d.U64()}
 	sizes := make([]uint64, d.Count(4))
 	for i := range sizes {
 		m.Entries = append(m.Entries, &raftpb.Entry{Index: new(d.Uvarint()), Term: new(d.Uvarint()), Type: raftpb.EntryType(d.U8()).Enum()})
@@ -77,5 +83,5 @@ func decodeRaft(body []byte) (replica.Message, error) {
 	for i, size := range sizes {
 		m.Entries[i].Data = d.Bytes(size)
 	}
-	return replica.Message{Range: rng, Raft: m}, d.Finish()
+	return replica.Message{Range: rng, Raft: m, Point: point}, d.Finish()
 }

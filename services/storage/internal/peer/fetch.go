@@ -35,7 +35,7 @@ func ServeFetches(mux *http.ServeMux, answer func(context.Context, replica.Fetch
 		}
 		switch {
 		case len(got.Entries) > 0:
-			_, _ = encodeRaft(f.Range, &raftpb.Message{Entries: got.Entries}).WriteTo(w)
+			_, _ = encodeRaft(f.Range, &raftpb.Message{Entries: got.Entries}, replica.Point{}).WriteTo(w)
 		case err != nil:
 			http.Error(w, err.Error(), http.StatusConflict)
 		default:

@@ -28,8 +28,8 @@ import (
 // build speaks, and MinVersion the oldest. A release that adds a stored or sent
 // format raises Version, and uses the format only once Network.Common allows.
 const (
-	Version    = 1
-	MinVersion = 1
+	Version    = 2
+	MinVersion = 2
 )
 
 // Local is the node that a Network serves.
@@ -41,6 +41,13 @@ type Local interface {
 	ObserveClock(catalog.StoreID, order.Stamp)
 	// Health is what to tell those who ping. They get no answer unless it is Live.
 	Health() (replica.Status, order.Stamp)
+
+	// Version is how far this store has come, and See takes the same of another, which Seen gives back.
+	Version() catalog.StoreVersion
+	See(catalog.StoreID, catalog.StoreVersion)
+	Seen(context.Context, catalog.StoreID) (catalog.StoreVersion, error)
+	// Witness takes what another node has Seen of this store. After an error that node gets no answer to its pings.
+	Witness(context.Context, catalog.StoreID, catalog.StoreVersion) error
 }
 
 // Network is safe for concurrent use.

@@ -40,9 +40,9 @@ func TestAGreetingNamesTheStoreAndTheVersionsInCommon(t *testing.T) {
 		callee.admit(func(*peer, http.ResponseWriter, *http.Request) {})(answer, httptest.NewRequest(http.MethodPost, pingPath+greeting, nil))
 		return answer.Code
 	}
-	newer := strings.Replace(caller.greeting(callee.store), "version=1", "version=2", 1)
+	newer := strings.Replace(caller.greeting(callee.store), "version=2", "version=3", 1)
 	require.Equal(t, http.StatusOK, greet(newer), "a later release that still speaks this version")
 	require.Equal(t, Version, callee.Common())
-	require.Equal(t, http.StatusUpgradeRequired, greet(strings.Replace(newer, "min=1", "min=2", 1)))
+	require.Equal(t, http.StatusUpgradeRequired, greet(strings.Replace(newer, "min=2", "min=3", 1)))
 	require.Equal(t, http.StatusGone, greet(caller.greeting(uuid.New())), "a wiped node is not its former self")
 }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/mesh"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/wire"
@@ -32,31 +33,43 @@ func (p *peer) ping() {
 	}
 }
 
-// answerPings withholds pongs while this node could not do its part for a range:
-// while its disk is stuck, or while it hears no data from the one who asks.
 func (p *peer) answerPings(w http.ResponseWriter, r *http.Request) {
-	mesh.Accept(w, r, p.pong)
+	mesh.Accept(w, r, func(conn *mesh.Conn) {
+		p.answer(conn, func(pong wire.Frame) { _ = conn.Send(pong) }) // a failure ends the reading
+	})
 }
 
-func (p *peer) pong(conn *mesh.Conn) {
-	for pings := mesh.NewFrames(conn, maxPingQueueBytes); ; {
-		if _, _, err := pings.Next(); err != nil || p.ctx.Err() != nil {
-			return
-		}
+// answer withholds pongs while this node could not do its part for a range: while its disk is stuck, or while it
+// hears no data from the one who asks. The first ping says how far the asker has seen this store. If that is further
+// than it is, no pong ever follows, so the asker neither counts on this store nor forgets what it has seen.
+func (p *peer) answer(in io.Reader, send func(wire.Frame)) {
+	pings := mesh.NewFrames(in, maxPingQueueBytes)
+	_, body, err := pings.Next()
+	d := wire.Decode(body)
+	if err != nil || p.network.local.Witness(p.ctx, p.node.ID, decodeVersion(&d)) != nil {
+		_, _ = io.Copy(io.Discard, in) // closing would only have the asker dial again
+		return
+	}
+	for err == nil && p.ctx.Err() == nil {
 		p.mu.Lock()
 		flowing := p.watch.flowing()
 		p.mu.Unlock()
 		if health, wall := p.network.local.Health(); health.Live && flowing {
-			_ = conn.Send(wire.NewFrame(kindPong, wire.Encoder{}.U64(uint64(wall)).Bool(health.Leaving).U8(uint8(health.Space)))) // a failure ends the reading
+			pong := wire.Encoder{}.U64(uint64(wall)).Bool(health.Leaving).U8(uint8(health.Space))
+			send(wire.NewFrame(kindPong, appendVersion(pong, p.network.local.Version())))
 		}
+		_, _, err = pings.Next()
 	}
 }
 
 func (p *peer) hearPongs(in io.Reader, out *wire.Outbox) {
+	seen, err := p.network.local.Seen(p.ctx, p.node.ID)
+	if err != nil || out.Put(wire.NewFrame(kindPing, appendVersion(nil, seen))) != nil {
+		return
+	}
 	p.pingOut.Store(out)
 	defer p.update((*watch).pingsDown)
 	defer p.pingOut.Store(nil)
-	p.ping()
 	for pongs := mesh.NewFrames(in, maxPingQueueBytes); ; {
 		_, body, err := pongs.Next()
 		if err != nil {
@@ -66,6 +79,18 @@ func (p *peer) hearPongs(in io.Reader, out *wire.Outbox) {
 		// The clock comes first: this pong may let the node become an owner.
 		p.network.local.ObserveClock(p.node.ID, order.Stamp(d.U64()))
 		said := replica.Status{Leaving: d.U8() == 1, Space: replica.Space(d.U8())}
+		if version := decodeVersion(&d); version != seen {
+			seen = version
+			p.network.local.See(p.node.ID, version)
+		}
 		p.update(func(w *watch) { w.pong(said) })
 	}
+}
+
+func appendVersion(e wire.Encoder, v catalog.StoreVersion) wire.Encoder {
+	return e.U64(uint64(v.Run)).U64(v.Writes)
+}
+
+func decodeVersion(d *wire.Decoder) catalog.StoreVersion {
+	return catalog.StoreVersion{Run: int64(d.U64()), Writes: d.U64()}
 }

@@ -19,7 +19,7 @@ import (
 // its owner would have sent. So every chunk is durable progress, and applying it
 // rebuilds the deduplication state. Only if they have expired is it sent a Snapshot.
 type catchUp struct {
-	through uint64
+	through Point
 	fetch   *Fetch
 }
 
@@ -30,6 +30,8 @@ type Fetch struct {
 	Sources []catalog.StoreID `json:"-"`
 	From    uint64            `json:"from"`
 	Through uint64            `json:"through"`
+	// Holding is an entry that the source must have too.
+	Holding Point `json:"holding"`
 	// RequestsAfter, if set, asks instead for a page of the request ids in the
 	// range's key windows.
 	RequestsAfter *uuid.UUID `json:"requests_after,omitempty"`
@@ -44,14 +46,16 @@ type Fetched struct {
 	Requests []dedup.Request `json:"requests,omitempty"`
 }
 
-func (r *replica) beginCatchUp(m *raftpb.Message) {
+func (r *replica) beginCatchUp(m *raftpb.Message, through Point) {
 	if r.hearOwner(ID(m.GetFrom()), m.GetTerm()); r.term != m.GetTerm() {
 		return
 	}
 	if r.catchUp == nil {
 		r.catchUp = &catchUp{}
 	}
-	r.catchUp.through = max(r.catchUp.through, m.GetSnapshot().GetMetadata().GetIndex())
+	if through.Index > r.catchUp.through.Index {
+		r.catchUp.through = through
+	}
 }
 
 func (r *replica) hearOwner(owner ID, term uint64) {
@@ -68,14 +72,17 @@ func (r *replica) pursue() bool {
 	switch {
 	case c == nil || c.fetch != nil:
 		return false
-	case r.log.Commit >= c.through:
+	case r.log.Commit >= c.through.Index:
 		r.catchUp = nil
 		r.stepAppend(r.log.Commit, nil)
 		return true
 	case r.saving.latest != nil && r.set.writingBytes > maxInflightBytes:
 		return false // until the disk has taken more
 	}
-	f := &Fetch{Range: r.Range.ID, Sources: r.sources(), From: r.log.Commit + 1, Through: c.through, Move: !r.isVoter(r.ID)}
+	f := &Fetch{
+		Range: r.Range.ID, Sources: r.sources(), Move: !r.isVoter(r.ID),
+		From: r.log.Commit + 1, Through: c.through.Index, Holding: c.through,
+	}
 	if r.copying != nil && !r.copying.wants(f) {
 		r.install()
 		return true
@@ -106,7 +113,7 @@ func (s *Set) Fetched(f *Fetch, got Fetched, failure error) {
 	r.catchUp.fetch = nil
 	switch r.touch(); {
 	case failure != nil || !s.canStore(got.Entries):
-		if r.copying != nil && r.copying.state.Applied > r.catchUp.through {
+		if r.copying != nil && r.copying.state.Applied > r.catchUp.through.Index {
 			r.copying = nil // a new owner may need this replica before it can commit that far
 		}
 		r.catchUp = nil

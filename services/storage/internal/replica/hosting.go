@@ -116,7 +116,7 @@ func (s *Set) create(d Descriptor, state State) *replica {
 	}
 	if early, ok := s.early[d.Range.ID]; ok {
 		delete(s.early, d.Range.ID)
-		r.receive(early.Peer, early.Raft)
+		r.receive(early)
 	}
 	return r
 }

@@ -31,6 +31,8 @@ type leading struct {
 	changing bool
 	// probing says that Raft has just heard something to which an empty append is its answer.
 	probing bool
+	// judging are the followers on which a verdict is on its way.
+	judging []ID
 	// owner is set once an entry of this term has been applied. Only then is
 	// everything that earlier owners committed known here.
 	owner *Owner

@@ -6,6 +6,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
 // Loads reports on the ranges that are owned here and have been awake since they
@@ -45,11 +46,13 @@ func (o *Owner) load() rpc.RangeLoad {
 	return load
 }
 
-// countSent takes note of a message that an owner sends on, unless that has only an election's empty entry.
+// countSent takes note of a message that an owner sends on, unless that has only an election's entry.
 func (r *replica) countSent(m *raftpb.Message) {
 	bytes := 0
 	for _, e := range m.GetEntries() {
-		bytes += len(e.GetData())
+		if !entry.IsElection(e) {
+			bytes += len(e.GetData())
+		}
 	}
 	if o := r.owner(); o != nil && bytes > 0 {
 		o.replicated = o.replicated.Plus(api.Copying{ReplicatedFrames: 1, ReplicatedWireBytes: uint64(bytes)})

@@ -7,6 +7,8 @@ import (
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
 // log is a replica's log as Raft sees it, answered wholly from memory: every
@@ -44,7 +46,8 @@ func (l *log) append(entries []*raftpb.Entry) (termsChanged bool) {
 	}
 	for _, e := range entries {
 		if len(l.terms) == 0 || l.terms[len(l.terms)-1].Term != e.GetTerm() {
-			l.terms, termsChanged = append(l.terms, TermStart{Index: e.GetIndex(), Term: e.GetTerm()}), true
+			l.terms = append(l.terms, TermStart{Index: e.GetIndex(), Term: e.GetTerm(), Tag: entry.TagOf(e)})
+			termsChanged = true
 		}
 	}
 	l.tail, l.Last = append(l.tail, entries...), from+uint64(len(entries))-1
@@ -82,11 +85,24 @@ func sizeOf(entries []*raftpb.Entry) (bytes int) {
 	return bytes
 }
 
-func (l *log) termAt(index uint64) uint64 {
+func (l *log) termAt(index uint64) uint64 { return l.pointAt(index).Term }
+
+func (l *log) pointAt(index uint64) Point {
+	p := Point{Index: index}
 	if after := sort.Search(len(l.terms), func(i int) bool { return l.terms[i].Index > index }); after > 0 {
-		return l.terms[after-1].Term
+		p.Term, p.Tag = l.terms[after-1].Term, l.terms[after-1].Tag
 	}
-	return 0
+	return p
+}
+
+func (l *log) holds(p Point) bool { return p.Index <= l.Last && l.pointAt(p.Index) == p }
+
+func (l *log) startOf(term uint64) (TermStart, bool) {
+	at := sort.Search(len(l.terms), func(i int) bool { return l.terms[i].Term >= term })
+	if at == len(l.terms) || l.terms[at].Term != term {
+		return TermStart{}, false
+	}
+	return l.terms[at], true
 }
 
 func (l *log) InitialState() (*raftpb.HardState, *raftpb.ConfState, error) {

@@ -9,9 +9,10 @@ import (
 )
 
 // lost reports whether so many voters' nodes have come back without their data
-// that the rest can never commit again.
+// that the rest can never commit again. An old copy cannot tell: its voters may be out of date.
 func (r *replica) lost() bool {
-	return !r.majority(func(id ID) bool { return r.placed(id) || r.statusOf(id).Live })
+	mayVote := func(id ID) bool { return id == r.ID || r.placed(id) || r.set.standing.observed[r.storeOf(id)].Live }
+	return !r.set.IsOldCopy() && !r.majority(mayVote)
 }
 
 // survives reports whether this is the one voter left of a lost range.

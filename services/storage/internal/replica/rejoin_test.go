@@ -39,8 +39,7 @@ func TestACopyStartsAgainIfANewOwnerHasNotCommittedAsFar(t *testing.T) {
 	fetchAfterHearing := func(owner, term, commit uint64) *Fetch {
 		s.Receive(Message{Peer: row.Stores[owner-1], Range: row.ID, Raft: &raftpb.Message{
 			Type: raftpb.MsgSnap.Enum(), From: &owner, To: new(uint64(3)), Term: &term,
-			Snapshot: &raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{Index: &commit, Term: new(uint64(1))}},
-		}})
+		}, Point: Point{Index: commit, Term: 1}})
 		return onlyFetch(t, s)
 	}
 	theirs := NewState(row.Stores)

@@ -50,6 +50,8 @@ type replica struct {
 	saving  saving
 
 	isDirty, isAwake, stopped, owesSuccessors bool
+	// spared says that the range can do without this store, which is in doubt.
+	spared bool
 }
 
 func (s *Set) start(saved Saved) *replica {
@@ -94,7 +96,12 @@ func (r *replica) startRaft() {
 }
 
 // quietLogger drops Raft's running commentary. Its panics still happen.
-var quietLogger = &raft.DefaultLogger{Logger: stdlog.New(io.Discard, "", 0)}
+var quietLogger = quiet{&raft.DefaultLogger{Logger: stdlog.New(io.Discard, "", 0)}}
+
+type quiet struct{ *raft.DefaultLogger }
+
+// Infof would format what nobody reads.
+func (quiet) Infof(string, ...any) {}
 
 func (r *replica) stop() {
 	r.stopped = true
@@ -133,23 +140,28 @@ func (r *replica) step(m *raftpb.Message) {
 	r.touch()
 }
 
-func (r *replica) receive(from catalog.StoreID, m *raftpb.Message) {
+func (r *replica) receive(from Message) {
+	m := from.Raft
 	if r.stopped || ID(m.GetTo()) != r.ID {
 		return
 	}
-	r.heard[ID(m.GetFrom())] = from
+	r.heard[ID(m.GetFrom())] = from.Peer
+	if m.GetType() == raftpb.MsgHeartbeat && m.GetCommit() > r.log.Last {
+		r.set.lacksAcknowledged()
+	}
+	if !r.sameHistory(m, from.Point) {
+		return
+	}
 	if r.leading != nil && (m.GetType() != raftpb.MsgAppResp || m.GetReject()) {
 		r.leading.probing = true
 	}
 	own := r.set.nodes[r.set.Store]
 	switch kind := m.GetType(); {
-	case kind == raftpb.MsgHeartbeat && m.GetCommit() > r.log.Last:
-		r.set.fail(r, ErrAmnesia)
 	case kind == raftpb.MsgApp && !r.canAppend(m), kind == raftpb.MsgTimeoutNow && own.Leaving:
 	case kind == raftpb.MsgForgetLeader:
 		r.abdicated(ID(m.GetFrom()))
 	case kind == raftpb.MsgSnap:
-		r.beginCatchUp(m)
+		r.beginCatchUp(m, from.Point)
 	case kind == raftpb.MsgPreVote || kind == raftpb.MsgVote:
 		r.askedToVote(m)
 	default:
@@ -202,10 +214,17 @@ func (r *replica) handle(ready raft.Ready) {
 	if ready.SoftState != nil || ready.HardState != nil {
 		r.noteRole()
 	}
-	for _, m := range joinAppends(ready.Messages) {
+	r.tagElection(ready.Entries)
+	// The log is brought up to date next, since the messages to others name Points in it.
+	messages := joinAppends(ready.Messages)
+	for _, m := range messages {
+		if m.GetTo() == raft.LocalAppendThread {
+			r.persist(m)
+		}
+	}
+	for _, m := range messages {
 		switch m.GetTo() {
 		case raft.LocalAppendThread:
-			r.persist(m)
 		case raft.LocalApplyThread:
 			r.apply(m)
 		default:
@@ -248,9 +267,15 @@ func (r *replica) deliver(messages ...*raftpb.Message) {
 		case to == r.ID:
 			r.step(m)
 		case r.set.nodes[store].Live:
-			r.countSent(m)
-			r.set.effects.Messages = append(r.set.effects.Messages, Message{Peer: store, Range: r.Range.ID, Raft: m})
+			r.send(store, m)
 		}
+	}
+}
+
+func (r *replica) send(to catalog.StoreID, m *raftpb.Message) {
+	if point, current := r.pointOf(m); current {
+		r.countSent(m)
+		r.set.effects.Messages = append(r.set.effects.Messages, Message{Peer: to, Range: r.Range.ID, Raft: m, Point: point})
 	}
 }
 

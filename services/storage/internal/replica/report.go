@@ -31,14 +31,6 @@ func (s *Set) Report(id uuid.UUID) (rpc.ReplicaReport, error) {
 	}, nil
 }
 
-// Sources lists the other live nodes that may hold the range.
-func (s *Set) Sources(id uuid.UUID) []catalog.StoreID {
-	if r, ok := s.byRange[id]; ok {
-		return r.sources()
-	}
-	return nil
-}
-
 // Behind counts the ranges placed here that this node could not help to commit:
 // it is not their voter yet, has not heard from their owner, or is catching up.
 func (s *Set) Behind() int {
@@ -51,7 +43,7 @@ func (s *Set) Behind() int {
 	for _, r := range s.all {
 		// In joint consensus the old voters must still agree, and this is not one of them.
 		voting := r.isVoter(r.ID) && len(r.state.Conf.VotersOutgoing) == 0
-		if r.placed(r.ID) && (r.lead == 0 || r.catchUp != nil || !voting || r.log.termAt(r.state.Applied) != r.term) {
+		if r.placed(r.ID) && (r.stopped || r.lead == 0 || r.catchUp != nil || !voting || r.log.termAt(r.state.Applied) != r.term) {
 			behind++
 		}
 	}
@@ -72,7 +64,7 @@ func (s *Set) Owed() (owed int) {
 
 // Holding sums up the replicas here.
 func (s *Set) Holding() api.Holding {
-	holding := api.Holding{SafeToRemove: len(s.all) == 0, RangesBehind: s.Behind()}
+	holding := api.Holding{SafeToRemove: len(s.all) == 0, RangesBehind: s.Behind(), OldCopy: s.IsOldCopy()}
 	for _, r := range s.all {
 		if kept := r.state.kept(); r.Range.Purpose != catalog.ForProgress {
 			holding.StreamCount++

@@ -6,6 +6,7 @@ import (
 	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
@@ -38,6 +39,7 @@ type pendingWrite struct {
 	replica  *replica
 	bytes    int
 	requests []dedup.Request
+	version  catalog.StoreVersion
 	// responses may leave only once the Write is synced.
 	responses []*raftpb.Message
 	then      []func()
@@ -97,6 +99,11 @@ func (r *replica) write(w Write, responses []*raftpb.Message) {
 }
 
 func (s *Set) queue(w Write, pending *pendingWrite) {
+	// What a witness notes is no progress of its own, or two idle nodes would note each other for ever.
+	if w.Seen == nil {
+		s.standing.queued.Writes++
+	}
+	w.Version, pending.version = s.standing.queued, s.standing.queued
 	s.writing, s.writingBytes = append(s.writing, pending), s.writingBytes+pending.bytes
 	s.effects.Writes = append(s.effects.Writes, w)
 }
@@ -130,6 +137,7 @@ func (s *Set) Written(n int) {
 	for range n {
 		done := s.writing[0]
 		s.writing[0], s.writing, s.writingBytes = nil, s.writing[1:], s.writingBytes-done.bytes
+		s.standing.synced = done.version
 		if r := done.replica; r != nil {
 			if r.saving.latest == done {
 				r.saving.latest = nil

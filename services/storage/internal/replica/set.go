@@ -42,11 +42,12 @@ type Set struct {
 	// all is byRange in a fixed order, so that a run can be repeated.
 	all []*replica
 	// awaited are ranges placed here whose owners have yet to add this store.
-	awaited map[uuid.UUID]catalog.Range
-	gone    map[uuid.UUID]Descriptor
-	early   map[uuid.UUID]Message
-	catalog catalog.State
-	nodes   map[catalog.StoreID]Status
+	awaited  map[uuid.UUID]catalog.Range
+	gone     map[uuid.UUID]Descriptor
+	early    map[uuid.UUID]Message
+	catalog  catalog.State
+	nodes    map[catalog.StoreID]Status
+	standing standing
 
 	dirty, awake []*replica
 	effects      Effects
@@ -78,30 +79,60 @@ func NewSet(cfg Config) *Set {
 		early:   map[uuid.UUID]Message{},
 		nodes:   map[catalog.StoreID]Status{cfg.Store: {Live: true}},
 		unsaved: map[feedRequest]dedup.Request{},
+		standing: standing{
+			observed: map[catalog.StoreID]Status{},
+			spoken:   map[catalog.StoreID]bool{},
+			unheard:  map[catalog.StoreID]bool{},
+			seen:     map[catalog.StoreID]catalog.StoreVersion{},
+		},
 	}
 }
 
 // Receive takes a message from another node.
 func (s *Set) Receive(m Message) {
+	if m.Spare != nil {
+		s.receiveSpare(m) // an old copy is live to nobody, and nobody is to it
+		return
+	}
 	if !s.nodes[m.Peer].Live {
 		// A suspected node may still be sending. Following it again would undo
 		// the failover, so it goes unheard until it answers pings.
 		return
 	}
-	if m.Offer != nil {
+	switch {
+	case m.Offer != nil:
 		s.receiveOffer(m)
-	} else if r := s.addressee(m); r != nil {
-		r.receive(m.Peer, m.Raft)
+	case m.Conflict != nil:
+		s.receiveConflict(m)
+	default:
+		if r := s.addressee(m); r != nil {
+			r.receive(m)
+		}
 	}
 }
 
 // Observe takes a change in a node's Status, this node's own included.
 func (s *Set) Observe(store catalog.StoreID, status Status) {
-	before := s.nodes[store]
-	if s.nodes[store] = status; status != before {
-		for _, r := range s.all {
-			r.nodeChanged(store)
+	if s.setStatus(store, status) {
+		s.nodeChanged(store)
+	}
+}
+
+func (s *Set) setStatus(store catalog.StoreID, status Status) (changed bool) {
+	if store != s.Store {
+		s.standing.observed[store] = status
+		if !s.mayDealWith(store) {
+			status = Status{}
 		}
+	}
+	changed = s.nodes[store] != status
+	s.nodes[store] = status
+	return changed
+}
+
+func (s *Set) nodeChanged(store catalog.StoreID) {
+	for _, r := range s.all {
+		r.nodeChanged(store)
 	}
 }
 
@@ -111,6 +142,7 @@ const maxIdleTicks = 256
 
 // Tick advances the replicas that have something to wait for. Those asleep cost nothing.
 func (s *Set) Tick() {
+	s.tickStanding()
 	if s.ticks++; s.ticks%quorumTicks == 0 {
 		clear(s.early)
 	}
@@ -131,8 +163,10 @@ func (s *Set) Tick() {
 	s.awake = append(passedOver, s.awake...)
 }
 
-// Asleep reports that no replica is waiting for a Tick.
-func (s *Set) Asleep() bool { return len(s.awake) == 0 }
+// Asleep reports that nothing is waiting for a Tick.
+func (s *Set) Asleep() bool {
+	return len(s.awake) == 0 && s.standing.waitTicks == 0 && s.standing.unsavedTicks == 0 && !s.inDoubt()
+}
 
 // Drain returns what the events since the last Drain call for.
 func (s *Set) Drain() Effects {
@@ -196,6 +230,9 @@ func (s *Set) Readable(id uuid.UUID, index uint64) (Kept, error) {
 
 func (s *Set) find(id uuid.UUID) (*replica, error) {
 	if r, ok := s.byRange[id]; ok {
+		if r.stopped {
+			return nil, errForked
+		}
 		return r, nil
 	}
 	if _, ok := s.awaited[id]; ok {

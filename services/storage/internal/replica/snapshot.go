@@ -76,7 +76,9 @@ func (r *replica) beginCopy(snapshot Snapshot) {
 
 // wants fills in the next Fetch, unless the copy is complete.
 func (c *copying) wants(f *Fetch) bool {
-	if f.From, f.Through = c.next, c.state.Applied; f.From > f.Through {
+	theirs := log{terms: c.terms}
+	f.From, f.Through, f.Holding = c.next, c.state.Applied, theirs.pointAt(c.state.Applied)
+	if f.From > f.Through {
 		f.RequestsAfter = c.requestsAfter
 	}
 	return f.From <= f.Through || f.RequestsAfter != nil

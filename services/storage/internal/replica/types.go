@@ -2,7 +2,6 @@ package replica
 
 import (
 	"encoding/binary"
-	"errors"
 
 	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
@@ -50,16 +49,16 @@ type Effects struct {
 	Fault error
 }
 
-// ErrAmnesia is the Fault of a store that lacks entries which it once
-// acknowledged. It must never vote again.
-var ErrAmnesia = errors.New("the log is shorter than this replica told its owner")
-
-// Message is a Raft message or an Offer, to or from another node.
+// Message is a Raft message or one of the others, to or from another node.
 type Message struct {
 	Peer  catalog.StoreID
 	Range uuid.UUID
 	Raft  *raftpb.Message
-	Offer *Offer
+	// Point goes with Raft: see pointOf.
+	Point    Point
+	Offer    *Offer
+	Conflict *Conflict
+	Spare    *Spare
 }
 
 // Descriptor is a replica's identity, with its range as the catalog last showed it.
@@ -92,10 +91,18 @@ type Bounds struct {
 // TermStart is the first entry of a term.
 type TermStart struct {
 	Index, Term uint64
+	// Tag tells the term from one of the same number on the other side of a fork.
+	Tag uint64
 }
 
-// Write is a change to one replica's stored form.
+// Write is a change to one replica's stored form, or else to the store's Past.
 type Write struct {
+	// Version is the store's once the Write is done.
+	Version catalog.StoreVersion
+	// A Write with one of these has no other change.
+	Lineage *Lineage
+	Seen    map[catalog.StoreID]catalog.StoreVersion
+
 	Range, Feed uuid.UUID
 	Log         LogID
 	// A Descriptor that is Gone deletes the rest of the replica.

@@ -1,0 +1,48 @@
+package logstore
+
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
+)
+
+// Past returns what the store has kept about itself and about the others. A store of the first release has none.
+func (s *Store) Past() (past replica.Past, err error) {
+	version, versionErr := s.db.Find([]byte{versionRow})
+	lineage, lineageErr := s.db.Find([]byte{lineageRow})
+	seen, seenErr := s.db.Find([]byte{seenRow})
+	err = errors.Join(versionErr, lineageErr, seenErr)
+	if version != nil {
+		d := wire.Decode(version)
+		past.Version = catalog.StoreVersion{Run: int64(d.U64()), Writes: d.U64()}
+		err = errors.Join(err, d.Finish())
+	}
+	if lineage != nil {
+		err = errors.Join(err, json.Unmarshal(lineage, &past.Lineage))
+	}
+	if seen != nil {
+		err = errors.Join(err, json.Unmarshal(seen, &past.Seen))
+	}
+	return past, err
+}
+
+// stagePast adds a Write that is about the store, and not about a replica.
+func (s *Store) stagePast(w replica.Write) {
+	if w.Lineage != nil {
+		row, _ := json.Marshal(w.Lineage) // plain data always encodes
+		// A new run's Lineage has the last run in it, so neither row may be stored without the other.
+		s.txn.add(disk.Put([]byte{lineageRow}, row), putVersion(w.Version))
+	}
+	if w.Seen != nil {
+		row, _ := json.Marshal(w.Seen) // plain data always encodes
+		s.txn.add(disk.Put([]byte{seenRow}, row))
+	}
+}
+
+func putVersion(v catalog.StoreVersion) disk.Op {
+	return disk.Put([]byte{versionRow}, make(wire.Encoder, 0, 16+disk.ChecksumBytes).U64(uint64(v.Run)).U64(v.Writes))
+}

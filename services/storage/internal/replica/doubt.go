@@ -1,0 +1,96 @@
+package replica
+
+import (
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+)
+
+// A store that is an old copy, or has a replica on the wrong side of a fork, has to become a new member. That gives
+// up all its data, and several stores may be in doubt at once, as when every machine is restored from its own backup.
+// So it first asks the owner of each of its ranges whether the range has a majority without it.
+
+const (
+	// The question is repeated every spareTicks, for up to maxSpareQuestions ranges at a time.
+	spareTicks        = 5
+	maxSpareQuestions = 1024
+)
+
+// Spare is that question, or the owner's yes. There is no other answer.
+type Spare struct {
+	Granted bool `json:"granted,omitempty"`
+}
+
+// Doubt says why a store has to become a new member, if it has.
+type Doubt struct {
+	OldCopy bool
+	// Forked are the Feeds of which it has entries that their ranges have gone on without.
+	Forked []uuid.UUID
+	// Replaceable says that it has to, and that each of its ranges can spare it.
+	Replaceable bool
+}
+
+// Doubt looks at every replica if there is any doubt.
+func (s *Set) Doubt() Doubt {
+	d := Doubt{OldCopy: s.IsOldCopy()}
+	for _, r := range s.standing.forked {
+		d.Forked = append(d.Forked, r.Range.Parent)
+	}
+	slices.SortFunc(d.Forked, catalog.CompareIDs)
+	d.Forked = slices.Compact(d.Forked)
+	d.Replaceable = s.inDoubt() && !slices.ContainsFunc(s.all, (*replica).needed)
+	return d
+}
+
+func (s *Set) inDoubt() bool { return s.IsOldCopy() || len(s.standing.forked) > 0 }
+
+// needed reports whether the range might not do without this replica. A successor that the catalog lacks is either
+// so new that its parent answers for it, or began on the wrong side of a fork and will never have an owner.
+func (r *replica) needed() bool {
+	_, known := r.set.catalog.Ranges.Get(r.Range.ID)
+	return !r.spared && (known || r.Range.Parents == nil)
+}
+
+func (s *Set) askToBeSpared() {
+	asked := 0
+	for i := range s.all {
+		// Each round starts further on, so that ranges which never answer keep no others from being asked.
+		r := s.all[(i+s.ticks/spareTicks*maxSpareQuestions)%len(s.all)]
+		if !r.needed() {
+			continue
+		}
+		if asked++; asked > maxSpareQuestions {
+			return
+		}
+		r.spared = r.canSpare(s.Store)
+		for _, store := range r.Range.Holders() {
+			if store != s.Store && s.standing.observed[store].Live {
+				s.effects.Messages = append(s.effects.Messages, Message{Peer: store, Range: r.Range.ID, Spare: &Spare{}})
+			}
+		}
+	}
+}
+
+func (s *Set) receiveSpare(m Message) {
+	switch r := s.byRange[m.Range]; {
+	case r == nil:
+	case m.Spare.Granted:
+		r.spared = s.inDoubt()
+	case r.canSpare(m.Peer):
+		s.effects.Messages = append(s.effects.Messages, Message{Peer: m.Peer, Range: m.Range, Spare: &Spare{Granted: true}})
+	}
+}
+
+// canSpare reports whether this is the range's owner, and has a majority that is live and in step without a store.
+func (r *replica) canSpare(store catalog.StoreID) bool {
+	if r.owner() == nil {
+		return false
+	}
+	inStep := map[ID]bool{r.ID: true}
+	for _, f := range r.followers() {
+		inStep[f.id] = f.Live && f.Match >= r.termStart()
+	}
+	return r.majority(func(id ID) bool { return inStep[id] && r.storeOf(id) != store })
+}

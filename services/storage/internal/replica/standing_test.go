@@ -1,0 +1,123 @@
+package replica
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+)
+
+type version = catalog.StoreVersion
+
+func TestALineageCoversOnlyWhatItsStoreHasBeenThrough(t *testing.T) {
+	var l Lineage
+	l, _ = l.begin(version{}, 100)
+	l, now := l.begin(version{Run: 100, Writes: 7}, 50)
+	require.EqualValues(t, 101, now.Run, "a clock that has gone back does not repeat a run")
+	now.Writes = 1000
+	for seen, covered := range map[version]bool{
+		{}:                       true,
+		{Run: 100, Writes: 7}:    true,
+		{Run: 100, Writes: 8}:    false, // though the store has since written more than that
+		{Run: 101, Writes: 1000}: true,
+		{Run: 101, Writes: 1001}: false,
+		{Run: 150, Writes: 1}:    false,
+		{Run: 60, Writes: 1}:     false, // from before this copy was first run by a release that keeps runs
+	} {
+		require.Equal(t, covered, l.covers(now, seen), "%+v", seen)
+	}
+
+	l.Missed = version{Run: 150, Writes: 1}
+	l, now = l.Accepted(120).begin(now, 120)
+	require.True(t, l.covers(now, version{Run: 150, Writes: 9}))
+	require.False(t, l.covers(now, version{Run: now.Run, Writes: 1}), "it can go back again")
+
+	for range 2 * maxRuns {
+		l, now = l.begin(now, 0)
+	}
+	require.Len(t, l.Runs, maxRuns)
+	require.True(t, l.covers(now, version{Run: 200}), "a run that has left the list is not held against the store")
+}
+
+// restarted is thirdFounder after a start, with both of its peers live. votes asks it for the first one's pre-vote.
+func restarted(past Past) (s *Set, peers []catalog.StoreID, votes func() bool) {
+	s, row := thirdFounder()
+	s.Begin(past, row.Stores[:2], 200)
+	s.reobserve()
+	return s, row.Stores[:2], func() bool {
+		s.Receive(Message{Peer: row.Stores[0], Range: row.ID, Raft: &raftpb.Message{
+			Type: raftpb.MsgPreVote.Enum(), From: new(uint64(1)), To: new(uint64(3)), Term: new(uint64(1)),
+		}})
+		effects := s.Drain()
+		s.Written(len(effects.Writes))
+		for _, m := range append(effects.Messages, s.Drain().Messages...) {
+			if m.Raft.GetType() == raftpb.MsgPreVoteResp && !m.Raft.GetReject() {
+				return true
+			}
+		}
+		return false
+	}
+}
+
+func TestAStoreVotesOnlyAfterItsWitnessesHaveHadTheirSay(t *testing.T) {
+	last, further := version{Run: 100, Writes: 5}, version{Run: 100, Writes: 6}
+	for name, c := range map[string]struct {
+		after func(s *Set, other catalog.StoreID)
+		ticks int
+		votes bool
+	}{
+		"all agree":                {func(s *Set, other catalog.StoreID) { s.Witness(other, last) }, 0, true},
+		"one is slow":              {func(*Set, catalog.StoreID) {}, patienceTicks - 1, false},
+		"one is dead":              {func(*Set, catalog.StoreID) {}, patienceTicks, true},
+		"control agrees":           {func(s *Set, _ catalog.StoreID) { s.WitnessByControl(last) }, graceTicks, true},
+		"one has seen it further":  {func(s *Set, other catalog.StoreID) { s.Witness(other, further) }, patienceTicks, false},
+		"control has seen further": {func(s *Set, _ catalog.StoreID) { s.WitnessByControl(further) }, patienceTicks, false},
+	} {
+		s, peers, votes := restarted(Past{Version: last})
+		s.Witness(peers[0], last)
+		c.after(s, peers[1])
+		for range c.ticks {
+			s.Tick()
+		}
+		require.Equal(t, c.votes, votes(), name)
+	}
+}
+
+func TestAnOldCopyStaysOneAfterARestartAndKeepsItsDataUntilSpared(t *testing.T) {
+	s, peers, _ := restarted(Past{Version: version{Run: 100}})
+	s.Witness(peers[0], version{Run: 150})
+	var stored Past
+	for _, w := range s.Drain().Writes {
+		if w.Lineage != nil {
+			stored = Past{Lineage: *w.Lineage, Version: w.Version}
+		}
+	}
+
+	s, _, votes := restarted(stored)
+	s.Witness(peers[0], version{})
+	s.Witness(peers[1], version{})
+	require.False(t, votes())
+	require.Equal(t, Doubt{OldCopy: true}, s.Doubt())
+	s.Receive(Message{Peer: peers[0], Range: s.Ranges()[0], Spare: &Spare{Granted: true}})
+	require.Equal(t, Doubt{OldCopy: true, Replaceable: true}, s.Doubt())
+}
+
+func TestAVersionIsShownOnlyOnceItIsSynced(t *testing.T) {
+	s := quietSet(catalog.StoreID{1})
+	s.Begin(Past{Version: version{Run: 100, Writes: 5}}, nil, 200)
+	require.Equal(t, version{Run: 100, Writes: 5}, s.Version())
+	s.Written(len(s.Drain().Writes))
+	require.Equal(t, version{Run: 200, Writes: 1}, s.Version())
+
+	s.See(catalog.StoreID{2}, version{Run: 1})
+	for range seenTicks {
+		s.Tick()
+	}
+	writes := s.Drain().Writes
+	require.Equal(t, map[catalog.StoreID]version{{2}: {Run: 1}}, writes[0].Seen)
+	s.Written(len(writes))
+	require.Equal(t, version{Run: 200, Writes: 1}, s.Version(), "or idle nodes would keep each other writing")
+	require.True(t, s.Asleep())
+}

@@ -1,0 +1,111 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// versionInterval is how often a store that is being written to tells control how far it has come.
+const versionInterval = 10 * time.Second
+
+var errRetired = errors.New("the node is retired")
+
+// join keeps the node registered, and says when it is ready. It ends with disk.ErrDamaged once the store
+// has to become a new member.
+func (s *service) join(ctx context.Context) error {
+	var announcing sync.WaitGroup
+	defer announcing.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	announce := sync.OnceFunc(func() {
+		announcing.Go(func() {
+			if s.host.AwaitCaughtUp(ctx) == nil {
+				s.Announce()
+			}
+		})
+	})
+	sayRetired := sync.OnceFunc(func() {
+		s.Log.Warn("this storage node is retired and takes no replicas; " +
+			"to use it again, run REGISTER STORAGE NODE or start it with an empty directory")
+	})
+	for {
+		err := s.register(ctx)
+		if err == nil {
+			announce()
+			err = s.report(ctx)
+		}
+		switch {
+		case errors.Is(err, errRetired):
+			sayRetired()
+		case errors.Is(err, disk.ErrDamaged):
+			return err
+		case err != nil && ctx.Err() == nil:
+			s.Log.Warn("cannot register with control yet", "error", err)
+		}
+		if !node.Sleep(ctx, mirror.Interval) {
+			return nil
+		}
+	}
+}
+
+func (s *service) register(ctx context.Context) error {
+	if s.catalog.State().Knows(s.self) {
+		return nil
+	}
+	if own, _ := s.catalog.State().Nodes.Get(s.self.Store); own.Retired {
+		return errRetired
+	}
+	if _, err := rpc.AskControl(ctx, s.bus, rpc.Register, s.self); err != nil {
+		return err
+	}
+	state, err := s.catalog.Fresh(ctx)
+	switch own, _ := state.Nodes.Get(s.self.Store); {
+	case own.Retired:
+		return errRetired
+	case own.Barred:
+		return fmt.Errorf("%w: it was replaced, and a Feed has since been recovered without it", disk.ErrDamaged)
+	}
+	return err
+}
+
+// report tells control how far the store has come, or else what is wrong with it. The host has by now held the
+// catalog's row against the store's past, so a new version never hides that the store went back.
+func (s *service) report(ctx context.Context) error {
+	own, _ := s.catalog.State().Nodes.Get(s.self.Store)
+	doubt, err := s.host.Doubt(ctx)
+	if err != nil {
+		return err
+	}
+	news, version := s.self, s.host.Version()
+	versionDue := version.Run != own.Seen.Run || version != own.Seen && time.Since(s.reportedAt) >= versionInterval
+	if versionDue && !doubt.OldCopy {
+		news.Version = version
+	}
+	if len(doubt.Forked) > s.reportedForks {
+		news.Forked = doubt.Forked
+	}
+	if news.Version.Run != 0 || news.Forked != nil {
+		if _, err := rpc.AskControl(ctx, s.bus, rpc.Register, news); err != nil {
+			return err
+		}
+		if news.Version.Run != 0 && version.Run != own.Seen.Run {
+			s.Log.Info("control has this run of the store", "run", version.Run)
+		}
+		s.reportedAt, s.reportedForks = time.Now(), len(doubt.Forked)
+	}
+	switch {
+	case !doubt.Replaceable:
+		return nil
+	case doubt.OldCopy:
+		return fmt.Errorf("%w: it is an old copy, and others have seen the store further", disk.ErrDamaged)
+	}
+	return fmt.Errorf("%w: Feeds %v have gone on without some of its entries", disk.ErrDamaged, doubt.Forked)
+}
