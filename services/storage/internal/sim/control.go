@@ -2,7 +2,9 @@ package sim
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -11,16 +13,16 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
-	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
-// found makes three to five nodes, and a Feed of one range.
-func (w *world) found() {
+// found makes some nodes, and a Feed of one range.
+func (w *world) found(nodes int) {
 	w.network.cut, w.feed = map[[2]*node]bool{}, w.newID()
 	var rows catalog.Delta
-	for i := range catalog.Copies + w.random.IntN(3) {
-		n := &node{w: w, name: fmt.Sprint("node-", i+1), store: w.newID(), disk: newDisk(), slowDisk: usualSync}
+	for i := range nodes {
+		n := &node{w: w, name: fmt.Sprint("node-", i+1), storage: w.newStorage(), slowDisk: usualSync}
 		w.nodes, rows.Through = append(w.nodes, n), rows.Through+1
 		rows.Nodes = append(rows.Nodes, catalog.Node{Meta: catalog.Meta{ID: n.store, Name: n.name, Change: rows.Through}})
 		n.start()
@@ -144,11 +146,10 @@ func (w *world) trim(a *actor, row catalog.Range, through order.Stamp) {
 		if notOwner != nil || unreadable != nil {
 			return
 		}
-		entries, err := n.disk.kept(kept)
-		w.fail(err)
-		cut := entry.Cut{Through: through, Index: kept.Applied, Gone: kept.Taken}
-		if at := slices.IndexFunc(entries, func(e entry.Entry) bool { return e.Kind.HasRecords() && e.Records().End().Stamp > through }); at >= 0 {
-			cut.Index, cut.Gone = kept.Cut.Index+uint64(at), entries[at].Before
+		cut, err := n.logs.CutAt(kept, through)
+		if err != nil {
+			n.readFailed(kept, err)
+			return
 		}
 		keeper.Trim(cut, reply)
 	})
@@ -187,20 +188,26 @@ func (w *world) unsettled() error {
 	return w.shortOfCopies()
 }
 
+var errMending = errors.New("a replica is being mended")
+
 // compareLogs holds each range's replicas against each other, entry for entry.
 func (w *world) compareLogs() error {
+	if w.unsettled() != nil {
+		return errMending
+	}
 	for _, row := range w.catalog.AllRangesOf(w.feed) {
 		var first []byte
 		for i, store := range row.Stores {
 			n := w.nodeOf(store)
 			kept, _ := n.set.Readable(row.ID, 0)
-			entries, err := n.disk.kept(kept)
+			entries, err := n.logs.Entries(kept.Log, kept.Cut.Index+1, kept.Applied, math.MaxInt)
 			if err != nil {
-				return err
+				n.readFailed(kept, err)
+				return errMending
 			}
 			log := fmt.Append(nil, kept.Cut, kept.Applied, kept.Head, kept.Taken)
 			for _, e := range entries {
-				log = e.Append(log)
+				log = wire.Encoder(log).U64(e.GetTerm()).Blob(e.GetData())
 			}
 			if i == 0 {
 				first = log

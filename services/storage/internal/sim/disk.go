@@ -1,99 +1,129 @@
 package sim
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"maps"
-	"slices"
-
-	"github.com/google/uuid"
-	"go.etcd.io/raft/v3/raftpb"
+	"syscall"
+	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
-	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/disktest"
+	"github.com/whitewater-go/whitewater/services/storage/internal/logstore"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
-// disk is what has been synced on one store.
-type disk struct {
-	descriptors map[uuid.UUID]replica.Descriptor
-	logs        map[replica.LogID]*storedLog
-	requests    map[uuid.UUID]dedup.Request
+var errKilled = errors.New("the process was killed")
+
+// storage is what a node keeps from one run to the next: the real log store's files, on a volume in memory.
+type storage struct {
+	store  catalog.StoreID
+	volume *disktest.Volume
+	// made says that a store has been opened on the volume once.
+	made bool
+	// suspect says that the volume has rotted or is an old copy. No other may ever be given up.
+	suspect bool
 }
 
-type storedLog struct {
-	bounds     replica.Bounds
-	terms      []replica.TermStart
-	checkpoint []byte
-	entries    map[uint64]*raftpb.Entry
+func (w *world) newStorage() storage { return storage{store: w.newID(), volume: disktest.New()} }
+
+// open reads a store back as a starting node does.
+func (n *node) open() (store *logstore.Store, past replica.Past, saved []replica.Saved, err error) {
+	if !n.made {
+		fault := n.volume.Fault
+		n.volume = disktest.New() // as a disk.Dir clears what an earlier try has left
+		n.volume.Fault = fault
+	}
+	if store, err = logstore.Open(n.volume, !n.made); err != nil {
+		return nil, past, nil, err
+	}
+	n.made = true
+	store.UseClock(func() time.Time { return time.Unix(0, int64(n.w.now)) })
+	past, pastErr := store.Past()
+	saved, err = store.Load()
+	return store, past, saved, errors.Join(pastErr, err)
 }
 
-func newDisk() *disk {
-	return &disk{descriptors: map[uuid.UUID]replica.Descriptor{}, logs: map[replica.LogID]*storedLog{}, requests: map[uuid.UUID]dedup.Request{}}
-}
-
-func (d *disk) apply(w replica.Write) {
-	if w.Descriptor != nil {
-		if d.descriptors[w.Range] = *w.Descriptor; w.Descriptor.Gone {
-			delete(d.logs, w.Log)
-			return
+// failAfter lets the volume take a few more calls, and then none.
+func (n *node) failAfter(calls int, err error) {
+	n.volume.Fault = func(string) error {
+		if calls--; calls < 0 {
+			return err
 		}
-	}
-	if d.logs[w.Log] == nil {
-		d.logs[w.Log] = &storedLog{entries: map[uint64]*raftpb.Entry{}}
-	}
-	log := d.logs[w.Log]
-	log.bounds = w.Bounds
-	for _, e := range slices.Concat(w.Entries, w.Copies) {
-		log.entries[e.GetIndex()] = e
-	}
-	for _, request := range w.Requests {
-		d.requests[request.ID] = request
-	}
-	if w.Terms != nil {
-		log.terms = w.Terms
-	}
-	if w.Checkpoint != nil {
-		log.checkpoint = w.Checkpoint
-	}
-	if w.Cut != nil {
-		maps.DeleteFunc(log.entries, func(index uint64, _ *raftpb.Entry) bool { return index <= w.Cut.Index })
+		return nil
 	}
 }
 
-func (d *disk) load() (all []replica.Saved, err error) {
-	for _, id := range slices.SortedFunc(maps.Keys(d.descriptors), catalog.CompareIDs) {
-		saved := replica.Saved{Descriptor: d.descriptors[id]}
-		if log := d.logs[saved.Log()]; !saved.Gone {
-			saved.Bounds, saved.Terms = log.bounds, slices.Clone(log.terms)
-			if saved.State, err = replica.DecodeState(log.checkpoint); err != nil {
-				return nil, err
-			}
-			if saved.Tail, err = d.entries(saved.Log(), saved.State.Applied+1, log.bounds.Last); err != nil {
-				return nil, err
-			}
-		}
-		all = append(all, saved)
+// mendVolume ends failAfter, unless the disk is full.
+func (n *node) mendVolume() {
+	n.volume.Fault = nil
+	if n.noRoom {
+		n.failAfter(0, syscall.ENOSPC)
 	}
-	return all, nil
 }
 
-func (d *disk) entries(id replica.LogID, from, through uint64) (entries []*raftpb.Entry, err error) {
-	for index := from; index <= through; index++ {
-		if d.logs[id] == nil || d.logs[id].entries[index] == nil {
-			return nil, fmt.Errorf("entry %d is not on disk", index)
-		}
-		entries = append(entries, d.logs[id].entries[index])
+// diskFailed does what a node does about an error from its store.
+func (n *node) diskFailed(err error) {
+	switch {
+	case errors.Is(err, disk.ErrDamaged):
+		n.setAside(err)
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, errKilled):
+		n.halt(false)
+	case err != nil:
+		n.w.fail(fmt.Errorf("%s: %w", n.name, err))
 	}
-	return entries, nil
 }
 
-// kept returns the entries that a replica says it can serve.
-func (d *disk) kept(kept replica.Kept) ([]entry.Entry, error) {
-	raws, err := d.entries(kept.Log, kept.Cut.Index+1, kept.Applied)
-	entries := make([]entry.Entry, len(raws))
-	for i := 0; i < len(raws) && err == nil; i++ {
-		entries[i], err = entry.Parse(raws[i])
+// setAside gives the node's data up, and has it join as a new member.
+func (n *node) setAside(cause error) {
+	if !n.suspect {
+		n.w.fail(fmt.Errorf("%s gave up healthy data: %w", n.name, cause))
 	}
-	return entries, err
+	n.w.stats["stores set aside"]++
+	n.wipe()
+	n.w.after(n.w.upTo(100*time.Millisecond), n.start)
+}
+
+func (n *node) wipe() {
+	n.halt(false)
+	n.storage = n.w.newStorage()
+	n.mendVolume()
+	n.w.catalog = catalog.Register(n.w.catalog, catalog.Registration{Store: n.store, Name: n.name}, 0)
+}
+
+// tidy does the background work of the store.
+func (n *node) tidy() {
+	n.volume.RunBackground()
+	var stopped error
+	err := n.logs.Sweep(context.Background(), func(chore func() error) { stopped = errors.Join(stopped, chore()) })
+	if stopped != nil {
+		n.diskFailed(stopped)
+	} else if !n.suspect && !n.noRoom {
+		n.w.fail(err)
+	}
+}
+
+// readFailed is what a node does about a read of a range's log: it fetches a damaged entry again from a peer.
+func (n *node) readFailed(kept replica.Kept, err error) {
+	bad, isBad := errors.AsType[*logstore.BadEntryError](err)
+	switch {
+	case !errors.Is(err, disk.ErrDamaged):
+	case !n.suspect:
+		n.w.fail(fmt.Errorf("%s cannot read what it has stored: %w", n.name, err))
+	case isBad:
+		n.later(0, func() { n.mend(kept, bad.Index) })
+	default:
+		n.later(0, func() { n.setAside(err) })
+	}
+}
+
+func (n *node) mend(kept replica.Kept, index uint64) {
+	if now, err := n.set.Readable(kept.Range.ID, index); err != nil || now.Log != kept.Log || index <= now.Cut.Index {
+		return
+	}
+	if got, err := n.ask(n.set.Refetch(kept.Range.ID, index, index)); err == nil && len(got.Entries) > 0 {
+		n.w.stats["entries mended"]++
+		n.diskFailed(n.logs.Mend(kept.Log, got.Entries))
+	}
 }

@@ -5,7 +5,6 @@ import (
 
 	"go.etcd.io/raft/v3/raftpb"
 
-	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -18,7 +17,8 @@ func (w *world) harm(a *actor) {
 	w.ambushes = pick(w, []float64{0, 0.02, 0.1})
 	var faults []func(*node) (name string, undo func())
 	for _, fault := range []func(*node) (string, func()){
-		w.crash, w.stop, w.powerCut, w.freeze, w.isolate, w.cutOneWay, w.loseMessages, w.slowDisk, w.skewClock, w.wipe, w.suspect,
+		w.crash, w.stop, w.powerCut, w.freeze, w.isolate, w.cutOneWay, w.loseMessages, w.slowDisk, w.skewClock,
+		w.suspect, w.wipe, w.rot, w.killStarts, w.fillDisk, w.keepCopy,
 	} {
 		if w.chance(0.7) {
 			faults = append(faults, fault)
@@ -56,13 +56,17 @@ func (w *world) ambush(n *node, writes []replica.Write) {
 
 // stop is graceful: the node hands its ranges over first.
 func (w *world) stop(n *node) (string, func()) {
-	n.do(func() { n.set.Observe(n.store, replica.Status{Live: true, Leaving: true}) })
+	n.do(func() {
+		n.leaving = true
+		n.observeSelf()
+	})
 	return "graceful stops", func() { n.crash(); n.start() }
 }
 
 func (w *world) powerCut(*node) (string, func()) {
 	for _, n := range w.nodes {
 		n.crash()
+		n.halt(true)
 		w.after(w.upTo(time.Second), n.start)
 	}
 	return "power cuts", func() {}
@@ -115,7 +119,7 @@ func (w *world) loseMessages(*node) (string, func()) {
 // by breaking, and an idle range relies on being told of that.
 func (w *world) reconnect(n, other *node) {
 	if n != other {
-		n.do(func() { n.observe(other.store, false) })
+		n.do(func() { n.observe(other.store, replica.Status{}) })
 	}
 }
 
@@ -132,15 +136,4 @@ func (w *world) slowDisk(n *node) (string, func()) {
 func (w *world) skewClock(n *node) (string, func()) {
 	n.skew = w.upTo(10*time.Second) - 5*time.Second
 	return "clock jumps", func() {}
-}
-
-// wipe waits for every range to have three copies, since two may not be lost at once.
-func (w *world) wipe(n *node) (string, func()) {
-	if w.shortOfCopies() != nil {
-		return w.crash(n)
-	}
-	n.crash()
-	n.disk, n.store = newDisk(), w.newID()
-	w.catalog = catalog.Register(w.catalog, catalog.Registration{Store: n.store, Name: n.name}, 0)
-	return "wipes", n.start
 }

@@ -53,6 +53,26 @@ var mutants = []mutant{
 		"if r.Range.Parents != nil {", "if !BROKEN && r.Range.Parents != nil {"},
 	{"take a snapshot before its entries", "replica/catchup.go",
 		"!r.copying.wants(f) {", "(BROKEN || !r.copying.wants(f)) {"},
+	{"leave the seal out of a snapshot", "replica/state.go",
+		"Bool(s.Head.Sealed)", "Bool(!BROKEN && s.Head.Sealed)"},
+	{"commit without syncing the journal", "../../../internal/disk/journal.go",
+		"return j.file.SyncData()", "if BROKEN { return nil }; return j.file.SyncData()"},
+	{"commit without syncing a segment", "../../../internal/disk/segments.go",
+		"if !s.unsynced {", "if BROKEN && s.unsynced { return s.gathered.Flush() }; if !s.unsynced {"},
+	{"begin a segment without syncing its name", "../../../internal/disk/segments.go",
+		"return s.volume.SyncDir(segmentsDir)", "if BROKEN { return nil }; return s.volume.SyncDir(segmentsDir)"},
+	{"believe a rotten segment", "../../../internal/disk/segments.go",
+		"if order.Checksum(value) != x.Checksum {", "if !BROKEN && order.Checksum(value) != x.Checksum {"},
+	{"let an old copy vote", "replica/standing.go",
+		"case s.IsOldCopy() || st.lineage", "case BROKEN || s.IsOldCopy() || st.lineage"},
+	{"give up an old copy that its range needs", "replica/doubt.go",
+		"return !r.spared &&", "return !BROKEN && !r.spared &&"},
+	{"count a follower from the other side of a fork", "replica/fork.go",
+		"if later || r.log.holds(p) {", "if BROKEN || later || r.log.holds(p) {"},
+	{"give every term the same tag", "replica/fork.go",
+		"if r.role != raft.StateLeader ||", "if BROKEN || r.role != raft.StateLeader ||"},
+	{"serve a read from the other side of a fork", "logstore/scan.go",
+		"if last != r.scan.Last {", "if !BROKEN && last != r.scan.Last {"},
 	{"decline a merge without logging it", "replica/merge.go",
 		"if o.reshape(change) == nil {",
 		"if BROKEN && r.set.ticks%2 == 0 { r.set.sendOffer(Message{Peer: m.Peer, Range: successor.Parents[0], Offer: &Offer{Successor: successor, Answer: Declined}}) } else if o.reshape(change) == nil {"},
@@ -76,7 +96,7 @@ func buildMutants(t *testing.T) (binary string) {
 		}
 		require.Equal(t, 1, strings.Count(sources[path], m.replace), "the code that %q changes has moved", m.name)
 		sources[path] = strings.Replace(sources[path], m.replace, strings.ReplaceAll(m.with, "BROKEN", fmt.Sprintf("(mutant == %q)", m.name)), 1)
-		sources[filepath.Join(filepath.Dir(path), "mutant.go")] = fmt.Sprintf("package %s\nimport \"os\"\nvar mutant = os.Getenv(\"MUTANT\")", filepath.Dir(m.file))
+		sources[filepath.Join(filepath.Dir(path), "mutant.go")] = fmt.Sprintf("package %s\nimport \"os\"\nvar mutant = os.Getenv(\"MUTANT\")", filepath.Base(filepath.Dir(path)))
 	}
 	var overlay struct{ Replace map[string]string }
 	overlay.Replace = map[string]string{}

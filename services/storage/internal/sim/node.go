@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -12,25 +13,29 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
+	"github.com/whitewater-go/whitewater/services/storage/internal/logstore"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
 const (
 	beatInterval = 200 * time.Millisecond
+	tidyInterval = 2 * time.Second
 	// pageSize makes every catch-up take several fetches.
 	pageSize = 6
 )
 
 // node does for a Set what package host does.
 type node struct {
-	w     *world
-	name  string
-	store catalog.StoreID
-	disk  *disk
+	w    *world
+	name string
+	storage
 	// skew is how far its clock is off.
 	skew time.Duration
 	// slowDisk is the most that a sync takes.
 	slowDisk time.Duration
+	// space is what it has measured of its disk, and noRoom says that writes fail.
+	space  replica.Space
+	noRoom bool
 	// run is nil while the node is down.
 	*run
 }
@@ -38,14 +43,17 @@ type node struct {
 // run is a node from one start until it crashes.
 type run struct {
 	set      *replica.Set
+	logs     *logstore.Store
 	mirror   catalog.Change
 	unsynced []replica.Write
 	syncing  bool
 	draining bool
+	leaving  bool
 	// backlog is not nil while the node is frozen.
 	backlog []func()
-	// peers are those that it holds to be live.
-	peers map[catalog.StoreID]bool
+	// peers is what it holds of the others, and greeted is the run of each to which it last connected.
+	peers   map[catalog.StoreID]replica.Status
+	greeted map[*node]*run
 }
 
 func (n *node) now() order.Stamp { return order.Stamp(time.Hour + n.w.now + n.skew) }
@@ -54,33 +62,61 @@ func (n *node) start() {
 	if n.run != nil {
 		return
 	}
-	w, stored := n.w, n.disk
-	n.run = &run{peers: map[catalog.StoreID]bool{}, set: replica.NewSet(replica.Config{
-		Store: n.store, Rand: w.random, Log: slog.New(slog.DiscardHandler),
-		Limits: replica.Limits{CacheBytes: 1 << (8 + w.random.IntN(10)), WritingBytes: 1 << 20, CheckpointBytes: 1 << 20, CheckpointEntries: 1 + w.random.IntN(30)},
-		Requests: func(_, id uuid.UUID) (dedup.Request, bool, error) {
-			request, found := stored.requests[id]
-			return request, found, nil
+	logs, past, saved, err := n.open()
+	if err != nil {
+		n.diskFailed(err)
+		return
+	}
+	w := n.w
+	n.run = &run{logs: logs, peers: map[catalog.StoreID]replica.Status{}, greeted: map[*node]*run{}}
+	n.set = replica.NewSet(replica.Config{
+		Store: n.store, Rand: w.random, Log: slog.New(slog.DiscardHandler), Requests: n.findRequest,
+		Limits: replica.Limits{
+			CacheBytes: 1 << (8 + w.random.IntN(10)), WritingBytes: 1 << 20,
+			CheckpointBytes: 1 << 20, CheckpointEntries: 1 + w.random.IntN(30),
 		},
-	})}
-	all, err := stored.load()
-	w.fail(err)
-	for _, saved := range all {
-		n.set.Restore(saved)
+	})
+	var witnesses []catalog.StoreID
+	for _, other := range w.nodes {
+		if other != n && past.Version.Run != 0 {
+			witnesses = append(witnesses, other.store)
+		}
+	}
+	n.set.Begin(past, witnesses, int64(n.now()))
+	n.observeSelf()
+	for _, one := range saved {
+		n.set.Restore(one)
 	}
 	n.every(replica.TickInterval, n.set.Tick)
 	n.every(beatInterval, n.beat)
+	n.every(tidyInterval, n.tidy)
 }
 
-// crash keeps only some of what was on its way to disk.
+func (n *node) findRequest(feed, id uuid.UUID) (dedup.Request, bool, error) {
+	request, found, err := n.logs.Request(feed, id)
+	if err != nil {
+		n.later(0, func() { n.diskFailed(err) })
+		return request, false, errNoAnswer
+	}
+	return request, found, nil
+}
+
+// crash ends the node somewhere in the commit that is under way. Half the time the machine loses power too.
 func (n *node) crash() {
-	if n.run == nil {
-		return
+	if n.run != nil && len(n.unsynced) > 0 && !n.noRoom {
+		n.failAfter(n.w.random.IntN(5), errKilled)
+		_ = n.logs.Commit(n.unsynced) // nobody hears how it went
 	}
-	for _, write := range n.unsynced[:n.w.random.IntN(len(n.unsynced)+1)/(1+n.w.random.IntN(2))] {
-		n.disk.apply(write)
-	}
+	n.halt(n.w.chance(0.5))
+}
+
+func (n *node) halt(powerCut bool) {
 	n.run = nil
+	n.volume.Kill()
+	if powerCut {
+		n.volume.CutPower(n.w.random)
+	}
+	n.mendVolume()
 }
 
 // later runs an event after d, unless the node crashes first.
@@ -94,22 +130,31 @@ func (n *node) later(d time.Duration, event func()) {
 }
 
 func (n *node) every(d time.Duration, event func()) {
-	n.later(d-n.w.upTo(d/8), func() { event(); n.every(d, event) })
+	var again func()
+	again = func() {
+		n.later(d-n.w.upTo(d/8), again)
+		event()
+	}
+	n.later(d-n.w.upTo(d/8), again)
 }
 
 // do runs an event. Often the next one comes before the Set is drained, as on a busy node.
 func (n *node) do(event func()) {
+	if n.run == nil {
+		return
+	}
+	if n.backlog != nil {
+		n.backlog = append(n.backlog, event)
+		return
+	}
+	event()
 	switch {
 	case n.run == nil:
-	case n.backlog != nil:
-		n.backlog = append(n.backlog, event)
-	default:
-		if event(); n.w.chance(0.8) {
-			n.drain()
-		} else if !n.draining {
-			n.draining = true
-			n.later(n.w.upTo(time.Millisecond), func() { n.draining = false; n.drain() })
-		}
+	case n.w.chance(0.8):
+		n.drain()
+	case !n.draining:
+		n.draining = true
+		n.later(n.w.upTo(time.Millisecond), func() { n.draining = false; n.drain() })
 	}
 }
 
@@ -135,73 +180,130 @@ func (n *node) drain() {
 		n.w.send(n, to, func() { to.set.Receive(m) })
 	}
 	for _, f := range effects.Fetches {
-		n.fetch(f)
+		got, err := n.ask(*f)
+		n.later(n.w.upTo(20*time.Millisecond), func() { n.set.Fetched(f, got, err) })
 	}
 	n.unsynced = append(n.unsynced, effects.Writes...)
 	n.w.ambush(n, effects.Writes)
 	if count := len(n.unsynced); count > 0 && !n.syncing {
 		n.syncing = true
-		n.later(n.w.upTo(n.slowDisk), func() {
-			for _, write := range n.unsynced[:count] {
-				n.disk.apply(write)
-			}
-			n.unsynced, n.syncing = n.unsynced[count:], false
-			n.set.Written(count)
-		})
+		n.later(n.w.upTo(n.slowDisk), func() { n.commit(count) })
 	}
+}
+
+func (n *node) commit(count int) {
+	if err := n.logs.Commit(n.unsynced[:count]); err != nil {
+		n.diskFailed(err)
+		return
+	}
+	n.unsynced, n.syncing = n.unsynced[count:], false
+	n.set.Written(count)
 }
 
 // beat is the failure detector and the catalog's mirror. Both can be late.
 func (n *node) beat() {
 	w := n.w
-	for _, store := range slices.SortedFunc(maps.Keys(n.peers), catalog.CompareIDs) {
-		if w.nodeOf(store) == nil {
-			n.observe(store, false)
+	if len(n.peers) >= len(w.nodes) {
+		for _, store := range slices.SortedFunc(maps.Keys(n.peers), catalog.CompareIDs) {
+			if w.nodeOf(store) == nil {
+				n.observe(store, replica.Status{})
+				delete(n.peers, store)
+			}
 		}
 	}
 	for _, other := range w.nodes {
-		if live := w.connected(n, other); other != n && live != n.peers[other.store] && (!w.storm || w.chance(0.6)) {
-			n.observe(other.store, live)
+		if other == n {
+			continue
+		}
+		status := n.ping(other)
+		before, known := n.peers[other.store]
+		if !known || status != before && (!w.storm || w.chance(0.6)) {
+			n.observe(other.store, status)
 		}
 	}
-	if !w.storm || w.chance(0.5) {
+	if !w.controlDown && (!w.storm || w.chance(0.5)) {
+		n.followControl()
+	}
+}
+
+// ping is what another node answers. On a new connection it is first told how far this one has seen it.
+func (n *node) ping(other *node) replica.Status {
+	if !n.w.connected(n, other) {
+		return replica.Status{}
+	}
+	if n.greeted[other] != other.run {
+		n.greeted[other] = other.run
+		other.set.Witness(n.store, n.set.Seen(other.store))
+	}
+	if other.set.IsOldCopy() {
+		return replica.Status{}
+	}
+	n.set.See(other.store, other.set.Version())
+	return replica.Status{Live: true, Steady: true, Space: other.space}
+}
+
+func (n *node) observe(store catalog.StoreID, status replica.Status) {
+	n.peers[store] = status
+	n.set.Observe(store, status)
+}
+
+func (n *node) observeSelf() {
+	n.set.Observe(n.store, replica.Status{Live: true, Leaving: n.leaving, Space: n.space})
+}
+
+func (n *node) followControl() {
+	w := n.w
+	if n.mirror != w.catalog.Change {
+		own, _ := w.catalog.Nodes.Get(n.store)
+		n.set.WitnessByControl(own.Seen)
 		n.set.Follow(w.catalog, n.mirror)
 		n.mirror = w.catalog.Change
 	}
+	switch doubt := n.set.Doubt(); {
+	case doubt.Replaceable || !n.suspect && (doubt.OldCopy || doubt.Forked != nil):
+		if doubt.Forked != nil {
+			w.stats["forked stores"]++
+		}
+		n.setAside(fmt.Errorf("%+v", doubt))
+	case !doubt.OldCopy && w.storm && w.chance(0.02):
+		n.report()
+	}
 }
 
-func (n *node) observe(store catalog.StoreID, live bool) {
-	n.peers[store] = live
-	n.set.Observe(store, replica.Status{Live: live, Steady: live})
+// report tells control how far the store has come.
+func (n *node) report() {
+	news := catalog.Registration{Store: n.store, Name: n.name, Version: n.set.Version()}
+	n.w.catalog = catalog.Register(n.w.catalog, news, 0)
 }
 
-func (n *node) fetch(f *replica.Fetch) {
-	w, got, err := n.w, replica.Fetched{}, errNoAnswer
+// ask has another node answer a Fetch.
+func (n *node) ask(f replica.Fetch) (replica.Fetched, error) {
+	w := n.w
 	for _, store := range f.Sources {
-		if source := w.nodeOf(store); err != nil && w.connected(n, source) && (!w.storm || w.chance(0.9)) {
-			got, err = source.answerFetch(*f)
+		if source := w.nodeOf(store); w.connected(n, source) && (!w.storm || w.chance(0.9)) {
+			if got, err := source.answerFetch(f); err == nil {
+				return got, nil
+			}
 		}
 	}
-	n.later(w.upTo(20*time.Millisecond), func() { n.set.Fetched(f, got, err) })
+	return replica.Fetched{}, errNoAnswer
 }
 
 func (n *node) answerFetch(f replica.Fetch) (got replica.Fetched, err error) {
-	kept, err := n.set.Readable(f.Range, f.Through)
+	kept, err := n.set.Fetchable(f)
 	switch {
 	case err != nil:
 	case f.RequestsAfter != nil:
-		for _, id := range slices.SortedFunc(maps.Keys(n.disk.requests), catalog.CompareIDs) {
-			request := n.disk.requests[id]
-			if catalog.CompareIDs(id, *f.RequestsAfter) > 0 && kept.Range.Span.Holds(request.Position.Window) && len(got.Requests) < pageSize {
-				got.Requests = append(got.Requests, request)
-			}
-		}
+		got.Requests, err = n.logs.Requests(kept.Range.Parent, *f.RequestsAfter, func(r dedup.Request) bool {
+			return kept.Range.Span.Holds(r.Position.Window) && r.Position.Stamp > kept.Cut.Through
+		})
+		got.Requests = got.Requests[:min(len(got.Requests), pageSize)]
 	case f.From <= kept.Cut.Index:
 		n.w.stats["snapshots"]++
 		got.Snapshot, err = n.set.Snapshot(f.Range)
 	default:
-		got.Entries, err = n.disk.entries(kept.Log, f.From, min(f.Through, f.From+pageSize))
-		n.w.fail(err)
+		got.Entries, err = n.logs.Entries(kept.Log, f.From, min(f.Through, f.From+pageSize), math.MaxInt)
 	}
+	n.readFailed(kept, err)
 	return got, err
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"strconv"
@@ -8,12 +9,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/history"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
@@ -62,7 +63,7 @@ func (w *world) read(a *actor, v *view, after order.Position) (records []record,
 		if end.Index == 0 || end.Last < after.Stamp {
 			continue
 		}
-		found, err := w.scan(row.ID, rpc.Scan{Index: end.Index, After: after, Through: newest})
+		found, err := w.scan(row.ID, rpc.Scan{Index: end.Index, Last: end.Last, After: after, Through: newest})
 		if err != nil {
 			return nil, err
 		}
@@ -86,24 +87,27 @@ func (w *world) scan(rng uuid.UUID, scan rpc.Scan) (records []record, err error)
 		if scan.After.Stamp < kept.Cut.Through {
 			return nil, rpc.Expired(w.feed, kept.Cut.Through)
 		}
-		kept.Applied = scan.Index
-		entries, err := n.disk.kept(kept)
-		w.fail(err)
-		for _, e := range entries {
-			records = append(records, w.recordsOf(e, scan)...)
+		records = nil
+		_, err = n.logs.Scan(kept, scan, func(run batch.Stamped) error {
+			records = w.appendRecords(records, run)
+			return nil
+		})
+		if err == nil {
+			return records, nil
 		}
-		return records, nil
+		n.readFailed(kept, err)
 	}
 	return nil, errNoAnswer
 }
 
-func (w *world) recordsOf(e entry.Entry, scan rpc.Scan) (records []record) {
-	stamped := e.Records()
-	for i := stamped.CountThrough(scan.After); i < stamped.CountThrough(order.EndOf(scan.Through)); i++ {
-		read := stamped.Record(i, api.Source{FeedID: w.feed})
-		n, err := strconv.Atoi(string(read.Payload))
+func (w *world) appendRecords(records []record, run batch.Stamped) []record {
+	for i := range run.Len() {
+		read := run.Record(i, api.Source{FeedID: w.feed})
+		number, _, _ := bytes.Cut(read.Payload, []byte(" "))
+		n, err := strconv.Atoi(string(number))
 		w.fail(err)
-		records = append(records, record{history.Seen{ID: history.ID{Key: string(read.Key), N: n}, Cursor: read.Cursor}, stamped.Position(i), e.Kind == entry.WriterRecords})
+		id := history.ID{Key: string(read.Key), N: n}
+		records = append(records, record{history.Seen{ID: id, Cursor: read.Cursor}, run.Position(i), !streamed(id)})
 	}
 	return records
 }

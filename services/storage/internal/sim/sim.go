@@ -1,8 +1,8 @@
-// Package sim runs the real range code over a fake network, clock and disk, and
+// Package sim runs the real range code and log store over a fake network, clock and disk, and
 // checks what its clients were told. Everything follows from one seed.
 //
-// A run has two parts. First clients write and read while nodes crash, freeze and
-// lose their disks, messages are lost and reordered, and ranges split, merge, move
+// A run has two parts. First clients write and read while nodes crash and freeze, disks
+// fill, rot, are wiped and go back in time, messages are lost and reordered, and ranges split, merge, move
 // and expire. Then the faults end, and everything must finish, agree and fall silent.
 package sim
 
@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -21,8 +22,10 @@ import (
 
 const (
 	stormTime = 10 * time.Second
+	// forkShare of the seeds play a fork in place of random faults, and sealShare of the rest seal the Feed.
+	forkShare, sealShare = 0.1, 0.15
 	// calmTime is how long recovery may take.
-	calmTime = 30 * time.Second
+	calmTime = 50 * time.Second
 )
 
 // Stats counts what runs have been through, by kind.
@@ -37,6 +40,10 @@ type world struct {
 	storm   bool
 	// ambushes is the chance of one at each change to a range.
 	ambushes float64
+	// sealing says that a seal has been asked for.
+	sealing bool
+	// controlDown keeps the nodes from the catalog. mayBeLost says that an acknowledgement given now promises nothing.
+	controlDown, mayBeLost bool
 
 	nodes   []*node
 	network network
@@ -62,23 +69,45 @@ func Run(seed uint64, stats Stats) (err error) {
 			err = fmt.Errorf("at %v: panic: %v\n%s", w.now, cause, debug.Stack())
 		}
 	}()
-	w.found()
-	for _, client := range []func(*actor){w.requester("a"), w.requester("b"), w.produce, w.fence, w.follow, w.follow, w.expire} {
-		w.working++
-		w.spawn(func(a *actor) { client(a); w.working-- })
+	if w.chance(forkShare) {
+		w.found(catalog.Copies)
+		w.spawn(w.fork)
+	} else {
+		w.found(catalog.Copies + w.random.IntN(3))
+		w.beginStorm()
 	}
 	w.spawn(w.arrange)
-	w.spawn(w.reshape)
-	w.spawn(w.harm)
 
 	done := false
 	w.spawn(func(a *actor) { w.conclude(a); done = true })
 	for !done && w.failure == nil {
 		if w.step(); w.now > stormTime+calmTime {
-			w.fail(errors.Join(fmt.Errorf("the Riverbed did not recover and fall silent: %d clients are at work", w.working), w.unsettled()))
+			w.fail(fmt.Errorf("the Riverbed did not recover and fall silent: %d clients are at work: %w\n%s",
+				w.working, w.unsettled(), w.describe()))
 		}
 	}
 	return w.failure
+}
+
+func (w *world) beginStorm() {
+	for _, client := range []func(*actor){w.requester("a"), w.requester("b"), w.produce, w.fence, w.follow, w.follow, w.expire} {
+		w.client(client)
+	}
+	if w.chance(sealShare) {
+		w.client(w.seal)
+	}
+	w.spawn(w.reshape)
+	w.spawn(w.harm)
+	w.after(stormTime, func() { w.storm = false }) // the faults that are under way end by themselves
+}
+
+// client starts one that has to finish before the run can.
+func (w *world) client(work func(*actor)) {
+	w.working++
+	w.spawn(func(a *actor) {
+		work(a)
+		w.working--
+	})
 }
 
 func (w *world) fail(err error) {
@@ -88,9 +117,7 @@ func (w *world) fail(err error) {
 }
 
 func (w *world) conclude(a *actor) {
-	a.sleep(stormTime)
-	w.storm = false // the faults that are under way end by themselves
-	for w.working > 0 || w.unsettled() != nil {
+	for w.storm || w.working > 0 || w.unsettled() != nil {
 		a.sleep(100 * time.Millisecond)
 	}
 	var view view
@@ -100,13 +127,43 @@ func (w *world) conclude(a *actor) {
 			w.fail(w.history.Check(seen(append(w.archive, records...))))
 			break
 		}
+		a.sleep(100 * time.Millisecond)
 	}
 	// Idle ranges are silent.
 	for sent := -1; sent != w.network.sent || w.unsettled() != nil; {
 		sent = w.network.sent
 		a.sleep(time.Second)
 	}
-	w.fail(w.compareLogs())
+	for {
+		err := w.compareLogs()
+		if !errors.Is(err, errMending) {
+			w.fail(err)
+			return
+		}
+		a.sleep(100 * time.Millisecond)
+	}
+}
+
+// describe lists every replica, for a run that is stuck.
+func (w *world) describe() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "so far: %v\n", w.stats)
+	for _, row := range w.catalog.AllRangesOf(w.feed) {
+		fmt.Fprintf(&text, "range %.4s %s on %.4s, leaving %.4s, end %v\n", row.ID, row.Span, row.Stores, row.Leaving, row.End)
+	}
+	for _, n := range w.nodes {
+		if n.run == nil {
+			fmt.Fprintf(&text, "%s is down\n", n.name)
+			continue
+		}
+		fmt.Fprintf(&text, "%s is store %.4s, suspect %t, %+v\n", n.name, n.store, n.suspect, n.set.Doubt())
+		for _, id := range n.set.Ranges() {
+			r, err := n.set.Report(id)
+			fmt.Fprintf(&text, "  range %.4s: owner %.4s, epoch %d, voters %.4s, applied %d of %d, %v\n",
+				id, r.Owner, r.Epoch, r.Voters, r.Applied, r.Last, err)
+		}
+	}
+	return text.String()
 }
 
 func (w *world) chance(p float64) bool { return w.random.Float64() < p }

@@ -2,24 +2,35 @@ package sim
 
 import (
 	"flag"
+	"runtime/debug"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
 var (
-	firstSeed = flag.Uint64("seed", 1, "the first seed to play")
-	seeds     = flag.Uint64("seeds", 200, "how many seeds to play")
+	firstSeed   = flag.Uint64("seed", 1, "the first seed to play")
+	seeds       = flag.Uint64("seeds", 200, "how many seeds to play")
+	maxFailures = flag.Int("failures", 1, "how many seeds may fail before the rest are left unplayed")
 )
 
 func TestSimulation(t *testing.T) {
 	if testing.Short() {
 		t.Skip("runs on one goroutine")
 	}
-	stats := Stats{}
+	// A seed keeps little and allocates much, so the default pace would spend half the time collecting.
+	defer debug.SetGCPercent(debug.SetGCPercent(1500))
+	stats, failures := Stats{}, 0
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		if err := Run(seed, stats); err != nil {
-			t.Fatalf("seed %d failed %v\nreplay it with: go test ./services/storage/internal/sim -run Simulation -seed %[1]d -seeds 1", seed, err)
+		own := Stats{}
+		if err := Run(seed, own); err != nil {
+			t.Errorf("seed %d failed %v\nreplay it with: go test ./services/storage/internal/sim -run Simulation -seed %[1]d -seeds 1", seed, err)
+			if failures++; failures == *maxFailures {
+				return
+			}
+		}
+		for kind, count := range own {
+			stats[kind] += count
 		}
 	}
 	t.Logf("%d seeds: %v", *seeds, stats)

@@ -1,14 +1,18 @@
 package sim
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/batch"
+	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/history"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
@@ -20,6 +24,9 @@ import (
 // keys is how many each client writes to.
 const keys = 6
 
+// One record in largeEvery is large enough to lie in a segment.
+const largeEvery = 23
+
 func (w *world) newRecord(client string, n int) history.ID {
 	id := history.ID{Key: fmt.Sprint(client, w.random.IntN(keys)), N: n}
 	w.history.Send(id)
@@ -27,8 +34,15 @@ func (w *world) newRecord(client string, n int) history.ID {
 }
 
 func contentOf(id history.ID) api.Content {
-	return api.Content{Key: []byte(id.Key), Payload: fmt.Append(nil, id.N)}
+	payload := strconv.AppendInt(nil, int64(id.N), 10)
+	if id.N%largeEvery == largeEvery-1 {
+		payload = append(payload, bytes.Repeat([]byte(" "), disk.InlineBytes)...)
+	}
+	return api.Content{Key: []byte(id.Key), Payload: payload}
 }
+
+// streamed reports whether a record is the Producer's.
+func streamed(id history.ID) bool { return strings.HasPrefix(id.Key, "stream") }
 
 func (w *world) append(a *actor, v *view, window order.Window, share func(order.Span) rpc.Append) (stream.Receipt, error) {
 	row := w.holder(v, window)
@@ -80,7 +94,12 @@ func (w *world) requester(name string) func(*actor) {
 			}
 			delete(w.answeredAt, next.id)
 			at, err := w.request(a, &v, next.request)
-			if w.fail(err); next.at.Stamp == 0 {
+			if w.sealedOut(err) && next.at.Stamp == 0 {
+				w.history.Answer(next.id, "", err)
+				return
+			}
+			w.fail(err)
+			if next.at.Stamp == 0 {
 				w.history.Answer(next.id, at.Cursor(w.feed), err)
 				kept = append(kept, sent{next.id, next.request, at})
 			} else if at != next.at {
@@ -121,6 +140,8 @@ type session struct {
 	unanswered []*flight
 	// superseded is set once the name has been opened again.
 	superseded bool
+	// sealedOut is set once a range has refused a batch for its seal.
+	sealedOut bool
 }
 
 type flight struct {
@@ -134,6 +155,9 @@ func (w *world) produce(a *actor) {
 	var source []history.ID
 	claim := rpc.Claim{Producer: w.newID(), Named: true}
 	for s := (&session{}); w.storm || s.acked+1 < order.Offset(len(source)); a.sleep(w.upTo(150 * time.Millisecond)) {
+		if s.sealedOut {
+			return
+		}
 		if claim.Epoch == 0 || w.storm && w.chance(0.03) {
 			old := s
 			claim.Epoch, claim.Holder = claim.Epoch+1, w.newID()
@@ -189,7 +213,7 @@ func (w *world) submit(s *session, records []history.ID) {
 	})
 }
 
-// land sends each range its share of a batch, and reports false if the session is fenced.
+// land sends each range its share of a batch, and reports false if the session can write no more.
 func (w *world) land(a *actor, s *session, whole stream.Send, windows []order.Window) bool {
 	for len(windows) > 0 {
 		fenced := s.superseded
@@ -201,6 +225,9 @@ func (w *world) land(a *actor, s *session, whole stream.Send, windows []order.Wi
 		})
 		switch {
 		case errors.Is(err, api.StaleEpoch):
+			return false
+		case w.sealedOut(err):
+			s.sealedOut = true
 			return false
 		case errors.Is(err, api.Refused):
 			w.fail(err)
