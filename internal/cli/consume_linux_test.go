@@ -70,7 +70,8 @@ func (s *source) serve(w http.ResponseWriter, r *http.Request) {
 func (s *source) consume(ctx context.Context, t *testing.T, out io.Writer, args ...string) (status func() int) {
 	isolate(t)
 	root := Wwctl()
-	root.SetArgs(append([]string{"consume", "--payload-only", "--retry-for=0", "--endpoint", mockGateway(t, s.serve)}, args...))
+	always := []string{"consume", "--payload-only", "--retry-for=0", "--endpoint", mockGateway(t, s.serve)}
+	root.SetArgs(append(always, args...))
 	root.SetIn(strings.NewReader(""))
 	root.SetOut(out)
 	root.SetErr(io.Discard)
@@ -101,7 +102,7 @@ func onBothKinds(t *testing.T, test func(t *testing.T, flag string)) {
 	}
 }
 
-func newPipe(t *testing.T) (reading, writing *os.File) {
+func newPipe(t testing.TB) (reading, writing *os.File) {
 	reading, writing, err := os.Pipe()
 	require.NoError(t, err)
 	t.Cleanup(func() {

@@ -22,7 +22,9 @@ type Closer interface {
 
 // ExtentFor finds what a Proposal of the command should carry as its Extent, which may be nil.
 // Only a consumer that starts now fails for want of one.
-func ExtentFor(ctx context.Context, feeds Closer, state catalog.State, command api.Command) (*catalog.SourceExtent, error) {
+func ExtentFor(
+	ctx context.Context, feeds Closer, state catalog.State, command api.Command,
+) (*catalog.SourceExtent, error) {
 	consumer, ok := state.ConsumerMadeBy(command)
 	if !ok {
 		return nil, nil
@@ -45,7 +47,9 @@ func ExtentFor(ctx context.Context, feeds Closer, state catalog.State, command a
 }
 
 // extentOf has each of the consumer's Feeds close at least the given time. It is nil with an error.
-func extentOf(ctx context.Context, feeds Closer, consumer catalog.NewConsumer, at order.Stamp) (*catalog.SourceExtent, error) {
+func extentOf(
+	ctx context.Context, feeds Closer, consumer catalog.NewConsumer, at order.Stamp,
+) (*catalog.SourceExtent, error) {
 	horizons := make([]Horizon, len(consumer.Feeds))
 	asking, ctx := errgroup.WithContext(ctx)
 	asking.SetLimit(maxResolving)

@@ -42,6 +42,10 @@ type ledger struct {
 	deliveries map[string]int
 }
 
+func newLedger(t *testing.T) *ledger {
+	return &ledger{T: t, handled: map[string]int{}, acked: map[string]int{}, deliveries: map[string]int{}}
+}
+
 func numberOf(record api.Record) int {
 	n, _ := strconv.Atoi(string(record.Payload))
 	return n
@@ -133,7 +137,7 @@ func TestMembersThatJoinFreezeAndDieLoseNothingWhileStorageIsKilled(t *testing.T
 	t.Parallel()
 	r := riggedBed(t, rig.Config{})
 	name := r.newSubscription(t, "")
-	shared, single := &ledger{T: t, handled: map[string]int{}, acked: map[string]int{}, deliveries: map[string]int{}}, &ledger{T: t, handled: map[string]int{}}
+	shared, single := newLedger(t), newLedger(t)
 	r.wcl(t, "SPLIT FEED %[1]s; CREATE READER %[1]s FROM %[1]s START AT NOW", name)
 	ctx, stop := context.WithCancel(t.Context())
 	var working sync.WaitGroup

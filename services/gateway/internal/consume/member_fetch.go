@@ -258,7 +258,8 @@ func (f *memberFetch) readGrant(ctx context.Context, g rpc.Grant, limit int) (pa
 		}
 	}
 	view := f.view(g.Feed)
-	query := feedio.Query{After: anchored(feedio.Past(view.Start(g.Windows))), Until: g.Through.Stamp, Windows: g.Windows}
+	after := anchored(feedio.Past(view.Start(g.Windows)))
+	query := feedio.Query{After: after, Until: g.Through.Stamp, Windows: g.Windows}
 	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
 	defer cancel()
 	all, err = f.s.collect(ctx, h, query, part, func(records batch.Stamped, i int) verdict {

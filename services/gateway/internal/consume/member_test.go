@@ -34,9 +34,12 @@ type work struct {
 }
 
 func (w *world) take(sub Subscription) *work {
-	k := &work{w: w, sub: sub, held: api.Held{MemberRequest: api.MemberRequest{MemberID: uuid.New()}, WorkID: uuid.New()}}
+	k := &work{w: w, sub: sub}
+	k.held.MemberID, k.held.WorkID = uuid.New(), uuid.New()
 	k.held.MemberEpoch = *must(sub.Join(w.Context(), k.request().MemberRequest))(w).MemberEpoch
-	claim := api.MemberClaim{MemberRequest: k.request().MemberRequest, MemberEpoch: k.held.MemberEpoch, WorkID: k.held.WorkID}
+	claim := api.MemberClaim{
+		MemberRequest: k.request().MemberRequest, MemberEpoch: k.held.MemberEpoch, WorkID: k.held.WorkID,
+	}
 	k.held.LeaseEpoch = must(sub.Claim(w.Context(), claim))(w).Lease.LeaseEpoch
 	k.MemberPage = must(sub.Fetch(w.Context(), api.MemberFetch{Held: k.request()}, w.service.Budget.Lease()))(w)
 	return k
@@ -88,9 +91,12 @@ func TestASlowMembersAckIsRefusedOnceItsPageIsOutOfDate(t *testing.T) {
 		"another has it": func(w *world, slow *work) { require.Equal(w, "a", w.take(slow.sub).words()) },
 		"another had it": func(w *world, slow *work) { w.take(slow.sub).release(false) },
 		"a seek": func(w *world, slow *work) {
-			require.NoError(w, slow.sub.SeekByCommand(w.Context(), uuid.New(), api.SeekSubscription{Start: api.AtBeginning()}))
+			seek := api.SeekSubscription{Start: api.AtBeginning()}
+			require.NoError(w, slow.sub.SeekByCommand(w.Context(), uuid.New(), seek))
 		},
-		"it has joined again": func(w *world, slow *work) { must(slow.sub.Join(w.Context(), slow.request().MemberRequest))(w) },
+		"it has joined again": func(w *world, slow *work) {
+			must(slow.sub.Join(w.Context(), slow.request().MemberRequest))(w)
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, func(w *world) {

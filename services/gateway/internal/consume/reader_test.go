@@ -111,7 +111,8 @@ func TestOfTwoWaitingFetchesNeitherGoesOnFromTheOthersPage(t *testing.T) {
 		s := w.open(w.newReader(api.AtBeginning()), 1)
 		pages := make(chan string)
 		for range 2 { // the client has given up on one of them
-			go func() { pages <- payloads(s.send(api.ReaderFetch{InSession: s.request(), WaitMillis: 5000}).Records()) }()
+			request := api.ReaderFetch{InSession: s.request(), WaitMillis: 5000}
+			go func() { pages <- payloads(s.send(request).Records()) }()
 		}
 		synctest.Wait()
 		w.write(orders, "a b")
@@ -139,7 +140,8 @@ func TestAPageThatWasNotWrittenOrWhoseGatewayDiedComesAgain(t *testing.T) {
 		w.write(orders, "a b")
 		s := w.open(w.newReader(api.AtBeginning()), 1)
 		unsettled := func() ReaderPage {
-			return must(s.reader.Fetch(w.Context(), api.ReaderFetch{InSession: s.request()}, w.service.Budget.Lease()))(w)
+			request := api.ReaderFetch{InSession: s.request()}
+			return must(s.reader.Fetch(w.Context(), request, w.service.Budget.Lease()))(w)
 		}
 		unsettled().Settle(false)
 		require.Equal(w, "a", payloads(unsettled().Records()))
@@ -196,7 +198,8 @@ func TestAFetchThatASeekOvertookGoesOnFromTheNewPlace(t *testing.T) {
 func TestAfterASeekToATimeThePageSizeMakesNoDifference(t *testing.T) {
 	inWorld(t, func(w *world) {
 		for _, at := range []int{10, 20, 5, 30, 6, 40} {
-			w.append(orders, api.Content{Key: []byte("k"), Payload: []byte(strconv.Itoa(at)), EventTime: new(api.Nanos(at))})
+			payload := []byte(strconv.Itoa(at))
+			w.append(orders, api.Content{Key: []byte("k"), Payload: payload, EventTime: new(api.Nanos(at))})
 		}
 		reader := w.newReader(api.AtBeginning())
 		for capacity := 1; capacity < 7; capacity++ {

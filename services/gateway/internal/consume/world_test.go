@@ -62,7 +62,8 @@ func inWorld(t *testing.T, test func(w *world)) {
 		}
 		w.service = Service{Catalog: w, Router: w, Demand: w, Budget: admit.NewBudget(1 << 30), Stopping: t.Context()}
 		for i, store := range stores {
-			w.state = catalog.Register(w.state, catalog.Registration{Store: store, Name: fmt.Sprint("node-", i), Addr: "addr"}, 0)
+			node := catalog.Registration{Store: store, Name: fmt.Sprint("node-", i), Addr: "addr"}
+			w.state = catalog.Register(w.state, node, 0)
 		}
 		w.run(api.CreateDomain{Name: "shop"})
 		w.run(api.CreateFeed{Name: orders})
