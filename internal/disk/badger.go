@@ -28,6 +28,7 @@ type badgerEngine struct {
 	tables *tablecheck.Tree
 	path   string
 	space  func() (free, total uint64, err error)
+	room   *badgerRoom
 	failed func(error)
 
 	// opened is closed once db and tables are set.
@@ -49,9 +50,10 @@ type badgerEngine struct {
 func (d *Dir) OpenEngine(failed func(error)) (Engine, error) {
 	e := &badgerEngine{path: d.Path(engineDir), space: d.Space, failed: failed, opened: make(chan struct{})}
 	e.gate.patience = gatePatience
-	if err := removeEmptyLogs(e.path); err != nil {
+	if err := removeHalfMade(e.path); err != nil {
 		return nil, err
 	}
+	e.room = newBadgerRoom(d)
 	opts := badger.DefaultOptions(e.path).
 		WithLogger(logWatcher{telemetry.Printf{Log: d.log}, e}).
 		WithBypassLockGuard(true). // the Dir is locked, and Badger's own lock can outlive Close in a forked child
@@ -68,6 +70,7 @@ func (d *Dir) OpenEngine(failed func(error)) (Engine, error) {
 		WithChecksumVerificationMode(options.OnBlockRead).
 		WithVerifyValueChecksum(true)
 	if err := e.open(opts); err != nil {
+		e.room.close()
 		return nil, fmt.Errorf("opening the database: %w", err)
 	}
 	return e, nil
@@ -77,8 +80,11 @@ func (e *badgerEngine) open(opts badger.Options) (err error) {
 	if e.gate.unseen, err = verifyTables(opts); err != nil {
 		return err
 	}
-	if e.db, err = badger.Open(opts); err != nil {
-		return Blame(err)
+	if err := e.room.beforeOpen(); err != nil {
+		return err
+	}
+	if e.db, err = openBadger(opts); err != nil {
+		return err
 	}
 	if e.tables, err = tablecheck.Of(e.db); err != nil {
 		return errors.Join(err, e.db.Close())
@@ -94,6 +100,9 @@ func (e *badgerEngine) open(opts badger.Options) (err error) {
 func (e *badgerEngine) Commit(ops []Op) error {
 	e.writing.Lock()
 	defer e.writing.Unlock()
+	if err := e.room.beforeCommit(ops); err != nil {
+		return err
+	}
 	e.garbage.count(ops)
 	return e.update(func(txn *badger.Txn) error {
 		for _, op := range ops {
@@ -144,6 +153,9 @@ func (e *badgerEngine) usable() error {
 // judge takes the result of a check of the tables, and returns an error if that or any earlier check has failed.
 // The earlier ones count because a compaction may since have made whole-looking tables of the bad ones.
 func (e *badgerEngine) judge(rot error) error {
+	if unjudged(rot) {
+		return rot
+	}
 	if rot != nil {
 		e.damage.CompareAndSwap(nil, new(fmt.Errorf("%w: %w", ErrTablesDamaged, rot)))
 	}
@@ -153,9 +165,18 @@ func (e *badgerEngine) judge(rot error) error {
 	return nil
 }
 
+// unjudged reports that a check of the tables met an I/O error that has passed, and found no rot.
+func unjudged(err error) bool {
+	return errors.Is(err, tablecheck.ErrUnread) && !errors.Is(err, tablecheck.ErrRotten)
+}
+
 func (e *badgerEngine) Close() error {
 	e.closing.Store(true)
+	defer e.room.close()
 	e.merger.running.Lock() // a merge ends at its next step
 	defer e.merger.running.Unlock()
+	if err := e.room.beforeClose(); err != nil {
+		return errors.Join(errLeftOpen, err)
+	}
 	return e.db.Close()
 }

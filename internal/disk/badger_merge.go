@@ -73,13 +73,15 @@ func (e *badgerEngine) Reclaim(ctx context.Context) error {
 	if err := e.usable(); err != nil {
 		return err
 	}
-	if err := e.mergeIfDue(ctx); err != nil {
+	if err := e.mergeIfDue(ctx); err != nil && !errors.Is(err, ErrFull) {
 		return err
 	}
 	for !e.stopping(ctx) {
 		var err error
-		panicked := e.guard(func() { err = e.db.RunValueLogGC(0.5) })
-		if errors.Is(err, badger.ErrNoRewrite) || errors.Is(err, badger.ErrRejected) {
+		var panicked error
+		rewrite := func() { err = e.db.RunValueLogGC(0.5) }
+		full := e.room.rewriteValues(func() { panicked = e.guard(rewrite) })
+		if full != nil || errors.Is(err, badger.ErrNoRewrite) || errors.Is(err, badger.ErrRejected) {
 			break
 		}
 		if err := cmp.Or(panicked, err); err != nil {
@@ -167,7 +169,7 @@ func (e *badgerEngine) merge(ctx context.Context, found garbage) error {
 func (e *badgerEngine) flush(ctx context.Context, version uint64) error {
 	for {
 		for before := e.merger.flushes.Load(); e.merger.flushes.Load() == before; {
-			if e.stopping(ctx) {
+			if e.stopping(ctx) || e.room.reserve.tight(0) {
 				return errMergeGivesWay
 			}
 			if err := e.writeFiller(); err != nil {
@@ -208,6 +210,9 @@ func (e *badgerEngine) writeFiller() error {
 
 // write is update for the engine's own rows. Its failure is the database's, as that of any commit is.
 func (e *badgerEngine) write(fill func(*badger.Txn) error) error {
+	if err := e.room.beforeWrite((fillerRows+1)*(fillerRowBytes+rowOverheadBytes), 0); err != nil {
+		return err
+	}
 	err := e.update(fill)
 	if err != nil {
 		e.failed(err)
@@ -221,7 +226,7 @@ func (e *badgerEngine) flatten(ctx context.Context) (err error) {
 	flushes := e.merger.flushes.Load()
 	e.merger.givesWay = func() bool {
 		busy := e.merger.flushes.Load()-flushes >= maxMergeFlushes
-		return busy || e.stopping(ctx) || e.judge(nil) != nil
+		return busy || e.stopping(ctx) || e.room.reserve.tight(0) || e.judge(nil) != nil
 	}
 	defer func() {
 		cause := recover()
@@ -252,11 +257,17 @@ func (e *badgerEngine) Drop(prefix []byte) error {
 }
 
 func (e *badgerEngine) drop(prefix []byte) error {
+	if err := e.room.mayDrop(); err != nil { // before the costly check, since it will be asked again and again
+		return err
+	}
 	if err := e.Verify(); err != nil {
 		return err
 	}
 	e.writing.Lock() // Badger fails other writes meanwhile
 	defer e.writing.Unlock()
+	if err := e.room.beforeDrop(); err != nil {
+		return err
+	}
 	e.gate.dropping.Store(true)
 	defer e.gate.dropping.Store(false)
 	return e.db.DropPrefix(prefix)

@@ -3,9 +3,12 @@ package disk
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
+	"strings"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/table"
@@ -13,19 +16,74 @@ import (
 	"github.com/whitewater-go/whitewater/internal/disk/tablecheck"
 )
 
-// removeEmptyLogs clears what a crash in the midst of making a file leaves, and
-// Badger would refuse. If such a file once held commits, the ledger shows it.
-func removeEmptyLogs(path string) error {
-	files, _ := os.ReadDir(path)
+const (
+	// keyRegistryBytes is the size of a registry with no keys. Nothing is encrypted, so it never has any.
+	keyRegistryBytes = 28
+	// discardFile is Badger's estimate of the garbage in its value logs. Its size is a multiple of discardBytes.
+	discardFile  = "DISCARD"
+	discardBytes = 1 << 20
+)
+
+// removeHalfMade clears what a crash in the midst of making or deleting a file leaves, and Badger would refuse. If an
+// empty log once held commits, the ledger shows it. The other files hold none, and Badger makes them again.
+func removeHalfMade(path string) error {
+	files, err := os.ReadDir(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	for _, file := range files {
 		info, err := file.Info()
-		if kind := filepath.Ext(file.Name()); err == nil && info.Size() == 0 && (kind == ".mem" || kind == ".vlog") {
-			if err := os.Remove(filepath.Join(path, file.Name())); err != nil {
-				return fmt.Errorf("removing an empty log file: %w", err)
-			}
+		if err == nil && halfMade(info) {
+			err = os.Remove(filepath.Join(path, file.Name()))
+		}
+		if err != nil {
+			return fmt.Errorf("removing what a crash has left: %w", err)
 		}
 	}
 	return nil
+}
+
+func halfMade(file fs.FileInfo) bool {
+	switch file.Name() {
+	case badger.KeyRegistryFileName:
+		return file.Size() < keyRegistryBytes
+	case discardFile:
+		return file.Size()%discardBytes != 0
+	}
+	kind := filepath.Ext(file.Name())
+	return file.Size() == 0 && (kind == ".mem" || kind == ".vlog")
+}
+
+// openBadger follows verifyTables.
+func openBadger(opts badger.Options) (db *badger.DB, err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = blameCrash(cause)
+		}
+	}()
+	db, err = badger.Open(opts)
+	if err == nil {
+		return db, nil
+	}
+	if strings.Contains(err.Error(), "manifest has bad magic") {
+		// That is Badger's word for a failed read as well, and the manifest was whole a moment ago.
+		return nil, fmt.Errorf("cannot read the manifest: %w", err)
+	}
+	return nil, Blame(err)
+}
+
+// readManifest reads it twice if need be, since Badger reports a failed read of its start as damage.
+func readManifest(file *os.File, opts badger.Options) (badger.Manifest, error) {
+	manifest, _, err := badger.ReplayManifestFile(file, opts.ExternalMagicVersion, opts)
+	if err == nil {
+		return manifest, nil
+	}
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return manifest, err
+	}
+	manifest, _, err = badger.ReplayManifestFile(file, opts.ExternalMagicVersion, opts)
+	return manifest, err
 }
 
 // verifyTables checks every table ahead of Badger, which would open them and begin to compact them on goroutines of
@@ -43,7 +101,7 @@ func verifyTables(opts badger.Options) (nextID uint64, err error) {
 		return 0, Blame(err)
 	}
 	defer file.Close()
-	manifest, _, err := badger.ReplayManifestFile(file, opts.ExternalMagicVersion, opts)
+	manifest, err := readManifest(file, opts)
 	if err != nil {
 		return 0, Blame(err)
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -196,7 +195,7 @@ func (e *badgerEngine) guard(call func()) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = cmp.Or(e.Verify(), fmt.Errorf("%w: reading it panicked: %.200v", ErrDamaged, cause))
+			err = cmp.Or(e.Verify(), blameCrash(cause))
 		}
 	}()
 	call()

@@ -51,7 +51,12 @@ func (w logWatcher) Infof(format string, args ...any) {
 func (w logWatcher) Debugf(format string, _ ...any) {
 	switch {
 	case strings.HasPrefix(format, "Flushing memtable, "):
+		w.engine.room.beforeFlush()
 		w.engine.merger.noteFlush()
+	case format == "Flushing memtable": // to close, or to drop keys
+		w.engine.room.beforeFlush()
+	case strings.Contains(format, "LOG Compact. Added "):
+		w.engine.room.beforeTable(w.engine.gate.dropping.Load())
 	case strings.HasPrefix(format, "Discard stats: "):
 		w.engine.passGate()
 	}
@@ -84,7 +89,15 @@ func (e *badgerEngine) passGate() {
 	if e.gate.dropping.Load() {
 		verify = e.tables.Verify
 	}
-	if rot := verify(); rot != nil {
+	var rot error
+	e.holdUntil(func() error {
+		rot = verify()
+		if unjudged(rot) {
+			return rot
+		}
+		return nil
+	})
+	if rot != nil {
 		// The compaction is let through, since the database must close before it is set aside.
 		_ = e.judge(rot)
 		e.holdUntil(func() error {

@@ -4,7 +4,8 @@
 //	lock             held while a process uses the directory
 //	data/identity    the format, and the store id that was made with the directory
 //	data/...         the service's own files
-//	damaged-<time>/  an earlier data/, set aside
+//	damaged-<time>/  an earlier data/, set aside until an operator deletes it
+//	reserve          blocks that are kept for when the disk is full
 //	held-data        says that an empty data/ is not a new one
 package disk
 
@@ -25,18 +26,8 @@ import (
 	"github.com/google/uuid"
 )
 
-const (
-	// Format is the version of the directory's layout.
-	Format = 1
-	// maxSetAside bounds the damaged directories that are kept for inspection.
-	maxSetAside = 2
-	// maxFailedOpens in a row, each ended by a crash, count as damage. Libraries
-	// answer some corruption by exiting, and the node would restart for ever.
-	maxFailedOpens = 3
-)
-
-// ErrDamaged marks a store that may have lost what it had synced.
-var ErrDamaged = errors.New("the data is damaged")
+// Format is the version of the directory's layout.
+const Format = 1
 
 // Dir is a locked data directory.
 type Dir struct {
@@ -45,6 +36,8 @@ type Dir struct {
 	root string
 	lock *flock.Flock
 	log  *slog.Logger
+
+	reserve *reserve
 }
 
 type identity struct {
@@ -55,13 +48,15 @@ type identity struct {
 }
 
 // Use locks a directory and runs a service on it. If that ends with ErrDamaged,
-// the data is set aside and the service is run again.
+// the data is set aside and the service is run again. Until ctx ends, a write that
+// finds no room, not even in the reserve, waits for some.
 func Use(ctx context.Context, root string, log *slog.Logger, run func(*Dir) error) error {
 	d, err := Lock(root, log)
 	if err != nil {
 		return err
 	}
 	defer d.Unlock()
+	d.reserve.stopping = ctx.Done()
 	for ctx.Err() == nil {
 		cause := run(d)
 		if !errors.Is(cause, ErrDamaged) {
@@ -86,6 +81,7 @@ func Lock(root string, log *slog.Logger) (*Dir, error) {
 	case !locked:
 		return nil, fmt.Errorf("the data directory %s is locked by another process; stop that process, or choose another directory", root)
 	}
+	d.reserve = newReserve(filepath.Join(root, reserveFile), log, d.freeBytes)
 	return d, nil
 }
 
@@ -101,9 +97,10 @@ func (d *Dir) Path(name string) string { return filepath.Join(d.root, "data", na
 func (d *Dir) Open(open func(fresh bool) error) error {
 	err := d.readIdentity()
 	if err == nil {
-		if err = d.guard(func() error { return open(false) }); err == nil {
-			return nil
-		}
+		err = open(false)
+	}
+	if err == nil {
+		return nil
 	}
 	if errors.Is(err, ErrDamaged) {
 		err = d.setAside(err)
@@ -121,7 +118,7 @@ const draftIdentity = "identity.draft"
 func (d *Dir) create(open func(fresh bool) error) error {
 	d.ID = uuid.New()
 	text, _ := json.Marshal(identity{Format: Format, ID: d.ID, Check: identityCheck(Format, d.ID)}) // plain data always encodes
-	if err := errors.Join(os.RemoveAll(d.Path("")), os.MkdirAll(d.Path(""), 0o700), writeSynced(d.Path(draftIdentity), text), syncDir(d.Path(""))); err != nil {
+	if err := d.reserve.write(0, func() error { return d.begin(text) }); err != nil {
 		return fmt.Errorf("making the data directory: %w", err)
 	}
 	if err := open(true); errors.Is(err, ErrDamaged) {
@@ -130,6 +127,24 @@ func (d *Dir) create(open func(fresh bool) error) error {
 		return err
 	}
 	return errors.Join(os.Rename(d.Path(draftIdentity), d.Path("identity")), syncDir(d.Path("")), syncDir(d.root))
+}
+
+// begin leaves nothing but the draft. That is there throughout, or else a kill would leave files that have no identity,
+// which is damage.
+func (d *Dir) begin(draft []byte) error {
+	if err := d.MakeDir(""); err != nil {
+		return err
+	}
+	if err := errors.Join(writeSynced(d.Path(draftIdentity), draft), syncDir(d.Path(""))); err != nil {
+		return err
+	}
+	left, err := d.List("")
+	for _, name := range left {
+		if name != draftIdentity {
+			err = errors.Join(err, os.RemoveAll(d.Path(name)))
+		}
+	}
+	return err
 }
 
 // OpenExisting is Open for data that must be there and whole. It sets nothing aside.
@@ -175,37 +190,18 @@ func identityCheck(format int, id uuid.UUID) uint32 {
 	return crc32.ChecksumIEEE(fmt.Appendf(nil, "%d %s", format, id))
 }
 
-// guard runs open with a tally on disk that only a crash leaves behind.
-func (d *Dir) guard(open func() error) (err error) {
-	tally := d.Path("opening")
-	crashes, _ := os.ReadFile(tally)
-	if len(crashes) >= maxFailedOpens {
-		return fmt.Errorf("%w: opening it crashed %d times in a row", ErrDamaged, len(crashes))
-	}
-	// A full disk must not stop a restart, so the tally is kept only if it can be.
-	_ = os.WriteFile(tally, append(crashes, '.'), 0o600)
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: opening it panicked: %v", ErrDamaged, cause)
-		}
-		_ = os.Remove(tally)
-	}()
-	return open()
-}
-
 // setAside moves closed data out of the way, so that the next Open starts a new store.
+//
+// It deletes nothing that was set aside earlier. No node can know that its peers have all that such a copy holds.
 func (d *Dir) setAside(cause error) error {
-	if err := d.MarkHeldData(); err != nil {
+	if err := d.checkReadable(); err != nil {
+		return fmt.Errorf("cannot tell whether the data is damaged, so it is left as it is: %w", err)
+	}
+	if err := d.reserve.write(0, d.MarkHeldData); err != nil {
 		return err
 	}
-	earlier, _ := filepath.Glob(filepath.Join(d.root, "damaged-*"))
-	for ; len(earlier) >= maxSetAside; earlier = earlier[1:] {
-		if err := os.RemoveAll(earlier[0]); err != nil {
-			return fmt.Errorf("removing data that was set aside earlier: %w", err)
-		}
-	}
 	aside := filepath.Join(d.root, "damaged-"+time.Now().UTC().Format("20060102T150405.000000000Z"))
-	if err := os.Rename(d.Path(""), aside); err != nil {
+	if err := d.reserve.write(0, func() error { return os.Rename(d.Path(""), aside) }); err != nil {
 		return fmt.Errorf("setting damaged data aside: %w", err)
 	}
 	d.log.Error("set damaged data aside; this node will rejoin as a new member and refill from its peers", "cause", cause, "kept_in", aside)

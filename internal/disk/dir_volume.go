@@ -8,18 +8,24 @@ import (
 
 // OpenFile implements Volume.
 func (d *Dir) OpenFile(name string, flag int) (File, error) {
-	file, err := os.OpenFile(d.Path(name), flag, 0o600)
+	var file *os.File
+	err := d.reserve.write(0, func() (err error) {
+		file, err = os.OpenFile(d.Path(name), flag, 0o600)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	return osFile{file}, nil
+	return osFile{file, d.reserve}, nil
 }
 
 // Remove implements Volume.
 func (d *Dir) Remove(name string) error { return os.Remove(d.Path(name)) }
 
 // MakeDir implements Volume.
-func (d *Dir) MakeDir(name string) error { return os.MkdirAll(d.Path(name), 0o700) }
+func (d *Dir) MakeDir(name string) error {
+	return d.reserve.write(0, func() error { return os.MkdirAll(d.Path(name), 0o700) })
+}
 
 // List implements Volume.
 func (d *Dir) List(dir string) (names []string, err error) {
@@ -55,7 +61,19 @@ func (d *Dir) Every(interval time.Duration, work func()) (stop func()) {
 	})
 }
 
-type osFile struct{ *os.File }
+type osFile struct {
+	*os.File
+	reserve *reserve
+}
+
+// WriteAt draws on the reserve if the disk is full, and after that waits for room.
+func (f osFile) WriteAt(data []byte, offset int64) (n int, err error) {
+	err = f.reserve.write(int64(len(data)), func() (err error) {
+		n, err = f.File.WriteAt(data, offset)
+		return err
+	})
+	return n, err
+}
 
 func (f osFile) SyncData() error { return syncData(f.File) }
 

@@ -129,7 +129,7 @@ func TestStartsThatFailDoNotPushOutWhatWasSetAside(t *testing.T) {
 			})
 		}
 		require.NoError(t, start(func(d *Dir, _ bool) error { return os.WriteFile(d.Path("records"), nil, 0o600) }))
-		for range 2 * maxSetAside {
+		for range 4 {
 			require.ErrorContains(t, start(func(d *Dir, fresh bool) error {
 				if !fresh {
 					return ErrDamaged

@@ -40,9 +40,7 @@ func VerifyFile(path string) error {
 	if err != nil {
 		return fmt.Errorf("mapping %s: %w", path, err)
 	}
-	if err = verify(data); err != nil {
-		err = fmt.Errorf("the table %s %w: %w", filepath.Base(path), ErrRotten, err)
-	}
+	err = blameFile(file, len(data), verify(data))
 	return errors.Join(err, z.Munmap(data))
 }
 
@@ -118,7 +116,10 @@ func matches(data, checksum []byte) error {
 // is cut short or the disk cannot read it. Defer it with debug.SetPanicOnFault(true).
 func recoverFault(err *error, panickedOnFault bool) {
 	debug.SetPanicOnFault(panickedOnFault)
-	if cause := recover(); cause != nil {
+	cause := recover()
+	if _, fault := cause.(interface{ Addr() uintptr }); fault {
+		*err = errFault
+	} else if cause != nil {
 		*err = fmt.Errorf("it is unreadable: %.200v", cause)
 	}
 }

@@ -193,8 +193,5 @@ func (t *Tree) forgetAllBut(tables held) {
 }
 
 func blame(one *table.Table, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("the table %s %w: %w", table.IDToFilename(one.ID()), ErrRotten, err)
+	return blameFile(one.Fd, len(one.Data), err)
 }

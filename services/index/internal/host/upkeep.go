@@ -52,6 +52,7 @@ func (h *Host) keepUp() {
 		select {
 		case <-h.ctx.Done():
 			return
+		case <-h.Dir.Tight(): // so that no more rows are paid for by the reserve
 		case <-h.due:
 			pause = buildInterval / 2
 		case <-time.After(pause):

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"maps"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
@@ -30,7 +31,10 @@ func (s *Store) Sweep(ctx context.Context) error {
 		s.awaitViews() // on a full disk, a drop takes keys from under them
 	}
 	for _, prefix := range garbage {
-		if err := s.db.Drop(ctx, prefix, s.commit); err != nil {
+		err := s.db.Drop(ctx, prefix, s.commit)
+		if errors.Is(err, disk.ErrFull) {
+			s.sweepAgain()
+		} else if err != nil {
 			return err
 		}
 	}
@@ -40,6 +44,13 @@ func (s *Store) Sweep(ctx context.Context) error {
 		}
 	}
 	return s.db.Reclaim(ctx)
+}
+
+// sweepAgain leaves garbage for a Sweep that has the room to remove it.
+func (s *Store) sweepAgain() {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	s.untidy = true
 }
 
 func (s *Store) commit(ops []disk.Op) error {

@@ -64,7 +64,7 @@ func (h *Host) ownStatus() replica.Status {
 func (h *Host) statusChanged() { h.post(func() { h.set.Observe(h.Dir.ID, h.ownStatus()) }) }
 
 // Space measures the disk and acts on what it finds, so that no one is told of a full disk that still takes appends.
-// Records are refused well before it is full, because Badger writes through memory maps, where that is a crash.
+// Records are refused well before it is full, so that elections, drops and restarts have room.
 func (h *Host) Space() (free, total uint64, err error) {
 	if free, total, err = h.Dir.Space(); err != nil {
 		return 0, 0, fmt.Errorf("measuring free disk space: %w", err)
@@ -86,8 +86,14 @@ func (h *Host) watchSpace() error {
 	for {
 		free, _, err := h.Space()
 		spare := time.Duration((free-min(free, h.MinFreeBytes))>>20) * time.Second / fastestMiBPerSecond
-		if err != nil || !node.Sleep(h.ctx, min(max(spare, pollInterval), maxSpaceInterval)) {
+		if err != nil {
 			return err
+		}
+		select {
+		case <-h.ctx.Done():
+			return nil
+		case <-h.Dir.Tight(): // another program has filled the disk, and each append now costs some of the reserve
+		case <-time.After(min(max(spare, pollInterval), maxSpaceInterval)):
 		}
 	}
 }

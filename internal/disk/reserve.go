@@ -1,0 +1,234 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"sync"
+	"time"
+)
+
+const (
+	reserveFile = "reserve"
+	// spareBytes of the reserve are for what is written while the disk is full: the appends that were under way,
+	// elections, drops and restarts. The rest of it is for the table that the newest commits will become.
+	spareBytes = 16 << 20
+	// A disk is tight for a write that would leave less than tightBytes, which other stores may be counting on too.
+	tightBytes = 64 << 20
+	// slackBytes go with each write's, for whole blocks and for the file system's own.
+	slackBytes = 128 << 10
+	// roomInterval is how often a write that waits for room looks again.
+	roomInterval = 100 * time.Millisecond
+)
+
+// ErrFull says that something was not begun, because the disk has no room for it. Nothing is harmed.
+var ErrFull = errors.New("the disk is full; free some space on it")
+
+// reserve is a file that holds blocks, and gives them up when the disk has no others.
+//
+// It gives up only what a write needs, and only just before that write: the program that filled the disk may still be
+// taking whatever it finds. It is safe for concurrent use.
+type reserve struct {
+	path string
+	log  *slog.Logger
+	// free measures the disk.
+	free func() (int64, error)
+	// stopping ends every wait for room.
+	stopping <-chan struct{}
+	// drawn has a signal after the reserve has shrunk for lack of room.
+	drawn chan struct{}
+
+	mu   sync.Mutex
+	size int64
+	// kept is the part that only a flush may have, so that the store can always be closed and opened again.
+	kept int64
+	// solid is false until this process has allocated the file, which a copy may have left sparse.
+	solid bool
+}
+
+func newReserve(path string, log *slog.Logger, free func() (int64, error)) *reserve {
+	impatient := make(chan struct{})
+	close(impatient)
+	r := &reserve{path: path, log: log, free: free, stopping: impatient, drawn: make(chan struct{}, 1)}
+	r.measure()
+	return r
+}
+
+func (r *reserve) measure() {
+	r.size = 0
+	if info, err := os.Stat(r.path); err == nil {
+		r.size = info.Size()
+	}
+}
+
+// refill brings the reserve to its full size, unless the disk is tight.
+func (r *reserve) refill() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.refillLocked()
+}
+
+func (r *reserve) refillLocked() {
+	want := spareBytes + r.kept
+	if r.solid && r.size == want || r.tight(max(want-r.size, 0)) {
+		return
+	}
+	// After a failure the reserve is smaller than it should be, until the next try.
+	r.solid = r.resize(want) == nil
+}
+
+func (r *reserve) tight(need int64) bool {
+	free, err := r.free()
+	return err == nil && free < need+tightBytes
+}
+
+func (r *reserve) resize(size int64) error {
+	defer r.measure()
+	file, err := os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	err = allocate(file, 0, size)
+	if errors.Is(err, errors.ErrUnsupported) {
+		// Zeros would take no room on a file system that compresses.
+		noise := rand.NewChaCha8([32]byte{})
+		_, err = io.CopyN(io.NewOffsetWriter(file, r.size), noise, max(size-r.size, 0))
+	}
+	if err == nil {
+		err = file.Truncate(size)
+	}
+	return errors.Join(err, file.Close())
+}
+
+// shrink needs no file descriptor, and no room.
+func (r *reserve) shrink(by int64) {
+	_ = os.Truncate(r.path, r.size-by) // the caller measures what came of it
+	r.measure()
+	select {
+	case r.drawn <- struct{}{}:
+	default:
+	}
+}
+
+// keep sets aside room for a flush of so many bytes, or returns ErrFull.
+func (r *reserve) keep(flush int64) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.kept = flush
+	if r.size < flush {
+		r.refillLocked()
+	}
+	if r.size >= flush {
+		return nil
+	}
+	return r.requireFree(flush - r.size)
+}
+
+// requireFree wants twice the bytes, since free space is nobody's own.
+func (r *reserve) requireFree(bytes int64) error {
+	if free, err := r.free(); err == nil && free < 2*bytes {
+		return ErrFull
+	}
+	return nil
+}
+
+// makeRoom sees that so many bytes can be written right now, or returns ErrFull.
+func (r *reserve) makeRoom(need int64) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.draw(need, max(r.size-r.kept, 0))
+}
+
+// couldMakeRoom foretells what makeRoom would return.
+func (r *reserve) couldMakeRoom(need int64) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.requireFree(need - max(r.size-r.kept, 0))
+}
+
+// makeRoomToFlush is makeRoom, but may use up the reserve.
+func (r *reserve) makeRoomToFlush(need int64) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.draw(need, r.size)
+}
+
+func (r *reserve) draw(need, available int64) error {
+	if !r.tight(need) {
+		return nil
+	}
+	given := min(need+slackBytes, available)
+	if err := r.requireFree(need - given); err != nil {
+		return err
+	}
+	if given > 0 {
+		r.shrink(given)
+	}
+	free, err := r.free()
+	if err != nil || free >= need {
+		return nil
+	}
+	// The blocks have been taken, or have gone to those that only root may use and that do not count as free. Trying
+	// to have them back tells which.
+	before := r.size
+	if free > 0 || r.resize(before+need) != nil {
+		return ErrFull
+	}
+	r.shrink(r.size - before)
+	return nil
+}
+
+// write repeats a write of about so many bytes for as long as it fails for lack of room.
+func (r *reserve) write(bytes int64, write func() error) error {
+	return r.await(func() error {
+		err := write()
+		for isFull(err) && r.spend(bytes) {
+			err = write()
+		}
+		return err
+	})
+}
+
+// spend reports whether the reserve had anything to give.
+func (r *reserve) spend(bytes int64) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	before := r.size
+	if given := min(bytes+slackBytes, r.size-r.kept); given > 0 {
+		r.shrink(given)
+	}
+	return r.size < before
+}
+
+// await repeats try until it no longer fails for lack of room, or the service is stopped.
+func (r *reserve) await(try func() error) error {
+	err := try()
+	if !isFull(err) {
+		return err
+	}
+	r.log.Error("the disk is full and its reserve is used up; free some space, and this service goes on by itself",
+		"reserve", r.path)
+	for isFull(err) {
+		select {
+		case <-r.stopping:
+			return fmt.Errorf("stopped while waiting for room: %w", ErrFull)
+		case <-time.After(roomInterval):
+		}
+		err = try()
+	}
+	r.log.Info("the disk has room again")
+	return err
+}
+
+func isFull(err error) bool { return errors.Is(err, ErrFull) || isOutOfSpace(err) }
+
+// Tight has a signal when a write has found the disk full or nearly so. One goroutine may wait for it.
+func (d *Dir) Tight() <-chan struct{} { return d.reserve.drawn }
+
+func (d *Dir) freeBytes() (int64, error) {
+	free, _, err := d.Space()
+	return int64(min(free, 1<<62)), err
+}

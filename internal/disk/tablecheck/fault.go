@@ -1,0 +1,44 @@
+package tablecheck
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// ErrUnread marks a check that an I/O error cut short, of a table that can be read again. That is no sign of rot.
+var ErrUnread = errors.New("could not be read for a moment")
+
+var errFault = errors.New("it is cut short, or the disk cannot read it")
+
+// A table that faults is read again so many times, this far apart, before it counts as lost.
+const (
+	rereads     = 5
+	rereadPause = 500 * time.Millisecond
+)
+
+// blameFile says what a failed check means for a table that was mapped with some size.
+func blameFile(file *os.File, size int, err error) error {
+	if err == nil {
+		return nil
+	}
+	name := filepath.Base(file.Name())
+	if errors.Is(err, errFault) && readsAgain(file, int64(size)) {
+		return fmt.Errorf("the table %s %w", name, ErrUnread)
+	}
+	return fmt.Errorf("the table %s %w: %w", name, ErrRotten, err)
+}
+
+func readsAgain(file io.ReaderAt, size int64) bool {
+	for range rereads {
+		read, err := io.Copy(io.Discard, io.NewSectionReader(file, 0, size))
+		if err == nil {
+			return read == size
+		}
+		time.Sleep(rereadPause)
+	}
+	return false
+}
