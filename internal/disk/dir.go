@@ -26,8 +26,8 @@ import (
 	"github.com/google/uuid"
 )
 
-// Format is the version of the directory's layout.
-const Format = 1
+// Format is the version of all that a directory holds. Every earlier one is read as it is.
+const Format = 2
 
 // Dir is a locked data directory.
 type Dir struct {
@@ -117,8 +117,7 @@ const draftIdentity = "identity.draft"
 // create clears what an earlier try has left. To set that aside could push out real data.
 func (d *Dir) create(open func(fresh bool) error) error {
 	d.ID = uuid.New()
-	text, _ := json.Marshal(identity{Format: Format, ID: d.ID, Check: identityCheck(Format, d.ID)}) // plain data always encodes
-	if err := d.reserve.write(0, func() error { return d.begin(text) }); err != nil {
+	if err := d.reserve.write(0, func() error { return d.begin(d.identity()) }); err != nil {
 		return fmt.Errorf("making the data directory: %w", err)
 	}
 	if err := open(true); errors.Is(err, ErrDamaged) {
@@ -183,6 +182,30 @@ func (d *Dir) readIdentity() error {
 		return fmt.Errorf("%s has format %d, and this build reads format %d; run the release that wrote it, or a later one", d.root, stored.Format, Format)
 	}
 	d.ID = stored.ID
+	if stored.Format < Format {
+		return d.upgrade()
+	}
+	return nil
+}
+
+func (d *Dir) identity() []byte {
+	text, _ := json.Marshal(identity{Format: Format, ID: d.ID, Check: identityCheck(Format, d.ID)}) // plain data always encodes
+	return text
+}
+
+// upgrade claims the directory for this Format before anything is written in it. An earlier release then refuses the
+// directory, where it would have misread it or taken it for damaged.
+func (d *Dir) upgrade() error {
+	next := d.Path("identity.next")
+	err := d.reserve.write(0, func() error {
+		if err := writeSynced(next, d.identity()); err != nil {
+			return err
+		}
+		return errors.Join(os.Rename(next, d.Path("identity")), syncDir(d.Path("")))
+	})
+	if err != nil {
+		return fmt.Errorf("upgrading the data directory: %w", err)
+	}
 	return nil
 }
 

@@ -97,7 +97,7 @@ type Member struct {
 func (m Member) DiskFull() bool { return m.FreeBytes < m.MinFreeBytes }
 
 // Format is the version of the messages between services that this build speaks.
-const Format = 1
+const Format = 2
 
 // Sighting is a member's last Beat.
 type Sighting struct {
