@@ -51,7 +51,7 @@ func (h *Host) ObserveClock(store catalog.StoreID, wall order.Stamp) {
 func (h *Host) Health() (replica.Status, order.Stamp) {
 	status := h.ownStatus()
 	stalled := time.Since(h.started) - time.Duration(h.turnedAt.Load())
-	status.Live = h.ctx.Err() == nil && max(stalled, h.committer.stuckFor()) < stuckAfter
+	status.Live = h.ctx.Err() == nil && !h.oldCopy.Load() && max(stalled, h.committer.stuckFor()) < stuckAfter
 	return status, h.wall()
 }
 

@@ -1,12 +1,12 @@
 package sim
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,8 +35,6 @@ var mutants = []mutant{
 		"ID(m.GetFrom()) == r.lead {", "!BROKEN && ID(m.GetFrom()) == r.lead {"},
 	{"sleep through a vote request", "replica/election.go",
 		"\tr.rouse()\n", "\tif !BROKEN { r.rouse() }\n"},
-	{"sleep through a handover", "replica/leading.go",
-		"|| r.raft.BasicStatus().LeadTransferee != 0", "|| !BROKEN && r.raft.BasicStatus().LeadTransferee != 0"},
 	{"wait for an owner that was removed", "replica/election.go",
 		"id == r.lead {", "!BROKEN && id == r.lead {"},
 	{"report the end without a quorum", "replica/waiting.go",
@@ -63,6 +61,13 @@ var mutants = []mutant{
 		"return s.volume.SyncDir(segmentsDir)", "if BROKEN { return nil }; return s.volume.SyncDir(segmentsDir)"},
 	{"believe a rotten segment", "../../../internal/disk/segments.go",
 		"if order.Checksum(value) != x.Checksum {", "if !BROKEN && order.Checksum(value) != x.Checksum {"},
+	{"decline a merge without logging it", "replica/merge.go",
+		"if o.reshape(change) == nil {",
+		"if BROKEN && r.set.ticks%2 == 0 { r.set.sendOffer(Message{Peer: m.Peer, Range: successor.Parents[0], Offer: &Offer{Successor: successor, Answer: Declined}}) } else if o.reshape(change) == nil {"},
+}
+
+// forkMutants can be noticed only by the seeds that play a fork.
+var forkMutants = []mutant{
 	{"let an old copy vote", "replica/standing.go",
 		"case s.IsOldCopy() || st.lineage", "case BROKEN || s.IsOldCopy() || st.lineage"},
 	{"give up an old copy that its range needs", "replica/doubt.go",
@@ -73,20 +78,13 @@ var mutants = []mutant{
 		"if r.role != raft.StateLeader ||", "if BROKEN || r.role != raft.StateLeader ||"},
 	{"serve a read from the other side of a fork", "logstore/scan.go",
 		"if last != r.scan.Last {", "if !BROKEN && last != r.scan.Last {"},
-	{"decline a merge without logging it", "replica/merge.go",
-		"if o.reshape(change) == nil {",
-		"if BROKEN && r.set.ticks%2 == 0 { r.set.sendOffer(Message{Peer: m.Peer, Range: successor.Parents[0], Offer: &Offer{Successor: successor, Answer: Declined}}) } else if o.reshape(change) == nil {"},
 }
-
-// rareMutants are noticed by about one seed in ten thousand, and begin at that one. If a
-// change moves it, play the mutant with -seeds 100000 to find another.
-var rareMutants = map[string]string{"sleep through a handover": "9269"}
 
 // buildMutants compiles this package's tests once, with every mutant in them. A
 // variable picks the one that is broken.
 func buildMutants(t *testing.T) (binary string) {
 	dir, sources := t.TempDir(), map[string]string{}
-	for _, m := range mutants {
+	for _, m := range slices.Concat(mutants, forkMutants) {
 		path, err := filepath.Abs(filepath.Join("..", m.file))
 		require.NoError(t, err)
 		if sources[path] == "" {
@@ -118,17 +116,20 @@ func TestTheSimulationCatchesEachMutant(t *testing.T) {
 		t.Skip("compiles the simulation again")
 	}
 	binary := buildMutants(t)
-	play := func(mutant, seeds string) (string, error) {
-		cmd := exec.Command(binary, "-test.run", "^TestSimulation$", "-seeds", seeds, "-seed", cmp.Or(rareMutants[mutant], "1"))
-		cmd.Env = append(os.Environ(), "MUTANT="+mutant)
+	play := func(m mutant, seeds string) (string, error) {
+		cmd := exec.Command(binary, "-test.run", "^TestSimulation$", "-seeds", seeds)
+		if slices.Contains(forkMutants, m) {
+			cmd.Args = append(cmd.Args, "-forks")
+		}
+		cmd.Env = append(os.Environ(), "MUTANT="+m.name)
 		output, err := cmd.CombinedOutput()
 		return string(output), err
 	}
-	output, err := play("none", "10")
+	output, err := play(mutant{}, "10")
 	require.NoError(t, err, output)
-	for _, m := range mutants {
+	for _, m := range slices.Concat(mutants, forkMutants) {
 		t.Run(m.name, func(t *testing.T) {
-			output, err := play(m.name, "500")
+			output, err := play(m, "5000")
 			require.Error(t, err, "no seed noticed")
 			require.Contains(t, output, "replay it with")
 			t.Logf("%.160s", strings.Split(output, "\n")[1])

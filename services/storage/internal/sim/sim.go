@@ -22,8 +22,8 @@ import (
 
 const (
 	stormTime = 10 * time.Second
-	// forkShare of the seeds play a fork in place of random faults, and sealShare of the rest seal the Feed.
-	forkShare, sealShare = 0.1, 0.15
+	// One seed in forkEvery plays a fork in place of random faults, and sealShare of the rest seal the Feed.
+	forkEvery, sealShare = 10, 0.15
 	// calmTime is how long recovery may take.
 	calmTime = 50 * time.Second
 )
@@ -69,7 +69,7 @@ func Run(seed uint64, stats Stats) (err error) {
 			err = fmt.Errorf("at %v: panic: %v\n%s", w.now, cause, debug.Stack())
 		}
 	}()
-	if w.chance(forkShare) {
+	if seed%forkEvery == 0 {
 		w.found(catalog.Copies)
 		w.spawn(w.fork)
 	} else {

@@ -11,6 +11,7 @@ import (
 var (
 	firstSeed   = flag.Uint64("seed", 1, "the first seed to play")
 	seeds       = flag.Uint64("seeds", 200, "how many seeds to play")
+	onlyForks   = flag.Bool("forks", false, "play only those of the seeds that play a fork")
 	maxFailures = flag.Int("failures", 1, "how many seeds may fail before the rest are left unplayed")
 )
 
@@ -22,6 +23,9 @@ func TestSimulation(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1500))
 	stats, failures := Stats{}, 0
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		if *onlyForks && seed%forkEvery != 0 {
+			continue
+		}
 		own := Stats{}
 		if err := Run(seed, own); err != nil {
 			t.Errorf("seed %d failed %v\nreplay it with: go test ./services/storage/internal/sim -run Simulation -seed %[1]d -seeds 1", seed, err)

@@ -1,0 +1,51 @@
+package replica
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// tickWithFollowers ticks a Set whose peers agree to everything, but never act on a handover.
+func tickWithFollowers(t *testing.T, s *Set, ticks int) {
+	answers := map[raftpb.MessageType]raftpb.MessageType{
+		raftpb.MsgPreVote: raftpb.MsgPreVoteResp, raftpb.MsgVote: raftpb.MsgVoteResp,
+		raftpb.MsgApp: raftpb.MsgAppResp, raftpb.MsgHeartbeat: raftpb.MsgHeartbeatResp,
+	}
+	for range ticks {
+		s.Tick()
+		for effects := s.Drain(); len(effects.Writes)+len(effects.Messages) > 0; effects = s.Drain() {
+			require.NoError(t, effects.Fault)
+			s.Written(len(effects.Writes))
+			for _, sent := range effects.Messages {
+				m := sent.Raft
+				if answer, ok := answers[m.GetType()]; ok {
+					s.Receive(Message{Peer: sent.Peer, Range: sent.Range, Raft: &raftpb.Message{
+						Type: answer.Enum(), From: m.To, To: m.From, Term: m.Term, Context: m.Context,
+						Index: new(m.GetIndex() + uint64(len(m.GetEntries()))),
+					}})
+				}
+			}
+		}
+	}
+}
+
+func TestAnOwnerDoesNotSleepThroughAHandoverThatFailed(t *testing.T) {
+	s, row := thirdFounder()
+	tickWithFollowers(t, s, quorumTicks)
+	owner, err := s.Owner(row.ID)
+	require.NoError(t, err)
+	s.Observe(s.Store, Status{Live: true, Leaving: true})
+	s.Observe(s.Store, Status{Live: true})
+	fence := func() (err error) {
+		owner.Fence(rpc.Fence{Floor: 1}, func(_ rpc.Nothing, answer error) { err = answer })
+		return err
+	}
+	require.ErrorContains(t, fence(), "changing owner")
+
+	tickWithFollowers(t, s, 2*quorumTicks)
+	require.NoError(t, fence())
+}
