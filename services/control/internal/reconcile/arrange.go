@@ -53,6 +53,7 @@ func newArranger(ctx context.Context, l leader) *arranger {
 
 func (a *arranger) run() {
 	defer a.chores.Wait()
+	a.chores.Go(func() { a.finishRenames(a.ctx) })
 	for node.Sleep(a.ctx, roundInterval) {
 		err := a.round(func(state catalog.State) placement.Plan { return a.planner.Plan(state, time.Now(), uuid.New()) })
 		if err != nil && a.ctx.Err() == nil {
