@@ -19,10 +19,12 @@ const tidyPause = 10 * time.Second
 // keepTidy gives back the space of deleted entries, until ctx ends.
 func (s *store) keepTidy(ctx context.Context, log *slog.Logger) {
 	for node.Sleep(ctx, tidyPause) {
-		if !s.untidy.Swap(false) {
-			continue
+		// Reclaim alone finishes what it had to put off, and reports rot that a compaction has met.
+		work := s.db.Reclaim
+		if s.untidy.Swap(false) {
+			work = s.tidy
 		}
-		switch err := s.tidy(ctx); {
+		switch err := work(ctx); {
 		case errors.Is(err, disk.ErrDamaged):
 			s.failed(err)
 		case err != nil:
