@@ -73,6 +73,7 @@ func (e *badgerEngine) Reclaim(ctx context.Context) error {
 	if err := e.usable(); err != nil {
 		return err
 	}
+	e.findOverlooked()
 	if err := e.mergeIfDue(ctx); err != nil && !errors.Is(err, ErrFull) {
 		return err
 	}
@@ -221,7 +222,7 @@ func (e *badgerEngine) write(fill func(*badger.Txn) error) error {
 }
 
 // flatten has Badger merge level after level. That goes on for as long as writes keep coming, and the only way out is
-// a panic from the log line that precedes each step. Badger holds no lock there, and restarts its compactors on the way.
+// a panic from the log line that precedes each step. Badger holds no lock there, and restarts its compactors.
 func (e *badgerEngine) flatten(ctx context.Context) (err error) {
 	flushes := e.merger.flushes.Load()
 	e.merger.givesWay = func() bool {

@@ -90,7 +90,7 @@ func readManifest(file *os.File, opts badger.Options) (badger.Manifest, error) {
 // its own, where rot either ends the process or is passed over. It returns the id that Badger will give its next one.
 func verifyTables(opts badger.Options) (nextID uint64, err error) {
 	if _, err := os.Stat(filepath.Join(opts.Dir, damagedMark)); err == nil {
-		return 0, fmt.Errorf("%w: a compaction has read one that had rotted", ErrTablesDamaged)
+		return 0, fmt.Errorf("%w: a compaction may have lost keys", ErrTablesDamaged)
 	}
 	nextID = 1
 	file, err := os.Open(filepath.Join(opts.Dir, badger.ManifestFilename))

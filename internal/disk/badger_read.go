@@ -111,7 +111,8 @@ func (s badgerSnapshot) value(item *badger.Item, buffer []byte) ([]byte, error) 
 	}
 	// Badger deletes no file of values while an iterator is open, so this look is final.
 	var keeper *badger.Iterator
-	if err := s.engine.guard(func() { keeper = s.txn.NewKeyIterator(item.Key(), badger.IteratorOptions{}) }); err != nil {
+	keep := func() { keeper = s.txn.NewKeyIterator(item.Key(), badger.IteratorOptions{}) }
+	if err := s.engine.guard(keep); err != nil {
 		return nil, err
 	}
 	defer keeper.Close()

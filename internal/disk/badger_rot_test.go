@@ -293,6 +293,23 @@ func TestACompactionThatCannotMakeItsTableDeletesNone(t *testing.T) {
 	require.ErrorIs(t, db.Close(), errLeftOpen)
 }
 
+// With a whole table in its way, a compaction ends just as if its own had been written and then failed to sync.
+func TestATableThatACompactionLeftOutIsDamage(t *testing.T) {
+	d := lockDir(t, layeredStore(t))
+	db := openDB(t, d)
+	tables, _ := filepath.Glob(d.Path("badger/*.sst"))
+	data, err := os.ReadFile(tables[0])
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(d.Path(fmt.Sprintf("badger/%06d.sst", badgerOf(db).tables.NextID())), data, 0o600))
+	require.NoError(t, compactUnchecked(db))
+
+	_, err = db.Find(rowKey(0))
+	require.ErrorIs(t, err, ErrTablesDamaged)
+	require.NoError(t, db.Close())
+	_, err = openOnly(d)
+	require.ErrorIs(t, err, ErrTablesDamaged)
+}
+
 func BenchmarkRead(b *testing.B) {
 	const rows, perCommit = 500_000, 10_000
 	scattered := func(n int) []byte { // like request ids

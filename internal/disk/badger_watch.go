@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -17,7 +18,7 @@ import (
 )
 
 const (
-	// damagedMark is an empty file among Badger's. It says that a compaction has read a bad table.
+	// damagedMark is an empty file among Badger's. It says that a compaction may have lost keys.
 	damagedMark = "DAMAGED"
 	// gatePatience is how long a compaction waits for the disk before the database counts as failed.
 	gatePatience = time.Minute
@@ -59,6 +60,8 @@ func (w logWatcher) Debugf(format string, _ ...any) {
 		w.engine.room.beforeTable(w.engine.gate.dropping.Load())
 	case strings.HasPrefix(format, "Discard stats: "):
 		w.engine.passGate()
+	case strings.HasSuffix(format, "Compaction for level: %d DONE"):
+		w.engine.findOverlooked()
 	}
 }
 
@@ -71,6 +74,8 @@ type compactionGate struct {
 	mu sync.Mutex
 	// unseen is the first id of which no table has been seen written.
 	unseen uint64
+	// unplaced are the tables that have been seen written, and not yet among the database's.
+	unplaced []uint64
 }
 
 // passGate keeps a compaction from losing keys without a trace, which Badger lets happen in two ways: it takes a bad
@@ -99,10 +104,7 @@ func (e *badgerEngine) passGate() {
 	})
 	if rot != nil {
 		// The compaction is let through, since the database must close before it is set aside.
-		_ = e.judge(rot)
-		e.holdUntil(func() error {
-			return errors.Join(writeSynced(filepath.Join(e.path, damagedMark), nil), syncDir(e.path))
-		})
+		e.condemn(rot)
 	}
 
 	// No table is deleted before its compaction has come this way, so each is still there to be seen.
@@ -111,8 +113,37 @@ func (e *badgerEngine) passGate() {
 	next := e.tables.NextID()
 	for id := e.gate.unseen; id < next; id++ {
 		e.holdUntil(func() error { return tablecheck.Written(table.NewFilename(id, e.path)) })
+		e.gate.unplaced = append(e.gate.unplaced, id)
 	}
-	e.gate.unseen = next
+	e.gate.unseen, e.gate.unplaced = next, e.tables.Unplaced(e.gate.unplaced)
+}
+
+// findOverlooked looks for a table that a compaction wrote and then left out, as Badger does without a word when the
+// sync of one fails. That shows only afterwards, when its keys are lost. While other tables are still on their way it
+// cannot be told from them, so this runs after each compaction and with each Reclaim.
+func (e *badgerEngine) findOverlooked() {
+	if !e.gate.mu.TryLock() {
+		return
+	}
+	defer e.gate.mu.Unlock() // until when no compaction can take an unplaced table away
+	if len(e.gate.unplaced) == 0 || !e.tables.Settled() {
+		return
+	}
+	for _, id := range e.tables.Unplaced(e.gate.unplaced) {
+		// A compaction that fails as a whole deletes what it wrote, and keeps its input.
+		if _, err := os.Stat(table.NewFilename(id, e.path)); err == nil {
+			e.condemn(fmt.Errorf("a compaction could not sync the table %s, and lost its keys", table.IDToFilename(id)))
+		}
+	}
+	e.gate.unplaced = nil
+}
+
+// condemn fails every read from now on, and the next open, to which the tables would look whole.
+func (e *badgerEngine) condemn(cause error) {
+	_ = e.judge(cause)
+	e.holdUntil(func() error {
+		return errors.Join(writeSynced(filepath.Join(e.path, damagedMark), nil), syncDir(e.path))
+	})
 }
 
 // holdUntil never gives up, since a compaction cannot be failed. It fails the database instead: the node then stops,

@@ -30,6 +30,7 @@ var ErrRotten = errors.New("has rotted")
 type Tree struct {
 	levels     []level
 	compacting compacting
+	flushing   flushing
 	nextID     *atomic.Uint64
 
 	// summaries holds a *summary for each table that has been read, by its id.
@@ -47,6 +48,12 @@ type compacting struct {
 	ids *map[uint64]struct{}
 }
 
+// flushing is the slice of memory tables that wait to be written.
+type flushing struct {
+	mu     *sync.RWMutex
+	tables reflect.Value
+}
+
 // Of fails if this release of Badger keeps its lists elsewhere.
 func Of(db *badger.DB) (tree *Tree, err error) {
 	defer func() {
@@ -54,10 +61,12 @@ func Of(db *badger.DB) (tree *Tree, err error) {
 			err = fmt.Errorf("cannot check this release of Badger; build with the one in go.mod: %v", cause)
 		}
 	}()
-	controller := reflect.ValueOf(db).Elem().FieldByName("lc").Elem()
+	database := reflect.ValueOf(db).Elem()
+	controller := database.FieldByName("lc").Elem()
 	status := controller.FieldByName("cstatus")
 	tree = &Tree{
 		compacting: compacting{field[sync.RWMutex](status, "RWMutex"), field[map[uint64]struct{}](status, "tables")},
+		flushing:   flushing{field[sync.RWMutex](database, "lock"), database.FieldByName("imm")},
 		nextID:     field[atomic.Uint64](controller, "nextFileID"),
 	}
 	handlers := controller.FieldByName("levels")
