@@ -169,7 +169,13 @@ func (e *badgerEngine) merge(ctx context.Context, found garbage) error {
 // if there are no others. It has no call that flushes without locking readers out, so its memory is filled instead.
 func (e *badgerEngine) flush(ctx context.Context, version uint64) error {
 	for {
-		for before := e.merger.flushes.Load(); e.merger.flushes.Load() == before; {
+		// The filler too must reach a table before the merge, or it would stay there.
+		for before := e.merger.flushes.Load(); ; {
+			_, newest := e.snapshots.versions()
+			if e.merger.flushes.Load() != before {
+				break
+			}
+			version = newest // it was committed before the flush began, and so is part of it
 			if e.stopping(ctx) || e.room.reserve.tight(0) {
 				return errMergeGivesWay
 			}
@@ -188,7 +194,6 @@ func (e *badgerEngine) flush(ctx context.Context, version uint64) error {
 		if shape.Merged > 0 || shape.Fresh > e.db.Opts().NumLevelZeroTables {
 			return nil
 		}
-		_, version = e.snapshots.versions()
 	}
 }
 
