@@ -26,7 +26,7 @@ func variable(words ...string) string {
 // that no service has gets only that one: WHITEWATER_PORT, for one, is what
 // Kubernetes makes of a Service named whitewater.
 func variables(cmd *cobra.Command, flag string) (names []string) {
-	if flag == "help" || flag == "confirm" {
+	if flag == "help" || flag == "confirm" || flag == "empty" {
 		return nil
 	}
 	for cmd.HasParent() && cmd.Parent().HasParent() {

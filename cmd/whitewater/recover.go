@@ -12,7 +12,7 @@ import (
 
 func recoverControlCommand() *cobra.Command {
 	var cfg control.Config
-	var confirm bool
+	var confirm, empty bool
 	cmd := &cobra.Command{
 		Use:   "recover-control",
 		Short: "Go on from one stopped control voter, when the others have lost their data",
@@ -26,7 +26,11 @@ func recoverControlCommand() *cobra.Command {
 			if cfg.Log, err = logger(cmd); err != nil {
 				return err
 			}
-			report, err := control.Recover(cfg, confirm)
+			goOn := control.Recover
+			if empty {
+				goOn = control.FoundEmpty
+			}
+			report, err := goOn(cfg, confirm)
 			if err != nil {
 				return err
 			}
@@ -37,6 +41,7 @@ func recoverControlCommand() *cobra.Command {
 	flags.StringVar(&cfg.Name, "node-id", "", "the surviving voter's name")
 	flags.StringVar(&cfg.Dir, "data-dir", "data/control", "the surviving voter's data")
 	flags.BoolVar(&confirm, "confirm", false, "recover, instead of only saying what may be lost")
+	flags.BoolVar(&empty, "empty", false, "found an empty Riverbed, because no voter has the catalog any more")
 	return cmd
 }
 

@@ -26,6 +26,8 @@ type Version struct {
 	Riverbed uuid.UUID `json:"riverbed"`
 	Revision Revision  `json:"revision"`
 	Change   Change    `json:"change"`
+	// Line names the history that led here, by which control tells whether a mirror's is its own.
+	Line uuid.UUID `json:"line,omitzero"`
 }
 
 // State is the catalog at one Version. The zero State is empty.

@@ -68,7 +68,9 @@ func (m *Mirror) sync(ctx context.Context) error {
 
 func (m *Mirror) advance(ctx context.Context, update rpc.Update) (rpc.Nothing, error) {
 	state, delta := m.State(), update.Delta
-	if m.Loaded() && delta.Version.Riverbed == state.Riverbed && update.After <= state.Change {
+	// Only control can tell whether another Line follows from this one.
+	sameHistory := delta.Version.Riverbed == state.Riverbed && delta.Version.Line == state.Line
+	if m.Loaded() && sameHistory && update.After <= state.Change {
 		if next, complete := catalog.NewCopy(state).Take(delta); complete {
 			m.install(next)
 			return rpc.Nothing{}, nil

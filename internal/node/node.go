@@ -62,6 +62,13 @@ func (c Config) Withdraw() {
 	}
 }
 
+// Hinder gives probes a reason why the service is not ready, whatever it has announced. Empty takes it back.
+func (c Config) Hinder(why string) {
+	if c.Health != nil {
+		c.Health.hindrance.Store(&why)
+	}
+}
+
 // Sleep waits for d, and reports false if ctx ended first.
 func Sleep(ctx context.Context, d time.Duration) bool {
 	select {

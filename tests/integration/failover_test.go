@@ -59,29 +59,6 @@ func TestFeedsServeAndFailOverWithControlDown(t *testing.T) {
 	l.check()
 }
 
-func TestAnEmptyControlDeletesNothing(t *testing.T) {
-	t.Parallel()
-	r := riggedBed(t, rig.Config{})
-	feed := r.newFeed(t)
-	r.put(t, feed, content("k", "v"))
-	r.whole(t, feed)
-	r.nodes.Processes(rig.Control).Kill()
-	for _, h := range r.nodes.Hosts {
-		require.NoError(t, h.Wipe(rig.Control))
-	}
-	require.NoError(t, r.nodes.Start(t.Context()))
-	eventually(t, func() error {
-		_, err := r.Execute(t.Context(), "CREATE DOMAIN IF NOT EXISTS anew; CREATE FEED anew.events")
-		return err
-	})
-	r.whole(t, "anew.events")
-	for range r.endpoints {
-		metrics, err := r.NodeMetrics(t.Context())
-		require.NoError(t, err)
-		require.EqualValues(t, 1, metrics.Storage.RecordCount)
-	}
-}
-
 func TestNodesMayComeBackOnNewAddresses(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -20,11 +20,14 @@ import (
 // Format is the version of entries and snapshots.
 const Format = catalog.Format
 
-// Entry is one entry of control's log. One of its pointers is set.
+// Entry is one entry of control's log. At most one of its pointers is set.
 type Entry struct {
 	Format int `json:"format"`
+	// Leader is new in each term. See Lineage.
+	Leader uuid.UUID `json:"leader,omitzero"`
 	// Found gives a new Riverbed its id.
 	Found     *uuid.UUID           `json:"found,omitempty"`
+	Renew     *Renewal             `json:"renew,omitempty"`
 	Register  *Registration        `json:"register,omitempty"`
 	Statement *Statement           `json:"statement,omitempty"`
 	End       *catalog.Ending      `json:"end,omitempty"`
@@ -55,6 +58,7 @@ type Statement struct {
 type Machine struct {
 	Catalog catalog.State
 	Scaling scaling.Ledger
+	Lineage Lineage
 	memory  memory
 }
 
@@ -84,6 +88,8 @@ func (m *Machine) Apply(e Entry) Outcome {
 	switch {
 	case e.Found != nil && m.Catalog.Riverbed == uuid.Nil:
 		m.Catalog.Riverbed = *e.Found
+	case e.Renew != nil && m.Catalog.Riverbed == e.Renew.Was:
+		m.Catalog = Renewed(m.Catalog, e.Renew.Now)
 	case e.Register != nil:
 		m.Catalog = catalog.Register(m.Catalog, e.Register.Registration, e.Register.Now)
 	case e.End != nil:

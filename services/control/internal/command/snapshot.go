@@ -15,6 +15,7 @@ type Snapshot struct {
 	catalog  catalog.State
 	outcomes []*Outcome
 	scaling  scaling.Ledger
+	lineage  Lineage
 }
 
 type storedSnapshot struct {
@@ -23,19 +24,20 @@ type storedSnapshot struct {
 	Outcomes []*Outcome     `json:"outcomes"`
 	Audit    catalog.Trail  `json:"audit,omitempty"`
 	Scaling  scaling.Ledger `json:"scaling,omitzero"`
+	Lineage  Lineage        `json:"lineage,omitzero"`
 	Epochs   catalog.Epochs `json:"epochs,omitzero"`
 }
 
 // Freeze takes a Snapshot.
 func (m *Machine) Freeze() Snapshot {
-	return Snapshot{m.Catalog, slices.Clone(m.memory.outcomes), m.Scaling}
+	return Snapshot{m.Catalog, slices.Clone(m.memory.outcomes), m.Scaling, m.Lineage}
 }
 
 // Encode writes the Snapshot.
 func (s Snapshot) Encode(w io.Writer) error {
 	return json.NewEncoder(w).Encode(storedSnapshot{
 		Format: Format, Catalog: s.catalog.Delta(0, math.MaxInt), Outcomes: s.outcomes,
-		Audit: s.catalog.Audit, Scaling: s.scaling, Epochs: s.catalog.Epochs,
+		Audit: s.catalog.Audit, Scaling: s.scaling, Lineage: s.lineage, Epochs: s.catalog.Epochs,
 	})
 }
 
@@ -49,7 +51,8 @@ func Thaw(encoded []byte) (m Machine, err error) {
 		return m, err
 	}
 	m.Catalog = catalog.State{Audit: stored.Audit, Epochs: stored.Epochs}.Merge(stored.Catalog)
-	m.Scaling = stored.Scaling
+	m.Scaling, m.Lineage = stored.Scaling, stored.Lineage
+	m.Lineage.Now.Change = m.Catalog.Change
 	for _, outcome := range stored.Outcomes {
 		m.memory.remember(outcome)
 	}

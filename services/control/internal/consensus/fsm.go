@@ -18,6 +18,7 @@ type fsm struct {
 	machine   command.Machine
 	published atomic.Pointer[catalog.State]
 	ledger    atomic.Pointer[scaling.Ledger]
+	lineage   atomic.Pointer[command.Lineage]
 	// failed is told of an entry that cannot be read. None after it is applied.
 	failed func(error)
 	broken error
@@ -30,6 +31,7 @@ func newFSM(failed func(error)) *fsm {
 }
 
 func (f *fsm) publish() {
+	f.lineage.Store(new(f.machine.Lineage)) // first, so that it holds any catalog that has been read
 	f.published.Store(new(f.machine.Catalog))
 	f.ledger.Store(new(f.machine.Scaling))
 }
@@ -52,7 +54,7 @@ func (f *fsm) Apply(log *raft.Log) any {
 		return nil
 	}
 	applied := Applied{Before: f.machine.Catalog.Change}
-	applied.Outcome = f.machine.Apply(entry)
+	applied.Outcome = f.machine.ApplyAt(log.Index, entry)
 	applied.After = f.machine.Catalog
 	f.publish()
 	return applied

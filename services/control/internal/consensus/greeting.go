@@ -153,7 +153,7 @@ func (g *Group) keepPeersTold(ctx context.Context) {
 				delete(tellers, id)
 			}
 		}
-		_ = g.store.saveSightings() // the store reports its own failures
+		_ = g.store.saveMemory() // the store reports its own failures
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
@@ -51,6 +52,10 @@ type Group struct {
 	transport *transport
 	store     *store
 	log       *slog.Logger
+
+	// heldData is the directory's word at the start.
+	heldData bool
+	dir      *disk.Dir
 
 	stopUpkeep context.CancelFunc
 	upkeep     sync.WaitGroup
@@ -104,6 +109,10 @@ func Open(cfg Config) (*Group, error) {
 		return nil, err
 	}
 	g := &Group{ID: membership.NewServerID(cfg.Name, cfg.Dir.ID), fsm: newFSM(cfg.Failed), store: f.store, log: cfg.Log}
+	g.dir = cfg.Dir
+	if g.heldData, err = cfg.Dir.HasHeldData(); err != nil {
+		return nil, errors.Join(err, f.store.db.Close())
+	}
 	g.streams = newStreams(cfg.Listener, g.ID, cfg.Config, f.store)
 	g.transport = &transport{NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: g.streams, MaxPool: 2, Timeout: callTimeout, Logger: raftLogger(cfg.Log),
@@ -146,7 +155,7 @@ func (g *Group) Close() error {
 	g.stopUpkeep()
 	err := g.raft.Shutdown().Error()
 	g.upkeep.Wait()
-	return errors.Join(err, g.store.saveSightings(), g.store.db.Close())
+	return errors.Join(err, g.store.saveMemory(), g.store.db.Close())
 }
 
 // Catalog is this voter's copy, which may be behind. See Term.Read.
@@ -197,8 +206,12 @@ func (g *Group) sayOfDisk(stuck bool) {
 }
 
 func (g *Group) leadTerm(ctx context.Context, lead func(context.Context, Term)) {
-	term := Term{Group: g, Number: g.raft.CurrentTerm()}
-	for g.raft.Barrier(callTimeout).Error() != nil {
+	term := Term{Group: g, Number: g.raft.CurrentTerm(), leader: uuid.New()}
+	for {
+		// An empty entry begins the term's line, and is applied after all earlier ones.
+		if _, err := term.Propose(command.Entry{}); err == nil {
+			break
+		}
 		if !node.Sleep(ctx, 50*time.Millisecond) {
 			return
 		}
@@ -210,6 +223,8 @@ func (g *Group) leadTerm(ctx context.Context, lead func(context.Context, Term)) 
 type Term struct {
 	*Group
 	Number uint64
+	// leader marks the term's entries. See command.Lineage.
+	leader uuid.UUID
 }
 
 var errDeposed = &rpc.RedirectError{Reason: "the control voter is no longer the leader"}
@@ -219,7 +234,7 @@ func (t Term) Propose(entry command.Entry) (Applied, error) { return t.ProposeUn
 
 // ProposeUnder is Propose for an entry whose syncs belong to a span.
 func (t Term) ProposeUnder(span api.Traceparent, entry command.Entry) (Applied, error) {
-	entry.Format = command.Format
+	entry.Format, entry.Leader = command.Format, t.leader
 	data, err := json.Marshal(entry)
 	if err != nil {
 		return Applied{}, fmt.Errorf("encoding a catalog entry: %w", err)

@@ -8,13 +8,14 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/services/control/internal/command"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 )
 
 // maxSightings bounds the stores that a voter remembers. Those seen longest ago go first.
 const maxSightings = 32
 
-var runsKey, writesKey, sightingsKey = []byte{'r'}, []byte{'w'}, []byte{'p'}
+var runsKey, writesKey, sightingsKey, agreedKey = []byte{'r'}, []byte{'w'}, []byte{'p'}, []byte{'a'}
 
 // sighting is how far a peer's store has been seen.
 type sighting struct {
@@ -27,6 +28,7 @@ type memory struct {
 	mu        sync.Mutex
 	past      membership.Past
 	sightings []sighting
+	agreed    command.Point
 	unsaved   bool
 }
 
@@ -37,26 +39,29 @@ func (m *memory) load(db *disk.DB) error {
 	}
 	d := wire.Decode(writes)
 	m.past.Writes = d.U64()
-	if m.past.Runs, err = findList[membership.Run](db, runsKey); err != nil {
+	if m.past.Runs, err = findJSON[[]membership.Run](db, runsKey); err != nil {
 		return err
 	}
-	m.sightings, err = findList[sighting](db, sightingsKey)
+	if m.agreed, err = findJSON[command.Point](db, agreedKey); err != nil {
+		return err
+	}
+	m.sightings, err = findJSON[[]sighting](db, sightingsKey)
 	return err
 }
 
-func findList[Item any](db *disk.DB, key []byte) (items []Item, err error) {
+func findJSON[Value any](db *disk.DB, key []byte) (value Value, err error) {
 	row, err := db.Find(key)
 	if err != nil || row == nil {
-		return nil, err
+		return value, err
 	}
-	if err := json.Unmarshal(row, &items); err != nil {
-		return nil, fmt.Errorf("reading the row %q: %w", key, err)
+	if err := json.Unmarshal(row, &value); err != nil {
+		return value, fmt.Errorf("reading the row %q: %w", key, err)
 	}
-	return items, nil
+	return value, nil
 }
 
-func putList[Item any](key []byte, items []Item) disk.Op {
-	row, _ := json.Marshal(items) // plain data always encodes
+func putJSON[Value any](key []byte, value Value) disk.Op {
+	row, _ := json.Marshal(value) // plain data always encodes
 	return disk.Put(key, row)
 }
 
@@ -96,15 +101,27 @@ func (m *memory) see(peer membership.ServerID, mark membership.Mark) {
 	m.unsaved = true
 }
 
-// takeUnsaved returns the write that saves the sightings, if there are new ones.
-func (m *memory) takeUnsaved() (save disk.Op, needed bool) {
+func (m *memory) agreedPoint() command.Point {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.agreed
+}
+
+func (m *memory) agree(p command.Point) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.agreed, m.unsaved = p, true
+}
+
+// takeUnsaved returns the writes that save what has been learnt from peers, if any of it is new.
+func (m *memory) takeUnsaved() []disk.Op {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !m.unsaved {
-		return save, false
+		return nil
 	}
 	m.unsaved = false
-	return putList(sightingsKey, m.sightings), true
+	return []disk.Op{putJSON(sightingsKey, m.sightings), putJSON(agreedKey, m.agreed)}
 }
 
 // commitCounted is for all that a voter must not forget: its term, its vote and its log.
@@ -113,7 +130,7 @@ func (s *store) commitCounted(ops ...disk.Op) error {
 	after := before.Next(s.run)
 	ops = append(ops, disk.Put(writesKey, wire.Encoder{}.U64(after.Writes)))
 	if before.Mark().Run != s.run {
-		ops = append(ops, putList(runsKey, after.Runs))
+		ops = append(ops, putJSON(runsKey, after.Runs))
 	}
 	if err := s.commit(ops...); err != nil {
 		return err
@@ -123,12 +140,12 @@ func (s *store) commitCounted(ops ...disk.Op) error {
 	return nil
 }
 
-// saveSightings is not counted, or two voters would never finish telling each other of it.
-func (s *store) saveSightings() error {
-	save, needed := s.memory.takeUnsaved()
-	if !needed {
+// saveMemory is not counted, or two voters would never finish telling each other of it.
+func (s *store) saveMemory() error {
+	ops := s.memory.takeUnsaved()
+	if ops == nil {
 		return nil
 	}
 	defer s.write()()
-	return s.commit(save)
+	return s.commit(ops...)
 }

@@ -9,8 +9,11 @@ import (
 
 // Report is this voter's word on itself.
 func (g *Group) Report() membership.Report {
-	return membership.Report{ID: g.ID, LastIndex: g.raft.LastIndex(), Format: command.Format}
+	return membership.Report{ID: g.ID, LastIndex: g.raft.LastIndex(), HeldData: g.heldData, Format: command.Format}
 }
+
+// MarkHeldData keeps the directory from ever helping to found another group.
+func (g *Group) MarkHeldData() error { return g.dir.MarkHeldData() }
 
 // Committed is the last entry known here to be committed.
 func (g *Group) Committed() uint64 { return g.raft.CommitIndex() }

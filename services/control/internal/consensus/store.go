@@ -27,6 +27,7 @@ import (
 //	w          u64 number of the last counted write
 //	r          the runs in which those writes were made, as JSON
 //	p          how far each peer has been seen, as JSON
+//	a          the last point of its history that a leader has agreed to, as JSON
 type store struct {
 	db     *disk.DB
 	tracer tracing.Tracer

@@ -26,6 +26,8 @@ func (id ServerID) Name() string {
 type Report struct {
 	ID        ServerID `json:"id"`
 	LastIndex uint64   `json:"last_index"`
+	// HeldData says that its directory has had data before, even if it is empty now.
+	HeldData bool `json:"held_data,omitempty"`
 	// Format is the newest that the voter's build reads.
 	Format int    `json:"format"`
 	Build  string `json:"build,omitempty"`
@@ -38,11 +40,11 @@ type Report struct {
 }
 
 // Founders returns the listed voters if they may found a new Riverbed. A silent one
-// might hold the only copy of the catalog, so every one must say that it is empty.
+// might hold the only copy of the catalog, so every one must say that it is empty, and always was.
 // One with another list might found another Riverbed at the same moment.
 func Founders(reports []Report, listed []string) (founders []ServerID) {
 	for _, r := range reports {
-		if r.LastIndex > 0 {
+		if r.LastIndex > 0 || r.HeldData {
 			return nil
 		}
 		if slices.Contains(listed, r.ID.Name()) && slices.Equal(r.Listed, listed) {

@@ -37,15 +37,15 @@ type leader struct {
 }
 
 func (l leader) run(ctx context.Context) {
-	for l.term.Catalog().Riverbed == uuid.Nil {
-		if _, err := l.term.Propose(command.Entry{Found: new(uuid.New())}); err != nil && !node.Sleep(ctx, foundingPause) {
-			return
-		}
-	}
 	ranges := newArranger(ctx, l)
 	ranges.watch()
-	err := errors.Join(
-		ranges.serveScaling(),
+	// The autoscaler is answered first, since it may be what starts the storage nodes that founding waits for.
+	err := ranges.serveScaling()
+	if err == nil && !l.foundCatalog(ctx) {
+		return
+	}
+	err = errors.Join(err,
+		compareHistory.Serve(ctx, l.Bus, l.compareHistory),
 		rpc.Reshape.Serve(ctx, l.Bus, ranges.reshape), rpc.Demand.Serve(ctx, l.Bus, ranges.traffic),
 		rpc.Inform.Serve(ctx, l.Bus, l.inform),
 		rpc.Execute.Serve(ctx, l.Bus, l.tracedExecute), rpc.Sync.Serve(ctx, l.Bus, l.sync), rpc.Register.Serve(ctx, l.Bus, l.register),
@@ -78,11 +78,11 @@ func (l leader) mendGroup(ctx context.Context) bool {
 	return true
 }
 
-func (l leader) sync(_ context.Context, request rpc.SyncRequest) (catalog.Delta, error) {
+func (l leader) sync(ctx context.Context, request rpc.SyncRequest) (catalog.Delta, error) {
 	// The member is listed before the read, so no change can fall between the
 	// answer and the first push.
 	l.hear(request.Member)
-	state, err := l.term.Read()
+	state, err := l.readFor(ctx, request)
 	if request.Has.Riverbed != state.Riverbed {
 		request.Has.Change = 0
 	}

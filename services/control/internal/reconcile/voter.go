@@ -39,6 +39,8 @@ type Voter struct {
 	mu     sync.Mutex
 	roster membership.Roster
 	heard  map[string]heardVoter
+	// hindrance is what an operator was last told to clear.
+	hindrance string
 }
 
 // Run works until ctx ends. The voter is ready once it votes in a group with a leader.
@@ -58,10 +60,12 @@ func (v *Voter) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	defer v.hinder("")
 	var joining sync.WaitGroup
 	defer joining.Wait()
 	joining.Go(func() { v.join(ctx) })
 	joining.Go(func() { v.beat(ctx) })
+	joining.Go(func() { v.checkHistory(ctx) })
 	v.Group.Lead(ctx, func(ctx context.Context, term consensus.Term) { leader{v, term}.run(ctx) })
 	return nil
 }
@@ -69,14 +73,14 @@ func (v *Voter) Run(ctx context.Context) error {
 // join founds the Riverbed if nobody has, or else waits for a leader to add this voter.
 func (v *Voter) join(ctx context.Context) {
 	for v.Group.Leader() == "" || !slices.Contains(v.Group.Servers(), membership.Server{ID: v.Group.ID, Votes: true}) {
-		if v.Group.Report().LastIndex == 0 {
-			if founders := membership.Founders(v.reports(ctx), v.report().Listed); founders != nil && v.Group.Found(founders) == nil {
-				v.Log.Info("every voter is empty, so this is a new Riverbed")
-			}
-		}
+		v.foundGroup(ctx)
 		if !node.Sleep(ctx, foundingPause) {
 			return
 		}
+	}
+	v.hinder("")
+	if err := v.Group.MarkHeldData(); err != nil {
+		v.Log.Warn("cannot mark the data directory as used", "error", err)
 	}
 	v.Announce()
 }

@@ -1,0 +1,43 @@
+package membership
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+func TestAVoterThatHasHeldDataFoundsNothing(t *testing.T) {
+	listed := []string{"a", "b", "c"}
+	reports := []Report{{ID: "a/1", Listed: listed}, {ID: "b/1", Listed: listed}, {ID: "c/1", Listed: listed}}
+	require.Empty(t, LostByAll(reports, listed))
+
+	reports[1].HeldData = true
+	require.Nil(t, Founders(reports, listed))
+	require.Regexp(t, "data on b.*recover-control", LostByAll(reports, listed))
+	require.Empty(t, LostByAll(reports[:2], listed), "the silent voter may hold the catalog")
+}
+
+func TestNoCatalogIsFoundedUntilStorageIsKnownToBeEmpty(t *testing.T) {
+	storage := func(name string, used bool) rpc.Sighting {
+		return rpc.Sighting{Member: rpc.Member{Service: rpc.Storage, Node: name, HoldsData: used}}
+	}
+	a, b, gateway := storage("a", false), storage("b", false), rpc.Sighting{Member: rpc.Member{Service: rpc.Gateway}}
+	for _, present := range [][]rpc.Sighting{nil, {gateway, a}, {a, a}} {
+		why, lost := Unfounded(present)
+		require.Contains(t, why, "once 2 storage nodes are running")
+		require.False(t, lost)
+	}
+	why, _ := Unfounded([]rpc.Sighting{a, b})
+	require.Empty(t, why)
+	why, lost := Unfounded([]rpc.Sighting{a, b, storage("c", true)})
+	require.Contains(t, why, "storage has data on c")
+	require.True(t, lost)
+}
+
+func TestAVoterRefillsOnlyIfTheOthersMakeAMajority(t *testing.T) {
+	group := []Server{{"a/1", true}, {"b/1", true}, {"c/1", true}, {"d/1", false}}
+	require.True(t, CanSpare(group, []Report{{ID: "a/1"}, {ID: "b/1"}, {ID: "c/1"}}, "a/1"))
+	require.False(t, CanSpare(group, []Report{{ID: "a/1"}, {ID: "b/1"}, {ID: "c/2"}, {ID: "d/1"}}, "a/1"))
+}
