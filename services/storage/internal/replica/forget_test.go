@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
 	"github.com/whitewater-go/whitewater/internal/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
@@ -37,4 +38,23 @@ func TestAnOwnerLogsWhatItForgets(t *testing.T) {
 	require.Equal(t, dedup.DroppedFloor, o.r.state.Memory.Floor(writer))
 	claimAt(t, o, rpc.Claim{}, now.Add(30*24*time.Hour))
 	require.Zero(t, o.r.state.Memory.Floor(writer))
+}
+
+func TestADroppedPipeLeavesOnlyAFence(t *testing.T) {
+	c := catalogtest.New(t, `CREATE DOMAIN shop; CREATE FEED shop.in; CREATE FEED shop.out;
+		CREATE PIPE shop.kept FROM FEED shop.in TO FEED shop.out;
+		CREATE PIPE shop.dropped FROM FEED shop.in TO FEED shop.out`)
+	o := ownedAlone(t, quietSet(catalog.StoreID{1}), uuid.UUID{2}, order.AllWindows())
+	kept, _ := c.State().Pipes.Named("shop.kept")
+	dropped, _ := c.State().Pipes.Named("shop.dropped")
+	for _, id := range []uuid.UUID{kept.ID, dropped.ID} {
+		claimAt(t, o, rpc.Claim{Producer: id, Epoch: 1, Named: true}, 1)
+	}
+	c.Run("DROP PIPE shop.dropped")
+	c.Forget()
+	o.r.set.catalog = c.State()
+
+	claimAt(t, o, rpc.Claim{}, order.Stamp(time.Hour))
+	require.Equal(t, []uuid.UUID{kept.ID}, o.r.state.Memory.Pipes())
+	require.Equal(t, dedup.DroppedFloor, o.r.state.Memory.Floor(dropped.ID))
 }
