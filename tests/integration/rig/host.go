@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // Host is one machine.
@@ -102,7 +104,20 @@ func written(path string) int64 {
 	if syscall.Stat(path, &stat) != nil || stat.Mode&syscall.S_IFMT != syscall.S_IFREG {
 		return 0
 	}
-	return min(stat.Size, stat.Blocks*512)
+	used := min(stat.Size, stat.Blocks*512)
+	if kind := filepath.Ext(path); kind != ".mem" && kind != ".vlog" {
+		return used
+	}
+	// They also have blocks ahead of what they hold, which count as a hole.
+	file, err := os.Open(path)
+	if err != nil {
+		return 0
+	}
+	defer file.Close()
+	if end, err := file.Seek(0, unix.SEEK_HOLE); err == nil {
+		return min(used, end)
+	}
+	return used
 }
 
 // DiskUse is how much space a service's data takes.
