@@ -35,7 +35,13 @@ func faultyBed(t *testing.T) rigged {
 func (r rigged) inflictAll(t *testing.T, faults []rig.Fault, recovered func()) {
 	random := rand.New(rand.NewPCG(*faultSeed, 0))
 	// Some faults end before they are noticed, and some outlast a failover.
-	hold := func() { node.Sleep(t.Context(), time.Duration(random.Int64N(int64(3*time.Second)))) }
+	hold := func() {
+		longest := 200 * time.Millisecond
+		if random.IntN(2) == 0 {
+			longest = 3 * time.Second
+		}
+		node.Sleep(t.Context(), time.Duration(random.Int64N(int64(longest))))
+	}
 	for range *faultRounds {
 		for _, i := range random.Perm(len(faults)) {
 			began := time.Now()
@@ -88,8 +94,28 @@ func TestNoFaultBreaksAPromise(t *testing.T) {
 	stopReshaping := r.startReshaping(t, feed)
 	l := r.startLoad(t, feed)
 	checkCatalog := r.startCatalogLoad(t)
-	r.inflictAll(t, r.nodes.Faults(), l.awaitProgress)
+	seals := []*sealing{r.startSealing(t)}
+	r.inflictAll(t, append(r.nodes.Faults(), r.nodes.DiskFaults()...), func() {
+		l.awaitProgress()
+		seals[len(seals)-1].check()
+		seals = append(seals, r.startSealing(t))
+	})
 	stopReshaping()
 	checkCatalog()
 	l.check()
+	for _, seal := range seals {
+		seal.check()
+	}
+	r.checkEachCopy(t, l)
+}
+
+// checkEachCopy reads the Feed with each storage node away in turn. A copy that has forked stays unseen for as long as
+// the others serve the reads.
+func (r rigged) checkEachCopy(t *testing.T, l *load) {
+	records := l.checkServed()
+	for _, h := range r.nodes.Hosts {
+		require.NoError(t, h.Processes(rig.Storage).Stop())
+		require.Equal(t, records, l.checkServed(), "without %s, the Feed has another length", h.Name)
+		require.NoError(t, r.nodes.Start(t.Context()))
+	}
 }

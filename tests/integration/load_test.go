@@ -180,12 +180,19 @@ func (l *load) check() {
 	l.workers.Wait()
 	l.b.whole(l.t, l.feed)
 	for range l.b.endpoints {
-		var feed []history.Seen
-		for _, record := range l.b.all(l.t, l.feed) {
-			feed = append(feed, seenOf(l.t, record))
-		}
-		require.NoError(l.t, l.Check(feed))
-		l.Read("")(feed, true)
+		l.checkServed()
 	}
 	l.t.Log(l.Tally())
+}
+
+// checkServed holds the History against one reading of the whole Feed, and later readings against this one.
+func (l *load) checkServed() (records int) {
+	l.t.Helper()
+	var feed []history.Seen
+	for _, record := range l.b.all(l.t, l.feed) {
+		feed = append(feed, seenOf(l.t, record))
+	}
+	require.NoError(l.t, l.Check(feed))
+	l.Read("")(feed, true)
+	return len(feed)
 }

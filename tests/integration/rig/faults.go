@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log"
 	"math/rand/v2"
+	"os"
 	"slices"
 )
 
@@ -32,7 +33,22 @@ func (r *Riverbed) Inflict(ctx context.Context, f Fault, random *rand.Rand, hold
 	if err := f.strike(strike{r, ctx, random, r.Hosts[random.IntN(Voters)], hold}); err != nil {
 		return err
 	}
-	return r.Start(ctx)
+	if err := r.Start(ctx); err != nil {
+		return err
+	}
+	// As an operator would, or a long run would fill the disks.
+	var err error
+	for _, path := range r.setAside() {
+		err = errors.Join(err, os.RemoveAll(path))
+	}
+	return err
+}
+
+func (r *Riverbed) setAside() (paths []string) {
+	for _, h := range r.Hosts {
+		paths = append(paths, h.SetAside()...)
+	}
+	return paths
 }
 
 // Faults lists those that this Riverbed can suffer.

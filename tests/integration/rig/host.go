@@ -59,27 +59,77 @@ func (h *Host) Data(service Service) string {
 
 const smallDiskBytes = 4 << 30
 
+// storing are the services that have a data directory.
+var storing = []Service{Control, Storage, Index}
+
 func (h *Host) mountDisk(small bool) error {
 	if !small || h.space == nil {
 		return nil
 	}
-	return h.space.run("mount", "--mkdir", "-t", "tmpfs", "-o", fmt.Sprint("size=", smallDiskBytes), "disk", filepath.Join(h.dir, string(Storage)))
+	var err error
+	for _, service := range storing {
+		dir, size := filepath.Join(h.dir, string(service)), fmt.Sprint("size=", smallDiskBytes)
+		err = errors.Join(err, h.space.run("mount", "--mkdir", "-t", "tmpfs", "-o", size, "disk", dir))
+	}
+	return err
 }
 
 // FillDisk shrinks storage's small disk until only so much of it is free.
-func (h *Host) FillDisk(freeBytes uint64) error {
+func (h *Host) FillDisk(freeBytes uint64) error { return h.shrink(Storage, freeBytes) }
+
+func (h *Host) shrink(service Service, freeBytes uint64) error {
 	var stat syscall.Statfs_t
-	if err := syscall.Statfs(h.Data(Storage), &stat); err != nil {
+	if err := syscall.Statfs(h.Data(service), &stat); err != nil {
 		return err
 	}
-	return h.resize((stat.Blocks-stat.Bfree)*uint64(stat.Bsize) + freeBytes)
+	return h.resize(service, (stat.Blocks-stat.Bfree)*uint64(stat.Bsize)+freeBytes)
 }
 
-// FreeDisk undoes FillDisk.
-func (h *Host) FreeDisk() error { return h.resize(smallDiskBytes) }
+// FillToLastBlock does to each service's small disk what another program might.
+func (h *Host) FillToLastBlock() error {
+	for _, service := range storing {
+		const left = 24 << 20 // more than a service adds while its disk is being shrunk
+		if err := h.shrink(service, left); err != nil {
+			return err
+		}
+		filler, err := os.OpenFile(h.filler(service), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
+			return err
+		}
+		for block := make([]byte, 1<<20); err == nil; {
+			_, err = filler.Write(block)
+		}
+		if !errors.Is(err, syscall.ENOSPC) {
+			return errors.Join(err, filler.Close())
+		}
+		if err := filler.Close(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
-func (h *Host) resize(bytes uint64) error {
-	return h.space.run("mount", "-o", fmt.Sprint("remount,size=", bytes), filepath.Join(h.dir, string(Storage)))
+func (h *Host) filler(service Service) string { return filepath.Join(h.Data(service), "filler") }
+
+// FreeDisk undoes FillDisk and FillToLastBlock.
+func (h *Host) FreeDisk() (err error) {
+	for _, service := range storing {
+		err = errors.Join(err, h.resize(service, smallDiskBytes), os.RemoveAll(h.filler(service)))
+	}
+	return err
+}
+
+func (h *Host) resize(service Service, bytes uint64) error {
+	return h.space.run("mount", "-o", fmt.Sprint("remount,size=", bytes), filepath.Join(h.dir, string(service)))
+}
+
+// SetAside lists the directories of data that the Host's services have set aside.
+func (h *Host) SetAside() (paths []string) {
+	for _, service := range storing {
+		found, _ := filepath.Glob(filepath.Join(h.Data(service), "damaged-*")) // the pattern is well formed
+		paths = append(paths, found...)
+	}
+	return paths
 }
 
 // Wipe deletes all that a stopped service has stored.
@@ -138,7 +188,7 @@ func FlipBit(path string, random *rand.Rand) error {
 	if err != nil {
 		return err
 	}
-	at, b := random.Int64N(written(path)), make([]byte, 1)
+	at, b := random.Int64N(max(written(path), 1)), make([]byte, 1) // a running service may have emptied it
 	if _, err = file.ReadAt(b, at); err == nil {
 		b[0] ^= 1 << random.IntN(8)
 		_, err = file.WriteAt(b, at)

@@ -38,7 +38,7 @@ const Voters = 3
 // Config says what to run.
 type Config struct {
 	Binary, Dir string
-	// SmallDisks keeps storage's data in memory, on file systems that can be filled.
+	// SmallDisks keeps each service's data in memory, on a file system that can be filled.
 	SmallDisks bool
 	// Also lists further services for the first Hosts to run.
 	Also []Service

@@ -1,0 +1,87 @@
+//go:build unix
+
+package integration
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/history"
+	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// sealing is a Feed that is sealed under its writer, at about the time that the next fault strikes.
+type sealing struct {
+	t    *testing.T
+	b    bed
+	feed string
+	history.History
+
+	working sync.WaitGroup
+	// last is where the seal said that the Feed ends.
+	last *api.Cursor
+}
+
+func (b bed) startSealing(t *testing.T) *sealing {
+	s := &sealing{t: t, b: b, feed: b.newWriter(t)}
+	t.Cleanup(s.working.Wait)
+	s.working.Go(s.append)
+	s.working.Go(s.seal)
+	return s
+}
+
+func (s *sealing) append() {
+	for n := 0; node.Sleep(s.t.Context(), pace); n++ {
+		id := history.ID{Key: fmt.Sprint("key", n), N: n}
+		request := api.WriterAppend{Writer: s.feed, SessionEpoch: 1, Content: content(id.Key, payloadOf(id))}
+		s.Send(id)
+		result, err := s.b.Append(s.t.Context(), request)
+		s.Answer(id, result.Cursor, err)
+		if errors.Is(err, api.FeedSealed) {
+			return
+		}
+	}
+}
+
+func (s *sealing) seal() {
+	for pause := rand.N(300 * time.Millisecond); node.Sleep(s.t.Context(), pause); pause = pace {
+		if sealed, err := s.b.SealFeed(s.t.Context(), s.feed); err == nil {
+			s.last = sealed.LastCursor
+			return
+		}
+	}
+}
+
+// check requires the Feed to hold all that was acknowledged, to end where the seal said, and to take no more.
+func (s *sealing) check() {
+	s.t.Helper()
+	ended := make(chan struct{})
+	go func() {
+		s.working.Wait()
+		close(ended)
+	}()
+	eventually(s.t, func() error {
+		select {
+		case <-ended:
+			return nil
+		case <-time.After(pace):
+			return fmt.Errorf("%s is not sealed, or its writer has not been told", s.feed)
+		}
+	})
+	var feed []history.Seen
+	var last *api.Cursor
+	for _, record := range s.b.all(s.t, s.feed) {
+		feed, last = append(feed, seenOf(s.t, record)), &record.Cursor
+	}
+	require.NoError(s.t, s.Check(feed), s.feed)
+	require.Equal(s.t, s.last, last, s.feed)
+	_, err := s.b.Append(s.t.Context(), api.WriterAppend{Writer: s.feed, SessionEpoch: 1, Content: content("k", "late")})
+	require.ErrorIs(s.t, err, api.FeedSealed, s.feed)
+}
