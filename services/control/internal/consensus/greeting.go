@@ -153,7 +153,10 @@ func (g *Group) keepPeersTold(ctx context.Context) {
 				delete(tellers, id)
 			}
 		}
-		_ = g.store.saveMemory() // the store reports its own failures
+		// An election has little time for its syncs, and must not queue behind these. Its own carry them along.
+		if g.Leader() != "" {
+			_ = g.store.saveMemory() // the store reports its own failures
+		}
 	}
 }
 

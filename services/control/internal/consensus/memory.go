@@ -132,6 +132,7 @@ func (s *store) commitCounted(ops ...disk.Op) error {
 	if before.Mark().Run != s.run {
 		ops = append(ops, putJSON(runsKey, after.Runs))
 	}
+	ops = append(ops, s.memory.takeUnsaved()...)
 	if err := s.commit(ops...); err != nil {
 		return err
 	}
@@ -142,10 +143,10 @@ func (s *store) commitCounted(ops ...disk.Op) error {
 
 // saveMemory is not counted, or two voters would never finish telling each other of it.
 func (s *store) saveMemory() error {
+	defer s.write()()
 	ops := s.memory.takeUnsaved()
 	if ops == nil {
 		return nil
 	}
-	defer s.write()()
 	return s.commit(ops...)
 }
