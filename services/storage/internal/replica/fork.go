@@ -35,6 +35,9 @@ type Conflict struct {
 	From    ID   `json:"from"`
 	To      ID   `json:"to"`
 	Verdict bool `json:"verdict,omitempty"`
+	// Forgot is another objection, with no Point: the follower is an old copy that has been let back in, and lacks
+	// entries which it acknowledged to this owner.
+	Forgot bool `json:"forgot,omitempty"`
 	// Term is that of the message which the follower objects to.
 	Term  uint64 `json:"term"`
 	Point Point  `json:"point"`
@@ -144,6 +147,8 @@ func (s *Set) receiveConflict(m Message) {
 	r, c := s.byRange[m.Range], *m.Conflict
 	switch {
 	case r == nil || r.stopped || r.ID != c.To:
+	case c.Forgot:
+		r.endTerm(c)
 	case !c.Verdict:
 		r.judge(c)
 	case r.log.holds(c.Point):
@@ -151,6 +156,16 @@ func (s *Set) receiveConflict(m Message) {
 			"feed", r.Range.Parent, "range", r.Range.ID, "last_ingest_time_ns", r.state.Head.Last)
 		r.stop()
 		s.standing.forked = append(s.standing.forked, r)
+	}
+}
+
+// endTerm has an owner step down. Within a term Raft never lowers what it believes a follower to hold, so it would
+// not send the forgotten entries again. The next owner believes nothing, and finds out.
+func (r *replica) endTerm(c Conflict) {
+	if r.leading != nil && c.Term == r.term {
+		r.step(&raftpb.Message{
+			Type: raftpb.MsgAppResp.Enum(), From: new(uint64(c.From)), To: new(uint64(r.ID)), Term: new(r.term + 1),
+		})
 	}
 }
 

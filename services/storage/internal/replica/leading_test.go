@@ -49,3 +49,17 @@ func TestAnOwnerDoesNotSleepThroughAHandoverThatFailed(t *testing.T) {
 	tickWithFollowers(t, s, 2*quorumTicks)
 	require.NoError(t, fence())
 }
+
+func TestAnOwnerStepsDownForAFollowerThatHasForgottenWhatItAcknowledged(t *testing.T) {
+	s, row := thirdFounder()
+	tickWithFollowers(t, s, quorumTicks)
+	term := s.byRange[row.ID].term
+	object := func(term uint64) error {
+		s.Receive(Message{Peer: row.Stores[0], Range: row.ID, Conflict: &Conflict{From: 1, To: 3, Term: term, Forgot: true}})
+		s.Drain()
+		_, err := s.Owner(row.ID)
+		return err
+	}
+	require.NoError(t, object(term-1), "an objection to an earlier owner is out of date")
+	require.ErrorContains(t, object(term), "choosing an owner")
+}

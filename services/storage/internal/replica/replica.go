@@ -148,6 +148,8 @@ func (r *replica) receive(from Message) {
 	r.heard[ID(m.GetFrom())] = from.Peer
 	if m.GetType() == raftpb.MsgHeartbeat && m.GetCommit() > r.log.Last {
 		r.set.lacksAcknowledged()
+		r.sendConflict(Conflict{To: ID(m.GetFrom()), Term: m.GetTerm(), Forgot: true})
+		return
 	}
 	if !r.sameHistory(m, from.Point) {
 		return

@@ -42,7 +42,8 @@ type standing struct {
 	// are not among them, and waitTicks is what is left of the wait for those.
 	spoken, unheard map[catalog.StoreID]bool
 	waitTicks       int
-	// forgiven says that the store was found to be an old copy too late to matter.
+	// forgiven says that this run is known to have begun from an old copy, and takes part all the same: an operator
+	// has accepted the copy, or it was found out too late to matter.
 	forgiven bool
 	// forked are the replicas that have stopped because their ranges went on without some of their entries.
 	forked []*replica
@@ -57,6 +58,7 @@ type standing struct {
 func (s *Set) Begin(past Past, witnesses []catalog.StoreID, now int64) {
 	st := &s.standing
 	st.synced = past.Version
+	st.forgiven = past.Lineage.Since > past.Version.Run
 	st.lineage, st.queued = past.Lineage.begin(past.Version, now)
 	maps.Copy(st.seen, past.Seen)
 	for _, store := range witnesses {

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -120,4 +121,23 @@ func TestAVersionIsShownOnlyOnceItIsSynced(t *testing.T) {
 	s.Written(len(writes))
 	require.Equal(t, version{Run: 200, Writes: 1}, s.Version(), "or idle nodes would keep each other writing")
 	require.True(t, s.Asleep())
+}
+
+func TestAnAcceptedCopyTellsItsOwnerWhatItLacks(t *testing.T) {
+	last := version{Run: 100, Writes: 5}
+	for accepted, lineage := range map[bool]Lineage{false: {}, true: Lineage{Missed: version{Run: 150}}.Accepted(190)} {
+		s, peers, _ := restarted(Past{Lineage: lineage, Version: last})
+		s.Witness(peers[0], last)
+		s.Witness(peers[1], last)
+		s.Drain()
+		s.Receive(Message{Peer: peers[0], Range: s.Ranges()[0], Raft: &raftpb.Message{
+			Type: raftpb.MsgHeartbeat.Enum(), From: new(uint64(1)), To: new(uint64(3)), Term: new(uint64(1)),
+			Commit: new(uint64(9)),
+		}})
+		objected := slices.ContainsFunc(s.Drain().Messages, func(m Message) bool {
+			return m.Conflict != nil && m.Conflict.Forgot
+		})
+		require.Equal(t, accepted, objected)
+		require.Equal(t, !accepted, s.IsOldCopy())
+	}
 }
