@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/whitewater-go/whitewater/internal/order"
-	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
 // ChecksumBytes end every stored value: a CRC-32C that covers it and its key.

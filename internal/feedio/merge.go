@@ -5,8 +5,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/whitewater-go/whitewater/internal/batch"
-	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/format/order"
 )
 
 // source is one range's part of a read.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/batch"
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 

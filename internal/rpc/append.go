@@ -3,9 +3,9 @@ package rpc
 import (
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/order"
-	"github.com/whitewater-go/whitewater/internal/stream"
-	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
 // AppendPath is the duplex stream on which a storage node takes appends.

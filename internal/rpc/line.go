@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/mesh"
-	"github.com/whitewater-go/whitewater/internal/wire"
 )
 
 const (

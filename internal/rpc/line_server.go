@@ -11,8 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/mesh"
-	"github.com/whitewater-go/whitewater/internal/wire"
 )
 
 // maxIdleWorkers stay after a call, on each line, so that the next one finds a stack that has grown.

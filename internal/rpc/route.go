@@ -11,7 +11,7 @@ import (
 
 	"github.com/segmentio/encoding/json"
 
-	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
 // Route is a JSON call over Lines.

@@ -12,7 +12,7 @@ import (
 
 	fastjson "github.com/segmentio/encoding/json"
 
-	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 

@@ -3,7 +3,7 @@ package client
 import (
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/format/order"
 )
 
 // feedClock tells the time by a Feed's clock, which this machine's need not agree with. An unnamed Producer

@@ -53,7 +53,7 @@ func TestImportsPointOneWay(t *testing.T) {
 func TestTheClientReachesNoServerDependency(t *testing.T) {
 	const otel = "go.opentelemetry.io/otel/"
 	allowed := []string{
-		"./pkg/api", "./pkg/client/codec", "./internal/batch", "./internal/order", "./internal/pane", "./internal/stream", "./internal/wire",
+		"./pkg/api", "./pkg/client/codec", "./internal/format/batch", "./internal/format/order", "./internal/format/pane", "./internal/format/stream", "./internal/format/wire",
 		"github.com/google/uuid", "github.com/cespare/xxhash", "github.com/segmentio", "golang.org/x/sys/cpu",
 		"github.com/zeebo/blake3",
 		// The OpenTelemetry API, without its SDK or any exporter.

@@ -12,8 +12,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/whitewater-go/whitewater/internal/catalog/scaling"
 	"github.com/whitewater-go/whitewater/internal/rpc"
-	"github.com/whitewater-go/whitewater/internal/scaling"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/whitewater-go/whitewater/internal/catalog/scaling"
 	"github.com/whitewater-go/whitewater/internal/rpc"
-	"github.com/whitewater-go/whitewater/internal/scaling"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/scaling"
+	"github.com/whitewater-go/whitewater/internal/catalog/scaling"
 )
 
 // Snapshot is a Machine frozen in time. It may be written while the Machine goes on.

@@ -5,8 +5,8 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/tracing"
-	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 

@@ -3,10 +3,10 @@ package engine
 import (
 	"fmt"
 
-	"github.com/whitewater-go/whitewater/internal/extract"
-	"github.com/whitewater-go/whitewater/internal/mutation"
-	"github.com/whitewater-go/whitewater/internal/order"
-	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/internal/format/mutation"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/rpc"
-	"github.com/whitewater-go/whitewater/internal/wire"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 	"github.com/whitewater-go/whitewater/services/index/internal/rowstore"
 )

@@ -3,8 +3,8 @@ package operate
 import (
 	"strconv"
 
-	"github.com/whitewater-go/whitewater/internal/expr"
-	"github.com/whitewater-go/whitewater/internal/extract"
+	"github.com/whitewater-go/whitewater/internal/value/expr"
+	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )

@@ -1,7 +1,7 @@
 package operate
 
 import (
-	"github.com/whitewater-go/whitewater/internal/expr"
+	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
 

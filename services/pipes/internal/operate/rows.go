@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/btree"
 
-	"github.com/whitewater-go/whitewater/internal/pane"
+	"github.com/whitewater-go/whitewater/internal/format/pane"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
 

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/order"
-	"github.com/whitewater-go/whitewater/internal/pane"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/format/pane"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
 

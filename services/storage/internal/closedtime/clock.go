@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/format/order"
 )
 
 // Clock is a node's monotonic clock, steered to the median of the nodes' wall

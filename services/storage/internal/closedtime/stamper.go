@@ -10,7 +10,7 @@ package closedtime
 import (
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/format/order"
 )
 
 // CeilingLead is how far ahead of its clock an owner puts the ceiling. Longer

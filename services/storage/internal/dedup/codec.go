@@ -3,8 +3,8 @@ package dedup
 import (
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/order"
-	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
 // idBytes is the least that any row of a checkpoint takes.

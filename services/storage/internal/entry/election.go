@@ -3,7 +3,7 @@ package entry
 import (
 	"go.etcd.io/raft/v3/raftpb"
 
-	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
 // Election is the data of an owner's first entry. It has the kind None, and holds only the tag that the owner drew

@@ -3,8 +3,8 @@ package progress
 import (
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/frontier"
-	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/format/frontier"
+	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"iter"
 
-	"github.com/whitewater-go/whitewater/internal/batch"
-	"github.com/whitewater-go/whitewater/internal/order"
-	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
 // Receipt says what one range did with its share of a batch: the records whose

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/whitewater-go/whitewater/internal/extract"
+	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 

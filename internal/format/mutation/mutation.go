@@ -11,8 +11,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/extract"
-	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/value/extract"
 )
 
 const format = 1

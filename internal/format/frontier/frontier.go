@@ -12,7 +12,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/whitewater-go/whitewater/internal/order"
+	"github.com/whitewater-go/whitewater/internal/format/order"
 )
 
 // Frontier is a Subscription's progress in one Feed. The zero Frontier wants every record.

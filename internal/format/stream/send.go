@@ -4,9 +4,9 @@ import (
 	"errors"
 	"math"
 
-	"github.com/whitewater-go/whitewater/internal/batch"
-	"github.com/whitewater-go/whitewater/internal/order"
-	"github.com/whitewater-go/whitewater/internal/wire"
+	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
