@@ -5,7 +5,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/whitewater-go/whitewater/internal/workload"
+	"github.com/whitewater-go/whitewater/internal/cli/workload"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/whitewater-go/whitewater/internal/workload"
+	"github.com/whitewater-go/whitewater/internal/cli/workload"
 )
 
 // packedRecords of 1 KiB make a message as large as one of a Producer's batches.

@@ -20,7 +20,7 @@ import (
 	"os/signal"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/proctest"
+	"github.com/whitewater-go/whitewater/internal/dev/proctest"
 )
 
 type options struct {

@@ -8,7 +8,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
-	"github.com/whitewater-go/whitewater/internal/workload"
+	"github.com/whitewater-go/whitewater/internal/cli/workload"
 )
 
 // readMode is one of JetStream's ways to read a stream from its start, none of which acknowledges.

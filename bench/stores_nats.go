@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/whitewater-go/whitewater/internal/proctest"
+	"github.com/whitewater-go/whitewater/internal/dev/proctest"
 )
 
 const bucket = "rows"

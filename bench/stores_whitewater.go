@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/whitewater-go/whitewater/internal/cli/workload"
+	"github.com/whitewater-go/whitewater/internal/dev/proctest"
 	"github.com/whitewater-go/whitewater/internal/node"
-	"github.com/whitewater-go/whitewater/internal/proctest"
-	"github.com/whitewater-go/whitewater/internal/workload"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/pkg/client/codec"

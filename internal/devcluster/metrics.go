@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/metrics"
 	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 )
 
 // scrapeTimeout bounds reading a scrape's request, and writing its answer.

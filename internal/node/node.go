@@ -7,9 +7,9 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/mesh"
-	"github.com/whitewater-go/whitewater/internal/metrics"
-	"github.com/whitewater-go/whitewater/internal/tracing"
+	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
+	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 )
 
 // Config is the part of its configuration that every service shares.

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/mesh"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 )
 
 const (

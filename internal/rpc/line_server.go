@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/mesh"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 )
 
 // maxIdleWorkers stay after a call, on each line, so that the next one finds a stack that has grown.

@@ -29,7 +29,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/whitewater-go/whitewater/internal/tracing"
+	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 

@@ -19,8 +19,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/whitewater-go/whitewater/internal/dev/proctest"
 	"github.com/whitewater-go/whitewater/internal/devcluster"
-	"github.com/whitewater-go/whitewater/internal/proctest"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )

@@ -11,9 +11,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/whitewater-go/whitewater/internal/bus"
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/services/control/internal/broker"
 	"github.com/whitewater-go/whitewater/services/control/internal/consensus"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"

@@ -3,7 +3,7 @@ package gateway
 import (
 	"context"
 
-	"github.com/whitewater-go/whitewater/internal/metrics"
+	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/monitor"
 )

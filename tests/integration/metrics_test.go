@@ -22,9 +22,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/whitewater-go/whitewater/internal/dev/proctest"
 	"github.com/whitewater-go/whitewater/internal/devcluster"
-	"github.com/whitewater-go/whitewater/internal/metrics"
-	"github.com/whitewater-go/whitewater/internal/proctest"
+	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )

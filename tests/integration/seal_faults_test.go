@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/history"
+	"github.com/whitewater-go/whitewater/internal/dev/history"
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )

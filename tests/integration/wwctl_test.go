@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/cli"
+	"github.com/whitewater-go/whitewater/internal/cli/workload"
 	"github.com/whitewater-go/whitewater/internal/program"
-	"github.com/whitewater-go/whitewater/internal/workload"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 

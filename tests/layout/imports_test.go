@@ -57,7 +57,7 @@ func TestTheClientReachesNoServerDependency(t *testing.T) {
 		"github.com/google/uuid", "github.com/cespare/xxhash", "github.com/segmentio", "golang.org/x/sys/cpu",
 		"github.com/zeebo/blake3",
 		// The OpenTelemetry API, without its SDK or any exporter.
-		"./internal/tracing", otel + "trace", otel + "attribute", otel + "codes", otel + "propagation", otel + "baggage", otel + "semconv", otel + "internal",
+		"./internal/telemetry/tracing", otel + "trace", otel + "attribute", otel + "codes", otel + "propagation", otel + "baggage", otel + "semconv", otel + "internal",
 	}
 	// Each heavy codec may have its format's library, and nothing else may.
 	libraries := map[string][]string{
@@ -83,7 +83,7 @@ func TestPurePackagesTouchNoDiskOrSocket(t *testing.T) {
 		checked++
 		for _, imported := range imports {
 			// Package url only parses text.
-			require.False(t, imported != "net/url" && under(imported, "os", "net", "syscall", "./internal/disk", "./internal/bus", "./internal/mesh"), "%s imports %s", name, imported)
+			require.False(t, imported != "net/url" && under(imported, "os", "net", "syscall", "./internal/disk", "./internal/transport/bus", "./internal/transport/mesh"), "%s imports %s", name, imported)
 		}
 	}
 	require.Len(t, pure, checked)

@@ -14,7 +14,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/proctest"
+	"github.com/whitewater-go/whitewater/internal/dev/proctest"
 )
 
 // DiskFaults lists those that test what a service makes of its own directory.

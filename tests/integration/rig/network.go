@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/whitewater-go/whitewater/internal/proctest"
+	"github.com/whitewater-go/whitewater/internal/dev/proctest"
 )
 
 // CanIsolate reports whether Hosts get namespaces, without which they can be

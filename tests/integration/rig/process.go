@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/proctest"
+	"github.com/whitewater-go/whitewater/internal/dev/proctest"
 )
 
 // Lines that the services log.

@@ -16,7 +16,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/whitewater-go/whitewater/internal/proctest"
+	"github.com/whitewater-go/whitewater/internal/dev/proctest"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 

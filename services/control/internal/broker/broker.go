@@ -9,9 +9,9 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/whitewater-go/whitewater/internal/bus"
 	"github.com/whitewater-go/whitewater/internal/node"
 	"github.com/whitewater-go/whitewater/internal/telemetry"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 )
 
 const startTimeout = 10 * time.Second

@@ -3,8 +3,8 @@ package reconcile
 import (
 	"context"
 
-	"github.com/whitewater-go/whitewater/internal/metrics"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 )
 
 // Every voter shows these.

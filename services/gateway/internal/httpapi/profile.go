@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strconv"
 
-	"github.com/whitewater-go/whitewater/internal/profile"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/telemetry/profile"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 

@@ -3,7 +3,7 @@ package observe
 import (
 	"context"
 
-	"github.com/whitewater-go/whitewater/internal/metrics"
+	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 )
 
 var (

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/metrics"
+	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 )
 
 var (

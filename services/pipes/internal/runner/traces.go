@@ -3,7 +3,7 @@ package runner
 import (
 	"context"
 
-	"github.com/whitewater-go/whitewater/internal/tracing"
+	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
 

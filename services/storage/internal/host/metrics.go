@@ -3,7 +3,7 @@ package host
 import (
 	"context"
 
-	"github.com/whitewater-go/whitewater/internal/metrics"
+	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/rpc"
-	"github.com/whitewater-go/whitewater/internal/tracing"
+	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )

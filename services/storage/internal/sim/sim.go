@@ -17,7 +17,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/history"
+	"github.com/whitewater-go/whitewater/internal/dev/history"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/whitewater-go/whitewater/internal/node"
-	"github.com/whitewater-go/whitewater/internal/profile"
+	"github.com/whitewater-go/whitewater/internal/telemetry/profile"
 )
 
 // MaxMessageBytes bounds one message. Lists are paged to fit.
