@@ -26,7 +26,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION
-RUN go build -trimpath -ldflags "-s -w -X github.com/whitewater-go/whitewater/internal/version.release=${VERSION}" \
+RUN go build -trimpath -ldflags "-s -w -X github.com/whitewater-go/whitewater/internal/process/version.release=${VERSION}" \
     -o /out/ ./cmd/whitewater ./cmd/wwctl
 
 FROM base

@@ -2,14 +2,14 @@ GOLANGCI_LINT := bin/golangci-lint-v2.15.0
 COMPOSE_VERSION := v5.6.0
 COMPOSE_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/whitewater/compose-$(COMPOSE_VERSION)
 PACKAGES := ./... ./bench/...
-CONCURRENT := ./tests/integration ./pkg/client ./internal/rpc ./internal/format/wire ./internal/disk ./internal/node
+CONCURRENT := ./tests/integration ./pkg/client ./internal/rpc ./internal/format/wire ./internal/disk ./internal/process
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 # An archive holds the source too, from which its Compose files build the image.
 SHIPPED := '*.md' 'LICENSE*' docs examples .dockerignore compose.yml deploy go.mod go.sum cmd internal pkg services \
   ':!*_test.go' ':!*/testdata/*' ':!deploy/k8s/check'
-NAMED = -X github.com/whitewater-go/whitewater/internal/version.release=$(VERSION)
+NAMED = -X github.com/whitewater-go/whitewater/internal/process/version.release=$(VERSION)
 
 # Binaries are static, so the tests and the image share one build cache.
 export CGO_ENABLED := 0

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/cli/workload"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -168,12 +168,12 @@ func idle(ctx context.Context, r riverbed) error {
 
 func (r riverbed) sampleCPU(ctx context.Context, m measure) error {
 	const settle = 3 * time.Second
-	node.Sleep(ctx, settle)
+	process.Sleep(ctx, settle)
 	before, err := r.cpu()
 	if err != nil {
 		return err
 	}
-	node.Sleep(ctx, r.duration)
+	process.Sleep(ctx, r.duration)
 	after, err := r.cpu()
 	r.note(m, 100*float64(after-before)/float64(r.duration))
 	return errors.Join(err, ctx.Err())

@@ -13,7 +13,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/cli/workload"
 	"github.com/whitewater-go/whitewater/internal/dev/proctest"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/pkg/client/codec"
@@ -73,7 +73,7 @@ func (r riverbed) awaitCopies(ctx context.Context, kind api.Kind, name string, r
 			return !c.Ready || c.Sequence != copies[0].Sequence || c.Rows < int64(rows)
 		}) {
 			err = errors.Join(err, fmt.Errorf("the copies are at %+v", copies))
-			node.Sleep(ctx, 20*time.Millisecond)
+			process.Sleep(ctx, 20*time.Millisecond)
 		}
 		return err
 	})
@@ -168,7 +168,7 @@ func diskTrial(ctx context.Context, r riverbed) error {
 			return err
 		}
 		done = until
-		node.Sleep(ctx, settle)
+		process.Sleep(ctx, settle)
 		for _, service := range []string{"index", "storage"} {
 			r.note(keptBy(service, done), float64(diskUse(r.dataDir, service))/(1<<20))
 		}

@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/whitewater-go/whitewater/internal/cli"
-	"github.com/whitewater-go/whitewater/internal/program"
+	"github.com/whitewater-go/whitewater/internal/process/program"
 )
 
 func main() { program.Main(cli.WCLCli(os.Args[1:])) }

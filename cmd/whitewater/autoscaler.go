@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/services/autoscaler"
 )
 
@@ -13,7 +13,7 @@ func autoscalerCommand() *cobra.Command {
 		Use:     "autoscaler",
 		Short:   "Run the autoscaler, which adds and removes instances of the other services",
 		Example: "  whitewater autoscaler --driver kubernetes --control-nodes whitewater-control:7100 --dry-run",
-	}, func(cmd *cobra.Command, shared node.Config) error {
+	}, func(cmd *cobra.Command, shared process.Config) error {
 		cfg.Config = shared
 		return autoscaler.Run(cmd.Context(), cfg)
 	})

@@ -12,18 +12,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/stack"
+	"github.com/whitewater-go/whitewater/internal/dev/compose"
 )
 
-// cluster is the Compose project that `whitewater cluster` drives.
-type cluster struct {
-	stack.Stack
+// composeProject is the Compose project that `whitewater cluster` drives.
+type composeProject struct {
+	compose.Stack
 	key     string
 	timeout time.Duration
 }
 
 func clusterCommand() *cobra.Command {
-	c := &cluster{}
+	c := &composeProject{}
 	cmd := &cobra.Command{
 		Use:   "cluster",
 		Short: "Run a Riverbed of any size in Docker Compose",
@@ -55,12 +55,12 @@ func counted(use, short string, run func(cmd *cobra.Command, n int) error) *cobr
 	}}
 }
 
-func (c *cluster) compose(cmd *cobra.Command, args ...string) error {
+func (c *composeProject) compose(cmd *cobra.Command, args ...string) error {
 	c.Output, c.Env = cmd.ErrOrStderr(), []string{"WHITEWATER_ADMIN_API_KEY=" + c.key}
 	return c.Compose(cmd.Context(), args...)
 }
 
-func (c *cluster) upCommand() *cobra.Command {
+func (c *composeProject) upCommand() *cobra.Command {
 	var gateways int
 	cmd := counted("up", "Start a new Riverbed with N storage nodes", func(cmd *cobra.Command, n int) error {
 		if n < catalog.Copies || gateways < 1 {
@@ -77,22 +77,22 @@ func (c *cluster) upCommand() *cobra.Command {
 		if err := c.compose(cmd, "up", "--detach", build, "--scale", fmt.Sprint("storage=", n), "--scale", fmt.Sprint("gateway=", gateways)); err != nil {
 			return err
 		}
-		return c.await(cmd, n, func(context.Context, stack.Riverbed) error { return nil },
+		return c.await(cmd, n, func(context.Context, compose.Riverbed) error { return nil },
 			"Whitewater is ready. Try `wwctl cluster members`, with this in your environment:")
 	})
 	cmd.Flags().IntVar(&gateways, "gateways", 2, "how many gateways to start")
 	return cmd
 }
 
-func (c *cluster) smokeCommand() *cobra.Command {
+func (c *composeProject) smokeCommand() *cobra.Command {
 	return counted("smoke", "Check that N storage nodes are in service, and write and read through each gateway", func(cmd *cobra.Command, n int) error {
-		return c.await(cmd, n, func(ctx context.Context, r stack.Riverbed) error { return r.Smoke(ctx) },
+		return c.await(cmd, n, func(ctx context.Context, r compose.Riverbed) error { return r.Smoke(ctx) },
 			fmt.Sprintf("%d storage nodes are in service, and each gateway served what the others wrote.", n))
 	})
 }
 
 // await waits for n storage nodes, runs a check, and prints the gateways' addresses.
-func (c *cluster) await(cmd *cobra.Command, n int, check func(context.Context, stack.Riverbed) error, success string) error {
+func (c *composeProject) await(cmd *cobra.Command, n int, check func(context.Context, compose.Riverbed) error, success string) error {
 	ctx, cancel := context.WithTimeout(cmd.Context(), c.timeout)
 	defer cancel()
 	r, err := c.Connect(ctx, c.key)
@@ -116,7 +116,7 @@ func (c *cluster) await(cmd *cobra.Command, n int, check func(context.Context, s
 }
 
 // autoscale runs the autoscaler in the project's network, until it ends or is interrupted.
-func (c *cluster) autoscale(cmd *cobra.Command, service string, least, most int, flags ...string) error {
+func (c *composeProject) autoscale(cmd *cobra.Command, service string, least, most int, flags ...string) error {
 	if _, err := c.Endpoints(cmd.Context()); err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (c *cluster) autoscale(cmd *cobra.Command, service string, least, most int,
 	return c.compose(cmd, append(args, flags...)...)
 }
 
-func (c *cluster) scaleCommand() *cobra.Command {
+func (c *composeProject) scaleCommand() *cobra.Command {
 	var service string
 	cmd := counted("scale", "Add or remove storage nodes until there are N, draining each before it goes", func(cmd *cobra.Command, n int) error {
 		if autoscalerCommand().Flag(service+"-min-nodes") == nil {
@@ -136,7 +136,7 @@ func (c *cluster) scaleCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *cluster) autoscaleCommand() *cobra.Command {
+func (c *composeProject) autoscaleCommand() *cobra.Command {
 	var least, most int
 	cmd := &cobra.Command{
 		Use:     "autoscale [-- flags of `whitewater autoscaler`]",
@@ -155,7 +155,7 @@ func (c *cluster) autoscaleCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *cluster) downCommand() *cobra.Command {
+func (c *composeProject) downCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "down",
 		Short: "Remove the Riverbed, with all its data",

@@ -9,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/whitewater-go/whitewater/internal/devcluster"
+	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/internal/telemetry"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 func devCommand() *cobra.Command {
-	var cfg devcluster.Config
+	var cfg cluster.Config
 	cmd := &cobra.Command{
 		Use:   "dev",
 		Short: "Start a three-node Riverbed on loopback",
@@ -41,7 +41,7 @@ func devCommand() *cobra.Command {
 			cfg.Traces, flush = telemetry.ExportTraces(cmd.Context(), cfg.Log)
 			defer flush()
 			cfg.Ready = func() { greet(cmd.OutOrStdout(), cfg) }
-			return devcluster.Run(cmd.Context(), cfg)
+			return cluster.Run(cmd.Context(), cfg)
 		},
 	}
 	flags := cmd.Flags()
@@ -53,7 +53,7 @@ func devCommand() *cobra.Command {
 	return cmd
 }
 
-func greet(w io.Writer, cfg devcluster.Config) {
+func greet(w io.Writer, cfg cluster.Config) {
 	endpoints := cfg.Endpoints()
 	key, setUp := api.DevelopmentKey, ""
 	if cfg.Port != api.DevelopmentPort {

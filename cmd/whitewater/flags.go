@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/process/version"
 	"github.com/whitewater-go/whitewater/internal/telemetry"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
-	"github.com/whitewater-go/whitewater/internal/version"
 )
 
 func logger(cmd *cobra.Command) (*slog.Logger, error) {
@@ -30,7 +30,7 @@ type memberFlags struct {
 }
 
 // serviceCommand makes the command that runs one service.
-func serviceCommand(cmd *cobra.Command, run func(cmd *cobra.Command, shared node.Config) error) *cobra.Command {
+func serviceCommand(cmd *cobra.Command, run func(cmd *cobra.Command, shared process.Config) error) *cobra.Command {
 	var f memberFlags
 	flags := cmd.Flags()
 	flags.StringVar(&f.name, "node-id", "", "this node's name, the same at every start (default: the name that its data was made under, or else the host name)")
@@ -40,7 +40,7 @@ func serviceCommand(cmd *cobra.Command, run func(cmd *cobra.Command, shared node
 	flags.StringVar(&f.authority, "mesh-ca", "", "in place of the secret: the PEM file of your own certificate authority")
 	flags.StringVar(&f.cert, "mesh-cert", "", "with --mesh-ca: this node's certificate, issued for "+mesh.ServerName)
 	flags.StringVar(&f.key, "mesh-key", "", "with --mesh-ca: this node's private key")
-	flags.StringVar(&f.healthAddr, "health-addr", "", "where to answer "+node.LivePath+", "+node.ReadyPath+" and /metrics in plain HTTP (default: nowhere)")
+	flags.StringVar(&f.healthAddr, "health-addr", "", "where to answer "+process.LivePath+", "+process.ReadyPath+" and /metrics in plain HTTP (default: nowhere)")
 	flags.StringVar(&f.scrapers.Key, "metrics-key", "", "the bearer token, of at least 24 characters, that /metrics asks for")
 	flags.BoolVar(&f.scrapers.Open, "open-routes", false, openRoutesUsage)
 	cmd.Args, cmd.GroupID = cobra.NoArgs, servicesGroup
@@ -50,7 +50,7 @@ func serviceCommand(cmd *cobra.Command, run func(cmd *cobra.Command, shared node
 			return err
 		}
 		if f.healthAddr != "" {
-			if shared.Health, err = node.ServeHealth(cmd.Context(), f.healthAddr); err != nil {
+			if shared.Health, err = process.ServeHealth(cmd.Context(), f.healthAddr); err != nil {
 				return fmt.Errorf("--health-addr: %w", err)
 			}
 			defer shared.Health.Close()
@@ -70,12 +70,12 @@ func serviceCommand(cmd *cobra.Command, run func(cmd *cobra.Command, shared node
 	return cmd
 }
 
-func (f memberFlags) config(cmd *cobra.Command) (cfg node.Config, err error) {
+func (f memberFlags) config(cmd *cobra.Command) (cfg process.Config, err error) {
 	if len(f.voters) == 0 {
 		return cfg, errors.New("--control-nodes is missing; list the voters, as in a=10.0.0.1:7100,b=10.0.0.2:7100,c=10.0.0.3:7100")
 	}
 	for _, text := range f.voters {
-		voter, err := node.ParseVoter(text)
+		voter, err := process.ParseVoter(text)
 		if err != nil {
 			return cfg, fmt.Errorf("--control-nodes: %w", err)
 		}
@@ -91,7 +91,7 @@ func (f memberFlags) config(cmd *cobra.Command) (cfg node.Config, err error) {
 	if flag := cmd.Flag("data-dir"); flag != nil {
 		dir = flag.Value.String()
 	}
-	if cfg.Name, err = node.ChooseName(f.name, dir); err != nil {
+	if cfg.Name, err = process.ChooseName(f.name, dir); err != nil {
 		return cfg, fmt.Errorf("--node-id: %w", err)
 	}
 	cfg.Log = cfg.Log.With("node", cfg.Name)

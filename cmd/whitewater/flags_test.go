@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/program"
+	"github.com/whitewater-go/whitewater/internal/process/program"
 )
 
 // setting is the value that a flag has for a command line, in the test's environment.

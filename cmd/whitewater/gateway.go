@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/services/gateway"
 )
 
@@ -13,7 +13,7 @@ func gatewayCommand() *cobra.Command {
 		Use:     "gateway",
 		Short:   "Run a gateway: the public API",
 		Example: "  WHITEWATER_ADMIN_API_KEY=... whitewater gateway --control-nodes a=10.0.0.1:7100,b=10.0.0.2:7100,c=10.0.0.3:7100",
-	}, func(cmd *cobra.Command, shared node.Config) error {
+	}, func(cmd *cobra.Command, shared process.Config) error {
 		cfg.Config, cfg.OpenRoutes = shared, cmd.Flag("open-routes").Value.String() == "true"
 		return gateway.Run(cmd.Context(), cfg)
 	})

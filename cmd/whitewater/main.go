@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/whitewater-go/whitewater/internal/program"
-	"github.com/whitewater-go/whitewater/internal/version"
+	"github.com/whitewater-go/whitewater/internal/process/program"
+	"github.com/whitewater-go/whitewater/internal/process/version"
 )
 
 func main() {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/services/pipes"
 )
 
@@ -12,7 +12,7 @@ func pipesCommand() *cobra.Command {
 		Use:     "pipes",
 		Short:   "Run a pipes worker: the Pipes that control leases to it",
 		Example: "  whitewater pipes --node-id a --control-nodes a=10.0.0.1:7100,b=10.0.0.2:7100,c=10.0.0.3:7100",
-	}, func(cmd *cobra.Command, shared node.Config) error {
+	}, func(cmd *cobra.Command, shared process.Config) error {
 		return pipes.Run(cmd.Context(), pipes.Config{Config: shared})
 	})
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 )
 
 func probeCommand() *cobra.Command {
@@ -18,11 +18,11 @@ func probeCommand() *cobra.Command {
 		Example: "  docker compose exec storage-1 whitewater probe --wait 5m",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if _, _, err := node.SplitAddr(addr); err != nil {
+			if _, _, err := process.SplitAddr(addr); err != nil {
 				return errors.New("say where the service answers probes, as in --health-addr 127.0.0.1:7080")
 			}
 			for giveUp := time.Now().Add(wait); ; {
-				if err := node.Probe(cmd.Context(), addr); err == nil || time.Now().After(giveUp) || !node.Sleep(cmd.Context(), 100*time.Millisecond) {
+				if err := process.Probe(cmd.Context(), addr); err == nil || time.Now().After(giveUp) || !process.Sleep(cmd.Context(), 100*time.Millisecond) {
 					return err
 				}
 			}

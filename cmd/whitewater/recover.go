@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/services/control"
 	"github.com/whitewater-go/whitewater/services/storage"
 )
@@ -20,7 +20,7 @@ func recoverControlCommand() *cobra.Command {
   whitewater recover-control --node-id a --data-dir data/control --confirm`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if err := node.CheckName(cfg.Name); err != nil {
+			if err := process.CheckName(cfg.Name); err != nil {
 				return fmt.Errorf("--node-id: %w", err)
 			}
 			if cfg.Log, err = logger(cmd); err != nil {

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/services/storage"
 )
 
@@ -13,7 +13,7 @@ func storageCommand() *cobra.Command {
 		Use:     "storage",
 		Short:   "Run a storage node: the replicas of Feeds",
 		Example: "  whitewater storage --node-id a --bind-addr 10.0.0.1:7090 --control-nodes a=10.0.0.1:7100,b=10.0.0.2:7100,c=10.0.0.3:7100",
-	}, func(cmd *cobra.Command, shared node.Config) error {
+	}, func(cmd *cobra.Command, shared process.Config) error {
 		cfg.Config = shared
 		return storage.Run(cmd.Context(), cfg)
 	})

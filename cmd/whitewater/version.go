@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/whitewater-go/whitewater/internal/version"
+	"github.com/whitewater-go/whitewater/internal/process/version"
 )
 
 func versionCommand() *cobra.Command {

@@ -3,7 +3,7 @@ package main
 
 import (
 	"github.com/whitewater-go/whitewater/internal/cli"
-	"github.com/whitewater-go/whitewater/internal/program"
+	"github.com/whitewater-go/whitewater/internal/process/program"
 )
 
 func main() { program.Main(cli.Wwctl()) }

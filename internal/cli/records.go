@@ -7,7 +7,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/whitewater-go/whitewater/internal/cli/render"
-	"github.com/whitewater-go/whitewater/internal/program"
+	"github.com/whitewater-go/whitewater/internal/process/program"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/whitewater-go/whitewater/internal/cli/render"
-	"github.com/whitewater-go/whitewater/internal/program"
+	"github.com/whitewater-go/whitewater/internal/process/program"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -145,7 +145,7 @@ func AskControl[Request, Response any](ctx context.Context, bus *nats.Conn, subj
 		case !silent && !redirected:
 			return response, err
 		}
-		if !node.Sleep(ctx, controlPause) {
+		if !process.Sleep(ctx, controlPause) {
 			return response, giveUp
 		}
 	}

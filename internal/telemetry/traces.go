@@ -18,8 +18,8 @@ import (
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/whitewater-go/whitewater/internal/process/version"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
-	"github.com/whitewater-go/whitewater/internal/version"
 )
 
 // flushTimeout bounds the sending of the last spans, so that a collector which is down

@@ -19,8 +19,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/internal/dev/proctest"
-	"github.com/whitewater-go/whitewater/internal/devcluster"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -37,7 +37,7 @@ type Riverbed struct {
 	Endpoints []string
 	APIKey    string
 
-	config devcluster.Config
+	config cluster.Config
 	ports  io.Closer
 	stop   func() error
 }
@@ -69,7 +69,7 @@ func Launch(ctx context.Context, dir string, log io.Writer) (*Riverbed, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := devcluster.Config{Dir: dir, Port: port, Log: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn}))}
+	config := cluster.Config{Dir: dir, Port: port, Log: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn}))}
 	bed := &Riverbed{Endpoints: config.Endpoints(), APIKey: api.DevelopmentKey, config: config, ports: ports}
 	if bed.Client, err = client.New(bed.Config()); err == nil {
 		err = bed.start(ctx)
@@ -83,7 +83,7 @@ func Launch(ctx context.Context, dir string, log io.Writer) (*Riverbed, error) {
 func (r *Riverbed) start(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	stop, err := devcluster.Start(ctx, r.config)
+	stop, err := cluster.Start(ctx, r.config)
 	if err == nil {
 		r.stop = stop
 	}

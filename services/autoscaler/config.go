@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/autoscaler/internal/plan"
@@ -17,7 +17,7 @@ import (
 
 // Config says how to run the autoscaler. Start from DefaultConfig.
 type Config struct {
-	node.Config
+	process.Config
 	// Driver is "compose" or "kubernetes".
 	Driver string
 	// Project is the Compose project, or what the names of the Kubernetes workloads begin with.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/scaling"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/autoscaler/internal/plan"
@@ -53,7 +53,7 @@ func (s *scaler) run(ctx context.Context) error {
 			}
 			s.Log.Warn("will try again at the next sample", "error", err)
 		}
-		if node.Sleep(ctx, s.Interval) {
+		if process.Sleep(ctx, s.Interval) {
 			continue
 		}
 		if s.UntilSettled {

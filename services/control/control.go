@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/services/control/internal/broker"
 	"github.com/whitewater-go/whitewater/services/control/internal/consensus"
@@ -26,7 +26,7 @@ const DefaultSnapshotEntries = 4096
 
 // Config says how to run a control voter. Name must be among the Voters.
 type Config struct {
-	node.Config
+	process.Config
 	Dir string
 	// ListenHost is the interface to listen on. It defaults to the voter's own host.
 	ListenHost string
@@ -48,8 +48,8 @@ func DefaultPolicy() Policy { return placement.DefaultPolicy() }
 // rejoins as a new member.
 func Run(ctx context.Context, cfg Config) error {
 	cfg.Config = cfg.As("control")
-	at := slices.IndexFunc(cfg.Voters, func(v node.Voter) bool { return v.Name == cfg.Name })
-	if at < 0 || len(cfg.Voters) < membership.MinVoters || slices.ContainsFunc(cfg.Voters, func(v node.Voter) bool { return v.Name == "" }) {
+	at := slices.IndexFunc(cfg.Voters, func(v process.Voter) bool { return v.Name == cfg.Name })
+	if at < 0 || len(cfg.Voters) < membership.MinVoters || slices.ContainsFunc(cfg.Voters, func(v process.Voter) bool { return v.Name == "" }) {
 		return fmt.Errorf("control needs a list of at least %d voters, each as name=host:port, that includes its own name, %s", membership.MinVoters, cfg.Name)
 	}
 	listen := cfg.Voters[at]
@@ -57,9 +57,9 @@ func Run(ctx context.Context, cfg Config) error {
 	return disk.Use(ctx, cfg.Dir, cfg.Log, func(dir *disk.Dir) error { return runVoter(ctx, cfg, dir, listen) })
 }
 
-func runVoter(ctx context.Context, cfg Config, dir *disk.Dir, listen node.Voter) error {
+func runVoter(ctx context.Context, cfg Config, dir *disk.Dir, listen process.Voter) error {
 	defer cfg.Withdraw()
-	listener, err := node.Listen(listen.RaftAddr(), "control")
+	listener, err := process.Listen(listen.RaftAddr(), "control")
 	if err != nil {
 		return err
 	}

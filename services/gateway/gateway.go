@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/whitewater-go/whitewater/internal/conform"
-	"github.com/whitewater-go/whitewater/internal/feedio"
-	"github.com/whitewater-go/whitewater/internal/mirror"
-	"github.com/whitewater-go/whitewater/internal/node"
-	"github.com/whitewater-go/whitewater/internal/rowio"
+	"github.com/whitewater-go/whitewater/internal/catalog/schema"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
+	"github.com/whitewater-go/whitewater/internal/remote/rows"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admin"
@@ -36,7 +36,7 @@ const (
 
 // Config says how to run a gateway.
 type Config struct {
-	node.Config
+	process.Config
 	Listen string
 	// AdminKey is the bootstrap key, which may do everything.
 	AdminKey string
@@ -63,7 +63,7 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	listener, err := node.Listen(cfg.Listen, "the gateway")
+	listener, err := process.Listen(cfg.Listen, "the gateway")
 	if err != nil {
 		return err
 	}
@@ -78,25 +78,25 @@ func Run(ctx context.Context, cfg Config) error {
 	backing, release := context.WithCancel(context.WithoutCancel(ctx))
 	defer release()
 	parts, ctx := errgroup.WithContext(ctx)
-	self := rpc.Member{Service: rpc.Gateway, Node: cfg.Name, URL: "http://" + node.Dialable(cfg.Listen)}
+	self := rpc.Member{Service: rpc.Gateway, Node: cfg.Name, URL: "http://" + process.Dialable(cfg.Listen)}
 	if secure != nil {
-		self.URL = "https://" + node.Dialable(cfg.Listen)
+		self.URL = "https://" + process.Dialable(cfg.Listen)
 	}
 	holds := &auth.Holds{}
 	budget := admit.NewBudget(cmp.Or(cfg.MemoryBytes, DefaultMemoryBytes))
 	var observer observe.Service
-	catalog := mirror.New(conn, func() rpc.Member {
+	catalog := catalogcache.New(conn, func() rpc.Member {
 		member := self
 		member.Usage = rpc.Usage{Work: uint64(observer.Demand.Requests.Load()), Fill: budget.Pressure()}
 		return member
 	}, holds.Review)
-	router := feedio.NewRouter(backing, cfg.Identity, catalog.State)
+	router := feeds.NewRouter(backing, cfg.Identity, catalog.State)
 	health := newHealth(ctx, cfg.Name, catalog, cmp.Or(cfg.MaxCatalogAge, DefaultMaxCatalogAge))
 	observer = observe.Service{Node: cfg.Name, Bus: conn, Catalog: catalog, Router: router, Demand: observe.NewDemand(catalog)}
 	if err := observer.Demand.Feeds.Share(backing, observer); err != nil {
 		return err
 	}
-	queries := query.Service{Catalog: catalog, Router: rowio.NewRouter(backing, cfg.Identity, catalog.State), Demand: query.NewDemand(catalog)}
+	queries := query.Service{Catalog: catalog, Router: rows.NewRouter(backing, cfg.Identity, catalog.State), Demand: query.NewDemand(catalog)}
 	if err := queries.Demand.Share(backing, observer); err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func Run(ctx context.Context, cfg Config) error {
 		Budget:     budget,
 		Admin:      admin.Service{Peers: admin.OverBus(conn), Catalog: catalog, Query: queries, Observe: observer},
 		Observe:    observer,
-		Produce:    produce.Service{Catalog: catalog, Schemas: &conform.Checker{}, Router: router, Budget: budget, Demand: observer.Demand, Hot: &produce.HotKeys{}},
+		Produce:    produce.Service{Catalog: catalog, Schemas: &schema.Checker{}, Router: router, Budget: budget, Demand: observer.Demand, Hot: &produce.HotKeys{}},
 		Consume:    consume.Service{Catalog: catalog, Router: router, Budget: budget, Demand: observer.Demand, Stopping: ctx},
 		Query:      queries,
 		Health:     health.report,

@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/feedio"
-	"github.com/whitewater-go/whitewater/internal/mirror"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 )
@@ -18,13 +18,13 @@ const probePause = 25 * time.Millisecond
 type health struct {
 	running context.Context
 	name    string
-	catalog *mirror.Mirror
+	catalog *catalogcache.Mirror
 	maxAge  time.Duration
 	// starting is what the gateway is still waiting for, or nil.
 	starting atomic.Pointer[api.Error]
 }
 
-func newHealth(running context.Context, name string, catalog *mirror.Mirror, maxAge time.Duration) *health {
+func newHealth(running context.Context, name string, catalog *catalogcache.Mirror, maxAge time.Duration) *health {
 	h := &health{running: running, name: name, catalog: catalog, maxAge: maxAge}
 	h.waitingFor("control has not answered yet")
 	return h
@@ -35,8 +35,8 @@ func (h *health) waitingFor(reason string) {
 }
 
 // await reports true once the gateway can serve, and false if it stops first.
-func (h *health) await(router *feedio.Router) bool {
-	for node.Sleep(h.running, probePause) {
+func (h *health) await(router *feeds.Router) bool {
+	for process.Sleep(h.running, probePause) {
 		if !h.catalog.Loaded() {
 			continue
 		}

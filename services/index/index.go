@@ -14,8 +14,8 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/mirror"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/services/index/internal/host"
@@ -32,7 +32,7 @@ const (
 
 // Config says how to run an index node.
 type Config struct {
-	node.Config
+	process.Config
 	Dir string
 	// Listen is the address to serve on, and Advertise the one that others dial.
 	// Advertise defaults to Listen.
@@ -52,13 +52,13 @@ type Config struct {
 // A database that turns out to be damaged is set aside, and the node refills from its peers.
 func Run(ctx context.Context, cfg Config) error {
 	cfg.Config = cfg.As("index")
-	cfg.Advertise = cmp.Or(cfg.Advertise, node.Dialable(cfg.Listen))
+	cfg.Advertise = cmp.Or(cfg.Advertise, process.Dialable(cfg.Listen))
 	return disk.Use(ctx, cfg.Dir, cfg.Log, func(dir *disk.Dir) error { return run(ctx, cfg, dir) })
 }
 
 func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	defer cfg.Withdraw()
-	listener, err := node.Listen(cfg.Listen, "the index service")
+	listener, err := process.Listen(cfg.Listen, "the index service")
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	}
 
 	parts, ctx := errgroup.WithContext(ctx)
-	var mirrored *mirror.Mirror
+	var mirrored *catalogcache.Mirror
 	copies := host.New(ctx, host.Config{
 		Name: cfg.Name, Dir: dir, Store: store, Identity: cfg.Identity, Log: cfg.Log, Tracer: cfg.Tracer,
 		MinFreeBytes: cmp.Or(cfg.MinFreeBytes, DefaultMinFreeBytes), ScrubInterval: cmp.Or(cfg.ScrubInterval, DefaultScrubInterval),
@@ -92,7 +92,7 @@ func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
 			return err
 		},
 	}, labels)
-	mirrored = mirror.New(conn, func() rpc.Member {
+	mirrored = catalogcache.New(conn, func() rpc.Member {
 		free, total, _ := copies.Space() // the host stops if it cannot tell
 		return rpc.Member{Service: rpc.Index, Node: cfg.Name, URL: cfg.Advertise, DiskBytes: total, FreeBytes: free, MinFreeBytes: copies.MinFreeBytes, Usage: copies.Usage(free)}
 	}, copies.Follow)
@@ -107,7 +107,7 @@ func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	return errors.Join(parts.Wait(), store.Close())
 }
 
-func stayRegistered(ctx context.Context, cfg Config, mirrored *mirror.Mirror, copies *host.Host) error {
+func stayRegistered(ctx context.Context, cfg Config, mirrored *catalogcache.Mirror, copies *host.Host) error {
 	self, announce := catalog.IndexRegistration{Name: cfg.Name, Addr: cfg.Advertise}, sync.OnceFunc(cfg.Announce)
 	for {
 		var err error
@@ -121,7 +121,7 @@ func stayRegistered(ctx context.Context, cfg Config, mirrored *mirror.Mirror, co
 		} else if ctx.Err() == nil {
 			cfg.Log.Warn("cannot register with control yet", "error", err)
 		}
-		if !node.Sleep(ctx, mirror.Interval) {
+		if !process.Sleep(ctx, catalogcache.Interval) {
 			return nil
 		}
 	}

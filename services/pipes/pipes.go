@@ -9,11 +9,11 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/whitewater-go/whitewater/internal/conform"
-	"github.com/whitewater-go/whitewater/internal/feedio"
-	"github.com/whitewater-go/whitewater/internal/mirror"
-	"github.com/whitewater-go/whitewater/internal/node"
-	"github.com/whitewater-go/whitewater/internal/rowio"
+	"github.com/whitewater-go/whitewater/internal/catalog/schema"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
+	"github.com/whitewater-go/whitewater/internal/remote/rows"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/runner"
@@ -21,7 +21,7 @@ import (
 
 // Config says how to run a worker. It listens on no port.
 type Config struct {
-	node.Config
+	process.Config
 }
 
 // Run serves until ctx ends. It is ready once control has heard of it. Stopping needs no care:
@@ -34,10 +34,10 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	defer conn.Close()
 	parts, ctx := errgroup.WithContext(ctx)
-	catalog := mirror.New(conn, func() rpc.Member { return rpc.Member{Service: rpc.Pipes, Node: cfg.Name} }, nil)
+	catalog := catalogcache.New(conn, func() rpc.Member { return rpc.Member{Service: rpc.Pipes, Node: cfg.Name} }, nil)
 	w := &worker{name: cfg.Name, leases: map[uuid.UUID]lease{}, bed: runner.Riverbed{
-		Catalog: catalog, Schemas: &conform.Checker{}, Log: cfg.Log, Tracer: cfg.Tracer,
-		Feeds: feedio.NewRouter(ctx, cfg.Identity, catalog.State), Rows: rowio.NewRouter(ctx, cfg.Identity, catalog.State),
+		Catalog: catalog, Schemas: &schema.Checker{}, Log: cfg.Log, Tracer: cfg.Tracer,
+		Feeds: feeds.NewRouter(ctx, cfg.Identity, catalog.State), Rows: rows.NewRouter(ctx, cfg.Identity, catalog.State),
 	}}
 	if err := rpc.PipeReports(cfg.Name).Serve(ctx, conn, w.report); err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/mirror"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 
@@ -50,7 +50,7 @@ func (s *service) join(ctx context.Context) error {
 		case err != nil && ctx.Err() == nil:
 			s.Log.Warn("cannot register with control yet", "error", err)
 		}
-		if !node.Sleep(ctx, mirror.Interval) {
+		if !process.Sleep(ctx, catalogcache.Interval) {
 			return nil
 		}
 	}

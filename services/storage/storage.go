@@ -14,8 +14,8 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/mirror"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/services/storage/internal/host"
@@ -31,7 +31,7 @@ const (
 
 // Config says how to run a storage node.
 type Config struct {
-	node.Config
+	process.Config
 	Dir string
 	// Listen is the address to serve on, and Advertise the one that others dial.
 	// Advertise defaults to Listen.
@@ -56,7 +56,7 @@ type Config struct {
 // again as a new member.
 func Run(ctx context.Context, cfg Config) error {
 	cfg.Config = cfg.As("storage")
-	cfg.Advertise = cmp.Or(cfg.Advertise, node.Dialable(cfg.Listen))
+	cfg.Advertise = cmp.Or(cfg.Advertise, process.Dialable(cfg.Listen))
 	cfg.MinFreeBytes = cmp.Or(cfg.MinFreeBytes, DefaultMinFreeBytes)
 	cfg.ScrubInterval = cmp.Or(cfg.ScrubInterval, DefaultScrubInterval)
 	cfg.MoveBytesPerSecond = cmp.Or(cfg.MoveBytesPerSecond, DefaultMoveBytesPerSecond)
@@ -68,7 +68,7 @@ func Run(ctx context.Context, cfg Config) error {
 
 func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	defer cfg.Withdraw()
-	listener, err := node.Listen(cfg.Listen, "storage")
+	listener, err := process.Listen(cfg.Listen, "storage")
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	}
 
 	s := &service{Config: cfg, bus: conn, host: replicas, self: catalog.Registration{Store: dir.ID, Name: cfg.Name, Addr: cfg.Advertise, FailureDomain: cfg.FailureDomain}}
-	s.catalog = mirror.New(conn, func() rpc.Member {
+	s.catalog = catalogcache.New(conn, func() rpc.Member {
 		free, total, _ := replicas.Space() // the host stops if it cannot tell
 		health, _ := replicas.Health()
 		own, _ := s.catalog.State().Nodes.Get(dir.ID)
@@ -138,7 +138,7 @@ type service struct {
 	Config
 	bus     *nats.Conn
 	host    *host.Host
-	catalog *mirror.Mirror
+	catalog *catalogcache.Mirror
 	self    catalog.Registration
 
 	// These belong to join: when it last told control anything, and of how many forked Feeds.

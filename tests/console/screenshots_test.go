@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/pkg/wwtest"
@@ -43,7 +43,7 @@ func (b bed) trade(ctx context.Context, feed string, peak float64) error {
 	defer producer.Close()
 	const step = 250 * time.Millisecond
 	cities := []string{"oslo", "bergen", "tromsø", "stavanger"}
-	for began, n := time.Now(), 0; err == nil && node.Sleep(ctx, step); {
+	for began, n := time.Now(), 0; err == nil && process.Sleep(ctx, step); {
 		for range int(peak * step.Seconds() * (0.7 + 0.3*math.Sin(time.Since(began).Seconds()/4))) {
 			n++
 			_, err = producer.Send(ctx, client.Message{Key: fmt.Append(nil, "order-", n%500), Payload: fmt.Appendf(nil,

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/pkg/client/codec"
@@ -58,7 +58,7 @@ func startLoad(t *testing.T, c *client.Client) *load {
 	l := &load{t: t, stop: stop}
 	repeat := func(count *int, call func(n int) error) {
 		l.workers.Go(func() error {
-			for ; node.Sleep(running, pace); *count++ {
+			for ; process.Sleep(running, pace); *count++ {
 				if err := call(*count); err != nil {
 					t.Error("a call failed: ", err)
 					return err

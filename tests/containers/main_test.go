@@ -24,8 +24,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/whitewater-go/whitewater/internal/dev/compose"
 	"github.com/whitewater-go/whitewater/internal/dev/proctest"
-	"github.com/whitewater-go/whitewater/internal/stack"
 )
 
 const (
@@ -54,7 +54,7 @@ func TestMain(m *testing.M) {
 	}
 	status := m.Run()
 	for _, image := range built {
-		if _, err := stack.Docker(context.Background(), "rmi", image); err != nil {
+		if _, err := compose.Docker(context.Background(), "rmi", image); err != nil {
 			log.Print(err)
 			status = 1
 		}
@@ -69,7 +69,7 @@ const earlier, later = "v1.0.0-earlier", "v1.0.0-later"
 func image(build string) string { return run + ":" + build }
 
 func compile(goos, build, dir string, commands ...string) error {
-	args := []string{"build", "-o", dir + "/", "-ldflags", "-s -w -X github.com/whitewater-go/whitewater/internal/version.release=" + build}
+	args := []string{"build", "-o", dir + "/", "-ldflags", "-s -w -X github.com/whitewater-go/whitewater/internal/process/version.release=" + build}
 	cmd := exec.Command("go", append(args, commands...)...)
 	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos)
 	if output, err := cmd.CombinedOutput(); err != nil {
@@ -84,7 +84,7 @@ var buildImages = sync.OnceValue(func() error {
 		if err := compile("linux", name, dir, "./cmd/whitewater", "./cmd/wwctl"); err != nil {
 			return err
 		}
-		if _, err := stack.Docker(context.Background(), "build", "--tag", image(name), "--file", root+"/Dockerfile", "--target", "prebuilt", dir); err != nil {
+		if _, err := compose.Docker(context.Background(), "build", "--tag", image(name), "--file", root+"/Dockerfile", "--target", "prebuilt", dir); err != nil {
 			return err
 		}
 		built = append(built, image(name))
@@ -97,7 +97,7 @@ var buildImages = sync.OnceValue(func() error {
 
 // project is a Stack that is removed when its test ends.
 type project struct {
-	stack.Stack
+	compose.Stack
 	t     *testing.T
 	began time.Time
 }
@@ -110,14 +110,14 @@ func newProject(t *testing.T, name, file string, env ...string) *project {
 	if !*alone {
 		t.Skip("needs the machine to itself; run `make containers`")
 	}
-	_, noEngine := stack.Docker(t.Context(), "info")
-	_, noCompose := stack.ComposeCommand(t.Context())
+	_, noEngine := compose.Docker(t.Context(), "info")
+	_, noCompose := compose.ComposeCommand(t.Context())
 	if err := errors.Join(noEngine, noCompose); err != nil {
 		t.Skip("needs a Docker engine and Compose: ", err)
 	}
 	t.Parallel()
 	require.NoError(t, buildImages())
-	p := &project{t: t, began: time.Now(), Stack: stack.Stack{File: filepath.Join(root, file), Project: run + name, Env: append(env, noHealthChecks)}}
+	p := &project{t: t, began: time.Now(), Stack: compose.Stack{File: filepath.Join(root, file), Project: run + name, Env: append(env, noHealthChecks)}}
 	t.Cleanup(func() {
 		ctx := context.Background()
 		if containers, _ := p.Containers(ctx, ""); t.Failed() {
@@ -141,7 +141,7 @@ func (p *project) compose(args ...string) {
 
 func (p *project) docker(args ...string) string {
 	p.t.Helper()
-	output, err := stack.Docker(p.t.Context(), args...)
+	output, err := compose.Docker(p.t.Context(), args...)
 	require.NoError(p.t, err)
 	return output
 }

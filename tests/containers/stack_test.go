@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/whitewater-go/whitewater/internal/dev/compose"
 	"github.com/whitewater-go/whitewater/internal/dev/proctest"
-	"github.com/whitewater-go/whitewater/internal/stack"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -93,7 +93,7 @@ func (f fixed) each(node string, command func(member) []string) error {
 	var all errgroup.Group
 	for _, m := range f.nodes[node] {
 		all.Go(func() error {
-			_, err := stack.Docker(f.t.Context(), command(m)...)
+			_, err := compose.Docker(f.t.Context(), command(m)...)
 			return err
 		})
 	}

@@ -21,7 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/tests/integration/rig"
@@ -97,7 +97,7 @@ type churner struct {
 func (c churner) freeze(ctx context.Context, lease *client.Lease, page api.MemberPage) {
 	key := page.Records[0].Key
 	before := c.deliveriesOf(key)
-	if !node.Sleep(ctx, churnLease+time.Second) {
+	if !process.Sleep(ctx, churnLease+time.Second) {
 		return
 	}
 	c.freezes.Add(1)
@@ -164,7 +164,7 @@ func TestMembersThatJoinFreezeAndDieLoseNothingWhileStorageIsKilled(t *testing.T
 	defer stopWriting()
 	var writer sync.WaitGroup
 	writer.Go(func() {
-		for i := 0; node.Sleep(writing, 5*time.Millisecond); i++ {
+		for i := 0; process.Sleep(writing, 5*time.Millisecond); i++ {
 			key := strconv.Itoa(i % churnKeys)
 			written[key]++
 			_, err := p.Send(ctx, client.Message{Key: []byte(key), Payload: fmt.Append(nil, written[key])})
@@ -210,7 +210,7 @@ func (r rigged) watchPositions(ctx context.Context, t *testing.T, name string) {
 		assert.False(t, last[who].After(p), "the position of the %s fell", who)
 		last[who] = p
 	}
-	for node.Sleep(ctx, 50*time.Millisecond) {
+	for process.Sleep(ctx, 50*time.Millisecond) {
 		if reader, err := r.DescribeReader(ctx, name); err == nil && reader.ProgressError == "" {
 			observe("Reader", *cmp.Or(reader.Acknowledged, new(api.Cursor)))
 		}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/devcluster"
+	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -51,7 +51,7 @@ func TestWhatAGatewayExposes(t *testing.T) {
 		return string(text)
 	}
 	log := slog.New(slog.NewTextHandler(logFile, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	endpoints := ownBed(t, func(n int, s *devcluster.Services) {
+	endpoints := ownBed(t, func(n int, s *cluster.Services) {
 		s.Gateway.Log, s.Control.Log, s.Storage.Log = log, log, log
 		switch n {
 		case 1:

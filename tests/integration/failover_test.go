@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/devcluster"
+	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/tests/integration/rig"
 )
@@ -80,7 +80,7 @@ func TestAWrongClockDoesNotDragIngestTimes(t *testing.T) {
 	t.Parallel()
 	var offset atomic.Int64
 	offset.Store(int64(time.Hour))
-	b := ownBed(t, func(n int, s *devcluster.Services) {
+	b := ownBed(t, func(n int, s *cluster.Services) {
 		if n == 1 {
 			s.Storage.WallClock = func() time.Time { return time.Now().Add(time.Duration(offset.Load())) }
 		}

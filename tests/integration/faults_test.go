@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/tests/integration/rig"
 )
 
@@ -40,7 +40,7 @@ func (r rigged) inflictAll(t *testing.T, faults []rig.Fault, recovered func()) {
 		if random.IntN(2) == 0 {
 			longest = 3 * time.Second
 		}
-		node.Sleep(t.Context(), time.Duration(random.Int64N(int64(longest))))
+		process.Sleep(t.Context(), time.Duration(random.Int64N(int64(longest))))
 	}
 	for range *faultRounds {
 		for _, i := range random.Perm(len(faults)) {
@@ -65,7 +65,7 @@ func (r rigged) startReshaping(t *testing.T, feed string) (stop func()) {
 		for n := 0; ; n++ {
 			drained := fmt.Sprint("node-", 1+n%(rig.Voters+1))
 			for _, statement := range []string{"SPLIT FEED " + feed, "DRAIN STORAGE NODE " + drained, "SPLIT FEED " + feed, "UNDRAIN STORAGE NODE " + drained, "MERGE FEED " + feed, "MERGE FEED " + feed} {
-				node.Sleep(running, 2*time.Second)
+				process.Sleep(running, 2*time.Second)
 				if running.Err() != nil && !strings.HasPrefix(statement, "UNDRAIN") {
 					continue
 				}

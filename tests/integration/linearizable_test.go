@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -46,7 +46,7 @@ func (b bed) startCatalogLoad(t *testing.T) (check func()) {
 	calls := make([][]porcupine.Operation, 3)
 	for worker := range calls {
 		workers.Go(func() {
-			for node.Sleep(running, 10*pace) {
+			for process.Sleep(running, 10*pace) {
 				call, op := epochCall{opens: rand.IntN(2) == 0}, porcupine.Operation{ClientId: worker, Call: int64(time.Since(began))}
 				execution, err := b.Execute(t.Context(), map[bool]string{true: "OPEN WRITER SESSION ", false: "DESCRIBE WRITER "}[call.opens]+writer)
 				var row api.Writer

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/dev/history"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -82,7 +82,7 @@ func (l *load) note(err error) {
 
 // append gives up on some calls early, so that outcomes of all three kinds occur.
 func (l *load) append(name string) {
-	for n, generation := 0, 0; node.Sleep(l.running, pace); n++ {
+	for n, generation := 0, 0; process.Sleep(l.running, pace); n++ {
 		id := history.ID{Key: fmt.Sprint(name, "-", generation, "-", n%8), N: n}
 		request := api.WriterAppend{Writer: l.feed, SessionEpoch: 1, Content: content(id.Key, payloadOf(id))}
 		ctx, cancel := l.t.Context(), func() {}
@@ -101,7 +101,7 @@ func (l *load) append(name string) {
 }
 
 func (l *load) produce(p *client.Producer, name string) {
-	for n := 0; node.Sleep(l.running, pace); {
+	for n := 0; process.Sleep(l.running, pace); {
 		for range rand.IntN(8) {
 			id := history.ID{Key: fmt.Sprint("stream", name, "-", rand.IntN(64)), N: n}
 			message := client.Message{
@@ -143,7 +143,7 @@ func (l *load) stream(after api.Cursor) (records []api.Record, toEnd bool, err e
 
 // follow keeps up with the Feed, and now and then goes back to read a part again.
 func (l *load) follow(read reading) {
-	for cursors := []api.Cursor{""}; node.Sleep(l.running, 2*pace); {
+	for cursors := []api.Cursor{""}; process.Sleep(l.running, 2*pace); {
 		after := cursors[len(cursors)-1]
 		if rand.IntN(20) == 0 {
 			after = cursors[max(len(cursors)-1-rand.IntN(50), 0)]

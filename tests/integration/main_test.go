@@ -20,8 +20,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/internal/dev/proctest"
-	"github.com/whitewater-go/whitewater/internal/devcluster"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -60,7 +60,7 @@ func connect(endpoints []string) (bed, error) {
 	return bed{c, endpoints}, err
 }
 
-type tuning func(n int, services *devcluster.Services)
+type tuning func(n int, services *cluster.Services)
 
 func startInProcess(dir string, tune tuning) (bed, func() error, error) {
 	port, hold, err := proctest.ReserveBlock()
@@ -69,8 +69,8 @@ func startInProcess(dir string, tune tuning) (bed, func() error, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	cfg := devcluster.Config{Dir: dir, Port: port, Tune: tune, Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))}
-	stop, err := devcluster.Start(ctx, cfg)
+	cfg := cluster.Config{Dir: dir, Port: port, Tune: tune, Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))}
+	stop, err := cluster.Start(ctx, cfg)
 	if err != nil {
 		return bed{}, nil, err
 	}
@@ -89,7 +89,7 @@ func ownBed(t *testing.T, tune tuning) bed {
 
 func sharedBed(ranges int) func(*testing.T) bed {
 	start := sync.OnceValues(func() (bed, error) {
-		b, stop, err := startInProcess(fmt.Sprint(scratch, "/ranges-", ranges), func(_ int, s *devcluster.Services) { s.Control.RangesPerFeed = ranges })
+		b, stop, err := startInProcess(fmt.Sprint(scratch, "/ranges-", ranges), func(_ int, s *cluster.Services) { s.Control.RangesPerFeed = ranges })
 		if err == nil {
 			cleanups <- stop
 		}

@@ -22,8 +22,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/internal/dev/proctest"
-	"github.com/whitewater-go/whitewater/internal/devcluster"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
@@ -55,14 +55,14 @@ func newWatched(t *testing.T) *watched {
 	t.Cleanup(func() { assert.NoError(t, exec.Command("umount", "--lazy", w.disk).Run()) })
 	key := readYAML[prometheusConfig](t, shipped(t, "observe/prometheus.yml")).Jobs[0].Authorization.Credentials
 
-	w.operated = newOperated(t, func(cfg *devcluster.Config) {
+	w.operated = newOperated(t, func(cfg *cluster.Config) {
 		for _, url := range cfg.MetricsURLs() {
 			w.targets = append(w.targets, strings.Split(url, "/")[2])
 		}
 		w.targets = append(w.targets, fmt.Sprint("127.0.0.1:", cfg.Port+91))
 		w.prometheus = startPrometheus(t, cfg.Port+90, w.targets)
 		cfg.Dir, cfg.Scrapers = w.disk, &metrics.Access{Key: key}
-		cfg.Tune = func(_ int, s *devcluster.Services) {
+		cfg.Tune = func(_ int, s *cluster.Services) {
 			s.Storage.MinFreeBytes, s.Index.MinFreeBytes = watchedMinFree, watchedMinFree
 			s.Storage.WallClock = func() time.Time { return time.Now().Add(-time.Duration(w.slow.Load())) }
 		}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/devcluster"
+	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage"
 )
@@ -52,7 +52,7 @@ func (b bed) awaitNode(t *testing.T, name string, holds func(api.StorageNode) bo
 func TestANodeIsDrainedRetiredAndReplaced(t *testing.T) {
 	t.Parallel()
 	var first storage.Config
-	b := ownBed(t, func(n int, s *devcluster.Services) {
+	b := ownBed(t, func(n int, s *cluster.Services) {
 		if n == 1 {
 			first = s.Storage
 		}

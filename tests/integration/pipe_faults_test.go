@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/tests/integration/rig"
@@ -53,7 +53,7 @@ func TestPipesTakeEffectOnceWhileProcessesDieAndTheSourceSplits(t *testing.T) {
 	defer working.Wait()
 	defer faultsOver()
 	working.Go(func() {
-		for node.Sleep(faulting, 20*time.Millisecond) { // these may fail: only the flicker matters
+		for process.Sleep(faulting, 20*time.Millisecond) { // these may fail: only the flicker matters
 			_, _ = rows.Put(faulting, strconv.Itoa(shops-1), fmt.Sprint("shop ", shops-1))
 			_, _ = rows.Delete(faulting, strconv.Itoa(shops-1))
 		}
@@ -65,7 +65,7 @@ func TestPipesTakeEffectOnceWhileProcessesDieAndTheSourceSplits(t *testing.T) {
 				return
 			}
 			if n%max(*pipeRecords/1000, 1) == 0 {
-				node.Sleep(faulting, time.Duration(*faultRounds)*20*time.Millisecond) // so that the load outlasts the faults
+				process.Sleep(faulting, time.Duration(*faultRounds)*20*time.Millisecond) // so that the load outlasts the faults
 			}
 		}
 	})

@@ -13,7 +13,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/devcluster"
+	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/services/control"
@@ -100,7 +100,7 @@ func TestARetriedScriptSplitsNothingTwice(t *testing.T) {
 
 func TestAHotKeyIsIsolatedReportedAndThenForgotten(t *testing.T) {
 	t.Parallel()
-	b := ownBed(t, func(_ int, s *devcluster.Services) {
+	b := ownBed(t, func(_ int, s *cluster.Services) {
 		s.Control.Policy = control.DefaultPolicy()
 		s.Control.Policy.SplitBytesPerSecond, s.Control.Policy.SplitAfter, s.Control.Policy.MergeAfter = 4<<10, 0, 3*time.Second
 	})

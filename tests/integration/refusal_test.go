@@ -11,7 +11,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/devcluster"
+	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -74,7 +74,7 @@ func TestBadRequestsAreRefusedByCauseAndWriteNothing(t *testing.T) {
 }
 
 func TestAnOverloadedGatewayAnswers503AndRecovers(t *testing.T) {
-	b := ownBed(t, func(_ int, s *devcluster.Services) { s.Gateway.MemoryBytes = 4 << 20 })
+	b := ownBed(t, func(_ int, s *cluster.Services) { s.Gateway.MemoryBytes = 4 << 20 })
 	url := b.endpoints[0] + api.RouteWriterAppend
 	record := api.WriterAppend{RequestID: uuid.New(), Writer: b.newWriter(t), SessionEpoch: 1, Content: api.Content{Key: []byte("k"), Payload: make([]byte, 600<<10)}}
 	status := func(want int) func() error {

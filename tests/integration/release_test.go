@@ -14,7 +14,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/devcluster"
+	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -61,7 +61,7 @@ func TestThisBuildsDataOpensWhole(t *testing.T) {
 }
 
 func inDirectory(t *testing.T, dir string, use func(plumbing)) {
-	b, stop, err := startInProcess(dir, func(_ int, s *devcluster.Services) { s.Control.SnapshotEntries = 16 })
+	b, stop, err := startInProcess(dir, func(_ int, s *cluster.Services) { s.Control.SnapshotEntries = 16 })
 	require.NoError(t, err)
 	defer func() { require.NoError(t, stop()) }()
 	use(plumbing{b, t, "shop"})
@@ -106,7 +106,7 @@ func stockShop(t *testing.T, dir string) {
 		p.catchUp("@.revenue")
 		p.awaitGeneration(t, "shop.orders.bytotal", 1)
 		eventually(t, func() error {
-			if found, _ := filepath.Glob(dir + "/node-?/control/data/snapshots/*/state.bin"); len(found) < devcluster.Nodes {
+			if found, _ := filepath.Glob(dir + "/node-?/control/data/snapshots/*/state.bin"); len(found) < cluster.Nodes {
 				return fmt.Errorf("only %d voters have a snapshot", len(found))
 			}
 			return nil

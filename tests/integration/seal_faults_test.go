@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/dev/history"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -38,7 +38,7 @@ func (b bed) startSealing(t *testing.T) *sealing {
 }
 
 func (s *sealing) append() {
-	for n := 0; node.Sleep(s.t.Context(), pace); n++ {
+	for n := 0; process.Sleep(s.t.Context(), pace); n++ {
 		id := history.ID{Key: fmt.Sprint("key", n), N: n}
 		request := api.WriterAppend{Writer: s.feed, SessionEpoch: 1, Content: content(id.Key, payloadOf(id))}
 		s.Send(id)
@@ -51,7 +51,7 @@ func (s *sealing) append() {
 }
 
 func (s *sealing) seal() {
-	for pause := rand.N(300 * time.Millisecond); node.Sleep(s.t.Context(), pause); pause = pace {
+	for pause := rand.N(300 * time.Millisecond); process.Sleep(s.t.Context(), pause); pause = pace {
 		if sealed, err := s.b.SealFeed(s.t.Context(), s.feed); err == nil {
 			s.last = sealed.LastCursor
 			return

@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/tests/integration/rig"
@@ -116,7 +116,7 @@ func startRowLoad(t *testing.T, store textStore) (awaitProgress, check func()) {
 	for worker := range calls {
 		workers.Go(func() {
 			w := rowWorker{store, map[string]client.Row[string, string]{}}
-			for n := 0; node.Sleep(running, pace); n++ {
+			for n := 0; process.Sleep(running, pace); n++ {
 				op := porcupine.Operation{ClientId: worker, Call: int64(time.Since(began))}
 				call, err := w.call(t.Context(), fmt.Sprint(worker, "-", n))
 				if op.Input, op.Return = call, int64(time.Since(began)); err != nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/devcluster"
+	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/pkg/client/codec"
@@ -287,7 +287,7 @@ func TestWwctlWorksWithStores(t *testing.T) {
 }
 
 func TestIndexNodesWithFullDisksRefuseRowsAndSayWhy(t *testing.T) {
-	b := ownBed(t, func(_ int, s *devcluster.Services) { s.Index.MinFreeBytes = math.MaxUint64 })
+	b := ownBed(t, func(_ int, s *cluster.Services) { s.Index.MinFreeBytes = math.MaxUint64 })
 	store := b.newStore(t, "")
 	b.exchanges(t, store.Name(),
 		exchange{api.RouteStoreClear, `{"store":"$N","mutation_id":"$ID"}`, 503, `{"code":"storage.disk_full","outcome":"try_again"}`},

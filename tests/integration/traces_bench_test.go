@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/whitewater-go/whitewater/internal/devcluster"
+	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -72,7 +72,7 @@ func BenchmarkTracing(b *testing.B) {
 
 // benchClient starts a Riverbed in this process. It and the client trace if there are providers.
 func benchClient(b *testing.B, providers tracing.Providers) *client.Client {
-	riverbed, stop, err := startInProcess(b.TempDir(), func(_ int, s *devcluster.Services) {
+	riverbed, stop, err := startInProcess(b.TempDir(), func(_ int, s *cluster.Services) {
 		s.Control.Traces, s.Storage.Traces, s.Index.Traces, s.Pipes.Traces, s.Gateway.Traces = providers, providers, providers, providers, providers
 	})
 	require.NoError(b, err)

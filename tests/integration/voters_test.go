@@ -16,9 +16,9 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/internal/dev/proctest"
-	"github.com/whitewater-go/whitewater/internal/devcluster"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control"
@@ -30,15 +30,15 @@ const firstSecret, secondSecret = "the secret that the Riverbed starts with", "t
 type operated struct {
 	bed
 	t     *testing.T
-	cfg   devcluster.Config
-	stops [devcluster.Nodes + 1]func() error
+	cfg   cluster.Config
+	stops [cluster.Nodes + 1]func() error
 }
 
-func newOperated(t *testing.T, adjust ...func(*devcluster.Config)) *operated {
+func newOperated(t *testing.T, adjust ...func(*cluster.Config)) *operated {
 	port, hold, err := proctest.ReserveBlock()
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = hold.Close() })
-	o := &operated{t: t, cfg: devcluster.Config{Dir: t.TempDir(), Port: port, Log: slog.New(slog.DiscardHandler)}}
+	o := &operated{t: t, cfg: cluster.Config{Dir: t.TempDir(), Port: port, Log: slog.New(slog.DiscardHandler)}}
 	for _, change := range adjust {
 		change(&o.cfg)
 	}
@@ -50,7 +50,7 @@ func newOperated(t *testing.T, adjust ...func(*devcluster.Config)) *operated {
 		}
 	})
 	var starting errgroup.Group
-	for n := 1; n <= devcluster.Nodes; n++ {
+	for n := 1; n <= cluster.Nodes; n++ {
 		starting.Go(func() error { return o.start(n, firstSecret) })
 	}
 	require.NoError(t, starting.Wait())
@@ -67,18 +67,18 @@ func (o *operated) start(n int, secret string, accepted ...string) error {
 		return err
 	}
 	cfg, ready := o.cfg, make(chan struct{}, 2)
-	cfg.Only, cfg.Tune = n, func(n int, s *devcluster.Services) {
+	cfg.Only, cfg.Tune = n, func(n int, s *cluster.Services) {
 		if o.cfg.Tune != nil {
 			o.cfg.Tune(n, s)
 		}
-		for _, service := range []*node.Config{&s.Control.Config, &s.Storage.Config, &s.Index.Config, &s.Pipes.Config, &s.Gateway.Config} {
+		for _, service := range []*process.Config{&s.Control.Config, &s.Storage.Config, &s.Index.Config, &s.Pipes.Config, &s.Gateway.Config} {
 			service.Identity = identity
 		}
 		s.Control.Ready, s.Storage.Ready = func() { ready <- struct{}{} }, func() { ready <- struct{}{} }
 	}
 	ctx, cancel := context.WithTimeout(o.t.Context(), longWait)
 	defer cancel()
-	o.stops[n], err = devcluster.Start(ctx, cfg)
+	o.stops[n], err = cluster.Start(ctx, cfg)
 	for waiting := cap(ready); waiting > 0 && err == nil; waiting-- {
 		select {
 		case <-ready:
@@ -93,11 +93,11 @@ func (o *operated) start(n int, secret string, accepted ...string) error {
 func (o *operated) startVoter(n, place int, dir string) (stop func()) {
 	identity, err := mesh.FromSecret(firstSecret)
 	require.NoError(o.t, err)
-	voter := func(n, place int) node.Voter {
-		return node.Voter{Name: fmt.Sprint("node-", n), Host: "127.0.0.1", Port: o.cfg.Port + 10*place + 1}
+	voter := func(n, place int) process.Voter {
+		return process.Voter{Name: fmt.Sprint("node-", n), Host: "127.0.0.1", Port: o.cfg.Port + 10*place + 1}
 	}
-	cfg := control.Config{Dir: filepath.Join(o.cfg.Dir, dir), Config: node.Config{
-		Name: voter(n, place).Name, Identity: identity, Log: o.cfg.Log, Voters: []node.Voter{voter(1, 1), voter(2, 2), voter(3, 3), voter(n, place)},
+	cfg := control.Config{Dir: filepath.Join(o.cfg.Dir, dir), Config: process.Config{
+		Name: voter(n, place).Name, Identity: identity, Log: o.cfg.Log, Voters: []process.Voter{voter(1, 1), voter(2, 2), voter(3, 3), voter(n, place)},
 	}}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -164,7 +164,7 @@ func TestTheClusterSecretChangesWithoutFailingACall(t *testing.T) {
 	o := newOperated(t)
 	l := o.startLoad(t, o.newWriter(t))
 	for _, secrets := range [][]string{{firstSecret, secondSecret}, {secondSecret, firstSecret}, {secondSecret}} {
-		for n := 1; n <= devcluster.Nodes; n++ {
+		for n := 1; n <= cluster.Nodes; n++ {
 			require.NoError(t, o.stops[n]())
 			require.NoError(t, o.start(n, secrets[0], secrets[1:]...))
 		}

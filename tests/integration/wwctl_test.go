@@ -12,7 +12,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/cli"
 	"github.com/whitewater-go/whitewater/internal/cli/workload"
-	"github.com/whitewater-go/whitewater/internal/program"
+	"github.com/whitewater-go/whitewater/internal/process/program"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 

@@ -38,8 +38,8 @@ func TestImportsPointOneWay(t *testing.T) {
 			case under(imported, "./services") && under(name, "./services"):
 				require.True(t, under(imported, "./"+path.Join(strings.Split(name, "/")[:3]...)), "%s imports another service, %s", name, imported)
 			case under(imported, "./services"):
-				require.True(t, under(name, "./cmd/whitewater", "./internal/devcluster"), "%s imports %s", name, imported)
-			case imported == "./internal/devcluster":
+				require.True(t, under(name, "./cmd/whitewater", "./internal/dev/cluster"), "%s imports %s", name, imported)
+			case imported == "./internal/dev/cluster":
 				require.True(t, under(name, "./cmd/whitewater", "./pkg/wwtest", "./tests"), "%s imports %s, and so every service", name, imported)
 			case imported == "./pkg/wwtest":
 				require.True(t, under(name, "./tests"), "%s imports %s outside its tests", name, imported)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/peterh/liner"
 
-	"github.com/whitewater-go/whitewater/internal/program"
+	"github.com/whitewater-go/whitewater/internal/process/program"
 )
 
 // history keeps the editor's entries in a file, a line each. Shells that run at

@@ -11,7 +11,7 @@ import (
 
 	"github.com/peterh/liner"
 
-	"github.com/whitewater-go/whitewater/internal/program"
+	"github.com/whitewater-go/whitewater/internal/process/program"
 )
 
 const prompt, continuation = "whitewater> ", "       ...> "

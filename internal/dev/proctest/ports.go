@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 )
 
 // BlockPorts is the size of a block of ports.
@@ -37,7 +37,7 @@ func loopback(port int) string { return fmt.Sprintf("127.0.0.1:%d", port) }
 
 func free(from, to int) bool {
 	for port := from; port < to; port++ {
-		if node.CheckFree(loopback(port), "a test") != nil {
+		if process.CheckFree(loopback(port), "a test") != nil {
 			return false
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/exemplar"
 	"go.opentelemetry.io/otel/sdk/resource"
 
-	"github.com/whitewater-go/whitewater/internal/version"
+	"github.com/whitewater-go/whitewater/internal/process/version"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -62,7 +62,7 @@ func watch(ctx context.Context, kind api.ProfileKind, period time.Duration, out 
 		}
 		defer pprof.StopCPUProfile()
 	}
-	if !node.Sleep(ctx, period) {
+	if !process.Sleep(ctx, period) {
 		return api.Errorf(api.Unavailable, "the service stopped while it was being profiled").WithRemedy("ask again when it is back")
 	}
 	return nil

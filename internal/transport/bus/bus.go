@@ -12,7 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/telemetry/profile"
 )
 
@@ -26,7 +26,7 @@ const PingInterval = time.Second
 // Connect returns at once, and keeps a connection to some voter for ever. It
 // prefers the voter on its own node. Until the connection is closed, the service
 // answers for its profiles on it.
-func Connect(cfg node.Config, options ...nats.Option) (*nats.Conn, error) {
+func Connect(cfg process.Config, options ...nats.Option) (*nats.Conn, error) {
 	var urls []string
 	for _, voter := range cfg.Voters {
 		url := "tls://" + voter.BusAddr()

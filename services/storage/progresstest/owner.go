@@ -28,7 +28,7 @@ func NewOwner() *Owner {
 	return o
 }
 
-// Progress is feedio.Router's.
+// Progress is feeds.Router's.
 func (o *Owner) Progress(_ context.Context, call rpc.ProgressCall) (rpc.ProgressAnswer, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -36,7 +36,7 @@ func (o *Owner) Progress(_ context.Context, call rpc.ProgressCall) (rpc.Progress
 	return answer, err
 }
 
-// AwaitProgress is feedio.Router's.
+// AwaitProgress is feeds.Router's.
 func (o *Owner) AwaitProgress(ctx context.Context, resource uuid.UUID, version uint64) {
 	o.mu.Lock()
 	changed := o.desk.Watch(resource, version)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/telemetry"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 )
@@ -18,10 +18,10 @@ const startTimeout = 10 * time.Second
 
 // Start listens at the voter's bus and route ports, for members only. stop
 // returns once the ports are free.
-func Start(cfg node.Config, listen node.Voter) (stop func(), err error) {
+func Start(cfg process.Config, listen process.Voter) (stop func(), err error) {
 	// NATS would report a taken port only in its log.
 	for addr, purpose := range map[string]string{listen.BusAddr(): "the bus", listen.RouteAddr(): "the bus's routes"} {
-		if err := node.CheckFree(addr, purpose); err != nil {
+		if err := process.CheckFree(addr, purpose); err != nil {
 			return nil, err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 )
 
@@ -137,7 +137,7 @@ func (g *Group) keepPeersTold(ctx context.Context) {
 	var telling sync.WaitGroup
 	defer telling.Wait()
 	tellers := map[membership.ServerID]context.CancelFunc{}
-	for again := true; again; again = node.Sleep(ctx, tellInterval) {
+	for again := true; again; again = process.Sleep(ctx, tellInterval) {
 		members := map[membership.ServerID]bool{}
 		for _, server := range g.Servers() {
 			members[server.ID] = true
@@ -162,7 +162,7 @@ func (g *Group) keepPeersTold(ctx context.Context) {
 
 func (g *Group) tell(ctx context.Context, peer membership.ServerID) {
 	var told membership.Mark
-	for again := true; again; again = node.Sleep(ctx, tellInterval) {
+	for again := true; again; again = process.Sleep(ctx, tellInterval) {
 		mark := g.store.memory.own().Mark()
 		if mark == told {
 			continue

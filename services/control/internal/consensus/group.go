@@ -18,7 +18,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/scaling"
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
@@ -35,7 +35,7 @@ const (
 
 // Config says how to run one voter.
 type Config struct {
-	node.Config
+	process.Config
 	Dir             *disk.Dir
 	Listener        net.Listener
 	SnapshotEntries uint64
@@ -212,7 +212,7 @@ func (g *Group) leadTerm(ctx context.Context, lead func(context.Context, Term)) 
 		if _, err := term.Propose(command.Entry{}); err == nil {
 			break
 		}
-		if !node.Sleep(ctx, 50*time.Millisecond) {
+		if !process.Sleep(ctx, 50*time.Millisecond) {
 			return
 		}
 	}

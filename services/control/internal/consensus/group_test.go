@@ -15,7 +15,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
@@ -60,7 +60,7 @@ func (v *voter) start() {
 	require.NoError(v.t, err)
 	v.addr = listener.Addr().String()
 	v.Group, err = Open(Config{
-		Config: node.Config{Name: v.name, Identity: identity, Log: log},
+		Config: process.Config{Name: v.name, Identity: identity, Log: log},
 		Dir:    dir, Listener: listener, SnapshotEntries: 1024,
 		Failed: func(err error) { v.failure.Store(&err) },
 	})

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 )
 
 func TestASnapshotWhoseDescriptionHasRottedIsDamage(t *testing.T) {
@@ -19,7 +19,7 @@ func TestASnapshotWhoseDescriptionHasRottedIsDamage(t *testing.T) {
 	dir, err := disk.Lock(t.TempDir(), log)
 	require.NoError(t, err)
 	defer dir.Unlock()
-	f, err := openFiles(Config{Config: node.Config{Log: log}, Dir: dir, Failed: func(error) {}})
+	f, err := openFiles(Config{Config: process.Config{Log: log}, Dir: dir, Failed: func(error) {}})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, f.store.db.Close()) }()
 	_, transport := raft.NewInmemTransport("a/1")

@@ -12,7 +12,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 )
 
@@ -23,7 +23,7 @@ import (
 type streams struct {
 	net.Listener
 	id    membership.ServerID
-	cfg   node.Config
+	cfg   process.Config
 	store *store
 	// wentBack is set once a peer has shown that the store is an old copy.
 	wentBack atomic.Bool
@@ -31,7 +31,7 @@ type streams struct {
 	located sync.Map
 }
 
-func newStreams(listener net.Listener, id membership.ServerID, cfg node.Config, store *store) *streams {
+func newStreams(listener net.Listener, id membership.ServerID, cfg process.Config, store *store) *streams {
 	return &streams{Listener: tls.NewListener(listener, cfg.Identity.TLS(string(id))), id: id, cfg: cfg, store: store}
 }
 

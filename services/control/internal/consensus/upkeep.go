@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 )
 
 // tidyPause is the least time between two rounds of giving space back.
@@ -18,7 +18,7 @@ const tidyPause = 10 * time.Second
 
 // keepTidy gives back the space of deleted entries, until ctx ends.
 func (s *store) keepTidy(ctx context.Context, log *slog.Logger) {
-	for node.Sleep(ctx, tidyPause) {
+	for process.Sleep(ctx, tidyPause) {
 		// Reclaim alone finishes what it had to put off, and reports rot that a compaction has met.
 		work := s.db.Reclaim
 		if s.untidy.Swap(false) {

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 )
 
 func TestDeletedEntriesGiveTheirDiskBack(t *testing.T) {
@@ -22,7 +22,7 @@ func TestDeletedEntriesGiveTheirDiskBack(t *testing.T) {
 	defer dir.Unlock()
 	// Badger begins a new value-log file at each opening, and never reclaims the one that it is writing.
 	with := func(use func(*store)) {
-		f, err := openFiles(Config{Config: node.Config{Log: log}, Dir: dir, Failed: func(error) {}})
+		f, err := openFiles(Config{Config: process.Config{Log: log}, Dir: dir, Failed: func(error) {}})
 		require.NoError(t, err)
 		use(f.store)
 		require.NoError(t, f.store.db.Close())

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
@@ -54,7 +54,7 @@ func newArranger(ctx context.Context, l leader) *arranger {
 func (a *arranger) run() {
 	defer a.chores.Wait()
 	a.chores.Go(func() { a.finishRenames(a.ctx) })
-	for node.Sleep(a.ctx, roundInterval) {
+	for process.Sleep(a.ctx, roundInterval) {
 		err := a.round(func(state catalog.State) placement.Plan { return a.planner.Plan(state, time.Now(), uuid.New()) })
 		if err != nil && a.ctx.Err() == nil {
 			a.Log.Warn("cannot arrange ranges yet", "error", err)

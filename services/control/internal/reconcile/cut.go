@@ -8,7 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 )
@@ -48,7 +48,7 @@ func (l leader) closeCut(ctx context.Context, cut catalog.Cut) error {
 
 // finishRenames closes the Cuts that a failure has left open, in case nobody sends the rename again.
 func (l leader) finishRenames(ctx context.Context) {
-	for node.Sleep(ctx, cutInterval) {
+	for process.Sleep(ctx, cutInterval) {
 		for _, cut := range l.term.Catalog().OpenCuts() {
 			if err := l.closeCut(ctx, cut); err != nil && ctx.Err() == nil {
 				l.Log.Warn("cannot finish the rename of a Feed yet", "id", cut.Feed, "error", err)

@@ -6,8 +6,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
@@ -23,7 +23,7 @@ func (l leader) execute(ctx context.Context, s rpc.Statement) (rpc.Executed, err
 	statement.Proposal.Caller = s.Caller
 	statement.Proposal.Issuer = issuerFor(l.term.Catalog(), l.term.Number)
 	if s.Denied == nil {
-		extent, err := feedio.ExtentFor(ctx, l.router, l.term.Catalog(), s.Command.Command)
+		extent, err := feeds.ExtentFor(ctx, l.router, l.term.Catalog(), s.Command.Command)
 		if err != nil {
 			return rpc.Executed{}, err
 		}
@@ -76,7 +76,7 @@ func (l leader) seal(ctx context.Context, id uuid.UUID) (api.Result, error) {
 	if horizon.Expired > 0 { // there may be no record left to take the Cursor from
 		ending.Last = order.EndOf(horizon.Expired).Cursor(id)
 	}
-	for records, err := range l.router.Read(ctx, horizon, feedio.Query{Limit: 1, Tail: true}) {
+	for records, err := range l.router.Read(ctx, horizon, feeds.Query{Limit: 1, Tail: true}) {
 		if err != nil {
 			return api.Result{}, err
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
@@ -57,7 +57,7 @@ func (l leader) foundCatalog(ctx context.Context) bool {
 			l.mendGroup(ctx)
 			mended = time.Now()
 		}
-		if !node.Sleep(ctx, foundingPause) {
+		if !process.Sleep(ctx, foundingPause) {
 			return false
 		}
 	}

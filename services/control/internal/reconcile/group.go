@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/process/version"
 	"github.com/whitewater-go/whitewater/internal/rpc"
-	"github.com/whitewater-go/whitewater/internal/version"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 )
@@ -45,7 +45,7 @@ func (v *Voter) report() membership.Report {
 
 // beat ignores errors: a missed beat is just what the others are watching for.
 func (v *Voter) beat(ctx context.Context) {
-	for again := true; again; again = node.Sleep(ctx, voterBeatInterval) {
+	for again := true; again; again = process.Sleep(ctx, voterBeatInterval) {
 		_ = voterBeat.Publish(v.Bus, v.report())
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
@@ -40,7 +40,7 @@ type historyVerdict struct {
 }
 
 func (v *Voter) checkHistory(ctx context.Context) {
-	for reported := false; node.Sleep(ctx, historyInterval); {
+	for reported := false; process.Sleep(ctx, historyInterval); {
 		own := voterHistory{ID: v.Group.ID, Agreed: v.Group.Agreed(), Reached: v.Group.Reached(), Reported: reported}
 		verdict, err := rpc.AskControl(ctx, v.Bus, compareHistory, own)
 		if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -61,7 +61,7 @@ func (l leader) run(ctx context.Context) {
 	arranging.Go(func() { l.staff(ctx) })
 	for {
 		l.giveWayIfFull()
-		if !l.mendGroup(ctx) && !node.Sleep(ctx, groupInterval) {
+		if !l.mendGroup(ctx) && !process.Sleep(ctx, groupInterval) {
 			return
 		}
 	}

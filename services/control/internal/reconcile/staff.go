@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 )
@@ -32,7 +32,7 @@ func (l leader) workers() (names []string) {
 
 // staff keeps every Pipe leased to a running worker. A new leader first lets each be heard from.
 func (l leader) staff(ctx context.Context) {
-	for pause := pipeLease / 2; node.Sleep(ctx, pause); pause = staffInterval {
+	for pause := pipeLease / 2; process.Sleep(ctx, pause); pause = staffInterval {
 		state := l.term.Catalog()
 		if state.Pipes.Len() == 0 {
 			continue

@@ -11,8 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/whitewater-go/whitewater/internal/feedio"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/control/internal/consensus"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
@@ -23,7 +23,7 @@ const foundingPause = 50 * time.Millisecond
 
 // Voter is one control service at work.
 type Voter struct {
-	node.Config
+	process.Config
 	Group *consensus.Group
 	Bus   *nats.Conn
 	// RangesPerFeed is how many ranges a new Feed has.
@@ -32,7 +32,7 @@ type Voter struct {
 	// Space measures the voter's disk.
 	Space func() (free, total uint64, err error)
 
-	router *feedio.Router
+	router *feeds.Router
 	// amending is held from reading the Ledger or the group to committing its change.
 	amending sync.Mutex
 
@@ -45,7 +45,7 @@ type Voter struct {
 
 // Run works until ctx ends. The voter is ready once it votes in a group with a leader.
 func (v *Voter) Run(ctx context.Context) error {
-	v.router = feedio.NewRouter(ctx, v.Identity, v.Group.Catalog)
+	v.router = feeds.NewRouter(ctx, v.Identity, v.Group.Catalog)
 	v.heard = map[string]heardVoter{}
 	err := errors.Join(
 		voterBeat.Serve(ctx, v.Bus, v.hearVoter),
@@ -74,7 +74,7 @@ func (v *Voter) Run(ctx context.Context) error {
 func (v *Voter) join(ctx context.Context) {
 	for v.Group.Leader() == "" || !slices.Contains(v.Group.Servers(), membership.Server{ID: v.Group.ID, Votes: true}) {
 		v.foundGroup(ctx)
-		if !node.Sleep(ctx, foundingPause) {
+		if !process.Sleep(ctx, foundingPause) {
 			return
 		}
 	}

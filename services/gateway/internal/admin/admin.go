@@ -15,7 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
@@ -33,7 +33,7 @@ const (
 // Service is safe for concurrent use.
 type Service struct {
 	Peers   Peers
-	Catalog mirror.Source
+	Catalog catalogcache.Source
 	Observe observe.Service
 	Consume Consumers
 	Query   query.Service
@@ -95,7 +95,7 @@ func prepare(caller catalog.Caller, requestID uuid.UUID, commands []api.Command)
 // authorize refuses a whole request if any statement is sure to be denied. Each
 // is checked again in its turn.
 func (s Service) authorize(ctx context.Context, statements []rpc.Statement) error {
-	denied, err := mirror.Resolve(ctx, s.Catalog, func(state catalog.State) (rpc.Statement, error) {
+	denied, err := catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (rpc.Statement, error) {
 		for _, statement := range statements {
 			if err := auth.Judge(state, statement.Caller, func(a catalog.Access) error { return a.Foresee(statement.Command.Command) }); err != nil {
 				return statement, err

@@ -11,7 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
@@ -105,7 +105,7 @@ func (s Service) awaitPipe(ctx context.Context, pipe catalog.Pipe, hold bool, me
 	defer cancel()
 	for {
 		report := s.pipeReports(ctx, []catalog.Pipe{pipe}, hold)[pipe.ID]
-		if report.State == api.PipeBlocked || met(report) || !node.Sleep(ctx, workerPoll) {
+		if report.State == api.PipeBlocked || met(report) || !process.Sleep(ctx, workerPoll) {
 			return
 		}
 	}

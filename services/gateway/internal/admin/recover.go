@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -59,6 +59,6 @@ func (s Service) recoverRiverbed(ctx context.Context, state catalog.State, c api
 
 func (s Service) isLost(ctx context.Context, state catalog.State, store catalog.Rowset) bool {
 	return slices.ContainsFunc(state.RangesOf(store.Feed), func(journal catalog.Range) bool {
-		return slices.ContainsFunc(s.Observe.Router.Reports(ctx, journal), func(r feedio.Report) bool { return r.Survivor })
+		return slices.ContainsFunc(s.Observe.Router.Reports(ctx, journal), func(r feeds.Report) bool { return r.Survivor })
 	})
 }

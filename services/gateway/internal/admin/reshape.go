@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -50,7 +50,7 @@ func (s Service) reshape(ctx context.Context, statement rpc.Statement, merge boo
 // awaitEnded has control take step after step until the ranges have ended.
 func (s Service) awaitEnded(ctx context.Context, wish rpc.Reshaping, ranges []uuid.UUID) (catalog.State, error) {
 	deadline := time.Now().Add(reshapePatience)
-	for pause, before := time.Duration(0), len(ranges); node.Sleep(ctx, pause); {
+	for pause, before := time.Duration(0), len(ranges); process.Sleep(ctx, pause); {
 		state, err := s.Catalog.Fresh(ctx)
 		if err == nil {
 			_, err = state.FeedByID(wish.Feed)

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/conform"
+	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -41,7 +41,7 @@ func (s Service) vet(ctx context.Context, statement rpc.Statement) error {
 		return nil
 	}
 	if c, ok := command.(api.SetSchema); ok {
-		return conform.CheckSchema(c.Schema)
+		return schema.CheckSchema(c.Schema)
 	}
 	if c, ok := command.(api.Drop); ok && c.Kind == api.KindFeed {
 		return s.checkDrained(ctx, state, c.Name)

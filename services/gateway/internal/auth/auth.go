@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -32,7 +32,7 @@ func NewBootstrap(secret string) (Bootstrap, error) {
 // Guard checks keys and rights. It is safe for concurrent use.
 type Guard struct {
 	Bootstrap Bootstrap
-	Catalog   *mirror.Mirror
+	Catalog   *catalogcache.Mirror
 	// Holds must be told of each change to the Catalog.
 	Holds *Holds
 }
@@ -47,7 +47,7 @@ func (g Guard) Identify(ctx context.Context, authorization string) (catalog.Call
 	if subtle.ConstantTimeCompare([]byte(digest), []byte(g.Bootstrap)) == 1 {
 		return catalog.Caller{Bootstrap: true}, nil
 	}
-	return mirror.Resolve(ctx, g.Catalog, func(state catalog.State) (catalog.Caller, error) {
+	return catalogcache.Resolve(ctx, g.Catalog, func(state catalog.State) (catalog.Caller, error) {
 		key, ok := state.KeyWithDigest(digest)
 		if !ok {
 			return catalog.Caller{}, catalog.ErrInvalidKey
@@ -60,7 +60,7 @@ func (g Guard) Identify(ctx context.Context, authorization string) (catalog.Call
 
 // Permit refuses a caller who does not meet the rule now.
 func (g Guard) Permit(ctx context.Context, caller catalog.Caller, rule catalog.Rule) error {
-	_, err := mirror.Resolve(ctx, g.Catalog, func(state catalog.State) (struct{}, error) { return struct{}{}, Judge(state, caller, rule) })
+	_, err := catalogcache.Resolve(ctx, g.Catalog, func(state catalog.State) (struct{}, error) { return struct{}{}, Judge(state, caller, rule) })
 	return err
 }
 

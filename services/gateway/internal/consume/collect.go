@@ -10,9 +10,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
@@ -44,7 +44,7 @@ const (
 
 // collect adds to a page the records that judge takes, and reports whether it judged
 // all that there are. A failure after the first record only makes the page shorter.
-func (s Service) collect(ctx context.Context, h feedio.Horizon, q feedio.Query, page *Page, judge func(records batch.Stamped, i int) verdict) (all bool, err error) {
+func (s Service) collect(ctx context.Context, h feeds.Horizon, q feeds.Query, page *Page, judge func(records batch.Stamped, i int) verdict) (all bool, err error) {
 	if !h.HasAfter(q.After) {
 		return true, nil
 	}
@@ -112,7 +112,7 @@ type vigil struct {
 	resource uuid.UUID
 	version  uint64
 	// horizons are by Feed. The one that has news is replaced.
-	horizons map[uuid.UUID]feedio.Horizon
+	horizons map[uuid.UUID]feeds.Horizon
 	// until ends the poll. wake, if it is earlier and not zero, only interrupts it.
 	until, wake time.Time
 	// catalog may be nil.
@@ -129,7 +129,7 @@ func (s Service) sleep(ctx context.Context, v vigil) (alarm, error) {
 	}
 	type news struct {
 		feed    uuid.UUID
-		horizon feedio.Horizon
+		horizon feeds.Horizon
 		err     error
 	}
 	watching, cancel := context.WithCancel(ctx)

@@ -7,9 +7,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -21,12 +21,12 @@ type Catalog interface {
 	Feed(ctx context.Context, name string) (catalog.Feed, error)
 }
 
-// Router is what a Service needs of a feedio.Router: the records of Feeds, and the progress of their consumers.
+// Router is what a Service needs of a feeds.Router: the records of Feeds, and the progress of their consumers.
 type Router interface {
-	Horizon(ctx context.Context, feed uuid.UUID) (feedio.Horizon, error)
-	Await(ctx context.Context, h feedio.Horizon) (feedio.Horizon, error)
-	Read(ctx context.Context, h feedio.Horizon, q feedio.Query) iter.Seq2[batch.Stamped, error]
-	Count(ctx context.Context, h feedio.Horizon, after order.Position) (uint64, error)
+	Horizon(ctx context.Context, feed uuid.UUID) (feeds.Horizon, error)
+	Await(ctx context.Context, h feeds.Horizon) (feeds.Horizon, error)
+	Read(ctx context.Context, h feeds.Horizon, q feeds.Query) iter.Seq2[batch.Stamped, error]
+	Count(ctx context.Context, h feeds.Horizon, after order.Position) (uint64, error)
 	BytesFrom(ctx context.Context, feed uuid.UUID, from order.Stamp) (uint64, error)
 
 	Progress(ctx context.Context, call rpc.ProgressCall) (rpc.ProgressAnswer, error)

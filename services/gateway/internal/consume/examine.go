@@ -9,9 +9,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
@@ -113,7 +113,7 @@ func (b Subscription) examine(ctx context.Context, state catalog.State, taker *c
 	waits, failures := make([]wait, len(behind)), make([]error, len(behind))
 	inParallel(len(behind), func(i int) {
 		f := &cmp.Or(answer.Subscription.Feeds[behind[i].ID], &rpc.FeedView{}).Frontier
-		waits[i], failures[i] = b.s.waiting(ctx, state, behind[i].Feed, answer.Now, feedio.Past(f.Start(order.EveryWindow())), f)
+		waits[i], failures[i] = b.s.waiting(ctx, state, behind[i].Feed, answer.Now, feeds.Past(f.Start(order.EveryWindow())), f)
 	})
 	for i, source := range behind {
 		c.Lag += lag.Ranges[source.ID.String()].Behind
@@ -145,7 +145,7 @@ func (s Service) oldest(ctx context.Context, feed uuid.UUID, after order.Positio
 		return 0, err
 	}
 	seen := 0
-	for records, err := range s.Router.Read(ctx, h, feedio.Query{After: order.Later(after, feedio.Past(h.Expired)), Outline: true, Limit: maxOldestSought}) {
+	for records, err := range s.Router.Read(ctx, h, feeds.Query{After: order.Later(after, feeds.Past(h.Expired)), Outline: true, Limit: maxOldestSought}) {
 		if err != nil {
 			return 0, err
 		}

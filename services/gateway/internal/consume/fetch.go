@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 )
@@ -37,7 +37,7 @@ type Service struct {
 type place struct {
 	feed    catalog.Feed
 	after   order.Position
-	horizon feedio.Horizon
+	horizon feeds.Horizon
 }
 
 func (s Service) locate(ctx context.Context, name string, after api.Cursor) (at place, err error) {
@@ -50,7 +50,7 @@ func (s Service) locate(ctx context.Context, name string, after api.Cursor) (at 
 	if at.horizon, err = s.Router.Horizon(ctx, at.feed.ID); err != nil {
 		return at, err
 	}
-	_, err = feedio.Committed(after, at.feed, at.horizon)
+	_, err = feeds.Committed(after, at.feed, at.horizon)
 	return at, err
 }
 
@@ -140,7 +140,7 @@ func (s Service) gather(ctx context.Context, at place, page *Page) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
 	defer cancel()
-	query := feedio.Query{After: at.after, Limit: page.limit, Tail: page.tail}
+	query := feeds.Query{After: at.after, Limit: page.limit, Tail: page.tail}
 	if page.since != nil {
 		query.Limit = 0
 	}

@@ -11,10 +11,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
@@ -52,7 +52,7 @@ type memberFetch struct {
 	progress rpc.ProgressAnswer
 	seenAt   time.Time
 	feeds    []catalog.Subscribed
-	horizons map[uuid.UUID]feedio.Horizon
+	horizons map[uuid.UUID]feeds.Horizon
 	changes  <-chan struct{}
 	// missing is why some Feed has no Horizon.
 	missing error
@@ -258,8 +258,8 @@ func (f *memberFetch) readGrant(ctx context.Context, g rpc.Grant, limit int) (pa
 		}
 	}
 	view := f.view(g.Feed)
-	after := anchored(feedio.Past(view.Start(g.Windows)))
-	query := feedio.Query{After: after, Until: g.Through.Stamp, Windows: g.Windows}
+	after := anchored(feeds.Past(view.Start(g.Windows)))
+	query := feeds.Query{After: after, Until: g.Through.Stamp, Windows: g.Windows}
 	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
 	defer cancel()
 	all, err = f.s.collect(ctx, h, query, part, func(records batch.Stamped, i int) verdict {

@@ -6,8 +6,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -43,7 +43,7 @@ func (s Service) pipeBacklog(ctx context.Context, state catalog.State, pipe cata
 		// What a Feed takes after it has left the Domain is not the Pipe's.
 		if err == nil && source.Until == 0 {
 			var n uint64
-			n, err = s.Router.Count(ctx, horizons[source.ID], feedio.Past(done))
+			n, err = s.Router.Count(ctx, horizons[source.ID], feeds.Past(done))
 			total += n
 		}
 	}

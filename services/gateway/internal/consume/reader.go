@@ -7,8 +7,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -72,19 +72,19 @@ func (r Reader) Open(ctx context.Context, request api.ReaderOpen) (api.ReaderSes
 func (r Reader) declaredOrigin(ctx context.Context) (rpc.ReaderOrigin, error) {
 	origin := rpc.ReaderOrigin{Start: r.row.Start}
 	if origin.Start.Kind == api.StartNow {
-		origin.After = feedio.Past(r.row.FeedEnd)
+		origin.After = feeds.Past(r.row.FeedEnd)
 		return origin, nil
 	}
 	h, err := r.s.Router.Horizon(ctx, r.feed.ID)
 	switch {
 	case err != nil:
 	case origin.Start.Kind == api.StartCursor:
-		if origin.After, err = feedio.Committed(origin.Start.Cursor, r.feed, h); err != nil {
+		if origin.After, err = feeds.Committed(origin.Start.Cursor, r.feed, h); err != nil {
 			err = api.AsError(err).WithContext("the start of Reader %s", r.row.Name).WithRemedy("move it with SEEK READER")
 		}
 	default:
 		// What had expired before the Reader was created is no loss to it.
-		origin.After = feedio.Past(h.AtCreation(r.row.AtCreation, r.row.CreatedAt).Expired)
+		origin.After = feeds.Past(h.AtCreation(r.row.AtCreation, r.row.CreatedAt).Expired)
 	}
 	return origin, err
 }
@@ -92,13 +92,13 @@ func (r Reader) declaredOrigin(ctx context.Context) (rpc.ReaderOrigin, error) {
 // Seek moves the Reader, and leaves its session's epoch as it is.
 func (r Reader) Seek(ctx context.Context, request uuid.UUID, start api.Start) error {
 	h, err := r.s.Router.Horizon(ctx, r.feed.ID)
-	origin := rpc.ReaderOrigin{Start: start, After: feedio.Past(h.Expired)}
+	origin := rpc.ReaderOrigin{Start: start, After: feeds.Past(h.Expired)}
 	switch {
 	case err != nil:
 	case start.Kind == api.StartNow:
-		origin.After = feedio.Past(h.Through)
+		origin.After = feeds.Past(h.Through)
 	case start.Kind == api.StartCursor:
-		origin.After, err = feedio.Committed(start.Cursor, r.feed, h)
+		origin.After, err = feeds.Committed(start.Cursor, r.feed, h)
 	}
 	if err == nil {
 		_, err = r.run(ctx, rpc.OpSeek, request, digest(rpc.OpSeek, start), rpc.ReaderCall{Origin: origin})
@@ -125,7 +125,7 @@ func (r Reader) ack(ctx context.Context, request api.ReaderAck, digest uint64) (
 	if unknown != nil {
 		return answer, unknown
 	}
-	if received, _ := feedio.Committed(*request.Received, r.feed, h); received.Stamp > h.Through || call.To.After(received) {
+	if received, _ := feeds.Committed(*request.Received, r.feed, h); received.Stamp > h.Through || call.To.After(received) {
 		return answer, err
 	}
 	call.Vouched = true

@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
@@ -43,7 +43,7 @@ type readerFetch struct {
 	asked order.Stamp
 	// progress and the one Horizon are as last seen.
 	progress rpc.ProgressAnswer
-	horizons map[uuid.UUID]feedio.Horizon
+	horizons map[uuid.UUID]feeds.Horizon
 }
 
 // Fetch gathers the page after the last, or waits for one.
@@ -110,8 +110,8 @@ func (f *readerFetch) look(ctx context.Context) error {
 
 func (f *readerFetch) lookAtFeed(ctx context.Context) error {
 	h, err := f.s.Router.Horizon(ctx, f.feed.ID)
-	if f.horizons = map[uuid.UUID]feedio.Horizon{f.feed.ID: h}; err == nil && f.tracked() {
-		_, err = feedio.Committed(*f.request.Received, f.feed, h)
+	if f.horizons = map[uuid.UUID]feeds.Horizon{f.feed.ID: h}; err == nil && f.tracked() {
+		_, err = feeds.Committed(*f.request.Received, f.feed, h)
 	}
 	return err
 }
@@ -193,10 +193,10 @@ func (f *readerFetch) gapAhead() *api.Gap {
 
 // gather fills a page. A Reader that starts at a time passes over earlier events up to the
 // first that is late enough, and gather says how far. From that one on, it delivers every record.
-func (f *readerFetch) gather(ctx context.Context, h feedio.Horizon, after order.Position, page *Page) (passed order.Position, err error) {
+func (f *readerFetch) gather(ctx context.Context, h feeds.Horizon, after order.Position, page *Page) (passed order.Position, err error) {
 	start := f.progress.Reader.Origin.Start
 	filters := start.Kind == api.StartTimestamp && f.from() == order.Position{}
-	query := feedio.Query{After: anchored(after), Limit: page.limit}
+	query := feeds.Query{After: anchored(after), Limit: page.limit}
 	if filters {
 		query.Limit = 0
 	}

@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
@@ -25,7 +25,7 @@ func (s Service) Lookup(ctx context.Context, feed string, cursor api.Cursor, lea
 		return nil, rpc.Expired(at.feed.ID, at.horizon.Expired)
 	}
 	page := newPage(at.feed, 1, lease)
-	_, err = s.collect(ctx, at.horizon, feedio.Query{After: feedio.Past(at.after.Stamp - 1), Until: at.after.Stamp}, page, func(records batch.Stamped, i int) verdict {
+	_, err = s.collect(ctx, at.horizon, feeds.Query{After: feeds.Past(at.after.Stamp - 1), Until: at.after.Stamp}, page, func(records batch.Stamped, i int) verdict {
 		if records.Position(i) != at.after {
 			return pass
 		}
@@ -53,7 +53,7 @@ func (s Service) Search(ctx context.Context, request api.Search, lease *admit.Le
 	page := newPage(at.feed, int(min(cmp.Or(request.Limit, defaultSearchLimit), api.MaxSearchRecords)), lease)
 	var last order.Position
 	taken := 0
-	info.Exhausted, err = s.collect(ctx, at.horizon, feedio.Query{After: at.after, Limit: api.MaxSearchScanned + 1}, page, func(records batch.Stamped, i int) verdict {
+	info.Exhausted, err = s.collect(ctx, at.horizon, feeds.Query{After: at.after, Limit: api.MaxSearchScanned + 1}, page, func(records batch.Stamped, i int) verdict {
 		if info.Scanned == api.MaxSearchScanned {
 			return stop
 		}

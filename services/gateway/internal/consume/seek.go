@@ -9,8 +9,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -35,10 +35,10 @@ func (b Subscription) sources(ctx context.Context, name string) ([]catalog.Subsc
 }
 
 // horizons gives those that can be had, and a failure if any cannot.
-func (s Service) horizons(ctx context.Context, sources []catalog.Subscribed) (map[uuid.UUID]feedio.Horizon, error) {
-	found, failures := make([]feedio.Horizon, len(sources)), make([]error, len(sources))
+func (s Service) horizons(ctx context.Context, sources []catalog.Subscribed) (map[uuid.UUID]feeds.Horizon, error) {
+	found, failures := make([]feeds.Horizon, len(sources)), make([]error, len(sources))
 	inParallel(len(sources), func(i int) { found[i], failures[i] = s.Router.Horizon(ctx, sources[i].ID) })
-	horizons := make(map[uuid.UUID]feedio.Horizon, len(sources))
+	horizons := make(map[uuid.UUID]feeds.Horizon, len(sources))
 	for i, source := range sources {
 		if failures[i] == nil {
 			horizons[source.ID] = found[i]
@@ -51,7 +51,7 @@ func (s Service) horizons(ctx context.Context, sources []catalog.Subscribed) (ma
 func (b Subscription) begin(ctx context.Context) ([]rpc.Place, error) {
 	state := b.s.Catalog.State()
 	row, _ := state.Subscriptions.Get(b.row.ID)
-	return feedio.Begin(ctx, b.s.Router, state, row)
+	return feeds.Begin(ctx, b.s.Router, state, row)
 }
 
 // Seek serves the protocol's route, which refuses a Subscription that has not started.
@@ -95,7 +95,7 @@ func (b Subscription) seek(ctx context.Context, request uuid.UUID, command api.S
 	call := rpc.SubscriptionCall{Begin: begin}
 	sources, err := b.sources(ctx, command.Feed)
 	if err == nil {
-		call.Places, err = feedio.Resolve(ctx, b.s.Router, sources, command.Start)
+		call.Places, err = feeds.Resolve(ctx, b.s.Router, sources, command.Start)
 	}
 	if err != nil {
 		return rpc.ProgressAnswer{}, err

@@ -9,9 +9,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -131,17 +131,17 @@ func (b Subscription) lag(ctx context.Context, state *rpc.SubscriptionView) (lag
 }
 
 // behind counts a Feed's waiting records: all beyond its fastest window, and before that those that are wanted.
-func (s Service) behind(ctx context.Context, source catalog.Subscribed, h feedio.Horizon, f *frontier.Frontier) (uint64, error) {
+func (s Service) behind(ctx context.Context, source catalog.Subscribed, h feeds.Horizon, f *frontier.Frontier) (uint64, error) {
 	slowest, fastest := max(f.Start(order.EveryWindow()), h.Expired), slices.Max(f.Done[:])
-	beyond, err := s.Router.Count(ctx, h, feedio.Past(fastest))
+	beyond, err := s.Router.Count(ctx, h, feeds.Past(fastest))
 	var departed, wanted, seen uint64
 	if err == nil && source.Until != 0 {
-		departed, err = s.Router.Count(ctx, h, feedio.Past(max(fastest, source.Until)))
+		departed, err = s.Router.Count(ctx, h, feeds.Past(max(fastest, source.Until)))
 	}
 	if err != nil || slowest >= fastest {
 		return beyond - departed, err
 	}
-	for records, err := range s.Router.Read(ctx, h, feedio.Query{After: feedio.Past(slowest), Until: fastest, Outline: true, Limit: maxLagRecords}) {
+	for records, err := range s.Router.Read(ctx, h, feeds.Query{After: feeds.Past(slowest), Until: fastest, Outline: true, Limit: maxLagRecords}) {
 		if err != nil {
 			return 0, err
 		}

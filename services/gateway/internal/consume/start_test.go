@@ -8,7 +8,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -60,7 +60,7 @@ func TestNowIsWhenAPipeWasDefined(t *testing.T) {
 		})
 		w.write(orders, "a")
 		sub := must(w.State().Subscription("shop.copier"))(w)
-		require.Equal(w, end, must(feedio.Begin(w.Context(), w, w.State(), sub))(w)[0].Stamp)
+		require.Equal(w, end, must(feeds.Begin(w.Context(), w, w.State(), sub))(w)[0].Stamp)
 	})
 }
 
@@ -85,7 +85,7 @@ func TestNowIsByControlsClockForASubscriptionOfRelease1(t *testing.T) {
 		row := w.subscribe(api.CreateSubscription{Start: api.AtNow()}).row
 		row.AtCreation = nil
 		w.write(orders, "a")
-		begin := must(feedio.Begin(w.Context(), w, w.State(), row))(w)[0].Stamp
+		begin := must(feeds.Begin(w.Context(), w, w.State(), row))(w)[0].Stamp
 		require.GreaterOrEqual(w, begin, end)
 		require.Less(w, begin, w.head(w.feedID(orders)).Last)
 	})
@@ -95,7 +95,7 @@ func TestOnlyAConsumerThatStartsNowNeedsStorageToBeCreated(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.storageDown = true
 		now := api.CreateSubscription{Name: billing, Feed: orders, Start: api.AtNow()}
-		_, err := feedio.ExtentFor(w.Context(), w, w.State(), now)
+		_, err := feeds.ExtentFor(w.Context(), w, w.State(), now)
 		require.ErrorIs(w, err, api.Unavailable)
 		require.Nil(w, w.subscribe(api.CreateSubscription{}).row.AtCreation)
 	})

@@ -5,9 +5,9 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 )
@@ -55,7 +55,7 @@ func (s Service) relay(ctx context.Context, at place, sink Sink) (err error) {
 		return err
 	}
 	relayed := 0
-	for records, err := range s.Router.Read(ctx, at.horizon, feedio.Query{After: at.after}) {
+	for records, err := range s.Router.Read(ctx, at.horizon, feeds.Query{After: at.after}) {
 		// A reader with a backlog is read ahead for, in every range. One that keeps up never gets this far,
 		// and one that is refused goes on from its Cursor.
 		before := relayed

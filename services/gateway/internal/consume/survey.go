@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 
@@ -63,7 +63,7 @@ func (f *memberFetch) outline(ctx context.Context, source catalog.Subscribed, ba
 	h, view := f.horizons[source.ID], f.view(source.ID)
 	end, ripe := min(h.Through, cmp.Or(source.Until, h.Through)), f.now().Add(-f.row.Delay)
 	// Twice the room allows for what others hold, without a read that runs far past its use.
-	query := feedio.Query{After: anchored(feedio.Past(backlog.Through)), Until: end, Outline: true, Limit: 2 * room}
+	query := feeds.Query{After: anchored(feeds.Past(backlog.Through)), Until: end, Outline: true, Limit: 2 * room}
 	for seen := 0; ; query.Limit = min(4*query.Limit, maxSurveyed) {
 		left := query.Limit
 		for records, err := range f.s.Router.Read(ctx, h, query) {

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
@@ -91,7 +91,7 @@ func (w *world) change(do func()) {
 
 // run does control's part in a statement.
 func (w *world) run(command api.Command) {
-	extent := must(feedio.ExtentFor(w.Context(), w, w.State(), command))(w)
+	extent := must(feeds.ExtentFor(w.Context(), w, w.State(), command))(w)
 	w.change(func() {
 		proposal := catalog.Proposal{
 			Command: api.Tagged{Command: command}, Now: time.Now().Add(w.controlAhead).UnixNano(), Seed: uuid.New(),
@@ -158,13 +158,13 @@ func (w *world) Feed(_ context.Context, name string) (catalog.Feed, error) {
 	return w.State().Feed(name)
 }
 
-func (w *world) Horizon(_ context.Context, feed uuid.UUID) (feedio.Horizon, error) {
-	return feedio.SingleRangeHorizon(feed, w.head(feed)), nil
+func (w *world) Horizon(_ context.Context, feed uuid.UUID) (feeds.Horizon, error) {
+	return feeds.SingleRangeHorizon(feed, w.head(feed)), nil
 }
 
-func (w *world) HorizonAt(ctx context.Context, feed uuid.UUID, at order.Stamp) (feedio.Horizon, error) {
+func (w *world) HorizonAt(ctx context.Context, feed uuid.UUID, at order.Stamp) (feeds.Horizon, error) {
 	if w.storageDown {
-		return feedio.Horizon{}, api.Errorf(api.Unavailable, "storage is down")
+		return feeds.Horizon{}, api.Errorf(api.Unavailable, "storage is down")
 	}
 	w.mu.Lock()
 	w.closed[feed] = max(w.closed[feed], at)
@@ -172,7 +172,7 @@ func (w *world) HorizonAt(ctx context.Context, feed uuid.UUID, at order.Stamp) (
 	return w.Horizon(ctx, feed)
 }
 
-func (w *world) Await(ctx context.Context, h feedio.Horizon) (feedio.Horizon, error) {
+func (w *world) Await(ctx context.Context, h feeds.Horizon) (feeds.Horizon, error) {
 	for {
 		changed := w.Changed()
 		if w.head(h.Feed()).Last > h.Through {
@@ -187,7 +187,7 @@ func (w *world) Await(ctx context.Context, h feedio.Horizon) (feedio.Horizon, er
 }
 
 // Read, like a Router's, takes the zero position for the earliest record that is kept.
-func (w *world) Read(_ context.Context, h feedio.Horizon, q feedio.Query) iter.Seq2[batch.Stamped, error] {
+func (w *world) Read(_ context.Context, h feeds.Horizon, q feeds.Query) iter.Seq2[batch.Stamped, error] {
 	if before := w.beforeRead; before != nil {
 		w.beforeRead = nil
 		before()
@@ -214,7 +214,7 @@ func (w *world) Read(_ context.Context, h feedio.Horizon, q feedio.Query) iter.S
 	}
 }
 
-func (w *world) Count(_ context.Context, h feedio.Horizon, after order.Position) (n uint64, _ error) {
+func (w *world) Count(_ context.Context, h feeds.Horizon, after order.Position) (n uint64, _ error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, record := range w.records[h.Feed()] {

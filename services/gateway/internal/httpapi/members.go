@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/frames"
@@ -67,7 +67,7 @@ func (a *API) subscription(c *call, f fields, name string) (consume.Subscription
 	if f.err != nil {
 		return consume.Subscription{}, f.err
 	}
-	row, err := mirror.Resolve(c.Context(), a.Guard.Catalog, func(s catalog.State) (catalog.Subscription, error) { return s.Subscription(name) })
+	row, err := catalogcache.Resolve(c.Context(), a.Guard.Catalog, func(s catalog.State) (catalog.Subscription, error) { return s.Subscription(name) })
 	if err == nil {
 		err = c.hold(func(access catalog.Access) error { return access.OnSourceOf(row, name) })
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/frames"
@@ -45,7 +45,7 @@ func (a *API) reader(c *call, f fields, name string, request uuid.UUID) (consume
 	if f.err != nil {
 		return consume.Reader{}, f.err
 	}
-	row, err := mirror.Resolve(c.Context(), a.Guard.Catalog, func(s catalog.State) (catalog.Reader, error) { return s.Reader(name) })
+	row, err := catalogcache.Resolve(c.Context(), a.Guard.Catalog, func(s catalog.State) (catalog.Reader, error) { return s.Reader(name) })
 	if err == nil {
 		err = c.hold(func(access catalog.Access) error { return access.OnFeed(api.Read, row.Parent) })
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 )
@@ -77,7 +77,7 @@ func (c *call) presentName(action api.Action, id uuid.UUID) (string, error) {
 	if err := c.permit(func(a catalog.Access) error { return a.OnFeed(action, id) }); err != nil {
 		return "", err
 	}
-	feed, err := mirror.Resolve(c.Context(), c.guard.Catalog, func(state catalog.State) (catalog.Feed, error) {
+	feed, err := catalogcache.Resolve(c.Context(), c.guard.Catalog, func(state catalog.State) (catalog.Feed, error) {
 		return state.FeedByID(id)
 	})
 	return feed.Name, err

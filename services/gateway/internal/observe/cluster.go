@@ -8,8 +8,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/whitewater-go/whitewater/internal/feedio"
-	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -18,8 +18,8 @@ import (
 type Service struct {
 	Node    string
 	Bus     *nats.Conn
-	Catalog *mirror.Mirror
-	Router  *feedio.Router
+	Catalog *catalogcache.Mirror
+	Router  *feeds.Router
 	Demand  *Demand
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -27,7 +27,7 @@ type Demand struct {
 }
 
 // NewDemand starts from zero.
-func NewDemand(m *mirror.Mirror) *Demand {
+func NewDemand(m *catalogcache.Mirror) *Demand {
 	return &Demand{Gauge: NewGauge(), Feeds: NewMeter[api.FeedCounters]("feeds", func() catalog.Table[catalog.Feed] { return m.State().Feeds })}
 }
 

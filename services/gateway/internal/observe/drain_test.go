@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 
@@ -41,7 +41,7 @@ func TestADrainWithNowhereToGoSaysWhy(t *testing.T) {
 
 func TestADrainSaysThatARangeIsTooLargeForEveryOtherNode(t *testing.T) {
 	_, nodes, stores := fourNodes()
-	rng := surveyed{Range: catalog.Range{Stores: stores[:3]}, reports: []feedio.Report{{ReplicaReport: rpc.ReplicaReport{Bytes: 900}}}}
+	rng := surveyed{Range: catalog.Range{Stores: stores[:3]}, reports: []feeds.Report{{ReplicaReport: rpc.ReplicaReport{Bytes: 900}}}}
 	require.True(t, nodes.tooSmall(rng))
 	nodes[3].seen.FreeBytes += 900
 	require.False(t, nodes.tooSmall(rng))
@@ -51,7 +51,7 @@ func TestAMoveSaysHowFarItIsAndWhatHoldsItUp(t *testing.T) {
 	state, _, stores := fourNodes()
 	rng := surveyed{Range: catalog.Range{Stores: stores[1:], Leaving: stores[:1]}, state: state}
 	for _, store := range rng.Holders() {
-		rng.reports = append(rng.reports, feedio.Report{ReplicaReport: rpc.ReplicaReport{Store: store, Owner: stores[0], Epoch: 2, Voters: stores[:3], Bytes: 900}})
+		rng.reports = append(rng.reports, feeds.Report{ReplicaReport: rpc.ReplicaReport{Store: store, Owner: stores[0], Epoch: 2, Voters: stores[:3], Bytes: 900}})
 	}
 	rng.reports[2].Bytes = 300
 	move := rng.move(stores[0])
@@ -60,7 +60,7 @@ func TestAMoveSaysHowFarItIsAndWhatHoldsItUp(t *testing.T) {
 	require.Empty(t, rng.fault())
 	require.Equal(t, stores[1:], rng.deciders())
 
-	rng.reports[2] = feedio.Report{Err: &rpc.UnreachableError{}}
+	rng.reports[2] = feeds.Report{Err: &rpc.UnreachableError{}}
 	require.Contains(t, rng.fault(), "d does not answer")
 	rng.reports[3] = rng.reports[2]
 	require.Contains(t, rng.fault(), "has no owner")

@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
 )
@@ -48,7 +48,7 @@ func (s Service) Examine(ctx context.Context, state catalog.State) diagnose.Clus
 		if !asked {
 			placed = surveyed{Range: rng, state: state}
 		}
-		lost := slices.ContainsFunc(placed.reports, func(r feedio.Report) bool { return r.Survivor })
+		lost := slices.ContainsFunc(placed.reports, func(r feeds.Report) bool { return r.Survivor })
 		c.Ranges = append(c.Ranges, diagnose.Range{Feed: placed.feedName(), Nodes: placed.names(placed.deciders()), Lost: lost})
 	}
 	return c

@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -69,7 +69,7 @@ func (s Service) Rates(ctx context.Context) (api.Rates, error) {
 			g.last, g.rates = now, ratesBetween(g.last, now, s.Catalog.State())
 			return g.rates, nil
 		}
-		if !node.Sleep(ctx, readingPause) {
+		if !process.Sleep(ctx, readingPause) {
 			return api.Rates{}, rpc.ControlSilent(api.TryAgain)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -68,7 +68,7 @@ func (s Service) recover(ctx context.Context, r rescue, ranges []surveyed) (api.
 		if rng.missing() {
 			recovery.Missing = append(recovery.Missing, rng.title())
 		}
-		at := slices.IndexFunc(rng.reports, func(r feedio.Report) bool { return r.Survivor })
+		at := slices.IndexFunc(rng.reports, func(r feeds.Report) bool { return r.Survivor })
 		if at < 0 {
 			continue
 		}
@@ -110,7 +110,7 @@ func tell(losses, missing []string) string {
 }
 
 func (r surveyed) missing() bool {
-	return !slices.ContainsFunc(r.reports, func(r feedio.Report) bool { return r.Err == nil })
+	return !slices.ContainsFunc(r.reports, func(r feeds.Report) bool { return r.Err == nil })
 }
 
 func (r surveyed) loss(lost api.LostRange) string {

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -29,7 +29,7 @@ const (
 type surveyed struct {
 	catalog.Range
 	state   catalog.State
-	reports []feedio.Report
+	reports []feeds.Report
 }
 
 func (s Service) survey(ctx context.Context, state catalog.State, ranges []catalog.Range) []surveyed {
@@ -92,8 +92,8 @@ func (r surveyed) title() string {
 }
 
 // latest is the best informed report: of the newest epoch, and its owner's own if that answered.
-func (r surveyed) latest() feedio.Report {
-	standing := func(report feedio.Report) int {
+func (r surveyed) latest() feeds.Report {
+	standing := func(report feeds.Report) int {
 		switch {
 		case report.Err != nil:
 			return 0
@@ -104,7 +104,7 @@ func (r surveyed) latest() feedio.Report {
 		}
 		return 3
 	}
-	return slices.MaxFunc(r.reports, func(a, b feedio.Report) int { return cmp.Or(cmp.Compare(a.Epoch, b.Epoch), standing(a)-standing(b)) })
+	return slices.MaxFunc(r.reports, func(a, b feeds.Report) int { return cmp.Or(cmp.Compare(a.Epoch, b.Epoch), standing(a)-standing(b)) })
 }
 
 // move describes the replacement of the replica on a store that is Leaving.

@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -77,7 +77,7 @@ func (h *HotKeys) of(feed uuid.UUID) []order.KeyHash {
 
 // Run keeps them current until ctx ends. While control is silent, no key is hot.
 func (h *HotKeys) Run(ctx context.Context, bus *nats.Conn) error {
-	for node.Sleep(ctx, hotInterval) {
+	for process.Sleep(ctx, hotInterval) {
 		known := hotSet{}
 		if h.wanted.Swap(false) {
 			attempt, cancel := context.WithTimeout(ctx, hotInterval)

@@ -12,12 +12,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/conform"
-	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
-	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
@@ -30,20 +30,20 @@ import (
 // maxRunBytes is where a request's records are cut into another log entry.
 const maxRunBytes = 4 << 20
 
-// Router is what a Service needs of a feedio.Router.
+// Router is what a Service needs of a feeds.Router.
 type Router interface {
 	Append(ctx context.Context, feed uuid.UUID, a rpc.Append) ([]stream.Receipt, error)
 
 	OpenProducer(ctx context.Context, feed uuid.UUID, name string) (api.ProducerSession, error)
 	KeepProducer(ctx context.Context, feed, producer uuid.UUID)
-	Pipeline(feed, producer uuid.UUID, epoch order.Epoch) *feedio.Pipeline
+	Pipeline(feed, producer uuid.UUID, epoch order.Epoch) *feeds.Pipeline
 }
 
 // Service is safe for concurrent use.
 type Service struct {
-	Catalog mirror.Source
+	Catalog catalogcache.Source
 	Router  Router
-	Schemas *conform.Checker
+	Schemas *schema.Checker
 	Budget  *admit.Budget
 	Demand  *observe.Demand
 	Hot     *HotKeys
@@ -129,7 +129,7 @@ func bytesOf(records []api.WriterAppend) (bytes int) {
 // session finds a Writer that has had the epoch. Whether it still does is for the
 // range to say, since only there can a retry be told from a fenced append.
 func (s Service) session(ctx context.Context, caller catalog.Caller, name string, epoch order.Epoch) (catalog.Writer, error) {
-	return mirror.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Writer, error) {
+	return catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Writer, error) {
 		if err := auth.Judge(state, caller, func(a catalog.Access) error { return a.OnWriter(api.Write, name) }); err != nil {
 			return catalog.Writer{}, err
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
-	"github.com/whitewater-go/whitewater/internal/conform"
+	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/rpc"
@@ -41,7 +41,7 @@ func withoutControl(t *testing.T) (Service, *ranges) {
 		CREATE WRITER till TO shop.orders; OPEN WRITER SESSION till`)
 	storage := &ranges{}
 	return Service{
-		Catalog: cutOff{c}, Router: storage, Schemas: &conform.Checker{},
+		Catalog: cutOff{c}, Router: storage, Schemas: &schema.Checker{},
 		Budget: admit.NewBudget(1 << 30), Demand: &observe.Demand{}, Hot: &HotKeys{},
 	}, storage
 }

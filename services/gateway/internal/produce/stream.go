@@ -9,12 +9,12 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
@@ -45,7 +45,7 @@ func (s Service) Open(ctx context.Context, request api.OpenProducer) (api.Produc
 //
 // It may leave a read of in under way, which the caller ends by closing in.
 func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.Reader, stopping <-chan struct{}, ack func(stream.Ack) error) error {
-	_, err := mirror.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Feed, error) { return state.FeedByID(session.FeedID) })
+	_, err := catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Feed, error) { return state.FeedByID(session.FeedID) })
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (s Service) keepUndated(ctx context.Context, session api.ProducerSession, d
 		if isDated {
 			return
 		}
-	case <-time.After(feedio.KeepAfter):
+	case <-time.After(feeds.KeepAfter):
 	}
 	s.Router.KeepProducer(ctx, session.FeedID, session.ProducerID)
 }
@@ -109,7 +109,7 @@ type intake struct {
 	tracer   tracing.Tracer
 	budget   *admit.Budget
 	conforms func(batch.Batch) error
-	pipeline *feedio.Pipeline
+	pipeline *feeds.Pipeline
 	window   *semaphore.Weighted
 	// dated is told whether the first batch has a date.
 	dated chan bool

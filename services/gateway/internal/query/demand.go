@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
 )
 
 // NewDemand counts one gateway's queries of each Index, from zero.
-func NewDemand(m *mirror.Mirror) *observe.Meter[api.IndexTelemetry] {
+func NewDemand(m *catalogcache.Mirror) *observe.Meter[api.IndexTelemetry] {
 	return observe.NewMeter[api.IndexTelemetry]("indexes", func() catalog.Table[catalog.Rowset] { return m.State().Indexes })
 }
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -12,7 +12,7 @@ import (
 
 // Index reads a page of an Index.
 func (s Service) Index(ctx context.Context, request api.QueryIndex) (api.IndexRows, error) {
-	index, err := mirror.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Rowset, error) { return state.Index(request.Index) })
+	index, err := catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Rowset, error) { return state.Index(request.Index) })
 	if err != nil {
 		return api.IndexRows{}, err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -26,7 +26,7 @@ const (
 	defaultGetByRows = 64
 )
 
-// Router is what a Service needs of a rowio.Router.
+// Router is what a Service needs of a rows.Router.
 type Router interface {
 	Read(ctx context.Context, row catalog.Rowset, q rpc.RowQuery) (rpc.Rows, error)
 	Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (rpc.Mutated, error)
@@ -41,7 +41,7 @@ type Router interface {
 
 // Service is safe for concurrent use.
 type Service struct {
-	Catalog mirror.Source
+	Catalog catalogcache.Source
 	Router  Router
 	Demand  *observe.Meter[api.IndexTelemetry]
 }

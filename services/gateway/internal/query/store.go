@@ -8,7 +8,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
-	"github.com/whitewater-go/whitewater/internal/mirror"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -22,7 +22,7 @@ func (s Service) Store(ctx context.Context, name string) (catalog.Rowset, error)
 	if name == api.SchemaRegistry {
 		return s.registry(ctx)
 	}
-	return mirror.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Rowset, error) { return state.StateStore(name) })
+	return catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Rowset, error) { return state.StateStore(name) })
 }
 
 func queryFor(store catalog.Rowset, request api.StoreRead) (rpc.RowQuery, error) {

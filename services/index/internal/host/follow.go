@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
@@ -54,7 +54,7 @@ func (r *replica) run() {
 func (r *replica) rest(pause time.Duration) bool {
 	select {
 	case <-r.nudged:
-		return node.Sleep(r.ctx, minPause)
+		return process.Sleep(r.ctx, minPause)
 	case <-r.ctx.Done():
 		return false
 	case <-time.After(pause):
@@ -148,7 +148,7 @@ func (r *replica) use() (done func()) {
 	return func() { r.users.Add(-1) }
 }
 
-func (r *replica) readThrough(horizon feedio.Horizon) error {
+func (r *replica) readThrough(horizon feeds.Horizon) error {
 	began := time.Now()
 	r.mu.Lock()
 	if !r.now.current {
@@ -161,7 +161,7 @@ func (r *replica) readThrough(horizon feedio.Horizon) error {
 	if after.Stamp = max(after.Stamp, 1); after.Stamp < horizon.Expired {
 		return api.CursorExpired
 	}
-	for records, err := range r.host.router.Read(r.ctx, horizon, feedio.Query{After: after}) {
+	for records, err := range r.host.router.Read(r.ctx, horizon, feeds.Query{After: after}) {
 		span := r.traceApply(records)
 		for from := 0; err == nil && from < records.Len(); {
 			from, err = r.apply(records, from)
@@ -226,7 +226,7 @@ func full(state *engine.State) bool {
 }
 
 // await returns a later Horizon, or at least a newly confirmed one.
-func (r *replica) await(horizon feedio.Horizon) (feedio.Horizon, error) {
+func (r *replica) await(horizon feeds.Horizon) (feeds.Horizon, error) {
 	waiting, cancel := context.WithTimeout(r.ctx, recheckInterval)
 	defer cancel()
 	go func() {

@@ -22,7 +22,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/feedio"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
@@ -55,7 +55,7 @@ type Host struct {
 	running sync.WaitGroup
 
 	catalog atomic.Pointer[catalog.State]
-	router  *feedio.Router
+	router  *feeds.Router
 	lines   *rpc.Lines
 	// bulk carries snapshots, so that no call waits behind one.
 	bulk http.RoundTripper
@@ -86,7 +86,7 @@ func New(ctx context.Context, cfg Config, labels []rowstore.Label) *Host {
 	}
 	bulk := cfg.Identity.Transport()
 	context.AfterFunc(h.ctx, bulk.CloseIdleConnections)
-	h.router, h.lines, h.bulk = feedio.NewRouter(h.ctx, cfg.Identity, h.state), rpc.NewLines(h.ctx, cfg.Identity), bulk
+	h.router, h.lines, h.bulk = feeds.NewRouter(h.ctx, cfg.Identity, h.state), rpc.NewLines(h.ctx, cfg.Identity), bulk
 	return h
 }
 

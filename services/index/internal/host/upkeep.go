@@ -12,7 +12,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 
@@ -230,14 +230,14 @@ func (h *Host) retire(r *replica) {
 }
 
 func (h *Host) sweep() {
-	for node.Sleep(h.ctx, upkeepInterval) {
+	for process.Sleep(h.ctx, upkeepInterval) {
 		_ = h.check(h.Store.Sweep(h.ctx)) // a failure ends ctx
 	}
 }
 
 // scrub looks for the damage that reads cannot see.
 func (h *Host) scrub() {
-	for node.Sleep(h.ctx, h.ScrubInterval) && h.check(h.Store.Verify()) == nil {
+	for process.Sleep(h.ctx, h.ScrubInterval) && h.check(h.Store.Verify()) == nil {
 		for _, r := range h.all() {
 			_ = r.audit() // damage stops the node
 		}

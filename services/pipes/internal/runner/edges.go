@@ -7,11 +7,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 
@@ -22,12 +22,12 @@ type Catalog interface {
 	Loaded() bool
 }
 
-// Feeds is what a Runner needs of a feedio.Router.
+// Feeds is what a Runner needs of a feeds.Router.
 type Feeds interface {
-	Horizon(ctx context.Context, feed uuid.UUID) (feedio.Horizon, error)
-	HorizonAt(ctx context.Context, feed uuid.UUID, at order.Stamp) (feedio.Horizon, error)
-	Await(ctx context.Context, h feedio.Horizon) (feedio.Horizon, error)
-	Read(ctx context.Context, h feedio.Horizon, q feedio.Query) iter.Seq2[batch.Stamped, error]
+	Horizon(ctx context.Context, feed uuid.UUID) (feeds.Horizon, error)
+	HorizonAt(ctx context.Context, feed uuid.UUID, at order.Stamp) (feeds.Horizon, error)
+	Await(ctx context.Context, h feeds.Horizon) (feeds.Horizon, error)
+	Read(ctx context.Context, h feeds.Horizon, q feeds.Query) iter.Seq2[batch.Stamped, error]
 
 	ClaimProducer(ctx context.Context, feed, producer uuid.UUID, epoch order.Epoch) (order.Offset, error)
 	Append(ctx context.Context, feed uuid.UUID, a rpc.Append) ([]stream.Receipt, error)
@@ -37,7 +37,7 @@ type Feeds interface {
 	AwaitProgress(ctx context.Context, resource uuid.UUID, version uint64)
 }
 
-// Rows is what a Runner needs of a rowio.Router.
+// Rows is what a Runner needs of a rows.Router.
 type Rows interface {
 	Read(ctx context.Context, row catalog.Rowset, q rpc.RowQuery) (rpc.Rows, error)
 	Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (rpc.Mutated, error)

@@ -7,9 +7,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
@@ -59,7 +59,7 @@ func (s *session) fetch(ctx context.Context) (page, error) {
 		case !p.taken && s.due() > v.closed:
 			news = s.await(ctx, sources, changed, v.ripens)
 		case !s.reserve(v.take.Records):
-			node.Sleep(ctx, settleAfter)
+			process.Sleep(ctx, settleAfter)
 		case !p.taken:
 			return p, nil
 		default:
@@ -88,7 +88,7 @@ func (s *session) rest(ctx context.Context, changed <-chan struct{}) error {
 // news is what ended a wait.
 type news struct {
 	// horizon is that of a feed which has a new record.
-	horizon *feedio.Horizon
+	horizon *feeds.Horizon
 	feed    uuid.UUID
 	// doubt says that the Subscription may have changed.
 	doubt bool
@@ -131,14 +131,14 @@ func (s *session) await(ctx context.Context, sources []catalog.Subscribed, chang
 			go func() {
 				if h, err := s.Feeds.Await(ctx, known); err == nil {
 					heard <- news{horizon: &h, feed: source.ID}
-				} else if node.Sleep(ctx, settleAfter) {
+				} else if process.Sleep(ctx, settleAfter) {
 					heard <- news{doubt: true}
 				}
 			}()
 		}
 	}
 	go func() {
-		if node.Sleep(ctx, settleAfter) {
+		if process.Sleep(ctx, settleAfter) {
 			s.Feeds.AwaitProgress(ctx, s.pipe.Subscription, version)
 			heard <- news{doubt: true}
 		}

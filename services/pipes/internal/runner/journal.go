@@ -6,10 +6,10 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -34,7 +34,7 @@ type logSize struct {
 
 // recover fences the journal, and only then reads it. It returns the last Entry, which may not have been carried out.
 func (s *session) recover(ctx context.Context) (last journal.Entry, err error) {
-	var h feedio.Horizon
+	var h feeds.Horizon
 	err = s.persist(ctx, "opening its journal", func() (err error) {
 		if _, err = s.Feeds.ClaimProducer(ctx, s.pipe.Journal(), s.pipe.ID, s.epoch); err == nil {
 			h, err = s.Feeds.Horizon(ctx, s.pipe.Journal())
@@ -44,7 +44,7 @@ func (s *session) recover(ctx context.Context) (last journal.Entry, err error) {
 	if err != nil {
 		return last, err
 	}
-	for records, err := range s.Feeds.Read(ctx, h, feedio.Query{Tail: s.window == nil, Limit: s.tail()}) {
+	for records, err := range s.Feeds.Read(ctx, h, feeds.Query{Tail: s.window == nil, Limit: s.tail()}) {
 		for i := 0; err == nil && i < records.Len(); i++ {
 			payload := records.Content(i).Payload
 			if last, err = journal.Decode(payload); err == nil && s.window != nil {

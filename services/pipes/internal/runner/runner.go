@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/conform"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/catalog/schema"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -37,7 +37,7 @@ type Riverbed struct {
 	Catalog Catalog
 	Feeds   Feeds
 	Rows    Rows
-	Schemas *conform.Checker
+	Schemas *schema.Checker
 	Log     *slog.Logger
 	Tracer  tracing.Tracer
 }
@@ -72,7 +72,7 @@ func (r *Runner) Run(ctx context.Context) {
 			return
 		}
 		r.note(ctx, starting, err)
-		if !node.Sleep(ctx, maxPause/2) {
+		if !process.Sleep(ctx, maxPause/2) {
 			return
 		}
 	}
@@ -147,7 +147,7 @@ func (r *Runner) persist(ctx context.Context, activity string, call func() error
 		if err == nil || ctx.Err() != nil || errors.Is(err, api.StaleEpoch) || errors.Is(err, api.ProducerDisorder) || errors.Is(err, api.ProducerExpired) {
 			return err
 		}
-		if r.note(ctx, activity, err); !node.Sleep(ctx, pause) {
+		if r.note(ctx, activity, err); !process.Sleep(ctx, pause) {
 			return ctx.Err()
 		}
 	}

@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
@@ -55,11 +55,11 @@ func (f *storage) Append(_ context.Context, feed uuid.UUID, a rpc.Append) ([]str
 	return []stream.Receipt{{}}, nil
 }
 
-func (*storage) Horizon(context.Context, uuid.UUID) (feedio.Horizon, error) {
-	return feedio.Horizon{}, nil
+func (*storage) Horizon(context.Context, uuid.UUID) (feeds.Horizon, error) {
+	return feeds.Horizon{}, nil
 }
 
-func (*storage) Read(context.Context, feedio.Horizon, feedio.Query) iter.Seq2[batch.Stamped, error] {
+func (*storage) Read(context.Context, feeds.Horizon, feeds.Query) iter.Seq2[batch.Stamped, error] {
 	return func(func(batch.Stamped, error) bool) {}
 }
 

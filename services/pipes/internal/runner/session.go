@@ -7,9 +7,9 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/pane"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -36,7 +36,7 @@ type session struct {
 	// progress is the Subscription's last answer, which came at seenAt.
 	progress rpc.ProgressAnswer
 	seenAt   time.Time
-	horizons map[uuid.UUID]feedio.Horizon
+	horizons map[uuid.UUID]feeds.Horizon
 }
 
 func (s *session) run(ctx context.Context) (err error) {

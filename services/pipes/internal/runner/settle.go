@@ -3,7 +3,7 @@ package runner
 import (
 	"context"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
@@ -56,7 +56,7 @@ func (s *session) settle(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if !node.Sleep(ctx, settleAfter) || !s.Report().Unsettled {
+		if !process.Sleep(ctx, settleAfter) || !s.Report().Unsettled {
 			continue
 		}
 		err := s.persist(ctx, "telling its Subscription what it has written", func() error {

@@ -8,9 +8,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
 )
@@ -45,7 +45,7 @@ func (s *session) attach(ctx context.Context) error {
 		err := s.ask(ctx, rpc.OpAttach, rpc.SubscriptionCall{})
 		if err == nil && s.progress.Subscription.Started == 0 {
 			var begin []rpc.Place
-			begin, err = feedio.Begin(ctx, s.Feeds, s.Catalog.State(), s.subscription())
+			begin, err = feeds.Begin(ctx, s.Feeds, s.Catalog.State(), s.subscription())
 			if err == nil {
 				err = s.ask(ctx, rpc.OpAttach, rpc.SubscriptionCall{Begin: &begin})
 			}
@@ -117,7 +117,7 @@ func (s *session) unfinished(ctx context.Context) (p page, err error) {
 			h, err := s.Feeds.Horizon(ctx, stretch.Feed)
 			if err == nil {
 				take.Gap = take.Gap || h.Expired > stretch.After
-				runs[i], _, err = s.read(ctx, h, stretch.Feed, feedio.Query{After: feedio.Past(max(stretch.After, h.Expired)), Until: stretch.Through}, nil)
+				runs[i], _, err = s.read(ctx, h, stretch.Feed, feeds.Query{After: feeds.Past(max(stretch.After, h.Expired)), Until: stretch.Through}, nil)
 			}
 			return err
 		}); err != nil {

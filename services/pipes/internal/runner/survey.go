@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/feedio"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/pane"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
 )
@@ -39,7 +39,7 @@ type survey struct {
 
 // lookAhead gets a Horizon of each Feed. For a window, all close one time: at least the given one.
 func (s *session) lookAhead(ctx context.Context, sources []catalog.Subscribed, at order.Stamp) error {
-	horizons := make([]feedio.Horizon, len(sources))
+	horizons := make([]feeds.Horizon, len(sources))
 	for round := range 2 {
 		calls, ctx := errgroup.WithContext(ctx)
 		calls.SetLimit(maxAsking)
@@ -58,7 +58,7 @@ func (s *session) lookAhead(ctx context.Context, sources []catalog.Subscribed, a
 			at = max(at, h.Through)
 		}
 	}
-	s.horizons = make(map[uuid.UUID]feedio.Horizon, len(sources))
+	s.horizons = make(map[uuid.UUID]feeds.Horizon, len(sources))
 	for i, source := range sources {
 		s.horizons[source.ID] = horizons[i]
 	}
@@ -71,7 +71,7 @@ func (s *session) behind(sources []catalog.Subscribed) (stretches []rpc.Stretch)
 		view, h := s.view(source.ID), s.horizons[source.ID]
 		stretch := rpc.Stretch{Feed: source.ID, Windows: order.EveryWindow().Without(view.Busy), Wanted: &view.Frontier}
 		stretch.After, stretch.Through = view.Start(stretch.Windows), min(h.Through, cmp.Or(source.Until, h.Through))
-		if stretch.After < stretch.Through && (stretch.After < h.Expired || h.HasAfter(feedio.Past(stretch.After))) {
+		if stretch.After < stretch.Through && (stretch.After < h.Expired || h.HasAfter(feeds.Past(stretch.After))) {
 			stretches = append(stretches, stretch)
 		}
 	}
@@ -94,7 +94,7 @@ func (s *session) survey(ctx context.Context, sources []catalog.Subscribed) (v s
 	runs := make([][]operate.Run, len(stretches))
 	for i, stretch := range stretches {
 		h, q := s.horizons[stretch.Feed], &quota{records: maxTakeRecords / share, bytes: maxTakeBytes / share, ripe: ripe}
-		query := feedio.Query{After: feedio.Past(max(stretch.After, h.Expired)), Until: min(stretch.Through, cut), Limit: q.records + order.Windows}
+		query := feeds.Query{After: feeds.Past(max(stretch.After, h.Expired)), Until: min(stretch.Through, cut), Limit: q.records + order.Windows}
 		if query.Until <= query.After.Stamp {
 			continue
 		}
@@ -152,7 +152,7 @@ func (q *quota) admits(stamp order.Stamp, bytes int) bool {
 }
 
 // read gathers a query's records, within a quota if there is one. next is the stamp of the first that it left.
-func (s *session) read(ctx context.Context, h feedio.Horizon, feed uuid.UUID, query feedio.Query, q *quota) (runs []operate.Run, next order.Stamp, err error) {
+func (s *session) read(ctx context.Context, h feeds.Horizon, feed uuid.UUID, query feeds.Query, q *quota) (runs []operate.Run, next order.Stamp, err error) {
 	for records, err := range s.Feeds.Read(ctx, h, query) {
 		if err != nil {
 			return nil, 0, err

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/peer"
@@ -34,7 +34,7 @@ func (h *Host) fetch(f *replica.Fetch) {
 	}
 	h.post(func() { h.set.Fetched(f, got, err) })
 	if f.Move {
-		node.Sleep(h.ctx, time.Duration(bytes)*time.Second/time.Duration(h.MoveBytesPerSecond)-time.Since(began))
+		process.Sleep(h.ctx, time.Duration(bytes)*time.Second/time.Duration(h.MoveBytesPerSecond)-time.Since(began))
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/services/storage/internal/closedtime"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -118,7 +118,7 @@ func (h *Host) awaitNone(ctx context.Context, count func() int) error {
 		if err != nil || n == 0 {
 			return err
 		}
-		if !node.Sleep(ctx, pollInterval) {
+		if !process.Sleep(ctx, pollInterval) {
 			return ctx.Err()
 		}
 	}

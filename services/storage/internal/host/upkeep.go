@@ -8,7 +8,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
@@ -31,7 +31,7 @@ const (
 // tidy gives back the space of removed replicas and expired records. It also stops
 // the node, to have its data set aside, once anything has found a rotten table.
 func (h *Host) tidy() error {
-	for node.Sleep(h.ctx, tidyInterval) {
+	for process.Sleep(h.ctx, tidyInterval) {
 		err := h.Store.Sweep(h.ctx, func(chore func() error) { h.committer.do(h.ctx, chore) })
 		if errors.Is(err, disk.ErrTablesDamaged) {
 			return err
@@ -45,7 +45,7 @@ func (h *Host) tidy() error {
 
 // scrub reads all that is stored, slowly, to find the rot that no reader has.
 func (h *Host) scrub() error {
-	for node.Sleep(h.ctx, h.ScrubInterval) {
+	for process.Sleep(h.ctx, h.ScrubInterval) {
 		if err := h.Store.Verify(); err != nil {
 			return err
 		}
@@ -71,7 +71,7 @@ func (h *Host) scrubRange(rng uuid.UUID) {
 			}
 			return errors.Join(err, h.scrubRequests(kept.Range.Parent, entries))
 		})
-		node.Sleep(h.ctx, scrubPause*time.Duration(min(bytes, 2*scrubBytes))/scrubBytes)
+		process.Sleep(h.ctx, scrubPause*time.Duration(min(bytes, 2*scrubBytes))/scrubBytes)
 		switch {
 		case from > before:
 			failures = 0

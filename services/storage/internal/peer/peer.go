@@ -11,7 +11,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/node"
+	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -57,7 +57,7 @@ func (p *peer) run() {
 	if bytes.Compare(p.network.store[:], p.node.ID[:]) < 0 {
 		dialling.Go(func() { p.keepDialling(streamPath, maxQueueBytes, p.carry) })
 	}
-	for node.Sleep(p.ctx, beatInterval) {
+	for process.Sleep(p.ctx, beatInterval) {
 		p.beat()
 	}
 	dialling.Wait()
@@ -71,7 +71,7 @@ func (p *peer) keepDialling(path string, queueBytes int, use func(io.Reader, *wi
 		} else {
 			conn.Duplex(queueBytes, use)
 		}
-		if !node.Sleep(p.ctx, redialPause) {
+		if !process.Sleep(p.ctx, redialPause) {
 			return
 		}
 	}

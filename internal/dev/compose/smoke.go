@@ -1,0 +1,101 @@
+package compose
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+)
+
+const pollPause = 250 * time.Millisecond
+
+// Riverbed is a Stack's gateways, with a client for each.
+type Riverbed []*client.Client
+
+// Connect finds the gateways. The caller closes the Riverbed.
+func (s Stack) Connect(ctx context.Context, key string) (r Riverbed, err error) {
+	urls, err := s.Endpoints(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, url := range urls {
+		c, err := client.New(client.Config{Endpoints: []string{url}, APIKey: key})
+		if err != nil {
+			return nil, err
+		}
+		r = append(r, c)
+	}
+	return r, nil
+}
+
+// Close drops the connections.
+func (r Riverbed) Close() {
+	for _, c := range r {
+		c.Close()
+	}
+}
+
+// Await returns once every gateway serves, and counts that many storage nodes in service.
+func (r Riverbed) Await(ctx context.Context, storageNodes int) (err error) {
+	for _, c := range r {
+		for {
+			nodes, failure := c.StorageNodes(ctx)
+			nodes = slices.DeleteFunc(nodes, func(n api.StorageNode) bool { return !n.Eligible })
+			if failure == nil && len(nodes) == storageNodes {
+				break
+			}
+			if failure == nil {
+				err = fmt.Errorf("%d storage nodes are in service, not %d; SHOW STORAGE NODES says why", len(nodes), storageNodes)
+			} else if ctx.Err() == nil || err == nil {
+				err = failure
+			}
+			if errors.Is(failure, api.Refused) || !process.Sleep(ctx, pollPause) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Smoke writes a record through each gateway to a Feed of its own, reads them all
+// back through each, and drops the Feed.
+func (r Riverbed) Smoke(ctx context.Context) (err error) {
+	domain := "smoke" + uuid.NewString()[:8]
+	feed := domain + ".records"
+	if _, err := r[0].Apply(ctx, client.Plan{}.CreateDomain(domain).CreateFeed(feed)); err != nil {
+		return err
+	}
+	defer func() {
+		_, dropped := r[0].Apply(context.WithoutCancel(ctx), client.Plan{}.Drop(api.KindFeed, feed).Drop(api.KindDomain, domain))
+		err = errors.Join(err, dropped)
+	}()
+	var written []string
+	for _, c := range r {
+		url := c.Endpoints()[0]
+		if _, err := c.AppendToFeed(ctx, api.FeedAppend{Feed: feed, Content: api.Content{Key: []byte("smoke"), Payload: []byte(url)}}); err != nil {
+			return fmt.Errorf("writing through %s: %w", url, err)
+		}
+		written = append(written, url)
+	}
+	for i, c := range r {
+		var read []string
+		for record, err := range c.Records(ctx, api.StreamRead{Feed: feed}) {
+			if err != nil {
+				return fmt.Errorf("reading through %s: %w", written[i], err)
+			}
+			read = append(read, string(record.Payload))
+		}
+		if !slices.Equal(read, written) {
+			return fmt.Errorf("%s served [%s], but [%s] were written", written[i], strings.Join(read, " "), strings.Join(written, " "))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package process
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/netutil"
+)
+
+const (
+	// LivePath answers 200 for as long as the process runs.
+	LivePath = "/livez"
+	// ReadyPath answers 200 from Announce until the service is told to stop.
+	ReadyPath = "/readyz"
+
+	probeTimeout   = 2 * time.Second
+	maxProbes      = 64
+	maxReasonBytes = 1 << 10
+)
+
+// Health answers a platform's probes. It needs no key, and tells nothing else.
+type Health struct {
+	// Mux may be given more routes.
+	Mux *http.ServeMux
+	// Addr is where it listens.
+	Addr string
+
+	server *http.Server
+	ready  atomic.Bool
+	// hindrance, if set, is why the service is not ready.
+	hindrance atomic.Pointer[string]
+}
+
+// ServeHealth answers until Close. Once ctx has ended, the service counts as stopping.
+func ServeHealth(ctx context.Context, addr string) (*Health, error) {
+	listener, err := Listen(addr, "health probes")
+	if err != nil {
+		return nil, err
+	}
+	h := &Health{Mux: http.NewServeMux(), Addr: listener.Addr().String()}
+	h.Mux.HandleFunc("GET "+LivePath, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "live\n") })
+	h.Mux.HandleFunc("GET "+ReadyPath, func(w http.ResponseWriter, _ *http.Request) {
+		switch hindrance := h.hindrance.Load(); {
+		case ctx.Err() != nil:
+			http.Error(w, "stopping", http.StatusServiceUnavailable)
+		case hindrance != nil && *hindrance != "":
+			http.Error(w, *hindrance, http.StatusServiceUnavailable)
+		case !h.ready.Load():
+			http.Error(w, "starting; the service's log says what it waits for", http.StatusServiceUnavailable)
+		default:
+			_, _ = io.WriteString(w, "ready\n")
+		}
+	})
+	h.server = &http.Server{Handler: h.Mux, ReadTimeout: probeTimeout, WriteTimeout: 5 * probeTimeout, MaxHeaderBytes: 8 << 10}
+	go func() { _ = h.server.Serve(netutil.LimitListener(listener, maxProbes)) }() // a failure shows as failed probes
+	return h, nil
+}
+
+// Close stops answering.
+func (h *Health) Close() { _ = h.server.Close() }
+
+// Probe returns nil if the service whose Health listens at addr is ready.
+func Probe(ctx context.Context, addr string) error {
+	host, port, err := net.SplitHostPort(addr)
+	if err != nil {
+		return err
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+net.JoinHostPort(host, port)+ReadyPath, nil)
+	if err != nil {
+		return err
+	}
+	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return fmt.Errorf("the service does not answer: %w", err)
+	}
+	defer response.Body.Close()
+	if reason, _ := io.ReadAll(io.LimitReader(response.Body, maxReasonBytes)); response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the service is not ready: %s", strings.TrimSpace(string(reason)))
+	}
+	return nil
+}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package process
+
+import "net"
+
+func release(listener *net.TCPListener) error { return listener.Close() }

@@ -1,0 +1,134 @@
+// Package catalogcache keeps a service's copy of the catalog current.
+//
+// Control pushes each change and waits for it to be taken, so a mirror is
+// normally exact. Pushes are only hints: the mirror also asks on a timer, and on
+// demand when a name is missing. With control down it keeps its last State.
+package catalogcache
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/nats-io/nats.go"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Interval is how often a mirror beats, and reconciles with control.
+const Interval = time.Second
+
+// Mirror is a copy of the catalog. It is safe for concurrent use.
+type Mirror struct {
+	bus      *nats.Conn
+	instance uuid.UUID
+	describe func() rpc.Member
+	onChange func(before, after catalog.State)
+
+	current atomic.Pointer[copied]
+	// wanted wakes the syncing goroutine ahead of its timer.
+	wanted chan struct{}
+
+	mu sync.Mutex
+	// next is the sync that has not begun yet, which all who ask meanwhile share.
+	next *round
+}
+
+type copied struct {
+	state    catalog.State
+	syncedAt time.Time
+	// changed is closed when the state has been replaced.
+	changed chan struct{}
+}
+
+type round struct {
+	done chan struct{}
+	err  error
+}
+
+// New makes an empty mirror for a member, which describes itself at each beat.
+// onChange, if set, is called with each
+// step, in order, before anyone else can see it.
+func New(bus *nats.Conn, describe func() rpc.Member, onChange func(before, after catalog.State)) *Mirror {
+	m := &Mirror{bus: bus, instance: uuid.New(), describe: describe, onChange: onChange, wanted: make(chan struct{}, 1), next: &round{done: make(chan struct{})}}
+	m.current.Store(&copied{changed: make(chan struct{})})
+	return m
+}
+
+// State is the catalog as last heard. It is empty until Loaded.
+func (m *Mirror) State() catalog.State { return m.current.Load().state }
+
+// Changed is closed when there is a newer State than the present one.
+func (m *Mirror) Changed() <-chan struct{} { return m.current.Load().changed }
+
+// Loaded reports whether control has answered yet.
+func (m *Mirror) Loaded() bool { return !m.current.Load().syncedAt.IsZero() }
+
+// Age is the time since control last confirmed the State.
+func (m *Mirror) Age() time.Duration { return time.Since(m.current.Load().syncedAt) }
+
+// Fresh returns a State that holds every change committed before the call.
+func (m *Mirror) Fresh(ctx context.Context) (catalog.State, error) {
+	m.mu.Lock()
+	awaited := m.next
+	m.mu.Unlock()
+	select {
+	case m.wanted <- struct{}{}:
+	default:
+	}
+	ctx, cancel := context.WithTimeout(ctx, rpc.ControlPatience)
+	defer cancel()
+	select {
+	case <-awaited.done:
+		return m.State(), awaited.err
+	case <-ctx.Done():
+		return m.State(), rpc.ControlSilent(api.TryAgain)
+	}
+}
+
+// Source is the part of a Mirror that its readers need.
+type Source interface {
+	State() catalog.State
+	Fresh(ctx context.Context) (catalog.State, error)
+	Feed(ctx context.Context, name string) (catalog.Feed, error)
+}
+
+// Resolve looks something up in the mirror. If that is refused it looks again in
+// a Fresh State, since the mirror may be behind.
+func Resolve[Found any](ctx context.Context, m Source, look func(catalog.State) (Found, error)) (Found, error) {
+	found, err := look(m.State())
+	if err == nil || errors.Is(err, api.InvalidName) {
+		return found, err
+	}
+	state, err := m.Fresh(ctx)
+	if err != nil {
+		return found, err
+	}
+	return look(state)
+}
+
+// install moves to a State, unless the mirror has meanwhile gone further.
+func (m *Mirror) install(state catalog.State) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	before := m.current.Load()
+	if state.Riverbed == before.state.Riverbed && state.Change <= before.state.Change {
+		m.current.Store(&copied{state: before.state, syncedAt: time.Now(), changed: before.changed})
+		return
+	}
+	if m.onChange != nil {
+		m.onChange(before.state, state)
+	}
+	m.current.Store(&copied{state: state, syncedAt: time.Now(), changed: make(chan struct{})})
+	close(before.changed)
+}
+
+// Feed resolves a Feed's name.
+func (m *Mirror) Feed(ctx context.Context, name string) (catalog.Feed, error) {
+	return Resolve(ctx, m, func(state catalog.State) (catalog.Feed, error) { return state.Feed(name) })
+}

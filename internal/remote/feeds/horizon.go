@@ -1,0 +1,174 @@
+package feeds
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// Horizon is a time that every range of a Feed has closed: all records up to it
+// are committed, and no other will ever be stamped at or before it. Reads up to
+// a Horizon therefore give the same records in the same order, until they expire.
+type Horizon struct {
+	// Through is the stamp of a committed record, or zero if there has been none.
+	Through order.Stamp
+	// Expired is the stamp of the last record that has expired, or zero.
+	Expired order.Stamp
+
+	feed   uuid.UUID
+	layout *layout
+	// heads are those of the layout's open ranges.
+	heads []rpc.Head
+	// news is the last that Await heard, which was of the range newsOf.
+	news   rpc.News
+	newsOf uuid.UUID
+}
+
+// Ended reports whether the Feed is sealed, and the Horizon covers its last record.
+func (h Horizon) Ended() bool {
+	return !slices.ContainsFunc(h.heads, func(head rpc.Head) bool { return !head.Sealed || head.Last > h.Through })
+}
+
+// HasAfter reports whether a read from the position might find a record, or that
+// one has expired.
+func (h Horizon) HasAfter(p order.Position) bool {
+	return p.Stamp > 0 && p.Stamp < h.Expired || len(h.parts(h.start(p))) > 0
+}
+
+// start is where a read from the position begins.
+func (h Horizon) start(p order.Position) order.Position {
+	if h.Expired > 0 && p.Stamp <= h.Expired {
+		return order.EndOf(h.Expired)
+	}
+	return p
+}
+
+// part is one range's share of a read.
+type part struct {
+	rng catalog.Range
+	end catalog.RangeEnd
+}
+
+// follows reports whether a range's record with the stamp comes after the position. A range's
+// records have stamps of their own, so only another can match the position's.
+func follows(rng catalog.Range, stamp order.Stamp, p order.Position) bool {
+	return stamp > p.Stamp || stamp == p.Stamp && p.Window < rng.Span.First
+}
+
+// atHand gives all of a part's records after the position, if they came with the news.
+func (h Horizon) atHand(of part, after order.Position) (batch.Stamped, bool) {
+	if h.news.Newest == nil || h.newsOf != of.rng.ID || h.news.Head.Index != of.end.Index || follows(of.rng, h.news.Since, after) {
+		return batch.Stamped{}, false
+	}
+	records, err := batch.ParseStamped(h.news.Newest)
+	return records, err == nil
+}
+
+// parts lists the ranges that may have a record after the position.
+func (h Horizon) parts(p order.Position) (parts []part) {
+	consider := func(rng catalog.Range, end catalog.RangeEnd) {
+		if end.Index > 0 && follows(rng, end.Last, p) {
+			parts = append(parts, part{rng, end})
+		}
+	}
+	for _, rng := range h.layout.ended {
+		consider(rng, *rng.End)
+	}
+	for i, rng := range h.layout.open {
+		consider(rng, catalog.RangeEnd{Index: h.heads[i].Index, Last: h.heads[i].Last})
+	}
+	return parts
+}
+
+// Horizon covers every record that was acknowledged before the call.
+func (r *Router) Horizon(ctx context.Context, feed uuid.UUID) (Horizon, error) {
+	return r.HorizonAt(ctx, feed, 0)
+}
+
+// Await waits for a record beyond a Horizon, or a seal, and returns a Horizon that
+// covers it. It is woken by the commit. If ctx ends first, it returns ctx's error
+// and the Horizon that it was given.
+func (r *Router) Await(ctx context.Context, h Horizon) (Horizon, error) {
+	for {
+		next, err := r.awaitOnLayout(ctx, h)
+		if errors.Is(err, errEnded) {
+			if next, err = r.Horizon(ctx, h.feed); err == nil && next.Through == h.Through && !next.Ended() {
+				h = next
+				continue
+			}
+		}
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			return h, err
+		}
+		return next, nil
+	}
+}
+
+func (r *Router) awaitOnLayout(ctx context.Context, h Horizon) (Horizon, error) {
+	type news struct {
+		from int
+		rpc.News
+		err error
+	}
+	watching, stop := context.WithCancel(ctx)
+	defer stop()
+	heard, known := make(chan news, len(h.heads)), h
+	for i, rng := range h.layout.open {
+		go func() {
+			got, err := r.watch(watching, rng, rpc.RangeCall{Range: rng.ID, Stamp: known.Through, Sealed: known.heads[i].Sealed})
+			heard <- news{i, got, err}
+		}()
+	}
+	first := <-heard
+	if first.err != nil {
+		return h, first.err
+	}
+	h.heads = slices.Clone(h.heads)
+	h.heads[first.from], h.news, h.newsOf = first.Head, first.News, h.layout.open[first.from].ID
+	return r.closeNewest(ctx, h)
+}
+
+// watch has no deadline of its own, so it finds the owner with a call that has.
+func (r *Router) watch(ctx context.Context, rng catalog.Range, call rpc.RangeCall) (rpc.News, error) {
+	for {
+		news, err := rpc.RangeWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), call)
+		if err != nil && r.hasEnded(rng, err) {
+			return news, errEnded
+		}
+		if err == nil || !process.Sleep(ctx, maxPause) {
+			return news, err
+		}
+		if head, err := ask(ctx, r, rng, rpc.RangeHead, call); err != nil || head.IsNewsTo(call) {
+			return rpc.News{Head: head}, err
+		}
+	}
+}
+
+// closeNewest has every range close the newest of their committed stamps. A
+// range's own last stamp is closed already, so a Feed of one range makes no call.
+func (r *Router) closeNewest(ctx context.Context, h Horizon) (Horizon, error) {
+	for _, head := range h.heads {
+		h.Through = max(h.Through, head.Last)
+	}
+	open := h.layout.open
+	closed, err := eachRange(ctx, open, func(ctx context.Context, i int) (rpc.Head, error) {
+		if h.heads[i].Last == h.Through {
+			return h.heads[i], nil
+		}
+		return ask(ctx, r, open[i], rpc.RangeClose, rpc.RangeCall{Range: open[i].ID, Stamp: h.Through})
+	})
+	for _, head := range closed {
+		h.Expired = max(h.Expired, head.Expired)
+	}
+	h.heads = closed
+	return h, err
+}

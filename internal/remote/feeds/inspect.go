@@ -1,0 +1,52 @@
+package feeds
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// reportTimeout bounds the wait for one node's word on itself.
+const reportTimeout = time.Second
+
+// Report is one replica's view of its range, or why there is none.
+type Report struct {
+	rpc.ReplicaReport
+	Err error
+}
+
+// Reports asks each of a range's stores, and answers in their order.
+func (r *Router) Reports(ctx context.Context, rng catalog.Range) []Report {
+	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
+	defer cancel()
+	reports := make([]Report, len(rng.Stores))
+	var asking errgroup.Group
+	for i, store := range rng.Stores {
+		asking.Go(func() error {
+			reports[i].ReplicaReport, reports[i].Err = rpc.RangeReport.Call(ctx, r.calls, r.addr(store), rpc.RangeCall{Range: rng.ID})
+			return nil
+		})
+	}
+	_ = asking.Wait() // each failure is in its report
+	return reports
+}
+
+// Recover has a range go on from the copy on one store.
+func (r *Router) Recover(ctx context.Context, rng catalog.Range, survivor catalog.StoreID) error {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	_, err := rpc.RangeRecover.Call(ctx, r.calls, r.addr(survivor), rpc.RangeCall{Range: rng.ID})
+	return err
+}
+
+// Holding asks a store what it keeps.
+func (r *Router) Holding(ctx context.Context, store catalog.StoreID) (api.Holding, error) {
+	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
+	defer cancel()
+	return rpc.StoreHolding.Call(ctx, r.calls, r.addr(store), rpc.Nothing{})
+}

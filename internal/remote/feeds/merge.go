@@ -1,0 +1,85 @@
+package feeds
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+)
+
+// source is one range's part of a read.
+type source struct {
+	// next gives the batches in order, and then an empty one.
+	next func() (batch.Stamped, error)
+	// after is a stamp that all of them follow. The source is left unopened until
+	// the read gets there, so a long line of splits costs one generation at a time.
+	after order.Stamp
+}
+
+// front is what is left of a source's current batch.
+type front struct {
+	source
+	records batch.Stamped
+	from    int
+}
+
+func (f front) position() order.Position { return f.records.Position(f.from) }
+
+// merger holds the sources of a merge: those that are open, earliest first, and
+// those that are not, by when they are due.
+type merger struct {
+	fronts  []front
+	waiting []source
+}
+
+// merge yields the sources' records by position. A batch stays whole unless
+// another range has a record in the midst of it.
+func merge(sources []source) iter.Seq2[batch.Stamped, error] {
+	return func(yield func(batch.Stamped, error) bool) {
+		m := merger{waiting: slices.SortedFunc(slices.Values(sources), func(a, b source) int { return cmp.Compare(a.after, b.after) })}
+		err := m.openDue()
+		for err == nil && len(m.fronts) > 0 {
+			earliest := m.fronts[0]
+			m.fronts = slices.Delete(m.fronts, 0, 1)
+			to := earliest.records.Len()
+			if len(m.fronts) > 0 {
+				to = earliest.records.CountThrough(m.fronts[0].position())
+			}
+			if !yield(earliest.records.Slice(earliest.from, to), nil) {
+				return
+			}
+			earliest.from = to
+			if err = m.enter(earliest); err == nil {
+				err = m.openDue()
+			}
+		}
+		if err != nil {
+			yield(batch.Stamped{}, err)
+		}
+	}
+}
+
+// openDue opens the sources that could have a record within the earliest batch.
+func (m *merger) openDue() error {
+	for len(m.waiting) > 0 && (len(m.fronts) == 0 || m.waiting[0].after < m.fronts[0].records.End().Stamp) {
+		if err := m.enter(front{source: m.waiting[0]}); err != nil {
+			return err
+		}
+		m.waiting = m.waiting[1:]
+	}
+	return nil
+}
+
+func (m *merger) enter(f front) (err error) {
+	if f.from == f.records.Len() {
+		f.records, err = f.next()
+		f.from = 0
+	}
+	if err == nil && f.records.Len() > 0 {
+		at, _ := slices.BinarySearchFunc(m.fronts, f, func(a, b front) int { return a.position().Compare(b.position()) })
+		m.fronts = slices.Insert(m.fronts, at, f)
+	}
+	return err
+}

@@ -1,0 +1,114 @@
+package feeds
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+const (
+	// maxClaims bounds how often an opening producer outbids rivals for its name.
+	maxClaims = 8
+	// KeepAfter is how long a producer must last to be worth a claim on every range. No range forgets so soon.
+	KeepAfter = 10 * time.Second
+)
+
+// OpenProducer starts a session on a Feed. With a name it fences the name's earlier
+// holders, and finds where to resume. Without one it stores nothing.
+func (r *Router) OpenProducer(ctx context.Context, feed uuid.UUID, name string) (api.ProducerSession, error) {
+	claim := rpc.Claim{Producer: uuid.New(), Epoch: stream.FirstEpoch, Holder: uuid.New(), Named: name != ""}
+	if claim.Named {
+		claim.Producer = stream.NamedProducer(feed, name)
+	}
+	home, err := r.claimAtHome(ctx, feed, claim)
+	switch {
+	case err != nil:
+		return api.ProducerSession{}, err
+	case !claim.Named:
+		claim.Producer = stream.UnnamedProducer(claim.Producer, home.Now)
+		return sessionOf(feed, claim, order.NoOffset), nil
+	case home.Holder == claim.Holder:
+		// Every session of a name is claimed at its home, so this is the first. There is
+		// nobody to fence, and the other ranges presume the first epoch.
+		return sessionOf(feed, claim, order.NoOffset), nil
+	}
+
+	claim.Epoch = home.Epoch + 1
+	for range maxClaims {
+		sessions, err := r.claim(ctx, feed, claim)
+		if err != nil {
+			return api.ProducerSession{}, err
+		}
+		won, epoch, acked := tally(claim, sessions)
+		if won {
+			return sessionOf(feed, claim, acked), nil
+		}
+		claim.Epoch = epoch + 1
+	}
+	return api.ProducerSession{}, api.Errorf(api.Unavailable, "other instances keep opening the producer %q", name).
+		WithRemedy("run one instance for each producer name")
+}
+
+// tally says whether a claim holds on every range, and gives the highest epoch and acknowledged offset of any.
+func tally(claim rpc.Claim, sessions []rpc.Claimed) (won bool, epoch order.Epoch, acked order.Offset) {
+	won, epoch, acked = true, claim.Epoch, order.NoOffset
+	for _, session := range sessions {
+		won = won && session.Holder == claim.Holder
+		epoch, acked = max(epoch, session.Epoch), max(acked, session.Acked)
+	}
+	return won, epoch, acked
+}
+
+func sessionOf(feed uuid.UUID, claim rpc.Claim, acked order.Offset) api.ProducerSession {
+	return api.ProducerSession{
+		FeedID: feed, ProducerID: claim.Producer, Epoch: uint64(claim.Epoch), ResumeAfter: int64(acked),
+	}
+}
+
+// KeepProducer has every range of a Feed remember an unnamed producer until ctx ends. It is for one that does
+// not date its batches, which a range that has forgotten any later producer could not otherwise take.
+func (r *Router) KeepProducer(ctx context.Context, feed, producer uuid.UUID) {
+	if stream.IsNamed(producer) {
+		return
+	}
+	opened, _ := stream.OpenedAt(producer)
+	age := max(time.Since(time.Unix(0, int64(opened))), 0)
+	for pause := max(KeepAfter-age, 0); process.Sleep(ctx, pause); pause = rpc.ProducerRenewal {
+		_, _ = r.claim(ctx, feed, rpc.Claim{Producer: producer, Renew: true}) // there are more tries before it matters
+	}
+}
+
+// claim puts a claim to every range.
+func (r *Router) claim(ctx context.Context, feed uuid.UUID, claim rpc.Claim) ([]rpc.Claimed, error) {
+	return onLayout(r, feed, func(l *layout) ([]rpc.Claimed, error) {
+		return eachRange(ctx, l.taking, func(ctx context.Context, i int) (rpc.Claimed, error) {
+			return r.claimAt(ctx, l.taking[i], claim)
+		})
+	})
+}
+
+func (r *Router) claimAtHome(ctx context.Context, feed uuid.UUID, claim rpc.Claim) (rpc.Claimed, error) {
+	isHome := func(rng catalog.Range) bool { return rng.Span.Holds(stream.HomeWindow(claim.Producer)) }
+	return onLayout(r, feed, func(l *layout) (rpc.Claimed, error) {
+		home := slices.IndexFunc(l.taking, isHome)
+		if home < 0 {
+			return rpc.Claimed{}, api.Errorf(api.Unavailable, "the Feed's ranges are changing").
+				WithRemedy("send the same request again")
+		}
+		return r.claimAt(ctx, l.taking[home], claim)
+	})
+}
+
+func (r *Router) claimAt(ctx context.Context, rng catalog.Range, claim rpc.Claim) (rpc.Claimed, error) {
+	claim.Range = rng.ID
+	return ask(ctx, r, rng, rpc.RangeClaim, claim)
+}

@@ -1,0 +1,81 @@
+package feeds
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Progress runs a call on a Reader or a Subscription, at the owner of its system range.
+func (r *Router) Progress(ctx context.Context, call rpc.ProgressCall) (rpc.ProgressAnswer, error) {
+	rng, err := r.catalog().SystemRange(call.Resource)
+	if err != nil {
+		return rpc.ProgressAnswer{}, err
+	}
+	call.Range = rng.ID
+	answer, err := ask(ctx, r, rng, rpc.RangeProgress, call)
+	if errors.Is(err, api.TryAgain) && call.Digest != 0 {
+		err = api.AsError(err).WithOutcome(api.Unknown) // an earlier attempt may have been logged
+	}
+	return answer, err
+}
+
+// AwaitProgress returns when a resource's Version may have changed, or ctx ends.
+// The caller looks again, which also finds a new owner.
+func (r *Router) AwaitProgress(ctx context.Context, resource uuid.UUID, version uint64) {
+	rng, err := r.catalog().SystemRange(resource)
+	if err == nil {
+		_, err = rpc.RangeProgressWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), rpc.ProgressWatch{Range: rng.ID, Resource: resource, Version: version})
+	}
+	if err != nil {
+		process.Sleep(ctx, maxPause)
+	}
+}
+
+// ProgressCopies asks each of a system range's stores about a Subscription, and answers in their order.
+func (r *Router) ProgressCopies(ctx context.Context, rng catalog.Range, resource uuid.UUID) []api.ProgressReplica {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	copies := make([]api.ProgressReplica, len(rng.Stores))
+	var asking errgroup.Group
+	for i, store := range rng.Stores {
+		asking.Go(func() (err error) {
+			if copies[i], err = rpc.RangeProgressCopy.Call(ctx, r.calls, r.addr(store), rpc.ProgressWatch{Range: rng.ID, Resource: resource}); err != nil {
+				copies[i].Error = err.Error()
+			}
+			row, _ := r.catalog().Nodes.Get(store)
+			copies[i].Node, copies[i].Reachable = row.Name, err == nil
+			return nil
+		})
+	}
+	_ = asking.Wait() // each failure is in its copy
+	return copies
+}
+
+// Count is how many of a Feed's records lie after a position. Its cost does not
+// grow with their number.
+func (r *Router) Count(ctx context.Context, h Horizon, after order.Position) (total uint64, err error) {
+	after = h.start(after)
+	parts := h.parts(after)
+	ranges := make([]catalog.Range, len(parts))
+	for i, p := range parts {
+		ranges[i] = p.rng
+	}
+	counts, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (uint64, error) {
+		scan := rpc.Scan{Range: ranges[i].ID, Index: parts[i].end.Index, Last: parts[i].end.Last, After: after}
+		return ask(ctx, r, ranges[i], rpc.RangeCount, scan)
+	})
+	for _, n := range counts {
+		total += n
+	}
+	return total, err
+}

@@ -1,0 +1,77 @@
+package feeds
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// Query selects records below a Horizon.
+type Query struct {
+	After order.Position
+	// Limit, if above zero, is how many records the caller wants. It spares each
+	// range sending more, so it is the caller who must stop at that many.
+	Limit int
+	// Tail asks for the last Limit records. More may come before them.
+	Tail bool
+	// Until, unless zero, is the last stamp to read.
+	Until order.Stamp
+	// Windows, unless empty, keeps only the records of those. It is not for use with Limit.
+	Windows order.WindowSet
+	// Outline yields batches in outline, which is enough to plan a read by.
+	Outline bool
+}
+
+// Read yields a Feed's records in order, a batch at a time. It carries on from
+// another replica when one fails, and stops after yielding an error. That is
+// api.CursorExpired if a record after a Query's After is gone, unless it asks for
+// the Tail. The zero After means the earliest record that is kept.
+func (r *Router) Read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.Stamped, error] {
+	return func(yield func(batch.Stamped, error) bool) {
+		earliest := q.After.Stamp == 0 || q.Tail
+		if !earliest && q.After.Stamp < h.Expired {
+			yield(batch.Stamped{}, rpc.Expired(h.feed, h.Expired))
+			return
+		}
+		for overtaken := true; overtaken; {
+			overtaken = false
+			for records, err := range r.read(ctx, h, q) {
+				if earliest && errors.Is(err, api.CursorExpired) {
+					from, _ := order.ParseCursor(api.AsError(err).Earliest, h.feed)
+					h.Expired, overtaken = from.Stamp, from.Stamp > h.Expired
+				}
+				if earliest = earliest && overtaken; !overtaken && !yield(records, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (r *Router) read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.Stamped, error] {
+	return func(yield func(batch.Stamped, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		after := h.start(q.After)
+		var sources []source
+		parts := h.parts(after)
+		for _, p := range parts {
+			scan := &rangeScan{router: r, rng: p.rng, scan: rpc.Scan{
+				Range: p.rng.ID, Index: p.end.Index, Last: p.end.Last,
+				After: after, Through: min(h.Through, cmp.Or(q.Until, h.Through)),
+				Limit: q.Limit, Tail: q.Tail, Windows: q.Windows, Outline: q.Outline, Bytes: portionBytes(len(parts), q.Limit > 0),
+			}}
+			if records, ok := h.atHand(p, after); ok {
+				scan.serve(records)
+			}
+			sources = append(sources, source{after: h.layout.after[p.rng.ID], next: func() (batch.Stamped, error) { return scan.next(ctx) }})
+		}
+		merge(sources)(yield)
+	}
+}

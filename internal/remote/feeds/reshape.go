@@ -1,0 +1,35 @@
+package feeds
+
+import (
+	"context"
+	"errors"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// Split returns once the range has ended, by this split or otherwise.
+func (r *Router) Split(ctx context.Context, rng catalog.Range, split rpc.Split) error {
+	_, err := ask(ctx, r, rng, rpc.RangeSplit, split)
+	return unlessEnded(err)
+}
+
+// Merge returns once the range has made its offer, or has ended.
+func (r *Router) Merge(ctx context.Context, rng catalog.Range, merge rpc.Merge) error {
+	_, err := ask(ctx, r, rng, rpc.RangeMerge, merge)
+	return unlessEnded(err)
+}
+
+func unlessEnded(err error) error {
+	if errors.Is(err, errEnded) {
+		return nil
+	}
+	return err
+}
+
+// Loads asks a store about the ranges that it owns.
+func (r *Router) Loads(ctx context.Context, store catalog.StoreID, request rpc.LoadRequest) (rpc.Loads, error) {
+	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
+	defer cancel()
+	return rpc.StoreLoad.Call(ctx, r.calls, r.addr(store), request)
+}

@@ -1,0 +1,88 @@
+package feeds
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// routerTo reaches one server on loopback, which answers for all three storage nodes.
+func routerTo(t *testing.T, mux *http.ServeMux, state *catalog.State) *Router {
+	identity, err := mesh.FromSecret("a secret that is long enough for any test")
+	require.NoError(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	rpc.ServeLines(mux)
+	var serving sync.WaitGroup
+	t.Cleanup(serving.Wait)
+	serving.Go(func() { _ = identity.Serve(t.Context(), listener, mux, slog.New(slog.DiscardHandler)) })
+	for node := range state.Nodes.All() {
+		moved := catalog.Registration{Store: node.ID, Name: node.Name, Addr: listener.Addr().String()}
+		*state = catalog.Register(*state, moved, 0)
+	}
+	return NewRouter(t.Context(), identity, func() catalog.State { return *state })
+}
+
+func TestADropIsConfirmedOnlyOnceMostReplicasAreGone(t *testing.T) {
+	c := catalogtest.New(t, "CREATE DOMAIN shop; CREATE FEED shop.orders")
+	effect, err := c.Apply(catalog.Caller{}, api.Drop{Kind: api.KindFeed, Name: "shop.orders"})
+	require.NoError(t, err)
+	state, mux := c.State(), http.NewServeMux()
+	// Each store that has deleted its replica takes a token.
+	deleted := make(chan struct{}, 3)
+	rpc.StoreSettle.Serve(mux, func(_ context.Context, version catalog.Version) (rpc.Nothing, error) {
+		assert.GreaterOrEqual(t, version.Change, c.State().Change, "a store could answer before it had the drop")
+		select {
+		case <-deleted:
+			return rpc.Nothing{}, nil
+		default:
+			return rpc.Nothing{}, api.Errorf(api.Unavailable, "it has yet to hear of the drop")
+		}
+	})
+	router := routerTo(t, mux, &state)
+
+	deleted <- struct{}{}
+	require.ErrorIs(t, router.Fence(t.Context(), *effect.Fence), api.Unavailable)
+	deleted <- struct{}{}
+	deleted <- struct{}{}
+	require.NoError(t, router.Fence(t.Context(), *effect.Fence))
+}
+
+func TestAHorizonCoversWhatWasInFlightInAQuieterRange(t *testing.T) {
+	state, _, err := catalog.Apply(catalogtest.New(t, "CREATE DOMAIN shop").State(), catalog.Proposal{
+		Command: api.Tagged{Command: api.CreateFeed{Name: "shop.orders"}}, Seed: [16]byte{9},
+		Placement: [][]catalog.StoreID{catalogtest.Stores, catalogtest.Stores},
+	})
+	require.NoError(t, err)
+	feed, _ := state.Feeds.Named("shop.orders")
+	busy, mux := state.RangesOf(feed.ID)[0].ID, http.NewServeMux()
+	rpc.RangeHead.Serve(mux, func(_ context.Context, call rpc.RangeCall) (rpc.Head, error) {
+		if call.Range == busy {
+			return rpc.Head{Index: 1, Last: 20}, nil
+		}
+		return rpc.Head{Index: 1, Last: 10}, nil
+	})
+	// The quieter range has a record with the stamp 15 in flight, which closing waits for.
+	rpc.RangeClose.Serve(mux, func(_ context.Context, call rpc.RangeCall) (rpc.Head, error) {
+		assert.EqualValues(t, 20, call.Stamp)
+		return rpc.Head{Index: 2, Last: 15}, nil
+	})
+
+	h, err := routerTo(t, mux, &state).Horizon(t.Context(), feed.ID)
+	require.NoError(t, err)
+	require.EqualValues(t, 20, h.Through)
+	require.Len(t, h.parts(order.EndOf(10)), 2, "a read through 20 would pass over 15")
+}

@@ -1,0 +1,121 @@
+package feeds
+
+import (
+	"context"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+)
+
+// portionBytes is how much a read of so many ranges asks of each at a time. One with a
+// limit will use all that it asks for, and so takes more at once.
+func portionBytes(ranges int, limited bool) int {
+	share := max(8<<20/ranges, 64<<10)
+	if limited {
+		return share
+	}
+	return min(share, 1<<20)
+}
+
+// ReadAheadBytes is what a Read without a Limit holds: three Portions of each range.
+func (h Horizon) ReadAheadBytes() int {
+	ranges := len(h.layout.open)
+	return 3 * ranges * portionBytes(ranges, false)
+}
+
+// rangeScan reads one range from whichever replica can serve it, ahead of its caller.
+type rangeScan struct {
+	router *Router
+	rng    catalog.Range
+	// scan is what remains to be asked for. While ahead is set, it belongs to the goroutine that fills that.
+	scan  rpc.Scan
+	ahead chan fetched
+	ready []batch.Stamped
+	done  bool
+}
+
+type fetched struct {
+	batches []batch.Stamped
+	done    bool
+	err     error
+}
+
+// next gives the batches in order, and then an empty one.
+func (s *rangeScan) next(ctx context.Context) (records batch.Stamped, err error) {
+	for len(s.ready) == 0 {
+		if s.done {
+			return records, nil
+		}
+		var got fetched
+		if s.ahead == nil {
+			got = s.fetch(ctx)
+		} else {
+			select {
+			case got = <-s.ahead:
+			case <-ctx.Done():
+				got.err = ctx.Err()
+			}
+		}
+		if got.err != nil {
+			return records, got.err
+		}
+		if s.ready, s.done = got.batches, got.done; !s.done && s.ahead == nil {
+			s.begin(ctx)
+		}
+	}
+	records, s.ready = s.ready[0], s.ready[1:]
+	return records, nil
+}
+
+// serve answers the whole scan from one batch, with no call.
+func (s *rangeScan) serve(records batch.Stamped) {
+	if s.done = true; s.scan.Outline {
+		records = records.Outline()
+	}
+	lo, hi := s.scan.Wanted(records)
+	_ = s.scan.Pick(records, lo, hi, func(run batch.Stamped) error { s.ready = append(s.ready, run); return nil }) // which cannot fail
+}
+
+// begin has the next two Portions fetched meanwhile, until ctx ends.
+func (s *rangeScan) begin(ctx context.Context) {
+	s.ahead = make(chan fetched, 1)
+	go func() {
+		for more := true; more; {
+			got := s.fetch(ctx)
+			select {
+			case s.ahead <- got:
+				more = !got.done && got.err == nil
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+}
+
+func (s *rangeScan) fetch(ctx context.Context) fetched {
+	for hunt := (hunt{router: s.router, rng: s.rng, store: s.router.owner(s.rng), began: time.Now()}); ; {
+		got, err := s.router.scans.Scan(ctx, s.router.addr(hunt.store), s.scan)
+		if err == nil || len(got.Batches) > 0 {
+			satisfied := s.advance(got)
+			return fetched{batches: got.Batches, done: satisfied || err == nil && got.Next == 0}
+		}
+		if err := hunt.moveOn(ctx, err); err != nil {
+			return fetched{err: err}
+		}
+	}
+}
+
+// advance takes a Portion off the scan, and reports whether that has reached its Limit.
+func (s *rangeScan) advance(got rpc.Portion) (satisfied bool) {
+	s.scan.From = got.Next
+	for _, records := range got.Batches {
+		if s.scan.After = records.End(); s.scan.Limit > 0 && !s.scan.Tail {
+			if s.scan.Limit -= records.Len(); s.scan.Limit <= 0 {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,177 @@
+// Package rows mutates and reads StateStores and Indexes, hiding that each is several
+// copies on several index nodes. Any copy will do, so it stays with one that answers.
+//
+// It needs only a copy of the catalog, so nothing here waits on control.
+package rows
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+const (
+	// patience is how long a call goes on looking for a copy that can serve it.
+	patience = 5 * time.Second
+	// attemptTimeout outlasts what one node may spend on storage, and on catching up.
+	attemptTimeout = 12 * time.Second
+	// roundPause is taken after every copy has failed.
+	roundPause = 50 * time.Millisecond
+	// maxFailures are remembered. Past it, all are forgotten.
+	maxFailures = 65536
+)
+
+// Router is safe for concurrent use.
+type Router struct {
+	catalog func() catalog.State
+	lines   *rpc.Lines
+
+	mu sync.RWMutex
+	// failures says when a copy last failed, or with no Rowset, when its node was last silent.
+	failures map[holding]time.Time
+}
+
+type holding struct {
+	node   string
+	rowset uuid.UUID
+}
+
+// NewRouter routes by the catalog that current returns. Its connections end with ctx.
+func NewRouter(ctx context.Context, identity *mesh.Identity, current func() catalog.State) *Router {
+	return &Router{catalog: current, lines: rpc.NewLines(ctx, identity), failures: map[holding]time.Time{}}
+}
+
+// shunSilentFor is how long a silent node comes last for every Rowset, and not just the one that found it so.
+const shunSilentFor = 10 * time.Second
+
+// holders puts those that failed most lately last.
+func (r *Router) holders(row catalog.Rowset) []string {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	if len(r.failures) == 0 {
+		return row.Holders
+	}
+	failedAt := func(name string) time.Time {
+		own, silent := r.failures[holding{name, row.ID}], r.failures[holding{node: name}]
+		if silent.After(own) && time.Since(silent) < shunSilentFor {
+			return silent
+		}
+		return own
+	}
+	return slices.SortedStableFunc(slices.Values(row.Holders), func(a, b string) int { return failedAt(a).Compare(failedAt(b)) })
+}
+
+func (r *Router) shun(at holding) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.failures) >= maxFailures {
+		clear(r.failures)
+	}
+	r.failures[at] = time.Now()
+}
+
+func (r *Router) addr(name string) string {
+	found, _ := r.catalog().IndexNodes.Named(name)
+	return found.Addr
+}
+
+// errand is one call, and what its attempts have shown.
+type errand struct {
+	row catalog.Rowset
+	// writes says that an attempt may change something, and wait how long it may be held.
+	writes bool
+	wait   time.Duration
+
+	inDoubt bool
+	// reason is the most telling failure so far: a node's own word beats silence.
+	reason error
+}
+
+// ask repeats a call, which must be safe to repeat, until some copy answers it for good.
+func ask[Request, Response any](ctx context.Context, r *Router, e errand, route rpc.Route[Request, Response], request Request) (response Response, err error) {
+	for began := time.Now(); ; {
+		if current, known := r.catalog().Rowset(e.row.ID); known && current.Change > e.row.Change {
+			e.row = current
+		}
+		for _, name := range r.holders(e.row) {
+			attempt, cancel := context.WithTimeout(ctx, attemptTimeout+e.wait)
+			response, err = route.Call(attempt, r.lines, r.addr(name), request)
+			cancel()
+			if err == nil {
+				return response, nil
+			}
+			if !e.note(ctx, r, name, err) {
+				return response, e.refusal(err)
+			}
+			if ctx.Err() != nil || time.Since(began) > patience {
+				return response, e.giveUp()
+			}
+		}
+		if errors.Is(e.reason, api.IndexNotReady) {
+			return response, e.reason
+		}
+		// A full disk is not over in seconds.
+		if errors.Is(e.reason, api.DiskFull) || time.Since(began) > patience || !process.Sleep(ctx, roundPause) {
+			return response, e.giveUp()
+		}
+	}
+}
+
+// note takes a failure, and reports whether another copy might do better.
+func (e *errand) note(ctx context.Context, r *Router, name string, failure error) bool {
+	silence, silent := errors.AsType[*rpc.UnreachableError](failure)
+	final := errors.Is(failure, api.Refused) || errors.Is(failure, api.IndexBehind)
+	if ctx.Err() == nil && !errors.Is(failure, api.Refused) {
+		if r.shun(holding{name, e.row.ID}); silent {
+			r.shun(holding{node: name})
+		}
+	}
+	e.inDoubt = e.inDoubt || e.writes && (silent && silence.Sent || errors.Is(failure, api.Unknown))
+	if !silent || e.reason == nil {
+		e.reason = failure
+	}
+	return !final
+}
+
+// refusal stands, since a copy looks for an earlier attempt first, unless the store is gone.
+func (e *errand) refusal(failure error) error {
+	if !errors.Is(failure, api.NotFound) {
+		return failure
+	}
+	missing := api.AsError(e.row.Missing())
+	if e.inDoubt {
+		return missing.WithOutcome(api.Unknown)
+	}
+	return missing
+}
+
+func (e *errand) giveUp() error {
+	reason := cmp.Or(e.reason, errors.New("no index node has registered"))
+	failure := api.Errorf(api.StoreUnavailable, "%s is unavailable: %v", e.row.Name, reason).
+		WithRemedy("check that an index node which holds it is running, then send the same request again")
+	if said, ok := errors.AsType[*api.Error](reason); ok {
+		failure = api.Errorf(api.StoreUnavailable, "%s is unavailable: %s", e.row.Name, said.Cause).WithRemedy("%s", cmp.Or(said.Remedy, "send the same request again"))
+		if said.Code == api.Damaged || said.Code == api.DiskFull || said.Code == api.IndexNotReady {
+			failure.Code = said.Code
+		}
+	}
+	switch {
+	case e.inDoubt:
+		failure.Code = api.StoreAmbiguous
+		return failure.WithOutcome(api.Unknown).WithContext("the mutation may or may not have taken effect")
+	case e.row.IsIndex() && failure.Code == api.StoreUnavailable:
+		failure.Code = api.Unavailable
+	}
+	return failure
+}
