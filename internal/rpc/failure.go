@@ -1,5 +1,6 @@
-// Package rpc holds the messages that services exchange, and the thin clients
-// that carry them: signals to control over the bus, data to storage over the mesh.
+// Package rpc gives the calls between services typed names, and carries their failures. The packages below it hold
+// each service's calls and messages. It moves no bytes itself: a Route goes over transport/mesh, and a Subject over
+// transport/bus.
 package rpc
 
 import (
@@ -35,6 +36,9 @@ func (e *UnreachableError) Error() string { return fmt.Sprintf("no answer from %
 
 func (e *UnreachableError) Unwrap() error { return e.Err }
 
+// ErrNobodyListens is the cause of an UnreachableError for a Subject that no running service answers.
+var ErrNobodyListens = errors.New("no running service answers it")
+
 // failure carries an error to another service with its type intact.
 type failure struct {
 	Redirect *RedirectError `json:"redirect,omitempty"`
@@ -63,12 +67,14 @@ func (f *failure) err() error {
 	return errors.New("a peer reported a failure of an unknown kind")
 }
 
-func encodeFailure(err error) []byte {
+// EncodeFailure is for calls that are not JSON as a whole.
+func EncodeFailure(err error) []byte {
 	body, _ := json.Marshal(failureOf(err)) // strings and ids always encode
 	return body
 }
 
-func decodeFailure(body []byte) error {
+// DecodeFailure gives back the error that EncodeFailure took.
+func DecodeFailure(body []byte) error {
 	var f failure
 	if err := json.Unmarshal(body, &f); err != nil {
 		return fmt.Errorf("decoding a peer's failure: %w", err)

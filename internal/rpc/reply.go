@@ -25,7 +25,7 @@ func (handle Handler[Request, Response]) answer(ctx context.Context, body []byte
 	answer.Failure = failureOf(err)
 	encoded, err := json.Marshal(answer)
 	if err != nil {
-		encoded, _ = json.Marshal(reply[Nothing]{Failure: failureOf(err)})
+		return Refusal(err)
 	}
 	return encoded
 }
@@ -36,6 +36,14 @@ func decodeReply[Response any](body []byte) (Response, error) {
 		return answer.Value, fmt.Errorf("decoding a peer's reply: %w", err)
 	}
 	return answer.Value, answer.Failure.err()
+}
+
+// Refusal is the reply of a transport that answers in a handler's place.
+func Refusal(err error) []byte {
+	body, _ := json.Marshal(struct {
+		Failure *failure `json:"failure"`
+	}{failureOf(err)}) // strings and ids always encode
+	return body
 }
 
 // Nothing is the request or response of a call that needs none.

@@ -1,29 +1,37 @@
 package rpc
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"net"
-	"net/http"
 
 	"github.com/segmentio/encoding/json"
-
-	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
-// Route is a JSON call over Lines.
+// Route is a JSON call straight to one instance of a service.
 type Route[Request, Response any] string
 
+// Caller carries a Route's calls. Package mesh has the real one.
+type Caller interface {
+	// Call makes one attempt, and fails only with an UnreachableError.
+	Call(ctx context.Context, addr, path string, request []byte) (response []byte, err error)
+}
+
+// Server is where a Route's calls arrive.
+type Server interface {
+	HandleCall(path string, handle func(ctx context.Context, request []byte, response io.Writer))
+}
+
 // Call makes one attempt.
-func (r Route[Request, Response]) Call(ctx context.Context, lines *Lines, addr string, request Request) (response Response, err error) {
+func (r Route[Request, Response]) Call(
+	ctx context.Context, caller Caller, addr string, request Request,
+) (response Response, err error) {
 	body, err := json.Marshal(&request)
 	if err != nil {
 		return response, fmt.Errorf("encoding a request for %s: %w", r, err)
 	}
-	if body, err = lines.call(ctx, addr, string(r), body); err != nil {
+	body, err = caller.Call(ctx, addr, string(r), body)
+	if err != nil {
 		return response, err
 	}
 	var answer reply[Response]
@@ -33,50 +41,16 @@ func (r Route[Request, Response]) Call(ctx context.Context, lines *Lines, addr s
 	return answer.Value, answer.Failure.err()
 }
 
-// Serve answers the route on mux.
-func (r Route[Request, Response]) Serve(mux *http.ServeMux, handle Handler[Request, Response]) {
-	mux.HandleFunc("POST "+string(r), func(w http.ResponseWriter, call *http.Request) {
+// Serve has a server answer the route.
+func (r Route[Request, Response]) Serve(server Server, handle Handler[Request, Response]) {
+	server.HandleCall(string(r), func(ctx context.Context, body []byte, response io.Writer) {
+		var request Request
 		var answer reply[Response]
-		request, err := decodeCall[Request](call)
+		err := json.Unmarshal(body, &request)
 		if err == nil {
-			answer.Value, err = handle(call.Context(), request)
+			answer.Value, err = handle(ctx, request)
 		}
 		answer.Failure = failureOf(err)
-		_ = json.NewEncoder(w).Encode(&answer) // plain data always encodes
+		_ = json.NewEncoder(response).Encode(&answer) // plain data always encodes
 	})
-}
-
-func decodeCall[Request any](call *http.Request) (request Request, err error) {
-	body, err := wire.ReadAll(call.Body, call.ContentLength, maxLineBytes)
-	if err == nil {
-		err = json.Unmarshal(body, &request)
-	}
-	return request, err
-}
-
-// Post sends a JSON request to a member, and returns the response's body.
-func Post[Request any](ctx context.Context, transport http.RoundTripper, addr, path string, request Request) (io.ReadCloser, error) {
-	body, err := json.Marshal(request)
-	if err != nil {
-		return nil, fmt.Errorf("encoding a request for %s: %w", path, err)
-	}
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+addr+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, unreachable(addr, err)
-	}
-	response, err := transport.RoundTrip(post)
-	if err != nil {
-		return nil, unreachable(addr, err)
-	}
-	if response.StatusCode != http.StatusOK {
-		defer response.Body.Close()
-		reason, _ := io.ReadAll(io.LimitReader(response.Body, 512))
-		return nil, &UnreachableError{Addr: addr, Err: fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(reason))}
-	}
-	return response.Body, nil
-}
-
-func unreachable(addr string, err error) *UnreachableError {
-	op, ok := errors.AsType[*net.OpError](err)
-	return &UnreachableError{Addr: addr, Sent: !ok || op.Op != "dial", Err: err}
 }

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 )
 
@@ -32,7 +32,7 @@ func Run(ctx context.Context, cfg Config) error {
 	announce := sync.OnceFunc(cfg.Announce)
 	scalers, ctx := errgroup.WithContext(ctx)
 	for _, service := range cfg.Services {
-		s := &scaler{Config: cfg, service: rpc.Service(service), rules: cfg.rules(service), driver: driver, bus: conn, announce: announce}
+		s := &scaler{Config: cfg, service: controlrpc.Service(service), rules: cfg.rules(service), driver: driver, bus: conn, announce: announce}
 		s.Log = cfg.Log.With("scaling", service)
 		s.gauges = newGauges(ctx, cfg.Metrics, service)
 		scalers.Go(func() error { return s.run(ctx) })

@@ -9,7 +9,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/autoscaler/internal/plan"
 	"github.com/whitewater-go/whitewater/services/autoscaler/internal/platform"
@@ -49,15 +49,15 @@ type Limits struct {
 }
 
 // stateful are the services whose nodes are drained.
-var stateful = []string{string(rpc.Storage), string(rpc.Index)}
+var stateful = []string{string(controlrpc.Storage), string(controlrpc.Index)}
 
 // DefaultConfig suits a real Riverbed. It names no Driver.
 func DefaultConfig() Config {
 	limits := map[string]*Limits{
-		string(rpc.Storage): {Min: 3, Max: 12, Capacity: plan.Capacity{Work: 200e6}},
-		string(rpc.Index):   {Min: 3, Max: 12},
-		string(rpc.Pipes):   {Min: 1, Max: 12},
-		string(rpc.Gateway): {Min: 2, Max: 12, Capacity: plan.Capacity{Work: 20_000}},
+		string(controlrpc.Storage): {Min: 3, Max: 12, Capacity: plan.Capacity{Work: 200e6}},
+		string(controlrpc.Index):   {Min: 3, Max: 12},
+		string(controlrpc.Pipes):   {Min: 1, Max: 12},
+		string(controlrpc.Gateway): {Min: 2, Max: 12, Capacity: plan.Capacity{Work: 20_000}},
 	}
 	return Config{
 		Project: "whitewater", DockerSocket: "/var/run/docker.sock",

@@ -8,12 +8,13 @@ import (
 	"slices"
 
 	"github.com/google/uuid"
-	"github.com/nats-io/nats.go"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/scaling"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/autoscaler/internal/plan"
 	"github.com/whitewater-go/whitewater/services/autoscaler/internal/platform"
@@ -25,14 +26,14 @@ const maxFailures = 10
 // scaler samples one service, and carries out what plan decides.
 type scaler struct {
 	Config
-	service  rpc.Service
+	service  controlrpc.Service
 	rules    plan.Rules
 	driver   platform.Driver
-	bus      *nats.Conn
+	bus      rpc.Bus
 	announce func()
 	gauges   *gauges
 
-	before rpc.Census
+	before controlrpc.Census
 	// pretended stands in for control's Progress in a dry run.
 	pretended scaling.Progress
 	said      plan.Decision
@@ -68,7 +69,7 @@ func (s *scaler) sample(ctx context.Context) (settled bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("asking the platform: %w", err)
 	}
-	census, err := rpc.AskControl(ctx, s.bus, rpc.TakeCensus, rpc.Nothing{})
+	census, err := bus.AskControl(ctx, s.bus, controlrpc.TakeCensus, rpc.Nothing{})
 	if err != nil {
 		return false, err
 	}
@@ -77,7 +78,7 @@ func (s *scaler) sample(ctx context.Context) (settled bool, err error) {
 	s.before = census
 	view := plan.View{
 		Pressure: load.Pressure(), Measured: measured, Size: fleet.Size, Last: fleet.Last, Degraded: census.Degraded,
-		Instances: slices.DeleteFunc(slices.Clone(census.Instances), func(i rpc.Instance) bool { return i.Service != s.service }),
+		Instances: slices.DeleteFunc(slices.Clone(census.Instances), func(i controlrpc.Instance) bool { return i.Service != s.service }),
 	}
 	was := census.Progress[string(s.service)]
 	if s.DryRun {
@@ -93,7 +94,7 @@ func (s *scaler) sample(ctx context.Context) (settled bool, err error) {
 		return false, nil
 	}
 	if now != was {
-		if _, err := rpc.AskControl(ctx, s.bus, rpc.NoteProgress, rpc.ProgressNote{Service: s.service, Was: was, Now: now}); err != nil {
+		if _, err := bus.AskControl(ctx, s.bus, controlrpc.NoteProgress, controlrpc.ProgressNote{Service: s.service, Was: was, Now: now}); err != nil {
 			return false, err
 		}
 	}
@@ -140,14 +141,14 @@ func (s *scaler) act(
 	case plan.Retire:
 		command, news.Lost = api.RetireStorageNode{Node: name}, name
 	case plan.Readmit:
-		at := slices.IndexFunc(view.Instances, func(i rpc.Instance) bool { return i.Node == name })
+		at := slices.IndexFunc(view.Instances, func(i controlrpc.Instance) bool { return i.Node == name })
 		command = api.RegisterStorageNode{Node: name, Endpoint: view.Instances[at].URL}
 	}
-	if s.service == rpc.Index {
-		_, err := rpc.AskControl(ctx, s.bus, rpc.Inform, news)
+	if s.service == controlrpc.Index {
+		_, err := bus.AskControl(ctx, s.bus, controlrpc.Inform, news)
 		return err
 	}
-	_, err := rpc.AskControl(ctx, s.bus, rpc.Execute, rpc.Statement{RequestID: uuid.New(), Command: api.Tagged{Command: command}})
+	_, err := bus.AskControl(ctx, s.bus, controlrpc.Execute, controlrpc.Statement{RequestID: uuid.New(), Command: api.Tagged{Command: command}})
 	if errors.Is(err, api.NotFound) {
 		return nil // an operator was quicker, as the next census will show
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/remote/rows"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admin"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
@@ -78,16 +78,16 @@ func Run(ctx context.Context, cfg Config) error {
 	backing, release := context.WithCancel(context.WithoutCancel(ctx))
 	defer release()
 	parts, ctx := errgroup.WithContext(ctx)
-	self := rpc.Member{Service: rpc.Gateway, Node: cfg.Name, URL: "http://" + process.Dialable(cfg.Listen)}
+	self := controlrpc.Member{Service: controlrpc.Gateway, Node: cfg.Name, URL: "http://" + process.Dialable(cfg.Listen)}
 	if secure != nil {
 		self.URL = "https://" + process.Dialable(cfg.Listen)
 	}
 	holds := &auth.Holds{}
 	budget := admit.NewBudget(cmp.Or(cfg.MemoryBytes, DefaultMemoryBytes))
 	var observer observe.Service
-	catalog := catalogcache.New(conn, func() rpc.Member {
+	catalog := catalogcache.New(conn, func() controlrpc.Member {
 		member := self
-		member.Usage = rpc.Usage{Work: uint64(observer.Demand.Requests.Load()), Fill: budget.Pressure()}
+		member.Usage = controlrpc.Usage{Work: uint64(observer.Demand.Requests.Load()), Fill: budget.Pressure()}
 		return member
 	}, holds.Review)
 	router := feeds.NewRouter(backing, cfg.Identity, catalog.State)

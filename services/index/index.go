@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"sync"
 	"time"
 
@@ -16,8 +15,9 @@ import (
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/services/index/internal/host"
 	"github.com/whitewater-go/whitewater/services/index/internal/rowstore"
 )
@@ -88,15 +88,15 @@ func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
 			return err
 		},
 		Inform: func(ctx context.Context, news catalog.IndexNews) error {
-			_, err := rpc.AskControl(ctx, conn, rpc.Inform, news)
+			_, err := bus.AskControl(ctx, conn, controlrpc.Inform, news)
 			return err
 		},
 	}, labels)
-	mirrored = catalogcache.New(conn, func() rpc.Member {
+	mirrored = catalogcache.New(conn, func() controlrpc.Member {
 		free, total, _ := copies.Space() // the host stops if it cannot tell
-		return rpc.Member{Service: rpc.Index, Node: cfg.Name, URL: cfg.Advertise, DiskBytes: total, FreeBytes: free, MinFreeBytes: copies.MinFreeBytes, Usage: copies.Usage(free)}
+		return controlrpc.Member{Service: controlrpc.Index, Node: cfg.Name, URL: cfg.Advertise, DiskBytes: total, FreeBytes: free, MinFreeBytes: copies.MinFreeBytes, Usage: copies.Usage(free)}
 	}, copies.Follow)
-	mux := http.NewServeMux()
+	mux := mesh.NewMux()
 	copies.Serve(mux)
 	copies.Watch(cfg.Metrics)
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -46,10 +46,10 @@ func (w *worker) watch(ctx context.Context, m metrics.Meter) {
 	}, leaseCount, consumed, written, skipped, quarantined, busySeconds)
 }
 
-func (w *worker) reports() map[uuid.UUID]rpc.PipeReport {
+func (w *worker) reports() map[uuid.UUID]pipesrpc.PipeReport {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	reports := make(map[uuid.UUID]rpc.PipeReport, len(w.leases))
+	reports := make(map[uuid.UUID]pipesrpc.PipeReport, len(w.leases))
 	for id, l := range w.leases {
 		reports[id] = l.Report()
 	}

@@ -14,7 +14,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/remote/rows"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/runner"
 )
@@ -34,12 +35,12 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	defer conn.Close()
 	parts, ctx := errgroup.WithContext(ctx)
-	catalog := catalogcache.New(conn, func() rpc.Member { return rpc.Member{Service: rpc.Pipes, Node: cfg.Name} }, nil)
+	catalog := catalogcache.New(conn, func() controlrpc.Member { return controlrpc.Member{Service: controlrpc.Pipes, Node: cfg.Name} }, nil)
 	w := &worker{name: cfg.Name, leases: map[uuid.UUID]lease{}, bed: runner.Riverbed{
 		Catalog: catalog, Schemas: &schema.Checker{}, Log: cfg.Log, Tracer: cfg.Tracer,
 		Feeds: feeds.NewRouter(ctx, cfg.Identity, catalog.State), Rows: rows.NewRouter(ctx, cfg.Identity, catalog.State),
 	}}
-	if err := rpc.PipeReports(cfg.Name).Serve(ctx, conn, w.report); err != nil {
+	if err := pipesrpc.PipeReports(cfg.Name).Serve(ctx, conn, w.report); err != nil {
 		return err
 	}
 	w.watch(ctx, cfg.Metrics)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/runner"
 )
 
@@ -61,10 +61,10 @@ func (w *worker) reconcile(ctx context.Context) {
 	}
 }
 
-func (w *worker) report(_ context.Context, query rpc.PipeQuery) (map[uuid.UUID]rpc.PipeReport, error) {
+func (w *worker) report(_ context.Context, query pipesrpc.PipeQuery) (map[uuid.UUID]pipesrpc.PipeReport, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	reports := map[uuid.UUID]rpc.PipeReport{}
+	reports := map[uuid.UUID]pipesrpc.PipeReport{}
 	for _, id := range query.Pipes {
 		if l, held := w.leases[id]; held {
 			if query.Hold {

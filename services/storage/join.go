@@ -10,7 +10,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 )
 
 // versionInterval is how often a store that is being written to tells control how far it has come.
@@ -63,7 +64,7 @@ func (s *service) register(ctx context.Context) error {
 	if own, _ := s.catalog.State().Nodes.Get(s.self.Store); own.Retired {
 		return errRetired
 	}
-	if _, err := rpc.AskControl(ctx, s.bus, rpc.Register, s.self); err != nil {
+	if _, err := bus.AskControl(ctx, s.bus, controlrpc.Register, s.self); err != nil {
 		return err
 	}
 	state, err := s.catalog.Fresh(ctx)
@@ -93,7 +94,7 @@ func (s *service) report(ctx context.Context) error {
 		news.Forked = doubt.Forked
 	}
 	if news.Version.Run != 0 || news.Forked != nil {
-		if _, err := rpc.AskControl(ctx, s.bus, rpc.Register, news); err != nil {
+		if _, err := bus.AskControl(ctx, s.bus, controlrpc.Register, news); err != nil {
 			return err
 		}
 		if news.Version.Run != 0 && version.Run != own.Seen.Run {

@@ -6,10 +6,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -17,7 +15,10 @@ import (
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/services/storage/internal/host"
 	"github.com/whitewater-go/whitewater/services/storage/internal/logstore"
 )
@@ -88,20 +89,19 @@ func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	}
 
 	s := &service{Config: cfg, bus: conn, host: replicas, self: catalog.Registration{Store: dir.ID, Name: cfg.Name, Addr: cfg.Advertise, FailureDomain: cfg.FailureDomain}}
-	s.catalog = catalogcache.New(conn, func() rpc.Member {
+	s.catalog = catalogcache.New(conn, func() controlrpc.Member {
 		free, total, _ := replicas.Space() // the host stops if it cannot tell
 		health, _ := replicas.Health()
 		own, _ := s.catalog.State().Nodes.Get(dir.ID)
-		return rpc.Member{
-			Service: rpc.Storage, Node: cfg.Name, Store: dir.ID, URL: own.Endpoint(),
+		return controlrpc.Member{
+			Service: controlrpc.Storage, Node: cfg.Name, Store: dir.ID, URL: own.Endpoint(),
 			DiskBytes: total, FreeBytes: free, MinFreeBytes: cfg.MinFreeBytes, Stuck: !health.Live,
 			HoldsData: len(known) > 0 || s.catalog.Loaded(), Retired: own.Retired,
 		}
 	}, replicas.Follow)
-	mux := http.NewServeMux()
+	mux := mesh.NewMux()
 	replicas.Serve(mux)
-	rpc.ServeLines(mux)
-	rpc.StoreSettle.Serve(mux, s.settle)
+	storagerpc.StoreSettle.Serve(mux, s.settle)
 
 	// The node keeps serving after ctx ends, for as long as the handover takes.
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -136,7 +136,7 @@ func load(cfg Config, dir *disk.Dir) (replicas *host.Host, err error) {
 
 type service struct {
 	Config
-	bus     *nats.Conn
+	bus     rpc.Bus
 	host    *host.Host
 	catalog *catalogcache.Mirror
 	self    catalog.Registration

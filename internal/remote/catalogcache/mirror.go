@@ -13,10 +13,11 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/nats-io/nats.go"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -25,9 +26,9 @@ const Interval = time.Second
 
 // Mirror is a copy of the catalog. It is safe for concurrent use.
 type Mirror struct {
-	bus      *nats.Conn
+	bus      rpc.Bus
 	instance uuid.UUID
-	describe func() rpc.Member
+	describe func() controlrpc.Member
 	onChange func(before, after catalog.State)
 
 	current atomic.Pointer[copied]
@@ -54,7 +55,7 @@ type round struct {
 // New makes an empty mirror for a member, which describes itself at each beat.
 // onChange, if set, is called with each
 // step, in order, before anyone else can see it.
-func New(bus *nats.Conn, describe func() rpc.Member, onChange func(before, after catalog.State)) *Mirror {
+func New(bus rpc.Bus, describe func() controlrpc.Member, onChange func(before, after catalog.State)) *Mirror {
 	m := &Mirror{bus: bus, instance: uuid.New(), describe: describe, onChange: onChange, wanted: make(chan struct{}, 1), next: &round{done: make(chan struct{})}}
 	m.current.Store(&copied{changed: make(chan struct{})})
 	return m
@@ -81,13 +82,13 @@ func (m *Mirror) Fresh(ctx context.Context) (catalog.State, error) {
 	case m.wanted <- struct{}{}:
 	default:
 	}
-	ctx, cancel := context.WithTimeout(ctx, rpc.ControlPatience)
+	ctx, cancel := context.WithTimeout(ctx, bus.ControlPatience)
 	defer cancel()
 	select {
 	case <-awaited.done:
 		return m.State(), awaited.err
 	case <-ctx.Done():
-		return m.State(), rpc.ControlSilent(api.TryAgain)
+		return m.State(), bus.ControlSilent(api.TryAgain)
 	}
 }
 

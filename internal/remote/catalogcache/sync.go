@@ -11,12 +11,14 @@ import (
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/process/version"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Run keeps the mirror current and the member known, until ctx ends.
 func (m *Mirror) Run(ctx context.Context) error {
-	if err := rpc.Advance.For(m.instance.String()).Serve(ctx, m.bus, m.advance); err != nil {
+	if err := controlrpc.Advance.For(m.instance.String()).Serve(ctx, m.bus, m.advance); err != nil {
 		return err
 	}
 	var beating sync.WaitGroup
@@ -42,12 +44,11 @@ func (m *Mirror) Run(ctx context.Context) error {
 // beat ignores errors: a missed beat is just what control is watching for.
 func (m *Mirror) beat(ctx context.Context) {
 	for process.Sleep(ctx, Interval) {
-		_ = rpc.Beat.Publish(m.bus, m.member())
+		_ = controlrpc.Beat.Publish(m.bus, m.member())
 	}
 	leaving := m.member()
 	leaving.Leaving = true
-	if rpc.Beat.Publish(m.bus, leaving) == nil {
-		_ = m.bus.FlushTimeout(100 * time.Millisecond)
+	if controlrpc.Beat.Publish(m.bus, leaving) == nil {
 	}
 }
 
@@ -55,7 +56,7 @@ func (m *Mirror) beat(ctx context.Context) {
 // a State that really existed.
 func (m *Mirror) sync(ctx context.Context) error {
 	for pages := catalog.NewCopy(m.State()); ; {
-		delta, err := rpc.AskControl(ctx, m.bus, rpc.Sync, rpc.SyncRequest{Member: m.member(), Has: pages.Has()})
+		delta, err := bus.AskControl(ctx, m.bus, controlrpc.Sync, controlrpc.SyncRequest{Member: m.member(), Has: pages.Has()})
 		if err != nil {
 			return api.AsError(err).WithOutcome(api.TryAgain)
 		}
@@ -66,7 +67,7 @@ func (m *Mirror) sync(ctx context.Context) error {
 	}
 }
 
-func (m *Mirror) advance(ctx context.Context, update rpc.Update) (rpc.Nothing, error) {
+func (m *Mirror) advance(ctx context.Context, update controlrpc.Update) (rpc.Nothing, error) {
 	state, delta := m.State(), update.Delta
 	// Only control can tell whether another Line follows from this one.
 	sameHistory := delta.Version.Riverbed == state.Riverbed && delta.Version.Line == state.Line
@@ -80,9 +81,9 @@ func (m *Mirror) advance(ctx context.Context, update rpc.Update) (rpc.Nothing, e
 	return rpc.Nothing{}, err
 }
 
-func (m *Mirror) member() rpc.Member {
+func (m *Mirror) member() controlrpc.Member {
 	member := m.describe()
-	member.Instance, member.Format, member.CPUCores = m.instance, rpc.Format, runtime.GOMAXPROCS(0)
+	member.Instance, member.Format, member.CPUCores = m.instance, controlrpc.Format, runtime.GOMAXPROCS(0)
 	member.Build = version.Name()
 	member.Usage.Host, _ = os.Hostname() // without one, the autoscaler leaves the member alone
 	member.Usage.Uptime, member.Usage.CPU = time.Since(started), process.CPUTime()

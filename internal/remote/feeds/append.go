@@ -11,13 +11,14 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Append commits a batch to a Feed, and returns a receipt from each range that
 // had a share of it. The Append's Range, Whole and Trace are set here.
-func (r *Router) Append(ctx context.Context, feed uuid.UUID, a rpc.Append) ([]stream.Receipt, error) {
+func (r *Router) Append(ctx context.Context, feed uuid.UUID, a storagerpc.Append) ([]stream.Receipt, error) {
 	a.Trace = tracing.Of(ctx)
 	shares, err := r.cut(feed, wholeOf(a))
 	if err != nil {
@@ -32,14 +33,14 @@ type share struct {
 	rng catalog.Range
 	// span is the windows that the share stands for. After a merge, the range has more.
 	span   order.Span
-	append rpc.Append
+	append storagerpc.Append
 	// call is the attempt under way, if any.
-	call *rpc.AppendCall
+	call *AppendCall
 	// inDoubt is set once an attempt may have committed without saying so.
 	inDoubt bool
 }
 
-func wholeOf(a rpc.Append) *share {
+func wholeOf(a storagerpc.Append) *share {
 	a.Whole = true
 	return &share{span: order.AllWindows(), append: a}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -50,7 +51,7 @@ func (r *Router) expire(ctx context.Context, feed uuid.UUID, through order.Stamp
 	// Readers learn what has expired from the open ranges, so those go first.
 	open := h.layout.open
 	if _, err := eachRange(ctx, open, func(ctx context.Context, i int) (rpc.Nothing, error) {
-		return ask(ctx, r, open[i], rpc.RangeExpire, rpc.RangeCall{Range: open[i].ID, Stamp: last})
+		return ask(ctx, r, open[i], storagerpc.RangeExpire, storagerpc.RangeCall{Range: open[i].ID, Stamp: last})
 	}); err != nil {
 		return err
 	}
@@ -59,18 +60,18 @@ func (r *Router) expire(ctx context.Context, feed uuid.UUID, through order.Stamp
 		return rng.End.Last <= last || h.layout.after[rng.ID] >= last
 	})
 	_, err = eachRange(ctx, partly, func(ctx context.Context, i int) (rpc.Nothing, error) {
-		return askKeeper(ctx, r, partly[i], rpc.RangeTrim, rpc.RangeCall{Range: partly[i].ID, Stamp: last})
+		return askKeeper(ctx, r, partly[i], storagerpc.RangeTrim, storagerpc.RangeCall{Range: partly[i].ID, Stamp: last})
 	})
 	return err
 }
 
-func (r *Router) survey(ctx context.Context, h Horizon, stamp order.Stamp) ([]rpc.Survey, error) {
+func (r *Router) survey(ctx context.Context, h Horizon, stamp order.Stamp) ([]storagerpc.Survey, error) {
 	var ranges []catalog.Range
 	for _, p := range h.parts(h.start(order.Position{})) {
 		ranges = append(ranges, p.rng)
 	}
-	return eachRange(ctx, ranges, func(ctx context.Context, i int) (rpc.Survey, error) {
-		return askKeeper(ctx, r, ranges[i], rpc.RangeSurvey, rpc.RangeCall{Range: ranges[i].ID, Stamp: stamp})
+	return eachRange(ctx, ranges, func(ctx context.Context, i int) (storagerpc.Survey, error) {
+		return askKeeper(ctx, r, ranges[i], storagerpc.RangeSurvey, storagerpc.RangeCall{Range: ranges[i].ID, Stamp: stamp})
 	})
 }
 
@@ -85,8 +86,8 @@ func (r *Router) Excess(ctx context.Context, feed uuid.UUID, maxBytes uint64) (o
 	return excess(surveys, maxBytes), err
 }
 
-func excess(surveys []rpc.Survey, maxBytes uint64) order.Stamp {
-	var steps []rpc.Mark // each with the bytes up to its range's next mark
+func excess(surveys []storagerpc.Survey, maxBytes uint64) order.Stamp {
+	var steps []storagerpc.Mark // each with the bytes up to its range's next mark
 	for _, survey := range surveys {
 		for i, mark := range survey.Marks {
 			if i+1 < len(survey.Marks) {
@@ -95,7 +96,7 @@ func excess(surveys []rpc.Survey, maxBytes uint64) order.Stamp {
 			steps = append(steps, mark)
 		}
 	}
-	slices.SortFunc(steps, func(a, b rpc.Mark) int { return cmp.Compare(b.From, a.From) })
+	slices.SortFunc(steps, func(a, b storagerpc.Mark) int { return cmp.Compare(b.From, a.From) })
 	var kept uint64
 	for _, step := range steps {
 		if kept += step.Bytes; kept >= maxBytes {

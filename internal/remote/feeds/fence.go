@@ -11,6 +11,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -22,7 +23,7 @@ func (r *Router) Fence(ctx context.Context, fence catalog.Fence) error {
 	}
 	_, err := onLayout(r, fence.Feed, func(l *layout) ([]rpc.Nothing, error) {
 		return eachRange(ctx, l.taking, func(ctx context.Context, i int) (rpc.Nothing, error) {
-			return ask(ctx, r, l.taking[i], rpc.RangeFence, rpc.Fence{Range: l.taking[i].ID, Writer: fence.Writer, Floor: fence.Floor, Seal: fence.Seal})
+			return ask(ctx, r, l.taking[i], storagerpc.RangeFence, storagerpc.Fence{Range: l.taking[i].ID, Writer: fence.Writer, Floor: fence.Floor, Seal: fence.Seal})
 		})
 	})
 	if errors.Is(err, api.NotFound) {
@@ -85,7 +86,7 @@ func (r *Router) settleMajority(ctx context.Context, stores []catalog.StoreID, v
 	answers := make(chan error, len(stores))
 	for _, store := range stores {
 		go func() {
-			_, err := rpc.StoreSettle.Call(ctx, r.calls, r.addr(store), version)
+			_, err := storagerpc.StoreSettle.Call(ctx, r.calls, r.addr(store), version)
 			answers <- err
 		}()
 	}

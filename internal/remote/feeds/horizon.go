@@ -12,7 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // Horizon is a time that every range of a Feed has closed: all records up to it
@@ -27,15 +27,15 @@ type Horizon struct {
 	feed   uuid.UUID
 	layout *layout
 	// heads are those of the layout's open ranges.
-	heads []rpc.Head
+	heads []storagerpc.Head
 	// news is the last that Await heard, which was of the range newsOf.
-	news   rpc.News
+	news   storagerpc.News
 	newsOf uuid.UUID
 }
 
 // Ended reports whether the Feed is sealed, and the Horizon covers its last record.
 func (h Horizon) Ended() bool {
-	return !slices.ContainsFunc(h.heads, func(head rpc.Head) bool { return !head.Sealed || head.Last > h.Through })
+	return !slices.ContainsFunc(h.heads, func(head storagerpc.Head) bool { return !head.Sealed || head.Last > h.Through })
 }
 
 // HasAfter reports whether a read from the position might find a record, or that
@@ -116,7 +116,7 @@ func (r *Router) Await(ctx context.Context, h Horizon) (Horizon, error) {
 func (r *Router) awaitOnLayout(ctx context.Context, h Horizon) (Horizon, error) {
 	type news struct {
 		from int
-		rpc.News
+		storagerpc.News
 		err error
 	}
 	watching, stop := context.WithCancel(ctx)
@@ -124,7 +124,7 @@ func (r *Router) awaitOnLayout(ctx context.Context, h Horizon) (Horizon, error) 
 	heard, known := make(chan news, len(h.heads)), h
 	for i, rng := range h.layout.open {
 		go func() {
-			got, err := r.watch(watching, rng, rpc.RangeCall{Range: rng.ID, Stamp: known.Through, Sealed: known.heads[i].Sealed})
+			got, err := r.watch(watching, rng, storagerpc.RangeCall{Range: rng.ID, Stamp: known.Through, Sealed: known.heads[i].Sealed})
 			heard <- news{i, got, err}
 		}()
 	}
@@ -138,17 +138,17 @@ func (r *Router) awaitOnLayout(ctx context.Context, h Horizon) (Horizon, error) 
 }
 
 // watch has no deadline of its own, so it finds the owner with a call that has.
-func (r *Router) watch(ctx context.Context, rng catalog.Range, call rpc.RangeCall) (rpc.News, error) {
+func (r *Router) watch(ctx context.Context, rng catalog.Range, call storagerpc.RangeCall) (storagerpc.News, error) {
 	for {
-		news, err := rpc.RangeWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), call)
+		news, err := storagerpc.RangeWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), call)
 		if err != nil && r.hasEnded(rng, err) {
 			return news, errEnded
 		}
 		if err == nil || !process.Sleep(ctx, maxPause) {
 			return news, err
 		}
-		if head, err := ask(ctx, r, rng, rpc.RangeHead, call); err != nil || head.IsNewsTo(call) {
-			return rpc.News{Head: head}, err
+		if head, err := ask(ctx, r, rng, storagerpc.RangeHead, call); err != nil || head.IsNewsTo(call) {
+			return storagerpc.News{Head: head}, err
 		}
 	}
 }
@@ -160,11 +160,11 @@ func (r *Router) closeNewest(ctx context.Context, h Horizon) (Horizon, error) {
 		h.Through = max(h.Through, head.Last)
 	}
 	open := h.layout.open
-	closed, err := eachRange(ctx, open, func(ctx context.Context, i int) (rpc.Head, error) {
+	closed, err := eachRange(ctx, open, func(ctx context.Context, i int) (storagerpc.Head, error) {
 		if h.heads[i].Last == h.Through {
 			return h.heads[i], nil
 		}
-		return ask(ctx, r, open[i], rpc.RangeClose, rpc.RangeCall{Range: open[i].ID, Stamp: h.Through})
+		return ask(ctx, r, open[i], storagerpc.RangeClose, storagerpc.RangeCall{Range: open[i].ID, Stamp: h.Through})
 	})
 	for _, head := range closed {
 		h.Expired = max(h.Expired, head.Expired)

@@ -4,15 +4,15 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // SingleRangeHorizon is the Horizon of a Feed whose only range has the Head. It is for what stands
 // in for a Router, which cannot itself read by it.
-func SingleRangeHorizon(feed uuid.UUID, head rpc.Head) Horizon {
+func SingleRangeHorizon(feed uuid.UUID, head storagerpc.Head) Horizon {
 	return Horizon{
 		Through: head.Last, Expired: head.Expired,
-		feed: feed, layout: &layout{open: make([]catalog.Range, 1)}, heads: []rpc.Head{head},
+		feed: feed, layout: &layout{open: make([]catalog.Range, 1)}, heads: []storagerpc.Head{head},
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -37,7 +38,7 @@ func (h *hunt) moveOn(ctx context.Context, failure error) error {
 		return err
 	}
 	if row, known := state.Ranges.Get(h.rng.ID); known && row.Dropped {
-		return rpc.Expired(row.Parent, row.End.Last)
+		return storagerpc.Expired(row.Parent, row.End.Last)
 	} else if known {
 		h.rng = row
 	}

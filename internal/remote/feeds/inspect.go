@@ -8,6 +8,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -16,7 +17,7 @@ const reportTimeout = time.Second
 
 // Report is one replica's view of its range, or why there is none.
 type Report struct {
-	rpc.ReplicaReport
+	storagerpc.ReplicaReport
 	Err error
 }
 
@@ -28,7 +29,7 @@ func (r *Router) Reports(ctx context.Context, rng catalog.Range) []Report {
 	var asking errgroup.Group
 	for i, store := range rng.Stores {
 		asking.Go(func() error {
-			reports[i].ReplicaReport, reports[i].Err = rpc.RangeReport.Call(ctx, r.calls, r.addr(store), rpc.RangeCall{Range: rng.ID})
+			reports[i].ReplicaReport, reports[i].Err = storagerpc.RangeReport.Call(ctx, r.calls, r.addr(store), storagerpc.RangeCall{Range: rng.ID})
 			return nil
 		})
 	}
@@ -40,7 +41,7 @@ func (r *Router) Reports(ctx context.Context, rng catalog.Range) []Report {
 func (r *Router) Recover(ctx context.Context, rng catalog.Range, survivor catalog.StoreID) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	_, err := rpc.RangeRecover.Call(ctx, r.calls, r.addr(survivor), rpc.RangeCall{Range: rng.ID})
+	_, err := storagerpc.RangeRecover.Call(ctx, r.calls, r.addr(survivor), storagerpc.RangeCall{Range: rng.ID})
 	return err
 }
 
@@ -48,5 +49,5 @@ func (r *Router) Recover(ctx context.Context, rng catalog.Range, survivor catalo
 func (r *Router) Holding(ctx context.Context, store catalog.StoreID) (api.Holding, error) {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
-	return rpc.StoreHolding.Call(ctx, r.calls, r.addr(store), rpc.Nothing{})
+	return storagerpc.StoreHolding.Call(ctx, r.calls, r.addr(store), rpc.Nothing{})
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -45,7 +45,7 @@ func (r *Router) Pipeline(feed, producer uuid.UUID, epoch order.Epoch) *Pipeline
 // Submit sends a batch on its way without waiting. The caller bounds how many
 // are unacknowledged. If the batch lies in memory from wire.Borrow, that is returned in due course.
 func (p *Pipeline) Submit(send stream.Send, borrowed []byte) error {
-	shares, err := p.router.cut(p.feed, wholeOf(rpc.Append{Origin: rpc.FromProducer, Producer: p.producer, Epoch: p.epoch, Send: send}))
+	shares, err := p.router.cut(p.feed, wholeOf(storagerpc.Append{Origin: storagerpc.FromProducer, Producer: p.producer, Epoch: p.epoch, Send: send}))
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -25,7 +25,7 @@ const (
 // OpenProducer starts a session on a Feed. With a name it fences the name's earlier
 // holders, and finds where to resume. Without one it stores nothing.
 func (r *Router) OpenProducer(ctx context.Context, feed uuid.UUID, name string) (api.ProducerSession, error) {
-	claim := rpc.Claim{Producer: uuid.New(), Epoch: stream.FirstEpoch, Holder: uuid.New(), Named: name != ""}
+	claim := storagerpc.Claim{Producer: uuid.New(), Epoch: stream.FirstEpoch, Holder: uuid.New(), Named: name != ""}
 	if claim.Named {
 		claim.Producer = stream.NamedProducer(feed, name)
 	}
@@ -59,7 +59,7 @@ func (r *Router) OpenProducer(ctx context.Context, feed uuid.UUID, name string) 
 }
 
 // tally says whether a claim holds on every range, and gives the highest epoch and acknowledged offset of any.
-func tally(claim rpc.Claim, sessions []rpc.Claimed) (won bool, epoch order.Epoch, acked order.Offset) {
+func tally(claim storagerpc.Claim, sessions []storagerpc.Claimed) (won bool, epoch order.Epoch, acked order.Offset) {
 	won, epoch, acked = true, claim.Epoch, order.NoOffset
 	for _, session := range sessions {
 		won = won && session.Holder == claim.Holder
@@ -68,7 +68,7 @@ func tally(claim rpc.Claim, sessions []rpc.Claimed) (won bool, epoch order.Epoch
 	return won, epoch, acked
 }
 
-func sessionOf(feed uuid.UUID, claim rpc.Claim, acked order.Offset) api.ProducerSession {
+func sessionOf(feed uuid.UUID, claim storagerpc.Claim, acked order.Offset) api.ProducerSession {
 	return api.ProducerSession{
 		FeedID: feed, ProducerID: claim.Producer, Epoch: uint64(claim.Epoch), ResumeAfter: int64(acked),
 	}
@@ -82,33 +82,33 @@ func (r *Router) KeepProducer(ctx context.Context, feed, producer uuid.UUID) {
 	}
 	opened, _ := stream.OpenedAt(producer)
 	age := max(time.Since(time.Unix(0, int64(opened))), 0)
-	for pause := max(KeepAfter-age, 0); process.Sleep(ctx, pause); pause = rpc.ProducerRenewal {
-		_, _ = r.claim(ctx, feed, rpc.Claim{Producer: producer, Renew: true}) // there are more tries before it matters
+	for pause := max(KeepAfter-age, 0); process.Sleep(ctx, pause); pause = storagerpc.ProducerRenewal {
+		_, _ = r.claim(ctx, feed, storagerpc.Claim{Producer: producer, Renew: true}) // there are more tries before it matters
 	}
 }
 
 // claim puts a claim to every range.
-func (r *Router) claim(ctx context.Context, feed uuid.UUID, claim rpc.Claim) ([]rpc.Claimed, error) {
-	return onLayout(r, feed, func(l *layout) ([]rpc.Claimed, error) {
-		return eachRange(ctx, l.taking, func(ctx context.Context, i int) (rpc.Claimed, error) {
+func (r *Router) claim(ctx context.Context, feed uuid.UUID, claim storagerpc.Claim) ([]storagerpc.Claimed, error) {
+	return onLayout(r, feed, func(l *layout) ([]storagerpc.Claimed, error) {
+		return eachRange(ctx, l.taking, func(ctx context.Context, i int) (storagerpc.Claimed, error) {
 			return r.claimAt(ctx, l.taking[i], claim)
 		})
 	})
 }
 
-func (r *Router) claimAtHome(ctx context.Context, feed uuid.UUID, claim rpc.Claim) (rpc.Claimed, error) {
+func (r *Router) claimAtHome(ctx context.Context, feed uuid.UUID, claim storagerpc.Claim) (storagerpc.Claimed, error) {
 	isHome := func(rng catalog.Range) bool { return rng.Span.Holds(stream.HomeWindow(claim.Producer)) }
-	return onLayout(r, feed, func(l *layout) (rpc.Claimed, error) {
+	return onLayout(r, feed, func(l *layout) (storagerpc.Claimed, error) {
 		home := slices.IndexFunc(l.taking, isHome)
 		if home < 0 {
-			return rpc.Claimed{}, api.Errorf(api.Unavailable, "the Feed's ranges are changing").
+			return storagerpc.Claimed{}, api.Errorf(api.Unavailable, "the Feed's ranges are changing").
 				WithRemedy("send the same request again")
 		}
 		return r.claimAt(ctx, l.taking[home], claim)
 	})
 }
 
-func (r *Router) claimAt(ctx context.Context, rng catalog.Range, claim rpc.Claim) (rpc.Claimed, error) {
+func (r *Router) claimAt(ctx context.Context, rng catalog.Range, claim storagerpc.Claim) (storagerpc.Claimed, error) {
 	claim.Range = rng.ID
-	return ask(ctx, r, rng, rpc.RangeClaim, claim)
+	return ask(ctx, r, rng, storagerpc.RangeClaim, claim)
 }

@@ -7,14 +7,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 func TestAProducerResumesAfterTheHighestOffsetOfAnyRange(t *testing.T) {
-	claim := rpc.Claim{Epoch: 2, Holder: uuid.UUID{1}}
-	var sessions []rpc.Claimed
+	claim := storagerpc.Claim{Epoch: 2, Holder: uuid.UUID{1}}
+	var sessions []storagerpc.Claimed
 	for _, acked := range []order.Offset{7, 41, order.NoOffset} {
-		sessions = append(sessions, rpc.Claimed{Epoch: 2, Holder: claim.Holder, Acked: acked})
+		sessions = append(sessions, storagerpc.Claimed{Epoch: 2, Holder: claim.Holder, Acked: acked})
 	}
 	won, _, acked := tally(claim, sessions)
 	require.True(t, won)

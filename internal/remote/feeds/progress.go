@@ -11,18 +11,18 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Progress runs a call on a Reader or a Subscription, at the owner of its system range.
-func (r *Router) Progress(ctx context.Context, call rpc.ProgressCall) (rpc.ProgressAnswer, error) {
+func (r *Router) Progress(ctx context.Context, call storagerpc.ProgressCall) (storagerpc.ProgressAnswer, error) {
 	rng, err := r.catalog().SystemRange(call.Resource)
 	if err != nil {
-		return rpc.ProgressAnswer{}, err
+		return storagerpc.ProgressAnswer{}, err
 	}
 	call.Range = rng.ID
-	answer, err := ask(ctx, r, rng, rpc.RangeProgress, call)
+	answer, err := ask(ctx, r, rng, storagerpc.RangeProgress, call)
 	if errors.Is(err, api.TryAgain) && call.Digest != 0 {
 		err = api.AsError(err).WithOutcome(api.Unknown) // an earlier attempt may have been logged
 	}
@@ -34,7 +34,7 @@ func (r *Router) Progress(ctx context.Context, call rpc.ProgressCall) (rpc.Progr
 func (r *Router) AwaitProgress(ctx context.Context, resource uuid.UUID, version uint64) {
 	rng, err := r.catalog().SystemRange(resource)
 	if err == nil {
-		_, err = rpc.RangeProgressWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), rpc.ProgressWatch{Range: rng.ID, Resource: resource, Version: version})
+		_, err = storagerpc.RangeProgressWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), storagerpc.ProgressWatch{Range: rng.ID, Resource: resource, Version: version})
 	}
 	if err != nil {
 		process.Sleep(ctx, maxPause)
@@ -49,7 +49,7 @@ func (r *Router) ProgressCopies(ctx context.Context, rng catalog.Range, resource
 	var asking errgroup.Group
 	for i, store := range rng.Stores {
 		asking.Go(func() (err error) {
-			if copies[i], err = rpc.RangeProgressCopy.Call(ctx, r.calls, r.addr(store), rpc.ProgressWatch{Range: rng.ID, Resource: resource}); err != nil {
+			if copies[i], err = storagerpc.RangeProgressCopy.Call(ctx, r.calls, r.addr(store), storagerpc.ProgressWatch{Range: rng.ID, Resource: resource}); err != nil {
 				copies[i].Error = err.Error()
 			}
 			row, _ := r.catalog().Nodes.Get(store)
@@ -71,8 +71,8 @@ func (r *Router) Count(ctx context.Context, h Horizon, after order.Position) (to
 		ranges[i] = p.rng
 	}
 	counts, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (uint64, error) {
-		scan := rpc.Scan{Range: ranges[i].ID, Index: parts[i].end.Index, Last: parts[i].end.Last, After: after}
-		return ask(ctx, r, ranges[i], rpc.RangeCount, scan)
+		scan := storagerpc.Scan{Range: ranges[i].ID, Index: parts[i].end.Index, Last: parts[i].end.Last, After: after}
+		return ask(ctx, r, ranges[i], storagerpc.RangeCount, scan)
 	})
 	for _, n := range counts {
 		total += n

@@ -8,7 +8,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -36,7 +36,7 @@ func (r *Router) Read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.S
 	return func(yield func(batch.Stamped, error) bool) {
 		earliest := q.After.Stamp == 0 || q.Tail
 		if !earliest && q.After.Stamp < h.Expired {
-			yield(batch.Stamped{}, rpc.Expired(h.feed, h.Expired))
+			yield(batch.Stamped{}, storagerpc.Expired(h.feed, h.Expired))
 			return
 		}
 		for overtaken := true; overtaken; {
@@ -62,7 +62,7 @@ func (r *Router) read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.S
 		var sources []source
 		parts := h.parts(after)
 		for _, p := range parts {
-			scan := &rangeScan{router: r, rng: p.rng, scan: rpc.Scan{
+			scan := &rangeScan{router: r, rng: p.rng, scan: storagerpc.Scan{
 				Range: p.rng.ID, Index: p.end.Index, Last: p.end.Last,
 				After: after, Through: min(h.Through, cmp.Or(q.Until, h.Through)),
 				Limit: q.Limit, Tail: q.Tail, Windows: q.Windows, Outline: q.Outline, Bytes: portionBytes(len(parts), q.Limit > 0),

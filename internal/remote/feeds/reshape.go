@@ -5,18 +5,18 @@ import (
 	"errors"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // Split returns once the range has ended, by this split or otherwise.
-func (r *Router) Split(ctx context.Context, rng catalog.Range, split rpc.Split) error {
-	_, err := ask(ctx, r, rng, rpc.RangeSplit, split)
+func (r *Router) Split(ctx context.Context, rng catalog.Range, split storagerpc.Split) error {
+	_, err := ask(ctx, r, rng, storagerpc.RangeSplit, split)
 	return unlessEnded(err)
 }
 
 // Merge returns once the range has made its offer, or has ended.
-func (r *Router) Merge(ctx context.Context, rng catalog.Range, merge rpc.Merge) error {
-	_, err := ask(ctx, r, rng, rpc.RangeMerge, merge)
+func (r *Router) Merge(ctx context.Context, rng catalog.Range, merge storagerpc.Merge) error {
+	_, err := ask(ctx, r, rng, storagerpc.RangeMerge, merge)
 	return unlessEnded(err)
 }
 
@@ -28,8 +28,8 @@ func unlessEnded(err error) error {
 }
 
 // Loads asks a store about the ranges that it owns.
-func (r *Router) Loads(ctx context.Context, store catalog.StoreID, request rpc.LoadRequest) (rpc.Loads, error) {
+func (r *Router) Loads(ctx context.Context, store catalog.StoreID, request storagerpc.LoadRequest) (storagerpc.Loads, error) {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
-	return rpc.StoreLoad.Call(ctx, r.calls, r.addr(store), request)
+	return storagerpc.StoreLoad.Call(ctx, r.calls, r.addr(store), request)
 }

@@ -33,9 +33,9 @@ const (
 // Router reaches the ranges of any Feed. It is safe for concurrent use.
 type Router struct {
 	catalog func() catalog.State
-	links   *rpc.Links
+	links   *Links
 	// Small calls never queue behind bulk data: each has its own connections.
-	calls, scans *rpc.Lines
+	calls, scans *mesh.Lines
 
 	mu      sync.RWMutex
 	owners  map[uuid.UUID]catalog.StoreID // only where not the preferred one
@@ -46,9 +46,9 @@ type Router struct {
 func NewRouter(ctx context.Context, identity *mesh.Identity, current func() catalog.State) *Router {
 	return &Router{
 		catalog: current,
-		links:   rpc.NewLinks(ctx, identity),
-		calls:   rpc.NewLines(ctx, identity),
-		scans:   rpc.NewLines(ctx, identity),
+		links:   NewLinks(ctx, identity),
+		calls:   mesh.NewLines(ctx, identity),
+		scans:   mesh.NewLines(ctx, identity),
 		owners:  map[uuid.UUID]catalog.StoreID{},
 		layouts: map[uuid.UUID]*layout{},
 	}

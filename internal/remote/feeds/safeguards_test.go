@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"net"
-	"net/http"
 	"sync"
 	"testing"
 
@@ -15,17 +14,17 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // routerTo reaches one server on loopback, which answers for all three storage nodes.
-func routerTo(t *testing.T, mux *http.ServeMux, state *catalog.State) *Router {
+func routerTo(t *testing.T, mux mesh.Mux, state *catalog.State) *Router {
 	identity, err := mesh.FromSecret("a secret that is long enough for any test")
 	require.NoError(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	rpc.ServeLines(mux)
 	var serving sync.WaitGroup
 	t.Cleanup(serving.Wait)
 	serving.Go(func() { _ = identity.Serve(t.Context(), listener, mux, slog.New(slog.DiscardHandler)) })
@@ -40,10 +39,10 @@ func TestADropIsConfirmedOnlyOnceMostReplicasAreGone(t *testing.T) {
 	c := catalogtest.New(t, "CREATE DOMAIN shop; CREATE FEED shop.orders")
 	effect, err := c.Apply(catalog.Caller{}, api.Drop{Kind: api.KindFeed, Name: "shop.orders"})
 	require.NoError(t, err)
-	state, mux := c.State(), http.NewServeMux()
+	state, mux := c.State(), mesh.NewMux()
 	// Each store that has deleted its replica takes a token.
 	deleted := make(chan struct{}, 3)
-	rpc.StoreSettle.Serve(mux, func(_ context.Context, version catalog.Version) (rpc.Nothing, error) {
+	storagerpc.StoreSettle.Serve(mux, func(_ context.Context, version catalog.Version) (rpc.Nothing, error) {
 		assert.GreaterOrEqual(t, version.Change, c.State().Change, "a store could answer before it had the drop")
 		select {
 		case <-deleted:
@@ -68,17 +67,17 @@ func TestAHorizonCoversWhatWasInFlightInAQuieterRange(t *testing.T) {
 	})
 	require.NoError(t, err)
 	feed, _ := state.Feeds.Named("shop.orders")
-	busy, mux := state.RangesOf(feed.ID)[0].ID, http.NewServeMux()
-	rpc.RangeHead.Serve(mux, func(_ context.Context, call rpc.RangeCall) (rpc.Head, error) {
+	busy, mux := state.RangesOf(feed.ID)[0].ID, mesh.NewMux()
+	storagerpc.RangeHead.Serve(mux, func(_ context.Context, call storagerpc.RangeCall) (storagerpc.Head, error) {
 		if call.Range == busy {
-			return rpc.Head{Index: 1, Last: 20}, nil
+			return storagerpc.Head{Index: 1, Last: 20}, nil
 		}
-		return rpc.Head{Index: 1, Last: 10}, nil
+		return storagerpc.Head{Index: 1, Last: 10}, nil
 	})
 	// The quieter range has a record with the stamp 15 in flight, which closing waits for.
-	rpc.RangeClose.Serve(mux, func(_ context.Context, call rpc.RangeCall) (rpc.Head, error) {
+	storagerpc.RangeClose.Serve(mux, func(_ context.Context, call storagerpc.RangeCall) (storagerpc.Head, error) {
 		assert.EqualValues(t, 20, call.Stamp)
-		return rpc.Head{Index: 2, Last: 15}, nil
+		return storagerpc.Head{Index: 2, Last: 15}, nil
 	})
 
 	h, err := routerTo(t, mux, &state).Horizon(t.Context(), feed.ID)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // portionBytes is how much a read of so many ranges asks of each at a time. One with a
@@ -30,7 +30,7 @@ type rangeScan struct {
 	router *Router
 	rng    catalog.Range
 	// scan is what remains to be asked for. While ahead is set, it belongs to the goroutine that fills that.
-	scan  rpc.Scan
+	scan  storagerpc.Scan
 	ahead chan fetched
 	ready []batch.Stamped
 	done  bool
@@ -96,7 +96,7 @@ func (s *rangeScan) begin(ctx context.Context) {
 
 func (s *rangeScan) fetch(ctx context.Context) fetched {
 	for hunt := (hunt{router: s.router, rng: s.rng, store: s.router.owner(s.rng), began: time.Now()}); ; {
-		got, err := s.router.scans.Scan(ctx, s.router.addr(hunt.store), s.scan)
+		got, err := s.scan.Call(ctx, s.router.scans, s.router.addr(hunt.store))
 		if err == nil || len(got.Batches) > 0 {
 			satisfied := s.advance(got)
 			return fetched{batches: got.Batches, done: satisfied || err == nil && got.Next == 0}
@@ -108,7 +108,7 @@ func (s *rangeScan) fetch(ctx context.Context) fetched {
 }
 
 // advance takes a Portion off the scan, and reports whether that has reached its Limit.
-func (s *rangeScan) advance(got rpc.Portion) (satisfied bool) {
+func (s *rangeScan) advance(got storagerpc.Portion) (satisfied bool) {
 	s.scan.From = got.Next
 	for _, records := range got.Batches {
 		if s.scan.After = records.End(); s.scan.Limit > 0 && !s.scan.Tail {

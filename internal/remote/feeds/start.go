@@ -9,7 +9,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -22,7 +22,7 @@ type Horizons interface {
 }
 
 // Resolve finds where a seek puts each of a Subscription's Feeds. A Cursor applies only to its own.
-func Resolve(ctx context.Context, feeds Horizons, sources []catalog.Subscribed, to api.Start) ([]rpc.Place, error) {
+func Resolve(ctx context.Context, feeds Horizons, sources []catalog.Subscribed, to api.Start) ([]storagerpc.Place, error) {
 	return resolve(ctx, feeds, sources, to, func(h Horizon) catalog.Extent {
 		return catalog.Extent{Expired: h.Expired, End: h.Through}
 	})
@@ -30,7 +30,7 @@ func Resolve(ctx context.Context, feeds Horizons, sources []catalog.Subscribed, 
 
 // Begin finds where a Subscription starts. That is as of its creation, however much later it is first
 // used. It leaves out the Feeds that came after it, which start at their beginning.
-func Begin(ctx context.Context, feeds Horizons, state catalog.State, sub catalog.Subscription) ([]rpc.Place, error) {
+func Begin(ctx context.Context, feeds Horizons, state catalog.State, sub catalog.Subscription) ([]storagerpc.Place, error) {
 	sources := slices.DeleteFunc(state.SourcesOf(sub), func(s catalog.Subscribed) bool { return s.Later })
 	return resolve(ctx, feeds, sources, sub.Start, func(h Horizon) catalog.Extent {
 		return h.AtCreation(sub.AtCreation, sub.CreatedAt)
@@ -56,7 +56,7 @@ func (h Horizon) AtCreation(noted *catalog.Extent, createdAt int64) catalog.Exte
 func resolve(
 	ctx context.Context, feeds Horizons, sources []catalog.Subscribed, start api.Start,
 	extentOf func(Horizon) catalog.Extent,
-) ([]rpc.Place, error) {
+) ([]storagerpc.Place, error) {
 	if start.Kind == api.StartCursor {
 		i := slices.IndexFunc(sources, func(s catalog.Subscribed) bool { return s.ID == order.FeedOf(start.Cursor) })
 		if i < 0 {
@@ -64,7 +64,7 @@ func resolve(
 		}
 		sources = sources[i : i+1]
 	}
-	places := make([]rpc.Place, len(sources))
+	places := make([]storagerpc.Place, len(sources))
 	var asking errgroup.Group
 	asking.SetLimit(maxResolving)
 	for i, source := range sources {

@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // BytesFrom is the size of a Feed's records from a stamp on. It goes by the samples
@@ -19,7 +19,7 @@ func (r *Router) BytesFrom(ctx context.Context, feed uuid.UUID, from order.Stamp
 	}
 	surveys, err := r.survey(ctx, h, 0)
 	for _, survey := range surveys {
-		if at := slices.IndexFunc(survey.Marks, func(m rpc.Mark) bool { return m.From >= from }); at >= 0 {
+		if at := slices.IndexFunc(survey.Marks, func(m storagerpc.Mark) bool { return m.From >= from }); at >= 0 {
 			bytes += survey.Marks[at].Bytes
 		}
 	}

@@ -13,27 +13,27 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-func callFor(ctx context.Context, row catalog.Rowset) rpc.RowCall {
-	return rpc.RowCall{Rowset: row.ID, Change: row.Change, Trace: tracing.Of(ctx)}
+func callFor(ctx context.Context, row catalog.Rowset) indexrpc.RowCall {
+	return indexrpc.RowCall{Rowset: row.ID, Change: row.Change, Trace: tracing.Of(ctx)}
 }
 
 // Mutate returns once a manual store's journal has the mutation, and its outcome is
 // known. Make its Ops with the row's Shape.
-func (r *Router) Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (rpc.Mutated, error) {
+func (r *Router) Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (indexrpc.Mutated, error) {
 	m.Call = rand.Uint64()
-	return ask(ctx, r, errand{row: row, writes: true}, rpc.RowsMutate, rpc.Mutation{Call: callFor(ctx, row), Encoded: m.Encode()})
+	return ask(ctx, r, errand{row: row, writes: true}, indexrpc.RowsMutate, indexrpc.Mutation{Call: callFor(ctx, row), Encoded: m.Encode()})
 }
 
 // Read answers a query from one copy at one sequence. It fills in which Rowset the Call is for.
-func (r *Router) Read(ctx context.Context, row catalog.Rowset, q rpc.RowQuery) (rpc.Rows, error) {
+func (r *Router) Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQuery) (indexrpc.Rows, error) {
 	q.Call.Rowset, q.Call.Change, q.Call.Trace = row.ID, row.Change, tracing.Of(ctx)
-	rows, err := ask(ctx, r, errand{row: row, wait: q.Call.Wait}, rpc.RowsRead, q)
+	rows, err := ask(ctx, r, errand{row: row, wait: q.Call.Wait}, indexrpc.RowsRead, q)
 	if rows.Progress.Problem != nil && rows.Progress.Behind {
 		r.shun(holding{rows.Progress.Node, row.ID})
 	}
@@ -43,19 +43,19 @@ func (r *Router) Read(ctx context.Context, row catalog.Rowset, q rpc.RowQuery) (
 // Changes reads a page of a store's changelog. The request must have a Limit.
 func (r *Router) Changes(ctx context.Context, row catalog.Rowset, request api.ReadChanges) (api.ChangePage, error) {
 	e := errand{row: row, wait: time.Duration(request.WaitMillis) * time.Millisecond}
-	return ask(ctx, r, e, rpc.RowsChanges, rpc.ChangeQuery{Call: callFor(ctx, row), Request: request})
+	return ask(ctx, r, e, indexrpc.RowsChanges, indexrpc.ChangeQuery{Call: callFor(ctx, row), Request: request})
 }
 
 // Collisions lists the first of those in a span of keys.
-func (r *Router) Collisions(ctx context.Context, row catalog.Rowset, span extract.Span, limit int) (rpc.CollisionPage, error) {
+func (r *Router) Collisions(ctx context.Context, row catalog.Rowset, span extract.Span, limit int) (indexrpc.CollisionPage, error) {
 	call := callFor(ctx, row)
 	call.Strict, call.Lenient, call.Wait = true, true, api.DefaultStrictMillis*time.Millisecond
-	return ask(ctx, r, errand{row: row}, rpc.RowsCollisions, rpc.CollisionQuery{Call: call, Span: span, Limit: limit})
+	return ask(ctx, r, errand{row: row}, indexrpc.RowsCollisions, indexrpc.CollisionQuery{Call: call, Span: span, Limit: limit})
 }
 
 // CheckRebuild fails with api.SourceLost if rebuilding would lose rows to retention.
 func (r *Router) CheckRebuild(ctx context.Context, row catalog.Rowset) error {
-	_, err := ask(ctx, r, errand{row: row}, rpc.RowsCheckRebuild, callFor(ctx, row))
+	_, err := ask(ctx, r, errand{row: row}, indexrpc.RowsCheckRebuild, callFor(ctx, row))
 	return err
 }
 
@@ -70,7 +70,7 @@ func (r *Router) Level(ctx context.Context, row catalog.Rowset) error {
 	for id := row.CopyID(row.Active); ; {
 		positions, whole := map[order.Position]bool{}, true
 		for _, name := range row.Holders {
-			reports, _ := rpc.RowsReport.Call(ctx, r.lines, r.addr(name), []uuid.UUID{id})
+			reports, _ := indexrpc.RowsReport.Call(ctx, r.lines, r.addr(name), []uuid.UUID{id})
 			if whole = whole && len(reports) == 1 && reports[0].Built && !reports[0].Unsynced; whole {
 				positions[reports[0].Synced] = true
 			}
@@ -79,7 +79,7 @@ func (r *Router) Level(ctx context.Context, row catalog.Rowset) error {
 			return nil
 		}
 		for _, name := range row.Holders {
-			_, _ = rpc.RowsLevel.Call(ctx, r.lines, r.addr(name), id) // one that does not answer shows in the next round
+			_, _ = indexrpc.RowsLevel.Call(ctx, r.lines, r.addr(name), id) // one that does not answer shows in the next round
 		}
 		if !process.Sleep(ctx, 5*roundPause) {
 			return api.Errorf(api.StoreUnavailable, "the copies of %s are not yet equal", row.Name).
@@ -102,7 +102,7 @@ func (r *Router) Copies(ctx context.Context, row catalog.Rowset) []api.CopyStatu
 		for h, name := range slices.Sorted(slices.Values(row.Holders)) {
 			asking.Go(func() {
 				status := api.CopyStatus{Node: name, Generation: generation.Number, Behind: true, Problem: "the node has no such copy yet"}
-				if reports, err := rpc.RowsReport.Call(ctx, r.lines, r.addr(name), []uuid.UUID{row.CopyID(generation)}); err != nil {
+				if reports, err := indexrpc.RowsReport.Call(ctx, r.lines, r.addr(name), []uuid.UUID{row.CopyID(generation)}); err != nil {
 					status.Problem = err.Error()
 				} else if len(reports) > 0 {
 					status = reports[0].Status

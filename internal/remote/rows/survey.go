@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -17,10 +17,10 @@ func (r *Router) Survey(ctx context.Context, ids []uuid.UUID) (copies map[uuid.U
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
 	nodes := slices.Collect(r.catalog().IndexNodes.All())
-	answers, failures := make([][]rpc.CopyReport, len(nodes)), make([]error, len(nodes))
+	answers, failures := make([][]indexrpc.CopyReport, len(nodes)), make([]error, len(nodes))
 	var asking sync.WaitGroup
 	for i, node := range nodes {
-		asking.Go(func() { answers[i], failures[i] = rpc.RowsReport.Call(ctx, r.lines, node.Addr, ids) })
+		asking.Go(func() { answers[i], failures[i] = indexrpc.RowsReport.Call(ctx, r.lines, node.Addr, ids) })
 	}
 	asking.Wait()
 	copies, silences = map[uuid.UUID][]api.CopyStatus{}, map[string]error{}

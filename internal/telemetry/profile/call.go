@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/nats-io/nats.go"
 
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -29,7 +28,7 @@ func period(r api.ProfileRequest) time.Duration {
 }
 
 // Serve answers Fetch for a service until ctx ends.
-func Serve(ctx context.Context, bus *nats.Conn, service, node string) error {
+func Serve(ctx context.Context, bus rpc.Bus, service, node string) error {
 	return subject(service, node).Serve(ctx, bus, func(ctx context.Context, r api.ProfileRequest) ([]byte, error) {
 		if err := r.Validate(); err != nil {
 			return nil, err
@@ -40,7 +39,7 @@ func Serve(ctx context.Context, bus *nats.Conn, service, node string) error {
 }
 
 // Fetch waits for the profile of the service and node that the request names.
-func Fetch(ctx context.Context, bus *nats.Conn, r api.ProfileRequest) ([]byte, error) {
+func Fetch(ctx context.Context, bus rpc.Bus, r api.ProfileRequest) ([]byte, error) {
 	if err := r.Validate(); err != nil {
 		return nil, err
 	}
@@ -48,7 +47,7 @@ func Fetch(ctx context.Context, bus *nats.Conn, r api.ProfileRequest) ([]byte, e
 	ctx, cancel := context.WithTimeout(ctx, period(r)+answerTimeout)
 	defer cancel()
 	profile, err := subject(r.Service, r.Node).Call(ctx, bus, r)
-	if errors.Is(err, nats.ErrNoResponders) {
+	if errors.Is(err, rpc.ErrNobodyListens) {
 		return nil, api.Errorf(api.NotFound, "no %s service named %.128q is running", r.Service, r.Node).WithRemedy("`wwctl cluster members` lists the nodes")
 	}
 	if silence, ok := errors.AsType[*rpc.UnreachableError](err); ok {

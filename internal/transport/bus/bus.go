@@ -26,7 +26,7 @@ const PingInterval = time.Second
 // Connect returns at once, and keeps a connection to some voter for ever. It
 // prefers the voter on its own node. Until the connection is closed, the service
 // answers for its profiles on it.
-func Connect(cfg process.Config, options ...nats.Option) (*nats.Conn, error) {
+func Connect(cfg process.Config, options ...nats.Option) (*Conn, error) {
 	var urls []string
 	for _, voter := range cfg.Voters {
 		url := "tls://" + voter.BusAddr()
@@ -55,9 +55,9 @@ func Connect(cfg process.Config, options ...nats.Option) (*nats.Conn, error) {
 		closed()
 		return nil, fmt.Errorf("connecting to the bus: %w", err)
 	}
-	if err := profile.Serve(open, conn, cfg.Service, cfg.Name); err != nil {
+	if err := profile.Serve(open, &Conn{conn}, cfg.Service, cfg.Name); err != nil {
 		conn.Close()
 		return nil, err
 	}
-	return conn, nil
+	return &Conn{conn}, nil
 }

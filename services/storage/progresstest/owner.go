@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/progress"
 )
 
@@ -29,7 +29,7 @@ func NewOwner() *Owner {
 }
 
 // Progress is feeds.Router's.
-func (o *Owner) Progress(_ context.Context, call rpc.ProgressCall) (rpc.ProgressAnswer, error) {
+func (o *Owner) Progress(_ context.Context, call storagerpc.ProgressCall) (storagerpc.ProgressAnswer, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	answer, _, err := o.desk.Serve(call, order.Stamp(time.Now().UnixNano()))

@@ -5,12 +5,12 @@ import (
 	"fmt"
 
 	"github.com/whitewater-go/whitewater/internal/catalog/scaling"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 )
 
 func (r Rules) adding(p scaling.Progress, v View) (scaling.Progress, Decision) {
 	// Only the instance that was just asked for is let back in. An operator may have retired any other.
-	returned, isBack := v.find(func(i rpc.Instance) bool { return i.Running && i.Retired && i.Usage.Host == v.Last })
+	returned, isBack := v.find(func(i controlrpc.Instance) bool { return i.Running && i.Retired && i.Usage.Host == v.Last })
 	switch c := p.Change; {
 	case v.Size != c.From && v.Size != c.To:
 		return r.finish("someone else has changed the size")
@@ -33,7 +33,7 @@ func (r Rules) adding(p scaling.Progress, v View) (scaling.Progress, Decision) {
 
 // neverJoined reports that the platform's last instance can be none of the Riverbed's nodes.
 func (v View) neverJoined() bool {
-	_, silent := v.find(func(i rpc.Instance) bool { return !i.Running })
+	_, silent := v.find(func(i controlrpc.Instance) bool { return !i.Running })
 	return v.Degraded == "" && !silent && !v.runsOn(v.Last)
 }
 
@@ -52,7 +52,7 @@ func (r Rules) stopping(p scaling.Progress, v View) (scaling.Progress, Decision)
 
 func (r Rules) draining(p scaling.Progress, v View) (scaling.Progress, Decision) {
 	c := p.Change
-	victim, _ := v.find(func(i rpc.Instance) bool { return i.Node == c.Node })
+	victim, _ := v.find(func(i controlrpc.Instance) bool { return i.Node == c.Node })
 	stopped := c.Cleared && !victim.Running
 	// Someone may have added an instance since, even on the same host.
 	gone := v.Size < c.From && v.Last != c.Host || stopped && (v.Last != c.Host || v.runsOn(c.Host))
@@ -109,7 +109,7 @@ func (r Rules) regret(p scaling.Progress, v View) string {
 
 // Drained reports whether a Change's node had given up all of its data when it was stopped.
 func (v View) Drained(c scaling.Change) bool {
-	node, _ := v.find(func(i rpc.Instance) bool { return i.Node == c.Node })
+	node, _ := v.find(func(i controlrpc.Instance) bool { return i.Node == c.Node })
 	return c.Cleared && node.Draining && !node.Running
 }
 

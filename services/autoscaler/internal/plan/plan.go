@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"github.com/whitewater-go/whitewater/internal/catalog/scaling"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -35,7 +35,7 @@ type View struct {
 	Size int
 	Last string
 
-	Instances []rpc.Instance
+	Instances []controlrpc.Instance
 	Degraded  string
 }
 
@@ -116,7 +116,7 @@ func (r Rules) consider(p scaling.Progress, v View) (scaling.Progress, Decision)
 }
 
 // victim is the instance that the platform would remove, or why none may be.
-func (r Rules) victim(v View) (victim rpc.Instance, obstacle string) {
+func (r Rules) victim(v View) (victim controlrpc.Instance, obstacle string) {
 	if v.Degraded != "" {
 		return victim, "the Riverbed is degraded: " + v.Degraded
 	}
@@ -126,10 +126,10 @@ func (r Rules) victim(v View) (victim rpc.Instance, obstacle string) {
 	if !r.Drains {
 		return victim, ""
 	}
-	if other, ok := v.find(func(i rpc.Instance) bool { return i.Draining }); ok {
+	if other, ok := v.find(func(i controlrpc.Instance) bool { return i.Draining }); ok {
 		return victim, fmt.Sprintf("someone else is draining %s", other.Node)
 	}
-	victim, ok := v.find(func(i rpc.Instance) bool { return i.Running && i.Registered && i.Usage.Host == v.Last })
+	victim, ok := v.find(func(i controlrpc.Instance) bool { return i.Running && i.Registered && i.Usage.Host == v.Last })
 	if !ok {
 		return victim, fmt.Sprintf("the platform would remove %s, where no node of this Riverbed runs", v.Last)
 	}
@@ -146,12 +146,12 @@ func (r Rules) serving(v View) (n int) {
 }
 
 func (v View) runsOn(host string) bool {
-	return slices.ContainsFunc(v.Instances, func(i rpc.Instance) bool { return i.Running && i.Usage.Host == host })
+	return slices.ContainsFunc(v.Instances, func(i controlrpc.Instance) bool { return i.Running && i.Usage.Host == host })
 }
 
-func (v View) find(match func(rpc.Instance) bool) (rpc.Instance, bool) {
+func (v View) find(match func(controlrpc.Instance) bool) (controlrpc.Instance, bool) {
 	if at := slices.IndexFunc(v.Instances, match); at >= 0 {
 		return v.Instances[at], true
 	}
-	return rpc.Instance{}, false
+	return controlrpc.Instance{}, false
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/catalog/scaling"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -23,7 +23,7 @@ type world struct {
 	rules    Rules
 	progress scaling.Progress
 	size     int
-	nodes    []rpc.Instance
+	nodes    []controlrpc.Instance
 	degraded string
 	// stuck keeps drains from finishing, and deaf loses each action, as a crash would.
 	stuck, deaf bool
@@ -43,7 +43,7 @@ func host(n int) string { return fmt.Sprint("host-", n) }
 
 func (w *world) add() {
 	w.size++
-	w.nodes = append(w.nodes, rpc.Instance{Running: true, Registered: w.rules.Drains, Member: rpc.Member{Node: uuid.NewString(), Usage: rpc.Usage{Host: host(w.size)}}})
+	w.nodes = append(w.nodes, controlrpc.Instance{Running: true, Registered: w.rules.Drains, Member: controlrpc.Member{Node: uuid.NewString(), Usage: controlrpc.Usage{Host: host(w.size)}}})
 }
 
 func (w *world) view(pressure float64) View {
@@ -68,14 +68,14 @@ func (w *world) run(n int, pressure float64) (done []Action) {
 }
 
 func (w *world) do(action Action) {
-	at := slices.IndexFunc(w.nodes, func(i rpc.Instance) bool { return i.Node == w.progress.Change.Node })
+	at := slices.IndexFunc(w.nodes, func(i controlrpc.Instance) bool { return i.Node == w.progress.Change.Node })
 	switch action {
 	case Add:
 		w.add()
 	case Drain, Undrain:
 		w.nodes[at].Draining = action == Drain
 	case Remove:
-		at = slices.IndexFunc(w.nodes, func(i rpc.Instance) bool { return i.Running && i.Usage.Host == host(w.size) })
+		at = slices.IndexFunc(w.nodes, func(i controlrpc.Instance) bool { return i.Running && i.Usage.Host == host(w.size) })
 		require.True(w.t, w.nodes[at].SafeToRemove || !w.rules.Drains, "the platform took a node that holds data")
 		require.Empty(w.t, w.degraded)
 		w.size, w.nodes[at].Running = w.size-1, false
@@ -236,30 +236,30 @@ func TestNoCrashOrFaultMakesARemovalUnsafe(t *testing.T) {
 		w.run(150, low)
 		require.Equal(t, 3, w.size, "seed %d", seed)
 		require.Len(t, w.nodes, 3, "seed %d left a removed node registered", seed)
-		require.False(t, slices.ContainsFunc(w.nodes, func(i rpc.Instance) bool { return i.Draining }), "seed %d", seed)
+		require.False(t, slices.ContainsFunc(w.nodes, func(i controlrpc.Instance) bool { return i.Draining }), "seed %d", seed)
 	}
 }
 
 func TestPressureIsTheGreatestShareInUse(t *testing.T) {
 	ids := []uuid.UUID{uuid.New(), uuid.New()}
-	census := func(service rpc.Service, seconds time.Duration) (c rpc.Census) {
+	census := func(service controlrpc.Service, seconds time.Duration) (c controlrpc.Census) {
 		for i, id := range ids {
-			usage := rpc.Usage{Uptime: seconds * time.Second, CPU: time.Duration(i) * seconds * time.Second, Work: 30 * uint64(seconds), Fill: 0.125}
-			c.Instances = append(c.Instances, rpc.Instance{Running: true, Member: rpc.Member{Instance: id, Service: service, CPUCores: 2, Usage: usage}})
+			usage := controlrpc.Usage{Uptime: seconds * time.Second, CPU: time.Duration(i) * seconds * time.Second, Work: 30 * uint64(seconds), Fill: 0.125}
+			c.Instances = append(c.Instances, controlrpc.Instance{Running: true, Member: controlrpc.Member{Instance: id, Service: service, CPUCores: 2, Usage: usage}})
 		}
 		c.At, c.AppendedBytes = time.Unix(int64(seconds), 0), 50*uint64(seconds)
 		return c
 	}
-	load, _ := Measure(rpc.Gateway, Capacity{Work: 60}, census(rpc.Gateway, 10), census(rpc.Gateway, 20))
+	load, _ := Measure(controlrpc.Gateway, Capacity{Work: 60}, census(controlrpc.Gateway, 10), census(controlrpc.Gateway, 20))
 	require.Equal(t, Load{CPU: 0.25, Work: 0.5, Fill: 0.125}, load)
-	before, after := census(rpc.Storage, 10), census(rpc.Storage, 20)
-	load, _ = Measure(rpc.Storage, Capacity{Cores: 1, Work: 100}, before, after)
+	before, after := census(controlrpc.Storage, 10), census(controlrpc.Storage, 20)
+	load, _ = Measure(controlrpc.Storage, Capacity{Cores: 1, Work: 100}, before, after)
 	require.Equal(t, Load{CPU: 0.5, Work: 0.75, Fill: 0.125}, load)
 	require.InDelta(t, 0.75, load.Pressure(), 0)
 
 	after.Term++
-	for _, earlier := range []rpc.Census{{}, before, after} {
-		_, ok := Measure(rpc.Storage, Capacity{}, earlier, after)
+	for _, earlier := range []controlrpc.Census{{}, before, after} {
+		_, ok := Measure(controlrpc.Storage, Capacity{}, earlier, after)
 		require.False(t, ok, "no measure must not pass for low pressure")
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 )
 
 // Capacity is what one instance of a service can do.
@@ -24,7 +24,7 @@ func (l Load) Pressure() float64 { return max(l.CPU, l.Work, l.Fill) }
 
 // Measure averages a service's Load over its instances, between two censuses. It
 // reports false if they cannot be compared.
-func Measure(service rpc.Service, capacity Capacity, before, after rpc.Census) (load Load, ok bool) {
+func Measure(service controlrpc.Service, capacity Capacity, before, after controlrpc.Census) (load Load, ok bool) {
 	var compared, running float64
 	for _, now := range after.Instances {
 		if now.Service != service || !now.Running {
@@ -32,7 +32,7 @@ func Measure(service rpc.Service, capacity Capacity, before, after rpc.Census) (
 		}
 		running++
 		load.Fill += now.Usage.Fill
-		at := slices.IndexFunc(before.Instances, func(then rpc.Instance) bool { return then.Instance == now.Instance })
+		at := slices.IndexFunc(before.Instances, func(then controlrpc.Instance) bool { return then.Instance == now.Instance })
 		if at < 0 || now.Usage.Uptime <= before.Instances[at].Usage.Uptime {
 			continue
 		}
@@ -46,7 +46,7 @@ func Measure(service rpc.Service, capacity Capacity, before, after rpc.Census) (
 		return Load{}, false
 	}
 	load = Load{CPU: load.CPU / compared, Work: load.Work / compared, Fill: load.Fill / running}
-	if service == rpc.Storage {
+	if service == controlrpc.Storage {
 		// The count starts again with each leader, and falls when a Feed is dropped.
 		if after.Term != before.Term || after.AppendedBytes < before.AppendedBytes || !after.At.After(before.At) {
 			return Load{}, false

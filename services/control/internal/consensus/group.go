@@ -20,6 +20,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
@@ -248,7 +249,7 @@ func (t Term) ProposeUnder(span api.Traceparent, entry command.Entry) (Applied, 
 			return applied, nil
 		}
 	}
-	return Applied{}, rpc.ControlSilent(api.Unknown)
+	return Applied{}, bus.ControlSilent(api.Unknown)
 }
 
 // Read returns a catalog that holds every change committed before the call.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 )
 
 // minWitnesses empty storage nodes must be seen before a catalog is founded. Control's directories may all
@@ -33,11 +33,11 @@ func LostByAll(reports []Report, listed []string) (why string) {
 }
 
 // Unfounded says why a group without a catalog may not begin one, if it may not. With lost, waiting will not help.
-func Unfounded(present []rpc.Sighting) (why string, lost bool) {
+func Unfounded(present []controlrpc.Sighting) (why string, lost bool) {
 	var empty, used []string
 	for _, member := range present {
 		switch {
-		case member.Service != rpc.Storage:
+		case member.Service != controlrpc.Storage:
 		case member.HoldsData:
 			used = append(used, member.Node)
 		default:

@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 )
 
 func TestARiverbedIsFoundedOnlyIfEveryVoterIsEmpty(t *testing.T) {
@@ -47,7 +47,7 @@ func TestAWipedVoterVotesOnlyOnceItHasCaughtUp(t *testing.T) {
 
 func TestMembersFadeWhenSilentAndGoWhenTheyLeave(t *testing.T) {
 	var roster Roster
-	start, member := time.Unix(0, 0), rpc.Member{Instance: uuid.New()}
+	start, member := time.Unix(0, 0), controlrpc.Member{Instance: uuid.New()}
 	roster.Hear(member, start)
 	require.Len(t, roster.Present(start.Add(AbsentAfter)), 1)
 	require.Empty(t, roster.Present(start.Add(AbsentAfter+1)))

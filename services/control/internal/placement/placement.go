@@ -15,7 +15,8 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // Policy says when ranges change.
@@ -46,13 +47,13 @@ type Plan struct {
 // Split is a call to make on a range's owner.
 type Split struct {
 	On catalog.Range
-	rpc.Split
+	storagerpc.Split
 }
 
 // Merge is a call to make on a range's owner.
 type Merge struct {
 	On catalog.Range
-	rpc.Merge
+	storagerpc.Merge
 }
 
 // Expiry asks for a Feed's records to go: those through a stamp, and those beyond
@@ -71,7 +72,7 @@ type Planner struct {
 	nodes  map[catalog.StoreID]Node
 	ranges map[uuid.UUID]*sighting
 	// expired is, for each Feed, the traffic of its ranges that have been dropped.
-	expired map[uuid.UUID]rpc.Appended
+	expired map[uuid.UUID]controlrpc.Appended
 	// held are Feeds that are being merged, whose ranges the balancer must not part.
 	held map[uuid.UUID]time.Time
 	// rest is set while nothing is known to have changed since a Plan that was empty.
@@ -93,7 +94,7 @@ type rest struct {
 // NewPlanner starts knowing nothing.
 func NewPlanner(policy Policy, now time.Time) *Planner {
 	return &Planner{
-		Policy: policy, began: now, expired: map[uuid.UUID]rpc.Appended{},
+		Policy: policy, began: now, expired: map[uuid.UUID]controlrpc.Appended{},
 		nodes: map[catalog.StoreID]Node{}, ranges: map[uuid.UUID]*sighting{}, held: map[uuid.UUID]time.Time{},
 	}
 }

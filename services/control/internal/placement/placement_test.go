@@ -13,7 +13,8 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -27,16 +28,16 @@ type bed struct {
 	// free is the disk space of the nodes that are short of it, and fast how far control's clock is ahead.
 	free  map[string]uint64
 	fast  time.Duration
-	loads map[uuid.UUID]*rpc.RangeLoad
+	loads map[uuid.UUID]*storagerpc.RangeLoad
 	// traffic is what each range takes in a second.
-	traffic func(catalog.Range) rpc.Traffic
+	traffic func(catalog.Range) storagerpc.Traffic
 	// changes counts the steps, splits and merges so far.
 	changes int
 }
 
 func newBed(t *testing.T, zones ...string) *bed {
-	b := &bed{t: t, now: time.Unix(1e9, 0), silent: map[string]bool{}, loads: map[uuid.UUID]*rpc.RangeLoad{}}
-	b.planner, b.traffic = NewPlanner(DefaultPolicy(), b.now), func(catalog.Range) rpc.Traffic { return rpc.Traffic{} }
+	b := &bed{t: t, now: time.Unix(1e9, 0), silent: map[string]bool{}, loads: map[uuid.UUID]*storagerpc.RangeLoad{}}
+	b.planner, b.traffic = NewPlanner(DefaultPolicy(), b.now), func(catalog.Range) storagerpc.Traffic { return storagerpc.Traffic{} }
 	b.join(zones...)
 	b.apply(api.CreateDomain{Name: "d"})
 	return b
@@ -70,9 +71,9 @@ func (b *bed) feed(bytes uint64) uuid.UUID {
 	return id
 }
 
-func (b *bed) load(row catalog.Range) *rpc.RangeLoad {
+func (b *bed) load(row catalog.Range) *storagerpc.RangeLoad {
 	if b.loads[row.ID] == nil {
-		b.loads[row.ID] = &rpc.RangeLoad{Range: row.ID, Epoch: 1, Head: rpc.Head{Index: 1, Last: 1}}
+		b.loads[row.ID] = &storagerpc.RangeLoad{Range: row.ID, Epoch: 1, Head: storagerpc.Head{Index: 1, Last: 1}}
 	}
 	return b.loads[row.ID]
 }
@@ -88,10 +89,10 @@ func (b *bed) ranges() (all []catalog.Range) {
 
 func (b *bed) report() {
 	b.now = b.now.Add(time.Second)
-	var loads []rpc.RangeLoad
+	var loads []storagerpc.RangeLoad
 	for _, row := range b.ranges() {
 		load := b.load(row)
-		if load.Settled, load.Voters, load.Traffic = row.Generation, row.Stores, (rpc.Traffic{}); row.End == nil {
+		if load.Settled, load.Voters, load.Traffic = row.Generation, row.Stores, (storagerpc.Traffic{}); row.End == nil {
 			load.Traffic = b.traffic(row)
 		}
 		loads = append(loads, *load)
@@ -108,13 +109,13 @@ func (b *bed) carryOut(plan Plan) {
 	for _, split := range plan.Splits {
 		lower, upper := split.On.Span.Cut(split.At)
 		for _, span := range []order.Span{lower, upper} {
-			b.load(split.On).Successors = append(b.load(split.On).Successors, catalog.Successor(rpc.SuccessorID(split.Seed, span), span, split.On.Stores, split.On))
+			b.load(split.On).Successors = append(b.load(split.On).Successors, catalog.Successor(storagerpc.SuccessorID(split.Seed, span), span, split.On.Stores, split.On))
 		}
 	}
 	for _, merge := range plan.Merges {
 		require.ElementsMatch(b.t, merge.On.Stores, merge.Neighbour.Stores)
 		span := order.Span{First: merge.On.Span.First, Last: merge.Neighbour.Span.Last}
-		successors := []catalog.Range{catalog.Successor(rpc.SuccessorID(merge.Seed, span), span, merge.On.Stores, merge.On, merge.Neighbour)}
+		successors := []catalog.Range{catalog.Successor(storagerpc.SuccessorID(merge.Seed, span), span, merge.On.Stores, merge.On, merge.Neighbour)}
 		b.load(merge.On).Successors, b.load(merge.Neighbour).Successors = successors, successors
 	}
 	b.state = catalog.Arrange(b.state, catalog.Arrangement{Steps: plan.Steps})
@@ -261,9 +262,9 @@ func TestARangeWithoutAMajorityKeepsItsPlacement(t *testing.T) {
 func TestAFeedGrowsWithItsLoadAndShrinksWithoutIt(t *testing.T) {
 	b := newBed(t, "", "", "", "", "")
 	feed := b.feed(0)
-	b.traffic = func(row catalog.Range) (traffic rpc.Traffic) {
+	b.traffic = func(row catalog.Range) (traffic storagerpc.Traffic) {
 		if row.Parent == feed {
-			traffic = rpc.Traffic{Records: 1, Bytes: (uint64(row.Span.Last-row.Span.First) + 1) << 20, Middle: row.Span.Middle()}
+			traffic = storagerpc.Traffic{Records: 1, Bytes: (uint64(row.Span.Last-row.Span.First) + 1) << 20, Middle: row.Span.Middle()}
 		}
 		return traffic
 	}
@@ -273,7 +274,7 @@ func TestAFeedGrowsWithItsLoadAndShrinksWithoutIt(t *testing.T) {
 	b.rest()
 	require.Len(t, b.state.RangesOf(feed), 8)
 
-	b.traffic = func(catalog.Range) rpc.Traffic { return rpc.Traffic{} }
+	b.traffic = func(catalog.Range) storagerpc.Traffic { return storagerpc.Traffic{} }
 	b.pass(9 * time.Minute)
 	require.Len(t, b.state.RangesOf(feed), 8, "a lull is not cold")
 	appended := b.planner.Traffic(b.state).Appended[feed]
@@ -290,9 +291,9 @@ func TestADominantKeyIsReportedAndSplitsNoFurtherThanItsWindow(t *testing.T) {
 	const window = 77
 	b := newBed(t, "", "", "")
 	feed := b.feed(0)
-	b.traffic = func(row catalog.Range) (traffic rpc.Traffic) {
+	b.traffic = func(row catalog.Range) (traffic storagerpc.Traffic) {
 		if row.Parent == feed && row.Span.Holds(window) {
-			traffic = rpc.Traffic{Records: 1000, Bytes: 1 << 30, Middle: max(window, row.Span.First+1), Hot: rpc.HotKey{Hash: window << 56, Share: 9000}}
+			traffic = storagerpc.Traffic{Records: 1000, Bytes: 1 << 30, Middle: max(window, row.Span.First+1), Hot: storagerpc.HotKey{Hash: window << 56, Share: 9000}}
 		}
 		return traffic
 	}
@@ -315,7 +316,7 @@ func TestAWishChangesEachRangeOnceHoweverOftenItIsRepeated(t *testing.T) {
 		for range 20 {
 			var plan Plan
 			b.report()
-			plan, left = b.planner.Wish(b.state, rpc.Reshaping{Feed: feed, Merge: step.merge, Seed: storeOf(fmt.Sprint("wish", i))}, b.now)
+			plan, left = b.planner.Wish(b.state, controlrpc.Reshaping{Feed: feed, Merge: step.merge, Seed: storeOf(fmt.Sprint("wish", i))}, b.now)
 			b.carryOut(plan)
 		}
 		require.Zero(t, left)
@@ -336,7 +337,7 @@ func TestRetentionAsksOnlyWhenSomethingIsDueAndDropsEmptiedRanges(t *testing.T) 
 	require.Equal(t, []Expiry{{Feed: id, Through: b.load(parent).Oldest}}, b.pass(time.Second).Expiries)
 
 	b.load(parent).Oldest = 0
-	b.carryOut(Plan{Splits: []Split{{parent, rpc.Split{At: 128}}}})
+	b.carryOut(Plan{Splits: []Split{{parent, storagerpc.Split{At: 128}}}})
 	b.pass(2 * time.Second)
 	child := b.load(b.state.RangesOf(id)[0])
 	child.Bytes = 900
@@ -351,7 +352,7 @@ func TestARecoveredCatalogAdoptsWhereStorageHasMoved(t *testing.T) {
 	b := newBed(t, "", "", "", "")
 	row := b.state.RangesOf(b.feed(0))[0]
 	moved := []catalog.StoreID{storeOf("n4"), storeOf("n3"), storeOf("n2")}
-	b.planner.Hear(moved[0], Node{HeardAt: b.now}, []rpc.RangeLoad{{Range: row.ID, Settled: 5, Voters: moved}})
+	b.planner.Hear(moved[0], Node{HeardAt: b.now}, []storagerpc.RangeLoad{{Range: row.ID, Settled: 5, Voters: moved}})
 	b.carryOut(b.planner.Plan(b.state, b.now, uuid.Nil))
 	row, _ = b.state.Ranges.Get(row.ID)
 	require.Equal(t, moved, row.Stores)

@@ -8,7 +8,8 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // holdFor is how long after a step towards a merge the balancer leaves the Feed alone.
@@ -49,7 +50,7 @@ func (r *round) reshape(feed catalog.Feed, ranges []catalog.Range) {
 func (r *round) split(row catalog.Range, at order.Window) {
 	if row.Span.First < row.Span.Last {
 		r.taken[row.ID] = true
-		r.plan.Splits = append(r.plan.Splits, Split{row, rpc.Split{Range: row.ID, At: at, Seed: r.seed}})
+		r.plan.Splits = append(r.plan.Splits, Split{row, storagerpc.Split{Range: row.ID, At: at, Seed: r.seed}})
 	}
 }
 
@@ -57,7 +58,7 @@ func (r *round) split(row catalog.Range, at order.Window) {
 func (r *round) merge(lower, upper catalog.Range) {
 	r.held[lower.Parent], r.taken[lower.ID], r.taken[upper.ID] = r.now, true, true
 	if catalog.SameStores(lower.Stores, upper.Stores) {
-		r.plan.Merges = append(r.plan.Merges, Merge{lower, rpc.Merge{Range: lower.ID, Neighbour: upper, Seed: r.seed}})
+		r.plan.Merges = append(r.plan.Merges, Merge{lower, storagerpc.Merge{Range: lower.ID, Neighbour: upper, Seed: r.seed}})
 		return
 	}
 	stays, moves := lower, upper
@@ -77,13 +78,13 @@ func (r *round) merge(lower, upper catalog.Range) {
 // Wish takes one step towards an operator's split or merge of a whole Feed. Its
 // seed tells the ranges that it has made from those that it has yet to change, so
 // repeating it changes nothing twice. It reports how many of those are left.
-func (p *Planner) Wish(state catalog.State, wish rpc.Reshaping, now time.Time) (plan Plan, left int) {
+func (p *Planner) Wish(state catalog.State, wish controlrpc.Reshaping, now time.Time) (plan Plan, left int) {
 	r := p.newRound(state, now, wish.Seed)
 	all := state.AllRangesOf(wish.Feed)
 	r.record(all)
 	r.pin(all)
 	ranges := state.RangesOf(wish.Feed)
-	ours := func(row catalog.Range) bool { return row.ID == rpc.SuccessorID(wish.Seed, row.Span) }
+	ours := func(row catalog.Range) bool { return row.ID == storagerpc.SuccessorID(wish.Seed, row.Span) }
 	for i := 0; i < len(ranges); i++ {
 		switch row := ranges[i]; {
 		case ours(row):

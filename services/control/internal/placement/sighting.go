@@ -8,7 +8,8 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 const (
@@ -36,7 +37,7 @@ type Node struct {
 
 // sighting is the latest word on a range, and what has been noticed over time.
 type sighting struct {
-	rpc.RangeLoad
+	storagerpc.RangeLoad
 	// load is in bytes a second, as measured at measuredAt.
 	load       uint64
 	measuredAt time.Time
@@ -47,11 +48,11 @@ type sighting struct {
 	// warmAt is when it was last not cold.
 	warmAt time.Time
 	// total adds up all of its traffic.
-	total rpc.Appended
+	total controlrpc.Appended
 }
 
 // Hear takes a node's answer, which covers the time since its last.
-func (p *Planner) Hear(store catalog.StoreID, node Node, loads []rpc.RangeLoad) {
+func (p *Planner) Hear(store catalog.StoreID, node Node, loads []storagerpc.RangeLoad) {
 	now := node.HeardAt
 	period := max(now.Sub(p.nodes[store].HeardAt), time.Millisecond)
 	if len(loads) > 0 || !p.live(store, now) {
@@ -71,14 +72,14 @@ func (p *Planner) Hear(store catalog.StoreID, node Node, loads []rpc.RangeLoad) 
 	}
 }
 
-func (s *sighting) take(load rpc.RangeLoad, policy Policy, period time.Duration, now time.Time) {
+func (s *sighting) take(load storagerpc.RangeLoad, policy Policy, period time.Duration, now time.Time) {
 	traffic := load.Traffic
 	perSecond := func(n uint64) uint64 { return uint64(float64(n) / period.Seconds()) }
 	if now.Sub(s.measuredAt) > quietAfter {
 		s.busySince, s.hotSince = time.Time{}, time.Time{}
 	}
-	s.load, s.measuredAt = perSecond(traffic.Bytes+rpc.RecordCost*traffic.Records), now
-	s.total = s.total.Plus(rpc.Appended{Records: traffic.Records, Bytes: traffic.Bytes, Copying: load.Replicated})
+	s.load, s.measuredAt = perSecond(traffic.Bytes+storagerpc.RecordCost*traffic.Records), now
+	s.total = s.total.Plus(controlrpc.Appended{Records: traffic.Records, Bytes: traffic.Bytes, Copying: load.Replicated})
 	s.busySince = since(s.busySince, s.load >= policy.SplitBytesPerSecond, now)
 	s.hotSince = since(s.hotSince, traffic.Hot.Share > 0 && perSecond(traffic.Records) >= minHotRecords, now)
 	if s.load >= policy.SplitBytesPerSecond/coldRatio {
@@ -127,19 +128,19 @@ func (p *Planner) forgetDropped(state catalog.State, active int, now time.Time) 
 				// The catalog has yet to record it, or has forgotten it. If it exists, it is reported again.
 				return state.Forgotten > 0 && now.Sub(s.heardAt) > unknownFor
 			}
-			if row.Dropped && s.total != (rpc.Appended{}) {
+			if row.Dropped && s.total != (controlrpc.Appended{}) {
 				p.expired[row.Parent] = s.total.Plus(p.expired[row.Parent])
 			}
 			return row.Dropped
 		})
-		maps.DeleteFunc(p.expired, func(id uuid.UUID, _ rpc.Appended) bool {
+		maps.DeleteFunc(p.expired, func(id uuid.UUID, _ controlrpc.Appended) bool {
 			return state.IsDropped(id)
 		})
 	}
 }
 
 // Traffic sums up what each Feed's ranges have taken in this term.
-func (p *Planner) Traffic(state catalog.State) (traffic rpc.FeedTraffic) {
+func (p *Planner) Traffic(state catalog.State) (traffic controlrpc.FeedTraffic) {
 	traffic.Appended, traffic.Since = maps.Clone(p.expired), p.began
 	for _, node := range p.nodes {
 		if node.HeardAt.After(traffic.At) {
@@ -147,7 +148,7 @@ func (p *Planner) Traffic(state catalog.State) (traffic rpc.FeedTraffic) {
 		}
 	}
 	for id, s := range p.ranges {
-		if row, known := state.Ranges.Get(id); known && s.total != (rpc.Appended{}) {
+		if row, known := state.Ranges.Get(id); known && s.total != (controlrpc.Appended{}) {
 			traffic.Appended[row.Parent] = s.total.Plus(traffic.Appended[row.Parent])
 		}
 	}
@@ -155,13 +156,13 @@ func (p *Planner) Traffic(state catalog.State) (traffic rpc.FeedTraffic) {
 }
 
 // Hot lists the ranges that one key dominates.
-func (p *Planner) Hot(state catalog.State, now time.Time) (hot []rpc.HotRange) {
+func (p *Planner) Hot(state catalog.State, now time.Time) (hot []controlrpc.HotRange) {
 	for id, s := range p.ranges {
 		if !s.lasted(s.hotSince, hotAfter, now) {
 			continue
 		}
 		if row, known := state.Ranges.Get(id); known {
-			hot = append(hot, rpc.HotRange{Feed: row.Parent, Range: id, Span: row.Span, Traffic: s.Traffic})
+			hot = append(hot, controlrpc.HotRange{Feed: row.Parent, Range: id, Span: row.Span, Traffic: s.Traffic})
 		}
 	}
 	return hot

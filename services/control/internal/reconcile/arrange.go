@@ -11,7 +11,8 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 	"github.com/whitewater-go/whitewater/services/control/internal/placement"
@@ -90,14 +91,14 @@ func (a *arranger) round(plan func(catalog.State) placement.Plan) error {
 func (a *arranger) poll() {
 	var asking errgroup.Group
 	for _, member := range a.present() {
-		if member.Service != rpc.Storage {
+		if member.Service != controlrpc.Storage {
 			continue
 		}
 		a.mu.Lock()
 		all := time.Since(a.countedAt[member.Store]) > recountInterval
 		a.mu.Unlock()
 		asking.Go(func() error {
-			loads, err := a.router.Loads(a.ctx, member.Store, rpc.LoadRequest{All: all})
+			loads, err := a.router.Loads(a.ctx, member.Store, storagerpc.LoadRequest{All: all})
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			if err != nil {
@@ -142,7 +143,7 @@ func (a *arranger) expire(expiry placement.Expiry) error {
 	return a.router.Expire(a.ctx, expiry.Feed, expiry.Through)
 }
 
-func (a *arranger) reshape(_ context.Context, wish rpc.Reshaping) (progress rpc.Reshaped, err error) {
+func (a *arranger) reshape(_ context.Context, wish controlrpc.Reshaping) (progress controlrpc.Reshaped, err error) {
 	feed, err := a.term.Catalog().FeedByID(wish.Feed)
 	if err == nil && feed.Phase != catalog.Open {
 		err = api.Disallow("Feed %s is sealed, and keeps the ranges that it has", feed.Name)
@@ -158,7 +159,7 @@ func (a *arranger) reshape(_ context.Context, wish rpc.Reshaping) (progress rpc.
 	return progress, err
 }
 
-func (a *arranger) traffic(_ context.Context, request rpc.DemandRequest) (traffic rpc.FeedTraffic, _ error) {
+func (a *arranger) traffic(_ context.Context, request controlrpc.DemandRequest) (traffic controlrpc.FeedTraffic, _ error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	state := a.term.Catalog()

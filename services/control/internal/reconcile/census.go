@@ -10,16 +10,17 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 )
 
 // census says who runs, how hard they work, and whether any of them could be spared.
-func (a *arranger) census(ctx context.Context, _ rpc.Nothing) (rpc.Census, error) {
+func (a *arranger) census(ctx context.Context, _ rpc.Nothing) (controlrpc.Census, error) {
 	state, err := a.term.Read()
 	if err != nil {
-		return rpc.Census{}, err
+		return controlrpc.Census{}, err
 	}
-	c := rpc.Census{Instances: a.instances(state), Term: a.term.Number, At: time.Now(), Progress: a.term.Scaling().Services}
-	traffic, _ := a.traffic(ctx, rpc.DemandRequest{}) // it cannot fail
+	c := controlrpc.Census{Instances: a.instances(state), Term: a.term.Number, At: time.Now(), Progress: a.term.Scaling().Services}
+	traffic, _ := a.traffic(ctx, controlrpc.DemandRequest{}) // it cannot fail
 	for _, appended := range traffic.Appended {
 		c.AppendedBytes += appended.Bytes
 	}
@@ -28,9 +29,9 @@ func (a *arranger) census(ctx context.Context, _ rpc.Nothing) (rpc.Census, error
 	for i := range c.Instances {
 		switch instance := &c.Instances[i]; {
 		case !instance.Registered:
-		case instance.Service == rpc.Storage:
+		case instance.Service == controlrpc.Storage:
 			asking.Go(func() { faults[i] = a.examineStorage(ctx, state, instance) })
-		case instance.Service == rpc.Index:
+		case instance.Service == controlrpc.Index:
 			faults[i] = examineIndex(instance)
 		}
 	}
@@ -45,31 +46,31 @@ func (a *arranger) census(ctx context.Context, _ rpc.Nothing) (rpc.Census, error
 }
 
 // instances joins the roster with the catalog's nodes.
-func (l leader) instances(state catalog.State) (all []rpc.Instance) {
+func (l leader) instances(state catalog.State) (all []controlrpc.Instance) {
 	// A member that has just restarted is present twice, the later one last.
 	for _, seen := range slices.Backward(l.present()) {
-		if !slices.ContainsFunc(all, func(i rpc.Instance) bool { return i.Service == seen.Service && i.Node == seen.Node }) {
-			all = append(all, rpc.Instance{Member: seen.Member, Running: true})
+		if !slices.ContainsFunc(all, func(i controlrpc.Instance) bool { return i.Service == seen.Service && i.Node == seen.Node }) {
+			all = append(all, controlrpc.Instance{Member: seen.Member, Running: true})
 		}
 	}
-	register := func(service rpc.Service, name string, draining bool) {
-		at := slices.IndexFunc(all, func(i rpc.Instance) bool { return i.Service == service && i.Node == name })
+	register := func(service controlrpc.Service, name string, draining bool) {
+		at := slices.IndexFunc(all, func(i controlrpc.Instance) bool { return i.Service == service && i.Node == name })
 		if at < 0 {
-			at, all = len(all), append(all, rpc.Instance{Member: rpc.Member{Service: service, Node: name}})
+			at, all = len(all), append(all, controlrpc.Instance{Member: controlrpc.Member{Service: service, Node: name}})
 		}
 		all[at].Registered, all[at].Draining = true, draining
 	}
 	for node := range state.Nodes.All() {
-		register(rpc.Storage, node.Name, node.Draining)
+		register(controlrpc.Storage, node.Name, node.Draining)
 	}
 	for node := range state.IndexNodes.All() {
-		register(rpc.Index, node.Name, node.Draining)
+		register(controlrpc.Index, node.Name, node.Draining)
 	}
 	return all
 }
 
 // examineStorage completes a node's row, and says what is wrong with the node.
-func (l leader) examineStorage(ctx context.Context, state catalog.State, i *rpc.Instance) (fault string) {
+func (l leader) examineStorage(ctx context.Context, state catalog.State, i *controlrpc.Instance) (fault string) {
 	node, _ := state.Nodes.Named(i.Node)
 	unused := len(state.HeldBy(node.ID)) == 0
 	if i.SafeToRemove = unused && !i.Running; i.SafeToRemove {
@@ -92,7 +93,7 @@ func (l leader) examineStorage(ctx context.Context, state catalog.State, i *rpc.
 	return shortOfDisk(i)
 }
 
-func examineIndex(i *rpc.Instance) (fault string) {
+func examineIndex(i *controlrpc.Instance) (fault string) {
 	i.SafeToRemove = i.Running && i.Usage.Copies == 0
 	switch {
 	case !i.Running && !i.Draining:
@@ -103,7 +104,7 @@ func examineIndex(i *rpc.Instance) (fault string) {
 	return shortOfDisk(i)
 }
 
-func shortOfDisk(i *rpc.Instance) (fault string) {
+func shortOfDisk(i *controlrpc.Instance) (fault string) {
 	if i.DiskFull() && !i.Draining {
 		return fmt.Sprintf("the disk of %s node %s is full", i.Service, i.Node)
 	}

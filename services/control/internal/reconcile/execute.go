@@ -8,14 +8,14 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 )
 
-func (l leader) execute(ctx context.Context, s rpc.Statement) (rpc.Executed, error) {
+func (l leader) execute(ctx context.Context, s controlrpc.Statement) (controlrpc.Executed, error) {
 	if err := l.requireRoom(s); err != nil {
-		return rpc.Executed{}, err
+		return controlrpc.Executed{}, err
 	}
 	statement := command.Statement{
 		Key: command.Key{RequestID: s.RequestID, Position: s.Position}, Body: s.Body, Denied: s.Denied, Proposal: l.propose(s.Command),
@@ -25,21 +25,21 @@ func (l leader) execute(ctx context.Context, s rpc.Statement) (rpc.Executed, err
 	if s.Denied == nil {
 		extent, err := feeds.ExtentFor(ctx, l.router, l.term.Catalog(), s.Command.Command)
 		if err != nil {
-			return rpc.Executed{}, err
+			return controlrpc.Executed{}, err
 		}
 		statement.Proposal.Extent = extent
 	}
 	outcome, err := l.commit(ctx, command.Entry{Statement: &statement})
 	switch {
 	case err != nil:
-		return rpc.Executed{}, err
+		return controlrpc.Executed{}, err
 	case outcome.Refusal == nil:
 	case outcome.Refusal.Code == api.Unauthorized:
-		return rpc.Executed{}, outcome.Refusal // the same words as the gateway's, so that the two cannot be told apart
+		return controlrpc.Executed{}, outcome.Refusal // the same words as the gateway's, so that the two cannot be told apart
 	default:
-		return rpc.Executed{}, outcome.Refusal.WithContext("Control Plane rejected command")
+		return controlrpc.Executed{}, outcome.Refusal.WithContext("Control Plane rejected command")
 	}
-	executed := rpc.Executed{Revision: outcome.Revision, Result: outcome.Effect.Result}
+	executed := controlrpc.Executed{Revision: outcome.Revision, Result: outcome.Effect.Result}
 	// A retry comes through here again, so an unfinished fence is never skipped.
 	switch fence := outcome.Effect.Fence; {
 	case outcome.Effect.Moved != uuid.Nil:
@@ -51,7 +51,7 @@ func (l leader) execute(ctx context.Context, s rpc.Statement) (rpc.Executed, err
 		err = l.router.Fence(ctx, *fence)
 	}
 	if err != nil {
-		return rpc.Executed{}, api.Errorf(api.ControlUnavailable, "the change is in the catalog, but storage has not confirmed it: %s", api.AsError(err).Cause).
+		return controlrpc.Executed{}, api.Errorf(api.ControlUnavailable, "the change is in the catalog, but storage has not confirmed it: %s", api.AsError(err).Cause).
 			WithRemedy("bring back the storage nodes, then send the same request again")
 	}
 	return executed, nil
@@ -87,7 +87,7 @@ func (l leader) seal(ctx context.Context, id uuid.UUID) (api.Result, error) {
 	return feed.SealResult(), err
 }
 
-func (l leader) audit(_ context.Context, request rpc.AuditRequest) ([]api.AuditEvent, error) {
+func (l leader) audit(_ context.Context, request controlrpc.AuditRequest) ([]api.AuditEvent, error) {
 	state, err := l.term.Read()
 	return state.Audit.Before(request.Before, int(min(request.Limit, pageRows))), err
 }

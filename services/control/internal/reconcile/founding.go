@@ -9,6 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
@@ -35,7 +36,7 @@ func (l leader) foundCatalog(ctx context.Context) bool {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer l.hinder("")
-	if err := rpc.Sync.Serve(ctx, l.Bus, l.refuseSync); err != nil {
+	if err := controlrpc.Sync.Serve(ctx, l.Bus, l.refuseSync); err != nil {
 		l.Log.Error("cannot answer the bus", "error", err)
 		return false
 	}
@@ -65,7 +66,7 @@ func (l leader) foundCatalog(ctx context.Context) bool {
 }
 
 // refuseSync gives no mirror an empty catalog, and hears of storage nodes ahead of their first beat.
-func (l leader) refuseSync(_ context.Context, request rpc.SyncRequest) (catalog.Delta, error) {
+func (l leader) refuseSync(_ context.Context, request controlrpc.SyncRequest) (catalog.Delta, error) {
 	l.hear(request.Member)
 	why, _ := membership.Unfounded(l.present())
 	if why == "" {

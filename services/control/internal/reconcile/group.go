@@ -11,6 +11,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/process/version"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 )
@@ -110,7 +111,7 @@ func (l leader) removeVoter(ctx context.Context, name string) ([]api.Voter, erro
 	}
 	if id != "" {
 		if l.term.Change(membership.Remove, id) != nil {
-			return nil, rpc.ControlSilent(api.Unknown)
+			return nil, bus.ControlSilent(api.Unknown)
 		}
 		l.Log.Info("changed the control voters", "change", membership.Remove, "voter", id)
 	}

@@ -9,6 +9,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 )
@@ -42,7 +44,7 @@ type historyVerdict struct {
 func (v *Voter) checkHistory(ctx context.Context) {
 	for reported := false; process.Sleep(ctx, historyInterval); {
 		own := voterHistory{ID: v.Group.ID, Agreed: v.Group.Agreed(), Reached: v.Group.Reached(), Reported: reported}
-		verdict, err := rpc.AskControl(ctx, v.Bus, compareHistory, own)
+		verdict, err := bus.AskControl(ctx, v.Bus, compareHistory, own)
 		if err != nil {
 			continue
 		}
@@ -77,7 +79,7 @@ func (l leader) compareHistory(ctx context.Context, voter voterHistory) (history
 		return historyVerdict{}, err
 	}
 	if !voter.Reported {
-		if err := l.renew(ctx, state, rpc.Member{Service: rpc.Control, Node: voter.ID.Name()}); err != nil {
+		if err := l.renew(ctx, state, controlrpc.Member{Service: controlrpc.Control, Node: voter.ID.Name()}); err != nil {
 			return historyVerdict{}, err
 		}
 	}
@@ -86,7 +88,7 @@ func (l leader) compareHistory(ctx context.Context, voter voterHistory) (history
 }
 
 // readFor is Read for a mirror. If the mirror has another history, the catalog first gets a new id.
-func (l leader) readFor(ctx context.Context, request rpc.SyncRequest) (catalog.State, error) {
+func (l leader) readFor(ctx context.Context, request controlrpc.SyncRequest) (catalog.State, error) {
 	state, err := l.term.Read()
 	if err != nil || request.Has.Riverbed != state.Riverbed {
 		return state, err
@@ -101,7 +103,7 @@ func (l leader) readFor(ctx context.Context, request rpc.SyncRequest) (catalog.S
 	return l.term.Read()
 }
 
-func (l leader) renew(ctx context.Context, state catalog.State, witness rpc.Member) error {
+func (l leader) renew(ctx context.Context, state catalog.State, witness controlrpc.Member) error {
 	renewal := command.Renewal{Was: state.Riverbed, Now: uuid.New()}
 	// Mirrors find the new id at their next sync. A push would wait for the very one that is asking.
 	applied, err := l.tracedPropose(ctx, command.Entry{Renew: &renewal})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 )
@@ -14,7 +15,9 @@ import (
 func (l leader) inform(ctx context.Context, news catalog.IndexNews) (rpc.Nothing, error) {
 	state := l.term.Catalog()
 	running := func(name, addr string) bool {
-		return slices.ContainsFunc(l.present(), func(s rpc.Sighting) bool { return s.Service == rpc.Index && s.Node == name && s.URL == addr })
+		return slices.ContainsFunc(l.present(), func(s controlrpc.Sighting) bool {
+			return s.Service == controlrpc.Index && s.Node == name && s.URL == addr
+		})
 	}
 	if r := news.Register; r != nil {
 		if holder, _ := state.IndexNodes.Named(r.Name); holder.Addr != r.Addr && running(r.Name, holder.Addr) {

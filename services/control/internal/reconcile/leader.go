@@ -13,6 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
@@ -46,10 +47,10 @@ func (l leader) run(ctx context.Context) {
 	}
 	err = errors.Join(err,
 		compareHistory.Serve(ctx, l.Bus, l.compareHistory),
-		rpc.Reshape.Serve(ctx, l.Bus, ranges.reshape), rpc.Demand.Serve(ctx, l.Bus, ranges.traffic),
-		rpc.Inform.Serve(ctx, l.Bus, l.inform),
-		rpc.Execute.Serve(ctx, l.Bus, l.tracedExecute), rpc.Sync.Serve(ctx, l.Bus, l.sync), rpc.Register.Serve(ctx, l.Bus, l.register),
-		rpc.Members.Serve(ctx, l.Bus, l.members), rpc.Status.Serve(ctx, l.Bus, l.status), rpc.Audit.Serve(ctx, l.Bus, l.audit))
+		controlrpc.Reshape.Serve(ctx, l.Bus, ranges.reshape), controlrpc.Demand.Serve(ctx, l.Bus, ranges.traffic),
+		controlrpc.Inform.Serve(ctx, l.Bus, l.inform),
+		controlrpc.Execute.Serve(ctx, l.Bus, l.tracedExecute), controlrpc.Sync.Serve(ctx, l.Bus, l.sync), controlrpc.Register.Serve(ctx, l.Bus, l.register),
+		controlrpc.Members.Serve(ctx, l.Bus, l.members), controlrpc.Status.Serve(ctx, l.Bus, l.status), controlrpc.Audit.Serve(ctx, l.Bus, l.audit))
 	if err != nil {
 		l.Log.Error("cannot answer the bus", "error", err)
 		return
@@ -78,7 +79,7 @@ func (l leader) mendGroup(ctx context.Context) bool {
 	return true
 }
 
-func (l leader) sync(ctx context.Context, request rpc.SyncRequest) (catalog.Delta, error) {
+func (l leader) sync(ctx context.Context, request controlrpc.SyncRequest) (catalog.Delta, error) {
 	// The member is listed before the read, so no change can fall between the
 	// answer and the first push.
 	l.hear(request.Member)
@@ -110,7 +111,7 @@ func (l leader) register(ctx context.Context, r catalog.Registration) (rpc.Nothi
 }
 
 func (l leader) isLive(store catalog.StoreID) bool {
-	return store != uuid.Nil && slices.ContainsFunc(l.present(), func(s rpc.Sighting) bool { return s.Store == store })
+	return store != uuid.Nil && slices.ContainsFunc(l.present(), func(s controlrpc.Sighting) bool { return s.Store == store })
 }
 
 // propose settles what the state machine must not decide for itself.
@@ -138,7 +139,7 @@ func (l leader) commit(ctx context.Context, entry command.Entry) (command.Outcom
 	if err != nil {
 		return command.Outcome{}, err
 	}
-	update := rpc.Update{After: applied.Before, Delta: page(applied.After, applied.Before)}
+	update := controlrpc.Update{After: applied.Before, Delta: page(applied.After, applied.Before)}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushTimeout)
 	defer cancel()
 	var pushing sync.WaitGroup

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -35,7 +35,7 @@ func TestPagesOfTheLargestRowsFitTheBus(t *testing.T) {
 }
 
 func TestAFullDiskLeavesNoNodeToSpare(t *testing.T) {
-	node := rpc.Instance{Running: true, Member: rpc.Member{Service: rpc.Index, Node: "a", FreeBytes: 2, MinFreeBytes: 2}}
+	node := controlrpc.Instance{Running: true, Member: controlrpc.Member{Service: controlrpc.Index, Node: "a", FreeBytes: 2, MinFreeBytes: 2}}
 	require.Empty(t, examineIndex(&node))
 	node.FreeBytes--
 	require.Equal(t, "the disk of index node a is full", examineIndex(&node))

@@ -3,7 +3,7 @@ package reconcile
 import (
 	"context"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 )
 
@@ -48,7 +48,7 @@ func (a *arranger) watch() {
 			s.Flag(nodeRunning, voter.Running, "runs", "control", "name", voter.Name)
 		}
 
-		traffic, _ := a.traffic(ctx, rpc.DemandRequest{}) // it cannot fail
+		traffic, _ := a.traffic(ctx, controlrpc.DemandRequest{}) // it cannot fail
 		var records, bytes []metrics.Sample
 		for feed := range state.Feeds.All() {
 			appended := traffic.Appended[feed.ID]

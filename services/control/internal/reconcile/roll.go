@@ -4,11 +4,12 @@ import (
 	"context"
 
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 )
 
 // roll needs no leader, so it can tell an operator why there is none.
-func (v *Voter) roll(context.Context, rpc.Nothing) (rpc.Roll, error) {
-	roll := rpc.Roll{Voters: v.describe(v.Group.Servers(), v.Group.Leader()), VoterDisks: v.disks()}
+func (v *Voter) roll(context.Context, rpc.Nothing) (controlrpc.Roll, error) {
+	roll := controlrpc.Roll{Voters: v.describe(v.Group.Servers(), v.Group.Leader()), VoterDisks: v.disks()}
 	for _, seen := range v.present() {
 		roll.Members = append(roll.Members, seen.Member)
 	}

@@ -3,7 +3,7 @@ package reconcile
 import (
 	"slices"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 )
 
@@ -18,11 +18,11 @@ func (v *Voter) lastReports() []membership.Report {
 	return reports
 }
 
-func (v *Voter) disks() (disks []rpc.Member) {
+func (v *Voter) disks() (disks []controlrpc.Member) {
 	for _, r := range v.lastReports() {
 		if r.DiskBytes > 0 {
-			disks = append(disks, rpc.Member{
-				Service: rpc.Control, Node: r.ID.Name(),
+			disks = append(disks, controlrpc.Member{
+				Service: controlrpc.Control, Node: r.ID.Name(),
 				DiskBytes: r.DiskBytes, FreeBytes: r.FreeBytes, MinFreeBytes: membership.MinFreeBytes,
 			})
 		}
@@ -30,7 +30,7 @@ func (v *Voter) disks() (disks []rpc.Member) {
 	return disks
 }
 
-func (l leader) requireRoom(s rpc.Statement) error {
+func (l leader) requireRoom(s controlrpc.Statement) error {
 	command := s.Command.Command
 	if s.Denied != nil {
 		command = nil // a caller without rights must not use up what is kept for drops

@@ -6,6 +6,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog/scaling"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 )
@@ -13,14 +14,14 @@ import (
 // serveScaling answers those who change how many of each service there are.
 func (a *arranger) serveScaling() error {
 	return errors.Join(
-		rpc.TakeCensus.Serve(a.ctx, a.Bus, a.census), rpc.NoteProgress.Serve(a.ctx, a.Bus, a.noteProgress), rpc.Recommend.Serve(a.ctx, a.Bus, a.recommend),
-		rpc.Voters.Serve(a.ctx, a.Bus, a.voters), rpc.RemoveVoter.Serve(a.ctx, a.Bus, a.removeVoter))
+		controlrpc.TakeCensus.Serve(a.ctx, a.Bus, a.census), controlrpc.NoteProgress.Serve(a.ctx, a.Bus, a.noteProgress), controlrpc.Recommend.Serve(a.ctx, a.Bus, a.recommend),
+		controlrpc.Voters.Serve(a.ctx, a.Bus, a.voters), controlrpc.RemoveVoter.Serve(a.ctx, a.Bus, a.removeVoter))
 }
 
-func (l leader) recommend(_ context.Context, advice rpc.Advice) (api.Recommendation, error) {
+func (l leader) recommend(_ context.Context, advice controlrpc.Advice) (api.Recommendation, error) {
 	nodes := 0
 	for _, instance := range l.instances(l.term.Catalog()) {
-		if instance.Service == rpc.Storage && instance.Running && instance.Registered {
+		if instance.Service == controlrpc.Storage && instance.Running && instance.Registered {
 			nodes++
 		}
 	}
@@ -30,7 +31,7 @@ func (l leader) recommend(_ context.Context, advice rpc.Advice) (api.Recommendat
 	return ledger.Answer, err
 }
 
-func (l leader) noteProgress(_ context.Context, note rpc.ProgressNote) (rpc.Nothing, error) {
+func (l leader) noteProgress(_ context.Context, note controlrpc.ProgressNote) (rpc.Nothing, error) {
 	_, err := l.amend(func(ledger scaling.Ledger) (scaling.Ledger, error) {
 		if kept := ledger.Services[string(note.Service)]; kept != note.Was && kept != note.Now {
 			return ledger, api.Errorf(api.RequestConflict, "another autoscaler is at work on %s", note.Service).WithRemedy("run only one")

@@ -8,6 +8,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 )
 
@@ -23,7 +24,7 @@ const (
 func (l leader) workers() (names []string) {
 	known, _ := l.members(context.Background(), rpc.Nothing{}) // with none, no lease moves
 	for _, seen := range known {
-		if seen.Service == rpc.Pipes && time.Since(seen.At) <= pipeLease {
+		if seen.Service == controlrpc.Pipes && time.Since(seen.At) <= pipeLease {
 			names = append(names, seen.Node)
 		}
 	}

@@ -6,10 +6,11 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-func (l leader) members(context.Context, rpc.Nothing) ([]rpc.Sighting, error) {
+func (l leader) members(context.Context, rpc.Nothing) ([]controlrpc.Sighting, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.roster.Known(time.Now()), nil

@@ -3,13 +3,13 @@ package reconcile
 import (
 	"context"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 	"github.com/whitewater-go/whitewater/services/control/internal/consensus"
 )
 
-func (l leader) tracedExecute(ctx context.Context, s rpc.Statement) (rpc.Executed, error) {
+func (l leader) tracedExecute(ctx context.Context, s controlrpc.Statement) (controlrpc.Executed, error) {
 	span := l.Tracer.Child(ctx, tracing.Server, "execute")
 	if s.Command.Command != nil {
 		span.Text("whitewater.command", s.Command.Tag())
@@ -28,9 +28,9 @@ func (l leader) tracedPropose(ctx context.Context, entry command.Entry) (consens
 }
 
 // push hands a change to one member's mirror.
-func (l leader) push(ctx context.Context, to rpc.Member, update rpc.Update) error {
+func (l leader) push(ctx context.Context, to controlrpc.Member, update controlrpc.Update) error {
 	span := l.Tracer.Child(ctx, tracing.Client, "push").Text("whitewater.service", string(to.Service)).Text("whitewater.node", to.Node)
-	_, err := rpc.Advance.For(to.Instance.String()).Call(ctx, l.Bus, update)
+	_, err := controlrpc.Advance.For(to.Instance.String()).Call(ctx, l.Bus, update)
 	span.End(err)
 	return err
 }

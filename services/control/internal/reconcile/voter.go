@@ -9,11 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/services/control/internal/consensus"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 	"github.com/whitewater-go/whitewater/services/control/internal/placement"
@@ -25,7 +24,7 @@ const foundingPause = 50 * time.Millisecond
 type Voter struct {
 	process.Config
 	Group *consensus.Group
-	Bus   *nats.Conn
+	Bus   rpc.Bus
 	// RangesPerFeed is how many ranges a new Feed has.
 	RangesPerFeed int
 	Policy        placement.Policy
@@ -52,8 +51,8 @@ func (v *Voter) Run(ctx context.Context) error {
 		voterReport.For(v.Name).Serve(ctx, v.Bus, func(context.Context, rpc.Nothing) (membership.Report, error) {
 			return v.report(), nil
 		}),
-		rpc.RollCall.Serve(ctx, v.Bus, v.roll), rpc.RollCall.For(v.Name).Serve(ctx, v.Bus, v.roll),
-		rpc.Beat.Serve(ctx, v.Bus, func(_ context.Context, member rpc.Member) (rpc.Nothing, error) {
+		controlrpc.RollCall.Serve(ctx, v.Bus, v.roll), controlrpc.RollCall.For(v.Name).Serve(ctx, v.Bus, v.roll),
+		controlrpc.Beat.Serve(ctx, v.Bus, func(_ context.Context, member controlrpc.Member) (rpc.Nothing, error) {
 			v.hear(member)
 			return rpc.Nothing{}, nil
 		}))
@@ -85,19 +84,19 @@ func (v *Voter) join(ctx context.Context) {
 	v.Announce()
 }
 
-func (v *Voter) hear(member rpc.Member) {
+func (v *Voter) hear(member controlrpc.Member) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.roster.Hear(member, time.Now())
 }
 
-func (v *Voter) miss(member rpc.Member) {
+func (v *Voter) miss(member controlrpc.Member) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.roster.Miss(member.Instance)
 }
 
-func (v *Voter) present() []rpc.Sighting {
+func (v *Voter) present() []controlrpc.Sighting {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return v.roster.Present(time.Now())

@@ -16,7 +16,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
@@ -72,14 +72,14 @@ func (s Service) Run(ctx context.Context, caller catalog.Caller, requestID uuid.
 	return execution, nil
 }
 
-func prepare(caller catalog.Caller, requestID uuid.UUID, commands []api.Command) ([]rpc.Statement, error) {
+func prepare(caller catalog.Caller, requestID uuid.UUID, commands []api.Command) ([]controlrpc.Statement, error) {
 	if len(commands) == 0 || len(commands) > api.MaxStatements {
 		return nil, api.Errorf(api.InvalidRequest, "the request has %d statements", len(commands)).
 			WithRemedy("send from 1 to %d, such as SHOW FEEDS", api.MaxStatements)
 	}
-	body, statements := xxhash.New(), make([]rpc.Statement, len(commands))
+	body, statements := xxhash.New(), make([]controlrpc.Statement, len(commands))
 	for i, command := range commands {
-		statements[i] = rpc.Statement{RequestID: requestID, Position: i, Command: api.Tagged{Command: command}, Caller: caller}
+		statements[i] = controlrpc.Statement{RequestID: requestID, Position: i, Command: api.Tagged{Command: command}, Caller: caller}
 		encoded, _ := json.Marshal(statements[i].Command) // plain data always encodes
 		if len(encoded) > maxCommandBytes {
 			return nil, api.Errorf(api.InvalidRequest, "statement %d is %d bytes long", i+1, len(encoded)).WithRemedy("keep each under %d", maxCommandBytes)
@@ -94,14 +94,14 @@ func prepare(caller catalog.Caller, requestID uuid.UUID, commands []api.Command)
 
 // authorize refuses a whole request if any statement is sure to be denied. Each
 // is checked again in its turn.
-func (s Service) authorize(ctx context.Context, statements []rpc.Statement) error {
-	denied, err := catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (rpc.Statement, error) {
+func (s Service) authorize(ctx context.Context, statements []controlrpc.Statement) error {
+	denied, err := catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (controlrpc.Statement, error) {
 		for _, statement := range statements {
 			if err := auth.Judge(state, statement.Caller, func(a catalog.Access) error { return a.Foresee(statement.Command.Command) }); err != nil {
 				return statement, err
 			}
 		}
-		return rpc.Statement{}, nil
+		return controlrpc.Statement{}, nil
 	})
 	if err == nil {
 		return nil
@@ -113,7 +113,7 @@ func (s Service) authorize(ctx context.Context, statements []rpc.Statement) erro
 	return locate(err, denied.Position, 0, len(statements))
 }
 
-func (s Service) run(ctx context.Context, statement rpc.Statement) (rpc.Executed, error) {
+func (s Service) run(ctx context.Context, statement controlrpc.Statement) (controlrpc.Executed, error) {
 	command := statement.Command.Command
 	direct := catalog.IsChange(command)
 	switch c := command.(type) {
@@ -130,23 +130,23 @@ func (s Service) run(ctx context.Context, statement rpc.Statement) (rpc.Executed
 	}
 	if direct {
 		if err := s.vet(ctx, statement); err != nil {
-			return rpc.Executed{}, err
+			return controlrpc.Executed{}, err
 		}
 		return s.execute(ctx, statement)
 	}
 	state, err := s.Catalog.Fresh(ctx)
 	if err != nil {
-		return rpc.Executed{}, err
+		return controlrpc.Executed{}, err
 	}
 	access, err := state.Access(statement.Caller, time.Now().UnixNano())
 	if err == nil {
 		err = access.Check(command)
 	}
 	if err != nil {
-		return rpc.Executed{}, err
+		return controlrpc.Executed{}, err
 	}
 	result, err := s.answer(ctx, access, statement)
-	return rpc.Executed{Revision: state.Revision, Result: result}, err
+	return controlrpc.Executed{Revision: state.Revision, Result: result}, err
 }
 
 // locate says which statement failed, and how many were applied.

@@ -9,7 +9,9 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/internal/wcl"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -21,7 +23,7 @@ type riverbed struct {
 	*testing.T
 	catalog *catalogtest.Catalog
 	// reports are the worker's next ones, and undelivered is any Subscription's backlog.
-	reports     []rpc.PipeReport
+	reports     []pipesrpc.PipeReport
 	undelivered uint64
 	events      []string
 }
@@ -37,21 +39,21 @@ func (r *riverbed) run(script string) error {
 	return err
 }
 
-func (r *riverbed) Execute(_ context.Context, s rpc.Statement) (rpc.Executed, error) {
+func (r *riverbed) Execute(_ context.Context, s controlrpc.Statement) (controlrpc.Executed, error) {
 	r.events = append(r.events, s.Command.Tag())
 	effect, err := r.catalog.Apply(s.Caller, s.Command.Command)
-	return rpc.Executed{Result: effect.Result}, err
+	return controlrpc.Executed{Result: effect.Result}, err
 }
 
-func (*riverbed) Reshape(context.Context, rpc.Reshaping) (rpc.Reshaped, error) {
-	return rpc.Reshaped{}, rpc.ControlSilent(api.TryAgain)
+func (*riverbed) Reshape(context.Context, controlrpc.Reshaping) (controlrpc.Reshaped, error) {
+	return controlrpc.Reshaped{}, bus.ControlSilent(api.TryAgain)
 }
 
-func (r *riverbed) PipeReports(_ context.Context, _ string, q rpc.PipeQuery) (map[uuid.UUID]rpc.PipeReport, error) {
+func (r *riverbed) PipeReports(_ context.Context, _ string, q pipesrpc.PipeQuery) (map[uuid.UUID]pipesrpc.PipeReport, error) {
 	r.events = append(r.events, "report")
 	report := r.reports[0]
 	r.reports = r.reports[1:]
-	return map[uuid.UUID]rpc.PipeReport{q.Pipes[0]: report}, nil
+	return map[uuid.UUID]pipesrpc.PipeReport{q.Pipes[0]: report}, nil
 }
 
 func (r *riverbed) Detach(context.Context, catalog.Pipe) error {
@@ -66,7 +68,7 @@ func (r *riverbed) Undelivered(context.Context, catalog.State, catalog.Subscript
 func TestAPipeIsDroppedOnceItsSubscriptionKnowsWhatItWrote(t *testing.T) {
 	r := newRiverbed(t, `CREATE DOMAIN shop; CREATE FEED shop.in; CREATE FEED shop.out;
 		CREATE SUBSCRIPTION shop.work FROM shop.in; CREATE PIPE shop.copy FROM SUBSCRIPTION shop.work TO FEED shop.out`)
-	r.reports = []rpc.PipeReport{{Pending: 3}, {Unsettled: true}, {}}
+	r.reports = []pipesrpc.PipeReport{{Pending: 3}, {Unsettled: true}, {}}
 	require.NoError(t, r.run("DROP PIPE shop.copy"))
 	require.Equal(t, []string{"report", "report", "report", "drop", "detach"}, r.events)
 }

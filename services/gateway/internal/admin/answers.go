@@ -6,12 +6,12 @@ import (
 	"strconv"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // answer serves a permitted and valid statement that control does not execute.
-func (s Service) answer(ctx context.Context, access catalog.Access, statement rpc.Statement) (api.Result, error) {
+func (s Service) answer(ctx context.Context, access catalog.Access, statement controlrpc.Statement) (api.Result, error) {
 	bar := func() error {
 		_, err := s.Peers.Execute(ctx, statement)
 		return err
@@ -87,7 +87,7 @@ func (s Service) auditEvents(ctx context.Context, c api.Show) (api.Result, error
 	// One event more than the limit shows whether another page follows.
 	events, next := []api.AuditEvent{}, ""
 	for uint64(len(events)) <= limit {
-		more, err := s.Peers.Audit(ctx, rpc.AuditRequest{Before: before, Limit: limit + 1 - uint64(len(events))})
+		more, err := s.Peers.Audit(ctx, controlrpc.AuditRequest{Before: before, Limit: limit + 1 - uint64(len(events))})
 		if err != nil {
 			return api.Result{}, err
 		}

@@ -8,12 +8,12 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // requestOf is the id under which progress remembers a statement.
-func requestOf(statement rpc.Statement) uuid.UUID {
+func requestOf(statement controlrpc.Statement) uuid.UUID {
 	return uuid.NewSHA1(statement.RequestID, []byte(strconv.Itoa(statement.Position)))
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 
 	"github.com/google/uuid"
-	"github.com/nats-io/nats.go"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
@@ -15,10 +17,10 @@ import (
 
 // Peers are control's leader and the pipes workers.
 type Peers interface {
-	Execute(ctx context.Context, statement rpc.Statement) (rpc.Executed, error)
-	Reshape(ctx context.Context, wish rpc.Reshaping) (rpc.Reshaped, error)
-	Audit(ctx context.Context, request rpc.AuditRequest) ([]api.AuditEvent, error)
-	PipeReports(ctx context.Context, worker string, query rpc.PipeQuery) (map[uuid.UUID]rpc.PipeReport, error)
+	Execute(ctx context.Context, statement controlrpc.Statement) (controlrpc.Executed, error)
+	Reshape(ctx context.Context, wish controlrpc.Reshaping) (controlrpc.Reshaped, error)
+	Audit(ctx context.Context, request controlrpc.AuditRequest) ([]api.AuditEvent, error)
+	PipeReports(ctx context.Context, worker string, query pipesrpc.PipeQuery) (map[uuid.UUID]pipesrpc.PipeReport, error)
 }
 
 // Consumers is what a Service needs of a consume.Service.
@@ -35,24 +37,24 @@ type Consumers interface {
 }
 
 // OverBus reaches the Peers through NATS.
-func OverBus(bus *nats.Conn) Peers { return busPeers{bus} }
+func OverBus(bus rpc.Bus) Peers { return busPeers{bus} }
 
-type busPeers struct{ bus *nats.Conn }
+type busPeers struct{ bus rpc.Bus }
 
-func (p busPeers) Execute(ctx context.Context, statement rpc.Statement) (rpc.Executed, error) {
-	return rpc.AskControl(ctx, p.bus, rpc.Execute, statement)
+func (p busPeers) Execute(ctx context.Context, statement controlrpc.Statement) (controlrpc.Executed, error) {
+	return bus.AskControl(ctx, p.bus, controlrpc.Execute, statement)
 }
 
-func (p busPeers) Reshape(ctx context.Context, wish rpc.Reshaping) (rpc.Reshaped, error) {
-	return rpc.AskControl(ctx, p.bus, rpc.Reshape, wish)
+func (p busPeers) Reshape(ctx context.Context, wish controlrpc.Reshaping) (controlrpc.Reshaped, error) {
+	return bus.AskControl(ctx, p.bus, controlrpc.Reshape, wish)
 }
 
-func (p busPeers) Audit(ctx context.Context, request rpc.AuditRequest) ([]api.AuditEvent, error) {
-	return rpc.AskControl(ctx, p.bus, rpc.Audit, request)
+func (p busPeers) Audit(ctx context.Context, request controlrpc.AuditRequest) ([]api.AuditEvent, error) {
+	return bus.AskControl(ctx, p.bus, controlrpc.Audit, request)
 }
 
 func (p busPeers) PipeReports(
-	ctx context.Context, worker string, query rpc.PipeQuery,
-) (map[uuid.UUID]rpc.PipeReport, error) {
-	return rpc.PipeReports(worker).Call(ctx, p.bus, query)
+	ctx context.Context, worker string, query pipesrpc.PipeQuery,
+) (map[uuid.UUID]pipesrpc.PipeReport, error) {
+	return pipesrpc.PipeReports(worker).Call(ctx, p.bus, query)
 }

@@ -12,7 +12,8 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
@@ -27,15 +28,15 @@ const (
 )
 
 // pipeReports has an entry for every Pipe. Where no worker speaks for one, the entry says so.
-func (s Service) pipeReports(ctx context.Context, pipes []catalog.Pipe, hold bool) map[uuid.UUID]rpc.PipeReport {
+func (s Service) pipeReports(ctx context.Context, pipes []catalog.Pipe, hold bool) map[uuid.UUID]pipesrpc.PipeReport {
 	ctx, cancel := context.WithTimeout(ctx, workerTimeout)
 	defer cancel()
-	reports, byWorker := map[uuid.UUID]rpc.PipeReport{}, map[string][]uuid.UUID{}
+	reports, byWorker := map[uuid.UUID]pipesrpc.PipeReport{}, map[string][]uuid.UUID{}
 	for _, pipe := range pipes {
 		if byWorker[pipe.Worker] = append(byWorker[pipe.Worker], pipe.ID); pipe.Worker == "" {
 			reports[pipe.ID] = blocked("no pipes worker is running; start one with `whitewater pipes`")
 		} else {
-			reports[pipe.ID] = rpc.PipeReport{PipeProgress: api.PipeProgress{State: api.PipeStarting}}
+			reports[pipe.ID] = pipesrpc.PipeReport{PipeProgress: api.PipeProgress{State: api.PipeStarting}}
 		}
 	}
 	delete(byWorker, "")
@@ -44,7 +45,7 @@ func (s Service) pipeReports(ctx context.Context, pipes []catalog.Pipe, hold boo
 	for worker, all := range byWorker {
 		for ids := range slices.Chunk(all, reportsPerCall) {
 			asking.Go(func() {
-				theirs, err := s.Peers.PipeReports(ctx, worker, rpc.PipeQuery{Pipes: ids, Hold: hold})
+				theirs, err := s.Peers.PipeReports(ctx, worker, pipesrpc.PipeQuery{Pipes: ids, Hold: hold})
 				noting.Lock()
 				defer noting.Unlock()
 				maps.Copy(reports, theirs)
@@ -59,12 +60,12 @@ func (s Service) pipeReports(ctx context.Context, pipes []catalog.Pipe, hold boo
 }
 
 // PipeReports asks the workers how some Pipes stand.
-func (s Service) PipeReports(ctx context.Context, pipes []catalog.Pipe) map[uuid.UUID]rpc.PipeReport {
+func (s Service) PipeReports(ctx context.Context, pipes []catalog.Pipe) map[uuid.UUID]pipesrpc.PipeReport {
 	return s.pipeReports(ctx, pipes, false)
 }
 
-func blocked(problem string) rpc.PipeReport {
-	return rpc.PipeReport{PipeProgress: api.PipeProgress{State: api.PipeBlocked, Problem: problem}, Telemetry: api.PipeTelemetry{LastError: &problem}}
+func blocked(problem string) pipesrpc.PipeReport {
+	return pipesrpc.PipeReport{PipeProgress: api.PipeProgress{State: api.PipeBlocked, Problem: problem}, Telemetry: api.PipeTelemetry{LastError: &problem}}
 }
 
 func (s Service) addPipeProgress(ctx context.Context, views []api.Pipe) {
@@ -100,7 +101,7 @@ func (s Service) PipeDemand(ctx context.Context, node string) (api.PipeDemand, e
 }
 
 // awaitPipe waits a little for a Pipe that is not blocked to meet a condition.
-func (s Service) awaitPipe(ctx context.Context, pipe catalog.Pipe, hold bool, met func(rpc.PipeReport) bool) {
+func (s Service) awaitPipe(ctx context.Context, pipe catalog.Pipe, hold bool, met func(pipesrpc.PipeReport) bool) {
 	ctx, cancel := context.WithTimeout(ctx, workerTimeout)
 	defer cancel()
 	for {
@@ -111,13 +112,13 @@ func (s Service) awaitPipe(ctx context.Context, pipe catalog.Pipe, hold bool, me
 	}
 }
 
-func hasStarted(r rpc.PipeReport) bool { return r.State != api.PipeStarting }
+func hasStarted(r pipesrpc.PipeReport) bool { return r.State != api.PipeStarting }
 
-func hasSettled(r rpc.PipeReport) bool { return hasStarted(r) && r.Pending == 0 && !r.Unsettled }
+func hasSettled(r pipesrpc.PipeReport) bool { return hasStarted(r) && r.Pending == 0 && !r.Unsettled }
 
 // execute sends a change to control. One that bears on a Pipe also waits for what its caller would
 // take to be done: that NOW has been fixed, or that the batch under way has finished.
-func (s Service) execute(ctx context.Context, statement rpc.Statement) (rpc.Executed, error) {
+func (s Service) execute(ctx context.Context, statement controlrpc.Statement) (controlrpc.Executed, error) {
 	command, before := statement.Command.Command, s.Catalog.State()
 	drop, _ := command.(api.Drop)
 	dropped, dropping := before.Pipes.Named(drop.Name)

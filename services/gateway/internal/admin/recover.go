@@ -9,12 +9,12 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // recoverStore is RECOVER FEED for a journal, once the copies that were computed from it are equal.
-func (s Service) recoverStore(ctx context.Context, state catalog.State, statement rpc.Statement, c api.RecoverStateStore) (api.Result, error) {
+func (s Service) recoverStore(ctx context.Context, state catalog.State, statement controlrpc.Statement, c api.RecoverStateStore) (api.Result, error) {
 	store, err := state.NamedRowset(api.KindStateStore, c.Name)
 	if err != nil {
 		return api.Result{}, err

@@ -11,7 +11,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -26,7 +26,7 @@ const (
 // reshape serves SPLIT FEED and MERGE FEED. Control remembers which ranges the
 // statement is to end, and the seed tells it which it has made, so a retry
 // changes nothing twice.
-func (s Service) reshape(ctx context.Context, statement rpc.Statement, merge bool) (rpc.Executed, error) {
+func (s Service) reshape(ctx context.Context, statement controlrpc.Statement, merge bool) (controlrpc.Executed, error) {
 	executed, err := s.Peers.Execute(ctx, statement)
 	if err != nil {
 		return executed, err
@@ -36,7 +36,7 @@ func (s Service) reshape(ctx context.Context, statement rpc.Statement, merge boo
 		return executed, fmt.Errorf("reading which ranges are to end: %w", err)
 	}
 	seed := uuid.NewSHA1(statement.RequestID, fmt.Append(nil, statement.Position, statement.Body))
-	state, err := s.awaitEnded(ctx, rpc.Reshaping{Feed: reshaped.FeedID, Merge: merge, Seed: seed}, reshaped.Ended)
+	state, err := s.awaitEnded(ctx, controlrpc.Reshaping{Feed: reshaped.FeedID, Merge: merge, Seed: seed}, reshaped.Ended)
 	if err != nil {
 		return executed, api.AfterChange(err)
 	}
@@ -48,7 +48,7 @@ func (s Service) reshape(ctx context.Context, statement rpc.Statement, merge boo
 }
 
 // awaitEnded has control take step after step until the ranges have ended.
-func (s Service) awaitEnded(ctx context.Context, wish rpc.Reshaping, ranges []uuid.UUID) (catalog.State, error) {
+func (s Service) awaitEnded(ctx context.Context, wish controlrpc.Reshaping, ranges []uuid.UUID) (catalog.State, error) {
 	deadline := time.Now().Add(reshapePatience)
 	for pause, before := time.Duration(0), len(ranges); process.Sleep(ctx, pause); {
 		state, err := s.Catalog.Fresh(ctx)

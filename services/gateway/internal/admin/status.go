@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
@@ -29,11 +29,11 @@ func (s Service) Status(ctx context.Context, patience time.Duration) api.Diagnos
 }
 
 // showStatus answers SHOW STATUS which, unlike other queries, does not wait for a confirmed catalog.
-func (s Service) showStatus(ctx context.Context, caller catalog.Caller, c api.Show) (rpc.Executed, error) {
+func (s Service) showStatus(ctx context.Context, caller catalog.Caller, c api.Show) (controlrpc.Executed, error) {
 	state := s.Catalog.State()
 	if err := auth.Judge(state, caller, func(a catalog.Access) error { return a.Check(c) }); err != nil {
-		return rpc.Executed{}, err
+		return controlrpc.Executed{}, err
 	}
 	diagnosis := s.Status(ctx, api.DefaultPatience)
-	return rpc.Executed{Revision: state.Revision, Result: catalog.NewResult(api.StatusStatement, diagnosis, "%s", diagnosis.Condition)}, nil
+	return controlrpc.Executed{Revision: state.Revision, Result: catalog.NewResult(api.StatusStatement, diagnosis, "%s", diagnosis.Condition)}, nil
 }

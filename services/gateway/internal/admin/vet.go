@@ -6,7 +6,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/schema"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
@@ -30,7 +30,7 @@ func changes(command api.Command) bool {
 }
 
 // vet refuses a change for what the catalog cannot see. It leaves a caller without the right to control.
-func (s Service) vet(ctx context.Context, statement rpc.Statement) error {
+func (s Service) vet(ctx context.Context, statement controlrpc.Statement) error {
 	state, command := s.Catalog.State(), statement.Command.Command
 	if c, ok := command.(api.DefinePipe); ok && c.Validate() == nil {
 		// This depends on no row, so it is judged even for a caller whose right has yet to reach the mirror.

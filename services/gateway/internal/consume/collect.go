@@ -13,7 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 )
@@ -79,7 +79,7 @@ func (s Service) collect(ctx context.Context, h feeds.Horizon, q feeds.Query, pa
 }
 
 // digest tells a request that is sent again from another with its id.
-func digest[Request any](op rpc.Op, request Request) uint64 {
+func digest[Request any](op storagerpc.Op, request Request) uint64 {
 	text, _ := json.Marshal(request) // plain data always encodes
 	return xxhash.Sum64(append(text, op...)) | 1
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // Undelivered counts the records of one of its Feeds that a Subscription has yet to deliver.
@@ -22,7 +22,7 @@ func (s Service) Undelivered(
 	if err != nil {
 		return 0, err
 	}
-	view := cmp.Or(answer.Subscription.Feeds[feed], &rpc.FeedView{})
+	view := cmp.Or(answer.Subscription.Feeds[feed], &storagerpc.FeedView{})
 	for _, source := range state.SourcesOf(sub) {
 		if source.ID == feed {
 			return s.behind(ctx, source, horizon, &view.Frontier)

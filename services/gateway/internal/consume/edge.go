@@ -10,7 +10,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -29,7 +29,7 @@ type Router interface {
 	Count(ctx context.Context, h feeds.Horizon, after order.Position) (uint64, error)
 	BytesFrom(ctx context.Context, feed uuid.UUID, from order.Stamp) (uint64, error)
 
-	Progress(ctx context.Context, call rpc.ProgressCall) (rpc.ProgressAnswer, error)
+	Progress(ctx context.Context, call storagerpc.ProgressCall) (storagerpc.ProgressAnswer, error)
 	AwaitProgress(ctx context.Context, resource uuid.UUID, version uint64)
 	ProgressCopies(ctx context.Context, rng catalog.Range, resource uuid.UUID) []api.ProgressReplica
 }

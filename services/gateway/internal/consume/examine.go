@@ -12,7 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
 )
@@ -112,7 +112,7 @@ func (b Subscription) examine(ctx context.Context, state catalog.State, taker *c
 	})
 	waits, failures := make([]wait, len(behind)), make([]error, len(behind))
 	inParallel(len(behind), func(i int) {
-		f := &cmp.Or(answer.Subscription.Feeds[behind[i].ID], &rpc.FeedView{}).Frontier
+		f := &cmp.Or(answer.Subscription.Feeds[behind[i].ID], &storagerpc.FeedView{}).Frontier
 		waits[i], failures[i] = b.s.waiting(ctx, state, behind[i].Feed, answer.Now, feeds.Past(f.Start(order.EveryWindow())), f)
 	})
 	for i, source := range behind {
@@ -123,7 +123,7 @@ func (b Subscription) examine(ctx context.Context, state catalog.State, taker *c
 }
 
 // pagesOf lists the pages that are out, the longest held first.
-func pagesOf(answer rpc.ProgressAnswer) (pages []diagnose.Page) {
+func pagesOf(answer storagerpc.ProgressAnswer) (pages []diagnose.Page) {
 	for _, lease := range answer.Subscription.Leases {
 		if lease.Expires <= answer.Now || len(lease.Grants) == 0 || lease.Granted == 0 {
 			continue

@@ -15,7 +15,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 )
@@ -49,7 +49,7 @@ type memberFetch struct {
 	limit   int
 
 	// These are as last seen, and progress at the time seenAt.
-	progress rpc.ProgressAnswer
+	progress storagerpc.ProgressAnswer
 	seenAt   time.Time
 	feeds    []catalog.Subscribed
 	horizons map[uuid.UUID]feeds.Horizon
@@ -68,14 +68,14 @@ func (b Subscription) Fetch(ctx context.Context, request api.MemberFetch, lease 
 	limit, wait, err := checkFetchBounds(request.Limit, defaultMemberLimit, api.MaxMemberRecords, request.WaitMillis)
 	f := &memberFetch{Subscription: b, request: request, lease: lease, limit: limit}
 	if err == nil {
-		err = f.look(ctx, rpc.OpFetch)
+		err = f.look(ctx, storagerpc.OpFetch)
 	}
 	for until := time.Now().Add(wait); err == nil; {
 		var page MemberPage
 		var again bool
 		switch page, again, err = f.next(ctx); {
 		case errors.Is(err, api.CursorExpired):
-			err = cmp.Or(overdue(until), f.look(ctx, rpc.OpCheck))
+			err = cmp.Or(overdue(until), f.look(ctx, storagerpc.OpCheck))
 		case err != nil || again && time.Since(until) < maxSearchTime:
 		case page.Info.Cursor != nil || page.Info.Exhausted != nil || f.gap != nil || again:
 			return page, nil
@@ -92,7 +92,7 @@ func (b Subscription) Fetch(ctx context.Context, request api.MemberFetch, lease 
 }
 
 // do runs a call under the lease, and keeps its answer.
-func (f *memberFetch) do(ctx context.Context, op rpc.Op, amend func(*rpc.SubscriptionCall)) error {
+func (f *memberFetch) do(ctx context.Context, op storagerpc.Op, amend func(*storagerpc.SubscriptionCall)) error {
 	call := heldCall(f.request.Held)
 	if amend != nil {
 		amend(&call)
@@ -104,7 +104,7 @@ func (f *memberFetch) do(ctx context.Context, op rpc.Op, amend func(*rpc.Subscri
 	return err
 }
 
-func (f *memberFetch) look(ctx context.Context, op rpc.Op) (err error) {
+func (f *memberFetch) look(ctx context.Context, op storagerpc.Op) (err error) {
 	if f.row.CoversDomain() {
 		f.changes = f.s.Catalog.Changed()
 	}
@@ -117,11 +117,11 @@ func (f *memberFetch) look(ctx context.Context, op rpc.Op) (err error) {
 	return err
 }
 
-func (f *memberFetch) view(feed uuid.UUID) *rpc.FeedView {
+func (f *memberFetch) view(feed uuid.UUID) *storagerpc.FeedView {
 	if view := f.progress.Subscription.Feeds[feed]; view != nil {
 		return view
 	}
-	return &rpc.FeedView{}
+	return &storagerpc.FeedView{}
 }
 
 // now and when translate between this gateway's clock and that of the progress.
@@ -132,8 +132,8 @@ func (f *memberFetch) when(at order.Stamp) time.Time {
 }
 
 // grants are those of the lease that are in the Feeds asked for.
-func (f *memberFetch) grants() []rpc.Grant {
-	return slices.DeleteFunc(slices.Clone(f.progress.Subscription.Lease.Grants), func(g rpc.Grant) bool { return f.source(g.Feed) == nil })
+func (f *memberFetch) grants() []storagerpc.Grant {
+	return slices.DeleteFunc(slices.Clone(f.progress.Subscription.Lease.Grants), func(g storagerpc.Grant) bool { return f.source(g.Feed) == nil })
 }
 
 func (f *memberFetch) source(feed uuid.UUID) *catalog.Subscribed {
@@ -152,7 +152,7 @@ func (f *memberFetch) next(ctx context.Context) (page MemberPage, again bool, er
 		version := f.progress.Version
 		offer, more, err := f.survey(ctx)
 		if err == nil && len(offer.Backlogs) > 0 {
-			err = f.do(ctx, rpc.OpOffer, func(call *rpc.SubscriptionCall) { call.Offer = &offer })
+			err = f.do(ctx, storagerpc.OpOffer, func(call *storagerpc.SubscriptionCall) { call.Offer = &offer })
 		}
 		if err != nil {
 			return page, false, err
@@ -161,7 +161,7 @@ func (f *memberFetch) next(ctx context.Context) (page MemberPage, again bool, er
 	}
 	if page, err = f.read(ctx); err != nil && !errors.Is(err, api.CursorExpired) {
 		// Failing that, the page is merely counted as tried.
-		_ = f.do(ctx, rpc.OpExcuse, nil)
+		_ = f.do(ctx, storagerpc.OpExcuse, nil)
 	}
 	return page, again && page.Info.Cursor == nil && page.Info.Exhausted == nil, err
 }
@@ -179,7 +179,7 @@ func (f *memberFetch) open(feed uuid.UUID) order.WindowSet {
 
 // passExpired moves the windows that expiry has overtaken to the earliest record.
 func (f *memberFetch) passExpired(ctx context.Context) error {
-	var expired []rpc.Grant
+	var expired []storagerpc.Grant
 	for _, source := range f.feeds {
 		through := f.horizons[source.ID].Expired
 		if through == 0 {
@@ -187,14 +187,14 @@ func (f *memberFetch) passExpired(ctx context.Context) error {
 		}
 		open := f.open(source.ID)
 		if start := f.view(source.ID).Start(open); start < through && (source.Until == 0 || start < source.Until) {
-			expired = append(expired, rpc.Grant{Feed: source.ID, Windows: open, Through: order.EndOf(through)})
+			expired = append(expired, storagerpc.Grant{Feed: source.ID, Windows: open, Through: order.EndOf(through)})
 			f.gap = &api.Gap{FeedID: source.ID, After: api.Nanos(start), Through: api.Nanos(through)}
 		}
 	}
 	if len(expired) == 0 {
 		return nil
 	}
-	return f.do(ctx, rpc.OpOvertaken, func(call *rpc.SubscriptionCall) { call.Acked = expired })
+	return f.do(ctx, storagerpc.OpOvertaken, func(call *storagerpc.SubscriptionCall) { call.Acked = expired })
 }
 
 // await sleeps until there may be work, and reports whether the poll is over instead.
@@ -209,7 +209,7 @@ func (f *memberFetch) await(ctx context.Context, until time.Time) (over bool, er
 	why, err := f.s.sleep(ctx, vigil{resource: f.row.ID, version: f.progress.Version, horizons: f.horizons, until: until, wake: f.when(wake), catalog: f.changes})
 	if err == nil && why == lookAgain {
 		// A lease that has simply run out was live when it was asked under.
-		if err = f.look(ctx, rpc.OpCheck); errors.Is(err, api.StaleLease) && f.now().Add(time.Second) > view.Lease.Expires {
+		if err = f.look(ctx, storagerpc.OpCheck); errors.Is(err, api.StaleLease) && f.now().Add(time.Second) > view.Lease.Expires {
 			return true, nil
 		}
 	}
@@ -235,13 +235,13 @@ func (f *memberFetch) read(ctx context.Context) (page MemberPage, err error) {
 		}
 	}
 	if len(page.Pages) == 0 {
-		page.Info.Positions[f.row.Parent.String()], page.Info.Attempt = tokenOf(rpc.Grant{Feed: f.row.Parent}), 0
+		page.Info.Positions[f.row.Parent.String()], page.Info.Attempt = tokenOf(storagerpc.Grant{Feed: f.row.Parent}), 0
 		page.Info.Gap = cmp.Or(f.gap, page.Info.Gap)
 	}
 	return page, nil
 }
 
-func (page *MemberPage) add(part *Page, g rpc.Grant) {
+func (page *MemberPage) add(part *Page, g storagerpc.Grant) {
 	if len(page.Pages) == 0 && page.Info.KeyWindow != nil {
 		page.Info.DeliveryEvidence = evidenceOf(g.Number)
 	}
@@ -249,7 +249,7 @@ func (page *MemberPage) add(part *Page, g rpc.Grant) {
 	page.Info.Cursor, page.Info.Positions[g.Feed.String()] = new(part.Next()), tokenOf(g)
 }
 
-func (f *memberFetch) readGrant(ctx context.Context, g rpc.Grant, limit int) (part *Page, all bool, err error) {
+func (f *memberFetch) readGrant(ctx context.Context, g storagerpc.Grant, limit int) (part *Page, all bool, err error) {
 	part = newPage(f.source(g.Feed).Feed, limit, f.lease)
 	h, known := f.horizons[g.Feed]
 	if !known || h.Through < g.Through.Stamp {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -21,33 +21,33 @@ type Subscription struct {
 // Subscription takes a row of the catalog.
 func (s Service) Subscription(row catalog.Subscription) Subscription { return Subscription{s, row} }
 
-func (b Subscription) run(ctx context.Context, op rpc.Op, request uuid.UUID, digest uint64, call rpc.SubscriptionCall) (rpc.ProgressAnswer, error) {
+func (b Subscription) run(ctx context.Context, op storagerpc.Op, request uuid.UUID, digest uint64, call storagerpc.SubscriptionCall) (storagerpc.ProgressAnswer, error) {
 	call.Budget = b.row.Budget
-	answer, err := b.s.Router.Progress(ctx, rpc.ProgressCall{Resource: b.row.ID, Op: op, Request: request, Digest: digest, Subscription: &call})
+	answer, err := b.s.Router.Progress(ctx, storagerpc.ProgressCall{Resource: b.row.ID, Op: op, Request: request, Digest: digest, Subscription: &call})
 	if err != nil {
 		return answer, api.AsError(err).WithContext("Subscription %s", b.row.Name)
 	}
 	return answer, nil
 }
 
-func heldCall(h api.Held) rpc.SubscriptionCall {
-	return rpc.SubscriptionCall{Holder: rpc.Holder{Member: h.MemberID, Epoch: h.MemberEpoch}, Work: h.WorkID, LeaseEpoch: h.LeaseEpoch}
+func heldCall(h api.Held) storagerpc.SubscriptionCall {
+	return storagerpc.SubscriptionCall{Holder: storagerpc.Holder{Member: h.MemberID, Epoch: h.MemberEpoch}, Work: h.WorkID, LeaseEpoch: h.LeaseEpoch}
 }
 
 // change runs a member's request.
-func (b Subscription) change(ctx context.Context, op rpc.Op, request api.MemberRequest, digest uint64, call rpc.SubscriptionCall) (api.MemberState, error) {
+func (b Subscription) change(ctx context.Context, op storagerpc.Op, request api.MemberRequest, digest uint64, call storagerpc.SubscriptionCall) (api.MemberState, error) {
 	call.Roster = !request.Brief
 	answer, err := b.run(ctx, op, request.RequestID, digest, call)
 	if err != nil {
 		return api.MemberState{}, err
 	}
 	state := b.state(answer)
-	if state.MemberEpoch = &answer.Epoch; op != rpc.OpClaim && op != rpc.OpRenew && op != rpc.OpTransfer {
+	if state.MemberEpoch = &answer.Epoch; op != storagerpc.OpClaim && op != storagerpc.OpRenew && op != storagerpc.OpTransfer {
 		return state, nil
 	}
 	// A request that is sent again may find that its lease has gone since.
 	lease, holder := answer.Subscription.Lease, call.Holder
-	if op == rpc.OpTransfer {
+	if op == storagerpc.OpTransfer {
 		holder = call.To
 	}
 	if lease == nil || lease.Holder != holder {
@@ -58,14 +58,14 @@ func (b Subscription) change(ctx context.Context, op rpc.Op, request api.MemberR
 }
 
 // tickAt counts the seconds since the Subscription started, from 1.
-func tickAt(at order.Stamp, answer rpc.ProgressAnswer) uint64 {
+func tickAt(at order.Stamp, answer storagerpc.ProgressAnswer) uint64 {
 	if answer.Subscription.Started == 0 {
 		return 0
 	}
 	return 1 + uint64(time.Duration(at-answer.Subscription.Started)/time.Second)
 }
 
-func leaseView(l rpc.Lease, answer rpc.ProgressAnswer) api.Lease {
+func leaseView(l storagerpc.Lease, answer storagerpc.ProgressAnswer) api.Lease {
 	view := api.Lease{
 		WorkID: l.Work, MemberID: l.Holder.Member, MemberEpoch: l.Holder.Epoch, LeaseEpoch: l.Epoch,
 		ExpiresAtTick: tickAt(l.Expires, answer), ExhaustedApplied: len(l.Exhausted) > 0,
@@ -79,7 +79,7 @@ func leaseView(l rpc.Lease, answer rpc.ProgressAnswer) api.Lease {
 	return view
 }
 
-func (b Subscription) state(answer rpc.ProgressAnswer) api.MemberState {
+func (b Subscription) state(answer storagerpc.ProgressAnswer) api.MemberState {
 	state := api.MemberState{
 		Subscription: b.row.Name, Tick: tickAt(answer.Now, answer), OwnershipEpoch: answer.Term,
 		MemberEpochs: answer.Subscription.Members, Leases: map[uuid.UUID]api.Lease{},
@@ -99,14 +99,14 @@ func (b Subscription) State(ctx context.Context) (api.MemberState, error) {
 	return b.state(answer), nil
 }
 
-func (b Subscription) look(ctx context.Context, roster bool) (rpc.ProgressAnswer, error) {
-	return b.run(ctx, rpc.OpLook, uuid.Nil, 0, rpc.SubscriptionCall{Roster: roster})
+func (b Subscription) look(ctx context.Context, roster bool) (storagerpc.ProgressAnswer, error) {
+	return b.run(ctx, storagerpc.OpLook, uuid.Nil, 0, storagerpc.SubscriptionCall{Roster: roster})
 }
 
 // Join raises a member's epoch. The first of all sets the frontiers to where the Subscription starts.
 func (b Subscription) Join(ctx context.Context, request api.MemberRequest) (api.MemberState, error) {
-	call := rpc.SubscriptionCall{Holder: rpc.Holder{Member: request.MemberID}}
-	state, err := b.change(ctx, rpc.OpJoin, request, digest(rpc.OpJoin, request), call)
+	call := storagerpc.SubscriptionCall{Holder: storagerpc.Holder{Member: request.MemberID}}
+	state, err := b.change(ctx, storagerpc.OpJoin, request, digest(storagerpc.OpJoin, request), call)
 	if err != nil || state.Tick > 0 {
 		return state, err
 	}
@@ -114,7 +114,7 @@ func (b Subscription) Join(ctx context.Context, request api.MemberRequest) (api.
 	if call.Begin = &begin; err != nil {
 		return state, api.AsError(err).WithContext("the start of Subscription %s", b.row.Name)
 	}
-	return b.change(ctx, rpc.OpJoin, request, digest(rpc.OpJoin, request), call)
+	return b.change(ctx, storagerpc.OpJoin, request, digest(storagerpc.OpJoin, request), call)
 }
 
 func checkTicks(ticks *int) (int, error) {
@@ -139,7 +139,7 @@ func (b Subscription) Claim(ctx context.Context, request api.MemberClaim) (state
 		}
 		call.Pin = new(order.Window(*w))
 	}
-	return b.change(ctx, rpc.OpClaim, request.MemberRequest, digest(rpc.OpClaim, request), call)
+	return b.change(ctx, storagerpc.OpClaim, request.MemberRequest, digest(storagerpc.OpClaim, request), call)
 }
 
 // Renew gives a live lease a new expiry.
@@ -148,7 +148,7 @@ func (b Subscription) Renew(ctx context.Context, request api.MemberRenew) (state
 	if call.Ticks, err = checkTicks(request.LeaseTicks); err != nil {
 		return state, err
 	}
-	return b.change(ctx, rpc.OpRenew, request.MemberRequest, digest(rpc.OpRenew, request), call)
+	return b.change(ctx, storagerpc.OpRenew, request.MemberRequest, digest(storagerpc.OpRenew, request), call)
 }
 
 // Release ends a lease.
@@ -156,17 +156,17 @@ func (b Subscription) Release(ctx context.Context, request api.MemberRelease) (a
 	call := heldCall(request.Held)
 	// The published SDKs can say nothing of why they release, and do so when they shut down.
 	call.Untried, call.Blameless = request.Untried, !request.Failed
-	return b.change(ctx, rpc.OpRelease, request.MemberRequest, digest(rpc.OpRelease, request), call)
+	return b.change(ctx, storagerpc.OpRelease, request.MemberRequest, digest(storagerpc.OpRelease, request), call)
 }
 
 // Transfer hands a lease to another member.
 func (b Subscription) Transfer(ctx context.Context, request api.MemberTransfer) (state api.MemberState, err error) {
 	call := heldCall(request.Held)
-	call.To = rpc.Holder{Member: request.ToMemberID, Epoch: request.ToMemberEpoch}
+	call.To = storagerpc.Holder{Member: request.ToMemberID, Epoch: request.ToMemberEpoch}
 	if call.Ticks, err = checkTicks(request.LeaseTicks); err != nil {
 		return state, err
 	}
-	return b.change(ctx, rpc.OpTransfer, request.MemberRequest, digest(rpc.OpTransfer, request), call)
+	return b.change(ctx, storagerpc.OpTransfer, request.MemberRequest, digest(storagerpc.OpTransfer, request), call)
 }
 
 // Ack moves the frontiers of a page's windows, and ends its lease.
@@ -184,5 +184,5 @@ func (b Subscription) Ack(ctx context.Context, request api.MemberAck) (api.Membe
 	if err != nil {
 		return api.MemberState{}, err
 	}
-	return b.change(ctx, rpc.OpAck, request.MemberRequest, digest(rpc.OpAck, request), call)
+	return b.change(ctx, storagerpc.OpAck, request.MemberRequest, digest(storagerpc.OpAck, request), call)
 }

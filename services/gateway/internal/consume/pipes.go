@@ -8,7 +8,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -55,13 +56,13 @@ func (b Subscription) CheckShared() error { return b.s.Catalog.State().CheckShar
 
 // Detach shuts a dropped Pipe out of its Subscription, which takes back the records that it has not written.
 func (s Service) Detach(ctx context.Context, pipe catalog.Pipe) error {
-	call := rpc.SubscriptionCall{Taker: rpc.Taker{Pipe: pipe.ID}}
-	_, err := s.Router.Progress(ctx, rpc.ProgressCall{Resource: pipe.Subscription, Op: rpc.OpDetach, Subscription: &call})
+	call := storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipe.ID}}
+	_, err := s.Router.Progress(ctx, storagerpc.ProgressCall{Resource: pipe.Subscription, Op: storagerpc.OpDetach, Subscription: &call})
 	return err
 }
 
 // PipeDemand lays out what the workers have reported.
-func PipeDemand(state catalog.State, node string, reports map[uuid.UUID]rpc.PipeReport) api.PipeDemand {
+func PipeDemand(state catalog.State, node string, reports map[uuid.UUID]pipesrpc.PipeReport) api.PipeDemand {
 	demand := api.PipeDemand{
 		DemandScope: api.DemandScope{Node: node, Scope: "the whole Riverbed, since each Pipe's worker took it on"},
 		Pipes:       []api.PipeDemandRow{}, Domains: api.DomainCounts{},

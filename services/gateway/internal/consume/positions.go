@@ -10,7 +10,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -20,12 +20,12 @@ import (
 //	feed id[16] | u64 grant number | windows[32] | i64 stamp | u8 window | u32 CRC-32C of all before
 //
 // An empty page has the grant number zero.
-func tokenOf(g rpc.Grant) string {
+func tokenOf(g storagerpc.Grant) string {
 	e := wire.Encoder{}.UUID(g.Feed).U64(g.Number).Bytes(g.Windows[:]).U64(uint64(g.Through.Stamp)).U8(uint8(g.Through.Window))
 	return base64.RawURLEncoding.EncodeToString(e.U32(order.Checksum(e)))
 }
 
-func parseToken(token string) (g rpc.Grant, err error) {
+func parseToken(token string) (g storagerpc.Grant, err error) {
 	raw, _ := base64.RawURLEncoding.DecodeString(token) // what does not decode has the wrong length
 	d := wire.Decode(raw)
 	g.Feed, g.Number = d.UUID(), d.U64()
@@ -41,7 +41,7 @@ func parseToken(token string) (g rpc.Grant, err error) {
 func evidenceOf(number uint64) string { return "grant-" + strconv.FormatUint(number, 10) }
 
 // ackCall cuts a page's grants down to what an ack says was handled.
-func ackCall(request api.MemberAck) (rpc.SubscriptionCall, error) {
+func ackCall(request api.MemberAck) (storagerpc.SubscriptionCall, error) {
 	call, cursor := heldCall(request.Held), cmp.Or(request.FailedCursor, request.Cursor)
 	switch {
 	case cursor == "":
@@ -58,7 +58,7 @@ func ackCall(request api.MemberAck) (rpc.SubscriptionCall, error) {
 		call.Acked = append(call.Acked, g)
 	}
 	// A page lists its Feeds in the order of their grants.
-	slices.SortFunc(call.Acked, func(a, b rpc.Grant) int { return cmp.Compare(a.Number, b.Number) })
+	slices.SortFunc(call.Acked, func(a, b storagerpc.Grant) int { return cmp.Compare(a.Number, b.Number) })
 	call.Evidenced = request.DeliveryEvidence == evidenceOf(call.Acked[0].Number)
 	for i, g := range call.Acked {
 		p, err := order.ParseCursor(cursor, g.Feed)
@@ -66,7 +66,7 @@ func ackCall(request api.MemberAck) (rpc.SubscriptionCall, error) {
 			continue
 		}
 		if request.FailedCursor != "" {
-			call.Failed, p = &rpc.Place{Feed: g.Feed, Position: p}, p.Previous()
+			call.Failed, p = &storagerpc.Place{Feed: g.Feed, Position: p}, p.Previous()
 		}
 		call.Acked[i].Through, call.Acked = p, call.Acked[:i+1]
 		return call, nil
@@ -75,7 +75,7 @@ func ackCall(request api.MemberAck) (rpc.SubscriptionCall, error) {
 }
 
 // placesOf reads the Cursors that an ack lists under keys of its positions.
-func (b Subscription) placesOf(lists map[string][]api.Cursor) (places []rpc.Place, err error) {
+func (b Subscription) placesOf(lists map[string][]api.Cursor) (places []storagerpc.Place, err error) {
 	var cursors []api.Cursor
 	for _, list := range lists {
 		cursors = append(cursors, list...)
@@ -87,7 +87,7 @@ func (b Subscription) placesOf(lists map[string][]api.Cursor) (places []rpc.Plac
 }
 
 // places finds the Feed and the position of each Cursor.
-func (b Subscription) places(cursors []api.Cursor) (places []rpc.Place, err error) {
+func (b Subscription) places(cursors []api.Cursor) (places []storagerpc.Place, err error) {
 	if len(cursors) == 0 {
 		return nil, nil
 	}
@@ -101,7 +101,7 @@ func (b Subscription) places(cursors []api.Cursor) (places []rpc.Place, err erro
 		if err != nil || !feeds[feed] {
 			return nil, api.Errorf(api.InvalidCursor, "%.64q is not a Cursor of any Feed of Subscription %s", cursor, b.row.Name).WithRemedy("pass the Cursor of one of its records")
 		}
-		places = append(places, rpc.Place{Feed: feed, Position: p})
+		places = append(places, storagerpc.Place{Feed: feed, Position: p})
 	}
 	return places, nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -23,21 +23,21 @@ func (b Subscription) ReleaseQuarantine(ctx context.Context, request uuid.UUID, 
 	if err != nil {
 		return nil, err
 	}
-	call := rpc.SubscriptionCall{Unpark: places, UnparkAll: command.All, Discard: command.Discard}
-	return b.asides(b.run(ctx, rpc.OpUnpark, request, digest(rpc.OpUnpark, command), call))
+	call := storagerpc.SubscriptionCall{Unpark: places, UnparkAll: command.All, Discard: command.Discard}
+	return b.asides(b.run(ctx, storagerpc.OpUnpark, request, digest(storagerpc.OpUnpark, command), call))
 }
 
-func (b Subscription) asides(answer rpc.ProgressAnswer, err error) ([]api.SetAside, error) {
+func (b Subscription) asides(answer storagerpc.ProgressAnswer, err error) ([]api.SetAside, error) {
 	if err != nil {
 		return nil, err
 	}
 	asides := answer.Subscription.Skipped
 	for feed, f := range answer.Subscription.Feeds {
 		for _, aside := range f.Asides {
-			asides = append(asides, rpc.SetAside{Feed: feed, Aside: aside})
+			asides = append(asides, storagerpc.SetAside{Feed: feed, Aside: aside})
 		}
 	}
-	slices.SortFunc(asides, func(a, b rpc.SetAside) int {
+	slices.SortFunc(asides, func(a, b storagerpc.SetAside) int {
 		return cmp.Or(a.Compare(b.Position), slices.Compare(a.Feed[:], b.Feed[:]))
 	})
 	views := make([]api.SetAside, len(asides))
@@ -47,7 +47,7 @@ func (b Subscription) asides(answer rpc.ProgressAnswer, err error) ([]api.SetAsi
 	return views, nil
 }
 
-func (b Subscription) asideView(a rpc.SetAside) api.SetAside {
+func (b Subscription) asideView(a storagerpc.SetAside) api.SetAside {
 	feed, _ := b.s.Catalog.State().Feeds.Get(a.Feed)
 	view := api.SetAside{
 		Cursor: a.Cursor(a.Feed), Feed: feed.Name, FeedID: a.Feed, Disposition: api.Quarantine,

@@ -9,7 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -26,8 +26,8 @@ func (s Service) Reader(row catalog.Reader) Reader {
 	return Reader{s, row, feed}
 }
 
-func (r Reader) run(ctx context.Context, op rpc.Op, request uuid.UUID, digest uint64, call rpc.ReaderCall) (rpc.ProgressAnswer, error) {
-	answer, err := r.s.Router.Progress(ctx, rpc.ProgressCall{Resource: r.row.ID, Op: op, Request: request, Digest: digest, Reader: &call})
+func (r Reader) run(ctx context.Context, op storagerpc.Op, request uuid.UUID, digest uint64, call storagerpc.ReaderCall) (storagerpc.ProgressAnswer, error) {
+	answer, err := r.s.Router.Progress(ctx, storagerpc.ProgressCall{Resource: r.row.ID, Op: op, Request: request, Digest: digest, Reader: &call})
 	if err != nil {
 		return answer, api.AsError(err).WithContext("Reader %s", r.row.Name)
 	}
@@ -41,7 +41,7 @@ func (r Reader) cursor(p order.Position) *api.Cursor {
 	return new(p.Cursor(r.feed.ID))
 }
 
-func (r Reader) session(answer rpc.ProgressAnswer, err error) (api.ReaderSession, error) {
+func (r Reader) session(answer storagerpc.ProgressAnswer, err error) (api.ReaderSession, error) {
 	if err != nil {
 		return api.ReaderSession{}, err
 	}
@@ -57,20 +57,20 @@ func (r Reader) Open(ctx context.Context, request api.ReaderOpen) (api.ReaderSes
 	if request.Capacity < 1 || request.Capacity > api.MaxReaderCapacity {
 		return api.ReaderSession{}, api.Errorf(api.InvalidRequest, "the capacity is %d", request.Capacity).WithRemedy("ask for 1 to %d records a page", api.MaxReaderCapacity)
 	}
-	call := rpc.ReaderCall{Epoch: r.row.EpochBase, Capacity: request.Capacity}
-	before, err := r.run(ctx, rpc.OpLook, uuid.Nil, 0, call)
+	call := storagerpc.ReaderCall{Epoch: r.row.EpochBase, Capacity: request.Capacity}
+	before, err := r.run(ctx, storagerpc.OpLook, uuid.Nil, 0, call)
 	if err == nil && before.Sequence == 0 {
 		call.Origin, err = r.declaredOrigin(ctx)
 	}
 	if err != nil {
 		return api.ReaderSession{}, err
 	}
-	return r.session(r.run(ctx, rpc.OpOpen, request.RequestID, digest(rpc.OpOpen, request), call))
+	return r.session(r.run(ctx, storagerpc.OpOpen, request.RequestID, digest(storagerpc.OpOpen, request), call))
 }
 
 // declaredOrigin is where CREATE READER said to begin.
-func (r Reader) declaredOrigin(ctx context.Context) (rpc.ReaderOrigin, error) {
-	origin := rpc.ReaderOrigin{Start: r.row.Start}
+func (r Reader) declaredOrigin(ctx context.Context) (storagerpc.ReaderOrigin, error) {
+	origin := storagerpc.ReaderOrigin{Start: r.row.Start}
 	if origin.Start.Kind == api.StartNow {
 		origin.After = feeds.Past(r.row.FeedEnd)
 		return origin, nil
@@ -92,7 +92,7 @@ func (r Reader) declaredOrigin(ctx context.Context) (rpc.ReaderOrigin, error) {
 // Seek moves the Reader, and leaves its session's epoch as it is.
 func (r Reader) Seek(ctx context.Context, request uuid.UUID, start api.Start) error {
 	h, err := r.s.Router.Horizon(ctx, r.feed.ID)
-	origin := rpc.ReaderOrigin{Start: start, After: feeds.Past(h.Expired)}
+	origin := storagerpc.ReaderOrigin{Start: start, After: feeds.Past(h.Expired)}
 	switch {
 	case err != nil:
 	case start.Kind == api.StartNow:
@@ -101,22 +101,22 @@ func (r Reader) Seek(ctx context.Context, request uuid.UUID, start api.Start) er
 		origin.After, err = feeds.Committed(start.Cursor, r.feed, h)
 	}
 	if err == nil {
-		_, err = r.run(ctx, rpc.OpSeek, request, digest(rpc.OpSeek, start), rpc.ReaderCall{Origin: origin})
+		_, err = r.run(ctx, storagerpc.OpSeek, request, digest(storagerpc.OpSeek, start), storagerpc.ReaderCall{Origin: origin})
 	}
 	return err
 }
 
 // Ack acknowledges all records through a delivered Cursor.
 func (r Reader) Ack(ctx context.Context, request api.ReaderAck) (api.ReaderSession, error) {
-	return r.session(r.ack(ctx, request, digest(rpc.OpAck, request)))
+	return r.session(r.ack(ctx, request, digest(storagerpc.OpAck, request)))
 }
 
-func (r Reader) ack(ctx context.Context, request api.ReaderAck, digest uint64) (answer rpc.ProgressAnswer, err error) {
-	call := rpc.ReaderCall{Epoch: request.SessionEpoch, Tracked: request.Received != nil}
+func (r Reader) ack(ctx context.Context, request api.ReaderAck, digest uint64) (answer storagerpc.ProgressAnswer, err error) {
+	call := storagerpc.ReaderCall{Epoch: request.SessionEpoch, Tracked: request.Received != nil}
 	if call.To, err = order.ParseCursor(request.Cursor, r.feed.ID); err != nil {
 		return answer, err
 	}
-	answer, err = r.run(ctx, rpc.OpAck, request.RequestID, digest, call)
+	answer, err = r.run(ctx, storagerpc.OpAck, request.RequestID, digest, call)
 	if !call.Tracked || !errors.Is(err, api.InvalidCursor) {
 		return answer, err
 	}
@@ -129,10 +129,10 @@ func (r Reader) ack(ctx context.Context, request api.ReaderAck, digest uint64) (
 		return answer, err
 	}
 	call.Vouched = true
-	return r.run(ctx, rpc.OpAck, request.RequestID, digest, call)
+	return r.run(ctx, storagerpc.OpAck, request.RequestID, digest, call)
 }
 
 // Close ends a session, and acknowledges nothing.
 func (r Reader) Close(ctx context.Context, request api.InSession) (api.ReaderSession, error) {
-	return r.session(r.run(ctx, rpc.OpClose, request.RequestID, digest(rpc.OpClose, request), rpc.ReaderCall{Epoch: request.SessionEpoch}))
+	return r.session(r.run(ctx, storagerpc.OpClose, request.RequestID, digest(storagerpc.OpClose, request), storagerpc.ReaderCall{Epoch: request.SessionEpoch}))
 }

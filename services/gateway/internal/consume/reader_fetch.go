@@ -11,7 +11,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 )
@@ -42,7 +42,7 @@ type readerFetch struct {
 	// asked is when the fetch came in, by the clock of the progress.
 	asked order.Stamp
 	// progress and the one Horizon are as last seen.
-	progress rpc.ProgressAnswer
+	progress storagerpc.ProgressAnswer
 	horizons map[uuid.UUID]feeds.Horizon
 }
 
@@ -58,7 +58,7 @@ func (r Reader) Fetch(ctx context.Context, request api.ReaderFetch, lease *admit
 		_, err = r.ack(ctx, api.ReaderAck{InSession: request.InSession, Cursor: request.AckCursor, Received: request.Received}, 0)
 	}
 	if err == nil {
-		err = f.do(ctx, rpc.OpFetch, request.RequestID, rpc.ReaderCall{})
+		err = f.do(ctx, storagerpc.OpFetch, request.RequestID, storagerpc.ReaderCall{})
 		f.asked = f.progress.Now.Add(-time.Since(began))
 	}
 	if err == nil {
@@ -91,7 +91,7 @@ func (r Reader) Fetch(ctx context.Context, request api.ReaderFetch, lease *admit
 func (f *readerFetch) tracked() bool { return f.request.Received != nil }
 
 // do runs a call in the session, and keeps its answer.
-func (f *readerFetch) do(ctx context.Context, op rpc.Op, request uuid.UUID, call rpc.ReaderCall) error {
+func (f *readerFetch) do(ctx context.Context, op storagerpc.Op, request uuid.UUID, call storagerpc.ReaderCall) error {
 	call.Epoch, call.Tracked = f.request.SessionEpoch, f.tracked()
 	answer, err := f.run(ctx, op, request, 0, call)
 	if err == nil {
@@ -102,7 +102,7 @@ func (f *readerFetch) do(ctx context.Context, op rpc.Op, request uuid.UUID, call
 
 // look sees afresh where the Reader and its Feed stand.
 func (f *readerFetch) look(ctx context.Context) error {
-	if err := f.do(ctx, rpc.OpCheck, f.request.RequestID, rpc.ReaderCall{}); err != nil {
+	if err := f.do(ctx, storagerpc.OpCheck, f.request.RequestID, storagerpc.ReaderCall{}); err != nil {
 		return err
 	}
 	return f.lookAtFeed(ctx)
@@ -141,7 +141,7 @@ func (f *readerFetch) next(ctx context.Context) (*Page, error) {
 		if untold := f.gapAhead(); untold != nil {
 			gap.After = min(gap.After, untold.After)
 		}
-		return nil, f.do(ctx, rpc.OpOvertaken, uuid.Nil, rpc.ReaderCall{Seeks: state.Seeks, To: order.EndOf(h.Expired), Gap: gap})
+		return nil, f.do(ctx, storagerpc.OpOvertaken, uuid.Nil, storagerpc.ReaderCall{Seeks: state.Seeks, To: order.EndOf(h.Expired), Gap: gap})
 	}
 	page := newPage(f.feed, min(f.limit, state.Capacity), f.lease)
 	if repeated {
@@ -156,13 +156,13 @@ func (f *readerFetch) next(ctx context.Context) (*Page, error) {
 	case page.count == 0 || repeated && page.end() == state.Page.To:
 		return page, err
 	case repeated:
-		return nil, f.do(ctx, rpc.OpUnsent, f.request.RequestID, rpc.ReaderCall{})
+		return nil, f.do(ctx, storagerpc.OpUnsent, f.request.RequestID, storagerpc.ReaderCall{})
 	}
-	call := rpc.ReaderCall{Seeks: state.Seeks, From: from, To: page.end(), Records: page.count}
+	call := storagerpc.ReaderCall{Seeks: state.Seeks, From: from, To: page.end(), Records: page.count}
 	if !f.tracked() {
 		call.Asked = f.asked
 	}
-	if err := f.do(ctx, rpc.OpDeliver, f.request.RequestID, call); err != nil {
+	if err := f.do(ctx, storagerpc.OpDeliver, f.request.RequestID, call); err != nil {
 		return nil, err
 	}
 	if noted := f.progress.Reader.Page; noted.Request != f.request.RequestID || noted.To != call.To {
@@ -174,7 +174,7 @@ func (f *readerFetch) next(ctx context.Context) (*Page, error) {
 // pass notes how far a search by event time has come. If a failure cut the search short, so does
 // the fetch fail: an empty page would say that the Reader is caught up.
 func (f *readerFetch) pass(ctx context.Context, to order.Position, cutShort error) error {
-	err := f.do(ctx, rpc.OpPass, uuid.Nil, rpc.ReaderCall{Seeks: f.progress.Reader.Seeks, To: to})
+	err := f.do(ctx, storagerpc.OpPass, uuid.Nil, storagerpc.ReaderCall{Seeks: f.progress.Reader.Seeks, To: to})
 	if err != nil || cutShort == nil {
 		return err
 	}
@@ -222,12 +222,12 @@ func (f *readerFetch) resolveDoubt(ctx context.Context) error {
 	doubted := f.progress.Reader.Page
 	for until := time.Now().Add(maxDoubt); f.progress.Reader.Page == doubted; {
 		why, err := f.s.sleep(ctx, vigil{resource: f.row.ID, version: f.progress.Version, until: until})
-		op := rpc.OpCheck
+		op := storagerpc.OpCheck
 		if why == timeUp {
-			op = rpc.OpUnsent
+			op = storagerpc.OpUnsent
 		}
 		if err == nil {
-			err = f.do(ctx, op, doubted.Request, rpc.ReaderCall{})
+			err = f.do(ctx, op, doubted.Request, storagerpc.ReaderCall{})
 		}
 		if err != nil {
 			return err
@@ -245,12 +245,12 @@ func (f *readerFetch) answer(ctx context.Context, page *Page) ReaderPage {
 	}
 	if answer.Info.Delivered = f.cursor(page.end()); !f.tracked() {
 		answer.Settle = func(sent bool) {
-			op := rpc.OpUnsent
+			op := storagerpc.OpUnsent
 			if sent {
-				op = rpc.OpSent
+				op = storagerpc.OpSent
 			}
 			// If this fails, the page stays in doubt, and so is delivered again.
-			_ = f.do(context.WithoutCancel(ctx), op, f.request.RequestID, rpc.ReaderCall{})
+			_ = f.do(context.WithoutCancel(ctx), op, f.request.RequestID, storagerpc.ReaderCall{})
 		}
 	}
 	return answer

@@ -8,7 +8,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 )
@@ -22,7 +22,7 @@ func (s Service) Lookup(ctx context.Context, feed string, cursor api.Cursor, lea
 		return nil, err
 	}
 	if at.after.Stamp <= at.horizon.Expired && at.horizon.Expired > 0 {
-		return nil, rpc.Expired(at.feed.ID, at.horizon.Expired)
+		return nil, storagerpc.Expired(at.feed.ID, at.horizon.Expired)
 	}
 	page := newPage(at.feed, 1, lease)
 	_, err = s.collect(ctx, at.horizon, feeds.Query{After: feeds.Past(at.after.Stamp - 1), Until: at.after.Stamp}, page, func(records batch.Stamped, i int) verdict {

@@ -11,7 +11,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -48,7 +48,7 @@ func (s Service) horizons(ctx context.Context, sources []catalog.Subscribed) (ma
 }
 
 // begin resolves the declared start. It does not apply to later Feeds, nor a Cursor to any but its own.
-func (b Subscription) begin(ctx context.Context) ([]rpc.Place, error) {
+func (b Subscription) begin(ctx context.Context) ([]storagerpc.Place, error) {
 	state := b.s.Catalog.State()
 	row, _ := state.Subscriptions.Get(b.row.ID)
 	return feeds.Begin(ctx, b.s.Router, state, row)
@@ -81,7 +81,7 @@ func (b Subscription) SeekByCommand(ctx context.Context, request uuid.UUID, comm
 	if err != nil {
 		return err
 	}
-	begin := []rpc.Place{}
+	begin := []storagerpc.Place{}
 	if before.Subscription.Started == 0 && b.row.CoversDomain() && b.row.Start.Kind != api.StartCursor {
 		if begin, err = b.begin(ctx); err != nil {
 			return err
@@ -91,20 +91,20 @@ func (b Subscription) SeekByCommand(ctx context.Context, request uuid.UUID, comm
 	return err
 }
 
-func (b Subscription) seek(ctx context.Context, request uuid.UUID, command api.SeekSubscription, begin *[]rpc.Place) (rpc.ProgressAnswer, error) {
-	call := rpc.SubscriptionCall{Begin: begin}
+func (b Subscription) seek(ctx context.Context, request uuid.UUID, command api.SeekSubscription, begin *[]storagerpc.Place) (storagerpc.ProgressAnswer, error) {
+	call := storagerpc.SubscriptionCall{Begin: begin}
 	sources, err := b.sources(ctx, command.Feed)
 	if err == nil {
 		call.Places, err = feeds.Resolve(ctx, b.s.Router, sources, command.Start)
 	}
 	if err != nil {
-		return rpc.ProgressAnswer{}, err
+		return storagerpc.ProgressAnswer{}, err
 	}
-	return b.run(ctx, rpc.OpSeek, request, digest(rpc.OpSeek, command), call)
+	return b.run(ctx, storagerpc.OpSeek, request, digest(storagerpc.OpSeek, command), call)
 }
 
 // positionsOf gives, for each Feed, the Cursor through which every key is done.
-func positionsOf(view *rpc.SubscriptionView) map[string]string {
+func positionsOf(view *storagerpc.SubscriptionView) map[string]string {
 	positions := map[string]string{}
 	for feed, f := range view.Feeds {
 		positions[feed.String()] = ""

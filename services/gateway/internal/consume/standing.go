@@ -12,7 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -50,8 +50,8 @@ func (s Service) AddSubscriptionProgress(ctx context.Context, views []api.Subscr
 }
 
 // stand fills in a view, and returns what it went by: the answer, and the position after which records wait.
-func (r Reader) stand(ctx context.Context, view *api.Reader) (answer rpc.ProgressAnswer, after order.Position, err error) {
-	answer, err = r.run(ctx, rpc.OpLook, uuid.Nil, 0, rpc.ReaderCall{})
+func (r Reader) stand(ctx context.Context, view *api.Reader) (answer storagerpc.ProgressAnswer, after order.Position, err error) {
+	answer, err = r.run(ctx, storagerpc.OpLook, uuid.Nil, 0, storagerpc.ReaderCall{})
 	if err != nil {
 		return answer, after, err
 	}
@@ -81,7 +81,7 @@ func (r Reader) stand(ctx context.Context, view *api.Reader) (answer rpc.Progres
 }
 
 // stand fills in a view, and returns what it went by. Before any member has joined, the answer has the frontiers that one would fix.
-func (b Subscription) stand(ctx context.Context, view *api.Subscription, roster bool) (answer rpc.ProgressAnswer, lag api.ProgressLag, err error) {
+func (b Subscription) stand(ctx context.Context, view *api.Subscription, roster bool) (answer storagerpc.ProgressAnswer, lag api.ProgressLag, err error) {
 	answer, err = b.look(ctx, roster)
 	if err != nil {
 		return answer, lag, err
@@ -96,9 +96,9 @@ func (b Subscription) stand(ctx context.Context, view *api.Subscription, roster 
 		if err != nil {
 			return answer, lag, err
 		}
-		state.Feeds = map[uuid.UUID]*rpc.FeedView{}
+		state.Feeds = map[uuid.UUID]*storagerpc.FeedView{}
 		for _, place := range begin {
-			state.Feeds[place.Feed] = &rpc.FeedView{Frontier: frontier.Frontier{Done: frontier.Through(place.Position)}}
+			state.Feeds[place.Feed] = &storagerpc.FeedView{Frontier: frontier.Frontier{Done: frontier.Through(place.Position)}}
 		}
 	}
 	lag, gap, err := b.lag(ctx, state)
@@ -109,13 +109,15 @@ func (b Subscription) stand(ctx context.Context, view *api.Subscription, roster 
 }
 
 // lag also gives a gap that no member has met yet.
-func (b Subscription) lag(ctx context.Context, state *rpc.SubscriptionView) (lag api.ProgressLag, gap *api.Gap, err error) {
+func (b Subscription) lag(ctx context.Context, state *storagerpc.SubscriptionView) (lag api.ProgressLag, gap *api.Gap, err error) {
 	sources, _ := b.sources(ctx, "") // only a name can be refused
 	horizons, err := b.s.horizons(ctx, sources)
 	if err != nil {
 		return lag, nil, err
 	}
-	frontierOf := func(i int) *frontier.Frontier { return &cmp.Or(state.Feeds[sources[i].ID], &rpc.FeedView{}).Frontier }
+	frontierOf := func(i int) *frontier.Frontier {
+		return &cmp.Or(state.Feeds[sources[i].ID], &storagerpc.FeedView{}).Frontier
+	}
 	behind, failures := make([]uint64, len(sources)), make([]error, len(sources))
 	inParallel(len(sources), func(i int) {
 		behind[i], failures[i] = b.s.behind(ctx, sources[i], horizons[sources[i].ID], frontierOf(i))
@@ -194,7 +196,7 @@ func (b Subscription) Progress(ctx context.Context) (api.SubscriptionProgress, e
 	return report, err
 }
 
-func committedOf(answer rpc.ProgressAnswer) *api.CommittedProgress {
+func committedOf(answer storagerpc.ProgressAnswer) *api.CommittedProgress {
 	view := answer.Subscription
 	committed := &api.CommittedProgress{
 		Positions: positionsOf(view), Sequence: answer.Sequence, RequestID: answer.Request, OwnershipEpoch: answer.Term, Tick: tickAt(answer.Now, answer),

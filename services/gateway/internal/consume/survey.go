@@ -9,7 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // One Offer lists at most maxOffered records of maxOfferedFeeds Feeds, and comes from
@@ -22,7 +22,7 @@ const (
 
 // survey finds the waiting records of open windows, in the Feeds that have waited
 // longest. It reports whether it stopped before the end of them.
-func (f *memberFetch) survey(ctx context.Context) (offer rpc.Offer, more bool, err error) {
+func (f *memberFetch) survey(ctx context.Context) (offer storagerpc.Offer, more bool, err error) {
 	type behind struct {
 		source catalog.Subscribed
 		open   order.WindowSet
@@ -39,14 +39,14 @@ func (f *memberFetch) survey(ctx context.Context) (offer rpc.Offer, more bool, e
 	slices.SortStableFunc(feeds, func(a, b behind) int { return cmp.Compare(a.start, b.start) })
 
 	view := f.progress.Subscription
-	offer, f.due = rpc.Offer{Era: view.Era, Limit: f.limit}, 0
+	offer, f.due = storagerpc.Offer{Era: view.Era, Limit: f.limit}, 0
 	// Each sharer's part of this many records comes to about a page.
 	room := min(f.limit*view.Sharers, maxOffered)
 	for _, feed := range feeds {
 		if room <= 0 || len(offer.Backlogs) == maxOfferedFeeds {
 			return offer, true, nil
 		}
-		backlog := rpc.Backlog{Feed: feed.source.ID, Windows: feed.open, Through: feed.start}
+		backlog := storagerpc.Backlog{Feed: feed.source.ID, Windows: feed.open, Through: feed.start}
 		cut, err := f.outline(ctx, feed.source, &backlog, room)
 		if err != nil {
 			return offer, false, err
@@ -59,7 +59,7 @@ func (f *memberFetch) survey(ctx context.Context) (offer rpc.Offer, more bool, e
 }
 
 // outline fills in a Backlog from its Through on, and reports whether a limit cut it short.
-func (f *memberFetch) outline(ctx context.Context, source catalog.Subscribed, backlog *rpc.Backlog, room int) (cut bool, err error) {
+func (f *memberFetch) outline(ctx context.Context, source catalog.Subscribed, backlog *storagerpc.Backlog, room int) (cut bool, err error) {
 	h, view := f.horizons[source.ID], f.view(source.ID)
 	end, ripe := min(h.Through, cmp.Or(source.Until, h.Through)), f.now().Add(-f.row.Delay)
 	// Twice the room allows for what others hold, without a read that runs far past its use.

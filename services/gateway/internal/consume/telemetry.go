@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -25,9 +25,9 @@ func (s Service) ReaderDemand(ctx context.Context, node string) (api.ReaderDeman
 		feed, _ := state.Feeds.Get(rows[i].Parent)
 		domain, _ := state.Domains.Get(feed.Parent)
 		demand.Readers[i] = api.ReaderDemandRow{Reader: rows[i].Name, Feed: feed.Name, Domain: domain.Name, Status: api.Active}
-		answer, err := s.Reader(rows[i]).run(ctx, rpc.OpLook, uuid.Nil, 0, rpc.ReaderCall{})
+		answer, err := s.Reader(rows[i]).run(ctx, storagerpc.OpLook, uuid.Nil, 0, storagerpc.ReaderCall{})
 		if counts := answer.Counts; err == nil && len(counts.Calls) > 0 {
-			demand.Readers[i].Telemetry = &api.ReaderTelemetry{Traffic: trafficOf(counts), Opens: counts.Calls[rpc.OpOpen], Closes: counts.Calls[rpc.OpClose]}
+			demand.Readers[i].Telemetry = &api.ReaderTelemetry{Traffic: trafficOf(counts), Opens: counts.Calls[storagerpc.OpOpen], Closes: counts.Calls[storagerpc.OpClose]}
 		}
 		return err
 	})
@@ -49,8 +49,8 @@ func (s Service) SubscriptionDemand(ctx context.Context, node string) (api.Subsc
 		if counts := answer.Counts; err == nil && len(counts.Calls) > 0 {
 			calls := counts.Calls
 			demand.Subscriptions[i].Telemetry = &api.SubscriptionTelemetry{
-				Traffic: trafficOf(counts), Joins: calls[rpc.OpJoin], Claims: calls[rpc.OpClaim], Renews: calls[rpc.OpRenew], Releases: calls[rpc.OpRelease],
-				Transfers: calls[rpc.OpTransfer], Seeks: calls[rpc.OpSeek], AckRanges: counts.AckedFeeds,
+				Traffic: trafficOf(counts), Joins: calls[storagerpc.OpJoin], Claims: calls[storagerpc.OpClaim], Renews: calls[storagerpc.OpRenew], Releases: calls[storagerpc.OpRelease],
+				Transfers: calls[storagerpc.OpTransfer], Seeks: calls[storagerpc.OpSeek], AckRanges: counts.AckedFeeds,
 				Quarantined: counts.Quarantined, ReleasedQuarantined: counts.Released, MembersActive: answer.Subscription.Active,
 			}
 		}
@@ -70,9 +70,9 @@ func lookAtEach(ctx context.Context, n int, look func(ctx context.Context, i int
 	return cmp.Or(failures...)
 }
 
-func trafficOf(counts *rpc.Counts) api.Traffic {
+func trafficOf(counts *storagerpc.Counts) api.Traffic {
 	traffic := api.Traffic{
-		Fetches: counts.Calls[rpc.OpFetch], FetchRecords: counts.Records, Acks: counts.Calls[rpc.OpAck], LastOp: string(counts.LastOp), LastOpAt: int64(counts.LastAt),
+		Fetches: counts.Calls[storagerpc.OpFetch], FetchRecords: counts.Records, Acks: counts.Calls[storagerpc.OpAck], LastOp: string(counts.LastOp), LastOpAt: int64(counts.LastAt),
 	}
 	for _, n := range counts.Calls {
 		traffic.Requests += n

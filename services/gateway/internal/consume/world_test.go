@@ -18,7 +18,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 	"github.com/whitewater-go/whitewater/services/storage/progresstest"
@@ -46,7 +46,7 @@ type world struct {
 	mu      sync.Mutex
 	state   catalog.State
 	records map[uuid.UUID][]batch.Stamped
-	heads   map[uuid.UUID]rpc.Head
+	heads   map[uuid.UUID]storagerpc.Head
 	closed  map[uuid.UUID]order.Stamp
 	// changed is closed when the catalog or a Feed changes.
 	changed chan struct{}
@@ -57,7 +57,7 @@ func inWorld(t *testing.T, test func(w *world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{
 			T: t, Owner: progresstest.NewOwner(), changed: make(chan struct{}),
-			records: map[uuid.UUID][]batch.Stamped{}, heads: map[uuid.UUID]rpc.Head{},
+			records: map[uuid.UUID][]batch.Stamped{}, heads: map[uuid.UUID]storagerpc.Head{},
 			closed: map[uuid.UUID]order.Stamp{}, behind: map[uuid.UUID]time.Duration{},
 		}
 		w.service = Service{Catalog: w, Router: w, Demand: w, Budget: admit.NewBudget(1 << 30), Stopping: t.Context()}
@@ -136,7 +136,7 @@ func (w *world) expire(feed string) api.Nanos {
 	return api.Nanos(w.head(id).Expired)
 }
 
-func (w *world) head(feed uuid.UUID) rpc.Head {
+func (w *world) head(feed uuid.UUID) storagerpc.Head {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.heads[feed]
@@ -197,7 +197,7 @@ func (w *world) Read(_ context.Context, h feeds.Horizon, q feeds.Query) iter.Seq
 	kept, expired := w.records[h.Feed()], w.heads[h.Feed()].Expired
 	return func(yield func(batch.Stamped, error) bool) {
 		if q.After.Stamp != 0 && q.After.Stamp < expired {
-			yield(batch.Stamped{}, rpc.Expired(h.Feed(), expired))
+			yield(batch.Stamped{}, storagerpc.Expired(h.Feed(), expired))
 			return
 		}
 		for _, record := range kept {

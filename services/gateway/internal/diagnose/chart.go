@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -21,7 +21,7 @@ type node struct {
 	api.NodeStanding
 	storage StorageNode
 	// beats are those that control has heard lately.
-	beats map[rpc.Service]rpc.Member
+	beats map[controlrpc.Service]controlrpc.Member
 }
 
 func chartOf(f Facts) chart {
@@ -32,7 +32,7 @@ func chartOf(f Facts) chart {
 	}
 	for _, s := range f.Storage {
 		n := c.node(s.Name)
-		beat := n.beats[rpc.Storage]
+		beat := n.beats[controlrpc.Storage]
 		n.storage, n.FailureDomain = s, s.FailureDomain
 		n.StoredBytes, n.FreeBytes, n.DiskBytes = s.BytesOnDisk, beat.FreeBytes, beat.DiskBytes
 		beat.Stuck = beat.Stuck || s.OldCopy // it too tells its peers that it is not live
@@ -40,7 +40,7 @@ func chartOf(f Facts) chart {
 	}
 	for name, silence := range f.Index {
 		n := c.node(name)
-		n.Index = stateOf(silence, n.beats[rpc.Index], false, n.beats[rpc.Index].Usage.Filling)
+		n.Index = stateOf(silence, n.beats[controlrpc.Index], false, n.beats[controlrpc.Index].Usage.Filling)
 	}
 	for _, rng := range f.Ranges {
 		for _, name := range rng.Nodes {
@@ -52,12 +52,12 @@ func chartOf(f Facts) chart {
 
 func (c chart) node(name string) *node {
 	if c.nodes[name] == nil {
-		c.nodes[name] = &node{NodeStanding: api.NodeStanding{Node: name}, beats: map[rpc.Service]rpc.Member{}}
+		c.nodes[name] = &node{NodeStanding: api.NodeStanding{Node: name}, beats: map[controlrpc.Service]controlrpc.Member{}}
 	}
 	return c.nodes[name]
 }
 
-func (c chart) hear(roll rpc.Roll) {
+func (c chart) hear(roll controlrpc.Roll) {
 	for _, voter := range roll.Voters {
 		switch n := c.node(voter.Name); {
 		case voter.Name == c.Leader:
@@ -73,16 +73,16 @@ func (c chart) hear(roll rpc.Roll) {
 	for _, member := range slices.Concat(roll.Members, roll.VoterDisks) {
 		n := c.node(member.Node)
 		switch n.beats[member.Service] = member; member.Service {
-		case rpc.Gateway:
+		case controlrpc.Gateway:
 			n.Gateway = api.ServiceUp
-		case rpc.Pipes:
+		case controlrpc.Pipes:
 			n.Pipes = api.ServiceUp
 		}
 	}
 }
 
 // stateOf judges a service that has a disk. Its beat is zero if none was heard.
-func stateOf(silence error, beat rpc.Member, draining bool, behind int) api.ServiceState {
+func stateOf(silence error, beat controlrpc.Member, draining bool, behind int) api.ServiceState {
 	switch {
 	case beat.Stuck:
 		return api.ServiceStuck

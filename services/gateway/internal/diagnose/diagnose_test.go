@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -18,12 +18,12 @@ var errSilent = errors.New("connection refused")
 // sound is three nodes that are well, and one Feed.
 func sound() Facts {
 	f := Facts{Gateway: "a", Patience: time.Minute, Index: map[string]error{}, Cluster: Cluster{
-		Leader: "a", Roll: &rpc.Roll{}, Feeds: 1, Ranges: []Range{{Feed: "shop.orders", Nodes: []string{"a", "b", "c"}}},
+		Leader: "a", Roll: &controlrpc.Roll{}, Feeds: 1, Ranges: []Range{{Feed: "shop.orders", Nodes: []string{"a", "b", "c"}}},
 	}}
 	for _, name := range []string{"a", "b", "c"} {
 		f.Storage, f.Index[name] = append(f.Storage, StorageNode{Name: name}), nil
 		f.Roll.Voters = append(f.Roll.Voters, api.Voter{Name: name, Votes: true, Running: true})
-		f.Roll.Members = append(f.Roll.Members, rpc.Member{Service: rpc.Storage, Node: name, FreeBytes: 8 << 30, MinFreeBytes: 1 << 30})
+		f.Roll.Members = append(f.Roll.Members, controlrpc.Member{Service: controlrpc.Storage, Node: name, FreeBytes: 8 << 30, MinFreeBytes: 1 << 30})
 	}
 	return f
 }
@@ -31,7 +31,7 @@ func sound() Facts {
 func (f *Facts) kill(n int) {
 	name := f.Storage[n].Name
 	f.Storage[n].Silence, f.Index[name], f.Roll.Voters[n].Running = errSilent, errSilent, false
-	f.Roll.Members = slices.DeleteFunc(f.Roll.Members, func(m rpc.Member) bool { return m.Node == name })
+	f.Roll.Members = slices.DeleteFunc(f.Roll.Members, func(m controlrpc.Member) bool { return m.Node == name })
 }
 
 func subscribed(c Consumer) func(*Facts) {
@@ -74,7 +74,7 @@ func TestEachFaultIsNamedOnceWithItsCause(t *testing.T) {
 		"two full disks": {func(f *Facts) { f.Roll.Members[1].FreeBytes, f.Roll.Members[2].FreeBytes = 1, 1 },
 			api.Failing, codes{api.FoundDiskFull, api.FoundDiskFull, api.FoundDiskFull}, "Feed shop.orders"},
 		"a voter's full disk": {func(f *Facts) {
-			f.Roll.VoterDisks = []rpc.Member{{Service: rpc.Control, Node: "b", DiskBytes: 1 << 30, MinFreeBytes: 1 << 20}}
+			f.Roll.VoterDisks = []controlrpc.Member{{Service: controlrpc.Control, Node: "b", DiskBytes: 1 << 30, MinFreeBytes: 1 << 20}}
 		}, api.Degraded, codes{api.FoundDiskFull}, "The control disk of b is full"},
 		"a stuck disk": {func(f *Facts) { f.Roll.Members[1].Stuck = true }, api.Degraded, codes{api.FoundDiskStuck}, "Storage on b is stuck"},
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -27,7 +27,7 @@ type Cluster struct {
 	// Leader is empty unless one has just confirmed its majority.
 	Leader string
 	// Roll is nil if no voter answered.
-	Roll *rpc.Roll
+	Roll *controlrpc.Roll
 	// CatalogAge is the time since control last confirmed the gateway's catalog.
 	CatalogAge time.Duration
 

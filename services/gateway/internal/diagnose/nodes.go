@@ -7,7 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -58,7 +58,7 @@ func (c chart) down(n *node) []api.Finding {
 	var doing []string
 	if n.Storage == api.ServiceDown {
 		doing = append(doing, c.cover(n))
-		if _, heard := n.beats[rpc.Storage]; heard {
+		if _, heard := n.beats[controlrpc.Storage]; heard {
 			finding.Why += " Control heard from its storage moments ago, so it has only just gone, or only this gateway cannot reach it."
 		}
 		if n.Replicas == 0 && len(services) == 1 {
@@ -135,17 +135,17 @@ func (n *node) stuck() []api.Finding {
 }
 
 func (n *node) disks() []api.Finding {
-	return slices.Concat(n.disk(rpc.Storage), n.disk(rpc.Index), n.disk(rpc.Control))
+	return slices.Concat(n.disk(controlrpc.Storage), n.disk(controlrpc.Index), n.disk(controlrpc.Control))
 }
 
-func (n *node) disk(service rpc.Service) []api.Finding {
+func (n *node) disk(service controlrpc.Service) []api.Finding {
 	beat := n.beats[service]
 	refused, remedy := "appends", "Free some space on it, drop a Feed, or limit one with `wwctl history set`."
 	flag := " (--min-free-bytes)"
-	if service == rpc.Index {
+	if service == controlrpc.Index {
 		refused, remedy = "rows", "Free some space on it, or drop a StateStore or an Index."
 	}
-	if service == rpc.Control {
+	if service == controlrpc.Control {
 		refused, remedy, flag = "catalog changes", "Free some space on it. DROP and REVOKE still work.", ""
 	}
 	finding := api.Finding{
@@ -195,7 +195,7 @@ func (n *node) catchingUp() []api.Finding {
 		why = append(why, fmt.Sprintf("%d of its replicas cannot help to commit yet.", n.storage.RangesBehind))
 	}
 	if n.Index == api.ServiceCatchingUp {
-		why = append(why, fmt.Sprintf("%d of its copies of stores and Indexes are not complete.", n.beats[rpc.Index].Usage.Filling))
+		why = append(why, fmt.Sprintf("%d of its copies of stores and Indexes are not complete.", n.beats[controlrpc.Index].Usage.Filling))
 	}
 	finding := api.Finding{
 		Code: api.FoundNodeCatchingUp, Condition: api.Degraded,

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"strconv"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/profile"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -16,7 +16,7 @@ func (a *API) profile(c *call) error {
 		return api.Errorf(api.InvalidRequest, "seconds cannot be %.40q", query.Get("seconds")).WithRemedy("give a whole number, up to %d", api.MaxProfileSeconds)
 	}
 	taken, err := profile.Fetch(c.Context(), a.Observe.Bus, api.ProfileRequest{
-		Service: cmp.Or(query.Get("service"), string(rpc.Gateway)), Node: cmp.Or(query.Get("node"), a.Observe.Node),
+		Service: cmp.Or(query.Get("service"), string(controlrpc.Gateway)), Node: cmp.Or(query.Get("node"), a.Observe.Node),
 		Kind: api.ProfileKind(query.Get("kind")), Seconds: seconds,
 	})
 	if err != nil {

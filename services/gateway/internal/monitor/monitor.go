@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
@@ -31,7 +31,7 @@ const (
 type Sources struct {
 	Catalog      func() catalog.State
 	Examinations func(catalog.State) []consume.Examination
-	Pipes        func(context.Context, []catalog.Pipe) map[uuid.UUID]rpc.PipeReport
+	Pipes        func(context.Context, []catalog.Pipe) map[uuid.UUID]pipesrpc.PipeReport
 }
 
 type monitor struct {
@@ -43,7 +43,7 @@ type monitor struct {
 
 	mu       sync.Mutex
 	readings map[uuid.UUID]reading
-	pipes    map[uuid.UUID]rpc.PipeReport
+	pipes    map[uuid.UUID]pipesrpc.PipeReport
 }
 
 // reading is a consumer's last facts. It is stale if a later try has failed.

@@ -6,18 +6,18 @@ import (
 	"context"
 	"slices"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Service is safe for concurrent use.
 type Service struct {
 	Node    string
-	Bus     *nats.Conn
+	Bus     rpc.Bus
 	Catalog *catalogcache.Mirror
 	Router  *feeds.Router
 	Demand  *Demand
@@ -44,7 +44,7 @@ func (s Service) Metrics(ctx context.Context) (api.NodeMetrics, error) {
 
 // Members lists the nodes that have been heard from lately, by name.
 func (s Service) Members(ctx context.Context) ([]api.Member, error) {
-	sightings, err := rpc.AskControl(ctx, s.Bus, rpc.Members, rpc.Nothing{})
+	sightings, err := bus.AskControl(ctx, s.Bus, controlrpc.Members, rpc.Nothing{})
 	members := []api.Member{}
 	for _, seen := range sightings {
 		if len(members) == 0 || members[len(members)-1].NodeID != seen.Node {
@@ -53,11 +53,11 @@ func (s Service) Members(ctx context.Context) ([]api.Member, error) {
 		m := &members[len(members)-1]
 		m.ProtocolVersion, m.Build, m.LastSeenMillis, m.Resources.CPUCores = seen.Format, seen.Build, seen.At.UnixMilli(), seen.CPUCores
 		switch seen.Service {
-		case rpc.Gateway:
+		case controlrpc.Gateway:
 			m.Capabilities.Gateway, m.APIURL = true, seen.URL
-		case rpc.Index, rpc.Pipes:
+		case controlrpc.Index, controlrpc.Pipes:
 			m.Capabilities.Compute = true
-		case rpc.Storage:
+		case controlrpc.Storage:
 			node, _ := s.Catalog.State().Nodes.Get(seen.Store)
 			m.Capabilities.Storage, m.Resources = true, resourcesOf(node, seen)
 		}
@@ -67,7 +67,7 @@ func (s Service) Members(ctx context.Context) ([]api.Member, error) {
 
 // Control describes the control voters, as their leader sees them.
 func (s Service) Control(ctx context.Context) (api.ControlStatus, error) {
-	status, err := rpc.AskControl(ctx, s.Bus, rpc.Status, rpc.Nothing{})
+	status, err := bus.AskControl(ctx, s.Bus, controlrpc.Status, rpc.Nothing{})
 	status.NodeID, status.State = status.LeaderID, "Leader"
 	if at := slices.Index(status.Voters, s.Node); at >= 0 && s.Node != status.Leader {
 		status.NodeID, status.State = status.Membership[at], "Follower"

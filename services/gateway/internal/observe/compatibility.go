@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -13,7 +13,7 @@ func (s Service) Compatibility(ctx context.Context) (api.Result, error) {
 	members, err := s.Members(ctx)
 	c := api.Compatibility{
 		CatalogSchemaVersion: catalog.Format, SupportedCatalogSchemaVersion: catalog.Format,
-		NodeProtocolVersion: rpc.Format, MinNodeProtocolVersion: rpc.Format,
+		NodeProtocolVersion: controlrpc.Format, MinNodeProtocolVersion: controlrpc.Format,
 		Nodes: []api.NodeVersion{}, IncompatibleReports: []api.NodeVersion{},
 	}
 	for _, m := range members {

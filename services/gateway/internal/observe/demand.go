@@ -12,7 +12,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -51,7 +52,7 @@ func (d *Demand) ReadFeed(feed uuid.UUID, records, bytes int) {
 
 // FeedDemand joins the appends that placement goes by with the gateways' reads.
 func (s Service) FeedDemand(ctx context.Context) (api.FeedDemand, error) {
-	traffic, err := rpc.AskControl(ctx, s.Bus, rpc.Demand, rpc.DemandRequest{})
+	traffic, err := bus.AskControl(ctx, s.Bus, controlrpc.Demand, controlrpc.DemandRequest{})
 	if err != nil {
 		return api.FeedDemand{}, err
 	}
@@ -84,7 +85,7 @@ func (s Service) HotKeys(ctx context.Context, name string) (api.HotKeys, error) 
 			return api.HotKeys{}, err
 		}
 	}
-	traffic, err := rpc.AskControl(ctx, s.Bus, rpc.Demand, rpc.DemandRequest{OnlyHot: true})
+	traffic, err := bus.AskControl(ctx, s.Bus, controlrpc.Demand, controlrpc.DemandRequest{OnlyHot: true})
 	keys := []api.HotKey{}
 	for _, hot := range traffic.Hot {
 		if feed, _ := s.Catalog.State().Feeds.Get(hot.Feed); feed.Name != "" && !feed.Dropped && (name == "" || name == feed.Name) {
@@ -95,7 +96,7 @@ func (s Service) HotKeys(ctx context.Context, name string) (api.HotKeys, error) 
 	return api.HotKeys{HotKeys: keys}, err
 }
 
-func hotKeyOf(feed catalog.Feed, hot rpc.HotRange) api.HotKey {
+func hotKeyOf(feed catalog.Feed, hot controlrpc.HotRange) api.HotKey {
 	hash, span := hot.Traffic.Hot.Hash, hot.Span
 	key := api.HotKey{
 		Feed: feed.Name, RangeID: hot.Range, RangeStart: span.First.FirstHash().Token(), Token: hash.Token(),

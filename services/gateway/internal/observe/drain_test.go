@@ -9,6 +9,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // fourNodes are a, b, c and d, all with room.
@@ -16,7 +18,7 @@ func fourNodes() (state catalog.State, nodes pool, stores []catalog.StoreID) {
 	for _, name := range []string{"a", "b", "c", "d"} {
 		state = catalog.Register(state, catalog.Registration{Store: uuid.New(), Name: name}, 1)
 		node, _ := state.Nodes.Named(name)
-		nodes = append(nodes, poolNode{Node: node, seen: rpc.Sighting{Member: rpc.Member{FreeBytes: catalog.ReserveBytes}}})
+		nodes = append(nodes, poolNode{Node: node, seen: controlrpc.Sighting{Member: controlrpc.Member{FreeBytes: catalog.ReserveBytes}}})
 		stores = append(stores, node.ID)
 	}
 	return state, nodes, stores
@@ -41,7 +43,7 @@ func TestADrainWithNowhereToGoSaysWhy(t *testing.T) {
 
 func TestADrainSaysThatARangeIsTooLargeForEveryOtherNode(t *testing.T) {
 	_, nodes, stores := fourNodes()
-	rng := surveyed{Range: catalog.Range{Stores: stores[:3]}, reports: []feeds.Report{{ReplicaReport: rpc.ReplicaReport{Bytes: 900}}}}
+	rng := surveyed{Range: catalog.Range{Stores: stores[:3]}, reports: []feeds.Report{{ReplicaReport: storagerpc.ReplicaReport{Bytes: 900}}}}
 	require.True(t, nodes.tooSmall(rng))
 	nodes[3].seen.FreeBytes += 900
 	require.False(t, nodes.tooSmall(rng))
@@ -51,7 +53,7 @@ func TestAMoveSaysHowFarItIsAndWhatHoldsItUp(t *testing.T) {
 	state, _, stores := fourNodes()
 	rng := surveyed{Range: catalog.Range{Stores: stores[1:], Leaving: stores[:1]}, state: state}
 	for _, store := range rng.Holders() {
-		rng.reports = append(rng.reports, feeds.Report{ReplicaReport: rpc.ReplicaReport{Store: store, Owner: stores[0], Epoch: 2, Voters: stores[:3], Bytes: 900}})
+		rng.reports = append(rng.reports, feeds.Report{ReplicaReport: storagerpc.ReplicaReport{Store: store, Owner: stores[0], Epoch: 2, Voters: stores[:3], Bytes: 900}})
 	}
 	rng.reports[2].Bytes = 300
 	move := rng.move(stores[0])

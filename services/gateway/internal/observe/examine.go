@@ -11,6 +11,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
 )
 
@@ -55,11 +57,11 @@ func (s Service) Examine(ctx context.Context, state catalog.State) diagnose.Clus
 }
 
 // callRoll prefers the leader's word, since a voter that is cut off hears nobody.
-func (s Service) callRoll(ctx context.Context) (leader string, _ *rpc.Roll) {
+func (s Service) callRoll(ctx context.Context) (leader string, _ *controlrpc.Roll) {
 	electing, cancel := context.WithTimeout(ctx, leaderPatience)
 	defer cancel()
-	subject := rpc.RollCall
-	if status, err := rpc.AskControl(electing, s.Bus, rpc.Status, rpc.Nothing{}); err == nil {
+	subject := controlrpc.RollCall
+	if status, err := bus.AskControl(electing, s.Bus, controlrpc.Status, rpc.Nothing{}); err == nil {
 		leader, subject = status.Leader, subject.For(status.Leader)
 	}
 	ctx, cancel = context.WithTimeout(ctx, rollPatience)

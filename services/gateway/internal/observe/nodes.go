@@ -8,6 +8,8 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -20,16 +22,16 @@ type pool []poolNode
 type poolNode struct {
 	catalog.Node
 	// seen is zero if the node has not been heard from lately.
-	seen   rpc.Sighting
+	seen   controlrpc.Sighting
 	silent bool
 }
 
 // pool includes a retired node for as long as it runs.
 func (s Service) pool(ctx context.Context, state catalog.State) (nodes pool, err error) {
-	sightings, err := rpc.AskControl(ctx, s.Bus, rpc.Members, rpc.Nothing{})
+	sightings, err := bus.AskControl(ctx, s.Bus, controlrpc.Members, rpc.Nothing{})
 	// This gateway beats too, so the newest beat stands in for control's clock.
 	var now time.Time
-	latest := map[catalog.StoreID]rpc.Sighting{}
+	latest := map[catalog.StoreID]controlrpc.Sighting{}
 	for _, seen := range sightings {
 		if latest[seen.Store] = seen; seen.At.After(now) {
 			now = seen.At
@@ -61,7 +63,7 @@ func (n poolNode) eligibility() api.Eligibility {
 }
 
 // resourcesOf joins what a storage node measures with what its row says.
-func resourcesOf(node catalog.Node, seen rpc.Sighting) api.Resources {
+func resourcesOf(node catalog.Node, seen controlrpc.Sighting) api.Resources {
 	r := node.Declared()
 	r.CPUCores, r.DiskTotalBytes, r.DiskFreeBytes = seen.CPUCores, seen.DiskBytes, seen.FreeBytes
 	return r

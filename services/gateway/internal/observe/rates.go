@@ -10,7 +10,8 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -38,7 +39,7 @@ func NewGauge() *Gauge { return &Gauge{turn: make(chan struct{}, 1)} }
 // reading is every Feed's counters at one time.
 type reading struct {
 	at      time.Time
-	appends rpc.FeedTraffic
+	appends controlrpc.FeedTraffic
 	reads   map[uuid.UUID]api.FeedCounters
 	// gateways says whose reads are counted.
 	gateways string
@@ -46,14 +47,14 @@ type reading struct {
 
 // Rates measures the traffic since the last call or, if that is long ago, for a moment from now.
 func (s Service) Rates(ctx context.Context) (api.Rates, error) {
-	ctx, cancel := context.WithTimeout(ctx, rpc.ControlPatience)
+	ctx, cancel := context.WithTimeout(ctx, bus.ControlPatience)
 	defer cancel()
 	g := s.Demand.Gauge
 	select {
 	case g.turn <- struct{}{}:
 		defer func() { <-g.turn }()
 	case <-ctx.Done():
-		return api.Rates{}, rpc.ControlSilent(api.TryAgain)
+		return api.Rates{}, bus.ControlSilent(api.TryAgain)
 	}
 	if g.rates.Feeds != nil && time.Since(g.last.at) < ratesLife {
 		return g.rates, nil
@@ -70,13 +71,13 @@ func (s Service) Rates(ctx context.Context) (api.Rates, error) {
 			return g.rates, nil
 		}
 		if !process.Sleep(ctx, readingPause) {
-			return api.Rates{}, rpc.ControlSilent(api.TryAgain)
+			return api.Rates{}, bus.ControlSilent(api.TryAgain)
 		}
 	}
 }
 
 func (s Service) read(ctx context.Context) (r reading, err error) {
-	if r.appends, err = rpc.AskControl(ctx, s.Bus, rpc.Demand, rpc.DemandRequest{}); err != nil {
+	if r.appends, err = bus.AskControl(ctx, s.Bus, controlrpc.Demand, controlrpc.DemandRequest{}); err != nil {
 		return r, err
 	}
 	r.at = time.Now()

@@ -8,12 +8,14 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Voters answers SHOW CONTROL VOTERS.
 func (s Service) Voters(ctx context.Context, c api.Show) (api.Result, error) {
-	voters, err := rpc.AskControl(ctx, s.Bus, rpc.Voters, rpc.Nothing{})
+	voters, err := bus.AskControl(ctx, s.Bus, controlrpc.Voters, rpc.Nothing{})
 	voters = slices.DeleteFunc(voters, func(v api.Voter) bool { return v.Name <= c.After })
 	var next string
 	if c.Limit > 0 && uint64(len(voters)) > c.Limit {
@@ -24,7 +26,7 @@ func (s Service) Voters(ctx context.Context, c api.Show) (api.Result, error) {
 
 // RemoveVoter answers REMOVE CONTROL VOTER.
 func (s Service) RemoveVoter(ctx context.Context, name string) (api.Result, error) {
-	voters, err := rpc.AskControl(ctx, s.Bus, rpc.RemoveVoter, name)
+	voters, err := bus.AskControl(ctx, s.Bus, controlrpc.RemoveVoter, name)
 	return catalog.NewResult("REMOVE CONTROL VOTER", voters, "%s is not among the %d control voters now", name, len(voters)), err
 }
 
@@ -33,5 +35,5 @@ func (s Service) Recommend(ctx context.Context, sample api.ScalingSample) (api.R
 	if err := sample.Validate(); err != nil {
 		return api.Recommendation{}, err
 	}
-	return rpc.AskControl(ctx, s.Bus, rpc.Recommend, rpc.Advice{ID: uuid.New(), Sample: sample})
+	return bus.AskControl(ctx, s.Bus, controlrpc.Recommend, controlrpc.Advice{ID: uuid.New(), Sample: sample})
 }

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/nats-io/nats.go"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -76,12 +76,12 @@ func (h *HotKeys) of(feed uuid.UUID) []order.KeyHash {
 }
 
 // Run keeps them current until ctx ends. While control is silent, no key is hot.
-func (h *HotKeys) Run(ctx context.Context, bus *nats.Conn) error {
+func (h *HotKeys) Run(ctx context.Context, bus rpc.Bus) error {
 	for process.Sleep(ctx, hotInterval) {
 		known := hotSet{}
 		if h.wanted.Swap(false) {
 			attempt, cancel := context.WithTimeout(ctx, hotInterval)
-			traffic, _ := rpc.Demand.Call(attempt, bus, rpc.DemandRequest{OnlyHot: true})
+			traffic, _ := controlrpc.Demand.Call(attempt, bus, controlrpc.DemandRequest{OnlyHot: true})
 			cancel()
 			for _, hot := range traffic.Hot {
 				known[hot.Feed] = append(known[hot.Feed], hot.Traffic.Hot.Hash)

@@ -18,7 +18,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -32,7 +32,7 @@ const maxRunBytes = 4 << 20
 
 // Router is what a Service needs of a feeds.Router.
 type Router interface {
-	Append(ctx context.Context, feed uuid.UUID, a rpc.Append) ([]stream.Receipt, error)
+	Append(ctx context.Context, feed uuid.UUID, a storagerpc.Append) ([]stream.Receipt, error)
 
 	OpenProducer(ctx context.Context, feed uuid.UUID, name string) (api.ProducerSession, error)
 	KeepProducer(ctx context.Context, feed, producer uuid.UUID)
@@ -93,8 +93,8 @@ func (s Service) appendRun(
 	for step, r := range run {
 		b.Add(batch.Record{RequestID: r.RequestID, Content: r.Content}, uint32(step))
 	}
-	return s.append(ctx, results, writer.Parent, rpc.Append{
-		Origin: rpc.FromWriter, Producer: writer.ID, Epoch: epoch, Floor: writer.Floor(),
+	return s.append(ctx, results, writer.Parent, storagerpc.Append{
+		Origin: storagerpc.FromWriter, Producer: writer.ID, Epoch: epoch, Floor: writer.Floor(),
 		Send: stream.Send{Batch: b.Finish()},
 	})
 }
@@ -173,8 +173,8 @@ func (s Service) appendByName(ctx context.Context, r api.FeedAppend) (api.Append
 	var b batch.Builder
 	b.Grow(batch.FrameBytes(r.Content))
 	b.Add(batch.Record{RequestID: r.RequestID, Content: r.Content}, 0)
-	results, err := s.append(ctx, nil, feed.ID, rpc.Append{
-		Origin: rpc.FromSession, Producer: r.WriterSessionID, Epoch: order.Epoch(r.WriterEpoch),
+	results, err := s.append(ctx, nil, feed.ID, storagerpc.Append{
+		Origin: storagerpc.FromSession, Producer: r.WriterSessionID, Epoch: order.Epoch(r.WriterEpoch),
 		Stay: s.Catalog.State().Stay(feed),
 		Send: stream.Send{Base: order.Offset(r.Sequence), Batch: b.Finish()},
 	})
@@ -194,7 +194,7 @@ func check(requestID uuid.UUID, content api.Content) error {
 	return batch.Check(content)
 }
 
-func (s Service) append(ctx context.Context, results []api.AppendResult, feed uuid.UUID, a rpc.Append) ([]api.AppendResult, error) {
+func (s Service) append(ctx context.Context, results []api.AppendResult, feed uuid.UUID, a storagerpc.Append) ([]api.AppendResult, error) {
 	if err := s.Schemas.Batch(s.Catalog.State(), feed, a.Batch); err != nil {
 		return nil, err
 	}

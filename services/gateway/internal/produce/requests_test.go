@@ -12,7 +12,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
@@ -21,10 +22,10 @@ import (
 // ranges takes every append.
 type ranges struct {
 	Router
-	taken []rpc.Append
+	taken []storagerpc.Append
 }
 
-func (r *ranges) Append(_ context.Context, _ uuid.UUID, a rpc.Append) ([]stream.Receipt, error) {
+func (r *ranges) Append(_ context.Context, _ uuid.UUID, a storagerpc.Append) ([]stream.Receipt, error) {
 	r.taken = append(r.taken, a)
 	return []stream.Receipt{{Span: order.AllWindows(), First: 1}}, nil
 }
@@ -33,7 +34,7 @@ func (r *ranges) Append(_ context.Context, _ uuid.UUID, a rpc.Append) ([]stream.
 type cutOff struct{ *catalogtest.Catalog }
 
 func (c cutOff) Fresh(context.Context) (catalog.State, error) {
-	return c.State(), rpc.ControlSilent(api.TryAgain)
+	return c.State(), bus.ControlSilent(api.TryAgain)
 }
 
 func withoutControl(t *testing.T) (Service, *ranges) {

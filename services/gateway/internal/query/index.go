@@ -5,7 +5,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -25,7 +25,7 @@ func (s Service) Index(ctx context.Context, request api.QueryIndex) (api.IndexRo
 		return api.IndexRows{}, err
 	}
 	request.Strict = request.Strict || index.Strict
-	page, progress, err := s.page(ctx, index, rpc.RowQuery{Call: strictCall(request.Strictness)}, rpc.Selection{Named: new(uint8), Span: span, Limit: limit}, request.After)
+	page, progress, err := s.page(ctx, index, indexrpc.RowQuery{Call: strictCall(request.Strictness)}, indexrpc.Selection{Named: new(uint8), Span: span, Limit: limit}, request.After)
 	if err != nil {
 		return api.IndexRows{}, err
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -68,16 +68,16 @@ func (s Service) Await(ctx context.Context, store catalog.Rowset, begun bool) (a
 	if _, err := s.Catalog.State().FeedByID(store.Feed); err != nil {
 		return api.Synced{}, api.Errorf(api.SourceLost, "the Feed of StateStore %s has been dropped", store.Name).WithRemedy("drop the store once its rows are not needed")
 	}
-	var before rpc.Rows
-	call := rpc.RowCall{Newest: true, Lenient: true}
+	var before indexrpc.Rows
+	call := indexrpc.RowCall{Newest: true, Lenient: true}
 	if !begun {
 		var err error
-		if before, err = s.Router.Read(ctx, store, rpc.RowQuery{Call: call}); err != nil {
+		if before, err = s.Router.Read(ctx, store, indexrpc.RowQuery{Call: call}); err != nil {
 			return api.Synced{}, err
 		}
 	}
 	call.Strict, call.Wait = true, api.MaxStrictMillis*time.Millisecond
-	after, err := s.Router.Read(ctx, store, rpc.RowQuery{Call: call})
+	after, err := s.Router.Read(ctx, store, indexrpc.RowQuery{Call: call})
 	now := after.Progress
 	if err == nil && now.Problem != nil && now.Problem.Code == api.SourceLost {
 		err = now.Problem.WithContext("StateStore %s", store.Name)

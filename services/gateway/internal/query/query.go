@@ -14,7 +14,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
@@ -28,10 +28,10 @@ const (
 
 // Router is what a Service needs of a rows.Router.
 type Router interface {
-	Read(ctx context.Context, row catalog.Rowset, q rpc.RowQuery) (rpc.Rows, error)
-	Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (rpc.Mutated, error)
+	Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQuery) (indexrpc.Rows, error)
+	Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (indexrpc.Mutated, error)
 	Changes(ctx context.Context, row catalog.Rowset, request api.ReadChanges) (api.ChangePage, error)
-	Collisions(ctx context.Context, row catalog.Rowset, span extract.Span, limit int) (rpc.CollisionPage, error)
+	Collisions(ctx context.Context, row catalog.Rowset, span extract.Span, limit int) (indexrpc.CollisionPage, error)
 
 	CheckRebuild(ctx context.Context, row catalog.Rowset) error
 	Level(ctx context.Context, row catalog.Rowset) error
@@ -46,12 +46,12 @@ type Service struct {
 	Demand  *observe.Meter[api.IndexTelemetry]
 }
 
-func strictCall(s api.Strictness) rpc.RowCall {
+func strictCall(s api.Strictness) indexrpc.RowCall {
 	wait := int64(api.DefaultStrictMillis)
 	if s.WaitMillis != nil {
 		wait = min(max(*s.WaitMillis, 0), api.MaxStrictMillis)
 	}
-	return rpc.RowCall{Strict: s.Strict, Wait: time.Duration(wait) * time.Millisecond}
+	return indexrpc.RowCall{Strict: s.Strict, Wait: time.Duration(wait) * time.Millisecond}
 }
 
 func clamp(limit *int64, otherwise int) int {
@@ -63,21 +63,21 @@ func clamp(limit *int64, otherwise int) int {
 
 // page reads one page of a selection. A caller that cannot go on to the next one is
 // refused, rather than given a page that is short without saying so.
-func (s Service) page(ctx context.Context, row catalog.Rowset, q rpc.RowQuery, selection rpc.Selection, after *api.PageToken) (rpc.RowPage, rpc.Progress, error) {
+func (s Service) page(ctx context.Context, row catalog.Rowset, q indexrpc.RowQuery, selection indexrpc.Selection, after *api.PageToken) (indexrpc.RowPage, indexrpc.Progress, error) {
 	if len(selection.Span.From) > api.MaxRowKeyBytes || len(selection.Span.To) > api.MaxRowKeyBytes {
-		return rpc.RowPage{}, rpc.Progress{}, api.Errorf(api.InvalidRequest, "the values are longer than any row's can be").WithRemedy("keep them to %d bytes", api.MaxRowKeyBytes)
+		return indexrpc.RowPage{}, indexrpc.Progress{}, api.Errorf(api.InvalidRequest, "the values are longer than any row's can be").WithRemedy("keep them to %d bytes", api.MaxRowKeyBytes)
 	}
 	if after != nil {
 		rest, err := resume(row, *after)
 		if err != nil {
-			return rpc.RowPage{}, rpc.Progress{}, err
+			return indexrpc.RowPage{}, indexrpc.Progress{}, err
 		}
 		selection.Span = selection.Span.Within(rest)
 	}
-	q.Selections = []rpc.Selection{selection}
+	q.Selections = []indexrpc.Selection{selection}
 	rows, err := s.Router.Read(ctx, row, q)
 	if err != nil {
-		return rpc.RowPage{}, rows.Progress, err
+		return indexrpc.RowPage{}, rows.Progress, err
 	}
 	page := rows.Pages[0]
 	if page.More && len(page.Rows) < selection.Limit && after == nil {

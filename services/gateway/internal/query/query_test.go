@@ -8,7 +8,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 )
@@ -21,8 +21,8 @@ const absentWords = "(?i)not found|does not exist"
 // outage is index nodes that do not answer.
 type outage struct{ Router }
 
-func (outage) Read(context.Context, catalog.Rowset, rpc.RowQuery) (rpc.Rows, error) {
-	return rpc.Rows{}, api.Errorf(api.StoreUnavailable, "no index node answers")
+func (outage) Read(context.Context, catalog.Rowset, indexrpc.RowQuery) (indexrpc.Rows, error) {
+	return indexrpc.Rows{}, api.Errorf(api.StoreUnavailable, "no index node answers")
 }
 
 // lagging is a mirror that has missed every change.

@@ -9,7 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -25,8 +25,8 @@ func (s Service) Store(ctx context.Context, name string) (catalog.Rowset, error)
 	return catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Rowset, error) { return state.StateStore(name) })
 }
 
-func queryFor(store catalog.Rowset, request api.StoreRead) (rpc.RowQuery, error) {
-	return rpc.RowQuery{Call: strictCall(request.Strictness), Columns: request.Columns}, checkColumns(store, request.Columns)
+func queryFor(store catalog.Rowset, request api.StoreRead) (indexrpc.RowQuery, error) {
+	return indexrpc.RowQuery{Call: strictCall(request.Strictness), Columns: request.Columns}, checkColumns(store, request.Columns)
 }
 
 func checkColumns(store catalog.Rowset, columns []string) error {
@@ -39,7 +39,7 @@ func checkColumns(store catalog.Rowset, columns []string) error {
 	return store.Schema.CheckColumns(columns)
 }
 
-func freshness(store catalog.Rowset, p rpc.Progress) api.Freshness {
+func freshness(store catalog.Rowset, p indexrpc.Progress) api.Freshness {
 	f := api.Freshness{StoreID: store.ID, AppliedSeq: p.Sequence, CommittedSeq: p.Sequence, Behind: p.Behind, ServedBy: p.Node}
 	if p.Behind {
 		f.CommittedSeq++
@@ -47,11 +47,11 @@ func freshness(store catalog.Rowset, p rpc.Progress) api.Freshness {
 	return f
 }
 
-func storeRow(r rpc.Row) api.StoreRow {
+func storeRow(r indexrpc.Row) api.StoreRow {
 	return api.StoreRow{Key: r.Key, Payload: nonNil(r.Payload), Sequence: r.Sequence, AppliedCursor: fmt.Sprintf("%020d", r.Sequence)}
 }
 
-func storeRows(page rpc.RowPage) []api.StoreRow {
+func storeRows(page indexrpc.RowPage) []api.StoreRow {
 	rows := make([]api.StoreRow, len(page.Rows))
 	for i, r := range page.Rows {
 		rows[i] = storeRow(r)
@@ -113,7 +113,7 @@ func (s Service) GetBy(ctx context.Context, store catalog.Rowset, request api.Ge
 	if err = cmp.Or(err, unknown, wrong); err != nil {
 		return api.GotBy{}, err
 	}
-	page, progress, err := s.page(ctx, store, q, rpc.Selection{Named: &named, Span: span, Limit: clamp(request.Limit, defaultGetByRows)}, request.After)
+	page, progress, err := s.page(ctx, store, q, indexrpc.Selection{Named: &named, Span: span, Limit: clamp(request.Limit, defaultGetByRows)}, request.After)
 	return api.GotBy{Rows: storeRows(page), Next: token(store, page.Last, page.More), Freshness: freshness(store, progress)}, err
 }
 
@@ -150,7 +150,7 @@ func (s Service) Iterate(ctx context.Context, store catalog.Rowset, request api.
 		return api.Iterated{}, err
 	}
 	limit := clamp(request.Limit, defaultPageRows)
-	q.Selections, q.MaxBytes = []rpc.Selection{{Span: span, Limit: limit}}, maxIterateBytes
+	q.Selections, q.MaxBytes = []indexrpc.Selection{{Span: span, Limit: limit}}, maxIterateBytes
 	rows, err := s.Router.Read(ctx, store, q)
 	if err != nil {
 		return api.Iterated{}, err

@@ -11,7 +11,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -110,7 +110,7 @@ func one(op mutation.Op) mutation.Mutation {
 // selected reads a whole selection in small pages, as "key=payload".
 func (n *node) selected(named *uint8, span extract.Span) (rows []string) {
 	for {
-		pages, err := n.Select([]rpc.Selection{{Named: named, Span: span, Limit: 3}}, nil, 1<<20)
+		pages, err := n.Select([]indexrpc.Selection{{Named: named, Span: span, Limit: 3}}, nil, 1<<20)
 		require.NoError(n, err)
 		for _, row := range pages[0].Rows {
 			rows = append(rows, string(row.Key)+"="+string(row.Payload))

@@ -4,21 +4,21 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Lookup returns the row of each key, or nil. It stops short where they would hold
 // more than maxBytes, but not before the first.
-func (s *State) Lookup(keys [][]byte, columns []string, maxBytes int) ([]*rpc.Row, error) {
-	rows, room := make([]*rpc.Row, 0, len(keys)), budget{left: maxBytes}
+func (s *State) Lookup(keys [][]byte, columns []string, maxBytes int) ([]*indexrpc.Row, error) {
+	rows, room := make([]*indexrpc.Row, 0, len(keys)), budget{left: maxBytes}
 	for _, key := range keys {
 		r, err := s.row(key)
 		if err != nil {
 			return nil, err
 		}
-		var found *rpc.Row
+		var found *indexrpc.Row
 		if r.present() {
 			if found = new(r.shown(key, columns)); !room.take(len(key) + len(found.Payload)) {
 				break
@@ -29,8 +29,8 @@ func (s *State) Lookup(keys [][]byte, columns []string, maxBytes int) ([]*rpc.Ro
 	return rows, nil
 }
 
-func (r row) shown(key []byte, columns []string) rpc.Row {
-	return rpc.Row{Key: bytes.Clone(key), Payload: extract.Project(r.payload, columns), Sequence: r.sequence}
+func (r row) shown(key []byte, columns []string) indexrpc.Row {
+	return indexrpc.Row{Key: bytes.Clone(key), Payload: extract.Project(r.payload, columns), Sequence: r.sequence}
 }
 
 // budget always has room for one item, so that no row is too large to read.
@@ -46,8 +46,8 @@ func (b *budget) take(bytes int) bool {
 }
 
 // Select returns a page for each selection, until they hold maxBytes between them.
-func (s *State) Select(selections []rpc.Selection, columns []string, maxBytes int) ([]rpc.RowPage, error) {
-	pages, room := make([]rpc.RowPage, 0, len(selections)), budget{left: maxBytes}
+func (s *State) Select(selections []indexrpc.Selection, columns []string, maxBytes int) ([]indexrpc.RowPage, error) {
+	pages, room := make([]indexrpc.RowPage, 0, len(selections)), budget{left: maxBytes}
 	for _, selection := range selections {
 		page, err := s.page(selection, columns, &room)
 		if err != nil {
@@ -60,7 +60,7 @@ func (s *State) Select(selections []rpc.Selection, columns []string, maxBytes in
 	return pages, nil
 }
 
-func (s *State) page(selection rpc.Selection, columns []string, room *budget) (page rpc.RowPage, err error) {
+func (s *State) page(selection indexrpc.Selection, columns []string, room *budget) (page indexrpc.RowPage, err error) {
 	under := s.rowKey(nil)
 	if selection.Named != nil {
 		under = append(prefix(spaceEntries, s.Era), *selection.Named)

@@ -9,6 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
@@ -77,7 +78,7 @@ func (s standing) problemOrNil() error {
 	return s.problem
 }
 
-func (h *Host) checkRebuild(ctx context.Context, call rpc.RowCall) (rpc.Nothing, error) {
+func (h *Host) checkRebuild(ctx context.Context, call indexrpc.RowCall) (rpc.Nothing, error) {
 	row, err := h.rowset(ctx, call)
 	if err != nil {
 		return rpc.Nothing{}, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"github.com/google/uuid"
@@ -12,6 +11,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
@@ -30,21 +31,20 @@ const (
 )
 
 // Serve answers gateways, Pipes and other index nodes on mux.
-func (h *Host) Serve(mux *http.ServeMux) {
-	rpc.ServeLines(mux)
-	rpc.RowsMutate.Serve(mux, h.tracedMutate)
-	rpc.RowsRead.Serve(mux, h.tracedRead)
-	rpc.RowsChanges.Serve(mux, h.changes)
-	rpc.RowsCollisions.Serve(mux, h.collisions)
-	rpc.RowsCheckRebuild.Serve(mux, h.checkRebuild)
-	rpc.RowsLevel.Serve(mux, func(_ context.Context, id uuid.UUID) (rpc.Nothing, error) {
+func (h *Host) Serve(mux mesh.Mux) {
+	indexrpc.RowsMutate.Serve(mux, h.tracedMutate)
+	indexrpc.RowsRead.Serve(mux, h.tracedRead)
+	indexrpc.RowsChanges.Serve(mux, h.changes)
+	indexrpc.RowsCollisions.Serve(mux, h.collisions)
+	indexrpc.RowsCheckRebuild.Serve(mux, h.checkRebuild)
+	indexrpc.RowsLevel.Serve(mux, func(_ context.Context, id uuid.UUID) (rpc.Nothing, error) {
 		if r := h.find(id); r != nil {
 			r.leveling.Store(true)
 			signal(r.nudged)
 		}
 		return rpc.Nothing{}, nil
 	})
-	rpc.RowsReport.Serve(mux, func(_ context.Context, ids []uuid.UUID) (reports []rpc.CopyReport, _ error) {
+	indexrpc.RowsReport.Serve(mux, func(_ context.Context, ids []uuid.UUID) (reports []indexrpc.CopyReport, _ error) {
 		for _, id := range ids {
 			if r := h.find(id); r != nil {
 				reports = append(reports, r.report())
@@ -56,7 +56,7 @@ func (h *Host) Serve(mux *http.ServeMux) {
 }
 
 // rowset finds a row that is at least as new as the caller's.
-func (h *Host) rowset(ctx context.Context, call rpc.RowCall) (catalog.Rowset, error) {
+func (h *Host) rowset(ctx context.Context, call indexrpc.RowCall) (catalog.Rowset, error) {
 	if h.state().Change < call.Change {
 		if err := h.Refresh(ctx); err != nil {
 			return catalog.Rowset{}, err
@@ -105,7 +105,7 @@ func (r *replica) reach(ctx context.Context, deadline time.Time, stamp order.Sta
 }
 
 // serving finds the copy that is to answer a call, once it is as fresh as the call needs.
-func (h *Host) serving(ctx context.Context, call rpc.RowCall) (*replica, error) {
+func (h *Host) serving(ctx context.Context, call indexrpc.RowCall) (*replica, error) {
 	row, err := h.rowset(ctx, call)
 	if err != nil {
 		return nil, err
@@ -148,7 +148,7 @@ func (r *replica) learnEnd(ctx context.Context) {
 	}
 }
 
-func (h *Host) servingThrough(ctx context.Context, call rpc.RowCall, through order.Stamp) (*replica, error) {
+func (h *Host) servingThrough(ctx context.Context, call indexrpc.RowCall, through order.Stamp) (*replica, error) {
 	for began := time.Now(); ; {
 		row, err := h.rowset(ctx, call)
 		if err != nil {
@@ -210,7 +210,7 @@ func (h *Host) errNotServing(row catalog.Rowset, now standing) error {
 	return because(api.Errorf(api.StoreUnavailable, "the copy of %s on %s has not caught up", row.Name, h.Name), now)
 }
 
-func (h *Host) read(ctx context.Context, q rpc.RowQuery) (rows rpc.Rows, err error) {
+func (h *Host) read(ctx context.Context, q indexrpc.RowQuery) (rows indexrpc.Rows, err error) {
 	r, err := h.serving(ctx, q.Call)
 	if err != nil {
 		return rows, err
@@ -230,7 +230,7 @@ func (h *Host) read(ctx context.Context, q rpc.RowQuery) (rows rpc.Rows, err err
 	return rows, err
 }
 
-func (h *Host) changes(ctx context.Context, q rpc.ChangeQuery) (page api.ChangePage, err error) {
+func (h *Host) changes(ctx context.Context, q indexrpc.ChangeQuery) (page api.ChangePage, err error) {
 	r, err := h.serving(ctx, q.Call)
 	if err != nil {
 		return page, err
@@ -265,7 +265,7 @@ func (h *Host) changes(ctx context.Context, q rpc.ChangeQuery) (page api.ChangeP
 	}
 }
 
-func (h *Host) collisions(ctx context.Context, q rpc.CollisionQuery) (page rpc.CollisionPage, err error) {
+func (h *Host) collisions(ctx context.Context, q indexrpc.CollisionQuery) (page indexrpc.CollisionPage, err error) {
 	r, err := h.serving(ctx, q.Call)
 	if err != nil {
 		return page, err

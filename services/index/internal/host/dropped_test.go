@@ -9,7 +9,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -28,7 +28,7 @@ func TestAStrictReadSaysThatItsFeedWasDropped(t *testing.T) {
 	c, h := catalogtest.New(t, pricesWithRows+"; DROP FEED shop.prices; CREATE FEED shop.prices"), idleHost(t)
 	h.Follow(catalog.State{}, c.State())
 	for row := range c.State().RowsetsSince(0) {
-		_, err := h.read(t.Context(), rpc.RowQuery{Call: rpc.RowCall{Rowset: row.ID, Strict: true}})
+		_, err := h.read(t.Context(), indexrpc.RowQuery{Call: indexrpc.RowCall{Rowset: row.ID, Strict: true}})
 		require.ErrorIs(t, err, api.SourceLost)
 	}
 }

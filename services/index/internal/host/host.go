@@ -23,7 +23,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
@@ -56,7 +55,7 @@ type Host struct {
 
 	catalog atomic.Pointer[catalog.State]
 	router  *feeds.Router
-	lines   *rpc.Lines
+	lines   *mesh.Lines
 	// bulk carries snapshots, so that no call waits behind one.
 	bulk http.RoundTripper
 
@@ -86,7 +85,7 @@ func New(ctx context.Context, cfg Config, labels []rowstore.Label) *Host {
 	}
 	bulk := cfg.Identity.Transport()
 	context.AfterFunc(h.ctx, bulk.CloseIdleConnections)
-	h.router, h.lines, h.bulk = feeds.NewRouter(h.ctx, cfg.Identity, h.state), rpc.NewLines(h.ctx, cfg.Identity), bulk
+	h.router, h.lines, h.bulk = feeds.NewRouter(h.ctx, cfg.Identity, h.state), mesh.NewLines(h.ctx, cfg.Identity), bulk
 	return h
 }
 

@@ -11,7 +11,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
@@ -25,24 +26,24 @@ var journalKey = []byte{'j'}
 
 // mutate makes a mutation durable by appending it, and learns its outcome as every
 // other copy will: by applying it in its turn.
-func (h *Host) mutate(ctx context.Context, sent rpc.Mutation) (rpc.Mutated, error) {
+func (h *Host) mutate(ctx context.Context, sent indexrpc.Mutation) (indexrpc.Mutated, error) {
 	m, fingerprint, err := mutation.Decode(sent.Encoded)
 	if err != nil {
-		return rpc.Mutated{}, err
+		return indexrpc.Mutated{}, err
 	}
 	r, err := h.servingThrough(ctx, sent.Call, 0)
 	if err != nil {
-		return rpc.Mutated{}, err
+		return indexrpc.Mutated{}, err
 	}
 	release, err := r.admit(ctx, len(sent.Encoded))
 	if err != nil {
-		return rpc.Mutated{}, err
+		return indexrpc.Mutated{}, err
 	}
 	defer release()
 	defer r.use()()
 	stamp, err := r.append(ctx, sent.Encoded)
 	if err != nil {
-		return rpc.Mutated{}, err
+		return indexrpc.Mutated{}, err
 	}
 	var receipt *engine.Receipt
 	if _, there := r.reach(ctx, time.Now().Add(journalPatience), stamp); there {
@@ -53,16 +54,16 @@ func (h *Host) mutate(ctx context.Context, sent rpc.Mutation) (rpc.Mutated, erro
 	}
 	switch {
 	case receipt == nil:
-		return rpc.Mutated{}, api.Errorf(api.StoreAmbiguous, "the mutation is in the journal, but the copy on %s has not come to it", h.Name)
+		return indexrpc.Mutated{}, api.Errorf(api.StoreAmbiguous, "the mutation is in the journal, but the copy on %s has not come to it", h.Name)
 	case receipt.Step > m.Step:
-		return rpc.Mutated{Sequence: receipt.Sequence, Deduplicated: true}, nil
+		return indexrpc.Mutated{Sequence: receipt.Sequence, Deduplicated: true}, nil
 	case receipt.Fingerprint != fingerprint:
-		return rpc.Mutated{}, api.Errorf(api.StoreConflict, "mutation id %s was already used for a different mutation", m.ID).
+		return indexrpc.Mutated{}, api.Errorf(api.StoreConflict, "mutation id %s was already used for a different mutation", m.ID).
 			WithRemedy("give each mutation its own id, and repeat one only to retry that very mutation")
 	case receipt.Refusal != nil:
-		return rpc.Mutated{}, receipt.Refusal
+		return indexrpc.Mutated{}, receipt.Refusal
 	}
-	return rpc.Mutated{Sequence: receipt.Sequence, Deduplicated: receipt.Call != m.Call}, nil
+	return indexrpc.Mutated{Sequence: receipt.Sequence, Deduplicated: receipt.Call != m.Call}, nil
 }
 
 // admit refuses a mutation that this copy is in no state to see through.
@@ -90,7 +91,7 @@ func (r *replica) append(ctx context.Context, encoded []byte) (order.Stamp, erro
 	record := batch.Record{RequestID: uuid.New(), Content: api.Content{Key: journalKey, Payload: encoded}}
 	b.Grow(batch.FrameBytes(record.Content))
 	b.Add(record, 0)
-	a := rpc.Append{Origin: rpc.FromWriter, Producer: r.row.ID, Epoch: 1, Send: stream.Send{Batch: b.Finish()}}
+	a := storagerpc.Append{Origin: storagerpc.FromWriter, Producer: r.row.ID, Epoch: 1, Send: stream.Send{Batch: b.Finish()}}
 	receipts, err := r.host.router.Append(ctx, r.row.Feed, a)
 	if err != nil {
 		return 0, err

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 )
 
 // peer is what is known of one of the nodes that should hold a copy, this one included.
 type peer struct {
-	rpc.CopyReport
+	indexrpc.CopyReport
 	// well says that it answered, and is following its Feed or being refilled. It is
 	// abandoned once it has not been for the whole TrimGrace.
 	well, abandoned bool

@@ -7,11 +7,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 )
 
 func synced(stamp order.Stamp) peer {
-	return peer{CopyReport: rpc.CopyReport{Built: true, Synced: order.Position{Stamp: stamp}}, well: true}
+	return peer{CopyReport: indexrpc.CopyReport{Built: true, Synced: order.Position{Stamp: stamp}}, well: true}
 }
 
 func TestAJournalIsTrimmedOnlyBehindWhatTwoCopiesHaveSynced(t *testing.T) {

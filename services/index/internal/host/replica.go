@@ -10,7 +10,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
@@ -181,8 +181,8 @@ func (r *replica) close() {
 	}
 }
 
-func (r *replica) progress(now standing) rpc.Progress {
-	p := rpc.Progress{
+func (r *replica) progress(now standing) indexrpc.Progress {
+	p := indexrpc.Progress{
 		Node: r.host.Name, Generation: r.generation.Number, Sequence: now.state.Sequence, Taken: now.state.Sequence - r.generation.Base,
 		Problem: now.problem,
 	}
@@ -196,10 +196,10 @@ func (r *replica) progress(now standing) rpc.Progress {
 	return p
 }
 
-func (r *replica) report() rpc.CopyReport {
+func (r *replica) report() indexrpc.CopyReport {
 	now := r.standing()
 	head := now.state.Head
-	report := rpc.CopyReport{
+	report := indexrpc.CopyReport{
 		Copy: r.def.Copy, Synced: now.saved.Head.Position, Built: now.saved.Built && now.audited, Filling: now.filling,
 		Unsynced: head != now.saved.Head,
 		Status: api.CopyStatus{

@@ -12,7 +12,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 	"github.com/whitewater-go/whitewater/services/index/internal/rowstore"
 )
@@ -66,7 +67,7 @@ func (h *Host) sendSnapshot(w http.ResponseWriter, request *http.Request) {
 // refill replaces the copy with a later one from any index node, and reports whether it did.
 func (r *replica) refill() bool {
 	h, own := r.host, r.standing()
-	var sources []rpc.CopyReport
+	var sources []indexrpc.CopyReport
 	for _, reports := range h.survey(r.ctx, []uuid.UUID{r.def.Copy}) {
 		for _, report := range reports {
 			if report.Built && (report.Synced.After(own.state.Position) || !own.built && report.Synced == own.state.Position) {
@@ -79,7 +80,7 @@ func (r *replica) refill() bool {
 	}
 	r.show(func(s *standing) { s.filling = true })
 	defer r.show(func(s *standing) { s.filling = false })
-	slices.SortFunc(sources, func(a, b rpc.CopyReport) int { return b.Synced.Compare(a.Synced) })
+	slices.SortFunc(sources, func(a, b indexrpc.CopyReport) int { return b.Synced.Compare(a.Synced) })
 	for _, source := range sources {
 		err := r.refillFrom(source.Status.Node)
 		if err == nil {
@@ -97,7 +98,7 @@ func (r *replica) refill() bool {
 func (r *replica) refillFrom(peer string) error {
 	h := r.host
 	found, _ := h.state().IndexNodes.Named(peer)
-	body, err := rpc.Post(r.ctx, h.bulk, found.Addr, snapshotPath, r.def.Copy)
+	body, err := mesh.Post(r.ctx, h.bulk, found.Addr, snapshotPath, r.def.Copy)
 	if err != nil {
 		return err
 	}

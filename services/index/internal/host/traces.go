@@ -6,19 +6,19 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-func (h *Host) tracedMutate(ctx context.Context, m rpc.Mutation) (rpc.Mutated, error) {
+func (h *Host) tracedMutate(ctx context.Context, m indexrpc.Mutation) (indexrpc.Mutated, error) {
 	span := h.trace(m.Call.Trace, tracing.Server, m.Call.Rowset, "mutate rows").Int(tracing.Bytes, len(m.Encoded))
 	mutated, err := h.mutate(span.Into(ctx), m)
 	span.End(err)
 	return mutated, err
 }
 
-func (h *Host) tracedRead(ctx context.Context, q rpc.RowQuery) (rpc.Rows, error) {
+func (h *Host) tracedRead(ctx context.Context, q indexrpc.RowQuery) (indexrpc.Rows, error) {
 	span := h.trace(q.Call.Trace, tracing.Server, q.Call.Rowset, "read rows")
 	rows, err := h.read(span.Into(ctx), q)
 	span.End(err)

@@ -13,7 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 )
 
 const (
@@ -61,17 +61,17 @@ func (h *Host) keepUp() {
 }
 
 // survey asks every index node about some copies. Those that answer are in the result.
-func (h *Host) survey(ctx context.Context, ids []uuid.UUID) map[string][]rpc.CopyReport {
+func (h *Host) survey(ctx context.Context, ids []uuid.UUID) map[string][]indexrpc.CopyReport {
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
 	var (
 		asking  sync.WaitGroup
 		mu      sync.Mutex
-		answers = map[string][]rpc.CopyReport{}
+		answers = map[string][]indexrpc.CopyReport{}
 	)
 	for peer := range h.state().IndexNodes.All() {
 		asking.Go(func() {
-			if reports, err := rpc.RowsReport.Call(ctx, h.lines, peer.Addr, ids); err == nil {
+			if reports, err := indexrpc.RowsReport.Call(ctx, h.lines, peer.Addr, ids); err == nil {
 				mu.Lock()
 				defer mu.Unlock()
 				answers[peer.Name] = reports
@@ -108,7 +108,7 @@ func (k *keeper) confer(replicas []*replica) {
 	for _, r := range replicas {
 		ids = append(ids, r.def.Copy)
 	}
-	answers, reports := k.survey(k.ctx, ids), map[holding]rpc.CopyReport{}
+	answers, reports := k.survey(k.ctx, ids), map[holding]indexrpc.CopyReport{}
 	for peer, answer := range answers {
 		for _, report := range answer {
 			reports[holding{peer, report.Copy}] = report
@@ -170,7 +170,7 @@ func since(earlier time.Time) time.Time {
 }
 
 // replaceSilent has control give a long-silent node's copies to others, if there are any to spare.
-func (k *keeper) replaceSilent(state catalog.State, answers map[string][]rpc.CopyReport) error {
+func (k *keeper) replaceSilent(state catalog.State, answers map[string][]indexrpc.CopyReport) error {
 	silent, lost := map[string]time.Time{}, ""
 	for peer := range state.IndexNodes.All() {
 		if _, answered := answers[peer.Name]; !answered {

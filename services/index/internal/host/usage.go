@@ -1,10 +1,10 @@
 package host
 
-import "github.com/whitewater-go/whitewater/internal/rpc"
+import "github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 
 // Usage counts the node's copies, and weighs their rows against its free disk. A copy that
 // is stuck is not filling: waiting would not help it.
-func (h *Host) Usage(freeBytes uint64) (usage rpc.Usage) {
+func (h *Host) Usage(freeBytes uint64) (usage controlrpc.Usage) {
 	h.mu.Lock()
 	for _, labels := range h.dormant {
 		usage.Copies += len(labels)

@@ -14,7 +14,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/pane"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -33,9 +33,9 @@ type Checkpoint struct {
 	// Number counts Entries from 1, and is the offset of the Entry in the journal.
 	Number order.Offset `json:"number"`
 	// Take is the last that was begun. Left of its records remain, and lie after Reached.
-	Take    uint64    `json:"take"`
-	Left    int       `json:"left,omitempty"`
-	Reached rpc.Place `json:"reached,omitzero"`
+	Take    uint64           `json:"take"`
+	Left    int              `json:"left,omitempty"`
+	Reached storagerpc.Place `json:"reached,omitzero"`
 	// Written counts the records of each Outlet, which makes it the offset of the next.
 	Written [Outlets]order.Offset `json:"written"`
 	// StoreSequence is that of a window's store, if nothing else writes to it.

@@ -13,7 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
@@ -39,10 +39,12 @@ type Input struct {
 }
 
 // Place is where the record lies.
-func (in Input) Place() rpc.Place { return rpc.Place{Feed: in.Feed, Position: in.Position(in.At)} }
+func (in Input) Place() storagerpc.Place {
+	return storagerpc.Place{Feed: in.Feed, Position: in.Position(in.At)}
+}
 
 // ComparePlaces gives the order in which a Pipe takes the records of several Feeds.
-func ComparePlaces(a, b rpc.Place) int {
+func ComparePlaces(a, b storagerpc.Place) int {
 	return cmp.Or(a.Compare(b.Position), slices.Compare(a.Feed[:], b.Feed[:]))
 }
 

@@ -12,7 +12,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // Catalog is what a worker needs of a mirror.Mirror.
@@ -30,15 +31,15 @@ type Feeds interface {
 	Read(ctx context.Context, h feeds.Horizon, q feeds.Query) iter.Seq2[batch.Stamped, error]
 
 	ClaimProducer(ctx context.Context, feed, producer uuid.UUID, epoch order.Epoch) (order.Offset, error)
-	Append(ctx context.Context, feed uuid.UUID, a rpc.Append) ([]stream.Receipt, error)
+	Append(ctx context.Context, feed uuid.UUID, a storagerpc.Append) ([]stream.Receipt, error)
 	TrimJournal(ctx context.Context, journal uuid.UUID, through order.Stamp) error
 
-	Progress(ctx context.Context, call rpc.ProgressCall) (rpc.ProgressAnswer, error)
+	Progress(ctx context.Context, call storagerpc.ProgressCall) (storagerpc.ProgressAnswer, error)
 	AwaitProgress(ctx context.Context, resource uuid.UUID, version uint64)
 }
 
 // Rows is what a Runner needs of a rows.Router.
 type Rows interface {
-	Read(ctx context.Context, row catalog.Rowset, q rpc.RowQuery) (rpc.Rows, error)
-	Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (rpc.Mutated, error)
+	Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQuery) (indexrpc.Rows, error)
+	Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (indexrpc.Mutated, error)
 }

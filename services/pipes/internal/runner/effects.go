@@ -10,7 +10,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
@@ -43,14 +44,14 @@ func (s *session) carryOut(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		s.update(func(r *rpc.PipeReport) { r.Watermark = api.Nanos(entry.Time.Watermark) })
+		s.update(func(r *pipesrpc.PipeReport) { r.Watermark = api.Nanos(entry.Time.Watermark) })
 		span := s.traceEffects(entry)
 		err := s.giveEffect(span.Into(ctx), entry, &claims)
 		if span.End(err); err != nil {
 			return err
 		}
 		counts := entry.Counts
-		s.update(func(r *rpc.PipeReport) {
+		s.update(func(r *pipesrpc.PipeReport) {
 			r.Counts, r.Pending, s.closing = &counts, r.Pending-entry.Inputs, entry.Closing
 			s.noteWritten(entry, r)
 		})
@@ -128,7 +129,7 @@ func opOf(store catalog.Rowset, c journal.Change) mutation.Op {
 // storeSequence is where a new Pipe finds its store.
 func (s *session) storeSequence(ctx context.Context) (sequence uint64, err error) {
 	err = s.persist(ctx, "reading StateStore "+s.store().Name, func() error {
-		rows, err := s.Rows.Read(ctx, s.store(), rpc.RowQuery{})
+		rows, err := s.Rows.Read(ctx, s.store(), indexrpc.RowQuery{})
 		sequence = rows.Progress.Sequence
 		return err
 	})

@@ -10,7 +10,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
 )
@@ -65,7 +66,7 @@ func (s *session) fetch(ctx context.Context) (page, error) {
 		default:
 			var err error
 			p.inputs, err = s.take(ctx, v)
-			s.update(func(r *rpc.PipeReport) { r.Pending += len(p.inputs) - v.take.Records })
+			s.update(func(r *pipesrpc.PipeReport) { r.Pending += len(p.inputs) - v.take.Records })
 			return p, err
 		}
 		if ctx.Err() != nil {
@@ -75,8 +76,8 @@ func (s *session) fetch(ctx context.Context) (page, error) {
 }
 
 func (s *session) rest(ctx context.Context, changed <-chan struct{}) error {
-	s.update(func(r *rpc.PipeReport) { r.State = api.PipeResting })
-	defer s.update(func(r *rpc.PipeReport) { r.State = api.PipeRunning })
+	s.update(func(r *pipesrpc.PipeReport) { r.State = api.PipeResting })
+	defer s.update(func(r *pipesrpc.PipeReport) { r.State = api.PipeRunning })
 	select {
 	case <-changed:
 		return nil
@@ -102,7 +103,7 @@ func (s *session) catchUp(ctx context.Context, sources []catalog.Subscribed, n n
 	}
 	ripe := func() order.Stamp { return s.now().Add(-s.subscription().Delay) }
 	if n.doubt || s.due() <= ripe() && time.Since(s.seenAt) > maxSleep {
-		if err := s.ask(ctx, rpc.OpTake, rpc.SubscriptionCall{}); err != nil {
+		if err := s.ask(ctx, storagerpc.OpTake, storagerpc.SubscriptionCall{}); err != nil {
 			return err
 		}
 	}

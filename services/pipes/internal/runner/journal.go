@@ -10,7 +10,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
@@ -105,11 +106,11 @@ func (s *session) commit(ctx context.Context, entry journal.Entry) error {
 }
 
 func (s *session) append(ctx context.Context, feed uuid.UUID, send stream.Send) ([]stream.Receipt, error) {
-	return s.Feeds.Append(ctx, feed, rpc.Append{Origin: rpc.FromProducer, Producer: s.pipe.ID, Epoch: s.epoch, Send: send})
+	return s.Feeds.Append(ctx, feed, storagerpc.Append{Origin: storagerpc.FromProducer, Producer: s.pipe.ID, Epoch: s.epoch, Send: send})
 }
 
 func (s *session) count(entry journal.Entry) {
-	s.update(func(r *rpc.PipeReport) {
+	s.update(func(r *pipesrpc.PipeReport) {
 		t, written := &r.Telemetry, uint64(entry.Outputs[journal.Output].Len())
 		t.Outputs += written + uint64(entry.Outputs[journal.Quarantine].Len())
 		t.StateMutations += entry.StoreSequence - s.at.StoreSequence

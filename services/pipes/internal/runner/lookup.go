@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
@@ -25,7 +25,7 @@ func (s *session) lookUp(ctx context.Context, lookups []operate.Lookup) error {
 
 func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) error {
 	store, op := s.store(), s.pipe.Operation
-	query := rpc.RowQuery{Call: rpc.RowCall{Strict: op.Freshness == api.LookupStrict, Wait: api.MaxStrictMillis * time.Millisecond}}
+	query := indexrpc.RowQuery{Call: indexrpc.RowCall{Strict: op.Freshness == api.LookupStrict, Wait: api.MaxStrictMillis * time.Millisecond}}
 	if op.Named == nil {
 		for _, l := range lookups {
 			query.Keys = append(query.Keys, store.KeyFor(l.Value))
@@ -36,7 +36,7 @@ func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) erro
 			return err
 		}
 		for _, l := range lookups {
-			query.Selections = append(query.Selections, rpc.Selection{Named: &named, Span: extract.Equal(store.EntryFor(*op.Named, l.Value)), Limit: 1})
+			query.Selections = append(query.Selections, indexrpc.Selection{Named: &named, Span: extract.Equal(store.EntryFor(*op.Named, l.Value)), Limit: 1})
 		}
 	}
 	rows, err := s.Rows.Read(ctx, store, query)

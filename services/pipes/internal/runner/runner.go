@@ -19,7 +19,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -48,7 +48,7 @@ type Runner struct {
 	pipe catalog.Pipe
 
 	mu     sync.Mutex
-	report rpc.PipeReport
+	report pipesrpc.PipeReport
 	// problems has the latest failure of each activity that is being repeated.
 	problems  map[string]string
 	heldUntil time.Time
@@ -81,7 +81,7 @@ func (r *Runner) Run(ctx context.Context) {
 const starting = "starting afresh"
 
 // Report says how the Pipe stands.
-func (r *Runner) Report() rpc.PipeReport {
+func (r *Runner) Report() pipesrpc.PipeReport {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	report := r.report
@@ -101,7 +101,7 @@ func (r *Runner) Hold() {
 	r.heldUntil = time.Now().Add(holdFor)
 }
 
-func (r *Runner) update(change func(*rpc.PipeReport)) {
+func (r *Runner) update(change func(*pipesrpc.PipeReport)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	change(&r.report)

@@ -17,7 +17,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
@@ -40,7 +40,7 @@ func (f *storage) ClaimProducer(_ context.Context, feed, _ uuid.UUID, epoch orde
 	return order.NoOffset, nil
 }
 
-func (f *storage) Append(_ context.Context, feed uuid.UUID, a rpc.Append) ([]stream.Receipt, error) {
+func (f *storage) Append(_ context.Context, feed uuid.UUID, a storagerpc.Append) ([]stream.Receipt, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	switch {
@@ -63,11 +63,11 @@ func (*storage) Read(context.Context, feeds.Horizon, feeds.Query) iter.Seq2[batc
 	return func(func(batch.Stamped, error) bool) {}
 }
 
-func (f *storage) Progress(_ context.Context, call rpc.ProgressCall) (rpc.ProgressAnswer, error) {
+func (f *storage) Progress(_ context.Context, call storagerpc.ProgressCall) (storagerpc.ProgressAnswer, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.unwritten = call.Subscription.Taker.Unwritten
-	return rpc.ProgressAnswer{Subscription: &rpc.SubscriptionView{Taker: call.Subscription.Taker}}, nil
+	return storagerpc.ProgressAnswer{Subscription: &storagerpc.SubscriptionView{Taker: call.Subscription.Taker}}, nil
 }
 
 // sessions makes a Pipe, and returns what opens a session of it.

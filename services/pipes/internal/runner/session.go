@@ -10,7 +10,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/pane"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
@@ -34,7 +35,7 @@ type session struct {
 	settlement settlement
 
 	// progress is the Subscription's last answer, which came at seenAt.
-	progress rpc.ProgressAnswer
+	progress storagerpc.ProgressAnswer
 	seenAt   time.Time
 	horizons map[uuid.UUID]feeds.Horizon
 }
@@ -53,7 +54,7 @@ func (s *session) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.update(func(r *rpc.PipeReport) { r.State, r.Pending = api.PipeStarting, last.Inputs })
+	s.update(func(r *pipesrpc.PipeReport) { r.State, r.Pending = api.PipeStarting, last.Inputs })
 	s.note(ctx, starting, nil)
 	s.committed, s.carried = make(chan journal.Entry, 1), make(chan struct{}, 1)
 	s.settlement.due = make(chan struct{}, 1)
@@ -67,7 +68,7 @@ func (s *session) run(ctx context.Context) (err error) {
 
 func (s *session) drive(ctx context.Context) error {
 	page, err := s.unfinished(ctx)
-	s.update(func(r *rpc.PipeReport) { r.State = api.PipeRunning })
+	s.update(func(r *pipesrpc.PipeReport) { r.State = api.PipeRunning })
 	for err == nil {
 		if err = s.tracedWork(ctx, page); err == nil {
 			page, err = s.fetch(ctx)
@@ -143,7 +144,7 @@ func (s *session) admit() operate.Admit {
 }
 
 func (s *session) tally(p page, took time.Duration) {
-	s.update(func(r *rpc.PipeReport) {
+	s.update(func(r *pipesrpc.PipeReport) {
 		t := &r.Telemetry
 		if t.Drives++; len(p.inputs) > 0 {
 			t.Applied++

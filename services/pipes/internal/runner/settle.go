@@ -4,7 +4,8 @@ import (
 	"context"
 
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
 
@@ -21,7 +22,7 @@ type settlement struct {
 }
 
 // noteWritten takes an Entry that has been carried out.
-func (s *session) noteWritten(entry journal.Entry, report *rpc.PipeReport) {
+func (s *session) noteWritten(entry journal.Entry, report *pipesrpc.PipeReport) {
 	s.settlement.unwritten = entry.Take
 	if entry.Left == 0 {
 		s.settlement.unwritten++
@@ -34,14 +35,14 @@ func (s *session) noteWritten(entry journal.Entry, report *rpc.PipeReport) {
 }
 
 // call makes one call on the Subscription, and tells it how far the Pipe has written.
-func (s *session) call(ctx context.Context, op rpc.Op, call rpc.SubscriptionCall) (rpc.ProgressAnswer, error) {
+func (s *session) call(ctx context.Context, op storagerpc.Op, call storagerpc.SubscriptionCall) (storagerpc.ProgressAnswer, error) {
 	call.Taker.Pipe, call.Taker.Epoch, call.Taker.Session = s.pipe.ID, s.pipe.Epoch, s.epoch
-	s.update(func(*rpc.PipeReport) { call.Taker.Unwritten = max(s.settlement.unwritten, 1) })
-	answer, err := s.Feeds.Progress(ctx, rpc.ProgressCall{Resource: s.pipe.Subscription, Op: op, Subscription: &call})
+	s.update(func(*pipesrpc.PipeReport) { call.Taker.Unwritten = max(s.settlement.unwritten, 1) })
+	answer, err := s.Feeds.Progress(ctx, storagerpc.ProgressCall{Resource: s.pipe.Subscription, Op: op, Subscription: &call})
 	if err != nil {
 		return answer, err
 	}
-	s.update(func(r *rpc.PipeReport) {
+	s.update(func(r *pipesrpc.PipeReport) {
 		s.settlement.told = max(s.settlement.told, answer.Subscription.Taker.Unwritten)
 		r.Unsettled = s.settlement.unwritten > s.settlement.told
 	})
@@ -60,7 +61,7 @@ func (s *session) settle(ctx context.Context) error {
 			continue
 		}
 		err := s.persist(ctx, "telling its Subscription what it has written", func() error {
-			_, err := s.call(ctx, rpc.OpTake, rpc.SubscriptionCall{})
+			_, err := s.call(ctx, storagerpc.OpTake, storagerpc.SubscriptionCall{})
 			return err
 		})
 		if err != nil {

@@ -11,7 +11,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
 )
 
@@ -21,7 +22,7 @@ func (s *session) subscription() catalog.Subscription {
 }
 
 // ask makes one call on the Subscription, and keeps its answer.
-func (s *session) ask(ctx context.Context, op rpc.Op, call rpc.SubscriptionCall) error {
+func (s *session) ask(ctx context.Context, op storagerpc.Op, call storagerpc.SubscriptionCall) error {
 	answer, err := s.call(ctx, op, call)
 	if err == nil {
 		s.progress, s.seenAt = answer, time.Now()
@@ -32,22 +33,22 @@ func (s *session) ask(ctx context.Context, op rpc.Op, call rpc.SubscriptionCall)
 // now is the time on storage's clock, or a little before.
 func (s *session) now() order.Stamp { return s.progress.Now.Add(time.Since(s.seenAt)) }
 
-func (s *session) view(feed uuid.UUID) *rpc.FeedView {
+func (s *session) view(feed uuid.UUID) *storagerpc.FeedView {
 	if view := s.progress.Subscription.Feeds[feed]; view != nil {
 		return view
 	}
-	return &rpc.FeedView{}
+	return &storagerpc.FeedView{}
 }
 
 // attach starts the Subscription if nothing has, and gets the session's epoch from it.
 func (s *session) attach(ctx context.Context) error {
 	return s.persist(ctx, "attaching to its Subscription", func() error {
-		err := s.ask(ctx, rpc.OpAttach, rpc.SubscriptionCall{})
+		err := s.ask(ctx, storagerpc.OpAttach, storagerpc.SubscriptionCall{})
 		if err == nil && s.progress.Subscription.Started == 0 {
-			var begin []rpc.Place
+			var begin []storagerpc.Place
 			begin, err = feeds.Begin(ctx, s.Feeds, s.Catalog.State(), s.subscription())
 			if err == nil {
-				err = s.ask(ctx, rpc.OpAttach, rpc.SubscriptionCall{Begin: &begin})
+				err = s.ask(ctx, storagerpc.OpAttach, storagerpc.SubscriptionCall{Begin: &begin})
 			}
 		}
 		if err == nil {
@@ -61,7 +62,7 @@ func (s *session) attach(ctx context.Context) error {
 func (s *session) take(ctx context.Context, v survey) ([]operate.Input, error) {
 	v.take.Number = s.at.Take + 1
 	err := s.persist(ctx, "taking from its Subscription", func() error {
-		return s.ask(ctx, rpc.OpTake, rpc.SubscriptionCall{Taker: rpc.Taker{Take: &v.take}})
+		return s.ask(ctx, storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Take: &v.take}})
 	})
 	if err != nil {
 		return nil, err
@@ -85,7 +86,7 @@ func (s *session) begin(runs [][]operate.Run) (inputs []operate.Input) {
 	return inputs
 }
 
-func pick(inputs []operate.Input, runs []operate.Run, stretch rpc.Stretch) []operate.Input {
+func pick(inputs []operate.Input, runs []operate.Run, stretch storagerpc.Stretch) []operate.Input {
 	for r := range runs {
 		for i := range runs[r].Len() {
 			m := frontier.Mark{Position: runs[r].Position(i)}
@@ -107,7 +108,7 @@ func (s *session) unfinished(ctx context.Context) (p page, err error) {
 		return p, nil
 	}
 	begun, runs := take.Number == s.at.Take, make([][]operate.Run, len(take.Stretches))
-	s.update(func(r *rpc.PipeReport) { r.Pending += take.Records })
+	s.update(func(r *pipesrpc.PipeReport) { r.Pending += take.Records })
 	for i, stretch := range take.Stretches {
 		if err := s.persist(ctx, "reading its source", func() error {
 			if !s.Catalog.State().Feeds.Has(stretch.Feed) {
@@ -131,6 +132,6 @@ func (s *session) unfinished(ctx context.Context) (p page, err error) {
 			s.at.Counts.Gaps++
 		}
 	}
-	s.update(func(r *rpc.PipeReport) { r.Pending += len(p.inputs) - take.Records })
+	s.update(func(r *pipesrpc.PipeReport) { r.Pending += len(p.inputs) - take.Records })
 	return p, nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/pane"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
 )
 
@@ -26,7 +26,7 @@ const (
 
 // survey is the records that a Pipe could take next: the earliest of all its Feeds, up to one stamp.
 type survey struct {
-	take rpc.Take
+	take storagerpc.Take
 	// runs has what was read for each Stretch.
 	runs  [][]operate.Run
 	bytes int
@@ -66,16 +66,16 @@ func (s *session) lookAhead(ctx context.Context, sources []catalog.Subscribed, a
 }
 
 // behind lists the Feeds that may have records to take, those that have waited longest first.
-func (s *session) behind(sources []catalog.Subscribed) (stretches []rpc.Stretch) {
+func (s *session) behind(sources []catalog.Subscribed) (stretches []storagerpc.Stretch) {
 	for _, source := range sources {
 		view, h := s.view(source.ID), s.horizons[source.ID]
-		stretch := rpc.Stretch{Feed: source.ID, Windows: order.EveryWindow().Without(view.Busy), Wanted: &view.Frontier}
+		stretch := storagerpc.Stretch{Feed: source.ID, Windows: order.EveryWindow().Without(view.Busy), Wanted: &view.Frontier}
 		stretch.After, stretch.Through = view.Start(stretch.Windows), min(h.Through, cmp.Or(source.Until, h.Through))
 		if stretch.After < stretch.Through && (stretch.After < h.Expired || h.HasAfter(feeds.Past(stretch.After))) {
 			stretches = append(stretches, stretch)
 		}
 	}
-	slices.SortStableFunc(stretches, func(a, b rpc.Stretch) int { return cmp.Compare(a.After, b.After) })
+	slices.SortStableFunc(stretches, func(a, b storagerpc.Stretch) int { return cmp.Compare(a.After, b.After) })
 	return stretches
 }
 
@@ -120,7 +120,7 @@ func (s *session) survey(ctx context.Context, sources []catalog.Subscribed) (v s
 }
 
 // add ends a Stretch at its last record that is not past closed, or at the last that has expired.
-func (v *survey) add(stretch rpc.Stretch, runs []operate.Run, expired order.Stamp) {
+func (v *survey) add(stretch storagerpc.Stretch, runs []operate.Run, expired order.Stamp) {
 	v.take.Gap = v.take.Gap || expired > stretch.After
 	stretch.Through = max(stretch.After, expired)
 	for _, run := range runs {

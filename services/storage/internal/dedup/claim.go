@@ -5,7 +5,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
@@ -17,12 +17,12 @@ const (
 	// A range with maxKept unnamed producers promises no more of them to keep them. They still write.
 	maxKept = 1 << 18
 	// keepFor lets one renewal be missed.
-	keepFor = 2*rpc.ProducerRenewal + minIdle
+	keepFor = 2*storagerpc.ProducerRenewal + minIdle
 )
 
 // JudgeClaim gives the entry that grants a claim. Its Kind is entry.None if there is nothing to log, as when
 // the name has a session at that epoch or a later one.
-func (m *Memory) JudgeClaim(c rpc.Claim, now order.Stamp) (entry.Entry, error) {
+func (m *Memory) JudgeClaim(c storagerpc.Claim, now order.Stamp) (entry.Entry, error) {
 	if c.Renew {
 		return m.judgeRenewal(c.Producer, now), nil
 	}
@@ -48,7 +48,7 @@ func (m *Memory) judgeRenewal(id uuid.UUID, now order.Stamp) entry.Entry {
 	}
 	opened, _ := stream.OpenedAt(id)
 	until := now.Add(keepFor)
-	justKept := p.kept && p.usedAt > until.Add(-rpc.ProducerRenewal/2)
+	justKept := p.kept && p.usedAt > until.Add(-storagerpc.ProducerRenewal/2)
 	noRoom := !p.kept && len(m.unnamed) >= maxKept
 	if opened < p.knownSince || justKept || noRoom {
 		return entry.Entry{}
@@ -57,10 +57,10 @@ func (m *Memory) judgeRenewal(id uuid.UUID, now order.Stamp) entry.Entry {
 }
 
 // Session is the producer's session after a claim.
-func (m *Memory) Session(c rpc.Claim) rpc.Claimed {
+func (m *Memory) Session(c storagerpc.Claim) storagerpc.Claimed {
 	p, known := m.claimants(c.Producer)[c.Producer]
 	if !known {
-		return rpc.Claimed{Acked: order.NoOffset}
+		return storagerpc.Claimed{Acked: order.NoOffset}
 	}
-	return rpc.Claimed{Epoch: p.epoch, Holder: p.holder, Acked: p.acked}
+	return storagerpc.Claimed{Epoch: p.epoch, Holder: p.holder, Acked: p.acked}
 }

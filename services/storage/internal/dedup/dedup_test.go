@@ -12,7 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
@@ -42,8 +42,8 @@ func (l *ledger) commit(e entry.Entry) {
 	require.NoError(l, d.Finish())
 }
 
-func (l *ledger) claim(producer uuid.UUID, epoch order.Epoch) rpc.Claimed {
-	c := rpc.Claim{Producer: producer, Epoch: epoch, Holder: uuid.UUID{byte(epoch)}, Named: true}
+func (l *ledger) claim(producer uuid.UUID, epoch order.Epoch) storagerpc.Claimed {
+	c := storagerpc.Claim{Producer: producer, Epoch: epoch, Holder: uuid.UUID{byte(epoch)}, Named: true}
 	grant, err := l.memory.JudgeClaim(c, l.now)
 	require.NoError(l, err)
 	if grant.Kind != entry.None {
@@ -52,8 +52,8 @@ func (l *ledger) claim(producer uuid.UUID, epoch order.Epoch) rpc.Claimed {
 	return l.memory.Session(c)
 }
 
-func (l *ledger) append(a rpc.Append) (v Verdict) {
-	if a.Origin == rpc.FromProducer {
+func (l *ledger) append(a storagerpc.Append) (v Verdict) {
+	if a.Origin == storagerpc.FromProducer {
 		v = l.memory.JudgeProducer(a, l.now)
 	} else {
 		v, _ = l.memory.JudgeRequests(a, l.now, order.AllWindows(), func(id uuid.UUID) (Request, bool, error) {
@@ -68,24 +68,24 @@ func (l *ledger) append(a rpc.Append) (v Verdict) {
 }
 
 // send is count records of one key from an offset, after the offset before it.
-func send(epoch order.Epoch, from order.Offset, count int) rpc.Append {
+func send(epoch order.Epoch, from order.Offset, count int) storagerpc.Append {
 	var b batch.Builder
 	var window order.Window
 	for i := range count {
 		window = b.Add(batch.Record{Content: api.Content{Key: []byte("k")}}, uint32(i))
 	}
-	return rpc.Append{Origin: rpc.FromProducer, Producer: who, Epoch: epoch, Send: stream.Send{
+	return storagerpc.Append{Origin: storagerpc.FromProducer, Producer: who, Epoch: epoch, Send: stream.Send{
 		Base: from, Follows: from - 1, Acked: order.NoOffset, Previous: []stream.Mark{{Window: window, Offset: from - 1}}, Batch: b.Finish(),
 	}}
 }
 
 // requests has a record for each pair of request number and payload.
-func requests(origin rpc.Origin, epoch order.Epoch, sequence order.Offset, records ...[2]byte) rpc.Append {
+func requests(origin storagerpc.Origin, epoch order.Epoch, sequence order.Offset, records ...[2]byte) storagerpc.Append {
 	var b batch.Builder
 	for i, r := range records {
 		b.Add(batch.Record{RequestID: uuid.UUID{r[0]}, Content: api.Content{Key: []byte("k"), Payload: r[1:]}}, uint32(i))
 	}
-	return rpc.Append{Origin: origin, Producer: who, Epoch: epoch, Send: stream.Send{Base: sequence, Batch: b.Finish()}}
+	return storagerpc.Append{Origin: origin, Producer: who, Epoch: epoch, Send: stream.Send{Base: sequence, Batch: b.Finish()}}
 }
 
 func TestABatchWaitsForTheOneBeforeIt(t *testing.T) {
@@ -118,9 +118,9 @@ func TestANamedProducerResumesOnlyAfterWhatIsKnownWhole(t *testing.T) {
 
 func TestRequestsAreTakenUpToTheFirstConflict(t *testing.T) {
 	l := newLedger(t)
-	first := l.append(requests(rpc.FromWriter, 1, 0, [2]byte{1, 'a'})).Take
+	first := l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{1, 'a'})).Take
 
-	v := l.append(requests(rpc.FromWriter, 1, 0, [2]byte{2, 'b'}, [2]byte{1, 'a'}, [2]byte{2, 'b'}, [2]byte{3, 'c'}, [2]byte{1, 'x'}, [2]byte{4, 'd'}))
+	v := l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{2, 'b'}, [2]byte{1, 'a'}, [2]byte{2, 'b'}, [2]byte{3, 'c'}, [2]byte{1, 'x'}, [2]byte{4, 'd'}))
 	require.ErrorIs(t, v.Refusal, api.RequestConflict)
 	require.Equal(t, []stream.Duplicate{{Index: 1, Stamp: first.Stamp}, {Index: 2, Stamp: v.Take.Stamp}}, v.Duplicates)
 	require.Equal(t, 2, v.Take.Batch.Len())
@@ -129,12 +129,12 @@ func TestRequestsAreTakenUpToTheFirstConflict(t *testing.T) {
 
 func TestAFencedWriterStillHearsOfItsEarlierAppends(t *testing.T) {
 	l := newLedger(t)
-	l.append(requests(rpc.FromWriter, 1, 0, [2]byte{1, 'a'}))
+	l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{1, 'a'}))
 	l.commit(entry.Entry{Kind: entry.Fence, Producer: who, Epoch: 2})
 
-	require.NoError(t, l.append(requests(rpc.FromWriter, 1, 0, [2]byte{1, 'a'})).Refusal)
-	require.ErrorIs(t, l.append(requests(rpc.FromWriter, 1, 0, [2]byte{2, 'b'})).Refusal, api.StaleEpoch)
-	require.EqualValues(t, 1, l.append(requests(rpc.FromWriter, 2, 0, [2]byte{2, 'b'})).Take.Base)
+	require.NoError(t, l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{1, 'a'})).Refusal)
+	require.ErrorIs(t, l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{2, 'b'})).Refusal, api.StaleEpoch)
+	require.EqualValues(t, 1, l.append(requests(storagerpc.FromWriter, 2, 0, [2]byte{2, 'b'})).Take.Base)
 }
 
 func TestARawSessionCountsOneByOne(t *testing.T) {
@@ -144,7 +144,7 @@ func TestARawSessionCountsOneByOne(t *testing.T) {
 		sequence order.Offset
 		want     error
 	}{{1, 40, nil}, {1, 41, nil}, {1, 41, api.SequenceReused}, {1, 40, api.StaleSequence}, {1, 43, api.SequenceGap}, {0, 7, nil}, {1, 42, nil}} {
-		require.ErrorIs(t, l.append(requests(rpc.FromSession, step.epoch, step.sequence, [2]byte{byte(i + 1), 0})).Refusal, step.want, fmt.Sprint(step))
+		require.ErrorIs(t, l.append(requests(storagerpc.FromSession, step.epoch, step.sequence, [2]byte{byte(i + 1), 0})).Refusal, step.want, fmt.Sprint(step))
 	}
 }
 

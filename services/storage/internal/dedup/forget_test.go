@@ -13,7 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
@@ -41,10 +41,10 @@ func unnamedAt(n int, opened order.Stamp) uuid.UUID {
 }
 
 // one is a batch of one record, from a producer that has had all before it acknowledged.
-func one(producer uuid.UUID, offset order.Offset, window order.Window, date order.Stamp) rpc.Append {
+func one(producer uuid.UUID, offset order.Offset, window order.Window, date order.Stamp) storagerpc.Append {
 	var b batch.Builder
 	b.Add(batch.Record{Content: api.Content{Key: keyIn[window]}}, 0)
-	return rpc.Append{Origin: rpc.FromProducer, Producer: producer, Epoch: 1, Send: stream.Send{
+	return storagerpc.Append{Origin: storagerpc.FromProducer, Producer: producer, Epoch: 1, Send: stream.Send{
 		Base: offset, Follows: offset - 1, Acked: offset - 1, Date: date, Batch: b.Finish(),
 	}}
 }
@@ -63,25 +63,25 @@ func (l *ledger) pass(d time.Duration) {
 	}
 }
 
-func (l *ledger) takes(a rpc.Append) {
+func (l *ledger) takes(a storagerpc.Append) {
 	l.Helper()
 	v := l.append(a)
 	require.NoError(l, v.Refusal)
 	require.Equal(l, a.Batch.Len(), v.Take.Batch.Len())
 }
 
-func (l *ledger) hasAlready(a rpc.Append) {
+func (l *ledger) hasAlready(a storagerpc.Append) {
 	l.Helper()
 	require.Len(l, l.append(a).Duplicates, a.Batch.Len())
 }
 
-func (l *ledger) hasForgotten(a rpc.Append) {
+func (l *ledger) hasForgotten(a storagerpc.Append) {
 	l.Helper()
 	require.ErrorIs(l, l.append(a).Refusal, api.ProducerExpired)
 }
 
 func (l *ledger) renew(producer uuid.UUID) bool {
-	keep, err := l.memory.JudgeClaim(rpc.Claim{Producer: producer, Renew: true}, l.now)
+	keep, err := l.memory.JudgeClaim(storagerpc.Claim{Producer: producer, Renew: true}, l.now)
 	require.NoError(l, err)
 	if keep.Kind != entry.None {
 		l.commit(keep)
@@ -92,7 +92,7 @@ func (l *ledger) renew(producer uuid.UUID) bool {
 func TestAFloodOfProducersIsServedAndLeavesABoundedNumberBehind(t *testing.T) {
 	const perSecond = 100
 	m, span, now := NewMemory(), order.Span{}, noon
-	write := func(a rpc.Append) Verdict {
+	write := func(a storagerpc.Append) Verdict {
 		v := m.JudgeProducer(a, now)
 		require.NoError(t, v.Refusal)
 		if v.Take.Batch.Len() > 0 {
@@ -101,7 +101,7 @@ func TestAFloodOfProducersIsServedAndLeavesABoundedNumberBehind(t *testing.T) {
 		return v
 	}
 	live := unnamedAt(0, now)
-	var inDoubt rpc.Append
+	var inDoubt storagerpc.Append
 	for second := range 400 {
 		now = now.Add(time.Second)
 		m.Apply(m.JudgeForgetting(now, span))
@@ -200,7 +200,7 @@ func TestTheFencesOfTheDroppedGoInTheEnd(t *testing.T) {
 	require.Equal(t, DroppedFloor, l.memory.Floor(dropped))
 	require.Empty(t, l.memory.Pipes())
 	l.hasForgotten(one(pipe, 0, 0, 0))
-	_, err := l.memory.JudgeClaim(rpc.Claim{Producer: pipe, Epoch: 1, Named: true}, l.now)
+	_, err := l.memory.JudgeClaim(storagerpc.Claim{Producer: pipe, Epoch: 1, Named: true}, l.now)
 	require.ErrorIs(t, err, api.StaleEpoch, "with a new session it would write its last batch again")
 
 	l.pass(droppedLifetime)
@@ -213,7 +213,7 @@ func TestNoRecordIsTakenTwiceWhateverIsForgotten(t *testing.T) {
 		random, now := rand.New(rand.NewPCG(seed, 0)), noon
 		whole := NewMemory()
 		halves := [2]*Memory{&whole, &whole}
-		var sent []rpc.Append
+		var sent []storagerpc.Append
 		taken := map[int]bool{}
 		for range 400 {
 			now = now.Add(time.Duration(random.Int64N(int64(maxIdle / 8))))

@@ -10,7 +10,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
@@ -18,7 +18,7 @@ import (
 func TestASplitSharesProducersOut(t *testing.T) {
 	const each = 100
 	l := ledgerAtNoon(t)
-	var sent []rpc.Append
+	var sent []storagerpc.Append
 	for n := range each {
 		name, window := stream.NamedProducer(who, fmt.Sprint(n)), order.Window(n*37)
 		l.claim(name, 1)
@@ -35,7 +35,7 @@ func TestASplitSharesProducersOut(t *testing.T) {
 				part.hasAlready(a)
 			}
 			if stream.IsNamed(a.Producer) && span.Holds(stream.HomeWindow(a.Producer)) {
-				require.EqualValues(t, 1, part.memory.Session(rpc.Claim{Producer: a.Producer}).Epoch, "the name would pass for new")
+				require.EqualValues(t, 1, part.memory.Session(storagerpc.Claim{Producer: a.Producer}).Epoch, "the name would pass for new")
 			}
 		}
 		named, unnamed = named+len(part.memory.named), unnamed+len(part.memory.unnamed)
@@ -72,7 +72,7 @@ func TestAMergedRangeInheritsBothParentsFences(t *testing.T) {
 		merged := ledgerAtNoon(t)
 		merged.memory = parents[0].memory.Within(lower)
 		merged.memory.Join(parents[1].memory.Within(upper))
-		require.ErrorIs(t, merged.append(requests(rpc.FromWriter, 2, 0, [2]byte{1, 'a'})).Refusal, api.StaleEpoch)
+		require.ErrorIs(t, merged.append(requests(storagerpc.FromWriter, 2, 0, [2]byte{1, 'a'})).Refusal, api.StaleEpoch)
 		require.EqualValues(t, 5, merged.memory.Floor(uuid.UUID{8}))
 		superseded := one(name, 0, 0, 0)
 		superseded.Epoch = 2
@@ -93,7 +93,7 @@ func TestTheFirstReleasesCheckpointsAndEntriesGiveTheSameAnswers(t *testing.T) {
 	l.memory = DecodeFirstReleaseMemory(&d)
 	require.NoError(t, d.Finish())
 	require.EqualValues(t, 4, l.memory.Floor(who))
-	require.Equal(t, rpc.Claimed{Epoch: 1, Holder: who, Acked: 3}, l.memory.Session(rpc.Claim{Producer: name}))
+	require.Equal(t, storagerpc.Claimed{Epoch: 1, Holder: who, Acked: 3}, l.memory.Session(storagerpc.Claim{Producer: name}))
 	l.hasAlready(one(idle, 5, 200, 0))
 
 	logged := one(busy, 6, 7, 0)

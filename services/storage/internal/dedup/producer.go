@@ -5,7 +5,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
@@ -22,7 +22,7 @@ type Verdict struct {
 
 // JudgeProducer decides on a batch from the stream path. first is the stamp
 // that its first new record gets.
-func (m *Memory) JudgeProducer(a rpc.Append, first order.Stamp) Verdict {
+func (m *Memory) JudgeProducer(a storagerpc.Append, first order.Stamp) Verdict {
 	p, kind := m.find(a.Producer)
 	// A batch without a date is as old as its producer.
 	opened, _ := stream.OpenedAt(a.Producer)

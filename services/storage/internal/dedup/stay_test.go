@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
@@ -15,8 +15,8 @@ import (
 func TestAnAppendByANameThatTheFeedHasLeftIsRefused(t *testing.T) {
 	m, left := NewMemory(), uuid.UUID{1}
 	m.Apply(entry.Entry{Kind: entry.Fence, Producer: left, Epoch: 1})
-	_, err := m.admit(rpc.Append{Origin: rpc.FromSession, Stay: left}, order.AllWindows())
+	_, err := m.admit(storagerpc.Append{Origin: storagerpc.FromSession, Stay: left}, order.AllWindows())
 	require.ErrorIs(t, err, api.NotFound)
-	_, err = m.admit(rpc.Append{Origin: rpc.FromSession, Stay: uuid.UUID{2}}, order.AllWindows())
+	_, err = m.admit(storagerpc.Append{Origin: storagerpc.FromSession, Stay: uuid.UUID{2}}, order.AllWindows())
 	require.NoError(t, err)
 }

@@ -7,7 +7,7 @@ package heat
 import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // samplesPerBatch bounds the records of a batch that are looked at.
@@ -34,7 +34,7 @@ func (m *Meter) Add(b batch.Batch) {
 		weight := min(stride, b.Len()-from)
 		m.turn++
 		i := from + m.turn%weight
-		m.windows[b.Window(i)] += uint64(weight * (rpc.RecordCost + len(b.Body(i))))
+		m.windows[b.Window(i)] += uint64(weight * (storagerpc.RecordCost + len(b.Body(i))))
 		m.vote(order.HashOf(b.Key(i)), int64(weight))
 	}
 }
@@ -51,10 +51,10 @@ func (m *Meter) vote(key order.KeyHash, weight int64) {
 }
 
 // Take ends a period, and returns its Traffic.
-func (m *Meter) Take(span order.Span) rpc.Traffic {
-	traffic := rpc.Traffic{Records: m.records, Bytes: m.bytes, Middle: m.middle(span)}
+func (m *Meter) Take(span order.Span) storagerpc.Traffic {
+	traffic := storagerpc.Traffic{Records: m.records, Bytes: m.bytes, Middle: m.middle(span)}
 	if 2*uint64(m.hits) > m.records {
-		traffic.Hot = rpc.HotKey{Hash: m.watched, Share: int(10_000 * uint64(m.hits) / m.records)}
+		traffic.Hot = storagerpc.HotKey{Hash: m.watched, Share: int(10_000 * uint64(m.hits) / m.records)}
 	}
 	*m = Meter{watched: m.candidate, turn: m.turn}
 	return traffic

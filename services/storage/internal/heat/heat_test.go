@@ -8,12 +8,12 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // period sends a range those of 20,000 records that it holds. Of every four, hot have one key.
-func period(m *Meter, span order.Span, hot int) rpc.Traffic {
+func period(m *Meter, span order.Span, hot int) storagerpc.Traffic {
 	var b batch.Builder
 	for n := range 20_000 {
 		key := fmt.Append(nil, "key", n)

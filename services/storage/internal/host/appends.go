@@ -9,7 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 )
@@ -41,7 +41,7 @@ func (h *Host) readAppends(ctx context.Context, in io.Reader, answers *wire.Outb
 			h.appendBytes.Release(int64(size))
 			return
 		}
-		id, a, err := rpc.ParseAppend(body)
+		id, a, err := storagerpc.ParseAppend(body)
 		span := h.traceAppend(&a)
 		reply := func(receipt stream.Receipt, err error) {
 			span.End(err)
@@ -70,7 +70,7 @@ func readInTime(frames *wire.Reader, size int, stream io.Closer) ([]byte, error)
 	return body, err
 }
 
-func (h *Host) takeAppend(a rpc.Append, size int, span tracing.Span, reply func(stream.Receipt, error)) {
+func (h *Host) takeAppend(a storagerpc.Append, size int, span tracing.Span, reply func(stream.Receipt, error)) {
 	owner, err := h.set.Owner(a.Range)
 	if err == nil {
 		err = h.backlogs.admit(a.Range, size, time.Now())

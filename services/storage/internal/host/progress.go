@@ -2,22 +2,23 @@ package host
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
-func (h *Host) serveProgress(mux *http.ServeMux) {
-	rpc.RangeProgress.Serve(mux, func(ctx context.Context, call rpc.ProgressCall) (rpc.ProgressAnswer, error) {
-		return askOwner(ctx, h, call.Range, func(o *replica.Owner, reply func(rpc.ProgressAnswer, error)) { o.Progress(call, h.now(), reply) })
+func (h *Host) serveProgress(mux mesh.Mux) {
+	storagerpc.RangeProgress.Serve(mux, func(ctx context.Context, call storagerpc.ProgressCall) (storagerpc.ProgressAnswer, error) {
+		return askOwner(ctx, h, call.Range, func(o *replica.Owner, reply func(storagerpc.ProgressAnswer, error)) { o.Progress(call, h.now(), reply) })
 	})
-	rpc.RangeProgressWatch.Serve(mux, h.watchProgress)
-	rpc.RangeProgressCopy.Serve(mux, func(ctx context.Context, w rpc.ProgressWatch) (api.ProgressReplica, error) {
+	storagerpc.RangeProgressWatch.Serve(mux, h.watchProgress)
+	storagerpc.RangeProgressCopy.Serve(mux, func(ctx context.Context, w storagerpc.ProgressWatch) (api.ProgressReplica, error) {
 		return query(ctx, h, func() (api.ProgressReplica, error) { return h.set.ProgressCopy(w.Range, w.Resource, h.now()) })
 	})
-	rpc.RangeCount.Serve(mux, func(ctx context.Context, scan rpc.Scan) (count uint64, err error) {
+	storagerpc.RangeCount.Serve(mux, func(ctx context.Context, scan storagerpc.Scan) (count uint64, err error) {
 		err = h.read(ctx, scan.Range, scan.Index, func(kept replica.Kept) (err error) {
 			count, err = h.Store.Count(kept, scan)
 			return err
@@ -27,7 +28,7 @@ func (h *Host) serveProgress(mux *http.ServeMux) {
 }
 
 // watchProgress sleeps until a change wakes it. Its caller bounds the wait.
-func (h *Host) watchProgress(ctx context.Context, w rpc.ProgressWatch) (rpc.Nothing, error) {
+func (h *Host) watchProgress(ctx context.Context, w storagerpc.ProgressWatch) (rpc.Nothing, error) {
 	changed, err := askOwner(ctx, h, w.Range, func(o *replica.Owner, reply func(<-chan struct{}, error)) { reply(o.WatchProgress(w), nil) })
 	if changed == nil {
 		return rpc.Nothing{}, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/logstore"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
@@ -43,10 +44,10 @@ func (h *Host) read(ctx context.Context, rng uuid.UUID, through uint64, read fun
 		WithRemedy("bring back every storage node; a damaged copy is then replaced by itself")
 }
 
-func (h *Host) scan(ctx context.Context, scan rpc.Scan, emit func(batch.Stamped) error) (next uint64, err error) {
+func (h *Host) scan(ctx context.Context, scan storagerpc.Scan, emit func(batch.Stamped) error) (next uint64, err error) {
 	err = h.read(ctx, scan.Range, scan.Index, func(kept replica.Kept) (err error) {
 		if scan.After.Stamp < kept.Cut.Through {
-			return rpc.Expired(kept.Range.Parent, kept.Cut.Through)
+			return storagerpc.Expired(kept.Range.Parent, kept.Cut.Through)
 		}
 		next, err = h.Store.Scan(kept, scan, emit)
 		return err

@@ -4,21 +4,21 @@ import (
 	"cmp"
 
 	"github.com/whitewater-go/whitewater/internal/format/stream"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
 // traceAppend begins the span that lasts from an Append's arrival to its answer.
-func (h *Host) traceAppend(a *rpc.Append) tracing.Span {
+func (h *Host) traceAppend(a *storagerpc.Append) tracing.Span {
 	return h.Tracer.Continue(a.Trace, tracing.Server, "append").
 		ID(tracing.Range, a.Range).Int(tracing.Records, a.Batch.Len()).Int(tracing.Bytes, len(a.Batch.Bytes()))
 }
 
 // traceCommit begins the span that lasts from the owner's taking an Append to its reply, and
 // has the entry name that span. So every sync and every reader of the entry comes under it.
-func (h *Host) traceCommit(parent tracing.Span, a *rpc.Append, reply func(stream.Receipt, error)) func(stream.Receipt, error) {
+func (h *Host) traceCommit(parent tracing.Span, a *storagerpc.Append, reply func(stream.Receipt, error)) func(stream.Receipt, error) {
 	if !parent.Recording() {
 		return reply
 	}

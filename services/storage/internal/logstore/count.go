@@ -1,13 +1,13 @@
 package logstore
 
 import (
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
 // Count is how many kept records lie after scan.After, in the entries through scan.Index.
 // It takes the difference of two running totals, and reads nothing in between.
-func (s *Store) Count(kept replica.Kept, scan rpc.Scan) (uint64, error) {
+func (s *Store) Count(kept replica.Kept, scan storagerpc.Scan) (uint64, error) {
 	r := s.readerOf(kept, scan)
 	defer r.close()
 	if err := r.checkHistory(kept); err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
@@ -16,7 +17,7 @@ import (
 //
 // It reads entries by index, one after another, so a missing one is an error and
 // never a silent gap.
-func (s *Store) Scan(kept replica.Kept, scan rpc.Scan, emit func(batch.Stamped) error) (next uint64, err error) {
+func (s *Store) Scan(kept replica.Kept, scan storagerpc.Scan, emit func(batch.Stamped) error) (next uint64, err error) {
 	r := s.readerOf(kept, scan)
 	defer r.close()
 	if err := r.checkHistory(kept); err != nil {
@@ -66,13 +67,13 @@ type reader struct {
 	outlines *outlines
 	// first is the first entry that is kept.
 	first  uint64
-	scan   rpc.Scan
+	scan   storagerpc.Scan
 	buffer *[]byte
 }
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func (s *Store) readerOf(kept replica.Kept, scan rpc.Scan) *reader {
+func (s *Store) readerOf(kept replica.Kept, scan storagerpc.Scan) *reader {
 	return &reader{logReader: s.open(kept.Log), outlines: &s.outlines, first: kept.Cut.Index + 1, scan: scan, buffer: buffers.Get().(*[]byte)}
 }
 

@@ -2,7 +2,7 @@ package logstore
 
 import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -11,8 +11,8 @@ import (
 const surveyMarks = 32
 
 // Survey says how a log's records lie in time, and around a stamp.
-func (s *Store) Survey(kept replica.Kept, stamp order.Stamp) (survey rpc.Survey, err error) {
-	r := s.readerOf(kept, rpc.Scan{Index: kept.Head.Index, After: order.EndOf(stamp)})
+func (s *Store) Survey(kept replica.Kept, stamp order.Stamp) (survey storagerpc.Survey, err error) {
+	r := s.readerOf(kept, storagerpc.Scan{Index: kept.Head.Index, After: order.EndOf(stamp)})
 	defer r.Close()
 	after, err := r.seek()
 	if err != nil {
@@ -36,7 +36,7 @@ func (s *Store) Survey(kept replica.Kept, stamp order.Stamp) (survey rpc.Survey,
 			return survey, err
 		}
 		if e.Kind.HasRecords() {
-			survey.Marks = append(survey.Marks, rpc.Mark{From: e.Stamp, Bytes: kept.Taken.Less(e.Before).Bytes})
+			survey.Marks = append(survey.Marks, storagerpc.Mark{From: e.Stamp, Bytes: kept.Taken.Less(e.Before).Bytes})
 		}
 	}
 	return survey, nil
@@ -44,7 +44,7 @@ func (s *Store) Survey(kept replica.Kept, stamp order.Stamp) (survey rpc.Survey,
 
 // CutAt finds where a log begins once its records through a stamp are gone.
 func (s *Store) CutAt(kept replica.Kept, through order.Stamp) (entry.Cut, error) {
-	r := s.readerOf(kept, rpc.Scan{Index: kept.Head.Index, After: order.EndOf(through)})
+	r := s.readerOf(kept, storagerpc.Scan{Index: kept.Head.Index, After: order.EndOf(through)})
 	defer r.Close()
 	next, err := r.seek()
 	if err != nil || next > kept.Head.Index {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
@@ -25,7 +25,7 @@ const (
 )
 
 // ServeFetches answers other nodes' fetches on mux.
-func ServeFetches(mux *http.ServeMux, answer func(context.Context, replica.Fetch) (replica.Fetched, error)) {
+func ServeFetches(mux mesh.Mux, answer func(context.Context, replica.Fetch) (replica.Fetched, error)) {
 	mux.HandleFunc("POST "+fetchPath, func(w http.ResponseWriter, r *http.Request) {
 		var f replica.Fetch
 		var got replica.Fetched
@@ -66,7 +66,7 @@ func (n *Network) fetchFrom(ctx context.Context, source catalog.StoreID, f repli
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	answer, err := rpc.Post(ctx, n.fetches, p.node.Addr, fetchPath, f)
+	answer, err := mesh.Post(ctx, n.fetches, p.node.Addr, fetchPath, f)
 	if err != nil {
 		return got, err
 	}

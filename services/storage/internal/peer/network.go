@@ -123,7 +123,7 @@ func (n *Network) Common() int {
 func (n *Network) peer(store catalog.StoreID) *peer { return (*n.peers.Load())[store] }
 
 // Serve answers other nodes' streams and pings on mux.
-func (n *Network) Serve(mux *http.ServeMux) {
+func (n *Network) Serve(mux mesh.Mux) {
 	mux.HandleFunc("POST "+streamPath, n.admit((*peer).acceptStream))
 	mux.HandleFunc("POST "+pingPath, n.admit((*peer).answerPings))
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -41,7 +41,7 @@ func (f *source) attempts(p order.Position) (n uint64) {
 }
 
 // failing finds the record that has failed most often and is still waiting, if there is one.
-func (s *subscription) failing() (worst *rpc.Failing) {
+func (s *subscription) failing() (worst *storagerpc.Failing) {
 	for feed, f := range s.Feeds {
 		for w, t := range f.Troubles {
 			p, alone := order.Position{Stamp: t.Through, Window: w}, t.Record > f.StartOf(w)
@@ -49,7 +49,7 @@ func (s *subscription) failing() (worst *rpc.Failing) {
 				p.Stamp = t.Record
 			}
 			if n := f.attempts(p); worst == nil || n > worst.Attempts || n == worst.Attempts && worst.After(p) {
-				worst = &rpc.Failing{Place: rpc.Place{Feed: feed, Position: p}, Alone: alone, Attempts: n}
+				worst = &storagerpc.Failing{Place: storagerpc.Place{Feed: feed, Position: p}, Alone: alone, Attempts: n}
 			}
 		}
 	}
@@ -88,7 +88,7 @@ func (f *source) fail(p order.Position, now order.Stamp) {
 }
 
 // charge counts a lease's page as failed.
-func (s *subscription) charge(lease *rpc.Lease) {
+func (s *subscription) charge(lease *storagerpc.Lease) {
 	for _, g := range lease.Grants {
 		switch f := s.source(g.Feed); {
 		case lease.Excused:
@@ -104,7 +104,7 @@ func (s *subscription) charge(lease *rpc.Lease) {
 
 // sift takes from a Backlog the records that are wanted and in open windows. It adds
 // to the award those that have used up the budget, and the stretches that are clear.
-func (s *subscription) sift(a *award, backlog rpc.Backlog, open order.WindowSet, lease *rpc.Lease, budget api.RetryBudget, now order.Stamp) pile {
+func (s *subscription) sift(a *award, backlog storagerpc.Backlog, open order.WindowSet, lease *storagerpc.Lease, budget api.RetryBudget, now order.Stamp) pile {
 	f, p := s.peek(backlog.Feed), pile{feed: backlog.Feed}
 	stretch := cleared{Feed: backlog.Feed}
 	for w := range open.All() {
@@ -119,7 +119,7 @@ func (s *subscription) sift(a *award, backlog rpc.Backlog, open order.WindowSet,
 		if !p.windows.Has(m.Window) {
 			if mayExhaust && f.exhausted(m.Position, budget) && (budget.Then == api.Skip || s.parked()+len(a.Exhausted) < api.MaxQuarantined || f.Find(m.Position) != nil) {
 				aside := frontier.Aside{Mark: m, Holds: budget.Then == api.Hold, Attempts: f.attempts(m.Position), At: now}
-				a.Exhausted = append(a.Exhausted, rpc.SetAside{Feed: backlog.Feed, Aside: aside, Skipped: budget.Then == api.Skip})
+				a.Exhausted = append(a.Exhausted, storagerpc.SetAside{Feed: backlog.Feed, Aside: aside, Skipped: budget.Then == api.Skip})
 				holds[m.Key] = aside.Holds
 				continue
 			}
@@ -147,9 +147,9 @@ func (s *subscription) narrow(a *award, piles []pile) bool {
 		}
 		m := p.marks[0]
 		if a.Narrowed = p.suspect.Has(m.Window); a.Narrowed {
-			g := rpc.Grant{Feed: p.feed, Through: m.Position, Records: 1}
+			g := storagerpc.Grant{Feed: p.feed, Through: m.Position, Records: 1}
 			g.Windows.Add(m.Window)
-			a.Grants, a.Attempt = []rpc.Grant{g}, s.peek(p.feed).attempts(m.Position)+1
+			a.Grants, a.Attempt = []storagerpc.Grant{g}, s.peek(p.feed).attempts(m.Position)+1
 		}
 		break
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // Desk is where a range's owner decides calls, for one term. It counts what it has
@@ -48,7 +48,7 @@ func NewDesk(committed *Table, log func(command []byte) error) *Desk {
 }
 
 // Serve decides a call. A refusal is an answer like any other.
-func (d *Desk) Serve(call rpc.ProgressCall, now order.Stamp) (rpc.ProgressAnswer, Certainty, error) {
+func (d *Desk) Serve(call storagerpc.ProgressCall, now order.Stamp) (storagerpc.ProgressAnswer, Certainty, error) {
 	r := d.draft(call.Resource)
 	if r.resource == nil || r.Sequence == 0 { // the first call that is logged makes it
 		r.resource = newResource(call)
@@ -57,26 +57,26 @@ func (d *Desk) Serve(call rpc.ProgressCall, now order.Stamp) (rpc.ProgressAnswer
 	c := command{ProgressCall: call, Now: max(now, r.Now)}
 	if s := r.Subscription; s != nil && call.Subscription != nil {
 		if s.due(c.Now) {
-			lapse := rpc.ProgressCall{Resource: call.Resource, Op: opLapse, Subscription: &rpc.SubscriptionCall{}}
+			lapse := storagerpc.ProgressCall{Resource: call.Resource, Op: opLapse, Subscription: &storagerpc.SubscriptionCall{}}
 			if _, err := d.run(r, command{ProgressCall: lapse, Now: c.Now}); err != nil {
-				return rpc.ProgressAnswer{}, Confirmed, err
+				return storagerpc.ProgressAnswer{}, Confirmed, err
 			}
 		}
-		if call.Op == rpc.OpOffer {
+		if call.Op == storagerpc.OpOffer {
 			c.Award, c.Subscription = s.plan(*call.Subscription, c.Now), new(*call.Subscription)
 			c.Subscription.Offer = nil
 		}
 	}
 	certainty, err := d.run(r, c)
 	if err != nil {
-		return rpc.ProgressAnswer{}, Confirmed, err
+		return storagerpc.ProgressAnswer{}, Confirmed, err
 	}
-	if call.Op == rpc.OpFetch {
+	if call.Op == storagerpc.OpFetch {
 		r.fetches, r.fetchedAt = r.fetches+1, c.Now
 	}
 	answer := r.answer(call, c.Now)
 	if answer.Counts != nil {
-		count(answer.Counts, rpc.OpFetch, r.fetches, r.fetchedAt)
+		count(answer.Counts, storagerpc.OpFetch, r.fetches, r.fetchedAt)
 	}
 	return answer, certainty, nil
 }
@@ -96,7 +96,7 @@ func (d *Desk) run(r *draft, c command) (Certainty, error) {
 	if r.fetches = 0; r.tally().Version != version {
 		r.announce()
 	}
-	if c.Op == rpc.OpDeliver && c.Reader.Tracked {
+	if c.Op == storagerpc.OpDeliver && c.Reader.Tracked {
 		return Hinted, nil
 	}
 	return Committed, nil

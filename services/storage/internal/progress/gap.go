@@ -3,7 +3,7 @@ package progress
 import (
 	"slices"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -38,7 +38,7 @@ func (s *subscription) nextUntold() *api.Gap {
 }
 
 // noteTold forgets the gap that an acknowledged page carried.
-func (s *subscription) noteTold(acked []rpc.Grant) {
+func (s *subscription) noteTold(acked []storagerpc.Grant) {
 	if len(s.Untold) > 0 && len(acked) > 0 && acked[0].Number > s.Untold[0].Since {
 		s.Untold = s.Untold[1:]
 		s.offerNextUntold()

@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // A lease runs out so that a dead member's records can go to another. Until they have, the ack of
@@ -14,7 +14,7 @@ import (
 // longer than its lease work on one page for ever.
 
 // acknowledgeable finds the lease that an ack names, and the grants that it may acknowledge.
-func (s *subscription) acknowledgeable(call rpc.SubscriptionCall, now order.Stamp) (*rpc.Lease, []rpc.Grant, error) {
+func (s *subscription) acknowledgeable(call storagerpc.SubscriptionCall, now order.Stamp) (*storagerpc.Lease, []storagerpc.Grant, error) {
 	lease, err := s.held(call, now)
 	if err == nil {
 		return lease, lease.Grants, nil
@@ -35,7 +35,7 @@ func (s *subscription) acknowledgeable(call rpc.SubscriptionCall, now order.Stam
 
 // forgetLapsed shuts out the late acks of pages that had any of the windows.
 func (s *subscription) forgetLapsed(feed uuid.UUID, windows order.WindowSet) {
-	overlaps := func(g rpc.Grant) bool { return g.Feed == feed && g.Windows.Without(windows) != g.Windows }
+	overlaps := func(g storagerpc.Grant) bool { return g.Feed == feed && g.Windows.Without(windows) != g.Windows }
 	for _, lease := range s.Leases {
 		if lease.Lapsed != nil && slices.ContainsFunc(lease.Lapsed.Grants, overlaps) {
 			lease.Lapsed = nil

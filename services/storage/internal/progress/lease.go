@@ -9,7 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -31,8 +31,8 @@ type member struct {
 }
 
 // live yields leases in no order, so nothing may depend on one.
-func (s *subscription) live(now order.Stamp) iter.Seq[*rpc.Lease] {
-	return func(yield func(*rpc.Lease) bool) {
+func (s *subscription) live(now order.Stamp) iter.Seq[*storagerpc.Lease] {
+	return func(yield func(*storagerpc.Lease) bool) {
 		for _, lease := range s.Leases {
 			if now < lease.Expires && !yield(lease) {
 				return
@@ -50,7 +50,7 @@ func (s *subscription) leasesByMember(now order.Stamp) map[uuid.UUID]int {
 }
 
 // join does nothing without Begin if the Subscription has not started. The caller sees that in the answer.
-func (s *subscription) join(call rpc.SubscriptionCall, now order.Stamp) (effect, error) {
+func (s *subscription) join(call storagerpc.SubscriptionCall, now order.Stamp) (effect, error) {
 	if s.Started == 0 && call.Begin == nil {
 		return nil, nil
 	}
@@ -88,7 +88,7 @@ func oldest[V any](entries map[uuid.UUID]V, age func(uuid.UUID, V) (at order.Sta
 	return found, ok
 }
 
-func (s *subscription) checkMember(h rpc.Holder) error {
+func (s *subscription) checkMember(h storagerpc.Holder) error {
 	switch m, known := s.Members[h.Member]; {
 	case !known:
 		return api.Errorf(api.StaleLease, "%s is not a member, or has been idle and was forgotten", h.Member).WithRemedy("join first")
@@ -105,7 +105,7 @@ func (s *subscription) checkLeaseRoom(id uuid.UUID, now order.Stamp) error {
 	return nil
 }
 
-func (s *subscription) claim(call rpc.SubscriptionCall, now order.Stamp) (effect, error) {
+func (s *subscription) claim(call storagerpc.SubscriptionCall, now order.Stamp) (effect, error) {
 	if err := s.checkMember(call.Holder); err != nil {
 		return nil, err
 	}
@@ -126,13 +126,13 @@ func (s *subscription) claim(call rpc.SubscriptionCall, now order.Stamp) (effect
 	}
 	evicted, room := uuid.Nil, before != nil || len(s.Leases) < api.MaxLeases
 	if !room {
-		evicted, room = oldest(s.Leases, func(_ uuid.UUID, l *rpc.Lease) (order.Stamp, bool) { return l.Expires, l.Expires <= now })
+		evicted, room = oldest(s.Leases, func(_ uuid.UUID, l *storagerpc.Lease) (order.Stamp, bool) { return l.Expires, l.Expires <= now })
 	}
 	if !room {
 		return nil, api.Errorf(api.LeaseCapacity, "it has %d live leases, one for each key window", api.MaxLeases).WithRemedy("claim again when one has ended")
 	}
 	return func() {
-		lease := &rpc.Lease{Work: call.Work, Holder: call.Holder, Epoch: 1, Pin: call.Pin}
+		lease := &storagerpc.Lease{Work: call.Work, Holder: call.Holder, Epoch: 1, Pin: call.Pin}
 		if before != nil {
 			lease.Epoch += before.Epoch
 		}
@@ -146,7 +146,7 @@ func (s *subscription) claim(call rpc.SubscriptionCall, now order.Stamp) (effect
 
 func samePin(a, b *order.Window) bool { return a == b || a != nil && b != nil && *a == *b }
 
-func (s *subscription) extend(lease *rpc.Lease, ticks int, now order.Stamp) {
+func (s *subscription) extend(lease *storagerpc.Lease, ticks int, now order.Stamp) {
 	expires := now + order.Stamp(ticks)*tick
 	if expires < lease.Expires {
 		s.Version++ // those who wait for it to end have set their timers too late
@@ -155,7 +155,7 @@ func (s *subscription) extend(lease *rpc.Lease, ticks int, now order.Stamp) {
 }
 
 // named finds the lease that a call names, live or not.
-func (s *subscription) named(call rpc.SubscriptionCall) (*rpc.Lease, error) {
+func (s *subscription) named(call storagerpc.SubscriptionCall) (*storagerpc.Lease, error) {
 	lease := s.Leases[call.Work]
 	switch {
 	case lease == nil:
@@ -167,7 +167,7 @@ func (s *subscription) named(call rpc.SubscriptionCall) (*rpc.Lease, error) {
 }
 
 // held finds the live lease that a call names.
-func (s *subscription) held(call rpc.SubscriptionCall, now order.Stamp) (*rpc.Lease, error) {
+func (s *subscription) held(call storagerpc.SubscriptionCall, now order.Stamp) (*storagerpc.Lease, error) {
 	lease, err := s.named(call)
 	if err == nil && lease.Expires <= now {
 		return nil, errStale("the lease on the work %s has expired, and its records go to whoever asks next", call.Work)
@@ -179,7 +179,7 @@ func errStale(format string, args ...any) error {
 	return api.Errorf(api.StaleLease, format, args...).WithRemedy("claim again")
 }
 
-func (s *subscription) release(call rpc.SubscriptionCall, now order.Stamp) (effect, error) {
+func (s *subscription) release(call storagerpc.SubscriptionCall, now order.Stamp) (effect, error) {
 	lease, err := s.named(call)
 	if err != nil {
 		return nil, err
@@ -188,7 +188,7 @@ func (s *subscription) release(call rpc.SubscriptionCall, now order.Stamp) (effe
 }
 
 // end deletes a lease. It was in vain if its member wanted work and has acknowledged none.
-func (s *subscription) end(lease *rpc.Lease, inVain, blameless bool, now order.Stamp) {
+func (s *subscription) end(lease *storagerpc.Lease, inVain, blameless bool, now order.Stamp) {
 	if m, ok := s.Members[lease.Holder.Member]; ok {
 		m.Starved = 0
 		if inVain && len(lease.Grants) == 0 && s.grantedWindows(lease) > 0 {
@@ -203,7 +203,7 @@ func (s *subscription) end(lease *rpc.Lease, inVain, blameless bool, now order.S
 }
 
 // revoke frees a lease's windows.
-func (s *subscription) revoke(lease *rpc.Lease, failed bool) {
+func (s *subscription) revoke(lease *storagerpc.Lease, failed bool) {
 	if len(lease.Grants) == 0 {
 		return
 	}
@@ -214,7 +214,7 @@ func (s *subscription) revoke(lease *rpc.Lease, failed bool) {
 	s.Version++
 }
 
-func (s *subscription) transfer(call rpc.SubscriptionCall, now order.Stamp) (effect, error) {
+func (s *subscription) transfer(call storagerpc.SubscriptionCall, now order.Stamp) (effect, error) {
 	if err := s.checkMember(call.To); err != nil {
 		return nil, err
 	}
@@ -264,10 +264,10 @@ func (s *subscription) lapse(now order.Stamp, by rules) {
 			continue
 		}
 		if by >= keepLapsedAndUntold && len(lease.Grants) > 0 {
-			lease.Lapsed = &rpc.LapsedPage{Grants: lease.Grants, Era: s.Era}
+			lease.Lapsed = &storagerpc.LapsedPage{Grants: lease.Grants, Era: s.Era}
 		}
 		s.revoke(lease, true)
 	}
-	maps.DeleteFunc(s.Leases, func(_ uuid.UUID, l *rpc.Lease) bool { return l.Expires.Add(idleLife) <= now })
+	maps.DeleteFunc(s.Leases, func(_ uuid.UUID, l *storagerpc.Lease) bool { return l.Expires.Add(idleLife) <= now })
 	maps.DeleteFunc(s.Members, func(_ uuid.UUID, m member) bool { return m.Seen.Add(idleLife) <= now })
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -19,7 +19,7 @@ import (
 type churn struct {
 	*world
 	random  *rand.Rand
-	members []rpc.Holder
+	members []storagerpc.Holder
 	// leases are live, and expires says until when.
 	leases  []*held
 	expires map[*held]order.Stamp
@@ -80,7 +80,7 @@ func (c *churn) step() {
 		c.redeliver()
 	case roll == 11 && c.random.IntN(3) == 0:
 		m := &c.members[c.random.IntN(len(c.members))]
-		c.do(rpc.OpJoin, rpc.SubscriptionCall{Holder: *m})
+		c.do(storagerpc.OpJoin, storagerpc.SubscriptionCall{Holder: *m})
 		c.lose(func(h *held) bool { return h.Holder == *m })
 		m.Epoch++
 	case len(c.leases) > 0:
@@ -104,7 +104,7 @@ func (c *churn) lose(lost func(*held) bool) {
 
 // ackLate may succeed only for a lease that has run out, if no other has had its windows since.
 func (c *churn) ackLate(h *held) {
-	_, err := c.try(rpc.OpAck, h.ack(len(h.page)))
+	_, err := c.try(storagerpc.OpAck, h.ack(len(h.page)))
 	if err != nil {
 		require.ErrorIs(c, err, api.StaleLease)
 		return
@@ -120,7 +120,7 @@ func (c *churn) ackLate(h *held) {
 }
 
 func (c *churn) redeliver() {
-	c.do(rpc.OpUnpark, rpc.SubscriptionCall{UnparkAll: true})
+	c.do(storagerpc.OpUnpark, storagerpc.SubscriptionCall{UnparkAll: true})
 	if c.budget.Then != api.Skip {
 		clear(c.aside)
 	}
@@ -144,15 +144,15 @@ func (c *churn) work(h *held) {
 	n := slices.IndexFunc(h.page, func(m frontier.Mark) bool { return c.poison[m.Stamp] })
 	switch {
 	case n >= 0 && c.random.IntN(2) == 0:
-		c.do(rpc.OpRelease, h.SubscriptionCall)
+		c.do(storagerpc.OpRelease, h.SubscriptionCall)
 		c.lose(func(other *held) bool { return other == h })
 		return
 	case n >= 0:
-		c.do(rpc.OpAck, h.fail(n))
+		c.do(storagerpc.OpAck, h.fail(n))
 		c.failed[h.page[n].Stamp] = true
 	default:
 		n = max(len(h.page)-c.random.IntN(2), 1)
-		c.do(rpc.OpAck, h.ack(n))
+		c.do(storagerpc.OpAck, h.ack(n))
 	}
 	for _, m := range h.page[:n] {
 		c.acked[m.Stamp] = true
@@ -194,7 +194,7 @@ func (c *churn) drain() {
 		if c.check(h); len(h.page) > 0 {
 			c.work(h)
 		} else {
-			c.do(rpc.OpRelease, h.SubscriptionCall)
+			c.do(storagerpc.OpRelease, h.SubscriptionCall)
 		}
 		busy = len(h.page)+len(h.exhausted) > 0
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -17,7 +17,7 @@ func (s *subscription) parked() (n int) {
 }
 
 // setAside passes over a record that has used up the budget.
-func (s *subscription) setAside(aside rpc.SetAside) {
+func (s *subscription) setAside(aside storagerpc.SetAside) {
 	f := s.source(aside.Feed)
 	f.advance(aside.Window, aside.Stamp)
 	// If it is delivered again, it has its whole budget again.
@@ -34,11 +34,11 @@ func (s *subscription) setAside(aside rpc.SetAside) {
 }
 
 // checkRoom refuses an ack that would overfill the quarantine.
-func (s *subscription) checkRoom(park, unpark []rpc.Place) error {
+func (s *subscription) checkRoom(park, unpark []storagerpc.Place) error {
 	if len(park) == 0 {
 		return nil
 	}
-	changes := map[rpc.Place]int{}
+	changes := map[storagerpc.Place]int{}
 	for _, p := range unpark {
 		if a := s.peek(p.Feed).Find(p.Position); a != nil && !a.Holds && a.Phase == frontier.Parked {
 			changes[p] = -1
@@ -60,7 +60,7 @@ func (s *subscription) checkRoom(park, unpark []rpc.Place) error {
 }
 
 // parkByHand quarantines records at a member's request.
-func (s *subscription) parkByHand(places []rpc.Place, now order.Stamp) {
+func (s *subscription) parkByHand(places []storagerpc.Place, now order.Stamp) {
 	for _, p := range places {
 		if f := s.source(p.Feed); f.Find(p.Position) == nil {
 			f.Park(frontier.Aside{Mark: frontier.Mark{Position: p.Position}, At: now})
@@ -69,7 +69,7 @@ func (s *subscription) parkByHand(places []rpc.Place, now order.Stamp) {
 	}
 }
 
-func (s *subscription) unpark(call rpc.SubscriptionCall) (effect, error) {
+func (s *subscription) unpark(call storagerpc.SubscriptionCall) (effect, error) {
 	places := slices.Clone(call.Unpark)
 	for _, p := range places {
 		if s.peek(p.Feed).Find(p.Position) == nil {
@@ -79,14 +79,14 @@ func (s *subscription) unpark(call rpc.SubscriptionCall) (effect, error) {
 	if call.UnparkAll {
 		for feed, f := range s.Feeds {
 			for _, a := range f.Asides {
-				places = append(places, rpc.Place{Feed: feed, Position: a.Position})
+				places = append(places, storagerpc.Place{Feed: feed, Position: a.Position})
 			}
 		}
 	}
 	return func() { s.releaseAsides(places, call.Discard) }, nil
 }
 
-func (s *subscription) releaseAsides(places []rpc.Place, discard bool) {
+func (s *subscription) releaseAsides(places []storagerpc.Place, discard bool) {
 	for _, p := range places {
 		f := s.peek(p.Feed)
 		if a := f.Find(p.Position); a != nil && a.Phase == frontier.Parked {

@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -16,17 +16,17 @@ import (
 const followTime = 500 * time.Millisecond
 
 type reader struct {
-	rpc.ReaderState
+	storagerpc.ReaderState
 	tally
 }
 
-func newReader(origin rpc.ReaderOrigin) *reader {
+func newReader(origin storagerpc.ReaderOrigin) *reader {
 	r := &reader{}
 	r.moveTo(origin)
 	return r
 }
 
-func (r *reader) moveTo(origin rpc.ReaderOrigin) {
+func (r *reader) moveTo(origin storagerpc.ReaderOrigin) {
 	r.Origin, r.Acked, r.Gap = origin, order.Position{}, nil
 	if origin.Start.Kind == api.StartCursor {
 		r.Acked = origin.After
@@ -36,21 +36,21 @@ func (r *reader) moveTo(origin rpc.ReaderOrigin) {
 
 // rewind has all that is not acknowledged delivered again.
 func (r *reader) rewind() {
-	r.Delivered, r.Reached, r.Page = r.Acked, r.Acked, rpc.ReaderPage{}
+	r.Delivered, r.Reached, r.Page = r.Acked, r.Acked, storagerpc.ReaderPage{}
 	r.Version++
 }
 
 func (r *reader) judge(c command) (effect, error) {
 	call := *c.Reader
 	switch c.Op {
-	case rpc.OpLook:
+	case storagerpc.OpLook:
 		return nil, nil
-	case rpc.OpOpen:
+	case storagerpc.OpOpen:
 		return func() {
 			r.Epoch, r.Active, r.Capacity, r.Moved = max(r.Epoch, call.Epoch)+1, true, call.Capacity, false
 			r.rewind()
 		}, nil
-	case rpc.OpSeek:
+	case storagerpc.OpSeek:
 		return func() {
 			r.Seeks, r.Moved = r.Seeks+1, true
 			r.moveTo(call.Origin)
@@ -60,23 +60,23 @@ func (r *reader) judge(c command) (effect, error) {
 		return nil, err
 	}
 	switch c.Op {
-	case rpc.OpFetch, rpc.OpCheck:
+	case storagerpc.OpFetch, storagerpc.OpCheck:
 		return r.follow(c), nil
-	case rpc.OpClose:
+	case storagerpc.OpClose:
 		return func() { r.Active, r.Version = false, r.Version+1 }, nil
-	case rpc.OpAck:
+	case storagerpc.OpAck:
 		return r.ack(call, c.Digest != 0)
-	case rpc.OpDeliver:
+	case storagerpc.OpDeliver:
 		return r.deliver(c.Request, call), nil
-	case rpc.OpSent, rpc.OpUnsent:
-		return r.settle(c.Request, c.Op == rpc.OpSent), nil
-	case rpc.OpPass, rpc.OpOvertaken:
+	case storagerpc.OpSent, storagerpc.OpUnsent:
+		return r.settle(c.Request, c.Op == storagerpc.OpSent), nil
+	case storagerpc.OpPass, storagerpc.OpOvertaken:
 		return r.pass(call), nil
 	}
 	return nil, errUnknown(c.Op)
 }
 
-func (r *reader) checkSession(call rpc.ReaderCall) error {
+func (r *reader) checkSession(call storagerpc.ReaderCall) error {
 	var cause *api.Error
 	switch {
 	case call.Epoch != r.Epoch || r.Epoch == 0:
@@ -92,7 +92,7 @@ func (r *reader) checkSession(call rpc.ReaderCall) error {
 	return cause.WithRemedy("open it again; to share a Feed among several instances, use a Subscription")
 }
 
-func (r *reader) ack(call rpc.ReaderCall, counted bool) (effect, error) {
+func (r *reader) ack(call storagerpc.ReaderCall, counted bool) (effect, error) {
 	undelivered := call.To.After(r.Reached) && !call.Vouched
 	switch {
 	case undelivered && r.Moved:
@@ -124,7 +124,7 @@ func (r *reader) follow(c command) effect {
 		return nil
 	}
 	// A fetch that checks was already waiting when the page went out, so it cannot vouch for it.
-	readsAhead := c.Op == rpc.OpFetch && c.Now < r.Page.Asked.Add(followTime)
+	readsAhead := c.Op == storagerpc.OpFetch && c.Now < r.Page.Asked.Add(followTime)
 	if readsAhead {
 		return func() { r.Page.Asked = 0 }
 	}
@@ -132,13 +132,13 @@ func (r *reader) follow(c command) effect {
 }
 
 // deliver does nothing if the page no longer comes next. The caller sees that in the answer.
-func (r *reader) deliver(request uuid.UUID, call rpc.ReaderCall) effect {
+func (r *reader) deliver(request uuid.UUID, call storagerpc.ReaderCall) effect {
 	comesNext := call.From == r.Delivered && !r.Page.InDoubt && !r.unconfirmed()
 	if call.Seeks != r.Seeks || !call.Tracked && !comesNext {
 		return nil
 	}
 	return func() {
-		r.Page = rpc.ReaderPage{Request: request, From: call.From, To: call.To, Records: call.Records, InDoubt: !call.Tracked}
+		r.Page = storagerpc.ReaderPage{Request: request, From: call.From, To: call.To, Records: call.Records, InDoubt: !call.Tracked}
 		r.Page.Asked = call.Asked
 		r.Delivered, r.Reached = order.Later(call.To, r.Acked), order.Later(call.To, r.Reached)
 		r.Counts.Records += uint64(call.Records)
@@ -152,13 +152,13 @@ func (r *reader) settle(request uuid.UUID, sent bool) effect {
 	}
 	return func() {
 		if r.Page.InDoubt, r.Version = false, r.Version+1; !sent {
-			r.Delivered, r.Page = order.Later(r.Page.From, r.Acked), rpc.ReaderPage{}
+			r.Delivered, r.Page = order.Later(r.Page.From, r.Acked), storagerpc.ReaderPage{}
 		}
 	}
 }
 
 // pass raises the position at or before which there is nothing to deliver.
-func (r *reader) pass(call rpc.ReaderCall) effect {
+func (r *reader) pass(call storagerpc.ReaderCall) effect {
 	if call.Seeks != r.Seeks || !call.To.After(r.Origin.After) {
 		return nil
 	}

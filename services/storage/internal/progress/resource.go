@@ -8,7 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -32,8 +32,8 @@ type resource struct {
 
 // tally is what both kinds keep for those who watch them.
 type tally struct {
-	Version uint64     `json:"version"`
-	Counts  rpc.Counts `json:"counts"`
+	Version uint64            `json:"version"`
+	Counts  storagerpc.Counts `json:"counts"`
 }
 
 // receipt stands for a request that has run.
@@ -44,7 +44,7 @@ type receipt struct {
 	Epoch   uint64      `json:"epoch,omitempty"`
 }
 
-func newResource(call rpc.ProgressCall) *resource {
+func newResource(call storagerpc.ProgressCall) *resource {
 	if call.Reader != nil {
 		return &resource{Reader: newReader(call.Reader.Origin)}
 	}
@@ -58,7 +58,7 @@ func (r *resource) tally() *tally {
 	return &r.Subscription.tally
 }
 
-func (r *resource) receipt(call rpc.ProgressCall) (receipt, bool) {
+func (r *resource) receipt(call storagerpc.ProgressCall) (receipt, bool) {
 	i := slices.IndexFunc(r.Receipts, func(known receipt) bool { return known.Request == call.Request })
 	if i < 0 || call.Digest == 0 {
 		return receipt{}, false
@@ -81,7 +81,7 @@ func (r *resource) judge(c command) (effect, error) {
 	return nil, errUnknown(c.Op)
 }
 
-func errUnknown(op rpc.Op) error {
+func errUnknown(op storagerpc.Op) error {
 	return api.Errorf(api.NotSupported, "this storage node cannot %.32q that resource", op).WithRemedy("run one release on every node")
 }
 
@@ -91,7 +91,7 @@ func (r *resource) commit(c command, change effect) {
 	}
 	r.Now, r.Sequence = c.Now, r.Sequence+1
 	counts := &r.tally().Counts
-	count(counts, rpc.OpFetch, c.Fetches, c.Now)
+	count(counts, storagerpc.OpFetch, c.Fetches, c.Now)
 	if c.Digest == 0 {
 		return
 	}
@@ -103,37 +103,37 @@ func (r *resource) commit(c command, change effect) {
 	r.Receipts = append(r.Receipts[stale:], receipt{c.Request, c.Digest, c.Now, r.epoch(c.ProgressCall)})
 }
 
-func count(counts *rpc.Counts, op rpc.Op, n uint64, at order.Stamp) {
+func count(counts *storagerpc.Counts, op storagerpc.Op, n uint64, at order.Stamp) {
 	if n == 0 {
 		return
 	}
 	if counts.Calls == nil {
-		counts.Calls = map[rpc.Op]uint64{}
+		counts.Calls = map[storagerpc.Op]uint64{}
 	}
 	counts.Calls[op] += n
 	counts.LastOp, counts.LastAt = op, at
 }
 
-func (r *resource) epoch(call rpc.ProgressCall) uint64 {
+func (r *resource) epoch(call storagerpc.ProgressCall) uint64 {
 	switch {
 	case r.Reader != nil:
 		return r.Reader.Epoch
-	case call.Op == rpc.OpTransfer:
+	case call.Op == storagerpc.OpTransfer:
 		return call.Subscription.To.Epoch
 	}
 	return r.Subscription.Members[call.Subscription.Holder.Member].Epoch
 }
 
 // answer shares no memory that a later command could change.
-func (r *resource) answer(call rpc.ProgressCall, now order.Stamp) rpc.ProgressAnswer {
-	answer := rpc.ProgressAnswer{Now: now, Version: r.tally().Version, Epoch: r.epoch(call), Sequence: r.Sequence}
+func (r *resource) answer(call storagerpc.ProgressCall, now order.Stamp) storagerpc.ProgressAnswer {
+	answer := storagerpc.ProgressAnswer{Now: now, Version: r.tally().Version, Epoch: r.epoch(call), Sequence: r.Sequence}
 	if known, ok := r.receipt(call); ok {
 		answer.Epoch = known.Epoch
 	}
 	if len(r.Receipts) > 0 {
 		answer.Request = r.Receipts[len(r.Receipts)-1].Request
 	}
-	if call.Op == rpc.OpLook {
+	if call.Op == storagerpc.OpLook {
 		answer.Counts = new(r.tally().Counts)
 		answer.Counts.Calls = maps.Clone(answer.Counts.Calls)
 	}

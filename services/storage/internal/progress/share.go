@@ -8,19 +8,19 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // award is what the owner made of an Offer.
 type award struct {
 	// Cleared moves frontiers over stretches that hold no wanted record, which
 	// keeps a quiet window from being searched from ever further back.
-	Cleared   []cleared      `json:"cleared,omitempty"`
-	Exhausted []rpc.SetAside `json:"exhausted,omitempty"`
-	Grants    []rpc.Grant    `json:"grants,omitempty"`
-	Limit     int            `json:"limit"`
-	Attempt   uint64         `json:"attempt,omitempty"`
-	Narrowed  bool           `json:"narrowed,omitempty"`
+	Cleared   []cleared             `json:"cleared,omitempty"`
+	Exhausted []storagerpc.SetAside `json:"exhausted,omitempty"`
+	Grants    []storagerpc.Grant    `json:"grants,omitempty"`
+	Limit     int                   `json:"limit"`
+	Attempt   uint64                `json:"attempt,omitempty"`
+	Narrowed  bool                  `json:"narrowed,omitempty"`
 }
 
 type cleared struct {
@@ -37,7 +37,7 @@ type pile struct {
 }
 
 // plan decides what an Offer gets, and changes nothing. It is nil if that is nothing.
-func (s *subscription) plan(call rpc.SubscriptionCall, now order.Stamp) *award {
+func (s *subscription) plan(call storagerpc.SubscriptionCall, now order.Stamp) *award {
 	lease, err := s.held(call, now)
 	if err != nil || call.Offer == nil || call.Offer.Era != s.Era || lease.Narrowed && len(lease.Grants) > 0 {
 		return nil
@@ -69,7 +69,7 @@ func (s *subscription) plan(call rpc.SubscriptionCall, now order.Stamp) *award {
 func (s *subscription) deal(a *award, piles []pile, share int) {
 	room := a.Limit
 	for _, p := range piles {
-		g, f := rpc.Grant{Feed: p.feed}, s.peek(p.feed)
+		g, f := storagerpc.Grant{Feed: p.feed}, s.peek(p.feed)
 		for _, m := range p.marks {
 			if room == 0 {
 				break
@@ -90,7 +90,7 @@ func (s *subscription) deal(a *award, piles []pile, share int) {
 }
 
 // grant carries out an award.
-func (s *subscription) grant(lease *rpc.Lease, c command) effect {
+func (s *subscription) grant(lease *storagerpc.Lease, c command) effect {
 	a := c.Award
 	if a == nil {
 		return nil
@@ -117,7 +117,7 @@ func (s *subscription) grant(lease *rpc.Lease, c command) effect {
 		for _, g := range a.Grants {
 			s.source(g.Feed)
 			s.forgetLapsed(g.Feed, g.Windows)
-			i := slices.IndexFunc(lease.Grants, func(old rpc.Grant) bool { return old.Feed == g.Feed })
+			i := slices.IndexFunc(lease.Grants, func(old storagerpc.Grant) bool { return old.Feed == g.Feed })
 			if i < 0 {
 				s.Grants, s.Counts.Records = s.Grants+1, s.Counts.Records+uint64(g.Records)
 				g.Number = s.Grants
@@ -139,7 +139,7 @@ func (s *subscription) grant(lease *rpc.Lease, c command) effect {
 }
 
 // busy gives the windows of a Feed that other leases hold, or that are resting.
-func (s *subscription) busy(feed uuid.UUID, but *rpc.Lease, now order.Stamp) (busy order.WindowSet) {
+func (s *subscription) busy(feed uuid.UUID, but *storagerpc.Lease, now order.Stamp) (busy order.WindowSet) {
 	for w, t := range s.peek(feed).Troubles {
 		if now < t.RestsUntil {
 			busy.Add(w)
@@ -148,7 +148,7 @@ func (s *subscription) busy(feed uuid.UUID, but *rpc.Lease, now order.Stamp) (bu
 	return busy.With(s.granted(feed, but))
 }
 
-func (s *subscription) granted(feed uuid.UUID, but *rpc.Lease) (granted order.WindowSet) {
+func (s *subscription) granted(feed uuid.UUID, but *storagerpc.Lease) (granted order.WindowSet) {
 	for _, lease := range s.Leases {
 		for _, g := range lease.Grants {
 			if lease != but && g.Feed == feed {
@@ -160,7 +160,7 @@ func (s *subscription) granted(feed uuid.UUID, but *rpc.Lease) (granted order.Wi
 }
 
 // grantedWindows counts what other leases hold, in all Feeds.
-func (s *subscription) grantedWindows(but *rpc.Lease) (n int) {
+func (s *subscription) grantedWindows(but *storagerpc.Lease) (n int) {
 	for _, lease := range s.Leases {
 		for _, g := range lease.Grants {
 			if lease != but {
@@ -184,7 +184,7 @@ func (s *subscription) sharers(now order.Stamp) (n int) {
 
 // barred gives the windows that pins keep from a lease. Leases that pin a window
 // divide the unpinned ones by their remainders, in the order of their work ids.
-func (s *subscription) barred(lease *rpc.Lease, now order.Stamp) (barred order.WindowSet) {
+func (s *subscription) barred(lease *storagerpc.Lease, now order.Stamp) (barred order.WindowSet) {
 	pinning, rank := 1, 0
 	for other := range s.live(now) {
 		if other.Pin != nil && other != lease {

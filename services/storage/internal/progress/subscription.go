@@ -7,7 +7,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -16,16 +16,16 @@ type subscription struct {
 	Started order.Stamp `json:"started"`
 	Era     uint64      `json:"era"`
 	// Grants is the number of the last one.
-	Grants  uint64                   `json:"grants"`
-	Feeds   map[uuid.UUID]*source    `json:"feeds"`
-	Members map[uuid.UUID]member     `json:"members"`
-	Leases  map[uuid.UUID]*rpc.Lease `json:"leases"`
-	Takers  map[uuid.UUID]taker      `json:"takers,omitempty"`
+	Grants  uint64                          `json:"grants"`
+	Feeds   map[uuid.UUID]*source           `json:"feeds"`
+	Members map[uuid.UUID]member            `json:"members"`
+	Leases  map[uuid.UUID]*storagerpc.Lease `json:"leases"`
+	Takers  map[uuid.UUID]taker             `json:"takers,omitempty"`
 
-	Newest  *rpc.Place     `json:"newest,omitempty"`
-	Skipped []rpc.SetAside `json:"skipped,omitempty"`
-	Gap     *api.Gap       `json:"gap,omitempty"`
-	Untold  []untoldGap    `json:"untold,omitempty"`
+	Newest  *storagerpc.Place     `json:"newest,omitempty"`
+	Skipped []storagerpc.SetAside `json:"skipped,omitempty"`
+	Gap     *api.Gap              `json:"gap,omitempty"`
+	Untold  []untoldGap           `json:"untold,omitempty"`
 }
 
 // source is the progress in one Feed.
@@ -35,7 +35,7 @@ type source struct {
 }
 
 func newSubscription() *subscription {
-	return &subscription{Feeds: map[uuid.UUID]*source{}, Members: map[uuid.UUID]member{}, Leases: map[uuid.UUID]*rpc.Lease{}}
+	return &subscription{Feeds: map[uuid.UUID]*source{}, Members: map[uuid.UUID]member{}, Leases: map[uuid.UUID]*storagerpc.Lease{}}
 }
 
 // peek is for reading. A Feed that has no progress starts at its beginning.
@@ -85,31 +85,31 @@ func (s *subscription) judge(c command) (effect, error) {
 func (s *subscription) route(c command) (effect, error) {
 	call, now := *c.Subscription, c.Now
 	switch c.Op {
-	case rpc.OpLook:
+	case storagerpc.OpLook:
 		return nil, nil
 	case opLapse:
 		return func() { s.lapse(now, c.Rules) }, nil
-	case rpc.OpJoin:
+	case storagerpc.OpJoin:
 		return s.join(call, now)
-	case rpc.OpClaim:
+	case storagerpc.OpClaim:
 		return s.claim(call, now)
-	case rpc.OpRelease:
+	case storagerpc.OpRelease:
 		return s.release(call, now)
-	case rpc.OpTransfer:
+	case storagerpc.OpTransfer:
 		return s.transfer(call, now)
-	case rpc.OpSeek:
+	case storagerpc.OpSeek:
 		return s.seek(call, now)
-	case rpc.OpAttach:
+	case storagerpc.OpAttach:
 		return s.attach(call, now)
-	case rpc.OpTake:
+	case storagerpc.OpTake:
 		return s.take(call, now)
-	case rpc.OpDetach:
+	case storagerpc.OpDetach:
 		return s.detach(call.Taker.Pipe), nil
 	case opForgetFeed:
 		return func() { delete(s.Feeds, call.Places[0].Feed) }, nil
-	case rpc.OpUnpark:
+	case storagerpc.OpUnpark:
 		return s.unpark(call)
-	case rpc.OpAck:
+	case storagerpc.OpAck:
 		return s.ack(call, now)
 	}
 	lease, err := s.held(call, now)
@@ -117,36 +117,36 @@ func (s *subscription) route(c command) (effect, error) {
 		return nil, err
 	}
 	switch c.Op {
-	case rpc.OpFetch, rpc.OpCheck:
+	case storagerpc.OpFetch, storagerpc.OpCheck:
 		return nil, nil
-	case rpc.OpRenew:
+	case storagerpc.OpRenew:
 		return func() { s.extend(lease, call.Ticks, now) }, nil
-	case rpc.OpOffer:
+	case storagerpc.OpOffer:
 		return s.grant(lease, c), nil
-	case rpc.OpExcuse:
+	case storagerpc.OpExcuse:
 		return func() { lease.Excused = true }, nil
-	case rpc.OpOvertaken:
+	case storagerpc.OpOvertaken:
 		return func() { s.overtake(lease, call.Acked, c.Rules) }, nil
 	}
 	return nil, errUnknown(c.Op)
 }
 
 // start fixes the frontiers, the first time that it is called.
-func (s *subscription) start(begin *[]rpc.Place, now order.Stamp) {
+func (s *subscription) start(begin *[]storagerpc.Place, now order.Stamp) {
 	if s.Started == 0 {
 		s.Started = now
 		s.place(*begin)
 	}
 }
 
-func (s *subscription) place(places []rpc.Place) {
+func (s *subscription) place(places []storagerpc.Place) {
 	for _, p := range places {
 		f := s.source(p.Feed)
 		f.Done, f.Troubles = frontier.Through(p.Position), nil
 	}
 }
 
-func (s *subscription) seek(call rpc.SubscriptionCall, now order.Stamp) (effect, error) {
+func (s *subscription) seek(call storagerpc.SubscriptionCall, now order.Stamp) (effect, error) {
 	if s.Started == 0 && call.Begin == nil {
 		return nil, api.Errorf(api.Conflict, "no member has joined it yet, so it has no position to move").
 			WithRemedy("join first, or move it with SEEK SUBSCRIPTION")
@@ -165,28 +165,28 @@ func (s *subscription) seek(call rpc.SubscriptionCall, now order.Stamp) (effect,
 		s.forgoTakes(call.Places)
 		s.Era, s.Version, s.Newest, s.Gap = s.Era+1, s.Version+1, nil, nil
 		s.Untold = slices.DeleteFunc(s.Untold, func(gap untoldGap) bool {
-			return slices.ContainsFunc(call.Places, func(p rpc.Place) bool { return p.Feed == gap.FeedID })
+			return slices.ContainsFunc(call.Places, func(p storagerpc.Place) bool { return p.Feed == gap.FeedID })
 		})
 		s.offerNextUntold()
 	}, nil
 }
 
 // ack moves the frontiers of a lease's windows, and ends the lease.
-func (s *subscription) ack(call rpc.SubscriptionCall, now order.Stamp) (effect, error) {
+func (s *subscription) ack(call storagerpc.SubscriptionCall, now order.Stamp) (effect, error) {
 	lease, grants, err := s.acknowledgeable(call, now)
 	if err != nil {
 		return nil, err
 	}
 	for _, acked := range call.Acked {
 		// A work id and its epoch come round again. A grant's number never does.
-		if !slices.ContainsFunc(grants, func(g rpc.Grant) bool { return covers(g, acked) }) {
+		if !slices.ContainsFunc(grants, func(g storagerpc.Grant) bool { return covers(g, acked) }) {
 			return nil, api.Errorf(api.StaleLease, "the positions are not those of this lease's page").WithRemedy("fetch again, and echo that page's positions")
 		}
 	}
 	if lease.Pin != nil && len(call.Acked) > 0 && !call.Evidenced {
 		return nil, api.Errorf(api.Conflict, "the ack lacks the page's delivery_evidence").WithRemedy("echo it unchanged")
 	}
-	if f := call.Failed; f != nil && !slices.ContainsFunc(grants, func(g rpc.Grant) bool {
+	if f := call.Failed; f != nil && !slices.ContainsFunc(grants, func(g storagerpc.Grant) bool {
 		return g.Feed == f.Feed && g.Windows.Has(f.Window) && !f.After(g.Through)
 	}) {
 		return nil, api.Errorf(api.InvalidCursor, "failed_cursor is not in this lease's page").WithRemedy("send the Cursor of one of its records")
@@ -198,7 +198,7 @@ func (s *subscription) ack(call rpc.SubscriptionCall, now order.Stamp) (effect, 
 		for _, acked := range call.Acked {
 			s.source(acked.Feed).advanceThrough(acked.Windows, acked.Through)
 			if acked.Through.Stamp > 0 && (s.Newest == nil || acked.Through.After(s.Newest.Position)) {
-				s.Newest = &rpc.Place{Feed: acked.Feed, Position: acked.Through}
+				s.Newest = &storagerpc.Place{Feed: acked.Feed, Position: acked.Through}
 			}
 		}
 		if s.Counts.AckedFeeds += uint64(len(call.Acked)); call.Failed != nil {
@@ -211,12 +211,12 @@ func (s *subscription) ack(call rpc.SubscriptionCall, now order.Stamp) (effect, 
 	}, nil
 }
 
-func covers(g, acked rpc.Grant) bool {
+func covers(g, acked storagerpc.Grant) bool {
 	return g.Number == acked.Number && g.Feed == acked.Feed && !acked.Through.After(g.Through) && acked.Windows.Without(g.Windows).Len() == 0
 }
 
 // overtake moves windows past what has expired of them.
-func (s *subscription) overtake(lease *rpc.Lease, expired []rpc.Grant, by rules) {
+func (s *subscription) overtake(lease *storagerpc.Lease, expired []storagerpc.Grant, by rules) {
 	for _, gone := range expired {
 		// A page that another lease has been given since is for that one to pass over.
 		f := s.source(gone.Feed)
@@ -229,7 +229,7 @@ func (s *subscription) overtake(lease *rpc.Lease, expired []rpc.Grant, by rules)
 		}
 		f.advanceThrough(gone.Windows, gone.Through)
 		// A grant that is left with no records would be an empty page for ever.
-		lease.Grants = slices.DeleteFunc(lease.Grants, func(g rpc.Grant) bool { return g.Feed == gone.Feed && !g.Through.After(gone.Through) })
+		lease.Grants = slices.DeleteFunc(lease.Grants, func(g storagerpc.Grant) bool { return g.Feed == gone.Feed && !g.Through.After(gone.Through) })
 	}
 	s.Version++
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -30,8 +30,8 @@ func TestAShareIsLeftForAMemberThatPollsAndWentWithout(t *testing.T) {
 	hog, poller := w.join(), w.join()
 	w.write(0, 1)
 	all := w.fetch(w.claim(hog), 64)
-	w.do(rpc.OpRelease, w.fetch(w.claim(poller), 64).SubscriptionCall)
-	w.do(rpc.OpAck, all.ack(2))
+	w.do(storagerpc.OpRelease, w.fetch(w.claim(poller), 64).SubscriptionCall)
+	w.do(storagerpc.OpAck, all.ack(2))
 	w.write(0, 1)
 	require.Equal(t, stamps{3}, w.fetch(w.claim(hog), 64).stamps())
 }
@@ -40,13 +40,13 @@ func TestAnAckMustMatchAGrantNumberThatIsNeverReused(t *testing.T) {
 	w := newWorld(t, api.RetryBudget{})
 	w.write(0, 0)
 	first := w.fetch(w.claim(w.join()), 64)
-	w.do(rpc.OpRelease, first.SubscriptionCall)
+	w.do(storagerpc.OpRelease, first.SubscriptionCall)
 	second := w.fetch(w.claimAs(first.SubscriptionCall), 64)
 	require.Equal(t, first.SubscriptionCall, second.SubscriptionCall, "only the number tells the two apart")
 	require.Equal(t, first.page, second.page)
-	w.refused(api.StaleLease, rpc.OpAck, first.ack(2))
-	w.do(rpc.OpAck, second.ack(2))
-	w.refused(api.StaleLease, rpc.OpRelease, second.SubscriptionCall)
+	w.refused(api.StaleLease, storagerpc.OpAck, first.ack(2))
+	w.do(storagerpc.OpAck, second.ack(2))
+	w.refused(api.StaleLease, storagerpc.OpRelease, second.SubscriptionCall)
 }
 
 func TestAttemptsAreCountedAtTheFrontierAndNarrowToTheOneBadRecord(t *testing.T) {
@@ -62,9 +62,9 @@ func TestAttemptsAreCountedAtTheFrontierAndNarrowToTheOneBadRecord(t *testing.T)
 			fails = fails || m.Stamp == bad
 		}
 		if fails {
-			w.do(rpc.OpRelease, h.SubscriptionCall)
+			w.do(storagerpc.OpRelease, h.SubscriptionCall)
 		} else {
-			w.do(rpc.OpAck, h.ack(len(h.page)))
+			w.do(storagerpc.OpAck, h.ack(len(h.page)))
 		}
 	}
 	require.Equal(t, map[order.Stamp]int{1: 2, 2: 2, bad: 3, 4: 2, 5: 2}, deliveries)
@@ -77,10 +77,10 @@ func TestAFailedRecordRestsWhileOtherKeysFlow(t *testing.T) {
 	w := newWorld(t, api.RetryBudget{})
 	w.write(0, 1, 0)
 	member := w.join()
-	w.do(rpc.OpAck, w.fetch(w.claim(member), 64).fail(0))
+	w.do(storagerpc.OpAck, w.fetch(w.claim(member), 64).fail(0))
 	rest := w.fetch(w.claim(member), 64)
 	require.Equal(t, stamps{2}, rest.stamps())
-	require.Equal(t, w.now.Add(minRest), w.do(rpc.OpCheck, rest.SubscriptionCall).Wake)
+	require.Equal(t, w.now.Add(minRest), w.do(storagerpc.OpCheck, rest.SubscriptionCall).Wake)
 	w.wait(minRest)
 	require.Equal(t, stamps{1, 3}, w.fetch(w.claim(member), 64).stamps())
 }
@@ -91,13 +91,13 @@ func TestADeadMemberHoldsUpOnlyItsOwnWindowsUntilItsLeaseEnds(t *testing.T) {
 	dead, live := w.fetch(w.claim(w.join()), 1), w.join()
 	h := w.fetch(w.claim(live), 64)
 	require.Equal(t, stamps{2}, h.stamps())
-	w.do(rpc.OpAck, h.ack(1))
+	w.do(storagerpc.OpAck, h.ack(1))
 	w.wait(30*time.Second - 1)
 	h = w.fetch(w.claim(live), 64)
 	require.Empty(t, h.page)
 	w.wait(1)
 	require.Equal(t, stamps{1, 3}, w.fetch(h, 64).stamps())
-	w.refused(api.StaleLease, rpc.OpRenew, dead.SubscriptionCall)
+	w.refused(api.StaleLease, storagerpc.OpRenew, dead.SubscriptionCall)
 	require.EqualValues(t, 2, w.claimAs(dead.SubscriptionCall).LeaseEpoch)
 }
 
@@ -106,8 +106,8 @@ func TestExpiryIsNotPassedOverUnderAnotherLeasesPage(t *testing.T) {
 	w.write(0, 1)
 	late, other := w.claim(w.join()), w.fetch(w.claim(w.join()), 1)
 	call := late.SubscriptionCall
-	call.Acked = []rpc.Grant{{Feed: other.grant.Feed, Windows: order.EveryWindow(), Through: order.EndOf(2)}}
-	w.do(rpc.OpOvertaken, call)
+	call.Acked = []storagerpc.Grant{{Feed: other.grant.Feed, Windows: order.EveryWindow(), Through: order.EndOf(2)}}
+	w.do(storagerpc.OpOvertaken, call)
 	done := w.progress().Done
 	require.Zero(t, done[other.page[0].Window], "its holder would see no gap, and keep an empty page for ever")
 	require.EqualValues(t, 2, done[w.feed[1].Window])
@@ -116,25 +116,25 @@ func TestExpiryIsNotPassedOverUnderAnotherLeasesPage(t *testing.T) {
 func TestPinnedWindowsStayWithTheirLeasesWhichDivideTheRest(t *testing.T) {
 	w := newWorld(t, api.RetryBudget{})
 	w.write(0, 1, 2, 3)
-	pin := func(window order.Window) rpc.SubscriptionCall {
-		return rpc.SubscriptionCall{Holder: w.join(), Work: w.id(), Ticks: 30, Pin: &window}
+	pin := func(window order.Window) storagerpc.SubscriptionCall {
+		return storagerpc.SubscriptionCall{Holder: w.join(), Work: w.id(), Ticks: 30, Pin: &window}
 	}
 	a, b := w.claimAs(pin(1)), w.claimAs(pin(0))
-	w.refused(api.LeaseBusy, rpc.OpClaim, pin(1))
+	w.refused(api.LeaseBusy, storagerpc.OpClaim, pin(1))
 	require.Equal(t, stamps{2, 3}, w.fetch(a, 64).stamps())
 	require.Equal(t, stamps{1, 4}, w.fetch(b, 64).stamps())
-	w.refused(api.Conflict, rpc.OpAck, a.ack(2))
+	w.refused(api.Conflict, storagerpc.OpAck, a.ack(2))
 	a.Evidenced = true
-	w.do(rpc.OpAck, a.ack(2))
+	w.do(storagerpc.OpAck, a.ack(2))
 }
 
 func TestLimitsRefuseOnlyWhatIsInUse(t *testing.T) {
 	w := newWorld(t, api.RetryBudget{})
-	var member rpc.Holder
+	var member storagerpc.Holder
 	for i := range api.MaxLeases {
 		if i%api.MaxLeasesPerMember == 0 {
 			if i > 0 {
-				w.refused(api.LeaseCapacity, rpc.OpClaim, rpc.SubscriptionCall{Holder: member, Work: w.id(), Ticks: 1})
+				w.refused(api.LeaseCapacity, storagerpc.OpClaim, storagerpc.SubscriptionCall{Holder: member, Work: w.id(), Ticks: 1})
 			}
 			member = w.join()
 		}
@@ -143,12 +143,12 @@ func TestLimitsRefuseOnlyWhatIsInUse(t *testing.T) {
 	for range api.MaxMembers - api.MaxLeases/api.MaxLeasesPerMember {
 		member = w.join()
 	}
-	w.refused(api.LeaseCapacity, rpc.OpClaim, rpc.SubscriptionCall{Holder: member, Work: w.id(), Ticks: 1})
-	w.refused(api.LeaseCapacity, rpc.OpJoin, rpc.SubscriptionCall{Holder: rpc.Holder{Member: w.id()}})
+	w.refused(api.LeaseCapacity, storagerpc.OpClaim, storagerpc.SubscriptionCall{Holder: member, Work: w.id(), Ticks: 1})
+	w.refused(api.LeaseCapacity, storagerpc.OpJoin, storagerpc.SubscriptionCall{Holder: storagerpc.Holder{Member: w.id()}})
 	w.wait(activeFor)
 	w.claim(w.join())
 	w.wait(2 * idleLife)
-	view := w.do(rpc.OpLook, rpc.SubscriptionCall{Roster: true})
+	view := w.do(storagerpc.OpLook, storagerpc.SubscriptionCall{Roster: true})
 	require.Empty(t, view.Members)
 	require.Empty(t, view.Leases)
 	w.failOver()
@@ -160,11 +160,11 @@ func TestAFullQuarantineLosesNoRecord(t *testing.T) {
 	w.write(0)
 	fill := w.fetch(w.claim(member), 1).fail(0)
 	for i := range api.MaxQuarantined + 1 {
-		fill.Park = append(fill.Park, rpc.Place{Feed: feedID, Position: order.Position{Stamp: order.Stamp(i + 2), Window: 99}})
+		fill.Park = append(fill.Park, storagerpc.Place{Feed: feedID, Position: order.Position{Stamp: order.Stamp(i + 2), Window: 99}})
 	}
-	w.refused(api.ProgressTooLarge, rpc.OpAck, fill)
+	w.refused(api.ProgressTooLarge, storagerpc.OpAck, fill)
 	fill.Park = fill.Park[1:]
-	w.do(rpc.OpAck, fill)
+	w.do(storagerpc.OpAck, fill)
 	w.wait(time.Second)
 	require.Equal(t, stamps{1}, w.fetch(w.claim(member), 1).stamps())
 }
@@ -173,7 +173,7 @@ func TestAnIdleMemberWritesNothingAndQuietWindowsKeepUp(t *testing.T) {
 	w := newWorld(t, api.RetryBudget{})
 	member := w.join()
 	w.write(0, 0)
-	w.do(rpc.OpAck, w.fetch(w.claim(member), 64).ack(2))
+	w.do(storagerpc.OpAck, w.fetch(w.claim(member), 64).ack(2))
 	progress := w.progress()
 	require.EqualValues(t, 2, progress.Start(order.EveryWindow()))
 	h, logged := w.claim(member), w.logged
@@ -185,7 +185,7 @@ func TestACallThatCannotBeLoggedChangesNothing(t *testing.T) {
 	w := newWorld(t, api.RetryBudget{})
 	member, full := w.join(), errors.New("the log is full")
 	w.desk.log = func([]byte) error { return full }
-	_, err := w.try(rpc.OpJoin, rpc.SubscriptionCall{Holder: member})
+	_, err := w.try(storagerpc.OpJoin, storagerpc.SubscriptionCall{Holder: member})
 	require.ErrorIs(t, err, full)
 	w.failOver()
 }

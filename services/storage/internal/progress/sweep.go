@@ -7,11 +7,11 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // opForgetFeed ends a Subscription's progress in the Feed of its one Place, which has been dropped.
-const opForgetFeed rpc.Op = "forget_feed"
+const opForgetFeed storagerpc.Op = "forget_feed"
 
 // Sweep forgets what has been dropped: Readers and Subscriptions, and the Pipes and Feeds of those
 // that remain. The caller must serve no further call on a dropped resource.
@@ -35,7 +35,7 @@ func (d *Desk) Sweep(dropped func(uuid.UUID) bool) error {
 func (d *Desk) forget(id uuid.UUID) error {
 	r := d.draft(id)
 	if r.resource != nil && r.Sequence > 0 {
-		if err := d.log(encode(command{ProgressCall: rpc.ProgressCall{Resource: id, Op: opForget}})); err != nil {
+		if err := d.log(encode(command{ProgressCall: storagerpc.ProgressCall{Resource: id, Op: opForget}})); err != nil {
 			return err
 		}
 	}
@@ -56,18 +56,18 @@ func (d *Desk) sweepWithin(id uuid.UUID, dropped func(uuid.UUID) bool) error {
 	if latest == nil || latest.Subscription == nil {
 		return nil
 	}
-	run := func(op rpc.Op, call rpc.SubscriptionCall) error {
+	run := func(op storagerpc.Op, call storagerpc.SubscriptionCall) error {
 		r := d.draft(id)
-		_, err := d.run(r, command{ProgressCall: rpc.ProgressCall{Resource: id, Op: op, Subscription: &call}, Now: r.Now})
+		_, err := d.run(r, command{ProgressCall: storagerpc.ProgressCall{Resource: id, Op: op, Subscription: &call}, Now: r.Now})
 		return err
 	}
 	for _, pipe := range droppedKeys(latest.Subscription.Takers, dropped) {
-		if err := run(rpc.OpDetach, rpc.SubscriptionCall{Taker: rpc.Taker{Pipe: pipe}}); err != nil {
+		if err := run(storagerpc.OpDetach, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipe}}); err != nil {
 			return err
 		}
 	}
 	for _, feed := range droppedKeys(latest.Subscription.Feeds, dropped) {
-		if err := run(opForgetFeed, rpc.SubscriptionCall{Places: []rpc.Place{{Feed: feed}}}); err != nil {
+		if err := run(opForgetFeed, storagerpc.SubscriptionCall{Places: []storagerpc.Place{{Feed: feed}}}); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -17,16 +17,16 @@ var pipeID = uuid.UUID{7}
 func pipeWorld(t *testing.T) *world {
 	w := newWorld(t, api.RetryBudget{})
 	w.write(1, 1, 1, 1, 1, 1)
-	w.do(rpc.OpAttach, rpc.SubscriptionCall{Taker: rpc.Taker{Pipe: pipeID, Epoch: 1}, Begin: &[]rpc.Place{}})
+	w.do(storagerpc.OpAttach, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipeID, Epoch: 1}, Begin: &[]storagerpc.Place{}})
 	for number := range order.Stamp(2) {
-		stretch := rpc.Stretch{Feed: feedID, Windows: order.EveryWindow(), After: 2 * number, Through: 2*number + 2}
-		w.asPipe(&rpc.Take{Number: uint64(number + 1), Stretches: []rpc.Stretch{stretch}}, 1)
+		stretch := storagerpc.Stretch{Feed: feedID, Windows: order.EveryWindow(), After: 2 * number, Through: 2*number + 2}
+		w.asPipe(&storagerpc.Take{Number: uint64(number + 1), Stretches: []storagerpc.Stretch{stretch}}, 1)
 	}
 	return w
 }
 
-func (w *world) asPipe(take *rpc.Take, unwritten uint64) {
-	w.do(rpc.OpTake, rpc.SubscriptionCall{Taker: rpc.Taker{Pipe: pipeID, Session: 1, Take: take, Unwritten: unwritten}})
+func (w *world) asPipe(take *storagerpc.Take, unwritten uint64) {
+	w.do(storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipeID, Session: 1, Take: take, Unwritten: unwritten}})
 }
 
 func (w *world) drop(id uuid.UUID) {
@@ -42,7 +42,7 @@ func TestADroppedPipeGivesBackJustWhatItHasNotWritten(t *testing.T) {
 		w.failOver()
 		require.Equal(t, want, w.fetch(w.claim(w.join()), 10).stamps())
 		require.Empty(t, w.replica.resources[resourceID].Subscription.Takers)
-		w.refused(api.StaleEpoch, rpc.OpTake, rpc.SubscriptionCall{Taker: rpc.Taker{Pipe: pipeID, Session: 1}})
+		w.refused(api.StaleEpoch, storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipeID, Session: 1}})
 	}
 }
 
@@ -50,13 +50,13 @@ func TestAPageFromBeforeAPipesDropCannotPassWhatThatGaveBack(t *testing.T) {
 	w := pipeWorld(t)
 	page := w.fetch(w.claim(w.join()), 10)
 	w.drop(pipeID)
-	w.refused(api.StaleLease, rpc.OpAck, page.ack(2))
+	w.refused(api.StaleLease, storagerpc.OpAck, page.ack(2))
 	require.Equal(t, []order.Stamp{1, 2, 3, 4, 5, 6}, w.fetch(page, 10).stamps())
 }
 
 func TestDroppingAPipeUndoesNoSeek(t *testing.T) {
 	w := pipeWorld(t)
-	w.do(rpc.OpSeek, rpc.SubscriptionCall{Places: []rpc.Place{{Feed: feedID, Position: order.EndOf(5)}}})
+	w.do(storagerpc.OpSeek, storagerpc.SubscriptionCall{Places: []storagerpc.Place{{Feed: feedID, Position: order.EndOf(5)}}})
 	w.drop(pipeID)
 	require.Equal(t, []order.Stamp{6}, w.fetch(w.claim(w.join()), 10).stamps())
 }

@@ -18,21 +18,21 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // The owner's own commands.
 const (
 	// opLapse does what has fallen due with time.
-	opLapse rpc.Op = "lapse"
+	opLapse storagerpc.Op = "lapse"
 	// opForget ends a resource that has been dropped.
-	opForget rpc.Op = "forget"
+	opForget storagerpc.Op = "forget"
 )
 
 // command is a call as it is logged, with all that the owner added to it.
 type command struct {
-	rpc.ProgressCall
+	storagerpc.ProgressCall
 	Now order.Stamp `json:"now"`
 	// Fetches have been counted by the owner alone since the command before.
 	Fetches uint64 `json:"fetches,omitempty"`

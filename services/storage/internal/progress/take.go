@@ -7,7 +7,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -16,17 +16,17 @@ import (
 
 // taker is a Pipe, with what the Subscription needs in order to take records back from it.
 type taker struct {
-	rpc.Taker
+	storagerpc.Taker
 	// Earlier is the Take before the last, while that is unwritten. A Pipe journals a Take only once
 	// the one before has been written, and asks for no further one until then, so there is no third.
-	Earlier *rpc.Take `json:"earlier,omitempty"`
+	Earlier *storagerpc.Take `json:"earlier,omitempty"`
 	// Sought is, for each Feed, the number of the last Take before a seek chose another place in it.
 	Sought map[uuid.UUID]uint64 `json:"sought,omitempty"`
 }
 
 // attach does nothing without Begin if the Subscription has not started. The caller sees that in the answer.
-func (s *subscription) attach(call rpc.SubscriptionCall, now order.Stamp) (effect, error) {
-	t, detaching := s.Takers[call.Taker.Pipe], call.Taker.Epoch == rpc.Detached
+func (s *subscription) attach(call storagerpc.SubscriptionCall, now order.Stamp) (effect, error) {
+	t, detaching := s.Takers[call.Taker.Pipe], call.Taker.Epoch == storagerpc.Detached
 	switch {
 	case call.Taker.Epoch < t.Epoch:
 		return nil, errSuperseded()
@@ -48,7 +48,7 @@ func (s *subscription) attach(call rpc.SubscriptionCall, now order.Stamp) (effec
 }
 
 // take gives a Pipe those windows of each Stretch that no lease holds, and that want nothing from before it.
-func (s *subscription) take(call rpc.SubscriptionCall, now order.Stamp) (effect, error) {
+func (s *subscription) take(call storagerpc.SubscriptionCall, now order.Stamp) (effect, error) {
 	taker, asked := s.Takers[call.Taker.Pipe], call.Taker.Take
 	switch {
 	case taker.Session != call.Taker.Session:
@@ -64,7 +64,7 @@ func (s *subscription) take(call rpc.SubscriptionCall, now order.Stamp) (effect,
 			taker.Earlier = taker.Take
 			taker = taker.writtenBefore(call.Taker.Unwritten)
 		}
-		taker.Take = &rpc.Take{Number: asked.Number, Records: asked.Records, Gap: asked.Gap}
+		taker.Take = &storagerpc.Take{Number: asked.Number, Records: asked.Records, Gap: asked.Gap}
 		for _, stretch := range asked.Stretches {
 			f, free := s.source(stretch.Feed), stretch.Windows.Without(s.busy(stretch.Feed, nil, now))
 			stretch.Windows, stretch.Wanted = order.WindowSet{}, new(f.Clone())
@@ -76,7 +76,7 @@ func (s *subscription) take(call rpc.SubscriptionCall, now order.Stamp) (effect,
 			}
 			taker.Take.Stretches = append(taker.Take.Stretches, stretch)
 			if end := order.EndOf(stretch.Through); stretch.Windows.Len() > 0 && (s.Newest == nil || end.After(s.Newest.Position)) {
-				s.Newest = &rpc.Place{Feed: stretch.Feed, Position: end}
+				s.Newest = &storagerpc.Place{Feed: stretch.Feed, Position: end}
 			}
 		}
 		s.Takers[taker.Pipe] = taker
@@ -97,7 +97,7 @@ func (t taker) writtenBefore(number uint64) taker {
 }
 
 // forgoTakes keeps a later detach from undoing a seek.
-func (s *subscription) forgoTakes(sought []rpc.Place) {
+func (s *subscription) forgoTakes(sought []storagerpc.Place) {
 	for pipe, t := range s.Takers {
 		if t.Unwritten == 0 || t.Take == nil || t.Take.Number < t.Unwritten {
 			continue
@@ -120,7 +120,7 @@ func (s *subscription) detach(pipe uuid.UUID) effect {
 	}
 	return func() {
 		delete(s.Takers, pipe)
-		for _, take := range []*rpc.Take{t.Take, t.Earlier} {
+		for _, take := range []*storagerpc.Take{t.Take, t.Earlier} {
 			if take == nil || take.Number < t.Unwritten {
 				continue
 			}
@@ -135,7 +135,7 @@ func (s *subscription) detach(pipe uuid.UUID) effect {
 
 // takeBack moves a Stretch's windows to where they were before it. A frontier is one stamp, so what
 // others have had of those windows since comes again too.
-func (s *subscription) takeBack(stretch rpc.Stretch) {
+func (s *subscription) takeBack(stretch storagerpc.Stretch) {
 	f := s.source(stretch.Feed)
 	for w := range stretch.Windows.All() {
 		f.Done[w] = min(f.Done[w], stretch.Wanted.Done[w])
@@ -149,7 +149,7 @@ func (s *subscription) takeBack(stretch rpc.Stretch) {
 	}
 	// A page or an offer that was made without these records must not move a frontier past them.
 	for _, lease := range s.Leases {
-		lease.Grants = slices.DeleteFunc(slices.Clone(lease.Grants), func(g rpc.Grant) bool {
+		lease.Grants = slices.DeleteFunc(slices.Clone(lease.Grants), func(g storagerpc.Grant) bool {
 			return g.Feed == stretch.Feed && g.Windows.Without(stretch.Windows) != g.Windows
 		})
 	}
@@ -157,9 +157,9 @@ func (s *subscription) takeBack(stretch rpc.Stretch) {
 }
 
 // viewForTaker says what a Pipe took last, and what it could take next.
-func (s *subscription) viewForTaker(v *rpc.SubscriptionView, pipe uuid.UUID, now order.Stamp) {
+func (s *subscription) viewForTaker(v *storagerpc.SubscriptionView, pipe uuid.UUID, now order.Stamp) {
 	v.Taker, v.Wake = s.Takers[pipe].Taker, s.wake(now)
-	v.Feeds = s.feedViews(func(feed uuid.UUID, f *rpc.FeedView) { f.Busy = s.busy(feed, nil, now) })
+	v.Feeds = s.feedViews(func(feed uuid.UUID, f *storagerpc.FeedView) { f.Busy = s.busy(feed, nil, now) })
 }
 
 func errSuperseded() error {

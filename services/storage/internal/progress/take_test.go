@@ -7,22 +7,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 func TestATakeOutlivesItsWorkerWhoseSuccessorShutsItOut(t *testing.T) {
 	w := newWorld(t, api.RetryBudget{})
-	attach := func(epoch uint64) (rpc.Taker, error) {
-		answer, err := w.try(rpc.OpAttach, rpc.SubscriptionCall{Taker: rpc.Taker{Pipe: uuid.UUID{7}, Epoch: epoch}, Begin: &[]rpc.Place{}})
+	attach := func(epoch uint64) (storagerpc.Taker, error) {
+		answer, err := w.try(storagerpc.OpAttach, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: uuid.UUID{7}, Epoch: epoch}, Begin: &[]storagerpc.Place{}})
 		if err != nil {
-			return rpc.Taker{}, err
+			return storagerpc.Taker{}, err
 		}
 		return answer.Subscription.Taker, nil
 	}
-	take := func(taker rpc.Taker, number uint64, after, through order.Stamp) (*rpc.SubscriptionView, error) {
-		taker.Take = &rpc.Take{Number: number, Stretches: []rpc.Stretch{{Feed: feedID, Windows: order.EveryWindow(), After: after, Through: through}}}
-		answer, err := w.try(rpc.OpTake, rpc.SubscriptionCall{Taker: taker})
+	take := func(taker storagerpc.Taker, number uint64, after, through order.Stamp) (*storagerpc.SubscriptionView, error) {
+		taker.Take = &storagerpc.Take{Number: number, Stretches: []storagerpc.Stretch{{Feed: feedID, Windows: order.EveryWindow(), After: after, Through: through}}}
+		answer, err := w.try(storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: taker})
 		return answer.Subscription, err
 	}
 	first, err := attach(1)

@@ -7,12 +7,12 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // view copies out as much as the call has use for.
-func (s *subscription) view(call rpc.ProgressCall, now order.Stamp) *rpc.SubscriptionView {
-	v := &rpc.SubscriptionView{Started: s.Started, Era: s.Era}
+func (s *subscription) view(call storagerpc.ProgressCall, now order.Stamp) *storagerpc.SubscriptionView {
+	v := &storagerpc.SubscriptionView{Started: s.Started, Era: s.Era}
 	lease := s.Leases[call.Subscription.Work]
 	if lease != nil {
 		v.Lease = new(copyOf(lease))
@@ -27,17 +27,17 @@ func (s *subscription) view(call rpc.ProgressCall, now order.Stamp) *rpc.Subscri
 		}
 	}
 	switch call.Op {
-	case rpc.OpFetch, rpc.OpCheck, rpc.OpOffer, rpc.OpOvertaken:
+	case storagerpc.OpFetch, storagerpc.OpCheck, storagerpc.OpOffer, storagerpc.OpOvertaken:
 		v.Barred, v.Sharers, v.Wake = s.barred(lease, now), s.sharers(now), s.wake(now)
 		v.Untold = s.nextUntold()
-		v.Feeds = s.feedViews(func(feed uuid.UUID, f *rpc.FeedView) {
+		v.Feeds = s.feedViews(func(feed uuid.UUID, f *storagerpc.FeedView) {
 			f.Busy = s.busy(feed, lease, now)
 			f.Asides = slices.DeleteFunc(f.Asides, func(a frontier.Aside) bool { return !a.Holds && a.Phase != frontier.Replaying })
 		})
-	case rpc.OpAttach, rpc.OpTake:
+	case storagerpc.OpAttach, storagerpc.OpTake:
 		s.viewForTaker(v, call.Subscription.Taker.Pipe, now)
-	case rpc.OpLook, rpc.OpSeek, rpc.OpUnpark:
-		v.Feeds = s.feedViews(func(uuid.UUID, *rpc.FeedView) {})
+	case storagerpc.OpLook, storagerpc.OpSeek, storagerpc.OpUnpark:
+		v.Feeds = s.feedViews(func(uuid.UUID, *storagerpc.FeedView) {})
 		v.Newest, v.Skipped, v.Gap, v.Failing = s.Newest, slices.Clone(s.Skipped), s.Gap, s.failing()
 		leases := s.leasesByMember(now)
 		for id, m := range s.Members {
@@ -49,16 +49,16 @@ func (s *subscription) view(call rpc.ProgressCall, now order.Stamp) *rpc.Subscri
 	return v
 }
 
-func copyOf(lease *rpc.Lease) rpc.Lease {
+func copyOf(lease *storagerpc.Lease) storagerpc.Lease {
 	copied := *lease
 	copied.Grants = slices.Clone(lease.Grants)
 	return copied
 }
 
-func (s *subscription) feedViews(finish func(uuid.UUID, *rpc.FeedView)) map[uuid.UUID]*rpc.FeedView {
-	views := make(map[uuid.UUID]*rpc.FeedView, len(s.Feeds))
+func (s *subscription) feedViews(finish func(uuid.UUID, *storagerpc.FeedView)) map[uuid.UUID]*storagerpc.FeedView {
+	views := make(map[uuid.UUID]*storagerpc.FeedView, len(s.Feeds))
 	for feed, f := range s.Feeds {
-		views[feed] = &rpc.FeedView{Frontier: f.Clone()}
+		views[feed] = &storagerpc.FeedView{Frontier: f.Clone()}
 		finish(feed, views[feed])
 	}
 	return views

@@ -10,7 +10,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -63,74 +63,74 @@ func (w *world) write(keys ...uint64) {
 	}
 }
 
-func (w *world) try(op rpc.Op, call rpc.SubscriptionCall) (rpc.ProgressAnswer, error) {
+func (w *world) try(op storagerpc.Op, call storagerpc.SubscriptionCall) (storagerpc.ProgressAnswer, error) {
 	call.Budget = w.budget
-	answer, _, err := w.desk.Serve(rpc.ProgressCall{Resource: resourceID, Op: op, Request: w.id(), Subscription: &call}, w.now)
+	answer, _, err := w.desk.Serve(storagerpc.ProgressCall{Resource: resourceID, Op: op, Request: w.id(), Subscription: &call}, w.now)
 	return answer, err
 }
 
-func (w *world) do(op rpc.Op, call rpc.SubscriptionCall) *rpc.SubscriptionView {
+func (w *world) do(op storagerpc.Op, call storagerpc.SubscriptionCall) *storagerpc.SubscriptionView {
 	w.Helper()
 	answer, err := w.try(op, call)
 	require.NoError(w, err)
 	return answer.Subscription
 }
 
-func (w *world) refused(code api.Code, op rpc.Op, call rpc.SubscriptionCall) {
+func (w *world) refused(code api.Code, op storagerpc.Op, call storagerpc.SubscriptionCall) {
 	w.Helper()
 	_, err := w.try(op, call)
 	require.ErrorIs(w, err, code)
 }
 
 func (w *world) progress() frontier.Frontier {
-	if view := w.do(rpc.OpLook, rpc.SubscriptionCall{}).Feeds[feedID]; view != nil {
+	if view := w.do(storagerpc.OpLook, storagerpc.SubscriptionCall{}).Feeds[feedID]; view != nil {
 		return view.Frontier
 	}
 	return frontier.Frontier{}
 }
 
-func (w *world) join() rpc.Holder {
+func (w *world) join() storagerpc.Holder {
 	w.Helper()
-	holder := rpc.Holder{Member: w.id(), Epoch: 1}
-	w.do(rpc.OpJoin, rpc.SubscriptionCall{Holder: holder, Begin: &[]rpc.Place{}})
+	holder := storagerpc.Holder{Member: w.id(), Epoch: 1}
+	w.do(storagerpc.OpJoin, storagerpc.SubscriptionCall{Holder: holder, Begin: &[]storagerpc.Place{}})
 	return holder
 }
 
 // held is a lease, and its page once it has been fetched.
 type held struct {
-	rpc.SubscriptionCall
-	grant     rpc.Grant
+	storagerpc.SubscriptionCall
+	grant     storagerpc.Grant
 	page      frontier.Marks
-	exhausted []rpc.SetAside
+	exhausted []storagerpc.SetAside
 }
 
-func (w *world) claim(holder rpc.Holder) *held {
+func (w *world) claim(holder storagerpc.Holder) *held {
 	w.Helper()
-	return w.claimAs(rpc.SubscriptionCall{Holder: holder, Work: w.id(), Ticks: 30})
+	return w.claimAs(storagerpc.SubscriptionCall{Holder: holder, Work: w.id(), Ticks: 30})
 }
 
-func (w *world) claimAs(call rpc.SubscriptionCall) *held {
+func (w *world) claimAs(call storagerpc.SubscriptionCall) *held {
 	w.Helper()
-	call.LeaseEpoch = w.do(rpc.OpClaim, call).Lease.Epoch
+	call.LeaseEpoch = w.do(storagerpc.OpClaim, call).Lease.Epoch
 	return &held{SubscriptionCall: call}
 }
 
-func (w *world) wanted(view *rpc.SubscriptionView, keep func(frontier.Mark) bool) frontier.Marks {
+func (w *world) wanted(view *storagerpc.SubscriptionView, keep func(frontier.Mark) bool) frontier.Marks {
 	return slices.DeleteFunc(slices.Clone(w.feed), func(m frontier.Mark) bool {
 		return !keep(m) || view.Feeds[feedID] != nil && !view.Feeds[feedID].Wants(m)
 	})
 }
 
-func (w *world) offer(h *held, limit int) rpc.SubscriptionCall {
-	view, call := w.do(rpc.OpFetch, h.SubscriptionCall), h.SubscriptionCall
-	call.Offer = &rpc.Offer{Era: view.Era, Limit: limit, Backlogs: []rpc.Backlog{{
+func (w *world) offer(h *held, limit int) storagerpc.SubscriptionCall {
+	view, call := w.do(storagerpc.OpFetch, h.SubscriptionCall), h.SubscriptionCall
+	call.Offer = &storagerpc.Offer{Era: view.Era, Limit: limit, Backlogs: []storagerpc.Backlog{{
 		Feed: feedID, Windows: order.EveryWindow(), Through: order.Stamp(len(w.feed)), Waiting: w.wanted(view, func(frontier.Mark) bool { return true }),
 	}}}
 	return call
 }
 
-func (w *world) take(h *held, offer rpc.SubscriptionCall) *held {
-	view := w.do(rpc.OpOffer, offer)
+func (w *world) take(h *held, offer storagerpc.SubscriptionCall) *held {
+	view := w.do(storagerpc.OpOffer, offer)
 	if h.exhausted = view.Lease.Exhausted; len(view.Lease.Grants) > 0 {
 		h.grant = view.Lease.Grants[0]
 		h.page = w.wanted(view, func(m frontier.Mark) bool { return h.grant.Windows.Has(m.Window) && !m.After(h.grant.Through) })
@@ -141,20 +141,20 @@ func (w *world) take(h *held, offer rpc.SubscriptionCall) *held {
 func (w *world) fetch(h *held, limit int) *held { return w.take(h, w.offer(h, limit)) }
 
 // ack acknowledges the first n records of the page.
-func (h *held) ack(n int) rpc.SubscriptionCall {
+func (h *held) ack(n int) storagerpc.SubscriptionCall {
 	call, acked := h.SubscriptionCall, h.grant
 	if n > 0 {
 		acked.Through = h.page[n-1].Position
-		call.Acked = []rpc.Grant{acked}
+		call.Acked = []storagerpc.Grant{acked}
 	}
 	return call
 }
 
 // fail is ack, and names record n as failed.
-func (h *held) fail(n int) rpc.SubscriptionCall {
+func (h *held) fail(n int) storagerpc.SubscriptionCall {
 	call, acked := h.SubscriptionCall, h.grant
 	acked.Through = h.page[n].Previous()
-	call.Acked, call.Failed = []rpc.Grant{acked}, &rpc.Place{Feed: feedID, Position: h.page[n].Position}
+	call.Acked, call.Failed = []storagerpc.Grant{acked}, &storagerpc.Place{Feed: feedID, Position: h.page[n].Position}
 	return call
 }
 

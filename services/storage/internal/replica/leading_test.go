@@ -7,6 +7,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
 // tickWithFollowers ticks a Set whose peers agree to everything, but never act on a handover.
@@ -41,7 +42,7 @@ func TestAnOwnerDoesNotSleepThroughAHandoverThatFailed(t *testing.T) {
 	s.Observe(s.Store, Status{Live: true, Leaving: true})
 	s.Observe(s.Store, Status{Live: true})
 	fence := func() (err error) {
-		owner.Fence(rpc.Fence{Floor: 1}, func(_ rpc.Nothing, answer error) { err = answer })
+		owner.Fence(storagerpc.Fence{Floor: 1}, func(_ rpc.Nothing, answer error) { err = answer })
 		return err
 	}
 	require.ErrorContains(t, fence(), "changing owner")

@@ -4,14 +4,14 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"go.etcd.io/raft/v3/tracker"
 
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
 // Loads reports on the ranges that are owned here and have been awake since they
 // were last reported, or on all.
-func (s *Set) Loads(all bool) (loads []rpc.RangeLoad) {
+func (s *Set) Loads(all bool) (loads []storagerpc.RangeLoad) {
 	for _, r := range s.all {
 		if o := r.owner(); o != nil && (all || !o.reported) {
 			loads, o.reported = append(loads, o.load()), true
@@ -20,9 +20,9 @@ func (s *Set) Loads(all bool) (loads []rpc.RangeLoad) {
 	return loads
 }
 
-func (o *Owner) load() rpc.RangeLoad {
+func (o *Owner) load() storagerpc.RangeLoad {
 	r, state := o.r, &o.r.state
-	load := rpc.RangeLoad{
+	load := storagerpc.RangeLoad{
 		Range: r.Range.ID, Epoch: r.term, Settled: state.Settled, Voters: r.voters(),
 		Head: state.Head, Records: state.kept().Records, Bytes: state.kept().Bytes, Successors: state.Successors,
 	}
@@ -40,7 +40,7 @@ func (o *Owner) load() rpc.RangeLoad {
 	}
 	if o.heat != nil {
 		if load.Traffic = o.heat.Take(r.Range.Span); load.Traffic.Records == 0 {
-			load.Traffic, o.heat = rpc.Traffic{}, nil
+			load.Traffic, o.heat = storagerpc.Traffic{}, nil
 		}
 	}
 	return load

@@ -9,6 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
@@ -33,12 +34,12 @@ const (
 )
 
 // Merge offers to merge, and replies once the offer is committed.
-func (o *Owner) Merge(merge rpc.Merge, reply func(rpc.Nothing, error)) {
+func (o *Owner) Merge(merge storagerpc.Merge, reply func(rpc.Nothing, error)) {
 	lower, upper := o.r.Range, merge.Neighbour
 	voters, err := o.founders()
 	if err == nil {
 		span := order.Span{First: lower.Span.First, Last: upper.Span.Last}
-		err = o.reshape(entry.Change{Offer: new(catalog.Successor(rpc.SuccessorID(merge.Seed, span), span, voters, lower, upper))})
+		err = o.reshape(entry.Change{Offer: new(catalog.Successor(storagerpc.SuccessorID(merge.Seed, span), span, voters, lower, upper))})
 	}
 	o.answer(err, reply)
 }

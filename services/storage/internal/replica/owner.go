@@ -9,6 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/closedtime"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
@@ -75,7 +76,7 @@ func (o *Owner) answer(err error, reply func(rpc.Nothing, error)) {
 
 // Append takes a batch's new records, and replies once they and any earlier
 // attempt at them are committed.
-func (o *Owner) Append(a rpc.Append, now order.Stamp, reply func(stream.Receipt, error)) {
+func (o *Owner) Append(a storagerpc.Append, now order.Stamp, reply func(stream.Receipt, error)) {
 	if passOn(o, reply) {
 		return
 	}
@@ -108,14 +109,14 @@ func (o *Owner) Append(a rpc.Append, now order.Stamp, reply func(stream.Receipt,
 	}
 }
 
-func (o *Owner) judge(a rpc.Append, first order.Stamp) (dedup.Verdict, error) {
+func (o *Owner) judge(a storagerpc.Append, first order.Stamp) (dedup.Verdict, error) {
 	span := o.r.Range.Span
 	for i := range a.Batch.Len() {
 		if !span.Holds(a.Batch.Window(i)) {
 			return dedup.Verdict{}, &rpc.RedirectError{Reason: "a batch reached a range that does not hold its keys"}
 		}
 	}
-	if a.Origin == rpc.FromProducer {
+	if a.Origin == storagerpc.FromProducer {
 		return o.ahead.JudgeProducer(a, first), nil
 	}
 	if a.Epoch < a.Floor {
@@ -163,7 +164,7 @@ func (o *Owner) take(records entry.Entry) error {
 }
 
 // Fence replies once those whom it shuts out can commit nothing more.
-func (o *Owner) Fence(f rpc.Fence, reply func(rpc.Nothing, error)) {
+func (o *Owner) Fence(f storagerpc.Fence, reply func(rpc.Nothing, error)) {
 	if passOn(o, reply) {
 		return
 	}
@@ -188,13 +189,13 @@ func (o *Owner) fence(writer uuid.UUID, floor order.Epoch) error {
 
 // Claim grants a producer's session unless a later one exists, and replies with
 // whichever is committed. An unnamed producer needs no grant, and is only told the time.
-func (o *Owner) Claim(c rpc.Claim, now order.Stamp, reply func(rpc.Claimed, error)) {
+func (o *Owner) Claim(c storagerpc.Claim, now order.Stamp, reply func(storagerpc.Claimed, error)) {
 	if passOn(o, reply) {
 		return
 	}
 	o.forgetDeparted(now)
 	if !c.Named && !c.Renew {
-		reply(rpc.Claimed{Now: o.stamper.Next(now)}, nil)
+		reply(storagerpc.Claimed{Now: o.stamper.Next(now)}, nil)
 		return
 	}
 	grant, err := o.ahead.JudgeClaim(c, o.stamper.Next(now))
@@ -202,7 +203,7 @@ func (o *Owner) Claim(c rpc.Claim, now order.Stamp, reply func(rpc.Claimed, erro
 		err = o.propose(grant)
 	}
 	if err != nil {
-		reply(rpc.Claimed{}, err)
+		reply(storagerpc.Claimed{}, err)
 		return
 	}
 	session := o.ahead.Session(c)
@@ -211,14 +212,14 @@ func (o *Owner) Claim(c rpc.Claim, now order.Stamp, reply func(rpc.Claimed, erro
 
 // Head replies with the range's end, once a quorum has confirmed that no other
 // owner can have added to it.
-func (o *Owner) Head(reply func(rpc.Head, error)) {
+func (o *Owner) Head(reply func(storagerpc.Head, error)) {
 	if !passOn(o, reply) {
 		o.whenConfirmed(func(err error) { reply(o.r.state.Head, err) })
 	}
 }
 
 // Close replies once every record that will ever be stamped at or before t is committed.
-func (o *Owner) Close(t, now order.Stamp, reply func(rpc.Head, error)) {
+func (o *Owner) Close(t, now order.Stamp, reply func(storagerpc.Head, error)) {
 	if passOn(o, reply) {
 		return
 	}
@@ -228,7 +229,7 @@ func (o *Owner) Close(t, now order.Stamp, reply func(rpc.Head, error)) {
 	}
 	if ceiling := o.stamper.Close(t, now); ceiling != 0 {
 		if err := o.propose(entry.Entry{Kind: entry.Ceiling, Stamp: ceiling}); err != nil {
-			reply(rpc.Head{}, err)
+			reply(storagerpc.Head{}, err)
 			return
 		}
 		o.stamper.Raised(ceiling)
@@ -238,11 +239,11 @@ func (o *Owner) Close(t, now order.Stamp, reply func(rpc.Head, error)) {
 
 // Watch returns the range's end as known here, and a channel that is closed when
 // that moves or this owner can no longer tell.
-func (o *Owner) Watch() (rpc.News, <-chan struct{}) {
+func (o *Owner) Watch() (storagerpc.News, <-chan struct{}) {
 	if o.changed == nil {
 		o.changed = make(chan struct{})
 	}
-	return rpc.News{Head: o.r.state.Head, Newest: o.newest.frame, Since: o.newest.since}, o.changed
+	return storagerpc.News{Head: o.r.state.Head, Newest: o.newest.frame, Since: o.newest.since}, o.changed
 }
 
 // maxScratchBytes bounds the encoding buffer that is kept between proposals.

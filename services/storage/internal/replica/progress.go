@@ -7,18 +7,18 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 	"github.com/whitewater-go/whitewater/services/storage/internal/progress"
 )
 
 // Progress runs a call on a Reader or a Subscription, and replies once the answer is certain.
-func (o *Owner) Progress(call rpc.ProgressCall, now order.Stamp, reply func(rpc.ProgressAnswer, error)) {
+func (o *Owner) Progress(call storagerpc.ProgressCall, now order.Stamp, reply func(storagerpc.ProgressAnswer, error)) {
 	if o.r.set.catalog.IsDropped(call.Resource) {
 		// A late call would make its progress anew.
 		gone := api.Errorf(api.NotFound, "resource not found: the Reader or Subscription has been dropped")
-		reply(rpc.ProgressAnswer{}, gone.WithRemedy("see what there is with SHOW READERS or SHOW SUBSCRIPTIONS"))
+		reply(storagerpc.ProgressAnswer{}, gone.WithRemedy("see what there is with SHOW READERS or SHOW SUBSCRIPTIONS"))
 		return
 	}
 	answer, certainty, refusal := o.progressDesk().Serve(call, now)
@@ -42,7 +42,7 @@ func (o *Owner) Progress(call rpc.ProgressCall, now order.Stamp, reply func(rpc.
 
 // WatchProgress returns a channel that is closed when the Version changes or this owner
 // can no longer tell. It is nil if the Version has changed already.
-func (o *Owner) WatchProgress(w rpc.ProgressWatch) <-chan struct{} {
+func (o *Owner) WatchProgress(w storagerpc.ProgressWatch) <-chan struct{} {
 	if o.r.set.catalog.IsDropped(w.Resource) {
 		return nil
 	}

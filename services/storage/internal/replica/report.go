@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -20,12 +20,12 @@ func (s *Set) Ranges() []uuid.UUID {
 }
 
 // Report describes the range's replica here.
-func (s *Set) Report(id uuid.UUID) (rpc.ReplicaReport, error) {
+func (s *Set) Report(id uuid.UUID) (storagerpc.ReplicaReport, error) {
 	r, err := s.find(id)
 	if err != nil {
-		return rpc.ReplicaReport{}, err
+		return storagerpc.ReplicaReport{}, err
 	}
-	return rpc.ReplicaReport{
+	return storagerpc.ReplicaReport{
 		Store: s.Store, Owner: r.storeOf(r.lead), Epoch: r.term, Voters: r.voters(), Last: r.log.Last, Applied: r.state.Applied,
 		Head: r.state.Head, Records: r.state.kept().Records, Bytes: r.state.kept().Bytes, Survivor: r.survives(),
 	}, nil

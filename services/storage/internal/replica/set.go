@@ -17,6 +17,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
@@ -212,7 +213,7 @@ type Kept struct {
 	// The entries run from after Cut.Index through Applied. All of them are on disk.
 	Cut     entry.Cut
 	Applied uint64
-	Head    rpc.Head
+	Head    storagerpc.Head
 	Taken   entry.Totals
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
@@ -14,7 +15,7 @@ import (
 // has. No record is copied, and control need not be there.
 
 // Split ends the range, and replies once that is committed.
-func (o *Owner) Split(split rpc.Split, reply func(rpc.Nothing, error)) {
+func (o *Owner) Split(split storagerpc.Split, reply func(rpc.Nothing, error)) {
 	parent := o.r.Range
 	voters, err := o.founders()
 	if err == nil && (split.At <= parent.Span.First || split.At > parent.Span.Last) {
@@ -23,8 +24,8 @@ func (o *Owner) Split(split rpc.Split, reply func(rpc.Nothing, error)) {
 	if err == nil {
 		lower, upper := parent.Span.Cut(split.At)
 		err = o.reshape(entry.Change{Succeed: []catalog.Range{
-			catalog.Successor(rpc.SuccessorID(split.Seed, lower), lower, voters, parent),
-			catalog.Successor(rpc.SuccessorID(split.Seed, upper), upper, voters, parent),
+			catalog.Successor(storagerpc.SuccessorID(split.Seed, lower), lower, voters, parent),
+			catalog.Successor(storagerpc.SuccessorID(split.Seed, upper), upper, voters, parent),
 		}})
 	}
 	o.answer(err, reply)

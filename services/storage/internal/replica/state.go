@@ -13,7 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 	"github.com/whitewater-go/whitewater/services/storage/internal/progress"
@@ -28,7 +28,7 @@ const (
 // State is what a range's log adds up to at an index. It is the same on every replica.
 type State struct {
 	Applied uint64
-	Head    rpc.Head
+	Head    storagerpc.Head
 	Ceiling order.Stamp
 	// Taken counts all that the range has ever held.
 	Taken entry.Totals

@@ -14,6 +14,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
@@ -41,8 +42,8 @@ func (w *world) change(row catalog.Range, step catalog.Step) {
 }
 
 // loads is what the nodes that are up say of the ranges that they own.
-func (w *world) loads() map[uuid.UUID]rpc.RangeLoad {
-	loads := map[uuid.UUID]rpc.RangeLoad{}
+func (w *world) loads() map[uuid.UUID]storagerpc.RangeLoad {
+	loads := map[uuid.UUID]storagerpc.RangeLoad{}
 	for _, n := range w.nodes {
 		if n.run == nil {
 			continue
@@ -85,10 +86,10 @@ func (w *world) reshape(a *actor) {
 		case w.chance(0.4):
 			w.move(pick(w, w.catalog.AllRangesOf(w.feed)))
 		case at+1 < len(ranges) && row.Span.Last+1 == ranges[at+1].Span.First && w.chance(0.7):
-			merge := rpc.Merge{Range: row.ID, Neighbour: ranges[at+1], Seed: seed}
+			merge := storagerpc.Merge{Range: row.ID, Neighbour: ranges[at+1], Seed: seed}
 			_, _ = atOwner(w, a, row, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) { o.Merge(merge, reply) })
 		case len(ranges) < 4:
-			split := rpc.Split{Range: row.ID, At: row.Span.Middle(), Seed: seed}
+			split := storagerpc.Split{Range: row.ID, At: row.Span.Middle(), Seed: seed}
 			_, _ = atOwner(w, a, row, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) { o.Split(split, reply) })
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/dev/history"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -50,11 +50,13 @@ func (w *world) follow(a *actor) {
 // read makes one attempt at all the records after a position.
 func (w *world) read(a *actor, v *view, after order.Position) (records []record, err error) {
 	var newest order.Stamp
-	heads := onEach(w, a, v, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Head, error)) { o.Head(reply) })
+	heads := onEach(w, a, v, func(o *replica.Owner, _ order.Stamp, reply func(storagerpc.Head, error)) { o.Head(reply) })
 	for _, head := range heads {
 		newest = max(newest, head.Last)
 	}
-	heads = onEach(w, a, v, func(o *replica.Owner, now order.Stamp, reply func(rpc.Head, error)) { o.Close(newest, now, reply) })
+	heads = onEach(w, a, v, func(o *replica.Owner, now order.Stamp, reply func(storagerpc.Head, error)) {
+		o.Close(newest, now, reply)
+	})
 	for _, row := range v.ranges {
 		end := row.End
 		if end == nil {
@@ -63,7 +65,7 @@ func (w *world) read(a *actor, v *view, after order.Position) (records []record,
 		if end.Index == 0 || end.Last < after.Stamp {
 			continue
 		}
-		found, err := w.scan(row.ID, rpc.Scan{Index: end.Index, Last: end.Last, After: after, Through: newest})
+		found, err := w.scan(row.ID, storagerpc.Scan{Index: end.Index, Last: end.Last, After: after, Through: newest})
 		if err != nil {
 			return nil, err
 		}
@@ -74,7 +76,7 @@ func (w *world) read(a *actor, v *view, after order.Position) (records []record,
 }
 
 // scan reads from any replica that is willing.
-func (w *world) scan(rng uuid.UUID, scan rpc.Scan) (records []record, err error) {
+func (w *world) scan(rng uuid.UUID, scan storagerpc.Scan) (records []record, err error) {
 	for _, i := range w.random.Perm(len(w.nodes)) {
 		n := w.nodes[i]
 		if n.run == nil {
@@ -85,7 +87,7 @@ func (w *world) scan(rng uuid.UUID, scan rpc.Scan) (records []record, err error)
 			continue
 		}
 		if scan.After.Stamp < kept.Cut.Through {
-			return nil, rpc.Expired(w.feed, kept.Cut.Through)
+			return nil, storagerpc.Expired(w.feed, kept.Cut.Through)
 		}
 		records = nil
 		_, err = n.logs.Scan(kept, scan, func(run batch.Stamped) error {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -19,7 +20,7 @@ func (w *world) seal(a *actor) {
 	w.sealing = true
 	w.stats["seals"]++
 	onEach(w, a, &v, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) {
-		o.Fence(rpc.Fence{Seal: true}, reply)
+		o.Fence(storagerpc.Fence{Seal: true}, reply)
 	})
 	for n, writer := 0, w.newID(); n == 0 || w.storm; n++ {
 		a.sleep(w.upTo(500 * time.Millisecond))

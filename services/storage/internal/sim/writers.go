@@ -17,6 +17,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -44,7 +45,7 @@ func contentOf(id history.ID) api.Content {
 // streamed reports whether a record is the Producer's.
 func streamed(id history.ID) bool { return strings.HasPrefix(id.Key, "stream") }
 
-func (w *world) append(a *actor, v *view, window order.Window, share func(order.Span) rpc.Append) (stream.Receipt, error) {
+func (w *world) append(a *actor, v *view, window order.Window, share func(order.Span) storagerpc.Append) (stream.Receipt, error) {
 	row := w.holder(v, window)
 	request := share(row.Span)
 	return attempt(w, a, v, row, func(o *replica.Owner, now order.Stamp, reply func(stream.Receipt, error)) {
@@ -52,16 +53,16 @@ func (w *world) append(a *actor, v *view, window order.Window, share func(order.
 	})
 }
 
-func (w *world) newRequest(id history.ID, writer uuid.UUID, epoch order.Epoch) rpc.Append {
+func (w *world) newRequest(id history.ID, writer uuid.UUID, epoch order.Epoch) storagerpc.Append {
 	var b batch.Builder
 	b.Add(batch.Record{RequestID: w.newID(), Content: contentOf(id)}, 0)
-	return rpc.Append{Origin: rpc.FromWriter, Producer: writer, Epoch: epoch, Send: stream.Send{Batch: b.Finish()}}
+	return storagerpc.Append{Origin: storagerpc.FromWriter, Producer: writer, Epoch: epoch, Send: stream.Send{Batch: b.Finish()}}
 }
 
 // request repeats one record until it is acknowledged or refused for good.
-func (w *world) request(a *actor, v *view, request rpc.Append) (at order.Position, err error) {
+func (w *world) request(a *actor, v *view, request storagerpc.Append) (at order.Position, err error) {
 	for {
-		receipt, err := w.append(a, v, request.Batch.Window(0), func(order.Span) rpc.Append { return request })
+		receipt, err := w.append(a, v, request.Batch.Window(0), func(order.Span) storagerpc.Append { return request })
 		if errors.Is(err, api.Refused) {
 			return at, err
 		}
@@ -78,7 +79,7 @@ func (w *world) request(a *actor, v *view, request rpc.Append) (at order.Positio
 func (w *world) requester(name string) func(*actor) {
 	type sent struct {
 		id      history.ID
-		request rpc.Append
+		request storagerpc.Append
 		at      order.Position
 	}
 	return func(a *actor) {
@@ -117,7 +118,7 @@ var errUnfenced = errors.New("a fenced session was not refused")
 func (w *world) fence(a *actor) {
 	var fencer, fenced view
 	for n, writer := 1, w.newID(); w.storm; n++ {
-		fence := rpc.Fence{Writer: writer, Floor: order.Epoch(n)}
+		fence := storagerpc.Fence{Writer: writer, Floor: order.Epoch(n)}
 		onEach(w, a, &fencer, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) { o.Fence(fence, reply) })
 		a.sleep(w.upTo(2 * time.Second))
 		id := w.newRecord("fenced", n)
@@ -130,7 +131,7 @@ func (w *world) fence(a *actor) {
 
 // session is one run of a named producer.
 type session struct {
-	claim rpc.Claim
+	claim storagerpc.Claim
 	view  view
 	// sent is the last offset sent in each window, and follows the last of all.
 	sent    map[order.Window]order.Offset
@@ -153,7 +154,7 @@ type flight struct {
 // starts afresh from where the Feed says, while the old session goes on retrying.
 func (w *world) produce(a *actor) {
 	var source []history.ID
-	claim := rpc.Claim{Producer: w.newID(), Named: true}
+	claim := storagerpc.Claim{Producer: w.newID(), Named: true}
 	for s := (&session{}); w.storm || s.acked+1 < order.Offset(len(source)); a.sleep(w.upTo(150 * time.Millisecond)) {
 		if s.sealedOut {
 			return
@@ -174,9 +175,11 @@ func (w *world) produce(a *actor) {
 	}
 }
 
-func (w *world) openSession(a *actor, claim rpc.Claim, source []history.ID) *session {
+func (w *world) openSession(a *actor, claim storagerpc.Claim, source []history.ID) *session {
 	s := &session{claim: claim, sent: map[order.Window]order.Offset{}, acked: order.NoOffset}
-	for _, claimed := range onEach(w, a, &s.view, func(o *replica.Owner, now order.Stamp, reply func(rpc.Claimed, error)) { o.Claim(claim, now, reply) }) {
+	for _, claimed := range onEach(w, a, &s.view, func(o *replica.Owner, now order.Stamp, reply func(storagerpc.Claimed, error)) {
+		o.Claim(claim, now, reply)
+	}) {
 		s.acked = max(s.acked, claimed.Acked)
 	}
 	for _, id := range source[:s.acked+1] {
@@ -217,11 +220,11 @@ func (w *world) submit(s *session, records []history.ID) {
 func (w *world) land(a *actor, s *session, whole stream.Send, windows []order.Window) bool {
 	for len(windows) > 0 {
 		fenced := s.superseded
-		receipt, err := w.append(a, &s.view, windows[0], func(span order.Span) rpc.Append {
+		receipt, err := w.append(a, &s.view, windows[0], func(span order.Span) storagerpc.Append {
 			share := whole
 			share.Batch = whole.Batch.Filter(func(i int) bool { return span.Holds(whole.Batch.Window(i)) })
 			share.Previous = slices.DeleteFunc(slices.Clone(whole.Previous), func(m stream.Mark) bool { return !span.Holds(m.Window) })
-			return rpc.Append{Origin: rpc.FromProducer, Producer: s.claim.Producer, Epoch: s.claim.Epoch, Whole: share.Batch.Len() == whole.Batch.Len(), Send: share}
+			return storagerpc.Append{Origin: storagerpc.FromProducer, Producer: s.claim.Producer, Epoch: s.claim.Epoch, Whole: share.Batch.Len() == whole.Batch.Len(), Send: share}
 		})
 		switch {
 		case errors.Is(err, api.StaleEpoch):

@@ -1,4 +1,4 @@
-package rpc
+package storagerpc
 
 import (
 	"math"
@@ -7,34 +7,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/pkg/api"
 )
-
-// Pipes is the service that runs Pipes.
-const Pipes Service = "pipes"
-
-// PipeReports asks the named worker how those of the listed Pipes stand that it runs.
-func PipeReports(worker string) Subject[PipeQuery, map[uuid.UUID]PipeReport] {
-	return Subject[PipeQuery, map[uuid.UUID]PipeReport]("pipes.report").For(uuid.NewSHA1(uuid.Nil, []byte(worker)).String())
-}
-
-// PipeQuery lists Pipes.
-type PipeQuery struct {
-	Pipes []uuid.UUID `json:"pipes"`
-	// Hold has them begin no batch for a few seconds.
-	Hold bool `json:"hold,omitempty"`
-}
-
-// PipeReport is a worker's view of one Pipe.
-type PipeReport struct {
-	api.PipeProgress
-	// Pending records have left the Subscription, but have yet to take effect.
-	Pending int `json:"pending,omitempty"`
-	// Unsettled says that the Subscription has yet to hear that some have, and would deliver them again after a drop.
-	Unsettled   bool              `json:"unsettled,omitempty"`
-	Backfilling bool              `json:"backfilling,omitempty"`
-	Telemetry   api.PipeTelemetry `json:"telemetry"`
-}
 
 // What Pipes do to a Subscription.
 const (

@@ -1,4 +1,4 @@
-package rpc
+package mesh
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/transport/mesh"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 // It is safe for concurrent use.
 type Lines struct {
 	ctx      context.Context
-	identity *mesh.Identity
+	identity *Identity
 
 	mu     sync.Mutex
 	byAddr map[string]*line
@@ -39,18 +39,18 @@ type Lines struct {
 type line struct {
 	calls map[uint64]chan []byte
 	// conn is set before dialled is closed, unless err is. That is set before broken is closed.
-	conn            *mesh.Conn
+	conn            *Conn
 	err             error
 	dialled, broken chan struct{}
 }
 
 // NewLines dials as it needs to. Its streams end with ctx.
-func NewLines(ctx context.Context, identity *mesh.Identity) *Lines {
+func NewLines(ctx context.Context, identity *Identity) *Lines {
 	return &Lines{ctx: ctx, identity: identity, byAddr: map[string]*line{}}
 }
 
-// call fails only with an UnreachableError.
-func (l *Lines) call(ctx context.Context, addr, path string, body []byte) ([]byte, error) {
+// Call fails only with an UnreachableError.
+func (l *Lines) Call(ctx context.Context, addr, path string, body []byte) ([]byte, error) {
 	to, id, answered := l.enrol(addr)
 	defer func() {
 		l.mu.Lock()
@@ -60,10 +60,10 @@ func (l *Lines) call(ctx context.Context, addr, path string, body []byte) ([]byt
 	select {
 	case <-to.dialled:
 	case <-ctx.Done():
-		return nil, &UnreachableError{Addr: addr, Err: ctx.Err()}
+		return nil, &rpc.UnreachableError{Addr: addr, Err: ctx.Err()}
 	}
 	if to.conn == nil {
-		return nil, &UnreachableError{Addr: addr, Err: to.err}
+		return nil, &rpc.UnreachableError{Addr: addr, Err: to.err}
 	}
 	// A member always reads its lines, so this waits only for one that is about to be found silent.
 	_ = to.conn.Send(wire.NewFrame(kindCall, make(wire.Encoder, 0, 32).U64(id).Blob([]byte(path)), body)) // a failure breaks the line
@@ -71,14 +71,14 @@ func (l *Lines) call(ctx context.Context, addr, path string, body []byte) ([]byt
 	case frame := <-answered:
 		d := wire.Decode(frame)
 		if status := int(d.U16()); status != http.StatusOK {
-			return nil, &UnreachableError{Addr: addr, Err: fmt.Errorf("%s: %.200s", http.StatusText(status), d.Rest())}
+			return nil, &rpc.UnreachableError{Addr: addr, Err: fmt.Errorf("%s: %.200s", http.StatusText(status), d.Rest())}
 		}
 		return d.Rest(), nil
 	case <-to.broken:
-		return nil, unreachable(addr, to.err)
+		return nil, Unreachable(addr, to.err)
 	case <-ctx.Done():
 		_ = to.conn.Send(wire.NewFrame(kindCancel, wire.Encoder{}.U64(id)))
-		return nil, unreachable(addr, ctx.Err())
+		return nil, Unreachable(addr, ctx.Err())
 	}
 }
 
@@ -111,7 +111,7 @@ func (l *Lines) run(addr string, to *line) {
 }
 
 func (l *Lines) receive(to *line) error {
-	for frames := mesh.NewFrames(to.conn, maxLineBytes); ; {
+	for frames := NewFrames(to.conn, maxLineBytes); ; {
 		_, frame, err := frames.Next()
 		if err != nil {
 			return err

@@ -1,29 +1,29 @@
-package rpc
+package mesh
 
 import (
 	"context"
 	"errors"
 	"log/slog"
 	"net"
-	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/transport/mesh"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 func TestALineCarriesCallsPastOneThatWaitsAndCancelsIt(t *testing.T) {
-	identity, err := mesh.FromSecret("a secret that only this test knows")
+	identity, err := FromSecret("a secret that only this test knows")
 	require.NoError(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	const double, hold, refuse = Route[int, int]("/double"), Route[int, int]("/hold"), Route[int, Nothing]("/refuse")
-	mux, held := http.NewServeMux(), make(chan context.Context)
-	ServeLines(mux)
+	const double, hold, refuse = rpc.Route[int, int]("/double"), rpc.Route[int, int]("/hold"), rpc.Route[int, rpc.Nothing]("/refuse")
+	mux, held := NewMux(), make(chan context.Context)
 	double.Serve(mux, func(_ context.Context, n int) (int, error) { return 2 * n, nil })
-	refuse.Serve(mux, func(context.Context, int) (Nothing, error) { return Nothing{}, api.Errorf(api.SourceLost, "no") })
+	refuse.Serve(mux, func(context.Context, int) (rpc.Nothing, error) {
+		return rpc.Nothing{}, api.Errorf(api.SourceLost, "no")
+	})
 	hold.Serve(mux, func(ctx context.Context, _ int) (int, error) {
 		held <- ctx
 		<-ctx.Done()
@@ -55,6 +55,6 @@ func TestALineCarriesCallsPastOneThatWaitsAndCancelsIt(t *testing.T) {
 
 	startHold(t.Context())
 	stop()
-	silence, silent := errors.AsType[*UnreachableError](<-failed)
+	silence, silent := errors.AsType[*rpc.UnreachableError](<-failed)
 	require.True(t, silent && silence.Sent, "a call that was cut off may have taken effect")
 }

@@ -1,4 +1,4 @@
-package rpc
+package feeds
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -25,12 +27,12 @@ type Links struct {
 
 	mu     sync.Mutex
 	byAddr map[string]*link
-	lastID CallID
+	lastID storagerpc.CallID
 }
 
 type link struct {
 	out   *wire.Outbox
-	calls map[CallID]*AppendCall
+	calls map[storagerpc.CallID]*AppendCall
 }
 
 // NewLinks dials as it needs to. Its streams end with ctx.
@@ -52,7 +54,7 @@ func (c *AppendCall) Wait(ctx context.Context) (stream.Receipt, error) {
 	case <-c.done:
 		return c.receipt, c.err
 	case <-ctx.Done():
-		return stream.Receipt{}, unreachable(c.addr, ctx.Err())
+		return stream.Receipt{}, mesh.Unreachable(c.addr, ctx.Err())
 	}
 }
 
@@ -72,23 +74,23 @@ func (c *AppendCall) finish(receipt stream.Receipt, err error) {
 }
 
 // Start sends an Append without waiting, not even for a connection.
-func (l *Links) Start(addr string, a Append) *AppendCall {
+func (l *Links) Start(addr string, a storagerpc.Append) *AppendCall {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	to := l.byAddr[addr]
 	if to == nil {
-		to = &link{out: wire.NewOutbox(maxLinkQueueBytes), calls: map[CallID]*AppendCall{}}
+		to = &link{out: wire.NewOutbox(maxLinkQueueBytes), calls: map[storagerpc.CallID]*AppendCall{}}
 		l.byAddr[addr] = to
 		go l.run(addr, to)
 	}
 	l.lastID++
 	call := &AppendCall{addr: addr, done: make(chan struct{})}
-	switch err := to.out.Put(a.frame(l.lastID)); {
+	switch err := to.out.Put(a.Frame(l.lastID)); {
 	case errors.Is(err, wire.ErrOutboxFull):
 		call.finish(stream.Receipt{}, api.Errorf(api.Overloaded, "the storage node at %s is not keeping up with appends", addr).
 			WithRemedy("slow down, and send the same request again"))
 	case err != nil:
-		call.finish(stream.Receipt{}, &UnreachableError{Addr: addr, Err: err})
+		call.finish(stream.Receipt{}, &rpc.UnreachableError{Addr: addr, Err: err})
 	default:
 		to.calls[l.lastID] = call
 	}
@@ -108,18 +110,18 @@ func (l *Links) run(addr string, to *link) {
 }
 
 func (l *Links) receive(addr string, to *link) error {
-	conn, err := l.identity.Dial(l.ctx, addr, AppendPath)
+	conn, err := l.identity.Dial(l.ctx, addr, storagerpc.AppendPath)
 	if err != nil {
-		return &UnreachableError{Addr: addr, Err: err}
+		return &rpc.UnreachableError{Addr: addr, Err: err}
 	}
 	defer conn.Close()
 	go conn.Pump(to.out)
 	for frames := mesh.NewFrames(conn, batch.MaxFrameBytes); ; {
 		kind, frame, err := frames.Next()
 		if err != nil {
-			return unreachable(addr, err)
+			return mesh.Unreachable(addr, err)
 		}
-		id, receipt, err := parseAnswer(kind, frame)
+		id, receipt, err := storagerpc.ParseAnswer(kind, frame)
 		l.mu.Lock()
 		if call, ok := to.calls[id]; ok {
 			delete(to.calls, id)

@@ -1,8 +1,7 @@
-package rpc
+package bus
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -73,10 +73,7 @@ func sendPages(bus *nats.Conn, request *nats.Msg, pages [][]byte) error {
 }
 
 func refuse(request *nats.Msg, err error) {
-	body, _ := json.Marshal(struct {
-		Failure *failure `json:"failure"`
-	}{failureOf(err)}) // strings and ids always encode
-	_ = request.Respond(body)
+	_ = request.Respond(rpc.Refusal(err))
 }
 
 // fetchPages returns the whole reply that begins with a message.

@@ -1,4 +1,4 @@
-package rpc
+package storagerpc
 
 import (
 	"github.com/google/uuid"
@@ -6,6 +6,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 
 // AppendPath is the duplex stream on which a storage node takes appends.
@@ -51,7 +52,8 @@ type Append struct {
 // CallID pairs an Append on a stream with its answer.
 type CallID uint64
 
-func (a Append) frame(id CallID) wire.Frame {
+// Frame encodes the Append for the append stream.
+func (a Append) Frame(id CallID) wire.Frame {
 	e := make(wire.Encoder, 0, 120+9*len(a.Previous)).U64(uint64(id)).UUID(a.Range).U8(uint8(a.Origin)).
 		UUID(a.Producer).U64(uint64(a.Epoch)).U64(uint64(a.Floor)).UUID(a.Stay).Bool(a.Whole).U64(uint64(a.Date))
 	return wire.NewFrame(kindAppend, a.Header(e), a.Batch.Bytes())
@@ -71,16 +73,17 @@ func ParseAppend(body []byte) (id CallID, a Append, err error) {
 func (id CallID) Answer(receipt stream.Receipt, err error) wire.Frame {
 	e := make(wire.Encoder, 0, 32).U64(uint64(id))
 	if err != nil {
-		return wire.NewFrame(kindFailure, e, encodeFailure(err))
+		return wire.NewFrame(kindFailure, e, rpc.EncodeFailure(err))
 	}
 	return wire.NewFrame(kindReceipt, receipt.Append(e))
 }
 
-func parseAnswer(kind wire.Kind, body []byte) (CallID, stream.Receipt, error) {
+// ParseAnswer reads what Answer made.
+func ParseAnswer(kind wire.Kind, body []byte) (CallID, stream.Receipt, error) {
 	d := wire.Decode(body)
 	id := CallID(d.U64())
 	if kind != kindReceipt {
-		return id, stream.Receipt{}, decodeFailure(d.Rest())
+		return id, stream.Receipt{}, rpc.DecodeFailure(d.Rest())
 	}
 	receipt := stream.DecodeReceipt(&d)
 	return id, receipt, d.Finish()

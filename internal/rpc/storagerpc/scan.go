@@ -1,9 +1,9 @@
-package rpc
+package storagerpc
 
 import (
 	"cmp"
 	"context"
-	"net/http"
+	"io"
 
 	"github.com/google/uuid"
 	"github.com/segmentio/encoding/json"
@@ -12,6 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 
 const scanPath = "/range/scan"
@@ -55,7 +56,7 @@ func (s Scan) Pick(records batch.Stamped, lo, hi int, emit func(batch.Stamped) e
 }
 
 // RangeCount asks any replica how many records a Scan without Through or Limit would give.
-const RangeCount Route[Scan, uint64] = "/range/count"
+const RangeCount rpc.Route[Scan, uint64] = "/range/count"
 
 // Portion is the answer to one call of a Scan. A replica keeps nothing between calls,
 // so a reader that is slow, or stops early, costs it nothing.
@@ -65,30 +66,33 @@ type Portion struct {
 	Next uint64
 }
 
-// ServeScan answers scans on mux. The handler's batches need only outlive each
+// ServeScan has a server answer scans. The handler's batches need only outlive each
 // call of emit, and it returns the Portion's Next.
-func ServeScan(mux *http.ServeMux, handle func(ctx context.Context, scan Scan, emit func(batch.Stamped) error) (uint64, error)) {
-	mux.HandleFunc("POST "+scanPath, func(w http.ResponseWriter, r *http.Request) {
+func ServeScan(
+	server rpc.Server, handle func(ctx context.Context, scan Scan, emit func(batch.Stamped) error) (uint64, error),
+) {
+	server.HandleCall(scanPath, func(ctx context.Context, request []byte, w io.Writer) {
+		var scan Scan
 		var next uint64
-		scan, err := decodeCall[Scan](r)
+		err := json.Unmarshal(request, &scan)
 		if err == nil {
-			next, err = handle(r.Context(), scan, func(records batch.Stamped) error {
+			next, err = handle(ctx, scan, func(records batch.Stamped) error {
 				_, err := records.Frame(stream.KindRecords).WriteTo(w)
-				return cmp.Or(err, r.Context().Err())
+				return cmp.Or(err, ctx.Err())
 			})
 		}
 		last := wire.NewFrame(stream.KindEnd, wire.Encoder{}.U64(next))
 		if err != nil {
-			last = wire.NewFrame(kindFailure, encodeFailure(err))
+			last = wire.NewFrame(kindFailure, rpc.EncodeFailure(err))
 		}
 		_, _ = last.WriteTo(w)
 	})
 }
 
-// Scan reads one Portion from a node. With an error it gives the batches that came before that.
-func (l *Lines) Scan(ctx context.Context, addr string, scan Scan) (got Portion, err error) {
-	request, _ := json.Marshal(&scan) // plain data always encodes
-	frames, err := l.call(ctx, addr, scanPath, request)
+// Call reads one Portion from a node. With an error it gives the batches that came before that.
+func (s Scan) Call(ctx context.Context, caller rpc.Caller, addr string) (got Portion, err error) {
+	request, _ := json.Marshal(&s) // plain data always encodes
+	frames, err := caller.Call(ctx, addr, scanPath, request)
 	if err != nil {
 		return got, err
 	}
@@ -105,7 +109,7 @@ func (l *Lines) Scan(ctx context.Context, addr string, scan Scan) (got Portion, 
 			got.Next = end.U64()
 			return got, end.Finish()
 		default:
-			return got, decodeFailure(body)
+			return got, rpc.DecodeFailure(body)
 		}
 	}
 }

@@ -1,21 +1,22 @@
-package rpc
+package storagerpc
 
 import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // A system range keeps the progress of Readers and Subscriptions.
 const (
 	// RangeProgress has the owner run one call.
-	RangeProgress Route[ProgressCall, ProgressAnswer] = "/range/progress"
+	RangeProgress rpc.Route[ProgressCall, ProgressAnswer] = "/range/progress"
 	// RangeProgressWatch waits at the owner until the resource's Version is another.
-	RangeProgressWatch Route[ProgressWatch, Nothing] = "/range/progress/watch"
+	RangeProgressWatch rpc.Route[ProgressWatch, rpc.Nothing] = "/range/progress/watch"
 	// RangeProgressCopy asks any replica what it has applied.
-	RangeProgressCopy Route[ProgressWatch, api.ProgressReplica] = "/range/progress/copy"
+	RangeProgressCopy rpc.Route[ProgressWatch, api.ProgressReplica] = "/range/progress/copy"
 )
 
 // Op is what a ProgressCall does. The values are stored.

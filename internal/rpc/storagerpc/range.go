@@ -1,4 +1,5 @@
-package rpc
+// Package storagerpc holds the calls that the storage service answers, and their messages.
+package storagerpc
 
 import (
 	"time"
@@ -7,6 +8,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -14,42 +16,42 @@ import (
 // and so does every replica of a range that has ended.
 const (
 	// RangeHead gives the range's end, once the owner has confirmed its quorum.
-	RangeHead Route[RangeCall, Head] = "/range/head"
+	RangeHead rpc.Route[RangeCall, Head] = "/range/head"
 	// RangeWatch waits until the range has a record stamped after Stamp, or
 	// a seal that the caller does not know of.
-	RangeWatch Route[RangeCall, News] = "/range/watch"
+	RangeWatch rpc.Route[RangeCall, News] = "/range/watch"
 	// RangeClose gives a Head that covers every record that has, or ever will
 	// have, a stamp at or before Stamp.
-	RangeClose Route[RangeCall, Head] = "/range/close"
+	RangeClose rpc.Route[RangeCall, Head] = "/range/close"
 	// RangeFence commits the lowest epoch at which a Writer may append.
-	RangeFence Route[Fence, Nothing] = "/range/fence"
+	RangeFence rpc.Route[Fence, rpc.Nothing] = "/range/fence"
 	// RangeClaim commits a producer's session.
-	RangeClaim Route[Claim, Claimed] = "/range/claim"
+	RangeClaim rpc.Route[Claim, Claimed] = "/range/claim"
 	// RangeSplit ends the range, and starts two in its place.
-	RangeSplit Route[Split, Nothing] = "/range/split"
+	RangeSplit rpc.Route[Split, rpc.Nothing] = "/range/split"
 	// RangeMerge offers the range's next neighbour to end both, and start one in their place.
-	RangeMerge Route[Merge, Nothing] = "/range/merge"
+	RangeMerge rpc.Route[Merge, rpc.Nothing] = "/range/merge"
 )
 
 // The owner answers these even if the range has ended.
 const (
 	// RangeSurvey says how the range's records lie in time, and around Stamp.
-	RangeSurvey Route[RangeCall, Survey] = "/range/survey"
+	RangeSurvey rpc.Route[RangeCall, Survey] = "/range/survey"
 	// RangeTrim commits that the range's records through Stamp are gone.
-	RangeTrim Route[RangeCall, Nothing] = "/range/trim"
+	RangeTrim rpc.Route[RangeCall, rpc.Nothing] = "/range/trim"
 )
 
 // RangeExpire is RangeTrim for a range that has not ended, which then tells readers and its successors.
-const RangeExpire Route[RangeCall, Nothing] = "/range/expire"
+const RangeExpire rpc.Route[RangeCall, rpc.Nothing] = "/range/expire"
 
 // StoreSettle returns once a node's disk reflects the catalog at a Version.
-const StoreSettle Route[catalog.Version, Nothing] = "/store/settle"
+const StoreSettle rpc.Route[catalog.Version, rpc.Nothing] = "/store/settle"
 
 // StoreHolding asks a node what it keeps.
-const StoreHolding Route[Nothing, api.Holding] = "/store/holding"
+const StoreHolding rpc.Route[rpc.Nothing, api.Holding] = "/store/holding"
 
 // RangeRecover has a lost range's one surviving replica go on alone.
-const RangeRecover Route[RangeCall, Nothing] = "/range/recover"
+const RangeRecover rpc.Route[RangeCall, rpc.Nothing] = "/range/recover"
 
 // RangeCall names a range and, for some calls, a stamp.
 type RangeCall struct {
@@ -155,7 +157,7 @@ type Mark struct {
 }
 
 // RangeReport asks any replica about itself.
-const RangeReport Route[RangeCall, ReplicaReport] = "/range/report"
+const RangeReport rpc.Route[RangeCall, ReplicaReport] = "/range/report"
 
 // ReplicaReport is one replica's view of its range.
 type ReplicaReport struct {

@@ -1,4 +1,5 @@
-package rpc
+// Package indexrpc holds the calls that the index service answers, and their messages.
+package indexrpc
 
 import (
 	"time"
@@ -7,32 +8,27 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// Index is the service that keeps StateStores and Indexes.
-const Index Service = "index"
-
-// Inform tells the control leader something that an index node has found.
-const Inform Subject[catalog.IndexNews, Nothing] = "control.inform"
-
 // Any index node with a copy answers these.
 const (
 	// RowsMutate appends a mutation to the journal, and waits for what comes of it.
-	RowsMutate Route[Mutation, Mutated] = "/rows/mutate"
+	RowsMutate rpc.Route[Mutation, Mutated] = "/rows/mutate"
 	// RowsRead reads rows, all as of one sequence.
-	RowsRead Route[RowQuery, Rows] = "/rows/read"
+	RowsRead rpc.Route[RowQuery, Rows] = "/rows/read"
 	// RowsChanges reads a StateStore's changelog.
-	RowsChanges Route[ChangeQuery, api.ChangePage] = "/rows/changes"
+	RowsChanges rpc.Route[ChangeQuery, api.ChangePage] = "/rows/changes"
 	// RowsCollisions lists the keys that have lost a unique claim.
-	RowsCollisions Route[CollisionQuery, CollisionPage] = "/rows/collisions"
+	RowsCollisions rpc.Route[CollisionQuery, CollisionPage] = "/rows/collisions"
 	// RowsCheckRebuild refuses if rebuilding would lose rows to retention.
-	RowsCheckRebuild Route[RowCall, Nothing] = "/rows/check-rebuild"
+	RowsCheckRebuild rpc.Route[RowCall, rpc.Nothing] = "/rows/check-rebuild"
 	// RowsLevel has a copy that cannot read its Feed take the snapshot of any peer that is further.
-	RowsLevel Route[uuid.UUID, Nothing] = "/rows/level"
+	RowsLevel rpc.Route[uuid.UUID, rpc.Nothing] = "/rows/level"
 	// RowsReport says how those of the listed copies stand that the node has.
-	RowsReport Route[[]uuid.UUID, []CopyReport] = "/rows/report"
+	RowsReport rpc.Route[[]uuid.UUID, []CopyReport] = "/rows/report"
 )
 
 // RowCall says which StateStore or Index a call is for, and how fresh it must be.

@@ -1,17 +1,16 @@
-package rpc
+package storagerpc
 
 import (
-	"time"
-
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // StoreLoad asks a node about the ranges that it owns. Only control's leader does.
-const StoreLoad Route[LoadRequest, Loads] = "/store/load"
+const StoreLoad rpc.Route[LoadRequest, Loads] = "/store/load"
 
 // LoadRequest asks for the ranges that have changed since the last one, or for All.
 type LoadRequest struct {
@@ -69,61 +68,4 @@ type HotKey struct {
 	Hash order.KeyHash `json:"hash"`
 	// Share is in hundredths of a percent.
 	Share int `json:"share"`
-}
-
-// The control leader answers these. Reach it with AskControl.
-const (
-	// Reshape takes the next step of a split or a merge. Ask again until none is Left.
-	Reshape Subject[Reshaping, Reshaped] = "control.reshape"
-	// Demand gives the counters that placement goes by.
-	Demand Subject[DemandRequest, FeedTraffic] = "control.demand"
-)
-
-// Reshaping asks for each of a Feed's ranges to be split in two, or for them to be
-// merged in pairs.
-type Reshaping struct {
-	Feed  uuid.UUID `json:"feed"`
-	Merge bool      `json:"merge,omitempty"`
-	// Seed is the same for each step and each retry of one request.
-	Seed uuid.UUID `json:"seed"`
-}
-
-// Reshaped says how many ranges the Feed has, and how many of them have yet to change.
-type Reshaped struct {
-	Ranges int `json:"ranges"`
-	Left   int `json:"left"`
-}
-
-// DemandRequest can leave out the counters, which grow with the number of Feeds.
-type DemandRequest struct {
-	OnlyHot bool `json:"only_hot,omitempty"`
-}
-
-// FeedTraffic is what ranges have reported to the present leader.
-type FeedTraffic struct {
-	// Since is when the counters were zero, and At when they were last added to.
-	Since    time.Time              `json:"since"`
-	At       time.Time              `json:"at"`
-	Appended map[uuid.UUID]Appended `json:"appended"`
-	Hot      []HotRange             `json:"hot"`
-}
-
-// Appended counts what a Feed has taken, and the copying of it.
-type Appended struct {
-	Records uint64      `json:"records"`
-	Bytes   uint64      `json:"bytes"`
-	Copying api.Copying `json:"copying,omitzero"`
-}
-
-// Plus adds two counts.
-func (a Appended) Plus(b Appended) Appended {
-	return Appended{Records: a.Records + b.Records, Bytes: a.Bytes + b.Bytes, Copying: a.Copying.Plus(b.Copying)}
-}
-
-// HotRange is a range that one key has dominated for a while, with its latest Traffic.
-type HotRange struct {
-	Feed    uuid.UUID  `json:"feed"`
-	Range   uuid.UUID  `json:"range"`
-	Span    order.Span `json:"span"`
-	Traffic Traffic    `json:"traffic"`
 }

@@ -1,13 +1,13 @@
-package rpc
+package controlrpc
 
-import "github.com/whitewater-go/whitewater/pkg/api"
+import (
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
 
 // RollCall asks who is running. Every voter answers, with or without a leader, and the
 // first answer counts. For a voter's name, it asks just that one.
-const RollCall Subject[Nothing, Roll] = "control.roll"
-
-// Control is the service of the voters.
-const Control Service = "control"
+const RollCall rpc.Subject[rpc.Nothing, Roll] = "control.roll"
 
 // Roll is whom one voter has heard from in the last few seconds.
 type Roll struct {

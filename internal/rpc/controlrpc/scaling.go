@@ -1,4 +1,4 @@
-package rpc
+package controlrpc
 
 import (
 	"time"
@@ -6,19 +6,20 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog/scaling"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // The control leader answers these. Reach it with AskControl.
 const (
-	TakeCensus Subject[Nothing, Census] = "control.census"
+	TakeCensus rpc.Subject[rpc.Nothing, Census] = "control.census"
 	// NoteProgress keeps the autoscaler's place.
-	NoteProgress Subject[ProgressNote, Nothing]      = "control.scaling.note"
-	Recommend    Subject[Advice, api.Recommendation] = "control.scaling.recommend"
+	NoteProgress rpc.Subject[ProgressNote, rpc.Nothing]  = "control.scaling.note"
+	Recommend    rpc.Subject[Advice, api.Recommendation] = "control.scaling.recommend"
 
-	Voters Subject[Nothing, []api.Voter] = "control.voters.list"
+	Voters rpc.Subject[rpc.Nothing, []api.Voter] = "control.voters.list"
 	// RemoveVoter takes a name, and lists the voters that are left.
-	RemoveVoter Subject[string, []api.Voter] = "control.voters.remove"
+	RemoveVoter rpc.Subject[string, []api.Voter] = "control.voters.remove"
 )
 
 // Usage is how hard a member works. It goes with each Beat.

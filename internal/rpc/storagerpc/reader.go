@@ -1,4 +1,4 @@
-package rpc
+package storagerpc
 
 import (
 	"github.com/google/uuid"

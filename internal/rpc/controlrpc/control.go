@@ -1,34 +1,35 @@
-package rpc
+// Package controlrpc holds the calls that the control service answers, and their messages.
+package controlrpc
 
 import (
-	"context"
-	"errors"
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/nats-io/nats.go"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // The control leader answers these. Reach it with AskControl.
 const (
-	Execute  Subject[Statement, Executed]            = "control.execute"
-	Sync     Subject[SyncRequest, catalog.Delta]     = "control.sync"
-	Register Subject[catalog.Registration, Nothing]  = "control.register"
-	Members  Subject[Nothing, []Sighting]            = "control.members"
-	Status   Subject[Nothing, api.ControlStatus]     = "control.status"
-	Audit    Subject[AuditRequest, []api.AuditEvent] = "control.audit"
+	Execute  rpc.Subject[Statement, Executed]               = "control.execute"
+	Sync     rpc.Subject[SyncRequest, catalog.Delta]        = "control.sync"
+	Register rpc.Subject[catalog.Registration, rpc.Nothing] = "control.register"
+	Members  rpc.Subject[rpc.Nothing, []Sighting]           = "control.members"
+	Status   rpc.Subject[rpc.Nothing, api.ControlStatus]    = "control.status"
+	Audit    rpc.Subject[AuditRequest, []api.AuditEvent]    = "control.audit"
 )
 
+// Inform tells the control leader something that an index node has found.
+const Inform rpc.Subject[catalog.IndexNews, rpc.Nothing] = "control.inform"
+
 // Beat tells every voter that a member is alive.
-const Beat Subject[Member, Nothing] = "members.beat"
+const Beat rpc.Subject[Member, rpc.Nothing] = "members.beat"
 
 // Advance hands a change to the mirror of the instance that it is For. The reply
 // says that the mirror has it.
-const Advance Subject[Update, Nothing] = "mirror.advance"
+const Advance rpc.Subject[Update, rpc.Nothing] = "mirror.advance"
 
 // Statement is one command of an Admin API request.
 type Statement struct {
@@ -59,10 +60,13 @@ type Executed struct {
 // Service names a kind of member.
 type Service string
 
-// The services that mirror the catalog.
+// The services that tell control of themselves.
 const (
+	Control Service = "control"
 	Gateway Service = "gateway"
 	Storage Service = "storage"
+	Index   Service = "index"
+	Pipes   Service = "pipes"
 )
 
 // Member is one running service that mirrors the catalog.
@@ -115,45 +119,4 @@ type SyncRequest struct {
 type Update struct {
 	After catalog.Change `json:"after"`
 	Delta catalog.Delta  `json:"delta"`
-}
-
-const (
-	// ControlPatience is how long a call waits for a leader with a majority.
-	ControlPatience = 5 * time.Second
-	// controlAttempt is when a silent leader is asked again. It doubles each
-	// time, so that a slow command is not cut short for ever.
-	controlAttempt = time.Second
-	controlPause   = 25 * time.Millisecond
-)
-
-// AskControl calls the control leader, repeating the call through an election.
-func AskControl[Request, Response any](ctx context.Context, bus *nats.Conn, subject Subject[Request, Response], request Request) (Response, error) {
-	ctx, cancel := context.WithTimeout(ctx, ControlPatience)
-	defer cancel()
-	giveUp := ControlSilent(api.TryAgain)
-	for wait := controlAttempt; ; {
-		attempt, cancel := context.WithTimeout(ctx, wait)
-		response, err := subject.Call(attempt, bus, request)
-		cancel()
-		silence, silent := errors.AsType[*UnreachableError](err)
-		_, redirected := errors.AsType[*RedirectError](err)
-		switch {
-		case silent && silence.Sent:
-			giveUp, wait = ControlSilent(api.Unknown), 2*wait
-		case errors.Is(err, api.ControlUnavailable):
-			giveUp = err
-		case !silent && !redirected:
-			return response, err
-		}
-		if !process.Sleep(ctx, controlPause) {
-			return response, giveUp
-		}
-	}
-}
-
-// ControlSilent is the error for a call that outlasted ControlPatience.
-func ControlSilent(outcome api.Outcome) error {
-	return api.Errorf(api.ControlUnavailable, "Control Plane is unavailable: no leader with a majority answered").
-		WithRemedy("check that a majority of the control voters are running, then send the same request again").
-		WithOutcome(outcome)
 }

@@ -1,4 +1,4 @@
-package rpc
+package bus
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/require"
 
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -20,15 +21,16 @@ func TestALargeReplyComesInPagesOrSaysThatItIsTooLarge(t *testing.T) {
 	broker.Start()
 	defer broker.Shutdown()
 	require.True(t, broker.ReadyForConnections(time.Minute))
-	bus, err := nats.Connect("", nats.InProcessServer(broker))
+	conn, err := nats.Connect("", nats.InProcessServer(broker))
 	require.NoError(t, err)
+	bus := &Conn{conn}
 	defer bus.Close()
 
 	type order struct {
 		Text  string
 		Times int
 	}
-	const repeat Subject[order, string] = "repeat"
+	const repeat rpc.Subject[order, string] = "repeat"
 	require.NoError(t, repeat.Serve(t.Context(), bus, func(_ context.Context, o order) (string, error) {
 		return strings.Repeat(o.Text, o.Times), nil
 	}))

@@ -1,4 +1,4 @@
-package rpc
+package mesh
 
 import (
 	"bytes"
@@ -12,7 +12,6 @@ import (
 	"sync/atomic"
 
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 )
 
 // maxIdleWorkers stay after a call, on each line, so that the next one finds a stack that has grown.
@@ -21,7 +20,7 @@ const maxIdleWorkers = 4
 // ServeLines lets Lines reach the routes of mux.
 func ServeLines(mux *http.ServeMux) {
 	mux.HandleFunc("POST "+linePath, func(w http.ResponseWriter, r *http.Request) {
-		mesh.Accept(w, r, func(conn *mesh.Conn) {
+		Accept(w, r, func(conn *Conn) {
 			s := &lineServer{mux: mux, conn: conn, calls: make(chan lineCall), cancels: map[uint64]context.CancelFunc{}}
 			defer close(s.calls)
 			s.read(r.Context())
@@ -31,7 +30,7 @@ func ServeLines(mux *http.ServeMux) {
 
 type lineServer struct {
 	mux  *http.ServeMux
-	conn *mesh.Conn
+	conn *Conn
 	// calls go to the idle workers.
 	calls chan lineCall
 	idle  atomic.Int32
@@ -46,7 +45,7 @@ type lineCall struct {
 }
 
 func (s *lineServer) read(ctx context.Context) {
-	for frames := mesh.NewFrames(s.conn, maxLineBytes); ; {
+	for frames := NewFrames(s.conn, maxLineBytes); ; {
 		kind, frame, err := frames.Next()
 		if err != nil {
 			return

@@ -1,0 +1,32 @@
+// Package pipesrpc holds the calls that the pipes service answers, and their messages.
+package pipesrpc
+
+import (
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// PipeReports asks the named worker how those of the listed Pipes stand that it runs.
+func PipeReports(worker string) rpc.Subject[PipeQuery, map[uuid.UUID]PipeReport] {
+	return rpc.Subject[PipeQuery, map[uuid.UUID]PipeReport]("pipes.report").For(uuid.NewSHA1(uuid.Nil, []byte(worker)).String())
+}
+
+// PipeQuery lists Pipes.
+type PipeQuery struct {
+	Pipes []uuid.UUID `json:"pipes"`
+	// Hold has them begin no batch for a few seconds.
+	Hold bool `json:"hold,omitempty"`
+}
+
+// PipeReport is a worker's view of one Pipe.
+type PipeReport struct {
+	api.PipeProgress
+	// Pending records have left the Subscription, but have yet to take effect.
+	Pending int `json:"pending,omitempty"`
+	// Unsettled says that the Subscription has yet to hear that some have, and would deliver them again after a drop.
+	Unsettled   bool              `json:"unsettled,omitempty"`
+	Backfilling bool              `json:"backfilling,omitempty"`
+	Telemetry   api.PipeTelemetry `json:"telemetry"`
+}
