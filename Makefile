@@ -2,7 +2,7 @@ GOLANGCI_LINT := bin/golangci-lint-v2.15.0
 COMPOSE_VERSION := v5.6.0
 COMPOSE_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/whitewater/compose-$(COMPOSE_VERSION)
 PACKAGES := ./... ./bench/...
-CONCURRENT := ./tests/integration ./pkg/client ./internal/rpc ./internal/format/wire ./internal/disk ./internal/process
+CONCURRENT := ./tests/integration ./pkg/client ./internal/transport/... ./internal/format/wire ./internal/disk/... ./internal/process
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64

@@ -28,7 +28,7 @@ type Access struct {
 	State
 	limited bool
 	key     Key
-	// early is set by Foresee.
+	// early is set by Precheck.
 	early bool
 }
 

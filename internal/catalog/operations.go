@@ -109,9 +109,9 @@ func (a Access) Permit(command api.Command) error {
 	return o.permit(a, command)
 }
 
-// Foresee is Permit for a statement whose turn has not come. It passes over a
+// Precheck is Permit for a statement whose turn has not come. It passes over a
 // resource that an earlier statement may create, or an earlier attempt has dropped.
-func (a Access) Foresee(command api.Command) error {
+func (a Access) Precheck(command api.Command) error {
 	a.early = true
 	return a.Permit(command)
 }

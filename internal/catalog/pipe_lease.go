@@ -34,9 +34,9 @@ func (l loads) lightest() string {
 	return slices.MinFunc(slices.Collect(maps.Keys(l)), func(a, b string) int { return cmp.Or(cmp.Compare(l[a], l[b]), cmp.Compare(a, b)) })
 }
 
-// Staff returns the State in which every Pipe is leased to a running worker. If they all were,
+// AssignPipes returns the State in which every Pipe is leased to a running worker. If they all were,
 // it moves at most one towards an even load. With no worker running it changes nothing.
-func Staff(s State, staffing Staffing) State {
+func AssignPipes(s State, staffing Staffing) State {
 	if len(staffing.Workers) == 0 {
 		return s
 	}

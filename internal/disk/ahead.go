@@ -13,12 +13,12 @@ import (
 // A commit of more than maxAheadBytes is not worth writing twice.
 const maxAheadBytes = 128 << 10
 
-// Ahead is a DB for many small commits. Each is one write and one sync of a short
+// JournaledDB is a DB for many small commits. Each is one write and one sync of a short
 // journal, and stays in memory until Badger takes a journal's worth at once. A commit of
 // Badger's own syncs two mapped files, and costs five times the CPU.
 //
 // Any goroutine may read. One goroutine, the committer, makes all changes.
-type Ahead struct {
+type JournaledDB struct {
 	db *DB
 
 	// writing is held by whoever writes to the journal or to Badger.
@@ -31,12 +31,12 @@ type Ahead struct {
 }
 
 // OpenAhead is OpenDB, and gives Badger what the journal holds.
-func OpenAhead(v Volume, fresh bool) (*Ahead, error) {
+func OpenAhead(v Volume, fresh bool) (*JournaledDB, error) {
 	db, err := OpenDB(v, fresh)
 	if err != nil {
 		return nil, err
 	}
-	a := &Ahead{db: db, pending: map[string]Op{}}
+	a := &JournaledDB{db: db, pending: map[string]Op{}}
 	if a.journal, err = openJournal(v, fresh); err != nil {
 		_ = db.Close()
 		return nil, err
@@ -48,7 +48,7 @@ func OpenAhead(v Volume, fresh bool) (*Ahead, error) {
 	return a, nil
 }
 
-func (a *Ahead) recover() error {
+func (a *JournaledDB) recover() error {
 	commits, err := a.journal.read(a.db.commits.last)
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func (a *Ahead) recover() error {
 
 // Commit applies the operations atomically and syncs them. After an error nothing
 // more may be acknowledged: the node must stop.
-func (a *Ahead) Commit(ops []Op) error {
+func (a *JournaledDB) Commit(ops []Op) error {
 	a.writing.Lock()
 	defer a.writing.Unlock()
 	bytes := encodedBytes(ops)
@@ -90,7 +90,7 @@ func (a *Ahead) Commit(ops []Op) error {
 	return a.db.commits.noteJournalled()
 }
 
-func (a *Ahead) hold(ops []Op) {
+func (a *JournaledDB) hold(ops []Op) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, op := range ops {
@@ -99,7 +99,7 @@ func (a *Ahead) hold(ops []Op) {
 }
 
 // pass commits what is pending to Badger, and starts the journal again.
-func (a *Ahead) pass() error {
+func (a *JournaledDB) pass() error {
 	if err := a.db.Commit(slices.Collect(maps.Values(a.pending))); err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (a *Ahead) pass() error {
 }
 
 // direct does something to Badger once that has everything. Its caller holds writing.
-func (a *Ahead) direct(do func() error) error {
+func (a *JournaledDB) direct(do func() error) error {
 	if !a.journal.empty() {
 		if err := a.pass(); err != nil {
 			return err
@@ -121,15 +121,15 @@ func (a *Ahead) direct(do func() error) error {
 }
 
 // Find returns a key's value, or nil if there is none.
-func (a *Ahead) Find(key []byte) ([]byte, error) { return a.read(key, nil) }
+func (a *JournaledDB) Find(key []byte) ([]byte, error) { return a.read(key, nil) }
 
 // Get returns the value of a key that must be there, reusing buffer if it fits.
-func (a *Ahead) Get(key, buffer []byte) ([]byte, error) {
+func (a *JournaledDB) Get(key, buffer []byte) ([]byte, error) {
 	value, err := a.read(key, buffer)
 	return value, required(key, value, err)
 }
 
-func (a *Ahead) read(key, buffer []byte) ([]byte, error) {
+func (a *JournaledDB) read(key, buffer []byte) ([]byte, error) {
 	a.mu.RLock()
 	op, pending := a.pending[string(key)]
 	a.mu.RUnlock()
@@ -143,12 +143,12 @@ func (a *Ahead) read(key, buffer []byte) ([]byte, error) {
 }
 
 // Walk is DB.Walk.
-func (a *Ahead) Walk(prefix []byte, visit func(key, value []byte) error) error {
+func (a *JournaledDB) Walk(prefix []byte, visit func(key, value []byte) error) error {
 	return a.WalkFrom(prefix, prefix, visit)
 }
 
 // WalkFrom is DB.WalkFrom.
-func (a *Ahead) WalkFrom(prefix, from []byte, visit func(key, value []byte) error) error {
+func (a *JournaledDB) WalkFrom(prefix, from []byte, visit func(key, value []byte) error) error {
 	if err := a.passIfHeld(prefix); err != nil {
 		return err
 	}
@@ -156,7 +156,7 @@ func (a *Ahead) WalkFrom(prefix, from []byte, visit func(key, value []byte) erro
 }
 
 // passIfHeld has Badger take what is pending, if any of that has the prefix.
-func (a *Ahead) passIfHeld(prefix []byte) error {
+func (a *JournaledDB) passIfHeld(prefix []byte) error {
 	if !a.holds(string(prefix)) {
 		return nil
 	}
@@ -165,7 +165,7 @@ func (a *Ahead) passIfHeld(prefix []byte) error {
 	return a.direct(func() error { return nil })
 }
 
-func (a *Ahead) holds(prefix string) bool {
+func (a *JournaledDB) holds(prefix string) bool {
 	a.mu.RLock()
 	defer a.mu.RUnlock()
 	for key := range a.pending {
@@ -177,7 +177,7 @@ func (a *Ahead) holds(prefix string) bool {
 }
 
 // Drop is DB.Drop.
-func (a *Ahead) Drop(ctx context.Context, prefix []byte, commit func([]Op) error) error {
+func (a *JournaledDB) Drop(ctx context.Context, prefix []byte, commit func([]Op) error) error {
 	if err := a.passIfHeld(prefix); err != nil {
 		return err
 	}
@@ -185,16 +185,16 @@ func (a *Ahead) Drop(ctx context.Context, prefix []byte, commit func([]Op) error
 }
 
 // Compact is DB.Compact.
-func (a *Ahead) Compact() error { return a.db.Compact() }
+func (a *JournaledDB) Compact() error { return a.db.Compact() }
 
 // Reclaim is DB.Reclaim.
-func (a *Ahead) Reclaim(ctx context.Context) error { return a.db.Reclaim(ctx) }
+func (a *JournaledDB) Reclaim(ctx context.Context) error { return a.db.Reclaim(ctx) }
 
 // Verify is DB.Verify.
-func (a *Ahead) Verify() error { return a.db.Verify() }
+func (a *JournaledDB) Verify() error { return a.db.Verify() }
 
 // Fail is DB.Fail.
-func (a *Ahead) Fail(err error) { a.db.Fail(err) }
+func (a *JournaledDB) Fail(err error) { a.db.Fail(err) }
 
 // Close leaves the journal for the next open to read.
-func (a *Ahead) Close() error { return errors.Join(a.journal.close(), a.db.Close()) }
+func (a *JournaledDB) Close() error { return errors.Join(a.journal.close(), a.db.Close()) }

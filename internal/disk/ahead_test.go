@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func openAhead(t *testing.T, d *Dir) (a *Ahead) {
+func openAhead(t *testing.T, d *Dir) (a *JournaledDB) {
 	t.Helper()
 	require.NoError(t, d.Open(func(fresh bool) (err error) {
 		a, err = OpenAhead(d, fresh)

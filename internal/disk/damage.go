@@ -22,9 +22,9 @@ import (
 // bytes were read and are wrong. That a file cannot be read just now is none.
 var ErrDamaged = errors.New("the data is damaged")
 
-// Blame marks a library's complaint about what its files hold as ErrDamaged. A failed system call, or a read of a
+// AsDamage marks a library's complaint about what its files hold as ErrDamaged. A failed system call, or a read of a
 // database that is closed, says nothing about the files, and is returned as it is.
-func Blame(err error) error {
+func AsDamage(err error) error {
 	if errors.Is(err, ErrDamaged) || !isEvidence(err) {
 		return err
 	}
@@ -68,13 +68,13 @@ var innocentTexts = sync.OnceValue(func() (texts []string) {
 
 var errFault = errors.New("the disk failed under a mapped file; check that it has room, and is sound")
 
-// blameCrash is Blame for what was recovered from a panic inside Badger, which meets some damaged files with one.
+// blameCrash is AsDamage for what was recovered from a panic inside Badger, which meets some damaged files with one.
 // A memory fault is how a mapped file reports a full disk or an I/O error.
 func blameCrash(cause any) error {
 	if _, fault := cause.(interface{ Addr() uintptr }); fault {
 		return errFault
 	}
-	return Blame(fmt.Errorf("reading it panicked: %.200v", cause))
+	return AsDamage(fmt.Errorf("reading it panicked: %.200v", cause))
 }
 
 // checkReadable opens and reads from every file of the data. Libraries pass over some that they cannot read, so a

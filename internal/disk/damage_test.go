@@ -26,19 +26,19 @@ func setAsideIn(root string) []string {
 func TestOnlyAComplaintAboutAFileIsDamage(t *testing.T) {
 	_, missing := os.Open(filepath.Join(t.TempDir(), "missing"))
 	for _, err := range []error{missing, io.EOF, errors.New("manifest has bad magic")} {
-		require.ErrorIs(t, Blame(err), ErrDamaged, err)
-		require.ErrorIs(t, Blame(errors.New(err.Error())), ErrDamaged, err)
+		require.ErrorIs(t, AsDamage(err), ErrDamaged, err)
+		require.ErrorIs(t, AsDamage(errors.New(err.Error())), ErrDamaged, err)
 	}
 	for _, cause := range []error{
 		syscall.EIO, syscall.EINTR, syscall.EAGAIN, syscall.ETIMEDOUT, syscall.ENOSPC, syscall.EMFILE, syscall.ENOMEM,
 		syscall.EACCES, syscall.EROFS, badger.ErrDBClosed, ErrFull,
 	} {
 		var err error = &fs.PathError{Op: "read", Path: "000001.sst", Err: cause}
-		require.NotErrorIs(t, Blame(err), ErrDamaged, cause)
+		require.NotErrorIs(t, AsDamage(err), ErrDamaged, cause)
 		if errno, ok := errors.AsType[syscall.Errno](cause); ok && errno > lastErrno {
 			continue // which Go has made up for Windows, and no call gives
 		}
-		require.NotErrorIs(t, Blame(errors.New("opening a table: "+err.Error())), ErrDamaged, cause)
+		require.NotErrorIs(t, AsDamage(errors.New("opening a table: "+err.Error())), ErrDamaged, cause)
 	}
 }
 

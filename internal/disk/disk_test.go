@@ -121,7 +121,7 @@ func TestASegmentValueIsCheckedWhenRead(t *testing.T) {
 }
 
 func TestStartsThatFailDoNotPushOutWhatWasSetAside(t *testing.T) {
-	for _, failure := range []error{syscall.ENOSPC, Blame(syscall.EIO)} {
+	for _, failure := range []error{syscall.ENOSPC, AsDamage(syscall.EIO)} {
 		root := t.TempDir()
 		start := func(open func(d *Dir, fresh bool) error) error {
 			return Use(t.Context(), root, slog.New(slog.DiscardHandler), func(d *Dir) error {

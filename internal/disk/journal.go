@@ -39,7 +39,7 @@ func openJournal(v Volume, fresh bool) (*journal, error) {
 	}
 	file, err := v.OpenFile(journalFile, os.O_RDWR)
 	if err != nil {
-		return nil, fmt.Errorf("opening the journal: %w", Blame(err))
+		return nil, fmt.Errorf("opening the journal: %w", AsDamage(err))
 	}
 	return &journal{file: file}, nil
 }
@@ -50,7 +50,7 @@ func (j *journal) read(after uint64) (commits [][]Op, err error) {
 	for {
 		body, err := readCommit(file)
 		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil, fmt.Errorf("reading the journal: %w", Blame(err))
+			return nil, fmt.Errorf("reading the journal: %w", AsDamage(err))
 		}
 		d := wire.Decode(body)
 		if len(body) == 0 || d.U64() != after {

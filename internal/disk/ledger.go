@@ -31,7 +31,7 @@ var ringPrefix = []byte{0, 'c'}
 // a ring of keys, and the last number is noted in a file outside Badger.
 type commitLedger struct {
 	last uint64
-	// journalled counts the commits that an Ahead has synced since.
+	// journalled counts the commits that a JournaledDB has synced since.
 	journalled int
 	note       File
 	// stale says that the note has been written since it was last synced.
@@ -72,7 +72,7 @@ func encodeNote(number uint64, journalled int) []byte {
 func readNote(v Volume) (number uint64, journalled int, err error) {
 	note, err := readFile(v, noteFile)
 	if err != nil {
-		return 0, 0, fmt.Errorf("reading the commit note: %w", Blame(err))
+		return 0, 0, fmt.Errorf("reading the commit note: %w", AsDamage(err))
 	}
 	if len(note) != noteBytes || crc32.ChecksumIEEE(note[:12]) != binary.BigEndian.Uint32(note[12:]) {
 		return 0, 0, fmt.Errorf("%w: the commit note does not match its checksum", ErrDamaged)
@@ -118,7 +118,7 @@ func (l *commitLedger) done() error {
 	return l.write()
 }
 
-// noteJournalled notes that one more of an Ahead's commits is synced.
+// noteJournalled notes that one more of a JournaledDB's commits is synced.
 func (l *commitLedger) noteJournalled() error {
 	l.journalled++
 	return l.write()

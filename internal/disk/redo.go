@@ -28,7 +28,7 @@ func OpenRedo(v Volume, db *DB) (Redo, error) {
 	}
 	stored, err := readFile(v, redoFile)
 	if err != nil {
-		return r, fmt.Errorf("reading the redo file: %w", Blame(err))
+		return r, fmt.Errorf("reading the redo file: %w", AsDamage(err))
 	}
 	data, err := verify(redoKey, stored)
 	if err != nil {

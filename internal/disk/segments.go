@@ -194,7 +194,7 @@ func (r *SegmentReader) Read(x Extent, buffer []byte) (value []byte, err error) 
 		_, err = r.file.ReadAt(value, int64(x.Offset))
 	}
 	if err != nil {
-		return nil, Blame(err)
+		return nil, AsDamage(err)
 	}
 	if order.Checksum(value) != x.Checksum {
 		return nil, fmt.Errorf("%w: segment %d does not match its checksum at byte %d", ErrDamaged, x.Segment, x.Offset)

@@ -33,7 +33,7 @@ func writeJSON[Value any](w io.Writer, value Value, indent string) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	steers := func(r rune) bool { return r >= unicode.MaxASCII && program.Steers(r) }
+	steers := func(r rune) bool { return r >= unicode.MaxASCII && program.IsTerminalControl(r) }
 	if !bytes.ContainsFunc(text.Bytes(), steers) {
 		_, err := text.WriteTo(w)
 		return err

@@ -21,11 +21,11 @@ type Frontier struct {
 	// or set aside. Only a seek lowers it.
 	Done Stamps `json:"done"`
 	// Asides are in order of window, and then of stamp.
-	Asides []Aside `json:"asides,omitempty"`
+	Asides []QuarantinedRecord `json:"asides,omitempty"`
 }
 
-// Aside is a quarantined record.
-type Aside struct {
+// QuarantinedRecord is a quarantined record.
+type QuarantinedRecord struct {
 	Mark
 	// Holds says that the later records of its key stay with it. However many there
 	// are, they take no room here.
@@ -33,11 +33,11 @@ type Aside struct {
 	Attempts uint64      `json:"attempts,omitempty"`
 	At       order.Stamp `json:"at"`
 	Phase    Phase       `json:"phase,omitempty"`
-	// After is how far the redelivery of a released Aside has been acknowledged.
+	// After is how far the redelivery of a released QuarantinedRecord has been acknowledged.
 	After order.Stamp `json:"after,omitempty"`
 }
 
-// Phase is how far an Aside is on its way back.
+// Phase is how far a QuarantinedRecord is on its way back.
 type Phase uint8
 
 const (
@@ -50,7 +50,7 @@ const (
 	Replaying
 )
 
-func (a Aside) covers(m Mark) bool {
+func (a QuarantinedRecord) covers(m Mark) bool {
 	return m.Stamp == a.Stamp || a.Holds && m.Key == a.Key && m.Stamp > a.Stamp
 }
 
@@ -104,25 +104,25 @@ func (f *Frontier) Advance(w order.Window, to order.Stamp) {
 	}
 }
 
-// Find gives the Aside at a position, or nil. It is good until the Frontier next changes.
-func (f *Frontier) Find(p order.Position) *Aside {
+// Find gives the QuarantinedRecord at a position, or nil. It is good until the Frontier next changes.
+func (f *Frontier) Find(p order.Position) *QuarantinedRecord {
 	if i, ok := f.search(p); ok {
 		return &f.Asides[i]
 	}
 	return nil
 }
 
-// Park adds an Aside, in place of any at its position. A hold also takes the place
+// Park adds a QuarantinedRecord, in place of any at its position. A hold also takes the place
 // of the replay that it has interrupted.
-func (f *Frontier) Park(a Aside) {
-	f.Asides = slices.DeleteFunc(f.Asides, func(old Aside) bool {
+func (f *Frontier) Park(a QuarantinedRecord) {
+	f.Asides = slices.DeleteFunc(f.Asides, func(old QuarantinedRecord) bool {
 		return old.Position == a.Position || a.Holds && old.Holds && old.Phase == Replaying && old.Key == a.Key && old.After >= a.Stamp
 	})
 	i, _ := f.search(a.Position)
 	f.Asides = slices.Insert(f.Asides, i, a)
 }
 
-// Release sends a Parked Aside on its way back. With discard, only what it holds goes.
+// Release sends a Parked QuarantinedRecord on its way back. With discard, only what it holds goes.
 func (f *Frontier) Release(p order.Position, discard bool) {
 	i, ok := f.search(p)
 	if !ok || f.Asides[i].Phase != Parked {
@@ -153,7 +153,7 @@ func (f *Frontier) Replay(free func(order.Window) bool) (replayed bool) {
 // Clone shares no memory with f.
 func (f *Frontier) Clone() Frontier { return Frontier{Done: f.Done, Asides: slices.Clone(f.Asides)} }
 
-func (f *Frontier) in(w order.Window) []Aside {
+func (f *Frontier) in(w order.Window) []QuarantinedRecord {
 	from, end := f.bounds(w)
 	return f.Asides[from:end]
 }
@@ -167,7 +167,7 @@ func (f *Frontier) bounds(w order.Window) (from, end int) {
 }
 
 func (f *Frontier) search(p order.Position) (int, bool) {
-	return slices.BinarySearchFunc(f.Asides, p, func(a Aside, p order.Position) int {
+	return slices.BinarySearchFunc(f.Asides, p, func(a QuarantinedRecord, p order.Position) int {
 		return cmp.Or(cmp.Compare(a.Window, p.Window), cmp.Compare(a.Stamp, p.Stamp))
 	})
 }

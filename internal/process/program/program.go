@@ -65,13 +65,15 @@ func Interruptible[T any](ctx context.Context, run func() (T, error)) (none T, _
 	}
 }
 
-// Steers reports whether a terminal would act on a character instead of showing it.
-func Steers(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+// IsTerminalControl reports whether a terminal would act on a character instead of showing it.
+func IsTerminalControl(r rune) bool {
+	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+}
 
 // Printable keeps text that may come from users from steering a terminal.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if Steers(r) && r != '\n' && r != '\t' {
+		if IsTerminalControl(r) && r != '\n' && r != '\t' {
 			return unicode.ReplacementChar
 		}
 		return r

@@ -44,11 +44,11 @@ func (m *Mirror) Run(ctx context.Context) error {
 // beat ignores errors: a missed beat is just what control is watching for.
 func (m *Mirror) beat(ctx context.Context) {
 	for process.Sleep(ctx, Interval) {
-		_ = controlrpc.Beat.Publish(m.bus, m.member())
+		_ = controlrpc.Heartbeat.Publish(m.bus, m.member())
 	}
 	leaving := m.member()
 	leaving.Leaving = true
-	if controlrpc.Beat.Publish(m.bus, leaving) == nil {
+	if controlrpc.Heartbeat.Publish(m.bus, leaving) == nil {
 	}
 }
 

@@ -83,7 +83,7 @@ func (r *Router) launch(shares []*share) {
 			}
 			s.note(failure)
 		}
-		s.call = r.links.Start(r.addr(r.owner(s.rng)), s.append)
+		s.call = r.appends.Start(r.addr(r.owner(s.rng)), s.append)
 	}
 }
 
@@ -136,7 +136,7 @@ func (r *Router) landOne(ctx context.Context, s *share, stumbled func()) (stream
 	return atOwner(ctx, r, s.rng, func(ctx context.Context, addr string) (stream.Receipt, error) {
 		if s.call == nil {
 			stumbled()
-			s.call = r.links.Start(addr, s.append)
+			s.call = r.appends.Start(addr, s.append)
 		}
 		receipt, err := s.call.Wait(ctx)
 		s.call = nil

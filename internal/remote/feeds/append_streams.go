@@ -14,30 +14,30 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// maxLinkQueueBytes bounds what waits to be sent to one storage node. Past it,
+// maxAppendQueueBytes bounds what waits to be sent to one storage node. Past it,
 // an append is refused as overload.
-const maxLinkQueueBytes = 256 << 20
+const maxAppendQueueBytes = 256 << 20
 
-// Links keeps one append stream to each storage node. Appends started on one
+// AppendStreams keeps one append stream to each storage node. Appends started on one
 // goroutine reach a node in that order, which concurrent requests would not.
 // It is safe for concurrent use.
-type Links struct {
+type AppendStreams struct {
 	ctx      context.Context
 	identity *mesh.Identity
 
 	mu     sync.Mutex
-	byAddr map[string]*link
+	byAddr map[string]*appendStream
 	lastID storagerpc.CallID
 }
 
-type link struct {
+type appendStream struct {
 	out   *wire.Outbox
 	calls map[storagerpc.CallID]*AppendCall
 }
 
-// NewLinks dials as it needs to. Its streams end with ctx.
-func NewLinks(ctx context.Context, identity *mesh.Identity) *Links {
-	return &Links{ctx: ctx, identity: identity, byAddr: map[string]*link{}}
+// NewAppendStreams dials as it needs to. Its streams end with ctx.
+func NewAppendStreams(ctx context.Context, identity *mesh.Identity) *AppendStreams {
+	return &AppendStreams{ctx: ctx, identity: identity, byAddr: map[string]*appendStream{}}
 }
 
 // AppendCall is an Append on its way.
@@ -74,12 +74,12 @@ func (c *AppendCall) finish(receipt stream.Receipt, err error) {
 }
 
 // Start sends an Append without waiting, not even for a connection.
-func (l *Links) Start(addr string, a storagerpc.Append) *AppendCall {
+func (l *AppendStreams) Start(addr string, a storagerpc.Append) *AppendCall {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	to := l.byAddr[addr]
 	if to == nil {
-		to = &link{out: wire.NewOutbox(maxLinkQueueBytes), calls: map[storagerpc.CallID]*AppendCall{}}
+		to = &appendStream{out: wire.NewOutbox(maxAppendQueueBytes), calls: map[storagerpc.CallID]*AppendCall{}}
 		l.byAddr[addr] = to
 		go l.run(addr, to)
 	}
@@ -98,7 +98,7 @@ func (l *Links) Start(addr string, a storagerpc.Append) *AppendCall {
 }
 
 // run lasts as long as the stream, and then fails what was left unanswered.
-func (l *Links) run(addr string, to *link) {
+func (l *AppendStreams) run(addr string, to *appendStream) {
 	err := l.receive(addr, to)
 	_ = to.out.Close()
 	l.mu.Lock()
@@ -109,7 +109,7 @@ func (l *Links) run(addr string, to *link) {
 	}
 }
 
-func (l *Links) receive(addr string, to *link) error {
+func (l *AppendStreams) receive(addr string, to *appendStream) error {
 	conn, err := l.identity.Dial(l.ctx, addr, storagerpc.AppendPath)
 	if err != nil {
 		return &rpc.UnreachableError{Addr: addr, Err: err}

@@ -33,7 +33,7 @@ const (
 // Router reaches the ranges of any Feed. It is safe for concurrent use.
 type Router struct {
 	catalog func() catalog.State
-	links   *Links
+	appends *AppendStreams
 	// Small calls never queue behind bulk data: each has its own connections.
 	calls, scans *mesh.Lines
 
@@ -46,7 +46,7 @@ type Router struct {
 func NewRouter(ctx context.Context, identity *mesh.Identity, current func() catalog.State) *Router {
 	return &Router{
 		catalog: current,
-		links:   NewLinks(ctx, identity),
+		appends: NewAppendStreams(ctx, identity),
 		calls:   mesh.NewLines(ctx, identity),
 		scans:   mesh.NewLines(ctx, identity),
 		owners:  map[uuid.UUID]catalog.StoreID{},

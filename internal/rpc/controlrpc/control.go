@@ -16,7 +16,7 @@ const (
 	Execute  rpc.Subject[Statement, Executed]               = "control.execute"
 	Sync     rpc.Subject[SyncRequest, catalog.Delta]        = "control.sync"
 	Register rpc.Subject[catalog.Registration, rpc.Nothing] = "control.register"
-	Members  rpc.Subject[rpc.Nothing, []Sighting]           = "control.members"
+	Members  rpc.Subject[rpc.Nothing, []LastHeartbeat]      = "control.members"
 	Status   rpc.Subject[rpc.Nothing, api.ControlStatus]    = "control.status"
 	Audit    rpc.Subject[AuditRequest, []api.AuditEvent]    = "control.audit"
 )
@@ -24,8 +24,8 @@ const (
 // Inform tells the control leader something that an index node has found.
 const Inform rpc.Subject[catalog.IndexNews, rpc.Nothing] = "control.inform"
 
-// Beat tells every voter that a member is alive.
-const Beat rpc.Subject[Member, rpc.Nothing] = "members.beat"
+// Heartbeat tells every voter that a member is alive.
+const Heartbeat rpc.Subject[Member, rpc.Nothing] = "members.beat"
 
 // Advance hands a change to the mirror of the instance that it is For. The reply
 // says that the mirror has it.
@@ -76,7 +76,7 @@ type Member struct {
 	Service  Service         `json:"service"`
 	Node     string          `json:"node"`
 	Store    catalog.StoreID `json:"store,omitzero"`
-	// Leaving is set on a member's last Beat.
+	// Leaving is set on a member's last Heartbeat.
 	Leaving bool `json:"leaving,omitempty"`
 	// Format is the newest version of the messages between services that it speaks.
 	Format int    `json:"format"`
@@ -103,8 +103,8 @@ func (m Member) DiskFull() bool { return m.FreeBytes < m.MinFreeBytes }
 // Format is the version of the messages between services that this build speaks.
 const Format = 2
 
-// Sighting is a member's last Beat.
-type Sighting struct {
+// LastHeartbeat is a member's last Heartbeat.
+type LastHeartbeat struct {
 	Member
 	At time.Time `json:"at"`
 }

@@ -22,7 +22,7 @@ const (
 	RemoveVoter rpc.Subject[string, []api.Voter] = "control.voters.remove"
 )
 
-// Usage is how hard a member works. It goes with each Beat.
+// Usage is how hard a member works. It goes with each Heartbeat.
 type Usage struct {
 	// Host is the name by which the platform knows the member's container.
 	Host string `json:"host,omitempty"`

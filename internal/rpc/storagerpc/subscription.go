@@ -134,7 +134,7 @@ type LapsedPage struct {
 // SetAside is a record that has been quarantined or skipped.
 type SetAside struct {
 	Feed uuid.UUID `json:"feed"`
-	frontier.Aside
+	frontier.QuarantinedRecord
 	Skipped bool `json:"skipped,omitempty"`
 }
 

@@ -38,17 +38,17 @@ type Taker struct {
 // Take is a batch of records that belongs to one Pipe. The Subscription keeps it until the
 // next, so a worker that dies before it has journaled one leaves it to its successor.
 type Take struct {
-	Number    uint64    `json:"number"`
-	Stretches []Stretch `json:"stretches"`
+	Number    uint64       `json:"number"`
+	Stretches []RecordSpan `json:"stretches"`
 	// Records is how many the worker expected.
 	Records int `json:"records"`
 	// Gap says that some had expired.
 	Gap bool `json:"gap,omitempty"`
 }
 
-// Stretch is the records of some windows of a Feed, stamped after After and up to Through,
+// RecordSpan is the records of some windows of a Feed, stamped after After and up to Through,
 // that the Subscription Wanted when they were taken.
-type Stretch struct {
+type RecordSpan struct {
 	Feed    uuid.UUID          `json:"feed"`
 	Windows order.WindowSet    `json:"windows"`
 	After   order.Stamp        `json:"after"`

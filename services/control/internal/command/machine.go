@@ -103,7 +103,7 @@ func (m *Machine) Apply(e Entry) Outcome {
 	case e.Scaling != nil:
 		m.Scaling = *e.Scaling
 	case e.Staff != nil:
-		m.Catalog = catalog.Staff(m.Catalog, *e.Staff)
+		m.Catalog = catalog.AssignPipes(m.Catalog, *e.Staff)
 	case e.Statement != nil:
 		return m.execute(*e.Statement)
 	}

@@ -38,7 +38,7 @@ func (s snapshots) check() error {
 	}
 	found, err := s.List()
 	if err != nil {
-		return disk.Blame(err)
+		return disk.AsDamage(err)
 	}
 	if len(found) == 0 || found[0].Index < noted {
 		return fmt.Errorf("%w: the snapshot at entry %d is missing", disk.ErrDamaged, noted)
@@ -49,12 +49,12 @@ func (s snapshots) check() error {
 	}
 	_, file, err := s.Open(m.ID)
 	if err != nil {
-		return disk.Blame(err)
+		return disk.AsDamage(err)
 	}
 	if _, err := readSnapshot(file); errors.Is(err, command.ErrNewerFormat) {
 		return err
 	} else if err != nil {
-		return disk.Blame(err)
+		return disk.AsDamage(err)
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func LostByAll(reports []Report, listed []string) (why string) {
 }
 
 // Unfounded says why a group without a catalog may not begin one, if it may not. With lost, waiting will not help.
-func Unfounded(present []controlrpc.Sighting) (why string, lost bool) {
+func Unfounded(present []controlrpc.LastHeartbeat) (why string, lost bool) {
 	var empty, used []string
 	for _, member := range present {
 		switch {

@@ -20,18 +20,18 @@ func TestAVoterThatHasHeldDataFoundsNothing(t *testing.T) {
 }
 
 func TestNoCatalogIsFoundedUntilStorageIsKnownToBeEmpty(t *testing.T) {
-	storage := func(name string, used bool) controlrpc.Sighting {
-		return controlrpc.Sighting{Member: controlrpc.Member{Service: controlrpc.Storage, Node: name, HoldsData: used}}
+	storage := func(name string, used bool) controlrpc.LastHeartbeat {
+		return controlrpc.LastHeartbeat{Member: controlrpc.Member{Service: controlrpc.Storage, Node: name, HoldsData: used}}
 	}
-	a, b, gateway := storage("a", false), storage("b", false), controlrpc.Sighting{Member: controlrpc.Member{Service: controlrpc.Gateway}}
-	for _, present := range [][]controlrpc.Sighting{nil, {gateway, a}, {a, a}} {
+	a, b, gateway := storage("a", false), storage("b", false), controlrpc.LastHeartbeat{Member: controlrpc.Member{Service: controlrpc.Gateway}}
+	for _, present := range [][]controlrpc.LastHeartbeat{nil, {gateway, a}, {a, a}} {
 		why, lost := Unfounded(present)
 		require.Contains(t, why, "once 2 storage nodes are running")
 		require.False(t, lost)
 	}
-	why, _ := Unfounded([]controlrpc.Sighting{a, b})
+	why, _ := Unfounded([]controlrpc.LastHeartbeat{a, b})
 	require.Empty(t, why)
-	why, lost := Unfounded([]controlrpc.Sighting{a, b, storage("c", true)})
+	why, lost := Unfounded([]controlrpc.LastHeartbeat{a, b, storage("c", true)})
 	require.Contains(t, why, "storage has data on c")
 	require.True(t, lost)
 }

@@ -30,7 +30,7 @@ type Roster struct {
 }
 
 type sighting struct {
-	controlrpc.Sighting
+	controlrpc.LastHeartbeat
 	// unresponsive is set when the member has failed to take a change since.
 	unresponsive bool
 }
@@ -43,7 +43,7 @@ func (r *Roster) Hear(member controlrpc.Member, now time.Time) {
 	if _, known := r.seen[member.Instance]; !known {
 		maps.DeleteFunc(r.seen, func(_ uuid.UUID, s sighting) bool { return now.Sub(s.At) > ExpireAfter })
 	}
-	if r.seen[member.Instance] = (sighting{Sighting: controlrpc.Sighting{Member: member, At: now}}); member.Leaving {
+	if r.seen[member.Instance] = (sighting{LastHeartbeat: controlrpc.LastHeartbeat{Member: member, At: now}}); member.Leaving {
 		delete(r.seen, member.Instance)
 	}
 }
@@ -57,21 +57,23 @@ func (r *Roster) Miss(instance uuid.UUID) {
 }
 
 // Present lists the members that a catalog change must wait for.
-func (r *Roster) Present(now time.Time) []controlrpc.Sighting {
+func (r *Roster) Present(now time.Time) []controlrpc.LastHeartbeat {
 	return r.list(func(s sighting) bool { return !s.unresponsive && now.Sub(s.At) <= AbsentAfter })
 }
 
 // Known lists the members that have not expired, by node and then oldest beat first.
-func (r *Roster) Known(now time.Time) []controlrpc.Sighting {
+func (r *Roster) Known(now time.Time) []controlrpc.LastHeartbeat {
 	return r.list(func(s sighting) bool { return now.Sub(s.At) <= ExpireAfter })
 }
 
-func (r *Roster) list(keep func(sighting) bool) (kept []controlrpc.Sighting) {
+func (r *Roster) list(keep func(sighting) bool) (kept []controlrpc.LastHeartbeat) {
 	for _, s := range r.seen {
 		if keep(s) {
-			kept = append(kept, s.Sighting)
+			kept = append(kept, s.LastHeartbeat)
 		}
 	}
-	slices.SortFunc(kept, func(a, b controlrpc.Sighting) int { return cmp.Or(cmp.Compare(a.Node, b.Node), a.At.Compare(b.At)) })
+	slices.SortFunc(kept, func(a, b controlrpc.LastHeartbeat) int {
+		return cmp.Or(cmp.Compare(a.Node, b.Node), a.At.Compare(b.At))
+	})
 	return kept
 }

@@ -15,7 +15,7 @@ import (
 func (l leader) inform(ctx context.Context, news catalog.IndexNews) (rpc.Nothing, error) {
 	state := l.term.Catalog()
 	running := func(name, addr string) bool {
-		return slices.ContainsFunc(l.present(), func(s controlrpc.Sighting) bool {
+		return slices.ContainsFunc(l.present(), func(s controlrpc.LastHeartbeat) bool {
 			return s.Service == controlrpc.Index && s.Node == name && s.URL == addr
 		})
 	}

@@ -111,7 +111,7 @@ func (l leader) register(ctx context.Context, r catalog.Registration) (rpc.Nothi
 }
 
 func (l leader) isLive(store catalog.StoreID) bool {
-	return store != uuid.Nil && slices.ContainsFunc(l.present(), func(s controlrpc.Sighting) bool { return s.Store == store })
+	return store != uuid.Nil && slices.ContainsFunc(l.present(), func(s controlrpc.LastHeartbeat) bool { return s.Store == store })
 }
 
 // propose settles what the state machine must not decide for itself.

@@ -8,8 +8,8 @@ import (
 )
 
 // roll needs no leader, so it can tell an operator why there is none.
-func (v *Voter) roll(context.Context, rpc.Nothing) (controlrpc.Roll, error) {
-	roll := controlrpc.Roll{Voters: v.describe(v.Group.Servers(), v.Group.Leader()), VoterDisks: v.disks()}
+func (v *Voter) roll(context.Context, rpc.Nothing) (controlrpc.LiveMembers, error) {
+	roll := controlrpc.LiveMembers{Voters: v.describe(v.Group.Servers(), v.Group.Leader()), VoterDisks: v.disks()}
 	for _, seen := range v.present() {
 		roll.Members = append(roll.Members, seen.Member)
 	}

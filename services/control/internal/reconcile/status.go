@@ -10,7 +10,7 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-func (l leader) members(context.Context, rpc.Nothing) ([]controlrpc.Sighting, error) {
+func (l leader) members(context.Context, rpc.Nothing) ([]controlrpc.LastHeartbeat, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.roster.Known(time.Now()), nil

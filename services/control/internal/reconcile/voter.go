@@ -51,8 +51,8 @@ func (v *Voter) Run(ctx context.Context) error {
 		voterReport.For(v.Name).Serve(ctx, v.Bus, func(context.Context, rpc.Nothing) (membership.Report, error) {
 			return v.report(), nil
 		}),
-		controlrpc.RollCall.Serve(ctx, v.Bus, v.roll), controlrpc.RollCall.For(v.Name).Serve(ctx, v.Bus, v.roll),
-		controlrpc.Beat.Serve(ctx, v.Bus, func(_ context.Context, member controlrpc.Member) (rpc.Nothing, error) {
+		controlrpc.ListLiveMembers.Serve(ctx, v.Bus, v.roll), controlrpc.ListLiveMembers.For(v.Name).Serve(ctx, v.Bus, v.roll),
+		controlrpc.Heartbeat.Serve(ctx, v.Bus, func(_ context.Context, member controlrpc.Member) (rpc.Nothing, error) {
 			v.hear(member)
 			return rpc.Nothing{}, nil
 		}))
@@ -96,7 +96,7 @@ func (v *Voter) miss(member controlrpc.Member) {
 	v.roster.Miss(member.Instance)
 }
 
-func (v *Voter) present() []controlrpc.Sighting {
+func (v *Voter) present() []controlrpc.LastHeartbeat {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return v.roster.Present(time.Now())

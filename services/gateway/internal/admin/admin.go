@@ -97,7 +97,7 @@ func prepare(caller catalog.Caller, requestID uuid.UUID, commands []api.Command)
 func (s Service) authorize(ctx context.Context, statements []controlrpc.Statement) error {
 	denied, err := catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (controlrpc.Statement, error) {
 		for _, statement := range statements {
-			if err := auth.Judge(state, statement.Caller, func(a catalog.Access) error { return a.Foresee(statement.Command.Command) }); err != nil {
+			if err := auth.Judge(state, statement.Caller, func(a catalog.Access) error { return a.Precheck(statement.Command.Command) }); err != nil {
 				return statement, err
 			}
 		}

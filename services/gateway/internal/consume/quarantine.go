@@ -34,7 +34,7 @@ func (b Subscription) asides(answer storagerpc.ProgressAnswer, err error) ([]api
 	asides := answer.Subscription.Skipped
 	for feed, f := range answer.Subscription.Feeds {
 		for _, aside := range f.Asides {
-			asides = append(asides, storagerpc.SetAside{Feed: feed, Aside: aside})
+			asides = append(asides, storagerpc.SetAside{Feed: feed, QuarantinedRecord: aside})
 		}
 	}
 	slices.SortFunc(asides, func(a, b storagerpc.SetAside) int {

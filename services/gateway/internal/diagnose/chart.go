@@ -57,7 +57,7 @@ func (c chart) node(name string) *node {
 	return c.nodes[name]
 }
 
-func (c chart) hear(roll controlrpc.Roll) {
+func (c chart) hear(roll controlrpc.LiveMembers) {
 	for _, voter := range roll.Voters {
 		switch n := c.node(voter.Name); {
 		case voter.Name == c.Leader:

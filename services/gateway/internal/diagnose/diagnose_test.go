@@ -18,7 +18,7 @@ var errSilent = errors.New("connection refused")
 // sound is three nodes that are well, and one Feed.
 func sound() Facts {
 	f := Facts{Gateway: "a", Patience: time.Minute, Index: map[string]error{}, Cluster: Cluster{
-		Leader: "a", Roll: &controlrpc.Roll{}, Feeds: 1, Ranges: []Range{{Feed: "shop.orders", Nodes: []string{"a", "b", "c"}}},
+		Leader: "a", Roll: &controlrpc.LiveMembers{}, Feeds: 1, Ranges: []Range{{Feed: "shop.orders", Nodes: []string{"a", "b", "c"}}},
 	}}
 	for _, name := range []string{"a", "b", "c"} {
 		f.Storage, f.Index[name] = append(f.Storage, StorageNode{Name: name}), nil

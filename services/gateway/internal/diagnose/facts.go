@@ -27,7 +27,7 @@ type Cluster struct {
 	// Leader is empty unless one has just confirmed its majority.
 	Leader string
 	// Roll is nil if no voter answered.
-	Roll *controlrpc.Roll
+	Roll *controlrpc.LiveMembers
 	// CatalogAge is the time since control last confirmed the gateway's catalog.
 	CatalogAge time.Duration
 

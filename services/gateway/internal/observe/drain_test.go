@@ -18,7 +18,7 @@ func fourNodes() (state catalog.State, nodes pool, stores []catalog.StoreID) {
 	for _, name := range []string{"a", "b", "c", "d"} {
 		state = catalog.Register(state, catalog.Registration{Store: uuid.New(), Name: name}, 1)
 		node, _ := state.Nodes.Named(name)
-		nodes = append(nodes, poolNode{Node: node, seen: controlrpc.Sighting{Member: controlrpc.Member{FreeBytes: catalog.ReserveBytes}}})
+		nodes = append(nodes, poolNode{Node: node, seen: controlrpc.LastHeartbeat{Member: controlrpc.Member{FreeBytes: catalog.ReserveBytes}}})
 		stores = append(stores, node.ID)
 	}
 	return state, nodes, stores

@@ -57,10 +57,10 @@ func (s Service) Examine(ctx context.Context, state catalog.State) diagnose.Clus
 }
 
 // callRoll prefers the leader's word, since a voter that is cut off hears nobody.
-func (s Service) callRoll(ctx context.Context) (leader string, _ *controlrpc.Roll) {
+func (s Service) callRoll(ctx context.Context) (leader string, _ *controlrpc.LiveMembers) {
 	electing, cancel := context.WithTimeout(ctx, leaderPatience)
 	defer cancel()
-	subject := controlrpc.RollCall
+	subject := controlrpc.ListLiveMembers
 	if status, err := bus.AskControl(electing, s.Bus, controlrpc.Status, rpc.Nothing{}); err == nil {
 		leader, subject = status.Leader, subject.For(status.Leader)
 	}

@@ -22,7 +22,7 @@ type pool []poolNode
 type poolNode struct {
 	catalog.Node
 	// seen is zero if the node has not been heard from lately.
-	seen   controlrpc.Sighting
+	seen   controlrpc.LastHeartbeat
 	silent bool
 }
 
@@ -31,7 +31,7 @@ func (s Service) pool(ctx context.Context, state catalog.State) (nodes pool, err
 	sightings, err := bus.AskControl(ctx, s.Bus, controlrpc.Members, rpc.Nothing{})
 	// This gateway beats too, so the newest beat stands in for control's clock.
 	var now time.Time
-	latest := map[catalog.StoreID]controlrpc.Sighting{}
+	latest := map[catalog.StoreID]controlrpc.LastHeartbeat{}
 	for _, seen := range sightings {
 		if latest[seen.Store] = seen; seen.At.After(now) {
 			now = seen.At
@@ -63,7 +63,7 @@ func (n poolNode) eligibility() api.Eligibility {
 }
 
 // resourcesOf joins what a storage node measures with what its row says.
-func resourcesOf(node catalog.Node, seen controlrpc.Sighting) api.Resources {
+func resourcesOf(node catalog.Node, seen controlrpc.LastHeartbeat) api.Resources {
 	r := node.Declared()
 	r.CPUCores, r.DiskTotalBytes, r.DiskFreeBytes = seen.CPUCores, seen.DiskBytes, seen.FreeBytes
 	return r

@@ -86,7 +86,7 @@ func (s *session) begin(runs [][]operate.Run) (inputs []operate.Input) {
 	return inputs
 }
 
-func pick(inputs []operate.Input, runs []operate.Run, stretch storagerpc.Stretch) []operate.Input {
+func pick(inputs []operate.Input, runs []operate.Run, stretch storagerpc.RecordSpan) []operate.Input {
 	for r := range runs {
 		for i := range runs[r].Len() {
 			m := frontier.Mark{Position: runs[r].Position(i)}

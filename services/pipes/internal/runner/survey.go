@@ -27,7 +27,7 @@ const (
 // survey is the records that a Pipe could take next: the earliest of all its Feeds, up to one stamp.
 type survey struct {
 	take storagerpc.Take
-	// runs has what was read for each Stretch.
+	// runs has what was read for each RecordSpan.
 	runs  [][]operate.Run
 	bytes int
 	// closed is, for a window, a stamp at or before which no other record is waiting, or will be.
@@ -66,16 +66,16 @@ func (s *session) lookAhead(ctx context.Context, sources []catalog.Subscribed, a
 }
 
 // behind lists the Feeds that may have records to take, those that have waited longest first.
-func (s *session) behind(sources []catalog.Subscribed) (stretches []storagerpc.Stretch) {
+func (s *session) behind(sources []catalog.Subscribed) (stretches []storagerpc.RecordSpan) {
 	for _, source := range sources {
 		view, h := s.view(source.ID), s.horizons[source.ID]
-		stretch := storagerpc.Stretch{Feed: source.ID, Windows: order.EveryWindow().Without(view.Busy), Wanted: &view.Frontier}
+		stretch := storagerpc.RecordSpan{Feed: source.ID, Windows: order.EveryWindow().Without(view.Busy), Wanted: &view.Frontier}
 		stretch.After, stretch.Through = view.Start(stretch.Windows), min(h.Through, cmp.Or(source.Until, h.Through))
 		if stretch.After < stretch.Through && (stretch.After < h.Expired || h.HasAfter(feeds.Past(stretch.After))) {
 			stretches = append(stretches, stretch)
 		}
 	}
-	slices.SortStableFunc(stretches, func(a, b storagerpc.Stretch) int { return cmp.Compare(a.After, b.After) })
+	slices.SortStableFunc(stretches, func(a, b storagerpc.RecordSpan) int { return cmp.Compare(a.After, b.After) })
 	return stretches
 }
 
@@ -119,8 +119,8 @@ func (s *session) survey(ctx context.Context, sources []catalog.Subscribed) (v s
 	return v, nil
 }
 
-// add ends a Stretch at its last record that is not past closed, or at the last that has expired.
-func (v *survey) add(stretch storagerpc.Stretch, runs []operate.Run, expired order.Stamp) {
+// add ends a RecordSpan at its last record that is not past closed, or at the last that has expired.
+func (v *survey) add(stretch storagerpc.RecordSpan, runs []operate.Run, expired order.Stamp) {
 	v.take.Gap = v.take.Gap || expired > stretch.After
 	stretch.Through = max(stretch.After, expired)
 	for _, run := range runs {
@@ -142,7 +142,7 @@ type quota struct {
 	ripe, last order.Stamp
 }
 
-// admits never parts records of one stamp, since a Stretch ends at a stamp.
+// admits never parts records of one stamp, since a RecordSpan ends at a stamp.
 func (q *quota) admits(stamp order.Stamp, bytes int) bool {
 	if stamp > q.ripe || (q.records <= 0 || q.bytes <= 0) && stamp != q.last {
 		return false

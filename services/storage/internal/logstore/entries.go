@@ -53,7 +53,7 @@ func endOf(raw *raftpb.Entry) order.Position {
 
 // logReader reads one log's entries. Its user closes it.
 type logReader struct {
-	db  *disk.Ahead
+	db  *disk.JournaledDB
 	log replica.LogID
 	disk.SegmentReader
 }

@@ -64,7 +64,7 @@ const (
 
 // Store reads and writes replicas.
 type Store struct {
-	db       *disk.Ahead
+	db       *disk.JournaledDB
 	segments *disk.Segments
 	txn      txn
 	outlines outlines

@@ -26,7 +26,7 @@ const (
 
 // txn gathers groups of operations, and starts a new transaction only between groups.
 type txn struct {
-	db       *disk.Ahead
+	db       *disk.JournaledDB
 	segments *disk.Segments
 	using    map[replica.LogID]usage
 	// brought is how many bytes of entries each log has in the commit under way.

@@ -118,8 +118,8 @@ func (s *subscription) sift(a *award, backlog storagerpc.Backlog, open order.Win
 		}
 		if !p.windows.Has(m.Window) {
 			if mayExhaust && f.exhausted(m.Position, budget) && (budget.Then == api.Skip || s.parked()+len(a.Exhausted) < api.MaxQuarantined || f.Find(m.Position) != nil) {
-				aside := frontier.Aside{Mark: m, Holds: budget.Then == api.Hold, Attempts: f.attempts(m.Position), At: now}
-				a.Exhausted = append(a.Exhausted, storagerpc.SetAside{Feed: backlog.Feed, Aside: aside, Skipped: budget.Then == api.Skip})
+				aside := frontier.QuarantinedRecord{Mark: m, Holds: budget.Then == api.Hold, Attempts: f.attempts(m.Position), At: now}
+				a.Exhausted = append(a.Exhausted, storagerpc.SetAside{Feed: backlog.Feed, QuarantinedRecord: aside, Skipped: budget.Then == api.Skip})
 				holds[m.Key] = aside.Holds
 				continue
 			}

@@ -29,7 +29,7 @@ func (s *subscription) setAside(aside storagerpc.SetAside) {
 		s.Skipped = append(s.Skipped[max(len(s.Skipped)+1-api.MaxQuarantined, 0):], aside)
 		return
 	}
-	f.Park(aside.Aside)
+	f.Park(aside.QuarantinedRecord)
 	s.Counts.Quarantined++
 }
 
@@ -63,7 +63,7 @@ func (s *subscription) checkRoom(park, unpark []storagerpc.Place) error {
 func (s *subscription) parkByHand(places []storagerpc.Place, now order.Stamp) {
 	for _, p := range places {
 		if f := s.source(p.Feed); f.Find(p.Position) == nil {
-			f.Park(frontier.Aside{Mark: frontier.Mark{Position: p.Position}, At: now})
+			f.Park(frontier.QuarantinedRecord{Mark: frontier.Mark{Position: p.Position}, At: now})
 			s.Counts.Quarantined++
 		}
 	}

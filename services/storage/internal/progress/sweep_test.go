@@ -19,8 +19,8 @@ func pipeWorld(t *testing.T) *world {
 	w.write(1, 1, 1, 1, 1, 1)
 	w.do(storagerpc.OpAttach, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipeID, Epoch: 1}, Begin: &[]storagerpc.Place{}})
 	for number := range order.Stamp(2) {
-		stretch := storagerpc.Stretch{Feed: feedID, Windows: order.EveryWindow(), After: 2 * number, Through: 2*number + 2}
-		w.asPipe(&storagerpc.Take{Number: uint64(number + 1), Stretches: []storagerpc.Stretch{stretch}}, 1)
+		stretch := storagerpc.RecordSpan{Feed: feedID, Windows: order.EveryWindow(), After: 2 * number, Through: 2*number + 2}
+		w.asPipe(&storagerpc.Take{Number: uint64(number + 1), Stretches: []storagerpc.RecordSpan{stretch}}, 1)
 	}
 	return w
 }

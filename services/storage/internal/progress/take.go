@@ -47,7 +47,7 @@ func (s *subscription) attach(call storagerpc.SubscriptionCall, now order.Stamp)
 	}, nil
 }
 
-// take gives a Pipe those windows of each Stretch that no lease holds, and that want nothing from before it.
+// take gives a Pipe those windows of each RecordSpan that no lease holds, and that want nothing from before it.
 func (s *subscription) take(call storagerpc.SubscriptionCall, now order.Stamp) (effect, error) {
 	taker, asked := s.Takers[call.Taker.Pipe], call.Taker.Take
 	switch {
@@ -133,9 +133,9 @@ func (s *subscription) detach(pipe uuid.UUID) effect {
 	}
 }
 
-// takeBack moves a Stretch's windows to where they were before it. A frontier is one stamp, so what
+// takeBack moves a RecordSpan's windows to where they were before it. A frontier is one stamp, so what
 // others have had of those windows since comes again too.
-func (s *subscription) takeBack(stretch storagerpc.Stretch) {
+func (s *subscription) takeBack(stretch storagerpc.RecordSpan) {
 	f := s.source(stretch.Feed)
 	for w := range stretch.Windows.All() {
 		f.Done[w] = min(f.Done[w], stretch.Wanted.Done[w])

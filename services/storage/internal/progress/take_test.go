@@ -21,7 +21,7 @@ func TestATakeOutlivesItsWorkerWhoseSuccessorShutsItOut(t *testing.T) {
 		return answer.Subscription.Taker, nil
 	}
 	take := func(taker storagerpc.Taker, number uint64, after, through order.Stamp) (*storagerpc.SubscriptionView, error) {
-		taker.Take = &storagerpc.Take{Number: number, Stretches: []storagerpc.Stretch{{Feed: feedID, Windows: order.EveryWindow(), After: after, Through: through}}}
+		taker.Take = &storagerpc.Take{Number: number, Stretches: []storagerpc.RecordSpan{{Feed: feedID, Windows: order.EveryWindow(), After: after, Through: through}}}
 		answer, err := w.try(storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: taker})
 		return answer.Subscription, err
 	}

@@ -32,7 +32,7 @@ func (s *subscription) view(call storagerpc.ProgressCall, now order.Stamp) *stor
 		v.Untold = s.nextUntold()
 		v.Feeds = s.feedViews(func(feed uuid.UUID, f *storagerpc.FeedView) {
 			f.Busy = s.busy(feed, lease, now)
-			f.Asides = slices.DeleteFunc(f.Asides, func(a frontier.Aside) bool { return !a.Holds && a.Phase != frontier.Replaying })
+			f.Asides = slices.DeleteFunc(f.Asides, func(a frontier.QuarantinedRecord) bool { return !a.Holds && a.Phase != frontier.Replaying })
 		})
 	case storagerpc.OpAttach, storagerpc.OpTake:
 		s.viewForTaker(v, call.Subscription.Taker.Pipe, now)

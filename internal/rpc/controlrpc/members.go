@@ -5,12 +5,12 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// RollCall asks who is running. Every voter answers, with or without a leader, and the
+// ListLiveMembers asks who is running. Every voter answers, with or without a leader, and the
 // first answer counts. For a voter's name, it asks just that one.
-const RollCall rpc.Subject[rpc.Nothing, Roll] = "control.roll"
+const ListLiveMembers rpc.Subject[rpc.Nothing, LiveMembers] = "control.roll"
 
-// Roll is whom one voter has heard from in the last few seconds.
-type Roll struct {
+// LiveMembers is whom one voter has heard from in the last few seconds.
+type LiveMembers struct {
 	Voters []api.Voter `json:"voters"`
 	// Members are in order of node, and then of their last beats.
 	Members []Member `json:"members"`
