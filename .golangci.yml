@@ -20,7 +20,7 @@ linters:
         - (io.ReadCloser).Close
         - (net.Listener).Close
         - (*os.File).Close
-        - (*github.com/whitewater-go/whitewater/internal/format/wire.Outbox).Close
+        - (*github.com/whitewater-go/whitewater/internal/transport/duplex.Outbox).Close
         - os.RemoveAll
 issues:
   max-issues-per-linter: 0

@@ -13,6 +13,7 @@ import (
 	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/transport/duplex"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -89,7 +90,7 @@ func (r route[Request, Response]) attempt(ctx context.Context, c *Client, body [
 
 // exchange sends one request, with either a body or a stream of frames, and returns
 // the body of a successful response.
-func (c *Client) exchange(ctx context.Context, g *gateway, method, path string, body []byte, frames *wire.Outbox) (io.ReadCloser, error) {
+func (c *Client) exchange(ctx context.Context, g *gateway, method, path string, body []byte, frames *duplex.Outbox) (io.ReadCloser, error) {
 	response, err := c.send(ctx, g, method, path, "", body, frames) //nolint:bodyclose // the caller does
 	if err != nil {
 		return nil, err
@@ -97,7 +98,7 @@ func (c *Client) exchange(ctx context.Context, g *gateway, method, path string, 
 	return response.Body, nil
 }
 
-func (c *Client) send(ctx context.Context, g *gateway, method, path, accept string, body []byte, frames *wire.Outbox) (*http.Response, error) {
+func (c *Client) send(ctx context.Context, g *gateway, method, path, accept string, body []byte, frames *duplex.Outbox) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, g.url+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, api.Errorf(api.InvalidRequest, "making a request: %v", err)
@@ -115,7 +116,7 @@ func (c *Client) send(ctx context.Context, g *gateway, method, path, accept stri
 		response, err = c.transport.RoundTrip(request)
 	} else {
 		request.Header.Set("Content-Type", api.MediaStream)
-		response, err = wire.Dial(c.transport, request, frames)
+		response, err = duplex.Dial(c.transport, request, frames)
 	}
 	if err != nil {
 		return nil, c.noAnswer(ctx, g, err)

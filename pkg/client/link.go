@@ -12,6 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/transport/duplex"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -33,7 +34,7 @@ type link struct {
 	activeAt time.Time
 
 	// out is nil between streams. written counts the sealed batches put on it.
-	out     *wire.Outbox
+	out     *duplex.Outbox
 	written int
 	silence *time.Timer
 	// inLine is set while the Producer waits for a turn.
@@ -165,7 +166,7 @@ func (p *Producer) renewSession(ctx context.Context) error {
 func (p *Producer) stream(running context.Context) error {
 	ctx, cancel := context.WithCancelCause(running)
 	defer cancel(nil)
-	out := wire.NewOutbox(math.MaxInt) // the Producer's buffer bounds it
+	out := duplex.NewOutbox(math.MaxInt) // the Producer's buffer bounds it
 	defer out.Close()
 
 	p.mu.Lock()
@@ -193,7 +194,7 @@ func (p *Producer) stream(running context.Context) error {
 	return p.client.noAnswer(ctx, g, err)
 }
 
-func (p *Producer) attach(out *wire.Outbox, silence *time.Timer) {
+func (p *Producer) attach(out *duplex.Outbox, silence *time.Timer) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.out, p.written, p.silence = out, 0, silence

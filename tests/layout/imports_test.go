@@ -2,12 +2,14 @@
 package layout
 
 import (
+	"maps"
 	"os/exec"
 	"path"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -54,6 +56,7 @@ func TestTheClientReachesNoServerDependency(t *testing.T) {
 	const otel = "go.opentelemetry.io/otel/"
 	allowed := []string{
 		"./pkg/api", "./pkg/client/codec", "./internal/format/batch", "./internal/format/order", "./internal/format/pane", "./internal/format/stream", "./internal/format/wire",
+		"./internal/transport/duplex",
 		"github.com/google/uuid", "github.com/cespare/xxhash", "github.com/segmentio", "golang.org/x/sys/cpu",
 		"github.com/zeebo/blake3",
 		// The OpenTelemetry API, without its SDK or any exporter.
@@ -73,18 +76,60 @@ func TestTheClientReachesNoServerDependency(t *testing.T) {
 	}
 }
 
-func TestPurePackagesTouchNoDiskOrSocket(t *testing.T) {
-	pure := []string{"order", "batch", "stream", "wcl", "catalog", "frames", "entry", "dedup", "closedtime", "replica", "command", "membership", "placement", "scaling", "plan", "extract", "mutation", "conform", "engine", "progress", "heat", "history", "diagnose", "sim"}
-	checked := 0
-	for name, imports := range list(t, "...", "Imports") {
-		if !slices.Contains(pure, path.Base(name)) {
+// layers are the folders of internal/ that build on one another, lowest first.
+var layers = []string{"value", "format", "catalog", "rpc", "transport", "remote"}
+
+func layerOf(name string) int {
+	return slices.IndexFunc(layers, func(layer string) bool { return under(name, "./internal/"+layer) })
+}
+
+func TestALayerReachesOnlyLowerOnes(t *testing.T) {
+	seen := map[int]bool{}
+	for name, dependencies := range list(t, "internal/...", "Deps") {
+		layer := layerOf(name)
+		if layer < 0 {
 			continue
 		}
-		checked++
-		for _, imported := range imports {
-			// Package url only parses text.
-			require.False(t, imported != "net/url" && under(imported, "os", "net", "syscall", "./internal/disk", "./internal/transport/bus", "./internal/transport/mesh"), "%s imports %s", name, imported)
+		seen[layer] = true
+		for _, dependency := range dependencies {
+			require.LessOrEqual(t, layerOf(dependency), layer, "%s depends on %s", name, dependency)
 		}
 	}
-	require.Len(t, pure, checked)
+	require.Len(t, seen, len(layers))
+}
+
+// pure are the packages that only decide, with all that lie below them. ARCHITECTURE.md marks them with a star.
+var pure = map[string][]string{
+	"./internal":                     {"value", "format", "catalog", "wcl", "rpc", "dev/history"},
+	"./services/autoscaler/internal": {"plan"},
+	"./services/control/internal":    {"command", "membership", "placement"},
+	"./services/gateway/internal":    {"diagnose", "frames", "openapi"},
+	"./services/index/internal":      {"engine"},
+	"./services/pipes/internal":      {"operate", "journal"},
+	"./services/storage/internal":    {"replica", "dedup", "closedtime", "heat", "entry", "progress"},
+}
+
+func TestPurePackagesTouchNoDiskOrSocket(t *testing.T) {
+	packages := list(t, "...", "Imports")
+	roots := []string{"./pkg/api"}
+	for folder, names := range pure {
+		for _, name := range names {
+			root := folder + "/" + name
+			exists := func(name string) bool { return under(name, root) }
+			require.True(t, slices.ContainsFunc(slices.Collect(maps.Keys(packages)), exists), "%s is gone", root)
+			roots = append(roots, root)
+		}
+	}
+	for name, imports := range packages {
+		if !under(name, roots[1:]...) {
+			continue
+		}
+		for _, imported := range imports {
+			// Package url only parses text, and the OpenAPI document only names methods and statuses.
+			harmless := imported == "net/url" || imported == "net/http" && path.Base(name) == "openapi"
+			touches := under(imported, "os", "net", "syscall") && !harmless
+			impure := under(imported, ".") && !under(imported, roots...)
+			assert.False(t, touches || impure, "%s imports %s", name, imported)
+		}
+	}
 }

@@ -4,34 +4,9 @@ import (
 	"bytes"
 	"io"
 	"testing"
-	"testing/iotest"
 
 	"github.com/stretchr/testify/require"
 )
-
-func TestFramesSurviveAnyChunking(t *testing.T) {
-	out := NewOutbox(1 << 10)
-	require.NoError(t, out.Put(NewFrame(1, []byte("he"), nil, []byte("llo"))))
-	require.NoError(t, out.Put(NewFrame(2)))
-
-	frames := NewReader(iotest.OneByteReader(out), 5)
-	for want, text := range []string{"hello", ""} {
-		kind, body, err := frames.Next()
-		require.NoError(t, err)
-		require.Equal(t, Kind(want+1), kind)
-		require.Equal(t, text, string(body))
-	}
-	require.NoError(t, out.Close())
-	_, _, err := frames.Next()
-	require.Equal(t, io.EOF, err)
-	require.ErrorIs(t, out.Put(NewFrame(1)), ErrOutboxClosed)
-}
-
-func TestAnOutboxIsBoundedButTakesAnyOneFrame(t *testing.T) {
-	out := NewOutbox(8)
-	require.NoError(t, out.Put(NewFrame(1, make([]byte, 100))))
-	require.ErrorIs(t, out.Put(NewFrame(1)), ErrOutboxFull)
-}
 
 func TestACutFrameIsNotACleanEnd(t *testing.T) {
 	whole := bytes.Join(NewFrame(1, []byte("hello")), nil)

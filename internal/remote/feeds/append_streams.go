@@ -7,9 +7,9 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
-	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
+	"github.com/whitewater-go/whitewater/internal/transport/duplex"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -31,7 +31,7 @@ type AppendStreams struct {
 }
 
 type appendStream struct {
-	out   *wire.Outbox
+	out   *duplex.Outbox
 	calls map[storagerpc.CallID]*AppendCall
 }
 
@@ -79,14 +79,14 @@ func (l *AppendStreams) Start(addr string, a storagerpc.Append) *AppendCall {
 	defer l.mu.Unlock()
 	to := l.byAddr[addr]
 	if to == nil {
-		to = &appendStream{out: wire.NewOutbox(maxAppendQueueBytes), calls: map[storagerpc.CallID]*AppendCall{}}
+		to = &appendStream{out: duplex.NewOutbox(maxAppendQueueBytes), calls: map[storagerpc.CallID]*AppendCall{}}
 		l.byAddr[addr] = to
 		go l.run(addr, to)
 	}
 	l.lastID++
 	call := &AppendCall{addr: addr, done: make(chan struct{})}
 	switch err := to.out.Put(a.Frame(l.lastID)); {
-	case errors.Is(err, wire.ErrOutboxFull):
+	case errors.Is(err, duplex.ErrOutboxFull):
 		call.finish(stream.Receipt{}, api.Errorf(api.Overloaded, "the storage node at %s is not keeping up with appends", addr).
 			WithRemedy("slow down, and send the same request again"))
 	case err != nil:

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/transport/duplex"
 )
 
 const (
@@ -134,7 +135,7 @@ func (c *Conn) flush() error {
 
 // Pump sends an Outbox's frames, for those who cannot wait for a socket. When either
 // ends, it closes both.
-func (c *Conn) Pump(out *wire.Outbox) {
+func (c *Conn) Pump(out *duplex.Outbox) {
 	for frames, open := out.Take(); open && c.Send(frames) == nil; {
 		frames, open = out.Take()
 	}
@@ -144,8 +145,8 @@ func (c *Conn) Pump(out *wire.Outbox) {
 
 // Duplex runs use with the Conn's two halves, of which the sending one queues up to
 // queueBytes. Then it closes the Conn.
-func (c *Conn) Duplex(queueBytes int, use func(in io.Reader, out *wire.Outbox)) {
-	out := wire.NewOutbox(queueBytes)
+func (c *Conn) Duplex(queueBytes int, use func(in io.Reader, out *duplex.Outbox)) {
+	out := duplex.NewOutbox(queueBytes)
 	go c.Pump(out)
 	use(c, out)
 	_ = out.Close()

@@ -11,6 +11,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
+	"github.com/whitewater-go/whitewater/internal/transport/duplex"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 )
 
@@ -26,11 +27,11 @@ const (
 // takeAppends serves one gateway's stream of appends.
 func (h *Host) takeAppends(w http.ResponseWriter, r *http.Request) {
 	mesh.Accept(w, r, func(conn *mesh.Conn) {
-		conn.Duplex(maxAnswerBytes, func(in io.Reader, answers *wire.Outbox) { h.readAppends(r.Context(), in, answers) })
+		conn.Duplex(maxAnswerBytes, func(in io.Reader, answers *duplex.Outbox) { h.readAppends(r.Context(), in, answers) })
 	})
 }
 
-func (h *Host) readAppends(ctx context.Context, in io.Reader, answers *wire.Outbox) {
+func (h *Host) readAppends(ctx context.Context, in io.Reader, answers *duplex.Outbox) {
 	for frames := wire.NewReader(in, batch.MaxFrameBytes); ; {
 		size, err := frames.Peek()
 		if err != nil || h.appendBytes.Acquire(ctx, int64(size)) != nil {

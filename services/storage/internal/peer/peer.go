@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/transport/duplex"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -33,7 +33,7 @@ type peer struct {
 	stopped chan struct{}
 
 	// out and pingOut are nil while their streams are down.
-	out, pingOut atomic.Pointer[wire.Outbox]
+	out, pingOut atomic.Pointer[duplex.Outbox]
 	// heard is set by every read from the data stream, so that one long frame
 	// counts as progress.
 	heard   atomic.Bool
@@ -64,7 +64,7 @@ func (p *peer) run() {
 	p.update(func(*watch) {})
 }
 
-func (p *peer) keepDialling(path string, queueBytes int, use func(io.Reader, *wire.Outbox)) {
+func (p *peer) keepDialling(path string, queueBytes int, use func(io.Reader, *duplex.Outbox)) {
 	for {
 		if conn, err := p.network.identity.Dial(p.ctx, p.node.Addr, path+p.network.greeting(p.node.ID)); err != nil {
 			p.network.log.Debug("cannot reach a storage node", "peer", p.node.Name, "error", err)
@@ -85,7 +85,7 @@ func (p *peer) acceptStream(w http.ResponseWriter, r *http.Request) {
 }
 
 // carry makes a stream the pair's one, and delivers its messages until it ends.
-func (p *peer) carry(in io.Reader, out *wire.Outbox) {
+func (p *peer) carry(in io.Reader, out *duplex.Outbox) {
 	if old := p.out.Swap(out); old != nil {
 		_ = old.Close()
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/transport/duplex"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -62,7 +63,7 @@ func (p *peer) answer(in io.Reader, send func(wire.Frame)) {
 	}
 }
 
-func (p *peer) hearPongs(in io.Reader, out *wire.Outbox) {
+func (p *peer) hearPongs(in io.Reader, out *duplex.Outbox) {
 	seen, err := p.network.local.Seen(p.ctx, p.node.ID)
 	if err != nil || out.Put(wire.NewFrame(kindPing, appendVersion(nil, seen))) != nil {
 		return

@@ -1,9 +1,11 @@
-package wire
+package duplex
 
 import (
 	"errors"
 	"io"
 	"sync"
+
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
 // Errors of Outbox.Put.
@@ -33,7 +35,7 @@ func NewOutbox(maxBytes int) *Outbox {
 }
 
 // Put queues a frame. It never blocks.
-func (o *Outbox) Put(frame Frame) error {
+func (o *Outbox) Put(frame wire.Frame) error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	size := frame.Size()
@@ -77,7 +79,7 @@ func (o *Outbox) Read(p []byte) (n int, err error) {
 }
 
 // Take waits for frames, and gives all that there are as one.
-func (o *Outbox) Take() (parts Frame, open bool) {
+func (o *Outbox) Take() (parts wire.Frame, open bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	open = o.await()

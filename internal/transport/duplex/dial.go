@@ -1,4 +1,5 @@
-package wire
+// Package duplex carries frames both ways on one HTTP/2 request, for the client and between services.
+package duplex
 
 import (
 	"context"
