@@ -16,16 +16,16 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/rows"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/admin"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/console"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/produce"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/query"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/produce"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/prototype"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/query"
 )
 
 // Defaults for a Config.

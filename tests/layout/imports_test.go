@@ -103,7 +103,7 @@ var pure = map[string][]string{
 	"./internal":                     {"value", "format", "catalog", "wcl", "rpc", "dev/history"},
 	"./services/autoscaler/internal": {"plan"},
 	"./services/control/internal":    {"command", "membership", "placement"},
-	"./services/gateway/internal":    {"diagnose", "frames", "openapi"},
+	"./services/gateway/internal":    {"core/diagnose", "frames", "openapi"},
 	"./services/index/internal":      {"engine"},
 	"./services/pipes/internal":      {"operate", "journal"},
 	"./services/storage/internal":    {"replica", "dedup", "closedtime", "heat", "entry", "progress"},

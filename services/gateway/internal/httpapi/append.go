@@ -7,9 +7,9 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/produce"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/frames"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/produce"
 )
 
 var (

@@ -9,7 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/frames"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
 )

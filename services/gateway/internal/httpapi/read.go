@@ -6,7 +6,7 @@ import (
 	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/frames"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
 )

@@ -14,15 +14,15 @@ import (
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/admin"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/produce"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/query"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/produce"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/prototype"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/query"
 )
 
 // requestBytes stands for what any request costs: its goroutines and buffers.

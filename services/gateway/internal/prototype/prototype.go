@@ -16,9 +16,9 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/admin"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/produce"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/produce"
 )
 
 const (

@@ -24,7 +24,7 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
 )
 
 // maxRunBytes is where a request's records are cut into another log entry.

@@ -7,7 +7,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
 )
 
 // NewDemand counts one gateway's queries of each Index, from zero.

@@ -16,7 +16,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
 )
 
 const (

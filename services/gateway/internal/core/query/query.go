@@ -17,7 +17,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
 )
 
 // The limits of a page that names none.

@@ -19,8 +19,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/observe"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/query"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/query"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/consume"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/diagnose"
 )
 
 // Peers are control's leader and the pipes workers.

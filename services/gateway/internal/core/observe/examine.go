@@ -13,7 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/diagnose"
 )
 
 const (

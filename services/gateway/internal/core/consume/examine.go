@@ -14,7 +14,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/diagnose"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/diagnose"
 )
 
 // Examine gathers the facts about every StateStore and Index, and says of each index node

@@ -9,7 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/diagnose"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/diagnose"
 )
 
 // Status goes by the catalog as last heard, so that it has an answer when control has none.
