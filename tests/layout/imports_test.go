@@ -45,6 +45,8 @@ func TestImportsPointOneWay(t *testing.T) {
 				require.True(t, under(name, "./cmd/whitewater", "./pkg/wwtest", "./tests"), "%s imports %s, and so every service", name, imported)
 			case imported == "./pkg/wwtest":
 				require.True(t, under(name, "./tests"), "%s imports %s outside its tests", name, imported)
+			case imported == "./internal/dev/storedtest":
+				require.Failf(t, "only tests may import storedtest", "%s imports it", name)
 			case name == "./pkg/api":
 				require.False(t, under(imported, "."), "%s imports %s", name, imported)
 			}
