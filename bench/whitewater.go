@@ -27,7 +27,7 @@ const loadFeed = "bench.load"
 // riverbed is a running Whitewater, in a trial.
 type riverbed struct {
 	lab
-	nodes  *proctest.Riverbed
+	nodes  *proctest.Cluster
 	client *client.Client
 }
 
@@ -42,7 +42,7 @@ func (how layout) longTrial(name string, run func(context.Context, riverbed) err
 }
 
 func (how layout) with(ctx context.Context, l lab, run func(context.Context, riverbed) error) error {
-	nodes, err := proctest.NewRiverbed(l.binary, l.dataDir)
+	nodes, err := proctest.NewCluster(l.binary, l.dataDir)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,7 @@ func (r riverbed) createFeed(ctx context.Context, name string) error {
 	return err
 }
 
-func separateServices(binary string, nodes *proctest.Riverbed) (all []*proctest.Process) {
+func separateServices(binary string, nodes *proctest.Cluster) (all []*proctest.Process) {
 	addr := func(offset int) string { return fmt.Sprint("127.0.0.1:", nodes.Port+offset) }
 	voters := fmt.Sprintf("node-1=%s,node-2=%s,node-3=%s", addr(11), addr(21), addr(31))
 	for n := 1; n <= 3; n++ {

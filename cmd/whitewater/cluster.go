@@ -77,7 +77,7 @@ func (c *composeProject) upCommand() *cobra.Command {
 		if err := c.compose(cmd, "up", "--detach", build, "--scale", fmt.Sprint("storage=", n), "--scale", fmt.Sprint("gateway=", gateways)); err != nil {
 			return err
 		}
-		return c.await(cmd, n, func(context.Context, compose.Riverbed) error { return nil },
+		return c.await(cmd, n, func(context.Context, compose.Gateways) error { return nil },
 			"Whitewater is ready. Try `wwctl cluster members`, with this in your environment:")
 	})
 	cmd.Flags().IntVar(&gateways, "gateways", 2, "how many gateways to start")
@@ -86,13 +86,13 @@ func (c *composeProject) upCommand() *cobra.Command {
 
 func (c *composeProject) smokeCommand() *cobra.Command {
 	return counted("smoke", "Check that N storage nodes are in service, and write and read through each gateway", func(cmd *cobra.Command, n int) error {
-		return c.await(cmd, n, func(ctx context.Context, r compose.Riverbed) error { return r.Smoke(ctx) },
+		return c.await(cmd, n, func(ctx context.Context, r compose.Gateways) error { return r.Smoke(ctx) },
 			fmt.Sprintf("%d storage nodes are in service, and each gateway served what the others wrote.", n))
 	})
 }
 
 // await waits for n storage nodes, runs a check, and prints the gateways' addresses.
-func (c *composeProject) await(cmd *cobra.Command, n int, check func(context.Context, compose.Riverbed) error, success string) error {
+func (c *composeProject) await(cmd *cobra.Command, n int, check func(context.Context, compose.Gateways) error, success string) error {
 	ctx, cancel := context.WithTimeout(cmd.Context(), c.timeout)
 	defer cancel()
 	r, err := c.Connect(ctx, c.key)

@@ -19,7 +19,7 @@ func TestEveryOrderCountsOnceWhileNodesDie(t *testing.T) {
 	require.NoError(t, proctest.Build(dir, "whitewater"))
 	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Minute)
 	defer cancel()
-	bed, err := proctest.NewRiverbed(proctest.Binary(dir, "whitewater"), dir)
+	bed, err := proctest.NewCluster(proctest.Binary(dir, "whitewater"), dir)
 	require.NoError(t, err)
 	defer bed.Close()
 	require.NoError(t, bed.Start(ctx))

@@ -23,16 +23,16 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// patience is far longer than any one step should take.
-const patience = time.Minute
+// stepTimeout is far longer than any one step should take.
+const stepTimeout = time.Minute
 
 // browser is one tab, which notes whatever the page should never do.
 type browser struct {
 	ctx     context.Context
 	gateway string
 
-	mu     sync.Mutex
-	faults []string
+	mu         sync.Mutex
+	violations []string
 }
 
 func startBrowser(t *testing.T) *browser {
@@ -42,7 +42,7 @@ func startBrowser(t *testing.T) *browser {
 		t.Skip("needs chromium; on Debian, apt-get install chromium")
 	}
 	// The defaults turn off background networking and sync. With no name resolving, it can reach only loopback.
-	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(path), chromedp.WSURLReadTimeout(patience),
+	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(path), chromedp.WSURLReadTimeout(stepTimeout),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-domain-reliability", true), chromedp.Flag("no-pings", true),
 		chromedp.Flag("disable-features", "Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,NetworkTimeServiceQuerying,DnsOverHttps"),
@@ -50,35 +50,35 @@ func startBrowser(t *testing.T) *browser {
 	process, kill := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(kill)
 	b := &browser{}
-	ctx, closeTab := chromedp.NewContext(process, chromedp.WithListener(b.note))
+	ctx, closeTab := chromedp.NewContext(process, chromedp.WithListener(b.onEvent))
 	t.Cleanup(closeTab)
 	b.ctx = ctx
 	require.NoError(t, chromedp.Do(ctx, chromedp.EmulateViewport(1360, 900)))
 	return b
 }
 
-func (b *browser) note(event any) {
+func (b *browser) onEvent(event any) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch e := event.(type) {
 	case *runtime.EventExceptionThrown:
-		b.faults = append(b.faults, fmt.Sprintf("uncaught: %+v", e.ExceptionDetails.Exception))
+		b.violations = append(b.violations, fmt.Sprintf("uncaught: %+v", e.ExceptionDetails.Exception))
 	case *log.EventEntryAdded:
 		if e.Entry.Source == "security" {
-			b.faults = append(b.faults, e.Entry.Text)
+			b.violations = append(b.violations, e.Entry.Text)
 		}
 	case *network.EventRequestWillBeSent:
 		if !strings.HasPrefix(e.Request.URL, b.gateway+"/") && !strings.HasPrefix(e.Request.URL, "data:") { // Chromium's own icons
-			b.faults = append(b.faults, "a request for "+e.Request.URL)
+			b.violations = append(b.violations, "a request for "+e.Request.URL)
 		}
 	}
 }
 
-func (b *browser) takeFaults() (faults []string) {
+func (b *browser) takeViolations() (violations []string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	faults, b.faults = b.faults, nil
-	return faults
+	violations, b.violations = b.violations, nil
+	return violations
 }
 
 // user works the browser for one test, by what is written on the page.
@@ -88,19 +88,19 @@ type user struct {
 }
 
 func (b *browser) as(t *testing.T) user {
-	t.Cleanup(func() { require.Empty(t, b.takeFaults()) })
+	t.Cleanup(func() { require.Empty(t, b.takeViolations()) })
 	return user{b, t}
 }
 
 func (u user) do(steps ...chromedp.Action[chromedp.Void]) {
 	u.t.Helper()
-	ctx, cancel := context.WithTimeout(u.ctx, patience)
+	ctx, cancel := context.WithTimeout(u.ctx, stepTimeout)
 	defer cancel()
 	require.NoError(u.t, chromedp.Do(ctx, steps...))
 }
 
 func evaluate[Value any](u user, expression string) (Value, error) {
-	ctx, cancel := context.WithTimeout(u.ctx, patience)
+	ctx, cancel := context.WithTimeout(u.ctx, stepTimeout)
 	defer cancel()
 	return chromedp.Run(ctx, chromedp.Evaluate[Value](expression, chromedp.EvalAwaitPromise))
 }
@@ -114,12 +114,12 @@ func valueOf[Value any](u user, expression string) Value {
 
 func (u user) until(condition func() error) {
 	u.t.Helper()
-	ctx, cancel := context.WithTimeout(u.ctx, patience)
+	ctx, cancel := context.WithTimeout(u.ctx, stepTimeout)
 	defer cancel()
 	require.NoError(u.t, proctest.Until(ctx, condition))
 }
 
-func (u user) arrive(gateway string) {
+func (u user) open(gateway string) {
 	u.t.Helper()
 	u.mu.Lock()
 	u.gateway = gateway
@@ -137,14 +137,14 @@ func (u user) visit(address string) {
 	})`, "#/"+address))
 }
 
-// front is the open dialog, or else the page.
-const front = `(document.querySelector('dialog[open]') ?? document.body)`
+// frontmost is the open dialog, or else the page.
+const frontmost = `(document.querySelector('dialog[open]') ?? document.body)`
 
 // see waits for phrases, and returns all that is written. One that begins with ! must be absent.
 func (u user) see(phrases ...string) (text string) {
 	u.t.Helper()
 	u.until(func() (err error) {
-		text, err = evaluate[string](u, front+`.innerText.replace(/\s+/g, ' ')`)
+		text, err = evaluate[string](u, frontmost+`.innerText.replace(/\s+/g, ' ')`)
 		for _, phrase := range append([]string{"!NaN", "!undefined", "![object"}, phrases...) {
 			if wanted, absent := strings.CutPrefix(phrase, "!"); err == nil && strings.Contains(text, wanted) == absent {
 				err = fmt.Errorf("want %q, and the page says: %.3000s", phrase, text)
@@ -167,7 +167,7 @@ func (u user) click(text string) {
 			found.scrollIntoView({block: 'nearest'});
 			const box = found.getBoundingClientRect();
 			return [box.x + box.width / 2, box.y + box.height / 2];
-		})()`, front, text))
+		})()`, frontmost, text))
 		return err
 	})
 	u.do(chromedp.MouseClickXY(at[0], at[1]))

@@ -29,20 +29,20 @@ const (
 	markupPayload = `<img src="x" onerror="window.ran = 'payload'"><script>window.ran = 'payload'</script>`
 )
 
-type bed struct{ *wwtest.Riverbed }
+type testCluster struct{ *wwtest.Riverbed }
 
-func (b bed) put(t *testing.T, feed, key, payload string) {
+func (tc testCluster) put(t *testing.T, feed, key, payload string) {
 	t.Helper()
-	_, err := b.Client.AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: api.Content{
+	_, err := tc.Client.AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: api.Content{
 		Key: []byte(key), Payload: []byte(payload), Metadata: map[string][]byte{"<b>name</b>": []byte("<i>value</i>")},
 	}})
 	require.NoError(t, err)
 }
 
-// filled is the condition that every copy of a store or an Index serves so many rows.
-func (b bed) filled(t *testing.T, kind api.Kind, name string, rows int64) func() error {
+// hasRows is the condition that every copy of a store or an Index serves so many rows.
+func (tc testCluster) hasRows(t *testing.T, kind api.Kind, name string, rows int64) func() error {
 	return func() error {
-		copies, err := client.RunOne[[]api.CopyStatus](t.Context(), b.Client, api.InspectCopies{Kind: kind, Name: name})
+		copies, err := client.RunOne[[]api.CopyStatus](t.Context(), tc.Client, api.InspectCopies{Kind: kind, Name: name})
 		if slices.ContainsFunc(copies, func(c api.CopyStatus) bool { return !c.Ready || c.Rows != rows }) {
 			return fmt.Errorf("the copies are %+v", copies)
 		}
@@ -53,11 +53,11 @@ func (b bed) filled(t *testing.T, kind api.Kind, name string, rows int64) func()
 // The cases share a Riverbed and a browser, and each has a Domain of its own.
 func TestTheConsole(t *testing.T) {
 	tab := startBrowser(t)
-	b := bed{wwtest.Start(t)}
-	tab.as(t).arrive(b.Endpoints[0])
+	tc := testCluster{wwtest.Start(t)}
+	tab.as(t).open(tc.Endpoints[0])
 	for _, c := range []struct {
 		name string
-		run  func(*testing.T, bed, user)
+		run  func(*testing.T, testCluster, user)
 	}{
 		{"an empty Riverbed says what to do", emptyStates},
 		{"markup stays text", markup},
@@ -71,11 +71,11 @@ func TestTheConsole(t *testing.T) {
 		{"the prompt asks before it destroys", prompt},
 		{"a scoped key sees its own", scopedKey},
 	} {
-		t.Run(c.name, func(t *testing.T) { c.run(t, b, tab.as(t)) })
+		t.Run(c.name, func(t *testing.T) { c.run(t, tc, tab.as(t)) })
 	}
 }
 
-func emptyStates(_ *testing.T, _ bed, u user) {
+func emptyStates(_ *testing.T, _ testCluster, u user) {
 	u.see("Healthy", "3 nodes are up", "node-3", "leader", "Nothing consumes yet")
 	for _, section := range []string{"Feeds", "Readers", "Subscriptions", "StateStores", "Indexes", "Pipes"} {
 		u.click(section)
@@ -83,9 +83,9 @@ func emptyStates(_ *testing.T, _ bed, u user) {
 	}
 }
 
-func markup(t *testing.T, b bed, u user) {
-	b.Execute(t, "CREATE DOMAIN odd; CREATE FEED odd.markup COMMENT '<script>window.ran = 1</script>'; DEFINE STATESTORE odd.rows FROM FEED odd.markup")
-	b.put(t, "odd.markup", markupKey, markupPayload)
+func markup(t *testing.T, tc testCluster, u user) {
+	tc.Execute(t, "CREATE DOMAIN odd; CREATE FEED odd.markup COMMENT '<script>window.ran = 1</script>'; DEFINE STATESTORE odd.rows FROM FEED odd.markup")
+	tc.put(t, "odd.markup", markupKey, markupPayload)
 	inert := func() {
 		t.Helper()
 		require.True(t, valueOf[bool](u, `window.ran === undefined && !document.querySelector('body script, :is(main, dialog) img')`))
@@ -104,7 +104,7 @@ func markup(t *testing.T, b bed, u user) {
 	u.press(kb.Enter)
 	u.see("1 match here", markupPayload)
 	inert()
-	u.until(b.filled(t, api.KindStateStore, "odd.rows", 1))
+	u.until(tc.hasRows(t, api.KindStateStore, "odd.rows", 1))
 	u.visit("stores?name=odd.rows")
 	u.see(markupKey, markupPayload)
 	inert()
@@ -114,33 +114,33 @@ func markup(t *testing.T, b bed, u user) {
 	u.visit("feeds?name=" + url.QueryEscape(name))
 	u.see(name, "Invalid name")
 	inert()
-	b.Execute(t, "DESCRIBE FEED odd.markup")
+	tc.Execute(t, "DESCRIBE FEED odd.markup")
 }
 
-func policy(t *testing.T, b bed, u user) {
+func policy(t *testing.T, tc testCluster, u user) {
 	_, err := evaluate[string](u, `document.createElement('div').innerHTML = '<b>x</b>'`)
 	require.ErrorContains(t, err, "TrustedHTML")
 	require.Equal(t, "connect-src", valueOf[string](u, fmt.Sprintf(`new Promise((done) => {
 		document.addEventListener('securitypolicyviolation', (e) => e.effectiveDirective === 'connect-src' && done(e.effectiveDirective));
 		fetch(%q, {mode: 'no-cors'}).then(() => done('sent'), () => {});
-	})`, b.Endpoints[1]+api.RouteHealth)))
-	u.takeFaults()
+	})`, tc.Endpoints[1]+api.RouteHealth)))
+	u.takeViolations()
 
 	for path, want := range map[string]int{"/": http.StatusOK, "/main.js": http.StatusOK, "/lib": http.StatusNotFound, "/%2e%2e/console.go": http.StatusNotFound} {
-		answer, err := http.Get(b.Endpoints[0] + api.PathConsole + path)
+		answer, err := http.Get(tc.Endpoints[0] + api.PathConsole + path)
 		require.NoError(t, err)
 		require.NoError(t, answer.Body.Close())
 		require.Equal(t, want, answer.StatusCode, path)
 	}
 }
 
-func awkwardRecords(t *testing.T, b bed, u user) {
-	b.Execute(t, "CREATE DOMAIN raw; CREATE FEED raw.bytes")
+func awkwardRecords(t *testing.T, tc testCluster, u user) {
+	tc.Execute(t, "CREATE DOMAIN raw; CREATE FEED raw.bytes")
 	huge := strings.Repeat("0123456789abcdef", 7<<16)
-	b.put(t, "raw.bytes", "huge", huge)
-	b.put(t, "raw.bytes", "binary", "\x00\xff\xfePNG")
-	b.put(t, "raw.bytes", "reversed\u202e", "")
-	_, err := b.Client.AppendToFeed(t.Context(), api.FeedAppend{Feed: "raw.bytes", Content: api.Content{
+	tc.put(t, "raw.bytes", "huge", huge)
+	tc.put(t, "raw.bytes", "binary", "\x00\xff\xfePNG")
+	tc.put(t, "raw.bytes", "reversed\u202e", "")
+	_, err := tc.Client.AppendToFeed(t.Context(), api.FeedAppend{Feed: "raw.bytes", Content: api.Content{
 		Key: []byte("numbers"), Payload: []byte(`{"id":18446744073709551615,"price":19.90,"id":[]}`), EventTime: new(api.Nanos(-1)),
 	}})
 	require.NoError(t, err)
@@ -171,14 +171,14 @@ func awkwardRecords(t *testing.T, b bed, u user) {
 	u.see("000000 00 ff fe 50 4e 47 ...PNG")
 }
 
-func browsing(t *testing.T, b bed, u user) {
-	b.Execute(t, "CREATE DOMAIN log; CREATE FEED log.lines")
+func browsing(t *testing.T, tc testCluster, u user) {
+	tc.Execute(t, "CREATE DOMAIN log; CREATE FEED log.lines")
 	u.visit("feeds?name=log.lines")
 	u.click("Live tail")
 	u.see("Waiting for records")
-	b.put(t, "log.lines", "a", "the needle")
+	tc.put(t, "log.lines", "a", "the needle")
 	u.see("the needle")
-	b.put(t, "log.lines", "b", "some hay")
+	tc.put(t, "log.lines", "b", "some hay")
 	u.see("some hay", "the needle")
 
 	u.click("some hay") // and from here on by keyboard
@@ -194,12 +194,12 @@ func browsing(t *testing.T, b bed, u user) {
 	u.see("1 match here, with 2 records searched to the end", "!some hay")
 }
 
-func longList(t *testing.T, b bed, u user) {
-	b.Execute(t, "CREATE DOMAIN many")
+func longList(t *testing.T, tc testCluster, u user) {
+	tc.Execute(t, "CREATE DOMAIN many")
 	var script strings.Builder
 	for n := range *manyFeeds {
 		if fmt.Fprintf(&script, "CREATE FEED many.f%05d;", n); n%200 == 199 || n == *manyFeeds-1 {
-			b.Execute(t, script.String())
+			tc.Execute(t, script.String())
 			script.Reset()
 		}
 	}
@@ -218,10 +218,10 @@ func longList(t *testing.T, b bed, u user) {
 	u.see("Nodes and replicas", "records/s")
 }
 
-func consumers(t *testing.T, b bed, u user) {
+func consumers(t *testing.T, tc testCluster, u user) {
 	ctx := t.Context()
-	b.Execute(t, "CREATE DOMAIN work; CREATE FEED work.jobs; CREATE READER audit FROM work.jobs; CREATE SUBSCRIPTION work.crew FROM work.jobs MAX DELIVERY ATTEMPTS 1")
-	b.put(t, "work.jobs", "k", "poison")
+	tc.Execute(t, "CREATE DOMAIN work; CREATE FEED work.jobs; CREATE READER audit FROM work.jobs; CREATE SUBSCRIPTION work.crew FROM work.jobs MAX DELIVERY ATTEMPTS 1")
+	tc.put(t, "work.jobs", "k", "poison")
 	u.visit("readers?name=audit")
 	u.see("Lag 1 records")
 	u.click("Seek…")
@@ -237,7 +237,7 @@ func consumers(t *testing.T, b bed, u user) {
 	u.click("Seek")
 	u.see("Lag 1 records", "Starts at 2020-02-29 12:30:15 UTC")
 
-	member, err := b.Client.Join(ctx, "work.crew")
+	member, err := tc.Client.Join(ctx, "work.crew")
 	require.NoError(t, err)
 	lease, err := member.Claim(ctx, time.Minute)
 	require.NoError(t, err)
@@ -267,21 +267,21 @@ func consumers(t *testing.T, b bed, u user) {
 	u.click("Cancel")
 	u.click("Redeliver")
 	u.see("redelivering")
-	page, err = lease.Fetch(ctx, 1, patience/2)
+	page, err = lease.Fetch(ctx, 1, stepTimeout/2)
 	require.NoError(t, err)
 	require.Equal(t, "poison", string(page.Records[0].Payload))
 }
 
-func queries(t *testing.T, b bed, u user) {
-	b.Execute(t, "CREATE DOMAIN db; CREATE FEED db.lines")
+func queries(t *testing.T, tc testCluster, u user) {
+	tc.Execute(t, "CREATE DOMAIN db; CREATE FEED db.lines")
 	// These ids are one float64.
-	b.put(t, "db.lines", "line-a", `{"id":9007199254740992,"city":"oslo","price":19.90}`)
-	b.put(t, "db.lines", "line-b", `{"id":9007199254740993,"city":"oslo","price":5}`)
-	b.put(t, "db.lines", "line-c", `{"id":3,"city":"bergen","price":7}`)
-	b.Execute(t, `CREATE INDEX db.lines.bycity ON db.lines FIELDS JSON city, JSON id;
+	tc.put(t, "db.lines", "line-a", `{"id":9007199254740992,"city":"oslo","price":19.90}`)
+	tc.put(t, "db.lines", "line-b", `{"id":9007199254740993,"city":"oslo","price":5}`)
+	tc.put(t, "db.lines", "line-c", `{"id":3,"city":"bergen","price":7}`)
+	tc.Execute(t, `CREATE INDEX db.lines.bycity ON db.lines FIELDS JSON city, JSON id;
 		DEFINE STATESTORE db.table FROM FEED db.lines COLUMNS id INTEGER, city STRING, price DECIMAL PRIMARY KEY id KEYS town = JSON city`)
-	u.until(b.filled(t, api.KindIndex, "db.lines.bycity", 3))
-	u.until(b.filled(t, api.KindStateStore, "db.table", 3))
+	u.until(tc.hasRows(t, api.KindIndex, "db.lines.bycity", 3))
+	u.until(tc.hasRows(t, api.KindStateStore, "db.table", 3))
 
 	u.visit("indexes?name=db.lines.bycity")
 	u.see("line-a", "line-b", "line-c", "node-3")
@@ -315,10 +315,10 @@ func queries(t *testing.T, b bed, u user) {
 	u.see("Durable maps", "!db.table")
 }
 
-func pipes(t *testing.T, b bed, u user) {
-	b.Execute(t, "CREATE DOMAIN flow; CREATE FEED flow.in; CREATE FEED flow.out; CREATE PIPE flow.copy FROM FEED flow.in TO FEED flow.out")
+func pipes(t *testing.T, tc testCluster, u user) {
+	tc.Execute(t, "CREATE DOMAIN flow; CREATE FEED flow.in; CREATE FEED flow.out; CREATE PIPE flow.copy FROM FEED flow.in TO FEED flow.out")
 	stage := func() api.PipeStage {
-		pipe, err := b.Client.Pipe("flow.copy").Describe(t.Context())
+		pipe, err := tc.Client.Pipe("flow.copy").Describe(t.Context())
 		require.NoError(t, err)
 		return pipe.Stage
 	}
@@ -331,15 +331,15 @@ func pipes(t *testing.T, b bed, u user) {
 	u.see("Pipe flow.copy is resumed")
 	require.Equal(t, api.PipeDeclared, stage())
 
-	b.Execute(t, "SEAL FEED flow.out")
-	b.put(t, "flow.in", "k", "v")
+	tc.Execute(t, "SEAL FEED flow.out")
+	tc.put(t, "flow.in", "k", "v")
 	u.visit("")
 	u.see("Degraded", "Pipe flow.copy is blocked", "sealed")
 	u.click("Open the Pipe")
 	u.see("blocked", "Lag 1 records yet")
 }
 
-func prompt(t *testing.T, b bed, u user) {
+func prompt(t *testing.T, tc testCluster, u user) {
 	run := func(script string) {
 		u.fill("WCL statements", script)
 		u.press(kb.Enter, chromedp.ModifierCtrl)
@@ -354,18 +354,18 @@ func prompt(t *testing.T, b bed, u user) {
 	u.see("Run 1 statement that may not be undone?", "drop FEED typed.one")
 	u.press(kb.Enter) // which is Cancel
 	u.see("Run statements")
-	b.Execute(t, "DESCRIBE FEED typed.one")
+	tc.Execute(t, "DESCRIBE FEED typed.one")
 	u.click("Run")
 	u.see("may not be undone")
 	u.click("Run")
 	u.see("dropped Feed typed.one")
 }
 
-func scopedKey(t *testing.T, b bed, u user) {
-	b.Execute(t, `CREATE DOMAIN mine; CREATE FEED mine.events; CREATE READER own FROM mine.events;
+func scopedKey(t *testing.T, tc testCluster, u user) {
+	tc.Execute(t, `CREATE DOMAIN mine; CREATE FEED mine.events; CREATE READER own FROM mine.events;
 		CREATE DOMAIN theirs; CREATE FEED theirs.secrets; CREATE ROLE app; GRANT READ ON NAMESPACE mine.* TO ROLE app`)
-	b.put(t, "mine.events", "k", "my record")
-	secret, _, err := b.Client.IssueKey(t.Context(), "app", "app", time.Time{})
+	tc.put(t, "mine.events", "k", "my record")
+	secret, _, err := tc.Client.IssueKey(t.Context(), "app", "app", time.Time{})
 	require.NoError(t, err)
 
 	u.visit("")
@@ -387,7 +387,7 @@ func scopedKey(t *testing.T, b bed, u user) {
 	u.see("does not have read on theirs.secrets")
 	require.NotContains(t, valueOf[string](u, `location.href + document.cookie + JSON.stringify(localStorage)`), secret)
 
-	b.Execute(t, "REVOKE API KEY app")
+	tc.Execute(t, "REVOKE API KEY app")
 	u.visit("feeds")
 	u.see("Invalid Admin API key", "!mine.events")
 }

@@ -34,9 +34,9 @@ const shop = `CREATE DOMAIN shop;
 	CREATE PIPE shop.join FROM FEED shop.large TO FEED shop.rich ENRICH STATESTORE shop.customers BY JSON customer MISS QUARANTINE shop.unknown;
 	CREATE PIPE shop.revenue FROM FEED shop.orders WINDOW 10s WATERMARK 1s BY JSON city SUM JSON total EMIT TO FEED shop.totals`
 
-// trade writes to a Feed in waves, until ctx ends.
-func (b bed) trade(ctx context.Context, feed string, peak float64) error {
-	producer, err := b.Client.NewProducer(ctx, client.ProducerConfig{Feed: feed})
+// generateOrders writes to a Feed in waves, until ctx ends.
+func (tc testCluster) generateOrders(ctx context.Context, feed string, peak float64) error {
+	producer, err := tc.Client.NewProducer(ctx, client.ProducerConfig{Feed: feed})
 	if err != nil {
 		return err
 	}
@@ -58,9 +58,9 @@ func TestScreenshots(t *testing.T) {
 	if *screenshots == "" {
 		t.Skip("runs only with -screenshots DIR")
 	}
-	u, b := startBrowser(t).as(t), bed{wwtest.Start(t, shop)}
-	b.put(t, "shop.orders", "order-0", `{"id":0,"customer":1,"city":"oslo","total":0}`)
-	billing, err := b.Client.NewConsumer(t.Context(), client.ConsumerConfig{Subscription: "shop.billing"}, func(_ context.Context, r api.Record) error {
+	u, tc := startBrowser(t).as(t), testCluster{wwtest.Start(t, shop)}
+	tc.put(t, "shop.orders", "order-0", `{"id":0,"customer":1,"city":"oslo","total":0}`)
+	billing, err := tc.Client.NewConsumer(t.Context(), client.ConsumerConfig{Subscription: "shop.billing"}, func(_ context.Context, r api.Record) error {
 		if string(r.Key) == "order-0" && len(r.Metadata) > 0 {
 			return fmt.Errorf("nothing to bill")
 		}
@@ -73,10 +73,10 @@ func TestScreenshots(t *testing.T) {
 	defer stop()
 	working.Go(func() { billing.Run(ctx) })
 	for feed, peak := range map[string]float64{"shop.orders": 300, "shop.clicks": 1200} {
-		working.Go(func() { _ = b.trade(ctx, feed, peak) }) // the pictures show whether it works
+		working.Go(func() { _ = tc.generateOrders(ctx, feed, peak) }) // the pictures show whether it works
 	}
 
-	shoot := func(name string, phrases ...string) {
+	screenshot := func(name string, phrases ...string) {
 		u.see(phrases...)
 		for _, theme := range []string{"light", "dark"} {
 			valueOf[string](u, fmt.Sprintf(`document.documentElement.dataset.theme = %q`, theme))
@@ -85,7 +85,7 @@ func TestScreenshots(t *testing.T) {
 			require.NoError(t, os.WriteFile(filepath.Join(*screenshots, name+"-"+theme+".png"), picture, 0o644))
 		}
 	}
-	u.arrive(b.Endpoints[0])
+	u.open(tc.Endpoints[0])
 	u.until(func() error {
 		time.Sleep(time.Second) // the charts need history
 		if !valueOf[bool](u, `document.querySelector('.chart .line')?.getBBox().width > 295`) {
@@ -93,24 +93,24 @@ func TestScreenshots(t *testing.T) {
 		}
 		return nil
 	})
-	shoot("overview")
+	screenshot("overview")
 	for _, page := range [][3]string{
 		{"feeds", "feeds", "Page views"}, {"readers", "readers", "No Readers"}, {"subscription", "subscriptions?name=shop.billing", "Redeliver"},
 		{"index", "indexes?name=shop.orders.bycity", "Page 1"}, {"pipes", "pipes", "lookup"}, {"pipe", "pipes?name=shop.join", "Definition"},
 		{"search", "feeds?name=shop.orders&tab=search", "Search this"}, {"records", "feeds?name=shop.orders", "customer"},
 	} {
 		u.visit(page[1])
-		shoot(page[0], page[2])
+		screenshot(page[0], page[2])
 	}
 	valueOf[bool](u, `document.querySelector('tr.opens').click(), true`)
-	shoot("record", "Cursor")
+	screenshot("record", "Cursor")
 	u.visit("wcl")
 	u.click("SHOW SUBSCRIPTIONS")
 	u.click("Run")
-	shoot("wcl", "shop.billing")
-	b.Execute(t, "SEAL FEED shop.large")
+	screenshot("wcl", "shop.billing")
+	tc.Execute(t, "SEAL FEED shop.large")
 	u.visit("")
-	shoot("degraded", "is blocked")
+	screenshot("degraded", "is blocked")
 	u.click("Sign out")
-	shoot("signin", "API key")
+	screenshot("signin", "API key")
 }

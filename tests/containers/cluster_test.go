@@ -96,11 +96,11 @@ func TestTheClusterScalesWithItsLoad(t *testing.T) {
 	p.step("up")
 
 	// Were this not a dry run, it would add a storage node at its first sample.
-	rehearsal := p.autoscaler("rehearsal", "--dry-run", "--storage-min-nodes=4")
+	dryRun := p.autoscaler("rehearsal", "--dry-run", "--storage-min-nodes=4")
 	// Stores that are defined now have copies on the index node that will go.
 	p.ok("scale", "4", "--service", "index")
-	p.awaitLog(rehearsal, `(?s)msg="would add".*msg="would add"`)
-	p.docker("rm", "--force", rehearsal)
+	p.awaitLog(dryRun, `(?s)msg="would add".*msg="would add"`)
+	p.docker("rm", "--force", dryRun)
 	require.Equal(t, first, p.containers("storage"))
 	p.step("an index node was added, and a dry run changed nothing")
 
@@ -119,8 +119,8 @@ func TestTheClusterScalesWithItsLoad(t *testing.T) {
 	p.step("a storage node and a gateway were added, and ranges have moved")
 	p.docker("start", voter)
 
-	said := p.ok("scale", "3", "--service", "index")
-	require.Regexp(t, `(?s)msg=drain .*msg=remove .*is safe to remove.*msg=retire `, said)
+	output := p.ok("scale", "3", "--service", "index")
+	require.Regexp(t, `(?s)msg=drain .*msg=remove .*is safe to remove.*msg=retire `, output)
 	require.Len(t, p.containers("index"), 3)
 	p.step("an index node was drained and removed")
 

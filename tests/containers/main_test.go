@@ -30,8 +30,8 @@ import (
 
 const (
 	root = "../.."
-	// patience is far longer than anything should take.
-	patience = 4 * time.Minute
+	// waitTimeout is far longer than anything should take.
+	waitTimeout = 4 * time.Minute
 	// Each stack is given the key by another of its variable's two names.
 	adminKey = "a key that is not the development key"
 )
@@ -41,15 +41,15 @@ const (
 var alone = flag.Bool("alone", false, "run the containers, since no other package is being tested")
 
 var (
-	// run keeps these tests' projects and images apart from any others.
-	run     = "wwtest" + strings.ToLower(rand.Text()[:6])
+	// runID keeps these tests' projects and images apart from any others.
+	runID   = "wwtest" + strings.ToLower(rand.Text()[:6])
 	scratch string
 	built   []string
 )
 
 func TestMain(m *testing.M) {
 	var err error
-	if scratch, err = os.MkdirTemp("", run); err != nil {
+	if scratch, err = os.MkdirTemp("", runID); err != nil {
 		log.Fatal(err)
 	}
 	status := m.Run()
@@ -66,7 +66,7 @@ func TestMain(m *testing.M) {
 // There are two builds, which differ in their names.
 const earlier, later = "v1.0.0-earlier", "v1.0.0-later"
 
-func image(build string) string { return run + ":" + build }
+func image(build string) string { return runID + ":" + build }
 
 func compile(goos, build, dir string, commands ...string) error {
 	args := []string{"build", "-o", dir + "/", "-ldflags", "-s -w -X github.com/whitewater-go/whitewater/internal/process/version.release=" + build}
@@ -117,7 +117,7 @@ func newProject(t *testing.T, name, file string, env ...string) *project {
 	}
 	t.Parallel()
 	require.NoError(t, buildImages())
-	p := &project{t: t, began: time.Now(), Stack: compose.Stack{File: filepath.Join(root, file), Project: run + name, Env: append(env, noHealthChecks)}}
+	p := &project{t: t, began: time.Now(), Stack: compose.Stack{File: filepath.Join(root, file), Project: runID + name, Env: append(env, noHealthChecks)}}
 	t.Cleanup(func() {
 		ctx := context.Background()
 		if containers, _ := p.Containers(ctx, ""); t.Failed() {
@@ -168,7 +168,7 @@ func (p *project) step(what string) {
 // eventually asks a few times a second: each question may start a process.
 func eventually(t *testing.T, condition func() error) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 	defer cancel()
 	pace := time.NewTicker(300 * time.Millisecond)
 	defer pace.Stop()

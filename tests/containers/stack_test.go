@@ -22,8 +22,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
 
-// fixed is the stack of compose.yml.
-type fixed struct {
+// composeStack is the stack of compose.yml.
+type composeStack struct {
 	*project
 	endpoints []string
 	// nodes lists the members of each, by the digit that ends their services' names.
@@ -34,7 +34,7 @@ type member struct{ service, container string }
 
 func TestTheStack(t *testing.T) {
 	p := newProject(t, "stack", "compose.yml", "WHITEWATER_IMAGE="+image(earlier), "WHITEWATER_ADMIN_API_KEY=", "FINNSTREAM_ADMIN_API_KEY="+adminKey)
-	f := fixed{project: p, nodes: map[string][]member{}}
+	f := composeStack{project: p, nodes: map[string][]member{}}
 	port, hold, err := proctest.ReserveBlock()
 	require.NoError(t, err)
 	defer hold.Close()
@@ -58,11 +58,11 @@ func TestTheStack(t *testing.T) {
 	defer c.Close()
 	require.Contains(t, f.docker("exec", f.containers("gateway-1")[0], "wwctl", "--api-key", adminKey, "cluster", "voters"), "control-3:7100")
 
-	t.Run("passes the published scenarios", f.conform)
+	t.Run("passes the published scenarios", f.testConformance)
 
 	l := startLoad(t, c)
 	for _, build := range []string{later, earlier} {
-		f.roll(build)
+		f.rollingUpgrade(build)
 		f.requireBuild(c, build)
 		f.step("every container runs " + build)
 	}
@@ -85,11 +85,11 @@ func TestTheStack(t *testing.T) {
 }
 
 func awaitReady(m member) []string {
-	return []string{"exec", m.container, "whitewater", "probe", "--wait", patience.String()}
+	return []string{"exec", m.container, "whitewater", "probe", "--wait", waitTimeout.String()}
 }
 
 // each runs a docker command for each of a node's members, all at once.
-func (f fixed) each(node string, command func(member) []string) error {
+func (f composeStack) each(node string, command func(member) []string) error {
 	var all errgroup.Group
 	for _, m := range f.nodes[node] {
 		all.Go(func() error {
@@ -100,8 +100,8 @@ func (f fixed) each(node string, command func(member) []string) error {
 	return all.Wait()
 }
 
-// roll replaces the containers a node at a time, as docs/operations.md says to.
-func (f fixed) roll(build string) {
+// rollingUpgrade replaces the containers a node at a time, as docs/operations.md says to.
+func (f composeStack) rollingUpgrade(build string) {
 	f.Env = append(f.Env, "WHITEWATER_IMAGE="+image(build))
 	for _, node := range []string{"1", "2", "3"} {
 		up := []string{"up", "--detach", "--no-build"}
@@ -113,7 +113,7 @@ func (f fixed) roll(build string) {
 	}
 }
 
-func (f fixed) requireBuild(c *client.Client, build string) {
+func (f composeStack) requireBuild(c *client.Client, build string) {
 	for _, used := range f.inspect("{{.Config.Image}}") {
 		require.Equal(f.t, image(build), used)
 	}
@@ -127,8 +127,8 @@ func (f fixed) requireBuild(c *client.Client, build string) {
 	})
 }
 
-// conform plays every scenario, with containers killed and taken off the network for the chaos ones.
-func (f fixed) conform(t *testing.T) {
+// testConformance plays every scenario, with containers killed and taken off the network for the chaos ones.
+func (f composeStack) testConformance(t *testing.T) {
 	dir := os.Getenv("WHITEWATER_CONFORMANCE_DIR")
 	if dir == "" {
 		t.Skip("set WHITEWATER_CONFORMANCE_DIR to the published runner and its scenarios")
@@ -153,7 +153,7 @@ func (f fixed) conform(t *testing.T) {
 	server := httptest.NewServer(mux)
 	defer server.Close()
 	hook := filepath.Join(t.TempDir(), "chaos")
-	require.NoError(t, os.WriteFile(hook, fmt.Appendf(nil, relay, server.URL), 0o700))
+	require.NoError(t, os.WriteFile(hook, fmt.Appendf(nil, chaosHook, server.URL), 0o700))
 
 	scenarios, err := filepath.Glob(filepath.Join(dir, "scenarios", "*.json"))
 	require.NoError(t, err)
@@ -164,8 +164,8 @@ func (f fixed) conform(t *testing.T) {
 	require.Contains(t, string(output), fmt.Sprintf("%d passed, 0 failed, 0 skipped", len(scenarios)))
 }
 
-// relay is the runner's chaos command, which asks the test for the fault.
-const relay = `#!/usr/bin/env python3
+// chaosHook is the runner's chaos command, which asks the test for the fault.
+const chaosHook = `#!/usr/bin/env python3
 import sys, urllib.request as http
 http.build_opener(http.ProxyHandler({})).open("%s/" + "/".join(sys.argv[1:]))
 `

@@ -18,35 +18,35 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
 
-// keyed is a Riverbed as an issued key sees it. The key and its Role share a name.
-type keyed struct {
-	bed
+// keyClient is a Riverbed as an issued key sees it. The key and its Role share a name.
+type keyClient struct {
+	testCluster
 	name, secret string
 }
 
-func (b bed) withSecret(t *testing.T, secret string) bed {
+func (tc testCluster) withSecret(t *testing.T, secret string) testCluster {
 	t.Helper()
-	c, err := client.New(client.Config{Endpoints: b.endpoints, APIKey: secret})
+	c, err := client.New(client.Config{Endpoints: tc.endpoints, APIKey: secret})
 	require.NoError(t, err)
 	t.Cleanup(c.Close)
-	return bed{c, b.endpoints}
+	return testCluster{c, tc.endpoints}
 }
 
 // withRights issues a key with grants such as "READ ON NAMESPACE *".
-func (b bed) withRights(t *testing.T, grants ...string) keyed {
+func (tc testCluster) withRights(t *testing.T, grants ...string) keyClient {
 	t.Helper()
 	name := fmt.Sprint("k", names.Add(1))
-	b.wcl(t, "CREATE ROLE %s", name)
+	tc.wcl(t, "CREATE ROLE %s", name)
 	for _, grant := range grants {
-		b.wcl(t, "GRANT %s TO ROLE %s", grant, name)
+		tc.wcl(t, "GRANT %s TO ROLE %s", grant, name)
 	}
-	secret, _, err := b.IssueKey(t.Context(), name, name, time.Time{})
+	secret, _, err := tc.IssueKey(t.Context(), name, name, time.Time{})
 	require.NoError(t, err)
-	return keyed{b.withSecret(t, secret), name, secret}
+	return keyClient{tc.withSecret(t, secret), name, secret}
 }
 
-// described is a route, as the OpenAPI document has it.
-type described struct {
+// openAPIRoute is a route, as the OpenAPI document has it.
+type openAPIRoute struct {
 	Security   *[]struct{}
 	Parameters []struct {
 		Name    string
@@ -57,27 +57,27 @@ type described struct {
 	}
 }
 
-func (b bed) routes(t *testing.T) map[string]map[string]described {
+func (tc testCluster) routes(t *testing.T) map[string]map[string]openAPIRoute {
 	t.Helper()
-	document := raw(t, http.MethodGet, b.endpoints[0]+api.RouteOpenAPI, nil, "Authorization", "")
-	paths := decoded[struct {
-		Paths map[string]map[string]described
+	document := rawRequest(t, http.MethodGet, tc.endpoints[0]+api.RouteOpenAPI, nil, "Authorization", "")
+	paths := decodeJSON[struct {
+		Paths map[string]map[string]openAPIRoute
 	}](t, document.body).Paths
 	require.Contains(t, paths, api.RouteWCL)
 	return paths
 }
 
 func TestEveryRouteRefusesAKeyWithoutRights(t *testing.T) {
-	b := oneRange(t)
-	stranger := b.withRights(t, "MANAGE ON NAMESPACE elsewhere.*")
+	tc := oneRange(t)
+	stranger := tc.withRights(t, "MANAGE ON NAMESPACE elsewhere.*")
 	// The protocol reports a missing StateStore before it looks at rights.
-	b.wcl(t, "CREATE DOMAIN IF NOT EXISTS shop; DEFINE STATESTORE IF NOT EXISTS shop.stock")
+	tc.wcl(t, "CREATE DOMAIN IF NOT EXISTS shop; DEFINE STATESTORE IF NOT EXISTS shop.stock")
 	var protocols http.Protocols
 	protocols.SetUnencryptedHTTP2(true)
 	sender := http.Client{Transport: &http.Transport{Protocols: &protocols}}
 	defer sender.CloseIdleConnections()
 
-	for path, methods := range b.routes(t) {
+	for path, methods := range tc.routes(t) {
 		for method, route := range methods {
 			if route.Security != nil {
 				continue
@@ -92,7 +92,7 @@ func TestEveryRouteRefusesAKeyWithoutRights(t *testing.T) {
 				"": "missing Bearer API key", "Bearer unknown": "invalid Admin API key", "Bearer " + stranger.secret: "does not have",
 			} {
 				body := bytes.NewReader(route.RequestBody.Content[api.MediaJSON].Example)
-				request, err := http.NewRequestWithContext(t.Context(), strings.ToUpper(method), b.endpoints[0]+path+"?"+query.Encode(), body)
+				request, err := http.NewRequestWithContext(t.Context(), strings.ToUpper(method), tc.endpoints[0]+path+"?"+query.Encode(), body)
 				require.NoError(t, err)
 				request.Header.Set("Authorization", authorization)
 				answer, err := sender.Do(request)
@@ -107,10 +107,10 @@ func TestEveryRouteRefusesAKeyWithoutRights(t *testing.T) {
 }
 
 func TestAScopedKeyDoesAllOfAnApplicationsWork(t *testing.T) {
-	b := oneRange(t)
-	foreign := b.newWriter(t)
-	domain, _, _ := strings.Cut(b.newFeed(t), ".")
-	app, feed := b.withRights(t, "MANAGE ON NAMESPACE "+domain+".*"), domain+".orders"
+	tc := oneRange(t)
+	foreign := tc.newWriter(t)
+	domain, _, _ := strings.Cut(tc.newFeed(t), ".")
+	app, feed := tc.withRights(t, "MANAGE ON NAMESPACE "+domain+".*"), domain+".orders"
 	app.wcl(t, "CREATE DOMAIN IF NOT EXISTS %[1]s; CREATE FEED %[2]s; CREATE WRITER w%[1]s TO %[2]s; OPEN WRITER SESSION w%[1]s", domain, feed)
 
 	own := api.WriterAppend{Writer: "w" + domain, SessionEpoch: 1, Content: content("k", "1")}
@@ -127,10 +127,10 @@ func TestAScopedKeyDoesAllOfAnApplicationsWork(t *testing.T) {
 	require.ErrorIs(t, err, api.Unauthorized)
 	_, err = app.Execute(t.Context(), fmt.Sprintf("SEAL FEED %s; OPEN WRITER SESSION %s", feed, foreign))
 	require.ErrorContains(t, err, "statement 2 of 2 failed (none was applied)")
-	page := app.page(t, api.Fetch{Feed: feed})
+	page := app.fetchPage(t, api.Fetch{Feed: feed})
 	require.Equal(t, "1 2 3", payloads(page.Records))
 	require.False(t, page.Sealed)
-	require.Empty(t, b.all(t, foreign))
+	require.Empty(t, tc.readAll(t, foreign))
 
 	feeds, err := app.Feeds(t.Context())
 	require.NoError(t, err)
@@ -140,12 +140,12 @@ func TestAScopedKeyDoesAllOfAnApplicationsWork(t *testing.T) {
 }
 
 func TestLosingARightEndsOpenStreamsAndLongPolls(t *testing.T) {
-	b := oneRange(t)
+	tc := oneRange(t)
 	for _, ending := range []string{
 		"REVOKE API KEY KEYNAME", "DROP ROLE KEYNAME", "DENY MANAGE ON NAMESPACE * TO ROLE KEYNAME", "RENAME FEED FEEDNAME TO FEEDNAME.moved",
 	} {
-		feed := b.newFeed(t)
-		app := b.withRights(t, "READ, WRITE ON NAMESPACE "+feed)
+		feed := tc.newFeed(t)
+		app := tc.withRights(t, "READ, WRITE ON NAMESPACE "+feed)
 		producer := app.newProducer(t, client.ProducerConfig{Feed: feed})
 		send := func() error {
 			if _, err := producer.Send(t.Context(), client.Message{Key: []byte("k")}); err != nil {
@@ -155,32 +155,32 @@ func TestLosingARightEndsOpenStreamsAndLongPolls(t *testing.T) {
 			return err
 		}
 		require.NoError(t, send())
-		next, stop := iter.Pull2(app.Records(t.Context(), api.StreamRead{Feed: feed, Follow: true}))
-		record, err, _ := next()
+		pull, stop := iter.Pull2(app.Records(t.Context(), api.StreamRead{Feed: feed, Follow: true}))
+		record, err, _ := pull()
 		require.NoError(t, err)
 		polled := make(chan error)
 		go func() {
 			_, err := app.Fetch(t.Context(), api.Fetch{Feed: feed, After: record.Cursor, WaitMillis: api.MaxWaitMillis})
 			polled <- err
 		}()
-		app.page(t, api.Fetch{Feed: feed}) // by now the poll is most likely waiting; if not, it is refused all the same
+		app.fetchPage(t, api.Fetch{Feed: feed}) // by now the poll is most likely waiting; if not, it is refused all the same
 
-		b.wcl(t, "%s", strings.NewReplacer("KEYNAME", app.name, "FEEDNAME", feed).Replace(ending))
+		tc.wcl(t, "%s", strings.NewReplacer("KEYNAME", app.name, "FEEDNAME", feed).Replace(ending))
 		require.ErrorIs(t, send(), api.Unauthorized, ending)
 		require.ErrorIs(t, <-polled, api.Unauthorized, ending)
-		_, err, _ = next()
+		_, err, _ = pull()
 		require.ErrorIs(t, err, api.Unauthorized, ending)
 		stop()
 	}
 }
 
 func TestAnExpiringKeyEndsItsStream(t *testing.T) {
-	b := oneRange(t)
-	feed := b.newFeed(t)
-	role, expiry := b.withRights(t, "READ ON NAMESPACE "+feed).name, time.Now().Add(2*time.Second)
-	secret, _, err := b.IssueKey(t.Context(), role+".brief", role, expiry)
+	tc := oneRange(t)
+	feed := tc.newFeed(t)
+	role, expiry := tc.withRights(t, "READ ON NAMESPACE "+feed).name, time.Now().Add(2*time.Second)
+	secret, _, err := tc.IssueKey(t.Context(), role+".brief", role, expiry)
 	require.NoError(t, err)
-	for _, err = range b.withSecret(t, secret).Records(t.Context(), api.StreamRead{Feed: feed, Follow: true}) {
+	for _, err = range tc.withSecret(t, secret).Records(t.Context(), api.StreamRead{Feed: feed, Follow: true}) {
 		require.False(t, time.Now().Before(expiry))
 	}
 	require.ErrorIs(t, err, api.Unauthorized)

@@ -17,8 +17,8 @@ import (
 )
 
 func TestAChangeIsSeenByTheNextCallOnAnotherGateway(t *testing.T) {
-	b := oneRange(t)
-	feed := b.newFeed(t)
+	tc := oneRange(t)
+	feed := tc.newFeed(t)
 	for i := range 1000 {
 		renamed := fmt.Sprint(feed, i)
 		previous := feed
@@ -26,43 +26,43 @@ func TestAChangeIsSeenByTheNextCallOnAnotherGateway(t *testing.T) {
 			previous = fmt.Sprint(feed, i-1)
 		}
 		script := api.Script{Script: fmt.Sprintf("RENAME FEED %s TO %s", previous, renamed)}
-		require.Equal(t, http.StatusOK, raw(t, http.MethodPost, b.endpoints[i%3]+api.RouteWCL, jsonOf(t, script)).status)
+		require.Equal(t, http.StatusOK, rawRequest(t, http.MethodPost, tc.endpoints[i%3]+api.RouteWCL, jsonOf(t, script)).status)
 		// A gateway that lags would still serve the old name, and would see no cause to refresh.
-		other := b.endpoints[(i+1)%3] + api.RouteFeedRecords + "?feed="
-		require.Equal(t, http.StatusBadRequest, raw(t, http.MethodGet, other+previous, nil).status, "change %d", i)
-		require.Equal(t, http.StatusOK, raw(t, http.MethodGet, other+renamed, nil).status, "change %d", i)
+		other := tc.endpoints[(i+1)%3] + api.RouteFeedRecords + "?feed="
+		require.Equal(t, http.StatusBadRequest, rawRequest(t, http.MethodGet, other+previous, nil).status, "change %d", i)
+		require.Equal(t, http.StatusOK, rawRequest(t, http.MethodGet, other+renamed, nil).status, "change %d", i)
 	}
 }
 
 func TestARequestIdRepeatsItsResultsAndFitsNoOtherBody(t *testing.T) {
-	b := oneRange(t)
-	writer, id := b.newWriter(t), uuid.New()
+	tc := oneRange(t)
+	writer, id := tc.newWriter(t), uuid.New()
 	script := fmt.Sprintf("OPEN WRITER SESSION %[1]s; OPEN WRITER SESSION %[1]s", writer)
-	first, err := b.ExecuteOnce(t.Context(), id, script)
+	first, err := tc.ExecuteOnce(t.Context(), id, script)
 	require.NoError(t, err)
-	again, err := b.ExecuteOnce(t.Context(), id, script)
+	again, err := tc.ExecuteOnce(t.Context(), id, script)
 	require.NoError(t, err)
 	require.Equal(t, first, again)
 
 	longer := api.Script{RequestID: id, Script: script + "; DROP WRITER " + writer}
-	require.Equal(t, http.StatusConflict, raw(t, http.MethodPost, b.endpoints[0]+api.RouteWCL, jsonOf(t, longer)).status)
-	described, err := b.DescribeWriter(t.Context(), writer)
+	require.Equal(t, http.StatusConflict, rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWCL, jsonOf(t, longer)).status)
+	described, err := tc.DescribeWriter(t.Context(), writer)
 	require.NoError(t, err)
 	require.EqualValues(t, 3, described.SessionEpoch)
 }
 
 func TestAuditEventsSayWhoDidWhatAndWhoWasDenied(t *testing.T) {
-	b := oneRange(t)
-	feed := b.newFeed(t)
-	app := b.withRights(t, "WRITE ON NAMESPACE "+feed)
+	tc := oneRange(t)
+	feed := tc.newFeed(t)
+	app := tc.withRights(t, "WRITE ON NAMESPACE "+feed)
 	app.wcl(t, "CREATE WRITER %[1]s TO %[1]s", feed)
 	_, err := app.Execute(t.Context(), "DROP FEED "+feed)
 	require.ErrorIs(t, err, api.Unauthorized)
 
 	var events []api.AuditEvent
 	for after, last := "", uint64(0); len(events) < 3; {
-		result := b.wcl(t, "SHOW AUDIT EVENTS LIMIT 2 %s", after).Results[0]
-		for _, e := range decoded[[]api.AuditEvent](t, result.Data) {
+		result := tc.wcl(t, "SHOW AUDIT EVENTS LIMIT 2 %s", after).Results[0]
+		for _, e := range decodeJSON[[]api.AuditEvent](t, result.Data) {
 			require.True(t, last == 0 || e.Seq == last-1, "%d follows %d", e.Seq, last)
 			if last = e.Seq; e.Target != nil && *e.Target == feed {
 				events = append(events, e)
@@ -77,10 +77,10 @@ func TestAuditEventsSayWhoDidWhatAndWhoWasDenied(t *testing.T) {
 	require.Equal(t, []string{"drop api_key " + app.name + " refused", "create_writer api_key " + app.name + " committed", "create_feed bootstrap_key  committed"}, told)
 }
 
-// bedWithFeeds runs in processes of its own, so that it shares no heap with another.
-func bedWithFeeds(b *testing.B, feeds int) bed {
+// startClusterWithFeeds runs in processes of its own, so that it shares no heap with another.
+func startClusterWithFeeds(b *testing.B, feeds int) testCluster {
 	require.NoError(b, build())
-	processes, err := proctest.NewRiverbed(proctest.Binary(scratch, "whitewater"), b.TempDir())
+	processes, err := proctest.NewCluster(proctest.Binary(scratch, "whitewater"), b.TempDir())
 	require.NoError(b, err)
 	b.Cleanup(processes.Close)
 	require.NoError(b, processes.Start(b.Context()))
@@ -103,7 +103,7 @@ func bedWithFeeds(b *testing.B, feeds int) bed {
 
 // BenchmarkOneMoreCommand takes turns on a catalog of 100 Feeds and one of 10,000.
 func BenchmarkOneMoreCommand(b *testing.B) {
-	beds := []bed{bedWithFeeds(b, 100), bedWithFeeds(b, 10_000)}
+	beds := []testCluster{startClusterWithFeeds(b, 100), startClusterWithFeeds(b, 10_000)}
 	steps := []api.Command{api.CreateFeed{Name: "d.more"}, api.Describe{Kind: api.KindFeed, Name: "d.more"}, api.Drop{Kind: api.KindFeed, Name: "d.more"}}
 	var took [3][2][]time.Duration
 	for b.Loop() {

@@ -17,14 +17,14 @@ import (
 )
 
 func TestARecordIsReadAsItWasWritten(t *testing.T) {
-	b := oneRange(t)
-	feed := b.newWriter(t)
+	tc := oneRange(t)
+	feed := tc.newWriter(t)
 	for i, eventTime := range []api.Nanos{math.MinInt64, 0, math.MaxInt64} {
 		sent := api.Content{Key: []byte{0, 255}, Payload: []byte{}, Metadata: map[string][]byte{"é\"": {1}}, EventTime: &eventTime}
-		result, err := b.Append(t.Context(), api.WriterAppend{Writer: feed, SessionEpoch: 1, Content: sent})
+		result, err := tc.Append(t.Context(), api.WriterAppend{Writer: feed, SessionEpoch: 1, Content: sent})
 		require.NoError(t, err)
 
-		got := b.page(t, api.Fetch{Feed: feed}).Records[i]
+		got := tc.fetchPage(t, api.Fetch{Feed: feed}).Records[i]
 		require.Equal(t, sent, api.Content{Key: got.Key, Payload: got.Payload, Metadata: got.Metadata, EventTime: &got.EventTime})
 		require.Equal(t, result.Cursor, got.Cursor)
 		require.Equal(t, result.MessageID, got.MessageID)
@@ -34,8 +34,8 @@ func TestARecordIsReadAsItWasWritten(t *testing.T) {
 }
 
 func TestConcurrentRetriesMakeOneRecord(t *testing.T) {
-	onBoth(t, func(t *testing.T, b bed) {
-		feed := b.newWriter(t)
+	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
+		feed := tc.newWriter(t)
 		records := make([]api.WriterAppend, 50)
 		for i := range records {
 			records[i] = api.WriterAppend{RequestID: uuid.New(), Writer: feed, SessionEpoch: 1, Content: content(fmt.Sprint(i), fmt.Sprint(i))}
@@ -43,12 +43,12 @@ func TestConcurrentRetriesMakeOneRecord(t *testing.T) {
 		answers, failures := make([]api.BatchResult, 6), make([]error, 6)
 		var retries sync.WaitGroup
 		for i := range answers {
-			retries.Go(func() { answers[i], failures[i] = b.AppendBatch(t.Context(), records) })
+			retries.Go(func() { answers[i], failures[i] = tc.AppendBatch(t.Context(), records) })
 		}
 		retries.Wait()
 
 		cursors := map[uuid.UUID]api.Cursor{}
-		stored := b.all(t, feed)
+		stored := tc.readAll(t, feed)
 		for _, record := range stored {
 			cursors[record.MessageID] = record.Cursor
 		}
@@ -66,87 +66,87 @@ func TestConcurrentRetriesMakeOneRecord(t *testing.T) {
 		require.Equal(t, len(records), firsts)
 
 		records[0].Payload = []byte("forged")
-		_, err := b.Append(t.Context(), records[0])
+		_, err := tc.Append(t.Context(), records[0])
 		require.ErrorIs(t, err, api.RequestConflict)
 	})
 }
 
 func TestAnEndedSessionWritesNothingOnAnyRange(t *testing.T) {
-	onBoth(t, func(t *testing.T, b bed) {
-		feed := b.newWriter(t)
+	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
+		feed := tc.newWriter(t)
 		write := func(epoch uint64, key int) error {
-			_, err := b.Append(t.Context(), api.WriterAppend{Writer: feed, SessionEpoch: epoch, Content: content(fmt.Sprint(key), "x")})
+			_, err := tc.Append(t.Context(), api.WriterAppend{Writer: feed, SessionEpoch: epoch, Content: content(fmt.Sprint(key), "x")})
 			return err
 		}
-		b.wcl(t, "OPEN WRITER SESSION %s", feed)
+		tc.wcl(t, "OPEN WRITER SESSION %s", feed)
 		for key := range 20 {
 			require.ErrorIs(t, write(1, key), api.StaleEpoch)
 		}
 		require.ErrorIs(t, write(3, 0), api.StaleEpoch)
 		require.NoError(t, write(2, 0))
-		b.wcl(t, "REVOKE WRITER SESSION %s EPOCH 2", feed)
+		tc.wcl(t, "REVOKE WRITER SESSION %s EPOCH 2", feed)
 		require.ErrorIs(t, write(2, 0), api.StaleEpoch)
-		require.Len(t, b.all(t, feed), 1)
+		require.Len(t, tc.readAll(t, feed), 1)
 	})
 }
 
 func TestABatchMayMixWriters(t *testing.T) {
-	b := oneRange(t)
-	first, second := b.newWriter(t), b.newWriter(t)
+	tc := oneRange(t)
+	first, second := tc.newWriter(t), tc.newWriter(t)
 	var records []api.WriterAppend
 	for i, writer := range []string{first, first, second, first, "nobody", first} {
 		records = append(records, api.WriterAppend{Writer: writer, SessionEpoch: 1, Content: content("k", fmt.Sprint(i))})
 	}
-	_, err := b.AppendBatch(t.Context(), records)
+	_, err := tc.AppendBatch(t.Context(), records)
 	require.ErrorIs(t, err, api.NotFound)
-	require.Equal(t, "0 1 3", payloads(b.all(t, first)))
-	require.Equal(t, "2", payloads(b.all(t, second)))
+	require.Equal(t, "0 1 3", payloads(tc.readAll(t, first)))
+	require.Equal(t, "2", payloads(tc.readAll(t, second)))
 }
 
 func TestBinaryFramesGoInAndComeOut(t *testing.T) {
-	b := oneRange(t)
-	feed := b.newWriter(t)
+	tc := oneRange(t)
+	feed := tc.newWriter(t)
 	body := append(wire.Encoder("FSA1").U16(uint16(len(feed))), feed...).UUID(uuid.New()).U64(1).U8(2).U32(1).U8('k').U32(1).U8('v').U16(1).U16(1).U32(1).U8('m').U8('n')
 	batch := wire.Encoder{}.U32(1).U32(uint32(len(body))).Bytes(body).U32(crc32.ChecksumIEEE(body))
-	answer := raw(t, http.MethodPost, b.endpoints[0]+api.RouteWriterBatch, bytes.NewReader(batch), "Content-Type", api.MediaFrames)
+	answer := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWriterBatch, bytes.NewReader(batch), "Content-Type", api.MediaFrames)
 	require.Equal(t, http.StatusOK, answer.status, "%s", answer.body)
-	cursor := decoded[api.BatchResult](t, answer.body).Results[0].Cursor
+	cursor := decodeJSON[api.BatchResult](t, answer.body).Results[0].Cursor
 
-	page := raw(t, http.MethodGet, b.endpoints[1]+api.RouteFeedRecords+"?feed="+feed, nil, "Accept", api.MediaFrames)
+	page := rawRequest(t, http.MethodGet, tc.endpoints[1]+api.RouteFeedRecords+"?feed="+feed, nil, "Accept", api.MediaFrames)
 	require.Equal(t, api.MediaFrames, page.media)
 	require.True(t, bytes.HasPrefix(page.body, []byte("\x01\x00\x00\x00\x28\x00\x00\x00"+cursor)))
 	require.True(t, bytes.HasSuffix(page.body[:len(page.body)-4], []byte("kv\x00\x01\x00\x00\x00\x01mn")))
 }
 
 func TestTheLargestRecordIsWrittenAndRead(t *testing.T) {
-	b := oneRange(t)
-	feed := b.newFeed(t)
+	tc := oneRange(t)
+	feed := tc.newFeed(t)
 	payload := bytes.Repeat([]byte{0xAB}, api.MaxRecordBytes-70)
-	_, err := b.AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: api.Content{Key: []byte("k"), Payload: payload}})
+	_, err := tc.AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: api.Content{Key: []byte("k"), Payload: payload}})
 	require.ErrorIs(t, err, api.InvalidRequest)
 
 	for range 2 {
-		b.put(t, feed, api.Content{Key: []byte("k"), Payload: payload[1:]})
+		tc.put(t, feed, api.Content{Key: []byte("k"), Payload: payload[1:]})
 	}
-	page := b.page(t, api.Fetch{Feed: feed})
+	page := tc.fetchPage(t, api.Fetch{Feed: feed})
 	require.Len(t, page.Records, 1, "two do not fit one page")
 	require.True(t, bytes.Equal(payload[1:], page.Records[0].Payload))
-	require.Len(t, b.all(t, feed), 2)
-	b.wcl(t, "DROP FEED %s", feed)
+	require.Len(t, tc.readAll(t, feed), 2)
+	tc.wcl(t, "DROP FEED %s", feed)
 }
 
 func TestASuccessorFeedOwesNothingToTheDroppedOne(t *testing.T) {
-	b := oneRange(t)
-	feed := b.newFeed(t)
+	tc := oneRange(t)
+	feed := tc.newFeed(t)
 	record := api.FeedAppend{RequestID: uuid.New(), Feed: feed, Content: content("k", "old")}
-	old, err := b.AppendToFeed(t.Context(), record)
+	old, err := tc.AppendToFeed(t.Context(), record)
 	require.NoError(t, err)
 
-	b.wcl(t, "DROP FEED %[1]s; CREATE FEED %[1]s", feed)
-	require.Empty(t, b.all(t, feed))
-	_, err = b.Fetch(t.Context(), api.Fetch{Feed: feed, After: old.Cursor})
+	tc.wcl(t, "DROP FEED %[1]s; CREATE FEED %[1]s", feed)
+	require.Empty(t, tc.readAll(t, feed))
+	_, err = tc.Fetch(t.Context(), api.Fetch{Feed: feed, After: old.Cursor})
 	require.ErrorIs(t, err, api.InvalidCursor)
-	again, err := b.AppendToFeed(t.Context(), record)
+	again, err := tc.AppendToFeed(t.Context(), record)
 	require.NoError(t, err)
 	require.False(t, again.Deduplicated)
 }

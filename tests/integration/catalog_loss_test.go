@@ -17,14 +17,14 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/tests/integration/rig"
+	"github.com/whitewater-go/whitewater/tests/integration/harness"
 )
 
 // awaitControlLine waits for any voter to log a line.
-func (r rigged) awaitControlLine(t *testing.T, line string) {
+func (tc faultCluster) awaitControlLine(t *testing.T, line string) {
 	t.Helper()
 	eventually(t, func() error {
-		for _, p := range r.nodes.Processes(rig.Control) {
+		for _, p := range tc.nodes.Processes(harness.Control) {
 			if strings.Contains(string(p.Log()), line) {
 				return nil
 			}
@@ -33,55 +33,55 @@ func (r rigged) awaitControlLine(t *testing.T, line string) {
 	})
 }
 
-func (r rigged) eventuallyExecutes(t *testing.T, script string) {
+func (tc faultCluster) eventuallyExecutes(t *testing.T, script string) {
 	t.Helper()
 	eventually(t, func() error {
-		_, err := r.Execute(t.Context(), script)
+		_, err := tc.Execute(t.Context(), script)
 		return err
 	})
 }
 
 func TestAnEmptyControlWaitsForAnOperatorAndDeletesNothing(t *testing.T) {
 	t.Parallel()
-	r := riggedBed(t, rig.Config{})
-	feed := r.newFeed(t)
-	r.put(t, feed, content("k", "v"))
-	r.whole(t, feed)
-	voters, first := r.nodes.Processes(rig.Control), r.nodes.Hosts[0]
+	tc := startFaultCluster(t, harness.Config{})
+	feed := tc.newFeed(t)
+	tc.put(t, feed, content("k", "v"))
+	tc.awaitReplicated(t, feed)
+	voters, first := tc.nodes.Processes(harness.Control), tc.nodes.Hosts[0]
 	recoverControl := func(flags ...string) string {
-		args := []string{"recover-control", "--node-id", first.Name, "--data-dir", first.Data(rig.Control), "--confirm"}
+		args := []string{"recover-control", "--node-id", first.Name, "--data-dir", first.Data(harness.Control), "--confirm"}
 		output, _ := exec.Command(serverBinary(t), append(args, flags...)...).CombinedOutput()
 		return string(output)
 	}
-	wipe := func(hosts []*rig.Host) {
+	wipe := func(hosts []*harness.Host) {
 		for _, h := range hosts {
-			require.NoError(t, os.RemoveAll(h.Data(rig.Control)))
+			require.NoError(t, os.RemoveAll(h.Data(harness.Control)))
 		}
 	}
 
 	voters.Kill()
 	require.Contains(t, recoverControl("--empty"), "this voter holds a catalog")
-	for _, h := range r.nodes.Hosts {
-		require.NoError(t, h.Wipe(rig.Control))
+	for _, h := range tc.nodes.Hosts {
+		require.NoError(t, h.Wipe(harness.Control))
 	}
 	require.NoError(t, voters.Start())
-	r.awaitControlLine(t, "every control voter is empty, and there was data on")
+	tc.awaitControlLine(t, "every control voter is empty, and there was data on")
 
 	// With their whole directories gone, the voters cannot know. Storage can, also after a restart.
-	r.nodes.Processes(rig.Control, rig.Storage).Kill()
-	wipe(r.nodes.Hosts)
-	require.NoError(t, r.nodes.Processes().Start())
-	r.awaitControlLine(t, "control has none, but storage has data on")
+	tc.nodes.Processes(harness.Control, harness.Storage).Kill()
+	wipe(tc.nodes.Hosts)
+	require.NoError(t, tc.nodes.Processes().Start())
+	tc.awaitControlLine(t, "control has none, but storage has data on")
 
 	voters.Kill()
 	require.Contains(t, recoverControl(), "this voter holds no catalog")
-	wipe(r.nodes.Hosts[1:])
+	wipe(tc.nodes.Hosts[1:])
 	require.Contains(t, recoverControl("--empty"), "Recovered")
-	require.NoError(t, r.nodes.Start(t.Context()))
-	r.eventuallyExecutes(t, "CREATE DOMAIN IF NOT EXISTS anew; CREATE FEED anew.events")
-	r.whole(t, "anew.events")
-	for range r.endpoints {
-		metrics, err := r.NodeMetrics(t.Context())
+	require.NoError(t, tc.nodes.Start(t.Context()))
+	tc.eventuallyExecutes(t, "CREATE DOMAIN IF NOT EXISTS anew; CREATE FEED anew.events")
+	tc.awaitReplicated(t, "anew.events")
+	for range tc.endpoints {
+		metrics, err := tc.NodeMetrics(t.Context())
 		require.NoError(t, err)
 		require.EqualValues(t, 1, metrics.Storage.RecordCount)
 	}
@@ -89,29 +89,29 @@ func TestAnEmptyControlWaitsForAnOperatorAndDeletesNothing(t *testing.T) {
 
 func TestAnOldVoterThatNobodyKnewOfLeavesOneCatalog(t *testing.T) {
 	t.Parallel()
-	r := riggedBed(t, rig.Config{})
-	feed := r.newFeed(t)
-	r.wcl(t, "SET HISTORY POLICY ON FEED %s EXPIRE AFTER 1h; CREATE DOMAIN common", feed)
-	voters := r.nodes.Processes(rig.Control)
-	whole, restored, behind := voters[:1], voters[1:2], voters[2:]
-	data, backup := r.nodes.Hosts[1].Data(rig.Control), filepath.Join(t.TempDir(), "backup")
+	tc := startFaultCluster(t, harness.Config{})
+	feed := tc.newFeed(t)
+	tc.wcl(t, "SET HISTORY POLICY ON FEED %s EXPIRE AFTER 1h; CREATE DOMAIN common", feed)
+	voters := tc.nodes.Processes(harness.Control)
+	current, restored, behind := voters[:1], voters[1:2], voters[2:]
+	data, backup := tc.nodes.Hosts[1].Data(harness.Control), filepath.Join(t.TempDir(), "backup")
 
 	require.NoError(t, errors.Join(behind.Stop(), restored.Stop(), os.CopyFS(backup, os.DirFS(data)), restored.Start()))
-	r.eventuallyExecutes(t, "CREATE DOMAIN IF NOT EXISTS first")
-	r.eventuallyExecutes(t, "DESCRIBE DOMAIN first")
-	r.wcl(t, "DROP HISTORY POLICY ON FEED %s", feed)
-	require.NoError(t, whole.Freeze())
+	tc.eventuallyExecutes(t, "CREATE DOMAIN IF NOT EXISTS first")
+	tc.eventuallyExecutes(t, "DESCRIBE DOMAIN first")
+	tc.wcl(t, "DROP HISTORY POLICY ON FEED %s", feed)
+	require.NoError(t, current.Freeze())
 	restored.Kill()
 	require.NoError(t, errors.Join(os.RemoveAll(data), os.CopyFS(data, os.DirFS(backup))))
 	require.NoError(t, errors.Join(restored.Start(), behind.Start()))
-	r.eventuallyExecutes(t, "CREATE DOMAIN IF NOT EXISTS second")
-	r.awaitControlLine(t, "the catalog has lost committed changes")
+	tc.eventuallyExecutes(t, "CREATE DOMAIN IF NOT EXISTS second")
+	tc.awaitControlLine(t, "the catalog has lost committed changes")
 
 	// oneHistory has every gateway show the same one of the two Domains, and no History Policy.
 	oneHistory := func() error {
 		var seen []string
-		for _, endpoint := range r.endpoints {
-			shown := raw(t, http.MethodPost, endpoint+api.RouteWCL,
+		for _, endpoint := range tc.endpoints {
+			shown := rawRequest(t, http.MethodPost, endpoint+api.RouteWCL,
 				strings.NewReader(`{"script":"SHOW DOMAINS; SHOW HISTORY POLICIES"}`))
 			names := gjson.GetBytes(shown.body, "results.0.data.#.name").Raw
 			first, second := strings.Contains(names, "first"), strings.Contains(names, "second")
@@ -128,11 +128,11 @@ func TestAnOldVoterThatNobodyKnewOfLeavesOneCatalog(t *testing.T) {
 	eventually(t, oneHistory)
 
 	// The third voter finds the old copy out, and then the other two differ. One of them refills too.
-	require.NoError(t, whole.Thaw())
-	r.awaitControlLine(t, "it is an old copy")
-	r.awaitControlLine(t, "its catalog has another history than the leader's")
+	require.NoError(t, current.Thaw())
+	tc.awaitControlLine(t, "it is an old copy")
+	tc.awaitControlLine(t, "its catalog has another history than the leader's")
 	eventually(t, func() error {
-		all, err := r.Voters(t.Context())
+		all, err := tc.Voters(t.Context())
 		if len(all) != 3 || slices.ContainsFunc(all, func(v api.Voter) bool { return !v.Votes || !v.Running }) {
 			return fmt.Errorf("the voters are %+v: %w", all, err)
 		}

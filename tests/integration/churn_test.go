@@ -24,7 +24,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
-	"github.com/whitewater-go/whitewater/tests/integration/rig"
+	"github.com/whitewater-go/whitewater/tests/integration/harness"
 )
 
 const (
@@ -33,8 +33,8 @@ const (
 	churnLease   = 2 * time.Second
 )
 
-// ledger is what has been handled. A key's records are numbered from 1.
-type ledger struct {
+// deliveryLog is what has been handled. A key's records are numbered from 1.
+type deliveryLog struct {
 	*testing.T
 	mu             sync.Mutex
 	handled, acked map[string]int
@@ -42,8 +42,8 @@ type ledger struct {
 	deliveries map[string]int
 }
 
-func newLedger(t *testing.T) *ledger {
-	return &ledger{T: t, handled: map[string]int{}, acked: map[string]int{}, deliveries: map[string]int{}}
+func newDeliveryLog(t *testing.T) *deliveryLog {
+	return &deliveryLog{T: t, handled: map[string]int{}, acked: map[string]int{}, deliveries: map[string]int{}}
 }
 
 func numberOf(record api.Record) int {
@@ -52,7 +52,7 @@ func numberOf(record api.Record) int {
 }
 
 // deliver checks a page against what had been acknowledged before it was asked for.
-func (l *ledger) deliver(records []api.Record, acked map[string]int) {
+func (l *deliveryLog) deliver(records []api.Record, acked map[string]int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, record := range records {
@@ -64,7 +64,7 @@ func (l *ledger) deliver(records []api.Record, acked map[string]int) {
 	}
 }
 
-func (l *ledger) ack(records []api.Record) {
+func (l *deliveryLog) ack(records []api.Record) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, record := range records {
@@ -72,29 +72,29 @@ func (l *ledger) ack(records []api.Record) {
 	}
 }
 
-func (l *ledger) deliveriesOf(key []byte) int {
+func (l *deliveryLog) deliveriesOf(key []byte) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.deliveries[string(key)]
 }
 
-func (l *ledger) snapshot() map[string]int {
+func (l *deliveryLog) snapshot() map[string]int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return maps.Clone(l.acked)
 }
 
-// churner is one member after another. Each works until it dies with a page in hand,
+// flakyMember is one member after another. Each works until it dies with a page in hand,
 // and now and then freezes for longer than its lease.
-type churner struct {
-	bed
-	*ledger
+type flakyMember struct {
+	testCluster
+	*deliveryLog
 	subscription    string
 	deaths, freezes *atomic.Int64
 }
 
 // freeze outlasts a lease, and then acknowledges its page.
-func (c churner) freeze(ctx context.Context, lease *client.Lease, page api.MemberPage) {
+func (c flakyMember) freeze(ctx context.Context, lease *client.Lease, page api.MemberPage) {
 	key := page.Records[0].Key
 	before := c.deliveriesOf(key)
 	if !process.Sleep(ctx, churnLease+time.Second) {
@@ -108,7 +108,7 @@ func (c churner) freeze(ctx context.Context, lease *client.Lease, page api.Membe
 	}
 }
 
-func (c churner) live(ctx context.Context, random *rand.Rand) {
+func (c flakyMember) live(ctx context.Context, random *rand.Rand) {
 	member, err := c.Join(ctx, c.subscription)
 	for err == nil {
 		var lease *client.Lease
@@ -135,16 +135,16 @@ func (c churner) live(ctx context.Context, random *rand.Rand) {
 
 func TestMembersThatJoinFreezeAndDieLoseNothingWhileStorageIsKilled(t *testing.T) {
 	t.Parallel()
-	r := riggedBed(t, rig.Config{})
-	name := r.newSubscription(t, "")
-	shared, single := newLedger(t), newLedger(t)
-	r.wcl(t, "SPLIT FEED %[1]s; CREATE READER %[1]s FROM %[1]s START AT NOW", name)
+	tc := startFaultCluster(t, harness.Config{})
+	name := tc.newSubscription(t, "")
+	shared, single := newDeliveryLog(t), newDeliveryLog(t)
+	tc.wcl(t, "SPLIT FEED %[1]s; CREATE READER %[1]s FROM %[1]s START AT NOW", name)
 	ctx, stop := context.WithCancel(t.Context())
 	var working sync.WaitGroup
 	defer working.Wait()
 	defer stop()
 
-	members := churner{r.bed, shared, name, &atomic.Int64{}, &atomic.Int64{}}
+	members := flakyMember{tc.testCluster, shared, name, &atomic.Int64{}, &atomic.Int64{}}
 	for i := range churnMembers {
 		working.Go(func() {
 			for random := rand.New(rand.NewPCG(*faultSeed, uint64(i))); ctx.Err() == nil; {
@@ -152,14 +152,14 @@ func TestMembersThatJoinFreezeAndDieLoseNothingWhileStorageIsKilled(t *testing.T
 			}
 		})
 	}
-	consumer := yields(r.NewConsumer(ctx, client.ConsumerConfig{Reader: name, OnError: func(error) {}}, func(_ context.Context, record api.Record) error {
+	consumer := must(tc.NewConsumer(ctx, client.ConsumerConfig{Reader: name, OnError: func(error) {}}, func(_ context.Context, record api.Record) error {
 		single.deliver([]api.Record{record}, nil)
 		return nil
 	}))(t)
 	working.Go(func() { consumer.Run(ctx) })
-	working.Go(func() { r.watchPositions(ctx, t, name) })
+	working.Go(func() { tc.watchPositions(ctx, t, name) })
 
-	p, written := r.newProducer(t, client.ProducerConfig{Feed: name}), map[string]int{}
+	p, written := tc.newProducer(t, client.ProducerConfig{Feed: name}), map[string]int{}
 	writing, stopWriting := context.WithCancel(ctx)
 	defer stopWriting()
 	var writer sync.WaitGroup
@@ -171,10 +171,10 @@ func TestMembersThatJoinFreezeAndDieLoseNothingWhileStorageIsKilled(t *testing.T
 			assert.NoError(t, err)
 		}
 	})
-	faults := slices.DeleteFunc(r.nodes.Faults(), func(f rig.Fault) bool {
+	faults := slices.DeleteFunc(tc.nodes.Faults(), func(f harness.Fault) bool {
 		return !strings.HasPrefix(f.Name, "kill storage")
 	})
-	r.inflictAll(t, faults, func() {
+	tc.injectAll(t, faults, func() {
 		before := shared.snapshot()
 		eventually(t, func() error {
 			if maps.Equal(before, shared.snapshot()) || members.deaths.Load() == 0 || members.freezes.Load() == 0 {
@@ -185,10 +185,10 @@ func TestMembersThatJoinFreezeAndDieLoseNothingWhileStorageIsKilled(t *testing.T
 	})
 	stopWriting()
 	writer.Wait()
-	yields(p.Flush(ctx))(t)
+	must(p.Flush(ctx))(t)
 	eventually(t, func() error {
-		subscription, _ := r.DescribeSubscription(ctx, name)
-		reader, _ := r.DescribeReader(ctx, name)
+		subscription, _ := tc.DescribeSubscription(ctx, name)
+		reader, _ := tc.DescribeReader(ctx, name)
 		if subscription.Lag == nil || reader.Lag == nil || *subscription.Lag+*reader.Lag > 0 {
 			return errors.New("records are still waiting")
 		}
@@ -198,11 +198,11 @@ func TestMembersThatJoinFreezeAndDieLoseNothingWhileStorageIsKilled(t *testing.T
 	working.Wait()
 	require.Equal(t, written, shared.handled)
 	require.Equal(t, written, single.handled)
-	t.Logf("%d records; %d members died and %d froze", len(r.all(t, name)), members.deaths.Load(), members.freezes.Load())
+	t.Logf("%d records; %d members died and %d froze", len(tc.readAll(t, name)), members.deaths.Load(), members.freezes.Load())
 }
 
 // watchPositions fails the test if what the Reader or the Subscription has acknowledged ever falls.
-func (r rigged) watchPositions(ctx context.Context, t *testing.T, name string) {
+func (tc faultCluster) watchPositions(ctx context.Context, t *testing.T, name string) {
 	last := map[string]order.Position{}
 	observe := func(who string, cursor api.Cursor) {
 		p, err := order.ParseCursor(cursor, order.FeedOf(cursor))
@@ -211,10 +211,10 @@ func (r rigged) watchPositions(ctx context.Context, t *testing.T, name string) {
 		last[who] = p
 	}
 	for process.Sleep(ctx, 50*time.Millisecond) {
-		if reader, err := r.DescribeReader(ctx, name); err == nil && reader.ProgressError == "" {
+		if reader, err := tc.DescribeReader(ctx, name); err == nil && reader.ProgressError == "" {
 			observe("Reader", *cmp.Or(reader.Acknowledged, new(api.Cursor)))
 		}
-		if progress, err := r.SubscriptionProgress(ctx, name); err == nil && progress.Committed != nil {
+		if progress, err := tc.SubscriptionProgress(ctx, name); err == nil && progress.Committed != nil {
 			observe("Subscription", api.Cursor(progress.Committed.Positions[progress.Source.ID.String()]))
 		}
 	}

@@ -24,23 +24,23 @@ import (
 // collector takes OTLP over HTTP.
 type collector struct {
 	mu    sync.Mutex
-	spans map[trace.SpanID]collected
+	spans map[trace.SpanID]receivedSpan
 	// received is every request's body.
 	received []byte
 }
 
-type collected struct {
+type receivedSpan struct {
 	*otlp.Span
 	// label is service:name.
 	label string
 	pid   int64
 }
 
-func (s collected) trace() trace.TraceID { return trace.TraceID(s.TraceId) }
+func (s receivedSpan) trace() trace.TraceID { return trace.TraceID(s.TraceId) }
 
 // newCollector points the OTEL_ variables at a new collector, and returns providers that send to it.
 func newCollector(t testing.TB) (*collector, tracing.Providers) {
-	c := &collector{spans: map[trace.SpanID]collected{}}
+	c := &collector{spans: map[trace.SpanID]receivedSpan{}}
 	server := httptest.NewServer(c)
 	t.Cleanup(server.Close)
 	t.Setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", server.URL+"/v1/traces")
@@ -71,27 +71,27 @@ func (c *collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		for _, scope := range source.ScopeSpans {
 			for _, span := range scope.Spans {
-				c.spans[trace.SpanID(span.SpanId)] = collected{span, service + ":" + span.Name, pid}
+				c.spans[trace.SpanID(span.SpanId)] = receivedSpan{span, service + ":" + span.Name, pid}
 			}
 		}
 	}
 }
 
-func (c *collector) snapshot() map[trace.SpanID]collected {
+func (c *collector) snapshot() map[trace.SpanID]receivedSpan {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return maps.Clone(c.spans)
 }
 
-func (c *collector) heard(text string) bool {
+func (c *collector) hasReceived(text string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return bytes.Contains(c.received, []byte(text))
 }
 
 // find returns the spans with a label.
-func (c *collector) find(label string) []collected {
-	return slices.DeleteFunc(slices.Collect(maps.Values(c.snapshot())), func(s collected) bool { return s.label != label })
+func (c *collector) find(label string) []receivedSpan {
+	return slices.DeleteFunc(slices.Collect(maps.Values(c.snapshot())), func(s receivedSpan) bool { return s.label != label })
 }
 
 // outline has, for paths of labels from a trace's root, how many processes report a span there.
@@ -131,8 +131,8 @@ func (c *collector) outline(id trace.TraceID) (outline, error) {
 	return found, nil
 }
 
-// requireWhole waits until a trace is one tree that has the wanted paths. A change of owner may add to them.
-func (c *collector) requireWhole(t *testing.T, id trace.TraceID, want outline) {
+// requireTrace waits until a trace is one tree that has the wanted paths. A change of owner may add to them.
+func (c *collector) requireTrace(t *testing.T, id trace.TraceID, want outline) {
 	t.Helper()
 	eventually(t, func() error {
 		found, err := c.outline(id)

@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/tests/integration/rig"
+	"github.com/whitewater-go/whitewater/tests/integration/harness"
 )
 
 // The published scenarios that must pass.
@@ -45,7 +45,7 @@ func conformanceDir(t *testing.T) string {
 	return dir
 }
 
-func play(t *testing.T, dir string, endpoints, names []string, flags ...string) {
+func runScenarios(t *testing.T, dir string, endpoints, names []string, flags ...string) {
 	flags = append(flags, "--endpoints", strings.Join(endpoints, ","))
 	for _, name := range names {
 		flags = append(flags, filepath.Join(dir, "scenarios", name+".json"))
@@ -59,8 +59,8 @@ func play(t *testing.T, dir string, endpoints, names []string, flags ...string) 
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	dir := conformanceDir(t)
-	b, _ := processBed(t)
-	play(t, dir, b.endpoints, scenarios)
+	tc, _ := startProcessCluster(t)
+	runScenarios(t, dir, tc.endpoints, scenarios)
 }
 
 // chaosHook passes the runner's request for a fault on to the test.
@@ -73,17 +73,17 @@ func TestConformanceUnderChaos(t *testing.T) {
 	t.Parallel()
 	dir := conformanceDir(t)
 	needIsolation(t)
-	r := riggedBed(t, rig.Config{})
+	tc := startFaultCluster(t, harness.Config{})
 	mux := http.NewServeMux()
-	for action, act := range map[string]func(h *rig.Host) error{
-		"stop":      func(h *rig.Host) error { h.Processes().Kill(); return nil },
-		"start":     func(h *rig.Host) error { return h.Processes().Start() },
-		"restart":   func(h *rig.Host) error { h.Processes().Kill(); return h.Processes().Start() },
-		"partition": r.nodes.Isolate,
-		"heal":      func(*rig.Host) error { return r.nodes.Heal() },
+	for action, act := range map[string]func(h *harness.Host) error{
+		"stop":      func(h *harness.Host) error { h.Processes().Kill(); return nil },
+		"start":     func(h *harness.Host) error { return h.Processes().Start() },
+		"restart":   func(h *harness.Host) error { h.Processes().Kill(); return h.Processes().Start() },
+		"partition": tc.nodes.Isolate,
+		"heal":      func(*harness.Host) error { return tc.nodes.Heal() },
 	} {
 		mux.HandleFunc("/"+action+"/{node}", func(w http.ResponseWriter, request *http.Request) {
-			if err := act(r.nodes.Host(request.PathValue("node"))); err != nil {
+			if err := act(tc.nodes.Host(request.PathValue("node"))); err != nil {
 				http.Error(w, err.Error(), http.StatusInternalServerError)
 			}
 		})
@@ -92,5 +92,5 @@ func TestConformanceUnderChaos(t *testing.T) {
 	defer server.Close()
 	hook := filepath.Join(t.TempDir(), "chaos")
 	require.NoError(t, os.WriteFile(hook, fmt.Appendf(nil, chaosHook, server.URL), 0o700))
-	play(t, dir, r.endpoints, chaosScenarios, "--chaos", hook)
+	runScenarios(t, dir, tc.endpoints, chaosScenarios, "--chaos", hook)
 }

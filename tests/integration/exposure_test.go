@@ -51,7 +51,7 @@ func TestWhatAGatewayExposes(t *testing.T) {
 		return string(text)
 	}
 	log := slog.New(slog.NewTextHandler(logFile, &slog.HandlerOptions{Level: slog.LevelDebug}))
-	endpoints := ownBed(t, func(n int, s *cluster.Services) {
+	endpoints := startCluster(t, func(n int, s *cluster.Services) {
 		s.Gateway.Log, s.Control.Log, s.Storage.Log = log, log, log
 		switch n {
 		case 1:
@@ -62,38 +62,38 @@ func TestWhatAGatewayExposes(t *testing.T) {
 			s.Gateway.TLSCert, s.Gateway.TLSKey = certFile, keyFile
 		}
 	}).endpoints
-	b := bed{endpoints: endpoints[1:2]}.withSecret(t, ownKey)
+	tc := testCluster{endpoints: endpoints[1:2]}.withSecret(t, ownKey)
 
 	t.Run("only the open routes need no key", func(t *testing.T) {
 		for path, want := range map[string]int{
 			api.RouteStreams: http.StatusOK, api.RouteMembers: http.StatusOK, api.RouteNodeMetrics: http.StatusOK,
 			api.RouteControlPlane: http.StatusUnauthorized, api.RouteFeedRecords + "?feed=a.b": http.StatusUnauthorized,
 		} {
-			require.Equal(t, want, raw(t, http.MethodGet, endpoints[0]+path, nil, "Authorization", "").status, path)
+			require.Equal(t, want, rawRequest(t, http.MethodGet, endpoints[0]+path, nil, "Authorization", "").status, path)
 		}
 	})
 
 	t.Run("a bootstrap key replaces the development key", func(t *testing.T) {
-		require.Equal(t, http.StatusUnauthorized, raw(t, http.MethodGet, endpoints[1]+api.RouteMembers, nil).status)
+		require.Equal(t, http.StatusUnauthorized, rawRequest(t, http.MethodGet, endpoints[1]+api.RouteMembers, nil).status)
 	})
 
 	t.Run("TLS carries streams and follows a renewal", func(t *testing.T) {
-		trusting := func() bed {
+		trusting := func() testCluster {
 			c, err := client.New(client.Config{Endpoints: []string{strings.Replace(endpoints[2], "http", "https", 1)}, CAFile: certFile, RetryFor: -1})
 			require.NoError(t, err)
 			t.Cleanup(c.Close)
-			return bed{Client: c}
+			return testCluster{Client: c}
 		}
 		handshake := func() error {
 			_, err := trusting().Health(t.Context())
 			return err
 		}
-		secure, feed := trusting(), b.newFeed(t)
+		secure, feed := trusting(), tc.newFeed(t)
 		producer := secure.newProducer(t, client.ProducerConfig{Feed: feed})
 		require.NoError(t, sendNumbered(t.Context(), producer, 0, 3, false))
 		_, err := producer.Flush(t.Context())
 		require.NoError(t, err)
-		require.Equal(t, http.StatusBadRequest, raw(t, http.MethodGet, endpoints[2]+api.RouteHealth, nil).status)
+		require.Equal(t, http.StatusBadRequest, rawRequest(t, http.MethodGet, endpoints[2]+api.RouteHealth, nil).status)
 
 		require.NoError(t, os.WriteFile(keyFile, []byte("half written"), 0o600))
 		eventually(t, func() error {
@@ -104,18 +104,18 @@ func TestWhatAGatewayExposes(t *testing.T) {
 		})
 		renewCertificate(t, certFile, keyFile)
 		eventually(t, handshake)
-		require.Len(t, secure.all(t, feed), 3, "an open connection outlives the renewal")
+		require.Len(t, secure.readAll(t, feed), 3, "an open connection outlives the renewal")
 	})
 
 	t.Run("no secret reaches a log or the audit trail", func(t *testing.T) {
-		app := b.withRights(t, "MANAGE ON NAMESPACE *")
+		app := tc.withRights(t, "MANAGE ON NAMESPACE *")
 		_, err := app.Execute(t.Context(), "ISSUE API KEY mistaken ROLE "+app.name+" DIGEST '"+app.secret+"'")
 		require.ErrorIs(t, err, api.NotAllowed)
-		b.wcl(t, "REVOKE API KEY %s", app.name)
+		tc.wcl(t, "REVOKE API KEY %s", app.name)
 		_, refusal := app.Execute(t.Context(), "SHOW FEEDS")
 		require.ErrorIs(t, refusal, api.Unauthorized)
 
-		written := logged() + string(b.wcl(t, "SHOW AUDIT EVENTS").Results[0].Data) + err.Error() + refusal.Error()
+		written := logged() + string(tc.wcl(t, "SHOW AUDIT EVENTS").Results[0].Data) + err.Error() + refusal.Error()
 		require.Contains(t, written, "mistaken")
 		for _, secret := range []string{ownKey, api.DevelopmentKey, app.secret, api.KeyDigest(app.secret)} {
 			require.NotContains(t, written, secret)

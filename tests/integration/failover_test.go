@@ -16,20 +16,20 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/dev/cluster"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/tests/integration/rig"
+	"github.com/whitewater-go/whitewater/tests/integration/harness"
 )
 
 func TestARollingRestartFailsNoCall(t *testing.T) {
 	t.Parallel()
-	r := riggedBed(t, rig.Config{})
-	l := r.startLoad(t, r.newWriter(t))
-	for _, h := range r.nodes.Hosts {
+	tc := startFaultCluster(t, harness.Config{})
+	l := tc.startLoad(t, tc.newWriter(t))
+	for _, h := range tc.nodes.Hosts {
 		require.NoError(t, h.Processes().Stop())
-		require.NotContains(t, string(h.Process(rig.Storage).Log()), "before every range was handed over")
-		members, err := r.Members(t.Context())
+		require.NotContains(t, string(h.Process(harness.Storage).Log()), "before every range was handed over")
+		members, err := tc.Members(t.Context())
 		require.NoError(t, err)
 		require.False(t, slices.ContainsFunc(members, func(m api.Member) bool { return m.NodeID == h.Name }), "%s did not take its leave", h.Name)
-		require.NoError(t, r.nodes.Start(t.Context()))
+		require.NoError(t, tc.nodes.Start(t.Context()))
 		l.awaitProgress()
 	}
 	l.check()
@@ -38,66 +38,66 @@ func TestARollingRestartFailsNoCall(t *testing.T) {
 
 func TestFeedsServeAndFailOverWithControlDown(t *testing.T) {
 	t.Parallel()
-	r := riggedBed(t, rig.Config{Flags: map[rig.Service][]string{rig.Control: {"--snapshot-entries", "4"}}})
-	feed := r.newWriter(t)
-	l := r.startLoad(t, feed)
-	owner := r.nodes.Host(r.whole(t, feed).Owner)
-	r.nodes.Processes(rig.Control).Kill()
+	tc := startFaultCluster(t, harness.Config{Flags: map[harness.Service][]string{harness.Control: {"--snapshot-entries", "4"}}})
+	feed := tc.newWriter(t)
+	l := tc.startLoad(t, feed)
+	owner := tc.nodes.Host(tc.awaitReplicated(t, feed).Owner)
+	tc.nodes.Processes(harness.Control).Kill()
 
-	owner.Processes(rig.Storage).Kill()
+	owner.Processes(harness.Storage).Kill()
 	l.awaitProgress()
-	require.NoError(t, owner.Processes(rig.Storage).Start())
-	answer := raw(t, http.MethodPost, r.endpoints[0]+api.RouteWCL, strings.NewReader(`{"script":"CREATE DOMAIN later"}`))
+	require.NoError(t, owner.Processes(harness.Storage).Start())
+	answer := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWCL, strings.NewReader(`{"script":"CREATE DOMAIN later"}`))
 	require.Equal(t, http.StatusServiceUnavailable, answer.status)
 	require.Contains(t, string(answer.body), api.ControlUnavailable)
 
 	// The restarted node must find its peers by itself, for it now makes the majority.
-	r.nodes.Hosts[(slices.Index(r.nodes.Hosts, owner)+1)%rig.Voters].Processes(rig.Storage).Kill()
+	tc.nodes.Hosts[(slices.Index(tc.nodes.Hosts, owner)+1)%harness.Voters].Processes(harness.Storage).Kill()
 	l.awaitProgress()
-	require.NoError(t, r.nodes.Start(t.Context()))
-	r.wcl(t, "DESCRIBE WRITER %s; CREATE DOMAIN later", feed)
+	require.NoError(t, tc.nodes.Start(t.Context()))
+	tc.wcl(t, "DESCRIBE WRITER %s; CREATE DOMAIN later", feed)
 	l.check()
 }
 
 func TestNodesMayComeBackOnNewAddresses(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	b, stop, err := startInProcess(dir, nil)
+	tc, stop, err := startInProcess(dir, nil)
 	require.NoError(t, err)
-	feed := b.newFeed(t)
-	b.put(t, feed, content("k", "before"))
+	feed := tc.newFeed(t)
+	tc.put(t, feed, content("k", "before"))
 	require.NoError(t, stop())
 
 	moved, stop, err := startInProcess(dir, nil)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, stop()) }()
 	moved.put(t, feed, content("k", "after"))
-	require.Equal(t, "before after", payloads(moved.all(t, feed)))
-	require.Equal(t, []string{"node-1", "node-2", "node-3"}, slices.Sorted(slices.Values(moved.whole(t, feed).Replicas)))
+	require.Equal(t, "before after", payloads(moved.readAll(t, feed)))
+	require.Equal(t, []string{"node-1", "node-2", "node-3"}, slices.Sorted(slices.Values(moved.awaitReplicated(t, feed).Replicas)))
 }
 
 func TestAWrongClockDoesNotDragIngestTimes(t *testing.T) {
 	t.Parallel()
 	var offset atomic.Int64
 	offset.Store(int64(time.Hour))
-	b := ownBed(t, func(n int, s *cluster.Services) {
+	tc := startCluster(t, func(n int, s *cluster.Services) {
 		if n == 1 {
 			s.Storage.WallClock = func() time.Time { return time.Now().Add(time.Duration(offset.Load())) }
 		}
 	})
 	var feed string
 	eventually(t, func() error {
-		if feed = b.newFeed(t); b.whole(t, feed).Owner != "node-1" {
+		if feed = tc.newFeed(t); tc.awaitReplicated(t, feed).Owner != "node-1" {
 			return errors.New("no Feed is owned by the node with the wrong clock")
 		}
 		return nil
 	})
 	for n, jump := range []time.Duration{time.Hour, -time.Hour, 24 * time.Hour} {
 		offset.Store(int64(jump))
-		b.put(t, feed, content("k", fmt.Sprint(n)))
+		tc.put(t, feed, content("k", fmt.Sprint(n)))
 	}
 	var last api.Nanos
-	for _, record := range b.all(t, feed) {
+	for _, record := range tc.readAll(t, feed) {
 		require.Greater(t, record.IngestTime, last)
 		last = record.IngestTime
 		require.WithinDuration(t, time.Now(), time.Unix(0, int64(last)), 10*time.Minute)

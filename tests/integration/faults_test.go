@@ -15,24 +15,24 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/tests/integration/rig"
+	"github.com/whitewater-go/whitewater/tests/integration/harness"
 )
 
 var (
-	faultRounds = flag.Int("fault-rounds", 1, "how many times the fault suite inflicts each kind of fault")
+	faultRounds = flag.Int("fault-rounds", 1, "how many times the fault suite injects each kind of fault")
 	faultSeed   = flag.Uint64("fault-seed", 1, "picks the fault suite's order, victims and damage")
 )
 
-// faultyBed is a Riverbed that can suffer every kind of fault.
-func faultyBed(t *testing.T) rigged {
-	return riggedBed(t, rig.Config{SmallDisks: true, Flags: map[rig.Service][]string{
-		rig.Storage: {"--scrub-interval", "1s"},
-		rig.Control: {"--snapshot-entries", "64"},
+// startAllFaultsCluster is a Riverbed that can suffer every kind of fault.
+func startAllFaultsCluster(t *testing.T) faultCluster {
+	return startFaultCluster(t, harness.Config{SmallDisks: true, Flags: map[harness.Service][]string{
+		harness.Storage: {"--scrub-interval", "1s"},
+		harness.Control: {"--snapshot-entries", "64"},
 	}})
 }
 
-// inflictAll has the Riverbed suffer each fault in turn, and calls recovered after each.
-func (r rigged) inflictAll(t *testing.T, faults []rig.Fault, recovered func()) {
+// injectAll has the Riverbed suffer each fault in turn, and calls recovered after each.
+func (tc faultCluster) injectAll(t *testing.T, faults []harness.Fault, recovered func()) {
 	random := rand.New(rand.NewPCG(*faultSeed, 0))
 	// Some faults end before they are noticed, and some outlast a failover.
 	hold := func() {
@@ -45,7 +45,7 @@ func (r rigged) inflictAll(t *testing.T, faults []rig.Fault, recovered func()) {
 	for range *faultRounds {
 		for _, i := range random.Perm(len(faults)) {
 			began := time.Now()
-			require.NoError(t, r.nodes.Inflict(t.Context(), faults[i], random, hold), faults[i].Name)
+			require.NoError(t, tc.nodes.Inject(t.Context(), faults[i], random, hold), faults[i].Name)
 			recovered()
 			t.Logf("%s: %s, over in %v", began.Format(time.TimeOnly), faults[i].Name, time.Since(began).Round(time.Millisecond))
 		}
@@ -55,22 +55,22 @@ func (r rigged) inflictAll(t *testing.T, faults []rig.Fault, recovered func()) {
 
 // startReshaping splits and merges a Feed, and moves it by draining a node now and
 // then, until stop is called.
-func (r rigged) startReshaping(t *testing.T, feed string) (stop func()) {
-	r.addStorage(t, 1)
+func (tc faultCluster) startReshaping(t *testing.T, feed string) (stop func()) {
+	tc.addStorage(t, 1)
 	running, cancel := context.WithCancel(t.Context())
 	var reshaping sync.WaitGroup
 	t.Cleanup(reshaping.Wait)
 	done := 0
 	reshaping.Go(func() {
 		for n := 0; ; n++ {
-			drained := fmt.Sprint("node-", 1+n%(rig.Voters+1))
+			drained := fmt.Sprint("node-", 1+n%(harness.Voters+1))
 			for _, statement := range []string{"SPLIT FEED " + feed, "DRAIN STORAGE NODE " + drained, "SPLIT FEED " + feed, "UNDRAIN STORAGE NODE " + drained, "MERGE FEED " + feed, "MERGE FEED " + feed} {
 				process.Sleep(running, 2*time.Second)
 				if running.Err() != nil && !strings.HasPrefix(statement, "UNDRAIN") {
 					continue
 				}
 				// A fault may outlast the client's patience. Each step is safe to leave undone.
-				if _, err := r.Execute(t.Context(), statement); err == nil {
+				if _, err := tc.Execute(t.Context(), statement); err == nil {
 					done++
 				}
 			}
@@ -89,16 +89,16 @@ func (r rigged) startReshaping(t *testing.T, feed string) (stop func()) {
 
 func TestNoFaultBreaksAPromise(t *testing.T) {
 	t.Parallel()
-	r := faultyBed(t)
-	feed := r.newWriter(t)
-	stopReshaping := r.startReshaping(t, feed)
-	l := r.startLoad(t, feed)
-	checkCatalog := r.startCatalogLoad(t)
-	seals := []*sealing{r.startSealing(t)}
-	r.inflictAll(t, append(r.nodes.Faults(), r.nodes.DiskFaults()...), func() {
+	tc := startAllFaultsCluster(t)
+	feed := tc.newWriter(t)
+	stopReshaping := tc.startReshaping(t, feed)
+	l := tc.startLoad(t, feed)
+	checkCatalog := tc.startCatalogLoad(t)
+	seals := []*sealLoad{tc.startSealLoad(t)}
+	tc.injectAll(t, append(tc.nodes.Faults(), tc.nodes.DiskFaults()...), func() {
 		l.awaitProgress()
 		seals[len(seals)-1].check()
-		seals = append(seals, r.startSealing(t))
+		seals = append(seals, tc.startSealLoad(t))
 	})
 	stopReshaping()
 	checkCatalog()
@@ -106,16 +106,16 @@ func TestNoFaultBreaksAPromise(t *testing.T) {
 	for _, seal := range seals {
 		seal.check()
 	}
-	r.checkEachCopy(t, l)
+	tc.checkEachCopy(t, l)
 }
 
 // checkEachCopy reads the Feed with each storage node away in turn. A copy that has forked stays unseen for as long as
 // the others serve the reads.
-func (r rigged) checkEachCopy(t *testing.T, l *load) {
+func (tc faultCluster) checkEachCopy(t *testing.T, l *load) {
 	records := l.checkServed()
-	for _, h := range r.nodes.Hosts {
-		require.NoError(t, h.Processes(rig.Storage).Stop())
+	for _, h := range tc.nodes.Hosts {
+		require.NoError(t, h.Processes(harness.Storage).Stop())
 		require.Equal(t, records, l.checkServed(), "without %s, the Feed has another length", h.Name)
-		require.NoError(t, r.nodes.Start(t.Context()))
+		require.NoError(t, tc.nodes.Start(t.Context()))
 	}
 }

@@ -16,18 +16,18 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/client/codec"
 )
 
-func (b bed) textIndex(name string) client.Index[string, string] {
-	return client.NewIndex(b.Client, name, codec.String(), codec.String()).Strict(2 * time.Second)
+func (tc testCluster) textIndex(name string) client.Index[string, string] {
+	return client.NewIndex(tc.Client, name, codec.String(), codec.String()).Strict(2 * time.Second)
 }
 
 func tombstone(key string) api.Content {
 	return api.Content{Key: []byte(key), Metadata: map[string][]byte{api.Tombstone: []byte("true")}}
 }
 
-func (b bed) awaitGeneration(t *testing.T, index string, generation uint64) {
+func (tc testCluster) awaitGeneration(t *testing.T, index string, generation uint64) {
 	t.Helper()
 	eventually(t, func() error {
-		row, err := b.DescribeIndex(t.Context(), index)
+		row, err := tc.DescribeIndex(t.Context(), index)
 		if err == nil && (row.Stage.Active == nil || row.Stage.Active.Generation != generation) {
 			err = fmt.Errorf("it is at %+v", row.Stage)
 		}
@@ -36,18 +36,18 @@ func (b bed) awaitGeneration(t *testing.T, index string, generation uint64) {
 }
 
 func TestAnIndexSpeaksTheProtocol(t *testing.T) {
-	b := oneRange(t)
-	feed := b.newFeed(t)
+	tc := oneRange(t)
+	feed := tc.newFeed(t)
 	index := feed + ".by"
-	b.wcl(t, "CREATE INDEX %s ON %s FIELDS JSON n, KEY", index, feed)
-	b.awaitGeneration(t, index, 1)
-	require.EqualValues(t, "genesis", *yields(b.DescribeIndex(t.Context(), index))(t).AppliedCursor)
+	tc.wcl(t, "CREATE INDEX %s ON %s FIELDS JSON n, KEY", index, feed)
+	tc.awaitGeneration(t, index, 1)
+	require.EqualValues(t, "genesis", *must(tc.DescribeIndex(t.Context(), index))(t).AppliedCursor)
 	const one, all = `{"kind":"i64","value":1}`, `{"index":"$N","mode":"prefix","strict":true,"wait_ms":9999`
-	b.exchanges(t, index, exchange{api.RouteIndexQuery, all + `}`, 200, `{"rows":[],"applied_cursor":null,"target_cursor":null,"behind":false,"generation":1}`})
+	tc.requireExchanges(t, index, exchange{api.RouteIndexQuery, all + `}`, 200, `{"rows":[],"applied_cursor":null,"target_cursor":null,"behind":false,"generation":1}`})
 
-	cursor := b.put(t, feed, content("a", `{"n":1}`)).Cursor
+	cursor := tc.put(t, feed, content("a", `{"n":1}`)).Cursor
 	rows := `"rows":[{"key_base64":"YQ==","payload_base64":"eyJuIjoxfQ==","conflicted":false}]`
-	b.exchanges(t, index,
+	tc.requireExchanges(t, index,
 		exchange{api.RouteIndexQuery, all + `}`, 200, fmt.Sprintf(`{%s,"index":"$N","applied_cursor":%[2]q,"target_cursor":%[2]q,"truncated":false}`, rows, cursor)},
 		exchange{api.RouteIndexQuery, all + `,"limit":1}`, 200, `{"truncated":true,"next":null}`},
 		exchange{api.RouteIndexQuery, `{"index":"$N","mode":"range","lower":{"value":` + one + `},"upper":{"value":` + one + `},"strict":true}`, 200, `{` + rows + `}`},
@@ -62,29 +62,29 @@ func TestAnIndexSpeaksTheProtocol(t *testing.T) {
 		exchange{api.RouteWCL, `{"script":"GET INDEX $N PREFIX 1; REBUILD INDEX $N"}`, 400, `{}`},
 		exchange{api.RouteWCL, `{"script":"SEEK READER r TO BEGINNING; GET INDEX $N PREFIX 1"}`, 400, `{"code":"` + string(api.NotAllowed) + `"}`},
 	)
-	typed := raw(t, http.MethodPost, b.endpoints[0]+api.RouteCommands, strings.NewReader(
+	typed := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteCommands, strings.NewReader(
 		`{"commands":[{"command":"get_index","index":"`+index+`","strict":true,"predicate":{"exact":{"values":[{"I64":1},{"Bytes":[97]}]}}}]}`))
 	require.Contains(t, string(typed.body), rows)
 
-	demand := decoded[api.IndexDemand](t, raw(t, http.MethodGet, b.endpoints[0]+api.RouteIndexDemand, nil).body)
+	demand := decodeJSON[api.IndexDemand](t, rawRequest(t, http.MethodGet, tc.endpoints[0]+api.RouteIndexDemand, nil).body)
 	domain, _, _ := strings.Cut(feed, ".")
 	require.Equal(t, api.IndexDomainDemand{Indexes: 1, IndexCounters: api.IndexCounters{Queries: 6, ExactQueries: 1, PrefixQueries: 4, RangeQueries: 1, RowsReturned: 4, TruncatedQueries: 1}}, demand.Domains[domain])
 }
 
 func TestAStrictReadSeesEveryAppendBeforeIt(t *testing.T) {
-	onBoth(t, func(t *testing.T, b bed) {
-		feed, ctx := b.newFeed(t), t.Context()
-		b.wcl(t, "CREATE INDEX %[1]s.by ON %[1]s FIELDS JSON n; DEFINE STATESTORE %[1]s.latest FROM FEED %[1]s KEYS n = JSON n", feed)
-		index, store := b.textIndex(feed+".by"), b.textStore(feed+".latest").Strict(2*time.Second)
+	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
+		feed, ctx := tc.newFeed(t), t.Context()
+		tc.wcl(t, "CREATE INDEX %[1]s.by ON %[1]s FIELDS JSON n; DEFINE STATESTORE %[1]s.latest FROM FEED %[1]s KEYS n = JSON n", feed)
+		index, store := tc.textIndex(feed+".by"), tc.textStore(feed+".latest").Strict(2*time.Second)
 		for n := range 30 {
 			key, payload := fmt.Sprint("k", n%7), fmt.Sprintf(`{"n":%d}`, n)
-			b.put(t, feed, content(key, payload))
-			require.Equal(t, key+"="+payload, listed(t, index.Query(ctx, client.Equal(api.IntValue(int64(n))))))
-			require.Equal(t, key+"="+payload, listed(t, store.FindBy(ctx, "n", api.IntValue(int64(n)))))
+			tc.put(t, feed, content(key, payload))
+			require.Equal(t, key+"="+payload, formatRows(t, index.Query(ctx, client.Equal(api.IntValue(int64(n))))))
+			require.Equal(t, key+"="+payload, formatRows(t, store.FindBy(ctx, "n", api.IntValue(int64(n)))))
 		}
-		b.put(t, feed, content("k0", "not JSON"))
-		b.put(t, feed, tombstone("k1"))
-		require.Equal(t, `k0=not JSON k2={"n":23}`, listed(t, index.Query(ctx, client.Prefix().Between(api.Value{}, api.IntValue(23)))))
+		tc.put(t, feed, content("k0", "not JSON"))
+		tc.put(t, feed, tombstone("k1"))
+		require.Equal(t, `k0=not JSON k2={"n":23}`, formatRows(t, index.Query(ctx, client.Prefix().Between(api.Value{}, api.IntValue(23)))))
 		require.Len(t, collect(t, store.All(ctx)), 6)
 		_, err := store.Put(ctx, "k", "v")
 		require.ErrorIs(t, err, api.NotAllowed)
@@ -92,113 +92,113 @@ func TestAStrictReadSeesEveryAppendBeforeIt(t *testing.T) {
 }
 
 func TestRecordsThatLoseAUniqueClaimAreCountedAndListed(t *testing.T) {
-	b, ctx := oneRange(t), t.Context()
-	feed := b.newFeed(t)
+	tc, ctx := oneRange(t), t.Context()
+	feed := tc.newFeed(t)
 	for _, record := range [][2]string{{"a", "x"}, {"b", "y"}, {"b", "x"}, {"c", "x"}, {"d", "x"}, {"d", "xz"}} {
-		b.put(t, feed, content(record[0], `{"m":"`+record[1]+`"}`))
+		tc.put(t, feed, content(record[0], `{"m":"`+record[1]+`"}`))
 	}
-	b.wcl(t, "CREATE UNIQUE INDEX %[1]s.by ON %[1]s FIELDS JSON m", feed)
-	require.Equal(t, `a={"m":"x"} d={"m":"xz"}`, listed(t, b.textIndex(feed+".by").Query(ctx, client.Prefix().StartingWith(""))))
+	tc.wcl(t, "CREATE UNIQUE INDEX %[1]s.by ON %[1]s FIELDS JSON m", feed)
+	require.Equal(t, `a={"m":"x"} d={"m":"xz"}`, formatRows(t, tc.textIndex(feed+".by").Query(ctx, client.Prefix().StartingWith(""))))
 
 	request := api.InspectCollisions{Kind: api.KindIndex, Name: feed + ".by", Limit: new(int64(1))}
-	page := yields(b.Collisions(ctx, request))(t)
+	page := must(tc.Collisions(ctx, request))(t)
 	require.EqualValues(t, 3, page.Total)
-	require.Equal(t, api.Collision{Key: []byte("b"), Values: []api.Value{api.TextValue("x")}, Holder: []byte("a"), Cursor: b.all(t, feed)[2].Cursor}, page.Collisions[0])
+	require.Equal(t, api.Collision{Key: []byte("b"), Values: []api.Value{api.TextValue("x")}, Holder: []byte("a"), Cursor: tc.readAll(t, feed)[2].Cursor}, page.Collisions[0])
 	request.After = *page.Next
-	page = yields(b.Collisions(ctx, request))(t)
+	page = must(tc.Collisions(ctx, request))(t)
 	require.Equal(t, "c", string(page.Collisions[0].Key))
 	require.Nil(t, page.Next)
 }
 
 func TestTheOldGenerationIsServedThroughARebuild(t *testing.T) {
-	b, ctx := manyRanges(t), t.Context()
-	feed := b.newFeed(t)
-	index, store := feed+".by", b.textStore(feed+".latest")
-	b.wcl(t, "CREATE INDEX %s ON %s FIELDS KEY; DEFINE STATESTORE %s FROM FEED %[2]s", index, feed, store.Name())
-	p := b.newProducer(t, client.ProducerConfig{Feed: feed})
+	tc, ctx := manyRanges(t), t.Context()
+	feed := tc.newFeed(t)
+	index, store := feed+".by", tc.textStore(feed+".latest")
+	tc.wcl(t, "CREATE INDEX %s ON %s FIELDS KEY; DEFINE STATESTORE %s FROM FEED %[2]s", index, feed, store.Name())
+	p := tc.newProducer(t, client.ProducerConfig{Feed: feed})
 	for i := range 3000 {
-		yields(p.Send(ctx, client.Message{Key: fmt.Append(nil, i%1500), Payload: []byte("v")}))(t)
+		must(p.Send(ctx, client.Message{Key: fmt.Append(nil, i%1500), Payload: []byte("v")}))(t)
 	}
-	yields(p.Flush(ctx))(t)
-	b.awaitGeneration(t, index, 1)
-	require.Len(t, collect(t, b.textIndex(index).Query(ctx, client.Predicate{})), 1500)
+	must(p.Flush(ctx))(t)
+	tc.awaitGeneration(t, index, 1)
+	require.Len(t, collect(t, tc.textIndex(index).Query(ctx, client.Predicate{})), 1500)
 
-	require.EqualValues(t, 2, yields(b.RebuildIndex(ctx, index, false))(t).Stage.Building.Generation)
+	require.EqualValues(t, 2, must(tc.RebuildIndex(ctx, index, false))(t).Stage.Building.Generation)
 	query := api.QueryIndex{Index: index, Mode: api.ModeExact, Match: api.Match{Values: []api.Value{api.BytesValue([]byte("1499"))}}}
 	for generation := uint64(1); generation < 2; {
-		answer := raw(t, http.MethodPost, b.endpoints[0]+api.RouteIndexQuery, jsonOf(t, query))
-		page := decoded[api.IndexRows](t, answer.body)
+		answer := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteIndexQuery, jsonOf(t, query))
+		page := decodeJSON[api.IndexRows](t, answer.body)
 		require.Len(t, page.Rows, 1, "%s", answer.body)
 		generation = page.Generation
 	}
 
 	eventually(t, func() error { // until the first build is over, a rebuild has nothing to do
-		_, err := b.RebuildStore(ctx, store.Name(), false)
+		_, err := tc.RebuildStore(ctx, store.Name(), false)
 		if row, _, _ := store.Find(ctx, "0"); row.Sequence <= 3000 {
 			err = errors.Join(err, fmt.Errorf("the row is at sequence %d", row.Sequence))
 		}
 		return err
 	})
-	before := yields(b.SyncStore(ctx, store.Name()))(t)
-	require.Equal(t, api.Synced{StoreID: before.StoreID, Frontier: &b.all(t, feed)[2999].Cursor, Complete: true}, before)
+	before := must(tc.SyncStore(ctx, store.Name()))(t)
+	require.Equal(t, api.Synced{StoreID: before.StoreID, Frontier: &tc.readAll(t, feed)[2999].Cursor, Complete: true}, before)
 
-	b.wcl(t, "DROP FEED %s", feed)
-	require.Equal(t, "v", yields(store.Get(ctx, "7"))(t))
+	tc.wcl(t, "DROP FEED %s", feed)
+	require.Equal(t, "v", must(store.Get(ctx, "7"))(t))
 	_, stale := store.Strict(time.Second).Get(ctx, "7")
 	require.ErrorIs(t, stale, api.SourceLost)
-	b.exchanges(t, store.Name(), exchange{api.RouteStoreSync, `{"store":"$N"}`, 409, `{}`}, exchange{api.RouteStoreRebuild, `{"store":"$N"}`, 409, `{}`})
+	tc.requireExchanges(t, store.Name(), exchange{api.RouteStoreSync, `{"store":"$N"}`, 409, `{}`}, exchange{api.RouteStoreRebuild, `{"store":"$N"}`, 409, `{}`})
 }
 
 func TestRightsOnAStoreOrAnIndexAreByItsName(t *testing.T) {
-	b, ctx := oneRange(t), t.Context()
-	feed, store := b.newFeed(t), b.newStore(t, "")
+	tc, ctx := oneRange(t), t.Context()
+	feed, store := tc.newFeed(t), tc.newStore(t, "")
 	domain, _, _ := strings.Cut(store.Name(), ".")
-	reader := b.withRights(t, "READ ON NAMESPACE "+store.Name()).textStore(store.Name())
-	yields(store.Put(ctx, "k", "v"))(t)
-	require.Equal(t, "v", yields(reader.Get(ctx, "k"))(t))
+	reader := tc.withRights(t, "READ ON NAMESPACE "+store.Name()).textStore(store.Name())
+	must(store.Put(ctx, "k", "v"))(t)
+	require.Equal(t, "v", must(reader.Get(ctx, "k"))(t))
 	_, err := reader.Put(ctx, "k", "w")
 	require.ErrorIs(t, err, api.Unauthorized)
-	_, err = b.withRights(t, "MANAGE ON NAMESPACE "+domain+".*").Execute(ctx, "DEFINE STATESTORE "+domain+".peek FROM FEED "+feed)
+	_, err = tc.withRights(t, "MANAGE ON NAMESPACE "+domain+".*").Execute(ctx, "DEFINE STATESTORE "+domain+".peek FROM FEED "+feed)
 	require.ErrorIs(t, err, api.Unauthorized, "a store must not be a way to read another Domain's Feed")
 }
 
 func TestAnEnforcedSchemaRefusesRecordsOnBothPaths(t *testing.T) {
-	b, ctx := oneRange(t), t.Context()
-	feed := b.newFeed(t)
+	tc, ctx := oneRange(t), t.Context()
+	feed := tc.newFeed(t)
 	domain, _, _ := strings.Cut(feed, ".")
-	b.wcl(t, `SET SCHEMA ON DOMAIN %s KEY AVRO VALUE JSONSCHEMA DEFINITION '{"required":["id"]}' ENFORCED; SET SCHEMA ON FEED %s KEY TEXT`, domain, feed)
-	described := yields(b.DescribeFeed(ctx, feed))(t)
+	tc.wcl(t, `SET SCHEMA ON DOMAIN %s KEY AVRO VALUE JSONSCHEMA DEFINITION '{"required":["id"]}' ENFORCED; SET SCHEMA ON FEED %s KEY TEXT`, domain, feed)
+	described := must(tc.DescribeFeed(ctx, feed))(t)
 	require.Nil(t, described.Schema.Value)
 	require.Equal(t, [2]string{"text", "jsonschema"}, [2]string{described.EffectiveSchema.Key.Format, described.EffectiveSchema.Value.Format})
 
-	b.put(t, feed, content("k", `{"id":1}`))
-	b.put(t, feed, tombstone("k"))
-	_, err := b.AppendToFeed(ctx, api.FeedAppend{Feed: feed, Content: content("k", `{}`)})
+	tc.put(t, feed, content("k", `{"id":1}`))
+	tc.put(t, feed, tombstone("k"))
+	_, err := tc.AppendToFeed(ctx, api.FeedAppend{Feed: feed, Content: content("k", `{}`)})
 	require.ErrorIs(t, err, api.SchemaViolation)
-	p := b.newProducer(t, client.ProducerConfig{Feed: feed})
-	yields(p.Send(ctx, client.Message{Key: []byte("k"), Payload: []byte(`{}`)}))(t)
+	p := tc.newProducer(t, client.ProducerConfig{Feed: feed})
+	must(p.Send(ctx, client.Message{Key: []byte("k"), Payload: []byte(`{}`)}))(t)
 	_, err = p.Flush(ctx)
 	require.ErrorContains(t, err, "'id'")
-	require.Len(t, b.all(t, feed), 2)
+	require.Len(t, tc.readAll(t, feed), 2)
 
-	_, err = b.Execute(ctx, `SET SCHEMA ON FEED `+feed+` VALUE JSONSCHEMA DEFINITION '{"type":7}' ENFORCED`)
+	_, err = tc.Execute(ctx, `SET SCHEMA ON FEED `+feed+` VALUE JSONSCHEMA DEFINITION '{"type":7}' ENFORCED`)
 	require.ErrorContains(t, err, "not a JSON Schema")
-	b.wcl(t, "DROP SCHEMA ON DOMAIN %s", domain)
-	b.put(t, feed, content("k", `{}`))
-	require.ErrorIs(t, b.ClearSchema(ctx, api.Scope{Kind: api.KindDomain, Name: domain}), api.NotFound)
+	tc.wcl(t, "DROP SCHEMA ON DOMAIN %s", domain)
+	tc.put(t, feed, content("k", `{}`))
+	require.ErrorIs(t, tc.ClearSchema(ctx, api.Scope{Kind: api.KindDomain, Name: domain}), api.NotFound)
 }
 
 func TestTheExamplesOfStoresRunAsWritten(t *testing.T) {
-	b, ran := ownBed(t, nil), 0
-	for _, block := range regexp.MustCompile("(?s)```(sql|sh)\n(.*?)\n```").FindAllStringSubmatch(manual(t, "stores.md"), -1) {
+	tc, ran := startCluster(t, nil), 0
+	for _, block := range regexp.MustCompile("(?s)```(sql|sh)\n(.*?)\n```").FindAllStringSubmatch(readDocs(t, "stores.md"), -1) {
 		for line := range strings.SplitSeq(block[2], "\n") {
 			if words := strings.Fields(strings.ReplaceAll(line, "''", "\x00")); block[1] == "sql" {
-				b.runExample(t, line)
+				tc.runExample(t, line)
 			} else if words[0] == "wwctl" {
 				for i := range words {
 					words[i] = strings.Trim(words[i], "'\x00")
 				}
-				run := b.wwctl(t, "", words[1:]...)
+				run := tc.wwctl(t, "", words[1:]...)
 				run.ok(t)
 				require.NotContains(t, run.stderr, "no such rows", line)
 				ran++
@@ -206,17 +206,17 @@ func TestTheExamplesOfStoresRunAsWritten(t *testing.T) {
 		}
 	}
 	require.Greater(t, ran, 5)
-	require.Empty(t, listed(t, b.textIndex("shop.orders.bycity").Query(t.Context(), client.Predicate{})), "the tombstone deletes the row")
+	require.Empty(t, formatRows(t, tc.textIndex("shop.orders.bycity").Query(t.Context(), client.Predicate{})), "the tombstone deletes the row")
 }
 
 func TestAReadThatLacksAnAcknowledgedRecordSaysThatItIsBehind(t *testing.T) {
-	b := manyRanges(t)
-	feed := b.newFeed(t)
-	b.wcl(t, "DEFINE STATESTORE %[1]s.rows FROM FEED %[1]s", feed)
+	tc := manyRanges(t)
+	feed := tc.newFeed(t)
+	tc.wcl(t, "DEFINE STATESTORE %[1]s.rows FROM FEED %[1]s", feed)
 	for n := range 20 {
 		key := fmt.Sprint(n)
-		b.put(t, feed, content(key, "v"))
-		row := answerOf[api.LookedUp](t, post(t, b, api.RouteStoreLookup, api.Lookup{StoreRead: api.StoreRead{Store: feed + ".rows"}, RowKey: api.RowKey{Key: []byte(key)}}))
+		tc.put(t, feed, content(key, "v"))
+		row := decodeOK[api.LookedUp](t, post(t, tc, api.RouteStoreLookup, api.Lookup{StoreRead: api.StoreRead{Store: feed + ".rows"}, RowKey: api.RowKey{Key: []byte(key)}}))
 		require.True(t, row.Found || row.Behind)
 	}
 }

@@ -38,8 +38,8 @@ var epochModel = porcupine.Model{
 }
 
 // startCatalogLoad changes and reads one Writer through every gateway, until check is called.
-func (b bed) startCatalogLoad(t *testing.T) (check func()) {
-	writer, began := b.newWriter(t), time.Now()
+func (tc testCluster) startCatalogLoad(t *testing.T) (check func()) {
+	writer, began := tc.newWriter(t), time.Now()
 	running, stop := context.WithCancel(t.Context())
 	var workers sync.WaitGroup
 	t.Cleanup(workers.Wait)
@@ -48,7 +48,7 @@ func (b bed) startCatalogLoad(t *testing.T) (check func()) {
 		workers.Go(func() {
 			for process.Sleep(running, 10*pace) {
 				call, op := epochCall{opens: rand.IntN(2) == 0}, porcupine.Operation{ClientId: worker, Call: int64(time.Since(began))}
-				execution, err := b.Execute(t.Context(), map[bool]string{true: "OPEN WRITER SESSION ", false: "DESCRIBE WRITER "}[call.opens]+writer)
+				execution, err := tc.Execute(t.Context(), map[bool]string{true: "OPEN WRITER SESSION ", false: "DESCRIBE WRITER "}[call.opens]+writer)
 				var row api.Writer
 				switch op.Return = int64(time.Since(began)); {
 				case err == nil:

@@ -26,7 +26,7 @@ const pace = 15 * time.Millisecond
 // load is writers on both paths and readers of both kinds, at work on one Feed.
 type load struct {
 	t    *testing.T
-	b    bed
+	tc   testCluster
 	feed string
 	history.History
 
@@ -40,15 +40,15 @@ type load struct {
 }
 
 // startLoad needs a Feed from newWriter.
-func (b bed) startLoad(t *testing.T, feed string) *load {
-	l := &load{t: t, b: b, feed: feed}
+func (tc testCluster) startLoad(t *testing.T, feed string) *load {
+	l := &load{t: t, tc: tc, feed: feed}
 	l.running, l.stop = context.WithCancel(t.Context())
 	t.Cleanup(l.workers.Wait)
 	for n := range 2 {
 		l.workers.Go(func() { l.append(fmt.Sprint("request", n)) })
 	}
 	for _, name := range []string{"", "named"} {
-		p := b.newProducer(t, client.ProducerConfig{Feed: feed, Name: name, BufferBytes: 1 << 20})
+		p := tc.newProducer(t, client.ProducerConfig{Feed: feed, Name: name, BufferBytes: 1 << 20})
 		l.workers.Go(func() { l.produce(p, name) })
 	}
 	l.workers.Go(func() { l.follow(l.fetch) })
@@ -72,7 +72,7 @@ func seenOf(t *testing.T, record api.Record) history.Seen {
 	return history.Seen{ID: id, Cursor: record.Cursor}
 }
 
-func (l *load) note(err error) {
+func (l *load) recordFailure(err error) {
 	if err != nil && l.running.Err() == nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()
@@ -90,9 +90,9 @@ func (l *load) append(name string) {
 			ctx, cancel = context.WithTimeout(ctx, 500*time.Millisecond)
 		}
 		l.Send(id)
-		result, err := l.b.Append(ctx, request)
+		result, err := l.tc.Append(ctx, request)
 		if l.Answer(id, result.Cursor, err); ctx.Err() == nil {
-			l.note(err)
+			l.recordFailure(err)
 		}
 		if cancel(); err != nil {
 			generation++ // an abandoned record may yet land, behind its key's later ones
@@ -123,16 +123,16 @@ func (l *load) produce(p *client.Producer, name string) {
 	}
 }
 
-type reading func(after api.Cursor) (records []api.Record, toEnd bool, err error)
+type readFunc func(after api.Cursor) (records []api.Record, toEnd bool, err error)
 
 func (l *load) fetch(after api.Cursor) ([]api.Record, bool, error) {
 	const limit = 200
-	page, err := l.b.Fetch(l.running, api.Fetch{Feed: l.feed, After: after, Limit: limit})
+	page, err := l.tc.Fetch(l.running, api.Fetch{Feed: l.feed, After: after, Limit: limit})
 	return page.Records, err == nil && len(page.Records) < limit, err
 }
 
 func (l *load) stream(after api.Cursor) (records []api.Record, toEnd bool, err error) {
-	for record, err := range l.b.Records(l.running, api.StreamRead{Feed: l.feed, After: after}) {
+	for record, err := range l.tc.Records(l.running, api.StreamRead{Feed: l.feed, After: after}) {
 		if err != nil {
 			return records, false, err
 		}
@@ -142,7 +142,7 @@ func (l *load) stream(after api.Cursor) (records []api.Record, toEnd bool, err e
 }
 
 // follow keeps up with the Feed, and now and then goes back to read a part again.
-func (l *load) follow(read reading) {
+func (l *load) follow(read readFunc) {
 	for cursors := []api.Cursor{""}; process.Sleep(l.running, 2*pace); {
 		after := cursors[len(cursors)-1]
 		if rand.IntN(20) == 0 {
@@ -155,7 +155,7 @@ func (l *load) follow(read reading) {
 			seen[i] = seenOf(l.t, record)
 		}
 		done(seen, toEnd)
-		if l.note(err); len(seen) > 0 && after == cursors[len(cursors)-1] {
+		if l.recordFailure(err); len(seen) > 0 && after == cursors[len(cursors)-1] {
 			cursors = append(cursors, seen[len(seen)-1].Cursor)
 		}
 	}
@@ -178,8 +178,8 @@ func (l *load) check() {
 	l.t.Helper()
 	l.stop()
 	l.workers.Wait()
-	l.b.whole(l.t, l.feed)
-	for range l.b.endpoints {
+	l.tc.awaitReplicated(l.t, l.feed)
+	for range l.tc.endpoints {
 		l.checkServed()
 	}
 	l.t.Log(l.Tally())
@@ -189,7 +189,7 @@ func (l *load) check() {
 func (l *load) checkServed() (records int) {
 	l.t.Helper()
 	var feed []history.Seen
-	for _, record := range l.b.all(l.t, l.feed) {
+	for _, record := range l.tc.readAll(l.t, l.feed) {
 		feed = append(feed, seenOf(l.t, record))
 	}
 	require.NoError(l.t, l.Check(feed))

@@ -49,97 +49,97 @@ func TestMain(m *testing.M) {
 	os.Exit(status)
 }
 
-// bed is a running Riverbed and a client for it.
-type bed struct {
+// testCluster is a running Riverbed and a client for it.
+type testCluster struct {
 	*client.Client
 	endpoints []string
 }
 
-func connect(endpoints []string) (bed, error) {
+func connect(endpoints []string) (testCluster, error) {
 	c, err := client.New(client.Config{Endpoints: endpoints})
-	return bed{c, endpoints}, err
+	return testCluster{c, endpoints}, err
 }
 
-type tuning func(n int, services *cluster.Services)
+type tuneFunc func(n int, services *cluster.Services)
 
-func startInProcess(dir string, tune tuning) (bed, func() error, error) {
+func startInProcess(dir string, tune tuneFunc) (testCluster, func() error, error) {
 	port, hold, err := proctest.ReserveBlock()
 	if err != nil {
-		return bed{}, nil, err
+		return testCluster{}, nil, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	cfg := cluster.Config{Dir: dir, Port: port, Tune: tune, Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))}
 	stop, err := cluster.Start(ctx, cfg)
 	if err != nil {
-		return bed{}, nil, err
+		return testCluster{}, nil, err
 	}
-	b, err := connect(cfg.Endpoints())
-	return b, func() error { defer hold.Close(); b.Close(); return stop() }, err
+	tc, err := connect(cfg.Endpoints())
+	return tc, func() error { defer hold.Close(); tc.Close(); return stop() }, err
 }
 
-// ownBed starts a Riverbed in this process for one test.
-func ownBed(t *testing.T, tune tuning) bed {
+// startCluster starts a Riverbed in this process for one test.
+func startCluster(t *testing.T, tune tuneFunc) testCluster {
 	t.Helper()
-	b, stop, err := startInProcess(t.TempDir(), tune)
+	tc, stop, err := startInProcess(t.TempDir(), tune)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, stop()) })
-	return b
+	return tc
 }
 
-func sharedBed(ranges int) func(*testing.T) bed {
-	start := sync.OnceValues(func() (bed, error) {
-		b, stop, err := startInProcess(fmt.Sprint(scratch, "/ranges-", ranges), func(_ int, s *cluster.Services) { s.Control.RangesPerFeed = ranges })
+func sharedCluster(ranges int) func(*testing.T) testCluster {
+	start := sync.OnceValues(func() (testCluster, error) {
+		tc, stop, err := startInProcess(fmt.Sprint(scratch, "/ranges-", ranges), func(_ int, s *cluster.Services) { s.Control.RangesPerFeed = ranges })
 		if err == nil {
 			cleanups <- stop
 		}
-		return b, err
+		return tc, err
 	})
-	return func(t *testing.T) bed {
+	return func(t *testing.T) testCluster {
 		t.Helper()
-		b, err := start()
+		tc, err := start()
 		require.NoError(t, err)
-		return b
+		return tc
 	}
 }
 
 // Tests that only add their own Feeds share these two Riverbeds.
-var oneRange, manyRanges = sharedBed(1), sharedBed(5)
+var oneRange, manyRanges = sharedCluster(1), sharedCluster(5)
 
-// onBoth runs a test on Feeds of one range and of several.
-func onBoth(t *testing.T, test func(t *testing.T, b bed)) {
+// onOneAndManyRanges runs a test on Feeds of one range and of several.
+func onOneAndManyRanges(t *testing.T, test func(t *testing.T, tc testCluster)) {
 	t.Run("one range", func(t *testing.T) { test(t, oneRange(t)) })
 	t.Run("many ranges", func(t *testing.T) { test(t, manyRanges(t)) })
 }
 
 var names atomic.Int64
 
-func (b bed) wcl(t *testing.T, format string, args ...any) api.Execution {
+func (tc testCluster) wcl(t *testing.T, format string, args ...any) api.Execution {
 	t.Helper()
-	execution, err := b.Execute(t.Context(), fmt.Sprintf(format, args...))
+	execution, err := tc.Execute(t.Context(), fmt.Sprintf(format, args...))
 	require.NoError(t, err)
 	return execution
 }
 
 // newFeed makes a Feed in a Domain of its own.
-func (b bed) newFeed(t *testing.T) string {
+func (tc testCluster) newFeed(t *testing.T) string {
 	t.Helper()
 	domain := fmt.Sprint("d", names.Add(1))
-	b.wcl(t, "CREATE DOMAIN %[1]s; CREATE FEED %[1]s.events", domain)
+	tc.wcl(t, "CREATE DOMAIN %[1]s; CREATE FEED %[1]s.events", domain)
 	return domain + ".events"
 }
 
 // newWriter makes a Feed, and a Writer of the same name with session 1 open.
-func (b bed) newWriter(t *testing.T) string {
+func (tc testCluster) newWriter(t *testing.T) string {
 	t.Helper()
-	feed := b.newFeed(t)
-	b.wcl(t, "CREATE WRITER %[1]s TO %[1]s; OPEN WRITER SESSION %[1]s", feed)
+	feed := tc.newFeed(t)
+	tc.wcl(t, "CREATE WRITER %[1]s TO %[1]s; OPEN WRITER SESSION %[1]s", feed)
 	return feed
 }
 
-func (b bed) newProducer(t *testing.T, cfg client.ProducerConfig) *client.Producer {
+func (tc testCluster) newProducer(t *testing.T, cfg client.ProducerConfig) *client.Producer {
 	t.Helper()
-	p, err := b.NewProducer(t.Context(), cfg)
+	p, err := tc.NewProducer(t.Context(), cfg)
 	require.NoError(t, err)
 	t.Cleanup(p.Close)
 	return p
@@ -149,23 +149,23 @@ func content(key, payload string) api.Content {
 	return api.Content{Key: []byte(key), Payload: []byte(payload)}
 }
 
-func (b bed) put(t *testing.T, feed string, c api.Content) api.AppendResult {
+func (tc testCluster) put(t *testing.T, feed string, c api.Content) api.AppendResult {
 	t.Helper()
-	result, err := b.AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: c})
+	result, err := tc.AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: c})
 	require.NoError(t, err)
 	return result
 }
 
-func (b bed) page(t *testing.T, request api.Fetch) api.Page {
+func (tc testCluster) fetchPage(t *testing.T, request api.Fetch) api.Page {
 	t.Helper()
-	page, err := b.Fetch(t.Context(), request)
+	page, err := tc.Fetch(t.Context(), request)
 	require.NoError(t, err)
 	return page
 }
 
-func (b bed) all(t *testing.T, feed string) (records []api.Record) {
+func (tc testCluster) readAll(t *testing.T, feed string) (records []api.Record) {
 	t.Helper()
-	for record, err := range b.Records(t.Context(), api.StreamRead{Feed: feed}) {
+	for record, err := range tc.Records(t.Context(), api.StreamRead{Feed: feed}) {
 		require.NoError(t, err)
 		records = append(records, record)
 	}
@@ -186,8 +186,8 @@ type response struct {
 	body   []byte
 }
 
-// raw sends one HTTP/1.1 request, as the published SDKs do. Headers come in pairs.
-func raw(t *testing.T, method, url string, body io.Reader, headers ...string) response {
+// rawRequest sends one HTTP/1.1 request, as the published SDKs do. Headers come in pairs.
+func rawRequest(t *testing.T, method, url string, body io.Reader, headers ...string) response {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, url, body)
 	require.NoError(t, err)
@@ -210,7 +210,7 @@ func jsonOf[Value any](t *testing.T, value Value) *bytes.Reader {
 	return bytes.NewReader(encoded)
 }
 
-func decoded[Value any](t *testing.T, data []byte) (value Value) {
+func decodeJSON[Value any](t *testing.T, data []byte) (value Value) {
 	t.Helper()
 	require.NoError(t, json.Unmarshal(data, &value), "%.200s", data)
 	return value

@@ -37,14 +37,14 @@ func runFourthNode(t *testing.T, first storage.Config, dir string) (stop func())
 	return stop
 }
 
-func (b bed) awaitNode(t *testing.T, name string, holds func(api.StorageNode) bool) (node api.StorageNode) {
+func (tc testCluster) awaitNode(t *testing.T, name string, holds func(api.StorageNode) bool) (node api.StorageNode) {
 	t.Helper()
 	eventually(t, func() error {
-		nodes, err := b.StorageNodes(t.Context())
+		nodes, err := tc.StorageNodes(t.Context())
 		if at := slices.IndexFunc(nodes, func(n api.StorageNode) bool { return n.Node == name }); at >= 0 {
 			node = nodes[at]
 		}
-		return errors.Join(err, wanting(node.Node == name && holds(node), "the nodes are %+v", nodes))
+		return errors.Join(err, errUnless(node.Node == name && holds(node), "the nodes are %+v", nodes))
 	})
 	return node
 }
@@ -52,69 +52,69 @@ func (b bed) awaitNode(t *testing.T, name string, holds func(api.StorageNode) bo
 func TestANodeIsDrainedRetiredAndReplaced(t *testing.T) {
 	t.Parallel()
 	var first storage.Config
-	b := ownBed(t, func(n int, s *cluster.Services) {
+	tc := startCluster(t, func(n int, s *cluster.Services) {
 		if n == 1 {
 			first = s.Storage
 		}
 	})
-	ctx, feed := t.Context(), b.newFeed(t)
-	want := b.putNumbered(t, feed, 0, 8)
-	b.wcl(t, "SPLIT FEED %s", feed)
-	want = append(want, b.putNumbered(t, feed, 8, 8)...)
+	ctx, feed := t.Context(), tc.newFeed(t)
+	want := tc.putNumbered(t, feed, 0, 8)
+	tc.wcl(t, "SPLIT FEED %s", feed)
+	want = append(want, tc.putNumbered(t, feed, 8, 8)...)
 	safe := func() bool {
-		return decoded[api.NodeMetrics](t, raw(t, http.MethodGet, b.endpoints[0]+api.RouteNodeMetrics, nil).body).Storage.SafeToRemove
+		return decodeJSON[api.NodeMetrics](t, rawRequest(t, http.MethodGet, tc.endpoints[0]+api.RouteNodeMetrics, nil).body).Storage.SafeToRemove
 	}
 
-	require.ErrorIs(t, b.UndrainStorageNode(ctx, "node-1"), api.NotFound)
-	require.Contains(t, b.wwctl(t, "", "node", "drain", "node-1", "--wait", "1ms").stderr, "too few others")
-	drain, err := b.InspectDrain(ctx, "node-1")
+	require.ErrorIs(t, tc.UndrainStorageNode(ctx, "node-1"), api.NotFound)
+	require.Contains(t, tc.wwctl(t, "", "node", "drain", "node-1", "--wait", "1ms").stderr, "too few others")
+	drain, err := tc.InspectDrain(ctx, "node-1")
 	require.NoError(t, err)
 	require.False(t, drain.ReadyToRetire || drain.SafeToRemove || safe())
 	require.Equal(t, []api.Exclusion{api.NodeDraining}, drain.StoragePool[0].Exclusions)
-	require.ErrorIs(t, b.RetireStorageNode(ctx, "node-1"), api.NotAllowed)
+	require.ErrorIs(t, tc.RetireStorageNode(ctx, "node-1"), api.NotAllowed)
 
 	stop := runFourthNode(t, first, t.TempDir())
-	require.Contains(t, b.wwctl(t, "", "node", "drain", "node-1", "--wait", "90s").ok(t), "ready to retire")
-	placement := b.placement(t, feed)
+	require.Contains(t, tc.wwctl(t, "", "node", "drain", "node-1", "--wait", "90s").ok(t), "ready to retire")
+	placement := tc.placement(t, feed)
 	for _, rng := range slices.Concat(placement.RangeAssignments, placement.EndedRanges) {
 		require.ElementsMatch(t, []string{"node-2", "node-3", "node-4"}, rng.Replicas)
 	}
 	require.Len(t, placement.EndedRanges, 1)
 	eventually(t, func() error {
-		row := yields(b.FeedDemand(ctx))(t).Feeds[0]
-		return wanting(row.MovedRecords == 16 && row.MovedBytes == placement.RetainedBytes, "its demand is %+v", row)
+		row := must(tc.FeedDemand(ctx))(t).Feeds[0]
+		return errUnless(row.MovedRecords == 16 && row.MovedBytes == placement.RetainedBytes, "its demand is %+v", row)
 	})
-	eventually(t, func() error { return wanting(safe(), "node-1 is not safe to remove") })
+	eventually(t, func() error { return errUnless(safe(), "node-1 is not safe to remove") })
 
-	b.wcl(t, "REPORT STORAGE NODE node-4 CAPACITY network_mbps = 25000, cpu_cores = 999")
-	members, err := b.Members(ctx)
+	tc.wcl(t, "REPORT STORAGE NODE node-4 CAPACITY network_mbps = 25000, cpu_cores = 999")
+	members, err := tc.Members(ctx)
 	require.NoError(t, err)
 	require.Equal(t, "annex", members[3].Resources.FailureDomain)
 	require.Equal(t, 25000, members[3].Resources.NetworkMbps)
 	require.Equal(t, members[0].Resources.CPUCores, members[3].Resources.CPUCores)
 
-	require.Regexp(t, "node-4 +true .* annex", b.wwctl(t, "", "node", "list").ok(t))
-	b.wwctl(t, "", "node", "undrain", "node-1").ok(t)
-	b.wwctl(t, "", "node", "drain", "node-4", "--wait", "90s").ok(t)
-	require.Contains(t, b.wwctl(t, "", "recover", "--all", "--confirm").ok(t), "needs no recovery")
-	b.wwctl(t, "", "node", "retire", "node-4").ok(t)
-	require.Equal(t, strings.Join(want, " "), payloads(b.all(t, feed)))
+	require.Regexp(t, "node-4 +true .* annex", tc.wwctl(t, "", "node", "list").ok(t))
+	tc.wwctl(t, "", "node", "undrain", "node-1").ok(t)
+	tc.wwctl(t, "", "node", "drain", "node-4", "--wait", "90s").ok(t)
+	require.Contains(t, tc.wwctl(t, "", "recover", "--all", "--confirm").ok(t), "needs no recovery")
+	tc.wwctl(t, "", "node", "retire", "node-4").ok(t)
+	require.Equal(t, strings.Join(want, " "), payloads(tc.readAll(t, feed)))
 
 	// It tries to register once a second, as often as it beats.
 	var beats []api.Nanos
-	retired := b.awaitNode(t, "node-4", func(n api.StorageNode) bool {
+	retired := tc.awaitNode(t, "node-4", func(n api.StorageNode) bool {
 		require.Contains(t, n.Exclusions, api.NodeRetired)
 		if last := len(beats) - 1; last < 0 || n.CapacityReportedAt.Time().Sub(beats[last].Time()).Seconds() > 0.9 {
 			beats = append(beats, *n.CapacityReportedAt)
 		}
 		return len(beats) > 2
 	})
-	b.wwctl(t, "", "node", "register", "node-4", retired.Endpoint).ok(t)
-	b.awaitNode(t, "node-4", func(n api.StorageNode) bool { return n.Eligible })
+	tc.wwctl(t, "", "node", "register", "node-4", retired.Endpoint).ok(t)
+	tc.awaitNode(t, "node-4", func(n api.StorageNode) bool { return n.Eligible })
 
-	b.wwctl(t, "", "node", "drain", "node-4", "--wait", "90s").ok(t)
-	require.NoError(t, b.RetireStorageNode(ctx, "node-4"))
+	tc.wwctl(t, "", "node", "drain", "node-4", "--wait", "90s").ok(t)
+	require.NoError(t, tc.RetireStorageNode(ctx, "node-4"))
 	stop()
 	runFourthNode(t, first, t.TempDir())
-	b.awaitNode(t, "node-4", func(n api.StorageNode) bool { return n.Eligible })
+	tc.awaitNode(t, "node-4", func(n api.StorageNode) bool { return n.Eligible })
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
-	"github.com/whitewater-go/whitewater/tests/integration/rig"
+	"github.com/whitewater-go/whitewater/tests/integration/harness"
 )
 
 var pipeRecords = flag.Int("pipe-records", 20_000, "how many records the fault suite sends through each kind of Pipe")
@@ -37,14 +37,14 @@ func sale(n int) client.Message {
 
 func TestPipesTakeEffectOnceWhileProcessesDieAndTheSourceSplits(t *testing.T) {
 	t.Parallel()
-	r := riggedBed(t, rig.Config{Also: []rig.Service{rig.Index, rig.Pipes}})
-	p := r.newPlumbing(t, `CREATE FEED @.copy; CREATE FEED @.totals; DEFINE STATESTORE @.shops`)
-	rows := p.textStore(p.name("@.shops"))
+	tc := startFaultCluster(t, harness.Config{ExtraServices: []harness.Service{harness.Index, harness.Pipes}})
+	d := tc.newDomain(t, `CREATE FEED @.copy; CREATE FEED @.totals; DEFINE STATESTORE @.shops`)
+	rows := d.textStore(d.name("@.shops"))
 	for shop := 0; shop < shops; shop += 2 {
 		_, err := rows.Put(t.Context(), strconv.Itoa(shop), fmt.Sprint("shop ", shop))
 		require.NoError(t, err)
 	}
-	p.run(`CREATE PIPE @.forward FROM FEED @.in TO FEED @.copy;
+	d.run(`CREATE PIPE @.forward FROM FEED @.in TO FEED @.copy;
 		CREATE PIPE @.enrich FROM FEED @.in TO FEED @.out ENRICH STATESTORE @.shops BY JSON shop MISS QUARANTINE @.bad;
 		CREATE PIPE @.window FROM FEED @.in WINDOW 5s WATERMARK 1d IDLE 1d BY JSON shop SUM JSON total EMIT TO FEED @.totals`)
 
@@ -58,7 +58,7 @@ func TestPipesTakeEffectOnceWhileProcessesDieAndTheSourceSplits(t *testing.T) {
 			_, _ = rows.Delete(faulting, strconv.Itoa(shops-1))
 		}
 	})
-	producer := p.newProducer(t, client.ProducerConfig{Feed: p.name("@.in"), RetryFor: 3 * time.Minute})
+	producer := d.newProducer(t, client.ProducerConfig{Feed: d.name("@.in"), RetryFor: 3 * time.Minute})
 	working.Go(func() {
 		for n := range *pipeRecords {
 			if _, err := producer.Send(t.Context(), sale(n)); !assert.NoError(t, err) {
@@ -71,13 +71,13 @@ func TestPipesTakeEffectOnceWhileProcessesDieAndTheSourceSplits(t *testing.T) {
 	})
 
 	// A worker sleeps through losing its lease, and wakes with a batch in hand.
-	before := p.await("@.enrich", func(now api.Pipe) bool { return now.Counts != nil && now.Counts.Consumed > 0 })
-	sleeper := r.nodes.Host(*before.ComputeOwner).Processes(rig.Pipes)
+	before := d.await("@.enrich", func(now api.Pipe) bool { return now.Counts != nil && now.Counts.Consumed > 0 })
+	sleeper := tc.nodes.Host(*before.ComputeOwner).Processes(harness.Pipes)
 	require.NoError(t, sleeper.Freeze())
-	p.await("@.enrich", func(now api.Pipe) bool { return now.ComputeEpoch > before.ComputeEpoch && now.State == api.PipeRunning })
+	d.await("@.enrich", func(now api.Pipe) bool { return now.ComputeEpoch > before.ComputeEpoch && now.State == api.PipeRunning })
 	require.NoError(t, sleeper.Thaw())
-	r.inflictAll(t, rig.PipeFaults(), func() {
-		eventually(t, func() error { _, err := p.SplitFeed(t.Context(), p.name("@.in")); return err })
+	tc.injectAll(t, harness.PipeFaults(), func() {
+		eventually(t, func() error { _, err := d.SplitFeed(t.Context(), d.name("@.in")); return err })
 	})
 	faultsOver()
 	working.Wait()
@@ -85,30 +85,30 @@ func TestPipesTakeEffectOnceWhileProcessesDieAndTheSourceSplits(t *testing.T) {
 	require.NoError(t, err)
 
 	for _, pipe := range []string{"@.forward", "@.enrich", "@.window"} {
-		require.EqualValues(t, *pipeRecords, p.catchUp(pipe).Consumed)
+		require.EqualValues(t, *pipeRecords, d.catchUp(pipe).Consumed)
 	}
-	p.checkSales(func(int, string, api.Record) {}, "@.copy")
-	p.checkSales(func(n int, feed string, record api.Record) {
+	d.checkSales(func(int, string, api.Record) {}, "@.copy")
+	d.checkSales(func(n int, feed string, record api.Record) {
 		matched, row := feed == "@.out", string(record.Metadata[api.EnrichPayload])
 		if shop := n % shops; shop != shops-1 && matched != (shop%2 == 0) || matched != (row == fmt.Sprint("shop ", shop)) {
 			t.Fatalf("sale %d is in %s with the row %q", n, feed, row)
 		}
 	}, "@.out", "@.bad")
-	p.sendAt(salesBegin.AddDate(1, 0, 0), "{}")
-	p.catchUp("@.window")
-	p.checkTotals()
+	d.sendAt(salesBegin.AddDate(1, 0, 0), "{}")
+	d.catchUp("@.window")
+	d.checkTotals()
 }
 
 // checkSales requires each sale to be in exactly one of the Feeds, unchanged and in its key's order.
-func (p plumbing) checkSales(also func(n int, feed string, record api.Record), feeds ...string) {
+func (d testDomain) checkSales(also func(n int, feed string, record api.Record), feeds ...string) {
 	seen := make([]bool, *pipeRecords)
 	for _, feed := range feeds {
 		var next [shops]int
-		for record, err := range p.Records(p.t.Context(), api.StreamRead{Feed: p.name(feed)}) {
-			require.NoError(p.t, err)
+		for record, err := range d.Records(d.t.Context(), api.StreamRead{Feed: d.name(feed)}) {
+			require.NoError(d.t, err)
 			n := int(record.EventTime.Time().Sub(salesBegin).Milliseconds())
 			if want := sale(n); seen[n] || n < next[n%shops] || string(want.Payload) != string(record.Payload) || string(want.Key) != string(record.Key) {
-				p.t.Fatalf("sale %d in %s is repeated, out of order or changed: %s", n, feed, record.Payload)
+				d.t.Fatalf("sale %d in %s is repeated, out of order or changed: %s", n, feed, record.Payload)
 			}
 			seen[n], next[n%shops] = true, n
 			also(n, feed, record)
@@ -121,11 +121,11 @@ func (p plumbing) checkSales(also func(n int, feed string, record api.Record), f
 		}
 	}
 	if len(missing) > 0 {
-		p.t.Fatalf("%d sales are missing from %v, from %d to %d", len(missing), feeds, missing[0], missing[len(missing)-1])
+		d.t.Fatalf("%d sales are missing from %v, from %d to %d", len(missing), feeds, missing[0], missing[len(missing)-1])
 	}
 }
 
-func (p plumbing) checkTotals() {
+func (d testDomain) checkTotals() {
 	type window struct{ shop, start int }
 	type total struct{ count, cents int }
 	want, got := map[window]total{}, map[window]total{}
@@ -133,15 +133,15 @@ func (p plumbing) checkTotals() {
 		w := window{n % shops, n / 5000 * 5000}
 		want[w] = total{want[w].count + 1, want[w].cents + n}
 	}
-	for _, record := range p.read("@.totals") {
-		result := decoded[api.WindowResult](p.t, record.Payload)
-		w := window{decoded[int](p.t, result.Group), int(result.Start.Time().Sub(salesBegin).Milliseconds())}
+	for _, record := range d.read("@.totals") {
+		result := decodeJSON[api.WindowResult](d.t, record.Payload)
+		w := window{decodeJSON[int](d.t, result.Group), int(result.Start.Time().Sub(salesBegin).Milliseconds())}
 		_, repeated := got[w]
-		require.False(p.t, repeated, "%s", record.Payload)
-		got[w] = total{int(result.Count), int(decoded[float64](p.t, []byte(*result.Sum+"e2")))}
+		require.False(d.t, repeated, "%s", record.Payload)
+		got[w] = total{int(result.Count), int(decodeJSON[float64](d.t, []byte(*result.Sum+"e2")))}
 	}
-	require.Equal(p.t, want, got)
-	for open, err := range p.Pipe(p.name("@.window")).Windows(p.t.Context()) {
-		p.t.Fatalf("the store still has %+v (%v)", open, err)
+	require.Equal(d.t, want, got)
+	for open, err := range d.Pipe(d.name("@.window")).Windows(d.t.Context()) {
+		d.t.Fatalf("the store still has %+v (%v)", open, err)
 	}
 }

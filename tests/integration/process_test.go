@@ -44,44 +44,44 @@ func showLogsOnFailure(t *testing.T, processes ...*proctest.Process) {
 	})
 }
 
-// processBed starts three `whitewater dev --node N` processes.
-func processBed(t *testing.T) (bed, *proctest.Riverbed) {
+// startProcessCluster starts three `whitewater dev --node N` processes.
+func startProcessCluster(t *testing.T) (testCluster, *proctest.Cluster) {
 	t.Helper()
-	nodes, err := proctest.NewRiverbed(serverBinary(t), t.TempDir())
+	nodes, err := proctest.NewCluster(serverBinary(t), t.TempDir())
 	require.NoError(t, err)
 	showLogsOnFailure(t, nodes.Nodes...)
 	t.Cleanup(nodes.Close)
 	require.NoError(t, nodes.Start(t.Context()))
-	b, err := connect(nodes.Endpoints)
+	tc, err := connect(nodes.Endpoints)
 	require.NoError(t, err)
-	t.Cleanup(b.Close)
-	return b, nodes
+	t.Cleanup(tc.Close)
+	return tc, nodes
 }
 
 func TestLinesSurviveKillingEveryNode(t *testing.T) {
-	b, nodes := processBed(t)
-	feed := b.newWriter(t)
+	tc, nodes := startProcessCluster(t)
+	feed := tc.newWriter(t)
 	var lines strings.Builder
 	for n := range 100_000 {
 		fmt.Fprintf(&lines, `{"customer":%d,"n":%d}`+"\n", n%1000, n)
 	}
-	b.wwctl(t, lines.String(), "write", "--feed", feed, "--lines", "--key-field", "customer").ok(t)
+	tc.wwctl(t, lines.String(), "write", "--feed", feed, "--lines", "--key-field", "customer").ok(t)
 	last := api.WriterAppend{RequestID: uuid.New(), Writer: feed, SessionEpoch: 1, Content: content("k", "last")}
-	before, err := b.Append(t.Context(), last)
+	before, err := tc.Append(t.Context(), last)
 	require.NoError(t, err)
 	want := lines.String() + "last\n"
-	require.True(t, want == b.wwctl(t, "", "read", "--feed", feed, "--all", "--payload-only").ok(t))
+	require.True(t, want == tc.wwctl(t, "", "read", "--feed", feed, "--all", "--payload-only").ok(t))
 
 	for _, node := range nodes.Nodes {
 		node.Kill()
 	}
 	require.NoError(t, nodes.Start(t.Context()))
 
-	after, err := b.Append(t.Context(), last)
+	after, err := tc.Append(t.Context(), last)
 	require.NoError(t, err)
 	require.True(t, after.Deduplicated)
 	require.Equal(t, before.Cursor, after.Cursor)
-	require.True(t, want == b.wwctl(t, "", "read", "--feed", feed, "--limit", "200000", "--payload-only").ok(t))
+	require.True(t, want == tc.wwctl(t, "", "read", "--feed", feed, "--limit", "200000", "--payload-only").ok(t))
 	for _, node := range nodes.Nodes {
 		require.NoError(t, node.Stop())
 	}
@@ -89,22 +89,22 @@ func TestLinesSurviveKillingEveryNode(t *testing.T) {
 
 func TestOneNodeMayDieButNotTwo(t *testing.T) {
 	t.Parallel()
-	b, nodes := processBed(t)
-	feed := b.newFeed(t)
-	p := b.newProducer(t, client.ProducerConfig{Feed: feed})
+	tc, nodes := startProcessCluster(t)
+	feed := tc.newFeed(t)
+	p := tc.newProducer(t, client.ProducerConfig{Feed: feed})
 	for i, node := range nodes.Nodes {
 		require.NoError(t, nodes.Start(t.Context()))
 		node.Kill()
 		require.NoError(t, sendNumbered(t.Context(), p, 0, 100, false))
-		require.Len(t, b.all(t, feed), 100*(i+1))
+		require.Len(t, tc.readAll(t, feed), 100*(i+1))
 	}
-	b.put(t, b.newFeed(t), content("k", "a Feed made while a node is down"))
+	tc.put(t, tc.newFeed(t), content("k", "a Feed made while a node is down"))
 
 	nodes.Nodes[1].Kill()
 	pending, err := p.Send(t.Context(), numbered(0))
 	require.NoError(t, err)
 	lone := api.FeedAppend{RequestID: uuid.New(), Feed: feed, WriterSessionID: uuid.New(), Content: content("k", "v")}
-	require.Equal(t, http.StatusServiceUnavailable, raw(t, http.MethodPost, b.endpoints[0]+api.RouteFeedAppend, jsonOf(t, lone)).status)
+	require.Equal(t, http.StatusServiceUnavailable, rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteFeedAppend, jsonOf(t, lone)).status)
 	require.EqualValues(t, 299, p.LastAcknowledgedOffset())
 
 	require.NoError(t, nodes.Start(t.Context()))
@@ -113,7 +113,7 @@ func TestOneNodeMayDieButNotTwo(t *testing.T) {
 }
 
 func TestDevSaysWhatIsInItsWay(t *testing.T) {
-	_, nodes := processBed(t)
+	_, nodes := startProcessCluster(t)
 	dev := func(dir string, port int) string {
 		ctx, cancel := context.WithTimeout(t.Context(), longWait)
 		defer cancel()
@@ -134,9 +134,9 @@ func TestDevSaysWhatIsInItsWay(t *testing.T) {
 	require.Contains(t, dev(t.TempDir(), port), "is needed for the bus")
 }
 
-// separate is a Riverbed whose services are each a process.
-type separate struct {
-	bed
+// serviceCluster is a Riverbed whose services are each a process.
+type serviceCluster struct {
+	testCluster
 	control, storage []*proctest.Process
 	gateway          *proctest.Process
 	dir              string
@@ -145,15 +145,15 @@ type separate struct {
 	start func(service, name string, flags ...string) *proctest.Process
 }
 
-func separateBed(t *testing.T) separate {
+func startServiceCluster(t *testing.T) serviceCluster {
 	t.Helper()
 	port, hold, err := proctest.ReserveBlock()
 	require.NoError(t, err)
-	s := separate{dir: t.TempDir(), port: port}
+	tc := serviceCluster{dir: t.TempDir(), port: port}
 	t.Cleanup(func() { _ = hold.Close() })
 	voters := fmt.Sprintf("c0=127.0.0.1:%d,c1=localhost:%d,c2=127.0.0.1:%d", port+10, port+20, port+30)
-	s.start = func(service, name string, flags ...string) *proctest.Process {
-		p := &proctest.Process{LogPath: filepath.Join(s.dir, name+".log"), Argv: append([]string{
+	tc.start = func(service, name string, flags ...string) *proctest.Process {
+		p := &proctest.Process{LogPath: filepath.Join(tc.dir, name+".log"), Argv: append([]string{
 			serverBinary(t), service, "--node-id", name, "--control-nodes", voters, "--cluster-secret", "a secret that only this test knows",
 		}, flags...)}
 		showLogsOnFailure(t, p)
@@ -163,24 +163,24 @@ func separateBed(t *testing.T) separate {
 	}
 	for n := range 3 {
 		control, storage := fmt.Sprint("c", n), fmt.Sprint("s", n)
-		s.control = append(s.control, s.start("control", control, "--data-dir", filepath.Join(s.dir, control)))
-		s.storage = append(s.storage, s.start("storage", storage, "--data-dir", filepath.Join(s.dir, storage), "--bind-addr", fmt.Sprint("127.0.0.1:", port+40+n)))
+		tc.control = append(tc.control, tc.start("control", control, "--data-dir", filepath.Join(tc.dir, control)))
+		tc.storage = append(tc.storage, tc.start("storage", storage, "--data-dir", filepath.Join(tc.dir, storage), "--bind-addr", fmt.Sprint("127.0.0.1:", port+40+n)))
 	}
 	addr := fmt.Sprint("127.0.0.1:", port)
-	s.gateway = s.start("gateway", "g0", "--bind-addr", addr, "--admin-api-key", api.DevelopmentKey)
+	tc.gateway = tc.start("gateway", "g0", "--bind-addr", addr, "--admin-api-key", api.DevelopmentKey)
 	require.NoError(t, proctest.AwaitHealthy(t.Context(), "http://"+addr))
-	s.bed, err = connect([]string{"http://" + addr})
+	tc.testCluster, err = connect([]string{"http://" + addr})
 	require.NoError(t, err)
-	t.Cleanup(s.Close)
-	return s
+	t.Cleanup(tc.Close)
+	return tc
 }
 
 func TestEachServiceRunsAlone(t *testing.T) {
-	s := separateBed(t)
-	feed := s.newFeed(t)
-	s.put(t, feed, content("k", "v"))
-	require.Equal(t, "v", payloads(s.all(t, feed)))
-	for _, p := range append(append(s.storage, s.gateway), s.control...) {
+	tc := startServiceCluster(t)
+	feed := tc.newFeed(t)
+	tc.put(t, feed, content("k", "v"))
+	require.Equal(t, "v", payloads(tc.readAll(t, feed)))
+	for _, p := range append(append(tc.storage, tc.gateway), tc.control...) {
 		require.NoError(t, p.Stop())
 	}
 }

@@ -52,9 +52,9 @@ func requireKeyOrder(t *testing.T, records []api.Record) {
 }
 
 func TestEachMessageLearnsItsCursor(t *testing.T) {
-	onBoth(t, func(t *testing.T, b bed) {
-		feed := b.newFeed(t)
-		p := b.newProducer(t, client.ProducerConfig{Feed: feed})
+	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
+		feed := tc.newFeed(t)
+		p := tc.newProducer(t, client.ProducerConfig{Feed: feed})
 		require.EqualValues(t, -1, p.LastSentOffset())
 		require.EqualValues(t, -1, p.LastAcknowledgedOffset())
 
@@ -70,7 +70,7 @@ func TestEachMessageLearnsItsCursor(t *testing.T) {
 		require.Equal(t, client.Flushed{Offset: 499}, <-p.FlushAsync())
 		require.Len(t, called, 500)
 
-		for _, record := range b.all(t, feed) {
+		for _, record := range tc.readAll(t, feed) {
 			want := client.Result{Offset: int64(record.Sequence), MessageID: record.MessageID, Cursor: record.Cursor}
 			waited, err := pending[record.Sequence].Wait(t.Context())
 			require.NoError(t, err)
@@ -85,14 +85,14 @@ func TestEachMessageLearnsItsCursor(t *testing.T) {
 }
 
 func TestANamedProducerIsExactlyOnceAcrossRestarts(t *testing.T) {
-	onBoth(t, func(t *testing.T, b bed) {
-		cfg := client.ProducerConfig{Feed: b.newFeed(t), Name: "ingest", BatchBytes: 1000}
-		first := b.newProducer(t, cfg)
+	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
+		cfg := client.ProducerConfig{Feed: tc.newFeed(t), Name: "ingest", BatchBytes: 1000}
+		first := tc.newProducer(t, cfg)
 		require.EqualValues(t, -1, first.ResumeAfter())
 		require.NoError(t, sendNumbered(t.Context(), first, 0, 1000, true))
 
 		cfg.BatchBytes = 1700 // so that the replay is cut differently
-		second := b.newProducer(t, cfg)
+		second := tc.newProducer(t, cfg)
 		require.LessOrEqual(t, second.ResumeAfter(), int64(999))
 		require.ErrorIs(t, sendNumbered(t.Context(), first, 5000, 5001, true), api.StaleEpoch)
 		require.EqualValues(t, 999, first.LastAcknowledgedOffset())
@@ -101,17 +101,17 @@ func TestANamedProducerIsExactlyOnceAcrossRestarts(t *testing.T) {
 		require.NoError(t, sendNumbered(t.Context(), second, 1<<40, 1<<40+1, true))
 		require.ErrorIs(t, sendNumbered(t.Context(), second, 7, 8, true), api.InvalidRequest)
 
-		records := b.all(t, cfg.Feed)
+		records := tc.readAll(t, cfg.Feed)
 		require.Len(t, records, 1501)
 		requireKeyOrder(t, records)
 	})
 }
 
 func TestAFeedOfOneRangeResumesExactly(t *testing.T) {
-	b := oneRange(t)
-	cfg := client.ProducerConfig{Feed: b.newFeed(t), Name: "ingest", BatchBytes: 1000}
-	require.NoError(t, sendNumbered(t.Context(), b.newProducer(t, cfg), 10, 1000, true))
-	p := b.newProducer(t, cfg)
+	tc := oneRange(t)
+	cfg := client.ProducerConfig{Feed: tc.newFeed(t), Name: "ingest", BatchBytes: 1000}
+	require.NoError(t, sendNumbered(t.Context(), tc.newProducer(t, cfg), 10, 1000, true))
+	p := tc.newProducer(t, cfg)
 	require.EqualValues(t, 999, p.ResumeAfter())
 
 	var replayed client.Result
@@ -123,8 +123,8 @@ func TestAFeedOfOneRangeResumesExactly(t *testing.T) {
 }
 
 func TestACallbackCannotDeadlockItsProducer(t *testing.T) {
-	b := oneRange(t)
-	p := b.newProducer(t, client.ProducerConfig{Feed: b.newFeed(t), BufferBytes: 1})
+	tc := oneRange(t)
+	p := tc.newProducer(t, client.ProducerConfig{Feed: tc.newFeed(t), BufferBytes: 1})
 	failures := make(chan error, 4)
 	m := numbered(0)
 	m.OnDone = func(client.Result, error) {
@@ -146,14 +146,14 @@ func TestACallbackCannotDeadlockItsProducer(t *testing.T) {
 }
 
 func TestAProducerFailsOnceItsFeedIsDropped(t *testing.T) {
-	b := oneRange(t)
-	feed := b.newFeed(t)
-	p := b.newProducer(t, client.ProducerConfig{Feed: feed})
+	tc := oneRange(t)
+	feed := tc.newFeed(t)
+	p := tc.newProducer(t, client.ProducerConfig{Feed: feed})
 	require.NoError(t, sendNumbered(t.Context(), p, 0, 1, false))
-	b.wcl(t, "DROP FEED %[1]s; CREATE FEED %[1]s", feed)
+	tc.wcl(t, "DROP FEED %[1]s; CREATE FEED %[1]s", feed)
 
 	require.ErrorIs(t, sendNumbered(t.Context(), p, 1, 2, false), api.NotFound)
-	require.Empty(t, b.all(t, feed))
-	_, err := b.NewProducer(t.Context(), client.ProducerConfig{Feed: "no.such"})
+	require.Empty(t, tc.readAll(t, feed))
+	_, err := tc.NewProducer(t.Context(), client.ProducerConfig{Feed: "no.such"})
 	require.ErrorIs(t, err, api.NotFound)
 }

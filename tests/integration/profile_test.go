@@ -13,8 +13,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// unzipped is a profile's encoding, in which the names of functions and units can be found.
-func unzipped(t *testing.T, profile []byte) string {
+// gunzip is a profile's encoding, in which the names of functions and units can be found.
+func gunzip(t *testing.T, profile []byte) string {
 	t.Helper()
 	reader, err := gzip.NewReader(bytes.NewReader(profile))
 	require.NoError(t, err)
@@ -24,21 +24,21 @@ func unzipped(t *testing.T, profile []byte) string {
 }
 
 func TestAnAdminTakesEachKindOfProfile(t *testing.T) {
-	b := oneRange(t)
+	tc := oneRange(t)
 	for kind, unit := range map[api.ProfileKind]string{
 		api.ProfileCPU: "nanoseconds", api.ProfileBlock: "contentions", api.ProfileMutex: "contentions",
 		api.ProfileHeap: "inuse_space", api.ProfileAllocs: "alloc_space", api.ProfileGoroutine: "storage.Run",
 	} {
-		profile, err := b.Profile(t.Context(), api.ProfileRequest{Service: "storage", Node: "node-2", Kind: kind, Seconds: 1})
+		profile, err := tc.Profile(t.Context(), api.ProfileRequest{Service: "storage", Node: "node-2", Kind: kind, Seconds: 1})
 		require.NoError(t, err, kind)
-		require.Contains(t, unzipped(t, profile), unit, kind)
+		require.Contains(t, gunzip(t, profile), unit, kind)
 	}
 
 	path := filepath.Join(t.TempDir(), "saved")
-	b.wwctl(t, "", "cluster", "profile", "--kind", "heap", "--output", path).ok(t)
+	tc.wwctl(t, "", "cluster", "profile", "--kind", "heap", "--output", path).ok(t)
 	saved, err := os.ReadFile(path)
 	require.NoError(t, err)
-	require.Contains(t, unzipped(t, saved), "inuse_space")
+	require.Contains(t, gunzip(t, saved), "inuse_space")
 
 	for request, want := range map[api.ProfileRequest]string{
 		{Node: "node-9"}:    `no gateway service named "node-9" is running`,
@@ -46,7 +46,7 @@ func TestAnAdminTakesEachKindOfProfile(t *testing.T) {
 		{Kind: "core"}:      "there is no profile",
 		{Seconds: 46}:       "cannot last 46 seconds",
 	} {
-		_, err := b.Profile(t.Context(), request)
+		_, err := tc.Profile(t.Context(), request)
 		require.ErrorContains(t, err, want)
 	}
 }

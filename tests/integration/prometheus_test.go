@@ -23,15 +23,15 @@ import (
 	"github.com/whitewater-go/whitewater/internal/dev/proctest"
 )
 
-// shipped is the path of a file under deploy/.
-func shipped(t *testing.T, path string) string {
+// deployPath is the path of a file under deploy/.
+func deployPath(t *testing.T, path string) string {
 	t.Helper()
-	return yields(filepath.Abs(filepath.Join("..", "..", "deploy", path)))(t)
+	return must(filepath.Abs(filepath.Join("..", "..", "deploy", path)))(t)
 }
 
 func readYAML[Value any](t *testing.T, path string) (value Value) {
 	t.Helper()
-	require.NoError(t, yaml.Unmarshal(yields(os.ReadFile(path))(t), &value))
+	require.NoError(t, yaml.Unmarshal(must(os.ReadFile(path))(t), &value))
 	return value
 }
 
@@ -51,8 +51,8 @@ type alertRule struct {
 	Annotations map[string]string
 }
 
-func shippedRules(t *testing.T) []alertRule {
-	return readYAML[struct{ Groups []struct{ Rules []alertRule } }](t, shipped(t, "observe/alerts.yml")).Groups[0].Rules
+func alertRules(t *testing.T) []alertRule {
+	return readYAML[struct{ Groups []struct{ Rules []alertRule } }](t, deployPath(t, "observe/alerts.yml")).Groups[0].Rules
 }
 
 // prometheus is the real program, with the shipped configuration and rules.
@@ -67,11 +67,11 @@ type prometheus struct {
 
 // startPrometheus changes only the targets and the pace.
 func startPrometheus(t *testing.T, port int, targets []string) *prometheus {
-	dir, cfg := t.TempDir(), readYAML[prometheusConfig](t, shipped(t, "observe/prometheus.yml"))
+	dir, cfg := t.TempDir(), readYAML[prometheusConfig](t, deployPath(t, "observe/prometheus.yml"))
 	cfg.Global = map[string]string{"scrape_interval": "1s", "evaluation_interval": "200ms"}
-	cfg.Rules[0], cfg.Jobs[0].Static[0].Targets = shipped(t, "observe/"+cfg.Rules[0]), targets
+	cfg.Rules[0], cfg.Jobs[0].Static[0].Targets = deployPath(t, "observe/"+cfg.Rules[0]), targets
 	path, addr := filepath.Join(dir, "prometheus.yml"), fmt.Sprint("127.0.0.1:", port)
-	require.NoError(t, os.WriteFile(path, yields(yaml.Marshal(cfg))(t), 0o600))
+	require.NoError(t, os.WriteFile(path, must(yaml.Marshal(cfg))(t), 0o600))
 	process := &proctest.Process{LogPath: filepath.Join(dir, "prometheus.log"), Argv: []string{
 		"prometheus", "--config.file", path, "--storage.tsdb.path", dir, "--web.listen-address", addr,
 	}}
@@ -81,8 +81,8 @@ func startPrometheus(t *testing.T, port int, targets []string) *prometheus {
 	return &prometheus{t: t, url: "http://" + addr + "/api/v1/", began: time.Now(), raised: map[string]bool{}, described: map[string]gjson.Result{}}
 }
 
-// ask takes parameters' names and values in turn.
-func (p *prometheus) ask(route string, parameters ...string) (gjson.Result, error) {
+// get takes parameters' names and values in turn.
+func (p *prometheus) get(route string, parameters ...string) (gjson.Result, error) {
 	query := url.Values{}
 	for pair := range slices.Chunk(parameters, 2) {
 		query.Set(pair[0], pair[1])
@@ -93,7 +93,7 @@ func (p *prometheus) ask(route string, parameters ...string) (gjson.Result, erro
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	return gjson.GetBytes(body, "data"), cmp.Or(err, wanting(response.StatusCode == http.StatusOK, "%s %v: %s", route, parameters, body))
+	return gjson.GetBytes(body, "data"), cmp.Or(err, errUnless(response.StatusCode == http.StatusOK, "%s %v: %s", route, parameters, body))
 }
 
 // await waits until each expression has a result.
@@ -101,11 +101,11 @@ func (p *prometheus) await(expressions ...string) {
 	p.t.Helper()
 	for _, expression := range expressions {
 		eventually(p.t, func() error {
-			data, err := p.ask("query", "query", expression)
-			return cmp.Or(err, wanting(data.Get("result.#").Int() > 0, "nothing matches %s", expression))
+			data, err := p.get("query", "query", expression)
+			return cmp.Or(err, errUnless(data.Get("result.#").Int() > 0, "nothing matches %s", expression))
 		})
 	}
-	maps.Copy(p.described, yields(p.ask("metadata"))(p.t).Map())
+	maps.Copy(p.described, must(p.get("metadata"))(p.t).Map())
 }
 
 // expect waits until just these alerts are pending or firing. Each is its name and the
@@ -114,7 +114,7 @@ func (p *prometheus) expect(want ...string) {
 	p.t.Helper()
 	since := time.Now()
 	eventually(p.t, func() error {
-		data, err := p.ask("rules")
+		data, err := p.get("rules")
 		if err != nil || !data.Get("groups.0.lastEvaluation").Time().After(since) {
 			return cmp.Or(err, fmt.Errorf("the rules have not been evaluated since %v", since))
 		}
@@ -129,7 +129,7 @@ func (p *prometheus) expect(want ...string) {
 			}
 		}
 		slices.Sort(got)
-		return wanting(slices.Equal(slices.Compact(got), slices.Sorted(slices.Values(want))), "the alerts are %q, and should be %q", got, want)
+		return errUnless(slices.Equal(slices.Compact(got), slices.Sorted(slices.Values(want))), "the alerts are %q, and should be %q", got, want)
 	})
 	for _, alert := range want {
 		p.raised["Whitewater"+strings.Fields(alert)[0]] = true
@@ -139,10 +139,10 @@ func (p *prometheus) expect(want ...string) {
 
 // checkPanels runs each query of each dashboard over the whole test, as Grafana would.
 func (p *prometheus) checkPanels() {
-	dashboards := yields(filepath.Glob(shipped(p.t, "observe/grafana/dashboards/*.json")))(p.t)
+	dashboards := must(filepath.Glob(deployPath(p.t, "observe/grafana/dashboards/*.json")))(p.t)
 	require.NotEmpty(p.t, dashboards)
 	for _, path := range dashboards {
-		dashboard := yields(os.ReadFile(path))(p.t)
+		dashboard := must(os.ReadFile(path))(p.t)
 		require.True(p.t, gjson.ValidBytes(dashboard), path)
 		for _, panel := range gjson.GetBytes(dashboard, `panels.#(type!="row")#`).Array() {
 			require.NotEmpty(p.t, panel.Get("targets").Array(), panel.Raw)
@@ -155,14 +155,14 @@ func (p *prometheus) checkPanels() {
 
 func (p *prometheus) checkQuery(expression, legend string) {
 	eventually(p.t, func() error {
-		data, err := p.ask("query_range", "query", strings.ReplaceAll(expression, "$__rate_interval", "1m"),
+		data, err := p.get("query_range", "query", strings.ReplaceAll(expression, "$__rate_interval", "1m"),
 			"start", fmt.Sprint(p.began.Unix()), "end", fmt.Sprint(time.Now().Unix()), "step", "500ms")
 		hasNumber := slices.ContainsFunc(data.Get("result.#.values.#.1|@flatten").Array(), func(v gjson.Result) bool { return v.Str != "NaN" })
 		filled := legend
 		for label, value := range data.Get("result.0.metric").Map() {
 			filled = strings.ReplaceAll(filled, "{{"+label+"}}", value.Str)
 		}
-		return cmp.Or(err, wanting(hasNumber, "no data for %s", expression), wanting(!strings.Contains(filled, "{{"), "%s lacks a label of %q", expression, legend))
+		return cmp.Or(err, errUnless(hasNumber, "no data for %s", expression), errUnless(!strings.Contains(filled, "{{"), "%s lacks a label of %q", expression, legend))
 	})
 }
 
@@ -174,7 +174,7 @@ func (p *prometheus) table() (rows []string) {
 			continue
 		}
 		services, labels := map[string]bool{}, map[string]bool{}
-		for _, series := range yields(p.ask("series", "match[]", fmt.Sprintf(`{__name__=~"%s(_count)?"}`, name)))(p.t).Array() {
+		for _, series := range must(p.get("series", "match[]", fmt.Sprintf(`{__name__=~"%s(_count)?"}`, name)))(p.t).Array() {
 			services[series.Get("service").Str] = true
 			for label := range series.Map() {
 				if !slices.Contains([]string{"__name__", "job", "instance", "service", "node"}, label) {

@@ -13,11 +13,11 @@ import (
 )
 
 func TestPrototypeStreamsFollowTheProtocol(t *testing.T) {
-	b := oneRange(t)
+	tc := oneRange(t)
 	stream, producer, turn := fmt.Sprint("/Shop/order_s-", names.Add(1)), uuid.New(), 0
 	call := func(method, path, body string) response {
 		turn++
-		return raw(t, method, b.endpoints[turn%3]+path, strings.NewReader(body))
+		return rawRequest(t, method, tc.endpoints[turn%3]+path, strings.NewReader(body))
 	}
 	send := func(sequence int, fields string) response {
 		return call(http.MethodPost, api.RouteStreamRecords, fmt.Sprintf(`{"stream":%q,"producer_id":%q,"sequence":%d,%s}`, stream, producer, sequence, fields))
@@ -29,13 +29,13 @@ func TestPrototypeStreamsFollowTheProtocol(t *testing.T) {
 
 	first := send(7, record+`,"timestamp_ms":1500,"headers_base64":{"h":"AQ=="}`)
 	require.Equal(t, http.StatusCreated, first.status, "%s", first.body)
-	second := decoded[api.StreamAppended](t, send(8, record).body)
+	second := decodeJSON[api.StreamAppended](t, send(8, record).body)
 	for range 20 {
 		other := api.StreamAppend{Stream: stream, ProducerID: uuid.New(), Content: content("k", "other")}
-		require.Equal(t, http.StatusCreated, raw(t, http.MethodPost, b.endpoints[0]+api.RouteStreamRecords, jsonOf(t, other)).status)
+		require.Equal(t, http.StatusCreated, rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteStreamRecords, jsonOf(t, other)).status)
 	}
 	second.Deduplicated = true
-	require.Equal(t, second, decoded[api.StreamAppended](t, send(8, record+`,"timestamp_ms":9`).body))
+	require.Equal(t, second, decodeJSON[api.StreamAppended](t, send(8, record+`,"timestamp_ms":9`).body))
 	for _, conflict := range []response{send(8, `"key_base64":"aw==","payload_base64":""`), send(7, record), send(10, record)} {
 		require.Equal(t, http.StatusConflict, conflict.status, "%s", conflict.body)
 	}
@@ -43,16 +43,16 @@ func TestPrototypeStreamsFollowTheProtocol(t *testing.T) {
 		require.Equal(t, http.StatusBadRequest, send(9, bad).status, bad)
 	}
 
-	records := decoded[[]api.Record](t, call(http.MethodGet, api.RouteStreamRecords+"?limit=0&stream="+stream, "").body)
+	records := decodeJSON[[]api.Record](t, call(http.MethodGet, api.RouteStreamRecords+"?limit=0&stream="+stream, "").body)
 	require.Len(t, records, 1)
 	require.EqualValues(t, 1500_000_000, records[0].EventTime)
 	require.Equal(t, map[string][]byte{"h": {1}}, records[0].Metadata)
 	require.Equal(t, api.Source{FeedName: stream[len("/Shop/"):], FullFeedName: stream}, records[0].Source)
-	rest := decoded[[]api.Record](t, call(http.MethodGet, api.RouteStreamRecords+"?stream="+stream+"&after="+string(records[0].Cursor), "").body)
+	rest := decodeJSON[[]api.Record](t, call(http.MethodGet, api.RouteStreamRecords+"?stream="+stream+"&after="+string(records[0].Cursor), "").body)
 	require.Equal(t, second.Cursor, rest[0].Cursor)
 
 	want, created := api.Stream{Name: stream, Records: 22}, call(http.MethodPost, api.RouteStreams, fmt.Sprintf(`{"name":%q}`, stream))
 	require.Equal(t, http.StatusCreated, created.status)
-	require.Equal(t, want, decoded[api.Stream](t, created.body))
-	require.Contains(t, decoded[[]api.Stream](t, call(http.MethodGet, api.RouteStreams, "").body), want)
+	require.Equal(t, want, decodeJSON[api.Stream](t, created.body))
+	require.Contains(t, decodeJSON[[]api.Stream](t, call(http.MethodGet, api.RouteStreams, "").body), want)
 }

@@ -19,100 +19,100 @@ import (
 	"github.com/whitewater-go/whitewater/services/control"
 )
 
-// wanting is an eventually's verdict.
-func wanting(holds bool, format string, args ...any) error {
+// errUnless is an eventually's verdict.
+func errUnless(holds bool, format string, args ...any) error {
 	if holds {
 		return nil
 	}
 	return fmt.Errorf(format, args...)
 }
 
-func (b bed) placement(t *testing.T, feed string) api.Placement {
+func (tc testCluster) placement(t *testing.T, feed string) api.Placement {
 	t.Helper()
-	placement, err := b.Placement(t.Context(), feed)
+	placement, err := tc.Placement(t.Context(), feed)
 	require.NoError(t, err)
 	return placement
 }
 
 // putNumbered appends n records under keys of their own, numbered from first.
-func (b bed) putNumbered(t *testing.T, feed string, first, n int) (texts []string) {
+func (tc testCluster) putNumbered(t *testing.T, feed string, first, n int) (texts []string) {
 	t.Helper()
 	for i := first; i < first+n; i++ {
 		texts = append(texts, fmt.Sprint(i))
-		b.put(t, feed, content(fmt.Sprint("key-", i), fmt.Sprint(i)))
+		tc.put(t, feed, content(fmt.Sprint("key-", i), fmt.Sprint(i)))
 	}
 	return texts
 }
 
 func TestAFeedSplitsAndMergesOnDemandUnnoticed(t *testing.T) {
 	t.Parallel()
-	b := oneRange(t)
-	feed := b.newFeed(t)
+	tc := oneRange(t)
+	feed := tc.newFeed(t)
 	once := api.FeedAppend{RequestID: uuid.New(), Feed: feed, Content: content("k", "first")}
-	first, err := b.AppendToFeed(t.Context(), once)
+	first, err := tc.AppendToFeed(t.Context(), once)
 	require.NoError(t, err)
 
 	var want []string
 	for _, step := range []struct {
 		change func(context.Context, string) (api.Reshaped, error)
 		ranges int
-	}{{b.SplitFeed, 2}, {b.SplitFeed, 4}, {b.MergeFeed, 2}, {b.MergeFeed, 1}, {b.MergeFeed, 1}} {
-		want = append(want, b.putNumbered(t, feed, len(want), 8)...)
+	}{{tc.SplitFeed, 2}, {tc.SplitFeed, 4}, {tc.MergeFeed, 2}, {tc.MergeFeed, 1}, {tc.MergeFeed, 1}} {
+		want = append(want, tc.putNumbered(t, feed, len(want), 8)...)
 		reshaped, err := step.change(t.Context(), feed)
 		require.NoError(t, err)
 		require.Equal(t, step.ranges, reshaped.Ranges)
-		require.Len(t, b.placement(t, feed).RangeMap, step.ranges)
+		require.Len(t, tc.placement(t, feed).RangeMap, step.ranges)
 	}
-	require.Equal(t, strings.Join(want, " "), payloads(b.page(t, api.Fetch{Feed: feed, After: first.Cursor}).Records))
-	again, err := b.AppendToFeed(t.Context(), once)
+	require.Equal(t, strings.Join(want, " "), payloads(tc.fetchPage(t, api.Fetch{Feed: feed, After: first.Cursor}).Records))
+	again, err := tc.AppendToFeed(t.Context(), once)
 	require.NoError(t, err)
 	require.Equal(t, first.Cursor, again.Cursor)
 
-	placement := decoded[api.Placement](t, []byte(b.wwctl(t, "", "feed", "placement", feed, "--json").ok(t)))
+	placement := decodeJSON[api.Placement](t, []byte(tc.wwctl(t, "", "feed", "placement", feed, "--json").ok(t)))
 	require.EqualValues(t, 1+len(want), placement.RetainedRecords)
 	require.Greater(t, placement.RetainedBytes, placement.Bytes)
 	require.NotEmpty(t, placement.EndedRanges)
 	require.Contains(t, placement.CommitProofs[0].HeldBy, placement.Owner)
-	require.Contains(t, b.wwctl(t, "", "feed", "split", feed).ok(t), "from 1 to 2")
-	require.Contains(t, b.wwctl(t, "", "feed", "merge", feed).ok(t), "from 2 to 1")
+	require.Contains(t, tc.wwctl(t, "", "feed", "split", feed).ok(t), "from 1 to 2")
+	require.Contains(t, tc.wwctl(t, "", "feed", "merge", feed).ok(t), "from 2 to 1")
 
-	b.wcl(t, "SEAL FEED %s", feed)
-	_, err = b.SplitFeed(t.Context(), feed)
+	tc.wcl(t, "SEAL FEED %s", feed)
+	_, err = tc.SplitFeed(t.Context(), feed)
 	require.ErrorIs(t, err, api.NotAllowed)
 }
 
 func TestARetriedScriptSplitsNothingTwice(t *testing.T) {
 	t.Parallel()
-	b := oneRange(t)
-	feed, id := b.newFeed(t), uuid.New()
+	tc := oneRange(t)
+	feed, id := tc.newFeed(t), uuid.New()
 	script := fmt.Sprintf("SPLIT FEED %[1]s; SPLIT FEED %[1]s; MERGE FEED %[1]s", feed)
 	var spans [2][]api.RangeSpan
 	for i := range spans {
-		_, err := b.ExecuteOnce(t.Context(), id, script)
+		_, err := tc.ExecuteOnce(t.Context(), id, script)
 		require.NoError(t, err)
-		spans[i] = b.placement(t, feed).RangeMap
+		spans[i] = tc.placement(t, feed).RangeMap
 	}
 	require.Len(t, spans[0], 2)
 	require.Equal(t, spans[0], spans[1])
-	_, err := b.ExecuteOnce(t.Context(), id, "MERGE FEED "+feed)
+	_, err := tc.ExecuteOnce(t.Context(), id, "MERGE FEED "+feed)
 	require.ErrorIs(t, err, api.RequestConflict)
 }
 
 func TestAHotKeyIsIsolatedReportedAndThenForgotten(t *testing.T) {
 	t.Parallel()
-	b := ownBed(t, func(_ int, s *cluster.Services) {
+	tc := startCluster(t, func(_ int, s *cluster.Services) {
 		s.Control.Policy = control.DefaultPolicy()
 		s.Control.Policy.SplitBytesPerSecond, s.Control.Policy.SplitAfter, s.Control.Policy.MergeAfter = 4<<10, 0, 3*time.Second
 	})
-	feed, celebrity := b.newWriter(t), content("celebrity", "x")
-	p := b.newProducer(t, client.ProducerConfig{Feed: feed})
+	feed, hotRecord := tc.newWriter(t), content("celebrity", "x")
+	p := tc.newProducer(t, client.ProducerConfig{Feed: feed})
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	sent := make(chan int)
 	go func() {
 		n := 0
 		for pace := time.Tick(2 * time.Millisecond); ctx.Err() == nil; <-pace {
-			if _, err := p.Send(t.Context(), client.Message{Key: celebrity.Key, Payload: celebrity.Payload}); err == nil {
+			if _, err := p.Send(t.Context(), client.Message{Key: hotRecord.Key, Payload: hotRecord.Payload}); err == nil {
 				n++
 			}
 		}
@@ -124,59 +124,59 @@ func TestAHotKeyIsIsolatedReportedAndThenForgotten(t *testing.T) {
 
 	var hot []api.HotKey
 	eventually(t, func() (err error) {
-		hot, err = b.HotKeys(t.Context(), feed)
-		return errors.Join(err, wanting(len(hot) == 1 && hot[0].IsolatingBoundary == nil, "the hot keys are %+v", hot))
+		hot, err = tc.HotKeys(t.Context(), feed)
+		return errors.Join(err, errUnless(len(hot) == 1 && hot[0].IsolatingBoundary == nil, "the hot keys are %+v", hot))
 	})
-	require.Equal(t, client.TokenOf(celebrity.Key), hot[0].Token)
+	require.Equal(t, client.TokenOf(hotRecord.Key), hot[0].Token)
 	require.Equal(t, hot[0].Token[:2], hot[0].RangeStart[:2])
 	require.Greater(t, hot[0].ShareBasisPoints, 9000)
-	require.Contains(t, b.wwctl(t, "", "demand", "hot-keys").ok(t), string(hot[0].Token))
-	others, err := b.HotKeys(t.Context(), b.newFeed(t))
+	require.Contains(t, tc.wwctl(t, "", "demand", "hot-keys").ok(t), string(hot[0].Token))
+	others, err := tc.HotKeys(t.Context(), tc.newFeed(t))
 	require.NoError(t, err)
 	require.Empty(t, others)
 
 	batches := 0
 	eventually(t, func() error {
 		batches++
-		answer := raw(t, http.MethodPost, b.endpoints[0]+api.RouteWriterBatch, jsonOf(t, api.WriterBatch{Records: []api.WriterAppend{
+		answer := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWriterBatch, jsonOf(t, api.WriterBatch{Records: []api.WriterAppend{
 			{RequestID: uuid.New(), Writer: feed, SessionEpoch: 1, Content: content("nobody", "x")},
-			{RequestID: uuid.New(), Writer: feed, SessionEpoch: 1, Content: celebrity},
+			{RequestID: uuid.New(), Writer: feed, SessionEpoch: 1, Content: hotRecord},
 		}}))
 		require.Equal(t, http.StatusOK, answer.status, "%s", answer.body)
-		r := decoded[api.BatchResult](t, answer.body)
-		return wanting(!r.Results[0].Feedback.HotKey && r.Results[1].Feedback.HotKey && r.Feedback.RecommendedBatchCount == 8, "the answer is %+v", r)
+		r := decodeJSON[api.BatchResult](t, answer.body)
+		return errUnless(!r.Results[0].Feedback.HotKey && r.Results[1].Feedback.HotKey && r.Feedback.RecommendedBatchCount == 8, "the answer is %+v", r)
 	})
 
-	split := len(b.placement(t, feed).RangeMap)
+	split := len(tc.placement(t, feed).RangeMap)
 	stop()
 	total := <-sent + 2*batches
 	_, err = p.Flush(t.Context())
 	require.NoError(t, err)
 	eventually(t, func() error {
-		hot, err := b.HotKeys(t.Context(), feed)
-		ranges := len(b.placement(t, feed).RangeMap)
-		return errors.Join(err, wanting(len(hot) == 0 && ranges < split, "%d hot keys in %d ranges", len(hot), ranges))
+		hot, err := tc.HotKeys(t.Context(), feed)
+		ranges := len(tc.placement(t, feed).RangeMap)
+		return errors.Join(err, errUnless(len(hot) == 0 && ranges < split, "%d hot keys in %d ranges", len(hot), ranges))
 	})
-	require.Len(t, b.all(t, feed), total)
+	require.Len(t, tc.readAll(t, feed), total)
 }
 
 func TestDemandIsSummedOverTheRiverbed(t *testing.T) {
 	t.Parallel()
-	b := manyRanges(t)
+	tc := manyRanges(t)
 	var feed, domain string
 	use := func() {
-		feed = b.newFeed(t)
+		feed = tc.newFeed(t)
 		domain, _, _ = strings.Cut(feed, ".")
-		b.wcl(t, "CREATE FEED %s.idle", domain)
-		b.putNumbered(t, feed, 0, 10)
-		for _, endpoint := range b.endpoints {
-			require.Equal(t, http.StatusOK, raw(t, http.MethodGet, endpoint+api.RouteFeedRecords+"?limit=4&feed="+feed, nil).status)
+		tc.wcl(t, "CREATE FEED %s.idle", domain)
+		tc.putNumbered(t, feed, 0, 10)
+		for _, endpoint := range tc.endpoints {
+			require.Equal(t, http.StatusOK, rawRequest(t, http.MethodGet, endpoint+api.RouteFeedRecords+"?limit=4&feed="+feed, nil).status)
 		}
 	}
 	var term uint64
 	var answers []api.FeedDemand
 	eventually(t, func() error {
-		control, err := b.ControlStatus(t.Context())
+		control, err := tc.ControlStatus(t.Context())
 		if err != nil {
 			return err
 		}
@@ -186,8 +186,8 @@ func TestDemandIsSummedOverTheRiverbed(t *testing.T) {
 			use()
 		}
 		answers = nil
-		for _, endpoint := range b.endpoints {
-			demand := decoded[api.FeedDemand](t, raw(t, http.MethodGet, endpoint+api.RouteFeedDemand, nil).body)
+		for _, endpoint := range tc.endpoints {
+			demand := decodeJSON[api.FeedDemand](t, rawRequest(t, http.MethodGet, endpoint+api.RouteFeedDemand, nil).body)
 			if sum := demand.Domains[domain]; sum.AppendedRecords != 10 || sum.ReplicatedCommits == 0 ||
 				sum.ReplicatedFrames < sum.ReplicatedCommits || sum.ReplicatedWireBytes <= sum.AppendedBytes {
 				return fmt.Errorf("the Domain has %+v", sum)
@@ -202,5 +202,5 @@ func TestDemandIsSummedOverTheRiverbed(t *testing.T) {
 		require.Positive(t, min(row.AppendedBytes, row.ReadBytes))
 		require.Equal(t, api.FeedDomainDemand{Feeds: 2, FeedCounters: row.FeedCounters}, demand.Domains[domain])
 	}
-	require.Contains(t, b.wwctl(t, "", "demand", "feeds").ok(t), feed)
+	require.Contains(t, tc.wwctl(t, "", "demand", "feeds").ok(t), feed)
 }

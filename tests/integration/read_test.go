@@ -15,16 +15,16 @@ import (
 )
 
 func TestFetchOptions(t *testing.T) {
-	onBoth(t, func(t *testing.T, b bed) {
-		feed := b.newFeed(t)
-		empty := raw(t, http.MethodPost, b.endpoints[0]+api.RouteTemporaryFetch, jsonOf(t, api.Fetch{Feed: feed, NewOnly: true}))
+	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
+		feed := tc.newFeed(t)
+		empty := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteTemporaryFetch, jsonOf(t, api.Fetch{Feed: feed, NewOnly: true}))
 		require.JSONEq(t, `{"records":[],"next_cursor":null}`, string(empty.body))
 
 		var cursors []api.Cursor
 		for i, eventTime := range []api.Nanos{50, 10, 40, 20, 30, 60} {
 			record := content(fmt.Sprint("key", i), fmt.Sprint(i))
 			record.EventTime = &eventTime
-			cursors = append(cursors, b.put(t, feed, record).Cursor)
+			cursors = append(cursors, tc.put(t, feed, record).Cursor)
 		}
 		for _, c := range []struct {
 			request api.Fetch
@@ -41,41 +41,41 @@ func TestFetchOptions(t *testing.T) {
 			{api.Fetch{AfterEventTime: new(api.Nanos(30)), Limit: 3, Tail: true}, "0 2 4", 4},
 		} {
 			c.request.Feed = feed
-			page := b.page(t, c.request)
+			page := tc.fetchPage(t, c.request)
 			require.Equal(t, c.want, payloads(page.Records), "%+v", c.request)
 			require.Equal(t, cursors[c.next], *page.NextCursor, "%+v", c.request)
 		}
-		listed := raw(t, http.MethodGet, fmt.Sprintf("%s%s?feed=%s&after=%s&limit=2", b.endpoints[2], api.RouteFeedRecords, feed, cursors[2]), nil)
-		require.Equal(t, "3 4", payloads(decoded[[]api.Record](t, listed.body)))
+		listed := rawRequest(t, http.MethodGet, fmt.Sprintf("%s%s?feed=%s&after=%s&limit=2", tc.endpoints[2], api.RouteFeedRecords, feed, cursors[2]), nil)
+		require.Equal(t, "3 4", payloads(decodeJSON[[]api.Record](t, listed.body)))
 	})
 }
 
 func TestACursorFromTheFutureIsRefusedAndClosesNothing(t *testing.T) {
-	b := manyRanges(t)
-	feed := b.newFeed(t)
-	b.put(t, feed, content("k", "1"))
-	first := b.all(t, feed)[0]
+	tc := manyRanges(t)
+	feed := tc.newFeed(t)
+	tc.put(t, feed, content("k", "1"))
+	first := tc.readAll(t, feed)[0]
 	const century = 3e18
-	_, err := b.Fetch(t.Context(), api.Fetch{Feed: feed, After: order.Position{Stamp: order.Stamp(first.IngestTime) + century}.Cursor(first.Source.FeedID)})
+	_, err := tc.Fetch(t.Context(), api.Fetch{Feed: feed, After: order.Position{Stamp: order.Stamp(first.IngestTime) + century}.Cursor(first.Source.FeedID)})
 	require.ErrorIs(t, err, api.InvalidCursor)
 
-	b.put(t, feed, content("k", "2"))
-	require.Less(t, b.all(t, feed)[1].IngestTime, first.IngestTime+century)
+	tc.put(t, feed, content("k", "2"))
+	require.Less(t, tc.readAll(t, feed)[1].IngestTime, first.IngestTime+century)
 }
 
 func TestALongPollIsWokenByAMatchingRecord(t *testing.T) {
-	onBoth(t, func(t *testing.T, b bed) {
-		feed := b.newFeed(t)
+	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
+		feed := tc.newFeed(t)
 		var poll errgroup.Group
 		var page api.Page
 		poll.Go(func() (err error) {
-			page, err = b.Fetch(t.Context(), api.Fetch{Feed: feed, WaitMillis: 30_000, AfterEventTime: new(api.Nanos(10))})
+			page, err = tc.Fetch(t.Context(), api.Fetch{Feed: feed, WaitMillis: 30_000, AfterEventTime: new(api.Nanos(10))})
 			return err
 		})
 		for eventTime := range api.Nanos(11) {
 			record := content(fmt.Sprint(eventTime), fmt.Sprint(eventTime))
 			record.EventTime = &eventTime
-			b.put(t, feed, record)
+			tc.put(t, feed, record)
 		}
 		require.NoError(t, poll.Wait())
 		require.Equal(t, "10", payloads(page.Records))
@@ -85,15 +85,15 @@ func TestALongPollIsWokenByAMatchingRecord(t *testing.T) {
 // Readers that follow the Feed while four Producers race must see exactly what a
 // reader sees afterwards. Without closed time, they would pass over late commits.
 func TestEveryReadGivesTheSameOrder(t *testing.T) {
-	onBoth(t, func(t *testing.T, b bed) {
+	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
 		const producers, each = 4, 3000
-		feed := b.newFeed(t)
+		feed := tc.newFeed(t)
 		ctx, cancel := context.WithTimeout(t.Context(), longWait)
 		defer cancel()
 		var all errgroup.Group
 		var streamed, polled []api.Cursor
 		all.Go(func() error {
-			for record, err := range b.Records(ctx, api.StreamRead{Feed: feed, Follow: true}) {
+			for record, err := range tc.Records(ctx, api.StreamRead{Feed: feed, Follow: true}) {
 				if streamed = append(streamed, record.Cursor); err != nil || len(streamed) == producers*each {
 					return err
 				}
@@ -102,7 +102,7 @@ func TestEveryReadGivesTheSameOrder(t *testing.T) {
 		})
 		all.Go(func() error {
 			for request := (api.Fetch{Feed: feed, Limit: 333, WaitMillis: 1000}); len(polled) < producers*each; {
-				page, err := b.Fetch(ctx, request)
+				page, err := tc.Fetch(ctx, request)
 				if err != nil {
 					return err
 				}
@@ -113,12 +113,12 @@ func TestEveryReadGivesTheSameOrder(t *testing.T) {
 			return nil
 		})
 		for range producers {
-			p := b.newProducer(t, client.ProducerConfig{Feed: feed, BatchBytes: 2000, BufferBytes: 8000})
+			p := tc.newProducer(t, client.ProducerConfig{Feed: feed, BatchBytes: 2000, BufferBytes: 8000})
 			all.Go(func() error { return sendNumbered(ctx, p, 0, each, false) })
 		}
 		require.NoError(t, all.Wait())
 
-		records := b.all(t, feed)
+		records := tc.readAll(t, feed)
 		var final []api.Cursor
 		for _, record := range records {
 			final = append(final, record.Cursor)
@@ -126,6 +126,6 @@ func TestEveryReadGivesTheSameOrder(t *testing.T) {
 		require.Equal(t, final, streamed)
 		require.Equal(t, final, polled)
 		requireKeyOrder(t, records)
-		require.Equal(t, payloads(records[len(records)-777:]), payloads(b.page(t, api.Fetch{Feed: feed, Tail: true, Limit: 777}).Records))
+		require.Equal(t, payloads(records[len(records)-777:]), payloads(tc.fetchPage(t, api.Fetch{Feed: feed, Tail: true, Limit: 777}).Records))
 	})
 }

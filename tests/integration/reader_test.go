@@ -19,51 +19,51 @@ import (
 )
 
 // putAll appends each word, under its first letter as the key.
-func (b bed) putAll(t *testing.T, feed, words string) (cursors []api.Cursor) {
+func (tc testCluster) putAll(t *testing.T, feed, words string) (cursors []api.Cursor) {
 	t.Helper()
 	for word := range strings.FieldsSeq(words) {
-		cursors = append(cursors, b.put(t, feed, content(word[:1], word)).Cursor)
+		cursors = append(cursors, tc.put(t, feed, content(word[:1], word)).Cursor)
 	}
 	return cursors
 }
 
 // post sends a request in JSON to any gateway, as the published SDKs do.
-func post[Request any](t *testing.T, b bed, path string, request Request) response {
+func post[Request any](t *testing.T, tc testCluster, path string, request Request) response {
 	t.Helper()
-	return raw(t, http.MethodPost, b.endpoints[names.Add(1)%3]+path, jsonOf(t, request))
+	return rawRequest(t, http.MethodPost, tc.endpoints[names.Add(1)%3]+path, jsonOf(t, request))
 }
 
-func answerOf[Response any](t *testing.T, r response) Response {
+func decodeOK[Response any](t *testing.T, r response) Response {
 	t.Helper()
 	require.Equal(t, http.StatusOK, r.status, "%s", r.body)
-	return decoded[Response](t, r.body)
+	return decodeJSON[Response](t, r.body)
 }
 
-func (r response) refuses(t *testing.T, status int, code api.Code) {
+func (r response) requireRefused(t *testing.T, status int, code api.Code) {
 	t.Helper()
 	require.Equal(t, status, r.status, "%s", r.body)
-	require.Equal(t, code, decoded[api.ErrorBody](t, r.body).Code)
+	require.Equal(t, code, decodeJSON[api.ErrorBody](t, r.body).Code)
 }
 
 // rawSession opens a Reader, and returns what makes its requests.
-func (b bed) rawSession(t *testing.T, reader string, capacity int) func() api.InSession {
-	session := answerOf[api.ReaderSession](t, post(t, b, api.RouteReaderOpen, api.ReaderOpen{RequestID: uuid.New(), Reader: reader, Capacity: capacity}))
+func (tc testCluster) rawSession(t *testing.T, reader string, capacity int) func() api.InSession {
+	session := decodeOK[api.ReaderSession](t, post(t, tc, api.RouteReaderOpen, api.ReaderOpen{RequestID: uuid.New(), Reader: reader, Capacity: capacity}))
 	return func() api.InSession {
 		return api.InSession{RequestID: uuid.New(), Reader: reader, SessionEpoch: session.SessionEpoch}
 	}
 }
 
 func TestAReadersSessionFollowsTheProtocol(t *testing.T) {
-	onBoth(t, func(t *testing.T, b bed) {
-		feed := b.newFeed(t)
-		cursors := b.putAll(t, feed, "a b c d e")
-		b.wcl(t, "CREATE READER %[1]s FROM %[1]s", feed)
+	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
+		feed := tc.newFeed(t)
+		cursors := tc.putAll(t, feed, "a b c d e")
+		tc.wcl(t, "CREATE READER %[1]s FROM %[1]s", feed)
 		fetch := func(request api.ReaderFetch) api.ReaderPage {
-			return answerOf[api.ReaderPage](t, post(t, b, api.RouteReaderFetch, request))
+			return decodeOK[api.ReaderPage](t, post(t, tc, api.RouteReaderFetch, request))
 		}
-		post(t, b, api.RouteReaderOpen, api.ReaderOpen{RequestID: uuid.New(), Reader: feed}).refuses(t, 400, api.InvalidRequest)
+		post(t, tc, api.RouteReaderOpen, api.ReaderOpen{RequestID: uuid.New(), Reader: feed}).requireRefused(t, 400, api.InvalidRequest)
 
-		old := b.rawSession(t, feed, 2)
+		old := tc.rawSession(t, feed, 2)
 		first := api.ReaderFetch{InSession: old(), Limit: new(int64(99))}
 		require.Equal(t, "a b", payloads(fetch(first).Records))
 		first.Limit = new(int64(1))
@@ -71,75 +71,75 @@ func TestAReadersSessionFollowsTheProtocol(t *testing.T) {
 		second := fetch(api.ReaderFetch{InSession: old(), AckCursor: cursors[1]})
 		require.Equal(t, "c d", payloads(second.Records))
 		require.Equal(t, cursors[1], *second.Acknowledged)
-		post(t, b, api.RouteReaderAck, api.ReaderAck{InSession: old(), Cursor: cursors[4]}).refuses(t, 400, api.InvalidCursor)
-		back := answerOf[api.ReaderSession](t, post(t, b, api.RouteReaderAck, api.ReaderAck{InSession: old(), Cursor: cursors[0]}))
+		post(t, tc, api.RouteReaderAck, api.ReaderAck{InSession: old(), Cursor: cursors[4]}).requireRefused(t, 400, api.InvalidCursor)
+		back := decodeOK[api.ReaderSession](t, post(t, tc, api.RouteReaderAck, api.ReaderAck{InSession: old(), Cursor: cursors[0]}))
 		require.Equal(t, cursors[1], *back.Acknowledged)
-		require.EqualValues(t, 3, *yields(b.DescribeReader(t.Context(), feed))(t).Lag)
+		require.EqualValues(t, 3, *must(tc.DescribeReader(t.Context(), feed))(t).Lag)
 
-		session := b.rawSession(t, feed, 10)
-		post(t, b, api.RouteReaderFetch, old()).refuses(t, 409, api.StaleEpoch)
+		session := tc.rawSession(t, feed, 10)
+		post(t, tc, api.RouteReaderFetch, old()).requireRefused(t, 409, api.StaleEpoch)
 		require.Equal(t, "c d e", payloads(fetch(api.ReaderFetch{InSession: session()}).Records))
 		empty := fetch(api.ReaderFetch{InSession: session(), AckCursor: cursors[4]})
 		require.NotNil(t, empty.Records)
 		require.Equal(t, cursors[4], *empty.Delivered)
-		b.wcl(t, "SEEK READER %s TO CURSOR %s", feed, cursors[2])
+		tc.wcl(t, "SEEK READER %s TO CURSOR %s", feed, cursors[2])
 		require.Equal(t, "d e", payloads(fetch(api.ReaderFetch{InSession: session()}).Records))
-		answerOf[api.ReaderSession](t, post(t, b, api.RouteReaderClose, session()))
-		post(t, b, api.RouteReaderFetch, session()).refuses(t, 409, api.StaleEpoch)
+		decodeOK[api.ReaderSession](t, post(t, tc, api.RouteReaderClose, session()))
+		post(t, tc, api.RouteReaderFetch, session()).requireRefused(t, 409, api.StaleEpoch)
 
 		domain, _, _ := strings.Cut(feed, ".")
 		require.Equal(t, map[string]uint64{"readers": 1, "requests": 11, "opens": 2, "fetches": 6, "fetch_records": 9, "acks": 1, "closes": 1},
-			yields(b.ReaderDemand(t.Context()))(t).Domains[domain])
+			must(tc.ReaderDemand(t.Context()))(t).Domains[domain])
 	})
 }
 
 func TestAReaderStartsWhereItWasToldWhenItWasCreated(t *testing.T) {
-	b := manyRanges(t)
-	feed := b.newFeed(t)
+	tc := manyRanges(t)
+	feed := tc.newFeed(t)
 	var cursors []api.Cursor
 	for i, word := range []string{"a", "b", "c"} {
-		cursors = append(cursors, b.put(t, feed, api.Content{Key: []byte(word), Payload: []byte(word), EventTime: new(api.Nanos(i))}).Cursor)
+		cursors = append(cursors, tc.put(t, feed, api.Content{Key: []byte(word), Payload: []byte(word), EventTime: new(api.Nanos(i))}).Cursor)
 	}
 	starts := map[string]string{"BEGINNING": "a b c d", "NOW": "d", "CURSOR " + string(cursors[0]): "b c d", "TIMESTAMP 2": "c d"}
 	nameOf := func(start string) string { return feed + strings.ToLower(start[:3]) }
 	for start := range starts {
-		b.wcl(t, "CREATE READER %s FROM %s START AT %s", nameOf(start), feed, start)
+		tc.wcl(t, "CREATE READER %s FROM %s START AT %s", nameOf(start), feed, start)
 	}
-	b.putAll(t, feed, "d")
+	tc.putAll(t, feed, "d")
 	for start, want := range starts {
-		reader := yields(b.OpenReader(t.Context(), client.ReaderConfig{Name: nameOf(start)}))(t)
-		require.Equal(t, want, payloads(yields(reader.Fetch(t.Context(), 0))(t).Records), start)
+		reader := must(tc.OpenReader(t.Context(), client.ReaderConfig{Name: nameOf(start)}))(t)
+		require.Equal(t, want, payloads(must(reader.Fetch(t.Context(), 0))(t).Records), start)
 	}
-	_, err := b.CreateReader(t.Context(), api.CreateReader{Name: nameOf("NOW"), Feed: feed})
+	_, err := tc.CreateReader(t.Context(), api.CreateReader{Name: nameOf("NOW"), Feed: feed})
 	require.ErrorContains(t, err, "exists")
-	_, err = b.CreateReader(t.Context(), api.CreateReader{Name: nameOf("NOW"), Feed: b.newFeed(t)})
+	_, err = tc.CreateReader(t.Context(), api.CreateReader{Name: nameOf("NOW"), Feed: tc.newFeed(t)})
 	require.ErrorIs(t, err, api.NotAllowed)
 	require.NotContains(t, err.Error(), "exist")
 }
 
 func TestAPageThatCouldNotBeWrittenIsDeliveredAgain(t *testing.T) {
-	b := oneRange(t)
-	feed := b.newFeed(t)
-	b.put(t, feed, content("k", strings.Repeat("x", 12<<20))) // more than a connection's buffers take
-	b.putAll(t, feed, "b")
-	b.wcl(t, "CREATE READER %[1]s FROM %[1]s", feed)
-	session := b.rawSession(t, feed, 1)
+	tc := oneRange(t)
+	feed := tc.newFeed(t)
+	tc.put(t, feed, content("k", strings.Repeat("x", 12<<20))) // more than a connection's buffers take
+	tc.putAll(t, feed, "b")
+	tc.wcl(t, "CREATE READER %[1]s FROM %[1]s", feed)
+	session := tc.rawSession(t, feed, 1)
 
-	request := yields(http.NewRequest(http.MethodPost, b.endpoints[0]+api.RouteReaderFetch, jsonOf(t, session())))(t)
+	request := must(http.NewRequest(http.MethodPost, tc.endpoints[0]+api.RouteReaderFetch, jsonOf(t, session())))(t)
 	request.Header.Set("Authorization", "Bearer "+api.DevelopmentKey)
-	conn := yields(net.Dial("tcp", request.URL.Host))(t)
+	conn := must(net.Dial("tcp", request.URL.Host))(t)
 	require.NoError(t, request.Write(conn))
-	yields(conn.Read(make([]byte, 1)))(t)
+	must(conn.Read(make([]byte, 1)))(t)
 	require.NoError(t, conn.Close())
 
-	page := answerOf[api.ReaderPage](t, post(t, b, api.RouteReaderFetch, session()))
+	page := decodeOK[api.ReaderPage](t, post(t, tc, api.RouteReaderFetch, session()))
 	require.Equal(t, "k", string(page.Records[0].Key))
 }
 
-// lossy drops every other answer to a fetch, after the gateway has written all of it.
-type lossy struct{ fetches int }
+// lossyTransport drops every other answer to a fetch, after the gateway has written all of it.
+type lossyTransport struct{ fetches int }
 
-func (l *lossy) RoundTrip(request *http.Request) (*http.Response, error) {
+func (l *lossyTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	answer, err := http.DefaultTransport.RoundTrip(request)
 	if err == nil && request.URL.Path == api.RouteReaderFetch {
 		if l.fetches++; l.fetches%2 == 1 {
@@ -151,31 +151,31 @@ func (l *lossy) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func TestTheClientNeverSkipsAPageThatWasLostOnItsWay(t *testing.T) {
-	b := oneRange(t)
-	feed := b.newFeed(t)
-	b.putAll(t, feed, "a b c")
-	c := yields(client.New(client.Config{Endpoints: b.endpoints, Transport: &lossy{}, RetryFor: -1}))(t)
-	reader := yields(c.OpenReader(t.Context(), client.ReaderConfig{Name: feed, Feed: feed, Capacity: 1}))(t)
+	tc := oneRange(t)
+	feed := tc.newFeed(t)
+	tc.putAll(t, feed, "a b c")
+	c := must(client.New(client.Config{Endpoints: tc.endpoints, Transport: &lossyTransport{}, RetryFor: -1}))(t)
+	reader := must(c.OpenReader(t.Context(), client.ReaderConfig{Name: feed, Feed: feed, Capacity: 1}))(t)
 	var got []api.Record
 	for range 6 {
 		page, _ := reader.Fetch(t.Context(), 0)
 		got = append(got, page.Records...)
 	}
-	require.Equal(t, b.all(t, feed), got)
+	require.Equal(t, tc.readAll(t, feed), got)
 }
 
-// running is a Consumer that a test takes records and failures from.
-type running struct {
+// testConsumer is a Consumer that a test takes records and failures from.
+type testConsumer struct {
 	*testing.T
 	handled  chan string
 	failures chan error
 	stop     func()
 }
 
-func (b bed) consume(t *testing.T, cfg client.ConsumerConfig, handle client.Handler[api.Record]) running {
-	r := running{T: t, handled: make(chan string, 1024), failures: make(chan error, 1024)}
+func (tc testCluster) consume(t *testing.T, cfg client.ConsumerConfig, handle client.Handler[api.Record]) testConsumer {
+	r := testConsumer{T: t, handled: make(chan string, 1024), failures: make(chan error, 1024)}
 	cfg.OnError = func(err error) { r.failures <- err }
-	consumer := yields(b.NewConsumer(t.Context(), cfg, func(ctx context.Context, record api.Record) (err error) {
+	consumer := must(tc.NewConsumer(t.Context(), cfg, func(ctx context.Context, record api.Record) (err error) {
 		if handle != nil {
 			err = handle(ctx, record)
 		}
@@ -199,7 +199,7 @@ func (b bed) consume(t *testing.T, cfg client.ConsumerConfig, handle client.Hand
 	return r
 }
 
-func next[T any](t *testing.T, from <-chan T) (value T) {
+func receive[T any](t *testing.T, from <-chan T) (value T) {
 	t.Helper()
 	select {
 	case value = <-from:
@@ -209,41 +209,41 @@ func next[T any](t *testing.T, from <-chan T) (value T) {
 	return value
 }
 
-func (r running) take(n int) string {
+func (r testConsumer) take(n int) string {
 	r.Helper()
 	words := make([]string, n)
 	for i := range words {
-		words[i] = next(r.T, r.handled)
+		words[i] = receive(r.T, r.handled)
 	}
 	return strings.Join(words, " ")
 }
 
 func TestNoSessionFitsASuccessorOfTheSameName(t *testing.T) {
-	b, ctx := oneRange(t), t.Context()
-	feed := b.newFeed(t)
+	tc, ctx := oneRange(t), t.Context()
+	feed := tc.newFeed(t)
 	open := func() (*client.Writer, *client.Reader) {
-		return yields(b.OpenWriter(ctx, feed, feed))(t), yields(b.OpenReader(ctx, client.ReaderConfig{Name: feed, Feed: feed}))(t)
+		return must(tc.OpenWriter(ctx, feed, feed))(t), must(tc.OpenReader(ctx, client.ReaderConfig{Name: feed, Feed: feed}))(t)
 	}
 	oldWriter, oldReader := open()
-	written := yields(oldWriter.Append(ctx, content("k", "a")))(t)
-	require.Len(t, yields(oldReader.Fetch(ctx, 0))(t).Records, 1)
-	b.wcl(t, "DROP WRITER %[1]s; DROP READER %[1]s", feed)
+	written := must(oldWriter.Append(ctx, content("k", "a")))(t)
+	require.Len(t, must(oldReader.Fetch(ctx, 0))(t).Records, 1)
+	tc.wcl(t, "DROP WRITER %[1]s; DROP READER %[1]s", feed)
 	writer, reader := open()
 
 	_, err := oldWriter.Append(ctx, content("k", "stale"))
 	require.ErrorIs(t, err, api.StaleEpoch)
 	require.ErrorIs(t, oldReader.Ack(ctx, written.Cursor), api.StaleEpoch)
-	yields(writer.Append(ctx, content("k", "b")))(t)
-	require.Equal(t, "a b", payloads(yields(reader.Fetch(ctx, 0))(t).Records))
+	must(writer.Append(ctx, content("k", "b")))(t)
+	require.Equal(t, "a b", payloads(must(reader.Fetch(ctx, 0))(t).Records))
 }
 
 func TestAConsumerOnAReaderRetriesFollowsASeekAndResumes(t *testing.T) {
-	b := manyRanges(t)
-	feed := b.newFeed(t)
-	_, err := b.NewConsumer(t.Context(), client.ConsumerConfig{Reader: feed}, nil)
+	tc := manyRanges(t)
+	feed := tc.newFeed(t)
+	_, err := tc.NewConsumer(t.Context(), client.ConsumerConfig{Reader: feed}, nil)
 	require.ErrorIs(t, err, api.NotFound)
 	cfg, tries, broken := client.ConsumerConfig{Reader: feed, Feed: feed}, 0, errors.New("broken")
-	r := b.consume(t, cfg, func(_ context.Context, record api.Record) error {
+	r := tc.consume(t, cfg, func(_ context.Context, record api.Record) error {
 		if string(record.Payload) == "b" {
 			if tries++; tries == 1 {
 				return broken
@@ -251,26 +251,26 @@ func TestAConsumerOnAReaderRetriesFollowsASeekAndResumes(t *testing.T) {
 		}
 		return nil
 	})
-	cursors := b.putAll(t, feed, "a b c")
+	cursors := tc.putAll(t, feed, "a b c")
 	require.Equal(t, "a b c", r.take(3))
-	require.ErrorIs(t, next(t, r.failures), broken)
-	b.wcl(t, "SEEK READER %s TO CURSOR %s", feed, cursors[1])
+	require.ErrorIs(t, receive(t, r.failures), broken)
+	tc.wcl(t, "SEEK READER %s TO CURSOR %s", feed, cursors[1])
 	require.Equal(t, "c", r.take(1))
 	r.stop()
-	row := yields(b.DescribeReader(t.Context(), feed))(t)
+	row := must(tc.DescribeReader(t.Context(), feed))(t)
 	require.False(t, row.SessionActive)
 	require.Zero(t, *row.Lag)
-	b.putAll(t, feed, "d")
-	require.Equal(t, "d", b.consume(t, cfg, nil).take(1))
+	tc.putAll(t, feed, "d")
+	require.Equal(t, "d", tc.consume(t, cfg, nil).take(1))
 }
 
 func TestTypedFeedsLoadAndSubscribe(t *testing.T) {
-	b := oneRange(t)
-	feed := client.NewFeed(b.Client, b.newFeed(t), codec.String(), codec.JSON[int]())
+	tc := oneRange(t)
+	feed := client.NewFeed(tc.Client, tc.newFeed(t), codec.String(), codec.JSON[int]())
 	for i := range 3 {
-		yields(feed.Append(t.Context(), "k", i+1))(t)
+		must(feed.Append(t.Context(), "k", i+1))(t)
 	}
-	require.Len(t, yields(feed.Load(t.Context()))(t), 3)
+	require.Len(t, must(feed.Load(t.Context()))(t), 3)
 	for _, cfg := range []client.ConsumerConfig{{Reader: feed.Name()}, {Subscription: feed.Name()}} {
 		ctx, cancel := context.WithCancel(t.Context())
 		calls, sum := 0, 0
@@ -288,36 +288,36 @@ func TestTypedFeedsLoadAndSubscribe(t *testing.T) {
 		cancel()
 		require.Equal(t, 6, sum)
 	}
-	require.Zero(t, *yields(b.DescribeSubscription(t.Context(), feed.Name()))(t).Lag)
+	require.Zero(t, *must(tc.DescribeSubscription(t.Context(), feed.Name()))(t).Lag)
 }
 
 func TestSearchAndLookupFindSingleRecords(t *testing.T) {
-	onBoth(t, func(t *testing.T, b bed) {
-		feed := b.newFeed(t)
-		p := b.newProducer(t, client.ProducerConfig{Feed: feed})
+	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
+		feed := tc.newFeed(t)
+		p := tc.newProducer(t, client.ProducerConfig{Feed: feed})
 		for i := range api.MaxSearchScanned + 1 {
-			yields(p.Send(t.Context(), client.Message{Key: fmt.Append(nil, i), EventTime: time.Unix(1, 0)}))(t)
+			must(p.Send(t.Context(), client.Message{Key: fmt.Append(nil, i), EventTime: time.Unix(1, 0)}))(t)
 		}
-		yields(p.Flush(t.Context()))(t)
+		must(p.Flush(t.Context()))(t)
 		for i, word := range []string{"x", "y", "z"} {
-			b.put(t, feed, api.Content{Key: []byte("k>>"), Payload: []byte(word), EventTime: new(api.Nanos(i)), Metadata: map[string][]byte{"m": []byte(word)}})
+			tc.put(t, feed, api.Content{Key: []byte("k>>"), Payload: []byte(word), EventTime: new(api.Nanos(i)), Metadata: map[string][]byte{"m": []byte(word)}})
 		}
-		url := b.endpoints[0] + api.RouteRecordSearch + "?feed=" + feed
-		found := answerOf[api.Found](t, raw(t, http.MethodGet, url+"&metadata_key=m", nil))
+		url := tc.endpoints[0] + api.RouteRecordSearch + "?feed=" + feed
+		found := decodeOK[api.Found](t, rawRequest(t, http.MethodGet, url+"&metadata_key=m", nil))
 		require.Equal(t, api.Found{Records: []api.Record{}, SearchInfo: api.SearchInfo{Scanned: api.MaxSearchScanned, NextAfter: found.NextAfter}}, found)
-		found = answerOf[api.Found](t, raw(t, http.MethodGet, url+"&key_base64=az4+&after="+string(*found.NextAfter), nil))
+		found = decodeOK[api.Found](t, rawRequest(t, http.MethodGet, url+"&key_base64=az4+&after="+string(*found.NextAfter), nil))
 		require.Equal(t, api.SearchInfo{Scanned: 4, Exhausted: true}, found.SearchInfo)
 		for _, query := range []string{"", "&metadata_key=", "&metadata_value_base64=eA==", "&from_event_time_ns=2&to_event_time_ns=1", "&key_base64=!", "&to_event_time_ns=soon"} {
-			raw(t, http.MethodGet, url+query, nil).refuses(t, 400, api.InvalidRequest)
+			rawRequest(t, http.MethodGet, url+query, nil).requireRefused(t, 400, api.InvalidRequest)
 		}
 		for want, search := range map[string]api.Search{
 			"x y z": {Key: []byte("k>>"), Limit: 1}, "y z": {From: new(api.Nanos(1)), To: new(api.Nanos(2))}, "y": {MetadataKey: "m", MetadataValue: []byte("y")},
 		} {
 			var records []api.Record
 			search.Feed = feed
-			for record, err := range b.Search(t.Context(), search) {
+			for record, err := range tc.Search(t.Context(), search) {
 				require.NoError(t, err)
-				require.Equal(t, record, yields(b.LookupRecord(t.Context(), feed, record.Cursor))(t))
+				require.Equal(t, record, must(tc.LookupRecord(t.Context(), feed, record.Cursor))(t))
 				records = append(records, record)
 			}
 			require.Equal(t, want, payloads(records))

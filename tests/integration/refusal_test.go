@@ -16,9 +16,9 @@ import (
 )
 
 func TestBadRequestsAreRefusedByCauseAndWriteNothing(t *testing.T) {
-	b := oneRange(t)
-	feed, other := b.newWriter(t), b.newFeed(t)
-	foreign := b.put(t, other, content("k", "v")).Cursor
+	tc := oneRange(t)
+	feed, other := tc.newWriter(t), tc.newFeed(t)
+	foreign := tc.put(t, other, content("k", "v")).Cursor
 	record := func(fields string) string {
 		return fmt.Sprintf(`{"request_id":%q,"writer":%q,"session_epoch":1,"key_base64":"aw==","payload_base64":"",%s}`, uuid.New(), feed, fields)
 	}
@@ -57,8 +57,8 @@ func TestBadRequestsAreRefusedByCauseAndWriteNothing(t *testing.T) {
 		{api.RouteCommands, `{"commands":[{"command":"erase_feed"}]}`, api.NotSupported, "erase_feed"},
 		{"/v1/nowhere", "", api.UnknownRoute, "no route"},
 	} {
-		answer := raw(t, http.MethodPost, b.endpoints[0]+c.route, strings.NewReader(c.body))
-		refusal := decoded[*api.Error](t, answer.body)
+		answer := rawRequest(t, http.MethodPost, tc.endpoints[0]+c.route, strings.NewReader(c.body))
+		refusal := decodeJSON[*api.Error](t, answer.body)
 		require.Equal(t, c.code, refusal.Code, "%.100s: %v", c.body, refusal)
 		require.Equal(t, c.code.Status(), answer.status)
 		require.Contains(t, refusal.Cause, c.cause)
@@ -66,20 +66,20 @@ func TestBadRequestsAreRefusedByCauseAndWriteNothing(t *testing.T) {
 	}
 
 	unmeasured := io.MultiReader(strings.NewReader(strings.Repeat(" ", 5<<20)))
-	require.Equal(t, http.StatusRequestEntityTooLarge, raw(t, http.MethodPost, b.endpoints[0]+api.RouteWCL, unmeasured).status)
+	require.Equal(t, http.StatusRequestEntityTooLarge, rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWCL, unmeasured).status)
 	for _, authorization := range []string{"", "Bearer wrong"} {
-		require.Equal(t, http.StatusUnauthorized, raw(t, http.MethodPost, b.endpoints[0]+api.RouteWriterAppend, strings.NewReader(good), "Authorization", authorization).status)
+		require.Equal(t, http.StatusUnauthorized, rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWriterAppend, strings.NewReader(good), "Authorization", authorization).status)
 	}
-	require.Empty(t, b.all(t, feed))
+	require.Empty(t, tc.readAll(t, feed))
 }
 
 func TestAnOverloadedGatewayAnswers503AndRecovers(t *testing.T) {
-	b := ownBed(t, func(_ int, s *cluster.Services) { s.Gateway.MemoryBytes = 4 << 20 })
-	url := b.endpoints[0] + api.RouteWriterAppend
-	record := api.WriterAppend{RequestID: uuid.New(), Writer: b.newWriter(t), SessionEpoch: 1, Content: api.Content{Key: []byte("k"), Payload: make([]byte, 600<<10)}}
+	tc := startCluster(t, func(_ int, s *cluster.Services) { s.Gateway.MemoryBytes = 4 << 20 })
+	url := tc.endpoints[0] + api.RouteWriterAppend
+	record := api.WriterAppend{RequestID: uuid.New(), Writer: tc.newWriter(t), SessionEpoch: 1, Content: api.Content{Key: []byte("k"), Payload: make([]byte, 600<<10)}}
 	status := func(want int) func() error {
 		return func() error {
-			if answer := raw(t, http.MethodPost, url, jsonOf(t, record)); answer.status != want {
+			if answer := rawRequest(t, http.MethodPost, url, jsonOf(t, record)); answer.status != want {
 				return fmt.Errorf("status %d: %s", answer.status, answer.body)
 			}
 			return nil
@@ -100,7 +100,7 @@ func TestAnOverloadedGatewayAnswers503AndRecovers(t *testing.T) {
 	_, err = upload.Write(bytes.Repeat([]byte(" "), 64<<10))
 	require.NoError(t, err)
 	eventually(t, func() error {
-		if feedback := b.pressure(t, record.Writer); feedback.Pressure < 0.75 {
+		if feedback := tc.pressure(t, record.Writer); feedback.Pressure < 0.75 {
 			return fmt.Errorf("the pressure is %v", feedback.Pressure)
 		}
 		return nil
@@ -112,7 +112,7 @@ func TestAnOverloadedGatewayAnswers503AndRecovers(t *testing.T) {
 }
 
 // pressure is what the first gateway tells a small append.
-func (b bed) pressure(t *testing.T, writer string) api.Feedback {
+func (tc testCluster) pressure(t *testing.T, writer string) api.Feedback {
 	small := api.WriterAppend{RequestID: uuid.New(), Writer: writer, SessionEpoch: 1, Content: content("k", "")}
-	return decoded[api.AppendResult](t, raw(t, http.MethodPost, b.endpoints[0]+api.RouteWriterAppend, jsonOf(t, small)).body).Feedback
+	return decodeJSON[api.AppendResult](t, rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWriterAppend, jsonOf(t, small)).body).Feedback
 }

@@ -14,10 +14,10 @@ import (
 )
 
 func TestADomainDeliversAllThatWasAcknowledgedUnderAFeedsOldName(t *testing.T) {
-	b := manyRanges(t)
-	feed, elsewhere := b.newFeed(t), b.newFeed(t)
+	tc := manyRanges(t)
+	feed, elsewhere := tc.newFeed(t), tc.newFeed(t)
 	domain, _, _ := strings.Cut(feed, ".")
-	b.wcl(t, "CREATE SUBSCRIPTION %s.all FROM DOMAIN %[1]s", domain)
+	tc.wcl(t, "CREATE SUBSCRIPTION %s.all FROM DOMAIN %[1]s", domain)
 
 	var writing, begun sync.WaitGroup
 	acknowledged := make([]uint64, 4)
@@ -28,7 +28,7 @@ func TestADomainDeliversAllThatWasAcknowledgedUnderAFeedsOldName(t *testing.T) {
 			defer begin()
 			for ; ; begin() {
 				record := api.FeedAppend{Feed: feed, Content: api.Content{Key: []byte(uuid.NewString())}}
-				if _, err := b.AppendToFeed(t.Context(), record); err != nil {
+				if _, err := tc.AppendToFeed(t.Context(), record); err != nil {
 					assert.ErrorIs(t, err, api.NotFound)
 					return
 				}
@@ -37,30 +37,30 @@ func TestADomainDeliversAllThatWasAcknowledgedUnderAFeedsOldName(t *testing.T) {
 		})
 	}
 	begun.Wait()
-	b.wcl(t, "RENAME FEED %s TO %s.moved", feed, elsewhere)
+	tc.wcl(t, "RENAME FEED %s TO %s.moved", feed, elsewhere)
 	writing.Wait()
-	b.putAll(t, elsewhere+".moved", "later")
+	tc.putAll(t, elsewhere+".moved", "later")
 
 	total := acknowledged[0] + acknowledged[1] + acknowledged[2] + acknowledged[3]
-	require.Equal(t, total, *yields(b.DescribeSubscription(t.Context(), domain+".all"))(t).Lag)
-	require.ErrorContains(t, b.Drop(t.Context(), api.KindFeed, elsewhere+".moved"), fmt.Sprint("deliver ", total))
-	b.wcl(t, "SEEK SUBSCRIPTION %s.all TO NOW ON FEED %s.moved; DROP FEED %[2]s.moved", domain, elsewhere)
+	require.Equal(t, total, *must(tc.DescribeSubscription(t.Context(), domain+".all"))(t).Lag)
+	require.ErrorContains(t, tc.Drop(t.Context(), api.KindFeed, elsewhere+".moved"), fmt.Sprint("deliver ", total))
+	tc.wcl(t, "SEEK SUBSCRIPTION %s.all TO NOW ON FEED %s.moved; DROP FEED %[2]s.moved", domain, elsewhere)
 }
 
 func TestACursorFindsItsFeedThroughARenameForWhoeverMayReadThat(t *testing.T) {
-	b, ctx := oneRange(t), t.Context()
-	feed := b.newFeed(t)
-	b.putAll(t, feed, "first second")
-	after := b.all(t, feed)[0].Cursor
-	b.wcl(t, "RENAME FEED %s TO %[1]s.old; CREATE FEED %[1]s", feed)
+	tc, ctx := oneRange(t), t.Context()
+	feed := tc.newFeed(t)
+	tc.putAll(t, feed, "first second")
+	after := tc.readAll(t, feed)[0].Cursor
+	tc.wcl(t, "RENAME FEED %s TO %[1]s.old; CREATE FEED %[1]s", feed)
 
-	require.Equal(t, "second", payloads(yields(b.Fetch(ctx, api.Fetch{After: after}))(t).Records))
-	require.Equal(t, "second", payloads(collect(t, b.Records(ctx, api.StreamRead{After: after}))))
-	_, err := b.Fetch(ctx, api.Fetch{Feed: feed, After: after})
+	require.Equal(t, "second", payloads(must(tc.Fetch(ctx, api.Fetch{After: after}))(t).Records))
+	require.Equal(t, "second", payloads(collect(t, tc.Records(ctx, api.StreamRead{After: after}))))
+	_, err := tc.Fetch(ctx, api.Fetch{Feed: feed, After: after})
 	require.ErrorIs(t, err, api.InvalidCursor)
 	require.ErrorContains(t, err, feed+".old")
 
-	key := b.withRights(t, "READ ON NAMESPACE "+feed)
+	key := tc.withRights(t, "READ ON NAMESPACE "+feed)
 	_, err = key.Fetch(ctx, api.Fetch{After: after})
 	require.ErrorIs(t, err, api.Unauthorized)
 	_, err = key.Fetch(ctx, api.Fetch{Feed: feed, After: after})
@@ -68,10 +68,10 @@ func TestACursorFindsItsFeedThroughARenameForWhoeverMayReadThat(t *testing.T) {
 }
 
 func TestAPipesOwnSubscriptionTakesNoMember(t *testing.T) {
-	b := oneRange(t)
-	feed := b.newFeed(t)
-	b.wcl(t, "CREATE FEED %s.out; CREATE PIPE %[1]s.copy FROM FEED %[1]s TO FEED %[1]s.out", feed)
-	_, err := b.Join(t.Context(), feed+".copy")
+	tc := oneRange(t)
+	feed := tc.newFeed(t)
+	tc.wcl(t, "CREATE FEED %s.out; CREATE PIPE %[1]s.copy FROM FEED %[1]s TO FEED %[1]s.out", feed)
+	_, err := tc.Join(t.Context(), feed+".copy")
 	require.ErrorIs(t, err, api.NotAllowed)
-	b.wcl(t, "DROP PIPE %s.copy", feed)
+	tc.wcl(t, "DROP PIPE %s.copy", feed)
 }

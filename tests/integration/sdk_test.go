@@ -14,8 +14,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/client/codec"
 )
 
-// yields takes a call's two results, and gives its value to a test that it has not failed.
-func yields[T any](value T, err error) func(*testing.T) T {
+// must takes a call's two results, and gives its value to a test that it has not failed.
+func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {
 		t.Helper()
 		require.NoError(t, err)
@@ -24,96 +24,96 @@ func yields[T any](value T, err error) func(*testing.T) T {
 }
 
 func TestTypedMethodsTakeResourcesThroughTheirLives(t *testing.T) {
-	b, ctx := oneRange(t), t.Context()
+	tc, ctx := oneRange(t), t.Context()
 	name := fmt.Sprint("typed", names.Add(1))
-	domain := yields(b.CreateDomain(ctx, api.CreateDomain{Name: name, Comment: "ours"}))(t)
-	require.Equal(t, domain, yields(b.DescribeDomain(ctx, name))(t))
-	require.Contains(t, yields(b.Domains(ctx))(t), domain)
+	domain := must(tc.CreateDomain(ctx, api.CreateDomain{Name: name, Comment: "ours"}))(t)
+	require.Equal(t, domain, must(tc.DescribeDomain(ctx, name))(t))
+	require.Contains(t, must(tc.Domains(ctx))(t), domain)
 
-	created := yields(b.CreateFeed(ctx, api.CreateFeed{Name: name + ".old"}))(t)
-	require.NoError(t, b.Rename(ctx, api.KindFeed, name+".old", name+".new"))
-	require.NoError(t, b.Alter(ctx, api.Alter{Kind: api.KindFeed, Name: name + ".new", Set: api.Properties{"owner": "us"}}))
-	feed := yields(b.DescribeFeed(ctx, name+".new"))(t)
+	created := must(tc.CreateFeed(ctx, api.CreateFeed{Name: name + ".old"}))(t)
+	require.NoError(t, tc.Rename(ctx, api.KindFeed, name+".old", name+".new"))
+	require.NoError(t, tc.Alter(ctx, api.Alter{Kind: api.KindFeed, Name: name + ".new", Set: api.Properties{"owner": "us"}}))
+	feed := must(tc.DescribeFeed(ctx, name+".new"))(t)
 	require.Equal(t, created.ID, feed.ID)
 	require.Equal(t, api.Properties{"owner": "us"}, feed.Properties)
-	require.Contains(t, yields(b.Feeds(ctx))(t), feed)
+	require.Contains(t, must(tc.Feeds(ctx))(t), feed)
 
-	writer := yields(b.CreateWriter(ctx, api.CreateWriter{Name: name, Feed: feed.Name}))(t)
-	require.Equal(t, writer, yields(b.DescribeWriter(ctx, name))(t))
-	require.Contains(t, yields(b.Writers(ctx))(t), writer)
-	require.ErrorIs(t, b.Drop(ctx, api.KindFeed, feed.Name), api.NotAllowed)
+	writer := must(tc.CreateWriter(ctx, api.CreateWriter{Name: name, Feed: feed.Name}))(t)
+	require.Equal(t, writer, must(tc.DescribeWriter(ctx, name))(t))
+	require.Contains(t, must(tc.Writers(ctx))(t), writer)
+	require.ErrorIs(t, tc.Drop(ctx, api.KindFeed, feed.Name), api.NotAllowed)
 
-	yields(b.Apply(ctx, client.Plan{}.Drop(api.KindWriter, name).Drop(api.KindFeed, feed.Name).Drop(api.KindDomain, name)))(t)
-	require.Equal(t, name, *yields(b.AuditEvents(ctx, 1))(t)[0].Target)
-	require.NotEmpty(t, yields(b.Compatibility(ctx))(t).Nodes)
-	require.NoError(t, b.CheckCompatible(ctx))
+	must(tc.Apply(ctx, client.Plan{}.Drop(api.KindWriter, name).Drop(api.KindFeed, feed.Name).Drop(api.KindDomain, name)))(t)
+	require.Equal(t, name, *must(tc.AuditEvents(ctx, 1))(t)[0].Target)
+	require.NotEmpty(t, must(tc.Compatibility(ctx))(t).Nodes)
+	require.NoError(t, tc.CheckCompatible(ctx))
 }
 
 func TestTypedMethodsGiveAndTakeAccess(t *testing.T) {
-	b, ctx := oneRange(t), t.Context()
-	feed, name := b.newFeed(t), fmt.Sprint("app", names.Add(1))
-	role := yields(b.CreateRole(ctx, api.CreateRole{Name: name}))(t)
-	require.Equal(t, role, yields(b.DescribeRole(ctx, name))(t))
-	require.Contains(t, yields(b.Roles(ctx))(t), role)
+	tc, ctx := oneRange(t), t.Context()
+	feed, name := tc.newFeed(t), fmt.Sprint("app", names.Add(1))
+	role := must(tc.CreateRole(ctx, api.CreateRole{Name: name}))(t)
+	require.Equal(t, role, must(tc.DescribeRole(ctx, name))(t))
+	require.Contains(t, must(tc.Roles(ctx))(t), role)
 	rule := api.GrantAccess{Role: name, Namespace: feed, Actions: []api.Action{api.Write}}
-	grant := yields(b.Grant(ctx, rule))(t)
-	require.Contains(t, yields(b.Grants(ctx))(t), grant)
-	require.False(t, yields(b.ExplainAccess(ctx, name, api.Read, feed))(t).Allowed)
+	grant := must(tc.Grant(ctx, rule))(t)
+	require.Contains(t, must(tc.Grants(ctx))(t), grant)
+	require.False(t, must(tc.ExplainAccess(ctx, name, api.Read, feed))(t).Allowed)
 
 	expiry := time.Now().Add(time.Hour)
-	secret, key, err := b.IssueKey(ctx, name, name, expiry)
+	secret, key, err := tc.IssueKey(ctx, name, name, expiry)
 	require.NoError(t, err)
 	require.Equal(t, expiry.UnixNano(), *key.ExpiresAt)
-	app := yields(client.New(client.Config{Endpoints: b.endpoints, APIKey: secret}))(t)
+	app := must(client.New(client.Config{Endpoints: tc.endpoints, APIKey: secret}))(t)
 	defer app.Close()
-	w := yields(app.OpenWriter(ctx, feed, feed))(t)
-	yields(w.Append(ctx, content("k", "allowed")))(t)
+	w := must(app.OpenWriter(ctx, feed, feed))(t)
+	must(w.Append(ctx, content("k", "allowed")))(t)
 
-	require.Equal(t, 1, yields(b.Revoke(ctx, api.RevokeAccess(rule)))(t).GrantsChanged)
+	require.Equal(t, 1, must(tc.Revoke(ctx, api.RevokeAccess(rule)))(t).GrantsChanged)
 	_, err = w.Append(ctx, content("k", "refused"))
 	require.ErrorIs(t, err, api.Unauthorized)
-	require.NotNil(t, yields(b.RevokeKey(ctx, name))(t).RevokedAt)
+	require.NotNil(t, must(tc.RevokeKey(ctx, name))(t).RevokedAt)
 }
 
 func TestAFencedWriterWritesAgainOnlyOnceItReopens(t *testing.T) {
-	b, ctx := oneRange(t), t.Context()
-	feed, id := b.newFeed(t), uuid.New()
-	first := yields(b.OpenWriter(ctx, feed, feed))(t)
-	yields(first.AppendOnce(ctx, id, content("k", "a")))(t)
-	second := yields(b.OpenWriter(ctx, feed, feed))(t)
+	tc, ctx := oneRange(t), t.Context()
+	feed, id := tc.newFeed(t), uuid.New()
+	first := must(tc.OpenWriter(ctx, feed, feed))(t)
+	must(first.AppendOnce(ctx, id, content("k", "a")))(t)
+	second := must(tc.OpenWriter(ctx, feed, feed))(t)
 	_, err := first.Append(ctx, content("k", "fenced"))
 	require.ErrorIs(t, err, api.StaleEpoch)
 	require.ErrorIs(t, first.Revoke(ctx), api.Refused)
-	yields(second.AppendBatch(ctx, content("k", "b"), content("k", "c")))(t)
+	must(second.AppendBatch(ctx, content("k", "b"), content("k", "c")))(t)
 
 	require.NoError(t, first.Reopen(ctx))
 	require.EqualValues(t, 3, first.Epoch())
-	require.True(t, yields(first.AppendOnce(ctx, id, content("k", "a")))(t).Deduplicated)
-	yields(first.Append(ctx, content("k", "d")))(t)
+	require.True(t, must(first.AppendOnce(ctx, id, content("k", "a")))(t).Deduplicated)
+	must(first.Append(ctx, content("k", "d")))(t)
 	require.NoError(t, first.Revoke(ctx))
 	_, err = first.Append(ctx, content("k", "revoked"))
 	require.ErrorIs(t, err, api.StaleEpoch)
-	require.Equal(t, "a b c d", payloads(b.all(t, feed)))
+	require.Equal(t, "a b c d", payloads(tc.readAll(t, feed)))
 
-	_, err = b.OpenWriter(ctx, feed, b.newFeed(t))
+	_, err = tc.OpenWriter(ctx, feed, tc.newFeed(t))
 	require.ErrorIs(t, err, api.Refused, "the name is bound to another Feed")
 }
 
 func TestATypedFollowerGetsEveryRecordAndEndsAtTheSeal(t *testing.T) {
-	onBoth(t, func(t *testing.T, b bed) {
+	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
 		ctx := t.Context()
-		feed := client.NewFeed(b.Client, b.newFeed(t), codec.JSON[int](), codec.String())
+		feed := client.NewFeed(tc.Client, tc.newFeed(t), codec.JSON[int](), codec.String())
 		entry := client.Entry[int, string]{RequestID: uuid.New(), Key: 1, Value: "one", EventTime: time.Unix(5, 0), Metadata: map[string][]byte{"m": {1}}}
-		yields(feed.AppendEntry(ctx, entry))(t)
-		require.True(t, yields(feed.AppendEntry(ctx, entry))(t).Deduplicated)
+		must(feed.AppendEntry(ctx, entry))(t)
+		require.True(t, must(feed.AppendEntry(ctx, entry))(t).Deduplicated)
 
 		var records []client.Record[int, string]
 		for record, err := range feed.Follow(ctx, "") {
 			require.NoError(t, err)
 			if records = append(records, record); len(records) == 1 {
-				p := b.newProducer(t, client.ProducerConfig{Feed: feed.Name()})
-				last := yields(yields(p.Send(ctx, yields(feed.Message(2, "two"))(t)))(t).Wait(ctx))(t)
-				require.Equal(t, &last.Cursor, yields(b.SealFeed(ctx, feed.Name()))(t).LastCursor)
+				p := tc.newProducer(t, client.ProducerConfig{Feed: feed.Name()})
+				last := must(must(p.Send(ctx, must(feed.Message(2, "two"))(t)))(t).Wait(ctx))(t)
+				require.Equal(t, &last.Cursor, must(tc.SealFeed(ctx, feed.Name()))(t).LastCursor)
 			}
 		}
 		require.Len(t, records, 2)
@@ -127,16 +127,16 @@ func TestATypedFollowerGetsEveryRecordAndEndsAtTheSeal(t *testing.T) {
 }
 
 func TestCursorAtFindsAnyTimeInAFeed(t *testing.T) {
-	onBoth(t, func(t *testing.T, b bed) {
-		feed := b.newFeed(t)
+	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
+		feed := tc.newFeed(t)
 		since := func(when time.Time) string {
-			return payloads(b.page(t, api.Fetch{Feed: feed, After: yields(b.CursorAt(t.Context(), feed, when))(t)}).Records)
+			return payloads(tc.fetchPage(t, api.Fetch{Feed: feed, After: must(tc.CursorAt(t.Context(), feed, when))(t)}).Records)
 		}
 		require.Empty(t, since(time.Now()))
 		for _, key := range []string{"a", "b", "c"} {
-			b.put(t, feed, content(key, key))
+			tc.put(t, feed, content(key, key))
 		}
-		records := b.all(t, feed)
+		records := tc.readAll(t, feed)
 		middle := records[1].IngestTime.Time()
 		require.Equal(t, payloads(records), since(time.Time{}))
 		require.Equal(t, payloads(records[1:]), since(middle))

@@ -17,10 +17,10 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// sealing is a Feed that is sealed under its writer, at about the time that the next fault strikes.
-type sealing struct {
+// sealLoad is a Feed that is sealed under its writer, at about the time that the next fault strikes.
+type sealLoad struct {
 	t    *testing.T
-	b    bed
+	tc   testCluster
 	feed string
 	history.History
 
@@ -29,20 +29,20 @@ type sealing struct {
 	last *api.Cursor
 }
 
-func (b bed) startSealing(t *testing.T) *sealing {
-	s := &sealing{t: t, b: b, feed: b.newWriter(t)}
+func (tc testCluster) startSealLoad(t *testing.T) *sealLoad {
+	s := &sealLoad{t: t, tc: tc, feed: tc.newWriter(t)}
 	t.Cleanup(s.working.Wait)
 	s.working.Go(s.append)
 	s.working.Go(s.seal)
 	return s
 }
 
-func (s *sealing) append() {
+func (s *sealLoad) append() {
 	for n := 0; process.Sleep(s.t.Context(), pace); n++ {
 		id := history.ID{Key: fmt.Sprint("key", n), N: n}
 		request := api.WriterAppend{Writer: s.feed, SessionEpoch: 1, Content: content(id.Key, payloadOf(id))}
 		s.Send(id)
-		result, err := s.b.Append(s.t.Context(), request)
+		result, err := s.tc.Append(s.t.Context(), request)
 		s.Answer(id, result.Cursor, err)
 		if errors.Is(err, api.FeedSealed) {
 			return
@@ -50,9 +50,9 @@ func (s *sealing) append() {
 	}
 }
 
-func (s *sealing) seal() {
+func (s *sealLoad) seal() {
 	for pause := rand.N(300 * time.Millisecond); process.Sleep(s.t.Context(), pause); pause = pace {
-		if sealed, err := s.b.SealFeed(s.t.Context(), s.feed); err == nil {
+		if sealed, err := s.tc.SealFeed(s.t.Context(), s.feed); err == nil {
 			s.last = sealed.LastCursor
 			return
 		}
@@ -60,7 +60,7 @@ func (s *sealing) seal() {
 }
 
 // check requires the Feed to hold all that was acknowledged, to end where the seal said, and to take no more.
-func (s *sealing) check() {
+func (s *sealLoad) check() {
 	s.t.Helper()
 	ended := make(chan struct{})
 	go func() {
@@ -77,11 +77,11 @@ func (s *sealing) check() {
 	})
 	var feed []history.Seen
 	var last *api.Cursor
-	for _, record := range s.b.all(s.t, s.feed) {
+	for _, record := range s.tc.readAll(s.t, s.feed) {
 		feed, last = append(feed, seenOf(s.t, record)), &record.Cursor
 	}
 	require.NoError(s.t, s.Check(feed), s.feed)
 	require.Equal(s.t, s.last, last, s.feed)
-	_, err := s.b.Append(s.t.Context(), api.WriterAppend{Writer: s.feed, SessionEpoch: 1, Content: content("k", "late")})
+	_, err := s.tc.Append(s.t.Context(), api.WriterAppend{Writer: s.feed, SessionEpoch: 1, Content: content("k", "late")})
 	require.ErrorIs(s.t, err, api.FeedSealed, s.feed)
 }

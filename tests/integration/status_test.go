@@ -14,14 +14,14 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/cli/render"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/tests/integration/rig"
+	"github.com/whitewater-go/whitewater/tests/integration/harness"
 )
 
 // awaitStatus waits until `wwctl status` exits with a status and says all of the phrases.
-func (b bed) awaitStatus(t *testing.T, status int, phrases ...string) (said string) {
+func (tc testCluster) awaitStatus(t *testing.T, status int, phrases ...string) (said string) {
 	t.Helper()
 	eventually(t, func() error {
-		r := b.wwctl(t, "", "status", "--patience", "300ms", "--api-key", api.DevelopmentKey)
+		r := tc.wwctl(t, "", "status", "--patience", "300ms", "--api-key", api.DevelopmentKey)
 		said = strings.Join(strings.Fields(r.stdout), " ")
 		if r.status != status || slices.ContainsFunc(phrases, func(phrase string) bool { return !strings.Contains(said, phrase) }) {
 			return fmt.Errorf("want status %d and %q, but got %d and\n%s%s", status, phrases, r.status, r.stdout, r.stderr)
@@ -34,89 +34,89 @@ func (b bed) awaitStatus(t *testing.T, status int, phrases ...string) (said stri
 
 func TestStatusNamesTheCause(t *testing.T) {
 	t.Parallel()
-	r := riggedBed(t, rig.Config{SmallDisks: true, Also: []rig.Service{rig.Index, rig.Pipes}})
-	b, hosts := clientOf(t, r.endpoints[0]), r.nodes.Hosts
-	b.wcl(t, "CREATE DOMAIN shop; CREATE FEED shop.orders; CREATE FEED shop.copy; DEFINE STATESTORE shop.stock")
-	order := b.put(t, "shop.orders", content("order-1", "paid"))
-	b.awaitStatus(t, 0, "HEALTHY: 3 nodes are up, with 2 Feeds")
+	tc := startFaultCluster(t, harness.Config{SmallDisks: true, ExtraServices: []harness.Service{harness.Index, harness.Pipes}})
+	firstGateway, hosts := clientOf(t, tc.endpoints[0]), tc.nodes.Hosts
+	firstGateway.wcl(t, "CREATE DOMAIN shop; CREATE FEED shop.orders; CREATE FEED shop.copy; DEFINE STATESTORE shop.stock")
+	order := firstGateway.put(t, "shop.orders", content("order-1", "paid"))
+	firstGateway.awaitStatus(t, 0, "HEALTHY: 3 nodes are up, with 2 Feeds")
 
 	t.Run("a stuck member", func(t *testing.T) {
-		b.wcl(t, "CREATE SUBSCRIPTION shop.billing FROM shop.orders")
-		b.awaitStatus(t, 0, "[note] Subscription shop.billing is", "Nobody is consuming it. 1 record waits")
-		member := yields(b.Join(t.Context(), "shop.billing"))(t)
-		lease := yields(member.Claim(t.Context(), 10*time.Minute))(t)
-		page := yields(lease.Fetch(t.Context(), 10, 0))(t)
-		b.awaitStatus(t, 2, "DEGRADED: A member of Subscription shop.billing is stuck", fmt.Sprintf("Member %s has held 1 record", member.ID()))
-		patient := yields(b.Status(t.Context(), time.Hour))(t)
+		firstGateway.wcl(t, "CREATE SUBSCRIPTION shop.billing FROM shop.orders")
+		firstGateway.awaitStatus(t, 0, "[note] Subscription shop.billing is", "Nobody is consuming it. 1 record waits")
+		member := must(firstGateway.Join(t.Context(), "shop.billing"))(t)
+		lease := must(member.Claim(t.Context(), 10*time.Minute))(t)
+		page := must(lease.Fetch(t.Context(), 10, 0))(t)
+		firstGateway.awaitStatus(t, 2, "DEGRADED: A member of Subscription shop.billing is stuck", fmt.Sprintf("Member %s has held 1 record", member.ID()))
+		patient := must(firstGateway.Status(t.Context(), time.Hour))(t)
 		require.Empty(t, patient.Findings)
 		require.Equal(t, uint64(1), patient.Lag)
 
 		for range 3 {
 			require.NoError(t, lease.Fail(t.Context(), page, 0))
-			lease = yields(member.Claim(t.Context(), 10*time.Minute))(t)
-			page = yields(lease.Fetch(t.Context(), 10, 30*time.Second))(t)
+			lease = must(member.Claim(t.Context(), 10*time.Minute))(t)
+			page = must(lease.Fetch(t.Context(), 10, 30*time.Second))(t)
 		}
-		b.awaitStatus(t, 2, "keeps failing", fmt.Sprintf("at Cursor %s has been delivered 3 times", order.Cursor))
+		firstGateway.awaitStatus(t, 2, "keeps failing", fmt.Sprintf("at Cursor %s has been delivered 3 times", order.Cursor))
 		require.NoError(t, lease.Ack(t.Context(), page))
-		require.NotContains(t, b.awaitStatus(t, 0), "shop.billing")
+		require.NotContains(t, firstGateway.awaitStatus(t, 0), "shop.billing")
 	})
 
 	t.Run("a failing Pipe", func(t *testing.T) {
-		b.wcl(t, "SEAL FEED shop.copy; CREATE PIPE shop.mirror FROM FEED shop.orders TO FEED shop.copy")
-		b.awaitStatus(t, 2, "DEGRADED: Pipe shop.mirror is blocked", "shop.copy", "sealed", "1 record waits for it")
-		b.wcl(t, "DROP PIPE shop.mirror")
-		b.awaitStatus(t, 0)
+		firstGateway.wcl(t, "SEAL FEED shop.copy; CREATE PIPE shop.mirror FROM FEED shop.orders TO FEED shop.copy")
+		firstGateway.awaitStatus(t, 2, "DEGRADED: Pipe shop.mirror is blocked", "shop.copy", "sealed", "1 record waits for it")
+		firstGateway.wcl(t, "DROP PIPE shop.mirror")
+		firstGateway.awaitStatus(t, 0)
 	})
 
 	t.Run("a full disk", func(t *testing.T) {
 		needIsolation(t)
 		require.NoError(t, hosts[0].FillDisk(400<<20))
-		b.awaitStatus(t, 2, "DEGRADED: The storage disk of node-1 is full", "takes no appends below 512 MiB")
+		firstGateway.awaitStatus(t, 2, "DEGRADED: The storage disk of node-1 is full", "takes no appends below 512 MiB")
 
 		require.NoError(t, hosts[1].FillDisk(400<<20))
-		b.awaitStatus(t, 3, "The storage disk of node-2 is full", "for lack of disk space", "shop.orders")
+		firstGateway.awaitStatus(t, 3, "The storage disk of node-2 is full", "for lack of disk space", "shop.orders")
 		eventuallyFails(t, api.DiskFull, func() error { // as the status says
-			_, err := b.once(t).AppendToFeed(t.Context(), api.FeedAppend{Feed: "shop.orders", Content: content("k", "v")})
+			_, err := firstGateway.withoutRetries(t).AppendToFeed(t.Context(), api.FeedAppend{Feed: "shop.orders", Content: content("k", "v")})
 			return err
 		})
 		require.NoError(t, errors.Join(hosts[0].FreeDisk(), hosts[1].FreeDisk()))
-		b.awaitStatus(t, 0)
+		firstGateway.awaitStatus(t, 0)
 	})
 
 	t.Run("a dead node", func(t *testing.T) {
 		hosts[2].Processes().Kill()
-		said := b.awaitStatus(t, 2, "DEGRADED: Node node-3 is down.", "Its control, storage and index services do not answer", "There is no other node to rebuild them on")
+		said := firstGateway.awaitStatus(t, 2, "DEGRADED: Node node-3 is down.", "Its control, storage and index services do not answer", "There is no other node to rebuild them on")
 		require.Equal(t, 1, strings.Count(said, "[degraded]"), "one cause is named once")
 	})
 
 	t.Run("no leader and no majority", func(t *testing.T) {
 		hosts[1].Processes().Kill()
-		b.awaitStatus(t, 3, "Control has no leader", "It needs 2 of its 3 voters, and node-2 and node-3 are silent", "no majority", "Feeds shop.copy and shop.orders")
-		shown := b.wwctl(t, "", "-e", "SHOW STATUS", "--api-key", api.DevelopmentKey).ok(t)
+		firstGateway.awaitStatus(t, 3, "Control has no leader", "It needs 2 of its 3 voters, and node-2 and node-3 are silent", "no majority", "Feeds shop.copy and shop.orders")
+		shown := firstGateway.wwctl(t, "", "-e", "SHOW STATUS", "--api-key", api.DevelopmentKey).ok(t)
 		require.Contains(t, shown, "Start control on node-2 and node-3")
 	})
 }
 
 func TestTopShowsRatesAndLag(t *testing.T) {
 	t.Parallel()
-	b := ownBed(t, nil)
-	feed := b.newFeed(t)
-	b.wcl(t, "CREATE READER idle FROM %s", feed)
-	b.put(t, feed, content("k", "first"))
+	tc := startCluster(t, nil)
+	feed := tc.newFeed(t)
+	tc.wcl(t, "CREATE READER idle FROM %s", feed)
+	tc.put(t, feed, content("k", "first"))
 	ctx, stop := context.WithCancel(t.Context())
 	var writing sync.WaitGroup
 	defer writing.Wait()
 	defer stop()
 	writing.Go(func() {
 		for ctx.Err() == nil {
-			_, _ = b.AppendToFeed(ctx, api.FeedAppend{Feed: feed, Content: content("k", "v")}) // the rates show that it worked
-			_, _ = b.Fetch(ctx, api.Fetch{Feed: feed, Limit: 1})
+			_, _ = tc.AppendToFeed(ctx, api.FeedAppend{Feed: feed, Content: content("k", "v")}) // the rates show that it worked
+			_, _ = tc.Fetch(ctx, api.Fetch{Feed: feed, Limit: 1})
 		}
 	})
 
 	var sample render.Sample
 	eventually(t, func() error {
-		sample = decoded[render.Sample](t, []byte(b.wwctl(t, "", "top", "--count", "1", "--json").ok(t)))
+		sample = decodeJSON[render.Sample](t, []byte(tc.wwctl(t, "", "top", "--count", "1", "--json").ok(t)))
 		if sample.Rates == nil || sample.Rates.AppendedRecords == 0 || sample.Rates.RecordsRead == 0 {
 			return fmt.Errorf("no traffic in %+v", sample)
 		}
@@ -125,10 +125,10 @@ func TestTopShowsRatesAndLag(t *testing.T) {
 	require.Equal(t, []api.FeedRate{{Feed: feed, Rate: sample.Rates.Rate}}, sample.Rates.Feeds)
 	require.Equal(t, "idle", sample.Status.Consumers[0].Name)
 	require.Positive(t, sample.Status.Consumers[0].WaitedMillis)
-	require.Regexp(t, `(?s)Written .* records/s.*\nidle +reader +[1-9]`, b.wwctl(t, "", "top", "--count", "1").ok(t))
+	require.Regexp(t, `(?s)Written .* records/s.*\nidle +reader +[1-9]`, tc.wwctl(t, "", "top", "--count", "1").ok(t))
 
-	watcher := b.withRights(t, "READ ON NAMESPACE *")
-	require.Equal(t, 1, yields(watcher.Status(t.Context(), 0))(t).Feeds)
-	_, err := b.withRights(t, "MANAGE ON NAMESPACE shop.*").Execute(t.Context(), "SHOW STATUS")
+	watcher := tc.withRights(t, "READ ON NAMESPACE *")
+	require.Equal(t, 1, must(watcher.Status(t.Context(), 0))(t).Feeds)
+	_, err := tc.withRights(t, "MANAGE ON NAMESPACE shop.*").Execute(t.Context(), "SHOW STATUS")
 	require.ErrorIs(t, err, api.Unauthorized)
 }

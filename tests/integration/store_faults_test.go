@@ -23,7 +23,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
-	"github.com/whitewater-go/whitewater/tests/integration/rig"
+	"github.com/whitewater-go/whitewater/tests/integration/harness"
 )
 
 // rowCall is one call on one row. No two puts have the same value, and an absent row has the empty one.
@@ -150,15 +150,15 @@ func startRowLoad(t *testing.T, store textStore) (awaitProgress, check func()) {
 	}
 }
 
-func indexedBed(t *testing.T, flags ...string) rigged {
-	return riggedBed(t, rig.Config{Also: []rig.Service{rig.Index}, Flags: map[rig.Service][]string{rig.Index: flags}})
+func startIndexCluster(t *testing.T, flags ...string) faultCluster {
+	return startFaultCluster(t, harness.Config{ExtraServices: []harness.Service{harness.Index}, Flags: map[harness.Service][]string{harness.Index: flags}})
 }
 
-// agreed waits until three copies are at their Feed's end, and requires them to be equal.
-func (b bed) agreed(t *testing.T, kind api.Kind, name string, also func(api.CopyStatus) bool) (copies []api.CopyStatus) {
+// awaitEqualCopies waits until three copies are at their Feed's end, and requires them to be equal.
+func (tc testCluster) awaitEqualCopies(t *testing.T, kind api.Kind, name string, also func(api.CopyStatus) bool) (copies []api.CopyStatus) {
 	t.Helper()
 	eventually(t, func() (err error) {
-		copies, err = b.Copies(t.Context(), kind, name)
+		copies, err = tc.Copies(t.Context(), kind, name)
 		if len(copies) != 3 || slices.ContainsFunc(copies, func(c api.CopyStatus) bool {
 			return !c.Ready || c.Behind || c.Problem != "" || c.Sequence != copies[0].Sequence || also != nil && !also(c)
 		}) {
@@ -174,14 +174,14 @@ func (b bed) agreed(t *testing.T, kind api.Kind, name string, also func(api.Copy
 
 func TestAStoreIsLinearizableWhileIndexAndStorageNodesDie(t *testing.T) {
 	t.Parallel()
-	r := indexedBed(t, "--trim-grace", "1ms")
-	store := r.newStore(t, "")
+	tc := startIndexCluster(t, "--trim-grace", "1ms")
+	store := tc.newStore(t, "")
 	awaitProgress, check := startRowLoad(t, store)
 	awaitProgress()
-	r.inflictAll(t, rig.IndexFaults(), func() {
+	tc.injectAll(t, harness.IndexFaults(), func() {
 		awaitProgress()
 		eventually(t, func() error { // or the next fault could take the last whole copy
-			copies, err := r.Copies(t.Context(), api.KindStateStore, store.Name())
+			copies, err := tc.Copies(t.Context(), api.KindStateStore, store.Name())
 			if slices.ContainsFunc(copies, func(c api.CopyStatus) bool { return !c.Ready || c.Problem != "" }) {
 				err = fmt.Errorf("%+v", copies)
 			}
@@ -189,7 +189,7 @@ func TestAStoreIsLinearizableWhileIndexAndStorageNodesDie(t *testing.T) {
 		})
 	})
 	check()
-	r.agreed(t, api.KindStateStore, store.Name(), nil)
+	tc.awaitEqualCopies(t, api.KindStateStore, store.Name(), nil)
 }
 
 func fill(t *testing.T, store textStore, rows int, value string) {
@@ -204,82 +204,82 @@ func fill(t *testing.T, store textStore, rows int, value string) {
 
 func TestAManualStoreOutlivesItsJournalAndAnyTwoIndexNodes(t *testing.T) {
 	t.Parallel()
-	r, ctx := indexedBed(t, "--replace-after", "1s"), t.Context()
-	hosts, store := r.nodes.Hosts, r.newStore(t, "KEYS n UNIQUE")
+	tc, ctx := startIndexCluster(t, "--replace-after", "1s"), t.Context()
+	hosts, store := tc.nodes.Hosts, tc.newStore(t, "KEYS n UNIQUE")
 	once := api.Mutate{Store: store.Name(), MutationID: [16]byte{1}, Op: &api.RowOp{Kind: api.PutRow, RowKey: api.RowKey{Key: []byte("k0")}}}
-	yields(r.Mutate(ctx, once))(t)
+	must(tc.Mutate(ctx, once))(t)
 	fill(t, store, 5000, strings.Repeat("v", 200))
-	r.agreed(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.TrimmedAt > 0 })
-	whole := func() {
+	tc.awaitEqualCopies(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.TrimmedAt > 0 })
+	requireIntact := func() {
 		t.Helper()
 		require.Len(t, collect(t, store.FindBetween(ctx, "n", &api.Bound{}, nil)), 5000)
-		require.Equal(t, api.Mutated{MutationID: once.MutationID, StoreID: yields(r.DescribeStore(ctx, store.Name()))(t).ID, Sequence: 1, Deduplicated: true}, yields(r.Mutate(ctx, once))(t))
+		require.Equal(t, api.Mutated{MutationID: once.MutationID, StoreID: must(tc.DescribeStore(ctx, store.Name()))(t).ID, Sequence: 1, Deduplicated: true}, must(tc.Mutate(ctx, once))(t))
 	}
 
-	require.NoError(t, r.nodes.Processes(rig.Index).Stop())
-	require.NoError(t, errors.Join(hosts[0].Wipe(rig.Index), hosts[1].Wipe(rig.Index), hosts[0].Processes(rig.Index).Start()))
+	require.NoError(t, tc.nodes.Processes(harness.Index).Stop())
+	require.NoError(t, errors.Join(hosts[0].Wipe(harness.Index), hosts[1].Wipe(harness.Index), hosts[0].Processes(harness.Index).Start()))
 	eventually(t, func() error {
-		copies, err := r.Copies(ctx, api.KindStateStore, store.Name())
+		copies, err := tc.Copies(ctx, api.KindStateStore, store.Name())
 		if err == nil && (copies[0].Ready || !strings.Contains(copies[0].Problem, "trimmed")) {
 			err = fmt.Errorf("a wiped node with no peer must say so, and not serve an empty store: %+v", copies[0])
 		}
 		return err
 	})
-	require.NoError(t, r.nodes.Start(ctx))
-	require.NotEmpty(t, r.agreed(t, api.KindStateStore, store.Name(), nil)[0].RefilledFrom)
+	require.NoError(t, tc.nodes.Start(ctx))
+	require.NotEmpty(t, tc.awaitEqualCopies(t, api.KindStateStore, store.Name(), nil)[0].RefilledFrom)
 
 	// The last of the first copies goes for good, and a new node takes its place.
-	hosts[2].Processes(rig.Index).Kill()
-	whole()
-	spare := yields(r.nodes.AddHost(rig.Index))(t)
+	hosts[2].Processes(harness.Index).Kill()
+	requireIntact()
+	spare := must(tc.nodes.AddHost(harness.Index))(t)
 	require.NoError(t, spare.Processes().Start())
-	r.agreed(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.Node != hosts[2].Name })
-	slices.Concat(hosts[0].Processes(rig.Index), hosts[1].Processes(rig.Index)).Kill()
-	whole()
+	tc.awaitEqualCopies(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.Node != hosts[2].Name })
+	slices.Concat(hosts[0].Processes(harness.Index), hosts[1].Processes(harness.Index)).Kill()
+	requireIntact()
 }
 
 func TestANewIndexNodeTakesItsShareOfTheStoresThatThereAre(t *testing.T) {
 	t.Parallel()
-	r, ctx := indexedBed(t), t.Context()
+	tc, ctx := startIndexCluster(t), t.Context()
 	var stores []textStore
 	for n := range 16 { // each goes to the new node with three chances in four
 		name := fmt.Sprint("spread.s", n)
-		r.wcl(t, "CREATE DOMAIN IF NOT EXISTS spread; DEFINE STATESTORE %s", name)
-		stores = append(stores, r.textStore(name))
-		yields(stores[n].Put(ctx, "k", name))(t)
+		tc.wcl(t, "CREATE DOMAIN IF NOT EXISTS spread; DEFINE STATESTORE %s", name)
+		stores = append(stores, tc.textStore(name))
+		must(stores[n].Put(ctx, "k", name))(t)
 	}
-	spare := yields(r.nodes.AddHost(rig.Index))(t)
+	spare := must(tc.nodes.AddHost(harness.Index))(t)
 	require.NoError(t, spare.Processes().Start())
 	var moved textStore
 	eventually(t, func() error {
 		for _, moved = range stores {
-			if slices.ContainsFunc(yields(r.Copies(ctx, api.KindStateStore, moved.Name()))(t), func(c api.CopyStatus) bool { return c.Node == spare.Name && c.Ready }) {
+			if slices.ContainsFunc(must(tc.Copies(ctx, api.KindStateStore, moved.Name()))(t), func(c api.CopyStatus) bool { return c.Node == spare.Name && c.Ready }) {
 				return nil
 			}
 		}
 		return errors.New("the new node has no copy")
 	})
-	r.agreed(t, api.KindStateStore, moved.Name(), nil)
-	r.nodes.Processes(rig.Index)[:rig.Voters].Kill()
-	require.Equal(t, moved.Name(), yields(moved.Get(ctx, "k"))(t))
+	tc.awaitEqualCopies(t, api.KindStateStore, moved.Name(), nil)
+	tc.nodes.Processes(harness.Index)[:harness.Voters].Kill()
+	require.Equal(t, moved.Name(), must(moved.Get(ctx, "k"))(t))
 }
 
 func TestMovingTheCopiesOfAnIndexLeavesItsFeedWhole(t *testing.T) {
 	t.Parallel()
-	r, ctx := indexedBed(t), t.Context()
-	feed := r.newFeed(t)
-	r.putAll(t, feed, "a b")
+	tc, ctx := startIndexCluster(t), t.Context()
+	feed := tc.newFeed(t)
+	tc.putAll(t, feed, "a b")
 	var indexes []string
 	for n := range 24 { // the new node gets three in four, and most of those then have their holders sorted
 		indexes = append(indexes, fmt.Sprint(feed, ".i", n))
-		r.wcl(t, "CREATE INDEX %s ON %s FIELDS KEY", indexes[n], feed)
+		tc.wcl(t, "CREATE INDEX %s ON %s FIELDS KEY", indexes[n], feed)
 	}
-	spare := yields(r.nodes.AddHost(rig.Index))(t)
+	spare := must(tc.nodes.AddHost(harness.Index))(t)
 	require.NoError(t, spare.Processes().Start())
 	eventually(t, func() error {
 		moved := 0
 		for _, index := range indexes {
-			if slices.ContainsFunc(yields(r.Copies(ctx, api.KindIndex, index))(t), func(c api.CopyStatus) bool { return c.Node == spare.Name && c.Ready }) {
+			if slices.ContainsFunc(must(tc.Copies(ctx, api.KindIndex, index))(t), func(c api.CopyStatus) bool { return c.Node == spare.Name && c.Ready }) {
 				moved++
 			}
 		}
@@ -288,103 +288,103 @@ func TestMovingTheCopiesOfAnIndexLeavesItsFeedWhole(t *testing.T) {
 		}
 		return nil
 	})
-	require.Equal(t, "a b", payloads(r.all(t, feed)))
+	require.Equal(t, "a b", payloads(tc.readAll(t, feed)))
 }
 
 func TestIndexNodesKeepWhatALostJournalHadAcknowledged(t *testing.T) {
 	t.Parallel()
 	t.Run("RECOVER STATESTORE", func(t *testing.T) {
-		testLostJournal(t, 1, func(r rigged, store string, confirm bool) (api.Recovery, error) {
-			return r.RecoverStore(t.Context(), store, confirm)
+		testLostJournal(t, 1, func(tc faultCluster, store string, confirm bool) (api.Recovery, error) {
+			return tc.RecoverStore(t.Context(), store, confirm)
 		})
 	})
 	t.Run("RECOVER RIVERBED", func(t *testing.T) {
-		testLostJournal(t, 1+catalog.SystemRanges, func(r rigged, _ string, confirm bool) (api.Recovery, error) {
-			return r.RecoverRiverbed(t.Context(), confirm)
+		testLostJournal(t, 1+catalog.SystemRanges, func(tc faultCluster, _ string, confirm bool) (api.Recovery, error) {
+			return tc.RecoverRiverbed(t.Context(), confirm)
 		})
 	})
 }
 
-func testLostJournal(t *testing.T, lostRanges int, recoverIt func(r rigged, store string, confirm bool) (api.Recovery, error)) {
-	r, ctx := indexedBed(t), t.Context()
-	hosts, store := r.nodes.Hosts, r.newStore(t, "")
-	yields(store.Put(ctx, "a", "all have this"))(t)
-	r.agreed(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.TrimmedAt > 0 })
-	require.NoError(t, hosts[0].Processes(rig.Index, rig.Storage).Stop())
-	yields(store.Put(ctx, "b", "the survivor lacks this"))(t)
+func testLostJournal(t *testing.T, lostRanges int, recoverIt func(tc faultCluster, store string, confirm bool) (api.Recovery, error)) {
+	tc, ctx := startIndexCluster(t), t.Context()
+	hosts, store := tc.nodes.Hosts, tc.newStore(t, "")
+	must(store.Put(ctx, "a", "all have this"))(t)
+	tc.awaitEqualCopies(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.TrimmedAt > 0 })
+	require.NoError(t, hosts[0].Processes(harness.Index, harness.Storage).Stop())
+	must(store.Put(ctx, "b", "the survivor lacks this"))(t)
 
-	lost := slices.Concat(hosts[1].Processes(rig.Storage), hosts[2].Processes(rig.Storage))
+	lost := slices.Concat(hosts[1].Processes(harness.Storage), hosts[2].Processes(harness.Storage))
 	lost.Kill()
-	require.NoError(t, errors.Join(hosts[1].Wipe(rig.Storage), hosts[2].Wipe(rig.Storage), r.nodes.Processes().Start()))
+	require.NoError(t, errors.Join(hosts[1].Wipe(harness.Storage), hosts[2].Wipe(harness.Storage), tc.nodes.Processes().Start()))
 	eventually(t, func() error {
-		recovery, err := recoverIt(r, store.Name(), false)
-		return errors.Join(err, wanting(len(recovery.Ranges) == lostRanges, "the lost ranges are %+v", recovery))
+		recovery, err := recoverIt(tc, store.Name(), false)
+		return errors.Join(err, errUnless(len(recovery.Ranges) == lostRanges, "the lost ranges are %+v", recovery))
 	})
-	require.True(t, yields(recoverIt(r, store.Name(), true))(t).Recovered)
-	require.EqualValues(t, 3, yields(store.Put(ctx, "c", "after"))(t))
-	require.EqualValues(t, 3, r.agreed(t, api.KindStateStore, store.Name(), nil)[0].Rows)
+	require.True(t, must(recoverIt(tc, store.Name(), true))(t).Recovered)
+	require.EqualValues(t, 3, must(store.Put(ctx, "c", "after"))(t))
+	require.EqualValues(t, 3, tc.awaitEqualCopies(t, api.KindStateStore, store.Name(), nil)[0].Rows)
 }
 
 func TestRowsOutliveTheRecordsThatTheyCameFrom(t *testing.T) {
 	t.Parallel()
-	r, ctx := indexedBed(t), t.Context()
-	feed := r.newFeed(t)
-	index, store := feed+".by", r.textStore(feed+".latest").Strict(time.Second)
-	r.wcl(t, "CREATE INDEX %s ON %s FIELDS KEY; DEFINE STATESTORE %s FROM FEED %[2]s", index, feed, store.Name())
-	r.put(t, feed, content("old", "1"))
-	r.agreed(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.Rows == 1 })
-	r.agreed(t, api.KindIndex, index, func(c api.CopyStatus) bool { return c.Rows == 1 })
+	tc, ctx := startIndexCluster(t), t.Context()
+	feed := tc.newFeed(t)
+	index, store := feed+".by", tc.textStore(feed+".latest").Strict(time.Second)
+	tc.wcl(t, "CREATE INDEX %s ON %s FIELDS KEY; DEFINE STATESTORE %s FROM FEED %[2]s", index, feed, store.Name())
+	tc.put(t, feed, content("old", "1"))
+	tc.awaitEqualCopies(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.Rows == 1 })
+	tc.awaitEqualCopies(t, api.KindIndex, index, func(c api.CopyStatus) bool { return c.Rows == 1 })
 	expireAll := func() {
-		r.wcl(t, "SET HISTORY POLICY ON FEED %s EXPIRE AFTER 1ms", feed)
+		tc.wcl(t, "SET HISTORY POLICY ON FEED %s EXPIRE AFTER 1ms", feed)
 		eventually(t, func() error {
-			if page, err := r.Fetch(ctx, api.Fetch{Feed: feed}); err != nil || len(page.Records) > 0 {
+			if page, err := tc.Fetch(ctx, api.Fetch{Feed: feed}); err != nil || len(page.Records) > 0 {
 				return errors.Join(err, errors.New("the records are still there"))
 			}
 			return nil
 		})
-		r.wcl(t, "DROP HISTORY POLICY ON FEED %s", feed)
+		tc.wcl(t, "DROP HISTORY POLICY ON FEED %s", feed)
 	}
 	expireAll()
 
-	wiped := r.nodes.Hosts[0]
-	wiped.Processes(rig.Index).Kill()
-	require.NoError(t, errors.Join(wiped.Wipe(rig.Index), r.nodes.Start(ctx)))
-	r.put(t, feed, content("new", "2"))
-	r.agreed(t, api.KindIndex, index, func(c api.CopyStatus) bool { return c.Rows == 2 })
-	require.Equal(t, "new=2 old=1", listed(t, store.All(ctx)))
-	_, err := r.RebuildIndex(ctx, index, false)
+	wiped := tc.nodes.Hosts[0]
+	wiped.Processes(harness.Index).Kill()
+	require.NoError(t, errors.Join(wiped.Wipe(harness.Index), tc.nodes.Start(ctx)))
+	tc.put(t, feed, content("new", "2"))
+	tc.awaitEqualCopies(t, api.KindIndex, index, func(c api.CopyStatus) bool { return c.Rows == 2 })
+	require.Equal(t, "new=2 old=1", formatRows(t, store.All(ctx)))
+	_, err := tc.RebuildIndex(ctx, index, false)
 	require.ErrorIs(t, err, api.SourceLost)
-	_, err = r.RebuildStore(ctx, store.Name(), false)
+	_, err = tc.RebuildStore(ctx, store.Name(), false)
 	require.ErrorContains(t, err, "would lose rows")
 
 	// One that no index node was there to refuse is given up.
-	require.NoError(t, r.nodes.Processes(rig.Index).Stop())
-	require.NotNil(t, yields(r.RebuildIndex(ctx, index, false))(t).Stage.Building)
-	_, err = r.once(t).Execute(ctx, "CREATE DOMAIN half; INSPECT COLLISIONS FOR INDEX "+index)
+	require.NoError(t, tc.nodes.Processes(harness.Index).Stop())
+	require.NotNil(t, must(tc.RebuildIndex(ctx, index, false))(t).Stage.Building)
+	_, err = tc.withoutRetries(t).Execute(ctx, "CREATE DOMAIN half; INSPECT COLLISIONS FOR INDEX "+index)
 	require.ErrorIs(t, err, api.Unknown, "a script that is half applied must not be sent again under a new id")
-	require.NoError(t, r.nodes.Start(ctx))
-	r.awaitGeneration(t, index, 1)
-	r.put(t, feed, content("old", "3"))
-	require.Equal(t, "new=2 old=3", listed(t, r.textIndex(index).Query(ctx, client.Predicate{})))
-	r.agreed(t, api.KindIndex, index, func(c api.CopyStatus) bool { return c.Sequence == 3 })
-	yields(r.RebuildIndex(ctx, index, false))(t) // no row is that old any more
-	r.awaitGeneration(t, index, 2)
+	require.NoError(t, tc.nodes.Start(ctx))
+	tc.awaitGeneration(t, index, 1)
+	tc.put(t, feed, content("old", "3"))
+	require.Equal(t, "new=2 old=3", formatRows(t, tc.textIndex(index).Query(ctx, client.Predicate{})))
+	tc.awaitEqualCopies(t, api.KindIndex, index, func(c api.CopyStatus) bool { return c.Sequence == 3 })
+	must(tc.RebuildIndex(ctx, index, false))(t) // no row is that old any more
+	tc.awaitGeneration(t, index, 2)
 
 	// A record that expires before any copy has read it is not passed over in silence.
-	require.NoError(t, r.nodes.Processes(rig.Index).Stop())
-	r.put(t, feed, content("unread", "4"))
+	require.NoError(t, tc.nodes.Processes(harness.Index).Stop())
+	tc.put(t, feed, content("unread", "4"))
 	expireAll()
-	r.put(t, feed, content("last", "5"))
-	require.NoError(t, r.nodes.Start(ctx))
+	tc.put(t, feed, content("last", "5"))
+	require.NoError(t, tc.nodes.Start(ctx))
 	eventually(t, func() error {
-		if _, err := r.SyncStore(ctx, store.Name()); !errors.Is(err, api.SourceLost) {
+		if _, err := tc.SyncStore(ctx, store.Name()); !errors.Is(err, api.SourceLost) {
 			return errors.Join(err, errors.New("the gap is not reported"))
 		}
 		return nil
 	})
-	stale := yields(r.Iterate(ctx, api.Iterate{StoreRead: api.StoreRead{Store: store.Name()}}))(t)
+	stale := must(tc.Iterate(ctx, api.Iterate{StoreRead: api.StoreRead{Store: store.Name()}}))(t)
 	require.True(t, stale.Behind)
 	require.Len(t, stale.Rows, 2)
-	yields(r.RebuildStore(ctx, store.Name(), true))(t)
-	require.Equal(t, "last=5", listed(t, store.All(ctx)))
+	must(tc.RebuildStore(ctx, store.Name(), true))(t)
+	require.Equal(t, "last=5", formatRows(t, store.All(ctx)))
 }

@@ -22,16 +22,16 @@ import (
 
 type textStore = client.Store[string, string]
 
-func (b bed) textStore(name string) textStore {
-	return client.NewStore(b.Client, name, codec.String(), codec.String())
+func (tc testCluster) textStore(name string) textStore {
+	return client.NewStore(tc.Client, name, codec.String(), codec.String())
 }
 
 // newStore defines a store in a Domain of its own.
-func (b bed) newStore(t *testing.T, definition string) textStore {
+func (tc testCluster) newStore(t *testing.T, definition string) textStore {
 	t.Helper()
 	domain := fmt.Sprint("d", names.Add(1))
-	b.wcl(t, "CREATE DOMAIN %[1]s; DEFINE STATESTORE %[1]s.rows %s", domain, definition)
-	return b.textStore(domain + ".rows")
+	tc.wcl(t, "CREATE DOMAIN %[1]s; DEFINE STATESTORE %[1]s.rows %s", domain, definition)
+	return tc.textStore(domain + ".rows")
 }
 
 func collect[Item any](t *testing.T, items iter.Seq2[Item, error]) (all []Item) {
@@ -43,8 +43,8 @@ func collect[Item any](t *testing.T, items iter.Seq2[Item, error]) (all []Item) 
 	return all
 }
 
-// listed gives rows as "key=value key=value".
-func listed(t *testing.T, rows iter.Seq2[client.Row[string, string], error]) string {
+// formatRows gives rows as "key=value key=value".
+func formatRows(t *testing.T, rows iter.Seq2[client.Row[string, string], error]) string {
 	t.Helper()
 	var pairs []string
 	for _, row := range collect(t, rows) {
@@ -62,14 +62,14 @@ type exchange struct {
 	has string
 }
 
-func (b bed) exchanges(t *testing.T, name string, exchanges ...exchange) {
+func (tc testCluster) requireExchanges(t *testing.T, name string, exchanges ...exchange) {
 	t.Helper()
 	for i, e := range exchanges {
 		fill := strings.NewReplacer("$N", name, "$ID", uuid.NewString())
-		answer := raw(t, http.MethodPost, b.endpoints[i%len(b.endpoints)]+e.route, strings.NewReader(fill.Replace(e.body)))
+		answer := rawRequest(t, http.MethodPost, tc.endpoints[i%len(tc.endpoints)]+e.route, strings.NewReader(fill.Replace(e.body)))
 		require.Equal(t, e.status, answer.status, "%s %.300s: %.300s", e.route, e.body, answer.body)
-		got := decoded[map[string]json.RawMessage](t, answer.body)
-		for member, want := range decoded[map[string]json.RawMessage](t, []byte(fill.Replace(e.has))) {
+		got := decodeJSON[map[string]json.RawMessage](t, answer.body)
+		for member, want := range decodeJSON[map[string]json.RawMessage](t, []byte(fill.Replace(e.has))) {
 			require.Contains(t, got, member, "%.300s", e.body)
 			require.JSONEq(t, string(want), string(got[member]), "%s of %s %.300s", member, e.route, e.body)
 		}
@@ -77,7 +77,7 @@ func (b bed) exchanges(t *testing.T, name string, exchanges ...exchange) {
 }
 
 func TestAManualStoreSpeaksTheProtocol(t *testing.T) {
-	b := oneRange(t)
+	tc := oneRange(t)
 	const (
 		first   = `{"store":"$N","mutation_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03","op":`
 		mutate  = `{"store":"$N","mutation_id":"$ID","op":`
@@ -87,7 +87,7 @@ func TestAManualStoreSpeaksTheProtocol(t *testing.T) {
 		invalid = `{"code":"request.invalid"}`
 	)
 	long := strings.Repeat("AAAA", 20<<10) + "AA=="
-	b.exchanges(t, b.newStore(t, "KEYS team, mail UNIQUE").Name(),
+	tc.requireExchanges(t, tc.newStore(t, "KEYS team, mail UNIQUE").Name(),
 		exchange{api.RouteStoreLookup, `{"store":"$N","key_base64":"YQ==","strict":true}`, 200,
 			`{"found":false,"payload_base64":null,"applied_cursor":null,"applied_seq":0,"committed_seq":0,"behind":false}`},
 		exchange{api.RouteStoreIterate, `{"store":"$N"}`, 200, `{"rows":[],"next_key_base64":null,"pinned_seq":0}`},
@@ -130,49 +130,49 @@ func TestAManualStoreSpeaksTheProtocol(t *testing.T) {
 }
 
 func TestRowsKeepTheirStoreThroughARenameAndEndWithADrop(t *testing.T) {
-	b, ctx := oneRange(t), t.Context()
-	store := b.newStore(t, "")
-	yields(store.Put(ctx, "k", "v"))(t)
-	_, err := b.Execute(ctx, "DEFINE STATESTORE "+store.Name())
+	tc, ctx := oneRange(t), t.Context()
+	store := tc.newStore(t, "")
+	must(store.Put(ctx, "k", "v"))(t)
+	_, err := tc.Execute(ctx, "DEFINE STATESTORE "+store.Name())
 	require.ErrorContains(t, err, "already exists")
-	b.wcl(t, "RENAME STATESTORE %[1]s TO %[1]s2", store.Name())
-	renamed := b.textStore(store.Name() + "2")
-	require.Equal(t, "v", yields(renamed.Get(ctx, "k"))(t))
+	tc.wcl(t, "RENAME STATESTORE %[1]s TO %[1]s2", store.Name())
+	renamed := tc.textStore(store.Name() + "2")
+	require.Equal(t, "v", must(renamed.Get(ctx, "k"))(t))
 
-	require.Contains(t, string(b.wcl(t, "DROP STATESTORE %s", renamed.Name()).Results[0].Data), `"stage":"dropped"`)
+	require.Contains(t, string(tc.wcl(t, "DROP STATESTORE %s", renamed.Name()).Results[0].Data), `"stage":"dropped"`)
 	_, err = renamed.Get(ctx, "k")
 	require.ErrorContains(t, err, "StateStore does not exist")
-	b.wcl(t, "DEFINE STATESTORE %s", renamed.Name())
+	tc.wcl(t, "DEFINE STATESTORE %s", renamed.Name())
 	_, err = renamed.Get(ctx, "k")
 	require.ErrorIs(t, err, client.ErrNoRow)
 }
 
 func TestAMutationIsAllOrNothing(t *testing.T) {
 	ctx, store := t.Context(), oneRange(t).newStore(t, "")
-	first := yields(store.Apply(ctx, store.PutOp("a", "1"), store.PutOp("b", "1", client.IfAbsent())))(t)
+	first := must(store.Apply(ctx, store.PutOp("a", "1"), store.PutOp("b", "1", client.IfAbsent())))(t)
 	require.EqualValues(t, 2, first)
 	_, err := store.Apply(ctx, store.DeleteOp("a"), store.PutOp("b", "2", client.IfUnchangedSince(first-1)))
 	require.ErrorIs(t, err, api.ConditionFailed)
 	require.ErrorContains(t, err, "ops[1]")
-	require.EqualValues(t, 3, yields(store.Put(ctx, "b", "3", client.IfUnchangedSince(first)))(t))
+	require.EqualValues(t, 3, must(store.Put(ctx, "b", "3", client.IfUnchangedSince(first)))(t))
 	require.Equal(t, []*client.Row[string, string]{{Key: "b", Value: "3", Sequence: 3}, nil, {Key: "a", Value: "1", Sequence: 1}},
-		yields(store.FindMany(ctx, "b", "x", "a"))(t))
-	require.Equal(t, "none", yields(store.GetOrDefault(ctx, "x", "none"))(t))
+		must(store.FindMany(ctx, "b", "x", "a"))(t))
+	require.Equal(t, "none", must(store.GetOrDefault(ctx, "x", "none"))(t))
 }
 
 func TestTheLargestRowsCanBeWrittenAndPagedThrough(t *testing.T) {
-	b, ctx := oneRange(t), t.Context()
-	store, payload, tag := b.newStore(t, "KEYS tag"), strings.Repeat("x", api.MaxRowBytes), api.IntValue(1)
+	tc, ctx := oneRange(t), t.Context()
+	store, payload, tag := tc.newStore(t, "KEYS tag"), strings.Repeat("x", api.MaxRowBytes), api.IntValue(1)
 	_, err := store.Put(ctx, "k", payload+"x")
 	require.ErrorIs(t, err, api.StoreTooLarge)
 	for i := range 5 {
-		yields(store.Put(ctx, fmt.Sprint(i, strings.Repeat("k", api.MaxRowKeyBytes-11)), payload, client.Named("tag", tag)))(t)
+		must(store.Put(ctx, fmt.Sprint(i, strings.Repeat("k", api.MaxRowKeyBytes-11)), payload, client.Named("tag", tag)))(t)
 	}
 	require.Len(t, collect(t, store.FindBy(ctx, "tag", tag)), 5)
-	require.Len(t, yields(b.Iterate(ctx, api.Iterate{StoreRead: api.StoreRead{Store: store.Name()}}))(t).Rows, 1)
-	_, err = b.GetBy(ctx, api.GetBy{StoreRead: api.StoreRead{Store: store.Name()}, NamedKey: "tag", Values: []api.Value{tag}})
+	require.Len(t, must(tc.Iterate(ctx, api.Iterate{StoreRead: api.StoreRead{Store: store.Name()}}))(t).Rows, 1)
+	_, err = tc.GetBy(ctx, api.GetBy{StoreRead: api.StoreRead{Store: store.Name()}, NamedKey: "tag", Values: []api.Value{tag}})
 	require.ErrorContains(t, err, "lower the limit", "a caller that cannot page must not get a short answer")
-	b.wcl(t, "DROP STATESTORE %s", store.Name())
+	tc.wcl(t, "DROP STATESTORE %s", store.Name())
 }
 
 func TestAnUpserterKeepsOrderAndReportsOnlyTheRowsAtFault(t *testing.T) {
@@ -193,7 +193,7 @@ func TestAnUpserterKeepsOrderAndReportsOnlyTheRowsAtFault(t *testing.T) {
 
 	require.Len(t, collect(t, store.All(ctx)), 1200)
 	require.Len(t, collect(t, store.FindBetween(ctx, "n", &api.Bound{Value: api.IntValue(50)}, nil)), 1150)
-	require.Equal(t, "k0099=2499 k0100=1300", listed(t, store.Range(ctx, "k0099", "k0101")))
+	require.Equal(t, "k0099=2499 k0100=1300", formatRows(t, store.Range(ctx, "k0099", "k0101")))
 	require.Len(t, collect(t, store.Scan(ctx, api.Iterate{Prefix: []byte("k11")})), 100)
 	rows.Close()
 	require.ErrorIs(t, rows.Upsert("late", ""), api.ProducerClosed)
@@ -206,12 +206,12 @@ func TestATableIsFoundByItsColumns(t *testing.T) {
 		Line  int    `json:"line"`
 		Item  string `json:"item,omitempty"`
 	}
-	b, ctx := oneRange(t), t.Context()
-	name := b.newStore(t, "COLUMNS order INTEGER, line INTEGER, item STRING NOT NULL PRIMARY KEY order, line KEYS item").Name()
-	require.Equal(t, []string{"order", "line"}, yields(b.DescribeStore(ctx, name))(t).Schema.PrimaryKey)
-	lines := client.NewTable(b.Client, name, func(l line) key { return key{l.Order, l.Line} })
+	tc, ctx := oneRange(t), t.Context()
+	name := tc.newStore(t, "COLUMNS order INTEGER, line INTEGER, item STRING NOT NULL PRIMARY KEY order, line KEYS item").Name()
+	require.Equal(t, []string{"order", "line"}, must(tc.DescribeStore(ctx, name))(t).Schema.PrimaryKey)
+	lines := client.NewTable(tc.Client, name, func(l line) key { return key{l.Order, l.Line} })
 	for _, l := range []line{{9, 10, "a"}, {10, 1, "b"}, {9, 2, "b"}, {-1, 1, "c"}} {
-		yields(lines.Put(ctx, key{l.Order, l.Line}, l))(t)
+		must(lines.Put(ctx, key{l.Order, l.Line}, l))(t)
 	}
 	_, err := lines.Put(ctx, key{1, 1}, line{1, 1, ""})
 	require.ErrorContains(t, err, "the column item is missing")
@@ -227,18 +227,18 @@ func TestATableIsFoundByItsColumns(t *testing.T) {
 	require.Equal(t, []key{{9, 2}, {9, 10}}, keys(client.Leading(ctx, lines, 9)))
 	require.Equal(t, []key{{-1, 1}, {9, 2}}, keys(lines.Range(ctx, key{-5, 0}, key{9, 10})))
 	require.Equal(t, []key{{9, 2}, {10, 1}}, keys(lines.FindBy(ctx, "item", api.TextValue("b"))))
-	require.Equal(t, line{Item: "b"}, yields(lines.Select("item").Get(ctx, key{10, 1}))(t))
+	require.Equal(t, line{Item: "b"}, must(lines.Select("item").Get(ctx, key{10, 1}))(t))
 	_, err = lines.Select("colour").Get(ctx, key{10, 1})
 	require.ErrorContains(t, err, `no column "colour"`)
 }
 
 func TestANamedKeyReadsAQueryAsItsColumnsType(t *testing.T) {
-	b, ctx := oneRange(t), t.Context()
-	store := b.newStore(t, "COLUMNS code STRING, at TIMESTAMP KEYS code, at")
-	yields(store.Apply(ctx, store.PutOp("full", `{"code":"1042","at":"1970-01-01T00:00:01Z"}`), store.PutOp("blank", `{"code":""}`), store.PutOp("bare", `{}`)))(t)
+	tc, ctx := oneRange(t), t.Context()
+	store := tc.newStore(t, "COLUMNS code STRING, at TIMESTAMP KEYS code, at")
+	must(store.Apply(ctx, store.PutOp("full", `{"code":"1042","at":"1970-01-01T00:00:01Z"}`), store.PutOp("blank", `{"code":""}`), store.PutOp("bare", `{}`)))(t)
 	find := func(request api.GetBy) (keys []string) {
 		request.Store = store.Name()
-		for _, row := range yields(b.GetBy(ctx, request))(t).Rows {
+		for _, row := range must(tc.GetBy(ctx, request))(t).Rows {
 			keys = append(keys, string(row.Key))
 		}
 		return keys
@@ -255,7 +255,7 @@ func TestAChangelogIsASnapshotAndThenChanges(t *testing.T) {
 	store := oneRange(t).newStore(t, "")
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	yields(store.Apply(ctx, store.PutOp("b", "0"), store.PutOp("a", "1"), store.PutOp("b", "")))(t)
+	must(store.Apply(ctx, store.PutOp("b", "0"), store.PutOp("a", "1"), store.PutOp("b", "")))(t)
 	snapshot := collect(t, store.Changes(ctx, ""))
 	require.Len(t, snapshot, 2)
 
@@ -274,23 +274,23 @@ func TestAChangelogIsASnapshotAndThenChanges(t *testing.T) {
 }
 
 func TestWwctlWorksWithStores(t *testing.T) {
-	b := oneRange(t)
-	table := b.newStore(t, "COLUMNS city STRING, n INTEGER, note STRING PRIMARY KEY city, n").Name()
-	loaded := b.wwctl(t, "\uFEFF{\"city\":\"7\",\"n\":1}\r\n\r\n{\"city\":\"7\",\"n\":\"two\"}\r\n{\"city\":\"8\",\"n\":3}", "store", "load", table)
+	tc := oneRange(t)
+	table := tc.newStore(t, "COLUMNS city STRING, n INTEGER, note STRING PRIMARY KEY city, n").Name()
+	loaded := tc.wwctl(t, "\uFEFF{\"city\":\"7\",\"n\":1}\r\n\r\n{\"city\":\"7\",\"n\":\"two\"}\r\n{\"city\":\"8\",\"n\":3}", "store", "load", table)
 	require.NotZero(t, loaded.status)
 	require.Contains(t, loaded.stderr, "line 3: the column n is of type integer")
 	require.Contains(t, loaded.stderr, "refused 1 row, and wrote 2")
-	require.Equal(t, "{\"n\":1}\n", b.wwctl(t, "", "store", "scan", table, "7", "--columns", "n", "--payload-only").ok(t))
-	b.wwctl(t, "", "store", "delete", table, "8", "3").ok(t)
-	require.Contains(t, b.wwctl(t, "", "store", "get", table, "8", "3").stderr, "has no row")
-	require.Contains(t, b.wwctl(t, "", "store", "get", table, "8").stderr, "the primary key has 2 columns")
+	require.Equal(t, "{\"n\":1}\n", tc.wwctl(t, "", "store", "scan", table, "7", "--columns", "n", "--payload-only").ok(t))
+	tc.wwctl(t, "", "store", "delete", table, "8", "3").ok(t)
+	require.Contains(t, tc.wwctl(t, "", "store", "get", table, "8", "3").stderr, "has no row")
+	require.Contains(t, tc.wwctl(t, "", "store", "get", table, "8").stderr, "the primary key has 2 columns")
 }
 
 func TestIndexNodesWithFullDisksRefuseRowsAndSayWhy(t *testing.T) {
-	b := ownBed(t, func(_ int, s *cluster.Services) { s.Index.MinFreeBytes = math.MaxUint64 })
-	store := b.newStore(t, "")
-	b.exchanges(t, store.Name(),
+	tc := startCluster(t, func(_ int, s *cluster.Services) { s.Index.MinFreeBytes = math.MaxUint64 })
+	store := tc.newStore(t, "")
+	tc.requireExchanges(t, store.Name(),
 		exchange{api.RouteStoreClear, `{"store":"$N","mutation_id":"$ID"}`, 503, `{"code":"storage.disk_full","outcome":"try_again"}`},
 		exchange{api.RouteStoreIterate, `{"store":"$N"}`, 200, `{"rows":[],"pinned_seq":0}`})
-	b.wcl(t, "DROP STATESTORE %s", store.Name())
+	tc.wcl(t, "DROP STATESTORE %s", store.Name())
 }

@@ -23,8 +23,8 @@ import (
 
 var buildWwctl = sync.OnceValue(func() error { return proctest.Build(scratch, "wwctl") })
 
-// screen is a real wwctl on a pseudo-terminal.
-type screen struct {
+// terminal is a real wwctl on a pseudo-terminal.
+type terminal struct {
 	t       *testing.T
 	process *exec.Cmd
 	tty     *os.File
@@ -32,20 +32,20 @@ type screen struct {
 	shown, unread string
 }
 
-func (b bed) onTerminal(t *testing.T, configDir string, args ...string) *screen {
+func (tc testCluster) onTerminal(t *testing.T, configDir string, args ...string) *terminal {
 	t.Helper()
 	require.NoError(t, buildWwctl())
 	process := exec.CommandContext(t.Context(), proctest.Binary(scratch, "wwctl"), args...)
-	process.Env = []string{"TERM=xterm", "WHITEWATER_CONFIG_DIR=" + configDir, "WHITEWATER_ENDPOINTS=" + strings.Join(b.endpoints, ",")}
+	process.Env = []string{"TERM=xterm", "WHITEWATER_CONFIG_DIR=" + configDir, "WHITEWATER_ENDPOINTS=" + strings.Join(tc.endpoints, ",")}
 	tty, err := pty.StartWithSize(process, &pty.Winsize{Rows: 50, Cols: 200})
 	require.NoError(t, err)
 	watchdog := time.AfterFunc(longWait, func() { _ = process.Process.Kill() })
 	t.Cleanup(func() { watchdog.Stop(); _ = tty.Close(); _ = process.Wait() })
-	return &screen{t: t, process: process, tty: tty}
+	return &terminal{t: t, process: process, tty: tty}
 }
 
 // expect waits for each text in turn.
-func (s *screen) expect(texts ...string) {
+func (s *terminal) expect(texts ...string) {
 	s.t.Helper()
 	buffer := make([]byte, 4096)
 	for _, text := range texts {
@@ -58,7 +58,7 @@ func (s *screen) expect(texts ...string) {
 	}
 }
 
-func (s *screen) press(keys string, expected ...string) {
+func (s *terminal) press(keys string, expected ...string) {
 	s.t.Helper()
 	_, err := s.tty.WriteString(keys)
 	require.NoError(s.t, err)
@@ -68,9 +68,9 @@ func (s *screen) press(keys string, expected ...string) {
 const shellPrompt, ctrlC, up = "whitewater> ", "\x03", "\x1b[A"
 
 func TestTheShellCompletesRemembersAndOutlivesMistakes(t *testing.T) {
-	b, dir := oneRange(t), t.TempDir()
-	feed := b.newFeed(t)
-	s := b.onTerminal(t, dir)
+	tc, dir := oneRange(t), t.TempDir()
+	feed := tc.newFeed(t)
+	s := tc.onTerminal(t, dir)
 	s.expect(shellPrompt)
 	s.press("desc\tfe\t\r", "describe feed ", "...> ")
 	s.press(strings.TrimSuffix(feed, "ents")+"\t;\r", "DESCRIBE: Feed "+feed, "feed_id", shellPrompt)
@@ -84,19 +84,19 @@ func TestTheShellCompletesRemembersAndOutlivesMistakes(t *testing.T) {
 	history, err := os.ReadFile(filepath.Join(dir, "history"))
 	require.NoError(t, err)
 	require.Equal(t, "describe feed "+feed+";\nSHOW NONSENSE;\n", string(history))
-	s = b.onTerminal(t, dir, "--json")
+	s = tc.onTerminal(t, dir, "--json")
 	s.expect(shellPrompt)
 	s.press(up+up+"\r", `"name": "`+feed+`"`)
 }
 
 func TestFollowingOnATerminalShowsPayloadsAsText(t *testing.T) {
-	b := oneRange(t)
-	feed := b.newFeed(t)
-	b.put(t, feed, content("k", "first"))
-	s := b.onTerminal(t, t.TempDir(), "read", "--feed", feed, "--follow")
+	tc := oneRange(t)
+	feed := tc.newFeed(t)
+	tc.put(t, feed, content("k", "first"))
+	s := tc.onTerminal(t, t.TempDir(), "read", "--feed", feed, "--follow")
 	s.expect("  k  first")
-	b.put(t, feed, content("\x1b]0;title\a", "\x1b[2Jtwo\nlines"))
-	b.put(t, feed, api.Content{Key: []byte("k"), Payload: []byte{0x9b}})
+	tc.put(t, feed, content("\x1b]0;title\a", "\x1b[2Jtwo\nlines"))
+	tc.put(t, feed, api.Content{Key: []byte("k"), Payload: []byte{0x9b}})
 	s.expect(`two\nlines`, "base64:mw==")
 	require.NotContains(t, s.shown, "\x1b")
 	s.press(ctrlC)
@@ -104,9 +104,9 @@ func TestFollowingOnATerminalShowsPayloadsAsText(t *testing.T) {
 }
 
 func TestAKeyIsAskedForWithoutBeingShown(t *testing.T) {
-	b, dir := oneRange(t), t.TempDir()
+	tc, dir := oneRange(t), t.TempDir()
 	secret := fmt.Sprint("typed-secret-", names.Add(1))
-	s := b.onTerminal(t, dir, "context", "set", "prod", "--endpoint", b.endpoints[0], "--ask-key")
+	s := tc.onTerminal(t, dir, "context", "set", "prod", "--endpoint", tc.endpoints[0], "--ask-key")
 	s.expect("API key: ")
 	eventually(t, s.echoIsOff)
 	s.press(secret+"\r", "saved")
@@ -117,7 +117,7 @@ func TestAKeyIsAskedForWithoutBeingShown(t *testing.T) {
 }
 
 // echoIsOff looks at the terminal's settings, which change just after the prompt is printed.
-func (s *screen) echoIsOff() error {
+func (s *terminal) echoIsOff() error {
 	settings, err := unix.IoctlGetTermios(int(s.tty.Fd()), unix.TCGETS)
 	if err == nil && settings.Lflag&unix.ECHO != 0 {
 		err = errors.New("the terminal still echoes")

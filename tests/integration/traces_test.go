@@ -27,52 +27,52 @@ const private = "ada@example.com"
 // The ways from an application's span to a commit.
 var (
 	committed = path("storage:append", "storage:commit")
-	byRequest = path("app:work", called(api.RouteFeedAppend), committed)
+	byRequest = path("app:work", routeSpans(api.RouteFeedAppend), committed)
 	byStream  = path("app:work", "app:send", "gateway:stream batch", committed)
 )
 
-func called(route string) string { return path("app:POST "+route, "gateway:POST "+route) }
+func routeSpans(route string) string { return path("app:POST "+route, "gateway:POST "+route) }
 
-// tracedBed is ten processes that each run one service, and an application, which all report to one collector.
-type tracedBed struct {
-	separate
+// tracedCluster is ten processes that each run one service, and an application, which all report to one collector.
+type tracedCluster struct {
+	serviceCluster
 	*collector
-	// app traces, and the bed's own client does not.
-	app    bed
+	// app traces, and the cluster's own client does not.
+	app    testCluster
 	tracer trace.Tracer
 }
 
-func newTracedBed(t *testing.T) (b tracedBed) {
+func startTracedCluster(t *testing.T) (tc tracedCluster) {
 	t.Setenv("OTEL_BSP_SCHEDULE_DELAY", "50")
 	t.Setenv("WHITEWATER_LOG_FORMAT", "json")
 	t.Setenv("WHITEWATER_GATEWAY_LOG_LEVEL", "debug")
 	var providers tracing.Providers
-	b.collector, providers = newCollector(t)
-	b.separate = separateBed(t)
-	b.start("pipes", "p0")
+	tc.collector, providers = newCollector(t)
+	tc.serviceCluster = startServiceCluster(t)
+	tc.start("pipes", "p0")
 	for n := range 2 {
 		name := fmt.Sprint("i", n)
-		b.start("index", name, "--data-dir", filepath.Join(b.dir, name), "--bind-addr", fmt.Sprint("127.0.0.1:", b.port+50+n))
+		tc.start("index", name, "--data-dir", filepath.Join(tc.dir, name), "--bind-addr", fmt.Sprint("127.0.0.1:", tc.port+50+n))
 	}
 	eventually(t, func() error {
-		members, err := b.Members(t.Context())
+		members, err := tc.Members(t.Context())
 		if err == nil && len(members) < 7 { // all but control's
 			err = fmt.Errorf("only %d members have joined", len(members))
 		}
 		return err
 	})
 	provider := providers("app", "test")
-	app, err := client.New(client.Config{Endpoints: b.endpoints, TracerProvider: provider})
+	app, err := client.New(client.Config{Endpoints: tc.endpoints, TracerProvider: provider})
 	require.NoError(t, err)
 	t.Cleanup(app.Close)
-	b.app, b.tracer = bed{app, b.endpoints}, provider.Tracer("test")
-	return b
+	tc.app, tc.tracer = testCluster{app, tc.endpoints}, provider.Tracer("test")
+	return tc
 }
 
 // work does something under the root of a new trace.
-func (b tracedBed) work(t *testing.T, do func(ctx context.Context) error) trace.TraceID {
+func (tc tracedCluster) work(t *testing.T, do func(ctx context.Context) error) trace.TraceID {
 	t.Helper()
-	ctx, span := b.tracer.Start(t.Context(), "work")
+	ctx, span := tc.tracer.Start(t.Context(), "work")
 	defer span.End()
 	require.NoError(t, do(ctx))
 	return span.SpanContext().TraceID()
@@ -82,53 +82,53 @@ func privateRecord(feed string) api.FeedAppend {
 	return api.FeedAppend{Feed: feed, RequestID: uuid.New(), WriterSessionID: uuid.New(), WriterEpoch: 1, Sequence: 1, Content: content(private, private)}
 }
 
-func (b tracedBed) write(t *testing.T, feed string) trace.TraceID {
-	return b.work(t, func(ctx context.Context) error {
-		_, err := b.app.AppendToFeed(ctx, privateRecord(feed))
+func (tc tracedCluster) write(t *testing.T, feed string) trace.TraceID {
+	return tc.work(t, func(ctx context.Context) error {
+		_, err := tc.app.AppendToFeed(ctx, privateRecord(feed))
 		return err
 	})
 }
 
-// following waits for both copies of a store. One that starts late takes a peer's rows, and applies nothing.
-func (b tracedBed) following(t *testing.T, store string) {
+// awaitBothCopies waits for both copies of a store. One that starts late takes a peer's rows, and applies nothing.
+func (tc tracedCluster) awaitBothCopies(t *testing.T, store string) {
 	t.Helper()
 	eventually(t, func() error {
-		copies, err := b.Copies(t.Context(), api.KindStateStore, store)
+		copies, err := tc.Copies(t.Context(), api.KindStateStore, store)
 		ready := len(copies) == 2 && copies[0].Ready && copies[1].Ready
-		return errors.Join(err, wanting(ready, "the copies are %+v", copies))
+		return errors.Join(err, errUnless(ready, "the copies are %+v", copies))
 	})
 }
 
-// handled is what an instrumented handler does.
-func (b tracedBed) handled(ctx context.Context) {
-	_, span := b.tracer.Start(ctx, "handler")
+// runHandler is what an instrumented handler does.
+func (tc tracedCluster) runHandler(ctx context.Context) {
+	_, span := tc.tracer.Start(ctx, "handler")
 	span.End()
 }
 
 func TestEachTraceIsOneWholeAcrossProcesses(t *testing.T) {
-	b := newTracedBed(t)
-	t.Run("a request", b.testRequest)
-	t.Run("a stream", b.testStream)
-	t.Run("a client that does not trace", b.testUntracedClient)
-	t.Run("a caller's traceparent", b.testTraceparent)
-	t.Run("a command", b.testCommand)
-	t.Run("a mutation", b.testMutation)
-	t.Run("onward through a Pipe", b.testPipe)
-	t.Run("onward in a page", b.testPage)
-	t.Run("profiles", b.testProfiles)
-	require.True(t, b.heard("whitewater.records"))
-	require.False(t, b.heard(private), "a span holds a user's key or payload")
+	tc := startTracedCluster(t)
+	t.Run("a request", tc.testRequest)
+	t.Run("a stream", tc.testStream)
+	t.Run("a client that does not trace", tc.testUntracedClient)
+	t.Run("a caller's traceparent", tc.testTraceparent)
+	t.Run("a command", tc.testCommand)
+	t.Run("a mutation", tc.testMutation)
+	t.Run("onward through a Pipe", tc.testPipe)
+	t.Run("onward in a page", tc.testPage)
+	t.Run("profiles", tc.testProfiles)
+	require.True(t, tc.hasReceived("whitewater.records"))
+	require.False(t, tc.hasReceived(private), "a span holds a user's key or payload")
 }
 
-func (b tracedBed) testRequest(t *testing.T) {
-	b.requireWhole(t, b.write(t, b.newFeed(t)), outline{byRequest: 1, path(byRequest, "storage:sync"): 3})
+func (tc tracedCluster) testRequest(t *testing.T) {
+	tc.requireTrace(t, tc.write(t, tc.newFeed(t)), outline{byRequest: 1, path(byRequest, "storage:sync"): 3})
 }
 
-func (b tracedBed) testStream(t *testing.T) {
-	p := b.app.newProducer(t, client.ProducerConfig{Feed: b.newFeed(t)})
+func (tc tracedCluster) testStream(t *testing.T) {
+	p := tc.app.newProducer(t, client.ProducerConfig{Feed: tc.newFeed(t)})
 	var senders []trace.TraceID
 	for range 100 {
-		senders = append(senders, b.work(t, func(ctx context.Context) error {
+		senders = append(senders, tc.work(t, func(ctx context.Context) error {
 			_, err := p.Send(ctx, client.Message{Key: []byte(private), Payload: []byte(private)})
 			return err
 		}))
@@ -140,7 +140,7 @@ func (b tracedBed) testStream(t *testing.T) {
 	var batches map[trace.TraceID]trace.TraceID
 	eventually(t, func() error {
 		batches = map[trace.TraceID]trace.TraceID{}
-		for _, send := range b.find("app:send") {
+		for _, send := range tc.find("app:send") {
 			batches[send.trace()] = send.trace()
 			for _, link := range send.Links {
 				batches[trace.TraceID(link.TraceId)] = send.trace()
@@ -152,103 +152,103 @@ func (b tracedBed) testStream(t *testing.T) {
 		return nil
 	})
 	for _, sender := range senders {
-		b.requireWhole(t, batches[sender], outline{byStream: 1, path(byStream, "storage:sync"): 3})
+		tc.requireTrace(t, batches[sender], outline{byStream: 1, path(byStream, "storage:sync"): 3})
 	}
 }
 
-func (b tracedBed) testUntracedClient(t *testing.T) {
-	feed := b.newFeed(t)
-	b.put(t, feed, content(private, private))
-	p := b.newProducer(t, client.ProducerConfig{Feed: feed})
+func (tc tracedCluster) testUntracedClient(t *testing.T) {
+	feed := tc.newFeed(t)
+	tc.put(t, feed, content(private, private))
+	p := tc.newProducer(t, client.ProducerConfig{Feed: feed})
 	_, err := p.Send(t.Context(), client.Message{Key: []byte(private)})
 	require.NoError(t, err)
 	_, err = p.Flush(t.Context())
 	require.NoError(t, err)
 
-	records := b.all(t, feed)
+	records := tc.readAll(t, feed)
 	require.Len(t, records, 2)
 	for i, root := range []string{"gateway:POST " + api.RouteFeedAppend, "gateway:stream batch"} {
 		id := trace.SpanContextFromContext(tracing.Under(t.Context(), records[i].Traceparent)).TraceID()
-		b.requireWhole(t, id, outline{path(root, committed, "storage:sync"): 3})
+		tc.requireTrace(t, id, outline{path(root, committed, "storage:sync"): 3})
 	}
 }
 
-func (b tracedBed) testTraceparent(t *testing.T) {
-	feed := b.newFeed(t)
+func (tc tracedCluster) testTraceparent(t *testing.T) {
+	feed := tc.newFeed(t)
 	post := func(parent string) {
-		answer := raw(t, http.MethodPost, b.endpoints[0]+api.RouteFeedAppend, jsonOf(t, privateRecord(feed)), "traceparent", parent)
+		answer := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteFeedAppend, jsonOf(t, privateRecord(feed)), "traceparent", parent)
 		require.Equal(t, http.StatusOK, answer.status)
 	}
 	const declined = "0af7651916cd43dd8448eb211c80319c"
 	post("00-" + declined + "-b7ad6b7169203331-00")
 	post("nonsense")
-	id := b.work(t, func(ctx context.Context) error { post(string(tracing.Of(ctx))); return nil })
-	b.requireWhole(t, id, outline{path("app:work", "gateway:POST "+api.RouteFeedAppend, committed, "storage:sync"): 3})
+	id := tc.work(t, func(ctx context.Context) error { post(string(tracing.Of(ctx))); return nil })
+	tc.requireTrace(t, id, outline{path("app:work", "gateway:POST "+api.RouteFeedAppend, committed, "storage:sync"): 3})
 
-	records := b.all(t, feed)
+	records := tc.readAll(t, feed)
 	require.Empty(t, records[0].Traceparent)
 	require.NotEmpty(t, records[1].Traceparent)
 	require.Contains(t, records[2].Traceparent, id.String())
-	for _, span := range b.snapshot() {
+	for _, span := range tc.snapshot() {
 		require.NotEqual(t, declined, span.trace().String(), span.label)
 	}
 }
 
-func (b tracedBed) testCommand(t *testing.T) {
-	id := b.work(t, func(ctx context.Context) error {
-		_, err := b.app.Execute(ctx, "CREATE DOMAIN traced")
+func (tc tracedCluster) testCommand(t *testing.T) {
+	id := tc.work(t, func(ctx context.Context) error {
+		_, err := tc.app.Execute(ctx, "CREATE DOMAIN traced")
 		return err
 	})
-	executed := path("app:work", called(api.RouteWCL), "control:execute")
-	b.requireWhole(t, id, outline{path(executed, "control:commit", "control:sync"): 3, path(executed, "control:push"): 1})
+	executed := path("app:work", routeSpans(api.RouteWCL), "control:execute")
+	tc.requireTrace(t, id, outline{path(executed, "control:commit", "control:sync"): 3, path(executed, "control:push"): 1})
 }
 
-func (b tracedBed) testMutation(t *testing.T) {
-	name := b.newFeed(t) + "rows"
-	b.wcl(t, "DEFINE STATESTORE %s", name)
-	b.following(t, name)
-	store := client.NewStore(b.app.Client, name, codec.String(), codec.String())
+func (tc tracedCluster) testMutation(t *testing.T) {
+	name := tc.newFeed(t) + "rows"
+	tc.wcl(t, "DEFINE STATESTORE %s", name)
+	tc.awaitBothCopies(t, name)
+	store := client.NewStore(tc.app.Client, name, codec.String(), codec.String())
 	put := func(ctx context.Context) error {
 		_, err := store.Put(ctx, private, private, client.IfAbsent())
 		return err
 	}
-	journaled := path("app:work", called(api.RouteStoreMutate), "index:mutate rows", committed)
-	b.requireWhole(t, b.work(t, put), outline{path(journaled, "storage:sync"): 3, path(journaled, "index:apply"): 2})
+	journaled := path("app:work", routeSpans(api.RouteStoreMutate), "index:mutate rows", committed)
+	tc.requireTrace(t, tc.work(t, put), outline{path(journaled, "storage:sync"): 3, path(journaled, "index:apply"): 2})
 
-	refused := b.work(t, func(ctx context.Context) error {
+	refused := tc.work(t, func(ctx context.Context) error {
 		require.ErrorIs(t, put(ctx), api.ConditionFailed)
 		return nil
 	})
 	eventually(t, func() error {
-		for _, span := range b.find("gateway:POST " + api.RouteStoreMutate) {
+		for _, span := range tc.find("gateway:POST " + api.RouteStoreMutate) {
 			if span.trace() == refused && span.Status.GetCode() == otlp.Status_STATUS_CODE_ERROR && span.Status.Message == string(api.ConditionFailed) {
 				return nil
 			}
 		}
 		return errors.New("no span has the refusal's code")
 	})
-	log, err := os.ReadFile(b.gateway.LogPath)
+	log, err := os.ReadFile(tc.gateway.LogPath)
 	require.NoError(t, err)
 	var logged []string
 	for text := range strings.Lines(string(log)) {
-		if line := decoded[map[string]any](t, []byte(text)); line["trace_id"] == refused.String() {
+		if line := decodeJSON[map[string]any](t, []byte(text)); line["trace_id"] == refused.String() {
 			logged = append(logged, fmt.Sprint(line["msg"], ": ", line["code"]))
 		}
 	}
 	require.Equal(t, []string{"refused a request: " + string(api.ConditionFailed)}, logged)
 }
 
-func (b tracedBed) testPipe(t *testing.T) {
-	in, out := b.newFeed(t), b.newFeed(t)
+func (tc tracedCluster) testPipe(t *testing.T) {
+	in, out := tc.newFeed(t), tc.newFeed(t)
 	// Both are waiting when the Pipe begins, so it takes them as one batch.
-	first, second := b.write(t, in), b.write(t, in)
-	b.wcl(t, "DEFINE STATESTORE %[1]slatest FROM FEED %[1]s", out)
-	b.following(t, out+"latest")
-	b.wcl(t, "CREATE PIPE %[1]spipe FROM FEED %[1]s TO FEED %[2]s", in, out)
+	first, second := tc.write(t, in), tc.write(t, in)
+	tc.wcl(t, "DEFINE STATESTORE %[1]slatest FROM FEED %[1]s", out)
+	tc.awaitBothCopies(t, out+"latest")
+	tc.wcl(t, "CREATE PIPE %[1]spipe FROM FEED %[1]s TO FEED %[2]s", in, out)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	consumer, err := b.app.NewConsumer(ctx, client.ConsumerConfig{Subscription: out + "work", Feed: out}, func(ctx context.Context, _ api.Record) error {
-		b.handled(ctx)
+	consumer, err := tc.app.NewConsumer(ctx, client.ConsumerConfig{Subscription: out + "work", Feed: out}, func(ctx context.Context, _ api.Record) error {
+		tc.runHandler(ctx)
 		stop()
 		return nil
 	})
@@ -257,52 +257,52 @@ func (b tracedBed) testPipe(t *testing.T) {
 
 	decided := path(byRequest, "pipes:decide")
 	output := path(decided, "pipes:carry out", committed)
-	b.requireWhole(t, first, outline{
+	tc.requireTrace(t, first, outline{
 		path(decided, committed, "storage:sync"):   3,
 		path(output, "storage:sync"):               3,
 		path(output, "index:apply"):                2,
 		path(output, "gateway:deliver"):            1,
 		path(output, "app:process", "app:handler"): 1,
 	})
-	b.requireWhole(t, second, outline{byRequest: 1})
-	b.requireLink(t, first, "pipes:decide", second, "storage:commit")
+	tc.requireTrace(t, second, outline{byRequest: 1})
+	tc.requireLink(t, first, "pipes:decide", second, "storage:commit")
 }
 
-func (b tracedBed) testPage(t *testing.T) {
-	feed := b.newFeed(t)
+func (tc tracedCluster) testPage(t *testing.T) {
+	feed := tc.newFeed(t)
 	untraced := func() {
-		raw(t, http.MethodPost, b.endpoints[0]+api.RouteFeedAppend, jsonOf(t, privateRecord(feed)), "traceparent", "00-"+strings.Repeat("1", 32)+"-b7ad6b7169203331-00")
+		rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteFeedAppend, jsonOf(t, privateRecord(feed)), "traceparent", "00-"+strings.Repeat("1", 32)+"-b7ad6b7169203331-00")
 	}
 	untraced()
-	first := b.write(t, feed)
+	first := tc.write(t, feed)
 	untraced()
-	second := b.write(t, feed)
+	second := tc.write(t, feed)
 
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	var page []api.Record
-	require.NoError(t, b.app.Subscribe(ctx, client.ConsumerConfig{Reader: feed + "reader", Feed: feed}, func(ctx context.Context, records []api.Record) error {
+	require.NoError(t, tc.app.Subscribe(ctx, client.ConsumerConfig{Reader: feed + "reader", Feed: feed}, func(ctx context.Context, records []api.Record) error {
 		page = records
-		b.handled(ctx)
+		tc.runHandler(ctx)
 		stop()
 		return nil
 	}))
 	require.Len(t, page, 4)
-	for i, record := range b.all(t, feed) {
+	for i, record := range tc.readAll(t, feed) {
 		require.Equal(t, i%2 == 1, record.Traceparent != "")
 		require.Equal(t, record.Traceparent, page[i].Traceparent)
 	}
-	b.requireWhole(t, first, outline{path(byRequest, "app:process", "app:handler"): 1})
-	b.requireLink(t, first, "app:process", second, "storage:commit")
+	tc.requireTrace(t, first, outline{path(byRequest, "app:process", "app:handler"): 1})
+	tc.requireLink(t, first, "app:process", second, "storage:commit")
 }
 
-func (b tracedBed) testProfiles(t *testing.T) {
+func (tc tracedCluster) testProfiles(t *testing.T) {
 	nodes := map[string]string{"gateway": "g0", "control": "c1", "storage": "s2", "index": "i1", "pipes": "p0"}
 	for service, node := range nodes {
-		profile, err := b.Profile(t.Context(), api.ProfileRequest{Service: service, Node: node, Kind: api.ProfileGoroutine})
+		profile, err := tc.Profile(t.Context(), api.ProfileRequest{Service: service, Node: node, Kind: api.ProfileGoroutine})
 		require.NoError(t, err)
 		for other := range nodes {
-			require.Equal(t, other == service, strings.Contains(unzipped(t, profile), "services/"+other+".Run"), "%s in the profile of %s", other, service)
+			require.Equal(t, other == service, strings.Contains(gunzip(t, profile), "services/"+other+".Run"), "%s in the profile of %s", other, service)
 		}
 	}
 }

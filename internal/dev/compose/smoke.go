@@ -17,11 +17,11 @@ import (
 
 const pollPause = 250 * time.Millisecond
 
-// Riverbed is a Stack's gateways, with a client for each.
-type Riverbed []*client.Client
+// Gateways is a Stack's gateways, with a client for each.
+type Gateways []*client.Client
 
 // Connect finds the gateways. The caller closes the Riverbed.
-func (s Stack) Connect(ctx context.Context, key string) (r Riverbed, err error) {
+func (s Stack) Connect(ctx context.Context, key string) (r Gateways, err error) {
 	urls, err := s.Endpoints(ctx)
 	if err != nil {
 		return nil, err
@@ -37,14 +37,14 @@ func (s Stack) Connect(ctx context.Context, key string) (r Riverbed, err error) 
 }
 
 // Close drops the connections.
-func (r Riverbed) Close() {
+func (r Gateways) Close() {
 	for _, c := range r {
 		c.Close()
 	}
 }
 
 // Await returns once every gateway serves, and counts that many storage nodes in service.
-func (r Riverbed) Await(ctx context.Context, storageNodes int) (err error) {
+func (r Gateways) Await(ctx context.Context, storageNodes int) (err error) {
 	for _, c := range r {
 		for {
 			nodes, failure := c.StorageNodes(ctx)
@@ -67,7 +67,7 @@ func (r Riverbed) Await(ctx context.Context, storageNodes int) (err error) {
 
 // Smoke writes a record through each gateway to a Feed of its own, reads them all
 // back through each, and drops the Feed.
-func (r Riverbed) Smoke(ctx context.Context) (err error) {
+func (r Gateways) Smoke(ctx context.Context) (err error) {
 	domain := "smoke" + uuid.NewString()[:8]
 	feed := domain + ".records"
 	if _, err := r[0].Apply(ctx, client.Plan{}.CreateDomain(domain).CreateFeed(feed)); err != nil {

@@ -33,7 +33,7 @@ func (h *History) checkWrites(feed []Seen) error {
 		w, sent := h.writes[seen.ID]
 		before, follows := latest[seen.ID.Key]
 		switch {
-		case !sent || w.fate == Refused:
+		case !sent || w.outcome == Refused:
 			return fmt.Errorf("%w: %s", ErrInvented, seen.ID)
 		case found[seen.ID]:
 			return fmt.Errorf("%w: %s", ErrDoubled, seen.ID)
@@ -45,7 +45,7 @@ func (h *History) checkWrites(feed []Seen) error {
 		found[seen.ID], latest[seen.ID.Key] = true, seen.ID
 	}
 	for id, w := range h.writes {
-		if w.fate == Acknowledged && !found[id] {
+		if w.outcome == Acknowledged && !found[id] {
 			return fmt.Errorf("%w: %s", ErrLost, id)
 		}
 	}
@@ -57,11 +57,11 @@ func (h *History) checkReads(feed []Seen) error {
 	// earliest[i] is the first acknowledged of the records from i on.
 	earliest := make([]struct {
 		id ID
-		at moment
+		at logicalTime
 	}, len(feed)+1)
 	for i := len(feed) - 1; i >= 0; i-- {
 		next[feed[i].Cursor], earliest[i] = i+1, earliest[i+1]
-		if w := h.writes[feed[i].ID]; w.fate == Acknowledged && (earliest[i].at == 0 || w.at < earliest[i].at) {
+		if w := h.writes[feed[i].ID]; w.outcome == Acknowledged && (earliest[i].at == 0 || w.at < earliest[i].at) {
 			earliest[i].id, earliest[i].at = feed[i].ID, w.at
 		}
 	}

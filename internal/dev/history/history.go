@@ -28,27 +28,27 @@ type Seen struct {
 	Cursor api.Cursor
 }
 
-// Fate is what a writer was last told of a record.
-type Fate uint8
+// Outcome is what a writer was last told of a record.
+type Outcome uint8
 
 // A record is Unknown from when it is sent until its writer hears otherwise.
 const (
-	Unknown Fate = iota
+	Unknown Outcome = iota
 	Acknowledged
 	Refused
 )
 
-type moment uint64
+type logicalTime uint64
 
 type write struct {
-	fate Fate
+	outcome Outcome
 	// cursor is empty if the acknowledgement gave none.
 	cursor api.Cursor
-	at     moment
+	at     logicalTime
 }
 
 type read struct {
-	began   moment
+	began   logicalTime
 	after   api.Cursor
 	records []Seen
 	toEnd   bool
@@ -57,7 +57,7 @@ type read struct {
 // History is safe for concurrent use. The zero History is empty.
 type History struct {
 	mu     sync.Mutex
-	now    moment
+	now    logicalTime
 	writes map[ID]write
 	reads  []read
 }
@@ -79,9 +79,9 @@ func (h *History) Answer(id ID, cursor api.Cursor, err error) {
 	h.now++
 	switch {
 	case err == nil:
-		h.writes[id] = write{fate: Acknowledged, cursor: cursor, at: h.now}
+		h.writes[id] = write{outcome: Acknowledged, cursor: cursor, at: h.now}
 	case errors.Is(err, api.Refused), errors.Is(err, api.TryAgain):
-		h.writes[id] = write{fate: Refused}
+		h.writes[id] = write{outcome: Refused}
 	}
 }
 
@@ -106,7 +106,7 @@ func (h *History) Tally() (tally Tally) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, w := range h.writes {
-		tally[w.fate]++
+		tally[w.outcome]++
 	}
 	return tally
 }

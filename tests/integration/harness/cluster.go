@@ -1,11 +1,11 @@
 //go:build unix
 
-// Package rig runs a Riverbed as it is deployed, each service a process, and breaks it.
+// Package harness runs a Riverbed as it is deployed, each service a process, and breaks it.
 //
 // With the right to make namespaces (root, on Linux) each Host has a network stack
 // and, if asked, a small disk of its own. Elsewhere the Hosts share loopback, and
 // the faults that need more are left out.
-package rig
+package harness
 
 import (
 	"context"
@@ -40,14 +40,14 @@ type Config struct {
 	Binary, Dir string
 	// SmallDisks keeps each service's data in memory, on a file system that can be filled.
 	SmallDisks bool
-	// Also lists further services for the first Hosts to run.
-	Also []Service
+	// ExtraServices lists further services for the first Hosts to run.
+	ExtraServices []Service
 	// Flags are added to a service's own.
 	Flags map[Service][]string
 }
 
-// Riverbed belongs to one goroutine.
-type Riverbed struct {
+// Cluster belongs to one goroutine.
+type Cluster struct {
 	Config
 	Hosts []*Host
 
@@ -58,90 +58,90 @@ type Riverbed struct {
 }
 
 // New prepares a Riverbed without starting it. The caller closes it.
-func New(cfg Config) (_ *Riverbed, err error) {
-	r := &Riverbed{Config: cfg}
-	if r.port, r.ports, err = proctest.ReserveBlock(); err != nil {
+func New(cfg Config) (_ *Cluster, err error) {
+	c := &Cluster{Config: cfg}
+	if c.port, c.ports, err = proctest.ReserveBlock(); err != nil {
 		return nil, err
 	}
 	if CanIsolate() {
-		r.network, err = newNetwork(cfg.Dir, r.port/proctest.BlockPorts)
+		c.network, err = newNetwork(cfg.Dir, c.port/proctest.BlockPorts)
 	}
 	for n := 0; n < Voters && err == nil; n++ {
-		_, err = r.AddHost(append([]Service{Control, Storage, Gateway}, cfg.Also...)...)
+		_, err = c.AddHost(append([]Service{Control, Storage, Gateway}, cfg.ExtraServices...)...)
 	}
 	if err != nil {
-		r.Close()
+		c.Close()
 		return nil, err
 	}
-	return r, nil
+	return c, nil
 }
 
 // AddHost prepares one more Host, named node-N.
-func (r *Riverbed) AddHost(services ...Service) (*Host, error) {
-	n := len(r.Hosts) + 1
-	h := &Host{Name: fmt.Sprint("node-", n), number: n, ip: r.ip(n), processes: map[Service]*Process{}}
-	h.dir, r.Hosts = filepath.Join(r.Dir, h.Name), append(r.Hosts, h)
-	if r.network != nil {
-		if err := errors.Join(r.network.attach(h), h.mountDisk(r.SmallDisks)); err != nil {
+func (c *Cluster) AddHost(services ...Service) (*Host, error) {
+	n := len(c.Hosts) + 1
+	h := &Host{Name: fmt.Sprint("node-", n), number: n, ip: c.ip(n), processes: map[Service]*Process{}}
+	h.dir, c.Hosts = filepath.Join(c.Dir, h.Name), append(c.Hosts, h)
+	if c.network != nil {
+		if err := errors.Join(c.network.attach(h), h.mountDisk(c.SmallDisks)); err != nil {
 			return nil, err
 		}
 	}
 	for _, service := range services {
-		argv := slices.Concat(h.enter(), []string{r.Binary, string(service)}, r.flags(h, service), r.Flags[service])
+		argv := slices.Concat(h.enter(), []string{c.Binary, string(service)}, c.flags(h, service), c.Flags[service])
 		h.processes[service] = &Process{Process: proctest.Process{Argv: argv, LogPath: fmt.Sprintf("%s-%s.log", h.dir, service)}}
 	}
 	return h, nil
 }
 
-func (r *Riverbed) ip(n int) string {
-	if r.network == nil {
+func (c *Cluster) ip(n int) string {
+	if c.network == nil {
 		return "127.0.0.1"
 	}
-	return r.network.ip(n)
+	return c.network.ip(n)
 }
 
 // addr is one of Host n's ten ports.
-func (r *Riverbed) addr(n, slot int) string { return fmt.Sprintf("%s:%d", r.ip(n), r.port+10*n+slot) }
+func (c *Cluster) addr(n, slot int) string { return fmt.Sprintf("%s:%d", c.ip(n), c.port+10*n+slot) }
 
-func (r *Riverbed) flags(h *Host, service Service) []string {
+func (c *Cluster) flags(h *Host, service Service) []string {
 	var voters []string
 	for n := 1; n <= Voters; n++ {
-		voters = append(voters, fmt.Sprintf("node-%d=%s", n, r.addr(n, 1)))
+		voters = append(voters, fmt.Sprintf("node-%d=%s", n, c.addr(n, 1)))
 	}
 	dir := filepath.Join(h.dir, string(service))
 	return append([]string{"--node-id", h.Name, "--control-nodes", strings.Join(voters, ","), "--cluster-secret", "a secret that only this test knows"},
 		map[Service][]string{
 			Control: {"--data-dir", dir},
-			Storage: {"--data-dir", dir, "--bind-addr", r.addr(h.number, 0)},
-			Index:   {"--data-dir", dir, "--bind-addr", r.addr(h.number, 5)},
-			Gateway: {"--bind-addr", r.addr(h.number, 4), "--admin-api-key", api.DevelopmentKey},
+			Storage: {"--data-dir", dir, "--bind-addr", c.addr(h.number, 0)},
+			Index:   {"--data-dir", dir, "--bind-addr", c.addr(h.number, 5)},
+			Gateway: {"--bind-addr", c.addr(h.number, 4), "--admin-api-key", api.DevelopmentKey},
 		}[service]...)
 }
 
 // Endpoints are the gateways' URLs, in the order of their Hosts.
-func (r *Riverbed) Endpoints() (urls []string) {
+func (c *Cluster) Endpoints() (urls []string) {
 	for n := 1; n <= Voters; n++ {
-		urls = append(urls, "http://"+r.addr(n, 4))
+		urls = append(urls, "http://"+c.addr(n, 4))
 	}
 	return urls
 }
 
 // Host finds a Host by its name.
-func (r *Riverbed) Host(name string) *Host {
-	return r.Hosts[slices.IndexFunc(r.Hosts, func(h *Host) bool { return h.Name == name })]
+func (c *Cluster) Host(name string) *Host {
+	return c.Hosts[slices.IndexFunc(c.Hosts, func(h *Host) bool { return h.Name == name })]
 }
 
 // Processes lists those of the services on every Host, or all if none is named.
-func (r *Riverbed) Processes(services ...Service) (all Group) {
-	for _, h := range r.Hosts {
+func (c *Cluster) Processes(services ...Service) (all Group) {
+	for _, h := range c.Hosts {
 		all = append(all, h.Processes(services...)...)
 	}
 	return all
 }
 
 // Start starts whatever is not running, and waits until every service is ready.
-func (r *Riverbed) Start(ctx context.Context) error {
-	all := r.Processes()
+func (c *Cluster) Start(ctx context.Context) error {
+	all := c.Processes()
 	if err := all.Start(); err != nil {
 		return err
 	}
@@ -149,10 +149,10 @@ func (r *Riverbed) Start(ctx context.Context) error {
 }
 
 // Close kills every process. The namespaces go with them.
-func (r *Riverbed) Close() {
-	r.Processes().Kill()
-	if r.network != nil {
-		r.network.close()
+func (c *Cluster) Close() {
+	c.Processes().Kill()
+	if c.network != nil {
+		c.network.close()
 	}
-	_ = r.ports.Close()
+	_ = c.ports.Close()
 }

@@ -13,23 +13,23 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/tests/integration/rig"
+	"github.com/whitewater-go/whitewater/tests/integration/harness"
 )
 
 // longestGap appends one record after another for d, and returns the slowest.
-func (g benchBed) longestGap(b *testing.B, d time.Duration) (longest time.Duration) {
+func (bc benchCluster) longestGap(b *testing.B, d time.Duration) (longest time.Duration) {
 	for began := time.Now(); time.Since(began) < d; {
 		sent := time.Now()
-		_, err := g.AppendToFeed(b.Context(), api.FeedAppend{Feed: g.feed, Content: content(sent.String(), "v")})
+		_, err := bc.AppendToFeed(b.Context(), api.FeedAppend{Feed: bc.feed, Content: content(sent.String(), "v")})
 		require.NoError(b, err)
 		longest = max(longest, time.Since(sent))
 	}
 	return longest
 }
 
-func (g benchBed) placement(b *testing.B) api.Placement {
-	g.longestGap(b, 100*time.Millisecond)
-	placement, err := g.Placement(b.Context(), g.feed)
+func (bc benchCluster) placement(b *testing.B) api.Placement {
+	bc.longestGap(b, 100*time.Millisecond)
+	placement, err := bc.Placement(b.Context(), bc.feed)
 	require.NoError(b, err)
 	return placement
 }
@@ -39,38 +39,38 @@ func (g benchBed) placement(b *testing.B) api.Placement {
 func BenchmarkWriteGap(b *testing.B) {
 	for _, fault := range []struct {
 		name   string
-		strike func(*rig.Riverbed, *rig.Host) (undo func() error, err error)
+		strike func(*harness.Cluster, *harness.Host) (undo func() error, err error)
 	}{
-		{"stop", func(_ *rig.Riverbed, h *rig.Host) (func() error, error) {
+		{"stop", func(_ *harness.Cluster, h *harness.Host) (func() error, error) {
 			stopped := make(chan error)
 			go func() { stopped <- h.Processes().Stop() }()
 			return func() error { return <-stopped }, nil
 		}},
-		{"kill", func(_ *rig.Riverbed, h *rig.Host) (func() error, error) {
-			h.Processes(rig.Control, rig.Gateway).Kill()
-			h.Processes(rig.Storage).Kill()
+		{"kill", func(_ *harness.Cluster, h *harness.Host) (func() error, error) {
+			h.Processes(harness.Control, harness.Gateway).Kill()
+			h.Processes(harness.Storage).Kill()
 			return h.Processes().Start, nil
 		}},
-		{"freeze", func(_ *rig.Riverbed, h *rig.Host) (func() error, error) {
+		{"freeze", func(_ *harness.Cluster, h *harness.Host) (func() error, error) {
 			return h.Processes().Thaw, h.Processes().Freeze()
 		}},
-		{"partition", func(r *rig.Riverbed, h *rig.Host) (func() error, error) { return r.Heal, r.Isolate(h) }},
+		{"partition", func(r *harness.Cluster, h *harness.Host) (func() error, error) { return r.Heal, r.Isolate(h) }},
 	} {
 		b.Run(fault.name, func(b *testing.B) {
-			if fault.name == "partition" && !rig.CanIsolate() {
+			if fault.name == "partition" && !harness.CanIsolate() {
 				b.Skip("needs namespaces")
 			}
-			g := newBenchBed(b)
+			bc := startBenchCluster(b)
 			var gaps []time.Duration
 			for b.Loop() {
-				owner := g.nodes.Host(g.placement(b).Owner)
-				g.use(b, (slices.Index(g.nodes.Hosts, owner)+1)%rig.Voters)
-				g.placement(b)
-				undo, err := fault.strike(g.nodes, owner)
+				owner := bc.nodes.Host(bc.placement(b).Owner)
+				bc.use(b, (slices.Index(bc.nodes.Hosts, owner)+1)%harness.Voters)
+				bc.placement(b)
+				undo, err := fault.strike(bc.nodes, owner)
 				require.NoError(b, err)
-				gaps = append(gaps, g.longestGap(b, time.Second))
+				gaps = append(gaps, bc.longestGap(b, time.Second))
 				require.NoError(b, undo())
-				require.NoError(b, g.nodes.Start(b.Context()))
+				require.NoError(b, bc.nodes.Start(b.Context()))
 				time.Sleep(7 * time.Second) // for ownership to go home
 			}
 			slices.Sort(gaps)
@@ -83,8 +83,8 @@ func BenchmarkWriteGap(b *testing.B) {
 
 // BenchmarkElectionsOnBusyCPUs writes for ten seconds beside 16 spinning threads a core.
 func BenchmarkElectionsOnBusyCPUs(b *testing.B) {
-	g := newBenchBed(b)
-	before := g.placement(b).OwnershipEpoch
+	bc := startBenchCluster(b)
+	before := bc.placement(b).OwnershipEpoch
 	spinners := 16 * runtime.NumCPU()
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(spinners + 1))
 	ctx, stop := context.WithCancel(b.Context())
@@ -97,26 +97,26 @@ func BenchmarkElectionsOnBusyCPUs(b *testing.B) {
 		})
 	}
 	for b.Loop() {
-		g.longestGap(b, 10*time.Second)
+		bc.longestGap(b, 10*time.Second)
 	}
 	stop()
 	spinning.Wait()
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(g.placement(b).OwnershipEpoch-before), "elections")
+	b.ReportMetric(float64(bc.placement(b).OwnershipEpoch-before), "elections")
 }
 
 // BenchmarkReshapePause reports the longest append while a Feed splits, and while it merges.
 func BenchmarkReshapePause(b *testing.B) {
-	g := newBenchBed(b)
+	bc := startBenchCluster(b)
 	longest := map[string]time.Duration{}
 	for b.Loop() {
 		for _, verb := range []string{"SPLIT", "SPLIT", "MERGE", "MERGE"} {
 			done := make(chan error)
 			time.AfterFunc(50*time.Millisecond, func() {
-				_, err := g.Execute(b.Context(), verb+" FEED "+g.feed)
+				_, err := bc.Execute(b.Context(), verb+" FEED "+bc.feed)
 				done <- err
 			})
-			longest[verb] = max(longest[verb], g.longestGap(b, 500*time.Millisecond))
+			longest[verb] = max(longest[verb], bc.longestGap(b, 500*time.Millisecond))
 			require.NoError(b, <-done)
 		}
 	}

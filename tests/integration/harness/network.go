@@ -1,6 +1,6 @@
 //go:build unix
 
-package rig
+package harness
 
 import (
 	"context"
@@ -50,20 +50,20 @@ func run(argv []string, input string) error {
 type network struct {
 	dir string
 	// block numbers the subnet, within the addresses reserved for benchmarks.
-	block  int
-	spaces []*namespace // the bridge's first
+	block      int
+	namespaces []*namespace // the bridge's first
 }
 
 func newNetwork(dir string, block int) (*network, error) {
 	n := &network{dir: dir, block: block}
-	hub, err := n.newNamespace()
+	bridge, err := n.newNamespace()
 	if err != nil {
 		return n, err
 	}
-	link := fmt.Sprint("ww", hub.PID())
+	link := fmt.Sprint("ww", bridge.PID())
 	return n, errors.Join(
-		run([]string{"ip", "-batch", "-"}, fmt.Sprintf("link add %[1]s type veth peer name test netns %d\naddr add %s/24 dev %[1]s\nlink set %[1]s up", link, hub.PID(), n.ip(254))),
-		hub.ip("link add hub up type bridge\nlink set test master hub up"))
+		run([]string{"ip", "-batch", "-"}, fmt.Sprintf("link add %[1]s type veth peer name test netns %d\naddr add %s/24 dev %[1]s\nlink set %[1]s up", link, bridge.PID(), n.ip(254))),
+		bridge.ip("link add hub up type bridge\nlink set test master hub up"))
 }
 
 func (n *network) ip(host int) string {
@@ -71,15 +71,15 @@ func (n *network) ip(host int) string {
 }
 
 func (n *network) newNamespace() (*namespace, error) {
-	space := &namespace{proctest.Process{Argv: []string{"unshare", "--net", "--mount", "sleep", "infinity"}, LogPath: filepath.Join(n.dir, "namespaces.log")}}
-	if err := space.Start(); err != nil {
+	ns := &namespace{proctest.Process{Argv: []string{"unshare", "--net", "--mount", "sleep", "infinity"}, LogPath: filepath.Join(n.dir, "namespaces.log")}}
+	if err := ns.Start(); err != nil {
 		return nil, err
 	}
-	n.spaces = append(n.spaces, space)
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	n.namespaces = append(n.namespaces, ns)
+	ctx, cancel := context.WithTimeout(context.Background(), recoveryTimeout)
 	defer cancel()
-	return space, proctest.Until(ctx, func() error {
-		if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", space.PID())); string(name) != "sleep\n" {
+	return ns, proctest.Until(ctx, func() error {
+		if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", ns.PID())); string(name) != "sleep\n" {
 			return errors.New("the namespace has not been made")
 		}
 		return nil
@@ -87,33 +87,33 @@ func (n *network) newNamespace() (*namespace, error) {
 }
 
 func (n *network) attach(h *Host) (err error) {
-	if h.space, err = n.newNamespace(); err != nil {
+	if h.ns, err = n.newNamespace(); err != nil {
 		return err
 	}
 	return errors.Join(
-		n.spaces[0].ip("link add %[1]s type veth peer name eth0 netns %d\nlink set %[1]s master hub up", h.Name, h.space.PID()),
-		h.space.ip("addr add %s/24 dev eth0\nlink set eth0 up\nlink set lo up", h.ip))
+		n.namespaces[0].ip("link add %[1]s type veth peer name eth0 netns %d\nlink set %[1]s master hub up", h.Name, h.ns.PID()),
+		h.ns.ip("addr add %s/24 dev eth0\nlink set eth0 up\nlink set lo up", h.ip))
 }
 
 func (n *network) close() {
-	if len(n.spaces) > 0 {
+	if len(n.namespaces) > 0 {
 		// The kernel would take its time, and the next Riverbed may get this subnet.
-		_ = n.spaces[0].ip("link delete test")
+		_ = n.namespaces[0].ip("link delete test")
 	}
-	for _, space := range n.spaces {
-		space.Kill()
+	for _, ns := range n.namespaces {
+		ns.Kill()
 	}
 }
 
 // Cut has every packet from this Host to another vanish, by sending them to a
 // hardware address that nobody has. Packets the other way still arrive.
 func (h *Host) Cut(to *Host) error {
-	return h.space.ip("neigh replace %s lladdr 02:00:00:00:00:00 dev eth0 nud permanent", to.ip)
+	return h.ns.ip("neigh replace %s lladdr 02:00:00:00:00:00 dev eth0 nud permanent", to.ip)
 }
 
 // Isolate cuts a Host off from the others, both ways. Clients still reach it.
-func (r *Riverbed) Isolate(h *Host) (err error) {
-	for _, other := range r.Hosts {
+func (c *Cluster) Isolate(h *Host) (err error) {
+	for _, other := range c.Hosts {
 		if other != h {
 			err = errors.Join(err, h.Cut(other), other.Cut(h))
 		}
@@ -122,9 +122,9 @@ func (r *Riverbed) Isolate(h *Host) (err error) {
 }
 
 // Heal undoes every Cut.
-func (r *Riverbed) Heal() (err error) {
-	for _, h := range r.Hosts {
-		err = errors.Join(err, h.space.ip("neigh flush dev eth0 nud permanent"))
+func (c *Cluster) Heal() (err error) {
+	for _, h := range c.Hosts {
+		err = errors.Join(err, h.ns.ip("neigh flush dev eth0 nud permanent"))
 	}
 	return err
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package rig
+package harness
 
 import (
 	"bytes"
@@ -17,13 +17,13 @@ import (
 
 // Lines that the services log.
 const (
-	Ready    = "msg=ready"
-	Scrubbed = "checked everything stored"
-	SetAside = "set damaged data aside"
+	LogReady    = "msg=ready"
+	LogScrubbed = "checked everything stored"
+	LogSetAside = "set damaged data aside"
 )
 
-// patience is far longer than any recovery should take.
-const patience = 90 * time.Second
+// recoveryTimeout is far longer than any recovery should take.
+const recoveryTimeout = 90 * time.Second
 
 // Process is one service on one Host.
 type Process struct {
@@ -40,7 +40,7 @@ func (p *Process) Log() []byte {
 
 // Await waits for the present run to log a line, since it last set its data aside.
 func (p *Process) Await(ctx context.Context, line string) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, recoveryTimeout)
 	defer cancel()
 	return proctest.Until(ctx, func() error {
 		log := p.Log()
@@ -48,7 +48,7 @@ func (p *Process) Await(ctx context.Context, line string) error {
 			cancel()
 			return fmt.Errorf("%s has ended: %s", filepath.Base(p.LogPath), log[max(len(log)-2000, 0):])
 		}
-		if bytes.LastIndex(log, []byte(line)) <= bytes.LastIndex(log, []byte(SetAside)) {
+		if bytes.LastIndex(log, []byte(line)) <= bytes.LastIndex(log, []byte(LogSetAside)) {
 			return fmt.Errorf("%s has no line with %q", filepath.Base(p.LogPath), line)
 		}
 		return nil
@@ -78,7 +78,7 @@ func (g Group) Start() error {
 
 // AwaitReady waits until each has said that it is ready.
 func (g Group) AwaitReady(ctx context.Context) error {
-	return g.each(func(p *Process) error { return p.Await(ctx, Ready) })
+	return g.each(func(p *Process) error { return p.Await(ctx, LogReady) })
 }
 
 // Kill is kill -9.

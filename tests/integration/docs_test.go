@@ -12,8 +12,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/wcl"
 )
 
-// manual is the text of the pages under docs/ that match the pattern.
-func manual(t *testing.T, pattern string) (text string) {
+// readDocs is the text of the pages under docs/ that match the pattern.
+func readDocs(t *testing.T, pattern string) (text string) {
 	t.Helper()
 	pages, err := filepath.Glob(filepath.Join("..", "..", "docs", pattern))
 	require.NoError(t, err)
@@ -27,29 +27,29 @@ func manual(t *testing.T, pattern string) (text string) {
 }
 
 func TestTheExamplesOfWCLRunAsWritten(t *testing.T) {
-	b := ownBed(t, nil)
+	tc := startCluster(t, nil)
 	secrets := map[string]string{}
-	blocks := regexp.MustCompile("(?s)```(sql|sh)\n(.*?)\n```").FindAllStringSubmatch(manual(t, "wcl.md")+manual(t, "security.md")+manual(t, "ranges.md")+manual(t, "pipes.md"), -1)
+	blocks := regexp.MustCompile("(?s)```(sql|sh)\n(.*?)\n```").FindAllStringSubmatch(readDocs(t, "wcl.md")+readDocs(t, "security.md")+readDocs(t, "ranges.md")+readDocs(t, "pipes.md"), -1)
 	require.Greater(t, len(blocks), 10)
 	for _, block := range blocks {
-		caller := b
+		caller := tc
 		for line := range strings.SplitSeq(block[2], "\n") {
 			words := strings.Fields(line)
 			switch key, switches := strings.CutPrefix(line, "-- With the key "); {
 			case switches:
-				caller = b.withSecret(t, secrets[strings.TrimSuffix(key, ":")])
+				caller = tc.withSecret(t, secrets[strings.TrimSuffix(key, ":")])
 			case block[1] == "sql":
 				caller.runExample(t, line)
 			case strings.HasPrefix(line, "wwctl key issue "):
-				secrets[words[3]] = strings.TrimSpace(b.wwctl(t, "", words[1:]...).ok(t))
+				secrets[words[3]] = strings.TrimSpace(tc.wwctl(t, "", words[1:]...).ok(t))
 			}
 		}
 	}
 }
 
-func (b bed) runExample(t *testing.T, line string) {
+func (tc testCluster) runExample(t *testing.T, line string) {
 	t.Helper()
-	execution, err := b.Execute(t.Context(), line)
+	execution, err := tc.Execute(t.Context(), line)
 	if _, want, refused := strings.Cut(line, "-- refused: "); refused {
 		require.ErrorContains(t, err, want, line)
 		return
@@ -61,7 +61,7 @@ func (b bed) runExample(t *testing.T, line string) {
 }
 
 func TestTheManualNamesEveryRouteAndKeyword(t *testing.T) {
-	text := manual(t, "*.md")
+	text := readDocs(t, "*.md")
 	for path := range oneRange(t).routes(t) {
 		require.True(t, strings.Contains(text, path), "no page has the route %s", path)
 	}

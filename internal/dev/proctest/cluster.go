@@ -33,8 +33,8 @@ func Binary(dir, command string) string {
 	return filepath.Join(dir, command)
 }
 
-// Riverbed is three `whitewater dev --node N` processes.
-type Riverbed struct {
+// Cluster is three `whitewater dev --node N` processes.
+type Cluster struct {
 	Dir       string
 	Port      int
 	Nodes     []*Process
@@ -42,13 +42,13 @@ type Riverbed struct {
 	ports     io.Closer
 }
 
-// NewRiverbed prepares the nodes without starting them.
-func NewRiverbed(binary, dir string) (*Riverbed, error) {
+// NewCluster prepares the nodes without starting them.
+func NewCluster(binary, dir string) (*Cluster, error) {
 	port, hold, err := ReserveBlock()
 	if err != nil {
 		return nil, err
 	}
-	r := &Riverbed{Dir: dir, Port: port, ports: hold}
+	r := &Cluster{Dir: dir, Port: port, ports: hold}
 	for n := 1; n <= 3; n++ {
 		r.Endpoints = append(r.Endpoints, fmt.Sprintf("http://127.0.0.1:%d", port+n-1))
 		r.Nodes = append(r.Nodes, &Process{
@@ -60,7 +60,7 @@ func NewRiverbed(binary, dir string) (*Riverbed, error) {
 }
 
 // Start starts the nodes that are not running, and waits until all can serve.
-func (r *Riverbed) Start(ctx context.Context) error {
+func (r *Cluster) Start(ctx context.Context) error {
 	for _, node := range r.Nodes {
 		if !node.Running() {
 			if err := node.Start(); err != nil {
@@ -77,7 +77,7 @@ func (r *Riverbed) Start(ctx context.Context) error {
 }
 
 // Close kills the nodes.
-func (r *Riverbed) Close() {
+func (r *Cluster) Close() {
 	for _, node := range r.Nodes {
 		node.Kill()
 	}

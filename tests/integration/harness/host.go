@@ -1,6 +1,6 @@
 //go:build unix
 
-package rig
+package harness
 
 import (
 	"errors"
@@ -24,8 +24,8 @@ type Host struct {
 	number    int
 	ip, dir   string
 	processes map[Service]*Process
-	// space is nil where the Hosts share loopback.
-	space *namespace
+	// ns is nil where the Hosts share loopback.
+	ns *namespace
 }
 
 // Process is one service's.
@@ -42,34 +42,34 @@ func (h *Host) Processes(services ...Service) (g Group) {
 }
 
 func (h *Host) enter() []string {
-	if h.space == nil {
+	if h.ns == nil {
 		return nil
 	}
-	return h.space.enter()
+	return h.ns.enter()
 }
 
 // Data is where this process finds a service's data directory.
 func (h *Host) Data(service Service) string {
 	dir := filepath.Join(h.dir, string(service))
-	if h.space == nil {
+	if h.ns == nil {
 		return dir
 	}
-	return filepath.Join("/proc", strconv.Itoa(h.space.PID()), "root", dir)
+	return filepath.Join("/proc", strconv.Itoa(h.ns.PID()), "root", dir)
 }
 
 const smallDiskBytes = 4 << 30
 
-// storing are the services that have a data directory.
-var storing = []Service{Control, Storage, Index}
+// statefulServices are the services that have a data directory.
+var statefulServices = []Service{Control, Storage, Index}
 
 func (h *Host) mountDisk(small bool) error {
-	if !small || h.space == nil {
+	if !small || h.ns == nil {
 		return nil
 	}
 	var err error
-	for _, service := range storing {
+	for _, service := range statefulServices {
 		dir, size := filepath.Join(h.dir, string(service)), fmt.Sprint("size=", smallDiskBytes)
-		err = errors.Join(err, h.space.run("mount", "--mkdir", "-t", "tmpfs", "-o", size, "disk", dir))
+		err = errors.Join(err, h.ns.run("mount", "--mkdir", "-t", "tmpfs", "-o", size, "disk", dir))
 	}
 	return err
 }
@@ -85,9 +85,9 @@ func (h *Host) shrink(service Service, freeBytes uint64) error {
 	return h.resize(service, (stat.Blocks-stat.Bfree)*uint64(stat.Bsize)+freeBytes)
 }
 
-// FillToLastBlock does to each service's small disk what another program might.
-func (h *Host) FillToLastBlock() error {
-	for _, service := range storing {
+// FillDisksCompletely does to each service's small disk what another program might.
+func (h *Host) FillDisksCompletely() error {
+	for _, service := range statefulServices {
 		const left = 24 << 20 // more than a service adds while its disk is being shrunk
 		if err := h.shrink(service, left); err != nil {
 			return err
@@ -111,21 +111,21 @@ func (h *Host) FillToLastBlock() error {
 
 func (h *Host) filler(service Service) string { return filepath.Join(h.Data(service), "filler") }
 
-// FreeDisk undoes FillDisk and FillToLastBlock.
+// FreeDisk undoes FillDisk and FillDisksCompletely.
 func (h *Host) FreeDisk() (err error) {
-	for _, service := range storing {
+	for _, service := range statefulServices {
 		err = errors.Join(err, h.resize(service, smallDiskBytes), os.RemoveAll(h.filler(service)))
 	}
 	return err
 }
 
 func (h *Host) resize(service Service, bytes uint64) error {
-	return h.space.run("mount", "-o", fmt.Sprint("remount,size=", bytes), filepath.Join(h.dir, string(service)))
+	return h.ns.run("mount", "-o", fmt.Sprint("remount,size=", bytes), filepath.Join(h.dir, string(service)))
 }
 
 // SetAside lists the directories of data that the Host's services have set aside.
 func (h *Host) SetAside() (paths []string) {
-	for _, service := range storing {
+	for _, service := range statefulServices {
 		found, _ := filepath.Glob(filepath.Join(h.Data(service), "damaged-*")) // the pattern is well formed
 		paths = append(paths, found...)
 	}
@@ -140,7 +140,7 @@ func (h *Host) Wipe(service Service) error {
 // Files lists the files of a service's data that hold something.
 func (h *Host) Files(service Service) (paths []string, err error) {
 	err = filepath.WalkDir(filepath.Join(h.Data(service), "data"), func(path string, _ fs.DirEntry, err error) error {
-		if err == nil && written(path) > 0 {
+		if err == nil && usedBytes(path) > 0 {
 			paths = append(paths, path)
 		}
 		return err
@@ -148,8 +148,8 @@ func (h *Host) Files(service Service) (paths []string, err error) {
 	return paths, err
 }
 
-// written is how much of a file is in use. Badger's logs are sparse, and far longer.
-func written(path string) int64 {
+// usedBytes is how much of a file is in use. Badger's logs are sparse, and far longer.
+func usedBytes(path string) int64 {
 	var stat syscall.Stat_t
 	if syscall.Stat(path, &stat) != nil || stat.Mode&syscall.S_IFMT != syscall.S_IFREG {
 		return 0
@@ -174,7 +174,7 @@ func written(path string) int64 {
 func (h *Host) DiskUse(service Service) (bytes int64) {
 	paths, _ := h.Files(service) // a file may go while they are listed
 	for _, path := range paths {
-		bytes += written(path)
+		bytes += usedBytes(path)
 	}
 	return bytes
 }
@@ -188,7 +188,7 @@ func FlipBit(path string, random *rand.Rand) error {
 	if err != nil {
 		return err
 	}
-	at, b := random.Int64N(max(written(path), 1)), make([]byte, 1) // a running service may have emptied it
+	at, b := random.Int64N(max(usedBytes(path), 1)), make([]byte, 1) // a running service may have emptied it
 	if _, err = file.ReadAt(b, at); err == nil {
 		b[0] ^= 1 << random.IntN(8)
 		_, err = file.WriteAt(b, at)
@@ -196,7 +196,7 @@ func FlipBit(path string, random *rand.Rand) error {
 	return errors.Join(err, file.Close())
 }
 
-// CutShort is a Damage.
-func CutShort(path string, random *rand.Rand) error {
-	return os.Truncate(path, random.Int64N(written(path)))
+// Truncate is a Damage.
+func Truncate(path string, random *rand.Rand) error {
+	return os.Truncate(path, random.Int64N(usedBytes(path)))
 }

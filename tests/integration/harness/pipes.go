@@ -1,0 +1,16 @@
+//go:build unix
+
+package harness
+
+import "slices"
+
+// PipeFaults lists those that bear on Pipes. The Riverbed must also run Index and Pipes.
+func PipeFaults() []Fault {
+	return []Fault{
+		{"kill all of pipes", func(in injection) error { in.Processes(Pipes).Kill(); return nil }},
+		{"kill pipes, index and storage", func(in injection) error {
+			return in.kill(slices.Concat(in.victim.Processes(Pipes, Index), in.other().Processes(Storage)))
+		}},
+		{"freeze pipes, index and storage", func(in injection) error { return in.freeze(in.victim.Processes(Pipes, Index, Storage)) }},
+	}
+}
