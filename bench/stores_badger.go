@@ -12,6 +12,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/cli/workload"
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 )
 
 // badgerTrial does the least that an Index must, on three databases at once: for each
@@ -23,14 +24,14 @@ func badgerTrial(_ context.Context, l lab) error {
 		key, payload, value := indexRecord(n, largeIndex)
 		records[n] = record{append([]byte{'r'}, key...), payload[:rowBytes:rowBytes], append(binary.BigEndian.AppendUint64([]byte{'e'}, uint64(value)), key...)}
 	}
-	load := func(db *disk.DB) error {
+	load := func(db *kv.DB) error {
 		const perCommit = 4000
-		var ops []disk.Op
+		var ops []kv.Op
 		for n, r := range records {
 			if _, err := db.Find(r.row); err != nil {
 				return err
 			}
-			if ops = append(ops, disk.Put(r.row, r.payload), disk.Put(r.entry, nil)); (n+1)%perCommit == 0 {
+			if ops = append(ops, kv.Put(r.row, r.payload), kv.Put(r.entry, nil)); (n+1)%perCommit == 0 {
 				if err := db.Commit(ops); err != nil {
 					return err
 				}
@@ -40,7 +41,7 @@ func badgerTrial(_ context.Context, l lab) error {
 		return nil
 	}
 	var loads errgroup.Group
-	var dbs []*disk.DB
+	var dbs []*kv.DB
 	for range copies {
 		db, remove, err := scratchDB(l.dataDir)
 		if err != nil {
@@ -58,7 +59,7 @@ func badgerTrial(_ context.Context, l lab) error {
 	return err
 }
 
-func scratchDB(scratch string) (db *disk.DB, remove func(), err error) {
+func scratchDB(scratch string) (db *kv.DB, remove func(), err error) {
 	root, err := os.MkdirTemp(scratch, "badger-")
 	if err != nil {
 		return nil, nil, err
@@ -68,7 +69,7 @@ func scratchDB(scratch string) (db *disk.DB, remove func(), err error) {
 		return nil, nil, err
 	}
 	err = dir.Open(func(fresh bool) (err error) {
-		db, err = disk.OpenDB(dir, fresh)
+		db, err = kv.Open(kv.OnDisk(dir), fresh)
 		return err
 	})
 	return db, func() {

@@ -12,33 +12,30 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-
-	"github.com/dgraph-io/badger/v4"
-
-	"github.com/whitewater-go/whitewater/internal/disk/tablecheck"
 )
 
 // ErrDamaged marks a store that may have lost what it had synced. It needs evidence: a file that is missing, or whose
 // bytes were read and are wrong. That a file cannot be read just now is none.
 var ErrDamaged = errors.New("the data is damaged")
 
-// AsDamage marks a library's complaint about what its files hold as ErrDamaged. A failed system call, or a read of a
-// database that is closed, says nothing about the files, and is returned as it is.
-func AsDamage(err error) error {
-	if errors.Is(err, ErrDamaged) || !isEvidence(err) {
+// AsDamage marks a library's complaint about what its files hold as ErrDamaged. A failed system call says nothing
+// about the files, nor does any of the library's harmless errors, so those are returned as they are.
+func AsDamage(err error, harmless ...error) error {
+	if errors.Is(err, ErrDamaged) || !isEvidence(err, harmless) {
 		return err
 	}
 	firstLine, _, _ := strings.Cut(err.Error(), "\n")
 	return fmt.Errorf("%w: %s", ErrDamaged, firstLine)
 }
 
-func isEvidence(err error) bool {
+func isEvidence(err error, harmless []error) bool {
 	if errno, failed := errors.AsType[syscall.Errno](err); failed {
 		return errors.Is(errno, fs.ErrNotExist)
 	}
 	// The libraries flatten many errors to text.
 	text := err.Error()
-	return !slices.ContainsFunc(innocentTexts(), func(innocent string) bool { return endsClause(text, innocent) })
+	mentioned := func(other error) bool { return endsClause(text, other.Error()) }
+	return !slices.ContainsFunc(harmless, mentioned) && !slices.ContainsFunc(systemFailures(), mentioned)
 }
 
 // endsClause keeps a file's path, which may hold any words, from passing for an error's text.
@@ -51,31 +48,16 @@ func endsClause(text, clause string) bool {
 	return false
 }
 
-var innocentTexts = sync.OnceValue(func() (texts []string) {
-	for _, err := range []error{
-		ErrFull, errFault, tablecheck.ErrUnread, context.Canceled, context.DeadlineExceeded, os.ErrClosed,
-		badger.ErrDBClosed, badger.ErrDiscardedTxn, badger.ErrBlockedWrites,
-	} {
-		texts = append(texts, err.Error())
-	}
+// systemFailures are the errors that tell of the machine or the process, and not of a file's contents.
+var systemFailures = sync.OnceValue(func() []error {
+	failures := []error{ErrFull, context.Canceled, context.DeadlineExceeded, os.ErrClosed}
 	for errno := syscall.Errno(1); errno <= lastErrno; errno++ {
 		if !errors.Is(errno, fs.ErrNotExist) {
-			texts = append(texts, errno.Error())
+			failures = append(failures, errno)
 		}
 	}
-	return texts
+	return failures
 })
-
-var errFault = errors.New("the disk failed under a mapped file; check that it has room, and is sound")
-
-// blameCrash is AsDamage for what was recovered from a panic inside Badger, which meets some damaged files with one.
-// A memory fault is how a mapped file reports a full disk or an I/O error.
-func blameCrash(cause any) error {
-	if _, fault := cause.(interface{ Addr() uintptr }); fault {
-		return errFault
-	}
-	return AsDamage(fmt.Errorf("reading it panicked: %.200v", cause))
-}
 
 // checkReadable opens and reads from every file of the data. Libraries pass over some that they cannot read, so a
 // wrong permission or a lack of file descriptors can look like a file that is missing or empty.

@@ -1,5 +1,5 @@
-// Package disk is a service's data directory, and the Badger database in it, set
-// up so that losing synced data cannot go unnoticed.
+// Package disk is a service's data directory, set up so that losing synced data cannot go unnoticed. Package kv keeps
+// a database in it, and package segment keeps large values.
 //
 //	lock             held while a process uses the directory
 //	data/identity    the format, and the store id that was made with the directory
@@ -37,7 +37,7 @@ type Dir struct {
 	lock *flock.Flock
 	log  *slog.Logger
 
-	reserve *reserve
+	reserve *Reserve
 }
 
 type identity struct {
@@ -56,7 +56,7 @@ func Use(ctx context.Context, root string, log *slog.Logger, run func(*Dir) erro
 		return err
 	}
 	defer d.Unlock()
-	d.reserve.stopping = ctx.Done()
+	d.reserve.WaitUntil(ctx.Done())
 	for ctx.Err() == nil {
 		cause := run(d)
 		if !errors.Is(cause, ErrDamaged) {
@@ -87,6 +87,9 @@ func Lock(root string, log *slog.Logger) (*Dir, error) {
 
 // Unlock gives the directory up.
 func (d *Dir) Unlock() { _ = d.lock.Unlock() }
+
+// Log is the service's.
+func (d *Dir) Log() *slog.Logger { return d.log }
 
 // Path is where the service keeps a file of its own.
 func (d *Dir) Path(name string) string { return filepath.Join(d.root, "data", name) }

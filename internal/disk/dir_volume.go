@@ -63,7 +63,7 @@ func (d *Dir) Every(interval time.Duration, work func()) (stop func()) {
 
 type osFile struct {
 	*os.File
-	reserve *reserve
+	reserve *Reserve
 }
 
 // WriteAt draws on the reserve if the disk is full, and after that waits for room.

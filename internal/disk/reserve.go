@@ -13,25 +13,25 @@ import (
 
 const (
 	reserveFile = "reserve"
-	// spareBytes of the reserve are for what is written while the disk is full: the appends that were under way,
+	// SpareBytes of the reserve are for what is written while the disk is full: the appends that were under way,
 	// elections, drops and restarts. The rest of it is for the table that the newest commits will become.
-	spareBytes = 16 << 20
+	SpareBytes = 16 << 20
 	// A disk is tight for a write that would leave less than tightBytes, which other stores may be counting on too.
 	tightBytes = 64 << 20
-	// slackBytes go with each write's, for whole blocks and for the file system's own.
-	slackBytes = 128 << 10
-	// roomInterval is how often a write that waits for room looks again.
-	roomInterval = 100 * time.Millisecond
+	// SlackBytes go with each write's, for whole blocks and for the file system's own.
+	SlackBytes = 128 << 10
+	// RoomInterval is how often a write that waits for room looks again.
+	RoomInterval = 100 * time.Millisecond
 )
 
 // ErrFull says that something was not begun, because the disk has no room for it. Nothing is harmed.
 var ErrFull = errors.New("the disk is full; free some space on it")
 
-// reserve is a file that holds blocks, and gives them up when the disk has no others.
+// Reserve is a file that holds blocks, and gives them up when the disk has no others.
 //
 // It gives up only what a write needs, and only just before that write: the program that filled the disk may still be
 // taking whatever it finds. It is safe for concurrent use.
-type reserve struct {
+type Reserve struct {
 	path string
 	log  *slog.Logger
 	// free measures the disk.
@@ -49,43 +49,44 @@ type reserve struct {
 	solid bool
 }
 
-func newReserve(path string, log *slog.Logger, free func() (int64, error)) *reserve {
+func newReserve(path string, log *slog.Logger, free func() (int64, error)) *Reserve {
 	impatient := make(chan struct{})
 	close(impatient)
-	r := &reserve{path: path, log: log, free: free, stopping: impatient, drawn: make(chan struct{}, 1)}
+	r := &Reserve{path: path, log: log, free: free, stopping: impatient, drawn: make(chan struct{}, 1)}
 	r.measure()
 	return r
 }
 
-func (r *reserve) measure() {
+func (r *Reserve) measure() {
 	r.size = 0
 	if info, err := os.Stat(r.path); err == nil {
 		r.size = info.Size()
 	}
 }
 
-// refill brings the reserve to its full size, unless the disk is tight.
-func (r *reserve) refill() {
+// Refill brings the reserve to its full size, unless the disk is tight.
+func (r *Reserve) Refill() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.refillLocked()
 }
 
-func (r *reserve) refillLocked() {
-	want := spareBytes + r.kept
-	if r.solid && r.size == want || r.tight(max(want-r.size, 0)) {
+func (r *Reserve) refillLocked() {
+	want := SpareBytes + r.kept
+	if r.solid && r.size == want || r.IsTight(max(want-r.size, 0)) {
 		return
 	}
 	// After a failure the reserve is smaller than it should be, until the next try.
 	r.solid = r.resize(want) == nil
 }
 
-func (r *reserve) tight(need int64) bool {
+// IsTight reports whether a write of so many bytes would leave little room.
+func (r *Reserve) IsTight(need int64) bool {
 	free, err := r.free()
 	return err == nil && free < need+tightBytes
 }
 
-func (r *reserve) resize(size int64) error {
+func (r *Reserve) resize(size int64) error {
 	defer r.measure()
 	file, err := os.OpenFile(r.path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
@@ -104,7 +105,7 @@ func (r *reserve) resize(size int64) error {
 }
 
 // shrink needs no file descriptor, and no room.
-func (r *reserve) shrink(by int64) {
+func (r *Reserve) shrink(by int64) {
 	_ = os.Truncate(r.path, r.size-by) // the caller measures what came of it
 	r.measure()
 	select {
@@ -113,8 +114,8 @@ func (r *reserve) shrink(by int64) {
 	}
 }
 
-// keep sets aside room for a flush of so many bytes, or returns ErrFull.
-func (r *reserve) keep(flush int64) error {
+// KeepForFlush sets aside room for a flush of so many bytes, or returns ErrFull.
+func (r *Reserve) KeepForFlush(flush int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.kept = flush
@@ -124,44 +125,44 @@ func (r *reserve) keep(flush int64) error {
 	if r.size >= flush {
 		return nil
 	}
-	return r.requireFree(flush - r.size)
+	return r.RequireFree(flush - r.size)
 }
 
-// requireFree wants twice the bytes, since free space is nobody's own.
-func (r *reserve) requireFree(bytes int64) error {
+// RequireFree wants twice the bytes, since free space is nobody's own.
+func (r *Reserve) RequireFree(bytes int64) error {
 	if free, err := r.free(); err == nil && free < 2*bytes {
 		return ErrFull
 	}
 	return nil
 }
 
-// makeRoom sees that so many bytes can be written right now, or returns ErrFull.
-func (r *reserve) makeRoom(need int64) error {
+// MakeRoom sees that so many bytes can be written right now, or returns ErrFull.
+func (r *Reserve) MakeRoom(need int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.draw(need, max(r.size-r.kept, 0))
 }
 
-// couldMakeRoom foretells what makeRoom would return.
-func (r *reserve) couldMakeRoom(need int64) error {
+// CouldMakeRoom foretells what MakeRoom would return.
+func (r *Reserve) CouldMakeRoom(need int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.requireFree(need - max(r.size-r.kept, 0))
+	return r.RequireFree(need - max(r.size-r.kept, 0))
 }
 
-// makeRoomToFlush is makeRoom, but may use up the reserve.
-func (r *reserve) makeRoomToFlush(need int64) error {
+// MakeRoomToFlush is MakeRoom, but may use up the reserve.
+func (r *Reserve) MakeRoomToFlush(need int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.draw(need, r.size)
 }
 
-func (r *reserve) draw(need, available int64) error {
-	if !r.tight(need) {
+func (r *Reserve) draw(need, available int64) error {
+	if !r.IsTight(need) {
 		return nil
 	}
-	given := min(need+slackBytes, available)
-	if err := r.requireFree(need - given); err != nil {
+	given := min(need+SlackBytes, available)
+	if err := r.RequireFree(need - given); err != nil {
 		return err
 	}
 	if given > 0 {
@@ -182,40 +183,52 @@ func (r *reserve) draw(need, available int64) error {
 }
 
 // write repeats a write of about so many bytes for as long as it fails for lack of room.
-func (r *reserve) write(bytes int64, write func() error) error {
-	return r.await(func() error {
+func (r *Reserve) write(bytes int64, write func() error) error {
+	return r.AwaitRoom(func() error {
 		err := write()
-		for isFull(err) && r.spend(bytes) {
+		for IsFull(err) && r.Spend(bytes) {
 			err = write()
 		}
 		return err
 	})
 }
 
-// spend reports whether the reserve had anything to give.
-func (r *reserve) spend(bytes int64) bool {
+// Allocate gives a part of a file its blocks, and waits for room if need be. It returns errors.ErrUnsupported if the
+// file system cannot.
+func (r *Reserve) Allocate(file *os.File, offset, length int64) error {
+	return r.write(length, func() error { return allocate(file, offset, length) })
+}
+
+// Free is how many bytes the disk has, beside the reserve.
+func (r *Reserve) Free() (int64, error) { return r.free() }
+
+// WaitUntil has writes wait for room until stopping is closed. Without it they fail at once. Call it before any write.
+func (r *Reserve) WaitUntil(stopping <-chan struct{}) { r.stopping = stopping }
+
+// Spend reports whether the reserve had anything to give.
+func (r *Reserve) Spend(bytes int64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	before := r.size
-	if given := min(bytes+slackBytes, r.size-r.kept); given > 0 {
+	if given := min(bytes+SlackBytes, r.size-r.kept); given > 0 {
 		r.shrink(given)
 	}
 	return r.size < before
 }
 
-// await repeats try until it no longer fails for lack of room, or the service is stopped.
-func (r *reserve) await(try func() error) error {
+// AwaitRoom repeats try until it no longer fails for lack of room, or the service is stopped.
+func (r *Reserve) AwaitRoom(try func() error) error {
 	err := try()
-	if !isFull(err) {
+	if !IsFull(err) {
 		return err
 	}
 	r.log.Error("the disk is full and its reserve is used up; free some space, and this service goes on by itself",
 		"reserve", r.path)
-	for isFull(err) {
+	for IsFull(err) {
 		select {
 		case <-r.stopping:
 			return fmt.Errorf("stopped while waiting for room: %w", ErrFull)
-		case <-time.After(roomInterval):
+		case <-time.After(RoomInterval):
 		}
 		err = try()
 	}
@@ -223,7 +236,11 @@ func (r *reserve) await(try func() error) error {
 	return err
 }
 
-func isFull(err error) bool { return errors.Is(err, ErrFull) || isOutOfSpace(err) }
+// IsFull reports whether something failed for lack of room.
+func IsFull(err error) bool { return errors.Is(err, ErrFull) || isOutOfSpace(err) }
+
+// Reserve is for code that writes to the directory by other means than a File.
+func (d *Dir) Reserve() *Reserve { return d.reserve }
 
 // Tight has a signal when a write has found the disk full or nearly so. One goroutine may wait for it.
 func (d *Dir) Tight() <-chan struct{} { return d.reserve.drawn }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/services/storage/internal/logstore"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -20,7 +21,7 @@ func Recover(cfg Config, confirm bool) (report string, err error) {
 	defer dir.Unlock()
 	var store *logstore.Store
 	err = dir.OpenExisting(func() (err error) {
-		store, err = logstore.Open(dir, false)
+		store, err = logstore.Open(kv.OnDisk(dir), false)
 		return err
 	})
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc"
@@ -118,7 +119,7 @@ func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 
 func load(cfg Config, dir *disk.Dir) (replicas *host.Host, err error) {
 	err = dir.Open(func(fresh bool) error {
-		store, err := logstore.Open(dir, fresh)
+		store, err := logstore.Open(kv.OnDisk(dir), fresh)
 		if err != nil {
 			return err
 		}

@@ -8,10 +8,10 @@ import (
 
 	"github.com/tidwall/btree"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 )
 
-// engine implements disk.Engine. A commit is durable once it returns, as Badger's are.
+// engine implements kv.Engine. A commit is durable once it returns, as Badger's are.
 type engine struct {
 	volume *Volume
 	rows   *btree.Map[string, []byte]
@@ -28,7 +28,7 @@ func (e *engine) beginChange(call string) error {
 	return e.volume.fault(call)
 }
 
-func (e *engine) Commit(ops []disk.Op) error {
+func (e *engine) Commit(ops []kv.Op) error {
 	if err := e.beginChange("commit"); err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (e *engine) Verify() error { return nil }
 
 func (e *engine) Close() error { return nil }
 
-func (e *engine) Snapshot() disk.Snapshot {
+func (e *engine) Snapshot() kv.Snapshot {
 	e.snapshots++
 	return snapshot{e, e.rows}
 }

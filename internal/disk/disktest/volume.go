@@ -1,4 +1,4 @@
-// Package disktest is a disk.Volume in memory, for tests that crash the code above it. It can fail any call that
+// Package disktest is a kv.Volume in memory, for tests that crash the code above it. It can fail any call that
 // writes, forget what was not synced, rot, and be copied as a virtual machine's disk is.
 //
 // It starts no goroutine and reads no clock, so a seeded test plays the same each time. It belongs to one goroutine.
@@ -14,9 +14,10 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 )
 
-// Volume implements disk.Volume.
+// Volume implements kv.Volume.
 type Volume struct {
 	// Fault, if set, is asked before each call that changes something. The call fails with the error that it returns.
 	Fault func(call string) error
@@ -87,7 +88,7 @@ func (v *Volume) RunBackground() {
 	}
 }
 
-// Every implements disk.Volume. The work is done only by RunBackground.
+// Every implements kv.Volume. The work is done only by RunBackground.
 func (v *Volume) Every(_ time.Duration, work func()) (stop func()) {
 	stopped := false
 	v.background = append(v.background, func() {
@@ -98,10 +99,10 @@ func (v *Volume) Every(_ time.Duration, work func()) (stop func()) {
 	return func() { stopped = true }
 }
 
-// OpenEngine implements disk.Volume.
-func (v *Volume) OpenEngine(func(error)) (disk.Engine, error) { return v.engine, nil }
+// OpenEngine implements kv.Volume.
+func (v *Volume) OpenEngine(func(error)) (kv.Engine, error) { return v.engine, nil }
 
-// OpenFile implements disk.Volume.
+// OpenFile implements kv.Volume.
 func (v *Volume) OpenFile(name string, flag int) (disk.File, error) {
 	f := v.files[name]
 	switch {
@@ -119,7 +120,7 @@ func (v *Volume) OpenFile(name string, flag int) (disk.File, error) {
 	return f, nil
 }
 
-// Remove implements disk.Volume.
+// Remove implements kv.Volume.
 func (v *Volume) Remove(name string) error {
 	if err := v.fault("remove"); err != nil {
 		return err
@@ -128,10 +129,10 @@ func (v *Volume) Remove(name string) error {
 	return nil
 }
 
-// MakeDir implements disk.Volume. Here a directory is only the start of its files' names.
+// MakeDir implements kv.Volume. Here a directory is only the start of its files' names.
 func (v *Volume) MakeDir(string) error { return nil }
 
-// List implements disk.Volume.
+// List implements kv.Volume.
 func (v *Volume) List(dir string) (names []string, err error) {
 	for _, name := range v.names() {
 		if isIn(dir, name) {
@@ -141,7 +142,7 @@ func (v *Volume) List(dir string) (names []string, err error) {
 	return names, nil
 }
 
-// SyncDir implements disk.Volume.
+// SyncDir implements kv.Volume.
 func (v *Volume) SyncDir(dir string) error {
 	if err := v.fault("sync directory"); err != nil {
 		return err

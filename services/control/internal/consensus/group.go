@@ -18,6 +18,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/scaling"
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
@@ -77,7 +78,7 @@ func openFiles(cfg Config) (f files, err error) {
 }
 
 func openChecked(cfg Config, fresh bool) (files, error) {
-	db, err := disk.OpenDB(cfg.Dir, fresh)
+	db, err := kv.Open(kv.OnDisk(cfg.Dir), fresh)
 	if err != nil {
 		return files{}, err
 	}
@@ -88,7 +89,7 @@ func openChecked(cfg Config, fresh bool) (files, error) {
 	return f, err
 }
 
-func checkFiles(cfg Config, db *disk.DB) (f files, err error) {
+func checkFiles(cfg Config, db *kv.DB) (f files, err error) {
 	if err := db.Verify(); err != nil {
 		return f, err
 	}

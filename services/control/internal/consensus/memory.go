@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
@@ -32,7 +32,7 @@ type memory struct {
 	unsaved   bool
 }
 
-func (m *memory) load(db *disk.DB) error {
+func (m *memory) load(db *kv.DB) error {
 	writes, err := db.Find(writesKey)
 	if err != nil {
 		return err
@@ -49,7 +49,7 @@ func (m *memory) load(db *disk.DB) error {
 	return err
 }
 
-func findJSON[Value any](db *disk.DB, key []byte) (value Value, err error) {
+func findJSON[Value any](db *kv.DB, key []byte) (value Value, err error) {
 	row, err := db.Find(key)
 	if err != nil || row == nil {
 		return value, err
@@ -60,9 +60,9 @@ func findJSON[Value any](db *disk.DB, key []byte) (value Value, err error) {
 	return value, nil
 }
 
-func putJSON[Value any](key []byte, value Value) disk.Op {
+func putJSON[Value any](key []byte, value Value) kv.Op {
 	row, _ := json.Marshal(value) // plain data always encodes
-	return disk.Put(key, row)
+	return kv.Put(key, row)
 }
 
 func (m *memory) own() membership.Past {
@@ -114,21 +114,21 @@ func (m *memory) agree(p command.Point) {
 }
 
 // takeUnsaved returns the writes that save what has been learnt from peers, if any of it is new.
-func (m *memory) takeUnsaved() []disk.Op {
+func (m *memory) takeUnsaved() []kv.Op {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !m.unsaved {
 		return nil
 	}
 	m.unsaved = false
-	return []disk.Op{putJSON(sightingsKey, m.sightings), putJSON(agreedKey, m.agreed)}
+	return []kv.Op{putJSON(sightingsKey, m.sightings), putJSON(agreedKey, m.agreed)}
 }
 
 // commitCounted is for all that a voter must not forget: its term, its vote and its log.
-func (s *store) commitCounted(ops ...disk.Op) error {
+func (s *store) commitCounted(ops ...kv.Op) error {
 	before := s.memory.own()
 	after := before.Next(s.run)
-	ops = append(ops, disk.Put(writesKey, wire.Encoder{}.U64(after.Writes)))
+	ops = append(ops, kv.Put(writesKey, wire.Encoder{}.U64(after.Writes)))
 	if before.Mark().Run != s.run {
 		ops = append(ops, putJSON(runsKey, after.Runs))
 	}

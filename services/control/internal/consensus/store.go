@@ -11,14 +11,14 @@ import (
 	"github.com/google/uuid"
 	"github.com/hashicorp/raft"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 )
 
-// store is Raft's log, term and vote in a disk.DB, which, unlike the stock store,
+// store is Raft's log, term and vote in a kv.DB, which, unlike the stock store,
 // notices a flipped bit or a lost commit.
 //
 //	l index    u64 term | u8 type | blob extensions | data
@@ -29,7 +29,7 @@ import (
 //	p          how far each peer has been seen, as JSON
 //	a          the last point of its history that a leader has agreed to, as JSON
 type store struct {
-	db     *disk.DB
+	db     *kv.DB
 	tracer tracing.Tracer
 	// failed is told of damage or a failed sync, which Raft would only log.
 	failed func(error)
@@ -57,7 +57,7 @@ func logKey(index uint64) []byte   { return wire.Encoder{'l'}.U64(index) }
 func stableKey(name []byte) []byte { return wire.Encoder{'s'}.Bytes(name) }
 
 // openStore reads the whole log once, so that damage is found before a vote is cast.
-func openStore(db *disk.DB, tracer tracing.Tracer, failed func(error)) (*store, error) {
+func openStore(db *kv.DB, tracer tracing.Tracer, failed func(error)) (*store, error) {
 	bounds, err := db.Find(boundsKey)
 	if err != nil {
 		return nil, err
@@ -135,11 +135,11 @@ func (s *store) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log
 
 func (s *store) StoreLogs(entries []*raft.Log) error {
 	defer s.write()()
-	var ops []disk.Op
+	var ops []kv.Op
 	var syncs tracing.Spans
 	for _, e := range entries {
 		syncs = append(syncs, s.tracer.Continue(api.Traceparent(e.Extensions), tracing.Internal, "sync"))
-		ops = append(ops, disk.Put(logKey(e.Index), wire.Encoder{}.U64(e.Term).U8(uint8(e.Type)).Blob(e.Extensions).Bytes(e.Data)))
+		ops = append(ops, kv.Put(logKey(e.Index), wire.Encoder{}.U64(e.Term).U8(uint8(e.Type)).Blob(e.Extensions).Bytes(e.Data)))
 	}
 	first, last := s.bounds()
 	if first == 0 || entries[0].Index > last+1 {
@@ -154,9 +154,9 @@ func (s *store) StoreLogs(entries []*raft.Log) error {
 func (s *store) DeleteRange(from, through uint64) error {
 	defer s.write()()
 	first, last := s.bounds()
-	var ops []disk.Op
+	var ops []kv.Op
 	for index := max(from, first); index <= min(through, last); index++ {
-		ops = append(ops, disk.Delete(logKey(index)))
+		ops = append(ops, kv.Delete(logKey(index)))
 	}
 	switch {
 	case from <= first && through >= last:
@@ -174,8 +174,8 @@ func (s *store) DeleteRange(from, through uint64) error {
 }
 
 // commitAll is for deletions, which need not be atomic.
-func (s *store) commitAll(ops []disk.Op) error {
-	for chunk := range slices.Chunk(ops, disk.MaxCommitOps) {
+func (s *store) commitAll(ops []kv.Op) error {
+	for chunk := range slices.Chunk(ops, kv.MaxCommitOps) {
 		if err := s.commit(chunk...); err != nil {
 			return err
 		}
@@ -183,8 +183,8 @@ func (s *store) commitAll(ops []disk.Op) error {
 	return nil
 }
 
-func (s *store) commitBounds(first, last uint64, ops []disk.Op) error {
-	ops = append(ops, disk.Put(boundsKey, wire.Encoder{}.U64(first).U64(last)))
+func (s *store) commitBounds(first, last uint64, ops []kv.Op) error {
+	ops = append(ops, kv.Put(boundsKey, wire.Encoder{}.U64(first).U64(last)))
 	if err := s.commitCounted(ops...); err != nil {
 		return err
 	}
@@ -194,7 +194,7 @@ func (s *store) commitBounds(first, last uint64, ops []disk.Op) error {
 	return nil
 }
 
-func (s *store) commit(ops ...disk.Op) error {
+func (s *store) commit(ops ...kv.Op) error {
 	err := s.db.Commit(ops)
 	if err != nil {
 		s.failed(err)
@@ -204,7 +204,7 @@ func (s *store) commit(ops ...disk.Op) error {
 
 func (s *store) Set(name, value []byte) error {
 	defer s.write()()
-	return s.commitCounted(disk.Put(stableKey(name), slices.Clip(value)))
+	return s.commitCounted(kv.Put(stableKey(name), slices.Clip(value)))
 }
 
 func (s *store) Get(name []byte) ([]byte, error) { return s.db.Find(stableKey(name)) }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/process"
 )
 
@@ -49,16 +50,16 @@ func (s *store) sweep() error {
 	if err != nil {
 		return err
 	}
-	var stale []disk.Op
+	var stale []kv.Op
 	headings := stableKey([]byte(headingPrefix))
 	err = s.db.Walk(headings, func(key, _ []byte) error {
 		if index, err := strconv.ParseUint(string(key[len(headings):]), 10, 64); err == nil && index < newest {
-			stale = append(stale, disk.Delete(slices.Clone(key)))
+			stale = append(stale, kv.Delete(slices.Clone(key)))
 		}
 		return nil
 	})
 	outside := func(key, _ []byte) (bool, error) {
-		stale = append(stale, disk.Delete(slices.Clone(key)))
+		stale = append(stale, kv.Delete(slices.Clone(key)))
 		return true, nil
 	}
 	first, last := s.bounds()

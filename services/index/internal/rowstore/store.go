@@ -19,6 +19,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
@@ -56,10 +57,10 @@ type Label struct {
 type Store struct {
 	// Synced times each Save.
 	Synced metrics.Timer
-	db     *disk.DB
+	db     *kv.DB
 
 	committing sync.Mutex
-	redo       disk.Redo
+	redo       kv.RedoLog
 	heads      map[Slot]engine.Head
 	// untidy says that there may be garbage, and largeBytes how much has gone to the
 	// value log since it was last reclaimed.
@@ -76,7 +77,7 @@ type Store struct {
 
 // Open opens the database from within Dir.Open, and lists its copies.
 func Open(dir *disk.Dir, fresh bool) (*Store, []Label, error) {
-	db, err := disk.OpenDB(dir, fresh)
+	db, err := kv.Open(kv.OnDisk(dir), fresh)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -90,17 +91,17 @@ func Open(dir *disk.Dir, fresh bool) (*Store, []Label, error) {
 }
 
 func (s *Store) load(dir *disk.Dir) (labels []Label, err error) {
-	if s.redo, err = disk.OpenRedo(dir, s.db); err != nil {
+	if s.redo, err = kv.OpenRedoLog(dir, s.db); err != nil {
 		return nil, err
 	}
-	var partial []disk.Op
+	var partial []kv.Op
 	err = s.db.Walk([]byte{labelTag}, func(_, value []byte) error {
 		var label Label
 		if err := json.Unmarshal(value, &label); err != nil {
 			return fmt.Errorf("decoding a copy's label: %w", err)
 		}
 		if label.Partial {
-			partial = append(partial, disk.Delete(label.Slot.prefix(labelTag, 0)))
+			partial = append(partial, kv.Delete(label.Slot.prefix(labelTag, 0)))
 		} else {
 			labels, s.heads[label.Slot] = append(labels, label), label.Head
 		}
@@ -123,17 +124,17 @@ func (s *Store) Close() error {
 
 // Save syncs changes to a slot's keys and its Label: all or none. A nil value is a deletion.
 func (s *Store) Save(label Label, changes iter.Seq2[string, []byte]) error {
-	var ops []disk.Op
+	var ops []kv.Op
 	large, saved := 0, 0
 	for key, value := range changes {
 		stored := append(label.Slot.prefix(keyTag, len(key)), key...)
 		if saved += len(stored) + len(value); value == nil {
-			ops = append(ops, disk.Delete(stored))
+			ops = append(ops, kv.Delete(stored))
 			continue
 		}
 		// Readers share the value, so the checksum must not go into its spare capacity.
-		ops = append(ops, disk.Put(stored, value[:len(value):len(value)]))
-		if len(value)+disk.ChecksumBytes >= disk.InlineBytes {
+		ops = append(ops, kv.Put(stored, value[:len(value):len(value)]))
+		if len(value)+kv.ChecksumBytes >= kv.InlineBytes {
 			large += len(value)
 		}
 	}
@@ -143,7 +144,7 @@ func (s *Store) Save(label Label, changes iter.Seq2[string, []byte]) error {
 	defer s.committing.Unlock()
 	earlier, known := s.heads[label.Slot]
 	s.untidy = s.untidy || known && label.Head.Outlives(earlier)
-	ops = append(ops, disk.Put(label.Slot.prefix(labelTag, 0), text).Freeing(shrinkage(earlier, label.Head)))
+	ops = append(ops, kv.Put(label.Slot.prefix(labelTag, 0), text).Freeing(shrinkage(earlier, label.Head)))
 	s.heads[label.Slot] = label.Head
 	s.largeBytes, s.savedBytes, s.lately = s.largeBytes+large, s.savedBytes+int64(saved), true
 	defer s.Synced.Since(time.Now())
@@ -164,5 +165,5 @@ func (s *Store) Remove(slot Slot) error {
 	defer s.committing.Unlock()
 	delete(s.heads, slot)
 	s.untidy = true
-	return s.redo.Commit([]disk.Op{disk.Delete(slot.prefix(labelTag, 0))})
+	return s.redo.Commit([]kv.Op{kv.Delete(slot.prefix(labelTag, 0))})
 }

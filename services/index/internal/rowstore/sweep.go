@@ -8,6 +8,7 @@ import (
 	"maps"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
@@ -53,7 +54,7 @@ func (s *Store) sweepAgain() {
 	s.untidy = true
 }
 
-func (s *Store) commit(ops []disk.Op) error {
+func (s *Store) commit(ops []kv.Op) error {
 	s.committing.Lock()
 	defer s.committing.Unlock()
 	return s.db.Commit(ops)

@@ -3,7 +3,7 @@ package rowstore
 import (
 	"sync"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
@@ -11,7 +11,7 @@ import (
 // View is one slot at one moment, and an engine.Base. No Sweep takes what it can
 // see. It belongs to one goroutine, which closes it.
 type View struct {
-	disk   disk.View
+	disk   kv.View
 	slot   Slot
 	counts *sync.WaitGroup
 }

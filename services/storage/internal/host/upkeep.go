@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
@@ -33,7 +33,7 @@ const (
 func (h *Host) tidy() error {
 	for process.Sleep(h.ctx, tidyInterval) {
 		err := h.Store.Sweep(h.ctx, func(chore func() error) { h.committer.do(h.ctx, chore) })
-		if errors.Is(err, disk.ErrTablesDamaged) {
+		if errors.Is(err, kv.ErrTablesDamaged) {
 			return err
 		}
 		if err != nil && h.ctx.Err() == nil {

@@ -6,13 +6,13 @@ import (
 
 	"go.etcd.io/raft/v3/raftpb"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
 // chunkEntries always fit one transaction, even if all are stored inline.
-const chunkEntries = disk.MaxCommitBytes / disk.InlineBytes / 2
+const chunkEntries = kv.MaxCommitBytes / kv.InlineBytes / 2
 
 // Commit syncs the Writes of all ranges, in one transaction if they fit. If not,
 // each transaction still leaves every replica whole.
@@ -28,10 +28,10 @@ func (s *Store) Commit(writes []replica.Write) error {
 		case w.Lineage != nil || w.Seen != nil:
 			s.stagePast(w)
 		case w.Forget:
-			s.txn.add(disk.Delete(keyOf(descriptorRow, w.Range)), garbage(keyOf(requestRow, w.Feed)))
+			s.txn.add(kv.Delete(keyOf(descriptorRow, w.Range)), garbage(keyOf(requestRow, w.Feed)))
 		case w.Descriptor != nil && w.Descriptor.Gone:
 			s.txn.add(putDescriptor(w.Descriptor),
-				disk.Delete(keyOf(boundsRow, w.Log)), disk.Delete(keyOf(termsRow, w.Log)), disk.Delete(keyOf(checkpointRow, w.Log)),
+				kv.Delete(keyOf(boundsRow, w.Log)), kv.Delete(keyOf(termsRow, w.Log)), kv.Delete(keyOf(checkpointRow, w.Log)),
 				garbage(keyOf(entryRow, w.Log)), garbage(keyOf(usageRow, w.Log)), markDeparture(w.Feed, w.Log))
 			delete(s.txn.using, w.Log)
 		default:
@@ -59,11 +59,11 @@ func (s *Store) stage(w replica.Write) {
 	s.txn.add(s.rowsOf(w)...)
 }
 
-func (s *Store) rowsOf(w replica.Write) []disk.Op {
-	ops := make([]disk.Op, 0, len(w.Entries)+2)
+func (s *Store) rowsOf(w replica.Write) []kv.Op {
+	ops := make([]kv.Op, 0, len(w.Entries)+2)
 	ops = s.txn.appendEntries(ops, w.Log, w.Entries, !w.Owned)
 	bounds := make(wire.Encoder, 0, 36).U64(w.Bounds.Term).U64(w.Bounds.Vote).U64(w.Bounds.Commit).U64(w.Bounds.Last)
-	ops = append(ops, disk.Put(keyOf(boundsRow, w.Log), bounds))
+	ops = append(ops, kv.Put(keyOf(boundsRow, w.Log), bounds))
 	if w.Terms != nil {
 		terms := wire.Encoder{}.Count(len(w.Terms))
 		for _, start := range w.Terms {
@@ -72,19 +72,19 @@ func (s *Store) rowsOf(w replica.Write) []disk.Op {
 		for _, start := range w.Terms {
 			terms = terms.Uvarint(start.Tag)
 		}
-		ops = append(ops, disk.Put(keyOf(termsRow, w.Log), terms))
+		ops = append(ops, kv.Put(keyOf(termsRow, w.Log), terms))
 	}
-	if len(w.Checkpoint) >= disk.InlineBytes {
+	if len(w.Checkpoint) >= kv.InlineBytes {
 		s.checkpointed.Add(int64(len(w.Checkpoint)))
 	}
 	if w.Checkpoint != nil {
-		ops = append(ops, disk.Put(keyOf(checkpointRow, w.Log), slices.Clip(w.Checkpoint)))
+		ops = append(ops, kv.Put(keyOf(checkpointRow, w.Log), slices.Clip(w.Checkpoint)))
 	}
 	if w.Cut != nil {
-		ops = append(ops, disk.Put(keyOf(cutRow, w.Log), wire.Encoder{}.U64(w.Cut.Index)))
+		ops = append(ops, kv.Put(keyOf(cutRow, w.Log), wire.Encoder{}.U64(w.Cut.Index)))
 	}
 	if w.Cut != nil && w.Cut.Through > 0 {
-		ops = append(ops, disk.Put(keyOf(expiredRow, w.Feed), wire.Encoder{}.U64(uint64(w.Cut.Through))))
+		ops = append(ops, kv.Put(keyOf(expiredRow, w.Feed), wire.Encoder{}.U64(uint64(w.Cut.Through))))
 	}
 	if w.Descriptor != nil {
 		s.txn.watch.noteReplica(w.Feed)
@@ -93,9 +93,9 @@ func (s *Store) rowsOf(w replica.Write) []disk.Op {
 	return ops
 }
 
-func putDescriptor(d *replica.Descriptor) disk.Op {
+func putDescriptor(d *replica.Descriptor) kv.Op {
 	row, _ := json.Marshal(d) // plain data always encodes
-	return disk.Put(keyOf(descriptorRow, d.Range.ID), row)
+	return kv.Put(keyOf(descriptorRow, d.Range.ID), row)
 }
 
 // addLoose stores entries that need not share a transaction with anything.

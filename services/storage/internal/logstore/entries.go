@@ -5,7 +5,8 @@ import (
 
 	"go.etcd.io/raft/v3/raftpb"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
+	"github.com/whitewater-go/whitewater/internal/disk/segment"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
@@ -30,7 +31,7 @@ func parseRow(index uint64, row []byte) (*raftpb.Entry, outlying) {
 	d := wire.Decode(row)
 	e := &raftpb.Entry{Index: new(index), Term: new(d.U64()), Type: raftpb.EntryType(d.U8()).Enum()}
 	if d.U8() == inSegment {
-		return e, outlying{disk.DecodeExtent(&d), order.Position{Stamp: order.Stamp(d.U64()), Window: order.Window(d.U8())}}
+		return e, outlying{segment.DecodeExtent(&d), order.Position{Stamp: order.Stamp(d.U64()), Window: order.Window(d.U8())}}
 	}
 	e.Data = d.Rest()
 	return e, outlying{}
@@ -39,7 +40,7 @@ func parseRow(index uint64, row []byte) (*raftpb.Entry, outlying) {
 // outlying is what a row keeps of an entry that lies in a segment: enough for a seek
 // to pass over it unread.
 type outlying struct {
-	disk.Extent
+	segment.Extent
 	end order.Position
 }
 
@@ -53,13 +54,13 @@ func endOf(raw *raftpb.Entry) order.Position {
 
 // logReader reads one log's entries. Its user closes it.
 type logReader struct {
-	db  *disk.JournaledDB
+	db  *kv.JournaledDB
 	log replica.LogID
-	disk.SegmentReader
+	segment.Reader
 }
 
 func (s *Store) open(log replica.LogID) logReader {
-	return logReader{db: s.db, log: log, SegmentReader: s.segments.Reader()}
+	return logReader{db: s.db, log: log, Reader: s.segments.Reader()}
 }
 
 // entry reads one entry. With a buffer, it lasts until that is used again.

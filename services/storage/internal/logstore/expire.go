@@ -7,7 +7,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
+	"github.com/whitewater-go/whitewater/internal/disk/segment"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
@@ -42,8 +43,8 @@ func (s *Store) sweepExpired(ctx context.Context, onCommitter Committer) error {
 // sweepEntries goes on from where it last stopped, which spares Badger a walk
 // over all that it has deleted.
 func (s *Store) sweepEntries(log replica.LogID, cut uint64, onCommitter Committer) error {
-	var deletes []disk.Op
-	var extents []disk.Extent
+	var deletes []kv.Op
+	var extents []segment.Extent
 	reached := cut
 	err := s.db.WalkFrom(keyOf(entryRow, log), entryKey(log, s.swept[log]), func(key, row []byte) error {
 		if index := lastNumber(key); index > cut || len(deletes) == maxDeletes {
@@ -53,7 +54,7 @@ func (s *Store) sweepEntries(log replica.LogID, cut uint64, onCommitter Committe
 		if _, extent := parseRow(0, row); extent.Length > 0 {
 			extents = append(extents, extent.Extent)
 		}
-		deletes = append(deletes, disk.Delete(slices.Clone(key)))
+		deletes = append(deletes, kv.Delete(slices.Clone(key)))
 		return nil
 	})
 	if err := unlessEnough(err); err != nil {

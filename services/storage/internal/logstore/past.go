@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -35,14 +35,14 @@ func (s *Store) stagePast(w replica.Write) {
 	if w.Lineage != nil {
 		row, _ := json.Marshal(w.Lineage) // plain data always encodes
 		// A new run's Lineage has the last run in it, so neither row may be stored without the other.
-		s.txn.add(disk.Put([]byte{lineageRow}, row), putVersion(w.Version))
+		s.txn.add(kv.Put([]byte{lineageRow}, row), putVersion(w.Version))
 	}
 	if w.Seen != nil {
 		row, _ := json.Marshal(w.Seen) // plain data always encodes
-		s.txn.add(disk.Put([]byte{seenRow}, row))
+		s.txn.add(kv.Put([]byte{seenRow}, row))
 	}
 }
 
-func putVersion(v catalog.StoreVersion) disk.Op {
-	return disk.Put([]byte{versionRow}, make(wire.Encoder, 0, 16+disk.ChecksumBytes).U64(uint64(v.Run)).U64(v.Writes))
+func putVersion(v catalog.StoreVersion) kv.Op {
+	return kv.Put([]byte{versionRow}, make(wire.Encoder, 0, 16+kv.ChecksumBytes).U64(uint64(v.Run)).U64(v.Writes))
 }

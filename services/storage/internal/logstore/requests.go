@@ -3,7 +3,7 @@ package logstore
 import (
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
@@ -20,7 +20,7 @@ func requestKey(feed, id uuid.UUID) []byte { return keyOf(requestRow, feed).UUID
 func (t *txn) putRequest(feed uuid.UUID, request dedup.Request) {
 	t.watch.noteRequest(feed, request.ID)
 	row := make(wire.Encoder, 0, 21).U64(request.Fingerprint).U64(uint64(request.Position.Stamp)).U8(uint8(request.Position.Window))
-	t.add(disk.Put(requestKey(feed, request.ID), row))
+	t.add(kv.Put(requestKey(feed, request.ID), row))
 }
 
 func parseRequest(id uuid.UUID, row []byte) (dedup.Request, error) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
@@ -22,8 +22,8 @@ import (
 const rowsPerChore = 512
 
 // markDeparture asks for a sweep of the ids that a removed replica may leave behind.
-func markDeparture(feed uuid.UUID, log replica.LogID) disk.Op {
-	return disk.Put(keyOf(departedRow, feed), log[:])
+func markDeparture(feed uuid.UUID, log replica.LogID) kv.Op {
+	return kv.Put(keyOf(departedRow, feed), log[:])
 }
 
 // requestWatch notes what is committed while a sweep decides from what it read earlier. It belongs to the committer.
@@ -152,7 +152,7 @@ func (s requestSweep) forget(ctx context.Context, feed uuid.UUID, unwanted func(
 func (s requestSweep) delete(feed uuid.UUID, requests []dedup.Request) error {
 	for _, request := range requests {
 		if !s.watch.rewritten[request.ID] {
-			s.txn.add(disk.Delete(requestKey(feed, request.ID)))
+			s.txn.add(kv.Delete(requestKey(feed, request.ID)))
 		}
 	}
 	return s.txn.finish()
@@ -189,13 +189,13 @@ func (s *Store) markEarlierDepartures(ctx context.Context, onCommitter Committer
 	if err != nil {
 		return err
 	}
-	var marks []disk.Op
+	var marks []kv.Op
 	for feed, descriptors := range replicas {
 		if gone := slices.IndexFunc(descriptors, func(d replica.Descriptor) bool { return d.Gone }); gone >= 0 {
 			marks = append(marks, markDeparture(feed, descriptors[gone].Log()))
 		}
 	}
-	marks = append(marks, disk.Put([]byte{departuresMarkedRow}, []byte{1}))
+	marks = append(marks, kv.Put([]byte{departuresMarkedRow}, []byte{1}))
 	for chunk := range slices.Chunk(marks, rowsPerChore) {
 		if ctx.Err() == nil {
 			onCommitter(func() error { return s.db.Commit(chunk) })

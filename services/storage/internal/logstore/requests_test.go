@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/disk/disktest"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
@@ -142,7 +142,7 @@ func TestRequestIDsThatTheFirstReleaseLeftBehindGo(t *testing.T) {
 	s := newIDStore(t)
 	s.takeMany(3)
 	s.describe(order.AllWindows(), nil, true)
-	require.NoError(t, s.db.Commit([]disk.Op{disk.Delete(keyOf(departedRow, s.feed))}))
+	require.NoError(t, s.db.Commit([]kv.Op{kv.Delete(keyOf(departedRow, s.feed))}))
 	s.sweep(func() {})
 	require.Empty(t, s.stamps())
 }

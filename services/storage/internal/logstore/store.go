@@ -21,7 +21,7 @@
 //	y feed           the stamp through which its request ids have
 //	v feed           the last of its logs to be removed, whose request ids may no longer be needed
 //
-// The data of a large entry, or of many that came together, lies in a disk.Segments
+// The data of a large entry, or of many that came together, lies in a segment.Store
 // file, which all ranges share and which is synced just before the transaction that points at it.
 //
 // Any goroutine may read. Methods that write belong to the committer.
@@ -37,7 +37,8 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
+	"github.com/whitewater-go/whitewater/internal/disk/segment"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -64,8 +65,8 @@ const (
 
 // Store reads and writes replicas.
 type Store struct {
-	db       *disk.JournaledDB
-	segments *disk.Segments
+	db       *kv.JournaledDB
+	segments *segment.Store
 	txn      txn
 	outlines outlines
 
@@ -80,15 +81,15 @@ type Store struct {
 }
 
 // Open opens the store from within disk.Dir.Open.
-func Open(volume disk.Volume, fresh bool) (*Store, error) {
-	db, err := disk.OpenAhead(volume, fresh)
+func Open(volume kv.Volume, fresh bool) (*Store, error) {
+	db, err := kv.OpenJournaled(volume, fresh)
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{db: db, swept: map[replica.LogID]uint64{}, segmentsFreed: true, staleAllowed: staleAllowance()}
 	used, err := s.segmentsInUse()
 	if err == nil {
-		s.segments, err = disk.OpenSegments(volume, slices.Max(slices.AppendSeq([]disk.Segment{0}, maps.Keys(used))))
+		s.segments, err = segment.Open(volume, slices.Max(slices.AppendSeq([]segment.ID{0}, maps.Keys(used))))
 	}
 	if err != nil {
 		_ = db.Close()
@@ -124,5 +125,5 @@ func (s *Store) SaveNodes(nodes []catalog.Node) error {
 	if err != nil {
 		return err
 	}
-	return s.db.Commit([]disk.Op{disk.Put([]byte{nodesRow}, row)})
+	return s.db.Commit([]kv.Op{kv.Put([]byte{nodesRow}, row)})
 }

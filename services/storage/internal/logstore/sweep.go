@@ -9,7 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
+	"github.com/whitewater-go/whitewater/internal/disk/segment"
 )
 
 const (
@@ -29,7 +30,7 @@ func staleAllowance() int64 { return maxStaleBytes - rand.Int64N(maxStaleBytes/2
 // Committer runs a chore between commits, and waits for it.
 type Committer func(chore func() error)
 
-func garbage(prefix []byte) disk.Op { return disk.Put(append([]byte{garbageRow}, prefix...), nil) }
+func garbage(prefix []byte) kv.Op { return kv.Put(append([]byte{garbageRow}, prefix...), nil) }
 
 // Sweep gives back the space of removed replicas and expired records. It does the
 // slow part on the caller's goroutine, of which there is one.
@@ -64,10 +65,10 @@ func (s *Store) marks(row byte) (marks []mark, err error) {
 }
 
 // unmark deletes the marks that have not been renewed. It belongs to the committer.
-func (s *Store) unmark(marks ...mark) (deletes []disk.Op) {
+func (s *Store) unmark(marks ...mark) (deletes []kv.Op) {
 	for _, m := range marks {
 		if now, _ := s.db.Find(m.key); bytes.Equal(now, m.value) {
-			deletes = append(deletes, disk.Delete(m.key))
+			deletes = append(deletes, kv.Delete(m.key))
 		}
 	}
 	return deletes
@@ -80,10 +81,10 @@ func (s *Store) sweepGarbage(ctx context.Context, onCommitter Committer) error {
 		return err
 	}
 	// The rows of many small replicas share a commit.
-	var deletes []disk.Op
-	gather := func(page []disk.Op) error {
+	var deletes []kv.Op
+	gather := func(page []kv.Op) error {
 		deletes = append(deletes, page...)
-		if len(deletes) >= disk.DropPageRows {
+		if len(deletes) >= kv.DropPageRows {
 			onCommitter(func() error { return s.db.Commit(deletes) })
 			deletes = nil
 		}
@@ -108,7 +109,7 @@ func (s *Store) sweepGarbage(ctx context.Context, onCommitter Committer) error {
 // release frees the segment space that a log's entries point at. If damage cuts
 // that short, the rest comes back when the segments are removed.
 func (s *Store) release(ctx context.Context, entries []byte) {
-	var extents []disk.Extent
+	var extents []segment.Extent
 	_ = s.db.Walk(entries, func(_, row []byte) error {
 		if _, extent := parseRow(0, row); extent.Length > 0 {
 			extents = append(extents, extent.Extent)
@@ -129,11 +130,11 @@ func (s *Store) sweepSegments(onCommitter Committer) error {
 	}
 	return s.segmentWalks.do(func() error {
 		// Between commits, every use of an earlier segment has its row.
-		var before disk.Segment
+		var before segment.ID
 		onCommitter(func() error { before = s.segments.Current(); return nil })
 		used, err := s.segmentsInUse()
 		if err == nil {
-			err = s.segments.Remove(before, func(segment disk.Segment) bool { return used[segment] })
+			err = s.segments.Remove(before, func(segment segment.ID) bool { return used[segment] })
 		}
 		s.segmentsFreed = err != nil
 		return err
@@ -165,10 +166,10 @@ func (r *ration) do(work func() error) error {
 	return work()
 }
 
-func (s *Store) segmentsInUse() (map[disk.Segment]bool, error) {
-	used := map[disk.Segment]bool{}
+func (s *Store) segmentsInUse() (map[segment.ID]bool, error) {
+	used := map[segment.ID]bool{}
 	return used, s.db.Walk([]byte{usageRow}, func(key, _ []byte) error {
-		used[disk.Segment(lastNumber(key))] = true
+		used[segment.ID(lastNumber(key))] = true
 		return nil
 	})
 }

@@ -6,14 +6,14 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/disk/disktest"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
 func TestADroppedFeedIsSweptInShortChores(t *testing.T) {
-	const ids = 3*disk.DropPageRows + 10
+	const ids = 3*kv.DropPageRows + 10
 	s, err := Open(disktest.New(), true)
 	require.NoError(t, err)
 	dropped, kept := uuid.UUID{1}, uuid.UUID{2}
@@ -38,7 +38,7 @@ func TestADroppedFeedIsSweptInShortChores(t *testing.T) {
 	require.NoError(t, s.Sweep(t.Context(), func(chore func() error) {
 		require.NoError(t, chore())
 		now := count(dropped)
-		require.LessOrEqual(t, left-now, disk.DropPageRows)
+		require.LessOrEqual(t, left-now, kv.DropPageRows)
 		left = now
 	}))
 	require.Zero(t, left, "all went by way of the committer")

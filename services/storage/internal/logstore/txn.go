@@ -7,7 +7,8 @@ import (
 
 	"go.etcd.io/raft/v3/raftpb"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
+	"github.com/whitewater-go/whitewater/internal/disk/segment"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -18,7 +19,7 @@ const (
 	inSegment = 1
 
 	rowOverhead = 32
-	maxInRow    = disk.InlineBytes - rowOverhead
+	maxInRow    = kv.InlineBytes - rowOverhead
 	// A log that brings bulkBytes to one commit is worth that sync, and keeps only
 	// entries under maxInBulkRow in their rows.
 	bulkBytes, maxInBulkRow = 8 << 10, 256
@@ -26,26 +27,26 @@ const (
 
 // txn gathers groups of operations, and starts a new transaction only between groups.
 type txn struct {
-	db       *disk.JournaledDB
-	segments *disk.Segments
+	db       *kv.JournaledDB
+	segments *segment.Store
 	using    map[replica.LogID]usage
 	// brought is how many bytes of entries each log has in the commit under way.
 	brought map[replica.LogID]int
 	// watch is nil unless request ids are being swept.
 	watch *requestWatch
 
-	ops   []disk.Op
+	ops   []kv.Op
 	bytes int
 	err   error
 }
 
 // usage is the latest segment that a log has entries in, and the highest of them.
 type usage struct {
-	segment disk.Segment
+	segment segment.ID
 	index   uint64
 }
 
-func (t *txn) appendEntries(ops []disk.Op, log replica.LogID, entries []*raftpb.Entry, cold bool) []disk.Op {
+func (t *txn) appendEntries(ops []kv.Op, log replica.LogID, entries []*raftpb.Entry, cold bool) []kv.Op {
 	usageAt, inRowBelow := -1, maxInRow
 	if t.brought[log] >= bulkBytes {
 		inRowBelow = maxInBulkRow
@@ -54,7 +55,7 @@ func (t *txn) appendEntries(ops []disk.Op, log replica.LogID, entries []*raftpb.
 		key, data := entryKey(log, e.GetIndex()), e.GetData()
 		row := make(wire.Encoder, 0, 2*rowOverhead).U64(e.GetTerm()).U8(uint8(e.GetType()))
 		if len(data) < inRowBelow {
-			ops = append(ops, disk.Put(key, slices.Grow(row, len(data)+rowOverhead).U8(inRow).Bytes(data)))
+			ops = append(ops, kv.Put(key, slices.Grow(row, len(data)+rowOverhead).U8(inRow).Bytes(data)))
 			continue
 		}
 		extent, err := t.segments.Append(data)
@@ -66,21 +67,21 @@ func (t *txn) appendEntries(ops []disk.Op, log replica.LogID, entries []*raftpb.
 			used, usageAt = usage{segment: extent.Segment}, -1
 		}
 		if used.index = max(used.index, e.GetIndex()); usageAt < 0 {
-			usageAt, ops = len(ops), append(ops, disk.Op{})
+			usageAt, ops = len(ops), append(ops, kv.Op{})
 		}
-		t.using[log], ops[usageAt] = used, disk.Put(keyOf(usageRow, log).U64(uint64(used.segment)), wire.Encoder{}.U64(used.index))
+		t.using[log], ops[usageAt] = used, kv.Put(keyOf(usageRow, log).U64(uint64(used.segment)), wire.Encoder{}.U64(used.index))
 		end := endOf(e)
-		ops = append(ops, disk.Put(key, extent.Append(row.U8(inSegment)).U64(uint64(end.Stamp)).U8(uint8(end.Window))))
+		ops = append(ops, kv.Put(key, extent.Append(row.U8(inSegment)).U64(uint64(end.Stamp)).U8(uint8(end.Window))))
 	}
 	return ops
 }
 
-func (t *txn) add(group ...disk.Op) {
+func (t *txn) add(group ...kv.Op) {
 	bytes := 0
 	for _, op := range group {
 		bytes += op.Weight()
 	}
-	if len(t.ops)+len(group) > disk.MaxCommitOps || t.bytes+bytes > disk.MaxCommitBytes {
+	if len(t.ops)+len(group) > kv.MaxCommitOps || t.bytes+bytes > kv.MaxCommitBytes {
 		_ = t.finish() // the error stays
 	}
 	t.ops, t.bytes = append(t.ops, group...), t.bytes+bytes

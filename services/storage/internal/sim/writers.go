@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/dev/history"
-	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
@@ -37,7 +37,7 @@ func (w *world) newRecord(client string, n int) history.ID {
 func contentOf(id history.ID) api.Content {
 	payload := strconv.AppendInt(nil, int64(id.N), 10)
 	if id.N%largeEvery == largeEvery-1 {
-		payload = append(payload, bytes.Repeat([]byte(" "), disk.InlineBytes)...)
+		payload = append(payload, bytes.Repeat([]byte(" "), kv.InlineBytes)...)
 	}
 	return api.Content{Key: []byte(id.Key), Payload: payload}
 }

@@ -1,4 +1,4 @@
-package disk
+package kv
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
 )
 
 // Badger gives back a deleted row's space only when a compaction brings the row and its deletion together, and it
@@ -74,7 +76,7 @@ func (e *badgerEngine) Reclaim(ctx context.Context) error {
 		return err
 	}
 	e.findOverlooked()
-	if err := e.mergeIfDue(ctx); err != nil && !errors.Is(err, ErrFull) {
+	if err := e.mergeIfDue(ctx); err != nil && !errors.Is(err, disk.ErrFull) {
 		return err
 	}
 	for !e.stopping(ctx) {
@@ -176,7 +178,7 @@ func (e *badgerEngine) flush(ctx context.Context, version uint64) error {
 				break
 			}
 			version = newest // it was committed before the flush began, and so is part of it
-			if e.stopping(ctx) || e.room.reserve.tight(0) {
+			if e.stopping(ctx) || e.room.reserve.IsTight(0) {
 				return errMergeGivesWay
 			}
 			if err := e.writeFiller(); err != nil {
@@ -232,7 +234,7 @@ func (e *badgerEngine) flatten(ctx context.Context) (err error) {
 	flushes := e.merger.flushes.Load()
 	e.merger.givesWay = func() bool {
 		busy := e.merger.flushes.Load()-flushes >= maxMergeFlushes
-		return busy || e.stopping(ctx) || e.room.reserve.tight(0) || e.judge(nil) != nil
+		return busy || e.stopping(ctx) || e.room.reserve.IsTight(0) || e.judge(nil) != nil
 	}
 	defer func() {
 		cause := recover()

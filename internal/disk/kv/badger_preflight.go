@@ -1,4 +1,4 @@
-package disk
+package kv
 
 import (
 	"errors"
@@ -13,7 +13,7 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/table"
 
-	"github.com/whitewater-go/whitewater/internal/disk/tablecheck"
+	"github.com/whitewater-go/whitewater/internal/disk/kv/tablecheck"
 )
 
 const (
@@ -70,7 +70,7 @@ func openBadger(opts badger.Options) (db *badger.DB, err error) {
 		// That is Badger's word for a failed read as well, and the manifest was whole a moment ago.
 		return nil, fmt.Errorf("cannot read the manifest: %w", err)
 	}
-	return nil, AsDamage(err)
+	return nil, asDamage(err)
 }
 
 // readManifest reads it twice if need be, since Badger reports a failed read of its start as damage.
@@ -98,19 +98,19 @@ func verifyTables(opts badger.Options) (nextID uint64, err error) {
 		return nextID, nil // a new database, or else the ledger will show it
 	}
 	if err != nil {
-		return 0, AsDamage(err)
+		return 0, asDamage(err)
 	}
 	defer file.Close()
 	manifest, err := readManifest(file, opts)
 	if err != nil {
-		return 0, AsDamage(err)
+		return 0, asDamage(err)
 	}
 	for id := range manifest.Tables {
 		switch err := tablecheck.VerifyFile(table.NewFilename(id, opts.Dir)); {
 		case errors.Is(err, tablecheck.ErrRotten):
 			return 0, fmt.Errorf("%w: %w", ErrTablesDamaged, err)
 		case err != nil:
-			return 0, AsDamage(err)
+			return 0, asDamage(err)
 		}
 		nextID = max(nextID, id+1)
 	}

@@ -1,4 +1,5 @@
-package disk
+// Package segment keeps large values in plain append-only files.
+package segment
 
 import (
 	"bufio"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
@@ -22,20 +24,20 @@ const (
 	gatherBelow, gatherBytes = 64 << 10, 256 << 10
 )
 
-// Segment numbers a file of Segments.
-type Segment uint64
+// ID numbers a file of Store.
+type ID uint64
 
-// Segments holds large values in plain append-only files, for rows in a DB to
+// Store holds large values in plain append-only files, for rows in a DB to
 // point at. Badger's own value log writes through a memory map, which costs a
 // page fault and a TLB flush for every 4 KiB; under some hypervisors that is
 // twenty times the CPU of a write call. It also gives space back only by copying.
 //
 // Any goroutine may take a Reader, Release and Remove. The rest belongs to the committer.
-type Segments struct {
-	volume  Volume
-	current Segment
+type Store struct {
+	volume  disk.Volume
+	current ID
 	// file is nil until the current segment has its first value.
-	file     File
+	file     disk.File
 	writer   io.Writer
 	gathered *bufio.Writer
 	size     int64
@@ -46,7 +48,7 @@ type Segments struct {
 
 // Extent is where one value lies, and its checksum.
 type Extent struct {
-	Segment        Segment
+	Segment        ID
 	Offset, Length uint32
 	Checksum       uint32
 }
@@ -58,13 +60,13 @@ func (x Extent) Append(e wire.Encoder) wire.Encoder {
 
 // DecodeExtent takes what Append wrote.
 func DecodeExtent(d *wire.Decoder) Extent {
-	return Extent{Segment: Segment(d.Uvarint()), Offset: d.U32(), Length: d.U32(), Checksum: d.U32()}
+	return Extent{Segment: ID(d.Uvarint()), Offset: d.U32(), Length: d.U32(), Checksum: d.U32()}
 }
 
-// OpenSegments writes only to segments numbered above both after and those on
+// Open writes only to segments numbered above both after and those on
 // disk, so nothing is ever added to a file whose end a crash may have torn.
-func OpenSegments(v Volume, after Segment) (*Segments, error) {
-	s := &Segments{volume: v, gathered: bufio.NewWriterSize(nil, gatherBytes)}
+func Open(v disk.Volume, after ID) (*Store, error) {
+	s := &Store{volume: v, gathered: bufio.NewWriterSize(nil, gatherBytes)}
 	if err := errors.Join(v.MakeDir(segmentsDir), v.SyncDir("")); err != nil {
 		return nil, fmt.Errorf("making the segments' directory: %w", err)
 	}
@@ -73,20 +75,20 @@ func OpenSegments(v Volume, after Segment) (*Segments, error) {
 	return s, err
 }
 
-func (s Segment) fileName() string { return fmt.Sprintf("%s/%012d", segmentsDir, s) }
+func (s ID) fileName() string { return fmt.Sprintf("%s/%012d", segmentsDir, s) }
 
-func (s *Segments) list() (found []Segment, err error) {
+func (s *Store) list() (found []ID, err error) {
 	names, err := s.volume.List(segmentsDir)
 	for _, name := range names {
 		if number, err := strconv.ParseUint(name, 10, 64); err == nil {
-			found = append(found, Segment(number))
+			found = append(found, ID(number))
 		}
 	}
 	return found, err
 }
 
 // Append writes a value. A row may point at it only after the next Sync.
-func (s *Segments) Append(value []byte) (Extent, error) {
+func (s *Store) Append(value []byte) (Extent, error) {
 	if s.size >= segmentBytes {
 		if err := s.Finish(); err != nil {
 			return Extent{}, err
@@ -110,7 +112,7 @@ func (s *Segments) Append(value []byte) (Extent, error) {
 	return extent, err
 }
 
-func (s *Segments) begin() (err error) {
+func (s *Store) begin() (err error) {
 	s.file, err = s.volume.OpenFile(s.current.fileName(), os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return err
@@ -121,7 +123,7 @@ func (s *Segments) begin() (err error) {
 }
 
 // Sync makes all appended values durable.
-func (s *Segments) Sync() error {
+func (s *Store) Sync() error {
 	if !s.unsynced {
 		return nil
 	}
@@ -136,7 +138,7 @@ func (s *Segments) Sync() error {
 
 // Cool says that the value just appended is unlikely to be read, so that it does not
 // take the page cache from those that are.
-func (s *Segments) Cool(x Extent) { s.cold = append(s.cold, x) }
+func (s *Store) Cool(x Extent) { s.cold = append(s.cold, x) }
 
 // runs joins the extents that follow one another.
 func runs(extents []Extent) iter.Seq[Extent] {
@@ -154,7 +156,7 @@ func runs(extents []Extent) iter.Seq[Extent] {
 }
 
 // Finish syncs and closes the current segment, if it has been begun.
-func (s *Segments) Finish() error {
+func (s *Store) Finish() error {
 	if s.file == nil {
 		return nil
 	}
@@ -164,19 +166,19 @@ func (s *Segments) Finish() error {
 	return err
 }
 
-// SegmentReader keeps the segment that it last read open. It belongs to one
+// Reader keeps the segment that it last read open. It belongs to one
 // goroutine, which closes it.
-type SegmentReader struct {
-	segments *Segments
-	segment  Segment
-	file     File
+type Reader struct {
+	segments *Store
+	segment  ID
+	file     disk.File
 }
 
 // Reader returns a new one.
-func (s *Segments) Reader() SegmentReader { return SegmentReader{segments: s} }
+func (s *Store) Reader() Reader { return Reader{segments: s} }
 
 // Close may be followed by more reads.
-func (r *SegmentReader) Close() {
+func (r *Reader) Close() {
 	if r.file != nil {
 		_ = r.file.Close() // nothing was written
 		r.file = nil
@@ -184,7 +186,7 @@ func (r *SegmentReader) Close() {
 }
 
 // Read returns a value, reusing buffer if it fits.
-func (r *SegmentReader) Read(x Extent, buffer []byte) (value []byte, err error) {
+func (r *Reader) Read(x Extent, buffer []byte) (value []byte, err error) {
 	if r.file == nil || r.segment != x.Segment {
 		r.Close()
 		r.segment = x.Segment
@@ -194,17 +196,17 @@ func (r *SegmentReader) Read(x Extent, buffer []byte) (value []byte, err error) 
 		_, err = r.file.ReadAt(value, int64(x.Offset))
 	}
 	if err != nil {
-		return nil, AsDamage(err)
+		return nil, disk.AsDamage(err)
 	}
 	if order.Checksum(value) != x.Checksum {
-		return nil, fmt.Errorf("%w: segment %d does not match its checksum at byte %d", ErrDamaged, x.Segment, x.Offset)
+		return nil, fmt.Errorf("%w: segment %d does not match its checksum at byte %d", disk.ErrDamaged, x.Segment, x.Offset)
 	}
 	return value, nil
 }
 
 // Release gives back the space of values that are no longer needed. Where the
 // system cannot free part of a file, that waits until Remove takes all of it.
-func (s *Segments) Release(extents []Extent) {
+func (s *Store) Release(extents []Extent) {
 	for run := range runs(extents) {
 		if file, err := s.volume.OpenFile(run.Segment.fileName(), os.O_RDWR); err == nil {
 			file.PunchHole(int64(run.Offset), int64(run.Length))
@@ -214,10 +216,10 @@ func (s *Segments) Release(extents []Extent) {
 }
 
 // Current is the first segment that may yet be written to.
-func (s *Segments) Current() Segment { return s.current }
+func (s *Store) Current() ID { return s.current }
 
 // Remove deletes the segments before one that are not in use.
-func (s *Segments) Remove(before Segment, inUse func(Segment) bool) error {
+func (s *Store) Remove(before ID, inUse func(ID) bool) error {
 	found, err := s.list()
 	for _, segment := range found {
 		if segment < before && !inUse(segment) {

@@ -1,4 +1,4 @@
-package disk_test
+package kv_test
 
 import (
 	"fmt"
@@ -10,15 +10,16 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/disk/disktest"
+	"github.com/whitewater-go/whitewater/internal/disk/kv"
 )
 
 func journalled(t *testing.T, commits int) *disktest.Volume {
 	t.Helper()
 	volume := disktest.New()
-	db, err := disk.OpenAhead(volume, true)
+	db, err := kv.OpenJournaled(volume, true)
 	require.NoError(t, err)
 	for n := range commits {
-		require.NoError(t, db.Commit([]disk.Op{disk.Put(fmt.Append(nil, "key", n), []byte("value"))}))
+		require.NoError(t, db.Commit([]kv.Op{kv.Put(fmt.Append(nil, "key", n), []byte("value"))}))
 	}
 	return volume
 }
@@ -27,7 +28,7 @@ func TestAPowerCutLosesNoCommitAndIsNoDamage(t *testing.T) {
 	for seed := range uint64(20) {
 		volume := journalled(t, 30)
 		volume.CutPower(rand.New(rand.NewPCG(seed, 0)))
-		db, err := disk.OpenAhead(volume, false)
+		db, err := kv.OpenJournaled(volume, false)
 		require.NoError(t, err, "seed %d", seed)
 		for n := range 30 {
 			_, err := db.Get(fmt.Append(nil, "key", n), nil)
@@ -45,7 +46,7 @@ func TestTheCommitNoteIsSyncedInTheBackground(t *testing.T) {
 		journal, err := volume.OpenFile("journal", os.O_RDWR)
 		require.NoError(t, err)
 		journal.PunchHole(0, 4096)
-		_, err = disk.OpenAhead(volume, false)
+		_, err = kv.OpenJournaled(volume, false)
 		require.ErrorIs(t, err, disk.ErrDamaged, "seed %d", seed)
 	}
 }

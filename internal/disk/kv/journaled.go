@@ -1,4 +1,4 @@
-package disk
+package kv
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
 )
 
 // A commit of more than maxAheadBytes is not worth writing twice.
@@ -30,9 +32,9 @@ type JournaledDB struct {
 	pending map[string]Op
 }
 
-// OpenAhead is OpenDB, and gives Badger what the journal holds.
-func OpenAhead(v Volume, fresh bool) (*JournaledDB, error) {
-	db, err := OpenDB(v, fresh)
+// OpenJournaled is Open, and gives Badger what the journal holds.
+func OpenJournaled(v Volume, fresh bool) (*JournaledDB, error) {
+	db, err := Open(v, fresh)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +56,7 @@ func (a *JournaledDB) recover() error {
 		return err
 	}
 	if noted := a.db.commits.journalled; len(commits) < noted {
-		return fmt.Errorf("%w: %d commits were synced to the journal, but it ends after %d", ErrDamaged, noted, len(commits))
+		return fmt.Errorf("%w: %d commits were synced to the journal, but it ends after %d", disk.ErrDamaged, noted, len(commits))
 	}
 	for _, ops := range commits {
 		a.hold(ops)

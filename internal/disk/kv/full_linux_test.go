@@ -1,4 +1,4 @@
-package disk
+package kv
 
 import (
 	"errors"
@@ -13,6 +13,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/segment"
 )
 
 // smallDisk is a file system that a test can fill. A full one ends a process that Badger has not been kept from
@@ -22,7 +25,7 @@ type smallDisk struct {
 	root string
 }
 
-func onSmallDisk(t *testing.T, test func(disk smallDisk)) {
+func onSmallDisk(t *testing.T, test func(small smallDisk)) {
 	const variable = "SMALL_DISK"
 	if root := os.Getenv(variable); root != "" {
 		if err := syscall.Mount("small", root, "tmpfs", 0, "size=320m"); err != nil {
@@ -58,11 +61,11 @@ func (s smallDisk) fill() {
 func (s smallDisk) free() { s.resize(320 << 20) }
 
 // open returns once the reserve is there.
-func (s smallDisk) open() (*Dir, *DB) {
-	d, err := Lock(s.root, slog.New(slog.DiscardHandler))
+func (s smallDisk) open() (*disk.Dir, *DB) {
+	d, err := disk.Lock(s.root, slog.New(slog.DiscardHandler))
 	require.NoError(s.t, err)
 	db := openDB(s.t, d)
-	d.reserve.refill()
+	d.Reserve().Refill()
 	return d, db
 }
 
@@ -87,21 +90,21 @@ func requireKeys(t *testing.T, db *DB, count int) {
 }
 
 func TestAStoreWritesDropsAndRestartsOnAFullDisk(t *testing.T) {
-	onSmallDisk(t, func(disk smallDisk) {
-		d, db := disk.open()
+	onSmallDisk(t, func(small smallDisk) {
+		d, db := small.open()
 		id := d.ID
 		require.NoError(t, db.Commit(megabyte(0)))
-		segments, err := OpenSegments(d, 0)
+		segments, err := segment.Open(d, 0)
 		require.NoError(t, err)
 
-		disk.fill()
+		small.fill()
 		commit(t, db, 0, 200)
 		require.NoError(t, db.Commit([]Op{Put([]byte("large"), make([]byte, 100<<10))}))
-		disk.fill()
+		small.fill()
 		_, err = segments.Append(make([]byte, 300<<10))
 		require.NoError(t, errors.Join(err, segments.Finish()))
 		require.NotEmpty(t, d.Tight())
-		disk.fill()
+		small.fill()
 		require.NoError(t, db.Drop(t.Context(), []byte("bulk"), db.Commit))
 
 		for range 7 { // which leaves enough tables for a compaction
@@ -116,13 +119,13 @@ func TestAStoreWritesDropsAndRestartsOnAFullDisk(t *testing.T) {
 }
 
 func TestAFlushOnAFullDiskIsPaidForByTheReserve(t *testing.T) {
-	onSmallDisk(t, func(disk smallDisk) {
-		d, db := disk.open()
+	onSmallDisk(t, func(small smallDisk) {
+		d, db := small.open()
 		for n := range 14 {
 			require.NoError(t, db.Commit(megabyte(n)))
 		}
-		d.reserve.refill()
-		disk.fill()
+		d.Reserve().Refill()
+		small.fill()
 		for n := 14; n < 18; n++ {
 			require.NoError(t, db.Commit(megabyte(n)))
 		}
@@ -132,14 +135,14 @@ func TestAFlushOnAFullDiskIsPaidForByTheReserve(t *testing.T) {
 }
 
 func TestWhatACrashLeftIsFlushedOnAFullDisk(t *testing.T) {
-	onSmallDisk(t, func(disk smallDisk) {
-		d, db := disk.open()
+	onSmallDisk(t, func(small smallDisk) {
+		d, db := small.open()
 		commit(t, db, 0, 10)
 		require.NoError(t, db.Commit(megabyte(0)))
 		db.Fail(errors.New("crash"))
 		require.ErrorIs(t, db.Close(), errLeftOpen)
 		id := d.ID
-		disk.fill()
+		small.fill()
 		db = openDB(t, d)
 		requireKeys(t, db, 10)
 		require.NoError(t, db.Close())
@@ -148,15 +151,15 @@ func TestWhatACrashLeftIsFlushedOnAFullDisk(t *testing.T) {
 }
 
 func TestACompactionWaitsForRoomWhileCommitsGoOn(t *testing.T) {
-	onSmallDisk(t, func(disk smallDisk) {
-		d, db := disk.open()
+	onSmallDisk(t, func(small smallDisk) {
+		d, db := small.open()
 		for table := range 5 {
 			for n := range 4 {
 				require.NoError(t, db.Commit(megabyte(4*table+n)))
 			}
 			require.NoError(t, db.Close())
 			if table == 4 { // five tables set a compaction off
-				disk.fill()
+				small.fill()
 			}
 			db = openDB(t, d)
 		}
@@ -164,33 +167,33 @@ func TestACompactionWaitsForRoomWhileCommitsGoOn(t *testing.T) {
 		require.Eventually(t, func() bool { return room.waiting.Load() > 0 }, time.Minute, time.Millisecond)
 		commit(t, db, 0, 10)
 		requireKeys(t, db, 10)
-		require.ErrorIs(t, db.Drop(t.Context(), []byte("bulk"), db.Commit), ErrFull)
+		require.ErrorIs(t, db.Drop(t.Context(), []byte("bulk"), db.Commit), disk.ErrFull)
 
-		disk.free()
+		small.free()
 		require.Eventually(t, func() bool { return room.waiting.Load() == 0 }, time.Minute, time.Millisecond)
 		require.NoError(t, db.Close())
 	})
 }
 
 func TestWithItsReserveUsedUpAStoreWaitsForRoom(t *testing.T) {
-	onSmallDisk(t, func(disk smallDisk) {
-		d, db := disk.open()
-		disk.fill()
+	onSmallDisk(t, func(small smallDisk) {
+		d, db := small.open()
+		small.fill()
 		var err error
 		for n := 0; err == nil; n++ {
 			err = badgerOf(db).Commit(megabyte(n))
 		}
-		require.ErrorIs(t, err, ErrFull, "a store that is being stopped waits no longer")
+		require.ErrorIs(t, err, disk.ErrFull, "a store that is being stopped waits no longer")
 
-		d.reserve.stopping = t.Context().Done()
+		d.Reserve().WaitUntil(t.Context().Done())
 		committed := make(chan error)
 		go func() { committed <- db.Commit(megabyte(0)) }()
-		require.Never(t, func() bool { return db.failed() != nil }, 2*roomInterval, roomInterval/4)
-		disk.free()
+		require.Never(t, func() bool { return db.failed() != nil }, 2*disk.RoomInterval, disk.RoomInterval/4)
+		small.free()
 		require.NoError(t, <-committed)
 		require.Eventually(t, func() bool {
-			info, err := os.Stat(filepath.Join(disk.root, reserveFile))
-			return err == nil && info.Size() >= spareBytes
+			info, err := os.Stat(filepath.Join(small.root, "reserve"))
+			return err == nil && info.Size() >= disk.SpareBytes
 		}, time.Minute, time.Millisecond)
 		require.NoError(t, db.Close())
 	})

@@ -1,4 +1,6 @@
-package disk
+// Package kv is an ordered key-value database in a data directory: Badger, with checks so that it cannot lose or
+// change a synced commit unnoticed, and a journal for small commits. No other package imports Badger.
+package kv
 
 import (
 	"cmp"
@@ -7,6 +9,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
 )
 
 const (
@@ -23,7 +27,7 @@ const (
 
 // ErrTablesDamaged is the ErrDamaged that may have taken any row, so that none can be read or mended. The data must be
 // set aside.
-var ErrTablesDamaged = fmt.Errorf("%w in the database's tables", ErrDamaged)
+var ErrTablesDamaged = fmt.Errorf("%w in the database's tables", disk.ErrDamaged)
 
 // DB is a Badger database whose commits are synced and counted. Any goroutine
 // may read. One goroutine, the committer, makes all changes.
@@ -34,9 +38,9 @@ type DB struct {
 	failure atomic.Pointer[error]
 }
 
-// OpenDB opens the directory's database from within Dir.Open. It returns
+// Open opens the directory's database from within Dir.Open. It returns
 // ErrDamaged if a table has rotted, or any commit that was ever synced is missing.
-func OpenDB(v Volume, fresh bool) (*DB, error) {
+func Open(v Volume, fresh bool) (*DB, error) {
 	db := &DB{}
 	var err error
 	if db.engine, err = v.OpenEngine(db.Fail); err != nil {

@@ -1,4 +1,4 @@
-package disk
+package kv
 
 import (
 	"bytes"
@@ -17,6 +17,8 @@ import (
 
 	"github.com/dgraph-io/badger/v4/fb"
 	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
 )
 
 const layeredRows = 400
@@ -74,7 +76,7 @@ func readEverything(db *DB, truth map[string]string, beforeEach func()) (refused
 	var wrong []error
 	judge := func(what string, right bool, err error) {
 		switch {
-		case errors.Is(err, ErrDamaged):
+		case errors.Is(err, disk.ErrDamaged):
 			refused++
 		case err != nil || !right:
 			wrong = append(wrong, errors.Join(fmt.Errorf("%s is wrong", what), err))
@@ -136,7 +138,7 @@ func placeIn(region string, data []byte, random *rand.Rand) int {
 }
 
 // rot harms a table in place. Successive seeds go through every region with every harm.
-func rot(t *testing.T, d *Dir, seed int) (what string, undo func()) {
+func rot(t *testing.T, d *disk.Dir, seed int) (what string, undo func()) {
 	random := rand.New(rand.NewPCG(2, uint64(seed)))
 	region, harm := regions[seed%len(regions)], harms[seed/len(regions)%len(harms)]
 	tables, _ := filepath.Glob(d.Path("badger/*.sst"))
@@ -193,9 +195,9 @@ func TestNoReadBelievesARottenTable(t *testing.T) {
 }
 
 // openOnly opens a store without setting it aside.
-func openOnly(d *Dir) (db *DB, err error) {
+func openOnly(d *disk.Dir) (db *DB, err error) {
 	err = d.OpenExisting(func() (err error) {
-		db, err = OpenDB(d, false)
+		db, err = Open(OnDisk(d), false)
 		return err
 	})
 	return db, err
@@ -242,7 +244,7 @@ func TestACompactionHidesNoRot(t *testing.T) {
 		d := lockDir(t, root)
 		db, err := openOnly(d)
 		if err != nil {
-			require.ErrorIs(t, err, ErrDamaged, "%s", said)
+			require.ErrorIs(t, err, disk.ErrDamaged, "%s", said)
 			if _, err := os.Stat(d.Path("badger/" + damagedMark)); err == nil {
 				marked++
 			}

@@ -1,4 +1,4 @@
-package disk
+package kv
 
 import (
 	"bytes"
@@ -8,12 +8,14 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
 )
 
-func openAhead(t *testing.T, d *Dir) (a *JournaledDB) {
+func openAhead(t *testing.T, d *disk.Dir) (a *JournaledDB) {
 	t.Helper()
 	require.NoError(t, d.Open(func(fresh bool) (err error) {
-		a, err = OpenAhead(d, fresh)
+		a, err = OpenJournaled(OnDisk(d), fresh)
 		return err
 	}))
 	return a

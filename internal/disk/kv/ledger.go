@@ -1,4 +1,4 @@
-package disk
+package kv
 
 import (
 	"encoding/binary"
@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
@@ -33,15 +34,15 @@ type commitLedger struct {
 	last uint64
 	// journalled counts the commits that a JournaledDB has synced since.
 	journalled int
-	note       File
+	note       disk.File
 	// stale says that the note has been written since it was last synced.
 	stale       atomic.Bool
 	stopSyncing func()
 }
 
-func openLedger(v Volume, db *DB, fresh bool) (*commitLedger, error) {
+func openLedger(v disk.Volume, db *DB, fresh bool) (*commitLedger, error) {
 	if fresh {
-		if err := createSynced(v, noteFile, encodeNote(0, 0)); err != nil {
+		if err := disk.CreateSynced(v, noteFile, encodeNote(0, 0)); err != nil {
 			return nil, fmt.Errorf("making the commit note: %w", err)
 		}
 	}
@@ -69,13 +70,13 @@ func encodeNote(number uint64, journalled int) []byte {
 	return note.U32(crc32.ChecksumIEEE(note))
 }
 
-func readNote(v Volume) (number uint64, journalled int, err error) {
-	note, err := readFile(v, noteFile)
+func readNote(v disk.Volume) (number uint64, journalled int, err error) {
+	note, err := disk.ReadFile(v, noteFile)
 	if err != nil {
-		return 0, 0, fmt.Errorf("reading the commit note: %w", AsDamage(err))
+		return 0, 0, fmt.Errorf("reading the commit note: %w", asDamage(err))
 	}
 	if len(note) != noteBytes || crc32.ChecksumIEEE(note[:12]) != binary.BigEndian.Uint32(note[12:]) {
-		return 0, 0, fmt.Errorf("%w: the commit note does not match its checksum", ErrDamaged)
+		return 0, 0, fmt.Errorf("%w: the commit note does not match its checksum", disk.ErrDamaged)
 	}
 	return binary.BigEndian.Uint64(note), int(binary.BigEndian.Uint32(note[8:])), nil
 }
@@ -95,9 +96,9 @@ func verifyRing(db *DB, noted uint64) (uint64, error) {
 	case err != nil:
 		return 0, fmt.Errorf("reading the commit numbers: %w", err)
 	case last < noted:
-		return 0, fmt.Errorf("%w: commit %d was synced, but the database ends at commit %d", ErrDamaged, noted, last)
+		return 0, fmt.Errorf("%w: commit %d was synced, but the database ends at commit %d", disk.ErrDamaged, noted, last)
 	case count != min(last, ringSlots) || count > 0 && last-first+1 != count:
-		return 0, fmt.Errorf("%w: some of the commits before commit %d are missing", ErrDamaged, last)
+		return 0, fmt.Errorf("%w: some of the commits before commit %d are missing", disk.ErrDamaged, last)
 	}
 	return last, nil
 }
@@ -134,7 +135,7 @@ func (l *commitLedger) write() error {
 
 // syncNote also syncs Badger's directory, which it neglects after making a new
 // write-ahead log. A failure here leaves an older note, which is still true.
-func (l *commitLedger) syncNote(v Volume) {
+func (l *commitLedger) syncNote(v disk.Volume) {
 	if l.stale.Swap(false) {
 		_, _ = v.SyncDir(engineDir), l.note.Sync()
 	}

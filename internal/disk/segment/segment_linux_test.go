@@ -1,4 +1,4 @@
-package disk
+package segment
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ import (
 
 func TestValuesThatShareBlocksGiveThemBackOnceAllHaveGone(t *testing.T) {
 	d := lockDir(t, t.TempDir())
-	s, err := OpenSegments(d, 0)
+	s, err := Open(d, 0)
 	require.NoError(t, err)
 	value := bytes.Repeat([]byte{1}, 5000)
 	var logs [2][]Extent
@@ -31,5 +31,5 @@ func TestValuesThatShareBlocksGiveThemBackOnceAllHaveGone(t *testing.T) {
 	read, err := reader.Read(kept, nil)
 	require.NoError(t, errors.Join(err, unix.Stat(d.Path(kept.Segment.fileName()), &stat)))
 	require.Equal(t, value, read)
-	require.Less(t, stat.Blocks*512, int64(8*blockBytes))
+	require.Less(t, stat.Blocks*512, int64(32<<10))
 }

@@ -1,4 +1,4 @@
-package disk
+package kv
 
 import (
 	"fmt"
@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
 )
 
 func TestACrashLeavesAllOfALargeCommitOrNone(t *testing.T) {
@@ -19,7 +21,7 @@ func TestACrashLeavesAllOfALargeCommitOrNone(t *testing.T) {
 			db := openDB(t, d)
 			defer func() { require.NoError(t, db.Close()) }()
 			commit(t, db, 0, 1)
-			redo, err := OpenRedo(d, db)
+			redo, err := OpenRedoLog(d, db)
 			require.NoError(t, err)
 			require.NoError(t, redo.begin(ops))
 			want := 1
@@ -30,12 +32,12 @@ func TestACrashLeavesAllOfALargeCommitOrNone(t *testing.T) {
 				whole, err := os.ReadFile(d.Path(redoFile))
 				require.NoError(t, err)
 				require.NoError(t, os.WriteFile(d.Path(redoFile), whole[:len(whole)/2], 0o600))
-				_, err = OpenRedo(d, db)
-				require.ErrorIs(t, err, ErrDamaged)
+				_, err = OpenRedoLog(d, db)
+				require.ErrorIs(t, err, disk.ErrDamaged)
 				require.NoError(t, os.WriteFile(d.Path(redoFile), whole, 0o600))
 			}
 
-			_, err = OpenRedo(d, db)
+			_, err = OpenRedoLog(d, db)
 			require.NoError(t, err)
 			view, keys := db.View(), 0
 			defer view.Close()

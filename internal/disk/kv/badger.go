@@ -1,4 +1,4 @@
-package disk
+package kv
 
 import (
 	"errors"
@@ -9,7 +9,8 @@ import (
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
 
-	"github.com/whitewater-go/whitewater/internal/disk/tablecheck"
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv/tablecheck"
 	"github.com/whitewater-go/whitewater/internal/telemetry"
 )
 
@@ -26,6 +27,7 @@ const (
 type badgerEngine struct {
 	db     *badger.DB
 	tables *tablecheck.Tree
+	dir    *disk.Dir
 	path   string
 	space  func() (free, total uint64, err error)
 	room   *badgerRoom
@@ -47,15 +49,15 @@ type badgerEngine struct {
 }
 
 // OpenEngine implements Volume. It checks every table before Badger reads any.
-func (d *Dir) OpenEngine(failed func(error)) (Engine, error) {
-	e := &badgerEngine{path: d.Path(engineDir), space: d.Space, failed: failed, opened: make(chan struct{})}
+func (d dirVolume) OpenEngine(failed func(error)) (Engine, error) {
+	e := &badgerEngine{dir: d.Dir, path: d.Path(engineDir), space: d.Space, failed: failed, opened: make(chan struct{})}
 	e.gate.patience = gatePatience
 	if err := removeHalfMade(e.path); err != nil {
 		return nil, err
 	}
-	e.room = newBadgerRoom(d)
+	e.room = newBadgerRoom(d.Dir)
 	opts := badger.DefaultOptions(e.path).
-		WithLogger(logWatcher{telemetry.Printf{Log: d.log}, e}).
+		WithLogger(logWatcher{telemetry.Printf{Log: d.Log()}, e}).
 		WithBypassLockGuard(true). // the Dir is locked, and Badger's own lock can outlive Close in a forked child
 		WithSyncWrites(true).
 		WithValueThreshold(InlineBytes).

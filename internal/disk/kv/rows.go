@@ -1,10 +1,11 @@
-package disk
+package kv
 
 import (
 	"encoding/binary"
 	"fmt"
 	"slices"
 
+	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
@@ -82,7 +83,7 @@ func checksum(key, value []byte) uint32 { return order.Checksum(key) ^ order.Che
 func verify(key, stored []byte) ([]byte, error) {
 	end := len(stored) - ChecksumBytes
 	if end < 0 || binary.BigEndian.Uint32(stored[end:]) != checksum(key, stored[:end]) {
-		return nil, fmt.Errorf("%w: row %x does not match its checksum", ErrDamaged, key)
+		return nil, fmt.Errorf("%w: row %x does not match its checksum", disk.ErrDamaged, key)
 	}
 	return stored[:end], nil
 }
@@ -98,7 +99,7 @@ func (db *DB) Get(key, buffer []byte) ([]byte, error) {
 
 func required(key, value []byte, err error) error {
 	if value == nil && err == nil {
-		return fmt.Errorf("%w: row %x is missing", ErrDamaged, key)
+		return fmt.Errorf("%w: row %x is missing", disk.ErrDamaged, key)
 	}
 	return err
 }

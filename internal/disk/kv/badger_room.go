@@ -1,4 +1,4 @@
-package disk
+package kv
 
 import (
 	"os"
@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
 )
 
 const (
@@ -30,7 +32,7 @@ const (
 // Its logs are given their blocks ahead of each commit. A table's file cannot be, since Badger insists on making it and
 // fills it at once, so room is made just before. Only a disk that fills within that one copy still ends the process.
 type badgerRoom struct {
-	reserve *reserve
+	reserve *disk.Reserve
 	dir     string
 
 	// wal and values belong to whoever writes to Badger.
@@ -44,14 +46,14 @@ type badgerRoom struct {
 	close  func()
 }
 
-func newBadgerRoom(d *Dir) *badgerRoom {
+func newBadgerRoom(d *disk.Dir) *badgerRoom {
 	dir := d.Path(engineDir)
 	r := &badgerRoom{
-		reserve: d.reserve, dir: dir, closed: make(chan struct{}),
-		wal:    mappedLog{dir: dir, extension: ".mem", digits: 5},
-		values: mappedLog{dir: dir, extension: ".vlog", digits: 6},
+		reserve: d.Reserve(), dir: dir, closed: make(chan struct{}),
+		wal:    mappedLog{dir: dir, extension: ".mem", digits: 5, log: d.Log()},
+		values: mappedLog{dir: dir, extension: ".vlog", digits: 6, log: d.Log()},
 	}
-	stopRefilling := d.Every(refillInterval, d.reserve.refill)
+	stopRefilling := d.Every(refillInterval, d.Reserve().Refill)
 	r.close = sync.OnceFunc(func() {
 		stopRefilling()
 		close(r.closed)
@@ -66,7 +68,7 @@ func toFlush(logBytes int64) int64 { return min(logBytes, maxLogBytes)*5/4 + ste
 // the next is flushed.
 func (r *badgerRoom) beforeOpen() error {
 	need := toFlush(longestLog(r.dir, r.wal.extension))
-	if err := r.reserve.await(func() error { return r.reserve.makeRoomToFlush(need) }); err != nil {
+	if err := r.reserve.AwaitRoom(func() error { return r.reserve.MakeRoomToFlush(need) }); err != nil {
 		return err
 	}
 	left, _ := filepath.Glob(filepath.Join(r.dir, "*"+r.wal.extension)) // without a match there is nothing to watch
@@ -102,18 +104,18 @@ func (r *badgerRoom) beforeWrite(inline, large int64) error {
 		}
 	}
 	if large > 0 && r.values.end > valueLogBytes { // so Badger begins the next
-		if err := r.reserve.await(func() error { return r.reserve.makeRoom(stepBytes) }); err != nil {
+		if err := r.reserve.AwaitRoom(func() error { return r.reserve.MakeRoom(stepBytes) }); err != nil {
 			return err
 		}
 	}
 	r.flushBytes.Store(toFlush(r.wal.end))
-	return r.reserve.await(func() error { return r.reserve.keep(flush) })
+	return r.reserve.AwaitRoom(func() error { return r.reserve.KeepForFlush(flush) })
 }
 
 // beforeFlush runs while Badger holds the lock that reads take, so it cannot wait. The last commit has seen to the room.
 func (r *badgerRoom) beforeFlush() {
 	need := max(r.flushBytes.Load(), stepBytes)
-	_ = r.reserve.makeRoomToFlush(need)
+	_ = r.reserve.MakeRoomToFlush(need)
 	if logs, _ := filepath.Glob(filepath.Join(r.dir, "*"+r.wal.extension)); len(logs) > 0 {
 		r.watchFlush(logs[len(logs)-1], need)
 	}
@@ -121,14 +123,14 @@ func (r *badgerRoom) beforeFlush() {
 
 // watchFlush covers the time that Badger takes to build a table in memory. It then writes the table and deletes the log.
 func (r *badgerRoom) watchFlush(log string, need int64) {
-	go r.watch(func() bool { return !exists(log) }, func() { _ = r.reserve.makeRoomToFlush(need) })
+	go r.watch(func() bool { return !exists(log) }, func() { _ = r.reserve.MakeRoomToFlush(need) })
 }
 
 // watch calls rescue if the disk fills up before something is over.
 func (r *badgerRoom) watch(over func() bool, rescue func()) {
 	full := func() bool {
-		free, err := r.reserve.free()
-		return err == nil && free < slackBytes
+		free, err := r.reserve.Free()
+		return err == nil && free < disk.SlackBytes
 	}
 	if full() {
 		return // the room that was made is among the blocks that only root may use, which cannot be watched
@@ -152,30 +154,30 @@ func (r *badgerRoom) watch(over func() bool, rescue func()) {
 // beforeTable holds a compaction until there is room for the table that it has built. It never gives up, since a
 // compaction cannot be failed. Reads and commits go on meanwhile, unless the compaction is a drop's.
 func (r *badgerRoom) beforeTable(dropping bool) {
-	if !r.reserve.tight(maxCompactionBytes) {
+	if !r.reserve.IsTight(maxCompactionBytes) {
 		return
 	}
 	need := min(r.bytesOf(".sst"), maxCompactionBytes) + stepBytes
 	if dropping {
 		need = min(need, 2*stepBytes) // beforeDrop has made room for all of its tables
 	}
-	hasRoom := func() bool { return r.reserve.requireFree(need) == nil || r.reserve.makeRoom(need) == nil }
+	hasRoom := func() bool { return r.reserve.RequireFree(need) == nil || r.reserve.MakeRoom(need) == nil }
 	if hasRoom() {
 		return
 	}
 	r.waiting.Add(1)
 	defer r.waiting.Add(-1)
 	for !hasRoom() {
-		time.Sleep(roomInterval)
+		time.Sleep(disk.RoomInterval)
 	}
 }
 
 // mayDrop returns ErrFull unless Badger could drop keys without waiting for room, which would hold up every read.
 func (r *badgerRoom) mayDrop() error {
 	if r.waiting.Load() > 0 {
-		return ErrFull
+		return disk.ErrFull
 	}
-	return r.reserve.couldMakeRoom(r.toDrop())
+	return r.reserve.CouldMakeRoom(r.toDrop())
 }
 
 // beforeDrop is mayDrop, and makes the room. The flush with which a drop begins makes its own.
@@ -183,7 +185,7 @@ func (r *badgerRoom) beforeDrop() error {
 	if err := r.mayDrop(); err != nil {
 		return err
 	}
-	return r.reserve.makeRoom(r.toDrop())
+	return r.reserve.MakeRoom(r.toDrop())
 }
 
 func (r *badgerRoom) toDrop() int64 {
@@ -193,18 +195,18 @@ func (r *badgerRoom) toDrop() int64 {
 // rewriteValues runs a rewrite of one value log, or returns ErrFull. The reserve is too small for one, but may see out
 // one that is under way.
 func (r *badgerRoom) rewriteValues(rewrite func()) error {
-	if r.reserve.requireFree(valueLogBytes/2) != nil {
-		return ErrFull
+	if r.reserve.RequireFree(valueLogBytes/2) != nil {
+		return disk.ErrFull
 	}
 	var over atomic.Bool
 	defer over.Store(true)
-	go r.watch(over.Load, func() { r.reserve.spend(spareBytes) })
+	go r.watch(over.Load, func() { r.reserve.Spend(disk.SpareBytes) })
 	rewrite()
 	return nil
 }
 
 // beforeClose returns ErrFull if there is no room for the flush with which Badger closes.
-func (r *badgerRoom) beforeClose() error { return r.reserve.keep(r.flushBytes.Load()) }
+func (r *badgerRoom) beforeClose() error { return r.reserve.KeepForFlush(r.flushBytes.Load()) }
 
 func (r *badgerRoom) bytesOf(extension string) (bytes int64) {
 	files, err := os.ReadDir(r.dir)

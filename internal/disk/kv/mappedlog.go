@@ -1,12 +1,15 @@
-package disk
+package kv
 
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/whitewater-go/whitewater/internal/disk"
 )
 
 // stepBytes is the most that one page fault allocates, and the step in which logs are given blocks.
@@ -20,6 +23,7 @@ type mappedLog struct {
 	dir, extension string
 	// digits is the width of the number in a file's name.
 	digits int
+	log    *slog.Logger
 
 	number int
 	// What Badger had written was last seen to end by seen, and will end by end. The file has blocks up to allocated.
@@ -53,10 +57,10 @@ func exists(path string) bool {
 }
 
 // extend sees that Badger can add so many bytes. It fails only for lack of room.
-func (l *mappedLog) extend(r *reserve, bytes int64) error {
+func (l *mappedLog) extend(r *disk.Reserve, bytes int64) error {
 	file, err := l.open()
 	if err != nil {
-		return r.await(func() error { return r.makeRoom(bytes) })
+		return r.AwaitRoom(func() error { return r.MakeRoom(bytes) })
 	}
 	defer file.Close()
 	// The file is asked, since Badger also writes to it by itself when it reclaims a value log.
@@ -68,17 +72,17 @@ func (l *mappedLog) extend(r *reserve, bytes int64) error {
 	if want <= l.allocated {
 		return nil
 	}
-	err = r.write(want-l.allocated, func() error { return allocate(file, l.allocated, want-l.allocated) })
+	err = r.Allocate(file, l.allocated, want-l.allocated)
 	if err == nil {
 		l.allocated = want
 	}
-	if err == nil || isFull(err) {
+	if err == nil || disk.IsFull(err) {
 		return err
 	}
 	if !errors.Is(err, errors.ErrUnsupported) {
-		r.log.Warn("cannot allocate disk space ahead of a write", "error", err)
+		l.log.Warn("cannot allocate disk space ahead of a write", "error", err)
 	}
-	return r.await(func() error { return r.makeRoom(bytes) })
+	return r.AwaitRoom(func() error { return r.MakeRoom(bytes) })
 }
 
 func writtenEnd(file *os.File, from int64) (end int64, known bool) {

@@ -1,4 +1,4 @@
-package disk
+package kv
 
 import (
 	"bufio"
@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
@@ -26,20 +27,20 @@ const (
 //
 // It is written over from its start after each of Badger's commits, whose number tells new from old.
 type journal struct {
-	file   File
+	file   disk.File
 	at     int
 	buffer wire.Encoder
 }
 
-func openJournal(v Volume, fresh bool) (*journal, error) {
+func openJournal(v disk.Volume, fresh bool) (*journal, error) {
 	if fresh {
-		if err := createSynced(v, journalFile, make([]byte, journalBytes)); err != nil {
+		if err := disk.CreateSynced(v, journalFile, make([]byte, journalBytes)); err != nil {
 			return nil, fmt.Errorf("making the journal: %w", err)
 		}
 	}
 	file, err := v.OpenFile(journalFile, os.O_RDWR)
 	if err != nil {
-		return nil, fmt.Errorf("opening the journal: %w", AsDamage(err))
+		return nil, fmt.Errorf("opening the journal: %w", asDamage(err))
 	}
 	return &journal{file: file}, nil
 }
@@ -50,7 +51,7 @@ func (j *journal) read(after uint64) (commits [][]Op, err error) {
 	for {
 		body, err := readCommit(file)
 		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil, fmt.Errorf("reading the journal: %w", AsDamage(err))
+			return nil, fmt.Errorf("reading the journal: %w", asDamage(err))
 		}
 		d := wire.Decode(body)
 		if len(body) == 0 || d.U64() != after {

@@ -1,11 +1,9 @@
-package disk
+package kv
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,7 +11,8 @@ import (
 
 	"github.com/dgraph-io/badger/v4/table"
 
-	"github.com/whitewater-go/whitewater/internal/disk/tablecheck"
+	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv/tablecheck"
 	"github.com/whitewater-go/whitewater/internal/telemetry"
 )
 
@@ -142,7 +141,7 @@ func (e *badgerEngine) findOverlooked() {
 func (e *badgerEngine) condemn(cause error) {
 	_ = e.judge(cause)
 	e.holdUntil(func() error {
-		return errors.Join(writeSynced(filepath.Join(e.path, damagedMark), nil), syncDir(e.path))
+		return disk.CreateSynced(e.dir, engineDir+"/"+damagedMark, nil)
 	})
 }
 

@@ -1,9 +1,10 @@
-package disk
+package kv
 
 import (
 	"fmt"
 	"slices"
 
+	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
@@ -12,23 +13,23 @@ const redoFile = "redo"
 // redoKey is in the database while only some of the redo file's operations are.
 var redoKey = []byte{0, 'r'}
 
-// Redo commits any number of operations so that a crash leaves all or none. Those
+// RedoLog commits any number of operations so that a crash leaves all or none. Those
 // that are too many for one Commit are first synced to a file, from which the next
 // start finishes them. A View may see some of them without the rest.
-type Redo struct {
+type RedoLog struct {
 	db     *DB
-	volume Volume
+	volume disk.Volume
 }
 
-// OpenRedo finishes what a crash interrupted.
-func OpenRedo(v Volume, db *DB) (Redo, error) {
-	r := Redo{db: db, volume: v}
+// OpenRedoLog finishes what a crash interrupted.
+func OpenRedoLog(v disk.Volume, db *DB) (RedoLog, error) {
+	r := RedoLog{db: db, volume: v}
 	if begun, err := db.Find(redoKey); begun == nil {
 		return r, err
 	}
-	stored, err := readFile(v, redoFile)
+	stored, err := disk.ReadFile(v, redoFile)
 	if err != nil {
-		return r, fmt.Errorf("reading the redo file: %w", AsDamage(err))
+		return r, fmt.Errorf("reading the redo file: %w", asDamage(err))
 	}
 	data, err := verify(redoKey, stored)
 	if err != nil {
@@ -39,7 +40,7 @@ func OpenRedo(v Volume, db *DB) (Redo, error) {
 }
 
 // Commit belongs to the committer.
-func (r Redo) Commit(ops []Op) error {
+func (r RedoLog) Commit(ops []Op) error {
 	if fitting(ops) == len(ops) {
 		return r.db.Commit(ops)
 	}
@@ -49,14 +50,14 @@ func (r Redo) Commit(ops []Op) error {
 	return r.finish(ops)
 }
 
-func (r Redo) begin(ops []Op) error {
-	if err := createSynced(r.volume, redoFile, Put(redoKey, appendOps(nil, ops)).value); err != nil {
+func (r RedoLog) begin(ops []Op) error {
+	if err := disk.CreateSynced(r.volume, redoFile, Put(redoKey, appendOps(nil, ops)).value); err != nil {
 		return fmt.Errorf("writing the redo file: %w", err)
 	}
 	return nil
 }
 
-func (r Redo) finish(ops []Op) error {
+func (r RedoLog) finish(ops []Op) error {
 	for ops = slices.Concat([]Op{Put(redoKey, nil)}, ops, []Op{Delete(redoKey)}); len(ops) > 0; {
 		n := fitting(ops)
 		if err := r.db.Commit(ops[:n]); err != nil {
