@@ -13,10 +13,11 @@ type feedClock struct {
 	heardAt time.Time
 }
 
-// hear takes a time from the Feed, if the clock is in use.
+// hear takes a time from the Feed, if the clock is in use. It never sets the clock back: a receipt that
+// waited in a socket while the machine was suspended tells a time that is long past.
 func (c *feedClock) hear(stamp order.Stamp, now time.Time) {
 	if c.stamp != 0 && stamp != 0 {
-		c.stamp, c.heardAt = stamp, now
+		c.stamp, c.heardAt = max(stamp, c.date(now)), now
 	}
 }
 

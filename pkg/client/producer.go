@@ -32,7 +32,8 @@ type ProducerConfig struct {
 	// BatchBytes is the size at which a batch is full.
 	BatchBytes int
 	// RetryFor is how long the Producer goes without an acknowledgement before it
-	// fails, for good.
+	// fails, for good. With more than three minutes, give the Producer a Name: a busy
+	// Feed remembers an unnamed one for no longer.
 	RetryFor time.Duration
 }
 

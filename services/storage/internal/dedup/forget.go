@@ -21,10 +21,12 @@ const (
 	// ForgetInterval is how often an owner that is being written to should call JudgeForgetting.
 	ForgetInterval = 10 * time.Second
 
-	// An unnamed producer is remembered for minIdle however many others come, which lets a batch outlast a
-	// silent gateway and a failover. It is remembered for maxIdle if it stays among the range's most recent:
-	// recentPerWindow for each of its key windows, so that a split does not add to a Feed's total.
-	minIdle         = time.Minute
+	// An unnamed producer is remembered for minIdle however many others come. That must outlast the two
+	// minutes for which the client retries by default, and a last attempt that begins just before they end.
+	// So a range under a flood holds minIdle's worth of producers, and no more.
+	minIdle = 3 * time.Minute
+	// It is remembered for maxIdle if it stays among the range's most recent: recentPerWindow for each of the
+	// range's key windows, so that a split does not add to a Feed's total.
 	maxIdle         = time.Hour
 	recentPerWindow = 256
 

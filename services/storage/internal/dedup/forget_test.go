@@ -15,6 +15,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
@@ -89,37 +90,64 @@ func (l *ledger) renew(producer uuid.UUID) bool {
 	return keep.Kind != entry.None
 }
 
-func TestAFloodOfProducersIsServedAndLeavesABoundedNumberBehind(t *testing.T) {
-	const perSecond = 100
-	m, span, now := NewMemory(), order.Span{}, noon
-	write := func(a storagerpc.Append) Verdict {
-		v := m.JudgeProducer(a, now)
-		require.NoError(t, v.Refusal)
-		if v.Take.Batch.Len() > 0 {
-			m.Apply(v.Take)
-		}
-		return v
-	}
-	live := unnamedAt(0, now)
-	var inDoubt storagerpc.Append
-	for second := range 400 {
-		now = now.Add(time.Second)
-		m.Apply(m.JudgeForgetting(now, span))
-		for n := range perSecond {
-			write(one(unnamedAt(n+1, now), 0, 0, now))
-		}
-		require.LessOrEqual(t, len(m.unnamed), perSecond*62)
+// flood is a range of one key window, to which new unnamed producers keep coming.
+type flood struct {
+	t         *testing.T
+	memory    Memory
+	now       order.Stamp
+	perSecond int
+}
 
-		switch second % 200 {
-		case 100:
-			require.NotContains(t, m.unnamed, live)
-			inDoubt = one(live, order.Offset(second), 0, now)
-			require.Empty(t, write(inDoubt).Duplicates)
-		case 159:
-			require.Len(t, write(inDoubt).Duplicates, 1)
+func (f *flood) write(a storagerpc.Append) Verdict {
+	v := f.memory.JudgeProducer(a, f.now)
+	if v.Take.Batch.Len() > 0 {
+		f.memory.Apply(v.Take)
+	}
+	return v
+}
+
+// run lets time go by, a second at a time, and forgets what an owner would.
+func (f *flood) run(d time.Duration) {
+	next := one(uuid.Nil, 0, 0, 0)
+	for range d / time.Second {
+		f.now = f.now.Add(time.Second)
+		if time.Duration(f.now)%ForgetInterval == 0 {
+			f.memory.Apply(f.memory.JudgeForgetting(f.now, order.Span{}))
+		}
+		for n := range f.perSecond {
+			next.Producer, next.Date = unnamedAt(n+1, f.now), f.now
+			if v := f.write(next); v.Refusal != nil {
+				f.t.Fatalf("a new producer was refused: %v", v.Refusal)
+			}
 		}
 	}
-	require.ErrorIs(t, m.JudgeProducer(inDoubt, now).Refusal, api.ProducerExpired)
+}
+
+func TestMemoryStaysLevelUnderAMillionProducers(t *testing.T) {
+	f := &flood{t: t, memory: NewMemory(), now: noon, perSecond: 1000}
+	for range 1000 {
+		f.run(time.Second)
+		require.LessOrEqual(t, len(f.memory.unnamed), f.perSecond*int((minIdle+ForgetInterval)/time.Second))
+	}
+}
+
+func TestABatchInAFloodOutlastsTheClientsRetries(t *testing.T) {
+	// The client gives up on an attempt after this much silence.
+	const lastAttempt = 30 * time.Second
+	f := &flood{t: t, memory: NewMemory(), now: noon, perSecond: 100}
+	idle := unnamedAt(0, f.now)
+	require.NoError(t, f.write(one(idle, 0, 0, f.now)).Refusal)
+	f.run(2 * minIdle)
+	require.NotContains(t, f.memory.unnamed, idle)
+
+	arrived, lost := one(idle, 1, 0, f.now), one(unnamedAt(0, f.now), 0, 0, f.now)
+	require.Equal(t, 1, f.write(arrived).Take.Batch.Len())
+	f.run(client.DefaultProducerRetryFor + lastAttempt)
+	require.Len(t, f.write(arrived).Duplicates, 1)
+	require.Equal(t, 1, f.write(lost).Take.Batch.Len())
+
+	f.run(minIdle)
+	require.ErrorIs(t, f.write(arrived).Refusal, api.ProducerExpired)
 }
 
 func TestAForgottenProducerGoesOnButItsOldBatchesAreRefused(t *testing.T) {
