@@ -16,16 +16,16 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/rows"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/console"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/produce"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/prototype"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/query"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/prototype"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/console"
 )
 
 // Defaults for a Config.

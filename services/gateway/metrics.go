@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/monitor"
 )
 
 var (
@@ -24,5 +24,5 @@ func watch(ctx context.Context, m metrics.Meter, routes *httpapi.API) {
 			s.Put(catalogAge, mirror.Age().Seconds())
 		}
 	}, memoryUsed, catalogAge)
-	monitor.Watch(ctx, m, monitor.Sources{Catalog: mirror.State, Examinations: routes.Consume.Examinations, Pipes: routes.Admin.PipeReports})
+	observe.WatchConsumers(ctx, m, observe.MonitorSources{Catalog: mirror.State, Examinations: routes.Consume.Examinations, Pipes: routes.Admin.PipeReports})
 }

@@ -105,7 +105,7 @@ var pure = map[string][]string{
 	"./internal":                     {"value", "format", "catalog", "wcl", "rpc", "dev/history"},
 	"./services/autoscaler/internal": {"plan"},
 	"./services/control/internal":    {"command", "membership", "placement"},
-	"./services/gateway/internal":    {"core/diagnose", "frames", "openapi"},
+	"./services/gateway/internal":    {"core/diagnose", "httpapi/frames", "httpapi/openapi"},
 	"./services/index/internal":      {"engine"},
 	"./services/pipes/internal":      {"operate", "journal"},
 	"./services/storage/internal":    {"replica", "dedup", "closedtime", "heat", "entry", "progress"},

@@ -3,7 +3,7 @@ package httpapi
 import (
 	"github.com/whitewater-go/whitewater/internal/wcl"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/openapi"
 )
 
 var (

@@ -10,8 +10,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/frames"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/frames"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/openapi"
 )
 
 const exampleSubscription = "shop.billing"

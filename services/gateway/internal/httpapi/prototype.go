@@ -6,9 +6,9 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/prototype"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/prototype"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/openapi"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/frames"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/frames"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/openapi"
 )
 
 // writeBytes of a page are encoded before they are written, so that a page is

@@ -12,8 +12,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/frames"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/frames"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/openapi"
 )
 
 const exampleCursor = "AW8cClI7fk0ZmkBcLo17HwMYAAAAAAAAAAAAAAAA"

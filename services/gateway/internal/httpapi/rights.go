@@ -12,7 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 )
 
 // permit refuses a caller who does not meet the rule.

@@ -14,15 +14,15 @@ import (
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/produce"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/prototype"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/query"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/prototype"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/openapi"
 )
 
 // requestBytes stands for what any request costs: its goroutines and buffers.

@@ -8,7 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/openapi"
 )
 
 // routes is the whole public API. The router and the OpenAPI document are both made from it.

@@ -9,8 +9,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/openapi"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/openapi"
 )
 
 var streamRoutes = []route{

@@ -11,7 +11,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 )
 
 const (

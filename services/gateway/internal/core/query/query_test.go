@@ -10,7 +10,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/auth"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 )
 
 const withRegistry = "CREATE DOMAIN whitewater; DEFINE STATESTORE " + api.SchemaRegistry

@@ -1,4 +1,4 @@
-package monitor
+package observe
 
 import (
 	"github.com/whitewater-go/whitewater/internal/catalog"

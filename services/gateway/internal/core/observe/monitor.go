@@ -1,6 +1,4 @@
-// Package monitor shows Prometheus how consumers and Pipes stand. No one service knows
-// that: it takes a survey of storage and the workers, which only a scrape sets off.
-package monitor
+package observe
 
 import (
 	"context"
@@ -27,34 +25,34 @@ const (
 	measureTimeout = 3 * time.Second
 )
 
-// Sources are what a survey asks.
-type Sources struct {
+// MonitorSources are what a survey asks.
+type MonitorSources struct {
 	Catalog      func() catalog.State
 	Examinations func(catalog.State) []consume.Examination
 	Pipes        func(context.Context, []catalog.Pipe) map[uuid.UUID]pipesrpc.PipeReport
 }
 
 type monitor struct {
-	Sources
+	MonitorSources
 	// running outlasts a scrape, as a survey may.
 	running context.Context
 	// surveyed belongs to the scrapes. It is closed when the latest survey has ended.
 	surveyed chan struct{}
 
 	mu       sync.Mutex
-	readings map[uuid.UUID]reading
+	readings map[uuid.UUID]consumerReading
 	pipes    map[uuid.UUID]pipesrpc.PipeReport
 }
 
-// reading is a consumer's last facts. It is stale if a later try has failed.
-type reading struct {
+// consumerReading is a consumer's last facts. It is stale if a later try has failed.
+type consumerReading struct {
 	diagnose.Consumer
 	stale bool
 }
 
-// Watch shows the figures until ctx ends.
-func Watch(ctx context.Context, meter metrics.Meter, sources Sources) {
-	m := &monitor{Sources: sources, running: ctx, surveyed: make(chan struct{}), readings: map[uuid.UUID]reading{}}
+// WatchConsumers shows the figures until ctx ends.
+func WatchConsumers(ctx context.Context, meter metrics.Meter, sources MonitorSources) {
+	m := &monitor{MonitorSources: sources, running: ctx, surveyed: make(chan struct{}), readings: map[uuid.UUID]consumerReading{}}
 	close(m.surveyed)
 	meter.Watch(ctx, m.scrape, lagSeconds, lagRecords, retention, quarantined, newlyQuarantined, unmeasured, pipeCount, pipeStuck)
 }
@@ -116,8 +114,8 @@ func (m *monitor) take(e consume.Examination) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if facts.Unknown == nil {
-		m.readings[e.ID] = reading{Consumer: facts}
+		m.readings[e.ID] = consumerReading{Consumer: facts}
 	} else if last, known := m.readings[e.ID]; known {
-		m.readings[e.ID] = reading{Consumer: last.Consumer, stale: true}
+		m.readings[e.ID] = consumerReading{Consumer: last.Consumer, stale: true}
 	}
 }
