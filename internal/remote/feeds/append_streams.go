@@ -3,10 +3,13 @@ package feeds
 import (
 	"context"
 	"errors"
+	"io"
+	"net/url"
 	"sync"
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/transport/duplex"
@@ -54,7 +57,7 @@ func (c *AppendCall) Wait(ctx context.Context) (stream.Receipt, error) {
 	case <-c.done:
 		return c.receipt, c.err
 	case <-ctx.Done():
-		return stream.Receipt{}, mesh.Unreachable(c.addr, ctx.Err())
+		return stream.Receipt{}, &rpc.UnreachableError{Addr: c.addr, Sent: true, Err: ctx.Err()}
 	}
 }
 
@@ -99,8 +102,8 @@ func (l *AppendStreams) Start(addr string, a storagerpc.Append) *AppendCall {
 
 // run lasts as long as the stream, and then fails what was left unanswered.
 func (l *AppendStreams) run(addr string, to *appendStream) {
-	err := l.receive(addr, to)
-	_ = to.out.Close()
+	target := url.URL{Path: storagerpc.AppendPath}
+	err := l.identity.Stream(l.ctx, addr, target, to.out, func(in io.Reader) error { return l.receive(to, in) })
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.byAddr, addr)
@@ -109,17 +112,11 @@ func (l *AppendStreams) run(addr string, to *appendStream) {
 	}
 }
 
-func (l *AppendStreams) receive(addr string, to *appendStream) error {
-	conn, err := l.identity.Dial(l.ctx, addr, storagerpc.AppendPath)
-	if err != nil {
-		return &rpc.UnreachableError{Addr: addr, Err: err}
-	}
-	defer conn.Close()
-	go conn.Pump(to.out)
-	for frames := mesh.NewFrames(conn, batch.MaxFrameBytes); ; {
+func (l *AppendStreams) receive(to *appendStream, in io.Reader) error {
+	for frames := wire.NewReader(in, batch.MaxFrameBytes); ; {
 		kind, frame, err := frames.Next()
 		if err != nil {
-			return mesh.Unreachable(addr, err)
+			return err
 		}
 		id, receipt, err := storagerpc.ParseAnswer(kind, frame)
 		l.mu.Lock()

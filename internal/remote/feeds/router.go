@@ -35,7 +35,7 @@ type Router struct {
 	catalog func() catalog.State
 	appends *AppendStreams
 	// Small calls never queue behind bulk data: each has its own connections.
-	calls, scans *mesh.Lines
+	calls, scans *mesh.Client
 
 	mu      sync.RWMutex
 	owners  map[uuid.UUID]catalog.StoreID // only where not the preferred one
@@ -47,8 +47,8 @@ func NewRouter(ctx context.Context, identity *mesh.Identity, current func() cata
 	return &Router{
 		catalog: current,
 		appends: NewAppendStreams(ctx, identity),
-		calls:   mesh.NewLines(ctx, identity),
-		scans:   mesh.NewLines(ctx, identity),
+		calls:   mesh.NewClient(ctx, identity),
+		scans:   mesh.NewClient(ctx, identity),
 		owners:  map[uuid.UUID]catalog.StoreID{},
 		layouts: map[uuid.UUID]*layout{},
 	}

@@ -35,7 +35,7 @@ const (
 // Router is safe for concurrent use.
 type Router struct {
 	catalog func() catalog.State
-	lines   *mesh.Lines
+	lines   *mesh.Client
 
 	mu sync.RWMutex
 	// failures says when a copy last failed, or with no Rowset, when its node was last silent.
@@ -49,7 +49,7 @@ type holding struct {
 
 // NewRouter routes by the catalog that current returns. Its connections end with ctx.
 func NewRouter(ctx context.Context, identity *mesh.Identity, current func() catalog.State) *Router {
-	return &Router{catalog: current, lines: mesh.NewLines(ctx, identity), failures: map[holding]time.Time{}}
+	return &Router{catalog: current, lines: mesh.NewClient(ctx, identity), failures: map[holding]time.Time{}}
 }
 
 // shunSilentFor is how long a silent node comes last for every Rowset, and not just the one that found it so.

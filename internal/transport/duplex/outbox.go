@@ -19,6 +19,7 @@ var (
 // is busy leave together. It can be a request's body.
 type Outbox struct {
 	maxBytes int
+	done     chan struct{}
 
 	mu     sync.Mutex
 	filled sync.Cond
@@ -29,7 +30,7 @@ type Outbox struct {
 
 // NewOutbox queues up to maxBytes, or any one frame.
 func NewOutbox(maxBytes int) *Outbox {
-	o := &Outbox{maxBytes: maxBytes}
+	o := &Outbox{maxBytes: maxBytes, done: make(chan struct{})}
 	o.filled.L = &o.mu
 	return o
 }
@@ -55,7 +56,11 @@ func (o *Outbox) Put(frame wire.Frame) error {
 func (o *Outbox) Close() error {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.closed, o.parts, o.bytes = true, nil, 0
+	if !o.closed {
+		close(o.done)
+	}
+	o.closed = true
+	o.parts, o.bytes = nil, 0
 	o.filled.Broadcast()
 	return nil
 }
@@ -78,14 +83,8 @@ func (o *Outbox) Read(p []byte) (n int, err error) {
 	return n, nil
 }
 
-// Take waits for frames, and gives all that there are as one.
-func (o *Outbox) Take() (parts wire.Frame, open bool) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	open = o.await()
-	parts, o.parts, o.bytes = o.parts, nil, 0
-	return parts, open
-}
+// Closed is closed with the Outbox.
+func (o *Outbox) Closed() <-chan struct{} { return o.done }
 
 func (o *Outbox) await() (open bool) {
 	for o.bytes == 0 && !o.closed {

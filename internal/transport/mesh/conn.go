@@ -2,177 +2,130 @@ package mesh
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"crypto/tls"
-	"fmt"
-	"io"
+	"errors"
 	"net"
-	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
-
-	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/transport/duplex"
 )
 
 const (
-	upgradeHeaders = "Connection: Upgrade\r\nUpgrade: whitewater-frames\r\n\r\n"
-
-	// The accepting end sends a heartbeat after heartbeatAfter with nothing else to
-	// send, and the dialling end gives up after maxSilence. Heartbeats need no answer,
-	// so they go on while the accepting end is too busy to read.
-	kindHeartbeat  wire.Kind = 0
-	heartbeatAfter           = time.Second
-	maxSilence               = 2 * time.Second
-
-	// recordBytes is the most that TLS puts in one record.
-	recordBytes = 16 << 10
+	// protocol is HTTP/2's name in the TLS handshake, and the only one that either end accepts.
+	protocol    = "h2"
+	dialTimeout = time.Second
+	// socketBufferBytes leave or arrive in one system call: eight TLS records, with their overhead.
+	socketBufferBytes = 128<<10 + 4<<10
 )
 
-// Conn is a duplex stream of frames with a connection to itself. It begins as an
-// HTTP/1.1 upgrade, so it is routed and refused like any request. An HTTP/2 stream
-// passes each frame through three more goroutines and two more buffers.
+var errNotHTTP2 = errors.New("the other end does not speak HTTP/2; if it runs an earlier release, upgrade it")
+
+// conn is a TLS connection that makes few system calls. By itself crypto/tls makes one for each record of 16 KiB.
 //
-// Any goroutine may Send and Close. One reads.
-type Conn struct {
-	secured *tls.Conn
-	socket  *socket
-	release func() bool
-
-	senders atomic.Int32
-	sending sync.Mutex
-	records *bufio.Writer
-	// heartbeat is nil at the dialling end.
-	heartbeat *time.Timer
+// It hides that it is TLS, because net/http takes only a bare *tls.Conn for that. So net/http is set to
+// "unencrypted" HTTP/2, while on the wire it is h2 under mutual TLS, which any HTTP/2 client can speak.
+type conn struct {
+	net.Conn
+	socket *socket
+	// onClose, if set, is told of each Close.
+	onClose func()
 }
 
-func newConn(ctx context.Context, secured *tls.Conn) *Conn {
-	c := &Conn{secured: secured, socket: secured.NetConn().(*socket), records: bufio.NewWriterSize(secured, recordBytes)}
-	c.release = context.AfterFunc(ctx, func() { _ = c.socket.Close() })
-	return c
+func (id *Identity) secure(raw net.Conn, role func(net.Conn, *tls.Config) *tls.Conn) (*conn, *tls.Conn) {
+	config := id.TLS(protocol)
+	// A Go server lets a client that offers only HTTP/1.1 through, with no protocol agreed.
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		if state.NegotiatedProtocol != protocol {
+			return errNotHTTP2
+		}
+		return nil
+	}
+	s := &socket{
+		Conn: raw,
+		in:   bufio.NewReaderSize(raw, socketBufferBytes),
+		out:  bufio.NewWriterSize(raw, socketBufferBytes),
+	}
+	secured := role(s, config)
+	return &conn{Conn: secured, socket: s}, secured
 }
 
-// Dial opens a Conn to a member's handler for the path. It lasts no longer than ctx.
-func (id *Identity) Dial(ctx context.Context, addr, path string) (*Conn, error) {
+func (id *Identity) dial(ctx context.Context, addr string) (*conn, error) {
 	raw, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return nil, err
 	}
-	c := newConn(ctx, tls.Client(&socket{Conn: raw, silence: dialTimeout}, id.TLS(http1)))
-	if err := c.upgrade(path); err != nil {
-		c.Close()
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	c, secured := id.secure(raw, tls.Client)
+	if err := secured.HandshakeContext(ctx); err != nil {
+		_ = c.Close()
 		return nil, err
 	}
-	c.socket.silence = maxSilence
-	c.socket.gather()
 	return c, nil
 }
 
-func (c *Conn) upgrade(path string) error {
-	if _, err := io.WriteString(c.secured, "POST "+path+" HTTP/1.1\r\nHost: "+ServerName+"\r\n"+upgradeHeaders); err != nil {
-		return err
+// Write sends all the records of p together. The handshake must be over.
+func (c *conn) Write(p []byte) (int, error) {
+	c.socket.cork()
+	n, err := c.Conn.Write(p)
+	return n, errors.Join(err, c.socket.uncork())
+}
+
+// Close cuts the connection without TLS's farewell, which would wait for an end that is not listening.
+func (c *conn) Close() error {
+	if c.onClose != nil {
+		c.onClose()
 	}
-	// The answer has a TLS record of its own, and a read never goes past the end of one.
-	response, err := http.ReadResponse(bufio.NewReader(c.secured), nil)
+	return c.socket.Close()
+}
+
+// socket lies under TLS, and buffers both ways.
+type socket struct {
+	net.Conn
+	in *bufio.Reader
+
+	// mu is needed because TLS also writes while it reads, as to answer a key update.
+	mu     sync.Mutex
+	out    *bufio.Writer
+	corked bool
+}
+
+func (s *socket) Read(p []byte) (int, error) { return s.in.Read(p) }
+
+func (s *socket) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.corked {
+		return s.out.Write(p)
+	}
+	return s.Conn.Write(p)
+}
+
+// cork holds writes back until uncork.
+func (s *socket) cork() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.corked = true
+}
+
+func (s *socket) uncork() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.corked = false
+	return s.out.Flush()
+}
+
+// listener leaves each handshake to the connection's first read, so that a slow one holds up no other.
+type listener struct {
+	net.Listener
+	identity *Identity
+}
+
+func (l listener) Accept() (net.Conn, error) {
+	raw, err := l.Listener.Accept()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusSwitchingProtocols {
-		reason, _ := io.ReadAll(io.LimitReader(response.Body, 512))
-		return fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(reason))
-	}
-	return nil
-}
-
-// Accept answers a Dial, and runs use on the Conn until that returns.
-func Accept(w http.ResponseWriter, r *http.Request, use func(*Conn)) {
-	hijacked, _, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		http.Error(w, "this route is a stream, and needs an HTTP/1.1 upgrade", http.StatusUpgradeRequired)
-		return
-	}
-	c := newConn(r.Context(), hijacked.(*tls.Conn))
-	defer c.Close()
-	if _, err := io.WriteString(c.secured, "HTTP/1.1 101 Switching Protocols\r\n"+upgradeHeaders); err != nil {
-		return
-	}
-	c.socket.gather()
-	c.sending.Lock()
-	c.heartbeat = time.AfterFunc(heartbeatAfter, func() { _ = c.Send(wire.NewFrame(kindHeartbeat)) })
-	c.sending.Unlock()
-	use(c)
-}
-
-// Send returns once it has no more use for the frame's bytes. Frames that are sent
-// at the same time leave together. A failure closes the Conn.
-func (c *Conn) Send(f wire.Frame) error {
-	c.senders.Add(1)
-	c.sending.Lock()
-	defer c.sending.Unlock()
-	_, err := f.WriteTo(c.records)
-	if c.senders.Add(-1) == 0 && err == nil {
-		err = c.flush()
-	}
-	if err != nil {
-		c.Close()
-	}
-	return err
-}
-
-func (c *Conn) flush() error {
-	if err := c.records.Flush(); err != nil {
-		return err
-	}
-	err := c.socket.flush()
-	if err == nil && c.heartbeat != nil {
-		c.heartbeat.Reset(heartbeatAfter)
-	}
-	return err
-}
-
-// Pump sends an Outbox's frames, for those who cannot wait for a socket. When either
-// ends, it closes both.
-func (c *Conn) Pump(out *duplex.Outbox) {
-	for frames, open := out.Take(); open && c.Send(frames) == nil; {
-		frames, open = out.Take()
-	}
-	c.Close()
-	_ = out.Close()
-}
-
-// Duplex runs use with the Conn's two halves, of which the sending one queues up to
-// queueBytes. Then it closes the Conn.
-func (c *Conn) Duplex(queueBytes int, use func(in io.Reader, out *duplex.Outbox)) {
-	out := duplex.NewOutbox(queueBytes)
-	go c.Pump(out)
-	use(c, out)
-	_ = out.Close()
-	c.Close()
-}
-
-// Read gives the stream's bytes, heartbeats among them. Frames leaves those out.
-func (c *Conn) Read(p []byte) (int, error) { return c.secured.Read(p) }
-
-// Close cuts the connection without a word, since the other end may not be listening.
-func (c *Conn) Close() {
-	c.release()
-	_ = c.socket.Close()
-}
-
-// Frames reads a Conn, or something that wraps it.
-type Frames struct{ *wire.Reader }
-
-// NewFrames reads frames whose bodies are at most maxBytes long.
-func NewFrames(conn io.Reader, maxBytes int) Frames { return Frames{wire.NewReader(conn, maxBytes)} }
-
-// Next passes over heartbeats.
-func (f Frames) Next() (wire.Kind, []byte, error) {
-	for {
-		if kind, body, err := f.Reader.Next(); kind != kindHeartbeat || err != nil {
-			return kind, body, err
-		}
-	}
+	c, _ := l.identity.secure(raw, tls.Server)
+	return c, nil
 }

@@ -9,6 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// stock is net/http's own client, with a member's certificate.
+func stock(id *Identity) *http.Transport {
+	return &http.Transport{TLSClientConfig: id.TLS(), ForceAttemptHTTP2: true}
+}
+
 func TestOnlyHoldersOfTheSecretAreServed(t *testing.T) {
 	identity := func(secret string) *Identity {
 		id, err := FromSecret(secret)
@@ -29,12 +34,12 @@ func TestOnlyHoldersOfTheSecretAreServed(t *testing.T) {
 		return err
 	}
 
-	require.NoError(t, get(identity(secret).Transport()))
+	require.NoError(t, get(stock(identity(secret))))
 
 	stranger := identity("the secret of another Riverbed")
-	require.ErrorContains(t, get(stranger.Transport()), "unknown authority")
+	require.ErrorContains(t, get(stock(stranger)), "unknown authority")
 
-	trusting := stranger.Transport()
+	trusting := stock(stranger)
 	trusting.TLSClientConfig.RootCAs = server.roots
 	require.Error(t, get(trusting), "the server must check its caller too")
 
@@ -56,7 +61,7 @@ func TestNeighbouringStepsOfARotationAdmitEachOther(t *testing.T) {
 		require.NoError(t, err)
 		go func() { _ = server.Serve(t.Context(), listener, http.NotFoundHandler(), slog.New(slog.DiscardHandler)) }()
 		for j, caller := range steps {
-			response, err := (&http.Client{Transport: caller.Transport()}).Get("https://" + listener.Addr().String())
+			response, err := (&http.Client{Transport: stock(caller)}).Get("https://" + listener.Addr().String())
 			if err == nil {
 				_ = response.Body.Close()
 			}

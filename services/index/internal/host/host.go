@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -55,9 +54,9 @@ type Host struct {
 
 	catalog atomic.Pointer[catalog.State]
 	router  *feeds.Router
-	lines   *mesh.Lines
+	lines   *mesh.Client
 	// bulk carries snapshots, so that no call waits behind one.
-	bulk http.RoundTripper
+	bulk *mesh.Client
 
 	diskFull          atomic.Bool
 	mutating, reading *semaphore.Weighted
@@ -83,9 +82,9 @@ func New(ctx context.Context, cfg Config, labels []rowstore.Label) *Host {
 	for _, label := range labels {
 		h.dormant[label.Rowset] = append(h.dormant[label.Rowset], label)
 	}
-	bulk := cfg.Identity.Transport()
-	context.AfterFunc(h.ctx, bulk.CloseIdleConnections)
-	h.router, h.lines, h.bulk = feeds.NewRouter(h.ctx, cfg.Identity, h.state), mesh.NewLines(h.ctx, cfg.Identity), bulk
+	h.router = feeds.NewRouter(h.ctx, cfg.Identity, h.state)
+	h.lines = mesh.NewClient(h.ctx, cfg.Identity)
+	h.bulk = mesh.NewClient(h.ctx, cfg.Identity)
 	return h
 }
 

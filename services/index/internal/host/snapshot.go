@@ -13,7 +13,6 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
-	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 	"github.com/whitewater-go/whitewater/services/index/internal/rowstore"
 )
@@ -98,7 +97,8 @@ func (r *replica) refill() bool {
 func (r *replica) refillFrom(peer string) error {
 	h := r.host
 	found, _ := h.state().IndexNodes.Named(peer)
-	body, err := mesh.Post(r.ctx, h.bulk, found.Addr, snapshotPath, r.def.Copy)
+	request, _ := json.Marshal(r.def.Copy) // an id always encodes
+	body, err := h.bulk.Download(r.ctx, found.Addr, snapshotPath, request)
 	if err != nil {
 		return err
 	}

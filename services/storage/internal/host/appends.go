@@ -26,9 +26,8 @@ const (
 
 // takeAppends serves one gateway's stream of appends.
 func (h *Host) takeAppends(w http.ResponseWriter, r *http.Request) {
-	mesh.Accept(w, r, func(conn *mesh.Conn) {
-		conn.Duplex(maxAnswerBytes, func(in io.Reader, answers *duplex.Outbox) { h.readAppends(r.Context(), in, answers) })
-	})
+	answers := duplex.NewOutbox(maxAnswerBytes)
+	mesh.Accept(w, r, answers, func(in io.Reader) { h.readAppends(r.Context(), in, answers) })
 }
 
 func (h *Host) readAppends(ctx context.Context, in io.Reader, answers *duplex.Outbox) {

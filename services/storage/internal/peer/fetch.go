@@ -66,7 +66,8 @@ func (n *Network) fetchFrom(ctx context.Context, source catalog.StoreID, f repli
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	answer, err := mesh.Post(ctx, n.fetches, p.node.Addr, fetchPath, f)
+	request, _ := json.Marshal(f) // plain data always encodes
+	answer, err := p.fetches.Download(ctx, p.node.Addr, fetchPath, request)
 	if err != nil {
 		return got, err
 	}

@@ -57,7 +57,6 @@ type Network struct {
 	log   *slog.Logger
 
 	identity *mesh.Identity
-	fetches  *http.Transport
 
 	changing sync.Mutex
 	peers    atomic.Pointer[map[catalog.StoreID]*peer] // replaced, never changed
@@ -66,7 +65,7 @@ type Network struct {
 
 // NewNetwork starts with no peers.
 func NewNetwork(store catalog.StoreID, identity *mesh.Identity, local Local, log *slog.Logger) *Network {
-	n := &Network{store: store, local: local, log: log, identity: identity, fetches: identity.Transport()}
+	n := &Network{store: store, local: local, log: log, identity: identity}
 	n.peers.Store(&map[catalog.StoreID]*peer{})
 	return n
 }
@@ -99,7 +98,6 @@ func (n *Network) Wait() {
 	n.changing.Lock()
 	defer n.changing.Unlock()
 	n.running.Wait()
-	n.fetches.CloseIdleConnections()
 }
 
 // Send queues a message without blocking. It is lost if the stream is down or full.
@@ -129,7 +127,7 @@ func (n *Network) Serve(mux mesh.Mux) {
 }
 
 func (n *Network) greeting(to catalog.StoreID) string {
-	return "?" + url.Values{"from": {n.store.String()}, "to": {to.String()}, "version": {strconv.Itoa(Version)}, "min": {strconv.Itoa(MinVersion)}}.Encode()
+	return url.Values{"from": {n.store.String()}, "to": {to.String()}, "version": {strconv.Itoa(Version)}, "min": {strconv.Itoa(MinVersion)}}.Encode()
 }
 
 // admit checks a greeting. It names the store that the caller wants, so that a

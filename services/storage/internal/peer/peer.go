@@ -5,11 +5,13 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/transport/duplex"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
@@ -31,6 +33,7 @@ type peer struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	stopped chan struct{}
+	fetches *mesh.Client
 
 	// out and pingOut are nil while their streams are down.
 	out, pingOut atomic.Pointer[duplex.Outbox]
@@ -47,6 +50,7 @@ type peer struct {
 func newPeer(ctx context.Context, n *Network, row catalog.Node) *peer {
 	p := &peer{network: n, node: row, stopped: make(chan struct{})}
 	p.ctx, p.stop = context.WithCancel(ctx)
+	p.fetches = mesh.NewClient(p.ctx, n.identity)
 	return p
 }
 
@@ -64,13 +68,14 @@ func (p *peer) run() {
 	p.update(func(*watch) {})
 }
 
-func (p *peer) keepDialling(path string, queueBytes int, use func(io.Reader, *duplex.Outbox)) {
+func (p *peer) keepDialling(path string, queueBytes int, use func(io.Reader, *duplex.Outbox) error) {
 	for {
-		if conn, err := p.network.identity.Dial(p.ctx, p.node.Addr, path+p.network.greeting(p.node.ID)); err != nil {
-			p.network.log.Debug("cannot reach a storage node", "peer", p.node.Name, "error", err)
-		} else {
-			conn.Duplex(queueBytes, use)
-		}
+		out := duplex.NewOutbox(queueBytes)
+		target := url.URL{Path: path, RawQuery: p.network.greeting(p.node.ID)}
+		err := p.network.identity.Stream(p.ctx, p.node.Addr, target, out, func(in io.Reader) error {
+			return use(in, out)
+		})
+		p.network.log.Debug("no stream to a storage node", "peer", p.node.Name, "path", path, "error", err)
 		if !process.Sleep(p.ctx, redialPause) {
 			return
 		}
@@ -78,14 +83,13 @@ func (p *peer) keepDialling(path string, queueBytes int, use func(io.Reader, *du
 }
 
 func (p *peer) acceptStream(w http.ResponseWriter, r *http.Request) {
-	mesh.Accept(w, r, func(conn *mesh.Conn) {
-		defer context.AfterFunc(p.ctx, conn.Close)()
-		conn.Duplex(maxQueueBytes, p.carry)
-	})
+	out := duplex.NewOutbox(maxQueueBytes)
+	defer context.AfterFunc(p.ctx, func() { _ = out.Close() })()
+	mesh.Accept(w, r, out, func(in io.Reader) { _ = p.carry(in, out) })
 }
 
 // carry makes a stream the pair's one, and delivers its messages until it ends.
-func (p *peer) carry(in io.Reader, out *duplex.Outbox) {
+func (p *peer) carry(in io.Reader, out *duplex.Outbox) error {
 	if old := p.out.Swap(out); old != nil {
 		_ = old.Close()
 	}
@@ -96,10 +100,10 @@ func (p *peer) carry(in io.Reader, out *duplex.Outbox) {
 			p.update((*watch).streamDown)
 		}
 	}()
-	for frames := mesh.NewFrames(progressReader{in, &p.heard}, maxFrameBytes); ; {
+	for frames := wire.NewReader(progressReader{in, &p.heard}, maxFrameBytes); ; {
 		kind, body, err := frames.Next()
 		if err != nil {
-			return
+			return err
 		}
 		if kind == kindKeepalive {
 			continue
@@ -107,7 +111,7 @@ func (p *peer) carry(in io.Reader, out *duplex.Outbox) {
 		m, err := decode(kind, body)
 		if err != nil {
 			p.network.log.Error("a storage node sent a malformed message", "peer", p.node.Name, "error", err)
-			return
+			return err
 		}
 		m.Peer = p.node.ID
 		p.network.local.Receive(m)

@@ -37,7 +37,7 @@ func TestAGreetingNamesTheStoreAndTheVersionsInCommon(t *testing.T) {
 	callee.peers.Store(&map[catalog.StoreID]*peer{caller.store: {}})
 	greet := func(greeting string) int {
 		answer := httptest.NewRecorder()
-		callee.admit(func(*peer, http.ResponseWriter, *http.Request) {})(answer, httptest.NewRequest(http.MethodPost, pingPath+greeting, nil))
+		callee.admit(func(*peer, http.ResponseWriter, *http.Request) {})(answer, httptest.NewRequest(http.MethodPost, pingPath+"?"+greeting, nil))
 		return answer.Code
 	}
 	newer := strings.Replace(caller.greeting(callee.store), "version=2", "version=3", 1)

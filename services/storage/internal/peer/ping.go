@@ -35,8 +35,9 @@ func (p *peer) ping() {
 }
 
 func (p *peer) answerPings(w http.ResponseWriter, r *http.Request) {
-	mesh.Accept(w, r, func(conn *mesh.Conn) {
-		p.answer(conn, func(pong wire.Frame) { _ = conn.Send(pong) }) // a failure ends the reading
+	pongs := duplex.NewOutbox(maxPingQueueBytes)
+	mesh.Accept(w, r, pongs, func(in io.Reader) {
+		p.answer(in, func(pong wire.Frame) { _ = pongs.Put(pong) })
 	})
 }
 
@@ -44,7 +45,7 @@ func (p *peer) answerPings(w http.ResponseWriter, r *http.Request) {
 // hears no data from the one who asks. The first ping says how far the asker has seen this store. If that is further
 // than it is, no pong ever follows, so the asker neither counts on this store nor forgets what it has seen.
 func (p *peer) answer(in io.Reader, send func(wire.Frame)) {
-	pings := mesh.NewFrames(in, maxPingQueueBytes)
+	pings := wire.NewReader(in, maxPingQueueBytes)
 	_, body, err := pings.Next()
 	d := wire.Decode(body)
 	if err != nil || p.network.local.Witness(p.ctx, p.node.ID, decodeVersion(&d)) != nil {
@@ -63,18 +64,21 @@ func (p *peer) answer(in io.Reader, send func(wire.Frame)) {
 	}
 }
 
-func (p *peer) hearPongs(in io.Reader, out *duplex.Outbox) {
+func (p *peer) hearPongs(in io.Reader, out *duplex.Outbox) error {
 	seen, err := p.network.local.Seen(p.ctx, p.node.ID)
-	if err != nil || out.Put(wire.NewFrame(kindPing, appendVersion(nil, seen))) != nil {
-		return
+	if err != nil {
+		return err
+	}
+	if err := out.Put(wire.NewFrame(kindPing, appendVersion(nil, seen))); err != nil {
+		return err
 	}
 	p.pingOut.Store(out)
 	defer p.update((*watch).pingsDown)
 	defer p.pingOut.Store(nil)
-	for pongs := mesh.NewFrames(in, maxPingQueueBytes); ; {
+	for pongs := wire.NewReader(in, maxPingQueueBytes); ; {
 		_, body, err := pongs.Next()
 		if err != nil {
-			return
+			return err
 		}
 		d := wire.Decode(body)
 		// The clock comes first: this pong may let the node become an owner.

@@ -1,0 +1,76 @@
+package mesh
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/whitewater-go/whitewater/internal/format/wire"
+)
+
+// Serve answers members on the listener until ctx ends, then cuts them off.
+func (id *Identity) Serve(ctx context.Context, on net.Listener, handler http.Handler, log *slog.Logger) error {
+	server := &http.Server{
+		Handler:           handler,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		Protocols:         onlyHTTP2(),
+		HTTP2:             tuned(uploadWindowBytes, uploadConnectionBytes),
+		ReadHeaderTimeout: 5 * time.Second,
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	err := server.Serve(listener{on, id})
+	if ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// Mux holds the calls and streams that a service answers. It is an rpc.Server.
+type Mux struct{ *http.ServeMux }
+
+// NewMux has no routes.
+func NewMux() Mux { return Mux{http.NewServeMux()} }
+
+// HandleCall answers a request that comes whole. The response leaves in one piece too, since each write to an
+// HTTP/2 stream is handed between goroutines.
+func (m Mux) HandleCall(path string, handle func(ctx context.Context, request []byte, response io.Writer)) {
+	m.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
+		request, err := readBody(r.Body, r.ContentLength)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		response := responses.Get().(*bytes.Buffer)
+		response.Reset()
+		handle(r.Context(), request, response)
+
+		// These spare net/http from guessing the type and formatting the date.
+		w.Header()["Content-Type"] = nil
+		w.Header()["Date"] = nil
+		w.Header().Set("Content-Length", strconv.Itoa(response.Len()))
+		if _, err := w.Write(response.Bytes()); err == nil { // a failed write may still be reading it
+			responses.Put(response)
+		}
+	})
+}
+
+var responses = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// maxCallBytes bounds the request of a call, and its response.
+const maxCallBytes = 256 << 20
+
+func readBody(body io.Reader, length int64) ([]byte, error) {
+	all, err := wire.ReadAll(body, length, maxCallBytes+1)
+	if len(all) > maxCallBytes {
+		return nil, fmt.Errorf("a call between services carries at most %d bytes", maxCallBytes)
+	}
+	return all, err
+}
