@@ -42,10 +42,16 @@ func startBrowser(t *testing.T) *browser {
 		t.Skip("needs chromium; on Debian, apt-get install chromium")
 	}
 	// The defaults turn off background networking and sync. With no name resolving, it can reach only loopback.
-	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]), chromedp.ExecPath(path), chromedp.WSURLReadTimeout(stepTimeout),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-domain-reliability", true), chromedp.Flag("no-pings", true),
-		chromedp.Flag("disable-features", "Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,NetworkTimeServiceQuerying,DnsOverHttps"),
+	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
+		chromedp.ExecPath(path),
+		chromedp.WSURLReadTimeout(stepTimeout),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-domain-reliability", true),
+		chromedp.Flag("no-pings", true),
+		chromedp.Flag("disable-features", "Translate,OptimizationHints,MediaRouter,"+
+			"AutofillServerCommunication,NetworkTimeServiceQuerying,DnsOverHttps"),
 		chromedp.Flag("force-prefers-reduced-motion", true), chromedp.DisableGPU)
 	process, kill := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(kill)
@@ -68,7 +74,8 @@ func (b *browser) onEvent(event any) {
 			b.violations = append(b.violations, e.Entry.Text)
 		}
 	case *network.EventRequestWillBeSent:
-		if !strings.HasPrefix(e.Request.URL, b.gateway+"/") && !strings.HasPrefix(e.Request.URL, "data:") { // Chromium's own icons
+		isIcon := strings.HasPrefix(e.Request.URL, "data:") // Chromium's own
+		if !strings.HasPrefix(e.Request.URL, b.gateway+"/") && !isIcon {
 			b.violations = append(b.violations, "a request for "+e.Request.URL)
 		}
 	}
@@ -133,7 +140,8 @@ func (u user) visit(address string) {
 	u.t.Helper()
 	valueOf[bool](u, fmt.Sprintf(`new Promise((done) => {
 		addEventListener('hashchange', () => done(true), {once: true});
-		if (location.hash === %[1]q) dispatchEvent(new Event('hashchange')); else location.hash = %[1]q;
+		if (location.hash === %[1]q) dispatchEvent(new Event('hashchange'));
+		else location.hash = %[1]q;
 	})`, "#/"+address))
 }
 
@@ -146,7 +154,8 @@ func (u user) see(phrases ...string) (text string) {
 	u.until(func() (err error) {
 		text, err = evaluate[string](u, frontmost+`.innerText.replace(/\s+/g, ' ')`)
 		for _, phrase := range append([]string{"!NaN", "!undefined", "![object"}, phrases...) {
-			if wanted, absent := strings.CutPrefix(phrase, "!"); err == nil && strings.Contains(text, wanted) == absent {
+			wanted, absent := strings.CutPrefix(phrase, "!")
+			if err == nil && strings.Contains(text, wanted) == absent {
 				err = fmt.Errorf("want %q, and the page says: %.3000s", phrase, text)
 			}
 		}
@@ -161,9 +170,11 @@ func (u user) click(text string) {
 	var at [2]float64
 	u.until(func() (err error) {
 		at, err = evaluate[[2]float64](u, fmt.Sprintf(`(() => {
-			const found = [...%s.querySelectorAll('a, button:enabled, summary, label > span, tr.opens td, [aria-label]')]
+			const clickable = 'a, button:enabled, summary, label > span, tr.opens td, [aria-label]';
+			const found = [...%s.querySelectorAll(clickable)]
 				.find((e) => e.ariaLabel === %[2]q || e.textContent === %[2]q);
-			if (!found) throw new Error('nothing to click is called ' + %[2]q + ' in: ' + document.body.innerText.slice(0, 2000));
+			const page = () => document.body.innerText.slice(0, 2000);
+			if (!found) throw new Error('nothing to click is called ' + %[2]q + ' in: ' + page());
 			found.scrollIntoView({block: 'nearest'});
 			const box = found.getBoundingClientRect();
 			return [box.x + box.width / 2, box.y + box.height / 2];
@@ -192,7 +203,8 @@ func (u user) press(keys string, modifiers ...chromedp.Modifier) {
 // write replaces the text of the field that has the focus, as pasting does.
 func (u user) write(text string) {
 	u.t.Helper()
-	require.True(u.t, valueOf[bool](u, fmt.Sprintf(`document.activeElement.select(), document.execCommand('insertText', false, %q)`, text)))
+	paste := fmt.Sprintf(`document.activeElement.select(), document.execCommand('insertText', false, %q)`, text)
+	require.True(u.t, valueOf[bool](u, paste))
 }
 
 func (u user) fill(label, text string) {

@@ -42,7 +42,8 @@ func (tc testCluster) put(t *testing.T, feed, key, payload string) {
 // hasRows is the condition that every copy of a store or an Index serves so many rows.
 func (tc testCluster) hasRows(t *testing.T, kind api.Kind, name string, rows int64) func() error {
 	return func() error {
-		copies, err := client.RunOne[[]api.CopyStatus](t.Context(), tc.Client, api.InspectCopies{Kind: kind, Name: name})
+		inspect := api.InspectCopies{Kind: kind, Name: name}
+		copies, err := client.RunOne[[]api.CopyStatus](t.Context(), tc.Client, inspect)
 		if slices.ContainsFunc(copies, func(c api.CopyStatus) bool { return !c.Ready || c.Rows != rows }) {
 			return fmt.Errorf("the copies are %+v", copies)
 		}
@@ -84,11 +85,13 @@ func emptyStates(_ *testing.T, _ testCluster, u user) {
 }
 
 func markup(t *testing.T, tc testCluster, u user) {
-	tc.Execute(t, "CREATE DOMAIN odd; CREATE FEED odd.markup COMMENT '<script>window.ran = 1</script>'; DEFINE STATESTORE odd.rows FROM FEED odd.markup")
+	tc.Execute(t, "CREATE DOMAIN odd; CREATE FEED odd.markup COMMENT '<script>window.ran = 1</script>'; "+
+		"DEFINE STATESTORE odd.rows FROM FEED odd.markup")
 	tc.put(t, "odd.markup", markupKey, markupPayload)
 	inert := func() {
 		t.Helper()
-		require.True(t, valueOf[bool](u, `window.ran === undefined && !document.querySelector('body script, :is(main, dialog) img')`))
+		nothingRan := `window.ran === undefined && !document.querySelector('body script, :is(main, dialog) img')`
+		require.True(t, valueOf[bool](u, nothingRan))
 	}
 	u.visit("feeds")
 	u.see("<script>window.ran = 1</script>")
@@ -121,12 +124,18 @@ func policy(t *testing.T, tc testCluster, u user) {
 	_, err := evaluate[string](u, `document.createElement('div').innerHTML = '<b>x</b>'`)
 	require.ErrorContains(t, err, "TrustedHTML")
 	require.Equal(t, "connect-src", valueOf[string](u, fmt.Sprintf(`new Promise((done) => {
-		document.addEventListener('securitypolicyviolation', (e) => e.effectiveDirective === 'connect-src' && done(e.effectiveDirective));
+		document.addEventListener('securitypolicyviolation',
+			(e) => e.effectiveDirective === 'connect-src' && done(e.effectiveDirective));
 		fetch(%q, {mode: 'no-cors'}).then(() => done('sent'), () => {});
 	})`, tc.Endpoints[1]+api.RouteHealth)))
 	u.takeViolations()
 
-	for path, want := range map[string]int{"/": http.StatusOK, "/main.js": http.StatusOK, "/lib": http.StatusNotFound, "/%2e%2e/console.go": http.StatusNotFound} {
+	for path, want := range map[string]int{
+		"/":                  http.StatusOK,
+		"/main.js":           http.StatusOK,
+		"/lib":               http.StatusNotFound,
+		"/%2e%2e/console.go": http.StatusNotFound,
+	} {
 		answer, err := http.Get(tc.Endpoints[0] + api.PathConsole + path)
 		require.NoError(t, err)
 		require.NoError(t, answer.Body.Close())
@@ -141,7 +150,9 @@ func awkwardRecords(t *testing.T, tc testCluster, u user) {
 	tc.put(t, "raw.bytes", "binary", "\x00\xff\xfePNG")
 	tc.put(t, "raw.bytes", "reversed\u202e", "")
 	_, err := tc.Client.AppendToFeed(t.Context(), api.FeedAppend{Feed: "raw.bytes", Content: api.Content{
-		Key: []byte("numbers"), Payload: []byte(`{"id":18446744073709551615,"price":19.90,"id":[]}`), EventTime: new(api.Nanos(-1)),
+		Key:       []byte("numbers"),
+		Payload:   []byte(`{"id":18446744073709551615,"price":19.90,"id":[]}`),
+		EventTime: new(api.Nanos(-1)),
 	}})
 	require.NoError(t, err)
 
@@ -154,7 +165,8 @@ func awkwardRecords(t *testing.T, tc testCluster, u user) {
 	u.click("huge")
 	require.Less(t, len(u.see("the first 64 KiB of 7.0 MiB")), 70<<10)
 	downloads := t.TempDir()
-	_, err = chromedp.CallBrowser(u.ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads})
+	allow := cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads}
+	_, err = chromedp.CallBrowser(u.ctx, cdpbrowser.SetDownloadBehavior, allow)
 	require.NoError(t, err)
 	u.click("Download the payload")
 	u.until(func() error {
@@ -198,7 +210,8 @@ func longList(t *testing.T, tc testCluster, u user) {
 	tc.Execute(t, "CREATE DOMAIN many")
 	var script strings.Builder
 	for n := range *manyFeeds {
-		if fmt.Fprintf(&script, "CREATE FEED many.f%05d;", n); n%200 == 199 || n == *manyFeeds-1 {
+		fmt.Fprintf(&script, "CREATE FEED many.f%05d;", n)
+		if n%200 == 199 || n == *manyFeeds-1 {
 			tc.Execute(t, script.String())
 			script.Reset()
 		}
@@ -220,7 +233,8 @@ func longList(t *testing.T, tc testCluster, u user) {
 
 func consumers(t *testing.T, tc testCluster, u user) {
 	ctx := t.Context()
-	tc.Execute(t, "CREATE DOMAIN work; CREATE FEED work.jobs; CREATE READER audit FROM work.jobs; CREATE SUBSCRIPTION work.crew FROM work.jobs MAX DELIVERY ATTEMPTS 1")
+	tc.Execute(t, "CREATE DOMAIN work; CREATE FEED work.jobs; CREATE READER audit FROM work.jobs; "+
+		"CREATE SUBSCRIPTION work.crew FROM work.jobs MAX DELIVERY ATTEMPTS 1")
 	tc.put(t, "work.jobs", "k", "poison")
 	u.visit("readers?name=audit")
 	u.see("Lag 1 records")
@@ -253,7 +267,8 @@ func consumers(t *testing.T, tc testCluster, u user) {
 	lease, err = member.Claim(ctx, time.Minute)
 	require.NoError(t, err)
 	u.until(func() error {
-		if page, err = lease.Fetch(ctx, 1, 0); err == nil && len(page.Exhausted) == 0 {
+		page, err = lease.Fetch(ctx, 1, 0)
+		if err == nil && len(page.Exhausted) == 0 {
 			err = fmt.Errorf("nothing was set aside: %+v", page)
 		}
 		return err
@@ -279,7 +294,8 @@ func queries(t *testing.T, tc testCluster, u user) {
 	tc.put(t, "db.lines", "line-b", `{"id":9007199254740993,"city":"oslo","price":5}`)
 	tc.put(t, "db.lines", "line-c", `{"id":3,"city":"bergen","price":7}`)
 	tc.Execute(t, `CREATE INDEX db.lines.bycity ON db.lines FIELDS JSON city, JSON id;
-		DEFINE STATESTORE db.table FROM FEED db.lines COLUMNS id INTEGER, city STRING, price DECIMAL PRIMARY KEY id KEYS town = JSON city`)
+		DEFINE STATESTORE db.table FROM FEED db.lines COLUMNS id INTEGER, city STRING, price DECIMAL
+			PRIMARY KEY id KEYS town = JSON city`)
 	u.until(tc.hasRows(t, api.KindIndex, "db.lines.bycity", 3))
 	u.until(tc.hasRows(t, api.KindStateStore, "db.table", 3))
 
@@ -316,7 +332,8 @@ func queries(t *testing.T, tc testCluster, u user) {
 }
 
 func pipes(t *testing.T, tc testCluster, u user) {
-	tc.Execute(t, "CREATE DOMAIN flow; CREATE FEED flow.in; CREATE FEED flow.out; CREATE PIPE flow.copy FROM FEED flow.in TO FEED flow.out")
+	tc.Execute(t, "CREATE DOMAIN flow; CREATE FEED flow.in; CREATE FEED flow.out; "+
+		"CREATE PIPE flow.copy FROM FEED flow.in TO FEED flow.out")
 	stage := func() api.PipeStage {
 		pipe, err := tc.Client.Pipe("flow.copy").Describe(t.Context())
 		require.NoError(t, err)

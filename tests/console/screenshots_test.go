@@ -31,8 +31,10 @@ const shop = `CREATE DOMAIN shop;
 	CREATE INDEX shop.orders.bycity ON shop.orders FIELDS JSON city, JSON total;
 	CREATE SUBSCRIPTION shop.billing FROM shop.orders MAX DELIVERY ATTEMPTS 2;
 	CREATE PIPE shop.filter FROM FEED shop.orders TO FEED shop.large WHERE 'payload.total > 400';
-	CREATE PIPE shop.join FROM FEED shop.large TO FEED shop.rich ENRICH STATESTORE shop.customers BY JSON customer MISS QUARANTINE shop.unknown;
-	CREATE PIPE shop.revenue FROM FEED shop.orders WINDOW 10s WATERMARK 1s BY JSON city SUM JSON total EMIT TO FEED shop.totals`
+	CREATE PIPE shop.join FROM FEED shop.large TO FEED shop.rich
+		ENRICH STATESTORE shop.customers BY JSON customer MISS QUARANTINE shop.unknown;
+	CREATE PIPE shop.revenue FROM FEED shop.orders
+		WINDOW 10s WATERMARK 1s BY JSON city SUM JSON total EMIT TO FEED shop.totals`
 
 // generateOrders writes to a Feed in waves, until ctx ends.
 func (tc testCluster) generateOrders(ctx context.Context, feed string, peak float64) error {
@@ -46,8 +48,10 @@ func (tc testCluster) generateOrders(ctx context.Context, feed string, peak floa
 	for began, n := time.Now(), 0; err == nil && process.Sleep(ctx, step); {
 		for range int(peak * step.Seconds() * (0.7 + 0.3*math.Sin(time.Since(began).Seconds()/4))) {
 			n++
-			_, err = producer.Send(ctx, client.Message{Key: fmt.Append(nil, "order-", n%500), Payload: fmt.Appendf(nil,
-				`{"id":%d,"customer":%d,"city":%q,"total":%d,"paid":true}`, n, rand.IntN(900), cities[rand.IntN(len(cities))], rand.IntN(500))})
+			city := cities[rand.IntN(len(cities))]
+			payload := fmt.Appendf(nil, `{"id":%d,"customer":%d,"city":%q,"total":%d,"paid":true}`,
+				n, rand.IntN(900), city, rand.IntN(500))
+			_, err = producer.Send(ctx, client.Message{Key: fmt.Append(nil, "order-", n%500), Payload: payload})
 		}
 	}
 	return err
@@ -60,7 +64,8 @@ func TestScreenshots(t *testing.T) {
 	}
 	u, tc := startBrowser(t).as(t), testCluster{wwtest.Start(t, shop)}
 	tc.put(t, "shop.orders", "order-0", `{"id":0,"customer":1,"city":"oslo","total":0}`)
-	billing, err := tc.Client.NewConsumer(t.Context(), client.ConsumerConfig{Subscription: "shop.billing"}, func(_ context.Context, r api.Record) error {
+	cfg := client.ConsumerConfig{Subscription: "shop.billing"}
+	billing, err := tc.Client.NewConsumer(t.Context(), cfg, func(_ context.Context, r api.Record) error {
 		if string(r.Key) == "order-0" && len(r.Metadata) > 0 {
 			return fmt.Errorf("nothing to bill")
 		}
@@ -95,9 +100,14 @@ func TestScreenshots(t *testing.T) {
 	})
 	screenshot("overview")
 	for _, page := range [][3]string{
-		{"feeds", "feeds", "Page views"}, {"readers", "readers", "No Readers"}, {"subscription", "subscriptions?name=shop.billing", "Redeliver"},
-		{"index", "indexes?name=shop.orders.bycity", "Page 1"}, {"pipes", "pipes", "lookup"}, {"pipe", "pipes?name=shop.join", "Definition"},
-		{"search", "feeds?name=shop.orders&tab=search", "Search this"}, {"records", "feeds?name=shop.orders", "customer"},
+		{"feeds", "feeds", "Page views"},
+		{"readers", "readers", "No Readers"},
+		{"subscription", "subscriptions?name=shop.billing", "Redeliver"},
+		{"index", "indexes?name=shop.orders.bycity", "Page 1"},
+		{"pipes", "pipes", "lookup"},
+		{"pipe", "pipes?name=shop.join", "Definition"},
+		{"search", "feeds?name=shop.orders&tab=search", "Search this"},
+		{"records", "feeds?name=shop.orders", "customer"},
 	} {
 		u.visit(page[1])
 		screenshot(page[0], page[2])

@@ -22,7 +22,9 @@ import (
 
 // whitewater runs `whitewater cluster` on the project, and returns all that it prints.
 func (p *project) whitewater(args ...string) (string, error) {
-	cmd := exec.CommandContext(p.t.Context(), filepath.Join(scratch, runtime.GOOS, "whitewater"), append([]string{"cluster", "--file", p.File, "--project", p.Project}, args...)...)
+	binary := filepath.Join(scratch, runtime.GOOS, "whitewater")
+	argv := append([]string{"cluster", "--file", p.File, "--project", p.Project}, args...)
+	cmd := exec.CommandContext(p.t.Context(), binary, argv...)
 	cmd.Env = append(os.Environ(), p.Env...)
 	output, err := cmd.CombinedOutput()
 	return string(bytes.TrimSpace(output)), err
@@ -49,7 +51,8 @@ func (p *project) awaitLog(container, pattern string) {
 	p.t.Helper()
 	eventually(p.t, func() error {
 		logs, err := exec.Command("docker", "logs", container).CombinedOutput()
-		if require.NoError(p.t, err); !regexp.MustCompile(pattern).Match(logs) {
+		require.NoError(p.t, err)
+		if !regexp.MustCompile(pattern).Match(logs) {
 			return fmt.Errorf("%s has not logged %s", container, pattern)
 		}
 		return nil
@@ -60,7 +63,8 @@ func awaitStorage(t *testing.T, c *client.Client, wanted func([]api.StorageNode)
 	t.Helper()
 	eventually(t, func() error {
 		nodes, err := c.StorageNodes(t.Context())
-		if require.NoError(t, err); !wanted(nodes) {
+		require.NoError(t, err)
+		if !wanted(nodes) {
 			return fmt.Errorf("the storage nodes are %+v", nodes)
 		}
 		return nil
@@ -70,7 +74,8 @@ func awaitStorage(t *testing.T, c *client.Client, wanted func([]api.StorageNode)
 // The load is tiny, and so are the capacities. CPU is made not to count, since it
 // depends on what else the machine is doing.
 var shortTimers = []string{
-	"--services=storage,gateway", "--sample-interval=1s", "--scale-out-after=2s", "--scale-in-after=2s", "--cooldown=1s",
+	"--services=storage,gateway", "--sample-interval=1s",
+	"--scale-out-after=2s", "--scale-in-after=2s", "--cooldown=1s",
 	"--storage-max-nodes=4", "--storage-bytes-per-second=1000", "--storage-cores=1000",
 	"--gateway-min-nodes=1", "--gateway-max-nodes=2", "--gateway-requests-per-second=1", "--gateway-cores=1000",
 }
@@ -79,12 +84,14 @@ var shortTimers = []string{
 func (p *project) autoscaler(name string, flags ...string) string {
 	p.t.Helper()
 	container := p.Project + "-" + name
-	p.compose(slices.Concat([]string{"run", "--detach", "--no-deps", "--name", container, "autoscaler", "autoscaler"}, shortTimers, flags)...)
+	run := []string{"run", "--detach", "--no-deps", "--name", container, "autoscaler", "autoscaler"}
+	p.compose(slices.Concat(run, shortTimers, flags)...)
 	return container
 }
 
 func TestTheClusterScalesWithItsLoad(t *testing.T) {
-	p := newProject(t, "cluster", "deploy/compose/compose.cluster.yml", "WHITEWATER_IMAGE="+image(later), "WHITEWATER_ADMIN_API_KEY="+adminKey, "FINNSTREAM_ADMIN_API_KEY=")
+	p := newProject(t, "cluster", "deploy/compose/compose.cluster.yml",
+		"WHITEWATER_IMAGE="+image(later), "WHITEWATER_ADMIN_API_KEY="+adminKey, "FINNSTREAM_ADMIN_API_KEY=")
 	_, endpoint, _ := strings.Cut(p.ok("up", "3", "--gateways", "1"), "WHITEWATER_ENDPOINTS=")
 	c, err := client.New(client.Config{Endpoints: []string{endpoint}, APIKey: adminKey})
 	require.NoError(t, err)
@@ -107,7 +114,8 @@ func TestTheClusterScalesWithItsLoad(t *testing.T) {
 	// The services know the voters by one DNS name. Those that were connected to this
 	// voter find another through it, and so do the ones that start now.
 	l := startLoad(t, c)
-	require.Contains(t, p.docker("inspect", "--format", "{{.Config.Env}}", first[0]), "WHITEWATER_CONTROL_NODES=control:7100")
+	environment := p.docker("inspect", "--format", "{{.Config.Env}}", first[0])
+	require.Contains(t, environment, "WHITEWATER_CONTROL_NODES=control:7100")
 	voter := p.containers("control-1")[0]
 	p.docker("stop", voter)
 	autoscaler := p.autoscaler("autoscaler")

@@ -68,7 +68,8 @@ func startLoad(t *testing.T, c *client.Client) *load {
 		})
 	}
 	repeat(&l.records[0], func(n int) error {
-		if _, err := c.AppendToFeed(ctx, api.FeedAppend{Feed: feed(0), Content: api.Content{Key: fmt.Append(nil, n%64), Payload: payload(n)}}); err != nil {
+		content := api.Content{Key: fmt.Append(nil, n%64), Payload: payload(n)}
+		if _, err := c.AppendToFeed(ctx, api.FeedAppend{Feed: feed(0), Content: content}); err != nil {
 			return err
 		}
 		page, err := c.Fetch(ctx, api.Fetch{Feed: feed(0), Tail: true, Limit: 1})

@@ -49,7 +49,8 @@ var (
 
 func TestMain(m *testing.M) {
 	var err error
-	if scratch, err = os.MkdirTemp("", runID); err != nil {
+	scratch, err = os.MkdirTemp("", runID)
+	if err != nil {
 		log.Fatal(err)
 	}
 	status := m.Run()
@@ -69,7 +70,8 @@ const earlier, later = "v1.0.0-earlier", "v1.0.0-later"
 func image(build string) string { return runID + ":" + build }
 
 func compile(goos, build, dir string, commands ...string) error {
-	args := []string{"build", "-o", dir + "/", "-ldflags", "-s -w -X github.com/whitewater-go/whitewater/internal/process/version.release=" + build}
+	ldflags := "-s -w -X github.com/whitewater-go/whitewater/internal/process/version.release=" + build
+	args := []string{"build", "-o", dir + "/", "-ldflags", ldflags}
 	cmd := exec.Command("go", append(args, commands...)...)
 	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos)
 	if output, err := cmd.CombinedOutput(); err != nil {
@@ -84,7 +86,9 @@ var buildImages = sync.OnceValue(func() error {
 		if err := compile("linux", name, dir, "./cmd/whitewater", "./cmd/wwctl"); err != nil {
 			return err
 		}
-		if _, err := compose.Docker(context.Background(), "build", "--tag", image(name), "--file", root+"/Dockerfile", "--target", "prebuilt", dir); err != nil {
+		_, err := compose.Docker(context.Background(),
+			"build", "--tag", image(name), "--file", root+"/Dockerfile", "--target", "prebuilt", dir)
+		if err != nil {
 			return err
 		}
 		built = append(built, image(name))
@@ -117,7 +121,8 @@ func newProject(t *testing.T, name, file string, env ...string) *project {
 	}
 	t.Parallel()
 	require.NoError(t, buildImages())
-	p := &project{t: t, began: time.Now(), Stack: compose.Stack{File: filepath.Join(root, file), Project: runID + name, Env: append(env, noHealthChecks)}}
+	stack := compose.Stack{File: filepath.Join(root, file), Project: runID + name, Env: append(env, noHealthChecks)}
+	p := &project{t: t, began: time.Now(), Stack: stack}
 	t.Cleanup(func() {
 		ctx := context.Background()
 		if containers, _ := p.Containers(ctx, ""); t.Failed() {

@@ -33,7 +33,8 @@ type composeStack struct {
 type member struct{ service, container string }
 
 func TestTheStack(t *testing.T) {
-	p := newProject(t, "stack", "compose.yml", "WHITEWATER_IMAGE="+image(earlier), "WHITEWATER_ADMIN_API_KEY=", "FINNSTREAM_ADMIN_API_KEY="+adminKey)
+	p := newProject(t, "stack", "compose.yml",
+		"WHITEWATER_IMAGE="+image(earlier), "WHITEWATER_ADMIN_API_KEY=", "FINNSTREAM_ADMIN_API_KEY="+adminKey)
 	f := composeStack{project: p, nodes: map[string][]member{}}
 	port, hold, err := proctest.ReserveBlock()
 	require.NoError(t, err)
@@ -56,7 +57,8 @@ func TestTheStack(t *testing.T) {
 	c, err := client.New(client.Config{Endpoints: f.endpoints, APIKey: adminKey})
 	require.NoError(t, err)
 	defer c.Close()
-	require.Contains(t, f.docker("exec", f.containers("gateway-1")[0], "wwctl", "--api-key", adminKey, "cluster", "voters"), "control-3:7100")
+	voters := f.docker("exec", f.containers("gateway-1")[0], "wwctl", "--api-key", adminKey, "cluster", "voters")
+	require.Contains(t, voters, "control-3:7100")
 
 	t.Run("passes the published scenarios", f.testConformance)
 
@@ -75,7 +77,8 @@ func TestTheStack(t *testing.T) {
 	f.Env = append(f.Env, usualHealthChecks)
 	f.compose("up", "--detach", "--no-build")
 	eventually(t, func() error {
-		if states := f.inspect("{{.State.Health.Status}} {{.Config.User}}"); slices.ContainsFunc(states, func(s string) bool { return s != "healthy 65532:65532" }) {
+		states := f.inspect("{{.State.Health.Status}} {{.Config.User}}")
+		if slices.ContainsFunc(states, func(s string) bool { return s != "healthy 65532:65532" }) {
 			return fmt.Errorf("the containers are %q", states)
 		}
 		return nil
@@ -158,7 +161,8 @@ func (f composeStack) testConformance(t *testing.T) {
 	scenarios, err := filepath.Glob(filepath.Join(dir, "scenarios", "*.json"))
 	require.NoError(t, err)
 	flags := []string{"--endpoints", strings.Join(f.endpoints, ","), "--api-key", adminKey, "--chaos", hook}
-	output, err := exec.CommandContext(t.Context(), filepath.Join(dir, "run"), append(flags, scenarios...)...).CombinedOutput()
+	runner := exec.CommandContext(t.Context(), filepath.Join(dir, "run"), append(flags, scenarios...)...)
+	output, err := runner.CombinedOutput()
 	t.Logf("%s", output)
 	require.NoError(t, err)
 	require.Contains(t, string(output), fmt.Sprintf("%d passed, 0 failed, 0 skipped", len(scenarios)))

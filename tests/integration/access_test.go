@@ -59,7 +59,7 @@ type openAPIRoute struct {
 
 func (tc testCluster) routes(t *testing.T) map[string]map[string]openAPIRoute {
 	t.Helper()
-	document := rawRequest(t, http.MethodGet, tc.endpoints[0]+api.RouteOpenAPI, nil, "Authorization", "")
+	document := httpGet(t, tc.endpoints[0]+api.RouteOpenAPI, "Authorization", "")
 	paths := decodeJSON[struct {
 		Paths map[string]map[string]openAPIRoute
 	}](t, document.body).Paths
@@ -89,10 +89,13 @@ func TestEveryRouteRefusesAKeyWithoutRights(t *testing.T) {
 				}
 			}
 			for authorization, want := range map[string]string{
-				"": "missing Bearer API key", "Bearer unknown": "invalid Admin API key", "Bearer " + stranger.secret: "does not have",
+				"":                          "missing Bearer API key",
+				"Bearer unknown":            "invalid Admin API key",
+				"Bearer " + stranger.secret: "does not have",
 			} {
 				body := bytes.NewReader(route.RequestBody.Content[api.MediaJSON].Example)
-				request, err := http.NewRequestWithContext(t.Context(), strings.ToUpper(method), tc.endpoints[0]+path+"?"+query.Encode(), body)
+				target := tc.endpoints[0] + path + "?" + query.Encode()
+				request, err := http.NewRequestWithContext(t.Context(), strings.ToUpper(method), target, body)
 				require.NoError(t, err)
 				request.Header.Set("Authorization", authorization)
 				answer, err := sender.Do(request)
@@ -111,7 +114,8 @@ func TestAScopedKeyDoesAllOfAnApplicationsWork(t *testing.T) {
 	foreign := tc.newWriter(t)
 	domain, _, _ := strings.Cut(tc.newFeed(t), ".")
 	app, feed := tc.withRights(t, "MANAGE ON NAMESPACE "+domain+".*"), domain+".orders"
-	app.wcl(t, "CREATE DOMAIN IF NOT EXISTS %[1]s; CREATE FEED %[2]s; CREATE WRITER w%[1]s TO %[2]s; OPEN WRITER SESSION w%[1]s", domain, feed)
+	app.wcl(t, "CREATE DOMAIN IF NOT EXISTS %[1]s; CREATE FEED %[2]s; "+
+		"CREATE WRITER w%[1]s TO %[2]s; OPEN WRITER SESSION w%[1]s", domain, feed)
 
 	own := api.WriterAppend{Writer: "w" + domain, SessionEpoch: 1, Content: content("k", "1")}
 	_, err := app.Append(t.Context(), own)
@@ -123,7 +127,8 @@ func TestAScopedKeyDoesAllOfAnApplicationsWork(t *testing.T) {
 	_, err = producer.Flush(t.Context())
 	require.NoError(t, err)
 
-	_, err = app.AppendBatch(t.Context(), []api.WriterAppend{own, {Writer: foreign, SessionEpoch: 1, Content: content("k", "x")}})
+	forbidden := api.WriterAppend{Writer: foreign, SessionEpoch: 1, Content: content("k", "x")}
+	_, err = app.AppendBatch(t.Context(), []api.WriterAppend{own, forbidden})
 	require.ErrorIs(t, err, api.Unauthorized)
 	_, err = app.Execute(t.Context(), fmt.Sprintf("SEAL FEED %s; OPEN WRITER SESSION %s", feed, foreign))
 	require.ErrorContains(t, err, "statement 2 of 2 failed (none was applied)")
@@ -142,7 +147,10 @@ func TestAScopedKeyDoesAllOfAnApplicationsWork(t *testing.T) {
 func TestLosingARightEndsOpenStreamsAndLongPolls(t *testing.T) {
 	tc := oneRange(t)
 	for _, ending := range []string{
-		"REVOKE API KEY KEYNAME", "DROP ROLE KEYNAME", "DENY MANAGE ON NAMESPACE * TO ROLE KEYNAME", "RENAME FEED FEEDNAME TO FEEDNAME.moved",
+		"REVOKE API KEY KEYNAME",
+		"DROP ROLE KEYNAME",
+		"DENY MANAGE ON NAMESPACE * TO ROLE KEYNAME",
+		"RENAME FEED FEEDNAME TO FEEDNAME.moved",
 	} {
 		feed := tc.newFeed(t)
 		app := tc.withRights(t, "READ, WRITE ON NAMESPACE "+feed)
@@ -163,7 +171,8 @@ func TestLosingARightEndsOpenStreamsAndLongPolls(t *testing.T) {
 			_, err := app.Fetch(t.Context(), api.Fetch{Feed: feed, After: record.Cursor, WaitMillis: api.MaxWaitMillis})
 			polled <- err
 		}()
-		app.fetchPage(t, api.Fetch{Feed: feed}) // by now the poll is most likely waiting; if not, it is refused all the same
+		// By now the poll is most likely waiting. If it is not, it is refused all the same.
+		app.fetchPage(t, api.Fetch{Feed: feed})
 
 		tc.wcl(t, "%s", strings.NewReplacer("KEYNAME", app.name, "FEEDNAME", feed).Replace(ending))
 		require.ErrorIs(t, send(), api.Unauthorized, ending)

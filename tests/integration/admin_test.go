@@ -26,11 +26,11 @@ func TestAChangeIsSeenByTheNextCallOnAnotherGateway(t *testing.T) {
 			previous = fmt.Sprint(feed, i-1)
 		}
 		script := api.Script{Script: fmt.Sprintf("RENAME FEED %s TO %s", previous, renamed)}
-		require.Equal(t, http.StatusOK, rawRequest(t, http.MethodPost, tc.endpoints[i%3]+api.RouteWCL, jsonOf(t, script)).status)
+		require.Equal(t, http.StatusOK, httpPost(t, tc.endpoints[i%3]+api.RouteWCL, jsonOf(t, script)).status)
 		// A gateway that lags would still serve the old name, and would see no cause to refresh.
 		other := tc.endpoints[(i+1)%3] + api.RouteFeedRecords + "?feed="
-		require.Equal(t, http.StatusBadRequest, rawRequest(t, http.MethodGet, other+previous, nil).status, "change %d", i)
-		require.Equal(t, http.StatusOK, rawRequest(t, http.MethodGet, other+renamed, nil).status, "change %d", i)
+		require.Equal(t, http.StatusBadRequest, httpGet(t, other+previous).status, "change %d", i)
+		require.Equal(t, http.StatusOK, httpGet(t, other+renamed).status, "change %d", i)
 	}
 }
 
@@ -45,7 +45,7 @@ func TestARequestIdRepeatsItsResultsAndFitsNoOtherBody(t *testing.T) {
 	require.Equal(t, first, again)
 
 	longer := api.Script{RequestID: id, Script: script + "; DROP WRITER " + writer}
-	require.Equal(t, http.StatusConflict, rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWCL, jsonOf(t, longer)).status)
+	require.Equal(t, http.StatusConflict, httpPost(t, tc.endpoints[0]+api.RouteWCL, jsonOf(t, longer)).status)
 	described, err := tc.DescribeWriter(t.Context(), writer)
 	require.NoError(t, err)
 	require.EqualValues(t, 3, described.SessionEpoch)
@@ -64,7 +64,8 @@ func TestAuditEventsSayWhoDidWhatAndWhoWasDenied(t *testing.T) {
 		result := tc.wcl(t, "SHOW AUDIT EVENTS LIMIT 2 %s", after).Results[0]
 		for _, e := range decodeJSON[[]api.AuditEvent](t, result.Data) {
 			require.True(t, last == 0 || e.Seq == last-1, "%d follows %d", e.Seq, last)
-			if last = e.Seq; e.Target != nil && *e.Target == feed {
+			last = e.Seq
+			if e.Target != nil && *e.Target == feed {
 				events = append(events, e)
 			}
 		}
@@ -74,7 +75,12 @@ func TestAuditEventsSayWhoDidWhatAndWhoWasDenied(t *testing.T) {
 	for _, e := range events {
 		told = append(told, fmt.Sprint(e.Action, " ", e.Actor.Kind, " ", e.Actor.Name, " ", e.Outcome.Status))
 	}
-	require.Equal(t, []string{"drop api_key " + app.name + " refused", "create_writer api_key " + app.name + " committed", "create_feed bootstrap_key  committed"}, told)
+	want := []string{
+		"drop api_key " + app.name + " refused",
+		"create_writer api_key " + app.name + " committed",
+		"create_feed bootstrap_key  committed",
+	}
+	require.Equal(t, want, told)
 }
 
 // startClusterWithFeeds runs in processes of its own, so that it shares no heap with another.
@@ -104,7 +110,11 @@ func startClusterWithFeeds(b *testing.B, feeds int) testCluster {
 // BenchmarkOneMoreCommand takes turns on a catalog of 100 Feeds and one of 10,000.
 func BenchmarkOneMoreCommand(b *testing.B) {
 	beds := []testCluster{startClusterWithFeeds(b, 100), startClusterWithFeeds(b, 10_000)}
-	steps := []api.Command{api.CreateFeed{Name: "d.more"}, api.Describe{Kind: api.KindFeed, Name: "d.more"}, api.Drop{Kind: api.KindFeed, Name: "d.more"}}
+	steps := []api.Command{
+		api.CreateFeed{Name: "d.more"},
+		api.Describe{Kind: api.KindFeed, Name: "d.more"},
+		api.Drop{Kind: api.KindFeed, Name: "d.more"},
+	}
 	var took [3][2][]time.Duration
 	for b.Loop() {
 		for size, riverbed := range beds {

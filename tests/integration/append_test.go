@@ -20,12 +20,18 @@ func TestARecordIsReadAsItWasWritten(t *testing.T) {
 	tc := oneRange(t)
 	feed := tc.newWriter(t)
 	for i, eventTime := range []api.Nanos{math.MinInt64, 0, math.MaxInt64} {
-		sent := api.Content{Key: []byte{0, 255}, Payload: []byte{}, Metadata: map[string][]byte{"é\"": {1}}, EventTime: &eventTime}
+		sent := api.Content{
+			Key:       []byte{0, 255},
+			Payload:   []byte{},
+			Metadata:  map[string][]byte{"é\"": {1}},
+			EventTime: &eventTime,
+		}
 		result, err := tc.Append(t.Context(), api.WriterAppend{Writer: feed, SessionEpoch: 1, Content: sent})
 		require.NoError(t, err)
 
 		got := tc.fetchPage(t, api.Fetch{Feed: feed}).Records[i]
-		require.Equal(t, sent, api.Content{Key: got.Key, Payload: got.Payload, Metadata: got.Metadata, EventTime: &got.EventTime})
+		read := api.Content{Key: got.Key, Payload: got.Payload, Metadata: got.Metadata, EventTime: &got.EventTime}
+		require.Equal(t, sent, read)
 		require.Equal(t, result.Cursor, got.Cursor)
 		require.Equal(t, result.MessageID, got.MessageID)
 		require.EqualValues(t, i+1, got.Sequence)
@@ -38,7 +44,8 @@ func TestConcurrentRetriesMakeOneRecord(t *testing.T) {
 		feed := tc.newWriter(t)
 		records := make([]api.WriterAppend, 50)
 		for i := range records {
-			records[i] = api.WriterAppend{RequestID: uuid.New(), Writer: feed, SessionEpoch: 1, Content: content(fmt.Sprint(i), fmt.Sprint(i))}
+			numbered := content(fmt.Sprint(i), fmt.Sprint(i))
+			records[i] = api.WriterAppend{RequestID: uuid.New(), Writer: feed, SessionEpoch: 1, Content: numbered}
 		}
 		answers, failures := make([]api.BatchResult, 6), make([]error, 6)
 		var retries sync.WaitGroup
@@ -75,7 +82,8 @@ func TestAnEndedSessionWritesNothingOnAnyRange(t *testing.T) {
 	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
 		feed := tc.newWriter(t)
 		write := func(epoch uint64, key int) error {
-			_, err := tc.Append(t.Context(), api.WriterAppend{Writer: feed, SessionEpoch: epoch, Content: content(fmt.Sprint(key), "x")})
+			record := api.WriterAppend{Writer: feed, SessionEpoch: epoch, Content: content(fmt.Sprint(key), "x")}
+			_, err := tc.Append(t.Context(), record)
 			return err
 		}
 		tc.wcl(t, "OPEN WRITER SESSION %s", feed)
@@ -95,7 +103,8 @@ func TestABatchMayMixWriters(t *testing.T) {
 	first, second := tc.newWriter(t), tc.newWriter(t)
 	var records []api.WriterAppend
 	for i, writer := range []string{first, first, second, first, "nobody", first} {
-		records = append(records, api.WriterAppend{Writer: writer, SessionEpoch: 1, Content: content("k", fmt.Sprint(i))})
+		record := api.WriterAppend{Writer: writer, SessionEpoch: 1, Content: content("k", fmt.Sprint(i))}
+		records = append(records, record)
 	}
 	_, err := tc.AppendBatch(t.Context(), records)
 	require.ErrorIs(t, err, api.NotFound)
@@ -106,13 +115,15 @@ func TestABatchMayMixWriters(t *testing.T) {
 func TestBinaryFramesGoInAndComeOut(t *testing.T) {
 	tc := oneRange(t)
 	feed := tc.newWriter(t)
-	body := append(wire.Encoder("FSA1").U16(uint16(len(feed))), feed...).UUID(uuid.New()).U64(1).U8(2).U32(1).U8('k').U32(1).U8('v').U16(1).U16(1).U32(1).U8('m').U8('n')
+	body := append(wire.Encoder("FSA1").U16(uint16(len(feed))), feed...).UUID(uuid.New()).U64(1).U8(2)
+	body = body.U32(1).U8('k').U32(1).U8('v')        // the key and the payload
+	body = body.U16(1).U16(1).U32(1).U8('m').U8('n') // one entry of metadata
 	batch := wire.Encoder{}.U32(1).U32(uint32(len(body))).Bytes(body).U32(crc32.ChecksumIEEE(body))
-	answer := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWriterBatch, bytes.NewReader(batch), "Content-Type", api.MediaFrames)
+	answer := httpPost(t, tc.endpoints[0]+api.RouteWriterBatch, bytes.NewReader(batch), "Content-Type", api.MediaFrames)
 	require.Equal(t, http.StatusOK, answer.status, "%s", answer.body)
 	cursor := decodeJSON[api.BatchResult](t, answer.body).Results[0].Cursor
 
-	page := rawRequest(t, http.MethodGet, tc.endpoints[1]+api.RouteFeedRecords+"?feed="+feed, nil, "Accept", api.MediaFrames)
+	page := httpGet(t, tc.endpoints[1]+api.RouteFeedRecords+"?feed="+feed, "Accept", api.MediaFrames)
 	require.Equal(t, api.MediaFrames, page.media)
 	require.True(t, bytes.HasPrefix(page.body, []byte("\x01\x00\x00\x00\x28\x00\x00\x00"+cursor)))
 	require.True(t, bytes.HasSuffix(page.body[:len(page.body)-4], []byte("kv\x00\x01\x00\x00\x00\x01mn")))
@@ -122,7 +133,8 @@ func TestTheLargestRecordIsWrittenAndRead(t *testing.T) {
 	tc := oneRange(t)
 	feed := tc.newFeed(t)
 	payload := bytes.Repeat([]byte{0xAB}, api.MaxRecordBytes-70)
-	_, err := tc.AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: api.Content{Key: []byte("k"), Payload: payload}})
+	oversized := api.Content{Key: []byte("k"), Payload: payload}
+	_, err := tc.AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: oversized})
 	require.ErrorIs(t, err, api.InvalidRequest)
 
 	for range 2 {

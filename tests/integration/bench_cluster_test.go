@@ -40,7 +40,8 @@ func startBenchCluster(b *testing.B) benchCluster {
 
 func (bc *benchCluster) use(b *testing.B, gateway int) {
 	var err error
-	bc.Client, err = client.New(client.Config{Endpoints: bc.nodes.Endpoints()[gateway : gateway+1], APIKey: api.DevelopmentKey})
+	endpoints := bc.nodes.Endpoints()[gateway : gateway+1]
+	bc.Client, err = client.New(client.Config{Endpoints: endpoints, APIKey: api.DevelopmentKey})
 	require.NoError(b, err)
 	b.Cleanup(bc.Close)
 }
@@ -61,7 +62,8 @@ func procFile(b *testing.B, p *harness.Process, name string) string {
 // memoryMiB adds up a field of each process's status, such as RssAnon.
 func memoryMiB(b *testing.B, g harness.Group, field string) (total float64) {
 	for _, p := range g {
-		kib, err := strconv.ParseFloat(regexp.MustCompile(field + `:\s*(\d+)`).FindStringSubmatch(procFile(b, p, "status"))[1], 64)
+		match := regexp.MustCompile(field + `:\s*(\d+)`).FindStringSubmatch(procFile(b, p, "status"))
+		kib, err := strconv.ParseFloat(match[1], 64)
 		require.NoError(b, err)
 		total += kib / 1024
 	}

@@ -5,7 +5,6 @@ package integration
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,7 +48,8 @@ func TestAnEmptyControlWaitsForAnOperatorAndDeletesNothing(t *testing.T) {
 	tc.awaitReplicated(t, feed)
 	voters, first := tc.nodes.Processes(harness.Control), tc.nodes.Hosts[0]
 	recoverControl := func(flags ...string) string {
-		args := []string{"recover-control", "--node-id", first.Name, "--data-dir", first.Data(harness.Control), "--confirm"}
+		dir := first.Data(harness.Control)
+		args := []string{"recover-control", "--node-id", first.Name, "--data-dir", dir, "--confirm"}
 		output, _ := exec.Command(serverBinary(t), append(args, flags...)...).CombinedOutput()
 		return string(output)
 	}
@@ -111,7 +111,7 @@ func TestAnOldVoterThatNobodyKnewOfLeavesOneCatalog(t *testing.T) {
 	oneHistory := func() error {
 		var seen []string
 		for _, endpoint := range tc.endpoints {
-			shown := rawRequest(t, http.MethodPost, endpoint+api.RouteWCL,
+			shown := httpPost(t, endpoint+api.RouteWCL,
 				strings.NewReader(`{"script":"SHOW DOMAINS; SHOW HISTORY POLICIES"}`))
 			names := gjson.GetBytes(shown.body, "results.0.data.#.name").Raw
 			first, second := strings.Contains(names, "first"), strings.Contains(names, "second")

@@ -112,7 +112,8 @@ func (c flakyMember) live(ctx context.Context, random *rand.Rand) {
 	member, err := c.Join(ctx, c.subscription)
 	for err == nil {
 		var lease *client.Lease
-		if lease, err = member.Claim(ctx, churnLease); err != nil {
+		lease, err = member.Claim(ctx, churnLease)
+		if err != nil {
 			return
 		}
 		acked := c.snapshot()
@@ -152,7 +153,8 @@ func TestMembersThatJoinFreezeAndDieLoseNothingWhileStorageIsKilled(t *testing.T
 			}
 		})
 	}
-	consumer := must(tc.NewConsumer(ctx, client.ConsumerConfig{Reader: name, OnError: func(error) {}}, func(_ context.Context, record api.Record) error {
+	cfg := client.ConsumerConfig{Reader: name, OnError: func(error) {}}
+	consumer := must(tc.NewConsumer(ctx, cfg, func(_ context.Context, record api.Record) error {
 		single.deliver([]api.Record{record}, nil)
 		return nil
 	}))(t)
@@ -198,7 +200,8 @@ func TestMembersThatJoinFreezeAndDieLoseNothingWhileStorageIsKilled(t *testing.T
 	working.Wait()
 	require.Equal(t, written, shared.handled)
 	require.Equal(t, written, single.handled)
-	t.Logf("%d records; %d members died and %d froze", len(tc.readAll(t, name)), members.deaths.Load(), members.freezes.Load())
+	t.Logf("%d records; %d members died and %d froze",
+		len(tc.readAll(t, name)), members.deaths.Load(), members.freezes.Load())
 }
 
 // watchPositions fails the test if what the Reader or the Subscription has acknowledged ever falls.

@@ -91,7 +91,8 @@ func (c *collector) hasReceived(text string) bool {
 
 // find returns the spans with a label.
 func (c *collector) find(label string) []receivedSpan {
-	return slices.DeleteFunc(slices.Collect(maps.Values(c.snapshot())), func(s receivedSpan) bool { return s.label != label })
+	spans := slices.Collect(maps.Values(c.snapshot()))
+	return slices.DeleteFunc(spans, func(s receivedSpan) bool { return s.label != label })
 }
 
 // outline has, for paths of labels from a trace's root, how many processes report a span there.
@@ -112,7 +113,8 @@ func (c *collector) outline(id trace.TraceID) (outline, error) {
 		}
 		labels := span.label
 		for at := span; len(at.ParentSpanId) > 0; labels = path(at.label, labels) {
-			if at = spans[trace.SpanID(at.ParentSpanId)]; at.Span == nil || at.trace() != id {
+			at = spans[trace.SpanID(at.ParentSpanId)]
+			if at.Span == nil || at.trace() != id {
 				return nil, fmt.Errorf("%s has no parent in its trace", labels)
 			}
 		}
@@ -138,7 +140,9 @@ func (c *collector) requireTrace(t *testing.T, id trace.TraceID, want outline) {
 		found, err := c.outline(id)
 		for labels, processes := range want {
 			if err == nil && found[labels] < processes {
-				err = fmt.Errorf("%d processes, and not %d, report\n%s\namong\n%s", found[labels], processes, labels, strings.Join(slices.Sorted(maps.Keys(found)), "\n"))
+				paths := strings.Join(slices.Sorted(maps.Keys(found)), "\n")
+				err = fmt.Errorf("%d processes, and not %d, report\n%s\namong\n%s",
+					found[labels], processes, labels, paths)
 			}
 		}
 		return err
@@ -151,7 +155,8 @@ func (c *collector) requireLink(t *testing.T, from trace.TraceID, label string, 
 	eventually(t, func() error {
 		for _, span := range c.find(label) {
 			for _, link := range span.Links {
-				if linked := c.snapshot()[trace.SpanID(link.SpanId)]; span.trace() == from && linked.label == target && linked.trace() == to {
+				linked := c.snapshot()[trace.SpanID(link.SpanId)]
+				if span.trace() == from && linked.label == target && linked.trace() == to {
 					return nil
 				}
 			}

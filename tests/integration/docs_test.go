@@ -12,6 +12,9 @@ import (
 	"github.com/whitewater-go/whitewater/internal/wcl"
 )
 
+// codeBlock matches a fenced example, and captures its language and its text.
+var codeBlock = regexp.MustCompile("(?s)```(sql|sh)\n(.*?)\n```")
+
 // readDocs is the text of the pages under docs/ that match the pattern.
 func readDocs(t *testing.T, pattern string) (text string) {
 	t.Helper()
@@ -29,7 +32,8 @@ func readDocs(t *testing.T, pattern string) (text string) {
 func TestTheExamplesOfWCLRunAsWritten(t *testing.T) {
 	tc := startCluster(t, nil)
 	secrets := map[string]string{}
-	blocks := regexp.MustCompile("(?s)```(sql|sh)\n(.*?)\n```").FindAllStringSubmatch(readDocs(t, "wcl.md")+readDocs(t, "security.md")+readDocs(t, "ranges.md")+readDocs(t, "pipes.md"), -1)
+	pages := readDocs(t, "wcl.md") + readDocs(t, "security.md") + readDocs(t, "ranges.md") + readDocs(t, "pipes.md")
+	blocks := codeBlock.FindAllStringSubmatch(pages, -1)
 	require.Greater(t, len(blocks), 10)
 	for _, block := range blocks {
 		caller := tc

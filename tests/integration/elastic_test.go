@@ -79,7 +79,8 @@ func TestARiverbedGrowsToSixAndDrainsToThreeUnderLoad(t *testing.T) {
 				held[c.Node] += float64(c.Records)
 			}
 		}
-		if owners, stored = imbalance(owned, 6), imbalance(held, 6); max(owners, stored) > 0.25 {
+		owners, stored = imbalance(owned, 6), imbalance(held, 6)
+		if max(owners, stored) > 0.25 {
 			return fmt.Errorf("owners are %v, and records %v", owned, held)
 		}
 		return nil
@@ -120,7 +121,8 @@ func TestARetryIsKnownAfterASplitAndAMoveAwayFromItsRecord(t *testing.T) {
 
 func TestADeadNodesReplicasAreRebuiltElsewhere(t *testing.T) {
 	t.Parallel()
-	tc := startFaultCluster(t, harness.Config{Flags: map[harness.Service][]string{harness.Control: {"--dead-after", "3s"}}})
+	flags := map[harness.Service][]string{harness.Control: {"--dead-after", "3s"}}
+	tc := startFaultCluster(t, harness.Config{Flags: flags})
 	feed := tc.newFeed(t)
 	tc.put(t, feed, content("k", "v"))
 	tc.addStorage(t, 1)
@@ -142,7 +144,8 @@ func TestExpiryGivesTheDiskBackAndOvertakesALaggingReplica(t *testing.T) {
 	lagging.Processes(harness.Storage).Kill()
 	var last api.AppendResult
 	for n := range 10 * limit / recordBytes {
-		if last = tc.put(t, feed, api.Content{Key: fmt.Append(nil, n), Payload: make([]byte, recordBytes)}); n == 100 {
+		last = tc.put(t, feed, api.Content{Key: fmt.Append(nil, n), Payload: make([]byte, recordBytes)})
+		if n == 100 {
 			tc.wcl(t, "SPLIT FEED %s", feed)
 		}
 	}
@@ -164,5 +167,6 @@ func TestExpiryGivesTheDiskBackAndOvertakesALaggingReplica(t *testing.T) {
 	require.Equal(t, last.Cursor, kept[len(kept)-1].Cursor)
 	_, err := tc.Fetch(t.Context(), api.Fetch{Feed: feed, After: first.Cursor})
 	require.ErrorIs(t, err, api.CursorExpired)
-	require.Equal(t, kept[0].Cursor, tc.fetchPage(t, api.Fetch{Feed: feed, After: api.AsError(err).Earliest, Limit: 1}).Records[0].Cursor)
+	resume := api.Fetch{Feed: feed, After: api.AsError(err).Earliest, Limit: 1}
+	require.Equal(t, kept[0].Cursor, tc.fetchPage(t, resume).Records[0].Cursor)
 }

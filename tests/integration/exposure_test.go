@@ -33,7 +33,8 @@ func renewCertificate(t *testing.T, certFile, keyFile string) {
 	private, err := x509.MarshalPKCS8PrivateKey(key)
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), 0o600))
-	require.NoError(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}), 0o600))
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})
+	require.NoError(t, os.WriteFile(keyFile, keyPEM, 0o600))
 }
 
 // Node 1 has open routes, node 2 another bootstrap key, and node 3 TLS.
@@ -69,17 +70,18 @@ func TestWhatAGatewayExposes(t *testing.T) {
 			api.RouteStreams: http.StatusOK, api.RouteMembers: http.StatusOK, api.RouteNodeMetrics: http.StatusOK,
 			api.RouteControlPlane: http.StatusUnauthorized, api.RouteFeedRecords + "?feed=a.b": http.StatusUnauthorized,
 		} {
-			require.Equal(t, want, rawRequest(t, http.MethodGet, endpoints[0]+path, nil, "Authorization", "").status, path)
+			require.Equal(t, want, httpGet(t, endpoints[0]+path, "Authorization", "").status, path)
 		}
 	})
 
 	t.Run("a bootstrap key replaces the development key", func(t *testing.T) {
-		require.Equal(t, http.StatusUnauthorized, rawRequest(t, http.MethodGet, endpoints[1]+api.RouteMembers, nil).status)
+		require.Equal(t, http.StatusUnauthorized, httpGet(t, endpoints[1]+api.RouteMembers).status)
 	})
 
 	t.Run("TLS carries streams and follows a renewal", func(t *testing.T) {
 		trusting := func() testCluster {
-			c, err := client.New(client.Config{Endpoints: []string{strings.Replace(endpoints[2], "http", "https", 1)}, CAFile: certFile, RetryFor: -1})
+			endpoint := strings.Replace(endpoints[2], "http", "https", 1)
+			c, err := client.New(client.Config{Endpoints: []string{endpoint}, CAFile: certFile, RetryFor: -1})
 			require.NoError(t, err)
 			t.Cleanup(c.Close)
 			return testCluster{Client: c}
@@ -93,11 +95,12 @@ func TestWhatAGatewayExposes(t *testing.T) {
 		require.NoError(t, sendNumbered(t.Context(), producer, 0, 3, false))
 		_, err := producer.Flush(t.Context())
 		require.NoError(t, err)
-		require.Equal(t, http.StatusBadRequest, rawRequest(t, http.MethodGet, endpoints[2]+api.RouteHealth, nil).status)
+		require.Equal(t, http.StatusBadRequest, httpGet(t, endpoints[2]+api.RouteHealth).status)
 
 		require.NoError(t, os.WriteFile(keyFile, []byte("half written"), 0o600))
 		eventually(t, func() error {
-			if require.NoError(t, handshake()); !strings.Contains(logged(), "serving the previous certificate") {
+			require.NoError(t, handshake())
+			if !strings.Contains(logged(), "serving the previous certificate") {
 				return os.ErrNotExist
 			}
 			return nil

@@ -28,7 +28,8 @@ func TestARollingRestartFailsNoCall(t *testing.T) {
 		require.NotContains(t, string(h.Process(harness.Storage).Log()), "before every range was handed over")
 		members, err := tc.Members(t.Context())
 		require.NoError(t, err)
-		require.False(t, slices.ContainsFunc(members, func(m api.Member) bool { return m.NodeID == h.Name }), "%s did not take its leave", h.Name)
+		listed := slices.ContainsFunc(members, func(m api.Member) bool { return m.NodeID == h.Name })
+		require.False(t, listed, "%s did not take its leave", h.Name)
 		require.NoError(t, tc.nodes.Start(t.Context()))
 		l.awaitProgress()
 	}
@@ -38,7 +39,8 @@ func TestARollingRestartFailsNoCall(t *testing.T) {
 
 func TestFeedsServeAndFailOverWithControlDown(t *testing.T) {
 	t.Parallel()
-	tc := startFaultCluster(t, harness.Config{Flags: map[harness.Service][]string{harness.Control: {"--snapshot-entries", "4"}}})
+	flags := map[harness.Service][]string{harness.Control: {"--snapshot-entries", "4"}}
+	tc := startFaultCluster(t, harness.Config{Flags: flags})
 	feed := tc.newWriter(t)
 	l := tc.startLoad(t, feed)
 	owner := tc.nodes.Host(tc.awaitReplicated(t, feed).Owner)
@@ -47,7 +49,7 @@ func TestFeedsServeAndFailOverWithControlDown(t *testing.T) {
 	owner.Processes(harness.Storage).Kill()
 	l.awaitProgress()
 	require.NoError(t, owner.Processes(harness.Storage).Start())
-	answer := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWCL, strings.NewReader(`{"script":"CREATE DOMAIN later"}`))
+	answer := httpPost(t, tc.endpoints[0]+api.RouteWCL, strings.NewReader(`{"script":"CREATE DOMAIN later"}`))
 	require.Equal(t, http.StatusServiceUnavailable, answer.status)
 	require.Contains(t, string(answer.body), api.ControlUnavailable)
 
@@ -73,7 +75,8 @@ func TestNodesMayComeBackOnNewAddresses(t *testing.T) {
 	defer func() { require.NoError(t, stop()) }()
 	moved.put(t, feed, content("k", "after"))
 	require.Equal(t, "before after", payloads(moved.readAll(t, feed)))
-	require.Equal(t, []string{"node-1", "node-2", "node-3"}, slices.Sorted(slices.Values(moved.awaitReplicated(t, feed).Replicas)))
+	replicas := moved.awaitReplicated(t, feed).Replicas
+	require.Equal(t, []string{"node-1", "node-2", "node-3"}, slices.Sorted(slices.Values(replicas)))
 }
 
 func TestAWrongClockDoesNotDragIngestTimes(t *testing.T) {
@@ -87,7 +90,8 @@ func TestAWrongClockDoesNotDragIngestTimes(t *testing.T) {
 	})
 	var feed string
 	eventually(t, func() error {
-		if feed = tc.newFeed(t); tc.awaitReplicated(t, feed).Owner != "node-1" {
+		feed = tc.newFeed(t)
+		if tc.awaitReplicated(t, feed).Owner != "node-1" {
 			return errors.New("no Feed is owned by the node with the wrong clock")
 		}
 		return nil

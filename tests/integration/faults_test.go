@@ -47,7 +47,8 @@ func (tc faultCluster) injectAll(t *testing.T, faults []harness.Fault, recovered
 			began := time.Now()
 			require.NoError(t, tc.nodes.Inject(t.Context(), faults[i], random, hold), faults[i].Name)
 			recovered()
-			t.Logf("%s: %s, over in %v", began.Format(time.TimeOnly), faults[i].Name, time.Since(began).Round(time.Millisecond))
+			took := time.Since(began).Round(time.Millisecond)
+			t.Logf("%s: %s, over in %v", began.Format(time.TimeOnly), faults[i].Name, took)
 		}
 	}
 	t.Logf("%d faults of %d kinds, from -fault-seed %d", *faultRounds*len(faults), len(faults), *faultSeed)
@@ -64,7 +65,15 @@ func (tc faultCluster) startReshaping(t *testing.T, feed string) (stop func()) {
 	reshaping.Go(func() {
 		for n := 0; ; n++ {
 			drained := fmt.Sprint("node-", 1+n%(harness.Voters+1))
-			for _, statement := range []string{"SPLIT FEED " + feed, "DRAIN STORAGE NODE " + drained, "SPLIT FEED " + feed, "UNDRAIN STORAGE NODE " + drained, "MERGE FEED " + feed, "MERGE FEED " + feed} {
+			statements := []string{
+				"SPLIT FEED " + feed,
+				"DRAIN STORAGE NODE " + drained,
+				"SPLIT FEED " + feed,
+				"UNDRAIN STORAGE NODE " + drained,
+				"MERGE FEED " + feed,
+				"MERGE FEED " + feed,
+			}
+			for _, statement := range statements {
 				process.Sleep(running, 2*time.Second)
 				if running.Err() != nil && !strings.HasPrefix(statement, "UNDRAIN") {
 					continue

@@ -56,7 +56,8 @@ func (tc testCluster) awaitReplicated(t *testing.T, feed string) (placement api.
 	eventually(t, func() (err error) {
 		placement, err = tc.Placement(t.Context(), feed)
 		for _, r := range placement.RangeAssignments {
-			if r.Owner == "" || slices.ContainsFunc(r.Copies, func(c api.Copy) bool { return !c.Voter || c.Records != r.Copies[0].Records }) {
+			lagging := func(c api.Copy) bool { return !c.Voter || c.Records != r.Copies[0].Records }
+			if r.Owner == "" || slices.ContainsFunc(r.Copies, lagging) {
 				err = errors.Join(err, fmt.Errorf("a range is not whole: %+v", r))
 			}
 		}

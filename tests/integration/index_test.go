@@ -3,8 +3,6 @@ package integration
 import (
 	"errors"
 	"fmt"
-	"net/http"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -43,14 +41,20 @@ func TestAnIndexSpeaksTheProtocol(t *testing.T) {
 	tc.awaitGeneration(t, index, 1)
 	require.EqualValues(t, "genesis", *must(tc.DescribeIndex(t.Context(), index))(t).AppliedCursor)
 	const one, all = `{"kind":"i64","value":1}`, `{"index":"$N","mode":"prefix","strict":true,"wait_ms":9999`
-	tc.requireExchanges(t, index, exchange{api.RouteIndexQuery, all + `}`, 200, `{"rows":[],"applied_cursor":null,"target_cursor":null,"behind":false,"generation":1}`})
+	tc.requireExchanges(t, index,
+		exchange{api.RouteIndexQuery, all + `}`, 200,
+			`{"rows":[],"applied_cursor":null,"target_cursor":null,"behind":false,"generation":1}`})
 
 	cursor := tc.put(t, feed, content("a", `{"n":1}`)).Cursor
 	rows := `"rows":[{"key_base64":"YQ==","payload_base64":"eyJuIjoxfQ==","conflicted":false}]`
 	tc.requireExchanges(t, index,
-		exchange{api.RouteIndexQuery, all + `}`, 200, fmt.Sprintf(`{%s,"index":"$N","applied_cursor":%[2]q,"target_cursor":%[2]q,"truncated":false}`, rows, cursor)},
+		exchange{api.RouteIndexQuery, all + `}`, 200,
+			fmt.Sprintf(`{%s,"index":"$N","applied_cursor":%[2]q,"target_cursor":%[2]q,"truncated":false}`,
+				rows, cursor)},
 		exchange{api.RouteIndexQuery, all + `,"limit":1}`, 200, `{"truncated":true,"next":null}`},
-		exchange{api.RouteIndexQuery, `{"index":"$N","mode":"range","lower":{"value":` + one + `},"upper":{"value":` + one + `},"strict":true}`, 200, `{` + rows + `}`},
+		exchange{api.RouteIndexQuery,
+			`{"index":"$N","mode":"range","lower":{"value":` + one + `},"upper":{"value":` + one + `},"strict":true}`,
+			200, `{` + rows + `}`},
 		exchange{api.RouteIndexQuery, all + `,"leading":[` + one + `],"partial_text":"a"}`, 200, `{"rows":[]}`},
 		exchange{api.RouteIndexQuery, all + `,"limit":0}`, 400, `{}`},
 		exchange{api.RouteIndexQuery, all + `,"limit":1001}`, 400, `{}`},
@@ -60,21 +64,32 @@ func TestAnIndexSpeaksTheProtocol(t *testing.T) {
 		exchange{api.RouteIndexQuery, `{"index":"$N.x","mode":"prefix"}`, 404, `{"code":"index_not_found"}`},
 		exchange{api.RouteWCL, `{"script":"GET INDEX $N.x EQ 1"}`, 404, `{"code":"index_not_found"}`},
 		exchange{api.RouteWCL, `{"script":"GET INDEX $N PREFIX 1; REBUILD INDEX $N"}`, 400, `{}`},
-		exchange{api.RouteWCL, `{"script":"SEEK READER r TO BEGINNING; GET INDEX $N PREFIX 1"}`, 400, `{"code":"` + string(api.NotAllowed) + `"}`},
+		exchange{api.RouteWCL, `{"script":"SEEK READER r TO BEGINNING; GET INDEX $N PREFIX 1"}`, 400,
+			`{"code":"` + string(api.NotAllowed) + `"}`},
 	)
-	typed := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteCommands, strings.NewReader(
-		`{"commands":[{"command":"get_index","index":"`+index+`","strict":true,"predicate":{"exact":{"values":[{"I64":1},{"Bytes":[97]}]}}}]}`))
+	typed := httpPost(t, tc.endpoints[0]+api.RouteCommands, strings.NewReader(
+		`{"commands":[{"command":"get_index","index":"`+index+`","strict":true,`+
+			`"predicate":{"exact":{"values":[{"I64":1},{"Bytes":[97]}]}}}]}`))
 	require.Contains(t, string(typed.body), rows)
 
-	demand := decodeJSON[api.IndexDemand](t, rawRequest(t, http.MethodGet, tc.endpoints[0]+api.RouteIndexDemand, nil).body)
+	demand := decodeJSON[api.IndexDemand](t, httpGet(t, tc.endpoints[0]+api.RouteIndexDemand).body)
 	domain, _, _ := strings.Cut(feed, ".")
-	require.Equal(t, api.IndexDomainDemand{Indexes: 1, IndexCounters: api.IndexCounters{Queries: 6, ExactQueries: 1, PrefixQueries: 4, RangeQueries: 1, RowsReturned: 4, TruncatedQueries: 1}}, demand.Domains[domain])
+	counters := api.IndexCounters{
+		Queries:          6,
+		ExactQueries:     1,
+		PrefixQueries:    4,
+		RangeQueries:     1,
+		RowsReturned:     4,
+		TruncatedQueries: 1,
+	}
+	require.Equal(t, api.IndexDomainDemand{Indexes: 1, IndexCounters: counters}, demand.Domains[domain])
 }
 
 func TestAStrictReadSeesEveryAppendBeforeIt(t *testing.T) {
 	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
 		feed, ctx := tc.newFeed(t), t.Context()
-		tc.wcl(t, "CREATE INDEX %[1]s.by ON %[1]s FIELDS JSON n; DEFINE STATESTORE %[1]s.latest FROM FEED %[1]s KEYS n = JSON n", feed)
+		tc.wcl(t, "CREATE INDEX %[1]s.by ON %[1]s FIELDS JSON n; "+
+			"DEFINE STATESTORE %[1]s.latest FROM FEED %[1]s KEYS n = JSON n", feed)
 		index, store := tc.textIndex(feed+".by"), tc.textStore(feed+".latest").Strict(2*time.Second)
 		for n := range 30 {
 			key, payload := fmt.Sprint("k", n%7), fmt.Sprintf(`{"n":%d}`, n)
@@ -84,7 +99,8 @@ func TestAStrictReadSeesEveryAppendBeforeIt(t *testing.T) {
 		}
 		tc.put(t, feed, content("k0", "not JSON"))
 		tc.put(t, feed, tombstone("k1"))
-		require.Equal(t, `k0=not JSON k2={"n":23}`, formatRows(t, index.Query(ctx, client.Prefix().Between(api.Value{}, api.IntValue(23)))))
+		upTo23 := client.Prefix().Between(api.Value{}, api.IntValue(23))
+		require.Equal(t, `k0=not JSON k2={"n":23}`, formatRows(t, index.Query(ctx, upTo23)))
 		require.Len(t, collect(t, store.All(ctx)), 6)
 		_, err := store.Put(ctx, "k", "v")
 		require.ErrorIs(t, err, api.NotAllowed)
@@ -98,12 +114,19 @@ func TestRecordsThatLoseAUniqueClaimAreCountedAndListed(t *testing.T) {
 		tc.put(t, feed, content(record[0], `{"m":"`+record[1]+`"}`))
 	}
 	tc.wcl(t, "CREATE UNIQUE INDEX %[1]s.by ON %[1]s FIELDS JSON m", feed)
-	require.Equal(t, `a={"m":"x"} d={"m":"xz"}`, formatRows(t, tc.textIndex(feed+".by").Query(ctx, client.Prefix().StartingWith(""))))
+	winners := tc.textIndex(feed+".by").Query(ctx, client.Prefix().StartingWith(""))
+	require.Equal(t, `a={"m":"x"} d={"m":"xz"}`, formatRows(t, winners))
 
 	request := api.InspectCollisions{Kind: api.KindIndex, Name: feed + ".by", Limit: new(int64(1))}
 	page := must(tc.Collisions(ctx, request))(t)
 	require.EqualValues(t, 3, page.Total)
-	require.Equal(t, api.Collision{Key: []byte("b"), Values: []api.Value{api.TextValue("x")}, Holder: []byte("a"), Cursor: tc.readAll(t, feed)[2].Cursor}, page.Collisions[0])
+	want := api.Collision{
+		Key:    []byte("b"),
+		Values: []api.Value{api.TextValue("x")},
+		Holder: []byte("a"),
+		Cursor: tc.readAll(t, feed)[2].Cursor,
+	}
+	require.Equal(t, want, page.Collisions[0])
 	request.After = *page.Next
 	page = must(tc.Collisions(ctx, request))(t)
 	require.Equal(t, "c", string(page.Collisions[0].Key))
@@ -124,9 +147,10 @@ func TestTheOldGenerationIsServedThroughARebuild(t *testing.T) {
 	require.Len(t, collect(t, tc.textIndex(index).Query(ctx, client.Predicate{})), 1500)
 
 	require.EqualValues(t, 2, must(tc.RebuildIndex(ctx, index, false))(t).Stage.Building.Generation)
-	query := api.QueryIndex{Index: index, Mode: api.ModeExact, Match: api.Match{Values: []api.Value{api.BytesValue([]byte("1499"))}}}
+	match := api.Match{Values: []api.Value{api.BytesValue([]byte("1499"))}}
+	query := api.QueryIndex{Index: index, Mode: api.ModeExact, Match: match}
 	for generation := uint64(1); generation < 2; {
-		answer := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteIndexQuery, jsonOf(t, query))
+		answer := httpPost(t, tc.endpoints[0]+api.RouteIndexQuery, jsonOf(t, query))
 		page := decodeJSON[api.IndexRows](t, answer.body)
 		require.Len(t, page.Rows, 1, "%s", answer.body)
 		generation = page.Generation
@@ -140,13 +164,16 @@ func TestTheOldGenerationIsServedThroughARebuild(t *testing.T) {
 		return err
 	})
 	before := must(tc.SyncStore(ctx, store.Name()))(t)
-	require.Equal(t, api.Synced{StoreID: before.StoreID, Frontier: &tc.readAll(t, feed)[2999].Cursor, Complete: true}, before)
+	last := &tc.readAll(t, feed)[2999].Cursor
+	require.Equal(t, api.Synced{StoreID: before.StoreID, Frontier: last, Complete: true}, before)
 
 	tc.wcl(t, "DROP FEED %s", feed)
 	require.Equal(t, "v", must(store.Get(ctx, "7"))(t))
 	_, stale := store.Strict(time.Second).Get(ctx, "7")
 	require.ErrorIs(t, stale, api.SourceLost)
-	tc.requireExchanges(t, store.Name(), exchange{api.RouteStoreSync, `{"store":"$N"}`, 409, `{}`}, exchange{api.RouteStoreRebuild, `{"store":"$N"}`, 409, `{}`})
+	tc.requireExchanges(t, store.Name(),
+		exchange{api.RouteStoreSync, `{"store":"$N"}`, 409, `{}`},
+		exchange{api.RouteStoreRebuild, `{"store":"$N"}`, 409, `{}`})
 }
 
 func TestRightsOnAStoreOrAnIndexAreByItsName(t *testing.T) {
@@ -158,7 +185,8 @@ func TestRightsOnAStoreOrAnIndexAreByItsName(t *testing.T) {
 	require.Equal(t, "v", must(reader.Get(ctx, "k"))(t))
 	_, err := reader.Put(ctx, "k", "w")
 	require.ErrorIs(t, err, api.Unauthorized)
-	_, err = tc.withRights(t, "MANAGE ON NAMESPACE "+domain+".*").Execute(ctx, "DEFINE STATESTORE "+domain+".peek FROM FEED "+feed)
+	manager := tc.withRights(t, "MANAGE ON NAMESPACE "+domain+".*")
+	_, err = manager.Execute(ctx, "DEFINE STATESTORE "+domain+".peek FROM FEED "+feed)
 	require.ErrorIs(t, err, api.Unauthorized, "a store must not be a way to read another Domain's Feed")
 }
 
@@ -166,10 +194,12 @@ func TestAnEnforcedSchemaRefusesRecordsOnBothPaths(t *testing.T) {
 	tc, ctx := oneRange(t), t.Context()
 	feed := tc.newFeed(t)
 	domain, _, _ := strings.Cut(feed, ".")
-	tc.wcl(t, `SET SCHEMA ON DOMAIN %s KEY AVRO VALUE JSONSCHEMA DEFINITION '{"required":["id"]}' ENFORCED; SET SCHEMA ON FEED %s KEY TEXT`, domain, feed)
+	tc.wcl(t, `SET SCHEMA ON DOMAIN %s KEY AVRO VALUE JSONSCHEMA DEFINITION '{"required":["id"]}' ENFORCED; `+
+		`SET SCHEMA ON FEED %s KEY TEXT`, domain, feed)
 	described := must(tc.DescribeFeed(ctx, feed))(t)
 	require.Nil(t, described.Schema.Value)
-	require.Equal(t, [2]string{"text", "jsonschema"}, [2]string{described.EffectiveSchema.Key.Format, described.EffectiveSchema.Value.Format})
+	require.Equal(t, "text", described.EffectiveSchema.Key.Format)
+	require.Equal(t, "jsonschema", described.EffectiveSchema.Value.Format)
 
 	tc.put(t, feed, content("k", `{"id":1}`))
 	tc.put(t, feed, tombstone("k"))
@@ -190,7 +220,7 @@ func TestAnEnforcedSchemaRefusesRecordsOnBothPaths(t *testing.T) {
 
 func TestTheExamplesOfStoresRunAsWritten(t *testing.T) {
 	tc, ran := startCluster(t, nil), 0
-	for _, block := range regexp.MustCompile("(?s)```(sql|sh)\n(.*?)\n```").FindAllStringSubmatch(readDocs(t, "stores.md"), -1) {
+	for _, block := range codeBlock.FindAllStringSubmatch(readDocs(t, "stores.md"), -1) {
 		for line := range strings.SplitSeq(block[2], "\n") {
 			if words := strings.Fields(strings.ReplaceAll(line, "''", "\x00")); block[1] == "sql" {
 				tc.runExample(t, line)
@@ -206,7 +236,8 @@ func TestTheExamplesOfStoresRunAsWritten(t *testing.T) {
 		}
 	}
 	require.Greater(t, ran, 5)
-	require.Empty(t, formatRows(t, tc.textIndex("shop.orders.bycity").Query(t.Context(), client.Predicate{})), "the tombstone deletes the row")
+	rows := tc.textIndex("shop.orders.bycity").Query(t.Context(), client.Predicate{})
+	require.Empty(t, formatRows(t, rows), "the tombstone deletes the row")
 }
 
 func TestAReadThatLacksAnAcknowledgedRecordSaysThatItIsBehind(t *testing.T) {
@@ -216,7 +247,11 @@ func TestAReadThatLacksAnAcknowledgedRecordSaysThatItIsBehind(t *testing.T) {
 	for n := range 20 {
 		key := fmt.Sprint(n)
 		tc.put(t, feed, content(key, "v"))
-		row := decodeOK[api.LookedUp](t, post(t, tc, api.RouteStoreLookup, api.Lookup{StoreRead: api.StoreRead{Store: feed + ".rows"}, RowKey: api.RowKey{Key: []byte(key)}}))
+		lookup := api.Lookup{
+			StoreRead: api.StoreRead{Store: feed + ".rows"},
+			RowKey:    api.RowKey{Key: []byte(key)},
+		}
+		row := decodeOK[api.LookedUp](t, post(t, tc, api.RouteStoreLookup, lookup))
 		require.True(t, row.Found || row.Behind)
 	}
 }

@@ -47,10 +47,16 @@ func (tc testCluster) startCatalogLoad(t *testing.T) (check func()) {
 	for worker := range calls {
 		workers.Go(func() {
 			for process.Sleep(running, 10*pace) {
-				call, op := epochCall{opens: rand.IntN(2) == 0}, porcupine.Operation{ClientId: worker, Call: int64(time.Since(began))}
-				execution, err := tc.Execute(t.Context(), map[bool]string{true: "OPEN WRITER SESSION ", false: "DESCRIBE WRITER "}[call.opens]+writer)
+				call := epochCall{opens: rand.IntN(2) == 0}
+				op := porcupine.Operation{ClientId: worker, Call: int64(time.Since(began))}
+				statement := "DESCRIBE WRITER "
+				if call.opens {
+					statement = "OPEN WRITER SESSION "
+				}
+				execution, err := tc.Execute(t.Context(), statement+writer)
 				var row api.Writer
-				switch op.Return = int64(time.Since(began)); {
+				op.Return = int64(time.Since(began))
+				switch {
 				case err == nil:
 					assert.NoError(t, json.Unmarshal(execution.Results[0].Data, &row))
 				case call.opens && errors.Is(err, api.Unknown):
@@ -73,7 +79,8 @@ func (tc testCluster) startCatalogLoad(t *testing.T) (check func()) {
 			require.NotEmpty(t, ops)
 			all = append(all, ops...)
 		}
-		require.Equal(t, porcupine.Ok, porcupine.CheckOperationsTimeout(epochModel, all, time.Minute), "the catalog's history is not linearizable")
+		result := porcupine.CheckOperationsTimeout(epochModel, all, time.Minute)
+		require.Equal(t, porcupine.Ok, result, "the catalog's history is not linearizable")
 		t.Logf("%d catalog calls are linearizable", len(all))
 	}
 }

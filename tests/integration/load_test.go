@@ -91,10 +91,12 @@ func (l *load) append(name string) {
 		}
 		l.Send(id)
 		result, err := l.tc.Append(ctx, request)
-		if l.Answer(id, result.Cursor, err); ctx.Err() == nil {
+		l.Answer(id, result.Cursor, err)
+		if ctx.Err() == nil {
 			l.recordFailure(err)
 		}
-		if cancel(); err != nil {
+		cancel()
+		if err != nil {
 			generation++ // an abandoned record may yet land, behind its key's later ones
 		}
 	}
@@ -113,7 +115,8 @@ func (l *load) produce(p *client.Producer, name string) {
 			}
 			l.Send(id)
 			_, err := p.Send(l.t.Context(), message)
-			if n++; l.t.Context().Err() != nil || !assert.NoError(l.t, err, "a Producer gave up") {
+			n++
+			if l.t.Context().Err() != nil || !assert.NoError(l.t, err, "a Producer gave up") {
 				return
 			}
 		}
@@ -155,7 +158,8 @@ func (l *load) follow(read readFunc) {
 			seen[i] = seenOf(l.t, record)
 		}
 		done(seen, toEnd)
-		if l.recordFailure(err); len(seen) > 0 && after == cursors[len(cursors)-1] {
+		l.recordFailure(err)
+		if len(seen) > 0 && after == cursors[len(cursors)-1] {
 			cursors = append(cursors, seen[len(seen)-1].Cursor)
 		}
 	}

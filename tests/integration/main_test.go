@@ -34,7 +34,8 @@ var (
 
 func TestMain(m *testing.M) {
 	var err error
-	if scratch, err = os.MkdirTemp("", "whitewater-test-"); err != nil {
+	scratch, err = os.MkdirTemp("", "whitewater-test-")
+	if err != nil {
 		log.Fatal(err)
 	}
 	status := m.Run()
@@ -69,7 +70,8 @@ func startInProcess(dir string, tune tuneFunc) (testCluster, func() error, error
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	cfg := cluster.Config{Dir: dir, Port: port, Tune: tune, Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))}
+	warnings := slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})
+	cfg := cluster.Config{Dir: dir, Port: port, Tune: tune, Log: slog.New(warnings)}
 	stop, err := cluster.Start(ctx, cfg)
 	if err != nil {
 		return testCluster{}, nil, err
@@ -89,7 +91,8 @@ func startCluster(t *testing.T, tune tuneFunc) testCluster {
 
 func sharedCluster(ranges int) func(*testing.T) testCluster {
 	start := sync.OnceValues(func() (testCluster, error) {
-		tc, stop, err := startInProcess(fmt.Sprint(scratch, "/ranges-", ranges), func(_ int, s *cluster.Services) { s.Control.RangesPerFeed = ranges })
+		tune := func(_ int, s *cluster.Services) { s.Control.RangesPerFeed = ranges }
+		tc, stop, err := startInProcess(fmt.Sprint(scratch, "/ranges-", ranges), tune)
 		if err == nil {
 			cleanups <- stop
 		}
@@ -201,6 +204,16 @@ func rawRequest(t *testing.T, method, url string, body io.Reader, headers ...str
 	text, err := io.ReadAll(answer.Body)
 	require.NoError(t, err)
 	return response{answer.StatusCode, answer.Header.Get("Content-Type"), text}
+}
+
+func httpGet(t *testing.T, url string, headers ...string) response {
+	t.Helper()
+	return rawRequest(t, http.MethodGet, url, nil, headers...)
+}
+
+func httpPost(t *testing.T, url string, body io.Reader, headers ...string) response {
+	t.Helper()
+	return rawRequest(t, http.MethodPost, url, body, headers...)
 }
 
 func jsonOf[Value any](t *testing.T, value Value) *bytes.Reader {

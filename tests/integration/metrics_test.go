@@ -68,7 +68,8 @@ func startMonitoredCluster(t *testing.T) *monitoredCluster {
 		}
 	})
 	autoscaler := &proctest.Process{LogPath: filepath.Join(t.TempDir(), "autoscaler.log"), Argv: append([]string{
-		binary, "autoscaler", "--node-id", "scaler", "--control-nodes", fmt.Sprint("127.0.0.1:", tc.cfg.Port+11), "--cluster-secret", firstSecret,
+		binary, "autoscaler", "--node-id", "scaler",
+		"--control-nodes", fmt.Sprint("127.0.0.1:", tc.cfg.Port+11), "--cluster-secret", firstSecret,
 		"--dry-run", "--sample-interval", "1s", "--health-addr", tc.targets[3], "--metrics-key", key,
 	}, mockKubernetes(t)...)}
 	showLogsOnFailure(t, autoscaler)
@@ -104,10 +105,14 @@ func mount(t *testing.T, args ...string) {
 
 // mockKubernetes says that each workload has three pods, and returns an autoscaler's flags for it.
 func mockKubernetes(t *testing.T) []string {
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"spec":{"replicas":3}}`) }))
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `{"spec":{"replicas":3}}`)
+	}))
 	t.Cleanup(server.Close)
-	account, authority := t.TempDir(), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	for name, text := range map[string][]byte{"namespace": []byte("test"), "token": []byte("test"), "ca.crt": authority} {
+	account := t.TempDir()
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	files := map[string][]byte{"namespace": []byte("test"), "token": []byte("test"), "ca.crt": authority}
+	for name, text := range files {
 		require.NoError(t, os.WriteFile(filepath.Join(account, name), text, 0o600))
 	}
 	return []string{"--driver", "kubernetes", "--kubernetes-url", server.URL, "--kubernetes-account", account}
@@ -116,7 +121,8 @@ func mockKubernetes(t *testing.T) []string {
 // leaveFree shrinks the disk around what is on it.
 func (tc *monitoredCluster) leaveFree(t *testing.T, free func(used int64) int64) {
 	var used int64
-	_, err := fmt.Sscanf(string(must(exec.Command("df", "--block-size=1", "--output=used", tc.disk).Output())(t)), " Used\n%d", &used)
+	output := must(exec.Command("df", "--block-size=1", "--output=used", tc.disk).Output())(t)
+	_, err := fmt.Sscanf(string(output), " Used\n%d", &used)
 	require.NoError(t, err)
 	mount(t, "-o", fmt.Sprint("remount,size=", used+free(used)), tc.disk)
 }
@@ -132,17 +138,22 @@ func TestEveryAlertAndPanelOnARealPrometheus(t *testing.T) {
 	// The consumers that go wrong come last by name, behind more than can be named.
 	var script strings.Builder
 	for n := range metrics.Named + 2 {
-		fmt.Fprintf(&script, "CREATE FEED @.a%[1]d; CREATE READER @.a%[1]d FROM @.a%[1]d; CREATE SUBSCRIPTION @.a%[1]d FROM @.a%[1]d;", n)
+		fmt.Fprintf(&script, "CREATE FEED @.a%[1]d; CREATE READER @.a%[1]d FROM @.a%[1]d;", n)
+		fmt.Fprintf(&script, "CREATE SUBSCRIPTION @.a%[1]d FROM @.a%[1]d;", n)
 	}
 	d := tc.newDomain(t, script.String()+`
 		CREATE FEED @.old; CREATE READER @.slow FROM @.old; CREATE SUBSCRIPTION @.delayed FROM @.old DELIVERY DELAY 2h;
-		CREATE FEED @.brief; SET HISTORY POLICY ON FEED @.brief EXPIRE AFTER 70m; CREATE SUBSCRIPTION @.stopped FROM @.brief;
-		CREATE FEED @.small; SET HISTORY POLICY ON FEED @.small MAX RETAINED BYTES 100000; CREATE READER @.swamped FROM @.small;
-		CREATE FEED @.quiet; CREATE SUBSCRIPTION @.prompt FROM @.quiet; CREATE SUBSCRIPTION @.picky FROM @.a0 MAX DELIVERY ATTEMPTS 1;
+		CREATE FEED @.brief; SET HISTORY POLICY ON FEED @.brief EXPIRE AFTER 70m;
+		CREATE SUBSCRIPTION @.stopped FROM @.brief;
+		CREATE FEED @.small; SET HISTORY POLICY ON FEED @.small MAX RETAINED BYTES 100000;
+		CREATE READER @.swamped FROM @.small;
+		CREATE FEED @.quiet; CREATE SUBSCRIPTION @.prompt FROM @.quiet;
+		CREATE SUBSCRIPTION @.picky FROM @.a0 MAX DELIVERY ATTEMPTS 1;
 		CREATE FEED @.doomed; DEFINE STATESTORE @.latest FROM FEED @.doomed; DEFINE STATESTORE @.known KEYS n;
 		CREATE PIPE @.join FROM FEED @.a1 TO FEED @.out ENRICH STATESTORE @.known BY KEY MISS QUARANTINE @.bad`)
 	// This one's Subscription covers its own output, which it never reads.
-	loop := tc.newDomain(t, "CREATE SUBSCRIPTION @.all FROM DOMAIN @; CREATE PIPE @.copy FROM SUBSCRIPTION @.all TO FEED @.out")
+	loop := tc.newDomain(t,
+		"CREATE SUBSCRIPTION @.all FROM DOMAIN @; CREATE PIPE @.copy FROM SUBSCRIPTION @.all TO FEED @.out")
 	put := func(feed, payload string) { tc.put(t, d.name(feed), content("k", payload)) }
 	expect := func(alerts ...string) {
 		t.Helper()
@@ -156,8 +167,11 @@ func TestEveryAlertAndPanelOnARealPrometheus(t *testing.T) {
 	tc.drain(t, d.name("@.prompt"))
 	loop.send("k", "early")
 	loop.catchUp("@.copy")
-	tc.await(`count(up == 1) == 4`, `count(whitewater_consumers_unmeasured == 0) == 3`, `count(whitewater_storage_peer_live == 1) == 6`,
-		d.name(`whitewater_consumer_lag_records{name="@.slow"} == 1`), d.name(`whitewater_pipe_quarantined_records_total{pipe="@.join"} == 0`))
+	tc.await(`count(up == 1) == 4`,
+		`count(whitewater_consumers_unmeasured == 0) == 3`,
+		`count(whitewater_storage_peer_live == 1) == 6`,
+		d.name(`whitewater_consumer_lag_records{name="@.slow"} == 1`),
+		d.name(`whitewater_pipe_quarantined_records_total{pipe="@.join"} == 0`))
 	expect()
 
 	t.Log("An hour passes, and consumers and Pipes go wrong.")
@@ -169,9 +183,11 @@ func TestEveryAlertAndPanelOnARealPrometheus(t *testing.T) {
 		put("@.small", strings.Repeat("x", 10_000))
 	}
 	put("@.a0", "poison")
-	picky := tc.consume(t, client.ConsumerConfig{Subscription: d.name("@.picky")}, func(context.Context, api.Record) error { return errors.New("poison") })
+	alwaysFail := func(context.Context, api.Record) error { return errors.New("poison") }
+	picky := tc.consume(t, client.ConsumerConfig{Subscription: d.name("@.picky")}, alwaysFail)
 	put("@.a1", "a key that is not known")
-	require.NoError(t, sendNumbered(t.Context(), tc.newProducer(t, client.ProducerConfig{Feed: d.name("@.in")}), 0, 100, false))
+	producer := tc.newProducer(t, client.ProducerConfig{Feed: d.name("@.in")})
+	require.NoError(t, sendNumbered(t.Context(), producer, 0, 100, false))
 	require.Len(t, d.read("@.in"), 100)
 	d.requireRefused("CREATE FEED @.in", "exists")
 	d.run("DROP FEED @.doomed")
@@ -179,11 +195,15 @@ func TestEveryAlertAndPanelOnARealPrometheus(t *testing.T) {
 	loop.send("k", "late")
 	// Its rule looks back ten minutes, so it stays.
 	const missed = "PipeQuarantineGrowing @.join"
-	expect("ConsumerLagging @.slow", "ConsumerLagging @.stopped", "LagNearRetention @.stopped", "LagNearRetention @.swamped",
+	expect("ConsumerLagging @.slow", "ConsumerLagging @.stopped",
+		"LagNearRetention @.stopped", "LagNearRetention @.swamped",
 		"QuarantineGrowing @.picky", missed, loop.name("PipeStuck @.copy"))
-	tc.await(`sum(whitewater_gateway_appended_records_total) == 119`, `sum(whitewater_gateway_append_seconds_count) >= 20`,
-		d.name(`whitewater_feed_appended_records_total{feed="@.in"} == 100`), d.name(`whitewater_index_stalled{name="@.latest"}`),
-		fmt.Sprint(`max(count by (__name__, instance, kind) ({__name__=~"whitewater_.*", name=~"d.*"} or {feed!=""} or {pipe!=""})) == `, metrics.Named))
+	tc.await(`sum(whitewater_gateway_appended_records_total) == 119`,
+		`sum(whitewater_gateway_append_seconds_count) >= 20`,
+		d.name(`whitewater_feed_appended_records_total{feed="@.in"} == 100`),
+		d.name(`whitewater_index_stalled{name="@.latest"}`),
+		fmt.Sprint(`max(count by (__name__, instance, kind) `+
+			`({__name__=~"whitewater_.*", name=~"d.*"} or {feed!=""} or {pipe!=""})) == `, metrics.Named))
 
 	t.Log("What the runbooks say to do clears the alerts.")
 	picky.stop()
@@ -205,16 +225,20 @@ func TestEveryAlertAndPanelOnARealPrometheus(t *testing.T) {
 	require.NoError(t, tc.stops[3]())
 	put("@.in", "for two replicas")
 	expect("ReplicasMissing", "NodeDown node-3", "ScrapeFailing "+tc.targets[2], missed)
-	tc.await(d.name(`whitewater_storage_feed_lag_entries{feed="@.in"} > 0`), `whitewater_storage_peer_lag_entries{peer="node-3"} > 0`)
+	tc.await(d.name(`whitewater_storage_feed_lag_entries{feed="@.in"} > 0`),
+		`whitewater_storage_peer_lag_entries{peer="node-3"} > 0`)
 	require.NoError(t, tc.stops[2]())
-	expect("RangeQuorumLost node-1", "ControlQuorumLost", "ScrapeFailing "+tc.targets[1], "ScrapeFailing "+tc.targets[2], missed)
+	expect("RangeQuorumLost node-1", "ControlQuorumLost",
+		"ScrapeFailing "+tc.targets[1], "ScrapeFailing "+tc.targets[2], missed)
 
 	for _, rule := range alertRules(t) {
 		require.True(t, tc.raised[rule.Alert], "nothing here raises %s", rule.Alert)
 	}
 	tc.checkPanels()
-	documented := regexp.MustCompile("(?m)^\\| `\\w+` \\| (gauge|counter|histogram) .*").FindAllString(readDocs(t, "metrics.md"), -1)
-	require.Equal(t, strings.Join(slices.Sorted(slices.Values(tc.table())), "\n"), strings.Join(documented, "\n"), "the table of docs/metrics.md")
+	tableRow := regexp.MustCompile("(?m)^\\| `\\w+` \\| (gauge|counter|histogram) .*")
+	documented := tableRow.FindAllString(readDocs(t, "metrics.md"), -1)
+	scraped := slices.Sorted(slices.Values(tc.table()))
+	require.Equal(t, strings.Join(scraped, "\n"), strings.Join(documented, "\n"), "the table of docs/metrics.md")
 }
 
 func TestEachAlertHasARunbook(t *testing.T) {
@@ -222,7 +246,8 @@ func TestEachAlertHasARunbook(t *testing.T) {
 	for _, rule := range alertRules(t) {
 		name := strings.TrimPrefix(rule.Alert, "Whitewater")
 		require.Contains(t, runbooks, "\n## "+name+"\n")
-		require.True(t, strings.HasSuffix(rule.Annotations["runbook_url"], "/docs/runbooks.md#"+strings.ToLower(name)), rule.Alert)
+		anchor := "/docs/runbooks.md#" + strings.ToLower(name)
+		require.True(t, strings.HasSuffix(rule.Annotations["runbook_url"], anchor), rule.Alert)
 	}
 }
 
@@ -243,5 +268,6 @@ func TestComposeScrapesEveryServiceAndPublishesOnLoopback(t *testing.T) {
 	}
 	job := readYAML[prometheusConfig](t, deployPath(t, "observe/prometheus.yml")).Jobs[0]
 	require.ElementsMatch(t, members, job.Static[0].Targets)
-	require.Contains(t, string(must(os.ReadFile(deployPath(t, "compose/services.yml")))(t)), "WHITEWATER_METRICS_KEY: "+job.Authorization.Credentials)
+	services := string(must(os.ReadFile(deployPath(t, "compose/services.yml")))(t))
+	require.Contains(t, services, "WHITEWATER_METRICS_KEY: "+job.Authorization.Credentials)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,7 +61,8 @@ func TestANodeIsDrainedRetiredAndReplaced(t *testing.T) {
 	tc.wcl(t, "SPLIT FEED %s", feed)
 	want = append(want, tc.putNumbered(t, feed, 8, 8)...)
 	safe := func() bool {
-		return decodeJSON[api.NodeMetrics](t, rawRequest(t, http.MethodGet, tc.endpoints[0]+api.RouteNodeMetrics, nil).body).Storage.SafeToRemove
+		answer := httpGet(t, tc.endpoints[0]+api.RouteNodeMetrics).body
+		return decodeJSON[api.NodeMetrics](t, answer).Storage.SafeToRemove
 	}
 
 	require.ErrorIs(t, tc.UndrainStorageNode(ctx, "node-1"), api.NotFound)

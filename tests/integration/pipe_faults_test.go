@@ -46,7 +46,8 @@ func TestPipesTakeEffectOnceWhileProcessesDieAndTheSourceSplits(t *testing.T) {
 	}
 	d.run(`CREATE PIPE @.forward FROM FEED @.in TO FEED @.copy;
 		CREATE PIPE @.enrich FROM FEED @.in TO FEED @.out ENRICH STATESTORE @.shops BY JSON shop MISS QUARANTINE @.bad;
-		CREATE PIPE @.window FROM FEED @.in WINDOW 5s WATERMARK 1d IDLE 1d BY JSON shop SUM JSON total EMIT TO FEED @.totals`)
+		CREATE PIPE @.window FROM FEED @.in
+			WINDOW 5s WATERMARK 1d IDLE 1d BY JSON shop SUM JSON total EMIT TO FEED @.totals`)
 
 	faulting, faultsOver := context.WithCancel(t.Context())
 	var working sync.WaitGroup
@@ -65,7 +66,8 @@ func TestPipesTakeEffectOnceWhileProcessesDieAndTheSourceSplits(t *testing.T) {
 				return
 			}
 			if n%max(*pipeRecords/1000, 1) == 0 {
-				process.Sleep(faulting, time.Duration(*faultRounds)*20*time.Millisecond) // so that the load outlasts the faults
+				// The pause makes the load outlast the faults.
+				process.Sleep(faulting, time.Duration(*faultRounds)*20*time.Millisecond)
 			}
 		}
 	})
@@ -74,7 +76,9 @@ func TestPipesTakeEffectOnceWhileProcessesDieAndTheSourceSplits(t *testing.T) {
 	before := d.await("@.enrich", func(now api.Pipe) bool { return now.Counts != nil && now.Counts.Consumed > 0 })
 	sleeper := tc.nodes.Host(*before.ComputeOwner).Processes(harness.Pipes)
 	require.NoError(t, sleeper.Freeze())
-	d.await("@.enrich", func(now api.Pipe) bool { return now.ComputeEpoch > before.ComputeEpoch && now.State == api.PipeRunning })
+	d.await("@.enrich", func(now api.Pipe) bool {
+		return now.ComputeEpoch > before.ComputeEpoch && now.State == api.PipeRunning
+	})
 	require.NoError(t, sleeper.Thaw())
 	tc.injectAll(t, harness.PipeFaults(), func() {
 		eventually(t, func() error { _, err := d.SplitFeed(t.Context(), d.name("@.in")); return err })
@@ -90,7 +94,10 @@ func TestPipesTakeEffectOnceWhileProcessesDieAndTheSourceSplits(t *testing.T) {
 	d.checkSales(func(int, string, api.Record) {}, "@.copy")
 	d.checkSales(func(n int, feed string, record api.Record) {
 		matched, row := feed == "@.out", string(record.Metadata[api.EnrichPayload])
-		if shop := n % shops; shop != shops-1 && matched != (shop%2 == 0) || matched != (row == fmt.Sprint("shop ", shop)) {
+		shop := n % shops
+		wrongFeed := shop != shops-1 && matched != (shop%2 == 0)
+		wrongRow := matched != (row == fmt.Sprint("shop ", shop))
+		if wrongFeed || wrongRow {
 			t.Fatalf("sale %d is in %s with the row %q", n, feed, row)
 		}
 	}, "@.out", "@.bad")
@@ -107,7 +114,9 @@ func (d testDomain) checkSales(also func(n int, feed string, record api.Record),
 		for record, err := range d.Records(d.t.Context(), api.StreamRead{Feed: d.name(feed)}) {
 			require.NoError(d.t, err)
 			n := int(record.EventTime.Time().Sub(salesBegin).Milliseconds())
-			if want := sale(n); seen[n] || n < next[n%shops] || string(want.Payload) != string(record.Payload) || string(want.Key) != string(record.Key) {
+			want := sale(n)
+			changed := string(want.Payload) != string(record.Payload) || string(want.Key) != string(record.Key)
+			if seen[n] || n < next[n%shops] || changed {
 				d.t.Fatalf("sale %d in %s is repeated, out of order or changed: %s", n, feed, record.Payload)
 			}
 			seen[n], next[n%shops] = true, n
@@ -121,7 +130,8 @@ func (d testDomain) checkSales(also func(n int, feed string, record api.Record),
 		}
 	}
 	if len(missing) > 0 {
-		d.t.Fatalf("%d sales are missing from %v, from %d to %d", len(missing), feeds, missing[0], missing[len(missing)-1])
+		d.t.Fatalf("%d sales are missing from %v, from %d to %d",
+			len(missing), feeds, missing[0], missing[len(missing)-1])
 	}
 }
 

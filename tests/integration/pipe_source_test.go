@@ -75,7 +75,8 @@ func TestAPipeAndMembersThatRaceGetEachRecordOnce(t *testing.T) {
 
 func TestAPipeThatExpiryOvertakesGoesOnAndCountsTheGap(t *testing.T) {
 	t.Parallel()
-	d := manyRanges(t).newDomain(t, "CREATE PIPE @.p FROM FEED @.in TO FEED @.out; CREATE PIPE @.w FROM FEED @.in WINDOW 1h COUNT")
+	d := manyRanges(t).newDomain(t,
+		"CREATE PIPE @.p FROM FEED @.in TO FEED @.out; CREATE PIPE @.w FROM FEED @.in WINDOW 1h COUNT")
 	both := func() [2]api.PipeCounts { return [2]api.PipeCounts{d.catchUp("@.p"), d.catchUp("@.w")} }
 	expireAll := func() {
 		d.run("SET HISTORY POLICY ON FEED @.in EXPIRE AFTER 1ms")

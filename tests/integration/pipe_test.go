@@ -3,7 +3,6 @@ package integration
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -67,7 +66,8 @@ func (d testDomain) catchUp(pipe string) api.PipeCounts {
 func (d testDomain) await(pipe string, holds func(api.Pipe) bool) (now api.Pipe) {
 	d.t.Helper()
 	eventually(d.t, func() (err error) {
-		if now, err = d.Pipe(d.name(pipe)).Describe(d.t.Context()); err == nil && !holds(now) {
+		now, err = d.Pipe(d.name(pipe)).Describe(d.t.Context())
+		if err == nil && !holds(now) {
 			err = fmt.Errorf("it stands at %+v", now.PipeProgress)
 		}
 		return err
@@ -78,16 +78,24 @@ func (d testDomain) await(pipe string, holds func(api.Pipe) bool) (now api.Pipe)
 func (d testDomain) move(pipe string) {
 	d.t.Helper()
 	owner := *d.await(pipe, func(now api.Pipe) bool { return now.ComputeOwner != nil }).ComputeOwner
-	d.run("MOVE PIPE COMPUTE " + pipe + " TO NODE " + map[bool]string{true: "node-2", false: "node-1"}[owner == "node-1"])
+	target := "node-1"
+	if owner == target {
+		target = "node-2"
+	}
+	d.run("MOVE PIPE COMPUTE " + pipe + " TO NODE " + target)
 }
 
 func TestAForwardPipeCopiesRecordsAndKeepsItsPlace(t *testing.T) {
 	t.Parallel()
-	d := manyRanges(t).newDomain(t, "CREATE SUBSCRIPTION @.s FROM @.in; CREATE PIPE @.p FROM SUBSCRIPTION @.s TO FEED @.out")
+	d := manyRanges(t).newDomain(t,
+		"CREATE SUBSCRIPTION @.s FROM @.in; CREATE PIPE @.p FROM SUBSCRIPTION @.s TO FEED @.out")
 	d.put(t, d.name("@.in"), api.Content{Key: []byte("a"), Payload: []byte("1"), Metadata: map[string][]byte{"m": {0}}})
 	d.catchUp("@.p")
 	in, out := d.read("@.in")[0], d.read("@.out")[0]
-	require.Equal(t, []any{in.Key, in.Payload, in.Metadata, in.EventTime}, []any{out.Key, out.Payload, out.Metadata, out.EventTime})
+	require.Equal(t, in.Key, out.Key)
+	require.Equal(t, in.Payload, out.Payload)
+	require.Equal(t, in.Metadata, out.Metadata)
+	require.Equal(t, in.EventTime, out.EventTime)
 
 	d.run("PAUSE PIPE @.p; PAUSE PIPE @.p")
 	d.send("a", "2", "3")
@@ -101,7 +109,8 @@ func TestAForwardPipeCopiesRecordsAndKeepsItsPlace(t *testing.T) {
 	d.catchUp("@.q")
 	d.requireRefused("DROP SUBSCRIPTION @.s", d.name("@.q"))
 	d.requireRefused("DROP FEED @.out", d.name("@.q"))
-	require.Contains(t, string(rawRequest(t, http.MethodGet, d.endpoints[0]+api.RoutePipeDemand, nil).body), d.name(`{"pipe":"@.q","domain":"@","operation":"forward"`))
+	demand := string(httpGet(t, d.endpoints[0]+api.RoutePipeDemand).body)
+	require.Contains(t, demand, d.name(`{"pipe":"@.q","domain":"@","operation":"forward"`))
 
 	d.run("DROP PIPE @.q")
 	d.send("a", "4")
@@ -112,13 +121,16 @@ func TestAForwardPipeCopiesRecordsAndKeepsItsPlace(t *testing.T) {
 
 func TestABadRecordIsCountedAndABlockedPipeSaysWhy(t *testing.T) {
 	t.Parallel()
-	d := oneRange(t).newDomain(t, `SET SCHEMA ON FEED @.out VALUE JSONSCHEMA DEFINITION '{"properties":{"n":{"maximum":10}}}' ENFORCED`)
+	d := oneRange(t).newDomain(t,
+		`SET SCHEMA ON FEED @.out VALUE JSONSCHEMA DEFINITION '{"properties":{"n":{"maximum":10}}}' ENFORCED`)
 	d.send("k", `{"n":9}`)
-	d.run(`CREATE PIPE @.p FROM FEED @.in START AT NOW TO FEED @.out WHERE 'payload.n > 1' SELECT '{"n": payload.n, "k": key}'`)
+	d.run(`CREATE PIPE @.p FROM FEED @.in START AT NOW TO FEED @.out ` +
+		`WHERE 'payload.n > 1' SELECT '{"n": payload.n, "k": key}'`)
 	d.send("k", `{"n":1}`, `{"n":11}`, "not JSON", `{"n":2.5}`)
 	counts := d.catchUp("@.p")
 	require.Contains(t, counts.LastSkip, "not JSON")
-	require.Equal(t, api.PipeCounts{Consumed: 4, Written: 1, Filtered: 1, Unreadable: 1, Refused: 1, LastSkip: counts.LastSkip}, counts)
+	want := api.PipeCounts{Consumed: 4, Written: 1, Filtered: 1, Unreadable: 1, Refused: 1, LastSkip: counts.LastSkip}
+	require.Equal(t, want, counts)
 	require.Equal(t, `{"k":"k","n":2.5}`, payloads(d.read("@.out")))
 
 	d.run("SEAL FEED @.out")
@@ -137,7 +149,8 @@ func TestAReplayCarriesOutWhatTheJournalDecided(t *testing.T) {
 	require.NoError(t, err)
 	d.send("k", `{"id":7,"mail":"a@b"}`, `{"id":8}`)
 	// The entry is committed, and its match is written, but its miss cannot be.
-	d.run("SEAL FEED @.bad; CREATE PIPE @.p FROM FEED @.in TO FEED @.out ENRICH STATESTORE @.rows STRICT BY JSON id MISS QUARANTINE @.bad")
+	d.run("SEAL FEED @.bad; CREATE PIPE @.p FROM FEED @.in TO FEED @.out " +
+		"ENRICH STATESTORE @.rows STRICT BY JSON id MISS QUARANTINE @.bad")
 	blockedOnTheMiss := func(now api.Pipe) bool { return strings.Contains(now.Problem, d.name("@.bad")) }
 	d.await("@.p", blockedOnTheMiss)
 	_, err = rows.Put(t.Context(), "8", "Bo")
@@ -146,10 +159,19 @@ func TestAReplayCarriesOutWhatTheJournalDecided(t *testing.T) {
 	d.await("@.p", blockedOnTheMiss)
 	out := d.read("@.out")
 	require.Len(t, out, 1, "a second lookup would have found the new row")
-	require.Equal(t, map[string][]byte{"enrich.matched": []byte("true"), "enrich.seq": []byte("1"), "enrich.payload": []byte("Ann")}, out[0].Metadata)
+	want := map[string][]byte{
+		"enrich.matched": []byte("true"),
+		"enrich.seq":     []byte("1"),
+		"enrich.payload": []byte("Ann"),
+	}
+	require.Equal(t, want, out[0].Metadata)
 
 	d.run("DROP PIPE @.p; CREATE FEED @.named")
-	plan := client.FromFeed(d.name("@.in")).Select(`string(row_raw)`).Enrich(rows.Name(), api.JSONField("mail"), d.name("@.named")).Named("mail").DropMisses()
+	plan := client.FromFeed(d.name("@.in")).
+		Select(`string(row_raw)`).
+		Enrich(rows.Name(), api.JSONField("mail"), d.name("@.named")).
+		Named("mail").
+		DropMisses()
 	_, err = d.Pipe(d.name("@.p")).Define(t.Context(), plan)
 	require.NoError(t, err)
 	require.Equal(t, api.PipeCounts{Consumed: 2, Written: 1, Missed: 1}, d.catchUp("@.p"))
@@ -165,7 +187,8 @@ func TestRevenuePerMinuteIsOneStatement(t *testing.T) {
 	d.move("@.revenue")
 	d.sendAt(noon.Add(59*time.Second), `{"total":"0.02"}`)
 	d.catchUp("@.revenue")
-	require.Regexp(t, `2020-01-01T12:00:00Z +2020-01-01T12:01:00Z +2 +20\.01`, d.wwctl(t, "", "pipe", "windows", d.name("@.revenue")).ok(t))
+	windows := d.wwctl(t, "", "pipe", "windows", d.name("@.revenue")).ok(t)
+	require.Regexp(t, `2020-01-01T12:00:00Z +2020-01-01T12:01:00Z +2 +20\.01`, windows)
 	d.run("DROP PIPE @.revenue; DROP FEED @.in; DROP FEED @.out; DROP FEED @.bad; DROP DOMAIN @")
 }
 
@@ -196,7 +219,8 @@ func TestPipesOnOneSubscriptionDivideItsRecords(t *testing.T) {
 
 func TestAPipeOverADomainSkipsWhatItWrites(t *testing.T) {
 	t.Parallel()
-	d := oneRange(t).newDomain(t, "CREATE SUBSCRIPTION @.s FROM DOMAIN @; CREATE PIPE @.p FROM SUBSCRIPTION @.s TO FEED @.out; CREATE FEED @.later")
+	d := oneRange(t).newDomain(t, "CREATE SUBSCRIPTION @.s FROM DOMAIN @; "+
+		"CREATE PIPE @.p FROM SUBSCRIPTION @.s TO FEED @.out; CREATE FEED @.later")
 	d.send("k", "1")
 	d.put(t, d.name("@.later"), content("k", "2"))
 	require.Equal(t, api.PipeCounts{Consumed: 2, Written: 2}, d.catchUp("@.p"))
@@ -257,7 +281,8 @@ func TestWindowsCloseOverASealedFeedAndOverADomain(t *testing.T) {
 	d := manyRanges(t).newDomain(t, "CREATE SUBSCRIPTION @.s FROM DOMAIN @; DEFINE STATESTORE @.panes KEYS pane, key")
 	d.send("k", "1")
 	d.put(t, d.name("@.bad"), content("l", "2"))
-	d.run("SEAL FEED @.in; CREATE PIPE @.p FROM SUBSCRIPTION @.s TO STATESTORE @.panes WINDOW 100ms MAX_LATE 1s BY KEY COUNT EMIT TO FEED @.out")
+	d.run("SEAL FEED @.in; CREATE PIPE @.p FROM SUBSCRIPTION @.s TO STATESTORE @.panes " +
+		"WINDOW 100ms MAX_LATE 1s BY KEY COUNT EMIT TO FEED @.out")
 	d.await("@.p", func(now api.Pipe) bool { return now.Counts != nil && now.Counts.Written == 2 })
 	out := d.read("@.out")
 	require.ElementsMatch(t, []string{"\x03k", "\x03l"}, []string{string(out[0].Key), string(out[1].Key)})
@@ -265,7 +290,8 @@ func TestWindowsCloseOverASealedFeedAndOverADomain(t *testing.T) {
 
 func TestWindowsOutliveTheTrimmingOfTheirJournal(t *testing.T) {
 	t.Parallel()
-	d := oneRange(t).newDomain(t, "CREATE PIPE @.p FROM FEED @.in WINDOW 1s WATERMARK 1s GRACE 1h IDLE 1h BY KEY COUNT EMIT TO FEED @.out")
+	d := oneRange(t).newDomain(t,
+		"CREATE PIPE @.p FROM FEED @.in WINDOW 1s WATERMARK 1s GRACE 1h IDLE 1h BY KEY COUNT EMIT TO FEED @.out")
 	noon := time.Date(2020, 1, 1, 12, 0, 0, 0, time.UTC)
 	d.sendAt(noon.Add(time.Minute), "")
 	d.catchUp("@.p")
@@ -294,7 +320,8 @@ func TestEnrichFindsRowsByTypedColumns(t *testing.T) {
 	t.Parallel()
 	d := oneRange(t).newDomain(t, `DEFINE STATESTORE @.rows COLUMNS id INTEGER, at TIMESTAMP PRIMARY KEY id KEYS at;
 		DEFINE STATESTORE @.lines COLUMNS id INTEGER, line INTEGER PRIMARY KEY id, line`)
-	must(d.Mutate(t.Context(), api.Mutate{Store: d.name("@.rows"), Ops: []api.RowOp{{Kind: api.PutRow, Payload: []byte(`{"id":7,"at":"2026-01-31T08:00:00Z"}`)}}}))(t)
+	row := api.RowOp{Kind: api.PutRow, Payload: []byte(`{"id":7,"at":"2026-01-31T08:00:00Z"}`)}
+	must(d.Mutate(t.Context(), api.Mutate{Store: d.name("@.rows"), Ops: []api.RowOp{row}}))(t)
 	d.send("k", `{"id":7}`, `{"id":"7"}`, `{"id":8}`, `{"id":"x"}`, `{"at":"2026-01-31T09:00:00+01:00"}`)
 	d.run(`CREATE PIPE @.p FROM FEED @.in TO FEED @.out ENRICH STATESTORE @.rows BY JSON id MISS DROP;
 		CREATE PIPE @.q FROM FEED @.in TO FEED @.bad ENRICH STATESTORE @.rows NAMED at BY JSON at MISS DROP`)
@@ -302,7 +329,8 @@ func TestEnrichFindsRowsByTypedColumns(t *testing.T) {
 	require.Equal(t, `{"id":7} {"id":"7"}`, payloads(d.read("@.out")))
 	d.catchUp("@.q")
 	require.Equal(t, `{"at":"2026-01-31T09:00:00+01:00"}`, payloads(d.read("@.bad")))
-	d.requireRefused("CREATE PIPE @.r FROM FEED @.in TO FEED @.out ENRICH STATESTORE @.lines BY JSON id", "has 2 columns")
+	d.requireRefused("CREATE PIPE @.r FROM FEED @.in TO FEED @.out ENRICH STATESTORE @.lines BY JSON id",
+		"has 2 columns")
 }
 
 func TestEnrichWaitsForAStoreThatIsStillBuilding(t *testing.T) {
@@ -318,6 +346,7 @@ func TestEnrichWaitsForAStoreThatIsStillBuilding(t *testing.T) {
 	}
 	must(producer.Flush(t.Context()))(t)
 	d.send(fmt.Sprint(rows), "the last row's")
-	d.run("DEFINE STATESTORE @.rows FROM FEED @.many; CREATE PIPE @.p FROM FEED @.in TO FEED @.out ENRICH STATESTORE @.rows BY KEY MISS DROP")
+	d.run("DEFINE STATESTORE @.rows FROM FEED @.many; " +
+		"CREATE PIPE @.p FROM FEED @.in TO FEED @.out ENRICH STATESTORE @.rows BY KEY MISS DROP")
 	require.Equal(t, api.PipeCounts{Consumed: 1, Written: 1}, d.catchUp("@.p"))
 }

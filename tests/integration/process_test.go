@@ -104,7 +104,8 @@ func TestOneNodeMayDieButNotTwo(t *testing.T) {
 	pending, err := p.Send(t.Context(), numbered(0))
 	require.NoError(t, err)
 	lone := api.FeedAppend{RequestID: uuid.New(), Feed: feed, WriterSessionID: uuid.New(), Content: content("k", "v")}
-	require.Equal(t, http.StatusServiceUnavailable, rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteFeedAppend, jsonOf(t, lone)).status)
+	answer := httpPost(t, tc.endpoints[0]+api.RouteFeedAppend, jsonOf(t, lone)).status
+	require.Equal(t, http.StatusServiceUnavailable, answer)
 	require.EqualValues(t, 299, p.LastAcknowledgedOffset())
 
 	require.NoError(t, nodes.Start(t.Context()))
@@ -117,7 +118,8 @@ func TestDevSaysWhatIsInItsWay(t *testing.T) {
 	dev := func(dir string, port int) string {
 		ctx, cancel := context.WithTimeout(t.Context(), longWait)
 		defer cancel()
-		output, err := exec.CommandContext(ctx, serverBinary(t), "dev", "--dir", dir, "--port", strconv.Itoa(port)).CombinedOutput()
+		cmd := exec.CommandContext(ctx, serverBinary(t), "dev", "--dir", dir, "--port", strconv.Itoa(port))
+		output, err := cmd.CombinedOutput()
 		require.Error(t, err)
 		return string(output)
 	}
@@ -154,7 +156,8 @@ func startServiceCluster(t *testing.T) serviceCluster {
 	voters := fmt.Sprintf("c0=127.0.0.1:%d,c1=localhost:%d,c2=127.0.0.1:%d", port+10, port+20, port+30)
 	tc.start = func(service, name string, flags ...string) *proctest.Process {
 		p := &proctest.Process{LogPath: filepath.Join(tc.dir, name+".log"), Argv: append([]string{
-			serverBinary(t), service, "--node-id", name, "--control-nodes", voters, "--cluster-secret", "a secret that only this test knows",
+			serverBinary(t), service, "--node-id", name, "--control-nodes", voters,
+			"--cluster-secret", "a secret that only this test knows",
 		}, flags...)}
 		showLogsOnFailure(t, p)
 		require.NoError(t, p.Start())
@@ -164,7 +167,9 @@ func startServiceCluster(t *testing.T) serviceCluster {
 	for n := range 3 {
 		control, storage := fmt.Sprint("c", n), fmt.Sprint("s", n)
 		tc.control = append(tc.control, tc.start("control", control, "--data-dir", filepath.Join(tc.dir, control)))
-		tc.storage = append(tc.storage, tc.start("storage", storage, "--data-dir", filepath.Join(tc.dir, storage), "--bind-addr", fmt.Sprint("127.0.0.1:", port+40+n)))
+		dir := filepath.Join(tc.dir, storage)
+		addr := fmt.Sprint("127.0.0.1:", port+40+n)
+		tc.storage = append(tc.storage, tc.start("storage", storage, "--data-dir", dir, "--bind-addr", addr))
 	}
 	addr := fmt.Sprint("127.0.0.1:", port)
 	tc.gateway = tc.start("gateway", "g0", "--bind-addr", addr, "--admin-api-key", api.DevelopmentKey)

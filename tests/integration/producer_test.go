@@ -115,7 +115,8 @@ func TestAFeedOfOneRangeResumesExactly(t *testing.T) {
 	require.EqualValues(t, 999, p.ResumeAfter())
 
 	var replayed client.Result
-	_, err := p.Send(t.Context(), client.Message{Key: []byte("k"), Offset: 999, OnDone: func(r client.Result, _ error) { replayed = r }})
+	onDone := func(r client.Result, _ error) { replayed = r }
+	_, err := p.Send(t.Context(), client.Message{Key: []byte("k"), Offset: 999, OnDone: onDone})
 	require.NoError(t, err)
 	_, err = p.Flush(t.Context())
 	require.NoError(t, err)

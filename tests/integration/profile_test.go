@@ -29,7 +29,8 @@ func TestAnAdminTakesEachKindOfProfile(t *testing.T) {
 		api.ProfileCPU: "nanoseconds", api.ProfileBlock: "contentions", api.ProfileMutex: "contentions",
 		api.ProfileHeap: "inuse_space", api.ProfileAllocs: "alloc_space", api.ProfileGoroutine: "storage.Run",
 	} {
-		profile, err := tc.Profile(t.Context(), api.ProfileRequest{Service: "storage", Node: "node-2", Kind: kind, Seconds: 1})
+		request := api.ProfileRequest{Service: "storage", Node: "node-2", Kind: kind, Seconds: 1}
+		profile, err := tc.Profile(t.Context(), request)
 		require.NoError(t, err, kind)
 		require.Contains(t, gunzip(t, profile), unit, kind)
 	}

@@ -52,7 +52,8 @@ type alertRule struct {
 }
 
 func alertRules(t *testing.T) []alertRule {
-	return readYAML[struct{ Groups []struct{ Rules []alertRule } }](t, deployPath(t, "observe/alerts.yml")).Groups[0].Rules
+	type ruleFile struct{ Groups []struct{ Rules []alertRule } }
+	return readYAML[ruleFile](t, deployPath(t, "observe/alerts.yml")).Groups[0].Rules
 }
 
 // prometheus is the real program, with the shipped configuration and rules.
@@ -78,7 +79,13 @@ func startPrometheus(t *testing.T, port int, targets []string) *prometheus {
 	showLogsOnFailure(t, process)
 	require.NoError(t, process.Start())
 	t.Cleanup(process.Kill)
-	return &prometheus{t: t, url: "http://" + addr + "/api/v1/", began: time.Now(), raised: map[string]bool{}, described: map[string]gjson.Result{}}
+	return &prometheus{
+		t:         t,
+		url:       "http://" + addr + "/api/v1/",
+		began:     time.Now(),
+		raised:    map[string]bool{},
+		described: map[string]gjson.Result{},
+	}
 }
 
 // get takes parameters' names and values in turn.
@@ -93,7 +100,8 @@ func (p *prometheus) get(route string, parameters ...string) (gjson.Result, erro
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	return gjson.GetBytes(body, "data"), cmp.Or(err, errUnless(response.StatusCode == http.StatusOK, "%s %v: %s", route, parameters, body))
+	refusal := errUnless(response.StatusCode == http.StatusOK, "%s %v: %s", route, parameters, body)
+	return gjson.GetBytes(body, "data"), cmp.Or(err, refusal)
 }
 
 // await waits until each expression has a result.
@@ -122,14 +130,17 @@ func (p *prometheus) expect(want ...string) {
 		for _, rule := range data.Get("groups.0.rules").Array() {
 			require.Equal(p.t, "ok", rule.Get("health").Str, rule.Raw)
 			for _, alert := range rule.Get("alerts").Array() {
-				require.NotRegexp(p.t, `<|  | $`, alert.Get("annotations.summary").Str, "it uses a label that the alert lacks")
+				summary := alert.Get("annotations.summary").Str
+				require.NotRegexp(p.t, `<|  | $`, summary, "it uses a label that the alert lacks")
 				labels := alert.Get("labels").Map()
 				subject := cmp.Or(labels["name"].Str, labels["pipe"].Str, labels["node"].Str, labels["instance"].Str)
-				got = append(got, strings.TrimSpace(strings.TrimPrefix(labels["alertname"].Str, "Whitewater")+" "+subject))
+				name := strings.TrimPrefix(labels["alertname"].Str, "Whitewater")
+				got = append(got, strings.TrimSpace(name+" "+subject))
 			}
 		}
 		slices.Sort(got)
-		return errUnless(slices.Equal(slices.Compact(got), slices.Sorted(slices.Values(want))), "the alerts are %q, and should be %q", got, want)
+		same := slices.Equal(slices.Compact(got), slices.Sorted(slices.Values(want)))
+		return errUnless(same, "the alerts are %q, and should be %q", got, want)
 	})
 	for _, alert := range want {
 		p.raised["Whitewater"+strings.Fields(alert)[0]] = true
@@ -157,12 +168,15 @@ func (p *prometheus) checkQuery(expression, legend string) {
 	eventually(p.t, func() error {
 		data, err := p.get("query_range", "query", strings.ReplaceAll(expression, "$__rate_interval", "1m"),
 			"start", fmt.Sprint(p.began.Unix()), "end", fmt.Sprint(time.Now().Unix()), "step", "500ms")
-		hasNumber := slices.ContainsFunc(data.Get("result.#.values.#.1|@flatten").Array(), func(v gjson.Result) bool { return v.Str != "NaN" })
+		values := data.Get("result.#.values.#.1|@flatten").Array()
+		hasNumber := slices.ContainsFunc(values, func(v gjson.Result) bool { return v.Str != "NaN" })
 		filled := legend
 		for label, value := range data.Get("result.0.metric").Map() {
 			filled = strings.ReplaceAll(filled, "{{"+label+"}}", value.Str)
 		}
-		return cmp.Or(err, errUnless(hasNumber, "no data for %s", expression), errUnless(!strings.Contains(filled, "{{"), "%s lacks a label of %q", expression, legend))
+		return cmp.Or(err,
+			errUnless(hasNumber, "no data for %s", expression),
+			errUnless(!strings.Contains(filled, "{{"), "%s lacks a label of %q", expression, legend))
 	})
 }
 
@@ -174,7 +188,8 @@ func (p *prometheus) table() (rows []string) {
 			continue
 		}
 		services, labels := map[string]bool{}, map[string]bool{}
-		for _, series := range must(p.get("series", "match[]", fmt.Sprintf(`{__name__=~"%s(_count)?"}`, name)))(p.t).Array() {
+		selector := fmt.Sprintf(`{__name__=~"%s(_count)?"}`, name)
+		for _, series := range must(p.get("series", "match[]", selector))(p.t).Array() {
 			services[series.Get("service").Str] = true
 			for label := range series.Map() {
 				if !slices.Contains([]string{"__name__", "job", "instance", "service", "node"}, label) {
@@ -183,7 +198,8 @@ func (p *prometheus) table() (rows []string) {
 			}
 		}
 		list := func(set map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(set)), ", ") }
-		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | %s | %s |", short, description.Get("0.type").Str, list(services), list(labels), description.Get("0.help").Str))
+		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | %s | %s |",
+			short, description.Get("0.type").Str, list(services), list(labels), description.Get("0.help").Str))
 	}
 	return rows
 }

@@ -63,7 +63,8 @@ func TestAFeedSplitsAndMergesOnDemandUnnoticed(t *testing.T) {
 		require.Equal(t, step.ranges, reshaped.Ranges)
 		require.Len(t, tc.placement(t, feed).RangeMap, step.ranges)
 	}
-	require.Equal(t, strings.Join(want, " "), payloads(tc.fetchPage(t, api.Fetch{Feed: feed, After: first.Cursor}).Records))
+	later := tc.fetchPage(t, api.Fetch{Feed: feed, After: first.Cursor}).Records
+	require.Equal(t, strings.Join(want, " "), payloads(later))
 	again, err := tc.AppendToFeed(t.Context(), once)
 	require.NoError(t, err)
 	require.Equal(t, first.Cursor, again.Cursor)
@@ -102,7 +103,9 @@ func TestAHotKeyIsIsolatedReportedAndThenForgotten(t *testing.T) {
 	t.Parallel()
 	tc := startCluster(t, func(_ int, s *cluster.Services) {
 		s.Control.Policy = control.DefaultPolicy()
-		s.Control.Policy.SplitBytesPerSecond, s.Control.Policy.SplitAfter, s.Control.Policy.MergeAfter = 4<<10, 0, 3*time.Second
+		s.Control.Policy.SplitBytesPerSecond = 4 << 10
+		s.Control.Policy.SplitAfter = 0
+		s.Control.Policy.MergeAfter = 3 * time.Second
 	})
 	feed, hotRecord := tc.newWriter(t), content("celebrity", "x")
 	p := tc.newProducer(t, client.ProducerConfig{Feed: feed})
@@ -112,7 +115,8 @@ func TestAHotKeyIsIsolatedReportedAndThenForgotten(t *testing.T) {
 	go func() {
 		n := 0
 		for pace := time.Tick(2 * time.Millisecond); ctx.Err() == nil; <-pace {
-			if _, err := p.Send(t.Context(), client.Message{Key: hotRecord.Key, Payload: hotRecord.Payload}); err == nil {
+			message := client.Message{Key: hotRecord.Key, Payload: hotRecord.Payload}
+			if _, err := p.Send(t.Context(), message); err == nil {
 				n++
 			}
 		}
@@ -125,7 +129,8 @@ func TestAHotKeyIsIsolatedReportedAndThenForgotten(t *testing.T) {
 	var hot []api.HotKey
 	eventually(t, func() (err error) {
 		hot, err = tc.HotKeys(t.Context(), feed)
-		return errors.Join(err, errUnless(len(hot) == 1 && hot[0].IsolatingBoundary == nil, "the hot keys are %+v", hot))
+		isolated := len(hot) == 1 && hot[0].IsolatingBoundary == nil
+		return errors.Join(err, errUnless(isolated, "the hot keys are %+v", hot))
 	})
 	require.Equal(t, client.TokenOf(hotRecord.Key), hot[0].Token)
 	require.Equal(t, hot[0].Token[:2], hot[0].RangeStart[:2])
@@ -138,13 +143,15 @@ func TestAHotKeyIsIsolatedReportedAndThenForgotten(t *testing.T) {
 	batches := 0
 	eventually(t, func() error {
 		batches++
-		answer := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWriterBatch, jsonOf(t, api.WriterBatch{Records: []api.WriterAppend{
+		url := tc.endpoints[0] + api.RouteWriterBatch
+		answer := httpPost(t, url, jsonOf(t, api.WriterBatch{Records: []api.WriterAppend{
 			{RequestID: uuid.New(), Writer: feed, SessionEpoch: 1, Content: content("nobody", "x")},
 			{RequestID: uuid.New(), Writer: feed, SessionEpoch: 1, Content: hotRecord},
 		}}))
 		require.Equal(t, http.StatusOK, answer.status, "%s", answer.body)
 		r := decodeJSON[api.BatchResult](t, answer.body)
-		return errUnless(!r.Results[0].Feedback.HotKey && r.Results[1].Feedback.HotKey && r.Feedback.RecommendedBatchCount == 8, "the answer is %+v", r)
+		onlyHotKeyFlagged := !r.Results[0].Feedback.HotKey && r.Results[1].Feedback.HotKey
+		return errUnless(onlyHotKeyFlagged && r.Feedback.RecommendedBatchCount == 8, "the answer is %+v", r)
 	})
 
 	split := len(tc.placement(t, feed).RangeMap)
@@ -155,7 +162,8 @@ func TestAHotKeyIsIsolatedReportedAndThenForgotten(t *testing.T) {
 	eventually(t, func() error {
 		hot, err := tc.HotKeys(t.Context(), feed)
 		ranges := len(tc.placement(t, feed).RangeMap)
-		return errors.Join(err, errUnless(len(hot) == 0 && ranges < split, "%d hot keys in %d ranges", len(hot), ranges))
+		cooled := len(hot) == 0 && ranges < split
+		return errors.Join(err, errUnless(cooled, "%d hot keys in %d ranges", len(hot), ranges))
 	})
 	require.Len(t, tc.readAll(t, feed), total)
 }
@@ -170,7 +178,7 @@ func TestDemandIsSummedOverTheRiverbed(t *testing.T) {
 		tc.wcl(t, "CREATE FEED %s.idle", domain)
 		tc.putNumbered(t, feed, 0, 10)
 		for _, endpoint := range tc.endpoints {
-			require.Equal(t, http.StatusOK, rawRequest(t, http.MethodGet, endpoint+api.RouteFeedRecords+"?limit=4&feed="+feed, nil).status)
+			require.Equal(t, http.StatusOK, httpGet(t, endpoint+api.RouteFeedRecords+"?limit=4&feed="+feed).status)
 		}
 	}
 	var term uint64
@@ -187,7 +195,7 @@ func TestDemandIsSummedOverTheRiverbed(t *testing.T) {
 		}
 		answers = nil
 		for _, endpoint := range tc.endpoints {
-			demand := decodeJSON[api.FeedDemand](t, rawRequest(t, http.MethodGet, endpoint+api.RouteFeedDemand, nil).body)
+			demand := decodeJSON[api.FeedDemand](t, httpGet(t, endpoint+api.RouteFeedDemand).body)
 			if sum := demand.Domains[domain]; sum.AppendedRecords != 10 || sum.ReplicatedCommits == 0 ||
 				sum.ReplicatedFrames < sum.ReplicatedCommits || sum.ReplicatedWireBytes <= sum.AppendedBytes {
 				return fmt.Errorf("the Domain has %+v", sum)
@@ -197,8 +205,10 @@ func TestDemandIsSummedOverTheRiverbed(t *testing.T) {
 		return nil
 	})
 	for _, demand := range answers {
-		row := demand.Feeds[slices.IndexFunc(demand.Feeds, func(row api.FeedDemandRow) bool { return row.Feed == feed })]
-		require.Equal(t, []uint64{10, 3, 12}, []uint64{row.AppendedRecords, row.ReadPages, row.RecordsRead}, demand.Scope)
+		isOurs := func(row api.FeedDemandRow) bool { return row.Feed == feed }
+		row := demand.Feeds[slices.IndexFunc(demand.Feeds, isOurs)]
+		counted := []uint64{row.AppendedRecords, row.ReadPages, row.RecordsRead}
+		require.Equal(t, []uint64{10, 3, 12}, counted, demand.Scope)
 		require.Positive(t, min(row.AppendedBytes, row.ReadBytes))
 		require.Equal(t, api.FeedDomainDemand{Feeds: 2, FeedCounters: row.FeedCounters}, demand.Domains[domain])
 	}

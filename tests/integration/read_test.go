@@ -3,7 +3,6 @@ package integration
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,7 +16,7 @@ import (
 func TestFetchOptions(t *testing.T) {
 	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
 		feed := tc.newFeed(t)
-		empty := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteTemporaryFetch, jsonOf(t, api.Fetch{Feed: feed, NewOnly: true}))
+		empty := httpPost(t, tc.endpoints[0]+api.RouteTemporaryFetch, jsonOf(t, api.Fetch{Feed: feed, NewOnly: true}))
 		require.JSONEq(t, `{"records":[],"next_cursor":null}`, string(empty.body))
 
 		var cursors []api.Cursor
@@ -45,7 +44,8 @@ func TestFetchOptions(t *testing.T) {
 			require.Equal(t, c.want, payloads(page.Records), "%+v", c.request)
 			require.Equal(t, cursors[c.next], *page.NextCursor, "%+v", c.request)
 		}
-		listed := rawRequest(t, http.MethodGet, fmt.Sprintf("%s%s?feed=%s&after=%s&limit=2", tc.endpoints[2], api.RouteFeedRecords, feed, cursors[2]), nil)
+		query := fmt.Sprintf("%s%s?feed=%s&after=%s&limit=2", tc.endpoints[2], api.RouteFeedRecords, feed, cursors[2])
+		listed := httpGet(t, query)
 		require.Equal(t, "3 4", payloads(decodeJSON[[]api.Record](t, listed.body)))
 	})
 }
@@ -56,7 +56,8 @@ func TestACursorFromTheFutureIsRefusedAndClosesNothing(t *testing.T) {
 	tc.put(t, feed, content("k", "1"))
 	first := tc.readAll(t, feed)[0]
 	const century = 3e18
-	_, err := tc.Fetch(t.Context(), api.Fetch{Feed: feed, After: order.Position{Stamp: order.Stamp(first.IngestTime) + century}.Cursor(first.Source.FeedID)})
+	future := order.Position{Stamp: order.Stamp(first.IngestTime) + century}
+	_, err := tc.Fetch(t.Context(), api.Fetch{Feed: feed, After: future.Cursor(first.Source.FeedID)})
 	require.ErrorIs(t, err, api.InvalidCursor)
 
 	tc.put(t, feed, content("k", "2"))
@@ -69,7 +70,8 @@ func TestALongPollIsWokenByAMatchingRecord(t *testing.T) {
 		var poll errgroup.Group
 		var page api.Page
 		poll.Go(func() (err error) {
-			page, err = tc.Fetch(t.Context(), api.Fetch{Feed: feed, WaitMillis: 30_000, AfterEventTime: new(api.Nanos(10))})
+			request := api.Fetch{Feed: feed, WaitMillis: 30_000, AfterEventTime: new(api.Nanos(10))}
+			page, err = tc.Fetch(t.Context(), request)
 			return err
 		})
 		for eventTime := range api.Nanos(11) {
@@ -94,7 +96,8 @@ func TestEveryReadGivesTheSameOrder(t *testing.T) {
 		var streamed, polled []api.Cursor
 		all.Go(func() error {
 			for record, err := range tc.Records(ctx, api.StreamRead{Feed: feed, Follow: true}) {
-				if streamed = append(streamed, record.Cursor); err != nil || len(streamed) == producers*each {
+				streamed = append(streamed, record.Cursor)
+				if err != nil || len(streamed) == producers*each {
 					return err
 				}
 			}
@@ -126,6 +129,7 @@ func TestEveryReadGivesTheSameOrder(t *testing.T) {
 		require.Equal(t, final, streamed)
 		require.Equal(t, final, polled)
 		requireKeyOrder(t, records)
-		require.Equal(t, payloads(records[len(records)-777:]), payloads(tc.fetchPage(t, api.Fetch{Feed: feed, Tail: true, Limit: 777}).Records))
+		tail := tc.fetchPage(t, api.Fetch{Feed: feed, Tail: true, Limit: 777})
+		require.Equal(t, payloads(records[len(records)-777:]), payloads(tail.Records))
 	})
 }

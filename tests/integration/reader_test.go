@@ -30,7 +30,7 @@ func (tc testCluster) putAll(t *testing.T, feed, words string) (cursors []api.Cu
 // post sends a request in JSON to any gateway, as the published SDKs do.
 func post[Request any](t *testing.T, tc testCluster, path string, request Request) response {
 	t.Helper()
-	return rawRequest(t, http.MethodPost, tc.endpoints[names.Add(1)%3]+path, jsonOf(t, request))
+	return httpPost(t, tc.endpoints[names.Add(1)%3]+path, jsonOf(t, request))
 }
 
 func decodeOK[Response any](t *testing.T, r response) Response {
@@ -47,7 +47,8 @@ func (r response) requireRefused(t *testing.T, status int, code api.Code) {
 
 // rawSession opens a Reader, and returns what makes its requests.
 func (tc testCluster) rawSession(t *testing.T, reader string, capacity int) func() api.InSession {
-	session := decodeOK[api.ReaderSession](t, post(t, tc, api.RouteReaderOpen, api.ReaderOpen{RequestID: uuid.New(), Reader: reader, Capacity: capacity}))
+	open := api.ReaderOpen{RequestID: uuid.New(), Reader: reader, Capacity: capacity}
+	session := decodeOK[api.ReaderSession](t, post(t, tc, api.RouteReaderOpen, open))
 	return func() api.InSession {
 		return api.InSession{RequestID: uuid.New(), Reader: reader, SessionEpoch: session.SessionEpoch}
 	}
@@ -61,7 +62,8 @@ func TestAReadersSessionFollowsTheProtocol(t *testing.T) {
 		fetch := func(request api.ReaderFetch) api.ReaderPage {
 			return decodeOK[api.ReaderPage](t, post(t, tc, api.RouteReaderFetch, request))
 		}
-		post(t, tc, api.RouteReaderOpen, api.ReaderOpen{RequestID: uuid.New(), Reader: feed}).requireRefused(t, 400, api.InvalidRequest)
+		noCapacity := api.ReaderOpen{RequestID: uuid.New(), Reader: feed}
+		post(t, tc, api.RouteReaderOpen, noCapacity).requireRefused(t, 400, api.InvalidRequest)
 
 		old := tc.rawSession(t, feed, 2)
 		first := api.ReaderFetch{InSession: old(), Limit: new(int64(99))}
@@ -71,8 +73,10 @@ func TestAReadersSessionFollowsTheProtocol(t *testing.T) {
 		second := fetch(api.ReaderFetch{InSession: old(), AckCursor: cursors[1]})
 		require.Equal(t, "c d", payloads(second.Records))
 		require.Equal(t, cursors[1], *second.Acknowledged)
-		post(t, tc, api.RouteReaderAck, api.ReaderAck{InSession: old(), Cursor: cursors[4]}).requireRefused(t, 400, api.InvalidCursor)
-		back := decodeOK[api.ReaderSession](t, post(t, tc, api.RouteReaderAck, api.ReaderAck{InSession: old(), Cursor: cursors[0]}))
+		undelivered := api.ReaderAck{InSession: old(), Cursor: cursors[4]}
+		post(t, tc, api.RouteReaderAck, undelivered).requireRefused(t, 400, api.InvalidCursor)
+		earlier := api.ReaderAck{InSession: old(), Cursor: cursors[0]}
+		back := decodeOK[api.ReaderSession](t, post(t, tc, api.RouteReaderAck, earlier))
 		require.Equal(t, cursors[1], *back.Acknowledged)
 		require.EqualValues(t, 3, *must(tc.DescribeReader(t.Context(), feed))(t).Lag)
 
@@ -88,7 +92,16 @@ func TestAReadersSessionFollowsTheProtocol(t *testing.T) {
 		post(t, tc, api.RouteReaderFetch, session()).requireRefused(t, 409, api.StaleEpoch)
 
 		domain, _, _ := strings.Cut(feed, ".")
-		require.Equal(t, map[string]uint64{"readers": 1, "requests": 11, "opens": 2, "fetches": 6, "fetch_records": 9, "acks": 1, "closes": 1},
+		want := map[string]uint64{
+			"readers":       1,
+			"requests":      11,
+			"opens":         2,
+			"fetches":       6,
+			"fetch_records": 9,
+			"acks":          1,
+			"closes":        1,
+		}
+		require.Equal(t, want,
 			must(tc.ReaderDemand(t.Context()))(t).Domains[domain])
 	})
 }
@@ -98,9 +111,15 @@ func TestAReaderStartsWhereItWasToldWhenItWasCreated(t *testing.T) {
 	feed := tc.newFeed(t)
 	var cursors []api.Cursor
 	for i, word := range []string{"a", "b", "c"} {
-		cursors = append(cursors, tc.put(t, feed, api.Content{Key: []byte(word), Payload: []byte(word), EventTime: new(api.Nanos(i))}).Cursor)
+		record := api.Content{Key: []byte(word), Payload: []byte(word), EventTime: new(api.Nanos(i))}
+		cursors = append(cursors, tc.put(t, feed, record).Cursor)
 	}
-	starts := map[string]string{"BEGINNING": "a b c d", "NOW": "d", "CURSOR " + string(cursors[0]): "b c d", "TIMESTAMP 2": "c d"}
+	starts := map[string]string{
+		"BEGINNING":                    "a b c d",
+		"NOW":                          "d",
+		"CURSOR " + string(cursors[0]): "b c d",
+		"TIMESTAMP 2":                  "c d",
+	}
 	nameOf := func(start string) string { return feed + strings.ToLower(start[:3]) }
 	for start := range starts {
 		tc.wcl(t, "CREATE READER %s FROM %s START AT %s", nameOf(start), feed, start)
@@ -142,7 +161,8 @@ type lossyTransport struct{ fetches int }
 func (l *lossyTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	answer, err := http.DefaultTransport.RoundTrip(request)
 	if err == nil && request.URL.Path == api.RouteReaderFetch {
-		if l.fetches++; l.fetches%2 == 1 {
+		l.fetches++
+		if l.fetches%2 == 1 {
 			_ = answer.Body.Close()
 			return nil, errors.New("lost")
 		}
@@ -222,7 +242,9 @@ func TestNoSessionFitsASuccessorOfTheSameName(t *testing.T) {
 	tc, ctx := oneRange(t), t.Context()
 	feed := tc.newFeed(t)
 	open := func() (*client.Writer, *client.Reader) {
-		return must(tc.OpenWriter(ctx, feed, feed))(t), must(tc.OpenReader(ctx, client.ReaderConfig{Name: feed, Feed: feed}))(t)
+		writer := must(tc.OpenWriter(ctx, feed, feed))(t)
+		reader := must(tc.OpenReader(ctx, client.ReaderConfig{Name: feed, Feed: feed}))(t)
+		return writer, reader
 	}
 	oldWriter, oldReader := open()
 	written := must(oldWriter.Append(ctx, content("k", "a")))(t)
@@ -245,7 +267,8 @@ func TestAConsumerOnAReaderRetriesFollowsASeekAndResumes(t *testing.T) {
 	cfg, tries, broken := client.ConsumerConfig{Reader: feed, Feed: feed}, 0, errors.New("broken")
 	r := tc.consume(t, cfg, func(_ context.Context, record api.Record) error {
 		if string(record.Payload) == "b" {
-			if tries++; tries == 1 {
+			tries++
+			if tries == 1 {
 				return broken
 			}
 		}
@@ -276,7 +299,8 @@ func TestTypedFeedsLoadAndSubscribe(t *testing.T) {
 		calls, sum := 0, 0
 		cfg.OnError = func(error) {}
 		require.NoError(t, feed.Subscribe(ctx, cfg, func(_ context.Context, page []client.Record[string, int]) error {
-			if calls++; calls == 1 {
+			calls++
+			if calls == 1 {
 				return errors.New("not yet")
 			}
 			for _, record := range page {
@@ -300,18 +324,33 @@ func TestSearchAndLookupFindSingleRecords(t *testing.T) {
 		}
 		must(p.Flush(t.Context()))(t)
 		for i, word := range []string{"x", "y", "z"} {
-			tc.put(t, feed, api.Content{Key: []byte("k>>"), Payload: []byte(word), EventTime: new(api.Nanos(i)), Metadata: map[string][]byte{"m": []byte(word)}})
+			tc.put(t, feed, api.Content{
+				Key:       []byte("k>>"),
+				Payload:   []byte(word),
+				EventTime: new(api.Nanos(i)),
+				Metadata:  map[string][]byte{"m": []byte(word)},
+			})
 		}
 		url := tc.endpoints[0] + api.RouteRecordSearch + "?feed=" + feed
-		found := decodeOK[api.Found](t, rawRequest(t, http.MethodGet, url+"&metadata_key=m", nil))
-		require.Equal(t, api.Found{Records: []api.Record{}, SearchInfo: api.SearchInfo{Scanned: api.MaxSearchScanned, NextAfter: found.NextAfter}}, found)
-		found = decodeOK[api.Found](t, rawRequest(t, http.MethodGet, url+"&key_base64=az4+&after="+string(*found.NextAfter), nil))
+		found := decodeOK[api.Found](t, httpGet(t, url+"&metadata_key=m"))
+		stopped := api.SearchInfo{Scanned: api.MaxSearchScanned, NextAfter: found.NextAfter}
+		require.Equal(t, api.Found{Records: []api.Record{}, SearchInfo: stopped}, found)
+		found = decodeOK[api.Found](t, httpGet(t, url+"&key_base64=az4+&after="+string(*found.NextAfter)))
 		require.Equal(t, api.SearchInfo{Scanned: 4, Exhausted: true}, found.SearchInfo)
-		for _, query := range []string{"", "&metadata_key=", "&metadata_value_base64=eA==", "&from_event_time_ns=2&to_event_time_ns=1", "&key_base64=!", "&to_event_time_ns=soon"} {
-			rawRequest(t, http.MethodGet, url+query, nil).requireRefused(t, 400, api.InvalidRequest)
+		for _, query := range []string{
+			"",
+			"&metadata_key=",
+			"&metadata_value_base64=eA==",
+			"&from_event_time_ns=2&to_event_time_ns=1",
+			"&key_base64=!",
+			"&to_event_time_ns=soon",
+		} {
+			httpGet(t, url+query).requireRefused(t, 400, api.InvalidRequest)
 		}
 		for want, search := range map[string]api.Search{
-			"x y z": {Key: []byte("k>>"), Limit: 1}, "y z": {From: new(api.Nanos(1)), To: new(api.Nanos(2))}, "y": {MetadataKey: "m", MetadataValue: []byte("y")},
+			"x y z": {Key: []byte("k>>"), Limit: 1},
+			"y z":   {From: new(api.Nanos(1)), To: new(api.Nanos(2))},
+			"y":     {MetadataKey: "m", MetadataValue: []byte("y")},
 		} {
 			var records []api.Record
 			search.Feed = feed

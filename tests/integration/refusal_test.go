@@ -20,7 +20,8 @@ func TestBadRequestsAreRefusedByCauseAndWriteNothing(t *testing.T) {
 	feed, other := tc.newWriter(t), tc.newFeed(t)
 	foreign := tc.put(t, other, content("k", "v")).Cursor
 	record := func(fields string) string {
-		return fmt.Sprintf(`{"request_id":%q,"writer":%q,"session_epoch":1,"key_base64":"aw==","payload_base64":"",%s}`, uuid.New(), feed, fields)
+		return fmt.Sprintf(`{"request_id":%q,"writer":%q,"session_epoch":1,"key_base64":"aw==","payload_base64":"",%s}`,
+			uuid.New(), feed, fields)
 	}
 	good := record(`"payload_base64":""`)
 
@@ -33,9 +34,12 @@ func TestBadRequestsAreRefusedByCauseAndWriteNothing(t *testing.T) {
 		{api.RouteWriterAppend, good + "}", api.InvalidRequest, "JSON is not valid"},
 		{api.RouteWriterAppend, "", api.InvalidRequest, "JSON is not valid"},
 		{api.RouteWriterAppend, `{"x":` + strings.Repeat("[", 8<<20), api.InvalidRequest, "objects and arrays"},
-		{api.RouteWriterAppend, record(`"payload_base64":"a-b"`), api.InvalidRequest, "payload_base64 is not valid base64"},
-		{api.RouteWriterAppend, record(`"metadata_base64":{"m":"a"}`), api.InvalidRequest, "metadata_base64.m is not valid base64"},
-		{api.RouteWriterAppend, strings.ReplaceAll(good, "payload_base64", "payload"), api.InvalidRequest, "payload_base64 is missing"},
+		{api.RouteWriterAppend, record(`"payload_base64":"a-b"`),
+			api.InvalidRequest, "payload_base64 is not valid base64"},
+		{api.RouteWriterAppend, record(`"metadata_base64":{"m":"a"}`),
+			api.InvalidRequest, "metadata_base64.m is not valid base64"},
+		{api.RouteWriterAppend, strings.ReplaceAll(good, "payload_base64", "payload"),
+			api.InvalidRequest, "payload_base64 is missing"},
 		{api.RouteWriterAppend, record(`"key_base64":""`), api.InvalidRequest, "key is empty"},
 		{api.RouteWriterAppend, record(`"event_time_ns":"9223372036854775808"`), api.InvalidRequest, "nanoseconds"},
 		{api.RouteWriterAppend, record(`"session_epoch":"one"`), api.InvalidRequest, "session_epoch"},
@@ -43,21 +47,26 @@ func TestBadRequestsAreRefusedByCauseAndWriteNothing(t *testing.T) {
 		{api.RouteWriterAppend, record(`"writer":"nobody"`), api.NotFound, "Writer nobody"},
 		{api.RouteFeedAppend, record(`"feed":"no.such"`), api.InvalidRequest, "writer_session_id is missing"},
 		{api.RouteWriterBatch, `{"records":[]}`, api.InvalidRequest, "0 records"},
-		{api.RouteWriterBatch, `{"records":[` + strings.Repeat(good+",", 1000) + good + `]}`, api.InvalidRequest, "1001 records"},
-		{api.RouteWriterBatch, `{"records":[` + good + "," + record(`"payload_base64":"!"`) + `]}`, api.InvalidRequest, "records[1]: payload_base64"},
+		{api.RouteWriterBatch, `{"records":[` + strings.Repeat(good+",", 1000) + good + `]}`,
+			api.InvalidRequest, "1001 records"},
+		{api.RouteWriterBatch, `{"records":[` + good + "," + record(`"payload_base64":"!"`) + `]}`,
+			api.InvalidRequest, "records[1]: payload_base64"},
 		{api.RouteWriterBatch, strings.Repeat(" ", 96<<20+1), api.TooLarge, "too large"},
 		{api.RouteTemporaryFetch, `{"feed":"no.such"}`, api.NotFound, "Feed no.such"},
-		{api.RouteTemporaryFetch, fmt.Sprintf(`{"feed":%q,"after":%q}`, feed, foreign), api.InvalidCursor, "another Feed"},
+		{api.RouteTemporaryFetch, fmt.Sprintf(`{"feed":%q,"after":%q}`, feed, foreign),
+			api.InvalidCursor, "another Feed"},
 		{api.RouteTemporaryFetch, fmt.Sprintf(`{"feed":%q,"after":"c41"}`, feed), api.InvalidCursor, "not a Cursor"},
-		{api.RouteTemporaryFetch, fmt.Sprintf(`{"feed":%q,"after":%q,"new_only":true}`, other, foreign), api.InvalidRequest, "new_only"},
+		{api.RouteTemporaryFetch, fmt.Sprintf(`{"feed":%q,"after":%q,"new_only":true}`, other, foreign),
+			api.InvalidRequest, "new_only"},
 		{api.RouteProducerStream, "", api.InvalidRequest, "HTTP/2"},
 		{api.RouteWCL, `{"script":" ; "}`, api.InvalidRequest, "0 statements"},
-		{api.RouteWCL, `{"script":"SHOW FEEDS; DROP FEED no.such; SHOW FEEDS"}`, api.NotFound, "statement 2 of 3 failed (statement 1 was applied)"},
+		{api.RouteWCL, `{"script":"SHOW FEEDS; DROP FEED no.such; SHOW FEEDS"}`,
+			api.NotFound, "statement 2 of 3 failed (statement 1 was applied)"},
 		{api.RouteCommands, `{"commands":[null]}`, api.NotSupported, "not supported"},
 		{api.RouteCommands, `{"commands":[{"command":"erase_feed"}]}`, api.NotSupported, "erase_feed"},
 		{"/v1/nowhere", "", api.UnknownRoute, "no route"},
 	} {
-		answer := rawRequest(t, http.MethodPost, tc.endpoints[0]+c.route, strings.NewReader(c.body))
+		answer := httpPost(t, tc.endpoints[0]+c.route, strings.NewReader(c.body))
 		refusal := decodeJSON[*api.Error](t, answer.body)
 		require.Equal(t, c.code, refusal.Code, "%.100s: %v", c.body, refusal)
 		require.Equal(t, c.code.Status(), answer.status)
@@ -66,9 +75,11 @@ func TestBadRequestsAreRefusedByCauseAndWriteNothing(t *testing.T) {
 	}
 
 	unmeasured := io.MultiReader(strings.NewReader(strings.Repeat(" ", 5<<20)))
-	require.Equal(t, http.StatusRequestEntityTooLarge, rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWCL, unmeasured).status)
+	require.Equal(t, http.StatusRequestEntityTooLarge, httpPost(t, tc.endpoints[0]+api.RouteWCL, unmeasured).status)
 	for _, authorization := range []string{"", "Bearer wrong"} {
-		require.Equal(t, http.StatusUnauthorized, rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWriterAppend, strings.NewReader(good), "Authorization", authorization).status)
+		url := tc.endpoints[0] + api.RouteWriterAppend
+		answer := httpPost(t, url, strings.NewReader(good), "Authorization", authorization).status
+		require.Equal(t, http.StatusUnauthorized, answer)
 	}
 	require.Empty(t, tc.readAll(t, feed))
 }
@@ -76,10 +87,11 @@ func TestBadRequestsAreRefusedByCauseAndWriteNothing(t *testing.T) {
 func TestAnOverloadedGatewayAnswers503AndRecovers(t *testing.T) {
 	tc := startCluster(t, func(_ int, s *cluster.Services) { s.Gateway.MemoryBytes = 4 << 20 })
 	url := tc.endpoints[0] + api.RouteWriterAppend
-	record := api.WriterAppend{RequestID: uuid.New(), Writer: tc.newWriter(t), SessionEpoch: 1, Content: api.Content{Key: []byte("k"), Payload: make([]byte, 600<<10)}}
+	large := api.Content{Key: []byte("k"), Payload: make([]byte, 600<<10)}
+	record := api.WriterAppend{RequestID: uuid.New(), Writer: tc.newWriter(t), SessionEpoch: 1, Content: large}
 	status := func(want int) func() error {
 		return func() error {
-			if answer := rawRequest(t, http.MethodPost, url, jsonOf(t, record)); answer.status != want {
+			if answer := httpPost(t, url, jsonOf(t, record)); answer.status != want {
 				return fmt.Errorf("status %d: %s", answer.status, answer.body)
 			}
 			return nil
@@ -114,5 +126,6 @@ func TestAnOverloadedGatewayAnswers503AndRecovers(t *testing.T) {
 // pressure is what the first gateway tells a small append.
 func (tc testCluster) pressure(t *testing.T, writer string) api.Feedback {
 	small := api.WriterAppend{RequestID: uuid.New(), Writer: writer, SessionEpoch: 1, Content: content("k", "")}
-	return decodeJSON[api.AppendResult](t, rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteWriterAppend, jsonOf(t, small)).body).Feedback
+	answer := httpPost(t, tc.endpoints[0]+api.RouteWriterAppend, jsonOf(t, small)).body
+	return decodeJSON[api.AppendResult](t, answer).Feedback
 }

@@ -19,7 +19,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
 
-var keepRelease = flag.String("keep-release", "", "a new file, such as testdata/releases/2.zip, in which to keep the data that this build stores")
+var keepRelease = flag.String("keep-release", "",
+	"a new file, such as testdata/releases/2.zip, in which to keep the data that this build stores")
 
 // clientState is what a Riverbed's users knew when it stopped. It lies beside the nodes' directories.
 type clientState struct {
@@ -68,7 +69,11 @@ func withClusterIn(t *testing.T, dir string, use func(testDomain)) {
 }
 
 func purchase(key string, total int) api.Content {
-	return api.Content{Key: []byte(key), Payload: fmt.Appendf(nil, `{"city":"oslo","total":%d}`, total), EventTime: new(api.NanosOf(time.Unix(3600, 0)))}
+	return api.Content{
+		Key:       []byte(key),
+		Payload:   fmt.Appendf(nil, `{"city":"oslo","total":%d}`, total),
+		EventTime: new(api.NanosOf(time.Unix(3600, 0))),
+	}
 }
 
 // populateShop leaves something in every kind of stored state.
@@ -87,7 +92,10 @@ func populateShop(t *testing.T, dir string) {
 		known.Secret, _, err = d.IssueKey(ctx, "app", "shop.app", time.Time{})
 		require.NoError(t, err)
 
-		must(d.Append(ctx, api.WriterAppend{RequestID: known.RequestID, Writer: "till", SessionEpoch: 2, Content: purchase("a", 1)}))(t)
+		first := api.WriterAppend{
+			RequestID: known.RequestID, Writer: "till", SessionEpoch: 2, Content: purchase("a", 1),
+		}
+		must(d.Append(ctx, first))(t)
 		require.Len(t, d.drain(t, "shop.workers").Records, 1)
 		reader := must(d.OpenReader(ctx, client.ReaderConfig{Name: "shop.audit", Feed: "shop.orders"}))(t)
 		require.NoError(t, reader.Ack(ctx, must(reader.Fetch(ctx, 0))(t).Records[0].Cursor))
@@ -97,7 +105,12 @@ func populateShop(t *testing.T, dir string) {
 		large.Metadata = map[string][]byte{"note": []byte(strings.Repeat("large enough for a segment ", 400))}
 		d.put(t, "shop.orders", large)
 		loader := d.newProducer(t, client.ProducerConfig{Feed: "shop.orders", Name: "loader"})
-		must(loader.Send(ctx, client.Message{Key: []byte("c"), Payload: purchase("c", 4).Payload, EventTime: time.Unix(3600, 0), Offset: 7}))(t)
+		must(loader.Send(ctx, client.Message{
+			Key:       []byte("c"),
+			Payload:   purchase("c", 4).Payload,
+			EventTime: time.Unix(3600, 0),
+			Offset:    7,
+		}))(t)
 		must(loader.Flush(ctx))(t)
 		loader.Close()
 
@@ -106,7 +119,8 @@ func populateShop(t *testing.T, dir string) {
 		d.catchUp("@.revenue")
 		d.awaitGeneration(t, "shop.orders.bytotal", 1)
 		eventually(t, func() error {
-			if found, _ := filepath.Glob(dir + "/node-?/control/data/snapshots/*/state.bin"); len(found) < cluster.Nodes {
+			found, _ := filepath.Glob(dir + "/node-?/control/data/snapshots/*/state.bin")
+			if len(found) < cluster.Nodes {
 				return fmt.Errorf("only %d voters have a snapshot", len(found))
 			}
 			return nil
@@ -123,20 +137,25 @@ func verifyShop(t *testing.T, dir string) {
 	withClusterIn(t, dir, func(d testDomain) {
 		app := must(client.New(client.Config{Endpoints: d.endpoints, APIKey: known.Secret}))(t)
 		defer app.Close()
-		require.JSONEq(t, string(must(json.Marshal(known.Orders))(t)), string(must(json.Marshal(testCluster{Client: app}.readAll(t, "shop.orders")))(t)))
+		stored := testCluster{Client: app}.readAll(t, "shop.orders")
+		require.JSONEq(t, string(must(json.Marshal(known.Orders))(t)), string(must(json.Marshal(stored))(t)))
 		d.requireRefused("DESCRIBE FEED @.gone", "not found")
 
-		retry := api.WriterAppend{RequestID: known.RequestID, Writer: "till", SessionEpoch: 2, Content: purchase("a", 1)}
+		retry := api.WriterAppend{
+			RequestID: known.RequestID, Writer: "till", SessionEpoch: 2, Content: purchase("a", 1),
+		}
 		again := must(d.Append(ctx, retry))(t)
 		require.True(t, again.Deduplicated)
 		require.Equal(t, known.Orders[0].Cursor, again.Cursor)
 		_, err := d.Append(ctx, api.WriterAppend{Writer: "till", SessionEpoch: 1, Content: purchase("a", 1)})
 		require.ErrorIs(t, err, api.StaleEpoch)
-		require.EqualValues(t, 7, d.newProducer(t, client.ProducerConfig{Feed: "shop.orders", Name: "loader"}).ResumeAfter())
+		loader := d.newProducer(t, client.ProducerConfig{Feed: "shop.orders", Name: "loader"})
+		require.EqualValues(t, 7, loader.ResumeAfter())
 
 		unread := payloads(known.Orders[1:])
 		require.Equal(t, unread, payloads(d.drain(t, "shop.workers").Records))
-		require.Equal(t, unread, payloads(must(must(d.OpenReader(ctx, client.ReaderConfig{Name: "shop.audit"}))(t).Fetch(ctx, 0))(t).Records))
+		reader := must(d.OpenReader(ctx, client.ReaderConfig{Name: "shop.audit"}))(t)
+		require.Equal(t, unread, payloads(must(reader.Fetch(ctx, 0))(t).Records))
 
 		stock := d.textStore("shop.stock")
 		require.JSONEq(t, `{"sku":"s1"}`, must(stock.Get(ctx, "first"))(t))

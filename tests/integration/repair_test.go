@@ -92,7 +92,9 @@ func TestALostMajorityIsReportedUntilAnOperatorRecovers(t *testing.T) {
 	}
 
 	recoverControl := func(flags ...string) string {
-		output, err := exec.Command(serverBinary(t), append([]string{"recover-control", "--node-id", survivor.Name, "--data-dir", survivor.Data(harness.Control)}, flags...)...).CombinedOutput()
+		dir := survivor.Data(harness.Control)
+		args := []string{"recover-control", "--node-id", survivor.Name, "--data-dir", dir}
+		output, err := exec.Command(serverBinary(t), append(args, flags...)...).CombinedOutput()
 		require.NoError(t, err, "%s", output)
 		return string(output)
 	}
@@ -119,7 +121,8 @@ func TestALostMajorityIsReportedUntilAnOperatorRecovers(t *testing.T) {
 	// The split Feed's three ranges and the Riverbed's own are still lost.
 	eventually(t, func() error {
 		recovery, err := tc.RecoverRiverbed(t.Context(), false)
-		return errors.Join(err, errUnless(len(recovery.Ranges) == 3+catalog.SystemRanges, "the lost ranges are %+v", recovery))
+		allFound := len(recovery.Ranges) == 3+catalog.SystemRanges
+		return errors.Join(err, errUnless(allFound, "the lost ranges are %+v", recovery))
 	})
 	require.Contains(t, tc.wcl(t, "RECOVER RIVERBED CONFIRM").Results[0].Message, "recovered the Riverbed")
 	require.Equal(t, "in an ended range and its successor", payloads(tc.readAll(t, split)))
@@ -143,9 +146,11 @@ func TestAScrubMendsRotInPlace(t *testing.T) {
 
 	// One node after another, so that in the end only mended copies are left.
 	for _, h := range tc.nodes.Hosts {
-		require.NoError(t, harness.FlipBit(filepath.Join(h.Data(harness.Storage), "data/segments/000000000001"), rand.New(rand.NewPCG(1, 1))))
+		segment := filepath.Join(h.Data(harness.Storage), "data/segments/000000000001")
+		require.NoError(t, harness.FlipBit(segment, rand.New(rand.NewPCG(1, 1))))
 		require.NoError(t, h.Process(harness.Storage).Await(t.Context(), "replaced damaged log entries"))
-		require.NotContains(t, string(h.Process(harness.Storage).Log()), harness.LogSetAside, "one bad entry must cost no vote")
+		logged := string(h.Process(harness.Storage).Log())
+		require.NotContains(t, logged, harness.LogSetAside, "one bad entry must cost no vote")
 	}
 	require.True(t, large == payloads(tc.readAll(t, feed)))
 }
@@ -156,7 +161,17 @@ func TestDamageToAnyFileOfOneNodeIsRepaired(t *testing.T) {
 	feed := tc.newWriter(t)
 	l := tc.startLoad(t, feed)
 	victim := tc.nodes.Host(tc.awaitReplicated(t, feed).Owner)
-	for _, pattern := range []string{"identity", "commit-note", "badger/MANIFEST", "badger/KEYREGISTRY", "badger/*.mem", "badger/*.sst", "badger/*.vlog", "segments/*", "snapshots/*/state.bin"} {
+	for _, pattern := range []string{
+		"identity",
+		"commit-note",
+		"badger/MANIFEST",
+		"badger/KEYREGISTRY",
+		"badger/*.mem",
+		"badger/*.sst",
+		"badger/*.vlog",
+		"segments/*",
+		"snapshots/*/state.bin",
+	} {
 		l.awaitProgress()
 		group := victim.Processes(harness.Control, harness.Storage)
 		if strings.HasSuffix(pattern, ".sst") {
@@ -181,7 +196,8 @@ func TestDamageToAnyFileOfOneNodeIsRepaired(t *testing.T) {
 func TestFullDisksRefuseAppendsAndNothingElse(t *testing.T) {
 	t.Parallel()
 	needIsolation(t)
-	tc := startFaultCluster(t, harness.Config{SmallDisks: true, Flags: map[harness.Service][]string{harness.Storage: {"--min-free-bytes", fmt.Sprint(64 << 20)}}})
+	flags := map[harness.Service][]string{harness.Storage: {"--min-free-bytes", fmt.Sprint(64 << 20)}}
+	tc := startFaultCluster(t, harness.Config{SmallDisks: true, Flags: flags})
 	kept, bulky := tc.newFeed(t), tc.newFeed(t)
 	tc.put(t, kept, content("k", "before"))
 	for range 4 {
@@ -193,7 +209,7 @@ func TestFullDisksRefuseAppendsAndNothingElse(t *testing.T) {
 		require.NoError(t, h.Process(harness.Storage).Await(t.Context(), "taking_appends=false"))
 	}
 	refused := func() {
-		answer := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteFeedAppend, jsonOf(t, api.FeedAppend{
+		answer := httpPost(t, tc.endpoints[0]+api.RouteFeedAppend, jsonOf(t, api.FeedAppend{
 			RequestID: uuid.New(), WriterSessionID: uuid.New(), Feed: kept, Content: content("k", "refused"),
 		}))
 		require.Equal(t, http.StatusServiceUnavailable, answer.status)
@@ -233,7 +249,8 @@ func injectSyscallFault(t *testing.T, p *harness.Process, call, effect string) {
 	if _, err := exec.LookPath("strace"); err != nil || !harness.CanIsolate() {
 		t.Skip("needs root and strace, to tamper with system calls")
 	}
-	tracer := exec.CommandContext(t.Context(), "strace", "-f", "-o", os.DevNull, "-e", "trace="+call, "-e", "inject="+call+":"+effect, "-p", strconv.Itoa(p.PID()))
+	tracer := exec.CommandContext(t.Context(), "strace", "-f", "-o", os.DevNull,
+		"-e", "trace="+call, "-e", "inject="+call+":"+effect, "-p", strconv.Itoa(p.PID()))
 	attached, err := tracer.StderrPipe()
 	require.NoError(t, err)
 	require.NoError(t, tracer.Start())
@@ -264,7 +281,8 @@ func TestAFailedSyncStopsTheNodeAndAcknowledgesNothing(t *testing.T) {
 		for _, p := range failing {
 			injectSyscallFault(t, p, call, "error=EIO")
 		}
-		_, err := tc.withoutRetries(t).AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: content("k", strings.Repeat("x", size))})
+		record := api.FeedAppend{Feed: feed, Content: content("k", strings.Repeat("x", size))}
+		_, err := tc.withoutRetries(t).AppendToFeed(t.Context(), record)
 		require.Error(t, err)
 		eventually(t, func() error {
 			if !slices.ContainsFunc(failing, func(p *harness.Process) bool {

@@ -35,19 +35,23 @@ func TestAnExpiredCursorOffersTheEarliestOnEveryRoute(t *testing.T) {
 	_, err := tc.Fetch(t.Context(), api.Fetch{Feed: feed, After: stale})
 	require.ErrorIs(t, err, api.CursorExpired)
 	earliest := api.AsError(err).Earliest
-	for _, request := range []api.Fetch{{}, {Tail: true}, {NewOnly: true}, {Tail: true, After: stale}, {After: earliest}} {
+	requests := []api.Fetch{{}, {Tail: true}, {NewOnly: true}, {Tail: true, After: stale}, {After: earliest}}
+	for _, request := range requests {
 		request.Feed = feed
-		require.Equal(t, api.Page{Records: []api.Record{}, NextCursor: &earliest}, tc.fetchPage(t, request), "%+v", request)
+		empty := api.Page{Records: []api.Record{}, NextCursor: &earliest}
+		require.Equal(t, empty, tc.fetchPage(t, request), "%+v", request)
 	}
 	start, err := tc.CursorAt(t.Context(), feed, time.Now().Add(-time.Hour))
 	require.NoError(t, err)
 
 	tc.put(t, feed, content("a", "new"))
 	for _, after := range []api.Cursor{start, earliest, last} {
-		require.Equal(t, "new", payloads(tc.fetchPage(t, api.Fetch{Feed: feed, After: after}).Records), "nothing after %q has expired", after)
+		page := tc.fetchPage(t, api.Fetch{Feed: feed, After: after})
+		require.Equal(t, "new", payloads(page.Records), "nothing after %q has expired", after)
 	}
 	for _, media := range []string{api.MediaJSON, api.MediaFrames} {
-		answer := rawRequest(t, http.MethodGet, fmt.Sprintf("%s%s?feed=%s&after=%s", tc.endpoints[0], api.RouteFeedRecords, feed, stale), nil, "Accept", media)
+		url := fmt.Sprintf("%s%s?feed=%s&after=%s", tc.endpoints[0], api.RouteFeedRecords, feed, stale)
+		answer := httpGet(t, url, "Accept", media)
 		require.Equal(t, http.StatusBadRequest, answer.status)
 		require.Equal(t, earliest, decodeJSON[api.ErrorBody](t, answer.body).Earliest)
 	}
@@ -91,7 +95,8 @@ func TestAByteLimitKeepsTheNewestOfTheWholeFeed(t *testing.T) {
 	for i := range records {
 		tc.put(t, feed, content(fmt.Sprint(i), strings.Repeat("x", size)))
 	}
-	_, err := tc.SetHistoryPolicy(t.Context(), api.Scope{Kind: api.KindFeed, Name: feed}, api.HistoryPolicy{MaxRetainedBytes: limit})
+	scope := api.Scope{Kind: api.KindFeed, Name: feed}
+	_, err := tc.SetHistoryPolicy(t.Context(), scope, api.HistoryPolicy{MaxRetainedBytes: limit})
 	require.NoError(t, err)
 	eventually(t, func() error {
 		bytes := tc.placement(t, feed).RetainedBytes

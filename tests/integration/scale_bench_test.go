@@ -52,7 +52,8 @@ func BenchmarkIdleFeeds(b *testing.B) {
 		time.Sleep(idle)
 		var cpu, memory float64
 		for i, h := range bc.nodes.Hosts {
-			cpu, memory = max(cpu, 100*float64(cpuTime(b, h.Processes())-before[i])/float64(idle)), max(memory, memoryMiB(b, h.Processes(), "VmRSS"))
+			cpu = max(cpu, 100*float64(cpuTime(b, h.Processes())-before[i])/float64(idle))
+			memory = max(memory, memoryMiB(b, h.Processes(), "VmRSS"))
 		}
 		b.ReportMetric(cpu, "%-of-a-core")
 		b.ReportMetric(memory, "MiB")
@@ -75,7 +76,8 @@ func (bc benchCluster) fill(b *testing.B, feed string, bytes int) {
 	source := workload.NewSource(1 << 10)
 	for range bytes >> 10 {
 		var m client.Message
-		if m.Key, m.Payload = source.Next(); err == nil {
+		m.Key, m.Payload = source.Next()
+		if err == nil {
 			_, err = p.Send(b.Context(), m)
 		}
 	}
@@ -116,8 +118,10 @@ func BenchmarkRetention(b *testing.B) {
 	for b.Loop() {
 		for n := 1; n <= 10; n++ {
 			bc.fill(b, bc.feed, limit)
-			if peak = max(peak, h.DiskUse(harness.Storage)); n == 2 || n == 10 {
-				b.ReportMetric(memoryMiB(b, h.Processes(harness.Storage), "RssAnon"), fmt.Sprint("heap-MiB-at-", n, "x"))
+			peak = max(peak, h.DiskUse(harness.Storage))
+			if n == 2 || n == 10 {
+				heap := memoryMiB(b, h.Processes(harness.Storage), "RssAnon")
+				b.ReportMetric(heap, fmt.Sprint("heap-MiB-at-", n, "x"))
 			}
 		}
 	}

@@ -32,7 +32,8 @@ func TestTypedMethodsTakeResourcesThroughTheirLives(t *testing.T) {
 
 	created := must(tc.CreateFeed(ctx, api.CreateFeed{Name: name + ".old"}))(t)
 	require.NoError(t, tc.Rename(ctx, api.KindFeed, name+".old", name+".new"))
-	require.NoError(t, tc.Alter(ctx, api.Alter{Kind: api.KindFeed, Name: name + ".new", Set: api.Properties{"owner": "us"}}))
+	alter := api.Alter{Kind: api.KindFeed, Name: name + ".new", Set: api.Properties{"owner": "us"}}
+	require.NoError(t, tc.Alter(ctx, alter))
 	feed := must(tc.DescribeFeed(ctx, name+".new"))(t)
 	require.Equal(t, created.ID, feed.ID)
 	require.Equal(t, api.Properties{"owner": "us"}, feed.Properties)
@@ -43,7 +44,8 @@ func TestTypedMethodsTakeResourcesThroughTheirLives(t *testing.T) {
 	require.Contains(t, must(tc.Writers(ctx))(t), writer)
 	require.ErrorIs(t, tc.Drop(ctx, api.KindFeed, feed.Name), api.NotAllowed)
 
-	must(tc.Apply(ctx, client.Plan{}.Drop(api.KindWriter, name).Drop(api.KindFeed, feed.Name).Drop(api.KindDomain, name)))(t)
+	dropAll := client.Plan{}.Drop(api.KindWriter, name).Drop(api.KindFeed, feed.Name).Drop(api.KindDomain, name)
+	must(tc.Apply(ctx, dropAll))(t)
 	require.Equal(t, name, *must(tc.AuditEvents(ctx, 1))(t)[0].Target)
 	require.NotEmpty(t, must(tc.Compatibility(ctx))(t).Nodes)
 	require.NoError(t, tc.CheckCompatible(ctx))
@@ -103,14 +105,21 @@ func TestATypedFollowerGetsEveryRecordAndEndsAtTheSeal(t *testing.T) {
 	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
 		ctx := t.Context()
 		feed := client.NewFeed(tc.Client, tc.newFeed(t), codec.JSON[int](), codec.String())
-		entry := client.Entry[int, string]{RequestID: uuid.New(), Key: 1, Value: "one", EventTime: time.Unix(5, 0), Metadata: map[string][]byte{"m": {1}}}
+		entry := client.Entry[int, string]{
+			RequestID: uuid.New(),
+			Key:       1,
+			Value:     "one",
+			EventTime: time.Unix(5, 0),
+			Metadata:  map[string][]byte{"m": {1}},
+		}
 		must(feed.AppendEntry(ctx, entry))(t)
 		require.True(t, must(feed.AppendEntry(ctx, entry))(t).Deduplicated)
 
 		var records []client.Record[int, string]
 		for record, err := range feed.Follow(ctx, "") {
 			require.NoError(t, err)
-			if records = append(records, record); len(records) == 1 {
+			records = append(records, record)
+			if len(records) == 1 {
 				p := tc.newProducer(t, client.ProducerConfig{Feed: feed.Name()})
 				last := must(must(p.Send(ctx, must(feed.Message(2, "two"))(t)))(t).Wait(ctx))(t)
 				require.Equal(t, &last.Cursor, must(tc.SealFeed(ctx, feed.Name()))(t).LastCursor)
@@ -118,7 +127,11 @@ func TestATypedFollowerGetsEveryRecordAndEndsAtTheSeal(t *testing.T) {
 		}
 		require.Len(t, records, 2)
 		require.Equal(t, entry, client.Entry[int, string]{
-			RequestID: entry.RequestID, Key: records[0].Key, Value: records[0].Value, EventTime: records[0].EventTime.Time().Local(), Metadata: records[0].Metadata,
+			RequestID: entry.RequestID,
+			Key:       records[0].Key,
+			Value:     records[0].Value,
+			EventTime: records[0].EventTime.Time().Local(),
+			Metadata:  records[0].Metadata,
 		})
 		require.Equal(t, "two", records[1].Value)
 		_, err := feed.Append(ctx, 3, "late")
@@ -130,7 +143,8 @@ func TestCursorAtFindsAnyTimeInAFeed(t *testing.T) {
 	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
 		feed := tc.newFeed(t)
 		since := func(when time.Time) string {
-			return payloads(tc.fetchPage(t, api.Fetch{Feed: feed, After: must(tc.CursorAt(t.Context(), feed, when))(t)}).Records)
+			after := must(tc.CursorAt(t.Context(), feed, when))(t)
+			return payloads(tc.fetchPage(t, api.Fetch{Feed: feed, After: after}).Records)
 		}
 		require.Empty(t, since(time.Now()))
 		for _, key := range []string{"a", "b", "c"} {

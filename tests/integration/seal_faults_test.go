@@ -82,6 +82,7 @@ func (s *sealLoad) check() {
 	}
 	require.NoError(s.t, s.Check(feed), s.feed)
 	require.Equal(s.t, s.last, last, s.feed)
-	_, err := s.tc.Append(s.t.Context(), api.WriterAppend{Writer: s.feed, SessionEpoch: 1, Content: content("k", "late")})
+	late := api.WriterAppend{Writer: s.feed, SessionEpoch: 1, Content: content("k", "late")}
+	_, err := s.tc.Append(s.t.Context(), late)
 	require.ErrorIs(s.t, err, api.FeedSealed, s.feed)
 }

@@ -71,7 +71,8 @@ func TestASealUnderLoadKeepsExactlyWhatWasAcknowledged(t *testing.T) {
 		for w := range acknowledged {
 			writing.Go(func() {
 				for i := 0; ; i++ {
-					result, err := tc.AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: content(fmt.Sprint(w, i), "x")})
+					record := api.FeedAppend{Feed: feed, Content: content(fmt.Sprint(w, i), "x")}
+					result, err := tc.AppendToFeed(t.Context(), record)
 					if err != nil {
 						assert.ErrorIs(t, err, api.FeedSealed)
 						return
@@ -84,7 +85,8 @@ func TestASealUnderLoadKeepsExactlyWhatWasAcknowledged(t *testing.T) {
 		var sealed api.Feed
 		for record, err := range tc.Records(t.Context(), api.StreamRead{Feed: feed, Follow: true}) {
 			require.NoError(t, err)
-			if followed = append(followed, record.Cursor); len(followed) == 50 {
+			followed = append(followed, record.Cursor)
+			if len(followed) == 50 {
 				sealed, err = tc.SealFeed(t.Context(), feed)
 				require.NoError(t, err)
 			}

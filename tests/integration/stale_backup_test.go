@@ -35,7 +35,8 @@ func backUpStorage(t *testing.T, h *harness.Host) (restore func()) {
 func awaitRefill(t *testing.T, h *harness.Host) {
 	t.Helper()
 	eventually(t, func() error {
-		return errUnless(bytes.Contains(h.Process(harness.Storage).Log(), []byte(harness.LogSetAside)), "%s has kept its data", h.Name)
+		setAside := bytes.Contains(h.Process(harness.Storage).Log(), []byte(harness.LogSetAside))
+		return errUnless(setAside, "%s has kept its data", h.Name)
 	})
 	require.NoError(t, h.Processes(harness.Storage).AwaitReady(t.Context()))
 }
@@ -73,7 +74,8 @@ func TestAnOldCopyThatOnlyControlCanTellVotesNothingAway(t *testing.T) {
 	tc.awaitFinding(t, api.FoundOldCopy, restored.Name)
 	_, err := tc.withoutRetries(t).Fetch(t.Context(), api.Fetch{Feed: feed})
 	require.ErrorIs(t, err, api.TryAgain)
-	require.NotContains(t, string(restored.Process(harness.Storage).Log()), harness.LogSetAside, "its ranges may yet need it")
+	logged := string(restored.Process(harness.Storage).Log())
+	require.NotContains(t, logged, harness.LogSetAside, "its ranges may yet need it")
 
 	require.NoError(t, holder.Processes(harness.Storage).Start())
 	awaitRefill(t, restored)
@@ -132,7 +134,8 @@ func TestACopyThatDisagreesIsReportedAndRefilled(t *testing.T) {
 
 	holder.Processes(harness.Storage).Kill()
 	restore()
-	require.NoError(t, slices.Concat(tc.nodes.Processes(harness.Control), restored.Processes(harness.Storage), behind.Processes(harness.Storage)).Start())
+	require.NoError(t, tc.nodes.Processes(harness.Control).Start())
+	require.NoError(t, slices.Concat(restored.Processes(harness.Storage), behind.Processes(harness.Storage)).Start())
 	require.NoError(t, restored.Processes(harness.Storage).AwaitReady(t.Context()))
 	tc.put(t, feed, content("k", "after"))
 

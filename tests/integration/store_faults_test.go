@@ -67,7 +67,8 @@ func TestTheRowCheckerCanFail(t *testing.T) {
 		{reads: true, expects: "a"}: true, {reads: true}: false,
 		{conditional: true, value: "b"}: false, {conditional: true, expects: "a", refused: true}: false,
 	} {
-		require.Equal(t, linearizable, porcupine.CheckOperations(rowModel, []porcupine.Operation{put, {Call: 3, Return: 4, Input: call}}), "%+v", call)
+		ops := []porcupine.Operation{put, {Call: 3, Return: 4, Input: call}}
+		require.Equal(t, linearizable, porcupine.CheckOperations(rowModel, ops), "%+v", call)
 	}
 }
 
@@ -100,7 +101,9 @@ func (w rowWorker) call(ctx context.Context, value string) (call rowCall, err er
 	if err == nil {
 		w.seen[call.key] = client.Row[string, string]{Value: call.value, Sequence: sequence}
 	}
-	if call.refused, call.unknown = errors.Is(err, api.ConditionFailed), errors.Is(err, api.Unknown); call.refused || call.unknown {
+	call.refused = errors.Is(err, api.ConditionFailed)
+	call.unknown = errors.Is(err, api.Unknown)
+	if call.refused || call.unknown {
 		err = nil
 	}
 	return call, err
@@ -119,7 +122,9 @@ func startRowLoad(t *testing.T, store textStore) (awaitProgress, check func()) {
 			for n := 0; process.Sleep(running, pace); n++ {
 				op := porcupine.Operation{ClientId: worker, Call: int64(time.Since(began))}
 				call, err := w.call(t.Context(), fmt.Sprint(worker, "-", n))
-				if op.Input, op.Return = call, int64(time.Since(began)); err != nil {
+				op.Input = call
+				op.Return = int64(time.Since(began))
+				if err != nil {
 					assert.ErrorIs(t, err, api.TryAgain)
 					continue
 				}
@@ -145,22 +150,29 @@ func startRowLoad(t *testing.T, store textStore) (awaitProgress, check func()) {
 		stop()
 		workers.Wait()
 		all := slices.Concat(calls...)
-		require.Equal(t, porcupine.Ok, porcupine.CheckOperationsTimeout(rowModel, all, time.Minute), "the store's history is not linearizable")
+		result := porcupine.CheckOperationsTimeout(rowModel, all, time.Minute)
+		require.Equal(t, porcupine.Ok, result, "the store's history is not linearizable")
 		t.Logf("%d calls are linearizable", len(all))
 	}
 }
 
 func startIndexCluster(t *testing.T, flags ...string) faultCluster {
-	return startFaultCluster(t, harness.Config{ExtraServices: []harness.Service{harness.Index}, Flags: map[harness.Service][]string{harness.Index: flags}})
+	return startFaultCluster(t, harness.Config{
+		ExtraServices: []harness.Service{harness.Index},
+		Flags:         map[harness.Service][]string{harness.Index: flags},
+	})
 }
 
 // awaitEqualCopies waits until three copies are at their Feed's end, and requires them to be equal.
-func (tc testCluster) awaitEqualCopies(t *testing.T, kind api.Kind, name string, also func(api.CopyStatus) bool) (copies []api.CopyStatus) {
+func (tc testCluster) awaitEqualCopies(
+	t *testing.T, kind api.Kind, name string, also func(api.CopyStatus) bool,
+) (copies []api.CopyStatus) {
 	t.Helper()
 	eventually(t, func() (err error) {
 		copies, err = tc.Copies(t.Context(), kind, name)
 		if len(copies) != 3 || slices.ContainsFunc(copies, func(c api.CopyStatus) bool {
-			return !c.Ready || c.Behind || c.Problem != "" || c.Sequence != copies[0].Sequence || also != nil && !also(c)
+			current := c.Ready && !c.Behind && c.Problem == "" && c.Sequence == copies[0].Sequence
+			return !current || also != nil && !also(c)
 		}) {
 			err = errors.Join(err, fmt.Errorf("the copies are not there yet: %+v", copies))
 		}
@@ -197,7 +209,8 @@ func fill(t *testing.T, store textStore, rows int, value string) {
 	upserter := store.NewUpserter()
 	defer upserter.Close()
 	for i := range rows {
-		require.NoError(t, upserter.Send(t.Context(), store.PutOp(fmt.Sprint("k", i), value, client.Named("n", api.IntValue(int64(i))))))
+		op := store.PutOp(fmt.Sprint("k", i), value, client.Named("n", api.IntValue(int64(i))))
+		require.NoError(t, upserter.Send(t.Context(), op))
 	}
 	require.NoError(t, upserter.Flush(t.Context()))
 }
@@ -206,18 +219,22 @@ func TestAManualStoreOutlivesItsJournalAndAnyTwoIndexNodes(t *testing.T) {
 	t.Parallel()
 	tc, ctx := startIndexCluster(t, "--replace-after", "1s"), t.Context()
 	hosts, store := tc.nodes.Hosts, tc.newStore(t, "KEYS n UNIQUE")
-	once := api.Mutate{Store: store.Name(), MutationID: [16]byte{1}, Op: &api.RowOp{Kind: api.PutRow, RowKey: api.RowKey{Key: []byte("k0")}}}
+	put := &api.RowOp{Kind: api.PutRow, RowKey: api.RowKey{Key: []byte("k0")}}
+	once := api.Mutate{Store: store.Name(), MutationID: [16]byte{1}, Op: put}
 	must(tc.Mutate(ctx, once))(t)
 	fill(t, store, 5000, strings.Repeat("v", 200))
 	tc.awaitEqualCopies(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.TrimmedAt > 0 })
 	requireIntact := func() {
 		t.Helper()
 		require.Len(t, collect(t, store.FindBetween(ctx, "n", &api.Bound{}, nil)), 5000)
-		require.Equal(t, api.Mutated{MutationID: once.MutationID, StoreID: must(tc.DescribeStore(ctx, store.Name()))(t).ID, Sequence: 1, Deduplicated: true}, must(tc.Mutate(ctx, once))(t))
+		storeID := must(tc.DescribeStore(ctx, store.Name()))(t).ID
+		want := api.Mutated{MutationID: once.MutationID, StoreID: storeID, Sequence: 1, Deduplicated: true}
+		require.Equal(t, want, must(tc.Mutate(ctx, once))(t))
 	}
 
 	require.NoError(t, tc.nodes.Processes(harness.Index).Stop())
-	require.NoError(t, errors.Join(hosts[0].Wipe(harness.Index), hosts[1].Wipe(harness.Index), hosts[0].Processes(harness.Index).Start()))
+	require.NoError(t, errors.Join(hosts[0].Wipe(harness.Index), hosts[1].Wipe(harness.Index)))
+	require.NoError(t, hosts[0].Processes(harness.Index).Start())
 	eventually(t, func() error {
 		copies, err := tc.Copies(ctx, api.KindStateStore, store.Name())
 		if err == nil && (copies[0].Ready || !strings.Contains(copies[0].Problem, "trimmed")) {
@@ -233,7 +250,8 @@ func TestAManualStoreOutlivesItsJournalAndAnyTwoIndexNodes(t *testing.T) {
 	requireIntact()
 	spare := must(tc.nodes.AddHost(harness.Index))(t)
 	require.NoError(t, spare.Processes().Start())
-	tc.awaitEqualCopies(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.Node != hosts[2].Name })
+	elsewhere := func(c api.CopyStatus) bool { return c.Node != hosts[2].Name }
+	tc.awaitEqualCopies(t, api.KindStateStore, store.Name(), elsewhere)
 	slices.Concat(hosts[0].Processes(harness.Index), hosts[1].Processes(harness.Index)).Kill()
 	requireIntact()
 }
@@ -253,7 +271,9 @@ func TestANewIndexNodeTakesItsShareOfTheStoresThatThereAre(t *testing.T) {
 	var moved textStore
 	eventually(t, func() error {
 		for _, moved = range stores {
-			if slices.ContainsFunc(must(tc.Copies(ctx, api.KindStateStore, moved.Name()))(t), func(c api.CopyStatus) bool { return c.Node == spare.Name && c.Ready }) {
+			copies := must(tc.Copies(ctx, api.KindStateStore, moved.Name()))(t)
+			onSpare := func(c api.CopyStatus) bool { return c.Node == spare.Name && c.Ready }
+			if slices.ContainsFunc(copies, onSpare) {
 				return nil
 			}
 		}
@@ -279,7 +299,9 @@ func TestMovingTheCopiesOfAnIndexLeavesItsFeedWhole(t *testing.T) {
 	eventually(t, func() error {
 		moved := 0
 		for _, index := range indexes {
-			if slices.ContainsFunc(must(tc.Copies(ctx, api.KindIndex, index))(t), func(c api.CopyStatus) bool { return c.Node == spare.Name && c.Ready }) {
+			copies := must(tc.Copies(ctx, api.KindIndex, index))(t)
+			onSpare := func(c api.CopyStatus) bool { return c.Node == spare.Name && c.Ready }
+			if slices.ContainsFunc(copies, onSpare) {
 				moved++
 			}
 		}
@@ -305,7 +327,10 @@ func TestIndexNodesKeepWhatALostJournalHadAcknowledged(t *testing.T) {
 	})
 }
 
-func testLostJournal(t *testing.T, lostRanges int, recoverIt func(tc faultCluster, store string, confirm bool) (api.Recovery, error)) {
+func testLostJournal(
+	t *testing.T, lostRanges int,
+	recoverIt func(tc faultCluster, store string, confirm bool) (api.Recovery, error),
+) {
 	tc, ctx := startIndexCluster(t), t.Context()
 	hosts, store := tc.nodes.Hosts, tc.newStore(t, "")
 	must(store.Put(ctx, "a", "all have this"))(t)
@@ -315,7 +340,8 @@ func testLostJournal(t *testing.T, lostRanges int, recoverIt func(tc faultCluste
 
 	lost := slices.Concat(hosts[1].Processes(harness.Storage), hosts[2].Processes(harness.Storage))
 	lost.Kill()
-	require.NoError(t, errors.Join(hosts[1].Wipe(harness.Storage), hosts[2].Wipe(harness.Storage), tc.nodes.Processes().Start()))
+	require.NoError(t, errors.Join(hosts[1].Wipe(harness.Storage), hosts[2].Wipe(harness.Storage)))
+	require.NoError(t, tc.nodes.Processes().Start())
 	eventually(t, func() error {
 		recovery, err := recoverIt(tc, store.Name(), false)
 		return errors.Join(err, errUnless(len(recovery.Ranges) == lostRanges, "the lost ranges are %+v", recovery))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"math"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -66,7 +65,7 @@ func (tc testCluster) requireExchanges(t *testing.T, name string, exchanges ...e
 	t.Helper()
 	for i, e := range exchanges {
 		fill := strings.NewReplacer("$N", name, "$ID", uuid.NewString())
-		answer := rawRequest(t, http.MethodPost, tc.endpoints[i%len(tc.endpoints)]+e.route, strings.NewReader(fill.Replace(e.body)))
+		answer := httpPost(t, tc.endpoints[i%len(tc.endpoints)]+e.route, strings.NewReader(fill.Replace(e.body)))
 		require.Equal(t, e.status, answer.status, "%s %.300s: %.300s", e.route, e.body, answer.body)
 		got := decodeJSON[map[string]json.RawMessage](t, answer.body)
 		for member, want := range decodeJSON[map[string]json.RawMessage](t, []byte(fill.Replace(e.has))) {
@@ -79,47 +78,71 @@ func (tc testCluster) requireExchanges(t *testing.T, name string, exchanges ...e
 func TestAManualStoreSpeaksTheProtocol(t *testing.T) {
 	tc := oneRange(t)
 	const (
-		first   = `{"store":"$N","mutation_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03","op":`
-		mutate  = `{"store":"$N","mutation_id":"$ID","op":`
-		ops     = `{"kind":"text","value":"ops"}`
-		ann     = `{"kind":"put_row","key_base64":"YQ==","payload_base64":"QW5u","named":[{"name":"mail","values":[` + ops + `]}]}}`
-		annRow  = `{"key_base64":"YQ==","payload_base64":"QW5u","applied_seq":1,"applied_cursor":"00000000000000000001"}`
+		first  = `{"store":"$N","mutation_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03","op":`
+		mutate = `{"store":"$N","mutation_id":"$ID","op":`
+		ops    = `{"kind":"text","value":"ops"}`
+		ann    = `{"kind":"put_row","key_base64":"YQ==","payload_base64":"QW5u",` +
+			`"named":[{"name":"mail","values":[` + ops + `]}]}}`
+		annRow = `{"key_base64":"YQ==","payload_base64":"QW5u",` +
+			`"applied_seq":1,"applied_cursor":"00000000000000000001"}`
 		invalid = `{"code":"request.invalid"}`
 	)
 	long := strings.Repeat("AAAA", 20<<10) + "AA=="
 	tc.requireExchanges(t, tc.newStore(t, "KEYS team, mail UNIQUE").Name(),
 		exchange{api.RouteStoreLookup, `{"store":"$N","key_base64":"YQ==","strict":true}`, 200,
-			`{"found":false,"payload_base64":null,"applied_cursor":null,"applied_seq":0,"committed_seq":0,"behind":false}`},
+			`{"found":false,"payload_base64":null,"applied_cursor":null,` +
+				`"applied_seq":0,"committed_seq":0,"behind":false}`},
 		exchange{api.RouteStoreIterate, `{"store":"$N"}`, 200, `{"rows":[],"next_key_base64":null,"pinned_seq":0}`},
-		exchange{api.RouteStoreMutate, first + ann, 200, `{"sequence":1,"deduplicated":false,"mutation_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03"}`},
+		exchange{api.RouteStoreMutate, first + ann, 200,
+			`{"sequence":1,"deduplicated":false,"mutation_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03"}`},
 		exchange{api.RouteStoreMutate, first + ann, 200, `{"sequence":1,"deduplicated":true}`},
-		exchange{api.RouteStoreMutate, first + `{"kind":"delete_row","key_base64":"YQ=="}}`, 409, `{"code":"state_store.conflict"}`},
-		exchange{api.RouteStoreMutate, mutate + strings.Replace(ann, "YQ==", "Yg==", 1), 409, `{"code":"state_store.unique_collision"}`},
+		exchange{api.RouteStoreMutate, first + `{"kind":"delete_row","key_base64":"YQ=="}}`,
+			409, `{"code":"state_store.conflict"}`},
+		exchange{api.RouteStoreMutate, mutate + strings.Replace(ann, "YQ==", "Yg==", 1),
+			409, `{"code":"state_store.unique_collision"}`},
 		exchange{api.RouteStoreMutate, mutate + `{"kind":"delete_row","key_base64":"eg=="}}`, 200, `{"sequence":2}`},
 		exchange{api.RouteStoreMutate, mutate + `{"kind":"put_row","key_base64":"Yg==","payload":"Mw=="}}`, 400, `{}`},
-		exchange{api.RouteStoreMutate, mutate + `{"kind":"put_row","key_base64":"Yg==","payload_base64":""}}`, 200, `{"sequence":3}`},
+		exchange{api.RouteStoreMutate, mutate + `{"kind":"put_row","key_base64":"Yg==","payload_base64":""}}`,
+			200, `{"sequence":3}`},
 		exchange{api.RouteStoreLookup, `{"store":"$N","key_base64":"Yg=="}`, 200,
-			`{"found":true,"payload_base64":"","applied_cursor":"00000000000000000003","applied_seq":3,"committed_seq":3}`},
-		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","values":[` + ops + `]}`, 200, `{"rows":[` + annRow + `],"behind":false}`},
-		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","values":[],"lower":{"value":` + ops + `},"limit":0}`, 200, `{"rows":[` + annRow + `]}`},
-		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","upper":{"value":` + ops + `,"inclusive":false}}`, 200, `{"rows":[]}`},
-		exchange{api.RouteStoreIterate, `{"store":"$N","limit":1}`, 200, `{"rows":[` + annRow + `],"next_key_base64":"YQ==","next_after_key_base64":"YQ=="}`},
-		exchange{api.RouteStoreIterate, `{"store":"$N","limit":1,"after_key_base64":"YQ=="}`, 200, `{"next_key_base64":"Yg=="}`},
-		exchange{api.RouteStoreIterate, `{"store":"$N","limit":5000,"after_key_base64":null}`, 200, `{"next_key_base64":null,"pinned_seq":3}`},
+			`{"found":true,"payload_base64":"","applied_cursor":"00000000000000000003",` +
+				`"applied_seq":3,"committed_seq":3}`},
+		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","values":[` + ops + `]}`,
+			200, `{"rows":[` + annRow + `],"behind":false}`},
+		exchange{api.RouteStoreGetBy,
+			`{"store":"$N","named_key":"mail","values":[],"lower":{"value":` + ops + `},"limit":0}`,
+			200, `{"rows":[` + annRow + `]}`},
+		exchange{api.RouteStoreGetBy,
+			`{"store":"$N","named_key":"mail","upper":{"value":` + ops + `,"inclusive":false}}`,
+			200, `{"rows":[]}`},
+		exchange{api.RouteStoreIterate, `{"store":"$N","limit":1}`,
+			200, `{"rows":[` + annRow + `],"next_key_base64":"YQ==","next_after_key_base64":"YQ=="}`},
+		exchange{api.RouteStoreIterate, `{"store":"$N","limit":1,"after_key_base64":"YQ=="}`,
+			200, `{"next_key_base64":"Yg=="}`},
+		exchange{api.RouteStoreIterate, `{"store":"$N","limit":5000,"after_key_base64":null}`,
+			200, `{"next_key_base64":null,"pinned_seq":3}`},
 
-		exchange{api.RouteStoreLookup, `{"store":"$N.x","key_base64":"YQ=="}`, 400, `{"cause":"StateStore does not exist: $N.x"}`},
+		exchange{api.RouteStoreLookup, `{"store":"$N.x","key_base64":"YQ=="}`,
+			400, `{"cause":"StateStore does not exist: $N.x"}`},
 		exchange{api.RouteStoreLookup, `{"store":"$N","key_base64":""}`, 400, invalid},
 		exchange{api.RouteStoreLookup, `{"store":"$N","key_base64":"!"}`, 400, invalid},
 		exchange{api.RouteStoreLookup, `{"store":"$N","key_base64":"` + long + `"}`, 400, invalid},
 		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"nope","values":[` + ops + `]}`, 400, invalid},
 		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail"}`, 400, invalid},
-		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","values":[` + ops + `],"lower":{"value":` + ops + `}}`, 400, invalid},
-		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","values":[` + ops + `],"after":"AAAAAAAA"}`, 400, `{"code":"cursor.invalid"}`},
-		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","lower":{"value":` + ops + `},"upper":{"value":{"kind":"null"}}}`, 409, `{"code":"state_store.conflict"}`},
+		exchange{api.RouteStoreGetBy,
+			`{"store":"$N","named_key":"mail","values":[` + ops + `],"lower":{"value":` + ops + `}}`,
+			400, invalid},
+		exchange{api.RouteStoreGetBy, `{"store":"$N","named_key":"mail","values":[` + ops + `],"after":"AAAAAAAA"}`,
+			400, `{"code":"cursor.invalid"}`},
+		exchange{api.RouteStoreGetBy,
+			`{"store":"$N","named_key":"mail","lower":{"value":` + ops + `},"upper":{"value":{"kind":"null"}}}`,
+			409, `{"code":"state_store.conflict"}`},
 		exchange{api.RouteStoreMutate, mutate + strings.Replace(ann, "mail", "nope", 1), 400, invalid},
 		exchange{api.RouteStoreMutate, `{"store":"$N","op":` + ann, 400, invalid},
-		exchange{api.RouteStoreMutate, mutate + `{"kind":"put_row","key_base64":""}}`, 413, `{"code":"state_store.too_large"}`},
-		exchange{api.RouteStoreMutate, mutate + `{"kind":"delete_row","key_base64":"` + long + `"}}`, 413, `{"code":"state_store.too_large"}`},
+		exchange{api.RouteStoreMutate, mutate + `{"kind":"put_row","key_base64":""}}`,
+			413, `{"code":"state_store.too_large"}`},
+		exchange{api.RouteStoreMutate, mutate + `{"kind":"delete_row","key_base64":"` + long + `"}}`,
+			413, `{"code":"state_store.too_large"}`},
 		exchange{api.RouteStoreSync, `{"store":"$N"}`, 400, `{}`},
 		exchange{api.RouteStoreRebuild, `{"store":"$N","token":null}`, 400, `{}`},
 
@@ -155,7 +178,12 @@ func TestAMutationIsAllOrNothing(t *testing.T) {
 	require.ErrorIs(t, err, api.ConditionFailed)
 	require.ErrorContains(t, err, "ops[1]")
 	require.EqualValues(t, 3, must(store.Put(ctx, "b", "3", client.IfUnchangedSince(first)))(t))
-	require.Equal(t, []*client.Row[string, string]{{Key: "b", Value: "3", Sequence: 3}, nil, {Key: "a", Value: "1", Sequence: 1}},
+	want := []*client.Row[string, string]{
+		{Key: "b", Value: "3", Sequence: 3},
+		nil,
+		{Key: "a", Value: "1", Sequence: 1},
+	}
+	require.Equal(t, want,
 		must(store.FindMany(ctx, "b", "x", "a"))(t))
 	require.Equal(t, "none", must(store.GetOrDefault(ctx, "x", "none"))(t))
 }
@@ -166,11 +194,13 @@ func TestTheLargestRowsCanBeWrittenAndPagedThrough(t *testing.T) {
 	_, err := store.Put(ctx, "k", payload+"x")
 	require.ErrorIs(t, err, api.StoreTooLarge)
 	for i := range 5 {
-		must(store.Put(ctx, fmt.Sprint(i, strings.Repeat("k", api.MaxRowKeyBytes-11)), payload, client.Named("tag", tag)))(t)
+		key := fmt.Sprint(i, strings.Repeat("k", api.MaxRowKeyBytes-11))
+		must(store.Put(ctx, key, payload, client.Named("tag", tag)))(t)
 	}
 	require.Len(t, collect(t, store.FindBy(ctx, "tag", tag)), 5)
 	require.Len(t, must(tc.Iterate(ctx, api.Iterate{StoreRead: api.StoreRead{Store: store.Name()}}))(t).Rows, 1)
-	_, err = tc.GetBy(ctx, api.GetBy{StoreRead: api.StoreRead{Store: store.Name()}, NamedKey: "tag", Values: []api.Value{tag}})
+	byTag := api.GetBy{StoreRead: api.StoreRead{Store: store.Name()}, NamedKey: "tag", Values: []api.Value{tag}}
+	_, err = tc.GetBy(ctx, byTag)
 	require.ErrorContains(t, err, "lower the limit", "a caller that cannot page must not get a short answer")
 	tc.wcl(t, "DROP STATESTORE %s", store.Name())
 }
@@ -180,7 +210,8 @@ func TestAnUpserterKeepsOrderAndReportsOnlyTheRowsAtFault(t *testing.T) {
 	rows := store.NewUpserter()
 	defer rows.Close()
 	for i := range 2500 {
-		require.NoError(t, rows.Upsert(fmt.Sprintf("k%04d", i%1200), fmt.Sprint(i), client.Named("n", api.IntValue(int64(i%1200)))))
+		n := client.Named("n", api.IntValue(int64(i%1200)))
+		require.NoError(t, rows.Upsert(fmt.Sprintf("k%04d", i%1200), fmt.Sprint(i), n))
 		if i == 1500 {
 			require.NoError(t, rows.Upsert("rival", "", client.Named("n", api.IntValue(7))))
 		}
@@ -207,7 +238,8 @@ func TestATableIsFoundByItsColumns(t *testing.T) {
 		Item  string `json:"item,omitempty"`
 	}
 	tc, ctx := oneRange(t), t.Context()
-	name := tc.newStore(t, "COLUMNS order INTEGER, line INTEGER, item STRING NOT NULL PRIMARY KEY order, line KEYS item").Name()
+	name := tc.newStore(t, "COLUMNS order INTEGER, line INTEGER, item STRING NOT NULL "+
+		"PRIMARY KEY order, line KEYS item").Name()
 	require.Equal(t, []string{"order", "line"}, must(tc.DescribeStore(ctx, name))(t).Schema.PrimaryKey)
 	lines := client.NewTable(tc.Client, name, func(l line) key { return key{l.Order, l.Line} })
 	for _, l := range []line{{9, 10, "a"}, {10, 1, "b"}, {9, 2, "b"}, {-1, 1, "c"}} {
@@ -235,7 +267,12 @@ func TestATableIsFoundByItsColumns(t *testing.T) {
 func TestANamedKeyReadsAQueryAsItsColumnsType(t *testing.T) {
 	tc, ctx := oneRange(t), t.Context()
 	store := tc.newStore(t, "COLUMNS code STRING, at TIMESTAMP KEYS code, at")
-	must(store.Apply(ctx, store.PutOp("full", `{"code":"1042","at":"1970-01-01T00:00:01Z"}`), store.PutOp("blank", `{"code":""}`), store.PutOp("bare", `{}`)))(t)
+	must(store.Apply(
+		ctx,
+		store.PutOp("full", `{"code":"1042","at":"1970-01-01T00:00:01Z"}`),
+		store.PutOp("blank", `{"code":""}`),
+		store.PutOp("bare", `{}`),
+	))(t)
 	find := func(request api.GetBy) (keys []string) {
 		request.Store = store.Name()
 		for _, row := range must(tc.GetBy(ctx, request))(t).Rows {
@@ -248,7 +285,8 @@ func TestANamedKeyReadsAQueryAsItsColumnsType(t *testing.T) {
 	require.Equal(t, []string{"bare"}, find(api.GetBy{NamedKey: "code", Values: []api.Value{{Kind: api.ValueNull}}}))
 	require.Equal(t, []string{"full"}, find(api.GetBy{NamedKey: "at", Values: []api.Value{second}}))
 	require.Equal(t, []string{"full"}, find(api.GetBy{NamedKey: "at", Values: []api.Value{api.IntValue(1e9)}}))
-	require.Equal(t, []string{"full"}, find(api.GetBy{NamedKey: "at", Lower: &api.Bound{Value: api.TextValue("1970-01-01T00:00:00Z")}}))
+	epoch := &api.Bound{Value: api.TextValue("1970-01-01T00:00:00Z")}
+	require.Equal(t, []string{"full"}, find(api.GetBy{NamedKey: "at", Lower: epoch}))
 }
 
 func TestAChangelogIsASnapshotAndThenChanges(t *testing.T) {
@@ -263,7 +301,8 @@ func TestAChangelogIsASnapshotAndThenChanges(t *testing.T) {
 	next := []client.Op{store.PutOp("a", "2"), store.PutOp("c", "3"), store.DeleteOp("b")}
 	for change, err := range store.Follow(ctx, snapshot[0].Cursor) {
 		require.NoError(t, err)
-		if seen = append(seen, fmt.Sprintf("%s %s %q>%q", change.Kind, change.Key, change.Previous, change.Value)); len(next) == 0 {
+		seen = append(seen, fmt.Sprintf("%s %s %q>%q", change.Kind, change.Key, change.Previous, change.Value))
+		if len(next) == 0 {
 			break
 		}
 		op := next[0]
@@ -276,11 +315,13 @@ func TestAChangelogIsASnapshotAndThenChanges(t *testing.T) {
 func TestWwctlWorksWithStores(t *testing.T) {
 	tc := oneRange(t)
 	table := tc.newStore(t, "COLUMNS city STRING, n INTEGER, note STRING PRIMARY KEY city, n").Name()
-	loaded := tc.wwctl(t, "\uFEFF{\"city\":\"7\",\"n\":1}\r\n\r\n{\"city\":\"7\",\"n\":\"two\"}\r\n{\"city\":\"8\",\"n\":3}", "store", "load", table)
+	lines := "\uFEFF{\"city\":\"7\",\"n\":1}\r\n\r\n{\"city\":\"7\",\"n\":\"two\"}\r\n{\"city\":\"8\",\"n\":3}"
+	loaded := tc.wwctl(t, lines, "store", "load", table)
 	require.NotZero(t, loaded.status)
 	require.Contains(t, loaded.stderr, "line 3: the column n is of type integer")
 	require.Contains(t, loaded.stderr, "refused 1 row, and wrote 2")
-	require.Equal(t, "{\"n\":1}\n", tc.wwctl(t, "", "store", "scan", table, "7", "--columns", "n", "--payload-only").ok(t))
+	scanned := tc.wwctl(t, "", "store", "scan", table, "7", "--columns", "n", "--payload-only").ok(t)
+	require.Equal(t, "{\"n\":1}\n", scanned)
 	tc.wwctl(t, "", "store", "delete", table, "8", "3").ok(t)
 	require.Contains(t, tc.wwctl(t, "", "store", "get", table, "8", "3").stderr, "has no row")
 	require.Contains(t, tc.wwctl(t, "", "store", "get", table, "8").stderr, "the primary key has 2 columns")
@@ -290,7 +331,8 @@ func TestIndexNodesWithFullDisksRefuseRowsAndSayWhy(t *testing.T) {
 	tc := startCluster(t, func(_ int, s *cluster.Services) { s.Index.MinFreeBytes = math.MaxUint64 })
 	store := tc.newStore(t, "")
 	tc.requireExchanges(t, store.Name(),
-		exchange{api.RouteStoreClear, `{"store":"$N","mutation_id":"$ID"}`, 503, `{"code":"storage.disk_full","outcome":"try_again"}`},
+		exchange{api.RouteStoreClear, `{"store":"$N","mutation_id":"$ID"}`,
+			503, `{"code":"storage.disk_full","outcome":"try_again"}`},
 		exchange{api.RouteStoreIterate, `{"store":"$N"}`, 200, `{"rows":[],"pinned_seq":0}`})
 	tc.wcl(t, "DROP STATESTORE %s", store.Name())
 }

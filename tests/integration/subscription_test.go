@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -47,14 +46,17 @@ func TestAMembersCallsFollowTheProtocol(t *testing.T) {
 		return api.Held{MemberRequest: request(), MemberEpoch: 1, WorkID: work, LeaseEpoch: 1}
 	}
 	claim := func(epoch uint64, ticks int) response {
-		return post(t, tc, api.RouteMemberClaim, api.MemberClaim{MemberRequest: request(), MemberEpoch: epoch, WorkID: work, LeaseTicks: &ticks})
+		body := api.MemberClaim{MemberRequest: request(), MemberEpoch: epoch, WorkID: work, LeaseTicks: &ticks}
+		return post(t, tc, api.RouteMemberClaim, body)
 	}
 	fetch := func(limit int64) api.MemberPage {
-		return decodeOK[api.MemberPage](t, post(t, tc, api.RouteMemberFetch, api.MemberFetch{Held: held(), Limit: &limit}))
+		body := api.MemberFetch{Held: held(), Limit: &limit}
+		return decodeOK[api.MemberPage](t, post(t, tc, api.RouteMemberFetch, body))
 	}
 	seek := api.SubscriptionSeek{Subscription: name, RequestID: uuid.New(), Position: "Beginning"}
 	progress := func() api.SubscriptionProgress {
-		return decodeOK[api.SubscriptionProgress](t, rawRequest(t, http.MethodGet, tc.endpoints[0]+api.RouteSubscriptionProgress+"?name="+name, nil))
+		url := tc.endpoints[0] + api.RouteSubscriptionProgress + "?name=" + name
+		return decodeOK[api.SubscriptionProgress](t, httpGet(t, url))
 	}
 	post(t, tc, api.RouteSubscriptionSeek, seek).requireRefused(t, 409, api.Conflict)
 	require.Nil(t, progress().Committed)
@@ -72,7 +74,8 @@ func TestAMembersCallsFollowTheProtocol(t *testing.T) {
 	empty := fetch(8)
 	require.Nil(t, empty.Cursor)
 	require.NotEmpty(t, empty.Positions)
-	decodeOK[api.MemberState](t, post(t, tc, api.RouteMemberAck, api.MemberAck{Held: held(), Positions: empty.Positions}))
+	emptyAck := api.MemberAck{Held: held(), Positions: empty.Positions}
+	decodeOK[api.MemberState](t, post(t, tc, api.RouteMemberAck, emptyAck))
 
 	cursors := tc.putAll(t, name, "a b c a2")
 	decodeOK[api.MemberState](t, claim(1, 30))
@@ -80,10 +83,17 @@ func TestAMembersCallsFollowTheProtocol(t *testing.T) {
 	require.Equal(t, "a b", payloads(page.Records))
 	require.Equal(t, page.Records, fetch(2).Records)
 	require.Equal(t, "a b c a2", payloads(fetch(8).Records))
-	post(t, tc, api.RouteMemberAck, api.MemberAck{Held: held(), Cursor: *page.Cursor}).requireRefused(t, 400, api.InvalidRequest)
-	post(t, tc, api.RouteMemberAck, api.MemberAck{Held: held(), Cursor: *page.Cursor, Positions: map[string]string{"x": "y"}}).requireRefused(t, 400, api.InvalidRequest)
+	noPositions := api.MemberAck{Held: held(), Cursor: *page.Cursor}
+	post(t, tc, api.RouteMemberAck, noPositions).requireRefused(t, 400, api.InvalidRequest)
+	wrongPositions := api.MemberAck{Held: held(), Cursor: *page.Cursor, Positions: map[string]string{"x": "y"}}
+	post(t, tc, api.RouteMemberAck, wrongPositions).requireRefused(t, 400, api.InvalidRequest)
 	key := page.Records[0].Source.FeedID.String()
-	ack := api.MemberAck{Held: held(), Cursor: *page.Cursor, Positions: page.Positions, Quarantine: map[string][]api.Cursor{key: cursors[:1]}}
+	ack := api.MemberAck{
+		Held:       held(),
+		Cursor:     *page.Cursor,
+		Positions:  page.Positions,
+		Quarantine: map[string][]api.Cursor{key: cursors[:1]},
+	}
 	for range 2 {
 		require.Nil(t, decodeOK[api.MemberState](t, post(t, tc, api.RouteMemberAck, ack)).Lease)
 	}
@@ -106,8 +116,10 @@ func TestAMembersCallsFollowTheProtocol(t *testing.T) {
 
 	domain, _, _ := strings.Cut(name, ".")
 	require.Equal(t, map[string]uint64{
-		"subscriptions": 1, "requests": 19, "joins": 3, "claims": 4, "renews": 0, "releases": 0, "transfers": 0, "fetches": 6, "fetch_records": 10,
-		"acks": 4, "ack_ranges": 3, "quarantined_records": 1, "released_quarantined_records": 0, "seeks": 2, "members_active": 3,
+		"subscriptions": 1, "requests": 19, "joins": 3, "claims": 4, "renews": 0,
+		"releases": 0, "transfers": 0, "fetches": 6, "fetch_records": 10,
+		"acks": 4, "ack_ranges": 3, "quarantined_records": 1, "released_quarantined_records": 0,
+		"seeks": 2, "members_active": 3,
 	}, must(tc.SubscriptionDemand(t.Context()))(t).Domains[domain])
 }
 
@@ -155,7 +167,8 @@ func TestARecordThatHangsItsHandlerUsesUpTheRetryBudget(t *testing.T) {
 	tc := oneRange(t)
 	name := tc.newSubscription(t, "MAX DELIVERY ATTEMPTS 1")
 	tc.putAll(t, name, "a1 a2")
-	r := tc.consume(t, client.ConsumerConfig{Subscription: name, Lease: 3 * time.Second, MaxHandleTime: 500 * time.Millisecond}, func(ctx context.Context, record api.Record) error {
+	cfg := client.ConsumerConfig{Subscription: name, Lease: 3 * time.Second, MaxHandleTime: 500 * time.Millisecond}
+	r := tc.consume(t, cfg, func(ctx context.Context, record api.Record) error {
 		if string(record.Payload) == "a1" {
 			<-ctx.Done()
 		}
@@ -172,7 +185,11 @@ func TestAStoppingConsumerAcknowledgesACallHoweverLongThatTakes(t *testing.T) {
 	tc.putAll(t, name, "a")
 	entered, finish := make(chan struct{}), make(chan struct{})
 	var stopping sync.WaitGroup
-	for _, cfg := range []client.ConsumerConfig{{Reader: name, Feed: name}, {Subscription: name, Lease: 3 * time.Second}} {
+	configs := []client.ConsumerConfig{
+		{Reader: name, Feed: name},
+		{Subscription: name, Lease: 3 * time.Second},
+	}
+	for _, cfg := range configs {
 		r := tc.consume(t, cfg, func(context.Context, api.Record) error {
 			entered <- struct{}{}
 			select {
@@ -199,13 +216,18 @@ func TestAStoppingConsumerAcknowledgesACallHoweverLongThatTakes(t *testing.T) {
 }
 
 func TestAPoisonRecordIsSetAsideAloneAndCanBeDeliveredAgain(t *testing.T) {
-	for then, want := range map[string][2]string{"QUARANTINE": {"a1 b1 a3", "a2"}, "HOLD": {"a1 b1", "a2 a3"}, "SKIP": {"a1 b1 a3", ""}} {
+	for then, want := range map[string][2]string{
+		"QUARANTINE": {"a1 b1 a3", "a2"},
+		"HOLD":       {"a1 b1", "a2 a3"},
+		"SKIP":       {"a1 b1 a3", ""},
+	} {
 		t.Run(then, func(t *testing.T) {
 			tc := manyRanges(t)
 			name := tc.newSubscription(t, "MAX DELIVERY ATTEMPTS 2 THEN "+then)
 			tc.putAll(t, name, "a1 a2 b1 a3")
 			var tries atomic.Int64
-			r := tc.consume(t, client.ConsumerConfig{Subscription: name}, func(_ context.Context, record api.Record) error {
+			cfg := client.ConsumerConfig{Subscription: name}
+			r := tc.consume(t, cfg, func(_ context.Context, record api.Record) error {
 				if string(record.Payload) == "a2" && tries.Add(1) <= 2 {
 					return errors.New("poison")
 				}
@@ -215,7 +237,8 @@ func TestAPoisonRecordIsSetAsideAloneAndCanBeDeliveredAgain(t *testing.T) {
 			require.IsType(t, &client.HandlerError{}, receive(t, r.failures))
 			require.IsType(t, &client.ExhaustedError{}, receive(t, r.failures))
 			tc.putAll(t, name, "c1")
-			require.ElementsMatch(t, strings.Fields(want[0]+" c1"), strings.Fields(r.take(len(strings.Fields(want[0]))+1)))
+			delivered := strings.Fields(want[0] + " c1")
+			require.ElementsMatch(t, delivered, strings.Fields(r.take(len(delivered))))
 			require.Contains(t, tc.wwctl(t, "", "quarantine", "list", name).ok(t), strings.ToLower(then))
 			require.Equal(t, "a2\n", tc.wwctl(t, "", "quarantine", "read", name, "--payload-only").ok(t))
 			require.Empty(t, r.handled)
@@ -242,7 +265,8 @@ func TestASubscriptionToADomainDeliversItsLaterFeedsToo(t *testing.T) {
 	require.Equal(t, "early", payloads(tc.drain(t, name).Records))
 	tc.putAll(t, first, "a")
 	tc.putAll(t, domain+".second", "b")
-	require.ElementsMatch(t, []api.Record{tc.readAll(t, first)[1], tc.readAll(t, domain+".second")[1]}, tc.drain(t, name).Records)
+	newest := []api.Record{tc.readAll(t, first)[1], tc.readAll(t, domain+".second")[1]}
+	require.ElementsMatch(t, newest, tc.drain(t, name).Records)
 
 	tc.putAll(t, first, "left")
 	tc.wcl(t, "RENAME FEED %s TO %s.moved", first, elsewhere)
@@ -274,7 +298,8 @@ func TestConsumersGoOnThroughASplitAndAMerge(t *testing.T) {
 	t.Parallel()
 	tc := oneRange(t)
 	name := tc.newSubscription(t, "")
-	reader, member := tc.consume(t, client.ConsumerConfig{Reader: name, Feed: name}, nil), tc.consume(t, client.ConsumerConfig{Subscription: name}, nil)
+	reader := tc.consume(t, client.ConsumerConfig{Reader: name, Feed: name}, nil)
+	member := tc.consume(t, client.ConsumerConfig{Subscription: name}, nil)
 	tc.wcl(t, "CREATE SUBSCRIPTION %[1]s.late FROM %[1]s", name)
 	for i, statement := range []string{"DESCRIBE", "SPLIT", "MERGE"} {
 		tc.wcl(t, "%s FEED %s", statement, name)

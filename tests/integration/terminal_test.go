@@ -36,7 +36,11 @@ func (tc testCluster) onTerminal(t *testing.T, configDir string, args ...string)
 	t.Helper()
 	require.NoError(t, buildWwctl())
 	process := exec.CommandContext(t.Context(), proctest.Binary(scratch, "wwctl"), args...)
-	process.Env = []string{"TERM=xterm", "WHITEWATER_CONFIG_DIR=" + configDir, "WHITEWATER_ENDPOINTS=" + strings.Join(tc.endpoints, ",")}
+	process.Env = []string{
+		"TERM=xterm",
+		"WHITEWATER_CONFIG_DIR=" + configDir,
+		"WHITEWATER_ENDPOINTS=" + strings.Join(tc.endpoints, ","),
+	}
 	tty, err := pty.StartWithSize(process, &pty.Winsize{Rows: 50, Cols: 200})
 	require.NoError(t, err)
 	watchdog := time.AfterFunc(longWait, func() { _ = process.Process.Kill() })

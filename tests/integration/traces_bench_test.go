@@ -54,7 +54,9 @@ func BenchmarkTracing(b *testing.B) {
 					written, err := sides[side](began.Add(turn))
 					require.NoError(b, err)
 					took := time.Since(began).Seconds()
-					records[side], seconds[side], rates[side] = records[side]+float64(written), seconds[side]+took, rates[side]+float64(written)/took
+					records[side] += float64(written)
+					seconds[side] += took
+					rates[side] += float64(written) / took
 				}
 				ratios = append(ratios, rates[1]/rates[0])
 			}
@@ -73,7 +75,11 @@ func BenchmarkTracing(b *testing.B) {
 // benchClient starts a Riverbed in this process. It and the client trace if there are providers.
 func benchClient(b *testing.B, providers tracing.Providers) *client.Client {
 	riverbed, stop, err := startInProcess(b.TempDir(), func(_ int, s *cluster.Services) {
-		s.Control.Traces, s.Storage.Traces, s.Index.Traces, s.Pipes.Traces, s.Gateway.Traces = providers, providers, providers, providers, providers
+		s.Control.Traces = providers
+		s.Storage.Traces = providers
+		s.Index.Traces = providers
+		s.Pipes.Traces = providers
+		s.Gateway.Traces = providers
 	})
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, stop()) })
@@ -119,7 +125,8 @@ func requestWrites(b *testing.B, c *client.Client, feed string) writeUntil {
 		calls, ctx := errgroup.WithContext(b.Context())
 		for caller := range callers {
 			calls.Go(func() (err error) {
-				for record := content(fmt.Sprint("key-", caller), string(benchPayload)); err == nil && time.Now().Before(end); written.Add(1) {
+				record := content(fmt.Sprint("key-", caller), string(benchPayload))
+				for ; err == nil && time.Now().Before(end); written.Add(1) {
 					_, err = w.Append(ctx, record)
 				}
 				return err

@@ -52,7 +52,8 @@ func startTracedCluster(t *testing.T) (tc tracedCluster) {
 	tc.start("pipes", "p0")
 	for n := range 2 {
 		name := fmt.Sprint("i", n)
-		tc.start("index", name, "--data-dir", filepath.Join(tc.dir, name), "--bind-addr", fmt.Sprint("127.0.0.1:", tc.port+50+n))
+		addr := fmt.Sprint("127.0.0.1:", tc.port+50+n)
+		tc.start("index", name, "--data-dir", filepath.Join(tc.dir, name), "--bind-addr", addr)
 	}
 	eventually(t, func() error {
 		members, err := tc.Members(t.Context())
@@ -79,7 +80,14 @@ func (tc tracedCluster) work(t *testing.T, do func(ctx context.Context) error) t
 }
 
 func privateRecord(feed string) api.FeedAppend {
-	return api.FeedAppend{Feed: feed, RequestID: uuid.New(), WriterSessionID: uuid.New(), WriterEpoch: 1, Sequence: 1, Content: content(private, private)}
+	return api.FeedAppend{
+		Feed:            feed,
+		RequestID:       uuid.New(),
+		WriterSessionID: uuid.New(),
+		WriterEpoch:     1,
+		Sequence:        1,
+		Content:         content(private, private),
+	}
 }
 
 func (tc tracedCluster) write(t *testing.T, feed string) trace.TraceID {
@@ -176,7 +184,8 @@ func (tc tracedCluster) testUntracedClient(t *testing.T) {
 func (tc tracedCluster) testTraceparent(t *testing.T) {
 	feed := tc.newFeed(t)
 	post := func(parent string) {
-		answer := rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteFeedAppend, jsonOf(t, privateRecord(feed)), "traceparent", parent)
+		url := tc.endpoints[0] + api.RouteFeedAppend
+		answer := httpPost(t, url, jsonOf(t, privateRecord(feed)), "traceparent", parent)
 		require.Equal(t, http.StatusOK, answer.status)
 	}
 	const declined = "0af7651916cd43dd8448eb211c80319c"
@@ -200,7 +209,10 @@ func (tc tracedCluster) testCommand(t *testing.T) {
 		return err
 	})
 	executed := path("app:work", routeSpans(api.RouteWCL), "control:execute")
-	tc.requireTrace(t, id, outline{path(executed, "control:commit", "control:sync"): 3, path(executed, "control:push"): 1})
+	tc.requireTrace(t, id, outline{
+		path(executed, "control:commit", "control:sync"): 3,
+		path(executed, "control:push"):                   1,
+	})
 }
 
 func (tc tracedCluster) testMutation(t *testing.T) {
@@ -221,7 +233,8 @@ func (tc tracedCluster) testMutation(t *testing.T) {
 	})
 	eventually(t, func() error {
 		for _, span := range tc.find("gateway:POST " + api.RouteStoreMutate) {
-			if span.trace() == refused && span.Status.GetCode() == otlp.Status_STATUS_CODE_ERROR && span.Status.Message == string(api.ConditionFailed) {
+			failed := span.Status.GetCode() == otlp.Status_STATUS_CODE_ERROR
+			if span.trace() == refused && failed && span.Status.Message == string(api.ConditionFailed) {
 				return nil
 			}
 		}
@@ -247,7 +260,8 @@ func (tc tracedCluster) testPipe(t *testing.T) {
 	tc.wcl(t, "CREATE PIPE %[1]spipe FROM FEED %[1]s TO FEED %[2]s", in, out)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	consumer, err := tc.app.NewConsumer(ctx, client.ConsumerConfig{Subscription: out + "work", Feed: out}, func(ctx context.Context, _ api.Record) error {
+	cfg := client.ConsumerConfig{Subscription: out + "work", Feed: out}
+	consumer, err := tc.app.NewConsumer(ctx, cfg, func(ctx context.Context, _ api.Record) error {
 		tc.runHandler(ctx)
 		stop()
 		return nil
@@ -271,7 +285,9 @@ func (tc tracedCluster) testPipe(t *testing.T) {
 func (tc tracedCluster) testPage(t *testing.T) {
 	feed := tc.newFeed(t)
 	untraced := func() {
-		rawRequest(t, http.MethodPost, tc.endpoints[0]+api.RouteFeedAppend, jsonOf(t, privateRecord(feed)), "traceparent", "00-"+strings.Repeat("1", 32)+"-b7ad6b7169203331-00")
+		unsampled := "00-" + strings.Repeat("1", 32) + "-b7ad6b7169203331-00"
+		url := tc.endpoints[0] + api.RouteFeedAppend
+		httpPost(t, url, jsonOf(t, privateRecord(feed)), "traceparent", unsampled)
 	}
 	untraced()
 	first := tc.write(t, feed)
@@ -281,7 +297,8 @@ func (tc tracedCluster) testPage(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	var page []api.Record
-	require.NoError(t, tc.app.Subscribe(ctx, client.ConsumerConfig{Reader: feed + "reader", Feed: feed}, func(ctx context.Context, records []api.Record) error {
+	cfg := client.ConsumerConfig{Reader: feed + "reader", Feed: feed}
+	require.NoError(t, tc.app.Subscribe(ctx, cfg, func(ctx context.Context, records []api.Record) error {
 		page = records
 		tc.runHandler(ctx)
 		stop()
@@ -299,10 +316,12 @@ func (tc tracedCluster) testPage(t *testing.T) {
 func (tc tracedCluster) testProfiles(t *testing.T) {
 	nodes := map[string]string{"gateway": "g0", "control": "c1", "storage": "s2", "index": "i1", "pipes": "p0"}
 	for service, node := range nodes {
-		profile, err := tc.Profile(t.Context(), api.ProfileRequest{Service: service, Node: node, Kind: api.ProfileGoroutine})
+		request := api.ProfileRequest{Service: service, Node: node, Kind: api.ProfileGoroutine}
+		profile, err := tc.Profile(t.Context(), request)
 		require.NoError(t, err)
 		for other := range nodes {
-			require.Equal(t, other == service, strings.Contains(gunzip(t, profile), "services/"+other+".Run"), "%s in the profile of %s", other, service)
+			runs := strings.Contains(gunzip(t, profile), "services/"+other+".Run")
+			require.Equal(t, other == service, runs, "%s in the profile of %s", other, service)
 		}
 	}
 }

@@ -38,7 +38,8 @@ func startRestartableCluster(t *testing.T, adjust ...func(*cluster.Config)) *res
 	port, hold, err := proctest.ReserveBlock()
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = hold.Close() })
-	tc := &restartableCluster{t: t, cfg: cluster.Config{Dir: t.TempDir(), Port: port, Log: slog.New(slog.DiscardHandler)}}
+	cfg := cluster.Config{Dir: t.TempDir(), Port: port, Log: slog.New(slog.DiscardHandler)}
+	tc := &restartableCluster{t: t, cfg: cfg}
 	for _, change := range adjust {
 		change(&tc.cfg)
 	}
@@ -71,7 +72,9 @@ func (tc *restartableCluster) start(n int, secret string, accepted ...string) er
 		if tc.cfg.Tune != nil {
 			tc.cfg.Tune(n, s)
 		}
-		for _, service := range []*process.Config{&s.Control.Config, &s.Storage.Config, &s.Index.Config, &s.Pipes.Config, &s.Gateway.Config} {
+		for _, service := range []*process.Config{
+			&s.Control.Config, &s.Storage.Config, &s.Index.Config, &s.Pipes.Config, &s.Gateway.Config,
+		} {
 			service.Identity = identity
 		}
 		s.Control.Ready, s.Storage.Ready = func() { ready <- struct{}{} }, func() { ready <- struct{}{} }
@@ -97,7 +100,10 @@ func (tc *restartableCluster) startVoter(n, place int, dir string) (stop func())
 		return process.Voter{Name: fmt.Sprint("node-", n), Host: "127.0.0.1", Port: tc.cfg.Port + 10*place + 1}
 	}
 	cfg := control.Config{Dir: filepath.Join(tc.cfg.Dir, dir), Config: process.Config{
-		Name: voter(n, place).Name, Identity: identity, Log: tc.cfg.Log, Voters: []process.Voter{voter(1, 1), voter(2, 2), voter(3, 3), voter(n, place)},
+		Name:     voter(n, place).Name,
+		Identity: identity,
+		Log:      tc.cfg.Log,
+		Voters:   []process.Voter{voter(1, 1), voter(2, 2), voter(3, 3), voter(n, place)},
 	}}
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
@@ -112,7 +118,8 @@ func (tc *restartableCluster) awaitVoters(want ...string) {
 	tc.t.Helper()
 	eventually(tc.t, func() error {
 		voters, err := tc.Voters(tc.t.Context())
-		if !slices.EqualFunc(voters, want, func(v api.Voter, name string) bool { return v.Name == name && v.Running && v.Votes }) {
+		isVoting := func(v api.Voter, name string) bool { return v.Name == name && v.Running && v.Votes }
+		if !slices.EqualFunc(voters, want, isVoting) {
 			return fmt.Errorf("the voters are %+v: %w", voters, err)
 		}
 		return nil
@@ -135,12 +142,16 @@ func TestVotersAreAddedReplacedAndRemovedWithoutRestartingTheOthers(t *testing.T
 	stop5()
 	stop5 = tc.startVoter(5, 6, "five-again")
 	eventually(t, func() error {
-		if voters, _ := tc.Voters(t.Context()); len(voters) != 5 || !voters[4].Votes || !strings.HasSuffix(voters[4].Addr, fmt.Sprint(tc.cfg.Port+61)) {
+		voters, _ := tc.Voters(t.Context())
+		newPort := fmt.Sprint(tc.cfg.Port + 61)
+		if len(voters) != 5 || !voters[4].Votes || !strings.HasSuffix(voters[4].Addr, newPort) {
 			return fmt.Errorf("the voters are %+v", voters)
 		}
 		return nil
 	})
-	sample := api.ScalingSample{Pressure: 1, Policy: api.ScalingPolicy{MinNodes: 3, MaxNodes: 9, ScaleOutThreshold: 1, ScaleOutSamples: 2, ScaleInSamples: 1}}
+	sample := api.ScalingSample{Pressure: 1, Policy: api.ScalingPolicy{
+		MinNodes: 3, MaxNodes: 9, ScaleOutThreshold: 1, ScaleOutSamples: 2, ScaleInSamples: 1,
+	}}
 	advice, err := tc.RecommendScaling(t.Context(), sample)
 	require.NoError(t, err)
 	require.Equal(t, api.ScaleHold, advice.Decision.Action)
@@ -179,18 +190,22 @@ func TestRecommendationsCountSamplesFromEveryGateway(t *testing.T) {
 	const body = `{"policy": {"min_nodes": 3, "max_nodes": 5, "scale_out_threshold": 0.75, "scale_in_threshold": 0.2,
 		"scale_out_samples": 3, "scale_in_samples": 2, "cooldown_samples": 1}, "pressure": 0.9, "removable_nodes": 0}`
 	send := func(gateway int, replacements ...string) response {
-		return rawRequest(t, http.MethodPost, tc.endpoints[gateway]+api.RouteRecommend, strings.NewReader(strings.NewReplacer(replacements...).Replace(body)))
+		changed := strings.NewReplacer(replacements...).Replace(body)
+		return httpPost(t, tc.endpoints[gateway]+api.RouteRecommend, strings.NewReader(changed))
 	}
 	require.Contains(t, tc.wwctl(t, "", "cluster", "recommend", "--pressure", "0.5").ok(t), "between the thresholds")
 	for _, wrong := range [][]string{
-		{"0.9", "-1"}, {"0.9", "null"}, {"0.9", `"high"`}, {`"min_nodes": 3`, `"min_nodes": 2`}, {`"max_nodes": 5`, `"max_nodes": 2`},
-		{"0.2", "0.75"}, {`"scale_in_samples": 2`, `"scale_in_samples": 0`}, {"cooldown_samples", "x"}, {"removable_nodes", "x"}, {body, "null"},
+		{"0.9", "-1"}, {"0.9", "null"}, {"0.9", `"high"`},
+		{`"min_nodes": 3`, `"min_nodes": 2`}, {`"max_nodes": 5`, `"max_nodes": 2`},
+		{"0.2", "0.75"}, {`"scale_in_samples": 2`, `"scale_in_samples": 0`},
+		{"cooldown_samples", "x"}, {"removable_nodes", "x"}, {body, "null"},
 	} {
 		require.Equal(t, http.StatusBadRequest, send(0, wrong...).status, wrong)
 	}
 	var got []string
 	for _, gateway := range []int{0, 1, 2, 0} {
-		got = append(got, gjson.GetBytes(send(gateway).body, "[current_nodes,decision.action,decision.target_nodes]").Raw)
+		advice := gjson.GetBytes(send(gateway).body, "[current_nodes,decision.action,decision.target_nodes]").Raw
+		got = append(got, advice)
 	}
 	require.Equal(t, []string{`[3,"hold"]`, `[3,"hold"]`, `[3,"scale_out",4]`, `[3,"hold"]`}, got)
 }

@@ -45,10 +45,12 @@ func TestWwctlWritesAndReads(t *testing.T) {
 	once := []string{"write", "--feed", feed, "--key", "k", "--payload", "one", "--request-id", uuid.NewString()}
 	first := decodeJSON[api.AppendResult](t, []byte(tc.wwctl(t, "", once...).ok(t)))
 	require.True(t, decodeJSON[api.AppendResult](t, []byte(tc.wwctl(t, "", once...).ok(t))).Deduplicated)
-	tc.wwctl(t, "two\r\n", "write", "--writer", feed, "--session-epoch", "1", "--key-base64", "AA==", "--payload-stdin", "--metadata", "m=AQ==", "--event-time-ns", "0").ok(t)
+	tc.wwctl(t, "two\r\n", "write", "--writer", feed, "--session-epoch", "1",
+		"--key-base64", "AA==", "--payload-stdin", "--metadata", "m=AQ==", "--event-time-ns", "0").ok(t)
 
 	require.Equal(t, "one\ntwo\r\n\n", tc.wwctl(t, "", "read", "--feed", feed, "--payload-only").ok(t))
-	page := decodeJSON[api.Page](t, []byte(tc.wwctl(t, "", "read", "--feed", feed, "--after", string(first.Cursor)).ok(t)))
+	output := tc.wwctl(t, "", "read", "--feed", feed, "--after", string(first.Cursor)).ok(t)
+	page := decodeJSON[api.Page](t, []byte(output))
 	require.Equal(t, map[string][]byte{"m": {1}}, page.Records[0].Metadata)
 	require.Zero(t, page.Records[0].EventTime)
 
@@ -91,17 +93,26 @@ func TestAMetadataNameCannotSteerATerminal(t *testing.T) {
 
 func TestLinesAreTheSameHoweverTheyWereSaved(t *testing.T) {
 	tc := oneRange(t)
-	const one, two = `{"user":{"id":12345678901234567890},"at":"2026-01-02T03:04:05+01:00"}`, `{"user":{"id":"é"},"at":1767319445.5}`
+	const (
+		one = `{"user":{"id":12345678901234567890},"at":"2026-01-02T03:04:05+01:00"}`
+		two = `{"user":{"id":"é"},"at":1767319445.5}`
+	)
 	utf16 := "\xff\xfe"
 	for _, r := range one + "\r\n" + two + "\r\n" {
 		utf16 += string([]byte{byte(r), byte(r >> 8)})
 	}
-	for _, input := range []string{one + "\n" + two + "\n", "\uFEFF" + one + "\r\n\r\n \t\r\n" + two, one + "\r" + two + "\r", utf16} {
+	for _, input := range []string{
+		one + "\n" + two + "\n",
+		"\uFEFF" + one + "\r\n\r\n \t\r\n" + two,
+		one + "\r" + two + "\r",
+		utf16,
+	} {
 		feed := tc.newFeed(t)
 		tc.wwctl(t, input, "write", "--feed", feed, "--lines", "--key-field", "user.id", "--time-field", "$.at").ok(t)
 		records := tc.readAll(t, feed)
 		require.Equal(t, one+" "+two, payloads(records))
-		require.Equal(t, []string{"12345678901234567890", "é"}, []string{string(records[0].Key), string(records[1].Key)})
+		keys := []string{string(records[0].Key), string(records[1].Key)}
+		require.Equal(t, []string{"12345678901234567890", "é"}, keys)
 		require.Equal(t, time.Date(2026, 1, 2, 2, 4, 5, 0, time.UTC), records[0].EventTime.Time())
 		require.Equal(t, time.Date(2026, 1, 2, 2, 4, 5, 5e8, time.UTC), records[1].EventTime.Time())
 	}
@@ -119,7 +130,8 @@ func TestABadLineStopsTheWriteAndSaysWhere(t *testing.T) {
 	} {
 		feed := tc.newFeed(t)
 		const good = `{"id":1,"at":1767319445000}`
-		failed := tc.wwctl(t, good+"\n\n"+line+"\n"+good, "write", "--feed", feed, "--lines", "--key-field", "id", "--time-field", "at")
+		input := good + "\n\n" + line + "\n" + good
+		failed := tc.wwctl(t, input, "write", "--feed", feed, "--lines", "--key-field", "id", "--time-field", "at")
 		require.Equal(t, 1, failed.status)
 		require.Contains(t, failed.stderr, "line 3: ")
 		require.Contains(t, failed.stderr, cause)
@@ -131,7 +143,8 @@ func TestBenchCountsWhatTheFeedHolds(t *testing.T) {
 	tc := oneRange(t)
 	feed := fmt.Sprintf("bench%d.load", names.Add(1))
 	run := func(kind string) workload.Result {
-		return decodeJSON[workload.Result](t, []byte(tc.wwctl(t, "", "bench", kind, "--feed", feed, "--size", "100", "--duration", "50ms", "--json").ok(t)))
+		output := tc.wwctl(t, "", "bench", kind, "--feed", feed, "--size", "100", "--duration", "50ms", "--json").ok(t)
+		return decodeJSON[workload.Result](t, []byte(output))
 	}
 	written := run("write").Records + run("latency").Records
 	require.Positive(t, written)

@@ -26,9 +26,12 @@ import (
 
 func decode(t *testing.T, text string) (runtime.Object, error) {
 	scheme := runtime.NewScheme()
-	groups := runtime.NewSchemeBuilder(apps.AddToScheme, core.AddToScheme, networking.AddToScheme, policy.AddToScheme, rbac.AddToScheme)
+	groups := runtime.NewSchemeBuilder(
+		apps.AddToScheme, core.AddToScheme, networking.AddToScheme, policy.AddToScheme, rbac.AddToScheme,
+	)
 	require.NoError(t, groups.AddToScheme(scheme))
-	object, _, err := serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer().Decode([]byte(text), nil, nil)
+	decoder := serializer.NewCodecFactory(scheme, serializer.EnableStrict).UniversalDeserializer()
+	object, _, err := decoder.Decode([]byte(text), nil, nil)
 	return object, err
 }
 
@@ -90,11 +93,14 @@ func TestEveryPodIsProbedBoundedAndUnprivileged(t *testing.T) {
 		c := pod.Spec.Containers[0]
 		require.Equal(t, "/readyz /livez", c.ReadinessProbe.HTTPGet.Path+" "+c.LivenessProbe.HTTPGet.Path, service)
 		require.False(t, c.Resources.Requests.Cpu().IsZero() || c.Resources.Limits.Memory().IsZero(), service)
-		require.True(t, *pod.Spec.SecurityContext.RunAsNonRoot && *c.SecurityContext.ReadOnlyRootFilesystem && !*pod.Spec.EnableServiceLinks, service)
+		require.True(t, *pod.Spec.SecurityContext.RunAsNonRoot, service)
+		require.True(t, *c.SecurityContext.ReadOnlyRootFilesystem, service)
+		require.False(t, *pod.Spec.EnableServiceLinks, service)
 		require.Equal(t, service == "autoscaler", *pod.Spec.AutomountServiceAccountToken, service)
 		if service != "autoscaler" {
 			require.True(t, selects(t, pod.Spec.TopologySpreadConstraints[0].LabelSelector, pod), service)
-			require.True(t, slices.ContainsFunc(budgets, func(b *policy.PodDisruptionBudget) bool { return selects(t, b.Spec.Selector, pod) }), service)
+			coversPod := func(b *policy.PodDisruptionBudget) bool { return selects(t, b.Spec.Selector, pod) }
+			require.True(t, slices.ContainsFunc(budgets, coversPod), service)
 		}
 	}
 }
@@ -113,10 +119,15 @@ func TestStatefulPodsFindEachOtherBeforeTheyAreReady(t *testing.T) {
 	services := all[*core.Service](t)
 	for _, s := range all[*apps.StatefulSet](t) {
 		at := slices.IndexFunc(services, func(service *core.Service) bool { return service.Name == s.Spec.ServiceName })
-		require.True(t, at >= 0 && services[at].Spec.ClusterIP == "None" && services[at].Spec.PublishNotReadyAddresses, s.Name)
-		require.True(t, selects(t, &meta.LabelSelector{MatchLabels: services[at].Spec.Selector}, s.Spec.Template), s.Name)
-		require.Equal(t, apps.ParallelPodManagement, s.Spec.PodManagementPolicy, "no voter is ready until all three run")
-		require.Equal(t, s.Name == "whitewater-control", s.Spec.Replicas != nil, "an apply must not remove nodes that hold data")
+		require.GreaterOrEqual(t, at, 0, s.Name)
+		headless := services[at].Spec
+		require.Equal(t, "None", headless.ClusterIP, s.Name)
+		require.True(t, headless.PublishNotReadyAddresses, s.Name)
+		require.True(t, selects(t, &meta.LabelSelector{MatchLabels: headless.Selector}, s.Spec.Template), s.Name)
+		require.Equal(t, apps.ParallelPodManagement, s.Spec.PodManagementPolicy,
+			"no voter is ready until all three run")
+		isControl := s.Name == "whitewater-control"
+		require.Equal(t, isControl, s.Spec.Replicas != nil, "an apply must not remove nodes that hold data")
 	}
 }
 
@@ -139,7 +150,10 @@ func TestTheAutoscalerMayScaleAndDeleteDrainedVolumesAndNothingElse(t *testing.T
 	}
 	for service, pod := range pods(t) {
 		if service != "control" && service != "autoscaler" {
-			resource := map[bool]string{true: "statefulsets", false: "deployments"}[len(pod.Spec.Containers[0].VolumeMounts) > 0]
+			resource := "deployments"
+			if len(pod.Spec.Containers[0].VolumeMounts) > 0 {
+				resource = "statefulsets"
+			}
 			want = append(want, "get,update "+resource+"/scale whitewater-"+service)
 		}
 	}
@@ -160,9 +174,11 @@ func TestThePoliciesAdmitTheCallsThatServicesMake(t *testing.T) {
 	admitted := func(from, to string, port int32) bool {
 		for _, p := range policies {
 			for _, rule := range p.Spec.Ingress {
-				if selects(t, &p.Spec.PodSelector, pods[to]) &&
-					slices.ContainsFunc(rule.Ports, func(p networking.NetworkPolicyPort) bool { return p.Port.IntVal == port }) &&
-					(rule.From == nil || slices.ContainsFunc(rule.From, func(p networking.NetworkPolicyPeer) bool { return selects(t, p.PodSelector, pods[from]) })) {
+				toPort := func(p networking.NetworkPolicyPort) bool { return p.Port.IntVal == port }
+				fromCaller := func(p networking.NetworkPolicyPeer) bool { return selects(t, p.PodSelector, pods[from]) }
+				callerAllowed := rule.From == nil || slices.ContainsFunc(rule.From, fromCaller)
+				applies := selects(t, &p.Spec.PodSelector, pods[to])
+				if applies && slices.ContainsFunc(rule.Ports, toPort) && callerAllowed {
 					return true
 				}
 			}
@@ -185,11 +201,13 @@ func TestEveryPodMayBeScrapedFromALabelledNamespaceAlone(t *testing.T) {
 	policies := all[*networking.NetworkPolicy](t)
 	for service, pod := range pods(t) {
 		port := pod.Spec.Containers[0].ReadinessProbe.HTTPGet.Port
-		require.Equal(t, "true "+port.String(), pod.Annotations["prometheus.io/scrape"]+" "+pod.Annotations["prometheus.io/port"], service)
+		require.Equal(t, "true", pod.Annotations["prometheus.io/scrape"], service)
+		require.Equal(t, port.String(), pod.Annotations["prometheus.io/port"], service)
 		var scrapers []networking.NetworkPolicyPeer
 		for _, p := range policies {
 			for _, rule := range p.Spec.Ingress {
-				if selects(t, &p.Spec.PodSelector, pod) && slices.ContainsFunc(rule.Ports, func(p networking.NetworkPolicyPort) bool { return *p.Port == port }) {
+				toPort := func(p networking.NetworkPolicyPort) bool { return *p.Port == port }
+				if selects(t, &p.Spec.PodSelector, pod) && slices.ContainsFunc(rule.Ports, toPort) {
 					require.NotEmpty(t, rule.From, p.Name)
 					scrapers = append(scrapers, rule.From...)
 				}

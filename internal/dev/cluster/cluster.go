@@ -89,7 +89,8 @@ func Run(ctx context.Context, cfg Config) error {
 		return fmt.Errorf("there is no node %d; choose 1, 2 or 3", cfg.Only)
 	}
 	if cfg.Port < 1 || cfg.Port+Ports > 1<<16 {
-		return fmt.Errorf("port %d leaves no room for the %d ports after it; choose one from 1 to %d", cfg.Port, Ports-1, 1<<16-Ports)
+		return fmt.Errorf("port %d leaves no room for the %d ports after it; choose one from 1 to %d",
+			cfg.Port, Ports-1, 1<<16-Ports)
 	}
 	identity, err := mesh.FromSecret(secret)
 	if err != nil {
@@ -123,10 +124,23 @@ func (c Config) services(n int, identity *mesh.Identity) Services {
 	dir := filepath.Join(c.Dir, name(n))
 	services := Services{
 		Control: control.Config{Config: shared, Dir: filepath.Join(dir, "control")},
-		Storage: storage.Config{Config: shared, Dir: filepath.Join(dir, "storage"), Listen: fmt.Sprintf("%s:%d", host, c.Port+10*n)},
-		Index:   index.Config{Config: shared, Dir: filepath.Join(dir, "index"), Listen: fmt.Sprintf("%s:%d", host, c.Port+10*n+5)},
-		Pipes:   pipes.Config{Config: shared},
-		Gateway: gateway.Config{Config: shared, Listen: c.gatewayAddr(n), AdminKey: cmp.Or(c.AdminKey, api.DevelopmentKey), OpenRoutes: c.OpenRoutes},
+		Storage: storage.Config{
+			Config: shared,
+			Dir:    filepath.Join(dir, "storage"),
+			Listen: fmt.Sprintf("%s:%d", host, c.Port+10*n),
+		},
+		Index: index.Config{
+			Config: shared,
+			Dir:    filepath.Join(dir, "index"),
+			Listen: fmt.Sprintf("%s:%d", host, c.Port+10*n+5),
+		},
+		Pipes: pipes.Config{Config: shared},
+		Gateway: gateway.Config{
+			Config:     shared,
+			Listen:     c.gatewayAddr(n),
+			AdminKey:   cmp.Or(c.AdminKey, api.DevelopmentKey),
+			OpenRoutes: c.OpenRoutes,
+		},
 	}
 	if c.Tune != nil {
 		c.Tune(n, &services)
@@ -143,7 +157,12 @@ func checkFree(nodes []Services, log *slog.Logger) error {
 			return err
 		}
 		dir.Unlock()
-		for _, port := range [][2]string{{services.Gateway.Listen, "the gateway"}, {services.Storage.Listen, "storage"}, {services.Index.Listen, "the index service"}} {
+		ports := [][2]string{
+			{services.Gateway.Listen, "the gateway"},
+			{services.Storage.Listen, "storage"},
+			{services.Index.Listen, "the index service"},
+		}
+		for _, port := range ports {
 			if err := process.CheckFree(port[0], port[1]); err != nil {
 				return err
 			}

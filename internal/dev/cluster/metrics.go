@@ -32,8 +32,11 @@ func (c Config) serveMetrics(n int, s *Services) (*http.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Control.Metrics, s.Storage.Metrics, s.Index.Metrics = endpoint.Meter("control"), endpoint.Meter("storage"), endpoint.Meter("index")
-	s.Pipes.Metrics, s.Gateway.Metrics = endpoint.Meter("pipes"), endpoint.Meter("gateway")
+	s.Control.Metrics = endpoint.Meter("control")
+	s.Storage.Metrics = endpoint.Meter("storage")
+	s.Index.Metrics = endpoint.Meter("index")
+	s.Pipes.Metrics = endpoint.Meter("pipes")
+	s.Gateway.Metrics = endpoint.Meter("gateway")
 	mux := http.NewServeMux()
 	mux.Handle(metrics.Route, endpoint)
 	server := &http.Server{Handler: mux, ReadTimeout: scrapeTimeout, WriteTimeout: scrapeTimeout}

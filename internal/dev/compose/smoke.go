@@ -53,7 +53,8 @@ func (r Gateways) Await(ctx context.Context, storageNodes int) (err error) {
 				break
 			}
 			if failure == nil {
-				err = fmt.Errorf("%d storage nodes are in service, not %d; SHOW STORAGE NODES says why", len(nodes), storageNodes)
+				err = fmt.Errorf("%d storage nodes are in service, not %d; SHOW STORAGE NODES says why",
+					len(nodes), storageNodes)
 			} else if ctx.Err() == nil || err == nil {
 				err = failure
 			}
@@ -74,13 +75,15 @@ func (r Gateways) Smoke(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() {
-		_, dropped := r[0].Apply(context.WithoutCancel(ctx), client.Plan{}.Drop(api.KindFeed, feed).Drop(api.KindDomain, domain))
+		cleanup := client.Plan{}.Drop(api.KindFeed, feed).Drop(api.KindDomain, domain)
+		_, dropped := r[0].Apply(context.WithoutCancel(ctx), cleanup)
 		err = errors.Join(err, dropped)
 	}()
 	var written []string
 	for _, c := range r {
 		url := c.Endpoints()[0]
-		if _, err := c.AppendToFeed(ctx, api.FeedAppend{Feed: feed, Content: api.Content{Key: []byte("smoke"), Payload: []byte(url)}}); err != nil {
+		content := api.Content{Key: []byte("smoke"), Payload: []byte(url)}
+		if _, err := c.AppendToFeed(ctx, api.FeedAppend{Feed: feed, Content: content}); err != nil {
 			return fmt.Errorf("writing through %s: %w", url, err)
 		}
 		written = append(written, url)
@@ -94,7 +97,8 @@ func (r Gateways) Smoke(ctx context.Context) (err error) {
 			read = append(read, string(record.Payload))
 		}
 		if !slices.Equal(read, written) {
-			return fmt.Errorf("%s served [%s], but [%s] were written", written[i], strings.Join(read, " "), strings.Join(written, " "))
+			return fmt.Errorf("%s served [%s], but [%s] were written",
+				written[i], strings.Join(read, " "), strings.Join(written, " "))
 		}
 	}
 	return nil

@@ -33,7 +33,8 @@ func (s Stack) Compose(ctx context.Context, args ...string) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(argv[0], slices.Concat(argv[1:], []string{"--file", s.File, "--project-name", s.Project}, args)...)
+	project := []string{"--file", s.File, "--project-name", s.Project}
+	cmd := exec.Command(argv[0], slices.Concat(argv[1:], project, args)...)
 	// The autoscaler is told its project through the file.
 	cmd.Env = slices.Concat(os.Environ(), s.Env, []string{"COMPOSE_PROJECT_NAME=" + s.Project})
 	cmd.Stdout, cmd.Stderr = s.Output, s.Output
@@ -49,7 +50,8 @@ func ComposeCommand(ctx context.Context) ([]string, error) {
 		return []string{"docker", "compose"}, nil
 	}
 	if _, err := exec.LookPath("docker-compose"); err != nil {
-		return nil, errors.New("neither `docker compose` nor `docker-compose` is installed; see https://docs.docker.com/compose/install/")
+		return nil, errors.New("neither `docker compose` nor `docker-compose` is installed; " +
+			"see https://docs.docker.com/compose/install/")
 	}
 	return []string{"docker-compose"}, nil
 }
@@ -68,7 +70,8 @@ func Docker(ctx context.Context, args ...string) (string, error) {
 
 // Containers names the project's, stopped ones too, for one service or, given none, for all.
 func (s Stack) Containers(ctx context.Context, service string) ([]string, error) {
-	args := []string{"ps", "--all", "--format", "{{.Names}}", "--filter", "label=com.docker.compose.project=" + s.Project}
+	inProject := "label=com.docker.compose.project=" + s.Project
+	args := []string{"ps", "--all", "--format", "{{.Names}}", "--filter", inProject}
 	if service != "" {
 		args = append(args, "--filter", "label=com.docker.compose.service="+service)
 	}

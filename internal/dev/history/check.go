@@ -40,7 +40,8 @@ func (h *History) checkWrites(feed []Seen) error {
 		case follows && before.N > seen.ID.N:
 			return fmt.Errorf("%w: %s came before %s", ErrReordered, before, seen.ID)
 		case w.cursor != "" && w.cursor != seen.Cursor:
-			return fmt.Errorf("%w: %s was acknowledged at %s, and read at %s", ErrDiverged, seen.ID, w.cursor, seen.Cursor)
+			return fmt.Errorf("%w: %s was acknowledged at %s, and read at %s",
+				ErrDiverged, seen.ID, w.cursor, seen.Cursor)
 		}
 		found[seen.ID], latest[seen.ID.Key] = true, seen.ID
 	}

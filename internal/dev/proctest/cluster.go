@@ -52,7 +52,10 @@ func NewCluster(binary, dir string) (*Cluster, error) {
 	for n := 1; n <= 3; n++ {
 		r.Endpoints = append(r.Endpoints, fmt.Sprintf("http://127.0.0.1:%d", port+n-1))
 		r.Nodes = append(r.Nodes, &Process{
-			Argv:    []string{binary, "dev", "--dir", dir, "--port", strconv.Itoa(port), "--node", strconv.Itoa(n), "--log-level", "info"},
+			Argv: []string{
+				binary, "dev", "--dir", dir, "--port", strconv.Itoa(port), "--node", strconv.Itoa(n),
+				"--log-level", "info",
+			},
 			LogPath: filepath.Join(dir, fmt.Sprintf("node-%d.log", n)),
 		})
 	}

@@ -22,7 +22,8 @@ const firstBlock, blocks = 100, 220
 func ReserveBlock() (first int, hold io.Closer, err error) {
 	for _, block := range rand.Perm(blocks) {
 		first = (firstBlock + block) * BlockPorts
-		if hold, err = net.Listen("tcp", loopback(first+3)); err != nil {
+		hold, err = net.Listen("tcp", loopback(first+3))
+		if err != nil {
 			continue
 		}
 		if free(first, first+3) && free(first+4, first+BlockPorts) {

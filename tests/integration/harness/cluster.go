@@ -60,7 +60,8 @@ type Cluster struct {
 // New prepares a Riverbed without starting it. The caller closes it.
 func New(cfg Config) (_ *Cluster, err error) {
 	c := &Cluster{Config: cfg}
-	if c.port, c.ports, err = proctest.ReserveBlock(); err != nil {
+	c.port, c.ports, err = proctest.ReserveBlock()
+	if err != nil {
 		return nil, err
 	}
 	if CanIsolate() {
@@ -88,7 +89,8 @@ func (c *Cluster) AddHost(services ...Service) (*Host, error) {
 	}
 	for _, service := range services {
 		argv := slices.Concat(h.enter(), []string{c.Binary, string(service)}, c.flags(h, service), c.Flags[service])
-		h.processes[service] = &Process{Process: proctest.Process{Argv: argv, LogPath: fmt.Sprintf("%s-%s.log", h.dir, service)}}
+		logPath := fmt.Sprintf("%s-%s.log", h.dir, service)
+		h.processes[service] = &Process{Process: proctest.Process{Argv: argv, LogPath: logPath}}
 	}
 	return h, nil
 }
@@ -109,7 +111,15 @@ func (c *Cluster) flags(h *Host, service Service) []string {
 		voters = append(voters, fmt.Sprintf("node-%d=%s", n, c.addr(n, 1)))
 	}
 	dir := filepath.Join(h.dir, string(service))
-	return append([]string{"--node-id", h.Name, "--control-nodes", strings.Join(voters, ","), "--cluster-secret", "a secret that only this test knows"},
+	common := []string{
+		"--node-id",
+		h.Name,
+		"--control-nodes",
+		strings.Join(voters, ","),
+		"--cluster-secret",
+		"a secret that only this test knows",
+	}
+	return append(common,
 		map[Service][]string{
 			Control: {"--data-dir", dir},
 			Storage: {"--data-dir", dir, "--bind-addr", c.addr(h.number, 0)},

@@ -85,8 +85,8 @@ func (in injection) killWhileOpening(h *Host, service Service) error {
 	return nil
 }
 
-// corruptWhileRunning flips a bit under a running service. It ends with a restart, because some files are read only then, and damage
-// that lay in wait could join the next Fault's.
+// corruptWhileRunning flips a bit under a running service. It ends with a restart, because some files are read only
+// then, and undetected damage could add to the next Fault's.
 func (in injection) corruptWhileRunning(service Service) error {
 	ctx, cancel := context.WithTimeout(in.ctx, recoveryTimeout)
 	defer cancel()

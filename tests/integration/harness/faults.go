@@ -73,10 +73,14 @@ func (c *Cluster) Faults() []Fault {
 	if c.network != nil {
 		faults = append(faults,
 			Fault{"isolate a node", func(in injection) error { return in.undo(in.Isolate(in.victim), in.Heal) }},
-			Fault{"cut one link one way", func(in injection) error { return in.undo(in.victim.Cut(in.other()), in.Heal) }})
+			Fault{"cut one link one way", func(in injection) error {
+				return in.undo(in.victim.Cut(in.other()), in.Heal)
+			}})
 	}
 	if c.network != nil && c.SmallDisks {
-		faults = append(faults, Fault{"fill a disk", func(in injection) error { return in.undo(in.victim.FillDisk(64<<20), in.victim.FreeDisk) }})
+		faults = append(faults, Fault{"fill a disk", func(in injection) error {
+			return in.undo(in.victim.FillDisk(64<<20), in.victim.FreeDisk)
+		}})
 	}
 	return faults
 }

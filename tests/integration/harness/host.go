@@ -189,7 +189,8 @@ func FlipBit(path string, random *rand.Rand) error {
 		return err
 	}
 	at, b := random.Int64N(max(usedBytes(path), 1)), make([]byte, 1) // a running service may have emptied it
-	if _, err = file.ReadAt(b, at); err == nil {
+	_, err = file.ReadAt(b, at)
+	if err == nil {
 		b[0] ^= 1 << random.IntN(8)
 		_, err = file.WriteAt(b, at)
 	}

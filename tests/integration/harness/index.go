@@ -17,7 +17,9 @@ func IndexFaults() []Fault {
 			return in.kill(slices.Concat(in.victim.Processes(Index), in.other().Processes(Storage)))
 		}},
 		{"kill all of index and storage", func(in injection) error { in.Processes(Index, Storage).Kill(); return nil }},
-		{"freeze index and storage", func(in injection) error { return in.freeze(in.victim.Processes(Index, Storage)) }},
+		{"freeze index and storage", func(in injection) error {
+			return in.freeze(in.victim.Processes(Index, Storage))
+		}},
 		{"wipe index", func(in injection) error {
 			return errors.Join(in.kill(in.victim.Processes(Index)), in.victim.Wipe(Index))
 		}},

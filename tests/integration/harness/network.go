@@ -61,8 +61,11 @@ func newNetwork(dir string, block int) (*network, error) {
 		return n, err
 	}
 	link := fmt.Sprint("ww", bridge.PID())
+	connect := fmt.Sprintf(
+		"link add %[1]s type veth peer name test netns %d\naddr add %s/24 dev %[1]s\nlink set %[1]s up",
+		link, bridge.PID(), n.ip(254))
 	return n, errors.Join(
-		run([]string{"ip", "-batch", "-"}, fmt.Sprintf("link add %[1]s type veth peer name test netns %d\naddr add %s/24 dev %[1]s\nlink set %[1]s up", link, bridge.PID(), n.ip(254))),
+		run([]string{"ip", "-batch", "-"}, connect),
 		bridge.ip("link add hub up type bridge\nlink set test master hub up"))
 }
 
@@ -71,7 +74,10 @@ func (n *network) ip(host int) string {
 }
 
 func (n *network) newNamespace() (*namespace, error) {
-	ns := &namespace{proctest.Process{Argv: []string{"unshare", "--net", "--mount", "sleep", "infinity"}, LogPath: filepath.Join(n.dir, "namespaces.log")}}
+	ns := &namespace{proctest.Process{
+		Argv:    []string{"unshare", "--net", "--mount", "sleep", "infinity"},
+		LogPath: filepath.Join(n.dir, "namespaces.log"),
+	}}
 	if err := ns.Start(); err != nil {
 		return nil, err
 	}
@@ -87,11 +93,13 @@ func (n *network) newNamespace() (*namespace, error) {
 }
 
 func (n *network) attach(h *Host) (err error) {
-	if h.ns, err = n.newNamespace(); err != nil {
+	h.ns, err = n.newNamespace()
+	if err != nil {
 		return err
 	}
 	return errors.Join(
-		n.namespaces[0].ip("link add %[1]s type veth peer name eth0 netns %d\nlink set %[1]s master hub up", h.Name, h.ns.PID()),
+		n.namespaces[0].ip("link add %[1]s type veth peer name eth0 netns %d\nlink set %[1]s master hub up",
+			h.Name, h.ns.PID()),
 		h.ns.ip("addr add %s/24 dev eth0\nlink set eth0 up\nlink set lo up", h.ip))
 }
 

@@ -11,6 +11,8 @@ func PipeFaults() []Fault {
 		{"kill pipes, index and storage", func(in injection) error {
 			return in.kill(slices.Concat(in.victim.Processes(Pipes, Index), in.other().Processes(Storage)))
 		}},
-		{"freeze pipes, index and storage", func(in injection) error { return in.freeze(in.victim.Processes(Pipes, Index, Storage)) }},
+		{"freeze pipes, index and storage", func(in injection) error {
+			return in.freeze(in.victim.Processes(Pipes, Index, Storage))
+		}},
 	}
 }
