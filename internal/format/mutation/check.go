@@ -10,12 +10,6 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// Shape is what a StateStore's definition says of its rows.
-type Shape struct {
-	Keys   []api.NamedKey  `json:"named_keys,omitempty"`
-	Schema *extract.Schema `json:"schema,omitempty"`
-}
-
 // Ops checks a caller's operations, and refuses all if one is wrong.
 func (s Shape) Ops(sent []api.RowOp) ([]Op, error) {
 	ops, size := make([]Op, len(sent)), 0

@@ -22,13 +22,6 @@ const (
 	minLogBytes = 16 << 20
 )
 
-// changeKinds are stored by their place here.
-var changeKinds = []api.ChangeKind{api.ChangeInsert, api.ChangeUpdate, api.ChangeDelete, api.ChangeClear}
-
-func logKey(sequence uint64) []byte {
-	return binary.BigEndian.AppendUint64(prefix(spaceLog, 0), sequence)
-}
-
 // logAfter holds the chunks that have a change after the sequence.
 func logAfter(sequence uint64) extract.Span {
 	return extract.Span{From: logKey(sequence + 1), To: prefix(spaceLog, 1)}
@@ -45,17 +38,6 @@ func (s *State) log(kind api.ChangeKind, key, before, after []byte) {
 	}
 	s.chunk = wire.Encoder(s.chunk).U8(uint8(slices.Index(changeKinds, kind))).Uvarint(s.Sequence).U64(uint64(s.Position.Stamp)).Blob(key).Blob(before).Blob(after)
 	s.chunkLast = s.Sequence
-}
-
-func decodeChange(d *wire.Decoder) api.Change {
-	c := api.Change{Kind: changeKinds[d.U8()], Sequence: d.Uvarint(), IngestTime: api.Nanos(d.U64()), Key: d.Blob(), Previous: d.Blob(), Payload: d.Blob()}
-	if c.Kind == api.ChangeInsert || c.Kind == api.ChangeClear {
-		c.Previous = nil
-	}
-	if c.Kind == api.ChangeDelete || c.Kind == api.ChangeClear {
-		c.Payload = nil
-	}
-	return c
 }
 
 func (s *State) closeChunk() {

@@ -19,26 +19,6 @@ const ReceiptLifetime = 24 * time.Hour
 
 func (h Head) day() uint32 { return uint32(h.Position.Stamp / order.Stamp(ReceiptLifetime)) }
 
-// Receipt is what came of a mutation.
-type Receipt struct {
-	// Call, Step and Fingerprint are those of the mutation that was judged.
-	Call, Step, Fingerprint uint64
-	// Sequence is the store's afterwards.
-	Sequence uint64
-	// Refusal is kept too, or a second copy of the mutation could succeed after its
-	// caller had been told that nothing changed.
-	Refusal *api.Error
-}
-
-func (r Receipt) encode() []byte {
-	e := make(wire.Encoder, 0, 32).U64(r.Call).Uvarint(r.Step).U64(r.Fingerprint).Uvarint(r.Sequence)
-	if r.Refusal == nil {
-		return e
-	}
-	refusal, _ := json.Marshal(r.Refusal) // strings always encode
-	return e.Bytes(refusal)
-}
-
 func (s *State) receiptKey(m mutation.Mutation, day uint32) []byte {
 	if m.Series != uuid.Nil {
 		return append(prefix(spaceSeries, 0), m.Series[:]...)

@@ -3,10 +3,7 @@ package engine
 import (
 	"bytes"
 	"fmt"
-	"math/bits"
 	"slices"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
@@ -14,25 +11,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
-
-// row is stored as: uvarint sequence | i64 stamp | entries | payload. The zero row is absent.
-type row struct {
-	stored   []byte
-	sequence uint64
-	stamp    order.Stamp
-	entries  mutation.Entries
-	payload  []byte
-}
-
-func (r row) present() bool { return r.stored != nil }
-
-func decodeRow(stored []byte) row {
-	if stored == nil {
-		return row{}
-	}
-	d := wire.Decode(stored)
-	return row{stored: stored, sequence: d.Uvarint(), stamp: order.Stamp(d.U64()), entries: mutation.DecodeEntries(&d), payload: d.Rest()}
-}
 
 func (s *State) rowKey(key []byte) []byte { return append(prefix(spaceRows, s.Era), key...) }
 
@@ -117,13 +95,6 @@ func (s *State) replace(key []byte, old, next row) {
 func (s *State) swap(key, old, next []byte) {
 	s.Digest += hash(key, next) - hash(key, old)
 	s.set(key, next)
-}
-
-func hash(key, value []byte) uint64 {
-	if value == nil {
-		return 0
-	}
-	return xxhash.Sum64(key) ^ bits.RotateLeft64(xxhash.Sum64(value), 1)
 }
 
 func (s *State) clear() {

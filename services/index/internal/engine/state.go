@@ -17,7 +17,6 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
-	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -36,47 +35,6 @@ type Definition struct {
 }
 
 func (d *Definition) isIndex() bool { return len(d.Fields) > 0 }
-
-// Head is what a State knows besides its keys. It is saved with them, atomically.
-type Head struct {
-	// Position is that of the last record taken, or where the build began.
-	Position order.Position `json:"position"`
-	Sequence uint64         `json:"sequence"`
-	// Era counts the clears. It begins the rows' keys, so a clear takes no time.
-	Era   uint32 `json:"era"`
-	Rows  int64  `json:"rows"`
-	Bytes int64  `json:"bytes"`
-	// Digest sums the hashes of the rows and their entries.
-	Digest uint64 `json:"digest"`
-
-	// Collisions counts the records that lost a unique claim, and Colliding the keys
-	// whose latest record did.
-	Collisions  uint64 `json:"collisions"`
-	Colliding   uint64 `json:"colliding"`
-	Skipped     uint64 `json:"skipped"`
-	LastSkipped string `json:"last_skipped,omitempty"`
-
-	// LogFloor is the sequence through which changes have been let go.
-	LogFloor uint64 `json:"log_floor"`
-	LogBytes int64  `json:"log_bytes"`
-}
-
-// Every key begins with a space and an era.
-const (
-	spaceRows       = 'r' // key → row
-	spaceEntries    = 'e' // named key, tuple, key → nothing; for a claim, named key, tuple → key
-	spaceCollisions = 'x' // key → collision
-	spaceLog        = 'l' // last sequence → changes
-	spaceReceipts   = 'm' // mutation id → receipt; its era is a day
-	spaceSeries     = 's' // series → receipt
-
-	// PrefixBytes is the length of a space and an era.
-	PrefixBytes = 5
-)
-
-func prefix(space byte, era uint32) []byte {
-	return binary.BigEndian.AppendUint32(append(make([]byte, 0, 64), space), era)
-}
 
 // Outlived reports whether the keys that begin like this one will never be read again.
 func (h Head) Outlived(key []byte) bool {

@@ -6,14 +6,11 @@
 package operate
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
-	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
@@ -39,13 +36,8 @@ type Input struct {
 }
 
 // Place is where the record lies.
-func (in Input) Place() storagerpc.Place {
-	return storagerpc.Place{Feed: in.Feed, Position: in.Position(in.At)}
-}
-
-// ComparePlaces gives the order in which a Pipe takes the records of several Feeds.
-func ComparePlaces(a, b storagerpc.Place) int {
-	return cmp.Or(a.Compare(b.Position), slices.Compare(a.Feed[:], b.Feed[:]))
+func (in Input) Place() journal.Place {
+	return journal.Place{Feed: in.Feed, Position: in.Position(in.At)}
 }
 
 func (in Input) scope() expr.Scope {

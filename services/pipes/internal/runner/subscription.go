@@ -81,7 +81,7 @@ func (s *session) begin(runs [][]operate.Run) (inputs []operate.Input) {
 		inputs = pick(inputs, runs[i], stretch)
 	}
 	if len(take.Stretches) > 1 {
-		slices.SortFunc(inputs, func(a, b operate.Input) int { return operate.ComparePlaces(a.Place(), b.Place()) })
+		slices.SortFunc(inputs, func(a, b operate.Input) int { return a.Place().Compare(b.Place()) })
 	}
 	return inputs
 }
@@ -127,7 +127,7 @@ func (s *session) unfinished(ctx context.Context) (p page, err error) {
 	}
 	p = page{taken: true, inputs: s.begin(runs)}
 	if begun {
-		p.inputs = slices.DeleteFunc(p.inputs, func(in operate.Input) bool { return operate.ComparePlaces(in.Place(), s.at.Reached) <= 0 })
+		p.inputs = slices.DeleteFunc(p.inputs, func(in operate.Input) bool { return in.Place().Compare(s.at.Reached) <= 0 })
 		if len(p.inputs) < s.at.Left { // the rest has expired since
 			s.at.Counts.Gaps++
 		}

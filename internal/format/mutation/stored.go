@@ -1,8 +1,3 @@
-// Package mutation is what a manual StateStore's journal holds. A Mutation is checked
-// against the store's definition before it is appended. Whether it takes effect
-// depends on the rows, so each copy decides that for itself, in journal order.
-//
-// The package touches no clock, disk or socket.
 package mutation
 
 import (
@@ -13,9 +8,16 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 const format = 1
+
+// Shape is what a StateStore's definition says of its rows.
+type Shape struct {
+	Keys   []api.NamedKey  `json:"named_keys,omitempty"`
+	Schema *extract.Schema `json:"schema,omitempty"`
+}
 
 // Mutation is operations of which all or none take effect.
 type Mutation struct {

@@ -1,20 +1,18 @@
-// Package journal is what a Pipe commits before it does anything else. An Entry holds a
-// decision whole: which input it used up, and the outputs and rows that come of it. So whoever
-// carries it out, however often, writes the same bytes, and looks nothing up again.
-//
-// The package touches no clock, disk or socket.
 package journal
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+
+	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/pane"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -33,15 +31,26 @@ type Checkpoint struct {
 	// Number counts Entries from 1, and is the offset of the Entry in the journal.
 	Number order.Offset `json:"number"`
 	// Take is the last that was begun. Left of its records remain, and lie after Reached.
-	Take    uint64           `json:"take"`
-	Left    int              `json:"left,omitempty"`
-	Reached storagerpc.Place `json:"reached,omitzero"`
+	Take    uint64 `json:"take"`
+	Left    int    `json:"left,omitempty"`
+	Reached Place  `json:"reached,omitzero"`
 	// Written counts the records of each Outlet, which makes it the offset of the next.
 	Written [Outlets]order.Offset `json:"written"`
 	// StoreSequence is that of a window's store, if nothing else writes to it.
 	StoreSequence uint64         `json:"store_sequence,omitempty"`
 	Time          Time           `json:"time,omitzero"`
 	Counts        api.PipeCounts `json:"counts"`
+}
+
+// Place is where a record lies, among all of a Pipe's source Feeds.
+type Place struct {
+	Feed uuid.UUID `json:"feed"`
+	order.Position
+}
+
+// Compare gives the order in which a Pipe takes the records of several Feeds.
+func (p Place) Compare(q Place) int {
+	return cmp.Or(p.Position.Compare(q.Position), slices.Compare(p.Feed[:], q.Feed[:]))
 }
 
 // Time is all that a window knows of time. It comes from the source's stamps, and never falls.
