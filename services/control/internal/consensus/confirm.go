@@ -127,9 +127,9 @@ func (a *answers) count(self membership.ServerID, group []membership.Server, sin
 // VerifyLeader sends heartbeats at once, but its word is not enough. It counts learners, and counts the
 // answer to a heartbeat that was already under way, which may be older than a whole election.
 func (t Term) confirm() bool {
-	began := answer{sent: t.transport.answers.tick(), term: t.Number}
+	began := answer{sent: t.transport.answers.tick(), term: t.number}
 	if t.raft.VerifyLeader().Error() != nil {
 		return false
 	}
-	return t.transport.answers.await(t.ID, t.Servers(), began, electionTimeout) && t.raft.CurrentTerm() == t.Number
+	return t.transport.answers.await(t.id, t.Servers(), began, electionTimeout) && t.raft.CurrentTerm() == t.number
 }

@@ -141,7 +141,7 @@ func (g *Group) keepPeersTold(ctx context.Context) {
 		members := map[membership.ServerID]bool{}
 		for _, server := range g.Servers() {
 			members[server.ID] = true
-			if tellers[server.ID] == nil && server.ID != g.ID {
+			if tellers[server.ID] == nil && server.ID != g.id {
 				member, stop := context.WithCancel(ctx)
 				tellers[server.ID] = stop
 				telling.Go(func() { g.tell(member, server.ID) })

@@ -47,7 +47,7 @@ type Config struct {
 
 // Group is one voter's end of the Raft group. It is safe for concurrent use.
 type Group struct {
-	ID        membership.ServerID
+	id        membership.ServerID
 	raft      *raft.Raft
 	fsm       *fsm
 	streams   *streams
@@ -110,16 +110,16 @@ func Open(cfg Config) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := &Group{ID: membership.NewServerID(cfg.Name, cfg.Dir.ID), fsm: newFSM(cfg.Failed), store: f.store, log: cfg.Log}
+	g := &Group{id: membership.NewServerID(cfg.Name, cfg.Dir.ID), fsm: newFSM(cfg.Failed), store: f.store, log: cfg.Log}
 	g.dir = cfg.Dir
 	if g.heldData, err = cfg.Dir.HasHeldData(); err != nil {
 		return nil, errors.Join(err, f.store.db.Close())
 	}
-	g.streams = newStreams(cfg.Listener, g.ID, cfg.Config, f.store)
+	g.streams = newStreams(cfg.Listener, g.id, cfg.Config, f.store)
 	g.transport = &transport{NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
 		Stream: g.streams, MaxPool: 2, Timeout: callTimeout, Logger: raftLogger(cfg.Log),
 	})}
-	g.raft, err = raft.NewRaft(raftConfig(cfg, g.ID), g.fsm, f.store, f.store, f.snapshots, g.transport)
+	g.raft, err = raft.NewRaft(raftConfig(cfg, g.id), g.fsm, f.store, f.store, f.snapshots, g.transport)
 	if err != nil {
 		err = fmt.Errorf("starting the catalog's Raft group: %w", err)
 		return nil, errors.Join(err, g.transport.Close(), f.store.db.Close())
@@ -159,6 +159,9 @@ func (g *Group) Close() error {
 	g.upkeep.Wait()
 	return errors.Join(err, g.store.saveMemory(), g.store.db.Close())
 }
+
+// ID names this voter in the group.
+func (g *Group) ID() membership.ServerID { return g.id }
 
 // Catalog is this voter's copy, which may be behind. See Term.Read.
 func (g *Group) Catalog() catalog.State { return *g.fsm.published.Load() }
@@ -208,7 +211,7 @@ func (g *Group) sayOfDisk(stuck bool) {
 }
 
 func (g *Group) leadTerm(ctx context.Context, lead func(context.Context, Term)) {
-	term := Term{Group: g, Number: g.raft.CurrentTerm(), leader: uuid.New()}
+	term := Term{Group: g, number: g.raft.CurrentTerm(), leader: uuid.New()}
 	for {
 		// An empty entry begins the term's line, and is applied after all earlier ones.
 		if _, err := term.Propose(command.Entry{}); err == nil {
@@ -224,10 +227,13 @@ func (g *Group) leadTerm(ctx context.Context, lead func(context.Context, Term)) 
 // Term is a time as leader, in which all earlier entries have been applied.
 type Term struct {
 	*Group
-	Number uint64
+	number uint64
 	// leader marks the term's entries. See command.Lineage.
 	leader uuid.UUID
 }
+
+// Number is Raft's number of the term.
+func (t Term) Number() uint64 { return t.number }
 
 var errDeposed = &rpc.RedirectError{Reason: "the control voter is no longer the leader"}
 

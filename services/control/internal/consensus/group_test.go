@@ -44,7 +44,7 @@ func newVoters(t *testing.T) []*voter {
 	var ids []membership.ServerID
 	for _, v := range voters {
 		v.start()
-		ids = append(ids, v.ID)
+		ids = append(ids, v.id)
 	}
 	require.NoError(t, voters[0].Found(ids))
 	return voters
@@ -155,7 +155,7 @@ func TestAnOldCopyDoesNotVoteBesideAPeerThatHasSeenItFurther(t *testing.T) {
 	restored.start()
 	create(t, "seen", voters...)
 	await(t, "the peer sees the new run", func() bool {
-		return behind.store.memory.seen(restored.ID).Run == restored.store.run
+		return behind.store.memory.seen(restored.id).Run == restored.store.run
 	})
 	behind.stop()
 	create(t, "acknowledged", whole, restored)

@@ -9,7 +9,7 @@ import (
 
 // Report is this voter's word on itself.
 func (g *Group) Report() membership.Report {
-	return membership.Report{ID: g.ID, LastIndex: g.raft.LastIndex(), HeldData: g.heldData, Format: command.Format}
+	return membership.Report{ID: g.id, LastIndex: g.raft.LastIndex(), HeldData: g.heldData, Format: command.Format}
 }
 
 // MarkHeldData keeps the directory from ever helping to found another group.

@@ -19,7 +19,7 @@ func (a *arranger) census(ctx context.Context, _ rpc.Nothing) (controlrpc.Census
 	if err != nil {
 		return controlrpc.Census{}, err
 	}
-	c := controlrpc.Census{Instances: a.instances(state), Term: a.term.Number, At: time.Now(), Progress: a.term.Scaling().Services}
+	c := controlrpc.Census{Instances: a.instances(state), Term: a.term.Number(), At: time.Now(), Progress: a.term.Scaling().Services}
 	traffic, _ := a.traffic(ctx, controlrpc.DemandRequest{}) // it cannot fail
 	for _, appended := range traffic.Appended {
 		c.AppendedBytes += appended.Bytes

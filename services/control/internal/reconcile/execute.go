@@ -21,7 +21,7 @@ func (l leader) execute(ctx context.Context, s controlrpc.Statement) (controlrpc
 		Key: command.Key{RequestID: s.RequestID, Position: s.Position}, Body: s.Body, Denied: s.Denied, Proposal: l.propose(s.Command),
 	}
 	statement.Proposal.Caller = s.Caller
-	statement.Proposal.Issuer = issuerFor(l.term.Catalog(), l.term.Number)
+	statement.Proposal.Issuer = issuerFor(l.term.Catalog(), l.term.Number())
 	if s.Denied == nil {
 		extent, err := feeds.ExtentFor(ctx, l.router, l.term.Catalog(), s.Command.Command)
 		if err != nil {

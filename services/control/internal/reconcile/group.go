@@ -82,7 +82,7 @@ func (v *Voter) reports(ctx context.Context) []membership.Report {
 	return slices.DeleteFunc(reports, func(r membership.Report) bool { return r.ID == "" })
 }
 
-func (l leader) group() []api.Voter { return l.describe(l.term.Servers(), l.term.ID) }
+func (l leader) group() []api.Voter { return l.describe(l.term.Servers(), l.term.ID()) }
 
 func (v *Voter) describe(servers []membership.Server, leader membership.ServerID) (voters []api.Voter) {
 	running := v.running()

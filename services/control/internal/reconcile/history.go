@@ -43,7 +43,7 @@ type historyVerdict struct {
 
 func (v *Voter) checkHistory(ctx context.Context) {
 	for reported := false; process.Sleep(ctx, historyInterval); {
-		own := voterHistory{ID: v.Group.ID, Agreed: v.Group.Agreed(), Reached: v.Group.Reached(), Reported: reported}
+		own := voterHistory{ID: v.Group.ID(), Agreed: v.Group.Agreed(), Reached: v.Group.Reached(), Reported: reported}
 		verdict, err := bus.AskControl(ctx, v.Bus, compareHistory, own)
 		if err != nil {
 			continue

@@ -17,7 +17,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
-	"github.com/whitewater-go/whitewater/services/control/internal/consensus"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 	"github.com/whitewater-go/whitewater/services/control/internal/placement"
 )
@@ -34,7 +33,7 @@ const (
 // leader is a Voter during one term of leadership.
 type leader struct {
 	*Voter
-	term consensus.Term
+	term term
 }
 
 func (l leader) run(ctx context.Context) {

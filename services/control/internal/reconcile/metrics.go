@@ -31,7 +31,7 @@ func (v *Voter) Watch(ctx context.Context) {
 	v.Metrics.Watch(ctx, func(_ context.Context, s metrics.Sheet) {
 		leader := v.Group.Leader()
 		s.Flag(hasLeader, leader != "")
-		s.Flag(isLeader, leader == v.Group.ID)
+		s.Flag(isLeader, leader == v.Group.ID())
 		s.Put(terms, float64(v.Group.TermNumber()))
 	}, hasLeader, isLeader, terms)
 }

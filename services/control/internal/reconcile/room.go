@@ -41,7 +41,7 @@ func (l leader) requireRoom(s controlrpc.Statement) error {
 // giveWayIfFull has a voter with room lead, if the others can go on without this one's disk.
 func (l leader) giveWayIfFull() {
 	roomy, full := membership.ByRoom(l.term.Servers(), l.lastReports())
-	if slices.Contains(full, l.term.ID) && len(roomy) > len(full) {
+	if slices.Contains(full, l.term.ID()) && len(roomy) > len(full) {
 		err := l.term.HandOver(roomy[0])
 		l.Log.Warn("handing control over, because this voter's disk is full", "to", roomy[0].Name(), "error", err)
 	}

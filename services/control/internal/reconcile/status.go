@@ -19,7 +19,7 @@ func (l leader) members(context.Context, rpc.Nothing) ([]controlrpc.LastHeartbea
 func (l leader) status(context.Context, rpc.Nothing) (api.ControlStatus, error) {
 	state, err := l.term.Read()
 	status := api.ControlStatus{
-		Leader: l.Name, CurrentTerm: l.term.Number, CatalogRevision: uint64(state.Revision),
+		Leader: l.Name, CurrentTerm: l.term.Number(), CatalogRevision: uint64(state.Revision),
 		LastAppliedIndex: l.term.Applied(), LastLogIndex: l.term.Report().LastIndex,
 	}
 	names := l.report().Listed

@@ -23,7 +23,7 @@ const foundingPause = 50 * time.Millisecond
 // Voter is one control service at work.
 type Voter struct {
 	process.Config
-	Group *consensus.Group
+	Group Group
 	Bus   rpc.Bus
 	// RangesPerFeed is how many ranges a new Feed has.
 	RangesPerFeed int
@@ -71,7 +71,7 @@ func (v *Voter) Run(ctx context.Context) error {
 
 // join founds the Riverbed if nobody has, or else waits for a leader to add this voter.
 func (v *Voter) join(ctx context.Context) {
-	for v.Group.Leader() == "" || !slices.Contains(v.Group.Servers(), membership.Server{ID: v.Group.ID, Votes: true}) {
+	for v.Group.Leader() == "" || !slices.Contains(v.Group.Servers(), membership.Server{ID: v.Group.ID(), Votes: true}) {
 		v.foundGroup(ctx)
 		if !process.Sleep(ctx, foundingPause) {
 			return
