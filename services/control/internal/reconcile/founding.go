@@ -67,7 +67,9 @@ func (l leader) foundCatalog(ctx context.Context) bool {
 
 // refuseSync gives no mirror an empty catalog, and hears of storage nodes ahead of their first beat.
 func (l leader) refuseSync(_ context.Context, request controlrpc.SyncRequest) (catalog.Delta, error) {
-	l.hear(request.Member)
+	if err := l.hear(request.Member); err != nil {
+		return catalog.Delta{}, err
+	}
 	why, _ := membership.Unfounded(l.present())
 	if why == "" {
 		return catalog.Delta{}, &rpc.RedirectError{Reason: "the Riverbed is being founded"}

@@ -90,7 +90,8 @@ func (l leader) compareHistory(ctx context.Context, voter voterHistory) (history
 // readFor is Read for a mirror. If the mirror has another history, the catalog first gets a new id.
 func (l leader) readFor(ctx context.Context, request controlrpc.SyncRequest) (catalog.State, error) {
 	state, err := l.term.Read()
-	if err != nil || request.Has.Riverbed != state.Riverbed {
+	// A mirror that names no Line does not say which history it has, so it is no evidence of a loss.
+	if err != nil || request.Has.Riverbed != state.Riverbed || request.Has.Line == uuid.Nil {
 		return state, err
 	}
 	held, err := l.term.Holds(command.Point{Line: request.Has.Line, Change: request.Has.Change})

@@ -81,7 +81,9 @@ func (l leader) mendGroup(ctx context.Context) bool {
 func (l leader) sync(ctx context.Context, request controlrpc.SyncRequest) (catalog.Delta, error) {
 	// The member is listed before the read, so no change can fall between the
 	// answer and the first push.
-	l.hear(request.Member)
+	if err := l.hear(request.Member); err != nil {
+		return catalog.Delta{}, err
+	}
 	state, err := l.readFor(ctx, request)
 	if request.Has.Riverbed != state.Riverbed {
 		request.Has.Change = 0

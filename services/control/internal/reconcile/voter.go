@@ -18,7 +18,11 @@ import (
 	"github.com/whitewater-go/whitewater/services/control/internal/placement"
 )
 
-const foundingPause = 50 * time.Millisecond
+const (
+	foundingPause = 50 * time.Millisecond
+	// refusalLogInterval keeps a refused member, which asks twice a second, from flooding the log.
+	refusalLogInterval = time.Minute
+)
 
 // Voter is one control service at work.
 type Voter struct {
@@ -39,7 +43,8 @@ type Voter struct {
 	roster membership.Roster
 	heard  map[string]heardVoter
 	// hindrance is what an operator was last told to clear.
-	hindrance string
+	hindrance       string
+	refusalLoggedAt time.Time
 }
 
 // Run works until ctx ends. The voter is ready once it votes in a group with a leader.
@@ -53,8 +58,7 @@ func (v *Voter) Run(ctx context.Context) error {
 		}),
 		controlrpc.ListLiveMembers.Serve(ctx, v.Bus, v.roll), controlrpc.ListLiveMembers.For(v.Name).Serve(ctx, v.Bus, v.roll),
 		controlrpc.Heartbeat.Serve(ctx, v.Bus, func(_ context.Context, member controlrpc.Member) (rpc.Nothing, error) {
-			v.hear(member)
-			return rpc.Nothing{}, nil
+			return rpc.Nothing{}, v.hear(member)
 		}))
 	if err != nil {
 		return err
@@ -84,10 +88,19 @@ func (v *Voter) join(ctx context.Context) {
 	v.Announce()
 }
 
-func (v *Voter) hear(member controlrpc.Member) {
+// hear lists a member as running, unless it is of an earlier release.
+func (v *Voter) hear(member controlrpc.Member) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	if err := membership.CheckFormat(member); err != nil {
+		if time.Since(v.refusalLoggedAt) > refusalLogInterval {
+			v.refusalLoggedAt = time.Now()
+			v.Log.Warn("refusing a member", "error", err)
+		}
+		return err
+	}
 	v.roster.Hear(member, time.Now())
+	return nil
 }
 
 func (v *Voter) miss(member controlrpc.Member) {
