@@ -100,7 +100,7 @@ func checkFiles(cfg Config, db *kv.DB) (f files, err error) {
 	if err != nil {
 		return f, fmt.Errorf("opening the catalog's snapshots: %w", err)
 	}
-	f.snapshots = snapshots{kept, f.store}
+	f.snapshots = snapshots{SnapshotStore: kept, store: f.store, dir: cfg.Dir.Path(snapshotsDir)}
 	return f, f.snapshots.check()
 }
 

@@ -2,14 +2,25 @@ package consensus
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
+)
+
+// The layout of raft.FileSnapshotStore.
+const (
+	snapshotsDir     = "snapshots"
+	metaFile         = "meta.json"
+	unfinishedSuffix = ".tmp"
 )
 
 const headingPrefix = "SnapshotHeading"
@@ -28,35 +39,96 @@ func heading(term uint64, group raft.Configuration, groupIndex uint64) []byte {
 type snapshots struct {
 	raft.SnapshotStore
 	store *store
+	// dir has a directory for each snapshot.
+	dir string
+}
+
+// List fails unless it finds the newest snapshot ever finished.
+func (s snapshots) List() ([]*raft.SnapshotMeta, error) {
+	newest, err := s.store.GetUint64(snapshotIndexName)
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.SnapshotStore.List()
+	if err != nil {
+		return nil, disk.AsDamage(err)
+	}
+	listed := len(found) > 0 && found[0].Index >= newest
+	if newest > 0 && !listed {
+		return nil, s.explainUnlisted(newest)
+	}
+	return found, nil
+}
+
+// explainUnlisted tells a lost snapshot from one that could not be read for now. Raft's List skips both in
+// silence, and only the first is a reason to set the voter's data aside.
+func (s snapshots) explainUnlisted(index uint64) error {
+	entries, err := os.ReadDir(s.dir)
+	if err != nil {
+		return disk.AsDamage(err)
+	}
+	for _, entry := range entries {
+		if !entry.IsDir() || strings.HasSuffix(entry.Name(), unfinishedSuffix) {
+			continue
+		}
+		meta, err := readMeta(filepath.Join(s.dir, entry.Name(), metaFile))
+		switch {
+		case errors.Is(err, disk.ErrDamaged):
+			continue
+		case err != nil:
+			return fmt.Errorf("looking for the snapshot at entry %d: %w", index, err)
+		case meta.Index >= index:
+			return fmt.Errorf("the snapshot at entry %d is there, but could not be read a moment ago", index)
+		}
+	}
+	return fmt.Errorf("%w: the snapshot at entry %d is missing", disk.ErrDamaged, index)
+}
+
+// readMeta fails with disk.ErrDamaged for a file that Raft will never accept.
+func readMeta(path string) (raft.SnapshotMeta, error) {
+	var meta struct {
+		raft.SnapshotMeta
+		CRC []byte
+	}
+	encoded, err := os.ReadFile(path)
+	if err != nil {
+		return meta.SnapshotMeta, disk.AsDamage(err)
+	}
+	err = json.NewDecoder(bytes.NewReader(encoded)).Decode(&meta)
+	if err != nil || meta.Version < raft.SnapshotVersionMin || meta.Version > raft.SnapshotVersionMax {
+		return meta.SnapshotMeta, fmt.Errorf("%w: %s is malformed", disk.ErrDamaged, path)
+	}
+	return meta.SnapshotMeta, nil
 }
 
 // check makes sure that the newest snapshot ever finished is there and whole.
 func (s snapshots) check() error {
-	noted, err := s.store.GetUint64(snapshotIndexName)
-	if err != nil || noted == 0 {
+	newest, err := s.store.GetUint64(snapshotIndexName)
+	if err != nil || newest == 0 {
 		return err
 	}
 	found, err := s.List()
 	if err != nil {
-		return disk.AsDamage(err)
+		return err
 	}
-	if len(found) == 0 || found[0].Index < noted {
-		return fmt.Errorf("%w: the snapshot at entry %d is missing", disk.ErrDamaged, noted)
+	meta := found[0]
+	want, err := s.store.Get(headingName(meta.Index))
+	if err != nil {
+		return err
 	}
-	m := found[0]
-	if want, err := s.store.Get(headingName(m.Index)); err != nil || !bytes.Equal(want, heading(m.Term, m.Configuration, m.ConfigurationIndex)) {
-		return fmt.Errorf("%w: the snapshot at entry %d is not described as it was when it was made", disk.ErrDamaged, m.Index)
+	if !bytes.Equal(want, heading(meta.Term, meta.Configuration, meta.ConfigurationIndex)) {
+		const cause = "%w: the snapshot at entry %d is not described as it was when it was made"
+		return fmt.Errorf(cause, disk.ErrDamaged, meta.Index)
 	}
-	_, file, err := s.Open(m.ID)
+	_, file, err := s.Open(meta.ID)
 	if err != nil {
 		return disk.AsDamage(err)
 	}
-	if _, err := readSnapshot(file); errors.Is(err, command.ErrNewerFormat) {
+	_, err = readSnapshot(file)
+	if err == nil || errors.Is(err, command.ErrNewerFormat) {
 		return err
-	} else if err != nil {
-		return disk.AsDamage(err)
 	}
-	return nil
+	return disk.AsDamage(err)
 }
 
 func readSnapshot(file io.ReadCloser) (command.Machine, error) {
