@@ -83,7 +83,7 @@ func checkSpelling(cmd *cobra.Command) (err error) {
 			continue
 		}
 		const slips = 2
-		if at := slices.IndexFunc(own, func(meant string) bool { return catalog.Distance(name, meant, slips) <= slips }); at >= 0 {
+		if at := slices.IndexFunc(own, func(meant string) bool { return catalog.EditDistance(name, meant, slips) <= slips }); at >= 0 {
 			err = errors.Join(err, fmt.Errorf("%s is not a setting; did you mean %s?", name, own[at]))
 		}
 	}

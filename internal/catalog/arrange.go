@@ -6,8 +6,8 @@ import (
 	"github.com/google/uuid"
 )
 
-// Arrangement is the changes that control makes to ranges of its own accord.
-type Arrangement struct {
+// RangePlan is the changes that control makes to ranges of its own accord.
+type RangePlan struct {
 	Now   int64  `json:"now_ns"`
 	Steps []Step `json:"steps"`
 }
@@ -45,9 +45,9 @@ type Adoption struct {
 	Stores     []StoreID  `json:"stores"`
 }
 
-// Arrange returns the State after an Arrangement. It is no command, so the
+// ApplyRangePlan returns the State after an Arrangement. It is no command, so the
 // Revision stays.
-func Arrange(s State, a Arrangement) State {
+func ApplyRangePlan(s State, a RangePlan) State {
 	for _, step := range a.Steps {
 		r, _ := s.Ranges.Get(step.Range)
 		switch {

@@ -17,12 +17,12 @@ const MaxAuditEvents = 16384
 // maxAuditChars bounds each text of an event.
 const maxAuditChars = 600
 
-// Trail is the latest audit events, oldest first. Earlier States share its
+// AuditLog is the latest audit events, oldest first. Earlier States share its
 // memory, so only the newest State may be Audited.
-type Trail []api.AuditEvent
+type AuditLog []api.AuditEvent
 
 // Before returns up to limit events whose Seq is below seq, newest first.
-func (t Trail) Before(seq uint64, limit int) []api.AuditEvent {
+func (t AuditLog) Before(seq uint64, limit int) []api.AuditEvent {
 	end, _ := slices.BinarySearchFunc(t, seq, func(e api.AuditEvent, seq uint64) int {
 		if e.Seq < seq {
 			return -1

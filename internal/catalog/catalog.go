@@ -57,7 +57,7 @@ type State struct {
 	Forgotten Change
 
 	// Audit and Epochs stay with control. They are in no Delta, so a mirror's are empty.
-	Audit  Trail
+	Audit  AuditLog
 	Epochs Epochs
 }
 

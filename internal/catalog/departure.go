@@ -13,10 +13,10 @@ import (
 // go on taking records under the old name until they hear of it. So control then has every range
 // fence the Feed's stay in the Domain, and only then commits where the Feed ended.
 
-// Stay stands for the time that a Feed has been in its present Domain. An append by name carries it,
+// AttachmentID stands for the time that a Feed has been in its present Domain. An append by name carries it,
 // and storage refuses one whose Stay has been fenced. A recovered catalog has other Stays, since it
 // may have lost the rename.
-func (s State) Stay(feed Feed) uuid.UUID { return s.stayFrom(feed.Attached) }
+func (s State) AttachmentID(feed Feed) uuid.UUID { return s.stayFrom(feed.Attached) }
 
 func (s State) stayFrom(attached Revision) uuid.UUID {
 	stay := s.Riverbed
@@ -24,18 +24,18 @@ func (s State) stayFrom(attached Revision) uuid.UUID {
 	return stay
 }
 
-// Cut is where a Feed ended once nothing more could be written under the name that it had in a Domain.
-type Cut struct {
+// Cutoff is where a Feed ended once nothing more could be written under the name that it had in a Domain.
+type Cutoff struct {
 	Feed     uuid.UUID   `json:"feed"`
 	Attached Revision    `json:"attached"`
 	At       order.Stamp `json:"at"`
 }
 
-// OpenCuts lists the moves that await their second step. Their At is not set.
-func (s State) OpenCuts() (cuts []Cut) {
+// PendingCutoffs lists the moves that await their second step. Their At is not set.
+func (s State) PendingCutoffs() (cuts []Cutoff) {
 	for sub := range s.Subscriptions.All() {
 		for _, gone := range sub.Departed {
-			cut := Cut{Feed: gone.Feed, Attached: gone.Attached}
+			cut := Cutoff{Feed: gone.Feed, Attached: gone.Attached}
 			if gone.Provisional && s.Feeds.Has(gone.Feed) && !slices.Contains(cuts, cut) {
 				cuts = append(cuts, cut)
 			}
@@ -45,12 +45,12 @@ func (s State) OpenCuts() (cuts []Cut) {
 }
 
 // FenceFor is what every range must have committed before the Cut's At is read.
-func (s State) FenceFor(cut Cut) Fence {
+func (s State) FenceFor(cut Cutoff) Fence {
 	return Fence{Feed: cut.Feed, Writer: s.stayFrom(cut.Attached), Floor: 1}
 }
 
-// CloseCut returns the State in which the Domain's Subscriptions deliver the Feed through the Cut.
-func CloseCut(s State, cut Cut) State {
+// SetCutoff returns the State in which the Domain's Subscriptions deliver the Feed through the Cut.
+func SetCutoff(s State, cut Cutoff) State {
 	for sub := range s.Subscriptions.All() {
 		at := slices.IndexFunc(sub.Departed, func(gone Departure) bool {
 			return gone.Provisional && gone.Feed == cut.Feed && gone.Attached == cut.Attached

@@ -12,14 +12,14 @@ import (
 func TestADrainingIndexNodeHoldsCopiesOnlyIfItIsNeeded(t *testing.T) {
 	var s State
 	for _, name := range []string{"a", "b", "c"} {
-		s = Inform(s, IndexNews{Register: &IndexRegistration{Name: name}})
+		s = ApplyIndexReport(s, IndexReport{Register: &IndexRegistration{Name: name}})
 	}
 	row := s.held(Rowset{Meta: Meta{ID: uuid.New()}})
-	s = Inform(s, IndexNews{Drain: &IndexDrain{Name: "c", Draining: true}})
+	s = ApplyIndexReport(s, IndexReport{Drain: &IndexDrain{Name: "c", Draining: true}})
 	require.ElementsMatch(t, []string{"a", "b", "c"}, s.held(row).Holders)
 
-	s = Inform(s, IndexNews{Register: &IndexRegistration{Name: "d"}})
-	s = Inform(s, IndexNews{Register: &IndexRegistration{Name: "c", Addr: "elsewhere"}})
+	s = ApplyIndexReport(s, IndexReport{Register: &IndexRegistration{Name: "d"}})
+	s = ApplyIndexReport(s, IndexReport{Register: &IndexRegistration{Name: "c", Addr: "elsewhere"}})
 	require.ElementsMatch(t, []string{"a", "b", "d"}, s.held(row).Holders)
 }
 
@@ -27,7 +27,7 @@ func TestNewIndexNodesTakeTheirShareOneCopyAtATime(t *testing.T) {
 	var s State
 	register := func(names ...string) {
 		for _, name := range names {
-			s = Inform(s, IndexNews{Register: &IndexRegistration{Name: name}})
+			s = ApplyIndexReport(s, IndexReport{Register: &IndexRegistration{Name: name}})
 		}
 	}
 	register("a", "b", "c")
@@ -42,8 +42,8 @@ func TestNewIndexNodesTakeTheirShareOneCopyAtATime(t *testing.T) {
 	for _, id := range ids {
 		for range Copies + 1 {
 			before, _ := s.Rowset(id)
-			news := IndexNews{Whole: &WholeRowset{Rowset: id, Seen: before.Change}}
-			s = Inform(Inform(s, news), news)
+			news := IndexReport{Whole: &WholeRowset{Rowset: id, Seen: before.Change}}
+			s = ApplyIndexReport(ApplyIndexReport(s, news), news)
 			after, _ := s.Rowset(id)
 			require.Contains(t, before.Holders, after.Holders[0], "calls would go to an empty copy")
 			require.Len(t, after.Holders, Copies)

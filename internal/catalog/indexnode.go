@@ -19,9 +19,9 @@ type IndexNode struct {
 	Draining bool `json:"draining,omitempty"`
 }
 
-// IndexNews is what an index node tells control. One of its fields is set. News that
+// IndexReport is what an index node tells control. One of its fields is set. News that
 // is out of date changes nothing.
-type IndexNews struct {
+type IndexReport struct {
 	Register *IndexRegistration `json:"register,omitempty"`
 	Drain    *IndexDrain        `json:"drain,omitempty"`
 	// Lost names a node that has long been silent.
@@ -73,8 +73,8 @@ func (s State) KnowsIndexNode(r IndexRegistration) bool {
 	return ok && node.Addr == r.Addr
 }
 
-// Inform returns the State after the news.
-func Inform(s State, news IndexNews) State {
+// ApplyIndexReport returns the State after the news.
+func ApplyIndexReport(s State, news IndexReport) State {
 	before := s.Change
 	switch {
 	case news.Register != nil && !s.KnowsIndexNode(*news.Register):

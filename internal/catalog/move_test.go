@@ -56,7 +56,7 @@ func TestWhatRelease1LoggedReplaysAsItRan(t *testing.T) {
 		CREATE PIPE scratch.b FROM SUBSCRIPTION scratch.a TO FEED scratch.out`)
 	sub, _ := d.Subscriptions.Named("ledger.all")
 	require.EqualValues(t, 100, d.SourcesOf(sub)[0].Until)
-	require.Empty(t, d.OpenCuts())
+	require.Empty(t, d.PendingCutoffs())
 }
 
 func TestADomainDeliversAFeedThatLeftThroughItsEndOnceFenced(t *testing.T) {
@@ -65,16 +65,16 @@ func TestADomainDeliversAFeedThatLeftThroughItsEndOnceFenced(t *testing.T) {
 	d.ok("RENAME FEED shop.f TO attic.f")
 	after, _ := d.Feeds.Named("attic.f")
 
-	cuts := d.OpenCuts()
+	cuts := d.PendingCutoffs()
 	require.Len(t, cuts, 1)
-	require.Equal(t, d.Stay(before), d.FenceFor(cuts[0]).Writer)
-	require.NotEqual(t, d.Stay(before), d.Stay(after))
+	require.Equal(t, d.AttachmentID(before), d.FenceFor(cuts[0]).Writer)
+	require.NotEqual(t, d.AttachmentID(before), d.AttachmentID(after))
 
 	cuts[0].At = 500
-	*d.State = CloseCut(*d.State, cuts[0])
+	*d.State = SetCutoff(*d.State, cuts[0])
 	cuts[0].At = 900
-	*d.State = CloseCut(*d.State, cuts[0])
+	*d.State = SetCutoff(*d.State, cuts[0])
 	sub, _ := d.Subscriptions.Named("shop.all")
 	require.EqualValues(t, 500, d.SourcesOf(sub)[0].Until)
-	require.Empty(t, d.OpenCuts())
+	require.Empty(t, d.PendingCutoffs())
 }

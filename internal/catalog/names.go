@@ -57,7 +57,7 @@ func (a Access) Nearest(to api.Reference) (nearest string, ok bool) {
 	}
 	within, compared := min(1+len(to.Name)/6, 3), 0
 	for name := range k.visible(a, "") {
-		if d := Distance(to.Name, name, within); d > 0 && d <= within {
+		if d := EditDistance(to.Name, name, within); d > 0 && d <= within {
 			nearest, within = name, d-1
 		}
 		if compared++; within == 0 || compared == maxComparedNames {
@@ -67,9 +67,9 @@ func (a Access) Nearest(to api.Reference) (nearest string, ok bool) {
 	return nearest, nearest != ""
 }
 
-// Distance counts the letters to add, remove, change or swap with a neighbour to
+// EditDistance counts the letters to add, remove, change or swap with a neighbour to
 // turn a into b. Any count above limit is given as limit+1.
-func Distance(a, b string, limit int) int {
+func EditDistance(a, b string, limit int) int {
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
@@ -79,9 +79,9 @@ func Distance(a, b string, limit int) int {
 	if limit == 0 {
 		return 1
 	}
-	rest := min(Distance(a[1:], b[1:], limit-1), Distance(a[1:], b, limit-1), Distance(a, b[1:], limit-1))
+	rest := min(EditDistance(a[1:], b[1:], limit-1), EditDistance(a[1:], b, limit-1), EditDistance(a, b[1:], limit-1))
 	if len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0] {
-		rest = min(rest, Distance(a[2:], b[2:], limit-1))
+		rest = min(rest, EditDistance(a[2:], b[2:], limit-1))
 	}
 	return 1 + rest
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// Staffing names the pipes workers that are running.
-type Staffing struct {
+// RunningWorkers names the pipes workers that are running.
+type RunningWorkers struct {
 	Workers []string `json:"workers"`
 }
 
@@ -36,7 +36,7 @@ func (l loads) lightest() string {
 
 // AssignPipes returns the State in which every Pipe is leased to a running worker. If they all were,
 // it moves at most one towards an even load. With no worker running it changes nothing.
-func AssignPipes(s State, staffing Staffing) State {
+func AssignPipes(s State, staffing RunningWorkers) State {
 	if len(staffing.Workers) == 0 {
 		return s
 	}

@@ -17,8 +17,8 @@ const (
 	Sealed  Phase = "sealed"
 )
 
-// Ending is where storage says that a Sealing Feed has ended.
-type Ending struct {
+// SealEnd is where storage says that a Sealing Feed has ended.
+type SealEnd struct {
 	Feed uuid.UUID  `json:"feed"`
 	Last api.Cursor `json:"last,omitempty"`
 }
@@ -35,8 +35,8 @@ func (s *State) sealFeed(_ Proposal, c api.SealFeed) (Effect, error) {
 	return Effect{Result: feed.SealResult(), Fence: &Fence{Feed: feed.ID, Seal: true}}, nil
 }
 
-// End returns the State in which the Feed is Sealed.
-func End(s State, e Ending) State {
+// FinishSeal returns the State in which the Feed is Sealed.
+func FinishSeal(s State, e SealEnd) State {
 	if feed, _ := s.Feeds.Get(e.Feed); feed.Phase == Sealing {
 		feed.Phase, feed.Last = Sealed, e.Last
 		put(&s, &s.Feeds, feed)

@@ -33,7 +33,7 @@ type scaler struct {
 	announce func()
 	gauges   *gauges
 
-	before controlrpc.Census
+	before controlrpc.Inventory
 	// pretended stands in for control's Progress in a dry run.
 	pretended scaling.Progress
 	said      plan.Decision
@@ -69,7 +69,7 @@ func (s *scaler) sample(ctx context.Context) (settled bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("asking the platform: %w", err)
 	}
-	census, err := bus.AskControl(ctx, s.bus, controlrpc.TakeCensus, rpc.Nothing{})
+	census, err := bus.AskControl(ctx, s.bus, controlrpc.GetInventory, rpc.Nothing{})
 	if err != nil {
 		return false, err
 	}
@@ -94,7 +94,7 @@ func (s *scaler) sample(ctx context.Context) (settled bool, err error) {
 		return false, nil
 	}
 	if now != was {
-		if _, err := bus.AskControl(ctx, s.bus, controlrpc.NoteProgress, controlrpc.ProgressNote{Service: s.service, Was: was, Now: now}); err != nil {
+		if _, err := bus.AskControl(ctx, s.bus, controlrpc.SaveProgress, controlrpc.ProgressUpdate{Service: s.service, Was: was, Now: now}); err != nil {
 			return false, err
 		}
 	}
@@ -128,7 +128,7 @@ func (s *scaler) act(
 	ctx context.Context, action plan.Action, change scaling.Change, fleet platform.Fleet, view plan.View,
 ) error {
 	var command api.Command
-	var news catalog.IndexNews
+	var news catalog.IndexReport
 	switch name := change.Node; action {
 	case plan.Hold:
 		return nil
@@ -145,7 +145,7 @@ func (s *scaler) act(
 		command = api.RegisterStorageNode{Node: name, Endpoint: view.Instances[at].URL}
 	}
 	if s.service == controlrpc.Index {
-		_, err := bus.AskControl(ctx, s.bus, controlrpc.Inform, news)
+		_, err := bus.AskControl(ctx, s.bus, controlrpc.ReportIndex, news)
 		return err
 	}
 	_, err := bus.AskControl(ctx, s.bus, controlrpc.Execute, controlrpc.Statement{RequestID: uuid.New(), Command: api.Tagged{Command: command}})

@@ -87,8 +87,8 @@ func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
 			_, err := mirrored.Fresh(ctx)
 			return err
 		},
-		Inform: func(ctx context.Context, news catalog.IndexNews) error {
-			_, err := bus.AskControl(ctx, conn, controlrpc.Inform, news)
+		Inform: func(ctx context.Context, news catalog.IndexReport) error {
+			_, err := bus.AskControl(ctx, conn, controlrpc.ReportIndex, news)
 			return err
 		},
 	}, labels)
@@ -112,7 +112,7 @@ func stayRegistered(ctx context.Context, cfg Config, mirrored *catalogcache.Mirr
 	for {
 		var err error
 		if !mirrored.State().KnowsIndexNode(self) {
-			if err = copies.Inform(ctx, catalog.IndexNews{Register: &self}); err == nil {
+			if err = copies.Inform(ctx, catalog.IndexReport{Register: &self}); err == nil {
 				err = copies.Refresh(ctx)
 			}
 		}

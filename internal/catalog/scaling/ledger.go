@@ -8,9 +8,9 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// Ledger is what control's log keeps about scaling, so that it outlasts any one
+// State is what control's log keeps about scaling, so that it outlasts any one
 // gateway, voter or autoscaler. It is an immutable value.
-type Ledger struct {
+type State struct {
 	// Advice are the recommend route's counters. Asked and Answer are its last
 	// call, which a gateway may repeat.
 	Advice Counters           `json:"advice,omitzero"`
@@ -41,7 +41,7 @@ type Change struct {
 }
 
 // Advise takes a call of the recommend route, and leaves its result in Answer.
-func (l Ledger) Advise(call uuid.UUID, sample api.ScalingSample, nodes int) Ledger {
+func (l State) Advise(call uuid.UUID, sample api.ScalingSample, nodes int) State {
 	if call != l.Asked {
 		l.Asked, l.Answer.CurrentNodes = call, nodes
 		l.Advice, l.Answer.Decision = Step(l.Advice, sample, nodes)
@@ -50,7 +50,7 @@ func (l Ledger) Advise(call uuid.UUID, sample api.ScalingSample, nodes int) Ledg
 }
 
 // With returns the Ledger with a service's Progress replaced.
-func (l Ledger) With(service string, p Progress) Ledger {
+func (l State) With(service string, p Progress) State {
 	services := map[string]Progress{}
 	maps.Copy(services, l.Services)
 	services[service], l.Services = p, services

@@ -21,8 +21,8 @@ const (
 	Audit    rpc.Subject[AuditRequest, []api.AuditEvent]    = "control.audit"
 )
 
-// Inform tells the control leader something that an index node has found.
-const Inform rpc.Subject[catalog.IndexNews, rpc.Nothing] = "control.inform"
+// ReportIndex tells the control leader something that an index node has found.
+const ReportIndex rpc.Subject[catalog.IndexReport, rpc.Nothing] = "control.inform"
 
 // Heartbeat tells every voter that a member is alive.
 const Heartbeat rpc.Subject[Member, rpc.Nothing] = "members.beat"

@@ -14,22 +14,22 @@ import (
 // The control leader answers these. Reach it with AskControl.
 const (
 	// Reshape takes the next step of a split or a merge. Ask again until none is Left.
-	Reshape rpc.Subject[Reshaping, Reshaped] = "control.reshape"
+	Reshape rpc.Subject[ReshapeRequest, ReshapeProgress] = "control.reshape"
 	// Demand gives the counters that placement goes by.
 	Demand rpc.Subject[DemandRequest, FeedTraffic] = "control.demand"
 )
 
-// Reshaping asks for each of a Feed's ranges to be split in two, or for them to be
+// ReshapeRequest asks for each of a Feed's ranges to be split in two, or for them to be
 // merged in pairs.
-type Reshaping struct {
+type ReshapeRequest struct {
 	Feed  uuid.UUID `json:"feed"`
 	Merge bool      `json:"merge,omitempty"`
 	// Seed is the same for each step and each retry of one request.
 	Seed uuid.UUID `json:"seed"`
 }
 
-// Reshaped says how many ranges the Feed has, and how many of them have yet to change.
-type Reshaped struct {
+// ReshapeProgress says how many ranges the Feed has, and how many of them have yet to change.
+type ReshapeProgress struct {
 	Ranges int `json:"ranges"`
 	Left   int `json:"left"`
 }

@@ -12,10 +12,10 @@ import (
 
 // The control leader answers these. Reach it with AskControl.
 const (
-	TakeCensus rpc.Subject[rpc.Nothing, Census] = "control.census"
-	// NoteProgress keeps the autoscaler's place.
-	NoteProgress rpc.Subject[ProgressNote, rpc.Nothing]  = "control.scaling.note"
-	Recommend    rpc.Subject[Advice, api.Recommendation] = "control.scaling.recommend"
+	GetInventory rpc.Subject[rpc.Nothing, Inventory] = "control.census"
+	// SaveProgress keeps the autoscaler's place.
+	SaveProgress rpc.Subject[ProgressUpdate, rpc.Nothing]          = "control.scaling.note"
+	Recommend    rpc.Subject[RecommendRequest, api.Recommendation] = "control.scaling.recommend"
 
 	Voters rpc.Subject[rpc.Nothing, []api.Voter] = "control.voters.list"
 	// RemoveVoter takes a name, and lists the voters that are left.
@@ -37,8 +37,8 @@ type Usage struct {
 	Filling int `json:"filling,omitempty"`
 }
 
-// Census is all that the autoscaler needs to know of the Riverbed.
-type Census struct {
+// Inventory is all that the autoscaler needs to know of the Riverbed.
+type Inventory struct {
 	// Instances are the members that run, and the silent nodes that are still registered.
 	Instances []Instance `json:"instances"`
 	// Degraded says why nothing may be removed now, or is empty.
@@ -61,15 +61,15 @@ type Instance struct {
 	SafeToRemove bool `json:"safe_to_remove,omitempty"`
 }
 
-// ProgressNote replaces a service's Progress, unless that is no longer what it Was.
-type ProgressNote struct {
+// ProgressUpdate replaces a service's Progress, unless that is no longer what it Was.
+type ProgressUpdate struct {
 	Service Service          `json:"service"`
 	Was     scaling.Progress `json:"was"`
 	Now     scaling.Progress `json:"now"`
 }
 
-// Advice is a call of the recommend route. ID is the same for each retry.
-type Advice struct {
+// RecommendRequest is a call of the recommend route. ID is the same for each retry.
+type RecommendRequest struct {
 	ID     uuid.UUID         `json:"id"`
 	Sample api.ScalingSample `json:"sample"`
 }

@@ -242,7 +242,7 @@ func TestNoCrashOrFaultMakesARemovalUnsafe(t *testing.T) {
 
 func TestPressureIsTheGreatestShareInUse(t *testing.T) {
 	ids := []uuid.UUID{uuid.New(), uuid.New()}
-	census := func(service controlrpc.Service, seconds time.Duration) (c controlrpc.Census) {
+	census := func(service controlrpc.Service, seconds time.Duration) (c controlrpc.Inventory) {
 		for i, id := range ids {
 			usage := controlrpc.Usage{Uptime: seconds * time.Second, CPU: time.Duration(i) * seconds * time.Second, Work: 30 * uint64(seconds), Fill: 0.125}
 			c.Instances = append(c.Instances, controlrpc.Instance{Running: true, Member: controlrpc.Member{Instance: id, Service: service, CPUCores: 2, Usage: usage}})
@@ -258,7 +258,7 @@ func TestPressureIsTheGreatestShareInUse(t *testing.T) {
 	require.InDelta(t, 0.75, load.Pressure(), 0)
 
 	after.Term++
-	for _, earlier := range []controlrpc.Census{{}, before, after} {
+	for _, earlier := range []controlrpc.Inventory{{}, before, after} {
 		_, ok := Measure(controlrpc.Storage, Capacity{}, earlier, after)
 		require.False(t, ok, "no measure must not pass for low pressure")
 	}

@@ -24,7 +24,7 @@ func (l Load) Pressure() float64 { return max(l.CPU, l.Work, l.Fill) }
 
 // Measure averages a service's Load over its instances, between two censuses. It
 // reports false if they cannot be compared.
-func Measure(service controlrpc.Service, capacity Capacity, before, after controlrpc.Census) (load Load, ok bool) {
+func Measure(service controlrpc.Service, capacity Capacity, before, after controlrpc.Inventory) (load Load, ok bool) {
 	var compared, running float64
 	for _, now := range after.Instances {
 		if now.Service != service || !now.Running {

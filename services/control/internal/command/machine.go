@@ -26,16 +26,16 @@ type Entry struct {
 	// Leader is new in each term. See Lineage.
 	Leader uuid.UUID `json:"leader,omitzero"`
 	// Found gives a new Riverbed its id.
-	Found     *uuid.UUID           `json:"found,omitempty"`
-	Renew     *Renewal             `json:"renew,omitempty"`
-	Register  *Registration        `json:"register,omitempty"`
-	Statement *Statement           `json:"statement,omitempty"`
-	End       *catalog.Ending      `json:"end,omitempty"`
-	Cut       *catalog.Cut         `json:"cut,omitempty"`
-	Inform    *catalog.IndexNews   `json:"inform,omitempty"`
-	Arrange   *catalog.Arrangement `json:"arrange,omitempty"`
-	Staff     *catalog.Staffing    `json:"staff,omitempty"`
-	Scaling   *scaling.Ledger      `json:"scaling,omitempty"`
+	Found     *uuid.UUID              `json:"found,omitempty"`
+	Renew     *Renewal                `json:"renew,omitempty"`
+	Register  *Registration           `json:"register,omitempty"`
+	Statement *Statement              `json:"statement,omitempty"`
+	End       *catalog.SealEnd        `json:"end,omitempty"`
+	Cut       *catalog.Cutoff         `json:"cut,omitempty"`
+	Inform    *catalog.IndexReport    `json:"inform,omitempty"`
+	Arrange   *catalog.RangePlan      `json:"arrange,omitempty"`
+	Staff     *catalog.RunningWorkers `json:"staff,omitempty"`
+	Scaling   *scaling.State          `json:"scaling,omitempty"`
 }
 
 // Registration adds a storage node, or moves it.
@@ -57,7 +57,7 @@ type Statement struct {
 // Machine belongs to one goroutine. The zero Machine is empty.
 type Machine struct {
 	Catalog catalog.State
-	Scaling scaling.Ledger
+	Scaling scaling.State
 	Lineage Lineage
 	memory  memory
 }
@@ -93,13 +93,13 @@ func (m *Machine) Apply(e Entry) Outcome {
 	case e.Register != nil:
 		m.Catalog = catalog.Register(m.Catalog, e.Register.Registration, e.Register.Now)
 	case e.End != nil:
-		m.Catalog = catalog.End(m.Catalog, *e.End)
+		m.Catalog = catalog.FinishSeal(m.Catalog, *e.End)
 	case e.Cut != nil:
-		m.Catalog = catalog.CloseCut(m.Catalog, *e.Cut)
+		m.Catalog = catalog.SetCutoff(m.Catalog, *e.Cut)
 	case e.Inform != nil:
-		m.Catalog = catalog.Inform(m.Catalog, *e.Inform)
+		m.Catalog = catalog.ApplyIndexReport(m.Catalog, *e.Inform)
 	case e.Arrange != nil:
-		m.Catalog = catalog.Arrange(m.Catalog, *e.Arrange)
+		m.Catalog = catalog.ApplyRangePlan(m.Catalog, *e.Arrange)
 	case e.Scaling != nil:
 		m.Scaling = *e.Scaling
 	case e.Staff != nil:

@@ -14,18 +14,18 @@ import (
 type Snapshot struct {
 	catalog  catalog.State
 	outcomes []*Outcome
-	scaling  scaling.Ledger
+	scaling  scaling.State
 	lineage  Lineage
 }
 
 type storedSnapshot struct {
-	Format   int            `json:"format"`
-	Catalog  catalog.Delta  `json:"catalog"`
-	Outcomes []*Outcome     `json:"outcomes"`
-	Audit    catalog.Trail  `json:"audit,omitempty"`
-	Scaling  scaling.Ledger `json:"scaling,omitzero"`
-	Lineage  Lineage        `json:"lineage,omitzero"`
-	Epochs   catalog.Epochs `json:"epochs,omitzero"`
+	Format   int              `json:"format"`
+	Catalog  catalog.Delta    `json:"catalog"`
+	Outcomes []*Outcome       `json:"outcomes"`
+	Audit    catalog.AuditLog `json:"audit,omitempty"`
+	Scaling  scaling.State    `json:"scaling,omitzero"`
+	Lineage  Lineage          `json:"lineage,omitzero"`
+	Epochs   catalog.Epochs   `json:"epochs,omitzero"`
 }
 
 // Freeze takes a Snapshot.

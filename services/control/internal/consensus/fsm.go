@@ -17,7 +17,7 @@ import (
 type fsm struct {
 	machine   command.Machine
 	published atomic.Pointer[catalog.State]
-	ledger    atomic.Pointer[scaling.Ledger]
+	ledger    atomic.Pointer[scaling.State]
 	lineage   atomic.Pointer[command.Lineage]
 	// failed is told of an entry that cannot be read. None after it is applied.
 	failed func(error)

@@ -167,7 +167,7 @@ func (g *Group) ID() membership.ServerID { return g.id }
 func (g *Group) Catalog() catalog.State { return *g.fsm.published.Load() }
 
 // Scaling is this voter's copy of the Ledger, which may be behind too.
-func (g *Group) Scaling() scaling.Ledger { return *g.fsm.ledger.Load() }
+func (g *Group) Scaling() scaling.State { return *g.fsm.ledger.Load() }
 
 // Lead calls lead for each term in which this voter leads, with a context that
 // ends when the term does, or when the voter's disk gets stuck. It returns when ctx ends.

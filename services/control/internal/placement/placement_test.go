@@ -118,7 +118,7 @@ func (b *bed) carryOut(plan Plan) {
 		successors := []catalog.Range{catalog.Successor(storagerpc.SuccessorID(merge.Seed, span), span, merge.On.Stores, merge.On, merge.Neighbour)}
 		b.load(merge.On).Successors, b.load(merge.Neighbour).Successors = successors, successors
 	}
-	b.state = catalog.Arrange(b.state, catalog.Arrangement{Steps: plan.Steps})
+	b.state = catalog.ApplyRangePlan(b.state, catalog.RangePlan{Steps: plan.Steps})
 	b.changes += len(plan.Steps) + len(plan.Splits) + len(plan.Merges)
 }
 
@@ -316,7 +316,7 @@ func TestAWishChangesEachRangeOnceHoweverOftenItIsRepeated(t *testing.T) {
 		for range 20 {
 			var plan Plan
 			b.report()
-			plan, left = b.planner.Wish(b.state, controlrpc.Reshaping{Feed: feed, Merge: step.merge, Seed: storeOf(fmt.Sprint("wish", i))}, b.now)
+			plan, left = b.planner.Wish(b.state, controlrpc.ReshapeRequest{Feed: feed, Merge: step.merge, Seed: storeOf(fmt.Sprint("wish", i))}, b.now)
 			b.carryOut(plan)
 		}
 		require.Zero(t, left)

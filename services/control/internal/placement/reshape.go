@@ -78,7 +78,7 @@ func (r *round) merge(lower, upper catalog.Range) {
 // Wish takes one step towards an operator's split or merge of a whole Feed. Its
 // seed tells the ranges that it has made from those that it has yet to change, so
 // repeating it changes nothing twice. It reports how many of those are left.
-func (p *Planner) Wish(state catalog.State, wish controlrpc.Reshaping, now time.Time) (plan Plan, left int) {
+func (p *Planner) Wish(state catalog.State, wish controlrpc.ReshapeRequest, now time.Time) (plan Plan, left int) {
 	r := p.newRound(state, now, wish.Seed)
 	all := state.AllRangesOf(wish.Feed)
 	r.record(all)

@@ -83,7 +83,7 @@ func (a *arranger) round(plan func(catalog.State) placement.Plan) error {
 	if len(p.Steps) == 0 {
 		return nil
 	}
-	_, err := a.commit(a.ctx, command.Entry{Arrange: &catalog.Arrangement{Now: time.Now().UnixNano(), Steps: p.Steps}})
+	_, err := a.commit(a.ctx, command.Entry{Arrange: &catalog.RangePlan{Now: time.Now().UnixNano(), Steps: p.Steps}})
 	return err
 }
 
@@ -143,7 +143,7 @@ func (a *arranger) expire(expiry placement.Expiry) error {
 	return a.router.Expire(a.ctx, expiry.Feed, expiry.Through)
 }
 
-func (a *arranger) reshape(_ context.Context, wish controlrpc.Reshaping) (progress controlrpc.Reshaped, err error) {
+func (a *arranger) reshape(_ context.Context, wish controlrpc.ReshapeRequest) (progress controlrpc.ReshapeProgress, err error) {
 	feed, err := a.term.Catalog().FeedByID(wish.Feed)
 	if err == nil && feed.Phase != catalog.Open {
 		err = api.Disallow("Feed %s is sealed, and keeps the ranges that it has", feed.Name)

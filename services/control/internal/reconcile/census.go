@@ -14,12 +14,12 @@ import (
 )
 
 // census says who runs, how hard they work, and whether any of them could be spared.
-func (a *arranger) census(ctx context.Context, _ rpc.Nothing) (controlrpc.Census, error) {
+func (a *arranger) census(ctx context.Context, _ rpc.Nothing) (controlrpc.Inventory, error) {
 	state, err := a.term.Read()
 	if err != nil {
-		return controlrpc.Census{}, err
+		return controlrpc.Inventory{}, err
 	}
-	c := controlrpc.Census{Instances: a.instances(state), Term: a.term.Number(), At: time.Now(), Progress: a.term.Scaling().Services}
+	c := controlrpc.Inventory{Instances: a.instances(state), Term: a.term.Number(), At: time.Now(), Progress: a.term.Scaling().Services}
 	traffic, _ := a.traffic(ctx, controlrpc.DemandRequest{}) // it cannot fail
 	for _, appended := range traffic.Appended {
 		c.AppendedBytes += appended.Bytes

@@ -38,7 +38,7 @@ type term interface {
 	Number() uint64
 	Committed() uint64
 	Applied() uint64
-	Scaling() scaling.Ledger
+	Scaling() scaling.State
 
 	Read() (catalog.State, error)
 	Holds(command.Point) (bool, error)

@@ -18,7 +18,7 @@ const cutInterval = 2 * time.Second
 
 // closeCuts settles how much of a Feed belongs to the Domains that it has left.
 func (l leader) closeCuts(ctx context.Context, feed uuid.UUID) error {
-	for _, cut := range l.term.Catalog().OpenCuts() {
+	for _, cut := range l.term.Catalog().PendingCutoffs() {
 		if cut.Feed != feed {
 			continue
 		}
@@ -30,7 +30,7 @@ func (l leader) closeCuts(ctx context.Context, feed uuid.UUID) error {
 }
 
 // closeCut fences first, so whatever is ever acknowledged under the old name lies within the Horizon.
-func (l leader) closeCut(ctx context.Context, cut catalog.Cut) error {
+func (l leader) closeCut(ctx context.Context, cut catalog.Cutoff) error {
 	if err := l.router.Fence(ctx, l.term.Catalog().FenceFor(cut)); err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (l leader) closeCut(ctx context.Context, cut catalog.Cut) error {
 // finishRenames closes the Cuts that a failure has left open, in case nobody sends the rename again.
 func (l leader) finishRenames(ctx context.Context) {
 	for process.Sleep(ctx, cutInterval) {
-		for _, cut := range l.term.Catalog().OpenCuts() {
+		for _, cut := range l.term.Catalog().PendingCutoffs() {
 			if err := l.closeCut(ctx, cut); err != nil && ctx.Err() == nil {
 				l.Log.Warn("cannot finish the rename of a Feed yet", "id", cut.Feed, "error", err)
 			}

@@ -72,7 +72,7 @@ func (l leader) seal(ctx context.Context, id uuid.UUID) (api.Result, error) {
 	if !horizon.Ended() {
 		return api.Result{}, api.Errorf(api.Unavailable, "a range of the Feed is not sealed yet")
 	}
-	ending := catalog.Ending{Feed: id}
+	ending := catalog.SealEnd{Feed: id}
 	if horizon.Expired > 0 { // there may be no record left to take the Cursor from
 		ending.Last = order.EndOf(horizon.Expired).Cursor(id)
 	}

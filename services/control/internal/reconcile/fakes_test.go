@@ -41,7 +41,7 @@ func (f *fakeTerm) Number() uint64               { return 1 }
 func (f *fakeTerm) Servers() []membership.Server { return f.servers }
 func (f *fakeTerm) Report() membership.Report    { return membership.Report{ID: f.ID()} }
 func (f *fakeTerm) Catalog() catalog.State       { return f.current().Catalog }
-func (f *fakeTerm) Scaling() scaling.Ledger      { return f.current().Scaling }
+func (f *fakeTerm) Scaling() scaling.State       { return f.current().Scaling }
 
 func (f *fakeTerm) current() command.Machine {
 	f.mu.Lock()

@@ -12,7 +12,7 @@ import (
 )
 
 // inform commits an index node's news, unless the roster contradicts it or it is no news.
-func (l leader) inform(ctx context.Context, news catalog.IndexNews) (rpc.Nothing, error) {
+func (l leader) inform(ctx context.Context, news catalog.IndexReport) (rpc.Nothing, error) {
 	state := l.term.Catalog()
 	running := func(name, addr string) bool {
 		return slices.ContainsFunc(l.present(), func(s controlrpc.LastHeartbeat) bool {
@@ -24,7 +24,7 @@ func (l leader) inform(ctx context.Context, news catalog.IndexNews) (rpc.Nothing
 			return rpc.Nothing{}, api.Errorf(api.NotAllowed, "another index node named %s is running at %s", r.Name, holder.Addr).WithRemedy("give each node its own name")
 		}
 	}
-	if lost, ok := state.IndexNodes.Named(news.Lost); ok && running(lost.Name, lost.Addr) || catalog.Inform(state, news).Change == state.Change {
+	if lost, ok := state.IndexNodes.Named(news.Lost); ok && running(lost.Name, lost.Addr) || catalog.ApplyIndexReport(state, news).Change == state.Change {
 		return rpc.Nothing{}, nil
 	}
 	_, err := l.commit(ctx, command.Entry{Inform: &news})

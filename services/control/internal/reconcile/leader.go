@@ -47,7 +47,7 @@ func (l leader) run(ctx context.Context) {
 	err = errors.Join(err,
 		compareHistory.Serve(ctx, l.Bus, l.compareHistory),
 		controlrpc.Reshape.Serve(ctx, l.Bus, ranges.reshape), controlrpc.Demand.Serve(ctx, l.Bus, ranges.traffic),
-		controlrpc.Inform.Serve(ctx, l.Bus, l.inform),
+		controlrpc.ReportIndex.Serve(ctx, l.Bus, l.inform),
 		controlrpc.Execute.Serve(ctx, l.Bus, l.tracedExecute), controlrpc.Sync.Serve(ctx, l.Bus, l.sync), controlrpc.Register.Serve(ctx, l.Bus, l.register),
 		controlrpc.Members.Serve(ctx, l.Bus, l.members), controlrpc.Status.Serve(ctx, l.Bus, l.status), controlrpc.Audit.Serve(ctx, l.Bus, l.audit))
 	if err != nil {

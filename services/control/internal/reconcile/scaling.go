@@ -14,25 +14,25 @@ import (
 // serveScaling answers those who change how many of each service there are.
 func (a *arranger) serveScaling() error {
 	return errors.Join(
-		controlrpc.TakeCensus.Serve(a.ctx, a.Bus, a.census), controlrpc.NoteProgress.Serve(a.ctx, a.Bus, a.noteProgress), controlrpc.Recommend.Serve(a.ctx, a.Bus, a.recommend),
+		controlrpc.GetInventory.Serve(a.ctx, a.Bus, a.census), controlrpc.SaveProgress.Serve(a.ctx, a.Bus, a.noteProgress), controlrpc.Recommend.Serve(a.ctx, a.Bus, a.recommend),
 		controlrpc.Voters.Serve(a.ctx, a.Bus, a.voters), controlrpc.RemoveVoter.Serve(a.ctx, a.Bus, a.removeVoter))
 }
 
-func (l leader) recommend(_ context.Context, advice controlrpc.Advice) (api.Recommendation, error) {
+func (l leader) recommend(_ context.Context, advice controlrpc.RecommendRequest) (api.Recommendation, error) {
 	nodes := 0
 	for _, instance := range l.instances(l.term.Catalog()) {
 		if instance.Service == controlrpc.Storage && instance.Running && instance.Registered {
 			nodes++
 		}
 	}
-	ledger, err := l.amend(func(ledger scaling.Ledger) (scaling.Ledger, error) {
+	ledger, err := l.amend(func(ledger scaling.State) (scaling.State, error) {
 		return ledger.Advise(advice.ID, advice.Sample, nodes), nil
 	})
 	return ledger.Answer, err
 }
 
-func (l leader) noteProgress(_ context.Context, note controlrpc.ProgressNote) (rpc.Nothing, error) {
-	_, err := l.amend(func(ledger scaling.Ledger) (scaling.Ledger, error) {
+func (l leader) noteProgress(_ context.Context, note controlrpc.ProgressUpdate) (rpc.Nothing, error) {
+	_, err := l.amend(func(ledger scaling.State) (scaling.State, error) {
 		if kept := ledger.Services[string(note.Service)]; kept != note.Was && kept != note.Now {
 			return ledger, api.Errorf(api.RequestConflict, "another autoscaler is at work on %s", note.Service).WithRemedy("run only one")
 		}
@@ -42,12 +42,12 @@ func (l leader) noteProgress(_ context.Context, note controlrpc.ProgressNote) (r
 }
 
 // amend commits a change to the Ledger, which no mirror needs to hear of.
-func (l leader) amend(change func(scaling.Ledger) (scaling.Ledger, error)) (scaling.Ledger, error) {
+func (l leader) amend(change func(scaling.State) (scaling.State, error)) (scaling.State, error) {
 	l.amending.Lock()
 	defer l.amending.Unlock()
 	// A call left over from an earlier term must not build on what it saw then.
 	if _, err := l.term.Read(); err != nil {
-		return scaling.Ledger{}, err
+		return scaling.State{}, err
 	}
 	ledger, err := change(l.term.Scaling())
 	if err == nil {

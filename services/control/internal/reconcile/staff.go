@@ -38,7 +38,7 @@ func (l leader) staff(ctx context.Context) {
 		if state.Pipes.Len() == 0 {
 			continue
 		}
-		if staffing := (catalog.Staffing{Workers: l.workers()}); catalog.AssignPipes(state, staffing).Change != state.Change {
+		if staffing := (catalog.RunningWorkers{Workers: l.workers()}); catalog.AssignPipes(state, staffing).Change != state.Change {
 			if _, err := l.commit(ctx, command.Entry{Staff: &staffing}); err == nil {
 				l.Log.Info("moved the leases of Pipes", "workers", staffing.Workers)
 			}

@@ -29,7 +29,7 @@ func (r *replica) pin() error {
 		if errors.Is(err, api.SourceLost) && !r.generation.Pinned {
 			// The gateway could not ask in time. Once it is pinned, other copies may be past what has expired.
 			h.Log.Warn("giving up a rebuild", "name", row.Name, "error", err)
-			return cmp.Or(h.Inform(r.ctx, catalog.IndexNews{Abandon: &catalog.BuildEnd{Rowset: row.ID, Copy: r.def.Copy}}), err)
+			return cmp.Or(h.Inform(r.ctx, catalog.IndexReport{Abandon: &catalog.BuildEnd{Rowset: row.ID, Copy: r.def.Copy}}), err)
 		}
 		if err != nil {
 			return err
@@ -39,7 +39,7 @@ func (r *replica) pin() error {
 	if active := h.find(row.CopyID(row.Active)); active != nil {
 		start.Base = active.standing().state.Sequence
 	}
-	if err := h.Inform(r.ctx, catalog.IndexNews{Start: &start}); err != nil {
+	if err := h.Inform(r.ctx, catalog.IndexReport{Start: &start}); err != nil {
 		return err
 	}
 	return h.Refresh(r.ctx)

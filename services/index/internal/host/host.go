@@ -38,7 +38,7 @@ type Config struct {
 	Tracer   tracing.Tracer
 	// Refresh brings the catalog up to date, and Inform has control change it.
 	Refresh func(context.Context) error
-	Inform  func(context.Context, catalog.IndexNews) error
+	Inform  func(context.Context, catalog.IndexReport) error
 
 	MinFreeBytes                           uint64
 	ScrubInterval, TrimGrace, ReplaceAfter time.Duration

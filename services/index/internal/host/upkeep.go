@@ -132,7 +132,7 @@ func (k *keeper) confer(replicas []*replica) {
 		silent := func(name string) bool { _, answered := answers[name]; return !answered }
 		if r == offered && whole(peers) && !slices.ContainsFunc(state.Spread(row), silent) {
 			chores.Go(func() error {
-				return k.Inform(k.ctx, catalog.IndexNews{Whole: &catalog.WholeRowset{Rowset: row.ID, Seen: row.Change}})
+				return k.Inform(k.ctx, catalog.IndexReport{Whole: &catalog.WholeRowset{Rowset: row.ID, Seen: row.Change}})
 			})
 		}
 	}
@@ -182,7 +182,7 @@ func (k *keeper) replaceSilent(state catalog.State, answers map[string][]indexrp
 	if k.silentSince = silent; lost == "" || len(answers) < catalog.Copies {
 		return nil
 	}
-	return k.Inform(k.ctx, catalog.IndexNews{Lost: lost})
+	return k.Inform(k.ctx, catalog.IndexReport{Lost: lost})
 }
 
 // tend does what is due for a built copy, given how the row's holders stand.
@@ -196,7 +196,7 @@ func (r *replica) tend(row catalog.Rowset, peers []peer) error {
 		}
 	case row.Active.Number != r.generation.Number:
 		if countBuilt(peers) >= min(2, len(peers)) {
-			return h.Inform(h.ctx, catalog.IndexNews{Built: &catalog.BuildEnd{Rowset: row.ID, Copy: r.def.Copy, Cursor: r.progress(now).Applied}})
+			return h.Inform(h.ctx, catalog.IndexReport{Built: &catalog.BuildEnd{Rowset: row.ID, Copy: r.def.Copy, Cursor: r.progress(now).Applied}})
 		}
 	case row.Manual:
 		through := trimPoint(peers)

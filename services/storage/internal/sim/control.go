@@ -38,7 +38,7 @@ func (w *world) found(nodes int) {
 
 func (w *world) change(row catalog.Range, step catalog.Step) {
 	step.Range, step.Seen = row.ID, row.Change
-	w.catalog = catalog.Arrange(w.catalog, catalog.Arrangement{Steps: []catalog.Step{step}})
+	w.catalog = catalog.ApplyRangePlan(w.catalog, catalog.RangePlan{Steps: []catalog.Step{step}})
 }
 
 // loads is what the nodes that are up say of the ranges that they own.

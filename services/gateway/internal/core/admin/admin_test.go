@@ -45,8 +45,8 @@ func (r *riverbed) Execute(_ context.Context, s controlrpc.Statement) (controlrp
 	return controlrpc.Executed{Result: effect.Result}, err
 }
 
-func (*riverbed) Reshape(context.Context, controlrpc.Reshaping) (controlrpc.Reshaped, error) {
-	return controlrpc.Reshaped{}, bus.ControlSilent(api.TryAgain)
+func (*riverbed) Reshape(context.Context, controlrpc.ReshapeRequest) (controlrpc.ReshapeProgress, error) {
+	return controlrpc.ReshapeProgress{}, bus.ControlSilent(api.TryAgain)
 }
 
 func (r *riverbed) PipeReports(_ context.Context, _ string, q pipesrpc.PipeQuery) (map[uuid.UUID]pipesrpc.PipeReport, error) {
@@ -78,7 +78,7 @@ func TestAFeedIsNotDroppedFromUnderTheDomainThatItLeft(t *testing.T) {
 		CREATE SUBSCRIPTION shop.all FROM DOMAIN shop; RENAME FEED shop.old TO attic.old`)
 	require.ErrorIs(t, r.run("DROP FEED attic.old"), api.TryAgain)
 
-	r.catalog = catalogtest.From(t, catalog.CloseCut(r.catalog.State(), r.catalog.State().OpenCuts()[0]))
+	r.catalog = catalogtest.From(t, catalog.SetCutoff(r.catalog.State(), r.catalog.State().PendingCutoffs()[0]))
 	r.undelivered = 7
 	require.ErrorContains(t, r.run("DROP FEED attic.old"), "shop.all has yet to deliver 7 records")
 	r.undelivered = 0

@@ -36,7 +36,7 @@ func (s Service) reshape(ctx context.Context, statement controlrpc.Statement, me
 		return executed, fmt.Errorf("reading which ranges are to end: %w", err)
 	}
 	seed := uuid.NewSHA1(statement.RequestID, fmt.Append(nil, statement.Position, statement.Body))
-	state, err := s.awaitEnded(ctx, controlrpc.Reshaping{Feed: reshaped.FeedID, Merge: merge, Seed: seed}, reshaped.Ended)
+	state, err := s.awaitEnded(ctx, controlrpc.ReshapeRequest{Feed: reshaped.FeedID, Merge: merge, Seed: seed}, reshaped.Ended)
 	if err != nil {
 		return executed, api.AfterChange(err)
 	}
@@ -48,7 +48,7 @@ func (s Service) reshape(ctx context.Context, statement controlrpc.Statement, me
 }
 
 // awaitEnded has control take step after step until the ranges have ended.
-func (s Service) awaitEnded(ctx context.Context, wish controlrpc.Reshaping, ranges []uuid.UUID) (catalog.State, error) {
+func (s Service) awaitEnded(ctx context.Context, wish controlrpc.ReshapeRequest, ranges []uuid.UUID) (catalog.State, error) {
 	deadline := time.Now().Add(reshapePatience)
 	for pause, before := time.Duration(0), len(ranges); process.Sleep(ctx, pause); {
 		state, err := s.Catalog.Fresh(ctx)

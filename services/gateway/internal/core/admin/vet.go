@@ -56,7 +56,7 @@ func (s Service) checkDrained(ctx context.Context, state catalog.State, name str
 	if !there {
 		return nil
 	}
-	if slices.ContainsFunc(state.OpenCuts(), func(cut catalog.Cut) bool { return cut.Feed == feed.ID }) {
+	if slices.ContainsFunc(state.PendingCutoffs(), func(cut catalog.Cutoff) bool { return cut.Feed == feed.ID }) {
 		return api.Errorf(api.Unavailable, "the rename of Feed %s has yet to reach storage", name).
 			WithRemedy("send the same request again")
 	}

@@ -35,5 +35,5 @@ func (s Service) Recommend(ctx context.Context, sample api.ScalingSample) (api.R
 	if err := sample.Validate(); err != nil {
 		return api.Recommendation{}, err
 	}
-	return bus.AskControl(ctx, s.Bus, controlrpc.Recommend, controlrpc.Advice{ID: uuid.New(), Sample: sample})
+	return bus.AskControl(ctx, s.Bus, controlrpc.Recommend, controlrpc.RecommendRequest{ID: uuid.New(), Sample: sample})
 }
