@@ -62,7 +62,8 @@ func TestScreenshots(t *testing.T) {
 	if *screenshots == "" {
 		t.Skip("runs only with -screenshots DIR")
 	}
-	u, tc := startBrowser(t).as(t), testCluster{wwtest.Start(t, shop)}
+	u := startBrowser(t).as(t)
+	tc := testCluster{wwtest.Start(t, shop)}
 	tc.put(t, "shop.orders", "order-0", `{"id":0,"customer":1,"city":"oslo","total":0}`)
 	cfg := client.ConsumerConfig{Subscription: "shop.billing"}
 	billing, err := tc.Client.NewConsumer(t.Context(), cfg, func(_ context.Context, r api.Record) error {

@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	feeds, stores = 2, 6
+	feeds  = 2
+	stores = 6
 	// Each worker makes a call about this often.
 	pace = 50 * time.Millisecond
 )

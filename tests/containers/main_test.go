@@ -73,7 +73,8 @@ func compile(goos, build, dir string, commands ...string) error {
 	ldflags := "-s -w -X github.com/whitewater-go/whitewater/internal/process/version.release=" + build
 	args := []string{"build", "-o", dir + "/", "-ldflags", ldflags}
 	cmd := exec.Command("go", append(args, commands...)...)
-	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos)
+	cmd.Dir = root
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, output)
 	}

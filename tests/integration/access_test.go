@@ -113,7 +113,8 @@ func TestAScopedKeyDoesAllOfAnApplicationsWork(t *testing.T) {
 	tc := oneRange(t)
 	foreign := tc.newWriter(t)
 	domain, _, _ := strings.Cut(tc.newFeed(t), ".")
-	app, feed := tc.withRights(t, "MANAGE ON NAMESPACE "+domain+".*"), domain+".orders"
+	app := tc.withRights(t, "MANAGE ON NAMESPACE "+domain+".*")
+	feed := domain + ".orders"
 	app.wcl(t, "CREATE DOMAIN IF NOT EXISTS %[1]s; CREATE FEED %[2]s; "+
 		"CREATE WRITER w%[1]s TO %[2]s; OPEN WRITER SESSION w%[1]s", domain, feed)
 
@@ -186,7 +187,8 @@ func TestLosingARightEndsOpenStreamsAndLongPolls(t *testing.T) {
 func TestAnExpiringKeyEndsItsStream(t *testing.T) {
 	tc := oneRange(t)
 	feed := tc.newFeed(t)
-	role, expiry := tc.withRights(t, "READ ON NAMESPACE "+feed).name, time.Now().Add(2*time.Second)
+	role := tc.withRights(t, "READ ON NAMESPACE "+feed).name
+	expiry := time.Now().Add(2 * time.Second)
 	secret, _, err := tc.IssueKey(t.Context(), role+".brief", role, expiry)
 	require.NoError(t, err)
 	for _, err = range tc.withSecret(t, secret).Records(t.Context(), api.StreamRead{Feed: feed, Follow: true}) {

@@ -36,7 +36,8 @@ func TestAChangeIsSeenByTheNextCallOnAnotherGateway(t *testing.T) {
 
 func TestARequestIdRepeatsItsResultsAndFitsNoOtherBody(t *testing.T) {
 	tc := oneRange(t)
-	writer, id := tc.newWriter(t), uuid.New()
+	writer := tc.newWriter(t)
+	id := uuid.New()
 	script := fmt.Sprintf("OPEN WRITER SESSION %[1]s; OPEN WRITER SESSION %[1]s", writer)
 	first, err := tc.ExecuteOnce(t.Context(), id, script)
 	require.NoError(t, err)

@@ -47,7 +47,8 @@ func TestConcurrentRetriesMakeOneRecord(t *testing.T) {
 			numbered := content(fmt.Sprint(i), fmt.Sprint(i))
 			records[i] = api.WriterAppend{RequestID: uuid.New(), Writer: feed, SessionEpoch: 1, Content: numbered}
 		}
-		answers, failures := make([]api.BatchResult, 6), make([]error, 6)
+		answers := make([]api.BatchResult, 6)
+		failures := make([]error, 6)
 		var retries sync.WaitGroup
 		for i := range answers {
 			retries.Go(func() { answers[i], failures[i] = tc.AppendBatch(t.Context(), records) })
@@ -100,7 +101,8 @@ func TestAnEndedSessionWritesNothingOnAnyRange(t *testing.T) {
 
 func TestABatchMayMixWriters(t *testing.T) {
 	tc := oneRange(t)
-	first, second := tc.newWriter(t), tc.newWriter(t)
+	first := tc.newWriter(t)
+	second := tc.newWriter(t)
 	var records []api.WriterAppend
 	for i, writer := range []string{first, first, second, first, "nobody", first} {
 		record := api.WriterAppend{Writer: writer, SessionEpoch: 1, Content: content("k", fmt.Sprint(i))}

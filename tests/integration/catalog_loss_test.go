@@ -46,7 +46,8 @@ func TestAnEmptyControlWaitsForAnOperatorAndDeletesNothing(t *testing.T) {
 	feed := tc.newFeed(t)
 	tc.put(t, feed, content("k", "v"))
 	tc.awaitReplicated(t, feed)
-	voters, first := tc.nodes.Processes(harness.Control), tc.nodes.Hosts[0]
+	voters := tc.nodes.Processes(harness.Control)
+	first := tc.nodes.Hosts[0]
 	recoverControl := func(flags ...string) string {
 		dir := first.Data(harness.Control)
 		args := []string{"recover-control", "--node-id", first.Name, "--data-dir", dir, "--confirm"}
@@ -94,7 +95,8 @@ func TestAnOldVoterThatNobodyKnewOfLeavesOneCatalog(t *testing.T) {
 	tc.wcl(t, "SET HISTORY POLICY ON FEED %s EXPIRE AFTER 1h; CREATE DOMAIN common", feed)
 	voters := tc.nodes.Processes(harness.Control)
 	current, restored, behind := voters[:1], voters[1:2], voters[2:]
-	data, backup := tc.nodes.Hosts[1].Data(harness.Control), filepath.Join(t.TempDir(), "backup")
+	data := tc.nodes.Hosts[1].Data(harness.Control)
+	backup := filepath.Join(t.TempDir(), "backup")
 
 	require.NoError(t, errors.Join(behind.Stop(), restored.Stop(), os.CopyFS(backup, os.DirFS(data)), restored.Start()))
 	tc.eventuallyExecutes(t, "CREATE DOMAIN IF NOT EXISTS first")
@@ -114,7 +116,8 @@ func TestAnOldVoterThatNobodyKnewOfLeavesOneCatalog(t *testing.T) {
 			shown := httpPost(t, endpoint+api.RouteWCL,
 				strings.NewReader(`{"script":"SHOW DOMAINS; SHOW HISTORY POLICIES"}`))
 			names := gjson.GetBytes(shown.body, "results.0.data.#.name").Raw
-			first, second := strings.Contains(names, "first"), strings.Contains(names, "second")
+			first := strings.Contains(names, "first")
+			second := strings.Contains(names, "second")
 			if first == second || gjson.GetBytes(shown.body, "results.1.data.#").Int() > 0 {
 				return fmt.Errorf("%s shows %s", endpoint, shown.body)
 			}

@@ -57,7 +57,8 @@ func (l *deliveryLog) deliver(records []api.Record, acked map[string]int) {
 	defer l.mu.Unlock()
 	for _, record := range records {
 		l.deliveries[string(record.Key)]++
-		key, n := string(record.Key), numberOf(record)
+		key := string(record.Key)
+		n := numberOf(record)
 		assert.LessOrEqual(l, n, l.handled[key]+1, "a record of key %s was skipped or overtaken", key)
 		assert.Greater(l, n, acked[key], "a record of key %s came again after its ack", key)
 		l.handled[key] = max(l.handled[key], n)
@@ -138,7 +139,8 @@ func TestMembersThatJoinFreezeAndDieLoseNothingWhileStorageIsKilled(t *testing.T
 	t.Parallel()
 	tc := startFaultCluster(t, harness.Config{})
 	name := tc.newSubscription(t, "")
-	shared, single := newDeliveryLog(t), newDeliveryLog(t)
+	shared := newDeliveryLog(t)
+	single := newDeliveryLog(t)
 	tc.wcl(t, "SPLIT FEED %[1]s; CREATE READER %[1]s FROM %[1]s START AT NOW", name)
 	ctx, stop := context.WithCancel(t.Context())
 	var working sync.WaitGroup
@@ -161,7 +163,8 @@ func TestMembersThatJoinFreezeAndDieLoseNothingWhileStorageIsKilled(t *testing.T
 	working.Go(func() { consumer.Run(ctx) })
 	working.Go(func() { tc.watchPositions(ctx, t, name) })
 
-	p, written := tc.newProducer(t, client.ProducerConfig{Feed: name}), map[string]int{}
+	p := tc.newProducer(t, client.ProducerConfig{Feed: name})
+	written := map[string]int{}
 	writing, stopWriting := context.WithCancel(ctx)
 	defer stopWriting()
 	var writer sync.WaitGroup

@@ -60,7 +60,8 @@ func (c *collector) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer c.mu.Unlock()
 	c.received = append(c.received, body...)
 	for _, source := range request.ResourceSpans {
-		service, pid := "", int64(0)
+		service := ""
+		pid := int64(0)
 		for _, attribute := range source.Resource.Attributes {
 			switch attribute.Key {
 			case "service.name":
@@ -102,7 +103,8 @@ func path(labels ...string) string { return strings.Join(labels, " > ") }
 
 // outline fails unless each span of the trace descends from one root.
 func (c *collector) outline(id trace.TraceID) (outline, error) {
-	spans, roots := c.snapshot(), 0
+	spans := c.snapshot()
+	roots := 0
 	processes := map[string]map[int64]bool{}
 	for _, span := range spans {
 		if span.trace() != id {

@@ -71,7 +71,8 @@ func TestARiverbedGrowsToSixAndDrainsToThreeUnderLoad(t *testing.T) {
 	tc.addStorage(t, 3)
 	var owners, stored float64
 	eventually(t, func() error {
-		owned, held := map[string]float64{}, map[string]float64{}
+		owned := map[string]float64{}
+		held := map[string]float64{}
 		for _, feed := range feeds {
 			placement := tc.awaitReplicated(t, feed)
 			owned[placement.Owner]++
@@ -79,7 +80,8 @@ func TestARiverbedGrowsToSixAndDrainsToThreeUnderLoad(t *testing.T) {
 				held[c.Node] += float64(c.Records)
 			}
 		}
-		owners, stored = imbalance(owned, 6), imbalance(held, 6)
+		owners = imbalance(owned, 6)
+		stored = imbalance(held, 6)
 		if max(owners, stored) > 0.25 {
 			return fmt.Errorf("owners are %v, and records %v", owned, held)
 		}

@@ -41,7 +41,8 @@ func renewCertificate(t *testing.T, certFile, keyFile string) {
 func TestWhatAGatewayExposes(t *testing.T) {
 	const ownKey = "a-bootstrap-key-that-is-not-public"
 	dir := t.TempDir()
-	certFile, keyFile := filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
+	certFile := filepath.Join(dir, "cert.pem")
+	keyFile := filepath.Join(dir, "key.pem")
 	renewCertificate(t, certFile, keyFile)
 	logFile, err := os.Create(filepath.Join(dir, "log"))
 	require.NoError(t, err)
@@ -90,7 +91,8 @@ func TestWhatAGatewayExposes(t *testing.T) {
 			_, err := trusting().Health(t.Context())
 			return err
 		}
-		secure, feed := trusting(), tc.newFeed(t)
+		secure := trusting()
+		feed := tc.newFeed(t)
 		producer := secure.newProducer(t, client.ProducerConfig{Feed: feed})
 		require.NoError(t, sendNumbered(t.Context(), producer, 0, 3, false))
 		_, err := producer.Flush(t.Context())

@@ -24,7 +24,8 @@ type faultCluster struct {
 // startFaultCluster fills in the Config's Binary and Dir.
 func startFaultCluster(t *testing.T, cfg harness.Config) faultCluster {
 	t.Helper()
-	cfg.Binary, cfg.Dir = serverBinary(t), t.TempDir()
+	cfg.Binary = serverBinary(t)
+	cfg.Dir = t.TempDir()
 	nodes, err := harness.New(cfg)
 	require.NoError(t, err)
 	for _, p := range nodes.Processes() {

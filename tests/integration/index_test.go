@@ -87,12 +87,15 @@ func TestAnIndexSpeaksTheProtocol(t *testing.T) {
 
 func TestAStrictReadSeesEveryAppendBeforeIt(t *testing.T) {
 	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
-		feed, ctx := tc.newFeed(t), t.Context()
+		feed := tc.newFeed(t)
+		ctx := t.Context()
 		tc.wcl(t, "CREATE INDEX %[1]s.by ON %[1]s FIELDS JSON n; "+
 			"DEFINE STATESTORE %[1]s.latest FROM FEED %[1]s KEYS n = JSON n", feed)
-		index, store := tc.textIndex(feed+".by"), tc.textStore(feed+".latest").Strict(2*time.Second)
+		index := tc.textIndex(feed + ".by")
+		store := tc.textStore(feed + ".latest").Strict(2 * time.Second)
 		for n := range 30 {
-			key, payload := fmt.Sprint("k", n%7), fmt.Sprintf(`{"n":%d}`, n)
+			key := fmt.Sprint("k", n%7)
+			payload := fmt.Sprintf(`{"n":%d}`, n)
 			tc.put(t, feed, content(key, payload))
 			require.Equal(t, key+"="+payload, formatRows(t, index.Query(ctx, client.Equal(api.IntValue(int64(n))))))
 			require.Equal(t, key+"="+payload, formatRows(t, store.FindBy(ctx, "n", api.IntValue(int64(n)))))
@@ -108,7 +111,8 @@ func TestAStrictReadSeesEveryAppendBeforeIt(t *testing.T) {
 }
 
 func TestRecordsThatLoseAUniqueClaimAreCountedAndListed(t *testing.T) {
-	tc, ctx := oneRange(t), t.Context()
+	tc := oneRange(t)
+	ctx := t.Context()
 	feed := tc.newFeed(t)
 	for _, record := range [][2]string{{"a", "x"}, {"b", "y"}, {"b", "x"}, {"c", "x"}, {"d", "x"}, {"d", "xz"}} {
 		tc.put(t, feed, content(record[0], `{"m":"`+record[1]+`"}`))
@@ -134,9 +138,11 @@ func TestRecordsThatLoseAUniqueClaimAreCountedAndListed(t *testing.T) {
 }
 
 func TestTheOldGenerationIsServedThroughARebuild(t *testing.T) {
-	tc, ctx := manyRanges(t), t.Context()
+	tc := manyRanges(t)
+	ctx := t.Context()
 	feed := tc.newFeed(t)
-	index, store := feed+".by", tc.textStore(feed+".latest")
+	index := feed + ".by"
+	store := tc.textStore(feed + ".latest")
 	tc.wcl(t, "CREATE INDEX %s ON %s FIELDS KEY; DEFINE STATESTORE %s FROM FEED %[2]s", index, feed, store.Name())
 	p := tc.newProducer(t, client.ProducerConfig{Feed: feed})
 	for i := range 3000 {
@@ -177,8 +183,10 @@ func TestTheOldGenerationIsServedThroughARebuild(t *testing.T) {
 }
 
 func TestRightsOnAStoreOrAnIndexAreByItsName(t *testing.T) {
-	tc, ctx := oneRange(t), t.Context()
-	feed, store := tc.newFeed(t), tc.newStore(t, "")
+	tc := oneRange(t)
+	ctx := t.Context()
+	feed := tc.newFeed(t)
+	store := tc.newStore(t, "")
 	domain, _, _ := strings.Cut(store.Name(), ".")
 	reader := tc.withRights(t, "READ ON NAMESPACE "+store.Name()).textStore(store.Name())
 	must(store.Put(ctx, "k", "v"))(t)
@@ -191,7 +199,8 @@ func TestRightsOnAStoreOrAnIndexAreByItsName(t *testing.T) {
 }
 
 func TestAnEnforcedSchemaRefusesRecordsOnBothPaths(t *testing.T) {
-	tc, ctx := oneRange(t), t.Context()
+	tc := oneRange(t)
+	ctx := t.Context()
 	feed := tc.newFeed(t)
 	domain, _, _ := strings.Cut(feed, ".")
 	tc.wcl(t, `SET SCHEMA ON DOMAIN %s KEY AVRO VALUE JSONSCHEMA DEFINITION '{"required":["id"]}' ENFORCED; `+
@@ -219,7 +228,8 @@ func TestAnEnforcedSchemaRefusesRecordsOnBothPaths(t *testing.T) {
 }
 
 func TestTheExamplesOfStoresRunAsWritten(t *testing.T) {
-	tc, ran := startCluster(t, nil), 0
+	tc := startCluster(t, nil)
+	ran := 0
 	for _, block := range codeBlock.FindAllStringSubmatch(readDocs(t, "stores.md"), -1) {
 		for line := range strings.SplitSeq(block[2], "\n") {
 			if words := strings.Fields(strings.ReplaceAll(line, "''", "\x00")); block[1] == "sql" {

@@ -29,7 +29,8 @@ type epochCall struct {
 var epochModel = porcupine.Model{
 	Init: func() any { return uint64(1) },
 	Step: func(state, input, _ any) (bool, any) {
-		epoch, call := state.(uint64), input.(epochCall)
+		epoch := state.(uint64)
+		call := input.(epochCall)
 		if call.opens {
 			epoch++
 		}
@@ -39,7 +40,8 @@ var epochModel = porcupine.Model{
 
 // startCatalogLoad changes and reads one Writer through every gateway, until check is called.
 func (tc testCluster) startCatalogLoad(t *testing.T) (check func()) {
-	writer, began := tc.newWriter(t), time.Now()
+	writer := tc.newWriter(t)
+	began := time.Now()
 	running, stop := context.WithCancel(t.Context())
 	var workers sync.WaitGroup
 	t.Cleanup(workers.Wait)

@@ -58,7 +58,8 @@ func (tc testCluster) startLoad(t *testing.T, feed string) *load {
 
 // payloadOf lets a reader tell a damaged record. A few are large enough for a segment.
 func payloadOf(id history.ID) string {
-	sum, padding := crc32.ChecksumIEEE([]byte(id.String())), 1
+	sum := crc32.ChecksumIEEE([]byte(id.String()))
+	padding := 1
 	if sum%64 == 0 {
 		padding = 600
 	}

@@ -49,7 +49,8 @@ func startMonitoredCluster(t *testing.T) *monitoredCluster {
 	if _, err := exec.LookPath("prometheus"); err != nil {
 		t.Skip("needs prometheus and promtool, which Debian's package prometheus has")
 	}
-	binary, tc := serverBinary(t), &monitoredCluster{disk: t.TempDir()}
+	binary := serverBinary(t)
+	tc := &monitoredCluster{disk: t.TempDir()}
 	tc.slow.Store(int64(time.Hour))
 	mount(t, "-t", "tmpfs", "-o", fmt.Sprint("size=", monitoredDiskBytes), "disk", tc.disk)
 	t.Cleanup(func() { assert.NoError(t, exec.Command("umount", "--lazy", tc.disk).Run()) })
@@ -61,9 +62,11 @@ func startMonitoredCluster(t *testing.T) *monitoredCluster {
 		}
 		tc.targets = append(tc.targets, fmt.Sprint("127.0.0.1:", cfg.Port+91))
 		tc.prometheus = startPrometheus(t, cfg.Port+90, tc.targets)
-		cfg.Dir, cfg.Scrapers = tc.disk, &metrics.Access{Key: key}
+		cfg.Dir = tc.disk
+		cfg.Scrapers = &metrics.Access{Key: key}
 		cfg.Tune = func(_ int, s *cluster.Services) {
-			s.Storage.MinFreeBytes, s.Index.MinFreeBytes = monitoredMinFree, monitoredMinFree
+			s.Storage.MinFreeBytes = monitoredMinFree
+			s.Index.MinFreeBytes = monitoredMinFree
 			s.Storage.WallClock = func() time.Time { return time.Now().Add(-time.Duration(tc.slow.Load())) }
 		}
 	})

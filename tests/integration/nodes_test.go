@@ -26,7 +26,10 @@ func runFourthNode(t *testing.T, first storage.Config, dir string) (stop func())
 	number, err := strconv.Atoi(port)
 	require.NoError(t, err)
 	cfg := first
-	cfg.Name, cfg.Dir, cfg.FailureDomain, cfg.Log = "node-4", dir, "annex", slog.New(slog.DiscardHandler)
+	cfg.Name = "node-4"
+	cfg.Dir = dir
+	cfg.FailureDomain = "annex"
+	cfg.Log = slog.New(slog.DiscardHandler)
 	cfg.Listen = fmt.Sprintf("%s:%d", host, number+80)
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error, 1)
@@ -56,7 +59,8 @@ func TestANodeIsDrainedRetiredAndReplaced(t *testing.T) {
 			first = s.Storage
 		}
 	})
-	ctx, feed := t.Context(), tc.newFeed(t)
+	ctx := t.Context()
+	feed := tc.newFeed(t)
 	want := tc.putNumbered(t, feed, 0, 8)
 	tc.wcl(t, "SPLIT FEED %s", feed)
 	want = append(want, tc.putNumbered(t, feed, 8, 8)...)

@@ -93,7 +93,8 @@ func TestPipesTakeEffectOnceWhileProcessesDieAndTheSourceSplits(t *testing.T) {
 	}
 	d.checkSales(func(int, string, api.Record) {}, "@.copy")
 	d.checkSales(func(n int, feed string, record api.Record) {
-		matched, row := feed == "@.out", string(record.Metadata[api.EnrichPayload])
+		matched := feed == "@.out"
+		row := string(record.Metadata[api.EnrichPayload])
 		shop := n % shops
 		wrongFeed := shop != shops-1 && matched != (shop%2 == 0)
 		wrongRow := matched != (row == fmt.Sprint("shop ", shop))
@@ -119,7 +120,8 @@ func (d testDomain) checkSales(also func(n int, feed string, record api.Record),
 			if seen[n] || n < next[n%shops] || changed {
 				d.t.Fatalf("sale %d in %s is repeated, out of order or changed: %s", n, feed, record.Payload)
 			}
-			seen[n], next[n%shops] = true, n
+			seen[n] = true
+			next[n%shops] = n
 			also(n, feed, record)
 		}
 	}
@@ -138,7 +140,8 @@ func (d testDomain) checkSales(also func(n int, feed string, record api.Record),
 func (d testDomain) checkTotals() {
 	type window struct{ shop, start int }
 	type total struct{ count, cents int }
-	want, got := map[window]total{}, map[window]total{}
+	want := map[window]total{}
+	got := map[window]total{}
 	for n := range *pipeRecords {
 		w := window{n % shops, n / 5000 * 5000}
 		want[w] = total{want[w].count + 1, want[w].cents + n}

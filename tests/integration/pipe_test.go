@@ -91,7 +91,8 @@ func TestAForwardPipeCopiesRecordsAndKeepsItsPlace(t *testing.T) {
 		"CREATE SUBSCRIPTION @.s FROM @.in; CREATE PIPE @.p FROM SUBSCRIPTION @.s TO FEED @.out")
 	d.put(t, d.name("@.in"), api.Content{Key: []byte("a"), Payload: []byte("1"), Metadata: map[string][]byte{"m": {0}}})
 	d.catchUp("@.p")
-	in, out := d.read("@.in")[0], d.read("@.out")[0]
+	in := d.read("@.in")[0]
+	out := d.read("@.out")[0]
 	require.Equal(t, in.Key, out.Key)
 	require.Equal(t, in.Payload, out.Payload)
 	require.Equal(t, in.Metadata, out.Metadata)

@@ -165,7 +165,8 @@ func startServiceCluster(t *testing.T) serviceCluster {
 		return p
 	}
 	for n := range 3 {
-		control, storage := fmt.Sprint("c", n), fmt.Sprint("s", n)
+		control := fmt.Sprint("c", n)
+		storage := fmt.Sprint("s", n)
 		tc.control = append(tc.control, tc.start("control", control, "--data-dir", filepath.Join(tc.dir, control)))
 		dir := filepath.Join(tc.dir, storage)
 		addr := fmt.Sprint("127.0.0.1:", port+40+n)

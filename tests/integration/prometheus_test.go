@@ -68,10 +68,13 @@ type prometheus struct {
 
 // startPrometheus changes only the targets and the pace.
 func startPrometheus(t *testing.T, port int, targets []string) *prometheus {
-	dir, cfg := t.TempDir(), readYAML[prometheusConfig](t, deployPath(t, "observe/prometheus.yml"))
+	dir := t.TempDir()
+	cfg := readYAML[prometheusConfig](t, deployPath(t, "observe/prometheus.yml"))
 	cfg.Global = map[string]string{"scrape_interval": "1s", "evaluation_interval": "200ms"}
-	cfg.Rules[0], cfg.Jobs[0].Static[0].Targets = deployPath(t, "observe/"+cfg.Rules[0]), targets
-	path, addr := filepath.Join(dir, "prometheus.yml"), fmt.Sprint("127.0.0.1:", port)
+	cfg.Rules[0] = deployPath(t, "observe/"+cfg.Rules[0])
+	cfg.Jobs[0].Static[0].Targets = targets
+	path := filepath.Join(dir, "prometheus.yml")
+	addr := fmt.Sprint("127.0.0.1:", port)
 	require.NoError(t, os.WriteFile(path, must(yaml.Marshal(cfg))(t), 0o600))
 	process := &proctest.Process{LogPath: filepath.Join(dir, "prometheus.log"), Argv: []string{
 		"prometheus", "--config.file", path, "--storage.tsdb.path", dir, "--web.listen-address", addr,
@@ -187,7 +190,8 @@ func (p *prometheus) table() (rows []string) {
 		if !ours {
 			continue
 		}
-		services, labels := map[string]bool{}, map[string]bool{}
+		services := map[string]bool{}
+		labels := map[string]bool{}
 		selector := fmt.Sprintf(`{__name__=~"%s(_count)?"}`, name)
 		for _, series := range must(p.get("series", "match[]", selector))(p.t).Array() {
 			services[series.Get("service").Str] = true

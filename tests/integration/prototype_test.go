@@ -14,7 +14,9 @@ import (
 
 func TestPrototypeStreamsFollowTheProtocol(t *testing.T) {
 	tc := oneRange(t)
-	stream, producer, turn := fmt.Sprint("/Shop/order_s-", names.Add(1)), uuid.New(), 0
+	stream := fmt.Sprint("/Shop/order_s-", names.Add(1))
+	producer := uuid.New()
+	turn := 0
 	call := func(method, path, body string) response {
 		turn++
 		return rawRequest(t, method, tc.endpoints[turn%3]+path, strings.NewReader(body))

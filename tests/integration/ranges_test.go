@@ -85,7 +85,8 @@ func TestAFeedSplitsAndMergesOnDemandUnnoticed(t *testing.T) {
 func TestARetriedScriptSplitsNothingTwice(t *testing.T) {
 	t.Parallel()
 	tc := oneRange(t)
-	feed, id := tc.newFeed(t), uuid.New()
+	feed := tc.newFeed(t)
+	id := uuid.New()
 	script := fmt.Sprintf("SPLIT FEED %[1]s; SPLIT FEED %[1]s; MERGE FEED %[1]s", feed)
 	var spans [2][]api.RangeSpan
 	for i := range spans {
@@ -107,7 +108,8 @@ func TestAHotKeyIsIsolatedReportedAndThenForgotten(t *testing.T) {
 		s.Control.Policy.SplitAfter = 0
 		s.Control.Policy.MergeAfter = 3 * time.Second
 	})
-	feed, hotRecord := tc.newWriter(t), content("celebrity", "x")
+	feed := tc.newWriter(t)
+	hotRecord := content("celebrity", "x")
 	p := tc.newProducer(t, client.ProducerConfig{Feed: feed})
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()

@@ -110,7 +110,8 @@ func TestEveryReadGivesTheSameOrder(t *testing.T) {
 					return err
 				}
 				for _, record := range page.Records {
-					polled, request.After = append(polled, record.Cursor), record.Cursor
+					polled = append(polled, record.Cursor)
+					request.After = record.Cursor
 				}
 			}
 			return nil

@@ -239,7 +239,8 @@ func (r testConsumer) take(n int) string {
 }
 
 func TestNoSessionFitsASuccessorOfTheSameName(t *testing.T) {
-	tc, ctx := oneRange(t), t.Context()
+	tc := oneRange(t)
+	ctx := t.Context()
 	feed := tc.newFeed(t)
 	open := func() (*client.Writer, *client.Reader) {
 		writer := must(tc.OpenWriter(ctx, feed, feed))(t)
@@ -264,7 +265,9 @@ func TestAConsumerOnAReaderRetriesFollowsASeekAndResumes(t *testing.T) {
 	feed := tc.newFeed(t)
 	_, err := tc.NewConsumer(t.Context(), client.ConsumerConfig{Reader: feed}, nil)
 	require.ErrorIs(t, err, api.NotFound)
-	cfg, tries, broken := client.ConsumerConfig{Reader: feed, Feed: feed}, 0, errors.New("broken")
+	cfg := client.ConsumerConfig{Reader: feed, Feed: feed}
+	tries := 0
+	broken := errors.New("broken")
 	r := tc.consume(t, cfg, func(_ context.Context, record api.Record) error {
 		if string(record.Payload) == "b" {
 			tries++
@@ -296,7 +299,8 @@ func TestTypedFeedsLoadAndSubscribe(t *testing.T) {
 	require.Len(t, must(feed.Load(t.Context()))(t), 3)
 	for _, cfg := range []client.ConsumerConfig{{Reader: feed.Name()}, {Subscription: feed.Name()}} {
 		ctx, cancel := context.WithCancel(t.Context())
-		calls, sum := 0, 0
+		calls := 0
+		sum := 0
 		cfg.OnError = func(error) {}
 		require.NoError(t, feed.Subscribe(ctx, cfg, func(_ context.Context, page []client.Record[string, int]) error {
 			calls++

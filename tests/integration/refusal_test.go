@@ -17,7 +17,8 @@ import (
 
 func TestBadRequestsAreRefusedByCauseAndWriteNothing(t *testing.T) {
 	tc := oneRange(t)
-	feed, other := tc.newWriter(t), tc.newFeed(t)
+	feed := tc.newWriter(t)
+	other := tc.newFeed(t)
 	foreign := tc.put(t, other, content("k", "v")).Cursor
 	record := func(fields string) string {
 		return fmt.Sprintf(`{"request_id":%q,"writer":%q,"session_epoch":1,"key_base64":"aw==","payload_base64":"",%s}`,

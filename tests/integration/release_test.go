@@ -79,7 +79,8 @@ func purchase(key string, total int) api.Content {
 // populateShop leaves something in every kind of stored state.
 func populateShop(t *testing.T, dir string) {
 	withClusterIn(t, dir, func(d testDomain) {
-		ctx, known := t.Context(), clientState{RequestID: uuid.New()}
+		ctx := t.Context()
+		known := clientState{RequestID: uuid.New()}
 		d.run(`CREATE DOMAIN @; CREATE FEED @.orders; CREATE FEED @.copies; CREATE FEED @.gone; DROP FEED @.gone;
 			CREATE WRITER till TO @.orders; OPEN WRITER SESSION till; OPEN WRITER SESSION till;
 			CREATE ROLE @.app; GRANT READ ON NAMESPACE @.* TO ROLE @.app;
@@ -133,7 +134,8 @@ func populateShop(t *testing.T, dir string) {
 
 // verifyShop finds all that populateShop left, and goes on from it.
 func verifyShop(t *testing.T, dir string) {
-	ctx, known := t.Context(), decodeJSON[clientState](t, must(os.ReadFile(filepath.Join(dir, clientStateFile)))(t))
+	ctx := t.Context()
+	known := decodeJSON[clientState](t, must(os.ReadFile(filepath.Join(dir, clientStateFile)))(t))
 	withClusterIn(t, dir, func(d testDomain) {
 		app := must(client.New(client.Config{Endpoints: d.endpoints, APIKey: known.Secret}))(t)
 		defer app.Close()

@@ -15,7 +15,8 @@ import (
 
 func TestADomainDeliversAllThatWasAcknowledgedUnderAFeedsOldName(t *testing.T) {
 	tc := manyRanges(t)
-	feed, elsewhere := tc.newFeed(t), tc.newFeed(t)
+	feed := tc.newFeed(t)
+	elsewhere := tc.newFeed(t)
 	domain, _, _ := strings.Cut(feed, ".")
 	tc.wcl(t, "CREATE SUBSCRIPTION %s.all FROM DOMAIN %[1]s", domain)
 
@@ -48,7 +49,8 @@ func TestADomainDeliversAllThatWasAcknowledgedUnderAFeedsOldName(t *testing.T) {
 }
 
 func TestACursorFindsItsFeedThroughARenameForWhoeverMayReadThat(t *testing.T) {
-	tc, ctx := oneRange(t), t.Context()
+	tc := oneRange(t)
+	ctx := t.Context()
 	feed := tc.newFeed(t)
 	tc.putAll(t, feed, "first second")
 	after := tc.readAll(t, feed)[0].Cursor

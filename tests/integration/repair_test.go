@@ -140,7 +140,8 @@ func TestALostMajorityIsReportedUntilAnOperatorRecovers(t *testing.T) {
 func TestAScrubMendsRotInPlace(t *testing.T) {
 	t.Parallel()
 	tc := startAllFaultsCluster(t)
-	feed, large := tc.newFeed(t), strings.Repeat("x", 100_000)
+	feed := tc.newFeed(t)
+	large := strings.Repeat("x", 100_000)
 	tc.put(t, feed, content("k", large))
 	tc.awaitReplicated(t, feed)
 
@@ -198,7 +199,8 @@ func TestFullDisksRefuseAppendsAndNothingElse(t *testing.T) {
 	needIsolation(t)
 	flags := map[harness.Service][]string{harness.Storage: {"--min-free-bytes", fmt.Sprint(64 << 20)}}
 	tc := startFaultCluster(t, harness.Config{SmallDisks: true, Flags: flags})
-	kept, bulky := tc.newFeed(t), tc.newFeed(t)
+	kept := tc.newFeed(t)
+	bulky := tc.newFeed(t)
 	tc.put(t, kept, content("k", "before"))
 	for range 4 {
 		tc.put(t, bulky, api.Content{Key: []byte("k"), Payload: bytes.Repeat([]byte("x"), 4<<20)})

@@ -24,7 +24,8 @@ func must[T any](value T, err error) func(*testing.T) T {
 }
 
 func TestTypedMethodsTakeResourcesThroughTheirLives(t *testing.T) {
-	tc, ctx := oneRange(t), t.Context()
+	tc := oneRange(t)
+	ctx := t.Context()
 	name := fmt.Sprint("typed", names.Add(1))
 	domain := must(tc.CreateDomain(ctx, api.CreateDomain{Name: name, Comment: "ours"}))(t)
 	require.Equal(t, domain, must(tc.DescribeDomain(ctx, name))(t))
@@ -52,8 +53,10 @@ func TestTypedMethodsTakeResourcesThroughTheirLives(t *testing.T) {
 }
 
 func TestTypedMethodsGiveAndTakeAccess(t *testing.T) {
-	tc, ctx := oneRange(t), t.Context()
-	feed, name := tc.newFeed(t), fmt.Sprint("app", names.Add(1))
+	tc := oneRange(t)
+	ctx := t.Context()
+	feed := tc.newFeed(t)
+	name := fmt.Sprint("app", names.Add(1))
 	role := must(tc.CreateRole(ctx, api.CreateRole{Name: name}))(t)
 	require.Equal(t, role, must(tc.DescribeRole(ctx, name))(t))
 	require.Contains(t, must(tc.Roles(ctx))(t), role)
@@ -78,8 +81,10 @@ func TestTypedMethodsGiveAndTakeAccess(t *testing.T) {
 }
 
 func TestAFencedWriterWritesAgainOnlyOnceItReopens(t *testing.T) {
-	tc, ctx := oneRange(t), t.Context()
-	feed, id := tc.newFeed(t), uuid.New()
+	tc := oneRange(t)
+	ctx := t.Context()
+	feed := tc.newFeed(t)
+	id := uuid.New()
 	first := must(tc.OpenWriter(ctx, feed, feed))(t)
 	must(first.AppendOnce(ctx, id, content("k", "a")))(t)
 	second := must(tc.OpenWriter(ctx, feed, feed))(t)

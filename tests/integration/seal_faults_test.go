@@ -78,7 +78,8 @@ func (s *sealLoad) check() {
 	var feed []history.Seen
 	var last *api.Cursor
 	for _, record := range s.tc.readAll(s.t, s.feed) {
-		feed, last = append(feed, seenOf(s.t, record)), &record.Cursor
+		feed = append(feed, seenOf(s.t, record))
+		last = &record.Cursor
 	}
 	require.NoError(s.t, s.Check(feed), s.feed)
 	require.Equal(s.t, s.last, last, s.feed)

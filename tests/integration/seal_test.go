@@ -105,7 +105,8 @@ func TestASealAndARevocationOutliveTheLossOfEveryProcess(t *testing.T) {
 	tc, processes := startProcessCluster(t)
 	feed := tc.newFeed(t)
 	last := tc.put(t, feed, content("k", "1")).Cursor
-	kept, revoked := tc.withRights(t, "MANAGE ON NAMESPACE *"), tc.withRights(t, "MANAGE ON NAMESPACE *")
+	kept := tc.withRights(t, "MANAGE ON NAMESPACE *")
+	revoked := tc.withRights(t, "MANAGE ON NAMESPACE *")
 	tc.wcl(t, "SEAL FEED %s; REVOKE API KEY %s", feed, revoked.name)
 	for _, node := range processes.Nodes {
 		node.Kill()

@@ -90,7 +90,8 @@ func TestOldCopiesOfAMajorityWaitForAnOperator(t *testing.T) {
 	tc.put(t, feed, content("k", "before"))
 	tc.awaitReplicated(t, feed)
 	first, second := tc.nodes.Hosts[1], tc.nodes.Hosts[2]
-	restoreFirst, restoreSecond := backUpStorage(t, first), backUpStorage(t, second)
+	restoreFirst := backUpStorage(t, first)
+	restoreSecond := backUpStorage(t, second)
 	require.NoError(t, tc.nodes.Start(t.Context()))
 	tc.put(t, feed, content("k", "since"))
 	tc.awaitReplicated(t, feed)

@@ -38,7 +38,8 @@ func TestStatusNamesTheCause(t *testing.T) {
 	t.Parallel()
 	extra := []harness.Service{harness.Index, harness.Pipes}
 	tc := startFaultCluster(t, harness.Config{SmallDisks: true, ExtraServices: extra})
-	gateway, hosts := clientOf(t, tc.endpoints[0]), tc.nodes.Hosts
+	gateway := clientOf(t, tc.endpoints[0])
+	hosts := tc.nodes.Hosts
 	gateway.wcl(t, "CREATE DOMAIN shop; CREATE FEED shop.orders; CREATE FEED shop.copy; DEFINE STATESTORE shop.stock")
 	order := gateway.put(t, "shop.orders", content("order-1", "paid"))
 	gateway.awaitStatus(t, 0, "HEALTHY: 3 nodes are up, with 2 Feeds")

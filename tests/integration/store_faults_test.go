@@ -95,7 +95,9 @@ func (w rowWorker) call(ctx context.Context, value string) (call rowCall, err er
 		if last.Value == "" {
 			condition = client.IfAbsent()
 		}
-		call.conditional, call.expects, call.value = true, last.Value, value
+		call.conditional = true
+		call.expects = last.Value
+		call.value = value
 		sequence, err = w.store.Put(ctx, call.key, value, condition)
 	}
 	if err == nil {
@@ -115,7 +117,8 @@ func startRowLoad(t *testing.T, store textStore) (awaitProgress, check func()) {
 	var workers sync.WaitGroup
 	t.Cleanup(workers.Wait)
 	var written atomic.Int64
-	began, calls := time.Now(), make([][]porcupine.Operation, 4)
+	began := time.Now()
+	calls := make([][]porcupine.Operation, 4)
 	for worker := range calls {
 		workers.Go(func() {
 			w := rowWorker{store, map[string]client.Row[string, string]{}}
@@ -217,8 +220,10 @@ func fill(t *testing.T, store textStore, rows int, value string) {
 
 func TestAManualStoreOutlivesItsJournalAndAnyTwoIndexNodes(t *testing.T) {
 	t.Parallel()
-	tc, ctx := startIndexCluster(t, "--replace-after", "1s"), t.Context()
-	hosts, store := tc.nodes.Hosts, tc.newStore(t, "KEYS n UNIQUE")
+	tc := startIndexCluster(t, "--replace-after", "1s")
+	ctx := t.Context()
+	hosts := tc.nodes.Hosts
+	store := tc.newStore(t, "KEYS n UNIQUE")
 	put := &api.RowOp{Kind: api.PutRow, RowKey: api.RowKey{Key: []byte("k0")}}
 	once := api.Mutate{Store: store.Name(), MutationID: [16]byte{1}, Op: put}
 	must(tc.Mutate(ctx, once))(t)
@@ -258,7 +263,8 @@ func TestAManualStoreOutlivesItsJournalAndAnyTwoIndexNodes(t *testing.T) {
 
 func TestANewIndexNodeTakesItsShareOfTheStoresThatThereAre(t *testing.T) {
 	t.Parallel()
-	tc, ctx := startIndexCluster(t), t.Context()
+	tc := startIndexCluster(t)
+	ctx := t.Context()
 	var stores []textStore
 	for n := range 16 { // each goes to the new node with three chances in four
 		name := fmt.Sprint("spread.s", n)
@@ -286,7 +292,8 @@ func TestANewIndexNodeTakesItsShareOfTheStoresThatThereAre(t *testing.T) {
 
 func TestMovingTheCopiesOfAnIndexLeavesItsFeedWhole(t *testing.T) {
 	t.Parallel()
-	tc, ctx := startIndexCluster(t), t.Context()
+	tc := startIndexCluster(t)
+	ctx := t.Context()
 	feed := tc.newFeed(t)
 	tc.putAll(t, feed, "a b")
 	var indexes []string
@@ -331,8 +338,10 @@ func testLostJournal(
 	t *testing.T, lostRanges int,
 	recoverIt func(tc faultCluster, store string, confirm bool) (api.Recovery, error),
 ) {
-	tc, ctx := startIndexCluster(t), t.Context()
-	hosts, store := tc.nodes.Hosts, tc.newStore(t, "")
+	tc := startIndexCluster(t)
+	ctx := t.Context()
+	hosts := tc.nodes.Hosts
+	store := tc.newStore(t, "")
 	must(store.Put(ctx, "a", "all have this"))(t)
 	tc.awaitEqualCopies(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.TrimmedAt > 0 })
 	require.NoError(t, hosts[0].Processes(harness.Index, harness.Storage).Stop())
@@ -353,9 +362,11 @@ func testLostJournal(
 
 func TestRowsOutliveTheRecordsThatTheyCameFrom(t *testing.T) {
 	t.Parallel()
-	tc, ctx := startIndexCluster(t), t.Context()
+	tc := startIndexCluster(t)
+	ctx := t.Context()
 	feed := tc.newFeed(t)
-	index, store := feed+".by", tc.textStore(feed+".latest").Strict(time.Second)
+	index := feed + ".by"
+	store := tc.textStore(feed + ".latest").Strict(time.Second)
 	tc.wcl(t, "CREATE INDEX %s ON %s FIELDS KEY; DEFINE STATESTORE %s FROM FEED %[2]s", index, feed, store.Name())
 	tc.put(t, feed, content("old", "1"))
 	tc.awaitEqualCopies(t, api.KindStateStore, store.Name(), func(c api.CopyStatus) bool { return c.Rows == 1 })

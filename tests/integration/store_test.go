@@ -153,7 +153,8 @@ func TestAManualStoreSpeaksTheProtocol(t *testing.T) {
 }
 
 func TestRowsKeepTheirStoreThroughARenameAndEndWithADrop(t *testing.T) {
-	tc, ctx := oneRange(t), t.Context()
+	tc := oneRange(t)
+	ctx := t.Context()
 	store := tc.newStore(t, "")
 	must(store.Put(ctx, "k", "v"))(t)
 	_, err := tc.Execute(ctx, "DEFINE STATESTORE "+store.Name())
@@ -171,7 +172,8 @@ func TestRowsKeepTheirStoreThroughARenameAndEndWithADrop(t *testing.T) {
 }
 
 func TestAMutationIsAllOrNothing(t *testing.T) {
-	ctx, store := t.Context(), oneRange(t).newStore(t, "")
+	ctx := t.Context()
+	store := oneRange(t).newStore(t, "")
 	first := must(store.Apply(ctx, store.PutOp("a", "1"), store.PutOp("b", "1", client.IfAbsent())))(t)
 	require.EqualValues(t, 2, first)
 	_, err := store.Apply(ctx, store.DeleteOp("a"), store.PutOp("b", "2", client.IfUnchangedSince(first-1)))
@@ -189,8 +191,11 @@ func TestAMutationIsAllOrNothing(t *testing.T) {
 }
 
 func TestTheLargestRowsCanBeWrittenAndPagedThrough(t *testing.T) {
-	tc, ctx := oneRange(t), t.Context()
-	store, payload, tag := tc.newStore(t, "KEYS tag"), strings.Repeat("x", api.MaxRowBytes), api.IntValue(1)
+	tc := oneRange(t)
+	ctx := t.Context()
+	store := tc.newStore(t, "KEYS tag")
+	payload := strings.Repeat("x", api.MaxRowBytes)
+	tag := api.IntValue(1)
 	_, err := store.Put(ctx, "k", payload+"x")
 	require.ErrorIs(t, err, api.StoreTooLarge)
 	for i := range 5 {
@@ -206,7 +211,8 @@ func TestTheLargestRowsCanBeWrittenAndPagedThrough(t *testing.T) {
 }
 
 func TestAnUpserterKeepsOrderAndReportsOnlyTheRowsAtFault(t *testing.T) {
-	ctx, store := t.Context(), oneRange(t).newStore(t, "KEYS n UNIQUE")
+	ctx := t.Context()
+	store := oneRange(t).newStore(t, "KEYS n UNIQUE")
 	rows := store.NewUpserter()
 	defer rows.Close()
 	for i := range 2500 {
@@ -237,7 +243,8 @@ func TestATableIsFoundByItsColumns(t *testing.T) {
 		Line  int    `json:"line"`
 		Item  string `json:"item,omitempty"`
 	}
-	tc, ctx := oneRange(t), t.Context()
+	tc := oneRange(t)
+	ctx := t.Context()
 	name := tc.newStore(t, "COLUMNS order INTEGER, line INTEGER, item STRING NOT NULL "+
 		"PRIMARY KEY order, line KEYS item").Name()
 	require.Equal(t, []string{"order", "line"}, must(tc.DescribeStore(ctx, name))(t).Schema.PrimaryKey)
@@ -265,7 +272,8 @@ func TestATableIsFoundByItsColumns(t *testing.T) {
 }
 
 func TestANamedKeyReadsAQueryAsItsColumnsType(t *testing.T) {
-	tc, ctx := oneRange(t), t.Context()
+	tc := oneRange(t)
+	ctx := t.Context()
 	store := tc.newStore(t, "COLUMNS code STRING, at TIMESTAMP KEYS code, at")
 	must(store.Apply(
 		ctx,

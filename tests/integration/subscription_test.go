@@ -38,7 +38,9 @@ func (tc testCluster) drain(t *testing.T, subscription string) api.MemberPage {
 
 func TestAMembersCallsFollowTheProtocol(t *testing.T) {
 	tc := manyRanges(t)
-	name, member, work := tc.newSubscription(t, ""), uuid.New(), uuid.New()
+	name := tc.newSubscription(t, "")
+	member := uuid.New()
+	work := uuid.New()
 	request := func() api.MemberRequest {
 		return api.MemberRequest{Subscription: name, RequestID: uuid.New(), MemberID: member}
 	}
@@ -183,7 +185,8 @@ func TestAStoppingConsumerAcknowledgesACallHoweverLongThatTakes(t *testing.T) {
 	tc := oneRange(t)
 	name := tc.newSubscription(t, "")
 	tc.putAll(t, name, "a")
-	entered, finish := make(chan struct{}), make(chan struct{})
+	entered := make(chan struct{})
+	finish := make(chan struct{})
 	var stopping sync.WaitGroup
 	configs := []client.ConsumerConfig{
 		{Reader: name, Feed: name},
@@ -256,7 +259,8 @@ func TestAPoisonRecordIsSetAsideAloneAndCanBeDeliveredAgain(t *testing.T) {
 
 func TestASubscriptionToADomainDeliversItsLaterFeedsToo(t *testing.T) {
 	tc := manyRanges(t)
-	first, elsewhere := tc.newFeed(t), tc.newFeed(t)
+	first := tc.newFeed(t)
+	elsewhere := tc.newFeed(t)
 	domain, _, _ := strings.Cut(first, ".")
 	name := domain + ".all"
 	tc.putAll(t, first, "old")

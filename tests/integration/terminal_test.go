@@ -56,7 +56,8 @@ func (s *terminal) expect(texts ...string) {
 		for !strings.Contains(s.unread, text) {
 			n, err := s.tty.Read(buffer)
 			require.NoError(s.t, err, "waiting for %q after %q", text, s.unread)
-			s.shown, s.unread = s.shown+string(buffer[:n]), s.unread+string(buffer[:n])
+			s.shown = s.shown + string(buffer[:n])
+			s.unread = s.unread + string(buffer[:n])
 		}
 		_, s.unread, _ = strings.Cut(s.unread, text)
 	}
@@ -72,7 +73,8 @@ func (s *terminal) press(keys string, expected ...string) {
 const shellPrompt, ctrlC, up = "whitewater> ", "\x03", "\x1b[A"
 
 func TestTheShellCompletesRemembersAndOutlivesMistakes(t *testing.T) {
-	tc, dir := oneRange(t), t.TempDir()
+	tc := oneRange(t)
+	dir := t.TempDir()
 	feed := tc.newFeed(t)
 	s := tc.onTerminal(t, dir)
 	s.expect(shellPrompt)
@@ -108,7 +110,8 @@ func TestFollowingOnATerminalShowsPayloadsAsText(t *testing.T) {
 }
 
 func TestAKeyIsAskedForWithoutBeingShown(t *testing.T) {
-	tc, dir := oneRange(t), t.TempDir()
+	tc := oneRange(t)
+	dir := t.TempDir()
 	secret := fmt.Sprint("typed-secret-", names.Add(1))
 	s := tc.onTerminal(t, dir, "context", "set", "prod", "--endpoint", tc.endpoints[0], "--ask-key")
 	s.expect("API key: ")

@@ -27,7 +27,8 @@ func BenchmarkTracing(b *testing.B) {
 	// The usual five seconds would put half of the exports in the other's turns.
 	b.Setenv("OTEL_BSP_SCHEDULE_DELAY", "100")
 	spans, providers := newCollector(b)
-	off, on := benchClient(b, nil), benchClient(b, providers)
+	off := benchClient(b, nil)
+	on := benchClient(b, providers)
 
 	for _, way := range []struct {
 		name string

@@ -66,7 +66,8 @@ func startTracedCluster(t *testing.T) (tc tracedCluster) {
 	app, err := client.New(client.Config{Endpoints: tc.endpoints, TracerProvider: provider})
 	require.NoError(t, err)
 	t.Cleanup(app.Close)
-	tc.app, tc.tracer = testCluster{app, tc.endpoints}, provider.Tracer("test")
+	tc.app = testCluster{app, tc.endpoints}
+	tc.tracer = provider.Tracer("test")
 	return tc
 }
 
@@ -252,9 +253,11 @@ func (tc tracedCluster) testMutation(t *testing.T) {
 }
 
 func (tc tracedCluster) testPipe(t *testing.T) {
-	in, out := tc.newFeed(t), tc.newFeed(t)
+	in := tc.newFeed(t)
+	out := tc.newFeed(t)
 	// Both are waiting when the Pipe begins, so it takes them as one batch.
-	first, second := tc.write(t, in), tc.write(t, in)
+	first := tc.write(t, in)
+	second := tc.write(t, in)
 	tc.wcl(t, "DEFINE STATESTORE %[1]slatest FROM FEED %[1]s", out)
 	tc.awaitBothCopies(t, out+"latest")
 	tc.wcl(t, "CREATE PIPE %[1]spipe FROM FEED %[1]s TO FEED %[2]s", in, out)

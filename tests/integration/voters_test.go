@@ -67,7 +67,8 @@ func (tc *restartableCluster) start(n int, secret string, accepted ...string) er
 	if err != nil {
 		return err
 	}
-	cfg, ready := tc.cfg, make(chan struct{}, 2)
+	cfg := tc.cfg
+	ready := make(chan struct{}, 2)
 	cfg.Only, cfg.Tune = n, func(n int, s *cluster.Services) {
 		if tc.cfg.Tune != nil {
 			tc.cfg.Tune(n, s)
@@ -77,7 +78,8 @@ func (tc *restartableCluster) start(n int, secret string, accepted ...string) er
 		} {
 			service.Identity = identity
 		}
-		s.Control.Ready, s.Storage.Ready = func() { ready <- struct{}{} }, func() { ready <- struct{}{} }
+		s.Control.Ready = func() { ready <- struct{}{} }
+		s.Storage.Ready = func() { ready <- struct{}{} }
 	}
 	ctx, cancel := context.WithTimeout(tc.t.Context(), longWait)
 	defer cancel()
@@ -132,7 +134,8 @@ func TestVotersAreAddedReplacedAndRemovedWithoutRestartingTheOthers(t *testing.T
 	_, err := tc.RemoveVoter(t.Context(), "node-3")
 	require.ErrorContains(t, err, "stop it first")
 
-	stop4, stop5 := tc.startVoter(4, 4, "four"), tc.startVoter(5, 5, "five")
+	stop4 := tc.startVoter(4, 4, "four")
+	stop5 := tc.startVoter(5, 5, "five")
 	tc.awaitVoters("node-1", "node-2", "node-3", "node-4", "node-5")
 	status, err := tc.ControlStatus(t.Context())
 	require.NoError(t, err)

@@ -61,7 +61,8 @@ func TestWwctlWritesAndReads(t *testing.T) {
 
 func TestWwctlTakesNoEmptyFlagForAMissingOne(t *testing.T) {
 	tc := oneRange(t)
-	feed, store := tc.newFeed(t), tc.newStore(t, "").Name()
+	feed := tc.newFeed(t)
+	store := tc.newStore(t, "").Name()
 	for _, args := range [][]string{
 		{"write", "--feed", feed, "--key", "k", "--payload-file", ""},
 		{"write", "--feed", feed, "--key", "k", "--payload", "p", "--request-id", ""},
@@ -170,7 +171,8 @@ func TestWwctlFollowsFromWhereItIsToldUntilTheSeal(t *testing.T) {
 
 func TestWwctlIssuesAKeyThatWorksUntilItIsRevoked(t *testing.T) {
 	tc := oneRange(t)
-	feed, name := tc.newFeed(t), fmt.Sprint("ci", names.Add(1))
+	feed := tc.newFeed(t)
+	name := fmt.Sprint("ci", names.Add(1))
 	tc.wcl(t, "CREATE ROLE %[1]s; GRANT READ ON NAMESPACE %[2]s TO ROLE %[1]s", name, feed)
 	issued := tc.wwctl(t, "", "key", "issue", name, "--role", name, "--expires-in", "30d")
 	secret := strings.TrimSuffix(issued.ok(t), "\n")

@@ -30,7 +30,9 @@ func list(t *testing.T, pattern, field string) map[string][]string {
 }
 
 func under(name string, roots ...string) bool {
-	return slices.ContainsFunc(roots, func(root string) bool { return name == root || strings.HasPrefix(name, root+"/") })
+	return slices.ContainsFunc(roots, func(root string) bool {
+		return name == root || strings.HasPrefix(name, root+"/")
+	})
 }
 
 func TestImportsPointOneWay(t *testing.T) {
@@ -40,9 +42,11 @@ func TestImportsPointOneWay(t *testing.T) {
 			case under(imported, "./services") && under(name, "./services"):
 				require.True(t, under(imported, "./"+path.Join(strings.Split(name, "/")[:3]...)), "%s imports another service, %s", name, imported)
 			case under(imported, "./services"):
-				require.True(t, under(name, "./cmd/whitewater", "./internal/dev/cluster"), "%s imports %s", name, imported)
+				mayRunServices := under(name, "./cmd/whitewater", "./internal/dev/cluster")
+				require.True(t, mayRunServices, "%s imports %s", name, imported)
 			case imported == "./internal/dev/cluster":
-				require.True(t, under(name, "./cmd/whitewater", "./pkg/wwtest", "./tests"), "%s imports %s, and so every service", name, imported)
+				mayRunCluster := under(name, "./cmd/whitewater", "./pkg/wwtest", "./tests")
+				require.True(t, mayRunCluster, "%s imports %s, and so every service", name, imported)
 			case imported == "./pkg/wwtest":
 				require.True(t, under(name, "./tests"), "%s imports %s outside its tests", name, imported)
 			case imported == "./internal/dev/storedtest":
@@ -57,22 +61,30 @@ func TestImportsPointOneWay(t *testing.T) {
 func TestTheClientReachesNoServerDependency(t *testing.T) {
 	const otel = "go.opentelemetry.io/otel/"
 	allowed := []string{
-		"./pkg/api", "./pkg/client/codec", "./internal/format/batch", "./internal/format/order", "./internal/format/pane", "./internal/format/stream", "./internal/format/wire",
+		"./pkg/api", "./pkg/client/codec",
+		"./internal/format/batch", "./internal/format/order",
+		"./internal/format/pane", "./internal/format/stream", "./internal/format/wire",
 		"./internal/transport/duplex",
 		"github.com/google/uuid", "github.com/cespare/xxhash", "github.com/segmentio", "golang.org/x/sys/cpu",
 		"github.com/zeebo/blake3",
 		// The OpenTelemetry API, without its SDK or any exporter.
-		"./internal/telemetry/tracing", otel + "trace", otel + "attribute", otel + "codes", otel + "propagation", otel + "baggage", otel + "semconv", otel + "internal",
+		"./internal/telemetry/tracing",
+		otel + "trace", otel + "attribute", otel + "codes", otel + "propagation",
+		otel + "baggage", otel + "semconv", otel + "internal",
 	}
 	// Each heavy codec may have its format's library, and nothing else may.
 	libraries := map[string][]string{
 		"./pkg/client/codec/protobuf": {"google.golang.org/protobuf"},
-		"./pkg/client/codec/avro":     {"github.com/hamba/avro", "github.com/json-iterator", "github.com/modern-go", "github.com/go-viper/mapstructure"},
+		"./pkg/client/codec/avro": {
+			"github.com/hamba/avro", "github.com/json-iterator", "github.com/modern-go",
+			"github.com/go-viper/mapstructure",
+		},
 	}
 	for name, dependencies := range list(t, "pkg/client/...", "Deps") {
 		for _, dependency := range dependencies {
 			if first, _, _ := strings.Cut(dependency, "/"); strings.Contains(first, ".") {
-				require.True(t, under(dependency, allowed...) || under(dependency, libraries[name]...), "%s depends on %s", name, dependency)
+				permitted := under(dependency, allowed...) || under(dependency, libraries[name]...)
+				require.True(t, permitted, "%s depends on %s", name, dependency)
 			}
 		}
 	}

@@ -170,7 +170,8 @@ func TestTheAutoscalerMayScaleAndDeleteDrainedVolumesAndNothingElse(t *testing.T
 }
 
 func TestThePoliciesAdmitTheCallsThatServicesMake(t *testing.T) {
-	policies, pods := all[*networking.NetworkPolicy](t), pods(t)
+	policies := all[*networking.NetworkPolicy](t)
+	pods := pods(t)
 	admitted := func(from, to string, port int32) bool {
 		for _, p := range policies {
 			for _, rule := range p.Spec.Ingress {

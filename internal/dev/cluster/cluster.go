@@ -100,7 +100,8 @@ func Run(ctx context.Context, cfg Config) error {
 	var nodes []Services
 	for n := 1; n <= Nodes; n++ {
 		if cfg.Only == 0 || cfg.Only == n {
-			numbers, nodes = append(numbers, n), append(nodes, cfg.services(n, identity))
+			numbers = append(numbers, n)
+			nodes = append(nodes, cfg.services(n, identity))
 		}
 	}
 	if err := checkFree(nodes, cfg.Log); err != nil {
@@ -174,7 +175,10 @@ func checkFree(nodes []Services, log *slog.Logger) error {
 // run stops gateways and workers first, so that their requests finish, and control last.
 func run(ctx context.Context, nodes []Services, ready func()) error {
 	all, ctx := errgroup.WithContext(ctx)
-	gateways, indexes, stores, voters := newTier(ctx, all), newTier(ctx, all), newTier(ctx, all), newTier(ctx, all)
+	gateways := newTier(ctx, all)
+	indexes := newTier(ctx, all)
+	stores := newTier(ctx, all)
+	voters := newTier(ctx, all)
 	var starting atomic.Int32
 	starting.Store(int32(3 * len(nodes)))
 	started := func() {
@@ -183,7 +187,9 @@ func run(ctx context.Context, nodes []Services, ready func()) error {
 		}
 	}
 	for _, s := range nodes {
-		s.Gateway.Ready, s.Pipes.Ready, s.Index.Ready = started, started, sync.OnceFunc(started)
+		s.Gateway.Ready = started
+		s.Pipes.Ready = started
+		s.Index.Ready = sync.OnceFunc(started)
 		voters.start(func(ctx context.Context) error { return control.Run(ctx, s.Control) })
 		stores.start(func(ctx context.Context) error { return storage.Run(ctx, s.Storage) })
 		indexes.start(func(ctx context.Context) error { return index.Run(ctx, s.Index) })
@@ -224,7 +230,8 @@ func (t *tier) start(service func(context.Context) error) {
 // returns what Run did.
 func Start(ctx context.Context, cfg Config) (stop func() error, err error) {
 	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	ready, ended := make(chan struct{}), make(chan error, 1)
+	ready := make(chan struct{})
+	ended := make(chan error, 1)
 	cfg.Ready = func() { close(ready) }
 	go func() { ended <- Run(running, cfg) }()
 	stop = sync.OnceValue(func() error { cancel(); return <-ended })

@@ -28,7 +28,8 @@ func (h *History) Check(feed []Seen) error {
 }
 
 func (h *History) checkWrites(feed []Seen) error {
-	found, latest := make(map[ID]bool, len(feed)), map[string]ID{}
+	found := make(map[ID]bool, len(feed))
+	latest := map[string]ID{}
 	for _, seen := range feed {
 		w, sent := h.writes[seen.ID]
 		before, follows := latest[seen.ID.Key]
@@ -43,7 +44,8 @@ func (h *History) checkWrites(feed []Seen) error {
 			return fmt.Errorf("%w: %s was acknowledged at %s, and read at %s",
 				ErrDiverged, seen.ID, w.cursor, seen.Cursor)
 		}
-		found[seen.ID], latest[seen.ID.Key] = true, seen.ID
+		found[seen.ID] = true
+		latest[seen.ID.Key] = seen.ID
 	}
 	for id, w := range h.writes {
 		if w.outcome == Acknowledged && !found[id] {
@@ -61,9 +63,11 @@ func (h *History) checkReads(feed []Seen) error {
 		at logicalTime
 	}, len(feed)+1)
 	for i := len(feed) - 1; i >= 0; i-- {
-		next[feed[i].Cursor], earliest[i] = i+1, earliest[i+1]
+		next[feed[i].Cursor] = i + 1
+		earliest[i] = earliest[i+1]
 		if w := h.writes[feed[i].ID]; w.outcome == Acknowledged && (earliest[i].at == 0 || w.at < earliest[i].at) {
-			earliest[i].id, earliest[i].at = feed[i].ID, w.at
+			earliest[i].id = feed[i].ID
+			earliest[i].at = w.at
 		}
 	}
 	for _, r := range h.reads {

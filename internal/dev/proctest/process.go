@@ -28,12 +28,16 @@ func (p *Process) Start() error {
 		return err
 	}
 	defer log.Close()
-	cmd, exited := exec.Command(p.Argv[0], p.Argv[1:]...), make(chan struct{})
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, dieWithParent()
+	cmd := exec.Command(p.Argv[0], p.Argv[1:]...)
+	exited := make(chan struct{})
+	cmd.Stdout = log
+	cmd.Stderr = log
+	cmd.SysProcAttr = dieWithParent()
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("starting %s: %w", p.Argv[0], err)
 	}
-	p.cmd, p.exited = cmd, exited
+	p.cmd = cmd
+	p.exited = exited
 	go func() {
 		p.err = cmd.Wait()
 		close(exited)

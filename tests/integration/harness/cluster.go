@@ -81,7 +81,8 @@ func New(cfg Config) (_ *Cluster, err error) {
 func (c *Cluster) AddHost(services ...Service) (*Host, error) {
 	n := len(c.Hosts) + 1
 	h := &Host{Name: fmt.Sprint("node-", n), number: n, ip: c.ip(n), processes: map[Service]*Process{}}
-	h.dir, c.Hosts = filepath.Join(c.Dir, h.Name), append(c.Hosts, h)
+	h.dir = filepath.Join(c.Dir, h.Name)
+	c.Hosts = append(c.Hosts, h)
 	if c.network != nil {
 		if err := errors.Join(c.network.attach(h), h.mountDisk(c.SmallDisks)); err != nil {
 			return nil, err

@@ -72,7 +72,8 @@ func (in injection) killWhileOpening(h *Host, service Service) error {
 		}
 		return info.ModTime()
 	}
-	g, before := h.Processes(service), changed()
+	g := h.Processes(service)
+	before := changed()
 	if err := g.Start(); err != nil {
 		return err
 	}

@@ -68,7 +68,8 @@ func (h *Host) mountDisk(small bool) error {
 	}
 	var err error
 	for _, service := range statefulServices {
-		dir, size := filepath.Join(h.dir, string(service)), fmt.Sprint("size=", smallDiskBytes)
+		dir := filepath.Join(h.dir, string(service))
+		size := fmt.Sprint("size=", smallDiskBytes)
 		err = errors.Join(err, h.ns.run("mount", "--mkdir", "-t", "tmpfs", "-o", size, "disk", dir))
 	}
 	return err
@@ -188,7 +189,8 @@ func FlipBit(path string, random *rand.Rand) error {
 	if err != nil {
 		return err
 	}
-	at, b := random.Int64N(max(usedBytes(path), 1)), make([]byte, 1) // a running service may have emptied it
+	at := random.Int64N(max(usedBytes(path), 1))
+	b := make([]byte, 1) // a running service may have emptied it
 	_, err = file.ReadAt(b, at)
 	if err == nil {
 		b[0] ^= 1 << random.IntN(8)

@@ -11,7 +11,8 @@ import (
 // restoreOldCopy takes a service back in time, as the restored snapshot of a machine would.
 func (in injection) restoreOldCopy(service Service) error {
 	g := in.victim.Processes(service)
-	data, old := filepath.Join(in.victim.Data(service), "data"), filepath.Join(in.victim.Data(service), "old")
+	data := filepath.Join(in.victim.Data(service), "data")
+	old := filepath.Join(in.victim.Data(service), "old")
 	g.Kill()
 	if err := errors.Join(run([]string{"cp", "-a", data, old}, ""), in.Start(in.ctx)); err != nil {
 		return err
