@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -12,9 +11,6 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
-
-// longWait is far longer than anything should take.
-const longWait = 2 * time.Minute
 
 func numbered(n int64) client.Message {
 	return client.Message{Key: fmt.Append(nil, "key", n%37), Payload: fmt.Append(nil, n)}

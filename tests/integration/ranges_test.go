@@ -19,31 +19,6 @@ import (
 	"github.com/whitewater-go/whitewater/services/control"
 )
 
-// errUnless is an eventually's verdict.
-func errUnless(holds bool, format string, args ...any) error {
-	if holds {
-		return nil
-	}
-	return fmt.Errorf(format, args...)
-}
-
-func (tc testCluster) placement(t *testing.T, feed string) api.Placement {
-	t.Helper()
-	placement, err := tc.Placement(t.Context(), feed)
-	require.NoError(t, err)
-	return placement
-}
-
-// putNumbered appends n records under keys of their own, numbered from first.
-func (tc testCluster) putNumbered(t *testing.T, feed string, first, n int) (texts []string) {
-	t.Helper()
-	for i := first; i < first+n; i++ {
-		texts = append(texts, fmt.Sprint(i))
-		tc.put(t, feed, content(fmt.Sprint("key-", i), fmt.Sprint(i)))
-	}
-	return texts
-}
-
 func TestAFeedSplitsAndMergesOnDemandUnnoticed(t *testing.T) {
 	t.Parallel()
 	tc := oneRange(t)

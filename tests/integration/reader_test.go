@@ -18,33 +18,6 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/client/codec"
 )
 
-// putAll appends each word, under its first letter as the key.
-func (tc testCluster) putAll(t *testing.T, feed, words string) (cursors []api.Cursor) {
-	t.Helper()
-	for word := range strings.FieldsSeq(words) {
-		cursors = append(cursors, tc.put(t, feed, content(word[:1], word)).Cursor)
-	}
-	return cursors
-}
-
-// post sends a request in JSON to any gateway, as the published SDKs do.
-func post[Request any](t *testing.T, tc testCluster, path string, request Request) response {
-	t.Helper()
-	return httpPost(t, tc.endpoints[names.Add(1)%3]+path, jsonOf(t, request))
-}
-
-func decodeOK[Response any](t *testing.T, r response) Response {
-	t.Helper()
-	require.Equal(t, http.StatusOK, r.status, "%s", r.body)
-	return decodeJSON[Response](t, r.body)
-}
-
-func (r response) requireRefused(t *testing.T, status int, code api.Code) {
-	t.Helper()
-	require.Equal(t, status, r.status, "%s", r.body)
-	require.Equal(t, code, decodeJSON[api.ErrorBody](t, r.body).Code)
-}
-
 // rawSession opens a Reader, and returns what makes its requests.
 func (tc testCluster) rawSession(t *testing.T, reader string, capacity int) func() api.InSession {
 	open := api.ReaderOpen{RequestID: uuid.New(), Reader: reader, Capacity: capacity}
@@ -217,16 +190,6 @@ func (tc testCluster) consume(t *testing.T, cfg client.ConsumerConfig, handle cl
 	}
 	t.Cleanup(r.stop)
 	return r
-}
-
-func receive[T any](t *testing.T, from <-chan T) (value T) {
-	t.Helper()
-	select {
-	case value = <-from:
-	case <-time.After(25 * time.Second): // less than a long poll, which would hide a missed wake-up
-		t.Fatal("nothing came")
-	}
-	return value
 }
 
 func (r testConsumer) take(n int) string {

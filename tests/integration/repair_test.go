@@ -21,29 +21,8 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/pkg/client"
 	"github.com/whitewater-go/whitewater/tests/integration/harness"
 )
-
-// withoutRetries is a client that does not retry.
-func (tc testCluster) withoutRetries(t *testing.T) *client.Client {
-	t.Helper()
-	c, err := client.New(client.Config{Endpoints: tc.endpoints, APIKey: api.DevelopmentKey, RetryFor: -1})
-	require.NoError(t, err)
-	t.Cleanup(c.Close)
-	return c
-}
-
-// eventuallyFails waits for a call to fail with a code.
-func eventuallyFails(t *testing.T, code api.Code, call func() error) {
-	t.Helper()
-	eventually(t, func() error {
-		if err := call(); !errors.Is(err, code) {
-			return fmt.Errorf("want %w, but got: %w", code, err)
-		}
-		return nil
-	})
-}
 
 func TestAWipedHolderSaysUnknownAndNeverAbsent(t *testing.T) {
 	t.Parallel()

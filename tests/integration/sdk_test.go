@@ -14,15 +14,6 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/client/codec"
 )
 
-// must takes a call's two results, and gives its value to a test that it has not failed.
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		require.NoError(t, err)
-		return value
-	}
-}
-
 func TestTypedMethodsTakeResourcesThroughTheirLives(t *testing.T) {
 	tc := oneRange(t)
 	ctx := t.Context()

@@ -2,7 +2,6 @@ package integration
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"iter"
 	"math"
@@ -10,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/dev/cluster"
@@ -33,15 +31,6 @@ func (tc testCluster) newStore(t *testing.T, definition string) textStore {
 	return tc.textStore(domain + ".rows")
 }
 
-func collect[Item any](t *testing.T, items iter.Seq2[Item, error]) (all []Item) {
-	t.Helper()
-	for item, err := range items {
-		require.NoError(t, err)
-		all = append(all, item)
-	}
-	return all
-}
-
 // formatRows gives rows as "key=value key=value".
 func formatRows(t *testing.T, rows iter.Seq2[client.Row[string, string], error]) string {
 	t.Helper()
@@ -50,29 +39,6 @@ func formatRows(t *testing.T, rows iter.Seq2[client.Row[string, string], error])
 		pairs = append(pairs, row.Key+"="+row.Value)
 	}
 	return strings.Join(pairs, " ")
-}
-
-// exchange is a request as an SDK would send it, and what the protocol says of the answer.
-// In both, $N is the resource's name, and $ID a new id.
-type exchange struct {
-	route, body string
-	status      int
-	// has is a JSON object whose members the answer must have too.
-	has string
-}
-
-func (tc testCluster) requireExchanges(t *testing.T, name string, exchanges ...exchange) {
-	t.Helper()
-	for i, e := range exchanges {
-		fill := strings.NewReplacer("$N", name, "$ID", uuid.NewString())
-		answer := httpPost(t, tc.endpoints[i%len(tc.endpoints)]+e.route, strings.NewReader(fill.Replace(e.body)))
-		require.Equal(t, e.status, answer.status, "%s %.300s: %.300s", e.route, e.body, answer.body)
-		got := decodeJSON[map[string]json.RawMessage](t, answer.body)
-		for member, want := range decodeJSON[map[string]json.RawMessage](t, []byte(fill.Replace(e.has))) {
-			require.Contains(t, got, member, "%.300s", e.body)
-			require.JSONEq(t, string(want), string(got[member]), "%s of %s %.300s", member, e.route, e.body)
-		}
-	}
 }
 
 func TestAManualStoreSpeaksTheProtocol(t *testing.T) {
