@@ -149,7 +149,7 @@ func TestTheLargestRecordIsWrittenAndRead(t *testing.T) {
 	tc.wcl(t, "DROP FEED %s", feed)
 }
 
-func TestASuccessorFeedOwesNothingToTheDroppedOne(t *testing.T) {
+func TestARecreatedFeedInheritsNothingFromTheDroppedOne(t *testing.T) {
 	tc := oneRange(t)
 	feed := tc.newFeed(t)
 	record := api.FeedAppend{RequestID: uuid.New(), Feed: feed, Content: content("k", "old")}

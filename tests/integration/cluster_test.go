@@ -32,6 +32,7 @@ func connect(endpoints []string) (testCluster, error) {
 	return testCluster{c, endpoints}, err
 }
 
+// tuneFunc changes the configuration of node n before it starts.
 type tuneFunc func(n int, services *cluster.Services)
 
 func startInProcess(dir string, tune tuneFunc) (testCluster, func() error, error) {
@@ -48,7 +49,11 @@ func startInProcess(dir string, tune tuneFunc) (testCluster, func() error, error
 		return testCluster{}, nil, err
 	}
 	tc, err := connect(cfg.Endpoints())
-	return tc, func() error { defer hold.Close(); tc.Close(); return stop() }, err
+	return tc, func() error {
+		defer hold.Close()
+		tc.Close()
+		return stop()
+	}, err
 }
 
 // startCluster starts a Riverbed in this process for one test.
@@ -60,6 +65,7 @@ func startCluster(t *testing.T, tune tuneFunc) testCluster {
 	return tc
 }
 
+// sharedCluster starts a cluster on first use, and keeps it until all tests end. Each Feed starts with so many ranges.
 func sharedCluster(ranges int) func(*testing.T) testCluster {
 	start := sync.OnceValues(func() (testCluster, error) {
 		tune := func(_ int, s *cluster.Services) { s.Control.RangesPerFeed = ranges }
@@ -86,8 +92,10 @@ func onOneAndManyRanges(t *testing.T, test func(t *testing.T, tc testCluster)) {
 	t.Run("many ranges", func(t *testing.T) { test(t, manyRanges(t)) })
 }
 
+// names counts up, so that tests on a shared cluster choose different names.
 var names atomic.Int64
 
+// wcl runs a script that must succeed.
 func (tc testCluster) wcl(t *testing.T, format string, args ...any) api.Execution {
 	t.Helper()
 	execution, err := tc.Execute(t.Context(), fmt.Sprintf(format, args...))
@@ -123,6 +131,7 @@ func content(key, payload string) api.Content {
 	return api.Content{Key: []byte(key), Payload: []byte(payload)}
 }
 
+// put appends one record, and waits for its acknowledgement.
 func (tc testCluster) put(t *testing.T, feed string, c api.Content) api.AppendResult {
 	t.Helper()
 	result, err := tc.AppendToFeed(t.Context(), api.FeedAppend{Feed: feed, Content: c})
@@ -165,6 +174,7 @@ func (tc testCluster) readAll(t *testing.T, feed string) (records []api.Record) 
 	return records
 }
 
+// payloads joins the records' payloads with spaces.
 func payloads(records []api.Record) string {
 	texts := make([]string, len(records))
 	for i, record := range records {
@@ -188,7 +198,7 @@ func (tc testCluster) awaitReplicated(t *testing.T, feed string) (placement api.
 		for _, r := range placement.RangeAssignments {
 			lagging := func(c api.Copy) bool { return !c.Voter || c.Records != r.Copies[0].Records }
 			if r.Owner == "" || slices.ContainsFunc(r.Copies, lagging) {
-				err = errors.Join(err, fmt.Errorf("a range is not whole: %+v", r))
+				err = errors.Join(err, fmt.Errorf("a range is not fully replicated: %+v", r))
 			}
 		}
 		return err

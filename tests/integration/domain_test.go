@@ -53,6 +53,7 @@ func (d testDomain) sendAt(at time.Time, payload string) {
 
 func (d testDomain) read(feed string) []api.Record { return d.readAll(d.t, d.name(feed)) }
 
+// catchUp waits until a Pipe has processed all of its input.
 func (d testDomain) catchUp(pipe string) api.PipeCounts {
 	d.t.Helper()
 	ctx, cancel := context.WithTimeout(d.t.Context(), 3*time.Minute)
@@ -74,6 +75,7 @@ func (d testDomain) await(pipe string, holds func(api.Pipe) bool) (now api.Pipe)
 	return now
 }
 
+// move hands a Pipe to another worker.
 func (d testDomain) move(pipe string) {
 	d.t.Helper()
 	owner := *d.await(pipe, func(now api.Pipe) bool { return now.ComputeOwner != nil }).ComputeOwner

@@ -29,7 +29,7 @@ func TestARollingRestartFailsNoCall(t *testing.T) {
 		members, err := tc.Members(t.Context())
 		require.NoError(t, err)
 		listed := slices.ContainsFunc(members, func(m api.Member) bool { return m.NodeID == h.Name })
-		require.False(t, listed, "%s did not take its leave", h.Name)
+		require.False(t, listed, "%s is still a member after a clean stop", h.Name)
 		require.NoError(t, tc.nodes.Start(t.Context()))
 		l.awaitProgress()
 	}

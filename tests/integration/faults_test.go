@@ -23,7 +23,7 @@ var (
 	faultSeed   = flag.Uint64("fault-seed", 1, "picks the fault suite's order, victims and damage")
 )
 
-// startAllFaultsCluster is a Riverbed that can suffer every kind of fault.
+// startAllFaultsCluster starts a Riverbed that supports every kind of fault.
 func startAllFaultsCluster(t *testing.T) faultCluster {
 	return startFaultCluster(t, harness.Config{SmallDisks: true, Flags: map[harness.Service][]string{
 		harness.Storage: {"--scrub-interval", "1s"},
@@ -31,7 +31,7 @@ func startAllFaultsCluster(t *testing.T) faultCluster {
 	}})
 }
 
-// injectAll has the Riverbed suffer each fault in turn, and calls recovered after each.
+// injectAll injects each fault in turn, and calls recovered after each.
 func (tc faultCluster) injectAll(t *testing.T, faults []harness.Fault, recovered func()) {
 	random := rand.New(rand.NewPCG(*faultSeed, 0))
 	// Some faults end before they are noticed, and some outlast a failover.
@@ -78,7 +78,7 @@ func (tc faultCluster) startReshaping(t *testing.T, feed string) (stop func()) {
 				if running.Err() != nil && !strings.HasPrefix(statement, "UNDRAIN") {
 					continue
 				}
-				// A fault may outlast the client's patience. Each step is safe to leave undone.
+				// A fault may outlast the client's retries. Each step is safe to leave undone.
 				if _, err := tc.Execute(t.Context(), statement); err == nil {
 					done++
 				}

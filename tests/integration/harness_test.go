@@ -10,13 +10,13 @@ import (
 	"github.com/whitewater-go/whitewater/tests/integration/harness"
 )
 
-// faultCluster is a Riverbed that can be broken, and a client for it.
+// faultCluster is a Riverbed that faults can be injected into, and a client for it.
 type faultCluster struct {
 	testCluster
 	nodes *harness.Cluster
 }
 
-// startFaultCluster fills in the Config's Binary and Dir.
+// startFaultCluster starts each service as a process. It fills in the Config's Binary and Dir.
 func startFaultCluster(t *testing.T, cfg harness.Config) faultCluster {
 	t.Helper()
 	cfg.Binary = serverBinary(t)

@@ -17,7 +17,7 @@ import (
 // longWait is far longer than anything should take.
 const longWait = 2 * time.Minute
 
-// must takes a call's two results, and gives its value to a test that it has not failed.
+// must fails the test if a call returned an error, and otherwise returns its value: must(f())(t).
 func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {
 		t.Helper()
@@ -34,7 +34,7 @@ func eventually(t *testing.T, condition func() error) {
 	require.NoError(t, proctest.Until(ctx, condition))
 }
 
-// errUnless is an eventually's verdict.
+// errUnless turns a condition into the error that eventually expects.
 func errUnless(holds bool, format string, args ...any) error {
 	if holds {
 		return nil
@@ -53,6 +53,7 @@ func eventuallyFails(t *testing.T, code api.Code, call func() error) {
 	})
 }
 
+// receive takes the next value from a channel, or fails the test if none comes.
 func receive[T any](t *testing.T, from <-chan T) (value T) {
 	t.Helper()
 	select {
@@ -63,6 +64,7 @@ func receive[T any](t *testing.T, from <-chan T) (value T) {
 	return value
 }
 
+// collect reads an iterator to its end, and fails the test on an error.
 func collect[Item any](t *testing.T, items iter.Seq2[Item, error]) (all []Item) {
 	t.Helper()
 	for item, err := range items {

@@ -66,6 +66,7 @@ func decodeJSON[Value any](t *testing.T, data []byte) (value Value) {
 	return value
 }
 
+// decodeOK requires status 200, and decodes the body.
 func decodeOK[Response any](t *testing.T, r response) Response {
 	t.Helper()
 	require.Equal(t, http.StatusOK, r.status, "%s", r.body)

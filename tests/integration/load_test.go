@@ -23,7 +23,7 @@ import (
 // pace spaces each worker's calls, so that the Riverbed has some CPU left.
 const pace = 15 * time.Millisecond
 
-// load is writers on both paths and readers of both kinds, at work on one Feed.
+// load is writers on both paths and readers of both kinds, running against one Feed.
 type load struct {
 	t    *testing.T
 	tc   testCluster
@@ -178,7 +178,7 @@ func (l *load) awaitProgress() {
 	})
 }
 
-// check ends the load, and holds all that it was told against what each gateway now serves.
+// check ends the load, and compares all that it was told with what each gateway now serves.
 func (l *load) check() {
 	l.t.Helper()
 	l.stop()
@@ -190,7 +190,7 @@ func (l *load) check() {
 	l.t.Log(l.Tally())
 }
 
-// checkServed holds the History against one reading of the whole Feed, and later readings against this one.
+// checkServed checks the History against one read of the whole Feed, and records that read for later checks.
 func (l *load) checkServed() (records int) {
 	l.t.Helper()
 	var feed []history.Seen

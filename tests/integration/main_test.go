@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// scratch holds what outlives a single test, and cleanups undo it.
+// scratch is a directory for what tests share, such as binaries and clusters. cleanups stops those clusters.
 var (
 	scratch  string
 	cleanups = make(chan func() error, 16)

@@ -104,7 +104,7 @@ func TestANodeIsDrainedRetiredAndReplaced(t *testing.T) {
 	tc.wwctl(t, "", "node", "retire", "node-4").ok(t)
 	require.Equal(t, strings.Join(want, " "), payloads(tc.readAll(t, feed)))
 
-	// It tries to register once a second, as often as it beats.
+	// It tries to register once a second, as often as it sends a heartbeat.
 	var beats []api.Nanos
 	retired := tc.awaitNode(t, "node-4", func(n api.StorageNode) bool {
 		require.Contains(t, n.Exclusions, api.NodeRetired)

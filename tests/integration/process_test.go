@@ -113,7 +113,7 @@ func TestOneNodeMayDieButNotTwo(t *testing.T) {
 	require.NoError(t, err)
 }
 
-func TestDevSaysWhatIsInItsWay(t *testing.T) {
+func TestDevNamesTheBusyPortOrLockedDirectory(t *testing.T) {
 	_, nodes := startProcessCluster(t)
 	dev := func(dir string, port int) string {
 		ctx, cancel := context.WithTimeout(t.Context(), longWait)
@@ -130,9 +130,9 @@ func TestDevSaysWhatIsInItsWay(t *testing.T) {
 	defer hold.Close()
 	require.Contains(t, dev(nodes.Dir, port), "is locked by another process")
 
-	squatter, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port+22))
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port+22))
 	require.NoError(t, err)
-	defer squatter.Close()
+	defer listener.Close()
 	require.Contains(t, dev(t.TempDir(), port), "is needed for the bus")
 }
 

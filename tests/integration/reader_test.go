@@ -201,7 +201,7 @@ func (r testConsumer) take(n int) string {
 	return strings.Join(words, " ")
 }
 
-func TestNoSessionFitsASuccessorOfTheSameName(t *testing.T) {
+func TestAnOldSessionIsFencedFromARecreatedWriterOrReader(t *testing.T) {
 	tc := oneRange(t)
 	ctx := t.Context()
 	feed := tc.newFeed(t)

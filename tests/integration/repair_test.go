@@ -116,7 +116,7 @@ func TestALostMajorityIsReportedUntilAnOperatorRecovers(t *testing.T) {
 	tc.newFeed(t)
 }
 
-func TestAScrubMendsRotInPlace(t *testing.T) {
+func TestAScrubRepairsCorruptionInPlace(t *testing.T) {
 	t.Parallel()
 	tc := startAllFaultsCluster(t)
 	feed := tc.newFeed(t)
@@ -124,7 +124,7 @@ func TestAScrubMendsRotInPlace(t *testing.T) {
 	tc.put(t, feed, content("k", large))
 	tc.awaitReplicated(t, feed)
 
-	// One node after another, so that in the end only mended copies are left.
+	// One node after another, so that in the end only repaired copies are left.
 	for _, h := range tc.nodes.Hosts {
 		segment := filepath.Join(h.Data(harness.Storage), "data/segments/000000000001")
 		require.NoError(t, harness.FlipBit(segment, rand.New(rand.NewPCG(1, 1))))
@@ -240,7 +240,7 @@ func injectSyscallFault(t *testing.T, p *harness.Process, call, effect string) {
 	require.NoError(t, err)
 }
 
-// The node still answers on the network, so only its withheld pongs can depose it.
+// The node still answers on the network, so only its unanswered pings can cause a failover.
 func TestAnOwnerWhoseDiskIsStuckIsReplaced(t *testing.T) {
 	t.Parallel()
 	tc := startFaultCluster(t, harness.Config{})

@@ -14,7 +14,7 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/client/codec"
 )
 
-func TestTypedMethodsTakeResourcesThroughTheirLives(t *testing.T) {
+func TestTypedMethodsCreateAlterAndDropResources(t *testing.T) {
 	tc := oneRange(t)
 	ctx := t.Context()
 	name := fmt.Sprint("typed", names.Add(1))

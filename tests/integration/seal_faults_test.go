@@ -17,7 +17,7 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// sealLoad is a Feed that is sealed under its writer, at about the time that the next fault strikes.
+// sealLoad is a Feed that is sealed while it is being written, at about the time of the next fault.
 type sealLoad struct {
 	t    *testing.T
 	tc   testCluster

@@ -55,7 +55,7 @@ func (tc testCluster) awaitFinding(t *testing.T, code api.FindingCode, node stri
 	return found
 }
 
-func TestAnOldCopyThatOnlyControlCanTellVotesNothingAway(t *testing.T) {
+func TestAnOldCopyThatOnlyControlDetectsLosesNoRecord(t *testing.T) {
 	t.Parallel()
 	tc := startFaultCluster(t, harness.Config{})
 	feed := tc.newFeed(t)

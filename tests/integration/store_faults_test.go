@@ -290,7 +290,7 @@ func TestANewIndexNodeTakesItsShareOfTheStoresThatThereAre(t *testing.T) {
 	require.Equal(t, moved.Name(), must(moved.Get(ctx, "k"))(t))
 }
 
-func TestMovingTheCopiesOfAnIndexLeavesItsFeedWhole(t *testing.T) {
+func TestMovingTheCopiesOfAnIndexLeavesItsFeedIntact(t *testing.T) {
 	t.Parallel()
 	tc := startIndexCluster(t)
 	ctx := t.Context()

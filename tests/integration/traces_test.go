@@ -114,7 +114,7 @@ func (tc tracedCluster) runHandler(ctx context.Context) {
 	span.End()
 }
 
-func TestEachTraceIsOneWholeAcrossProcesses(t *testing.T) {
+func TestEachTraceIsOneTreeAcrossProcesses(t *testing.T) {
 	tc := startTracedCluster(t)
 	t.Run("a request", tc.testRequest)
 	t.Run("a stream", tc.testStream)

@@ -34,12 +34,12 @@ func (bc benchCluster) placement(b *testing.B) api.Placement {
 	return placement
 }
 
-// BenchmarkWriteGap strikes the whole node that owns a Feed, and reports the
+// BenchmarkWriteGap injects a fault into the node that owns a Feed, and reports the
 // longest that an append then took.
 func BenchmarkWriteGap(b *testing.B) {
 	for _, fault := range []struct {
 		name   string
-		strike func(*harness.Cluster, *harness.Host) (undo func() error, err error)
+		inject func(*harness.Cluster, *harness.Host) (undo func() error, err error)
 	}{
 		{"stop", func(_ *harness.Cluster, h *harness.Host) (func() error, error) {
 			stopped := make(chan error)
@@ -66,12 +66,12 @@ func BenchmarkWriteGap(b *testing.B) {
 				owner := bc.nodes.Host(bc.placement(b).Owner)
 				bc.use(b, (slices.Index(bc.nodes.Hosts, owner)+1)%harness.Voters)
 				bc.placement(b)
-				undo, err := fault.strike(bc.nodes, owner)
+				undo, err := fault.inject(bc.nodes, owner)
 				require.NoError(b, err)
 				gaps = append(gaps, bc.longestGap(b, time.Second))
 				require.NoError(b, undo())
 				require.NoError(b, bc.nodes.Start(b.Context()))
-				time.Sleep(7 * time.Second) // for ownership to go home
+				time.Sleep(7 * time.Second) // for ownership to return to its preferred node
 			}
 			slices.Sort(gaps)
 			b.ReportMetric(0, "ns/op")

@@ -85,7 +85,7 @@ func TestWwctlSplitsOnceUnderOneRequestID(t *testing.T) {
 	}
 }
 
-func TestAMetadataNameCannotSteerATerminal(t *testing.T) {
+func TestAMetadataNameCannotSendControlCodesToATerminal(t *testing.T) {
 	tc := oneRange(t)
 	feed := tc.newFeed(t)
 	tc.put(t, feed, api.Content{Key: []byte("k"), Metadata: map[string][]byte{"\u009b2J": nil}})

@@ -40,7 +40,8 @@ func TestImportsPointOneWay(t *testing.T) {
 		for _, imported := range imports {
 			switch {
 			case under(imported, "./services") && under(name, "./services"):
-				require.True(t, under(imported, "./"+path.Join(strings.Split(name, "/")[:3]...)), "%s imports another service, %s", name, imported)
+				ownService := "./" + path.Join(strings.Split(name, "/")[:3]...)
+				require.True(t, under(imported, ownService), "%s imports another service, %s", name, imported)
 			case under(imported, "./services"):
 				mayRunServices := under(name, "./cmd/whitewater", "./internal/dev/cluster")
 				require.True(t, mayRunServices, "%s imports %s", name, imported)

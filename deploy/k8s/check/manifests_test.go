@@ -1,4 +1,4 @@
-// Package check renders the manifests and holds them against the Kubernetes API
+// Package check renders the manifests and checks them against the Kubernetes API
 // types. It is a module of its own, to keep those out of Whitewater's.
 package check
 

@@ -81,7 +81,7 @@ func (c Config) Endpoints() (urls []string) {
 
 func (c Config) gatewayAddr(n int) string { return fmt.Sprintf("%s:%d", host, c.Port+n-1) }
 
-func name(n int) string { return fmt.Sprintf("node-%d", n) }
+func nodeName(n int) string { return fmt.Sprintf("node-%d", n) }
 
 // Run serves until ctx ends or a service fails, and then stops everything in order.
 func Run(ctx context.Context, cfg Config) error {
@@ -118,11 +118,11 @@ func Run(ctx context.Context, cfg Config) error {
 }
 
 func (c Config) services(n int, identity *mesh.Identity) Services {
-	shared := process.Config{Name: name(n), Identity: identity, Log: c.Log.With("node", name(n)), Traces: c.Traces}
+	shared := process.Config{Name: nodeName(n), Identity: identity, Log: c.Log.With("node", nodeName(n)), Traces: c.Traces}
 	for v := 1; v <= Nodes; v++ {
-		shared.Voters = append(shared.Voters, process.Voter{Name: name(v), Host: host, Port: c.Port + 10*v + 1})
+		shared.Voters = append(shared.Voters, process.Voter{Name: nodeName(v), Host: host, Port: c.Port + 10*v + 1})
 	}
-	dir := filepath.Join(c.Dir, name(n))
+	dir := filepath.Join(c.Dir, nodeName(n))
 	services := Services{
 		Control: control.Config{Config: shared, Dir: filepath.Join(dir, "control")},
 		Storage: storage.Config{
@@ -158,13 +158,13 @@ func checkFree(nodes []Services, log *slog.Logger) error {
 			return err
 		}
 		dir.Unlock()
-		ports := [][2]string{
+		ports := []struct{ addr, user string }{
 			{services.Gateway.Listen, "the gateway"},
 			{services.Storage.Listen, "storage"},
 			{services.Index.Listen, "the index service"},
 		}
 		for _, port := range ports {
-			if err := process.CheckFree(port[0], port[1]); err != nil {
+			if err := process.CheckFree(port.addr, port.user); err != nil {
 				return err
 			}
 		}
@@ -180,7 +180,7 @@ func run(ctx context.Context, nodes []Services, ready func()) error {
 	stores := newTier(ctx, all)
 	voters := newTier(ctx, all)
 	var starting atomic.Int32
-	starting.Store(int32(3 * len(nodes)))
+	starting.Store(int32(3 * len(nodes))) // each node's gateway, pipes worker and index service
 	started := func() {
 		if starting.Add(-1) == 0 && ready != nil {
 			ready()
@@ -234,7 +234,10 @@ func Start(ctx context.Context, cfg Config) (stop func() error, err error) {
 	ended := make(chan error, 1)
 	cfg.Ready = func() { close(ready) }
 	go func() { ended <- Run(running, cfg) }()
-	stop = sync.OnceValue(func() error { cancel(); return <-ended })
+	stop = sync.OnceValue(func() error {
+		cancel()
+		return <-ended
+	})
 	select {
 	case <-ready:
 		return stop, nil

@@ -24,7 +24,7 @@ func (c Config) metricsAddr(n int) string { return fmt.Sprintf("%s:%d", host, c.
 
 // serveMetrics gives a node's services one endpoint between them.
 func (c Config) serveMetrics(n int, s *Services) (*http.Server, error) {
-	endpoint, err := metrics.NewEndpoint(name(n), *c.Scrapers)
+	endpoint, err := metrics.NewEndpoint(nodeName(n), *c.Scrapers)
 	if err != nil {
 		return nil, err
 	}

@@ -17,11 +17,11 @@ import (
 
 const pollPause = 250 * time.Millisecond
 
-// Gateways is a Stack's gateways, with a client for each.
+// Gateways holds a client for each of a Stack's gateways.
 type Gateways []*client.Client
 
-// Connect finds the gateways. The caller closes the Riverbed.
-func (s Stack) Connect(ctx context.Context, key string) (r Gateways, err error) {
+// Connect finds the gateways. The caller closes them.
+func (s Stack) Connect(ctx context.Context, key string) (g Gateways, err error) {
 	urls, err := s.Endpoints(ctx)
 	if err != nil {
 		return nil, err
@@ -31,21 +31,21 @@ func (s Stack) Connect(ctx context.Context, key string) (r Gateways, err error) 
 		if err != nil {
 			return nil, err
 		}
-		r = append(r, c)
+		g = append(g, c)
 	}
-	return r, nil
+	return g, nil
 }
 
 // Close drops the connections.
-func (r Gateways) Close() {
-	for _, c := range r {
+func (g Gateways) Close() {
+	for _, c := range g {
 		c.Close()
 	}
 }
 
 // Await returns once every gateway serves, and counts that many storage nodes in service.
-func (r Gateways) Await(ctx context.Context, storageNodes int) (err error) {
-	for _, c := range r {
+func (g Gateways) Await(ctx context.Context, storageNodes int) (err error) {
+	for _, c := range g {
 		for {
 			nodes, failure := c.StorageNodes(ctx)
 			nodes = slices.DeleteFunc(nodes, func(n api.StorageNode) bool { return !n.Eligible })
@@ -68,19 +68,19 @@ func (r Gateways) Await(ctx context.Context, storageNodes int) (err error) {
 
 // Smoke writes a record through each gateway to a Feed of its own, reads them all
 // back through each, and drops the Feed.
-func (r Gateways) Smoke(ctx context.Context) (err error) {
+func (g Gateways) Smoke(ctx context.Context) (err error) {
 	domain := "smoke" + uuid.NewString()[:8]
 	feed := domain + ".records"
-	if _, err := r[0].Apply(ctx, client.Plan{}.CreateDomain(domain).CreateFeed(feed)); err != nil {
+	if _, err := g[0].Apply(ctx, client.Plan{}.CreateDomain(domain).CreateFeed(feed)); err != nil {
 		return err
 	}
 	defer func() {
 		cleanup := client.Plan{}.Drop(api.KindFeed, feed).Drop(api.KindDomain, domain)
-		_, dropped := r[0].Apply(context.WithoutCancel(ctx), cleanup)
+		_, dropped := g[0].Apply(context.WithoutCancel(ctx), cleanup)
 		err = errors.Join(err, dropped)
 	}()
 	var written []string
-	for _, c := range r {
+	for _, c := range g {
 		url := c.Endpoints()[0]
 		content := api.Content{Key: []byte("smoke"), Payload: []byte(url)}
 		if _, err := c.AppendToFeed(ctx, api.FeedAppend{Feed: feed, Content: content}); err != nil {
@@ -88,7 +88,7 @@ func (r Gateways) Smoke(ctx context.Context) (err error) {
 		}
 		written = append(written, url)
 	}
-	for i, c := range r {
+	for i, c := range g {
 		var read []string
 		for record, err := range c.Records(ctx, api.StreamRead{Feed: feed}) {
 			if err != nil {

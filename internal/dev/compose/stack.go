@@ -58,12 +58,12 @@ func ComposeCommand(ctx context.Context) ([]string, error) {
 
 // Docker runs a docker command, and returns what it prints.
 func Docker(ctx context.Context, args ...string) (string, error) {
-	var complaint bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "docker", args...)
-	cmd.Stderr = &complaint
+	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if err != nil {
-		return "", fmt.Errorf("docker %s: %w: %s", args[0], err, bytes.TrimSpace(complaint.Bytes()))
+		return "", fmt.Errorf("docker %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	return strings.TrimSpace(string(output)), nil
 }

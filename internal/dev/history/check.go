@@ -17,7 +17,7 @@ var (
 	ErrInvented  = errors.New("a record appeared that was refused or never sent")
 )
 
-// Check holds the History against the whole Feed, as read after all else has ended.
+// Check compares the History with the whole Feed, as read after all else has ended.
 func (h *History) Check(feed []Seen) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -38,6 +38,7 @@ const (
 	Refused
 )
 
+// logicalTime counts the answers that writers have had.
 type logicalTime uint64
 
 type write struct {
@@ -98,7 +99,7 @@ func (h *History) Read(after api.Cursor) (done func(records []Seen, toEnd bool))
 	}
 }
 
-// Tally counts the records of each Fate.
+// Tally counts the records of each Outcome.
 type Tally [Refused + 1]int
 
 // Tally sums up the writes so far.

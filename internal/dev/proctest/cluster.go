@@ -48,10 +48,10 @@ func NewCluster(binary, dir string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Cluster{Dir: dir, Port: port, ports: hold}
+	c := &Cluster{Dir: dir, Port: port, ports: hold}
 	for n := 1; n <= 3; n++ {
-		r.Endpoints = append(r.Endpoints, fmt.Sprintf("http://127.0.0.1:%d", port+n-1))
-		r.Nodes = append(r.Nodes, &Process{
+		c.Endpoints = append(c.Endpoints, fmt.Sprintf("http://127.0.0.1:%d", port+n-1))
+		c.Nodes = append(c.Nodes, &Process{
 			Argv: []string{
 				binary, "dev", "--dir", dir, "--port", strconv.Itoa(port), "--node", strconv.Itoa(n),
 				"--log-level", "info",
@@ -59,19 +59,19 @@ func NewCluster(binary, dir string) (*Cluster, error) {
 			LogPath: filepath.Join(dir, fmt.Sprintf("node-%d.log", n)),
 		})
 	}
-	return r, nil
+	return c, nil
 }
 
 // Start starts the nodes that are not running, and waits until all can serve.
-func (r *Cluster) Start(ctx context.Context) error {
-	for _, node := range r.Nodes {
+func (c *Cluster) Start(ctx context.Context) error {
+	for _, node := range c.Nodes {
 		if !node.Running() {
 			if err := node.Start(); err != nil {
 				return err
 			}
 		}
 	}
-	for _, endpoint := range r.Endpoints {
+	for _, endpoint := range c.Endpoints {
 		if err := AwaitHealthy(ctx, endpoint); err != nil {
 			return err
 		}
@@ -80,11 +80,11 @@ func (r *Cluster) Start(ctx context.Context) error {
 }
 
 // Close kills the nodes.
-func (r *Cluster) Close() {
-	for _, node := range r.Nodes {
+func (c *Cluster) Close() {
+	for _, node := range c.Nodes {
 		node.Kill()
 	}
-	_ = r.ports.Close()
+	_ = c.ports.Close()
 }
 
 // AwaitHealthy waits up to a minute for a gateway to say that it can serve.

@@ -71,14 +71,14 @@ func (p *Process) Kill() {
 
 // Stop interrupts the process, and returns an error unless it then ends cleanly.
 func (p *Process) Stop() error {
-	const patience = 30 * time.Second
+	const stopTimeout = 30 * time.Second
 	if err := p.Signal(os.Interrupt); err != nil {
 		return err
 	}
 	select {
 	case <-p.exited:
 		return p.err
-	case <-time.After(patience):
+	case <-time.After(stopTimeout):
 		p.Kill()
 		return errors.New("the process did not stop when interrupted")
 	}

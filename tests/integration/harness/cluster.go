@@ -46,7 +46,7 @@ type Config struct {
 	Flags map[Service][]string
 }
 
-// Cluster belongs to one goroutine.
+// Cluster is the Hosts of one Riverbed. It is not safe for concurrent use.
 type Cluster struct {
 	Config
 	Hosts []*Host

@@ -17,12 +17,12 @@ import (
 	"github.com/whitewater-go/whitewater/internal/dev/proctest"
 )
 
-// DiskFaults lists those that test what a service makes of its own directory.
+// DiskFaults lists those that test how a service copes with its data directory.
 func (c *Cluster) DiskFaults() []Fault {
 	faults := []Fault{
 		{"kill everything during start-up", withoutDataLoss(injection.killWhileStarting)},
-		{"rot under running storage", func(in injection) error { return in.corruptWhileRunning(Storage) }},
-		{"rot under running control", func(in injection) error { return in.corruptWhileRunning(Control) }},
+		{"flip a bit under running storage", func(in injection) error { return in.corruptWhileRunning(Storage) }},
+		{"flip a bit under running control", func(in injection) error { return in.corruptWhileRunning(Control) }},
 		{"restore an old copy of storage", func(in injection) error { return in.restoreOldCopy(Storage) }},
 		{"restore an old copy of control", func(in injection) error { return in.restoreOldCopy(Control) }},
 	}
@@ -96,7 +96,7 @@ func (in injection) corruptWhileRunning(service Service) error {
 		files, err := in.victim.Files(service)
 		if err == nil {
 			file := files[in.random.IntN(len(files))]
-			log.Print("rotting ", file)
+			log.Print("corrupting ", file)
 			err = FlipBit(file, in.random)
 		}
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, io.EOF) {

@@ -51,7 +51,7 @@ func (c *Cluster) setAsideDirs() (paths []string) {
 	return paths
 }
 
-// Faults lists those that this Riverbed can suffer.
+// Faults lists those that this Cluster supports.
 func (c *Cluster) Faults() []Fault {
 	faults := []Fault{
 		{"kill a node", func(in injection) error { return in.kill(in.victim.Processes()) }},
@@ -85,10 +85,12 @@ func (c *Cluster) Faults() []Fault {
 	return faults
 }
 
+// other picks one of the first Hosts that is not the victim.
 func (in injection) other() *Host {
 	return in.Hosts[(in.victim.number+in.random.IntN(Voters-1))%Voters]
 }
 
+// undo lets an injected fault last, and then repairs it.
 func (in injection) undo(injectErr error, repair func() error) error {
 	in.hold()
 	return errors.Join(injectErr, repair())
@@ -112,9 +114,9 @@ func (in injection) wipe() error {
 	return errors.Join(in.kill(in.victim.Processes()), in.victim.Wipe(Control), in.victim.Wipe(Storage))
 }
 
-// damage harms a file, and waits until the service has had the chance to find it.
-// Damage that lay in wait could join the next Fault's, and outvote the one good copy.
-func (in injection) damage(service Service, harm Damage) error {
+// damage corrupts a file, and waits until the service has had the chance to find it.
+// Undetected damage could add to the next Fault's, and outvote the one good copy.
+func (in injection) damage(service Service, corrupt Damage) error {
 	g := in.victim.Processes(service)
 	if in.random.IntN(2) == 0 {
 		g.Kill() // which leaves a write-ahead log
@@ -127,7 +129,7 @@ func (in injection) damage(service Service, harm Damage) error {
 	}
 	file := files[in.random.IntN(len(files))]
 	log.Print("damaging ", file)
-	if err := errors.Join(harm(file, in.random), g.Start()); err != nil || service != Storage {
+	if err := errors.Join(corrupt(file, in.random), g.Start()); err != nil || service != Storage {
 		return err
 	}
 	return g[0].Await(in.ctx, LogScrubbed)

@@ -28,7 +28,7 @@ type Host struct {
 	ns *namespace
 }
 
-// Process is one service's.
+// Process returns the process of one service.
 func (h *Host) Process(service Service) *Process { return h.processes[service] }
 
 // Processes lists those of the services, or all if none is named.
@@ -86,7 +86,7 @@ func (h *Host) shrink(service Service, freeBytes uint64) error {
 	return h.resize(service, (stat.Blocks-stat.Bfree)*uint64(stat.Bsize)+freeBytes)
 }
 
-// FillDisksCompletely does to each service's small disk what another program might.
+// FillDisksCompletely leaves no free block on any service's small disk, as another program might.
 func (h *Host) FillDisksCompletely() error {
 	for _, service := range statefulServices {
 		const left = 24 << 20 // more than a service adds while its disk is being shrunk
@@ -180,10 +180,10 @@ func (h *Host) DiskUse(service Service) (bytes int64) {
 	return bytes
 }
 
-// Damage harms one file.
+// Damage corrupts one file.
 type Damage func(path string, random *rand.Rand) error
 
-// FlipBit is a Damage.
+// FlipBit is a Damage that inverts one random bit.
 func FlipBit(path string, random *rand.Rand) error {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
@@ -199,7 +199,7 @@ func FlipBit(path string, random *rand.Rand) error {
 	return errors.Join(err, file.Close())
 }
 
-// Truncate is a Damage.
+// Truncate is a Damage that cuts the file at a random length.
 func Truncate(path string, random *rand.Rand) error {
 	return os.Truncate(path, random.Int64N(usedBytes(path)))
 }

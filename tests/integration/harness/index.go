@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// IndexFaults lists those that bear on StateStores. The Riverbed must also run Index.
+// IndexFaults lists those that affect StateStores. ExtraServices must include Index.
 func IndexFaults() []Fault {
 	return []Fault{
 		{"kill two of index", func(in injection) error {

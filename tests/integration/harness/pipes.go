@@ -4,7 +4,7 @@ package harness
 
 import "slices"
 
-// PipeFaults lists those that bear on Pipes. The Riverbed must also run Index and Pipes.
+// PipeFaults lists those that affect Pipes. ExtraServices must include Index and Pipes.
 func PipeFaults() []Fault {
 	return []Fault{
 		{"kill all of pipes", func(in injection) error { in.Processes(Pipes).Kill(); return nil }},
