@@ -36,6 +36,9 @@ func (e *UnreachableError) Error() string { return fmt.Sprintf("no answer from %
 
 func (e *UnreachableError) Unwrap() error { return e.Err }
 
+// MayHaveArrived tells package retry that the call may have taken effect.
+func (e *UnreachableError) MayHaveArrived() bool { return e.Sent }
+
 // ErrNobodyListens is the cause of an UnreachableError for a Subject that no running service answers.
 var ErrNobodyListens = errors.New("no running service answers it")
 
