@@ -12,26 +12,38 @@ import (
 )
 
 var (
-	leaseCount  = metrics.Gauge("whitewater_pipes_leases", "The Pipes that the worker runs")
-	consumed    = metrics.Counter("whitewater_pipe_consumed_records_total", "The records that a Pipe has read, for the ten busiest")
-	written     = metrics.Counter("whitewater_pipe_written_records_total", "The records that a Pipe has written, for the ten busiest")
-	skipped     = metrics.Counter("whitewater_pipe_skipped_records_total", "The records that a Pipe found late, unreadable or refused, for the ten worst")
-	quarantined = metrics.Counter("whitewater_pipe_quarantined_records_total", "The records that a Pipe has sent to its quarantine Feed, for the ten worst")
-	busySeconds = metrics.Counter("whitewater_pipe_busy_seconds_total", "The time that a Pipe has spent on batches, for the ten busiest")
+	leaseCount = metrics.Gauge("whitewater_pipes_leases",
+		"The Pipes that the worker runs")
+	consumed = metrics.Counter("whitewater_pipe_consumed_records_total",
+		"The records that a Pipe has read, for the ten busiest")
+	written = metrics.Counter("whitewater_pipe_written_records_total",
+		"The records that a Pipe has written, for the ten busiest")
+	skipped = metrics.Counter("whitewater_pipe_skipped_records_total",
+		"The records that a Pipe found late, unreadable or refused, for the ten worst")
+	quarantined = metrics.Counter("whitewater_pipe_quarantined_records_total",
+		"The records that a Pipe has sent to its quarantine Feed, for the ten worst")
+	busySeconds = metrics.Counter("whitewater_pipe_busy_seconds_total",
+		"The time that a Pipe has spent on batches, for the ten busiest")
 )
 
 func totalsOf(counts api.PipeCounts, t api.PipeTelemetry) map[metrics.Family]float64 {
 	return map[metrics.Family]float64{
-		consumed: float64(counts.Consumed), written: float64(counts.Written), quarantined: float64(counts.Quarantined),
-		skipped: float64(counts.Late + counts.Unreadable + counts.Refused), busySeconds: time.Duration(t.DriveWallNanos).Seconds(),
+		consumed:    float64(counts.Consumed),
+		written:     float64(counts.Written),
+		quarantined: float64(counts.Quarantined),
+		skipped:     float64(counts.Late + counts.Unreadable + counts.Refused),
+		busySeconds: time.Duration(t.DriveWallNanos).Seconds(),
 	}
 }
 
 // watch shows the work of this worker's Pipes. Gateways show how Pipes stand, since one may have no worker.
 func (w *worker) watch(ctx context.Context, m metrics.Meter) {
-	busiest := map[metrics.Family]*metrics.Busiest{consumed: {}, written: {}, skipped: {}, quarantined: {}, busySeconds: {}}
+	busiest := map[metrics.Family]*metrics.Busiest{
+		consumed: {}, written: {}, skipped: {}, quarantined: {}, busySeconds: {},
+	}
 	m.Watch(ctx, func(_ context.Context, s metrics.Sheet) {
-		reports, totals := w.reports(), map[metrics.Family][]metrics.Sample{}
+		reports := w.reports()
+		totals := map[metrics.Family][]metrics.Sample{}
 		s.Put(leaseCount, float64(len(reports)))
 		for id, report := range reports {
 			if pipe, _ := w.bed.Catalog.State().Pipes.Get(id); report.Counts != nil && !pipe.Dropped {

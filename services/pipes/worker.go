@@ -30,7 +30,8 @@ func (w *worker) run(ctx context.Context, ready func()) error {
 	defer w.running.Wait()
 	for {
 		changed := w.bed.Catalog.Changed()
-		if w.reconcile(ctx); w.bed.Catalog.Loaded() {
+		w.reconcile(ctx)
+		if w.bed.Catalog.Loaded() {
 			ready()
 		}
 		select {
@@ -41,6 +42,7 @@ func (w *worker) run(ctx context.Context, ready func()) error {
 	}
 }
 
+// reconcile stops the Runners whose leases have ended, and starts one for each new lease.
 func (w *worker) reconcile(ctx context.Context) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -54,7 +56,7 @@ func (w *worker) reconcile(ctx context.Context) {
 	for pipe := range pipes.All() {
 		if _, held := w.leases[pipe.ID]; !held && pipe.Worker == w.name {
 			ctx, end := context.WithCancel(ctx)
-			l := lease{runner.New(w.bed, pipe), pipe.Epoch, end}
+			l := lease{Runner: runner.New(w.bed, pipe), epoch: pipe.Epoch, end: end}
 			w.leases[pipe.ID] = l
 			w.running.Go(func() { l.Run(ctx) })
 		}

@@ -30,7 +30,7 @@ const (
 type Checkpoint struct {
 	// Number counts Entries from 1, and is the offset of the Entry in the journal.
 	Number order.Offset `json:"number"`
-	// Take is the last that was begun. Left of its records remain, and lie after Reached.
+	// Take numbers the last Take that was begun. Left counts its unused records, which lie after Reached.
 	Take    uint64 `json:"take"`
 	Left    int    `json:"left,omitempty"`
 	Reached Place  `json:"reached,omitzero"`
@@ -98,7 +98,8 @@ const format = 1
 
 // Encode gives the payload of the journal's record:
 //
-//	u8 format | blob JSON | Outlets × blob batch | uvarint n | n × (blob key | blob payload | uvarint revision | u8 effect)
+//	u8 format | blob JSON | Outlets × blob batch
+//	| uvarint n | n × (blob key | blob payload | uvarint revision | u8 effect)
 func (e Entry) Encode() []byte {
 	head, _ := json.Marshal(e) // plain data always encodes
 	size := 64 + len(head) + 80*len(e.Changes) + len(e.Outputs[Output].Bytes()) + len(e.Outputs[Quarantine].Bytes())
@@ -117,7 +118,8 @@ func (e Entry) Encode() []byte {
 func Decode(data []byte) (e Entry, err error) {
 	d := wire.Decode(data)
 	if found := d.U8(); found != format {
-		return e, fmt.Errorf("an entry has format %d, and this build reads format %d; run the release that wrote it", found, format)
+		return e, fmt.Errorf(
+			"an entry has format %d, and this build reads format %d; run the release that wrote it", found, format)
 	}
 	err = json.Unmarshal(d.Blob(), &e)
 	for outlet := range Outlets {
@@ -127,7 +129,7 @@ func Decode(data []byte) (e Entry, err error) {
 	}
 	for range d.Count(4) {
 		row, _ := pane.ParseRow(d.Blob(), d.Blob()) // a row that is gone has no Count, which a reader would refuse
-		e.Changes = append(e.Changes, Change{row, d.Uvarint(), Effect(d.U8())})
+		e.Changes = append(e.Changes, Change{Row: row, Revision: d.Uvarint(), Effect: Effect(d.U8())})
 	}
 	return e, errors.Join(err, d.Finish())
 }

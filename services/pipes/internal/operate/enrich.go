@@ -15,13 +15,16 @@ const (
 	maxLookupBytes = 1 << 20
 )
 
+// noLookup stands for the Lookup of a value that no row can have.
+const noLookup = -1
+
 // Enrich is one Step's worth of enrichment: what it needs to know, and what then comes of it.
 type Enrich struct {
 	op     api.Operation
 	rules  expr.Rules
 	inputs []Input
-	// needs gives each Input's place in Lookups, or -1 if no row can have its value.
-	needs []int
+	// lookupOf gives each Input's place in Lookups, or noLookup.
+	lookupOf []int
 	// Lookups are for the runner to answer. It must answer the first.
 	Lookups []Lookup
 }
@@ -39,27 +42,32 @@ type Lookup struct {
 
 // PlanEnrich finds what the first of the Inputs need looked up.
 func PlanEnrich(op api.Operation, rules expr.Rules, inputs []Input) *Enrich {
-	e, places, bytes := &Enrich{op: op, rules: rules, inputs: inputs}, map[api.Value]int{}, 0
+	e := &Enrich{op: op, rules: rules, inputs: inputs}
+	places := map[api.Value]int{}
+	bytes := 0
 	for _, in := range inputs[:min(len(inputs), maxStepItems)] {
 		record := extract.Record{Content: in.Content(in.At)}
-		value, possible := e.sought(record.Value(*op.Key))
+		value, possible := e.lookupValue(record.Value(*op.Key))
 		place, known := places[value]
 		switch {
 		case !possible:
-			place = -1
+			place = noLookup
 		case known:
 		case len(e.Lookups) == maxLookups || bytes >= maxLookupBytes:
 			return e
 		default:
-			place, places[value], bytes = len(e.Lookups), len(e.Lookups), bytes+len(value.Data)
+			place = len(e.Lookups)
+			places[value] = place
+			bytes += len(value.Data)
 			e.Lookups = append(e.Lookups, Lookup{Value: value})
 		}
-		e.needs = append(e.needs, place)
+		e.lookupOf = append(e.lookupOf, place)
 	}
 	return e
 }
 
-func (e *Enrich) sought(v api.Value) (sought api.Value, possible bool) {
+// lookupValue turns a field into what is looked up, and reports whether any row could have that.
+func (e *Enrich) lookupValue(v api.Value) (value api.Value, possible bool) {
 	switch {
 	case v.Kind == api.ValueNull || len(v.Data) > api.MaxRowKeyBytes:
 		return v, false
@@ -73,14 +81,17 @@ func (e *Enrich) sought(v api.Value) (sought api.Value, possible bool) {
 
 // Apply decides the records up to the first whose Lookup was not answered.
 func (e *Enrich) Apply(s *Step) {
-	d := enriching{Enrich: e, step: s, metadata: map[string][]byte{}}
+	d := enricher{Enrich: e, step: s, metadata: map[string][]byte{}}
 	used := 0
-	for i, place := range e.needs {
+	for i, place := range e.lookupOf {
 		lookup := Lookup{Answered: true}
-		if place >= 0 {
+		if place != noLookup {
 			lookup = e.Lookups[place]
 		}
-		if s.full() || !lookup.Answered || !d.decide(e.inputs[i], lookup) {
+		if s.full() || !lookup.Answered {
+			break
+		}
+		if room := d.decide(e.inputs[i], lookup); !room {
 			break
 		}
 		used++
@@ -88,8 +99,8 @@ func (e *Enrich) Apply(s *Step) {
 	s.consume(e.inputs[:used])
 }
 
-// enriching holds what is used again for each record.
-type enriching struct {
+// enricher decides records one by one, and reuses its buffers between them.
+type enricher struct {
 	*Enrich
 	step     *Step
 	scope    expr.Scope
@@ -99,37 +110,46 @@ type enriching struct {
 
 var yes, no = []byte("true"), []byte("false")
 
-func (d *enriching) decide(in Input, lookup Lookup) (room bool) {
+// decide applies WHERE, SELECT and the miss policy to one record. It reports false if the Step has no room for it.
+func (d *enricher) decide(in Input, lookup Lookup) (room bool) {
 	d.scope = in.scope()
-	d.scope.Row, d.scope.Matched = lookup.Payload, lookup.Found
-	// A miss that its policy turns aside is not put to a condition on the row that it lacks.
-	aside := !lookup.Found && d.op.OnMiss != api.MissForward
-	if (!aside || !d.rules.WhereUsesRow) && !d.step.keeps(d.rules, in, &d.scope) {
+	d.scope.Row = lookup.Payload
+	d.scope.Matched = lookup.Found
+	diverted := !lookup.Found && d.op.OnMiss != api.MissForward
+	// A miss that its policy drops or quarantines is not put to a condition on the row that it lacks.
+	skipsWhere := diverted && d.rules.WhereUsesRow
+	if !skipsWhere && !d.step.keeps(d.rules, in, &d.scope) {
 		return true
 	}
-	content := d.scope.Content
-	content.Metadata, content.EventTime = d.marked(content.Metadata, lookup), &d.scope.Event
-	var err error
-	switch room = true; {
-	case aside && d.op.OnMiss == api.MissQuarantine:
-		content.Metadata[api.EnrichQuarantine] = yes
-		room = d.step.write(journal.Quarantine, in, content)
-	case aside:
-	default:
-		if content.Payload, err = d.rules.Payload(&d.scope); err != nil {
-			d.step.skip(&d.step.counts().Unreadable, in, err)
-		} else {
-			room = d.step.write(journal.Output, in, content)
-		}
-	}
+	room = d.write(in, lookup, diverted)
 	if room && !lookup.Found {
 		d.step.counts().Missed++
 	}
 	return room
 }
 
+func (d *enricher) write(in Input, lookup Lookup, diverted bool) (room bool) {
+	content := d.scope.Content
+	content.Metadata = d.marked(content.Metadata, lookup)
+	content.EventTime = &d.scope.Event
+	if diverted {
+		if d.op.OnMiss != api.MissQuarantine {
+			return true
+		}
+		content.Metadata[api.EnrichQuarantine] = yes
+		return d.step.write(journal.Quarantine, in, content)
+	}
+	payload, err := d.rules.Payload(&d.scope)
+	if err != nil {
+		d.step.skip(&d.step.counts().Unreadable, in, err)
+		return true
+	}
+	content.Payload = payload
+	return d.step.write(journal.Output, in, content)
+}
+
 // marked is the metadata with this lookup's entries, and none that an earlier Pipe's left.
-func (d *enriching) marked(metadata map[string][]byte, lookup Lookup) map[string][]byte {
+func (d *enricher) marked(metadata map[string][]byte, lookup Lookup) map[string][]byte {
 	clear(d.metadata)
 	for name, value := range metadata {
 		if name != api.EnrichPayload && name != api.EnrichQuarantine {
@@ -137,7 +157,8 @@ func (d *enriching) marked(metadata map[string][]byte, lookup Lookup) map[string
 		}
 	}
 	d.digits = strconv.AppendUint(d.digits[:0], lookup.Sequence, 10)
-	d.metadata[api.EnrichSequence], d.metadata[api.EnrichMatched] = d.digits, no
+	d.metadata[api.EnrichSequence] = d.digits
+	d.metadata[api.EnrichMatched] = no
 	if lookup.Found {
 		d.metadata[api.EnrichMatched] = yes
 	}

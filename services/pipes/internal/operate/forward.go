@@ -7,10 +7,17 @@ import (
 
 // Forward copies records to the output Feed, as many as the Step has room for.
 func Forward(s *Step, rules expr.Rules, inputs []Input) {
-	scope, used := new(expr.Scope), 0
+	scope := new(expr.Scope) // one allocation for all records
+	used := 0
 	for _, in := range inputs {
-		if *scope = in.scope(); s.full() || s.keeps(rules, in, scope) && !s.forward(rules, in, scope) {
+		if s.full() {
 			break
+		}
+		*scope = in.scope()
+		if s.keeps(rules, in, scope) {
+			if room := s.forward(rules, in, scope); !room {
+				break
+			}
 		}
 		used++
 	}
@@ -25,6 +32,7 @@ func (s *Step) forward(rules expr.Rules, in Input, scope *expr.Scope) (room bool
 		return true
 	}
 	content := scope.Content
-	content.Payload, content.EventTime = payload, &scope.Event
+	content.Payload = payload
+	content.EventTime = &scope.Event
 	return s.write(journal.Output, in, content)
 }

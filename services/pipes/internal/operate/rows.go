@@ -15,23 +15,33 @@ import (
 // row is one group's totals in one pane. It has no Count once it is gone.
 type row struct {
 	pane.Row
+	// revision counts the times that it has been emitted.
 	revision uint64
-	// journaled and stored say where an earlier Entry has put it, and dirty that the next must mention it.
-	journaled, stored, dirty bool
+	// journaled and stored say that an earlier Entry has put it in the journal, and in the store.
+	journaled, stored bool
+	// dirty says that the next Entry must mention it.
+	dirty bool
 }
 
-// sheet is the rows of one pane.
-type sheet struct {
+func (r *row) change() journal.Change { return journal.Change{Row: r.Row, Revision: r.revision} }
+
+// countsRefusals reports whether the row only counts what a limit has refused, and so is exempt from the limits.
+func (r *row) countsRefusals() bool {
+	return r.Pane == pane.Late && (r.Group == pane.KeyCap || r.Group == pane.ByteCap)
+}
+
+// paneRows is the rows of one pane.
+type paneRows struct {
 	rows map[pane.Group]*row
-	// queue is what remains of them, in order, once they have begun to leave.
+	// queue holds the remaining rows in order, once the pane has begun to close or expire.
 	queue []*row
 }
 
 // rows is a window's state.
 type rows struct {
 	// open have not been emitted. emitted have, and wait out their grace.
-	open, emitted btree.Map[int64, *sheet]
-	late          btree.Map[int64, *sheet]
+	open, emitted btree.Map[int64, *paneRows]
+	late          btree.Map[int64, *paneRows]
 	// groups counts each group's rows, and bytes what they are charged. Neither counts a limit's own rows.
 	groups map[pane.Group]int
 	bytes  int64
@@ -39,7 +49,7 @@ type rows struct {
 	dirty  []*row
 }
 
-func (t *rows) shelf(index int64, emitted bool) *btree.Map[int64, *sheet] {
+func (t *rows) treeFor(index int64, emitted bool) *btree.Map[int64, *paneRows] {
 	switch {
 	case index == pane.Late:
 		return &t.late
@@ -49,51 +59,56 @@ func (t *rows) shelf(index int64, emitted bool) *btree.Map[int64, *sheet] {
 	return &t.open
 }
 
-// sheetsCharge counts what many panes cost against a byte limit, as each may have but one small row.
-func (t *rows) sheetsCharge() int64 {
+// panesCharge counts what many panes cost against a byte limit, as each may have but one small row.
+func (t *rows) panesCharge() int64 {
 	const free, each = 4096, 256
 	return each * int64(max(t.open.Len()+t.emitted.Len()-free, 0))
 }
 
 func (t *rows) find(index int64, emitted bool, group []byte) *row {
-	if s, ok := t.shelf(index, emitted).Get(index); ok {
+	if s, ok := t.treeFor(index, emitted).Get(index); ok {
 		return s.rows[pane.Group(group)]
 	}
 	return nil
 }
 
 func (t *rows) insert(r *row) {
-	shelf := t.shelf(r.Pane, r.revision > 0)
-	s, ok := shelf.Get(r.Pane)
+	tree := t.treeFor(r.Pane, r.revision > 0)
+	s, ok := tree.Get(r.Pane)
 	if !ok {
-		s = &sheet{rows: map[pane.Group]*row{}}
-		shelf.Set(r.Pane, s)
+		s = &paneRows{rows: map[pane.Group]*row{}}
+		tree.Set(r.Pane, s)
 	}
-	s.rows[r.Group], s.queue = r, nil
-	t.tally(r, 1)
+	s.rows[r.Group] = r
+	s.queue = nil
+	t.account(r, 1)
 }
 
 func (t *rows) remove(r *row) {
-	shelf := t.shelf(r.Pane, r.revision > 0)
-	s, _ := shelf.Get(r.Pane)
-	if delete(s.rows, r.Group); len(s.rows) == 0 {
-		shelf.Delete(r.Pane)
+	tree := t.treeFor(r.Pane, r.revision > 0)
+	s, _ := tree.Get(r.Pane)
+	delete(s.rows, r.Group)
+	if len(s.rows) == 0 {
+		tree.Delete(r.Pane)
 	}
-	t.tally(r, -1)
+	t.account(r, -1)
 }
 
-func (t *rows) tally(r *row, n int) {
-	if t.count += n; r.Pane == pane.Late && (r.Group == pane.KeyCap || r.Group == pane.ByteCap) {
+// account adds a row to the totals if n is 1, and takes it off if n is -1.
+func (t *rows) account(r *row, n int) {
+	t.count += n
+	if r.countsRefusals() {
 		return
 	}
 	t.bytes += int64(n) * r.Group.Charge()
-	if t.groups[r.Group] += n; t.groups[r.Group] == 0 {
+	t.groups[r.Group] += n
+	if t.groups[r.Group] == 0 {
 		delete(t.groups, r.Group)
 	}
 }
 
-// next takes the sheet's first row, in the order of row keys, off its queue. The caller removes it.
-func (s *sheet) next() (r *row) {
+// next takes the pane's first row, in the order of row keys, off its queue. The caller removes it.
+func (s *paneRows) next() (r *row) {
 	if len(s.queue) == 0 {
 		s.queue = slices.SortedFunc(maps.Values(s.rows), func(a, b *row) int {
 			return cmp.Or(cmp.Compare(len(a.Group), len(b.Group)), cmp.Compare(a.Group, b.Group))
@@ -106,15 +121,17 @@ func (s *sheet) next() (r *row) {
 // touch has the Step's Entry mention the row.
 func (t *rows) touch(s *Step, r *row) {
 	if !r.dirty {
-		r.dirty, t.dirty = true, append(t.dirty, r)
-		s.bytes, s.items = s.bytes+int(r.Group.Charge()), s.items+1
+		r.dirty = true
+		t.dirty = append(t.dirty, r)
+		s.charge(int(r.Group.Charge()))
 	}
 }
 
 // flush puts the rows that were touched into the Step's Entry.
 func (t *rows) flush(s *Step) {
 	for _, r := range t.dirty {
-		change, visible := journal.Change{Row: r.Row, Revision: r.revision}, r.Count > 0 && r.revision == 0
+		change := r.change()
+		visible := r.Count > 0 && r.revision == 0
 		if visible {
 			change.Effect = journal.Put
 		} else if r.stored {
@@ -126,7 +143,9 @@ func (t *rows) flush(s *Step) {
 		if r.Count > 0 || r.journaled {
 			s.entry.Changes = append(s.entry.Changes, change)
 		}
-		r.journaled, r.stored, r.dirty = true, visible, false
+		r.journaled = true
+		r.stored = visible
+		r.dirty = false
 	}
 	t.dirty = nil
 }
@@ -151,7 +170,8 @@ func (t *rows) Snapshot() iter.Seq[[]journal.Change] {
 		var bytes int64
 		for _, s := range slices.Concat(t.open.Values(), t.emitted.Values(), t.late.Values()) {
 			for _, r := range s.rows {
-				changes, bytes = append(changes, journal.Change{Row: r.Row, Revision: r.revision}), bytes+r.Group.Charge()
+				changes = append(changes, r.change())
+				bytes += r.Group.Charge()
 				if bytes < maxStepBytes/2 {
 					continue
 				}

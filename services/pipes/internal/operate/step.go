@@ -41,7 +41,11 @@ func (in Input) Place() journal.Place {
 }
 
 func (in Input) scope() expr.Scope {
-	return expr.Scope{Content: in.Content(in.At), Event: in.EventTime(in.At), Ingest: api.Nanos(in.Position(in.At).Stamp)}
+	return expr.Scope{
+		Content: in.Content(in.At),
+		Event:   in.EventTime(in.At),
+		Ingest:  api.Nanos(in.Position(in.At).Stamp),
+	}
 }
 
 // Step is an Entry in the making.
@@ -51,9 +55,9 @@ type Step struct {
 	outputs [journal.Outlets]batch.Builder
 	bytes   int
 	items   int
-	// skipped is the last record that was passed over, and why.
-	skipped Input
-	why     error
+	// skipped is the last record that was passed over, and skipReason says why.
+	skipped    Input
+	skipReason error
 }
 
 // Admit refuses content that an Outlet's Feed cannot take.
@@ -69,17 +73,25 @@ func (s *Step) counts() *api.PipeCounts { return &s.entry.Counts }
 
 func (s *Step) full() bool { return s.bytes >= maxStepBytes || s.items >= maxStepItems }
 
+// charge counts one output or row against the Step's limits.
+func (s *Step) charge(bytes int) {
+	s.bytes += bytes
+	s.items++
+}
+
 // consume notes that some Inputs, the first of those offered, are used up.
 func (s *Step) consume(used []Input) {
 	if len(used) > 0 {
-		s.entry.Inputs, s.entry.Reached = len(used), used[len(used)-1].Place()
+		s.entry.Inputs = len(used)
+		s.entry.Reached = used[len(used)-1].Place()
 		s.counts().Consumed += uint64(len(used))
 	}
 }
 
-func (s *Step) skip(counter *uint64, in Input, why error) {
+func (s *Step) skip(counter *uint64, in Input, reason error) {
 	*counter++
-	s.skipped, s.why = in, why
+	s.skipped = in
+	s.skipReason = reason
 }
 
 // keeps applies WHERE, and counts a record that does not pass.
@@ -108,8 +120,9 @@ func (s *Step) write(outlet journal.Outlet, in Input, content api.Content) (room
 		return false
 	}
 	s.outputs[outlet].Add(batch.Record{Content: content}, uint32(s.outputs[outlet].Len()))
-	s.bytes, s.items = s.bytes+size, s.items+1
-	if s.entry.Written[outlet]++; outlet == journal.Output {
+	s.charge(size)
+	s.entry.Written[outlet]++
+	if outlet == journal.Output {
 		s.counts().Written++
 	} else {
 		s.counts().Quarantined++
@@ -124,12 +137,12 @@ func (s *Step) Finish() journal.Entry {
 			s.entry.Outputs[outlet] = s.outputs[outlet].Finish()
 		}
 	}
-	if s.why != nil {
+	if s.skipReason != nil {
 		cursor := api.Cursor("a result")
 		if s.skipped.Run != nil {
 			cursor = s.skipped.Place().Cursor(s.skipped.Feed)
 		}
-		s.counts().LastSkip = fmt.Sprintf("%s: %.300s", cursor, s.why)
+		s.counts().LastSkip = fmt.Sprintf("%s: %.300s", cursor, s.skipReason)
 	}
 	return s.entry
 }

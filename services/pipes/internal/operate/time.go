@@ -15,17 +15,21 @@ import (
 // advance runs the clock up to a time. It reports false if the Step fills up first.
 func (w *Window) advance(s *Step, to order.Stamp) bool {
 	now := &s.entry.Time
-	for to = max(to, now.Clock); !s.full(); {
+	to = max(to, now.Clock)
+	for !s.full() {
 		at, from, closing := w.next(*now)
-		if w.tick(now, min(at, to)); at > to {
+		w.tick(now, min(at, to))
+		if at > to {
 			return true
 		}
 		r := from.next()
-		if w.remove(r); closing {
+		w.remove(r)
+		if closing {
 			w.emit(s, r)
 		}
-		if w.touch(s, r); closing && w.Grace != nil {
-			w.insert(r)
+		w.touch(s, r)
+		if closing && w.Grace != nil {
+			w.insert(r) // among the emitted rows, where a late record may revise it
 		} else {
 			r.Count = 0
 		}
@@ -36,7 +40,9 @@ func (w *Window) advance(s *Step, to order.Stamp) bool {
 // tick moves the clock. Once the source has been silent for Idle, event time is taken to have passed with it.
 func (w *Window) tick(now *journal.Time, to order.Stamp) {
 	now.Clock = max(now.Clock, to)
-	if silence := time.Duration(now.Clock - now.Heard); w.Watermark != nil && now.Heard != 0 && silence >= *w.Idle {
+	silence := time.Duration(now.Clock - now.Heard)
+	idle := now.Heard != 0 && silence >= *w.Idle
+	if w.Watermark != nil && idle {
 		now.Watermark = max(now.Watermark, pane.After(now.Newest, silence)-int64(*w.Watermark))
 	}
 }
@@ -47,18 +53,21 @@ func (w *Window) Due(now journal.Time) order.Stamp {
 	return at
 }
 
-// next finds the sheet that loses a row first, and whether that is by closing.
-func (w *Window) next(now journal.Time) (at order.Stamp, from *sheet, closing bool) {
+// next finds the pane that loses a row first, and whether that is by closing.
+func (w *Window) next(now journal.Time) (at order.Stamp, from *paneRows, closing bool) {
 	at = pane.Never
 	if index, s, ok := w.open.Min(); ok {
-		if at, from = w.expiresAt(index), s; w.emits {
+		at = w.expiresAt(index)
+		from = s
+		if w.emits {
 			if closes := w.closesAt(now, index); closes <= at {
-				at, closing = closes, true
+				at = closes
+				closing = true
 			}
 		}
 	}
 	if index, s, ok := w.emitted.Min(); ok {
-		if ends := min(w.expiresAt(index), w.shutsAt(now, index)); ends <= at {
+		if ends := min(w.expiresAt(index), w.graceEndsAt(now, index)); ends <= at {
 			return ends, s, false
 		}
 	}
@@ -67,7 +76,7 @@ func (w *Window) next(now journal.Time) (at order.Stamp, from *sheet, closing bo
 
 // takes reports whether a record may still be added to the pane.
 func (w *Window) takes(now journal.Time, index int64) bool {
-	return min(w.expiresAt(index), w.shutsAt(now, index)) > now.Clock
+	return min(w.expiresAt(index), w.graceEndsAt(now, index)) > now.Clock
 }
 
 func (w *Window) end(index int64) int64 { return pane.End(w.Windowing, index) }
@@ -86,8 +95,8 @@ func (w *Window) closesAt(now journal.Time, index int64) order.Stamp {
 	return order.Stamp(pane.After(w.end(index), *cmp.Or(w.MaxLate, &forever)))
 }
 
-// shutsAt is when the pane's grace, if it has any, is over.
-func (w *Window) shutsAt(now journal.Time, index int64) order.Stamp {
+// graceEndsAt is when the pane's grace, if it has any, is over.
+func (w *Window) graceEndsAt(now journal.Time, index int64) order.Stamp {
 	if w.Grace == nil {
 		return w.closesAt(now, index)
 	}

@@ -48,7 +48,8 @@ type Window struct {
 func NewWindow(op api.Operation, rules expr.Rules, emits bool) *Window {
 	w := &Window{Windowing: *op.Windowing, by: op.Key, rules: rules, emits: emits}
 	w.groups = map[pane.Group]int{}
-	w.Idle, w.ByteLimit = cmp.Or(w.Idle, new(api.DefaultWindowIdle)), cmp.Or(w.ByteLimit, new(int64(api.DefaultWindowBytes)))
+	w.Idle = cmp.Or(w.Idle, new(api.DefaultWindowIdle))
+	w.ByteLimit = cmp.Or(w.ByteLimit, new(int64(api.DefaultWindowBytes)))
 	return w
 }
 
@@ -63,23 +64,27 @@ func (w *Window) Apply(s *Step, inputs []Input, closed order.Stamp) {
 		w.take(s, in)
 		used++
 	}
-	if s.consume(inputs[:used]); used == len(inputs) {
+	s.consume(inputs[:used])
+	if used == len(inputs) {
 		w.advance(s, closed)
 	}
 	s.entry.Closing = w.Due(s.entry.Time) <= s.entry.Time.Clock
 	w.flush(s)
 }
 
+// take counts one record, and moves the watermark by it even if WHERE filters it out.
 func (w *Window) take(s *Step, in Input) {
 	w.scope = in.scope()
-	at, now := max(int64(w.scope.Event), 0), &s.entry.Time
+	at := max(int64(w.scope.Event), 0)
 	if w.Time == api.IngestTime {
 		at = int64(w.scope.Ingest)
 	}
 	if s.keeps(w.rules, in, &w.scope) {
 		w.count(s, in, at)
 	}
-	switch now.Heard = now.Clock; {
+	now := &s.entry.Time
+	now.Heard = now.Clock
+	switch {
 	case w.Watermark == nil:
 	case at-int64(w.scope.Ingest) >= int64(maxAhead):
 		s.counts().Future++
@@ -92,22 +97,16 @@ func (w *Window) take(s *Step, in Input) {
 // count adds a record to each of its panes that still takes records.
 func (w *Window) count(s *Step, in Input, at int64) {
 	record := extract.Record{Content: w.scope.Content}
-	if err := w.groupOf(&record); err != nil {
+	if err := w.setGroup(&record); err != nil {
 		s.skip(&s.counts().Unreadable, in, err)
 		return
 	}
-	step, now := int64(w.Step()), s.entry.Time
-	first, last := int64(0), at/step
-	if at >= int64(w.Width) {
-		first = (at-int64(w.Width))/step + 1
-	}
-	for first <= last && !w.takes(now, first) {
-		first++
-	}
+	first, last := w.openPanes(s.entry.Time, at)
+	pastMaxLate := w.MaxLate != nil && w.scope.Event < w.scope.Ingest-api.Nanos(*w.MaxLate)
 	var refusal error
 	amount, readable := w.amountOf(&record)
 	switch {
-	case first > last || w.MaxLate != nil && w.scope.Event < w.scope.Ingest-api.Nanos(*w.MaxLate):
+	case first > last || pastMaxLate:
 		s.counts().Late++
 		// A pane that has only expired leaves no trace in the store.
 		if w.MaxLate != nil || w.Watermark != nil {
@@ -126,13 +125,31 @@ func (w *Window) count(s *Step, in Input, at int64) {
 	}
 }
 
-func (w *Window) groupOf(record *extract.Record) error {
+// openPanes gives the panes that hold a time and still take records. There are none if first is above last.
+func (w *Window) openPanes(now journal.Time, at int64) (first, last int64) {
+	step := int64(w.Step())
+	last = at / step
+	if at >= int64(w.Width) {
+		first = (at-int64(w.Width))/step + 1
+	}
+	for first <= last && !w.takes(now, first) {
+		first++
+	}
+	return first, last
+}
+
+// setGroup makes the record's group the present one.
+func (w *Window) setGroup(record *extract.Record) error {
 	var value api.Value
 	if w.by != nil {
-		if value = record.Value(*w.by); value.Kind == api.ValueNull {
+		value = record.Value(*w.by)
+		if value.Kind == api.ValueNull {
 			return errNoGroup
-		} else if most := min(api.MaxGroupBytes, int(maxGroupBytesInAll/(w.Width/w.Step()))); len(value.Data) > most {
-			return fmt.Errorf("its group is over %d bytes long", most)
+		}
+		panesPerRecord := w.Width / w.Step()
+		limit := min(api.MaxGroupBytes, int(maxGroupBytesInAll/panesPerRecord))
+		if len(value.Data) > limit {
+			return fmt.Errorf("its group is over %d bytes long", limit)
 		}
 	}
 	w.group = pane.AppendGroup(w.group[:0], value)
@@ -158,28 +175,55 @@ func (w *Window) amountOf(record *extract.Record) (pane.Amount, bool) {
 func (w *Window) add(s *Step, index int64, amount pane.Amount) error {
 	revising := w.emits && index != pane.Late && w.closesAt(s.entry.Time, index) <= s.entry.Time.Clock
 	r := w.find(index, revising, w.group)
-	switch {
-	case r == nil:
+	isNew := r == nil
+	if isNew {
 		r = &row{Row: pane.Row{Group: pane.Group(w.group), Pane: index, Amount: amount}}
-		if w.KeyLimit != nil && w.groups[r.Group] == 0 && int64(len(w.groups)) >= *w.KeyLimit {
-			return errKeyLimit
-		} else if w.bytes+w.sheetsCharge()+r.Group.Charge() > *w.ByteLimit {
-			return errByteLimit
+		if err := w.checkLimits(r.Group); err != nil {
+			return err
 		}
-	case w.Aggregation.Kind != api.Min && w.Aggregation.Kind != api.Max:
-		r.Amount = r.Amount.Plus(amount)
-	case (amount.Compare(r.Amount) < 0) == (w.Aggregation.Kind == api.Min):
-		r.Amount = amount
+	} else {
+		r.Amount = w.combine(r.Amount, amount)
 	}
-	if r.Count++; revising {
+	r.Count++
+	if revising {
 		w.emit(s, r)
 	}
-	if w.touch(s, r); r.Count == 1 {
+	w.touch(s, r)
+	if isNew {
 		w.insert(r)
 	}
 	return nil
 }
 
+// checkLimits refuses a new row of the group if LIMIT KEYS or LIMIT BYTES leaves no room for it.
+func (w *Window) checkLimits(group pane.Group) error {
+	if w.KeyLimit != nil && w.groups[group] == 0 && int64(len(w.groups)) >= *w.KeyLimit {
+		return errKeyLimit
+	}
+	if w.bytes+w.panesCharge()+group.Charge() > *w.ByteLimit {
+		return errByteLimit
+	}
+	return nil
+}
+
+// combine folds one more value into a row's sum, least or greatest.
+func (w *Window) combine(total, value pane.Amount) pane.Amount {
+	switch w.Aggregation.Kind {
+	case api.Min:
+		if value.Compare(total) < 0 {
+			return value
+		}
+	case api.Max:
+		if value.Compare(total) > 0 {
+			return value
+		}
+	default:
+		return total.Plus(value)
+	}
+	return total
+}
+
+// countRefusal adds one to the row that shows readers how many records a limit has refused.
 func (w *Window) countRefusal(s *Step, refusal error) {
 	group := pane.ByteCap
 	if errors.Is(refusal, errKeyLimit) {
@@ -194,13 +238,19 @@ func (w *Window) countRefusal(s *Step, refusal error) {
 	w.touch(s, r)
 }
 
-var emitted = map[string][]byte{api.WindowEmitted: yes}
+var resultMetadata = map[string][]byte{api.WindowEmitted: yes}
 
 // emit writes the row's next revision.
 func (w *Window) emit(s *Step, r *row) {
 	r.revision++
 	result := r.Result(w.Windowing)
-	result.Revision, result.StoreSequence = r.revision, max(s.entry.StoreSequence, 1)
+	result.Revision = r.revision
+	result.StoreSequence = max(s.entry.StoreSequence, 1)
 	payload, _ := json.Marshal(result) // plain data always encodes
-	s.write(journal.Output, Input{}, api.Content{Key: []byte(r.Group), Payload: payload, Metadata: emitted, EventTime: new(result.End - 1)})
+	s.write(journal.Output, Input{}, api.Content{
+		Key:       []byte(r.Group),
+		Payload:   payload,
+		Metadata:  resultMetadata,
+		EventTime: new(result.End - 1),
+	})
 }

@@ -1,6 +1,7 @@
 package operate
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -23,13 +24,17 @@ import (
 const second = int64(time.Second)
 
 func event(ingest, at int64, payload string) Input {
+	return inputOf(ingest, api.Content{Key: []byte("k"), Payload: []byte(payload), EventTime: new(api.Nanos(at))})
+}
+
+func inputOf(ingest int64, content api.Content) Input {
 	var b batch.Builder
-	b.Add(batch.Record{Content: api.Content{Key: []byte("k"), Payload: []byte(payload), EventTime: new(api.Nanos(at))}}, 0)
+	b.Add(batch.Record{Content: content}, 0)
 	return Input{Run: &Run{Stamped: batch.Stamped{First: order.Stamp(ingest), Batch: b.Finish()}}}
 }
 
-// bench drives a Window as the runner does, through encoded Entries.
-type bench struct {
+// driver drives a Window as the runner does, through encoded Entries.
+type driver struct {
 	t       *testing.T
 	command api.DefinePipe
 	window  *Window
@@ -39,23 +44,23 @@ type bench struct {
 	store   map[string]pane.Row
 }
 
-func newBench(t *testing.T, clauses string) *bench {
+func newDriver(t *testing.T, clauses string) *driver {
 	commands, err := wcl.Parse("CREATE PIPE a.p FROM FEED a.f " + clauses)
 	require.NoError(t, err)
 	require.NoError(t, commands[0].Validate())
-	b := &bench{t: t, command: commands[0].(api.DefinePipe), store: map[string]pane.Row{}}
+	b := &driver{t: t, command: commands[0].(api.DefinePipe), store: map[string]pane.Row{}}
 	b.restart()
 	return b
 }
 
-func (b *bench) restart() {
+func (b *driver) restart() {
 	b.window = NewWindow(b.command.Operation.WithDefaults(), expr.Rules{}, b.command.EmitFeed != "")
 	for _, changes := range b.journal {
 		b.window.Restore(changes)
 	}
 }
 
-func (b *bench) compact() {
+func (b *driver) compact() {
 	b.journal = b.journal[max(len(b.journal)-1, 0):]
 	for changes := range b.window.Snapshot() {
 		b.journal = append(b.journal, changes)
@@ -63,13 +68,14 @@ func (b *bench) compact() {
 }
 
 // step makes one Entry, which is full after room items, and returns the Inputs that are left.
-func (b *bench) step(inputs []Input, closed int64, room int) []Input {
+func (b *driver) step(inputs []Input, closed int64, room int) []Input {
 	s := NewStep(b.at, nil)
 	s.items = maxStepItems - room
 	b.window.Apply(s, inputs, order.Stamp(closed))
 	entry, err := journal.Decode(s.Finish().Encode())
 	require.NoError(b.t, err)
-	b.at, b.journal = entry.Checkpoint, append(b.journal, entry.Changes)
+	b.at = entry.Checkpoint
+	b.journal = append(b.journal, entry.Changes)
 	for _, c := range entry.Changes {
 		switch c.Effect {
 		case journal.Put:
@@ -78,16 +84,20 @@ func (b *bench) step(inputs []Input, closed int64, room int) []Input {
 			delete(b.store, string(c.Key()))
 		}
 	}
-	for out, i := (batch.Stamped{Batch: entry.Outputs[journal.Output]}), 0; i < out.Len(); i++ {
+	out := entry.Outputs[journal.Output]
+	for i := range out.Len() {
 		var r api.WindowResult
 		require.NoError(b.t, json.Unmarshal(out.Content(i).Payload, &r))
-		b.results = append(b.results, fmt.Sprintf("%s@%d=%s/%d#%d", r.Group, int64(r.Start)/second, *r.Sum, r.Count, r.Revision))
+		value := *cmp.Or(r.Sum, r.Min, r.Max)
+		result := fmt.Sprintf("%s@%d=%s/%d#%d", r.Group, int64(r.Start)/second, value, r.Count, r.Revision)
+		b.results = append(b.results, result)
 	}
 	return inputs[entry.Inputs:]
 }
 
-func (b *bench) play(closed int64, inputs ...Input) string {
-	for inputs = b.step(inputs, closed, maxStepItems); len(inputs) > 0 || b.window.Due(b.at.Time) <= b.at.Time.Clock; {
+func (b *driver) play(closed int64, inputs ...Input) string {
+	inputs = b.step(inputs, closed, maxStepItems)
+	for len(inputs) > 0 || b.window.Due(b.at.Time) <= b.at.Time.Clock {
 		inputs = b.step(inputs, closed, maxStepItems)
 	}
 	return strings.Join(b.results, " ")
@@ -105,19 +115,76 @@ func TestWindowsFollowTheirRules(t *testing.T) {
 		want    string
 		counts  api.PipeCounts
 	}{
-		"the clock closes after max_late":  {"WINDOW 10s MAX_LATE 5s", events{{1, 1, 2, 1}, {9, 2, 1, 9}, {14, 9, 1, 3}, {14, 10, 1, 4}}, 15, "1@0=3/1#1 2@0=1/1#1", api.PipeCounts{Late: 1}},
-		"but not a moment before":          {"WINDOW 10s MAX_LATE 5s", events{{1, 1, 1, 1}}, 14, "", api.PipeCounts{}},
-		"a watermark closes, then is late": {"WINDOW 10s WATERMARK 2s", events{{50, 1, 1, 1}, {50, 11, 1, 2}, {50, 9, 1, 3}, {50, 12, 1, 4}, {50, 9, 1, 5}}, 50, "1@0=4/2#1", api.PipeCounts{Late: 1}},
-		"grace revises with full totals":   {"WINDOW 10s WATERMARK 1s GRACE 5s", events{{50, 1, 1, 1}, {50, 16, 1, 0}, {50, 2, 1, 2}, {50, 2, 2, 7}, {50, 17, 1, 0}, {50, 3, 1, 4}}, 50, "1@0=1/1#1 1@0=3/2#2 2@0=7/1#1", api.PipeCounts{Late: 1}},
-		"windows hop":                      {"WINDOW 10s SLIDE 5s MAX_LATE 9s", events{{12, 12, 1, 1}, {16, 16, 1, 2}}, 99, "1@5=1/1#1 1@10=3/2#1 1@15=2/1#1", api.PipeCounts{}},
-		"silence closes after idle":        {"WINDOW 10s WATERMARK 1s", events{{50, 1, 1, 1}}, 110, "1@0=1/1#1", api.PipeCounts{}},
-		"but not before":                   {"WINDOW 10s WATERMARK 1s", events{{50, 1, 1, 1}}, 109, "", api.PipeCounts{}},
-		"the far future closes nothing":    {"WINDOW 10s WATERMARK 1s", events{{50, 1, 1, 1}, {50, math.MaxInt64 / second, 1, 1}}, 50, "", api.PipeCounts{Future: 1}},
-		"expiry comes without emitting":    {"WINDOW 10s WATERMARK 1s EXPIRE 5s", events{{1, 1, 1, 1}}, 999, "", api.PipeCounts{}},
-		"a key limit spares known groups":  {"WINDOW 10s MAX_LATE 5s LIMIT KEYS 1", events{{1, 1, 1, 1}, {1, 1, 2, 1}, {1, 1, 1, 1}, {21, 21, 2, 5}}, 99, "1@0=2/2#1 2@20=5/1#1", api.PipeCounts{Refused: 1}},
-		"a byte limit charges each row":    {"WINDOW 10s MAX_LATE 5s LIMIT BYTES 89", events{{1, 1, 1, 1}, {1, 1, 2, 1}}, 99, "1@0=1/1#1", api.PipeCounts{Refused: 1}},
+		"the clock closes after max_late": {
+			clauses: "WINDOW 10s MAX_LATE 5s",
+			events:  events{{1, 1, 2, 1}, {9, 2, 1, 9}, {14, 9, 1, 3}, {14, 10, 1, 4}},
+			until:   15,
+			want:    "1@0=3/1#1 2@0=1/1#1",
+			counts:  api.PipeCounts{Late: 1},
+		},
+		"but not a moment before": {
+			clauses: "WINDOW 10s MAX_LATE 5s",
+			events:  events{{1, 1, 1, 1}},
+			until:   14,
+		},
+		"a watermark closes, then is late": {
+			clauses: "WINDOW 10s WATERMARK 2s",
+			events:  events{{50, 1, 1, 1}, {50, 11, 1, 2}, {50, 9, 1, 3}, {50, 12, 1, 4}, {50, 9, 1, 5}},
+			until:   50,
+			want:    "1@0=4/2#1",
+			counts:  api.PipeCounts{Late: 1},
+		},
+		"grace revises with full totals": {
+			clauses: "WINDOW 10s WATERMARK 1s GRACE 5s",
+			events:  events{{50, 1, 1, 1}, {50, 16, 1, 0}, {50, 2, 1, 2}, {50, 2, 2, 7}, {50, 17, 1, 0}, {50, 3, 1, 4}},
+			until:   50,
+			want:    "1@0=1/1#1 1@0=3/2#2 2@0=7/1#1",
+			counts:  api.PipeCounts{Late: 1},
+		},
+		"windows hop": {
+			clauses: "WINDOW 10s SLIDE 5s MAX_LATE 9s",
+			events:  events{{12, 12, 1, 1}, {16, 16, 1, 2}},
+			until:   99,
+			want:    "1@5=1/1#1 1@10=3/2#1 1@15=2/1#1",
+		},
+		"silence closes after idle": {
+			clauses: "WINDOW 10s WATERMARK 1s",
+			events:  events{{50, 1, 1, 1}},
+			until:   110,
+			want:    "1@0=1/1#1",
+		},
+		"but not before": {
+			clauses: "WINDOW 10s WATERMARK 1s",
+			events:  events{{50, 1, 1, 1}},
+			until:   109,
+		},
+		"the far future closes nothing": {
+			clauses: "WINDOW 10s WATERMARK 1s",
+			events:  events{{50, 1, 1, 1}, {50, math.MaxInt64 / second, 1, 1}},
+			until:   50,
+			counts:  api.PipeCounts{Future: 1},
+		},
+		"expiry comes without emitting": {
+			clauses: "WINDOW 10s WATERMARK 1s EXPIRE 5s",
+			events:  events{{1, 1, 1, 1}},
+			until:   999,
+		},
+		"a key limit spares known groups": {
+			clauses: "WINDOW 10s MAX_LATE 5s LIMIT KEYS 1",
+			events:  events{{1, 1, 1, 1}, {1, 1, 2, 1}, {1, 1, 1, 1}, {21, 21, 2, 5}},
+			until:   99,
+			want:    "1@0=2/2#1 2@20=5/1#1",
+			counts:  api.PipeCounts{Refused: 1},
+		},
+		"a byte limit charges each row": {
+			clauses: "WINDOW 10s MAX_LATE 5s LIMIT BYTES 89",
+			events:  events{{1, 1, 1, 1}, {1, 1, 2, 1}},
+			until:   99,
+			want:    "1@0=1/1#1",
+			counts:  api.PipeCounts{Refused: 1},
+		},
 	} {
-		b := newBench(t, story.clauses+summed)
+		b := newDriver(t, story.clauses+summed)
 		var inputs []Input
 		for _, e := range story.events {
 			inputs = append(inputs, event(e[0]*second, e[1]*second, fmt.Sprintf(`{"g":%d,"v":%d}`, e[2], e[3])))
@@ -130,22 +197,28 @@ func TestWindowsFollowTheirRules(t *testing.T) {
 
 func TestABacklogGivesWhatLiveInputDoesThroughAnyRestart(t *testing.T) {
 	for _, clauses := range []string{
-		"WINDOW 10s MAX_LATE 5s", "WINDOW 10s SLIDE 3s WATERMARK 2s GRACE 6s IDLE 4s", "WINDOW 5s WATERMARK 3s GRACE 4s IDLE 9s EXPIRE 8s LIMIT KEYS 4 LIMIT BYTES 400",
+		"WINDOW 10s MAX_LATE 5s",
+		"WINDOW 10s SLIDE 3s WATERMARK 2s GRACE 6s IDLE 4s",
+		"WINDOW 5s WATERMARK 3s GRACE 4s IDLE 9s EXPIRE 8s LIMIT KEYS 4 LIMIT BYTES 400",
 	} {
 		for seed := range uint64(5) {
-			random, now := rand.New(rand.NewPCG(seed, 0)), 100*second
+			random := rand.New(rand.NewPCG(seed, 0))
+			now := 100 * second
 			var inputs []Input
 			for range 200 {
 				now += 1 + random.Int64N(second)*[]int64{1, 1, 1, 1, 1, 1, 1, 20}[random.IntN(8)]
-				inputs = append(inputs, event(now, now-random.Int64N(14*second), fmt.Sprintf(`{"g":%d,"v":"0.%d"}`, random.IntN(6), random.IntN(99))))
+				at := now - random.Int64N(14*second)
+				payload := fmt.Sprintf(`{"g":%d,"v":"0.%d"}`, random.IntN(6), random.IntN(99))
+				inputs = append(inputs, event(now, at, payload))
 			}
-			backlog, live := newBench(t, clauses+summed), newBench(t, clauses+summed)
+			backlog, live := newDriver(t, clauses+summed), newDriver(t, clauses+summed)
 			want := backlog.play(now, inputs...)
 			for i, in := range inputs {
 				stamp := int64(in.First)
 				live.step(nil, stamp-random.Int64N(5*second), 2)
 				for rest := inputs[i : i+1]; len(rest) > 0; {
-					if rest = live.step(rest, 0, 1+random.IntN(3)); random.IntN(4) == 0 {
+					rest = live.step(rest, 0, 1+random.IntN(3))
+					if random.IntN(4) == 0 {
 						live.compact()
 					}
 					live.restart()
@@ -160,7 +233,8 @@ func TestABacklogGivesWhatLiveInputDoesThroughAnyRestart(t *testing.T) {
 }
 
 func TestAWindowHoldsAMillionGroups(t *testing.T) {
-	b, run := newBench(t, "WINDOW 1m BY KEY COUNT"), &Run{}
+	b := newDriver(t, "WINDOW 1m BY KEY COUNT")
+	run := &Run{}
 	inputs := make([]Input, 1000)
 	for n := range 1000 {
 		var records batch.Builder
@@ -176,20 +250,32 @@ func TestAWindowHoldsAMillionGroups(t *testing.T) {
 }
 
 func TestOneRecordCannotMakeAnEntryTooLargeToStore(t *testing.T) {
-	b := newBench(t, "WINDOW 1000s SLIDE 1s WATERMARK 1s GRACE 1h"+summed)
+	b := newDriver(t, "WINDOW 1000s SLIDE 1s WATERMARK 1s GRACE 1h"+summed)
 	revising := func(groupBytes int) Input {
 		return event(9001*second, 7000*second, fmt.Sprintf(`{"g":%q,"v":1}`, strings.Repeat("<", groupBytes)))
 	}
-	b.play(9001*second, event(9000*second, 9000*second, `{"g":1,"v":1}`), revising(api.MaxGroupBytes), revising(1024))
+	timely := event(9000*second, 9000*second, `{"g":1,"v":1}`)
+	b.play(9001*second, timely, revising(api.MaxGroupBytes), revising(1024))
 	require.EqualValues(t, 1, b.at.Counts.Unreadable)
 	require.Len(t, b.results, 1000)
 }
 
 func TestAByteLimitCountsManyPanes(t *testing.T) {
-	b := newBench(t, "WINDOW 1s SLIDE 1ms LIMIT BYTES 1000000 COUNT")
+	b := newDriver(t, "WINDOW 1s SLIDE 1ms LIMIT BYTES 1000000 COUNT")
 	for i := range int64(10) {
 		b.play(0, event(i+1, (i+1)*10*second, "{}"))
 	}
 	rows, _ := b.window.Size()
 	require.Less(t, rows, 7000, "the rows alone are charged 370,000 bytes")
+}
+
+func TestEachAggregationCombinesItsValues(t *testing.T) {
+	for aggregation, want := range map[string]string{"SUM": "8.5", "MIN": "-1.5", "MAX": "7"} {
+		b := newDriver(t, "WINDOW 10s MAX_LATE 5s BY JSON g "+aggregation+" JSON v EMIT TO FEED a.out")
+		var inputs []Input
+		for i, value := range []string{"2", "-1.5", "7", "1"} {
+			inputs = append(inputs, event(second+int64(i), second, `{"g":1,"v":`+value+`}`))
+		}
+		require.Equal(t, "1@0="+want+"/4#1", b.play(99*second, inputs...), aggregation)
+	}
 }

@@ -28,7 +28,7 @@ func (s *session) outlets() [journal.Outlets]uuid.UUID {
 	return [...]uuid.UUID{journal.Output: s.pipe.Output, journal.Quarantine: s.pipe.Quarantine}
 }
 
-// claim is a session's standing as the producer of one outlet.
+// claim says whether the session has become the producer of an outlet, and which offset the Feed then had.
 type claim struct {
 	made        bool
 	resumeAfter order.Offset
@@ -46,21 +46,24 @@ func (s *session) carryOut(ctx context.Context) error {
 		}
 		s.update(func(r *pipesrpc.PipeReport) { r.Watermark = api.Nanos(entry.Time.Watermark) })
 		span := s.traceEffects(entry)
-		err := s.giveEffect(span.Into(ctx), entry, &claims)
-		if span.End(err); err != nil {
+		err := s.writeEffects(span.Into(ctx), entry, &claims)
+		span.End(err)
+		if err != nil {
 			return err
 		}
 		counts := entry.Counts
 		s.update(func(r *pipesrpc.PipeReport) {
-			r.Counts, r.Pending, s.closing = &counts, r.Pending-entry.Inputs, entry.Closing
+			r.Counts = &counts
+			r.Pending -= entry.Inputs
+			s.closing = entry.Closing
 			s.noteWritten(entry, r)
 		})
 		s.carried <- struct{}{}
 	}
 }
 
-// giveEffect writes to the store first, so whoever sees a result finds its row gone.
-func (s *session) giveEffect(ctx context.Context, entry journal.Entry, claims *[journal.Outlets]claim) error {
+// writeEffects writes to the store first, so whoever sees a result finds its row gone.
+func (s *session) writeEffects(ctx context.Context, entry journal.Entry, claims *[journal.Outlets]claim) error {
 	if err := s.storeRows(ctx, entry); err != nil {
 		return err
 	}
@@ -71,21 +74,32 @@ func (s *session) giveEffect(ctx context.Context, entry journal.Entry, claims *[
 		}
 		feed, _ := s.Catalog.State().Feeds.Get(id)
 		base := entry.Written[outlet] - order.Offset(records.Len())
-		if err := s.persist(ctx, "writing to Feed "+feed.Name, func() (err error) {
-			if !claims[outlet].made {
-				claims[outlet].resumeAfter, err = s.Feeds.ClaimProducer(ctx, id, s.pipe.ID, s.epoch)
-				claims[outlet].made = err == nil
-			}
-			if err == nil && entry.Written[outlet]-1 > claims[outlet].resumeAfter {
-				// All before it has landed, so it need name no offsets that it follows.
-				_, err = s.append(ctx, id, stream.Send{Base: base, Follows: base - 1, Acked: base - 1, Batch: records})
-			}
-			return err
-		}); err != nil {
+		// All before it has landed, so it need name no offsets that it follows.
+		send := stream.Send{Base: base, Follows: base - 1, Acked: base - 1, Batch: records}
+		err := s.persist(ctx, "writing to Feed "+feed.Name, func() error {
+			return s.writeOutputs(ctx, id, &claims[outlet], send)
+		})
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// writeOutputs appends to an outlet, unless the Feed had acknowledged those records before this session.
+func (s *session) writeOutputs(ctx context.Context, feed uuid.UUID, c *claim, send stream.Send) error {
+	if !c.made {
+		resumeAfter, err := s.Feeds.ClaimProducer(ctx, feed, s.pipe.ID, s.epoch)
+		if err != nil {
+			return err
+		}
+		*c = claim{made: true, resumeAfter: resumeAfter}
+	}
+	if send.Last() <= c.resumeAfter {
+		return nil
+	}
+	_, err := s.append(ctx, feed, send)
+	return err
 }
 
 func (s *session) store() catalog.Rowset {
@@ -93,21 +107,35 @@ func (s *session) store() catalog.Rowset {
 	return store
 }
 
+// storeRows gives the window's store an Entry's changes, in steps that the store takes only once.
 func (s *session) storeRows(ctx context.Context, entry journal.Entry) error {
 	changes := slices.DeleteFunc(entry.Changes, func(c journal.Change) bool { return c.Effect == journal.None })
 	for step := uint64(entry.Number) << partBits; len(changes) > 0; step++ {
-		store, m := s.store(), mutation.Mutation{Series: s.pipe.ID, Step: step}
-		for bytes := 0; len(changes) > 0 && len(m.Ops) < api.MaxRows && bytes < maxMutationBytes; changes = changes[1:] {
-			m.Ops, bytes = append(m.Ops, opOf(store, changes[0])), bytes+len(changes[0].Group)
-		}
-		if err := s.persist(ctx, "writing to StateStore "+store.Name, func() error {
+		store := s.store()
+		m := mutation.Mutation{Series: s.pipe.ID, Step: step, Ops: leadingOps(store, changes)}
+		changes = changes[len(m.Ops):]
+		err := s.persist(ctx, "writing to StateStore "+store.Name, func() error {
 			_, err := s.Rows.Mutate(ctx, store, m)
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// leadingOps turns as many of the changes into operations as one mutation holds.
+func leadingOps(store catalog.Rowset, changes []journal.Change) (ops []mutation.Op) {
+	bytes := 0
+	for _, change := range changes {
+		if len(ops) == api.MaxRows || bytes >= maxMutationBytes {
+			break
+		}
+		ops = append(ops, opOf(store, change))
+		bytes += len(change.Group)
+	}
+	return ops
 }
 
 func opOf(store catalog.Rowset, c journal.Change) mutation.Op {
@@ -116,12 +144,16 @@ func opOf(store catalog.Rowset, c journal.Change) mutation.Op {
 	}
 	op := mutation.Op{Kind: mutation.Put, Key: c.Key(), Payload: c.Payload()}
 	for i, key := range store.Keys {
+		var value api.Value
 		switch key.Name {
 		case "key":
-			op.Entries = append(op.Entries, mutation.Entry{Named: uint8(i), Tuple: extract.NewTuple(c.Group.Value())})
+			value = c.Group.Value()
 		case "pane":
-			op.Entries = append(op.Entries, mutation.Entry{Named: uint8(i), Tuple: extract.NewTuple(api.IntValue(c.Pane))})
+			value = api.IntValue(c.Pane)
+		default:
+			continue
 		}
+		op.Entries = append(op.Entries, mutation.Entry{Named: uint8(i), Tuple: extract.NewTuple(value)})
 	}
 	return op
 }

@@ -19,7 +19,8 @@ import (
 const (
 	// maxSleep bounds a wait, after which the Pipe looks at everything again.
 	maxSleep = 10 * time.Second
-	// settleAfter this long without a record, a Pipe also watches its Subscription. A busy one hears of changes as it takes.
+	// settleAfter is how long a Pipe is without a record before it counts as idle. It then watches its
+	// Subscription too, and reports what it has written. A busy Pipe does both with each Take.
 	settleAfter = 50 * time.Millisecond
 )
 
@@ -30,44 +31,46 @@ type page struct {
 	// closed is how far a window's clock may run once they are used up.
 	closed order.Stamp
 	// taken says that the Subscription has a Take which the journal must come to mention.
-	taken, more bool
+	taken bool
+	// more says that a limit left records for the next page.
+	more bool
 }
 
 // fetch waits until there are records, or a window has something due.
 func (s *session) fetch(ctx context.Context) (page, error) {
-	for news := (news{}); ; {
-		changed, sources := s.Catalog.Changed(), s.Catalog.State().InputsOf(s.pipe)
+	var woken wakeup
+	for {
+		changed := s.Catalog.Changed()
 		if s.paused() {
-			if err := s.rest(ctx, changed); err != nil {
+			if err := s.waitWhilePaused(ctx, changed); err != nil {
 				return page{}, err
 			}
-			news.horizon, news.doubt = nil, true
+			woken = wakeup{progressStale: true}
 			continue
 		}
-		var v survey
-		if err := s.persist(ctx, "reading its source", func() (err error) {
+		var sources []catalog.Subscribed
+		var plan takePlan
+		err := s.persist(ctx, "reading its source", func() error {
 			sources = s.Catalog.State().InputsOf(s.pipe)
-			if err = s.catchUp(ctx, sources, news); err == nil {
-				v, err = s.survey(ctx, sources)
+			err := s.refresh(ctx, sources, woken)
+			woken.horizon = nil // a second attempt asks for its own
+			if err != nil {
+				return err
 			}
-			news.horizon = nil
+			plan, err = s.planTake(ctx, sources)
 			return err
-		}); err != nil {
+		})
+		if err != nil {
 			return page{}, err
 		}
-		p := page{bytes: v.bytes, closed: v.closed, taken: len(v.take.Stretches) > 0, more: v.more}
+		hasWork := plan.hasSpans() || s.due() <= plan.closed
 		switch {
-		case !p.taken && s.due() > v.closed:
-			news = s.await(ctx, sources, changed, v.ripens)
-		case !s.reserve(v.take.Records):
+		case !hasWork:
+			woken = s.await(ctx, sources, changed, plan.delayEnds)
+		case s.reserve(plan.take.Records):
+			return s.takePage(ctx, plan)
+		default: // the Pipe is held
 			process.Sleep(ctx, settleAfter)
-		case !p.taken:
-			return p, nil
-		default:
-			var err error
-			p.inputs, err = s.take(ctx, v)
-			s.update(func(r *pipesrpc.PipeReport) { r.Pending += len(p.inputs) - v.take.Records })
-			return p, err
 		}
 		if ctx.Err() != nil {
 			return page{}, ctx.Err()
@@ -75,7 +78,19 @@ func (s *session) fetch(ctx context.Context) (page, error) {
 	}
 }
 
-func (s *session) rest(ctx context.Context, changed <-chan struct{}) error {
+// takePage takes a plan's records, which have been reserved. A plan without any only lets time pass.
+func (s *session) takePage(ctx context.Context, plan takePlan) (p page, err error) {
+	p = page{bytes: plan.bytes, closed: plan.closed, taken: plan.hasSpans(), more: plan.more}
+	if !p.taken {
+		return p, nil
+	}
+	p.inputs, err = s.take(ctx, plan)
+	s.update(func(r *pipesrpc.PipeReport) { r.Pending += len(p.inputs) - plan.take.Records })
+	return p, err
+}
+
+// waitWhilePaused returns when the catalog next changes.
+func (s *session) waitWhilePaused(ctx context.Context, changed <-chan struct{}) error {
 	s.update(func(r *pipesrpc.PipeReport) { r.State = api.PipeResting })
 	defer s.update(func(r *pipesrpc.PipeReport) { r.State = api.PipeRunning })
 	select {
@@ -86,54 +101,68 @@ func (s *session) rest(ctx context.Context, changed <-chan struct{}) error {
 	}
 }
 
-// news is what ended a wait.
-type news struct {
-	// horizon is that of a feed which has a new record.
+// wakeup says what ended a wait.
+type wakeup struct {
+	// horizon, if set, covers a new record of the feed.
 	horizon *feeds.Horizon
 	feed    uuid.UUID
-	// doubt says that the Subscription may have changed.
-	doubt bool
+	// progressStale says that the Subscription may have changed.
+	progressStale bool
 }
 
-// catchUp learns whatever the news has not told. A window whose time has come has its source close that time.
-func (s *session) catchUp(ctx context.Context, sources []catalog.Subscribed, n news) error {
-	if n.horizon != nil && len(sources) == 1 && sources[0].ID == n.feed {
-		s.horizons[n.feed] = *n.horizon
+// refresh asks for whatever the wakeup has not told. A window whose time has come has its source close that time.
+func (s *session) refresh(ctx context.Context, sources []catalog.Subscribed, woken wakeup) error {
+	if woken.horizon != nil && len(sources) == 1 && sources[0].ID == woken.feed {
+		s.horizons[woken.feed] = *woken.horizon
 		return nil
 	}
-	ripe := func() order.Stamp { return s.now().Add(-s.subscription().Delay) }
-	if n.doubt || s.due() <= ripe() && time.Since(s.seenAt) > maxSleep {
+	// Before it closes a time, the session wants a recent reading of storage's clock.
+	clockStale := s.due() <= s.deliverableThrough() && time.Since(s.seenAt) > maxSleep
+	if woken.progressStale || clockStale {
 		if err := s.ask(ctx, storagerpc.OpTake, storagerpc.SubscriptionCall{}); err != nil {
 			return err
 		}
 	}
-	if now := ripe(); s.due() <= now {
-		return s.lookAhead(ctx, sources, now)
+	if through := s.deliverableThrough(); s.due() <= through {
+		return s.fetchHorizons(ctx, sources, through)
 	}
-	return s.lookAhead(ctx, sources, 0)
+	return s.fetchHorizons(ctx, sources, 0)
 }
 
-// await sleeps until there may be work.
-func (s *session) await(ctx context.Context, sources []catalog.Subscribed, changed <-chan struct{}, ripens order.Stamp) news {
-	sleep, now := maxSleep, s.now()
-	for _, at := range []order.Stamp{ripens, s.progress.Subscription.Wake} {
+// deliverableThrough is the latest stamp that the Subscription's delivery delay lets through by now.
+func (s *session) deliverableThrough() order.Stamp { return s.now().Add(-s.subscription().Delay) }
+
+// sleepFor is the time until a delay ends, or the Subscription or a window has something due.
+func (s *session) sleepFor(hasSources bool, delayEnds order.Stamp) time.Duration {
+	sleep := maxSleep
+	now := s.now()
+	for _, at := range []order.Stamp{delayEnds, s.progress.Subscription.Wake} {
 		if at != 0 {
 			sleep = min(sleep, time.Duration(at-now))
 		}
 	}
-	if len(sources) > 0 {
-		sleep = min(sleep, min(time.Duration(s.due()-now), maxSleep)+s.subscription().Delay)
+	if hasSources {
+		untilDue := min(time.Duration(s.due()-now), maxSleep)
+		sleep = min(sleep, untilDue+s.subscription().Delay)
 	}
-	ctx, cancel := context.WithTimeout(ctx, max(sleep, time.Millisecond))
+	return max(sleep, time.Millisecond)
+}
+
+// await sleeps until there may be work.
+func (s *session) await(
+	ctx context.Context, sources []catalog.Subscribed, changed <-chan struct{}, delayEnds order.Stamp,
+) wakeup {
+	ctx, cancel := context.WithTimeout(ctx, s.sleepFor(len(sources) > 0, delayEnds))
 	defer cancel()
-	heard, version := make(chan news, len(sources)+1), s.progress.Version
+	heard := make(chan wakeup, len(sources)+1)
+	version := s.progress.Version
 	for _, source := range sources {
 		if known := s.horizons[source.ID]; !known.Ended() {
 			go func() {
 				if h, err := s.Feeds.Await(ctx, known); err == nil {
-					heard <- news{horizon: &h, feed: source.ID}
+					heard <- wakeup{horizon: &h, feed: source.ID}
 				} else if process.Sleep(ctx, settleAfter) {
-					heard <- news{doubt: true}
+					heard <- wakeup{progressStale: true}
 				}
 			}()
 		}
@@ -141,14 +170,14 @@ func (s *session) await(ctx context.Context, sources []catalog.Subscribed, chang
 	go func() {
 		if process.Sleep(ctx, settleAfter) {
 			s.Feeds.AwaitProgress(ctx, s.pipe.Subscription, version)
-			heard <- news{doubt: true}
+			heard <- wakeup{progressStale: true}
 		}
 	}()
 	select {
-	case n := <-heard:
-		return n
+	case woken := <-heard:
+		return woken
 	case <-changed:
 	case <-ctx.Done():
 	}
-	return news{doubt: true}
+	return wakeup{progressStale: true}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -33,29 +32,23 @@ type logSize struct {
 	last  order.Stamp
 }
 
-// recover fences the journal, and only then reads it. It returns the last Entry, which may not have been carried out.
-func (s *session) recover(ctx context.Context) (last journal.Entry, err error) {
-	var h feeds.Horizon
-	err = s.persist(ctx, "opening its journal", func() (err error) {
-		if _, err = s.Feeds.ClaimProducer(ctx, s.pipe.Journal(), s.pipe.ID, s.epoch); err == nil {
-			h, err = s.Feeds.Horizon(ctx, s.pipe.Journal())
+// recover fences the journal, and only then reads it. It returns the last Entry, which may not have been
+// carried out.
+func (s *session) recover(ctx context.Context) (journal.Entry, error) {
+	var horizon feeds.Horizon
+	err := s.persist(ctx, "opening its journal", func() (err error) {
+		if _, err := s.Feeds.ClaimProducer(ctx, s.pipe.Journal(), s.pipe.ID, s.epoch); err != nil {
+			return err
 		}
+		horizon, err = s.Feeds.Horizon(ctx, s.pipe.Journal())
 		return err
 	})
 	if err != nil {
-		return last, err
+		return journal.Entry{}, err
 	}
-	for records, err := range s.Feeds.Read(ctx, h, feeds.Query{Tail: s.window == nil, Limit: s.tail()}) {
-		for i := 0; err == nil && i < records.Len(); i++ {
-			payload := records.Content(i).Payload
-			if last, err = journal.Decode(payload); err == nil && s.window != nil {
-				s.window.Restore(last.Changes)
-			}
-			s.log = logSize{s.log.bytes + int64(len(payload)), records.Position(i).Stamp}
-		}
-		if err != nil {
-			return last, fmt.Errorf("reading its journal: %w", err)
-		}
+	last, err := s.replay(ctx, horizon)
+	if err != nil {
+		return last, fmt.Errorf("reading its journal: %w", err)
 	}
 	if last.Number == 0 && s.window != nil {
 		last.StoreSequence, err = s.storeSequence(ctx)
@@ -64,12 +57,30 @@ func (s *session) recover(ctx context.Context) (last journal.Entry, err error) {
 	return last, err
 }
 
-// tail is how many Entries a successor needs, or zero for all.
-func (s *session) tail() int {
-	if s.window == nil {
-		return 1
+// replay returns the journal's last Entry. Only a window has state to rebuild from the earlier ones.
+func (s *session) replay(ctx context.Context, horizon feeds.Horizon) (last journal.Entry, _ error) {
+	query := feeds.Query{Tail: true, Limit: 1}
+	if s.window != nil {
+		query = feeds.Query{}
 	}
-	return 0
+	for records, err := range s.Feeds.Read(ctx, horizon, query) {
+		if err != nil {
+			return last, err
+		}
+		for i := range records.Len() {
+			payload := records.Content(i).Payload
+			last, err = journal.Decode(payload)
+			if err != nil {
+				return last, err
+			}
+			if s.window != nil {
+				s.window.Restore(last.Changes)
+			}
+			s.log.bytes += int64(len(payload))
+			s.log.last = records.Position(i).Stamp
+		}
+	}
+	return last, nil
 }
 
 // commit makes an Entry the Pipe's decision, and has it carried out. The Entry before it has been
@@ -99,24 +110,19 @@ func (s *session) commit(ctx context.Context, entry journal.Entry) error {
 	if err != nil {
 		return err
 	}
-	s.count(entry)
-	s.at, s.log.bytes = entry.Checkpoint, s.log.bytes+int64(len(record.Payload))
+	s.countEntry(entry)
+	s.at = entry.Checkpoint
+	s.log.bytes += int64(len(record.Payload))
 	s.committed <- entry
 	return nil
 }
 
 func (s *session) append(ctx context.Context, feed uuid.UUID, send stream.Send) ([]stream.Receipt, error) {
-	return s.Feeds.Append(ctx, feed, storagerpc.Append{Origin: storagerpc.FromProducer, Producer: s.pipe.ID, Epoch: s.epoch, Send: send})
-}
-
-func (s *session) count(entry journal.Entry) {
-	s.update(func(r *pipesrpc.PipeReport) {
-		t, written := &r.Telemetry, uint64(entry.Outputs[journal.Output].Len())
-		t.Outputs += written + uint64(entry.Outputs[journal.Quarantine].Len())
-		t.StateMutations += entry.StoreSequence - s.at.StoreSequence
-		if t.RecordsRefused += entry.Counts.Refused - s.at.Counts.Refused; s.window != nil {
-			t.Emissions += written
-		}
+	return s.Feeds.Append(ctx, feed, storagerpc.Append{
+		Origin:   storagerpc.FromProducer,
+		Producer: s.pipe.ID,
+		Epoch:    s.epoch,
+		Send:     send,
 	})
 }
 
@@ -132,7 +138,8 @@ func (s *session) compact(ctx context.Context) error {
 	}
 	// The last record stays, since it has the Checkpoint.
 	through := s.log.last - 1
-	if s.log.bytes = 0; s.window != nil {
+	s.log.bytes = 0
+	if s.window != nil {
 		for changes := range s.window.Snapshot() {
 			entry := journal.Entry{Checkpoint: s.at, Changes: changes}
 			entry.Number++

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -24,27 +25,18 @@ func (s *session) lookUp(ctx context.Context, lookups []operate.Lookup) error {
 }
 
 func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) error {
-	store, op := s.store(), s.pipe.Operation
-	query := indexrpc.RowQuery{Call: indexrpc.RowCall{Strict: op.Freshness == api.LookupStrict, Wait: api.MaxStrictMillis * time.Millisecond}}
-	if op.Named == nil {
-		for _, l := range lookups {
-			query.Keys = append(query.Keys, store.KeyFor(l.Value))
-		}
-	} else {
-		named, err := store.NamedKey(*op.Named)
-		if err != nil {
-			return err
-		}
-		for _, l := range lookups {
-			query.Selections = append(query.Selections, indexrpc.Selection{Named: &named, Span: extract.Equal(store.EntryFor(*op.Named, l.Value)), Limit: 1})
-		}
+	store := s.store()
+	query, err := lookupQuery(store, s.pipe.Operation, lookups)
+	if err != nil {
+		return err
 	}
 	rows, err := s.Rows.Read(ctx, store, query)
 	if err != nil {
 		return err
 	}
 	if rows.Progress.Partial {
-		return api.Errorf(api.StoreUnavailable, "StateStore %s is still building", store.Name).WithRemedy("wait; INSPECT STATESTORE shows how far it is")
+		return api.Errorf(api.StoreUnavailable, "StateStore %s is still building", store.Name).
+			WithRemedy("wait; INSPECT STATESTORE shows how far it is")
 	}
 	for _, page := range rows.Pages {
 		if len(page.Rows) > 0 {
@@ -57,10 +49,32 @@ func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) erro
 		return errors.New("the store's answer is empty")
 	}
 	for i, row := range rows.Found {
-		lookups[i] = operate.Lookup{Value: lookups[i].Value, Answered: true, Found: row != nil, Sequence: rows.Progress.Sequence}
+		lookups[i] = operate.Lookup{Value: lookups[i].Value, Answered: true, Sequence: rows.Progress.Sequence}
 		if row != nil {
+			lookups[i].Found = true
 			lookups[i].Payload = row.Payload
 		}
 	}
 	return nil
+}
+
+// lookupQuery asks for rows by key or, if the operation names one, for the first row under a named key.
+func lookupQuery(store catalog.Rowset, op api.Operation, lookups []operate.Lookup) (indexrpc.RowQuery, error) {
+	call := indexrpc.RowCall{Strict: op.Freshness == api.LookupStrict, Wait: api.MaxStrictMillis * time.Millisecond}
+	query := indexrpc.RowQuery{Call: call}
+	if op.Named == nil {
+		for _, l := range lookups {
+			query.Keys = append(query.Keys, store.KeyFor(l.Value))
+		}
+		return query, nil
+	}
+	named, err := store.NamedKey(*op.Named)
+	if err != nil {
+		return query, err
+	}
+	for _, l := range lookups {
+		span := extract.Equal(store.EntryFor(*op.Named, l.Value))
+		query.Selections = append(query.Selections, indexrpc.Selection{Named: &named, Span: span, Limit: 1})
+	}
+	return query, nil
 }

@@ -12,35 +12,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
-	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 const (
+	// restartPause is taken between one session and the next.
+	restartPause = time.Second
 	// A call that fails is repeated after a pause that doubles from minPause to maxPause.
 	minPause = 20 * time.Millisecond
 	maxPause = 2 * time.Second
 	// holdFor is how long Hold lasts.
 	holdFor = 5 * time.Second
 )
-
-// Riverbed is what the Runners of one worker share.
-type Riverbed struct {
-	Catalog Catalog
-	Feeds   Feeds
-	Rows    Rows
-	Schemas *schema.Checker
-	Log     *slog.Logger
-	Tracer  tracing.Tracer
-}
 
 // Runner runs one Pipe under one lease. It is safe for concurrent use.
 type Runner struct {
@@ -57,27 +46,29 @@ type Runner struct {
 }
 
 // New prepares to run a Pipe under the lease that its row shows.
-func New(bed Riverbed, pipe catalog.Pipe) *Runner {
-	bed.Log = bed.Log.With("pipe", pipe.Name, "epoch", pipe.Epoch)
-	r := &Runner{Riverbed: bed, pipe: pipe, problems: map[string]string{}}
-	r.report.State, r.report.Telemetry.LastPageLimit = api.PipeStarting, maxTakeRecords
+func New(deps Riverbed, pipe catalog.Pipe) *Runner {
+	deps.Log = deps.Log.With("pipe", pipe.Name, "epoch", pipe.Epoch)
+	r := &Runner{Riverbed: deps, pipe: pipe, problems: map[string]string{}}
+	r.report.State = api.PipeStarting
+	r.report.Telemetry.LastPageLimit = maxTakeRecords
 	return r
 }
 
 // Run returns when ctx ends. It gives up on no failure, but shows each in its Report.
 func (r *Runner) Run(ctx context.Context) {
 	for {
-		err := (&session{Runner: r}).run(ctx)
+		err := newSession(r).run(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		r.note(ctx, starting, err)
-		if !process.Sleep(ctx, maxPause/2) {
+		if !process.Sleep(ctx, restartPause) {
 			return
 		}
 	}
 }
 
+// starting is the activity under which the failure of a whole session is shown.
 const starting = "starting afresh"
 
 // Report says how the Pipe stands.
@@ -89,7 +80,8 @@ func (r *Runner) Report() pipesrpc.PipeReport {
 		report.Pending = max(report.Pending, 1)
 	}
 	for _, problem := range r.problems {
-		report.State, report.Problem = api.PipeBlocked, max(report.Problem, problem)
+		report.State = api.PipeBlocked
+		report.Problem = max(report.Problem, problem) // so that the same one is shown each time
 	}
 	return report
 }
@@ -101,6 +93,7 @@ func (r *Runner) Hold() {
 	r.heldUntil = time.Now().Add(holdFor)
 }
 
+// update changes the report, and anything else that the lock guards.
 func (r *Runner) update(change func(*pipesrpc.PipeReport)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -123,7 +116,7 @@ func (r *Runner) paused() bool {
 	return row.Paused
 }
 
-// note takes the outcome of one attempt at an activity.
+// note shows the failure of an attempt at an activity in the report, or clears it if err is nil.
 func (r *Runner) note(ctx context.Context, activity string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -135,8 +128,10 @@ func (r *Runner) note(ctx context.Context, activity string, err error) {
 	if r.problems[activity] == "" {
 		r.Log.WarnContext(ctx, "the Pipe cannot go on for now", "problem", problem)
 	}
-	t := &r.report.Telemetry
-	r.problems[activity], t.LastError, t.Drives, t.Failed = problem, &problem, t.Drives+1, t.Failed+1
+	r.problems[activity] = problem
+	r.report.Telemetry.LastError = &problem
+	r.report.Telemetry.Drives++
+	r.report.Telemetry.Failed++
 }
 
 // persist repeats a call, which must be safe to repeat, until it succeeds or the session is over.
@@ -144,11 +139,17 @@ func (r *Runner) persist(ctx context.Context, activity string, call func() error
 	defer r.note(ctx, activity, nil)
 	for pause := minPause; ; pause = min(2*pause, maxPause) {
 		err := call()
-		if err == nil || ctx.Err() != nil || errors.Is(err, api.StaleEpoch) || errors.Is(err, api.ProducerDisorder) || errors.Is(err, api.ProducerExpired) {
+		if err == nil || ctx.Err() != nil || endsSession(err) {
 			return err
 		}
-		if r.note(ctx, activity, err); !process.Sleep(ctx, pause) {
+		r.note(ctx, activity, err)
+		if !process.Sleep(ctx, pause) {
 			return ctx.Err()
 		}
 	}
+}
+
+// endsSession reports whether the session has been fenced, or has lost its place in a Feed. No repetition mends that.
+func endsSession(err error) bool {
+	return errors.Is(err, api.StaleEpoch) || errors.Is(err, api.ProducerDisorder) || errors.Is(err, api.ProducerExpired)
 }

@@ -77,11 +77,8 @@ func sessions(t *testing.T) (*storage, func(order.Epoch) *session) {
 	pipe, _ := c.State().Pipes.Named("shop.copy")
 	feeds := &storage{epochs: map[uuid.UUID]order.Epoch{}, marks: map[uuid.UUID]order.Offset{}}
 	return feeds, func(epoch order.Epoch) *session {
-		s := &session{
-			Runner: New(Riverbed{Catalog: c, Feeds: feeds, Log: slog.New(slog.DiscardHandler)}, pipe), epoch: epoch,
-			committed: make(chan journal.Entry, 1), carried: make(chan struct{}, 1),
-			settlement: settlement{due: make(chan struct{}, 1)},
-		}
+		s := newSession(New(Riverbed{Catalog: c, Feeds: feeds, Log: slog.New(slog.DiscardHandler)}, pipe))
+		s.epoch = epoch
 		_, err := s.recover(t.Context())
 		require.NoError(t, err)
 		s.carried <- struct{}{}
@@ -94,7 +91,8 @@ func entry(number order.Offset, take uint64, left int) journal.Entry {
 	var b batch.Builder
 	b.Add(batch.Record{Content: api.Content{Key: []byte("k")}}, 0)
 	e := journal.Entry{Checkpoint: journal.Checkpoint{Number: number, Take: take, Left: left}}
-	e.Outputs[journal.Output], e.Written[journal.Output] = b.Finish(), number
+	e.Outputs[journal.Output] = b.Finish()
+	e.Written[journal.Output] = number
 	return e
 }
 

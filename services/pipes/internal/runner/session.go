@@ -28,8 +28,9 @@ type session struct {
 	window *operate.Window
 	// at is the Checkpoint of the last Entry, but for time that has passed without effect.
 	at journal.Checkpoint
-	// committed hands an Entry over to be carried out, and carried has a token while none is being.
-	committed  chan journal.Entry
+	// committed hands an Entry over to be carried out.
+	committed chan journal.Entry
+	// carried holds a token while no Entry is being carried out.
 	carried    chan struct{}
 	log        logSize
 	settlement settlement
@@ -40,10 +41,22 @@ type session struct {
 	horizons map[uuid.UUID]feeds.Horizon
 }
 
-func (s *session) run(ctx context.Context) (err error) {
-	if s.rules, err = expr.Compile(s.pipe.Operation); err != nil {
+func newSession(r *Runner) *session {
+	return &session{
+		Runner:     r,
+		committed:  make(chan journal.Entry, 1),
+		carried:    make(chan struct{}, 1),
+		settlement: settlement{due: make(chan struct{}, 1)},
+	}
+}
+
+// run returns when ctx ends or the session is fenced.
+func (s *session) run(ctx context.Context) error {
+	rules, err := expr.Compile(s.pipe.Operation)
+	if err != nil {
 		return err
 	}
+	s.rules = rules
 	if s.pipe.Operation.Kind == api.OperationWindow {
 		s.window = operate.NewWindow(s.pipe.Operation, s.rules, s.pipe.Output != uuid.Nil)
 	}
@@ -54,10 +67,11 @@ func (s *session) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.update(func(r *pipesrpc.PipeReport) { r.State, r.Pending = api.PipeStarting, last.Inputs })
+	s.update(func(r *pipesrpc.PipeReport) {
+		r.State = api.PipeStarting
+		r.Pending = last.Inputs
+	})
 	s.note(ctx, starting, nil)
-	s.committed, s.carried = make(chan journal.Entry, 1), make(chan struct{}, 1)
-	s.settlement.due = make(chan struct{}, 1)
 	s.committed <- last
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return s.carryOut(ctx) })
@@ -66,28 +80,33 @@ func (s *session) run(ctx context.Context) (err error) {
 	return parts.Wait()
 }
 
+// drive works on what a predecessor left, and then on one page after another.
 func (s *session) drive(ctx context.Context) error {
-	page, err := s.unfinished(ctx)
+	p, err := s.unfinished(ctx)
 	s.update(func(r *pipesrpc.PipeReport) { r.State = api.PipeRunning })
 	for err == nil {
-		if err = s.tracedWork(ctx, page); err == nil {
-			page, err = s.fetch(ctx)
+		if err := s.tracedWork(ctx, p); err != nil {
+			return err
 		}
+		p, err = s.fetch(ctx)
 	}
 	return err
 }
 
 // work commits Entries until a page is used up, and all that is due by its end has been done.
 func (s *session) work(ctx context.Context, p page) error {
-	began, inputs := time.Now(), p.inputs
-	for first := true; first || len(inputs) > 0 || s.due() <= max(p.closed, s.at.Time.Clock); first = false {
+	began := time.Now()
+	inputs := p.inputs
+	for more := true; more; more = len(inputs) > 0 || s.due() <= max(p.closed, s.at.Time.Clock) {
 		step := operate.NewStep(s.at, s.admit())
 		if err := s.operate(ctx, step, inputs, p.closed); err != nil {
 			return err
 		}
 		entry := step.Finish()
 		inputs = inputs[entry.Inputs:]
-		if entry.Left = len(inputs); entry.Inputs+len(entry.Changes) == 0 && entry.Counts == s.at.Counts && !p.taken {
+		entry.Left = len(inputs)
+		onlyTimePassed := entry.Inputs == 0 && len(entry.Changes) == 0 && entry.Counts == s.at.Counts
+		if onlyTimePassed && !p.taken {
 			s.at.Time = entry.Time
 			continue
 		}
@@ -95,7 +114,7 @@ func (s *session) work(ctx context.Context, p page) error {
 			return err
 		}
 	}
-	s.tally(p, time.Since(began))
+	s.countPage(p, time.Since(began))
 	return s.compact(ctx)
 }
 
@@ -105,7 +124,8 @@ func (s *session) operate(ctx context.Context, step *operate.Step, inputs []oper
 		operate.Forward(step, s.rules, inputs)
 	case api.OperationEnrich:
 		enrich := operate.PlanEnrich(s.pipe.Operation, s.rules, inputs)
-		if err := s.persist(ctx, "looking rows up", func() error { return s.lookUp(ctx, enrich.Lookups) }); err != nil {
+		err := s.persist(ctx, "looking rows up", func() error { return s.lookUp(ctx, enrich.Lookups) })
+		if err != nil {
 			return err
 		}
 		enrich.Apply(step)
@@ -141,20 +161,4 @@ func (s *session) admit() operate.Admit {
 		}
 		return s.Schemas.Record(*schemas[outlet], content)
 	}
-}
-
-func (s *session) tally(p page, took time.Duration) {
-	s.update(func(r *pipesrpc.PipeReport) {
-		t := &r.Telemetry
-		if t.Drives++; len(p.inputs) > 0 {
-			t.Applied++
-		} else {
-			t.Idle++
-		}
-		t.RecordsFetched, t.FetchBytes, t.LastPageRecords = t.RecordsFetched+uint64(len(p.inputs)), t.FetchBytes+uint64(p.bytes), len(p.inputs)
-		t.DriveWallNanos, t.LastDriveWallNanos, t.LastDriveAt = t.DriveWallNanos+uint64(took), uint64(took), new(time.Now().UnixNano())
-		if r.Backfilling = p.more; s.window != nil {
-			t.PaneRows, t.PaneBytes = s.window.Size()
-		}
-	})
 }

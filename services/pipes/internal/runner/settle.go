@@ -35,10 +35,15 @@ func (s *session) noteWritten(entry journal.Entry, report *pipesrpc.PipeReport) 
 }
 
 // call makes one call on the Subscription, and tells it how far the Pipe has written.
-func (s *session) call(ctx context.Context, op storagerpc.Op, call storagerpc.SubscriptionCall) (storagerpc.ProgressAnswer, error) {
-	call.Taker.Pipe, call.Taker.Epoch, call.Taker.Session = s.pipe.ID, s.pipe.Epoch, s.epoch
+func (s *session) call(
+	ctx context.Context, op storagerpc.Op, call storagerpc.SubscriptionCall,
+) (storagerpc.ProgressAnswer, error) {
+	call.Taker.Pipe = s.pipe.ID
+	call.Taker.Epoch = s.pipe.Epoch
+	call.Taker.Session = s.epoch
 	s.update(func(*pipesrpc.PipeReport) { call.Taker.Unwritten = max(s.settlement.unwritten, 1) })
-	answer, err := s.Feeds.Progress(ctx, storagerpc.ProgressCall{Resource: s.pipe.Subscription, Op: op, Subscription: &call})
+	request := storagerpc.ProgressCall{Resource: s.pipe.Subscription, Op: op, Subscription: &call}
+	answer, err := s.Feeds.Progress(ctx, request)
 	if err != nil {
 		return answer, err
 	}

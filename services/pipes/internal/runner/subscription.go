@@ -25,7 +25,8 @@ func (s *session) subscription() catalog.Subscription {
 func (s *session) ask(ctx context.Context, op storagerpc.Op, call storagerpc.SubscriptionCall) error {
 	answer, err := s.call(ctx, op, call)
 	if err == nil {
-		s.progress, s.seenAt = answer, time.Now()
+		s.progress = answer
+		s.seenAt = time.Now()
 	}
 	return err
 }
@@ -43,31 +44,33 @@ func (s *session) view(feed uuid.UUID) *storagerpc.FeedView {
 // attach starts the Subscription if nothing has, and gets the session's epoch from it.
 func (s *session) attach(ctx context.Context) error {
 	return s.persist(ctx, "attaching to its Subscription", func() error {
-		err := s.ask(ctx, storagerpc.OpAttach, storagerpc.SubscriptionCall{})
-		if err == nil && s.progress.Subscription.Started == 0 {
-			var begin []storagerpc.Place
-			begin, err = feeds.Begin(ctx, s.Feeds, s.Catalog.State(), s.subscription())
-			if err == nil {
-				err = s.ask(ctx, storagerpc.OpAttach, storagerpc.SubscriptionCall{Begin: &begin})
+		if err := s.ask(ctx, storagerpc.OpAttach, storagerpc.SubscriptionCall{}); err != nil {
+			return err
+		}
+		if s.progress.Subscription.Started == 0 {
+			begin, err := feeds.Begin(ctx, s.Feeds, s.Catalog.State(), s.subscription())
+			if err != nil {
+				return err
+			}
+			if err := s.ask(ctx, storagerpc.OpAttach, storagerpc.SubscriptionCall{Begin: &begin}); err != nil {
+				return err
 			}
 		}
-		if err == nil {
-			s.epoch = s.progress.Subscription.Taker.Session
-		}
-		return err
+		s.epoch = s.progress.Subscription.Taker.Session
+		return nil
 	})
 }
 
-// take makes the records of a survey the Pipe's, and returns those that it got.
-func (s *session) take(ctx context.Context, v survey) ([]operate.Input, error) {
-	v.take.Number = s.at.Take + 1
+// take makes the records of a plan the Pipe's, and returns those that it got.
+func (s *session) take(ctx context.Context, plan takePlan) ([]operate.Input, error) {
+	plan.take.Number = s.at.Take + 1
 	err := s.persist(ctx, "taking from its Subscription", func() error {
-		return s.ask(ctx, storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Take: &v.take}})
+		return s.ask(ctx, storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Take: &plan.take}})
 	})
 	if err != nil {
 		return nil, err
 	}
-	return s.begin(v.runs), nil
+	return s.begin(plan.runs), nil
 }
 
 // begin notes that work on the Subscription's last Take has begun, and picks its records out of runs.
@@ -76,9 +79,10 @@ func (s *session) begin(runs [][]operate.Run) (inputs []operate.Input) {
 	if take.Number != s.at.Take && take.Gap {
 		s.at.Counts.Gaps++
 	}
-	s.at.Take, inputs = take.Number, make([]operate.Input, 0, take.Records)
-	for i, stretch := range take.Stretches {
-		inputs = pick(inputs, runs[i], stretch)
+	s.at.Take = take.Number
+	inputs = make([]operate.Input, 0, take.Records)
+	for i, span := range take.Stretches {
+		inputs = pick(inputs, runs[i], span)
 	}
 	if len(take.Stretches) > 1 {
 		slices.SortFunc(inputs, func(a, b operate.Input) int { return a.Place().Compare(b.Place()) })
@@ -86,14 +90,15 @@ func (s *session) begin(runs [][]operate.Run) (inputs []operate.Input) {
 	return inputs
 }
 
-func pick(inputs []operate.Input, runs []operate.Run, stretch storagerpc.RecordSpan) []operate.Input {
+// pick appends those of the records in runs that the span covers.
+func pick(inputs []operate.Input, runs []operate.Run, span storagerpc.RecordSpan) []operate.Input {
 	for r := range runs {
 		for i := range runs[r].Len() {
 			m := frontier.Mark{Position: runs[r].Position(i)}
-			if len(stretch.Wanted.Asides) > 0 {
+			if len(span.Wanted.Asides) > 0 {
 				m.Key = runs[r].KeyHash(i)
 			}
-			if m.Stamp <= stretch.Through && stretch.Windows.Has(m.Window) && stretch.Wanted.Wants(m) {
+			if m.Stamp <= span.Through && span.Windows.Has(m.Window) && span.Wanted.Wants(m) {
 				inputs = append(inputs, operate.Input{Run: &runs[r], At: i})
 			}
 		}
@@ -102,36 +107,50 @@ func pick(inputs []operate.Input, runs []operate.Run, stretch storagerpc.RecordS
 }
 
 // unfinished is what a predecessor took but did not commit.
-func (s *session) unfinished(ctx context.Context) (p page, err error) {
+func (s *session) unfinished(ctx context.Context) (page, error) {
 	take := s.progress.Subscription.Taker.Take
-	if take == nil || take.Number < s.at.Take || take.Number == s.at.Take && s.at.Left == 0 {
-		return p, nil
+	if take == nil || take.Number < s.at.Take {
+		return page{}, nil
 	}
-	begun, runs := take.Number == s.at.Take, make([][]operate.Run, len(take.Stretches))
+	begun := take.Number == s.at.Take
+	if begun && s.at.Left == 0 {
+		return page{}, nil
+	}
 	s.update(func(r *pipesrpc.PipeReport) { r.Pending += take.Records })
-	for i, stretch := range take.Stretches {
-		if err := s.persist(ctx, "reading its source", func() error {
-			if !s.Catalog.State().Feeds.Has(stretch.Feed) {
-				take.Gap = true
-				return nil
-			}
-			h, err := s.Feeds.Horizon(ctx, stretch.Feed)
-			if err == nil {
-				take.Gap = take.Gap || h.Expired > stretch.After
-				runs[i], _, err = s.read(ctx, h, stretch.Feed, feeds.Query{After: feeds.Past(max(stretch.After, h.Expired)), Until: stretch.Through}, nil)
-			}
+	runs := make([][]operate.Run, len(take.Stretches))
+	for i, span := range take.Stretches {
+		err := s.persist(ctx, "reading its source", func() (err error) {
+			var gap bool
+			runs[i], gap, err = s.reread(ctx, span)
+			take.Gap = take.Gap || gap
 			return err
-		}); err != nil {
-			return p, err
+		})
+		if err != nil {
+			return page{}, err
 		}
 	}
-	p = page{taken: true, inputs: s.begin(runs)}
+	inputs := s.begin(runs)
 	if begun {
-		p.inputs = slices.DeleteFunc(p.inputs, func(in operate.Input) bool { return in.Place().Compare(s.at.Reached) <= 0 })
-		if len(p.inputs) < s.at.Left { // the rest has expired since
+		inputs = slices.DeleteFunc(inputs, func(in operate.Input) bool { return in.Place().Compare(s.at.Reached) <= 0 })
+		if len(inputs) < s.at.Left { // the rest has expired since
 			s.at.Counts.Gaps++
 		}
 	}
-	s.update(func(r *pipesrpc.PipeReport) { r.Pending += len(p.inputs) - take.Records })
-	return p, nil
+	s.update(func(r *pipesrpc.PipeReport) { r.Pending += len(inputs) - take.Records })
+	return page{taken: true, inputs: inputs}, nil
+}
+
+// reread reads what is left of a span that was taken earlier. gap says that some of it has expired, or that its
+// Feed has been dropped.
+func (s *session) reread(ctx context.Context, span storagerpc.RecordSpan) (runs []operate.Run, gap bool, err error) {
+	if !s.Catalog.State().Feeds.Has(span.Feed) {
+		return nil, true, nil
+	}
+	horizon, err := s.Feeds.Horizon(ctx, span.Feed)
+	if err != nil {
+		return nil, false, err
+	}
+	query := feeds.Query{After: feeds.Past(max(span.After, horizon.Expired)), Until: span.Through}
+	runs, _, err = s.read(ctx, horizon, span.Feed, query, nil)
+	return runs, horizon.Expired > span.After, err
 }

@@ -3,10 +3,12 @@ package runner
 import (
 	"context"
 	"iter"
+	"log/slog"
 
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
@@ -14,9 +16,20 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
+	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 )
 
-// Catalog is what a worker needs of a mirror.Mirror.
+// Riverbed is what the Runners of one worker share.
+type Riverbed struct {
+	Catalog Catalog
+	Feeds   Feeds
+	Rows    Rows
+	Schemas *schema.Checker
+	Log     *slog.Logger
+	Tracer  tracing.Tracer
+}
+
+// Catalog is what a worker needs of its copy of the catalog.
 type Catalog interface {
 	State() catalog.State
 	Changed() <-chan struct{}

@@ -1,0 +1,205 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/format/pane"
+	"github.com/whitewater-go/whitewater/internal/remote/feeds"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
+)
+
+// One Take has about maxTakeRecords records or maxTakeBytes, which the Feeds that are behind share.
+// maxHorizonCalls Feeds are asked for their Horizons at once.
+const (
+	maxTakeRecords  = 32 << 10
+	maxTakeBytes    = 4 << 20
+	maxHorizonCalls = 64
+)
+
+// takePlan is the records that a Pipe could take next: the earliest of all its Feeds, up to one stamp.
+type takePlan struct {
+	take storagerpc.Take
+	// runs has what was read for each of the Take's spans.
+	runs  [][]operate.Run
+	bytes int
+	// closed is, for a window, a stamp at or before which no other record is waiting, or will be.
+	closed order.Stamp
+	// more says that a limit cut it short.
+	more bool
+	// delayEnds is when the first record that a delivery delay holds back may be taken, or zero.
+	delayEnds order.Stamp
+}
+
+func (p *takePlan) hasSpans() bool { return len(p.runs) > 0 }
+
+// fetchHorizons gets a Horizon of each Feed. For a window, all close one time: at least the given one.
+func (s *session) fetchHorizons(ctx context.Context, sources []catalog.Subscribed, at order.Stamp) error {
+	horizons := make([]feeds.Horizon, len(sources))
+	// The second round brings each Feed up to the latest time that any closed in the first.
+	for round := range 2 {
+		calls, ctx := errgroup.WithContext(ctx)
+		calls.SetLimit(maxHorizonCalls)
+		for i, source := range sources {
+			lags := s.window != nil && horizons[i].Through < at
+			if round == 0 || lags {
+				calls.Go(func() (err error) {
+					horizons[i], err = s.Feeds.HorizonAt(ctx, source.ID, at)
+					return err
+				})
+			}
+		}
+		if err := calls.Wait(); err != nil {
+			return err
+		}
+		for _, h := range horizons {
+			at = max(at, h.Through)
+		}
+	}
+	s.horizons = make(map[uuid.UUID]feeds.Horizon, len(sources))
+	for i, source := range sources {
+		s.horizons[source.ID] = horizons[i]
+	}
+	return nil
+}
+
+// behind lists the Feeds that may have records to take, those that have waited longest first.
+func (s *session) behind(sources []catalog.Subscribed) (spans []storagerpc.RecordSpan) {
+	for _, source := range sources {
+		view := s.view(source.ID)
+		horizon := s.horizons[source.ID]
+		windows := order.EveryWindow().Without(view.Busy)
+		span := storagerpc.RecordSpan{
+			Feed:    source.ID,
+			Windows: windows,
+			After:   view.Start(windows),
+			Through: min(horizon.Through, cmp.Or(source.Until, horizon.Through)),
+			Wanted:  &view.Frontier,
+		}
+		if span.After >= span.Through {
+			continue
+		}
+		if span.After < horizon.Expired || horizon.HasAfter(feeds.Past(span.After)) {
+			spans = append(spans, span)
+		}
+	}
+	slices.SortStableFunc(spans, func(a, b storagerpc.RecordSpan) int { return cmp.Compare(a.After, b.After) })
+	return spans
+}
+
+// planTake reads each Feed's share of a Take, and cuts all at the earliest stamp at which a share ran out.
+func (s *session) planTake(ctx context.Context, sources []catalog.Subscribed) (takePlan, error) {
+	delay := s.subscription().Delay
+	deliverable := order.Stamp(pane.Never)
+	if delay > 0 {
+		deliverable = s.now().Add(-delay)
+	}
+	cut := order.Stamp(pane.Never)
+	if s.window != nil {
+		for _, horizon := range s.horizons {
+			cut = min(cut, horizon.Through)
+		}
+	}
+	var plan takePlan
+	spans := s.behind(sources)
+	runs := make([][]operate.Run, len(spans))
+	for i, span := range spans {
+		horizon := s.horizons[span.Feed]
+		share := quota{records: maxTakeRecords / len(spans), bytes: maxTakeBytes / len(spans), deliverable: deliverable}
+		query := feeds.Query{
+			After: feeds.Past(max(span.After, horizon.Expired)),
+			Until: min(span.Through, cut),
+			Limit: share.records + order.Windows, // the last stamp may have a record in each window
+		}
+		if query.Until <= query.After.Stamp {
+			continue
+		}
+		read, next, err := s.read(ctx, horizon, span.Feed, query, &share)
+		if err != nil {
+			return plan, err
+		}
+		runs[i] = read
+		switch {
+		case next > deliverable:
+			plan.delayEnds = min(next.Add(delay), cmp.Or(plan.delayEnds, pane.Never))
+		case next != 0:
+			cut = min(cut, next-1)
+			plan.more = true
+		}
+	}
+	plan.closed = min(cut, deliverable)
+	for i, span := range spans {
+		plan.add(span, runs[i], s.horizons[span.Feed].Expired)
+	}
+	if len(sources) == 0 || s.window == nil {
+		plan.closed = 0
+	}
+	return plan, nil
+}
+
+// add ends a RecordSpan at its last record that is not past closed, or at the last that has expired.
+func (p *takePlan) add(span storagerpc.RecordSpan, runs []operate.Run, expired order.Stamp) {
+	p.take.Gap = p.take.Gap || expired > span.After
+	span.Through = max(span.After, expired)
+	for _, run := range runs {
+		if n := run.CountThrough(order.EndOf(p.closed)); n > 0 {
+			span.Through = run.Position(n - 1).Stamp
+			p.bytes += len(run.Bytes())
+		}
+	}
+	if span.Through > span.After {
+		p.take.Records += len(pick(nil, runs, span))
+		span.Wanted = nil
+		p.take.Stretches = append(p.take.Stretches, span)
+		p.runs = append(p.runs, runs)
+	}
+}
+
+// quota is what is left of one Feed's share of a Take.
+type quota struct {
+	records, bytes int
+	// deliverable is the last stamp that a delivery delay lets through, and last that of the record before.
+	deliverable, last order.Stamp
+}
+
+// admit charges a record to the quota, unless it must wait for the next Take. It never parts records of one stamp,
+// since a RecordSpan ends at a stamp.
+func (q *quota) admit(stamp order.Stamp, bytes int) bool {
+	spent := q.records <= 0 || q.bytes <= 0
+	if stamp > q.deliverable || spent && stamp != q.last {
+		return false
+	}
+	q.records--
+	q.bytes -= bytes
+	q.last = stamp
+	return true
+}
+
+// read gathers a query's records, within a quota if there is one. next is the stamp of the first that it left.
+func (s *session) read(
+	ctx context.Context, h feeds.Horizon, feed uuid.UUID, query feeds.Query, q *quota,
+) (runs []operate.Run, next order.Stamp, err error) {
+	for records, err := range s.Feeds.Read(ctx, h, query) {
+		if err != nil {
+			return nil, 0, err
+		}
+		for i := 0; q != nil && i < records.Len(); i++ {
+			stamp := records.Position(i).Stamp
+			if !q.admit(stamp, len(records.Body(i))) {
+				if i > 0 {
+					runs = append(runs, operate.Run{Feed: feed, Stamped: records.Slice(0, i)})
+				}
+				return runs, stamp, nil
+			}
+		}
+		runs = append(runs, operate.Run{Feed: feed, Stamped: records})
+	}
+	return runs, 0, nil
+}
