@@ -46,7 +46,7 @@ func (w *worker) watch(ctx context.Context, m metrics.Meter) {
 		totals := map[metrics.Family][]metrics.Sample{}
 		s.Put(leaseCount, float64(len(reports)))
 		for id, report := range reports {
-			if pipe, _ := w.bed.Catalog.State().Pipes.Get(id); report.Counts != nil && !pipe.Dropped {
+			if pipe, _ := w.deps.Catalog.State().Pipes.Get(id); report.Counts != nil && !pipe.Dropped {
 				for f, total := range totalsOf(*report.Counts, report.Telemetry) {
 					totals[f] = append(totals[f], metrics.Sample{Name: pipe.Name, Value: total})
 				}

@@ -36,7 +36,7 @@ func Run(ctx context.Context, cfg Config) error {
 	defer conn.Close()
 	parts, ctx := errgroup.WithContext(ctx)
 	catalog := catalogcache.New(conn, func() controlrpc.Member { return controlrpc.Member{Service: controlrpc.Pipes, Node: cfg.Name} }, nil)
-	w := &worker{name: cfg.Name, leases: map[uuid.UUID]lease{}, bed: runner.Riverbed{
+	w := &worker{name: cfg.Name, leases: map[uuid.UUID]lease{}, deps: runner.Dependencies{
 		Catalog: catalog, Schemas: &schema.Checker{}, Log: cfg.Log, Tracer: cfg.Tracer,
 		Feeds: feeds.NewRouter(ctx, cfg.Identity, catalog.State), Rows: rows.NewRouter(ctx, cfg.Identity, catalog.State),
 	}}

@@ -13,7 +13,7 @@ import (
 // worker keeps a Runner going for each Pipe that the catalog leases to it.
 type worker struct {
 	name    string
-	bed     runner.Riverbed
+	deps    runner.Dependencies
 	running sync.WaitGroup
 
 	mu     sync.Mutex
@@ -29,9 +29,9 @@ type lease struct {
 func (w *worker) run(ctx context.Context, ready func()) error {
 	defer w.running.Wait()
 	for {
-		changed := w.bed.Catalog.Changed()
+		changed := w.deps.Catalog.Changed()
 		w.reconcile(ctx)
-		if w.bed.Catalog.Loaded() {
+		if w.deps.Catalog.Loaded() {
 			ready()
 		}
 		select {
@@ -46,7 +46,7 @@ func (w *worker) run(ctx context.Context, ready func()) error {
 func (w *worker) reconcile(ctx context.Context) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	pipes := w.bed.Catalog.State().Pipes
+	pipes := w.deps.Catalog.State().Pipes
 	for id, l := range w.leases {
 		if pipe, ok := pipes.Get(id); !ok || pipe.Dropped || pipe.Epoch != l.epoch {
 			l.end()
@@ -56,7 +56,7 @@ func (w *worker) reconcile(ctx context.Context) {
 	for pipe := range pipes.All() {
 		if _, held := w.leases[pipe.ID]; !held && pipe.Worker == w.name {
 			ctx, end := context.WithCancel(ctx)
-			l := lease{Runner: runner.New(w.bed, pipe), epoch: pipe.Epoch, end: end}
+			l := lease{Runner: runner.New(w.deps, pipe), epoch: pipe.Epoch, end: end}
 			w.leases[pipe.ID] = l
 			w.running.Go(func() { l.Run(ctx) })
 		}

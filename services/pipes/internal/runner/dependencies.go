@@ -19,8 +19,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 )
 
-// Riverbed is what the Runners of one worker share.
-type Riverbed struct {
+// Dependencies is what the Runners of one worker share.
+type Dependencies struct {
 	Catalog Catalog
 	Feeds   Feeds
 	Rows    Rows

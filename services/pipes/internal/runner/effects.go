@@ -76,7 +76,7 @@ func (s *session) writeEffects(ctx context.Context, entry journal.Entry, claims 
 		base := entry.Written[outlet] - order.Offset(records.Len())
 		// All before it has landed, so it need name no offsets that it follows.
 		send := stream.Send{Base: base, Follows: base - 1, Acked: base - 1, Batch: records}
-		err := s.persist(ctx, "writing to Feed "+feed.Name, func() error {
+		err := s.retry(ctx, "writing to Feed "+feed.Name, func() error {
 			return s.writeOutputs(ctx, id, &claims[outlet], send)
 		})
 		if err != nil {
@@ -114,7 +114,7 @@ func (s *session) storeRows(ctx context.Context, entry journal.Entry) error {
 		store := s.store()
 		m := mutation.Mutation{Series: s.pipe.ID, Step: step, Ops: leadingOps(store, changes)}
 		changes = changes[len(m.Ops):]
-		err := s.persist(ctx, "writing to StateStore "+store.Name, func() error {
+		err := s.retry(ctx, "writing to StateStore "+store.Name, func() error {
 			_, err := s.Rows.Mutate(ctx, store, m)
 			return err
 		})
@@ -160,7 +160,7 @@ func opOf(store catalog.Rowset, c journal.Change) mutation.Op {
 
 // storeSequence is where a new Pipe finds its store.
 func (s *session) storeSequence(ctx context.Context) (sequence uint64, err error) {
-	err = s.persist(ctx, "reading StateStore "+s.store().Name, func() error {
+	err = s.retry(ctx, "reading StateStore "+s.store().Name, func() error {
 		rows, err := s.Rows.Read(ctx, s.store(), indexrpc.RowQuery{})
 		sequence = rows.Progress.Sequence
 		return err

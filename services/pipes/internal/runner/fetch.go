@@ -50,7 +50,7 @@ func (s *session) fetch(ctx context.Context) (page, error) {
 		}
 		var sources []catalog.Subscribed
 		var plan takePlan
-		err := s.persist(ctx, "reading its source", func() error {
+		err := s.retry(ctx, "reading its source", func() error {
 			sources = s.Catalog.State().InputsOf(s.pipe)
 			err := s.refresh(ctx, sources, woken)
 			woken.horizon = nil // a second attempt asks for its own
@@ -119,7 +119,7 @@ func (s *session) refresh(ctx context.Context, sources []catalog.Subscribed, wok
 	// Before it closes a time, the session wants a recent reading of storage's clock.
 	clockStale := s.due() <= s.deliverableThrough() && time.Since(s.seenAt) > maxSleep
 	if woken.progressStale || clockStale {
-		if err := s.ask(ctx, storagerpc.OpTake, storagerpc.SubscriptionCall{}); err != nil {
+		if err := s.callAndKeep(ctx, storagerpc.OpTake, storagerpc.SubscriptionCall{}); err != nil {
 			return err
 		}
 	}

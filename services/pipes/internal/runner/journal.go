@@ -26,8 +26,8 @@ const (
 // journalKey is every journal record's. A journal is one range, so it orders nothing.
 var journalKey = []byte{'j'}
 
-// logSize is how much the journal holds, and the stamp of its last record.
-type logSize struct {
+// journalSize is how much the journal holds, and the stamp of its last record.
+type journalSize struct {
 	bytes int64
 	last  order.Stamp
 }
@@ -36,7 +36,7 @@ type logSize struct {
 // carried out.
 func (s *session) recover(ctx context.Context) (journal.Entry, error) {
 	var horizon feeds.Horizon
-	err := s.persist(ctx, "opening its journal", func() (err error) {
+	err := s.retry(ctx, "opening its journal", func() (err error) {
 		if _, err := s.Feeds.ClaimProducer(ctx, s.pipe.Journal(), s.pipe.ID, s.epoch); err != nil {
 			return err
 		}
@@ -53,7 +53,7 @@ func (s *session) recover(ctx context.Context) (journal.Entry, error) {
 	if last.Number == 0 && s.window != nil {
 		last.StoreSequence, err = s.storeSequence(ctx)
 	}
-	s.at = last.Checkpoint
+	s.checkpoint = last.Checkpoint
 	return last, err
 }
 
@@ -76,8 +76,8 @@ func (s *session) replay(ctx context.Context, horizon feeds.Horizon) (last journ
 			if s.window != nil {
 				s.window.Restore(last.Changes)
 			}
-			s.log.bytes += int64(len(payload))
-			s.log.last = records.Position(i).Stamp
+			s.journalSize.bytes += int64(len(payload))
+			s.journalSize.last = records.Position(i).Stamp
 		}
 	}
 	return last, nil
@@ -100,10 +100,10 @@ func (s *session) commit(ctx context.Context, entry journal.Entry) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	err := s.persist(ctx, "writing its journal", func() error {
+	err := s.retry(ctx, "writing its journal", func() error {
 		receipts, err := s.append(ctx, s.pipe.Journal(), send)
 		if err == nil && len(receipts[0].Duplicates) == 0 {
-			s.log.last = receipts[0].First
+			s.journalSize.last = receipts[0].First
 		}
 		return err
 	})
@@ -111,8 +111,8 @@ func (s *session) commit(ctx context.Context, entry journal.Entry) error {
 		return err
 	}
 	s.countEntry(entry)
-	s.at = entry.Checkpoint
-	s.log.bytes += int64(len(record.Payload))
+	s.checkpoint = entry.Checkpoint
+	s.journalSize.bytes += int64(len(record.Payload))
 	s.committed <- entry
 	return nil
 }
@@ -133,15 +133,15 @@ func (s *session) compact(ctx context.Context) error {
 	if s.window != nil {
 		_, stateBytes = s.window.Size()
 	}
-	if s.log.bytes < journalSlack+stateFactor*stateBytes {
+	if s.journalSize.bytes < journalSlack+stateFactor*stateBytes {
 		return nil
 	}
 	// The last record stays, since it has the Checkpoint.
-	through := s.log.last - 1
-	s.log.bytes = 0
+	through := s.journalSize.last - 1
+	s.journalSize.bytes = 0
 	if s.window != nil {
 		for changes := range s.window.Snapshot() {
-			entry := journal.Entry{Checkpoint: s.at, Changes: changes}
+			entry := journal.Entry{Checkpoint: s.checkpoint, Changes: changes}
 			entry.Number++
 			if err := s.commit(ctx, entry); err != nil {
 				return err

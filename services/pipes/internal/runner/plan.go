@@ -70,8 +70,8 @@ func (s *session) fetchHorizons(ctx context.Context, sources []catalog.Subscribe
 	return nil
 }
 
-// behind lists the Feeds that may have records to take, those that have waited longest first.
-func (s *session) behind(sources []catalog.Subscribed) (spans []storagerpc.RecordSpan) {
+// pendingSpans lists the Feeds that may have records to take, those that have waited longest first.
+func (s *session) pendingSpans(sources []catalog.Subscribed) (spans []storagerpc.RecordSpan) {
 	for _, source := range sources {
 		view := s.view(source.ID)
 		horizon := s.horizons[source.ID]
@@ -108,7 +108,7 @@ func (s *session) planTake(ctx context.Context, sources []catalog.Subscribed) (t
 		}
 	}
 	var plan takePlan
-	spans := s.behind(sources)
+	spans := s.pendingSpans(sources)
 	runs := make([][]operate.Run, len(spans))
 	for i, span := range spans {
 		horizon := s.horizons[span.Feed]

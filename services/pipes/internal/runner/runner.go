@@ -33,7 +33,7 @@ const (
 
 // Runner runs one Pipe under one lease. It is safe for concurrent use.
 type Runner struct {
-	Riverbed
+	Dependencies
 	pipe catalog.Pipe
 
 	mu     sync.Mutex
@@ -46,9 +46,9 @@ type Runner struct {
 }
 
 // New prepares to run a Pipe under the lease that its row shows.
-func New(deps Riverbed, pipe catalog.Pipe) *Runner {
+func New(deps Dependencies, pipe catalog.Pipe) *Runner {
 	deps.Log = deps.Log.With("pipe", pipe.Name, "epoch", pipe.Epoch)
-	r := &Runner{Riverbed: deps, pipe: pipe, problems: map[string]string{}}
+	r := &Runner{Dependencies: deps, pipe: pipe, problems: map[string]string{}}
 	r.report.State = api.PipeStarting
 	r.report.Telemetry.LastPageLimit = maxTakeRecords
 	return r
@@ -61,7 +61,7 @@ func (r *Runner) Run(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		r.note(ctx, starting, err)
+		r.recordAttempt(ctx, starting, err)
 		if !process.Sleep(ctx, restartPause) {
 			return
 		}
@@ -116,8 +116,8 @@ func (r *Runner) paused() bool {
 	return row.Paused
 }
 
-// note shows the failure of an attempt at an activity in the report, or clears it if err is nil.
-func (r *Runner) note(ctx context.Context, activity string, err error) {
+// recordAttempt shows the failure of an attempt at an activity in the report, or clears it if err is nil.
+func (r *Runner) recordAttempt(ctx context.Context, activity string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err == nil {
@@ -134,15 +134,15 @@ func (r *Runner) note(ctx context.Context, activity string, err error) {
 	r.report.Telemetry.Failed++
 }
 
-// persist repeats a call, which must be safe to repeat, until it succeeds or the session is over.
-func (r *Runner) persist(ctx context.Context, activity string, call func() error) error {
-	defer r.note(ctx, activity, nil)
+// retry repeats a call, which must be safe to repeat, until it succeeds or the session is over.
+func (r *Runner) retry(ctx context.Context, activity string, call func() error) error {
+	defer r.recordAttempt(ctx, activity, nil)
 	for pause := minPause; ; pause = min(2*pause, maxPause) {
 		err := call()
 		if err == nil || ctx.Err() != nil || endsSession(err) {
 			return err
 		}
-		r.note(ctx, activity, err)
+		r.recordAttempt(ctx, activity, err)
 		if !process.Sleep(ctx, pause) {
 			return ctx.Err()
 		}

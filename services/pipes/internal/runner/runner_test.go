@@ -77,7 +77,7 @@ func sessions(t *testing.T) (*storage, func(order.Epoch) *session) {
 	pipe, _ := c.State().Pipes.Named("shop.copy")
 	feeds := &storage{epochs: map[uuid.UUID]order.Epoch{}, marks: map[uuid.UUID]order.Offset{}}
 	return feeds, func(epoch order.Epoch) *session {
-		s := newSession(New(Riverbed{Catalog: c, Feeds: feeds, Log: slog.New(slog.DiscardHandler)}, pipe))
+		s := newSession(New(Dependencies{Catalog: c, Feeds: feeds, Log: slog.New(slog.DiscardHandler)}, pipe))
 		s.epoch = epoch
 		_, err := s.recover(t.Context())
 		require.NoError(t, err)

@@ -26,14 +26,14 @@ type session struct {
 	rules expr.Rules
 	// window is nil for the other operations.
 	window *operate.Window
-	// at is the Checkpoint of the last Entry, but for time that has passed without effect.
-	at journal.Checkpoint
+	// checkpoint is the Checkpoint of the last Entry, but for time that has passed without effect.
+	checkpoint journal.Checkpoint
 	// committed hands an Entry over to be carried out.
 	committed chan journal.Entry
 	// carried holds a token while no Entry is being carried out.
-	carried    chan struct{}
-	log        logSize
-	settlement settlement
+	carried     chan struct{}
+	journalSize journalSize
+	settlement  settlement
 
 	// progress is the Subscription's last answer, which came at seenAt.
 	progress storagerpc.ProgressAnswer
@@ -71,7 +71,7 @@ func (s *session) run(ctx context.Context) error {
 		r.State = api.PipeStarting
 		r.Pending = last.Inputs
 	})
-	s.note(ctx, starting, nil)
+	s.recordAttempt(ctx, starting, nil)
 	s.committed <- last
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return s.carryOut(ctx) })
@@ -82,7 +82,7 @@ func (s *session) run(ctx context.Context) error {
 
 // drive works on what a predecessor left, and then on one page after another.
 func (s *session) drive(ctx context.Context) error {
-	p, err := s.unfinished(ctx)
+	p, err := s.unfinishedPage(ctx)
 	s.update(func(r *pipesrpc.PipeReport) { r.State = api.PipeRunning })
 	for err == nil {
 		if err := s.tracedWork(ctx, p); err != nil {
@@ -97,17 +97,17 @@ func (s *session) drive(ctx context.Context) error {
 func (s *session) work(ctx context.Context, p page) error {
 	began := time.Now()
 	inputs := p.inputs
-	for more := true; more; more = len(inputs) > 0 || s.due() <= max(p.closed, s.at.Time.Clock) {
-		step := operate.NewStep(s.at, s.admit())
+	for more := true; more; more = len(inputs) > 0 || s.due() <= max(p.closed, s.checkpoint.Time.Clock) {
+		step := operate.NewStep(s.checkpoint, s.schemaCheck())
 		if err := s.operate(ctx, step, inputs, p.closed); err != nil {
 			return err
 		}
 		entry := step.Finish()
 		inputs = inputs[entry.Inputs:]
 		entry.Left = len(inputs)
-		onlyTimePassed := entry.Inputs == 0 && len(entry.Changes) == 0 && entry.Counts == s.at.Counts
+		onlyTimePassed := entry.Inputs == 0 && len(entry.Changes) == 0 && entry.Counts == s.checkpoint.Counts
 		if onlyTimePassed && !p.taken {
-			s.at.Time = entry.Time
+			s.checkpoint.Time = entry.Time
 			continue
 		}
 		if err := s.commit(ctx, entry); err != nil {
@@ -124,7 +124,7 @@ func (s *session) operate(ctx context.Context, step *operate.Step, inputs []oper
 		operate.Forward(step, s.rules, inputs)
 	case api.OperationEnrich:
 		enrich := operate.PlanEnrich(s.pipe.Operation, s.rules, inputs)
-		err := s.persist(ctx, "looking rows up", func() error { return s.lookUp(ctx, enrich.Lookups) })
+		err := s.retry(ctx, "looking rows up", func() error { return s.lookUp(ctx, enrich.Lookups) })
 		if err != nil {
 			return err
 		}
@@ -140,11 +140,11 @@ func (s *session) due() order.Stamp {
 	if s.window == nil {
 		return pane.Never
 	}
-	return s.window.Due(s.at.Time)
+	return s.window.Due(s.checkpoint.Time)
 }
 
-// admit holds outputs to the enforced schemas of their Feeds, as a gateway would.
-func (s *session) admit() operate.Admit {
+// schemaCheck holds outputs to the enforced schemas of their Feeds, as a gateway would.
+func (s *session) schemaCheck() operate.Admit {
 	state := s.Catalog.State()
 	if state.Schemas.Len() == 0 {
 		return nil

@@ -65,7 +65,7 @@ func (s *session) settle(ctx context.Context) error {
 		if !process.Sleep(ctx, settleAfter) || !s.Report().Unsettled {
 			continue
 		}
-		err := s.persist(ctx, "telling its Subscription what it has written", func() error {
+		err := s.retry(ctx, "telling its Subscription what it has written", func() error {
 			_, err := s.call(ctx, storagerpc.OpTake, storagerpc.SubscriptionCall{})
 			return err
 		})

@@ -21,8 +21,8 @@ func (s *session) subscription() catalog.Subscription {
 	return sub
 }
 
-// ask makes one call on the Subscription, and keeps its answer.
-func (s *session) ask(ctx context.Context, op storagerpc.Op, call storagerpc.SubscriptionCall) error {
+// callAndKeep makes one call on the Subscription, and keeps its answer.
+func (s *session) callAndKeep(ctx context.Context, op storagerpc.Op, call storagerpc.SubscriptionCall) error {
 	answer, err := s.call(ctx, op, call)
 	if err == nil {
 		s.progress = answer
@@ -43,8 +43,8 @@ func (s *session) view(feed uuid.UUID) *storagerpc.FeedView {
 
 // attach starts the Subscription if nothing has, and gets the session's epoch from it.
 func (s *session) attach(ctx context.Context) error {
-	return s.persist(ctx, "attaching to its Subscription", func() error {
-		if err := s.ask(ctx, storagerpc.OpAttach, storagerpc.SubscriptionCall{}); err != nil {
+	return s.retry(ctx, "attaching to its Subscription", func() error {
+		if err := s.callAndKeep(ctx, storagerpc.OpAttach, storagerpc.SubscriptionCall{}); err != nil {
 			return err
 		}
 		if s.progress.Subscription.Started == 0 {
@@ -52,7 +52,7 @@ func (s *session) attach(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if err := s.ask(ctx, storagerpc.OpAttach, storagerpc.SubscriptionCall{Begin: &begin}); err != nil {
+			if err := s.callAndKeep(ctx, storagerpc.OpAttach, storagerpc.SubscriptionCall{Begin: &begin}); err != nil {
 				return err
 			}
 		}
@@ -63,23 +63,24 @@ func (s *session) attach(ctx context.Context) error {
 
 // take makes the records of a plan the Pipe's, and returns those that it got.
 func (s *session) take(ctx context.Context, plan takePlan) ([]operate.Input, error) {
-	plan.take.Number = s.at.Take + 1
-	err := s.persist(ctx, "taking from its Subscription", func() error {
-		return s.ask(ctx, storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Take: &plan.take}})
+	plan.take.Number = s.checkpoint.Take + 1
+	call := storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Take: &plan.take}}
+	err := s.retry(ctx, "taking from its Subscription", func() error {
+		return s.callAndKeep(ctx, storagerpc.OpTake, call)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return s.begin(plan.runs), nil
+	return s.beginTake(plan.runs), nil
 }
 
-// begin notes that work on the Subscription's last Take has begun, and picks its records out of runs.
-func (s *session) begin(runs [][]operate.Run) (inputs []operate.Input) {
+// beginTake notes that work on the Subscription's last Take has begun, and picks its records out of runs.
+func (s *session) beginTake(runs [][]operate.Run) (inputs []operate.Input) {
 	take := s.progress.Subscription.Taker.Take
-	if take.Number != s.at.Take && take.Gap {
-		s.at.Counts.Gaps++
+	if take.Number != s.checkpoint.Take && take.Gap {
+		s.checkpoint.Counts.Gaps++
 	}
-	s.at.Take = take.Number
+	s.checkpoint.Take = take.Number
 	inputs = make([]operate.Input, 0, take.Records)
 	for i, span := range take.Stretches {
 		inputs = pick(inputs, runs[i], span)
@@ -106,20 +107,20 @@ func pick(inputs []operate.Input, runs []operate.Run, span storagerpc.RecordSpan
 	return inputs
 }
 
-// unfinished is what a predecessor took but did not commit.
-func (s *session) unfinished(ctx context.Context) (page, error) {
+// unfinishedPage is what a predecessor took but did not commit.
+func (s *session) unfinishedPage(ctx context.Context) (page, error) {
 	take := s.progress.Subscription.Taker.Take
-	if take == nil || take.Number < s.at.Take {
+	if take == nil || take.Number < s.checkpoint.Take {
 		return page{}, nil
 	}
-	begun := take.Number == s.at.Take
-	if begun && s.at.Left == 0 {
+	begun := take.Number == s.checkpoint.Take
+	if begun && s.checkpoint.Left == 0 {
 		return page{}, nil
 	}
 	s.update(func(r *pipesrpc.PipeReport) { r.Pending += take.Records })
 	runs := make([][]operate.Run, len(take.Stretches))
 	for i, span := range take.Stretches {
-		err := s.persist(ctx, "reading its source", func() (err error) {
+		err := s.retry(ctx, "reading its source", func() (err error) {
 			var gap bool
 			runs[i], gap, err = s.reread(ctx, span)
 			take.Gap = take.Gap || gap
@@ -129,11 +130,12 @@ func (s *session) unfinished(ctx context.Context) (page, error) {
 			return page{}, err
 		}
 	}
-	inputs := s.begin(runs)
+	inputs := s.beginTake(runs)
 	if begun {
-		inputs = slices.DeleteFunc(inputs, func(in operate.Input) bool { return in.Place().Compare(s.at.Reached) <= 0 })
-		if len(inputs) < s.at.Left { // the rest has expired since
-			s.at.Counts.Gaps++
+		used := func(in operate.Input) bool { return in.Place().Compare(s.checkpoint.Reached) <= 0 }
+		inputs = slices.DeleteFunc(inputs, used)
+		if len(inputs) < s.checkpoint.Left { // the rest has expired since
+			s.checkpoint.Counts.Gaps++
 		}
 	}
 	s.update(func(r *pipesrpc.PipeReport) { r.Pending += len(inputs) - take.Records })

@@ -37,8 +37,8 @@ func (s *session) countEntry(entry journal.Entry) {
 	s.update(func(r *pipesrpc.PipeReport) {
 		t := &r.Telemetry
 		t.Outputs += written + quarantined
-		t.StateMutations += entry.StoreSequence - s.at.StoreSequence
-		t.RecordsRefused += entry.Counts.Refused - s.at.Counts.Refused
+		t.StateMutations += entry.StoreSequence - s.checkpoint.StoreSequence
+		t.RecordsRefused += entry.Counts.Refused - s.checkpoint.Counts.Refused
 		if s.window != nil {
 			t.Emissions += written
 		}
