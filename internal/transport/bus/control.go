@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -19,29 +19,42 @@ const (
 	controlPause   = 25 * time.Millisecond
 )
 
+// controlRetries never slows down, so that a new leader is found as soon as there is one.
+var controlRetries = retry.Policy{MinPause: controlPause, MaxPause: controlPause}
+
 // AskControl calls the control leader, repeating the call through an election.
-func AskControl[Request, Response any](ctx context.Context, bus rpc.Bus, subject rpc.Subject[Request, Response], request Request) (Response, error) {
+func AskControl[Request, Response any](
+	ctx context.Context, bus rpc.Bus, subject rpc.Subject[Request, Response], request Request,
+) (response Response, err error) {
 	ctx, cancel := context.WithTimeout(ctx, ControlPatience)
 	defer cancel()
-	giveUp := ControlSilent(api.TryAgain)
-	for wait := controlAttempt; ; {
-		attempt, cancel := context.WithTimeout(ctx, wait)
-		response, err := subject.Call(attempt, bus, request)
-		cancel()
+	timeout := controlAttempt
+	attempt := func() (err error) {
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		response, err = subject.Call(ctx, bus, request)
+		return err
+	}
+	reason := ControlSilent(api.TryAgain)
+	loop := controlRetries.Start()
+	gaveUp, err := loop.Run(ctx, attempt, func(err error) retry.Action {
 		silence, silent := errors.AsType[*rpc.UnreachableError](err)
 		_, redirected := errors.AsType[*rpc.RedirectError](err)
 		switch {
 		case silent && silence.Sent:
-			giveUp, wait = ControlSilent(api.Unknown), 2*wait
+			reason = ControlSilent(api.Unknown)
+			timeout *= 2
 		case errors.Is(err, api.ControlUnavailable):
-			giveUp = err
+			reason = err
 		case !silent && !redirected:
-			return response, err
+			return retry.Stop
 		}
-		if !process.Sleep(ctx, controlPause) {
-			return response, giveUp
-		}
+		return retry.AfterPause
+	})
+	if gaveUp {
+		return response, reason
 	}
+	return response, err
 }
 
 // ControlSilent is the error for a call that outlasted ControlPatience.

@@ -9,6 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
@@ -35,16 +36,17 @@ func (r *replica) run() {
 		return
 	}
 	r.show(func(s *standing) { s.audited = true })
-	for pause := minPause; ; pause = min(2*pause, maxPause) {
+	backoff := retry.Policy{MinPause: minPause, MaxPause: maxPause}.Backoff()
+	for {
 		before := r.standing().state.Position
 		err := r.attempt()
 		if r.ctx.Err() != nil {
 			return
 		}
 		if r.standing().state.Position != before {
-			pause = minPause
+			backoff.Reset()
 		}
-		if err != nil && !r.rest(pause) {
+		if err != nil && !r.rest(backoff.Next()) {
 			return
 		}
 	}
