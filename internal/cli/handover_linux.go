@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/whitewater-go/whitewater/internal/process/program"
+	"github.com/whitewater-go/whitewater/internal/retry"
 )
 
 // Nothing wakes a writer when its pipe is empty, so it looks after pauses that double between these.
@@ -22,7 +23,8 @@ const (
 func awaitRead(ctx context.Context, pipe *os.File) error {
 	fd := int(pipe.Fd())
 	readerGone := false
-	for pause := minPipePause; ; pause = min(2*pause, maxPipePause) {
+	backoff := retry.Policy{MinPause: minPipePause, MaxPause: maxPipePause}.Backoff()
+	for {
 		// This comes after the poll, since a reader may take the last bytes and go at once.
 		unread, err := unix.IoctlGetUint32(fd, unix.TIOCINQ)
 		switch {
@@ -34,7 +36,8 @@ func awaitRead(ctx context.Context, pipe *os.File) error {
 			return program.ErrInterrupted
 		}
 		// With no events asked for, only an error ends the pause early.
-		ready, err := unix.Ppoll([]unix.PollFd{{Fd: int32(fd)}}, new(unix.NsecToTimespec(int64(pause))), nil)
+		pause := unix.NsecToTimespec(backoff.Next().Nanoseconds())
+		ready, err := unix.Ppoll([]unix.PollFd{{Fd: int32(fd)}}, &pause, nil)
 		if err != nil && !errors.Is(err, unix.EINTR) {
 			return err
 		}

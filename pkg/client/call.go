@@ -52,17 +52,19 @@ func (r route[Request, Response]) call(ctx context.Context, c *Client, request R
 	span := c.traceCall(ctx, r.method, r.path)
 	defer func() { span.End(err) }()
 	ctx = span.Into(ctx)
-	for retry, first := newRetrier(c.retryFor, r.writes), true; ; first = false {
-		if response, err = r.attempt(ctx, c, body); err == nil {
-			return response, nil
+	loop := startRetries(c.retryFor)
+	mayLongPoll := r.waitMillis != nil
+	err = repeat(ctx, &loop, r.writes, func() (err error) {
+		response, err = r.attempt(ctx, c, body)
+		if err != nil && mayLongPoll {
+			// Only one wait is excused, or a call whose every attempt is cut off would never end.
+			mayLongPoll = false
+			wait := min(max(r.waitMillis(request), 0), api.MaxWaitMillis)
+			loop.Extend(time.Duration(wait) * time.Millisecond)
 		}
-		if first && r.waitMillis != nil {
-			retry.excuse(min(time.Since(retry.since), time.Duration(min(r.waitMillis(request), api.MaxWaitMillis))*time.Millisecond))
-		}
-		if err := retry.after(ctx, err); err != nil {
-			return response, err
-		}
-	}
+		return err
+	})
+	return response, err
 }
 
 func (r route[Request, Response]) attempt(ctx context.Context, c *Client, body []byte) (response Response, err error) {

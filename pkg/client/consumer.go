@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
 	"sync"
 	"time"
 
 	"github.com/google/uuid"
 
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -171,18 +171,16 @@ func (c *Consumer) Run(ctx context.Context) {
 		serve, reopen = c.serveReader, c.reader.Reopen
 	}
 	c.busyAt, c.gaps = time.Now(), map[uuid.UUID]api.Nanos{}
-	backoff := minBackoff
-	progressed := func() { backoff = minBackoff }
-	for err := serve(ctx, progressed); ctx.Err() == nil; {
+	backoff := retry.Policy{MinPause: minBackoff, MaxPause: maxBackoff}.Backoff()
+	err := serve(ctx, backoff.Reset)
+	for ctx.Err() == nil {
 		c.report(err)
-		select {
-		case <-ctx.Done():
+		if !backoff.Wait(ctx) {
 			return
-		case <-time.After(backoff/2 + rand.N(backoff/2)):
-			backoff = min(2*backoff, maxBackoff)
 		}
-		if err = reopen(ctx); err == nil {
-			err = serve(ctx, progressed)
+		err = reopen(ctx)
+		if err == nil {
+			err = serve(ctx, backoff.Reset)
 		}
 	}
 }

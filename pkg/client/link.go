@@ -111,22 +111,23 @@ func (p *Producer) useTurn(t turn) {
 
 // connect keeps a stream open whenever there is something to send.
 func (p *Producer) connect(ctx context.Context) {
-	retry := newRetrier(p.config.RetryFor, false)
-	for p.awaitWork(ctx) {
+	loop := startRetries(p.config.RetryFor)
+	attempt := func() error {
 		err := p.renewSession(ctx)
 		if err == nil {
 			err = p.stream(ctx)
 		}
 		p.mu.Lock()
-		idle, activeAt := p.idle(), p.activeAt
-		p.mu.Unlock()
-		if activeAt.After(retry.since) {
-			retry.since, retry.pause = activeAt, 0
+		defer p.mu.Unlock()
+		loop.Progressed(p.activeAt)
+		if p.idle() && !errors.Is(err, api.Refused) {
+			return nil // nothing was lost with the stream, and the next Message opens another
 		}
-		if idle && !errors.Is(err, api.Refused) {
-			continue
-		}
-		if err := retry.after(ctx, err); err != nil {
+		return err
+	}
+	for p.awaitWork(ctx) {
+		// This is not run as a write, because fail knows better which batches are in doubt.
+		if err := repeat(ctx, &loop, false, attempt); err != nil {
 			p.fail(api.AsError(err))
 			return
 		}

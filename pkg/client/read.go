@@ -15,6 +15,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -57,16 +58,9 @@ func (c *Client) CursorAt(ctx context.Context, feed string, t time.Time) (api.Cu
 // A Record's bytes are not reused, but keeping them keeps their whole batch.
 func (c *Client) Records(ctx context.Context, request api.StreamRead) iter.Seq2[api.Record, error] {
 	return func(yield func(api.Record, error) bool) {
-		reader := streamReader{client: c, request: request, retry: newRetrier(c.retryFor, false), yield: yield}
-		for {
-			err := reader.attempt(ctx)
-			if err == nil {
-				return
-			}
-			if err := reader.retry.after(ctx, err); err != nil {
-				yield(api.Record{}, err)
-				return
-			}
+		reader := streamReader{client: c, request: request, retries: startRetries(c.retryFor), yield: yield}
+		if err := repeat(ctx, &reader.retries, false, func() error { return reader.attempt(ctx) }); err != nil {
+			yield(api.Record{}, err)
 		}
 	}
 }
@@ -74,7 +68,7 @@ func (c *Client) Records(ctx context.Context, request api.StreamRead) iter.Seq2[
 type streamReader struct {
 	client  *Client
 	request api.StreamRead
-	retry   *retrier
+	retries retry.Loop
 	yield   func(api.Record, error) bool
 	source  api.Source
 }
@@ -103,9 +97,9 @@ func (r *streamReader) attempt(ctx context.Context) (err error) {
 	healthy, began := false, time.Now()
 	defer func() {
 		if healthy {
-			r.retry.progressed()
+			r.retries.Progressed(time.Now())
 		} else if r.request.Follow && errors.Is(err, api.Unavailable) {
-			r.retry.excuse(time.Since(began))
+			r.retries.Extend(time.Since(began))
 		}
 	}()
 	for frames := wire.NewReader(bufio.NewReaderSize(body, readAheadBytes), batch.MaxFrameBytes); ; {

@@ -5,10 +5,10 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"time"
 
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -18,51 +18,42 @@ const (
 	maxPause = 200 * time.Millisecond
 )
 
-// retrier paces the attempts at one thing, and remembers what they may have done.
-type retrier struct {
-	patience time.Duration
-	// writes says that an attempt may change something.
-	writes bool
-
-	since   time.Time
-	pause   time.Duration
-	inDoubt bool
+// startRetries begins the attempts at one thing. A negative retryFor allows only one.
+func startRetries(retryFor time.Duration) retry.Loop {
+	return retry.Policy{MinPause: minPause, MaxPause: maxPause, FirstRetryAtOnce: true, Timeout: retryFor}.Start()
 }
 
-func newRetrier(patience time.Duration, writes bool) *retrier {
-	return &retrier{patience: patience, writes: writes, since: time.Now()}
-}
-
-// progressed starts the patience afresh.
-func (r *retrier) progressed() { r.since, r.pause, r.inDoubt = time.Now(), 0, false }
-
-// excuse keeps time that was well spent from counting against the patience.
-func (r *retrier) excuse(d time.Duration) { r.since = r.since.Add(d) }
-
-// after waits until the next attempt is due, or returns the error to give up with.
-func (r *retrier) after(ctx context.Context, err error) error {
-	failure := api.AsError(err)
-	r.inDoubt = r.writes && (r.inDoubt || failure.Outcome == api.Unknown)
-	if failure.Outcome == api.Refused {
-		// These are said without looking for an earlier attempt.
-		if r.inDoubt && (failure.Code == api.NotFound || failure.Code == api.Unauthorized || failure.Code == api.Unavailable) {
-			return failure.WithOutcome(api.Unknown)
-		}
-		return failure
-	}
-	if failure = failure.WithOutcome(api.TryAgain); r.inDoubt {
-		failure.Outcome = api.Unknown
-	}
-	if time.Since(r.since) >= r.patience && ctx.Err() == nil {
-		return failure
-	}
-	select {
-	case <-ctx.Done():
-		return fmt.Errorf("%w: %w", ctx.Err(), failure)
-	case <-time.After(r.pause/2 + rand.N(r.pause/2+1)):
-		r.pause = min(max(2*r.pause, minPause), maxPause)
+// repeat makes attempts until one succeeds or is refused, or the loop gives up. The outcome of its error covers all
+// the attempts. writes says that an attempt may change something.
+func repeat(ctx context.Context, loop *retry.Loop, writes bool, attempt func() error) error {
+	gaveUp, err := loop.Run(ctx, attempt, stopIfRefused)
+	if err == nil {
 		return nil
 	}
+	failure := api.AsError(err)
+	inDoubt := writes && loop.InDoubt()
+	switch {
+	case inDoubt && (gaveUp || overlooksEarlierAttempts(failure.Code)):
+		failure = failure.WithOutcome(api.Unknown)
+	case gaveUp:
+		failure = failure.WithOutcome(api.TryAgain)
+	}
+	if gaveUp && ctx.Err() != nil {
+		return fmt.Errorf("%w: %w", ctx.Err(), failure)
+	}
+	return failure
+}
+
+func stopIfRefused(err error) retry.Action {
+	if api.AsError(err).Outcome == api.Refused {
+		return retry.Stop
+	}
+	return retry.AfterPause
+}
+
+// overlooksEarlierAttempts reports whether a refusal is made without checking if the request has already been written.
+func overlooksEarlierAttempts(code api.Code) bool {
+	return code == api.NotFound || code == api.Unauthorized || code == api.Unavailable
 }
 
 // noAnswer is the failure of an attempt that a gateway did not see through.

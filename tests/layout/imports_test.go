@@ -65,7 +65,7 @@ func TestTheClientReachesNoServerDependency(t *testing.T) {
 		"./pkg/api", "./pkg/client/codec",
 		"./internal/format/batch", "./internal/format/order",
 		"./internal/format/pane", "./internal/format/stream", "./internal/format/wire",
-		"./internal/transport/duplex",
+		"./internal/transport/duplex", "./internal/retry", "github.com/cenkalti/backoff",
 		"github.com/google/uuid", "github.com/cespare/xxhash", "github.com/segmentio", "golang.org/x/sys/cpu",
 		"github.com/zeebo/blake3",
 		// The OpenTelemetry API, without its SDK or any exporter.

@@ -10,7 +10,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
-	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -146,8 +146,7 @@ func (r *Router) landOne(ctx context.Context, s *share, stumbled func()) (stream
 }
 
 func (s *share) note(failure error) {
-	silence, silent := errors.AsType[*rpc.UnreachableError](failure)
-	s.inDoubt = s.inDoubt || silent && silence.Sent || errors.Is(failure, api.Unknown)
+	s.inDoubt = s.inDoubt || retry.MayHaveBeenWritten(failure)
 }
 
 // verdict keeps "nothing was written" from being said of a batch that may be.

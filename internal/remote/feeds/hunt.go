@@ -4,49 +4,72 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
+// searchRetries keeps its pauses short, because they add to the time that a failover takes.
+var searchRetries = retry.Policy{MinPause: minPause, MaxPause: maxPause, FirstRetryAtOnce: true, Timeout: patience}
+
 // hunt is the search for a node that can serve one call to one range.
 type hunt struct {
 	router *Router
 	rng    catalog.Range
-	store  catalog.StoreID
-	began  time.Time
-	pause  time.Duration
-	// reason is the latest of the most telling failures so far.
+	// store is where the next attempt goes.
+	store catalog.StoreID
+	// reason is the latest of the failures with the highest rank so far.
 	reason error
+	// gone is set if the catalog shows that the Feed was dropped, or that the range has expired.
+	gone error
 }
 
-// moveOn picks the next node to try after a failure, or returns the error that
-// the caller should give up with.
-func (h *hunt) moveOn(ctx context.Context, failure error) error {
-	if errors.Is(failure, api.Refused) || errors.Is(failure, api.DiskFull) {
-		return failure
+// run repeats an attempt, on one node after another, until it succeeds or is refused for good.
+func (h *hunt) run(ctx context.Context, attempt func(addr string) error) error {
+	loop := searchRetries.Start()
+	gaveUp, err := loop.Run(ctx, func() error { return attempt(h.router.addr(h.store)) }, h.onFailure)
+	switch {
+	case gaveUp:
+		return h.giveUp()
+	case h.gone != nil:
+		return h.gone
+	}
+	return err
+}
+
+// onFailure picks the next node to try, unless no node could do better.
+func (h *hunt) onFailure(failure error) retry.Action {
+	if errors.Is(failure, errEnded) || errors.Is(failure, api.Refused) || errors.Is(failure, api.DiskFull) {
+		return retry.Stop
 	}
 	h.hear(failure)
+	h.gone = h.refreshRange()
+	if h.gone != nil {
+		return retry.Stop
+	}
+	h.store = nextStore(h.rng.Holders(), h.store, failure)
+	return retry.AfterPause
+}
+
+// refreshRange takes the range's present replicas from the catalog. It fails if the range is no more.
+func (h *hunt) refreshRange() error {
 	state := h.router.catalog()
 	if _, err := state.FeedByID(h.rng.Parent); err != nil {
 		return err
 	}
-	if row, known := state.Ranges.Get(h.rng.ID); known && row.Dropped {
+	row, known := state.Ranges.Get(h.rng.ID)
+	if !known {
+		return nil // storage has started it, and control has yet to hear
+	}
+	if row.Dropped {
 		return storagerpc.Expired(row.Parent, row.End.Last)
-	} else if known {
-		h.rng = row
 	}
-	h.store = nextStore(h.rng.Holders(), h.store, failure)
-	if time.Since(h.began) > patience || !process.Sleep(ctx, h.pause) {
-		return h.giveUp()
-	}
-	h.pause = min(max(2*h.pause, minPause), maxPause)
+	h.rng = row
 	return nil
 }
 

@@ -82,26 +82,25 @@ func (r *Router) addr(store catalog.StoreID) string {
 
 // atOwner repeats a call until the range's owner answers it for good. It returns
 // errEnded if the call now belongs with other ranges.
-func atOwner[Response any](ctx context.Context, r *Router, rng catalog.Range, call func(ctx context.Context, addr string) (Response, error)) (Response, error) {
+func atOwner[Response any](
+	ctx context.Context, r *Router, rng catalog.Range, call func(ctx context.Context, addr string) (Response, error),
+) (response Response, err error) {
 	first := r.owner(rng)
-	hunt := hunt{router: r, rng: rng, store: first, began: time.Now()}
-	for {
-		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
-		response, err := call(attempt, r.addr(hunt.store))
-		cancel()
-		if err == nil {
-			if hunt.store != first {
-				r.remember(rng, hunt.store)
-			}
-			return response, nil
+	search := hunt{router: r, rng: rng, store: first}
+	err = search.run(ctx, func(addr string) (err error) {
+		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+		defer cancel()
+		response, err = call(ctx, addr)
+		mayHaveEnded := err != nil && rng.End == nil && !errors.Is(err, api.Refused)
+		if mayHaveEnded && r.hasEnded(rng, err) {
+			return errEnded
 		}
-		if rng.End == nil && !errors.Is(err, api.Refused) && r.hasEnded(rng, err) {
-			return response, errEnded
-		}
-		if err := hunt.moveOn(ctx, err); err != nil {
-			return response, err
-		}
+		return err
+	})
+	if err == nil && search.store != first {
+		r.remember(rng, search.store)
 	}
+	return response, err
 }
 
 // ask is atOwner for a JSON call.

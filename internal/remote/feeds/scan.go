@@ -2,7 +2,6 @@ package feeds
 
 import (
 	"context"
-	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
@@ -94,17 +93,20 @@ func (s *rangeScan) begin(ctx context.Context) {
 	}()
 }
 
-func (s *rangeScan) fetch(ctx context.Context) fetched {
-	for hunt := (hunt{router: s.router, rng: s.rng, store: s.router.owner(s.rng), began: time.Now()}); ; {
-		got, err := s.scan.Call(ctx, s.router.scans, s.router.addr(hunt.store))
-		if err == nil || len(got.Batches) > 0 {
-			satisfied := s.advance(got)
-			return fetched{batches: got.Batches, done: satisfied || err == nil && got.Next == 0}
+// fetch reads the next Portion. It keeps the batches that came before a failure, and leaves the rest to the next.
+func (s *rangeScan) fetch(ctx context.Context) (result fetched) {
+	search := hunt{router: s.router, rng: s.rng, store: s.router.owner(s.rng)}
+	result.err = search.run(ctx, func(addr string) error {
+		got, err := s.scan.Call(ctx, s.router.scans, addr)
+		if err != nil && len(got.Batches) == 0 {
+			return err
 		}
-		if err := hunt.moveOn(ctx, err); err != nil {
-			return fetched{err: err}
-		}
-	}
+		satisfied := s.advance(got)
+		exhausted := err == nil && got.Next == 0
+		result = fetched{batches: got.Batches, done: satisfied || exhausted}
+		return nil
+	})
+	return result
 }
 
 // advance takes a Portion off the scan, and reports whether that has reached its Limit.

@@ -15,7 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -93,71 +93,103 @@ type errand struct {
 	writes bool
 	wait   time.Duration
 
-	inDoubt bool
-	// reason is the most telling failure so far: a node's own word beats silence.
+	// untried lists the holders that this round has yet to finish with. The first gets the next attempt.
+	untried []string
+	// reason is the failure that best explains the others: a node's own answer says more than silence.
 	reason error
 }
 
+// roundRetries pauses only between rounds, and for the same time after each.
+var roundRetries = retry.Policy{MinPause: roundPause, MaxPause: roundPause, Timeout: patience}
+
+var errNoHolders = errors.New("no index node has registered")
+
 // ask repeats a call, which must be safe to repeat, until some copy answers it for good.
-func ask[Request, Response any](ctx context.Context, r *Router, e errand, route rpc.Route[Request, Response], request Request) (response Response, err error) {
-	for began := time.Now(); ; {
-		if current, known := r.catalog().Rowset(e.row.ID); known && current.Change > e.row.Change {
-			e.row = current
+func ask[Request, Response any](
+	ctx context.Context, r *Router, e errand, route rpc.Route[Request, Response], request Request,
+) (response Response, err error) {
+	attempt := func() (err error) {
+		if len(e.untried) == 0 {
+			e.startRound(r)
 		}
-		for _, name := range r.holders(e.row) {
-			attempt, cancel := context.WithTimeout(ctx, attemptTimeout+e.wait)
-			response, err = route.Call(attempt, r.lines, r.addr(name), request)
-			cancel()
-			if err == nil {
-				return response, nil
-			}
-			if !e.note(ctx, r, name, err) {
-				return response, e.refusal(err)
-			}
-			if ctx.Err() != nil || time.Since(began) > patience {
-				return response, e.giveUp()
-			}
+		if len(e.untried) == 0 {
+			return errNoHolders
 		}
-		if errors.Is(e.reason, api.IndexNotReady) {
-			return response, e.reason
-		}
-		// A full disk is not over in seconds.
-		if errors.Is(e.reason, api.DiskFull) || time.Since(began) > patience || !process.Sleep(ctx, roundPause) {
-			return response, e.giveUp()
-		}
+		ctx, cancel := context.WithTimeout(ctx, attemptTimeout+e.wait)
+		defer cancel()
+		response, err = route.Call(ctx, r.lines, r.addr(e.untried[0]), request)
+		return err
 	}
+	loop := roundRetries.Start()
+	gaveUp, err := loop.Run(ctx, attempt, func(err error) retry.Action { return e.onFailure(ctx, r, err) })
+	inDoubt := e.writes && loop.InDoubt()
+	switch {
+	case err == nil:
+		return response, nil
+	case isFinal(err):
+		return response, e.refusal(err, inDoubt)
+	case !gaveUp && errors.Is(e.reason, api.IndexNotReady):
+		return response, e.reason
+	}
+	return response, e.giveUp(inDoubt)
 }
 
-// note takes a failure, and reports whether another copy might do better.
-func (e *errand) note(ctx context.Context, r *Router, name string, failure error) bool {
-	silence, silent := errors.AsType[*rpc.UnreachableError](failure)
-	final := errors.Is(failure, api.Refused) || errors.Is(failure, api.IndexBehind)
-	if ctx.Err() == nil && !errors.Is(failure, api.Refused) {
-		if r.shun(holding{name, e.row.ID}); silent {
-			r.shun(holding{node: name})
-		}
+// startRound lines up the Rowset's holders, which may have changed since the last round.
+func (e *errand) startRound(r *Router) {
+	if current, known := r.catalog().Rowset(e.row.ID); known && current.Change > e.row.Change {
+		e.row = current
 	}
-	e.inDoubt = e.inDoubt || e.writes && (silent && silence.Sent || errors.Is(failure, api.Unknown))
+	e.untried = r.holders(e.row)
+}
+
+// isFinal reports whether a failure is the call's answer, which is not put to another copy.
+func isFinal(failure error) bool {
+	return errors.Is(failure, api.Refused) || errors.Is(failure, api.IndexBehind)
+}
+
+// onFailure passes from a holder that has failed to the next.
+func (e *errand) onFailure(ctx context.Context, r *Router, failure error) retry.Action {
+	if errors.Is(failure, errNoHolders) {
+		return retry.AfterPause
+	}
+	node := e.untried[0]
+	e.untried = e.untried[1:]
+	_, silent := errors.AsType[*rpc.UnreachableError](failure)
+	nodeAtFault := ctx.Err() == nil && !errors.Is(failure, api.Refused)
+	if nodeAtFault {
+		r.shun(holding{node, e.row.ID})
+	}
+	if nodeAtFault && silent {
+		r.shun(holding{node: node})
+	}
 	if !silent || e.reason == nil {
 		e.reason = failure
 	}
-	return !final
+	switch {
+	case isFinal(failure):
+		return retry.Stop
+	case len(e.untried) > 0:
+		return retry.AtOnce
+	case errors.Is(e.reason, api.IndexNotReady), errors.Is(e.reason, api.DiskFull):
+		return retry.Stop // neither a build nor a full disk is over in seconds
+	}
+	return retry.AfterPause
 }
 
 // refusal stands, since a copy looks for an earlier attempt first, unless the store is gone.
-func (e *errand) refusal(failure error) error {
+func (e *errand) refusal(failure error, inDoubt bool) error {
 	if !errors.Is(failure, api.NotFound) {
 		return failure
 	}
 	missing := api.AsError(e.row.Missing())
-	if e.inDoubt {
+	if inDoubt {
 		return missing.WithOutcome(api.Unknown)
 	}
 	return missing
 }
 
-func (e *errand) giveUp() error {
-	reason := cmp.Or(e.reason, errors.New("no index node has registered"))
+func (e *errand) giveUp(inDoubt bool) error {
+	reason := cmp.Or(e.reason, errNoHolders)
 	failure := api.Errorf(api.StoreUnavailable, "%s is unavailable: %v", e.row.Name, reason).
 		WithRemedy("check that an index node which holds it is running, then send the same request again")
 	if said, ok := errors.AsType[*api.Error](reason); ok {
@@ -167,7 +199,7 @@ func (e *errand) giveUp() error {
 		}
 	}
 	switch {
-	case e.inDoubt:
+	case inDoubt:
 		failure.Code = api.StoreAmbiguous
 		return failure.WithOutcome(api.Unknown).WithContext("the mutation may or may not have taken effect")
 	case e.row.IsIndex() && failure.Code == api.StoreUnavailable:
