@@ -33,7 +33,7 @@ type badgerEngine struct {
 	room   *badgerRoom
 	failed func(error)
 
-	// opened is closed once db and tables are set.
+	// opened is closed once db and tables are set, and compactions may take effect.
 	opened  chan struct{}
 	closing atomic.Bool
 	// damage is the first rot that was found in a table. Every read fails from then on.
@@ -91,9 +91,13 @@ func (e *badgerEngine) open(opts badger.Options) (err error) {
 	if e.tables, err = tablecheck.Of(e.db); err != nil {
 		return errors.Join(err, e.db.Close())
 	}
-	close(e.opened)
 	e.snapshots.renew(e.db)
-	if err := e.loadGarbage(); err != nil {
+	err = e.loadGarbage()
+	if err == nil {
+		err = e.resumeRewrite()
+	}
+	close(e.opened)
+	if err != nil {
 		return errors.Join(err, e.Close())
 	}
 	return nil
@@ -105,6 +109,29 @@ func (e *badgerEngine) Commit(ops []Op) error {
 	if err := e.room.beforeCommit(ops); err != nil {
 		return err
 	}
+	return e.commitLocked(ops)
+}
+
+// commitOwn is Commit for the engine's own rows. Its failure is the database's, as that of any commit is.
+func (e *badgerEngine) commitOwn(ops ...Op) error {
+	e.writing.Lock()
+	defer e.writing.Unlock()
+	return e.commitOwnLocked(ops)
+}
+
+func (e *badgerEngine) commitOwnLocked(ops []Op) error {
+	if err := e.room.beforeCommit(ops); err != nil {
+		return err
+	}
+	err := e.commitLocked(ops)
+	if err != nil {
+		e.failed(err)
+	}
+	return err
+}
+
+// commitLocked follows beforeCommit. Its caller holds writing.
+func (e *badgerEngine) commitLocked(ops []Op) error {
 	e.garbage.count(ops)
 	return e.update(func(txn *badger.Txn) error {
 		for _, op := range ops {

@@ -1,7 +1,6 @@
 package kv
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -55,6 +54,7 @@ type merger struct {
 	running   sync.Mutex
 	restUntil time.Time
 	givesWay  func() bool
+	rewrite   *valueLogRewrite
 }
 
 func (m *merger) noteFlush() {
@@ -79,17 +79,8 @@ func (e *badgerEngine) Reclaim(ctx context.Context) error {
 	if err := e.mergeIfDue(ctx); err != nil && !errors.Is(err, disk.ErrFull) {
 		return err
 	}
-	for !e.stopping(ctx) {
-		var err error
-		var panicked error
-		rewrite := func() { err = e.db.RunValueLogGC(0.5) }
-		full := e.room.rewriteValues(func() { panicked = e.guard(rewrite) })
-		if full != nil || errors.Is(err, badger.ErrNoRewrite) || errors.Is(err, badger.ErrRejected) {
-			break
-		}
-		if err := cmp.Or(panicked, err); err != nil {
-			return err
-		}
+	if err := e.rewriteValueLogs(ctx); err != nil && !errors.Is(err, disk.ErrFull) {
+		return err
 	}
 	return e.judge(nil)
 }
@@ -283,8 +274,7 @@ func (e *badgerEngine) drop(prefix []byte) error {
 
 // mergeNewest needs little room, and holds up reads. Badger merges its newest tables whenever it drops a key.
 func (e *badgerEngine) mergeNewest() error {
-	if err := e.Commit([]Op{Put(fillerPrefix, nil)}); err != nil {
-		e.failed(err)
+	if err := e.commitOwn(Put(fillerPrefix, nil)); err != nil {
 		return err
 	}
 	return e.drop(fillerPrefix)

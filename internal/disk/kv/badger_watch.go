@@ -45,6 +45,9 @@ func (w logWatcher) Infof(format string, args ...any) {
 	if strings.HasPrefix(format, "Attempting to compact with") {
 		w.engine.beforeMergeStep()
 	}
+	if format == "Rewriting fid: %d" {
+		w.engine.beforeRewrite(args[0].(uint32))
+	}
 	w.Printf.Infof(format, args...)
 }
 
