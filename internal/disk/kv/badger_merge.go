@@ -31,6 +31,11 @@ const (
 	// readerPatience is how long a merge waits for the readers that can still see the garbage.
 	readerPatience = 10 * time.Second
 
+	// A disk is nearly full with less than a tenth free, or less than nearlyFullBytes. That is more than the free space
+	// at which a node stops taking writes by default, so a drop still helps one that has.
+	nearlyFullDivisor = 10
+	nearlyFullBytes   = 1 << 30
+
 	// Filler goes a megabyte to a commit, in values that stay out of the value log.
 	fillerRows     = 256
 	fillerRowBytes = InlineBytes - 1
@@ -247,7 +252,17 @@ func (e *badgerEngine) beforeMergeStep() {
 	}
 }
 
-func (e *badgerEngine) Cramped() bool { return e.lacksRoom(0) }
+func (e *badgerEngine) Cramped() bool {
+	free, total, err := e.space()
+	return err != nil || cramped(free, total, uint64(e.tables.Shape().Bytes))
+}
+
+// cramped asks for more than that a merge lacks room, which is so whenever tables fill half the disk. While the disk is
+// far from full, Badger's own compactions have the time to free deleted rows.
+func cramped(free, total, tableBytes uint64) bool {
+	nearlyFull := free < max(nearlyFullBytes, total/nearlyFullDivisor)
+	return nearlyFull && free < fillerRoomBytes+tableBytes
+}
 
 func (e *badgerEngine) Drop(prefix []byte) error {
 	e.merger.running.Lock()
@@ -267,8 +282,8 @@ func (e *badgerEngine) drop(prefix []byte) error {
 	if err := e.room.beforeDrop(); err != nil {
 		return err
 	}
-	e.gate.dropping.Store(true)
-	defer e.gate.dropping.Store(false)
+	e.gate.dropping.Store(&prefix)
+	defer e.gate.dropping.Store(nil)
 	return e.db.DropPrefix(prefix)
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/disk/kv/tablecheck"
 )
 
 const layeredRows = 400
@@ -310,6 +311,21 @@ func TestATableThatACompactionLeftOutIsDamage(t *testing.T) {
 	require.NoError(t, db.Close())
 	_, err = openOnly(d)
 	require.ErrorIs(t, err, ErrTablesDamaged)
+}
+
+// Reads and commits wait while a drop's compaction is checked, so the check must not take in the whole database.
+func TestADropChecksOnlyTheTablesThatItRewrites(t *testing.T) {
+	d := lockDir(t, layeredStore(t))
+	db := openDB(t, d)
+	defer func() { require.NoError(t, db.Close()) }()
+	engine := badgerOf(db)
+	_, undo := rot(t, d, 0)
+	defer undo()
+
+	engine.gate.dropping.Store(new([]byte("row0001")))
+	require.ErrorIs(t, engine.verifyCompactionInput(), tablecheck.ErrRotten)
+	engine.gate.dropping.Store(new([]byte("zone")))
+	require.NoError(t, engine.verifyCompactionInput())
 }
 
 func BenchmarkRead(b *testing.B) {

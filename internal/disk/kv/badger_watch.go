@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -59,7 +60,7 @@ func (w logWatcher) Debugf(format string, _ ...any) {
 	case format == "Flushing memtable": // to close, or to drop keys
 		w.engine.room.beforeFlush()
 	case strings.Contains(format, "LOG Compact. Added "):
-		w.engine.room.beforeTable(w.engine.gate.dropping.Load())
+		w.engine.room.beforeTable(w.engine.gate.dropping.Load() != nil)
 	case strings.HasPrefix(format, "Discard stats: "):
 		w.engine.passGate()
 	case strings.HasSuffix(format, "Compaction for level: %d DONE"):
@@ -70,8 +71,8 @@ func (w logWatcher) Debugf(format string, _ ...any) {
 // compactionGate stands where a part of a compaction has read all its input, and nothing has yet taken effect.
 type compactionGate struct {
 	patience time.Duration
-	// dropping says that Badger is dropping prefixes, for which it does not list the tables that it merges.
-	dropping atomic.Bool
+	// dropping is the prefix, if any, that Badger is dropping, for which it does not list the tables that it merges.
+	dropping atomic.Pointer[[]byte]
 
 	mu sync.Mutex
 	// unseen is the first id of which no table has been seen written.
@@ -92,13 +93,9 @@ func (e *badgerEngine) passGate() {
 		e.gate.unseen = math.MaxUint64 // some that are unseen will now be deleted
 		return
 	}
-	verify := e.tables.VerifyCompacting
-	if e.gate.dropping.Load() {
-		verify = e.tables.Verify
-	}
 	var rot error
 	e.holdUntil(func() error {
-		rot = verify()
+		rot = e.verifyCompactionInput()
 		if unjudged(rot) {
 			return rot
 		}
@@ -118,6 +115,14 @@ func (e *badgerEngine) passGate() {
 		e.gate.unplaced = append(e.gate.unplaced, id)
 	}
 	e.gate.unseen, e.gate.unplaced = next, e.tables.Unplaced(e.gate.unplaced)
+}
+
+func (e *badgerEngine) verifyCompactionInput() error {
+	err := e.tables.VerifyCompacting()
+	if prefix := e.gate.dropping.Load(); prefix != nil {
+		return errors.Join(err, e.tables.VerifyDropping(*prefix))
+	}
+	return err
 }
 
 // findOverlooked looks for a table that a compaction wrote and then left out, as Badger does without a word when the

@@ -27,7 +27,7 @@ type Engine interface {
 	Reclaim(ctx context.Context) error
 	// Compact has the next Reclaim look for such rows, however few it knows of.
 	Compact()
-	// Cramped reports whether the disk lacks the room that Reclaim may need.
+	// Cramped reports whether the disk is nearly full, and lacks the room that Reclaim may need.
 	Cramped() bool
 	// Drop removes every key with a prefix, and needs little room. It holds up reads and commits.
 	Drop(prefix []byte) error

@@ -106,6 +106,21 @@ func TestADropOnAFullDiskWritesNoDeletions(t *testing.T) {
 	require.Less(t, storedKeys(db), 10)
 }
 
+func TestADiskThatIsFarFromFullIsNotCramped(t *testing.T) {
+	const gib = 1 << 30
+	for _, c := range []struct {
+		free, total, tables uint64
+		cramped             bool
+	}{
+		{40 * gib, 100 * gib, 60 * gib, false},
+		{9 * gib, 100 * gib, 60 * gib, true},
+		{9 * gib, 100 * gib, 1 * gib, false},
+		{gib / 2, 2 * gib, 1 * gib, true},
+	} {
+		require.Equal(t, c.cramped, cramped(c.free, c.total, c.tables), "%+v", c)
+	}
+}
+
 // The gate stands for a disk that takes for ever over the merge.
 func TestReadsAndCommitsGoOnDuringAMerge(t *testing.T) {
 	db := openDB(t, lockDir(t, layeredStore(t)))

@@ -83,6 +83,12 @@ func overlaps(one *table.Table, from, through []byte) bool {
 	return atOrBelow(y.ParseKey(one.Smallest()), through) && bytes.Compare(from, y.ParseKey(one.Biggest())) <= 0
 }
 
+// sideOf is below zero for a key ahead of the prefix, zero for one that has it, and above zero for one past it.
+func sideOf(prefix, versionedKey []byte) int {
+	key := y.ParseKey(versionedKey)
+	return bytes.Compare(key[:min(len(key), len(prefix))], prefix)
+}
+
 // Scan follows one of Badger's iterators through the tables. It belongs to one goroutine, which closes it.
 type Scan struct {
 	tree    *Tree
@@ -104,11 +110,7 @@ type cursor struct {
 
 // Scan runs open, which makes an iterator over a prefix at a version and must not panic. That is to seek from.
 func (t *Tree) Scan(prefix, from []byte, version uint64, open func()) (*Scan, error) {
-	// side is below zero for a key ahead of the prefix, and above zero for one past it.
-	side := func(versionedKey []byte) int {
-		key := y.ParseKey(versionedKey)
-		return bytes.Compare(key[:min(len(key), len(prefix))], prefix)
-	}
+	side := func(versionedKey []byte) int { return sideOf(prefix, versionedKey) }
 	tables, err := t.during(func(depth int, tables []*table.Table) []*table.Table {
 		if depth == 0 {
 			return tables

@@ -146,6 +146,23 @@ func (t *Tree) VerifyCompacting() error {
 	return errors.Join(failures...)
 }
 
+// VerifyDropping checks every byte of the tables that Badger rewrites to drop a prefix: those that have other keys
+// too. It deletes the rest unread.
+func (t *Tree) VerifyDropping(prefix []byte) error {
+	tables := t.hold(nil, everyTable)
+	defer tables.release()
+	var failures []error
+	for _, one := range tables {
+		first, last := sideOf(prefix, one.Smallest()), sideOf(prefix, one.Biggest())
+		outside := last < 0 || first > 0
+		inside := first == 0 && last == 0
+		if !outside && !inside {
+			failures = append(failures, blame(one, verify(one.Data)))
+		}
+	}
+	return errors.Join(failures...)
+}
+
 // Shape is a Tree's size at one moment.
 type Shape struct {
 	Bytes int64
