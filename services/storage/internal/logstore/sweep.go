@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/disk/segment"
 )
@@ -90,17 +91,26 @@ func (s *Store) sweepGarbage(ctx context.Context, onCommitter Committer) error {
 		}
 		return ctx.Err()
 	}
+	var swept []mark
 	for _, m := range marks {
 		prefix := m.key[1:]
 		if prefix[0] == entryRow {
 			s.release(ctx, prefix)
 		}
-		if err := errors.Join(s.db.Drop(ctx, prefix, gather), ctx.Err()); err != nil {
+		err := s.db.Drop(ctx, prefix, gather)
+		if errors.Is(err, disk.ErrFull) {
+			continue // its mark stays for a later sweep, for which the others may free the room
+		}
+		if err := errors.Join(err, ctx.Err()); err != nil {
 			return err
 		}
+		swept = append(swept, m)
+	}
+	if len(swept) == 0 && len(deletes) == 0 {
+		return nil
 	}
 	onCommitter(func() error {
-		return errors.Join(s.db.Commit(append(deletes, s.unmark(marks...)...)), s.segments.Finish())
+		return errors.Join(s.db.Commit(append(deletes, s.unmark(swept...)...)), s.segments.Finish())
 	})
 	s.segmentsFreed = true
 	return nil

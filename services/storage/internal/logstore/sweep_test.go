@@ -6,6 +6,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
+	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/disk/disktest"
 	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
@@ -46,4 +47,40 @@ func TestADroppedFeedIsSweptInShortChores(t *testing.T) {
 	marks, err := s.marks(garbageRow)
 	require.NoError(t, err)
 	require.Empty(t, marks)
+}
+
+func TestADropThatLacksRoomHoldsUpNoOther(t *testing.T) {
+	volume := disktest.New()
+	s, err := Open(volume, true)
+	require.NoError(t, err)
+	large, small := uuid.UUID{1}, uuid.UUID{2}
+	var requests []dedup.Request
+	for n := range 2 * kv.DropPageRows {
+		requests = append(requests, dedup.Request{ID: uuid.UUID{1, byte(n >> 8), byte(n)}})
+	}
+	require.NoError(t, s.Commit([]replica.Write{{Feed: large, Requests: requests}, {Feed: small, Requests: requests[:1]}}))
+	require.NoError(t, s.Commit([]replica.Write{{Feed: large, Forget: true}, {Feed: small, Forget: true}}))
+	sweep := func() {
+		require.NoError(t, s.Sweep(t.Context(), func(task func() error) { require.NoError(t, task()) }))
+	}
+	known := func(feed uuid.UUID) bool {
+		_, found, err := s.Request(feed, requests[0].ID)
+		require.NoError(t, err)
+		return found
+	}
+
+	volume.Cramped = true
+	volume.Fault = func(call string) error {
+		if call == "drop" {
+			return disk.ErrFull
+		}
+		return nil
+	}
+	sweep()
+	require.True(t, known(large))
+	require.False(t, known(small))
+
+	volume.Fault = nil
+	sweep()
+	require.False(t, known(large))
 }
