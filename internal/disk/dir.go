@@ -20,6 +20,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -38,6 +40,8 @@ type Dir struct {
 	log  *slog.Logger
 
 	reserve *Reserve
+	// users counts the libraries that may still work on the files in data/.
+	users atomic.Int32
 }
 
 type identity struct {
@@ -90,6 +94,13 @@ func (d *Dir) Unlock() { _ = d.lock.Unlock() }
 
 // Log is the service's.
 func (d *Dir) Log() *slog.Logger { return d.log }
+
+// MarkInUse says that goroutines of a library work on the files by their paths, until release is called. No new store
+// is made at those paths meanwhile: if the data is set aside, the service must be started again.
+func (d *Dir) MarkInUse() (release func()) {
+	d.users.Add(1)
+	return sync.OnceFunc(func() { d.users.Add(-1) })
+}
 
 // Path is where the service keeps a file of its own.
 func (d *Dir) Path(name string) string { return filepath.Join(d.root, "data", name) }
@@ -216,6 +227,8 @@ func identityCheck(format int, id uuid.UUID) uint32 {
 	return crc32.ChecksumIEEE(fmt.Appendf(nil, "%d %s", format, id))
 }
 
+var errRestart = errors.New("damaged data was set aside, but its database could not be closed; start the service again")
+
 // setAside moves closed data out of the way, so that the next Open starts a new store.
 //
 // It deletes nothing that was set aside earlier. No node can know that its peers have all that such a copy holds.
@@ -231,5 +244,11 @@ func (d *Dir) setAside(cause error) error {
 		return fmt.Errorf("setting damaged data aside: %w", err)
 	}
 	d.log.Error("set damaged data aside; this node will rejoin as a new member and refill from its peers", "cause", cause, "kept_in", aside)
-	return syncDir(d.root)
+	if err := syncDir(d.root); err != nil {
+		return err
+	}
+	if d.users.Load() > 0 {
+		return errRestart
+	}
+	return nil
 }

@@ -32,6 +32,8 @@ type badgerEngine struct {
 	space  func() (free, total uint64, err error)
 	room   *badgerRoom
 	failed func(error)
+	// releaseDir is called once Badger has stopped its goroutines.
+	releaseDir func()
 
 	// opened is closed once db and tables are set, and compactions may take effect.
 	opened  chan struct{}
@@ -88,8 +90,9 @@ func (e *badgerEngine) open(opts badger.Options) (err error) {
 	if e.db, err = openBadger(opts); err != nil {
 		return err
 	}
+	e.releaseDir = e.dir.MarkInUse()
 	if e.tables, err = tablecheck.Of(e.db); err != nil {
-		return errors.Join(err, e.db.Close())
+		return errors.Join(err, e.closeBadger())
 	}
 	e.snapshots.renew(e.db)
 	err = e.loadGarbage()
@@ -207,5 +210,10 @@ func (e *badgerEngine) Close() error {
 	if err := e.room.beforeClose(); err != nil {
 		return errors.Join(errLeftOpen, err)
 	}
+	return e.closeBadger()
+}
+
+func (e *badgerEngine) closeBadger() error {
+	defer e.releaseDir()
 	return e.db.Close()
 }

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -75,4 +78,23 @@ func TestFilesThatAKillLeftHalfMadeAreNoDamage(t *testing.T) {
 func TestAReadOfAClosedDatabaseIsNoDamage(t *testing.T) {
 	require.NotErrorIs(t, asDamage(badger.ErrDBClosed), disk.ErrDamaged)
 	require.NotErrorIs(t, asDamage(errors.New("opening a table: "+badger.ErrDBClosed.Error())), disk.ErrDamaged)
+}
+
+// Badger's compactors would go on in the new store, since they find their files by path.
+func TestNoNewStoreIsMadeUnderADatabaseThatWasLeftOpen(t *testing.T) {
+	root, runs := t.TempDir(), 0
+	err := disk.Use(t.Context(), root, slog.New(slog.DiscardHandler), func(d *disk.Dir) error {
+		runs++
+		db := openDB(t, d)
+		if runs > 1 {
+			return db.Close()
+		}
+		db.Fail(syscall.EIO)
+		return errors.Join(disk.ErrDamaged, db.Close())
+	})
+	require.ErrorContains(t, err, "start the service again")
+	require.Equal(t, 1, runs)
+	require.NoDirExists(t, filepath.Join(root, "data"))
+	aside, _ := filepath.Glob(filepath.Join(root, "damaged-*"))
+	require.Len(t, aside, 1)
 }
