@@ -118,11 +118,12 @@ func Run(ctx context.Context, cfg Config) error {
 }
 
 func (c Config) services(n int, identity *mesh.Identity) Services {
-	shared := process.Config{Name: nodeName(n), Identity: identity, Log: c.Log.With("node", nodeName(n)), Traces: c.Traces}
+	name := nodeName(n)
+	shared := process.Config{Name: name, Identity: identity, Log: c.Log.With("node", name), Traces: c.Traces}
 	for v := 1; v <= Nodes; v++ {
 		shared.Voters = append(shared.Voters, process.Voter{Name: nodeName(v), Host: host, Port: c.Port + 10*v + 1})
 	}
-	dir := filepath.Join(c.Dir, nodeName(n))
+	dir := filepath.Join(c.Dir, name)
 	services := Services{
 		Control: control.Config{Config: shared, Dir: filepath.Join(dir, "control")},
 		Storage: storage.Config{
