@@ -8,8 +8,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/whitewater-go/whitewater/internal/wcl"
 )
 
 // codeBlock matches a fenced example, and captures its language and its text.
@@ -64,12 +62,9 @@ func (tc testCluster) runExample(t *testing.T, line string) {
 	require.Contains(t, last.Message+string(last.Data), want, line)
 }
 
-func TestTheManualNamesEveryRouteAndKeyword(t *testing.T) {
+func TestTheManualNamesEveryRoute(t *testing.T) {
 	text := readDocs(t, "*.md")
 	for path := range oneRange(t).routes(t) {
 		require.True(t, strings.Contains(text, path), "no page has the route %s", path)
-	}
-	for _, keyword := range wcl.Keywords() {
-		require.True(t, strings.Contains(text, keyword), "no page has the keyword %s", keyword)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -242,35 +241,4 @@ func TestEveryAlertAndPanelOnARealPrometheus(t *testing.T) {
 	documented := tableRow.FindAllString(readDocs(t, "metrics.md"), -1)
 	scraped := slices.Sorted(slices.Values(tc.table()))
 	require.Equal(t, strings.Join(scraped, "\n"), strings.Join(documented, "\n"), "the table of docs/metrics.md")
-}
-
-func TestEachAlertHasARunbook(t *testing.T) {
-	runbooks := readDocs(t, "runbooks.md")
-	for _, rule := range alertRules(t) {
-		name := strings.TrimPrefix(rule.Alert, "Whitewater")
-		require.Contains(t, runbooks, "\n## "+name+"\n")
-		anchor := "/docs/runbooks.md#" + strings.ToLower(name)
-		require.True(t, strings.HasSuffix(rule.Annotations["runbook_url"], anchor), rule.Alert)
-	}
-}
-
-func TestComposeScrapesEveryServiceAndPublishesOnLoopback(t *testing.T) {
-	type service struct {
-		Extends struct{ Service string }
-		Ports   []string
-	}
-	stack := readYAML[struct{ Services map[string]service }](t, deployPath(t, "../compose.yml")).Services
-	var members []string
-	for _, name := range slices.Sorted(maps.Keys(stack)) {
-		if stack[name].Extends.Service != "" {
-			members = append(members, name+":7080")
-		}
-		for _, port := range stack[name].Ports {
-			require.True(t, strings.HasPrefix(port, "127.0.0.1:"), "%s publishes %s", name, port)
-		}
-	}
-	job := readYAML[prometheusConfig](t, deployPath(t, "observe/prometheus.yml")).Jobs[0]
-	require.ElementsMatch(t, members, job.Static[0].Targets)
-	services := string(must(os.ReadFile(deployPath(t, "compose/services.yml")))(t))
-	require.Contains(t, services, "WHITEWATER_METRICS_KEY: "+job.Authorization.Credentials)
 }

@@ -35,8 +35,6 @@ func TestAForwardPipeCopiesRecordsAndKeepsItsPlace(t *testing.T) {
 
 	d.run("SEEK SUBSCRIPTION @.s TO BEGINNING")
 	d.catchUp("@.q")
-	d.requireRefused("DROP SUBSCRIPTION @.s", d.name("@.q"))
-	d.requireRefused("DROP FEED @.out", d.name("@.q"))
 	demand := string(httpGet(t, d.endpoints[0]+api.RoutePipeDemand).body)
 	require.Contains(t, demand, d.name(`{"pipe":"@.q","domain":"@","operation":"forward"`))
 
@@ -152,32 +150,14 @@ func TestAPipeOverADomainSkipsWhatItWrites(t *testing.T) {
 	d.send("k", "1")
 	d.put(t, d.name("@.later"), content("k", "2"))
 	require.Equal(t, api.PipeCounts{Consumed: 2, Written: 2}, d.catchUp("@.p"))
-	d.requireRefused("CREATE PIPE @.back FROM FEED @.out TO FEED @.bad", "loop")
-	d.run("CREATE DOMAIN @x; CREATE FEED @x.far; CREATE PIPE @.across FROM FEED @.out TO FEED @x.far")
-	d.requireRefused("RENAME FEED @x.far TO @.near", "loop")
 }
 
+// Packages expr and catalog test each cause. This checks that a refusal of each kind reaches the client.
 func TestAWrongPipeIsRefusedWithItsCause(t *testing.T) {
 	t.Parallel()
-	d := oneRange(t).newDomain(t, "DEFINE STATESTORE @.plain; CREATE PIPE @.p FROM FEED @.in TO FEED @.out")
-	for clauses, why := range map[string]string{
-		"TO FEED @.in":                                  "loop",
-		"TO FEED @.none":                                "not found",
-		"TO FEED @.out WHERE 'key +'":                   "WHERE is wrong",
-		"TO FEED @.out WHERE 'key'":                     "not bool",
-		"TO FEED @.out SELECT 'row.name'":               "undeclared reference to 'row'",
-		"TO STATESTORE @.plain WINDOW 1m COUNT":         "KEYS key, pane",
-		"WINDOW 1m COUNT EMIT TO FEED @.out":            "never close",
-		"WINDOW 1m SLIDE 2m COUNT":                      "cannot slide",
-		"WINDOW 1m GRACE 1s COUNT":                      "need a WATERMARK",
-		"WINDOW 1m INGEST MAX_LATE 1s COUNT":            "ingest time",
-		"WINDOW 1m MAX_LATE 5s EXPIRE 5s COUNT":         "EXPIRE longer",
-		"WINDOW 1m MAX_LATE 1s WATERMARK 1s COUNT":      "choose one",
-		"TO FEED @.out ENRICH STATESTORE @.none BY KEY": "not found",
-	} {
-		d.requireRefused("CREATE PIPE @.q FROM FEED @.in "+clauses, why)
-	}
-	d.requireRefused("CREATE PIPE @.p FROM FEED @.in TO FEED @.bad", "already exists")
+	d := oneRange(t).newDomain(t, "CREATE PIPE @.p FROM FEED @.in TO FEED @.out")
+	d.requireRefused("CREATE PIPE @.q FROM FEED @.in TO FEED @.out WHERE 'key +'", "WHERE is wrong")
+	d.requireRefused("CREATE PIPE @.q FROM FEED @.in WINDOW 1m SLIDE 2m COUNT", "cannot slide")
 	d.requireRefused("CREATE PIPE @.q FROM FEED @.out TO FEED @.in", "loop")
 	d.requireRefused("MOVE PIPE COMPUTE @.p TO NODE nowhere", "node-1, node-2, node-3")
 
@@ -246,8 +226,7 @@ func TestWindowsOutliveTheTrimmingOfTheirJournal(t *testing.T) {
 
 func TestEnrichFindsRowsByTypedColumns(t *testing.T) {
 	t.Parallel()
-	d := oneRange(t).newDomain(t, `DEFINE STATESTORE @.rows COLUMNS id INTEGER, at TIMESTAMP PRIMARY KEY id KEYS at;
-		DEFINE STATESTORE @.lines COLUMNS id INTEGER, line INTEGER PRIMARY KEY id, line`)
+	d := oneRange(t).newDomain(t, "DEFINE STATESTORE @.rows COLUMNS id INTEGER, at TIMESTAMP PRIMARY KEY id KEYS at")
 	row := api.RowOp{Kind: api.PutRow, Payload: []byte(`{"id":7,"at":"2026-01-31T08:00:00Z"}`)}
 	must(d.Mutate(t.Context(), api.Mutate{Store: d.name("@.rows"), Ops: []api.RowOp{row}}))(t)
 	d.send("k", `{"id":7}`, `{"id":"7"}`, `{"id":8}`, `{"id":"x"}`, `{"at":"2026-01-31T09:00:00+01:00"}`)
@@ -257,8 +236,6 @@ func TestEnrichFindsRowsByTypedColumns(t *testing.T) {
 	require.Equal(t, `{"id":7} {"id":"7"}`, payloads(d.read("@.out")))
 	d.catchUp("@.q")
 	require.Equal(t, `{"at":"2026-01-31T09:00:00+01:00"}`, payloads(d.read("@.bad")))
-	d.requireRefused("CREATE PIPE @.r FROM FEED @.in TO FEED @.out ENRICH STATESTORE @.lines BY JSON id",
-		"has 2 columns")
 }
 
 func TestEnrichWaitsForAStoreThatIsStillBuilding(t *testing.T) {

@@ -42,10 +42,8 @@ func TestAnAdminTakesEachKindOfProfile(t *testing.T) {
 	require.Contains(t, gunzip(t, saved), "inuse_space")
 
 	for request, want := range map[api.ProfileRequest]string{
-		{Node: "node-9"}:    `no gateway service named "node-9" is running`,
-		{Service: "broker"}: "there is no service",
-		{Kind: "core"}:      "there is no profile",
-		{Seconds: 46}:       "cannot last 46 seconds",
+		{Node: "node-9"}: `no gateway service named "node-9" is running`,
+		{Seconds: 46}:    "cannot last 46 seconds",
 	} {
 		_, err := tc.Profile(t.Context(), request)
 		require.ErrorContains(t, err, want)

@@ -46,10 +46,7 @@ type prometheusConfig struct {
 	} `yaml:"scrape_configs"`
 }
 
-type alertRule struct {
-	Alert       string
-	Annotations map[string]string
-}
+type alertRule struct{ Alert string }
 
 func alertRules(t *testing.T) []alertRule {
 	type ruleFile struct{ Groups []struct{ Rules []alertRule } }

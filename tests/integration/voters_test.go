@@ -197,12 +197,8 @@ func TestRecommendationsCountSamplesFromEveryGateway(t *testing.T) {
 		return httpPost(t, tc.endpoints[gateway]+api.RouteRecommend, strings.NewReader(changed))
 	}
 	require.Contains(t, tc.wwctl(t, "", "cluster", "recommend", "--pressure", "0.5").ok(t), "between the thresholds")
-	for _, wrong := range [][]string{
-		{"0.9", "-1"}, {"0.9", "null"}, {"0.9", `"high"`},
-		{`"min_nodes": 3`, `"min_nodes": 2`}, {`"max_nodes": 5`, `"max_nodes": 2`},
-		{"0.2", "0.75"}, {`"scale_in_samples": 2`, `"scale_in_samples": 0`},
-		{"cooldown_samples", "x"}, {"removable_nodes", "x"}, {body, "null"},
-	} {
+	// Package api tests each rule. These fail in decoding, on a missing field, and on a bound.
+	for _, wrong := range [][]string{{"0.9", `"high"`}, {"0.9", "null"}, {"0.9", "-1"}} {
 		require.Equal(t, http.StatusBadRequest, send(0, wrong...).status, wrong)
 	}
 	var got []string

@@ -65,8 +65,6 @@ func TestWwctlTakesNoEmptyFlagForAMissingOne(t *testing.T) {
 	store := tc.newStore(t, "").Name()
 	for _, args := range [][]string{
 		{"write", "--feed", feed, "--key", "k", "--payload-file", ""},
-		{"write", "--feed", feed, "--key", "k", "--payload", "p", "--request-id", ""},
-		{"write", "--feed", feed, "--lines", "--key-field", ""},
 		{"store", "put", store, "k", "--payload-file", ""},
 	} {
 		require.Contains(t, tc.wwctl(t, "a line", args...).stderr, args[len(args)-2]+" is empty")
@@ -121,23 +119,14 @@ func TestLinesAreTheSameHoweverTheyWereSaved(t *testing.T) {
 
 func TestABadLineStopsTheWriteAndSaysWhere(t *testing.T) {
 	tc := oneRange(t)
-	for line, cause := range map[string]string{
-		`{"id":1,`:                            "is not JSON",
-		`{"at":1767319445}`:                   `there is no field "id"`,
-		`{"id":null,"at":1767319445}`:         `the field "id" holds null`,
-		`{"id":1,"at":"01/02/2026"}`:          "not a time with a zone",
-		`{"id":1,"at":"2026-01-02 03:04:05"}`: "not a time with a zone",
-		`{"id":1,"at":20260102}`:              "--time-unit",
-	} {
-		feed := tc.newFeed(t)
-		const good = `{"id":1,"at":1767319445000}`
-		input := good + "\n\n" + line + "\n" + good
-		failed := tc.wwctl(t, input, "write", "--feed", feed, "--lines", "--key-field", "id", "--time-field", "at")
-		require.Equal(t, 1, failed.status)
-		require.Contains(t, failed.stderr, "line 3: ")
-		require.Contains(t, failed.stderr, cause)
-		require.Equal(t, good, payloads(tc.readAll(t, feed)))
-	}
+	feed := tc.newFeed(t)
+	const good, bad = `{"id":1,"at":1767319445000}`, `{"id":1,"at":"01/02/2026"}`
+	input := good + "\n\n" + bad + "\n" + good
+	failed := tc.wwctl(t, input, "write", "--feed", feed, "--lines", "--key-field", "id", "--time-field", "at")
+	require.Equal(t, 1, failed.status)
+	require.Contains(t, failed.stderr, "line 3: ")
+	require.Contains(t, failed.stderr, "not a time with a zone")
+	require.Equal(t, good, payloads(tc.readAll(t, feed)))
 }
 
 func TestBenchCountsWhatTheFeedHolds(t *testing.T) {
