@@ -77,53 +77,53 @@ func (c *AppendCall) finish(receipt stream.Receipt, err error) {
 }
 
 // Start sends an Append without waiting, not even for a connection.
-func (l *AppendStreams) Start(addr string, a storagerpc.Append) *AppendCall {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	to := l.byAddr[addr]
+func (s *AppendStreams) Start(addr string, a storagerpc.Append) *AppendCall {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	to := s.byAddr[addr]
 	if to == nil {
 		to = &appendStream{out: duplex.NewOutbox(maxAppendQueueBytes), calls: map[storagerpc.CallID]*AppendCall{}}
-		l.byAddr[addr] = to
-		go l.run(addr, to)
+		s.byAddr[addr] = to
+		go s.run(addr, to)
 	}
-	l.lastID++
+	s.lastID++
 	call := &AppendCall{addr: addr, done: make(chan struct{})}
-	switch err := to.out.Put(a.Frame(l.lastID)); {
+	switch err := to.out.Put(a.Frame(s.lastID)); {
 	case errors.Is(err, duplex.ErrOutboxFull):
-		call.finish(stream.Receipt{}, api.Errorf(api.Overloaded, "the storage node at %s is not keeping up with appends", addr).
-			WithRemedy("slow down, and send the same request again"))
+		refusal := api.Errorf(api.Overloaded, "the storage node at %s is not keeping up with appends", addr)
+		call.finish(stream.Receipt{}, refusal.WithRemedy("slow down, and send the same request again"))
 	case err != nil:
 		call.finish(stream.Receipt{}, &rpc.UnreachableError{Addr: addr, Err: err})
 	default:
-		to.calls[l.lastID] = call
+		to.calls[s.lastID] = call
 	}
 	return call
 }
 
 // run lasts as long as the stream, and then fails what was left unanswered.
-func (l *AppendStreams) run(addr string, to *appendStream) {
+func (s *AppendStreams) run(addr string, to *appendStream) {
 	target := url.URL{Path: storagerpc.AppendPath}
-	err := l.identity.Stream(l.ctx, addr, target, to.out, func(in io.Reader) error { return l.receive(to, in) })
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.byAddr, addr)
+	err := s.identity.Stream(s.ctx, addr, target, to.out, func(in io.Reader) error { return s.receive(to, in) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.byAddr, addr)
 	for _, call := range to.calls {
 		call.finish(stream.Receipt{}, err)
 	}
 }
 
-func (l *AppendStreams) receive(to *appendStream, in io.Reader) error {
+func (s *AppendStreams) receive(to *appendStream, in io.Reader) error {
 	for frames := wire.NewReader(in, batch.MaxFrameBytes); ; {
 		kind, frame, err := frames.Next()
 		if err != nil {
 			return err
 		}
 		id, receipt, err := storagerpc.ParseAnswer(kind, frame)
-		l.mu.Lock()
+		s.mu.Lock()
 		if call, ok := to.calls[id]; ok {
 			delete(to.calls, id)
 			call.finish(receipt, err)
 		}
-		l.mu.Unlock()
+		s.mu.Unlock()
 	}
 }

@@ -176,7 +176,8 @@ func accepted(addr string, response *http.Response, err error) (*http.Response, 
 	if response.StatusCode != http.StatusOK {
 		defer response.Body.Close()
 		reason, _ := io.ReadAll(io.LimitReader(response.Body, 512))
-		return nil, &rpc.UnreachableError{Addr: addr, Err: fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(reason))}
+		refusal := fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(reason))
+		return nil, &rpc.UnreachableError{Addr: addr, Err: refusal}
 	}
 	return response, nil
 }

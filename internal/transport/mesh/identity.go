@@ -72,8 +72,10 @@ func FromSecret(secret string, accepted ...string) (*Identity, error) {
 
 // authorityOf ignores the line break that a secret read from a file ends in.
 func authorityOf(secret string) (*x509.Certificate, ed25519.PrivateKey, error) {
-	if secret = strings.TrimSpace(secret); len(secret) < MinSecretChars {
-		return nil, nil, fmt.Errorf("the cluster secret has %d characters; use at least %d, for example from `whitewater secret`", len(secret), MinSecretChars)
+	secret = strings.TrimSpace(secret)
+	if len(secret) < MinSecretChars {
+		const tooShort = "the cluster secret has %d characters; use at least %d, for example from `whitewater secret`"
+		return nil, nil, fmt.Errorf(tooShort, len(secret), MinSecretChars)
 	}
 	seed, err := hkdf.Key(sha256.New, []byte(secret), nil, "whitewater mesh authority 1", ed25519.SeedSize)
 	if err != nil {

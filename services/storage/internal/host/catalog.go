@@ -17,7 +17,7 @@ func (h *Host) Follow(before, after catalog.State) {
 	}
 	moved := false
 	for node := range after.Nodes.Since(since) {
-		h.network.Meet(h.ctx, node)
+		h.network.Connect(h.ctx, node)
 		known := h.nodes[node.ID]
 		moved = moved || known.Addr != node.Addr || known.Dropped != node.Dropped
 		h.nodes[node.ID] = node

@@ -127,7 +127,7 @@ func Load(cfg Config) (*Host, error) {
 	}
 	h.ObserveClock(cfg.Dir.ID, h.wall())
 	for _, node := range nodes {
-		h.network.Meet(h.ctx, node)
+		h.network.Connect(h.ctx, node)
 	}
 	return h, nil
 }

@@ -70,14 +70,25 @@ func decodeRaft(body []byte) (replica.Message, error) {
 	d := wire.Decode(body)
 	rng := d.UUID()
 	m := &raftpb.Message{
-		Type: raftpb.MessageType(d.U8()).Enum(),
-		To:   new(d.Uvarint()), From: new(d.Uvarint()), Term: new(d.Uvarint()), LogTerm: new(d.Uvarint()), Index: new(d.Uvarint()),
-		Commit: new(d.Uvarint()), Reject: new(d.U8() == 1), RejectHint: new(d.Uvarint()), Context: d.Blob(),
+		Type:       raftpb.MessageType(d.U8()).Enum(),
+		To:         new(d.Uvarint()),
+		From:       new(d.Uvarint()),
+		Term:       new(d.Uvarint()),
+		LogTerm:    new(d.Uvarint()),
+		Index:      new(d.Uvarint()),
+		Commit:     new(d.Uvarint()),
+		Reject:     new(d.U8() == 1),
+		RejectHint: new(d.Uvarint()),
+		Context:    d.Blob(),
 	}
 	point := replica.Point{Index: d.Uvarint(), Term: d.Uvarint(), Tag: d.U64()}
 	sizes := make([]uint64, d.Count(4))
 	for i := range sizes {
-		m.Entries = append(m.Entries, &raftpb.Entry{Index: new(d.Uvarint()), Term: new(d.Uvarint()), Type: raftpb.EntryType(d.U8()).Enum()})
+		m.Entries = append(m.Entries, &raftpb.Entry{
+			Index: new(d.Uvarint()),
+			Term:  new(d.Uvarint()),
+			Type:  raftpb.EntryType(d.U8()).Enum(),
+		})
 		sizes[i] = d.Uvarint()
 	}
 	for i, size := range sizes {

@@ -59,7 +59,8 @@ func (n *Network) Fetch(ctx context.Context, f replica.Fetch) (replica.Fetched, 
 	return replica.Fetched{}, errors.Join(failures...)
 }
 
-func (n *Network) fetchFrom(ctx context.Context, source catalog.StoreID, f replica.Fetch) (got replica.Fetched, err error) {
+func (n *Network) fetchFrom(ctx context.Context, source catalog.StoreID, f replica.Fetch) (replica.Fetched, error) {
+	var got replica.Fetched
 	p := n.peer(source)
 	if p == nil {
 		return got, fmt.Errorf("store %s has left", source)

@@ -24,9 +24,8 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
-// Version is the newest revision of the protocol between storage nodes that this
-// build speaks, and MinVersion the oldest. A release that adds a stored or sent
-// format raises Version, and uses the format only once Network.Common allows.
+// Version is the newest revision of the protocol between storage nodes that this build speaks, and MinVersion the
+// oldest. Nodes with no revision in common refuse each other's streams.
 const (
 	Version    = 2
 	MinVersion = 2
@@ -70,14 +69,15 @@ func NewNetwork(store catalog.StoreID, identity *mesh.Identity, local Local, log
 	return n
 }
 
-// Meet connects to a node, or to its new address, until ctx ends. A dropped node
+// Connect connects to a node, or to its new address, until ctx ends. A dropped node
 // is let go.
-func (n *Network) Meet(ctx context.Context, node catalog.Node) {
+func (n *Network) Connect(ctx context.Context, node catalog.Node) {
 	n.changing.Lock()
 	defer n.changing.Unlock()
 	peers := maps.Clone(*n.peers.Load())
 	known := peers[node.ID]
-	if node.ID == n.store || ctx.Err() != nil || known != nil && known.node.Addr == node.Addr && !node.Dropped {
+	unchanged := known != nil && known.node.Addr == node.Addr && !node.Dropped
+	if unchanged || node.ID == n.store || ctx.Err() != nil {
 		return
 	}
 	if known != nil {
@@ -93,7 +93,7 @@ func (n *Network) Meet(ctx context.Context, node catalog.Node) {
 	n.peers.Store(&peers)
 }
 
-// Wait returns once the context that peers were met with has ended them all.
+// Wait returns once the context that peers were connected with has ended them all.
 func (n *Network) Wait() {
 	n.changing.Lock()
 	defer n.changing.Unlock()
@@ -109,15 +109,6 @@ func (n *Network) Send(m replica.Message) {
 	}
 }
 
-// Common is the newest Version that every known node has said that it speaks.
-func (n *Network) Common() int {
-	common := Version
-	for _, p := range *n.peers.Load() {
-		common = min(common, max(int(p.version.Load()), MinVersion))
-	}
-	return common
-}
-
 func (n *Network) peer(store catalog.StoreID) *peer { return (*n.peers.Load())[store] }
 
 // Serve answers other nodes' streams and pings on mux.
@@ -126,11 +117,16 @@ func (n *Network) Serve(mux mesh.Mux) {
 	mux.HandleFunc("POST "+pingPath, n.admit((*peer).answerPings))
 }
 
-func (n *Network) greeting(to catalog.StoreID) string {
-	return url.Values{"from": {n.store.String()}, "to": {to.String()}, "version": {strconv.Itoa(Version)}, "min": {strconv.Itoa(MinVersion)}}.Encode()
+func (n *Network) handshake(to catalog.StoreID) string {
+	return url.Values{
+		"from":    {n.store.String()},
+		"to":      {to.String()},
+		"version": {strconv.Itoa(Version)},
+		"min":     {strconv.Itoa(MinVersion)},
+	}.Encode()
 }
 
-// admit checks a greeting. It names the store that the caller wants, so that a
+// admit checks a handshake. It names the store that the caller wants, so that a
 // wiped node is never taken for the one that had its address.
 func (n *Network) admit(serve func(*peer, http.ResponseWriter, *http.Request)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
@@ -142,11 +138,11 @@ func (n *Network) admit(serve func(*peer, http.ResponseWriter, *http.Request)) h
 		case query.Get("to") != n.store.String():
 			http.Error(w, "another store has this address now", http.StatusGone)
 		case version < MinVersion || least > Version:
-			http.Error(w, fmt.Sprintf("this node speaks versions %d to %d; upgrade one release at a time", MinVersion, Version), http.StatusUpgradeRequired)
+			reason := "this node speaks versions %d to %d; upgrade one release at a time"
+			http.Error(w, fmt.Sprintf(reason, MinVersion, Version), http.StatusUpgradeRequired)
 		case p == nil:
 			http.Error(w, "the catalog has not introduced the caller yet", http.StatusServiceUnavailable)
 		default:
-			p.version.Store(int32(version))
 			serve(p, w, r)
 		}
 	}

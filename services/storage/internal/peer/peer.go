@@ -39,11 +39,10 @@ type peer struct {
 	out, pingOut atomic.Pointer[duplex.Outbox]
 	// heard is set by every read from the data stream, so that one long frame
 	// counts as progress.
-	heard   atomic.Bool
-	version atomic.Int32
+	heard atomic.Bool
 
 	mu       sync.Mutex
-	watch    watch
+	liveness liveness
 	reported replica.Status
 }
 
@@ -57,21 +56,21 @@ func newPeer(ctx context.Context, n *Network, row catalog.Node) *peer {
 func (p *peer) run() {
 	defer close(p.stopped)
 	var dialling sync.WaitGroup
-	dialling.Go(func() { p.keepDialling(pingPath, maxPingQueueBytes, p.hearPongs) })
+	dialling.Go(func() { p.keepDialling(pingPath, maxPingQueueBytes, p.receivePongs) })
 	if bytes.Compare(p.network.store[:], p.node.ID[:]) < 0 {
-		dialling.Go(func() { p.keepDialling(streamPath, maxQueueBytes, p.carry) })
+		dialling.Go(func() { p.keepDialling(streamPath, maxQueueBytes, p.exchange) })
 	}
 	for process.Sleep(p.ctx, beatInterval) {
 		p.beat()
 	}
 	dialling.Wait()
-	p.update(func(*watch) {})
+	p.update(func(*liveness) {})
 }
 
 func (p *peer) keepDialling(path string, queueBytes int, use func(io.Reader, *duplex.Outbox) error) {
 	for {
 		out := duplex.NewOutbox(queueBytes)
-		target := url.URL{Path: path, RawQuery: p.network.greeting(p.node.ID)}
+		target := url.URL{Path: path, RawQuery: p.network.handshake(p.node.ID)}
 		err := p.network.identity.Stream(p.ctx, p.node.Addr, target, out, func(in io.Reader) error {
 			return use(in, out)
 		})
@@ -85,19 +84,19 @@ func (p *peer) keepDialling(path string, queueBytes int, use func(io.Reader, *du
 func (p *peer) acceptStream(w http.ResponseWriter, r *http.Request) {
 	out := duplex.NewOutbox(maxQueueBytes)
 	defer context.AfterFunc(p.ctx, func() { _ = out.Close() })()
-	mesh.Accept(w, r, out, func(in io.Reader) { _ = p.carry(in, out) })
+	mesh.Accept(w, r, out, func(in io.Reader) { _ = p.exchange(in, out) })
 }
 
-// carry makes a stream the pair's one, and delivers its messages until it ends.
-func (p *peer) carry(in io.Reader, out *duplex.Outbox) error {
+// exchange makes a stream the pair's one, and delivers its messages until it ends.
+func (p *peer) exchange(in io.Reader, out *duplex.Outbox) error {
 	if old := p.out.Swap(out); old != nil {
 		_ = old.Close()
 	}
-	p.update((*watch).streamUp)
+	p.update((*liveness).streamUp)
 	p.ping()
 	defer func() {
 		if p.out.CompareAndSwap(out, nil) {
-			p.update((*watch).streamDown)
+			p.update((*liveness).streamDown)
 		}
 	}()
 	for frames := wire.NewReader(progressReader{in, &p.heard}, maxFrameBytes); ; {
@@ -131,12 +130,12 @@ func (r progressReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// update changes the watch, and tells the node if that changes its verdict.
-func (p *peer) update(change func(*watch)) {
+// update changes the liveness, and tells the node if that changes its verdict.
+func (p *peer) update(change func(*liveness)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	change(&p.watch)
-	status := p.watch.status()
+	change(&p.liveness)
+	status := p.liveness.status()
 	if p.ctx.Err() != nil {
 		status = replica.Status{}
 	}

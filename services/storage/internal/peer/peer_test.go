@@ -18,12 +18,13 @@ func TestLivenessNeedsBothPongsAndData(t *testing.T) {
 	for name, c := range map[string]struct{ pongs, data, live bool }{
 		"both": {true, true, true}, "a stuck data stream": {true, false, false}, "withheld pongs": {false, true, false},
 	} {
-		var w watch
+		var w liveness
 		w.streamUp()
 		w.pong(replica.Status{})
-		for beat := range patienceBeats {
+		for beat := range suspectAfterBeats {
 			require.True(t, w.status().Live, "%s: suspected after only %d beats", name, beat)
-			if w.beat(c.data); c.pongs {
+			w.beat(c.data)
+			if c.pongs {
 				w.pong(replica.Status{})
 			}
 		}
@@ -37,12 +38,12 @@ func TestAGreetingNamesTheStoreAndTheVersionsInCommon(t *testing.T) {
 	callee.peers.Store(&map[catalog.StoreID]*peer{caller.store: {}})
 	greet := func(greeting string) int {
 		answer := httptest.NewRecorder()
-		callee.admit(func(*peer, http.ResponseWriter, *http.Request) {})(answer, httptest.NewRequest(http.MethodPost, pingPath+"?"+greeting, nil))
+		request := httptest.NewRequest(http.MethodPost, pingPath+"?"+greeting, nil)
+		callee.admit(func(*peer, http.ResponseWriter, *http.Request) {})(answer, request)
 		return answer.Code
 	}
-	newer := strings.Replace(caller.greeting(callee.store), "version=2", "version=3", 1)
+	newer := strings.Replace(caller.handshake(callee.store), "version=2", "version=3", 1)
 	require.Equal(t, http.StatusOK, greet(newer), "a later release that still speaks this version")
-	require.Equal(t, Version, callee.Common())
 	require.Equal(t, http.StatusUpgradeRequired, greet(strings.Replace(newer, "min=2", "min=3", 1)))
-	require.Equal(t, http.StatusGone, greet(caller.greeting(uuid.New())), "a wiped node is not its former self")
+	require.Equal(t, http.StatusGone, greet(caller.handshake(uuid.New())), "a wiped node is not its former self")
 }

@@ -21,7 +21,7 @@ const (
 func (p *peer) beat() {
 	out := p.out.Load()
 	heard := p.heard.Swap(false) && out != nil
-	p.update(func(w *watch) { w.beat(heard) })
+	p.update(func(w *liveness) { w.beat(heard) })
 	if out != nil {
 		_ = out.Put(wire.NewFrame(kindKeepalive))
 	}
@@ -54,7 +54,7 @@ func (p *peer) answer(in io.Reader, send func(wire.Frame)) {
 	}
 	for err == nil && p.ctx.Err() == nil {
 		p.mu.Lock()
-		flowing := p.watch.flowing()
+		flowing := p.liveness.flowing()
 		p.mu.Unlock()
 		if health, wall := p.network.local.Health(); health.Live && flowing {
 			pong := wire.Encoder{}.U64(uint64(wall)).Bool(health.Leaving).U8(uint8(health.Space))
@@ -64,7 +64,7 @@ func (p *peer) answer(in io.Reader, send func(wire.Frame)) {
 	}
 }
 
-func (p *peer) hearPongs(in io.Reader, out *duplex.Outbox) error {
+func (p *peer) receivePongs(in io.Reader, out *duplex.Outbox) error {
 	seen, err := p.network.local.Seen(p.ctx, p.node.ID)
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (p *peer) hearPongs(in io.Reader, out *duplex.Outbox) error {
 		return err
 	}
 	p.pingOut.Store(out)
-	defer p.update((*watch).pingsDown)
+	defer p.update((*liveness).pingsDown)
 	defer p.pingOut.Store(nil)
 	for pongs := wire.NewReader(in, maxPingQueueBytes); ; {
 		_, body, err := pongs.Next()
@@ -88,7 +88,7 @@ func (p *peer) hearPongs(in io.Reader, out *duplex.Outbox) error {
 			seen = version
 			p.network.local.See(p.node.ID, version)
 		}
-		p.update(func(w *watch) { w.pong(said) })
+		p.update(func(w *liveness) { w.pong(said) })
 	}
 }
 

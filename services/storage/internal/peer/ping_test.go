@@ -43,9 +43,9 @@ func TestPongsAreWithheldByANodeThatCouldNotDoItsPart(t *testing.T) {
 		"the asker has seen it further": {seenWrites: 6},
 	} {
 		p := newPeer(t.Context(), &Network{local: pinged{stuck: c.diskStuck}}, catalog.Node{})
-		p.watch.streamUp()
-		for range patienceBeats {
-			p.watch.beat(!c.dataStuck)
+		p.liveness.streamUp()
+		for range suspectAfterBeats {
+			p.liveness.beat(!c.dataStuck)
 		}
 		var pings bytes.Buffer
 		first := wire.NewFrame(kindPing, appendVersion(nil, catalog.StoreVersion{Run: 1, Writes: c.seenWrites}))
