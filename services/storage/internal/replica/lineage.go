@@ -9,17 +9,6 @@ import (
 // maxRuns bounds a Lineage. A witness that has been away for more restarts than this cannot tell anything.
 const maxRuns = 1024
 
-// Lineage is every state that a store has been through, so that it can tell whether one that somebody else has seen
-// is among them. A count alone would not do: an old copy that runs for long enough passes any count.
-type Lineage struct {
-	// Runs are the earlier starts, oldest first, each with as far as it got.
-	Runs []catalog.StoreVersion `json:"runs,omitempty"`
-	// Since is the first run that is accounted for. What anybody has seen of earlier ones is not held against the store.
-	Since int64 `json:"since,omitempty"`
-	// Missed, unless zero, is a version that a witness has seen and that this store lacks. So it is an old copy.
-	Missed catalog.StoreVersion `json:"missed,omitzero"`
-}
-
 // begin adds the run that has ended, and names the next. Along any lineage names rise, whatever the clock does.
 func (l Lineage) begin(last catalog.StoreVersion, now int64) (Lineage, catalog.StoreVersion) {
 	if last.Run != 0 {

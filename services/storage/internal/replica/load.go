@@ -24,7 +24,7 @@ func (o *Owner) load() storagerpc.RangeLoad {
 	r, state := o.r, &o.r.state
 	load := storagerpc.RangeLoad{
 		Range: r.Range.ID, Epoch: r.term, Settled: state.Settled, Voters: r.voters(),
-		Head: state.Head, Records: state.kept().Records, Bytes: state.kept().Bytes, Successors: state.Successors,
+		Head: state.Head.message(), Records: state.kept().Records, Bytes: state.kept().Bytes, Successors: state.Successors,
 	}
 	load.Replicated, o.replicated = o.replicated, api.Copying{}
 	if state.kept().Records > 0 {

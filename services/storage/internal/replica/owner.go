@@ -214,7 +214,7 @@ func (o *Owner) Claim(c storagerpc.Claim, now order.Stamp, reply func(storagerpc
 // owner can have added to it.
 func (o *Owner) Head(reply func(storagerpc.Head, error)) {
 	if !passOn(o, reply) {
-		o.whenConfirmed(func(err error) { reply(o.r.state.Head, err) })
+		o.whenConfirmed(func(err error) { reply(o.r.state.Head.message(), err) })
 	}
 }
 
@@ -224,7 +224,7 @@ func (o *Owner) Close(t, now order.Stamp, reply func(storagerpc.Head, error)) {
 		return
 	}
 	if t <= o.r.state.Head.Last {
-		reply(o.r.state.Head, nil)
+		reply(o.r.state.Head.message(), nil)
 		return
 	}
 	if ceiling := o.stamper.Close(t, now); ceiling != 0 {
@@ -234,7 +234,7 @@ func (o *Owner) Close(t, now order.Stamp, reply func(storagerpc.Head, error)) {
 		}
 		o.stamper.Raised(ceiling)
 	}
-	o.whenApplied(func(err error) { reply(o.r.state.Head, err) })
+	o.whenApplied(func(err error) { reply(o.r.state.Head.message(), err) })
 }
 
 // Watch returns the range's end as known here, and a channel that is closed when
@@ -243,7 +243,7 @@ func (o *Owner) Watch() (storagerpc.News, <-chan struct{}) {
 	if o.changed == nil {
 		o.changed = make(chan struct{})
 	}
-	return storagerpc.News{Head: o.r.state.Head, Newest: o.newest.frame, Since: o.newest.since}, o.changed
+	return storagerpc.News{Head: o.r.state.Head.message(), Newest: o.newest.frame, Since: o.newest.since}, o.changed
 }
 
 // maxScratchBytes bounds the encoding buffer that is kept between proposals.

@@ -27,7 +27,7 @@ func (s *Set) Report(id uuid.UUID) (storagerpc.ReplicaReport, error) {
 	}
 	return storagerpc.ReplicaReport{
 		Store: s.Store, Owner: r.storeOf(r.lead), Epoch: r.term, Voters: r.voters(), Last: r.log.Last, Applied: r.state.Applied,
-		Head: r.state.Head, Records: r.state.kept().Records, Bytes: r.state.kept().Bytes, Survivor: r.survives(),
+		Head: r.state.Head.message(), Records: r.state.kept().Records, Bytes: r.state.kept().Bytes, Survivor: r.survives(),
 	}, nil
 }
 

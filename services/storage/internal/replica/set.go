@@ -17,7 +17,6 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
-	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
@@ -213,7 +212,7 @@ type Kept struct {
 	// The entries run from after Cut.Index through Applied. All of them are on disk.
 	Cut     entry.Cut
 	Applied uint64
-	Head    storagerpc.Head
+	Head    Head
 	Taken   entry.Totals
 }
 

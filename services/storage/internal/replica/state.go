@@ -1,56 +1,16 @@
 package replica
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
-	"github.com/whitewater-go/whitewater/services/storage/internal/progress"
 )
-
-// The formats of a checkpoint. They differ in how the Memory is written.
-const (
-	firstStateVersion = 1
-	stateVersion      = 2
-)
-
-// State is what a range's log adds up to at an index. It is the same on every replica.
-type State struct {
-	Applied uint64
-	Head    storagerpc.Head
-	Ceiling order.Stamp
-	// Taken counts all that the range has ever held.
-	Taken entry.Totals
-	Shape
-	Conf *raftpb.ConfState
-	// Stores says where every replica that the range has ever had was placed.
-	Stores map[ID]catalog.StoreID
-	Memory dedup.Memory
-	// Progress is empty but in a system range.
-	Progress progress.Table
-}
-
-// Shape is what the entries of kind Reshape add up to.
-type Shape struct {
-	Cut        entry.Cut          `json:"cut,omitzero"`
-	Settled    catalog.Generation `json:"settled,omitempty"`
-	Successors []catalog.Range    `json:"successors,omitempty"`
-	// Offer is the merge that the range is bound to, until its neighbour answers.
-	Offer *catalog.Range `json:"offer,omitempty"`
-	// Declined are the merges that will never happen.
-	Declined []uuid.UUID `json:"declined,omitempty"`
-}
 
 // NewState is that of an empty log.
 func NewState(founders []catalog.StoreID) State {
@@ -109,54 +69,6 @@ func (s *Shape) ended() bool { return s.Successors != nil }
 
 func (s *State) kept() entry.Totals { return s.Taken.Less(s.Cut.Gone) }
 
-// Encode makes a checkpoint.
-func (s *State) Encode() []byte {
-	shape, _ := json.Marshal(s.Shape) // plain data always encodes
-	e := wire.Encoder{stateVersion}.U64(s.Applied).U64(s.Head.Index).U64(uint64(s.Head.Last)).U64(uint64(s.Head.Expired)).
-		U64(uint64(s.Ceiling)).Bool(s.Head.Sealed).Uvarint(s.Taken.Records).Uvarint(s.Taken.Bytes).Blob(shape).Blob(s.Progress.Encode())
-	for _, ids := range confLists(s.Conf) {
-		e = e.Count(len(*ids))
-		for _, id := range *ids {
-			e = e.Uvarint(id)
-		}
-	}
-	e = e.Bool(s.Conf.GetAutoLeave()).Count(len(s.Stores))
-	for _, id := range slices.Sorted(maps.Keys(s.Stores)) {
-		e = e.Uvarint(uint64(id)).UUID(s.Stores[id])
-	}
-	return s.Memory.Append(e)
-}
-
-// DecodeState reads a checkpoint.
-func DecodeState(checkpoint []byte) (State, error) {
-	s, d := NewState(nil), wire.Decode(checkpoint)
-	format := d.U8()
-	if format < firstStateVersion || format > stateVersion {
-		return s, fmt.Errorf("a checkpoint has format %d, and this build reads format %d; run a newer release", format, stateVersion)
-	}
-	s.Applied, s.Head.Index, s.Head.Last, s.Head.Expired = d.U64(), d.U64(), order.Stamp(d.U64()), order.Stamp(d.U64())
-	s.Ceiling, s.Head.Sealed, s.Taken = order.Stamp(d.U64()), d.U8() == 1, entry.Totals{Records: d.Uvarint(), Bytes: d.Uvarint()}
-	shapeErr := json.Unmarshal(d.Blob(), &s.Shape)
-	var progressErr error
-	s.Progress, progressErr = progress.Decode(d.Blob())
-	for _, ids := range confLists(s.Conf) {
-		for range d.Count(1) {
-			*ids = append(*ids, d.Uvarint())
-		}
-	}
-	s.Conf.AutoLeave = new(d.U8() == 1)
-	for range d.Count(17) {
-		id := ID(d.Uvarint())
-		s.Stores[id] = d.UUID()
-	}
-	if format == firstStateVersion {
-		s.Memory = dedup.DecodeFirstReleaseMemory(&d)
-	} else {
-		s.Memory = dedup.DecodeMemory(&d)
-	}
-	return s, errors.Join(shapeErr, progressErr, d.Finish())
-}
-
-func confLists(c *raftpb.ConfState) []*[]uint64 {
-	return []*[]uint64{&c.Voters, &c.Learners, &c.VotersOutgoing, &c.LearnersNext}
+func (h Head) message() storagerpc.Head {
+	return storagerpc.Head{Index: h.Index, Last: h.Last, Expired: h.Expired, Sealed: h.Sealed}
 }

@@ -1,8 +1,6 @@
 package replica
 
 import (
-	"encoding/binary"
-
 	"github.com/google/uuid"
 	"go.etcd.io/raft/v3/raftpb"
 
@@ -59,40 +57,6 @@ type Message struct {
 	Offer    *Offer
 	Conflict *Conflict
 	Spare    *Spare
-}
-
-// Descriptor is a replica's identity, with its range as the catalog last showed it.
-type Descriptor struct {
-	Range catalog.Range `json:"range"`
-	ID    ID            `json:"id"`
-	// Gone marks all that is left of a replica that has been removed.
-	Gone bool `json:"gone,omitempty"`
-	// Successor is the first of those that a Gone replica knew to have taken over.
-	Successor uuid.UUID `json:"successor,omitzero"`
-}
-
-// LogID names one replica's stored form. A store that gets a range back starts a
-// new one, which the clearing of the old cannot touch.
-type LogID = uuid.UUID
-
-// Log is the replica's LogID.
-func (d Descriptor) Log() LogID {
-	id := d.Range.ID
-	binary.BigEndian.PutUint64(id[8:], binary.BigEndian.Uint64(id[8:])^uint64(d.ID))
-	return id
-}
-
-// Bounds is Raft's hard state, and where the log ends. Stored entries past Last
-// are leftovers.
-type Bounds struct {
-	Term, Vote, Commit, Last uint64
-}
-
-// TermStart is the first entry of a term.
-type TermStart struct {
-	Index, Term uint64
-	// Tag tells the term from one of the same number on the other side of a fork.
-	Tag uint64
 }
 
 // Write is a change to one replica's stored form, or else to the store's Past.
