@@ -18,7 +18,16 @@ const followTime = 500 * time.Millisecond
 type reader struct {
 	storagerpc.ReaderState
 	tally
+	Habit ackHabit `json:"habit,omitempty"`
 }
+
+// ackHabit is what the first ack of a session showed of its client. It is empty until then.
+type ackHabit string
+
+const (
+	acksEachPage     ackHabit = "each_page"
+	acksSeveralPages ackHabit = "several_pages"
+)
 
 func newReader(origin storagerpc.ReaderOrigin) *reader {
 	r := &reader{}
@@ -48,6 +57,7 @@ func (r *reader) judge(c command) (effect, error) {
 	case storagerpc.OpOpen:
 		return func() {
 			r.Epoch, r.Active, r.Capacity, r.Moved = max(r.Epoch, call.Epoch)+1, true, call.Capacity, false
+			r.Habit = ""
 			r.rewind()
 		}, nil
 	case storagerpc.OpSeek:
@@ -65,7 +75,7 @@ func (r *reader) judge(c command) (effect, error) {
 	case storagerpc.OpClose:
 		return func() { r.Active, r.Version = false, r.Version+1 }, nil
 	case storagerpc.OpAck:
-		return r.ack(call, c.Digest != 0)
+		return r.ack(call, c.Digest != 0, c.Rules)
 	case storagerpc.OpDeliver:
 		return r.deliver(c.Request, call), nil
 	case storagerpc.OpSent, storagerpc.OpUnsent:
@@ -92,7 +102,7 @@ func (r *reader) checkSession(call storagerpc.ReaderCall) error {
 	return cause.WithRemedy("open it again; to share a Feed among several instances, use a Subscription")
 }
 
-func (r *reader) ack(call storagerpc.ReaderCall, counted bool) (effect, error) {
+func (r *reader) ack(call storagerpc.ReaderCall, counted bool, by rules) (effect, error) {
 	undelivered := call.To.After(r.Reached) && !call.Vouched
 	switch {
 	case undelivered && r.Moved:
@@ -106,6 +116,12 @@ func (r *reader) ack(call storagerpc.ReaderCall, counted bool) (effect, error) {
 		return nil, nil
 	}
 	return func() {
+		if by >= noteAckHabit && r.Habit == "" && call.To.After(r.Acked) {
+			r.Habit = acksEachPage
+			if r.isAhead() && call.To.After(r.Page.From) {
+				r.Habit = acksSeveralPages
+			}
+		}
 		r.Acked = order.Later(r.Acked, call.To)
 		r.Delivered, r.Reached = order.Later(r.Delivered, r.Acked), order.Later(r.Reached, r.Acked)
 		if r.Page.InDoubt && call.To.After(r.Page.From) {
@@ -118,6 +134,9 @@ func (r *reader) ack(call storagerpc.ReaderCall, counted bool) (effect, error) {
 // gateway wrote it shows nothing: it may have been lost on the way.
 func (r *reader) unconfirmed() bool { return r.Page.Asked != 0 && r.Page.To.After(r.Acked) }
 
+// isAhead reports whether the last page follows another that is not yet acknowledged.
+func (r *reader) isAhead() bool { return r.Page.From.After(r.Acked) }
+
 // follow decides whether a fetch goes on after an unconfirmed page, or gets that page again.
 func (r *reader) follow(c command) effect {
 	if c.Reader.Tracked || c.Request == r.Page.Request || !r.unconfirmed() {
@@ -125,7 +144,8 @@ func (r *reader) follow(c command) effect {
 	}
 	// A fetch that checks was already waiting when the page went out, so it cannot vouch for it.
 	readsAhead := c.Op == storagerpc.OpFetch && c.Now < r.Page.Asked.Add(followTime)
-	if readsAhead {
+	// A client that acknowledges each page would have acknowledged this one, had it asked for it.
+	if readsAhead && (r.Habit != acksEachPage || r.isAhead()) {
 		return func() { r.Page.Asked = 0 }
 	}
 	return r.settle(r.Page.Request, false)

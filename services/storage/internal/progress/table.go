@@ -49,8 +49,10 @@ type rules uint8
 const (
 	// keepLapsedAndUntold remembers the page of a lease that runs out, and a gap until it has been told.
 	keepLapsedAndUntold rules = 1
+	// noteAckHabit records, at a session's first ack, whether its client acknowledges each page.
+	noteAckHabit rules = 2
 
-	currentRules = keepLapsedAndUntold
+	currentRules = noteAckHabit
 )
 
 // effect is the change that a command has been found to make. A nil one makes none.

@@ -248,3 +248,40 @@ func TestAReadersGapCoversAllThatExpiredSinceItsLastRecord(t *testing.T) {
 		require.Equal(w, &api.Gap{FeedID: w.feedID(orders), After: after, Through: lost}, s.fetch().Info.Gap)
 	})
 }
+
+func TestThePageOfAnAbandonedFetchThatRanLateComesAgain(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.write(orders, "a b c")
+		s := w.open(w.newReader(api.AtBeginning()), 1)
+		require.NoError(w, s.ack(s.fetch()))
+		s.fetch() // from a gateway that was frozen, to a connection that the client has left
+		require.Equal(w, "b c", s.drain())
+	})
+}
+
+func TestAnAbandonedFetchThatRanBeforeTheFirstAckLosesNothing(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.write(orders, "a b c")
+		s := w.open(w.newReader(api.AtBeginning()), 1)
+		first := s.fetch()
+		s.fetch() // abandoned
+		require.NoError(w, s.ack(first))
+		require.Equal(w, "b c", s.drain())
+	})
+}
+
+func TestAClientThatAcknowledgesSeveralPagesAtOnceGoesOnReadingAhead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.write(orders, "a b c d e")
+		reader := w.newReader(api.AtBeginning())
+		earlier := w.open(reader, 1)
+		require.NoError(w, earlier.ack(earlier.fetch()))
+
+		s := w.open(reader, 1)
+		for _, want := range []string{"b c", "d e"} {
+			first, second := s.fetch(), s.fetch()
+			require.Equal(w, want, payloads(first.Records())+" "+payloads(second.Records()))
+			require.NoError(w, s.ack(second))
+		}
+	})
+}
