@@ -238,13 +238,18 @@ func (s *subscription) transfer(call storagerpc.SubscriptionCall, now order.Stam
 			s.charge(lease)
 			lease.Attempt++
 		}
-		for i := range lease.Grants {
-			s.Grants++
-			lease.Grants[i].Number = s.Grants
-		}
+		s.renumber(lease)
 		lease.Holder, lease.Epoch, lease.Exhausted, s.Version = call.To, lease.Epoch+1, nil, s.Version+1
 		s.extend(lease, call.Ticks, now)
 	}, nil
+}
+
+// renumber shuts out the ack of a lease's page, and leaves the lease its windows.
+func (s *subscription) renumber(lease *storagerpc.Lease) {
+	for i := range lease.Grants {
+		s.Grants++
+		lease.Grants[i].Number = s.Grants
+	}
 }
 
 // due reports whether lapse has anything to do.

@@ -104,7 +104,7 @@ func (s *subscription) route(c command) (effect, error) {
 	case storagerpc.OpTake:
 		return s.take(call, now)
 	case storagerpc.OpDetach:
-		return s.detach(call.Taker.Pipe), nil
+		return s.detach(call.Taker.Pipe, c.Rules), nil
 	case opForgetFeed:
 		return func() { delete(s.Feeds, call.Places[0].Feed) }, nil
 	case storagerpc.OpUnpark:

@@ -54,6 +54,18 @@ func TestAPageFromBeforeAPipesDropCannotPassWhatThatGaveBack(t *testing.T) {
 	require.Equal(t, []order.Stamp{1, 2, 3, 4, 5, 6}, w.fetch(page, 10).stamps())
 }
 
+func TestDroppingAPipeGivesNoKeyASecondHolder(t *testing.T) {
+	w := pipeWorld(t)
+	working := w.fetch(w.claim(w.join()), 10)
+	w.drop(pipeID)
+	w.failOver()
+	second := w.claim(w.join())
+	require.Empty(t, w.fetch(second, 10).stamps())
+	w.do(storagerpc.OpRelease, working.SubscriptionCall)
+	require.Equal(t, []order.Stamp{1, 2, 3, 4, 5, 6}, w.fetch(second, 10).stamps())
+	require.Empty(t, w.replica.resources[resourceID].Subscription.Feeds[feedID].Troubles, "the page did not fail")
+}
+
 func TestDroppingAPipeUndoesNoSeek(t *testing.T) {
 	w := pipeWorld(t)
 	w.do(storagerpc.OpSeek, storagerpc.SubscriptionCall{Places: []storagerpc.Place{{Feed: feedID, Position: order.EndOf(5)}}})

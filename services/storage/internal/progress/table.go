@@ -51,8 +51,10 @@ const (
 	keepLapsedAndUntold rules = 1
 	// noteAckHabit records, at a session's first ack, whether its client acknowledges each page.
 	noteAckHabit rules = 2
+	// renumberOnDetach leaves a member its windows when a dropped Pipe's records return to them.
+	renumberOnDetach rules = 3
 
-	currentRules = noteAckHabit
+	currentRules = renumberOnDetach
 )
 
 // effect is the change that a command has been found to make. A nil one makes none.

@@ -1,10 +1,12 @@
 package progress
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/google/uuid"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
@@ -113,7 +115,7 @@ func (s *subscription) forgoTakes(sought []storagerpc.Place) {
 }
 
 // detach ends a dropped Pipe. Whatever it has not said that it wrote is wanted again.
-func (s *subscription) detach(pipe uuid.UUID) effect {
+func (s *subscription) detach(pipe uuid.UUID, by rules) effect {
 	t, attached := s.Takers[pipe]
 	if !attached {
 		return nil
@@ -126,7 +128,7 @@ func (s *subscription) detach(pipe uuid.UUID) effect {
 			}
 			for _, stretch := range take.Stretches {
 				if take.Number > t.Sought[stretch.Feed] {
-					s.takeBack(stretch)
+					s.takeBack(stretch, by)
 				}
 			}
 		}
@@ -135,7 +137,7 @@ func (s *subscription) detach(pipe uuid.UUID) effect {
 
 // takeBack moves a RecordSpan's windows to where they were before it. A frontier is one stamp, so what
 // others have had of those windows since comes again too.
-func (s *subscription) takeBack(stretch storagerpc.RecordSpan) {
+func (s *subscription) takeBack(stretch storagerpc.RecordSpan, by rules) {
 	f := s.source(stretch.Feed)
 	for w := range stretch.Windows.All() {
 		f.Done[w] = min(f.Done[w], stretch.Wanted.Done[w])
@@ -148,10 +150,19 @@ func (s *subscription) takeBack(stretch storagerpc.RecordSpan) {
 		}
 	}
 	// A page or an offer that was made without these records must not move a frontier past them.
-	for _, lease := range s.Leases {
-		lease.Grants = slices.DeleteFunc(slices.Clone(lease.Grants), func(g storagerpc.Grant) bool {
-			return g.Feed == stretch.Feed && g.Windows.Without(stretch.Windows) != g.Windows
-		})
+	overlaps := func(g storagerpc.Grant) bool {
+		return g.Feed == stretch.Feed && g.Windows.Without(stretch.Windows) != g.Windows
+	}
+	for _, work := range slices.SortedFunc(maps.Keys(s.Leases), catalog.CompareIDs) {
+		lease := s.Leases[work]
+		switch {
+		case by < renumberOnDetach:
+			lease.Grants = slices.DeleteFunc(slices.Clone(lease.Grants), overlaps)
+		case slices.ContainsFunc(lease.Grants, overlaps):
+			// Its member is still at work on these keys, so nobody else may have them yet.
+			s.renumber(lease)
+			lease.Excused = true
+		}
 	}
 	s.Era, s.Version = s.Era+1, s.Version+1
 }
