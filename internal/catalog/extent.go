@@ -7,11 +7,13 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// Extent is the stretch of records that a Feed had at some moment. That of a Domain has the
-// highest of each stamp among its Feeds.
+// Extent is the span of records that a Feed or a Domain had at some moment. A Domain has the highest End
+// among its Feeds.
 type Extent struct {
-	// Expired is the stamp through which its records were gone.
+	// Expired is the stamp through which a Feed's records were gone.
 	Expired order.Stamp `json:"expired,omitempty"`
+	// ExpiredByFeed is a Domain's Expired, for each of its Feeds that had lost any records.
+	ExpiredByFeed map[uuid.UUID]order.Stamp `json:"expired_by_feed,omitempty"`
 	// End is at or after the stamp of every record until then, and before that of every later one.
 	End order.Stamp `json:"end,omitempty"`
 }

@@ -63,9 +63,17 @@ func extentOf(
 		return nil, err
 	}
 	found := &catalog.SourceExtent{Source: consumer.Source}
-	for _, h := range horizons {
-		found.Expired = max(found.Expired, h.Expired)
+	for i, h := range horizons {
 		found.End = max(found.End, h.Through)
+		switch feed := consumer.Feeds[i]; {
+		case h.Expired == 0:
+		case feed == consumer.Source:
+			found.Expired = h.Expired
+		case found.ExpiredByFeed == nil:
+			found.ExpiredByFeed = map[uuid.UUID]order.Stamp{feed: h.Expired}
+		default:
+			found.ExpiredByFeed[feed] = h.Expired
+		}
 	}
 	return found, nil
 }

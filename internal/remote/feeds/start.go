@@ -41,8 +41,8 @@ func Begin(ctx context.Context, feeds Horizons, state catalog.State, sub catalog
 // for the consumers of Release 1, it goes by control's clock.
 func (h Horizon) AtCreation(noted *catalog.Extent, createdAt int64) catalog.Extent {
 	if noted != nil {
-		// What a Domain notes may be another Feed's, and lie beyond records that this one still has.
-		return catalog.Extent{Expired: min(noted.Expired, h.Expired), End: noted.End}
+		expired := max(noted.Expired, noted.ExpiredByFeed[h.Feed()])
+		return catalog.Extent{Expired: min(expired, h.Expired), End: noted.End}
 	}
 	created := order.Stamp(createdAt)
 	extent := catalog.Extent{End: min(h.Through, created)}

@@ -128,3 +128,15 @@ func TestOneFeedsExpiryHidesNothingOfAnotherInItsDomain(t *testing.T) {
 		require.Nil(w, page.Info.Gap)
 	})
 }
+
+func TestOneFeedsExpiryHidesNoGapOfAnotherInItsDomain(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.run(api.CreateFeed{Name: "shop.brief"})
+		w.write(orders, "a")
+		w.write("shop.brief", "gone")
+		w.expire("shop.brief")
+		sub := w.subscribe(api.CreateSubscription{Domain: "shop"})
+		lost := w.expire(orders)
+		require.Equal(w, &api.Gap{FeedID: w.feedID(orders), Through: lost}, w.take(sub).Info.Gap)
+	})
+}
