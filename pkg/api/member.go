@@ -157,6 +157,9 @@ type MemberPageInfo struct {
 	Exhausted []SetAside `json:"exhausted"`
 	KeyWindow *int       `json:"key_window,omitempty"`
 	Gap       *Gap       `json:"gap,omitempty"`
+	// Gaps has, in an empty page, every gap that has yet to be acknowledged: one for each Feed. Pages with
+	// records take them in turn, as Gap.
+	Gaps []Gap `json:"gaps,omitempty"`
 	// Sources are the Feeds of the records, which frames do not name.
 	Sources []Source `json:"sources,omitempty"`
 }

@@ -84,6 +84,9 @@ func (c *Consumer) awaitPage(ctx context.Context, lease *Lease) (api.MemberPage,
 			return api.MemberPage{}, err
 		}
 		c.reportGap(page.Gap)
+		for _, gap := range page.Gaps {
+			c.reportGap(&gap)
+		}
 		for _, aside := range page.Exhausted {
 			c.report(&ExhaustedError{aside})
 		}

@@ -160,8 +160,8 @@ type SubscriptionView struct {
 	Sharers int `json:"sharers,omitempty"`
 	// Wake is when time alone will next free a window, or zero.
 	Wake order.Stamp `json:"wake,omitempty"`
-	// Untold is a gap that no member is known to have heard of.
-	Untold *api.Gap `json:"untold,omitempty"`
+	// Untold are the gaps that no member is known to have heard of. The ack of a page clears the first.
+	Untold []api.Gap `json:"untold,omitempty"`
 
 	// Taker answers a Pipe.
 	Taker Taker `json:"taker,omitzero"`

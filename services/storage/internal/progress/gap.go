@@ -29,12 +29,12 @@ func (s *subscription) noteUntold(gap api.Gap) {
 	old.Since = s.Grants
 }
 
-// nextUntold is the gap that pages carry now, or nil.
-func (s *subscription) nextUntold() *api.Gap {
-	if len(s.Untold) == 0 {
-		return nil
+// untold lists the gaps, beginning with the one whose turn it is.
+func (s *subscription) untold() (gaps []api.Gap) {
+	for _, gap := range s.Untold {
+		gaps = append(gaps, gap.Gap)
 	}
-	return new(s.Untold[0].Gap)
+	return gaps
 }
 
 // noteTold forgets the gap that an acknowledged page carried.

@@ -29,7 +29,7 @@ func (s *subscription) view(call storagerpc.ProgressCall, now order.Stamp) *stor
 	switch call.Op {
 	case storagerpc.OpFetch, storagerpc.OpCheck, storagerpc.OpOffer, storagerpc.OpOvertaken:
 		v.Barred, v.Sharers, v.Wake = s.barred(lease, now), s.sharers(now), s.wake(now)
-		v.Untold = s.nextUntold()
+		v.Untold = s.untold()
 		v.Feeds = s.feedViews(func(feed uuid.UUID, f *storagerpc.FeedView) {
 			f.Busy = s.busy(feed, lease, now)
 			f.Asides = slices.DeleteFunc(f.Asides, func(a frontier.QuarantinedRecord) bool { return !a.Holds && a.Phase != frontier.Replaying })

@@ -237,6 +237,8 @@ func (f *memberFetch) read(ctx context.Context) (page MemberPage, err error) {
 	if len(page.Pages) == 0 {
 		page.Info.Positions[f.row.Parent.String()], page.Info.Attempt = tokenOf(storagerpc.Grant{Feed: f.row.Parent}), 0
 		page.Info.Gap = cmp.Or(f.gap, page.Info.Gap)
+		// No ack follows an empty page, so the other gaps would never have their turn.
+		page.Info.Gaps = f.progress.Subscription.Untold
 	}
 	return page, nil
 }
@@ -276,7 +278,9 @@ func (f *memberFetch) info() api.MemberPageInfo {
 	info := api.MemberPageInfo{
 		RequestID: f.request.RequestID, Positions: map[string]string{}, OwnershipEpoch: f.progress.Term,
 		DeliveryAttempt: lease.Epoch, Attempt: lease.Attempt, KeyWindow: leaseView(*lease, f.progress).KeyWindow,
-		Gap: f.progress.Subscription.Untold,
+	}
+	if untold := f.progress.Subscription.Untold; len(untold) > 0 {
+		info.Gap = &untold[0]
 	}
 	if f.due != 0 {
 		info.NextDelivery = new(api.Nanos(f.due))

@@ -199,3 +199,18 @@ func TestADelayedRecordComesOnlyOnceItIsDue(t *testing.T) {
 		require.WithinDuration(w, due, time.Now(), 0)
 	})
 }
+
+func TestAnEmptyPageTellsTheGapsOfAllFeeds(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.run(api.CreateFeed{Name: "shop.refunds"})
+		w.run(api.CreateFeed{Name: "shop.returns"})
+		sub := w.subscribe(api.CreateSubscription{Domain: "shop"})
+		var lost []api.Gap
+		for _, feed := range []string{orders, "shop.refunds", "shop.returns"} {
+			w.write(feed, "a")
+			lost = append(lost, api.Gap{FeedID: w.feedID(feed), Through: w.expire(feed)})
+		}
+		require.ElementsMatch(w, lost, w.drain(sub).Info.Gaps)
+		require.ElementsMatch(w, lost, w.drain(sub).Info.Gaps, "the first reply may have been lost")
+	})
+}
