@@ -151,7 +151,8 @@ type MemberPageInfo struct {
 	// delivery this is of the page's most tried record.
 	DeliveryAttempt uint64 `json:"delivery_attempt"`
 	Attempt         uint64 `json:"attempt,omitempty"`
-	// NextDelivery is when the earliest delayed record is due.
+	// NextDelivery is when the earliest record that is delayed, or resting after a failure, is due. An empty
+	// page has none only if no record is known to wait.
 	NextDelivery *Nanos `json:"next_delivery_ns"`
 	// Exhausted are the records that this fetch set aside.
 	Exhausted []SetAside `json:"exhausted"`

@@ -50,9 +50,9 @@ type ConsumerConfig struct {
 	OnError func(error)
 
 	// OnIdle is called when no record has come for IdleAfter, and the Riverbed has just answered
-	// that there is none to handle and that no other member has any in hand. It is never called
-	// for a Riverbed that is silent. Ending Run's context here makes a Consumer that stops once
-	// it is caught up.
+	// that there is none to handle, none that is delayed or waits for a retry, and none in another
+	// member's hands. It is never called for a Riverbed that is silent. Ending Run's context here
+	// makes a Consumer that stops once it is caught up.
 	OnIdle    func()
 	IdleAfter time.Duration
 }

@@ -68,3 +68,16 @@ func TestAConsumerReportsTheGapOfEachFeedOnce(t *testing.T) {
 	_, reported := sub.consumeUntilIdle(t)
 	require.Equal(t, lost, reported)
 }
+
+func TestAConsumerIsNotIdleWhileARecordIsStillToCome(t *testing.T) {
+	waiting := api.MemberPageInfo{NextDelivery: new(api.Nanos(1))}
+	sub := emptySubscription{pages: []api.MemberPageInfo{waiting, waiting, waiting}}
+	fetches, _ := sub.consumeUntilIdle(t)
+	require.EqualValues(t, 4, fetches)
+}
+
+func TestAConsumerIsNotIdleIfAnotherMemberGotAPageDuringItsFetch(t *testing.T) {
+	sub := emptySubscription{busyAfter: 1}
+	fetches, _ := sub.consumeUntilIdle(t)
+	require.EqualValues(t, 3, fetches)
+}

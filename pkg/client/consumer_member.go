@@ -93,8 +93,14 @@ func (c *Consumer) awaitPage(ctx context.Context, lease *Lease) (api.MemberPage,
 		if len(page.Records) > 0 {
 			return page, nil
 		}
-		if idle {
-			c.reportIdle()
+		if idle && page.NextDelivery == nil {
+			// Another member may have been given a page since the first look.
+			if idle, err = c.allQuiet(ctx); err != nil {
+				return api.MemberPage{}, err
+			}
+			if idle {
+				c.reportIdle()
+			}
 		}
 		if ctx.Err() != nil {
 			return api.MemberPage{}, ctx.Err()

@@ -187,4 +187,6 @@ type FeedView struct {
 	frontier.Frontier
 	// Busy windows are granted to other leases, or resting after a failure.
 	Busy order.WindowSet `json:"busy,omitzero"`
+	// RestEnds is when the first of its resting windows may be delivered again, or zero.
+	RestEnds order.Stamp `json:"rest_ends,omitempty"`
 }

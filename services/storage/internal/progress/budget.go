@@ -87,6 +87,16 @@ func (f *source) fail(p order.Position, now order.Stamp) {
 	f.amend(p.Window, p.Stamp, func(t *trouble) { t.RestsUntil = now.Add(min(minRest<<min(t.Alone-1, 16), maxRest)) })
 }
 
+// restEnds is when the first of the resting windows may be delivered again, or zero.
+func (f *source) restEnds(now order.Stamp) (first order.Stamp) {
+	for _, t := range f.Troubles {
+		if t.RestsUntil > now && (first == 0 || t.RestsUntil < first) {
+			first = t.RestsUntil
+		}
+	}
+	return first
+}
+
 // charge counts a lease's page as failed.
 func (s *subscription) charge(lease *storagerpc.Lease) {
 	for _, g := range lease.Grants {

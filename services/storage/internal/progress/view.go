@@ -32,6 +32,7 @@ func (s *subscription) view(call storagerpc.ProgressCall, now order.Stamp) *stor
 		v.Untold = s.untold()
 		v.Feeds = s.feedViews(func(feed uuid.UUID, f *storagerpc.FeedView) {
 			f.Busy = s.busy(feed, lease, now)
+			f.RestEnds = s.peek(feed).restEnds(now)
 			f.Asides = slices.DeleteFunc(f.Asides, func(a frontier.QuarantinedRecord) bool { return !a.Holds && a.Phase != frontier.Replaying })
 		})
 	case storagerpc.OpAttach, storagerpc.OpTake:

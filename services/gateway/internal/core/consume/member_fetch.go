@@ -148,6 +148,7 @@ func (f *memberFetch) next(ctx context.Context) (page MemberPage, again bool, er
 	if err := f.passExpired(ctx); err != nil {
 		return page, false, err
 	}
+	unsurveyed := false
 	if len(f.grants()) == 0 || f.limit > f.progress.Subscription.Lease.Limit {
 		version := f.progress.Version
 		offer, more, err := f.survey(ctx)
@@ -157,11 +158,16 @@ func (f *memberFetch) next(ctx context.Context) (page MemberPage, again bool, er
 		if err != nil {
 			return page, false, err
 		}
+		unsurveyed = more
 		again = more || f.progress.Version != version
 	}
 	if page, err = f.read(ctx); err != nil && !errors.Is(err, api.CursorExpired) {
 		// Failing that, the page is merely counted as tried.
 		_ = f.do(ctx, storagerpc.OpExcuse, nil)
+	}
+	if err == nil && page.Info.Cursor == nil && (unsurveyed || f.missing != nil) {
+		// The page is empty only because the search was cut short, so the member has not caught up.
+		page.Info.NextDelivery = new(api.Nanos(f.now()))
 	}
 	return page, again && page.Info.Cursor == nil && page.Info.Exhausted == nil, err
 }
@@ -273,6 +279,18 @@ func (f *memberFetch) readGrant(ctx context.Context, g storagerpc.Grant, limit i
 	return part, all, err
 }
 
+// nextDelivery is when the earliest record that is delayed, or resting after a failure, may be delivered. It is
+// zero if there is none.
+func (f *memberFetch) nextDelivery() order.Stamp {
+	next := f.due
+	for _, source := range f.feeds {
+		if ends := f.view(source.ID).RestEnds; ends != 0 && (next == 0 || ends < next) {
+			next = ends
+		}
+	}
+	return next
+}
+
 func (f *memberFetch) info() api.MemberPageInfo {
 	lease := f.progress.Subscription.Lease
 	info := api.MemberPageInfo{
@@ -282,8 +300,8 @@ func (f *memberFetch) info() api.MemberPageInfo {
 	if untold := f.progress.Subscription.Untold; len(untold) > 0 {
 		info.Gap = &untold[0]
 	}
-	if f.due != 0 {
-		info.NextDelivery = new(api.Nanos(f.due))
+	if next := f.nextDelivery(); next != 0 {
+		info.NextDelivery = new(api.Nanos(next))
 	}
 	if lease.ExhaustedBy == f.request.RequestID {
 		for _, aside := range lease.Exhausted {

@@ -62,6 +62,12 @@ func (k *work) ack() error {
 	return err
 }
 
+// fail reports that the page's last record failed.
+func (k *work) fail() {
+	request := api.MemberAck{Held: k.request(), Positions: k.Info.Positions, FailedCursor: *k.Info.Cursor}
+	must(k.sub.Ack(k.w.Context(), request))(k.w)
+}
+
 func (k *work) release(failed bool) {
 	must(k.sub.Release(k.w.Context(), api.MemberRelease{Held: k.request(), Failed: failed}))(k.w)
 }
@@ -212,5 +218,20 @@ func TestAnEmptyPageTellsTheGapsOfAllFeeds(t *testing.T) {
 		}
 		require.ElementsMatch(w, lost, w.drain(sub).Info.Gaps)
 		require.ElementsMatch(w, lost, w.drain(sub).Info.Gaps, "the first reply may have been lost")
+	})
+}
+
+func TestAnEmptyPageSaysWhenAFailedRecordComesAgain(t *testing.T) {
+	inWorld(t, func(w *world) {
+		sub := w.subscribe(api.CreateSubscription{})
+		w.write(orders, "a")
+		w.take(sub).fail()
+		resting := w.drain(sub)
+		require.Zero(w, resting.Len())
+		require.NotNil(w, resting.Info.NextDelivery)
+
+		time.Sleep(time.Until(time.Unix(0, int64(*resting.Info.NextDelivery))))
+		require.Equal(w, "a", w.drain(sub).words())
+		require.Nil(w, w.drain(sub).Info.NextDelivery)
 	})
 }
