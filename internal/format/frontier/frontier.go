@@ -69,6 +69,13 @@ func (f *Frontier) Wants(m Mark) bool {
 	return wanted
 }
 
+// Withholds reports whether a record is in quarantine, or held behind one that is.
+func (f *Frontier) Withholds(m Mark) bool {
+	return slices.ContainsFunc(f.in(m.Window), func(a QuarantinedRecord) bool {
+		return a.covers(m) && (a.Phase == Parked || a.Phase == Released && m.Stamp > a.After)
+	})
+}
+
 // Start is a stamp at or before which the windows have no wanted record.
 func (f *Frontier) Start(windows order.WindowSet) order.Stamp {
 	start := order.Stamp(math.MaxInt64)

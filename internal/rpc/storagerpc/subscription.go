@@ -172,6 +172,8 @@ type SubscriptionView struct {
 	Skipped []SetAside `json:"skipped,omitempty"`
 	Gap     *api.Gap   `json:"gap,omitempty"`
 	Failing *Failing   `json:"failing,omitempty"`
+	// Unwritten is what Pipes have taken, and would give back if they were dropped now.
+	Unwritten []RecordSpan `json:"unwritten,omitempty"`
 }
 
 // Failing is the waiting record that has been delivered in vain most often.

@@ -55,3 +55,8 @@ type RecordSpan struct {
 	Through order.Stamp        `json:"through"`
 	Wanted  *frontier.Frontier `json:"wanted,omitempty"`
 }
+
+// Has reports whether a record of its Feed is one of a RecordSpan that has been taken.
+func (s RecordSpan) Has(m frontier.Mark) bool {
+	return m.Stamp > s.After && m.Stamp <= s.Through && s.Windows.Has(m.Window) && s.Wanted.Wants(m)
+}

@@ -122,17 +122,25 @@ func (s *subscription) detach(pipe uuid.UUID, by rules) effect {
 	}
 	return func() {
 		delete(s.Takers, pipe)
-		for _, take := range []*storagerpc.Take{t.Take, t.Earlier} {
-			if take == nil || take.Number < t.Unwritten {
-				continue
-			}
-			for _, stretch := range take.Stretches {
-				if take.Number > t.Sought[stretch.Feed] {
-					s.takeBack(stretch, by)
-				}
+		for _, stretch := range t.unwritten() {
+			s.takeBack(stretch, by)
+		}
+	}
+}
+
+// unwritten lists what the Pipe has taken but not reported as written, unless a seek has given it up since.
+func (t taker) unwritten() (spans []storagerpc.RecordSpan) {
+	for _, take := range []*storagerpc.Take{t.Take, t.Earlier} {
+		if take == nil || take.Number < t.Unwritten {
+			continue
+		}
+		for _, stretch := range take.Stretches {
+			if take.Number > t.Sought[stretch.Feed] {
+				spans = append(spans, stretch)
 			}
 		}
 	}
+	return spans
 }
 
 // takeBack moves a RecordSpan's windows to where they were before it. A frontier is one stamp, so what

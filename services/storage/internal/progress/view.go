@@ -40,6 +40,9 @@ func (s *subscription) view(call storagerpc.ProgressCall, now order.Stamp) *stor
 	case storagerpc.OpLook, storagerpc.OpSeek, storagerpc.OpUnpark:
 		v.Feeds = s.feedViews(func(uuid.UUID, *storagerpc.FeedView) {})
 		v.Newest, v.Skipped, v.Gap, v.Failing = s.Newest, slices.Clone(s.Skipped), s.Gap, s.failing()
+		for _, t := range s.Takers {
+			v.Unwritten = append(v.Unwritten, t.unwritten()...)
+		}
 		leases := s.leasesByMember(now)
 		for id, m := range s.Members {
 			if leases[id] > 0 || now < m.Seen.Add(activeFor) {

@@ -67,7 +67,8 @@ func (s Service) checkDrained(ctx context.Context, state catalog.State, name str
 		}
 		if waiting > 0 {
 			return api.Disallow("Subscription %s has yet to deliver %d records of Feed %s", sub.Name, waiting, name).
-				WithRemedy("let it finish, or give them up with SEEK SUBSCRIPTION %s TO NOW ON FEED %s", sub.Name, name)
+				WithRemedy("let it finish, or give them up with SEEK SUBSCRIPTION %s TO NOW ON FEED %s; "+
+					"REDELIVER or DISCARD any that are in its quarantine", sub.Name, name)
 		}
 	}
 	return nil

@@ -91,21 +91,30 @@ func (b Subscription) stand(ctx context.Context, view *api.Subscription, roster 
 	for _, f := range state.Feeds {
 		view.Quarantined += len(f.Asides)
 	}
-	if state.Started == 0 {
-		begin, err := b.begin(ctx)
-		if err != nil {
-			return answer, lag, err
-		}
-		state.Feeds = map[uuid.UUID]*storagerpc.FeedView{}
-		for _, place := range begin {
-			state.Feeds[place.Feed] = &storagerpc.FeedView{Frontier: frontier.Frontier{Done: frontier.Through(place.Position)}}
-		}
+	if err := b.assumeStarted(ctx, state); err != nil {
+		return answer, lag, err
 	}
 	lag, gap, err := b.lag(ctx, state)
 	if err == nil {
 		view.Lag, view.Gap = &lag.RecordsBehind, cmp.Or(gap, view.Gap)
 	}
 	return answer, lag, err
+}
+
+// assumeStarted gives a Subscription that nobody has joined the frontiers that a first join would fix.
+func (b Subscription) assumeStarted(ctx context.Context, view *storagerpc.SubscriptionView) error {
+	if view.Started != 0 {
+		return nil
+	}
+	begin, err := b.begin(ctx)
+	if err != nil {
+		return err
+	}
+	view.Feeds = map[uuid.UUID]*storagerpc.FeedView{}
+	for _, place := range begin {
+		view.Feeds[place.Feed] = &storagerpc.FeedView{Frontier: frontier.Frontier{Done: frontier.Through(place.Position)}}
+	}
+	return nil
 }
 
 // lag also gives a gap that no member has met yet.
