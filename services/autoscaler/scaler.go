@@ -69,18 +69,18 @@ func (s *scaler) sample(ctx context.Context) (settled bool, err error) {
 	if err != nil {
 		return false, fmt.Errorf("asking the platform: %w", err)
 	}
-	census, err := bus.AskControl(ctx, s.bus, controlrpc.GetInventory, rpc.Nothing{})
+	inventory, err := bus.AskControl(ctx, s.bus, controlrpc.GetInventory, rpc.Nothing{})
 	if err != nil {
 		return false, err
 	}
 	s.announce()
-	load, measured := plan.Measure(s.service, s.Limits[string(s.service)].Capacity, s.before, census)
-	s.before = census
+	load, measured := plan.Measure(s.service, s.Limits[string(s.service)].Capacity, s.before, inventory)
+	s.before = inventory
 	view := plan.View{
-		Pressure: load.Pressure(), Measured: measured, Size: fleet.Size, Last: fleet.Last, Degraded: census.Degraded,
-		Instances: slices.DeleteFunc(slices.Clone(census.Instances), func(i controlrpc.Instance) bool { return i.Service != s.service }),
+		Pressure: load.Pressure(), Measured: measured, Size: fleet.Size, Last: fleet.Last, Degraded: inventory.Degraded,
+		Instances: slices.DeleteFunc(slices.Clone(inventory.Instances), func(i controlrpc.Instance) bool { return i.Service != s.service }),
 	}
-	was := census.Progress[string(s.service)]
+	was := inventory.Progress[string(s.service)]
 	if s.DryRun {
 		was = s.pretended
 	}
@@ -150,7 +150,7 @@ func (s *scaler) act(
 	}
 	_, err := bus.AskControl(ctx, s.bus, controlrpc.Execute, controlrpc.Statement{RequestID: uuid.New(), Command: api.Tagged{Command: command}})
 	if errors.Is(err, api.NotFound) {
-		return nil // an operator was quicker, as the next census will show
+		return nil // an operator was quicker, as the next inventory will show
 	}
 	return err
 }

@@ -52,14 +52,14 @@ func (r Rules) stopping(p scaling.Progress, v View) (scaling.Progress, Decision)
 
 func (r Rules) draining(p scaling.Progress, v View) (scaling.Progress, Decision) {
 	c := p.Change
-	victim, _ := v.find(func(i controlrpc.Instance) bool { return i.Node == c.Node })
-	stopped := c.Cleared && !victim.Running
+	candidate, _ := v.find(func(i controlrpc.Instance) bool { return i.Node == c.Node })
+	stopped := c.Cleared && !candidate.Running
 	// Someone may have added an instance since, even on the same host.
 	gone := v.Size < c.From && v.Last != c.Host || stopped && (v.Last != c.Host || v.runsOn(c.Host))
 	switch {
-	case gone && victim.Running:
+	case gone && candidate.Running:
 		return p, decide(Hold, "waiting for %s to stop", c.Node)
-	case gone && victim.Registered && v.Size >= r.MinNodes: // below that, its data has nowhere to go
+	case gone && candidate.Registered && v.Size >= r.MinNodes: // below that, its data has nowhere to go
 		return p, decide(Retire, "the platform has removed %s", c.Node)
 	case gone:
 		return r.finish(cmp.Or(c.Node, c.Host) + " is gone")
@@ -73,19 +73,19 @@ func (r Rules) draining(p scaling.Progress, v View) (scaling.Progress, Decision)
 	}
 	why := r.regret(p, v)
 	// A node that may take data again must be found safe afresh.
-	p.Change.Cleared = c.Cleared && why == "" && victim.Draining && victim.SafeToRemove
+	p.Change.Cleared = c.Cleared && why == "" && candidate.Draining && candidate.SafeToRemove
 	switch {
-	case why != "" && victim.Draining:
+	case why != "" && candidate.Draining:
 		// The regret must hold at the next sample too, when this drain has ended.
 		p.Change.Samples = max(c.Samples, r.DrainPatience)
 		return p, Decision{Undrain, why}
 	case why != "":
 		return r.finish(c.Node + " stays")
-	case victim.Registered && !victim.Draining:
+	case candidate.Registered && !candidate.Draining:
 		return p, decide(Drain, "%s is not draining yet", c.Node)
 	case v.Degraded != "":
 		return p, decide(Hold, "%s stays while %s", c.Node, v.Degraded)
-	case victim.Registered && !victim.SafeToRemove:
+	case candidate.Registered && !candidate.SafeToRemove:
 		return p, decide(Hold, "%s is not safe to remove yet", c.Node)
 	}
 	p.Change.Cleared = true

@@ -85,7 +85,7 @@ func (r Rules) Settled(p scaling.Progress, v View) bool {
 
 // consider begins a change if one is called for.
 func (r Rules) consider(p scaling.Progress, v View) (scaling.Progress, Decision) {
-	victim, obstacle := r.victim(v)
+	candidate, obstacle := r.candidate(v)
 	var d api.ScalingDecision
 	switch {
 	case v.Size < r.MinNodes:
@@ -112,28 +112,28 @@ func (r Rules) consider(p scaling.Progress, v View) (scaling.Progress, Decision)
 	case !r.Drains:
 		return scaling.Progress{Change: scaling.Change{From: v.Size, To: v.Size - 1, Host: v.Last}}, Decision{Remove, d.Reason}
 	}
-	return scaling.Progress{Change: scaling.Change{From: v.Size, To: v.Size - 1, Node: victim.Node, Host: v.Last}}, Decision{Drain, d.Reason}
+	return scaling.Progress{Change: scaling.Change{From: v.Size, To: v.Size - 1, Node: candidate.Node, Host: v.Last}}, Decision{Drain, d.Reason}
 }
 
-// victim is the instance that the platform would remove, or why none may be.
-func (r Rules) victim(v View) (victim controlrpc.Instance, obstacle string) {
+// candidate is the instance that the platform would remove, or why none may be.
+func (r Rules) candidate(v View) (candidate controlrpc.Instance, obstacle string) {
 	if v.Degraded != "" {
-		return victim, "the Riverbed is degraded: " + v.Degraded
+		return candidate, "the Riverbed is degraded: " + v.Degraded
 	}
 	if r.serving(v) < v.Size {
-		return victim, fmt.Sprintf("only %d of the platform's %d instances are in service", r.serving(v), v.Size)
+		return candidate, fmt.Sprintf("only %d of the platform's %d instances are in service", r.serving(v), v.Size)
 	}
 	if !r.Drains {
-		return victim, ""
+		return candidate, ""
 	}
 	if other, ok := v.find(func(i controlrpc.Instance) bool { return i.Draining }); ok {
-		return victim, fmt.Sprintf("someone else is draining %s", other.Node)
+		return candidate, fmt.Sprintf("someone else is draining %s", other.Node)
 	}
-	victim, ok := v.find(func(i controlrpc.Instance) bool { return i.Running && i.Registered && i.Usage.Host == v.Last })
+	candidate, ok := v.find(func(i controlrpc.Instance) bool { return i.Running && i.Registered && i.Usage.Host == v.Last })
 	if !ok {
-		return victim, fmt.Sprintf("the platform would remove %s, where no node of this Riverbed runs", v.Last)
+		return candidate, fmt.Sprintf("the platform would remove %s, where no node of this Riverbed runs", v.Last)
 	}
-	return victim, ""
+	return candidate, ""
 }
 
 func (r Rules) serving(v View) (n int) {

@@ -242,7 +242,7 @@ func TestNoCrashOrFaultMakesARemovalUnsafe(t *testing.T) {
 
 func TestPressureIsTheGreatestShareInUse(t *testing.T) {
 	ids := []uuid.UUID{uuid.New(), uuid.New()}
-	census := func(service controlrpc.Service, seconds time.Duration) (c controlrpc.Inventory) {
+	inventory := func(service controlrpc.Service, seconds time.Duration) (c controlrpc.Inventory) {
 		for i, id := range ids {
 			usage := controlrpc.Usage{Uptime: seconds * time.Second, CPU: time.Duration(i) * seconds * time.Second, Work: 30 * uint64(seconds), Fill: 0.125}
 			c.Instances = append(c.Instances, controlrpc.Instance{Running: true, Member: controlrpc.Member{Instance: id, Service: service, CPUCores: 2, Usage: usage}})
@@ -250,9 +250,9 @@ func TestPressureIsTheGreatestShareInUse(t *testing.T) {
 		c.At, c.AppendedBytes = time.Unix(int64(seconds), 0), 50*uint64(seconds)
 		return c
 	}
-	load, _ := Measure(controlrpc.Gateway, Capacity{Work: 60}, census(controlrpc.Gateway, 10), census(controlrpc.Gateway, 20))
+	load, _ := Measure(controlrpc.Gateway, Capacity{Work: 60}, inventory(controlrpc.Gateway, 10), inventory(controlrpc.Gateway, 20))
 	require.Equal(t, Load{CPU: 0.25, Work: 0.5, Fill: 0.125}, load)
-	before, after := census(controlrpc.Storage, 10), census(controlrpc.Storage, 20)
+	before, after := inventory(controlrpc.Storage, 10), inventory(controlrpc.Storage, 20)
 	load, _ = Measure(controlrpc.Storage, Capacity{Cores: 1, Work: 100}, before, after)
 	require.Equal(t, Load{CPU: 0.5, Work: 0.75, Fill: 0.125}, load)
 	require.InDelta(t, 0.75, load.Pressure(), 0)

@@ -22,7 +22,7 @@ type Load struct{ CPU, Work, Fill float64 }
 // Pressure is the greatest of them.
 func (l Load) Pressure() float64 { return max(l.CPU, l.Work, l.Fill) }
 
-// Measure averages a service's Load over its instances, between two censuses. It
+// Measure averages a service's Load over its instances, between two inventories. It
 // reports false if they cannot be compared.
 func Measure(service controlrpc.Service, capacity Capacity, before, after controlrpc.Inventory) (load Load, ok bool) {
 	var compared, running float64
