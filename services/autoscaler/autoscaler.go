@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
-	"github.com/whitewater-go/whitewater/internal/transport/bus"
 )
 
 // Run scales until ctx ends. It is ready once control and the platform have answered.
@@ -23,7 +22,7 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
-	conn, err := bus.Connect(cfg.Config)
+	conn, err := cfg.ConnectBus()
 	if err != nil {
 		return err
 	}

@@ -11,9 +11,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/services/control/internal/broker"
 	"github.com/whitewater-go/whitewater/services/control/internal/consensus"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
@@ -54,40 +52,28 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	listen := cfg.Voters[at]
 	listen.Host = cmp.Or(cfg.ListenHost, listen.Host)
-	return disk.Use(ctx, cfg.Dir, cfg.Log, func(dir *disk.Dir) error { return runVoter(ctx, cfg, dir, listen) })
+	return cfg.RunStateful(ctx, process.Stateful{
+		Dir:       cfg.Dir,
+		Listen:    listen.RaftAddr(),
+		BeforeBus: func() (stop func(), err error) { return broker.Start(cfg.Config, listen) },
+		Run:       func(held process.Resources) error { return runVoter(ctx, cfg, held) },
+	})
 }
 
-func runVoter(ctx context.Context, cfg Config, dir *disk.Dir, listen process.Voter) error {
-	defer cfg.Withdraw()
-	listener, err := process.Listen(listen.RaftAddr(), "control")
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	stopBroker, err := broker.Start(cfg.Config, listen)
-	if err != nil {
-		return err
-	}
-	defer stopBroker()
-	conn, err := bus.Connect(cfg.Config)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-
+func runVoter(ctx context.Context, cfg Config, held process.Resources) error {
 	running, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	group, err := consensus.Open(consensus.Config{
-		Config: cfg.Config, Dir: dir, Listener: listener, Failed: fail,
+		Config: cfg.Config, Dir: held.Dir, Listener: held.Listener, Failed: fail,
 		SnapshotEntries: cmp.Or(cfg.SnapshotEntries, DefaultSnapshotEntries),
 	})
 	if err != nil {
 		return err
 	}
-	voter := reconcile.Voter{Config: cfg.Config, Group: group, Bus: conn, RangesPerFeed: cmp.Or(cfg.RangesPerFeed, 1), Policy: cmp.Or(cfg.Policy, DefaultPolicy())}
-	voter.Space = dir.Space
+	voter := reconcile.Voter{Config: cfg.Config, Group: group, Bus: held.Bus, RangesPerFeed: cmp.Or(cfg.RangesPerFeed, 1), Policy: cmp.Or(cfg.Policy, DefaultPolicy())}
+	voter.Space = held.Dir.Space
 	voter.Watch(running)
-	cfg.Metrics.WatchDisk(running, dir.Space, membership.MinFreeBytes)
+	cfg.Metrics.WatchDisk(running, held.Dir.Space, membership.MinFreeBytes)
 	if err = voter.Run(running); err == nil && ctx.Err() == nil {
 		err = context.Cause(running)
 	}

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
@@ -53,25 +52,18 @@ type Config struct {
 func Run(ctx context.Context, cfg Config) error {
 	cfg.Config = cfg.As("index")
 	cfg.Advertise = cmp.Or(cfg.Advertise, process.Dialable(cfg.Listen))
-	return disk.Use(ctx, cfg.Dir, cfg.Log, func(dir *disk.Dir) error { return run(ctx, cfg, dir) })
+	return cfg.RunStateful(ctx, process.Stateful{
+		Dir:    cfg.Dir,
+		Listen: cfg.Listen,
+		Run:    func(held process.Resources) error { return run(ctx, cfg, held) },
+	})
 }
 
-func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
-	defer cfg.Withdraw()
-	listener, err := process.Listen(cfg.Listen, "the index service")
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	conn, err := bus.Connect(cfg.Config)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
+func run(ctx context.Context, cfg Config, held process.Resources) error {
 	var store *rowstore.Store
 	var labels []rowstore.Label
-	if err := dir.Open(func(fresh bool) (err error) {
-		store, labels, err = rowstore.Open(dir, fresh)
+	if err := held.Dir.Open(func(fresh bool) (err error) {
+		store, labels, err = rowstore.Open(held.Dir, fresh)
 		return err
 	}); err != nil {
 		return err
@@ -80,7 +72,7 @@ func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	var mirrored *catalogcache.Mirror
 	copies := host.New(ctx, host.Config{
-		Name: cfg.Name, Dir: dir, Store: store, Identity: cfg.Identity, Log: cfg.Log, Tracer: cfg.Tracer,
+		Name: cfg.Name, Dir: held.Dir, Store: store, Identity: cfg.Identity, Log: cfg.Log, Tracer: cfg.Tracer,
 		MinFreeBytes: cmp.Or(cfg.MinFreeBytes, DefaultMinFreeBytes), ScrubInterval: cmp.Or(cfg.ScrubInterval, DefaultScrubInterval),
 		TrimGrace: cmp.Or(cfg.TrimGrace, DefaultTrimGrace), ReplaceAfter: cmp.Or(cfg.ReplaceAfter, DefaultReplaceAfter),
 		Refresh: func(ctx context.Context) error {
@@ -88,11 +80,11 @@ func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
 			return err
 		},
 		Inform: func(ctx context.Context, news catalog.IndexReport) error {
-			_, err := bus.AskControl(ctx, conn, controlrpc.ReportIndex, news)
+			_, err := bus.AskControl(ctx, held.Bus, controlrpc.ReportIndex, news)
 			return err
 		},
 	}, labels)
-	mirrored = catalogcache.New(conn, func() controlrpc.Member {
+	mirrored = catalogcache.New(held.Bus, func() controlrpc.Member {
 		free, total, _ := copies.Space() // the host stops if it cannot tell
 		return controlrpc.Member{Service: controlrpc.Index, Node: cfg.Name, URL: cfg.Advertise, DiskBytes: total, FreeBytes: free, MinFreeBytes: copies.MinFreeBytes, Usage: copies.Usage(free)}
 	}, copies.Follow)
@@ -101,7 +93,7 @@ func run(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	copies.Watch(cfg.Metrics)
 
 	parts.Go(copies.Run)
-	parts.Go(func() error { return cfg.Identity.Serve(ctx, listener, mux, cfg.Log) })
+	parts.Go(func() error { return cfg.Identity.Serve(ctx, held.Listener, mux, cfg.Log) })
 	parts.Go(func() error { return mirrored.Run(ctx) })
 	parts.Go(func() error { return stayRegistered(ctx, cfg, mirrored, copies) })
 	return errors.Join(parts.Wait(), store.Close())

@@ -16,7 +16,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/rows"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
-	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/runner"
 )
 
@@ -29,7 +28,7 @@ type Config struct {
 // other workers go on from the journals.
 func Run(ctx context.Context, cfg Config) error {
 	cfg.Config = cfg.As("pipes")
-	conn, err := bus.Connect(cfg.Config)
+	conn, err := cfg.ConnectBus()
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
-	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/services/storage/internal/host"
 	"github.com/whitewater-go/whitewater/services/storage/internal/logstore"
@@ -65,22 +64,15 @@ func Run(ctx context.Context, cfg Config) error {
 	if cfg.WallClock == nil {
 		cfg.WallClock = time.Now
 	}
-	return disk.Use(ctx, cfg.Dir, cfg.Log, func(dir *disk.Dir) error { return runStore(ctx, cfg, dir) })
+	return cfg.RunStateful(ctx, process.Stateful{
+		Dir:    cfg.Dir,
+		Listen: cfg.Listen,
+		Run:    func(held process.Resources) error { return runStore(ctx, cfg, held) },
+	})
 }
 
-func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
-	defer cfg.Withdraw()
-	listener, err := process.Listen(cfg.Listen, "storage")
-	if err != nil {
-		return err
-	}
-	defer listener.Close()
-	conn, err := bus.Connect(cfg.Config)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	replicas, err := load(cfg, dir)
+func runStore(ctx context.Context, cfg Config, held process.Resources) error {
+	replicas, err := load(cfg, held.Dir)
 	if err != nil {
 		return err
 	}
@@ -89,13 +81,13 @@ func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 		return errors.Join(err, replicas.Store.Close())
 	}
 
-	s := &service{Config: cfg, bus: conn, host: replicas, self: catalog.Registration{Store: dir.ID, Name: cfg.Name, Addr: cfg.Advertise, FailureDomain: cfg.FailureDomain}}
-	s.catalog = catalogcache.New(conn, func() controlrpc.Member {
+	s := &service{Config: cfg, bus: held.Bus, host: replicas, self: catalog.Registration{Store: held.Dir.ID, Name: cfg.Name, Addr: cfg.Advertise, FailureDomain: cfg.FailureDomain}}
+	s.catalog = catalogcache.New(held.Bus, func() controlrpc.Member {
 		free, total, _ := replicas.Space() // the host stops if it cannot tell
 		health, _ := replicas.Health()
-		own, _ := s.catalog.State().Nodes.Get(dir.ID)
+		own, _ := s.catalog.State().Nodes.Get(held.Dir.ID)
 		return controlrpc.Member{
-			Service: controlrpc.Storage, Node: cfg.Name, Store: dir.ID, URL: own.Endpoint(),
+			Service: controlrpc.Storage, Node: cfg.Name, Store: held.Dir.ID, URL: own.Endpoint(),
 			DiskBytes: total, FreeBytes: free, MinFreeBytes: cfg.MinFreeBytes, Stuck: !health.Live,
 			HoldsData: len(known) > 0 || s.catalog.Loaded(), Retired: own.Retired,
 		}
@@ -111,7 +103,7 @@ func runStore(ctx context.Context, cfg Config, dir *disk.Dir) error {
 	parts, serving := errgroup.WithContext(serving)
 	replicas.Watch(serving, cfg.Metrics)
 	parts.Go(func() error { return replicas.Run(serving) })
-	parts.Go(func() error { return cfg.Identity.Serve(serving, listener, mux, cfg.Log) })
+	parts.Go(func() error { return cfg.Identity.Serve(serving, held.Listener, mux, cfg.Log) })
 	parts.Go(func() error { return s.catalog.Run(serving) })
 	parts.Go(func() error { return s.join(serving) })
 	return errors.Join(parts.Wait(), replicas.Store.Close())

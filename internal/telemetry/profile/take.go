@@ -13,7 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -62,8 +61,11 @@ func watch(ctx context.Context, kind api.ProfileKind, period time.Duration, out 
 		}
 		defer pprof.StopCPUProfile()
 	}
-	if !process.Sleep(ctx, period) {
-		return api.Errorf(api.Unavailable, "the service stopped while it was being profiled").WithRemedy("ask again when it is back")
+	select {
+	case <-time.After(period):
+		return nil
+	case <-ctx.Done():
+		return api.Errorf(api.Unavailable, "the service stopped while it was being profiled").
+			WithRemedy("ask again when it is back")
 	}
-	return nil
 }

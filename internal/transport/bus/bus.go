@@ -5,15 +5,14 @@
 package bus
 
 import (
-	"context"
+	"crypto/tls"
 	"fmt"
+	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
-
-	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/telemetry/profile"
 )
 
 // MaxMessageBytes bounds one message. Lists are paged to fit.
@@ -23,41 +22,58 @@ const MaxMessageBytes = 8 << 20
 // missed pings close it.
 const PingInterval = time.Second
 
-// Connect returns at once, and keeps a connection to some voter for ever. It
-// prefers the voter on its own node. Until the connection is closed, the service
-// answers for its profiles on it.
-func Connect(cfg process.Config, options ...nats.Option) (*Conn, error) {
-	var urls []string
-	for _, voter := range cfg.Voters {
-		url := "tls://" + voter.BusAddr()
-		if urls = append(urls, url); voter.Name == cfg.Name {
-			urls[0], urls[len(urls)-1] = url, urls[0]
-			options = append(options, nats.DontRandomize())
-		}
-	}
-	open, closed := context.WithCancel(context.Background())
-	conn, err := nats.Connect(strings.Join(urls, ","), append(options,
+// Config says how to reach the bus.
+type Config struct {
+	// Name is the node's.
+	Name string
+	// Servers are the voters' bus addresses. Preferred, if set, is the one to try first.
+	Servers   []string
+	Preferred string
+	TLS       *tls.Config
+	Log       *slog.Logger
+	// Closed, if set, is called once the connection has been closed for good.
+	Closed func()
+}
+
+// Connect returns at once, and keeps a connection to some server for ever.
+func Connect(cfg Config) (*Conn, error) {
+	options := []nats.Option{
 		nats.Name(cfg.Name),
-		nats.Secure(cfg.Identity.TLS()),
+		nats.Secure(cfg.TLS),
 		nats.Timeout(time.Second),
 		nats.RetryOnFailedConnect(true),
 		nats.MaxReconnects(-1),
-		nats.ReconnectWait(100*time.Millisecond),
+		nats.ReconnectWait(100 * time.Millisecond),
 		nats.ReconnectJitter(50*time.Millisecond, 50*time.Millisecond),
 		// A buffer would later send requests that have long since timed out.
 		nats.ReconnectBufSize(-1),
 		nats.PingInterval(PingInterval),
 		nats.MaxPingsOutstanding(2),
-		nats.ClosedHandler(func(*nats.Conn) { closed() }),
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { cfg.Log.Warn("bus error", "error", err) }),
-	)...)
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			cfg.Log.Warn("bus error", "error", err)
+		}),
+	}
+	if cfg.Closed != nil {
+		options = append(options, nats.ClosedHandler(func(*nats.Conn) { cfg.Closed() }))
+	}
+	if cfg.Preferred != "" {
+		options = append(options, nats.DontRandomize())
+	}
+	conn, err := nats.Connect(cfg.urls(), options...)
 	if err != nil {
-		closed()
 		return nil, fmt.Errorf("connecting to the bus: %w", err)
 	}
-	if err := profile.Serve(open, &Conn{conn}, cfg.Service, cfg.Name); err != nil {
-		conn.Close()
-		return nil, err
-	}
 	return &Conn{conn}, nil
+}
+
+func (c Config) urls() string {
+	var urls []string
+	for _, addr := range c.Servers {
+		if addr == c.Preferred {
+			urls = slices.Insert(urls, 0, "tls://"+addr)
+		} else {
+			urls = append(urls, "tls://"+addr)
+		}
+	}
+	return strings.Join(urls, ",")
 }
