@@ -81,17 +81,17 @@ func (s *service) register(ctx context.Context) error {
 // catalog's row against the store's past, so a new version never hides that the store went back.
 func (s *service) report(ctx context.Context) error {
 	own, _ := s.catalog.State().Nodes.Get(s.self.Store)
-	doubt, err := s.host.Doubt(ctx)
+	divergence, err := s.host.Divergence(ctx)
 	if err != nil {
 		return err
 	}
 	news, version := s.self, s.host.Version()
 	versionDue := version.Run != own.Seen.Run || version != own.Seen && time.Since(s.reportedAt) >= versionInterval
-	if versionDue && !doubt.OldCopy {
+	if versionDue && !divergence.OldCopy {
 		news.Version = version
 	}
-	if len(doubt.Forked) > s.reportedForks {
-		news.Forked = doubt.Forked
+	if len(divergence.Forked) > s.reportedForks {
+		news.Forked = divergence.Forked
 	}
 	if news.Version.Run != 0 || news.Forked != nil {
 		if _, err := bus.AskControl(ctx, s.bus, controlrpc.Register, news); err != nil {
@@ -100,13 +100,13 @@ func (s *service) report(ctx context.Context) error {
 		if news.Version.Run != 0 && version.Run != own.Seen.Run {
 			s.Log.Info("control has this run of the store", "run", version.Run)
 		}
-		s.reportedAt, s.reportedForks = time.Now(), len(doubt.Forked)
+		s.reportedAt, s.reportedForks = time.Now(), len(divergence.Forked)
 	}
 	switch {
-	case !doubt.Replaceable:
+	case !divergence.Replaceable:
 		return nil
-	case doubt.OldCopy:
+	case divergence.OldCopy:
 		return fmt.Errorf("%w: it is an old copy, and others have seen the store further", disk.ErrDamaged)
 	}
-	return fmt.Errorf("%w: Feeds %v have gone on without some of its entries", disk.ErrDamaged, doubt.Forked)
+	return fmt.Errorf("%w: Feeds %v have gone on without some of its entries", disk.ErrDamaged, divergence.Forked)
 }

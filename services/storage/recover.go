@@ -28,16 +28,16 @@ func Recover(cfg Config, confirm bool) (report string, err error) {
 		return "", err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	past, err := store.Past()
+	history, err := store.History()
 	if err != nil {
 		return "", err
 	}
-	if past.Lineage.Missed.Run == 0 {
+	if history.Lineage.Missed.Run == 0 {
 		return "", fmt.Errorf("no node has found %s to be an old copy, so there is nothing to accept; start the node", cfg.Dir)
 	}
 	if confirm {
-		accepted := past.Lineage.Accepted(time.Now().UnixNano())
-		err = store.Commit([]replica.Write{{Version: past.Version, Lineage: &accepted}})
+		accepted := history.Lineage.Accepted(time.Now().UnixNano())
+		err = store.Commit([]replica.Write{{Version: history.Version, Lineage: &accepted}})
 	}
 	return `This directory is an old copy: another node has seen the same store further.
 If a newer copy of it exists, put that back instead. Going on from this one loses each

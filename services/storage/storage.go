@@ -145,5 +145,5 @@ func (s *service) settle(ctx context.Context, version catalog.Version) (rpc.Noth
 			return rpc.Nothing{}, err
 		}
 	}
-	return s.host.Settle(ctx)
+	return s.host.AwaitSynced(ctx)
 }

@@ -22,7 +22,7 @@ const (
 
 // JudgeClaim gives the entry that grants a claim. Its Kind is entry.None if there is nothing to log, as when
 // the name has a session at that epoch or a later one.
-func (m *Memory) JudgeClaim(c storagerpc.Claim, now order.Stamp) (entry.Entry, error) {
+func (m *State) JudgeClaim(c storagerpc.Claim, now order.Stamp) (entry.Entry, error) {
 	if c.Renew {
 		return m.judgeRenewal(c.Producer, now), nil
 	}
@@ -41,7 +41,7 @@ func (m *Memory) JudgeClaim(c storagerpc.Claim, now order.Stamp) (entry.Entry, e
 }
 
 // judgeRenewal keeps an unnamed producer that does not date its batches, unless it may have been forgotten already.
-func (m *Memory) judgeRenewal(id uuid.UUID, now order.Stamp) entry.Entry {
+func (m *State) judgeRenewal(id uuid.UUID, now order.Stamp) entry.Entry {
 	p, kind := m.find(id)
 	if kind != entry.UnnamedRecords {
 		return entry.Entry{}
@@ -57,7 +57,7 @@ func (m *Memory) judgeRenewal(id uuid.UUID, now order.Stamp) entry.Entry {
 }
 
 // Session is the producer's session after a claim.
-func (m *Memory) Session(c storagerpc.Claim) storagerpc.Claimed {
+func (m *State) Session(c storagerpc.Claim) storagerpc.Claimed {
 	p, known := m.claimants(c.Producer)[c.Producer]
 	if !known {
 		return storagerpc.Claimed{Acked: order.NoOffset}

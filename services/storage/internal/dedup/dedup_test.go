@@ -17,46 +17,48 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
-var who = uuid.UUID{7}
+var testID = uuid.UUID{7}
 
-// ledger plays a range that commits whatever it takes, and restarts from a
+// testRange plays a range that commits whatever it takes, and restarts from a
 // checkpoint after every entry.
-type ledger struct {
+type testRange struct {
 	*testing.T
-	memory Memory
-	index  map[uuid.UUID]Request
-	now    order.Stamp
+	state State
+	index map[uuid.UUID]Request
+	now   order.Stamp
 }
 
-func newLedger(t *testing.T) *ledger { return &ledger{t, NewMemory(), map[uuid.UUID]Request{}, 1} }
+func newTestRange(t *testing.T) *testRange {
+	return &testRange{t, NewState(), map[uuid.UUID]Request{}, 1}
+}
 
-func (l *ledger) commit(e entry.Entry) {
+func (l *testRange) commit(e entry.Entry) {
 	e, err := entry.Parse(&raftpb.Entry{Data: e.Append(nil)})
 	require.NoError(l, err)
-	l.memory.Apply(e)
+	l.state.Apply(e)
 	for request := range Requests(e) {
 		l.index[request.ID] = request
 	}
-	d := wire.Decode(l.memory.Append(nil))
-	l.memory, l.now = DecodeMemory(&d), l.now+100
+	d := wire.Decode(l.state.Append(nil))
+	l.state, l.now = DecodeState(&d), l.now+100
 	require.NoError(l, d.Finish())
 }
 
-func (l *ledger) claim(producer uuid.UUID, epoch order.Epoch) storagerpc.Claimed {
+func (l *testRange) claim(producer uuid.UUID, epoch order.Epoch) storagerpc.Claimed {
 	c := storagerpc.Claim{Producer: producer, Epoch: epoch, Holder: uuid.UUID{byte(epoch)}, Named: true}
-	grant, err := l.memory.JudgeClaim(c, l.now)
+	grant, err := l.state.JudgeClaim(c, l.now)
 	require.NoError(l, err)
 	if grant.Kind != entry.None {
 		l.commit(grant)
 	}
-	return l.memory.Session(c)
+	return l.state.Session(c)
 }
 
-func (l *ledger) append(a storagerpc.Append) (v Verdict) {
+func (l *testRange) append(a storagerpc.Append) (v Verdict) {
 	if a.Origin == storagerpc.FromProducer {
-		v = l.memory.JudgeProducer(a, l.now)
+		v = l.state.JudgeProducer(a, l.now)
 	} else {
-		v, _ = l.memory.JudgeRequests(a, l.now, order.AllWindows(), func(id uuid.UUID) (Request, bool, error) {
+		v, _ = l.state.JudgeRequests(a, l.now, order.AllWindows(), func(id uuid.UUID) (Request, bool, error) {
 			request, ok := l.index[id]
 			return request, ok, nil
 		})
@@ -74,7 +76,7 @@ func send(epoch order.Epoch, from order.Offset, count int) storagerpc.Append {
 	for i := range count {
 		window = b.Add(batch.Record{Content: api.Content{Key: []byte("k")}}, uint32(i))
 	}
-	return storagerpc.Append{Origin: storagerpc.FromProducer, Producer: who, Epoch: epoch, Send: stream.Send{
+	return storagerpc.Append{Origin: storagerpc.FromProducer, Producer: testID, Epoch: epoch, Send: stream.Send{
 		Base: from, Follows: from - 1, Acked: order.NoOffset, Previous: []stream.Mark{{Window: window, Offset: from - 1}}, Batch: b.Finish(),
 	}}
 }
@@ -85,12 +87,12 @@ func requests(origin storagerpc.Origin, epoch order.Epoch, sequence order.Offset
 	for i, r := range records {
 		b.Add(batch.Record{RequestID: uuid.UUID{r[0]}, Content: api.Content{Key: []byte("k"), Payload: r[1:]}}, uint32(i))
 	}
-	return storagerpc.Append{Origin: origin, Producer: who, Epoch: epoch, Send: stream.Send{Base: sequence, Batch: b.Finish()}}
+	return storagerpc.Append{Origin: origin, Producer: testID, Epoch: epoch, Send: stream.Send{Base: sequence, Batch: b.Finish()}}
 }
 
 func TestABatchWaitsForTheOneBeforeIt(t *testing.T) {
-	l := newLedger(t)
-	l.claim(who, 1)
+	l := newTestRange(t)
+	l.claim(testID, 1)
 	require.ErrorIs(t, l.append(send(1, 2, 2)).Refusal, api.ProducerDisorder)
 	require.Equal(t, 2, l.append(send(1, 0, 2)).Take.Batch.Len())
 
@@ -100,24 +102,24 @@ func TestABatchWaitsForTheOneBeforeIt(t *testing.T) {
 }
 
 func TestANamedProducerResumesOnlyAfterWhatIsKnownWhole(t *testing.T) {
-	l := newLedger(t)
-	require.Equal(t, order.NoOffset, l.claim(who, 1).Acked)
+	l := newTestRange(t)
+	require.Equal(t, order.NoOffset, l.claim(testID, 1).Acked)
 	l.append(send(1, 0, 5))
 	share := send(1, 5, 5)
 	share.Acked = 2
 	l.append(share)
-	require.EqualValues(t, 2, l.claim(who, 2).Acked, "other ranges may lack their shares of offsets 3 to 9")
+	require.EqualValues(t, 2, l.claim(testID, 2).Acked, "other ranges may lack their shares of offsets 3 to 9")
 	require.ErrorIs(t, l.append(send(1, 10, 1)).Refusal, api.StaleEpoch)
 
 	whole := send(2, 3, 10)
 	whole.Whole = true
 	require.Len(t, l.append(whole).Duplicates, 7)
-	require.EqualValues(t, 12, l.claim(who, 3).Acked)
-	require.EqualValues(t, 3, l.claim(who, 2).Epoch, "an older claim wins nothing")
+	require.EqualValues(t, 12, l.claim(testID, 3).Acked)
+	require.EqualValues(t, 3, l.claim(testID, 2).Epoch, "an older claim wins nothing")
 }
 
 func TestRequestsAreTakenUpToTheFirstConflict(t *testing.T) {
-	l := newLedger(t)
+	l := newTestRange(t)
 	first := l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{1, 'a'})).Take
 
 	v := l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{2, 'b'}, [2]byte{1, 'a'}, [2]byte{2, 'b'}, [2]byte{3, 'c'}, [2]byte{1, 'x'}, [2]byte{4, 'd'}))
@@ -128,9 +130,9 @@ func TestRequestsAreTakenUpToTheFirstConflict(t *testing.T) {
 }
 
 func TestAFencedWriterStillHearsOfItsEarlierAppends(t *testing.T) {
-	l := newLedger(t)
+	l := newTestRange(t)
 	l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{1, 'a'}))
-	l.commit(entry.Entry{Kind: entry.Fence, Producer: who, Epoch: 2})
+	l.commit(entry.Entry{Kind: entry.Fence, Producer: testID, Epoch: 2})
 
 	require.NoError(t, l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{1, 'a'})).Refusal)
 	require.ErrorIs(t, l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{2, 'b'})).Refusal, api.StaleEpoch)
@@ -138,7 +140,7 @@ func TestAFencedWriterStillHearsOfItsEarlierAppends(t *testing.T) {
 }
 
 func TestARawSessionCountsOneByOne(t *testing.T) {
-	l := newLedger(t)
+	l := newTestRange(t)
 	for i, step := range []struct {
 		epoch    order.Epoch
 		sequence order.Offset
@@ -149,7 +151,7 @@ func TestARawSessionCountsOneByOne(t *testing.T) {
 }
 
 func TestRawSessionsAreBounded(t *testing.T) {
-	m := NewMemory()
+	m := NewState()
 	for i := range maxSessions + 1 {
 		m.Apply(entry.Entry{Kind: entry.SessionRecords, Epoch: order.Epoch(i), Stamp: order.Stamp(i)})
 	}

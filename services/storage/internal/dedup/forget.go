@@ -36,7 +36,7 @@ const (
 )
 
 // JudgeForgetting gives the entry that frees the room of the departed. Its Kind is entry.None if there are none.
-func (m *Memory) JudgeForgetting(now order.Stamp, span order.Span) entry.Entry {
+func (m *State) JudgeForgetting(now order.Stamp, span order.Span) entry.Entry {
 	before := m.forgettable(now, recentPerWindow*(int(span.Last-span.First)+1))
 	if before == 0 && !m.hasFenceToAge(now) {
 		return entry.Entry{}
@@ -45,7 +45,7 @@ func (m *Memory) JudgeForgetting(now order.Stamp, span order.Span) entry.Entry {
 }
 
 // forgettable is just after the last use of the unnamed producers that should go, or zero.
-func (m *Memory) forgettable(now order.Stamp, room int) (before order.Stamp) {
+func (m *State) forgettable(now order.Stamp, room int) (before order.Stamp) {
 	var idle []order.Stamp
 	for _, p := range m.unnamed {
 		if p.usedAt < now.Add(-minIdle) {
@@ -61,7 +61,7 @@ func (m *Memory) forgettable(now order.Stamp, room int) (before order.Stamp) {
 	return 0
 }
 
-func (m *Memory) hasFenceToAge(now order.Stamp) bool {
+func (m *State) hasFenceToAge(now order.Stamp) bool {
 	for _, w := range m.writers {
 		if w.floor == DroppedFloor && (w.droppedAt == 0 || w.longDropped(now)) {
 			return true
@@ -74,7 +74,7 @@ func (w writer) longDropped(now order.Stamp) bool {
 	return w.droppedAt != 0 && w.droppedAt.Add(droppedLifetime) < now
 }
 
-func (m *Memory) forget(e entry.Entry) {
+func (m *State) forget(e entry.Entry) {
 	m.forgottenBefore = max(m.forgottenBefore, e.Date)
 	m.unnamed = without(m.unnamed, func(_ uuid.UUID, p *producer) bool { return p.usedAt < e.Date })
 	m.writers = without(m.writers, func(_ uuid.UUID, w writer) bool { return w.longDropped(e.Stamp) })
@@ -99,6 +99,6 @@ func without[Map ~map[uuid.UUID]Value, Value any](all Map, gone func(uuid.UUID, 
 }
 
 // Pipes lists those that have a session here, in a fixed order.
-func (m *Memory) Pipes() []uuid.UUID {
+func (m *State) Pipes() []uuid.UUID {
 	return slices.SortedFunc(maps.Keys(m.pipes), catalog.CompareIDs)
 }

@@ -13,8 +13,8 @@ import (
 // producers of which those windows know no more than an id says, so a split shares producers out.
 //
 // A producer's acknowledged offset comes with a mark, so it always stays with one of the successors.
-func (m *Memory) Within(span order.Span) Memory {
-	return Memory{
+func (m *State) Within(span order.Span) State {
+	return State{
 		writers: maps.Clone(m.writers), sessions: maps.Clone(m.sessions),
 		named: m.named.within(span, func(id uuid.UUID, p *producer) bool {
 			return p.epoch > stream.FirstEpoch || span.Holds(stream.HomeWindow(id))
@@ -38,8 +38,8 @@ func (all producers) within(span order.Span, needed func(uuid.UUID, *producer) b
 	return part
 }
 
-// Join adds the Memory of other key windows, for a merge. Both come from Within, and other is used up.
-func (m *Memory) Join(other Memory) {
+// Join adds the State of other key windows, for a merge. Both come from Within, and other is used up.
+func (m *State) Join(other State) {
 	for id, theirs := range other.writers {
 		if ours := m.writers[id]; theirs.floor > ours.floor || theirs.floor == ours.floor && theirs.last > ours.last {
 			m.writers[id] = theirs
@@ -56,15 +56,15 @@ func (m *Memory) Join(other Memory) {
 	m.pipes.join(other.pipes)
 	maps.DeleteFunc(m.pipes, func(id uuid.UUID, _ *producer) bool { return m.Floor(id) == DroppedFloor })
 
-	m.doubtUnknownTo(&other)
-	other.doubtUnknownTo(m)
+	m.allowForForgottenBy(&other)
+	other.allowForForgottenBy(m)
 	m.unnamed.join(other.unnamed)
 	m.forgottenBefore = max(m.forgottenBefore, other.forgottenBefore)
 }
 
-// doubtUnknownTo allows for what the other side of a merge may have forgotten of this side's unnamed
+// allowForForgottenBy allows for what the other side of a merge may have forgotten of this side's unnamed
 // producers. Forgotten in some windows is forgotten in all, or a retry there could double.
-func (m *Memory) doubtUnknownTo(other *Memory) {
+func (m *State) allowForForgottenBy(other *State) {
 	for id, p := range m.unnamed {
 		if _, known := other.unnamed[id]; known {
 			continue

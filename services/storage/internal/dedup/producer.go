@@ -22,7 +22,7 @@ type Verdict struct {
 
 // JudgeProducer decides on a batch from the stream path. first is the stamp
 // that its first new record gets.
-func (m *Memory) JudgeProducer(a storagerpc.Append, first order.Stamp) Verdict {
+func (m *State) JudgeProducer(a storagerpc.Append, first order.Stamp) Verdict {
 	p, kind := m.find(a.Producer)
 	// A batch without a date is as old as its producer.
 	opened, _ := stream.OpenedAt(a.Producer)
@@ -67,7 +67,7 @@ func (m *Memory) JudgeProducer(a storagerpc.Append, first order.Stamp) Verdict {
 
 // find gives what the range knows of a producer, or may presume from its id, and the kind of entry that its
 // records make. The producer is nil if nothing may be presumed.
-func (m *Memory) find(id uuid.UUID) (*producer, entry.Kind) {
+func (m *State) find(id uuid.UUID) (*producer, entry.Kind) {
 	if p, known := m.unnamed[id]; known {
 		return p, entry.UnnamedRecords
 	}

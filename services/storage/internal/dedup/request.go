@@ -46,7 +46,7 @@ func fingerprint(producer uuid.UUID, body []byte) uint64 {
 // JudgeRequests decides on a batch from the request path. first is the stamp
 // that its first new record gets, and span the range's. It fails only if the
 // index does.
-func (m *Memory) JudgeRequests(a storagerpc.Append, first order.Stamp, span order.Span, index Index) (Verdict, error) {
+func (m *State) JudgeRequests(a storagerpc.Append, first order.Stamp, span order.Span, index Index) (Verdict, error) {
 	var verdict Verdict
 	var unwelcome error
 	verdict.Take, unwelcome = m.admit(a, span)
@@ -83,7 +83,7 @@ func (m *Memory) JudgeRequests(a storagerpc.Append, first order.Stamp, span orde
 }
 
 // admit gives the header of the session's next entry, or why it may add none.
-func (m *Memory) admit(a storagerpc.Append, span order.Span) (entry.Entry, error) {
+func (m *State) admit(a storagerpc.Append, span order.Span) (entry.Entry, error) {
 	if a.Stay != uuid.Nil && m.Floor(a.Stay) > 0 {
 		return entry.Entry{}, api.Errorf(api.NotFound, "resource not found: the Feed has been renamed").
 			WithRemedy("see what there is with SHOW FEEDS")
@@ -103,7 +103,7 @@ func (m *Memory) admit(a storagerpc.Append, span order.Span) (entry.Entry, error
 	return next, nil
 }
 
-func (m *Memory) checkSequence(a storagerpc.Append, sequence uint64, span order.Span) error {
+func (m *State) checkSequence(a storagerpc.Append, sequence uint64, span order.Span) error {
 	s, known := m.sessions[sessionKey{a.Producer, a.Epoch}]
 	var code api.Code
 	switch {

@@ -13,7 +13,7 @@ import (
 )
 
 func TestAnAppendByANameThatTheFeedHasLeftIsRefused(t *testing.T) {
-	m, left := NewMemory(), uuid.UUID{1}
+	m, left := NewState(), uuid.UUID{1}
 	m.Apply(entry.Entry{Kind: entry.Fence, Producer: left, Epoch: 1})
 	_, err := m.admit(storagerpc.Append{Origin: storagerpc.FromSession, Stay: left}, order.AllWindows())
 	require.ErrorIs(t, err, api.NotFound)

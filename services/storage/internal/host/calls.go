@@ -42,7 +42,7 @@ func (h *Host) Serve(mux mesh.Mux) {
 			return rpc.Nothing{}, err
 		}
 		h.Log.Warn("an operator recovered a range from this node's copy", "range", call.Range)
-		return h.Settle(ctx)
+		return h.AwaitSynced(ctx)
 	})
 	storagerpc.RangeReport.Serve(mux, func(ctx context.Context, call storagerpc.RangeCall) (storagerpc.ReplicaReport, error) {
 		return query(ctx, h, func() (storagerpc.ReplicaReport, error) { return h.set.Report(call.Range) })

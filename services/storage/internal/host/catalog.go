@@ -33,8 +33,8 @@ func (h *Host) Follow(before, after catalog.State) {
 	})
 }
 
-// Settle returns once every step that Follow has taken is on disk.
-func (h *Host) Settle(ctx context.Context) (rpc.Nothing, error) {
+// AwaitSynced returns once every step that Follow has taken is on disk.
+func (h *Host) AwaitSynced(ctx context.Context) (rpc.Nothing, error) {
 	return await(ctx, h, func(reply func(rpc.Nothing, error)) {
 		h.set.AfterWrites(func() { reply(rpc.Nothing{}, nil) })
 	})

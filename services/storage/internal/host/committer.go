@@ -17,8 +17,8 @@ import (
 type committer struct {
 	store *logstore.Store
 	wake  chan struct{}
-	// chores are other changes to the disk, which run between commits.
-	chores chan func() error
+	// tasks are other changes to the disk, which run between commits.
+	tasks chan func() error
 	// busySince is nil while the disk is idle.
 	busySince atomic.Pointer[time.Time]
 	synced    metrics.Timer
@@ -29,7 +29,7 @@ type committer struct {
 }
 
 func newCommitter(store *logstore.Store, tracer tracing.Tracer) *committer {
-	return &committer{store: store, tracer: tracer, wake: make(chan struct{}, 1), chores: make(chan func() error)}
+	return &committer{store: store, tracer: tracer, wake: make(chan struct{}, 1), tasks: make(chan func() error)}
 }
 
 func (c *committer) add(writes []replica.Write) {
@@ -53,7 +53,7 @@ func (c *committer) run(ctx context.Context, written func(n int)) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case work = <-c.chores:
+		case work = <-c.tasks:
 		case <-c.wake:
 			c.mu.Lock()
 			writes, c.queued = c.queued, nil
@@ -74,11 +74,11 @@ func (c *committer) run(ctx context.Context, written func(n int)) error {
 	}
 }
 
-// do runs a chore on the committer and waits for it. Its failure stops the node.
-func (c *committer) do(ctx context.Context, chore func() error) {
+// do runs a task on the committer and waits for it. Its failure stops the node.
+func (c *committer) do(ctx context.Context, task func() error) {
 	done := make(chan struct{})
 	select {
-	case c.chores <- func() error { defer close(done); return chore() }:
+	case c.tasks <- func() error { defer close(done); return task() }:
 		<-done
 	case <-ctx.Done():
 	}

@@ -21,8 +21,8 @@ const (
 	// Free space is checked less often while it would last longer, at the fastest that a disk fills.
 	maxSpaceInterval    = 500 * time.Millisecond
 	fastestMiBPerSecond = 8 << 10
-	// handoverPatience bounds how long a stopping node waits for heirs.
-	handoverPatience = 3 * time.Second
+	// handoverTimeout bounds how long a stopping node waits for heirs.
+	handoverTimeout = 3 * time.Second
 )
 
 // Receive implements peer.Local.
@@ -50,7 +50,7 @@ func (h *Host) ObserveClock(store catalog.StoreID, wall order.Stamp) {
 // Health implements peer.Local.
 func (h *Host) Health() (replica.Status, order.Stamp) {
 	status := h.ownStatus()
-	stalled := time.Since(h.started) - time.Duration(h.turnedAt.Load())
+	stalled := time.Since(h.started) - time.Duration(h.lastTickAt.Load())
 	status.Live = h.ctx.Err() == nil && !h.oldCopy.Load() && max(stalled, h.committer.stuckFor()) < stuckAfter
 	return status, h.wall()
 }
@@ -69,14 +69,14 @@ func (h *Host) Space() (free, total uint64, err error) {
 	if free, total, err = h.Dir.Space(); err != nil {
 		return 0, 0, fmt.Errorf("measuring free disk space: %w", err)
 	}
-	space := replica.Roomy
+	space := replica.SpaceOK
 	if free < h.MinFreeBytes/2 {
-		space = replica.Exhausted
+		space = replica.SpaceExhausted
 	} else if free < h.MinFreeBytes {
-		space = replica.Low
+		space = replica.SpaceLow
 	}
 	if h.space.Swap(uint32(space)) != uint32(space) {
-		h.Log.Warn("free disk space crossed a limit", "free_bytes", free, "min_free_bytes", h.MinFreeBytes, "taking_appends", space == replica.Roomy)
+		h.Log.Warn("free disk space crossed a limit", "free_bytes", free, "min_free_bytes", h.MinFreeBytes, "taking_appends", space == replica.SpaceOK)
 		h.statusChanged()
 	}
 	return free, total, nil
@@ -105,9 +105,9 @@ func (h *Host) AwaitCaughtUp(ctx context.Context) error { return h.awaitNone(ctx
 func (h *Host) Leave() {
 	h.leaving.Store(true)
 	h.statusChanged()
-	ctx, cancel := context.WithTimeout(h.ctx, handoverPatience)
+	ctx, cancel := context.WithTimeout(h.ctx, handoverTimeout)
 	defer cancel()
-	if h.awaitNone(ctx, h.set.Owed) != nil && h.ctx.Err() == nil {
+	if h.awaitNone(ctx, h.set.PendingHandovers) != nil && h.ctx.Err() == nil {
 		h.Log.Warn("stopping before every range was handed over; the rest will fail over")
 	}
 }

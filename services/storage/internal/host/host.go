@@ -60,9 +60,9 @@ type Host struct {
 	clock    closedtime.Clock
 	started  time.Time
 
-	// turnedAt is when the loop last came round, as time since started.
-	turnedAt atomic.Int64
-	leaving  atomic.Bool
+	// lastTickAt is when the loop last came round, as time since started.
+	lastTickAt atomic.Int64
+	leaving    atomic.Bool
 	// version and oldCopy are the Set's, as of the loop's last turn.
 	version atomic.Pointer[catalog.StoreVersion]
 	oldCopy atomic.Bool
@@ -70,7 +70,7 @@ type Host struct {
 
 	appendBytes          *semaphore.Weighted
 	fetchSlots, moveSlot chan struct{}
-	mending              sync.Map // the ranges being mended, by id
+	repairing            sync.Map // the ranges being repaired, by id
 	// working counts the goroutines that may still touch the database.
 	working sync.WaitGroup
 	closing sync.RWMutex
@@ -99,7 +99,7 @@ func Load(cfg Config) (*Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("loading the storage nodes' addresses: %w", err)
 	}
-	past, err := h.Store.Past()
+	history, err := h.Store.History()
 	if err != nil {
 		return nil, fmt.Errorf("loading the store's lineage: %w", err)
 	}
@@ -120,8 +120,8 @@ func Load(cfg Config) (*Host, error) {
 		Log:      cfg.Log,
 		Limits:   replica.DefaultLimits(),
 	})
-	h.set.Begin(past, witnesses, cfg.WallClock().UnixNano())
-	h.publishStanding()
+	h.set.Begin(history, witnesses, cfg.WallClock().UnixNano())
+	h.publishVersion()
 	for _, one := range saved {
 		h.set.Restore(one)
 	}
@@ -137,7 +137,7 @@ func Load(cfg Config) (*Host, error) {
 func (h *Host) Run(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { h.halt(nil) })()
 	var parts errgroup.Group
-	for _, part := range []func() error{h.loop, h.commit, h.watchSpace, h.tidy, h.scrub} {
+	for _, part := range []func() error{h.loop, h.commit, h.watchSpace, h.sweep, h.scrub} {
 		parts.Go(func() error {
 			err := part()
 			h.halt(err)
@@ -155,8 +155,8 @@ func (h *Host) Run(ctx context.Context) error {
 	return nil
 }
 
-// enter lets a caller's goroutine read the database until it calls h.working.Done.
-func (h *Host) enter() error {
+// beginRead lets a caller's goroutine read the database until it calls h.working.Done.
+func (h *Host) beginRead() error {
 	h.closing.RLock()
 	defer h.closing.RUnlock()
 	if h.ctx.Err() != nil {

@@ -35,7 +35,7 @@ func (h *Host) loop() (err error) {
 		case <-h.ctx.Done():
 			return nil
 		case <-ticker.C:
-			h.turnedAt.Store(int64(time.Since(h.started)))
+			h.lastTickAt.Store(int64(time.Since(h.started)))
 			h.set.Tick()
 		case event := <-h.events:
 			event()
@@ -44,7 +44,7 @@ func (h *Host) loop() (err error) {
 		for range len(h.events) {
 			(<-h.events)()
 		}
-		if err := h.carryOut(h.set.Drain()); err != nil {
+		if err := h.applyEffects(h.set.Drain()); err != nil {
 			return err
 		}
 		due := replica.TickInterval
@@ -58,11 +58,11 @@ func (h *Host) loop() (err error) {
 	}
 }
 
-func (h *Host) carryOut(effects replica.Effects) error {
+func (h *Host) applyEffects(effects replica.Effects) error {
 	if effects.Fault != nil {
 		return effects.Fault
 	}
-	h.publishStanding()
+	h.publishVersion()
 	h.committer.add(effects.Writes)
 	for _, m := range effects.Messages {
 		h.network.Send(m)

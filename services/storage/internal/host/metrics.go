@@ -8,34 +8,34 @@ import (
 )
 
 var (
-	replicaCount   = metrics.Gauge("whitewater_storage_replicas", "The node's replicas, as owner or follower")
-	strandedRanges = metrics.Gauge("whitewater_storage_ranges_without_quorum", "The node's replicas that cannot reach a majority of their range")
-	shortRanges    = metrics.Gauge("whitewater_storage_ranges_short_of_replicas", "The ranges owned here with fewer than three voters that are live and keeping up")
-	elections      = metrics.Counter("whitewater_storage_elections_total", "The elections that the node has won, a new range's first among them")
-	keptBytes      = metrics.Gauge("whitewater_storage_kept_bytes", "The size of the records that the node keeps")
-	peerLive       = metrics.Gauge("whitewater_storage_peer_live", "1 while another storage node answers this one")
-	peerLag        = metrics.Gauge("whitewater_storage_peer_lag_entries", "The most log entries that a peer lacks of a range owned here")
-	feedLag        = metrics.Gauge("whitewater_storage_feed_lag_entries", "The most log entries that a peer lacks of a Feed's ranges owned here, for the ten worst")
-	stalledSeconds = metrics.Gauge("whitewater_storage_disk_wait_seconds", "How long the write in progress has taken")
+	replicaCount          = metrics.Gauge("whitewater_storage_replicas", "The node's replicas, as owner or follower")
+	rangesWithoutQuorum   = metrics.Gauge("whitewater_storage_ranges_without_quorum", "The node's replicas that cannot reach a majority of their range")
+	underReplicatedRanges = metrics.Gauge("whitewater_storage_ranges_short_of_replicas", "The ranges owned here with fewer than three voters that are live and keeping up")
+	elections             = metrics.Counter("whitewater_storage_elections_total", "The elections that the node has won, a new range's first among them")
+	keptBytes             = metrics.Gauge("whitewater_storage_kept_bytes", "The size of the records that the node keeps")
+	peerLive              = metrics.Gauge("whitewater_storage_peer_live", "1 while another storage node answers this one")
+	peerLag               = metrics.Gauge("whitewater_storage_peer_lag_entries", "The most log entries that a peer lacks of a range owned here")
+	feedLag               = metrics.Gauge("whitewater_storage_feed_lag_entries", "The most log entries that a peer lacks of a Feed's ranges owned here, for the ten worst")
+	stalledSeconds        = metrics.Gauge("whitewater_storage_disk_wait_seconds", "How long the write in progress has taken")
 )
 
 // Watch shows the node's figures until ctx ends. Call it before Run.
 func (h *Host) Watch(ctx context.Context, m metrics.Meter) {
 	h.committer.synced = m.SyncTimer()
 	m.WatchDisk(ctx, h.Space, h.MinFreeBytes)
-	m.Watch(ctx, h.measure, replicaCount, strandedRanges, shortRanges, elections, keptBytes, peerLive, peerLag, feedLag, stalledSeconds)
+	m.Watch(ctx, h.measure, replicaCount, rangesWithoutQuorum, underReplicatedRanges, elections, keptBytes, peerLive, peerLag, feedLag, stalledSeconds)
 }
 
 func (h *Host) measure(ctx context.Context, s metrics.Sheet) {
 	s.Put(stalledSeconds, h.committer.stuckFor().Seconds())
-	v, err := h.vitals(ctx)
+	v, err := h.replicaMetrics(ctx)
 	if err != nil {
 		return
 	}
 	s.Put(replicaCount, float64(v.Owned), "role", "owner")
 	s.Put(replicaCount, float64(v.Following), "role", "follower")
-	s.Put(strandedRanges, float64(v.Stranded))
-	s.Put(shortRanges, float64(v.Short))
+	s.Put(rangesWithoutQuorum, float64(v.WithoutQuorum))
+	s.Put(underReplicatedRanges, float64(v.UnderReplicated))
 	s.Put(elections, float64(v.Elections))
 	s.Put(keptBytes, float64(v.KeptBytes))
 	for peer := range v.Catalog.Nodes.All() {
@@ -53,17 +53,17 @@ func (h *Host) measure(ctx context.Context, s metrics.Sheet) {
 	s.Name(feedLag, "feed", worst)
 }
 
-// vitals is query, but gives up on a loop whose queue is full, so that a scrape outlasts no stuck node.
-func (h *Host) vitals(ctx context.Context) (replica.Vitals, error) {
-	answered := make(chan replica.Vitals, 1)
+// replicaMetrics is query, but gives up on a loop whose queue is full, so that a scrape outlasts no stuck node.
+func (h *Host) replicaMetrics(ctx context.Context) (replica.Metrics, error) {
+	answered := make(chan replica.Metrics, 1)
 	for events := h.events; ; {
 		select {
-		case events <- func() { answered <- h.set.Vitals() }:
+		case events <- func() { answered <- h.set.Metrics() }:
 			events = nil
 		case v := <-answered:
 			return v, nil
 		case <-ctx.Done():
-			return replica.Vitals{}, ctx.Err()
+			return replica.Metrics{}, ctx.Err()
 		}
 	}
 }

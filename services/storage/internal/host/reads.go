@@ -21,13 +21,13 @@ func (h *Host) kept(ctx context.Context, rng uuid.UUID, through uint64) (replica
 }
 
 // read runs a read of a range's committed log, off the loop. If it meets a
-// damaged entry it has that mended, and tells the caller to ask again.
+// damaged entry it has that repaired, and tells the caller to ask again.
 func (h *Host) read(ctx context.Context, rng uuid.UUID, through uint64, read func(replica.Kept) error) error {
 	kept, err := h.kept(ctx, rng, through)
 	if err != nil {
 		return err
 	}
-	if err := h.enter(); err != nil {
+	if err := h.beginRead(); err != nil {
 		return err
 	}
 	defer h.working.Done()
@@ -39,7 +39,7 @@ func (h *Host) read(ctx context.Context, rng uuid.UUID, through uint64, read fun
 	if now, err := h.kept(ctx, rng, 0); err != nil || now.Log != kept.Log || bad.Index <= now.Cut.Index {
 		return &rpc.RedirectError{Reason: "records expired or moved while they were being read"}
 	}
-	h.mend(ctx, kept, bad)
+	h.repair(ctx, kept, bad)
 	return api.Errorf(api.Damaged, "a stored batch is damaged, and no replica that can be reached has an intact copy").
 		WithRemedy("bring back every storage node; a damaged copy is then replaced by itself")
 }
@@ -55,15 +55,15 @@ func (h *Host) scan(ctx context.Context, scan storagerpc.Scan, emit func(batch.S
 	return next, err
 }
 
-// mend replaces a damaged committed entry with a peer's copy. The replica never
+// repair replaces a damaged committed entry with a peer's copy. The replica never
 // doubted that it had the entry, so it keeps its vote.
-func (h *Host) mend(ctx context.Context, kept replica.Kept, bad *logstore.BadEntryError) {
+func (h *Host) repair(ctx context.Context, kept replica.Kept, bad *logstore.BadEntryError) {
 	rng := kept.Range.ID
 	// Two nodes with the same entry damaged would otherwise ask each other for ever.
-	if _, busy := h.mending.LoadOrStore(rng, true); busy {
+	if _, busy := h.repairing.LoadOrStore(rng, true); busy {
 		return
 	}
-	defer h.mending.Delete(rng)
+	defer h.repairing.Delete(rng)
 	// Damage often runs on, so the entries that come with it are looked at too.
 	fetch, _ := query(ctx, h, func() (replica.Fetch, error) {
 		return h.set.Refetch(rng, bad.Index, max(bad.Index, kept.Head.Index)), nil
@@ -80,6 +80,6 @@ func (h *Host) mend(ctx context.Context, kept replica.Kept, bad *logstore.BadEnt
 		_, err := h.Store.Entries(kept.Log, e.GetIndex(), e.GetIndex(), 1)
 		return err == nil
 	})
-	h.committer.do(h.ctx, func() error { return h.Store.Mend(kept.Log, entries) })
+	h.committer.do(h.ctx, func() error { return h.Store.Repair(kept.Log, entries) })
 	h.Log.Warn("replaced damaged log entries with a peer's copies", "range", rng, "first", bad, "count", len(entries))
 }

@@ -24,7 +24,7 @@ func (h *Host) serveReshaping(mux mesh.Mux) {
 		return askOwner(ctx, h, merge.Range, func(o *replica.Owner, reply func(rpc.Nothing, error)) { o.Merge(merge, reply) })
 	})
 	storagerpc.RangeSurvey.Serve(mux, func(ctx context.Context, call storagerpc.RangeCall) (survey storagerpc.Survey, err error) {
-		err = h.readAsKeeper(ctx, call, func(kept replica.Kept) (err error) {
+		err = h.readOnOwner(ctx, call, func(kept replica.Kept) (err error) {
 			survey, err = h.Store.Survey(kept, call.Stamp)
 			return err
 		})
@@ -38,9 +38,9 @@ func (h *Host) serveReshaping(mux mesh.Mux) {
 	})
 }
 
-// readAsKeeper reads on the owner, since another replica may be far behind.
-func (h *Host) readAsKeeper(ctx context.Context, call storagerpc.RangeCall, read func(replica.Kept) error) error {
-	if _, err := query(ctx, h, func() (*replica.Owner, error) { return h.set.Keeper(call.Range) }); err != nil {
+// readOnOwner reads on the owner, since another replica may be far behind.
+func (h *Host) readOnOwner(ctx context.Context, call storagerpc.RangeCall, read func(replica.Kept) error) error {
+	if _, err := query(ctx, h, func() (*replica.Owner, error) { return h.set.OwnerEvenIfEnded(call.Range) }); err != nil {
 		return err
 	}
 	return h.read(ctx, call.Range, 0, read)
@@ -48,7 +48,7 @@ func (h *Host) readAsKeeper(ctx context.Context, call storagerpc.RangeCall, read
 
 func (h *Host) cut(ctx context.Context, call storagerpc.RangeCall, commit func(*replica.Owner, entry.Cut, func(rpc.Nothing, error))) (rpc.Nothing, error) {
 	var cut entry.Cut
-	err := h.readAsKeeper(ctx, call, func(kept replica.Kept) (err error) {
+	err := h.readOnOwner(ctx, call, func(kept replica.Kept) (err error) {
 		cut, err = h.Store.CutAt(kept, call.Stamp)
 		return err
 	})
@@ -56,7 +56,7 @@ func (h *Host) cut(ctx context.Context, call storagerpc.RangeCall, commit func(*
 		return rpc.Nothing{}, err
 	}
 	return await(ctx, h, func(reply func(rpc.Nothing, error)) {
-		if keeper, err := h.set.Keeper(call.Range); err != nil {
+		if keeper, err := h.set.OwnerEvenIfEnded(call.Range); err != nil {
 			reply(rpc.Nothing{}, err)
 		} else {
 			commit(keeper, cut, reply)

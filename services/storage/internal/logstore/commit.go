@@ -17,22 +17,22 @@ const chunkEntries = kv.MaxCommitBytes / kv.InlineBytes / 2
 // Commit syncs the Writes of all ranges, in one transaction if they fit. If not,
 // each transaction still leaves every replica whole.
 func (s *Store) Commit(writes []replica.Write) error {
-	defer clear(s.txn.brought)
+	defer clear(s.txn.entryBytes)
 	for _, w := range writes {
 		for _, e := range w.Entries {
-			s.txn.brought[w.Log] += len(e.GetData())
+			s.txn.entryBytes[w.Log] += len(e.GetData())
 		}
 	}
 	for _, w := range writes {
 		switch {
 		case w.Lineage != nil || w.Seen != nil:
-			s.stagePast(w)
+			s.stageHistory(w)
 		case w.Forget:
-			s.txn.add(kv.Delete(keyOf(descriptorRow, w.Range)), garbage(keyOf(requestRow, w.Feed)))
+			s.txn.add(kv.Delete(keyOf(descriptorRow, w.Range)), markGarbage(keyOf(requestRow, w.Feed)))
 		case w.Descriptor != nil && w.Descriptor.Gone:
 			s.txn.add(putDescriptor(w.Descriptor),
 				kv.Delete(keyOf(boundsRow, w.Log)), kv.Delete(keyOf(termsRow, w.Log)), kv.Delete(keyOf(checkpointRow, w.Log)),
-				garbage(keyOf(entryRow, w.Log)), garbage(keyOf(usageRow, w.Log)), markDeparture(w.Feed, w.Log))
+				markGarbage(keyOf(entryRow, w.Log)), markGarbage(keyOf(usageRow, w.Log)), markDeparture(w.Feed, w.Log))
 			delete(s.txn.using, w.Log)
 		default:
 			s.stage(w)
@@ -48,7 +48,7 @@ func (s *Store) stage(w replica.Write) {
 	for _, request := range w.Requests {
 		s.txn.putRequest(w.Feed, request)
 	}
-	s.addLoose(w.Log, w.Copies)
+	s.stageUnordered(w.Log, w.Copies)
 	for len(w.Entries) > chunkEntries {
 		head := w
 		head.Entries, w.Entries = w.Entries[:chunkEntries], w.Entries[chunkEntries:]
@@ -98,15 +98,15 @@ func putDescriptor(d *replica.Descriptor) kv.Op {
 	return kv.Put(keyOf(descriptorRow, d.Range.ID), row)
 }
 
-// addLoose stores entries that need not share a transaction with anything.
-func (s *Store) addLoose(log replica.LogID, entries []*raftpb.Entry) {
+// stageUnordered stores entries that need not share a transaction with anything.
+func (s *Store) stageUnordered(log replica.LogID, entries []*raftpb.Entry) {
 	for chunk := range slices.Chunk(entries, chunkEntries) {
 		s.txn.add(s.txn.appendEntries(nil, log, chunk, true)...)
 	}
 }
 
-// Mend stores committed entries again, in place of damaged copies.
-func (s *Store) Mend(log replica.LogID, entries []*raftpb.Entry) error {
-	s.addLoose(log, entries)
+// Repair stores committed entries again, in place of damaged copies.
+func (s *Store) Repair(log replica.LogID, entries []*raftpb.Entry) error {
+	s.stageUnordered(log, entries)
 	return s.txn.finish()
 }

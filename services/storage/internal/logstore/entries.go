@@ -27,19 +27,19 @@ func (e *BadEntryError) Error() string {
 func (e *BadEntryError) Unwrap() error { return e.Err }
 
 // parseRow reads an entry's row. If the entry's data is not in it, the extent has a length.
-func parseRow(index uint64, row []byte) (*raftpb.Entry, outlying) {
+func parseRow(index uint64, row []byte) (*raftpb.Entry, segmentRef) {
 	d := wire.Decode(row)
 	e := &raftpb.Entry{Index: new(index), Term: new(d.U64()), Type: raftpb.EntryType(d.U8()).Enum()}
 	if d.U8() == inSegment {
-		return e, outlying{segment.DecodeExtent(&d), order.Position{Stamp: order.Stamp(d.U64()), Window: order.Window(d.U8())}}
+		return e, segmentRef{segment.DecodeExtent(&d), order.Position{Stamp: order.Stamp(d.U64()), Window: order.Window(d.U8())}}
 	}
 	e.Data = d.Rest()
-	return e, outlying{}
+	return e, segmentRef{}
 }
 
-// outlying is what a row keeps of an entry that lies in a segment: enough for a seek
+// segmentRef is what a row keeps of an entry that lies in a segment: enough for a seek
 // to pass over it unread.
-type outlying struct {
+type segmentRef struct {
 	segment.Extent
 	end order.Position
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
-// errEnough ends a walk early.
-var errEnough = errors.New("enough")
+// errStopWalk ends a walk early.
+var errStopWalk = errors.New("enough")
 
-func unlessEnough(err error) error {
-	if errors.Is(err, errEnough) {
+func ignoreStopWalk(err error) error {
+	if errors.Is(err, errStopWalk) {
 		return nil
 	}
 	return err
@@ -49,7 +49,7 @@ func (s *Store) sweepEntries(log replica.LogID, cut uint64, onCommitter Committe
 	err := s.db.WalkFrom(keyOf(entryRow, log), entryKey(log, s.swept[log]), func(key, row []byte) error {
 		if index := lastNumber(key); index > cut || len(deletes) == maxDeletes {
 			reached = min(cut, index-1)
-			return errEnough
+			return errStopWalk
 		}
 		if _, extent := parseRow(0, row); extent.Length > 0 {
 			extents = append(extents, extent.Extent)
@@ -57,11 +57,11 @@ func (s *Store) sweepEntries(log replica.LogID, cut uint64, onCommitter Committe
 		deletes = append(deletes, kv.Delete(slices.Clone(key)))
 		return nil
 	})
-	if err := unlessEnough(err); err != nil {
+	if err := ignoreStopWalk(err); err != nil {
 		return err
 	}
 	s.segments.Release(extents)
-	for chunk := range slices.Chunk(deletes, rowsPerChore) {
+	for chunk := range slices.Chunk(deletes, rowsPerTask) {
 		onCommitter(func() error { return s.db.Commit(chunk) })
 	}
 	if len(s.swept) > maxSweep {
@@ -77,12 +77,12 @@ func (s *Store) finishExpiry(marks []mark, onCommitter Committer) error {
 	for _, m := range marks {
 		err := s.db.Walk(keyOf(usageRow, uuid.UUID(m.key[1:])), func(key, lastIndex []byte) error {
 			if lastNumber(lastIndex) > lastNumber(m.value) {
-				return errEnough
+				return errStopWalk
 			}
 			spent = append(spent, mark{slices.Clone(key), slices.Clone(lastIndex)})
 			return nil
 		})
-		if err := unlessEnough(err); err != nil {
+		if err := ignoreStopWalk(err); err != nil {
 			return err
 		}
 	}

@@ -45,16 +45,16 @@ func (s *Store) Requests(feed, after uuid.UUID, keep func(dedup.Request) bool) (
 		request, err := parseRequest(uuid.UUID(key[len(key)-len(after):]), row)
 		if err == nil && keep(request) {
 			if page = append(page, request); len(page) == requestsPerPage {
-				return errEnough
+				return errStopWalk
 			}
 		}
 		return err
 	})
-	return page, unlessEnough(err)
+	return page, ignoreStopWalk(err)
 }
 
-// MendRequests stores request ids that the log has and the index has lost.
-func (s *Store) MendRequests(feed uuid.UUID, requests []dedup.Request) error {
+// RepairRequests stores request ids that the log has and the index has lost.
+func (s *Store) RepairRequests(feed uuid.UUID, requests []dedup.Request) error {
 	for _, request := range requests {
 		s.txn.putRequest(feed, request)
 	}

@@ -18,8 +18,8 @@ import (
 // A request id goes when its record expires, or when no replica on this store has a use for it. Finding
 // those takes a walk over all of a Feed's, which is done beside the committer. That only deletes, a few at a time.
 
-// rowsPerChore are deleted between two commits of appends.
-const rowsPerChore = 512
+// rowsPerTask are deleted between two commits of appends.
+const rowsPerTask = 512
 
 // markDeparture asks for a sweep of the ids that a removed replica may leave behind.
 func markDeparture(feed uuid.UUID, log replica.LogID) kv.Op {
@@ -74,7 +74,7 @@ func (s requestSweep) expired(ctx context.Context, marks []mark) error {
 	for _, m := range marks {
 		through := order.Stamp(lastNumber(m.value))
 		isExpired := func(request dedup.Request) bool { return request.Position.Stamp <= through }
-		if err := s.forget(ctx, feedOf(m), isExpired, func() bool { return true }); err != nil {
+		if err := s.deleteWhere(ctx, feedOf(m), isExpired, func() bool { return true }); err != nil {
 			return err
 		}
 	}
@@ -98,7 +98,7 @@ func (s requestSweep) departed(ctx context.Context, marks []mark) error {
 			continue
 		}
 		isOrphan := func(request dedup.Request) bool { return request.Position.Stamp > needed[request.Position.Window] }
-		if err := s.forget(ctx, feed, isOrphan, func() bool { return !s.watch.redescribed[feed] }); err != nil {
+		if err := s.deleteWhere(ctx, feed, isOrphan, func() bool { return !s.watch.redescribed[feed] }); err != nil {
 			return err
 		}
 	}
@@ -123,10 +123,10 @@ func neededThrough(replicas []replica.Descriptor) (needed [order.Windows]order.S
 	return needed
 }
 
-// forget deletes a Feed's unwanted ids, for as long as stillSo, which is asked on the committer.
-func (s requestSweep) forget(ctx context.Context, feed uuid.UUID, unwanted func(dedup.Request) bool, stillSo func() bool) error {
+// deleteWhere deletes a Feed's unwanted ids, for as long as stillSo, which is asked on the committer.
+func (s requestSweep) deleteWhere(ctx context.Context, feed uuid.UUID, unwanted func(dedup.Request) bool, stillSo func() bool) error {
 	for after, goOn := uuid.Nil, true; goOn; {
-		// Whatever was stored before this chore is seen by the walk, and whatever comes after it by the watch.
+		// Whatever was stored before this task is seen by the walk, and whatever comes after it by the watch.
 		s.onCommitter(func() error {
 			s.watch.feed, s.watch.rewritten = feed, map[uuid.UUID]bool{}
 			return nil
@@ -135,7 +135,7 @@ func (s requestSweep) forget(ctx context.Context, feed uuid.UUID, unwanted func(
 		if err = errors.Join(err, ctx.Err()); err != nil || len(page) == 0 {
 			return err
 		}
-		for chunk := range slices.Chunk(page, rowsPerChore) {
+		for chunk := range slices.Chunk(page, rowsPerTask) {
 			s.onCommitter(func() error {
 				goOn = stillSo()
 				if !goOn {
@@ -196,7 +196,7 @@ func (s *Store) markEarlierDepartures(ctx context.Context, onCommitter Committer
 		}
 	}
 	marks = append(marks, kv.Put([]byte{departuresMarkedRow}, []byte{1}))
-	for chunk := range slices.Chunk(marks, rowsPerChore) {
+	for chunk := range slices.Chunk(marks, rowsPerTask) {
 		if ctx.Err() == nil {
 			onCommitter(func() error { return s.db.Commit(chunk) })
 		}

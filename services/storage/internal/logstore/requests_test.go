@@ -51,11 +51,11 @@ func (s idStore) describe(span order.Span, end *catalog.RangeEnd, gone bool) {
 	s.write(replica.Write{Range: id, Log: d.Log(), Descriptor: &d})
 }
 
-// sweep calls between ahead of each chore, as if other commits came first.
+// sweep calls between ahead of each task, as if other commits came first.
 func (s idStore) sweep(between func()) {
-	require.NoError(s.t, s.sweepRequests(s.t.Context(), func(chore func() error) {
+	require.NoError(s.t, s.sweepRequests(s.t.Context(), func(task func() error) {
 		between()
-		require.NoError(s.t, chore())
+		require.NoError(s.t, task())
 	}))
 }
 
@@ -85,7 +85,7 @@ func TestExpiredRequestIDsGoAFewAtATimeAndOneTakenAnewStays(t *testing.T) {
 	left := count
 	s.sweep(func() {
 		now := len(s.stamps())
-		require.LessOrEqual(t, left-now, 512, "appends wait for each chore")
+		require.LessOrEqual(t, left-now, 512, "appends wait for each task")
 		if left == count && now < count { // the first page has been read, and is partly deleted
 			anew := numberedRequest(requestsPerPage, 0)
 			anew.Position.Stamp = count + 1
@@ -123,18 +123,18 @@ func TestAReplicaThatComesBackDuringASweepKeepsItsRequestIDs(t *testing.T) {
 		s := newIDStore(t)
 		requests := s.takeMany(count)
 		s.describe(order.AllWindows(), nil, true)
-		chores := 0
+		tasks := 0
 		between := func() {
-			if chores == comesAt {
+			if tasks == comesAt {
 				s.describe(order.AllWindows(), nil, false)
 				s.take(requests...)
 			}
-			chores++
+			tasks++
 		}
 		s.sweep(between)
 		s.sweep(between)
-		require.Greater(t, chores, comesAt)
-		require.Equal(t, count, len(s.stamps()), "it came back ahead of chore %d", comesAt)
+		require.Greater(t, tasks, comesAt)
+		require.Equal(t, count, len(s.stamps()), "it came back ahead of task %d", comesAt)
 	}
 }
 

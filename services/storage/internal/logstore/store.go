@@ -71,13 +71,13 @@ type Store struct {
 	outlines outlines
 
 	// checkpointed counts the bytes of the checkpoints that have gone to Badger's value log.
-	checkpointed atomic.Int64
-	staleAllowed int64
+	checkpointed        atomic.Int64
+	compactionThreshold int64
 
 	// These belong to Sweep. segmentsFreed says that some may have lost their last use.
 	swept                      map[replica.LogID]uint64
 	segmentsFreed              bool
-	requestWalks, segmentWalks ration
+	requestWalks, segmentWalks throttle
 }
 
 // Open opens the store from within disk.Dir.Open.
@@ -86,7 +86,7 @@ func Open(volume kv.Volume, fresh bool) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, swept: map[replica.LogID]uint64{}, segmentsFreed: true, staleAllowed: staleAllowance()}
+	s := &Store{db: db, swept: map[replica.LogID]uint64{}, segmentsFreed: true, compactionThreshold: randomCompactionThreshold()}
 	used, err := s.segmentsInUse()
 	if err == nil {
 		s.segments, err = segment.Open(volume, slices.Max(slices.AppendSeq([]segment.ID{0}, maps.Keys(used))))
@@ -95,7 +95,7 @@ func Open(volume kv.Volume, fresh bool) (*Store, error) {
 		_ = db.Close()
 		return nil, err
 	}
-	s.txn = txn{db: db, segments: s.segments, using: map[replica.LogID]usage{}, brought: map[replica.LogID]int{}}
+	s.txn = txn{db: db, segments: s.segments, using: map[replica.LogID]usage{}, entryBytes: map[replica.LogID]int{}}
 	return s, nil
 }
 

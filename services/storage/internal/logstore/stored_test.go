@@ -36,7 +36,7 @@ func TestEachKindOfRowKeepsItsKeyAndValue(t *testing.T) {
 	bounds := replica.Bounds{Term: 5, Vote: 6, Commit: 1, Last: 2}
 	terms := []replica.TermStart{{Index: 1, Term: 4, Tag: 7}, {Index: 2, Term: 5, Tag: 8}}
 	request := dedup.Request{ID: uuid.UUID{9}, Fingerprint: 10, Position: order.Position{Stamp: 11, Window: 12}}
-	past := replica.Past{
+	history := replica.StoreHistory{
 		Lineage: replica.Lineage{Since: 13},
 		Version: catalog.StoreVersion{Run: 14, Writes: 15},
 		Seen:    map[catalog.StoreID]catalog.StoreVersion{{16}: {Run: 17, Writes: 18}},
@@ -59,7 +59,7 @@ func TestEachKindOfRowKeepsItsKeyAndValue(t *testing.T) {
 			Checkpoint: state.Encode(), Cut: &entry.Cut{Index: 21, Through: 22},
 		},
 		{Range: gone.Range.ID, Feed: s.feed, Log: gone.Log(), Descriptor: &gone},
-		{Version: past.Version, Lineage: &past.Lineage, Seen: past.Seen},
+		{Version: history.Version, Lineage: &history.Lineage, Seen: history.Seen},
 	}))
 
 	for name, prefix := range map[string]byte{
@@ -92,9 +92,9 @@ func TestEachKindOfRowKeepsItsKeyAndValue(t *testing.T) {
 	loadedRequest, _, err := s.Request(s.feed, request.ID)
 	require.NoError(t, err)
 	require.Equal(t, request, loadedRequest)
-	loadedPast, err := s.Past()
+	loadedHistory, err := s.History()
 	require.NoError(t, err)
-	require.Equal(t, past, loadedPast)
+	require.Equal(t, history, loadedHistory)
 }
 
 func TestTheFirstReleasesTermsHaveNoTags(t *testing.T) {

@@ -25,13 +25,13 @@ const (
 	maxStaleBytes = 512 << 20
 )
 
-// staleAllowance differs among nodes. They write much the same checkpoints, and must not all pause at once.
-func staleAllowance() int64 { return maxStaleBytes - rand.Int64N(maxStaleBytes/2) }
+// randomCompactionThreshold differs among nodes. They write much the same checkpoints, and must not all pause at once.
+func randomCompactionThreshold() int64 { return maxStaleBytes - rand.Int64N(maxStaleBytes/2) }
 
-// Committer runs a chore between commits, and waits for it.
-type Committer func(chore func() error)
+// Committer runs a task between commits, and waits for it.
+type Committer func(task func() error)
 
-func garbage(prefix []byte) kv.Op { return kv.Put(append([]byte{garbageRow}, prefix...), nil) }
+func markGarbage(prefix []byte) kv.Op { return kv.Put(append([]byte{garbageRow}, prefix...), nil) }
 
 // Sweep gives back the space of removed replicas and expired records. It does the
 // slow part on the caller's goroutine, of which there is one.
@@ -42,9 +42,9 @@ func (s *Store) Sweep(ctx context.Context, onCommitter Committer) error {
 
 // reclaim has Badger let go of deleted rows, and of the large checkpoints that later ones have replaced.
 func (s *Store) reclaim(ctx context.Context) error {
-	if s.checkpointed.Load() > s.staleAllowed {
+	if s.checkpointed.Load() > s.compactionThreshold {
 		s.checkpointed.Store(0)
-		s.staleAllowed = staleAllowance()
+		s.compactionThreshold = randomCompactionThreshold()
 		if err := s.db.Compact(); err != nil {
 			return err
 		}
@@ -151,8 +151,8 @@ func (s *Store) sweepSegments(onCommitter Committer) error {
 	})
 }
 
-// ration is work that rests for restRatio times as long as it took.
-type ration struct {
+// throttle is work that rests for restRatio times as long as it took.
+type throttle struct {
 	restUntil time.Time
 	// now is nil for the real clock.
 	now func() time.Time
@@ -164,7 +164,7 @@ func (s *Store) UseClock(now func() time.Time) { s.requestWalks.now, s.segmentWa
 const restRatio = 20
 
 // do passes the work over while it is resting.
-func (r *ration) do(work func() error) error {
+func (r *throttle) do(work func() error) error {
 	if r.now == nil {
 		r.now = time.Now
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
-func TestADroppedFeedIsSweptInShortChores(t *testing.T) {
+func TestADroppedFeedIsSweptInShortTasks(t *testing.T) {
 	const ids = 3*kv.DropPageRows + 10
 	s, err := Open(disktest.New(), true)
 	require.NoError(t, err)
@@ -36,8 +36,8 @@ func TestADroppedFeedIsSweptInShortChores(t *testing.T) {
 	}
 
 	left := ids
-	require.NoError(t, s.Sweep(t.Context(), func(chore func() error) {
-		require.NoError(t, chore())
+	require.NoError(t, s.Sweep(t.Context(), func(task func() error) {
+		require.NoError(t, task())
 		now := count(dropped)
 		require.LessOrEqual(t, left-now, kv.DropPageRows)
 		left = now

@@ -30,8 +30,8 @@ type txn struct {
 	db       *kv.JournaledDB
 	segments *segment.Store
 	using    map[replica.LogID]usage
-	// brought is how many bytes of entries each log has in the commit under way.
-	brought map[replica.LogID]int
+	// entryBytes is how many bytes of entries each log has in the commit under way.
+	entryBytes map[replica.LogID]int
 	// watch is nil unless request ids are being swept.
 	watch *requestWatch
 
@@ -48,7 +48,7 @@ type usage struct {
 
 func (t *txn) appendEntries(ops []kv.Op, log replica.LogID, entries []*raftpb.Entry, cold bool) []kv.Op {
 	usageAt, inRowBelow := -1, maxInRow
-	if t.brought[log] >= bulkBytes {
+	if t.entryBytes[log] >= bulkBytes {
 		inRowBelow = maxInBulkRow
 	}
 	for _, e := range entries {

@@ -26,17 +26,17 @@ const maxFrameBytes = FetchBytes + batch.MaxFrameBytes
 
 // other is any message but Raft's. These are rare, so they travel as JSON.
 type other struct {
-	Range    uuid.UUID         `json:"range"`
-	Offer    *replica.Offer    `json:"offer,omitempty"`
-	Conflict *replica.Conflict `json:"conflict,omitempty"`
-	Spare    *replica.Spare    `json:"spare,omitempty"`
+	Range        uuid.UUID             `json:"range"`
+	Offer        *replica.Offer        `json:"offer,omitempty"`
+	Conflict     *replica.Conflict     `json:"conflict,omitempty"`
+	RemovalCheck *replica.RemovalCheck `json:"removal_check,omitempty"`
 }
 
 func encode(m replica.Message) wire.Frame {
 	if m.Raft != nil {
 		return encodeRaft(m.Range, m.Raft, m.Point)
 	}
-	body, _ := json.Marshal(other{m.Range, m.Offer, m.Conflict, m.Spare}) // plain data always encodes
+	body, _ := json.Marshal(other{m.Range, m.Offer, m.Conflict, m.RemovalCheck}) // plain data always encodes
 	return wire.NewFrame(kindOther, body)
 }
 
@@ -46,7 +46,7 @@ func decode(kind wire.Kind, body []byte) (replica.Message, error) {
 	}
 	var m other
 	err := json.Unmarshal(body, &m)
-	return replica.Message{Range: m.Range, Offer: m.Offer, Conflict: m.Conflict, Spare: m.Spare}, err
+	return replica.Message{Range: m.Range, Offer: m.Offer, Conflict: m.Conflict, RemovalCheck: m.RemovalCheck}, err
 }
 
 // encodeRaft frames a message with its entries' data beside it, uncopied.

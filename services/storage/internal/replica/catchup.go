@@ -63,8 +63,8 @@ func (r *replica) hearOwner(owner ID, term uint64) {
 	r.noteRole()
 }
 
-// pursue takes a catch-up's next step, and reports whether Raft has news.
-func (r *replica) pursue() bool {
+// advanceCatchUp takes a catch-up's next step, and reports whether Raft has news.
+func (r *replica) advanceCatchUp() bool {
 	c := r.catchUp
 	if r.copying != nil && r.copying.onto != r.log.Last {
 		r.copying = nil // an owner still had the entries in memory
@@ -76,14 +76,14 @@ func (r *replica) pursue() bool {
 		r.catchUp = nil
 		r.stepAppend(r.log.Commit, nil)
 		return true
-	case r.saving.latest != nil && r.set.writingBytes > maxInflightBytes:
+	case r.writes.latest != nil && r.set.writingBytes > maxInflightBytes:
 		return false // until the disk has taken more
 	}
 	f := &Fetch{
 		Range: r.Range.ID, Sources: r.sources(), Move: !r.isVoter(r.ID),
 		From: r.log.Commit + 1, Through: c.through.Index, Holding: c.through,
 	}
-	if r.copying != nil && !r.copying.wants(f) {
+	if r.copying != nil && !r.copying.fillNextFetch(f) {
 		r.install()
 		return true
 	}
@@ -111,7 +111,7 @@ func (s *Set) Fetched(f *Fetch, got Fetched, failure error) {
 		return
 	}
 	r.catchUp.fetch = nil
-	switch r.touch(); {
+	switch r.markDirty(); {
 	case failure != nil || !s.canStore(got.Entries):
 		if r.copying != nil && r.copying.state.Applied > r.catchUp.through.Index {
 			r.copying = nil // a new owner may need this replica before it can commit that far
@@ -134,9 +134,9 @@ func (r *replica) stepAppend(after uint64, entries []*raftpb.Entry) {
 	})
 }
 
-// nudgeCatchUps has Raft repeat its snapshot messages, in case one was lost or a
+// retryCatchUps has Raft repeat its snapshot messages, in case one was lost or a
 // fetch failed. A follower that is busy fetching just learns a later goal.
-func (r *replica) nudgeCatchUps() {
+func (r *replica) retryCatchUps() {
 	for _, f := range r.followers() {
 		if f.State == tracker.StateSnapshot {
 			r.raft.ReportSnapshot(uint64(f.id), raft.SnapshotFailure)

@@ -21,8 +21,8 @@ const (
 	// maxTurnovers of them may begin in a tick, and none while maxBacklog Writes
 	// wait, so that votes are answered before they time out. A range that somebody
 	// is calling on goes first.
-	maxTurnovers = 128
-	maxBacklog   = 512
+	maxOwnerChanges = 128
+	maxBacklog      = 512
 )
 
 type election struct {
@@ -32,10 +32,10 @@ type election struct {
 	wanted bool
 }
 
-// takeTurn reports whether one more range may begin to change owner now.
-func (s *Set) takeTurn() bool {
-	s.turnovers++
-	return s.turnovers <= maxTurnovers && len(s.writing) < maxBacklog
+// admitOwnerChange reports whether one more range may begin to change owner now.
+func (s *Set) admitOwnerChange() bool {
+	s.ownerChanges++
+	return s.ownerChanges <= maxOwnerChanges && len(s.writing) < maxBacklog
 }
 
 // wantOwner lets the replica campaign out of turn.
@@ -79,34 +79,34 @@ func (r *replica) tickElection() (awake bool) {
 		return false
 	}
 	if !r.isVoter(r.ID) {
-		r.abdicate()
+		r.announceRemoval()
 		return false
 	}
 	if !r.quorumLive() {
 		return false // until a node's status changes
 	}
 	// While this node is swamped the others probably are, and have not failed to take their turns.
-	if !r.set.swamped || r.election.wanted || r.election.countdown == 0 {
+	if !r.set.overloaded || r.election.wanted || r.election.countdown == 0 {
 		r.election.countdown--
 	}
-	if r.election.countdown < 0 && (r.election.wanted || r.set.takeTurn()) {
+	if r.election.countdown < 0 && (r.election.wanted || r.set.admitOwnerChange()) {
 		wait := turnTicks << min(r.election.attempts, maxBackoff)
 		r.election = election{countdown: wait/2 + r.set.Rand.IntN(wait), attempts: r.election.attempts + 1, wanted: r.election.wanted}
 		_ = r.raft.Campaign() // a local message is never refused
-		r.touch()
+		r.markDirty()
 	}
 	return true
 }
 
-// abdicate tells the voters not to wait for this replica. If it was removed while
+// announceRemoval tells the voters not to wait for this replica. If it was removed while
 // it owned the range, its node is still live, and it will never ask for a vote.
-func (r *replica) abdicate() {
+func (r *replica) announceRemoval() {
 	for _, id := range r.state.Conf.Voters {
 		r.deliver(&raftpb.Message{Type: raftpb.MsgForgetLeader.Enum(), From: new(uint64(r.ID)), To: new(id)})
 	}
 }
 
-func (r *replica) abdicated(id ID) {
+func (r *replica) handleRemovalOf(id ID) {
 	if r.noteRole(); id == r.lead {
 		r.forgetOwner()
 		r.seekOwner()
@@ -115,7 +115,7 @@ func (r *replica) abdicated(id ID) {
 
 func (r *replica) forgetOwner() {
 	_ = r.raft.ForgetLeader() // a local message is never refused
-	r.touch()
+	r.markDirty()
 	r.noteRole()
 }
 
@@ -126,7 +126,7 @@ func (r *replica) askedToVote(m *raftpb.Message) {
 		r.forgetOwner()
 	}
 	// A sleeping owner must answer with heartbeats, or the asker never learns of it.
-	r.rouse()
+	r.startHeartbeats()
 	r.step(m)
 	if m.GetType() == raftpb.MsgVote {
 		r.election.countdown = max(r.election.countdown, 2*turnTicks)
@@ -157,5 +157,5 @@ func (r *replica) knows(store catalog.StoreID) bool {
 			return true
 		}
 	}
-	return r.heard[r.lead] == store
+	return r.senderStores[r.lead] == store
 }

@@ -8,7 +8,7 @@ import (
 
 // Expire is Trim, unless the range is ending: its successors would not know of the cut.
 func (o *Owner) Expire(cut entry.Cut, reply func(rpc.Nothing, error)) {
-	if !passOn(o, reply) {
+	if !redirectIfEnded(o, reply) {
 		o.Trim(cut, reply)
 	}
 }

@@ -19,8 +19,8 @@ func quietSet(store catalog.StoreID) *Set {
 	return NewSet(Config{Store: store, Rand: rand.New(rand.NewPCG(1, 1)), Log: slog.New(slog.DiscardHandler), Limits: DefaultLimits()})
 }
 
-// settle runs a Set whose ranges have one voter until it has nothing left to do.
-func settle(t *testing.T, s *Set) {
+// runUntilIdle runs a Set whose ranges have one voter until it has nothing left to do.
+func runUntilIdle(t *testing.T, s *Set) {
 	for s.Tick(); ; {
 		effects := s.Drain()
 		require.NoError(t, effects.Fault)
@@ -37,7 +37,7 @@ func ownedAlone(t *testing.T, s *Set, id uuid.UUID, span order.Span) *Owner {
 	row := catalog.Range{Meta: catalog.Meta{ID: id}, Span: span, Stores: stores, Founders: stores}
 	s.Restore(Saved{Descriptor: Descriptor{Range: row, ID: 1}, State: NewState(stores)})
 	for range quorumTicks {
-		settle(t, s)
+		runUntilIdle(t, s)
 	}
 	owner, err := s.Owner(row.ID)
 	require.NoError(t, err)
@@ -51,7 +51,7 @@ func TestAnExpiryThatMeetsARangesEndIsSentOnToTheSuccessors(t *testing.T) {
 	require.NoError(t, owner.reshape(entry.Change{Succeed: []catalog.Range{catalog.Successor(uuid.UUID{3}, row.Span, row.Stores, row)}}))
 	var err error
 	owner.Expire(entry.Cut{Through: 7}, func(_ rpc.Nothing, answer error) { err = answer })
-	settle(t, s)
+	runUntilIdle(t, s)
 	redirect, ok := errors.AsType[*rpc.RedirectError](err)
 	require.True(t, ok, err)
 	require.Len(t, redirect.Ended.Successors, 1)

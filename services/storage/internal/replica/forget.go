@@ -6,19 +6,19 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
-// forgetDeparted frees the room of producers, Writers and Pipes that have gone. It rides on appends and
+// proposeForgetting frees the room of producers, Writers and Pipes that have gone. It rides on appends and
 // claims, so an idle range stays silent. What cannot be proposed now is judged again next time.
-func (o *Owner) forgetDeparted(now order.Stamp) {
+func (o *Owner) proposeForgetting(now order.Stamp) {
 	if now < o.forgetAt {
 		return
 	}
 	o.forgetAt = now.Add(dedup.ForgetInterval)
-	for _, id := range o.ahead.Pipes() {
+	for _, id := range o.speculative.Pipes() {
 		if o.r.set.catalog.IsDropped(id) {
 			_ = o.fence(id, dedup.DroppedFloor)
 		}
 	}
-	if forget := o.ahead.JudgeForgetting(o.stamper.Next(now), o.r.Range.Span); forget.Kind != entry.None {
+	if forget := o.speculative.JudgeForgetting(o.stamper.Next(now), o.r.Range.Span); forget.Kind != entry.None {
 		_ = o.propose(forget)
 	}
 }

@@ -19,7 +19,7 @@ func claimAt(t *testing.T, o *Owner, c storagerpc.Claim, now order.Stamp) (claim
 		require.NoError(t, err)
 		claimed = answer
 	})
-	settle(t, o.r.set)
+	runUntilIdle(t, o.r.set)
 	return claimed
 }
 
@@ -35,9 +35,9 @@ func TestAnOwnerLogsWhatItForgets(t *testing.T) {
 	writer, now := uuid.UUID{3}, order.Stamp(1)
 	require.NoError(t, o.fence(writer, dedup.DroppedFloor))
 	claimAt(t, o, storagerpc.Claim{}, now)
-	require.Equal(t, dedup.DroppedFloor, o.r.state.Memory.Floor(writer))
+	require.Equal(t, dedup.DroppedFloor, o.r.state.Dedup.Floor(writer))
 	claimAt(t, o, storagerpc.Claim{}, now.Add(30*24*time.Hour))
-	require.Zero(t, o.r.state.Memory.Floor(writer))
+	require.Zero(t, o.r.state.Dedup.Floor(writer))
 }
 
 func TestADroppedPipeLeavesOnlyAFence(t *testing.T) {
@@ -55,6 +55,6 @@ func TestADroppedPipeLeavesOnlyAFence(t *testing.T) {
 	o.r.set.catalog = c.State()
 
 	claimAt(t, o, storagerpc.Claim{}, order.Stamp(time.Hour))
-	require.Equal(t, []uuid.UUID{kept.ID}, o.r.state.Memory.Pipes())
-	require.Equal(t, dedup.DroppedFloor, o.r.state.Memory.Floor(dropped.ID))
+	require.Equal(t, []uuid.UUID{kept.ID}, o.r.state.Dedup.Pipes())
+	require.Equal(t, dedup.DroppedFloor, o.r.state.Dedup.Floor(dropped.ID))
 }

@@ -68,7 +68,7 @@ func (r *replica) pointOf(m *raftpb.Message) (p Point, ok bool) {
 		p = r.log.pointAt(m.GetCommit())
 	case kind == raftpb.MsgSnap:
 		p = r.log.pointAt(m.GetSnapshot().GetMetadata().GetIndex())
-	case supports(m):
+	case countsForQuorum(m):
 		p = r.log.pointAt(r.log.Commit)
 	default:
 		return p, true
@@ -76,8 +76,8 @@ func (r *replica) pointOf(m *raftpb.Message) (p Point, ok bool) {
 	return p, m.GetTerm() >= r.log.Bounds.Term
 }
 
-// supports reports whether a message would count towards its receiver's majority.
-func supports(m *raftpb.Message) bool {
+// countsForQuorum reports whether a message would count towards its receiver's majority.
+func countsForQuorum(m *raftpb.Message) bool {
 	switch m.GetType() {
 	case raftpb.MsgAppResp, raftpb.MsgHeartbeatResp:
 		return true
@@ -90,13 +90,13 @@ func supports(m *raftpb.Message) bool {
 // sameHistory reports whether Raft may be given a message. If not, it starts what will settle the matter.
 func (r *replica) sameHistory(m *raftpb.Message, p Point) bool {
 	from, kind := ID(m.GetFrom()), m.GetType()
-	if supports(m) {
+	if countsForQuorum(m) {
 		// A replica in a later term may have committed more. Its answer only deposes this one.
 		later := m.GetTerm() > r.log.Bounds.Term && kind != raftpb.MsgPreVoteResp
 		if later || r.log.holds(p) {
 			return true
 		}
-		r.judge(Conflict{From: from, Term: m.GetTerm(), Point: p})
+		r.resolveConflict(Conflict{From: from, Term: m.GetTerm(), Point: p})
 		return false
 	}
 	conflictAt, conflicts := r.log.Commit, false
@@ -108,7 +108,7 @@ func (r *replica) sameHistory(m *raftpb.Message, p Point) bool {
 		conflicts = !r.log.holds(p)
 	case kind == raftpb.MsgApp:
 		var start TermStart
-		start, conflicts = r.log.otherwiseTagged(p, m.GetEntries())
+		start, conflicts = r.log.findTagMismatch(p, m.GetEntries())
 		conflictAt = max(conflictAt, start.Index)
 	}
 	if conflicts {
@@ -117,8 +117,8 @@ func (r *replica) sameHistory(m *raftpb.Message, p Point) bool {
 	return !conflicts
 }
 
-// otherwiseTagged finds a term that both this log and an append have, but from different owners.
-func (l *log) otherwiseTagged(after Point, entries []*raftpb.Entry) (own TermStart, found bool) {
+// findTagMismatch finds a term that both this log and an append have, but from different owners.
+func (l *log) findTagMismatch(after Point, entries []*raftpb.Entry) (own TermStart, found bool) {
 	differs := func(term, tag uint64) bool {
 		own, found = l.startOf(term)
 		return found && own.Tag != tag
@@ -150,12 +150,12 @@ func (s *Set) receiveConflict(m Message) {
 	case c.Forgot:
 		r.endTerm(c)
 	case !c.Verdict:
-		r.judge(c)
+		r.resolveConflict(c)
 	case r.log.holds(c.Point):
 		s.Log.Error("a replica has entries that its range has gone on without; it will be set aside and refilled",
 			"feed", r.Range.Parent, "range", r.Range.ID, "last_ingest_time_ns", r.state.Head.Last)
 		r.stop()
-		s.standing.forked = append(s.standing.forked, r)
+		s.guard.forked = append(s.guard.forked, r)
 	}
 }
 
@@ -169,17 +169,17 @@ func (r *replica) endTerm(c Conflict) {
 	}
 }
 
-// judge gives the verdict on a follower, if this is an owner that lacks its Point. An owner on the wrong side never
+// resolveConflict gives the verdict on a follower, if this is an owner that lacks its Point. An owner on the wrong side never
 // gets that far: the others' answers do not count, so its quorum is not confirmed.
-func (r *replica) judge(c Conflict) {
+func (r *replica) resolveConflict(c Conflict) {
 	o := r.owner()
-	if o == nil || c.Term != r.term || r.log.holds(c.Point) || slices.Contains(r.leading.judging, c.From) {
+	if o == nil || c.Term != r.term || r.log.holds(c.Point) || slices.Contains(r.leading.resolving, c.From) {
 		return
 	}
 	leading := r.leading
-	leading.judging = append(leading.judging, c.From)
+	leading.resolving = append(leading.resolving, c.From)
 	o.whenConfirmed(func(err error) {
-		leading.judging = slices.DeleteFunc(leading.judging, func(id ID) bool { return id == c.From })
+		leading.resolving = slices.DeleteFunc(leading.resolving, func(id ID) bool { return id == c.From })
 		if err == nil {
 			r.sendConflict(Conflict{To: c.From, Verdict: true, Point: c.Point})
 		}

@@ -14,8 +14,8 @@ import (
 // leaves its Descriptor behind, so that it can never be made again, empty, with
 // the votes and promises of its former self forgotten.
 
-// maxEarlyMessages bounds those kept for ranges that are about to start here.
-const maxEarlyMessages = 1024
+// maxEarlyPreVotes bounds those kept for ranges that are about to start here.
+const maxEarlyPreVotes = 1024
 
 // Restore brings back a replica from disk.
 func (s *Set) Restore(saved Saved) {
@@ -114,8 +114,8 @@ func (s *Set) create(d Descriptor, state State) *replica {
 	if state.Applied > 0 {
 		r.hideUntilWritten()
 	}
-	if early, ok := s.early[d.Range.ID]; ok {
-		delete(s.early, d.Range.ID)
+	if early, ok := s.earlyPreVotes[d.Range.ID]; ok {
+		delete(s.earlyPreVotes, d.Range.ID)
 		r.receive(early)
 	}
 	return r
@@ -145,8 +145,8 @@ func (s *Set) addressee(m Message) *replica {
 	case r != nil:
 	case !awaited || s.inherits(row) && int(to) <= len(row.Founders): // a later id inherits nothing
 		// A successor's first campaign races its start here. Losing it would stall appends.
-		if m.Raft.GetType() == raftpb.MsgPreVote && len(s.early) < maxEarlyMessages {
-			s.early[m.Range] = m
+		if m.Raft.GetType() == raftpb.MsgPreVote && len(s.earlyPreVotes) < maxEarlyPreVotes {
+			s.earlyPreVotes[m.Range] = m
 		}
 	case to <= s.gone[m.Range].ID:
 	case row.Parents == nil:

@@ -17,29 +17,29 @@ const (
 	// heartbeats that carry the commit index.
 	lingerTicks = 2*heartbeatTicks + 1
 	// Every choreTicks an owner looks at its membership and at stalled catch-ups.
-	choreTicks = 5
-	// tenureTicks must pass before an owner gives way to the preferred store, so
+	maintenanceTicks = 5
+	// minLeaderTicks must pass before an owner gives way to the preferred store, so
 	// that ownership does not bounce back to a node that is stopping.
-	tenureTicks = 40
+	minLeaderTicks = 40
 )
 
-// leading is a replica's term as Raft leader.
-type leading struct {
+// leaderState is a replica's term as Raft leader.
+type leaderState struct {
 	// since is the Set's tick at which it began, and ticks counts its own.
 	since, ticks, linger int
-	// changing lasts from when a change of members is proposed until it is applied.
-	changing bool
+	// confChangePending lasts from when a change of members is proposed until it is applied.
+	confChangePending bool
 	// probing says that Raft has just heard something to which an empty append is its answer.
 	probing bool
-	// judging are the followers on which a verdict is on its way.
-	judging []ID
+	// resolving are the followers on which a verdict is on its way.
+	resolving []ID
 	// owner is set once an entry of this term has been applied. Only then is
 	// everything that earlier owners committed known here.
 	owner *Owner
 }
 
-// rouse has an owner send heartbeats for a while.
-func (r *replica) rouse() {
+// startHeartbeats has an owner send heartbeats for a while.
+func (r *replica) startHeartbeats() {
 	if r.leading != nil {
 		r.leading.linger = lingerTicks
 		r.wake()
@@ -56,7 +56,7 @@ func (r *replica) owner() *Owner {
 
 func (r *replica) stepDown() {
 	if o := r.owner(); o != nil {
-		o.abandon("its range changed owner")
+		o.failWaiters("its range changed owner")
 		o.wakeProgress()
 	}
 	r.leading = nil
@@ -76,7 +76,7 @@ func (r *replica) appliedOwn(e entry.Entry) {
 
 func (r *replica) serving() (*Owner, error) {
 	switch {
-	case r.lost():
+	case r.quorumLost():
 		return nil, api.Errorf(api.Damaged, "most copies of a range are lost, because their nodes came back without their data").
 			WithRemedy("put back those nodes' data directories, or run RECOVER FEED to see what going on from the surviving copy would lose")
 	case !r.quorumLive():
@@ -94,21 +94,21 @@ func (r *replica) followerChanged(store catalog.StoreID) {
 		o.reported = false
 	}
 	if r.set.nodes[store].Live {
-		r.rouse()
+		r.startHeartbeats()
 		r.handOver()
 		return
 	}
 	for _, f := range r.followers() {
 		if r.storeOf(f.id) == store {
 			r.raft.ReportUnreachable(uint64(f.id))
-			r.touch()
+			r.markDirty()
 		}
 	}
 	if r.quorumLive() {
 		return
 	}
-	if r.rouse(); o != nil {
-		o.abandon("its owner lost touch with the other replicas")
+	if r.startHeartbeats(); o != nil {
+		o.failWaiters("its owner lost touch with the other replicas")
 		o.wakeProgress()
 	}
 }
@@ -116,17 +116,17 @@ func (r *replica) followerChanged(store catalog.StoreID) {
 func (r *replica) tickLeading() (awake bool) {
 	l := r.leading
 	r.raft.Tick()
-	r.touch()
-	if l.ticks++; l.ticks%choreTicks == 0 {
-		r.nudgeCatchUps() // even its first entry may need a follower that is far behind
+	r.markDirty()
+	if l.ticks++; l.ticks%maintenanceTicks == 0 {
+		r.retryCatchUps() // even its first entry may need a follower that is far behind
 	}
 	if l.owner != nil {
 		l.owner.reported = false
 	}
-	if l.owner != nil && l.ticks%choreTicks == 0 {
+	if l.owner != nil && l.ticks%maintenanceTicks == 0 {
 		l.owner.trimProgress()
 		r.repeatOffer()
-		r.steerMembership()
+		r.reconcileMembership()
 		r.handOver()
 	}
 	if l.linger--; r.hasWork() {
@@ -142,7 +142,7 @@ func (r *replica) hasWork() bool {
 	if owner := r.leading.owner; owner == nil || owner.busy() || !r.quorumLive() || r.raft.BasicStatus().LeadTransferee != 0 {
 		return true
 	}
-	if _, wanted := r.heir(); wanted || r.moving() || r.state.Offer != nil {
+	if _, wanted := r.transferTarget(); wanted || r.moving() || r.state.Offer != nil {
 		return true
 	}
 	return slices.ContainsFunc(r.followers(), func(f follower) bool { return f.Live && f.Match < r.log.Last })
@@ -178,14 +178,14 @@ func (r *replica) firstNeeded() uint64 {
 	return first
 }
 
-// heir is the follower that should own the range instead: the most advanced one
+// transferTarget is the follower that should own the range instead: the most advanced one
 // if this node is going away or is short of disk, or else the catalog's preferred one.
-func (r *replica) heir() (heir follower, wanted bool) {
+func (r *replica) transferTarget() (heir follower, wanted bool) {
 	own := r.set.nodes[r.set.Store]
 	going := own.Leaving || !r.placed(r.ID)
 	for _, f := range r.followers() {
 		fit := f.Live && !f.Leaving && !f.IsLearner && r.placed(f.id) && f.State == tracker.StateReplicate
-		better := f.Steady && f.Space == Roomy && (own.Space != Roomy || r.storeOf(f.id) == r.Range.Stores[0])
+		better := f.Steady && f.Space == SpaceOK && (own.Space != SpaceOK || r.storeOf(f.id) == r.Range.Stores[0])
 		if fit && (going || better) && (!wanted || f.Match > heir.Match) {
 			heir, wanted = f, true
 		}
@@ -196,11 +196,11 @@ func (r *replica) heir() (heir follower, wanted bool) {
 // handOver passes ownership to the heir. Appends pause until it has every entry,
 // so unless this node is leaving, the heir must be keeping up already.
 func (r *replica) handOver() {
-	heir, wanted := r.heir()
-	keepingUp := r.set.ticks-r.leading.since >= tenureTicks && heir.Match+1 >= r.log.firstCached()
-	if wanted && (r.set.nodes[r.set.Store].Leaving || keepingUp && r.set.takeTurn()) {
+	heir, wanted := r.transferTarget()
+	keepingUp := r.set.ticks-r.leading.since >= minLeaderTicks && heir.Match+1 >= r.log.firstCached()
+	if wanted && (r.set.nodes[r.set.Store].Leaving || keepingUp && r.set.admitOwnerChange()) {
 		r.raft.TransferLeader(uint64(heir.id))
-		r.touch()
-		r.rouse()
+		r.markDirty()
+		r.startHeartbeats()
 	}
 }

@@ -17,14 +17,14 @@ import (
 // An owner whose catalog is behind the log steers nowhere.
 func (r *replica) moving() bool { return r.Range.Generation > r.state.Settled }
 
-// steerMembership moves the group one step towards the catalog's placement, once
+// reconcileMembership moves the group one step towards the catalog's placement, once
 // the last step has been applied. One that is dropped is proposed again.
-func (r *replica) steerMembership() {
+func (r *replica) reconcileMembership() {
 	o, conf := r.leading.owner, r.state.Conf
 	switch change := r.nextMembership(); {
-	case !r.moving() || o.shape.Offer != nil || o.shape.Settled > r.state.Settled || r.leading.changing:
+	case !r.moving() || o.shape.Offer != nil || o.shape.Settled > r.state.Settled || r.leading.confChangePending:
 	case change != nil:
-		r.leading.changing = r.raft.ProposeConfChange(change) == nil
+		r.leading.confChangePending = r.raft.ProposeConfChange(change) == nil
 	case len(conf.Learners)+len(conf.VotersOutgoing) == 0 && catalog.SameStores(r.voters(), r.Range.Stores):
 		_ = o.reshape(entry.Change{Settle: r.Range.Generation})
 	}
@@ -91,9 +91,9 @@ func (r *replica) applyMembership(raw *raftpb.Entry) error {
 	}
 	r.state.Conf = r.raft.ApplyConfChange(change)
 	if r.leading != nil {
-		r.leading.changing = false
+		r.leading.confChangePending = false
 	}
-	r.rouse()
+	r.startHeartbeats()
 	r.wake()
 	return nil
 }

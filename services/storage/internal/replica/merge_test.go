@@ -19,14 +19,14 @@ func TestAnOfferToARangeThatHasSinceBeenDroppedIsDeclined(t *testing.T) {
 	merged := catalog.Successor(uuid.UUID{4}, order.AllWindows(), stores, lower.r.Range, upper.r.Range)
 
 	require.NoError(t, upper.reshape(entry.Change{Succeed: []catalog.Range{catalog.Successor(uuid.UUID{5}, high, stores, upper.r.Range)}}))
-	settle(t, s)
+	runUntilIdle(t, s)
 	dropped := upper.r.Range
 	dropped.Dropped = true
 	s.assign(dropped)
 
 	require.NoError(t, lower.reshape(entry.Change{Offer: &merged}))
-	for range 2 * choreTicks {
-		settle(t, s)
+	for range 2 * maintenanceTicks {
+		runUntilIdle(t, s)
 	}
 	require.Equal(t, []uuid.UUID{merged.ID}, lower.r.state.Declined)
 	require.Nil(t, lower.r.state.Offer, "the range could never split or move again")

@@ -22,14 +22,14 @@ import (
 // Set.Owner was asked for. Every reply is called exactly once.
 type Owner struct {
 	r *replica
-	// ahead and inFlight count what has been proposed as if it were committed.
+	// speculative and inFlight count what has been proposed as if it were committed.
 	// So nothing decided from them is told to a caller until it has been.
-	ahead    dedup.Memory
-	inFlight map[uuid.UUID]dedup.Request
-	stamper  closedtime.Stamper
-	sealed   bool
-	shape    Shape
-	taken    entry.Totals
+	speculative dedup.State
+	inFlight    map[uuid.UUID]dedup.Request
+	stamper     closedtime.Stamper
+	sealed      bool
+	shape       Shape
+	taken       entry.Totals
 	waiting
 	newest newest
 	// desk is nil until the first call on progress.
@@ -45,20 +45,20 @@ type Owner struct {
 
 func newOwner(r *replica) *Owner {
 	return &Owner{
-		r:        r,
-		ahead:    r.state.Memory.Clone(),
-		inFlight: map[uuid.UUID]dedup.Request{},
-		newest:   newest{through: r.state.Head.Last},
-		sealed:   r.state.Head.Sealed,
-		shape:    r.state.Shape,
-		taken:    r.state.Taken,
-		stamper:  closedtime.NewStamper(r.state.Head.Last, r.state.Ceiling),
+		r:           r,
+		speculative: r.state.Dedup.Clone(),
+		inFlight:    map[uuid.UUID]dedup.Request{},
+		newest:      newest{through: r.state.Head.Last},
+		sealed:      r.state.Head.Sealed,
+		shape:       r.state.Shape,
+		taken:       r.state.Taken,
+		stamper:     closedtime.NewStamper(r.state.Head.Last, r.state.Ceiling),
 	}
 }
 
-// passOn answers a call with the range's successors, if it is ending. They may
+// redirectIfEnded answers a call with the range's successors, if it is ending. They may
 // start before the end is applied here, so nothing else would be true.
-func passOn[Response any](o *Owner, reply func(Response, error)) bool {
+func redirectIfEnded[Response any](o *Owner, reply func(Response, error)) bool {
 	if o.shape.ended() {
 		o.whenApplied(func(err error) { reply(*new(Response), cmp.Or(err, o.r.succession())) })
 	}
@@ -77,10 +77,10 @@ func (o *Owner) answer(err error, reply func(rpc.Nothing, error)) {
 // Append takes a batch's new records, and replies once they and any earlier
 // attempt at them are committed.
 func (o *Owner) Append(a storagerpc.Append, now order.Stamp, reply func(stream.Receipt, error)) {
-	if passOn(o, reply) {
+	if redirectIfEnded(o, reply) {
 		return
 	}
-	o.forgetDeparted(now)
+	o.proposeForgetting(now)
 	first := o.stamper.Next(now)
 	verdict, err := o.judge(a, first)
 	switch {
@@ -117,14 +117,14 @@ func (o *Owner) judge(a storagerpc.Append, first order.Stamp) (dedup.Verdict, er
 		}
 	}
 	if a.Origin == storagerpc.FromProducer {
-		return o.ahead.JudgeProducer(a, first), nil
+		return o.speculative.JudgeProducer(a, first), nil
 	}
 	if a.Epoch < a.Floor {
 		if err := o.fence(a.Producer, a.Floor); err != nil {
 			return dedup.Verdict{}, err
 		}
 	}
-	return o.ahead.JudgeRequests(a, first, span, o.findRequest)
+	return o.speculative.JudgeRequests(a, first, span, o.findRequest)
 }
 
 func (o *Owner) findRequest(id uuid.UUID) (dedup.Request, bool, error) {
@@ -140,7 +140,7 @@ func (o *Owner) findRequest(id uuid.UUID) (dedup.Request, bool, error) {
 
 func (o *Owner) take(records entry.Entry) error {
 	r := o.r
-	hasRoom := func(id ID) bool { return r.statusOf(id).Live && r.statusOf(id).Space == Roomy }
+	hasRoom := func(id ID) bool { return r.statusOf(id).Live && r.statusOf(id).Space == SpaceOK }
 	if !hasRoom(r.ID) || !r.majority(hasRoom) {
 		return api.Errorf(api.DiskFull, "the Feed's storage nodes are nearly out of disk space").
 			WithRemedy("free some, or drop a Feed; appends resume by themselves")
@@ -165,7 +165,7 @@ func (o *Owner) take(records entry.Entry) error {
 
 // Fence replies once those whom it shuts out can commit nothing more.
 func (o *Owner) Fence(f storagerpc.Fence, reply func(rpc.Nothing, error)) {
-	if passOn(o, reply) {
+	if redirectIfEnded(o, reply) {
 		return
 	}
 	err := o.fence(f.Writer, f.Floor)
@@ -181,7 +181,7 @@ func (o *Owner) Fence(f storagerpc.Fence, reply func(rpc.Nothing, error)) {
 }
 
 func (o *Owner) fence(writer uuid.UUID, floor order.Epoch) error {
-	if o.ahead.Floor(writer) >= floor {
+	if o.speculative.Floor(writer) >= floor {
 		return nil
 	}
 	return o.propose(entry.Entry{Kind: entry.Fence, Producer: writer, Epoch: floor})
@@ -190,15 +190,15 @@ func (o *Owner) fence(writer uuid.UUID, floor order.Epoch) error {
 // Claim grants a producer's session unless a later one exists, and replies with
 // whichever is committed. An unnamed producer needs no grant, and is only told the time.
 func (o *Owner) Claim(c storagerpc.Claim, now order.Stamp, reply func(storagerpc.Claimed, error)) {
-	if passOn(o, reply) {
+	if redirectIfEnded(o, reply) {
 		return
 	}
-	o.forgetDeparted(now)
+	o.proposeForgetting(now)
 	if !c.Named && !c.Renew {
 		reply(storagerpc.Claimed{Now: o.stamper.Next(now)}, nil)
 		return
 	}
-	grant, err := o.ahead.JudgeClaim(c, o.stamper.Next(now))
+	grant, err := o.speculative.JudgeClaim(c, o.stamper.Next(now))
 	if grant.Kind != entry.None {
 		err = o.propose(grant)
 	}
@@ -206,21 +206,21 @@ func (o *Owner) Claim(c storagerpc.Claim, now order.Stamp, reply func(storagerpc
 		reply(storagerpc.Claimed{}, err)
 		return
 	}
-	session := o.ahead.Session(c)
+	session := o.speculative.Session(c)
 	o.whenApplied(func(err error) { reply(session, err) })
 }
 
 // Head replies with the range's end, once a quorum has confirmed that no other
 // owner can have added to it.
 func (o *Owner) Head(reply func(storagerpc.Head, error)) {
-	if !passOn(o, reply) {
+	if !redirectIfEnded(o, reply) {
 		o.whenConfirmed(func(err error) { reply(o.r.state.Head.message(), err) })
 	}
 }
 
 // Close replies once every record that will ever be stamped at or before t is committed.
 func (o *Owner) Close(t, now order.Stamp, reply func(storagerpc.Head, error)) {
-	if passOn(o, reply) {
+	if redirectIfEnded(o, reply) {
 		return
 	}
 	if t <= o.r.state.Head.Last {
@@ -262,9 +262,9 @@ func (o *Owner) propose(e entry.Entry) error {
 		}
 		return api.Errorf(api.Overloaded, "the range's replicas are not keeping up with appends").WithRemedy("slow down, and send the same request again")
 	}
-	o.ahead.Apply(e)
+	o.speculative.Apply(e)
 	o.proposed, o.taken, o.reported = o.proposed+1, e.After(), false
-	r.touch()
-	r.rouse()
+	r.markDirty()
+	r.startHeartbeats()
 	return nil
 }

@@ -8,21 +8,21 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// lost reports whether so many voters' nodes have come back without their data
+// quorumLost reports whether so many voters' nodes have come back without their data
 // that the rest can never commit again. An old copy cannot tell: its voters may be out of date.
-func (r *replica) lost() bool {
-	mayVote := func(id ID) bool { return id == r.ID || r.placed(id) || r.set.standing.observed[r.storeOf(id)].Live }
+func (r *replica) quorumLost() bool {
+	mayVote := func(id ID) bool { return id == r.ID || r.placed(id) || r.set.guard.observed[r.storeOf(id)].Live }
 	return !r.set.IsOldCopy() && !r.majority(mayVote)
 }
 
-// survives reports whether this is the one voter left of a lost range.
-func (r *replica) survives() bool {
+// isSoleSurvivor reports whether this is the one voter left of a lost range.
+func (r *replica) isSoleSurvivor() bool {
 	for id := range r.state.Stores {
 		if r.isVoter(id) && r.placed(id) != (id == r.ID) {
 			return false
 		}
 	}
-	return r.isVoter(r.ID) && r.lost()
+	return r.isVoter(r.ID) && r.quorumLost()
 }
 
 // Recover makes this replica the only voter of a lost range, with all of its log
@@ -35,7 +35,7 @@ func (s *Set) Recover(id uuid.UUID) error {
 	if err != nil {
 		return err
 	}
-	if r.drain(); !r.survives() || r.saving.latest != nil {
+	if r.drain(); !r.isSoleSurvivor() || r.writes.latest != nil {
 		return api.Errorf(api.Unavailable, "the replica is not, or not yet, the range's only survivor").WithRemedy("run RECOVER FEED again to see how things stand")
 	}
 	// The tail may hold membership changes, which must be applied before the rest is worked out.

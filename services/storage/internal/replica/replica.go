@@ -38,30 +38,30 @@ type replica struct {
 	role raft.StateType
 	term uint64
 	lead ID
-	// heard is where replicas are that the applied log does not mention yet.
-	heard map[ID]catalog.StoreID
+	// senderStores is where replicas are that the applied log does not mention yet.
+	senderStores map[ID]catalog.StoreID
 
 	// At most one of these is in use, as the role has it.
 	election election
 	catchUp  *catchUp
-	leading  *leading
+	leading  *leaderState
 
-	copying *copying
-	saving  saving
+	copying *snapshotCopy
+	writes  writeState
 
-	isDirty, isAwake, stopped, owesSuccessors bool
-	// spared says that the range can do without this store, which is in doubt.
-	spared bool
+	isDirty, isAwake, stopped, successorsPending bool
+	// removable says that the range can do without this store, which is in doubt.
+	removable bool
 }
 
 func (s *Set) start(saved Saved) *replica {
-	r := &replica{Descriptor: saved.Descriptor, set: s, state: saved.State, heard: map[ID]catalog.StoreID{}}
+	r := &replica{Descriptor: saved.Descriptor, set: s, state: saved.State, senderStores: map[ID]catalog.StoreID{}}
 	r.log = log{Bounds: saved.Bounds, terms: saved.Terms, tail: saved.Tail, cachedBytes: &s.cachedBytes, state: &r.state}
 	r.log.Commit = max(r.log.Commit, r.state.Applied)
 	s.cachedBytes += sizeOf(saved.Tail)
 	s.byRange[r.Range.ID], s.all = r, append(s.all, r)
 	// A crash may have come between the end of a range and the start of its successors.
-	r.owesSuccessors = r.state.ended()
+	r.successorsPending = r.state.ended()
 	r.startRaft()
 	r.seekOwner()
 	return r
@@ -92,7 +92,7 @@ func (r *replica) startRaft() {
 		return
 	}
 	r.role, r.term, r.lead, r.catchUp = raft.StateFollower, r.log.Bounds.Term, 0, nil
-	r.touch()
+	r.markDirty()
 }
 
 // quietLogger drops Raft's running commentary. Its panics still happen.
@@ -108,20 +108,20 @@ func (r *replica) stop() {
 	r.stepDown()
 	r.set.cachedBytes -= sizeOf(r.log.tail)
 	r.log.tail = nil
-	r.set.forget(r.Range.Parent, r.saving.requests)
-	r.saving.requests = nil
+	r.set.dropUnsaved(r.Range.Parent, r.writes.requests)
+	r.writes.requests = nil
 }
 
 func (r *replica) redescribe(row catalog.Range) {
 	if row.Change != r.Range.Change {
 		r.Range = row
 		r.write(Write{Descriptor: new(r.Descriptor)}, nil)
-		r.rouse()
+		r.startHeartbeats()
 	}
 }
 
-// touch has the next Drain look at the replica.
-func (r *replica) touch() {
+// markDirty has the next Drain look at the replica.
+func (r *replica) markDirty() {
 	if !r.isDirty {
 		r.isDirty, r.set.dirty = true, append(r.set.dirty, r)
 	}
@@ -137,7 +137,7 @@ func (r *replica) wake() {
 // step gives Raft a message. Raft refuses only those of strangers, which need no answer.
 func (r *replica) step(m *raftpb.Message) {
 	_ = r.raft.Step(m)
-	r.touch()
+	r.markDirty()
 }
 
 func (r *replica) receive(from Message) {
@@ -145,7 +145,7 @@ func (r *replica) receive(from Message) {
 	if r.stopped || ID(m.GetTo()) != r.ID {
 		return
 	}
-	r.heard[ID(m.GetFrom())] = from.Peer
+	r.senderStores[ID(m.GetFrom())] = from.Peer
 	if m.GetType() == raftpb.MsgHeartbeat && m.GetCommit() > r.log.Last {
 		r.set.lacksAcknowledged()
 		r.sendConflict(Conflict{To: ID(m.GetFrom()), Term: m.GetTerm(), Forgot: true})
@@ -161,7 +161,7 @@ func (r *replica) receive(from Message) {
 	switch kind := m.GetType(); {
 	case kind == raftpb.MsgApp && !r.canAppend(m), kind == raftpb.MsgTimeoutNow && own.Leaving:
 	case kind == raftpb.MsgForgetLeader:
-		r.abdicated(ID(m.GetFrom()))
+		r.handleRemovalOf(ID(m.GetFrom()))
 	case kind == raftpb.MsgSnap:
 		r.beginCatchUp(m, from.Point)
 	case kind == raftpb.MsgPreVote || kind == raftpb.MsgVote:
@@ -172,7 +172,7 @@ func (r *replica) receive(from Message) {
 }
 
 func (r *replica) tick() (awake bool) {
-	unsaved := r.tickSaving()
+	unsaved := r.tickCheckpoint()
 	if r.leading != nil {
 		return r.tickLeading() || unsaved
 	}
@@ -184,8 +184,8 @@ func (r *replica) drain() {
 		if o := r.owner(); o != nil {
 			o.askQuorum()
 		}
-		if !r.raft.HasReady() && !r.pursue() {
-			r.settleDown()
+		if !r.raft.HasReady() && !r.advanceCatchUp() {
+			r.finishDrain()
 			return
 		}
 		if r.raft.HasReady() {
@@ -194,18 +194,18 @@ func (r *replica) drain() {
 	}
 }
 
-// settleDown does what is left once Raft has nothing more to say.
-func (r *replica) settleDown() {
+// finishDrain does what is left once Raft has nothing more to say.
+func (r *replica) finishDrain() {
 	if r.leading != nil {
 		r.leading.probing = false
 	}
 	r.log.evict(r.firstNeeded(), r.set.Limits.CacheBytes)
-	if r.saving.urgent {
+	if r.writes.checkpointNow {
 		r.save(nil, true, nil)
-		r.saving.urgent, r.owesSuccessors = false, r.state.ended()
+		r.writes.checkpointNow, r.successorsPending = false, r.state.ended()
 	}
-	if r.owesSuccessors {
-		r.owesSuccessors = false
+	if r.successorsPending {
+		r.successorsPending = false
 		r.startSuccessors()
 	}
 }
@@ -218,7 +218,7 @@ func (r *replica) handle(ready raft.Ready) {
 	}
 	r.tagElection(ready.Entries)
 	// The log is brought up to date next, since the messages to others name Points in it.
-	messages := joinAppends(ready.Messages)
+	messages := coalesceAppends(ready.Messages)
 	for _, m := range messages {
 		if m.GetTo() == raft.LocalAppendThread {
 			r.persist(m)
@@ -230,7 +230,7 @@ func (r *replica) handle(ready raft.Ready) {
 		case raft.LocalApplyThread:
 			r.apply(m)
 		default:
-			if !r.canWait(m) {
+			if !r.canSkipCommitNotice(m) {
 				r.deliver(m)
 			}
 		}
@@ -253,8 +253,8 @@ func (r *replica) noteRole() {
 	r.stepDown()
 	switch {
 	case r.role == raft.StateLeader:
-		r.leading = &leading{since: r.set.ticks}
-		r.rouse()
+		r.leading = &leaderState{since: r.set.ticks}
+		r.startHeartbeats()
 	case lead == 0 && hadOwner:
 		r.awaitOwner()
 	}
@@ -310,7 +310,7 @@ func (r *replica) storeOf(id ID) catalog.StoreID {
 	if store, ok := r.state.Stores[id]; ok {
 		return store
 	}
-	return r.heard[id]
+	return r.senderStores[id]
 }
 
 func (r *replica) statusOf(id ID) Status { return r.set.nodes[r.storeOf(id)] }

@@ -27,7 +27,7 @@ func (s *Set) Report(id uuid.UUID) (storagerpc.ReplicaReport, error) {
 	}
 	return storagerpc.ReplicaReport{
 		Store: s.Store, Owner: r.storeOf(r.lead), Epoch: r.term, Voters: r.voters(), Last: r.log.Last, Applied: r.state.Applied,
-		Head: r.state.Head.message(), Records: r.state.kept().Records, Bytes: r.state.kept().Bytes, Survivor: r.survives(),
+		Head: r.state.Head.message(), Records: r.state.kept().Records, Bytes: r.state.kept().Bytes, Survivor: r.isSoleSurvivor(),
 	}, nil
 }
 
@@ -50,11 +50,11 @@ func (s *Set) Behind() int {
 	return behind
 }
 
-// Owed counts the ranges that this node owns and could hand over.
-func (s *Set) Owed() (owed int) {
+// PendingHandovers counts the ranges that this node owns and could hand over.
+func (s *Set) PendingHandovers() (owed int) {
 	for _, r := range s.all {
 		if r.leading != nil {
-			if _, wanted := r.heir(); wanted {
+			if _, wanted := r.transferTarget(); wanted {
 				owed++
 			}
 		}

@@ -42,20 +42,20 @@ type Set struct {
 	// all is byRange in a fixed order, so that a run can be repeated.
 	all []*replica
 	// awaited are ranges placed here whose owners have yet to add this store.
-	awaited  map[uuid.UUID]catalog.Range
-	gone     map[uuid.UUID]Descriptor
-	early    map[uuid.UUID]Message
-	catalog  catalog.State
-	nodes    map[catalog.StoreID]Status
-	standing standing
+	awaited       map[uuid.UUID]catalog.Range
+	gone          map[uuid.UUID]Descriptor
+	earlyPreVotes map[uuid.UUID]Message
+	catalog       catalog.State
+	nodes         map[catalog.StoreID]Status
+	guard         rollbackGuard
 
 	dirty, awake []*replica
 	effects      Effects
 	// loopback holds messages between ranges on this store.
 	loopback []Message
-	// turnovers counts those asked for in this tick, and swamped says that not all could begin in the last.
-	ticks, turnovers int
-	swamped          bool
+	// ownerChanges counts those asked for in this tick, and swamped says that not all could begin in the last.
+	ticks, ownerChanges int
+	overloaded          bool
 	// elections counts those won here.
 	elections uint64
 
@@ -72,16 +72,16 @@ type feedRequest struct{ feed, id uuid.UUID }
 // NewSet starts with no replicas, and with every other node presumed dead.
 func NewSet(cfg Config) *Set {
 	return &Set{
-		Config:  cfg,
-		byRange: map[uuid.UUID]*replica{},
-		awaited: map[uuid.UUID]catalog.Range{},
-		gone:    map[uuid.UUID]Descriptor{},
-		early:   map[uuid.UUID]Message{},
-		nodes:   map[catalog.StoreID]Status{cfg.Store: {Live: true}},
-		unsaved: map[feedRequest]dedup.Request{},
-		standing: standing{
+		Config:        cfg,
+		byRange:       map[uuid.UUID]*replica{},
+		awaited:       map[uuid.UUID]catalog.Range{},
+		gone:          map[uuid.UUID]Descriptor{},
+		earlyPreVotes: map[uuid.UUID]Message{},
+		nodes:         map[catalog.StoreID]Status{cfg.Store: {Live: true}},
+		unsaved:       map[feedRequest]dedup.Request{},
+		guard: rollbackGuard{
 			observed: map[catalog.StoreID]Status{},
-			spoken:   map[catalog.StoreID]bool{},
+			heard:    map[catalog.StoreID]bool{},
 			unheard:  map[catalog.StoreID]bool{},
 			seen:     map[catalog.StoreID]catalog.StoreVersion{},
 		},
@@ -90,8 +90,8 @@ func NewSet(cfg Config) *Set {
 
 // Receive takes a message from another node.
 func (s *Set) Receive(m Message) {
-	if m.Spare != nil {
-		s.receiveSpare(m) // an old copy is live to nobody, and nobody is to it
+	if m.RemovalCheck != nil {
+		s.receiveRemovalCheck(m) // an old copy is live to nobody, and nobody is to it
 		return
 	}
 	if !s.nodes[m.Peer].Live {
@@ -120,8 +120,8 @@ func (s *Set) Observe(store catalog.StoreID, status Status) {
 
 func (s *Set) setStatus(store catalog.StoreID, status Status) (changed bool) {
 	if store != s.Store {
-		s.standing.observed[store] = status
-		if !s.mayDealWith(store) {
+		s.guard.observed[store] = status
+		if !s.mayTalkTo(store) {
 			status = Status{}
 		}
 	}
@@ -142,13 +142,13 @@ const maxIdleTicks = 256
 
 // Tick advances the replicas that have something to wait for. Those asleep cost nothing.
 func (s *Set) Tick() {
-	s.tickStanding()
+	s.tickRollbackGuard()
 	if s.ticks++; s.ticks%quorumTicks == 0 {
-		clear(s.early)
+		clear(s.earlyPreVotes)
 	}
 	ticking, idle := s.awake, 0
 	var passedOver []*replica
-	s.awake, s.turnovers, s.swamped = nil, 0, s.turnovers > maxTurnovers || len(s.writing) >= maxBacklog
+	s.awake, s.ownerChanges, s.overloaded = nil, 0, s.ownerChanges > maxOwnerChanges || len(s.writing) >= maxBacklog
 	for _, r := range ticking {
 		if o := r.owner(); o != nil && !o.busy() {
 			if idle++; idle > maxIdleTicks {
@@ -165,7 +165,7 @@ func (s *Set) Tick() {
 
 // Asleep reports that nothing is waiting for a Tick.
 func (s *Set) Asleep() bool {
-	return len(s.awake) == 0 && s.standing.waitTicks == 0 && s.standing.unsavedTicks == 0 && !s.inDoubt()
+	return len(s.awake) == 0 && s.guard.waitTicks == 0 && s.guard.unsavedTicks == 0 && !s.hasDiverged()
 }
 
 // Drain returns what the events since the last Drain call for.
@@ -193,11 +193,11 @@ func (s *Set) Owner(id uuid.UUID) (*Owner, error) {
 	if r := s.byRange[id]; r != nil && r.state.ended() {
 		return nil, r.succession()
 	}
-	return s.Keeper(id)
+	return s.OwnerEvenIfEnded(id)
 }
 
-// Keeper is Owner for what goes on after a range has ended: its expiry.
-func (s *Set) Keeper(id uuid.UUID) (*Owner, error) {
+// OwnerEvenIfEnded is Owner for what goes on after a range has ended: its expiry.
+func (s *Set) OwnerEvenIfEnded(id uuid.UUID) (*Owner, error) {
 	r, err := s.find(id)
 	if err != nil {
 		return nil, err
@@ -222,7 +222,7 @@ func (s *Set) Readable(id uuid.UUID, index uint64) (Kept, error) {
 	if err != nil {
 		return Kept{}, err
 	}
-	if r.state.Applied < index || r.saving.installing {
+	if r.state.Applied < index || r.writes.installing {
 		return Kept{}, &rpc.RedirectError{Reason: "a replica is still catching up"}
 	}
 	return Kept{Log: r.Log(), Range: r.Range, Cut: r.state.Cut, Applied: r.state.Applied, Head: r.state.Head, Taken: r.state.Taken}, nil

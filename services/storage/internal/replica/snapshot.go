@@ -31,8 +31,8 @@ func termsThrough(terms []TermStart, index uint64) []TermStart {
 	return slices.DeleteFunc(append([]TermStart{}, terms...), func(t TermStart) bool { return t.Index > index })
 }
 
-// copying is the way to a Snapshot. It outlasts changes of owner, but not a restart.
-type copying struct {
+// snapshotCopy is the way to a Snapshot. It outlasts changes of owner, but not a restart.
+type snapshotCopy struct {
 	state State
 	terms []TermStart
 	// onto is where the replica's own log ends. Copies are stored beyond it.
@@ -67,15 +67,15 @@ func (r *replica) beginCopy(snapshot Snapshot) {
 			r.log.truncate(agreed)
 			r.reload(Write{Terms: termsThrough(r.log.terms, agreed)})
 		}
-		r.copying = &copying{state: state, terms: snapshot.Terms, onto: agreed, next: state.Cut.Index + 1}
+		r.copying = &snapshotCopy{state: state, terms: snapshot.Terms, onto: agreed, next: state.Cut.Index + 1}
 		if r.Range.Parents != nil {
 			r.copying.requestsAfter = new(uuid.Nil)
 		}
 	}
 }
 
-// wants fills in the next Fetch, unless the copy is complete.
-func (c *copying) wants(f *Fetch) bool {
+// fillNextFetch fills in the next Fetch, unless the copy is complete.
+func (c *snapshotCopy) fillNextFetch(f *Fetch) bool {
 	theirs := log{terms: c.terms}
 	f.From, f.Through, f.Holding = c.next, c.state.Applied, theirs.pointAt(c.state.Applied)
 	if f.From > f.Through {
@@ -107,14 +107,14 @@ func (r *replica) install() {
 	r.copying, r.state = nil, c.state
 	r.log.reset(c.state.Applied, c.terms)
 	r.reload(Write{Terms: slices.Clone(c.terms)})
-	r.saving.urgent = true // which deletes what has expired, and starts any successors
+	r.writes.checkpointNow = true // which deletes what has expired, and starts any successors
 	r.hideUntilWritten()
 }
 
 // reload stores a log that was changed behind Raft's back, and has Raft start on it afresh.
 func (r *replica) reload(w Write) {
 	owner, term, catchUp := r.lead, r.term, r.catchUp
-	w.Checkpoint, w.Requests, r.saving.requests = r.state.Encode(), r.saving.requests, nil
+	w.Checkpoint, w.Requests, r.writes.requests = r.state.Encode(), r.writes.requests, nil
 	r.write(w, nil)
 	r.startRaft()
 	r.hearOwner(owner, term)

@@ -106,7 +106,7 @@ func (s *Set) inheritance(row catalog.Range) (State, bool) {
 	state.Applied, state.Cut.Index = 1, 1
 	for i, id := range row.Parents {
 		parent := s.byRange[id]
-		if parent == nil || !parent.state.ended() || parent.saving.urgent {
+		if parent == nil || !parent.state.ended() || parent.writes.checkpointNow {
 			return state, false
 		}
 		from := &parent.state
@@ -114,9 +114,9 @@ func (s *Set) inheritance(row catalog.Range) (State, bool) {
 		state.Ceiling = max(state.Ceiling, from.Ceiling)
 		inherited, _ := row.Span.Overlap(parent.Range.Span)
 		if i == 0 {
-			state.Memory = from.Memory.Within(inherited)
+			state.Dedup = from.Dedup.Within(inherited)
 		} else {
-			state.Memory.Join(from.Memory.Within(inherited))
+			state.Dedup.Join(from.Dedup.Within(inherited))
 		}
 	}
 	return state, true

@@ -14,7 +14,7 @@ import (
 
 // NewState is that of an empty log.
 func NewState(founders []catalog.StoreID) State {
-	s := State{Conf: raftpb.EnsureConfState(&raftpb.ConfState{}), Stores: map[ID]catalog.StoreID{}, Memory: dedup.NewMemory()}
+	s := State{Conf: raftpb.EnsureConfState(&raftpb.ConfState{}), Stores: map[ID]catalog.StoreID{}, Dedup: dedup.NewState()}
 	for i, store := range founders {
 		s.Conf.Voters = append(s.Conf.Voters, uint64(i+1))
 		s.Stores[ID(i+1)] = store
@@ -24,7 +24,7 @@ func NewState(founders []catalog.StoreID) State {
 
 func (s *State) apply(raw *raftpb.Entry, e entry.Entry) {
 	s.Applied = raw.GetIndex()
-	s.Memory.Apply(e)
+	s.Dedup.Apply(e)
 	switch {
 	case e.Kind.HasRecords():
 		if s.kept().Records == 0 {

@@ -78,7 +78,7 @@ type State struct {
 	Conf *raftpb.ConfState
 	// Stores says where every replica that the range has ever had was placed.
 	Stores map[ID]catalog.StoreID
-	Memory dedup.Memory
+	Dedup  dedup.State
 	// Progress is empty but in a system range.
 	Progress progress.Table
 }
@@ -127,7 +127,7 @@ func (s *State) Encode() []byte {
 	for _, id := range slices.Sorted(maps.Keys(s.Stores)) {
 		e = e.Uvarint(uint64(id)).UUID(s.Stores[id])
 	}
-	return s.Memory.Append(e)
+	return s.Dedup.Append(e)
 }
 
 // DecodeState reads a checkpoint.
@@ -153,9 +153,9 @@ func DecodeState(checkpoint []byte) (State, error) {
 		s.Stores[id] = d.UUID()
 	}
 	if format == firstStateVersion {
-		s.Memory = dedup.DecodeFirstReleaseMemory(&d)
+		s.Dedup = dedup.DecodeFirstReleaseState(&d)
 	} else {
-		s.Memory = dedup.DecodeMemory(&d)
+		s.Dedup = dedup.DecodeState(&d)
 	}
 	return s, errors.Join(shapeErr, progressErr, d.Finish())
 }

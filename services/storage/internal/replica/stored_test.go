@@ -22,8 +22,8 @@ func TestStoredJSONKeepsItsEncoding(t *testing.T) {
 // The Memory and the progress Table are pinned field by field in their own packages.
 func TestACheckpointKeepsItsEncoding(t *testing.T) {
 	state := storedtest.Fill(State{Conf: &raftpb.ConfState{}})
-	state.Memory = dedup.NewMemory()
-	state.Memory.Apply(entry.Entry{Kind: entry.Fence, Producer: uuid.UUID{1}, Epoch: 2})
+	state.Dedup = dedup.NewState()
+	state.Dedup.Apply(entry.Entry{Kind: entry.Fence, Producer: uuid.UUID{1}, Epoch: 2})
 	var empty progress.Table
 	table, err := progress.Decode(empty.Encode())
 	require.NoError(t, err)

@@ -27,12 +27,12 @@ type Status struct {
 type Space uint8
 
 const (
-	// Roomy takes appends.
-	Roomy Space = iota
-	// Low starts no appends, but still stores those under way.
-	Low
-	// Exhausted stores no records at all. What is left is kept for elections and drops.
-	Exhausted
+	// SpaceOK takes appends.
+	SpaceOK Space = iota
+	// SpaceLow starts no appends, but still stores those under way.
+	SpaceLow
+	// SpaceExhausted stores no records at all. What is left is kept for elections and drops.
+	SpaceExhausted
 )
 
 // Effects is what the node should do for its Set.
@@ -53,10 +53,10 @@ type Message struct {
 	Range uuid.UUID
 	Raft  *raftpb.Message
 	// Point goes with Raft: see pointOf.
-	Point    Point
-	Offer    *Offer
-	Conflict *Conflict
-	Spare    *Spare
+	Point        Point
+	Offer        *Offer
+	Conflict     *Conflict
+	RemovalCheck *RemovalCheck
 }
 
 // Write is a change to one replica's stored form, or else to the store's Past.

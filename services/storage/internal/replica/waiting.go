@@ -60,8 +60,8 @@ func (o *Owner) whenApplied(then func(error)) {
 // whenConfirmed calls then once a quorum has agreed, after now, that this is the owner.
 func (o *Owner) whenConfirmed(then func(error)) {
 	o.nextRound = append(o.nextRound, then)
-	o.r.touch()
-	o.r.rouse()
+	o.r.markDirty()
+	o.r.startHeartbeats()
 }
 
 func (o *Owner) applied(e entry.Entry) {
@@ -76,7 +76,7 @@ func (o *Owner) applied(e entry.Entry) {
 		delete(o.inFlight, e.Batch.RequestID(i))
 	}
 	if o.reported = false; e.Kind.HasRecords() || e.Kind == entry.Seal || o.r.state.ended() {
-		o.announce()
+		o.wakeWatchers()
 	}
 	if e.Kind == entry.Reshape && e.Change.Offer != nil {
 		o.r.repeatOffer()
@@ -107,16 +107,16 @@ func (o *Owner) quorumAnswered(token []byte) {
 	}
 }
 
-func (w *waiting) announce() {
+func (w *waiting) wakeWatchers() {
 	if w.changed != nil {
 		close(w.changed)
 		w.changed = nil
 	}
 }
 
-// abandon tells every waiting caller to ask again. Their entries may yet commit.
-func (w *waiting) abandon(why string) {
-	w.announce()
+// failWaiters tells every waiting caller to ask again. Their entries may yet commit.
+func (w *waiting) failWaiters(why string) {
+	w.wakeWatchers()
 	abandoned := slices.Concat(w.thisRound, w.nextRound)
 	for _, waiter := range w.forCommit {
 		abandoned = append(abandoned, waiter.then)

@@ -18,8 +18,8 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
-// found makes some nodes, and a Feed of one range.
-func (w *world) found(nodes int) {
+// bootstrap makes some nodes, and a Feed of one range.
+func (w *world) bootstrap(nodes int) {
 	w.network.cut, w.feed = map[[2]*node]bool{}, w.newID()
 	var rows catalog.Delta
 	for i := range nodes {
@@ -78,7 +78,7 @@ func (w *world) arrange(a *actor) {
 // reshape splits, merges and moves at random, with far less care than control takes.
 func (w *world) reshape(a *actor) {
 	pause := 300*time.Millisecond + w.upTo(3*time.Second)
-	for a.sleep(w.upTo(pause)); w.storm; a.sleep(w.upTo(pause)) {
+	for a.sleep(w.upTo(pause)); w.faultsOn; a.sleep(w.upTo(pause)) {
 		ranges := w.catalog.RangesOf(w.feed)
 		at := w.random.IntN(len(ranges))
 		row, seed := ranges[at], w.newID()
@@ -115,7 +115,7 @@ func (w *world) move(row catalog.Range) {
 // expire takes away the start of the Feed, but for requests that may yet be retried.
 func (w *world) expire(a *actor) {
 	var view view
-	for a.sleep(w.upTo(8 * time.Second)); w.storm; a.sleep(w.upTo(2 * time.Second)) {
+	for a.sleep(w.upTo(8 * time.Second)); w.faultsOn; a.sleep(w.upTo(2 * time.Second)) {
 		records, _ := w.read(a, &view, w.expiredThrough())
 		old := slices.IndexFunc(records, func(r record) bool {
 			at, answered := w.answeredAt[r.ID]
@@ -142,7 +142,7 @@ func (w *world) expiredThrough() (last order.Position) {
 func (w *world) trim(a *actor, row catalog.Range, through order.Stamp) {
 	n := w.likelyOwner(row)
 	_, _ = call(w, a, n, func(reply func(rpc.Nothing, error)) {
-		keeper, notOwner := n.set.Keeper(row.ID)
+		keeper, notOwner := n.set.OwnerEvenIfEnded(row.ID)
 		kept, unreadable := n.set.Readable(row.ID, 0)
 		if notOwner != nil || unreadable != nil {
 			return
@@ -189,12 +189,12 @@ func (w *world) unsettled() error {
 	return w.shortOfCopies()
 }
 
-var errMending = errors.New("a replica is being mended")
+var errRepairing = errors.New("a replica is being repaired")
 
 // compareLogs holds each range's replicas against each other, entry for entry.
 func (w *world) compareLogs() error {
 	if w.unsettled() != nil {
-		return errMending
+		return errRepairing
 	}
 	for _, row := range w.catalog.AllRangesOf(w.feed) {
 		var first []byte
@@ -204,7 +204,7 @@ func (w *world) compareLogs() error {
 			entries, err := n.logs.Entries(kept.Log, kept.Cut.Index+1, kept.Applied, math.MaxInt)
 			if err != nil {
 				n.readFailed(kept, err)
-				return errMending
+				return errRepairing
 			}
 			log := fmt.Append(nil, kept.Cut, kept.Applied, kept.Head, kept.Taken)
 			for _, e := range entries {

@@ -22,27 +22,27 @@ type storage struct {
 	volume *disktest.Volume
 	// made says that a store has been opened on the volume once.
 	made bool
-	// suspect says that the volume has rotted or is an old copy. No other may ever be given up.
-	suspect bool
+	// tainted says that the volume has rotted or is an old copy. No other may ever be given up.
+	tainted bool
 }
 
 func (w *world) newStorage() storage { return storage{store: w.newID(), volume: disktest.New()} }
 
 // open reads a store back as a starting node does.
-func (n *node) open() (store *logstore.Store, past replica.Past, saved []replica.Saved, err error) {
+func (n *node) open() (store *logstore.Store, stored replica.StoreHistory, saved []replica.Saved, err error) {
 	if !n.made {
 		fault := n.volume.Fault
 		n.volume = disktest.New() // as a disk.Dir clears what an earlier try has left
 		n.volume.Fault = fault
 	}
 	if store, err = logstore.Open(n.volume, !n.made); err != nil {
-		return nil, past, nil, err
+		return nil, stored, nil, err
 	}
 	n.made = true
 	store.UseClock(func() time.Time { return time.Unix(0, int64(n.w.now)) })
-	past, pastErr := store.Past()
+	stored, historyErr := store.History()
 	saved, err = store.Load()
-	return store, past, saved, errors.Join(pastErr, err)
+	return store, stored, saved, errors.Join(historyErr, err)
 }
 
 // failAfter lets the volume take a few more calls, and then none.
@@ -55,8 +55,8 @@ func (n *node) failAfter(calls int, err error) {
 	}
 }
 
-// mendVolume ends failAfter, unless the disk is full.
-func (n *node) mendVolume() {
+// resetVolumeFault ends failAfter, unless the disk is full.
+func (n *node) resetVolumeFault() {
 	n.volume.Fault = nil
 	if n.noRoom {
 		n.failAfter(0, syscall.ENOSPC)
@@ -77,7 +77,7 @@ func (n *node) diskFailed(err error) {
 
 // setAside gives the node's data up, and has it join as a new member.
 func (n *node) setAside(cause error) {
-	if !n.suspect {
+	if !n.tainted {
 		n.w.fail(fmt.Errorf("%s gave up healthy data: %w", n.name, cause))
 	}
 	n.w.stats["stores set aside"]++
@@ -88,18 +88,18 @@ func (n *node) setAside(cause error) {
 func (n *node) wipe() {
 	n.halt(false)
 	n.storage = n.w.newStorage()
-	n.mendVolume()
+	n.resetVolumeFault()
 	n.w.catalog = catalog.Register(n.w.catalog, catalog.Registration{Store: n.store, Name: n.name}, 0)
 }
 
-// tidy does the background work of the store.
-func (n *node) tidy() {
+// sweep does the background work of the store.
+func (n *node) sweep() {
 	n.volume.RunBackground()
 	var stopped error
-	err := n.logs.Sweep(context.Background(), func(chore func() error) { stopped = errors.Join(stopped, chore()) })
+	err := n.logs.Sweep(context.Background(), func(task func() error) { stopped = errors.Join(stopped, task()) })
 	if stopped != nil {
 		n.diskFailed(stopped)
-	} else if !n.suspect && !n.noRoom {
+	} else if !n.tainted && !n.noRoom {
 		n.w.fail(err)
 	}
 }
@@ -109,21 +109,21 @@ func (n *node) readFailed(kept replica.Kept, err error) {
 	bad, isBad := errors.AsType[*logstore.BadEntryError](err)
 	switch {
 	case !errors.Is(err, disk.ErrDamaged):
-	case !n.suspect:
+	case !n.tainted:
 		n.w.fail(fmt.Errorf("%s cannot read what it has stored: %w", n.name, err))
 	case isBad:
-		n.later(0, func() { n.mend(kept, bad.Index) })
+		n.later(0, func() { n.repair(kept, bad.Index) })
 	default:
 		n.later(0, func() { n.setAside(err) })
 	}
 }
 
-func (n *node) mend(kept replica.Kept, index uint64) {
+func (n *node) repair(kept replica.Kept, index uint64) {
 	if now, err := n.set.Readable(kept.Range.ID, index); err != nil || now.Log != kept.Log || index <= now.Cut.Index {
 		return
 	}
 	if got, err := n.ask(n.set.Refetch(kept.Range.ID, index, index)); err == nil && len(got.Entries) > 0 {
-		n.w.stats["entries mended"]++
-		n.diskFailed(n.logs.Mend(kept.Log, got.Entries))
+		n.w.stats["entries repaired"]++
+		n.diskFailed(n.logs.Repair(kept.Log, got.Entries))
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 // mayLose reports whether a node's data may be harmed now. Two copies of a range may not be lost at once.
 func (w *world) mayLose(n *node) bool {
-	another := slices.ContainsFunc(w.nodes, func(other *node) bool { return other != n && other.suspect })
+	another := slices.ContainsFunc(w.nodes, func(other *node) bool { return other != n && other.tainted })
 	return !another && w.shortOfCopies() == nil
 }
 
@@ -26,7 +26,7 @@ func (w *world) rot(n *node) (string, func()) {
 	if !w.mayLose(n) {
 		return w.crash(n)
 	}
-	n.suspect = true
+	n.tainted = true
 	for range 1 + w.random.IntN(8) {
 		n.volume.Rot(w.random)
 	}
@@ -49,13 +49,13 @@ func (w *world) fillDisk(n *node) (string, func()) {
 	if w.chance(0.3) {
 		n.noRoom = true
 		n.failAfter(w.random.IntN(3), syscall.ENOSPC)
-		w.after(w.upTo(beatInterval), n.start)
+		w.after(w.upTo(heartbeatInterval), n.start)
 	}
-	n.space = pick(w, []replica.Space{replica.Low, replica.Exhausted})
+	n.space = pick(w, []replica.Space{replica.SpaceLow, replica.SpaceExhausted})
 	n.do(n.observeSelf)
 	return "full disks", func() {
-		n.noRoom, n.space = false, replica.Roomy
-		n.mendVolume()
+		n.noRoom, n.space = false, replica.SpaceOK
+		n.resetVolumeFault()
 		n.do(n.observeSelf)
 		n.start()
 	}
@@ -73,17 +73,17 @@ func (w *world) keepCopy(n *node) (string, func()) {
 		if other == n || other.run == nil {
 			return other == n
 		}
-		past, err := other.logs.Past()
-		seen := past.Seen[n.store]
+		stored, err := other.logs.History()
+		seen := stored.Seen[n.store]
 		return err == nil && (seen.Run > version.Run || seen.Run == version.Run && seen.Writes > version.Writes)
 	}
 	w.spawn(func(a *actor) {
-		for w.storm && n.store == old.store {
-			a.sleep(2 * beatInterval)
+		for w.faultsOn && n.store == old.store {
+			a.sleep(2 * heartbeatInterval)
 			unwitnessed := slices.ContainsFunc(w.nodes, func(other *node) bool { return !witnessed(other) })
-			if w.storm && n.store == old.store && !unwitnessed && !n.suspect && w.mayLose(n) {
+			if w.faultsOn && n.store == old.store && !unwitnessed && !n.tainted && w.mayLose(n) {
 				n.restore(old)
-				w.after(w.upTo(beatInterval), n.start)
+				w.after(w.upTo(heartbeatInterval), n.start)
 				return
 			}
 		}
@@ -95,6 +95,6 @@ func (n *node) restore(old storage) {
 	n.w.stats["old copies restored"]++
 	n.halt(false)
 	n.storage = old
-	n.suspect = true
-	n.mendVolume()
+	n.tainted = true
+	n.resetVolumeFault()
 }

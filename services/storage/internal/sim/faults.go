@@ -11,21 +11,21 @@ import (
 
 const usualSync = 3 * time.Millisecond
 
-// harm inflicts faults, which overlap, for as long as the storm lasts. Each seed
+// injectFaults inflicts faults, which overlap, for as long as the storm lasts. Each seed
 // leaves some kinds out, so that the others get room to do their worst.
-func (w *world) harm(a *actor) {
-	w.ambushes = pick(w, []float64{0, 0.02, 0.1})
+func (w *world) injectFaults(a *actor) {
+	w.changeCrashChance = pick(w, []float64{0, 0.02, 0.1})
 	var faults []func(*node) (name string, undo func())
 	for _, fault := range []func(*node) (string, func()){
 		w.crash, w.stop, w.powerCut, w.freeze, w.isolate, w.cutOneWay, w.loseMessages, w.slowDisk, w.skewClock,
-		w.suspect, w.wipe, w.rot, w.killStarts, w.fillDisk, w.keepCopy,
+		w.suspectFalsely, w.wipe, w.rot, w.killStarts, w.fillDisk, w.keepCopy,
 	} {
 		if w.chance(0.7) {
 			faults = append(faults, fault)
 		}
 	}
 	for pause := 300*time.Millisecond + w.upTo(2*time.Second); len(faults) > 0; {
-		if a.sleep(w.upTo(pause)); !w.storm {
+		if a.sleep(w.upTo(pause)); !w.faultsOn {
 			return
 		}
 		name, undo := pick(w, faults)(pick(w, w.nodes))
@@ -39,13 +39,13 @@ func (w *world) crash(n *node) (string, func()) {
 	return "crashes", n.start
 }
 
-// ambush crashes a node in the few milliseconds that a range takes to change its
+// crashDuringChange crashes a node in the few milliseconds that a range takes to change its
 // members or its shape, which chance alone would seldom hit.
-func (w *world) ambush(n *node, writes []replica.Write) {
+func (w *world) crashDuringChange(n *node, writes []replica.Write) {
 	for _, write := range writes {
 		for _, raw := range write.Entries {
 			e, _ := entry.Parse(raw)
-			if w.storm && (e.Kind == entry.Reshape || raw.GetType() == raftpb.EntryConfChangeV2) && w.chance(w.ambushes) {
+			if w.faultsOn && (e.Kind == entry.Reshape || raw.GetType() == raftpb.EntryConfChangeV2) && w.chance(w.changeCrashChance) {
 				w.stats["crashes"]++
 				w.after(w.upTo(2*usualSync), n.crash)
 				w.after(2*usualSync+w.upTo(500*time.Millisecond), n.start)
@@ -84,14 +84,14 @@ func (w *world) isolate(n *node) (string, func()) {
 	for _, other := range w.nodes {
 		links = append(links, [2]*node{n, other}, [2]*node{other, n})
 	}
-	return "partitions", w.sever(links...)
+	return "partitions", w.cutLinks(links...)
 }
 
 func (w *world) cutOneWay(n *node) (string, func()) {
-	return "partitions", w.sever([2]*node{n, pick(w, w.nodes)})
+	return "partitions", w.cutLinks([2]*node{n, pick(w, w.nodes)})
 }
 
-func (w *world) sever(links ...[2]*node) (undo func()) {
+func (w *world) cutLinks(links ...[2]*node) (undo func()) {
 	for _, link := range links {
 		w.network.cut[link] = true
 	}
@@ -123,7 +123,7 @@ func (w *world) reconnect(n, other *node) {
 	}
 }
 
-func (w *world) suspect(n *node) (string, func()) {
+func (w *world) suspectFalsely(n *node) (string, func()) {
 	w.reconnect(n, pick(w, w.nodes))
 	return "false suspicions", func() {}
 }

@@ -37,7 +37,7 @@ func (w *world) fork(a *actor) {
 		whole.start()
 		a.sleep(3 * settling) // it waits for its witnesses first
 	}
-	a.sleep(beatInterval + w.upTo(time.Second))
+	a.sleep(heartbeatInterval + w.upTo(time.Second))
 	if witness == "control" {
 		restored.report()
 	}
@@ -45,8 +45,8 @@ func (w *world) fork(a *actor) {
 	whole.crash()
 	restored.restore(old)
 	// With no witness, any of the three may turn out to be on the wrong side.
-	whole.suspect, behind.suspect = w.mayBeLost, w.mayBeLost
-	a.sleep(patience)
+	whole.tainted, behind.tainted = w.mayBeLost, w.mayBeLost
+	a.sleep(callTimeout)
 	w.mayBeLost = false
 	w.client(w.follow)
 	restored.start()
@@ -62,7 +62,7 @@ func (w *world) fork(a *actor) {
 		w.after(w.upTo(time.Second), n.start)
 	}
 	a.sleep(2 * settling)
-	w.storm = false
+	w.faultsOn = false
 	for witness == "nobody" {
 		a.sleep(2 * settling)
 		w.acceptOldCopy(restored)
@@ -75,10 +75,10 @@ func (w *world) acceptOldCopy(n *node) {
 		return
 	}
 	w.stats["old copies accepted"]++
-	past, err := n.logs.Past()
+	stored, err := n.logs.History()
 	w.fail(err)
-	accepted := past.Lineage.Accepted(int64(n.now()))
-	w.fail(n.logs.Commit([]replica.Write{{Version: past.Version, Lineage: &accepted}}))
+	accepted := stored.Lineage.Accepted(int64(n.now()))
+	w.fail(n.logs.Commit([]replica.Write{{Version: stored.Version, Lineage: &accepted}}))
 	n.halt(false)
 	n.start()
 }
@@ -86,7 +86,7 @@ func (w *world) acceptOldCopy(n *node) {
 // keepWriting writes one record at a time. While records may be lost, the checker is not told of their acknowledgements.
 func (w *world) keepWriting(a *actor) {
 	var v view
-	for n, writer := 0, w.newID(); w.storm; n++ {
+	for n, writer := 0, w.newID(); w.faultsOn; n++ {
 		id := w.newRecord("one", n)
 		at, err := w.request(a, &v, w.newRequest(id, writer, 0))
 		w.fail(err)

@@ -18,7 +18,7 @@ import (
 type mutant struct{ name, file, replace, with string }
 
 var mutants = []mutant{
-	{"acknowledge before the sync", "replica/saving.go",
+	{"acknowledge before the sync", "replica/persist.go",
 		"r.save(entries, r.checkpointDue(), m.GetResponses())",
 		"r.save(entries, r.checkpointDue(), m.GetResponses()); for _, early := range m.GetResponses() { if BROKEN && early.GetType() == raftpb.MsgAppResp { r.deliver(early) } }"},
 	{"ignore request ids", "dedup/request.go",
@@ -34,7 +34,7 @@ var mutants = []mutant{
 	{"keep an owner that asks for votes", "replica/election.go",
 		"ID(m.GetFrom()) == r.lead {", "!BROKEN && ID(m.GetFrom()) == r.lead {"},
 	{"sleep through a vote request", "replica/election.go",
-		"\tr.rouse()\n", "\tif !BROKEN { r.rouse() }\n"},
+		"\tr.startHeartbeats()\n", "\tif !BROKEN { r.startHeartbeats() }\n"},
 	{"wait for an owner that was removed", "replica/election.go",
 		"id == r.lead {", "!BROKEN && id == r.lead {"},
 	{"report the end without a quorum", "replica/waiting.go",
@@ -50,7 +50,7 @@ var mutants = []mutant{
 	{"move a successor without its inherited request ids", "replica/snapshot.go",
 		"if r.Range.Parents != nil {", "if !BROKEN && r.Range.Parents != nil {"},
 	{"take a snapshot before its entries", "replica/catchup.go",
-		"!r.copying.wants(f) {", "(BROKEN || !r.copying.wants(f)) {"},
+		"!r.copying.fillNextFetch(f) {", "(BROKEN || !r.copying.fillNextFetch(f)) {"},
 	{"leave the seal out of a snapshot", "replica/state.go",
 		"Bool(s.Head.Sealed)", "Bool(!BROKEN && s.Head.Sealed)"},
 	{"commit without syncing the journal", "../../../internal/disk/kv/journal.go",
@@ -68,10 +68,10 @@ var mutants = []mutant{
 
 // forkMutants can be noticed only by the seeds that play a fork.
 var forkMutants = []mutant{
-	{"let an old copy vote", "replica/standing.go",
+	{"let an old copy vote", "replica/rollback.go",
 		"case s.IsOldCopy() || st.lineage", "case BROKEN || s.IsOldCopy() || st.lineage"},
-	{"give up an old copy that its range needs", "replica/doubt.go",
-		"return !r.spared &&", "return !BROKEN && !r.spared &&"},
+	{"give up an old copy that its range needs", "replica/divergence.go",
+		"return !r.removable &&", "return !BROKEN && !r.removable &&"},
 	{"count a follower from the other side of a fork", "replica/fork.go",
 		"if later || r.log.holds(p) {", "if BROKEN || later || r.log.holds(p) {"},
 	{"give every term the same tag", "replica/fork.go",

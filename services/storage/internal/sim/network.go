@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// patience is how long a client waits for an answer.
-	patience = 300 * time.Millisecond
+	// callTimeout is how long a client waits for an answer.
+	callTimeout = 300 * time.Millisecond
 	// maxCallAge is when a call that has been held up is dropped.
 	maxCallAge = 2 * time.Second
 )
@@ -37,8 +37,8 @@ func (w *world) connected(a, b *node) bool {
 	return b != nil && b.run != nil && b.backlog == nil && !w.network.cut[[2]*node{a, b}] && !w.network.cut[[2]*node{b, a}]
 }
 
-// carry delivers something no times, once or twice.
-func (w *world) carry(deliver func()) {
+// transmit delivers something no times, once or twice.
+func (w *world) transmit(deliver func()) {
 	for copies := 0; copies == 0 && !w.chance(w.network.loss) || copies == 1 && w.chance(w.network.loss); copies++ {
 		delay := w.upTo(2 * time.Millisecond)
 		if w.chance(w.network.loss) {
@@ -54,7 +54,7 @@ func (w *world) send(from, to *node, event func()) {
 		return
 	}
 	store := to.store
-	w.carry(func() {
+	w.transmit(func() {
 		if to.store == store {
 			to.do(event)
 		}
@@ -70,10 +70,10 @@ func call[Response any](w *world, a *actor, to *node, serve func(reply func(Resp
 			a.resume()
 		}
 	}
-	w.after(patience, func() { finish(*new(Response), errNoAnswer) })
+	w.after(callTimeout, func() { finish(*new(Response), errNoAnswer) })
 	w.send(nil, to, func() {
 		if w.now-sentAt < maxCallAge {
-			serve(func(answer Response, failure error) { w.carry(func() { finish(answer, failure) }) })
+			serve(func(answer Response, failure error) { w.transmit(func() { finish(answer, failure) }) })
 		}
 	})
 	a.wait()

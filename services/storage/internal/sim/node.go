@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	beatInterval = 200 * time.Millisecond
-	tidyInterval = 2 * time.Second
+	heartbeatInterval = 200 * time.Millisecond
+	sweepInterval     = 2 * time.Second
 	// pageSize makes every catch-up take several fetches.
 	pageSize = 6
 )
@@ -42,13 +42,13 @@ type node struct {
 
 // run is a node from one start until it crashes.
 type run struct {
-	set      *replica.Set
-	logs     *logstore.Store
-	mirror   catalog.Change
-	unsynced []replica.Write
-	syncing  bool
-	draining bool
-	leaving  bool
+	set           *replica.Set
+	logs          *logstore.Store
+	catalogChange catalog.Change
+	unsynced      []replica.Write
+	syncing       bool
+	draining      bool
+	leaving       bool
 	// backlog is not nil while the node is frozen.
 	backlog []func()
 	// peers is what it holds of the others, and greeted is the run of each to which it last connected.
@@ -62,7 +62,7 @@ func (n *node) start() {
 	if n.run != nil {
 		return
 	}
-	logs, past, saved, err := n.open()
+	logs, stored, saved, err := n.open()
 	if err != nil {
 		n.diskFailed(err)
 		return
@@ -78,18 +78,18 @@ func (n *node) start() {
 	})
 	var witnesses []catalog.StoreID
 	for _, other := range w.nodes {
-		if other != n && past.Version.Run != 0 {
+		if other != n && stored.Version.Run != 0 {
 			witnesses = append(witnesses, other.store)
 		}
 	}
-	n.set.Begin(past, witnesses, int64(n.now()))
+	n.set.Begin(stored, witnesses, int64(n.now()))
 	n.observeSelf()
 	for _, one := range saved {
 		n.set.Restore(one)
 	}
 	n.every(replica.TickInterval, n.set.Tick)
-	n.every(beatInterval, n.beat)
-	n.every(tidyInterval, n.tidy)
+	n.every(heartbeatInterval, n.heartbeat)
+	n.every(sweepInterval, n.sweep)
 }
 
 func (n *node) findRequest(feed, id uuid.UUID) (dedup.Request, bool, error) {
@@ -116,7 +116,7 @@ func (n *node) halt(powerCut bool) {
 	if powerCut {
 		n.volume.CutPower(n.w.random)
 	}
-	n.mendVolume()
+	n.resetVolumeFault()
 }
 
 // later runs an event after d, unless the node crashes first.
@@ -184,7 +184,7 @@ func (n *node) drain() {
 		n.later(n.w.upTo(20*time.Millisecond), func() { n.set.Fetched(f, got, err) })
 	}
 	n.unsynced = append(n.unsynced, effects.Writes...)
-	n.w.ambush(n, effects.Writes)
+	n.w.crashDuringChange(n, effects.Writes)
 	if count := len(n.unsynced); count > 0 && !n.syncing {
 		n.syncing = true
 		n.later(n.w.upTo(n.slowDisk), func() { n.commit(count) })
@@ -200,8 +200,8 @@ func (n *node) commit(count int) {
 	n.set.Written(count)
 }
 
-// beat is the failure detector and the catalog's mirror. Both can be late.
-func (n *node) beat() {
+// heartbeat is the failure detector and the catalog's mirror. Both can be late.
+func (n *node) heartbeat() {
 	w := n.w
 	if len(n.peers) >= len(w.nodes) {
 		for _, store := range slices.SortedFunc(maps.Keys(n.peers), catalog.CompareIDs) {
@@ -217,11 +217,11 @@ func (n *node) beat() {
 		}
 		status := n.ping(other)
 		before, known := n.peers[other.store]
-		if !known || status != before && (!w.storm || w.chance(0.6)) {
+		if !known || status != before && (!w.faultsOn || w.chance(0.6)) {
 			n.observe(other.store, status)
 		}
 	}
-	if !w.controlDown && (!w.storm || w.chance(0.5)) {
+	if !w.controlDown && (!w.faultsOn || w.chance(0.5)) {
 		n.followControl()
 	}
 }
@@ -253,19 +253,19 @@ func (n *node) observeSelf() {
 
 func (n *node) followControl() {
 	w := n.w
-	if n.mirror != w.catalog.Change {
+	if n.catalogChange != w.catalog.Change {
 		own, _ := w.catalog.Nodes.Get(n.store)
 		n.set.WitnessByControl(own.Seen)
-		n.set.Follow(w.catalog, n.mirror)
-		n.mirror = w.catalog.Change
+		n.set.Follow(w.catalog, n.catalogChange)
+		n.catalogChange = w.catalog.Change
 	}
-	switch doubt := n.set.Doubt(); {
-	case doubt.Replaceable || !n.suspect && (doubt.OldCopy || doubt.Forked != nil):
-		if doubt.Forked != nil {
+	switch divergence := n.set.Divergence(); {
+	case divergence.Replaceable || !n.tainted && (divergence.OldCopy || divergence.Forked != nil):
+		if divergence.Forked != nil {
 			w.stats["forked stores"]++
 		}
-		n.setAside(fmt.Errorf("%+v", doubt))
-	case !doubt.OldCopy && w.storm && w.chance(0.02):
+		n.setAside(fmt.Errorf("%+v", divergence))
+	case !divergence.OldCopy && w.faultsOn && w.chance(0.02):
 		n.report()
 	}
 }
@@ -280,7 +280,7 @@ func (n *node) report() {
 func (n *node) ask(f replica.Fetch) (replica.Fetched, error) {
 	w := n.w
 	for _, store := range f.Sources {
-		if source := w.nodeOf(store); w.connected(n, source) && (!w.storm || w.chance(0.9)) {
+		if source := w.nodeOf(store); w.connected(n, source) && (!w.faultsOn || w.chance(0.9)) {
 			if got, err := source.answerFetch(f); err == nil {
 				return got, nil
 			}

@@ -36,7 +36,7 @@ func seen(records []record) []history.Seen {
 // follow keeps up with the Feed.
 func (w *world) follow(a *actor) {
 	var v view
-	for last := (record{}); w.storm; a.sleep(w.upTo(400 * time.Millisecond)) {
+	for last := (record{}); w.faultsOn; a.sleep(w.upTo(400 * time.Millisecond)) {
 		done := w.history.Read(last.Cursor)
 		records, err := w.read(a, &v, last.at)
 		if done(seen(records), err == nil); errors.Is(err, api.CursorExpired) {

@@ -55,7 +55,7 @@ func (w *world) likelyOwner(row catalog.Range) *node {
 		if n.run == nil {
 			return true
 		}
-		_, err := n.set.Keeper(row.ID)
+		_, err := n.set.OwnerEvenIfEnded(row.ID)
 		return err != nil
 	})
 	if len(claimants) == 0 {

@@ -16,13 +16,13 @@ var errUnsealed = errors.New("a sealed Feed took a record")
 // seal ends the Feed late in the storm, and then keeps trying to add to it.
 func (w *world) seal(a *actor) {
 	var v view
-	a.sleep(stormTime/2 + w.upTo(stormTime/3))
+	a.sleep(faultTime/2 + w.upTo(faultTime/3))
 	w.sealing = true
 	w.stats["seals"]++
 	onEach(w, a, &v, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) {
 		o.Fence(storagerpc.Fence{Seal: true}, reply)
 	})
-	for n, writer := 0, w.newID(); n == 0 || w.storm; n++ {
+	for n, writer := 0, w.newID(); n == 0 || w.faultsOn; n++ {
 		a.sleep(w.upTo(500 * time.Millisecond))
 		id := w.newRecord("late", n)
 		_, err := w.request(a, &v, w.newRequest(id, writer, 0))

@@ -21,11 +21,11 @@ import (
 )
 
 const (
-	stormTime = 10 * time.Second
+	faultTime = 10 * time.Second
 	// One seed in forkEvery plays a fork in place of random faults, and sealShare of the rest seal the Feed.
 	forkEvery, sealShare = 10, 0.15
-	// calmTime is how long recovery may take.
-	calmTime = 50 * time.Second
+	// recoveryTime is how long recovery may take.
+	recoveryTime = 50 * time.Second
 )
 
 // Stats counts what runs have been through, by kind.
@@ -36,10 +36,10 @@ type world struct {
 	random *rand.Rand
 	stats  Stats
 	// failure is the first broken promise.
-	failure error
-	storm   bool
-	// ambushes is the chance of one at each change to a range.
-	ambushes float64
+	failure  error
+	faultsOn bool
+	// changeCrashChance is the chance of one at each change to a range.
+	changeCrashChance float64
 	// sealing says that a seal has been asked for.
 	sealing bool
 	// controlDown keeps the nodes from the catalog. mayBeLost says that an acknowledgement given now promises nothing.
@@ -62,7 +62,7 @@ type world struct {
 
 // Run plays one seed, and adds to stats.
 func Run(seed uint64, stats Stats) (err error) {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), stats: stats, storm: true, answeredAt: map[history.ID]time.Duration{}}
+	w := &world{random: rand.New(rand.NewPCG(seed, 0)), stats: stats, faultsOn: true, answeredAt: map[history.ID]time.Duration{}}
 	defer w.stopAll()
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -70,18 +70,18 @@ func Run(seed uint64, stats Stats) (err error) {
 		}
 	}()
 	if seed%forkEvery == 0 {
-		w.found(catalog.Copies)
+		w.bootstrap(catalog.Copies)
 		w.spawn(w.fork)
 	} else {
-		w.found(catalog.Copies + w.random.IntN(3))
-		w.beginStorm()
+		w.bootstrap(catalog.Copies + w.random.IntN(3))
+		w.beginFaults()
 	}
 	w.spawn(w.arrange)
 
 	done := false
-	w.spawn(func(a *actor) { w.conclude(a); done = true })
+	w.spawn(func(a *actor) { w.verify(a); done = true })
 	for !done && w.failure == nil {
-		if w.step(); w.now > stormTime+calmTime {
+		if w.step(); w.now > faultTime+recoveryTime {
 			w.fail(fmt.Errorf("the Riverbed did not recover and fall silent: %d clients are at work: %w\n%s",
 				w.working, w.unsettled(), w.describe()))
 		}
@@ -89,7 +89,7 @@ func Run(seed uint64, stats Stats) (err error) {
 	return w.failure
 }
 
-func (w *world) beginStorm() {
+func (w *world) beginFaults() {
 	for _, client := range []func(*actor){w.requester("a"), w.requester("b"), w.produce, w.fence, w.follow, w.follow, w.expire} {
 		w.client(client)
 	}
@@ -97,8 +97,8 @@ func (w *world) beginStorm() {
 		w.client(w.seal)
 	}
 	w.spawn(w.reshape)
-	w.spawn(w.harm)
-	w.after(stormTime, func() { w.storm = false }) // the faults that are under way end by themselves
+	w.spawn(w.injectFaults)
+	w.after(faultTime, func() { w.faultsOn = false }) // the faults that are under way end by themselves
 }
 
 // client starts one that has to finish before the run can.
@@ -116,8 +116,8 @@ func (w *world) fail(err error) {
 	}
 }
 
-func (w *world) conclude(a *actor) {
-	for w.storm || w.working > 0 || w.unsettled() != nil {
+func (w *world) verify(a *actor) {
+	for w.faultsOn || w.working > 0 || w.unsettled() != nil {
 		a.sleep(100 * time.Millisecond)
 	}
 	var view view
@@ -136,7 +136,7 @@ func (w *world) conclude(a *actor) {
 	}
 	for {
 		err := w.compareLogs()
-		if !errors.Is(err, errMending) {
+		if !errors.Is(err, errRepairing) {
 			w.fail(err)
 			return
 		}
@@ -156,7 +156,7 @@ func (w *world) describe() string {
 			fmt.Fprintf(&text, "%s is down\n", n.name)
 			continue
 		}
-		fmt.Fprintf(&text, "%s is store %.4s, suspect %t, %+v\n", n.name, n.store, n.suspect, n.set.Doubt())
+		fmt.Fprintf(&text, "%s is store %.4s, suspect %t, %+v\n", n.name, n.store, n.tainted, n.set.Divergence())
 		for _, id := range n.set.Ranges() {
 			r, err := n.set.Report(id)
 			fmt.Fprintf(&text, "  range %.4s: owner %.4s, epoch %d, voters %.4s, applied %d of %d, %v\n",

@@ -85,7 +85,7 @@ func (w *world) requester(name string) func(*actor) {
 	return func(a *actor) {
 		var v view
 		var kept []sent
-		for n, writer := 0, w.newID(); w.storm; n++ {
+		for n, writer := 0, w.newID(); w.faultsOn; n++ {
 			var next sent
 			if kept = slices.DeleteFunc(kept, func(s sent) bool { return !s.at.After(w.expiredThrough()) }); len(kept) > 0 && w.chance(0.3) {
 				next = pick(w, kept)
@@ -117,7 +117,7 @@ var errUnfenced = errors.New("a fenced session was not refused")
 // fence ends a Writer's session, and then tries to go on with it.
 func (w *world) fence(a *actor) {
 	var fencer, fenced view
-	for n, writer := 1, w.newID(); w.storm; n++ {
+	for n, writer := 1, w.newID(); w.faultsOn; n++ {
 		fence := storagerpc.Fence{Writer: writer, Floor: order.Epoch(n)}
 		onEach(w, a, &fencer, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) { o.Fence(fence, reply) })
 		a.sleep(w.upTo(2 * time.Second))
@@ -138,16 +138,16 @@ type session struct {
 	follows order.Offset
 	acked   order.Offset
 	// unanswered holds the batches on their way, oldest first.
-	unanswered []*flight
+	unanswered []*pendingBatch
 	// superseded is set once the name has been opened again.
 	superseded bool
 	// sealedOut is set once a range has refused a batch for its seal.
 	sealedOut bool
 }
 
-type flight struct {
-	records []history.ID
-	landed  bool
+type pendingBatch struct {
+	records   []history.ID
+	delivered bool
 }
 
 // produce writes on the stream path, many batches at a time. Now and then it
@@ -155,18 +155,18 @@ type flight struct {
 func (w *world) produce(a *actor) {
 	var source []history.ID
 	claim := storagerpc.Claim{Producer: w.newID(), Named: true}
-	for s := (&session{}); w.storm || s.acked+1 < order.Offset(len(source)); a.sleep(w.upTo(150 * time.Millisecond)) {
+	for s := (&session{}); w.faultsOn || s.acked+1 < order.Offset(len(source)); a.sleep(w.upTo(150 * time.Millisecond)) {
 		if s.sealedOut {
 			return
 		}
-		if claim.Epoch == 0 || w.storm && w.chance(0.03) {
+		if claim.Epoch == 0 || w.faultsOn && w.chance(0.03) {
 			old := s
 			claim.Epoch, claim.Holder = claim.Epoch+1, w.newID()
 			s, old.superseded = w.openSession(a, claim, source), true
 			w.stats["producer sessions"]++
 		}
 		next := int(s.follows + 1)
-		for count := 1 + w.random.IntN(4); w.storm && len(source) < next+count; {
+		for count := 1 + w.random.IntN(4); w.faultsOn && len(source) < next+count; {
 			source = append(source, w.newRecord("stream", len(source)))
 		}
 		if records := source[next:min(len(source), next+1+w.random.IntN(5))]; len(records) > 0 && len(s.unanswered) < 8 {
@@ -201,13 +201,13 @@ func (w *world) submit(s *session, records []history.ID) {
 		s.sent[window], windows = order.Offset(id.N), append(windows, window)
 	}
 	send.Batch = b.Finish()
-	f := &flight{records: records}
+	f := &pendingBatch{records: records}
 	s.follows, s.unanswered = send.Last(), append(s.unanswered, f)
 	w.spawn(func(a *actor) {
-		if !w.land(a, s, send, windows) {
+		if !w.deliverBatch(a, s, send, windows) {
 			return
 		}
-		for f.landed = true; len(s.unanswered) > 0 && s.unanswered[0].landed; s.unanswered = s.unanswered[1:] {
+		for f.delivered = true; len(s.unanswered) > 0 && s.unanswered[0].delivered; s.unanswered = s.unanswered[1:] {
 			for _, id := range s.unanswered[0].records {
 				w.history.Answer(id, "", nil)
 				s.acked = order.Offset(id.N)
@@ -216,8 +216,8 @@ func (w *world) submit(s *session, records []history.ID) {
 	})
 }
 
-// land sends each range its share of a batch, and reports false if the session can write no more.
-func (w *world) land(a *actor, s *session, whole stream.Send, windows []order.Window) bool {
+// deliverBatch sends each range its share of a batch, and reports false if the session can write no more.
+func (w *world) deliverBatch(a *actor, s *session, whole stream.Send, windows []order.Window) bool {
 	for len(windows) > 0 {
 		fenced := s.superseded
 		receipt, err := w.append(a, &s.view, windows[0], func(span order.Span) storagerpc.Append {

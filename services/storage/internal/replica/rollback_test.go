@@ -43,10 +43,10 @@ func TestALineageCoversOnlyWhatItsStoreHasBeenThrough(t *testing.T) {
 }
 
 // restarted is thirdFounder after a start, with both of its peers live. votes asks it for the first one's pre-vote.
-func restarted(past Past) (s *Set, peers []catalog.StoreID, votes func() bool) {
+func restarted(history StoreHistory) (s *Set, peers []catalog.StoreID, votes func() bool) {
 	s, row := thirdFounder()
-	s.Begin(past, row.Stores[:2], 200)
-	s.reobserve()
+	s.Begin(history, row.Stores[:2], 200)
+	s.refreshStatuses()
 	return s, row.Stores[:2], func() bool {
 		s.Receive(Message{Peer: row.Stores[0], Range: row.ID, Raft: &raftpb.Message{
 			Type: raftpb.MsgPreVote.Enum(), From: new(uint64(1)), To: new(uint64(3)), Term: new(uint64(1)),
@@ -70,13 +70,13 @@ func TestAStoreVotesOnlyAfterItsWitnessesHaveHadTheirSay(t *testing.T) {
 		votes bool
 	}{
 		"all agree":                {func(s *Set, other catalog.StoreID) { s.Witness(other, last) }, 0, true},
-		"one is slow":              {func(*Set, catalog.StoreID) {}, patienceTicks - 1, false},
-		"one is dead":              {func(*Set, catalog.StoreID) {}, patienceTicks, true},
-		"control agrees":           {func(s *Set, _ catalog.StoreID) { s.WitnessByControl(last) }, graceTicks, true},
-		"one has seen it further":  {func(s *Set, other catalog.StoreID) { s.Witness(other, further) }, patienceTicks, false},
-		"control has seen further": {func(s *Set, _ catalog.StoreID) { s.WitnessByControl(further) }, patienceTicks, false},
+		"one is slow":              {func(*Set, catalog.StoreID) {}, maxWitnessWaitTicks - 1, false},
+		"one is dead":              {func(*Set, catalog.StoreID) {}, maxWitnessWaitTicks, true},
+		"control agrees":           {func(s *Set, _ catalog.StoreID) { s.WitnessByControl(last) }, waitAfterControlTicks, true},
+		"one has seen it further":  {func(s *Set, other catalog.StoreID) { s.Witness(other, further) }, maxWitnessWaitTicks, false},
+		"control has seen further": {func(s *Set, _ catalog.StoreID) { s.WitnessByControl(further) }, maxWitnessWaitTicks, false},
 	} {
-		s, peers, votes := restarted(Past{Version: last})
+		s, peers, votes := restarted(StoreHistory{Version: last})
 		s.Witness(peers[0], last)
 		c.after(s, peers[1])
 		for range c.ticks {
@@ -86,13 +86,13 @@ func TestAStoreVotesOnlyAfterItsWitnessesHaveHadTheirSay(t *testing.T) {
 	}
 }
 
-func TestAnOldCopyStaysOneAfterARestartAndKeepsItsDataUntilSpared(t *testing.T) {
-	s, peers, _ := restarted(Past{Version: version{Run: 100}})
+func TestAnOldCopyStaysOneAfterARestartAndKeepsItsDataUntilItIsRemovable(t *testing.T) {
+	s, peers, _ := restarted(StoreHistory{Version: version{Run: 100}})
 	s.Witness(peers[0], version{Run: 150})
-	var stored Past
+	var stored StoreHistory
 	for _, w := range s.Drain().Writes {
 		if w.Lineage != nil {
-			stored = Past{Lineage: *w.Lineage, Version: w.Version}
+			stored = StoreHistory{Lineage: *w.Lineage, Version: w.Version}
 		}
 	}
 
@@ -100,20 +100,20 @@ func TestAnOldCopyStaysOneAfterARestartAndKeepsItsDataUntilSpared(t *testing.T) 
 	s.Witness(peers[0], version{})
 	s.Witness(peers[1], version{})
 	require.False(t, votes())
-	require.Equal(t, Doubt{OldCopy: true}, s.Doubt())
-	s.Receive(Message{Peer: peers[0], Range: s.Ranges()[0], Spare: &Spare{Granted: true}})
-	require.Equal(t, Doubt{OldCopy: true, Replaceable: true}, s.Doubt())
+	require.Equal(t, Divergence{OldCopy: true}, s.Divergence())
+	s.Receive(Message{Peer: peers[0], Range: s.Ranges()[0], RemovalCheck: &RemovalCheck{Granted: true}})
+	require.Equal(t, Divergence{OldCopy: true, Replaceable: true}, s.Divergence())
 }
 
 func TestAVersionIsShownOnlyOnceItIsSynced(t *testing.T) {
 	s := quietSet(catalog.StoreID{1})
-	s.Begin(Past{Version: version{Run: 100, Writes: 5}}, nil, 200)
+	s.Begin(StoreHistory{Version: version{Run: 100, Writes: 5}}, nil, 200)
 	require.Equal(t, version{Run: 100, Writes: 5}, s.Version())
 	s.Written(len(s.Drain().Writes))
 	require.Equal(t, version{Run: 200, Writes: 1}, s.Version())
 
 	s.See(catalog.StoreID{2}, version{Run: 1})
-	for range seenTicks {
+	for range saveSeenTicks {
 		s.Tick()
 	}
 	writes := s.Drain().Writes
@@ -126,7 +126,7 @@ func TestAVersionIsShownOnlyOnceItIsSynced(t *testing.T) {
 func TestAnAcceptedCopyTellsItsOwnerWhatItLacks(t *testing.T) {
 	last := version{Run: 100, Writes: 5}
 	for accepted, lineage := range map[bool]Lineage{false: {}, true: Lineage{Missed: version{Run: 150}}.Accepted(190)} {
-		s, peers, _ := restarted(Past{Lineage: lineage, Version: last})
+		s, peers, _ := restarted(StoreHistory{Lineage: lineage, Version: last})
 		s.Witness(peers[0], last)
 		s.Witness(peers[1], last)
 		s.Drain()

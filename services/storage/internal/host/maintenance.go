@@ -16,23 +16,23 @@ import (
 )
 
 const (
-	// tidyInterval is how long dropped or expired records may keep their disk space.
-	tidyInterval = 2 * time.Second
+	// sweepInterval is how long dropped or expired records may keep their disk space.
+	sweepInterval = 2 * time.Second
 	// A scrub reads scrubBytes and then rests for scrubPause: 20 MiB a second.
 	scrubBytes = 1 << 20
 	scrubPause = 50 * time.Millisecond
 	// A smaller read rests for less. These are what any read, and each entry, count as.
 	minScrubBytes   = 16 << 10
 	entryScrubBytes = 64
-	// maxScrubMends bounds the tries at one entry, which then waits for the next scrub.
-	maxScrubMends = 2
+	// maxScrubRepairs bounds the tries at one entry, which then waits for the next scrub.
+	maxScrubRepairs = 2
 )
 
-// tidy gives back the space of removed replicas and expired records. It also stops
+// sweep gives back the space of removed replicas and expired records. It also stops
 // the node, to have its data set aside, once anything has found a rotten table.
-func (h *Host) tidy() error {
-	for process.Sleep(h.ctx, tidyInterval) {
-		err := h.Store.Sweep(h.ctx, func(chore func() error) { h.committer.do(h.ctx, chore) })
+func (h *Host) sweep() error {
+	for process.Sleep(h.ctx, sweepInterval) {
+		err := h.Store.Sweep(h.ctx, func(task func() error) { h.committer.do(h.ctx, task) })
 		if errors.Is(err, kv.ErrTablesDamaged) {
 			return err
 		}
@@ -78,7 +78,7 @@ func (h *Host) scrubRange(rng uuid.UUID) {
 		case !errors.Is(err, api.Damaged):
 			return
 		default:
-			if failures++; failures == maxScrubMends {
+			if failures++; failures == maxScrubRepairs {
 				from, failures = from+1, 0
 			}
 		}
@@ -101,7 +101,7 @@ func (h *Host) scrubRequests(feed uuid.UUID, entries []*raftpb.Entry) error {
 		}
 	}
 	if len(lost) > 0 {
-		h.committer.do(h.ctx, func() error { return h.Store.MendRequests(feed, lost) })
+		h.committer.do(h.ctx, func() error { return h.Store.RepairRequests(feed, lost) })
 	}
 	return nil
 }

@@ -13,14 +13,14 @@ import (
 )
 
 // Each table has one row, since rows are written in a map's order.
-func TestAMemoryKeepsItsEncoding(t *testing.T) {
+func TestAStateKeepsItsEncoding(t *testing.T) {
 	var twoWindows marks
 	twoWindows.set(3, 300)
 	twoWindows.set(200, 301)
 	named := producer{epoch: 10, holder: uuid.UUID{11}, acked: 12, marks: twoWindows}
 	pipe := producer{epoch: 14, holder: uuid.UUID{15}, acked: 16, marks: twoWindows}
 	unnamed := producer{epoch: stream.FirstEpoch, acked: 18, marks: twoWindows, usedAt: 19, knownSince: 20, kept: true}
-	m := Memory{
+	m := State{
 		writers:         map[uuid.UUID]writer{{1}: {floor: 2, last: 3, droppedAt: 4}},
 		sessions:        map[sessionKey]session{{id: uuid.UUID{5}, epoch: 6}: {last: 7, usedAt: 8}},
 		named:           producers{{9}: &named},
@@ -28,15 +28,15 @@ func TestAMemoryKeepsItsEncoding(t *testing.T) {
 		unnamed:         producers{{17}: &unnamed},
 		forgottenBefore: 21,
 	}
-	storedtest.Binary(t, "memory", m, m.Append(nil), func(stored []byte) (Memory, error) {
+	storedtest.Binary(t, "state", m, m.Append(nil), func(stored []byte) (State, error) {
 		d := wire.Decode(stored)
-		decoded := DecodeMemory(&d)
+		decoded := DecodeState(&d)
 		return decoded, d.Finish()
 	})
 
 	// storedtest sees only exported fields, so a new one is noticed here.
 	for structType, fields := range map[reflect.Type]int{
-		reflect.TypeFor[Memory]():   6,
+		reflect.TypeFor[State]():    6,
 		reflect.TypeFor[writer]():   3,
 		reflect.TypeFor[session]():  2,
 		reflect.TypeFor[producer](): 7,

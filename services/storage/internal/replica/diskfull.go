@@ -16,6 +16,6 @@ func (r *replica) canAppend(m *raftpb.Message) bool {
 		return false
 	}
 	uncommitted := entries[len(entries)-1].GetIndex() > m.GetCommit()
-	hasRoom := func(id ID) bool { return r.statusOf(id).Live && r.statusOf(id).Space != Exhausted }
+	hasRoom := func(id ID) bool { return r.statusOf(id).Live && r.statusOf(id).Space != SpaceExhausted }
 	return uncommitted && !r.majority(hasRoom)
 }

@@ -11,8 +11,8 @@ import (
 
 var errOldCopy = errors.New("this store is an old copy, and takes no part")
 
-// publishStanding lets pongs and beats tell of the store without waiting for the loop, to which it belongs.
-func (h *Host) publishStanding() {
+// publishVersion lets pongs and beats tell of the store without waiting for the loop, to which it belongs.
+func (h *Host) publishVersion() {
 	h.oldCopy.Store(h.set.IsOldCopy())
 	if version, shown := h.set.Version(), h.version.Load(); shown == nil || *shown != version {
 		h.version.Store(new(version))
@@ -44,7 +44,7 @@ func (h *Host) See(store catalog.StoreID, version catalog.StoreVersion) {
 	h.post(func() { h.set.See(store, version) })
 }
 
-// Doubt says whether the store has to become a new member. The answer takes account of every step that Follow has taken.
-func (h *Host) Doubt(ctx context.Context) (replica.Doubt, error) {
-	return query(ctx, h, func() (replica.Doubt, error) { return h.set.Doubt(), nil })
+// Divergence says whether the store has to become a new member. The answer takes account of every step that Follow has taken.
+func (h *Host) Divergence(ctx context.Context) (replica.Divergence, error) {
+	return query(ctx, h, func() (replica.Divergence, error) { return h.set.Divergence(), nil })
 }

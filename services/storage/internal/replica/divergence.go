@@ -14,17 +14,17 @@ import (
 
 const (
 	// The question is repeated every spareTicks, for up to maxSpareQuestions ranges at a time.
-	spareTicks        = 5
-	maxSpareQuestions = 1024
+	removalCheckTicks = 5
+	maxRemovalChecks  = 1024
 )
 
-// Spare is that question, or the owner's yes. There is no other answer.
-type Spare struct {
+// RemovalCheck is that question, or the owner's yes. There is no other answer.
+type RemovalCheck struct {
 	Granted bool `json:"granted,omitempty"`
 }
 
-// Doubt says why a store has to become a new member, if it has.
-type Doubt struct {
+// Divergence says why a store has to become a new member, if it has.
+type Divergence struct {
 	OldCopy bool
 	// Forked are the Feeds of which it has entries that their ranges have gone on without.
 	Forked []uuid.UUID
@@ -32,59 +32,59 @@ type Doubt struct {
 	Replaceable bool
 }
 
-// Doubt looks at every replica if there is any doubt.
-func (s *Set) Doubt() Doubt {
-	d := Doubt{OldCopy: s.IsOldCopy()}
-	for _, r := range s.standing.forked {
+// Divergence looks at every replica if there is any doubt.
+func (s *Set) Divergence() Divergence {
+	d := Divergence{OldCopy: s.IsOldCopy()}
+	for _, r := range s.guard.forked {
 		d.Forked = append(d.Forked, r.Range.Parent)
 	}
 	slices.SortFunc(d.Forked, catalog.CompareIDs)
 	d.Forked = slices.Compact(d.Forked)
-	d.Replaceable = s.inDoubt() && !slices.ContainsFunc(s.all, (*replica).needed)
+	d.Replaceable = s.hasDiverged() && !slices.ContainsFunc(s.all, (*replica).needed)
 	return d
 }
 
-func (s *Set) inDoubt() bool { return s.IsOldCopy() || len(s.standing.forked) > 0 }
+func (s *Set) hasDiverged() bool { return s.IsOldCopy() || len(s.guard.forked) > 0 }
 
 // needed reports whether the range might not do without this replica. A successor that the catalog lacks is either
 // so new that its parent answers for it, or began on the wrong side of a fork and will never have an owner.
 func (r *replica) needed() bool {
 	_, known := r.set.catalog.Ranges.Get(r.Range.ID)
-	return !r.spared && (known || r.Range.Parents == nil)
+	return !r.removable && (known || r.Range.Parents == nil)
 }
 
-func (s *Set) askToBeSpared() {
+func (s *Set) sendRemovalChecks() {
 	asked := 0
 	for i := range s.all {
 		// Each round starts further on, so that ranges which never answer keep no others from being asked.
-		r := s.all[(i+s.ticks/spareTicks*maxSpareQuestions)%len(s.all)]
+		r := s.all[(i+s.ticks/removalCheckTicks*maxRemovalChecks)%len(s.all)]
 		if !r.needed() {
 			continue
 		}
-		if asked++; asked > maxSpareQuestions {
+		if asked++; asked > maxRemovalChecks {
 			return
 		}
-		r.spared = r.canSpare(s.Store)
+		r.removable = r.hasQuorumWithout(s.Store)
 		for _, store := range r.Range.Holders() {
-			if store != s.Store && s.standing.observed[store].Live {
-				s.effects.Messages = append(s.effects.Messages, Message{Peer: store, Range: r.Range.ID, Spare: &Spare{}})
+			if store != s.Store && s.guard.observed[store].Live {
+				s.effects.Messages = append(s.effects.Messages, Message{Peer: store, Range: r.Range.ID, RemovalCheck: &RemovalCheck{}})
 			}
 		}
 	}
 }
 
-func (s *Set) receiveSpare(m Message) {
+func (s *Set) receiveRemovalCheck(m Message) {
 	switch r := s.byRange[m.Range]; {
 	case r == nil:
-	case m.Spare.Granted:
-		r.spared = s.inDoubt()
-	case r.canSpare(m.Peer):
-		s.effects.Messages = append(s.effects.Messages, Message{Peer: m.Peer, Range: m.Range, Spare: &Spare{Granted: true}})
+	case m.RemovalCheck.Granted:
+		r.removable = s.hasDiverged()
+	case r.hasQuorumWithout(m.Peer):
+		s.effects.Messages = append(s.effects.Messages, Message{Peer: m.Peer, Range: m.Range, RemovalCheck: &RemovalCheck{Granted: true}})
 	}
 }
 
-// canSpare reports whether this is the range's owner, and has a majority that is live and in step without a store.
-func (r *replica) canSpare(store catalog.StoreID) bool {
+// hasQuorumWithout reports whether this is the range's owner, and has a majority that is live and in step without a store.
+func (r *replica) hasQuorumWithout(store catalog.StoreID) bool {
 	if r.owner() == nil {
 		return false
 	}

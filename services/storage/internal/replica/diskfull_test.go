@@ -19,14 +19,14 @@ func TestAFullFollowerStoresOnlyTheRecordsThatWouldBlockItsRange(t *testing.T) {
 		committed uint64
 		stores    bool
 	}{
-		"all are full":                 {others: Exhausted, stores: true},
-		"the others can commit it":     {others: Low},
-		"the others have committed it": {others: Exhausted, committed: 1},
+		"all are full":                 {others: SpaceExhausted, stores: true},
+		"the others can commit it":     {others: SpaceLow},
+		"the others have committed it": {others: SpaceExhausted, committed: 1},
 	} {
 		s, row := thirdFounder()
 		s.Observe(row.Stores[0], Status{Live: true, Space: c.others})
 		s.Observe(row.Stores[1], Status{Live: true, Space: c.others})
-		s.Observe(s.Store, Status{Live: true, Space: Exhausted})
+		s.Observe(s.Store, Status{Live: true, Space: SpaceExhausted})
 		one := uint64(1)
 		s.Receive(Message{Peer: row.Stores[0], Range: row.ID, Raft: &raftpb.Message{
 			Type: raftpb.MsgApp.Enum(), From: &one, To: new(uint64(3)), Term: &one, Commit: &c.committed,

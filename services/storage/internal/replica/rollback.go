@@ -17,34 +17,34 @@ import (
 const (
 	// After a start, a store takes no part until every witness has spoken. Since some may be dead, it goes ahead
 	// after graceTicks if control has spoken, and after patienceTicks in any case.
-	graceTicks    = 20
-	patienceTicks = 100
+	waitAfterControlTicks = 20
+	maxWitnessWaitTicks   = 100
 	// What a witness has seen reaches its disk within seenTicks.
-	seenTicks = 20
+	saveSeenTicks = 20
 )
 
-// Past is what a store has kept about itself and about the others.
-type Past struct {
+// StoreHistory is what a store has kept about itself and about the others.
+type StoreHistory struct {
 	Lineage Lineage
 	// Version is as far as its last run got.
 	Version catalog.StoreVersion
 	Seen    map[catalog.StoreID]catalog.StoreVersion
 }
 
-type standing struct {
+type rollbackGuard struct {
 	lineage Lineage
 	// queued is the version once all Writes are done, and synced is the one on disk. Only that may be shown.
 	queued, synced catalog.StoreVersion
 
 	// observed is each other node's Status. The replicas are told that it is dead while they may not deal with it.
 	observed map[catalog.StoreID]Status
-	// spoken are the witnesses heard since the start, with uuid.Nil for control. unheard are the known nodes that
+	// heard are the witnesses heard since the start, with uuid.Nil for control. unheard are the known nodes that
 	// are not among them, and waitTicks is what is left of the wait for those.
-	spoken, unheard map[catalog.StoreID]bool
-	waitTicks       int
-	// forgiven says that this run is known to have begun from an old copy, and takes part all the same: an operator
+	heard, unheard map[catalog.StoreID]bool
+	waitTicks      int
+	// oldCopyAccepted says that this run is known to have begun from an old copy, and takes part all the same: an operator
 	// has accepted the copy, or it was found out too late to matter.
-	forgiven bool
+	oldCopyAccepted bool
 	// forked are the replicas that have stopped because their ranges went on without some of their entries.
 	forked []*replica
 
@@ -55,87 +55,87 @@ type standing struct {
 
 // Begin starts a run of the store, before any replica is restored. The witnesses are the other storage nodes that
 // it knows of, and now is the wall clock in nanoseconds.
-func (s *Set) Begin(past Past, witnesses []catalog.StoreID, now int64) {
-	st := &s.standing
-	st.synced = past.Version
-	st.forgiven = past.Lineage.Since > past.Version.Run
-	st.lineage, st.queued = past.Lineage.begin(past.Version, now)
-	maps.Copy(st.seen, past.Seen)
+func (s *Set) Begin(history StoreHistory, witnesses []catalog.StoreID, now int64) {
+	st := &s.guard
+	st.synced = history.Version
+	st.oldCopyAccepted = history.Lineage.Since > history.Version.Run
+	st.lineage, st.queued = history.Lineage.begin(history.Version, now)
+	maps.Copy(st.seen, history.Seen)
 	for _, store := range witnesses {
-		st.unheard[store], st.waitTicks = true, patienceTicks
+		st.unheard[store], st.waitTicks = true, maxWitnessWaitTicks
 	}
 	s.saveLineage()
 }
 
-func (s *Set) saveLineage() { s.queue(Write{Lineage: new(s.standing.lineage)}, &pendingWrite{}) }
+func (s *Set) saveLineage() { s.queue(Write{Lineage: new(s.guard.lineage)}, &pendingWrite{}) }
 
 // Version is how far the store has come.
-func (s *Set) Version() catalog.StoreVersion { return s.standing.synced }
+func (s *Set) Version() catalog.StoreVersion { return s.guard.synced }
 
 // IsOldCopy reports whether a witness has seen the store further than it is. It must then not be shown as live.
-func (s *Set) IsOldCopy() bool { return s.standing.lineage.Missed.Run != 0 }
+func (s *Set) IsOldCopy() bool { return s.guard.lineage.Missed.Run != 0 }
 
 // Witness takes the version of this store that another storage node last saw. Only after that, and only unless
 // IsOldCopy, may the node be shown the present one, which makes it forget the other.
 func (s *Set) Witness(store catalog.StoreID, seen catalog.StoreVersion) {
-	s.check(store, seen)
-	st := &s.standing
+	s.checkVersion(store, seen)
+	st := &s.guard
 	if st.unheard[store] {
 		delete(st.unheard, store)
 		if len(st.unheard) == 0 {
 			st.waitTicks = 0
 		}
-		s.reobserve()
+		s.refreshStatuses()
 	}
 }
 
 // WitnessByControl is Witness for what the catalog has.
 func (s *Set) WitnessByControl(seen catalog.StoreVersion) {
-	s.check(uuid.Nil, seen)
-	st := &s.standing
+	s.checkVersion(uuid.Nil, seen)
+	st := &s.guard
 	if st.waitTicks > 0 {
-		st.waitTicks = min(st.waitTicks, graceTicks)
+		st.waitTicks = min(st.waitTicks, waitAfterControlTicks)
 	}
 }
 
-func (s *Set) check(witness catalog.StoreID, seen catalog.StoreVersion) {
-	st := &s.standing
+func (s *Set) checkVersion(witness catalog.StoreID, seen catalog.StoreVersion) {
+	st := &s.guard
 	// One that has spoken before finds a store whose memory was restored too, and which only seems to be in step.
-	late := !st.spoken[witness]
-	st.spoken[witness] = true
+	late := !st.heard[witness]
+	st.heard[witness] = true
 	switch {
 	case s.IsOldCopy() || st.lineage.covers(st.synced, seen):
 	case late && len(s.all) > 0 && s.Behind() == 0:
 		// Nobody who knew was up, and each of its ranges has since committed with it. Its votes can do no more harm,
 		// and its ranges need them to refill the replicas that are on the other side of a fork.
 		s.Log.Error("this store was started from an old copy while no witness was up; its ranges have gone on from that copy")
-		st.lineage.Since, st.forgiven = max(st.queued.Run, seen.Run+1), true
+		st.lineage.Since, st.oldCopyAccepted = max(st.queued.Run, seen.Run+1), true
 		s.saveLineage()
 	default:
-		s.wentBack(seen)
+		s.markOldCopy(seen)
 	}
 }
 
-func (s *Set) wentBack(missed catalog.StoreVersion) {
+func (s *Set) markOldCopy(missed catalog.StoreVersion) {
 	s.Log.Error("this store is an old copy; it takes no part, and becomes a new member once its ranges can do without it")
-	s.standing.lineage.Missed = missed
+	s.guard.lineage.Missed = missed
 	s.saveLineage()
-	s.reobserve()
+	s.refreshStatuses()
 }
 
 // lacksAcknowledged takes an owner's word that a replica has acknowledged more than it has.
 func (s *Set) lacksAcknowledged() {
-	if !s.IsOldCopy() && !s.standing.forgiven {
-		s.wentBack(s.standing.queued)
+	if !s.IsOldCopy() && !s.guard.oldCopyAccepted {
+		s.markOldCopy(s.guard.queued)
 	}
 }
 
 // Seen is the last version of another store that this one has been shown.
-func (s *Set) Seen(store catalog.StoreID) catalog.StoreVersion { return s.standing.seen[store] }
+func (s *Set) Seen(store catalog.StoreID) catalog.StoreVersion { return s.guard.seen[store] }
 
 // See takes the version of another store, which has been told Seen first. A zero one forgets the store.
 func (s *Set) See(store catalog.StoreID, version catalog.StoreVersion) {
-	st := &s.standing
+	st := &s.guard
 	if st.seen[store] == version {
 		return
 	}
@@ -144,20 +144,20 @@ func (s *Set) See(store catalog.StoreID, version catalog.StoreVersion) {
 		delete(st.seen, store)
 	}
 	if st.unsavedTicks == 0 {
-		st.unsavedTicks = seenTicks
+		st.unsavedTicks = saveSeenTicks
 	}
 }
 
-func (s *Set) tickStanding() {
-	st := &s.standing
+func (s *Set) tickRollbackGuard() {
+	st := &s.guard
 	if st.waitTicks > 0 {
 		st.waitTicks--
 		if st.waitTicks == 0 {
-			s.reobserve()
+			s.refreshStatuses()
 		}
 	}
-	if s.inDoubt() && s.ticks%spareTicks == 0 {
-		s.askToBeSpared()
+	if s.hasDiverged() && s.ticks%removalCheckTicks == 0 {
+		s.sendRemovalChecks()
 	}
 	if st.unsavedTicks > 0 {
 		st.unsavedTicks--
@@ -167,17 +167,17 @@ func (s *Set) tickStanding() {
 	}
 }
 
-// mayDealWith reports whether the replicas may exchange messages with another node.
-func (s *Set) mayDealWith(store catalog.StoreID) bool {
-	return s.standing.waitTicks == 0 && !s.standing.unheard[store] && !s.IsOldCopy()
+// mayTalkTo reports whether the replicas may exchange messages with another node.
+func (s *Set) mayTalkTo(store catalog.StoreID) bool {
+	return s.guard.waitTicks == 0 && !s.guard.unheard[store] && !s.IsOldCopy()
 }
 
-// reobserve changes every node's Status before any replica hears of it. One that heard of them singly would take
+// refreshStatuses changes every node's Status before any replica hears of it. One that heard of them singly would take
 // those not yet changed for dead, and campaign out of turn.
-func (s *Set) reobserve() {
+func (s *Set) refreshStatuses() {
 	var changed []catalog.StoreID
-	for _, store := range slices.SortedFunc(maps.Keys(s.standing.observed), catalog.CompareIDs) {
-		if s.setStatus(store, s.standing.observed[store]) {
+	for _, store := range slices.SortedFunc(maps.Keys(s.guard.observed), catalog.CompareIDs) {
+		if s.setStatus(store, s.guard.observed[store]) {
 			changed = append(changed, store)
 		}
 	}

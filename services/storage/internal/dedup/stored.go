@@ -10,8 +10,8 @@ import (
 // idBytes is the least that any row of a checkpoint takes.
 const idBytes = len(uuid.UUID{})
 
-// Append encodes the Memory as part of a checkpoint.
-func (m *Memory) Append(e wire.Encoder) wire.Encoder {
+// Append encodes the State as part of a checkpoint.
+func (m *State) Append(e wire.Encoder) wire.Encoder {
 	e = e.Count(len(m.writers))
 	for id, w := range m.writers {
 		e = e.UUID(id).Uvarint(uint64(w.floor)).Uvarint(w.last).Uvarint(uint64(w.droppedAt))
@@ -41,9 +41,9 @@ func (p *producer) appendOffsets(e wire.Encoder) wire.Encoder {
 	return e
 }
 
-// DecodeMemory takes what Append wrote.
-func DecodeMemory(d *wire.Decoder) Memory {
-	m := NewMemory()
+// DecodeState takes what Append wrote.
+func DecodeState(d *wire.Decoder) State {
+	m := NewState()
 	for range d.Count(idBytes) {
 		id := d.UUID()
 		m.writers[id] = writer{floor: order.Epoch(d.Uvarint()), last: d.Uvarint(), droppedAt: order.Stamp(d.Uvarint())}
@@ -51,21 +51,21 @@ func DecodeMemory(d *wire.Decoder) Memory {
 	m.decodeSessions(d)
 	for _, claimants := range []producers{m.named, m.pipes} {
 		for range d.Count(idBytes) {
-			p := claimants.meet(d.UUID(), 0)
+			p := claimants.findOrAdd(d.UUID(), 0)
 			p.epoch, p.holder = order.Epoch(d.Uvarint()), d.UUID()
 			p.decodeOffsets(d)
 		}
 	}
 	m.forgottenBefore = order.Stamp(d.U64())
 	for range d.Count(idBytes) {
-		p := m.meetUnnamed(d.UUID())
+		p := m.findOrAddUnnamed(d.UUID())
 		p.usedAt, p.knownSince, p.kept = order.Stamp(d.U64()), order.Stamp(d.U64()), d.U8() == 1
 		p.decodeOffsets(d)
 	}
 	return m
 }
 
-func (m *Memory) decodeSessions(d *wire.Decoder) {
+func (m *State) decodeSessions(d *wire.Decoder) {
 	for range d.Count(idBytes) {
 		key := sessionKey{id: d.UUID(), epoch: order.Epoch(d.Uvarint())}
 		m.sessions[key] = session{last: d.Uvarint(), usedAt: order.Stamp(d.U64())}
@@ -79,9 +79,9 @@ func (p *producer) decodeOffsets(d *wire.Decoder) {
 	}
 }
 
-// DecodeFirstReleaseMemory takes the form that the first release wrote, with a mark for every key window.
-func DecodeFirstReleaseMemory(d *wire.Decoder) Memory {
-	m := NewMemory()
+// DecodeFirstReleaseState takes the form that the first release wrote, with a mark for every key window.
+func DecodeFirstReleaseState(d *wire.Decoder) State {
+	m := NewState()
 	for range d.Count(idBytes) {
 		id := d.UUID()
 		m.writers[id] = writer{floor: order.Epoch(d.Uvarint()), last: d.Uvarint()}

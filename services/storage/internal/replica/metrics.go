@@ -7,15 +7,15 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 )
 
-// Vitals is how a node's replicas stand at one moment.
-type Vitals struct {
+// Metrics is how a node's replicas stand at one moment.
+type Metrics struct {
 	// Catalog is the one that the node has, for the names.
 	Catalog          catalog.State
 	Owned, Following int
-	// Stranded counts the replicas that cannot reach a majority of their range.
-	Stranded int
-	// Short counts the owned ranges with too few voters that are live and keeping up.
-	Short int
+	// WithoutQuorum counts the replicas that cannot reach a majority of their range.
+	WithoutQuorum int
+	// UnderReplicated counts the owned ranges with too few voters that are live and keeping up.
+	UnderReplicated int
 	// Elections counts those won here.
 	Elections uint64
 	KeptBytes uint64
@@ -26,9 +26,9 @@ type Vitals struct {
 	PeerLag, FeedLag map[uuid.UUID]uint64
 }
 
-// Vitals looks at every replica, and wakes none.
-func (s *Set) Vitals() Vitals {
-	v := Vitals{
+// Metrics looks at every replica, and wakes none.
+func (s *Set) Metrics() Metrics {
+	v := Metrics{
 		Catalog: s.catalog, Elections: s.elections,
 		Live: map[catalog.StoreID]bool{}, PeerLag: map[uuid.UUID]uint64{}, FeedLag: map[uuid.UUID]uint64{},
 	}
@@ -39,7 +39,7 @@ func (s *Set) Vitals() Vitals {
 	}
 	for _, r := range s.all {
 		if v.KeptBytes += r.state.kept().Bytes; !r.quorumLive() {
-			v.Stranded++
+			v.WithoutQuorum++
 		}
 		if r.owner() == nil {
 			v.Following++
@@ -50,7 +50,7 @@ func (s *Set) Vitals() Vitals {
 	return v
 }
 
-func (v *Vitals) addOwned(r *replica) {
+func (v *Metrics) addOwned(r *replica) {
 	whole := 1
 	for _, f := range r.followers() {
 		if f.IsLearner {
@@ -66,7 +66,7 @@ func (v *Vitals) addOwned(r *replica) {
 		}
 	}
 	if v.Owned++; whole < catalog.Copies {
-		v.Short++
+		v.UnderReplicated++
 	}
 }
 

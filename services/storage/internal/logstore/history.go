@@ -10,28 +10,28 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
-// Past returns what the store has kept about itself and about the others. A store of the first release has none.
-func (s *Store) Past() (past replica.Past, err error) {
+// History returns what the store has kept about itself and about the others. A store of the first release has none.
+func (s *Store) History() (history replica.StoreHistory, err error) {
 	version, versionErr := s.db.Find([]byte{versionRow})
 	lineage, lineageErr := s.db.Find([]byte{lineageRow})
 	seen, seenErr := s.db.Find([]byte{seenRow})
 	err = errors.Join(versionErr, lineageErr, seenErr)
 	if version != nil {
 		d := wire.Decode(version)
-		past.Version = catalog.StoreVersion{Run: int64(d.U64()), Writes: d.U64()}
+		history.Version = catalog.StoreVersion{Run: int64(d.U64()), Writes: d.U64()}
 		err = errors.Join(err, d.Finish())
 	}
 	if lineage != nil {
-		err = errors.Join(err, json.Unmarshal(lineage, &past.Lineage))
+		err = errors.Join(err, json.Unmarshal(lineage, &history.Lineage))
 	}
 	if seen != nil {
-		err = errors.Join(err, json.Unmarshal(seen, &past.Seen))
+		err = errors.Join(err, json.Unmarshal(seen, &history.Seen))
 	}
-	return past, err
+	return history, err
 }
 
-// stagePast adds a Write that is about the store, and not about a replica.
-func (s *Store) stagePast(w replica.Write) {
+// stageHistory adds a Write that is about the store, and not about a replica.
+func (s *Store) stageHistory(w replica.Write) {
 	if w.Lineage != nil {
 		row, _ := json.Marshal(w.Lineage) // plain data always encodes
 		// A new run's Lineage has the last run in it, so neither row may be stored without the other.

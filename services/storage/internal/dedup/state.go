@@ -5,7 +5,7 @@
 // is applied from the log, so every replica can take over.
 //
 // The package touches no clock, disk or socket: the range's owner asks it and
-// acts on the answer. A Memory belongs to one goroutine.
+// acts on the answer. A State belongs to one goroutine.
 package dedup
 
 import (
@@ -27,9 +27,9 @@ const maxSessions = 16384
 // DroppedFloor is the floor of a Writer or a Pipe that has been dropped.
 const DroppedFloor order.Epoch = math.MaxUint64
 
-// Memory is what a range knows about those who write to it, but for request
+// State is what a range knows about those who write to it, but for request
 // ids, which are too many to hold and live in an Index.
-type Memory struct {
+type State struct {
 	writers  map[uuid.UUID]writer
 	sessions map[sessionKey]session
 
@@ -75,17 +75,17 @@ type producer struct {
 	kept bool
 }
 
-// NewMemory is that of an empty log.
-func NewMemory() Memory {
-	return Memory{
+// NewState is that of an empty log.
+func NewState() State {
+	return State{
 		writers: map[uuid.UUID]writer{}, sessions: map[sessionKey]session{},
 		named: producers{}, pipes: producers{}, unnamed: producers{},
 	}
 }
 
 // Clone returns an independent copy.
-func (m *Memory) Clone() Memory {
-	return Memory{
+func (m *State) Clone() State {
+	return State{
 		writers: maps.Clone(m.writers), sessions: maps.Clone(m.sessions),
 		named: m.named.clone(), pipes: m.pipes.clone(), unnamed: m.unnamed.clone(),
 		forgottenBefore: m.forgottenBefore,
@@ -102,10 +102,10 @@ func (all producers) clone() producers {
 }
 
 // Floor is the lowest epoch at which the Writer may append.
-func (m *Memory) Floor(id uuid.UUID) order.Epoch { return m.writers[id].floor }
+func (m *State) Floor(id uuid.UUID) order.Epoch { return m.writers[id].floor }
 
 // Apply remembers an entry.
-func (m *Memory) Apply(e entry.Entry) {
+func (m *State) Apply(e entry.Entry) {
 	switch e.Kind {
 	case entry.Fence:
 		m.writers[e.Producer] = writer{floor: e.Epoch}
@@ -120,14 +120,14 @@ func (m *Memory) Apply(e entry.Entry) {
 	case entry.ProducerRecords:
 		m.applyProducerRecords(e)
 	case entry.UnnamedRecords:
-		p := m.meetUnnamed(e.Producer)
+		p := m.findOrAddUnnamed(e.Producer)
 		p.usedAt = max(p.usedAt, e.Stamp, e.Date)
 		p.take(e)
 	case entry.Claim:
-		p := m.meetClaimant(e.Producer)
+		p := m.findOrAddClaimant(e.Producer)
 		p.epoch, p.holder = e.Epoch, e.Holder
 	case entry.Keep:
-		p := m.meetUnnamed(e.Producer)
+		p := m.findOrAddUnnamed(e.Producer)
 		p.kept, p.usedAt = true, max(p.usedAt, e.Stamp)
 	case entry.Forget:
 		m.forget(e)
@@ -137,25 +137,25 @@ func (m *Memory) Apply(e entry.Entry) {
 	}
 }
 
-func (m *Memory) applyProducerRecords(e entry.Entry) {
+func (m *State) applyProducerRecords(e entry.Entry) {
 	// The first release logged unnamed producers' records under this kind too.
 	if p, unnamed := m.unnamed[e.Producer]; unnamed {
 		p.usedAt = e.Stamp
 		p.take(e)
 		return
 	}
-	m.meetClaimant(e.Producer).take(e)
+	m.findOrAddClaimant(e.Producer).take(e)
 }
 
 // applyFirstReleaseClaim must forget just whom that release did, or replicas that replay its log would differ.
-func (m *Memory) applyFirstReleaseClaim(e entry.Entry) {
+func (m *State) applyFirstReleaseClaim(e entry.Entry) {
 	maps.DeleteFunc(m.unnamed, func(_ uuid.UUID, p *producer) bool { return p.usedAt.Add(maxIdle) < e.Stamp })
 	if e.Kind == entry.NamedClaim {
-		p := m.meetClaimant(e.Producer)
+		p := m.findOrAddClaimant(e.Producer)
 		p.epoch, p.holder = e.Epoch, e.Holder
 		return
 	}
-	p := m.meetUnnamed(e.Producer)
+	p := m.findOrAddUnnamed(e.Producer)
 	p.epoch, p.kept, p.usedAt = e.Epoch, true, e.Stamp
 }
 
@@ -167,19 +167,21 @@ func (p *producer) take(e entry.Entry) {
 }
 
 // claimants is where a producer that claims its sessions belongs.
-func (m *Memory) claimants(id uuid.UUID) producers {
+func (m *State) claimants(id uuid.UUID) producers {
 	if stream.IsNamed(id) {
 		return m.named
 	}
 	return m.pipes
 }
 
-func (m *Memory) meetClaimant(id uuid.UUID) *producer { return m.claimants(id).meet(id, 0) }
+func (m *State) findOrAddClaimant(id uuid.UUID) *producer { return m.claimants(id).findOrAdd(id, 0) }
 
-func (m *Memory) meetUnnamed(id uuid.UUID) *producer { return m.unnamed.meet(id, m.forgottenBefore) }
+func (m *State) findOrAddUnnamed(id uuid.UUID) *producer {
+	return m.unnamed.findOrAdd(id, m.forgottenBefore)
+}
 
-// meet finds a producer, or adds it.
-func (all producers) meet(id uuid.UUID, knownSince order.Stamp) *producer {
+// findOrAdd finds a producer, or adds it.
+func (all producers) findOrAdd(id uuid.UUID, knownSince order.Stamp) *producer {
 	p, known := all[id]
 	if !known {
 		p = newProducer(knownSince)
@@ -192,7 +194,7 @@ func newProducer(knownSince order.Stamp) *producer {
 	return &producer{epoch: stream.FirstEpoch, acked: order.NoOffset, knownSince: knownSince}
 }
 
-func (m *Memory) trimSessions() {
+func (m *State) trimSessions() {
 	if len(m.sessions) <= maxSessions {
 		return
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 func TestManyBusyRangesLeaveARestartNoMoreToReplayThanAFew(t *testing.T) {
-	r := &replica{set: NewSet(Config{Limits: DefaultLimits()}), saving: saving{entries: 4, bytes: 1 << 20}}
+	r := &replica{set: NewSet(Config{Limits: DefaultLimits()}), writes: writeState{entries: 4, bytes: 1 << 20}}
 	r.set.awake = make([]*replica, 10)
 	require.False(t, r.checkpointDue())
 	r.set.awake = make([]*replica, 1000)

@@ -8,9 +8,9 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
-// joinAppends makes one message of the appends that follow one another to a follower. Raft
+// coalesceAppends makes one message of the appends that follow one another to a follower. Raft
 // sends one for each proposal, and each would get an answer of its own.
-func joinAppends(messages []*raftpb.Message) []*raftpb.Message {
+func coalesceAppends(messages []*raftpb.Message) []*raftpb.Message {
 	type open struct {
 		*raftpb.Message
 		bytes int
@@ -34,10 +34,10 @@ func continues(before, m *raftpb.Message) bool {
 		len(before.GetEntries()) > 0 && len(m.GetEntries()) > 0 && before.GetIndex()+uint64(len(before.GetEntries())) == m.GetIndex()
 }
 
-// canWait reports whether a message only tells a follower that records or progress are
+// canSkipCommitNotice reports whether a message only tells a follower that records or progress are
 // committed. The next append or heartbeat says so too, and this one and its answer would
 // double the messages of a lone append.
-func (r *replica) canWait(m *raftpb.Message) bool {
+func (r *replica) canSkipCommitNotice(m *raftpb.Message) bool {
 	if m.GetType() != raftpb.MsgApp || len(m.GetEntries()) > 0 || r.owner() == nil || r.leading.probing {
 		return false
 	}

@@ -11,24 +11,24 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
-// quietTicks without a new entry make a replica save what it has applied.
-const quietTicks = 20
+// idleCheckpointTicks without a new entry make a replica save what it has applied.
+const idleCheckpointTicks = 20
 
 // maxTailBytes is shared by the replicas that are awake. A restart holds all that follows
 // their checkpoints in memory at once.
 const maxTailBytes = 256 << 20
 
-// saving tracks what a replica has applied but not stored. None of it is urgent,
+// writeState tracks what a replica has applied but not stored. None of it is urgent,
 // since a restart would apply the same entries again, so it rides along with the
 // next Write that has to happen anyway.
-type saving struct {
+type writeState struct {
 	requests       []dedup.Request
 	entries, bytes int // since the last checkpoint
 	checkpointSize int
-	quiet          int
-	// urgent asks for a checkpoint now, since the range's Shape has changed.
+	idleTicks      int
+	// checkpointNow asks for a checkpoint now, since the range's Shape has changed.
 	// installing lasts until a Snapshot is on disk.
-	urgent, installing bool
+	checkpointNow, installing bool
 	// cut is the one that the disk was last told of.
 	cut entry.Cut
 	// latest is the replica's last Write, until it is done.
@@ -55,38 +55,38 @@ func (r *replica) persist(m *raftpb.Message) {
 	switch entries := m.GetEntries(); {
 	case len(entries) > 0 || voted:
 		r.save(entries, r.checkpointDue(), m.GetResponses())
-	case r.saving.latest != nil:
+	case r.writes.latest != nil:
 		// A new commit index is not worth a sync, but its answers may vouch for
 		// entries that are still on their way to disk.
-		r.saving.latest.responses = append(r.saving.latest.responses, m.GetResponses()...)
+		r.writes.latest.responses = append(r.writes.latest.responses, m.GetResponses()...)
 	default:
 		r.deliver(m.GetResponses()...)
 	}
 }
 
 func (r *replica) checkpointDue() bool {
-	s, limits := r.saving, r.set.Limits
+	s, limits := r.writes, r.set.Limits
 	share := min(limits.CheckpointBytes, maxTailBytes/max(len(r.set.awake), 1))
 	return (s.entries >= limits.CheckpointEntries || s.bytes >= share) && s.worthACheckpoint()
 }
 
 // worthACheckpoint keeps a large State from being rewritten for a few small entries.
-func (s saving) worthACheckpoint() bool {
+func (s writeState) worthACheckpoint() bool {
 	const free = 64 << 10
 	return s.entries > 0 && s.checkpointSize <= free+s.bytes
 }
 
 func (r *replica) save(entries []*raftpb.Entry, checkpoint bool, responses []*raftpb.Message) {
-	w := Write{Entries: entries, Owned: r.leading != nil, Requests: r.saving.requests}
-	r.saving.requests = nil
+	w := Write{Entries: entries, Owned: r.leading != nil, Requests: r.writes.requests}
+	r.writes.requests = nil
 	if len(entries) > 0 && r.log.append(entries) {
 		w.Terms = slices.Clone(r.log.terms)
 	}
 	if checkpoint {
 		w.Checkpoint = r.state.Encode()
-		r.saving.entries, r.saving.bytes, r.saving.checkpointSize = 0, 0, len(w.Checkpoint)
-		if cut := r.state.Cut; cut != r.saving.cut && (cut.Index > 1 || cut.Through > 0) {
-			w.Cut, r.saving.cut = &cut, cut
+		r.writes.entries, r.writes.bytes, r.writes.checkpointSize = 0, 0, len(w.Checkpoint)
+		if cut := r.state.Cut; cut != r.writes.cut && (cut.Index > 1 || cut.Through > 0) {
+			w.Cut, r.writes.cut = &cut, cut
 		}
 	}
 	r.write(w, responses)
@@ -94,38 +94,38 @@ func (r *replica) save(entries []*raftpb.Entry, checkpoint bool, responses []*ra
 
 func (r *replica) write(w Write, responses []*raftpb.Message) {
 	w.Range, w.Feed, w.Log, w.Bounds = r.Range.ID, r.Range.Parent, r.Log(), r.log.Bounds
-	r.saving.latest = &pendingWrite{replica: r, bytes: sizeOf(w.Entries) + sizeOf(w.Copies), requests: w.Requests, responses: responses}
-	r.set.queue(w, r.saving.latest)
+	r.writes.latest = &pendingWrite{replica: r, bytes: sizeOf(w.Entries) + sizeOf(w.Copies), requests: w.Requests, responses: responses}
+	r.set.queue(w, r.writes.latest)
 }
 
 func (s *Set) queue(w Write, pending *pendingWrite) {
 	// What a witness notes is no progress of its own, or two idle nodes would note each other for ever.
 	if w.Seen == nil {
-		s.standing.queued.Writes++
+		s.guard.queued.Writes++
 	}
-	w.Version, pending.version = s.standing.queued, s.standing.queued
+	w.Version, pending.version = s.guard.queued, s.guard.queued
 	s.writing, s.writingBytes = append(s.writing, pending), s.writingBytes+pending.bytes
 	s.effects.Writes = append(s.effects.Writes, w)
 }
 
 func (r *replica) noteApplied(e entry.Entry, bytes int) {
 	for request := range dedup.Requests(e) {
-		r.saving.requests = append(r.saving.requests, request)
+		r.writes.requests = append(r.writes.requests, request)
 		r.set.unsaved[feedRequest{r.Range.Parent, request.ID}] = request
 	}
 	if e.Kind == entry.Reshape && (e.Change.Succeed != nil || e.Change.Expire != nil) {
-		r.saving.urgent = true
+		r.writes.checkpointNow = true
 	}
-	r.saving.entries, r.saving.bytes, r.saving.quiet = r.saving.entries+1, r.saving.bytes+bytes, 0
+	r.writes.entries, r.writes.bytes, r.writes.idleTicks = r.writes.entries+1, r.writes.bytes+bytes, 0
 	r.wake()
 }
 
-func (r *replica) tickSaving() (unsaved bool) {
-	checkpoint := r.saving.worthACheckpoint()
-	if !checkpoint && len(r.saving.requests) == 0 {
+func (r *replica) tickCheckpoint() (unsaved bool) {
+	checkpoint := r.writes.worthACheckpoint()
+	if !checkpoint && len(r.writes.requests) == 0 {
 		return false
 	}
-	if r.saving.quiet++; r.saving.quiet < quietTicks {
+	if r.writes.idleTicks++; r.writes.idleTicks < idleCheckpointTicks {
 		return true
 	}
 	r.save(nil, checkpoint, nil)
@@ -137,14 +137,14 @@ func (s *Set) Written(n int) {
 	for range n {
 		done := s.writing[0]
 		s.writing[0], s.writing, s.writingBytes = nil, s.writing[1:], s.writingBytes-done.bytes
-		s.standing.synced = done.version
+		s.guard.synced = done.version
 		if r := done.replica; r != nil {
-			if r.saving.latest == done {
-				r.saving.latest = nil
+			if r.writes.latest == done {
+				r.writes.latest = nil
 			}
-			s.forget(r.Range.Parent, done.requests)
+			s.dropUnsaved(r.Range.Parent, done.requests)
 			r.deliver(done.responses...)
-			r.touch()
+			r.markDirty()
 		}
 		for _, then := range done.then {
 			then()
@@ -165,11 +165,11 @@ func (s *Set) AfterWrites(then func()) {
 // hideUntilWritten keeps readers from a State whose entries or request ids are
 // still on their way to disk.
 func (r *replica) hideUntilWritten() {
-	r.saving.installing = true
-	r.set.AfterWrites(func() { r.saving.installing = false })
+	r.writes.installing = true
+	r.set.AfterWrites(func() { r.writes.installing = false })
 }
 
-func (s *Set) forget(feed uuid.UUID, requests []dedup.Request) {
+func (s *Set) dropUnsaved(feed uuid.UUID, requests []dedup.Request) {
 	for _, request := range requests {
 		delete(s.unsaved, feedRequest{feed, request.ID})
 	}
@@ -181,7 +181,7 @@ func (s *Set) canStore(entries []*raftpb.Entry) bool {
 	if s.writingBytes > s.Limits.WritingBytes {
 		return len(entries) == 0
 	}
-	return s.nodes[s.Store].Space != Exhausted || !slices.ContainsFunc(entries, func(raw *raftpb.Entry) bool {
+	return s.nodes[s.Store].Space != SpaceExhausted || !slices.ContainsFunc(entries, func(raw *raftpb.Entry) bool {
 		e, _ := entry.Parse(raw)
 		return e.Kind.HasRecords()
 	})
