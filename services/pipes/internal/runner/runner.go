@@ -17,6 +17,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -137,16 +138,18 @@ func (r *Runner) recordAttempt(ctx context.Context, activity string, err error) 
 // retry repeats a call, which must be safe to repeat, until it succeeds or the session is over.
 func (r *Runner) retry(ctx context.Context, activity string, call func() error) error {
 	defer r.recordAttempt(ctx, activity, nil)
-	for pause := minPause; ; pause = min(2*pause, maxPause) {
-		err := call()
-		if err == nil || ctx.Err() != nil || endsSession(err) {
-			return err
+	loop := retry.Policy{MinPause: minPause, MaxPause: maxPause}.Start()
+	gaveUp, err := loop.Run(ctx, call, func(err error) retry.Action {
+		if ctx.Err() != nil || endsSession(err) {
+			return retry.Stop
 		}
 		r.recordAttempt(ctx, activity, err)
-		if !process.Sleep(ctx, pause) {
-			return ctx.Err()
-		}
+		return retry.AfterPause
+	})
+	if gaveUp {
+		return ctx.Err()
 	}
+	return err
 }
 
 // endsSession reports whether the session has been fenced, or has lost its place in a Feed. No repetition mends that.
