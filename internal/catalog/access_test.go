@@ -15,7 +15,7 @@ const twoTenants = `CREATE DOMAIN shop; CREATE FEED shop.orders; CREATE FEED sho
 	CREATE DOMAIN bank; CREATE FEED bank.loans; CREATE WRITER teller TO bank.loans`
 
 // as issues a key for a new Role with the rules, each such as "GRANT READ ON NAMESPACE *".
-func (d desk) as(name string, rules ...string) desk {
+func (d fixture) as(name string, rules ...string) fixture {
 	d.ok("CREATE ROLE " + name)
 	for _, rule := range rules {
 		d.ok(rule + " TO ROLE " + name)
@@ -25,7 +25,7 @@ func (d desk) as(name string, rules ...string) desk {
 }
 
 func TestPatternsActionsAndDenials(t *testing.T) {
-	d := deskWith(t, twoTenants)
+	d := newFixture(t, twoTenants)
 	d.as("r", "GRANT MANAGE ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.cards", "DENY MANAGE ON NAMESPACE shop.eu.*", "GRANT WRITE ON NAMESPACE bank.loans")
 	for question, want := range map[string]bool{
 		"READ shop.orders": true, "WRITE shop.a.b": true, "READ shop": false, "READ shopping.x": false,
@@ -39,7 +39,7 @@ func TestPatternsActionsAndDenials(t *testing.T) {
 }
 
 func TestAKeyManagesItsOwnDomainAndNothingElse(t *testing.T) {
-	app := deskWith(t, twoTenants).as("app", "GRANT MANAGE ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.cards")
+	app := newFixture(t, twoTenants).as("app", "GRANT MANAGE ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.cards")
 	app.ok(`CREATE DOMAIN IF NOT EXISTS shop; DESCRIBE DOMAIN shop; CREATE FEED shop.new; ALTER FEED shop.new COMMENT x; RENAME FEED shop.new TO shop.newer;
 		CREATE WRITER w TO shop.newer; OPEN WRITER SESSION w; DESCRIBE WRITER w; DROP WRITER w; SEAL FEED shop.newer; DROP FEED shop.newer`)
 	app.refuses(api.Unauthorized,
@@ -51,7 +51,7 @@ func TestAKeyManagesItsOwnDomainAndNothingElse(t *testing.T) {
 }
 
 func TestADenialHoldsForAFeedThatLeavesADomainOrHasYetToCome(t *testing.T) {
-	d := deskWith(t, twoTenants)
+	d := newFixture(t, twoTenants)
 	d.ok("CREATE FEED IF NOT EXISTS shop.cards; CREATE SUBSCRIPTION shop.all FROM DOMAIN shop; RENAME FEED shop.cards TO bank.cards")
 	d.as("free", "GRANT READ ON NAMESPACE shop.*").ok("DESCRIBE SUBSCRIPTION shop.all")
 	d.as("then", "GRANT READ ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.cards").refuses(api.Unauthorized, "DESCRIBE SUBSCRIPTION shop.all")
@@ -63,7 +63,7 @@ func TestADenialHoldsForAFeedThatLeavesADomainOrHasYetToCome(t *testing.T) {
 }
 
 func TestAKeyLearnsNothingOfOtherDomains(t *testing.T) {
-	d := deskWith(t, twoTenants)
+	d := newFixture(t, twoTenants)
 	d.as("banker", "GRANT MANAGE ON NAMESPACE bank.*")
 	app := d.as("app", "GRANT MANAGE ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.cards")
 	for listing, want := range map[string]string{"DOMAINS": "shop", "FEEDS": "shop.eu.orders shop.orders", "WRITERS": "till", "ROLES": "app", "API KEYS": "app"} {
@@ -84,9 +84,9 @@ func TestAKeyLearnsNothingOfOtherDomains(t *testing.T) {
 }
 
 func TestOnlyVisibleNamesAreSuggested(t *testing.T) {
-	d := deskWith(t, twoTenants)
+	d := newFixture(t, twoTenants)
 	app := d.as("app", "GRANT READ ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.cards")
-	nearest := func(d desk, name string) string {
+	nearest := func(d fixture, name string) string {
 		access, err := d.Access(d.caller, d.now)
 		require.NoError(t, err)
 		found, _ := access.Nearest(api.Reference{Kind: api.KindFeed, Name: name})
@@ -99,7 +99,7 @@ func TestOnlyVisibleNamesAreSuggested(t *testing.T) {
 }
 
 func TestRightsEndWithTheKeyTheGrantOrTheRole(t *testing.T) {
-	d := deskWith(t, twoTenants)
+	d := newFixture(t, twoTenants)
 	for i, ending := range []string{"REVOKE API KEY %s", "REVOKE WRITE ON NAMESPACE shop.orders FROM ROLE %s", "DENY MANAGE ON NAMESPACE * TO ROLE %s", "DROP ROLE %[1]s; CREATE ROLE %[1]s"} {
 		name := fmt.Sprint("k", i)
 		key := d.as(name, "GRANT READ, WRITE ON NAMESPACE shop.orders")
@@ -114,7 +114,7 @@ func TestRightsEndWithTheKeyTheGrantOrTheRole(t *testing.T) {
 }
 
 func TestGrantsAndKeysFollowTheProtocol(t *testing.T) {
-	d := deskWith(t, "CREATE ROLE r; GRANT READ, WRITE ON NAMESPACE a.* TO ROLE r; GRANT WRITE ON NAMESPACE a.* TO ROLE r")
+	d := newFixture(t, "CREATE ROLE r; GRANT READ, WRITE ON NAMESPACE a.* TO ROLE r; GRANT WRITE ON NAMESPACE a.* TO ROLE r")
 	d.refuses(api.AlreadyExists, "GRANT WRITE READ READ ON NAMESPACE a.* TO ROLE r")
 	d.refuses(api.InvalidName, "GRANT READ ON NAMESPACE a* TO ROLE r", "GRANT READ ON NAMESPACE *.a TO ROLE r")
 	d.refuses(api.NotFound, "REVOKE DENY READ ON NAMESPACE a.* FROM ROLE r", "REVOKE MANAGE ON NAMESPACE a.* FROM ROLE r")

@@ -16,9 +16,9 @@ import (
 // AttachmentID stands for the time that a Feed has been in its present Domain. An append by name carries it,
 // and storage refuses one whose Stay has been fenced. A recovered catalog has other Stays, since it
 // may have lost the rename.
-func (s State) AttachmentID(feed Feed) uuid.UUID { return s.stayFrom(feed.Attached) }
+func (s State) AttachmentID(feed Feed) uuid.UUID { return s.attachmentID(feed.Attached) }
 
-func (s State) stayFrom(attached Revision) uuid.UUID {
+func (s State) attachmentID(attached Revision) uuid.UUID {
 	stay := s.Riverbed
 	binary.BigEndian.PutUint64(stay[8:], binary.BigEndian.Uint64(stay[8:])^uint64(attached))
 	return stay
@@ -46,7 +46,7 @@ func (s State) PendingCutoffs() (cuts []Cutoff) {
 
 // FenceFor is what every range must have committed before the Cut's At is read.
 func (s State) FenceFor(cut Cutoff) Fence {
-	return Fence{Feed: cut.Feed, Writer: s.stayFrom(cut.Attached), Floor: 1}
+	return Fence{Feed: cut.Feed, Writer: s.attachmentID(cut.Attached), Floor: 1}
 }
 
 // SetCutoff returns the State in which the Domain's Subscriptions deliver the Feed through the Cut.

@@ -69,11 +69,11 @@ var feedOperations = []operation{
 	change(func(a Access, c api.SealFeed) error { return a.InDomain(api.Manage, c.Feed) }, (*State).sealFeed),
 	elsewhere(adminOnly[api.InspectPlacement]),
 	change(adminOnly, func(s *State, _ Proposal, c api.RecoverFeed) (Effect, error) {
-		s.barRetired()
+		s.barReplacedStores()
 		return done[*api.Recovery]("RECOVER FEED", nil, "barred the lost stores, to recover Feed %s", c.Feed)
 	}),
 	change(adminOnly, func(s *State, _ Proposal, _ api.RecoverRiverbed) (Effect, error) {
-		s.barRetired()
+		s.barReplacedStores()
 		return done[*api.Recovery]("RECOVER RIVERBED", nil, "barred the lost stores, to recover the Riverbed")
 	}),
 }
@@ -115,7 +115,7 @@ func (s *State) createFeed(p Proposal, c api.CreateFeed) (Effect, error) {
 
 // placeFeed writes a new Feed and its ranges.
 func (s *State) placeFeed(feed Feed, purpose Purpose, placement [][]StoreID) error {
-	if !s.holdsStores(placement) {
+	if !s.acceptsPlacement(placement) {
 		return errTooFewNodes()
 	}
 	put(s, &s.Feeds, feed)
@@ -126,8 +126,8 @@ func (s *State) placeFeed(feed Feed, purpose Purpose, placement [][]StoreID) err
 	return nil
 }
 
-// holdsStores checks a placement again, since nodes may have changed after it was planned.
-func (s State) holdsStores(placement [][]StoreID) bool {
+// acceptsPlacement checks a placement again, since nodes may have changed after it was planned.
+func (s State) acceptsPlacement(placement [][]StoreID) bool {
 	for _, stores := range placement {
 		for _, store := range stores {
 			if node, ok := s.Nodes.Get(store); !ok || node.Dropped || node.Draining {

@@ -7,20 +7,20 @@ import (
 	"github.com/google/uuid"
 )
 
-// minRemembered is the least number of Changes for which a tombstone stays. Mirrors that are no
+// minTombstoneLifetime is the least number of Changes for which a tombstone stays. Mirrors that are no
 // further behind than that need only the latest rows. The others start afresh.
-const minRemembered Change = 2048
+const minTombstoneLifetime Change = 2048
 
-// remembered grows with the catalog. That bounds the cost of forgetting for each Change, and leaves
+// tombstoneLifetime grows with the catalog. That bounds the cost of forgetting for each Change, and leaves
 // a mirror that starts afresh the time to fetch every row.
-func (s *State) remembered() Change {
+func (s *State) tombstoneLifetime() Change {
 	rows := s.Ranges.Len() + s.Feeds.Len() + s.Writers.Len() + s.Readers.Len() + s.Subscriptions.Len()
-	return max(minRemembered, Change(rows))
+	return max(minTombstoneLifetime, Change(rows))
 }
 
 // forgetOld removes the old tombstones, each time that enough Changes have passed.
 func (s *State) forgetOld() {
-	keep := s.remembered()
+	keep := s.tombstoneLifetime()
 	if s.Change < s.Forgotten+2*keep {
 		return
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // forgetAll makes changes until the tombstones that there are now have been forgotten.
-func (d desk) forgetAll() {
+func (d fixture) forgetAll() {
 	for now := d.Change; d.Forgotten < now; {
 		d.ok("ALTER DOMAIN shop COMMENT again")
 	}
@@ -53,7 +53,7 @@ func resourceIDs(s State) (ids []uuid.UUID) {
 }
 
 func TestWhatIsDroppedLeavesNoRowButIsStillKnownForDropped(t *testing.T) {
-	d := deskWith(t, "CREATE DOMAIN shop; CREATE FEED shop.orders")
+	d := newFixture(t, "CREATE DOMAIN shop; CREATE FEED shop.orders")
 	before := *d.State
 	d.ok(createEverything + "; ISSUE API KEY job ROLE job DIGEST " + api.KeyDigest("job"))
 	ids := resourceIDs(*d.State)
@@ -67,12 +67,12 @@ func TestWhatIsDroppedLeavesNoRowButIsStillKnownForDropped(t *testing.T) {
 }
 
 func TestACatalogThatHasLostAResourceNeverCallsItDropped(t *testing.T) {
-	d := deskWith(t, "CREATE DOMAIN shop")
+	d := newFixture(t, "CREATE DOMAIN shop")
 	backup := *d.State
 	d.ok(createEverything)
 
 	for name, state := range map[string]State{"empty": withNodes(), "rolled back": backup} {
-		other := desk{TB: t, State: &state, issuer: uuid.New()}
+		other := fixture{TB: t, State: &state, issuer: uuid.New()}
 		other.ok("CREATE DOMAIN IF NOT EXISTS shop")
 		for other.Change < d.Change {
 			other.ok(createEverything + ";" + dropEverything)
@@ -86,7 +86,7 @@ func TestACatalogThatHasLostAResourceNeverCallsItDropped(t *testing.T) {
 }
 
 func TestDataFromRelease1KeepsItsTombstones(t *testing.T) {
-	d := desk{TB: t, State: new(withNodes())}
+	d := fixture{TB: t, State: new(withNodes())}
 	d.ok("CREATE DOMAIN shop;" + createEverything)
 	feed, _ := d.Feeds.Named("job.in")
 	store, _ := d.StateStores.Named("job.rows")
@@ -102,7 +102,7 @@ func TestDataFromRelease1KeepsItsTombstones(t *testing.T) {
 }
 
 func TestNoSessionOfAForgottenNamesakeFits(t *testing.T) {
-	d := deskWith(t, "CREATE DOMAIN shop;"+createEverything)
+	d := newFixture(t, "CREATE DOMAIN shop;"+createEverything)
 	d.ok("OPEN WRITER SESSION job;" + dropEverything)
 	d.forgetAll()
 	d.ok(createEverything + "; CREATE WRITER other TO job.in")
@@ -116,7 +116,7 @@ func TestNoSessionOfAForgottenNamesakeFits(t *testing.T) {
 }
 
 func TestAForgottenFeedIsNoSourceOfTheDomainThatItLeft(t *testing.T) {
-	d := deskWith(t, `CREATE DOMAIN shop; CREATE DOMAIN attic; CREATE FEED shop.old;
+	d := newFixture(t, `CREATE DOMAIN shop; CREATE DOMAIN attic; CREATE FEED shop.old;
 		CREATE SUBSCRIPTION shop.all FROM DOMAIN shop; RENAME FEED shop.old TO attic.old; DROP FEED attic.old`)
 	d.forgetAll()
 	sub, _ := d.Subscriptions.Named("shop.all")
@@ -134,7 +134,7 @@ func catchUp(mirror State, source *State, pageRows int, between func()) State {
 
 func TestAMirrorEndsEqualToItsSourceHoweverFarBehind(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	d, mirror := deskWith(t, "CREATE DOMAIN shop"), State{}
+	d, mirror := newFixture(t, "CREATE DOMAIN shop"), State{}
 	change := func() {
 		n := random.IntN(40)
 		scripts := []string{
@@ -165,7 +165,7 @@ func TestAMirrorEndsEqualToItsSourceHoweverFarBehind(t *testing.T) {
 }
 
 func TestAMirrorThatKeepsUpForgetsToo(t *testing.T) {
-	d, mirror := deskWith(t, "CREATE DOMAIN shop; CREATE FEED shop.orders"), State{}
+	d, mirror := newFixture(t, "CREATE DOMAIN shop; CREATE FEED shop.orders"), State{}
 	for d.Forgotten == 0 {
 		d.ok("CREATE READER job FROM shop.orders; DROP READER job")
 		mirror = catchUp(mirror, d.State, math.MaxInt, func() { require.Fail(t, "it started afresh") })
@@ -174,8 +174,8 @@ func TestAMirrorThatKeepsUpForgetsToo(t *testing.T) {
 }
 
 func TestAMirrorThatIsAheadOfARolledBackCatalogMissesNoneOfItsRows(t *testing.T) {
-	d := deskWith(t, "CREATE DOMAIN shop; CREATE FEED shop.orders")
-	restored := desk{TB: t, State: new(*d.State), issuer: uuid.New()}
+	d := newFixture(t, "CREATE DOMAIN shop; CREATE FEED shop.orders")
+	restored := fixture{TB: t, State: new(*d.State), issuer: uuid.New()}
 	d.ok(createEverything)
 	for n := 0; restored.Change < d.Change+10; n++ {
 		restored.ok(fmt.Sprintf("CREATE READER r%d FROM shop.orders", n))

@@ -100,7 +100,7 @@ func rename(s *State, p Proposal, c api.Rename) (Effect, error) {
 	if err != nil || k.names() != feedLabel {
 		return effect, err
 	}
-	if err := s.rehome(p, feed); err != nil || p.fromRelease1() {
+	if err := s.moveToDomain(p, feed); err != nil || p.fromRelease1() {
 		return effect, err
 	}
 	renamed, _ := s.Feeds.Get(feed.ID)

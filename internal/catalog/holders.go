@@ -6,10 +6,10 @@ import (
 	"github.com/google/uuid"
 )
 
-// rehold gives every Rowset its full number of holders, and moves no copy that it need not.
-func (s *State) rehold() {
+// reassignHolders gives every Rowset its full number of holders, and moves no copy that it need not.
+func (s *State) reassignHolders() {
 	for r := range s.RowsetsSince(0) {
-		if held := s.held(r); !r.Dropped && !slices.Equal(held.Holders, r.Holders) {
+		if held := s.withHolders(r); !r.Dropped && !slices.Equal(held.Holders, r.Holders) {
 			s.putRowset(held)
 		}
 	}
@@ -29,8 +29,8 @@ func (s State) ranked(r Rowset) (names []string) {
 	return names
 }
 
-// held returns the Rowset without holders that are gone, and with others in their place.
-func (s State) held(r Rowset) Rowset {
+// withHolders returns the Rowset without holders that are gone, and with others in their place.
+func (s State) withHolders(r Rowset) Rowset {
 	ranked := s.ranked(r)
 	r.Holders = slices.DeleteFunc(slices.Clone(r.Holders), func(name string) bool { return !slices.Contains(ranked, name) })
 	for _, name := range ranked {

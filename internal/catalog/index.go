@@ -79,7 +79,7 @@ func (s *State) defineIndex(p Proposal, c api.DefineIndex) (Effect, error) {
 		Meta: p.newRow(c.Name, domain.ID), Feed: feed.ID, Fields: c.Fields, Shape: mutation.Shape{Keys: []api.NamedKey{{Unique: c.Unique}}},
 		Strict: c.Consistency == api.ConsistencyStrict, Building: Build{Number: 1},
 	}
-	s.putRowset(s.held(index))
+	s.putRowset(s.withHolders(index))
 	return done(statement, index.indexView(), "defined Index %s, and began to build it", c.Name)
 }
 

@@ -14,13 +14,13 @@ func TestADrainingIndexNodeHoldsCopiesOnlyIfItIsNeeded(t *testing.T) {
 	for _, name := range []string{"a", "b", "c"} {
 		s = ApplyIndexReport(s, IndexReport{Register: &IndexRegistration{Name: name}})
 	}
-	row := s.held(Rowset{Meta: Meta{ID: uuid.New()}})
+	row := s.withHolders(Rowset{Meta: Meta{ID: uuid.New()}})
 	s = ApplyIndexReport(s, IndexReport{Drain: &IndexDrain{Name: "c", Draining: true}})
-	require.ElementsMatch(t, []string{"a", "b", "c"}, s.held(row).Holders)
+	require.ElementsMatch(t, []string{"a", "b", "c"}, s.withHolders(row).Holders)
 
 	s = ApplyIndexReport(s, IndexReport{Register: &IndexRegistration{Name: "d"}})
 	s = ApplyIndexReport(s, IndexReport{Register: &IndexRegistration{Name: "c", Addr: "elsewhere"}})
-	require.ElementsMatch(t, []string{"a", "b", "d"}, s.held(row).Holders)
+	require.ElementsMatch(t, []string{"a", "b", "d"}, s.withHolders(row).Holders)
 }
 
 func TestNewIndexNodesTakeTheirShareOneCopyAtATime(t *testing.T) {
@@ -35,7 +35,7 @@ func TestNewIndexNodesTakeTheirShareOneCopyAtATime(t *testing.T) {
 	var ids []uuid.UUID
 	for n := range stores {
 		ids = append(ids, uuid.NewSHA1(uuid.Nil, fmt.Append(nil, n)))
-		s.putRowset(s.held(Rowset{Meta: Meta{ID: ids[n], Name: fmt.Sprint("s", n)}}))
+		s.putRowset(s.withHolders(Rowset{Meta: Meta{ID: ids[n], Name: fmt.Sprint("s", n)}}))
 	}
 	register("d", "e", "f")
 	holds, leads := map[string]int{}, map[string]int{}

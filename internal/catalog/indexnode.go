@@ -80,18 +80,18 @@ func ApplyIndexReport(s State, news IndexReport) State {
 	case news.Register != nil && !s.KnowsIndexNode(*news.Register):
 		known, _ := s.IndexNodes.Named(news.Register.Name)
 		put(&s, &s.IndexNodes, IndexNode{Meta{ID: uuid.NewSHA1(uuid.Nil, []byte(news.Register.Name)), Name: news.Register.Name}, news.Register.Addr, known.Draining})
-		s.rehold()
+		s.reassignHolders()
 	case news.Drain != nil:
 		if node, ok := s.IndexNodes.Named(news.Drain.Name); ok && node.Draining != news.Drain.Draining {
 			node.Draining = news.Drain.Draining
 			put(&s, &s.IndexNodes, node)
-			s.rehold()
+			s.reassignHolders()
 		}
 	case news.Lost != "":
 		if node, ok := s.IndexNodes.Named(news.Lost); ok && s.IndexNodes.Len() > Copies {
 			node.Dropped = true
 			put(&s, &s.IndexNodes, node)
-			s.rehold()
+			s.reassignHolders()
 		}
 	case news.Whole != nil:
 		if r, ok := s.Rowset(news.Whole.Rowset); ok && !r.Dropped && r.Change == news.Whole.Seen {

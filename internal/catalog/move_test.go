@@ -14,7 +14,7 @@ const ledgerAndScratch = `CREATE DOMAIN ledger; CREATE FEED ledger.entries; CREA
 	SET HISTORY POLICY ON DOMAIN scratch EXPIRE AFTER 2s`
 
 func TestARenameBringsNoFeedUnderATighterHistoryPolicy(t *testing.T) {
-	d := deskWith(t, ledgerAndScratch+`; CREATE FEED ledger.small.a; CREATE DOMAIN ledger.small;
+	d := newFixture(t, ledgerAndScratch+`; CREATE FEED ledger.small.a; CREATE DOMAIN ledger.small;
 		SET HISTORY POLICY ON DOMAIN ledger.small MAX RETAINED BYTES 1000`)
 	_, err := d.run("RENAME FEED ledger.entries TO scratch.entries")
 	require.ErrorContains(t, err, "History Policy of Domain scratch")
@@ -27,7 +27,7 @@ func TestARenameBringsNoFeedUnderATighterHistoryPolicy(t *testing.T) {
 }
 
 func TestAFeedsOwnPolicyDoesNotGiveWayToATighterOneThatWouldDeleteAtOnce(t *testing.T) {
-	d := deskWith(t, ledgerAndScratch+"; CREATE FEED scratch.kept; SET HISTORY POLICY ON FEED scratch.kept EXPIRE AFTER 7d")
+	d := newFixture(t, ledgerAndScratch+"; CREATE FEED scratch.kept; SET HISTORY POLICY ON FEED scratch.kept EXPIRE AFTER 7d")
 	d.now += int64(time.Minute)
 	d.refuses(api.NotAllowed,
 		"DROP HISTORY POLICY ON FEED scratch.kept", "SET HISTORY POLICY ON FEED scratch.kept MAX RETAINED BYTES 1000000")
@@ -36,7 +36,7 @@ func TestAFeedsOwnPolicyDoesNotGiveWayToATighterOneThatWouldDeleteAtOnce(t *test
 
 func TestAPipesOwnSubscriptionTakesNoOtherConsumer(t *testing.T) {
 	for _, issuer := range []uuid.UUID{uuid.Nil, uuid.New()} {
-		d := desk{TB: t, State: new(withNodes()), issuer: issuer}
+		d := fixture{TB: t, State: new(withNodes()), issuer: issuer}
 		d.ok(`CREATE DOMAIN shop; CREATE FEED shop.in; CREATE FEED shop.out; CREATE SUBSCRIPTION shop.shared FROM shop.in;
 			CREATE PIPE shop.own FROM FEED shop.in TO FEED shop.out; RENAME SUBSCRIPTION shop.own TO shop.renamed;
 			CREATE PIPE shop.guest FROM SUBSCRIPTION shop.shared TO FEED shop.out`)
@@ -50,7 +50,7 @@ func TestAPipesOwnSubscriptionTakesNoOtherConsumer(t *testing.T) {
 }
 
 func TestWhatRelease1LoggedReplaysAsItRan(t *testing.T) {
-	d := desk{TB: t, State: new(withNodes()), now: 100}
+	d := fixture{TB: t, State: new(withNodes()), now: 100}
 	d.ok(ledgerAndScratch + `; CREATE SUBSCRIPTION ledger.all FROM DOMAIN ledger; CREATE FEED scratch.out;
 		RENAME FEED ledger.entries TO scratch.entries; CREATE PIPE scratch.a FROM FEED scratch.entries TO FEED scratch.out;
 		CREATE PIPE scratch.b FROM SUBSCRIPTION scratch.a TO FEED scratch.out`)
@@ -60,7 +60,7 @@ func TestWhatRelease1LoggedReplaysAsItRan(t *testing.T) {
 }
 
 func TestADomainDeliversAFeedThatLeftThroughItsEndOnceFenced(t *testing.T) {
-	d := deskWith(t, "CREATE DOMAIN shop; CREATE DOMAIN attic; CREATE FEED shop.f; CREATE SUBSCRIPTION shop.all FROM DOMAIN shop")
+	d := newFixture(t, "CREATE DOMAIN shop; CREATE DOMAIN attic; CREATE FEED shop.f; CREATE SUBSCRIPTION shop.all FROM DOMAIN shop")
 	before, _ := d.Feeds.Named("shop.f")
 	d.ok("RENAME FEED shop.f TO attic.f")
 	after, _ := d.Feeds.Named("attic.f")

@@ -85,7 +85,7 @@ func Register(s State, r Registration, now int64) State {
 		return s
 	}
 	if s.Knows(r) {
-		s.noteNews(own, r, now)
+		s.recordStoreStatus(own, r, now)
 		return s
 	}
 	old, known := s.Nodes.Named(r.Name)
@@ -101,18 +101,18 @@ func Register(s State, r Registration, now int64) State {
 	})
 	if replaced {
 		for row := range s.Ranges.Since(0) {
-			if heirs := s.withHeirs(row); !row.Dropped && heirs.Generation != row.Generation {
+			if heirs := s.withReplacementStores(row); !row.Dropped && heirs.Generation != row.Generation {
 				s.putRange(heirs)
 			}
 		}
 	}
-	s.foundSystem(now)
+	s.createSystemRanges(now)
 	s.Revision++
 	return s
 }
 
-// noteNews keeps what a known store says of itself. That is no change to the Riverbed, so the Revision stays.
-func (s *State) noteNews(own Node, r Registration, now int64) {
+// recordStoreStatus keeps what a known store says of itself. That is no change to the Riverbed, so the Revision stays.
+func (s *State) recordStoreStatus(own Node, r Registration, now int64) {
 	before := own
 	if r.Version.Run != 0 {
 		own.Seen = r.Version
@@ -127,8 +127,8 @@ func (s *State) noteNews(own Node, r Registration, now int64) {
 
 func (s *State) putNode(n Node) { put(s, &s.Nodes, n) }
 
-// withHeirs gives each replaced store's place to the store that has its name now.
-func (s State) withHeirs(r Range) Range {
+// withReplacementStores gives each replaced store's place to the store that has its name now.
+func (s State) withReplacementStores(r Range) Range {
 	stores := slices.Clone(r.Stores)
 	for i, store := range stores {
 		old, _ := s.Nodes.Get(store)
@@ -139,9 +139,9 @@ func (s State) withHeirs(r Range) Range {
 	return r.placedOn(stores)
 }
 
-// barRetired keeps every replaced store from returning. Two of them could
+// barReplacedStores keeps every replaced store from returning. Two of them could
 // otherwise revive a range's old group beside the recovered one.
-func (s *State) barRetired() {
+func (s *State) barReplacedStores() {
 	for node := range s.Nodes.Since(0) {
 		if node.Dropped && !node.Barred {
 			node.Barred = true

@@ -23,10 +23,10 @@ func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
 		return Effect{}, err
 	}
 	pipe := Pipe{Meta: p.newRow(c.Name, domain.ID), Operation: c.Operation.WithDefaults()}
-	if c, err = s.provide(p, pipe, c); err != nil {
+	if c, err = s.createPipeParts(p, pipe, c); err != nil {
 		return Effect{}, err
 	}
-	if err := cmp.Or(s.connect(&pipe, c), s.createJournal(p, pipe.Journal())); err != nil {
+	if err := cmp.Or(s.resolvePipeEnds(&pipe, c), s.createJournal(p, pipe.Journal())); err != nil {
 		return Effect{}, err
 	}
 	sub, _ := s.Subscriptions.Get(pipe.Subscription)
@@ -43,8 +43,8 @@ func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
 	return done(statement, s.PipeView(pipe), "defined Pipe %s", c.Name)
 }
 
-// provide makes the Subscription and the store of a Pipe that reads a Feed, and returns a command that names them.
-func (s *State) provide(p Proposal, pipe Pipe, c api.DefinePipe) (api.DefinePipe, error) {
+// createPipeParts makes the Subscription and the store of a Pipe that reads a Feed, and returns a command that names them.
+func (s *State) createPipeParts(p Proposal, pipe Pipe, c api.DefinePipe) (api.DefinePipe, error) {
 	if c.Feed == "" {
 		return c, nil
 	}
@@ -64,8 +64,8 @@ func (s *State) provide(p Proposal, pipe Pipe, c api.DefinePipe) (api.DefinePipe
 	return c, err
 }
 
-// connect resolves what a Pipe reads and writes.
-func (s State) connect(pipe *Pipe, c api.DefinePipe) error {
+// resolvePipeEnds resolves what a Pipe reads and writes.
+func (s State) resolvePipeEnds(pipe *Pipe, c api.DefinePipe) error {
 	sub, err := s.Subscription(c.Subscription)
 	if err != nil {
 		return err

@@ -82,7 +82,7 @@ func (s *State) addSuccessors(successors []Range, now int64) {
 	for _, r := range successors {
 		if _, known := s.Ranges.Get(r.ID); !known {
 			r.CreatedAt = now
-			s.putRange(s.withHeirs(r))
+			s.putRange(s.withReplacementStores(r))
 		}
 	}
 }
@@ -90,5 +90,5 @@ func (s *State) addSuccessors(successors []Range, now int64) {
 // mayPlace checks a move again, since a node may have changed after it was planned.
 func (s State) mayPlace(r Range, stores []StoreID) bool {
 	newcomers := slices.DeleteFunc(slices.Clone(stores), func(store StoreID) bool { return slices.Contains(r.Stores, store) })
-	return len(stores) == Copies && s.holdsStores([][]StoreID{newcomers})
+	return len(stores) == Copies && s.acceptsPlacement([][]StoreID{newcomers})
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func TestAFeedTakesEachLimitFromItselfOrElseItsDomain(t *testing.T) {
-	d := deskWith(t, twoTenants)
+	d := newFixture(t, twoTenants)
 	d.ok("SET HISTORY POLICY ON DOMAIN shop MAX RETAINED BYTES 1000 EXPIRE AFTER 7d; SET HISTORY POLICY ON FEED shop.orders EXPIRE AFTER 90m")
 	orders := data[api.Feed](d, "DESCRIBE FEED shop.orders")
 	require.Equal(t, &api.HistoryPolicy{ExpireAfter: 90 * time.Minute}, orders.HistoryPolicy)
@@ -26,7 +26,7 @@ func TestAFeedTakesEachLimitFromItselfOrElseItsDomain(t *testing.T) {
 }
 
 func TestHistoryPoliciesPageAndKeepToAKeysOwnDomain(t *testing.T) {
-	d := deskWith(t, twoTenants)
+	d := newFixture(t, twoTenants)
 	d.ok("CREATE FEED shop.eu")
 	for _, scope := range []string{"DOMAIN bank", "DOMAIN shop.eu", "FEED shop.eu", "FEED bank.loans"} {
 		d.ok("SET HISTORY POLICY ON " + scope + " EXPIRE AFTER 1h")

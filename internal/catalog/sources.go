@@ -73,8 +73,8 @@ func (s State) checkSubscribable(domain uuid.UUID, more int) error {
 	return nil
 }
 
-// rehome tells Subscriptions of a Feed that a rename has moved to another Domain.
-func (s *State) rehome(p Proposal, before Feed) error {
+// moveToDomain tells Subscriptions of a Feed that a rename has moved to another Domain.
+func (s *State) moveToDomain(p Proposal, before Feed) error {
 	feed, _ := s.Feeds.Get(before.ID)
 	if feed.Parent == before.Parent {
 		return nil

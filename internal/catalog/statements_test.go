@@ -13,8 +13,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// desk runs WCL on a State, as one caller at one time.
-type desk struct {
+// fixture runs WCL on a State, as one caller at one time.
+type fixture struct {
 	testing.TB
 	*State
 	caller Caller
@@ -23,13 +23,13 @@ type desk struct {
 	issuer uuid.UUID
 }
 
-func deskWith(t testing.TB, script string) desk {
-	d := desk{TB: t, State: new(withNodes()), now: 100, issuer: uuid.New()}
+func newFixture(t testing.TB, script string) fixture {
+	d := fixture{TB: t, State: new(withNodes()), now: 100, issuer: uuid.New()}
 	d.ok(script)
 	return d
 }
 
-func (d desk) run(script string) (result api.Result, err error) {
+func (d fixture) run(script string) (result api.Result, err error) {
 	commands, err := wcl.Parse(script)
 	require.NoError(d, err)
 	for _, command := range commands {
@@ -40,7 +40,7 @@ func (d desk) run(script string) (result api.Result, err error) {
 	return result, err
 }
 
-func (d desk) execute(command api.Command) (api.Result, error) {
+func (d fixture) execute(command api.Command) (api.Result, error) {
 	if IsChange(command) {
 		next, effect, err := Apply(*d.State, Proposal{
 			Command: api.Tagged{Command: command}, Caller: d.caller, Now: d.now, Seed: uuid.New(), Placement: [][]StoreID{stores},
@@ -59,14 +59,14 @@ func (d desk) execute(command api.Command) (api.Result, error) {
 	return access.Query(command)
 }
 
-func (d desk) ok(script string) api.Result {
+func (d fixture) ok(script string) api.Result {
 	d.Helper()
 	result, err := d.run(script)
 	require.NoError(d, err, script)
 	return result
 }
 
-func (d desk) refuses(code api.Code, scripts ...string) {
+func (d fixture) refuses(code api.Code, scripts ...string) {
 	d.Helper()
 	for _, script := range scripts {
 		before := d.Version
@@ -76,13 +76,13 @@ func (d desk) refuses(code api.Code, scripts ...string) {
 	}
 }
 
-func data[View any](d desk, script string) (view View) {
+func data[View any](d fixture, script string) (view View) {
 	d.Helper()
 	require.NoError(d, json.Unmarshal(d.ok(script).Data, &view))
 	return view
 }
 
-func (d desk) names(script string) string {
+func (d fixture) names(script string) string {
 	d.Helper()
 	var names []string
 	for _, row := range data[[]api.Resource](d, script) {
@@ -98,7 +98,7 @@ func TestEveryCommandHasARule(t *testing.T) {
 }
 
 func TestRenameKeepsIdentityAndFreesTheName(t *testing.T) {
-	d := deskWith(t, "CREATE DOMAIN a; CREATE DOMAIN b; CREATE FEED a.f; CREATE FEED b.taken; CREATE WRITER w TO a.f; OPEN WRITER SESSION w")
+	d := newFixture(t, "CREATE DOMAIN a; CREATE DOMAIN b; CREATE FEED a.f; CREATE FEED b.taken; CREATE WRITER w TO a.f; OPEN WRITER SESSION w")
 	before := data[api.Feed](d, "DESCRIBE FEED a.f")
 	d.refuses(api.NotAllowed, "RENAME DOMAIN a TO c")
 	d.refuses(api.AlreadyExists, "RENAME FEED a.f TO b.taken")
@@ -118,7 +118,7 @@ func TestRenameKeepsIdentityAndFreesTheName(t *testing.T) {
 func TestConditionalStatementsChangeNothingTheSecondTime(t *testing.T) {
 	script := `CREATE DOMAIN IF NOT EXISTS a; CREATE FEED IF NOT EXISTS a.f; CREATE FEED IF NOT EXISTS a.g; CREATE ROLE IF NOT EXISTS r;
 		CREATE WRITER IF NOT EXISTS w TO a.f; DROP FEED IF EXISTS a.none`
-	d := deskWith(t, script)
+	d := newFixture(t, script)
 	before := d.Version
 	require.JSONEq(t, "null", string(d.ok(script).Data))
 	require.Equal(t, before, d.Version)
@@ -126,7 +126,7 @@ func TestConditionalStatementsChangeNothingTheSecondTime(t *testing.T) {
 }
 
 func TestNotesAreKeptAndBounded(t *testing.T) {
-	d := deskWith(t, "CREATE DOMAIN a; CREATE FEED a.f COMMENT first WITH owner = ops, tier = gold")
+	d := newFixture(t, "CREATE DOMAIN a; CREATE FEED a.f COMMENT first WITH owner = ops, tier = gold")
 	earlier := *d.State
 	feed := data[api.Feed](d, "ALTER FEED a.f SET owner = billing UNSET tier")
 	require.Equal(t, "first", feed.Comment)
@@ -140,7 +140,7 @@ func TestNotesAreKeptAndBounded(t *testing.T) {
 }
 
 func TestPagesCoverAListingOnce(t *testing.T) {
-	d := deskWith(t, "CREATE DOMAIN a; CREATE FEED a.b; CREATE FEED a.b.c; CREATE FEED a.c; CREATE FEED a.d; CREATE ROLE r")
+	d := newFixture(t, "CREATE DOMAIN a; CREATE FEED a.b; CREATE FEED a.b.c; CREATE FEED a.c; CREATE FEED a.d; CREATE ROLE r")
 	for i := range 4 {
 		d.ok(fmt.Sprintf("GRANT READ ON NAMESPACE n%d TO ROLE r; ISSUE API KEY k ROLE r DIGEST %064d; REVOKE API KEY k", i, i))
 	}

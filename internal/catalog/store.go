@@ -90,7 +90,7 @@ func (s *State) defineStore(p Proposal, c api.DefineStateStore) (Effect, error) 
 	if err != nil {
 		return Effect{}, err
 	}
-	s.putRowset(s.held(store))
+	s.putRowset(s.withHolders(store))
 	return done(statement, store.storeView(), "defined StateStore %s", c.Name)
 }
 

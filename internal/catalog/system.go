@@ -23,8 +23,8 @@ func (s State) SystemRange(resource uuid.UUID) (Range, error) {
 	return Range{}, errTooFewNodes()
 }
 
-// foundSystem makes the system ranges as soon as there are nodes for them.
-func (s *State) foundSystem(now int64) {
+// createSystemRanges makes the system ranges as soon as there are nodes for them.
+func (s *State) createSystemRanges(now int64) {
 	if _, founded := s.Feeds.Get(SystemFeed); founded || s.Nodes.Len() < Copies {
 		return
 	}

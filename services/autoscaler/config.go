@@ -100,7 +100,7 @@ func (c Config) check() error {
 func (c Config) rules(service string) plan.Rules {
 	samples := func(d time.Duration) int { return int((d + c.Interval - 1) / c.Interval) }
 	return plan.Rules{
-		Drains: slices.Contains(stateful, service), StartPatience: max(samples(c.StartTimeout), 1), DrainPatience: max(samples(c.DrainTimeout), 1),
+		Drains: slices.Contains(stateful, service), StartTimeout: max(samples(c.StartTimeout), 1), DrainTimeout: max(samples(c.DrainTimeout), 1),
 		ScalingPolicy: api.ScalingPolicy{
 			MinNodes: c.Limits[service].Min, MaxNodes: c.Limits[service].Max, ScaleOutThreshold: c.ScaleOutThreshold, ScaleInThreshold: c.ScaleInThreshold,
 			ScaleOutSamples: max(samples(c.ScaleOutAfter), 1), ScaleInSamples: max(samples(c.ScaleInAfter), 1), CooldownSamples: samples(c.Cooldown),

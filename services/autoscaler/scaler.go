@@ -34,9 +34,9 @@ type scaler struct {
 	gauges   *gauges
 
 	before controlrpc.Inventory
-	// pretended stands in for control's Progress in a dry run.
-	pretended scaling.Progress
-	said      plan.Decision
+	// dryRunProgress stands in for control's Progress in a dry run.
+	dryRunProgress scaling.Progress
+	lastLogged     plan.Decision
 }
 
 func (s *scaler) run(ctx context.Context) error {
@@ -82,14 +82,14 @@ func (s *scaler) sample(ctx context.Context) (settled bool, err error) {
 	}
 	was := inventory.Progress[string(s.service)]
 	if s.DryRun {
-		was = s.pretended
+		was = s.dryRunProgress
 	}
 	now, decision := plan.Next(s.rules, was, view)
-	s.tell(ctx, decision, fleet, load)
+	s.logDecision(ctx, decision, fleet, load)
 	s.gauges.decided(view, decision.Action)
 	if s.DryRun {
-		if s.pretended = now; decision.Action != plan.Hold {
-			s.pretended = scaling.Progress{Counters: scaling.Counters{Cooldown: s.rules.CooldownSamples}}
+		if s.dryRunProgress = now; decision.Action != plan.Hold {
+			s.dryRunProgress = scaling.Progress{Counters: scaling.Counters{Cooldown: s.rules.CooldownSamples}}
 		}
 		return false, nil
 	}
@@ -110,14 +110,14 @@ func (s *scaler) sample(ctx context.Context) (settled bool, err error) {
 	return s.rules.Settled(now, view), nil
 }
 
-// tell logs every decision, but one that only repeats the last is for debugging.
-func (s *scaler) tell(ctx context.Context, d plan.Decision, fleet platform.Fleet, load plan.Load) {
+// logDecision logs every decision, but one that only repeats the last is for debugging.
+func (s *scaler) logDecision(ctx context.Context, d plan.Decision, fleet platform.Fleet, load plan.Load) {
 	level := slog.LevelInfo
-	if d == s.said && d.Action == plan.Hold {
+	if d == s.lastLogged && d.Action == plan.Hold {
 		level = slog.LevelDebug
 	}
 	message := string(d.Action)
-	if s.said = d; s.DryRun {
+	if s.lastLogged = d; s.DryRun {
 		message = "would " + message
 	}
 	s.Log.Log(ctx, level, message, "reason", d.Reason, "instances", fleet.Size,

@@ -40,8 +40,8 @@ type Change struct {
 	Samples int `json:"samples,omitempty"`
 }
 
-// Advise takes a call of the recommend route, and leaves its result in Answer.
-func (l State) Advise(call uuid.UUID, sample api.ScalingSample, nodes int) State {
+// Recommend takes a call of the recommend route, and leaves its result in Answer.
+func (l State) Recommend(call uuid.UUID, sample api.ScalingSample, nodes int) State {
 	if call != l.Asked {
 		l.Asked, l.Answer.CurrentNodes = call, nodes
 		l.Advice, l.Answer.Decision = Step(l.Advice, sample, nodes)

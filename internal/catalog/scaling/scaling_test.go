@@ -42,7 +42,7 @@ func TestOnlyLastingPressureScales(t *testing.T) {
 
 func TestARepeatedCallCountsOnce(t *testing.T) {
 	call, sample := uuid.New(), api.ScalingSample{Policy: policy, Pressure: 1}
-	once := State{}.Advise(call, sample, 3)
-	require.Equal(t, once, once.Advise(call, sample, 3))
-	require.Equal(t, 4, once.Advise(uuid.New(), sample, 3).Answer.Decision.TargetNodes)
+	once := State{}.Recommend(call, sample, 3)
+	require.Equal(t, once, once.Recommend(call, sample, 3))
+	require.Equal(t, 4, once.Recommend(uuid.New(), sample, 3).Answer.Decision.TargetNodes)
 }

@@ -16,11 +16,11 @@ func (r Rules) adding(p scaling.Progress, v View) (scaling.Progress, Decision) {
 		return r.finish("someone else has changed the size")
 	case v.Size == c.To && r.serving(v) >= c.To:
 		return r.finish("the new instance has joined")
-	case c.Samples > r.StartPatience && v.Size == c.To && v.neverJoined():
+	case c.Samples > r.StartTimeout && v.Size == c.To && v.neverJoined():
 		// Left there, it would hold up every later removal.
 		p.Change = scaling.Change{From: c.To, To: c.From, Host: v.Last, Cleared: true}
 		return p, decide(Remove, "the new instance has not joined in time, and is taken back")
-	case c.Samples > r.StartPatience:
+	case c.Samples > r.StartTimeout:
 		return r.finish("the new instance has not joined in time; see why in its log")
 	case v.Size == c.To && isBack:
 		p.Change.Node = returned.Node
@@ -42,7 +42,7 @@ func (v View) neverJoined() bool {
 func (r Rules) stopping(p scaling.Progress, v View) (scaling.Progress, Decision) {
 	c := p.Change
 	switch stopped := c.Host != "" && !v.runsOn(c.Host); {
-	case v.Size != c.From || v.Last != c.Host || c.Samples > r.StartPatience:
+	case v.Size != c.From || v.Last != c.Host || c.Samples > r.StartTimeout:
 		return r.finish(fmt.Sprintf("the platform has %d instances", v.Size))
 	case v.Degraded != "" && !stopped:
 		return p, decide(Hold, "the instance stays while %s", v.Degraded)
@@ -71,13 +71,13 @@ func (r Rules) draining(p scaling.Progress, v View) (scaling.Progress, Decision)
 	} else if v.Measured {
 		p.Counters.High = 0
 	}
-	why := r.regret(p, v)
+	why := r.cancelReason(p, v)
 	// A node that may take data again must be found safe afresh.
 	p.Change.Cleared = c.Cleared && why == "" && candidate.Draining && candidate.SafeToRemove
 	switch {
 	case why != "" && candidate.Draining:
 		// The regret must hold at the next sample too, when this drain has ended.
-		p.Change.Samples = max(c.Samples, r.DrainPatience)
+		p.Change.Samples = max(c.Samples, r.DrainTimeout)
 		return p, Decision{Undrain, why}
 	case why != "":
 		return r.finish(c.Node + " stays")
@@ -92,8 +92,8 @@ func (r Rules) draining(p scaling.Progress, v View) (scaling.Progress, Decision)
 	return p, decide(Remove, "%s is safe to remove", c.Node)
 }
 
-// regret says why a drain should be called off, if it should.
-func (r Rules) regret(p scaling.Progress, v View) string {
+// cancelReason says why a drain should be called off, if it should.
+func (r Rules) cancelReason(p scaling.Progress, v View) string {
 	switch c := p.Change; {
 	case v.Size != c.From || v.Last != c.Host:
 		return "someone else has changed which instance the platform would remove"
@@ -101,7 +101,7 @@ func (r Rules) regret(p scaling.Progress, v View) string {
 		return fmt.Sprintf("the minimum is now %d", r.MinNodes)
 	case p.Counters.High >= r.ScaleOutSamples && v.Size <= r.MaxNodes:
 		return "pressure is high again"
-	case c.Samples > r.DrainPatience:
+	case c.Samples > r.DrainTimeout:
 		return "the drain has not finished in time"
 	}
 	return ""

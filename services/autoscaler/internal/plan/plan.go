@@ -23,7 +23,7 @@ type Rules struct {
 	// Drains says that the service's instances hold data.
 	Drains bool
 	// A change is given up after StartPatience or DrainPatience.
-	StartPatience, DrainPatience int
+	StartTimeout, DrainTimeout int
 }
 
 // View is one sample of a service.
@@ -85,7 +85,7 @@ func (r Rules) Settled(p scaling.Progress, v View) bool {
 
 // consider begins a change if one is called for.
 func (r Rules) consider(p scaling.Progress, v View) (scaling.Progress, Decision) {
-	candidate, obstacle := r.candidate(v)
+	candidate, obstacle := r.removalCandidate(v)
 	var d api.ScalingDecision
 	switch {
 	case v.Size < r.MinNodes:
@@ -115,8 +115,8 @@ func (r Rules) consider(p scaling.Progress, v View) (scaling.Progress, Decision)
 	return scaling.Progress{Change: scaling.Change{From: v.Size, To: v.Size - 1, Node: candidate.Node, Host: v.Last}}, Decision{Drain, d.Reason}
 }
 
-// candidate is the instance that the platform would remove, or why none may be.
-func (r Rules) candidate(v View) (candidate controlrpc.Instance, obstacle string) {
+// removalCandidate is the instance that the platform would remove, or why none may be.
+func (r Rules) removalCandidate(v View) (candidate controlrpc.Instance, obstacle string) {
 	if v.Degraded != "" {
 		return candidate, "the Riverbed is degraded: " + v.Degraded
 	}

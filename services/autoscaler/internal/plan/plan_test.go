@@ -25,12 +25,12 @@ type world struct {
 	size     int
 	nodes    []controlrpc.Instance
 	degraded string
-	// stuck keeps drains from finishing, and deaf loses each action, as a crash would.
-	stuck, deaf bool
+	// stuck keeps drains from finishing, and losesActions loses each action, as a crash would.
+	stuck, losesActions bool
 }
 
 func newWorld(t *testing.T, size int) *world {
-	w := &world{t: t, rules: Rules{Drains: true, StartPatience: 5, DrainPatience: 12, ScalingPolicy: api.ScalingPolicy{
+	w := &world{t: t, rules: Rules{Drains: true, StartTimeout: 5, DrainTimeout: 12, ScalingPolicy: api.ScalingPolicy{
 		MinNodes: 3, MaxNodes: 5, ScaleOutThreshold: 0.75, ScaleInThreshold: 0.25, ScaleOutSamples: 2, ScaleInSamples: 3, CooldownSamples: 2,
 	}}}
 	for range size {
@@ -59,7 +59,7 @@ func (w *world) run(n int, pressure float64) (done []Action) {
 		var d Decision
 		w.progress, d = Next(w.rules, w.progress, w.view(pressure))
 		require.NotEmpty(w.t, d.Reason)
-		if d.Action != Hold && !w.deaf {
+		if d.Action != Hold && !w.losesActions {
 			done = append(done, d.Action)
 			w.do(d.Action)
 		}
@@ -160,10 +160,10 @@ func TestADrainIsCalledOff(t *testing.T) {
 func TestAnInstanceThatNeverJoinsIsTakenBack(t *testing.T) {
 	for _, drains := range []bool{true, false} {
 		w := newWorld(t, 3)
-		w.rules.Drains, w.deaf = drains, true
+		w.rules.Drains, w.losesActions = drains, true
 		w.run(2, high)
 		w.size++
-		w.run(w.rules.StartPatience, high)
+		w.run(w.rules.StartTimeout, high)
 		var d Decision
 		w.progress, d = Next(w.rules, w.progress, w.view(high))
 		require.Equal(t, Remove, d.Action)
@@ -176,7 +176,7 @@ func TestAnInstanceThatNeverJoinsIsTakenBack(t *testing.T) {
 func TestANodeThatWasUndrainedIsNotRemovedForHavingStopped(t *testing.T) {
 	w := newWorld(t, 4)
 	w.run(3, low)
-	w.deaf = true
+	w.losesActions = true
 	w.run(1, low)
 	require.True(t, w.progress.Change.Cleared)
 	w.nodes[3].Draining, w.stuck = false, true
@@ -195,7 +195,7 @@ func TestAnOperatorsDrainIsLeftAlone(t *testing.T) {
 func TestANodeThatWasStoppedHalfwayIsStillRemoved(t *testing.T) {
 	w := newWorld(t, 4)
 	w.run(3, low)
-	w.deaf = true
+	w.losesActions = true
 	w.run(1, low)
 	w.nodes[3].Running, w.nodes[3].SafeToRemove = false, false
 	_, d := Next(w.rules, w.progress, w.view(low))
@@ -204,9 +204,9 @@ func TestANodeThatWasStoppedHalfwayIsStillRemoved(t *testing.T) {
 
 func TestAStatelessInstanceThatWasStoppedHalfwayIsStillRemoved(t *testing.T) {
 	w := newWorld(t, 4)
-	w.rules.Drains, w.deaf = false, true
+	w.rules.Drains, w.losesActions = false, true
 	w.run(3, low)
-	w.degraded, w.deaf = "a node is catching up", false
+	w.degraded, w.losesActions = "a node is catching up", false
 	require.Empty(t, w.run(2, low))
 	w.nodes[3].Running = false
 	_, d := Next(w.rules, w.progress, w.view(low))
@@ -225,14 +225,14 @@ func TestNoCrashOrFaultMakesARemovalUnsafe(t *testing.T) {
 	for seed := range uint64(300) {
 		random, w := rand.New(rand.NewPCG(seed, 0)), newWorld(t, 4)
 		for range 60 {
-			w.deaf, w.stuck, w.degraded = random.IntN(3) == 0, random.IntN(2) == 0, []string{"", "", "a node is silent"}[random.IntN(3)]
+			w.losesActions, w.stuck, w.degraded = random.IntN(3) == 0, random.IntN(2) == 0, []string{"", "", "a node is silent"}[random.IntN(3)]
 			if random.IntN(20) == 0 {
 				w.add()
 			}
 			w.run(1+random.IntN(4), []float64{low, low, high}[random.IntN(3)])
 			require.GreaterOrEqual(t, w.size, 3, "seed %d", seed)
 		}
-		w.deaf, w.stuck, w.degraded = false, false, ""
+		w.losesActions, w.stuck, w.degraded = false, false, ""
 		w.run(150, low)
 		require.Equal(t, 3, w.size, "seed %d", seed)
 		require.Len(t, w.nodes, 3, "seed %d left a removed node registered", seed)

@@ -35,13 +35,13 @@ func NewCompose(socket, project string) *Compose {
 	return &Compose{engine: server{url: "http://docker", transport: &http.Transport{DialContext: dial}}, project: project}
 }
 
-type listed struct {
+type containerSummary struct {
 	ID     string `json:"Id"`
 	State  string
 	Labels map[string]string
 }
 
-func (l listed) number() int {
+func (l containerSummary) number() int {
 	n, _ := strconv.Atoi(l.Labels[numberLabel]) // one without a number sorts first
 	return n
 }
@@ -49,19 +49,19 @@ func (l listed) number() int {
 // fleet is a service's containers. Those that are unborn were made but never started.
 type fleet struct {
 	Fleet
-	last   container
-	unborn []listed
+	last         container
+	neverStarted []containerSummary
 }
 
-func (c *Compose) survey(ctx context.Context, service string) (f fleet, err error) {
+func (c *Compose) inspect(ctx context.Context, service string) (f fleet, err error) {
 	filters, _ := json.Marshal(map[string][]string{"label": {projectLabel + "=" + c.project, serviceLabel + "=" + service, oneOffLabel + "=False"}})
-	var all, born []listed
+	var all, born []containerSummary
 	if err := c.engine.call(ctx, http.MethodGet, "/containers/json?all=true&filters="+url.QueryEscape(string(filters)), nil, &all); err != nil {
 		return f, err
 	}
 	for _, l := range all {
 		if l.State == "created" {
-			f.unborn = append(f.unborn, l)
+			f.neverStarted = append(f.neverStarted, l)
 		} else {
 			born = append(born, l)
 		}
@@ -69,36 +69,36 @@ func (c *Compose) survey(ctx context.Context, service string) (f fleet, err erro
 	if len(born) == 0 {
 		return f, fmt.Errorf("the Compose project %s has no container of a service named %s; start one, or leave it out of --services", c.project, service)
 	}
-	last := slices.MaxFunc(born, func(a, b listed) int { return cmp.Compare(a.number(), b.number()) })
+	last := slices.MaxFunc(born, func(a, b containerSummary) int { return cmp.Compare(a.number(), b.number()) })
 	if err := c.engine.call(ctx, http.MethodGet, "/containers/"+last.ID+"/json", nil, &f.last); err != nil {
 		return f, err
 	}
-	f.last.listed, f.Size = last, len(born)
+	f.last.summary, f.Size = last, len(born)
 	return f, json.Unmarshal(f.last.Config["Hostname"], &f.Last)
 }
 
 // Fleet implements Driver. The container with the highest number is the one to go.
 func (c *Compose) Fleet(ctx context.Context, service string) (Fleet, error) {
-	f, err := c.survey(ctx, service)
+	f, err := c.inspect(ctx, service)
 	return f.Fleet, err
 }
 
 // Resize implements Driver.
 func (c *Compose) Resize(ctx context.Context, service string, seen Fleet, to int) error {
-	f, err := c.survey(ctx, service)
+	f, err := c.inspect(ctx, service)
 	switch {
 	case err != nil:
 		return err
 	case f.Fleet != seen:
 		return errChanged(service)
 	case to < f.Size:
-		if err := c.engine.call(ctx, http.MethodPost, "/containers/"+f.last.listed.ID+"/stop", nil, nil); err != nil {
+		if err := c.engine.call(ctx, http.MethodPost, "/containers/"+f.last.summary.ID+"/stop", nil, nil); err != nil {
 			return err
 		}
-		return c.delete(ctx, f.last.listed)
+		return c.delete(ctx, f.last.summary)
 	}
-	for _, l := range f.unborn {
-		if l.number() == f.last.listed.number()+1 { // an earlier attempt got this far
+	for _, l := range f.neverStarted {
+		if l.number() == f.last.summary.number()+1 { // an earlier attempt got this far
 			if err := c.delete(ctx, l); err != nil {
 				return err
 			}
@@ -108,12 +108,12 @@ func (c *Compose) Resize(ctx context.Context, service string, seen Fleet, to int
 }
 
 // delete takes the container's anonymous volumes with it.
-func (c *Compose) delete(ctx context.Context, l listed) error {
+func (c *Compose) delete(ctx context.Context, l containerSummary) error {
 	return c.engine.call(ctx, http.MethodDelete, "/containers/"+l.ID+"?v=true", nil, nil)
 }
 
-func (c *Compose) start(ctx context.Context, b blueprint) error {
-	var created listed
+func (c *Compose) start(ctx context.Context, b containerSpec) error {
+	var created containerSummary
 	if err := c.engine.call(ctx, http.MethodPost, "/containers/create?name="+url.QueryEscape(b.name), b.body, &created); err != nil {
 		return err
 	}

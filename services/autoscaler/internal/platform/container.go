@@ -17,7 +17,7 @@ func set[Value any](s settings, name string, value Value) {
 
 // container is the Engine's full description of one.
 type container struct {
-	listed listed
+	summary containerSummary
 
 	Name               string
 	Config, HostConfig settings
@@ -28,8 +28,8 @@ type container struct {
 	NetworkSettings struct{ Networks settings }
 }
 
-// blueprint is a container to be made. Older Engines take one network at creation.
-type blueprint struct {
+// containerSpec is a container to be made. Older Engines take one network at creation.
+type containerSpec struct {
 	name          string
 	body          settings
 	endpoint      endpoint
@@ -50,15 +50,15 @@ type mount struct {
 
 // sibling is the container that would come next: the same, with a host name and
 // empty volumes of its own.
-func (c container) sibling(service string) blueprint {
-	number := strconv.Itoa(c.listed.number() + 1)
-	b := blueprint{
+func (c container) sibling(service string) containerSpec {
+	number := strconv.Itoa(c.summary.number() + 1)
+	b := containerSpec{
 		name: strings.TrimRight(strings.TrimPrefix(c.Name, "/"), "0123456789") + number,
 		body: maps.Clone(c.Config), endpoint: endpoint{Aliases: []string{service}},
 	}
 	delete(b.body, "Hostname")
 	delete(b.body, "MacAddress")
-	labels := maps.Clone(c.listed.Labels)
+	labels := maps.Clone(c.summary.Labels)
 	labels[numberLabel] = number
 	set(b.body, "Labels", labels)
 

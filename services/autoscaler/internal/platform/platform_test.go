@@ -86,7 +86,7 @@ func TestKubernetesScalesOnlyWhatItHasSeen(t *testing.T) {
 }
 
 func TestANewContainerSharesNoVolumeWithItsModel(t *testing.T) {
-	model := container{listed: listed{Labels: map[string]string{numberLabel: "9", serviceLabel: "storage"}}}
+	model := container{summary: containerSummary{Labels: map[string]string{numberLabel: "9", serviceLabel: "storage"}}}
 	require.NoError(t, json.Unmarshal([]byte(`{
 		"Name": "/bed2-storage-9", "Config": {"Hostname": "0a1b", "Image": "whitewater"},
 		"HostConfig": {"Binds": ["f00d:/data:rw", "/certs:/certs:ro"], "Mounts": [{"Source": "f00d"}], "ReadonlyRootfs": true},

@@ -33,8 +33,8 @@ func replay(log string) (m Machine) {
 func TestAHistoryHoldsItsOwnPastAndNoOther(t *testing.T) {
 	var encoded bytes.Buffer
 	original := replay("--aa.bbb.cc")
-	require.NoError(t, original.Freeze().Encode(&encoded))
-	leader, err := Thaw(encoded.Bytes())
+	require.NoError(t, original.Snapshot().Encode(&encoded))
+	leader, err := Restore(encoded.Bytes())
 	require.NoError(t, err)
 
 	for log, held := range map[string]bool{

@@ -25,17 +25,17 @@ type Entry struct {
 	Format int `json:"format"`
 	// Leader is new in each term. See Lineage.
 	Leader uuid.UUID `json:"leader,omitzero"`
-	// Found gives a new Riverbed its id.
-	Found     *uuid.UUID              `json:"found,omitempty"`
-	Renew     *Renewal                `json:"renew,omitempty"`
-	Register  *Registration           `json:"register,omitempty"`
-	Statement *Statement              `json:"statement,omitempty"`
-	End       *catalog.SealEnd        `json:"end,omitempty"`
-	Cut       *catalog.Cutoff         `json:"cut,omitempty"`
-	Inform    *catalog.IndexReport    `json:"inform,omitempty"`
-	Arrange   *catalog.RangePlan      `json:"arrange,omitempty"`
-	Staff     *catalog.RunningWorkers `json:"staff,omitempty"`
-	Scaling   *scaling.State          `json:"scaling,omitempty"`
+	// Bootstrap gives a new Riverbed its id.
+	Bootstrap   *uuid.UUID              `json:"found,omitempty"`
+	Renew       *Renewal                `json:"renew,omitempty"`
+	Register    *Registration           `json:"register,omitempty"`
+	Statement   *Statement              `json:"statement,omitempty"`
+	Seal        *catalog.SealEnd        `json:"end,omitempty"`
+	Cutoff      *catalog.Cutoff         `json:"cut,omitempty"`
+	IndexReport *catalog.IndexReport    `json:"inform,omitempty"`
+	RangePlan   *catalog.RangePlan      `json:"arrange,omitempty"`
+	Workers     *catalog.RunningWorkers `json:"staff,omitempty"`
+	Scaling     *scaling.State          `json:"scaling,omitempty"`
 }
 
 // Registration adds a storage node, or moves it.
@@ -56,10 +56,10 @@ type Statement struct {
 
 // Machine belongs to one goroutine. The zero Machine is empty.
 type Machine struct {
-	Catalog catalog.State
-	Scaling scaling.State
-	Lineage Lineage
-	memory  memory
+	Catalog  catalog.State
+	Scaling  scaling.State
+	Lineage  Lineage
+	outcomes outcomeCache
 }
 
 // ParseEntry reads an entry, unless a later release wrote it.
@@ -86,24 +86,24 @@ func checkFormat(data []byte) error {
 // Apply takes the next entry. Only a Statement has an Outcome.
 func (m *Machine) Apply(e Entry) Outcome {
 	switch {
-	case e.Found != nil && m.Catalog.Riverbed == uuid.Nil:
-		m.Catalog.Riverbed = *e.Found
+	case e.Bootstrap != nil && m.Catalog.Riverbed == uuid.Nil:
+		m.Catalog.Riverbed = *e.Bootstrap
 	case e.Renew != nil && m.Catalog.Riverbed == e.Renew.Was:
 		m.Catalog = Renewed(m.Catalog, e.Renew.Now)
 	case e.Register != nil:
 		m.Catalog = catalog.Register(m.Catalog, e.Register.Registration, e.Register.Now)
-	case e.End != nil:
-		m.Catalog = catalog.FinishSeal(m.Catalog, *e.End)
-	case e.Cut != nil:
-		m.Catalog = catalog.SetCutoff(m.Catalog, *e.Cut)
-	case e.Inform != nil:
-		m.Catalog = catalog.ApplyIndexReport(m.Catalog, *e.Inform)
-	case e.Arrange != nil:
-		m.Catalog = catalog.ApplyRangePlan(m.Catalog, *e.Arrange)
+	case e.Seal != nil:
+		m.Catalog = catalog.FinishSeal(m.Catalog, *e.Seal)
+	case e.Cutoff != nil:
+		m.Catalog = catalog.SetCutoff(m.Catalog, *e.Cutoff)
+	case e.IndexReport != nil:
+		m.Catalog = catalog.ApplyIndexReport(m.Catalog, *e.IndexReport)
+	case e.RangePlan != nil:
+		m.Catalog = catalog.ApplyRangePlan(m.Catalog, *e.RangePlan)
 	case e.Scaling != nil:
 		m.Scaling = *e.Scaling
-	case e.Staff != nil:
-		m.Catalog = catalog.AssignPipes(m.Catalog, *e.Staff)
+	case e.Workers != nil:
+		m.Catalog = catalog.AssignPipes(m.Catalog, *e.Workers)
 	case e.Statement != nil:
 		return m.execute(*e.Statement)
 	}
@@ -112,7 +112,7 @@ func (m *Machine) Apply(e Entry) Outcome {
 
 func (m *Machine) execute(s Statement) Outcome {
 	outcome := Outcome{Key: s.Key, Request: fingerprint(s.Body, s.Proposal.Caller), Fingerprint: fingerprint(0, s.Proposal.Command)}
-	if earlier, known := m.memory.recall(outcome); known && s.Denied == nil {
+	if earlier, known := m.outcomes.lookUp(outcome); known && s.Denied == nil {
 		return earlier
 	}
 	if outcome.Refusal = s.Denied; s.Denied == nil {
@@ -123,7 +123,7 @@ func (m *Machine) execute(s Statement) Outcome {
 	m.Catalog = catalog.Audited(m.Catalog, s.Key.RequestID, s.Proposal, outcome.Effect.Result, outcome.Refusal)
 	// A retry should get through once there is room, or once the right is granted.
 	if r := outcome.Refusal; r == nil || r.Outcome != api.TryAgain && r.Code != api.Unauthorized {
-		m.memory.remember(&outcome)
+		m.outcomes.add(&outcome)
 	}
 	return outcome
 }

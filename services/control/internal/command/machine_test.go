@@ -26,8 +26,8 @@ func TestARetryGetsTheFirstOutcomeEvenAfterASnapshot(t *testing.T) {
 	require.Nil(t, first.Refusal)
 
 	var snapshot bytes.Buffer
-	require.NoError(t, m.Freeze().Encode(&snapshot))
-	thawed, err := Thaw(snapshot.Bytes())
+	require.NoError(t, m.Snapshot().Encode(&snapshot))
+	thawed, err := Restore(snapshot.Bytes())
 	require.NoError(t, err)
 
 	require.Equal(t, first, thawed.Apply(createDomain(request, "a")))
@@ -42,13 +42,13 @@ func TestOutcomesAreBounded(t *testing.T) {
 	for i := range MaxOutcomes + 10 {
 		m.Apply(createDomain(uuid.New(), fmt.Sprint("d", i%2)))
 	}
-	require.Len(t, m.memory.byKey, MaxOutcomes)
+	require.Len(t, m.outcomes.byKey, MaxOutcomes)
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	_, err := ParseEntry([]byte(`{"format":2,"statement":"of another shape"}`))
 	require.ErrorIs(t, err, ErrNewerFormat)
-	_, err = Thaw([]byte(`{"format":2}`))
+	_, err = Restore([]byte(`{"format":2}`))
 	require.ErrorIs(t, err, ErrNewerFormat)
 }
 
@@ -67,10 +67,10 @@ func TestARequestIdFitsOneBodyAndOneCaller(t *testing.T) {
 }
 
 func TestOutcomesAreBoundedInBytes(t *testing.T) {
-	var m memory
+	var m outcomeCache
 	large := catalog.Effect{Result: api.Result{Data: make([]byte, maxOutcomeBytes/4)}}
 	for range 10 {
-		m.remember(&Outcome{Key: Key{RequestID: uuid.New()}, Effect: large})
+		m.add(&Outcome{Key: Key{RequestID: uuid.New()}, Effect: large})
 	}
 	require.Len(t, m.byKey, 4)
 	require.Len(t, m.latest, 4)

@@ -31,18 +31,18 @@ type Outcome struct {
 	Refusal     *api.Error       `json:"refusal,omitempty"`
 }
 
-// memory holds the latest outcomes.
-type memory struct {
-	outcomes []*Outcome // oldest first
-	byKey    map[Key]*Outcome
+// outcomeCache holds the latest outcomes.
+type outcomeCache struct {
+	oldestFirst []*Outcome // oldest first
+	byKey       map[Key]*Outcome
 	// latest is each request's newest outcome.
 	latest map[uuid.UUID]*Outcome
 	bytes  int
 }
 
-// recall gives the first outcome of a statement that is being retried, or a
+// lookUp gives the first outcome of a statement that is being retried, or a
 // refusal if its request id has been used for anything else.
-func (m *memory) recall(attempt Outcome) (outcome Outcome, known bool) {
+func (m *outcomeCache) lookUp(attempt Outcome) (outcome Outcome, known bool) {
 	sibling, earlier := m.latest[attempt.Key.RequestID], m.byKey[attempt.Key]
 	if sibling != nil && sibling.Request != attempt.Request || earlier != nil && earlier.Fingerprint != attempt.Fingerprint {
 		attempt.Refusal = api.Errorf(api.RequestConflict, "request id %s was already used for another request", attempt.Key.RequestID).
@@ -55,14 +55,14 @@ func (m *memory) recall(attempt Outcome) (outcome Outcome, known bool) {
 	return *earlier, true
 }
 
-func (m *memory) remember(outcome *Outcome) {
+func (m *outcomeCache) add(outcome *Outcome) {
 	if m.byKey == nil {
 		m.byKey, m.latest = map[Key]*Outcome{}, map[uuid.UUID]*Outcome{}
 	}
-	m.outcomes, m.byKey[outcome.Key], m.latest[outcome.Key.RequestID] = append(m.outcomes, outcome), outcome, outcome
-	for m.bytes += len(outcome.Effect.Result.Data); len(m.outcomes) > MaxOutcomes || m.bytes > maxOutcomeBytes; {
-		oldest := m.outcomes[0]
-		m.outcomes[0], m.outcomes, m.bytes = nil, m.outcomes[1:], m.bytes-len(oldest.Effect.Result.Data)
+	m.oldestFirst, m.byKey[outcome.Key], m.latest[outcome.Key.RequestID] = append(m.oldestFirst, outcome), outcome, outcome
+	for m.bytes += len(outcome.Effect.Result.Data); len(m.oldestFirst) > MaxOutcomes || m.bytes > maxOutcomeBytes; {
+		oldest := m.oldestFirst[0]
+		m.oldestFirst[0], m.oldestFirst, m.bytes = nil, m.oldestFirst[1:], m.bytes-len(oldest.Effect.Result.Data)
 		if delete(m.byKey, oldest.Key); m.latest[oldest.Key.RequestID] == oldest {
 			delete(m.latest, oldest.Key.RequestID)
 		}

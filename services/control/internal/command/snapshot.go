@@ -28,9 +28,9 @@ type storedSnapshot struct {
 	Epochs   catalog.Epochs   `json:"epochs,omitzero"`
 }
 
-// Freeze takes a Snapshot.
-func (m *Machine) Freeze() Snapshot {
-	return Snapshot{m.Catalog, slices.Clone(m.memory.outcomes), m.Scaling, m.Lineage}
+// Snapshot takes a Snapshot.
+func (m *Machine) Snapshot() Snapshot {
+	return Snapshot{m.Catalog, slices.Clone(m.outcomes.oldestFirst), m.Scaling, m.Lineage}
 }
 
 // Encode writes the Snapshot.
@@ -41,8 +41,8 @@ func (s Snapshot) Encode(w io.Writer) error {
 	})
 }
 
-// Thaw makes the Machine that an encoded Snapshot was taken of.
-func Thaw(encoded []byte) (m Machine, err error) {
+// Restore makes the Machine that an encoded Snapshot was taken of.
+func Restore(encoded []byte) (m Machine, err error) {
 	if err := checkFormat(encoded); err != nil {
 		return m, err
 	}
@@ -54,7 +54,7 @@ func Thaw(encoded []byte) (m Machine, err error) {
 	m.Scaling, m.Lineage = stored.Scaling, stored.Lineage
 	m.Lineage.Now.Change = m.Catalog.Change
 	for _, outcome := range stored.Outcomes {
-		m.memory.remember(outcome)
+		m.outcomes.add(outcome)
 	}
 	return m, nil
 }

@@ -37,10 +37,10 @@ func TestASnapshotKeepsItsEncoding(t *testing.T) {
 
 	stored, err := json.Marshal(snapshot)
 	require.NoError(t, err)
-	machine, err := Thaw(stored)
+	machine, err := Restore(stored)
 	require.NoError(t, err)
 	var again bytes.Buffer
-	require.NoError(t, machine.Freeze().Encode(&again))
+	require.NoError(t, machine.Snapshot().Encode(&again))
 	require.JSONEq(t, string(stored), again.String(), "a Machine keeps all that its snapshot held")
 }
 

@@ -14,21 +14,21 @@ import (
 // transport is Raft's, and notes when each peer last took this voter for its leader.
 type transport struct {
 	*raft.NetworkTransport
-	answers answers
-	// retiring is set once the voter must never lead again.
-	retiring atomic.Bool
+	acks ackTracker
+	// neverCampaigns is set once the voter must never lead again.
+	neverCampaigns atomic.Bool
 }
 
-var errRetiring = errors.New("this voter's history differs from the group's, so it asks for no votes")
+var errNeverCampaigns = errors.New("this voter's history differs from the group's, so it asks for no votes")
 
 func (t *transport) AppendEntries(
 	id raft.ServerID, target raft.ServerAddress,
 	request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse,
 ) error {
-	sent := t.answers.tick()
+	sent := t.acks.tick()
 	err := t.NetworkTransport.AppendEntries(id, target, request, response)
 	if err == nil && response.Term <= request.Term {
-		t.answers.note(membership.ServerID(id), answer{sent: sent, term: request.Term})
+		t.acks.note(membership.ServerID(id), ack{sent: sent, term: request.Term})
 	}
 	return err
 }
@@ -37,8 +37,8 @@ func (t *transport) RequestPreVote(
 	id raft.ServerID, target raft.ServerAddress,
 	request *raft.RequestPreVoteRequest, response *raft.RequestPreVoteResponse,
 ) error {
-	if t.retiring.Load() {
-		return errRetiring
+	if t.neverCampaigns.Load() {
+		return errNeverCampaigns
 	}
 	return t.NetworkTransport.RequestPreVote(id, target, request, response)
 }
@@ -47,34 +47,34 @@ func (t *transport) RequestVote(
 	id raft.ServerID, target raft.ServerAddress,
 	request *raft.RequestVoteRequest, response *raft.RequestVoteResponse,
 ) error {
-	if t.retiring.Load() {
-		return errRetiring
+	if t.neverCampaigns.Load() {
+		return errNeverCampaigns
 	}
 	return t.NetworkTransport.RequestVote(id, target, request, response)
 }
 
-// answer says that a peer knew of no later term, at some time after the call was sent.
-type answer struct{ sent, term uint64 }
+// ack says that a peer knew of no later term, at some time after the call was sent.
+type ack struct{ sent, term uint64 }
 
-// answers puts calls and reads in one order. The zero value is ready, and is safe for concurrent use.
-type answers struct {
+// ackTracker puts calls and reads in one order. The zero value is ready, and is safe for concurrent use.
+type ackTracker struct {
 	clock atomic.Uint64
 
 	mu sync.Mutex
 	// latest holds the answers of one term.
-	latest map[membership.ServerID]answer
+	latest map[membership.ServerID]ack
 	term   uint64
 	// changed, if anyone waits, is closed at the next answer.
 	changed chan struct{}
 }
 
-func (a *answers) tick() uint64 { return a.clock.Add(1) }
+func (a *ackTracker) tick() uint64 { return a.clock.Add(1) }
 
-func (a *answers) note(peer membership.ServerID, got answer) {
+func (a *ackTracker) note(peer membership.ServerID, got ack) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if got.term > a.term {
-		a.latest, a.term = map[membership.ServerID]answer{}, got.term
+		a.latest, a.term = map[membership.ServerID]ack{}, got.term
 	}
 	if got.term < a.term || got.sent < a.latest[peer].sent {
 		return
@@ -87,7 +87,7 @@ func (a *answers) note(peer membership.ServerID, got answer) {
 }
 
 // await reports whether a majority of the voters, with self, answer calls that were sent after since.
-func (a *answers) await(self membership.ServerID, group []membership.Server, since answer, wait time.Duration) bool {
+func (a *ackTracker) await(self membership.ServerID, group []membership.Server, since ack, wait time.Duration) bool {
 	timeout := time.NewTimer(wait)
 	defer timeout.Stop()
 	for {
@@ -103,7 +103,7 @@ func (a *answers) await(self membership.ServerID, group []membership.Server, sin
 	}
 }
 
-func (a *answers) count(self membership.ServerID, group []membership.Server, since answer) (bool, <-chan struct{}) {
+func (a *ackTracker) count(self membership.ServerID, group []membership.Server, since ack) (bool, <-chan struct{}) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	voters, agreed := 0, 0
@@ -127,9 +127,9 @@ func (a *answers) count(self membership.ServerID, group []membership.Server, sin
 // VerifyLeader sends heartbeats at once, but its word is not enough. It counts learners, and counts the
 // answer to a heartbeat that was already under way, which may be older than a whole election.
 func (t Term) confirm() bool {
-	began := answer{sent: t.transport.answers.tick(), term: t.number}
+	began := ack{sent: t.transport.acks.tick(), term: t.number}
 	if t.raft.VerifyLeader().Error() != nil {
 		return false
 	}
-	return t.transport.answers.await(t.id, t.Servers(), began, electionTimeout) && t.raft.CurrentTerm() == t.number
+	return t.transport.acks.await(t.id, t.Servers(), began, electionTimeout) && t.raft.CurrentTerm() == t.number
 }

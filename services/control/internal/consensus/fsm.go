@@ -17,7 +17,7 @@ import (
 type fsm struct {
 	machine   command.Machine
 	published atomic.Pointer[catalog.State]
-	ledger    atomic.Pointer[scaling.State]
+	scaling   atomic.Pointer[scaling.State]
 	lineage   atomic.Pointer[command.Lineage]
 	// failed is told of an entry that cannot be read. None after it is applied.
 	failed func(error)
@@ -33,7 +33,7 @@ func newFSM(failed func(error)) *fsm {
 func (f *fsm) publish() {
 	f.lineage.Store(new(f.machine.Lineage)) // first, so that it holds any catalog that has been read
 	f.published.Store(new(f.machine.Catalog))
-	f.ledger.Store(new(f.machine.Scaling))
+	f.scaling.Store(new(f.machine.Scaling))
 }
 
 // Applied is what an entry did.
@@ -60,7 +60,9 @@ func (f *fsm) Apply(log *raft.Log) any {
 	return applied
 }
 
-func (f *fsm) Snapshot() (raft.FSMSnapshot, error) { return frozen{f.machine.Freeze()}, f.broken }
+func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
+	return fsmSnapshot{f.machine.Snapshot()}, f.broken
+}
 
 func (f *fsm) Restore(file io.ReadCloser) error {
 	machine, err := readSnapshot(file)
@@ -72,13 +74,13 @@ func (f *fsm) Restore(file io.ReadCloser) error {
 	return nil
 }
 
-type frozen struct{ command.Snapshot }
+type fsmSnapshot struct{ command.Snapshot }
 
-func (f frozen) Persist(sink raft.SnapshotSink) error {
+func (f fsmSnapshot) Persist(sink raft.SnapshotSink) error {
 	if err := f.Encode(sink); err != nil {
 		return errors.Join(err, sink.Cancel())
 	}
 	return sink.Close()
 }
 
-func (frozen) Release() {}
+func (fsmSnapshot) Release() {}

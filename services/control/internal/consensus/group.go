@@ -126,8 +126,8 @@ func Open(cfg Config) (*Group, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	g.stopUpkeep = stop
-	g.upkeep.Go(func() { g.keepPeersTold(ctx) })
-	g.upkeep.Go(func() { g.store.keepTidy(ctx, cfg.Log) })
+	g.upkeep.Go(func() { g.announceWrites(ctx) })
+	g.upkeep.Go(func() { g.store.reclaimLoop(ctx, cfg.Log) })
 	return g, nil
 }
 
@@ -157,7 +157,7 @@ func (g *Group) Close() error {
 	g.stopUpkeep()
 	err := g.raft.Shutdown().Error()
 	g.upkeep.Wait()
-	return errors.Join(err, g.store.saveMemory(), g.store.db.Close())
+	return errors.Join(err, g.store.saveMarks(), g.store.db.Close())
 }
 
 // ID names this voter in the group.
@@ -167,7 +167,7 @@ func (g *Group) ID() membership.ServerID { return g.id }
 func (g *Group) Catalog() catalog.State { return *g.fsm.published.Load() }
 
 // Scaling is this voter's copy of the Ledger, which may be behind too.
-func (g *Group) Scaling() scaling.State { return *g.fsm.ledger.Load() }
+func (g *Group) Scaling() scaling.State { return *g.fsm.scaling.Load() }
 
 // Lead calls lead for each term in which this voter leads, with a context that
 // ends when the term does, or when the voter's disk gets stuck. It returns when ctx ends.
@@ -186,7 +186,7 @@ func (g *Group) Lead(ctx context.Context, lead func(context.Context, Term)) {
 				continue
 			}
 			stuck = !stuck
-			g.sayOfDisk(stuck)
+			g.logDiskState(stuck)
 		}
 		// Raft cannot step down while it waits for the disk. Were the voter to go on
 		// answering the bus, its refusals would come ahead of the new leader's answers.
@@ -202,7 +202,7 @@ func (g *Group) Lead(ctx context.Context, lead func(context.Context, Term)) {
 	}
 }
 
-func (g *Group) sayOfDisk(stuck bool) {
+func (g *Group) logDiskState(stuck bool) {
 	if stuck {
 		g.log.Error("the disk is stuck; this voter neither leads nor votes until it answers", "waited", stuckAfter)
 	} else {

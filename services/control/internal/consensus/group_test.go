@@ -46,7 +46,7 @@ func newVoters(t *testing.T) []*voter {
 		v.start()
 		ids = append(ids, v.id)
 	}
-	require.NoError(t, voters[0].Found(ids))
+	require.NoError(t, voters[0].Bootstrap(ids))
 	return voters
 }
 
@@ -155,7 +155,7 @@ func TestAnOldCopyDoesNotVoteBesideAPeerThatHasSeenItFurther(t *testing.T) {
 	restored.start()
 	create(t, "seen", voters...)
 	await(t, "the peer sees the new run", func() bool {
-		return behind.store.memory.seen(restored.id).Run == restored.store.run
+		return behind.store.marks.peer(restored.id).Run == restored.store.run
 	})
 	behind.stop()
 	create(t, "acknowledged", whole, restored)
@@ -179,18 +179,18 @@ func TestAnOldCopyDoesNotVoteBesideAPeerThatHasSeenItFurther(t *testing.T) {
 
 func TestAnAnswerFromBeforeAReadDoesNotConfirmIt(t *testing.T) {
 	group := []membership.Server{{ID: "a", Votes: true}, {ID: "b", Votes: true}, {ID: "c", Votes: true}, {ID: "learner"}}
-	var a answers
+	var a ackTracker
 	underWay := a.tick()
-	read := answer{sent: a.tick(), term: 5}
+	read := ack{sent: a.tick(), term: 5}
 	confirmed := func() bool { return a.await("a", group, read, 0) }
 
-	a.note("b", answer{sent: underWay, term: 5})
+	a.note("b", ack{sent: underWay, term: 5})
 	require.False(t, confirmed(), "b may have elected another since it answered")
-	a.note("learner", answer{sent: a.tick(), term: 5})
-	a.note("c", answer{sent: a.tick(), term: 4})
+	a.note("learner", ack{sent: a.tick(), term: 5})
+	a.note("c", ack{sent: a.tick(), term: 4})
 	require.False(t, confirmed())
-	a.note("c", answer{sent: a.tick(), term: 5})
-	a.note("c", answer{sent: underWay, term: 5})
+	a.note("c", ack{sent: a.tick(), term: 5})
+	a.note("c", ack{sent: underWay, term: 5})
 	require.True(t, confirmed())
 }
 

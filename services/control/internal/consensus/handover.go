@@ -6,7 +6,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 )
 
-// HandOver has another voter lead. It gives up after an election's time.
-func (t Term) HandOver(to membership.ServerID) error {
+// TransferLeadership has another voter lead. It gives up after an election's time.
+func (t Term) TransferLeadership(to membership.ServerID) error {
 	return t.raft.LeadershipTransferToServer(raft.ServerID(to), raft.ServerAddress(to)).Error()
 }

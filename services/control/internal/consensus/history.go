@@ -24,15 +24,15 @@ func (g *Group) Reached() command.Point { return g.fsm.lineage.Load().Now }
 
 // Agreed is the last Point given to Agree, in this run or an earlier one. Raft does not remember what was
 // committed, so after a restart it would replace such entries without a word.
-func (g *Group) Agreed() command.Point { return g.store.memory.agreedPoint() }
+func (g *Group) Agreed() command.Point { return g.store.marks.agreedPoint() }
 
 // Agree notes a Point that this voter has applied, and that a leader holds too.
-func (g *Group) Agree(p command.Point) { g.store.memory.agree(p) }
+func (g *Group) Agree(p command.Point) { g.store.marks.agree(p) }
 
-// Retire keeps the voter from being elected, for as long as it runs. It still votes and stores entries.
-func (g *Group) Retire() { g.transport.retiring.Store(true) }
+// StopCampaigning keeps the voter from being elected, for as long as it runs. It still votes and stores entries.
+func (g *Group) StopCampaigning() { g.transport.neverCampaigns.Store(true) }
 
-// Refill has the voter set its data aside, and come back as a new member.
-func (g *Group) Refill() {
+// DiscardData has the voter set its data aside, and come back as a new member.
+func (g *Group) DiscardData() {
 	g.store.failed(fmt.Errorf("%w: its catalog has another history than the leader's", disk.ErrDamaged))
 }

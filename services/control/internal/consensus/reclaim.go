@@ -14,29 +14,29 @@ import (
 	"github.com/whitewater-go/whitewater/internal/process"
 )
 
-// tidyPause is the least time between two rounds of giving space back.
-const tidyPause = 10 * time.Second
+// reclaimInterval is the least time between two rounds of giving space back.
+const reclaimInterval = 10 * time.Second
 
-// keepTidy gives back the space of deleted entries, until ctx ends.
-func (s *store) keepTidy(ctx context.Context, log *slog.Logger) {
-	for process.Sleep(ctx, tidyPause) {
+// reclaimLoop gives back the space of deleted entries, until ctx ends.
+func (s *store) reclaimLoop(ctx context.Context, log *slog.Logger) {
+	for process.Sleep(ctx, reclaimInterval) {
 		// Reclaim alone finishes what it had to put off, and reports rot that a compaction has met.
 		work := s.db.Reclaim
-		if s.untidy.Swap(false) {
-			work = s.tidy
+		if s.hasGarbage.Swap(false) {
+			work = s.sweepAndReclaim
 		}
 		switch err := work(ctx); {
 		case errors.Is(err, disk.ErrDamaged):
 			s.failed(err)
 		case err != nil:
-			s.untidy.Store(true)
+			s.hasGarbage.Store(true)
 			log.Warn("cannot give back the space of old catalog entries yet", "error", err)
 		}
 	}
 }
 
-// tidy is needed for large entries. They lie in Badger's value log, which deleting a key does not shrink.
-func (s *store) tidy(ctx context.Context) error {
+// sweepAndReclaim is needed for large entries. They lie in Badger's value log, which deleting a key does not shrink.
+func (s *store) sweepAndReclaim(ctx context.Context) error {
 	if err := s.sweep(); err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (s *store) sweep() error {
 		return err
 	}
 	var stale []kv.Op
-	headings := stableKey([]byte(headingPrefix))
+	headings := stableKey([]byte(metaCopyPrefix))
 	err = s.db.Walk(headings, func(key, _ []byte) error {
 		if index, err := strconv.ParseUint(string(key[len(headings):]), 10, 64); err == nil && index < newest {
 			stale = append(stale, kv.Delete(slices.Clone(key)))

@@ -47,17 +47,17 @@ func TestDeletedEntriesGiveTheirDiskBack(t *testing.T) {
 	require.Greater(t, stored(), int64(entries*entryBytes))
 
 	with(func(s *store) {
-		require.NoError(t, s.Set(headingName(9), []byte("replaced")))
-		require.NoError(t, s.Set(headingName(10), []byte("newest")))
+		require.NoError(t, s.Set(metaCopyName(9), []byte("replaced")))
+		require.NoError(t, s.Set(metaCopyName(10), []byte("newest")))
 		require.NoError(t, s.SetUint64(snapshotIndexName, 10))
 		require.NoError(t, s.DeleteRange(1, entries-1))
-		require.True(t, s.untidy.Load())
-		require.NoError(t, s.tidy(t.Context()))
+		require.True(t, s.hasGarbage.Load())
+		require.NoError(t, s.sweepAndReclaim(t.Context()))
 		var kept raft.Log
 		require.NoError(t, s.GetLog(entries, &kept))
 		require.Equal(t, data, kept.Data)
 		for index, want := range map[uint64]string{9: "", 10: "newest"} {
-			heading, err := s.Get(headingName(index))
+			heading, err := s.Get(metaCopyName(index))
 			require.NoError(t, err)
 			require.Equal(t, want, string(heading))
 		}

@@ -38,8 +38,8 @@ func (g *Group) Servers() (servers []membership.Server) {
 	return servers
 }
 
-// Found starts a new group.
-func (g *Group) Found(founders []membership.ServerID) error {
+// Bootstrap starts a new group.
+func (g *Group) Bootstrap(founders []membership.ServerID) error {
 	return g.raft.BootstrapCluster(groupOf(founders...)).Error()
 }
 

@@ -23,14 +23,14 @@ const (
 	unfinishedSuffix = ".tmp"
 )
 
-const headingPrefix = "SnapshotHeading"
+const metaCopyPrefix = "SnapshotHeading"
 
 var snapshotIndexName = []byte("SnapshotIndex")
 
 // Raft keeps a snapshot's index, term and voters in a file with no checksum, so the store has a copy.
-func headingName(index uint64) []byte { return fmt.Append(nil, headingPrefix, index) }
+func metaCopyName(index uint64) []byte { return fmt.Append(nil, metaCopyPrefix, index) }
 
-func heading(term uint64, group raft.Configuration, groupIndex uint64) []byte {
+func encodeMeta(term uint64, group raft.Configuration, groupIndex uint64) []byte {
 	return fmt.Appendf(nil, "%d %d %x", term, groupIndex, raft.EncodeConfiguration(group))
 }
 
@@ -112,11 +112,11 @@ func (s snapshots) check() error {
 		return err
 	}
 	meta := found[0]
-	want, err := s.store.Get(headingName(meta.Index))
+	want, err := s.store.Get(metaCopyName(meta.Index))
 	if err != nil {
 		return err
 	}
-	if !bytes.Equal(want, heading(meta.Term, meta.Configuration, meta.ConfigurationIndex)) {
+	if !bytes.Equal(want, encodeMeta(meta.Term, meta.Configuration, meta.ConfigurationIndex)) {
 		const cause = "%w: the snapshot at entry %d is not described as it was when it was made"
 		return fmt.Errorf(cause, disk.ErrDamaged, meta.Index)
 	}
@@ -137,11 +137,11 @@ func readSnapshot(file io.ReadCloser) (command.Machine, error) {
 	if err != nil {
 		return command.Machine{}, err
 	}
-	return command.Thaw(encoded)
+	return command.Restore(encoded)
 }
 
 func (s snapshots) Create(version raft.SnapshotVersion, index, term uint64, group raft.Configuration, groupIndex uint64, transport raft.Transport) (raft.SnapshotSink, error) {
-	if err := s.store.Set(headingName(index), heading(term, group, groupIndex)); err != nil {
+	if err := s.store.Set(metaCopyName(index), encodeMeta(term, group, groupIndex)); err != nil {
 		return nil, err
 	}
 	sink, err := s.SnapshotStore.Create(version, index, term, group, groupIndex, transport)

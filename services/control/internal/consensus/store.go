@@ -35,10 +35,10 @@ type store struct {
 	failed func(error)
 
 	// run is new at each opening.
-	run    uuid.UUID
-	memory memory
-	// untidy says that there may be space to give back.
-	untidy atomic.Bool
+	run   uuid.UUID
+	marks marks
+	// hasGarbage says that there may be space to give back.
+	hasGarbage atomic.Bool
 
 	writing sync.Mutex
 	// writingSince is set while writing is held.
@@ -75,11 +75,11 @@ func openStore(db *kv.DB, tracer tracing.Tracer, failed func(error)) (*store, er
 			}
 		}
 	}
-	if err := s.memory.load(db); err != nil {
+	if err := s.marks.load(db); err != nil {
 		return nil, err
 	}
 	s.failed, s.run = failed, uuid.New()
-	s.untidy.Store(s.first > 1)
+	s.hasGarbage.Store(s.first > 1)
 	return s, db.Walk(stableKey(nil), func(_, _ []byte) error { return nil })
 }
 
@@ -169,7 +169,7 @@ func (s *store) DeleteRange(from, through uint64) error {
 	if err := s.commitBounds(first, last, nil); err != nil {
 		return err
 	}
-	s.untidy.Store(true)
+	s.hasGarbage.Store(true)
 	return s.commitAll(ops)
 }
 

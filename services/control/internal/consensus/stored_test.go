@@ -18,7 +18,7 @@ import (
 
 func TestTheStoresJSONRowsKeepTheirEncoding(t *testing.T) {
 	storedtest.JSON(t, "runs", storedtest.Fill([]membership.Run{}))
-	storedtest.JSON(t, "peers", storedtest.Fill([]sighting{}))
+	storedtest.JSON(t, "peers", storedtest.Fill([]peerMark{}))
 	storedtest.JSON(t, "agreed", storedtest.Fill(command.Point{}))
 }
 
@@ -33,11 +33,11 @@ func TestTheStoreKeepsItsKeysAndRows(t *testing.T) {
 	defer func() { require.NoError(t, s.db.Close()) }()
 
 	s.run = uuid.UUID{1}
-	s.memory.see("b/1", membership.Mark{Run: uuid.UUID{2}, Write: 3})
-	s.memory.agree(command.Point{Line: uuid.UUID{4}, Index: 5, Change: 6})
+	s.marks.recordPeer("b/1", membership.Mark{Run: uuid.UUID{2}, Write: 3})
+	s.marks.agree(command.Point{Line: uuid.UUID{4}, Index: 5, Change: 6})
 	entry := raft.Log{Index: 7, Term: 8, Type: raft.LogBarrier, Extensions: []byte("span"), Data: []byte("data")}
 	require.NoError(t, s.StoreLog(&entry))
-	require.NoError(t, s.Set(headingName(9), heading(8, groupOf("a/1"), 1)))
+	require.NoError(t, s.Set(metaCopyName(9), encodeMeta(8, groupOf("a/1"), 1)))
 	require.NoError(t, s.SetUint64(snapshotIndexName, 9))
 
 	var rows wire.Encoder

@@ -25,8 +25,8 @@ type streams struct {
 	id    membership.ServerID
 	cfg   process.Config
 	store *store
-	// wentBack is set once a peer has shown that the store is an old copy.
-	wentBack atomic.Bool
+	// rolledBack is set once a peer has shown that the store is an old copy.
+	rolledBack atomic.Bool
 	// located holds addresses by name.
 	located sync.Map
 }
@@ -40,7 +40,7 @@ func (s *streams) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.newLink(conn, ""), nil
+	return s.newPeerConn(conn, ""), nil
 }
 
 func (s *streams) Dial(address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
@@ -53,8 +53,8 @@ func (s *streams) dial(ctx context.Context, address raft.ServerAddress, timeout 
 	if err != nil {
 		return nil, err
 	}
-	l := s.newLink(conn, membership.ServerID(address))
-	if err := l.greeted(); err != nil {
+	l := s.newPeerConn(conn, membership.ServerID(address))
+	if err := l.handshake(); err != nil {
 		_ = conn.Close()
 		return nil, err
 	}

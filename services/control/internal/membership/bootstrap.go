@@ -8,15 +8,15 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 )
 
-// minWitnesses empty storage nodes must be seen before a catalog is founded. Control's directories may all
+// minEmptyStorageNodes empty storage nodes must be seen before a catalog is founded. Control's directories may all
 // have been wiped, and only storage can tell. One would not do: it may have been wiped with them.
-const minWitnesses = 2
+const minEmptyStorageNodes = 2
 
-const wayOn = "No empty Riverbed is founded without you. Stop the voters, then either put back one voter's data " +
+const totalLossRemedy = "No empty Riverbed is founded without you. Stop the voters, then either put back one voter's data " +
 	"and run `whitewater recover-control` on it, or run `whitewater recover-control --empty` to start without a catalog"
 
-// LostByAll says why the listed voters found no group although all of them are empty, if that is so.
-func LostByAll(reports []Report, listed []string) (why string) {
+// ExplainTotalLoss says why the listed voters found no group although all of them are empty, if that is so.
+func ExplainTotalLoss(reports []Report, listed []string) (why string) {
 	var names []string
 	forgetful := slices.Clone(reports)
 	for i, r := range reports {
@@ -25,15 +25,15 @@ func LostByAll(reports []Report, listed []string) (why string) {
 			names = append(names, r.ID.Name())
 		}
 	}
-	if names == nil || Founders(forgetful, listed) == nil {
+	if names == nil || BootstrapVoters(forgetful, listed) == nil {
 		return ""
 	}
 	return fmt.Sprintf("the catalog is lost: every control voter is empty, and there was data on %s. %s",
-		strings.Join(names, ", "), wayOn)
+		strings.Join(names, ", "), totalLossRemedy)
 }
 
-// Unfounded says why a group without a catalog may not begin one, if it may not. With lost, waiting will not help.
-func Unfounded(present []controlrpc.LastHeartbeat) (why string, lost bool) {
+// BootstrapBlocker says why a group without a catalog may not begin one, if it may not. With lost, waiting will not help.
+func BootstrapBlocker(present []controlrpc.LastHeartbeat) (why string, lost bool) {
 	var empty, used []string
 	for _, member := range present {
 		switch {
@@ -49,15 +49,15 @@ func Unfounded(present []controlrpc.LastHeartbeat) (why string, lost bool) {
 	switch {
 	case len(used) > 0:
 		return fmt.Sprintf("the catalog is lost: control has none, but storage has data on %s. %s",
-			strings.Join(used, ", "), wayOn), true
-	case len(empty) < minWitnesses:
-		return fmt.Sprintf("a new Riverbed is founded once %d storage nodes are running", minWitnesses), false
+			strings.Join(used, ", "), totalLossRemedy), true
+	case len(empty) < minEmptyStorageNodes:
+		return fmt.Sprintf("a new Riverbed is founded once %d storage nodes are running", minEmptyStorageNodes), false
 	}
 	return "", false
 }
 
-// CanSpare reports whether the voters that have reported make a majority without one of them.
-func CanSpare(group []Server, reports []Report, id ServerID) bool {
+// HasQuorumWithout reports whether the voters that have reported make a majority without one of them.
+func HasQuorumWithout(group []Server, reports []Report, id ServerID) bool {
 	voters, others := 0, 0
 	for _, server := range group {
 		if !server.Votes {

@@ -15,8 +15,8 @@ const MinFreeBytes = 32 << 20
 // DiskFull reports that the voter has to live on the space that it has reserved.
 func (r Report) DiskFull() bool { return r.DiskBytes > 0 && r.FreeBytes < MinFreeBytes }
 
-// ByRoom sorts the voters that have reported into those with room and those without.
-func ByRoom(servers []Server, reports []Report) (roomy, full []ServerID) {
+// PartitionByDiskSpace sorts the voters that have reported into those with room and those without.
+func PartitionByDiskSpace(servers []Server, reports []Report) (roomy, full []ServerID) {
 	for _, r := range reports {
 		switch {
 		case !slices.Contains(servers, Server{ID: r.ID, Votes: true}):
@@ -29,10 +29,10 @@ func ByRoom(servers []Server, reports []Report) (roomy, full []ServerID) {
 	return roomy, full
 }
 
-// RequireRoom refuses a command that could be committed only with the help of a full disk. What is left on such a
+// RequireDiskSpace refuses a command that could be committed only with the help of a full disk. What is left on such a
 // disk is kept for the commands that make room, or that cannot wait.
-func RequireRoom(command api.Command, servers []Server, reports []Report) error {
-	roomy, full := ByRoom(servers, reports)
+func RequireDiskSpace(command api.Command, servers []Server, reports []Report) error {
+	roomy, full := PartitionByDiskSpace(servers, reports)
 	voters := slices.DeleteFunc(slices.Clone(servers), func(s Server) bool { return !s.Votes })
 	if len(full) == 0 || 2*len(roomy) > len(voters) || urgent(command) {
 		return nil

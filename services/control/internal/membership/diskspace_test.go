@@ -27,8 +27,8 @@ func TestAChangeThatNeedsAFullDiskIsRefusedUnlessItMakesRoom(t *testing.T) {
 				reports = append(reports, Report{ID: id, DiskBytes: 1 << 30})
 			}
 		}
-		require.NoError(t, RequireRoom(api.Drop{}, servers, reports), voters)
-		err := RequireRoom(api.CreateFeed{}, servers, reports)
+		require.NoError(t, RequireDiskSpace(api.Drop{}, servers, reports), voters)
+		err := RequireDiskSpace(api.CreateFeed{}, servers, reports)
 		if refused {
 			require.ErrorIs(t, err, api.DiskFull, voters)
 		} else {

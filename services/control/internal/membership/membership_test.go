@@ -13,13 +13,13 @@ import (
 func TestARiverbedIsFoundedOnlyIfEveryVoterIsEmpty(t *testing.T) {
 	three, four := []string{"a", "b", "c"}, []string{"a", "b", "c", "d"}
 	a, b, c, d := Report{ID: "a/1", Listed: three}, Report{ID: "b/1", Listed: three}, Report{ID: "c/1", Listed: three}, Report{ID: "d/1", Listed: four}
-	require.Equal(t, []ServerID{"a/1", "b/1", "c/1"}, Founders([]Report{a, b, c, d}, three))
-	require.Nil(t, Founders([]Report{a, b, d}, three), "the silent voter may hold the catalog")
-	require.Nil(t, Founders([]Report{a, b, c, d}, four), "the others may be founding a group of three")
+	require.Equal(t, []ServerID{"a/1", "b/1", "c/1"}, BootstrapVoters([]Report{a, b, c, d}, three))
+	require.Nil(t, BootstrapVoters([]Report{a, b, d}, three), "the silent voter may hold the catalog")
+	require.Nil(t, BootstrapVoters([]Report{a, b, c, d}, four), "the others may be founding a group of three")
 	d.LastIndex = 9
-	require.Nil(t, Founders([]Report{a, b, c, d}, three))
+	require.Nil(t, BootstrapVoters([]Report{a, b, c, d}, three))
 	c.LastIndex = 9
-	require.Nil(t, Founders([]Report{a, b, c}, three))
+	require.Nil(t, BootstrapVoters([]Report{a, b, c}, three))
 }
 
 func TestOnlyAStoppedVoterWithASuccessorIsRemoved(t *testing.T) {
@@ -48,18 +48,18 @@ func TestAWipedVoterVotesOnlyOnceItHasCaughtUp(t *testing.T) {
 func TestMembersFadeWhenSilentAndGoWhenTheyLeave(t *testing.T) {
 	var roster Roster
 	start, member := time.Unix(0, 0), controlrpc.Member{Instance: uuid.New()}
-	roster.Hear(member, start)
+	roster.Record(member, start)
 	require.Len(t, roster.Present(start.Add(AbsentAfter)), 1)
 	require.Empty(t, roster.Present(start.Add(AbsentAfter+1)))
 	require.Len(t, roster.Known(start.Add(ExpireAfter)), 1)
 	require.Empty(t, roster.Known(start.Add(ExpireAfter+1)))
 
-	roster.Miss(member.Instance)
+	roster.MarkUnresponsive(member.Instance)
 	require.Empty(t, roster.Present(start))
-	roster.Hear(member, start)
+	roster.Record(member, start)
 	require.Len(t, roster.Present(start), 1)
 
 	member.Leaving = true
-	roster.Hear(member, start)
+	roster.Record(member, start)
 	require.Empty(t, roster.Known(start))
 }

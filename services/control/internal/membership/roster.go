@@ -26,30 +26,30 @@ const (
 // Roster is soft state that every voter keeps, so a new leader has it at once.
 // The zero Roster is empty. It belongs to one goroutine.
 type Roster struct {
-	seen map[uuid.UUID]sighting
+	seen map[uuid.UUID]rosterEntry
 }
 
-type sighting struct {
+type rosterEntry struct {
 	controlrpc.LastHeartbeat
 	// unresponsive is set when the member has failed to take a change since.
 	unresponsive bool
 }
 
-// Hear takes a beat.
-func (r *Roster) Hear(member controlrpc.Member, now time.Time) {
+// Record takes a beat.
+func (r *Roster) Record(member controlrpc.Member, now time.Time) {
 	if r.seen == nil {
-		r.seen = map[uuid.UUID]sighting{}
+		r.seen = map[uuid.UUID]rosterEntry{}
 	}
 	if _, known := r.seen[member.Instance]; !known {
-		maps.DeleteFunc(r.seen, func(_ uuid.UUID, s sighting) bool { return now.Sub(s.At) > ExpireAfter })
+		maps.DeleteFunc(r.seen, func(_ uuid.UUID, s rosterEntry) bool { return now.Sub(s.At) > ExpireAfter })
 	}
-	if r.seen[member.Instance] = (sighting{LastHeartbeat: controlrpc.LastHeartbeat{Member: member, At: now}}); member.Leaving {
+	if r.seen[member.Instance] = (rosterEntry{LastHeartbeat: controlrpc.LastHeartbeat{Member: member, At: now}}); member.Leaving {
 		delete(r.seen, member.Instance)
 	}
 }
 
-// Miss notes that a member did not answer. It is not waited for until it beats again.
-func (r *Roster) Miss(instance uuid.UUID) {
+// MarkUnresponsive notes that a member did not answer. It is not waited for until it beats again.
+func (r *Roster) MarkUnresponsive(instance uuid.UUID) {
 	if s, known := r.seen[instance]; known {
 		s.unresponsive = true
 		r.seen[instance] = s
@@ -58,15 +58,15 @@ func (r *Roster) Miss(instance uuid.UUID) {
 
 // Present lists the members that a catalog change must wait for.
 func (r *Roster) Present(now time.Time) []controlrpc.LastHeartbeat {
-	return r.list(func(s sighting) bool { return !s.unresponsive && now.Sub(s.At) <= AbsentAfter })
+	return r.list(func(s rosterEntry) bool { return !s.unresponsive && now.Sub(s.At) <= AbsentAfter })
 }
 
 // Known lists the members that have not expired, by node and then oldest beat first.
 func (r *Roster) Known(now time.Time) []controlrpc.LastHeartbeat {
-	return r.list(func(s sighting) bool { return now.Sub(s.At) <= ExpireAfter })
+	return r.list(func(s rosterEntry) bool { return now.Sub(s.At) <= ExpireAfter })
 }
 
-func (r *Roster) list(keep func(sighting) bool) (kept []controlrpc.LastHeartbeat) {
+func (r *Roster) list(keep func(rosterEntry) bool) (kept []controlrpc.LastHeartbeat) {
 	for _, s := range r.seen {
 		if keep(s) {
 			kept = append(kept, s.LastHeartbeat)

@@ -39,10 +39,10 @@ type Report struct {
 	FreeBytes uint64 `json:"free_bytes,omitempty"`
 }
 
-// Founders returns the listed voters if they may found a new Riverbed. A silent one
+// BootstrapVoters returns the listed voters if they may found a new Riverbed. A silent one
 // might hold the only copy of the catalog, so every one must say that it is empty, and always was.
 // One with another list might found another Riverbed at the same moment.
-func Founders(reports []Report, listed []string) (founders []ServerID) {
+func BootstrapVoters(reports []Report, listed []string) (founders []ServerID) {
 	for _, r := range reports {
 		if r.LastIndex > 0 || r.HeldData {
 			return nil

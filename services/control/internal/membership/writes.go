@@ -21,15 +21,15 @@ type Run struct {
 	First uint64    `json:"first"`
 }
 
-// Past is the writes that a store holds. A count alone would not do: an old copy that is started
+// WriteHistory is the writes that a store holds. A count alone would not do: an old copy that is started
 // writes too, and in time passes the count that its peers have seen. It is never changed in place.
-type Past struct {
+type WriteHistory struct {
 	Runs   []Run
 	Writes uint64
 }
 
 // Mark names the latest write.
-func (p Past) Mark() Mark {
+func (p WriteHistory) Mark() Mark {
 	if len(p.Runs) == 0 {
 		return Mark{}
 	}
@@ -37,7 +37,7 @@ func (p Past) Mark() Mark {
 }
 
 // Next is the Past after one more write.
-func (p Past) Next(run uuid.UUID) Past {
+func (p WriteHistory) Next(run uuid.UUID) WriteHistory {
 	p.Writes++
 	if p.Mark().Run != run {
 		kept := p.Runs[max(0, len(p.Runs)-maxRuns+1):]
@@ -47,7 +47,7 @@ func (p Past) Next(run uuid.UUID) Past {
 }
 
 // Holds reports whether the store still has a write. If not, it has gone back in time.
-func (p Past) Holds(m Mark) bool {
+func (p WriteHistory) Holds(m Mark) bool {
 	if m.Write > p.Writes {
 		return false
 	}

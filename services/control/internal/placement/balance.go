@@ -18,8 +18,8 @@ const (
 	ownerLoad = 1 << 20
 )
 
-// scale is a storage node and what it carries.
-type scale struct {
+// nodeLoad is a storage node and what it carries.
+type nodeLoad struct {
 	catalog.Node
 	// stored is in bytes, and owned in ranges.
 	stored, owned float64
@@ -29,20 +29,20 @@ type scale struct {
 	spare float64
 }
 
-func (s *scale) fullness() float64 { return s.stored / s.size }
+func (s *nodeLoad) fullness() float64 { return s.stored / s.size }
 
 // balancer spreads replicas and owners, in that order of importance: away from
 // nodes that must be left, over failure domains, and then evenly.
 type balancer struct {
 	*round
-	scales map[catalog.StoreID]*scale
-	// open are those that may be given replicas.
-	open        []*scale
+	loads map[catalog.StoreID]*nodeLoad
+	// eligible are those that may be given replicas.
+	eligible    []*nodeLoad
 	movingBytes uint64
 }
 
 func (r *round) balance(ranges []catalog.Range) {
-	b := r.weigh(ranges)
+	b := r.newBalancer(ranges)
 	for _, row := range ranges {
 		b.evacuate(row)
 	}
@@ -50,7 +50,7 @@ func (r *round) balance(ranges []catalog.Range) {
 		return // until every node has been heard, what looks uneven may not be
 	}
 	movable := slices.DeleteFunc(ranges, func(row catalog.Range) bool {
-		return !r.steady(row) || r.ranges[row.ID].Lagging > 0 || r.isHeld(row.Parent)
+		return !r.steady(row) || r.ranges[row.ID].Lagging > 0 || r.isMerging(row.Parent)
 	})
 	// In order of id, which is random, a new node gets ranges of every size. With
 	// only the largest it would have its share of bytes, and too few ranges to own.
@@ -63,37 +63,37 @@ func (r *round) balance(ranges []catalog.Range) {
 	}
 }
 
-func (r *round) weigh(ranges []catalog.Range) *balancer {
-	b := &balancer{round: r, scales: map[catalog.StoreID]*scale{}}
+func (r *round) newBalancer(ranges []catalog.Range) *balancer {
+	b := &balancer{round: r, loads: map[catalog.StoreID]*nodeLoad{}}
 	largest := uint64(1)
 	for node := range r.state.Nodes.All() {
 		largest = max(largest, r.nodes[node.ID].DiskBytes)
 	}
 	for node := range r.state.Nodes.All() {
-		s := &scale{Node: node, size: float64(cmp.Or(r.nodes[node.ID].DiskBytes, largest)) / float64(largest)}
+		s := &nodeLoad{Node: node, size: float64(cmp.Or(r.nodes[node.ID].DiskBytes, largest)) / float64(largest)}
 		s.spare = float64(r.nodes[node.ID].FreeBytes) - catalog.ReserveBytes
-		if b.scales[node.ID] = s; r.welcomes(node.ID) {
-			b.open = append(b.open, s)
+		if b.loads[node.ID] = s; r.acceptsReplicas(node.ID) {
+			b.eligible = append(b.eligible, s)
 		}
 	}
 	for _, row := range ranges {
 		for _, store := range row.Stores {
-			b.scale(store).stored += b.weight(row)
-			b.scale(store).spare -= b.needs(row, store)
+			b.loadOf(store).stored += b.weight(row)
+			b.loadOf(store).spare -= b.bytesToCopy(row, store)
 		}
-		b.scale(row.Stores[0]).owned += b.duty(row)
-		if row.Leaving != nil && !b.stranded(row) {
+		b.loadOf(row.Stores[0]).owned += b.ownerWeight(row)
+		if row.Leaving != nil && !b.lacksQuorum(row) {
 			b.movingBytes += uint64(b.weight(row))
 		}
 	}
 	return b
 }
 
-func (b *balancer) scale(store catalog.StoreID) *scale {
-	if b.scales[store] == nil {
-		b.scales[store] = &scale{Node: catalog.Node{Meta: catalog.Meta{ID: store, Dropped: true}}, size: 1}
+func (b *balancer) loadOf(store catalog.StoreID) *nodeLoad {
+	if b.loads[store] == nil {
+		b.loads[store] = &nodeLoad{Node: catalog.Node{Meta: catalog.Meta{ID: store, Dropped: true}}, size: 1}
 	}
-	return b.scales[store]
+	return b.loads[store]
 }
 
 func (b *balancer) weight(row catalog.Range) float64 {
@@ -103,8 +103,8 @@ func (b *balancer) weight(row catalog.Range) float64 {
 	return rangeWeight
 }
 
-// stranded reports that most of a range's voters are silent, so that it cannot move.
-func (b *balancer) stranded(row catalog.Range) bool {
+// lacksQuorum reports that most of a range's voters are silent, so that it cannot move.
+func (b *balancer) lacksQuorum(row catalog.Range) bool {
 	s := b.ranges[row.ID]
 	if s == nil {
 		return false
@@ -113,16 +113,16 @@ func (b *balancer) stranded(row catalog.Range) bool {
 	return 2*len(silent) >= len(s.Voters)
 }
 
-// needs is the bytes that a node has yet to take in, to hold the range.
-func (b *balancer) needs(row catalog.Range, store catalog.StoreID) float64 {
+// bytesToCopy is the bytes that a node has yet to take in, to hold the range.
+func (b *balancer) bytesToCopy(row catalog.Range, store catalog.StoreID) float64 {
 	if s := b.ranges[row.ID]; s != nil && !slices.Contains(s.Voters, store) {
 		return float64(s.Bytes)
 	}
 	return 0
 }
 
-// duty is what owning the range counts as. One that has ended takes no appends.
-func (b *balancer) duty(row catalog.Range) float64 {
+// ownerWeight is what owning the range counts as. One that has ended takes no appends.
+func (b *balancer) ownerWeight(row catalog.Range) float64 {
 	switch s := b.ranges[row.ID]; {
 	case row.End != nil:
 		return 0
@@ -132,8 +132,8 @@ func (b *balancer) duty(row catalog.Range) float64 {
 	return 1
 }
 
-// welcomes reports whether a node may be given a replica.
-func (r *round) welcomes(store catalog.StoreID) bool {
+// acceptsReplicas reports whether a node may be given a replica.
+func (r *round) acceptsReplicas(store catalog.StoreID) bool {
 	node, _ := r.state.Nodes.Get(store)
 	return !node.Dropped && !node.Draining && r.live(store, r.now) && r.nodes[store].FreeBytes >= catalog.ReserveBytes
 }
@@ -149,7 +149,7 @@ func (b *balancer) mustLeave(store catalog.StoreID) bool {
 	if silentSince.Before(b.began) {
 		silentSince = b.began
 	}
-	return b.scale(store).Dropped || b.scale(store).Draining || b.now.Sub(silentSince) > max(b.DeadAfter, liveFor)
+	return b.loadOf(store).Dropped || b.loadOf(store).Draining || b.now.Sub(silentSince) > max(b.DeadAfter, liveFor)
 }
 
 // evacuate takes a replica off a node that is draining or dead. That may redirect
@@ -163,8 +163,8 @@ func (b *balancer) evacuate(row catalog.Range) {
 		arrived := slices.Contains(s.Voters, from)
 		stuck := row.Leaving != nil && !arrived && b.live(from, b.now) && b.nodes[from].FreeBytes < catalog.ReserveBytes
 		if stuck || b.mustLeave(from) && (row.Leaving == nil || !arrived) {
-			if to := b.target(row, from); to != nil && (!arrived || b.hasRoom() && !b.stranded(row)) {
-				b.shift(row, b.scale(from), to)
+			if to := b.target(row, from); to != nil && (!arrived || b.mayStartMove() && !b.lacksQuorum(row)) {
+				b.shift(row, b.loadOf(from), to)
 				return
 			}
 		}
@@ -172,33 +172,33 @@ func (b *balancer) evacuate(row catalog.Range) {
 }
 
 // target is the best node to take a replica over from another, if there is any.
-func (b *balancer) target(row catalog.Range, from catalog.StoreID) (best *scale) {
-	for _, s := range b.open {
-		if !slices.Contains(row.Stores, s.ID) && s.spare >= b.needs(row, s.ID) && (best == nil ||
-			cmp.Or(cmp.Compare(b.neighbours(row, from, s), b.neighbours(row, from, best)), cmp.Compare(s.fullness(), best.fullness())) < 0) {
+func (b *balancer) target(row catalog.Range, from catalog.StoreID) (best *nodeLoad) {
+	for _, s := range b.eligible {
+		if !slices.Contains(row.Stores, s.ID) && s.spare >= b.bytesToCopy(row, s.ID) && (best == nil ||
+			cmp.Or(cmp.Compare(b.sharingDomain(row, from, s), b.sharingDomain(row, from, best)), cmp.Compare(s.fullness(), best.fullness())) < 0) {
 			best = s
 		}
 	}
 	return best
 }
 
-// neighbours counts the range's other replicas that could fail together with a node.
-func (b *balancer) neighbours(row catalog.Range, except catalog.StoreID, s *scale) (n int) {
+// sharingDomain counts the range's other replicas that could fail together with a node.
+func (b *balancer) sharingDomain(row catalog.Range, except catalog.StoreID, s *nodeLoad) (n int) {
 	for _, store := range row.Stores {
-		if store != except && s.FailureDomain != "" && b.scale(store).FailureDomain == s.FailureDomain {
+		if store != except && s.FailureDomain != "" && b.loadOf(store).FailureDomain == s.FailureDomain {
 			n++
 		}
 	}
 	return n
 }
 
-func (b *balancer) hasRoom() bool { return !b.full() && b.movingBytes < maxMovingBytes }
+func (b *balancer) mayStartMove() bool { return !b.full() && b.movingBytes < maxMovingBytes }
 
-func (b *balancer) shift(row catalog.Range, from, to *scale) {
+func (b *balancer) shift(row catalog.Range, from, to *nodeLoad) {
 	weight := b.weight(row)
 	from.stored, to.stored, b.movingBytes = from.stored-weight, to.stored+weight, b.movingBytes+uint64(weight)
-	if to.spare -= b.needs(row, to.ID); row.Stores[0] == from.ID {
-		from.owned, to.owned = from.owned-b.duty(row), to.owned+b.duty(row)
+	if to.spare -= b.bytesToCopy(row, to.ID); row.Stores[0] == from.ID {
+		from.owned, to.owned = from.owned-b.ownerWeight(row), to.owned+b.ownerWeight(row)
 	}
 	b.move(row, from.ID, to.ID)
 }
@@ -206,18 +206,18 @@ func (b *balancer) shift(row catalog.Range, from, to *scale) {
 // spread moves a replica if that parts two in one failure domain, or narrows a
 // gap between nodes. It never widens one, so it comes to rest.
 func (b *balancer) spread(row catalog.Range) {
-	if len(b.open) <= catalog.Copies || b.taken[row.ID] || !b.hasRoom() {
+	if len(b.eligible) <= catalog.Copies || b.taken[row.ID] || !b.mayStartMove() {
 		return
 	}
 	holders := slices.SortedFunc(slices.Values(row.Stores), func(x, y catalog.StoreID) int {
-		return cmp.Compare(b.scale(y).fullness(), b.scale(x).fullness())
+		return cmp.Compare(b.loadOf(y).fullness(), b.loadOf(x).fullness())
 	})
 	for _, store := range holders {
-		from, to := b.scale(store), b.target(row, store)
+		from, to := b.loadOf(store), b.target(row, store)
 		if to == nil {
 			return
 		}
-		parts := cmp.Compare(b.neighbours(row, store, from), b.neighbours(row, store, to))
+		parts := cmp.Compare(b.sharingDomain(row, store, from), b.sharingDomain(row, store, to))
 		narrows := from.fullness()-to.fullness() > max(b.weight(row)/to.size*(1+1.0/tolerance), from.fullness()/tolerance)
 		if parts > 0 || parts == 0 && narrows {
 			b.shift(row, from, to)
@@ -228,14 +228,14 @@ func (b *balancer) spread(row catalog.Range) {
 
 // shareOwnership prefers another of a range's stores if that narrows a gap.
 func (b *balancer) shareOwnership(row catalog.Range) {
-	from, duty := b.scale(row.Stores[0]), b.duty(row)
+	from, duty := b.loadOf(row.Stores[0]), b.ownerWeight(row)
 	at := 0
 	for i, store := range row.Stores {
-		if b.live(store, b.now) && !b.mustLeave(store) && b.scale(store).owned < b.scale(row.Stores[at]).owned {
+		if b.live(store, b.now) && !b.mustLeave(store) && b.loadOf(store).owned < b.loadOf(row.Stores[at]).owned {
 			at = i
 		}
 	}
-	to := b.scale(row.Stores[at])
+	to := b.loadOf(row.Stores[at])
 	if duty == 0 || b.taken[row.ID] || b.full() || from.owned-to.owned <= max(duty*(1+1.0/tolerance), from.owned/tolerance) {
 		return
 	}

@@ -70,23 +70,23 @@ type Planner struct {
 	// began is when the term did. No silence counts from before it.
 	began  time.Time
 	nodes  map[catalog.StoreID]Node
-	ranges map[uuid.UUID]*sighting
+	ranges map[uuid.UUID]*rangeStats
 	// expired is, for each Feed, the traffic of its ranges that have been dropped.
 	expired map[uuid.UUID]controlrpc.Appended
-	// held are Feeds that are being merged, whose ranges the balancer must not part.
-	held map[uuid.UUID]time.Time
-	// rest is set while nothing is known to have changed since a Plan that was empty.
-	rest rest
+	// merging are Feeds that are being merged, whose ranges the balancer must not part.
+	merging map[uuid.UUID]time.Time
+	// idle is set while nothing is known to have changed since a Plan that was empty.
+	idle idlePeriod
 }
 
 // A Plan looks at every range. When it has found nothing to do and there is no news, only
 // the passing of time can change that, and the next look waits restPerRange for each.
 const (
-	restPerRange = time.Millisecond
-	maxRest      = 15 * time.Second
+	idlePerRange = time.Millisecond
+	maxIdle      = 15 * time.Second
 )
 
-type rest struct {
+type idlePeriod struct {
 	version catalog.Version
 	until   time.Time
 }
@@ -95,7 +95,7 @@ type rest struct {
 func NewPlanner(policy Policy, now time.Time) *Planner {
 	return &Planner{
 		Policy: policy, began: now, expired: map[uuid.UUID]controlrpc.Appended{},
-		nodes: map[catalog.StoreID]Node{}, ranges: map[uuid.UUID]*sighting{}, held: map[uuid.UUID]time.Time{},
+		nodes: map[catalog.StoreID]Node{}, ranges: map[uuid.UUID]*rangeStats{}, merging: map[uuid.UUID]time.Time{},
 	}
 }
 
@@ -128,7 +128,7 @@ func (r *round) full() bool { return len(r.plan.Steps) >= maxSteps }
 
 // Plan says what to do now. seed must be new each time.
 func (p *Planner) Plan(state catalog.State, now time.Time, seed uuid.UUID) Plan {
-	if state.Version == p.rest.version && now.Before(p.rest.until) {
+	if state.Version == p.idle.version && now.Before(p.idle.until) {
 		return Plan{}
 	}
 	r := p.newRound(state, now, seed)
@@ -144,11 +144,11 @@ func (p *Planner) Plan(state catalog.State, now time.Time, seed uuid.UUID) Plan 
 		r.reshape(feed, ranges)
 		all = append(all, ranges...)
 	}
-	r.drawLots()
+	r.shuffleExpiries()
 	r.balance(all)
 	p.forgetDropped(state, len(all), now)
 	if len(r.plan.Steps)+len(r.plan.Splits)+len(r.plan.Merges)+len(r.plan.Expiries) == 0 {
-		p.rest = rest{state.Version, now.Add(min(time.Duration(len(all))*restPerRange, maxRest))}
+		p.idle = idlePeriod{state.Version, now.Add(min(time.Duration(len(all))*idlePerRange, maxIdle))}
 	}
 	return r.plan
 }

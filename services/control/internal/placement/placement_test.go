@@ -18,8 +18,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// bed is a Planner over storage that does at once whatever it is told.
-type bed struct {
+// fixture is a Planner over storage that does at once whatever it is told.
+type fixture struct {
 	t       *testing.T
 	planner *Planner
 	state   catalog.State
@@ -35,8 +35,8 @@ type bed struct {
 	changes int
 }
 
-func newBed(t *testing.T, zones ...string) *bed {
-	b := &bed{t: t, now: time.Unix(1e9, 0), silent: map[string]bool{}, loads: map[uuid.UUID]*storagerpc.RangeLoad{}}
+func newFixture(t *testing.T, zones ...string) *fixture {
+	b := &fixture{t: t, now: time.Unix(1e9, 0), silent: map[string]bool{}, loads: map[uuid.UUID]*storagerpc.RangeLoad{}}
 	b.planner, b.traffic = NewPlanner(DefaultPolicy(), b.now), func(catalog.Range) storagerpc.Traffic { return storagerpc.Traffic{} }
 	b.join(zones...)
 	b.apply(api.CreateDomain{Name: "d"})
@@ -45,14 +45,14 @@ func newBed(t *testing.T, zones ...string) *bed {
 
 func storeOf(name string) catalog.StoreID { return uuid.NewSHA1(uuid.Nil, []byte(name)) }
 
-func (b *bed) join(zones ...string) {
+func (b *fixture) join(zones ...string) {
 	for _, zone := range zones {
 		name := fmt.Sprint("n", b.state.Nodes.Len()+1)
 		b.state = catalog.Register(b.state, catalog.Registration{Store: storeOf(name), Name: name, FailureDomain: zone}, 0)
 	}
 }
 
-func (b *bed) apply(command api.Command) uuid.UUID {
+func (b *fixture) apply(command api.Command) uuid.UUID {
 	p := catalog.Proposal{Command: api.Tagged{Command: command}, Seed: storeOf(fmt.Sprint(b.state.Change))}
 	var candidates []Candidate
 	for node := range b.state.Nodes.All() {
@@ -65,20 +65,20 @@ func (b *bed) apply(command api.Command) uuid.UUID {
 	return p.Seed
 }
 
-func (b *bed) feed(bytes uint64) uuid.UUID {
+func (b *fixture) feed(bytes uint64) uuid.UUID {
 	id := b.apply(api.CreateFeed{Name: fmt.Sprint("d.f", b.state.Change)})
 	b.load(b.state.RangesOf(id)[0]).Bytes = bytes
 	return id
 }
 
-func (b *bed) load(row catalog.Range) *storagerpc.RangeLoad {
+func (b *fixture) load(row catalog.Range) *storagerpc.RangeLoad {
 	if b.loads[row.ID] == nil {
 		b.loads[row.ID] = &storagerpc.RangeLoad{Range: row.ID, Epoch: 1, Head: storagerpc.Head{Index: 1, Last: 1}}
 	}
 	return b.loads[row.ID]
 }
 
-func (b *bed) ranges() (all []catalog.Range) {
+func (b *fixture) ranges() (all []catalog.Range) {
 	for row := range b.state.Ranges.Since(0) {
 		if !row.Dropped {
 			all = append(all, row)
@@ -87,7 +87,7 @@ func (b *bed) ranges() (all []catalog.Range) {
 	return all
 }
 
-func (b *bed) report() {
+func (b *fixture) report() {
 	b.now = b.now.Add(time.Second)
 	var loads []storagerpc.RangeLoad
 	for _, row := range b.ranges() {
@@ -99,13 +99,13 @@ func (b *bed) report() {
 	}
 	for node := range b.state.Nodes.All() {
 		if !b.silent[node.Name] {
-			b.planner.Hear(node.ID, Node{HeardAt: b.now, Clock: order.Stamp(b.now.Add(-b.fast).UnixNano()), DiskBytes: 1 << 40, FreeBytes: cmp.Or(b.free[node.Name], 1<<39)}, loads)
+			b.planner.RecordLoads(node.ID, Node{HeardAt: b.now, Clock: order.Stamp(b.now.Add(-b.fast).UnixNano()), DiskBytes: 1 << 40, FreeBytes: cmp.Or(b.free[node.Name], 1<<39)}, loads)
 			loads = nil
 		}
 	}
 }
 
-func (b *bed) carryOut(plan Plan) {
+func (b *fixture) carryOut(plan Plan) {
 	for _, split := range plan.Splits {
 		lower, upper := split.On.Span.Cut(split.At)
 		for _, span := range []order.Span{lower, upper} {
@@ -122,7 +122,7 @@ func (b *bed) carryOut(plan Plan) {
 	b.changes += len(plan.Steps) + len(plan.Splits) + len(plan.Merges)
 }
 
-func (b *bed) pass(d time.Duration) (last Plan) {
+func (b *fixture) pass(d time.Duration) (last Plan) {
 	for range d / time.Second {
 		b.report()
 		last = b.planner.Plan(b.state, b.now, storeOf(b.now.String()))
@@ -131,8 +131,8 @@ func (b *bed) pass(d time.Duration) (last Plan) {
 	return last
 }
 
-// rest requires that the Planner stops changing things.
-func (b *bed) rest() {
+// settle requires that the Planner stops changing things.
+func (b *fixture) settle() {
 	b.t.Helper()
 	b.pass(time.Minute)
 	before := b.changes
@@ -140,7 +140,7 @@ func (b *bed) rest() {
 	require.Equal(b.t, before, b.changes, "the Planner does not come to rest")
 }
 
-func (b *bed) shares() (bytes, owned map[catalog.StoreID]float64) {
+func (b *fixture) shares() (bytes, owned map[catalog.StoreID]float64) {
 	bytes, owned = map[catalog.StoreID]float64{}, map[catalog.StoreID]float64{}
 	for _, row := range b.ranges() {
 		owned[row.Stores[0]]++
@@ -163,19 +163,19 @@ func requireEven(t *testing.T, shares map[catalog.StoreID]float64, nodes int) {
 	}
 }
 
-func (b *bed) edit(rows catalog.Delta) {
+func (b *fixture) edit(rows catalog.Delta) {
 	rows.Version, rows.Through = b.state.Version, b.state.Change
 	b.state = b.state.Merge(rows)
 }
 
 func TestNewNodesTakeTheirShareAndDrainedOnesGiveItBack(t *testing.T) {
 	for seed := range uint64(20) {
-		b, random := newBed(t, "", "", ""), rand.New(rand.NewPCG(seed, 0))
+		b, random := newFixture(t, "", "", ""), rand.New(rand.NewPCG(seed, 0))
 		for range 40 {
 			b.feed(random.Uint64N(100 << 20))
 		}
 		b.join("", "", "")
-		b.rest()
+		b.settle()
 		bytes, owned := b.shares()
 		requireEven(t, bytes, 6)
 		requireEven(t, owned, 6)
@@ -185,7 +185,7 @@ func TestNewNodesTakeTheirShareAndDrainedOnesGiveItBack(t *testing.T) {
 			node.Draining = true
 			b.edit(catalog.Delta{Nodes: []catalog.Node{node}})
 		}
-		b.rest()
+		b.settle()
 		for _, row := range b.ranges() {
 			require.ElementsMatch(t, []catalog.StoreID{storeOf("n2"), storeOf("n3"), storeOf("n4")}, row.Holders())
 		}
@@ -193,7 +193,7 @@ func TestNewNodesTakeTheirShareAndDrainedOnesGiveItBack(t *testing.T) {
 }
 
 func TestAMoveIsCountedOnceWhicheverLeaderSeesItEnd(t *testing.T) {
-	b := newBed(t, "", "", "", "")
+	b := newFixture(t, "", "", "", "")
 	row := b.state.RangesOf(b.feed(700))[0]
 	b.load(row).Records = 7
 	node, _ := b.state.Nodes.Get(row.Stores[0])
@@ -213,13 +213,13 @@ func TestAMoveIsCountedOnceWhicheverLeaderSeesItEnd(t *testing.T) {
 }
 
 func TestReplicasSpreadOverFailureDomains(t *testing.T) {
-	b := newBed(t, "a", "a", "b")
+	b := newFixture(t, "a", "a", "b")
 	for range 10 {
 		b.feed(1 << 20)
 	}
 	b.join("b", "c")
 	b.feed(0)
-	b.rest()
+	b.settle()
 	for _, row := range b.ranges() {
 		var zones []string
 		for _, store := range row.Holders() {
@@ -231,9 +231,9 @@ func TestReplicasSpreadOverFailureDomains(t *testing.T) {
 }
 
 func TestADeadNodeIsReplacedOnlyAfterAFullGracePeriod(t *testing.T) {
-	b := newBed(t, "", "", "", "")
+	b := newFixture(t, "", "", "", "")
 	b.feed(1 << 20)
-	b.rest()
+	b.settle()
 	holds := func() bool {
 		return slices.ContainsFunc(b.ranges(), func(row catalog.Range) bool { return slices.Contains(row.Holders(), storeOf("n1")) })
 	}
@@ -247,9 +247,9 @@ func TestADeadNodeIsReplacedOnlyAfterAFullGracePeriod(t *testing.T) {
 }
 
 func TestARangeWithoutAMajorityKeepsItsPlacement(t *testing.T) {
-	b := newBed(t, "", "", "", "")
+	b := newFixture(t, "", "", "", "")
 	feed := b.feed(1 << 20)
-	b.rest()
+	b.settle()
 	before := b.state.RangesOf(feed)[0].Stores
 	for _, store := range before[:2] {
 		node, _ := b.state.Nodes.Get(store)
@@ -260,7 +260,7 @@ func TestARangeWithoutAMajorityKeepsItsPlacement(t *testing.T) {
 }
 
 func TestAFeedGrowsWithItsLoadAndShrinksWithoutIt(t *testing.T) {
-	b := newBed(t, "", "", "", "", "")
+	b := newFixture(t, "", "", "", "", "")
 	feed := b.feed(0)
 	b.traffic = func(row catalog.Range) (traffic storagerpc.Traffic) {
 		if row.Parent == feed {
@@ -271,7 +271,7 @@ func TestAFeedGrowsWithItsLoadAndShrinksWithoutIt(t *testing.T) {
 	b.pass(20 * time.Second)
 	require.Len(t, b.state.RangesOf(feed), 1, "a burst is not sustained load")
 	b.pass(2 * time.Minute)
-	b.rest()
+	b.settle()
 	require.Len(t, b.state.RangesOf(feed), 8)
 
 	b.traffic = func(catalog.Range) storagerpc.Traffic { return storagerpc.Traffic{} }
@@ -289,7 +289,7 @@ func TestAFeedGrowsWithItsLoadAndShrinksWithoutIt(t *testing.T) {
 
 func TestADominantKeyIsReportedAndSplitsNoFurtherThanItsWindow(t *testing.T) {
 	const window = 77
-	b := newBed(t, "", "", "")
+	b := newFixture(t, "", "", "")
 	feed := b.feed(0)
 	b.traffic = func(row catalog.Range) (traffic storagerpc.Traffic) {
 		if row.Parent == feed && row.Span.Holds(window) {
@@ -298,15 +298,15 @@ func TestADominantKeyIsReportedAndSplitsNoFurtherThanItsWindow(t *testing.T) {
 		return traffic
 	}
 	b.pass(time.Minute)
-	b.rest()
+	b.settle()
 	require.Len(t, b.state.RangesOf(feed), 3)
 	hot := b.planner.Hot(b.state, b.now)
 	require.Len(t, hot, 1)
 	require.Equal(t, order.Span{First: window, Last: window}, hot[0].Span)
 }
 
-func TestAWishChangesEachRangeOnceHoweverOftenItIsRepeated(t *testing.T) {
-	b := newBed(t, "", "", "", "", "", "")
+func TestARequestedReshapeChangesEachRangeOnceHoweverOftenItIsRepeated(t *testing.T) {
+	b := newFixture(t, "", "", "", "", "", "")
 	feed := b.feed(0)
 	for i, step := range []struct {
 		merge bool
@@ -316,17 +316,17 @@ func TestAWishChangesEachRangeOnceHoweverOftenItIsRepeated(t *testing.T) {
 		for range 20 {
 			var plan Plan
 			b.report()
-			plan, left = b.planner.Wish(b.state, controlrpc.ReshapeRequest{Feed: feed, Merge: step.merge, Seed: storeOf(fmt.Sprint("wish", i))}, b.now)
+			plan, left = b.planner.PlanRequested(b.state, controlrpc.ReshapeRequest{Feed: feed, Merge: step.merge, Seed: storeOf(fmt.Sprint("request", i))}, b.now)
 			b.carryOut(plan)
 		}
 		require.Zero(t, left)
 		require.Len(t, b.state.RangesOf(feed), step.want)
-		b.rest()
+		b.settle()
 	}
 }
 
 func TestRetentionAsksOnlyWhenSomethingIsDueAndDropsEmptiedRanges(t *testing.T) {
-	b := newBed(t, "", "", "")
+	b := newFixture(t, "", "", "")
 	id := b.feed(900)
 	feed, _ := b.state.Feeds.Get(id)
 	feed.History = catalog.Retention{Age: time.Minute, Bytes: 1000}
@@ -349,10 +349,10 @@ func TestRetentionAsksOnlyWhenSomethingIsDueAndDropsEmptiedRanges(t *testing.T) 
 }
 
 func TestARecoveredCatalogAdoptsWhereStorageHasMoved(t *testing.T) {
-	b := newBed(t, "", "", "", "")
+	b := newFixture(t, "", "", "", "")
 	row := b.state.RangesOf(b.feed(0))[0]
 	moved := []catalog.StoreID{storeOf("n4"), storeOf("n3"), storeOf("n2")}
-	b.planner.Hear(moved[0], Node{HeardAt: b.now}, []storagerpc.RangeLoad{{Range: row.ID, Settled: 5, Voters: moved}})
+	b.planner.RecordLoads(moved[0], Node{HeardAt: b.now}, []storagerpc.RangeLoad{{Range: row.ID, Settled: 5, Voters: moved}})
 	b.carryOut(b.planner.Plan(b.state, b.now, uuid.Nil))
 	row, _ = b.state.Ranges.Get(row.ID)
 	require.Equal(t, moved, row.Stores)
@@ -360,7 +360,7 @@ func TestARecoveredCatalogAdoptsWhereStorageHasMoved(t *testing.T) {
 }
 
 // aged makes a Feed that keeps a minute, and has a record of that age.
-func (b *bed) aged(age time.Duration) {
+func (b *fixture) aged(age time.Duration) {
 	feed, _ := b.state.Feeds.Get(b.feed(0))
 	feed.History = catalog.Retention{Age: time.Minute}
 	b.edit(catalog.Delta{Feeds: []catalog.Feed{feed}})
@@ -368,7 +368,7 @@ func (b *bed) aged(age time.Duration) {
 }
 
 func TestRecordsAgeByStoragesClockAndNotByControls(t *testing.T) {
-	b := newBed(t, "", "", "")
+	b := newFixture(t, "", "", "")
 	b.fast = time.Hour
 	b.aged(b.fast)
 	require.Empty(t, b.pass(59*time.Second).Expiries)
@@ -376,7 +376,7 @@ func TestRecordsAgeByStoragesClockAndNotByControls(t *testing.T) {
 }
 
 func TestEveryFeedThatIsDueComesFirstInSomeRound(t *testing.T) {
-	b, first := newBed(t, "", "", ""), map[uuid.UUID]bool{}
+	b, first := newFixture(t, "", "", ""), map[uuid.UUID]bool{}
 	for range 8 {
 		b.aged(time.Hour)
 	}
@@ -387,25 +387,25 @@ func TestEveryFeedThatIsDueComesFirstInSomeRound(t *testing.T) {
 }
 
 func TestNoMoreIsSentToANodeThanItHasRoomFor(t *testing.T) {
-	b := newBed(t, "", "", "")
+	b := newFixture(t, "", "", "")
 	b.feed(7 << 30)
 	b.feed(7 << 30)
 	b.join("")
 	b.free = map[string]uint64{"n4": 3 << 30}
-	b.rest()
+	b.settle()
 	bytes, _ := b.shares()
 	require.Zero(t, bytes[storeOf("n4")])
 }
 
 func TestAMoveWhoseTargetFillsUpGoesElsewhere(t *testing.T) {
-	b := newBed(t, "", "", "")
+	b := newFixture(t, "", "", "")
 	row := b.state.RangesOf(b.feed(7 << 30))[0]
 	b.join("")
 	b.pass(time.Second)
 	row, _ = b.state.Ranges.Get(row.ID)
 	voters := row.Stores
 	b.carryOut(Plan{Steps: []catalog.Step{{Range: row.ID, Seen: row.Change, Stores: []catalog.StoreID{voters[0], voters[1], storeOf("n4")}}}})
-	b.planner.Hear(storeOf("n4"), Node{HeardAt: b.now, DiskBytes: 1 << 40, FreeBytes: 1 << 28}, nil)
+	b.planner.RecordLoads(storeOf("n4"), Node{HeardAt: b.now, DiskBytes: 1 << 40, FreeBytes: 1 << 28}, nil)
 	b.carryOut(b.planner.Plan(b.state, b.now, uuid.Nil))
 	row, _ = b.state.Ranges.Get(row.ID)
 	require.ElementsMatch(t, voters, row.Stores)

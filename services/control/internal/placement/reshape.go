@@ -12,8 +12,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
-// holdFor is how long after a step towards a merge the balancer leaves the Feed alone.
-const holdFor = 10 * time.Second
+// mergeHold is how long after a step towards a merge the balancer leaves the Feed alone.
+const mergeHold = 10 * time.Second
 
 // reshape splits a Feed's busy or large ranges, and merges its cold ones. The gap
 // between the limits of the two keeps them from undoing each other.
@@ -56,7 +56,7 @@ func (r *round) split(row catalog.Range, at order.Window) {
 
 // merge first brings the smaller neighbour to the other's nodes, a replica at a time.
 func (r *round) merge(lower, upper catalog.Range) {
-	r.held[lower.Parent], r.taken[lower.ID], r.taken[upper.ID] = r.now, true, true
+	r.merging[lower.Parent], r.taken[lower.ID], r.taken[upper.ID] = r.now, true, true
 	if catalog.SameStores(lower.Stores, upper.Stores) {
 		r.plan.Merges = append(r.plan.Merges, Merge{lower, storagerpc.Merge{Range: lower.ID, Neighbour: upper, Seed: r.seed}})
 		return
@@ -67,18 +67,18 @@ func (r *round) merge(lower, upper catalog.Range) {
 	}
 	from := moves.Stores[slices.IndexFunc(moves.Stores, func(s catalog.StoreID) bool { return !slices.Contains(stays.Stores, s) })]
 	to := stays.Stores[slices.IndexFunc(stays.Stores, func(s catalog.StoreID) bool { return !slices.Contains(moves.Stores, s) })]
-	if r.welcomes(to) {
+	if r.acceptsReplicas(to) {
 		r.move(moves, from, to)
 	} else {
 		r.taken[lower.ID], r.taken[upper.ID] = false, false // so that they can leave that node
-		delete(r.held, lower.Parent)
+		delete(r.merging, lower.Parent)
 	}
 }
 
-// Wish takes one step towards an operator's split or merge of a whole Feed. Its
+// PlanRequested takes one step towards an operator's split or merge of a whole Feed. Its
 // seed tells the ranges that it has made from those that it has yet to change, so
 // repeating it changes nothing twice. It reports how many of those are left.
-func (p *Planner) Wish(state catalog.State, wish controlrpc.ReshapeRequest, now time.Time) (plan Plan, left int) {
+func (p *Planner) PlanRequested(state catalog.State, wish controlrpc.ReshapeRequest, now time.Time) (plan Plan, left int) {
 	r := p.newRound(state, now, wish.Seed)
 	all := state.AllRangesOf(wish.Feed)
 	r.record(all)
@@ -93,7 +93,7 @@ func (p *Planner) Wish(state catalog.State, wish controlrpc.ReshapeRequest, now 
 				r.split(row, row.Span.Middle())
 			}
 		case wish.Merge && i+1 < len(ranges) && !ours(ranges[i+1]):
-			i, left, r.held[wish.Feed] = i+1, left+2, now
+			i, left, r.merging[wish.Feed] = i+1, left+2, now
 			if r.steady(row) && r.steady(ranges[i]) {
 				r.merge(row, ranges[i])
 			}
@@ -102,10 +102,10 @@ func (p *Planner) Wish(state catalog.State, wish controlrpc.ReshapeRequest, now 
 	return r.plan, left
 }
 
-func (r *round) isHeld(feed uuid.UUID) bool {
-	at, held := r.held[feed]
-	if held && r.now.Sub(at) > holdFor {
-		delete(r.held, feed)
+func (r *round) isMerging(feed uuid.UUID) bool {
+	at, held := r.merging[feed]
+	if held && r.now.Sub(at) > mergeHold {
+		delete(r.merging, feed)
 	}
 	return held
 }

@@ -46,8 +46,8 @@ func (r *round) retain(feed catalog.Feed, ranges []catalog.Range) {
 	}
 }
 
-// drawLots gives every Feed that is due the same chance, since only so many are served each round.
-func (r *round) drawLots() {
+// shuffleExpiries gives every Feed that is due the same chance, since only so many are served each round.
+func (r *round) shuffleExpiries() {
 	due := r.plan.Expiries
 	rand.New(rand.NewPCG(uint64(r.seed.ID()), 0)).Shuffle(len(due), func(i, j int) { due[i], due[j] = due[j], due[i] })
 }

@@ -35,8 +35,8 @@ type Node struct {
 	DiskBytes, FreeBytes uint64
 }
 
-// sighting is the latest word on a range, and what has been noticed over time.
-type sighting struct {
+// rangeStats is the latest word on a range, and what has been noticed over time.
+type rangeStats struct {
 	storagerpc.RangeLoad
 	// load is in bytes a second, as measured at measuredAt.
 	load       uint64
@@ -51,18 +51,18 @@ type sighting struct {
 	total controlrpc.Appended
 }
 
-// Hear takes a node's answer, which covers the time since its last.
-func (p *Planner) Hear(store catalog.StoreID, node Node, loads []storagerpc.RangeLoad) {
+// RecordLoads takes a node's answer, which covers the time since its last.
+func (p *Planner) RecordLoads(store catalog.StoreID, node Node, loads []storagerpc.RangeLoad) {
 	now := node.HeardAt
 	period := max(now.Sub(p.nodes[store].HeardAt), time.Millisecond)
 	if len(loads) > 0 || !p.live(store, now) {
-		p.rest = rest{}
+		p.idle = idlePeriod{}
 	}
 	p.nodes[store] = node
 	for _, load := range loads {
 		s, known := p.ranges[load.Range]
 		if !known {
-			s = &sighting{warmAt: now}
+			s = &rangeStats{warmAt: now}
 			p.ranges[load.Range] = s
 		}
 		s.heardAt = now
@@ -72,7 +72,7 @@ func (p *Planner) Hear(store catalog.StoreID, node Node, loads []storagerpc.Rang
 	}
 }
 
-func (s *sighting) take(load storagerpc.RangeLoad, policy Policy, period time.Duration, now time.Time) {
+func (s *rangeStats) take(load storagerpc.RangeLoad, policy Policy, period time.Duration, now time.Time) {
 	traffic := load.Traffic
 	perSecond := func(n uint64) uint64 { return uint64(float64(n) / period.Seconds()) }
 	if now.Sub(s.measuredAt) > quietAfter {
@@ -98,10 +98,10 @@ func since(start time.Time, holds bool, now time.Time) time.Time {
 	return start
 }
 
-func (s *sighting) current(now time.Time) bool { return now.Sub(s.measuredAt) <= quietAfter }
+func (s *rangeStats) current(now time.Time) bool { return now.Sub(s.measuredAt) <= quietAfter }
 
 // lasted reports whether something has held from start until now, for at least d.
-func (s *sighting) lasted(start time.Time, d time.Duration, now time.Time) bool {
+func (s *rangeStats) lasted(start time.Time, d time.Duration, now time.Time) bool {
 	return s.current(now) && !start.IsZero() && s.measuredAt.Sub(start) >= d
 }
 
@@ -122,7 +122,7 @@ func (p *Planner) ingestTime(now time.Time) (earliest order.Stamp) {
 
 func (p *Planner) forgetDropped(state catalog.State, active int, now time.Time) {
 	if len(p.ranges) > active {
-		maps.DeleteFunc(p.ranges, func(id uuid.UUID, s *sighting) bool {
+		maps.DeleteFunc(p.ranges, func(id uuid.UUID, s *rangeStats) bool {
 			row, known := state.Ranges.Get(id)
 			if !known {
 				// The catalog has yet to record it, or has forgotten it. If it exists, it is reported again.

@@ -20,7 +20,7 @@ type Group interface {
 	Report() membership.Report
 	Catalog() catalog.State
 
-	Found(founders []membership.ServerID) error
+	Bootstrap(founders []membership.ServerID) error
 	MarkHeldData() error
 	Locate(name, addr string)
 	Lead(ctx context.Context, lead func(context.Context, consensus.Term))
@@ -28,8 +28,8 @@ type Group interface {
 	Reached() command.Point
 	Agreed() command.Point
 	Agree(command.Point)
-	Retire()
-	Refill()
+	StopCampaigning()
+	DiscardData()
 }
 
 // term is what a leader needs besides. See consensus.Term for each method's contract.
@@ -45,5 +45,5 @@ type term interface {
 	Propose(command.Entry) (consensus.Applied, error)
 	ProposeUnder(api.Traceparent, command.Entry) (consensus.Applied, error)
 	Change(membership.Action, membership.ServerID) error
-	HandOver(to membership.ServerID) error
+	TransferLeadership(to membership.ServerID) error
 }

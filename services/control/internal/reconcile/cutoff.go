@@ -13,24 +13,24 @@ import (
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 )
 
-// cutInterval is how often the leader looks for a rename whose second step has not been taken.
-const cutInterval = 2 * time.Second
+// cutoffInterval is how often the leader looks for a rename whose second step has not been taken.
+const cutoffInterval = 2 * time.Second
 
-// closeCuts settles how much of a Feed belongs to the Domains that it has left.
-func (l leader) closeCuts(ctx context.Context, feed uuid.UUID) error {
+// commitCutoffs settles how much of a Feed belongs to the Domains that it has left.
+func (l leader) commitCutoffs(ctx context.Context, feed uuid.UUID) error {
 	for _, cut := range l.term.Catalog().PendingCutoffs() {
 		if cut.Feed != feed {
 			continue
 		}
-		if err := l.closeCut(ctx, cut); err != nil {
+		if err := l.commitCutoff(ctx, cut); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// closeCut fences first, so whatever is ever acknowledged under the old name lies within the Horizon.
-func (l leader) closeCut(ctx context.Context, cut catalog.Cutoff) error {
+// commitCutoff fences first, so whatever is ever acknowledged under the old name lies within the Horizon.
+func (l leader) commitCutoff(ctx context.Context, cut catalog.Cutoff) error {
 	if err := l.router.Fence(ctx, l.term.Catalog().FenceFor(cut)); err != nil {
 		return err
 	}
@@ -42,15 +42,15 @@ func (l leader) closeCut(ctx context.Context, cut catalog.Cutoff) error {
 		return err
 	}
 	cut.At = horizon.Through
-	_, err = l.commit(ctx, command.Entry{Cut: &cut})
+	_, err = l.commit(ctx, command.Entry{Cutoff: &cut})
 	return err
 }
 
 // finishRenames closes the Cuts that a failure has left open, in case nobody sends the rename again.
 func (l leader) finishRenames(ctx context.Context) {
-	for process.Sleep(ctx, cutInterval) {
+	for process.Sleep(ctx, cutoffInterval) {
 		for _, cut := range l.term.Catalog().PendingCutoffs() {
-			if err := l.closeCut(ctx, cut); err != nil && ctx.Err() == nil {
+			if err := l.commitCutoff(ctx, cut); err != nil && ctx.Err() == nil {
 				l.Log.Warn("cannot finish the rename of a Feed yet", "id", cut.Feed, "error", err)
 			}
 		}

@@ -30,19 +30,19 @@ func (v *Voter) disks() (disks []controlrpc.Member) {
 	return disks
 }
 
-func (l leader) requireRoom(s controlrpc.Statement) error {
+func (l leader) requireDiskSpace(s controlrpc.Statement) error {
 	command := s.Command.Command
 	if s.Denied != nil {
 		command = nil // a caller without rights must not use up what is kept for drops
 	}
-	return membership.RequireRoom(command, l.term.Servers(), l.lastReports())
+	return membership.RequireDiskSpace(command, l.term.Servers(), l.lastReports())
 }
 
-// giveWayIfFull has a voter with room lead, if the others can go on without this one's disk.
-func (l leader) giveWayIfFull() {
-	roomy, full := membership.ByRoom(l.term.Servers(), l.lastReports())
+// stepDownIfDiskFull has a voter with room lead, if the others can go on without this one's disk.
+func (l leader) stepDownIfDiskFull() {
+	roomy, full := membership.PartitionByDiskSpace(l.term.Servers(), l.lastReports())
 	if slices.Contains(full, l.term.ID()) && len(roomy) > len(full) {
-		err := l.term.HandOver(roomy[0])
+		err := l.term.TransferLeadership(roomy[0])
 		l.Log.Warn("handing control over, because this voter's disk is full", "to", roomy[0].Name(), "error", err)
 	}
 }

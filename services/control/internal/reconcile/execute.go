@@ -14,11 +14,11 @@ import (
 )
 
 func (l leader) execute(ctx context.Context, s controlrpc.Statement) (controlrpc.Executed, error) {
-	if err := l.requireRoom(s); err != nil {
+	if err := l.requireDiskSpace(s); err != nil {
 		return controlrpc.Executed{}, err
 	}
 	statement := command.Statement{
-		Key: command.Key{RequestID: s.RequestID, Position: s.Position}, Body: s.Body, Denied: s.Denied, Proposal: l.propose(s.Command),
+		Key: command.Key{RequestID: s.RequestID, Position: s.Position}, Body: s.Body, Denied: s.Denied, Proposal: l.newProposal(s.Command),
 	}
 	statement.Proposal.Caller = s.Caller
 	statement.Proposal.Issuer = issuerFor(l.term.Catalog(), l.term.Number())
@@ -43,7 +43,7 @@ func (l leader) execute(ctx context.Context, s controlrpc.Statement) (controlrpc
 	// A retry comes through here again, so an unfinished fence is never skipped.
 	switch fence := outcome.Effect.Fence; {
 	case outcome.Effect.Moved != uuid.Nil:
-		err = l.closeCuts(ctx, outcome.Effect.Moved)
+		err = l.commitCutoffs(ctx, outcome.Effect.Moved)
 	case fence == nil:
 	case fence.Seal:
 		executed.Result, err = l.seal(ctx, fence.Feed)
@@ -82,7 +82,7 @@ func (l leader) seal(ctx context.Context, id uuid.UUID) (api.Result, error) {
 		}
 		ending.Last = records.End().Cursor(id)
 	}
-	_, err = l.commit(ctx, command.Entry{End: &ending})
+	_, err = l.commit(ctx, command.Entry{Seal: &ending})
 	feed, _ := l.term.Catalog().Feeds.Get(id)
 	return feed.SealResult(), err
 }

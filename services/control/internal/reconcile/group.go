@@ -26,7 +26,7 @@ const (
 	voterBeatInterval = 500 * time.Millisecond
 )
 
-type heardVoter struct {
+type voterHeartbeat struct {
 	membership.Report
 	at time.Time
 }
@@ -44,27 +44,27 @@ func (v *Voter) report() membership.Report {
 	return report
 }
 
-// beat ignores errors: a missed beat is just what the others are watching for.
-func (v *Voter) beat(ctx context.Context) {
+// sendHeartbeats ignores errors: a missed beat is just what the others are watching for.
+func (v *Voter) sendHeartbeats(ctx context.Context) {
 	for again := true; again; again = process.Sleep(ctx, voterBeatInterval) {
 		_ = voterBeat.Publish(v.Bus, v.report())
 	}
 }
 
-func (v *Voter) hearVoter(_ context.Context, report membership.Report) (rpc.Nothing, error) {
+func (v *Voter) recordVoter(_ context.Context, report membership.Report) (rpc.Nothing, error) {
 	v.Group.Locate(report.ID.Name(), report.Addr)
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.heard[report.ID.Name()] = heardVoter{report, time.Now()}
+	v.voterHeartbeats[report.ID.Name()] = voterHeartbeat{report, time.Now()}
 	return rpc.Nothing{}, nil
 }
 
 // running returns the voters that have been heard lately, by name.
-func (v *Voter) running() map[string]heardVoter {
+func (v *Voter) running() map[string]voterHeartbeat {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	maps.DeleteFunc(v.heard, func(_ string, h heardVoter) bool { return time.Since(h.at) > membership.AbsentAfter })
-	return maps.Clone(v.heard)
+	maps.DeleteFunc(v.voterHeartbeats, func(_ string, h voterHeartbeat) bool { return time.Since(h.at) > membership.AbsentAfter })
+	return maps.Clone(v.voterHeartbeats)
 }
 
 // reports returns those of the voters that answer, listed or not, by name.
@@ -103,8 +103,8 @@ func (l leader) voters(context.Context, rpc.Nothing) ([]api.Voter, error) {
 }
 
 func (l leader) removeVoter(ctx context.Context, name string) ([]api.Voter, error) {
-	l.amending.Lock()
-	defer l.amending.Unlock()
+	l.updateMu.Lock()
+	defer l.updateMu.Unlock()
 	id, err := membership.MayRemove(l.term.Servers(), l.reports(ctx), name)
 	if err != nil {
 		return nil, err

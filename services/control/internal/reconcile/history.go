@@ -37,8 +37,8 @@ type historyVerdict struct {
 	// Lost says that the voter has seen changes committed which the leader lacks.
 	Lost bool `json:"lost,omitempty"`
 	// Differs says that its catalog still has them, and Spared that the group can go on while it refills.
-	Differs bool `json:"differs,omitempty"`
-	Spared  bool `json:"spared,omitempty"`
+	Differs    bool `json:"differs,omitempty"`
+	MayDiscard bool `json:"spared,omitempty"`
 }
 
 func (v *Voter) checkHistory(ctx context.Context) {
@@ -54,9 +54,9 @@ func (v *Voter) checkHistory(ctx context.Context) {
 		reported = verdict.Differs
 		switch {
 		case verdict.Differs:
-			v.Group.Retire()
-			if verdict.Spared {
-				v.Group.Refill()
+			v.Group.StopCampaigning()
+			if verdict.MayDiscard {
+				v.Group.DiscardData()
 			}
 		case verdict.Lost || own.Reached.Index > own.Agreed.Index:
 			v.Group.Agree(own.Reached)
@@ -83,8 +83,8 @@ func (l leader) compareHistory(ctx context.Context, voter voterHistory) (history
 			return historyVerdict{}, err
 		}
 	}
-	spared := membership.CanSpare(l.term.Servers(), l.reports(ctx), voter.ID)
-	return historyVerdict{Lost: true, Differs: !reached, Spared: spared}, nil
+	spared := membership.HasQuorumWithout(l.term.Servers(), l.reports(ctx), voter.ID)
+	return historyVerdict{Lost: true, Differs: !reached, MayDiscard: spared}, nil
 }
 
 // readFor is Read for a mirror. If the mirror has another history, the catalog first gets a new id.

@@ -11,8 +11,8 @@ import (
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 )
 
-// inform commits an index node's news, unless the roster contradicts it or it is no news.
-func (l leader) inform(ctx context.Context, news catalog.IndexReport) (rpc.Nothing, error) {
+// applyIndexReport commits an index node's news, unless the roster contradicts it or it is no news.
+func (l leader) applyIndexReport(ctx context.Context, news catalog.IndexReport) (rpc.Nothing, error) {
 	state := l.term.Catalog()
 	running := func(name, addr string) bool {
 		return slices.ContainsFunc(l.present(), func(s controlrpc.LastHeartbeat) bool {
@@ -27,6 +27,6 @@ func (l leader) inform(ctx context.Context, news catalog.IndexReport) (rpc.Nothi
 	if lost, ok := state.IndexNodes.Named(news.Lost); ok && running(lost.Name, lost.Addr) || catalog.ApplyIndexReport(state, news).Change == state.Change {
 		return rpc.Nothing{}, nil
 	}
-	_, err := l.commit(ctx, command.Entry{Inform: &news})
+	_, err := l.commit(ctx, command.Entry{IndexReport: &news})
 	return rpc.Nothing{}, err
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 )
 
-// census says who runs, how hard they work, and whether any of them could be spared.
-func (a *arranger) census(ctx context.Context, _ rpc.Nothing) (controlrpc.Inventory, error) {
+// inventory says who runs, how hard they work, and whether any of them could be spared.
+func (a *placer) inventory(ctx context.Context, _ rpc.Nothing) (controlrpc.Inventory, error) {
 	state, err := a.term.Read()
 	if err != nil {
 		return controlrpc.Inventory{}, err

@@ -37,17 +37,17 @@ type leader struct {
 }
 
 func (l leader) run(ctx context.Context) {
-	ranges := newArranger(ctx, l)
+	ranges := newPlacer(ctx, l)
 	ranges.watch()
 	// The autoscaler is answered first, since it may be what starts the storage nodes that founding waits for.
 	err := ranges.serveScaling()
-	if err == nil && !l.foundCatalog(ctx) {
+	if err == nil && !l.bootstrapCatalog(ctx) {
 		return
 	}
 	err = errors.Join(err,
 		compareHistory.Serve(ctx, l.Bus, l.compareHistory),
 		controlrpc.Reshape.Serve(ctx, l.Bus, ranges.reshape), controlrpc.Demand.Serve(ctx, l.Bus, ranges.traffic),
-		controlrpc.ReportIndex.Serve(ctx, l.Bus, l.inform),
+		controlrpc.ReportIndex.Serve(ctx, l.Bus, l.applyIndexReport),
 		controlrpc.Execute.Serve(ctx, l.Bus, l.tracedExecute), controlrpc.Sync.Serve(ctx, l.Bus, l.sync), controlrpc.Register.Serve(ctx, l.Bus, l.register),
 		controlrpc.Members.Serve(ctx, l.Bus, l.members), controlrpc.Status.Serve(ctx, l.Bus, l.status), controlrpc.Audit.Serve(ctx, l.Bus, l.audit))
 	if err != nil {
@@ -58,17 +58,17 @@ func (l leader) run(ctx context.Context) {
 	var arranging sync.WaitGroup
 	defer arranging.Wait()
 	arranging.Go(ranges.run)
-	arranging.Go(func() { l.staff(ctx) })
+	arranging.Go(func() { l.assignPipes(ctx) })
 	for {
-		l.giveWayIfFull()
-		if !l.mendGroup(ctx) && !process.Sleep(ctx, groupInterval) {
+		l.stepDownIfDiskFull()
+		if !l.repairGroup(ctx) && !process.Sleep(ctx, groupInterval) {
 			return
 		}
 	}
 }
 
-// mendGroup takes one step, and reports whether it changed anything.
-func (l leader) mendGroup(ctx context.Context) bool {
+// repairGroup takes one step, and reports whether it changed anything.
+func (l leader) repairGroup(ctx context.Context) bool {
 	committed := l.term.Committed()
 	action, server := membership.NextChange(l.term.Servers(), l.reports(ctx), committed)
 	if action == membership.Keep || l.term.Change(action, server) != nil {
@@ -81,7 +81,7 @@ func (l leader) mendGroup(ctx context.Context) bool {
 func (l leader) sync(ctx context.Context, request controlrpc.SyncRequest) (catalog.Delta, error) {
 	// The member is listed before the read, so no change can fall between the
 	// answer and the first push.
-	if err := l.hear(request.Member); err != nil {
+	if err := l.recordMember(request.Member); err != nil {
 		return catalog.Delta{}, err
 	}
 	state, err := l.readFor(ctx, request)
@@ -115,8 +115,8 @@ func (l leader) isLive(store catalog.StoreID) bool {
 	return store != uuid.Nil && slices.ContainsFunc(l.present(), func(s controlrpc.LastHeartbeat) bool { return s.Store == store })
 }
 
-// propose settles what the state machine must not decide for itself.
-func (l leader) propose(c api.Tagged) catalog.Proposal {
+// newProposal settles what the state machine must not decide for itself.
+func (l leader) newProposal(c api.Tagged) catalog.Proposal {
 	p := catalog.Proposal{Command: c, Now: time.Now().UnixNano(), Seed: uuid.New()}
 	switch c.Command.(type) {
 	case api.CreateFeed, api.DefineStateStore, api.DefinePipe:
@@ -147,7 +147,7 @@ func (l leader) commit(ctx context.Context, entry command.Entry) (command.Outcom
 	for _, member := range l.present() {
 		pushing.Go(func() {
 			if l.push(ctx, member.Member, update) != nil {
-				l.miss(member.Member)
+				l.markUnresponsive(member.Member)
 			}
 		})
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 )
 
-// roll needs no leader, so it can tell an operator why there is none.
-func (v *Voter) roll(context.Context, rpc.Nothing) (controlrpc.LiveMembers, error) {
+// liveMembers needs no leader, so it can tell an operator why there is none.
+func (v *Voter) liveMembers(context.Context, rpc.Nothing) (controlrpc.LiveMembers, error) {
 	roll := controlrpc.LiveMembers{Voters: v.describe(v.Group.Servers(), v.Group.Leader()), VoterDisks: v.disks()}
 	for _, seen := range v.present() {
 		roll.Members = append(roll.Members, seen.Member)

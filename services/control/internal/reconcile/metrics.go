@@ -37,7 +37,7 @@ func (v *Voter) Watch(ctx context.Context) {
 }
 
 // watch lasts for the term.
-func (a *arranger) watch() {
+func (a *placer) watch() {
 	var byRecords, byBytes metrics.Busiest
 	a.Metrics.Watch(a.ctx, func(ctx context.Context, s metrics.Sheet) {
 		state := a.term.Catalog()

@@ -16,8 +16,8 @@ const (
 	// pipeLease is how long a pipes worker keeps its Pipes after its last beat. Safety does
 	// not depend on it: the next lease's epoch shuts the last one out.
 	pipeLease = 4 * time.Second
-	// staffInterval is how often leases are looked over.
-	staffInterval = 500 * time.Millisecond
+	// assignInterval is how often leases are looked over.
+	assignInterval = 500 * time.Millisecond
 )
 
 // workers names the pipes workers that are running, in order.
@@ -31,15 +31,15 @@ func (l leader) workers() (names []string) {
 	return slices.Compact(names)
 }
 
-// staff keeps every Pipe leased to a running worker. A new leader first lets each be heard from.
-func (l leader) staff(ctx context.Context) {
-	for pause := pipeLease / 2; process.Sleep(ctx, pause); pause = staffInterval {
+// assignPipes keeps every Pipe leased to a running worker. A new leader first lets each be heard from.
+func (l leader) assignPipes(ctx context.Context) {
+	for pause := pipeLease / 2; process.Sleep(ctx, pause); pause = assignInterval {
 		state := l.term.Catalog()
 		if state.Pipes.Len() == 0 {
 			continue
 		}
 		if staffing := (catalog.RunningWorkers{Workers: l.workers()}); catalog.AssignPipes(state, staffing).Change != state.Change {
-			if _, err := l.commit(ctx, command.Entry{Staff: &staffing}); err == nil {
+			if _, err := l.commit(ctx, command.Entry{Workers: &staffing}); err == nil {
 				l.Log.Info("moved the leases of Pipes", "workers", staffing.Workers)
 			}
 		}

@@ -23,38 +23,38 @@ const (
 	roundInterval = time.Second
 	// Every recountInterval a node reports all of its ranges, in case an answer
 	// went to another leader.
-	recountInterval = time.Minute
-	// maxChores calls on storage may be under way. More wait for a later round.
-	maxChores = 64
+	fullReportInterval = time.Minute
+	// maxTasks calls on storage may be under way. More wait for a later round.
+	maxTasks = 64
 )
 
-// arranger is placement's executor: it asks storage, plans, and carries the plan out.
-type arranger struct {
+// placer is placement's executor: it asks storage, plans, and carries the plan out.
+type placer struct {
 	leader
 	// ctx is the term's.
 	ctx context.Context
 
-	// turn is held for a whole round, so that plans never cross.
-	turn sync.Mutex
+	// roundMu is held for a whole round, so that plans never cross.
+	roundMu sync.Mutex
 
-	mu        sync.Mutex
-	planner   *placement.Planner
-	countedAt map[catalog.StoreID]time.Time
+	mu           sync.Mutex
+	planner      *placement.Planner
+	fullReportAt map[catalog.StoreID]time.Time
 	// busy holds the ranges and Feeds that a chore is at work on.
-	busy   map[uuid.UUID]bool
-	chores sync.WaitGroup
+	busy  map[uuid.UUID]bool
+	tasks sync.WaitGroup
 }
 
-func newArranger(ctx context.Context, l leader) *arranger {
-	return &arranger{
+func newPlacer(ctx context.Context, l leader) *placer {
+	return &placer{
 		leader: l, ctx: ctx, planner: placement.NewPlanner(l.Policy, time.Now()),
-		countedAt: map[catalog.StoreID]time.Time{}, busy: map[uuid.UUID]bool{},
+		fullReportAt: map[catalog.StoreID]time.Time{}, busy: map[uuid.UUID]bool{},
 	}
 }
 
-func (a *arranger) run() {
-	defer a.chores.Wait()
-	a.chores.Go(func() { a.finishRenames(a.ctx) })
+func (a *placer) run() {
+	defer a.tasks.Wait()
+	a.tasks.Go(func() { a.finishRenames(a.ctx) })
 	for process.Sleep(a.ctx, roundInterval) {
 		err := a.round(func(state catalog.State) placement.Plan { return a.planner.Plan(state, time.Now(), uuid.New()) })
 		if err != nil && a.ctx.Err() == nil {
@@ -63,9 +63,9 @@ func (a *arranger) run() {
 	}
 }
 
-func (a *arranger) round(plan func(catalog.State) placement.Plan) error {
-	a.turn.Lock()
-	defer a.turn.Unlock()
+func (a *placer) round(plan func(catalog.State) placement.Plan) error {
+	a.roundMu.Lock()
+	defer a.roundMu.Unlock()
 	a.poll()
 	a.mu.Lock()
 	p := plan(a.term.Catalog())
@@ -83,46 +83,46 @@ func (a *arranger) round(plan func(catalog.State) placement.Plan) error {
 	if len(p.Steps) == 0 {
 		return nil
 	}
-	_, err := a.commit(a.ctx, command.Entry{Arrange: &catalog.RangePlan{Now: time.Now().UnixNano(), Steps: p.Steps}})
+	_, err := a.commit(a.ctx, command.Entry{RangePlan: &catalog.RangePlan{Now: time.Now().UnixNano(), Steps: p.Steps}})
 	return err
 }
 
 // poll passes over silent nodes, whose answers would only be waited for.
-func (a *arranger) poll() {
+func (a *placer) poll() {
 	var asking errgroup.Group
 	for _, member := range a.present() {
 		if member.Service != controlrpc.Storage {
 			continue
 		}
 		a.mu.Lock()
-		all := time.Since(a.countedAt[member.Store]) > recountInterval
+		all := time.Since(a.fullReportAt[member.Store]) > fullReportInterval
 		a.mu.Unlock()
 		asking.Go(func() error {
 			loads, err := a.router.Loads(a.ctx, member.Store, storagerpc.LoadRequest{All: all})
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			if err != nil {
-				delete(a.countedAt, member.Store)
+				delete(a.fullReportAt, member.Store)
 				return nil
 			}
 			if all {
-				a.countedAt[member.Store] = time.Now()
+				a.fullReportAt[member.Store] = time.Now()
 			}
-			a.planner.Hear(member.Store, placement.Node{HeardAt: time.Now(), Clock: loads.Now, DiskBytes: member.DiskBytes, FreeBytes: member.FreeBytes}, loads.Ranges)
+			a.planner.RecordLoads(member.Store, placement.Node{HeardAt: time.Now(), Clock: loads.Now, DiskBytes: member.DiskBytes, FreeBytes: member.FreeBytes}, loads.Ranges)
 			return nil
 		})
 	}
 	_ = asking.Wait() // a node that fails to answer is just not heard
 }
 
-func (a *arranger) start(on uuid.UUID, what string, chore func() error) {
+func (a *placer) start(on uuid.UUID, what string, chore func() error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.busy[on] || len(a.busy) >= maxChores || a.ctx.Err() != nil {
+	if a.busy[on] || len(a.busy) >= maxTasks || a.ctx.Err() != nil {
 		return
 	}
 	a.busy[on] = true
-	a.chores.Go(func() {
+	a.tasks.Go(func() {
 		if err := chore(); err != nil && a.ctx.Err() == nil && !errors.Is(err, api.NotFound) {
 			a.Log.Warn("cannot "+what+" yet", "id", on, "error", err)
 		}
@@ -132,7 +132,7 @@ func (a *arranger) start(on uuid.UUID, what string, chore func() error) {
 	})
 }
 
-func (a *arranger) expire(expiry placement.Expiry) error {
+func (a *placer) expire(expiry placement.Expiry) error {
 	if expiry.MaxBytes > 0 {
 		excess, err := a.router.Excess(a.ctx, expiry.Feed, expiry.MaxBytes)
 		if err != nil {
@@ -143,7 +143,7 @@ func (a *arranger) expire(expiry placement.Expiry) error {
 	return a.router.Expire(a.ctx, expiry.Feed, expiry.Through)
 }
 
-func (a *arranger) reshape(_ context.Context, wish controlrpc.ReshapeRequest) (progress controlrpc.ReshapeProgress, err error) {
+func (a *placer) reshape(_ context.Context, wish controlrpc.ReshapeRequest) (progress controlrpc.ReshapeProgress, err error) {
 	feed, err := a.term.Catalog().FeedByID(wish.Feed)
 	if err == nil && feed.Phase != catalog.Open {
 		err = api.Disallow("Feed %s is sealed, and keeps the ranges that it has", feed.Name)
@@ -152,14 +152,14 @@ func (a *arranger) reshape(_ context.Context, wish controlrpc.ReshapeRequest) (p
 		return progress, err
 	}
 	err = a.round(func(state catalog.State) (plan placement.Plan) {
-		plan, progress.Left = a.planner.Wish(state, wish, time.Now())
+		plan, progress.Left = a.planner.PlanRequested(state, wish, time.Now())
 		progress.Ranges = len(state.RangesOf(wish.Feed))
 		return plan
 	})
 	return progress, err
 }
 
-func (a *arranger) traffic(_ context.Context, request controlrpc.DemandRequest) (traffic controlrpc.FeedTraffic, _ error) {
+func (a *placer) traffic(_ context.Context, request controlrpc.DemandRequest) (traffic controlrpc.FeedTraffic, _ error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	state := a.term.Catalog()

@@ -12,9 +12,9 @@ import (
 )
 
 // serveScaling answers those who change how many of each service there are.
-func (a *arranger) serveScaling() error {
+func (a *placer) serveScaling() error {
 	return errors.Join(
-		controlrpc.GetInventory.Serve(a.ctx, a.Bus, a.census), controlrpc.SaveProgress.Serve(a.ctx, a.Bus, a.noteProgress), controlrpc.Recommend.Serve(a.ctx, a.Bus, a.recommend),
+		controlrpc.GetInventory.Serve(a.ctx, a.Bus, a.inventory), controlrpc.SaveProgress.Serve(a.ctx, a.Bus, a.saveProgress), controlrpc.Recommend.Serve(a.ctx, a.Bus, a.recommend),
 		controlrpc.Voters.Serve(a.ctx, a.Bus, a.voters), controlrpc.RemoveVoter.Serve(a.ctx, a.Bus, a.removeVoter))
 }
 
@@ -25,14 +25,14 @@ func (l leader) recommend(_ context.Context, advice controlrpc.RecommendRequest)
 			nodes++
 		}
 	}
-	ledger, err := l.amend(func(ledger scaling.State) (scaling.State, error) {
-		return ledger.Advise(advice.ID, advice.Sample, nodes), nil
+	ledger, err := l.updateScaling(func(ledger scaling.State) (scaling.State, error) {
+		return ledger.Recommend(advice.ID, advice.Sample, nodes), nil
 	})
 	return ledger.Answer, err
 }
 
-func (l leader) noteProgress(_ context.Context, note controlrpc.ProgressUpdate) (rpc.Nothing, error) {
-	_, err := l.amend(func(ledger scaling.State) (scaling.State, error) {
+func (l leader) saveProgress(_ context.Context, note controlrpc.ProgressUpdate) (rpc.Nothing, error) {
+	_, err := l.updateScaling(func(ledger scaling.State) (scaling.State, error) {
 		if kept := ledger.Services[string(note.Service)]; kept != note.Was && kept != note.Now {
 			return ledger, api.Errorf(api.RequestConflict, "another autoscaler is at work on %s", note.Service).WithRemedy("run only one")
 		}
@@ -41,10 +41,10 @@ func (l leader) noteProgress(_ context.Context, note controlrpc.ProgressUpdate) 
 	return rpc.Nothing{}, err
 }
 
-// amend commits a change to the Ledger, which no mirror needs to hear of.
-func (l leader) amend(change func(scaling.State) (scaling.State, error)) (scaling.State, error) {
-	l.amending.Lock()
-	defer l.amending.Unlock()
+// updateScaling commits a change to the Ledger, which no mirror needs to hear of.
+func (l leader) updateScaling(change func(scaling.State) (scaling.State, error)) (scaling.State, error) {
+	l.updateMu.Lock()
+	defer l.updateMu.Unlock()
 	// A call left over from an earlier term must not build on what it saw then.
 	if _, err := l.term.Read(); err != nil {
 		return scaling.State{}, err

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	foundingPause = 50 * time.Millisecond
+	bootstrapPause = 50 * time.Millisecond
 	// refusalLogInterval keeps a refused member, which asks twice a second, from flooding the log.
 	refusalLogInterval = time.Minute
 )
@@ -36,38 +36,38 @@ type Voter struct {
 	Space func() (free, total uint64, err error)
 
 	router *feeds.Router
-	// amending is held from reading the Ledger or the group to committing its change.
-	amending sync.Mutex
+	// updateMu is held from reading the Ledger or the group to committing its change.
+	updateMu sync.Mutex
 
-	mu     sync.Mutex
-	roster membership.Roster
-	heard  map[string]heardVoter
-	// hindrance is what an operator was last told to clear.
-	hindrance       string
+	mu              sync.Mutex
+	roster          membership.Roster
+	voterHeartbeats map[string]voterHeartbeat
+	// notReadyReason is what an operator was last told to clear.
+	notReadyReason  string
 	refusalLoggedAt time.Time
 }
 
 // Run works until ctx ends. The voter is ready once it votes in a group with a leader.
 func (v *Voter) Run(ctx context.Context) error {
 	v.router = feeds.NewRouter(ctx, v.Identity, v.Group.Catalog)
-	v.heard = map[string]heardVoter{}
+	v.voterHeartbeats = map[string]voterHeartbeat{}
 	err := errors.Join(
-		voterBeat.Serve(ctx, v.Bus, v.hearVoter),
+		voterBeat.Serve(ctx, v.Bus, v.recordVoter),
 		voterReport.For(v.Name).Serve(ctx, v.Bus, func(context.Context, rpc.Nothing) (membership.Report, error) {
 			return v.report(), nil
 		}),
-		controlrpc.ListLiveMembers.Serve(ctx, v.Bus, v.roll), controlrpc.ListLiveMembers.For(v.Name).Serve(ctx, v.Bus, v.roll),
+		controlrpc.ListLiveMembers.Serve(ctx, v.Bus, v.liveMembers), controlrpc.ListLiveMembers.For(v.Name).Serve(ctx, v.Bus, v.liveMembers),
 		controlrpc.Heartbeat.Serve(ctx, v.Bus, func(_ context.Context, member controlrpc.Member) (rpc.Nothing, error) {
-			return rpc.Nothing{}, v.hear(member)
+			return rpc.Nothing{}, v.recordMember(member)
 		}))
 	if err != nil {
 		return err
 	}
-	defer v.hinder("")
+	defer v.setNotReady("")
 	var joining sync.WaitGroup
 	defer joining.Wait()
 	joining.Go(func() { v.join(ctx) })
-	joining.Go(func() { v.beat(ctx) })
+	joining.Go(func() { v.sendHeartbeats(ctx) })
 	joining.Go(func() { v.checkHistory(ctx) })
 	v.Group.Lead(ctx, func(ctx context.Context, term consensus.Term) { leader{v, term}.run(ctx) })
 	return nil
@@ -76,20 +76,20 @@ func (v *Voter) Run(ctx context.Context) error {
 // join founds the Riverbed if nobody has, or else waits for a leader to add this voter.
 func (v *Voter) join(ctx context.Context) {
 	for v.Group.Leader() == "" || !slices.Contains(v.Group.Servers(), membership.Server{ID: v.Group.ID(), Votes: true}) {
-		v.foundGroup(ctx)
-		if !process.Sleep(ctx, foundingPause) {
+		v.bootstrapGroup(ctx)
+		if !process.Sleep(ctx, bootstrapPause) {
 			return
 		}
 	}
-	v.hinder("")
+	v.setNotReady("")
 	if err := v.Group.MarkHeldData(); err != nil {
 		v.Log.Warn("cannot mark the data directory as used", "error", err)
 	}
 	v.Announce()
 }
 
-// hear lists a member as running, unless it is of an earlier release.
-func (v *Voter) hear(member controlrpc.Member) error {
+// recordMember lists a member as running, unless it is of an earlier release.
+func (v *Voter) recordMember(member controlrpc.Member) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if err := membership.CheckFormat(member); err != nil {
@@ -99,14 +99,14 @@ func (v *Voter) hear(member controlrpc.Member) error {
 		}
 		return err
 	}
-	v.roster.Hear(member, time.Now())
+	v.roster.Record(member, time.Now())
 	return nil
 }
 
-func (v *Voter) miss(member controlrpc.Member) {
+func (v *Voter) markUnresponsive(member controlrpc.Member) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.roster.Miss(member.Instance)
+	v.roster.MarkUnresponsive(member.Instance)
 }
 
 func (v *Voter) present() []controlrpc.LastHeartbeat {
