@@ -15,6 +15,8 @@ type Process struct {
 	// Argv is the command line, and LogPath where its output is appended.
 	Argv    []string
 	LogPath string
+	// Env is added to this process's environment, as NAME=value.
+	Env []string
 
 	cmd    *exec.Cmd
 	exited chan struct{}
@@ -30,6 +32,7 @@ func (p *Process) Start() error {
 	defer log.Close()
 	cmd := exec.Command(p.Argv[0], p.Argv[1:]...)
 	exited := make(chan struct{})
+	cmd.Env = append(os.Environ(), p.Env...)
 	cmd.Stdout = log
 	cmd.Stderr = log
 	cmd.SysProcAttr = dieWithParent()
