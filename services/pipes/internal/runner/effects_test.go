@@ -1,0 +1,52 @@
+package runner
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/format/mutation"
+	"github.com/whitewater-go/whitewater/internal/format/pane"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
+)
+
+func TestAnEntrysRowsGoToTheStoreInRisingSteps(t *testing.T) {
+	f := newFixture(t, "WINDOW 1m BY KEY COUNT")
+	e := journal.Entry{Checkpoint: journal.Checkpoint{Number: 3}}
+	for i := range api.MaxRows + 2 {
+		row := pane.Row{Group: pane.Group(pane.AppendGroup(nil, api.IntValue(int64(i)))), Count: 1}
+		e.Changes = append(e.Changes, journal.Change{Row: row, Effect: journal.Put})
+	}
+	e.Changes[0].Effect = journal.None
+	e.Changes[api.MaxRows+1].Effect = journal.Delete
+	deleted := e.Changes[api.MaxRows+1].Key()
+	require.NoError(t, f.open(1).storeRows(t.Context(), e))
+
+	require.Len(t, f.rows.mutations, 2)
+	require.EqualValues(t, 3<<partBits, f.rows.mutations[0].Step)
+	require.Len(t, f.rows.mutations[0].Ops, api.MaxRows)
+	require.Equal(t, mutation.Mutation{
+		Series: f.pipe.ID, Step: 3<<partBits + 1, Ops: []mutation.Op{{Kind: mutation.Delete, Key: deleted}},
+	}, f.rows.mutations[1])
+}
+
+func TestALookupIsAnsweredOnlyByWhatTheStoreSaid(t *testing.T) {
+	f := newFixture(t, forward+" ENRICH STATESTORE shop.customers BY JSON id")
+	s := f.open(1)
+	f.rows.answer = indexrpc.Rows{
+		Progress: indexrpc.Progress{Sequence: 9},
+		// The last page ran out of bytes before its first row, which is not a miss.
+		Pages: []indexrpc.RowPage{{Rows: []indexrpc.Row{{Payload: []byte("Ann")}}}, {}, {More: true}},
+	}
+	lookups := make([]operate.Lookup, 3)
+	require.NoError(t, s.lookUp(t.Context(), lookups))
+	require.Equal(t, []operate.Lookup{
+		{Answered: true, Found: true, Payload: []byte("Ann"), Sequence: 9}, {Answered: true, Sequence: 9}, {},
+	}, lookups)
+
+	f.rows.answer.Progress.Partial = true
+	require.ErrorIs(t, s.lookUp(t.Context(), lookups), api.StoreUnavailable, "a store that is building lacks rows")
+}
