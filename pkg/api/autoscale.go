@@ -35,7 +35,8 @@ func (s *ScalingSample) UnmarshalJSON(data []byte) error {
 	}
 	sample, err := required(data, "policy", "pressure", "removable_nodes")
 	if err == nil {
-		_, err = required(sample["policy"], "min_nodes", "max_nodes", "scale_out_threshold", "scale_in_threshold", "scale_out_samples", "scale_in_samples", "cooldown_samples")
+		_, err = required(sample["policy"], "min_nodes", "max_nodes", "scale_out_threshold", "scale_in_threshold",
+			"scale_out_samples", "scale_in_samples", "cooldown_samples")
 	}
 	return err
 }
@@ -46,7 +47,8 @@ func required(object []byte, names ...string) (fields map[string]json.RawMessage
 	}
 	for _, name := range names {
 		if value, given := fields[name]; !given || string(value) == "null" {
-			return nil, Errorf(InvalidRequest, "the request has no %s", name).WithRemedy("give every field; none has a default")
+			return nil, Errorf(InvalidRequest, "the request has no %s", name).
+				WithRemedy("give every field; none has a default")
 		}
 	}
 	return fields, nil

@@ -61,18 +61,24 @@ type Copying struct {
 // Plus adds two sets of counters.
 func (c Copying) Plus(d Copying) Copying {
 	return Copying{
-		ReplicatedFrames: c.ReplicatedFrames + d.ReplicatedFrames, ReplicatedWireBytes: c.ReplicatedWireBytes + d.ReplicatedWireBytes,
-		ReplicatedCommits: c.ReplicatedCommits + d.ReplicatedCommits,
+		ReplicatedFrames:    c.ReplicatedFrames + d.ReplicatedFrames,
+		ReplicatedWireBytes: c.ReplicatedWireBytes + d.ReplicatedWireBytes,
+		ReplicatedCommits:   c.ReplicatedCommits + d.ReplicatedCommits,
 	}
 }
 
 // Plus adds two sets of counters.
 func (c FeedCounters) Plus(d FeedCounters) FeedCounters {
 	return FeedCounters{
-		AppendedRecords: c.AppendedRecords + d.AppendedRecords, AppendedBytes: c.AppendedBytes + d.AppendedBytes,
-		ReadPages: c.ReadPages + d.ReadPages, RecordsRead: c.RecordsRead + d.RecordsRead, ReadBytes: c.ReadBytes + d.ReadBytes,
-		Moves: c.Moves + d.Moves, MovedRecords: c.MovedRecords + d.MovedRecords, MovedBytes: c.MovedBytes + d.MovedBytes,
-		Copying: c.Copying.Plus(d.Copying),
+		AppendedRecords: c.AppendedRecords + d.AppendedRecords,
+		AppendedBytes:   c.AppendedBytes + d.AppendedBytes,
+		ReadPages:       c.ReadPages + d.ReadPages,
+		RecordsRead:     c.RecordsRead + d.RecordsRead,
+		ReadBytes:       c.ReadBytes + d.ReadBytes,
+		Moves:           c.Moves + d.Moves,
+		MovedRecords:    c.MovedRecords + d.MovedRecords,
+		MovedBytes:      c.MovedBytes + d.MovedBytes,
+		Copying:         c.Copying.Plus(d.Copying),
 	}
 }
 

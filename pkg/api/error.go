@@ -114,7 +114,10 @@ func (e *Error) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &body); err != nil {
 		return err
 	}
-	*e = Error{Code: body.Code, Outcome: body.Outcome, Cause: body.Cause, Remedy: body.Remedy, Missing: body.Missing, Earliest: body.Earliest}
+	*e = Error{
+		Code: body.Code, Outcome: body.Outcome, Cause: body.Cause, Remedy: body.Remedy,
+		Missing: body.Missing, Earliest: body.Earliest,
+	}
 	if e.Cause == "" {
 		e.Cause = body.Text
 	}

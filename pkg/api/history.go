@@ -51,9 +51,11 @@ func (c SetHistoryPolicy) Validate() error {
 	case p.ExpireAfter < 0:
 		return Disallow("records cannot expire after %v", p.ExpireAfter).WithRemedy("give an age above zero")
 	case p.MaxRetainedBytes > maxRetainedBytes:
-		return Disallow("%d bytes is too large a limit", p.MaxRetainedBytes).WithRemedy("leave it out to keep any amount")
+		return Disallow("%d bytes is too large a limit", p.MaxRetainedBytes).
+			WithRemedy("leave it out to keep any amount")
 	case p == HistoryPolicy{}:
-		return Disallow("the History Policy sets no limit").WithRemedy("give an age or a size above zero, or use DROP HISTORY POLICY to keep everything")
+		return Disallow("the History Policy sets no limit").
+			WithRemedy("give an age or a size above zero, or use DROP HISTORY POLICY to keep everything")
 	}
 	return c.Scope.Validate()
 }

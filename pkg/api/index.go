@@ -104,7 +104,8 @@ func (GetIndex) Tag() string { return "get_index" }
 // Validate implements Command.
 func (c GetIndex) Validate() error {
 	if len(c.Predicate) != 1 {
-		return Errorf(InvalidRequest, "the predicate has %d members", len(c.Predicate)).WithRemedy("give it one of exact, prefix and range")
+		return Errorf(InvalidRequest, "the predicate has %d members", len(c.Predicate)).
+			WithRemedy("give it one of exact, prefix and range")
 	}
 	return CheckName(c.Index)
 }
@@ -144,7 +145,8 @@ type IndexStage struct {
 // UnmarshalJSON also reads the original server's "declared", as neither.
 func (s *IndexStage) UnmarshalJSON(data []byte) error {
 	type plain IndexStage
-	if *s = (IndexStage{}); data[0] == '"' {
+	*s = IndexStage{}
+	if data[0] == '"' {
 		return nil
 	}
 	return json.Unmarshal(data, (*plain)(s))
@@ -232,8 +234,10 @@ type IndexTelemetry struct {
 
 // Plus adds the counters, and keeps the later last query.
 func (t IndexTelemetry) Plus(u IndexTelemetry) IndexTelemetry {
-	if t.IndexCounters = t.IndexCounters.Plus(u.IndexCounters); u.LastQueryAt > t.LastQueryAt {
-		t.LastMode, t.LastQueryAt = u.LastMode, u.LastQueryAt
+	t.IndexCounters = t.IndexCounters.Plus(u.IndexCounters)
+	if u.LastQueryAt > t.LastQueryAt {
+		t.LastMode = u.LastMode
+		t.LastQueryAt = u.LastQueryAt
 	}
 	return t
 }
@@ -252,9 +256,13 @@ type IndexCounters struct {
 // Plus adds two sets of counters.
 func (c IndexCounters) Plus(d IndexCounters) IndexCounters {
 	return IndexCounters{
-		Queries: c.Queries + d.Queries, ExactQueries: c.ExactQueries + d.ExactQueries, PrefixQueries: c.PrefixQueries + d.PrefixQueries,
-		RangeQueries: c.RangeQueries + d.RangeQueries, RowsReturned: c.RowsReturned + d.RowsReturned,
-		TruncatedQueries: c.TruncatedQueries + d.TruncatedQueries, ServedBehind: c.ServedBehind + d.ServedBehind,
+		Queries:          c.Queries + d.Queries,
+		ExactQueries:     c.ExactQueries + d.ExactQueries,
+		PrefixQueries:    c.PrefixQueries + d.PrefixQueries,
+		RangeQueries:     c.RangeQueries + d.RangeQueries,
+		RowsReturned:     c.RowsReturned + d.RowsReturned,
+		TruncatedQueries: c.TruncatedQueries + d.TruncatedQueries,
+		ServedBehind:     c.ServedBehind + d.ServedBehind,
 	}
 }
 

@@ -54,7 +54,8 @@ func (IssueKey) Tag() string { return "issue_api_key" }
 func (c IssueKey) Validate() error {
 	// The refusal does not quote the digest, which may be the secret, sent by mistake.
 	if digest, err := hex.DecodeString(c.Digest); err != nil || len(digest) != 32 {
-		return Disallow("the digest is not 64 hex digits").WithRemedy("send the secret's BLAKE3-256, or let wwctl key issue make both")
+		return Disallow("the digest is not 64 hex digits").
+			WithRemedy("send the secret's BLAKE3-256, or let wwctl key issue make both")
 	}
 	return cmp.Or(CheckName(c.Name), CheckName(c.Role))
 }

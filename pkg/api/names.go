@@ -8,7 +8,8 @@ var namePattern = regexp.MustCompile(`^[a-z][a-z0-9]*(\.[a-z][a-z0-9]*)*$`)
 func CheckName(name string) error {
 	if len(name) > MaxNameBytes || !namePattern.MatchString(name) {
 		return Errorf(InvalidName, "invalid name: %.80q", name).
-			WithRemedy("use up to %d lowercase letters and digits, in dotted parts that each begin with a letter, such as shop.orders", MaxNameBytes)
+			WithRemedy("use up to %d lowercase letters and digits, in dotted parts that each begin with a letter, "+
+				"such as shop.orders", MaxNameBytes)
 	}
 	return nil
 }

@@ -48,7 +48,8 @@ type StorageNode struct {
 
 func checkNodeName(name string) error {
 	if name == "" || len(name) > MaxNameBytes {
-		return Errorf(InvalidName, "invalid name: %.80q", name).WithRemedy("give the name of a node, as SHOW STORAGE NODES lists it")
+		return Errorf(InvalidName, "invalid name: %.80q", name).
+			WithRemedy("give the name of a node, as SHOW STORAGE NODES lists it")
 	}
 	return nil
 }
@@ -157,9 +158,11 @@ func (c RegisterStorageNode) Validate() error {
 	switch {
 	case len(c.CertPins) > 0:
 		return Errorf(NotSupported, "certificate pins are not supported").
-			WithRemedy("leave them out: a node is trusted for its certificate, which comes from the cluster secret or your CA")
+			WithRemedy("leave them out: a node is trusted for its certificate, " +
+				"which comes from the cluster secret or your CA")
 	case !cmp.Or(c.Capabilities, &Capabilities{Storage: true}).Storage:
-		return Disallow("a storage node needs the storage capability").WithRemedy("add it, or leave the capabilities out")
+		return Disallow("a storage node needs the storage capability").
+			WithRemedy("add it, or leave the capabilities out")
 	}
 	return checkNodeName(c.Node)
 }

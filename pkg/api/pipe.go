@@ -142,9 +142,11 @@ func (c DefinePipe) Validate() error {
 	case !window && feed == "":
 		return Disallow("%s has nowhere to write", op.Kind).WithRemedy("add TO FEED, or an output_feed")
 	case window && c.OutputFeed != "" && feed == "":
-		return Disallow("a window writes to a StateStore, not to an output Feed").WithRemedy("use EMIT TO FEED, or an emit_feed, for its results")
+		return Disallow("a window writes to a StateStore, not to an output Feed").
+			WithRemedy("use EMIT TO FEED, or an emit_feed, for its results")
 	case window && feed != "" && op.MaxLate == nil && op.Watermark == nil:
-		return Disallow("these windows never close, so they cannot be emitted").WithRemedy("go by event time, with MAX_LATE or WATERMARK")
+		return Disallow("these windows never close, so they cannot be emitted").
+			WithRemedy("go by event time, with MAX_LATE or WATERMARK")
 	case store == "" && (op.Kind == OperationEnrich || window && c.Feed == ""):
 		return Disallow("%s needs a StateStore", op.Kind).WithRemedy("name one, as output_store")
 	case op.Kind == OperationEnrich && (op.OnMiss == MissQuarantine) != (quarantine != ""):

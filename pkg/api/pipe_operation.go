@@ -160,11 +160,16 @@ type WindowResult struct {
 
 // WithDefaults returns a copy that has the options of its Kind, filled in, and no others.
 func (o Operation) WithDefaults() Operation {
-	enrichment, windowing := *cmp.Or(o.Enrichment, &Enrichment{}), *cmp.Or(o.Windowing, &Windowing{})
+	enrichment := *cmp.Or(o.Enrichment, &Enrichment{})
+	windowing := *cmp.Or(o.Windowing, &Windowing{})
 	o.Enrichment, o.Windowing = nil, nil
 	switch o.Kind {
 	case OperationEnrich:
-		o.Enrichment = &Enrichment{Freshness: cmp.Or(enrichment.Freshness, LookupLatest), Named: enrichment.Named, OnMiss: cmp.Or(enrichment.OnMiss, MissForward)}
+		o.Enrichment = &Enrichment{
+			Freshness: cmp.Or(enrichment.Freshness, LookupLatest),
+			Named:     enrichment.Named,
+			OnMiss:    cmp.Or(enrichment.OnMiss, MissForward),
+		}
 	case OperationWindow:
 		windowing.Time = cmp.Or(windowing.Time, EventTime)
 		o.Windowing = &windowing
@@ -178,7 +183,8 @@ func (o Operation) WithDefaults() Operation {
 func (o Operation) check() error {
 	switch {
 	case max(len(o.Where), len(o.Select)) > MaxExpressionBytes:
-		return Disallow("an expression is %d bytes long", max(len(o.Where), len(o.Select))).WithRemedy("keep each to %d", MaxExpressionBytes)
+		return Disallow("an expression is %d bytes long", max(len(o.Where), len(o.Select))).
+			WithRemedy("keep each to %d", MaxExpressionBytes)
 	case o.Key != nil && o.Key.Check(MaxPipePathBytes) != nil:
 		return o.Key.Check(MaxPipePathBytes)
 	case o.Kind == OperationForward:
@@ -202,7 +208,8 @@ func (e Enrichment) check() error {
 	case !slices.Contains([]MissPolicy{MissForward, MissDrop, MissQuarantine}, e.OnMiss):
 		return Disallow("%.32q is not a policy for a miss", e.OnMiss).WithRemedy("use forward, drop or quarantine")
 	case e.Named != nil && !namedKeyPattern.MatchString(*e.Named):
-		return Disallow("%.80q cannot be a named key", *e.Named).WithRemedy("use up to 64 lower-case letters, digits and underscores, a letter first")
+		return Disallow("%.80q cannot be a named key", *e.Named).
+			WithRemedy("use up to 64 lower-case letters, digits and underscores, a letter first")
 	}
 	return nil
 }
@@ -222,22 +229,27 @@ func (a Aggregation) check() error {
 func (w Windowing) check() error {
 	for _, d := range []*time.Duration{&w.Width, w.Slide, w.MaxLate, w.Watermark, w.Grace, w.Idle, w.Expire} {
 		if d != nil && *d <= 0 {
-			return Disallow("the window has a duration of %v", *d).WithRemedy("make window_ns, and each other that is given, above zero")
+			return Disallow("the window has a duration of %v", *d).
+				WithRemedy("make window_ns, and each other that is given, above zero")
 		}
 	}
-	switch held := cmp.Or(w.MaxLate, w.Grace); {
+	held := cmp.Or(w.MaxLate, w.Grace)
+	switch {
 	case w.Time != EventTime && w.Time != IngestTime:
 		return Disallow("%.32q is not a kind of time", w.Time).WithRemedy("use event or ingest")
 	case w.Step() > w.Width || (w.Width-1)/w.Step() >= MaxWindowOverlap:
-		return Disallow("a window of %v cannot slide by %v", w.Width, w.Step()).WithRemedy("slide by at most its width, and at least 1/%d of that", MaxWindowOverlap)
+		return Disallow("a window of %v cannot slide by %v", w.Width, w.Step()).
+			WithRemedy("slide by at most its width, and at least 1/%d of that", MaxWindowOverlap)
 	case w.Time == IngestTime && cmp.Or(w.MaxLate, w.Watermark) != nil:
-		return Disallow("no record is late by ingest time").WithRemedy("go by event time, or leave MAX_LATE and WATERMARK out")
+		return Disallow("no record is late by ingest time").
+			WithRemedy("go by event time, or leave MAX_LATE and WATERMARK out")
 	case w.MaxLate != nil && w.Watermark != nil:
 		return Disallow("MAX_LATE and WATERMARK are two rules for lateness").WithRemedy("choose one")
 	case w.Watermark == nil && cmp.Or(w.Grace, w.Idle) != nil:
 		return Disallow("GRACE and IDLE need a WATERMARK").WithRemedy("add one, or leave them out")
 	case w.Expire != nil && held != nil && *w.Expire <= *held:
-		return Disallow("windows would expire after %v, but take records for %v", *w.Expire, *held).WithRemedy("make EXPIRE longer than MAX_LATE and GRACE")
+		return Disallow("windows would expire after %v, but take records for %v", *w.Expire, *held).
+			WithRemedy("make EXPIRE longer than MAX_LATE and GRACE")
 	case w.KeyLimit != nil && (*w.KeyLimit <= 0 || *w.KeyLimit > MaxWindowGroups):
 		return Disallow("the key limit is %d", *w.KeyLimit).WithRemedy("use from 1 to %d", MaxWindowGroups)
 	case w.ByteLimit != nil && (*w.ByteLimit <= 0 || *w.ByteLimit > MaxWindowBytes):

@@ -9,7 +9,8 @@ import (
 )
 
 func TestAnOperationKeepsItsOptionsUnderTheFastEncoder(t *testing.T) {
-	sent := Pipe{Operation: Operation{Kind: OperationEnrich, Enrichment: &Enrichment{Freshness: LookupLatest, OnMiss: MissQuarantine}}}
+	options := &Enrichment{Freshness: LookupLatest, OnMiss: MissQuarantine}
+	sent := Pipe{Operation: Operation{Kind: OperationEnrich, Enrichment: options}}
 	text, err := fastjson.Marshal(sent)
 	require.NoError(t, err)
 	var got Pipe

@@ -51,11 +51,14 @@ func (r ProfileRequest) Validate() error {
 	kinds := []ProfileKind{ProfileCPU, ProfileBlock, ProfileMutex, ProfileHeap, ProfileAllocs, ProfileGoroutine}
 	switch {
 	case r.Service != "" && !slices.Contains(services, r.Service):
-		return Errorf(InvalidRequest, "there is no service %.40q", r.Service).WithRemedy("choose among %s", strings.Join(services, ", "))
+		return Errorf(InvalidRequest, "there is no service %.40q", r.Service).
+			WithRemedy("choose among %s", strings.Join(services, ", "))
 	case r.Kind != "" && !slices.Contains(kinds, r.Kind):
-		return Errorf(InvalidRequest, "there is no profile of the kind %.40q", r.Kind).WithRemedy("choose among %s", kinds)
+		return Errorf(InvalidRequest, "there is no profile of the kind %.40q", r.Kind).
+			WithRemedy("choose among %s", kinds)
 	case r.Seconds < 0 || r.Seconds > MaxProfileSeconds:
-		return Errorf(InvalidRequest, "a profile cannot last %d seconds", r.Seconds).WithRemedy("ask for 1 to %d", MaxProfileSeconds)
+		return Errorf(InvalidRequest, "a profile cannot last %d seconds", r.Seconds).
+			WithRemedy("ask for 1 to %d", MaxProfileSeconds)
 	}
 	return nil
 }

@@ -48,7 +48,8 @@ func (ReleaseQuarantine) Tag() string { return "release_quarantine" }
 // Validate implements Command.
 func (c ReleaseQuarantine) Validate() error {
 	if c.All == (len(c.Cursors) > 0) || len(c.Cursors) > MaxQuarantined {
-		return Disallow("it is not clear which records to release").WithRemedy("name from 1 to %d Cursors, or else all", MaxQuarantined)
+		return Disallow("it is not clear which records to release").
+			WithRemedy("name from 1 to %d Cursors, or else all", MaxQuarantined)
 	}
 	return CheckName(c.Subscription)
 }

@@ -26,5 +26,10 @@ type FeedRate struct {
 
 // Plus adds two Rates.
 func (r Rate) Plus(s Rate) Rate {
-	return Rate{r.AppendedRecords + s.AppendedRecords, r.AppendedBytes + s.AppendedBytes, r.RecordsRead + s.RecordsRead, r.ReadBytes + s.ReadBytes}
+	return Rate{
+		AppendedRecords: r.AppendedRecords + s.AppendedRecords,
+		AppendedBytes:   r.AppendedBytes + s.AppendedBytes,
+		RecordsRead:     r.RecordsRead + s.RecordsRead,
+		ReadBytes:       r.ReadBytes + s.ReadBytes,
+	}
 }

@@ -107,7 +107,8 @@ func (c SeekReader) Validate() error { return cmp.Or(CheckName(c.Reader), checkT
 // checkTarget keeps a seek that names no place from going back to the beginning.
 func checkTarget(s Start) error {
 	if s.Kind == "" {
-		return Errorf(InvalidRequest, "the seek names no position").WithRemedy("use beginning, now, cursor or timestamp")
+		return Errorf(InvalidRequest, "the seek names no position").
+			WithRemedy("use beginning, now, cursor or timestamp")
 	}
 	return s.Validate()
 }

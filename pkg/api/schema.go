@@ -44,7 +44,8 @@ func (d *Declaration) check() error {
 	case d.Enforced && d.Format == FormatJSONSchema && d.Definition == "":
 		return Disallow("a JSON Schema with no definition cannot be enforced").WithRemedy("add its DEFINITION")
 	case d.Enforced && d.Format != FormatJSONSchema && d.Format != FormatJSON && d.Format != FormatText:
-		return Disallow("the format %s cannot be enforced", d.Format).WithRemedy("leave ENFORCED out, or use JSONSCHEMA, JSON or TEXT")
+		return Disallow("the format %s cannot be enforced", d.Format).
+			WithRemedy("leave ENFORCED out, or use JSONSCHEMA, JSON or TEXT")
 	}
 	return nil
 }

@@ -51,9 +51,11 @@ func (s Start) Validate() error {
 		if s.Cursor != "" && len(s.Cursor) <= maxCursorBytes {
 			return nil
 		}
-		return Errorf(InvalidCursor, "%.64q is not a Cursor", s.Cursor).WithRemedy("pass a Cursor exactly as an append or a read returned it")
+		return Errorf(InvalidCursor, "%.64q is not a Cursor", s.Cursor).
+			WithRemedy("pass a Cursor exactly as an append or a read returned it")
 	}
-	return Errorf(InvalidRequest, "%.32q is not a position", s.Kind).WithRemedy("use beginning, now, cursor or timestamp")
+	return Errorf(InvalidRequest, "%.32q is not a position", s.Kind).
+		WithRemedy("use beginning, now, cursor or timestamp")
 }
 
 // startJSON keeps a time, as a number, under "cursor" too.
@@ -85,7 +87,8 @@ func (s *Start) UnmarshalJSON(data []byte) error {
 	case s.Kind != StartCursor && s.Kind != StartTimestamp:
 		return nil
 	case form.Value == nil:
-		return Errorf(InvalidRequest, "a start of kind %s has no value", s.Kind).WithRemedy("put it in the field cursor")
+		return Errorf(InvalidRequest, "a start of kind %s has no value", s.Kind).
+			WithRemedy("put it in the field cursor")
 	case s.Kind == StartCursor:
 		return json.Unmarshal(form.Value, &s.Cursor)
 	}

@@ -131,7 +131,8 @@ func (c DefineStateStore) Validate() error {
 		return Disallow("the StateStore has %d named keys", len(c.NamedKeys)).WithRemedy("keep to %d", MaxNamedKeys)
 	}
 	if c.ChangelogBytes < 0 || c.ChangelogBytes > 1<<60 {
-		return Disallow("a changelog cannot keep %d bytes", c.ChangelogBytes).WithRemedy("give a size above zero, or none")
+		return Disallow("a changelog cannot keep %d bytes", c.ChangelogBytes).
+			WithRemedy("give a size above zero, or none")
 	}
 	for i, key := range c.NamedKeys {
 		err = cmp.Or(err, key.check(sourced))
@@ -145,13 +146,16 @@ func (c DefineStateStore) Validate() error {
 func (k NamedKey) check(sourced bool) error {
 	switch {
 	case !namedKeyPattern.MatchString(k.Name):
-		return Disallow("%.80q cannot name a key", k.Name).WithRemedy("use up to 64 lowercase letters, digits and underscores, beginning with a letter")
+		return Disallow("%.80q cannot name a key", k.Name).
+			WithRemedy("use up to 64 lowercase letters, digits and underscores, beginning with a letter")
 	case sourced && k.Extractor == nil:
-		return Disallow("the named key %s has no extractor", k.Name).WithRemedy("say which field of a record fills it, as in %[1]s = JSON %[1]s", k.Name)
+		return Disallow("the named key %s has no extractor", k.Name).
+			WithRemedy("say which field of a record fills it, as in %[1]s = JSON %[1]s", k.Name)
 	case sourced:
 		return k.Extractor.Check(MaxFieldBytes)
 	case k.Extractor != nil:
-		return Disallow("the named key %s of a manual StateStore has an extractor", k.Name).WithRemedy("leave it out, and give the key's values with each put")
+		return Disallow("the named key %s of a manual StateStore has an extractor", k.Name).
+			WithRemedy("leave it out, and give the key's values with each put")
 	}
 	return nil
 }

@@ -96,7 +96,8 @@ func (c CreateSubscription) Validate() error {
 	case (c.Feed == "") == (c.Domain == ""):
 		return Disallow("a Subscription has one source").WithRemedy("name either a feed or a domain")
 	case c.DeliveryDelay != nil && (*c.DeliveryDelay <= 0 || *c.DeliveryDelay > MaxDeliveryDelay):
-		return Disallow("the delivery delay is %v", *c.DeliveryDelay).WithRemedy("make it above zero and at most ten years, or leave it out")
+		return Disallow("the delivery delay is %v", *c.DeliveryDelay).
+			WithRemedy("make it above zero and at most ten years, or leave it out")
 	case c.Budget != nil && c.Budget.MaxAttempts == 0:
 		return Disallow("the budget allows no delivery attempt").WithRemedy("allow one or more, or leave it out")
 	case c.Budget != nil && !slices.Contains([]Disposition{"", Quarantine, Skip, Hold}, c.Budget.Then):

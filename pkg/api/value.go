@@ -68,7 +68,8 @@ func (v Value) MarshalJSON() ([]byte, error) {
 	case ValueInt:
 		return []byte(`{"kind":"i64","value":` + v.String() + `}`), nil
 	case ValueBytes:
-		return []byte(`{"kind":"bytes","value_base64":"` + base64.StdEncoding.EncodeToString([]byte(v.Data)) + `"}`), nil
+		encoded := base64.StdEncoding.EncodeToString([]byte(v.Data))
+		return []byte(`{"kind":"bytes","value_base64":"` + encoded + `"}`), nil
 	case ValueText:
 		text, err := json.Marshal(v.Data)
 		return []byte(`{"kind":"text","value":` + string(text) + `}`), err
@@ -106,7 +107,8 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 	}
 	if !ok {
 		return Errorf(InvalidRequest, "%.80s is not a typed value", data).
-			WithRemedy(`write {"kind":"text","value":"oslo"}, the same with bool or i64, {"kind":"bytes","value_base64":"AQI="} or {"kind":"null"}`)
+			WithRemedy(`write {"kind":"text","value":"oslo"}, the same with bool or i64, ` +
+				`{"kind":"bytes","value_base64":"AQI="} or {"kind":"null"}`)
 	}
 	return nil
 }
@@ -143,7 +145,8 @@ func (b *Bound) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	if spelled.Value == nil {
-		return Errorf(InvalidRequest, "the bound %.80s has no value", data).WithRemedy(`write {"value":{"kind":"i64","value":1}}`)
+		return Errorf(InvalidRequest, "the bound %.80s has no value", data).
+			WithRemedy(`write {"value":{"kind":"i64","value":1}}`)
 	}
 	*b = Bound{Value: *spelled.Value, Exclusive: !spelled.Inclusive}
 	return nil
@@ -191,14 +194,17 @@ func (f Field) Check(maxPathBytes int) error {
 	case f.Kind == FieldKey:
 	case f.Kind == FieldMetadata:
 		if f.Name == "" || len(f.Name) > MaxFieldBytes {
-			return Disallow("a metadata field's name is %d bytes long", len(f.Name)).WithRemedy("use from 1 to %d", MaxFieldBytes)
+			return Disallow("a metadata field's name is %d bytes long", len(f.Name)).
+				WithRemedy("use from 1 to %d", MaxFieldBytes)
 		}
 	case f.Kind != FieldProjection:
 		return Disallow("a field cannot be of kind %.40q", f.Kind).WithRemedy("use key, metadata or projection")
 	case f.Extractor != "json" || f.Version != 1:
-		return Disallow("there is no extractor %.40q of version %d", f.Extractor, f.Version).WithRemedy(`use "json", version 1`)
+		return Disallow("there is no extractor %.40q of version %d", f.Extractor, f.Version).
+			WithRemedy(`use "json", version 1`)
 	case f.Path == "" || len(f.Path) > maxPathBytes:
-		return Disallow("a JSON field's path is %d bytes long", len(f.Path)).WithRemedy("use from 1 to %d, as in customer.city", maxPathBytes)
+		return Disallow("a JSON field's path is %d bytes long", len(f.Path)).
+			WithRemedy("use from 1 to %d, as in customer.city", maxPathBytes)
 	}
 	return nil
 }

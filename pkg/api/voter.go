@@ -29,7 +29,8 @@ func (RemoveControlVoter) Tag() string { return "remove_control_voter" }
 // Validate implements Command.
 func (c RemoveControlVoter) Validate() error {
 	if c.Name == "" || len(c.Name) > MaxNameBytes {
-		return Errorf(InvalidName, "invalid name: %.80q", c.Name).WithRemedy("give the name of a voter, as SHOW CONTROL VOTERS lists it")
+		return Errorf(InvalidName, "invalid name: %.80q", c.Name).
+			WithRemedy("give the name of a voter, as SHOW CONTROL VOTERS lists it")
 	}
 	return nil
 }

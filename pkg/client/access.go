@@ -40,7 +40,9 @@ func (c *Client) Grants(ctx context.Context) ([]api.Grant, error) {
 }
 
 // ExplainAccess says whether a Role may do something to a Feed, and by which grants.
-func (c *Client) ExplainAccess(ctx context.Context, role string, action api.Action, feed string) (api.Explanation, error) {
+func (c *Client) ExplainAccess(
+	ctx context.Context, role string, action api.Action, feed string,
+) (api.Explanation, error) {
 	return RunOne[api.Explanation](ctx, c, api.ExplainAccess{Role: role, Action: action, Feed: feed})
 }
 
@@ -52,7 +54,9 @@ const secretPrefix = "wwk_"
 // sent, so it can never be shown again.
 //
 // With an api.Unknown outcome the secret is returned too, since it may be in force.
-func (c *Client) IssueKey(ctx context.Context, name, role string, expiresAt time.Time) (secret string, key api.Key, err error) {
+func (c *Client) IssueKey(
+	ctx context.Context, name, role string, expiresAt time.Time,
+) (secret string, key api.Key, err error) {
 	secret = secretPrefix + rand.Text()
 	command := api.IssueKey{Name: name, Role: role, Digest: api.KeyDigest(secret)}
 	if !expiresAt.IsZero() {
@@ -62,7 +66,8 @@ func (c *Client) IssueKey(ctx context.Context, name, role string, expiresAt time
 		}
 		command.ExpiresAt = new(int64(nanos))
 	}
-	if key, err = RunOne[api.Key](ctx, c, command); err != nil && !errors.Is(err, api.Unknown) {
+	key, err = RunOne[api.Key](ctx, c, command)
+	if err != nil && !errors.Is(err, api.Unknown) {
 		secret = ""
 	}
 	return secret, key, err

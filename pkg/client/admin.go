@@ -80,5 +80,6 @@ func RunOne[Data any](ctx context.Context, c *Client, command api.Command) (data
 }
 
 func errMisshapen(request string) error {
-	return api.Errorf(api.Internal, "the answer to %s is not of the expected shape", request).WithRemedy("check that the client and the server are compatible")
+	return api.Errorf(api.Internal, "the answer to %s is not of the expected shape", request).
+		WithRemedy("check that the client and the server are compatible")
 }

@@ -11,9 +11,15 @@ import (
 )
 
 var (
-	appendRoute     = route[api.WriterAppend, api.AppendResult]{method: http.MethodPost, path: api.RouteWriterAppend, writes: true}
-	batchRoute      = route[api.WriterBatch, api.BatchResult]{method: http.MethodPost, path: api.RouteWriterBatch, writes: true}
-	feedAppendRoute = route[api.FeedAppend, api.AppendResult]{method: http.MethodPost, path: api.RouteFeedAppend, writes: true}
+	appendRoute = route[api.WriterAppend, api.AppendResult]{
+		method: http.MethodPost, path: api.RouteWriterAppend, writes: true,
+	}
+	batchRoute = route[api.WriterBatch, api.BatchResult]{
+		method: http.MethodPost, path: api.RouteWriterBatch, writes: true,
+	}
+	feedAppendRoute = route[api.FeedAppend, api.AppendResult]{
+		method: http.MethodPost, path: api.RouteFeedAppend, writes: true,
+	}
 )
 
 // Append writes one record through a Writer's session, and returns once it is
@@ -44,14 +50,16 @@ func (c *Client) AppendToFeed(ctx context.Context, record api.FeedAppend) (api.A
 	if record.WriterSessionID == uuid.Nil {
 		// Derived, so that a call repeated with the same RequestID is the same record.
 		record.WriterSessionID = uuid.NewSHA1(record.RequestID, nil)
-		record.WriterEpoch, record.Sequence = max(record.WriterEpoch, 1), max(record.Sequence, 1)
+		record.WriterEpoch = max(record.WriterEpoch, 1)
+		record.Sequence = max(record.Sequence, 1)
 	}
 	return feedAppendRoute.call(ctx, c, record)
 }
 
 // complete fills in a record's id, and keeps an empty payload from being sent as null.
 func complete(id *uuid.UUID, content *api.Content) {
-	if fill(id); content.Payload == nil {
+	fill(id)
+	if content.Payload == nil {
 		content.Payload = []byte{}
 	}
 }

@@ -45,28 +45,42 @@ func (b *batcher) idle() bool { return b.open == nil && len(b.sealed) == 0 }
 
 // add puts a record in the open batch, and returns that batch and its index there.
 func (b *batcher) add(content api.Content, offset order.Offset, size int) (*flight, int) {
-	if b.open != nil && (b.builder.Size()+size > b.batchBytes || b.builder.Len() == batch.MaxRecords || offset-b.open.send.Base > math.MaxUint32) {
+	if b.open != nil && !b.fitsOpen(offset, size) {
 		b.seal()
 	}
 	if b.open == nil {
 		b.open = &flight{send: stream.Send{Base: offset, Follows: b.last}, done: make(chan struct{})}
 	}
 	if b.builder.Room() < size {
-		wire.Return(b.builder.MoveTo(wire.Borrow(max(b.builder.Size()+size, min(b.lastSize, b.batchBytes)))))
+		// Batches tend to be alike, so the last one's size saves growing this one step by step.
+		capacity := max(b.builder.Size()+size, min(b.lastSize, b.batchBytes))
+		outgrown := b.builder.MoveTo(wire.Borrow(capacity))
+		wire.Return(outgrown)
 	}
 	window := b.builder.Add(batch.Record{Content: content}, uint32(offset-b.open.send.Base))
 	if !b.inOpen[window] && b.previous[window] != order.NoOffset {
 		b.open.send.Previous = append(b.open.send.Previous, stream.Mark{Window: window, Offset: b.previous[window]})
 	}
-	b.inOpen[window], b.previous[window], b.last = true, offset, offset
+	b.inOpen[window] = true
+	b.previous[window] = offset
+	b.last = offset
 	b.open.last = offset
 	return b.open, b.builder.Len() - 1
+}
+
+// fitsOpen reports whether the open batch has room for a record, and can express its offset.
+func (b *batcher) fitsOpen(offset order.Offset, size int) bool {
+	return b.builder.Size()+size <= b.batchBytes &&
+		b.builder.Len() < batch.MaxRecords &&
+		offset-b.open.send.Base <= math.MaxUint32
 }
 
 func (b *batcher) seal() {
 	b.lastSize = b.builder.Size()
 	b.open.send.Batch = b.builder.Finish()
-	b.sealed, b.open, b.inOpen = append(b.sealed, b.open), nil, [order.Windows]bool{}
+	b.sealed = append(b.sealed, b.open)
+	b.open = nil
+	b.inOpen = [order.Windows]bool{}
 }
 
 // due reports that the open batch has little to wait behind.
@@ -79,7 +93,9 @@ func (b *batcher) acknowledge(through order.Offset) *flight {
 		return nil
 	}
 	oldest := b.sealed[0]
-	b.sealed[0], b.sealed, b.acked = nil, b.sealed[1:], through
+	b.sealed[0] = nil
+	b.sealed = b.sealed[1:]
+	b.acked = through
 	sent := oldest.send.Batch
 	oldest.send.Batch = sent.Table()
 	wire.Return(sent.Bytes())

@@ -50,7 +50,8 @@ func TestEachBatchNamesTheOffsetLastSentToEachOfItsWindows(t *testing.T) {
 func TestABatchIsDatedOnceAndByTheFeedsClock(t *testing.T) {
 	opened, later := order.Stamp(1000*time.Hour), order.Stamp(2000*time.Hour)
 	url, streams := sessionGateway(t, func() api.ProducerSession {
-		return api.ProducerSession{FeedID: mockFeed, ProducerID: stream.UnnamedProducer(uuid.New(), opened), Epoch: 1, ResumeAfter: -1}
+		id := stream.UnnamedProducer(uuid.New(), opened)
+		return api.ProducerSession{FeedID: mockFeed, ProducerID: id, Epoch: 1, ResumeAfter: -1}
 	})
 	p, err := connectTo(t, url).NewProducer(t.Context(), client.ProducerConfig{})
 	require.NoError(t, err)

@@ -45,7 +45,8 @@ type none struct{}
 func (r route[Request, Response]) call(ctx context.Context, c *Client, request Request) (response Response, err error) {
 	var body []byte
 	if r.method == http.MethodPost {
-		if body, err = fastjson.Marshal(request); err != nil {
+		body, err = fastjson.Marshal(request)
+		if err != nil {
 			return response, fmt.Errorf("encoding a request for %s: %w", r.path, err)
 		}
 	}
@@ -92,7 +93,9 @@ func (r route[Request, Response]) attempt(ctx context.Context, c *Client, body [
 
 // exchange sends one request, with either a body or a stream of frames, and returns
 // the body of a successful response.
-func (c *Client) exchange(ctx context.Context, g *gateway, method, path string, body []byte, frames *duplex.Outbox) (io.ReadCloser, error) {
+func (c *Client) exchange(
+	ctx context.Context, g *gateway, method, path string, body []byte, frames *duplex.Outbox,
+) (io.ReadCloser, error) {
 	response, err := c.send(ctx, g, method, path, "", body, frames) //nolint:bodyclose // the caller does
 	if err != nil {
 		return nil, err
@@ -100,7 +103,9 @@ func (c *Client) exchange(ctx context.Context, g *gateway, method, path string, 
 	return response.Body, nil
 }
 
-func (c *Client) send(ctx context.Context, g *gateway, method, path, accept string, body []byte, frames *duplex.Outbox) (*http.Response, error) {
+func (c *Client) send(
+	ctx context.Context, g *gateway, method, path, accept string, body []byte, frames *duplex.Outbox,
+) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, g.url+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, api.Errorf(api.InvalidRequest, "making a request: %v", err)

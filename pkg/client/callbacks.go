@@ -8,7 +8,7 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// finish gives a batch its fate, and queues its callbacks.
+// finish gives a batch its result, and queues its callbacks.
 func (p *Producer) finish(f *flight, receipts []stream.Receipt, err error) {
 	p.client.turns.giveBack(f.turn)
 	p.endTrace(f, err)
@@ -21,8 +21,10 @@ func (p *Producer) finish(f *flight, receipts []stream.Receipt, err error) {
 	p.notify()
 }
 
+// settle frees a batch's room in the buffer, once its callbacks have returned.
 func (p *Producer) settle(f *flight) {
-	if p.used -= f.cost; f.err == nil {
+	p.used -= f.cost
+	if f.err == nil {
 		p.settled = f.last
 	}
 }
@@ -46,7 +48,8 @@ func (p *Producer) callBack() {
 		p.mu.Unlock()
 		runCallbacks(f)
 		p.mu.Lock()
-		p.finished[0], p.finished = nil, p.finished[1:]
+		p.finished[0] = nil
+		p.finished = p.finished[1:]
 		p.settle(f)
 		p.notify()
 	}
@@ -59,21 +62,24 @@ func runCallbacks(f *flight) {
 	}
 }
 
-var errBlockedCallback = api.Errorf(api.BlockedCallback, "a Message's OnDone made a call that would wait for OnDone to return").
+var errBlockedCallback = api.Errorf(api.BlockedCallback,
+	"a Message's OnDone made a call that would wait for OnDone to return").
 	WithRemedy("use TrySend or FlushAsync there, or hand the work to another goroutine")
 
 var callbackFrame = runtime.FuncForPC(reflect.ValueOf(runCallbacks).Pointer()).Name()
 
-// inCallback reports whether the caller is inside any Producer's OnDone. The stack
-// is the only witness that a callback cannot leave behind, as it could a context.
+// inCallback reports whether the caller is inside any Producer's OnDone. It looks at the
+// stack, because a callback could drop any mark that was put in a context.
 // It is consulted only on the way to waiting.
 func inCallback() bool {
 	var callers [64]uintptr
 	for skip := 2; ; skip += len(callers) {
 		n := runtime.Callers(skip, callers[:])
-		for frames, more := runtime.CallersFrames(callers[:n]), n > 0; more; {
+		frames := runtime.CallersFrames(callers[:n])
+		for more := n > 0; more; {
 			var frame runtime.Frame
-			if frame, more = frames.Next(); frame.Function == callbackFrame {
+			frame, more = frames.Next()
+			if frame.Function == callbackFrame {
 				return true
 			}
 		}

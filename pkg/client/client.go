@@ -98,10 +98,16 @@ func New(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{gateways: gateways, key: strings.TrimSpace(cfg.APIKey), retryFor: cmp.Or(cfg.RetryFor, DefaultRetryFor), transport: cfg.Transport}
-	c.tracer = tracing.New(cfg.TracerProvider)
+	c := &Client{
+		gateways:  gateways,
+		key:       strings.TrimSpace(cfg.APIKey),
+		retryFor:  cmp.Or(cfg.RetryFor, DefaultRetryFor),
+		transport: cfg.Transport,
+		tracer:    tracing.New(cfg.TracerProvider),
+	}
 	if strings.ContainsFunc(c.key, unicode.IsControl) {
-		return nil, api.Errorf(api.InvalidRequest, "the API key holds a line break or another control character").WithRemedy("copy it again, as one line")
+		return nil, api.Errorf(api.InvalidRequest, "the API key holds a line break or another control character").
+			WithRemedy("copy it again, as one line")
 	}
 	if c.key == "" && gateways.onLoopback() {
 		c.key = api.DevelopmentKey
@@ -137,12 +143,14 @@ func (cfg Config) trust() (*tls.Config, error) {
 	}
 	pem, err := os.ReadFile(cfg.CAFile)
 	if err != nil {
-		return nil, api.Errorf(api.InvalidRequest, "reading the certificate authorities: %v", err).WithRemedy("name a PEM file")
+		return nil, api.Errorf(api.InvalidRequest, "reading the certificate authorities: %v", err).
+			WithRemedy("name a PEM file")
 	}
 	trust := cmp.Or(cfg.TLS.Clone(), &tls.Config{})
 	trust.RootCAs = x509.NewCertPool()
 	if !trust.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\uFEFF"))) {
-		return nil, api.Errorf(api.InvalidRequest, "%s holds no certificate", cfg.CAFile).WithRemedy("name a PEM file with a BEGIN CERTIFICATE block")
+		return nil, api.Errorf(api.InvalidRequest, "%s holds no certificate", cfg.CAFile).
+			WithRemedy("name a PEM file with a BEGIN CERTIFICATE block")
 	}
 	return trust, nil
 }

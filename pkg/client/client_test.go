@@ -36,7 +36,8 @@ func appendOne(ctx context.Context, c *client.Client) error {
 }
 
 func TestCallsGoToEachGatewayInTurn(t *testing.T) {
-	c := connectTo(t, gateway(t, node("a")), strings.TrimPrefix(gateway(t, node("b")), "http://"), gateway(t, node("c"))+"/")
+	bare := strings.TrimPrefix(gateway(t, node("b")), "http://")
+	c := connectTo(t, gateway(t, node("a")), bare, gateway(t, node("c"))+"/")
 	require.Equal(t, "abcabc", nodesAnswering(t, c, 6))
 }
 
@@ -51,22 +52,25 @@ func TestFailuresKeepTheirThreeOutcomesApart(t *testing.T) {
 	proxy := func(status int) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "<html>", status) }
 	}
+	type answers = []http.HandlerFunc
 	for name, test := range map[string]struct {
-		answers     []http.HandlerFunc
+		answers     answers
 		code        api.Code
 		write, read api.Outcome
 	}{
-		"a refusal":                {[]http.HandlerFunc{refuse(api.StaleEpoch)}, api.StaleEpoch, api.Refused, api.Refused},
-		"overload":                 {[]http.HandlerFunc{refuse(api.Overloaded)}, api.Overloaded, api.TryAgain, api.TryAgain},
-		"a commit in doubt":        {[]http.HandlerFunc{refuse(api.AmbiguousCommit)}, api.AmbiguousCommit, api.Unknown, api.TryAgain},
-		"a lost answer":            {[]http.HandlerFunc{hangUp}, api.Unavailable, api.Unknown, api.TryAgain},
-		"an answer that is no API": {[]http.HandlerFunc{proxy(http.StatusOK)}, api.Unavailable, api.Unknown, api.TryAgain},
-		"doubt, then overload":     {[]http.HandlerFunc{hangUp, refuse(api.Overloaded)}, api.Overloaded, api.Unknown, api.TryAgain},
-		"doubt, then a lost Feed":  {[]http.HandlerFunc{hangUp, refuse(api.NotFound)}, api.NotFound, api.Unknown, api.Refused},
-		"a proxy's 502":            {[]http.HandlerFunc{proxy(http.StatusBadGateway)}, api.Internal, api.Unknown, api.TryAgain},
-		"a proxy's 429":            {[]http.HandlerFunc{proxy(http.StatusTooManyRequests)}, api.Overloaded, api.TryAgain, api.TryAgain},
-		"a proxy's 403":            {[]http.HandlerFunc{proxy(http.StatusForbidden)}, api.Unauthorized, api.Refused, api.Refused},
-		"a proxy's 413":            {[]http.HandlerFunc{proxy(http.StatusRequestEntityTooLarge)}, api.TooLarge, api.Refused, api.Refused},
+		"a refusal":         {answers{refuse(api.StaleEpoch)}, api.StaleEpoch, api.Refused, api.Refused},
+		"overload":          {answers{refuse(api.Overloaded)}, api.Overloaded, api.TryAgain, api.TryAgain},
+		"a commit in doubt": {answers{refuse(api.AmbiguousCommit)}, api.AmbiguousCommit, api.Unknown, api.TryAgain},
+		"a lost answer":     {answers{hangUp}, api.Unavailable, api.Unknown, api.TryAgain},
+
+		"doubt, then overload":    {answers{hangUp, refuse(api.Overloaded)}, api.Overloaded, api.Unknown, api.TryAgain},
+		"doubt, then a lost Feed": {answers{hangUp, refuse(api.NotFound)}, api.NotFound, api.Unknown, api.Refused},
+
+		"a proxy's 200": {answers{proxy(http.StatusOK)}, api.Unavailable, api.Unknown, api.TryAgain},
+		"a proxy's 502": {answers{proxy(http.StatusBadGateway)}, api.Internal, api.Unknown, api.TryAgain},
+		"a proxy's 429": {answers{proxy(http.StatusTooManyRequests)}, api.Overloaded, api.TryAgain, api.TryAgain},
+		"a proxy's 403": {answers{proxy(http.StatusForbidden)}, api.Unauthorized, api.Refused, api.Refused},
+		"a proxy's 413": {answers{proxy(http.StatusRequestEntityTooLarge)}, api.TooLarge, api.Refused, api.Refused},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -88,7 +92,8 @@ func TestFailuresKeepTheirThreeOutcomesApart(t *testing.T) {
 }
 
 func TestAWriteThatReachedNoGatewayIsKnownNotToHaveHappened(t *testing.T) {
-	err := appendOne(t.Context(), connect(t, client.Config{Endpoints: []string{stopped(t)}, RetryFor: 20 * time.Millisecond}))
+	c := connect(t, client.Config{Endpoints: []string{stopped(t)}, RetryFor: 20 * time.Millisecond})
+	err := appendOne(t.Context(), c)
 	require.ErrorIs(t, err, api.TryAgain)
 	require.ErrorContains(t, err, "whitewater dev")
 }
@@ -109,9 +114,13 @@ func TestARetryIsTheSameRequest(t *testing.T) {
 			return err
 		},
 		"Execute": func(c *client.Client) error { _, err := c.Execute(t.Context(), "CREATE DOMAIN a"); return err },
-		"Run":     func(c *client.Client) error { _, err := c.Run(t.Context(), api.CreateDomain{Name: "a"}); return err },
+		"Run": func(c *client.Client) error {
+			_, err := c.Run(t.Context(), api.CreateDomain{Name: "a"})
+			return err
+		},
 	} {
-		handler, bodies := script(hangUp, refuse(api.AmbiguousCommit), answer(api.Execution{Results: make([]api.Result, 1)}))
+		done := answer(api.Execution{Results: make([]api.Result, 1)})
+		handler, bodies := script(hangUp, refuse(api.AmbiguousCommit), done)
 		c := connectTo(t, gateway(t, handler), gateway(t, handler))
 		require.NoError(t, call(c), name)
 		first := <-bodies
@@ -136,7 +145,8 @@ func TestCancellingAWriteLeavesItsOutcomeUnknown(t *testing.T) {
 func TestTheDevelopmentKeyIsForLoopbackOnly(t *testing.T) {
 	echo := gateway(t, func(w http.ResponseWriter, r *http.Request) { node(r.Header.Get("Authorization"))(w, r) })
 	require.Equal(t, "Bearer "+api.DevelopmentKey, nodesAnswering(t, connectTo(t, echo), 1))
-	require.Equal(t, "Bearer mine", nodesAnswering(t, connect(t, client.Config{Endpoints: []string{echo}, APIKey: "mine\r\n"}), 1))
+	withKey := connect(t, client.Config{Endpoints: []string{echo}, APIKey: "mine\r\n"})
+	require.Equal(t, "Bearer mine", nodesAnswering(t, withKey, 1))
 	require.False(t, connectTo(t, echo, "gateway.invalid:7071").HasKey()) // nothing is sent
 }
 
@@ -158,7 +168,8 @@ func TestTheEnvironmentConfiguresAClient(t *testing.T) {
 	t.Setenv("WHITEWATER_ENDPOINTS", "a:1, b:2;c:3")
 	t.Setenv("WHITEWATER_API_KEY", "secret")
 	t.Setenv("WHITEWATER_CA_FILE", "ca.pem")
-	require.Equal(t, client.Config{Endpoints: []string{"a:1", "b:2", "c:3"}, APIKey: "secret", CAFile: "ca.pem"}, client.FromEnv())
+	want := client.Config{Endpoints: []string{"a:1", "b:2", "c:3"}, APIKey: "secret", CAFile: "ca.pem"}
+	require.Equal(t, want, client.FromEnv())
 }
 
 func TestAPrivateAuthorityIsTrustedOnlyIfNamed(t *testing.T) {
@@ -166,10 +177,12 @@ func TestAPrivateAuthorityIsTrustedOnlyIfNamed(t *testing.T) {
 	server.EnableHTTP2 = true
 	server.StartTLS()
 	authority := filepath.Join(t.TempDir(), "ca.pem")
-	require.NoError(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	require.NoError(t, os.WriteFile(authority, certificate, 0o600))
 
 	bare := strings.TrimPrefix(server.URL, "https://")
-	require.Equal(t, "tls", nodesAnswering(t, connect(t, client.Config{Endpoints: []string{bare}, CAFile: authority}), 1))
+	trusting := connect(t, client.Config{Endpoints: []string{bare}, CAFile: authority})
+	require.Equal(t, "tls", nodesAnswering(t, trusting, 1))
 
 	err := appendOne(t.Context(), connectTo(t, server.URL))
 	require.ErrorIs(t, err, api.Refused)
@@ -197,6 +210,7 @@ func TestALongPollThatIsCutOffIsTriedElsewhere(t *testing.T) {
 		<-time.After(2 * patience)
 		refuse(api.Unavailable)(w, r)
 	}, answer(api.Page{}))
-	_, err := connect(t, client.Config{Endpoints: []string{gateway(t, handler)}, RetryFor: patience}).Fetch(t.Context(), api.Fetch{Feed: "a.b", WaitMillis: api.MaxWaitMillis})
+	c := connect(t, client.Config{Endpoints: []string{gateway(t, handler)}, RetryFor: patience})
+	_, err := c.Fetch(t.Context(), api.Fetch{Feed: "a.b", WaitMillis: api.MaxWaitMillis})
 	require.NoError(t, err)
 }

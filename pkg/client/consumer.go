@@ -77,14 +77,17 @@ func (e *HandlerError) Unwrap() error { return e.Err }
 type GapError struct{ api.Gap }
 
 func (e *GapError) Error() string {
-	return fmt.Sprintf("records ingested up to %s expired before they were acknowledged; going on from the earliest that is kept", e.Through.Time().Format(time.RFC3339Nano))
+	return fmt.Sprintf(
+		"records ingested up to %s expired before they were acknowledged; going on from the earliest that is kept",
+		e.Through.Time().Format(time.RFC3339Nano))
 }
 
 // ExhaustedError says that a record has used up its Subscription's retry budget.
 type ExhaustedError struct{ api.SetAside }
 
 func (e *ExhaustedError) Error() string {
-	return fmt.Sprintf("the record at %s in %s failed %d times, and was set aside (%s)", e.Cursor, e.Feed, e.Attempts, e.Disposition)
+	return fmt.Sprintf("the record at %s in %s failed %d times, and was set aside (%s)",
+		e.Cursor, e.Feed, e.Attempts, e.Disposition)
 }
 
 // Consumer hands each record of a Reader or a Subscription to a handler, at least once,
@@ -144,18 +147,22 @@ func (c *Consumer) start(ctx context.Context) (err error) {
 	cfg := c.cfg
 	switch {
 	case (cfg.Reader == "") == (cfg.Subscription == ""):
-		return api.Errorf(api.InvalidRequest, "a Consumer has one source").WithRemedy("set either Reader or Subscription")
+		return api.Errorf(api.InvalidRequest, "a Consumer has one source").
+			WithRemedy("set either Reader or Subscription")
 	case cfg.PageSize < 0 || cfg.MaxHandleTime < 0 || cfg.Lease < 0 || cfg.Lease > api.MaxLeaseTicks*time.Second:
-		return api.Errorf(api.InvalidRequest, "a Consumer's page size, lease or handle time is out of range").WithRemedy("make none negative, and the lease at most ten minutes")
+		return api.Errorf(api.InvalidRequest, "a Consumer's page size, lease or handle time is out of range").
+			WithRemedy("make none negative, and the lease at most ten minutes")
 	case cfg.Reader != "":
-		c.reader, err = c.client.OpenReader(ctx, ReaderConfig{Name: cfg.Reader, Feed: cfg.Feed, Start: cfg.Start, Capacity: cfg.PageSize})
+		reader := ReaderConfig{Name: cfg.Reader, Feed: cfg.Feed, Start: cfg.Start, Capacity: cfg.PageSize}
+		c.reader, err = c.client.OpenReader(ctx, reader)
 		return err
 	case cfg.Feed != "":
 		// A key that may only read can describe what it could not create.
 		if row, err := c.client.DescribeSubscription(ctx, cfg.Subscription); err == nil && row.Source == cfg.Feed {
 			break
 		}
-		if err := c.client.do(ctx, api.CreateSubscription{Name: cfg.Subscription, Feed: cfg.Feed, Start: cfg.Start, IfNotExists: true}); err != nil {
+		create := api.CreateSubscription{Name: cfg.Subscription, Feed: cfg.Feed, Start: cfg.Start, IfNotExists: true}
+		if err := c.client.do(ctx, create); err != nil {
 			return err
 		}
 	}
@@ -170,7 +177,8 @@ func (c *Consumer) Run(ctx context.Context) {
 	if c.reader != nil {
 		serve, reopen = c.serveReader, c.reader.Reopen
 	}
-	c.busyAt, c.gaps = time.Now(), map[uuid.UUID]api.Nanos{}
+	c.busyAt = time.Now()
+	c.gaps = map[uuid.UUID]api.Nanos{}
 	backoff := retry.Policy{MinPause: minBackoff, MaxPause: maxBackoff}.Backoff()
 	err := serve(ctx, backoff.Reset)
 	for ctx.Err() == nil {
@@ -221,7 +229,8 @@ func (c *Consumer) report(err error) {
 	if c.cfg.OnError != nil {
 		c.cfg.OnError(err)
 	} else {
-		slog.Warn("a Whitewater Consumer met a failure, and goes on", "source", cmp.Or(c.cfg.Reader, c.cfg.Subscription), "error", err)
+		source := cmp.Or(c.cfg.Reader, c.cfg.Subscription)
+		slog.Warn("a Whitewater Consumer met a failure, and goes on", "source", source, "error", err)
 	}
 }
 
@@ -229,7 +238,10 @@ func (c *Consumer) report(err error) {
 func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(stopTimeout, cancel) })
-	return later, func() { stop(); cancel() }
+	return later, func() {
+		stop()
+		cancel()
+	}
 }
 
 // interrupted reports whether a handler failed only because it was told to stop.

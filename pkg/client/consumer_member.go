@@ -36,7 +36,8 @@ func (c *Consumer) serveLease(ctx context.Context, progressed func()) error {
 	claiming, release := lingering(ctx)
 	asked := time.Now()
 	lease, err := c.member.Claim(claiming, c.cfg.Lease)
-	if release(); err != nil {
+	release()
+	if err != nil {
 		return err
 	}
 	keeper := keep(ctx, lease, asked, cmp.Or(c.cfg.MaxHandleTime, DefaultMaxHandleTime))
@@ -52,7 +53,8 @@ func (c *Consumer) serveLease(ctx context.Context, progressed func()) error {
 	stopped := interrupted(keeper.ctx, err)
 	finishing, release := lingering(ctx)
 	defer release()
-	switch overran, lost := keeper.stop(); {
+	overran, lost := keeper.stop()
+	switch {
 	case overran && err != nil:
 		err = lost // which counts against the record, like any failure
 	case lost != nil:
@@ -95,7 +97,8 @@ func (c *Consumer) awaitPage(ctx context.Context, lease *Lease) (api.MemberPage,
 		}
 		if idle && page.NextDelivery == nil {
 			// Another member may have been given a page since the first look.
-			if idle, err = c.allQuiet(ctx); err != nil {
+			idle, err = c.allQuiet(ctx)
+			if err != nil {
 				return api.MemberPage{}, err
 			}
 			if idle {
@@ -167,10 +170,13 @@ func keep(ctx context.Context, lease *Lease, asked time.Time, maxHandleTime time
 func (k *keeper) renew(ctx context.Context, lease *Lease, maxHandleTime time.Duration) error {
 	k.mu.Lock()
 	k.overran = !k.calling.IsZero() && time.Since(k.calling) > maxHandleTime
-	until, overran := k.until, k.overran
+	until := k.until
+	overran := k.overran
 	k.mu.Unlock()
 	if overran {
-		return api.Errorf(api.StaleLease, "one call of the handler has taken over %v, so its lease is given up", maxHandleTime).WithRemedy("raise MaxHandleTime if that is usual")
+		return api.Errorf(api.StaleLease,
+			"one call of the handler has taken over %v, so its lease is given up", maxHandleTime).
+			WithRemedy("raise MaxHandleTime if that is usual")
 	}
 	ctx, cancel := context.WithDeadline(ctx, until)
 	defer cancel()
@@ -199,7 +205,9 @@ func (k *keeper) alive() error {
 	expired := k.calling.After(k.until)
 	k.mu.Unlock()
 	if expired {
-		k.lose(api.Errorf(api.StaleLease, "a lease ran out before it could be renewed, and its records go to whoever asks next").WithRemedy("take a longer Lease if this recurs"))
+		k.lose(api.Errorf(api.StaleLease,
+			"a lease ran out before it could be renewed, and its records go to whoever asks next").
+			WithRemedy("take a longer Lease if this recurs"))
 	}
 	return k.ctx.Err()
 }

@@ -14,7 +14,8 @@ func (c *Consumer) serveReader(ctx context.Context, progressed func()) (err erro
 	session, end := context.WithCancelCause(ctx)
 	acking, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
-	pages, handled := make(chan api.ReaderPage), make(chan api.Cursor, 1)
+	pages := make(chan api.ReaderPage)
+	handled := make(chan api.Cursor, 1)
 	var helpers sync.WaitGroup
 	helpers.Go(func() {
 		defer close(pages)
@@ -34,7 +35,8 @@ func (c *Consumer) serveReader(ctx context.Context, progressed func()) (err erro
 	var unacked error
 	helpers.Go(func() {
 		for cursor := range handled {
-			if unacked = c.reader.Ack(acking, cursor); unacked != nil {
+			unacked = c.reader.Ack(acking, cursor)
+			if unacked != nil {
 				end(unacked)
 			}
 		}
@@ -46,7 +48,8 @@ func (c *Consumer) serveReader(ctx context.Context, progressed func()) (err erro
 	context.AfterFunc(finishing, giveUp)
 	end(err)
 	close(handled)
-	if helpers.Wait(); ctx.Err() != nil {
+	helpers.Wait()
+	if ctx.Err() != nil {
 		c.report(err)
 		c.report(unacked)
 		_ = c.reader.Close(acking) // the next open ends it just as well
@@ -55,7 +58,9 @@ func (c *Consumer) serveReader(ctx context.Context, progressed func()) (err erro
 }
 
 // handlePages returns a failure of the handler, or nil when the session ends.
-func (c *Consumer) handlePages(session context.Context, pages <-chan api.ReaderPage, handled chan api.Cursor, progressed func()) error {
+func (c *Consumer) handlePages(
+	session context.Context, pages <-chan api.ReaderPage, handled chan api.Cursor, progressed func(),
+) error {
 	for page := range pages {
 		c.reportGap(page.Gap)
 		if len(page.Records) == 0 {

@@ -19,7 +19,7 @@ func (c *Client) FeedDemand(ctx context.Context) (api.FeedDemand, error) {
 
 // HotKeys lists the keys that dominate a range of the Feed or, if feed is empty, of any.
 func (c *Client) HotKeys(ctx context.Context, feed string) ([]api.HotKey, error) {
-	hot, err := route[none, api.HotKeys]{method: http.MethodGet, path: api.RouteHotKeys + "?feed=" + url.QueryEscape(feed)}.call(ctx, c, none{})
+	hot, err := getWith[api.HotKeys](ctx, c, api.RouteHotKeys, url.Values{"feed": {feed}})
 	return hot.HotKeys, err
 }
 

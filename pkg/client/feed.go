@@ -71,10 +71,12 @@ func (f Feed[K, V]) AppendEntry(ctx context.Context, entry Entry[K, V]) (api.App
 
 // Content encodes a record for a Writer.
 func (f Feed[K, V]) Content(key K, value V) (content api.Content, err error) {
-	if content.Key, err = f.keys.Encode(key); err != nil {
+	content.Key, err = f.keys.Encode(key)
+	if err != nil {
 		return content, f.unencodable("key", err)
 	}
-	if content.Payload, err = f.values.Encode(value); err != nil {
+	content.Payload, err = f.values.Encode(value)
+	if err != nil {
 		return content, f.unencodable("value", err)
 	}
 	return content, nil
@@ -109,10 +111,12 @@ func (e *DecodeError) Unwrap() error { return e.Err }
 // result still holds the undecoded record.
 func (f Feed[K, V]) Decode(raw api.Record) (record Record[K, V], err error) {
 	record.Record = raw
-	if record.Key, err = f.keys.Decode(raw.Key); err != nil {
+	record.Key, err = f.keys.Decode(raw.Key)
+	if err != nil {
 		return record, &DecodeError{f.name, raw.Cursor, "key", err}
 	}
-	if record.Value, err = f.values.Decode(raw.Payload); err != nil {
+	record.Value, err = f.values.Decode(raw.Payload)
+	if err != nil {
 		return record, &DecodeError{f.name, raw.Cursor, "value", err}
 	}
 	return record, nil

@@ -23,7 +23,8 @@ func (f Feed[K, V]) Load(ctx context.Context) (records []Record[K, V], err error
 func (f Feed[K, V]) DecodeAll(raw []api.Record) (records []Record[K, V], err error) {
 	records = make([]Record[K, V], len(raw))
 	for i := range raw {
-		if records[i], err = f.Decode(raw[i]); err != nil {
+		records[i], err = f.Decode(raw[i])
+		if err != nil {
 			return records[:i], err
 		}
 	}
@@ -32,7 +33,9 @@ func (f Feed[K, V]) DecodeAll(raw []api.Record) (records []Record[K, V], err err
 
 // NewConsumer is Client.NewConsumer for this Feed, on which it creates the Reader or
 // Subscription if there is none. A record that cannot be decoded fails like any other.
-func (f Feed[K, V]) NewConsumer(ctx context.Context, cfg ConsumerConfig, handle Handler[Record[K, V]]) (*Consumer, error) {
+func (f Feed[K, V]) NewConsumer(
+	ctx context.Context, cfg ConsumerConfig, handle Handler[Record[K, V]],
+) (*Consumer, error) {
 	cfg.Feed = cmp.Or(cfg.Feed, f.name)
 	return f.client.NewConsumer(ctx, cfg, decoding(f.Decode, handle))
 }

@@ -41,7 +41,9 @@ type callback struct {
 }
 
 func (f *flight) finish(session api.ProducerSession, receipts []stream.Receipt, err error) {
-	f.session, f.receipts, f.err = session, receipts, err
+	f.session = session
+	f.receipts = receipts
+	f.err = err
 	close(f.done)
 }
 
@@ -49,7 +51,8 @@ func (f *flight) result(index int, offset int64) (Result, error) {
 	if f.err != nil {
 		return Result{Offset: offset}, f.err
 	}
-	result := Result{Offset: offset, MessageID: batch.MessageID(f.session.ProducerID, order.Offset(offset)), Deduplicated: true}
+	id := batch.MessageID(f.session.ProducerID, order.Offset(offset))
+	result := Result{Offset: offset, MessageID: id, Deduplicated: true}
 	if f.send.Batch.Len() == 0 {
 		return result, nil
 	}
@@ -60,7 +63,8 @@ func (f *flight) result(index int, offset int64) (Result, error) {
 		}
 	})
 	if landing := f.landings[index]; !landing.Duplicate {
-		result.Cursor, result.Deduplicated = landing.Position.Cursor(f.session.FeedID), false
+		result.Cursor = landing.Position.Cursor(f.session.FeedID)
+		result.Deduplicated = false
 	}
 	return result, nil
 }

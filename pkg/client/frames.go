@@ -45,12 +45,19 @@ func parseFrame(frame []byte, r *api.Record) error {
 	outer := wire.Decode(frame)
 	body := outer.Bytes(uint64(outer.U32()))
 	d := wire.Decode(body)
-	if outer.U32() != crc32.ChecksumIEEE(body) || outer.Finish() != nil || string(d.Bytes(4)) != "FSR2" {
+	intact := outer.U32() == crc32.ChecksumIEEE(body) && outer.Finish() == nil
+	if !intact || string(d.Bytes(4)) != "FSR2" {
 		return errors.New("a record's frame is damaged")
 	}
-	r.MessageID, r.ProducerID, r.Sequence, r.EventTime, r.IngestTime = d.UUID(), d.UUID(), d.U64(), api.Nanos(d.U64()), api.Nanos(d.U64())
+	r.MessageID = d.UUID()
+	r.ProducerID = d.UUID()
+	r.Sequence = d.U64()
+	r.EventTime = api.Nanos(d.U64())
+	r.IngestTime = api.Nanos(d.U64())
 	keyBytes, payloadBytes, entries := d.U32(), d.U32(), d.U16()
-	if r.Key, r.Payload = d.Bytes(uint64(keyBytes)), d.Bytes(uint64(payloadBytes)); entries > 0 {
+	r.Key = d.Bytes(uint64(keyBytes))
+	r.Payload = d.Bytes(uint64(payloadBytes))
+	if entries > 0 {
 		r.Metadata = map[string][]byte{}
 	}
 	for ; entries > 0 && !d.Short(); entries-- {
@@ -64,7 +71,8 @@ func parseFrame(frame []byte, r *api.Record) error {
 // parseReaderPage leaves the records' Source for the session to fill in.
 func parseReaderPage(header http.Header, body []byte) (page api.ReaderPage, err error) {
 	d := wire.Decode(body)
-	if page.Records, page.Delivered, err = parsePage(&d); err != nil {
+	page.Records, page.Delivered, err = parsePage(&d)
+	if err != nil {
 		return page, err
 	}
 	if acknowledged := header.Get(api.HeaderAcknowledged); acknowledged != "" {

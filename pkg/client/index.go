@@ -68,7 +68,8 @@ func (x Index[K, V]) Query(ctx context.Context, p Predicate) iter.Seq2[Row[K, V]
 	}
 	return paged(new(api.PageToken), func(after *api.PageToken) ([]api.IndexRow, *api.PageToken, bool, error) {
 		paging := api.IndexPaging{Limit: new(int64(api.MaxRows)), After: after, Strictness: x.strict}
-		page, err := x.client.QueryIndex(ctx, api.QueryIndex{Index: x.name, Mode: p.mode, Match: p.match, IndexPaging: paging})
+		query := api.QueryIndex{Index: x.name, Mode: p.mode, Match: p.match, IndexPaging: paging}
+		page, err := x.client.QueryIndex(ctx, query)
 		return page.Rows, page.Next, page.Next != nil, err
 	}, func(raw api.IndexRow) (Row[K, V], error) { return x.decode(raw.Key, raw.Payload, 0) })
 }

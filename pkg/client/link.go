@@ -44,10 +44,12 @@ type link struct {
 // begin takes up a session that has just been opened.
 func (l *link) begin(session api.ProducerSession) {
 	opened, _ := stream.OpenedAt(session.ProducerID)
-	l.session, l.renew, l.clock = session, false, feedClock{stamp: opened, heardAt: time.Now()}
+	l.session = session
+	l.renew = false
+	l.clock = feedClock{stamp: opened, heardAt: time.Now()}
 }
 
-// maxSilence leaves time to upload the oldest batch, but keeps a stuck stream from outlasting the Producer's patience.
+// maxSilence leaves time to upload the oldest batch, but keeps a stuck stream from outlasting RetryFor.
 func (p *Producer) maxSilence() time.Duration {
 	upload := 0
 	if len(p.sealed) > 0 {
@@ -65,7 +67,8 @@ func (p *Producer) becomeBusy() {
 		p.renew = true
 		p.restart(p.last)
 	}
-	if p.activeAt = time.Now(); p.out == nil {
+	p.activeAt = time.Now()
+	if p.out == nil {
 		p.notify()
 	}
 }
@@ -76,15 +79,17 @@ func (p *Producer) transmit() {
 		return
 	}
 	if p.due() && !p.inLine {
-		t, now := p.client.turns.take(p)
-		if p.inLine = !now; now {
+		t, granted := p.client.turns.take(p)
+		p.inLine = !granted
+		if granted {
 			p.open.turn = t
 			p.seal()
 		}
 	}
 	for ; p.written < len(p.sealed); p.written++ {
 		f := p.sealed[p.written]
-		if f.traceFrame(); p.written == 0 {
+		f.traceFrame()
+		if p.written == 0 {
 			p.silence.Reset(p.maxSilence())
 		}
 		// A batch that may have arrived keeps its date: a later one would pass it off as new.
@@ -93,14 +98,17 @@ func (p *Producer) transmit() {
 		}
 		f.send.Acked = p.acked
 		// A stream that has closed is about to be replaced, and all is sent again.
-		f.sent = p.out.Put(f.send.Frame()) == nil || f.sent
+		if err := p.out.Put(f.send.Frame()); err == nil {
+			f.sent = true
+		}
 	}
 }
 
 func (p *Producer) useTurn(t turn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.inLine = false; p.out == nil || !p.due() {
+	p.inLine = false
+	if p.out == nil || !p.due() {
 		p.client.turns.giveBack(t)
 		return
 	}
@@ -145,7 +153,8 @@ func (p *Producer) awaitWork(ctx context.Context) bool {
 
 func (p *Producer) renewSession(ctx context.Context) error {
 	p.mu.Lock()
-	due, feed := p.renew, p.session.FeedID
+	due := p.renew
+	feed := p.session.FeedID
 	p.mu.Unlock()
 	if !due {
 		return nil
@@ -155,7 +164,8 @@ func (p *Producer) renewSession(ctx context.Context) error {
 		return err
 	}
 	if session.FeedID != feed {
-		return api.Errorf(api.NotFound, "resource not found: the name %s now belongs to another Feed", p.config.Feed).WithRemedy("open a new Producer")
+		return api.Errorf(api.NotFound, "resource not found: the name %s now belongs to another Feed", p.config.Feed).
+			WithRemedy("open a new Producer")
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -171,7 +181,8 @@ func (p *Producer) stream(running context.Context) error {
 	defer out.Close()
 
 	p.mu.Lock()
-	session, silence := p.session, time.AfterFunc(p.maxSilence(), func() {
+	session := p.session
+	silence := time.AfterFunc(p.maxSilence(), func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		cancel(fmt.Errorf("nothing was acknowledged for %v", p.maxSilence()))
@@ -179,7 +190,8 @@ func (p *Producer) stream(running context.Context) error {
 	p.mu.Unlock()
 	defer silence.Stop()
 	g := p.client.gateways.next()
-	path := fmt.Sprintf("%s?feed_id=%s&producer_id=%s&epoch=%d", api.RouteProducerStream, session.FeedID, session.ProducerID, session.Epoch)
+	path := fmt.Sprintf("%s?feed_id=%s&producer_id=%s&epoch=%d",
+		api.RouteProducerStream, session.FeedID, session.ProducerID, session.Epoch)
 	body, err := p.client.exchange(ctx, g, http.MethodPost, path, nil, out)
 	if err != nil {
 		return err
@@ -198,12 +210,15 @@ func (p *Producer) stream(running context.Context) error {
 func (p *Producer) attach(out *duplex.Outbox, silence *time.Timer) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.out, p.written, p.silence = out, 0, silence
+	p.out = out
+	p.written = 0
+	p.silence = silence
 	p.transmit()
 }
 
 func (p *Producer) readAcks(body io.Reader) error {
-	for frames := wire.NewReader(body, batch.MaxFrameBytes); ; {
+	frames := wire.NewReader(body, batch.MaxFrameBytes)
+	for {
 		kind, frame, err := frames.Next()
 		if err != nil {
 			return err

@@ -61,7 +61,8 @@ type Lease struct {
 // Zero means 30 s.
 func (m *Member) Claim(ctx context.Context, duration time.Duration) (*Lease, error) {
 	ticks := cmp.Or(int((duration+time.Second-1)/time.Second), api.DefaultLeaseTicks)
-	state, err := m.calls.Claim(ctx, api.MemberClaim{MemberRequest: m.request(), MemberEpoch: m.epoch, WorkID: uuid.New(), LeaseTicks: &ticks})
+	claim := api.MemberClaim{MemberRequest: m.request(), MemberEpoch: m.epoch, WorkID: uuid.New(), LeaseTicks: &ticks}
+	state, err := m.calls.Claim(ctx, claim)
 	return m.leaseIn(state, ticks, err)
 }
 
@@ -85,7 +86,8 @@ func (l *Lease) duration() time.Duration { return time.Duration(l.ticks) * time.
 // called again. If there is no work it blocks until there is, or for as long as wait,
 // which is capped at 30 s.
 func (l *Lease) Fetch(ctx context.Context, limit int, wait time.Duration) (api.MemberPage, error) {
-	return l.member.calls.Fetch(ctx, api.MemberFetch{Held: l.held(), Limit: new(int64(limit)), WaitMillis: wait.Milliseconds()})
+	fetch := api.MemberFetch{Held: l.held(), Limit: new(int64(limit)), WaitMillis: wait.Milliseconds()}
+	return l.member.calls.Fetch(ctx, fetch)
 }
 
 // Renew has the lease last for its duration from now.
@@ -105,14 +107,16 @@ func (l *Lease) AckFirst(ctx context.Context, page api.MemberPage, n int) error 
 		_, err := l.member.calls.Release(ctx, api.MemberRelease{Held: l.held(), Untried: true})
 		return err
 	}
-	_, err := l.member.calls.Ack(ctx, api.MemberAck{Held: l.held(), Cursor: page.Records[n-1].Cursor, Positions: page.Positions})
+	ack := api.MemberAck{Held: l.held(), Cursor: page.Records[n-1].Cursor, Positions: page.Positions}
+	_, err := l.member.calls.Ack(ctx, ack)
 	return err
 }
 
 // Fail is AckFirst, but counts a failed attempt against record n. That record comes
 // again after a pause, and the other keys flow meanwhile.
 func (l *Lease) Fail(ctx context.Context, page api.MemberPage, n int) error {
-	_, err := l.member.calls.Ack(ctx, api.MemberAck{Held: l.held(), FailedCursor: page.Records[n].Cursor, Positions: page.Positions})
+	ack := api.MemberAck{Held: l.held(), FailedCursor: page.Records[n].Cursor, Positions: page.Positions}
+	_, err := l.member.calls.Ack(ctx, ack)
 	return err
 }
 
@@ -124,6 +128,7 @@ func (l *Lease) Release(ctx context.Context) error {
 
 // Transfer hands the lease to another member, and returns it as that one holds it.
 func (l *Lease) Transfer(ctx context.Context, to *Member) (*Lease, error) {
-	state, err := l.member.calls.Transfer(ctx, api.MemberTransfer{Held: l.held(), ToMemberID: to.id, ToMemberEpoch: to.epoch, LeaseTicks: &l.ticks})
+	transfer := api.MemberTransfer{Held: l.held(), ToMemberID: to.id, ToMemberEpoch: to.epoch, LeaseTicks: &l.ticks}
+	state, err := l.member.calls.Transfer(ctx, transfer)
 	return to.leaseIn(state, l.ticks, err)
 }

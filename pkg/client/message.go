@@ -23,7 +23,7 @@ type Message struct {
 	// Offset is for a named Producer only. It must not be negative, and must rise
 	// from one Message to the next; gaps are fine. Other Producers count from 0.
 	Offset int64
-	// OnDone, if set, is called once with the Message's fate, unless Send failed.
+	// OnDone, if set, is called once with the Message's result, unless Send failed.
 	// Calls come in order, from one goroutine of the Producer's own, and the
 	// Message keeps its room in the buffer until its call returns.
 	OnDone func(Result, error)
@@ -33,7 +33,8 @@ var earliestTime, latestTime = time.Unix(0, math.MinInt64), time.Unix(0, math.Ma
 
 func nanosOf(what string, t time.Time) (api.Nanos, error) {
 	if t.Before(earliestTime) || t.After(latestTime) {
-		return 0, api.Errorf(api.InvalidRequest, "%s %v is out of range", what, t).WithRemedy("use a time between the years 1678 and 2262")
+		return 0, api.Errorf(api.InvalidRequest, "%s %v is out of range", what, t).
+			WithRemedy("use a time between the years 1678 and 2262")
 	}
 	return api.NanosOf(t), nil
 }
@@ -74,7 +75,8 @@ type Pending struct {
 // the Message is still on its way.
 func (p Pending) Wait(ctx context.Context) (Result, error) {
 	if p.flight == nil {
-		return Result{}, api.Errorf(api.InvalidRequest, "the Producer did not accept this Message").WithRemedy("check the error that Send returned")
+		return Result{}, api.Errorf(api.InvalidRequest, "the Producer did not accept this Message").
+			WithRemedy("check the error that Send returned")
 	}
 	select {
 	case <-p.flight.done:

@@ -79,7 +79,8 @@ func hangUp(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
 // script answers each request with the next handler, and the rest with the last.
 // It keeps the first requests' bodies.
 func script(handlers ...http.HandlerFunc) (http.HandlerFunc, chan string) {
-	bodies, next := make(chan string, 1000), make(chan http.HandlerFunc, len(handlers))
+	bodies := make(chan string, 1000)
+	next := make(chan http.HandlerFunc, len(handlers))
 	for _, handler := range handlers {
 		next <- handler
 	}
@@ -163,7 +164,8 @@ func sessionGateway(t *testing.T, open func() api.ProducerSession) (string, chan
 
 func (s producerStream) read(body io.Reader) {
 	defer close(s.sends)
-	for frames := wire.NewReader(body, batch.MaxFrameBytes); ; {
+	frames := wire.NewReader(body, batch.MaxFrameBytes)
+	for {
 		kind, frame, err := frames.Next()
 		if err != nil {
 			return

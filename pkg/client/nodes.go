@@ -40,6 +40,8 @@ func (c *Client) RegisterStorageNode(ctx context.Context, node api.RegisterStora
 }
 
 // ReportNodeCapacity records the memory and bandwidth that a node does not measure itself.
-func (c *Client) ReportNodeCapacity(ctx context.Context, node string, capacity api.Resources) (api.CapacityReport, error) {
+func (c *Client) ReportNodeCapacity(
+	ctx context.Context, node string, capacity api.Resources,
+) (api.CapacityReport, error) {
 	return RunOne[api.CapacityReport](ctx, c, api.ReportNodeCapacity{Node: node, Capacity: capacity})
 }

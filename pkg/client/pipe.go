@@ -67,7 +67,9 @@ func (p Pipe) CatchUp(ctx context.Context) (last api.Pipe, err error) {
 		if err != nil {
 			return last, err
 		}
-		if last = now; now.State == api.PipeRunning && now.Counts != nil && now.Lag != nil && *now.Lag == 0 {
+		last = now
+		caughtUp := now.State == api.PipeRunning && now.Counts != nil && now.Lag != nil && *now.Lag == 0
+		if caughtUp {
 			return now, nil
 		}
 		select {
@@ -84,7 +86,8 @@ func (p Pipe) Windows(ctx context.Context) iter.Seq2[api.WindowResult, error] {
 	return func(yield func(api.WindowResult, error) bool) {
 		pipe, err := p.Describe(ctx)
 		if err == nil && pipe.Operation.Windowing == nil {
-			err = api.Disallow("Pipe %s has no windows: its operation is %s", p.Name, pipe.Operation.Kind).WithRemedy("read its Feed %s instead", pipe.OutputFeed)
+			err = api.Disallow("Pipe %s has no windows: its operation is %s", p.Name, pipe.Operation.Kind).
+				WithRemedy("read its Feed %s instead", pipe.OutputFeed)
 		}
 		if err != nil {
 			yield(api.WindowResult{}, err)
@@ -97,7 +100,8 @@ func (p Pipe) Windows(ctx context.Context) iter.Seq2[api.WindowResult, error] {
 			}
 			if row, ok := pane.ParseRow(stored.Key, stored.Value); ok {
 				result := row.Result(*pipe.Operation.Windowing)
-				if result.StoreSequence = stored.Sequence; !yield(result, nil) {
+				result.StoreSequence = stored.Sequence
+				if !yield(result, nil) {
 					return
 				}
 			}

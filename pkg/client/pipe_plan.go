@@ -33,10 +33,16 @@ func FromSubscription(name string) PipeSource { return PipeSource{api.DefinePipe
 func FromFeed(name string) PipeSource { return PipeSource{api.DefinePipe{Feed: name}} }
 
 // StartAt says where FromFeed begins.
-func (s PipeSource) StartAt(start api.Start) PipeSource { s.command.Start = start; return s }
+func (s PipeSource) StartAt(start api.Start) PipeSource {
+	s.command.Start = start
+	return s
+}
 
 // IfNotExists makes defining the Pipe again harmless.
-func (s PipeSource) IfNotExists() PipeSource { s.command.IfNotExists = true; return s }
+func (s PipeSource) IfNotExists() PipeSource {
+	s.command.IfNotExists = true
+	return s
+}
 
 // Where keeps only the records for which a CEL condition is true.
 func (s PipeSource) Where(condition string) PipeSource {
@@ -52,13 +58,18 @@ func (s PipeSource) Select(expression string) PipeSource {
 
 // Forward copies the records to a Feed.
 func (s PipeSource) Forward(to string) PipePlan {
-	s.command.Operation.Kind, s.command.OutputFeed = api.OperationForward, to
+	s.command.Operation.Kind = api.OperationForward
+	s.command.OutputFeed = to
 	return pipePlan(s)
 }
 
-// Enrich copies the records to a Feed, each with the store's row whose key is its field. By default a miss is forwarded.
+// Enrich copies the records to a Feed, each with the store's row whose key is its field. By default a miss is
+// forwarded.
 func (s PipeSource) Enrich(store string, by api.Field, to string) EnrichPlan {
-	s.command.Operation.Kind, s.command.Operation.Key, s.command.OutputStore, s.command.OutputFeed = api.OperationEnrich, &by, store, to
+	s.command.Operation.Kind = api.OperationEnrich
+	s.command.Operation.Key = &by
+	s.command.OutputStore = store
+	s.command.OutputFeed = to
 	return EnrichPlan{plan: pipePlan(s)}
 }
 
@@ -81,17 +92,27 @@ func (e EnrichPlan) Command(name string) api.DefinePipe {
 }
 
 // Named looks up through a named key.
-func (e EnrichPlan) Named(key string) EnrichPlan { e.options.Named = &key; return e }
+func (e EnrichPlan) Named(key string) EnrichPlan {
+	e.options.Named = &key
+	return e
+}
 
 // Strict waits for the store to catch up with its Feed before each lookup.
-func (e EnrichPlan) Strict() EnrichPlan { e.options.Freshness = api.LookupStrict; return e }
+func (e EnrichPlan) Strict() EnrichPlan {
+	e.options.Freshness = api.LookupStrict
+	return e
+}
 
 // DropMisses writes nothing for a record that finds no row.
-func (e EnrichPlan) DropMisses() EnrichPlan { e.options.OnMiss = api.MissDrop; return e }
+func (e EnrichPlan) DropMisses() EnrichPlan {
+	e.options.OnMiss = api.MissDrop
+	return e
+}
 
 // QuarantineMisses writes a record that finds no row to another Feed.
 func (e EnrichPlan) QuarantineMisses(feed string) EnrichPlan {
-	e.options.OnMiss, e.plan.command.QuarantineFeed = api.MissQuarantine, feed
+	e.options.OnMiss = api.MissQuarantine
+	e.plan.command.QuarantineFeed = feed
 	return e
 }
 
@@ -108,7 +129,10 @@ func (w WindowPlan) Command(name string) api.DefinePipe {
 }
 
 // By groups the records by a field.
-func (w WindowPlan) By(field api.Field) WindowPlan { w.plan.command.Operation.Key = &field; return w }
+func (w WindowPlan) By(field api.Field) WindowPlan {
+	w.plan.command.Operation.Key = &field
+	return w
+}
 
 // Of computes the api.Sum, api.Average, api.Min or api.Max of a field, beside the count.
 func (w WindowPlan) Of(kind api.AggregationKind, field api.Field) WindowPlan {
@@ -117,34 +141,67 @@ func (w WindowPlan) Of(kind api.AggregationKind, field api.Field) WindowPlan {
 }
 
 // Slide begins a window this often, so that they overlap.
-func (w WindowPlan) Slide(d time.Duration) WindowPlan { w.options.Slide = &d; return w }
+func (w WindowPlan) Slide(d time.Duration) WindowPlan {
+	w.options.Slide = &d
+	return w
+}
 
 // ByIngestTime picks windows by ingest time.
-func (w WindowPlan) ByIngestTime() WindowPlan { w.options.Time = api.IngestTime; return w }
+func (w WindowPlan) ByIngestTime() WindowPlan {
+	w.options.Time = api.IngestTime
+	return w
+}
 
 // MaxLate closes a window this long after its end, by the clock.
-func (w WindowPlan) MaxLate(d time.Duration) WindowPlan { w.options.MaxLate = &d; return w }
+func (w WindowPlan) MaxLate(d time.Duration) WindowPlan {
+	w.options.MaxLate = &d
+	return w
+}
 
 // Watermark closes a window once an event is this far past its end.
-func (w WindowPlan) Watermark(d time.Duration) WindowPlan { w.options.Watermark = &d; return w }
+func (w WindowPlan) Watermark(d time.Duration) WindowPlan {
+	w.options.Watermark = &d
+	return w
+}
 
 // Grace lets records revise a closed window until the watermark is this far past it.
-func (w WindowPlan) Grace(d time.Duration) WindowPlan { w.options.Grace = &d; return w }
+func (w WindowPlan) Grace(d time.Duration) WindowPlan {
+	w.options.Grace = &d
+	return w
+}
 
 // Idle is the silence after which the watermark moves with the clock.
-func (w WindowPlan) Idle(d time.Duration) WindowPlan { w.options.Idle = &d; return w }
+func (w WindowPlan) Idle(d time.Duration) WindowPlan {
+	w.options.Idle = &d
+	return w
+}
 
 // Expire deletes a window this long after its end.
-func (w WindowPlan) Expire(d time.Duration) WindowPlan { w.options.Expire = &d; return w }
+func (w WindowPlan) Expire(d time.Duration) WindowPlan {
+	w.options.Expire = &d
+	return w
+}
 
 // LimitKeys bounds the groups that have rows.
-func (w WindowPlan) LimitKeys(n int64) WindowPlan { w.options.KeyLimit = &n; return w }
+func (w WindowPlan) LimitKeys(n int64) WindowPlan {
+	w.options.KeyLimit = &n
+	return w
+}
 
 // LimitBytes bounds the bytes of the rows.
-func (w WindowPlan) LimitBytes(n int64) WindowPlan { w.options.ByteLimit = &n; return w }
+func (w WindowPlan) LimitBytes(n int64) WindowPlan {
+	w.options.ByteLimit = &n
+	return w
+}
 
 // Into names the store of the open windows. After FromFeed it may be left out.
-func (w WindowPlan) Into(store string) WindowPlan { w.plan.command.OutputStore = store; return w }
+func (w WindowPlan) Into(store string) WindowPlan {
+	w.plan.command.OutputStore = store
+	return w
+}
 
 // EmitTo writes each window's api.WindowResult to a Feed as it closes.
-func (w WindowPlan) EmitTo(feed string) WindowPlan { w.plan.command.EmitFeed = feed; return w }
+func (w WindowPlan) EmitTo(feed string) WindowPlan {
+	w.plan.command.EmitFeed = feed
+	return w
+}

@@ -31,7 +31,8 @@ func (p Plan) Add(commands ...api.Command) Plan {
 	p.id = uuid.New()
 	for i, command := range commands {
 		if err := command.Validate(); err != nil {
-			p.faults = append(slices.Clip(p.faults), api.AsError(err).WithContext("command %d, %s", len(p.commands)+i+1, command.Tag()))
+			fault := api.AsError(err).WithContext("command %d, %s", len(p.commands)+i+1, command.Tag())
+			p.faults = append(slices.Clip(p.faults), fault)
 		}
 	}
 	p.commands = slices.Concat(p.commands, commands)

@@ -58,7 +58,8 @@ func TestAKeysSecretStaysWithItsCallerEvenInDoubt(t *testing.T) {
 
 func TestAPipePlanIsTheCommandThatItsStatementIs(t *testing.T) {
 	for statement, plan := range map[string]client.PipePlan{
-		"CREATE PIPE a.p FROM SUBSCRIPTION a.s TO FEED a.out WHERE 'payload.n > 1'": client.FromSubscription("a.s").Where("payload.n > 1").Forward("a.out"),
+		"CREATE PIPE a.p FROM SUBSCRIPTION a.s TO FEED a.out WHERE 'payload.n > 1'": client.FromSubscription("a.s").
+			Where("payload.n > 1").Forward("a.out"),
 		"CREATE PIPE IF NOT EXISTS a.p FROM FEED a.in START AT TIMESTAMP 7 TO FEED a.out": client.FromFeed("a.in").
 			StartAt(api.AtTime(time.Unix(0, 7))).IfNotExists().Forward("a.out"),
 	} {

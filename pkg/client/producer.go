@@ -72,11 +72,13 @@ var openRoute = route[api.OpenProducer, api.ProducerSession]{method: http.Method
 // NewProducer opens a Producer, and fails at once if the Feed or the key is wrong.
 // ctx covers only the opening. The caller closes the Producer.
 func (c *Client) NewProducer(ctx context.Context, config ProducerConfig) (*Producer, error) {
-	if config.BufferBytes < 0 || config.BatchBytes < 0 || config.BatchBytes > api.MaxRecordBytes || config.RetryFor < 0 {
+	anyNegative := config.BufferBytes < 0 || config.BatchBytes < 0 || config.RetryFor < 0
+	if anyNegative || config.BatchBytes > api.MaxRecordBytes {
 		return nil, api.Errorf(api.InvalidRequest, "BufferBytes, BatchBytes or RetryFor is out of range").
 			WithRemedy("make none of them negative, and keep BatchBytes within %d", api.MaxRecordBytes)
 	}
-	config.BufferBytes, config.RetryFor = cmp.Or(config.BufferBytes, DefaultBufferBytes), cmp.Or(config.RetryFor, DefaultProducerRetryFor)
+	config.BufferBytes = cmp.Or(config.BufferBytes, DefaultBufferBytes)
+	config.RetryFor = cmp.Or(config.RetryFor, DefaultProducerRetryFor)
 	session, err := openRoute.call(ctx, c, api.OpenProducer{Feed: config.Feed, Name: config.Name})
 	if err != nil {
 		return nil, err
@@ -128,8 +130,10 @@ func (p *Producer) TrySend(m Message) (Pending, error) {
 }
 
 var (
-	errBufferFull = api.Errorf(api.BufferFull, "the Producer's buffer is full").WithRemedy("try again later, or use Send, which waits for room")
-	errClosed     = api.Errorf(api.ProducerClosed, "the Producer is closed").WithRemedy("call Flush before Close to wait for pending Messages")
+	errBufferFull = api.Errorf(api.BufferFull, "the Producer's buffer is full").
+			WithRemedy("try again later, or use Send, which waits for room")
+	errClosed = api.Errorf(api.ProducerClosed, "the Producer is closed").
+			WithRemedy("call Flush before Close to wait for pending Messages")
 )
 
 func (p *Producer) hasRoom() bool { return p.used < p.config.BufferBytes }
@@ -154,7 +158,8 @@ func (p *Producer) send(ctx context.Context, m *Message, whenFull func() error) 
 		return Pending{}, err
 	}
 
-	pending, size := Pending{Offset: int64(p.given)}, batch.FrameBytes(content)
+	pending := Pending{Offset: int64(p.given)}
+	size := batch.FrameBytes(content)
 	replayed := p.given <= p.resumeAfter
 	if replayed {
 		pending.flight = &flight{last: p.resumeAfter, done: make(chan struct{})}
@@ -163,7 +168,8 @@ func (p *Producer) send(ctx context.Context, m *Message, whenFull func() error) 
 		pending.flight, pending.index = p.add(content, p.given, size)
 		p.traceMessage(ctx, pending.flight)
 	}
-	pending.flight.cost, p.used = pending.flight.cost+size, p.used+size
+	pending.flight.cost += size
+	p.used += size
 	if m.OnDone != nil {
 		pending.flight.callbacks = append(pending.flight.callbacks, callback{pending.index, pending.Offset, m.OnDone})
 	}
@@ -177,7 +183,8 @@ func (p *Producer) send(ctx context.Context, m *Message, whenFull func() error) 
 func (p *Producer) nextOffset(asked int64) error {
 	switch {
 	case p.config.Name == "" && asked != 0:
-		return api.Errorf(api.InvalidRequest, "the Message has an Offset, but the Producer has no Name").WithRemedy("name the Producer, or leave Offset zero")
+		return api.Errorf(api.InvalidRequest, "the Message has an Offset, but the Producer has no Name").
+			WithRemedy("name the Producer, or leave Offset zero")
 	case p.config.Name == "":
 		p.given++
 	case order.Offset(asked) <= p.given:
@@ -205,7 +212,8 @@ type Flushed struct {
 // FlushAsync is Flush without blocking. The channel gets one value, at the latest
 // when the Producer fails or is closed.
 func (p *Producer) FlushAsync() <-chan Flushed {
-	flushed, through := make(chan Flushed, 1), p.LastSentOffset()
+	flushed := make(chan Flushed, 1)
+	through := p.LastSentOffset()
 	go func() {
 		offset, err := p.WaitAcknowledged(context.Background(), through)
 		flushed <- Flushed{offset, err}
@@ -280,12 +288,12 @@ func (p *Producer) fail(cause *api.Error) {
 	}
 	p.failure = cause
 	for _, f := range p.abandon() {
-		fate := cause
+		failure := cause
 		if f.sent {
-			fate = cause.WithOutcome(api.Unknown)
-			p.failure = fate
+			failure = cause.WithOutcome(api.Unknown)
+			p.failure = failure
 		}
-		p.finish(f, nil, fate)
+		p.finish(f, nil, failure)
 	}
 	p.stop()
 	p.notify()

@@ -173,7 +173,9 @@ func TestCloseFailsWhatIsPendingAndSaysWhatMayHaveBeenWritten(t *testing.T) {
 func TestABrokenStreamIsFollowedByTheSameBatches(t *testing.T) {
 	for name, breakIt := range map[string]func(producerStream){
 		"a lost connection": func(s producerStream) { close(s.replies) },
-		"a passing refusal": func(s producerStream) { s.replies <- stream.ErrorFrame(api.Errorf(api.Overloaded, "busy")) },
+		"a passing refusal": func(s producerStream) {
+			s.replies <- stream.ErrorFrame(api.Errorf(api.Overloaded, "busy"))
+		},
 		"an ack out of turn": func(s producerStream) {
 			s.replies <- stream.Ack{Through: 9, Receipts: make([]stream.Receipt, 1)}.Frame()
 		},
@@ -250,7 +252,8 @@ func TestANamedProducerDropsReplaysAndAllowsGaps(t *testing.T) {
 
 func TestABadMessageIsRefusedAndHarmsNothing(t *testing.T) {
 	r := newRig(t, client.ProducerConfig{}, -1)
-	for _, m := range []client.Message{{}, at(3), {Key: []byte("k"), EventTime: time.Date(3000, 1, 1, 0, 0, 0, 0, time.UTC)}} {
+	tooLate := client.Message{Key: []byte("k"), EventTime: time.Date(3000, 1, 1, 0, 0, 0, 0, time.UTC)}
+	for _, m := range []client.Message{{}, at(3), tooLate} {
 		_, err := r.Send(t.Context(), m)
 		require.ErrorIs(t, err, api.Refused)
 	}
@@ -287,7 +290,8 @@ func TestManyGoroutinesShareAProducerThroughBrokenStreams(t *testing.T) {
 			case s := <-r.streams:
 				left := 20
 				for sent := range s.sends {
-					if left--; left == 0 {
+					left--
+					if left == 0 {
 						break
 					}
 					s.ack(sent)

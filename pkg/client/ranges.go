@@ -20,7 +20,9 @@ func (c *Client) MergeFeed(ctx context.Context, feed string) (api.Reshaped, erro
 
 // SetHistoryPolicy replaces the limits of a Feed, or of each Feed of a Domain.
 // Records beyond them start to go within seconds, for good.
-func (c *Client) SetHistoryPolicy(ctx context.Context, scope api.Scope, policy api.HistoryPolicy) (api.HistoryBinding, error) {
+func (c *Client) SetHistoryPolicy(
+	ctx context.Context, scope api.Scope, policy api.HistoryPolicy,
+) (api.HistoryBinding, error) {
 	return RunOne[api.HistoryBinding](ctx, c, api.SetHistoryPolicy{Scope: scope, Policy: policy})
 }
 

@@ -94,7 +94,8 @@ func (r *streamReader) attempt(ctx context.Context) (err error) {
 	}
 	defer body.Close()
 	// Time spent waiting on a healthy stream, or in the caller's loop, is not failure.
-	healthy, began := false, time.Now()
+	healthy := false
+	began := time.Now()
 	defer func() {
 		if healthy {
 			r.retries.Progressed(time.Now())
@@ -102,13 +103,18 @@ func (r *streamReader) attempt(ctx context.Context) (err error) {
 			r.retries.Extend(time.Since(began))
 		}
 	}()
-	for frames := wire.NewReader(bufio.NewReaderSize(body, readAheadBytes), batch.MaxFrameBytes); ; {
+	frames := wire.NewReader(bufio.NewReaderSize(body, readAheadBytes), batch.MaxFrameBytes)
+	for {
 		kind, frame, err := frames.Next()
-		healthy = healthy || kind == stream.KindRecords || r.request.Follow && time.Since(began) > idleStream
+		if !healthy {
+			waitedLong := r.request.Follow && time.Since(began) > idleStream
+			healthy = kind == stream.KindRecords || waitedLong
+		}
 		if err == nil {
 			err = r.take(kind, frame)
 		}
-		switch _, refusal := errors.AsType[*api.Error](err); {
+		_, refusal := errors.AsType[*api.Error](err)
+		switch {
 		case errors.Is(err, errReadDone):
 			return nil
 		case refusal:
@@ -142,7 +148,8 @@ func (r *streamReader) take(kind wire.Kind, frame []byte) error {
 			return err
 		}
 		for record := range records.Records(r.source) {
-			if r.request.After = record.Cursor; !r.yield(record, nil) {
+			r.request.After = record.Cursor
+			if !r.yield(record, nil) {
 				return errReadDone
 			}
 		}

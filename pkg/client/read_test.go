@@ -84,7 +84,8 @@ func TestWaitingForRecordsDoesNotUseUpAFollowersPatience(t *testing.T) {
 		<-time.After(2 * patience)
 	}
 	handler, _ := script(idle, streaming(recordsFrame(1, "a"), sealedFrame))
-	records, err := readAll(t, connect(t, client.Config{Endpoints: []string{gateway(t, handler)}, RetryFor: patience}), true)
+	c := connect(t, client.Config{Endpoints: []string{gateway(t, handler)}, RetryFor: patience})
+	records, err := readAll(t, c, true)
 	require.NoError(t, err)
 	require.Len(t, records, 1)
 }
@@ -109,7 +110,8 @@ func TestARecordThatCannotBeDecodedDoesNotEndTheRead(t *testing.T) {
 
 func TestAValueThatCannotBeEncodedIsNotSent(t *testing.T) {
 	handler, requests := script(hangUp)
-	_, err := client.NewFeed(connectTo(t, gateway(t, handler)), "a.b", codec.String(), codec.JSON[func()]()).Append(t.Context(), "k", func() {})
+	functions := client.NewFeed(connectTo(t, gateway(t, handler)), "a.b", codec.String(), codec.JSON[func()]())
+	_, err := functions.Append(t.Context(), "k", func() {})
 	require.ErrorIs(t, err, api.Refused)
 	require.Empty(t, requests)
 }

@@ -20,9 +20,15 @@ const DefaultCapacity = 1024
 const longPoll = api.MaxWaitMillis * time.Millisecond
 
 var (
-	readerOpenRoute  = route[api.ReaderOpen, api.ReaderSession]{method: http.MethodPost, path: api.RouteReaderOpen, writes: true}
-	readerAckRoute   = route[api.ReaderAck, api.ReaderSession]{method: http.MethodPost, path: api.RouteReaderAck, writes: true}
-	readerCloseRoute = route[api.InSession, api.ReaderSession]{method: http.MethodPost, path: api.RouteReaderClose, writes: true}
+	readerOpenRoute = route[api.ReaderOpen, api.ReaderSession]{
+		method: http.MethodPost, path: api.RouteReaderOpen, writes: true,
+	}
+	readerAckRoute = route[api.ReaderAck, api.ReaderSession]{
+		method: http.MethodPost, path: api.RouteReaderAck, writes: true,
+	}
+	readerCloseRoute = route[api.InSession, api.ReaderSession]{
+		method: http.MethodPost, path: api.RouteReaderClose, writes: true,
+	}
 	readerFetchRoute = route[api.ReaderFetch, api.ReaderPage]{
 		method: http.MethodPost, path: api.RouteReaderFetch, accept: api.MediaFrames, parse: parseReaderPage,
 		waitMillis: func(r api.ReaderFetch) int64 { return r.WaitMillis },
@@ -57,7 +63,8 @@ type Reader struct {
 // OpenReader starts a session after the last acknowledged record, and fences the one before.
 func (c *Client) OpenReader(ctx context.Context, cfg ReaderConfig) (*Reader, error) {
 	if cfg.Feed != "" {
-		if err := c.do(ctx, api.CreateReader{Name: cfg.Name, Feed: cfg.Feed, Start: cfg.Start, IfNotExists: true}); err != nil {
+		create := api.CreateReader{Name: cfg.Name, Feed: cfg.Feed, Start: cfg.Start, IfNotExists: true}
+		if err := c.do(ctx, create); err != nil {
 			return nil, err
 		}
 	}
@@ -70,13 +77,15 @@ func (c *Client) OpenReader(ctx context.Context, cfg ReaderConfig) (*Reader, err
 
 // Reopen takes the name back with a new session, which begins after the last acknowledged record.
 func (r *Reader) Reopen(ctx context.Context) error {
-	session, err := readerOpenRoute.call(ctx, r.client, api.ReaderOpen{RequestID: uuid.New(), Reader: r.cfg.Name, Capacity: cmp.Or(r.cfg.Capacity, DefaultCapacity)})
+	open := api.ReaderOpen{RequestID: uuid.New(), Reader: r.cfg.Name, Capacity: cmp.Or(r.cfg.Capacity, DefaultCapacity)}
+	session, err := readerOpenRoute.call(ctx, r.client, open)
 	if err != nil {
 		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.session, r.received = session, *cmp.Or(session.Acknowledged, new(api.Cursor))
+	r.session = session
+	r.received = *cmp.Or(session.Acknowledged, new(api.Cursor))
 	return nil
 }
 
@@ -90,14 +99,16 @@ func (r *Reader) Session() api.ReaderSession {
 func (r *Reader) request() (api.InSession, *api.Cursor) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return api.InSession{RequestID: uuid.New(), Reader: r.cfg.Name, SessionEpoch: r.session.SessionEpoch}, new(r.received)
+	session := api.InSession{RequestID: uuid.New(), Reader: r.cfg.Name, SessionEpoch: r.session.SessionEpoch}
+	return session, new(r.received)
 }
 
 // Fetch returns the page after the last that it returned. If there is no record yet it
 // blocks until there is, or for as long as wait, which is capped at 30 s.
 func (r *Reader) Fetch(ctx context.Context, wait time.Duration) (api.ReaderPage, error) {
 	session, received := r.request()
-	page, err := readerFetchRoute.call(ctx, r.client, api.ReaderFetch{InSession: session, Received: received, WaitMillis: wait.Milliseconds()})
+	fetch := api.ReaderFetch{InSession: session, Received: received, WaitMillis: wait.Milliseconds()}
+	page, err := readerFetchRoute.call(ctx, r.client, fetch)
 	if err != nil || len(page.Records) == 0 {
 		return page, err
 	}
@@ -114,7 +125,8 @@ func (r *Reader) Fetch(ctx context.Context, wait time.Duration) (api.ReaderPage,
 // acknowledges nothing. An error is yielded last.
 func (r *Reader) Pages(ctx context.Context) iter.Seq2[api.ReaderPage, error] {
 	return func(yield func(api.ReaderPage, error) bool) {
-		for reported := (api.Gap{}); ; {
+		var reported api.Gap
+		for {
 			page, err := r.Fetch(ctx, longPoll)
 			if page.Gap != nil && *page.Gap == reported {
 				page.Gap = nil

@@ -15,7 +15,8 @@ const listPage = 1000
 // error is yielded last.
 func List[Row any](ctx context.Context, c *Client, listing api.Listing) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		for show := (api.Show{Kind: listing, Limit: listPage}); ; {
+		show := api.Show{Kind: listing, Limit: listPage}
+		for {
 			var rows []Row
 			execution, err := c.Run(ctx, show)
 			if err == nil && json.Unmarshal(execution.Results[0].Data, &rows) != nil {
@@ -30,7 +31,8 @@ func List[Row any](ctx context.Context, c *Client, listing api.Listing) iter.Seq
 					return
 				}
 			}
-			if show.After = execution.Results[0].Next; show.After == "" {
+			show.After = execution.Results[0].Next
+			if show.After == "" {
 				return
 			}
 		}

@@ -70,7 +70,8 @@ func (c *Client) noAnswer(ctx context.Context, g *gateway, err error) error {
 		if c.gateways.noneTrusted() {
 			failure.Outcome = api.Refused
 		}
-		return failure.WithRemedy("trust the gateway's certificate authority (WHITEWATER_CA_FILE), or correct the endpoint's name")
+		return failure.WithRemedy(
+			"trust the gateway's certificate authority (WHITEWATER_CA_FILE), or correct the endpoint's name")
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		return failure

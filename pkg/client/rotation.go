@@ -15,7 +15,7 @@ import (
 // shunFor is how long a gateway that gave no answer is passed over.
 const shunFor = 5 * time.Second
 
-// rotation deals out gateways in turn.
+// rotation picks gateways round-robin.
 type rotation struct {
 	mu       sync.Mutex
 	gateways []*gateway
@@ -42,25 +42,32 @@ func newRotation(endpoints []string, scheme string) (*rotation, error) {
 			endpoint = scheme + "://" + endpoint
 		}
 		parsed, err := url.Parse(endpoint)
-		if err != nil || parsed.Hostname() == "" || parsed.Scheme != "http" && parsed.Scheme != "https" || strings.ContainsAny(endpoint, "?#") {
-			return nil, api.Errorf(api.InvalidRequest, "%q is not a gateway's address", endpoint).WithRemedy("write it as http://host:port or https://host:port")
+		if err != nil || !isGatewayURL(parsed) || strings.ContainsAny(endpoint, "?#") {
+			return nil, api.Errorf(api.InvalidRequest, "%q is not a gateway's address", endpoint).
+				WithRemedy("write it as http://host:port or https://host:port")
 		}
 		r.gateways = append(r.gateways, &gateway{url: strings.TrimRight(endpoint, "/"), host: parsed.Hostname()})
 	}
 	return r, nil
 }
 
-func (r *rotation) onLoopback() bool {
-	return !slices.ContainsFunc(r.gateways, func(g *gateway) bool { return g.host != "localhost" && !net.ParseIP(g.host).IsLoopback() })
+func isGatewayURL(u *url.URL) bool {
+	return u.Hostname() != "" && (u.Scheme == "http" || u.Scheme == "https")
 }
 
-// next is the next gateway that is not shunned or, if all are, the one that failed longest ago.
+func (r *rotation) onLoopback() bool {
+	isRemote := func(g *gateway) bool { return g.host != "localhost" && !net.ParseIP(g.host).IsLoopback() }
+	return !slices.ContainsFunc(r.gateways, isRemote)
+}
+
+// next is the next gateway that has not failed lately or, if all have, the one that failed longest ago.
 func (r *rotation) next() *gateway {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for range r.gateways {
 		g := r.gateways[r.turn]
-		if r.turn = (r.turn + 1) % len(r.gateways); time.Since(g.failedAt) > shunFor {
+		r.turn = (r.turn + 1) % len(r.gateways)
+		if time.Since(g.failedAt) > shunFor {
 			return g
 		}
 	}
@@ -70,7 +77,8 @@ func (r *rotation) next() *gateway {
 func (r *rotation) shun(g *gateway, untrusted bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	g.failedAt, g.untrusted = time.Now(), untrusted
+	g.failedAt = time.Now()
+	g.untrusted = untrusted
 }
 
 // noneTrusted reports whether every gateway has just shown a certificate that is
@@ -78,5 +86,6 @@ func (r *rotation) shun(g *gateway, untrusted bool) {
 func (r *rotation) noneTrusted() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return !slices.ContainsFunc(r.gateways, func(g *gateway) bool { return !g.untrusted || time.Since(g.failedAt) > shunFor })
+	mayBeTrusted := func(g *gateway) bool { return !g.untrusted || time.Since(g.failedAt) > shunFor }
+	return !slices.ContainsFunc(r.gateways, mayBeTrusted)
 }

@@ -22,8 +22,10 @@ var (
 		method: http.MethodPost, path: api.RouteStoreChanges,
 		waitMillis: func(r api.ReadChanges) int64 { return r.WaitMillis },
 	}
-	syncRoute        = route[api.SyncStore, api.Synced]{method: http.MethodPost, path: api.RouteStoreSync}
-	rebuildRoute     = route[api.SyncStore, api.Synced]{method: http.MethodPost, path: api.RouteStoreRebuild, writes: true}
+	syncRoute    = route[api.SyncStore, api.Synced]{method: http.MethodPost, path: api.RouteStoreSync}
+	rebuildRoute = route[api.SyncStore, api.Synced]{
+		method: http.MethodPost, path: api.RouteStoreRebuild, writes: true,
+	}
 	queryIndexRoute  = route[api.QueryIndex, api.IndexRows]{method: http.MethodPost, path: api.RouteIndexQuery}
 	indexDemandRoute = route[none, api.IndexDemand]{method: http.MethodGet, path: api.RouteIndexDemand}
 )
@@ -110,7 +112,8 @@ func (c *Client) IndexDemand(ctx context.Context) (api.IndexDemand, error) {
 // DefineStore is DEFINE STATESTORE. A store that names no source is manual.
 func (c *Client) DefineStore(ctx context.Context, store api.DefineStateStore) (api.StateStore, error) {
 	if store.Source.Kind == "" {
-		if store.Source.Kind = api.SourceManual; store.Source.Feed != "" {
+		store.Source.Kind = api.SourceManual
+		if store.Source.Feed != "" {
 			store.Source.Kind = api.SourceFeed
 		}
 	}

@@ -7,7 +7,9 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-var recommendRoute = route[api.ScalingSample, api.Recommendation]{method: http.MethodPost, path: api.RouteRecommend, writes: true}
+var recommendRoute = route[api.ScalingSample, api.Recommendation]{
+	method: http.MethodPost, path: api.RouteRecommend, writes: true,
+}
 
 // RecommendScaling counts one sample of pressure and says whether to add or remove a
 // storage node. It changes nothing else. All callers share one set of counters, and

@@ -24,7 +24,8 @@ func (c *Client) LookupRecord(ctx context.Context, feed string, cursor api.Curso
 // gateway reads all of them to find these. Limit sizes each request. An error is yielded last.
 func (c *Client) Search(ctx context.Context, search api.Search) iter.Seq2[api.Record, error] {
 	return func(yield func(api.Record, error) bool) {
-		for query := searchQuery(search); ; {
+		query := searchQuery(search)
+		for {
 			found, err := getWith[api.Found](ctx, c, api.RouteRecordSearch, query)
 			if err != nil {
 				yield(api.Record{}, err)

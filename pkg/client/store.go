@@ -40,10 +40,12 @@ type Row[K, V any] struct {
 }
 
 func (c rowCodec[K, V]) decode(key, payload []byte, sequence uint64) (row Row[K, V], err error) {
-	if row.Value, err = c.values.Decode(payload); err == nil {
+	row.Sequence = sequence
+	row.Value, err = c.values.Decode(payload)
+	if err == nil {
 		row.Key, err = c.decodeKey(key, row.Value)
 	}
-	if row.Sequence = sequence; err != nil {
+	if err != nil {
 		err = fmt.Errorf("decoding the row %.80q of %s: %w", key, c.name, err)
 	}
 	return row, err
@@ -51,19 +53,26 @@ func (c rowCodec[K, V]) decode(key, payload []byte, sequence uint64) (row Row[K,
 
 // NewStore gives types to the StateStore of that name. It does not check that there is one.
 func NewStore[K, V any](c *Client, name string, keys codec.Codec[K], values codec.Codec[V]) Store[K, V] {
-	return Store[K, V]{client: c, read: api.StoreRead{Store: name}, rowCodec: newRowCodec(name, keys, values), encodeKey: func(key K) (api.RowKey, error) {
-		encoded, err := keys.Encode(key)
-		return api.RowKey{Key: encoded}, err
-	}}
+	return Store[K, V]{
+		client:   c,
+		read:     api.StoreRead{Store: name},
+		rowCodec: newRowCodec(name, keys, values),
+		encodeKey: func(key K) (api.RowKey, error) {
+			encoded, err := keys.Encode(key)
+			return api.RowKey{Key: encoded}, err
+		},
+	}
 }
 
 // NewTable is NewStore for a StateStore with columns and a primary key. V is a struct
 // whose JSON is a row. K is the primary key's one column, or a struct of its columns in
 // their order, and keyOf takes it from a row.
 func NewTable[K, V any](c *Client, name string, keyOf func(V) K) Store[K, V] {
+	decodeKey := func(_ []byte, value V) (K, error) { return keyOf(value), nil }
 	return Store[K, V]{
-		client: c, read: api.StoreRead{Store: name},
-		rowCodec: rowCodec[K, V]{name, codec.JSON[V](), func(_ []byte, value V) (K, error) { return keyOf(value), nil }},
+		client:   c,
+		read:     api.StoreRead{Store: name},
+		rowCodec: rowCodec[K, V]{name, codec.JSON[V](), decodeKey},
 		encodeKey: func(key K) (api.RowKey, error) {
 			columns, err := Columns(key)
 			return api.RowKey{Primary: columns}, err
@@ -79,9 +88,11 @@ func Columns[Key any](key Key) ([]json.RawMessage, error) {
 	}
 	var columns []json.RawMessage
 	members := json.NewDecoder(bytes.NewReader(text))
-	for _, _ = members.Token(); members.More(); { // it was just encoded, so it decodes
+	// The text was just encoded, so it decodes.
+	_, _ = members.Token() // the opening brace
+	for members.More() {
 		var column json.RawMessage
-		_, _ = members.Token()
+		_, _ = members.Token() // the field's name
 		_ = members.Decode(&column)
 		columns = append(columns, column)
 	}
@@ -181,9 +192,10 @@ func (s Store[K, V]) Delete(ctx context.Context, key K, options ...WriteOption) 
 func (s Store[K, V]) Apply(ctx context.Context, ops ...Op) (uint64, error) {
 	request := api.Mutate{Store: s.name, Ops: make([]api.RowOp, len(ops))}
 	for i, op := range ops {
-		if request.Ops[i] = op.op; op.err != nil {
+		if op.err != nil {
 			return 0, op.err
 		}
+		request.Ops[i] = op.op
 	}
 	done, err := s.client.Mutate(ctx, request)
 	return done.Sequence, err

@@ -15,15 +15,15 @@ var ErrNoRow = errors.New("there is no such row")
 
 // Find reads a row, and reports whether there is one.
 func (s Store[K, V]) Find(ctx context.Context, key K) (row Row[K, V], found bool, err error) {
-	spelled, err := s.rowKey(key)
+	rowKey, err := s.rowKey(key)
 	if err != nil {
 		return row, false, err
 	}
-	answer, err := s.client.Lookup(ctx, api.Lookup{StoreRead: s.read, RowKey: spelled})
+	answer, err := s.client.Lookup(ctx, api.Lookup{StoreRead: s.read, RowKey: rowKey})
 	if err != nil || !answer.Found {
 		return row, false, err
 	}
-	row, err = s.decode(spelled.Key, answer.Payload, answer.RowSeq)
+	row, err = s.decode(rowKey.Key, answer.Payload, answer.RowSeq)
 	row.Key = key
 	return row, true, err
 }
@@ -52,10 +52,11 @@ func (s Store[K, V]) FindMany(ctx context.Context, keys ...K) ([]*Row[K, V], err
 	for some := range slices.Chunk(keys, api.MaxRows) {
 		request := api.LookupMany{StoreRead: s.read, Keys: make([]api.RowKey, len(some))}
 		for i, key := range some {
-			var err error
-			if request.Keys[i], err = s.rowKey(key); err != nil {
+			rowKey, err := s.rowKey(key)
+			if err != nil {
 				return nil, err
 			}
+			request.Keys[i] = rowKey
 		}
 		answer, err := s.client.LookupMany(ctx, request)
 		if err != nil {
@@ -68,7 +69,8 @@ func (s Store[K, V]) FindMany(ctx context.Context, keys ...K) ([]*Row[K, V], err
 				if err != nil {
 					return nil, err
 				}
-				decoded.Key, row = some[i], &decoded
+				decoded.Key = some[i]
+				row = &decoded
 			}
 			rows = append(rows, row)
 		}
@@ -78,12 +80,16 @@ func (s Store[K, V]) FindMany(ctx context.Context, keys ...K) ([]*Row[K, V], err
 
 // paged yields the items of one page after another. An item that cannot be decoded comes
 // with its error, and the loop may go on past it. A page's error is the last thing yielded.
-func paged[Place, Raw, Item any](first Place, fetch func(Place) (page []Raw, next Place, more bool, err error), decode func(Raw) (Item, error)) iter.Seq2[Item, error] {
+func paged[Place, Raw, Item any](
+	first Place,
+	fetch func(Place) (page []Raw, next Place, more bool, err error),
+	decode func(Raw) (Item, error),
+) iter.Seq2[Item, error] {
 	return func(yield func(Item, error) bool) {
-		for at, more := first, true; more; {
-			var page []Raw
-			var err error
-			if page, at, more, err = fetch(at); err != nil {
+		at := first
+		for {
+			page, next, more, err := fetch(at)
+			if err != nil {
 				yield(*new(Item), err)
 				return
 			}
@@ -92,6 +98,10 @@ func paged[Place, Raw, Item any](first Place, fetch func(Place) (page []Raw, nex
 					return
 				}
 			}
+			if !more {
+				return
+			}
+			at = next
 		}
 	}
 }
@@ -107,12 +117,15 @@ func (s Store[K, V]) FindBy(ctx context.Context, namedKey string, values ...api.
 
 // FindBetween yields the rows whose first value under a named key lies within the
 // bounds, in that order. One bound may be nil.
-func (s Store[K, V]) FindBetween(ctx context.Context, namedKey string, lower, upper *api.Bound) iter.Seq2[Row[K, V], error] {
+func (s Store[K, V]) FindBetween(
+	ctx context.Context, namedKey string, lower, upper *api.Bound,
+) iter.Seq2[Row[K, V], error] {
 	return s.getBy(ctx, api.GetBy{NamedKey: namedKey, Lower: lower, Upper: upper})
 }
 
 func (s Store[K, V]) getBy(ctx context.Context, request api.GetBy) iter.Seq2[Row[K, V], error] {
-	request.StoreRead, request.Limit = s.read, new(int64(api.MaxRows))
+	request.StoreRead = s.read
+	request.Limit = new(int64(api.MaxRows))
 	return paged(new(api.PageToken), func(after *api.PageToken) ([]api.StoreRow, *api.PageToken, bool, error) {
 		request := request
 		request.After = after
@@ -128,9 +141,9 @@ func (s Store[K, V]) All(ctx context.Context) iter.Seq2[Row[K, V], error] {
 
 // Range is All for the keys from from up to but not including to.
 func (s Store[K, V]) Range(ctx context.Context, from, to K) iter.Seq2[Row[K, V], error] {
-	lower, err := s.rowKey(from)
-	upper, wrong := s.rowKey(to)
-	return s.scan(ctx, api.Iterate{From: lower, To: upper}, errors.Join(err, wrong))
+	lower, fromErr := s.rowKey(from)
+	upper, toErr := s.rowKey(to)
+	return s.scan(ctx, api.Iterate{From: lower, To: upper}, errors.Join(fromErr, toErr))
 }
 
 // Leading is All for the rows of a table whose primary key begins with the prefix:
@@ -146,7 +159,8 @@ func (s Store[K, V]) Scan(ctx context.Context, request api.Iterate) iter.Seq2[Ro
 }
 
 func (s Store[K, V]) scan(ctx context.Context, request api.Iterate, fault error) iter.Seq2[Row[K, V], error] {
-	if request.StoreRead = s.read; request.Limit == nil {
+	request.StoreRead = s.read
+	if request.Limit == nil {
 		request.Limit = new(int64(api.MaxRows))
 	}
 	return paged(request.AfterKey, func(after []byte) ([]api.StoreRow, []byte, bool, error) {
@@ -181,7 +195,10 @@ func (s Store[K, V]) Follow(ctx context.Context, after api.Cursor) iter.Seq2[Cha
 
 func (s Store[K, V]) changes(ctx context.Context, after api.Cursor, waitMillis int64) iter.Seq2[Change[K, V], error] {
 	return paged(after, func(after api.Cursor) ([]api.Change, api.Cursor, bool, error) {
-		request := api.ReadChanges{Store: s.name, After: after, Columns: s.read.Columns, Limit: new(int64(api.MaxRows)), WaitMillis: waitMillis}
+		request := api.ReadChanges{
+			Store: s.name, After: after, Columns: s.read.Columns,
+			Limit: new(int64(api.MaxRows)), WaitMillis: waitMillis,
+		}
 		page, err := s.client.ReadChanges(ctx, request)
 		return page.Changes, page.NextCursor, !page.CaughtUp || waitMillis > 0, err
 	}, s.decodeChange)

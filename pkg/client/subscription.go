@@ -9,7 +9,9 @@ import (
 )
 
 // CreateSubscription is CREATE SUBSCRIPTION.
-func (c *Client) CreateSubscription(ctx context.Context, subscription api.CreateSubscription) (api.Subscription, error) {
+func (c *Client) CreateSubscription(
+	ctx context.Context, subscription api.CreateSubscription,
+) (api.Subscription, error) {
 	return RunOne[api.Subscription](ctx, c, subscription)
 }
 
@@ -55,8 +57,11 @@ type MemberCalls struct{ client *Client }
 // MemberCalls gives the raw member calls.
 func (c *Client) MemberCalls() MemberCalls { return MemberCalls{c} }
 
-func changeMember[Request any](ctx context.Context, m MemberCalls, path string, request Request) (api.MemberState, error) {
-	return route[Request, api.MemberState]{method: http.MethodPost, path: path, writes: true}.call(ctx, m.client, request)
+func changeMember[Request any](
+	ctx context.Context, m MemberCalls, path string, request Request,
+) (api.MemberState, error) {
+	change := route[Request, api.MemberState]{method: http.MethodPost, path: path, writes: true}
+	return change.call(ctx, m.client, request)
 }
 
 // Join raises the member's epoch, and ends its earlier leases.

@@ -58,11 +58,14 @@ func parseTraceparents(d *wire.Decoder, records []api.Record) {
 	if d.Finish() == nil {
 		return
 	}
-	from, parent := 0, api.Traceparent("")
+	var from int
+	var parent api.Traceparent
 	for from < len(records) {
-		to, next := uint64(len(records)), api.Traceparent("")
+		to := uint64(len(records))
+		var next api.Traceparent
 		if errors.Is(d.Finish(), wire.ErrTrailing) {
-			to, next = min(d.Uvarint(), to), api.Traceparent(d.Blob())
+			to = min(d.Uvarint(), to)
+			next = api.Traceparent(d.Blob())
 		}
 		for ; from < int(to); from++ {
 			records[from].Traceparent = parent
@@ -73,15 +76,21 @@ func parseTraceparents(d *wire.Decoder, records []api.Record) {
 
 // handleEach calls a handler with each record, and says how many it handled. Records
 // that were written together are handled under one span, in the trace of their write.
-func (c *Consumer) handleEach(ctx context.Context, records []api.Record, alive func() error, handle Handler[api.Record]) (done int, err error) {
+func (c *Consumer) handleEach(
+	ctx context.Context, records []api.Record, alive func() error, handle Handler[api.Record],
+) (done int, err error) {
 	for done < len(records) && err == nil && alive() == nil {
-		first, parent := done, records[done].Traceparent
+		first := done
+		parent := records[done].Traceparent
 		span := c.client.tracer.Continue(parent, tracing.Consumer, "process")
-		for ctx := span.Into(ctx); ; {
-			if err = handle(ctx, records[done]); err != nil {
+		ctx := span.Into(ctx)
+		for {
+			err = handle(ctx, records[done])
+			if err != nil {
 				break
 			}
-			if done++; done == len(records) || records[done].Traceparent != parent || alive() != nil {
+			done++
+			if done == len(records) || records[done].Traceparent != parent || alive() != nil {
 				break
 			}
 		}

@@ -13,7 +13,7 @@ const (
 	turnLapse = 100 * time.Millisecond
 )
 
-// turn is leave to send a batch that is not full. The zero turn is none.
+// turn is a permit to send a batch that is not full. The zero turn is none.
 type turn struct{ lapsesAt int }
 
 // turnTaker is told when its turn has come.
@@ -58,16 +58,20 @@ func (t *turns) giveBack(used turn) {
 func (t *turns) lapse() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.timed = false; len(t.waiting) > 0 {
-		t.lapses, t.out = t.lapses+1, 0
+	t.timed = false
+	if len(t.waiting) > 0 {
+		t.lapses++
+		t.out = 0
 		t.serve()
 	}
 }
 
 // serve tells each taker on a goroutine of its own, since its caller holds a Producer's lock.
 func (t *turns) serve() {
-	for ; len(t.waiting) > 0 && t.out < maxTurns; t.waiting[0], t.waiting = nil, t.waiting[1:] {
+	for len(t.waiting) > 0 && t.out < maxTurns {
 		go t.waiting[0].useTurn(t.give())
+		t.waiting[0] = nil
+		t.waiting = t.waiting[1:]
 	}
 	if len(t.waiting) > 0 && !t.timed {
 		t.timed = true

@@ -80,7 +80,8 @@ func (u *Upserter[K, V]) TrySend(op Op) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if op.err == nil && u.failure == nil && !u.hasRoom(op) {
-		return api.Errorf(api.BufferFull, "%d bytes of rows are waiting to be written", u.queuedBytes).WithRemedy("try again shortly, or use Send, which waits")
+		return api.Errorf(api.BufferFull, "%d bytes of rows are waiting to be written", u.queuedBytes).
+			WithRemedy("try again shortly, or use Send, which waits")
 	}
 	return u.take(op)
 }
@@ -111,7 +112,8 @@ func (u *Upserter[K, V]) Flush(ctx context.Context) error {
 
 // Close gives up on what has not been flushed, some of which may yet be written.
 func (u *Upserter[K, V]) Close() {
-	u.fail(api.Errorf(api.ProducerClosed, "the Upserter is closed").WithRemedy("Flush before closing, or start another"))
+	u.fail(api.Errorf(api.ProducerClosed, "the Upserter is closed").
+		WithRemedy("Flush before closing, or start another"))
 }
 
 func opBytes(op api.RowOp) int {
@@ -132,7 +134,9 @@ func (u *Upserter[K, V]) take(op Op) error {
 	if err := errors.Join(op.err, u.failure); err != nil {
 		return err
 	}
-	u.queue, u.queuedBytes, u.taken = append(u.queue, op.op), u.queuedBytes+opBytes(op.op), u.taken+1
+	u.queue = append(u.queue, op.op)
+	u.queuedBytes += opBytes(op.op)
+	u.taken++
 	if len(u.queue) == 1 {
 		u.announce()
 	}
@@ -212,7 +216,8 @@ func (u *Upserter[K, V]) write(ctx context.Context, batch []api.RowOp) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if err != nil {
-		if u.refused.Count++; u.refused.Count <= maxRefusals {
+		u.refused.Count++
+		if u.refused.Count <= maxRefusals {
 			u.refused.First = append(u.refused.First, Refusal{u.ended, batch[0].RowKey, err})
 		}
 	}
@@ -220,14 +225,16 @@ func (u *Upserter[K, V]) write(ctx context.Context, batch []api.RowOp) error {
 		u.queuedBytes -= opBytes(op)
 	}
 	clear(u.queue[:len(batch)])
-	u.queue, u.ended = u.queue[len(batch):], u.ended+int64(len(batch))
+	u.queue = u.queue[len(batch):]
+	u.ended += int64(len(batch))
 	u.announce()
 	return nil
 }
 
 func isAboutRow(err error) bool {
 	switch api.AsError(err).Code {
-	case api.ConditionFailed, api.UniqueCollision, api.SchemaViolation, api.StoreTooLarge, api.TooLarge, api.InvalidRequest:
+	case api.ConditionFailed, api.UniqueCollision, api.SchemaViolation,
+		api.StoreTooLarge, api.TooLarge, api.InvalidRequest:
 		return errors.Is(err, api.Refused)
 	}
 	return false

@@ -64,13 +64,15 @@ func (w *Writer) Append(ctx context.Context, content api.Content) (api.AppendRes
 // AppendOnce is Append under a request id of your own. Calling it again with the
 // same id and content settles an api.Unknown outcome, even after Reopen.
 func (w *Writer) AppendOnce(ctx context.Context, requestID uuid.UUID, content api.Content) (api.AppendResult, error) {
-	return w.client.Append(ctx, api.WriterAppend{RequestID: requestID, Writer: w.name, SessionEpoch: w.Epoch(), Content: content})
+	record := api.WriterAppend{RequestID: requestID, Writer: w.name, SessionEpoch: w.Epoch(), Content: content}
+	return w.client.Append(ctx, record)
 }
 
 // AppendBatch is Append for up to api.MaxBatchRecords, in order. It is not atomic:
 // records ahead of one that is refused stay written.
 func (w *Writer) AppendBatch(ctx context.Context, contents ...api.Content) (api.BatchResult, error) {
-	records, epoch := make([]api.WriterAppend, len(contents)), w.Epoch()
+	records := make([]api.WriterAppend, len(contents))
+	epoch := w.Epoch()
 	for i, content := range contents {
 		records[i] = api.WriterAppend{Writer: w.name, SessionEpoch: epoch, Content: content}
 	}

@@ -69,9 +69,11 @@ func Launch(ctx context.Context, dir string, log io.Writer) (*Riverbed, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := cluster.Config{Dir: dir, Port: port, Log: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn}))}
+	warnings := slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	config := cluster.Config{Dir: dir, Port: port, Log: warnings}
 	bed := &Riverbed{Endpoints: config.Endpoints(), APIKey: api.DevelopmentKey, config: config, ports: ports}
-	if bed.Client, err = client.New(bed.Config()); err == nil {
+	bed.Client, err = client.New(bed.Config())
+	if err == nil {
 		err = bed.start(ctx)
 	}
 	if err != nil {

@@ -21,7 +21,7 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// Interval is how often a mirror beats, and reconciles with control.
+// Interval is how often a mirror sends a heartbeat, and syncs with control.
 const Interval = time.Second
 
 // Mirror is a copy of the catalog. It is safe for concurrent use.
@@ -40,6 +40,7 @@ type Mirror struct {
 	next *round
 }
 
+// copied is a State, and when control last confirmed it. It is never changed.
 type copied struct {
 	state    catalog.State
 	syncedAt time.Time
@@ -47,16 +48,23 @@ type copied struct {
 	changed chan struct{}
 }
 
+// round is one sync with control. Its err may be read once done is closed.
 type round struct {
 	done chan struct{}
 	err  error
 }
 
-// New makes an empty mirror for a member, which describes itself at each beat.
-// onChange, if set, is called with each
-// step, in order, before anyone else can see it.
+// New makes an empty mirror for a member, which describes itself in each heartbeat. onChange, if set, is called with
+// each change of State, in order, before anyone else can see it.
 func New(bus rpc.Bus, describe func() controlrpc.Member, onChange func(before, after catalog.State)) *Mirror {
-	m := &Mirror{bus: bus, instance: uuid.New(), describe: describe, onChange: onChange, wanted: make(chan struct{}, 1), next: &round{done: make(chan struct{})}}
+	m := &Mirror{
+		bus:      bus,
+		instance: uuid.New(),
+		describe: describe,
+		onChange: onChange,
+		wanted:   make(chan struct{}, 1),
+		next:     &round{done: make(chan struct{})},
+	}
 	m.current.Store(&copied{changed: make(chan struct{})})
 	return m
 }

@@ -21,9 +21,9 @@ func (m *Mirror) Run(ctx context.Context) error {
 	if err := controlrpc.Advance.For(m.instance.String()).Serve(ctx, m.bus, m.advance); err != nil {
 		return err
 	}
-	var beating sync.WaitGroup
-	defer beating.Wait()
-	beating.Go(func() { m.beat(ctx) })
+	var heartbeats sync.WaitGroup
+	defer heartbeats.Wait()
+	heartbeats.Go(func() { m.beat(ctx) })
 	for {
 		m.mu.Lock()
 		current := m.next
@@ -41,22 +41,23 @@ func (m *Mirror) Run(ctx context.Context) error {
 	}
 }
 
-// beat ignores errors: a missed beat is just what control is watching for.
+// beat ignores errors: a missed heartbeat is just what control is watching for.
 func (m *Mirror) beat(ctx context.Context) {
 	for process.Sleep(ctx, Interval) {
 		_ = controlrpc.Heartbeat.Publish(m.bus, m.member())
 	}
 	leaving := m.member()
 	leaving.Leaving = true
-	if controlrpc.Heartbeat.Publish(m.bus, leaving) == nil {
-	}
+	_ = controlrpc.Heartbeat.Publish(m.bus, leaving)
 }
 
 // sync fetches every page before it shows any, since only the last one ends at
 // a State that really existed.
 func (m *Mirror) sync(ctx context.Context) error {
-	for pages := catalog.NewCopy(m.State()); ; {
-		delta, err := bus.AskControl(ctx, m.bus, controlrpc.Sync, controlrpc.SyncRequest{Member: m.member(), Has: pages.Has()})
+	pages := catalog.NewCopy(m.State())
+	for {
+		request := controlrpc.SyncRequest{Member: m.member(), Has: pages.Has()}
+		delta, err := bus.AskControl(ctx, m.bus, controlrpc.Sync, request)
 		if err != nil {
 			return api.AsError(err).WithOutcome(api.TryAgain)
 		}
@@ -67,6 +68,7 @@ func (m *Mirror) sync(ctx context.Context) error {
 	}
 }
 
+// advance takes a change that control has pushed. If that does not follow on from the State, it syncs instead.
 func (m *Mirror) advance(ctx context.Context, update controlrpc.Update) (rpc.Nothing, error) {
 	state, delta := m.State(), update.Delta
 	// Only control can tell whether another Line follows from this one.
@@ -83,10 +85,13 @@ func (m *Mirror) advance(ctx context.Context, update controlrpc.Update) (rpc.Not
 
 func (m *Mirror) member() controlrpc.Member {
 	member := m.describe()
-	member.Instance, member.Format, member.CPUCores = m.instance, controlrpc.Format, runtime.GOMAXPROCS(0)
+	member.Instance = m.instance
+	member.Format = controlrpc.Format
+	member.CPUCores = runtime.GOMAXPROCS(0)
 	member.Build = version.Name()
 	member.Usage.Host, _ = os.Hostname() // without one, the autoscaler leaves the member alone
-	member.Usage.Uptime, member.Usage.CPU = time.Since(started), process.CPUTime()
+	member.Usage.Uptime = time.Since(started)
+	member.Usage.CPU = process.CPUTime()
 	return member
 }
 

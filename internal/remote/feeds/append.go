@@ -60,17 +60,23 @@ func (r *Router) cut(feed uuid.UUID, s *share) (shares []*share, err error) {
 		a := whole
 		if span != s.span {
 			a.Batch = whole.Batch.Filter(func(i int) bool { return span.Holds(whole.Batch.Window(i)) })
-			a.Previous = slices.DeleteFunc(slices.Clone(whole.Previous), func(m stream.Mark) bool { return !span.Holds(m.Window) })
+			outside := func(m stream.Mark) bool { return !span.Holds(m.Window) }
+			a.Previous = slices.DeleteFunc(slices.Clone(whole.Previous), outside)
 		}
 		if a.Batch.Len() > 0 {
-			a.Range, a.Whole = rng.ID, whole.Whole && a.Batch.Len() == whole.Batch.Len()
+			a.Range = rng.ID
+			a.Whole = whole.Whole && a.Batch.Len() == whole.Batch.Len()
 			shares = append(shares, &share{rng: rng, span: span, append: a, inDoubt: s.inDoubt})
 		}
 	}
 	if len(shares) == 0 {
-		return nil, api.Errorf(api.Unavailable, "the Feed's ranges are changing").WithRemedy("send the same request again")
+		return nil, errRangesChanging()
 	}
 	return shares, nil
+}
+
+func errRangesChanging() error {
+	return api.Errorf(api.Unavailable, "the Feed's ranges are changing").WithRemedy("send the same request again")
 }
 
 // launch sends each share that is not already on its way or committed.
@@ -93,8 +99,8 @@ func (r *Router) follow(shares []*share) (followed []*share) {
 	for _, s := range shares {
 		if s.call != nil && s.call.Err() != nil && r.hasEnded(s.rng, s.call.Err()) {
 			s.note(s.call.Err())
-			if heirs, err := r.cut(s.rng.Parent, s); err == nil {
-				followed = append(followed, heirs...)
+			if successors, err := r.cut(s.rng.Parent, s); err == nil {
+				followed = append(followed, successors...)
 				continue
 			}
 		}
@@ -103,28 +109,31 @@ func (r *Router) follow(shares []*share) (followed []*share) {
 	return followed
 }
 
-// land waits for launched shares, and resends those that fail. It calls
-// stumbled before each resend.
-func (r *Router) land(ctx context.Context, shares []*share, stumbled func()) ([]stream.Receipt, error) {
+// land waits for the shares to commit, and resends those that fail. It calls beforeResend each time.
+func (r *Router) land(ctx context.Context, shares []*share, beforeResend func()) ([]stream.Receipt, error) {
 	receipts := make([]stream.Receipt, 0, len(shares))
 	for len(shares) > 0 {
 		s := shares[0]
-		receipt, err := r.landOne(ctx, s, stumbled)
-		if shares = shares[1:]; errors.Is(err, errEnded) {
-			var heirs []*share
-			if heirs, err = r.cut(s.rng.Parent, s); err == nil {
-				stumbled()
-				r.launch(heirs)
-				shares = append(heirs, shares...)
+		shares = shares[1:]
+		receipt, err := r.landOne(ctx, s, beforeResend)
+		if errors.Is(err, errEnded) {
+			var successors []*share
+			successors, err = r.cut(s.rng.Parent, s)
+			if err == nil {
+				beforeResend()
+				r.launch(successors)
+				shares = append(successors, shares...)
 				continue
 			}
 		}
 		if err != nil {
-			failure, shared := api.AsError(err), len(receipts)+len(shares) > 0
-			if shared && failure.Outcome == api.Refused {
-				failure = failure.WithContext("records of other keys may have been written, later ones too, so send them again only under the same ids")
+			failure := api.AsError(err)
+			hasOtherShares := len(receipts)+len(shares) > 0
+			if hasOtherShares && failure.Outcome == api.Refused {
+				failure = failure.WithContext("records of other keys may have been written, later ones too, " +
+					"so send them again only under the same ids")
 			}
-			return nil, verdict(failure, s.inDoubt || shared)
+			return nil, verdict(failure, s.inDoubt || hasOtherShares)
 		}
 		receipt.Span = s.span
 		receipts = append(receipts, receipt)
@@ -132,10 +141,10 @@ func (r *Router) land(ctx context.Context, shares []*share, stumbled func()) ([]
 	return receipts, nil
 }
 
-func (r *Router) landOne(ctx context.Context, s *share, stumbled func()) (stream.Receipt, error) {
+func (r *Router) landOne(ctx context.Context, s *share, beforeResend func()) (stream.Receipt, error) {
 	return atOwner(ctx, r, s.rng, func(ctx context.Context, addr string) (stream.Receipt, error) {
 		if s.call == nil {
-			stumbled()
+			beforeResend()
 			s.call = r.appends.Start(addr, s.append)
 		}
 		receipt, err := s.call.Wait(ctx)
@@ -145,6 +154,7 @@ func (r *Router) landOne(ctx context.Context, s *share, stumbled func()) (stream
 	})
 }
 
+// note keeps the doubt on the share, which outlives one attempt loop when its range ends.
 func (s *share) note(failure error) {
 	s.inDoubt = s.inDoubt || retry.MayHaveBeenWritten(failure)
 }
@@ -152,7 +162,8 @@ func (s *share) note(failure error) {
 // verdict keeps "nothing was written" from being said of a batch that may be.
 // An owner's own refusal stands, because it looks for an earlier attempt first.
 func verdict(failure *api.Error, inDoubt bool) error {
-	if !inDoubt || failure.Outcome == api.Refused && failure.Code != api.NotFound {
+	ownersRefusal := failure.Outcome == api.Refused && failure.Code != api.NotFound
+	if !inDoubt || ownersRefusal {
 		return failure
 	}
 	failure = failure.WithOutcome(api.Unknown)

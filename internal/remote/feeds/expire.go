@@ -19,7 +19,8 @@ import (
 
 // TrimJournal is Expire for a journal, and refuses any other Feed. Only a History Policy may take a user's records.
 func (r *Router) TrimJournal(ctx context.Context, journal uuid.UUID, through order.Stamp) error {
-	if slices.ContainsFunc(r.catalog().RangesOf(journal), func(rng catalog.Range) bool { return rng.Purpose != catalog.ForJournal }) {
+	notForJournal := func(rng catalog.Range) bool { return rng.Purpose != catalog.ForJournal }
+	if slices.ContainsFunc(r.catalog().RangesOf(journal), notForJournal) {
 		return api.Errorf(api.Internal, "the Feed %s is not a journal, and is not trimmed", journal)
 	}
 	return r.Expire(ctx, journal, through)
@@ -28,7 +29,9 @@ func (r *Router) TrimJournal(ctx context.Context, journal uuid.UUID, through ord
 // Expire takes away a Feed's records through a stamp, and returns once every
 // range has committed that.
 func (r *Router) Expire(ctx context.Context, feed uuid.UUID, through order.Stamp) error {
-	_, err := onLayout(r, feed, func(*layout) (rpc.Nothing, error) { return rpc.Nothing{}, r.expire(ctx, feed, through) })
+	_, err := onLayout(r, feed, func(*layout) (rpc.Nothing, error) {
+		return rpc.Nothing{}, r.expire(ctx, feed, through)
+	})
 	return err
 }
 
@@ -50,9 +53,10 @@ func (r *Router) expire(ctx context.Context, feed uuid.UUID, through order.Stamp
 	}
 	// Readers learn what has expired from the open ranges, so those go first.
 	open := h.layout.open
-	if _, err := eachRange(ctx, open, func(ctx context.Context, i int) (rpc.Nothing, error) {
+	_, err = eachRange(ctx, open, func(ctx context.Context, i int) (rpc.Nothing, error) {
 		return ask(ctx, r, open[i], storagerpc.RangeExpire, storagerpc.RangeCall{Range: open[i].ID, Stamp: last})
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	// One whose records have all expired is not trimmed, but dropped.
@@ -60,7 +64,8 @@ func (r *Router) expire(ctx context.Context, feed uuid.UUID, through order.Stamp
 		return rng.End.Last <= last || h.layout.after[rng.ID] >= last
 	})
 	_, err = eachRange(ctx, partly, func(ctx context.Context, i int) (rpc.Nothing, error) {
-		return askKeeper(ctx, r, partly[i], storagerpc.RangeTrim, storagerpc.RangeCall{Range: partly[i].ID, Stamp: last})
+		call := storagerpc.RangeCall{Range: partly[i].ID, Stamp: last}
+		return askKeeper(ctx, r, partly[i], storagerpc.RangeTrim, call)
 	})
 	return err
 }
@@ -71,7 +76,8 @@ func (r *Router) survey(ctx context.Context, h Horizon, stamp order.Stamp) ([]st
 		ranges = append(ranges, p.rng)
 	}
 	return eachRange(ctx, ranges, func(ctx context.Context, i int) (storagerpc.Survey, error) {
-		return askKeeper(ctx, r, ranges[i], storagerpc.RangeSurvey, storagerpc.RangeCall{Range: ranges[i].ID, Stamp: stamp})
+		call := storagerpc.RangeCall{Range: ranges[i].ID, Stamp: stamp}
+		return askKeeper(ctx, r, ranges[i], storagerpc.RangeSurvey, call)
 	})
 }
 
@@ -99,7 +105,8 @@ func excess(surveys []storagerpc.Survey, maxBytes uint64) order.Stamp {
 	slices.SortFunc(steps, func(a, b storagerpc.Mark) int { return cmp.Compare(b.From, a.From) })
 	var kept uint64
 	for _, step := range steps {
-		if kept += step.Bytes; kept >= maxBytes {
+		kept += step.Bytes
+		if kept >= maxBytes {
 			return step.From - 1
 		}
 	}

@@ -23,7 +23,8 @@ func (r *Router) Fence(ctx context.Context, fence catalog.Fence) error {
 	}
 	_, err := onLayout(r, fence.Feed, func(l *layout) ([]rpc.Nothing, error) {
 		return eachRange(ctx, l.taking, func(ctx context.Context, i int) (rpc.Nothing, error) {
-			return ask(ctx, r, l.taking[i], storagerpc.RangeFence, storagerpc.Fence{Range: l.taking[i].ID, Writer: fence.Writer, Floor: fence.Floor, Seal: fence.Seal})
+			call := storagerpc.Fence{Range: l.taking[i].ID, Writer: fence.Writer, Floor: fence.Floor, Seal: fence.Seal}
+			return ask(ctx, r, l.taking[i], storagerpc.RangeFence, call)
 		})
 	})
 	if errors.Is(err, api.NotFound) {
@@ -75,13 +76,17 @@ func (r *Router) Probe(ctx context.Context) error {
 func holdersIn(state catalog.State) map[catalog.StoreID]bool {
 	holders := map[catalog.StoreID]bool{}
 	for rng := range state.Ranges.Since(0) {
-		for i := 0; !rng.Dropped && i < len(rng.Stores); i++ {
-			holders[rng.Stores[i]] = true
+		if rng.Dropped {
+			continue
+		}
+		for _, store := range rng.Stores {
+			holders[store] = true
 		}
 	}
 	return holders
 }
 
+// settleMajority returns once most of the stores have acted on the catalog's version.
 func (r *Router) settleMajority(ctx context.Context, stores []catalog.StoreID, version catalog.Version) error {
 	answers := make(chan error, len(stores))
 	for _, store := range stores {
@@ -95,7 +100,10 @@ func (r *Router) settleMajority(ctx context.Context, stores []catalog.StoreID, v
 	for range stores {
 		if err := <-answers; err != nil {
 			failure = err
-		} else if needed--; needed == 0 {
+			continue
+		}
+		needed--
+		if needed == 0 {
 			return nil
 		}
 	}

@@ -35,13 +35,15 @@ type Horizon struct {
 
 // Ended reports whether the Feed is sealed, and the Horizon covers its last record.
 func (h Horizon) Ended() bool {
-	return !slices.ContainsFunc(h.heads, func(head storagerpc.Head) bool { return !head.Sealed || head.Last > h.Through })
+	mayHaveMore := func(head storagerpc.Head) bool { return !head.Sealed || head.Last > h.Through }
+	return !slices.ContainsFunc(h.heads, mayHaveMore)
 }
 
 // HasAfter reports whether a read from the position might find a record, or that
 // one has expired.
 func (h Horizon) HasAfter(p order.Position) bool {
-	return p.Stamp > 0 && p.Stamp < h.Expired || len(h.parts(h.start(p))) > 0
+	missedExpired := p.Stamp > 0 && p.Stamp < h.Expired
+	return missedExpired || len(h.parts(h.start(p))) > 0
 }
 
 // start is where a read from the position begins.
@@ -66,7 +68,8 @@ func follows(rng catalog.Range, stamp order.Stamp, p order.Position) bool {
 
 // atHand gives all of a part's records after the position, if they came with the news.
 func (h Horizon) atHand(of part, after order.Position) (batch.Stamped, bool) {
-	if h.news.Newest == nil || h.newsOf != of.rng.ID || h.news.Head.Index != of.end.Index || follows(of.rng, h.news.Since, after) {
+	current := h.news.Newest != nil && h.newsOf == of.rng.ID && h.news.Head.Index == of.end.Index
+	if !current || follows(of.rng, h.news.Since, after) {
 		return batch.Stamped{}, false
 	}
 	records, err := batch.ParseStamped(h.news.Newest)
@@ -101,12 +104,14 @@ func (r *Router) Await(ctx context.Context, h Horizon) (Horizon, error) {
 	for {
 		next, err := r.awaitOnLayout(ctx, h)
 		if errors.Is(err, errEnded) {
-			if next, err = r.Horizon(ctx, h.feed); err == nil && next.Through == h.Through && !next.Ended() {
+			next, err = r.Horizon(ctx, h.feed)
+			onlyRangesChanged := err == nil && next.Through == h.Through && !next.Ended()
+			if onlyRangesChanged {
 				h = next
 				continue
 			}
 		}
-		if err = cmp.Or(ctx.Err(), err); err != nil {
+		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return h, err
 		}
 		return next, nil
@@ -121,10 +126,11 @@ func (r *Router) awaitOnLayout(ctx context.Context, h Horizon) (Horizon, error) 
 	}
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	heard, known := make(chan news, len(h.heads)), h
+	heard := make(chan news, len(h.heads))
 	for i, rng := range h.layout.open {
+		call := storagerpc.RangeCall{Range: rng.ID, Stamp: h.Through, Sealed: h.heads[i].Sealed}
 		go func() {
-			got, err := r.watch(watching, rng, storagerpc.RangeCall{Range: rng.ID, Stamp: known.Through, Sealed: known.heads[i].Sealed})
+			got, err := r.watch(watching, rng, call)
 			heard <- news{i, got, err}
 		}()
 	}
@@ -133,7 +139,9 @@ func (r *Router) awaitOnLayout(ctx context.Context, h Horizon) (Horizon, error) 
 		return h, first.err
 	}
 	h.heads = slices.Clone(h.heads)
-	h.heads[first.from], h.news, h.newsOf = first.Head, first.News, h.layout.open[first.from].ID
+	h.heads[first.from] = first.Head
+	h.news = first.News
+	h.newsOf = h.layout.open[first.from].ID
 	return r.closeNewest(ctx, h)
 }
 

@@ -111,5 +111,6 @@ func (h *hunt) giveUp() error {
 		return refusal.WithContext("%s", what)
 	}
 	return api.Errorf(api.Unavailable, "%s is unavailable: %v", what, h.reason).
-		WithRemedy("check that two of its three storage nodes are running and can reach each other, then send the same request again")
+		WithRemedy("check that two of its three storage nodes are running and can reach each other, " +
+			"then send the same request again")
 }

@@ -2,9 +2,8 @@ package feeds
 
 import (
 	"context"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
@@ -12,7 +11,7 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// reportTimeout bounds the wait for one node's word on itself.
+// reportTimeout bounds the wait for one node's report on itself.
 const reportTimeout = time.Second
 
 // Report is one replica's view of its range, or why there is none.
@@ -26,14 +25,15 @@ func (r *Router) Reports(ctx context.Context, rng catalog.Range) []Report {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
 	reports := make([]Report, len(rng.Stores))
-	var asking errgroup.Group
+	call := storagerpc.RangeCall{Range: rng.ID}
+	var asking sync.WaitGroup
 	for i, store := range rng.Stores {
-		asking.Go(func() error {
-			reports[i].ReplicaReport, reports[i].Err = storagerpc.RangeReport.Call(ctx, r.calls, r.addr(store), storagerpc.RangeCall{Range: rng.ID})
-			return nil
+		asking.Go(func() {
+			report, err := storagerpc.RangeReport.Call(ctx, r.calls, r.addr(store), call)
+			reports[i] = Report{ReplicaReport: report, Err: err}
 		})
 	}
-	_ = asking.Wait() // each failure is in its report
+	asking.Wait()
 	return reports
 }
 

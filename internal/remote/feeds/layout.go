@@ -42,7 +42,8 @@ func newLayout(state catalog.State, feed uuid.UUID, heard map[uuid.UUID]catalog.
 		if l.heard == nil {
 			l.heard = map[uuid.UUID]catalog.Succession{}
 		}
-		l.heard[ranges[i].ID], ranges[i].End = succession, &succession.RangeEnd
+		l.heard[ranges[i].ID] = succession
+		ranges[i].End = &succession.RangeEnd
 		for _, successor := range succession.Successors {
 			if !slices.ContainsFunc(ranges, func(r catalog.Range) bool { return r.ID == successor.ID }) {
 				ranges = append(ranges, successor)
@@ -54,14 +55,17 @@ func newLayout(state catalog.State, feed uuid.UUID, heard map[uuid.UUID]catalog.
 	return l
 }
 
+// sort puts each range in the lists that it belongs to.
 func (l *layout) sort(ranges []catalog.Range) {
-	succeeded, last := map[uuid.UUID]bool{}, map[uuid.UUID]order.Stamp{}
+	succeeded := map[uuid.UUID]bool{}
+	last := map[uuid.UUID]order.Stamp{}
 	for _, r := range ranges {
 		for _, parent := range r.Parents {
 			succeeded[parent] = true
 		}
 		if r.End != nil {
-			l.ended, last[r.ID] = append(l.ended, r), r.End.Last
+			l.ended = append(l.ended, r)
+			last[r.ID] = r.End.Last
 		}
 	}
 	if len(l.ended) > 0 {
@@ -104,7 +108,8 @@ func (r *Router) relayout(feed uuid.UUID, news map[uuid.UUID]catalog.Succession)
 	if known := r.layouts[feed]; known != nil {
 		maps.Copy(heard, known.heard)
 	}
-	if maps.Copy(heard, news); len(r.layouts) >= maxLayouts {
+	maps.Copy(heard, news)
+	if len(r.layouts) >= maxLayouts {
 		clear(r.layouts)
 	}
 	r.layouts[feed] = newLayout(r.catalog(), feed, heard)

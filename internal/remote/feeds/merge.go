@@ -38,7 +38,8 @@ type merger struct {
 // another range has a record in the midst of it.
 func merge(sources []source) iter.Seq2[batch.Stamped, error] {
 	return func(yield func(batch.Stamped, error) bool) {
-		m := merger{waiting: slices.SortedFunc(slices.Values(sources), func(a, b source) int { return cmp.Compare(a.after, b.after) })}
+		byDue := func(a, b source) int { return cmp.Compare(a.after, b.after) }
+		m := merger{waiting: slices.SortedFunc(slices.Values(sources), byDue)}
 		err := m.openDue()
 		for err == nil && len(m.fronts) > 0 {
 			earliest := m.fronts[0]
@@ -51,7 +52,8 @@ func merge(sources []source) iter.Seq2[batch.Stamped, error] {
 				return
 			}
 			earliest.from = to
-			if err = m.enter(earliest); err == nil {
+			err = m.enter(earliest)
+			if err == nil {
 				err = m.openDue()
 			}
 		}
@@ -72,13 +74,15 @@ func (m *merger) openDue() error {
 	return nil
 }
 
+// enter puts a front in its place among the others, after refilling it if it is used up.
 func (m *merger) enter(f front) (err error) {
 	if f.from == f.records.Len() {
 		f.records, err = f.next()
 		f.from = 0
 	}
 	if err == nil && f.records.Len() > 0 {
-		at, _ := slices.BinarySearchFunc(m.fronts, f, func(a, b front) int { return a.position().Compare(b.position()) })
+		byPosition := func(a, b front) int { return a.position().Compare(b.position()) }
+		at, _ := slices.BinarySearchFunc(m.fronts, f, byPosition)
 		m.fronts = slices.Insert(m.fronts, at, f)
 	}
 	return err

@@ -57,7 +57,8 @@ func TestMergingIsSortingByPosition(t *testing.T) {
 			for stamp := order.Stamp(1); random.IntN(5) > 0; stamp = batches[len(batches)-1].End().Stamp + 1 {
 				batches = append(batches, stampedIn(span, stamp+order.Stamp(random.IntN(8)), 1+random.IntN(6), random))
 			}
-			sources, want = append(sources, sourceOf(batches, nil)), append(want, positionsOf(batches...)...)
+			sources = append(sources, sourceOf(batches, nil))
+			want = append(want, positionsOf(batches...)...)
 		}
 		for records, err := range merge(sources) {
 			require.NoError(t, err)
@@ -69,13 +70,17 @@ func TestMergingIsSortingByPosition(t *testing.T) {
 }
 
 func TestAFailedRangeEndsTheMergeWithoutAGap(t *testing.T) {
-	random, spans, broken := rand.New(rand.NewPCG(1, 0)), order.Divide(2), errors.New("broken")
+	random := rand.New(rand.NewPCG(1, 0))
+	spans := order.Divide(2)
+	broken := errors.New("broken")
 	early, late := stampedIn(spans[0], 10, 3, random), stampedIn(spans[1], 20, 3, random)
 
 	var got []batch.Stamped
 	var failure error
-	for records, err := range merge([]source{sourceOf([]batch.Stamped{early}, broken), sourceOf([]batch.Stamped{late}, nil)}) {
-		if failure = err; err == nil {
+	sources := []source{sourceOf([]batch.Stamped{early}, broken), sourceOf([]batch.Stamped{late}, nil)}
+	for records, err := range merge(sources) {
+		failure = err
+		if err == nil {
 			got = append(got, records)
 		}
 	}

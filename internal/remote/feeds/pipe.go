@@ -12,12 +12,17 @@ import (
 
 // ClaimProducer is OpenProducer for a caller who is handed its epochs, and so cannot outbid
 // a successor. It fails with api.StaleEpoch if the producer has been claimed at a higher one.
-func (r *Router) ClaimProducer(ctx context.Context, feed, producer uuid.UUID, epoch order.Epoch) (resumeAfter order.Offset, err error) {
-	sessions, err := r.claim(ctx, feed, storagerpc.Claim{Producer: producer, Epoch: epoch, Holder: producer, Named: true})
+func (r *Router) ClaimProducer(
+	ctx context.Context, feed, producer uuid.UUID, epoch order.Epoch,
+) (resumeAfter order.Offset, err error) {
+	claim := storagerpc.Claim{Producer: producer, Epoch: epoch, Holder: producer, Named: true}
+	sessions, err := r.claim(ctx, feed, claim)
 	resumeAfter = order.NoOffset
 	for _, session := range sessions {
-		if resumeAfter = max(resumeAfter, session.Acked); session.Epoch > epoch {
-			return resumeAfter, api.Errorf(api.StaleEpoch, "the producer is at epoch %d, not %d", session.Epoch, epoch).WithRemedy("leave it to its holder")
+		resumeAfter = max(resumeAfter, session.Acked)
+		if session.Epoch > epoch {
+			return resumeAfter, api.Errorf(api.StaleEpoch, "the producer is at epoch %d, not %d", session.Epoch, epoch).
+				WithRemedy("leave it to its holder")
 		}
 	}
 	return resumeAfter, err

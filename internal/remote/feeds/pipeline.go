@@ -17,7 +17,7 @@ import (
 // goroutine may Submit while another takes acknowledgements with Next.
 //
 // When a batch has to be resent, those behind it are refused as out of order. So
-// the Pipeline holds new ones back until it has landed, and then resends the rest.
+// the Pipeline holds new ones back until it has committed, and then resends the rest.
 type Pipeline struct {
 	router   *Router
 	feed     uuid.UUID
@@ -29,6 +29,7 @@ type Pipeline struct {
 	holding bool
 }
 
+// flight is a batch that has been submitted, and not yet acknowledged.
 type flight struct {
 	last   order.Offset
 	shares []*share
@@ -45,7 +46,8 @@ func (r *Router) Pipeline(feed, producer uuid.UUID, epoch order.Epoch) *Pipeline
 // Submit sends a batch on its way without waiting. The caller bounds how many
 // are unacknowledged. If the batch lies in memory from wire.Borrow, that is returned in due course.
 func (p *Pipeline) Submit(send stream.Send, borrowed []byte) error {
-	shares, err := p.router.cut(p.feed, wholeOf(storagerpc.Append{Origin: storagerpc.FromProducer, Producer: p.producer, Epoch: p.epoch, Send: send}))
+	whole := storagerpc.Append{Origin: storagerpc.FromProducer, Producer: p.producer, Epoch: p.epoch, Send: send}
+	shares, err := p.router.cut(p.feed, wholeOf(whole))
 	if err != nil {
 		return err
 	}
@@ -68,20 +70,22 @@ func (p *Pipeline) Submit(send stream.Send, borrowed []byte) error {
 func (p *Pipeline) Next(ctx context.Context) (stream.Ack, error) {
 	p.mu.Lock()
 	oldest := p.flights[0]
-	p.flights[0], p.flights = flight{}, p.flights[1:]
+	p.flights[0] = flight{} // so that its batch can be collected
+	p.flights = p.flights[1:]
 	p.mu.Unlock()
 
 	receipts, err := p.router.land(ctx, oldest.shares, p.hold)
 	if err != nil {
 		return stream.Ack{}, p.fail(err)
 	}
-	if resent := p.resume(); !resent {
+	resent := p.resume()
+	if !resent {
 		wire.Return(oldest.borrowed)
 	}
 	return stream.Ack{Through: oldest.last, Receipts: receipts}, nil
 }
 
-// fail sends nothing more. The batches behind the one that failed may be for other ranges, and have landed.
+// fail sends nothing more. The batches behind the one that failed may be for other ranges, and have committed.
 func (p *Pipeline) fail(err error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -98,14 +102,19 @@ func (p *Pipeline) hold() {
 	p.holding = true
 }
 
+// resume sends the batches that were held back or refused, and reports whether the Pipeline was holding.
 func (p *Pipeline) resume() (held bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if held, p.holding = p.holding, false; held {
-		for i, f := range p.flights {
-			p.flights[i].shares, p.flights[i].borrowed = p.router.follow(f.shares), nil
-			p.router.launch(p.flights[i].shares)
-		}
+	if !p.holding {
+		return false
 	}
-	return held
+	p.holding = false
+	for i := range p.flights {
+		f := &p.flights[i]
+		f.shares = p.router.follow(f.shares)
+		f.borrowed = nil
+		p.router.launch(f.shares)
+	}
+	return true
 }

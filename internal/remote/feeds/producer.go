@@ -60,10 +60,13 @@ func (r *Router) OpenProducer(ctx context.Context, feed uuid.UUID, name string) 
 
 // tally says whether a claim holds on every range, and gives the highest epoch and acknowledged offset of any.
 func tally(claim storagerpc.Claim, sessions []storagerpc.Claimed) (won bool, epoch order.Epoch, acked order.Offset) {
-	won, epoch, acked = true, claim.Epoch, order.NoOffset
+	won = true
+	epoch = claim.Epoch
+	acked = order.NoOffset
 	for _, session := range sessions {
 		won = won && session.Holder == claim.Holder
-		epoch, acked = max(epoch, session.Epoch), max(acked, session.Acked)
+		epoch = max(epoch, session.Epoch)
+		acked = max(acked, session.Acked)
 	}
 	return won, epoch, acked
 }
@@ -83,7 +86,8 @@ func (r *Router) KeepProducer(ctx context.Context, feed, producer uuid.UUID) {
 	opened, _ := stream.OpenedAt(producer)
 	age := max(time.Since(time.Unix(0, int64(opened))), 0)
 	for pause := max(KeepAfter-age, 0); process.Sleep(ctx, pause); pause = storagerpc.ProducerRenewal {
-		_, _ = r.claim(ctx, feed, storagerpc.Claim{Producer: producer, Renew: true}) // there are more tries before it matters
+		// A renewal that fails is followed by several more before any range forgets.
+		_, _ = r.claim(ctx, feed, storagerpc.Claim{Producer: producer, Renew: true})
 	}
 }
 
@@ -101,8 +105,7 @@ func (r *Router) claimAtHome(ctx context.Context, feed uuid.UUID, claim storager
 	return onLayout(r, feed, func(l *layout) (storagerpc.Claimed, error) {
 		home := slices.IndexFunc(l.taking, isHome)
 		if home < 0 {
-			return storagerpc.Claimed{}, api.Errorf(api.Unavailable, "the Feed's ranges are changing").
-				WithRemedy("send the same request again")
+			return storagerpc.Claimed{}, errRangesChanging()
 		}
 		return r.claimAt(ctx, l.taking[home], claim)
 	})

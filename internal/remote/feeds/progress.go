@@ -3,10 +3,9 @@ package feeds
 import (
 	"context"
 	"errors"
-	"time"
+	"sync"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
@@ -34,7 +33,8 @@ func (r *Router) Progress(ctx context.Context, call storagerpc.ProgressCall) (st
 func (r *Router) AwaitProgress(ctx context.Context, resource uuid.UUID, version uint64) {
 	rng, err := r.catalog().SystemRange(resource)
 	if err == nil {
-		_, err = storagerpc.RangeProgressWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), storagerpc.ProgressWatch{Range: rng.ID, Resource: resource, Version: version})
+		watch := storagerpc.ProgressWatch{Range: rng.ID, Resource: resource, Version: version}
+		_, err = storagerpc.RangeProgressWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), watch)
 	}
 	if err != nil {
 		process.Sleep(ctx, maxPause)
@@ -43,21 +43,24 @@ func (r *Router) AwaitProgress(ctx context.Context, resource uuid.UUID, version 
 
 // ProgressCopies asks each of a system range's stores about a Subscription, and answers in their order.
 func (r *Router) ProgressCopies(ctx context.Context, rng catalog.Range, resource uuid.UUID) []api.ProgressReplica {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
 	copies := make([]api.ProgressReplica, len(rng.Stores))
-	var asking errgroup.Group
+	call := storagerpc.ProgressWatch{Range: rng.ID, Resource: resource}
+	var asking sync.WaitGroup
 	for i, store := range rng.Stores {
-		asking.Go(func() (err error) {
-			if copies[i], err = storagerpc.RangeProgressCopy.Call(ctx, r.calls, r.addr(store), storagerpc.ProgressWatch{Range: rng.ID, Resource: resource}); err != nil {
-				copies[i].Error = err.Error()
+		asking.Go(func() {
+			replica, err := storagerpc.RangeProgressCopy.Call(ctx, r.calls, r.addr(store), call)
+			if err != nil {
+				replica.Error = err.Error()
 			}
-			row, _ := r.catalog().Nodes.Get(store)
-			copies[i].Node, copies[i].Reachable = row.Name, err == nil
-			return nil
+			node, _ := r.catalog().Nodes.Get(store)
+			replica.Node = node.Name
+			replica.Reachable = err == nil
+			copies[i] = replica
 		})
 	}
-	_ = asking.Wait() // each failure is in its copy
+	asking.Wait()
 	return copies
 }
 

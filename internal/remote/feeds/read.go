@@ -34,22 +34,28 @@ type Query struct {
 // the Tail. The zero After means the earliest record that is kept.
 func (r *Router) Read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.Stamped, error] {
 	return func(yield func(batch.Stamped, error) bool) {
-		earliest := q.After.Stamp == 0 || q.Tail
-		if !earliest && q.After.Stamp < h.Expired {
+		// A read from the earliest record has no place to lose until it has yielded something.
+		mayRestart := q.After.Stamp == 0 || q.Tail
+		if !mayRestart && q.After.Stamp < h.Expired {
 			yield(batch.Stamped{}, storagerpc.Expired(h.feed, h.Expired))
 			return
 		}
-		for overtaken := true; overtaken; {
-			overtaken = false
+	restart:
+		for {
 			for records, err := range r.read(ctx, h, q) {
-				if earliest && errors.Is(err, api.CursorExpired) {
-					from, _ := order.ParseCursor(api.AsError(err).Earliest, h.feed)
-					h.Expired, overtaken = from.Stamp, from.Stamp > h.Expired
+				if mayRestart && errors.Is(err, api.CursorExpired) {
+					earliest, _ := order.ParseCursor(api.AsError(err).Earliest, h.feed)
+					if earliest.Stamp > h.Expired {
+						h.Expired = earliest.Stamp
+						continue restart
+					}
 				}
-				if earliest = earliest && overtaken; !overtaken && !yield(records, err) {
+				mayRestart = false
+				if !yield(records, err) {
 					return
 				}
 			}
+			return
 		}
 	}
 }
@@ -65,12 +71,14 @@ func (r *Router) read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.S
 			scan := &rangeScan{router: r, rng: p.rng, scan: storagerpc.Scan{
 				Range: p.rng.ID, Index: p.end.Index, Last: p.end.Last,
 				After: after, Through: min(h.Through, cmp.Or(q.Until, h.Through)),
-				Limit: q.Limit, Tail: q.Tail, Windows: q.Windows, Outline: q.Outline, Bytes: portionBytes(len(parts), q.Limit > 0),
+				Limit: q.Limit, Tail: q.Tail, Windows: q.Windows, Outline: q.Outline,
+				Bytes: portionBytes(len(parts), q.Limit > 0),
 			}}
 			if records, ok := h.atHand(p, after); ok {
 				scan.serve(records)
 			}
-			sources = append(sources, source{after: h.layout.after[p.rng.ID], next: func() (batch.Stamped, error) { return scan.next(ctx) }})
+			next := func() (batch.Stamped, error) { return scan.next(ctx) }
+			sources = append(sources, source{after: h.layout.after[p.rng.ID], next: next})
 		}
 		merge(sources)(yield)
 	}

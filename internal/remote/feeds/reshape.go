@@ -28,7 +28,9 @@ func unlessEnded(err error) error {
 }
 
 // Loads asks a store about the ranges that it owns.
-func (r *Router) Loads(ctx context.Context, store catalog.StoreID, request storagerpc.LoadRequest) (storagerpc.Loads, error) {
+func (r *Router) Loads(
+	ctx context.Context, store catalog.StoreID, request storagerpc.LoadRequest,
+) (storagerpc.Loads, error) {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
 	return storagerpc.StoreLoad.Call(ctx, r.calls, r.addr(store), request)

@@ -70,8 +70,10 @@ func (r *Router) remember(rng catalog.Range, store catalog.StoreID) {
 	if len(r.owners) >= maxLayouts {
 		clear(r.owners)
 	}
-	if r.owners[rng.ID] = store; store == rng.Stores[0] {
+	if store == rng.Stores[0] {
 		delete(r.owners, rng.ID)
+	} else {
+		r.owners[rng.ID] = store
 	}
 }
 
@@ -104,21 +106,27 @@ func atOwner[Response any](
 }
 
 // ask is atOwner for a JSON call.
-func ask[Request, Response any](ctx context.Context, r *Router, rng catalog.Range, route rpc.Route[Request, Response], request Request) (Response, error) {
+func ask[Request, Response any](
+	ctx context.Context, r *Router, rng catalog.Range, route rpc.Route[Request, Response], request Request,
+) (Response, error) {
 	return atOwner(ctx, r, rng, func(ctx context.Context, addr string) (Response, error) {
 		return route.Call(ctx, r.calls, addr, request)
 	})
 }
 
 // askKeeper is ask for a call that a range serves even after it has ended.
-func askKeeper[Request, Response any](ctx context.Context, r *Router, rng catalog.Range, route rpc.Route[Request, Response], request Request) (Response, error) {
+func askKeeper[Request, Response any](
+	ctx context.Context, r *Router, rng catalog.Range, route rpc.Route[Request, Response], request Request,
+) (Response, error) {
 	rng.End = &catalog.RangeEnd{}
 	return ask(ctx, r, rng, route, request)
 }
 
 // eachRange calls for every range at once, and returns the answers in order or
 // the first failure.
-func eachRange[Response any](ctx context.Context, ranges []catalog.Range, call func(ctx context.Context, i int) (Response, error)) ([]Response, error) {
+func eachRange[Response any](
+	ctx context.Context, ranges []catalog.Range, call func(ctx context.Context, i int) (Response, error),
+) ([]Response, error) {
 	if len(ranges) == 1 {
 		response, err := call(ctx, 0)
 		return []Response{response}, err

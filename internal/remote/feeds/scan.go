@@ -60,7 +60,9 @@ func (s *rangeScan) next(ctx context.Context) (records batch.Stamped, err error)
 		if got.err != nil {
 			return records, got.err
 		}
-		if s.ready, s.done = got.batches, got.done; !s.done && s.ahead == nil {
+		s.ready = got.batches
+		s.done = got.done
+		if !s.done && s.ahead == nil {
 			s.begin(ctx)
 		}
 	}
@@ -70,11 +72,16 @@ func (s *rangeScan) next(ctx context.Context) (records batch.Stamped, err error)
 
 // serve answers the whole scan from one batch, with no call.
 func (s *rangeScan) serve(records batch.Stamped) {
-	if s.done = true; s.scan.Outline {
+	s.done = true
+	if s.scan.Outline {
 		records = records.Outline()
 	}
 	lo, hi := s.scan.Wanted(records)
-	_ = s.scan.Pick(records, lo, hi, func(run batch.Stamped) error { s.ready = append(s.ready, run); return nil }) // which cannot fail
+	keep := func(run batch.Stamped) error {
+		s.ready = append(s.ready, run)
+		return nil
+	}
+	_ = s.scan.Pick(records, lo, hi, keep) // which fails only if keep does
 }
 
 // begin has the next two Portions fetched meanwhile, until ctx ends.
@@ -113,8 +120,10 @@ func (s *rangeScan) fetch(ctx context.Context) (result fetched) {
 func (s *rangeScan) advance(got storagerpc.Portion) (satisfied bool) {
 	s.scan.From = got.Next
 	for _, records := range got.Batches {
-		if s.scan.After = records.End(); s.scan.Limit > 0 && !s.scan.Tail {
-			if s.scan.Limit -= records.Len(); s.scan.Limit <= 0 {
+		s.scan.After = records.End()
+		if s.scan.Limit > 0 && !s.scan.Tail {
+			s.scan.Limit -= records.Len()
+			if s.scan.Limit <= 0 {
 				return true
 			}
 		}

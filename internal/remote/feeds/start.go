@@ -22,7 +22,9 @@ type Horizons interface {
 }
 
 // Resolve finds where a seek puts each of a Subscription's Feeds. A Cursor applies only to its own.
-func Resolve(ctx context.Context, feeds Horizons, sources []catalog.Subscribed, to api.Start) ([]storagerpc.Place, error) {
+func Resolve(
+	ctx context.Context, feeds Horizons, sources []catalog.Subscribed, to api.Start,
+) ([]storagerpc.Place, error) {
 	return resolve(ctx, feeds, sources, to, func(h Horizon) catalog.Extent {
 		return catalog.Extent{Expired: h.Expired, End: h.Through}
 	})
@@ -30,7 +32,9 @@ func Resolve(ctx context.Context, feeds Horizons, sources []catalog.Subscribed, 
 
 // Begin finds where a Subscription starts. That is as of its creation, however much later it is first
 // used. It leaves out the Feeds that came after it, which start at their beginning.
-func Begin(ctx context.Context, feeds Horizons, state catalog.State, sub catalog.Subscription) ([]storagerpc.Place, error) {
+func Begin(
+	ctx context.Context, feeds Horizons, state catalog.State, sub catalog.Subscription,
+) ([]storagerpc.Place, error) {
 	sources := slices.DeleteFunc(state.SourcesOf(sub), func(s catalog.Subscribed) bool { return s.Later })
 	return resolve(ctx, feeds, sources, sub.Start, func(h Horizon) catalog.Extent {
 		return h.AtCreation(sub.AtCreation, sub.CreatedAt)
@@ -60,7 +64,8 @@ func resolve(
 	if start.Kind == api.StartCursor {
 		i := slices.IndexFunc(sources, func(s catalog.Subscribed) bool { return s.ID == order.FeedOf(start.Cursor) })
 		if i < 0 {
-			return nil, api.Errorf(api.InvalidCursor, "%.64q is not a Cursor of its source", start.Cursor).WithRemedy("give SEEK SUBSCRIPTION one that the source returned")
+			return nil, api.Errorf(api.InvalidCursor, "%.64q is not a Cursor of its source", start.Cursor).
+				WithRemedy("give SEEK SUBSCRIPTION one that the source returned")
 		}
 		sources = sources[i : i+1]
 	}
@@ -73,13 +78,15 @@ func resolve(
 			if err != nil {
 				return err
 			}
-			extent, place := extentOf(h), &places[i]
+			extent := extentOf(h)
+			place := &places[i]
 			place.Feed = source.ID
 			switch start.Kind {
 			case api.StartNow:
 				place.Position = Past(extent.End)
 			case api.StartTimestamp:
-				place.Position = Past(max(order.Stamp(max(start.Time, 1))-1, extent.Expired))
+				justBefore := order.Stamp(max(start.Time, 1)) - 1
+				place.Position = Past(max(justBefore, extent.Expired))
 			case api.StartCursor:
 				place.Position, err = Committed(start.Cursor, source.Feed, h)
 			default:
@@ -103,7 +110,8 @@ func Past(s order.Stamp) order.Position {
 func Committed(cursor api.Cursor, feed catalog.Feed, h Horizon) (order.Position, error) {
 	p, err := order.ParseCursor(cursor, feed.ID)
 	if err == nil && p.Stamp > h.Through {
-		err = api.Errorf(api.InvalidCursor, "the Cursor %s lies beyond the last committed record of Feed %s", cursor, feed.Name).
+		err = api.Errorf(api.InvalidCursor,
+			"the Cursor %s lies beyond the last committed record of Feed %s", cursor, feed.Name).
 			WithRemedy("pass a Cursor that this Feed returned, or none to read from its start")
 	}
 	return p, err

@@ -27,30 +27,40 @@ func callFor(ctx context.Context, row catalog.Rowset) indexrpc.RowCall {
 // known. Make its Ops with the row's Shape.
 func (r *Router) Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (indexrpc.Mutated, error) {
 	m.Call = rand.Uint64()
-	return ask(ctx, r, errand{row: row, writes: true}, indexrpc.RowsMutate, indexrpc.Mutation{Call: callFor(ctx, row), Encoded: m.Encode()})
+	request := indexrpc.Mutation{Call: callFor(ctx, row), Encoded: m.Encode()}
+	return ask(ctx, r, errand{row: row, writes: true}, indexrpc.RowsMutate, request)
 }
 
 // Read answers a query from one copy at one sequence. It fills in which Rowset the Call is for.
 func (r *Router) Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQuery) (indexrpc.Rows, error) {
-	q.Call.Rowset, q.Call.Change, q.Call.Trace = row.ID, row.Change, tracing.Of(ctx)
-	rows, err := ask(ctx, r, errand{row: row, wait: q.Call.Wait}, indexrpc.RowsRead, q)
-	if rows.Progress.Problem != nil && rows.Progress.Behind {
-		r.shun(holding{rows.Progress.Node, row.ID})
+	q.Call.Rowset = row.ID
+	q.Call.Change = row.Change
+	q.Call.Trace = tracing.Of(ctx)
+	answer, err := ask(ctx, r, errand{row: row, wait: q.Call.Wait}, indexrpc.RowsRead, q)
+	// A copy that is stuck still answers, but the next read should try another.
+	if answer.Progress.Problem != nil && answer.Progress.Behind {
+		r.shun(holding{answer.Progress.Node, row.ID})
 	}
-	return rows, err
+	return answer, err
 }
 
 // Changes reads a page of a store's changelog. The request must have a Limit.
 func (r *Router) Changes(ctx context.Context, row catalog.Rowset, request api.ReadChanges) (api.ChangePage, error) {
-	e := errand{row: row, wait: time.Duration(request.WaitMillis) * time.Millisecond}
-	return ask(ctx, r, e, indexrpc.RowsChanges, indexrpc.ChangeQuery{Call: callFor(ctx, row), Request: request})
+	query := indexrpc.ChangeQuery{Call: callFor(ctx, row), Request: request}
+	wait := time.Duration(request.WaitMillis) * time.Millisecond
+	return ask(ctx, r, errand{row: row, wait: wait}, indexrpc.RowsChanges, query)
 }
 
 // Collisions lists the first of those in a span of keys.
-func (r *Router) Collisions(ctx context.Context, row catalog.Rowset, span extract.Span, limit int) (indexrpc.CollisionPage, error) {
+func (r *Router) Collisions(
+	ctx context.Context, row catalog.Rowset, span extract.Span, limit int,
+) (indexrpc.CollisionPage, error) {
 	call := callFor(ctx, row)
-	call.Strict, call.Lenient, call.Wait = true, true, api.DefaultStrictMillis*time.Millisecond
-	return ask(ctx, r, errand{row: row}, indexrpc.RowsCollisions, indexrpc.CollisionQuery{Call: call, Span: span, Limit: limit})
+	call.Strict = true
+	call.Lenient = true
+	call.Wait = api.DefaultStrictMillis * time.Millisecond
+	query := indexrpc.CollisionQuery{Call: call, Span: span, Limit: limit}
+	return ask(ctx, r, errand{row: row}, indexrpc.RowsCollisions, query)
 }
 
 // CheckRebuild fails with api.SourceLost if rebuilding would lose rows to retention.
@@ -67,25 +77,31 @@ const levelPatience = 30 * time.Second
 func (r *Router) Level(ctx context.Context, row catalog.Rowset) error {
 	ctx, cancel := context.WithTimeout(ctx, levelPatience)
 	defer cancel()
-	for id := row.CopyID(row.Active); ; {
-		positions, whole := map[order.Position]bool{}, true
+	id := row.CopyID(row.Active)
+	for !r.areLevel(ctx, row.Holders, id) {
 		for _, name := range row.Holders {
-			reports, _ := indexrpc.RowsReport.Call(ctx, r.lines, r.addr(name), []uuid.UUID{id})
-			if whole = whole && len(reports) == 1 && reports[0].Built && !reports[0].Unsynced; whole {
-				positions[reports[0].Synced] = true
-			}
-		}
-		if whole && len(positions) == 1 {
-			return nil
-		}
-		for _, name := range row.Holders {
-			_, _ = indexrpc.RowsLevel.Call(ctx, r.lines, r.addr(name), id) // one that does not answer shows in the next round
+			// One that does not answer shows in the next round.
+			_, _ = indexrpc.RowsLevel.Call(ctx, r.lines, r.addr(name), id)
 		}
 		if !process.Sleep(ctx, 5*roundPause) {
 			return api.Errorf(api.StoreUnavailable, "the copies of %s are not yet equal", row.Name).
 				WithRemedy("start every index node that INSPECT STATESTORE lists, then send the same request again")
 		}
 	}
+	return nil
+}
+
+// areLevel reports whether every holder has built the copy, and synced all of it at the same position.
+func (r *Router) areLevel(ctx context.Context, holders []string, id uuid.UUID) bool {
+	positions := map[order.Position]bool{}
+	for _, name := range holders {
+		reports, _ := indexrpc.RowsReport.Call(ctx, r.lines, r.addr(name), []uuid.UUID{id})
+		if len(reports) != 1 || !reports[0].Built || reports[0].Unsynced {
+			return false
+		}
+		positions[reports[0].Synced] = true
+	}
+	return len(positions) == 1
 }
 
 // reportTimeout is how long Copies waits for a node.
@@ -100,17 +116,21 @@ func (r *Router) Copies(ctx context.Context, row catalog.Rowset) []api.CopyStatu
 	var asking sync.WaitGroup
 	for g, generation := range generations {
 		for h, name := range slices.Sorted(slices.Values(row.Holders)) {
-			asking.Go(func() {
-				status := api.CopyStatus{Node: name, Generation: generation.Number, Behind: true, Problem: "the node has no such copy yet"}
-				if reports, err := indexrpc.RowsReport.Call(ctx, r.lines, r.addr(name), []uuid.UUID{row.CopyID(generation)}); err != nil {
-					status.Problem = err.Error()
-				} else if len(reports) > 0 {
-					status = reports[0].Status
-				}
-				statuses[g*len(row.Holders)+h] = status
-			})
+			asking.Go(func() { statuses[g*len(row.Holders)+h] = r.copyStatus(ctx, name, row, generation) })
 		}
 	}
 	asking.Wait()
 	return statuses
+}
+
+func (r *Router) copyStatus(ctx context.Context, node string, row catalog.Rowset, build catalog.Build) api.CopyStatus {
+	reports, err := indexrpc.RowsReport.Call(ctx, r.lines, r.addr(node), []uuid.UUID{row.CopyID(build)})
+	problem := "the node has no such copy yet"
+	switch {
+	case err != nil:
+		problem = err.Error()
+	case len(reports) > 0:
+		return reports[0].Status
+	}
+	return api.CopyStatus{Node: node, Generation: build.Number, Behind: true, Problem: problem}
 }

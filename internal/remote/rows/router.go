@@ -42,6 +42,7 @@ type Router struct {
 	failures map[holding]time.Time
 }
 
+// holding names one node's copy of a Rowset.
 type holding struct {
 	node   string
 	rowset uuid.UUID
@@ -55,7 +56,7 @@ func NewRouter(ctx context.Context, identity *mesh.Identity, current func() cata
 // shunSilentFor is how long a silent node comes last for every Rowset, and not just the one that found it so.
 const shunSilentFor = 10 * time.Second
 
-// holders puts those that failed most lately last.
+// holders puts those that failed most recently last.
 func (r *Router) holders(row catalog.Rowset) []string {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
@@ -69,7 +70,8 @@ func (r *Router) holders(row catalog.Rowset) []string {
 		}
 		return own
 	}
-	return slices.SortedStableFunc(slices.Values(row.Holders), func(a, b string) int { return failedAt(a).Compare(failedAt(b)) })
+	byFailure := func(a, b string) int { return failedAt(a).Compare(failedAt(b)) }
+	return slices.SortedStableFunc(slices.Values(row.Holders), byFailure)
 }
 
 func (r *Router) shun(at holding) {
@@ -193,7 +195,8 @@ func (e *errand) giveUp(inDoubt bool) error {
 	failure := api.Errorf(api.StoreUnavailable, "%s is unavailable: %v", e.row.Name, reason).
 		WithRemedy("check that an index node which holds it is running, then send the same request again")
 	if said, ok := errors.AsType[*api.Error](reason); ok {
-		failure = api.Errorf(api.StoreUnavailable, "%s is unavailable: %s", e.row.Name, said.Cause).WithRemedy("%s", cmp.Or(said.Remedy, "send the same request again"))
+		failure = api.Errorf(api.StoreUnavailable, "%s is unavailable: %s", e.row.Name, said.Cause).
+			WithRemedy("%s", cmp.Or(said.Remedy, "send the same request again"))
 		if said.Code == api.Damaged || said.Code == api.DiskFull || said.Code == api.IndexNotReady {
 			failure.Code = said.Code
 		}

@@ -12,23 +12,27 @@ import (
 )
 
 // Survey asks each index node, once, about all of the copies with these ids. Each node
-// is in silences, with an error if it gave no answer.
-func (r *Router) Survey(ctx context.Context, ids []uuid.UUID) (copies map[uuid.UUID][]api.CopyStatus, silences map[string]error) {
+// is in failed, with an error if it gave no answer.
+func (r *Router) Survey(
+	ctx context.Context, ids []uuid.UUID,
+) (copies map[uuid.UUID][]api.CopyStatus, failed map[string]error) {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
 	nodes := slices.Collect(r.catalog().IndexNodes.All())
-	answers, failures := make([][]indexrpc.CopyReport, len(nodes)), make([]error, len(nodes))
+	answers := make([][]indexrpc.CopyReport, len(nodes))
+	failures := make([]error, len(nodes))
 	var asking sync.WaitGroup
 	for i, node := range nodes {
 		asking.Go(func() { answers[i], failures[i] = indexrpc.RowsReport.Call(ctx, r.lines, node.Addr, ids) })
 	}
 	asking.Wait()
-	copies, silences = map[uuid.UUID][]api.CopyStatus{}, map[string]error{}
+	copies = map[uuid.UUID][]api.CopyStatus{}
+	failed = map[string]error{}
 	for i, node := range nodes {
-		silences[node.Name] = failures[i]
+		failed[node.Name] = failures[i]
 		for _, report := range answers[i] {
 			copies[report.Copy] = append(copies[report.Copy], report.Status)
 		}
 	}
-	return copies, silences
+	return copies, failed
 }

@@ -18,7 +18,8 @@ type order struct {
 	Total int64  `json:"total" avro:"total"`
 }
 
-const orderSchema = `{"type":"record","name":"Order","fields":[{"name":"item","type":"string"},{"name":"total","type":"long"}]}`
+const orderSchema = `{"type":"record","name":"Order",
+	"fields":[{"name":"item","type":"string"},{"name":"total","type":"long"}]}`
 
 func roundTrip[T any](t *testing.T, c codec.Codec[T], value T, want string) T {
 	t.Helper()
@@ -35,13 +36,15 @@ func TestCodecsWriteTheFormatsOwnBytes(t *testing.T) {
 	require.Equal(t, []byte{0, 1}, roundTrip(t, codec.Bytes(), []byte{0, 1}, "\x00\x01"))
 	tea := order{"<tea>", 3}
 	require.Equal(t, tea, roundTrip(t, codec.JSON[order](), tea, `{"item":"<tea>","total":3}`))
-	require.Equal(t, "tea", roundTrip(t, protobuf.Codec[*wrapperspb.StringValue](), wrapperspb.String("tea"), "\x0a\x03tea").GetValue())
+	wrapped := roundTrip(t, protobuf.Codec[*wrapperspb.StringValue](), wrapperspb.String("tea"), "\x0a\x03tea")
+	require.Equal(t, "tea", wrapped.GetValue())
 
 	orders, err := avro.Codec[order](orderSchema)
 	require.NoError(t, err)
 	require.Equal(t, tea, roundTrip(t, orders, tea, "\x0a<tea>\x06"))
 
-	addresses := codec.New(netip.Addr.MarshalText, func(data []byte) (netip.Addr, error) { return netip.ParseAddr(string(data)) })
+	parseAddr := func(data []byte) (netip.Addr, error) { return netip.ParseAddr(string(data)) }
+	addresses := codec.New(netip.Addr.MarshalText, parseAddr)
 	require.Equal(t, netip.IPv6Loopback(), roundTrip(t, addresses, netip.IPv6Loopback(), "::1"))
 }
 

@@ -37,11 +37,14 @@ func Codec[T any](schema string) (codec.Codec[T], error) {
 		func(data []byte) (value T, err error) {
 			// The library's Unmarshal takes a datum that is cut short for a whole one.
 			reader := hamba.NewReader(nil, 0, hamba.WithReaderConfig(configFor(data))).Reset(data)
-			if reader.ReadVal(parsed, &value); reader.Error != nil {
+			reader.ReadVal(parsed, &value)
+			if reader.Error != nil {
 				return value, fmt.Errorf("the bytes do not fit the Avro schema: %w", reader.Error)
 			}
-			if reader.Peek(); reader.Error == nil {
-				return value, fmt.Errorf("the bytes do not fit the Avro schema: the datum ends before all %d are read", len(data))
+			reader.Peek() // which fails only at the end
+			if reader.Error == nil {
+				return value, fmt.Errorf(
+					"the bytes do not fit the Avro schema: the datum ends before all %d are read", len(data))
 			}
 			return value, nil
 		}), nil
