@@ -1,5 +1,5 @@
 // Package wire is the plumbing under Whitewater's binary formats: a bounds-checked
-// decoder, length-prefixed frames, and the queue that feeds a duplex stream.
+// decoder, an encoder, length-prefixed frames, and pooled buffers.
 // Integers are big-endian.
 package wire
 
@@ -88,6 +88,9 @@ func (d *Decoder) Count(itemBytes int) int {
 
 // Rest takes all that is left.
 func (d *Decoder) Rest() []byte { return d.Bytes(uint64(len(d.rest))) }
+
+// More reports whether any bytes are left.
+func (d *Decoder) More() bool { return len(d.rest) > 0 }
 
 // Short reports whether the bytes have run out inside a field.
 func (d *Decoder) Short() bool { return d.short }

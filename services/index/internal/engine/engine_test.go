@@ -41,7 +41,8 @@ func TestAStoreKeepsEachMutationsOutcomeInItsOwnStateForADay(t *testing.T) {
 }
 
 func TestASeriesTakesEachStepOnceForEver(t *testing.T) {
-	n, series := newNode(t, Definition{Manual: true}), uuid.New()
+	n := newNode(t, Definition{Manual: true})
+	series := uuid.New()
 	step := func(step uint64) mutation.Mutation {
 		return mutation.Mutation{Series: series, Step: step, Ops: []mutation.Op{put("k", fmt.Sprint(step))}}
 	}
@@ -59,7 +60,8 @@ func TestAnAuditFindsAKeyThatIsGoneOrOld(t *testing.T) {
 	n := newNode(t, Definition{Manual: true})
 	n.mutate(one(put("k", "old")))
 	n.save()
-	old, key := maps.Clone(n.disk), string(n.rowKey([]byte("k")))
+	old := maps.Clone(n.disk)
+	key := string(n.rowKey([]byte("k")))
 	n.mutate(one(put("k", "new")))
 	n.save()
 	require.NoError(t, n.Audit())
@@ -73,7 +75,8 @@ func TestTheChangelogIsBoundedAndSaysWhatItHasLetGo(t *testing.T) {
 	n := newNode(t, Definition{Manual: true, ChangelogBytes: 8 << 10})
 	early := n.cursor(Place{})
 	for i := range 1000 {
-		if n.mutate(one(put("k", strings.Repeat("x", 100)))); i%100 == 0 {
+		n.mutate(one(put("k", strings.Repeat("x", 100))))
+		if i%100 == 0 {
 			n.save()
 		}
 	}
@@ -86,9 +89,13 @@ func TestTheChangelogIsBoundedAndSaysWhatItHasLetGo(t *testing.T) {
 }
 
 func TestARecordThatCannotBeARowIsCountedAndStallsNothing(t *testing.T) {
-	schema := &extract.Schema{Columns: []api.Column{{Name: "id", Type: api.ColumnString}, {Name: "n", Type: api.ColumnInteger, NotNull: true}}, PrimaryKey: []string{"id"}}
+	schema := &extract.Schema{PrimaryKey: []string{"id"}, Columns: []api.Column{
+		{Name: "id", Type: api.ColumnString}, {Name: "n", Type: api.ColumnInteger, NotNull: true},
+	}}
 	n := newNode(t, Definition{Shape: mutation.Shape{Schema: schema}})
-	for _, payload := range []string{`{"id":"a","n":1}`, `{"id":"b","n":1}`, `{"id":"","n":1}`, `nonsense`, `{"id":"a","n":"two"}`} {
+	for _, payload := range []string{
+		`{"id":"a","n":1}`, `{"id":"b","n":1}`, `{"id":"","n":1}`, `nonsense`, `{"id":"a","n":"two"}`,
+	} {
 		n.append(api.Content{Key: []byte("ignored"), Payload: []byte(payload)})
 	}
 	n.append(api.Content{Payload: []byte(`{"id":"b"}`), Metadata: map[string][]byte{api.Tombstone: []byte("true")}})
@@ -100,11 +107,13 @@ func TestARecordThatCannotBeARowIsCountedAndStallsNothing(t *testing.T) {
 func TestAJournalOfALaterFormatStopsTheCopy(t *testing.T) {
 	encoded := one(put("k", "v")).Encode()
 	encoded[0]++
-	require.ErrorContains(t, newNode(t, Definition{Manual: true}).Apply(order.Position{Stamp: 1}, api.Content{Payload: encoded}), "run the release that wrote it")
+	err := newNode(t, Definition{Manual: true}).Apply(order.Position{Stamp: 1}, api.Content{Payload: encoded})
+	require.ErrorContains(t, err, "run the release that wrote it")
 }
 
 func TestAMutationThatWouldChangeTooManyBytesChangesNone(t *testing.T) {
-	n, large := newNode(t, Definition{Manual: true}), put("k", strings.Repeat("x", api.MaxRowBytes))
+	n := newNode(t, Definition{Manual: true})
+	large := put("k", strings.Repeat("x", api.MaxRowBytes))
 	var deletes []mutation.Op
 	for i := range maxChangedBytes/api.MaxRowBytes + 2 {
 		large.Key = []byte{byte(i)}

@@ -51,7 +51,9 @@ func newNode(t *testing.T, def Definition) *node {
 }
 
 func (n *node) append(record api.Content) {
-	n.feed, n.stamps, n.now = append(n.feed, record), append(n.stamps, n.now), n.now+1
+	n.feed = append(n.feed, record)
+	n.stamps = append(n.stamps, n.now)
+	n.now++
 	n.catchUp()
 }
 
@@ -66,12 +68,14 @@ func (n *node) catchUp() {
 
 func (n *node) save() {
 	for key, value := range n.Pending() {
-		if n.disk[key] = value; value == nil {
+		n.disk[key] = value
+		if value == nil {
 			delete(n.disk, key)
 		}
 	}
 	maps.DeleteFunc(n.disk, func(key string, _ []byte) bool { return n.Outlived([]byte(key)) })
-	n.saved, n.State = n.Head, n.Saved().On(n.disk)
+	n.saved = n.Head
+	n.State = n.Saved().On(n.disk)
 }
 
 // crash forgets what was not saved, and reads it from the Feed again in one go.
@@ -87,7 +91,8 @@ func (n *node) refill() {
 		fresh[string(key)] = bytes.Clone(value)
 		return true, nil
 	}))
-	n.disk, n.saved = fresh, n.Head
+	n.disk = fresh
+	n.saved = n.Head
 	n.crash()
 }
 

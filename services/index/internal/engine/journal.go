@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -9,7 +8,6 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -36,17 +34,14 @@ func (s *State) Receipt(m mutation.Mutation) (*Receipt, error) {
 	if stored == nil {
 		return nil, err
 	}
-	d := wire.Decode(stored)
-	r := Receipt{Call: d.U64(), Step: d.Uvarint(), Fingerprint: d.U64(), Sequence: d.Uvarint()}
+	r, err := decodeReceipt(stored)
 	if m.Series != uuid.Nil && r.Step < m.Step {
 		return nil, nil
-	}
-	if refusal := d.Rest(); len(refusal) > 0 {
-		err = json.Unmarshal(refusal, &r.Refusal)
 	}
 	return &r, err
 }
 
+// mutate applies one record of a journal, unless it repeats an earlier one.
 func (s *State) mutate(record []byte) error {
 	m, fingerprint, err := mutation.Decode(record)
 	if err != nil {
@@ -59,7 +54,8 @@ func (s *State) mutate(record []byte) error {
 	if err != nil {
 		return err
 	}
-	s.set(s.receiptKey(m, s.day()), Receipt{m.Call, m.Step, fingerprint, s.Sequence, refusal}.encode())
+	receipt := Receipt{Call: m.Call, Step: m.Step, Fingerprint: fingerprint, Sequence: s.Sequence, Refusal: refusal}
+	s.set(s.receiptKey(m, s.day()), receipt.encode())
 	return nil
 }
 
@@ -74,13 +70,16 @@ func (s *State) transact(ops []mutation.Op) (*api.Error, error) {
 	}
 	trial := s.Fork()
 	for i, op := range ops {
-		if refusal, err := trial.operate(op); err != nil {
+		refusal, err := trial.operate(op)
+		if err != nil {
 			return nil, err
-		} else if refusal != nil {
+		}
+		if refusal != nil {
 			return mutation.InOp(refusal, i, len(ops)), nil
 		}
 		if trial.LogBytes-s.LogBytes > maxChangedBytes {
-			return api.Errorf(api.StoreTooLarge, "the rows that the mutation writes, replaces and deletes come to over %d bytes", maxChangedBytes).
+			return api.Errorf(api.StoreTooLarge,
+				"the rows that the mutation writes, replaces and deletes come to over %d bytes", maxChangedBytes).
 				WithRemedy("send it in smaller parts"), nil
 		}
 	}
@@ -100,16 +99,20 @@ func (s *State) operate(op mutation.Op) (*api.Error, error) {
 		return nil, err
 	}
 	if fault := unmet(op, old); fault != "" {
-		return api.Errorf(api.ConditionFailed, "the row %.80q %s", op.Key, fault).WithRemedy("read it again, and decide afresh"), nil
+		return api.Errorf(api.ConditionFailed, "the row %.80q %s", op.Key, fault).
+			WithRemedy("read it again, and decide afresh"), nil
 	}
-	switch lost, err := s.collides(old, op.Entries); {
-	case err != nil:
+	lost, err := s.collides(old, op.Entries)
+	if err != nil {
 		return nil, err
-	case lost != nil:
-		return api.Errorf(api.UniqueCollision, "the unique key %s already has %.80s in the row %.80q", s.def.Keys[lost.Named].Name, fmt.Sprint(lost.Tuple.Values()), lost.holder).
+	}
+	if lost != nil {
+		return api.Errorf(api.UniqueCollision, "the unique key %s already has %.80s in the row %.80q",
+			s.def.Keys[lost.Named].Name, fmt.Sprint(lost.Tuple.Values()), lost.holder).
 			WithRemedy("use another value, or change that row first"), nil
 	}
-	if s.Sequence++; op.Kind == mutation.Delete {
+	s.Sequence++
+	if op.Kind == mutation.Delete {
 		s.replace(op.Key, old, row{})
 	} else {
 		s.put(op.Key, old, op.Entries, op.Payload)
@@ -117,6 +120,7 @@ func (s *State) operate(op mutation.Op) (*api.Error, error) {
 	return nil, nil
 }
 
+// unmet says how the row fails the operation's condition, or nothing if it meets it.
 func unmet(op mutation.Op, old row) string {
 	switch {
 	case op.If == mutation.IfAbsent && old.present():

@@ -47,8 +47,9 @@ func (m *model) collides(key string, unique int) bool {
 func (m *model) listed(named int, keep func(int) bool) (rows []string) {
 	keys := slices.Sorted(maps.Keys(m.rows))
 	if named >= 0 {
-		keys = slices.DeleteFunc(keys, func(key string) bool { return m.rows[key].named[named] == noEntry || !keep(m.rows[key].named[named]) })
-		slices.SortStableFunc(keys, func(a, b string) int { return cmp.Compare(m.rows[a].named[named], m.rows[b].named[named]) })
+		value := func(key string) int { return m.rows[key].named[named] }
+		keys = slices.DeleteFunc(keys, func(key string) bool { return value(key) == noEntry || !keep(value(key)) })
+		slices.SortStableFunc(keys, func(a, b string) int { return cmp.Compare(value(a), value(b)) })
 	}
 	for _, key := range keys {
 		rows = append(rows, key+"="+m.rows[key].payload)
@@ -88,7 +89,8 @@ func (f *follower) read(n *node, limit int) (caughtUp bool) {
 		}
 	}
 	// A change's own Cursor must do as well as its page's.
-	if f.after = page.NextCursor; len(page.Changes) == 2 {
+	f.after = page.NextCursor
+	if len(page.Changes) == 2 {
 		f.after = page.Changes[1].Cursor
 		return false
 	}
@@ -99,7 +101,9 @@ func (f *follower) read(n *node, limit int) (caughtUp bool) {
 func play(t *testing.T, def Definition, step func(*rand.Rand, *node, *model)) {
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			random, n, m := rand.New(rand.NewPCG(seed, 0)), newNode(t, def), &model{rows: map[string]modelRow{}}
+			random := rand.New(rand.NewPCG(seed, 0))
+			n := newNode(t, def)
+			m := &model{rows: map[string]modelRow{}}
 			log := &follower{rows: map[string]string{}}
 			for range 250 {
 				step(random, n, m)
@@ -109,10 +113,7 @@ func play(t *testing.T, def Definition, step func(*rand.Rand, *node, *model)) {
 				require.Equal(t, m.sequence, n.Sequence)
 				require.EqualValues(t, len(m.rows), n.Rows)
 				require.Equal(t, m.listed(-1, nil), n.rows())
-				named, low, high := uint8(random.IntN(len(def.Keys))), random.IntN(9)-1, random.IntN(9)-1
-				require.Equal(t, m.listed(int(named), func(v int) bool { return v == low }), n.selected(&named, extract.Equal(valueOf(low))))
-				require.Equal(t, m.listed(int(named), func(v int) bool { return v > low && v <= high }),
-					n.selected(&named, extract.Between(nil, &api.Bound{Value: valueOf(low), Exclusive: true}, &api.Bound{Value: valueOf(high)})))
+				checkNamedKey(random, n, m)
 				require.NoError(t, n.Audit())
 				if !def.isIndex() {
 					log = checkChangelog(random, n, m, log)
@@ -120,6 +121,16 @@ func play(t *testing.T, def Definition, step func(*rand.Rand, *node, *model)) {
 			}
 		})
 	}
+}
+
+func checkNamedKey(random *rand.Rand, n *node, m *model) {
+	named := uint8(random.IntN(len(n.def.Keys)))
+	low, high := random.IntN(9)-1, random.IntN(9)-1
+	equal := m.listed(int(named), func(v int) bool { return v == low })
+	require.Equal(n, equal, n.selected(&named, extract.Equal(valueOf(low))))
+	between := m.listed(int(named), func(v int) bool { return v > low && v <= high })
+	span := extract.Between(nil, &api.Bound{Value: valueOf(low), Exclusive: true}, &api.Bound{Value: valueOf(high)})
+	require.Equal(n, between, n.selected(&named, span))
 }
 
 func checkChangelog(random *rand.Rand, n *node, m *model, log *follower) *follower {
@@ -143,7 +154,12 @@ func randomKey(random *rand.Rand) string {
 func randomOp(random *rand.Rand, m *model) (op mutation.Op, refusal error) {
 	key := randomKey(random)
 	old, there := m.rows[key]
-	op = mutation.Op{Kind: mutation.Put, Key: []byte(key), If: mutation.Condition(max(0, random.IntN(8)-5)), Since: m.sequence - min(m.sequence, random.Uint64N(8))}
+	op = mutation.Op{
+		Kind:  mutation.Put,
+		Key:   []byte(key),
+		If:    mutation.Condition(max(0, random.IntN(8)-5)),
+		Since: m.sequence - min(m.sequence, random.Uint64N(8)),
+	}
 	switch draw := random.IntN(60); {
 	case draw == 0:
 		clear(m.rows)
@@ -154,10 +170,16 @@ func randomOp(random *rand.Rand, m *model) (op mutation.Op, refusal error) {
 		delete(m.rows, key)
 		op.Kind = mutation.Delete
 	default:
-		row := modelRow{fmt.Sprint(random.IntN(1000))[1:], [2]int{random.IntN(10) - 2, random.IntN(6) - 2}, m.sequence + 1}
+		row := modelRow{
+			payload:  fmt.Sprint(random.IntN(1000))[1:],
+			named:    [2]int{random.IntN(10) - 2, random.IntN(6) - 2},
+			sequence: m.sequence + 1,
+		}
+		op.Payload = []byte(row.payload)
 		for i, value := range row.named {
-			if op.Payload = []byte(row.payload); value != noEntry {
-				op.Entries = append(op.Entries, mutation.Entry{Named: uint8(i), Tuple: extract.NewTuple(valueOf(value))})
+			if value != noEntry {
+				tuple := extract.NewTuple(valueOf(value))
+				op.Entries = append(op.Entries, mutation.Entry{Named: uint8(i), Tuple: tuple})
 			}
 		}
 		if m.collides(key, row.named[0]) {
@@ -176,13 +198,16 @@ func TestAManualStoreIsAPlainMap(t *testing.T) {
 			n.append(n.feed[random.IntN(len(n.feed))]) // a retry, however late
 			return
 		}
-		sent, trial := mutation.Mutation{ID: uuid.New()}, model{maps.Clone(m.rows), m.sequence}
+		sent := mutation.Mutation{ID: uuid.New()}
+		trial := model{maps.Clone(m.rows), m.sequence}
 		var refusal error
 		for range 1 + random.IntN(2)*random.IntN(4) {
 			op, wrong := randomOp(random, &trial)
-			sent.Ops, refusal = append(sent.Ops, op), cmp.Or(refusal, wrong)
+			sent.Ops = append(sent.Ops, op)
+			refusal = cmp.Or(refusal, wrong)
 		}
-		if receipt := n.mutate(sent); refusal != nil {
+		receipt := n.mutate(sent)
+		if refusal != nil {
 			require.NotNil(n, receipt.Refusal)
 			require.ErrorIs(n, receipt.Refusal, refusal)
 		} else {
@@ -195,13 +220,16 @@ func TestAManualStoreIsAPlainMap(t *testing.T) {
 // sourceStep appends a record, some of which are tombstones or are not JSON.
 func sourceStep(isIndex bool) func(*rand.Rand, *node, *model) {
 	return func(random *rand.Rand, n *node, m *model) {
-		key, row := randomKey(random), modelRow{named: [2]int{random.IntN(8), random.IntN(4)}}
+		key := randomKey(random)
+		row := modelRow{named: [2]int{random.IntN(8), random.IntN(4)}}
 		row.payload = fmt.Sprintf(`{"u":%d,"n":%d}`, row.named[0], row.named[1])
-		record, collisions := api.Content{Key: []byte(key)}, n.Collisions
+		record := api.Content{Key: []byte(key)}
+		collisions := n.Collisions
 		if random.IntN(8) == 0 {
 			row = modelRow{payload: row.payload[1:], named: [2]int{null, null}}
 		}
-		switch m.sequence++; {
+		m.sequence++
+		switch {
 		case random.IntN(6) == 0:
 			record.Metadata = map[string][]byte{api.Tombstone: []byte("true")}
 			delete(m.rows, key)
@@ -225,10 +253,14 @@ func sourceStep(isIndex bool) func(*rand.Rand, *node, *model) {
 }
 
 func TestAFeedSourcedStoreIsAPlainMap(t *testing.T) {
-	keys := []api.NamedKey{{Name: "u", Unique: true, Extractor: new(api.JSONField("u"))}, {Name: "n", Extractor: new(api.JSONField("n"))}}
+	keys := []api.NamedKey{
+		{Name: "u", Unique: true, Extractor: new(api.JSONField("u"))},
+		{Name: "n", Extractor: new(api.JSONField("n"))},
+	}
 	play(t, Definition{Shape: mutation.Shape{Keys: keys}}, sourceStep(false))
 }
 
 func TestAnIndexIsAPlainMap(t *testing.T) {
-	play(t, Definition{Shape: mutation.Shape{Keys: []api.NamedKey{{Unique: true}}}, Fields: []api.Field{api.JSONField("u")}}, sourceStep(true))
+	shape := mutation.Shape{Keys: []api.NamedKey{{Unique: true}}}
+	play(t, Definition{Shape: shape, Fields: []api.Field{api.JSONField("u")}}, sourceStep(true))
 }

@@ -12,7 +12,8 @@ import (
 // Lookup returns the row of each key, or nil. It stops short where they would hold
 // more than maxBytes, but not before the first.
 func (s *State) Lookup(keys [][]byte, columns []string, maxBytes int) ([]*indexrpc.Row, error) {
-	rows, room := make([]*indexrpc.Row, 0, len(keys)), budget{left: maxBytes}
+	rows := make([]*indexrpc.Row, 0, len(keys))
+	room := budget{left: maxBytes}
 	for _, key := range keys {
 		r, err := s.row(key)
 		if err != nil {
@@ -20,7 +21,8 @@ func (s *State) Lookup(keys [][]byte, columns []string, maxBytes int) ([]*indexr
 		}
 		var found *indexrpc.Row
 		if r.present() {
-			if found = new(r.shown(key, columns)); !room.take(len(key) + len(found.Payload)) {
+			found = new(r.project(key, columns))
+			if !room.take(len(key) + len(found.Payload)) {
 				break
 			}
 		}
@@ -29,7 +31,7 @@ func (s *State) Lookup(keys [][]byte, columns []string, maxBytes int) ([]*indexr
 	return rows, nil
 }
 
-func (r row) shown(key []byte, columns []string) indexrpc.Row {
+func (r row) project(key []byte, columns []string) indexrpc.Row {
 	return indexrpc.Row{Key: bytes.Clone(key), Payload: extract.Project(r.payload, columns), Sequence: r.sequence}
 }
 
@@ -41,32 +43,37 @@ type budget struct {
 
 func (b *budget) take(bytes int) bool {
 	fits := bytes <= b.left || !b.used
-	b.left, b.used = b.left-bytes, true
+	b.left -= bytes
+	b.used = true
 	return fits
 }
 
 // Select returns a page for each selection, until they hold maxBytes between them.
 func (s *State) Select(selections []indexrpc.Selection, columns []string, maxBytes int) ([]indexrpc.RowPage, error) {
-	pages, room := make([]indexrpc.RowPage, 0, len(selections)), budget{left: maxBytes}
+	pages := make([]indexrpc.RowPage, 0, len(selections))
+	room := budget{left: maxBytes}
 	for _, selection := range selections {
 		page, err := s.page(selection, columns, &room)
 		if err != nil {
 			return nil, err
 		}
-		if pages = append(pages, page); room.left < 0 {
+		pages = append(pages, page)
+		if room.left < 0 {
 			break
 		}
 	}
 	return pages, nil
 }
 
-func (s *State) page(selection indexrpc.Selection, columns []string, room *budget) (page indexrpc.RowPage, err error) {
+func (s *State) page(selection indexrpc.Selection, columns []string, room *budget) (indexrpc.RowPage, error) {
+	var page indexrpc.RowPage
 	under := s.rowKey(nil)
 	if selection.Named != nil {
 		under = append(prefix(spaceEntries, s.Era), *selection.Named)
 	}
-	err = s.scan(selection.Span.Under(under), func(stored, value []byte) (more bool, err error) {
-		if page.More = len(page.Rows) == selection.Limit; page.More {
+	err := s.scan(selection.Span.Under(under), func(stored, value []byte) (more bool, err error) {
+		if len(page.Rows) == selection.Limit {
+			page.More = true
 			return false, nil
 		}
 		at := stored[len(under):]
@@ -74,24 +81,32 @@ func (s *State) page(selection indexrpc.Selection, columns []string, room *budge
 		key := at
 		if selection.Named == nil {
 			r = decodeRow(value)
-		} else if key, r, err = s.rowOfEntry(at, value); err != nil {
+		} else {
+			key, r, err = s.rowOfEntry(at, value)
+		}
+		if err != nil {
 			return false, err
 		}
-		found := r.shown(key, columns)
-		if page.More = !room.take(len(key) + len(found.Payload)); page.More {
+		found := r.project(key, columns)
+		if !room.take(len(key) + len(found.Payload)) {
+			page.More = true
 			return false, nil
 		}
-		page.Rows, page.Last = append(page.Rows, found), append(page.Last[:0], at...)
+		page.Rows = append(page.Rows, found)
+		page.Last = append(page.Last[:0], at...)
 		return true, nil
 	})
 	return page, err
 }
 
+// rowOfEntry finds the row that an entry names: in its value if it is a claim, or else after its tuple.
 func (s *State) rowOfEntry(entry, value []byte) (key []byte, r row, err error) {
-	if key = value; len(key) == 0 {
+	key = value
+	if len(key) == 0 {
 		_, key = extract.CutTuple(entry)
 	}
-	if r, err = s.row(key); err == nil && !r.present() {
+	r, err = s.row(key)
+	if err == nil && !r.present() {
 		err = fmt.Errorf("%w: an entry names a row that is missing", ErrDamaged)
 	}
 	return key, r, err

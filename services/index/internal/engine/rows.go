@@ -7,7 +7,6 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -35,13 +34,9 @@ func (s *State) entry(e mutation.Entry, row []byte) (key, value []byte) {
 }
 
 func (r row) has(e mutation.Entry) bool {
-	return slices.ContainsFunc(r.entries, func(own mutation.Entry) bool { return own.Named == e.Named && bytes.Equal(own.Tuple, e.Tuple) })
-}
-
-// collision is an entry that another row holds.
-type collision struct {
-	mutation.Entry
-	holder []byte
+	return slices.ContainsFunc(r.entries, func(own mutation.Entry) bool {
+		return own.Named == e.Named && bytes.Equal(own.Tuple, e.Tuple)
+	})
 }
 
 // collides finds the first of the entries that a row other than old holds.
@@ -52,7 +47,7 @@ func (s *State) collides(old row, entries mutation.Entries) (*collision, error) 
 		}
 		key, _ := s.entry(e, nil)
 		if holder, err := s.get(key); holder != nil || err != nil {
-			return &collision{e, holder}, err
+			return &collision{at: s.Position, Entry: e, holder: holder}, err
 		}
 	}
 	return nil, nil
@@ -60,8 +55,8 @@ func (s *State) collides(old row, entries mutation.Entries) (*collision, error) 
 
 // put replaces a row, at the present sequence and position.
 func (s *State) put(key []byte, old row, entries mutation.Entries, payload []byte) {
-	e := make(wire.Encoder, 0, 20+32*len(entries)+len(payload)).Uvarint(s.Sequence).U64(uint64(s.Position.Stamp))
-	s.replace(key, old, row{stored: entries.Append(e).Bytes(payload), entries: entries, payload: payload})
+	stored := encodeRow(s.Sequence, s.Position.Stamp, entries, payload)
+	s.replace(key, old, row{stored: stored, entries: entries, payload: payload})
 }
 
 // replace is the one place where rows and their entries change.
@@ -82,16 +77,22 @@ func (s *State) replace(key []byte, old, next row) {
 		}
 	}
 	s.swap(s.rowKey(key), old.stored, next.stored)
+	s.Bytes += int64(len(next.payload) - len(old.payload))
 	kind := api.ChangeUpdate
-	switch s.Bytes += int64(len(next.payload) - len(old.payload)); {
+	switch {
 	case !old.present():
-		kind, s.Rows, s.Bytes = api.ChangeInsert, s.Rows+1, s.Bytes+int64(len(key))
+		kind = api.ChangeInsert
+		s.Rows++
+		s.Bytes += int64(len(key))
 	case !next.present():
-		kind, s.Rows, s.Bytes = api.ChangeDelete, s.Rows-1, s.Bytes-int64(len(key))
+		kind = api.ChangeDelete
+		s.Rows--
+		s.Bytes -= int64(len(key))
 	}
 	s.log(kind, key, old.payload, next.payload)
 }
 
+// swap changes a key that the Digest covers.
 func (s *State) swap(key, old, next []byte) {
 	s.Digest += hash(key, next) - hash(key, old)
 	s.set(key, next)
@@ -119,7 +120,8 @@ func (s *State) Audit() error {
 		}
 	}
 	if digest != s.Digest {
-		return fmt.Errorf("%w: their digest is %016x, and was %016x when they were written", ErrDamaged, digest, s.Digest)
+		return fmt.Errorf("%w: their digest is %016x, and was %016x when they were written",
+			ErrDamaged, digest, s.Digest)
 	}
 	return nil
 }

@@ -38,7 +38,8 @@ func (d *Definition) isIndex() bool { return len(d.Fields) > 0 }
 
 // Outlived reports whether the keys that begin like this one will never be read again.
 func (h Head) Outlived(key []byte) bool {
-	switch era := binary.BigEndian.Uint32(key[1:]); key[0] {
+	era := binary.BigEndian.Uint32(key[1:])
+	switch key[0] {
 	case spaceRows, spaceEntries, spaceCollisions:
 		return era < h.Era
 	case spaceReceipts:
@@ -71,7 +72,7 @@ type State struct {
 	// pending holds the changes since the last save. A nil value is a deletion.
 	pending      *btree.Map[string, []byte]
 	pendingBytes int
-	// recent holds the changes of the last save, so rows that are written again and again are never looked up on disk.
+	// recent holds the changes of the last save, so that a row which is written often is never looked up on disk.
 	recent *btree.Map[string, []byte]
 	// chunk holds the changes that are not yet under a key, up to chunkLast.
 	chunk     []byte
@@ -105,7 +106,8 @@ func (s State) On(base Base) *State {
 // Fork returns a State to change, in constant time. The original must not change while the Fork is in use.
 func (s *State) Fork() *State {
 	s.closeChunk()
-	fork, pending := *s, *s.pending // copying a tree writes to its header, which readers may share
+	fork := *s
+	pending := *s.pending // copying a tree writes to its header, which readers may share
 	fork.pending = pending.Copy()
 	return &fork
 }
@@ -148,10 +150,10 @@ func (s *State) scan(span extract.Span, visit Visit) error {
 		return nil
 	}
 	changes := s.pending.Iter()
-	ahead, more := changes.Seek(string(span.From)), true
-	// catchUp visits the pending keys before the given one.
-	catchUp := func(until []byte) (err error) {
-		for ; ahead && more && err == nil && changes.Key() < string(until); ahead = changes.Next() {
+	hasChange := changes.Seek(string(span.From))
+	more := true
+	visitPendingBefore := func(until []byte) (err error) {
+		for ; hasChange && more && err == nil && changes.Key() < string(until); hasChange = changes.Next() {
 			if value := changes.Value(); value != nil {
 				more, err = visit([]byte(changes.Key()), value)
 			}
@@ -159,7 +161,11 @@ func (s *State) scan(span extract.Span, visit Visit) error {
 		return err
 	}
 	err := s.base.Scan(span, func(key, value []byte) (_ bool, err error) {
-		if err = catchUp(key); err == nil && more && (!ahead || changes.Key() != string(key)) {
+		if err := visitPendingBefore(key); err != nil || !more {
+			return false, err
+		}
+		overwritten := hasChange && changes.Key() == string(key)
+		if !overwritten {
 			more, err = visit(key, value)
 		}
 		return more, err
@@ -167,7 +173,7 @@ func (s *State) scan(span extract.Span, visit Visit) error {
 	if err != nil {
 		return err
 	}
-	return catchUp(span.To)
+	return visitPendingBefore(span.To)
 }
 
 // Dump visits all the keys that another copy needs, with the Head, to go on from here.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"math/bits"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -65,14 +66,26 @@ type row struct {
 
 func (r row) present() bool { return r.stored != nil }
 
+func encodeRow(sequence uint64, stamp order.Stamp, entries mutation.Entries, payload []byte) []byte {
+	e := make(wire.Encoder, 0, 20+32*len(entries)+len(payload)).Uvarint(sequence).U64(uint64(stamp))
+	return entries.Append(e).Bytes(payload)
+}
+
 func decodeRow(stored []byte) row {
 	if stored == nil {
 		return row{}
 	}
 	d := wire.Decode(stored)
-	return row{stored: stored, sequence: d.Uvarint(), stamp: order.Stamp(d.U64()), entries: mutation.DecodeEntries(&d), payload: d.Rest()}
+	return row{
+		stored:   stored,
+		sequence: d.Uvarint(),
+		stamp:    order.Stamp(d.U64()),
+		entries:  mutation.DecodeEntries(&d),
+		payload:  d.Rest(),
+	}
 }
 
+// hash is what one key adds to the Digest. A key that is absent adds nothing.
 func hash(key, value []byte) uint64 {
 	if value == nil {
 		return 0
@@ -87,8 +100,21 @@ func logKey(sequence uint64) []byte {
 	return binary.BigEndian.AppendUint64(prefix(spaceLog, 0), sequence)
 }
 
+// appendChange writes: u8 kind | uvarint sequence | i64 stamp | blob key | blob before | blob after.
+func appendChange(e wire.Encoder, c *api.Change) wire.Encoder {
+	e = e.U8(uint8(slices.Index(changeKinds, c.Kind))).Uvarint(c.Sequence).U64(uint64(c.IngestTime))
+	return e.Blob(c.Key).Blob(c.Previous).Blob(c.Payload)
+}
+
 func decodeChange(d *wire.Decoder) api.Change {
-	c := api.Change{Kind: changeKinds[d.U8()], Sequence: d.Uvarint(), IngestTime: api.Nanos(d.U64()), Key: d.Blob(), Previous: d.Blob(), Payload: d.Blob()}
+	c := api.Change{
+		Kind:       changeKinds[d.U8()],
+		Sequence:   d.Uvarint(),
+		IngestTime: api.Nanos(d.U64()),
+		Key:        d.Blob(),
+		Previous:   d.Blob(),
+		Payload:    d.Blob(),
+	}
 	if c.Kind == api.ChangeInsert || c.Kind == api.ChangeClear {
 		c.Previous = nil
 	}
@@ -109,6 +135,7 @@ type Receipt struct {
 	Refusal *api.Error
 }
 
+// encode writes: u64 call | uvarint step | u64 fingerprint | uvarint sequence | the refusal in JSON, if any.
 func (r Receipt) encode() []byte {
 	e := make(wire.Encoder, 0, 32).U64(r.Call).Uvarint(r.Step).U64(r.Fingerprint).Uvarint(r.Sequence)
 	if r.Refusal == nil {
@@ -116,4 +143,36 @@ func (r Receipt) encode() []byte {
 	}
 	refusal, _ := json.Marshal(r.Refusal) // strings always encode
 	return e.Bytes(refusal)
+}
+
+func decodeReceipt(stored []byte) (Receipt, error) {
+	d := wire.Decode(stored)
+	r := Receipt{Call: d.U64(), Step: d.Uvarint(), Fingerprint: d.U64(), Sequence: d.Uvarint()}
+	refusal := d.Rest()
+	if len(refusal) == 0 {
+		return r, nil
+	}
+	err := json.Unmarshal(refusal, &r.Refusal)
+	return r, err
+}
+
+// collision is an entry that a record wanted, and that another row holds.
+type collision struct {
+	at order.Position
+	mutation.Entry
+	holder []byte
+}
+
+// encode writes: i64 stamp | u8 window | u8 named key | blob tuple | holder.
+func (c collision) encode() []byte {
+	return wire.Encoder{}.U64(uint64(c.at.Stamp)).U8(uint8(c.at.Window)).U8(c.Named).Blob(c.Tuple).Bytes(c.holder)
+}
+
+func decodeCollision(stored []byte) collision {
+	d := wire.Decode(stored)
+	return collision{
+		at:     order.Position{Stamp: order.Stamp(d.U64()), Window: order.Window(d.U8())},
+		Entry:  mutation.Entry{Named: d.U8(), Tuple: d.Blob()},
+		holder: d.Rest(),
+	}
 }

@@ -47,7 +47,9 @@ func TestAManualStoreKeepsItsEncoding(t *testing.T) {
 	refused := put("a", "third")
 	refused.If = mutation.IfAbsent
 	for i, op := range []mutation.Op{
-		{Kind: mutation.Clear}, put("a", "first"), indexed, refused, put("b", ""), {Kind: mutation.Delete, Key: []byte("b")},
+		{Kind: mutation.Clear},
+		put("a", "first"), indexed, refused,
+		put("b", ""), {Kind: mutation.Delete, Key: []byte("b")},
 	} {
 		n.mutate(mutation.Mutation{ID: uuid.UUID{byte(i + 1)}, Call: 9, Ops: []mutation.Op{op}})
 	}
@@ -61,7 +63,8 @@ func TestAManualStoreKeepsItsEncoding(t *testing.T) {
 	require.NoError(t, err)
 	var lines []string
 	for _, c := range append(page.Changes, snapshot.Changes...) {
-		lines = append(lines, fmt.Sprintf("%d %s %s: %s to %s, %s", c.Sequence, c.Kind, c.Key, c.Previous, c.Payload, c.Cursor))
+		line := fmt.Sprintf("%d %s %s: %s to %s, %s", c.Sequence, c.Kind, c.Key, c.Previous, c.Payload, c.Cursor)
+		lines = append(lines, line)
 	}
 	storedtest.JSON(t, "changelog", lines)
 }

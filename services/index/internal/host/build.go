@@ -29,7 +29,8 @@ func (r *replica) pin() error {
 		if errors.Is(err, api.SourceLost) && !r.generation.Pinned {
 			// The gateway could not ask in time. Once it is pinned, other copies may be past what has expired.
 			h.Log.Warn("giving up a rebuild", "name", row.Name, "error", err)
-			return cmp.Or(h.Inform(r.ctx, catalog.IndexReport{Abandon: &catalog.BuildEnd{Rowset: row.ID, Copy: r.def.Copy}}), err)
+			end := catalog.BuildEnd{Rowset: row.ID, Copy: r.def.Copy}
+			return cmp.Or(h.Inform(r.ctx, catalog.IndexReport{Abandon: &end}), err)
 		}
 		if err != nil {
 			return err
@@ -37,7 +38,7 @@ func (r *replica) pin() error {
 	}
 	start := catalog.BuildStart{Rowset: row.ID, Was: r.def.Copy, After: horizon.Expired}
 	if active := h.find(row.CopyID(row.Active)); active != nil {
-		start.Base = active.standing().state.Sequence
+		start.Base = active.status().state.Sequence
 	}
 	if err := h.Inform(r.ctx, catalog.IndexReport{Start: &start}); err != nil {
 		return err
@@ -55,27 +56,22 @@ func (h *Host) checkLoss(ctx context.Context, row catalog.Rowset, expired order.
 	if active == nil {
 		return h.errNoCopy(row)
 	}
-	return active.read(ctx, func(state *engine.State, now standing) (err error) {
+	return active.read(ctx, func(state *engine.State, st status) (err error) {
 		loses := state.Position.Stamp < expired
-		if loses && !errors.Is(now.problemOrNil(), api.SourceLost) {
-			return h.errNotServing(row, now)
+		if loses && !st.hasProblem(api.SourceLost) {
+			return h.errNotServing(row, st)
 		}
 		if !loses {
 			loses, err = state.Predates(expired)
 		}
 		if loses {
-			return api.Errorf(api.SourceLost, "rebuilding %s would lose rows, because its Feed no longer holds the records through %s",
-				row.Name, api.Nanos(expired).Time().Format(time.RFC3339)).WithRemedy("leave it as it is, or add FORCE to accept that")
+			return api.Errorf(api.SourceLost,
+				"rebuilding %s would lose rows, because its Feed no longer holds the records through %s",
+				row.Name, api.Nanos(expired).Time().Format(time.RFC3339)).
+				WithRemedy("leave it as it is, or add FORCE to accept that")
 		}
 		return err
 	})
-}
-
-func (s standing) problemOrNil() error {
-	if s.problem == nil {
-		return nil
-	}
-	return s.problem
 }
 
 func (h *Host) checkRebuild(ctx context.Context, call indexrpc.RowCall) (rpc.Nothing, error) {

@@ -25,7 +25,8 @@ func idleHost(t *testing.T) *Host {
 }
 
 func TestAStrictReadSaysThatItsFeedWasDropped(t *testing.T) {
-	c, h := catalogtest.New(t, pricesWithRows+"; DROP FEED shop.prices; CREATE FEED shop.prices"), idleHost(t)
+	c := catalogtest.New(t, pricesWithRows+"; DROP FEED shop.prices; CREATE FEED shop.prices")
+	h := idleHost(t)
 	h.Follow(catalog.State{}, c.State())
 	for row := range c.State().RowsetsSince(0) {
 		_, err := h.read(t.Context(), indexrpc.RowQuery{Call: indexrpc.RowCall{Rowset: row.ID, Strict: true}})
@@ -34,14 +35,15 @@ func TestAStrictReadSaysThatItsFeedWasDropped(t *testing.T) {
 }
 
 func TestANodeThatMissedATombstoneDiscardsOnlyWhatWasDropped(t *testing.T) {
-	c, h := catalogtest.New(t, pricesWithRows), idleHost(t)
+	c := catalogtest.New(t, pricesWithRows)
+	h := idleHost(t)
 	dropped, _ := c.State().StateStores.Named("shop.latest")
 	unheardOf := uuid.New()
-	h.dormant[dropped.ID], h.dormant[unheardOf] = nil, nil
+	h.unmatched[dropped.ID], h.unmatched[unheardOf] = nil, nil
 
 	c.Run("DROP STATESTORE shop.latest")
 	c.Forget()
 	h.Follow(catalog.State{}, c.State())
-	require.NotContains(t, h.dormant, dropped.ID)
-	require.Contains(t, h.dormant, unheardOf)
+	require.NotContains(t, h.unmatched, dropped.ID)
+	require.Contains(t, h.unmatched, unheardOf)
 }

@@ -20,9 +20,9 @@ const (
 	maxPause = 2 * time.Second
 	// recheckInterval bounds how long a follower trusts an owner's silence.
 	recheckInterval = 30 * time.Second
-	// A copy that no call is using lets records gather for gatherFor, so that a lone
+	// A copy that no call is using waits for linger before it reads on, so that a lone
 	// mutation is read back at once by one copy and not by three.
-	gatherFor = 25 * time.Millisecond
+	linger = 25 * time.Millisecond
 	// A copy saves early once this much is pending. Until then a row that is written
 	// again costs the disk nothing.
 	maxPendingBytes   = 24 << 20
@@ -35,31 +35,31 @@ func (r *replica) run() {
 	if r.audit() != nil {
 		return
 	}
-	r.show(func(s *standing) { s.audited = true })
+	r.publish(func(s *status) { s.audited = true })
 	backoff := retry.Policy{MinPause: minPause, MaxPause: maxPause}.Backoff()
 	for {
-		before := r.standing().state.Position
+		before := r.status().state.Position
 		err := r.attempt()
 		if r.ctx.Err() != nil {
 			return
 		}
-		if r.standing().state.Position != before {
+		if r.status().state.Position != before {
 			backoff.Reset()
 		}
-		if err != nil && !r.rest(backoff.Next()) {
+		if err != nil && !r.pause(backoff.Next()) {
 			return
 		}
 	}
 }
 
-// rest waits out a pause, or less if a caller is waiting for the copy.
-func (r *replica) rest(pause time.Duration) bool {
+// pause waits for the given length, or less if a caller is waiting for the copy.
+func (r *replica) pause(length time.Duration) bool {
 	select {
-	case <-r.nudged:
+	case <-r.recheck:
 		return process.Sleep(r.ctx, minPause)
 	case <-r.ctx.Done():
 		return false
-	case <-time.After(pause):
+	case <-time.After(length):
 		return true
 	}
 }
@@ -67,100 +67,113 @@ func (r *replica) rest(pause time.Duration) bool {
 // attempt goes on until something fails. It returns nil if that has been mended.
 func (r *replica) attempt() error {
 	if !r.generation.Pinned {
-		return r.stall(r.pin())
+		return r.reportProblem(r.pin())
 	}
 	err := r.follow()
-	if r.leveling.Swap(false) && r.refill() {
+	if r.wantsFurthest.Swap(false) && r.refill() {
 		return nil
 	}
 	if !errors.Is(err, api.CursorExpired) && !errors.Is(err, api.NotFound) {
-		return r.stall(err)
+		return r.reportProblem(err)
 	}
 	// What the Feed no longer holds, a peer may.
 	if r.refill() {
 		return nil
 	}
 	if errors.Is(err, api.NotFound) {
-		return r.stall(api.Errorf(api.SourceLost, "its Feed has been dropped, so its rows no longer change").WithRemedy("drop it once it is not needed"))
+		return r.reportProblem(api.Errorf(api.SourceLost, "its Feed has been dropped, so its rows no longer change").
+			WithRemedy("drop it once it is not needed"))
 	}
 	if row, _ := r.host.state().Rowset(r.row.ID); row.Building.Number == r.generation.Number {
-		return r.stall(r.pin())
+		return r.reportProblem(r.pin())
 	}
-	return r.stall(errGap(r.row.Manual))
+	return r.reportProblem(errGap(r.row.Manual))
 }
 
 func errGap(manual bool) error {
 	if manual {
-		return api.Errorf(api.Damaged, "its journal has been trimmed past this copy, and no index node that answers has a later one").
+		return api.Errorf(api.Damaged,
+			"its journal has been trimmed past this copy, and no index node that answers has a later one").
 			WithRemedy("bring back an index node that held it")
 	}
-	return api.Errorf(api.SourceLost, "records of its Feed expired before this copy had read them, and no index node that answers has a later one").
-		WithRemedy("bring back an index node that held it, or REBUILD it with FORCE to go on without the expired records")
+	return api.Errorf(api.SourceLost,
+		"records of its Feed expired before this copy had read them, and no index node that answers has a later one").
+		WithRemedy("bring back an index node that held it, " +
+			"or REBUILD it with FORCE to go on without the expired records")
 }
 
-// stall shows why the copy is not following, and returns err.
-func (r *replica) stall(err error) error {
+// reportProblem shows why the copy is not following, and returns err.
+func (r *replica) reportProblem(err error) error {
 	if err == nil || r.ctx.Err() != nil {
 		return err
 	}
 	problem := api.AsError(err)
-	_, gone := r.host.state().FeedByID(r.row.Feed)
-	r.show(func(s *standing) {
+	_, missing := r.host.state().FeedByID(r.row.Feed)
+	feedDropped := missing != nil
+	r.publish(func(s *status) {
 		if s.problem == nil || s.problem.Code != problem.Code {
 			row, _ := r.host.state().Rowset(r.row.ID)
-			r.host.Log.Warn("a copy cannot follow its Feed", "name", row.Name, "generation", r.generation.Number, "error", err)
+			r.host.Log.Warn("a copy cannot follow its Feed",
+				"name", row.Name, "generation", r.generation.Number, "error", err)
 		}
-		if s.problem, s.current = problem, gone != nil; gone != nil {
+		s.problem = problem
+		// A dropped Feed has nothing more to give, so the copy is not behind it.
+		s.targetKnown = feedDropped
+		if feedDropped {
 			s.target = s.reached
 		}
 	})
 	return err
 }
 
+// follow applies the Feed's records as they come, until something fails.
 func (r *replica) follow() error {
 	horizon, err := r.host.router.Horizon(r.ctx, r.row.Feed)
+	if err != nil {
+		return err
+	}
 	// Copying rows is less work than computing them, and needs no history.
-	if err == nil && horizon.Through > r.generation.After && r.standing().state.Sequence == r.generation.Base {
+	isEmpty := r.status().state.Sequence == r.generation.Base
+	if isEmpty && horizon.Through > r.generation.After {
 		r.refill()
 	}
-	for err == nil {
-		if err = r.readThrough(horizon); err == nil {
-			r.gather()
-			horizon, err = r.await(horizon)
+	for {
+		if err := r.readThrough(horizon); err != nil {
+			return err
+		}
+		r.lingerIfUnused()
+		horizon, err = r.await(horizon)
+		if err != nil {
+			return err
 		}
 	}
-	return err
 }
 
-func (r *replica) gather() {
-	if r.users.Load() > 0 {
+func (r *replica) lingerIfUnused() {
+	if r.waiters.Load() > 0 {
 		return
 	}
 	select {
-	case <-r.used:
+	case <-r.waiterCame:
 	case <-r.ctx.Done():
-	case <-time.After(gatherFor):
+	case <-time.After(linger):
 	}
 }
 
-// use keeps the follower from gathering until done is called.
+// use keeps the follower from lingering until done is called.
 func (r *replica) use() (done func()) {
-	r.users.Add(1)
-	signal(r.used)
-	return func() { r.users.Add(-1) }
+	r.waiters.Add(1)
+	signal(r.waiterCame)
+	return func() { r.waiters.Add(-1) }
 }
 
+// readThrough applies every record that the Horizon covers.
 func (r *replica) readThrough(horizon feeds.Horizon) error {
 	began := time.Now()
-	r.mu.Lock()
-	if !r.now.current {
-		r.now.target = 0 // RECOVER FEED may have cut the Feed back
-	}
-	r.now.target, r.now.expired, r.now.current = max(r.now.target, horizon.Through), max(r.now.expired, horizon.Expired), true // which no one waits for
-	after := r.now.state.Position
-	r.mu.Unlock()
+	after := r.aimAt(horizon)
 	// From the zero Position a read would begin wherever the Feed now does, and hide a gap.
-	if after.Stamp = max(after.Stamp, 1); after.Stamp < horizon.Expired {
+	after.Stamp = max(after.Stamp, 1)
+	if after.Stamp < horizon.Expired {
 		return api.CursorExpired
 	}
 	for records, err := range r.host.router.Read(r.ctx, horizon, feeds.Query{After: after}) {
@@ -168,32 +181,48 @@ func (r *replica) readThrough(horizon feeds.Horizon) error {
 		for from := 0; err == nil && from < records.Len(); {
 			from, err = r.apply(records, from)
 		}
-		if span.End(err); err != nil {
+		span.End(err)
+		if err != nil {
 			return err
 		}
 	}
-	finished := !r.standing().built && level(horizon.Through, r.activeReach(), time.Since(began))
-	r.show(func(s *standing) {
-		s.reached, s.built, s.problem = max(s.reached, horizon.Through), s.built || finished, nil
+	finished := !r.status().built && mayReplaceActive(horizon.Through, r.activeReach(), time.Since(began))
+	r.publish(func(s *status) {
+		s.reached = max(s.reached, horizon.Through)
+		s.built = s.built || finished
+		s.problem = nil
 	})
 	if finished {
-		r.host.hurry()
+		r.host.wakeUpkeep()
 	}
 	return nil
+}
+
+// aimAt notes where the Feed ends, and returns where the copy is. Nobody waits for this, so it wakes nobody.
+func (r *replica) aimAt(horizon feeds.Horizon) order.Position {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.latest.targetKnown {
+		r.latest.target = 0 // RECOVER FEED may have cut the Feed back
+	}
+	r.latest.target = max(r.latest.target, horizon.Through)
+	r.latest.expired = max(r.latest.expired, horizon.Expired)
+	r.latest.targetKnown = true
+	return r.latest.state.Position
 }
 
 // activeReach is how far this node's copy of the generation that is served has read, or zero.
 func (r *replica) activeReach() order.Stamp {
 	row, _ := r.host.state().Rowset(r.row.ID)
 	if active := r.host.find(row.CopyID(row.Active)); active != nil {
-		return active.standing().reached
+		return active.status().reached
 	}
 	return 0
 }
 
 // apply takes records from the given one on, until it is time to save, and returns the next.
 func (r *replica) apply(records batch.Stamped, from int) (next int, err error) {
-	if full(r.standing().state) {
+	if full(r.status().state) {
 		if err := r.save(); err != nil {
 			return from, err
 		}
@@ -201,7 +230,7 @@ func (r *replica) apply(records batch.Stamped, from int) (next int, err error) {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	var applied *engine.State
-	err = r.read(r.ctx, func(state *engine.State, _ standing) error {
+	err = r.read(r.ctx, func(state *engine.State, _ status) error {
 		state = state.Fork()
 		for next = from; next < records.Len() && (next == from || !full(state)); next++ {
 			if err := state.Apply(records.Position(next), records.Content(next)); err != nil {
@@ -218,10 +247,15 @@ func (r *replica) apply(records batch.Stamped, from int) (next int, err error) {
 	if !r.row.Manual {
 		reached-- // another range may have a record with the same stamp
 	}
-	r.show(func(s *standing) { s.state, s.reached, s.problem = applied, max(s.reached, reached), nil })
+	r.publish(func(s *status) {
+		s.state = applied
+		s.reached = max(s.reached, reached)
+		s.problem = nil
+	})
 	return next, nil
 }
 
+// full reports whether so much is pending that it must be saved before more is applied.
 func full(state *engine.State) bool {
 	changes, bytes := state.PendingSize()
 	return changes >= maxPendingChanges || bytes >= maxPendingBytes
@@ -233,7 +267,7 @@ func (r *replica) await(horizon feeds.Horizon) (feeds.Horizon, error) {
 	defer cancel()
 	go func() {
 		select {
-		case <-r.nudged:
+		case <-r.recheck:
 			cancel()
 		case <-waiting.Done():
 		}

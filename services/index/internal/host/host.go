@@ -9,6 +9,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"iter"
 	"log/slog"
 	"maps"
 	"slices"
@@ -21,7 +23,12 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
+	"github.com/whitewater-go/whitewater/internal/rpc"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
@@ -40,8 +47,23 @@ type Config struct {
 	Refresh func(context.Context) error
 	Inform  func(context.Context, catalog.IndexReport) error
 
+	// These are described on the index service's Config.
 	MinFreeBytes                           uint64
 	ScrubInterval, TrimGrace, ReplaceAfter time.Duration
+}
+
+// feedRouter is what a Host needs of a feeds.Router.
+type feedRouter interface {
+	Horizon(ctx context.Context, feed uuid.UUID) (feeds.Horizon, error)
+	Await(ctx context.Context, h feeds.Horizon) (feeds.Horizon, error)
+	Read(ctx context.Context, h feeds.Horizon, q feeds.Query) iter.Seq2[batch.Stamped, error]
+	Append(ctx context.Context, feed uuid.UUID, a storagerpc.Append) ([]stream.Receipt, error)
+	TrimJournal(ctx context.Context, journal uuid.UUID, through order.Stamp) error
+}
+
+// downloader makes a call whose answer is too large to hold in memory.
+type downloader interface {
+	Download(ctx context.Context, addr, path string, request []byte) (io.ReadCloser, error)
 }
 
 // Host is safe for concurrent use.
@@ -53,37 +75,42 @@ type Host struct {
 	running sync.WaitGroup
 
 	catalog atomic.Pointer[catalog.State]
-	router  *feeds.Router
-	lines   *mesh.Client
+	router  feedRouter
+	calls   rpc.Caller
 	// bulk carries snapshots, so that no call waits behind one.
-	bulk *mesh.Client
+	bulk downloader
 
-	diskFull          atomic.Bool
+	diskFull atomic.Bool
+	// mutating bounds the bytes of mutations under way, and reading the number of reads.
 	mutating, reading *semaphore.Weighted
-	// due brings the next round of upkeep forward.
-	due chan struct{}
+	// upkeepDue brings the next round of upkeep forward.
+	upkeepDue chan struct{}
 
 	mu       sync.Mutex
 	replicas map[uuid.UUID]*replica // by copy id
-	// dormant holds what is on disk, by Rowset, until the catalog says what it is.
-	dormant map[uuid.UUID][]rowstore.Label
+	// unmatched holds what is on disk, by Rowset, until the catalog says what it is.
+	unmatched map[uuid.UUID][]rowstore.Label
 }
 
 // New makes a Host that lasts no longer than ctx. The caller must Run it.
 func New(ctx context.Context, cfg Config, labels []rowstore.Label) *Host {
 	h := &Host{
-		Config: cfg, mutating: semaphore.NewWeighted(maxMutatingBytes), reading: semaphore.NewWeighted(maxReads), due: make(chan struct{}, 1),
-		replicas: map[uuid.UUID]*replica{}, dormant: map[uuid.UUID][]rowstore.Label{},
+		Config:    cfg,
+		mutating:  semaphore.NewWeighted(maxMutatingBytes),
+		reading:   semaphore.NewWeighted(maxReads),
+		upkeepDue: make(chan struct{}, 1),
+		replicas:  map[uuid.UUID]*replica{},
+		unmatched: map[uuid.UUID][]rowstore.Label{},
 	}
 	h.ctx, h.fail = context.WithCancelCause(ctx)
 	h.catalog.Store(&catalog.State{})
 	// A crash at the end of a refill leaves a copy twice, and the later one is to be used.
 	slices.SortFunc(labels, func(a, b rowstore.Label) int { return b.Head.Position.Compare(a.Head.Position) })
 	for _, label := range labels {
-		h.dormant[label.Rowset] = append(h.dormant[label.Rowset], label)
+		h.unmatched[label.Rowset] = append(h.unmatched[label.Rowset], label)
 	}
 	h.router = feeds.NewRouter(h.ctx, cfg.Identity, h.state)
-	h.lines = mesh.NewClient(h.ctx, cfg.Identity)
+	h.calls = mesh.NewClient(h.ctx, cfg.Identity)
 	h.bulk = mesh.NewClient(h.ctx, cfg.Identity)
 	return h
 }
@@ -92,7 +119,7 @@ func (h *Host) state() catalog.State { return *h.catalog.Load() }
 
 // Run returns once the Host has ended and every copy is saved. It fails if the disk did.
 func (h *Host) Run() error {
-	h.running.Go(h.keepUp)
+	h.running.Go(h.runUpkeep)
 	h.running.Go(h.sweep)
 	h.running.Go(h.scrub)
 	<-h.ctx.Done()
@@ -121,70 +148,6 @@ func (h *Host) check(err error) error {
 
 func isDamage(err error) bool {
 	return errors.Is(err, disk.ErrDamaged) || errors.Is(err, engine.ErrDamaged)
-}
-
-// Follow takes a step of the catalog. It starts and ends copies without waiting for either.
-func (h *Host) Follow(before, after catalog.State) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.catalog.Store(&after)
-	if after.Riverbed != before.Riverbed {
-		before.Change = 0
-	}
-	for row := range after.RowsetsSince(before.Change) {
-		if h.ctx.Err() == nil {
-			h.arrange(row)
-		}
-	}
-	if after.Forgotten > before.Change && h.ctx.Err() == nil {
-		h.removeForgotten(after)
-	}
-}
-
-// removeForgotten is for a node that has missed tombstones which are gone by now.
-func (h *Host) removeForgotten(state catalog.State) {
-	held := slices.Collect(maps.Keys(h.dormant))
-	for _, r := range h.replicas {
-		held = append(held, r.row.ID)
-	}
-	for _, id := range held {
-		if state.IsDropped(id) {
-			h.arrange(catalog.Rowset{Meta: catalog.Meta{ID: id, Dropped: true}})
-		}
-	}
-}
-
-// arrange removes a copy only because its row says so, never because there is no row.
-func (h *Host) arrange(row catalog.Rowset) {
-	wanted := map[uuid.UUID]catalog.Build{}
-	for _, generation := range row.Generations() {
-		wanted[row.CopyID(generation)] = generation
-	}
-	for id, r := range h.replicas {
-		if _, keep := wanted[id]; r.row.ID == row.ID && !keep {
-			delete(h.replicas, id)
-			r.stop(errDiscarded)
-		}
-	}
-	for _, label := range h.dormant[row.ID] {
-		if generation, keep := wanted[label.Copy]; keep && h.replicas[label.Copy] == nil {
-			h.start(row, generation, label)
-		} else {
-			h.running.Go(func() { _ = h.check(h.Store.Remove(label.Slot)) })
-		}
-	}
-	delete(h.dormant, row.ID)
-	for id, generation := range wanted {
-		if h.replicas[id] == nil && slices.Contains(row.Holders, h.Name) {
-			h.start(row, generation, firstLabel(row, generation))
-		}
-	}
-}
-
-func (h *Host) start(row catalog.Rowset, generation catalog.Build, label rowstore.Label) {
-	r := newReplica(h, row, generation, label)
-	h.replicas[label.Copy] = r
-	h.running.Go(r.run)
 }
 
 func (h *Host) find(id uuid.UUID) *replica {

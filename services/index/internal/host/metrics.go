@@ -8,11 +8,16 @@ import (
 )
 
 var (
-	copyCount   = metrics.Gauge("whitewater_index_copies", "The node's copies of StateStores and Indexes: serving, building or stalled")
-	rowBytes    = metrics.Gauge("whitewater_index_row_bytes", "The size of the rows in the node's copies")
-	copyLag     = metrics.Gauge("whitewater_index_lag_seconds", "The ingest time between a copy and the last known end of its Feed, for the ten worst")
-	copyStalled = metrics.Gauge("whitewater_index_stalled", "1 for up to ten copies that cannot follow their Feeds")
-	copyApplied = metrics.Counter("whitewater_index_applied_records_total", "The records that a copy has applied, for the ten busiest")
+	copyCount = metrics.Gauge("whitewater_index_copies",
+		"The node's copies of StateStores and Indexes: serving, building or stalled")
+	rowBytes = metrics.Gauge("whitewater_index_row_bytes",
+		"The size of the rows in the node's copies")
+	copyLag = metrics.Gauge("whitewater_index_lag_seconds",
+		"The ingest time between a copy and the last known end of its Feed, for the ten worst")
+	copyStalled = metrics.Gauge("whitewater_index_stalled",
+		"1 for up to ten copies that cannot follow their Feeds")
+	copyApplied = metrics.Counter("whitewater_index_applied_records_total",
+		"The records that a copy has applied, for the ten busiest")
 )
 
 // Watch shows the node's figures for as long as the Host lasts. Call it before Run.
@@ -20,7 +25,8 @@ func (h *Host) Watch(m metrics.Meter) {
 	h.Store.Synced = m.SyncTimer()
 	m.WatchDisk(h.ctx, h.Space, h.MinFreeBytes)
 	var busiest metrics.Busiest
-	m.Watch(h.ctx, func(_ context.Context, s metrics.Sheet) { h.measure(s, &busiest) }, copyCount, rowBytes, copyLag, copyStalled, copyApplied)
+	m.Watch(h.ctx, func(_ context.Context, s metrics.Sheet) { h.measure(s, &busiest) },
+		copyCount, rowBytes, copyLag, copyStalled, copyApplied)
 }
 
 func (h *Host) measure(s metrics.Sheet, busiest *metrics.Busiest) {
@@ -30,29 +36,34 @@ func (h *Host) measure(s metrics.Sheet, busiest *metrics.Busiest) {
 		applied uint64
 		stalled bool
 	}
-	byName, states := map[string]figures{}, map[string]int{"serving": 0, "building": 0, "stalled": 0}
+	byName := map[string]figures{}
+	states := map[string]int{"serving": 0, "building": 0, "stalled": 0}
 	var bytes int64
 	for _, r := range h.all() {
-		now := r.standing()
-		switch bytes += now.state.Bytes; {
-		case now.problem != nil:
+		st := r.status()
+		bytes += st.state.Bytes
+		switch {
+		case st.problem != nil:
 			states["stalled"]++
-		case now.built && now.audited:
+		case st.ready():
 			states["serving"]++
 		default:
 			states["building"]++
 		}
 		row, _ := h.state().Rowset(r.row.ID)
 		f := byName[row.Name]
-		if at := max(now.reached, now.state.Position.Stamp); at > 0 {
-			f.lag = max(f.lag, time.Duration(now.target-at))
+		if at := max(st.reached, st.state.Position.Stamp); at > 0 {
+			f.lag = max(f.lag, time.Duration(st.target-at))
 		}
-		byName[row.Name] = figures{f.lag, max(f.applied, now.state.Sequence), f.stalled || now.problem != nil}
+		f.applied = max(f.applied, st.state.Sequence)
+		f.stalled = f.stalled || st.problem != nil
+		byName[row.Name] = f
 	}
 	var lagging, stalled metrics.Worst
 	var applied []metrics.Sample
 	for name, f := range byName {
-		if lagging.Add(name, f.lag.Seconds()); f.stalled {
+		lagging.Add(name, f.lag.Seconds())
+		if f.stalled {
 			stalled.Add(name, 1)
 		}
 		applied = append(applied, metrics.Sample{Name: name, Value: float64(f.applied)})

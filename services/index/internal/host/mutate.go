@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -46,19 +45,27 @@ func (h *Host) mutate(ctx context.Context, sent indexrpc.Mutation) (indexrpc.Mut
 		return indexrpc.Mutated{}, err
 	}
 	var receipt *engine.Receipt
-	if _, there := r.reach(ctx, time.Now().Add(journalPatience), stamp); there {
-		_ = r.read(ctx, func(state *engine.State, _ standing) (err error) {
+	if _, there := r.reach(ctx, time.Now().Add(journalTimeout), stamp); there {
+		_ = r.read(ctx, func(state *engine.State, _ status) (err error) {
 			receipt, err = state.Receipt(m)
 			return err
 		})
 	}
+	if receipt == nil {
+		return indexrpc.Mutated{}, api.Errorf(api.StoreAmbiguous,
+			"the mutation is in the journal, but the copy on %s has not come to it", h.Name)
+	}
+	return outcomeOf(m, fingerprint, *receipt)
+}
+
+// outcomeOf answers a mutation from its Receipt, which an earlier attempt or a later step may have left.
+func outcomeOf(m mutation.Mutation, fingerprint uint64, receipt engine.Receipt) (indexrpc.Mutated, error) {
 	switch {
-	case receipt == nil:
-		return indexrpc.Mutated{}, api.Errorf(api.StoreAmbiguous, "the mutation is in the journal, but the copy on %s has not come to it", h.Name)
 	case receipt.Step > m.Step:
 		return indexrpc.Mutated{Sequence: receipt.Sequence, Deduplicated: true}, nil
 	case receipt.Fingerprint != fingerprint:
-		return indexrpc.Mutated{}, api.Errorf(api.StoreConflict, "mutation id %s was already used for a different mutation", m.ID).
+		return indexrpc.Mutated{}, api.Errorf(api.StoreConflict,
+			"mutation id %s was already used for a different mutation", m.ID).
 			WithRemedy("give each mutation its own id, and repeat one only to retry that very mutation")
 	case receipt.Refusal != nil:
 		return indexrpc.Mutated{}, receipt.Refusal
@@ -72,15 +79,16 @@ func (r *replica) admit(ctx context.Context, bytes int) (release func(), err err
 	if h.diskFull.Load() {
 		return nil, h.errDiskFull()
 	}
-	if now := r.standing(); now.filling || errors.Is(now.problemOrNil(), api.Damaged) {
-		return nil, h.errNotServing(r.row, now)
+	if st := r.status(); st.filling || st.hasProblem(api.Damaged) {
+		return nil, h.errNotServing(r.row, st)
 	}
 	weight := int64(min(bytes, maxMutatingBytes))
 	if !h.mutating.TryAcquire(weight) {
-		ctx, cancel := context.WithTimeout(ctx, journalPatience)
+		ctx, cancel := context.WithTimeout(ctx, journalTimeout)
 		defer cancel()
 		if h.mutating.Acquire(ctx, weight) != nil {
-			return nil, api.Errorf(api.Overloaded, "the index node %s is not keeping up with mutations", h.Name).WithRemedy("slow down, and send the same request again")
+			return nil, api.Errorf(api.Overloaded, "the index node %s is not keeping up with mutations", h.Name).
+				WithRemedy("slow down, and send the same request again")
 		}
 	}
 	return func() { h.mutating.Release(weight) }, nil
@@ -91,7 +99,12 @@ func (r *replica) append(ctx context.Context, encoded []byte) (order.Stamp, erro
 	record := batch.Record{RequestID: uuid.New(), Content: api.Content{Key: journalKey, Payload: encoded}}
 	b.Grow(batch.FrameBytes(record.Content))
 	b.Add(record, 0)
-	a := storagerpc.Append{Origin: storagerpc.FromWriter, Producer: r.row.ID, Epoch: 1, Send: stream.Send{Batch: b.Finish()}}
+	a := storagerpc.Append{
+		Origin:   storagerpc.FromWriter,
+		Producer: r.row.ID,
+		Epoch:    1,
+		Send:     stream.Send{Batch: b.Finish()},
+	}
 	receipts, err := r.host.router.Append(ctx, r.row.Feed, a)
 	if err != nil {
 		return 0, err

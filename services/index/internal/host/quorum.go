@@ -12,23 +12,25 @@ import (
 // peer is what is known of one of the nodes that should hold a copy, this one included.
 type peer struct {
 	indexrpc.CopyReport
-	// well says that it answered, and is following its Feed or being refilled. It is
+	// healthy says that it answered, and is following its Feed or being refilled. It is
 	// abandoned once it has not been for the whole TrimGrace.
-	well, abandoned bool
+	healthy, abandoned bool
 }
 
 // trimPoint is the stamp through which a journal may go, or zero. Two copies must have
 // synced that much. The third is waited for too, unless it is abandoned, since it would
 // otherwise need a whole snapshot for the sake of a few records.
 func trimPoint(peers []peer) order.Stamp {
-	through, synced := order.Stamp(math.MaxInt64), 0
+	through := order.Stamp(math.MaxInt64)
+	synced := 0
 	for _, p := range peers {
 		switch {
 		case p.abandoned:
-		case !p.well || !p.Built || p.Filling:
+		case !p.healthy || !p.Built || p.Filling:
 			return 0
 		default:
-			through, synced = min(through, p.Synced.Stamp), synced+1
+			through = min(through, p.Synced.Stamp)
+			synced++
 		}
 	}
 	if synced < 2 {
@@ -37,9 +39,9 @@ func trimPoint(peers []peer) order.Stamp {
 	return through
 }
 
-// level reports whether a build that took so long to read through a stamp may replace a generation
+// mayReplaceActive reports whether a build that took so long to read through a stamp may replace a generation
 // that has reached another. Otherwise readers would go back in time by the length of the build.
-func level(through, active order.Stamp, took time.Duration) bool {
+func mayReplaceActive(through, active order.Stamp, took time.Duration) bool {
 	return through >= active || took < time.Second
 }
 
@@ -52,29 +54,31 @@ func countBuilt(peers []peer) (built int) {
 	return built
 }
 
-// relieved reports whether the holders no longer need a former holder's copy, which is at the position.
+// canRetire reports whether the holders no longer need a former holder's copy, which is at the position.
 // Two must be level with it, and any third too, unless that is abandoned.
-func relieved(peers []peer, at order.Position) bool {
-	ahead := 0
+func canRetire(peers []peer, at order.Position) bool {
+	level := 0
 	for _, p := range peers {
-		if p.Built && (!at.After(p.Synced) || p.Status.Problem == "" && !p.Status.Behind) {
-			ahead++
+		following := p.Status.Problem == "" && !p.Status.Behind
+		if p.Built && (following || !at.After(p.Synced)) {
+			level++
 		} else if !p.abandoned {
 			return false
 		}
 	}
-	return ahead >= 2
+	return level >= 2
 }
 
-// whole reports whether every holder has the rows, and is keeping them current.
-func whole(peers []peer) bool {
-	return !slices.ContainsFunc(peers, func(p peer) bool { return !p.well || !p.Built || p.Filling })
+// allHealthy reports whether every holder has the rows, and is keeping them current.
+func allHealthy(peers []peer) bool {
+	return !slices.ContainsFunc(peers, func(p peer) bool { return !p.healthy || !p.Built || p.Filling })
 }
 
-// mover names the holder whose part it is to ask for the next holders: the one that would leave, or else the first.
-func mover(holders, next []string) string {
+// rebalancer names the holder that is to ask for the next holders: the one that would leave, or else the first.
+func rebalancer(holders, next []string) string {
 	if slices.Equal(holders, next) {
 		return ""
 	}
-	return holders[max(slices.IndexFunc(holders, func(name string) bool { return !slices.Contains(next, name) }), 0)]
+	leaving := slices.IndexFunc(holders, func(name string) bool { return !slices.Contains(next, name) })
+	return holders[max(leaving, 0)]
 }

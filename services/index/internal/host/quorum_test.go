@@ -11,11 +11,11 @@ import (
 )
 
 func synced(stamp order.Stamp) peer {
-	return peer{CopyReport: indexrpc.CopyReport{Built: true, Synced: order.Position{Stamp: stamp}}, well: true}
+	return peer{CopyReport: indexrpc.CopyReport{Built: true, Synced: order.Position{Stamp: stamp}}, healthy: true}
 }
 
 func TestAJournalIsTrimmedOnlyBehindWhatTwoCopiesHaveSynced(t *testing.T) {
-	silent, abandoned, wiped := peer{}, peer{abandoned: true}, peer{well: true}
+	silent, abandoned, wiped := peer{}, peer{abandoned: true}, peer{healthy: true}
 	filling := synced(9)
 	filling.Filling = true
 	for name, c := range map[string]struct {
@@ -35,17 +35,24 @@ func TestAJournalIsTrimmedOnlyBehindWhatTwoCopiesHaveSynced(t *testing.T) {
 }
 
 func TestAFormerHolderKeepsItsCopyUntilTwoOthersHaveIt(t *testing.T) {
-	at, stuck := order.Position{Stamp: 9}, synced(5)
+	at := order.Position{Stamp: 9}
+	stuck := synced(5)
 	stuck.Status.Problem = "its journal has been trimmed"
-	require.False(t, relieved([]peer{synced(9), {well: true}, {}}, at))
-	require.False(t, relieved([]peer{synced(9), stuck, stuck}, at))
-	require.False(t, relieved([]peer{synced(9), synced(10), {}}, at), "the third may be about to begin")
-	require.True(t, relieved([]peer{synced(9), synced(10), {abandoned: true}}, at))
+	require.False(t, canRetire([]peer{synced(9), {healthy: true}, {}}, at))
+	require.False(t, canRetire([]peer{synced(9), stuck, stuck}, at))
+	require.False(t, canRetire([]peer{synced(9), synced(10), {}}, at), "the third may be about to begin")
+	require.True(t, canRetire([]peer{synced(9), synced(10), {abandoned: true}}, at))
 }
 
 func TestALongBuildCatchesUpBeforeItReplacesTheGenerationThatIsServed(t *testing.T) {
-	require.False(t, level(10, 11, time.Minute))
-	require.True(t, level(11, 11, time.Minute), "the Feed has been quiet")
-	require.True(t, level(10, 0, time.Minute), "nothing is served yet")
-	require.True(t, level(10, 11, time.Millisecond), "a busy Feed is always a little ahead")
+	require.False(t, mayReplaceActive(10, 11, time.Minute))
+	require.True(t, mayReplaceActive(11, 11, time.Minute), "the Feed has been quiet")
+	require.True(t, mayReplaceActive(10, 0, time.Minute), "nothing is served yet")
+	require.True(t, mayReplaceActive(10, 11, time.Millisecond), "a busy Feed is always a little ahead")
+}
+
+func TestTheHolderThatWouldLeaveAsksForTheChange(t *testing.T) {
+	require.Empty(t, rebalancer([]string{"a", "b", "c"}, []string{"a", "b", "c"}))
+	require.Equal(t, "b", rebalancer([]string{"a", "b", "c"}, []string{"a", "d", "c"}))
+	require.Equal(t, "a", rebalancer([]string{"a", "b"}, []string{"a", "b", "c"}), "nobody leaves")
 }

@@ -3,14 +3,12 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
@@ -30,53 +28,65 @@ type replica struct {
 
 	ctx  context.Context
 	stop context.CancelCauseFunc
-	// nudged asks the follower to look at its Feed's end again.
-	nudged chan struct{}
-	// users counts the calls that wait for it, and used says that one has begun to.
-	users atomic.Int32
-	used  chan struct{}
-	// leveling asks it to look for a further copy the next time that it fails.
-	leveling atomic.Bool
+	// recheck asks the follower to look at its Feed's end again.
+	recheck chan struct{}
+	// waiters counts the calls that wait for it, and waiterCame says that one has begun to.
+	waiters    atomic.Int32
+	waiterCame chan struct{}
+	// wantsFurthest asks it to look for a further copy the next time that it fails.
+	wantsFurthest atomic.Bool
 
 	// writing is held to apply records, to save, and to take a snapshot's place.
 	writing sync.Mutex
 
-	mu  sync.Mutex
-	now standing
+	mu     sync.Mutex
+	latest status
 }
 
-// standing is a replica at one moment. None of it changes once it is shown.
-type standing struct {
+// status is a replica at one moment. Readers get a copy of it, and nothing that it points to changes.
+type status struct {
 	state *engine.State
 	// saved is the last Label that was synced. Its Built may lag built.
 	saved   rowstore.Label
 	savedAt time.Time
-	built   bool
+	// built says that the copy has reached its Feed's end at least once.
+	built bool
 	// audited says that what was found on disk at start has been checked.
-	audited, filling, closed bool
+	audited bool
+	// filling says that a peer's snapshot is arriving.
+	filling bool
+	closed  bool
 	// Every record stamped through reached is applied. The Feed is known to go on to
 	// target, and to have let go of those through expired.
 	reached, target, expired order.Stamp
-	// current says that target was heard from storage, and that news would be too.
-	current bool
+	// targetKnown says that target was heard from storage, and that a later one would be too.
+	targetKnown bool
+	// problem is why the copy is not following its Feed.
 	problem *api.Error
-	// changed is closed when there is a later standing.
+	// changed is closed when there is a later status.
 	changed chan struct{}
 }
 
-func (s standing) behind() bool { return !s.current || s.reached < s.target }
+// ready reports whether the copy may serve reads, once it has reached what they need.
+func (s status) ready() bool { return s.audited && s.built }
+
+func (s status) hasProblem(code api.Code) bool { return s.problem != nil && errors.Is(s.problem, code) }
+
+func (s status) behind() bool { return !s.targetKnown || s.reached < s.target }
 
 // A busy copy saves no more than savedBytesPerSecond, until it is full. Meanwhile most of what
 // it would have written is written over, or leaves its changelog.
 const savedBytesPerSecond = 4 << 20
 
-func (s standing) saveDue() bool {
+func (s status) saveDue() bool {
 	_, bytes := s.state.PendingSize()
-	return s.built != s.saved.Built || time.Since(s.savedAt) >= time.Duration(bytes)*time.Second/savedBytesPerSecond
+	interval := time.Duration(bytes) * time.Second / savedBytesPerSecond
+	return s.built != s.saved.Built || time.Since(s.savedAt) >= interval
 }
 
 func firstLabel(row catalog.Rowset, generation catalog.Build) rowstore.Label {
-	label := rowstore.Label{Slot: rowstore.NewSlot(), Rowset: row.ID, Copy: row.CopyID(generation), Head: engine.Head{Sequence: generation.Base}}
+	label := rowstore.Label{Slot: rowstore.NewSlot(), Rowset: row.ID, Copy: row.CopyID(generation)}
+	label.Head.Sequence = generation.Base
 	if generation.After > 0 {
 		label.Head.Position = order.EndOf(generation.After)
 	}
@@ -84,43 +94,62 @@ func firstLabel(row catalog.Rowset, generation catalog.Build) rowstore.Label {
 }
 
 func newReplica(h *Host, row catalog.Rowset, generation catalog.Build, label rowstore.Label) *replica {
-	r := &replica{host: h, row: row, generation: generation, nudged: make(chan struct{}, 1), used: make(chan struct{}, 1)}
-	r.def = &engine.Definition{Copy: label.Copy, Feed: row.Feed, Shape: row.Shape, Manual: row.Manual, Fields: row.Fields, ChangelogBytes: row.ChangelogBytes}
+	r := &replica{
+		host:       h,
+		row:        row,
+		generation: generation,
+		recheck:    make(chan struct{}, 1),
+		waiterCame: make(chan struct{}, 1),
+	}
+	r.def = &engine.Definition{
+		Copy:           label.Copy,
+		Feed:           row.Feed,
+		Shape:          row.Shape,
+		Manual:         row.Manual,
+		Fields:         row.Fields,
+		ChangelogBytes: row.ChangelogBytes,
+	}
 	r.ctx, r.stop = context.WithCancelCause(h.ctx)
-	r.now = standing{state: engine.New(r.def, label.Head), saved: label, built: label.Built, changed: make(chan struct{})}
+	r.latest = status{
+		state:   engine.New(r.def, label.Head),
+		saved:   label,
+		built:   label.Built,
+		changed: make(chan struct{}),
+	}
 	return r
 }
 
-func (r *replica) standing() standing {
+func (r *replica) status() status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.now
+	return r.latest
 }
 
-// show makes a change known to readers and waiters.
-func (r *replica) show(change func(*standing)) {
+// publish makes a change known to readers and waiters.
+func (r *replica) publish(change func(*status)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	change(&r.now)
-	close(r.now.changed)
-	r.now.changed = make(chan struct{})
+	change(&r.latest)
+	close(r.latest.changed)
+	r.latest.changed = make(chan struct{})
 }
 
 // read runs on the rows as they stand. The View is opened under the lock, so the disk
 // holds nothing later than the state's own pending changes.
-func (r *replica) read(ctx context.Context, read func(*engine.State, standing) error) error {
+func (r *replica) read(ctx context.Context, read func(*engine.State, status) error) error {
 	r.mu.Lock()
-	now := r.now
-	if now.closed {
+	st := r.latest
+	if st.closed {
 		r.mu.Unlock()
 		return api.Errorf(api.StoreUnavailable, "the copy on %s has just been closed", r.host.Name)
 	}
-	view := r.host.Store.View(now.saved.Slot)
+	view := r.host.Store.View(st.saved.Slot)
 	r.mu.Unlock()
 	defer view.Close()
-	err := read(now.state.On(abortable{view, ctx}), now)
+	err := read(st.state.On(abortable{view, ctx}), st)
 	if isDamage(err) {
-		return api.Errorf(api.Damaged, "the copy on %s is damaged, and will be refilled: %v", r.host.Name, r.host.check(err))
+		err = r.host.check(err)
+		return api.Errorf(api.Damaged, "the copy on %s is damaged, and will be refilled: %v", r.host.Name, err)
 	}
 	return err
 }
@@ -141,7 +170,7 @@ func (a abortable) Scan(span extract.Span, visit engine.Visit) error {
 }
 
 func (r *replica) audit() error {
-	return r.read(r.ctx, func(state *engine.State, _ standing) error { return state.Audit() })
+	return r.read(r.ctx, func(state *engine.State, _ status) error { return state.Audit() })
 }
 
 // save syncs what has been applied. Nothing is acknowledged by it: the Feed holds
@@ -149,68 +178,41 @@ func (r *replica) audit() error {
 func (r *replica) save() error {
 	r.writing.Lock()
 	defer r.writing.Unlock()
-	now := r.standing()
-	if now.closed || now.state.Head == now.saved.Head && now.built == now.saved.Built {
-		if now.state.Remembers() {
-			r.show(func(s *standing) { s.state = engine.New(r.def, s.state.Head) })
+	st := r.status()
+	unchanged := st.state.Head == st.saved.Head && st.built == st.saved.Built
+	if st.closed || unchanged {
+		if st.state.Remembers() { // an idle copy gives that memory back
+			r.publish(func(s *status) { s.state = engine.New(r.def, s.state.Head) })
 		}
 		return nil
 	}
 	if r.host.diskFull.Load() {
 		return r.host.errDiskFull()
 	}
-	label := now.saved
-	label.Head, label.Built = now.state.Head, now.built
-	if err := r.host.check(r.host.Store.Save(label, now.state.Pending())); err != nil {
+	label := st.saved
+	label.Head = st.state.Head
+	label.Built = st.built
+	if err := r.host.check(r.host.Store.Save(label, st.state.Pending())); err != nil {
 		return err
 	}
-	r.show(func(s *standing) { s.state, s.saved, s.savedAt = now.state.Saved(), label, time.Now() })
+	r.publish(func(s *status) {
+		s.state = st.state.Saved()
+		s.saved = label
+		s.savedAt = time.Now()
+	})
 	return nil
 }
 
 func (r *replica) close() {
 	discarded := errors.Is(context.Cause(r.ctx), errDiscarded)
-	if _, failed := errors.AsType[*diskError](context.Cause(r.host.ctx)); !discarded && !failed {
+	_, diskFailed := errors.AsType[*diskError](context.Cause(r.host.ctx))
+	if !discarded && !diskFailed {
 		_ = r.save() // what is not saved is read from the Feed again
 	}
 	r.writing.Lock()
 	defer r.writing.Unlock()
-	r.show(func(s *standing) { s.closed = true })
+	r.publish(func(s *status) { s.closed = true })
 	if discarded {
-		_ = r.host.check(r.host.Store.Remove(r.standing().saved.Slot))
+		_ = r.host.check(r.host.Store.Remove(r.status().saved.Slot))
 	}
-}
-
-func (r *replica) progress(now standing) indexrpc.Progress {
-	p := indexrpc.Progress{
-		Node: r.host.Name, Generation: r.generation.Number, Sequence: now.state.Sequence, Taken: now.state.Sequence - r.generation.Base,
-		Problem: now.problem,
-	}
-	if r.row.Manual {
-		return p
-	}
-	p.Behind, p.Partial, p.Applied = now.behind(), !now.built, now.state.AppliedCursor(r.generation.Base)
-	if p.Target = p.Applied; now.reached < now.target {
-		p.Target = new(order.EndOf(now.target).Cursor(r.row.Feed))
-	}
-	return p
-}
-
-func (r *replica) report() indexrpc.CopyReport {
-	now := r.standing()
-	head := now.state.Head
-	report := indexrpc.CopyReport{
-		Copy: r.def.Copy, Synced: now.saved.Head.Position, Built: now.saved.Built && now.audited, Filling: now.filling,
-		Unsynced: head != now.saved.Head,
-		Status: api.CopyStatus{
-			Node: r.host.Name, Generation: r.generation.Number, Ready: now.built && now.audited, Behind: now.behind(),
-			Sequence: head.Sequence, Rows: head.Rows, Bytes: head.Bytes, Digest: fmt.Sprintf("%016x", head.Digest),
-			Collisions: head.Collisions, Skipped: head.Skipped, LastSkipped: head.LastSkipped,
-			TrimmedAt: api.Nanos(now.expired), RefilledFrom: now.saved.RefilledFrom,
-		},
-	}
-	if now.problem != nil {
-		report.Status.Problem = now.problem.Error()
-	}
-	return report
 }

@@ -6,15 +6,16 @@ import "github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 // is stuck is not filling: waiting would not help it.
 func (h *Host) Usage(freeBytes uint64) (usage controlrpc.Usage) {
 	h.mu.Lock()
-	for _, labels := range h.dormant {
+	for _, labels := range h.unmatched {
 		usage.Copies += len(labels)
 	}
 	h.mu.Unlock()
 	var bytes int64
 	for _, r := range h.all() {
-		now := r.standing()
-		usage.Copies, bytes = usage.Copies+1, bytes+now.state.Bytes+now.state.LogBytes
-		if now.filling || !now.saved.Built && now.problem == nil {
+		st := r.status()
+		usage.Copies++
+		bytes += st.state.Bytes + st.state.LogBytes
+		if st.filling || !st.saved.Built && st.problem == nil {
 			usage.Filling++
 		}
 	}

@@ -29,13 +29,13 @@ type Store struct {
 	committing sync.Mutex
 	redo       kv.RedoLog
 	heads      map[Slot]engine.Head
-	// untidy says that there may be garbage, and largeBytes how much has gone to the
-	// value log since it was last reclaimed.
-	untidy     bool
+	// needsSweep says that there may be garbage.
+	needsSweep bool
+	// largeBytes have gone to the value log since it was last reclaimed.
 	largeBytes int
-	// savedBytes have been saved since the tables were last merged, and lately says that some were since the last Sweep.
-	savedBytes int64
-	lately     bool
+	// savedBytes have been saved since the tables were last merged.
+	savedBytes      int64
+	savedSinceSweep bool
 
 	viewing sync.Mutex
 	// views counts those opened since garbage was last looked for.
@@ -48,7 +48,7 @@ func Open(dir *disk.Dir, fresh bool) (*Store, []Label, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &Store{db: db, heads: map[Slot]engine.Head{}, untidy: true, views: &sync.WaitGroup{}}
+	s := &Store{db: db, heads: map[Slot]engine.Head{}, needsSweep: true, views: &sync.WaitGroup{}}
 	labels, err := s.load(dir)
 	if err != nil {
 		_ = db.Close()
@@ -70,7 +70,8 @@ func (s *Store) load(dir *disk.Dir) (labels []Label, err error) {
 		if label.Partial {
 			partial = append(partial, kv.Delete(label.Slot.prefix(labelTag, 0)))
 		} else {
-			labels, s.heads[label.Slot] = append(labels, label), label.Head
+			labels = append(labels, label)
+			s.heads[label.Slot] = label.Head
 		}
 		return nil
 	})
@@ -95,7 +96,8 @@ func (s *Store) Save(label Label, changes iter.Seq2[string, []byte]) error {
 	large, saved := 0, 0
 	for key, value := range changes {
 		stored := append(label.Slot.prefix(keyTag, len(key)), key...)
-		if saved += len(stored) + len(value); value == nil {
+		saved += len(stored) + len(value)
+		if value == nil {
 			ops = append(ops, kv.Delete(stored))
 			continue
 		}
@@ -110,10 +112,12 @@ func (s *Store) Save(label Label, changes iter.Seq2[string, []byte]) error {
 	s.committing.Lock()
 	defer s.committing.Unlock()
 	earlier, known := s.heads[label.Slot]
-	s.untidy = s.untidy || known && label.Head.Outlives(earlier)
+	s.needsSweep = s.needsSweep || known && label.Head.Outlives(earlier)
 	ops = append(ops, kv.Put(label.Slot.prefix(labelTag, 0), text).Freeing(shrinkage(earlier, label.Head)))
 	s.heads[label.Slot] = label.Head
-	s.largeBytes, s.savedBytes, s.lately = s.largeBytes+large, s.savedBytes+int64(saved), true
+	s.largeBytes += large
+	s.savedBytes += int64(saved)
+	s.savedSinceSweep = true
 	defer s.Synced.Since(time.Now())
 	return s.redo.Commit(ops)
 }
@@ -131,6 +135,6 @@ func (s *Store) Remove(slot Slot) error {
 	s.committing.Lock()
 	defer s.committing.Unlock()
 	delete(s.heads, slot)
-	s.untidy = true
+	s.needsSweep = true
 	return s.redo.Commit([]kv.Op{kv.Delete(slot.prefix(labelTag, 0))})
 }

@@ -36,13 +36,16 @@ func TestASweepTakesOnlyWhatNothingRefersTo(t *testing.T) {
 	defer dir.Unlock()
 	const cleared, current = "r\x00\x00\x00\x00old", "r\x00\x00\x00\x01new"
 	rows := maps.All(map[string][]byte{cleared: {}, current: {}})
-	kept, removed, partial := Label{Slot: 1, Head: engine.Head{Era: 1}}, Label{Slot: 2}, Label{Slot: 3, Partial: true}
+	kept := Label{Slot: 1, Head: engine.Head{Era: 1}}
+	removed := Label{Slot: 2}
+	partial := Label{Slot: 3, Partial: true}
 	s, _ := open(t, dir)
 	for _, label := range []Label{kept, removed, partial} {
 		require.NoError(t, s.Save(label, rows))
 	}
 
-	reader, swept := s.View(removed.Slot), make(chan error)
+	reader := s.View(removed.Slot)
+	swept := make(chan error)
 	require.NoError(t, s.Remove(removed.Slot))
 	go func() { swept <- s.Sweep(t.Context()) }()
 	require.Len(t, keysOf(t, reader), 2)

@@ -51,7 +51,7 @@ func (s *Store) Sweep(ctx context.Context) error {
 func (s *Store) sweepAgain() {
 	s.committing.Lock()
 	defer s.committing.Unlock()
-	s.untidy = true
+	s.needsSweep = true
 }
 
 func (s *Store) commit(ops []kv.Op) error {
@@ -71,8 +71,9 @@ func (s *Store) heldBytes() (bytes int64) {
 func (s *Store) bloated() bool {
 	s.committing.Lock()
 	defer s.committing.Unlock()
-	bloated := s.largeBytes > reclaimAfterBytes || !s.lately && s.savedBytes > mergeAfterBytes+s.heldBytes()
-	s.lately = false
+	idleAfterManyWrites := !s.savedSinceSweep && s.savedBytes > mergeAfterBytes+s.heldBytes()
+	bloated := s.largeBytes > reclaimAfterBytes || idleAfterManyWrites
+	s.savedSinceSweep = false
 	if bloated {
 		s.largeBytes, s.savedBytes = 0, 0
 	}
@@ -82,12 +83,13 @@ func (s *Store) bloated() bool {
 // garbage lists the prefixes that nothing saved refers to.
 func (s *Store) garbage() (prefixes [][]byte, err error) {
 	s.committing.Lock()
-	if !s.untidy {
+	if !s.needsSweep {
 		s.committing.Unlock()
 		return nil, nil
 	}
-	s.untidy = false
-	view, heads := s.db.View(), maps.Clone(s.heads)
+	s.needsSweep = false
+	view := s.db.View()
+	heads := maps.Clone(s.heads)
 	s.committing.Unlock() // the search may step over many deleted rows
 	defer view.Close()
 	for rest := extract.Prefixed([]byte{keyTag}); ; {
@@ -99,7 +101,8 @@ func (s *Store) garbage() (prefixes [][]byte, err error) {
 		if prefix == nil {
 			return prefixes, err
 		}
-		switch head, live := heads[Slot(binary.BigEndian.Uint64(prefix[1:]))]; {
+		head, live := heads[Slot(binary.BigEndian.Uint64(prefix[1:]))]
+		switch {
 		case !live:
 			prefix = prefix[:slotBytes]
 			prefixes = append(prefixes, prefix)

@@ -48,5 +48,7 @@ func (v View) Get(key []byte) ([]byte, error) {
 // Scan implements engine.Base.
 func (v View) Scan(span extract.Span, visit engine.Visit) error {
 	span = span.Under(v.slot.prefix(keyTag, 0))
-	return v.disk.Scan(span.From, span.To, func(key, value []byte) (bool, error) { return visit(key[slotBytes:], value) })
+	return v.disk.Scan(span.From, span.To, func(key, value []byte) (bool, error) {
+		return visit(key[slotBytes:], value)
+	})
 }
