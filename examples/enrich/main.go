@@ -34,7 +34,19 @@ func main() {
 	}
 }
 
-var orders = []string{`{"customer":"c1"}`, `{"mail":"bo@example.com"}`, `{"customer":"c9"}`, "not JSON", `{"customer":"c2"}`}
+var orders = []string{
+	`{"customer":"c1"}`, `{"mail":"bo@example.com"}`, `{"customer":"c9"}`, "not JSON", `{"customer":"c2"}`,
+}
+
+// layout has an @ wherever the run's Domain goes.
+const layout = `
+	CREATE DOMAIN @;
+	CREATE FEED @.orders;
+	DEFINE STATESTORE @.customers KEYS mail UNIQUE;
+	CREATE FEED @.service.enriched;
+	CREATE FEED @.service.dead;
+	CREATE FEED @.pipe.enriched;
+	CREATE FEED @.pipe.dead`
 
 // shop is the Domain of one run.
 type shop struct {
@@ -62,27 +74,34 @@ func run(ctx context.Context, c *client.Client, out io.Writer) error {
 }
 
 func (s shop) stock(ctx context.Context) error {
-	if _, err := s.Execute(ctx, strings.ReplaceAll(`CREATE DOMAIN @; CREATE FEED @.orders; DEFINE STATESTORE @.customers KEYS mail UNIQUE;
-		CREATE FEED @.service.enriched; CREATE FEED @.service.dead; CREATE FEED @.pipe.enriched; CREATE FEED @.pipe.dead`, "@", s.domain)); err != nil {
+	if _, err := s.Execute(ctx, strings.ReplaceAll(layout, "@", s.domain)); err != nil {
 		return err
 	}
 	customers := s.customers()
 	_, err := customers.Apply(ctx,
 		customers.PutOp("c1", "Ann", client.Named("mail", api.TextValue("ann@example.com"))),
 		customers.PutOp("c2", "Bo", client.Named("mail", api.TextValue("bo@example.com"))))
-	for i := 0; err == nil && i < len(orders); i++ {
-		_, err = s.AppendToFeed(ctx, api.FeedAppend{Feed: s.name("orders"), Content: api.Content{Key: []byte("till-1"), Payload: []byte(orders[i])}})
+	if err != nil {
+		return err
 	}
-	return err
+	for _, order := range orders {
+		content := api.Content{Key: []byte("till-1"), Payload: []byte(order)}
+		if _, err := s.AppendToFeed(ctx, api.FeedAppend{Feed: s.name("orders"), Content: content}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s shop) asService(ctx context.Context) (err error) {
 	job := &service{customers: s.customers()}
-	if job.enriched, err = s.NewProducer(ctx, client.ProducerConfig{Feed: s.name("service.enriched")}); err != nil {
+	job.enriched, err = s.NewProducer(ctx, client.ProducerConfig{Feed: s.name("service.enriched")})
+	if err != nil {
 		return err
 	}
 	defer job.enriched.Close()
-	if job.deadLettered, err = s.NewProducer(ctx, client.ProducerConfig{Feed: s.name("service.dead")}); err != nil {
+	job.deadLettered, err = s.NewProducer(ctx, client.ProducerConfig{Feed: s.name("service.dead")})
+	if err != nil {
 		return err
 	}
 	defer job.deadLettered.Close()
@@ -104,9 +123,10 @@ func (s shop) asService(ctx context.Context) (err error) {
 
 func (s shop) asPipe(ctx context.Context) error {
 	pipe := s.Pipe(s.name("addcustomer"))
-	if _, err := pipe.Define(ctx, client.FromFeed(s.name("orders")).
+	plan := client.FromFeed(s.name("orders")).
 		Enrich(s.name("customers"), api.JSONField("customer"), s.name("pipe.enriched")).
-		QuarantineMisses(s.name("pipe.dead"))); err != nil {
+		QuarantineMisses(s.name("pipe.dead"))
+	if _, err := pipe.Define(ctx, plan); err != nil {
 		return err
 	}
 	done, err := pipe.CatchUp(ctx)

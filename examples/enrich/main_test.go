@@ -12,5 +12,6 @@ import (
 func TestTheServiceAndThePipeBothAccountForEveryOrder(t *testing.T) {
 	var out strings.Builder
 	require.NoError(t, run(t.Context(), wwtest.Start(t).Client, &out))
-	require.Equal(t, "service: 3 enriched [Ann Bo Bo], 2 set aside\npipe: 2 enriched [Ann Bo], 3 set aside\n", out.String())
+	const want = "service: 3 enriched [Ann Bo Bo], 2 set aside\npipe: 2 enriched [Ann Bo], 3 set aside\n"
+	require.Equal(t, want, out.String())
 }

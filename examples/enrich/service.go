@@ -37,9 +37,18 @@ func (s *service) handle(ctx context.Context, page []api.Record) error {
 		if err != nil {
 			return err // the store cannot say, which is no miss: the page comes again
 		}
-		out, message := s.deadLettered, client.Message{Key: record.Key, Payload: record.Payload, EventTime: record.EventTime.Time(), Metadata: map[string][]byte{}}
-		if maps.Copy(message.Metadata, record.Metadata); found {
-			out, message.Metadata[api.EnrichPayload], matched = s.enriched, []byte(customer), matched+1
+		message := client.Message{
+			Key:       record.Key,
+			Payload:   record.Payload,
+			EventTime: record.EventTime.Time(),
+			Metadata:  map[string][]byte{},
+		}
+		maps.Copy(message.Metadata, record.Metadata)
+		out := s.deadLettered
+		if found {
+			out = s.enriched
+			message.Metadata[api.EnrichPayload] = []byte(customer)
+			matched++
 		}
 		if _, err := out.Send(ctx, message); err != nil {
 			return err
@@ -58,7 +67,8 @@ func (s *service) handle(ctx context.Context, page []api.Record) error {
 // lookUp tries the customer's id, and then the mail address. An order that cannot be read is a miss.
 func (s *service) lookUp(ctx context.Context, payload []byte) (customer string, found bool, err error) {
 	var o order
-	if readable := json.Unmarshal(payload, &o) == nil; !readable {
+	readable := json.Unmarshal(payload, &o) == nil
+	if !readable {
 		return "", false, nil
 	}
 	if o.Customer != "" {

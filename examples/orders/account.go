@@ -17,10 +17,12 @@ type Account struct {
 // gold customer's, so the result depends on the order of the sales.
 func (a Account) with(sale Sale) Account {
 	points := sale.Cents / 100
-	if a.Orders++; sale.Gold || a.Orders%3 == 0 {
+	a.Orders++
+	if sale.Gold || a.Orders%3 == 0 {
 		points *= 2
 	}
-	a.Points, a.LastOrder = a.Points+points, sale.Number
+	a.Points += points
+	a.LastOrder = sale.Number
 	return a
 }
 

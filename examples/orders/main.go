@@ -44,7 +44,8 @@ func run(ctx context.Context, c *client.Client, out io.Writer) error {
 		if err != nil {
 			return err
 		}
-		_, _ = fmt.Fprintf(out, "%s  %d orders, %s cents\n", minute.Start.Time().UTC().Format("15:04"), minute.Count, *minute.Sum)
+		start := minute.Start.Time().UTC().Format("15:04")
+		_, _ = fmt.Fprintf(out, "%s  %d orders, %s cents\n", start, minute.Count, *minute.Sum)
 	}
 	const email = "c7@example.com"
 	account, err := s.accountOf(ctx, email)
@@ -60,7 +61,8 @@ func morning() (customers []Customer, orders []Order) {
 		id := fmt.Sprint("c", n)
 		customers = append(customers, Customer{ID: id, Email: id + "@example.com", Gold: n%5 == 0})
 	}
-	dice, opening := rand.New(rand.NewPCG(1, 2)), time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC)
+	dice := rand.New(rand.NewPCG(1, 2))
+	opening := time.Date(2026, 1, 5, 9, 0, 0, 0, time.UTC)
 	for n := range int64(3000) {
 		orders = append(orders, Order{
 			Number:   n + 1,

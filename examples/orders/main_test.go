@@ -101,10 +101,14 @@ func plainly(customers []Customer, orders []Order) books {
 	count, cents := map[string]int{}, map[string]int64{}
 	for _, o := range orders {
 		gold := slices.ContainsFunc(customers, func(c Customer) bool { return c.ID == o.Customer && c.Gold })
-		sale, minute := Sale{o.Number, o.Cents, gold}, o.Placed.Format("15:04")
-		b.orders[o.Customer], b.sales[o.Customer] = append(b.orders[o.Customer], o), append(b.sales[o.Customer], sale)
+		sale := Sale{o.Number, o.Cents, gold}
+		b.orders[o.Customer] = append(b.orders[o.Customer], o)
+		b.sales[o.Customer] = append(b.sales[o.Customer], sale)
 		b.accounts[o.Customer] = b.accounts[o.Customer].with(sale)
-		minutes, count[minute], cents[minute] = append(minutes, minute), count[minute]+1, cents[minute]+o.Cents
+		minute := o.Placed.Format("15:04")
+		minutes = append(minutes, minute)
+		count[minute]++
+		cents[minute] += o.Cents
 	}
 	for _, minute := range slices.Compact(minutes) {
 		b.report += fmt.Sprintf("%s  %d orders, %d cents\n", minute, count[minute], cents[minute])

@@ -47,8 +47,10 @@ const layout = `
 		ENRICH STATESTORE kayaks.customers BY JSON customer
 		SELECT '{"number": payload.number, "cents": payload.cents, "gold": matched && row.gold}'`
 
-// The workers share the Subscription by key, and the key is the customer.
-const workers, loyalty = 40, "kayaks.loyalty"
+const workers = 40
+
+// loyalty is the Subscription that the workers share by key, and the key is the customer.
+const loyalty = "kayaks.loyalty"
 
 type shop struct {
 	client          *client.Client
@@ -74,7 +76,8 @@ func openShop(ctx context.Context, c *client.Client, customers []Customer) (shop
 	}
 	var puts []client.Op
 	for _, customer := range customers {
-		puts = append(puts, s.customers.PutOp(customer.ID, customer, client.Named("email", api.TextValue(customer.Email))))
+		byEmail := client.Named("email", api.TextValue(customer.Email))
+		puts = append(puts, s.customers.PutOp(customer.ID, customer, byEmail))
 	}
 	_, err := s.customers.Apply(ctx, puts...)
 	return s, err
@@ -112,7 +115,8 @@ func (s shop) ingest(ctx context.Context, orders iter.Seq[Order]) error {
 		if err != nil {
 			return err
 		}
-		m.Offset, m.EventTime = order.Number, order.Placed
+		m.Offset = order.Number
+		m.EventTime = order.Placed
 		if _, err := till.Send(ctx, m); err != nil {
 			return err
 		}

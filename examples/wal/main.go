@@ -36,7 +36,10 @@ type deposit struct {
 // account is the state that the log protects.
 type account struct{ deposits, cents int }
 
-func (a *account) apply(d deposit) { a.deposits, a.cents = a.deposits+1, a.cents+d.Cents }
+func (a *account) apply(d deposit) {
+	a.deposits++
+	a.cents += d.Cents
+}
 
 func (a account) String() string { return fmt.Sprintf("%d deposits, %d cents", a.deposits, a.cents) }
 
@@ -46,7 +49,8 @@ const takeOverAfter = 50
 
 func run(ctx context.Context, c *client.Client, out io.Writer) error {
 	feed := fmt.Sprint("bank.wal", time.Now().UnixMicro())
-	if _, err := c.Apply(ctx, client.Plan{}.Add(api.CreateDomain{Name: "bank", IfNotExists: true}).CreateFeed(feed)); err != nil {
+	plan := client.Plan{}.Add(api.CreateDomain{Name: "bank", IfNotExists: true}).CreateFeed(feed)
+	if _, err := c.Apply(ctx, plan); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -57,7 +61,8 @@ func run(ctx context.Context, c *client.Client, out io.Writer) error {
 	var old, next account
 	primary := NewReplica(c, feed, old.apply)
 	standby := NewReplica(c, feed, func(d deposit) {
-		if next.apply(d); next.deposits == takeOverAfter {
+		next.apply(d)
+		if next.deposits == takeOverAfter {
 			stopFollowing()
 		}
 	})

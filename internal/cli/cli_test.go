@@ -43,7 +43,8 @@ func mockGateway(t *testing.T, handler http.HandlerFunc) string {
 func echo(t *testing.T, name string) string {
 	return mockGateway(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		_ = json.NewEncoder(w).Encode(api.Execution{Warning: name + " " + r.Header.Get("Authorization") + " " + string(body)})
+		warning := name + " " + r.Header.Get("Authorization") + " " + string(body)
+		_ = json.NewEncoder(w).Encode(api.Execution{Warning: warning})
 	})
 }
 
@@ -124,7 +125,8 @@ func TestAScriptFailsOverAndNamesItsIDIfInDoubt(t *testing.T) {
 	broken := mockGateway(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	t.Setenv("WHITEWATER_ENDPOINTS", broken+";"+echo(t, "second"))
 	require.Contains(t, wwctl(t, 0, "-e", "x"), "second Bearer")
-	require.Regexp(t, `outcome is unknown.* --request-id [0-9a-f-]{36}\n`, wwctl(t, 1, "-e", "x", "--endpoint", broken, "--retry-for", "0"))
+	output := wwctl(t, 1, "-e", "x", "--endpoint", broken, "--retry-for", "0")
+	require.Regexp(t, `outcome is unknown.* --request-id [0-9a-f-]{36}\n`, output)
 }
 
 func TestAScriptThatIsNotUTF8IsRefusedWithItsLine(t *testing.T) {
@@ -157,7 +159,10 @@ func TestWCLCliTakesTheOriginalsOptions(t *testing.T) {
 
 func TestSinceIsALengthOfTimeOrATime(t *testing.T) {
 	now := time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
-	for text, ago := range map[string]time.Duration{"10m": 10 * time.Minute, "1h30m": 90 * time.Minute, "2d": 48 * time.Hour, "2026-03-10 12:00:00+01:00": time.Hour} {
+	for text, ago := range map[string]time.Duration{
+		"10m": 10 * time.Minute, "1h30m": 90 * time.Minute, "2d": 48 * time.Hour,
+		"2026-03-10 12:00:00+01:00": time.Hour,
+	} {
 		since, err := parseSince(text, now)
 		require.NoError(t, err)
 		require.Equal(t, ago, now.Sub(since), text)
@@ -171,6 +176,7 @@ func TestSinceIsALengthOfTimeOrATime(t *testing.T) {
 func TestTheProgressBarCountsOnlyWhatIsAcknowledged(t *testing.T) {
 	p := &progress{size: 1000}
 	p.read.Store(1000)
-	require.Equal(t, "[============            ]  50%  2,000 records, 1,000 a second", p.line(2000, 4000, 2*time.Second))
+	line := p.line(2000, 4000, 2*time.Second)
+	require.Equal(t, "[============            ]  50%  2,000 records, 1,000 a second", line)
 	require.Equal(t, "0 records, 0 a second", new(progress).line(0, 0, time.Second))
 }

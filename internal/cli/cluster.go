@@ -11,19 +11,27 @@ import (
 )
 
 func healthCommand(g *globals) *cobra.Command {
-	return reportCommand(g, described("health", "Show a gateway that can serve, or fail if there is none", "wwctl health --retry-for 30s"), (*client.Client).Health)
+	cmd := described("health", "Show a gateway that can serve, or fail if there is none",
+		"wwctl health --retry-for 30s")
+	return reportCommand(g, cmd, (*client.Client).Health)
 }
 
 func clusterCommand(g *globals) *cobra.Command {
+	members := described("members", "List the nodes that are running", "wwctl cluster members")
+	control := described("control", "Show the control voters and their leader", "wwctl cluster control")
+	metrics := described("metrics", "Show what the first endpoint's node has served, and holds",
+		"wwctl cluster metrics --json")
 	return group(described("cluster", "Look at the Riverbed's nodes", "wwctl cluster members"),
-		listCommand(g, described("members", "List the nodes that are running", "wwctl cluster members"), (*client.Client).Members),
+		listCommand(g, members, (*client.Client).Members),
 		votersCommand(g), removeVoterCommand(g), recommendCommand(g), profileCommand(g),
-		reportCommand(g, described("control", "Show the control voters and their leader", "wwctl cluster control"), (*client.Client).ControlStatus),
-		reportCommand(g, described("metrics", "Show what the first endpoint's node has served, and holds", "wwctl cluster metrics --json"), (*client.Client).NodeMetrics))
+		reportCommand(g, control, (*client.Client).ControlStatus),
+		reportCommand(g, metrics, (*client.Client).NodeMetrics))
 }
 
 // reportCommand has a command show the answer to one call.
-func reportCommand[Report any](g *globals, cmd *cobra.Command, ask func(*client.Client, context.Context) (Report, error)) *cobra.Command {
+func reportCommand[Report any](
+	g *globals, cmd *cobra.Command, ask func(*client.Client, context.Context) (Report, error),
+) *cobra.Command {
 	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 		report, err := ask(c, cmd.Context())
 		if err != nil {
@@ -35,7 +43,9 @@ func reportCommand[Report any](g *globals, cmd *cobra.Command, ask func(*client.
 }
 
 // listCommand is reportCommand for a list, which is an array even when it is empty.
-func listCommand[Row any](g *globals, cmd *cobra.Command, ask func(*client.Client, context.Context) ([]Row, error)) *cobra.Command {
+func listCommand[Row any](
+	g *globals, cmd *cobra.Command, ask func(*client.Client, context.Context) ([]Row, error),
+) *cobra.Command {
 	return reportCommand(g, cmd, func(c *client.Client, ctx context.Context) ([]Row, error) {
 		rows, err := ask(c, ctx)
 		return append([]Row{}, rows...), err
@@ -54,7 +64,8 @@ without their data. Without --confirm it changes nothing.`,
 		Args: cobra.NoArgs,
 	}
 	feed := cmd.Flags().String("feed", "", "the Feed to recover")
-	all := cmd.Flags().Bool("all", false, "recover every Feed and StateStore, and the progress of Readers and Subscriptions")
+	all := cmd.Flags().Bool("all", false,
+		"recover every Feed and StateStore, and the progress of Readers and Subscriptions")
 	confirm := cmd.Flags().Bool("confirm", false, "accept the loss, and recover")
 	return statementCommand(g, cmd, func([]string) (api.Command, error) {
 		switch {

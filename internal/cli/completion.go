@@ -22,10 +22,14 @@ func addCompletion(root *cobra.Command, g *globals) {
 	})
 
 	root.CompletionOptions.DisableDefaultCmd = true
-	cmd := described("completion SHELL", "Print the completion script for bash, zsh, fish or powershell", "source <(wwctl completion bash)\n  wwctl completion fish | source")
-	cmd.ValidArgs, cmd.Args = []string{"bash", "zsh", "fish", "powershell"}, cobra.MatchAll(cmd.Args, cobra.OnlyValidArgs)
+	cmd := described("completion SHELL", "Print the completion script for bash, zsh, fish or powershell",
+		"source <(wwctl completion bash)",
+		"wwctl completion fish | source")
+	cmd.ValidArgs = []string{"bash", "zsh", "fish", "powershell"}
+	cmd.Args = cobra.MatchAll(cmd.Args, cobra.OnlyValidArgs)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		switch out := cmd.OutOrStdout(); args[0] {
+		out := cmd.OutOrStdout()
+		switch args[0] {
 		case "bash":
 			return root.GenBashCompletionV2(out, true)
 		case "zsh":

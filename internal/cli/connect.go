@@ -19,9 +19,11 @@ import (
 // environment, and the current context. The last counts only if nothing else gives
 // endpoints, so that its key never goes to another Riverbed.
 func (g *globals) config() (client.Config, error) {
-	flags, env := g.flagged(), client.FromEnv()
+	flags := g.flagged()
+	env := client.FromEnv()
 	cfg := overlay(flags, env)
-	if name := cmp.Or(g.context, os.Getenv("WHITEWATER_CONTEXT")); name != "" || len(cfg.Endpoints) == 0 {
+	name := cmp.Or(g.context, os.Getenv("WHITEWATER_CONTEXT"))
+	if name != "" || len(cfg.Endpoints) == 0 {
 		saved, err := loadContexts()
 		if err != nil {
 			return cfg, err
@@ -39,23 +41,27 @@ func (g *globals) config() (client.Config, error) {
 }
 
 func (g *globals) flagged() client.Config {
-	return client.Config{Endpoints: client.SplitEndpoints(strings.Join(g.endpoints, ",")), APIKey: g.apiKey, CAFile: g.caFile}
+	endpoints := client.SplitEndpoints(strings.Join(g.endpoints, ","))
+	return client.Config{Endpoints: endpoints, APIKey: g.apiKey, CAFile: g.caFile}
 }
 
 func overlay(over, under client.Config) client.Config {
 	if len(over.Endpoints) == 0 {
 		over.Endpoints = under.Endpoints
 	}
-	over.APIKey, over.CAFile = cmp.Or(over.APIKey, under.APIKey), cmp.Or(over.CAFile, under.CAFile)
+	over.APIKey = cmp.Or(over.APIKey, under.APIKey)
+	over.CAFile = cmp.Or(over.CAFile, under.CAFile)
 	return over
 }
 
 // withClient makes a command's RunE. Given no key, it asks a person for one: at
 // once or, on loopback, when the development key has been refused.
-func (g *globals) withClient(run func(cmd *cobra.Command, c *client.Client) error) func(*cobra.Command, []string) error {
+func (g *globals) withClient(
+	run func(cmd *cobra.Command, c *client.Client) error,
+) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		cfg, err := g.config()
-		if err = cmp.Or(refuseEmpty(cmd), err); err != nil {
+		if err := cmp.Or(refuseEmpty(cmd), err); err != nil {
 			return err
 		}
 		mayAsk := cfg.APIKey == "" && isTerminal(cmd.InOrStdin())
@@ -70,13 +76,18 @@ func (g *globals) withClient(run func(cmd *cobra.Command, c *client.Client) erro
 			}
 			return run(cmd, c)
 		}
-		if err = attempt(); cfg.APIKey != "" || !errors.Is(err, api.Unauthorized) || errors.Is(err, api.Unknown) {
+		err = attempt()
+		// A command that may have taken effect is not run a second time.
+		wantsKey := cfg.APIKey == "" && errors.Is(err, api.Unauthorized) && !errors.Is(err, api.Unknown)
+		if !wantsKey {
 			return err
 		}
 		if !mayAsk {
-			return fmt.Errorf("%w\nNo key was given; set WHITEWATER_API_KEY, or save one with `%s context set`", err, cmd.Root().Name())
+			return fmt.Errorf("%w\nNo key was given; set WHITEWATER_API_KEY, or save one with `%s context set`",
+				err, cmd.Root().Name())
 		}
-		if cfg.APIKey, err = askKey(cmd); err != nil {
+		cfg.APIKey, err = askKey(cmd)
+		if err != nil {
 			return err
 		}
 		return attempt()
@@ -108,7 +119,10 @@ func askKey(cmd *cobra.Command) (string, error) {
 // refuseEmpty catches a shell variable that was never set, where taking the flag
 // as not given would write the wrong thing, or the right thing twice.
 func refuseEmpty(cmd *cobra.Command) error {
-	for _, name := range []string{"payload-file", "key", "key-field", "time-field", "request-id", "mutation-id", "expires-in", "expire-after", "max-bytes"} {
+	for _, name := range []string{
+		"payload-file", "key", "key-field", "time-field", "request-id", "mutation-id",
+		"expires-in", "expire-after", "max-bytes",
+	} {
 		if flag := cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
 		}

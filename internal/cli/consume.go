@@ -76,7 +76,8 @@ func (f *consumeFlags) consume(cmd *cobra.Command, c *client.Client) error {
 	f.cfg.MaxHandleTime = math.MaxInt64
 	f.cfg.OnError = run.onError
 	if f.idle > 0 {
-		f.cfg.IdleAfter, f.cfg.OnIdle = f.idle, stop
+		f.cfg.IdleAfter = f.idle
+		f.cfg.OnIdle = stop
 	}
 	consumer, err := c.NewConsumer(ctx, f.cfg, run.print)
 	if err != nil {
@@ -136,7 +137,8 @@ func (r *consumeRun) onError(err error) {
 	final := errors.Is(err, api.StaleEpoch) || errors.Is(err, api.NotFound) || errors.Is(err, api.Unauthorized)
 	// It was to end by now, and cannot say that it is caught up.
 	overdue := r.flags.idle > 0 && time.Since(r.busyAt) >= r.flags.idle && !errors.Is(err, api.StaleLease)
-	if gap || setAside || !stopping && !final && !overdue {
+	mayGoOn := !stopping && !final && !overdue
+	if gap || setAside || mayGoOn {
 		r.cmd.PrintErrln(render.Line(err.Error()))
 		return
 	}

@@ -50,7 +50,8 @@ func (s *source) serve(w http.ResponseWriter, r *http.Request) {
 		api.MemberState
 		Records []api.Record `json:"records"`
 	}
-	answer.MemberEpoch, answer.Lease = new(uint64(1)), &api.Lease{}
+	answer.MemberEpoch = new(uint64(1))
+	answer.Lease = &api.Lease{}
 	fetching := r.URL.Path == api.RouteReaderFetch || r.URL.Path == api.RouteMemberFetch
 	switch {
 	case fetching && s.down:

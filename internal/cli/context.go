@@ -11,7 +11,8 @@ import (
 
 func contextCommand(g *globals) *cobra.Command {
 	use := described("use NAME", "Make a context the current one", "wwctl context use prod")
-	use.ValidArgsFunction, use.RunE = completeContexts, func(cmd *cobra.Command, args []string) error {
+	use.ValidArgsFunction = completeContexts
+	use.RunE = func(cmd *cobra.Command, args []string) error {
 		err := changeContexts(func(saved *contexts) error {
 			saved.Current = args[0]
 			return saved.check(args[0])
@@ -29,24 +30,29 @@ func contextCommand(g *globals) *cobra.Command {
 		})
 	}
 	remove := described("delete NAME", "Forget a context and its key", "wwctl context delete prod")
-	remove.ValidArgsFunction, remove.RunE = completeContexts, func(_ *cobra.Command, args []string) error {
+	remove.ValidArgsFunction = completeContexts
+	remove.RunE = func(_ *cobra.Command, args []string) error {
 		return changeContexts(func(saved *contexts) error {
 			err := saved.check(args[0])
-			if delete(saved.Contexts, args[0]); saved.Current == args[0] {
+			delete(saved.Contexts, args[0])
+			if saved.Current == args[0] {
 				saved.Current = ""
 			}
 			return err
 		})
 	}
-	return group(
-		described("context", "Save Riverbeds by name, and switch between them", "wwctl context set prod --endpoint https://gateway:7071 --ask-key\n  wwctl context use prod"),
-		setContextCommand(g), use, unset, listContextsCommand(g), remove)
+	cmd := described("context", "Save Riverbeds by name, and switch between them",
+		"wwctl context set prod --endpoint https://gateway:7071 --ask-key",
+		"wwctl context use prod")
+	return group(cmd, setContextCommand(g), use, unset, listContextsCommand(g), remove)
 }
 
 func setContextCommand(g *globals) *cobra.Command {
-	cmd := described("set NAME", "Save a context, or change the parts of it that the flags give", "wwctl context set prod --endpoint https://gateway:7071 --ca-file ca.pem --ask-key")
+	cmd := described("set NAME", "Save a context, or change the parts of it that the flags give",
+		"wwctl context set prod --endpoint https://gateway:7071 --ca-file ca.pem --ask-key")
 	ask := cmd.Flags().Bool("ask-key", false, "prompt for a key to save, which keeps it out of the shell's history")
-	cmd.ValidArgsFunction, cmd.RunE = completeContexts, func(cmd *cobra.Command, args []string) (err error) {
+	cmd.ValidArgsFunction = completeContexts
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		given := g.flagged()
 		if given.CAFile != "" {
 			given.CAFile, err = filepath.Abs(given.CAFile)
@@ -67,7 +73,8 @@ func setContextCommand(g *globals) *cobra.Command {
 			return err
 		})
 		if err == nil {
-			cmd.PrintErrf("saved; pass --context %q, or make it current with `%s context use`\n", args[0], cmd.Root().Name())
+			cmd.PrintErrf("saved; pass --context %q, or make it current with `%s context use`\n",
+				args[0], cmd.Root().Name())
 		}
 		return err
 	}

@@ -30,7 +30,10 @@ func (s savedContext) config() client.Config {
 	return client.Config{Endpoints: s.Endpoints, APIKey: s.APIKey, CAFile: s.CAFile}
 }
 
-const contextsFile, historyFile = "contexts.json", "history"
+const (
+	contextsFile = "contexts.json"
+	historyFile  = "history"
+)
 
 // configPath is where one of the command line's own files is kept.
 func configPath(name string) (string, error) {
@@ -45,8 +48,8 @@ func configPath(name string) (string, error) {
 }
 
 func loadContexts() (saved contexts, _ error) {
-	path, homeless := configPath(contextsFile)
-	if homeless != nil {
+	path, noConfigDir := configPath(contextsFile)
+	if noConfigDir != nil {
 		return saved, nil // none can have been saved
 	}
 	file, err := os.Open(path)
@@ -56,7 +59,8 @@ func loadContexts() (saved contexts, _ error) {
 		return saved, err
 	}
 	defer file.Close()
-	if err = json.NewDecoder(asText(file)).Decode(&saved); err == nil && saved.Current != "" {
+	err = json.NewDecoder(asText(file)).Decode(&saved)
+	if err == nil && saved.Current != "" {
 		err = saved.check(saved.Current)
 	}
 	if err != nil {

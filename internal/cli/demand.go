@@ -10,19 +10,29 @@ import (
 )
 
 func demandCommand(g *globals) *cobra.Command {
+	feeds := described("feeds", "Count each Feed's appends and reads", "wwctl demand feeds")
+	readers := described("readers", "Count each Reader's calls", "wwctl demand readers")
+	subscriptions := described("subscriptions", "Count each Subscription's calls", "wwctl demand subscriptions")
+	indexes := described("indexes", "Count each Index's queries", "wwctl demand indexes")
+	pipes := described("pipes", "Count each Pipe's work", "wwctl demand pipes")
+	withoutDomains := func(demand api.FeedDemand) api.FeedDemand {
+		demand.Domains = nil
+		return demand
+	}
 	return group(described("demand", "Show where the load falls", "wwctl demand feeds"),
-		digestCommand(g, described("feeds", "Count each Feed's appends and reads", "wwctl demand feeds"), (*client.Client).FeedDemand,
-			func(demand api.FeedDemand) api.FeedDemand { demand.Domains = nil; return demand }),
+		digestCommand(g, feeds, (*client.Client).FeedDemand, withoutDomains),
 		hotKeysCommand(g),
-		reportCommand(g, described("readers", "Count each Reader's calls", "wwctl demand readers"), (*client.Client).ReaderDemand),
-		reportCommand(g, described("subscriptions", "Count each Subscription's calls", "wwctl demand subscriptions"), (*client.Client).SubscriptionDemand),
-		reportCommand(g, described("indexes", "Count each Index's queries", "wwctl demand indexes"), (*client.Client).IndexDemand),
-		reportCommand(g, described("pipes", "Count each Pipe's work", "wwctl demand pipes"), (*client.Client).PipeDemand),
+		reportCommand(g, readers, (*client.Client).ReaderDemand),
+		reportCommand(g, subscriptions, (*client.Client).SubscriptionDemand),
+		reportCommand(g, indexes, (*client.Client).IndexDemand),
+		reportCommand(g, pipes, (*client.Client).PipeDemand),
 	)
 }
 
 func hotKeysCommand(g *globals) *cobra.Command {
 	cmd := described("hot-keys", "List the keys that dominate a range", "wwctl demand hot-keys --feed shop.orders")
 	feed := cmd.Flags().String("feed", "", "the Feed (default: all)")
-	return listCommand(g, cmd, func(c *client.Client, ctx context.Context) ([]api.HotKey, error) { return c.HotKeys(ctx, *feed) })
+	return listCommand(g, cmd, func(c *client.Client, ctx context.Context) ([]api.HotKey, error) {
+		return c.HotKeys(ctx, *feed)
+	})
 }

@@ -34,14 +34,21 @@ func (f *readFlags) skips(cmd *cobra.Command, err error) bool {
 func (f *readFlags) records(cmd *cobra.Command, c *client.Client, after api.Cursor) iter.Seq2[api.Record, error] {
 	return func(yield func(api.Record, error) bool) {
 		f.After = after
-		// After a gap the Cursor names the Feed, which may have been renamed by then.
-		for name, skipped := f.Feed, true; skipped; name = "" {
-			skipped = false
-			for record, err := range c.Records(cmd.Context(), api.StreamRead{Feed: name, After: f.After, Follow: f.follow}) {
-				if skipped = f.skips(cmd, err); !skipped && !yield(record, err) {
+		request := api.StreamRead{Feed: f.Feed, After: after, Follow: f.follow}
+	restart:
+		for {
+			for record, err := range c.Records(cmd.Context(), request) {
+				if f.skips(cmd, err) {
+					// After a gap the Cursor names the Feed, which may have been renamed by then.
+					request.Feed = ""
+					request.After = f.After
+					continue restart
+				}
+				if !yield(record, err) {
 					return
 				}
 			}
+			return
 		}
 	}
 }

@@ -56,7 +56,7 @@ func (h *handover) give(format recordFormat, record api.Record) error {
 	if err != nil || h.pipe == nil {
 		return err
 	}
-	ctx, cancel := withGrace(h.ctx)
+	ctx, cancel := withGrace(h.ctx, outputGrace)
 	defer cancel()
 	return awaitRead(ctx, h.pipe)
 }

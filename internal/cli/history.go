@@ -12,18 +12,24 @@ import (
 )
 
 func historyCommand(g *globals) *cobra.Command {
-	var age, size string
-	set := scopedCommand(g, described("set", "Replace the limits of a Feed, or of each Feed of a Domain",
-		"wwctl history set --feed shop.orders --expire-after 7d --max-bytes 10GiB"), func(scope api.Scope) (api.Command, error) {
-		policy, err := parseHistoryPolicy(age, size)
-		return api.SetHistoryPolicy{Scope: scope, Policy: policy}, err
-	})
-	set.Flags().StringVar(&age, "expire-after", "", "how long records are kept, such as 12h or 7d")
-	set.Flags().StringVar(&size, "max-bytes", "", "how much of each Feed is kept, such as 500MB or 10GiB")
-	return group(described("history", "Limit how much of their history Feeds keep", "wwctl history set --domain shop --expire-after 30d"), set,
-		scopedCommand(g, described("drop", "Lift the limits that are set on a Feed or a Domain", "wwctl history drop --feed shop.orders"),
-			func(scope api.Scope) (api.Command, error) { return api.ClearHistoryPolicy{Scope: scope}, nil }),
-		listCommand(g, described("list", "List the History Policies", "wwctl history list"), (*client.Client).HistoryPolicies))
+	cmd := described("history", "Limit how much of their history Feeds keep",
+		"wwctl history set --domain shop --expire-after 30d")
+	set := described("set", "Replace the limits of a Feed, or of each Feed of a Domain",
+		"wwctl history set --feed shop.orders --expire-after 7d --max-bytes 10GiB")
+	age := set.Flags().String("expire-after", "", "how long records are kept, such as 12h or 7d")
+	size := set.Flags().String("max-bytes", "", "how much of each Feed is kept, such as 500MB or 10GiB")
+	drop := described("drop", "Lift the limits that are set on a Feed or a Domain",
+		"wwctl history drop --feed shop.orders")
+	list := described("list", "List the History Policies", "wwctl history list")
+	return group(cmd,
+		scopedCommand(g, set, func(scope api.Scope) (api.Command, error) {
+			policy, err := parseHistoryPolicy(*age, *size)
+			return api.SetHistoryPolicy{Scope: scope, Policy: policy}, err
+		}),
+		scopedCommand(g, drop, func(scope api.Scope) (api.Command, error) {
+			return api.ClearHistoryPolicy{Scope: scope}, nil
+		}),
+		listCommand(g, list, (*client.Client).HistoryPolicies))
 }
 
 func parseHistoryPolicy(age, size string) (policy api.HistoryPolicy, err error) {
@@ -31,11 +37,14 @@ func parseHistoryPolicy(age, size string) (policy api.HistoryPolicy, err error) 
 		return policy, errors.New("give a limit, with --expire-after or --max-bytes")
 	}
 	var ok bool
-	if policy.ExpireAfter, ok = parseSpan(age); age != "" && !ok {
-		return policy, fmt.Errorf("--expire-after %q is not a length of time above zero; write it as 90m, 12h or 7d", age)
+	policy.ExpireAfter, ok = parseSpan(age)
+	if age != "" && !ok {
+		return policy, fmt.Errorf(
+			"--expire-after %q is not a length of time above zero; write it as 90m, 12h or 7d", age)
 	}
 	if size != "" {
-		if policy.MaxRetainedBytes, err = humanize.ParseBytes(size); err != nil || policy.MaxRetainedBytes == 0 {
+		policy.MaxRetainedBytes, err = humanize.ParseBytes(size)
+		if err != nil || policy.MaxRetainedBytes == 0 {
 			return policy, fmt.Errorf("--max-bytes %q is not a size above zero; write it as 500MB or 10GiB", size)
 		}
 	}
@@ -44,7 +53,8 @@ func parseHistoryPolicy(age, size string) (policy api.HistoryPolicy, err error) 
 
 // scopedCommand is statementCommand for what is set on a Feed or a Domain.
 func scopedCommand(g *globals, cmd *cobra.Command, build func(api.Scope) (api.Command, error)) *cobra.Command {
-	feed, domain := cmd.Flags().String("feed", "", "the Feed"), cmd.Flags().String("domain", "", "the Domain")
+	feed := cmd.Flags().String("feed", "", "the Feed")
+	domain := cmd.Flags().String("domain", "", "the Domain")
 	return statementCommand(g, cmd, func([]string) (api.Command, error) {
 		switch {
 		case (*feed == "") == (*domain == ""):

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -14,22 +15,30 @@ import (
 const strictWait = api.MaxStrictMillis * time.Millisecond
 
 func indexCommand(g *globals) *cobra.Command {
-	rebuild := described("rebuild NAME", "Build an Index afresh, while the old one is served", "wwctl index rebuild shop.orders.bycity")
-	force := addForce(rebuild)
-	return group(
-		described("index", "Query and look after Indexes",
-			"wwctl -e 'CREATE INDEX shop.orders.bycity ON shop.orders FIELDS JSON city, JSON total'\n  wwctl index query shop.orders.bycity oslo"),
-		append(inspectCommands(g, api.KindIndex, api.ListIndexes, "index shop.orders.bycity"),
-			listCommand(g, described("list", "List the Indexes", "wwctl index list"), (*client.Client).Indexes),
-			queryCommand(g),
-			showing(g, rebuild, api.ListIndexes, func(cmd *cobra.Command, c *client.Client, name string) (api.Index, error) {
-				return c.RebuildIndex(cmd.Context(), name, *force)
-			}))...)
+	cmd := described("index", "Query and look after Indexes",
+		"wwctl -e 'CREATE INDEX shop.orders.bycity ON shop.orders FIELDS JSON city, JSON total'",
+		"wwctl index query shop.orders.bycity oslo")
+	members := append(inspectCommands(g, api.KindIndex, api.ListIndexes, "index shop.orders.bycity"),
+		listCommand(g, described("list", "List the Indexes", "wwctl index list"), (*client.Client).Indexes),
+		queryCommand(g),
+		rebuildIndexCommand(g))
+	return group(cmd, members...)
+}
+
+func rebuildIndexCommand(g *globals) *cobra.Command {
+	cmd := described("rebuild NAME", "Build an Index afresh, while the old one is served",
+		"wwctl index rebuild shop.orders.bycity")
+	force := addForce(cmd)
+	ask := func(ctx context.Context, c *client.Client, name string) (api.Index, error) {
+		return c.RebuildIndex(ctx, name, *force)
+	}
+	return showing(g, cmd, api.ListIndexes, ask)
 }
 
 func queryCommand(g *globals) *cobra.Command {
 	cmd := described("query NAME [VALUE...]", "Print the rows whose first fields have the values",
-		"wwctl index query shop.orders.bycity oslo --from 100 --to 500\n  wwctl index query shop.orders.bycity --match os")
+		"wwctl index query shop.orders.bycity oslo --from 100 --to 500",
+		"wwctl index query shop.orders.bycity --match os")
 	cmd.Long += "\n\n" + valueHelp
 	f := addRowFlags(cmd, g)
 	cmd.Flags().String("from", "", "the least value of the next field")
@@ -57,11 +66,13 @@ func queryCommand(g *globals) *cobra.Command {
 func predicateOf(cmd *cobra.Command, fields []api.Field) (client.Predicate, error) {
 	values, err := parseValues(cmd.Flags().Args()[1:], fields)
 	next := fields[min(len(values), len(fields)):]
-	lower, wrongFrom := parseBound(cmd, "from", next)
-	upper, wrongTo := parseBound(cmd, "to", next)
+	lower, fromErr := parseBound(cmd, "from", next)
+	upper, toErr := parseBound(cmd, "to", next)
+	if err := errors.Join(err, fromErr, toErr); err != nil {
+		return client.Predicate{}, err
+	}
 	predicate := client.Prefix(values...)
-	switch err = errors.Join(err, wrongFrom, wrongTo); {
-	case err != nil:
+	switch {
 	case lower != nil:
 		predicate = predicate.Within(*lower, *upper)
 	case cmd.Flag("match").Changed:
@@ -69,5 +80,5 @@ func predicateOf(cmd *cobra.Command, fields []api.Field) (client.Predicate, erro
 	case len(next) == 0:
 		predicate = client.Equal(values...)
 	}
-	return predicate, err
+	return predicate, nil
 }

@@ -26,15 +26,19 @@ func keyCommand(g *globals) *cobra.Command {
 		cmd.PrintErrf("revoked the key %s\n", render.Line(key.Name))
 		return nil
 	})
-	return group(
-		described("key", "Issue, list and revoke API keys", "wwctl -e 'CREATE ROLE checkout; GRANT READ, WRITE ON NAMESPACE shop.* TO ROLE checkout'\n  wwctl key issue checkout.prod --role checkout"),
-		issueKeyCommand(g), listCommand(g, described("list", "List the keys, revoked ones too", "wwctl key list"), (*client.Client).Keys), revoke)
+	cmd := described("key", "Issue, list and revoke API keys",
+		"wwctl -e 'CREATE ROLE checkout; GRANT READ, WRITE ON NAMESPACE shop.* TO ROLE checkout'",
+		"wwctl key issue checkout.prod --role checkout")
+	list := described("list", "List the keys, revoked ones too", "wwctl key list")
+	return group(cmd, issueKeyCommand(g), listCommand(g, list, (*client.Client).Keys), revoke)
 }
 
 func issueKeyCommand(g *globals) *cobra.Command {
-	cmd := described("issue NAME", "Make a key for a Role, and print its secret this once", "wwctl key issue checkout.prod --role checkout --expires-in 90d > checkout.key")
+	cmd := described("issue NAME", "Make a key for a Role, and print its secret this once",
+		"wwctl key issue checkout.prod --role checkout --expires-in 90d > checkout.key")
 	role := cmd.Flags().String("role", "", "the Role whose grants the key has")
-	expiresIn := cmd.Flags().String("expires-in", "", "how long the key lasts, such as 12h or 90d (default: until it is revoked)")
+	expiresIn := cmd.Flags().String("expires-in", "",
+		"how long the key lasts, such as 12h or 90d (default: until it is revoked)")
 	_ = cmd.MarkFlagRequired("role") // it is defined just above
 	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 		var expiresAt time.Time
@@ -48,8 +52,10 @@ func issueKeyCommand(g *globals) *cobra.Command {
 		name := cmd.Flags().Arg(0)
 		secret, key, err := c.IssueKey(cmd.Context(), name, *role, expiresAt)
 		if errors.Is(err, api.Unknown) {
-			return fmt.Errorf("%w\nThe key may have been issued, but nobody has its secret. Run `%s key revoke %s`, and issue it again", err, cmd.Root().Name(), name)
-		} else if err != nil {
+			return fmt.Errorf("%w\nThe key may have been issued, but nobody has its secret. "+
+				"Run `%s key revoke %s`, and issue it again", err, cmd.Root().Name(), name)
+		}
+		if err != nil {
 			return err
 		}
 		if g.json {

@@ -19,7 +19,9 @@ type lineFormat struct {
 	keyField, timeField, timeUnit string
 }
 
-var timeUnits = map[string]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
+var timeUnits = map[string]time.Duration{
+	"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond,
+}
 
 func (f lineFormat) check() error {
 	if _, known := timeUnits[f.timeUnit]; f.timeUnit != "" && (!known || f.timeField == "") {
@@ -36,7 +38,8 @@ func (f lineFormat) message(line []byte, m client.Message) (client.Message, erro
 	}
 	// The standard validator bounds nesting, which gjson's does not.
 	if !json.Valid(line) {
-		return m, fmt.Errorf("%.60q is not JSON; --key-field and --time-field need one whole JSON object on each line", line)
+		return m, fmt.Errorf(
+			"%.60q is not JSON; --key-field and --time-field need one whole JSON object on each line", line)
 	}
 	if f.keyField != "" {
 		key, err := field(line, f.keyField)
@@ -50,7 +53,8 @@ func (f lineFormat) message(line []byte, m client.Message) (client.Message, erro
 		if err != nil {
 			return m, err
 		}
-		if m.EventTime, err = f.parseTime(strings.TrimSpace(text)); err != nil {
+		m.EventTime, err = f.parseTime(strings.TrimSpace(text))
+		if err != nil {
 			return m, fmt.Errorf("the field %q holds %.60q, %w", f.timeField, text, err)
 		}
 	}
@@ -64,11 +68,13 @@ func field(line []byte, path string) (string, error) {
 	for i, part := range parts {
 		parts[i] = gjson.Escape(part)
 	}
-	switch value := gjson.GetBytes(line, strings.Join(parts, ".")); {
+	value := gjson.GetBytes(line, strings.Join(parts, "."))
+	switch {
 	case !value.Exists():
 		return "", fmt.Errorf("there is no field %q; add it, or name another", path)
 	case value.Type == gjson.Null || value.Type == gjson.JSON || value.Type == gjson.String && value.Str == "":
-		return "", fmt.Errorf("the field %q holds %.60s; it must be a number or text that is not empty", path, value.Raw)
+		return "", fmt.Errorf("the field %q holds %.60s; it must be a number or text that is not empty",
+			path, value.Raw)
 	case value.Type == gjson.String:
 		return value.Str, nil
 	default:
@@ -86,7 +92,8 @@ func (f lineFormat) parseTime(text string) (time.Time, error) {
 	if t, ok := parseZoned(text); ok {
 		return t, nil
 	}
-	return time.Time{}, errors.New("which is not a time with a zone; write it as 2026-01-31T09:30:00Z, or as a number since 1970")
+	return time.Time{}, errors.New(
+		"which is not a time with a zone; write it as 2026-01-31T09:30:00Z, or as a number since 1970")
 }
 
 // sinceEpoch reads a number exactly. The units are a thousand apart and the years

@@ -25,7 +25,7 @@ const interruptPatience = 5 * time.Second
 
 func (f *writeFlags) writeLines(cmd *cobra.Command, c *client.Client, asJSON bool) error {
 	content, err := f.content(cmd)
-	if err = errors.Join(err, f.check()); err != nil {
+	if err := errors.Join(err, f.check()); err != nil {
 		return err
 	}
 	template := client.Message{Key: content.Key, Metadata: content.Metadata}
@@ -42,22 +42,27 @@ func (f *writeFlags) writeLines(cmd *cobra.Command, c *client.Client, asJSON boo
 	defer producer.Close()
 
 	in := newProgress(cmd.InOrStdin())
-	erase := in.draw(cmd.ErrOrStderr(), func() (int64, int64) { return producer.LastAcknowledgedOffset() + 1, producer.LastSentOffset() + 1 })
-	_, err = program.Interruptible(cmd.Context(), func() (struct{}, error) { return struct{}{}, f.sendLines(cmd.Context(), in, producer, template) })
-	flushing, cancel := context.WithCancel(context.WithoutCancel(cmd.Context()))
+	erase := in.draw(cmd.ErrOrStderr(), func() (acknowledged, sent int64) {
+		return producer.LastAcknowledgedOffset() + 1, producer.LastSentOffset() + 1
+	})
+	_, err = program.Interruptible(cmd.Context(), func() (struct{}, error) {
+		return struct{}{}, f.sendLines(cmd.Context(), in, producer, template)
+	})
+	flushing, cancel := withGrace(cmd.Context(), interruptPatience)
 	defer cancel()
-	defer context.AfterFunc(cmd.Context(), func() { time.AfterFunc(interruptPatience, cancel) })()
 	_, flushErr := producer.Flush(flushing)
 	erase()
 	producer.Close() // so that an interrupted sendLines cannot outdate the counts
 	written := producer.LastAcknowledgedOffset() + 1
 	inDoubt := producer.LastSentOffset() + 1 - written
-	if err = cmp.Or(flushErr, err); errors.Is(err, context.Canceled) {
+	err = cmp.Or(flushErr, err)
+	if errors.Is(err, context.Canceled) {
 		err = program.ErrInterrupted
 	}
 	switch {
 	case inDoubt > 0:
-		return fmt.Errorf("%w\nWrote the first %s, and may have written the next %d", err, counted(written, "record"), inDoubt)
+		return fmt.Errorf("%w\nWrote the first %s, and may have written the next %d",
+			err, counted(written, "record"), inDoubt)
 	case err != nil && written == 0:
 		return fmt.Errorf("%w; nothing was written", err)
 	case err != nil:
@@ -70,7 +75,9 @@ func (f *writeFlags) writeLines(cmd *cobra.Command, c *client.Client, asJSON boo
 	return nil
 }
 
-func (f *writeFlags) sendLines(ctx context.Context, in io.Reader, producer *client.Producer, template client.Message) error {
+func (f *writeFlags) sendLines(
+	ctx context.Context, in io.Reader, producer *client.Producer, template client.Message,
+) error {
 	lines := bufio.NewScanner(asText(in))
 	lines.Buffer(make([]byte, 256<<10), api.MaxRecordBytes)
 	number := 1

@@ -16,18 +16,26 @@ import (
 const drainInterval = 500 * time.Millisecond
 
 func nodeCommand(g *globals) *cobra.Command {
+	list := described("list", "List the storage nodes", "wwctl node list")
+	inspect := described("inspect NODE", "Show how far a drain has come, and what holds it up",
+		"wwctl node inspect node-4")
+	undrain := described("undrain NODE", "Let a draining node take replicas again", "wwctl node undrain node-4")
+	retire := described("retire NODE", "Take a node that holds nothing out of the Riverbed", "wwctl node retire node-4")
+	register := described("register NODE URL", "Let a retired node join again",
+		"wwctl node register node-4 https://10.0.0.4:7090")
 	return group(described("node", "List, drain and retire storage nodes", "wwctl node drain node-4 --wait 1h"),
-		digestCommand(g, described("list", "List the storage nodes", "wwctl node list"), (*client.Client).StorageNodes, nodeRows),
+		digestCommand(g, list, (*client.Client).StorageNodes, nodeRows),
 		drainCommand(g),
-		namedReportCommand(g, described("inspect NODE", "Show how far a drain has come, and what holds it up", "wwctl node inspect node-4"), (*client.Client).InspectDrain),
-		statementCommand(g, described("undrain NODE", "Let a draining node take replicas again", "wwctl node undrain node-4"),
-			func(args []string) (api.Command, error) { return api.UndrainStorageNode{Node: args[0]}, nil }),
-		statementCommand(g, described("retire NODE", "Take a node that holds nothing out of the Riverbed", "wwctl node retire node-4"),
-			func(args []string) (api.Command, error) { return api.RetireStorageNode{Node: args[0]}, nil }),
-		statementCommand(g, described("register NODE URL", "Let a retired node join again", "wwctl node register node-4 https://10.0.0.4:7090"),
-			func(args []string) (api.Command, error) {
-				return api.RegisterStorageNode{Node: args[0], Endpoint: args[1]}, nil
-			}))
+		namedReportCommand(g, inspect, (*client.Client).InspectDrain),
+		statementCommand(g, undrain, func(args []string) (api.Command, error) {
+			return api.UndrainStorageNode{Node: args[0]}, nil
+		}),
+		statementCommand(g, retire, func(args []string) (api.Command, error) {
+			return api.RetireStorageNode{Node: args[0]}, nil
+		}),
+		statementCommand(g, register, func(args []string) (api.Command, error) {
+			return api.RegisterStorageNode{Node: args[0], Endpoint: args[1]}, nil
+		}))
 }
 
 // nodeRow is what placement goes by.
@@ -42,16 +50,20 @@ type nodeRow struct {
 func nodeRows(nodes []api.StorageNode) []nodeRow {
 	rows := make([]nodeRow, len(nodes))
 	for i, n := range nodes {
-		if rows[i] = (nodeRow{Eligibility: n.Eligibility, Replicas: n.Replicas, Endpoint: n.Endpoint}); n.Capacity != nil {
-			rows[i].FailureDomain, rows[i].FreeBytes = n.Capacity.FailureDomain, &n.Capacity.DiskFreeBytes
+		rows[i] = nodeRow{Eligibility: n.Eligibility, Replicas: n.Replicas, Endpoint: n.Endpoint}
+		if n.Capacity != nil {
+			rows[i].FailureDomain = n.Capacity.FailureDomain
+			rows[i].FreeBytes = &n.Capacity.DiskFreeBytes
 		}
 	}
 	return rows
 }
 
 func drainCommand(g *globals) *cobra.Command {
-	cmd := described("drain NODE", "Move a node's replicas to the others", "wwctl node drain node-4 --wait 1h && wwctl node retire node-4")
-	patience := cmd.Flags().Duration("wait", 0, "wait this long for the node to be ready to retire, and fail if it is not")
+	cmd := described("drain NODE", "Move a node's replicas to the others",
+		"wwctl node drain node-4 --wait 1h && wwctl node retire node-4")
+	patience := cmd.Flags().Duration("wait", 0,
+		"wait this long for the node to be ready to retire, and fail if it is not")
 	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 		node := cmd.Flags().Arg(0)
 		if *patience <= 0 {
@@ -70,16 +82,20 @@ func drainCommand(g *globals) *cobra.Command {
 
 // awaitDrain remarks on each change until the node is ready to retire.
 func awaitDrain(cmd *cobra.Command, c *client.Client, node string, deadline time.Time) error {
-	for said := ""; ; {
+	said := ""
+	for {
 		execution, err := c.Run(cmd.Context(), api.InspectDrain{Node: node})
 		if err != nil {
 			return err
 		}
 		var drain api.Drain
 		result := execution.Results[0]
-		switch err := json.Unmarshal(result.Data, &drain); {
-		case err != nil || drain.ReadyToRetire:
+		if err := json.Unmarshal(result.Data, &drain); err != nil {
 			return err
+		}
+		switch {
+		case drain.ReadyToRetire:
+			return nil
 		case !drain.Draining:
 			return fmt.Errorf("%s has been undrained meanwhile", node)
 		case time.Now().After(deadline):

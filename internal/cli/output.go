@@ -53,7 +53,7 @@ func (f *interruptibleFile) Write(data []byte) (int, error) {
 	if f.abandoned {
 		return 0, program.ErrInterrupted
 	}
-	ctx, cancel := withGrace(f.ctx)
+	ctx, cancel := withGrace(f.ctx, outputGrace)
 	defer cancel()
 	data = bytes.Clone(data) // the write may outlive this call
 	n, err := program.Interruptible(ctx, func() (int, error) { return f.file.Write(data) })
@@ -61,10 +61,10 @@ func (f *interruptibleFile) Write(data []byte) (int, error) {
 	return n, err
 }
 
-// withGrace gives a context that ends outputGrace after ctx does, or from now if that has ended.
-func withGrace(ctx context.Context) (context.Context, context.CancelFunc) {
+// withGrace gives a context that ends a grace period after ctx does, or from now if that has ended.
+func withGrace(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	forget := context.AfterFunc(ctx, func() { time.AfterFunc(outputGrace, cancel) })
+	forget := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
 	return later, func() {
 		forget()
 		cancel()

@@ -16,22 +16,34 @@ import (
 
 func pipeCommand(g *globals) *cobra.Command {
 	change := func(use, short string, build func(args []string) api.Command) *cobra.Command {
-		cmd := described(use, short, "wwctl pipe "+strings.NewReplacer("NAME", "shop.revenue", "WORKER", "node-2").Replace(use))
+		example := "wwctl pipe " + strings.NewReplacer("NAME", "shop.revenue", "WORKER", "node-2").Replace(use)
+		cmd := described(use, short, example)
 		cmd.ValidArgsFunction = g.completeNames(api.ListPipes)
 		return statementCommand(g, cmd, func(args []string) (api.Command, error) { return build(args), nil })
 	}
-	return group(
-		described("pipe", "Watch and look after Pipes",
-			"wwctl -e 'CREATE PIPE shop.revenue FROM FEED shop.orders WINDOW 1m SUM JSON total'\n  wwctl pipe windows shop.revenue"),
-		listPipesCommand(g), windowsCommand(g),
-		showing(g, described("describe NAME", "Show a Pipe's definition, lag, counts and any problem", "wwctl pipe describe shop.revenue"), api.ListPipes,
-			func(cmd *cobra.Command, c *client.Client, name string) (api.Pipe, error) {
-				return c.Pipe(name).Describe(cmd.Context())
-			}),
-		change("pause NAME", "Stop a Pipe after the batch under way", func(args []string) api.Command { return api.PausePipe{Name: args[0]} }),
-		change("resume NAME", "Let a paused Pipe go on", func(args []string) api.Command { return api.ResumePipe{Name: args[0]} }),
-		change("drop NAME", "End a Pipe", func(args []string) api.Command { return api.Drop{Kind: api.KindPipe, Name: args[0]} }),
-		change("move NAME WORKER", "Lease a Pipe to another worker", func(args []string) api.Command { return api.MovePipe{Pipe: args[0], NewOwner: args[1]} }),
+	cmd := described("pipe", "Watch and look after Pipes",
+		"wwctl -e 'CREATE PIPE shop.revenue FROM FEED shop.orders WINDOW 1m SUM JSON total'",
+		"wwctl pipe windows shop.revenue")
+	describe := described("describe NAME", "Show a Pipe's definition, lag, counts and any problem",
+		"wwctl pipe describe shop.revenue")
+	return group(cmd,
+		listPipesCommand(g),
+		windowsCommand(g),
+		showing(g, describe, api.ListPipes, func(ctx context.Context, c *client.Client, name string) (api.Pipe, error) {
+			return c.Pipe(name).Describe(ctx)
+		}),
+		change("pause NAME", "Stop a Pipe after the batch under way", func(args []string) api.Command {
+			return api.PausePipe{Name: args[0]}
+		}),
+		change("resume NAME", "Let a paused Pipe go on", func(args []string) api.Command {
+			return api.ResumePipe{Name: args[0]}
+		}),
+		change("drop NAME", "End a Pipe", func(args []string) api.Command {
+			return api.Drop{Kind: api.KindPipe, Name: args[0]}
+		}),
+		change("move NAME WORKER", "Lease a Pipe to another worker", func(args []string) api.Command {
+			return api.MovePipe{Pipe: args[0], NewOwner: args[1]}
+		}),
 	)
 }
 
@@ -45,7 +57,8 @@ type pipeLine struct {
 }
 
 func listPipesCommand(g *globals) *cobra.Command {
-	return digestCommand(g, described("list", "List the Pipes, and how each stands", "wwctl pipe list"), (*client.Client).Pipes, func(pipes []api.Pipe) []pipeLine {
+	cmd := described("list", "List the Pipes, and how each stands", "wwctl pipe list")
+	return digestCommand(g, cmd, (*client.Client).Pipes, func(pipes []api.Pipe) []pipeLine {
 		lines := []pipeLine{}
 		for _, p := range pipes {
 			lines = append(lines, pipeLine{p.Name, p.Operation.Kind, p.State, p.Lag, p.ComputeOwner, p.Problem})
@@ -63,12 +76,14 @@ type windowLine struct {
 }
 
 func windowsCommand(g *globals) *cobra.Command {
-	cmd := described("windows NAME", "Show a window's open totals, and its late records", "wwctl pipe windows shop.revenue")
+	cmd := described("windows NAME", "Show a window's open totals, and its late records",
+		"wwctl pipe windows shop.revenue")
 	cmd.ValidArgsFunction = g.completeNames(api.ListPipes)
 	limit := cmd.Flags().Int("limit", api.MaxRows, "the most rows to show, or 0 for all")
 	var byBytes bool
 	return digestCommand(g, cmd, func(c *client.Client, ctx context.Context) ([]api.WindowResult, error) {
-		pipe, results := c.Pipe(cmd.Flags().Arg(0)), []api.WindowResult{}
+		pipe := c.Pipe(cmd.Flags().Arg(0))
+		results := []api.WindowResult{}
 		for result, err := range pipe.Windows(ctx) {
 			if err != nil {
 				return nil, err

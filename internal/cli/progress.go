@@ -45,11 +45,13 @@ func (p *progress) Read(buffer []byte) (int, error) {
 
 // line counts only acknowledged records, so the bar is full only once all are.
 func (p *progress) line(acknowledged, sent int64, elapsed time.Duration) string {
-	text := fmt.Sprintf("%s records, %s a second", humanize.Comma(acknowledged), humanize.Comma(int64(float64(acknowledged)/elapsed.Seconds())))
+	rate := int64(float64(acknowledged) / elapsed.Seconds())
+	text := fmt.Sprintf("%s records, %s a second", humanize.Comma(acknowledged), humanize.Comma(rate))
 	if p.size == 0 {
 		return text
 	}
-	done := min(float64(p.read.Load())/float64(p.size)*float64(acknowledged)/float64(max(sent, 1)), 1)
+	shareRead := float64(p.read.Load()) / float64(p.size)
+	done := min(shareRead*float64(acknowledged)/float64(max(sent, 1)), 1)
 	return fmt.Sprintf("[%-*s] %3d%%  %s", barWidth, strings.Repeat("=", int(done*barWidth)), int(done*100), text)
 }
 
@@ -61,10 +63,12 @@ func (p *progress) draw(w io.Writer, counts func() (acknowledged, sent int64)) (
 		return func() {}
 	}
 	const clearLine = "\r\x1b[K"
-	stop, stopped, began := make(chan struct{}), make(chan struct{}), time.Now()
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	began := time.Now()
 	go func() {
 		defer close(stopped)
-		for ticks := time.Tick(progressEvery); ; {
+		ticks := time.Tick(progressEvery)
+		for {
 			select {
 			case <-stop:
 				_, _ = io.WriteString(w, clearLine)
@@ -79,5 +83,8 @@ func (p *progress) draw(w io.Writer, counts func() (acknowledged, sent int64)) (
 			}
 		}
 	}()
-	return func() { close(stop); <-stopped }
+	return func() {
+		close(stop)
+		<-stopped
+	}
 }

@@ -13,7 +13,8 @@ import (
 )
 
 func quarantineCommand(g *globals) *cobra.Command {
-	list := described("list SUBSCRIPTION", "List the records that a Subscription has set aside", "wwctl quarantine list shop.billing")
+	list := described("list SUBSCRIPTION", "List the records that a Subscription has set aside",
+		"wwctl quarantine list shop.billing")
 	list.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 		asides, err := c.Quarantine(cmd.Context(), cmd.Flags().Arg(0))
 		if err != nil {
@@ -21,19 +22,24 @@ func quarantineCommand(g *globals) *cobra.Command {
 		}
 		return show(cmd, g, asides)
 	})
+	redeliver := described("redeliver SUBSCRIPTION", "Deliver quarantined records again",
+		"wwctl quarantine redeliver shop.billing --all")
+	discard := described("discard SUBSCRIPTION", "Give quarantined records up, and deliver what they held back",
+		"wwctl quarantine discard shop.billing --cursor AW8c...")
 	members := []*cobra.Command{
-		list, readQuarantineCommand(g),
-		releaseCommand(g, described("redeliver SUBSCRIPTION", "Deliver quarantined records again", "wwctl quarantine redeliver shop.billing --all"), false),
-		releaseCommand(g, described("discard SUBSCRIPTION", "Give quarantined records up, and deliver what they held back", "wwctl quarantine discard shop.billing --cursor AW8c..."), true),
+		list, readQuarantineCommand(g), releaseCommand(g, redeliver, false), releaseCommand(g, discard, true),
 	}
 	for _, member := range members {
 		member.ValidArgsFunction = g.completeNames(api.ListSubscriptions)
 	}
-	return group(described("quarantine", "List, read and redeliver the records that used up a retry budget", "wwctl quarantine read shop.billing"), members...)
+	cmd := described("quarantine", "List, read and redeliver the records that used up a retry budget",
+		"wwctl quarantine read shop.billing")
+	return group(cmd, members...)
 }
 
 func readQuarantineCommand(g *globals) *cobra.Command {
-	cmd := described("read SUBSCRIPTION", "Print the records that a Subscription has set aside", "wwctl quarantine read shop.billing --payload-only")
+	cmd := described("read SUBSCRIPTION", "Print the records that a Subscription has set aside",
+		"wwctl quarantine read shop.billing --payload-only")
 	f := readFlags{globals: g}
 	cursors := cmd.Flags().StringSlice("cursor", nil, "only the records with these Cursors")
 	cmd.Flags().BoolVar(&f.payloadOnly, "payload-only", false, "print each payload and a newline, and nothing else")
@@ -44,7 +50,8 @@ func readQuarantineCommand(g *globals) *cobra.Command {
 		}
 		for _, cursor := range *cursors {
 			if !slices.ContainsFunc(asides, func(a api.SetAside) bool { return string(a.Cursor) == cursor }) {
-				return fmt.Errorf("%q has not been set aside; `%s quarantine list` shows what has", cursor, cmd.Root().Name())
+				return fmt.Errorf("%q has not been set aside; `%s quarantine list` shows what has",
+					cursor, cmd.Root().Name())
 			}
 		}
 		out := bufio.NewWriter(cmd.OutOrStdout())
@@ -53,7 +60,8 @@ func readQuarantineCommand(g *globals) *cobra.Command {
 			if len(*cursors) > 0 && !slices.Contains(*cursors, string(aside.Cursor)) {
 				continue
 			}
-			switch record, err := c.LookupRecord(cmd.Context(), aside.Feed, aside.Cursor); {
+			record, err := c.LookupRecord(cmd.Context(), aside.Feed, aside.Cursor)
+			switch {
 			case errors.Is(err, api.CursorExpired):
 				cmd.PrintErrf("the record at %s has expired\n", aside.Cursor)
 			case err != nil:

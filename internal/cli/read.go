@@ -44,11 +44,13 @@ nothing. A terminal gets a row for each record, and anything else gets JSON.`,
 	flags.Int64Var(&f.Limit, "limit", 100, "the most records to read; with --all, --since or --follow, only if given")
 	flags.Int64Var(&f.WaitMillis, "wait", 0, "milliseconds to wait for a record if there is none")
 	flags.BoolVar(&f.Tail, "tail", false, "read the last records instead of the first")
-	flags.BoolVar(&f.NewOnly, "new-only", false, "skip what is there, and give the Cursor of the Feed's end or --follow from it")
+	flags.BoolVar(&f.NewOnly, "new-only", false,
+		"skip what is there, and give the Cursor of the Feed's end or --follow from it")
 	flags.BoolVar(&f.all, "all", false, "read to the Feed's end, and print one JSON record a line")
 	flags.BoolVar(&f.follow, "follow", false, "go on with new records, until Ctrl-C or the Feed is sealed")
 	flags.BoolVar(&f.payloadOnly, "payload-only", false, "print each payload and a newline, and nothing else")
-	flags.BoolVar(&f.skipExpired, "skip-expired", false, "if records expire before they are read, say so and go on instead of failing")
+	flags.BoolVar(&f.skipExpired, "skip-expired", false,
+		"if records expire before they are read, say so and go on instead of failing")
 	_ = cmd.MarkFlagRequired("feed") // it is defined just above
 	for flag, excluded := range map[string][]string{
 		"all":    {"after-event-time-ns", "wait", "tail", "new-only"},
@@ -105,8 +107,9 @@ func (f *readFlags) run(cmd *cobra.Command, c *client.Client) error {
 	if err := printPage(out, format, page); err != nil {
 		return err
 	}
+	cutByDefaultLimit := !cmd.Flag("limit").Changed && !f.Tail && !page.Sealed && int64(len(page.Records)) == f.Limit
 	switch {
-	case !cmd.Flag("limit").Changed && !f.Tail && !page.Sealed && int64(len(page.Records)) == f.Limit:
+	case cutByDefaultLimit:
 		cmd.PrintErrf("stopped at %s; --all reads to the end\n", counted(f.Limit, "record"))
 	case f.payloadOnly:
 	case page.Sealed:
@@ -137,13 +140,16 @@ func (f *readFlags) fetch(ctx context.Context, c *client.Client) (api.Page, erro
 	for more && err == nil && int64(len(page.Records)) < f.Limit {
 		earlier := page.Records
 		page, err = c.Fetch(ctx, api.Fetch{After: *page.NextCursor, Limit: f.Limit - int64(len(earlier))})
-		page.Records, more = append(earlier, page.Records...), len(page.Records) > 0
+		more = len(page.Records) > 0
+		page.Records = append(earlier, page.Records...)
 	}
 	return page, err
 }
 
 // start finds where a stream begins, and prints what --tail asks for before it.
-func (f *readFlags) start(cmd *cobra.Command, c *client.Client, out *bufio.Writer, format recordFormat) (api.Cursor, error) {
+func (f *readFlags) start(
+	cmd *cobra.Command, c *client.Client, out *bufio.Writer, format recordFormat,
+) (api.Cursor, error) {
 	if cmd.Flag("since").Changed {
 		since, err := parseSince(f.since, time.Now())
 		if err != nil {
@@ -166,7 +172,8 @@ func (f *readFlags) stream(cmd *cobra.Command, c *client.Client, out *bufio.Writ
 	if err != nil {
 		return err
 	}
-	limited, left := cmd.Flag("limit").Changed && !f.Tail, f.Limit
+	limited := cmd.Flag("limit").Changed && !f.Tail
+	left := f.Limit
 	for record, err := range f.records(cmd, c, after) {
 		if err == nil {
 			err = format(out, record)
@@ -174,7 +181,8 @@ func (f *readFlags) stream(cmd *cobra.Command, c *client.Client, out *bufio.Writ
 		if err == nil && f.follow {
 			err = out.Flush()
 		}
-		if left--; err != nil || limited && left == 0 {
+		left--
+		if err != nil || limited && left == 0 {
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ func rawPayload(out *bufio.Writer, record api.Record) error {
 	return out.WriteByte('\n')
 }
 
-// printablePayload is rawPayload for a terminal, which a payload could steer.
+// printablePayload is rawPayload for a terminal, which would obey the control characters in a payload.
 func printablePayload(out *bufio.Writer, record api.Record) error {
 	_, _ = out.WriteString(program.Printable(string(record.Payload)))
 	return out.WriteByte('\n')
@@ -42,7 +42,8 @@ func recordRows() recordFormat {
 	return func(out *bufio.Writer, record api.Record) error {
 		key := render.Bytes(record.Key)
 		width = max(width, min(runewidth.StringWidth(key), maxKeyWidth))
-		_, err := fmt.Fprintf(out, "%s  %s  %s\n", record.EventTime.Time().Format("2006-01-02T15:04:05.000Z"), runewidth.FillRight(key, width), render.Bytes(record.Payload))
+		at := record.EventTime.Time().Format("2006-01-02T15:04:05.000Z")
+		_, err := fmt.Fprintf(out, "%s  %s  %s\n", at, runewidth.FillRight(key, width), render.Bytes(record.Payload))
 		return err
 	}
 }

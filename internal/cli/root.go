@@ -46,13 +46,21 @@ one that "whitewater dev" starts.`,
 	flags := root.PersistentFlags()
 	flags.StringSliceVar(&g.endpoints, "endpoint", nil, "a gateway's URL, or several (default: $WHITEWATER_ENDPOINTS)")
 	flags.StringVar(&g.apiKey, "api-key", "", "the API key (default: $WHITEWATER_API_KEY, or else a prompt)")
-	flags.StringVar(&g.caFile, "ca-file", "", "a PEM file of authorities to trust for https (default: $WHITEWATER_CA_FILE)")
-	flags.StringVar(&g.context, "context", "", "the saved Riverbed to use (default: $WHITEWATER_CONTEXT, or else the current one)")
+	flags.StringVar(&g.caFile, "ca-file", "",
+		"a PEM file of authorities to trust for https (default: $WHITEWATER_CA_FILE)")
+	flags.StringVar(&g.context, "context", "",
+		"the saved Riverbed to use (default: $WHITEWATER_CONTEXT, or else the current one)")
 	flags.BoolVar(&g.json, "json", false, "print JSON, for scripts")
-	flags.DurationVar(&g.retryFor, "retry-for", 5*time.Second, "how long to repeat a request that the Riverbed cannot serve")
+	flags.DurationVar(&g.retryFor, "retry-for", 5*time.Second,
+		"how long to repeat a request that the Riverbed cannot serve")
 	addScriptFlags(root, g)
-	root.AddCommand(writeCommand(g), readCommand(g), consumeCommand(g), quarantineCommand(g), storeCommand(g), indexCommand(g), keyCommand(g), contextCommand(g), healthCommand(g), clusterCommand(g), recoverCommand(g), benchCommand(g))
-	root.AddCommand(feedCommand(g), historyCommand(g), nodeCommand(g), pipeCommand(g), demandCommand(g), statusCommand(g), topCommand(g))
+	root.AddCommand(
+		writeCommand(g), readCommand(g), consumeCommand(g), quarantineCommand(g),
+		feedCommand(g), historyCommand(g), storeCommand(g), indexCommand(g), pipeCommand(g),
+		keyCommand(g), contextCommand(g),
+		healthCommand(g), statusCommand(g), topCommand(g), demandCommand(g),
+		clusterCommand(g), nodeCommand(g), recoverCommand(g), benchCommand(g),
+	)
 	addCompletion(root, g)
 	walk(root, func(cmd *cobra.Command) { cmd.Long = strings.ReplaceAll(cmd.Long, "wwctl", name) })
 	return root
@@ -65,15 +73,17 @@ func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
 	}
 }
 
-// described makes a command whose help is an example and then its summary.
-func described(use, short, example string) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Long: "  " + example + "\n\n" + short + ".", Args: func(cmd *cobra.Command, args []string) error {
+// described makes a command whose help is its examples and then its summary. It takes as many arguments as use names.
+func described(use, short string, examples ...string) *cobra.Command {
+	checkArgs := func(cmd *cobra.Command, args []string) error {
 		if len(args) != strings.Count(use, " ") {
-			examples, _, _ := strings.Cut(cmd.Long, "\n\n")
-			return fmt.Errorf("the form is `%s`, as in\n%s", cmd.UseLine(), examples)
+			opening, _, _ := strings.Cut(cmd.Long, "\n\n")
+			return fmt.Errorf("the form is `%s`, as in\n%s", cmd.UseLine(), opening)
 		}
 		return nil
-	}}
+	}
+	long := "  " + strings.Join(examples, "\n  ") + "\n\n" + short + "."
+	return &cobra.Command{Use: use, Short: short, Long: long, Args: checkArgs}
 }
 
 // group has a command hold others, and refuse a name that is none of theirs.
@@ -85,7 +95,8 @@ func group(cmd *cobra.Command, members ...*cobra.Command) *cobra.Command {
 		for _, member := range members {
 			names = append(names, member.Name())
 		}
-		return fmt.Errorf("follow `%s` with one of %s; --help has examples", cmd.CommandPath(), strings.Join(names, ", "))
+		return fmt.Errorf("follow `%s` with one of %s; --help has examples",
+			cmd.CommandPath(), strings.Join(names, ", "))
 	}
 	return cmd
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -37,8 +38,10 @@ func addRowFlags(cmd *cobra.Command, g *globals) *rowFlags {
 // print gives a terminal a line for each row, and anything else JSON. keyed is false
 // where the key is made of columns, which the payload shows better.
 func (f *rowFlags) print(cmd *cobra.Command, rows iter.Seq2[rawRow, error], keyed bool) error {
-	out, onTerminal := bufio.NewWriterSize(cmd.OutOrStdout(), 256<<10), isTerminal(cmd.OutOrStdout())
-	printed, width := int64(0), 0
+	out := bufio.NewWriterSize(cmd.OutOrStdout(), 256<<10)
+	onTerminal := isTerminal(cmd.OutOrStdout())
+	var printed int64
+	width := 0
 	for row, err := range rows {
 		switch {
 		case err != nil:
@@ -57,7 +60,8 @@ func (f *rowFlags) print(cmd *cobra.Command, rows iter.Seq2[rawRow, error], keye
 			width = max(width, min(runewidth.StringWidth(key), maxKeyWidth))
 			_, err = fmt.Fprintf(out, "%s  %s\n", runewidth.FillRight(key, width), render.Bytes(row.Value))
 		}
-		if printed++; err != nil || printed == f.limit {
+		printed++
+		if err != nil || printed == f.limit {
 			return errors.Join(err, out.Flush())
 		}
 	}
@@ -73,8 +77,9 @@ before it to say otherwise.`
 
 // parseValue reads a typed value for a field, which is nil if the store's writers fill it.
 func parseValue(text string, field *api.Field) (api.Value, error) {
-	switch kind, rest, _ := strings.Cut(text, ":"); kind {
-	case text:
+	kind, rest, _ := strings.Cut(text, ":")
+	switch kind {
+	case text: // it has no colon
 	case "text":
 		return api.TextValue(rest), nil
 	case "bytes":
@@ -108,10 +113,11 @@ func parseValues(texts []string, fields []api.Field) ([]api.Value, error) {
 		if i < len(fields) {
 			field = &fields[i]
 		}
-		var err error
-		if values[i], err = parseValue(text, field); err != nil {
+		value, err := parseValue(text, field)
+		if err != nil {
 			return nil, err
 		}
+		values[i] = value
 	}
 	return values, nil
 }
@@ -130,8 +136,11 @@ func parseBound(cmd *cobra.Command, flag string, fields []api.Field) (*api.Bound
 
 // onResource makes a command whose first argument names a resource. If its use ends
 // in "...", the last argument may be repeated, and left out if it is in brackets.
-func (g *globals) onResource(cmd *cobra.Command, listing api.Listing, run func(cmd *cobra.Command, c *client.Client, name string) error) *cobra.Command {
-	if exact := cmd.Args; strings.Contains(cmd.Use, "...") {
+func (g *globals) onResource(
+	cmd *cobra.Command, listing api.Listing, run func(cmd *cobra.Command, c *client.Client, name string) error,
+) *cobra.Command {
+	if strings.Contains(cmd.Use, "...") {
+		exact := cmd.Args
 		words := strings.Count(cmd.Use, " ")
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
 			if len(args) >= words-strings.Count(cmd.Use, "[") {
@@ -146,9 +155,12 @@ func (g *globals) onResource(cmd *cobra.Command, listing api.Listing, run func(c
 }
 
 // showing is onResource for a command that shows the answer to one call.
-func showing[Answer any](g *globals, cmd *cobra.Command, listing api.Listing, ask func(cmd *cobra.Command, c *client.Client, name string) (Answer, error)) *cobra.Command {
+func showing[Answer any](
+	g *globals, cmd *cobra.Command, listing api.Listing,
+	ask func(ctx context.Context, c *client.Client, name string) (Answer, error),
+) *cobra.Command {
 	return g.onResource(cmd, listing, func(cmd *cobra.Command, c *client.Client, name string) error {
-		answer, err := ask(cmd, c, name)
+		answer, err := ask(cmd.Context(), c, name)
 		if err != nil {
 			return err
 		}
@@ -159,16 +171,19 @@ func showing[Answer any](g *globals, cmd *cobra.Command, listing api.Listing, as
 // inspectCommands are those that StateStores and Indexes share.
 func inspectCommands(g *globals, kind api.Kind, listing api.Listing, example string) []*cobra.Command {
 	noun, name, _ := strings.Cut(example, " ")
-	collisions := described("collisions NAME", "List the keys whose latest record lost a unique claim", "wwctl "+noun+" collisions "+name)
+	inspect := described("inspect NAME", "Show how each copy stands", "wwctl "+noun+" inspect "+name)
+	collisions := described("collisions NAME", "List the keys whose latest record lost a unique claim",
+		"wwctl "+noun+" collisions "+name)
 	after := collisions.Flags().String("after", "", "the next of the page before")
+	askCopies := func(ctx context.Context, c *client.Client, name string) ([]api.CopyStatus, error) {
+		return c.Copies(ctx, kind, name)
+	}
+	askCollisions := func(ctx context.Context, c *client.Client, name string) (api.Collisions, error) {
+		return c.Collisions(ctx, api.InspectCollisions{Kind: kind, Name: name, After: api.PageToken(*after)})
+	}
 	return []*cobra.Command{
-		showing(g, described("inspect NAME", "Show how each copy stands", "wwctl "+noun+" inspect "+name), listing,
-			func(cmd *cobra.Command, c *client.Client, name string) ([]api.CopyStatus, error) {
-				return c.Copies(cmd.Context(), kind, name)
-			}),
-		showing(g, collisions, listing, func(cmd *cobra.Command, c *client.Client, name string) (api.Collisions, error) {
-			return c.Collisions(cmd.Context(), api.InspectCollisions{Kind: kind, Name: name, After: api.PageToken(*after)})
-		}),
+		showing(g, inspect, listing, askCopies),
+		showing(g, collisions, listing, askCollisions),
 	}
 }
 

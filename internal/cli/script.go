@@ -87,7 +87,8 @@ func execute(ctx context.Context, c *client.Client, id uuid.UUID, script string,
 	}
 	switch {
 	case inDoubt:
-		return fmt.Errorf("%w\nThe outcome is unknown. To settle it, give the same script to -e or -f with --request-id %s", err, id)
+		return fmt.Errorf(
+			"%w\nThe outcome is unknown. To settle it, give the same script to -e or -f with --request-id %s", err, id)
 	case err != nil:
 		return err
 	case asJSON:
@@ -102,7 +103,9 @@ func runShell(cmd *cobra.Command, c *client.Client, asJSON bool) error {
 		return execute(ctx, c, uuid.New(), strings.TrimRight(script, "\n"), s.Out, asJSON)
 	}
 	if !isTerminal(cmd.InOrStdin()) {
-		_, err := program.Interruptible(cmd.Context(), func() (struct{}, error) { return struct{}{}, s.Pipe(cmd.Context(), asText(cmd.InOrStdin())) })
+		_, err := program.Interruptible(cmd.Context(), func() (struct{}, error) {
+			return struct{}{}, s.Pipe(cmd.Context(), asText(cmd.InOrStdin()))
+		})
 		return err
 	}
 	if !isTerminal(s.Out) {
@@ -119,6 +122,7 @@ func runShell(cmd *cobra.Command, c *client.Client, asJSON bool) error {
 	if _, err := c.Run(cmd.Context(), api.Show{Kind: api.ListDomains, Limit: 1}); errors.Is(err, api.Unauthorized) {
 		return err
 	}
-	cmd.PrintErrf("Whitewater at %s\nEnd a statement with ;  Tab completes, \\help helps and \\q quits.\n", strings.Join(c.Endpoints(), " "))
+	cmd.PrintErrf("Whitewater at %s\nEnd a statement with ;  Tab completes, \\help helps and \\q quits.\n",
+		strings.Join(c.Endpoints(), " "))
 	return s.Interact(cmd.Context(), history)
 }

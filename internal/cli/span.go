@@ -28,7 +28,8 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 	if t, ok := parseZoned(text); ok {
 		return t, nil
 	}
-	return time.Time{}, fmt.Errorf("--since %q is neither a length of time nor a time with a zone; write it as 10m, 7d or 2026-01-31T09:30:00Z", text)
+	return time.Time{}, fmt.Errorf("--since %q is neither a length of time nor a time with a zone; "+
+		"write it as 10m, 7d or 2026-01-31T09:30:00Z", text)
 }
 
 var timeLayouts = []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04Z07:00"}

@@ -27,14 +27,15 @@ func statementCommand(g *globals, cmd *cobra.Command, build func(args []string) 
 }
 
 func runStatement(cmd *cobra.Command, g *globals, c *client.Client, command api.Command) error {
-	given, absent := cmd.Flags().GetString("request-id")
+	given, noSuchFlag := cmd.Flags().GetString("request-id")
 	id, err := parseRequestID(given)
 	if err != nil {
 		return err
 	}
 	execution, err := c.RunOnce(cmd.Context(), id, command)
-	if absent == nil && errors.Is(err, api.Unknown) {
-		return fmt.Errorf("%w\nThe outcome is unknown. To settle it, run the same command with --request-id %s", err, id)
+	if noSuchFlag == nil && errors.Is(err, api.Unknown) {
+		return fmt.Errorf(
+			"%w\nThe outcome is unknown. To settle it, run the same command with --request-id %s", err, id)
 	}
 	if err != nil {
 		return err
@@ -47,12 +48,19 @@ func runStatement(cmd *cobra.Command, g *globals, c *client.Client, command api.
 }
 
 // namedReportCommand is reportCommand for a call about what its one argument names.
-func namedReportCommand[Report any](g *globals, cmd *cobra.Command, ask func(*client.Client, context.Context, string) (Report, error)) *cobra.Command {
-	return reportCommand(g, cmd, func(c *client.Client, ctx context.Context) (Report, error) { return ask(c, ctx, cmd.Flags().Arg(0)) })
+func namedReportCommand[Report any](
+	g *globals, cmd *cobra.Command, ask func(*client.Client, context.Context, string) (Report, error),
+) *cobra.Command {
+	return reportCommand(g, cmd, func(c *client.Client, ctx context.Context) (Report, error) {
+		return ask(c, ctx, cmd.Flags().Arg(0))
+	})
 }
 
 // digestCommand is reportCommand for an answer of which people are shown only a part.
-func digestCommand[Report, Digest any](g *globals, cmd *cobra.Command, ask func(*client.Client, context.Context) (Report, error), digest func(Report) Digest) *cobra.Command {
+func digestCommand[Report, Digest any](
+	g *globals, cmd *cobra.Command,
+	ask func(*client.Client, context.Context) (Report, error), digest func(Report) Digest,
+) *cobra.Command {
 	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 		report, err := ask(c, cmd.Context())
 		switch {

@@ -12,12 +12,18 @@ import (
 )
 
 // exitStatuses leave 1 for a question that could not be asked, as in every command.
-var exitStatuses = map[api.Condition]error{api.Healthy: nil, api.Degraded: program.Exit(2), api.Failing: program.Exit(3)}
+var exitStatuses = map[api.Condition]error{
+	api.Healthy:  nil,
+	api.Degraded: program.Exit(2),
+	api.Failing:  program.Exit(3),
+}
 
 func statusCommand(g *globals) *cobra.Command {
 	cmd := described("status", "Say what is wrong, why, what is being done, and what to do", "wwctl status")
-	cmd.Long += "\n\nIt exits with 0 if the Riverbed is healthy, 2 if it is degraded, 3 if requests are\nfailing, and 1 if it could not be asked."
-	patience := cmd.Flags().Duration("patience", api.DefaultPatience, "how long a member may hold a page, or a record may wait, before that is mentioned")
+	cmd.Long += "\n\nIt exits with 0 if the Riverbed is healthy, 2 if it is degraded, 3 if requests are\n" +
+		"failing, and 1 if it could not be asked."
+	patience := cmd.Flags().Duration("patience", api.DefaultPatience,
+		"how long a member may hold a page, or a record may wait, before that is mentioned")
 	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 		if *patience <= 0 {
 			return fmt.Errorf("--patience is %v; give a time above zero, such as 30s", *patience)

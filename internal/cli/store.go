@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,30 +19,52 @@ import (
 )
 
 func storeCommand(g *globals) *cobra.Command {
-	rebuild := described("rebuild NAME", "Build a store afresh from its Feed, while the old rows are served", "wwctl store rebuild shop.latest")
-	force := addForce(rebuild)
-	recovery := described("recover NAME", "Go on after two of a manual store's three storage nodes have lost their data", "wwctl store recover shop.stock --confirm")
-	confirm := recovery.Flags().Bool("confirm", false, "recover, instead of saying what may be lost")
-	return group(
-		described("store", "Write to, read from and look after StateStores",
-			"wwctl -e 'DEFINE STATESTORE shop.stock KEYS city'\n  wwctl store put shop.stock kayak --payload 3 --named city=oslo\n  wwctl store get shop.stock kayak"),
-		append(inspectCommands(g, api.KindStateStore, api.ListStateStores, "store shop.latest"),
-			listCommand(g, described("list", "List the StateStores", "wwctl store list"), (*client.Client).Stores),
-			putCommand(g), deleteCommand(g), loadCommand(g), getCommand(g), findCommand(g), scanCommand(g), changesCommand(g),
-			showing(g, described("clear NAME", "Remove every row", "wwctl store clear shop.stock"), api.ListStateStores,
-				func(cmd *cobra.Command, c *client.Client, name string) (api.Mutated, error) {
-					return c.ClearStore(cmd.Context(), name)
-				}),
-			showing(g, described("sync NAME", "Wait for a store to reach its Feed's end", "wwctl store sync shop.latest"), api.ListStateStores,
-				func(cmd *cobra.Command, c *client.Client, name string) (api.Synced, error) {
-					return c.SyncStore(cmd.Context(), name)
-				}),
-			showing(g, recovery, api.ListStateStores, func(cmd *cobra.Command, c *client.Client, name string) (api.Recovery, error) {
-				return c.RecoverStore(cmd.Context(), name, *confirm)
-			}),
-			showing(g, rebuild, api.ListStateStores, func(cmd *cobra.Command, c *client.Client, name string) (api.Synced, error) {
-				return c.RebuildStore(cmd.Context(), name, *force)
-			}))...)
+	cmd := described("store", "Write to, read from and look after StateStores",
+		"wwctl -e 'DEFINE STATESTORE shop.stock KEYS city'",
+		"wwctl store put shop.stock kayak --payload 3 --named city=oslo",
+		"wwctl store get shop.stock kayak")
+	members := append(inspectCommands(g, api.KindStateStore, api.ListStateStores, "store shop.latest"),
+		listCommand(g, described("list", "List the StateStores", "wwctl store list"), (*client.Client).Stores),
+		putCommand(g), deleteCommand(g), loadCommand(g),
+		getCommand(g), findCommand(g), scanCommand(g), changesCommand(g),
+		clearStoreCommand(g), syncStoreCommand(g), recoverStoreCommand(g), rebuildStoreCommand(g))
+	return group(cmd, members...)
+}
+
+func clearStoreCommand(g *globals) *cobra.Command {
+	cmd := described("clear NAME", "Remove every row", "wwctl store clear shop.stock")
+	ask := func(ctx context.Context, c *client.Client, name string) (api.Mutated, error) {
+		return c.ClearStore(ctx, name)
+	}
+	return showing(g, cmd, api.ListStateStores, ask)
+}
+
+func syncStoreCommand(g *globals) *cobra.Command {
+	cmd := described("sync NAME", "Wait for a store to reach its Feed's end", "wwctl store sync shop.latest")
+	ask := func(ctx context.Context, c *client.Client, name string) (api.Synced, error) {
+		return c.SyncStore(ctx, name)
+	}
+	return showing(g, cmd, api.ListStateStores, ask)
+}
+
+func recoverStoreCommand(g *globals) *cobra.Command {
+	cmd := described("recover NAME", "Go on after two of a manual store's three storage nodes have lost their data",
+		"wwctl store recover shop.stock --confirm")
+	confirm := cmd.Flags().Bool("confirm", false, "recover, instead of saying what may be lost")
+	ask := func(ctx context.Context, c *client.Client, name string) (api.Recovery, error) {
+		return c.RecoverStore(ctx, name, *confirm)
+	}
+	return showing(g, cmd, api.ListStateStores, ask)
+}
+
+func rebuildStoreCommand(g *globals) *cobra.Command {
+	cmd := described("rebuild NAME", "Build a store afresh from its Feed, while the old rows are served",
+		"wwctl store rebuild shop.latest")
+	force := addForce(cmd)
+	ask := func(ctx context.Context, c *client.Client, name string) (api.Synced, error) {
+		return c.RebuildStore(ctx, name, *force)
+	}
+	return showing(g, cmd, api.ListStateStores, ask)
 }
 
 // storeSession is a command that is running on a StateStore whose definition it knows.
@@ -76,14 +99,20 @@ func (s storeSession) key(words []string) (key api.RowKey, err error) {
 		return key, fmt.Errorf("a key of %s is one word; put it in quotes if it has spaces", s.StateStore.Name)
 	}
 	for i, word := range words {
-		column := slices.IndexFunc(s.Schema.Columns, func(c api.Column) bool { return i < len(s.Schema.PrimaryKey) && c.Name == s.Schema.PrimaryKey[i] })
 		text, _ := json.Marshal(word) // a string always encodes
-		if column >= 0 && json.Valid([]byte(word)) && slices.Contains([]api.ColumnType{api.ColumnInteger, api.ColumnBoolean}, s.Schema.Columns[column].Type) {
+		if s.keyColumnIsUnquoted(i) && json.Valid([]byte(word)) {
 			text = []byte(word)
 		}
 		key.Primary = append(key.Primary, text)
 	}
 	return key, nil
+}
+
+// keyColumnIsUnquoted reports whether column i of the primary key is written in JSON as something other than a string.
+func (s storeSession) keyColumnIsUnquoted(i int) bool {
+	return i < len(s.Schema.PrimaryKey) && slices.ContainsFunc(s.Schema.Columns, func(c api.Column) bool {
+		return c.Name == s.Schema.PrimaryKey[i] && (c.Type == api.ColumnInteger || c.Type == api.ColumnBoolean)
+	})
 }
 
 func (s storeSession) rows(strict bool, columns []string) client.Store[[]byte, []byte] {
@@ -99,14 +128,18 @@ func addColumns(cmd *cobra.Command) *[]string {
 }
 
 func getCommand(g *globals) *cobra.Command {
-	cmd := described("get NAME KEY...", "Print a row's payload, or fail if there is no such row", "wwctl store get shop.stock kayak\n  wwctl store get shop.lines 1042 1 --columns item")
-	columns, strict := addColumns(cmd), cmd.Flags().Bool("strict", false, "wait for every record that the Feed has acknowledged")
+	cmd := described("get NAME KEY...", "Print a row's payload, or fail if there is no such row",
+		"wwctl store get shop.stock kayak",
+		"wwctl store get shop.lines 1042 1 --columns item")
+	columns := addColumns(cmd)
+	strict := cmd.Flags().Bool("strict", false, "wait for every record that the Feed has acknowledged")
 	return g.onStore(cmd, func(s storeSession) error {
 		key, err := s.key(s.args())
 		if err != nil {
 			return err
 		}
-		read := api.StoreRead{Store: s.StateStore.Name, Columns: *columns, Strictness: api.Strictness{Strict: *strict, WaitMillis: new(strictWait.Milliseconds())}}
+		strictness := api.Strictness{Strict: *strict, WaitMillis: new(strictWait.Milliseconds())}
+		read := api.StoreRead{Store: s.StateStore.Name, Columns: *columns, Strictness: strictness}
 		row, err := s.client.Lookup(cmd.Context(), api.Lookup{StoreRead: read, RowKey: key})
 		switch {
 		case err != nil:
@@ -118,7 +151,8 @@ func getCommand(g *globals) *cobra.Command {
 		case !row.Found:
 			return fmt.Errorf("%s has no row with the key %q", read.Store, s.args())
 		}
-		out, format := bufio.NewWriter(cmd.OutOrStdout()), rawPayload
+		out := bufio.NewWriter(cmd.OutOrStdout())
+		format := rawPayload
 		if isTerminal(cmd.OutOrStdout()) {
 			format = printablePayload
 		}
@@ -127,10 +161,13 @@ func getCommand(g *globals) *cobra.Command {
 }
 
 func findCommand(g *globals) *cobra.Command {
-	cmd := described("find NAME NAMEDKEY [VALUE...]", "Print the rows that have a tuple, or a first value in a range, under a named key",
-		"wwctl store find shop.stock city oslo\n  wwctl store find shop.stock price --from 100 --to 500")
+	cmd := described("find NAME NAMEDKEY [VALUE...]",
+		"Print the rows that have a tuple, or a first value in a range, under a named key",
+		"wwctl store find shop.stock city oslo",
+		"wwctl store find shop.stock price --from 100 --to 500")
 	cmd.Long += "\n\n" + valueHelp
-	f, columns := addRowFlags(cmd, g), addColumns(cmd)
+	f := addRowFlags(cmd, g)
+	columns := addColumns(cmd)
 	cmd.Flags().String("from", "", "the least first value")
 	cmd.Flags().String("to", "", "the greatest first value")
 	return g.onStore(cmd, func(s storeSession) error {
@@ -142,11 +179,13 @@ func findCommand(g *globals) *cobra.Command {
 			}
 		}
 		values, err := parseValues(s.args()[1:], fields)
-		lower, wrongFrom := parseBound(cmd, "from", fields)
-		upper, wrongTo := parseBound(cmd, "to", fields)
-		switch store := s.rows(f.strict, *columns); {
-		case errors.Join(err, wrongFrom, wrongTo) != nil:
-			return errors.Join(err, wrongFrom, wrongTo)
+		lower, fromErr := parseBound(cmd, "from", fields)
+		upper, toErr := parseBound(cmd, "to", fields)
+		if err := errors.Join(err, fromErr, toErr); err != nil {
+			return err
+		}
+		store := s.rows(f.strict, *columns)
+		switch {
 		case (len(values) > 0) == (lower != nil || upper != nil):
 			return errors.New("give either the tuple's values, or one or both of --from and --to")
 		case len(values) > 0:
@@ -158,16 +197,19 @@ func findCommand(g *globals) *cobra.Command {
 }
 
 func scanCommand(g *globals) *cobra.Command {
-	cmd := described("scan NAME [PREFIX...]", "Print rows in key order: all, or those whose key begins with a prefix or with leading columns",
-		"wwctl store scan shop.stock ka\n  wwctl store scan shop.lines 1042 --payload-only")
-	f, columns := addRowFlags(cmd, g), addColumns(cmd)
+	cmd := described("scan NAME [PREFIX...]",
+		"Print rows in key order: all, or those whose key begins with a prefix or with leading columns",
+		"wwctl store scan shop.stock ka",
+		"wwctl store scan shop.lines 1042 --payload-only")
+	f := addRowFlags(cmd, g)
+	columns := addColumns(cmd)
 	from := cmd.Flags().StringArray("from", nil, "the first key; repeat it for each column of a primary key")
 	to := cmd.Flags().StringArray("to", nil, "the key to stop short of; repeat it likewise")
 	return g.onStore(cmd, func(s storeSession) error {
 		prefix, err := s.key(s.args())
-		lower, wrongFrom := s.key(*from)
-		upper, wrongTo := s.key(*to)
-		if err = errors.Join(err, wrongFrom, wrongTo); err != nil {
+		lower, fromErr := s.key(*from)
+		upper, toErr := s.key(*to)
+		if err := errors.Join(err, fromErr, toErr); err != nil {
 			return err
 		}
 		request := api.Iterate{Prefix: prefix.Key, Leading: prefix.Primary, From: lower, To: upper}
@@ -176,14 +218,18 @@ func scanCommand(g *globals) *cobra.Command {
 }
 
 func changesCommand(g *globals) *cobra.Command {
-	cmd := described("changes NAME", "Print a snapshot of the rows, and the changes after it", "wwctl store changes shop.stock --follow")
-	columns, after := addColumns(cmd), cmd.Flags().String("after", "", "go on after this change's cursor, with no snapshot")
+	cmd := described("changes NAME", "Print a snapshot of the rows, and the changes after it",
+		"wwctl store changes shop.stock --follow")
+	columns := addColumns(cmd)
+	after := cmd.Flags().String("after", "", "go on after this change's cursor, with no snapshot")
 	follow := cmd.Flags().Bool("follow", false, "go on with new changes, until Ctrl-C")
 	return g.onStore(cmd, func(s storeSession) error {
-		read, out := s.rows(false, *columns).Changes, cmd.OutOrStdout()
+		store := s.rows(false, *columns)
+		read := store.Changes
 		if *follow {
-			read = s.rows(false, *columns).Follow
+			read = store.Follow
 		}
+		out := cmd.OutOrStdout()
 		asJSON := g.json || !isTerminal(out)
 		for change, err := range read(cmd.Context(), api.Cursor(*after)) {
 			switch {
@@ -193,7 +239,8 @@ func changesCommand(g *globals) *cobra.Command {
 			case asJSON:
 				err = render.JSONLine(out, change.Change)
 			default:
-				_, err = fmt.Fprintf(out, "%6d  %-8s  %s\n", change.Sequence, change.Kind, s.legibleChange(change.Change))
+				text := s.legibleChange(change.Change)
+				_, err = fmt.Fprintf(out, "%6d  %-8s  %s\n", change.Sequence, change.Kind, text)
 			}
 			if err != nil {
 				return err

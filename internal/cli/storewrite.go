@@ -22,7 +22,8 @@ import (
 // mutating makes a command that sends one operation on the row that its arguments name.
 func (g *globals) mutating(cmd *cobra.Command, build func(storeSession) (api.RowOp, error)) *cobra.Command {
 	flags := cmd.Flags()
-	since := flags.Uint64("if-unchanged-since", 0, "fail unless the row is there, and was last written at or before this sequence")
+	since := flags.Uint64("if-unchanged-since", 0,
+		"fail unless the row is there, and was last written at or before this sequence")
 	id := flags.String("mutation-id", "", "a UUID that makes the command safe to repeat for a day")
 	return g.onStore(cmd, func(s storeSession) error {
 		op, err := build(s)
@@ -36,7 +37,8 @@ func (g *globals) mutating(cmd *cobra.Command, build func(storeSession) (api.Row
 			op.IfUnchangedSince = since
 		}
 		request := api.Mutate{Store: s.StateStore.Name, Op: &op}
-		if request.MutationID, err = uuid.Parse(cmp.Or(*id, uuid.NewString())); err != nil {
+		request.MutationID, err = uuid.Parse(cmp.Or(*id, uuid.NewString()))
+		if err != nil {
 			return fmt.Errorf("--mutation-id %q is not a UUID", *id)
 		}
 		done, err := s.client.Mutate(cmd.Context(), request)
@@ -55,17 +57,20 @@ func (g *globals) mutating(cmd *cobra.Command, build func(storeSession) (api.Row
 
 func putCommand(g *globals) *cobra.Command {
 	cmd := described("put NAME [KEY...]", "Write a row; a store with a primary key takes the key from the payload",
-		"wwctl store put shop.stock kayak --payload 3 --named city=oslo --if-absent\n  wwctl store put shop.lines --payload '{\"order\":1042,\"line\":1,\"item\":\"kayak\"}'")
+		"wwctl store put shop.stock kayak --payload 3 --named city=oslo --if-absent",
+		"wwctl store put shop.lines --payload '{\"order\":1042,\"line\":1,\"item\":\"kayak\"}'")
 	cmd.Long += "\n\n" + valueHelp
 	flags := cmd.Flags()
-	payload, file := flags.String("payload", "", "the payload, as text"), flags.String("payload-file", "", "a file whose bytes are the payload, or - for standard input")
+	payload := flags.String("payload", "", "the payload, as text")
+	file := flags.String("payload-file", "", "a file whose bytes are the payload, or - for standard input")
 	named := flags.StringArray("named", nil, "a named key's value as name=value; repeat a name to make a tuple")
 	ifAbsent := flags.Bool("if-absent", false, "fail if the row is there")
 	cmd.MarkFlagsOneRequired("payload", "payload-file")
 	cmd.MarkFlagsMutuallyExclusive("payload", "payload-file")
 	return g.mutating(cmd, func(storeSession) (op api.RowOp, err error) {
 		op = api.RowOp{Kind: api.PutRow, Payload: []byte(*payload), IfAbsent: *ifAbsent}
-		if op.Named, err = parseNamed(*named); err != nil || *file == "" {
+		op.Named, err = parseNamed(*named)
+		if err != nil || *file == "" {
 			return op, err
 		}
 		in, err := openInput(cmd, *file)
@@ -73,7 +78,9 @@ func putCommand(g *globals) *cobra.Command {
 			return op, err
 		}
 		defer in.Close()
-		op.Payload, err = program.Interruptible(cmd.Context(), func() ([]byte, error) { return io.ReadAll(io.LimitReader(in, api.MaxRowBytes+1)) })
+		op.Payload, err = program.Interruptible(cmd.Context(), func() ([]byte, error) {
+			return io.ReadAll(io.LimitReader(in, api.MaxRowBytes+1))
+		})
 		if len(op.Payload) > api.MaxRowBytes {
 			return op, fmt.Errorf("%s is over the limit of %d bytes for one row", *file, api.MaxRowBytes)
 		}
@@ -93,7 +100,8 @@ func parseNamed(pairs []string) (entries []api.NamedEntry, err error) {
 		}
 		at := slices.IndexFunc(entries, func(e api.NamedEntry) bool { return e.Name == name })
 		if at < 0 {
-			at, entries = len(entries), append(entries, api.NamedEntry{Name: name})
+			at = len(entries)
+			entries = append(entries, api.NamedEntry{Name: name})
 		}
 		entries[at].Values = append(entries[at].Values, value)
 	}
@@ -101,14 +109,17 @@ func parseNamed(pairs []string) (entries []api.NamedEntry, err error) {
 }
 
 func deleteCommand(g *globals) *cobra.Command {
-	return g.mutating(described("delete NAME KEY...", "Remove a row, if there is one", "wwctl store delete shop.stock kayak"),
-		func(storeSession) (api.RowOp, error) { return api.RowOp{Kind: api.DeleteRow}, nil })
+	cmd := described("delete NAME KEY...", "Remove a row, if there is one", "wwctl store delete shop.stock kayak")
+	return g.mutating(cmd, func(storeSession) (api.RowOp, error) { return api.RowOp{Kind: api.DeleteRow}, nil })
 }
 
 func loadCommand(g *globals) *cobra.Command {
-	cmd := described("load NAME", "Put each JSON line of standard input as a row", "wwctl store load shop.lines < lines.jsonl\n  wwctl store load shop.stock --key-field item < stock.jsonl")
+	cmd := described("load NAME", "Put each JSON line of standard input as a row",
+		"wwctl store load shop.lines < lines.jsonl",
+		"wwctl store load shop.stock --key-field item < stock.jsonl")
 	var format lineFormat
-	cmd.Flags().StringVar(&format.keyField, "key-field", "", "the JSON field that holds each line's key, unless the store has a primary key")
+	cmd.Flags().StringVar(&format.keyField, "key-field", "",
+		"the JSON field that holds each line's key, unless the store has a primary key")
 	return g.onStore(cmd, func(s storeSession) error {
 		if s.hasPrimaryKey() == (format.keyField != "") {
 			return errors.New("give --key-field exactly if the store has no primary key")
@@ -149,12 +160,14 @@ func reportLoad(cmd *cobra.Command, g *globals, lineOf []int, readErr, flushErr 
 	refused, some := errors.AsType[*client.Refusals](flushErr)
 	switch {
 	case cmd.Context().Err() != nil || flushErr != nil && !some:
-		return fmt.Errorf("%w\nSome rows may have been written; loading the same lines again is safe", cmp.Or(flushErr, readErr, cmd.Context().Err()))
+		return fmt.Errorf("%w\nSome rows may have been written; loading the same lines again is safe",
+			cmp.Or(flushErr, readErr, cmd.Context().Err()))
 	case some:
 		for _, refusal := range refused.First {
 			cmd.PrintErrf("line %d: %s\n", lineOf[refusal.Index], render.Line(refusal.Err.Error()))
 		}
-		return errors.Join(readErr, fmt.Errorf("refused %s, and wrote %d", counted(refused.Count, "row"), written-refused.Count))
+		summary := fmt.Errorf("refused %s, and wrote %d", counted(refused.Count, "row"), written-refused.Count)
+		return errors.Join(readErr, summary)
 	case readErr != nil:
 		return fmt.Errorf("%w\nWrote %s before that, and none after", readErr, counted(written, "row"))
 	case g.json:

@@ -30,14 +30,15 @@ const (
 )
 
 func topCommand(g *globals) *cobra.Command {
-	cmd := described("top", "Show live rates and lag, until Ctrl-C", "wwctl top\n  wwctl top --count 1 --json")
+	cmd := described("top", "Show live rates and lag, until Ctrl-C", "wwctl top", "wwctl top --count 1 --json")
 	interval := cmd.Flags().Duration("interval", 2*time.Second, "the time between samples, at least 1s")
 	count := cmd.Flags().Uint("count", 0, "stop after this many samples")
 	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 		if *interval < time.Second {
 			return fmt.Errorf("--interval is %v; the Riverbed counts once a second, so give 1s or more", *interval)
 		}
-		ctx, out := cmd.Context(), cmd.OutOrStdout()
+		ctx := cmd.Context()
+		out := cmd.OutOrStdout()
 		ticks := time.NewTicker(*interval)
 		defer ticks.Stop()
 		sample, err := takeSample(ctx, c)
@@ -57,7 +58,8 @@ func topCommand(g *globals) *cobra.Command {
 			select {
 			case <-ctx.Done():
 			case <-ticks.C:
-				if sample, err = takeSample(ctx, c); errors.Is(err, api.Unauthorized) {
+				sample, err = takeSample(ctx, c)
+				if errors.Is(err, api.Unauthorized) {
 					return err
 				}
 			}
@@ -74,7 +76,9 @@ func takeSample(ctx context.Context, c *client.Client) (sample render.Sample, er
 	asking.Go(func() { sample.Rates, noRates = optional(c.Rates(ctx)) })
 	sample.Status, err = optional(c.Status(ctx, 0))
 	asking.Wait()
-	if sample.At, err = time.Now().UTC(), cmp.Or(err, noRates); err != nil {
+	sample.At = time.Now().UTC()
+	err = cmp.Or(err, noRates)
+	if err != nil {
 		sample.Error = err.Error()
 	}
 	return sample, err

@@ -15,7 +15,8 @@ func WCLCli(args []string) *cobra.Command {
 	root.InitDefaultHelpFlag()
 	options := map[string]*pflag.Flag{"-endpoints": root.Flag("endpoint")}
 	add := func(flag *pflag.Flag) {
-		options["-"+strings.ReplaceAll(flag.Name, "-", "")], options["--"+flag.Name] = flag, flag
+		options["-"+strings.ReplaceAll(flag.Name, "-", "")] = flag
+		options["--"+flag.Name] = flag
 		if flag.Shorthand != "" {
 			options["-"+flag.Shorthand] = flag
 		}
@@ -27,15 +28,18 @@ func WCLCli(args []string) *cobra.Command {
 
 	respelled := []string{}
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") && strings.ContainsAny(args[0], ":.") {
-		respelled, args = append(respelled, "--endpoint", args[0]), args[1:]
+		respelled = append(respelled, "--endpoint", args[0])
+		args = args[1:]
 	}
 	isValue := false
 	for _, arg := range args {
-		flag, isOption := options[strings.ToLower(arg)]
-		if isOption = isOption && !isValue; isOption {
+		flag, known := options[strings.ToLower(arg)]
+		isOption := known && !isValue
+		if isOption {
 			arg = "--" + flag.Name
 		}
-		respelled, isValue = append(respelled, arg), isOption && flag.NoOptDefVal == ""
+		respelled = append(respelled, arg)
+		isValue = isOption && flag.NoOptDefVal == "" // said of the next argument
 	}
 	root.SetArgs(respelled)
 	return root

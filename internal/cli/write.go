@@ -63,11 +63,16 @@ once all of them are synced on two of three replicas.`,
 	flags.StringVar(&f.payloadFile, "payload-file", "", "a file whose bytes are the payload")
 	flags.BoolVar(&f.payloadStdin, "payload-stdin", false, "take all of standard input as the payload")
 	flags.StringArrayVar(&f.metadata, "metadata", nil, "an entry as name=base64; may be repeated")
-	flags.Int64Var(&f.eventTime, "event-time-ns", 0, "the event time in nanoseconds since 1970 (default: the ingest time)")
-	flags.BoolVar(&f.lines, "lines", false, "send each line of standard input as a record; without a key flag they share one key")
-	flags.StringVar(&f.keyField, "key-field", "", "with --lines: the JSON field that holds each line's key, such as customer.id")
-	flags.StringVar(&f.timeField, "time-field", "", "with --lines: the JSON field that holds each line's event time, in RFC 3339 or as a number since 1970")
-	flags.StringVar(&f.timeUnit, "time-unit", "", "the unit of numbers in --time-field: s, ms, us or ns (default: whichever gives a time from 1973 to 2262)")
+	flags.Int64Var(&f.eventTime, "event-time-ns", 0,
+		"the event time in nanoseconds since 1970 (default: the ingest time)")
+	flags.BoolVar(&f.lines, "lines", false,
+		"send each line of standard input as a record; without a key flag they share one key")
+	flags.StringVar(&f.keyField, "key-field", "",
+		"with --lines: the JSON field that holds each line's key, such as customer.id")
+	flags.StringVar(&f.timeField, "time-field", "",
+		"with --lines: the JSON field that holds each line's event time, in RFC 3339 or as a number since 1970")
+	flags.StringVar(&f.timeUnit, "time-unit", "",
+		"the unit of numbers in --time-field: s, ms, us or ns (default: whichever gives a time from 1973 to 2262)")
 
 	cmd.MarkFlagsOneRequired("feed", "writer")
 	cmd.MarkFlagsRequiredTogether("writer", "session-epoch")
@@ -91,7 +96,8 @@ func (f *writeFlags) content(cmd *cobra.Command) (api.Content, error) {
 		name, text, named := strings.Cut(entry, "=")
 		value, err := base64.StdEncoding.DecodeString(text)
 		if !named || err != nil {
-			return content, fmt.Errorf("--metadata %q is not name=base64; for example, source=%s", entry, base64.StdEncoding.EncodeToString([]byte("web")))
+			example := base64.StdEncoding.EncodeToString([]byte("web"))
+			return content, fmt.Errorf("--metadata %q is not name=base64; for example, source=%s", entry, example)
 		}
 		if content.Metadata == nil {
 			content.Metadata = map[string][]byte{}
@@ -114,7 +120,9 @@ func (f *writeFlags) readPayload(in io.Reader) ([]byte, error) {
 	}
 	payload, err := io.ReadAll(io.LimitReader(in, api.MaxRecordBytes+1))
 	if len(payload) > api.MaxRecordBytes {
-		return nil, fmt.Errorf("the payload is over the limit of %d bytes; split it, or use --lines for a record a line", api.MaxRecordBytes)
+		return nil, fmt.Errorf(
+			"the payload is over the limit of %d bytes; split it, or use --lines for a record a line",
+			api.MaxRecordBytes)
 	}
 	return payload, err
 }
@@ -130,7 +138,9 @@ func (f *writeFlags) writeOne(cmd *cobra.Command, c *client.Client) error {
 	if len(content.Key) == 0 {
 		return errors.New("the record needs a key, which decides what stays in order; add --key or --key-base64")
 	}
-	content.Payload, err = program.Interruptible(cmd.Context(), func() ([]byte, error) { return f.readPayload(cmd.InOrStdin()) })
+	content.Payload, err = program.Interruptible(cmd.Context(), func() ([]byte, error) {
+		return f.readPayload(cmd.InOrStdin())
+	})
 	if err != nil {
 		return err
 	}
@@ -141,12 +151,14 @@ func (f *writeFlags) writeOne(cmd *cobra.Command, c *client.Client) error {
 
 	var result api.AppendResult
 	if f.writer != "" {
-		result, err = c.Append(cmd.Context(), api.WriterAppend{RequestID: id, Writer: f.writer, SessionEpoch: f.sessionEpoch, Content: content})
+		record := api.WriterAppend{RequestID: id, Writer: f.writer, SessionEpoch: f.sessionEpoch, Content: content}
+		result, err = c.Append(cmd.Context(), record)
 	} else {
 		result, err = c.AppendToFeed(cmd.Context(), api.FeedAppend{RequestID: id, Feed: f.feed, Content: content})
 	}
 	if errors.Is(err, api.Unknown) {
-		return fmt.Errorf("%w\nThe record may have been written. To settle that, repeat the command with --request-id %s", err, id)
+		return fmt.Errorf(
+			"%w\nThe record may have been written. To settle that, repeat the command with --request-id %s", err, id)
 	}
 	if err != nil {
 		return err

@@ -35,12 +35,15 @@ func (f field) empty() bool {
 
 var detailNames = []string{
 	"storage_name", "encrypted", "range_next_sequences", "resources", "digest", "effective_schema",
-	"effective_history_policy", "replicated_frames", "replicated_wire_bytes", "replicated_commits", "moved_records", "moved_bytes", "moved_skipped_records",
+	"effective_history_policy", "replicated_frames", "replicated_wire_bytes", "replicated_commits",
+	"moved_records", "moved_bytes", "moved_skipped_records",
 }
 
 // detail is a field that would only crowd a table, and is left to DESCRIBE and --json.
 func (f field) detail() bool {
-	return strings.HasSuffix(f.name, "_id") && uuid.Validate(f.value.Str) == nil || isTable(f.value) || f.value.Get("columns").IsArray() || slices.Contains(detailNames, f.name)
+	isID := strings.HasSuffix(f.name, "_id") && uuid.Validate(f.value.Str) == nil
+	isNested := isTable(f.value) || f.value.Get("columns").IsArray()
+	return isID || isNested || slices.Contains(detailNames, f.name)
 }
 
 // label is the name without a unit that String spells out.

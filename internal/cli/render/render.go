@@ -1,7 +1,7 @@
 // Package render shows the API's answers to people and to scripts.
 //
 // It works from an answer's JSON and the protocol's naming habits alone, so a new
-// kind of resource needs no code here. Nothing in an answer can steer a terminal.
+// kind of resource needs no code here. No control character in an answer reaches the terminal.
 package render
 
 import (
@@ -33,14 +33,14 @@ func writeJSON[Value any](w io.Writer, value Value, indent string) error {
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	steers := func(r rune) bool { return r >= unicode.MaxASCII && program.IsTerminalControl(r) }
-	if !bytes.ContainsFunc(text.Bytes(), steers) {
+	needsEscape := func(r rune) bool { return r >= unicode.MaxASCII && program.IsTerminalControl(r) }
+	if !bytes.ContainsFunc(text.Bytes(), needsEscape) {
 		_, err := text.WriteTo(w)
 		return err
 	}
 	var safe strings.Builder
 	for _, r := range text.String() {
-		if steers(r) {
+		if needsEscape(r) {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {
 			safe.WriteRune(r)
@@ -77,7 +77,8 @@ func Execution(w io.Writer, execution api.Execution) error {
 	var out strings.Builder
 	for _, result := range execution.Results {
 		fmt.Fprintf(&out, "%s: %s\n", Line(result.Statement), Line(result.Message))
-		switch data := gjson.ParseBytes(result.Data); {
+		data := gjson.ParseBytes(result.Data)
+		switch {
 		case data.Type == gjson.Null:
 		case result.Statement == api.StatusStatement: // its sentences would not fit a table
 			var d api.Diagnosis

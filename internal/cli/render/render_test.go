@@ -13,8 +13,10 @@ import (
 func shown(t *testing.T, statement, data string) string {
 	t.Helper()
 	var out strings.Builder
-	require.NoError(t, Execution(&out, api.Execution{Revision: 7, Authority: api.ControlPlane, Results: []api.Result{{Statement: statement, Message: "done", Data: []byte(data)}}}))
-	body, framed := strings.CutSuffix(strings.TrimPrefix(out.String(), statement+": done"), "revision: 7 (control_plane)\n")
+	results := []api.Result{{Statement: statement, Message: "done", Data: []byte(data)}}
+	require.NoError(t, Execution(&out, api.Execution{Revision: 7, Authority: api.ControlPlane, Results: results}))
+	body := strings.TrimPrefix(out.String(), statement+": done")
+	body, framed := strings.CutSuffix(body, "revision: 7 (control_plane)\n")
 	require.True(t, framed, out.String())
 	return body
 }
@@ -25,7 +27,8 @@ func TestAListOfAnyKindIsATable(t *testing.T) {
   a      2027-01-15T08:00:00Z  1m30s  read, write  -        -
   b.ccc  1970-01-01T00:00:00Z  -      -            日本     2.0 KiB
 `, shown(t, "SHOW", `[
-		{"gadget_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03","name":"a","created_at_ns":1800000000000000000,"delay_ns":90000000000,"actions":["read","write"],"never":null},
+		{"gadget_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03","name":"a","created_at_ns":1800000000000000000,
+			"delay_ns":90000000000,"actions":["read","write"],"never":null},
 		{"name":"b.ccc","created_at_ns":0,"actions":[],"comment":"日本","max_bytes":2048}]`))
 	require.Equal(t, "\n  (none)\n", shown(t, "SHOW", `[]`))
 	require.Equal(t, "\n", shown(t, "DROP", `null`))
@@ -40,7 +43,8 @@ func TestDescribeShowsEveryFieldInFull(t *testing.T) {
   copies:
     NODE  VOTER
     n1    true
-`, shown(t, "DESCRIBE", `{"feed_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03","name":"a.b","copies":[{"node":"n1","voter":true}],
+`, shown(t, "DESCRIBE", `{"feed_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03","name":"a.b",
+		"copies":[{"node":"n1","voter":true}],
 		"epoch":18446744073709551615,"properties":{"at_ns":"soon"}}`))
 }
 
@@ -52,7 +56,9 @@ func TestUsersTextStaysText(t *testing.T) {
 	var asJSON strings.Builder
 	require.NoError(t, JSON(&asJSON, json.RawMessage(data)))
 
-	for _, text := range []string{shown(t, "DESCRIBE", string(data)), shown(t, "SHOW", "["+string(data)+"]"), asJSON.String()} {
+	described := shown(t, "DESCRIBE", string(data))
+	listed := shown(t, "SHOW", "["+string(data)+"]")
+	for _, text := range []string{described, listed, asJSON.String()} {
 		require.False(t, strings.ContainsAny(text, "\x1b\u009b\u202e\x7f\r"), "%q", text)
 		require.NotContains(t, text, "\nrow")
 		require.Contains(t, text, `\r\nrow`)

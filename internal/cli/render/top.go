@@ -40,8 +40,10 @@ func (t *Top) Add(s Sample) {
 	keep := func(history []float64, value float64) []float64 {
 		return append(history[max(len(history)-sparkWidth+1, 0):], value)
 	}
-	if t.last = s; s.Rates != nil {
-		t.writes, t.reads = keep(t.writes, s.Rates.AppendedRecords), keep(t.reads, s.Rates.RecordsRead)
+	t.last = s
+	if s.Rates != nil {
+		t.writes = keep(t.writes, s.Rates.AppendedRecords)
+		t.reads = keep(t.reads, s.Rates.RecordsRead)
 	}
 	if s.Status != nil {
 		t.lags = keep(t.lags, float64(s.Status.Lag))
@@ -89,7 +91,8 @@ func (t *Top) totals() []string {
 		lines = append(lines, []string{"Lag", figure(float64(d.Lag)) + " records", "", spark(t.lags)})
 	}
 	for _, line := range lines { // so that the sparklines stay put as the figures change
-		line[1], line[2] = runewidth.FillRight(line[1], len("1,000,000 records/s")), runewidth.FillRight(line[2], len("1023 MiB/s"))
+		line[1] = runewidth.FillRight(line[1], len("1,000,000 records/s"))
+		line[2] = runewidth.FillRight(line[2], len("1023 MiB/s"))
 	}
 	return aligned(lines)
 }
@@ -103,7 +106,11 @@ func (t *Top) feeds() []string {
 	}
 	lines := [][]string{{"FEED", "WRITTEN/S", "BYTES", "READ/S", "BYTES"}}
 	for _, f := range t.last.Rates.Feeds {
-		lines = append(lines, []string{Line(f.Feed), figure(f.AppendedRecords), byteRate(f.AppendedBytes), figure(f.RecordsRead), byteRate(f.ReadBytes)})
+		lines = append(lines, []string{
+			Line(f.Feed),
+			figure(f.AppendedRecords), byteRate(f.AppendedBytes),
+			figure(f.RecordsRead), byteRate(f.ReadBytes),
+		})
 	}
 	return aligned(lines)
 }
@@ -118,7 +125,8 @@ func (t *Top) consumers() []string {
 		if c.WaitedMillis > 0 {
 			waited = (time.Duration(c.WaitedMillis) * time.Millisecond).Round(time.Second).String()
 		}
-		lines = append(lines, []string{Line(c.Name), Line(string(c.Kind)), figure(float64(c.Lag)), waited, Line(c.State)})
+		lag := figure(float64(c.Lag))
+		lines = append(lines, []string{Line(c.Name), Line(string(c.Kind)), lag, waited, Line(c.State)})
 	}
 	return aligned(lines)
 }
@@ -138,7 +146,8 @@ func byteRate(n float64) string { return humanize.IBytes(uint64(n)) + "/s" }
 
 // spark scales values from zero to the greatest.
 func spark(values []float64) string {
-	bars, most := []rune("▁▂▃▄▅▆▇█"), max(slices.Max(values), 1)
+	bars := []rune("▁▂▃▄▅▆▇█")
+	most := max(slices.Max(values), 1)
 	line := make([]rune, len(values))
 	for i, value := range values {
 		line[i] = bars[int(math.Round(value/most*float64(len(bars)-1)))]

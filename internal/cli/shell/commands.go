@@ -19,7 +19,9 @@ type command struct {
 
 func commands() []command {
 	return []command{
-		{[]string{`\g`}, "run what has been typed, without a semicolon", func(ctx context.Context, s *Shell) error { return s.run(ctx) }},
+		{[]string{`\g`}, "run what has been typed, without a semicolon", func(ctx context.Context, s *Shell) error {
+			return s.run(ctx)
+		}},
 		{[]string{`\clear`}, "forget what has been typed, as Ctrl-C does", func(_ context.Context, s *Shell) error {
 			s.pending = ""
 			return nil
@@ -33,10 +35,14 @@ func commands() []command {
 			_, err := fmt.Fprintln(s.Out, strings.Join(s.Client.Endpoints(), "\n"))
 			return err
 		}},
-		{[]string{`\help`, `\h`, `\?`, "help"}, "show this", func(_ context.Context, s *Shell) error { return help(s.Out) }},
-		{[]string{`\quit`, `\q`, `\exit`, "quit", "exit"}, "leave, as Ctrl-D does", func(context.Context, *Shell) error { return errQuit }},
+		{[]string{`\help`, `\h`, `\?`, "help"}, "show this", func(_ context.Context, s *Shell) error {
+			return help(s.Out)
+		}},
+		{[]string{`\quit`, `\q`, `\exit`, "quit", "exit"}, "leave, as Ctrl-D does", quit},
 	}
 }
+
+func quit(context.Context, *Shell) error { return errQuit }
 
 // findCommand knows a bare word only between statements, since it could be a name.
 func (s *Shell) findCommand(word string) (command, bool) {
@@ -55,7 +61,8 @@ func (s *Shell) findCommand(word string) (command, bool) {
 
 func help(w io.Writer) error {
 	var text strings.Builder
-	text.WriteString("  CREATE DOMAIN shop;\n  CREATE FEED shop.orders;\n  SHOW FEEDS;\n\nA statement runs at its semicolon. Tab completes keywords and names, and Ctrl-R searches the history.\n\n")
+	text.WriteString("  CREATE DOMAIN shop;\n  CREATE FEED shop.orders;\n  SHOW FEEDS;\n\n" +
+		"A statement runs at its semicolon. Tab completes keywords and names, and Ctrl-R searches the history.\n\n")
 	for _, form := range wcl.Syntax() {
 		fmt.Fprintf(&text, "  %s\n", form)
 	}

@@ -19,7 +19,8 @@ func Names(ctx context.Context, c *client.Client, listing api.Listing, prefix st
 	ctx, cancel := context.WithTimeout(ctx, completionPatience)
 	defer cancel()
 	for row, err := range client.List[api.Resource](ctx, c, listing) {
-		if err == nil && row.Status != api.Dropped && strings.HasPrefix(row.Name, prefix) && api.CheckName(row.Name) == nil {
+		usable := err == nil && row.Status != api.Dropped && api.CheckName(row.Name) == nil
+		if usable && strings.HasPrefix(row.Name, prefix) {
 			names = append(names, row.Name)
 		}
 	}

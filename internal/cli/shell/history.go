@@ -54,7 +54,8 @@ func (h history) add(input string) {
 // unless a comment or a quote makes a line's end matter.
 func historyEntries(input string) []string {
 	lines := strings.Split(strings.TrimSpace(input), "\n")
-	if slices.ContainsFunc(lines[:len(lines)-1], func(line string) bool { return strings.Contains(line, "--") || strings.Count(line, "'")%2 == 1 }) {
+	endMatters := func(line string) bool { return strings.Contains(line, "--") || strings.Count(line, "'")%2 == 1 }
+	if slices.ContainsFunc(lines[:len(lines)-1], endMatters) {
 		return lines
 	}
 	for i := range lines {

@@ -34,14 +34,16 @@ type Shell struct {
 
 var (
 	errQuit    = errors.New("quit")
-	errTooLong = fmt.Errorf("the statement is longer than %d bytes; look for an unclosed quote, or run it with -f", maxInputBytes)
+	errTooLong = fmt.Errorf(
+		"the statement is longer than %d bytes; look for an unclosed quote, or run it with -f", maxInputBytes)
 )
 
 // Pipe runs input that no person is typing. It stops at the first failure, and
 // needs no semicolon after the last statement.
 func (s *Shell) Pipe(ctx context.Context, in io.Reader) error {
-	lines, began := bufio.NewScanner(in), 0
+	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, maxInputBytes)
+	began := 0 // the line on which the present statement did
 	var err error
 	for number := 1; err == nil && lines.Scan(); number++ {
 		if s.pending == "" {
@@ -77,10 +79,12 @@ func (s *Shell) take(ctx context.Context, line string) error {
 		return errTooLong
 	}
 	// \g counts only where a semicolon would: outside quotes and comments.
-	if before, found := strings.CutSuffix(strings.TrimRight(line, " \t"), `\g`); found && !wcl.Unfinished(s.pending+before+";") {
+	before, found := strings.CutSuffix(strings.TrimRight(line, " \t"), `\g`)
+	if found && !wcl.Unfinished(s.pending+before+";") {
 		line = before + ";"
 	}
-	if s.pending += line + "\n"; wcl.Unfinished(s.pending) {
+	s.pending += line + "\n"
+	if wcl.Unfinished(s.pending) {
 		return nil
 	}
 	return s.run(ctx)
@@ -89,7 +93,8 @@ func (s *Shell) take(ctx context.Context, line string) error {
 func (s *Shell) run(ctx context.Context) error {
 	script := s.pending
 	s.pending = ""
-	if onlyComments := !wcl.Unfinished(strings.ReplaceAll(script, ";", " ")); onlyComments {
+	onlyComments := !wcl.Unfinished(strings.ReplaceAll(script, ";", " "))
+	if onlyComments {
 		return nil
 	}
 	if s.remember != nil {

@@ -12,15 +12,17 @@ import (
 
 // piped gives the scripts that an input runs, marked if they ask for JSON.
 func piped(t *testing.T, input string) (scripts []string, err error) {
-	s := Shell{Out: io.Discard, Remarks: io.Discard, Execute: func(_ context.Context, script string, asJSON bool) error {
+	s := Shell{Out: io.Discard, Remarks: io.Discard}
+	s.Execute = func(_ context.Context, script string, asJSON bool) error {
 		if asJSON {
 			script = "json:" + script
 		}
-		if scripts = append(scripts, strings.TrimSpace(script)); strings.Contains(script, "FAIL") {
+		scripts = append(scripts, strings.TrimSpace(script))
+		if strings.Contains(script, "FAIL") {
 			return errors.New("refused")
 		}
 		return nil
-	}}
+	}
 	err = s.Pipe(t.Context(), strings.NewReader(input))
 	return scripts, err
 }
@@ -49,7 +51,8 @@ func TestPipedInputStopsAtAFailureAndSaysWhere(t *testing.T) {
 
 	_, err = piped(t, `\nope`)
 	require.ErrorContains(t, err, `\help lists them`)
-	for _, endless := range []string{"'" + strings.Repeat(strings.Repeat("x", 999)+"\n", 100), strings.Repeat("x", 100_000)} {
+	unclosedQuote := "'" + strings.Repeat(strings.Repeat("x", 999)+"\n", 100)
+	for _, endless := range []string{unclosedQuote, strings.Repeat("x", 100_000)} {
 		_, err = piped(t, endless)
 		require.ErrorIs(t, err, errTooLong)
 	}
@@ -66,6 +69,7 @@ func TestCompletionKeepsTheTypistsCase(t *testing.T) {
 }
 
 func TestHistoryBringsBackAStatementWithItsMeaning(t *testing.T) {
-	require.Equal(t, []string{"CREATE FEED a.b COMMENT 'x  y';"}, historyEntries("CREATE FEED a.b\n  COMMENT 'x  y';\n"))
+	require.Equal(t, []string{"CREATE FEED a.b COMMENT 'x  y';"},
+		historyEntries("CREATE FEED a.b\n  COMMENT 'x  y';\n"))
 	require.Equal(t, []string{"DROP -- FEED", "ROLE a;"}, historyEntries("DROP -- FEED\nROLE a;\n"))
 }

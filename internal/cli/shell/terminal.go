@@ -56,9 +56,11 @@ func (s *Shell) Interact(ctx context.Context, historyPath string) error {
 		}
 		running, stop := signal.NotifyContext(ctx, os.Interrupt)
 		err = s.take(running, line)
-		if stop(); errors.Is(err, errQuit) {
+		stop()
+		if errors.Is(err, errQuit) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			s.report(err)
 		}
 	}

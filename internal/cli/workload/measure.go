@@ -41,7 +41,8 @@ func (m *Meter) Elapsed() time.Duration { return time.Since(m.began) }
 func (m *Meter) Observe(latency time.Duration) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.observed++; len(m.samples) < maxSamples {
+	m.observed++
+	if len(m.samples) < maxSamples {
 		m.samples = append(m.samples, latency)
 	} else if at := rand.IntN(m.observed); at < maxSamples {
 		m.samples[at] = latency

@@ -35,7 +35,8 @@ func NewSource(size int) *Source {
 
 // Next returns the next record, which must not be changed.
 func (s *Source) Next() (key, payload []byte) {
-	s.at, s.dealt = (s.at+s.size)%poolBytes, s.dealt+1
+	s.at = (s.at + s.size) % poolBytes
+	s.dealt++
 	return s.keys[s.dealt%Keys], s.pool[s.at : s.at+s.size]
 }
 

@@ -36,8 +36,10 @@ func ensureFeed(ctx context.Context, c *client.Client, feed string) error {
 		return err
 	}
 	_, err := c.Run(ctx, api.CreateFeed{Name: feed})
-	if domain, _, dotted := strings.Cut(feed, "."); errors.Is(err, api.NotFound) && dotted {
-		if _, err = c.Run(ctx, api.CreateDomain{Name: domain}); err == nil || errors.Is(err, api.AlreadyExists) {
+	domain, _, dotted := strings.Cut(feed, ".")
+	if errors.Is(err, api.NotFound) && dotted {
+		_, err = c.Run(ctx, api.CreateDomain{Name: domain})
+		if err == nil || errors.Is(err, api.AlreadyExists) {
 			_, err = c.Run(ctx, api.CreateFeed{Name: feed})
 		}
 	}
@@ -53,7 +55,8 @@ func Write(ctx context.Context, c *client.Client, spec Spec) (Result, error) {
 	return produce(ctx, c, spec, func(p *client.Producer, source *Source, meter *Meter) error {
 		for i := range SampleEvery {
 			var m client.Message
-			if m.Key, m.Payload = source.Next(); i == 0 {
+			m.Key, m.Payload = source.Next()
+			if i == 0 {
 				sent := time.Now()
 				m.OnDone = func(client.Result, error) { meter.Observe(time.Since(sent)) }
 			}
@@ -80,7 +83,9 @@ func Latency(ctx context.Context, c *client.Client, spec Spec) (Result, error) {
 	})
 }
 
-func produce(ctx context.Context, c *client.Client, spec Spec, step func(*client.Producer, *Source, *Meter) error) (Result, error) {
+func produce(
+	ctx context.Context, c *client.Client, spec Spec, step func(*client.Producer, *Source, *Meter) error,
+) (Result, error) {
 	p, err := c.NewProducer(ctx, client.ProducerConfig{Feed: spec.Feed})
 	if err != nil {
 		return Result{}, err
@@ -110,7 +115,9 @@ func Read(ctx context.Context, c *client.Client, spec Spec) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		if records, bytes = records+1, bytes+int64(len(record.Payload)); records%ReadSampleRecords == 0 {
+		records++
+		bytes += int64(len(record.Payload))
+		if records%ReadSampleRecords == 0 {
 			now := meter.Elapsed()
 			meter.Observe(now - sampled)
 			sampled = now
