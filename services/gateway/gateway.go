@@ -9,20 +9,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
-	"github.com/whitewater-go/whitewater/internal/remote/feeds"
-	"github.com/whitewater-go/whitewater/internal/remote/rows"
-	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/produce"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/prototype"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/query"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/console"
 )
@@ -77,52 +66,31 @@ func Run(ctx context.Context, cfg Config) error {
 	backing, release := context.WithCancel(context.WithoutCancel(ctx))
 	defer release()
 	parts, ctx := errgroup.WithContext(ctx)
-	self := controlrpc.Member{Service: controlrpc.Gateway, Node: cfg.Name, URL: "http://" + process.Dialable(cfg.Listen)}
+	scheme := "http://"
 	if secure != nil {
-		self.URL = "https://" + process.Dialable(cfg.Listen)
+		scheme = "https://"
 	}
-	holds := &auth.Holds{}
-	budget := admit.NewBudget(cmp.Or(cfg.MemoryBytes, DefaultMemoryBytes))
-	var observer observe.Service
-	catalog := catalogcache.New(conn, func() controlrpc.Member {
-		member := self
-		member.Usage = controlrpc.Usage{Work: uint64(observer.Demand.Requests.Load()), Fill: budget.Pressure()}
-		return member
-	}, holds.Review)
-	router := feeds.NewRouter(backing, cfg.Identity, catalog.State)
-	health := newHealth(ctx, cfg.Name, catalog, cmp.Or(cfg.MaxCatalogAge, DefaultMaxCatalogAge))
-	observer = observe.Service{Node: cfg.Name, Bus: conn, Catalog: catalog, Router: router, Demand: observe.NewDemand(catalog)}
-	if err := observer.Demand.Feeds.Share(backing, observer); err != nil {
+	gateway, err := core.New(backing, core.Config{
+		Config:        cfg.Config,
+		Bus:           conn,
+		URL:           scheme + process.Dialable(cfg.Listen),
+		Bootstrap:     bootstrap,
+		AllowGuests:   cfg.OpenRoutes,
+		MemoryBytes:   cmp.Or(cfg.MemoryBytes, DefaultMemoryBytes),
+		MaxCatalogAge: cmp.Or(cfg.MaxCatalogAge, DefaultMaxCatalogAge),
+		Stopping:      ctx,
+	})
+	if err != nil {
 		return err
 	}
-	queries := query.Service{Catalog: catalog, Router: rows.NewRouter(backing, cfg.Identity, catalog.State), Demand: query.NewDemand(catalog)}
-	if err := queries.Demand.Share(backing, observer); err != nil {
-		return err
-	}
-	routes := httpapi.API{
-		Guard:      auth.Guard{Bootstrap: bootstrap, Catalog: catalog, Holds: holds},
-		OpenRoutes: cfg.OpenRoutes,
-		Budget:     budget,
-		Admin:      admin.Service{Peers: admin.OverBus(conn), Catalog: catalog, Query: queries, Observe: observer},
-		Observe:    observer,
-		Produce:    produce.Service{Catalog: catalog, Schemas: &schema.Checker{}, Router: router, Budget: budget, Demand: observer.Demand, Hot: &produce.HotKeys{}},
-		Consume:    consume.Service{Catalog: catalog, Router: router, Budget: budget, Demand: observer.Demand, Stopping: ctx},
-		Query:      queries,
-		Health:     health.report,
-		Log:        cfg.Log,
-	}
-	routes.Tracer, routes.Produce.Tracer = cfg.Tracer, cfg.Tracer
-	routes.Admin.Consume = routes.Consume
-	watch(backing, cfg.Metrics, &routes)
-	routes.Prototype = prototype.Service{Admin: routes.Admin, Produce: routes.Produce, Consume: routes.Consume}
+	routes := httpapi.API{Core: gateway, Log: cfg.Log, Metrics: cfg.Metrics, Tracer: cfg.Tracer}
 
-	parts.Go(func() error { return catalog.Run(backing) })
-	parts.Go(func() error { return routes.Produce.Hot.Run(backing, conn) })
+	parts.Go(func() error { return gateway.Run(backing) })
 	parts.Go(func() error {
 		defer release()
 		return serve(ctx, listener, secure, console.Beside(routes.Router()), cfg.Log)
 	})
-	if health.await(router) {
+	if gateway.AwaitReady() {
 		cfg.Announce()
 	}
 	return parts.Wait()

@@ -19,8 +19,8 @@ const (
 	maxAppendBodyBytes = 96 << 20
 	// maxBodyBytes bounds the body of every other request.
 	maxBodyBytes = 4 << 20
-	// bodyCopies are made of a body: as it came, decoded, and in a batch.
-	bodyCopies = 3
+	// maxRowsBodyBytes holds the largest mutation of a StateStore in base64.
+	maxRowsBodyBytes = 32 << 20
 	// firstChunkBytes is the room first taken for a body of unknown length.
 	firstChunkBytes = 32 << 10
 	// maxBrackets bounds nesting for the fast decoder, which has no bound of its
@@ -41,18 +41,20 @@ func (c *call) body(maxBytes int) ([]byte, error) {
 			room = firstChunkBytes
 		}
 		room = min(room, maxBytes+1-len(body))
-		if err := c.lease.Take(bodyCopies * room); err != nil {
+		if err := c.core.ReserveInput(room); err != nil {
 			return nil, err
 		}
 		body = slices.Grow(body, room)
 		n, err := readSome(c.Body, body[len(body):len(body)+room])
-		if body = body[:len(body)+n]; errors.Is(err, io.EOF) {
+		body = body[:len(body)+n]
+		if errors.Is(err, io.EOF) {
 			c.bodyRead = true
 			_ = c.response.SetReadDeadline(time.Time{})
 			return body, nil
 		}
 		if err != nil {
-			return nil, api.Errorf(api.InvalidRequest, "the request's body broke off: %v", err).WithRemedy("send all of it within %v", transferTimeout)
+			return nil, api.Errorf(api.InvalidRequest, "the request's body broke off: %v", err).
+				WithRemedy("send all of it within %v", transferTimeout)
 		}
 	}
 	return nil, errTooLarge(maxBytes)
@@ -70,16 +72,20 @@ func readSome(r io.Reader, p []byte) (n int, err error) {
 }
 
 func errTooLarge(maxBytes int) error {
-	return api.Errorf(api.TooLarge, "the request's body is too large: the limit is %d bytes", maxBytes).WithRemedy("send less in each request")
+	return api.Errorf(api.TooLarge, "the request's body is too large: the limit is %d bytes", maxBytes).
+		WithRemedy("send less in each request")
 }
 
 // decode reads a small JSON request.
-func decode[Request any](c *call) (request Request, err error) {
-	body, err := c.body(maxBodyBytes)
+func decode[Request any](c *call) (Request, error) { return decodeUpTo[Request](c, maxBodyBytes) }
+
+func decodeUpTo[Request any](c *call, maxBytes int) (request Request, err error) {
+	body, err := c.body(maxBytes)
 	if err != nil {
 		return request, err
 	}
-	return request, badJSON(json.Unmarshal(trimBOM(body), &request))
+	err = json.Unmarshal(trimBOM(body), &request)
+	return request, badJSON(err)
 }
 
 // decodeAppend reads a JSON request that holds records. Its strings are the body's own memory.
@@ -89,7 +95,8 @@ func decodeAppend[Request any](c *call) (request Request, err error) {
 		return request, err
 	}
 	if bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) > maxBrackets {
-		return request, api.Errorf(api.InvalidRequest, "the request's JSON has more than %d objects and arrays", maxBrackets).
+		const cause = "the request's JSON has more than %d objects and arrays"
+		return request, api.Errorf(api.InvalidRequest, cause, maxBrackets).
 			WithRemedy("send at most %d records, with their content in base64", api.MaxBatchRecords)
 	}
 	rest, err := fastjson.Parse(trimBOM(body), &request, fastjson.ZeroCopy)
@@ -110,8 +117,10 @@ func badJSON(err error) error {
 		return refusal
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return api.Errorf(api.InvalidRequest, "in the request's JSON, %s cannot be %.40s", cmp.Or(mismatch.Field, "the body"), mismatch.Value).
+		field := cmp.Or(mismatch.Field, "the body")
+		return api.Errorf(api.InvalidRequest, "in the request's JSON, %s cannot be %.40s", field, mismatch.Value).
 			WithRemedy("see docs/api.md for each field's type")
 	}
-	return api.Errorf(api.InvalidRequest, "the request's JSON is not valid: %.200v", err).WithRemedy("see docs/api.md for what the route takes")
+	return api.Errorf(api.InvalidRequest, "the request's JSON is not valid: %.200v", err).
+		WithRemedy("see docs/api.md for what the route takes")
 }

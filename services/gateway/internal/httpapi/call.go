@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -10,13 +9,11 @@ import (
 
 	fastjson "github.com/segmentio/encoding/json"
 
-	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core"
 )
 
 const (
@@ -30,21 +27,18 @@ const (
 // call is one request being served.
 type call struct {
 	*http.Request
+	api      *API
 	w        http.ResponseWriter
 	response *http.ResponseController
-	lease    *admit.Lease
-	tracer   tracing.Tracer
+	// tracer is on if the request has a span.
+	tracer tracing.Tracer
 	// media is set once the response has begun.
 	media    string
 	bodyRead bool
 
-	guard auth.Guard
-	// caller has every right on a route that is open, where it is not identified.
-	caller     catalog.Caller
-	identified bool
-	holds      []func()
-	// writing is set once records may be on their way to storage.
-	writing bool
+	principal core.Principal
+	// core has the operations. It is nil on a route that needs no key.
+	core *core.Request
 }
 
 func (c *call) begin(media string) {
@@ -61,13 +55,13 @@ func (c *call) send(status int, body []byte) {
 	_, _ = c.w.Write(body) // a client that has gone needs no answer
 }
 
-// reply answers with a service's result, unless the service failed.
+// reply answers with an operation's result, unless it failed.
 func reply[Body any](c *call, body Body, err error) error {
 	return replyAs(c, http.StatusOK, body, err)
 }
 
 func replyAs[Body any](c *call, status int, body Body, err error) error {
-	if err = cmp.Or(err, c.revoked()); err != nil {
+	if err != nil {
 		return err
 	}
 	encoded, err := fastjson.Marshal(body)
@@ -81,31 +75,33 @@ func replyAs[Body any](c *call, status int, body Body, err error) error {
 func (c *call) refuse(failure *api.Error) {
 	switch c.media {
 	case api.MediaStream:
-		_ = c.write(stream.ErrorFrame(failure))
+		_ = c.Send(stream.ErrorFrame(failure))
 	case "":
-		// Many HTTP/1.1 clients read nothing until they have sent everything, and
-		// would see a broken pipe in place of the reason.
-		uploading := c.ProtoMajor == 1 && c.ContentLength != 0 && !c.bodyRead && c.response.EnableFullDuplex() == nil
-		if uploading {
-			c.w.Header().Set("Connection", "close")
-		}
-		body, _ := json.Marshal(failure) // strings always encode
-		if c.send(failure.Code.Status(), body); uploading && c.Flush() == nil {
-			_ = c.response.SetReadDeadline(time.Now().Add(discardTimeout))
-			_, _ = io.Copy(io.Discard, c.Body)
-		}
+		c.sendFailure(failure)
+	}
+}
+
+// sendFailure answers in JSON. It then reads the rest of an HTTP/1.1 upload, since many
+// clients read nothing until they have sent everything, and would see a broken pipe in
+// place of the reason.
+func (c *call) sendFailure(failure *api.Error) {
+	uploading := c.ProtoMajor == 1 && c.ContentLength != 0 && !c.bodyRead
+	if uploading {
+		uploading = c.response.EnableFullDuplex() == nil
+	}
+	if uploading {
+		c.w.Header().Set("Connection", "close")
+	}
+	body, _ := json.Marshal(failure) // strings always encode
+	c.send(failure.Code.Status(), body)
+	if uploading && c.Flush() == nil {
+		_ = c.response.SetReadDeadline(time.Now().Add(discardTimeout))
+		_, _ = io.Copy(io.Discard, c.Body)
 	}
 }
 
 // Send writes one frame of a streamed response.
 func (c *call) Send(frame wire.Frame) error {
-	if err := c.revoked(); err != nil {
-		return err
-	}
-	return c.write(frame)
-}
-
-func (c *call) write(frame wire.Frame) error {
 	if c.media == "" {
 		c.begin(api.MediaStream)
 	}
@@ -114,11 +110,11 @@ func (c *call) write(frame wire.Frame) error {
 		defer c.boundWrites()()
 	}
 	_, err := frame.WriteTo(c.w)
-	return gone(err)
+	return connectionError(err)
 }
 
 // Flush sends what has been written.
-func (c *call) Flush() error { return gone(c.response.Flush()) }
+func (c *call) Flush() error { return connectionError(c.response.Flush()) }
 
 // boundWrites starts the transferTimeout, and returns what stops it.
 func (c *call) boundWrites() (stop func()) {
@@ -126,8 +122,8 @@ func (c *call) boundWrites() (stop func()) {
 	return func() { _ = c.response.SetWriteDeadline(time.Time{}) }
 }
 
-// gone keeps a client's hanging up from being logged as the gateway's fault.
-func gone(err error) error {
+// connectionError keeps a client's hanging up from being logged as the gateway's fault.
+func connectionError(err error) error {
 	if err == nil {
 		return nil
 	}

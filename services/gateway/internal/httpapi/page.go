@@ -10,8 +10,16 @@ import (
 	"strings"
 	"sync"
 
+	fastjson "github.com/segmentio/encoding/json"
+
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/frames"
 )
+
+// writeBytes of a page are encoded before they are written, so that a page is
+// never held a second time in its encoded form.
+const writeBytes = 128 << 10
 
 func (c *call) accepts(media string) bool { return strings.Contains(c.Header.Get("Accept"), media) }
 
@@ -24,9 +32,47 @@ type pageBody struct {
 }
 
 // jsonBody is an object of the records and the fields of info.
-func jsonBody[Info any](records iter.Seq[api.Record], info Info) pageBody {
+func jsonBody[Info any](records core.Records, info Info) pageBody {
 	fields, _ := json.Marshal(info) // plain data always encodes
-	return pageBody{api.MediaJSON, []byte(`{"records":[`), append([]byte("],"), fields[1:]...), records, jsonRecords()}
+	return jsonBetween(`{"records":[`, records, "],"+string(fields[1:]))
+}
+
+// jsonBetween is the records in JSON, with commas between them, and the given text around them.
+func jsonBetween(open string, records core.Records, end string) pageBody {
+	return pageBody{
+		media: api.MediaJSON, open: []byte(open), end: []byte(end), records: records.All, encode: jsonRecords(),
+	}
+}
+
+// jsonRecords returns an encoder for the elements of one array.
+func jsonRecords() func([]byte, api.Record) []byte {
+	separator := ""
+	noMetadata := map[string][]byte{}
+	// The encoder takes a pointer, so one variable for all records saves an allocation for each.
+	var record api.Record
+	return func(to []byte, next api.Record) []byte {
+		record = next
+		if record.Metadata == nil {
+			record.Metadata = noMetadata
+		}
+		to, _ = fastjson.Append(append(to, separator...), &record, fastjson.SortMapKeys) // plain data always encodes
+		separator = ","
+		return to
+	}
+}
+
+// framesBody is a page in the protocol's binary encoding.
+func framesBody(records core.Records, next api.Cursor) pageBody {
+	header := frames.AppendPageHeader(nil, records.Count, next)
+	return pageBody{media: api.MediaFrames, open: header, records: records.All, encode: frames.AppendRecord}
+}
+
+// orEmpty is the empty Cursor for nil.
+func orEmpty(cursor *api.Cursor) api.Cursor {
+	if cursor == nil {
+		return ""
+	}
+	return *cursor
 }
 
 // pageBuffers go back only after a write has succeeded, since one that failed may still be reading them.
@@ -43,24 +89,23 @@ func (b pageBody) writeTo(w io.Writer) error {
 	room.Grow(2 * writeBytes)
 	buffer := append(room.AvailableBuffer(), b.open...)
 	for record := range b.records {
-		if buffer = b.encode(buffer, record); len(buffer) >= writeBytes {
+		buffer = b.encode(buffer, record)
+		if len(buffer) >= writeBytes {
 			if _, err := w.Write(buffer); err != nil {
-				return gone(err)
+				return connectionError(err)
 			}
 			buffer = buffer[:0]
 		}
 	}
 	if _, err := w.Write(append(buffer, b.end...)); err != nil {
-		return gone(err)
+		return connectionError(err)
 	}
 	pageBuffers.Put(room)
 	return nil
 }
 
+// stream writes the body as it is encoded.
 func (c *call) stream(body pageBody) error {
-	if err := c.revoked(); err != nil {
-		return err
-	}
 	defer c.boundWrites()()
 	c.begin(body.media)
 	return c.writePage(c.w, body)
@@ -71,14 +116,14 @@ func (c *call) stream(body pageBody) error {
 func (c *call) sendWhole(body pageBody) error {
 	whole := takeBuffer()
 	_ = c.writePage(whole, body) // a buffer takes everything
-	if err := cmp.Or(c.lease.Take(whole.Len()), c.revoked(), gone(c.Context().Err())); err != nil {
+	if err := cmp.Or(c.core.ReserveOutput(whole.Len()), connectionError(c.Context().Err())); err != nil {
 		return err
 	}
 	defer c.boundWrites()()
 	c.begin(body.media)
 	c.w.Header().Set("Content-Length", strconv.Itoa(whole.Len()))
 	if _, err := whole.WriteTo(c.w); err != nil {
-		return gone(err)
+		return connectionError(err)
 	}
 	pageBuffers.Put(whole)
 	return nil

@@ -2,12 +2,9 @@ package httpapi
 
 import (
 	"net/http"
-	"path"
 
-	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/prototype"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/openapi"
 )
 
@@ -22,21 +19,23 @@ var (
 )
 
 var prototypeRoutes = []route{
-	post(api.RouteStreams, prototypeWriters, (*API).createStream, openapi.Operation{
-		Summary: "Create a prototype stream, unless it is there", Body: api.StreamName{Name: exampleStream}, Response: api.Stream{}, Status: http.StatusCreated,
+	post(api.RouteStreams, prototypeWriters, createPrototype, openapi.Operation{
+		Summary: "Create a prototype stream, unless it is there", Response: api.Stream{}, Status: http.StatusCreated,
+		Body: api.StreamName{Name: exampleStream},
 	}),
-	get(api.RouteStreams, prototypeReaders, (*API).listStreams, openapi.Operation{
+	get(api.RouteStreams, prototypeReaders, withoutBody((*core.Request).ListPrototypes), openapi.Operation{
 		Summary: "List the prototype streams", Response: []api.Stream{},
 	}),
-	get(api.RouteStreamDescribe, prototypeReaders, (*API).describeStream, openapi.Operation{
-		Summary: "Count a prototype stream's records", Query: api.StreamName{Name: exampleStream}, Response: api.Stream{},
+	get(api.RouteStreamDescribe, prototypeReaders, describePrototype, openapi.Operation{
+		Summary: "Count a prototype stream's records", Response: api.Stream{},
+		Query: api.StreamName{Name: exampleStream},
 	}),
-	post(api.RouteStreamRecords, prototypeWriters, (*API).appendToStream, openapi.Operation{
+	post(api.RouteStreamRecords, prototypeWriters, appendToPrototype, openapi.Operation{
 		Summary:  "Append to a prototype stream, creating it if need be",
 		Body:     api.StreamAppend{Stream: exampleStream, ProducerID: exampleID, Sequence: 1, Content: exampleContent},
 		Response: api.StreamAppended{}, Status: http.StatusCreated,
 	}),
-	get(api.RouteStreamRecords, prototypeReaders, (*API).readStream, openapi.Operation{
+	get(api.RouteStreamRecords, prototypeReaders, readPrototype, openapi.Operation{
 		Summary: "Read a page of a prototype stream", Response: []api.Record{},
 		Query: struct {
 			Stream string `json:"stream"`
@@ -45,38 +44,21 @@ var prototypeRoutes = []route{
 	}),
 }
 
-func (a *API) createStream(c *call) error {
+func createPrototype(c *call) error {
 	request, err := decode[api.StreamName](c)
-	if err == nil {
-		err = c.permitName(api.Write, prototype.FeedName(request.Name))
-	}
 	if err != nil {
 		return err
 	}
-	stream, err := a.Prototype.Create(c.Context(), request.Name)
-	return replyAs(c, http.StatusCreated, stream, err)
+	created, err := c.core.CreatePrototype(c.Context(), request.Name)
+	return replyAs(c, http.StatusCreated, created, err)
 }
 
-func (a *API) listStreams(c *call) error {
-	if err := c.permit(func(access catalog.Access) error { return access.OverDomain(api.Read, api.PrototypeDomain) }); err != nil {
-		return err
-	}
-	streams, err := a.Prototype.List(c.Context(), func(feed string) bool {
-		return auth.Judge(a.Guard.Catalog.State(), c.caller, func(access catalog.Access) error { return access.OnName(api.Read, feed) }) == nil
-	})
-	return reply(c, streams, err)
+func describePrototype(c *call) error {
+	described, err := c.core.DescribePrototype(c.Context(), c.URL.Query().Get("name"))
+	return reply(c, described, err)
 }
 
-func (a *API) describeStream(c *call) error {
-	name := c.URL.Query().Get("name")
-	if err := c.permitName(api.Read, prototype.FeedName(name)); err != nil {
-		return err
-	}
-	stream, err := a.Prototype.Describe(c.Context(), name)
-	return reply(c, stream, err)
-}
-
-func (a *API) appendToStream(c *call) error {
+func appendToPrototype(c *call) error {
 	r, err := decodeAppend[struct {
 		appendJSON
 		Stream     string            `json:"stream"`
@@ -90,8 +72,11 @@ func (a *API) appendToStream(c *call) error {
 	}
 	f := fields{err: err}
 	record := api.StreamAppend{
-		Stream: f.name("stream", r.Stream), ProducerID: f.id("producer_id", r.ProducerID), Sequence: f.number("sequence", r.Sequence),
-		Content: f.content(r.appendJSON), TimestampMillis: r.Timestamp,
+		Stream:          f.name("stream", r.Stream),
+		ProducerID:      f.id("producer_id", r.ProducerID),
+		Sequence:        f.number("sequence", r.Sequence),
+		Content:         f.content(r.appendJSON),
+		TimestampMillis: r.Timestamp,
 	}
 	if r.MessageID != "" {
 		record.MessageID = f.id("message_id", r.MessageID)
@@ -99,32 +84,22 @@ func (a *API) appendToStream(c *call) error {
 	if f.err != nil {
 		return f.err
 	}
-	if err := c.permitName(api.Write, prototype.FeedName(r.Stream)); err != nil {
-		return err
-	}
-	appended, err := a.Prototype.Append(c.Context(), record)
+	appended, err := c.core.AppendToPrototype(c.Context(), record)
 	return replyAs(c, http.StatusCreated, appended, err)
 }
 
-func (a *API) readStream(c *call) error {
-	stream := c.URL.Query().Get("stream")
-	request, err := c.pageOf(prototype.FeedName(stream))
-	if err == nil {
-		err = c.permitName(api.Read, request.Feed)
-	}
-	if err == nil {
-		_, err = a.Prototype.Feed(c.Context(), stream)
-	}
+func readPrototype(c *call) error {
+	query := c.URL.Query()
+	paging, err := parsePageQuery(query)
 	if err != nil {
 		return err
 	}
-	if c.URL.Query().Get("limit") != "" {
-		request.Limit = min(max(request.Limit, 1), maxPrototypePageSize)
+	if query.Get("limit") != "" {
+		paging.Limit = min(max(paging.Limit, 1), maxPrototypePageSize)
 	}
-	page, err := a.Consume.Fetch(c.Context(), request, c.lease)
+	page, err := c.core.ReadPrototype(c.Context(), query.Get("stream"), paging.After, paging.Limit)
 	if err != nil {
 		return err
 	}
-	page.Source = api.Source{FeedName: path.Base(stream), FullFeedName: stream}
 	return c.sendPage(page, bareArray)
 }

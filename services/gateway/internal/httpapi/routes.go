@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/openapi"
 )
 
@@ -33,14 +35,18 @@ func routes() []route {
 type route struct {
 	openapi.Operation
 	guard  guard
-	handle func(*API, *call) error
+	handle handler
 }
 
-// guard says who may use a route. The router refuses to serve one without.
+// handler serves one request. An error that it returns becomes the response.
+type handler func(*call) error
+
+// guard says who may use a route, for the OpenAPI document and for authentication. The
+// router refuses to serve a route without one. The rights themselves are checked by core.
 type guard struct {
 	// needs says it in words.
 	needs string
-	// keyless routes are open to all, and openable ones under API.OpenRoutes.
+	// keyless routes are open to all, and openable ones to guests, if core allows any.
 	keyless, openable bool
 	admin             bool
 }
@@ -50,26 +56,50 @@ var (
 	admins   = guard{needs: "manage on *", admin: true}
 )
 
-// needing guards a route whose rule depends on the request. Its handler must
-// call permit or hold before it acts.
+// needing describes a route whose rule depends on the request.
 func needing(rights string) guard { return guard{needs: rights} }
 
 func (g guard) orOpen() guard {
-	g.needs, g.openable = g.needs+", or no key under WHITEWATER_OPEN_ROUTES", true
+	g.needs += ", or no key under WHITEWATER_OPEN_ROUTES"
+	g.openable = true
 	return g
 }
 
-// get makes a route whose Example, if it has one, is its query.
-func get(path string, g guard, handle func(*API, *call) error, o openapi.Operation) route {
-	o.Method, o.Path, o.Needs, o.Keyless = http.MethodGet, path, g.needs, g.keyless
+// get makes a route whose Query, if it has one, is an example.
+func get(path string, g guard, handle handler, o openapi.Operation) route {
+	o.Method, o.Path = http.MethodGet, path
+	o.Needs, o.Keyless = g.needs, g.keyless
 	return route{o, g, handle}
 }
 
-// post makes a route whose Example is its body.
-func post(path string, g guard, handle func(*API, *call) error, o openapi.Operation) route {
+// post makes a route whose Body is an example.
+func post(path string, g guard, handle handler, o openapi.Operation) route {
 	r := get(path, g, handle, o)
 	r.Method = http.MethodPost
 	return r
+}
+
+// operation is a method of core.Request that takes one value and gives another.
+type operation[In, Out any] func(*core.Request, context.Context, In) (Out, error)
+
+// withBody is the handler of an operation that takes a small JSON body, and gives another.
+func withBody[In, Out any](op operation[In, Out]) handler {
+	return func(c *call) error {
+		request, err := decode[In](c)
+		if err != nil {
+			return err
+		}
+		answer, err := op(c.core, c.Context(), request)
+		return reply(c, answer, err)
+	}
+}
+
+// withoutBody is the handler of an operation that takes nothing.
+func withoutBody[Out any](op func(*core.Request, context.Context) (Out, error)) handler {
+	return func(c *call) error {
+		answer, err := op(c.core, c.Context())
+		return reply(c, answer, err)
+	}
 }
 
 // What the examples are made of. They are valid requests: a test sends each.
@@ -81,20 +111,20 @@ var (
 const exampleFeed = "shop.orders"
 
 var generalRoutes = []route{
-	get(api.RouteHealth, everyone, (*API).health, openapi.Operation{
+	get(api.RouteHealth, everyone, health, openapi.Operation{
 		Summary: "Succeeds only while this gateway can serve", Response: api.Health{},
 	}),
-	get(api.RouteOpenAPI, everyone, (*API).describe, openapi.Operation{
+	get(api.RouteOpenAPI, everyone, describe, openapi.Operation{
 		Summary: "This document", Response: json.RawMessage{},
 	}),
 }
 
-func (a *API) health(c *call) error {
-	health, err := a.Health()
+func health(c *call) error {
+	health, err := c.api.Core.Health()
 	return reply(c, health, err)
 }
 
-func (a *API) describe(c *call) error {
-	c.send(http.StatusOK, a.document())
+func describe(c *call) error {
+	c.send(http.StatusOK, c.api.document())
 	return nil
 }

@@ -4,42 +4,39 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/openapi"
 )
 
 var watchers = needing("read on *")
 
 var statusRoutes = []route{
-	get(api.RouteStatus, watchers, (*API).status, openapi.Operation{
+	get(api.RouteStatus, watchers, status, openapi.Operation{
 		Summary: "Say what is wrong, why, and what to do; 200 whatever is found", Response: api.Diagnosis{},
 		Query: struct {
 			PatienceMillis int64 `json:"patience_ms,omitempty"`
 		}{},
 	}),
-	get(api.RouteRates, watchers, (*API).rates, openapi.Operation{Summary: "Measure appends and reads a second", Response: api.Rates{}}),
+	get(api.RouteRates, watchers, withoutBody((*core.Request).Rates), openapi.Operation{
+		Summary: "Measure appends and reads a second", Response: api.Rates{},
+	}),
 }
 
-func (a *API) status(c *call) error {
-	if err := c.permit(catalog.Access.ReadsAll); err != nil {
+func status(c *call) error {
+	// A key without the right gets 401 even if its query is malformed.
+	if err := c.api.Core.CheckReadsAll(c.Context(), c.principal); err != nil {
 		return err
 	}
 	patience := api.DefaultPatience
 	if text := c.URL.Query().Get("patience_ms"); text != "" {
 		millis, err := strconv.ParseUint(text, 10, 40)
 		if err != nil {
-			return api.Errorf(api.InvalidRequest, "patience_ms is %.40q", text).WithRemedy("give a whole number of milliseconds, such as 30000")
+			return api.Errorf(api.InvalidRequest, "patience_ms is %.40q", text).
+				WithRemedy("give a whole number of milliseconds, such as 30000")
 		}
 		patience = time.Duration(millis) * time.Millisecond
 	}
-	return reply(c, a.Admin.Status(c.Context(), patience), nil)
-}
-
-func (a *API) rates(c *call) error {
-	if err := c.permit(catalog.Access.ReadsAll); err != nil {
-		return err
-	}
-	rates, err := a.Observe.Rates(c.Context())
-	return reply(c, rates, err)
+	diagnosis, err := c.core.Status(c.Context(), patience)
+	return reply(c, diagnosis, err)
 }

@@ -12,20 +12,22 @@ import (
 
 // traced gives each request for a route a span, under its caller's. Probes have none. Nor
 // have streams, which may last for days: their batches do.
-func (a *API) traced(r route, handle func(*call) error) func(*call) error {
+func (a *API) traced(r route, handle handler) handler {
 	if !a.Tracer.On() || r.guard.keyless || r.Gives == api.MediaStream {
 		return handle
 	}
 	name := r.Method + " " + r.Path
 	return func(c *call) error {
 		span := a.Tracer.Start(tracing.Extract(c.Request), tracing.Server, name)
-		c.Request, c.tracer = c.WithContext(span.Into(c.Context())), a.Tracer
+		c.Request = c.WithContext(span.Into(c.Context()))
+		c.tracer = a.Tracer
 		err := handle(c)
 		status := cmp.Or(r.Status, http.StatusOK)
 		if err != nil {
 			status = api.AsError(err).Code.Status()
 		}
-		span.Text("http.request.method", r.Method).Text("http.route", r.Path).Int("http.response.status_code", status).End(err)
+		span.Text("http.request.method", r.Method).Text("http.route", r.Path).
+			Int("http.response.status_code", status).End(err)
 		return err
 	}
 }
@@ -42,18 +44,21 @@ func (c *call) writePage(w io.Writer, body pageBody) (err error) {
 		current api.Traceparent
 		changes wire.Encoder
 	)
-	delivery, encode := c.tracer.Join(tracing.Internal, "deliver"), body.encode
+	delivery := c.tracer.Join(tracing.Internal, "deliver")
+	encode := body.encode
 	body.encode = func(to []byte, r api.Record) []byte {
 		if r.Traceparent != current {
-			current, changes = r.Traceparent, changes.Count(count).Blob([]byte(r.Traceparent))
+			current = r.Traceparent
+			changes = changes.Count(count).Blob([]byte(current))
 			delivery.Add(current)
 		}
 		count++
 		return encode(to, r)
 	}
-	if err = body.writeTo(w); err == nil && asked {
+	err = body.writeTo(w)
+	if err == nil && asked {
 		_, err = w.Write(changes)
-		err = gone(err)
+		err = connectionError(err)
 	}
 	delivery.Text("http.route", c.URL.Path).Int(tracing.Records, count).End(err)
 	return err

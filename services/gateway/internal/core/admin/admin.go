@@ -42,14 +42,16 @@ type Service struct {
 // Run checks the caller's right to every command, then executes them one by one,
 // and stops at the first that fails. There is no transaction: those before it
 // stay applied.
-func (s Service) Run(ctx context.Context, caller catalog.Caller, requestID uuid.UUID, commands []api.Command) (api.Execution, error) {
+func (s Service) Run(
+	ctx context.Context, who auth.Identity, requestID uuid.UUID, commands []api.Command,
+) (api.Execution, error) {
 	execution := api.Execution{RequestID: cmp.Or(requestID, uuid.New()), Authority: api.ControlPlane}
-	statements, err := prepare(caller, execution.RequestID, commands)
+	statements, err := prepare(who.Caller(), execution.RequestID, commands)
 	if err == nil {
 		err = checkMix(commands)
 	}
-	if err == nil && caller.Limited() {
-		err = s.authorize(ctx, statements)
+	if err == nil && who.Limited() {
+		err = s.authorize(ctx, who, statements)
 	}
 	if err != nil {
 		return api.Execution{}, err
@@ -94,10 +96,11 @@ func prepare(caller catalog.Caller, requestID uuid.UUID, commands []api.Command)
 
 // authorize refuses a whole request if any statement is sure to be denied. Each
 // is checked again in its turn.
-func (s Service) authorize(ctx context.Context, statements []controlrpc.Statement) error {
+func (s Service) authorize(ctx context.Context, who auth.Identity, statements []controlrpc.Statement) error {
 	denied, err := catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (controlrpc.Statement, error) {
 		for _, statement := range statements {
-			if err := auth.Judge(state, statement.Caller, func(a catalog.Access) error { return a.Precheck(statement.Command.Command) }); err != nil {
+			precheck := func(a catalog.Access) error { return a.Precheck(statement.Command.Command) }
+			if err := who.Check(state, precheck); err != nil {
 				return statement, err
 			}
 		}
@@ -119,7 +122,7 @@ func (s Service) run(ctx context.Context, statement controlrpc.Statement) (contr
 	switch c := command.(type) {
 	case api.Show:
 		if c.Kind == api.ListStatus {
-			return s.showStatus(ctx, statement.Caller, c)
+			return s.showStatus(ctx, statement)
 		}
 	case api.RecoverFeed, api.RecoverRiverbed:
 		direct = false // control hears of these only if there is something to recover
@@ -138,15 +141,27 @@ func (s Service) run(ctx context.Context, statement controlrpc.Statement) (contr
 	if err != nil {
 		return controlrpc.Executed{}, err
 	}
-	access, err := state.Access(statement.Caller, time.Now().UnixNano())
-	if err == nil {
-		err = access.Check(command)
-	}
+	access, err := check(state, statement)
 	if err != nil {
 		return controlrpc.Executed{}, err
 	}
 	result, err := s.answer(ctx, access, statement)
 	return controlrpc.Executed{Revision: state.Revision, Result: result}, err
+}
+
+// check refuses a statement that its caller may not send, or that is not valid.
+func check(state catalog.State, statement controlrpc.Statement) (catalog.Access, error) {
+	access, err := state.Access(statement.Caller, time.Now().UnixNano())
+	if err != nil {
+		return access, err
+	}
+	return access, access.Check(statement.Command.Command)
+}
+
+// passes reports whether check has no objection.
+func passes(state catalog.State, statement controlrpc.Statement) bool {
+	_, err := check(state, statement)
+	return err == nil
 }
 
 // locate says which statement failed, and how many were applied.

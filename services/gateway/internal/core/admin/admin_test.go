@@ -14,6 +14,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/internal/wcl"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 )
 
 // riverbed is all that lies behind a Service, and notes what is asked of it.
@@ -35,7 +36,7 @@ func newRiverbed(t *testing.T, script string) *riverbed {
 func (r *riverbed) run(script string) error {
 	commands, err := wcl.Parse(script)
 	require.NoError(r, err)
-	_, err = Service{Peers: r, Consume: r, Catalog: r.catalog}.Run(r.Context(), catalog.Caller{}, uuid.New(), commands)
+	_, err = Service{Peers: r, Consume: r, Catalog: r.catalog}.Run(r.Context(), auth.System(), uuid.New(), commands)
 	return err
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
 )
 
@@ -122,7 +121,7 @@ func (s Service) execute(ctx context.Context, statement controlrpc.Statement) (c
 	command, before := statement.Command.Command, s.Catalog.State()
 	drop, _ := command.(api.Drop)
 	dropped, dropping := before.Pipes.Named(drop.Name)
-	dropping = dropping && drop.Kind == api.KindPipe && auth.Judge(before, statement.Caller, func(a catalog.Access) error { return a.Check(command) }) == nil
+	dropping = dropping && drop.Kind == api.KindPipe && passes(before, statement)
 	if dropping {
 		s.awaitPipe(ctx, dropped, true, hasSettled)
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/diagnose"
 )
 
@@ -29,9 +28,9 @@ func (s Service) Status(ctx context.Context, patience time.Duration) api.Diagnos
 }
 
 // showStatus answers SHOW STATUS which, unlike other queries, does not wait for a confirmed catalog.
-func (s Service) showStatus(ctx context.Context, caller catalog.Caller, c api.Show) (controlrpc.Executed, error) {
+func (s Service) showStatus(ctx context.Context, statement controlrpc.Statement) (controlrpc.Executed, error) {
 	state := s.Catalog.State()
-	if err := auth.Judge(state, caller, func(a catalog.Access) error { return a.Check(c) }); err != nil {
+	if _, err := check(state, statement); err != nil {
 		return controlrpc.Executed{}, err
 	}
 	diagnosis := s.Status(ctx, api.DefaultPatience)

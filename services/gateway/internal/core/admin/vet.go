@@ -9,7 +9,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 )
 
 // checkMix refuses a request that both queries an Index and changes anything, as the protocol does.
@@ -37,7 +36,7 @@ func (s Service) vet(ctx context.Context, statement controlrpc.Statement) error 
 		_, err := expr.Compile(c.Operation)
 		return err
 	}
-	if auth.Judge(state, statement.Caller, func(a catalog.Access) error { return a.Check(command) }) != nil {
+	if !passes(state, statement) {
 		return nil
 	}
 	if c, ok := command.(api.SetSchema); ok {

@@ -18,21 +18,21 @@ type Holds struct {
 }
 
 type hold struct {
-	caller catalog.Caller
-	rule   catalog.Rule
-	end    context.CancelCauseFunc
+	who  Identity
+	rule catalog.Rule
+	end  context.CancelCauseFunc
 }
 
 func (h *hold) review(state catalog.State) {
-	if err := Judge(state, h.caller, h.rule); err != nil {
+	if err := h.who.Check(state, h.rule); err != nil {
 		h.end(err)
 	}
 }
 
-// Hold returns a context that ends, with the refusal as its cause, once the caller
+// Hold returns a context that ends, with the refusal as its cause, once the Identity
 // no longer meets the rule or its key expires. The request releases it when done.
-func (hs *Holds) Hold(ctx context.Context, caller catalog.Caller, rule catalog.Rule) (held context.Context, release func()) {
-	h := &hold{caller: caller, rule: rule}
+func (hs *Holds) Hold(ctx context.Context, who Identity, rule catalog.Rule) (held context.Context, release func()) {
+	h := &hold{who: who, rule: rule}
 	held, h.end = context.WithCancelCause(ctx)
 	hs.mu.Lock()
 	defer hs.mu.Unlock()
@@ -41,7 +41,7 @@ func (hs *Holds) Hold(ctx context.Context, caller catalog.Caller, rule catalog.R
 	}
 	hs.held[h] = struct{}{}
 	h.review(hs.state)
-	if key, _ := hs.state.Keys.Get(caller.Key); key.ExpiresAt != nil {
+	if key, _ := hs.state.Keys.Get(who.key); key.ExpiresAt != nil {
 		expiry := time.AfterFunc(time.Until(time.Unix(0, *key.ExpiresAt)), func() { h.end(catalog.ErrInvalidKey) })
 		context.AfterFunc(held, func() { expiry.Stop() })
 	}
@@ -59,10 +59,13 @@ func (hs *Holds) Hold(ctx context.Context, caller catalog.Caller, rule catalog.R
 func (hs *Holds) Review(before, after catalog.State) {
 	hs.mu.Lock()
 	defer hs.mu.Unlock()
-	if hs.state = after; before.Keys != after.Keys || before.Grants != after.Grants || feedRenamed(before, after) {
-		for h := range hs.held {
-			h.review(after)
-		}
+	hs.state = after
+	rightsChanged := before.Keys != after.Keys || before.Grants != after.Grants || feedRenamed(before, after)
+	if !rightsChanged {
+		return
+	}
+	for h := range hs.held {
+		h.review(after)
 	}
 }
 

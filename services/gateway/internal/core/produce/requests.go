@@ -54,13 +54,13 @@ type Service struct {
 
 // AppendByWriters appends records in order. One that is malformed, or that the caller
 // may not write, refuses them all. One that a Feed refuses leaves those before it written.
-func (s Service) AppendByWriters(ctx context.Context, caller catalog.Caller, records []api.WriterAppend) ([]api.AppendResult, error) {
+func (s Service) AppendByWriters(ctx context.Context, who auth.Identity, records []api.WriterAppend) ([]api.AppendResult, error) {
 	for i, r := range records {
 		if err := check(r.RequestID, r.Content); err != nil {
 			return nil, InRecord(err, i, len(records))
 		}
-		if caller.Limited() && i > 0 && r.Writer != records[i-1].Writer {
-			if _, err := s.session(ctx, caller, r.Writer, order.Epoch(r.SessionEpoch)); err != nil {
+		if who.Limited() && i > 0 && r.Writer != records[i-1].Writer {
+			if _, err := s.session(ctx, who, r.Writer, order.Epoch(r.SessionEpoch)); err != nil {
 				return nil, InRecord(err, i, len(records))
 			}
 		}
@@ -69,7 +69,7 @@ func (s Service) AppendByWriters(ctx context.Context, caller catalog.Caller, rec
 	for len(results) < len(records) {
 		written := len(results)
 		var err error
-		results, err = s.appendRun(ctx, caller, results, nextRun(records[written:]))
+		results, err = s.appendRun(ctx, who, results, nextRun(records[written:]))
 		if err != nil && written > 0 {
 			err = api.AsError(api.AfterChange(err)).WithContext("the first %d of the records were written", written)
 		}
@@ -81,10 +81,10 @@ func (s Service) AppendByWriters(ctx context.Context, caller catalog.Caller, rec
 }
 
 func (s Service) appendRun(
-	ctx context.Context, caller catalog.Caller, results []api.AppendResult, run []api.WriterAppend,
+	ctx context.Context, who auth.Identity, results []api.AppendResult, run []api.WriterAppend,
 ) ([]api.AppendResult, error) {
 	epoch := order.Epoch(run[0].SessionEpoch)
-	writer, err := s.session(ctx, caller, run[0].Writer, epoch)
+	writer, err := s.session(ctx, who, run[0].Writer, epoch)
 	if err != nil {
 		return nil, err
 	}
@@ -128,9 +128,9 @@ func bytesOf(records []api.WriterAppend) (bytes int) {
 
 // session finds a Writer that has had the epoch. Whether it still does is for the
 // range to say, since only there can a retry be told from a fenced append.
-func (s Service) session(ctx context.Context, caller catalog.Caller, name string, epoch order.Epoch) (catalog.Writer, error) {
+func (s Service) session(ctx context.Context, who auth.Identity, name string, epoch order.Epoch) (catalog.Writer, error) {
 	return catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Writer, error) {
-		if err := auth.Judge(state, caller, func(a catalog.Access) error { return a.OnWriter(api.Write, name) }); err != nil {
+		if err := who.Check(state, func(a catalog.Access) error { return a.OnWriter(api.Write, name) }); err != nil {
 			return catalog.Writer{}, err
 		}
 		writer, err := state.Writer(name)

@@ -16,6 +16,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
 )
 
@@ -53,11 +54,11 @@ func TestABatchSaysTryAgainOnlyIfNoneOfItWasWritten(t *testing.T) {
 		return api.WriterAppend{RequestID: uuid.New(), Writer: writer, SessionEpoch: 1, Content: api.Content{Key: []byte("k")}}
 	}
 
-	_, err := s.AppendByWriters(t.Context(), catalog.Caller{}, []api.WriterAppend{by("nobody"), by("till")})
+	_, err := s.AppendByWriters(t.Context(), auth.System(), []api.WriterAppend{by("nobody"), by("till")})
 	require.ErrorIs(t, err, api.TryAgain)
 	require.Empty(t, storage.taken)
 
-	_, err = s.AppendByWriters(t.Context(), catalog.Caller{}, []api.WriterAppend{by("till"), by("till"), by("nobody")})
+	_, err = s.AppendByWriters(t.Context(), auth.System(), []api.WriterAppend{by("till"), by("till"), by("nobody")})
 	require.ErrorIs(t, err, api.Unknown)
 	require.ErrorContains(t, err, "the first 2 of the records were written")
 }

@@ -15,8 +15,10 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/produce"
 )
@@ -30,6 +32,7 @@ var namePattern = regexp.MustCompile(`^(/[A-Za-z0-9._-]+)+$`)
 
 // Service is safe for concurrent use. It checks no rights.
 type Service struct {
+	Catalog catalogcache.Source
 	Admin   admin.Service
 	Produce produce.Service
 	Consume consume.Service
@@ -47,7 +50,7 @@ func (s Service) Feed(ctx context.Context, stream string) (catalog.Feed, error) 
 		return catalog.Feed{}, api.Errorf(api.InvalidName, "invalid stream name: %.80q", stream).
 			WithRemedy("use up to %d letters, digits, dots, hyphens and underscores, in parts that each begin with /, such as /shop/orders", maxNameBytes)
 	}
-	feed, err := s.Admin.Catalog.Feed(ctx, FeedName(stream))
+	feed, err := s.Catalog.Feed(ctx, FeedName(stream))
 	if errors.Is(err, api.NotFound) {
 		err = api.Errorf(api.UnknownStream, "stream not found: %s", stream).WithRemedy("append to it first, or list those there are with GET %s", api.RouteStreams)
 	}
@@ -57,7 +60,7 @@ func (s Service) Feed(ctx context.Context, stream string) (catalog.Feed, error) 
 func (s Service) ensure(ctx context.Context, stream string) error {
 	_, err := s.Feed(ctx, stream)
 	if errors.Is(err, api.UnknownStream) {
-		_, err = s.Admin.Run(ctx, catalog.Caller{}, uuid.New(), []api.Command{
+		_, err = s.Admin.Run(ctx, auth.System(), uuid.New(), []api.Command{
 			api.CreateDomain{Name: api.PrototypeDomain, IfNotExists: true, Comment: "The streams of " + api.RouteStreams},
 			api.CreateFeed{Name: FeedName(stream), IfNotExists: true, Properties: api.Properties{nameProperty: stream}},
 		})
@@ -85,7 +88,7 @@ func (s Service) Describe(ctx context.Context, stream string) (api.Stream, error
 
 // List describes, by name, every stream whose Feed is visible.
 func (s Service) List(ctx context.Context, visible func(feed string) bool) ([]api.Stream, error) {
-	state, err := s.Admin.Catalog.Fresh(ctx)
+	state, err := s.Catalog.Fresh(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -55,12 +55,8 @@ func (s Service) commit(ctx context.Context, store catalog.Rowset, id uuid.UUID,
 	return api.Mutated{StoreID: store.ID, MutationID: id, Sequence: done.Sequence, Deduplicated: done.Deduplicated}, err
 }
 
-// Sync waits a little for a Feed-sourced store's newest generation to reach the Feed's end.
-func (s Service) Sync(ctx context.Context, store catalog.Rowset, _ api.SyncStore) (api.Synced, error) {
-	return s.Await(ctx, store, false)
-}
-
-// Await is Sync, but counts all records as applied if the caller has just begun the generation.
+// Await waits a little for a Feed-sourced store's newest generation to reach the Feed's end. It
+// counts the records applied meanwhile, or all of them if the caller has just begun the generation.
 func (s Service) Await(ctx context.Context, store catalog.Rowset, begun bool) (api.Synced, error) {
 	if store.Manual {
 		return api.Synced{}, api.Disallow("StateStore %s has no Feed to follow", store.Name).WithRemedy("just read it: every read sees every acknowledged mutation")

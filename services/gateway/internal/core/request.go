@@ -1,0 +1,92 @@
+package core
+
+import (
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
+)
+
+const (
+	// requestBytes stands for what any request costs: its goroutines and buffers.
+	requestBytes = 32 << 10
+	// inputCopies are made of what a client sends: as it came, decoded, and in a batch.
+	inputCopies = 3
+)
+
+// Request is a Principal that has been admitted, with the memory that is held for it.
+// Its methods are the gateway's operations, of which it may run any number, one after
+// another. It belongs to one goroutine.
+//
+// Memory belongs to the Request, not to an operation, because it is in use before the
+// operation, while the input is read, and after it, while the answer is written.
+type Request struct {
+	core      *Core
+	principal Principal
+	lease     *admit.Lease
+	// prepaid is the input that ReserveInput has covered, and no operation has used yet.
+	prepaid int
+}
+
+// Begin admits a request. It never waits: it refuses if the gateway is not Ready or is
+// out of memory. The caller must End a Request that it is given.
+func (c *Core) Begin(p Principal) (*Request, error) {
+	if err := c.Ready(); err != nil {
+		return nil, err
+	}
+	if p == (Principal{}) {
+		return nil, catalog.ErrInvalidKey
+	}
+	lease := c.budget.Lease()
+	if err := lease.Take(requestBytes); err != nil {
+		return nil, err
+	}
+	c.observe.Demand.Requests.Add(1)
+	c.observe.Demand.InFlight.Add(1)
+	return &Request{core: c, principal: p, lease: lease}, nil
+}
+
+// End gives back the Request's memory. Call it once, after the answer has been written.
+func (r *Request) End() {
+	r.lease.Release()
+	r.core.observe.Demand.InFlight.Add(-1)
+}
+
+// ReserveInput makes room for bytes that a front door is about to read from its client,
+// and for the copies that will be made of them. It refuses at once if there is none.
+func (r *Request) ReserveInput(bytes int) error {
+	if err := r.lease.Take(inputCopies * bytes); err != nil {
+		return err
+	}
+	r.prepaid += bytes
+	return nil
+}
+
+// ReserveOutput makes room for bytes of an answer that a front door has encoded. It
+// refuses at once if there is none. The records of a page already have room.
+func (r *Request) ReserveOutput(bytes int) error { return r.lease.Take(bytes) }
+
+// useInput accounts for the data that an operation was given. It reserves whatever
+// the front door did not.
+func (r *Request) useInput(bytes int) error {
+	if unpaid := bytes - r.prepaid; unpaid > 0 {
+		if err := r.ReserveInput(unpaid); err != nil {
+			return err
+		}
+	}
+	r.prepaid -= bytes
+	return nil
+}
+
+// MissingField refuses a request that lacks a field.
+func MissingField(name string) error {
+	return api.Errorf(api.InvalidRequest, "the field %s is missing", name).
+		WithRemedy("see docs/api.md for what the route takes")
+}
+
+// need is MissingField, unless the field is present.
+func need(name string, present bool) error {
+	if present {
+		return nil
+	}
+	return MissingField(name)
+}

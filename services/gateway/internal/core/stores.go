@@ -1,0 +1,168 @@
+package core
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/query"
+)
+
+// findStore checks no right. The protocol says that a store is missing before it looks at any.
+func (r *Request) findStore(ctx context.Context, name string) (catalog.Rowset, error) {
+	if name == "" {
+		return catalog.Rowset{}, MissingField("store")
+	}
+	return r.core.query.Store(ctx, name)
+}
+
+// permitStore finds a StateStore on which the Principal has the action.
+func (r *Request) permitStore(ctx context.Context, action api.Action, name string) (catalog.Rowset, error) {
+	store, err := r.findStore(ctx, name)
+	if err != nil {
+		return catalog.Rowset{}, err
+	}
+	return store, r.permit(ctx, onName(action, store.Name))
+}
+
+// MutateRows puts and deletes rows, all or none. It needs write on the StateStore.
+func (r *Request) MutateRows(ctx context.Context, request api.Mutate) (api.Mutated, error) {
+	store, err := r.permitStore(ctx, api.Write, request.Store)
+	if err != nil {
+		return api.Mutated{}, err
+	}
+	if err := r.useInput(payloadBytes(request)); err != nil {
+		return api.Mutated{}, err
+	}
+	return r.core.query.Mutate(ctx, store, request)
+}
+
+func payloadBytes(request api.Mutate) (bytes int) {
+	if request.Op != nil {
+		bytes = len(request.Op.Payload)
+	}
+	for _, op := range request.Ops {
+		bytes += len(op.Payload)
+	}
+	return bytes
+}
+
+// ClearStore removes every row. It needs write on the StateStore.
+func (r *Request) ClearStore(ctx context.Context, request api.Mutate) (api.Mutated, error) {
+	store, err := r.permitStore(ctx, api.Write, request.Store)
+	if err != nil {
+		return api.Mutated{}, err
+	}
+	return r.core.query.Clear(ctx, store, request)
+}
+
+// LookupRow reads one row. It needs read on the StateStore, except for the schemas of
+// what the Principal may use.
+func (r *Request) LookupRow(ctx context.Context, request api.Lookup) (api.LookedUp, error) {
+	store, err := r.findStore(ctx, request.Store)
+	if err != nil {
+		return api.LookedUp{}, err
+	}
+	if err := r.permit(ctx, query.MayLookUp(store, request.RowKey)); err != nil {
+		return api.LookedUp{}, err
+	}
+	return r.core.query.Lookup(ctx, store, request)
+}
+
+// LookupRows reads many rows as they were at one moment. It needs read on the StateStore.
+func (r *Request) LookupRows(ctx context.Context, request api.LookupMany) (api.LookedUpMany, error) {
+	store, err := r.permitStore(ctx, api.Read, request.Store)
+	if err != nil {
+		return api.LookedUpMany{}, err
+	}
+	return r.core.query.LookupMany(ctx, store, request)
+}
+
+// GetRowsBy reads a page of the rows under a named key. It needs read on the StateStore.
+func (r *Request) GetRowsBy(ctx context.Context, request api.GetBy) (api.GotBy, error) {
+	store, err := r.permitStore(ctx, api.Read, request.Store)
+	if err != nil {
+		return api.GotBy{}, err
+	}
+	return r.core.query.GetBy(ctx, store, request)
+}
+
+// IterateRows reads a page of rows in key order. It needs read on the StateStore.
+func (r *Request) IterateRows(ctx context.Context, request api.Iterate) (api.Iterated, error) {
+	store, err := r.permitStore(ctx, api.Read, request.Store)
+	if err != nil {
+		return api.Iterated{}, err
+	}
+	return r.core.query.Iterate(ctx, store, request)
+}
+
+// ReadChanges reads a page of a changelog, or waits for one. It needs read on the StateStore.
+func (r *Request) ReadChanges(ctx context.Context, request api.ReadChanges) (api.ChangePage, error) {
+	store, err := r.permitStore(ctx, api.Read, request.Store)
+	if err != nil {
+		return api.ChangePage{}, err
+	}
+	h, err := r.hold(ctx, func(a catalog.Access) error {
+		current, _ := a.Rowset(store.ID)
+		return a.OnName(api.Read, current.Name)
+	})
+	if err != nil {
+		return api.ChangePage{}, err
+	}
+	defer h.release()
+
+	stopping := r.core.cfg.Stopping
+	ctx, cancel := context.WithCancel(h.ctx)
+	defer cancel()
+	unwatch := context.AfterFunc(stopping, cancel)
+	defer unwatch()
+	page, err := r.core.query.Changes(ctx, store, request)
+	if err != nil && stopping.Err() != nil {
+		err = admit.ErrStopping
+	}
+	return unlessRevoked(h, page, err)
+}
+
+// SyncStore waits a little for a store to reach its Feed's end. It needs write on the StateStore.
+func (r *Request) SyncStore(ctx context.Context, request api.SyncStore) (api.Synced, error) {
+	store, err := r.permitStore(ctx, api.Write, request.Store)
+	if err != nil {
+		return api.Synced{}, err
+	}
+	return r.core.query.Await(ctx, store, false)
+}
+
+// RebuildStore builds a store afresh from its Feed, and then waits as SyncStore does. It
+// needs write on the StateStore, and the right to REBUILD it.
+func (r *Request) RebuildStore(ctx context.Context, request api.SyncStore) (api.Synced, error) {
+	before, err := r.permitStore(ctx, api.Write, request.Store)
+	if err != nil {
+		return api.Synced{}, err
+	}
+	command := api.RebuildStateStore{Name: before.Name, Token: request.Token, Force: request.Force}
+	if _, err := r.run(ctx, uuid.Nil, []api.Command{command}); err != nil {
+		return api.Synced{}, err
+	}
+	state, err := r.core.catalog.Fresh(ctx)
+	if err != nil {
+		return api.Synced{}, api.AfterChange(err)
+	}
+	after, _ := state.Rowset(before.ID)
+	begun := after.Serving(true).Number > before.Serving(true).Number
+	synced, err := r.core.query.Await(ctx, after, begun)
+	return synced, api.AfterChange(err)
+}
+
+// QueryIndex reads a page of an Index. It needs read on the Index.
+func (r *Request) QueryIndex(ctx context.Context, request api.QueryIndex) (api.IndexRows, error) {
+	if request.Index == "" {
+		return api.IndexRows{}, MissingField("index")
+	}
+	if err := r.permit(ctx, onName(api.Read, request.Index)); err != nil {
+		return api.IndexRows{}, err
+	}
+	return r.core.query.Index(ctx, request)
+}
