@@ -139,10 +139,12 @@ func (b Batch) end(i int) uint32 {
 // Filter returns the records that keep accepts, with their steps. It asks about
 // each record once, in order, and copies nothing if all are kept.
 func (b Batch) Filter(keep func(i int) bool) Batch {
-	chosen, bytes := make([]int, 0, 256), 0
+	chosen := make([]int, 0, 256)
+	bytes := 0
 	for i := range b.Len() {
 		if keep(i) {
-			chosen, bytes = append(chosen, i), bytes+len(b.Body(i))+rowBytes
+			chosen = append(chosen, i)
+			bytes += len(b.Body(i)) + rowBytes
 		}
 	}
 	if len(chosen) == b.Len() {

@@ -16,8 +16,13 @@ import (
 func sample() ([]Record, Batch) {
 	records := []Record{
 		{Content: api.Content{Key: []byte("a"), Payload: []byte{}}},
-		{RequestID: uuid.UUID{1}, Content: api.Content{Key: []byte("b"), Payload: []byte("paid"), EventTime: new(api.Nanos(-5))}},
-		{Content: api.Content{Key: []byte("c"), Payload: []byte{0, 255}, Metadata: map[string][]byte{"z": {}, "é": []byte("1")}, EventTime: new(api.Nanos(0))}},
+		{RequestID: uuid.UUID{1}, Content: api.Content{
+			Key: []byte("b"), Payload: []byte("paid"), EventTime: new(api.Nanos(-5)),
+		}},
+		{Content: api.Content{
+			Key: []byte("c"), Payload: []byte{0, 255}, EventTime: new(api.Nanos(0)),
+			Metadata: map[string][]byte{"z": {}, "é": []byte("1")},
+		}},
 	}
 	var b Builder
 	for i, r := range records {
@@ -50,13 +55,15 @@ func TestRecordsAreTheSameInBulkAsOneByOne(t *testing.T) {
 	records, _ := sample()
 	var b Builder
 	for i := range 100 {
-		if b.Add(records[i%len(records)], uint32(i)); i%7 == 0 {
+		b.Add(records[i%len(records)], uint32(i))
+		if i%7 == 0 {
 			clear(b.MoveTo(make([]byte, 0, b.Size())))
 		}
 	}
 	parsed, err := Parse(b.Finish().Bytes())
 	require.NoError(t, err)
-	stamped, source := Stamped{First: 100, Producer: uuid.UUID{9}, Base: 7, Batch: parsed}, api.Source{FeedID: uuid.UUID{15: 3}}
+	stamped := Stamped{First: 100, Producer: uuid.UUID{9}, Base: 7, Batch: parsed}
+	source := api.Source{FeedID: uuid.UUID{15: 3}}
 	all := slices.Collect(stamped.Records(source))
 	require.Len(t, all, 100)
 	for i, record := range all {
@@ -73,7 +80,8 @@ func TestCuttingABatchKeepsEachRecordsIdentity(t *testing.T) {
 	require.Equal(t, whole.Record(2, api.Source{}), whole.Slice(1, 3).Record(1, api.Source{}))
 
 	for mask := range 1 << built.Len() {
-		kept, next := built.Filter(func(i int) bool { return mask>>i&1 == 1 }), 0
+		kept := built.Filter(func(i int) bool { return mask>>i&1 == 1 })
+		next := 0
 		for i := range built.Len() {
 			if mask>>i&1 == 1 {
 				require.Equal(t, built.Body(i), kept.Body(next))

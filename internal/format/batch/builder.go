@@ -28,7 +28,8 @@ func (b *Builder) Room() int { return cap(b.data) - b.Size() }
 
 // MoveTo goes on in other memory, which has room for all so far, and returns what it was using.
 func (b *Builder) MoveTo(buffer []byte) (old []byte) {
-	old, b.data = b.data, buffer[:max(len(b.data), headerBytes)]
+	old = b.data
+	b.data = buffer[:max(len(b.data), headerBytes)]
 	copy(b.data, old)
 	return old
 }
@@ -76,6 +77,7 @@ func (b *Builder) Finish() Batch {
 	binary.BigEndian.PutUint32(data[5:], uint32(b.Len()))
 	binary.BigEndian.PutUint32(data, order.Checksum(data[4:]))
 	finished := Batch{data: data, table: data[len(b.data):]}
-	b.data, b.table = nil, b.table[:0]
+	b.data = nil
+	b.table = b.table[:0]
 	return finished
 }

@@ -4,22 +4,10 @@ import (
 	"encoding/binary"
 
 	"github.com/cespare/xxhash/v2"
-
-	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
 // KeyHash is the XXH64 of record i's key.
-func (b Batch) KeyHash(i int) uint64 {
-	d := wire.Decode(b.Body(i))
-	flags := d.U8()
-	if flags&hasRequestID != 0 {
-		d.UUID()
-	}
-	if flags&hasEventTime != 0 {
-		d.U64()
-	}
-	return xxhash.Sum64(d.Blob())
-}
+func (b Batch) KeyHash(i int) uint64 { return xxhash.Sum64(b.Key(i)) }
 
 // Outline is the batch with each body replaced by its KeyHash. It can be sliced,
 // merged and sent like any other, but has no records to decode.

@@ -58,7 +58,8 @@ func Check(c api.Content) error {
 		}
 	}
 	if size := FrameBytes(c); size > api.MaxRecordBytes {
-		return api.Errorf(api.InvalidRequest, "the record is %d bytes when encoded, over the limit of %d", size, api.MaxRecordBytes).
+		return api.Errorf(api.InvalidRequest,
+			"the record is %d bytes when encoded, over the limit of %d", size, api.MaxRecordBytes).
 			WithRemedy("split it, or store the content elsewhere and write a reference")
 	}
 	return nil
@@ -92,16 +93,20 @@ func decodeBody(body []byte, r *api.Record) error {
 	if flags&^(hasRequestID|hasEventTime) != 0 {
 		return fmt.Errorf("unknown flags %#x", flags)
 	}
-	if r.MessageID = uuid.Nil; flags&hasRequestID != 0 {
+	r.MessageID = uuid.Nil
+	if flags&hasRequestID != 0 {
 		r.MessageID = d.UUID()
 	}
 	if flags&hasEventTime != 0 {
 		r.EventTime = api.Nanos(d.U64())
 	}
-	r.Key, r.Metadata = d.Blob(), nil
-	if n := d.Count(2); n > api.MaxMetadataEntries {
+	r.Key = d.Blob()
+	n := d.Count(2)
+	if n > api.MaxMetadataEntries {
 		return fmt.Errorf("%d metadata entries", n)
-	} else if n > 0 {
+	}
+	r.Metadata = nil
+	if n > 0 {
 		r.Metadata = make(map[string][]byte, n)
 		for range n {
 			name := string(d.Blob())

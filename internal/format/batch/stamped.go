@@ -59,7 +59,8 @@ func (s Stamped) EventTime(i int) api.Nanos {
 
 // Record decodes record i of the source's Feed. Its bytes are the batch's own.
 func (s Stamped) Record(i int, source api.Source) api.Record {
-	r := api.Record{Cursor: s.Position(i).Cursor(source.FeedID), Source: source, ProducerID: s.Producer, Traceparent: s.Trace}
+	r := api.Record{Source: source, ProducerID: s.Producer, Traceparent: s.Trace}
+	r.Cursor = s.Position(i).Cursor(source.FeedID)
 	s.decode(i, &r)
 	return r
 }
@@ -71,7 +72,8 @@ func (s Stamped) Records(source api.Source) iter.Seq[api.Record] {
 		r := api.Record{Source: source, ProducerID: s.Producer, Traceparent: s.Trace}
 		for i := range s.Len() {
 			r.Cursor = cursors.Of(order.Position{Stamp: s.First + order.Stamp(i), Window: s.Window(i)})
-			if s.decode(i, &r); !yield(r) {
+			s.decode(i, &r)
+			if !yield(r) {
 				return
 			}
 		}
@@ -81,9 +83,11 @@ func (s Stamped) Records(source api.Source) iter.Seq[api.Record] {
 // decode sets what differs between a batch's records, but for the Cursor. Only batches
 // that were built here or have passed Vet are ever committed, so it cannot fail.
 func (s *Stamped) decode(i int, r *api.Record) {
-	r.Sequence, r.IngestTime = s.Base+uint64(s.Step(i)), api.Nanos(s.First)+api.Nanos(i)
+	r.Sequence = s.Base + uint64(s.Step(i))
+	r.IngestTime = api.Nanos(s.First) + api.Nanos(i)
 	r.EventTime = r.IngestTime
-	if _ = decodeBody(s.Body(i), r); r.MessageID == uuid.Nil {
+	_ = decodeBody(s.Body(i), r)
+	if r.MessageID == uuid.Nil {
 		r.MessageID = MessageID(s.Producer, order.Offset(r.Sequence))
 	}
 }
@@ -97,14 +101,15 @@ func MessageID(producer uuid.UUID, offset order.Offset) uuid.UUID {
 
 // Frame encodes the batch for a stream: i64 first stamp | producer[16] | u64 base | blob trace | batch.
 func (s Stamped) Frame(kind wire.Kind) wire.Frame {
-	header := make(wire.Encoder, 0, 33+len(s.Trace)).U64(uint64(s.First)).UUID(s.Producer).U64(s.Base).Blob([]byte(s.Trace))
+	header := make(wire.Encoder, 0, 33+len(s.Trace))
+	header = header.U64(uint64(s.First)).UUID(s.Producer).U64(s.Base).Blob([]byte(s.Trace))
 	return wire.NewFrame(kind, header, s.Bytes())
 }
 
 // ParseStamped reads the body of a Frame, and checks the batch's checksum.
 func ParseStamped(body []byte) (s Stamped, err error) {
 	d := wire.Decode(body)
-	s.First, s.Producer, s.Base, s.Trace = order.Stamp(d.U64()), d.UUID(), d.U64(), api.Traceparent(d.Blob())
+	s = Stamped{First: order.Stamp(d.U64()), Producer: d.UUID(), Base: d.U64(), Trace: api.Traceparent(d.Blob())}
 	s.Batch, err = Parse(d.Rest())
 	return s, err
 }

@@ -12,14 +12,18 @@ import (
 
 // Ops checks a caller's operations, and refuses all if one is wrong.
 func (s Shape) Ops(sent []api.RowOp) ([]Op, error) {
-	ops, size := make([]Op, len(sent)), 0
+	ops := make([]Op, len(sent))
+	size := 0
 	for i := range sent {
-		var err error
-		if ops[i], err = s.op(sent[i]); err != nil {
+		op, err := s.op(sent[i])
+		if err != nil {
 			return nil, InOp(err, i, len(sent))
 		}
-		if size += ops[i].size(); size > api.MaxRowsBytes {
-			return nil, api.Errorf(api.StoreTooLarge, "the mutation holds more than %d bytes", api.MaxRowsBytes).WithRemedy("send fewer rows in each")
+		ops[i] = op
+		size += op.size()
+		if size > api.MaxRowsBytes {
+			return nil, api.Errorf(api.StoreTooLarge, "the mutation holds more than %d bytes", api.MaxRowsBytes).
+				WithRemedy("send fewer rows in each")
 		}
 	}
 	return ops, nil
@@ -36,27 +40,34 @@ func InOp(err error, index, count int) *api.Error {
 func (s Shape) op(sent api.RowOp) (op Op, err error) {
 	switch {
 	case sent.IfAbsent && sent.IfUnchangedSince != nil:
-		return op, api.Errorf(api.InvalidRequest, "no row can be both absent and unchanged").WithRemedy("set only one of if_absent and if_unchanged_since")
+		return op, api.Errorf(api.InvalidRequest, "no row can be both absent and unchanged").
+			WithRemedy("set only one of if_absent and if_unchanged_since")
 	case sent.IfAbsent:
 		op.If = IfAbsent
 	case sent.IfUnchangedSince != nil:
-		op.If, op.Since = IfUnchanged, *sent.IfUnchangedSince
+		op.If = IfUnchanged
+		op.Since = *sent.IfUnchangedSince
 	}
-	if op.Key, err = s.Key(sent.RowKey); err != nil {
+	op.Key, err = s.Key(sent.RowKey)
+	if err != nil {
 		return op, err
 	}
 	switch sent.Kind {
 	case api.PutRow:
-		op.Kind, op.Payload = Put, sent.Payload
+		op.Kind = Put
+		op.Payload = sent.Payload
 		err = s.put(&op, sent.Named)
 	case api.DeleteRow:
 		op.Kind = Delete
 	default:
-		err = api.Errorf(api.InvalidRequest, "an operation cannot be of kind %.40q", sent.Kind).WithRemedy("use put_row or delete_row")
+		err = api.Errorf(api.InvalidRequest, "an operation cannot be of kind %.40q", sent.Kind).
+			WithRemedy("use put_row or delete_row")
 	}
-	if err = cmp.Or(err, CheckSize(op.Key, op.Entries)); err == nil && op.Kind == Put && sent.Payload == nil {
+	err = cmp.Or(err, CheckSize(op.Key, op.Entries))
+	if err == nil && op.Kind == Put && sent.Payload == nil {
 		// A misspelt field must not empty a row.
-		err = api.Errorf(api.InvalidRequest, "the field payload_base64 is missing").WithRemedy(`send "" for a row with no payload`)
+		err = api.Errorf(api.InvalidRequest, "the field payload_base64 is missing").
+			WithRemedy(`send "" for a row with no payload`)
 	}
 	return op, err
 }
@@ -75,9 +86,11 @@ func (s Shape) KeyPrefix(key api.RowKey) ([]byte, error) {
 	case len(key.Primary) == 0:
 		return key.Key, nil
 	case !s.HasPrimaryKey():
-		return nil, api.Errorf(api.InvalidRequest, "the StateStore has no primary key columns").WithRemedy("name rows by key_base64")
+		return nil, api.Errorf(api.InvalidRequest, "the StateStore has no primary key columns").
+			WithRemedy("name rows by key_base64")
 	case len(key.Key) > 0:
-		return nil, api.Errorf(api.InvalidRequest, "the row is named twice").WithRemedy("give only one of key_base64 and primary_key")
+		return nil, api.Errorf(api.InvalidRequest, "the row is named twice").
+			WithRemedy("give only one of key_base64 and primary_key")
 	}
 	return s.Schema.Key(key.Primary)
 }
@@ -93,12 +106,15 @@ func (s Shape) KeyFor(field api.Value) []byte {
 	return s.Schema.KeyFor(field)
 }
 
+// put checks a row's payload, and gives the Op its entries and, under a primary key, its key.
 func (s Shape) put(op *Op, named []api.NamedEntry) (err error) {
 	if len(op.Payload) > api.MaxRowBytes {
-		return api.Errorf(api.StoreTooLarge, "the payload is %d bytes long, over the limit of %d", len(op.Payload), api.MaxRowBytes).
+		return api.Errorf(api.StoreTooLarge,
+			"the payload is %d bytes long, over the limit of %d", len(op.Payload), api.MaxRowBytes).
 			WithRemedy("split it, or store the content elsewhere and put a reference")
 	}
-	if op.Entries, err = s.entries(named); err != nil || s.Schema == nil {
+	op.Entries, err = s.entries(named)
+	if err != nil || s.Schema == nil {
 		return err
 	}
 	row, err := s.Schema.Row(op.Payload)
@@ -108,7 +124,8 @@ func (s Shape) put(op *Op, named []api.NamedEntry) (err error) {
 	if s.HasPrimaryKey() {
 		key := s.Schema.KeyOf(row)
 		if len(op.Key) > 0 && !bytes.Equal(key, op.Key) {
-			return api.Errorf(api.SchemaViolation, "the key is not the one that the columns %s make", strings.Join(s.Schema.PrimaryKey, ", ")).
+			return api.Errorf(api.SchemaViolation,
+				"the key is not the one that the columns %s make", strings.Join(s.Schema.PrimaryKey, ", ")).
 				WithRemedy("leave the key out, or make it agree with the row")
 		}
 		op.Key = key
@@ -136,7 +153,8 @@ func (s Shape) entries(named []api.NamedEntry) (entries Entries, err error) {
 			return nil, err
 		}
 		if slices.ContainsFunc(entries, func(e Entry) bool { return e.Named == at }) {
-			return nil, api.Errorf(api.InvalidRequest, "the named key %s is given twice", sent.Name).WithRemedy("give it one tuple")
+			return nil, api.Errorf(api.InvalidRequest, "the named key %s is given twice", sent.Name).
+				WithRemedy("give it one tuple")
 		}
 		entries = append(entries, Entry{Named: at, Tuple: extract.NewTuple(sent.Values...)})
 	}
@@ -148,7 +166,8 @@ func (s Shape) entries(named []api.NamedEntry) (entries Entries, err error) {
 func (s Shape) NamedKey(name string) (uint8, error) {
 	at := slices.IndexFunc(s.Keys, func(key api.NamedKey) bool { return key.Name == name })
 	if at < 0 {
-		return 0, api.Errorf(api.InvalidRequest, "the StateStore declares no named key %.80q", name).WithRemedy("see those it has with DESCRIBE STATESTORE")
+		return 0, api.Errorf(api.InvalidRequest, "the StateStore declares no named key %.80q", name).
+			WithRemedy("see those it has with DESCRIBE STATESTORE")
 	}
 	return uint8(at), nil
 }
@@ -156,7 +175,8 @@ func (s Shape) NamedKey(name string) (uint8, error) {
 // CheckTuple refuses too few or too many values.
 func CheckTuple(values []api.Value) error {
 	if len(values) == 0 || len(values) > api.MaxTupleValues {
-		return api.Errorf(api.InvalidRequest, "the tuple has %d values", len(values)).WithRemedy("give it from 1 to %d", api.MaxTupleValues)
+		return api.Errorf(api.InvalidRequest, "the tuple has %d values", len(values)).
+			WithRemedy("give it from 1 to %d", api.MaxTupleValues)
 	}
 	return nil
 }
@@ -164,11 +184,13 @@ func CheckTuple(values []api.Value) error {
 // CheckSize refuses a row whose key is empty or too long, alone or with a tuple.
 func CheckSize(key []byte, entries Entries) error {
 	if len(key) == 0 || len(key) > api.MaxRowKeyBytes {
-		return api.Errorf(api.StoreTooLarge, "the row's key is %d bytes long", len(key)).WithRemedy("use from 1 to %d", api.MaxRowKeyBytes)
+		return api.Errorf(api.StoreTooLarge, "the row's key is %d bytes long", len(key)).
+			WithRemedy("use from 1 to %d", api.MaxRowKeyBytes)
 	}
 	for _, entry := range entries {
 		if size := len(entry.Tuple) + len(key); size > api.MaxRowKeyBytes {
-			return api.Errorf(api.StoreTooLarge, "a tuple and the row's key are %d bytes long together", size).WithRemedy("keep to %d", api.MaxRowKeyBytes)
+			return api.Errorf(api.StoreTooLarge, "a tuple and the row's key are %d bytes long together", size).
+				WithRemedy("keep to %d", api.MaxRowKeyBytes)
 		}
 	}
 	return nil

@@ -103,9 +103,11 @@ func (m Mutation) Encode() []byte {
 	for _, op := range m.Ops {
 		size += op.size()
 	}
-	e := make(wire.Encoder, 0, size).U8(format).UUID(m.ID).U64(m.Call).UUID(m.Series).U64(m.Step).Count(len(m.Ops))
+	e := make(wire.Encoder, 0, size).U8(format).UUID(m.ID).U64(m.Call).UUID(m.Series).U64(m.Step)
+	e = e.Count(len(m.Ops))
 	for _, op := range m.Ops {
-		e = op.Entries.Append(e.U8(uint8(op.Kind)).U8(uint8(op.If)).Uvarint(op.Since).Blob(op.Key)).Blob(op.Payload)
+		e = e.U8(uint8(op.Kind)).U8(uint8(op.If)).Uvarint(op.Since).Blob(op.Key)
+		e = op.Entries.Append(e).Blob(op.Payload)
 	}
 	return e
 }
@@ -123,12 +125,20 @@ func (op Op) size() int {
 func Decode(data []byte) (m Mutation, fingerprint uint64, err error) {
 	d := wire.Decode(data)
 	if version := d.U8(); version != format {
-		return m, 0, fmt.Errorf("the journal has a mutation of format %d, and this build reads format %d; run the release that wrote it, or a later one", version, format)
+		return m, 0, fmt.Errorf("the journal has a mutation of format %d, and this build reads format %d; "+
+			"run the release that wrote it, or a later one", version, format)
 	}
-	m.ID, m.Call, m.Series, m.Step = d.UUID(), d.U64(), d.UUID(), d.U64()
+	m = Mutation{ID: d.UUID(), Call: d.U64(), Series: d.UUID(), Step: d.U64()}
 	m.Ops = make([]Op, d.Count(6))
 	for i := range m.Ops {
-		m.Ops[i] = Op{Kind: Kind(d.U8()), If: Condition(d.U8()), Since: d.Uvarint(), Key: d.Blob(), Entries: DecodeEntries(&d), Payload: d.Blob()}
+		m.Ops[i] = Op{
+			Kind:    Kind(d.U8()),
+			If:      Condition(d.U8()),
+			Since:   d.Uvarint(),
+			Key:     d.Blob(),
+			Entries: DecodeEntries(&d),
+			Payload: d.Blob(),
+		}
 	}
 	if err := d.Finish(); err != nil {
 		return m, 0, fmt.Errorf("decoding a mutation: %w", err)

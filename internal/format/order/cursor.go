@@ -15,10 +15,12 @@ import (
 //
 //	u8 version | feed id[16] | i64 stamp | u8 window | u32 CRC-32C of all before
 const (
-	cursorVersion = 1
-	cursorSumAt   = 1 + 16 + 8 + 1
-	cursorBytes   = cursorSumAt + 4
-	cursorChars   = cursorBytes / 3 * 4
+	cursorVersion  = 1
+	cursorStampAt  = 1 + 16
+	cursorWindowAt = cursorStampAt + 8
+	cursorSumAt    = cursorWindowAt + 1
+	cursorBytes    = cursorSumAt + 4
+	cursorChars    = cursorBytes / 3 * 4
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -55,8 +57,8 @@ func NewCursors(feed uuid.UUID, count int) *Cursors {
 
 // Of names a position.
 func (c *Cursors) Of(p Position) api.Cursor {
-	binary.BigEndian.PutUint64(c.raw[17:], uint64(p.Stamp))
-	c.raw[25] = byte(p.Window)
+	binary.BigEndian.PutUint64(c.raw[cursorStampAt:], uint64(p.Stamp))
+	c.raw[cursorWindowAt] = byte(p.Window)
 	binary.BigEndian.PutUint32(c.raw[cursorSumAt:], Checksum(c.raw[:cursorSumAt]))
 	base64.RawURLEncoding.Encode(c.text[feedChars:], c.raw[feedBytes:])
 	if c.made.Cap()-c.made.Len() < cursorChars {
@@ -75,22 +77,24 @@ func ParseCursor(cursor api.Cursor, feed uuid.UUID) (Position, error) {
 		return Position{}, nil
 	}
 	raw, err := base64.RawURLEncoding.DecodeString(string(cursor))
-	if err != nil || len(cursor) != cursorChars || len(raw) != cursorBytes || raw[0] != cursorVersion ||
-		binary.BigEndian.Uint32(raw[cursorSumAt:]) != Checksum(raw[:cursorSumAt]) {
+	wellFormed := err == nil && len(cursor) == cursorChars && len(raw) == cursorBytes && raw[0] == cursorVersion
+	if !wellFormed || binary.BigEndian.Uint32(raw[cursorSumAt:]) != Checksum(raw[:cursorSumAt]) {
 		return Position{}, api.Errorf(api.InvalidCursor, "%.64q is not a Cursor", cursor).
 			WithRemedy("pass a Cursor exactly as an append or a read returned it")
 	}
-	if uuid.UUID(raw[1:17]) != feed {
-		return Position{}, api.Errorf(api.InvalidCursor, "the Cursor %s belongs to another Feed, or to a dropped Feed of this name", cursor).
+	if uuid.UUID(raw[1:cursorStampAt]) != feed {
+		return Position{}, api.Errorf(api.InvalidCursor,
+			"the Cursor %s belongs to another Feed, or to a dropped Feed of this name", cursor).
 			WithRemedy("pass a Cursor that this Feed returned, or none to read from its start")
 	}
-	return Position{Stamp: Stamp(binary.BigEndian.Uint64(raw[17:])), Window: Window(raw[25])}, nil
+	stamp := Stamp(binary.BigEndian.Uint64(raw[cursorStampAt:]))
+	return Position{Stamp: stamp, Window: Window(raw[cursorWindowAt])}, nil
 }
 
 // FeedOf gives the Feed that a Cursor claims to belong to, or zero. It checks nothing.
 func FeedOf(cursor api.Cursor) uuid.UUID {
 	if raw, _ := base64.RawURLEncoding.DecodeString(string(cursor)); len(raw) == cursorBytes {
-		return uuid.UUID(raw[1:17])
+		return uuid.UUID(raw[1:cursorStampAt])
 	}
 	return uuid.Nil
 }

@@ -48,7 +48,8 @@ func TestAMistypedCursorIsRefused(t *testing.T) {
 	cursor := Position{Stamp: 42, Window: 7}.Cursor(feed)
 	for i := range len(cursor) {
 		typo := []byte(cursor)
-		if typo[i] = 'x'; cursor[i] == 'x' {
+		typo[i] = 'x'
+		if cursor[i] == 'x' {
 			typo[i] = 'y'
 		}
 		_, err := ParseCursor(api.Cursor(typo), feed)

@@ -28,6 +28,22 @@ func (p Position) Compare(q Position) int {
 // After reports whether p comes later in the Feed than q.
 func (p Position) After(q Position) bool { return p.Compare(q) > 0 }
 
+// Previous is the position just before p. No record need have it.
+func (p Position) Previous() Position {
+	if p.Window == 0 {
+		return EndOf(p.Stamp - 1)
+	}
+	return Position{Stamp: p.Stamp, Window: p.Window - 1}
+}
+
+// Later is whichever of two positions comes later.
+func Later(p, q Position) Position {
+	if p.After(q) {
+		return p
+	}
+	return q
+}
+
 // Offset is a producer's own rising number for a record.
 type Offset int64
 

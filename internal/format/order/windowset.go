@@ -73,19 +73,3 @@ func (s *WindowSet) UnmarshalText(text []byte) error {
 	*s = WindowSet(raw)
 	return nil
 }
-
-// Previous is the position just before p. No record need have it.
-func (p Position) Previous() Position {
-	if p.Window == 0 {
-		return EndOf(p.Stamp - 1)
-	}
-	return Position{Stamp: p.Stamp, Window: p.Window - 1}
-}
-
-// Later is whichever of two positions comes later.
-func Later(p, q Position) Position {
-	if p.After(q) {
-		return p
-	}
-	return q
-}

@@ -35,7 +35,8 @@ func ParseAmount(text string) (a Amount, ok bool) {
 	exponent := int64(0)
 	if at := strings.IndexAny(digits, "eE"); at >= 0 {
 		var err error
-		if exponent, err = strconv.ParseInt(digits[at+1:], 10, 16); err != nil {
+		exponent, err = strconv.ParseInt(digits[at+1:], 10, 16)
+		if err != nil {
 			return a, false
 		}
 		digits = digits[:at]
@@ -48,7 +49,8 @@ func ParseAmount(text string) (a Amount, ok bool) {
 	for _, part := range [2]string{whole, fraction} {
 		for i := range len(part) {
 			digit := uint64(part[i] - '0')
-			switch power--; {
+			power--
+			switch {
 			case digit == 0:
 			case digit > 9 || power > Decimals || power < -Decimals:
 				return a, false
@@ -65,13 +67,17 @@ func ParseAmount(text string) (a Amount, ok bool) {
 	return a, a.high == int64(a.low)>>63
 }
 
-var powersOfTen = [Decimals + 1]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
+var powersOfTen = [Decimals + 1]uint64{
+	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
+}
 
 // Plus adds exactly.
 func (a Amount) Plus(b Amount) Amount {
 	var carry uint64
-	if a.fraction += b.fraction; a.fraction >= unit {
-		a.fraction, carry = a.fraction-unit, 1
+	a.fraction += b.fraction
+	if a.fraction >= unit {
+		a.fraction -= unit
+		carry = 1
 	}
 	a.low, carry = bits.Add64(a.low, b.low, carry)
 	a.high += b.high + int64(carry)
@@ -103,9 +109,10 @@ func (a Amount) String() string {
 	return strings.TrimRight(fmt.Sprintf("%d.%018d", a.whole(), a.fraction), "0")
 }
 
-// over is the float64 nearest to the Amount divided by a count above zero.
-func (a Amount) over(count uint64) float64 {
-	units, one := a.whole(), big.NewInt(unit)
+// dividedBy is the float64 nearest to the Amount divided by a count above zero.
+func (a Amount) dividedBy(count uint64) float64 {
+	units := a.whole()
+	one := big.NewInt(unit)
 	units.Add(units.Mul(units, one), new(big.Int).SetUint64(a.fraction))
 	quotient, _ := new(big.Rat).SetFrac(units, one.Mul(one, new(big.Int).SetUint64(count))).Float64()
 	return quotient

@@ -28,12 +28,15 @@ func (r Row) Result(w api.Windowing) api.WindowResult {
 	if r.Pane == Late {
 		return result
 	}
-	result.Start, result.End = api.Nanos(r.Pane*int64(w.Step())), api.Nanos(End(w, r.Pane))
-	switch amount := new(r.Amount.String()); w.Aggregation.Kind {
+	result.Start = api.Nanos(r.Pane * int64(w.Step()))
+	result.End = api.Nanos(End(w, r.Pane))
+	amount := new(r.Amount.String())
+	switch w.Aggregation.Kind {
 	case api.Sum:
 		result.Sum = amount
 	case api.Average:
-		result.Sum, result.Average = amount, new(strconv.FormatFloat(r.Amount.over(r.Count), 'f', -1, 64))
+		result.Sum = amount
+		result.Average = new(strconv.FormatFloat(r.Amount.dividedBy(r.Count), 'f', -1, 64))
 	case api.Min:
 		result.Min = amount
 	case api.Max:

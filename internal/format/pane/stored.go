@@ -96,11 +96,19 @@ func (r Row) Payload() []byte {
 
 // ParseRow reads what Key and Payload wrote. It fails on a row that no window made.
 func ParseRow(key, payload []byte) (r Row, ok bool) {
-	if len(key) <= keyBytes || int(binary.BigEndian.Uint32(key)) != len(key)-keyBytes || len(payload) != payloadBytes && len(payload) != payloadBytes+8 {
+	keyFits := len(key) > keyBytes && int(binary.BigEndian.Uint32(key)) == len(key)-keyBytes
+	payloadFits := len(payload) == payloadBytes || len(payload) == payloadBytes+8
+	if !keyFits || !payloadFits {
 		return r, false
 	}
 	word := func(i int) uint64 { return binary.LittleEndian.Uint64(payload[8*i:]) }
-	r = Row{Group(key[4 : len(key)-8]), int64(binary.BigEndian.Uint64(key[len(key)-8:])), word(0), Amount{low: word(1), high: int64(word(2))}}
+	paneAt := len(key) - 8
+	r = Row{
+		Group:  Group(key[4:paneAt]),
+		Pane:   int64(binary.BigEndian.Uint64(key[paneAt:])),
+		Count:  word(0),
+		Amount: Amount{low: word(1), high: int64(word(2))},
+	}
 	if len(payload) > payloadBytes {
 		r.Amount.fraction = word(3)
 	}

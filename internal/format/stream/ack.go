@@ -81,7 +81,7 @@ type Landing struct {
 	Duplicate bool
 }
 
-// Landings deals the receipts for a batch back out to its records, in order.
+// Landings matches the receipts for a batch with its records, in order.
 func Landings(b batch.Batch, receipts []Receipt) iter.Seq2[int, Landing] {
 	return func(yield func(int, Landing) bool) {
 		var receiptOf [order.Windows]uint8
@@ -90,16 +90,20 @@ func Landings(b batch.Batch, receipts []Receipt) iter.Seq2[int, Landing] {
 				receiptOf[w] = uint8(i)
 			}
 		}
-		dealt := make([]struct{ records, duplicates int }, len(receipts))
+		// seen counts, for each receipt, the records that have been matched with it.
+		seen := make([]struct{ records, duplicates int }, len(receipts))
 		for i := range b.Len() {
 			window := b.Window(i)
-			receipt, so := &receipts[receiptOf[window]], &dealt[receiptOf[window]]
-			landing := Landing{Position: order.Position{Stamp: receipt.First + order.Stamp(so.records-so.duplicates), Window: window}}
-			if rest := receipt.Duplicates[so.duplicates:]; len(rest) > 0 && int(rest[0].Index) == so.records {
-				landing.Position.Stamp, landing.Duplicate = rest[0].Stamp, true
-				so.duplicates++
+			receipt := &receipts[receiptOf[window]]
+			before := &seen[receiptOf[window]]
+			stamp := receipt.First + order.Stamp(before.records-before.duplicates)
+			landing := Landing{Position: order.Position{Stamp: stamp, Window: window}}
+			if rest := receipt.Duplicates[before.duplicates:]; len(rest) > 0 && int(rest[0].Index) == before.records {
+				landing.Position.Stamp = rest[0].Stamp
+				landing.Duplicate = true
+				before.duplicates++
 			}
-			so.records++
+			before.records++
 			if !yield(i, landing) {
 				return
 			}

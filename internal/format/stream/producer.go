@@ -28,7 +28,8 @@ func IsNamed(producer uuid.UUID) bool { return producer.Version() == namedVersio
 // UnnamedProducer turns a random id into that of a producer which was opened at the given time.
 func UnnamedProducer(random uuid.UUID, opened order.Stamp) uuid.UUID {
 	millis := uint64(time.Duration(opened).Milliseconds())
-	binary.BigEndian.PutUint64(random[:], millis<<16|unnamedVersion<<12|binary.BigEndian.Uint64(random[:])&0xfff)
+	randomBits := binary.BigEndian.Uint64(random[:]) & 0xfff
+	binary.BigEndian.PutUint64(random[:], millis<<16|unnamedVersion<<12|randomBits)
 	return random
 }
 

@@ -57,9 +57,11 @@ func (s Send) Header(e wire.Encoder) wire.Encoder {
 
 // Frame encodes the Send.
 func (s Send) Frame() wire.Frame {
-	kind, header := KindSend, make(wire.Encoder, 0, 40+markBytes*len(s.Previous)+len(s.Trace))
+	kind := KindSend
+	header := make(wire.Encoder, 0, 40+markBytes*len(s.Previous)+len(s.Trace))
 	if s.Date != 0 {
-		kind, header = KindDatedSend, header.U64(uint64(s.Date))
+		kind = KindDatedSend
+		header = header.U64(uint64(s.Date))
 	}
 	return wire.NewFrame(kind, s.Header(header), s.Batch.Bytes())
 }
@@ -87,7 +89,7 @@ func ParseDatedSend(body []byte) (Send, error) {
 // ParseSend reads the body of a Frame without a date, and checks the batch's checksum.
 func ParseSend(body []byte) (s Send, err error) {
 	d := wire.Decode(body)
-	s.Base, s.Follows, s.Acked = order.Offset(d.U64()), order.Offset(d.U64()), order.Offset(d.U64())
+	s = Send{Base: order.Offset(d.U64()), Follows: order.Offset(d.U64()), Acked: order.Offset(d.U64())}
 	marks := d.Count(markBytes)
 	if marks > order.Windows {
 		return s, errors.New("the batch names more key windows than there are")
@@ -97,7 +99,8 @@ func ParseSend(body []byte) (s Send, err error) {
 		s.Previous[i] = Mark{Window: order.Window(d.U8()), Offset: order.Offset(d.U64())}
 	}
 	s.Trace = api.Traceparent(d.Blob())
-	if s.Batch, err = batch.Parse(d.Rest()); err != nil {
+	s.Batch, err = batch.Parse(d.Rest())
+	if err != nil {
 		return s, err
 	}
 	if s.Base < 0 || s.Base > math.MaxInt64-order.Offset(s.Batch.Step(s.Batch.Len()-1)) {

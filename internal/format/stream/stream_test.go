@@ -1,14 +1,12 @@
 package stream
 
 import (
-	"bytes"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -21,13 +19,11 @@ func batchOf(keys ...string) batch.Batch {
 	return b.Finish()
 }
 
-func bodyOf(frame wire.Frame) []byte { return bytes.Join(frame[1:], nil) }
-
 func TestReceiptsAreDealtBackToTheirRecords(t *testing.T) {
-	ack, err := ParseAck(bodyOf(Ack{Through: 4, Receipts: []Receipt{
+	ack, err := ParseAck(Ack{Through: 4, Receipts: []Receipt{
 		{Span: order.Span{First: 0, Last: 127}, First: 100},
 		{Span: order.Span{First: 128, Last: 255}, First: 500, Duplicates: []Duplicate{{Index: 1, Stamp: 7}}},
-	}}.Frame()))
+	}}.Frame().Body())
 	require.NoError(t, err)
 
 	var got []Landing
@@ -51,11 +47,12 @@ func TestASendCannotFollowItself(t *testing.T) {
 }
 
 func FuzzParseSend(f *testing.F) {
-	f.Add(bodyOf(Send{Base: 5, Follows: 4, Acked: -1, Previous: []Mark{{Window: 1, Offset: 3}}, Batch: batchOf("a", "abc")}.Frame()))
+	seed := Send{Base: 5, Follows: 4, Acked: -1, Previous: []Mark{{Window: 1, Offset: 3}}, Batch: batchOf("a", "abc")}
+	f.Add(seed.Frame().Body())
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if send, err := ParseSend(body); err == nil {
 			require.GreaterOrEqual(t, send.Last(), send.Base)
-			again, err := ParseSend(bodyOf(send.Frame()))
+			again, err := ParseSend(send.Frame().Body())
 			require.NoError(t, err)
 			require.Equal(t, send, again)
 		}
@@ -63,7 +60,8 @@ func FuzzParseSend(f *testing.F) {
 }
 
 func FuzzParseAck(f *testing.F) {
-	f.Add(bodyOf(Ack{Through: 1, Receipts: []Receipt{{Span: order.AllWindows(), First: 9, Duplicates: []Duplicate{{Index: 1}}}}}.Frame()))
+	receipt := Receipt{Span: order.AllWindows(), First: 9, Duplicates: []Duplicate{{Index: 1}}}
+	f.Add(Ack{Through: 1, Receipts: []Receipt{receipt}}.Frame().Body())
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if ack, err := ParseAck(body); err == nil {
 			dealt := 0

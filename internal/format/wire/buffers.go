@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// buffers holds the memory of batches that are done with for later ones, by the power of two
-// that is its size. Batches beyond 1 MiB are rare, and left to the collector.
+// buffers keeps the memory of finished batches for later ones. Pool n holds buffers of at least
+// 2^n bytes. Batches beyond 1 MiB are rare, and left to the collector.
 var buffers [21]sync.Pool
 
 // Borrow gives an empty buffer with room for so many bytes. It need not be returned.

@@ -39,7 +39,8 @@ func (f Frame) Body() []byte { return slices.Concat(f[1:]...) }
 func (f Frame) WriteTo(w io.Writer) (total int64, err error) {
 	for _, part := range f {
 		n, err := w.Write(part)
-		if total += int64(n); err != nil {
+		total += int64(n)
+		if err != nil {
 			return total, err
 		}
 	}
@@ -72,7 +73,7 @@ func (r *Reader) Peek() (int, error) {
 	header, err := r.in.Peek(frameHeaderBytes)
 	if err != nil {
 		if len(header) > 0 {
-			err = inside(err)
+			err = midFrame(err)
 		}
 		return 0, err
 	}
@@ -97,15 +98,17 @@ func (r *Reader) next(room func(size int) []byte) (Kind, []byte, error) {
 		return 0, nil, err
 	}
 	header, _ := r.in.Peek(frameHeaderBytes) // it is buffered by now
-	kind, body := Kind(header[frameHeaderBytes-1]), room(size)[:size]
+	kind := Kind(header[frameHeaderBytes-1])
+	body := room(size)[:size]
 	_, _ = r.in.Discard(frameHeaderBytes)
 	if _, err := io.ReadFull(r.in, body); err != nil {
-		return 0, nil, inside(err)
+		return 0, nil, midFrame(err)
 	}
 	return kind, body, nil
 }
 
-func inside(err error) error {
+// midFrame keeps the end of a stream inside a frame from passing for a clean one.
+func midFrame(err error) error {
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}

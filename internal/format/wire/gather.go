@@ -20,7 +20,8 @@ type Gatherer struct {
 // Send may hold the frame back until Flush, but never keeps its bytes.
 func (g *Gatherer) Send(f Frame) error {
 	size := f.Size()
-	if large := size >= gatherBytes/2; large || g.used+size > gatherBytes {
+	large := size >= gatherBytes/2
+	if large || g.used+size > gatherBytes {
 		if err := g.Flush(); err != nil {
 			return err
 		}

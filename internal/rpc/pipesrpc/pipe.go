@@ -10,7 +10,9 @@ import (
 
 // PipeReports asks the named worker how those of the listed Pipes stand that it runs.
 func PipeReports(worker string) rpc.Subject[PipeQuery, map[uuid.UUID]PipeReport] {
-	return rpc.Subject[PipeQuery, map[uuid.UUID]PipeReport]("pipes.report").For(uuid.NewSHA1(uuid.Nil, []byte(worker)).String())
+	const subject rpc.Subject[PipeQuery, map[uuid.UUID]PipeReport] = "pipes.report"
+	// A name may hold characters that a subject may not.
+	return subject.For(uuid.NewSHA1(uuid.Nil, []byte(worker)).String())
 }
 
 // PipeQuery lists Pipes.
@@ -25,7 +27,8 @@ type PipeReport struct {
 	api.PipeProgress
 	// Pending records have left the Subscription, but have yet to take effect.
 	Pending int `json:"pending,omitempty"`
-	// Unsettled says that the Subscription has yet to hear that some have, and would deliver them again after a drop.
+	// Unsettled says that the Subscription has yet to hear of some records that have taken effect. It would
+	// deliver them again if the Pipe were dropped.
 	Unsettled   bool              `json:"unsettled,omitempty"`
 	Backfilling bool              `json:"backfilling,omitempty"`
 	Telemetry   api.PipeTelemetry `json:"telemetry"`

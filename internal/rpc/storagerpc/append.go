@@ -62,9 +62,16 @@ func (a Append) Frame(id CallID) wire.Frame {
 // ParseAppend reads a frame of the append stream, and checks its batch's checksum.
 func ParseAppend(body []byte) (id CallID, a Append, err error) {
 	d := wire.Decode(body)
-	id, a.Range, a.Origin = CallID(d.U64()), d.UUID(), Origin(d.U8())
-	a.Producer, a.Epoch, a.Floor = d.UUID(), order.Epoch(d.U64()), order.Epoch(d.U64())
-	a.Stay, a.Whole = d.UUID(), d.U8() == 1
+	id = CallID(d.U64())
+	a = Append{
+		Range:    d.UUID(),
+		Origin:   Origin(d.U8()),
+		Producer: d.UUID(),
+		Epoch:    order.Epoch(d.U64()),
+		Floor:    order.Epoch(d.U64()),
+		Stay:     d.UUID(),
+		Whole:    d.U8() == 1,
+	}
 	a.Send, err = stream.ParseDatedSend(d.Rest())
 	return id, a, err
 }

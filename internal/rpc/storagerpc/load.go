@@ -24,7 +24,7 @@ type Loads struct {
 	Ranges []RangeLoad `json:"ranges,omitempty"`
 }
 
-// RangeLoad is an owner's word on its range.
+// RangeLoad is what an owner reports of its range.
 type RangeLoad struct {
 	Range uuid.UUID `json:"range"`
 	Epoch uint64    `json:"epoch"`

@@ -66,7 +66,7 @@ type Head struct {
 	// Index is that of the newest entry with records, or zero. A replica that has
 	// applied it can serve everything that the Head covers.
 	Index uint64 `json:"index"`
-	// Last is the newest stamp in the range or its forebears, or zero.
+	// Last is the newest stamp in the range or its predecessors, or zero.
 	Last order.Stamp `json:"last"`
 	// Expired is the stamp through which the whole Feed's records are gone.
 	Expired order.Stamp `json:"expired,omitempty"`

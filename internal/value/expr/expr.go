@@ -33,11 +33,16 @@ type Rules struct {
 
 var recordEnv = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
-		cel.Variable("key", cel.StringType), cel.Variable("payload", cel.DynType), cel.Variable("raw", cel.BytesType),
+		cel.Variable("key", cel.StringType),
+		cel.Variable("payload", cel.DynType),
+		cel.Variable("raw", cel.BytesType),
 		cel.Variable("metadata", cel.MapType(cel.StringType, cel.StringType)),
 		cel.Variable("event_time", cel.TimestampType), cel.Variable("ingest_time", cel.TimestampType),
 		cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(),
-		cel.ASTValidators(cel.ValidateComprehensionNestingLimit(maxNesting), cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+		cel.ASTValidators(
+			cel.ValidateComprehensionNestingLimit(maxNesting),
+			cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(),
+		),
 	)
 })
 
@@ -47,17 +52,27 @@ func Compile(op api.Operation) (rules Rules, err error) {
 		return rules, nil
 	}
 	env, err := recordEnv()
-	if err == nil && op.Kind == api.OperationEnrich {
+	if err != nil {
+		return rules, err
+	}
+	if op.Kind == api.OperationEnrich {
+		// A condition that does not compile without the row's variables must use them.
 		_, issues := env.Compile(op.Where)
 		rules.WhereUsesRow = op.Where != "" && issues.Err() != nil
-		env, err = env.Extend(cel.Variable("row", cel.DynType), cel.Variable("row_raw", cel.BytesType), cel.Variable("matched", cel.BoolType))
+		env, err = env.Extend(
+			cel.Variable("row", cel.DynType),
+			cel.Variable("row_raw", cel.BytesType),
+			cel.Variable("matched", cel.BoolType),
+		)
+		if err != nil {
+			return rules, err
+		}
 	}
-	if err == nil {
-		rules.where, err = compile(env, "WHERE", op.Where, cel.BoolType)
+	rules.where, err = compile(env, "WHERE", op.Where, cel.BoolType)
+	if err != nil {
+		return rules, err
 	}
-	if err == nil {
-		rules.reshape, err = compile(env, "SELECT", op.Select, cel.DynType)
-	}
+	rules.reshape, err = compile(env, "SELECT", op.Select, cel.DynType)
 	return rules, err
 }
 
@@ -70,11 +85,14 @@ func compile(env *cel.Env, clause, text string, want *cel.Type) (cel.Program, er
 		fault := issues.Errors()[0]
 		// SDKs swallow a refusal that has the name of this macro.
 		message := strings.NewReplacer("exists", "EXISTS", " (in container '')", "").Replace(fault.Message)
-		return nil, api.Disallow("%s is wrong at column %d: %.300s", clause, max(fault.Location.Column(), 0)+1, message).
-			WithRemedy(`write CEL over key, payload, raw, metadata, event_time and ingest_time, or in enrich also row, row_raw and matched, as in payload.city == "oslo"`)
+		column := max(fault.Location.Column(), 0) + 1
+		return nil, api.Disallow("%s is wrong at column %d: %.300s", clause, column, message).
+			WithRemedy(`write CEL over key, payload, raw, metadata, event_time and ingest_time, ` +
+				`or in enrich also row, row_raw and matched, as in payload.city == "oslo"`)
 	}
 	if got := ast.OutputType(); !want.IsAssignableType(got) && got.Kind() != types.DynKind {
-		return nil, api.Disallow("%s gives %s, not %s", clause, got, want).WithRemedy("make it a condition, such as payload.total > 100")
+		return nil, api.Disallow("%s gives %s, not %s", clause, got, want).
+			WithRemedy("make it a condition, such as payload.total > 100")
 	}
 	program, err := env.Program(ast, cel.CostLimit(MaxCost), cel.EvalOptions(cel.OptOptimize))
 	if err != nil {
@@ -89,12 +107,14 @@ func (r Rules) Keeps(s *Scope) (bool, error) {
 		return true, nil
 	}
 	value, err := eval(r.where, s)
-	if keep, ok := value.(types.Bool); ok && err == nil {
-		return bool(keep), nil
-	} else if err == nil {
-		err = errors.New("it is neither true nor false")
+	if err != nil {
+		return false, fmt.Errorf("WHERE failed: %w", err)
 	}
-	return false, fmt.Errorf("WHERE failed: %w", err)
+	keep, ok := value.(types.Bool)
+	if !ok {
+		return false, errors.New("WHERE failed: it is neither true nor false")
+	}
+	return bool(keep), nil
 }
 
 // Payload is what SELECT makes of a record: bytes as they are, and anything else as JSON.
@@ -103,11 +123,13 @@ func (r Rules) Payload(s *Scope) (payload []byte, err error) {
 		return s.Payload, nil
 	}
 	value, err := eval(r.reshape, s)
-	if raw, ok := value.(types.Bytes); ok && err == nil {
-		return raw, nil
-	} else if err == nil {
-		payload, err = appendJSON(nil, value)
+	if err != nil {
+		return nil, fmt.Errorf("SELECT failed: %w", err)
 	}
+	if raw, ok := value.(types.Bytes); ok {
+		return raw, nil
+	}
+	payload, err = appendJSON(nil, value)
 	if err != nil {
 		return nil, fmt.Errorf("SELECT failed: %w", err)
 	}

@@ -59,15 +59,16 @@ func readDecimal(json gjson.Result) (api.Value, bool) {
 		return api.Value{}, false
 	}
 	const negative, zero, positive = 1, 2, 3
-	digits := strings.TrimLeft(parts[2]+parts[3], "0")
+	sign, whole, fraction, power := parts[1], parts[2], parts[3], parts[4]
+	digits := strings.TrimLeft(whole+fraction, "0")
 	if digits == "" {
 		return api.BytesValue([]byte{zero}), true
 	}
-	exponent, _ := strconv.Atoi(parts[4]) // zero if there is none
-	place := len(digits) - len(parts[3]) + exponent
+	exponent, _ := strconv.Atoi(power) // zero if there is none
+	place := len(digits) - len(fraction) + exponent
 	encoded := binary.BigEndian.AppendUint32([]byte{positive}, uint32(place)+1<<31)
 	encoded = append(append(encoded, strings.TrimRight(digits, "0")...), ' ')
-	if parts[1] == "-" {
+	if sign == "-" {
 		for i := range encoded {
 			encoded[i] = ^encoded[i]
 		}

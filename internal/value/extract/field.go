@@ -49,7 +49,8 @@ func (r *Record) Value(f api.Field) api.Value {
 // with "$.". The result does not exist if the path does not, or the payload is not JSON.
 func (r *Record) JSON(path string) gjson.Result {
 	if !r.parsed {
-		r.document, r.parsed = parse(r.Payload), true
+		r.document = parse(r.Payload)
+		r.parsed = true
 	}
 	at := r.document
 	for name := range strings.SplitSeq(strings.TrimPrefix(path, "$."), ".") {

@@ -19,18 +19,23 @@ var columnName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
 
 // Check refuses a Schema that no store can have.
 func (s *Schema) Check() error {
-	invalid := func(format string, args ...any) *api.Error { return api.Errorf(api.InvalidRequest, format, args...) }
+	invalid := func(format string, args ...any) *api.Error {
+		return api.Errorf(api.InvalidRequest, format, args...)
+	}
 	if len(s.Columns) == 0 || len(s.Columns) > api.MaxColumns {
 		return invalid("the schema has %d columns", len(s.Columns)).WithRemedy("give it from 1 to %d", api.MaxColumns)
 	}
 	for i, column := range s.Columns {
-		switch _, known := columnTypes[column.Type]; {
+		_, known := columnTypes[column.Type]
+		switch {
 		case !columnName.MatchString(column.Name):
-			return invalid("%.80q cannot name a column", column.Name).WithRemedy("use up to 64 letters, digits and underscores, beginning with no digit")
+			return invalid("%.80q cannot name a column", column.Name).
+				WithRemedy("use up to 64 letters, digits and underscores, beginning with no digit")
 		case s.Index(column.Name) != i:
 			return invalid("the column %s is declared twice", column.Name).WithRemedy("give each its own name")
 		case !known:
-			return invalid("the column %s cannot be of type %.40q", column.Name, column.Type).WithRemedy("use string, integer, decimal, boolean, timestamp or bytes")
+			return invalid("the column %s cannot be of type %.40q", column.Name, column.Type).
+				WithRemedy("use string, integer, decimal, boolean, timestamp or bytes")
 		}
 	}
 	if len(s.PrimaryKey) > api.MaxTupleValues {
@@ -57,7 +62,8 @@ func (s *Schema) unknown(code api.Code, name string) error {
 	for i, column := range s.Columns {
 		names[i] = column.Name
 	}
-	return api.Errorf(code, "the schema has no column %.80q", name).WithRemedy("use only %.400s", strings.Join(names, ", "))
+	return api.Errorf(code, "the schema has no column %.80q", name).
+		WithRemedy("use only %.400s", strings.Join(names, ", "))
 }
 
 // Index is the place of the column with that name, or -1.
@@ -90,12 +96,13 @@ func (s *Schema) Partial(payload []byte) (values []api.Value, err error) {
 		case i < 0:
 			err = s.unknown(api.SchemaViolation, name.Str)
 		case seen[i]:
-			err = api.Errorf(api.SchemaViolation, "the row has the column %s twice", name.Str).WithRemedy("give it once")
-		case json.Type != gjson.Null:
-			values[i], err = s.read(i, json)
-			fallthrough
+			err = api.Errorf(api.SchemaViolation, "the row has the column %s twice", name.Str).
+				WithRemedy("give it once")
 		default:
 			seen[i] = true
+			if json.Type != gjson.Null {
+				values[i], err = s.read(i, json)
+			}
 		}
 		return err == nil
 	})
@@ -116,7 +123,8 @@ func (s *Schema) read(i int, json gjson.Result) (api.Value, error) {
 	kind := columnTypes[column.Type]
 	value, ok := kind.read(json)
 	if !ok {
-		return value, api.Errorf(api.SchemaViolation, "the column %s is of type %s, and cannot hold %.60s", column.Name, column.Type, json.Raw).
+		return value, api.Errorf(api.SchemaViolation,
+			"the column %s is of type %s, and cannot hold %.60s", column.Name, column.Type, json.Raw).
 			WithRemedy("write %s", kind.expects)
 	}
 	return value, nil
@@ -139,10 +147,11 @@ func (s *Schema) Key(leading []json.RawMessage) ([]byte, error) {
 	}
 	values := make([]api.Value, len(leading))
 	for i, text := range leading {
-		var err error
-		if values[i], err = s.read(s.Index(s.PrimaryKey[i]), parse(text)); err != nil {
+		value, err := s.read(s.Index(s.PrimaryKey[i]), parse(text))
+		if err != nil {
 			return nil, err
 		}
+		values[i] = value
 	}
 	return s.key(values), nil
 }
@@ -155,7 +164,8 @@ func (s *Schema) KeyFor(field api.Value) []byte {
 // Cast gives a record's field as a column holds it: 7 and "7" are the same to an integer,
 // and to a string. If the column cannot hold it, the field is given as it is.
 func (s *Schema) Cast(column string, field api.Value) api.Value {
-	i, text := s.Index(column), field.Data
+	i := s.Index(column)
+	text := field.Data
 	switch {
 	case field.Kind == api.ValueNull:
 		return field
@@ -195,13 +205,17 @@ func Project(payload []byte, columns []string) []byte {
 	if len(columns) == 0 || payload == nil {
 		return payload
 	}
-	object, cut := parse(payload), []byte{'{'}
+	object := parse(payload)
+	cut := []byte{'{'}
 	for _, name := range columns {
 		text := member(object, name).Raw
 		if text == "" {
 			text = "null"
 		}
-		cut = append(append(append(strconv.AppendQuote(cut, name), ':'), text...), ',')
+		cut = strconv.AppendQuote(cut, name)
+		cut = append(cut, ':')
+		cut = append(cut, text...)
+		cut = append(cut, ',')
 	}
 	cut[len(cut)-1] = '}'
 	return cut

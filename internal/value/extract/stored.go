@@ -53,7 +53,8 @@ func appendValue(to []byte, v api.Value) []byte {
 
 func appendEscaped(to []byte, data string) []byte {
 	for i := range len(data) {
-		if to = append(to, data[i]); data[i] == 0 {
+		to = append(to, data[i])
+		if data[i] == 0 {
 			to = append(to, 0xFF)
 		}
 	}
@@ -102,7 +103,9 @@ func (t Tuple) Values() (values []api.Value) {
 		case tagInt:
 			v = api.IntValue(int64(binary.BigEndian.Uint64(encoded[1:])) ^ math.MinInt64)
 		case tagBytes, tagText:
-			if v = api.BytesValue(bytes.ReplaceAll(encoded[1:len(encoded)-2], []byte{0, 0xFF}, []byte{0})); tag == tagText {
+			escaped := encoded[1 : len(encoded)-2]
+			v = api.BytesValue(bytes.ReplaceAll(escaped, []byte{0, 0xFF}, []byte{0}))
+			if tag == tagText {
 				v.Kind = api.ValueText
 			}
 		}
