@@ -81,7 +81,7 @@ func (r *Router) Level(ctx context.Context, row catalog.Rowset) error {
 	for !r.areLevel(ctx, row.Holders, id) {
 		for _, name := range row.Holders {
 			// One that does not answer shows in the next round.
-			_, _ = indexrpc.RowsLevel.Call(ctx, r.lines, r.addr(name), id)
+			_, _ = indexrpc.RowsCatchUp.Call(ctx, r.lines, r.addr(name), id)
 		}
 		if !process.Sleep(ctx, 5*roundPause) {
 			return api.Errorf(api.StoreUnavailable, "the copies of %s are not yet equal", row.Name).

@@ -25,8 +25,8 @@ const (
 	RowsCollisions rpc.Route[CollisionQuery, CollisionPage] = "/rows/collisions"
 	// RowsCheckRebuild refuses if rebuilding would lose rows to retention.
 	RowsCheckRebuild rpc.Route[RowCall, rpc.Nothing] = "/rows/check-rebuild"
-	// RowsLevel has a copy that cannot read its Feed take the snapshot of any peer that is further.
-	RowsLevel rpc.Route[uuid.UUID, rpc.Nothing] = "/rows/level"
+	// RowsCatchUp has a copy that cannot read its Feed take the snapshot of any peer that is further.
+	RowsCatchUp rpc.Route[uuid.UUID, rpc.Nothing] = "/rows/level"
 	// RowsReport says how those of the listed copies stand that the node has.
 	RowsReport rpc.Route[[]uuid.UUID, []CopyReport] = "/rows/report"
 )

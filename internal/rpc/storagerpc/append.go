@@ -41,8 +41,9 @@ type Append struct {
 	Epoch    order.Epoch
 	// Floor is a Writer's lowest live epoch, as far as the sender knows.
 	Floor order.Epoch
-	// Stay is set on an append that named its Feed, and is the catalog.State.Stay in which it had that name.
-	Stay uuid.UUID
+	// Attachment is set on an append that named its Feed. It is the catalog.State.AttachmentID under which the Feed
+	// had that name.
+	Attachment uuid.UUID
 	// Whole says that no other range has a share of the Send.
 	Whole bool
 	// Send is complete only FromProducer.
@@ -55,7 +56,7 @@ type CallID uint64
 // Frame encodes the Append for the append stream.
 func (a Append) Frame(id CallID) wire.Frame {
 	e := make(wire.Encoder, 0, 120+9*len(a.Previous)).U64(uint64(id)).UUID(a.Range).U8(uint8(a.Origin)).
-		UUID(a.Producer).U64(uint64(a.Epoch)).U64(uint64(a.Floor)).UUID(a.Stay).Bool(a.Whole).U64(uint64(a.Date))
+		UUID(a.Producer).U64(uint64(a.Epoch)).U64(uint64(a.Floor)).UUID(a.Attachment).Bool(a.Whole).U64(uint64(a.Date))
 	return wire.NewFrame(kindAppend, a.Header(e), a.Batch.Bytes())
 }
 
@@ -64,13 +65,13 @@ func ParseAppend(body []byte) (id CallID, a Append, err error) {
 	d := wire.Decode(body)
 	id = CallID(d.U64())
 	a = Append{
-		Range:    d.UUID(),
-		Origin:   Origin(d.U8()),
-		Producer: d.UUID(),
-		Epoch:    order.Epoch(d.U64()),
-		Floor:    order.Epoch(d.U64()),
-		Stay:     d.UUID(),
-		Whole:    d.U8() == 1,
+		Range:      d.UUID(),
+		Origin:     Origin(d.U8()),
+		Producer:   d.UUID(),
+		Epoch:      order.Epoch(d.U64()),
+		Floor:      order.Epoch(d.U64()),
+		Attachment: d.UUID(),
+		Whole:      d.U8() == 1,
 	}
 	a.Send, err = stream.ParseDatedSend(d.Rest())
 	return id, a, err

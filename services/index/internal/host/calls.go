@@ -24,7 +24,7 @@ func (h *Host) Serve(mux mesh.Mux) {
 	indexrpc.RowsChanges.Serve(mux, h.changes)
 	indexrpc.RowsCollisions.Serve(mux, h.collisions)
 	indexrpc.RowsCheckRebuild.Serve(mux, h.checkRebuild)
-	indexrpc.RowsLevel.Serve(mux, h.catchUpWithPeers)
+	indexrpc.RowsCatchUp.Serve(mux, h.catchUpWithPeers)
 	indexrpc.RowsReport.Serve(mux, h.reports)
 	mux.HandleFunc("POST "+snapshotPath, h.serveSnapshot)
 }

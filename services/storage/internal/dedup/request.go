@@ -84,7 +84,7 @@ func (m *State) JudgeRequests(a storagerpc.Append, first order.Stamp, span order
 
 // admit gives the header of the session's next entry, or why it may add none.
 func (m *State) admit(a storagerpc.Append, span order.Span) (entry.Entry, error) {
-	if a.Stay != uuid.Nil && m.Floor(a.Stay) > 0 {
+	if a.Attachment != uuid.Nil && m.Floor(a.Attachment) > 0 {
 		return entry.Entry{}, api.Errorf(api.NotFound, "resource not found: the Feed has been renamed").
 			WithRemedy("see what there is with SHOW FEEDS")
 	}

@@ -15,8 +15,8 @@ import (
 func TestAnAppendByANameThatTheFeedHasLeftIsRefused(t *testing.T) {
 	m, left := NewState(), uuid.UUID{1}
 	m.Apply(entry.Entry{Kind: entry.Fence, Producer: left, Epoch: 1})
-	_, err := m.admit(storagerpc.Append{Origin: storagerpc.FromSession, Stay: left}, order.AllWindows())
+	_, err := m.admit(storagerpc.Append{Origin: storagerpc.FromSession, Attachment: left}, order.AllWindows())
 	require.ErrorIs(t, err, api.NotFound)
-	_, err = m.admit(storagerpc.Append{Origin: storagerpc.FromSession, Stay: uuid.UUID{2}}, order.AllWindows())
+	_, err = m.admit(storagerpc.Append{Origin: storagerpc.FromSession, Attachment: uuid.UUID{2}}, order.AllWindows())
 	require.NoError(t, err)
 }

@@ -175,8 +175,8 @@ func (s Service) appendByName(ctx context.Context, r api.FeedAppend) (api.Append
 	b.Add(batch.Record{RequestID: r.RequestID, Content: r.Content}, 0)
 	results, err := s.append(ctx, nil, feed.ID, storagerpc.Append{
 		Origin: storagerpc.FromSession, Producer: r.WriterSessionID, Epoch: order.Epoch(r.WriterEpoch),
-		Stay: s.Catalog.State().AttachmentID(feed),
-		Send: stream.Send{Base: order.Offset(r.Sequence), Batch: b.Finish()},
+		Attachment: s.Catalog.State().AttachmentID(feed),
+		Send:       stream.Send{Base: order.Offset(r.Sequence), Batch: b.Finish()},
 	})
 	if errors.Is(err, api.NotFound) && errors.Is(err, api.Refused) {
 		err = errors.Join(err, errOutdated)
