@@ -29,7 +29,7 @@ records count. The Feed is created if need be, and keeps what is written.`,
 	flags.DurationVar(&spec.Duration, "duration", 10*time.Second, "how long to write for")
 
 	measure := func(name, short string, run workload.Workload) *cobra.Command {
-		cmd := described(name, short, "wwctl bench "+name+" --feed bench.load --json")
+		cmd := newCommand(name, short, "wwctl bench "+name+" --feed bench.load --json")
 		cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 			if spec.Size < 0 || spec.Size > api.MaxRecordBytes || spec.Duration <= 0 {
 				return fmt.Errorf("--size must be from 0 to %d, and --duration above zero", api.MaxRecordBytes)

@@ -11,17 +11,17 @@ import (
 )
 
 func healthCommand(g *globals) *cobra.Command {
-	cmd := described("health", "Show a gateway that can serve, or fail if there is none",
+	cmd := newCommand("health", "Show a gateway that can serve, or fail if there is none",
 		"wwctl health --retry-for 30s")
 	return reportCommand(g, cmd, (*client.Client).Health)
 }
 
 func clusterCommand(g *globals) *cobra.Command {
-	members := described("members", "List the nodes that are running", "wwctl cluster members")
-	control := described("control", "Show the control voters and their leader", "wwctl cluster control")
-	metrics := described("metrics", "Show what the first endpoint's node has served, and holds",
+	members := newCommand("members", "List the nodes that are running", "wwctl cluster members")
+	control := newCommand("control", "Show the control voters and their leader", "wwctl cluster control")
+	metrics := newCommand("metrics", "Show what the first endpoint's node has served, and holds",
 		"wwctl cluster metrics --json")
-	return group(described("cluster", "Look at the Riverbed's nodes", "wwctl cluster members"),
+	return group(newCommand("cluster", "Look at the Riverbed's nodes", "wwctl cluster members"),
 		listCommand(g, members, (*client.Client).Members),
 		votersCommand(g), removeVoterCommand(g), recommendCommand(g), profileCommand(g),
 		reportCommand(g, control, (*client.Client).ControlStatus),

@@ -22,7 +22,7 @@ func addCompletion(root *cobra.Command, g *globals) {
 	})
 
 	root.CompletionOptions.DisableDefaultCmd = true
-	cmd := described("completion SHELL", "Print the completion script for bash, zsh, fish or powershell",
+	cmd := newCommand("completion SHELL", "Print the completion script for bash, zsh, fish or powershell",
 		"source <(wwctl completion bash)",
 		"wwctl completion fish | source")
 	cmd.ValidArgs = []string{"bash", "zsh", "fish", "powershell"}

@@ -62,7 +62,7 @@ func (f *consumeFlags) consume(cmd *cobra.Command, c *client.Client) error {
 	case f.NewOnly:
 		f.cfg.Start = api.AtNow()
 	}
-	out, err := newHandover(cmd)
+	out, err := newConfirmedOutput(cmd)
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func (f *consumeFlags) consume(cmd *cobra.Command, c *client.Client) error {
 type consumeRun struct {
 	flags  *consumeFlags
 	cmd    *cobra.Command
-	out    *handover
+	out    *confirmedOutput
 	format recordFormat
 	// ctx is the run's, which stop ends.
 	ctx  context.Context
@@ -111,7 +111,7 @@ func (r *consumeRun) fail(err error) {
 // print returns nil only once the output has taken the record. A lost lease does not cut it short,
 // since that would leave half a line before the next.
 func (r *consumeRun) print(_ context.Context, record api.Record) error {
-	err := r.out.give(r.format, record)
+	err := r.out.write(r.format, record)
 	switch {
 	case errors.Is(err, program.ErrInterrupted):
 		r.stop()

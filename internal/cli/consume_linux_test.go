@@ -25,8 +25,8 @@ import (
 type source struct {
 	mu       sync.Mutex
 	payloads []string
-	// acked counts the records that are acknowledged, and blamed the failed attempts.
-	acked, blamed int
+	// acked counts the records that are acknowledged, and failedAttempts those that were failed.
+	acked, failedAttempts int
 	// down fails every fetch, and heldElsewhere is for how many looks another member has the records.
 	down          bool
 	heldElsewhere int
@@ -44,7 +44,7 @@ func (s *source) serve(w http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 	s.acked = max(s.acked, slices.Index(s.payloads, request.Cursor)+1)
 	if request.Failed || request.FailedCursor != "" {
-		s.blamed++
+		s.failedAttempts++
 	}
 	var answer struct {
 		api.MemberState
@@ -94,7 +94,7 @@ func (s *source) requireAcked(t *testing.T, n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	require.Equal(t, n, s.acked)
-	require.Zero(t, s.blamed, "the output's failure was counted against a record")
+	require.Zero(t, s.failedAttempts, "the output's failure was counted against a record")
 }
 
 func onBothKinds(t *testing.T, test func(t *testing.T, flag string)) {

@@ -10,7 +10,7 @@ import (
 )
 
 func contextCommand(g *globals) *cobra.Command {
-	use := described("use NAME", "Make a context the current one", "wwctl context use prod")
+	use := newCommand("use NAME", "Make a context the current one", "wwctl context use prod")
 	use.ValidArgsFunction = completeContexts
 	use.RunE = func(cmd *cobra.Command, args []string) error {
 		err := changeContexts(func(saved *contexts) error {
@@ -22,14 +22,14 @@ func contextCommand(g *globals) *cobra.Command {
 		}
 		return err
 	}
-	unset := described("unset", "Have no current context, and so use the development Riverbed", "wwctl context unset")
+	unset := newCommand("unset", "Have no current context, and so use the development Riverbed", "wwctl context unset")
 	unset.RunE = func(*cobra.Command, []string) error {
 		return changeContexts(func(saved *contexts) error {
 			saved.Current = ""
 			return nil
 		})
 	}
-	remove := described("delete NAME", "Forget a context and its key", "wwctl context delete prod")
+	remove := newCommand("delete NAME", "Forget a context and its key", "wwctl context delete prod")
 	remove.ValidArgsFunction = completeContexts
 	remove.RunE = func(_ *cobra.Command, args []string) error {
 		return changeContexts(func(saved *contexts) error {
@@ -41,14 +41,14 @@ func contextCommand(g *globals) *cobra.Command {
 			return err
 		})
 	}
-	cmd := described("context", "Save Riverbeds by name, and switch between them",
+	cmd := newCommand("context", "Save Riverbeds by name, and switch between them",
 		"wwctl context set prod --endpoint https://gateway:7071 --ask-key",
 		"wwctl context use prod")
 	return group(cmd, setContextCommand(g), use, unset, listContextsCommand(g), remove)
 }
 
 func setContextCommand(g *globals) *cobra.Command {
-	cmd := described("set NAME", "Save a context, or change the parts of it that the flags give",
+	cmd := newCommand("set NAME", "Save a context, or change the parts of it that the flags give",
 		"wwctl context set prod --endpoint https://gateway:7071 --ca-file ca.pem --ask-key")
 	ask := cmd.Flags().Bool("ask-key", false, "prompt for a key to save, which keeps it out of the shell's history")
 	cmd.ValidArgsFunction = completeContexts
@@ -89,7 +89,7 @@ func listContextsCommand(g *globals) *cobra.Command {
 		HasKey    bool     `json:"has_key"`
 		CAFile    string   `json:"ca_file"`
 	}
-	cmd := described("list", "List the contexts, without their keys", "wwctl context list")
+	cmd := newCommand("list", "List the contexts, without their keys", "wwctl context list")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		saved, err := loadContexts()
 		if err != nil {

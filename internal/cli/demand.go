@@ -10,17 +10,17 @@ import (
 )
 
 func demandCommand(g *globals) *cobra.Command {
-	feeds := described("feeds", "Count each Feed's appends and reads", "wwctl demand feeds")
-	readers := described("readers", "Count each Reader's calls", "wwctl demand readers")
-	subscriptions := described("subscriptions", "Count each Subscription's calls", "wwctl demand subscriptions")
-	indexes := described("indexes", "Count each Index's queries", "wwctl demand indexes")
-	pipes := described("pipes", "Count each Pipe's work", "wwctl demand pipes")
+	feeds := newCommand("feeds", "Count each Feed's appends and reads", "wwctl demand feeds")
+	readers := newCommand("readers", "Count each Reader's calls", "wwctl demand readers")
+	subscriptions := newCommand("subscriptions", "Count each Subscription's calls", "wwctl demand subscriptions")
+	indexes := newCommand("indexes", "Count each Index's queries", "wwctl demand indexes")
+	pipes := newCommand("pipes", "Count each Pipe's work", "wwctl demand pipes")
 	withoutDomains := func(demand api.FeedDemand) api.FeedDemand {
 		demand.Domains = nil
 		return demand
 	}
-	return group(described("demand", "Show where the load falls", "wwctl demand feeds"),
-		digestCommand(g, feeds, (*client.Client).FeedDemand, withoutDomains),
+	return group(newCommand("demand", "Show where the load falls", "wwctl demand feeds"),
+		summaryCommand(g, feeds, (*client.Client).FeedDemand, withoutDomains),
 		hotKeysCommand(g),
 		reportCommand(g, readers, (*client.Client).ReaderDemand),
 		reportCommand(g, subscriptions, (*client.Client).SubscriptionDemand),
@@ -30,7 +30,7 @@ func demandCommand(g *globals) *cobra.Command {
 }
 
 func hotKeysCommand(g *globals) *cobra.Command {
-	cmd := described("hot-keys", "List the keys that dominate a range", "wwctl demand hot-keys --feed shop.orders")
+	cmd := newCommand("hot-keys", "List the keys that dominate a range", "wwctl demand hot-keys --feed shop.orders")
 	feed := cmd.Flags().String("feed", "", "the Feed (default: all)")
 	return listCommand(g, cmd, func(c *client.Client, ctx context.Context) ([]api.HotKey, error) {
 		return c.HotKeys(ctx, *feed)

@@ -8,11 +8,11 @@ import (
 )
 
 func feedCommand(g *globals) *cobra.Command {
-	cmd := described("feed", "Look at a Feed's ranges, or change their number", "wwctl feed placement shop.orders")
-	placement := described("placement FEED", "Show a Feed's ranges, their nodes, and moves under way",
+	cmd := newCommand("feed", "Look at a Feed's ranges, or change their number", "wwctl feed placement shop.orders")
+	placement := newCommand("placement FEED", "Show a Feed's ranges, their nodes, and moves under way",
 		"wwctl feed placement shop.orders")
-	split := described("split FEED", "Cut each of a Feed's ranges in two", "wwctl feed split shop.orders")
-	merge := described("merge FEED", "Join a Feed's ranges in pairs", "wwctl feed merge shop.orders")
+	split := newCommand("split FEED", "Cut each of a Feed's ranges in two", "wwctl feed split shop.orders")
+	merge := newCommand("merge FEED", "Join a Feed's ranges in pairs", "wwctl feed merge shop.orders")
 	return group(cmd,
 		namedReportCommand(g, placement, (*client.Client).Placement),
 		statementCommand(g, split, func(args []string) (api.Command, error) {

@@ -12,15 +12,15 @@ import (
 )
 
 func historyCommand(g *globals) *cobra.Command {
-	cmd := described("history", "Limit how much of their history Feeds keep",
+	cmd := newCommand("history", "Limit how much of their history Feeds keep",
 		"wwctl history set --domain shop --expire-after 30d")
-	set := described("set", "Replace the limits of a Feed, or of each Feed of a Domain",
+	set := newCommand("set", "Replace the limits of a Feed, or of each Feed of a Domain",
 		"wwctl history set --feed shop.orders --expire-after 7d --max-bytes 10GiB")
 	age := set.Flags().String("expire-after", "", "how long records are kept, such as 12h or 7d")
 	size := set.Flags().String("max-bytes", "", "how much of each Feed is kept, such as 500MB or 10GiB")
-	drop := described("drop", "Lift the limits that are set on a Feed or a Domain",
+	drop := newCommand("drop", "Lift the limits that are set on a Feed or a Domain",
 		"wwctl history drop --feed shop.orders")
-	list := described("list", "List the History Policies", "wwctl history list")
+	list := newCommand("list", "List the History Policies", "wwctl history list")
 	return group(cmd,
 		scopedCommand(g, set, func(scope api.Scope) (api.Command, error) {
 			policy, err := parseHistoryPolicy(*age, *size)

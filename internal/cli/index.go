@@ -15,28 +15,28 @@ import (
 const strictWait = api.MaxStrictMillis * time.Millisecond
 
 func indexCommand(g *globals) *cobra.Command {
-	cmd := described("index", "Query and look after Indexes",
+	cmd := newCommand("index", "Query and look after Indexes",
 		"wwctl -e 'CREATE INDEX shop.orders.bycity ON shop.orders FIELDS JSON city, JSON total'",
 		"wwctl index query shop.orders.bycity oslo")
 	members := append(inspectCommands(g, api.KindIndex, api.ListIndexes, "index shop.orders.bycity"),
-		listCommand(g, described("list", "List the Indexes", "wwctl index list"), (*client.Client).Indexes),
+		listCommand(g, newCommand("list", "List the Indexes", "wwctl index list"), (*client.Client).Indexes),
 		queryCommand(g),
 		rebuildIndexCommand(g))
 	return group(cmd, members...)
 }
 
 func rebuildIndexCommand(g *globals) *cobra.Command {
-	cmd := described("rebuild NAME", "Build an Index afresh, while the old one is served",
+	cmd := newCommand("rebuild NAME", "Build an Index afresh, while the old one is served",
 		"wwctl index rebuild shop.orders.bycity")
 	force := addForce(cmd)
 	ask := func(ctx context.Context, c *client.Client, name string) (api.Index, error) {
 		return c.RebuildIndex(ctx, name, *force)
 	}
-	return showing(g, cmd, api.ListIndexes, ask)
+	return resourceReportCommand(g, cmd, api.ListIndexes, ask)
 }
 
 func queryCommand(g *globals) *cobra.Command {
-	cmd := described("query NAME [VALUE...]", "Print the rows whose first fields have the values",
+	cmd := newCommand("query NAME [VALUE...]", "Print the rows whose first fields have the values",
 		"wwctl index query shop.orders.bycity oslo --from 100 --to 500",
 		"wwctl index query shop.orders.bycity --match os")
 	cmd.Long += "\n\n" + valueHelp

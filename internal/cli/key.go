@@ -13,7 +13,7 @@ import (
 )
 
 func keyCommand(g *globals) *cobra.Command {
-	revoke := described("revoke NAME", "End a key at once, on its open streams too", "wwctl key revoke checkout.prod")
+	revoke := newCommand("revoke NAME", "End a key at once, on its open streams too", "wwctl key revoke checkout.prod")
 	revoke.ValidArgsFunction = g.completeNames(api.ListKeys)
 	revoke.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 		key, err := c.RevokeKey(cmd.Context(), cmd.Flags().Arg(0))
@@ -26,15 +26,15 @@ func keyCommand(g *globals) *cobra.Command {
 		cmd.PrintErrf("revoked the key %s\n", render.Line(key.Name))
 		return nil
 	})
-	cmd := described("key", "Issue, list and revoke API keys",
+	cmd := newCommand("key", "Issue, list and revoke API keys",
 		"wwctl -e 'CREATE ROLE checkout; GRANT READ, WRITE ON NAMESPACE shop.* TO ROLE checkout'",
 		"wwctl key issue checkout.prod --role checkout")
-	list := described("list", "List the keys, revoked ones too", "wwctl key list")
+	list := newCommand("list", "List the keys, revoked ones too", "wwctl key list")
 	return group(cmd, issueKeyCommand(g), listCommand(g, list, (*client.Client).Keys), revoke)
 }
 
 func issueKeyCommand(g *globals) *cobra.Command {
-	cmd := described("issue NAME", "Make a key for a Role, and print its secret this once",
+	cmd := newCommand("issue NAME", "Make a key for a Role, and print its secret this once",
 		"wwctl key issue checkout.prod --role checkout --expires-in 90d > checkout.key")
 	role := cmd.Flags().String("role", "", "the Role whose grants the key has")
 	expiresIn := cmd.Flags().String("expires-in", "",

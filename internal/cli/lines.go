@@ -20,8 +20,8 @@ import (
 // sharedKey keeps lines that are given no key in order.
 const sharedKey = "lines"
 
-// interruptPatience is how long lines already read may take to be written after Ctrl-C.
-const interruptPatience = 5 * time.Second
+// interruptGrace is how long lines already read may take to be written after Ctrl-C.
+const interruptGrace = 5 * time.Second
 
 func (f *writeFlags) writeLines(cmd *cobra.Command, c *client.Client, asJSON bool) error {
 	content, err := f.content(cmd)
@@ -48,7 +48,7 @@ func (f *writeFlags) writeLines(cmd *cobra.Command, c *client.Client, asJSON boo
 	_, err = program.Interruptible(cmd.Context(), func() (struct{}, error) {
 		return struct{}{}, f.sendLines(cmd.Context(), in, producer, template)
 	})
-	flushing, cancel := withGrace(cmd.Context(), interruptPatience)
+	flushing, cancel := withGrace(cmd.Context(), interruptGrace)
 	defer cancel()
 	_, flushErr := producer.Flush(flushing)
 	erase()
@@ -62,16 +62,16 @@ func (f *writeFlags) writeLines(cmd *cobra.Command, c *client.Client, asJSON boo
 	switch {
 	case inDoubt > 0:
 		return fmt.Errorf("%w\nWrote the first %s, and may have written the next %d",
-			err, counted(written, "record"), inDoubt)
+			err, pluralize(written, "record"), inDoubt)
 	case err != nil && written == 0:
 		return fmt.Errorf("%w; nothing was written", err)
 	case err != nil:
-		return fmt.Errorf("%w\nWrote %s before that, and none after", err, counted(written, "record"))
+		return fmt.Errorf("%w\nWrote %s before that, and none after", err, pluralize(written, "record"))
 	case asJSON:
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "{\"records\":%d}\n", written)
 		return err
 	}
-	cmd.PrintErrf("wrote %s to %s\n", counted(written, "record"), f.feed)
+	cmd.PrintErrf("wrote %s to %s\n", pluralize(written, "record"), f.feed)
 	return nil
 }
 

@@ -16,15 +16,16 @@ import (
 const drainInterval = 500 * time.Millisecond
 
 func nodeCommand(g *globals) *cobra.Command {
-	list := described("list", "List the storage nodes", "wwctl node list")
-	inspect := described("inspect NODE", "Show how far a drain has come, and what holds it up",
+	list := newCommand("list", "List the storage nodes", "wwctl node list")
+	inspect := newCommand("inspect NODE", "Show how far a drain has come, and what holds it up",
 		"wwctl node inspect node-4")
-	undrain := described("undrain NODE", "Let a draining node take replicas again", "wwctl node undrain node-4")
-	retire := described("retire NODE", "Take a node that holds nothing out of the Riverbed", "wwctl node retire node-4")
-	register := described("register NODE URL", "Let a retired node join again",
+	undrain := newCommand("undrain NODE", "Let a draining node take replicas again", "wwctl node undrain node-4")
+	retire := newCommand("retire NODE", "Take a node that holds nothing out of the Riverbed",
+		"wwctl node retire node-4")
+	register := newCommand("register NODE URL", "Let a retired node join again",
 		"wwctl node register node-4 https://10.0.0.4:7090")
-	return group(described("node", "List, drain and retire storage nodes", "wwctl node drain node-4 --wait 1h"),
-		digestCommand(g, list, (*client.Client).StorageNodes, nodeRows),
+	return group(newCommand("node", "List, drain and retire storage nodes", "wwctl node drain node-4 --wait 1h"),
+		summaryCommand(g, list, (*client.Client).StorageNodes, nodeRows),
 		drainCommand(g),
 		namedReportCommand(g, inspect, (*client.Client).InspectDrain),
 		statementCommand(g, undrain, func(args []string) (api.Command, error) {
@@ -60,19 +61,19 @@ func nodeRows(nodes []api.StorageNode) []nodeRow {
 }
 
 func drainCommand(g *globals) *cobra.Command {
-	cmd := described("drain NODE", "Move a node's replicas to the others",
+	cmd := newCommand("drain NODE", "Move a node's replicas to the others",
 		"wwctl node drain node-4 --wait 1h && wwctl node retire node-4")
-	patience := cmd.Flags().Duration("wait", 0,
+	wait := cmd.Flags().Duration("wait", 0,
 		"wait this long for the node to be ready to retire, and fail if it is not")
 	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 		node := cmd.Flags().Arg(0)
-		if *patience <= 0 {
+		if *wait <= 0 {
 			return runStatement(cmd, g, c, api.DrainStorageNode{Node: node})
 		}
 		if err := c.DrainStorageNode(cmd.Context(), node); err != nil {
 			return err
 		}
-		if err := awaitDrain(cmd, c, node, time.Now().Add(*patience)); err != nil {
+		if err := awaitDrain(cmd, c, node, time.Now().Add(*wait)); err != nil {
 			return err
 		}
 		return runStatement(cmd, g, c, api.InspectDrain{Node: node})

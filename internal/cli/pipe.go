@@ -17,21 +17,22 @@ import (
 func pipeCommand(g *globals) *cobra.Command {
 	change := func(use, short string, build func(args []string) api.Command) *cobra.Command {
 		example := "wwctl pipe " + strings.NewReplacer("NAME", "shop.revenue", "WORKER", "node-2").Replace(use)
-		cmd := described(use, short, example)
+		cmd := newCommand(use, short, example)
 		cmd.ValidArgsFunction = g.completeNames(api.ListPipes)
 		return statementCommand(g, cmd, func(args []string) (api.Command, error) { return build(args), nil })
 	}
-	cmd := described("pipe", "Watch and look after Pipes",
+	cmd := newCommand("pipe", "Watch and look after Pipes",
 		"wwctl -e 'CREATE PIPE shop.revenue FROM FEED shop.orders WINDOW 1m SUM JSON total'",
 		"wwctl pipe windows shop.revenue")
-	describe := described("describe NAME", "Show a Pipe's definition, lag, counts and any problem",
+	describe := newCommand("describe NAME", "Show a Pipe's definition, lag, counts and any problem",
 		"wwctl pipe describe shop.revenue")
+	ask := func(ctx context.Context, c *client.Client, name string) (api.Pipe, error) {
+		return c.Pipe(name).Describe(ctx)
+	}
 	return group(cmd,
 		listPipesCommand(g),
 		windowsCommand(g),
-		showing(g, describe, api.ListPipes, func(ctx context.Context, c *client.Client, name string) (api.Pipe, error) {
-			return c.Pipe(name).Describe(ctx)
-		}),
+		resourceReportCommand(g, describe, api.ListPipes, ask),
 		change("pause NAME", "Stop a Pipe after the batch under way", func(args []string) api.Command {
 			return api.PausePipe{Name: args[0]}
 		}),
@@ -57,8 +58,8 @@ type pipeLine struct {
 }
 
 func listPipesCommand(g *globals) *cobra.Command {
-	cmd := described("list", "List the Pipes, and how each stands", "wwctl pipe list")
-	return digestCommand(g, cmd, (*client.Client).Pipes, func(pipes []api.Pipe) []pipeLine {
+	cmd := newCommand("list", "List the Pipes, and how each stands", "wwctl pipe list")
+	return summaryCommand(g, cmd, (*client.Client).Pipes, func(pipes []api.Pipe) []pipeLine {
 		lines := []pipeLine{}
 		for _, p := range pipes {
 			lines = append(lines, pipeLine{p.Name, p.Operation.Kind, p.State, p.Lag, p.ComputeOwner, p.Problem})
@@ -76,12 +77,12 @@ type windowLine struct {
 }
 
 func windowsCommand(g *globals) *cobra.Command {
-	cmd := described("windows NAME", "Show a window's open totals, and its late records",
+	cmd := newCommand("windows NAME", "Show a window's open totals, and its late records",
 		"wwctl pipe windows shop.revenue")
 	cmd.ValidArgsFunction = g.completeNames(api.ListPipes)
 	limit := cmd.Flags().Int("limit", api.MaxRows, "the most rows to show, or 0 for all")
 	var byBytes bool
-	return digestCommand(g, cmd, func(c *client.Client, ctx context.Context) ([]api.WindowResult, error) {
+	return summaryCommand(g, cmd, func(c *client.Client, ctx context.Context) ([]api.WindowResult, error) {
 		pipe := c.Pipe(cmd.Flags().Arg(0))
 		results := []api.WindowResult{}
 		for result, err := range pipe.Windows(ctx) {

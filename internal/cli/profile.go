@@ -12,7 +12,7 @@ import (
 )
 
 func profileCommand(g *globals) *cobra.Command {
-	cmd := described("profile", "Save a profile of one service's process, for `go tool pprof`",
+	cmd := newCommand("profile", "Save a profile of one service's process, for `go tool pprof`",
 		"wwctl cluster profile --service storage --node node-2 --seconds 20",
 		"wwctl cluster profile --kind heap --output heap.pprof")
 	var request api.ProfileRequest

@@ -13,18 +13,18 @@ import (
 )
 
 func quarantineCommand(g *globals) *cobra.Command {
-	list := described("list SUBSCRIPTION", "List the records that a Subscription has set aside",
+	list := newCommand("list SUBSCRIPTION", "List the records that a Subscription has set aside",
 		"wwctl quarantine list shop.billing")
 	list.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
-		asides, err := c.Quarantine(cmd.Context(), cmd.Flags().Arg(0))
+		setAside, err := c.Quarantine(cmd.Context(), cmd.Flags().Arg(0))
 		if err != nil {
 			return err
 		}
-		return show(cmd, g, asides)
+		return show(cmd, g, setAside)
 	})
-	redeliver := described("redeliver SUBSCRIPTION", "Deliver quarantined records again",
+	redeliver := newCommand("redeliver SUBSCRIPTION", "Deliver quarantined records again",
 		"wwctl quarantine redeliver shop.billing --all")
-	discard := described("discard SUBSCRIPTION", "Give quarantined records up, and deliver what they held back",
+	discard := newCommand("discard SUBSCRIPTION", "Give quarantined records up, and deliver what they held back",
 		"wwctl quarantine discard shop.billing --cursor AW8c...")
 	members := []*cobra.Command{
 		list, readQuarantineCommand(g), releaseCommand(g, redeliver, false), releaseCommand(g, discard, true),
@@ -32,31 +32,31 @@ func quarantineCommand(g *globals) *cobra.Command {
 	for _, member := range members {
 		member.ValidArgsFunction = g.completeNames(api.ListSubscriptions)
 	}
-	cmd := described("quarantine", "List, read and redeliver the records that used up a retry budget",
+	cmd := newCommand("quarantine", "List, read and redeliver the records that used up a retry budget",
 		"wwctl quarantine read shop.billing")
 	return group(cmd, members...)
 }
 
 func readQuarantineCommand(g *globals) *cobra.Command {
-	cmd := described("read SUBSCRIPTION", "Print the records that a Subscription has set aside",
+	cmd := newCommand("read SUBSCRIPTION", "Print the records that a Subscription has set aside",
 		"wwctl quarantine read shop.billing --payload-only")
 	f := readFlags{globals: g}
 	cursors := cmd.Flags().StringSlice("cursor", nil, "only the records with these Cursors")
 	cmd.Flags().BoolVar(&f.payloadOnly, "payload-only", false, "print each payload and a newline, and nothing else")
 	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
-		asides, err := c.Quarantine(cmd.Context(), cmd.Flags().Arg(0))
+		setAside, err := c.Quarantine(cmd.Context(), cmd.Flags().Arg(0))
 		if err != nil {
 			return err
 		}
 		for _, cursor := range *cursors {
-			if !slices.ContainsFunc(asides, func(a api.SetAside) bool { return string(a.Cursor) == cursor }) {
+			if !slices.ContainsFunc(setAside, func(a api.SetAside) bool { return string(a.Cursor) == cursor }) {
 				return fmt.Errorf("%q has not been set aside; `%s quarantine list` shows what has",
 					cursor, cmd.Root().Name())
 			}
 		}
 		out := bufio.NewWriter(cmd.OutOrStdout())
 		format, _ := f.format(isTerminal(cmd.OutOrStdout()))
-		for _, aside := range asides {
+		for _, aside := range setAside {
 			if len(*cursors) > 0 && !slices.Contains(*cursors, string(aside.Cursor)) {
 				continue
 			}
@@ -85,11 +85,11 @@ func releaseCommand(g *globals, cmd *cobra.Command, discard bool) *cobra.Command
 		for _, cursor := range *cursors {
 			release.Cursors = append(release.Cursors, api.Cursor(cursor))
 		}
-		asides, err := c.ReleaseQuarantine(cmd.Context(), release)
+		setAside, err := c.ReleaseQuarantine(cmd.Context(), release)
 		if err != nil {
 			return err
 		}
-		return show(cmd, g, asides)
+		return show(cmd, g, setAside)
 	})
 	return cmd
 }

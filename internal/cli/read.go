@@ -110,7 +110,7 @@ func (f *readFlags) run(cmd *cobra.Command, c *client.Client) error {
 	cutByDefaultLimit := !cmd.Flag("limit").Changed && !f.Tail && !page.Sealed && int64(len(page.Records)) == f.Limit
 	switch {
 	case cutByDefaultLimit:
-		cmd.PrintErrf("stopped at %s; --all reads to the end\n", counted(f.Limit, "record"))
+		cmd.PrintErrf("stopped at %s; --all reads to the end\n", pluralize(f.Limit, "record"))
 	case f.payloadOnly:
 	case page.Sealed:
 		f.remarkSealed(cmd)

@@ -73,8 +73,8 @@ func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
 	}
 }
 
-// described makes a command whose help is its examples and then its summary. It takes as many arguments as use names.
-func described(use, short string, examples ...string) *cobra.Command {
+// newCommand makes a command whose help is its examples and then its summary. It takes as many arguments as use names.
+func newCommand(use, short string, examples ...string) *cobra.Command {
 	checkArgs := func(cmd *cobra.Command, args []string) error {
 		if len(args) != strings.Count(use, " ") {
 			opening, _, _ := strings.Cut(cmd.Long, "\n\n")

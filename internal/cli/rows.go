@@ -154,8 +154,8 @@ func (g *globals) onResource(
 	return cmd
 }
 
-// showing is onResource for a command that shows the answer to one call.
-func showing[Answer any](
+// resourceReportCommand is onResource for a command that shows the answer to one call.
+func resourceReportCommand[Answer any](
 	g *globals, cmd *cobra.Command, listing api.Listing,
 	ask func(ctx context.Context, c *client.Client, name string) (Answer, error),
 ) *cobra.Command {
@@ -171,8 +171,8 @@ func showing[Answer any](
 // inspectCommands are those that StateStores and Indexes share.
 func inspectCommands(g *globals, kind api.Kind, listing api.Listing, example string) []*cobra.Command {
 	noun, name, _ := strings.Cut(example, " ")
-	inspect := described("inspect NAME", "Show how each copy stands", "wwctl "+noun+" inspect "+name)
-	collisions := described("collisions NAME", "List the keys whose latest record lost a unique claim",
+	inspect := newCommand("inspect NAME", "Show how each copy stands", "wwctl "+noun+" inspect "+name)
+	collisions := newCommand("collisions NAME", "List the keys whose latest record lost a unique claim",
 		"wwctl "+noun+" collisions "+name)
 	after := collisions.Flags().String("after", "", "the next of the page before")
 	askCopies := func(ctx context.Context, c *client.Client, name string) ([]api.CopyStatus, error) {
@@ -182,8 +182,8 @@ func inspectCommands(g *globals, kind api.Kind, listing api.Listing, example str
 		return c.Collisions(ctx, api.InspectCollisions{Kind: kind, Name: name, After: api.PageToken(*after)})
 	}
 	return []*cobra.Command{
-		showing(g, inspect, listing, askCopies),
-		showing(g, collisions, listing, askCollisions),
+		resourceReportCommand(g, inspect, listing, askCopies),
+		resourceReportCommand(g, collisions, listing, askCollisions),
 	}
 }
 

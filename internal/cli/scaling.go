@@ -10,12 +10,12 @@ import (
 )
 
 func votersCommand(g *globals) *cobra.Command {
-	cmd := described("voters", "List the control voters, and which of them run", "wwctl cluster voters")
+	cmd := newCommand("voters", "List the control voters, and which of them run", "wwctl cluster voters")
 	return listCommand(g, cmd, (*client.Client).Voters)
 }
 
 func removeVoterCommand(g *globals) *cobra.Command {
-	cmd := described("remove-voter NAME", "Take out a control voter that has been stopped for good",
+	cmd := newCommand("remove-voter NAME", "Take out a control voter that has been stopped for good",
 		"wwctl cluster remove-voter node-3")
 	return listCommand(g, cmd, func(c *client.Client, ctx context.Context) ([]api.Voter, error) {
 		return c.RemoveVoter(ctx, cmd.Flags().Arg(0))
@@ -24,7 +24,7 @@ func removeVoterCommand(g *globals) *cobra.Command {
 
 func recommendCommand(g *globals) *cobra.Command {
 	var s api.ScalingSample
-	cmd := described("recommend", "Count a sample of pressure, and say whether to add or remove a storage node",
+	cmd := newCommand("recommend", "Count a sample of pressure, and say whether to add or remove a storage node",
 		"wwctl cluster recommend --pressure 0.9")
 	flags := cmd.Flags()
 	flags.Float64Var(&s.Pressure, "pressure", 0, "the share of its capacity that the Riverbed is using")

@@ -56,10 +56,10 @@ func namedReportCommand[Report any](
 	})
 }
 
-// digestCommand is reportCommand for an answer of which people are shown only a part.
-func digestCommand[Report, Digest any](
+// summaryCommand is reportCommand for an answer of which people are shown only a part.
+func summaryCommand[Report, Summary any](
 	g *globals, cmd *cobra.Command,
-	ask func(*client.Client, context.Context) (Report, error), digest func(Report) Digest,
+	ask func(*client.Client, context.Context) (Report, error), summarize func(Report) Summary,
 ) *cobra.Command {
 	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 		report, err := ask(c, cmd.Context())
@@ -69,7 +69,7 @@ func digestCommand[Report, Digest any](
 		case g.json:
 			return render.JSON(cmd.OutOrStdout(), report)
 		}
-		return render.Text(cmd.OutOrStdout(), digest(report))
+		return render.Text(cmd.OutOrStdout(), summarize(report))
 	})
 	return cmd
 }

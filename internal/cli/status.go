@@ -19,7 +19,7 @@ var exitStatuses = map[api.Condition]error{
 }
 
 func statusCommand(g *globals) *cobra.Command {
-	cmd := described("status", "Say what is wrong, why, what is being done, and what to do", "wwctl status")
+	cmd := newCommand("status", "Say what is wrong, why, what is being done, and what to do", "wwctl status")
 	cmd.Long += "\n\nIt exits with 0 if the Riverbed is healthy, 2 if it is degraded, 3 if requests are\n" +
 		"failing, and 1 if it could not be asked."
 	patience := cmd.Flags().Duration("patience", api.DefaultPatience,

@@ -19,12 +19,12 @@ import (
 )
 
 func storeCommand(g *globals) *cobra.Command {
-	cmd := described("store", "Write to, read from and look after StateStores",
+	cmd := newCommand("store", "Write to, read from and look after StateStores",
 		"wwctl -e 'DEFINE STATESTORE shop.stock KEYS city'",
 		"wwctl store put shop.stock kayak --payload 3 --named city=oslo",
 		"wwctl store get shop.stock kayak")
 	members := append(inspectCommands(g, api.KindStateStore, api.ListStateStores, "store shop.latest"),
-		listCommand(g, described("list", "List the StateStores", "wwctl store list"), (*client.Client).Stores),
+		listCommand(g, newCommand("list", "List the StateStores", "wwctl store list"), (*client.Client).Stores),
 		putCommand(g), deleteCommand(g), loadCommand(g),
 		getCommand(g), findCommand(g), scanCommand(g), changesCommand(g),
 		clearStoreCommand(g), syncStoreCommand(g), recoverStoreCommand(g), rebuildStoreCommand(g))
@@ -32,39 +32,39 @@ func storeCommand(g *globals) *cobra.Command {
 }
 
 func clearStoreCommand(g *globals) *cobra.Command {
-	cmd := described("clear NAME", "Remove every row", "wwctl store clear shop.stock")
+	cmd := newCommand("clear NAME", "Remove every row", "wwctl store clear shop.stock")
 	ask := func(ctx context.Context, c *client.Client, name string) (api.Mutated, error) {
 		return c.ClearStore(ctx, name)
 	}
-	return showing(g, cmd, api.ListStateStores, ask)
+	return resourceReportCommand(g, cmd, api.ListStateStores, ask)
 }
 
 func syncStoreCommand(g *globals) *cobra.Command {
-	cmd := described("sync NAME", "Wait for a store to reach its Feed's end", "wwctl store sync shop.latest")
+	cmd := newCommand("sync NAME", "Wait for a store to reach its Feed's end", "wwctl store sync shop.latest")
 	ask := func(ctx context.Context, c *client.Client, name string) (api.Synced, error) {
 		return c.SyncStore(ctx, name)
 	}
-	return showing(g, cmd, api.ListStateStores, ask)
+	return resourceReportCommand(g, cmd, api.ListStateStores, ask)
 }
 
 func recoverStoreCommand(g *globals) *cobra.Command {
-	cmd := described("recover NAME", "Go on after two of a manual store's three storage nodes have lost their data",
+	cmd := newCommand("recover NAME", "Go on after two of a manual store's three storage nodes have lost their data",
 		"wwctl store recover shop.stock --confirm")
 	confirm := cmd.Flags().Bool("confirm", false, "recover, instead of saying what may be lost")
 	ask := func(ctx context.Context, c *client.Client, name string) (api.Recovery, error) {
 		return c.RecoverStore(ctx, name, *confirm)
 	}
-	return showing(g, cmd, api.ListStateStores, ask)
+	return resourceReportCommand(g, cmd, api.ListStateStores, ask)
 }
 
 func rebuildStoreCommand(g *globals) *cobra.Command {
-	cmd := described("rebuild NAME", "Build a store afresh from its Feed, while the old rows are served",
+	cmd := newCommand("rebuild NAME", "Build a store afresh from its Feed, while the old rows are served",
 		"wwctl store rebuild shop.latest")
 	force := addForce(cmd)
 	ask := func(ctx context.Context, c *client.Client, name string) (api.Synced, error) {
 		return c.RebuildStore(ctx, name, *force)
 	}
-	return showing(g, cmd, api.ListStateStores, ask)
+	return resourceReportCommand(g, cmd, api.ListStateStores, ask)
 }
 
 // storeSession is a command that is running on a StateStore whose definition it knows.
@@ -128,7 +128,7 @@ func addColumns(cmd *cobra.Command) *[]string {
 }
 
 func getCommand(g *globals) *cobra.Command {
-	cmd := described("get NAME KEY...", "Print a row's payload, or fail if there is no such row",
+	cmd := newCommand("get NAME KEY...", "Print a row's payload, or fail if there is no such row",
 		"wwctl store get shop.stock kayak",
 		"wwctl store get shop.lines 1042 1 --columns item")
 	columns := addColumns(cmd)
@@ -161,7 +161,7 @@ func getCommand(g *globals) *cobra.Command {
 }
 
 func findCommand(g *globals) *cobra.Command {
-	cmd := described("find NAME NAMEDKEY [VALUE...]",
+	cmd := newCommand("find NAME NAMEDKEY [VALUE...]",
 		"Print the rows that have a tuple, or a first value in a range, under a named key",
 		"wwctl store find shop.stock city oslo",
 		"wwctl store find shop.stock price --from 100 --to 500")
@@ -197,7 +197,7 @@ func findCommand(g *globals) *cobra.Command {
 }
 
 func scanCommand(g *globals) *cobra.Command {
-	cmd := described("scan NAME [PREFIX...]",
+	cmd := newCommand("scan NAME [PREFIX...]",
 		"Print rows in key order: all, or those whose key begins with a prefix or with leading columns",
 		"wwctl store scan shop.stock ka",
 		"wwctl store scan shop.lines 1042 --payload-only")
@@ -218,7 +218,7 @@ func scanCommand(g *globals) *cobra.Command {
 }
 
 func changesCommand(g *globals) *cobra.Command {
-	cmd := described("changes NAME", "Print a snapshot of the rows, and the changes after it",
+	cmd := newCommand("changes NAME", "Print a snapshot of the rows, and the changes after it",
 		"wwctl store changes shop.stock --follow")
 	columns := addColumns(cmd)
 	after := cmd.Flags().String("after", "", "go on after this change's cursor, with no snapshot")

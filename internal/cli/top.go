@@ -30,7 +30,7 @@ const (
 )
 
 func topCommand(g *globals) *cobra.Command {
-	cmd := described("top", "Show live rates and lag, until Ctrl-C", "wwctl top", "wwctl top --count 1 --json")
+	cmd := newCommand("top", "Show live rates and lag, until Ctrl-C", "wwctl top", "wwctl top --count 1 --json")
 	interval := cmd.Flags().Duration("interval", 2*time.Second, "the time between samples, at least 1s")
 	count := cmd.Flags().Uint("count", 0, "stop after this many samples")
 	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {

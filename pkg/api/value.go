@@ -77,9 +77,9 @@ func (v Value) MarshalJSON() ([]byte, error) {
 	return []byte(`{"kind":"null"}`), nil
 }
 
-// spelledValue has the fields of both spellings of a Value: {"kind":"i64","value":1}
+// valueJSON has the fields of both spellings of a Value: {"kind":"i64","value":1}
 // and the original server's {"I64":1}.
-type spelledValue struct {
+type valueJSON struct {
 	Kind   string          `json:"kind"`
 	Value  json.RawMessage `json:"value"`
 	Base64 json.RawMessage `json:"value_base64"`
@@ -89,7 +89,7 @@ type spelledValue struct {
 
 // UnmarshalJSON reads a typed value in either of its spellings.
 func (v *Value) UnmarshalJSON(data []byte) error {
-	var s spelledValue
+	var s valueJSON
 	ok := json.Unmarshal(data, &s) == nil
 	switch {
 	case string(data) == `"Null"` || s.Kind == "null":
@@ -128,27 +128,27 @@ type Bound struct {
 	Exclusive bool
 }
 
-type spelledBound struct {
+type boundJSON struct {
 	Value     *Value `json:"value"`
 	Inclusive bool   `json:"inclusive"`
 }
 
 // MarshalJSON writes the protocol's bound.
 func (b Bound) MarshalJSON() ([]byte, error) {
-	return json.Marshal(spelledBound{&b.Value, !b.Exclusive})
+	return json.Marshal(boundJSON{&b.Value, !b.Exclusive})
 }
 
 // UnmarshalJSON reads a bound, which is inclusive unless it says otherwise.
 func (b *Bound) UnmarshalJSON(data []byte) error {
-	spelled := spelledBound{Inclusive: true}
-	if err := json.Unmarshal(data, &spelled); err != nil {
+	form := boundJSON{Inclusive: true}
+	if err := json.Unmarshal(data, &form); err != nil {
 		return err
 	}
-	if spelled.Value == nil {
+	if form.Value == nil {
 		return Errorf(InvalidRequest, "the bound %.80s has no value", data).
 			WithRemedy(`write {"value":{"kind":"i64","value":1}}`)
 	}
-	*b = Bound{Value: *spelled.Value, Exclusive: !spelled.Inclusive}
+	*b = Bound{Value: *form.Value, Exclusive: !form.Inclusive}
 	return nil
 }
 

@@ -44,7 +44,7 @@ func (c *Client) Execute(ctx context.Context, script string) (api.Execution, err
 // ExecuteOnce is Execute under a request id of your own. Called again with the same
 // id and script, it gives the first results of what has run, and runs the rest.
 func (c *Client) ExecuteOnce(ctx context.Context, requestID uuid.UUID, script string) (api.Execution, error) {
-	fill(&requestID)
+	fillID(&requestID)
 	return scriptRoute.call(ctx, c, api.Script{RequestID: requestID, Script: script})
 }
 
@@ -55,14 +55,14 @@ func (c *Client) Run(ctx context.Context, commands ...api.Command) (api.Executio
 
 // RunOnce is ExecuteOnce for typed commands.
 func (c *Client) RunOnce(ctx context.Context, requestID uuid.UUID, commands ...api.Command) (api.Execution, error) {
-	fill(&requestID)
+	fillID(&requestID)
 	request := api.Commands{RequestID: requestID}
 	for _, command := range commands {
 		request.Commands = append(request.Commands, api.Tagged{Command: command})
 	}
 	execution, err := commandsRoute.call(ctx, c, request)
 	if err == nil && len(execution.Results) != len(commands) {
-		return execution, errMisshapen("the commands")
+		return execution, errUnexpectedShape("the commands")
 	}
 	return execution, err
 }
@@ -74,12 +74,12 @@ func RunOne[Data any](ctx context.Context, c *Client, command api.Command) (data
 		return data, err
 	}
 	if json.Unmarshal(execution.Results[0].Data, &data) != nil {
-		return data, errMisshapen(command.Tag())
+		return data, errUnexpectedShape(command.Tag())
 	}
 	return data, nil
 }
 
-func errMisshapen(request string) error {
+func errUnexpectedShape(request string) error {
 	return api.Errorf(api.Internal, "the answer to %s is not of the expected shape", request).
 		WithRemedy("check that the client and the server are compatible")
 }

@@ -28,7 +28,7 @@ var (
 // A zero RequestID is filled in. Set it yourself to be able to settle an
 // api.Unknown outcome by calling again.
 func (c *Client) Append(ctx context.Context, record api.WriterAppend) (api.AppendResult, error) {
-	complete(&record.RequestID, &record.Content)
+	completeRecord(&record.RequestID, &record.Content)
 	return appendRoute.call(ctx, c, record)
 }
 
@@ -38,7 +38,7 @@ func (c *Client) Append(ctx context.Context, record api.WriterAppend) (api.Appen
 func (c *Client) AppendBatch(ctx context.Context, records []api.WriterAppend) (api.BatchResult, error) {
 	records = slices.Clone(records)
 	for i := range records {
-		complete(&records[i].RequestID, &records[i].Content)
+		completeRecord(&records[i].RequestID, &records[i].Content)
 	}
 	return batchRoute.call(ctx, c, api.WriterBatch{Records: records})
 }
@@ -46,7 +46,7 @@ func (c *Client) AppendBatch(ctx context.Context, records []api.WriterAppend) (a
 // AppendToFeed is Append without a Writer. A zero WriterSessionID makes the record
 // a session of its own, which needs no Sequence.
 func (c *Client) AppendToFeed(ctx context.Context, record api.FeedAppend) (api.AppendResult, error) {
-	complete(&record.RequestID, &record.Content)
+	completeRecord(&record.RequestID, &record.Content)
 	if record.WriterSessionID == uuid.Nil {
 		// Derived, so that a call repeated with the same RequestID is the same record.
 		record.WriterSessionID = uuid.NewSHA1(record.RequestID, nil)
@@ -56,17 +56,17 @@ func (c *Client) AppendToFeed(ctx context.Context, record api.FeedAppend) (api.A
 	return feedAppendRoute.call(ctx, c, record)
 }
 
-// complete fills in a record's id, and keeps an empty payload from being sent as null.
-func complete(id *uuid.UUID, content *api.Content) {
-	fill(id)
+// completeRecord fills in a record's id, and keeps an empty payload from being sent as null.
+func completeRecord(id *uuid.UUID, content *api.Content) {
+	fillID(id)
 	if content.Payload == nil {
 		content.Payload = []byte{}
 	}
 }
 
-// fill makes ids that rise with time. Those lie together in a Feed's index, where
+// fillID makes ids that rise with time. Those lie together in a Feed's index, where
 // they are cheaper to look up and to add than random ones.
-func fill(id *uuid.UUID) {
+func fillID(id *uuid.UUID) {
 	if *id == uuid.Nil {
 		*id = uuid.Must(uuid.NewV7())
 	}

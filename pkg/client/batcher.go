@@ -10,17 +10,17 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// eagerFlights may be under way before a Message waits for its batch to fill. So
+// eagerBatches may be under way before a Message waits for its batch to fill. So
 // an idle Producer adds no delay, and a busy one batches all that arrives during
 // a round trip.
-const eagerFlights = 2
+const eagerBatches = 2
 
 // batcher decides how Messages become batches, and when those leave. It touches
 // no clock or socket.
 type batcher struct {
 	batchBytes int
 
-	open    *flight
+	open    *producerBatch
 	builder batch.Builder
 	// inOpen marks the key windows that the open batch has used.
 	inOpen [order.Windows]bool
@@ -29,7 +29,7 @@ type batcher struct {
 	lastSize int
 
 	// sealed batches await acknowledgement, oldest first.
-	sealed      []*flight
+	sealed      []*producerBatch
 	last, acked order.Offset
 }
 
@@ -44,12 +44,12 @@ func (b *batcher) restart(after order.Offset) {
 func (b *batcher) idle() bool { return b.open == nil && len(b.sealed) == 0 }
 
 // add puts a record in the open batch, and returns that batch and its index there.
-func (b *batcher) add(content api.Content, offset order.Offset, size int) (*flight, int) {
+func (b *batcher) add(content api.Content, offset order.Offset, size int) (*producerBatch, int) {
 	if b.open != nil && !b.fitsOpen(offset, size) {
 		b.seal()
 	}
 	if b.open == nil {
-		b.open = &flight{send: stream.Send{Base: offset, Follows: b.last}, done: make(chan struct{})}
+		b.open = &producerBatch{send: stream.Send{Base: offset, Follows: b.last}, done: make(chan struct{})}
 	}
 	if b.builder.Room() < size {
 		// Batches tend to be alike, so the last one's size saves growing this one step by step.
@@ -84,11 +84,11 @@ func (b *batcher) seal() {
 }
 
 // due reports that the open batch has little to wait behind.
-func (b *batcher) due() bool { return b.open != nil && len(b.sealed) < eagerFlights }
+func (b *batcher) due() bool { return b.open != nil && len(b.sealed) < eagerBatches }
 
 // acknowledge removes the oldest batch, or returns nil if the offset is not its last. The
 // stream that acknowledges it has sent all of it, and any earlier one is closed.
-func (b *batcher) acknowledge(through order.Offset) *flight {
+func (b *batcher) acknowledge(through order.Offset) *producerBatch {
 	if len(b.sealed) == 0 || b.sealed[0].last != through {
 		return nil
 	}
@@ -103,7 +103,7 @@ func (b *batcher) acknowledge(through order.Offset) *flight {
 }
 
 // abandon removes and returns all that is pending.
-func (b *batcher) abandon() []*flight {
+func (b *batcher) abandon() []*producerBatch {
 	if b.open != nil {
 		b.seal()
 	}

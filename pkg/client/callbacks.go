@@ -9,8 +9,8 @@ import (
 )
 
 // finish gives a batch its result, and queues its callbacks.
-func (p *Producer) finish(f *flight, receipts []stream.Receipt, err error) {
-	p.client.turns.giveBack(f.turn)
+func (p *Producer) finish(f *producerBatch, receipts []stream.Receipt, err error) {
+	p.client.permits.giveBack(f.permit)
 	p.endTrace(f, err)
 	f.finish(p.session, receipts, err)
 	if len(f.callbacks) == 0 && len(p.finished) == 0 {
@@ -22,8 +22,8 @@ func (p *Producer) finish(f *flight, receipts []stream.Receipt, err error) {
 }
 
 // settle frees a batch's room in the buffer, once its callbacks have returned.
-func (p *Producer) settle(f *flight) {
-	p.used -= f.cost
+func (p *Producer) settle(f *producerBatch) {
+	p.bufferedBytes -= f.cost
 	if f.err == nil {
 		p.settled = f.last
 	}
@@ -35,8 +35,8 @@ func (p *Producer) replaying() bool {
 	return len(p.finished) > 0 && p.finished[0].last <= p.resumeAfter
 }
 
-// callBack runs callbacks until the Producer has ended and none is left.
-func (p *Producer) callBack() {
+// dispatchCallbacks runs callbacks until the Producer has ended and none is left.
+func (p *Producer) dispatchCallbacks() {
 	// The unlock is not deferred: a callback that panics does so with the lock released.
 	p.mu.Lock()
 	for len(p.finished) > 0 || p.failure == nil {
@@ -56,7 +56,7 @@ func (p *Producer) callBack() {
 	p.mu.Unlock()
 }
 
-func runCallbacks(f *flight) {
+func runCallbacks(f *producerBatch) {
 	for _, c := range f.callbacks {
 		c.call(f.result(c.index, c.offset))
 	}

@@ -75,13 +75,13 @@ func SplitEndpoints(list string) []string {
 
 // Client talks to one Riverbed. It is safe for concurrent use.
 type Client struct {
-	gateways  *rotation
-	key       string
-	retryFor  time.Duration
-	transport http.RoundTripper
-	own       *http.Transport
-	tracer    tracing.Tracer
-	turns     turns
+	gateways     *rotation
+	key          string
+	retryFor     time.Duration
+	transport    http.RoundTripper
+	ownTransport *http.Transport
+	tracer       tracing.Tracer
+	permits      permits
 }
 
 // New checks the Config. It does not connect.
@@ -113,8 +113,8 @@ func New(cfg Config) (*Client, error) {
 		c.key = api.DevelopmentKey
 	}
 	if c.transport == nil {
-		c.own = newTransport(trust)
-		c.transport = c.own
+		c.ownTransport = newTransport(trust)
+		c.transport = c.ownTransport
 	}
 	return c, nil
 }
@@ -132,8 +132,8 @@ func (c *Client) HasKey() bool { return c.key != "" }
 
 // Close drops idle connections. Close Producers first.
 func (c *Client) Close() {
-	if c.own != nil {
-		c.own.CloseIdleConnections()
+	if c.ownTransport != nil {
+		c.ownTransport.CloseIdleConnections()
 	}
 }
 

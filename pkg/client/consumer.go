@@ -202,8 +202,8 @@ func (c *Consumer) pollTime() time.Duration {
 	return min(max(c.cfg.IdleAfter/4, shortest), longPoll)
 }
 
-// quiet reports whether OnIdle is due, if the Riverbed has nothing to deliver.
-func (c *Consumer) quiet() bool {
+// idleDue reports whether OnIdle is due, if the Riverbed has nothing to deliver.
+func (c *Consumer) idleDue() bool {
 	return c.cfg.OnIdle != nil && time.Since(c.busyAt) >= c.cfg.IdleAfter
 }
 
@@ -234,8 +234,8 @@ func (c *Consumer) report(err error) {
 	}
 }
 
-// lingering gives a context that ends stopTimeout after ctx does, or from now if that has ended.
-func lingering(ctx context.Context) (context.Context, context.CancelFunc) {
+// withStopGrace gives a context that ends stopTimeout after ctx does, or from now if that has ended.
+func withStopGrace(ctx context.Context) (context.Context, context.CancelFunc) {
 	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(stopTimeout, cancel) })
 	return later, func() {

@@ -33,14 +33,14 @@ func (c *Consumer) serveMember(ctx context.Context, progressed func()) error {
 
 func (c *Consumer) serveLease(ctx context.Context, progressed func()) error {
 	// A claim that is cut off may still be granted, and would then hold off a seek.
-	claiming, release := lingering(ctx)
+	claiming, release := withStopGrace(ctx)
 	asked := time.Now()
 	lease, err := c.member.Claim(claiming, c.cfg.Lease)
 	release()
 	if err != nil {
 		return err
 	}
-	keeper := keep(ctx, lease, asked, cmp.Or(c.cfg.MaxHandleTime, DefaultMaxHandleTime))
+	keeper := keepLease(ctx, lease, asked, cmp.Or(c.cfg.MaxHandleTime, DefaultMaxHandleTime))
 	page, err := c.awaitPage(keeper.ctx, lease)
 	done := 0
 	if err == nil {
@@ -51,7 +51,7 @@ func (c *Consumer) serveLease(ctx context.Context, progressed func()) error {
 		progressed()
 	}
 	stopped := interrupted(keeper.ctx, err)
-	finishing, release := lingering(ctx)
+	finishing, release := withStopGrace(ctx)
 	defer release()
 	overran, lost := keeper.stop()
 	switch {
@@ -77,7 +77,7 @@ func (c *Consumer) serveLease(ctx context.Context, progressed func()) error {
 func (c *Consumer) awaitPage(ctx context.Context, lease *Lease) (api.MemberPage, error) {
 	for {
 		// The leases are looked at first. One that ends after that leaves its records to this fetch.
-		idle, err := c.allQuiet(ctx)
+		idle, err := c.allIdle(ctx)
 		if err != nil {
 			return api.MemberPage{}, err
 		}
@@ -97,7 +97,7 @@ func (c *Consumer) awaitPage(ctx context.Context, lease *Lease) (api.MemberPage,
 		}
 		if idle && page.NextDelivery == nil {
 			// Another member may have been given a page since the first look.
-			idle, err = c.allQuiet(ctx)
+			idle, err = c.allIdle(ctx)
 			if err != nil {
 				return api.MemberPage{}, err
 			}
@@ -111,9 +111,9 @@ func (c *Consumer) awaitPage(ctx context.Context, lease *Lease) (api.MemberPage,
 	}
 }
 
-// allQuiet is quiet, unless a member has a page. That one may have died, and its records are then still to come.
-func (c *Consumer) allQuiet(ctx context.Context) (bool, error) {
-	if !c.quiet() {
+// allIdle is idleDue, unless a member has a page. That one may have died, and its records are then still to come.
+func (c *Consumer) allIdle(ctx context.Context) (bool, error) {
+	if !c.idleDue() {
 		return false, nil
 	}
 	state, err := c.client.MemberCalls().State(ctx, c.cfg.Subscription)
@@ -128,8 +128,8 @@ func (c *Consumer) allQuiet(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
-// keeper renews a lease, and knows until when it is sure to live.
-type keeper struct {
+// leaseKeeper renews a lease, and knows until when it is sure to live.
+type leaseKeeper struct {
 	// ctx ends when the Consumer's does, or the lease is lost.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -146,8 +146,8 @@ type keeper struct {
 	overran bool
 }
 
-func keep(ctx context.Context, lease *Lease, asked time.Time, maxHandleTime time.Duration) *keeper {
-	k := &keeper{until: asked.Add(lease.duration())}
+func keepLease(ctx context.Context, lease *Lease, asked time.Time, maxHandleTime time.Duration) *leaseKeeper {
+	k := &leaseKeeper{until: asked.Add(lease.duration())}
 	k.ctx, k.cancel = context.WithCancelCause(ctx)
 	renewing, quit := context.WithCancel(context.WithoutCancel(ctx))
 	k.quit = quit
@@ -167,7 +167,7 @@ func keep(ctx context.Context, lease *Lease, asked time.Time, maxHandleTime time
 	return k
 }
 
-func (k *keeper) renew(ctx context.Context, lease *Lease, maxHandleTime time.Duration) error {
+func (k *leaseKeeper) renew(ctx context.Context, lease *Lease, maxHandleTime time.Duration) error {
 	k.mu.Lock()
 	k.overran = !k.calling.IsZero() && time.Since(k.calling) > maxHandleTime
 	until := k.until
@@ -190,7 +190,7 @@ func (k *keeper) renew(ctx context.Context, lease *Lease, maxHandleTime time.Dur
 	return nil
 }
 
-func (k *keeper) lose(err error) {
+func (k *leaseKeeper) lose(err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.lost = cmp.Or(k.lost, err)
@@ -199,7 +199,7 @@ func (k *keeper) lose(err error) {
 
 // alive is asked before each call of the handler. It looks at the clock itself, because
 // in a process that was frozen the handler may run before any timer does.
-func (k *keeper) alive() error {
+func (k *leaseKeeper) alive() error {
 	k.mu.Lock()
 	k.calling = time.Now()
 	expired := k.calling.After(k.until)
@@ -213,7 +213,7 @@ func (k *keeper) alive() error {
 }
 
 // stop returns why the lease was lost, if it was.
-func (k *keeper) stop() (overran bool, lost error) {
+func (k *leaseKeeper) stop() (overran bool, lost error) {
 	k.quit()
 	k.mu.Lock()
 	defer k.mu.Unlock()

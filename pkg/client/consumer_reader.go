@@ -43,7 +43,7 @@ func (c *Consumer) serveReader(ctx context.Context, progressed func()) (err erro
 	})
 
 	err = c.handlePages(session, pages, handled, progressed)
-	finishing, release := lingering(ctx)
+	finishing, release := withStopGrace(ctx)
 	defer release()
 	context.AfterFunc(finishing, giveUp)
 	end(err)
@@ -64,7 +64,7 @@ func (c *Consumer) handlePages(
 	for page := range pages {
 		c.reportGap(page.Gap)
 		if len(page.Records) == 0 {
-			if c.quiet() {
+			if c.idleDue() {
 				c.reportIdle()
 			}
 			continue

@@ -33,7 +33,7 @@ func (c *Client) join(ctx context.Context, subscription string, id uuid.UUID) (*
 		return nil, err
 	}
 	if state.MemberEpoch == nil {
-		return nil, errMisshapen("join")
+		return nil, errUnexpectedShape("join")
 	}
 	m.epoch = *state.MemberEpoch
 	return m, nil
@@ -71,7 +71,7 @@ func (m *Member) leaseIn(state api.MemberState, ticks int, err error) (*Lease, e
 		return nil, err
 	}
 	if state.Lease == nil {
-		return nil, errMisshapen("claim")
+		return nil, errUnexpectedShape("claim")
 	}
 	return &Lease{member: m, work: state.Lease.WorkID, epoch: state.Lease.LeaseEpoch, ticks: ticks}, nil
 }

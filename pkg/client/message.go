@@ -67,28 +67,28 @@ type Pending struct {
 	// Offset is the Message's.
 	Offset int64
 
-	flight *flight
-	index  int
+	batch *producerBatch
+	index int
 }
 
 // Wait blocks until the Message is acknowledged or has failed. If ctx ends first,
 // the Message is still on its way.
 func (p Pending) Wait(ctx context.Context) (Result, error) {
-	if p.flight == nil {
+	if p.batch == nil {
 		return Result{}, api.Errorf(api.InvalidRequest, "the Producer did not accept this Message").
 			WithRemedy("check the error that Send returned")
 	}
 	select {
-	case <-p.flight.done:
-		return p.flight.result(p.index, p.Offset)
+	case <-p.batch.done:
+		return p.batch.result(p.index, p.Offset)
 	default:
 	}
 	if inCallback() {
 		return Result{Offset: p.Offset}, errBlockedCallback
 	}
 	select {
-	case <-p.flight.done:
-		return p.flight.result(p.index, p.Offset)
+	case <-p.batch.done:
+		return p.batch.result(p.index, p.Offset)
 	case <-ctx.Done():
 		return Result{Offset: p.Offset}, ctx.Err()
 	}

@@ -47,22 +47,22 @@ type Producer struct {
 	client *Client
 	config ProducerConfig
 	stop   context.CancelFunc
-	// running counts the goroutines of connect and callBack.
+	// running counts the goroutines of connect and dispatchCallbacks.
 	running sync.WaitGroup
 
 	mu sync.Mutex
 	batcher
-	link
+	connection
 	// resumeAfter is where a named Producer found its earlier runs to end.
 	resumeAfter order.Offset
-	// given is the last offset that this Producer accepted, replays included.
-	given order.Offset
+	// lastAccepted is the last offset that this Producer accepted, replays included.
+	lastAccepted order.Offset
 	// finished batches await their callbacks, oldest first. settled is the last
 	// acknowledged offset whose callbacks have all returned.
-	finished []*flight
-	settled  order.Offset
-	used     int
-	failure  error
+	finished      []*producerBatch
+	settled       order.Offset
+	bufferedBytes int
+	failure       error
 	// changed, if set, is closed when any of the above does.
 	changed chan struct{}
 }
@@ -84,7 +84,7 @@ func (c *Client) NewProducer(ctx context.Context, config ProducerConfig) (*Produ
 		return nil, err
 	}
 	resume := order.Offset(session.ResumeAfter)
-	p := &Producer{client: c, config: config, resumeAfter: resume, given: order.NoOffset, settled: resume}
+	p := &Producer{client: c, config: config, resumeAfter: resume, lastAccepted: order.NoOffset, settled: resume}
 	p.batchBytes = cmp.Or(config.BatchBytes, DefaultBatchBytes)
 	p.begin(session)
 	p.activeAt = time.Now()
@@ -92,7 +92,7 @@ func (c *Client) NewProducer(ctx context.Context, config ProducerConfig) (*Produ
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	p.stop = stop
 	p.running.Go(func() { p.connect(running) })
-	p.running.Go(p.callBack)
+	p.running.Go(p.dispatchCallbacks)
 	return p, nil
 }
 
@@ -136,7 +136,7 @@ var (
 			WithRemedy("call Flush before Close to wait for pending Messages")
 )
 
-func (p *Producer) hasRoom() bool { return p.used < p.config.BufferBytes }
+func (p *Producer) hasRoom() bool { return p.bufferedBytes < p.config.BufferBytes }
 
 func (p *Producer) send(ctx context.Context, m *Message, whenFull func() error) (Pending, error) {
 	content, err := m.content()
@@ -158,23 +158,23 @@ func (p *Producer) send(ctx context.Context, m *Message, whenFull func() error) 
 		return Pending{}, err
 	}
 
-	pending := Pending{Offset: int64(p.given)}
+	pending := Pending{Offset: int64(p.lastAccepted)}
 	size := batch.FrameBytes(content)
-	replayed := p.given <= p.resumeAfter
+	replayed := p.lastAccepted <= p.resumeAfter
 	if replayed {
-		pending.flight = &flight{last: p.resumeAfter, done: make(chan struct{})}
+		pending.batch = &producerBatch{last: p.resumeAfter, done: make(chan struct{})}
 	} else {
 		p.becomeBusy()
-		pending.flight, pending.index = p.add(content, p.given, size)
-		p.traceMessage(ctx, pending.flight)
+		pending.batch, pending.index = p.add(content, p.lastAccepted, size)
+		p.traceMessage(ctx, pending.batch)
 	}
-	pending.flight.cost += size
-	p.used += size
+	pending.batch.cost += size
+	p.bufferedBytes += size
 	if m.OnDone != nil {
-		pending.flight.callbacks = append(pending.flight.callbacks, callback{pending.index, pending.Offset, m.OnDone})
+		pending.batch.callbacks = append(pending.batch.callbacks, callback{pending.index, pending.Offset, m.OnDone})
 	}
 	if replayed {
-		p.finish(pending.flight, nil, nil)
+		p.finish(pending.batch, nil, nil)
 	}
 	p.transmit()
 	return pending, nil
@@ -186,12 +186,12 @@ func (p *Producer) nextOffset(asked int64) error {
 		return api.Errorf(api.InvalidRequest, "the Message has an Offset, but the Producer has no Name").
 			WithRemedy("name the Producer, or leave Offset zero")
 	case p.config.Name == "":
-		p.given++
-	case order.Offset(asked) <= p.given:
-		return api.Errorf(api.InvalidRequest, "offset %d does not rise above %d", asked, p.given).
+		p.lastAccepted++
+	case order.Offset(asked) <= p.lastAccepted:
+		return api.Errorf(api.InvalidRequest, "offset %d does not rise above %d", asked, p.lastAccepted).
 			WithRemedy("give each Message of a named Producer a higher Offset than the one before, from 0 up")
 	default:
-		p.given = order.Offset(asked)
+		p.lastAccepted = order.Offset(asked)
 	}
 	return nil
 }

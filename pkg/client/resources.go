@@ -20,7 +20,7 @@ func List[Row any](ctx context.Context, c *Client, listing api.Listing) iter.Seq
 			var rows []Row
 			execution, err := c.Run(ctx, show)
 			if err == nil && json.Unmarshal(execution.Results[0].Data, &rows) != nil {
-				err = errMisshapen(show.Tag())
+				err = errUnexpectedShape(show.Tag())
 			}
 			if err != nil {
 				yield(*new(Row), err)

@@ -60,7 +60,7 @@ func overlooksEarlierAttempts(code api.Code) bool {
 func (c *Client) noAnswer(ctx context.Context, g *gateway, err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	if ctx.Err() == nil {
-		c.gateways.shun(g, untrusted)
+		c.gateways.markFailed(g, untrusted)
 	} else {
 		err = context.Cause(ctx)
 	}

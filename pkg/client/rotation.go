@@ -12,8 +12,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// shunFor is how long a gateway that gave no answer is passed over.
-const shunFor = 5 * time.Second
+// avoidFailedFor is how long a gateway that gave no answer is passed over.
+const avoidFailedFor = 5 * time.Second
 
 // rotation picks gateways round-robin.
 type rotation struct {
@@ -67,14 +67,14 @@ func (r *rotation) next() *gateway {
 	for range r.gateways {
 		g := r.gateways[r.turn]
 		r.turn = (r.turn + 1) % len(r.gateways)
-		if time.Since(g.failedAt) > shunFor {
+		if time.Since(g.failedAt) > avoidFailedFor {
 			return g
 		}
 	}
 	return slices.MinFunc(r.gateways, func(a, b *gateway) int { return a.failedAt.Compare(b.failedAt) })
 }
 
-func (r *rotation) shun(g *gateway, untrusted bool) {
+func (r *rotation) markFailed(g *gateway, untrusted bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	g.failedAt = time.Now()
@@ -86,6 +86,6 @@ func (r *rotation) shun(g *gateway, untrusted bool) {
 func (r *rotation) noneTrusted() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	mayBeTrusted := func(g *gateway) bool { return !g.untrusted || time.Since(g.failedAt) > shunFor }
+	mayBeTrusted := func(g *gateway) bool { return !g.untrusted || time.Since(g.failedAt) > avoidFailedFor }
 	return !slices.ContainsFunc(r.gateways, mayBeTrusted)
 }

@@ -30,7 +30,7 @@ func (c *Client) traceRequest(ctx context.Context, header http.Header) {
 }
 
 // traceMessage adds the trace of a Message's sender to that of its batch.
-func (p *Producer) traceMessage(ctx context.Context, f *flight) {
+func (p *Producer) traceMessage(ctx context.Context, f *producerBatch) {
 	if !p.client.tracer.On() {
 		return
 	}
@@ -41,13 +41,13 @@ func (p *Producer) traceMessage(ctx context.Context, f *flight) {
 }
 
 // traceFrame has a sealed batch name its span, before it first leaves.
-func (f *flight) traceFrame() {
+func (f *producerBatch) traceFrame() {
 	if f.trace != nil && f.send.Trace == "" {
 		f.send.Trace = f.trace.Decision()
 	}
 }
 
-func (p *Producer) endTrace(f *flight, err error) {
+func (p *Producer) endTrace(f *producerBatch, err error) {
 	if f.trace != nil {
 		f.trace.Text(tracing.Feed, p.config.Feed).Int(tracing.Records, f.send.Batch.Len()).End(err)
 	}

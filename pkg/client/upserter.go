@@ -138,12 +138,12 @@ func (u *Upserter[K, V]) take(op Op) error {
 	u.queuedBytes += opBytes(op.op)
 	u.taken++
 	if len(u.queue) == 1 {
-		u.announce()
+		u.notify()
 	}
 	return nil
 }
 
-func (u *Upserter[K, V]) announce() {
+func (u *Upserter[K, V]) notify() {
 	close(u.changed)
 	u.changed = make(chan struct{})
 }
@@ -172,7 +172,7 @@ func (u *Upserter[K, V]) fail(err error) {
 		u.failure = err
 	}
 	u.stop()
-	u.announce()
+	u.notify()
 }
 
 func (u *Upserter[K, V]) run(ctx context.Context) {
@@ -227,7 +227,7 @@ func (u *Upserter[K, V]) write(ctx context.Context, batch []api.RowOp) error {
 	clear(u.queue[:len(batch)])
 	u.queue = u.queue[len(batch):]
 	u.ended += int64(len(batch))
-	u.announce()
+	u.notify()
 	return nil
 }
 

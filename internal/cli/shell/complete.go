@@ -10,13 +10,13 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
 
-// completionPatience is how long Tab may hold up someone's typing.
-const completionPatience = time.Second
+// completionTimeout is how long Tab may hold up someone's typing.
+const completionTimeout = time.Second
 
 // Names lists the resources whose names begin with a prefix. It is for completion,
 // so a Riverbed that is slow or refuses just gives fewer.
 func Names(ctx context.Context, c *client.Client, listing api.Listing, prefix string) (names []string) {
-	ctx, cancel := context.WithTimeout(ctx, completionPatience)
+	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
 	for row, err := range client.List[api.Resource](ctx, c, listing) {
 		usable := err == nil && row.Status != api.Dropped && api.CheckName(row.Name) == nil

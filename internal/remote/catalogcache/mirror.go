@@ -31,25 +31,25 @@ type Mirror struct {
 	describe func() controlrpc.Member
 	onChange func(before, after catalog.State)
 
-	current atomic.Pointer[copied]
-	// wanted wakes the syncing goroutine ahead of its timer.
-	wanted chan struct{}
+	current atomic.Pointer[snapshot]
+	// syncWanted wakes the syncing goroutine ahead of its timer.
+	syncWanted chan struct{}
 
 	mu sync.Mutex
 	// next is the sync that has not begun yet, which all who ask meanwhile share.
-	next *round
+	next *syncRound
 }
 
-// copied is a State, and when control last confirmed it. It is never changed.
-type copied struct {
+// snapshot is a State, and when control last confirmed it. It is never changed.
+type snapshot struct {
 	state    catalog.State
 	syncedAt time.Time
 	// changed is closed when the state has been replaced.
 	changed chan struct{}
 }
 
-// round is one sync with control. Its err may be read once done is closed.
-type round struct {
+// syncRound is one sync with control. Its err may be read once done is closed.
+type syncRound struct {
 	done chan struct{}
 	err  error
 }
@@ -58,14 +58,14 @@ type round struct {
 // each change of State, in order, before anyone else can see it.
 func New(bus rpc.Bus, describe func() controlrpc.Member, onChange func(before, after catalog.State)) *Mirror {
 	m := &Mirror{
-		bus:      bus,
-		instance: uuid.New(),
-		describe: describe,
-		onChange: onChange,
-		wanted:   make(chan struct{}, 1),
-		next:     &round{done: make(chan struct{})},
+		bus:        bus,
+		instance:   uuid.New(),
+		describe:   describe,
+		onChange:   onChange,
+		syncWanted: make(chan struct{}, 1),
+		next:       &syncRound{done: make(chan struct{})},
 	}
-	m.current.Store(&copied{changed: make(chan struct{})})
+	m.current.Store(&snapshot{changed: make(chan struct{})})
 	return m
 }
 
@@ -87,7 +87,7 @@ func (m *Mirror) Fresh(ctx context.Context) (catalog.State, error) {
 	awaited := m.next
 	m.mu.Unlock()
 	select {
-	case m.wanted <- struct{}{}:
+	case m.syncWanted <- struct{}{}:
 	default:
 	}
 	ctx, cancel := context.WithTimeout(ctx, bus.ControlPatience)
@@ -127,13 +127,13 @@ func (m *Mirror) install(state catalog.State) {
 	defer m.mu.Unlock()
 	before := m.current.Load()
 	if state.Riverbed == before.state.Riverbed && state.Change <= before.state.Change {
-		m.current.Store(&copied{state: before.state, syncedAt: time.Now(), changed: before.changed})
+		m.current.Store(&snapshot{state: before.state, syncedAt: time.Now(), changed: before.changed})
 		return
 	}
 	if m.onChange != nil {
 		m.onChange(before.state, state)
 	}
-	m.current.Store(&copied{state: state, syncedAt: time.Now(), changed: make(chan struct{})})
+	m.current.Store(&snapshot{state: state, syncedAt: time.Now(), changed: make(chan struct{})})
 	close(before.changed)
 }
 

@@ -23,11 +23,11 @@ func (m *Mirror) Run(ctx context.Context) error {
 	}
 	var heartbeats sync.WaitGroup
 	defer heartbeats.Wait()
-	heartbeats.Go(func() { m.beat(ctx) })
+	heartbeats.Go(func() { m.sendHeartbeats(ctx) })
 	for {
 		m.mu.Lock()
 		current := m.next
-		m.next = &round{done: make(chan struct{})}
+		m.next = &syncRound{done: make(chan struct{})}
 		m.mu.Unlock()
 		current.err = m.sync(ctx)
 		close(current.done)
@@ -35,14 +35,14 @@ func (m *Mirror) Run(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-m.wanted:
+		case <-m.syncWanted:
 		case <-time.After(Interval):
 		}
 	}
 }
 
-// beat ignores errors: a missed heartbeat is just what control is watching for.
-func (m *Mirror) beat(ctx context.Context) {
+// sendHeartbeats ignores errors: a missed heartbeat is just what control is watching for.
+func (m *Mirror) sendHeartbeats(ctx context.Context) {
 	for process.Sleep(ctx, Interval) {
 		_ = controlrpc.Heartbeat.Publish(m.bus, m.member())
 	}

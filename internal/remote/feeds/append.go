@@ -20,12 +20,12 @@ import (
 // had a share of it. The Append's Range, Whole and Trace are set here.
 func (r *Router) Append(ctx context.Context, feed uuid.UUID, a storagerpc.Append) ([]stream.Receipt, error) {
 	a.Trace = tracing.Of(ctx)
-	shares, err := r.cut(feed, wholeOf(a))
+	shares, err := r.partition(feed, wholeOf(a))
 	if err != nil {
 		return nil, err
 	}
-	r.launch(shares)
-	return r.land(ctx, shares, func() {})
+	r.sendShares(shares)
+	return r.awaitShares(ctx, shares, func() {})
 }
 
 // share is the part of a batch that belongs to one range.
@@ -45,14 +45,14 @@ func wholeOf(a storagerpc.Append) *share {
 	return &share{span: order.AllWindows(), append: a}
 }
 
-// cut divides a share among the Feed's ranges by its batch's table of key windows.
-func (r *Router) cut(feed uuid.UUID, s *share) (shares []*share, err error) {
+// partition divides a share among the Feed's ranges by its batch's table of key windows.
+func (r *Router) partition(feed uuid.UUID, s *share) (shares []*share, err error) {
 	l, err := r.layoutOf(feed)
 	if err != nil {
 		return nil, err
 	}
 	whole := s.append
-	for _, rng := range l.taking {
+	for _, rng := range l.writable {
 		span, overlaps := rng.Span.Overlap(s.span)
 		if !overlaps {
 			continue
@@ -79,27 +79,27 @@ func errRangesChanging() error {
 	return api.Errorf(api.Unavailable, "the Feed's ranges are changing").WithRemedy("send the same request again")
 }
 
-// launch sends each share that is not already on its way or committed.
-func (r *Router) launch(shares []*share) {
+// sendShares sends each share that is not already on its way or committed.
+func (r *Router) sendShares(shares []*share) {
 	for _, s := range shares {
 		if s.call != nil {
 			failure := s.call.Err()
 			if failure == nil {
 				continue
 			}
-			s.note(failure)
+			s.recordFailure(failure)
 		}
 		s.call = r.appends.Start(r.addr(r.owner(s.rng)), s.append)
 	}
 }
 
-// follow replaces the shares that a range has turned away, because it has ended,
+// reroute replaces the shares that a range has turned away, because it has ended,
 // with those of its successors.
-func (r *Router) follow(shares []*share) (followed []*share) {
+func (r *Router) reroute(shares []*share) (followed []*share) {
 	for _, s := range shares {
 		if s.call != nil && s.call.Err() != nil && r.hasEnded(s.rng, s.call.Err()) {
-			s.note(s.call.Err())
-			if successors, err := r.cut(s.rng.Parent, s); err == nil {
+			s.recordFailure(s.call.Err())
+			if successors, err := r.partition(s.rng.Parent, s); err == nil {
 				followed = append(followed, successors...)
 				continue
 			}
@@ -109,19 +109,19 @@ func (r *Router) follow(shares []*share) (followed []*share) {
 	return followed
 }
 
-// land waits for the shares to commit, and resends those that fail. It calls beforeResend each time.
-func (r *Router) land(ctx context.Context, shares []*share, beforeResend func()) ([]stream.Receipt, error) {
+// awaitShares waits for the shares to commit, and resends those that fail. It calls beforeResend each time.
+func (r *Router) awaitShares(ctx context.Context, shares []*share, beforeResend func()) ([]stream.Receipt, error) {
 	receipts := make([]stream.Receipt, 0, len(shares))
 	for len(shares) > 0 {
 		s := shares[0]
 		shares = shares[1:]
-		receipt, err := r.landOne(ctx, s, beforeResend)
+		receipt, err := r.awaitShare(ctx, s, beforeResend)
 		if errors.Is(err, errEnded) {
 			var successors []*share
-			successors, err = r.cut(s.rng.Parent, s)
+			successors, err = r.partition(s.rng.Parent, s)
 			if err == nil {
 				beforeResend()
-				r.launch(successors)
+				r.sendShares(successors)
 				shares = append(successors, shares...)
 				continue
 			}
@@ -133,7 +133,7 @@ func (r *Router) land(ctx context.Context, shares []*share, beforeResend func())
 				failure = failure.WithContext("records of other keys may have been written, later ones too, " +
 					"so send them again only under the same ids")
 			}
-			return nil, verdict(failure, s.inDoubt || hasOtherShares)
+			return nil, withDoubt(failure, s.inDoubt || hasOtherShares)
 		}
 		receipt.Span = s.span
 		receipts = append(receipts, receipt)
@@ -141,7 +141,7 @@ func (r *Router) land(ctx context.Context, shares []*share, beforeResend func())
 	return receipts, nil
 }
 
-func (r *Router) landOne(ctx context.Context, s *share, beforeResend func()) (stream.Receipt, error) {
+func (r *Router) awaitShare(ctx context.Context, s *share, beforeResend func()) (stream.Receipt, error) {
 	return atOwner(ctx, r, s.rng, func(ctx context.Context, addr string) (stream.Receipt, error) {
 		if s.call == nil {
 			beforeResend()
@@ -149,19 +149,19 @@ func (r *Router) landOne(ctx context.Context, s *share, beforeResend func()) (st
 		}
 		receipt, err := s.call.Wait(ctx)
 		s.call = nil
-		s.note(err)
+		s.recordFailure(err)
 		return receipt, err
 	})
 }
 
-// note keeps the doubt on the share, which outlives one attempt loop when its range ends.
-func (s *share) note(failure error) {
+// recordFailure keeps the doubt on the share, which outlives one attempt loop when its range ends.
+func (s *share) recordFailure(failure error) {
 	s.inDoubt = s.inDoubt || retry.MayHaveBeenWritten(failure)
 }
 
-// verdict keeps "nothing was written" from being said of a batch that may be.
+// withDoubt keeps "nothing was written" from being said of a batch that may be.
 // An owner's own refusal stands, because it looks for an earlier attempt first.
-func verdict(failure *api.Error, inDoubt bool) error {
+func withDoubt(failure *api.Error, inDoubt bool) error {
 	ownersRefusal := failure.Outcome == api.Refused && failure.Code != api.NotFound
 	if !inDoubt || ownersRefusal {
 		return failure

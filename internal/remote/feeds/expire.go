@@ -65,7 +65,7 @@ func (r *Router) expire(ctx context.Context, feed uuid.UUID, through order.Stamp
 	})
 	_, err = eachRange(ctx, partly, func(ctx context.Context, i int) (rpc.Nothing, error) {
 		call := storagerpc.RangeCall{Range: partly[i].ID, Stamp: last}
-		return askKeeper(ctx, r, partly[i], storagerpc.RangeTrim, call)
+		return askEvenIfEnded(ctx, r, partly[i], storagerpc.RangeTrim, call)
 	})
 	return err
 }
@@ -77,7 +77,7 @@ func (r *Router) survey(ctx context.Context, h Horizon, stamp order.Stamp) ([]st
 	}
 	return eachRange(ctx, ranges, func(ctx context.Context, i int) (storagerpc.Survey, error) {
 		call := storagerpc.RangeCall{Range: ranges[i].ID, Stamp: stamp}
-		return askKeeper(ctx, r, ranges[i], storagerpc.RangeSurvey, call)
+		return askEvenIfEnded(ctx, r, ranges[i], storagerpc.RangeSurvey, call)
 	})
 }
 

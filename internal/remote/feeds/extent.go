@@ -12,8 +12,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// extentPatience is how long the creation of a consumer waits for an Extent that it can do without.
-const extentPatience = time.Second
+// extentTimeout is how long the creation of a consumer waits for an Extent that it can do without.
+const extentTimeout = time.Second
 
 // Closer is the part of a Router that closes time.
 type Closer interface {
@@ -30,7 +30,7 @@ func ExtentFor(
 		return nil, nil
 	}
 	if consumer.Start.Kind != api.StartNow {
-		ctx, cancel := context.WithTimeout(ctx, extentPatience)
+		ctx, cancel := context.WithTimeout(ctx, extentTimeout)
 		defer cancel()
 		found, _ := extentOf(ctx, feeds, consumer, 0) // without it, Horizon.AtCreation goes by the clock
 		return found, nil

@@ -19,12 +19,13 @@ import (
 // whatever some gateway still believes.
 func (r *Router) Fence(ctx context.Context, fence catalog.Fence) error {
 	if fence.Writer == uuid.Nil && !fence.Seal {
-		return r.retire(ctx, fence.Ranges)
+		return r.awaitDeleted(ctx, fence.Ranges)
 	}
 	_, err := onLayout(r, fence.Feed, func(l *layout) ([]rpc.Nothing, error) {
-		return eachRange(ctx, l.taking, func(ctx context.Context, i int) (rpc.Nothing, error) {
-			call := storagerpc.Fence{Range: l.taking[i].ID, Writer: fence.Writer, Floor: fence.Floor, Seal: fence.Seal}
-			return ask(ctx, r, l.taking[i], storagerpc.RangeFence, call)
+		return eachRange(ctx, l.writable, func(ctx context.Context, i int) (rpc.Nothing, error) {
+			rng := l.writable[i]
+			call := storagerpc.Fence{Range: rng.ID, Writer: fence.Writer, Floor: fence.Floor, Seal: fence.Seal}
+			return ask(ctx, r, rng, storagerpc.RangeFence, call)
 		})
 	})
 	if errors.Is(err, api.NotFound) {
@@ -33,9 +34,9 @@ func (r *Router) Fence(ctx context.Context, fence catalog.Fence) error {
 	return err
 }
 
-// retire waits until a majority of each dropped range's replicas are gone from
+// awaitDeleted waits until a majority of each dropped range's replicas are gone from
 // disk. That needs neither an owner nor free space, and leaves no quorum.
-func (r *Router) retire(ctx context.Context, ids []uuid.UUID) error {
+func (r *Router) awaitDeleted(ctx context.Context, ids []uuid.UUID) error {
 	state := r.catalog()
 	ranges := make([]catalog.Range, len(ids))
 	for i, id := range ids {

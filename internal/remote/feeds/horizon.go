@@ -66,8 +66,8 @@ func follows(rng catalog.Range, stamp order.Stamp, p order.Position) bool {
 	return stamp > p.Stamp || stamp == p.Stamp && p.Window < rng.Span.First
 }
 
-// atHand gives all of a part's records after the position, if they came with the news.
-func (h Horizon) atHand(of part, after order.Position) (batch.Stamped, bool) {
+// recordsInNews gives all of a part's records after the position, if they came with the news.
+func (h Horizon) recordsInNews(of part, after order.Position) (batch.Stamped, bool) {
 	current := h.news.Newest != nil && h.newsOf == of.rng.ID && h.news.Head.Index == of.end.Index
 	if !current || follows(of.rng, h.news.Since, after) {
 		return batch.Stamped{}, false

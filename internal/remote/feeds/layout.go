@@ -20,13 +20,13 @@ const maxLayouts = 1 << 16
 // to hear of them. A layout is never changed.
 type layout struct {
 	version catalog.Version
-	// heard holds the successions that the catalog does not have yet.
-	heard map[uuid.UUID]catalog.Succession
+	// unlisted holds the successions that the catalog does not have yet.
+	unlisted map[uuid.UUID]catalog.Succession
 
 	// open ranges are not known to have ended. Those of them that take appends
 	// cover each window once, in order.
-	open, taking []catalog.Range
-	ended        []catalog.Range
+	open, writable []catalog.Range
+	ended          []catalog.Range
 	// after gives, for a successor, a stamp that all its records follow.
 	after map[uuid.UUID]order.Stamp
 }
@@ -39,10 +39,10 @@ func newLayout(state catalog.State, feed uuid.UUID, heard map[uuid.UUID]catalog.
 		if !ok || ranges[i].End != nil {
 			continue
 		}
-		if l.heard == nil {
-			l.heard = map[uuid.UUID]catalog.Succession{}
+		if l.unlisted == nil {
+			l.unlisted = map[uuid.UUID]catalog.Succession{}
 		}
-		l.heard[ranges[i].ID] = succession
+		l.unlisted[ranges[i].ID] = succession
 		ranges[i].End = &succession.RangeEnd
 		for _, successor := range succession.Successors {
 			if !slices.ContainsFunc(ranges, func(r catalog.Range) bool { return r.ID == successor.ID }) {
@@ -82,7 +82,7 @@ func (l *layout) sort(ranges []catalog.Range) {
 		}
 		// When one parent of a merge has ended, the other is bound to.
 		if r.End == nil && !succeeded[r.ID] {
-			l.taking = append(l.taking, r)
+			l.writable = append(l.writable, r)
 		}
 	}
 }
@@ -98,15 +98,15 @@ func (r *Router) layoutOf(feed uuid.UUID) (*layout, error) {
 	if _, err := state.FeedByID(feed); err != nil {
 		return nil, err
 	}
-	return r.relayout(feed, nil), nil
+	return r.rebuildLayout(feed, nil), nil
 }
 
-func (r *Router) relayout(feed uuid.UUID, news map[uuid.UUID]catalog.Succession) *layout {
+func (r *Router) rebuildLayout(feed uuid.UUID, news map[uuid.UUID]catalog.Succession) *layout {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	heard := map[uuid.UUID]catalog.Succession{}
 	if known := r.layouts[feed]; known != nil {
-		maps.Copy(heard, known.heard)
+		maps.Copy(heard, known.unlisted)
 	}
 	maps.Copy(heard, news)
 	if len(r.layouts) >= maxLayouts {
@@ -122,7 +122,7 @@ var errEnded = errors.New("the range has ended")
 // hasEnded reports whether a call failed for that reason, and notes the successors.
 func (r *Router) hasEnded(rng catalog.Range, failure error) bool {
 	if redirect, ok := errors.AsType[*rpc.RedirectError](failure); ok && redirect.Ended != nil {
-		r.relayout(rng.Parent, map[uuid.UUID]catalog.Succession{rng.ID: *redirect.Ended})
+		r.rebuildLayout(rng.Parent, map[uuid.UUID]catalog.Succession{rng.ID: *redirect.Ended})
 		return true
 	}
 	row, _ := r.catalog().Ranges.Get(rng.ID)

@@ -18,19 +18,19 @@ type source struct {
 	after order.Stamp
 }
 
-// front is what is left of a source's current batch.
-type front struct {
+// openSource is what is left of a source's current batch.
+type openSource struct {
 	source
 	records batch.Stamped
 	from    int
 }
 
-func (f front) position() order.Position { return f.records.Position(f.from) }
+func (f openSource) position() order.Position { return f.records.Position(f.from) }
 
 // merger holds the sources of a merge: those that are open, earliest first, and
 // those that are not, by when they are due.
 type merger struct {
-	fronts  []front
+	open    []openSource
 	waiting []source
 }
 
@@ -41,12 +41,12 @@ func merge(sources []source) iter.Seq2[batch.Stamped, error] {
 		byDue := func(a, b source) int { return cmp.Compare(a.after, b.after) }
 		m := merger{waiting: slices.SortedFunc(slices.Values(sources), byDue)}
 		err := m.openDue()
-		for err == nil && len(m.fronts) > 0 {
-			earliest := m.fronts[0]
-			m.fronts = slices.Delete(m.fronts, 0, 1)
+		for err == nil && len(m.open) > 0 {
+			earliest := m.open[0]
+			m.open = slices.Delete(m.open, 0, 1)
 			to := earliest.records.Len()
-			if len(m.fronts) > 0 {
-				to = earliest.records.CountThrough(m.fronts[0].position())
+			if len(m.open) > 0 {
+				to = earliest.records.CountThrough(m.open[0].position())
 			}
 			if !yield(earliest.records.Slice(earliest.from, to), nil) {
 				return
@@ -65,8 +65,8 @@ func merge(sources []source) iter.Seq2[batch.Stamped, error] {
 
 // openDue opens the sources that could have a record within the earliest batch.
 func (m *merger) openDue() error {
-	for len(m.waiting) > 0 && (len(m.fronts) == 0 || m.waiting[0].after < m.fronts[0].records.End().Stamp) {
-		if err := m.enter(front{source: m.waiting[0]}); err != nil {
+	for len(m.waiting) > 0 && (len(m.open) == 0 || m.waiting[0].after < m.open[0].records.End().Stamp) {
+		if err := m.enter(openSource{source: m.waiting[0]}); err != nil {
 			return err
 		}
 		m.waiting = m.waiting[1:]
@@ -74,16 +74,16 @@ func (m *merger) openDue() error {
 	return nil
 }
 
-// enter puts a front in its place among the others, after refilling it if it is used up.
-func (m *merger) enter(f front) (err error) {
+// enter puts a source in its place among the others, after refilling it if it is used up.
+func (m *merger) enter(f openSource) (err error) {
 	if f.from == f.records.Len() {
 		f.records, err = f.next()
 		f.from = 0
 	}
 	if err == nil && f.records.Len() > 0 {
-		byPosition := func(a, b front) int { return a.position().Compare(b.position()) }
-		at, _ := slices.BinarySearchFunc(m.fronts, f, byPosition)
-		m.fronts = slices.Insert(m.fronts, at, f)
+		byPosition := func(a, b openSource) int { return a.position().Compare(b.position()) }
+		at, _ := slices.BinarySearchFunc(m.open, f, byPosition)
+		m.open = slices.Insert(m.open, at, f)
 	}
 	return err
 }

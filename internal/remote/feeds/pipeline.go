@@ -25,12 +25,12 @@ type Pipeline struct {
 	epoch    order.Epoch
 
 	mu      sync.Mutex
-	flights []flight
+	unacked []submitted
 	holding bool
 }
 
-// flight is a batch that has been submitted, and not yet acknowledged.
-type flight struct {
+// submitted is a batch that has been submitted, and not yet acknowledged.
+type submitted struct {
 	last   order.Offset
 	shares []*share
 	// borrowed holds the batch. It is given up once a share is resent, since the
@@ -47,20 +47,20 @@ func (r *Router) Pipeline(feed, producer uuid.UUID, epoch order.Epoch) *Pipeline
 // are unacknowledged. If the batch lies in memory from wire.Borrow, that is returned in due course.
 func (p *Pipeline) Submit(send stream.Send, borrowed []byte) error {
 	whole := storagerpc.Append{Origin: storagerpc.FromProducer, Producer: p.producer, Epoch: p.epoch, Send: send}
-	shares, err := p.router.cut(p.feed, wholeOf(whole))
+	shares, err := p.router.partition(p.feed, wholeOf(whole))
 	if err != nil {
 		return err
 	}
-	f := flight{last: send.Last(), shares: shares, borrowed: borrowed}
+	f := submitted{last: send.Last(), shares: shares, borrowed: borrowed}
 	if len(shares) > 1 { // each is a copy, and send is not read again
 		wire.Return(borrowed)
 		f.borrowed = nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.flights = append(p.flights, f)
+	p.unacked = append(p.unacked, f)
 	if !p.holding {
-		p.router.launch(shares)
+		p.router.sendShares(shares)
 	}
 	return nil
 }
@@ -69,12 +69,12 @@ func (p *Pipeline) Submit(send stream.Send, borrowed []byte) error {
 // each Submit. After an error the Pipeline is finished.
 func (p *Pipeline) Next(ctx context.Context) (stream.Ack, error) {
 	p.mu.Lock()
-	oldest := p.flights[0]
-	p.flights[0] = flight{} // so that its batch can be collected
-	p.flights = p.flights[1:]
+	oldest := p.unacked[0]
+	p.unacked[0] = submitted{} // so that its batch can be collected
+	p.unacked = p.unacked[1:]
 	p.mu.Unlock()
 
-	receipts, err := p.router.land(ctx, oldest.shares, p.hold)
+	receipts, err := p.router.awaitShares(ctx, oldest.shares, p.hold)
 	if err != nil {
 		return stream.Ack{}, p.fail(err)
 	}
@@ -90,7 +90,7 @@ func (p *Pipeline) fail(err error) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.holding = true
-	if len(p.flights) > 0 {
+	if len(p.unacked) > 0 {
 		return api.AfterChange(err)
 	}
 	return err
@@ -110,11 +110,11 @@ func (p *Pipeline) resume() (held bool) {
 		return false
 	}
 	p.holding = false
-	for i := range p.flights {
-		f := &p.flights[i]
-		f.shares = p.router.follow(f.shares)
+	for i := range p.unacked {
+		f := &p.unacked[i]
+		f.shares = p.router.reroute(f.shares)
 		f.borrowed = nil
-		p.router.launch(f.shares)
+		p.router.sendShares(f.shares)
 	}
 	return true
 }

@@ -94,8 +94,8 @@ func (r *Router) KeepProducer(ctx context.Context, feed, producer uuid.UUID) {
 // claim puts a claim to every range.
 func (r *Router) claim(ctx context.Context, feed uuid.UUID, claim storagerpc.Claim) ([]storagerpc.Claimed, error) {
 	return onLayout(r, feed, func(l *layout) ([]storagerpc.Claimed, error) {
-		return eachRange(ctx, l.taking, func(ctx context.Context, i int) (storagerpc.Claimed, error) {
-			return r.claimAt(ctx, l.taking[i], claim)
+		return eachRange(ctx, l.writable, func(ctx context.Context, i int) (storagerpc.Claimed, error) {
+			return r.claimAt(ctx, l.writable[i], claim)
 		})
 	})
 }
@@ -103,11 +103,11 @@ func (r *Router) claim(ctx context.Context, feed uuid.UUID, claim storagerpc.Cla
 func (r *Router) claimAtHome(ctx context.Context, feed uuid.UUID, claim storagerpc.Claim) (storagerpc.Claimed, error) {
 	isHome := func(rng catalog.Range) bool { return rng.Span.Holds(stream.HomeWindow(claim.Producer)) }
 	return onLayout(r, feed, func(l *layout) (storagerpc.Claimed, error) {
-		home := slices.IndexFunc(l.taking, isHome)
+		home := slices.IndexFunc(l.writable, isHome)
 		if home < 0 {
 			return storagerpc.Claimed{}, errRangesChanging()
 		}
-		return r.claimAt(ctx, l.taking[home], claim)
+		return r.claimAt(ctx, l.writable[home], claim)
 	})
 }
 

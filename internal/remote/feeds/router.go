@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// patience is how long a call goes on looking for an owner that can serve it.
-	patience = 5 * time.Second
+	// searchTimeout is how long a call goes on looking for an owner that can serve it.
+	searchTimeout = 5 * time.Second
 	// attemptTimeout is how long one node may take over one call.
 	attemptTimeout = 4 * time.Second
 	// The pause between attempts doubles from minPause to maxPause.
@@ -88,7 +88,7 @@ func atOwner[Response any](
 	ctx context.Context, r *Router, rng catalog.Range, call func(ctx context.Context, addr string) (Response, error),
 ) (response Response, err error) {
 	first := r.owner(rng)
-	search := hunt{router: r, rng: rng, store: first}
+	search := nodeSearch{router: r, rng: rng, store: first}
 	err = search.run(ctx, func(addr string) (err error) {
 		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 		defer cancel()
@@ -114,8 +114,8 @@ func ask[Request, Response any](
 	})
 }
 
-// askKeeper is ask for a call that a range serves even after it has ended.
-func askKeeper[Request, Response any](
+// askEvenIfEnded is ask for a call that a range serves even after it has ended.
+func askEvenIfEnded[Request, Response any](
 	ctx context.Context, r *Router, rng catalog.Range, route rpc.Route[Request, Response], request Request,
 ) (Response, error) {
 	rng.End = &catalog.RangeEnd{}

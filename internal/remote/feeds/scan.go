@@ -63,7 +63,7 @@ func (s *rangeScan) next(ctx context.Context) (records batch.Stamped, err error)
 		s.ready = got.batches
 		s.done = got.done
 		if !s.done && s.ahead == nil {
-			s.begin(ctx)
+			s.prefetch(ctx)
 		}
 	}
 	records, s.ready = s.ready[0], s.ready[1:]
@@ -84,8 +84,8 @@ func (s *rangeScan) serve(records batch.Stamped) {
 	_ = s.scan.Pick(records, lo, hi, keep) // which fails only if keep does
 }
 
-// begin has the next two Portions fetched meanwhile, until ctx ends.
-func (s *rangeScan) begin(ctx context.Context) {
+// prefetch has the next two Portions fetched meanwhile, until ctx ends.
+func (s *rangeScan) prefetch(ctx context.Context) {
 	s.ahead = make(chan fetched, 1)
 	go func() {
 		for more := true; more; {
@@ -102,7 +102,7 @@ func (s *rangeScan) begin(ctx context.Context) {
 
 // fetch reads the next Portion. It keeps the batches that came before a failure, and leaves the rest to the next.
 func (s *rangeScan) fetch(ctx context.Context) (result fetched) {
-	search := hunt{router: s.router, rng: s.rng, store: s.router.owner(s.rng)}
+	search := nodeSearch{router: s.router, rng: s.rng, store: s.router.owner(s.rng)}
 	result.err = search.run(ctx, func(addr string) error {
 		got, err := s.scan.Call(ctx, s.router.scans, addr)
 		if err != nil && len(got.Batches) == 0 {

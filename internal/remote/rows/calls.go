@@ -28,7 +28,7 @@ func callFor(ctx context.Context, row catalog.Rowset) indexrpc.RowCall {
 func (r *Router) Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (indexrpc.Mutated, error) {
 	m.Call = rand.Uint64()
 	request := indexrpc.Mutation{Call: callFor(ctx, row), Encoded: m.Encode()}
-	return ask(ctx, r, errand{row: row, writes: true}, indexrpc.RowsMutate, request)
+	return ask(ctx, r, retryingCall{row: row, writes: true}, indexrpc.RowsMutate, request)
 }
 
 // Read answers a query from one copy at one sequence. It fills in which Rowset the Call is for.
@@ -36,10 +36,10 @@ func (r *Router) Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQue
 	q.Call.Rowset = row.ID
 	q.Call.Change = row.Change
 	q.Call.Trace = tracing.Of(ctx)
-	answer, err := ask(ctx, r, errand{row: row, wait: q.Call.Wait}, indexrpc.RowsRead, q)
+	answer, err := ask(ctx, r, retryingCall{row: row, wait: q.Call.Wait}, indexrpc.RowsRead, q)
 	// A copy that is stuck still answers, but the next read should try another.
 	if answer.Progress.Problem != nil && answer.Progress.Behind {
-		r.shun(holding{answer.Progress.Node, row.ID})
+		r.markFailed(copyKey{answer.Progress.Node, row.ID})
 	}
 	return answer, err
 }
@@ -48,7 +48,7 @@ func (r *Router) Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQue
 func (r *Router) Changes(ctx context.Context, row catalog.Rowset, request api.ReadChanges) (api.ChangePage, error) {
 	query := indexrpc.ChangeQuery{Call: callFor(ctx, row), Request: request}
 	wait := time.Duration(request.WaitMillis) * time.Millisecond
-	return ask(ctx, r, errand{row: row, wait: wait}, indexrpc.RowsChanges, query)
+	return ask(ctx, r, retryingCall{row: row, wait: wait}, indexrpc.RowsChanges, query)
 }
 
 // Collisions lists the first of those in a span of keys.
@@ -60,28 +60,28 @@ func (r *Router) Collisions(
 	call.Lenient = true
 	call.Wait = api.DefaultStrictMillis * time.Millisecond
 	query := indexrpc.CollisionQuery{Call: call, Span: span, Limit: limit}
-	return ask(ctx, r, errand{row: row}, indexrpc.RowsCollisions, query)
+	return ask(ctx, r, retryingCall{row: row}, indexrpc.RowsCollisions, query)
 }
 
 // CheckRebuild fails with api.SourceLost if rebuilding would lose rows to retention.
 func (r *Router) CheckRebuild(ctx context.Context, row catalog.Rowset) error {
-	_, err := ask(ctx, r, errand{row: row}, indexrpc.RowsCheckRebuild, callFor(ctx, row))
+	_, err := ask(ctx, r, retryingCall{row: row}, indexrpc.RowsCheckRebuild, callFor(ctx, row))
 	return err
 }
 
-// levelPatience bounds one call of Level. The copies go on after it.
-const levelPatience = 30 * time.Second
+// levelTimeout bounds one call of Level. The copies go on after it.
+const levelTimeout = 30 * time.Second
 
 // Level returns once every holder has synced the same rows. It is for a store whose
 // journal is lost, since copies that stopped at different records would never agree again.
 func (r *Router) Level(ctx context.Context, row catalog.Rowset) error {
-	ctx, cancel := context.WithTimeout(ctx, levelPatience)
+	ctx, cancel := context.WithTimeout(ctx, levelTimeout)
 	defer cancel()
 	id := row.CopyID(row.Active)
 	for !r.areLevel(ctx, row.Holders, id) {
 		for _, name := range row.Holders {
 			// One that does not answer shows in the next round.
-			_, _ = indexrpc.RowsCatchUp.Call(ctx, r.lines, r.addr(name), id)
+			_, _ = indexrpc.RowsCatchUp.Call(ctx, r.calls, r.addr(name), id)
 		}
 		if !process.Sleep(ctx, 5*roundPause) {
 			return api.Errorf(api.StoreUnavailable, "the copies of %s are not yet equal", row.Name).
@@ -95,7 +95,7 @@ func (r *Router) Level(ctx context.Context, row catalog.Rowset) error {
 func (r *Router) areLevel(ctx context.Context, holders []string, id uuid.UUID) bool {
 	positions := map[order.Position]bool{}
 	for _, name := range holders {
-		reports, _ := indexrpc.RowsReport.Call(ctx, r.lines, r.addr(name), []uuid.UUID{id})
+		reports, _ := indexrpc.RowsReport.Call(ctx, r.calls, r.addr(name), []uuid.UUID{id})
 		if len(reports) != 1 || !reports[0].Built || reports[0].Unsynced {
 			return false
 		}
@@ -124,7 +124,7 @@ func (r *Router) Copies(ctx context.Context, row catalog.Rowset) []api.CopyStatu
 }
 
 func (r *Router) copyStatus(ctx context.Context, node string, row catalog.Rowset, build catalog.Build) api.CopyStatus {
-	reports, err := indexrpc.RowsReport.Call(ctx, r.lines, r.addr(node), []uuid.UUID{row.CopyID(build)})
+	reports, err := indexrpc.RowsReport.Call(ctx, r.calls, r.addr(node), []uuid.UUID{row.CopyID(build)})
 	problem := "the node has no such copy yet"
 	switch {
 	case err != nil:

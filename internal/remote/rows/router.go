@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// patience is how long a call goes on looking for a copy that can serve it.
-	patience = 5 * time.Second
+	// searchTimeout is how long a call goes on looking for a copy that can serve it.
+	searchTimeout = 5 * time.Second
 	// attemptTimeout outlasts what one node may spend on storage, and on catching up.
 	attemptTimeout = 12 * time.Second
 	// roundPause is taken after every copy has failed.
@@ -35,26 +35,26 @@ const (
 // Router is safe for concurrent use.
 type Router struct {
 	catalog func() catalog.State
-	lines   *mesh.Client
+	calls   *mesh.Client
 
 	mu sync.RWMutex
 	// failures says when a copy last failed, or with no Rowset, when its node was last silent.
-	failures map[holding]time.Time
+	failures map[copyKey]time.Time
 }
 
-// holding names one node's copy of a Rowset.
-type holding struct {
+// copyKey names one node's copy of a Rowset.
+type copyKey struct {
 	node   string
 	rowset uuid.UUID
 }
 
 // NewRouter routes by the catalog that current returns. Its connections end with ctx.
 func NewRouter(ctx context.Context, identity *mesh.Identity, current func() catalog.State) *Router {
-	return &Router{catalog: current, lines: mesh.NewClient(ctx, identity), failures: map[holding]time.Time{}}
+	return &Router{catalog: current, calls: mesh.NewClient(ctx, identity), failures: map[copyKey]time.Time{}}
 }
 
-// shunSilentFor is how long a silent node comes last for every Rowset, and not just the one that found it so.
-const shunSilentFor = 10 * time.Second
+// avoidSilentFor is how long a silent node comes last for every Rowset, and not just the one that found it so.
+const avoidSilentFor = 10 * time.Second
 
 // holders puts those that failed most recently last.
 func (r *Router) holders(row catalog.Rowset) []string {
@@ -64,8 +64,8 @@ func (r *Router) holders(row catalog.Rowset) []string {
 		return row.Holders
 	}
 	failedAt := func(name string) time.Time {
-		own, silent := r.failures[holding{name, row.ID}], r.failures[holding{node: name}]
-		if silent.After(own) && time.Since(silent) < shunSilentFor {
+		own, silent := r.failures[copyKey{name, row.ID}], r.failures[copyKey{node: name}]
+		if silent.After(own) && time.Since(silent) < avoidSilentFor {
 			return silent
 		}
 		return own
@@ -74,7 +74,7 @@ func (r *Router) holders(row catalog.Rowset) []string {
 	return slices.SortedStableFunc(slices.Values(row.Holders), byFailure)
 }
 
-func (r *Router) shun(at holding) {
+func (r *Router) markFailed(at copyKey) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if len(r.failures) >= maxFailures {
@@ -88,8 +88,8 @@ func (r *Router) addr(name string) string {
 	return found.Addr
 }
 
-// errand is one call, and what its attempts have shown.
-type errand struct {
+// retryingCall is one call, and what its attempts have shown.
+type retryingCall struct {
 	row catalog.Rowset
 	// writes says that an attempt may change something, and wait how long it may be held.
 	writes bool
@@ -102,46 +102,46 @@ type errand struct {
 }
 
 // roundRetries pauses only between rounds, and for the same time after each.
-var roundRetries = retry.Policy{MinPause: roundPause, MaxPause: roundPause, Timeout: patience}
+var roundRetries = retry.Policy{MinPause: roundPause, MaxPause: roundPause, Timeout: searchTimeout}
 
 var errNoHolders = errors.New("no index node has registered")
 
 // ask repeats a call, which must be safe to repeat, until some copy answers it for good.
 func ask[Request, Response any](
-	ctx context.Context, r *Router, e errand, route rpc.Route[Request, Response], request Request,
+	ctx context.Context, r *Router, c retryingCall, route rpc.Route[Request, Response], request Request,
 ) (response Response, err error) {
 	attempt := func() (err error) {
-		if len(e.untried) == 0 {
-			e.startRound(r)
+		if len(c.untried) == 0 {
+			c.startRound(r)
 		}
-		if len(e.untried) == 0 {
+		if len(c.untried) == 0 {
 			return errNoHolders
 		}
-		ctx, cancel := context.WithTimeout(ctx, attemptTimeout+e.wait)
+		ctx, cancel := context.WithTimeout(ctx, attemptTimeout+c.wait)
 		defer cancel()
-		response, err = route.Call(ctx, r.lines, r.addr(e.untried[0]), request)
+		response, err = route.Call(ctx, r.calls, r.addr(c.untried[0]), request)
 		return err
 	}
 	loop := roundRetries.Start()
-	gaveUp, err := loop.Run(ctx, attempt, func(err error) retry.Action { return e.onFailure(ctx, r, err) })
-	inDoubt := e.writes && loop.InDoubt()
+	gaveUp, err := loop.Run(ctx, attempt, func(err error) retry.Action { return c.onFailure(ctx, r, err) })
+	inDoubt := c.writes && loop.InDoubt()
 	switch {
 	case err == nil:
 		return response, nil
 	case isFinal(err):
-		return response, e.refusal(err, inDoubt)
-	case !gaveUp && errors.Is(e.reason, api.IndexNotReady):
-		return response, e.reason
+		return response, c.refusal(err, inDoubt)
+	case !gaveUp && errors.Is(c.reason, api.IndexNotReady):
+		return response, c.reason
 	}
-	return response, e.giveUp(inDoubt)
+	return response, c.giveUp(inDoubt)
 }
 
 // startRound lines up the Rowset's holders, which may have changed since the last round.
-func (e *errand) startRound(r *Router) {
-	if current, known := r.catalog().Rowset(e.row.ID); known && current.Change > e.row.Change {
-		e.row = current
+func (c *retryingCall) startRound(r *Router) {
+	if current, known := r.catalog().Rowset(c.row.ID); known && current.Change > c.row.Change {
+		c.row = current
 	}
-	e.untried = r.holders(e.row)
+	c.untried = r.holders(c.row)
 }
 
 // isFinal reports whether a failure is the call's answer, which is not put to another copy.
@@ -150,52 +150,52 @@ func isFinal(failure error) bool {
 }
 
 // onFailure passes from a holder that has failed to the next.
-func (e *errand) onFailure(ctx context.Context, r *Router, failure error) retry.Action {
+func (c *retryingCall) onFailure(ctx context.Context, r *Router, failure error) retry.Action {
 	if errors.Is(failure, errNoHolders) {
 		return retry.AfterPause
 	}
-	node := e.untried[0]
-	e.untried = e.untried[1:]
+	node := c.untried[0]
+	c.untried = c.untried[1:]
 	_, silent := errors.AsType[*rpc.UnreachableError](failure)
 	nodeAtFault := ctx.Err() == nil && !errors.Is(failure, api.Refused)
 	if nodeAtFault {
-		r.shun(holding{node, e.row.ID})
+		r.markFailed(copyKey{node, c.row.ID})
 	}
 	if nodeAtFault && silent {
-		r.shun(holding{node: node})
+		r.markFailed(copyKey{node: node})
 	}
-	if !silent || e.reason == nil {
-		e.reason = failure
+	if !silent || c.reason == nil {
+		c.reason = failure
 	}
 	switch {
 	case isFinal(failure):
 		return retry.Stop
-	case len(e.untried) > 0:
+	case len(c.untried) > 0:
 		return retry.AtOnce
-	case errors.Is(e.reason, api.IndexNotReady), errors.Is(e.reason, api.DiskFull):
+	case errors.Is(c.reason, api.IndexNotReady), errors.Is(c.reason, api.DiskFull):
 		return retry.Stop // neither a build nor a full disk is over in seconds
 	}
 	return retry.AfterPause
 }
 
 // refusal stands, since a copy looks for an earlier attempt first, unless the store is gone.
-func (e *errand) refusal(failure error, inDoubt bool) error {
+func (c *retryingCall) refusal(failure error, inDoubt bool) error {
 	if !errors.Is(failure, api.NotFound) {
 		return failure
 	}
-	missing := api.AsError(e.row.Missing())
+	missing := api.AsError(c.row.Missing())
 	if inDoubt {
 		return missing.WithOutcome(api.Unknown)
 	}
 	return missing
 }
 
-func (e *errand) giveUp(inDoubt bool) error {
-	reason := cmp.Or(e.reason, errNoHolders)
-	failure := api.Errorf(api.StoreUnavailable, "%s is unavailable: %v", e.row.Name, reason).
+func (c *retryingCall) giveUp(inDoubt bool) error {
+	reason := cmp.Or(c.reason, errNoHolders)
+	failure := api.Errorf(api.StoreUnavailable, "%s is unavailable: %v", c.row.Name, reason).
 		WithRemedy("check that an index node which holds it is running, then send the same request again")
 	if said, ok := errors.AsType[*api.Error](reason); ok {
-		failure = api.Errorf(api.StoreUnavailable, "%s is unavailable: %s", e.row.Name, said.Cause).
+		failure = api.Errorf(api.StoreUnavailable, "%s is unavailable: %s", c.row.Name, said.Cause).
 			WithRemedy("%s", cmp.Or(said.Remedy, "send the same request again"))
 		if said.Code == api.Damaged || said.Code == api.DiskFull || said.Code == api.IndexNotReady {
 			failure.Code = said.Code
@@ -205,7 +205,7 @@ func (e *errand) giveUp(inDoubt bool) error {
 	case inDoubt:
 		failure.Code = api.StoreAmbiguous
 		return failure.WithOutcome(api.Unknown).WithContext("the mutation may or may not have taken effect")
-	case e.row.IsIndex() && failure.Code == api.StoreUnavailable:
+	case c.row.IsIndex() && failure.Code == api.StoreUnavailable:
 		failure.Code = api.Unavailable
 	}
 	return failure

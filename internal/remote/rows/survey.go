@@ -23,7 +23,7 @@ func (r *Router) Survey(
 	failures := make([]error, len(nodes))
 	var asking sync.WaitGroup
 	for i, node := range nodes {
-		asking.Go(func() { answers[i], failures[i] = indexrpc.RowsReport.Call(ctx, r.lines, node.Addr, ids) })
+		asking.Go(func() { answers[i], failures[i] = indexrpc.RowsReport.Call(ctx, r.calls, node.Addr, ids) })
 	}
 	asking.Wait()
 	copies = map[uuid.UUID][]api.CopyStatus{}

@@ -25,8 +25,8 @@ const (
 	renewAfter = 15 * time.Minute
 )
 
-// link is a Producer's connection to its Feed.
-type link struct {
+// connection is a Producer's connection to its Feed.
+type connection struct {
 	session api.ProducerSession
 	clock   feedClock
 	renew   bool
@@ -37,16 +37,16 @@ type link struct {
 	out     *duplex.Outbox
 	written int
 	silence *time.Timer
-	// inLine is set while the Producer waits for a turn.
-	inLine bool
+	// awaitingPermit is set while the Producer waits for a permit.
+	awaitingPermit bool
 }
 
 // begin takes up a session that has just been opened.
-func (l *link) begin(session api.ProducerSession) {
+func (c *connection) begin(session api.ProducerSession) {
 	opened, _ := stream.OpenedAt(session.ProducerID)
-	l.session = session
-	l.renew = false
-	l.clock = feedClock{stamp: opened, heardAt: time.Now()}
+	c.session = session
+	c.renew = false
+	c.clock = feedClock{stamp: opened, observedAt: time.Now()}
 }
 
 // maxSilence leaves time to upload the oldest batch, but keeps a stuck stream from outlasting RetryFor.
@@ -78,11 +78,11 @@ func (p *Producer) transmit() {
 	if p.out == nil {
 		return
 	}
-	if p.due() && !p.inLine {
-		t, granted := p.client.turns.take(p)
-		p.inLine = !granted
+	if p.due() && !p.awaitingPermit {
+		t, granted := p.client.permits.take(p)
+		p.awaitingPermit = !granted
 		if granted {
-			p.open.turn = t
+			p.open.permit = t
 			p.seal()
 		}
 	}
@@ -104,15 +104,15 @@ func (p *Producer) transmit() {
 	}
 }
 
-func (p *Producer) useTurn(t turn) {
+func (p *Producer) usePermit(t permit) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.inLine = false
+	p.awaitingPermit = false
 	if p.out == nil || !p.due() {
-		p.client.turns.giveBack(t)
+		p.client.permits.giveBack(t)
 		return
 	}
-	p.open.turn = t
+	p.open.permit = t
 	p.seal()
 	p.transmit()
 }
@@ -246,7 +246,7 @@ func (p *Producer) takeAck(ack stream.Ack) error {
 	p.written--
 	p.activeAt = time.Now()
 	if len(ack.Receipts) > 0 {
-		p.clock.hear(ack.Receipts[0].First, p.activeAt)
+		p.clock.observe(ack.Receipts[0].First, p.activeAt)
 	}
 	p.silence.Reset(p.maxSilence())
 	p.finish(f, ack.Receipts, nil)

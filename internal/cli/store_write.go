@@ -19,8 +19,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
 
-// mutating makes a command that sends one operation on the row that its arguments name.
-func (g *globals) mutating(cmd *cobra.Command, build func(storeSession) (api.RowOp, error)) *cobra.Command {
+// mutationCommand makes a command that sends one operation on the row that its arguments name.
+func (g *globals) mutationCommand(cmd *cobra.Command, build func(storeSession) (api.RowOp, error)) *cobra.Command {
 	flags := cmd.Flags()
 	since := flags.Uint64("if-unchanged-since", 0,
 		"fail unless the row is there, and was last written at or before this sequence")
@@ -56,7 +56,7 @@ func (g *globals) mutating(cmd *cobra.Command, build func(storeSession) (api.Row
 }
 
 func putCommand(g *globals) *cobra.Command {
-	cmd := described("put NAME [KEY...]", "Write a row; a store with a primary key takes the key from the payload",
+	cmd := newCommand("put NAME [KEY...]", "Write a row; a store with a primary key takes the key from the payload",
 		"wwctl store put shop.stock kayak --payload 3 --named city=oslo --if-absent",
 		"wwctl store put shop.lines --payload '{\"order\":1042,\"line\":1,\"item\":\"kayak\"}'")
 	cmd.Long += "\n\n" + valueHelp
@@ -67,7 +67,7 @@ func putCommand(g *globals) *cobra.Command {
 	ifAbsent := flags.Bool("if-absent", false, "fail if the row is there")
 	cmd.MarkFlagsOneRequired("payload", "payload-file")
 	cmd.MarkFlagsMutuallyExclusive("payload", "payload-file")
-	return g.mutating(cmd, func(storeSession) (op api.RowOp, err error) {
+	return g.mutationCommand(cmd, func(storeSession) (op api.RowOp, err error) {
 		op = api.RowOp{Kind: api.PutRow, Payload: []byte(*payload), IfAbsent: *ifAbsent}
 		op.Named, err = parseNamed(*named)
 		if err != nil || *file == "" {
@@ -109,12 +109,12 @@ func parseNamed(pairs []string) (entries []api.NamedEntry, err error) {
 }
 
 func deleteCommand(g *globals) *cobra.Command {
-	cmd := described("delete NAME KEY...", "Remove a row, if there is one", "wwctl store delete shop.stock kayak")
-	return g.mutating(cmd, func(storeSession) (api.RowOp, error) { return api.RowOp{Kind: api.DeleteRow}, nil })
+	cmd := newCommand("delete NAME KEY...", "Remove a row, if there is one", "wwctl store delete shop.stock kayak")
+	return g.mutationCommand(cmd, func(storeSession) (api.RowOp, error) { return api.RowOp{Kind: api.DeleteRow}, nil })
 }
 
 func loadCommand(g *globals) *cobra.Command {
-	cmd := described("load NAME", "Put each JSON line of standard input as a row",
+	cmd := newCommand("load NAME", "Put each JSON line of standard input as a row",
 		"wwctl store load shop.lines < lines.jsonl",
 		"wwctl store load shop.stock --key-field item < stock.jsonl")
 	var format lineFormat
@@ -166,14 +166,14 @@ func reportLoad(cmd *cobra.Command, g *globals, lineOf []int, readErr, flushErr 
 		for _, refusal := range refused.First {
 			cmd.PrintErrf("line %d: %s\n", lineOf[refusal.Index], render.Line(refusal.Err.Error()))
 		}
-		summary := fmt.Errorf("refused %s, and wrote %d", counted(refused.Count, "row"), written-refused.Count)
+		summary := fmt.Errorf("refused %s, and wrote %d", pluralize(refused.Count, "row"), written-refused.Count)
 		return errors.Join(readErr, summary)
 	case readErr != nil:
-		return fmt.Errorf("%w\nWrote %s before that, and none after", readErr, counted(written, "row"))
+		return fmt.Errorf("%w\nWrote %s before that, and none after", readErr, pluralize(written, "row"))
 	case g.json:
 		_, err := fmt.Fprintf(cmd.OutOrStdout(), "{\"rows\":%d}\n", written)
 		return err
 	}
-	cmd.PrintErrf("wrote %s\n", counted(written, "row"))
+	cmd.PrintErrf("wrote %s\n", pluralize(written, "row"))
 	return nil
 }

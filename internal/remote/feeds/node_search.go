@@ -15,10 +15,10 @@ import (
 )
 
 // searchRetries keeps its pauses short, because they add to the time that a failover takes.
-var searchRetries = retry.Policy{MinPause: minPause, MaxPause: maxPause, FirstRetryAtOnce: true, Timeout: patience}
+var searchRetries = retry.Policy{MinPause: minPause, MaxPause: maxPause, FirstRetryAtOnce: true, Timeout: searchTimeout}
 
-// hunt is the search for a node that can serve one call to one range.
-type hunt struct {
+// nodeSearch is the search for a node that can serve one call to one range.
+type nodeSearch struct {
 	router *Router
 	rng    catalog.Range
 	// store is where the next attempt goes.
@@ -30,58 +30,58 @@ type hunt struct {
 }
 
 // run repeats an attempt, on one node after another, until it succeeds or is refused for good.
-func (h *hunt) run(ctx context.Context, attempt func(addr string) error) error {
+func (s *nodeSearch) run(ctx context.Context, attempt func(addr string) error) error {
 	loop := searchRetries.Start()
-	gaveUp, err := loop.Run(ctx, func() error { return attempt(h.router.addr(h.store)) }, h.onFailure)
+	gaveUp, err := loop.Run(ctx, func() error { return attempt(s.router.addr(s.store)) }, s.onFailure)
 	switch {
 	case gaveUp:
-		return h.giveUp()
-	case h.gone != nil:
-		return h.gone
+		return s.giveUp()
+	case s.gone != nil:
+		return s.gone
 	}
 	return err
 }
 
 // onFailure picks the next node to try, unless no node could do better.
-func (h *hunt) onFailure(failure error) retry.Action {
+func (s *nodeSearch) onFailure(failure error) retry.Action {
 	if errors.Is(failure, errEnded) || errors.Is(failure, api.Refused) || errors.Is(failure, api.DiskFull) {
 		return retry.Stop
 	}
-	h.hear(failure)
-	h.gone = h.refreshRange()
-	if h.gone != nil {
+	s.recordFailure(failure)
+	s.gone = s.refreshRange()
+	if s.gone != nil {
 		return retry.Stop
 	}
-	h.store = nextStore(h.rng.Holders(), h.store, failure)
+	s.store = nextStore(s.rng.Holders(), s.store, failure)
 	return retry.AfterPause
 }
 
 // refreshRange takes the range's present replicas from the catalog. It fails if the range is no more.
-func (h *hunt) refreshRange() error {
-	state := h.router.catalog()
-	if _, err := state.FeedByID(h.rng.Parent); err != nil {
+func (s *nodeSearch) refreshRange() error {
+	state := s.router.catalog()
+	if _, err := state.FeedByID(s.rng.Parent); err != nil {
 		return err
 	}
-	row, known := state.Ranges.Get(h.rng.ID)
+	row, known := state.Ranges.Get(s.rng.ID)
 	if !known {
 		return nil // storage has started it, and control has yet to hear
 	}
 	if row.Dropped {
 		return storagerpc.Expired(row.Parent, row.End.Last)
 	}
-	h.rng = row
+	s.rng = row
 	return nil
 }
 
-func (h *hunt) hear(failure error) {
-	if h.reason == nil || telling(failure) >= telling(h.reason) {
-		h.reason = failure
+func (s *nodeSearch) recordFailure(failure error) {
+	if s.reason == nil || errorRank(failure) >= errorRank(s.reason) {
+		s.reason = failure
 	}
 }
 
-// telling ranks failures. A node's own word beats silence, and damage, of which
+// errorRank ranks failures. A node's own word beats silence, and damage, of which
 // only one of the nodes may know, beats the others' word that they cannot serve.
-func telling(failure error) int {
+func errorRank(failure error) int {
 	if _, silent := errors.AsType[*rpc.UnreachableError](failure); silent {
 		return 0
 	}
@@ -101,16 +101,16 @@ func nextStore(stores []catalog.StoreID, tried catalog.StoreID, failure error) c
 	return stores[(slices.Index(stores, tried)+1)%len(stores)]
 }
 
-func (h *hunt) giveUp() error {
-	feed, _ := h.router.catalog().Feeds.Get(h.rng.Parent)
+func (s *nodeSearch) giveUp() error {
+	feed, _ := s.router.catalog().Feeds.Get(s.rng.Parent)
 	what := "Feed " + feed.Name
-	if h.rng.Purpose != catalog.ForRecords {
-		what = "its " + string(h.rng.Purpose)
+	if s.rng.Purpose != catalog.ForRecords {
+		what = "its " + string(s.rng.Purpose)
 	}
-	if refusal, ok := errors.AsType[*api.Error](h.reason); ok && refusal.Outcome == api.TryAgain {
+	if refusal, ok := errors.AsType[*api.Error](s.reason); ok && refusal.Outcome == api.TryAgain {
 		return refusal.WithContext("%s", what)
 	}
-	return api.Errorf(api.Unavailable, "%s is unavailable: %v", what, h.reason).
+	return api.Errorf(api.Unavailable, "%s is unavailable: %v", what, s.reason).
 		WithRemedy("check that two of its three storage nodes are running and can reach each other, " +
 			"then send the same request again")
 }

@@ -8,14 +8,14 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-type taker chan turn
+type waiter chan permit
 
-func (t taker) useTurn(given turn) { t <- given }
+func (t waiter) usePermit(given permit) { t <- given }
 
-func TestTurnsGoInOrderAndThoseThatAreNeverGivenBackLapse(t *testing.T) {
+func TestPermitsGoInOrderAndThoseThatAreNeverGivenBackExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var line turns
-		var held []turn
+		var line permits
+		var held []permit
 		takeAll := func(n int) {
 			for range n {
 				given, now := line.take(nil)
@@ -23,15 +23,15 @@ func TestTurnsGoInOrderAndThoseThatAreNeverGivenBackLapse(t *testing.T) {
 				held = append(held, given)
 			}
 		}
-		join := func() taker {
-			waiter := make(taker, 1)
-			_, now := line.take(waiter)
+		join := func() waiter {
+			w := make(waiter, 1)
+			_, now := line.take(w)
 			require.False(t, now)
-			return waiter
+			return w
 		}
-		takeAll(maxTurns)
+		takeAll(maxPermits)
 		first, second := join(), join()
-		line.giveBack(turn{})
+		line.giveBack(permit{})
 		line.giveBack(held[0])
 		synctest.Wait()
 		require.Len(t, first, 1)
@@ -39,9 +39,9 @@ func TestTurnsGoInOrderAndThoseThatAreNeverGivenBackLapse(t *testing.T) {
 
 		began := time.Now()
 		<-second
-		require.Equal(t, turnLapse, time.Since(began))
-		line.giveBack(held[1]) // which has lapsed, and makes no more room
-		takeAll(maxTurns - 1)
+		require.Equal(t, permitTTL, time.Since(began))
+		line.giveBack(held[1]) // which has expired, and makes no more room
+		takeAll(maxPermits - 1)
 		<-join()
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// BenchmarkHandoverToAPipe is what each record costs `wwctl consume | cat`.
-func BenchmarkHandoverToAPipe(b *testing.B) {
+// BenchmarkConfirmedOutputToAPipe is what each record costs `wwctl consume | cat`.
+func BenchmarkConfirmedOutputToAPipe(b *testing.B) {
 	reading, writing := newPipe(b)
 	cat := exec.Command("cat")
 	cat.Stdin = reading
@@ -19,12 +19,12 @@ func BenchmarkHandoverToAPipe(b *testing.B) {
 	root.SetContext(b.Context())
 	root.SetOut(writing)
 	makeOutputsInterruptible(root, nil)
-	out, err := newHandover(root)
+	out, err := newConfirmedOutput(root)
 	require.NoError(b, err)
 	defer out.close()
 	record := api.Record{Payload: make([]byte, 1024)}
 	for b.Loop() {
-		require.NoError(b, out.give(rawPayload, record))
+		require.NoError(b, out.write(rawPayload, record))
 	}
 	require.NoError(b, writing.Close())
 	require.NoError(b, cat.Wait())

@@ -10,13 +10,13 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// flight is one batch, from its first Message to its last callback. One without a
+// producerBatch is one batch, from its first Message to its last callback. One without a
 // batch stands for a replayed Message, which is never sent.
-type flight struct {
+type producerBatch struct {
 	send      stream.Send
 	last      order.Offset
 	cost      int // its share of the buffer
-	turn      turn
+	permit    permit
 	callbacks []callback
 	// sent is set once the batch may have left this process.
 	sent bool
@@ -30,8 +30,8 @@ type flight struct {
 	err      error
 
 	// landings are worked out only if someone asks for a Result.
-	dealt    sync.Once
-	landings []stream.Landing
+	landingsOnce sync.Once
+	landings     []stream.Landing
 }
 
 type callback struct {
@@ -40,14 +40,14 @@ type callback struct {
 	call   func(Result, error)
 }
 
-func (f *flight) finish(session api.ProducerSession, receipts []stream.Receipt, err error) {
+func (f *producerBatch) finish(session api.ProducerSession, receipts []stream.Receipt, err error) {
 	f.session = session
 	f.receipts = receipts
 	f.err = err
 	close(f.done)
 }
 
-func (f *flight) result(index int, offset int64) (Result, error) {
+func (f *producerBatch) result(index int, offset int64) (Result, error) {
 	if f.err != nil {
 		return Result{Offset: offset}, f.err
 	}
@@ -56,7 +56,7 @@ func (f *flight) result(index int, offset int64) (Result, error) {
 	if f.send.Batch.Len() == 0 {
 		return result, nil
 	}
-	f.dealt.Do(func() {
+	f.landingsOnce.Do(func() {
 		f.landings = make([]stream.Landing, f.send.Batch.Len())
 		for i, landing := range stream.Landings(f.send.Batch, f.receipts) {
 			f.landings[i] = landing

@@ -10,7 +10,7 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-func TestAHuntKeepsItsMostTellingFailure(t *testing.T) {
+func TestASearchKeepsItsHighestRankedFailure(t *testing.T) {
 	var (
 		silent  error = &rpc.UnreachableError{Err: errors.New("connection refused")}
 		filling error = &rpc.RedirectError{Reason: "filling"}
@@ -27,10 +27,10 @@ func TestAHuntKeepsItsMostTellingFailure(t *testing.T) {
 		{[]error{lost, filling, silent}, lost},
 		{[]error{filling, lost, filling}, lost},
 	} {
-		var h hunt
+		var search nodeSearch
 		for _, failure := range c.heard {
-			h.hear(failure)
+			search.recordFailure(failure)
 		}
-		require.Same(t, c.want, h.reason, "after %v", c.heard)
+		require.Same(t, c.want, search.reason, "after %v", c.heard)
 	}
 }

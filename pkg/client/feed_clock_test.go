@@ -11,12 +11,12 @@ import (
 
 func TestAReceiptMovesTheFeedsClockOnlyForward(t *testing.T) {
 	opened, start := order.Stamp(1000*time.Hour), time.Unix(1, 0)
-	clock := feedClock{stamp: opened, heardAt: start}
+	clock := feedClock{stamp: opened, observedAt: start}
 
 	resumed := start.Add(time.Hour)
-	clock.hear(opened.Add(time.Second), resumed)
+	clock.observe(opened.Add(time.Second), resumed)
 	require.Equal(t, opened.Add(time.Hour), clock.date(resumed), "the receipt waited out a suspend")
 
-	clock.hear(opened.Add(2*time.Hour), resumed)
+	clock.observe(opened.Add(2*time.Hour), resumed)
 	require.Equal(t, opened.Add(2*time.Hour+time.Second), clock.date(resumed.Add(time.Second)))
 }

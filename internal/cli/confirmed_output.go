@@ -13,12 +13,12 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// handover prints records that are acknowledged afterwards, and so must know that each was taken.
+// confirmedOutput prints records that are acknowledged afterwards, and so must know that each was taken.
 //
 // A write to a pipe only fills a buffer, which is thrown away if the reader goes. So each record is
 // read out of the pipe before the next goes in. That also keeps a reader such as head, which takes
 // all that is there and uses one line, from swallowing the records behind that line.
-type handover struct {
+type confirmedOutput struct {
 	ctx    context.Context
 	buffer *bufio.Writer
 	// pipe is nil unless the output is one.
@@ -26,12 +26,16 @@ type handover struct {
 	brokenPipe chan os.Signal
 }
 
-func newHandover(cmd *cobra.Command) (*handover, error) {
-	h := &handover{ctx: cmd.Context(), buffer: bufio.NewWriter(cmd.OutOrStdout()), brokenPipe: make(chan os.Signal, 1)}
+func newConfirmedOutput(cmd *cobra.Command) (*confirmedOutput, error) {
+	o := &confirmedOutput{
+		ctx:        cmd.Context(),
+		buffer:     bufio.NewWriter(cmd.OutOrStdout()),
+		brokenPipe: make(chan os.Signal, 1),
+	}
 	switch out := cmd.OutOrStdout().(type) {
 	case *interruptibleFile:
 		if hasMode(out.file, os.ModeNamedPipe) {
-			h.pipe = out.file
+			o.pipe = out.file
 		}
 	case *os.File:
 		if standsInForClosed(out) {
@@ -40,23 +44,23 @@ func newHandover(cmd *cobra.Command) (*handover, error) {
 		}
 	}
 	// The signal would end the program with its lease held, and that counts against the record.
-	signal.Notify(h.brokenPipe, syscall.SIGPIPE)
-	return h, nil
+	signal.Notify(o.brokenPipe, syscall.SIGPIPE)
+	return o, nil
 }
 
-func (h *handover) close() { signal.Stop(h.brokenPipe) }
+func (o *confirmedOutput) close() { signal.Stop(o.brokenPipe) }
 
-// give returns once the output has taken the record. It fails with program.ErrInterrupted if the
+// write returns once the output has taken the record. It fails with program.ErrInterrupted if the
 // command is interrupted and the output does not take it within outputGrace.
-func (h *handover) give(format recordFormat, record api.Record) error {
-	if err := format(h.buffer, record); err != nil {
+func (o *confirmedOutput) write(format recordFormat, record api.Record) error {
+	if err := format(o.buffer, record); err != nil {
 		return err
 	}
-	err := h.buffer.Flush()
-	if err != nil || h.pipe == nil {
+	err := o.buffer.Flush()
+	if err != nil || o.pipe == nil {
 		return err
 	}
-	ctx, cancel := withGrace(h.ctx, outputGrace)
+	ctx, cancel := withGrace(o.ctx, outputGrace)
 	defer cancel()
-	return awaitRead(ctx, h.pipe)
+	return awaitRead(ctx, o.pipe)
 }
