@@ -16,6 +16,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/rows"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/runner"
 )
 
@@ -37,7 +38,7 @@ func Run(ctx context.Context, cfg Config) error {
 	catalog := catalogcache.New(conn, func() controlrpc.Member { return controlrpc.Member{Service: controlrpc.Pipes, Node: cfg.Name} }, nil)
 	w := &worker{name: cfg.Name, leases: map[uuid.UUID]lease{}, deps: runner.Dependencies{
 		Catalog: catalog, Schemas: &schema.Checker{}, Log: cfg.Log, Tracer: cfg.Tracer,
-		Feeds: feeds.NewRouter(ctx, cfg.Identity, catalog.State), Rows: rows.NewRouter(ctx, cfg.Identity, catalog.State),
+		Feeds: feeds.NewRouter(ctx, cfg.Identity, catalog.State), Rows: rows.NewRouter(mesh.NewClient(ctx, cfg.Identity), catalog.State),
 	}}
 	if err := pipesrpc.PipeReports(cfg.Name).Serve(ctx, conn, w.report); err != nil {
 		return err

@@ -35,7 +35,7 @@ type Router struct {
 	catalog func() catalog.State
 	appends *AppendStreams
 	// Small calls never queue behind bulk data: each has its own connections.
-	calls, scans *mesh.Client
+	calls, scans rpc.Caller
 
 	mu      sync.RWMutex
 	owners  map[uuid.UUID]catalog.StoreID // only where not the preferred one

@@ -17,7 +17,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/internal/rpc"
-	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -35,7 +34,7 @@ const (
 // Router is safe for concurrent use.
 type Router struct {
 	catalog func() catalog.State
-	calls   *mesh.Client
+	calls   rpc.Caller
 
 	mu sync.RWMutex
 	// failures says when a copy last failed, or with no Rowset, when its node was last silent.
@@ -48,9 +47,9 @@ type copyKey struct {
 	rowset uuid.UUID
 }
 
-// NewRouter routes by the catalog that current returns. Its connections end with ctx.
-func NewRouter(ctx context.Context, identity *mesh.Identity, current func() catalog.State) *Router {
-	return &Router{catalog: current, calls: mesh.NewClient(ctx, identity), failures: map[copyKey]time.Time{}}
+// NewRouter routes by the catalog that current returns.
+func NewRouter(calls rpc.Caller, current func() catalog.State) *Router {
+	return &Router{catalog: current, calls: calls, failures: map[copyKey]time.Time{}}
 }
 
 // avoidSilentFor is how long a silent node comes last for every Rowset, and not just the one that found it so.

@@ -29,6 +29,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/rows"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
@@ -93,7 +94,7 @@ func New(ctx context.Context, cfg Config) (*Core, error) {
 
 	mirror := catalogcache.New(cfg.Bus, c.heartbeat, c.holds.Review)
 	feedRouter := feeds.NewRouter(ctx, cfg.Identity, mirror.State)
-	rowRouter := rows.NewRouter(ctx, cfg.Identity, mirror.State)
+	rowRouter := rows.NewRouter(mesh.NewClient(ctx, cfg.Identity), mirror.State)
 	demand := observe.NewDemand(mirror)
 
 	c.catalog = mirror
