@@ -13,6 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/telemetry"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway"
 )
 
 func devCommand() *cobra.Command {
@@ -75,5 +76,5 @@ Try this in another terminal (from a checkout, wwctl is "go run ./cmd/wwctl"):
 %s  wwctl -e 'CREATE DOMAIN shop; CREATE FEED shop.orders'
   wwctl write --feed shop.orders --key order-1 --payload '{"total":42}'
   wwctl read --feed shop.orders --payload-only
-`, strings.Join(endpoints, "  "), endpoints[max(cfg.Only, 1)-1]+api.PathConsole, strings.Join(cfg.MetricsURLs(), "  "), key, cfg.Dir, setUp)
+`, strings.Join(endpoints, "  "), endpoints[max(cfg.Only, 1)-1]+gateway.ConsolePath, strings.Join(cfg.MetricsURLs(), "  "), key, cfg.Dir, setUp)
 }

@@ -52,6 +52,3 @@ type ChangePage struct {
 	// CaughtUp says that the snapshot is over, and that no later change is known.
 	CaughtUp bool `json:"caught_up"`
 }
-
-// StoreName is that of the StateStore that the request is for.
-func (r ReadChanges) StoreName() string { return r.Store }

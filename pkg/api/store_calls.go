@@ -214,12 +214,3 @@ type Synced struct {
 	Frontier *Cursor `json:"frontier"`
 	Complete bool    `json:"complete"`
 }
-
-// StoreName is that of the StateStore that the request is for.
-func (r Mutate) StoreName() string { return r.Store }
-
-// StoreName is that of the StateStore that the request is for.
-func (r StoreRead) StoreName() string { return r.Store }
-
-// StoreName is that of the StateStore that the request is for.
-func (r SyncStore) StoreName() string { return r.Store }

@@ -16,6 +16,9 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/console"
 )
 
+// ConsolePath is where every gateway serves the web console.
+const ConsolePath = console.Path
+
 // Defaults for a Config.
 const (
 	DefaultMemoryBytes   = 512 << 20

@@ -20,7 +20,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/dev/proctest"
-	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // stepTimeout is far longer than any one step should take.
@@ -131,7 +130,7 @@ func (u user) open(gateway string) {
 	u.mu.Lock()
 	u.gateway = gateway
 	u.mu.Unlock()
-	u.do(chromedp.Navigate(gateway + api.PathConsole))
+	u.do(chromedp.Navigate(gateway + "/console"))
 	u.see("Sign out")
 }
 

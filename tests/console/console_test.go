@@ -136,7 +136,7 @@ func policy(t *testing.T, tc testCluster, u user) {
 		"/lib":               http.StatusNotFound,
 		"/%2e%2e/console.go": http.StatusNotFound,
 	} {
-		answer, err := http.Get(tc.Endpoints[0] + api.PathConsole + path)
+		answer, err := http.Get(tc.Endpoints[0] + "/console" + path)
 		require.NoError(t, err)
 		require.NoError(t, answer.Body.Close())
 		require.Equal(t, want, answer.StatusCode, path)

@@ -9,8 +9,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
-	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Pipeline carries one producer's batches to a Feed, many at a time. One
@@ -91,7 +91,7 @@ func (p *Pipeline) fail(err error) error {
 	defer p.mu.Unlock()
 	p.holding = true
 	if len(p.unacked) > 0 {
-		return api.AfterChange(err)
+		return retry.AfterChange(err)
 	}
 	return err
 }

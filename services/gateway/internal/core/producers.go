@@ -9,6 +9,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 )
@@ -68,7 +69,7 @@ func (r *Request) StreamIn(ctx context.Context, session api.ProducerSession, in 
 		return api.AsError(refusal).WithOutcome(api.Unknown)
 	}
 	if errors.Is(err, admit.ErrStopping) {
-		return api.AfterChange(err)
+		return retry.AfterChange(err)
 	}
 	return err
 }

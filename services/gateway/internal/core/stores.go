@@ -6,6 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/query"
@@ -148,12 +149,12 @@ func (r *Request) RebuildStore(ctx context.Context, request api.SyncStore) (api.
 	}
 	state, err := r.core.catalog.Fresh(ctx)
 	if err != nil {
-		return api.Synced{}, api.AfterChange(err)
+		return api.Synced{}, retry.AfterChange(err)
 	}
 	after, _ := state.Rowset(before.ID)
 	begun := after.Serving(true).Number > before.Serving(true).Number
 	synced, err := r.core.query.Await(ctx, after, begun)
-	return synced, api.AfterChange(err)
+	return synced, retry.AfterChange(err)
 }
 
 // QueryIndex reads a page of an Index. It needs read on the Index.

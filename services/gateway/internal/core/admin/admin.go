@@ -16,6 +16,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
@@ -60,7 +61,7 @@ func (s Service) Run(
 	for i, statement := range statements {
 		executed, err := s.run(ctx, statement)
 		if slices.ContainsFunc(commands[:i], changes) {
-			err = api.AfterChange(err) // only under the same id is it safe to send again
+			err = retry.AfterChange(err) // only under the same id is it safe to send again
 		}
 		if err != nil {
 			return api.Execution{}, locate(err, i, i, len(statements))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -38,7 +39,7 @@ func (s Service) reshape(ctx context.Context, statement controlrpc.Statement, me
 	seed := uuid.NewSHA1(statement.RequestID, fmt.Append(nil, statement.Position, statement.Body))
 	state, err := s.awaitEnded(ctx, controlrpc.ReshapeRequest{Feed: reshaped.FeedID, Merge: merge, Seed: seed}, reshaped.Ended)
 	if err != nil {
-		return executed, api.AfterChange(err)
+		return executed, retry.AfterChange(err)
 	}
 	feed, _ := state.Feeds.Get(reshaped.FeedID)
 	before := reshaped.Ranges

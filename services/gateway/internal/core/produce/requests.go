@@ -18,6 +18,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
@@ -71,7 +72,7 @@ func (s Service) AppendByWriters(ctx context.Context, who auth.Identity, records
 		var err error
 		results, err = s.appendRun(ctx, who, results, nextRun(records[written:]))
 		if err != nil && written > 0 {
-			err = api.AsError(api.AfterChange(err)).WithContext("the first %d of the records were written", written)
+			err = api.AsError(retry.AfterChange(err)).WithContext("the first %d of the records were written", written)
 		}
 		if err != nil {
 			return nil, err

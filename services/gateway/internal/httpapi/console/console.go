@@ -15,9 +15,10 @@ import (
 	"path"
 	"strings"
 	"time"
-
-	"github.com/whitewater-go/whitewater/pkg/api"
 )
+
+// Path is where every gateway serves the web console.
+const Path = "/console"
 
 //go:embed assets
 var assets embed.FS
@@ -36,13 +37,13 @@ var mediaTypes = map[string]string{
 // Beside serves the console under its path, and leaves every other request to the API.
 func Beside(public http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		name, inside := strings.CutPrefix(r.URL.Path, api.PathConsole+"/")
+		name, inside := strings.CutPrefix(r.URL.Path, Path+"/")
 		switch {
 		case r.Method != http.MethodGet && r.Method != http.MethodHead:
 			public.ServeHTTP(w, r)
-		case r.URL.Path == api.PathConsole:
+		case r.URL.Path == Path:
 			// Relative, as all of its addresses are, so that a proxy may put a prefix before them.
-			w.Header().Set("Location", path.Base(api.PathConsole)+"/")
+			w.Header().Set("Location", path.Base(Path)+"/")
 			w.WriteHeader(http.StatusFound)
 		case !inside || !serve(w, r, name):
 			public.ServeHTTP(w, r)
