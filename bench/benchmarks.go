@@ -39,6 +39,8 @@ var (
 	ourGrowth      = together.trial("ten times the data", growth)
 	ourSustained   = together.longTrial("a sustained write", sustained)
 	ourProducers   = together.longTrial("short-lived producers", shortLived)
+	ourKilled      = together.trial("the owner is killed", failover(kill))
+	ourFrozen      = together.trial("the owner freezes", failover(freeze))
 	bareDisk       = &trial{name: "the disk", run: diskBandwidth, peer: true}
 	apartLarge     = apart.trial("1 KiB", writeAndRead(large))
 	apartSingle    = apart.trial("one at a time", single)
@@ -139,6 +141,12 @@ var onRequest = []benchmark{
 		within("a node's heap in the last quarter, MiB, against the third", ourProducers, lateHeap, earlierHeap, atMost(1.2)),
 		alone("producers/s", ourProducers, writeRate, none),
 	}},
+	{"failover", "the longest append after the node that owns a Feed is struck", []row{
+		alone("killed, ms", ourKilled, writeGap, none),
+		alone("frozen, ms", ourFrozen, writeGap, none),
+	}},
+	{layersWorkload, "one log on Badger alone, with segments, and with the journal too", layerRows()},
+	{"pacer", "a node's pacing of its garbage collector, against GOGC and GOMEMLIMIT", pacerRows()},
 	{"maps", "a StateStore beside JetStream KV", []row{
 		versus("one put at a time, p50 ms, against JetStream KV", ourMap, theirMap, putP50, atMost(2)),
 		versus("p99 ms", ourMap, theirMap, putP99, none),

@@ -18,6 +18,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"slices"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/dev/proctest"
@@ -31,6 +32,7 @@ type options struct {
 	producers int
 	dir       string
 	binary    string
+	against   string
 	oursOnly  bool
 }
 
@@ -43,6 +45,7 @@ func main() {
 	flag.IntVar(&o.producers, "producers", 1_000_000, "how many short-lived producers the workload of that name opens")
 	flag.StringVar(&o.dir, "dir", "", "a directory on the disk to measure (default: the system's temporary one)")
 	flag.StringVar(&o.binary, "binary", "", "a whitewater binary to measure (default: build this checkout's)")
+	flag.StringVar(&o.against, "against", "", "another whitewater binary to compare with, in place of JetStream")
 	flag.BoolVar(&o.oursOnly, "ours", false, "run only Whitewater's side")
 	list := flag.Bool("list", false, "list the workloads")
 	natsConfig := flag.String("serve-nats", "", "internal: run one NATS server from this file")
@@ -63,7 +66,8 @@ func main() {
 	default:
 		err = compare(ctx, o, flag.Args())
 	}
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -76,11 +80,15 @@ func compare(ctx context.Context, o options, names []string) error {
 	if err != nil {
 		return err
 	}
+	if o.against != "" {
+		chosen = againstBuild(chosen, o.against)
+	}
 	if o.dir, err = os.MkdirTemp(o.dir, "whitewater-bench-"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(o.dir)
-	if o.binary == "" {
+	needsNodes := slices.ContainsFunc(chosen, func(b benchmark) bool { return b.name != layersWorkload })
+	if o.binary == "" && needsNodes {
 		if err := proctest.Build(o.dir, "whitewater"); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -53,8 +54,12 @@ func newRound(o options, number int, all samples) round {
 func (r round) measure(ctx context.Context, chosen []benchmark) error {
 	for _, b := range chosen {
 		for _, row := range b.rows {
-			for _, f := range []figure{row.ours, row.base} {
-				if f.trial == nil || f.trial.peer && r.oursOnly || f.trial.once && r.number > 1 {
+			sides := []figure{row.ours, row.base}
+			if r.against != "" && r.number%2 == 0 {
+				slices.Reverse(sides) // so that neither build always follows the other
+			}
+			for _, f := range sides {
+				if r.skips(f.trial) {
 					continue
 				}
 				if _, err := r.value(ctx, f); err != nil {
@@ -64,6 +69,10 @@ func (r round) measure(ctx context.Context, chosen []benchmark) error {
 		}
 	}
 	return nil
+}
+
+func (r round) skips(t *trial) bool {
+	return t == nil || t.peer && r.oursOnly || t.once && r.number > 1
 }
 
 // value gives this round's figure, running its trial if need be.
@@ -88,7 +97,7 @@ func (r round) run(ctx context.Context, t *trial) error {
 	defer os.RemoveAll(dir)
 	log.Printf("%s  round %d of %d: %s", time.Now().Format(time.TimeOnly), r.number, r.rounds, t.name)
 	noted := map[measure]float64{}
-	if err := t.run(ctx, lab{round: r, dataDir: dir, noted: noted}); err != nil {
+	if err := t.run(ctx, lab{round: r, binary: r.binary, dataDir: dir, noted: noted}); err != nil {
 		return err
 	}
 	for m, value := range noted {
@@ -100,6 +109,9 @@ func (r round) run(ctx context.Context, t *trial) error {
 // lab is what a trial works with. Its figures count only if it succeeds.
 type lab struct {
 	round
+	// binary is the build that this trial runs, and env what its processes are given.
+	binary  string
+	env     []string
 	dataDir string
 	noted   map[measure]float64
 }

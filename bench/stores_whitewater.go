@@ -170,15 +170,15 @@ func diskTrial(ctx context.Context, r riverbed) error {
 		done = until
 		process.Sleep(ctx, settle)
 		for _, service := range []string{"index", "storage"} {
-			r.note(keptBy(service, done), float64(diskUse(r.dataDir, service))/(1<<20))
+			r.note(keptBy(service, done), float64(diskUse(r.dataDir, "node-1", service))/(1<<20))
 		}
 	}
 	return nil
 }
 
 // diskUse counts blocks, since Badger's files are sparse.
-func diskUse(dir, service string) (bytes int64) {
-	_ = filepath.WalkDir(filepath.Join(dir, "node-1", service), func(_ string, entry fs.DirEntry, err error) error {
+func diskUse(path ...string) (bytes int64) {
+	_ = filepath.WalkDir(filepath.Join(path...), func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil {
 			if info, err := entry.Info(); err == nil { // a file may go while they are listed
 				bytes += blocksOf(info)

@@ -50,6 +50,9 @@ func (how layout) with(ctx context.Context, l lab, run func(context.Context, riv
 	if how == apart {
 		nodes.Nodes = separateServices(l.binary, nodes)
 	}
+	for _, node := range nodes.Nodes {
+		node.Env = l.env
+	}
 	if err := nodes.Start(ctx); err != nil {
 		return err
 	}
