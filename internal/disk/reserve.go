@@ -38,21 +38,21 @@ type Reserve struct {
 	free func() (int64, error)
 	// stopping ends every wait for room.
 	stopping <-chan struct{}
-	// drawn has a signal after the reserve has shrunk for lack of room.
-	drawn chan struct{}
+	// shrunk has a signal after the reserve has shrunk for lack of room.
+	shrunk chan struct{}
 
 	mu   sync.Mutex
 	size int64
 	// kept is the part that only a flush may have, so that the store can always be closed and opened again.
 	kept int64
-	// solid is false until this process has allocated the file, which a copy may have left sparse.
-	solid bool
+	// allocated is false until this process has allocated the file, which a copy may have left sparse.
+	allocated bool
 }
 
 func newReserve(path string, log *slog.Logger, free func() (int64, error)) *Reserve {
-	impatient := make(chan struct{})
-	close(impatient)
-	r := &Reserve{path: path, log: log, free: free, stopping: impatient, drawn: make(chan struct{}, 1)}
+	stopped := make(chan struct{})
+	close(stopped)
+	r := &Reserve{path: path, log: log, free: free, stopping: stopped, shrunk: make(chan struct{}, 1)}
 	r.measure()
 	return r
 }
@@ -73,11 +73,11 @@ func (r *Reserve) Refill() {
 
 func (r *Reserve) refillLocked() {
 	want := SpareBytes + r.kept
-	if r.solid && r.size == want || r.IsTight(max(want-r.size, 0)) {
+	if r.allocated && r.size == want || r.IsTight(max(want-r.size, 0)) {
 		return
 	}
 	// After a failure the reserve is smaller than it should be, until the next try.
-	r.solid = r.resize(want) == nil
+	r.allocated = r.resize(want) == nil
 }
 
 // IsTight reports whether a write of so many bytes would leave little room.
@@ -109,7 +109,7 @@ func (r *Reserve) shrink(by int64) {
 	_ = os.Truncate(r.path, r.size-by) // the caller measures what came of it
 	r.measure()
 	select {
-	case r.drawn <- struct{}{}:
+	case r.shrunk <- struct{}{}:
 	default:
 	}
 }
@@ -243,7 +243,7 @@ func IsFull(err error) bool { return errors.Is(err, ErrFull) || isOutOfSpace(err
 func (d *Dir) Reserve() *Reserve { return d.reserve }
 
 // Tight has a signal when a write has found the disk full or nearly so. One goroutine may wait for it.
-func (d *Dir) Tight() <-chan struct{} { return d.reserve.drawn }
+func (d *Dir) Tight() <-chan struct{} { return d.reserve.shrunk }
 
 func (d *Dir) freeBytes() (int64, error) {
 	free, _, err := d.Space()

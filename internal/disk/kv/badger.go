@@ -30,7 +30,7 @@ type badgerEngine struct {
 	dir    *disk.Dir
 	path   string
 	space  func() (free, total uint64, err error)
-	room   *badgerRoom
+	room   *spaceGuard
 	failed func(error)
 	// releaseDir is called once Badger has stopped its goroutines.
 	releaseDir func()
@@ -43,7 +43,7 @@ type badgerEngine struct {
 
 	// writing is held for each write to Badger, and guards garbage.
 	writing   sync.Mutex
-	garbage   garbageTally
+	garbage   garbageCounter
 	snapshots snapshots
 
 	gate   compactionGate
@@ -53,11 +53,11 @@ type badgerEngine struct {
 // OpenEngine implements Volume. It checks every table before Badger reads any.
 func (d dirVolume) OpenEngine(failed func(error)) (Engine, error) {
 	e := &badgerEngine{dir: d.Dir, path: d.Path(engineDir), space: d.Space, failed: failed, opened: make(chan struct{})}
-	e.gate.patience = gatePatience
-	if err := removeHalfMade(e.path); err != nil {
+	e.gate.timeout = gateTimeout
+	if err := removeIncomplete(e.path); err != nil {
 		return nil, err
 	}
-	e.room = newBadgerRoom(d.Dir)
+	e.room = newSpaceGuard(d.Dir)
 	opts := badger.DefaultOptions(e.path).
 		WithLogger(logWatcher{telemetry.Printf{Log: d.Log()}, e}).
 		WithBypassLockGuard(true). // the Dir is locked, and Badger's own lock can outlive Close in a forked child
@@ -171,7 +171,7 @@ func (e *badgerEngine) Verify() error {
 	if err := e.usable(); err != nil {
 		return err
 	}
-	return e.judge(e.tables.Verify())
+	return e.recordDamage(e.tables.Verify())
 }
 
 // usable returns the reason, if there is one, why nothing can be read.
@@ -179,13 +179,13 @@ func (e *badgerEngine) usable() error {
 	if e.db.IsClosed() {
 		return badger.ErrDBClosed
 	}
-	return e.judge(nil)
+	return e.recordDamage(nil)
 }
 
-// judge takes the result of a check of the tables, and returns an error if that or any earlier check has failed.
+// recordDamage takes the result of a check of the tables, and returns an error if that or any earlier check has failed.
 // The earlier ones count because a compaction may since have made whole-looking tables of the bad ones.
-func (e *badgerEngine) judge(rot error) error {
-	if unjudged(rot) {
+func (e *badgerEngine) recordDamage(rot error) error {
+	if isTransient(rot) {
 		return rot
 	}
 	if rot != nil {
@@ -197,9 +197,9 @@ func (e *badgerEngine) judge(rot error) error {
 	return nil
 }
 
-// unjudged reports that a check of the tables met an I/O error that has passed, and found no rot.
-func unjudged(err error) bool {
-	return errors.Is(err, tablecheck.ErrUnread) && !errors.Is(err, tablecheck.ErrRotten)
+// isTransient reports that a check of the tables met an I/O error that has passed, and found no rot.
+func isTransient(err error) bool {
+	return errors.Is(err, tablecheck.ErrTransient) && !errors.Is(err, tablecheck.ErrCorrupt)
 }
 
 func (e *badgerEngine) Close() error {

@@ -21,15 +21,15 @@ type garbage struct{ rows, bytes uint64 }
 
 func (g garbage) worthMerging() bool { return g.rows >= mergeAfterRows || g.bytes >= mergeAfterBytes }
 
-// garbageTally is stored with each commit that changes it, so a restart forgets no garbage.
-type garbageTally struct {
+// garbageCounter is stored with each commit that changes it, so a restart forgets no garbage.
+type garbageCounter struct {
 	garbage
 	unsaved bool
 	// grew is when it last did, and worthSince when a merge became worth its cost.
 	grew, worthSince time.Time
 }
 
-func (t *garbageTally) count(ops []Op) {
+func (t *garbageCounter) count(ops []Op) {
 	before := t.garbage
 	for _, op := range ops {
 		if op.value == nil {
@@ -47,13 +47,13 @@ func (t *garbageTally) count(ops []Op) {
 }
 
 // forget takes off what a merge has removed.
-func (t *garbageTally) forget(merged garbage) {
+func (t *garbageCounter) forget(merged garbage) {
 	t.rows -= merged.rows
 	t.bytes -= merged.bytes
 	t.unsaved, t.worthSince = true, time.Now()
 }
 
-func (t *garbageTally) save(txn *badger.Txn) error {
+func (t *garbageCounter) save(txn *badger.Txn) error {
 	if !t.unsaved {
 		return nil
 	}
@@ -66,8 +66,8 @@ func (e *badgerEngine) loadGarbage() error {
 	defer view.Close()
 	row, err := view.Find(garbageKey)
 	if row == nil {
-		// An earlier release kept no tally, so its tables may hold any amount.
-		if e.tables.Shape().Bytes >= mergeAfterBytes {
+		// An earlier release kept no count, so its tables may hold any amount.
+		if e.tables.Stats().Bytes >= mergeAfterBytes {
 			e.garbage.rows = mergeAfterRows
 		}
 		e.garbage.unsaved = true

@@ -28,25 +28,25 @@ const (
 	quietTime        = 30 * time.Second
 	// maxMergeFlushes during a merge end it, for the same reason.
 	maxMergeFlushes = 3
-	// readerPatience is how long a merge waits for the readers that can still see the garbage.
-	readerPatience = 10 * time.Second
+	// readerTimeout is how long a merge waits for the readers that can still see the garbage.
+	readerTimeout = 10 * time.Second
 
 	// A disk is nearly full with less than a tenth free, or less than nearlyFullBytes. That is more than the free space
 	// at which a node stops taking writes by default, so a drop still helps one that has.
 	nearlyFullDivisor = 10
 	nearlyFullBytes   = 1 << 30
 
-	// Filler goes a megabyte to a commit, in values that stay out of the value log.
-	fillerRows     = 256
-	fillerRowBytes = InlineBytes - 1
-	// fillerRoomBytes is the most disk that filler takes.
-	fillerRoomBytes = 8 * memTableBytes
+	// Padding goes a megabyte to a commit, in values that stay out of the value log.
+	paddingRows     = 256
+	paddingRowBytes = InlineBytes - 1
+	// paddingRoomBytes is the most disk that padding takes.
+	paddingRoomBytes = 8 * memTableBytes
 )
 
-var fillerPrefix = []byte{0, 'f'}
+var paddingPrefix = []byte{0, 'f'}
 
-// errMergeGivesWay ends a merge that is to be tried again later.
-var errMergeGivesWay = errors.New("the merge gives way")
+// errMergeYields ends a merge that is to be tried again later.
+var errMergeYields = errors.New("the merge yields")
 
 // merger is the state of the merges.
 type merger struct {
@@ -56,10 +56,10 @@ type merger struct {
 	flushed atomic.Pointer[time.Time]
 
 	// running is held by Reclaim and by Drop, and guards the rest.
-	running   sync.Mutex
-	restUntil time.Time
-	givesWay  func() bool
-	rewrite   *valueLogRewrite
+	running     sync.Mutex
+	restUntil   time.Time
+	shouldYield func() bool
+	rewrite     *valueLogRewrite
 }
 
 func (m *merger) noteFlush() {
@@ -80,14 +80,14 @@ func (e *badgerEngine) Reclaim(ctx context.Context) error {
 	if err := e.usable(); err != nil {
 		return err
 	}
-	e.findOverlooked()
+	e.findLostTables()
 	if err := e.mergeIfDue(ctx); err != nil && !errors.Is(err, disk.ErrFull) {
 		return err
 	}
 	if err := e.rewriteValueLogs(ctx); err != nil && !errors.Is(err, disk.ErrFull) {
 		return err
 	}
-	return e.judge(nil)
+	return e.recordDamage(nil)
 }
 
 func (e *badgerEngine) stopping(ctx context.Context) bool {
@@ -106,7 +106,7 @@ func (e *badgerEngine) mergeIfDue(ctx context.Context) error {
 	if !wanted {
 		return nil
 	}
-	large := e.tables.Shape().Bytes >= largeTablesBytes
+	large := e.tables.Stats().Bytes >= largeTablesBytes
 	if large && (!m.quiet() || !rested) {
 		return nil
 	}
@@ -125,7 +125,7 @@ func (e *badgerEngine) mergeIfDue(ctx context.Context) error {
 		rest = min(rest, maxSmallRest)
 	}
 	m.restUntil = time.Now().Add(rest)
-	if errors.Is(err, errMergeGivesWay) {
+	if errors.Is(err, errMergeYields) {
 		return nil
 	}
 	return err
@@ -133,9 +133,9 @@ func (e *badgerEngine) mergeIfDue(ctx context.Context) error {
 
 // lacksRoom reports whether a merge might fill the disk. At worst it writes all but the garbage before it deletes any.
 func (e *badgerEngine) lacksRoom(garbageBytes uint64) bool {
-	tableBytes := uint64(e.tables.Shape().Bytes)
+	tableBytes := uint64(e.tables.Stats().Bytes)
 	free, _, err := e.space()
-	return err != nil || free < fillerRoomBytes+tableBytes-min(garbageBytes, tableBytes)
+	return err != nil || free < paddingRoomBytes+tableBytes-min(garbageBytes, tableBytes)
 }
 
 func (e *badgerEngine) merge(ctx context.Context, found garbage) error {
@@ -143,10 +143,10 @@ func (e *badgerEngine) merge(ctx context.Context, found garbage) error {
 	if err := e.flush(ctx, version); err != nil {
 		return err
 	}
-	deadline := time.Now().Add(readerPatience)
+	deadline := time.Now().Add(readerTimeout)
 	for oldest, _ := e.snapshots.versions(); oldest <= version; oldest, _ = e.snapshots.versions() {
 		if e.stopping(ctx) || time.Now().After(deadline) {
-			return errMergeGivesWay
+			return errMergeYields
 		}
 		time.Sleep(pollInterval)
 	}
@@ -167,7 +167,7 @@ func (e *badgerEngine) merge(ctx context.Context, found garbage) error {
 // if there are no others. It has no call that flushes without locking readers out, so its memory is filled instead.
 func (e *badgerEngine) flush(ctx context.Context, version uint64) error {
 	for {
-		// The filler too must reach a table before the merge, or it would stay there.
+		// The padding too must reach a table before the merge, or it would stay there.
 		for before := e.merger.flushes.Load(); ; {
 			_, newest := e.snapshots.versions()
 			if e.merger.flushes.Load() != before {
@@ -175,35 +175,35 @@ func (e *badgerEngine) flush(ctx context.Context, version uint64) error {
 			}
 			version = newest // it was committed before the flush began, and so is part of it
 			if e.stopping(ctx) || e.room.reserve.IsTight(0) {
-				return errMergeGivesWay
+				return errMergeYields
 			}
-			if err := e.writeFiller(); err != nil {
+			if err := e.writePadding(); err != nil {
 				return err
 			}
 		}
-		deadline := time.Now().Add(gatePatience)
-		shape := e.tables.Shape()
-		for ; shape.Version < version; shape = e.tables.Shape() {
+		deadline := time.Now().Add(gateTimeout)
+		stats := e.tables.Stats()
+		for ; stats.Version < version; stats = e.tables.Stats() {
 			if e.stopping(ctx) || time.Now().After(deadline) {
-				return errMergeGivesWay
+				return errMergeYields
 			}
 			time.Sleep(pollInterval)
 		}
-		if shape.Merged > 0 || shape.Fresh > e.db.Opts().NumLevelZeroTables {
+		if stats.Merged > 0 || stats.Fresh > e.db.Opts().NumLevelZeroTables {
 			return nil
 		}
 	}
 }
 
-// writeFiller commits rows that have long expired, so no read sees them and the merge drops them.
-func (e *badgerEngine) writeFiller() error {
-	value := make([]byte, fillerRowBytes)
+// writePadding commits rows that have long expired, so no read sees them and the merge drops them.
+func (e *badgerEngine) writePadding() error {
+	value := make([]byte, paddingRowBytes)
 	e.writing.Lock()
 	defer e.writing.Unlock()
 	e.garbage.unsaved = true // so one row of this version lasts, by which flush knows it in a table
 	return e.write(func(txn *badger.Txn) error {
-		for row := range fillerRows {
-			key := append(fillerPrefix[:2:2], byte(row))
+		for row := range paddingRows {
+			key := append(paddingPrefix[:2:2], byte(row))
 			if err := txn.SetEntry(&badger.Entry{Key: key, Value: value, ExpiresAt: 1}); err != nil {
 				return err
 			}
@@ -214,7 +214,7 @@ func (e *badgerEngine) writeFiller() error {
 
 // write is update for the engine's own rows. Its failure is the database's, as that of any commit is.
 func (e *badgerEngine) write(fill func(*badger.Txn) error) error {
-	if err := e.room.beforeWrite((fillerRows+1)*(fillerRowBytes+rowOverheadBytes), 0); err != nil {
+	if err := e.room.beforeWrite((paddingRows+1)*(paddingRowBytes+rowOverheadBytes), 0); err != nil {
 		return err
 	}
 	err := e.update(fill)
@@ -228,14 +228,14 @@ func (e *badgerEngine) write(fill func(*badger.Txn) error) error {
 // a panic from the log line that precedes each step. Badger holds no lock there, and restarts its compactors.
 func (e *badgerEngine) flatten(ctx context.Context) (err error) {
 	flushes := e.merger.flushes.Load()
-	e.merger.givesWay = func() bool {
+	e.merger.shouldYield = func() bool {
 		busy := e.merger.flushes.Load()-flushes >= maxMergeFlushes
-		return busy || e.stopping(ctx) || e.room.reserve.IsTight(0) || e.judge(nil) != nil
+		return busy || e.stopping(ctx) || e.room.reserve.IsTight(0) || e.recordDamage(nil) != nil
 	}
 	defer func() {
 		cause := recover()
 		if _, gaveWay := cause.(mergeInterrupt); gaveWay {
-			err = errMergeGivesWay
+			err = errMergeYields
 		} else if cause != nil {
 			panic(cause)
 		}
@@ -247,21 +247,21 @@ type mergeInterrupt struct{}
 
 // beforeMergeStep runs within flatten, on its goroutine.
 func (e *badgerEngine) beforeMergeStep() {
-	if e.merger.givesWay() {
+	if e.merger.shouldYield() {
 		panic(mergeInterrupt{})
 	}
 }
 
 func (e *badgerEngine) Cramped() bool {
 	free, total, err := e.space()
-	return err != nil || cramped(free, total, uint64(e.tables.Shape().Bytes))
+	return err != nil || cramped(free, total, uint64(e.tables.Stats().Bytes))
 }
 
 // cramped asks for more than that a merge lacks room, which is so whenever tables fill half the disk. While the disk is
 // far from full, Badger's own compactions have the time to free deleted rows.
 func cramped(free, total, tableBytes uint64) bool {
 	nearlyFull := free < max(nearlyFullBytes, total/nearlyFullDivisor)
-	return nearlyFull && free < fillerRoomBytes+tableBytes
+	return nearlyFull && free < paddingRoomBytes+tableBytes
 }
 
 func (e *badgerEngine) Drop(prefix []byte) error {
@@ -289,8 +289,8 @@ func (e *badgerEngine) drop(prefix []byte) error {
 
 // mergeNewest needs little room, and holds up reads. Badger merges its newest tables whenever it drops a key.
 func (e *badgerEngine) mergeNewest() error {
-	if err := e.commitOwn(Put(fillerPrefix, nil)); err != nil {
+	if err := e.commitOwn(Put(paddingPrefix, nil)); err != nil {
 		return err
 	}
-	return e.drop(fillerPrefix)
+	return e.drop(paddingPrefix)
 }

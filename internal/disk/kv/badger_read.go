@@ -42,7 +42,7 @@ func (s *snapshots) take() *sharedTxn {
 	return current
 }
 
-func (s *snapshots) giveBack(txn *sharedTxn) {
+func (s *snapshots) release(txn *sharedTxn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	txn.users--
@@ -71,7 +71,7 @@ type badgerSnapshot struct {
 
 func (e *badgerEngine) Snapshot() Snapshot { return badgerSnapshot{e, e.snapshots.take()} }
 
-func (s badgerSnapshot) Close() { s.engine.snapshots.giveBack(s.txn) }
+func (s badgerSnapshot) Close() { s.engine.snapshots.release(s.txn) }
 
 func (s badgerSnapshot) Get(key, buffer []byte) (value []byte, found bool, err error) {
 	item, err := s.find(key)
@@ -93,7 +93,7 @@ func (s badgerSnapshot) find(key []byte) (*badger.Item, error) {
 	rot := e.tables.Lookup(key, s.txn.ReadTs(), func() {
 		panicked = e.guard(func() { item, err = s.txn.Get(key) })
 	})
-	if failure := cmp.Or(e.judge(rot), panicked); failure != nil {
+	if failure := cmp.Or(e.recordDamage(rot), panicked); failure != nil {
 		return nil, failure
 	}
 	if errors.Is(err, badger.ErrKeyNotFound) {
@@ -155,7 +155,7 @@ func (s badgerSnapshot) iterate(prefix, from, to []byte, visit func(*badger.Item
 		items = s.txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
 	})
 	if rot != nil {
-		return e.judge(rot)
+		return e.recordDamage(rot)
 	}
 	defer proof.Close()
 	defer items.Close()
@@ -169,14 +169,14 @@ func (s badgerSnapshot) iterate(prefix, from, to []byte, visit func(*badger.Item
 		}
 		ended := !items.Valid() || to != nil && bytes.Compare(items.Item().Key(), to) >= 0
 		if ended {
-			return e.judge(proof.Finish(to))
+			return e.recordDamage(proof.Finish(to))
 		}
 		item := items.Item()
-		if err := e.judge(proof.Reach(item.Key())); err != nil {
+		if err := e.recordDamage(proof.Reach(item.Key())); err != nil {
 			return err
 		}
 		if more, err := visit(item); !more || err != nil {
-			return cmp.Or(e.judge(proof.Finish(item.Key())), err)
+			return cmp.Or(e.recordDamage(proof.Finish(item.Key())), err)
 		}
 	}
 }
@@ -196,7 +196,7 @@ func (e *badgerEngine) guard(call func()) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = cmp.Or(e.Verify(), blameCrash(cause))
+			err = cmp.Or(e.Verify(), panicAsDamage(cause))
 		}
 	}()
 	call()

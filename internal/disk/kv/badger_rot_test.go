@@ -115,8 +115,8 @@ func readEverything(db *DB, truth map[string]string, beforeEach func()) (refused
 }
 
 var (
-	regions = []string{"block", "trailer", "head", "filter", "entries", "footer"}
-	harms   = []string{"flip", "zero a byte", "zero a sector", "cut"}
+	regions     = []string{"block", "trailer", "head", "filter", "entries", "footer"}
+	corruptions = []string{"flip", "zero a byte", "zero a sector", "cut"}
 )
 
 // placeIn picks a byte of one region of a table.
@@ -138,10 +138,10 @@ func placeIn(region string, data []byte, random *rand.Rand) int {
 	return span[0] + random.IntN(span[1]-span[0])
 }
 
-// rot harms a table in place. Successive seeds go through every region with every harm.
+// rot corruptions a table in place. Successive seeds go through every region with every corruption.
 func rot(t *testing.T, d *disk.Dir, seed int) (what string, undo func()) {
 	random := rand.New(rand.NewPCG(2, uint64(seed)))
-	region, harm := regions[seed%len(regions)], harms[seed/len(regions)%len(harms)]
+	region, corruption := regions[seed%len(regions)], corruptions[seed/len(regions)%len(corruptions)]
 	tables, _ := filepath.Glob(d.Path("badger/*.sst"))
 	require.Len(t, tables, layers)
 	path := tables[random.IntN(len(tables))]
@@ -155,17 +155,17 @@ func rot(t *testing.T, d *disk.Dir, seed int) (what string, undo func()) {
 	}
 	at := placeIn(region, data, random)
 	switch {
-	case harm == "flip":
+	case corruption == "flip":
 		write([]byte{data[at] ^ 1<<random.IntN(8)}, at)
-	case harm == "zero a byte":
+	case corruption == "zero a byte":
 		write([]byte{0}, at)
-	case harm == "cut" && runtime.GOOS != "windows": // which refuses to cut a mapped file
+	case corruption == "cut" && runtime.GOOS != "windows": // which refuses to cut a mapped file
 		require.NoError(t, os.Truncate(path, int64(at)))
 	default:
 		sector := at &^ 511
 		write(make([]byte, min(512, len(data)-sector)), sector)
 	}
-	what = fmt.Sprintf("seed %d: %s at %d, in the %s of %s", seed, harm, at, region, filepath.Base(path))
+	what = fmt.Sprintf("seed %d: %s at %d, in the %s of %s", seed, corruption, at, region, filepath.Base(path))
 	return what, func() { write(data, 0) }
 }
 
@@ -182,7 +182,7 @@ func TestNoReadBelievesARottenTable(t *testing.T) {
 	}
 	whole()
 	noticed := map[string]bool{}
-	for seed := range 20 * len(regions) * len(harms) {
+	for seed := range 20 * len(regions) * len(corruptions) {
 		what, undo := rot(t, d, seed)
 		refused, err := readEverything(db, truth, forget)
 		require.NoError(t, err, what)
@@ -212,7 +212,7 @@ func copyStore(t *testing.T, root string) string {
 
 // compactUnchecked merges all tables as Badger's own compactors would, with no check beforehand.
 func compactUnchecked(db *DB) error {
-	badgerOf(db).merger.givesWay = func() bool { return false }
+	badgerOf(db).merger.shouldYield = func() bool { return false }
 	return badgerOf(db).db.Flatten(1)
 }
 
@@ -232,7 +232,7 @@ func TestACompactionHidesNoRot(t *testing.T) {
 		return
 	}
 	original, marked := layeredStore(t), 0
-	for seed := range len(regions) * len(harms) {
+	for seed := range len(regions) * len(corruptions) {
 		root := copyStore(t, original)
 		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), rootVariable+"="+root, fmt.Sprint(seedVariable, "=", seed))
@@ -284,7 +284,7 @@ func TestACompactionThatCannotMakeItsTableDeletesNone(t *testing.T) {
 	d := lockDir(t, layeredStore(t))
 	db := openDB(t, d)
 	engine := badgerOf(db)
-	engine.gate.patience = 0
+	engine.gate.timeout = 0
 	require.NoError(t, os.WriteFile(d.Path(fmt.Sprintf("badger/%06d.sst", engine.tables.NextID())), nil, 0o600))
 	ended := make(chan error, 1)
 	go func() { ended <- compactUnchecked(db) }()
@@ -323,7 +323,7 @@ func TestADropChecksOnlyTheTablesThatItRewrites(t *testing.T) {
 	defer undo()
 
 	engine.gate.dropping.Store(new([]byte("row0001")))
-	require.ErrorIs(t, engine.verifyCompactionInput(), tablecheck.ErrRotten)
+	require.ErrorIs(t, engine.verifyCompactionInput(), tablecheck.ErrCorrupt)
 	engine.gate.dropping.Store(new([]byte("zone")))
 	require.NoError(t, engine.verifyCompactionInput())
 }

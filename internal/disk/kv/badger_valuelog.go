@@ -78,7 +78,7 @@ func (e *badgerEngine) rewriteOne() error {
 		return err
 	}
 	rewrite.iterator.Close()
-	e.snapshots.giveBack(rewrite.snapshot)
+	e.snapshots.release(rewrite.snapshot)
 	return cmp.Or(panicked, err)
 }
 
@@ -115,7 +115,7 @@ func (e *badgerEngine) beginRewrite(rewrite *valueLogRewrite, file uint32) error
 		err = e.commitOwn(Put(rewritingKey, wire.Encoder{}.U32(file)))
 	}
 	if err != nil {
-		e.snapshots.giveBack(snapshot)
+		e.snapshots.release(snapshot)
 		return err
 	}
 	iterator := snapshot.NewKeyIterator(rewritingKey, badger.IteratorOptions{})
@@ -173,7 +173,7 @@ func (e *badgerEngine) redeletePage(keys []string) error {
 		}
 	}
 	for len(deletes) > 0 {
-		n := fitting(deletes)
+		n := opsThatFit(deletes)
 		if err := e.commitOwnLocked(deletes[:n]); err != nil {
 			return err
 		}

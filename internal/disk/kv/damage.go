@@ -13,14 +13,14 @@ import (
 // asDamage is disk.AsDamage for Badger's errors. Those listed here say nothing about the files.
 func asDamage(err error) error {
 	return disk.AsDamage(err,
-		errFault, tablecheck.ErrUnread, badger.ErrDBClosed, badger.ErrDiscardedTxn, badger.ErrBlockedWrites)
+		errFault, tablecheck.ErrTransient, badger.ErrDBClosed, badger.ErrDiscardedTxn, badger.ErrBlockedWrites)
 }
 
 var errFault = errors.New("the disk failed under a mapped file; check that it has room, and is sound")
 
-// blameCrash is AsDamage for what was recovered from a panic inside Badger, which meets some damaged files with one.
+// panicAsDamage is AsDamage for what was recovered from a panic inside Badger, which meets some damaged files with one.
 // A memory fault is how a mapped file reports a full disk or an I/O error.
-func blameCrash(cause any) error {
+func panicAsDamage(cause any) error {
 	if _, fault := cause.(interface{ Addr() uintptr }); fault {
 		return errFault
 	}

@@ -22,7 +22,7 @@ const (
 	// MaxCommitBytes bounds their total Weight.
 	MaxCommitBytes = 2 << 20
 
-	closePatience = 20 * time.Second
+	closeTimeout = 20 * time.Second
 )
 
 // ErrTablesDamaged is the ErrDamaged that may have taken any row, so that none can be read or mended. The data must be
@@ -33,7 +33,7 @@ var ErrTablesDamaged = fmt.Errorf("%w in the database's tables", disk.ErrDamaged
 // may read. One goroutine, the committer, makes all changes.
 type DB struct {
 	engine  Engine
-	commits *commitLedger
+	commits *commitCounter
 	// failure is the first write or sync that failed.
 	failure atomic.Pointer[error]
 }
@@ -46,7 +46,7 @@ func Open(v Volume, fresh bool) (*DB, error) {
 	if db.engine, err = v.OpenEngine(db.Fail); err != nil {
 		return nil, err
 	}
-	if db.commits, err = openLedger(v, db, fresh); err != nil {
+	if db.commits, err = openCommitCounter(v, db, fresh); err != nil {
 		_ = db.engine.Close()
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func (db *DB) Close() error {
 	select {
 	case err := <-closed:
 		return err
-	case <-time.After(closePatience):
+	case <-time.After(closeTimeout):
 		return errLeftOpen
 	}
 }

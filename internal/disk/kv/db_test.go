@@ -36,7 +36,7 @@ func commit(t *testing.T, db *DB, from, to int) {
 	}
 }
 
-// Badger loses commits without a word, so the test takes them out behind the ledger's back.
+// Badger loses commits without a word, so the test takes them out behind the commit counter's back.
 func TestAStoreThatLostACommitGetsANewIdentity(t *testing.T) {
 	for name, lost := range map[string]uint32{"none": 0, "the last": 10, "one from the middle": 5} {
 		t.Run(name, func(t *testing.T) {

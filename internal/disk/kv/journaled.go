@@ -12,8 +12,8 @@ import (
 	"github.com/whitewater-go/whitewater/internal/disk"
 )
 
-// A commit of more than maxAheadBytes is not worth writing twice.
-const maxAheadBytes = 128 << 10
+// A commit of more than maxJournaledBytes is not worth writing twice.
+const maxJournaledBytes = 128 << 10
 
 // JournaledDB is a DB for many small commits. Each is one write and one sync of a short
 // journal, and stays in memory until Badger takes a journal's worth at once. A commit of
@@ -38,84 +38,84 @@ func OpenJournaled(v Volume, fresh bool) (*JournaledDB, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &JournaledDB{db: db, pending: map[string]Op{}}
-	if a.journal, err = openJournal(v, fresh); err != nil {
+	j := &JournaledDB{db: db, pending: map[string]Op{}}
+	if j.journal, err = openJournal(v, fresh); err != nil {
 		_ = db.Close()
 		return nil, err
 	}
-	if err := a.recover(); err != nil {
-		_, _ = a.journal.close(), db.Close()
+	if err := j.recover(); err != nil {
+		_, _ = j.journal.close(), db.Close()
 		return nil, err
 	}
-	return a, nil
+	return j, nil
 }
 
-func (a *JournaledDB) recover() error {
-	commits, err := a.journal.read(a.db.commits.last)
+func (j *JournaledDB) recover() error {
+	commits, err := j.journal.read(j.db.commits.last)
 	if err != nil {
 		return err
 	}
-	if noted := a.db.commits.journalled; len(commits) < noted {
+	if noted := j.db.commits.journaled; len(commits) < noted {
 		return fmt.Errorf("%w: %d commits were synced to the journal, but it ends after %d", disk.ErrDamaged, noted, len(commits))
 	}
 	for _, ops := range commits {
-		a.hold(ops)
+		j.addPending(ops)
 	}
 	// Even with nothing to add, a new number disowns whatever a crash has left half written.
-	return a.pass()
+	return j.flush()
 }
 
 // Commit applies the operations atomically and syncs them. After an error nothing
 // more may be acknowledged: the node must stop.
-func (a *JournaledDB) Commit(ops []Op) error {
-	a.writing.Lock()
-	defer a.writing.Unlock()
+func (j *JournaledDB) Commit(ops []Op) error {
+	j.writing.Lock()
+	defer j.writing.Unlock()
 	bytes := encodedBytes(ops)
-	if bytes > maxAheadBytes {
-		return a.direct(func() error { return a.db.Commit(ops) })
+	if bytes > maxJournaledBytes {
+		return j.direct(func() error { return j.db.Commit(ops) })
 	}
 	// A full journal is well within MaxCommitBytes.
-	if !a.journal.fits(bytes) || len(a.pending)+len(ops) > MaxCommitOps {
-		if err := a.pass(); err != nil {
+	if !j.journal.fits(bytes) || len(j.pending)+len(ops) > MaxCommitOps {
+		if err := j.flush(); err != nil {
 			return err
 		}
 	}
-	err := a.db.failed()
+	err := j.db.failed()
 	if err == nil {
-		err = a.journal.append(a.db.commits.last, ops)
+		err = j.journal.append(j.db.commits.last, ops)
 	}
 	if err != nil {
-		a.db.Fail(err)
+		j.db.Fail(err)
 		return fmt.Errorf("syncing a commit: %w", err)
 	}
-	a.hold(ops)
-	return a.db.commits.noteJournalled()
+	j.addPending(ops)
+	return j.db.commits.noteJournaled()
 }
 
-func (a *JournaledDB) hold(ops []Op) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+func (j *JournaledDB) addPending(ops []Op) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	for _, op := range ops {
-		a.pending[string(op.key)] = op
+		j.pending[string(op.key)] = op
 	}
 }
 
-// pass commits what is pending to Badger, and starts the journal again.
-func (a *JournaledDB) pass() error {
-	if err := a.db.Commit(slices.Collect(maps.Values(a.pending))); err != nil {
+// flush commits what is pending to Badger, and starts the journal again.
+func (j *JournaledDB) flush() error {
+	if err := j.db.Commit(slices.Collect(maps.Values(j.pending))); err != nil {
 		return err
 	}
-	a.journal.rewind()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	clear(a.pending)
+	j.journal.rewind()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	clear(j.pending)
 	return nil
 }
 
 // direct does something to Badger once that has everything. Its caller holds writing.
-func (a *JournaledDB) direct(do func() error) error {
-	if !a.journal.empty() {
-		if err := a.pass(); err != nil {
+func (j *JournaledDB) direct(do func() error) error {
+	if !j.journal.empty() {
+		if err := j.flush(); err != nil {
 			return err
 		}
 	}
@@ -123,21 +123,21 @@ func (a *JournaledDB) direct(do func() error) error {
 }
 
 // Find returns a key's value, or nil if there is none.
-func (a *JournaledDB) Find(key []byte) ([]byte, error) { return a.read(key, nil) }
+func (j *JournaledDB) Find(key []byte) ([]byte, error) { return j.read(key, nil) }
 
 // Get returns the value of a key that must be there, reusing buffer if it fits.
-func (a *JournaledDB) Get(key, buffer []byte) ([]byte, error) {
-	value, err := a.read(key, buffer)
+func (j *JournaledDB) Get(key, buffer []byte) ([]byte, error) {
+	value, err := j.read(key, buffer)
 	return value, required(key, value, err)
 }
 
-func (a *JournaledDB) read(key, buffer []byte) ([]byte, error) {
-	a.mu.RLock()
-	op, pending := a.pending[string(key)]
-	a.mu.RUnlock()
+func (j *JournaledDB) read(key, buffer []byte) ([]byte, error) {
+	j.mu.RLock()
+	op, pending := j.pending[string(key)]
+	j.mu.RUnlock()
 	switch {
 	case !pending:
-		return a.db.read(key, buffer)
+		return j.db.read(key, buffer)
 	case op.value == nil:
 		return nil, nil
 	}
@@ -145,32 +145,32 @@ func (a *JournaledDB) read(key, buffer []byte) ([]byte, error) {
 }
 
 // Walk is DB.Walk.
-func (a *JournaledDB) Walk(prefix []byte, visit func(key, value []byte) error) error {
-	return a.WalkFrom(prefix, prefix, visit)
+func (j *JournaledDB) Walk(prefix []byte, visit func(key, value []byte) error) error {
+	return j.WalkFrom(prefix, prefix, visit)
 }
 
 // WalkFrom is DB.WalkFrom.
-func (a *JournaledDB) WalkFrom(prefix, from []byte, visit func(key, value []byte) error) error {
-	if err := a.passIfHeld(prefix); err != nil {
+func (j *JournaledDB) WalkFrom(prefix, from []byte, visit func(key, value []byte) error) error {
+	if err := j.flushIfPending(prefix); err != nil {
 		return err
 	}
-	return a.db.WalkFrom(prefix, from, visit)
+	return j.db.WalkFrom(prefix, from, visit)
 }
 
-// passIfHeld has Badger take what is pending, if any of that has the prefix.
-func (a *JournaledDB) passIfHeld(prefix []byte) error {
-	if !a.holds(string(prefix)) {
+// flushIfPending has Badger take what is pending, if any of that has the prefix.
+func (j *JournaledDB) flushIfPending(prefix []byte) error {
+	if !j.hasPending(string(prefix)) {
 		return nil
 	}
-	a.writing.Lock()
-	defer a.writing.Unlock()
-	return a.direct(func() error { return nil })
+	j.writing.Lock()
+	defer j.writing.Unlock()
+	return j.direct(func() error { return nil })
 }
 
-func (a *JournaledDB) holds(prefix string) bool {
-	a.mu.RLock()
-	defer a.mu.RUnlock()
-	for key := range a.pending {
+func (j *JournaledDB) hasPending(prefix string) bool {
+	j.mu.RLock()
+	defer j.mu.RUnlock()
+	for key := range j.pending {
 		if strings.HasPrefix(key, prefix) {
 			return true
 		}
@@ -179,24 +179,24 @@ func (a *JournaledDB) holds(prefix string) bool {
 }
 
 // Drop is DB.Drop.
-func (a *JournaledDB) Drop(ctx context.Context, prefix []byte, commit func([]Op) error) error {
-	if err := a.passIfHeld(prefix); err != nil {
+func (j *JournaledDB) Drop(ctx context.Context, prefix []byte, commit func([]Op) error) error {
+	if err := j.flushIfPending(prefix); err != nil {
 		return err
 	}
-	return a.db.Drop(ctx, prefix, commit)
+	return j.db.Drop(ctx, prefix, commit)
 }
 
 // Compact is DB.Compact.
-func (a *JournaledDB) Compact() error { return a.db.Compact() }
+func (j *JournaledDB) Compact() error { return j.db.Compact() }
 
 // Reclaim is DB.Reclaim.
-func (a *JournaledDB) Reclaim(ctx context.Context) error { return a.db.Reclaim(ctx) }
+func (j *JournaledDB) Reclaim(ctx context.Context) error { return j.db.Reclaim(ctx) }
 
 // Verify is DB.Verify.
-func (a *JournaledDB) Verify() error { return a.db.Verify() }
+func (j *JournaledDB) Verify() error { return j.db.Verify() }
 
 // Fail is DB.Fail.
-func (a *JournaledDB) Fail(err error) { a.db.Fail(err) }
+func (j *JournaledDB) Fail(err error) { j.db.Fail(err) }
 
 // Close leaves the journal for the next open to read.
-func (a *JournaledDB) Close() error { return errors.Join(a.journal.close(), a.db.Close()) }
+func (j *JournaledDB) Close() error { return errors.Join(j.journal.close(), j.db.Close()) }

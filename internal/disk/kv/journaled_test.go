@@ -12,7 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/disk"
 )
 
-func openAhead(t *testing.T, d *disk.Dir) (a *JournaledDB) {
+func openJournaled(t *testing.T, d *disk.Dir) (a *JournaledDB) {
 	t.Helper()
 	require.NoError(t, d.Open(func(fresh bool) (err error) {
 		a, err = OpenJournaled(OnDisk(d), fresh)
@@ -22,9 +22,9 @@ func openAhead(t *testing.T, d *disk.Dir) (a *JournaledDB) {
 }
 
 // Close writes nothing of the journal to Badger, so each reopening is a recovery.
-func TestAnAheadIsAPlainMapThroughWrapsWalksAndRestarts(t *testing.T) {
+func TestAJournaledDBIsAPlainMapThroughWrapsWalksAndRestarts(t *testing.T) {
 	d := lockDir(t, t.TempDir())
-	a, model, random := openAhead(t, d), map[string][]byte{}, rand.New(rand.NewPCG(1, 2))
+	a, model, random := openJournaled(t, d), map[string][]byte{}, rand.New(rand.NewPCG(1, 2))
 	id := d.ID
 	for step := range 400 {
 		var ops []Op
@@ -35,7 +35,7 @@ func TestAnAheadIsAPlainMapThroughWrapsWalksAndRestarts(t *testing.T) {
 				delete(model, key)
 				continue
 			}
-			size := []int{0, 100, 3000, 20_000, 20_000, maxAheadBytes * (step % 10 / 9)}[random.IntN(6)]
+			size := []int{0, 100, 3000, 20_000, 20_000, maxJournaledBytes * (step % 10 / 9)}[random.IntN(6)]
 			model[key] = bytes.Repeat([]byte{byte(step)}, size+1)
 			ops = append(ops, Put([]byte(key), bytes.Clone(model[key])))
 		}
@@ -43,7 +43,7 @@ func TestAnAheadIsAPlainMapThroughWrapsWalksAndRestarts(t *testing.T) {
 		switch random.IntN(60) {
 		case 0:
 			require.NoError(t, a.Close())
-			a = openAhead(t, d)
+			a = openJournaled(t, d)
 		case 1:
 			walked := map[string][]byte{}
 			require.NoError(t, a.Walk([]byte("key"), func(key, value []byte) error { walked[string(key)] = bytes.Clone(value); return nil }))
@@ -70,7 +70,7 @@ func TestAJournalThatLostASyncedCommitIsDamageAndATornOneIsNot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := lockDir(t, t.TempDir())
-			a := openAhead(t, d)
+			a := openJournaled(t, d)
 			for n := range 3 {
 				require.NoError(t, a.Commit([]Op{Put(fmt.Append(nil, "key", n), []byte("value"))}))
 			}
@@ -81,7 +81,7 @@ func TestAJournalThatLostASyncedCommitIsDamageAndATornOneIsNot(t *testing.T) {
 			journal[c.at(end)] ^= 1
 			require.NoError(t, os.WriteFile(d.Path("journal"), journal, 0o600))
 
-			a = openAhead(t, d)
+			a = openJournaled(t, d)
 			defer func() { require.NoError(t, a.Close()) }()
 			value, err := a.Find([]byte("key2"))
 			require.NoError(t, err)

@@ -13,7 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/disk/kv"
 )
 
-func journalled(t *testing.T, commits int) *disktest.Volume {
+func journaled(t *testing.T, commits int) *disktest.Volume {
 	t.Helper()
 	volume := disktest.New()
 	db, err := kv.OpenJournaled(volume, true)
@@ -26,7 +26,7 @@ func journalled(t *testing.T, commits int) *disktest.Volume {
 
 func TestAPowerCutLosesNoCommitAndIsNoDamage(t *testing.T) {
 	for seed := range uint64(20) {
-		volume := journalled(t, 30)
+		volume := journaled(t, 30)
 		volume.CutPower(rand.New(rand.NewPCG(seed, 0)))
 		db, err := kv.OpenJournaled(volume, false)
 		require.NoError(t, err, "seed %d", seed)
@@ -40,7 +40,7 @@ func TestAPowerCutLosesNoCommitAndIsNoDamage(t *testing.T) {
 // The disk loses the journal in the power cut, although it was synced. Only a note that is on disk can show that.
 func TestTheCommitNoteIsSyncedInTheBackground(t *testing.T) {
 	for seed := range uint64(20) {
-		volume := journalled(t, 3)
+		volume := journaled(t, 3)
 		volume.RunBackground()
 		volume.CutPower(rand.New(rand.NewPCG(seed, 0)))
 		journal, err := volume.OpenFile("journal", os.O_RDWR)

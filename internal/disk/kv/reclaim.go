@@ -10,8 +10,8 @@ import (
 const (
 	// DropPageRows are deleted by one commit, which is all that other commits wait for.
 	DropPageRows = 4096
-	// On a disk that is nearly full, a prefix of more than crampedDropBytes is removed at once.
-	crampedDropBytes = 256 << 10
+	// On a disk that is nearly full, a prefix of more than bulkDropBytes is removed at once.
+	bulkDropBytes = 256 << 10
 )
 
 // Drop deletes every key with a prefix that is no longer written to. It passes the deletions to commit a page at a
@@ -25,7 +25,7 @@ func (db *DB) Drop(ctx context.Context, prefix []byte, commit func([]Op) error) 
 		if err != nil || len(page.ops) == 0 {
 			return err
 		}
-		small := !page.full() && page.rowBytes <= crampedDropBytes
+		small := !page.full() && page.rowBytes <= bulkDropBytes
 		if !small && db.engine.Cramped() {
 			if err := db.engine.Drop(prefix); err != nil {
 				return fmt.Errorf("dropping keys: %w", err)

@@ -56,7 +56,7 @@ func TestDeletedRowsLeaveTheTablesEvenAfterARestart(t *testing.T) {
 
 	require.NoError(t, db.Reclaim(t.Context()))
 	require.Less(t, storedKeys(db), 2*kept)
-	require.Less(t, badgerOf(db).tables.Shape().Bytes, int64(1<<20))
+	require.Less(t, badgerOf(db).tables.Stats().Bytes, int64(1<<20))
 	require.Equal(t, kept, countRows(t, db))
 	require.Zero(t, badgerOf(db).garbage.garbage, "the next Reclaim has nothing to do")
 }
@@ -78,7 +78,7 @@ func TestADropCommitsInPagesAndLeavesOtherKeys(t *testing.T) {
 
 			require.NoError(t, db.Drop(t.Context(), []byte("row"), func(page []Op) error {
 				require.Less(t, len(page), rows)
-				require.Equal(t, len(page), fitting(page))
+				require.Equal(t, len(page), opsThatFit(page))
 				deleted += len(page)
 				return db.Commit(page)
 			}))
@@ -141,7 +141,7 @@ func TestReadsAndCommitsGoOnDuringAMerge(t *testing.T) {
 	require.Empty(t, merged)
 	release()
 	require.NoError(t, <-merged)
-	require.Zero(t, engine.tables.Shape().Fresh)
+	require.Zero(t, engine.tables.Stats().Fresh)
 }
 
 func TestAMergeGivesWayWhenItsContextEnds(t *testing.T) {
@@ -149,8 +149,8 @@ func TestAMergeGivesWayWhenItsContextEnds(t *testing.T) {
 	defer func() { require.NoError(t, db.Close()) }()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	require.ErrorIs(t, badgerOf(db).flatten(ctx), errMergeGivesWay)
-	require.NotZero(t, badgerOf(db).tables.Shape().Fresh)
+	require.ErrorIs(t, badgerOf(db).flatten(ctx), errMergeYields)
+	require.NotZero(t, badgerOf(db).tables.Stats().Fresh)
 }
 
 func TestAValueThatIsMovedDuringItsReadIsNoDamage(t *testing.T) {

@@ -41,7 +41,7 @@ func OpenRedoLog(v disk.Volume, db *DB) (RedoLog, error) {
 
 // Commit belongs to the committer.
 func (r RedoLog) Commit(ops []Op) error {
-	if fitting(ops) == len(ops) {
+	if opsThatFit(ops) == len(ops) {
 		return r.db.Commit(ops)
 	}
 	if err := r.begin(ops); err != nil {
@@ -59,7 +59,7 @@ func (r RedoLog) begin(ops []Op) error {
 
 func (r RedoLog) finish(ops []Op) error {
 	for ops = slices.Concat([]Op{Put(redoKey, nil)}, ops, []Op{Delete(redoKey)}); len(ops) > 0; {
-		n := fitting(ops)
+		n := opsThatFit(ops)
 		if err := r.db.Commit(ops[:n]); err != nil {
 			return err
 		}
@@ -69,8 +69,8 @@ func (r RedoLog) finish(ops []Op) error {
 	return nil
 }
 
-// fitting is how many of the operations one Commit can take.
-func fitting(ops []Op) int {
+// opsThatFit is how many of the operations one Commit can take.
+func opsThatFit(ops []Op) int {
 	weight := 0
 	for i, op := range ops {
 		if weight += op.Weight(); weight > MaxCommitBytes || i == MaxCommitOps {

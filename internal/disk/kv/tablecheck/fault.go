@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// ErrUnread marks a check that an I/O error cut short, of a table that can be read again. That is no sign of rot.
-var ErrUnread = errors.New("could not be read for a moment")
+// ErrTransient marks a check that an I/O error cut short, of a table that can be read again. That is no sign of rot.
+var ErrTransient = errors.New("could not be read for a moment")
 
 var errFault = errors.New("it is cut short, or the disk cannot read it")
 
@@ -20,16 +20,16 @@ const (
 	rereadPause = 500 * time.Millisecond
 )
 
-// blameFile says what a failed check means for a table that was mapped with some size.
-func blameFile(file *os.File, size int, err error) error {
+// classifyFile says what a failed check means for a table that was mapped with some size.
+func classifyFile(file *os.File, size int, err error) error {
 	if err == nil {
 		return nil
 	}
 	name := filepath.Base(file.Name())
 	if errors.Is(err, errFault) && readsAgain(file, int64(size)) {
-		return fmt.Errorf("the table %s %w", name, ErrUnread)
+		return fmt.Errorf("the table %s %w", name, ErrTransient)
 	}
-	return fmt.Errorf("the table %s %w: %w", name, ErrRotten, err)
+	return fmt.Errorf("the table %s %w: %w", name, ErrCorrupt, err)
 }
 
 func readsAgain(file io.ReaderAt, size int64) bool {

@@ -15,8 +15,8 @@ func TestAFaultIsRotOnlyIfTheTableStaysUnreadable(t *testing.T) {
 	defer file.Close()
 	require.NoError(t, file.Truncate(100))
 
-	require.NotErrorIs(t, blameFile(file, 100, errFault), ErrRotten)
-	require.ErrorIs(t, blameFile(file, 100, errFault), ErrUnread)
-	require.ErrorIs(t, blameFile(file, 200, errFault), ErrRotten, "cut short")
-	require.ErrorIs(t, blameFile(file, 100, errors.New("a wrong checksum")), ErrRotten)
+	require.NotErrorIs(t, classifyFile(file, 100, errFault), ErrCorrupt)
+	require.ErrorIs(t, classifyFile(file, 100, errFault), ErrTransient)
+	require.ErrorIs(t, classifyFile(file, 200, errFault), ErrCorrupt, "cut short")
+	require.ErrorIs(t, classifyFile(file, 100, errors.New("a wrong checksum")), ErrCorrupt)
 }

@@ -34,13 +34,13 @@ func VerifyFile(path string) error {
 		return err
 	}
 	if info.Size() == 0 {
-		return fmt.Errorf("the table %s %w: it is empty", filepath.Base(path), ErrRotten)
+		return fmt.Errorf("the table %s %w: it is empty", filepath.Base(path), ErrCorrupt)
 	}
 	data, err := z.Mmap(file, false, info.Size())
 	if err != nil {
 		return fmt.Errorf("mapping %s: %w", path, err)
 	}
-	err = blameFile(file, len(data), verify(data))
+	err = classifyFile(file, len(data), verify(data))
 	return errors.Join(err, z.Munmap(data))
 }
 

@@ -17,8 +17,8 @@ const usualTables = 16
 // or a compaction has added since. The caller releases them, also after an error.
 //
 // The heads of their indexes are checked first, because Badger answers some rot there by ending the process.
-func (t *Tree) during(choose choice, read func()) (held, error) {
-	tables := t.hold(make(held, 0, usualTables), choose)
+func (t *Tree) during(choose tableFilter, read func()) (tableRefs, error) {
+	tables := t.hold(make(tableRefs, 0, usualTables), choose)
 	for _, one := range tables {
 		if err := t.check(one, (*summary).checkHead); err != nil {
 			return tables, err
@@ -35,7 +35,7 @@ func (t *Tree) during(choose choice, read func()) (held, error) {
 }
 
 func (t *Tree) check(one *table.Table, check func(*summary) error) (err error) {
-	defer func() { err = blame(one, err) }()
+	defer func() { err = classify(one, err) }()
 	defer recoverFault(&err, debug.SetPanicOnFault(true))
 	s, err := t.summaryOf(one)
 	if err != nil {
@@ -92,7 +92,7 @@ func sideOf(prefix, versionedKey []byte) int {
 // Scan follows one of Badger's iterators through the tables. It belongs to one goroutine, which closes it.
 type Scan struct {
 	tree    *Tree
-	tables  held
+	tables  tableRefs
 	sought  []byte
 	cursors []cursor
 	// due is the lowest key at which a block begins that is not yet checked, or nil if there is none.

@@ -20,8 +20,8 @@ import (
 	"github.com/dgraph-io/badger/v4/table"
 )
 
-// ErrRotten marks a table that is not as it was written.
-var ErrRotten = errors.New("has rotted")
+// ErrCorrupt marks a table that is not as it was written.
+var ErrCorrupt = errors.New("has rotted")
 
 // Tree is the tables of one open database. It is safe for concurrent use, but not once the database is closed.
 //
@@ -89,16 +89,16 @@ func field[T any](of reflect.Value, name string) *T {
 	return (*T)(found.Addr().UnsafePointer())
 }
 
-// held is tables whose files Badger keeps until they are released.
-type held []*table.Table
+// tableRefs is tables whose files Badger keeps until they are released.
+type tableRefs []*table.Table
 
-// choice picks some of a level's tables. Those of level 0 overlap, and the others are in order of their keys.
-type choice func(depth int, tables []*table.Table) []*table.Table
+// tableFilter picks some of a level's tables. Those of level 0 overlap, and the others are in order of their keys.
+type tableFilter func(depth int, tables []*table.Table) []*table.Table
 
 func everyTable(_ int, tables []*table.Table) []*table.Table { return tables }
 
 // hold appends the chosen tables. It goes downwards, as compactions do, so it misses no key that one is moving.
-func (t *Tree) hold(tables held, choose choice) held {
+func (t *Tree) hold(tables tableRefs, choose tableFilter) tableRefs {
 	for depth, level := range t.levels {
 		level.mu.RLock()
 		for _, chosen := range choose(depth, *level.tables) {
@@ -110,7 +110,7 @@ func (t *Tree) hold(tables held, choose choice) held {
 	return tables
 }
 
-func (h held) release() {
+func (h tableRefs) release() {
 	for _, one := range h {
 		_ = one.DecrRef() // a file that cannot be deleted now is deleted by the next open
 	}
@@ -122,7 +122,7 @@ func (t *Tree) Verify() error {
 	defer tables.release()
 	for _, one := range tables {
 		if err := verify(one.Data); err != nil {
-			return blame(one, err)
+			return classify(one, err)
 		}
 	}
 	return nil
@@ -140,7 +140,7 @@ func (t *Tree) VerifyCompacting() error {
 	var failures []error
 	for _, one := range tables {
 		if _, merged := merging[one.ID()]; merged {
-			failures = append(failures, blame(one, verify(one.Data)))
+			failures = append(failures, classify(one, verify(one.Data)))
 		}
 	}
 	return errors.Join(failures...)
@@ -157,14 +157,14 @@ func (t *Tree) VerifyDropping(prefix []byte) error {
 		outside := last < 0 || first > 0
 		inside := first == 0 && last == 0
 		if !outside && !inside {
-			failures = append(failures, blame(one, verify(one.Data)))
+			failures = append(failures, classify(one, verify(one.Data)))
 		}
 	}
 	return errors.Join(failures...)
 }
 
-// Shape is a Tree's size at one moment.
-type Shape struct {
+// Stats is a Tree's size at one moment.
+type Stats struct {
 	Bytes int64
 	// Fresh tables are in level 0, as they were flushed. Merged ones are below it.
 	Fresh, Merged int
@@ -172,22 +172,22 @@ type Shape struct {
 	Version uint64
 }
 
-// Shape reads no file, where Badger's own list of tables does.
-func (t *Tree) Shape() (shape Shape) {
+// Stats reads no file, where Badger's own list of tables does.
+func (t *Tree) Stats() (stats Stats) {
 	for depth, level := range t.levels {
 		level.mu.RLock()
 		for _, one := range *level.tables {
-			shape.Bytes += one.Size()
-			shape.Version = max(shape.Version, one.MaxVersion())
+			stats.Bytes += one.Size()
+			stats.Version = max(stats.Version, one.MaxVersion())
 		}
 		if depth == 0 {
-			shape.Fresh = len(*level.tables)
+			stats.Fresh = len(*level.tables)
 		} else {
-			shape.Merged += len(*level.tables)
+			stats.Merged += len(*level.tables)
 		}
 		level.mu.RUnlock()
 	}
-	return shape
+	return stats
 }
 
 // NextID is above the id of every table that Badger has begun to write.
@@ -206,7 +206,7 @@ func (t *Tree) summaryOf(one *table.Table) (*summary, error) {
 }
 
 // forgetAllBut drops the summaries of tables that are gone. One that is dropped too soon is merely made again.
-func (t *Tree) forgetAllBut(tables held) {
+func (t *Tree) forgetAllBut(tables tableRefs) {
 	live := make(map[uint64]bool, len(tables))
 	for _, one := range tables {
 		live[one.ID()] = true
@@ -218,6 +218,6 @@ func (t *Tree) forgetAllBut(tables held) {
 	}
 }
 
-func blame(one *table.Table, err error) error {
-	return blameFile(one.Fd, len(one.Data), err)
+func classify(one *table.Table, err error) error {
+	return classifyFile(one.Fd, len(one.Data), err)
 }

@@ -24,16 +24,16 @@ const (
 	discardBytes = 1 << 20
 )
 
-// removeHalfMade clears what a crash in the midst of making or deleting a file leaves, and Badger would refuse. If an
-// empty log once held commits, the ledger shows it. The other files hold none, and Badger makes them again.
-func removeHalfMade(path string) error {
+// removeIncomplete clears what a crash in the midst of making or deleting a file leaves, and Badger would refuse. If an
+// empty log once held commits, the commit counter shows it. The other files hold none, and Badger makes them again.
+func removeIncomplete(path string) error {
 	files, err := os.ReadDir(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	for _, file := range files {
 		info, err := file.Info()
-		if err == nil && halfMade(info) {
+		if err == nil && isIncomplete(info) {
 			err = os.Remove(filepath.Join(path, file.Name()))
 		}
 		if err != nil {
@@ -43,7 +43,7 @@ func removeHalfMade(path string) error {
 	return nil
 }
 
-func halfMade(file fs.FileInfo) bool {
+func isIncomplete(file fs.FileInfo) bool {
 	switch file.Name() {
 	case badger.KeyRegistryFileName:
 		return file.Size() < keyRegistryBytes
@@ -59,7 +59,7 @@ func openBadger(opts badger.Options) (db *badger.DB, err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = blameCrash(cause)
+			err = panicAsDamage(cause)
 		}
 	}()
 	db, err = badger.Open(opts)
@@ -95,7 +95,7 @@ func verifyTables(opts badger.Options) (nextID uint64, err error) {
 	nextID = 1
 	file, err := os.Open(filepath.Join(opts.Dir, badger.ManifestFilename))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nextID, nil // a new database, or else the ledger will show it
+		return nextID, nil // a new database, or else the commit counter will show it
 	}
 	if err != nil {
 		return 0, asDamage(err)
@@ -107,7 +107,7 @@ func verifyTables(opts badger.Options) (nextID uint64, err error) {
 	}
 	for id := range manifest.Tables {
 		switch err := tablecheck.VerifyFile(table.NewFilename(id, opts.Dir)); {
-		case errors.Is(err, tablecheck.ErrRotten):
+		case errors.Is(err, tablecheck.ErrCorrupt):
 			return 0, fmt.Errorf("%w: %w", ErrTablesDamaged, err)
 		case err != nil:
 			return 0, asDamage(err)

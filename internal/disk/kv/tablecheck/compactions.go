@@ -2,8 +2,8 @@ package tablecheck
 
 import "slices"
 
-// Unplaced keeps those of some ids whose tables are not in the Tree.
-func (t *Tree) Unplaced(ids []uint64) []uint64 {
+// NotInTree keeps those of some ids whose tables are not in the Tree.
+func (t *Tree) NotInTree(ids []uint64) []uint64 {
 	placed := map[uint64]bool{}
 	tables := t.hold(nil, everyTable)
 	defer tables.release()
@@ -13,8 +13,8 @@ func (t *Tree) Unplaced(ids []uint64) []uint64 {
 	return slices.DeleteFunc(ids, func(id uint64) bool { return placed[id] })
 }
 
-// Settled reports whether each flush and compaction that had begun has put its tables in the Tree, if it ever will.
-func (t *Tree) Settled() bool {
+// Idle reports whether each flush and compaction that had begun has put its tables in the Tree, if it ever will.
+func (t *Tree) Idle() bool {
 	// Badger holds this lock throughout a drop, for which it also waits for its compactors: our callers.
 	if !t.flushing.mu.TryRLock() {
 		return false
@@ -30,5 +30,5 @@ func (t *Tree) Settled() bool {
 	t.compacting.mu.RUnlock()
 	// A compaction puts its output in before it takes its input out.
 	inputs := len(merging)
-	return !flushing && len(t.Unplaced(merging)) == inputs
+	return !flushing && len(t.NotInTree(merging)) == inputs
 }

@@ -20,10 +20,10 @@ import (
 const (
 	// damagedMark is an empty file among Badger's. It says that a compaction may have lost keys.
 	damagedMark = "DAMAGED"
-	// gatePatience is how long a compaction waits for the disk before the database counts as failed.
-	gatePatience = time.Minute
-	// openPatience is how long one waits for Badger to finish opening.
-	openPatience = 5 * time.Second
+	// gateTimeout is how long a compaction waits for the disk before the database counts as failed.
+	gateTimeout = time.Minute
+	// openTimeout is how long one waits for Badger to finish opening.
+	openTimeout  = 5 * time.Second
 	pollInterval = 5 * time.Millisecond
 )
 
@@ -62,31 +62,31 @@ func (w logWatcher) Debugf(format string, _ ...any) {
 	case strings.Contains(format, "LOG Compact. Added "):
 		w.engine.room.beforeTable(w.engine.gate.dropping.Load() != nil)
 	case strings.HasPrefix(format, "Discard stats: "):
-		w.engine.passGate()
+		w.engine.checkCompaction()
 	case strings.HasSuffix(format, "Compaction for level: %d DONE"):
-		w.engine.findOverlooked()
+		w.engine.findLostTables()
 	}
 }
 
 // compactionGate stands where a part of a compaction has read all its input, and nothing has yet taken effect.
 type compactionGate struct {
-	patience time.Duration
+	timeout time.Duration
 	// dropping is the prefix, if any, that Badger is dropping, for which it does not list the tables that it merges.
 	dropping atomic.Pointer[[]byte]
 
 	mu sync.Mutex
 	// unseen is the first id of which no table has been seen written.
 	unseen uint64
-	// unplaced are the tables that have been seen written, and not yet among the database's.
-	unplaced []uint64
+	// pending are the tables that have been seen written, and not yet among the database's.
+	pending []uint64
 }
 
-// passGate keeps a compaction from losing keys without a trace, which Badger lets happen in two ways: it takes a bad
+// checkCompaction keeps a compaction from losing keys without a trace, which Badger lets happen in two ways: it takes a bad
 // block for the end of its table, and it overlooks a new table that could not be made. Both times it deletes the input.
-func (e *badgerEngine) passGate() {
+func (e *badgerEngine) checkCompaction() {
 	select {
 	case <-e.opened:
-	case <-time.After(openPatience):
+	case <-time.After(openTimeout):
 		// The open may be waiting for this compaction, and has itself just checked every table.
 		e.gate.mu.Lock()
 		defer e.gate.mu.Unlock()
@@ -94,16 +94,16 @@ func (e *badgerEngine) passGate() {
 		return
 	}
 	var rot error
-	e.holdUntil(func() error {
+	e.retryForever(func() error {
 		rot = e.verifyCompactionInput()
-		if unjudged(rot) {
+		if isTransient(rot) {
 			return rot
 		}
 		return nil
 	})
 	if rot != nil {
 		// The compaction is let through, since the database must close before it is set aside.
-		e.condemn(rot)
+		e.markDamaged(rot)
 	}
 
 	// No table is deleted before its compaction has come this way, so each is still there to be seen.
@@ -111,10 +111,10 @@ func (e *badgerEngine) passGate() {
 	defer e.gate.mu.Unlock()
 	next := e.tables.NextID()
 	for id := e.gate.unseen; id < next; id++ {
-		e.holdUntil(func() error { return tablecheck.Written(table.NewFilename(id, e.path)) })
-		e.gate.unplaced = append(e.gate.unplaced, id)
+		e.retryForever(func() error { return tablecheck.Written(table.NewFilename(id, e.path)) })
+		e.gate.pending = append(e.gate.pending, id)
 	}
-	e.gate.unseen, e.gate.unplaced = next, e.tables.Unplaced(e.gate.unplaced)
+	e.gate.unseen, e.gate.pending = next, e.tables.NotInTree(e.gate.pending)
 }
 
 func (e *badgerEngine) verifyCompactionInput() error {
@@ -125,43 +125,43 @@ func (e *badgerEngine) verifyCompactionInput() error {
 	return err
 }
 
-// findOverlooked looks for a table that a compaction wrote and then left out, as Badger does without a word when the
+// findLostTables looks for a table that a compaction wrote and then left out, as Badger does without a word when the
 // sync of one fails. That shows only afterwards, when its keys are lost. While other tables are still on their way it
 // cannot be told from them, so this runs after each compaction and with each Reclaim.
-func (e *badgerEngine) findOverlooked() {
+func (e *badgerEngine) findLostTables() {
 	if !e.gate.mu.TryLock() {
 		return
 	}
-	defer e.gate.mu.Unlock() // until when no compaction can take an unplaced table away
-	if len(e.gate.unplaced) == 0 || !e.tables.Settled() {
+	defer e.gate.mu.Unlock() // until when no compaction can take a pending table away
+	if len(e.gate.pending) == 0 || !e.tables.Idle() {
 		return
 	}
-	for _, id := range e.tables.Unplaced(e.gate.unplaced) {
+	for _, id := range e.tables.NotInTree(e.gate.pending) {
 		// A compaction that fails as a whole deletes what it wrote, and keeps its input.
 		if _, err := os.Stat(table.NewFilename(id, e.path)); err == nil {
-			e.condemn(fmt.Errorf("a compaction could not sync the table %s, and lost its keys", table.IDToFilename(id)))
+			e.markDamaged(fmt.Errorf("a compaction could not sync the table %s, and lost its keys", table.IDToFilename(id)))
 		}
 	}
-	e.gate.unplaced = nil
+	e.gate.pending = nil
 }
 
-// condemn fails every read from now on, and the next open, to which the tables would look whole.
-func (e *badgerEngine) condemn(cause error) {
-	_ = e.judge(cause)
-	e.holdUntil(func() error {
+// markDamaged fails every read from now on, and the next open, to which the tables would look whole.
+func (e *badgerEngine) markDamaged(cause error) {
+	_ = e.recordDamage(cause)
+	e.retryForever(func() error {
 		return disk.CreateSynced(e.dir, engineDir+"/"+damagedMark, nil)
 	})
 }
 
-// holdUntil never gives up, since a compaction cannot be failed. It fails the database instead: the node then stops,
+// retryForever never gives up, since a compaction cannot be failed. It fails the database instead: the node then stops,
 // and starts again from the tables as they were.
-func (e *badgerEngine) holdUntil(done func() error) {
+func (e *badgerEngine) retryForever(done func() error) {
 	for began := time.Now(); ; time.Sleep(pollInterval) {
 		err := done()
 		if err == nil {
 			return
 		}
-		if time.Since(began) > e.gate.patience {
+		if time.Since(began) > e.gate.timeout {
 			e.failed(fmt.Errorf("finishing a compaction: %w", err))
 			time.Sleep(time.Second)
 		}

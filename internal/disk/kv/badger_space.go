@@ -26,12 +26,12 @@ const (
 	maxWatch      = 10 * time.Second
 )
 
-// badgerRoom keeps Badger from meeting a full disk. Badger writes through memory maps of sparse files, where a block
+// spaceGuard keeps Badger from meeting a full disk. Badger writes through memory maps of sparse files, where a block
 // that cannot be had ends the process.
 //
 // Its logs are given their blocks ahead of each commit. A table's file cannot be, since Badger insists on making it and
 // fills it at once, so room is made just before. Only a disk that fills within that one copy still ends the process.
-type badgerRoom struct {
+type spaceGuard struct {
 	reserve *disk.Reserve
 	dir     string
 
@@ -46,9 +46,9 @@ type badgerRoom struct {
 	close  func()
 }
 
-func newBadgerRoom(d *disk.Dir) *badgerRoom {
+func newSpaceGuard(d *disk.Dir) *spaceGuard {
 	dir := d.Path(engineDir)
-	r := &badgerRoom{
+	r := &spaceGuard{
 		reserve: d.Reserve(), dir: dir, closed: make(chan struct{}),
 		wal:    mappedLog{dir: dir, extension: ".mem", digits: 5, log: d.Log()},
 		values: mappedLog{dir: dir, extension: ".vlog", digits: 6, log: d.Log()},
@@ -66,7 +66,7 @@ func toFlush(logBytes int64) int64 { return min(logBytes, maxLogBytes)*5/4 + ste
 
 // beforeOpen waits for room to begin new logs, and to flush those that a crash has left. Each of those is deleted before
 // the next is flushed.
-func (r *badgerRoom) beforeOpen() error {
+func (r *spaceGuard) beforeOpen() error {
 	need := toFlush(longestLog(r.dir, r.wal.extension))
 	if err := r.reserve.AwaitRoom(func() error { return r.reserve.MakeRoomToFlush(need) }); err != nil {
 		return err
@@ -79,8 +79,8 @@ func (r *badgerRoom) beforeOpen() error {
 }
 
 // beforeCommit waits for room for some rows, and for the flush that they may set off.
-func (r *badgerRoom) beforeCommit(ops []Op) error {
-	const ownRows = 4 // Badger's mark of a transaction's end, and the engine's tally
+func (r *spaceGuard) beforeCommit(ops []Op) error {
+	const ownRows = 4 // Badger's mark of a transaction's end, and the engine's garbage count
 	inline, large := int64(ownRows*rowOverheadBytes), int64(0)
 	for _, op := range ops {
 		inline += int64(len(op.key) + rowOverheadBytes)
@@ -93,7 +93,7 @@ func (r *badgerRoom) beforeCommit(ops []Op) error {
 	return r.beforeWrite(inline, large)
 }
 
-func (r *badgerRoom) beforeWrite(inline, large int64) error {
+func (r *spaceGuard) beforeWrite(inline, large int64) error {
 	if err := r.wal.extend(r.reserve, inline); err != nil {
 		return err
 	}
@@ -113,7 +113,7 @@ func (r *badgerRoom) beforeWrite(inline, large int64) error {
 }
 
 // beforeFlush runs while Badger holds the lock that reads take, so it cannot wait. The last commit has seen to the room.
-func (r *badgerRoom) beforeFlush() {
+func (r *spaceGuard) beforeFlush() {
 	need := max(r.flushBytes.Load(), stepBytes)
 	_ = r.reserve.MakeRoomToFlush(need)
 	if logs, _ := filepath.Glob(filepath.Join(r.dir, "*"+r.wal.extension)); len(logs) > 0 {
@@ -122,12 +122,12 @@ func (r *badgerRoom) beforeFlush() {
 }
 
 // watchFlush covers the time that Badger takes to build a table in memory. It then writes the table and deletes the log.
-func (r *badgerRoom) watchFlush(log string, need int64) {
+func (r *spaceGuard) watchFlush(log string, need int64) {
 	go r.watch(func() bool { return !exists(log) }, func() { _ = r.reserve.MakeRoomToFlush(need) })
 }
 
 // watch calls rescue if the disk fills up before something is over.
-func (r *badgerRoom) watch(over func() bool, rescue func()) {
+func (r *spaceGuard) watch(over func() bool, rescue func()) {
 	full := func() bool {
 		free, err := r.reserve.Free()
 		return err == nil && free < disk.SlackBytes
@@ -153,7 +153,7 @@ func (r *badgerRoom) watch(over func() bool, rescue func()) {
 
 // beforeTable holds a compaction until there is room for the table that it has built. It never gives up, since a
 // compaction cannot be failed. Reads and commits go on meanwhile, unless the compaction is a drop's.
-func (r *badgerRoom) beforeTable(dropping bool) {
+func (r *spaceGuard) beforeTable(dropping bool) {
 	if !r.reserve.IsTight(maxCompactionBytes) {
 		return
 	}
@@ -173,7 +173,7 @@ func (r *badgerRoom) beforeTable(dropping bool) {
 }
 
 // mayDrop returns ErrFull unless Badger could drop keys without waiting for room, which would hold up every read.
-func (r *badgerRoom) mayDrop() error {
+func (r *spaceGuard) mayDrop() error {
 	if r.waiting.Load() > 0 {
 		return disk.ErrFull
 	}
@@ -181,20 +181,20 @@ func (r *badgerRoom) mayDrop() error {
 }
 
 // beforeDrop is mayDrop, and makes the room. The flush with which a drop begins makes its own.
-func (r *badgerRoom) beforeDrop() error {
+func (r *spaceGuard) beforeDrop() error {
 	if err := r.mayDrop(); err != nil {
 		return err
 	}
 	return r.reserve.MakeRoom(r.toDrop())
 }
 
-func (r *badgerRoom) toDrop() int64 {
+func (r *spaceGuard) toDrop() int64 {
 	return min(r.bytesOf(".sst"), maxDropBytes) + r.flushBytes.Load()
 }
 
 // rewriteValues runs a rewrite of one value log, or returns ErrFull. The reserve is too small for one, but may see out
 // one that is under way.
-func (r *badgerRoom) rewriteValues(rewrite func()) error {
+func (r *spaceGuard) rewriteValues(rewrite func()) error {
 	if r.reserve.RequireFree(valueLogBytes/2) != nil {
 		return disk.ErrFull
 	}
@@ -206,9 +206,9 @@ func (r *badgerRoom) rewriteValues(rewrite func()) error {
 }
 
 // beforeClose returns ErrFull if there is no room for the flush with which Badger closes.
-func (r *badgerRoom) beforeClose() error { return r.reserve.KeepForFlush(r.flushBytes.Load()) }
+func (r *spaceGuard) beforeClose() error { return r.reserve.KeepForFlush(r.flushBytes.Load()) }
 
-func (r *badgerRoom) bytesOf(extension string) (bytes int64) {
+func (r *spaceGuard) bytesOf(extension string) (bytes int64) {
 	files, err := os.ReadDir(r.dir)
 	if err != nil {
 		return maxDropBytes

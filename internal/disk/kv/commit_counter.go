@@ -26,36 +26,36 @@ const (
 
 var ringPrefix = []byte{0, 'c'}
 
-// commitLedger proves at open that no synced commit is missing. Badger cuts its
+// commitCounter proves at open that no synced commit is missing. Badger cuts its
 // write-ahead log at the first bad checksum without a word, which can drop the
 // last commits or some from the middle. So each commit also writes its number to
 // a ring of keys, and the last number is noted in a file outside Badger.
-type commitLedger struct {
+type commitCounter struct {
 	last uint64
-	// journalled counts the commits that a JournaledDB has synced since.
-	journalled int
-	note       disk.File
+	// journaled counts the commits that a JournaledDB has synced since.
+	journaled int
+	note      disk.File
 	// stale says that the note has been written since it was last synced.
 	stale       atomic.Bool
 	stopSyncing func()
 }
 
-func openLedger(v disk.Volume, db *DB, fresh bool) (*commitLedger, error) {
+func openCommitCounter(v disk.Volume, db *DB, fresh bool) (*commitCounter, error) {
 	if fresh {
 		if err := disk.CreateSynced(v, noteFile, encodeNote(0, 0)); err != nil {
 			return nil, fmt.Errorf("making the commit note: %w", err)
 		}
 	}
-	noted, journalled, err := readNote(v)
+	noted, journaled, err := readNote(v)
 	if err != nil {
 		return nil, err
 	}
-	l := &commitLedger{}
+	l := &commitCounter{}
 	if l.last, err = verifyRing(db, noted); err != nil {
 		return nil, err
 	}
 	if l.last == noted {
-		l.journalled = journalled
+		l.journaled = journaled
 	}
 	if l.note, err = v.OpenFile(noteFile, os.O_WRONLY); err != nil {
 		return nil, fmt.Errorf("opening the commit note: %w", err)
@@ -65,12 +65,12 @@ func openLedger(v disk.Volume, db *DB, fresh bool) (*commitLedger, error) {
 	return l, nil
 }
 
-func encodeNote(number uint64, journalled int) []byte {
-	note := make(wire.Encoder, 0, noteBytes).U64(number).U32(uint32(journalled))
+func encodeNote(number uint64, journaled int) []byte {
+	note := make(wire.Encoder, 0, noteBytes).U64(number).U32(uint32(journaled))
 	return note.U32(crc32.ChecksumIEEE(note))
 }
 
-func readNote(v disk.Volume) (number uint64, journalled int, err error) {
+func readNote(v disk.Volume) (number uint64, journaled int, err error) {
 	note, err := disk.ReadFile(v, noteFile)
 	if err != nil {
 		return 0, 0, fmt.Errorf("reading the commit note: %w", asDamage(err))
@@ -104,7 +104,7 @@ func verifyRing(db *DB, noted uint64) (uint64, error) {
 }
 
 // next is the operation that numbers the coming commit.
-func (l *commitLedger) next() Op {
+func (l *commitCounter) next() Op {
 	number := l.last + 1
 	return Put(ringKey(number), wire.Encoder{}.U64(number))
 }
@@ -114,20 +114,20 @@ func ringKey(number uint64) []byte {
 }
 
 // done notes that the commit is synced.
-func (l *commitLedger) done() error {
-	l.last, l.journalled = l.last+1, 0
+func (l *commitCounter) done() error {
+	l.last, l.journaled = l.last+1, 0
 	return l.write()
 }
 
-// noteJournalled notes that one more of a JournaledDB's commits is synced.
-func (l *commitLedger) noteJournalled() error {
-	l.journalled++
+// noteJournaled notes that one more of a JournaledDB's commits is synced.
+func (l *commitCounter) noteJournaled() error {
+	l.journaled++
 	return l.write()
 }
 
-func (l *commitLedger) write() error {
+func (l *commitCounter) write() error {
 	defer l.stale.Store(true)
-	if _, err := l.note.WriteAt(encodeNote(l.last, l.journalled), 0); err != nil {
+	if _, err := l.note.WriteAt(encodeNote(l.last, l.journaled), 0); err != nil {
 		return fmt.Errorf("writing the commit note: %w", err)
 	}
 	return nil
@@ -135,13 +135,13 @@ func (l *commitLedger) write() error {
 
 // syncNote also syncs Badger's directory, which it neglects after making a new
 // write-ahead log. A failure here leaves an older note, which is still true.
-func (l *commitLedger) syncNote(v disk.Volume) {
+func (l *commitCounter) syncNote(v disk.Volume) {
 	if l.stale.Swap(false) {
 		_, _ = v.SyncDir(engineDir), l.note.Sync()
 	}
 }
 
-func (l *commitLedger) close() error {
+func (l *commitCounter) close() error {
 	l.stopSyncing()
 	return errors.Join(l.note.Sync(), l.note.Close())
 }
