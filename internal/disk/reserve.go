@@ -16,8 +16,8 @@ const (
 	// SpareBytes of the reserve are for what is written while the disk is full: the appends that were under way,
 	// elections, drops and restarts. The rest of it is for the table that the newest commits will become.
 	SpareBytes = 16 << 20
-	// A disk is tight for a write that would leave less than tightBytes, which other stores may be counting on too.
-	tightBytes = 64 << 20
+	// A disk is low for a write that would leave less than lowBytes, which other stores may be counting on too.
+	lowBytes = 64 << 20
 	// SlackBytes go with each write's, for whole blocks and for the file system's own.
 	SlackBytes = 128 << 10
 	// RoomInterval is how often a write that waits for room looks again.
@@ -64,7 +64,7 @@ func (r *Reserve) measure() {
 	}
 }
 
-// Refill brings the reserve to its full size, unless the disk is tight.
+// Refill brings the reserve to its full size, unless the disk is low.
 func (r *Reserve) Refill() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -73,17 +73,17 @@ func (r *Reserve) Refill() {
 
 func (r *Reserve) refillLocked() {
 	want := SpareBytes + r.kept
-	if r.allocated && r.size == want || r.IsTight(max(want-r.size, 0)) {
+	if r.allocated && r.size == want || r.IsLow(max(want-r.size, 0)) {
 		return
 	}
 	// After a failure the reserve is smaller than it should be, until the next try.
 	r.allocated = r.resize(want) == nil
 }
 
-// IsTight reports whether a write of so many bytes would leave little room.
-func (r *Reserve) IsTight(need int64) bool {
+// IsLow reports whether a write of so many bytes would leave little room.
+func (r *Reserve) IsLow(need int64) bool {
 	free, err := r.free()
-	return err == nil && free < need+tightBytes
+	return err == nil && free < need+lowBytes
 }
 
 func (r *Reserve) resize(size int64) error {
@@ -158,7 +158,7 @@ func (r *Reserve) MakeRoomToFlush(need int64) error {
 }
 
 func (r *Reserve) draw(need, available int64) error {
-	if !r.IsTight(need) {
+	if !r.IsLow(need) {
 		return nil
 	}
 	given := min(need+SlackBytes, available)
@@ -242,8 +242,8 @@ func IsFull(err error) bool { return errors.Is(err, ErrFull) || isOutOfSpace(err
 // Reserve is for code that writes to the directory by other means than a File.
 func (d *Dir) Reserve() *Reserve { return d.reserve }
 
-// Tight has a signal when a write has found the disk full or nearly so. One goroutine may wait for it.
-func (d *Dir) Tight() <-chan struct{} { return d.reserve.shrunk }
+// LowSpace has a signal when a write has found the disk full or nearly so. One goroutine may wait for it.
+func (d *Dir) LowSpace() <-chan struct{} { return d.reserve.shrunk }
 
 func (d *Dir) freeBytes() (int64, error) {
 	free, _, err := d.Space()

@@ -62,10 +62,10 @@ func (c Config) Withdraw() {
 	}
 }
 
-// Hinder gives probes a reason why the service is not ready, whatever it has announced. Empty takes it back.
-func (c Config) Hinder(why string) {
+// BlockReadiness gives probes a reason why the service is not ready, whatever it has announced. Empty takes it back.
+func (c Config) BlockReadiness(why string) {
 	if c.Health != nil {
-		c.Health.hindrance.Store(&why)
+		c.Health.blockedBy.Store(&why)
 	}
 }
 

@@ -33,8 +33,8 @@ type Health struct {
 
 	server *http.Server
 	ready  atomic.Bool
-	// hindrance, if set, is why the service is not ready.
-	hindrance atomic.Pointer[string]
+	// blockedBy, if set, is why the service is not ready.
+	blockedBy atomic.Pointer[string]
 }
 
 // ServeHealth answers until Close. Once ctx has ended, the service counts as stopping.
@@ -46,7 +46,7 @@ func ServeHealth(ctx context.Context, addr string) (*Health, error) {
 	h := &Health{Mux: http.NewServeMux(), Addr: listener.Addr().String()}
 	h.Mux.HandleFunc("GET "+LivePath, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "live\n") })
 	h.Mux.HandleFunc("GET "+ReadyPath, func(w http.ResponseWriter, _ *http.Request) {
-		switch hindrance := h.hindrance.Load(); {
+		switch hindrance := h.blockedBy.Load(); {
 		case ctx.Err() != nil:
 			http.Error(w, "stopping", http.StatusServiceUnavailable)
 		case hindrance != nil && *hindrance != "":

@@ -16,13 +16,13 @@ var (
 // gauges show one scaler's samples.
 type gauges struct {
 	scaling string
-	samples metrics.Tally
+	samples metrics.EventCounter
 	last    atomic.Pointer[plan.View]
 }
 
 func newGauges(ctx context.Context, m metrics.Meter, scaling string) *gauges {
-	g := &gauges{scaling: scaling, samples: m.Tally("whitewater_autoscaler_samples_total", "Samples, by the action that was decided, or as failed")}
-	m.Watch(ctx, func(_ context.Context, s metrics.Sheet) {
+	g := &gauges{scaling: scaling, samples: m.EventCounter("whitewater_autoscaler_samples_total", "Samples, by the action that was decided, or as failed")}
+	m.Watch(ctx, func(_ context.Context, s metrics.Scrape) {
 		view := g.last.Load()
 		if view == nil {
 			return

@@ -41,7 +41,7 @@ func (w *worker) watch(ctx context.Context, m metrics.Meter) {
 	busiest := map[metrics.Family]*metrics.Busiest{
 		consumed: {}, written: {}, skipped: {}, quarantined: {}, busySeconds: {},
 	}
-	m.Watch(ctx, func(_ context.Context, s metrics.Sheet) {
+	m.Watch(ctx, func(_ context.Context, s metrics.Scrape) {
 		reports := w.reports()
 		totals := map[metrics.Family][]metrics.Sample{}
 		s.Put(leaseCount, float64(len(reports)))
@@ -53,7 +53,7 @@ func (w *worker) watch(ctx context.Context, m metrics.Meter) {
 			}
 		}
 		for f, b := range busiest {
-			s.Name(f, "pipe", b.Pick(totals[f]))
+			s.PutNamed(f, "pipe", b.Pick(totals[f]))
 		}
 	}, leaseCount, consumed, written, skipped, quarantined, busySeconds)
 }

@@ -139,7 +139,7 @@ func TestEveryAlertAndPanelOnARealPrometheus(t *testing.T) {
 
 	// The consumers that go wrong come last by name, behind more than can be named.
 	var script strings.Builder
-	for n := range metrics.Named + 2 {
+	for n := range metrics.MaxNamed + 2 {
 		fmt.Fprintf(&script, "CREATE FEED @.a%[1]d; CREATE READER @.a%[1]d FROM @.a%[1]d;", n)
 		fmt.Fprintf(&script, "CREATE SUBSCRIPTION @.a%[1]d FROM @.a%[1]d;", n)
 	}
@@ -205,7 +205,7 @@ func TestEveryAlertAndPanelOnARealPrometheus(t *testing.T) {
 		d.name(`whitewater_feed_appended_records_total{feed="@.in"} == 100`),
 		d.name(`whitewater_index_stalled{name="@.latest"}`),
 		fmt.Sprint(`max(count by (__name__, instance, kind) `+
-			`({__name__=~"whitewater_.*", name=~"d.*"} or {feed!=""} or {pipe!=""})) == `, metrics.Named))
+			`({__name__=~"whitewater_.*", name=~"d.*"} or {feed!=""} or {pipe!=""})) == `, metrics.MaxNamed))
 
 	t.Log("What the runbooks say to do clears the alerts.")
 	picky.stop()

@@ -69,7 +69,7 @@ func (e *engine) Reclaim(context.Context) error { return nil }
 
 func (e *engine) Compact() {}
 
-func (e *engine) Cramped() bool { return e.volume.Cramped }
+func (e *engine) NearlyFull() bool { return e.volume.NearlyFull }
 
 func (e *engine) Verify() error { return nil }
 

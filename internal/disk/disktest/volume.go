@@ -21,8 +21,8 @@ import (
 type Volume struct {
 	// Fault, if set, is asked before each call that changes something. The call fails with the error that it returns.
 	Fault func(call string) error
-	// Cramped is what the engine says of the disk.
-	Cramped bool
+	// NearlyFull is what the engine says of the disk.
+	NearlyFull bool
 
 	files map[string]*file
 	// durable are the files whose names have been synced.

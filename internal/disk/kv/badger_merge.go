@@ -174,7 +174,7 @@ func (e *badgerEngine) flush(ctx context.Context, version uint64) error {
 				break
 			}
 			version = newest // it was committed before the flush began, and so is part of it
-			if e.stopping(ctx) || e.room.reserve.IsTight(0) {
+			if e.stopping(ctx) || e.room.reserve.IsLow(0) {
 				return errMergeYields
 			}
 			if err := e.writePadding(); err != nil {
@@ -230,7 +230,7 @@ func (e *badgerEngine) flatten(ctx context.Context) (err error) {
 	flushes := e.merger.flushes.Load()
 	e.merger.shouldYield = func() bool {
 		busy := e.merger.flushes.Load()-flushes >= maxMergeFlushes
-		return busy || e.stopping(ctx) || e.room.reserve.IsTight(0) || e.recordDamage(nil) != nil
+		return busy || e.stopping(ctx) || e.room.reserve.IsLow(0) || e.recordDamage(nil) != nil
 	}
 	defer func() {
 		cause := recover()
@@ -252,14 +252,14 @@ func (e *badgerEngine) beforeMergeStep() {
 	}
 }
 
-func (e *badgerEngine) Cramped() bool {
+func (e *badgerEngine) NearlyFull() bool {
 	free, total, err := e.space()
-	return err != nil || cramped(free, total, uint64(e.tables.Stats().Bytes))
+	return err != nil || isNearlyFull(free, total, uint64(e.tables.Stats().Bytes))
 }
 
-// cramped asks for more than that a merge lacks room, which is so whenever tables fill half the disk. While the disk is
+// isNearlyFull asks for more than that a merge lacks room, which is so whenever tables fill half the disk. While the disk is
 // far from full, Badger's own compactions have the time to free deleted rows.
-func cramped(free, total, tableBytes uint64) bool {
+func isNearlyFull(free, total, tableBytes uint64) bool {
 	nearlyFull := free < max(nearlyFullBytes, total/nearlyFullDivisor)
 	return nearlyFull && free < paddingRoomBytes+tableBytes
 }

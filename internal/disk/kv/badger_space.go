@@ -154,7 +154,7 @@ func (r *spaceGuard) watch(over func() bool, rescue func()) {
 // beforeTable holds a compaction until there is room for the table that it has built. It never gives up, since a
 // compaction cannot be failed. Reads and commits go on meanwhile, unless the compaction is a drop's.
 func (r *spaceGuard) beforeTable(dropping bool) {
-	if !r.reserve.IsTight(maxCompactionBytes) {
+	if !r.reserve.IsLow(maxCompactionBytes) {
 		return
 	}
 	need := min(r.bytesOf(".sst"), maxCompactionBytes) + stepBytes

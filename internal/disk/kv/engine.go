@@ -27,8 +27,8 @@ type Engine interface {
 	Reclaim(ctx context.Context) error
 	// Compact has the next Reclaim look for such rows, however few it knows of.
 	Compact()
-	// Cramped reports whether the disk is nearly full, and lacks the room that Reclaim may need.
-	Cramped() bool
+	// NearlyFull reports whether the disk is nearly full, and lacks the room that Reclaim may need.
+	NearlyFull() bool
 	// Drop removes every key with a prefix, and needs little room. It holds up reads and commits.
 	Drop(prefix []byte) error
 	// Verify reads all that is stored, and returns ErrDamaged if some has rotted.

@@ -103,7 +103,7 @@ func TestAStoreWritesDropsAndRestartsOnAFullDisk(t *testing.T) {
 		small.fill()
 		_, err = segments.Append(make([]byte, 300<<10))
 		require.NoError(t, errors.Join(err, segments.Finish()))
-		require.NotEmpty(t, d.Tight())
+		require.NotEmpty(t, d.LowSpace())
 		small.fill()
 		require.NoError(t, db.Drop(t.Context(), []byte("bulk"), db.Commit))
 

@@ -26,7 +26,7 @@ func (db *DB) Drop(ctx context.Context, prefix []byte, commit func([]Op) error) 
 			return err
 		}
 		small := !page.full() && page.rowBytes <= bulkDropBytes
-		if !small && db.engine.Cramped() {
+		if !small && db.engine.NearlyFull() {
 			if err := db.engine.Drop(prefix); err != nil {
 				return fmt.Errorf("dropping keys: %w", err)
 			}

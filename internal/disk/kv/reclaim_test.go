@@ -106,18 +106,18 @@ func TestADropOnAFullDiskWritesNoDeletions(t *testing.T) {
 	require.Less(t, storedKeys(db), 10)
 }
 
-func TestADiskThatIsFarFromFullIsNotCramped(t *testing.T) {
+func TestOnlyADiskWithLittleFreeSpaceIsNearlyFull(t *testing.T) {
 	const gib = 1 << 30
 	for _, c := range []struct {
 		free, total, tables uint64
-		cramped             bool
+		want                bool
 	}{
 		{40 * gib, 100 * gib, 60 * gib, false},
 		{9 * gib, 100 * gib, 60 * gib, true},
 		{9 * gib, 100 * gib, 1 * gib, false},
 		{gib / 2, 2 * gib, 1 * gib, true},
 	} {
-		require.Equal(t, c.cramped, cramped(c.free, c.total, c.tables), "%+v", c)
+		require.Equal(t, c.want, isNearlyFull(c.free, c.total, c.tables), "%+v", c)
 	}
 }
 

@@ -136,9 +136,9 @@ func (s *Store) Sync() error {
 	return err
 }
 
-// Cool says that the value just appended is unlikely to be read, so that it does not
+// MarkCold says that the value just appended is unlikely to be read, so that it does not
 // take the page cache from those that are.
-func (s *Store) Cool(x Extent) { s.cold = append(s.cold, x) }
+func (s *Store) MarkCold(x Extent) { s.cold = append(s.cold, x) }
 
 // runs joins the extents that follow one another.
 func runs(extents []Extent) iter.Seq[Extent] {

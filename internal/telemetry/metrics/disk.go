@@ -10,7 +10,7 @@ var (
 
 // WatchDisk shows the room on a service's disk, until ctx ends.
 func (m Meter) WatchDisk(ctx context.Context, space func() (free, total uint64, err error), minFree uint64) {
-	m.Watch(ctx, func(_ context.Context, s Sheet) {
+	m.Watch(ctx, func(_ context.Context, s Scrape) {
 		if free, total, err := space(); err == nil {
 			s.Put(diskBytes, float64(total))
 			s.Put(freeBytes, float64(free))

@@ -63,7 +63,7 @@ func (e *Endpoint) Meter(service string) Meter {
 		exporter.WithResourceAsConstantLabels(attribute.NewAllowKeysFilter("service", "node"))))
 	m := Meter{sdk.NewMeterProvider(sdk.WithReader(reader), sdk.WithExemplarFilter(exemplar.AlwaysOffFilter),
 		sdk.WithResource(resource.NewSchemaless(attribute.String("service", service), attribute.String("node", e.node))))}
-	m.Watch(context.Background(), func(_ context.Context, s Sheet) { s.Put(buildInfo, 1, "build", version.Name()) }, buildInfo)
+	m.Watch(context.Background(), func(_ context.Context, s Scrape) { s.Put(buildInfo, 1, "build", version.Name()) }, buildInfo)
 	return m
 }
 

@@ -3,7 +3,7 @@
 // Nearly all are read during a scrape, from what the service keeps anyway, so nothing
 // runs between scrapes. Only durations and refusals are recorded as they happen.
 //
-// No label takes its values from the users' resources, but for the Named worst or busiest
+// No label takes its values from the users' resources, but for the MaxNamed worst or busiest
 // of a kind. So the number of series does not grow with the catalog.
 package metrics
 
@@ -72,16 +72,16 @@ func (t Timer) Since(began time.Time) {
 	}
 }
 
-// Tally counts events that are off the data path, since it allocates.
-type Tally struct{ counter metric.Int64Counter }
+// EventCounter counts events that are off the data path, since it allocates.
+type EventCounter struct{ counter metric.Int64Counter }
 
-// Tally makes a counter.
-func (m Meter) Tally(name, help string) Tally {
-	return Tally{must(m.otel().Int64Counter(name, metric.WithDescription(help)))}
+// EventCounter makes a counter.
+func (m Meter) EventCounter(name, help string) EventCounter {
+	return EventCounter{must(m.otel().Int64Counter(name, metric.WithDescription(help)))}
 }
 
 // Add counts one event. Its labels are names and values in turn, of which there must be few.
-func (t Tally) Add(labels ...string) { t.counter.Add(context.Background(), 1, labelled(labels)) }
+func (t EventCounter) Add(labels ...string) { t.counter.Add(context.Background(), 1, labelled(labels)) }
 
 // Family is a metric that is read during a scrape.
 type Family struct {
@@ -95,19 +95,19 @@ func Gauge(name, help string) Family { return Family{name: name, help: help} }
 // Counter describes a total that only rises, until its service starts again.
 func Counter(name, help string) Family { return Family{name: name, help: help, counter: true} }
 
-// Sheet takes the figures of one scrape.
-type Sheet struct {
+// Scrape takes the figures of one scrape.
+type Scrape struct {
 	observer    metric.Observer
 	instruments map[Family]metric.Float64Observable
 }
 
 // Put gives one series of a Family that is being watched. Its labels are names and values in turn.
-func (s Sheet) Put(f Family, value float64, labels ...string) {
+func (s Scrape) Put(f Family, value float64, labels ...string) {
 	s.observer.ObserveFloat64(s.instruments[f], value, labelled(labels))
 }
 
 // Flag is Put with 1 for true.
-func (s Sheet) Flag(f Family, holds bool, labels ...string) {
+func (s Scrape) Flag(f Family, holds bool, labels ...string) {
 	var value float64
 	if holds {
 		value = 1
@@ -117,7 +117,7 @@ func (s Sheet) Flag(f Family, holds bool, labels ...string) {
 
 // Watch has each scrape call read, until ctx ends. Calls do not overlap. A series that
 // read leaves out is absent from that scrape.
-func (m Meter) Watch(ctx context.Context, read func(context.Context, Sheet), families ...Family) {
+func (m Meter) Watch(ctx context.Context, read func(context.Context, Scrape), families ...Family) {
 	meter, instruments := m.otel(), map[Family]metric.Float64Observable{}
 	var all []metric.Observable
 	for _, f := range families {
@@ -132,7 +132,7 @@ func (m Meter) Watch(ctx context.Context, read func(context.Context, Sheet), fam
 		if ctx.Err() == nil {
 			reading, cancel := context.WithTimeout(ctx, readTimeout)
 			defer cancel()
-			read(reading, Sheet{observer, instruments})
+			read(reading, Scrape{observer, instruments})
 		}
 		return nil
 	}, all...))

@@ -66,7 +66,7 @@ func TestTenThousandResourcesMakeTenSeriesAndTheWorstIsNamed(t *testing.T) {
 	lag, taken := Gauge("lag", "Lag"), Counter("taken_total", "Taken")
 	var busiest Busiest
 	var scrapes int
-	m.Watch(t.Context(), func(_ context.Context, s Sheet) {
+	m.Watch(t.Context(), func(_ context.Context, s Scrape) {
 		var worst Worst
 		var totals []Sample
 		for n := range 10_000 {
@@ -75,17 +75,17 @@ func TestTenThousandResourcesMakeTenSeriesAndTheWorstIsNamed(t *testing.T) {
 			totals = append(totals, Sample{fmt.Sprint("f", n), float64(n)})
 		}
 		totals[7].Value += float64(min(scrapes, 1))
-		s.Name(lag, "feed", worst)
-		s.Name(taken, "feed", busiest.Pick(totals))
+		s.PutNamed(lag, "feed", worst)
+		s.PutNamed(taken, "feed", busiest.Pick(totals))
 		scrapes++
 	}, lag, taken)
 
 	for round := range 3 {
 		lags := series(e, "lag")
-		require.Len(t, lags, Named)
+		require.Len(t, lags, MaxNamed)
 		require.Contains(t, lags, fmt.Sprintf(`lag{feed="f%d",node="a",service="storage"} 9999`, 9999-2000*round))
 		totals := series(e, "taken_total")
-		require.Len(t, totals, Named)
+		require.Len(t, totals, MaxNamed)
 		require.Contains(t, totals, `taken_total{feed="f7",node="a",service="storage"} 8`, "it is small, but the last to have risen")
 	}
 }
@@ -95,7 +95,7 @@ func TestAWatchRunsOnlyInAScrapeAndEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	reads, count := Gauge("reads", "Reads"), 0.0
-	m.Watch(ctx, func(_ context.Context, s Sheet) { count++; s.Put(reads, count) }, reads)
+	m.Watch(ctx, func(_ context.Context, s Scrape) { count++; s.Put(reads, count) }, reads)
 	require.Equal(t, []string{`reads{node="a",service="storage"} 1`}, series(e, "reads"))
 	cancel()
 	require.Empty(t, series(e, "reads"))

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// Named is how many resources one Family may name.
-const Named = 10
+// MaxNamed is how many resources one Family may name.
+const MaxNamed = 10
 
 // Sample is one resource's figure.
 type Sample struct {
@@ -14,7 +14,7 @@ type Sample struct {
 	Value float64
 }
 
-// Worst keeps the Named highest of the Samples that it is given. The zero Worst is empty.
+// Worst keeps the MaxNamed highest of the Samples that it is given. The zero Worst is empty.
 type Worst []Sample
 
 // Add takes a resource that has not been added before. Of equal ones, the earlier names stay.
@@ -22,17 +22,17 @@ func (w *Worst) Add(name string, value float64) {
 	*w = rank(*w, Sample{name, value}, func(a, b Sample) int { return cmp.Or(cmp.Compare(b.Value, a.Value), cmp.Compare(a.Name, b.Name)) })
 }
 
-// rank puts an item in its place, and lets go of any past the first Named.
+// rank puts an item in its place, and lets go of any past the first MaxNamed.
 func rank[Item any](ranked []Item, item Item, order func(a, b Item) int) []Item {
 	at, _ := slices.BinarySearchFunc(ranked, item, order)
-	if at == Named {
+	if at == MaxNamed {
 		return ranked
 	}
-	return slices.Insert(ranked[:min(len(ranked), Named-1)], at, item)
+	return slices.Insert(ranked[:min(len(ranked), MaxNamed-1)], at, item)
 }
 
-// Name gives a series for each Sample, with its Name under the given label.
-func (s Sheet) Name(f Family, label string, samples []Sample, labels ...string) {
+// PutNamed gives a series for each Sample, with its Name under the given label.
+func (s Scrape) PutNamed(f Family, label string, samples []Sample, labels ...string) {
 	for _, sample := range samples {
 		s.Put(f, sample.Value, append([]string{label, sample.Name}, labels...)...)
 	}
@@ -52,7 +52,7 @@ type rise struct {
 	by    float64
 }
 
-// Pick takes every resource's total, and returns the Named that have risen latest and most.
+// Pick takes every resource's total, and returns the MaxNamed that have risen latest and most.
 func (b *Busiest) Pick(totals []Sample) (picked []Sample) {
 	before := b.totals
 	b.round, b.totals = b.round+1, make(map[string]rise, len(totals))

@@ -86,5 +86,5 @@ func (v *Voter) setNotReady(why string) {
 		v.Log.Error(why)
 	}
 	v.notReadyReason = why
-	v.Hinder(why)
+	v.BlockReadiness(why)
 }

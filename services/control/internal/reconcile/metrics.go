@@ -28,7 +28,7 @@ func (v *Voter) commitTimer() metrics.Timer {
 
 // Watch shows the voter's figures until ctx ends.
 func (v *Voter) Watch(ctx context.Context) {
-	v.Metrics.Watch(ctx, func(_ context.Context, s metrics.Sheet) {
+	v.Metrics.Watch(ctx, func(_ context.Context, s metrics.Scrape) {
 		leader := v.Group.Leader()
 		s.Flag(hasLeader, leader != "")
 		s.Flag(isLeader, leader == v.Group.ID())
@@ -39,7 +39,7 @@ func (v *Voter) Watch(ctx context.Context) {
 // watch lasts for the term.
 func (a *placer) watch() {
 	var byRecords, byBytes metrics.Busiest
-	a.Metrics.Watch(a.ctx, func(ctx context.Context, s metrics.Sheet) {
+	a.Metrics.Watch(a.ctx, func(ctx context.Context, s metrics.Scrape) {
 		state := a.term.Catalog()
 		for _, instance := range a.instances(state) {
 			s.Flag(nodeRunning, instance.Running, "runs", string(instance.Service), "name", instance.Node)
@@ -55,8 +55,8 @@ func (a *placer) watch() {
 			records = append(records, metrics.Sample{Name: feed.Name, Value: float64(appended.Records)})
 			bytes = append(bytes, metrics.Sample{Name: feed.Name, Value: float64(appended.Bytes)})
 		}
-		s.Name(feedRecords, "feed", byRecords.Pick(records))
-		s.Name(feedBytes, "feed", byBytes.Pick(bytes))
+		s.PutNamed(feedRecords, "feed", byRecords.Pick(records))
+		s.PutNamed(feedBytes, "feed", byBytes.Pick(bytes))
 		for kind, n := range map[string]int{
 			"domain": state.Domains.Len(), "feed": len(records), "range": state.Ranges.Len(), "reader": state.Readers.Len(),
 			"subscription": state.Subscriptions.Len(), "state_store": state.StateStores.Len(), "index": state.Indexes.Len(), "pipe": state.Pipes.Len(),

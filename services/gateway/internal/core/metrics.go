@@ -22,7 +22,7 @@ func appendTimer(m metrics.Meter) metrics.Timer {
 func (c *Core) exportMetrics(ctx context.Context) {
 	meter := c.cfg.Metrics
 	c.observe.Demand.Watch(ctx, meter)
-	meter.Watch(ctx, func(_ context.Context, s metrics.Sheet) {
+	meter.Watch(ctx, func(_ context.Context, s metrics.Scrape) {
 		s.Put(memoryUsed, c.budget.Pressure())
 		if c.catalog.Loaded() {
 			s.Put(catalogAge, c.catalog.Age().Seconds())

@@ -11,7 +11,7 @@ import (
 func (a *API) measured(path string, handle handler) handler {
 	timer := a.Metrics.Timer("whitewater_gateway_request_seconds",
 		"The time to serve a request; for a stream, how long it was open", "route", path)
-	refusals := a.Metrics.Tally("whitewater_gateway_refusals_total",
+	refusals := a.Metrics.EventCounter("whitewater_gateway_refusals_total",
 		"The requests that failed, by error code, and whether the client or the server was at fault")
 	return func(c *call) error {
 		began := time.Now()

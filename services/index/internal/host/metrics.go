@@ -25,11 +25,11 @@ func (h *Host) Watch(m metrics.Meter) {
 	h.Store.Synced = m.SyncTimer()
 	m.WatchDisk(h.ctx, h.Space, h.MinFreeBytes)
 	var busiest metrics.Busiest
-	m.Watch(h.ctx, func(_ context.Context, s metrics.Sheet) { h.measure(s, &busiest) },
+	m.Watch(h.ctx, func(_ context.Context, s metrics.Scrape) { h.measure(s, &busiest) },
 		copyCount, rowBytes, copyLag, copyStalled, copyApplied)
 }
 
-func (h *Host) measure(s metrics.Sheet, busiest *metrics.Busiest) {
+func (h *Host) measure(s metrics.Scrape, busiest *metrics.Busiest) {
 	// A rebuild makes two copies of one name, and so may a store and an Index.
 	type figures struct {
 		lag     time.Duration
@@ -72,7 +72,7 @@ func (h *Host) measure(s metrics.Sheet, busiest *metrics.Busiest) {
 		s.Put(copyCount, float64(n), "state", state)
 	}
 	s.Put(rowBytes, float64(bytes))
-	s.Name(copyLag, "name", lagging)
-	s.Name(copyStalled, "name", stalled)
-	s.Name(copyApplied, "name", busiest.Pick(applied))
+	s.PutNamed(copyLag, "name", lagging)
+	s.PutNamed(copyStalled, "name", stalled)
+	s.PutNamed(copyApplied, "name", busiest.Pick(applied))
 }

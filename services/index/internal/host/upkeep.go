@@ -41,7 +41,7 @@ func (h *Host) runUpkeep() {
 		select {
 		case <-h.ctx.Done():
 			return
-		case <-h.Dir.Tight(): // so that no more rows are paid for by the reserve
+		case <-h.Dir.LowSpace(): // so that no more rows are paid for by the reserve
 		case <-h.upkeepDue:
 			pause = buildInterval / 2
 		case <-time.After(pause):

@@ -92,7 +92,7 @@ func (h *Host) watchSpace() error {
 		select {
 		case <-h.ctx.Done():
 			return nil
-		case <-h.Dir.Tight(): // another program has filled the disk, and each append now costs some of the reserve
+		case <-h.Dir.LowSpace(): // another program has filled the disk, and each append now costs some of the reserve
 		case <-time.After(min(max(spare, pollInterval), maxSpaceInterval)):
 		}
 	}

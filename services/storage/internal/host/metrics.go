@@ -26,7 +26,7 @@ func (h *Host) Watch(ctx context.Context, m metrics.Meter) {
 	m.Watch(ctx, h.measure, replicaCount, rangesWithoutQuorum, underReplicatedRanges, elections, keptBytes, peerLive, peerLag, feedLag, stalledSeconds)
 }
 
-func (h *Host) measure(ctx context.Context, s metrics.Sheet) {
+func (h *Host) measure(ctx context.Context, s metrics.Scrape) {
 	s.Put(stalledSeconds, h.committer.stuckFor().Seconds())
 	v, err := h.replicaMetrics(ctx)
 	if err != nil {
@@ -50,7 +50,7 @@ func (h *Host) measure(ctx context.Context, s metrics.Sheet) {
 			worst.Add(feed.Name, float64(entries))
 		}
 	}
-	s.Name(feedLag, "feed", worst)
+	s.PutNamed(feedLag, "feed", worst)
 }
 
 // replicaMetrics is query, but gives up on a loop whose queue is full, so that a scrape outlasts no stuck node.

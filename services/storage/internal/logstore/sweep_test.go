@@ -69,7 +69,7 @@ func TestADropThatLacksRoomHoldsUpNoOther(t *testing.T) {
 		return found
 	}
 
-	volume.Cramped = true
+	volume.NearlyFull = true
 	volume.Fault = func(call string) error {
 		if call == "drop" {
 			return disk.ErrFull

@@ -60,7 +60,7 @@ func (t *txn) appendEntries(ops []kv.Op, log replica.LogID, entries []*raftpb.En
 		}
 		extent, err := t.segments.Append(data)
 		if t.err = cmp.Or(t.err, err); cold {
-			t.segments.Cool(extent)
+			t.segments.MarkCold(extent)
 		}
 		used := t.using[log]
 		if used.segment != extent.Segment {

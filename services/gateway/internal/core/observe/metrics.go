@@ -15,7 +15,7 @@ var (
 
 // Watch shows the counters until ctx ends.
 func (d *Demand) Watch(ctx context.Context, m metrics.Meter) {
-	m.Watch(ctx, func(_ context.Context, s metrics.Sheet) {
+	m.Watch(ctx, func(_ context.Context, s metrics.Scrape) {
 		s.Put(inFlight, float64(d.InFlight.Load()))
 		s.Put(appendedRecords, float64(d.appends.Load()))
 		s.Put(appendedBytes, float64(d.appendBytes.Load()))

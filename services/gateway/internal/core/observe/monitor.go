@@ -57,7 +57,7 @@ func WatchConsumers(ctx context.Context, meter metrics.Meter, sources MonitorSou
 	meter.Watch(ctx, m.scrape, lagSeconds, lagRecords, retention, quarantined, newlyQuarantined, unmeasured, pipeCount, pipeStuck)
 }
 
-func (m *monitor) scrape(_ context.Context, s metrics.Sheet) {
+func (m *monitor) scrape(_ context.Context, s metrics.Scrape) {
 	state := m.Catalog()
 	select {
 	case <-m.surveyed:

@@ -37,7 +37,7 @@ func (m *monitor) rank(l *laggards, row catalog.Meta) {
 	}
 }
 
-func (m *monitor) showConsumers(s metrics.Sheet, state catalog.State) {
+func (m *monitor) showConsumers(s metrics.Scrape, state catalog.State) {
 	var readers, subscriptions laggards
 	for row := range state.Readers.All() {
 		m.rank(&readers, row.Meta)
@@ -46,16 +46,16 @@ func (m *monitor) showConsumers(s metrics.Sheet, state catalog.State) {
 		m.rank(&subscriptions, row.Meta)
 	}
 	for kind, l := range map[api.Kind]laggards{api.KindReader: readers, api.KindSubscription: subscriptions} {
-		s.Name(lagSeconds, "name", l.seconds, "kind", string(kind))
-		s.Name(lagRecords, "name", l.records, "kind", string(kind))
-		s.Name(retention, "name", l.retention, "kind", string(kind))
+		s.PutNamed(lagSeconds, "name", l.seconds, "kind", string(kind))
+		s.PutNamed(lagRecords, "name", l.records, "kind", string(kind))
+		s.PutNamed(retention, "name", l.retention, "kind", string(kind))
 	}
-	s.Name(quarantined, "name", subscriptions.quarantined)
-	s.Name(newlyQuarantined, "name", subscriptions.newlyQuarantined)
+	s.PutNamed(quarantined, "name", subscriptions.quarantined)
+	s.PutNamed(newlyQuarantined, "name", subscriptions.newlyQuarantined)
 	s.Put(unmeasured, float64(readers.unmeasured+subscriptions.unmeasured))
 }
 
-func (m *monitor) showPipes(s metrics.Sheet, state catalog.State) {
+func (m *monitor) showPipes(s metrics.Scrape, state catalog.State) {
 	counts := map[api.PipeState]int{api.PipeStarting: 0, api.PipeRunning: 0, api.PipeResting: 0, api.PipeBlocked: 0}
 	var stuck metrics.Worst
 	for pipe := range state.Pipes.All() {
@@ -70,5 +70,5 @@ func (m *monitor) showPipes(s metrics.Sheet, state catalog.State) {
 	for state, n := range counts {
 		s.Put(pipeCount, float64(n), "state", string(state))
 	}
-	s.Name(pipeStuck, "pipe", stuck)
+	s.PutNamed(pipeStuck, "pipe", stuck)
 }
