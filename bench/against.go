@@ -14,7 +14,8 @@ func againstBuild(chosen []benchmark, binary string) (compared []benchmark) {
 				continue
 			}
 			listed[r.ours] = true
-			ours, m := r.ours.trial, r.ours.measure
+			ours := r.ours.trial
+			m := r.ours.measure
 			if twins[ours] == nil {
 				twins[ours] = ours.withBinary(binary)
 			}
@@ -26,7 +27,7 @@ func againstBuild(chosen []benchmark, binary string) (compared []benchmark) {
 }
 
 func (t *trial) withBinary(binary string) *trial {
-	run := func(ctx context.Context, l lab) error {
+	run := func(ctx context.Context, l trialEnv) error {
 		l.binary = binary
 		return t.run(ctx, l)
 	}

@@ -8,7 +8,7 @@ import (
 
 func TestTwoBuildsTakeTurnsAtGoingFirst(t *testing.T) {
 	var ran []string
-	ours := &trial{name: "a trial", run: func(_ context.Context, l lab) error {
+	ours := &trial{name: "a trial", run: func(_ context.Context, l trialEnv) error {
 		ran = append(ran, l.binary)
 		l.note(writeRate, 1)
 		return nil

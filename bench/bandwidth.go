@@ -14,7 +14,7 @@ const (
 )
 
 // diskBandwidth has a writer for each copy append to a plain file and sync it, in the better of two block sizes.
-func diskBandwidth(_ context.Context, l lab) error {
+func diskBandwidth(_ context.Context, l trialEnv) error {
 	var best float64
 	for _, block := range []int{1 << 20, 8 << 20} {
 		sources := workload.NewSource(block).Split(copies)

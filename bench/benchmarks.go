@@ -23,7 +23,8 @@ var (
 	theirSmall  = synced.trial("100 B", publishAndRead(small, readModes))
 	theirSingle = synced.trial("one at a time", publishSingly(1))
 
-	ourBest, theirBest = figure{ourLarge, writeRate}, figure{theirLarge, writeRate}
+	ourBest   = figure{ourLarge, writeRate}
+	theirBest = figure{theirLarge, writeRate}
 )
 
 // The others.
@@ -131,14 +132,16 @@ var usual = []benchmark{
 
 var onRequest = []benchmark{
 	{"sustained", "a write for -sustain, with retention on and a reader replaying; runs once", []row{
-		within("records/s in the last tenth, against the first", ourSustained, lastTenth, firstTenth, target{0.85, 1.15}),
+		within("records/s in the last tenth, against the first",
+			ourSustained, lastTenth, firstTenth, target{0.85, 1.15}),
 		alone("a node's heap at its peak, MiB", ourSustained, peakHeap, atMost(512)),
 		alone("records/s replayed", ourSustained, readRate, none),
 		alone("% of the records read back before they expired", ourSustained, readBack, none),
 	}},
 	{"producers", "-producers short-lived producers on one Feed of 16 ranges; runs once", []row{
 		alone("% that were served", ourProducers, served, atLeast(100)),
-		within("a node's heap in the last quarter, MiB, against the third", ourProducers, lateHeap, earlierHeap, atMost(1.2)),
+		within("a node's heap in the last quarter, MiB, against the third",
+			ourProducers, lateHeap, earlierHeap, atMost(1.2)),
 		alone("producers/s", ourProducers, writeRate, none),
 	}},
 	{"failover", "the longest append after the node that owns a Feed is struck", []row{
@@ -156,7 +159,8 @@ var onRequest = []benchmark{
 	}},
 	{"index", "building and querying an Index", []row{
 		versus("records/s into three copies, against bare Badger", ourIndex, bareBadger, writeRate, atLeast(0.5)),
-		within("a query of 1,000,000 rows, p50 ms, against 100,000", ourIndex, queryTime(largeIndex), queryTime(smallIndex), none),
+		within("a query of 1,000,000 rows, p50 ms, against 100,000",
+			ourIndex, queryTime(largeIndex), queryTime(smallIndex), none),
 	}},
 	{"disk", "what a node keeps of 10,000 rows that are written over and over; runs once", diskRows()},
 	{"acked", "one Consumer that acknowledges what it reads", []row{
@@ -169,7 +173,8 @@ var onRequest = []benchmark{
 		alone("members of the 40 that had work", ourMembers, busyOf(40), atLeast(40)),
 	}},
 	{"delivery", "from an append to a waiting handler", []row{
-		within("a Reader's, p50 ms, against the append", ourDelivery, deliveryTo("Reader"), appendFor("Reader"), atMost(2)),
+		within("a Reader's, p50 ms, against the append",
+			ourDelivery, deliveryTo("Reader"), appendFor("Reader"), atMost(2)),
 		within("a Subscription's", ourDelivery, deliveryTo("Subscription"), appendFor("Subscription"), atMost(2)),
 	}},
 	{"idle", "the cost of 1,000 long polls; needs Linux", []row{

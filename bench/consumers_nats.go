@@ -25,8 +25,11 @@ func pullAcked(ctx context.Context, c *natsCluster) error {
 		return err
 	}
 	var best float64
-	for policy, every := range map[jetstream.AckPolicy]int64{jetstream.AckExplicitPolicy: 1, jetstream.AckAllPolicy: 1024} {
-		consumer, err := js.CreateConsumer(ctx, created.name, jetstream.ConsumerConfig{Durable: policy.String(), AckPolicy: policy, MaxAckPending: -1, AckWait: time.Hour})
+	ackEvery := map[jetstream.AckPolicy]int64{jetstream.AckExplicitPolicy: 1, jetstream.AckAllPolicy: 1024}
+	for policy, every := range ackEvery {
+		consumer, err := js.CreateConsumer(ctx, created.name, jetstream.ConsumerConfig{
+			Durable: policy.String(), AckPolicy: policy, MaxAckPending: -1, AckWait: time.Hour,
+		})
 		if err != nil {
 			return err
 		}
@@ -43,14 +46,16 @@ func pullAcked(ctx context.Context, c *natsCluster) error {
 // pull stops its clock when the last acknowledgement has been confirmed.
 func pull(ctx context.Context, consumer jetstream.Consumer, records, ackEvery int64) (float64, error) {
 	meter := workload.Start()
-	messages, err := consumer.Messages(jetstream.PullMaxMessages(8192), jetstream.WithMessagesErrOnMissingHeartbeat(false))
+	messages, err := consumer.Messages(jetstream.PullMaxMessages(8192),
+		jetstream.WithMessagesErrOnMissingHeartbeat(false))
 	if err != nil {
 		return 0, err
 	}
 	defer messages.Stop()
 	for n := int64(1); n <= records && err == nil; n++ {
 		var message jetstream.Msg
-		switch message, err = messages.Next(); {
+		message, err = messages.Next()
+		switch {
 		case err != nil:
 		case n == records:
 			err = message.DoubleAck(ctx)

@@ -48,7 +48,9 @@ func acked(ctx context.Context, r riverbed) error {
 }
 
 // drain runs Consumers until they have acknowledged so many records, and counts those that had any.
-func (r riverbed) drain(ctx context.Context, cfg client.ConsumerConfig, instances int, records int64, cost time.Duration) (rate float64, busy int64, err error) {
+func (r riverbed) drain(
+	ctx context.Context, cfg client.ConsumerConfig, instances int, records int64, cost time.Duration,
+) (rate float64, busy int64, err error) {
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	cfg.OnError = func(err error) { stop(err) }
@@ -58,7 +60,8 @@ func (r riverbed) drain(ctx context.Context, cfg client.ConsumerConfig, instance
 		noteWork := sync.OnceFunc(func() { worked.Add(1) })
 		consumers[i], err = r.client.NewConsumer(ctx, cfg, func(context.Context, api.Record) error {
 			noteWork()
-			if time.Sleep(cost); handled.Add(1) == records {
+			time.Sleep(cost)
+			if handled.Add(1) == records {
 				stop(nil)
 			}
 			return nil
@@ -72,19 +75,22 @@ func (r riverbed) drain(ctx context.Context, cfg client.ConsumerConfig, instance
 	for _, consumer := range consumers {
 		all.Go(func() { consumer.Run(running) })
 	}
-	if all.Wait(); handled.Load() != records {
+	all.Wait()
+	if handled.Load() != records {
 		return 0, 0, fmt.Errorf("%d of %d records were handled: %w", handled.Load(), records, context.Cause(running))
 	}
 	return meter.Finish(records, 0).RecordsPerSec, worked.Load(), nil
 }
 
 func sharing(ctx context.Context, r riverbed) error {
-	source, records := workload.NewSource(large), int(sharedPerSecond*r.duration.Seconds())+1
-	if err := r.produce(ctx, loadFeed, records, func(int) (key, payload []byte) { return source.Next() }); err != nil {
+	source := workload.NewSource(large)
+	records := int(sharedPerSecond*r.duration.Seconds()) + 1
+	if err := r.produceFrom(ctx, source, records); err != nil {
 		return err
 	}
 	for _, members := range []int{1, 16, 40} {
-		rate, busy, err := r.drain(ctx, client.ConsumerConfig{Subscription: fmt.Sprint(loadFeed, members), Feed: loadFeed}, members, int64(records), handlerCost)
+		cfg := client.ConsumerConfig{Subscription: fmt.Sprint(loadFeed, members), Feed: loadFeed}
+		rate, busy, err := r.drain(ctx, cfg, members, int64(records), handlerCost)
 		if err != nil {
 			return err
 		}
@@ -98,9 +104,9 @@ func delivery(ctx context.Context, r riverbed) error {
 	if err := r.createFeed(ctx, "bench.shared"); err != nil {
 		return err
 	}
-	return errors.Join(
-		r.measureDelivery(ctx, "Reader", client.ConsumerConfig{Reader: loadFeed, Feed: loadFeed}),
-		r.measureDelivery(ctx, "Subscription", client.ConsumerConfig{Subscription: "bench.shared", Feed: "bench.shared"}))
+	reader := client.ConsumerConfig{Reader: loadFeed, Feed: loadFeed}
+	member := client.ConsumerConfig{Subscription: "bench.shared", Feed: "bench.shared"}
+	return errors.Join(r.measureDelivery(ctx, "Reader", reader), r.measureDelivery(ctx, "Subscription", member))
 }
 
 // measureDelivery times each record from the start of its append: to the append's answer, and to the handler.
@@ -110,16 +116,20 @@ func (r riverbed) measureDelivery(ctx context.Context, kind string, cfg client.C
 	defer consuming.Wait()
 	defer stop()
 	arrivals := make(chan time.Time, latencySamples)
-	consumer, err := r.client.NewConsumer(ctx, cfg, func(context.Context, api.Record) error { arrivals <- time.Now(); return nil })
+	consumer, err := r.client.NewConsumer(ctx, cfg, func(context.Context, api.Record) error {
+		arrivals <- time.Now()
+		return nil
+	})
 	if err != nil {
 		return err
 	}
 	consuming.Go(func() { consumer.Run(running) })
-	appends, deliveries := workload.Start(), workload.Start()
+	appends := workload.Start()
+	deliveries := workload.Start()
 	for range latencySamples {
 		time.Sleep(15 * time.Millisecond) // for the Consumer to be waiting again
 		began := time.Now()
-		if _, err := r.client.AppendToFeed(ctx, api.FeedAppend{Feed: cfg.Feed, Content: api.Content{Key: []byte("k"), Payload: make([]byte, large)}}); err != nil {
+		if err := appendOne(ctx, r.client, cfg.Feed, large); err != nil {
 			return err
 		}
 		appends.Observe(time.Since(began))

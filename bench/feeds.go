@@ -60,15 +60,18 @@ func single(ctx context.Context, r riverbed) error {
 	return err
 }
 
-func (l lab) noteLatency(result workload.Result) {
+func (l trialEnv) noteLatency(result workload.Result) {
 	l.note(p50, result.P50Millis)
 	l.note(p99, result.P99Millis)
 }
 
 // inParallel times so many writers of records of one size, until the last has had its answer.
-func inParallel(writers, size int, write func(i int, meter *workload.Meter) (acked int64, err error)) (workload.Result, error) {
+func inParallel(
+	writers, size int, write func(i int, meter *workload.Meter) (acked int64, err error),
+) (workload.Result, error) {
 	var all errgroup.Group
-	counts, meter := make([]int64, writers), workload.Start()
+	counts := make([]int64, writers)
+	meter := workload.Start()
 	for i := range counts {
 		all.Go(func() (err error) {
 			counts[i], err = write(i, meter)
@@ -105,8 +108,10 @@ func spread(ctx context.Context, r riverbed) error {
 	}()
 	name := func(i int) string { return fmt.Sprint("bench.feed", i) }
 	err := forEach(manyFeeds, func(i int) (err error) {
-		if err = r.createFeed(ctx, name(i)); err == nil {
-			producers[i], err = r.client.NewProducer(ctx, client.ProducerConfig{Feed: name(i), BufferBytes: spreadBufferBytes})
+		err = r.createFeed(ctx, name(i))
+		if err == nil {
+			cfg := client.ProducerConfig{Feed: name(i), BufferBytes: spreadBufferBytes}
+			producers[i], err = r.client.NewProducer(ctx, cfg)
 		}
 		return err
 	})

@@ -15,38 +15,42 @@ import (
 const (
 	restartTime measure = "restart ms"
 	seekTime    measure = "seek p50 ms"
-	// landmarkEvery records, one is remembered to seek to.
-	landmarkEvery = 97
+	// seekTargetEvery records, one is remembered to seek to.
+	seekTargetEvery = 97
 )
 
 func grown(m measure) measure { return m + " at ten times" }
 
 // growth measures one Riverbed twice. The heap is that of nodes which have restarted and are serving the seeks.
 func growth(ctx context.Context, r riverbed) error {
-	source, stored := workload.NewSource(large), 0
+	source := workload.NewSource(large)
+	stored := 0
 	for _, step := range []struct {
 		times int
 		name  func(measure) measure
 	}{{1, func(m measure) measure { return m }}, {10, grown}} {
 		records := step.times * r.storedMiB << 20 / large
-		if err := r.produce(ctx, loadFeed, records-stored, func(int) (key, payload []byte) { return source.Next() }); err != nil {
+		if err := r.produceFrom(ctx, source, records-stored); err != nil {
 			return err
 		}
 		stored = records
-		landmarks, err := r.landmarks(ctx, stored)
+		seekTargets, err := r.seekTargets(ctx, stored)
 		if err != nil {
 			return err
 		}
 		restarts := make([]float64, len(r.nodes.Nodes))
 		for n := range restarts {
-			if restarts[n], err = r.restart(ctx, n, stored); err != nil {
+			restarts[n], err = r.restart(ctx, n, stored)
+			if err != nil {
 				return fmt.Errorf("restarting node %d: %w", n+1, err)
 			}
 		}
 		var seeks workload.Result
 		heap, err := r.heapDuring(ctx, func(ctx context.Context) (err error) {
-			if err = r.seek(ctx, landmarks[0]); err == nil { // this one may wait for an election
-				seeks, err = oneAtATime(r.duration/2, func() error { return r.seek(ctx, landmarks[rand.IntN(len(landmarks))]) })
+			err = r.seek(ctx, seekTargets[0]) // this one may wait for an election
+			if err == nil {
+				seekAnywhere := func() error { return r.seek(ctx, seekTargets[rand.IntN(len(seekTargets))]) }
+				seeks, err = oneAtATime(r.duration/2, seekAnywhere)
 			}
 			return err
 		})
@@ -60,14 +64,15 @@ func growth(ctx context.Context, r riverbed) error {
 	return nil
 }
 
-// landmarks reads the Feed back, and gives ingest times from all through it.
-func (r riverbed) landmarks(ctx context.Context, stored int) (times []api.Nanos, err error) {
+// seekTargets reads the Feed back, and gives ingest times from all through it.
+func (r riverbed) seekTargets(ctx context.Context, stored int) (times []api.Nanos, err error) {
 	var read int64
 	for record, err := range r.client.Records(ctx, api.StreamRead{Feed: loadFeed}) {
 		if err != nil {
 			return nil, err
 		}
-		if read++; read%landmarkEvery == 0 {
+		read++
+		if read%seekTargetEvery == 0 {
 			times = append(times, record.IngestTime)
 		}
 	}

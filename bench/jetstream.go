@@ -12,16 +12,17 @@ import (
 const packedRecords = 256
 
 func publishAndRead(size int, reads []readMode) func(context.Context, *natsCluster) error {
-	return func(ctx context.Context, c *natsCluster) error { return c.atItsBest(ctx, size, 1, reads) }
+	return func(ctx context.Context, c *natsCluster) error { return c.measureBestModes(ctx, size, 1, reads) }
 }
 
 // publishPacked counts the records inside the messages, and charges nothing for packing them.
 func publishPacked(ctx context.Context, c *natsCluster) error {
-	return c.atItsBest(ctx, large, packedRecords, readModes)
+	return c.measureBestModes(ctx, large, packedRecords, readModes)
 }
 
-// atItsBest gives each way to publish a stream of its own, and then reads the fastest one's back in each way to read.
-func (c *natsCluster) atItsBest(ctx context.Context, size, perMessage int, reads []readMode) error {
+// measureBestModes gives each way to publish a stream of its own, and then reads the fastest one's back in each way to
+// read.
+func (c *natsCluster) measureBestModes(ctx context.Context, size, perMessage int, reads []readMode) error {
 	var best workload.Result
 	var fastest natsStream
 	for i, mode := range publishModes {
@@ -33,8 +34,10 @@ func (c *natsCluster) atItsBest(ctx context.Context, size, perMessage int, reads
 		if err != nil {
 			return fmt.Errorf("%s: %w", mode.name, err)
 		}
-		if log.Printf("    %s: %.0f messages/s", mode.name, result.RecordsPerSec); result.RecordsPerSec > best.RecordsPerSec {
-			best, fastest = result, stream
+		log.Printf("    %s: %.0f messages/s", mode.name, result.RecordsPerSec)
+		if result.RecordsPerSec > best.RecordsPerSec {
+			best = result
+			fastest = stream
 		}
 	}
 	var bestRead float64
@@ -58,7 +61,8 @@ func publishSingly(connections int) func(context.Context, *natsCluster) error {
 		if err != nil {
 			return err
 		}
-		written, err := c.publish(ctx, stream, stream.subject, publishMode{connections: connections, run: (*publisher).oneAtATime}, large)
+		mode := publishMode{connections: connections, run: (*publisher).oneAtATime}
+		written, err := c.publish(ctx, stream, stream.subject, mode, large)
 		if err != nil {
 			return err
 		}

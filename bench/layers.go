@@ -80,7 +80,7 @@ func layerRows() (rows []row) {
 }
 
 func (load logLoad) trial(name string, open func(dir string) (entryLog, error)) *trial {
-	run := func(ctx context.Context, l lab) error {
+	run := func(ctx context.Context, l trialEnv) error {
 		log, err := open(l.dataDir)
 		if err != nil {
 			return err
@@ -94,7 +94,7 @@ func (load logLoad) trial(name string, open func(dir string) (entryLog, error)) 
 	return &trial{name: name + ": " + load.name, run: run}
 }
 
-func (load logLoad) run(ctx context.Context, l lab, log entryLog) error {
+func (load logLoad) run(ctx context.Context, l trialEnv, log entryLog) error {
 	written, err := load.write(ctx, l, log)
 	if err != nil {
 		return fmt.Errorf("writing: %w", err)
@@ -112,7 +112,7 @@ func (load logLoad) run(ctx context.Context, l lab, log entryLog) error {
 	return err
 }
 
-func (load logLoad) write(ctx context.Context, l lab, log entryLog) (written int, err error) {
+func (load logLoad) write(ctx context.Context, l trialEnv, log entryLog) (written int, err error) {
 	commits := max(int(load.commitsPerSecond*l.duration.Seconds()), 1)
 	source := workload.NewSource(load.entryBytes)
 	entries := make([][]byte, load.entriesPerCommit)

@@ -43,7 +43,8 @@ func (with layers) open(root string) (entryLog, error) {
 	}
 	l := &layeredLog{layers: with, dir: dir}
 	err = dir.Open(func(fresh bool) (err error) {
-		if l.files, err = segment.Open(dir, 0); err != nil {
+		l.files, err = segment.Open(dir, 0)
+		if err != nil {
 			return err
 		}
 		if with.journal {

@@ -83,7 +83,8 @@ func compare(ctx context.Context, o options, names []string) error {
 	if o.against != "" {
 		chosen = againstBuild(chosen, o.against)
 	}
-	if o.dir, err = os.MkdirTemp(o.dir, "whitewater-bench-"); err != nil {
+	o.dir, err = os.MkdirTemp(o.dir, "whitewater-bench-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(o.dir)

@@ -35,7 +35,7 @@ cluster { name: bench, listen: 127.0.0.1:%[5]d, routes: [%[6]s] }
 
 // natsCluster is a running JetStream, in a trial.
 type natsCluster struct {
-	lab
+	trialEnv
 	urls  map[string]string // by server name
 	conns []*nats.Conn
 }
@@ -46,10 +46,11 @@ type natsStream struct{ name, leader string }
 func (s natsStream) subject() string { return s.name }
 
 func (j jetStream) trial(name string, run func(context.Context, *natsCluster) error) *trial {
-	return &trial{name: j.name + ": " + name, peer: true, run: func(ctx context.Context, l lab) error { return j.with(ctx, l, run) }}
+	onCluster := func(ctx context.Context, l trialEnv) error { return j.with(ctx, l, run) }
+	return &trial{name: j.name + ": " + name, peer: true, run: onCluster}
 }
 
-func (j jetStream) with(ctx context.Context, l lab, run func(context.Context, *natsCluster) error) error {
+func (j jetStream) with(ctx context.Context, l trialEnv, run func(context.Context, *natsCluster) error) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -59,11 +60,12 @@ func (j jetStream) with(ctx context.Context, l lab, run func(context.Context, *n
 		return err
 	}
 	defer hold.Close()
-	c := &natsCluster{lab: l, urls: map[string]string{}}
+	c := &natsCluster{trialEnv: l, urls: map[string]string{}}
 	routes := fmt.Sprintf("nats://127.0.0.1:%d, nats://127.0.0.1:%d, nats://127.0.0.1:%d", port+10, port+11, port+12)
 	for n := range copies {
 		base := filepath.Join(l.dataDir, fmt.Sprint("n", n))
-		if err := os.WriteFile(base+".conf", fmt.Appendf(nil, natsConfig, n, port+n, base, j.setting, port+10+n, routes), 0o600); err != nil {
+		config := fmt.Appendf(nil, natsConfig, n, port+n, base, j.setting, port+10+n, routes)
+		if err := os.WriteFile(base+".conf", config, 0o600); err != nil {
 			return err
 		}
 		process := &proctest.Process{Argv: []string{self, "-serve-nats", base + ".conf"}, LogPath: base + ".log"}
@@ -86,7 +88,8 @@ func (c *natsCluster) connect(server string) (jetstream.JetStream, error) {
 		return nil, err
 	}
 	c.conns = append(c.conns, conn)
-	return jetstream.New(conn, jetstream.WithPublishAsyncMaxPending(2*asyncWindow), jetstream.WithDefaultTimeout(time.Minute))
+	return jetstream.New(conn, jetstream.WithPublishAsyncMaxPending(2*asyncWindow),
+		jetstream.WithDefaultTimeout(time.Minute))
 }
 
 func (c *natsCluster) create(ctx context.Context, name string) (created natsStream, err error) {
@@ -107,7 +110,8 @@ func (c *natsCluster) create(ctx context.Context, name string) (created natsStre
 		if err != nil {
 			return err
 		}
-		if created = (natsStream{name, stream.CachedInfo().Cluster.Leader}); created.leader == "" {
+		created = (natsStream{name, stream.CachedInfo().Cluster.Leader})
+		if created.leader == "" {
 			return errors.New("the stream has no leader yet")
 		}
 		return nil

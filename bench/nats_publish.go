@@ -35,14 +35,17 @@ var publishModes = []publishMode{
 	{"async publish", 1, (*publisher).async},
 }
 
-func (c *natsCluster) publish(ctx context.Context, stream natsStream, subject func() string, mode publishMode, size int) (workload.Result, error) {
+func (c *natsCluster) publish(
+	ctx context.Context, stream natsStream, subject func() string, mode publishMode, size int,
+) (workload.Result, error) {
 	var publishers []*publisher
 	for _, source := range workload.NewSource(size).Split(mode.connections) {
 		js, err := c.connect(stream.leader)
 		if err != nil {
 			return workload.Result{}, err
 		}
-		publishers = append(publishers, &publisher{js: js, subject: subject, size: size, duration: c.duration, source: source})
+		p := &publisher{js: js, subject: subject, size: size, duration: c.duration, source: source}
+		publishers = append(publishers, p)
 	}
 	return inParallel(mode.connections, size, func(i int, meter *workload.Meter) (int64, error) {
 		p := publishers[i]
@@ -101,7 +104,8 @@ func (p *publisher) atomicBatches(ctx context.Context) error {
 }
 
 func (p *publisher) fastIngest(ctx context.Context) error {
-	batch, err := jetstreamext.NewFastPublisher(p.js, jetstreamext.FastPublishFlowControl{Flow: uint16(p.batch()), MaxOutstandingAcks: 3, AckTimeout: ackTimeout})
+	flow := jetstreamext.FastPublishFlowControl{Flow: uint16(p.batch()), MaxOutstandingAcks: 3, AckTimeout: ackTimeout}
+	batch, err := jetstreamext.NewFastPublisher(p.js, flow)
 	var sent int64
 	for ; err == nil && p.running(); sent++ {
 		_, err = batch.Add(p.subject(), p.payload())
@@ -126,7 +130,8 @@ func (p *publisher) async(context.Context) error {
 		}
 		select {
 		case <-window[0].Ok():
-			window, p.acked = window[1:], p.acked+1
+			window = window[1:]
+			p.acked = p.acked + 1
 		case err := <-window[0].Err():
 			return err
 		}

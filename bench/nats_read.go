@@ -25,7 +25,9 @@ var readModes = []readMode{
 }
 
 // readBack gives the messages read in a second.
-func (c *natsCluster) readBack(ctx context.Context, stream natsStream, mode readMode, acknowledged int64, size int) (float64, error) {
+func (c *natsCluster) readBack(
+	ctx context.Context, stream natsStream, mode readMode, acknowledged int64, size int,
+) (float64, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute+10*c.duration)
 	defer cancel()
 	js, err := c.connect(stream.leader)
@@ -69,7 +71,8 @@ func orderedPush(ctx context.Context, js jetstream.JetStream, stream string, mes
 	}
 	done := make(chan struct{})
 	subscription, err := legacy.Subscribe(stream, func(*nats.Msg) {
-		if messages--; messages == 0 {
+		messages--
+		if messages == 0 {
 			close(done)
 		}
 	}, nats.OrderedConsumer())

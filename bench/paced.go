@@ -16,7 +16,7 @@ import (
 const lateP99 measure = "p99 ms in the second half"
 
 // paced writes at half of this round's top rate.
-func paced(ctx context.Context, l lab) error {
+func paced(ctx context.Context, l trialEnv) error {
 	top, err := l.value(ctx, ourBest)
 	if err != nil {
 		return err
@@ -37,7 +37,8 @@ func onSchedule(ctx context.Context, r riverbed, perSecond float64) error {
 		return err
 	}
 	defer p.Close()
-	source, live := workload.NewSource(large), make(chan *workload.Meter, 1)
+	source := workload.NewSource(large)
+	live := make(chan *workload.Meter, 1)
 	both, running := errgroup.WithContext(ctx)
 	send := func() error {
 		var m client.Message
@@ -59,10 +60,12 @@ func onSchedule(ctx context.Context, r riverbed, perSecond float64) error {
 				continue
 			}
 			delay := meter.Elapsed() - due(record.Sequence)
-			if meter.Observe(delay); record.Sequence > records/2 {
+			meter.Observe(delay)
+			if record.Sequence > records/2 {
 				late.Observe(delay)
 			}
-			if delivered++; delivered == records {
+			delivered++
+			if delivered == records {
 				r.note(readRate, float64(records)/meter.Elapsed().Seconds())
 				r.noteLatency(meter.Finish(0, 0))
 				r.note(lateP99, late.Finish(0, 0).P99Millis)

@@ -27,7 +27,7 @@ func pacerRows() (rows []row) {
 }
 
 func collectorTrial(name string, env []string) *trial {
-	run := func(ctx context.Context, l lab) error {
+	run := func(ctx context.Context, l trialEnv) error {
 		l.env = env
 		return together.with(ctx, l, writeWatchingHeap)
 	}

@@ -20,8 +20,9 @@ const (
 
 func pipeTrial(ctx context.Context, r riverbed) error {
 	c := r.client
-	if _, err := c.Execute(ctx, `CREATE FEED bench.in; CREATE FEED bench.copy; CREATE FEED bench.rich; DEFINE STATESTORE bench.rows;
-		CREATE FEED bench.ping; CREATE FEED bench.pong; CREATE PIPE bench.echo FROM FEED bench.ping TO FEED bench.pong`); err != nil {
+	const setUp = `CREATE FEED bench.in; CREATE FEED bench.copy; CREATE FEED bench.rich; DEFINE STATESTORE bench.rows;
+		CREATE FEED bench.ping; CREATE FEED bench.pong; CREATE PIPE bench.echo FROM FEED bench.ping TO FEED bench.pong`
+	if _, err := c.Execute(ctx, setUp); err != nil {
 		return err
 	}
 	if err := echoTrial(ctx, r); err != nil {
@@ -32,7 +33,8 @@ func pipeTrial(ctx context.Context, r riverbed) error {
 		return err
 	}
 	r.note(writeRate, direct)
-	source, group := client.FromFeed("bench.in"), api.JSONField("group")
+	source := client.FromFeed("bench.in")
+	group := api.JSONField("group")
 	for _, job := range []struct {
 		name string
 		plan client.PipePlan
@@ -41,7 +43,8 @@ func pipeTrial(ctx context.Context, r riverbed) error {
 		{"enrich", source.Enrich("bench.rows", group, "bench.rich").DropMisses()},
 		{"window", source.Window(time.Minute).By(group).Of(api.Sum, api.JSONField("total"))},
 	} {
-		pipe, began := c.Pipe("bench."+job.name), time.Now()
+		pipe := c.Pipe("bench." + job.name)
+		began := time.Now()
 		if _, err := pipe.Define(ctx, job.plan); err != nil {
 			return err
 		}
@@ -65,13 +68,16 @@ func fillPipeSource(ctx context.Context, r riverbed) (float64, error) {
 	for group := range pipeGroups {
 		key := strconv.Itoa(group)
 		puts = append(puts, rows.PutOp(key, "customer "+key))
-		keys, payloads = append(keys, []byte(key)), append(payloads, fmt.Appendf(nil, `{"group":%3d,"total":19.99,"note":"%063d"}`, group, group))
+		keys = append(keys, []byte(key))
+		payloads = append(payloads, fmt.Appendf(nil, `{"group":%3d,"total":19.99,"note":"%063d"}`, group, group))
 	}
 	if _, err := rows.Apply(ctx, puts...); err != nil {
 		return 0, err
 	}
 	began := time.Now()
-	err := r.produce(ctx, "bench.in", pipeRecords, func(n int) (key, payload []byte) { return keys[n%pipeGroups], payloads[n%pipeGroups] })
+	err := r.produce(ctx, "bench.in", pipeRecords, func(n int) (key, payload []byte) {
+		return keys[n%pipeGroups], payloads[n%pipeGroups]
+	})
 	return pipeRecords / time.Since(began).Seconds(), err
 }
 
@@ -79,7 +85,7 @@ func fillPipeSource(ctx context.Context, r riverbed) (float64, error) {
 func echoTrial(ctx context.Context, r riverbed) error {
 	var after api.Cursor
 	result, err := oneAtATime(r.duration, func() error {
-		if _, err := r.client.AppendToFeed(ctx, api.FeedAppend{Feed: "bench.ping", Content: api.Content{Key: []byte("k"), Payload: make([]byte, rowBytes)}}); err != nil {
+		if err := appendOne(ctx, r.client, "bench.ping", rowBytes); err != nil {
 			return err
 		}
 		page, err := r.client.Fetch(ctx, api.Fetch{Feed: "bench.pong", After: after, WaitMillis: api.MaxWaitMillis})

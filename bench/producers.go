@@ -24,8 +24,8 @@ const (
 	producersAtOnce = 256
 	// producerParts is how often the run reports.
 	producerParts = 20
-	// bystanderPause is how often a Producer that outlives all the others writes.
-	bystanderPause = 90 * time.Second
+	// longLivedPause is how often a Producer that outlives all the others writes.
+	longLivedPause = 90 * time.Second
 )
 
 // shortLived opens producers that each write one record or none, and never come back. The Feed is never
@@ -36,52 +36,52 @@ func shortLived(ctx context.Context, r riverbed) error {
 			return err
 		}
 	}
-	bystander, err := r.client.NewProducer(ctx, client.ProducerConfig{Feed: loadFeed})
+	longLived, err := r.client.NewProducer(ctx, client.ProducerConfig{Feed: loadFeed})
 	if err != nil {
 		return err
 	}
-	defer bystander.Close()
+	defer longLived.Close()
 
-	crowd := &producerCrowd{client: r.client}
+	counts := &producerCounts{client: r.client}
 	began := time.Now()
 	var quarters [4]float64
-	var bystanderWrote time.Time
+	var longLivedWrote time.Time
 	for part := range producerParts {
 		from, to := r.producers*part/producerParts, r.producers*(part+1)/producerParts
-		heap, err := r.heapDuring(ctx, func(ctx context.Context) error { return crowd.run(ctx, from, to) })
+		heap, err := r.heapDuring(ctx, func(ctx context.Context) error { return counts.run(ctx, from, to) })
 		if err != nil {
 			return err
 		}
 		quarter := part * len(quarters) / producerParts
 		quarters[quarter] = max(quarters[quarter], heap)
 		log.Printf("    %d producers in %.0f s: %d refused; a node's heap reached %.0f MiB",
-			to, time.Since(began).Seconds(), crowd.refused.Load(), heap)
+			to, time.Since(began).Seconds(), counts.refused.Load(), heap)
 
-		if time.Since(bystanderWrote) > bystanderPause || part == producerParts-1 {
-			bystanderWrote = time.Now()
-			if err := crowd.write(ctx, bystander, part); err != nil {
+		if time.Since(longLivedWrote) > longLivedPause || part == producerParts-1 {
+			longLivedWrote = time.Now()
+			if err := counts.write(ctx, longLived, part); err != nil {
 				return fmt.Errorf("a Producer that was idle among the others: %w", err)
 			}
 		}
 	}
-	r.note(served, 100*(1-float64(crowd.refused.Load())/float64(r.producers)))
+	r.note(served, 100*(1-float64(counts.refused.Load())/float64(r.producers)))
 	r.note(writeRate, float64(r.producers)/time.Since(began).Seconds())
 	r.note(earlierHeap, quarters[2])
 	r.note(lateHeap, quarters[3])
-	if refused := crowd.refused.Load(); refused > 0 {
+	if refused := counts.refused.Load(); refused > 0 {
 		return fmt.Errorf("%d producers were refused", refused)
 	}
-	_, err = r.readBack(ctx, loadFeed, crowd.written.Load())
+	_, err = r.readBack(ctx, loadFeed, counts.written.Load())
 	return err
 }
 
-// producerCrowd counts what became of many producers.
-type producerCrowd struct {
+// producerCounts counts what became of many producers.
+type producerCounts struct {
 	client           *client.Client
 	written, refused atomic.Int64
 }
 
-func (c *producerCrowd) run(ctx context.Context, from, to int) error {
+func (c *producerCounts) run(ctx context.Context, from, to int) error {
 	var all errgroup.Group
 	all.SetLimit(producersAtOnce)
 	for n := from; n < to && ctx.Err() == nil; n++ {
@@ -97,7 +97,7 @@ func (c *producerCrowd) run(ctx context.Context, from, to int) error {
 }
 
 // visit is the life of one producer. Every other one writes.
-func (c *producerCrowd) visit(ctx context.Context, n int) error {
+func (c *producerCounts) visit(ctx context.Context, n int) error {
 	p, err := c.client.NewProducer(ctx, client.ProducerConfig{Feed: loadFeed})
 	if err != nil {
 		return err
@@ -109,7 +109,7 @@ func (c *producerCrowd) visit(ctx context.Context, n int) error {
 	return c.write(ctx, p, n)
 }
 
-func (c *producerCrowd) write(ctx context.Context, p *client.Producer, n int) error {
+func (c *producerCounts) write(ctx context.Context, p *client.Producer, n int) error {
 	pending, err := p.Send(ctx, client.Message{Key: fmt.Append(nil, n), Payload: []byte("hello")})
 	if err == nil {
 		_, err = pending.Wait(ctx)

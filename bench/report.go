@@ -59,12 +59,14 @@ func (s samples) print(w io.Writer, chosen []benchmark) error {
 	for _, b := range chosen {
 		name := b.name
 		for _, r := range b.rows {
-			ours, base := median(s[r.ours]), median(s[r.base])
+			ours := median(s[r.ours])
+			base := median(s[r.base])
 			result := ours
 			if r.base.trial != nil {
 				result /= base
 			}
-			_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", name, r.title, format(ours), format(base), format(ours/base), r.target, r.target.verdict(result))
+			_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n",
+				name, r.title, format(ours), format(base), format(ours/base), r.target, r.target.verdict(result))
 			name = ""
 		}
 	}

@@ -15,8 +15,9 @@ import (
 
 const (
 	// requestClients send a record at a time. batchClients are as many as JetStream's batches have.
-	requestClients, batchClients = 64, 8
-	batchRecords                 = 500
+	requestClients = 64
+	batchClients   = 8
+	batchRecords   = 500
 )
 
 // sdk is how a client makes its requests.
@@ -38,10 +39,12 @@ type jsonWriter struct {
 
 func (r riverbed) openJSONWriter(ctx context.Context, as sdk, name string, perRequest int) (w jsonWriter, err error) {
 	config := client.Config{Endpoints: r.nodes.Endpoints}
-	if w.sdk = as; as == published {
+	w.sdk = as
+	if as == published {
 		config.Transport = &http.Transport{DisableCompression: true}
 	}
-	if w.Client, err = client.New(config); err != nil {
+	w.Client, err = client.New(config)
+	if err != nil {
 		return w, err
 	}
 	session, err := w.OpenWriter(ctx, name, loadFeed)
@@ -54,7 +57,8 @@ func (r riverbed) openJSONWriter(ctx context.Context, as sdk, name string, perRe
 func (w jsonWriter) send(ctx context.Context, source *workload.Source) (err error) {
 	for i := range w.records {
 		record := &w.records[i]
-		if record.Key, record.Payload = source.Next(); w.sdk == published {
+		record.Key, record.Payload = source.Next()
+		if w.sdk == published {
 			record.RequestID = uuid.New()
 		}
 	}
@@ -69,9 +73,11 @@ func (w jsonWriter) send(ctx context.Context, source *workload.Source) (err erro
 // appendJSON has so many clients send one request after another. Every record has a request id.
 func appendJSON(as sdk, clients, perRequest int) func(context.Context, riverbed) error {
 	return func(ctx context.Context, r riverbed) (err error) {
-		writers, sources := make([]jsonWriter, clients), workload.NewSource(large).Split(clients)
+		writers := make([]jsonWriter, clients)
+		sources := workload.NewSource(large).Split(clients)
 		for i := range writers {
-			if writers[i], err = r.openJSONWriter(ctx, as, fmt.Sprint("writer", i), perRequest); err != nil {
+			writers[i], err = r.openJSONWriter(ctx, as, fmt.Sprint("writer", i), perRequest)
+			if err != nil {
 				return err
 			}
 			defer writers[i].Close()

@@ -12,7 +12,7 @@ import (
 // A trial has the machine to itself, and notes one or more measures.
 type trial struct {
 	name string
-	run  func(context.Context, lab) error
+	run  func(context.Context, trialEnv) error
 	// peer marks what Whitewater is compared with.
 	peer bool
 	// once marks a trial that is too long to repeat in every round.
@@ -97,7 +97,7 @@ func (r round) run(ctx context.Context, t *trial) error {
 	defer os.RemoveAll(dir)
 	log.Printf("%s  round %d of %d: %s", time.Now().Format(time.TimeOnly), r.number, r.rounds, t.name)
 	noted := map[measure]float64{}
-	if err := t.run(ctx, lab{round: r, binary: r.binary, dataDir: dir, noted: noted}); err != nil {
+	if err := t.run(ctx, trialEnv{round: r, binary: r.binary, dataDir: dir, noted: noted}); err != nil {
 		return err
 	}
 	for m, value := range noted {
@@ -106,8 +106,8 @@ func (r round) run(ctx context.Context, t *trial) error {
 	return nil
 }
 
-// lab is what a trial works with. Its figures count only if it succeeds.
-type lab struct {
+// trialEnv is what a trial works with. Its figures count only if it succeeds.
+type trialEnv struct {
 	round
 	// binary is the build that this trial runs, and env what its processes are given.
 	binary  string
@@ -116,7 +116,7 @@ type lab struct {
 	noted   map[measure]float64
 }
 
-func (l lab) note(m measure, value float64) {
+func (l trialEnv) note(m measure, value float64) {
 	log.Printf("    %s: %s", m, format(value))
 	l.noted[m] = value
 }

@@ -32,8 +32,9 @@ const (
 	getP99 measure = "get p99 ms"
 )
 
-func mapTrial(ctx context.Context, l lab, kv keyValue) error {
-	source, written := workload.NewSource(rowBytes), 0
+func mapTrial(ctx context.Context, l trialEnv, kv keyValue) error {
+	source := workload.NewSource(rowBytes)
+	written := 0
 	puts, err := oneAtATime(l.duration/2, func() error {
 		_, payload := source.Next()
 		written++

@@ -17,12 +17,13 @@ import (
 
 // badgerTrial does the least that an Index must, on three databases at once: for each
 // record a lookup, a row and a secondary key, with no Feed to read and no JSON to parse.
-func badgerTrial(_ context.Context, l lab) error {
+func badgerTrial(_ context.Context, l trialEnv) error {
 	type record struct{ row, payload, entry []byte }
 	records := make([]record, largeIndex)
 	for n := range records {
 		key, payload, value := indexRecord(n, largeIndex)
-		records[n] = record{append([]byte{'r'}, key...), payload[:rowBytes:rowBytes], append(binary.BigEndian.AppendUint64([]byte{'e'}, uint64(value)), key...)}
+		entry := binary.BigEndian.AppendUint64([]byte{'e'}, uint64(value))
+		records[n] = record{append([]byte{'r'}, key...), payload[:rowBytes:rowBytes], append(entry, key...)}
 	}
 	load := func(db *kv.DB) error {
 		const perCommit = 4000
@@ -31,7 +32,8 @@ func badgerTrial(_ context.Context, l lab) error {
 			if _, err := db.Find(r.row); err != nil {
 				return err
 			}
-			if ops = append(ops, kv.Put(r.row, r.payload), kv.Put(r.entry, nil)); (n+1)%perCommit == 0 {
+			ops = append(ops, kv.Put(r.row, r.payload), kv.Put(r.entry, nil))
+			if (n+1)%perCommit == 0 {
 				if err := db.Commit(ops); err != nil {
 					return err
 				}

@@ -35,7 +35,7 @@ func bucketTrial(ctx context.Context, c *natsCluster) error {
 	if err != nil {
 		return err
 	}
-	return mapTrial(ctx, c.lab, made)
+	return mapTrial(ctx, c.trialEnv, made)
 }
 
 func (n *natsKV) open(ctx context.Context) error {
@@ -44,7 +44,8 @@ func (n *natsKV) open(ctx context.Context) error {
 		return err
 	}
 	defer js.Conn().Close()
-	if _, err := js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucket, Replicas: 3, Storage: jetstream.FileStorage}); err != nil {
+	bucketConfig := jetstream.KeyValueConfig{Bucket: bucket, Replicas: 3, Storage: jetstream.FileStorage}
+	if _, err := js.CreateOrUpdateKeyValue(ctx, bucketConfig); err != nil {
 		return err
 	}
 	stream, err := js.Stream(ctx, "KV_"+bucket)
@@ -53,11 +54,14 @@ func (n *natsKV) open(ctx context.Context) error {
 	}
 	// The KV API has no batches, but its stream can be made to take them.
 	config := stream.CachedInfo().Config
-	config.AllowAtomicPublish, config.AllowBatchPublish = true, true
-	if stream, err = js.UpdateStream(ctx, config); err != nil {
+	config.AllowAtomicPublish = true
+	config.AllowBatchPublish = true
+	stream, err = js.UpdateStream(ctx, config)
+	if err != nil {
 		return err
 	}
-	if n.stream = (natsStream{config.Name, stream.CachedInfo().Cluster.Leader}); n.stream.leader == "" {
+	n.stream = (natsStream{config.Name, stream.CachedInfo().Cluster.Leader})
+	if n.stream.leader == "" {
 		return errors.New("the bucket has no leader yet")
 	}
 	leader, err := n.cluster.connect(n.stream.leader)

@@ -34,7 +34,7 @@ func stateStoreTrial(ctx context.Context, r riverbed) error {
 	if err != nil {
 		return err
 	}
-	return mapTrial(ctx, r.lab, store)
+	return mapTrial(ctx, r.trialEnv, store)
 }
 
 func (s stateStore) put(ctx context.Context, key string, value []byte) error {
@@ -52,13 +52,15 @@ func (s stateStore) putMany(ctx context.Context) (float64, error) {
 
 // upsert writes while more says so, and returns once all three copies have the rows.
 func (s stateStore) upsert(ctx context.Context, more func(written int) bool) (written int, err error) {
-	rows, source := s.rows.NewUpserter(), workload.NewSource(rowBytes)
+	rows := s.rows.NewUpserter()
+	source := workload.NewSource(rowBytes)
 	defer rows.Close()
 	for ; more(written) && err == nil; written++ {
 		_, payload := source.Next()
 		err = rows.Send(ctx, s.rows.PutOp(rowKey(written), payload))
 	}
-	if err = errors.Join(err, rows.Flush(ctx)); err != nil {
+	err = errors.Join(err, rows.Flush(ctx))
+	if err != nil {
 		return 0, err
 	}
 	return written, s.awaitCopies(ctx, api.KindStateStore, s.rows.Name(), min(written, storeRows))
@@ -81,15 +83,17 @@ func (r riverbed) awaitCopies(ctx context.Context, kind api.Kind, name string, r
 
 // The sizes of the two Indexes. Each value of their field has rowsPerValue rows.
 const (
-	smallIndex, largeIndex = 100_000, 1_000_000
-	rowsPerValue           = 10
+	smallIndex   = 100_000
+	largeIndex   = 1_000_000
+	rowsPerValue = 10
 )
 
 // indexRecord is record n of so many. Keys and values come in random order.
 func indexRecord(n, of int) (key, payload []byte, value int) {
 	value = int(uint64(n) * 2654435761 % uint64(of) / rowsPerValue)
 	payload = fmt.Appendf(nil, `{"n":%d,"pad":"`, value)
-	return fmt.Appendf(nil, "%016x", uint64(n)*0x9E3779B97F4A7C15), append(payload, strings.Repeat("x", rowBytes-len(payload)-2)+`"}`...), value
+	payload = append(payload, strings.Repeat("x", rowBytes-len(payload)-2)+`"}`...)
+	return fmt.Appendf(nil, "%016x", uint64(n)*0x9E3779B97F4A7C15), payload, value
 }
 
 func queryTime(rows int) measure { return measure(fmt.Sprint("a query of ", rows, " rows, p50 ms")) }
@@ -108,8 +112,9 @@ func indexTrial(ctx context.Context, r riverbed) error {
 	for range 3 {
 		for _, rows := range []int{largeIndex, smallIndex} {
 			result, err := oneAtATime(time.Second/2, func() error {
+				value := api.IntValue(rand.Int64N(int64(rows / rowsPerValue)))
 				page, err := r.client.QueryIndex(ctx, api.QueryIndex{
-					Index: indexName(rows), Mode: api.ModeExact, Match: api.Match{Values: []api.Value{api.IntValue(rand.Int64N(int64(rows / rowsPerValue)))}},
+					Index: indexName(rows), Mode: api.ModeExact, Match: api.Match{Values: []api.Value{value}},
 				})
 				if err == nil && len(page.Rows) != rowsPerValue {
 					err = fmt.Errorf("a query found %d rows", len(page.Rows))
@@ -142,7 +147,9 @@ func (r riverbed) buildIndex(ctx context.Context, rows int) (float64, error) {
 		return 0, err
 	}
 	meter := workload.Start()
-	if _, err = r.client.DefineIndex(ctx, api.DefineIndex{Name: indexName(rows), Feed: feed, Fields: []api.Field{api.JSONField("n")}}); err == nil {
+	index := api.DefineIndex{Name: indexName(rows), Feed: feed, Fields: []api.Field{api.JSONField("n")}}
+	_, err = r.client.DefineIndex(ctx, index)
+	if err == nil {
 		err = r.awaitCopies(ctx, api.KindIndex, indexName(rows), rows)
 	}
 	return meter.Finish(int64(rows), 0).RecordsPerSec, err

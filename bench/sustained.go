@@ -25,7 +25,8 @@ const (
 
 // sustained writes as fast as it can, while a reader goes through all that is kept, again and again.
 func sustained(ctx context.Context, r riverbed) error {
-	if _, err := r.client.Execute(ctx, fmt.Sprint("SET HISTORY POLICY ON FEED ", loadFeed, " MAX RETAINED BYTES ", retainedBytes)); err != nil {
+	retain := fmt.Sprint("SET HISTORY POLICY ON FEED ", loadFeed, " MAX RETAINED BYTES ", retainedBytes)
+	if _, err := r.client.Execute(ctx, retain); err != nil {
 		return err
 	}
 	var rates []float64
@@ -62,7 +63,8 @@ func (r riverbed) writeInTenths(ctx context.Context) (rates []float64, acked int
 	defer p.Close()
 	source := workload.NewSource(large)
 	for tenth := range 10 {
-		before, meter := p.LastAcknowledgedOffset(), workload.Start()
+		before := p.LastAcknowledgedOffset()
+		meter := workload.Start()
 		for meter.Elapsed() < r.sustain/10 {
 			var m client.Message
 			m.Key, m.Payload = source.Next()

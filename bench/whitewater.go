@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/whitewater-go/whitewater/internal/cli/workload"
 	"github.com/whitewater-go/whitewater/internal/dev/proctest"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
@@ -26,13 +27,14 @@ const loadFeed = "bench.load"
 
 // riverbed is a running Whitewater, in a trial.
 type riverbed struct {
-	lab
+	trialEnv
 	nodes  *proctest.Cluster
 	client *client.Client
 }
 
 func (how layout) trial(name string, run func(context.Context, riverbed) error) *trial {
-	return &trial{name: string(how) + ": " + name, run: func(ctx context.Context, l lab) error { return how.with(ctx, l, run) }}
+	onCluster := func(ctx context.Context, l trialEnv) error { return how.with(ctx, l, run) }
+	return &trial{name: string(how) + ": " + name, run: onCluster}
 }
 
 func (how layout) longTrial(name string, run func(context.Context, riverbed) error) *trial {
@@ -41,7 +43,7 @@ func (how layout) longTrial(name string, run func(context.Context, riverbed) err
 	return t
 }
 
-func (how layout) with(ctx context.Context, l lab, run func(context.Context, riverbed) error) error {
+func (how layout) with(ctx context.Context, l trialEnv, run func(context.Context, riverbed) error) error {
 	nodes, err := proctest.NewCluster(l.binary, l.dataDir)
 	if err != nil {
 		return err
@@ -86,8 +88,12 @@ func separateServices(binary string, nodes *proctest.Cluster) (all []*proctest.P
 	for n := 1; n <= 3; n++ {
 		name := fmt.Sprint("node-", n)
 		add := func(service string, flags ...string) {
-			shared := []string{binary, service, "--node-id", name, "--control-nodes", voters, "--cluster-secret", "a secret for one benchmark on loopback"}
-			all = append(all, &proctest.Process{Argv: append(shared, flags...), LogPath: filepath.Join(nodes.Dir, name+"-"+service+".log")})
+			shared := []string{
+				binary, service, "--node-id", name, "--control-nodes", voters,
+				"--cluster-secret", "a secret for one benchmark on loopback",
+			}
+			logPath := filepath.Join(nodes.Dir, name+"-"+service+".log")
+			all = append(all, &proctest.Process{Argv: append(shared, flags...), LogPath: logPath})
 		}
 		add("control", "--data-dir", filepath.Join(nodes.Dir, name, "control"))
 		add("storage", "--data-dir", filepath.Join(nodes.Dir, name, "storage"), "--bind-addr", addr(10*n))
@@ -96,6 +102,10 @@ func separateServices(binary string, nodes *proctest.Cluster) (all []*proctest.P
 		add("gateway", "--admin-api-key", api.DevelopmentKey, "--bind-addr", addr(n-1))
 	}
 	return all
+}
+
+func (r riverbed) produceFrom(ctx context.Context, source *workload.Source, records int) error {
+	return r.produce(ctx, loadFeed, records, func(int) (key, payload []byte) { return source.Next() })
 }
 
 // produce sends so many of the messages that next makes, and returns once all are acknowledged.

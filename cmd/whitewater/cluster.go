@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -44,8 +43,8 @@ func clusterCommand() *cobra.Command {
 	return cmd
 }
 
-// counted makes a subcommand whose one argument is a number of instances.
-func counted(use, short string, run func(cmd *cobra.Command, n int) error) *cobra.Command {
+// commandWithCount makes a subcommand whose one argument is a number of instances.
+func commandWithCount(use, short string, run func(cmd *cobra.Command, n int) error) *cobra.Command {
 	return &cobra.Command{Use: use + " N", Short: short, RunE: func(cmd *cobra.Command, args []string) error {
 		n, err := strconv.Atoi(strings.Join(args, " "))
 		if err != nil || n < 1 {
@@ -56,25 +55,33 @@ func counted(use, short string, run func(cmd *cobra.Command, n int) error) *cobr
 }
 
 func (c *composeProject) compose(cmd *cobra.Command, args ...string) error {
-	c.Output, c.Env = cmd.ErrOrStderr(), []string{"WHITEWATER_ADMIN_API_KEY=" + c.key}
+	c.Output = cmd.ErrOrStderr()
+	c.Env = []string{"WHITEWATER_ADMIN_API_KEY=" + c.key}
 	return c.Compose(cmd.Context(), args...)
 }
 
 func (c *composeProject) upCommand() *cobra.Command {
 	var gateways int
-	cmd := counted("up", "Start a new Riverbed with N storage nodes", func(cmd *cobra.Command, n int) error {
+	cmd := commandWithCount("up", "Start a new Riverbed with N storage nodes", func(cmd *cobra.Command, n int) error {
 		if n < catalog.Copies || gateways < 1 {
 			return fmt.Errorf("a Riverbed needs at least %d storage nodes and a gateway", catalog.Copies)
 		}
 		// Compose would remove the nodes that are too many, without draining them.
-		if there, err := c.Containers(cmd.Context(), ""); err != nil || len(there) > 0 {
-			return cmp.Or(err, fmt.Errorf("the Compose project %s is there already; resize it with `whitewater cluster scale %d`, or delete it with `whitewater cluster down`", c.Project, n))
+		running, err := c.Containers(cmd.Context(), "")
+		if err != nil {
+			return err
+		}
+		if len(running) > 0 {
+			return fmt.Errorf("the Compose project %s is there already; resize it with `whitewater cluster scale %d`, "+
+				"or delete it with `whitewater cluster down`", c.Project, n)
 		}
 		build := "--build"
 		if os.Getenv("WHITEWATER_IMAGE") != "" {
 			build = "--no-build"
 		}
-		if err := c.compose(cmd, "up", "--detach", build, "--scale", fmt.Sprint("storage=", n), "--scale", fmt.Sprint("gateway=", gateways)); err != nil {
+		err = c.compose(cmd, "up", "--detach", build,
+			"--scale", fmt.Sprint("storage=", n), "--scale", fmt.Sprint("gateway=", gateways))
+		if err != nil {
 			return err
 		}
 		return c.await(cmd, n, func(context.Context, compose.Gateways) error { return nil },
@@ -85,14 +92,17 @@ func (c *composeProject) upCommand() *cobra.Command {
 }
 
 func (c *composeProject) smokeCommand() *cobra.Command {
-	return counted("smoke", "Check that N storage nodes are in service, and write and read through each gateway", func(cmd *cobra.Command, n int) error {
+	const short = "Check that N storage nodes are in service, and write and read through each gateway"
+	return commandWithCount("smoke", short, func(cmd *cobra.Command, n int) error {
 		return c.await(cmd, n, func(ctx context.Context, r compose.Gateways) error { return r.Smoke(ctx) },
 			fmt.Sprintf("%d storage nodes are in service, and each gateway served what the others wrote.", n))
 	})
 }
 
 // await waits for n storage nodes, runs a check, and prints the gateways' addresses.
-func (c *composeProject) await(cmd *cobra.Command, n int, check func(context.Context, compose.Gateways) error, success string) error {
+func (c *composeProject) await(
+	cmd *cobra.Command, n int, check func(context.Context, compose.Gateways) error, success string,
+) error {
 	ctx, cancel := context.WithTimeout(cmd.Context(), c.timeout)
 	defer cancel()
 	r, err := c.Connect(ctx, c.key)
@@ -120,15 +130,21 @@ func (c *composeProject) autoscale(cmd *cobra.Command, service string, least, mo
 	if _, err := c.Endpoints(cmd.Context()); err != nil {
 		return err
 	}
-	args := []string{"run", "--rm", "--no-deps", "-T", "autoscaler", "autoscaler", fmt.Sprintf("--%s-min-nodes=%d", service, least), fmt.Sprintf("--%s-max-nodes=%d", service, most)}
+	args := []string{
+		"run", "--rm", "--no-deps", "-T", "autoscaler", "autoscaler",
+		fmt.Sprintf("--%s-min-nodes=%d", service, least),
+		fmt.Sprintf("--%s-max-nodes=%d", service, most),
+	}
 	return c.compose(cmd, append(args, flags...)...)
 }
 
 func (c *composeProject) scaleCommand() *cobra.Command {
 	var service string
-	cmd := counted("scale", "Add or remove storage nodes until there are N, draining each before it goes", func(cmd *cobra.Command, n int) error {
+	const short = "Add or remove storage nodes until there are N, draining each before it goes"
+	cmd := commandWithCount("scale", short, func(cmd *cobra.Command, n int) error {
 		if autoscalerCommand().Flag(service+"-min-nodes") == nil {
-			return fmt.Errorf("--service: %q does not scale; choose among %s", service, autoscalerCommand().Flag("services").DefValue)
+			scalable := autoscalerCommand().Flag("services").DefValue
+			return fmt.Errorf("--service: %q does not scale; choose among %s", service, scalable)
 		}
 		return c.autoscale(cmd, service, n, n, "--services="+service, "--sample-interval=1s", "--until-settled")
 	})

@@ -28,41 +28,47 @@ func devCommand() *cobra.Command {
 			if level := cmd.Flag("log-level"); !level.Changed {
 				_ = level.Value.Set("warn") // any text is a valid value
 			}
-			if cfg.Log, err = logger(cmd); err != nil {
+			cfg.Log, err = logger(cmd)
+			if err != nil {
 				return err
 			}
 			if cmd.Flag("node").Changed && cfg.Only == 0 {
 				return errors.New("there is no node 0; choose 1, 2 or 3")
 			}
 			if cfg.Only != 0 {
-				cmd.PrintErrf("Starting node %d. A new Riverbed waits for all three nodes, and an existing one for two.\n", cfg.Only)
+				const waits = "A new Riverbed waits for all three nodes, and an existing one for two."
+				cmd.PrintErrf("Starting node %d. %s\n", cfg.Only, waits)
 			}
 			cfg.Scrapers = &metrics.Access{Key: cmp.Or(cfg.AdminKey, api.DevelopmentKey), Open: cfg.OpenRoutes}
 			var flush func()
 			cfg.Traces, flush = telemetry.ExportTraces(cmd.Context(), cfg.Log)
 			defer flush()
-			cfg.Ready = func() { greet(cmd.OutOrStdout(), cfg) }
+			cfg.Ready = func() { printWelcome(cmd.OutOrStdout(), cfg) }
 			return cluster.Run(cmd.Context(), cfg)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&cfg.Dir, "dir", "whitewater-data", "where to keep data; node N uses node-N inside it")
-	flags.IntVar(&cfg.Port, "port", api.DevelopmentPort, "the first gateway's port; the others take the next two, and the rest lie 10 to 99 above it")
+	flags.IntVar(&cfg.Port, "port", api.DevelopmentPort,
+		"the first gateway's port; the others take the next two, and the rest lie 10 to 99 above it")
 	flags.IntVar(&cfg.Only, "node", 0, "run only this node: 1, 2 or 3")
 	flags.BoolVar(&cfg.OpenRoutes, "open-routes", true, openRoutesUsage)
 	flags.StringVar(&cfg.AdminKey, "admin-api-key", "", "a bootstrap key to use in place of the development key")
 	return cmd
 }
 
-func greet(w io.Writer, cfg cluster.Config) {
+func printWelcome(w io.Writer, cfg cluster.Config) {
 	endpoints := cfg.Endpoints()
-	key, setUp := api.DevelopmentKey, ""
+	key := api.DevelopmentKey
+	setUp := ""
 	if cfg.Port != api.DevelopmentPort {
 		setUp += "  export WHITEWATER_ENDPOINTS=" + strings.Join(endpoints, ",") + "\n"
 	}
 	if cfg.AdminKey != "" && cfg.AdminKey != key {
-		key, setUp = "the one that you set", setUp+"  export WHITEWATER_API_KEY=<that key>\n"
+		key = "the one that you set"
+		setUp += "  export WHITEWATER_API_KEY=<that key>\n"
 	}
+	console := endpoints[max(cfg.Only, 1)-1] + gateway.ConsolePath
 	_, _ = fmt.Fprintf(w, `Whitewater is ready. Ctrl-C stops it, and its data is kept.
 
   Gateways  %s
@@ -76,5 +82,5 @@ Try this in another terminal (from a checkout, wwctl is "go run ./cmd/wwctl"):
 %s  wwctl -e 'CREATE DOMAIN shop; CREATE FEED shop.orders'
   wwctl write --feed shop.orders --key order-1 --payload '{"total":42}'
   wwctl read --feed shop.orders --payload-only
-`, strings.Join(endpoints, "  "), endpoints[max(cfg.Only, 1)-1]+gateway.ConsolePath, strings.Join(cfg.MetricsURLs(), "  "), key, cfg.Dir, setUp)
+`, strings.Join(endpoints, "  "), console, strings.Join(cfg.MetricsURLs(), "  "), key, cfg.Dir, setUp)
 }

@@ -33,7 +33,8 @@ func variables(cmd *cobra.Command, flag string) (names []string) {
 		cmd = cmd.Parent()
 	}
 	names = []string{variable(cmd.Name(), flag)}
-	if slices.ContainsFunc(services(cmd.Root()), func(service *cobra.Command) bool { return service.Flag(flag) != nil }) {
+	hasFlag := func(service *cobra.Command) bool { return service.Flag(flag) != nil }
+	if slices.ContainsFunc(services(cmd.Root()), hasFlag) {
 		names = append(names, variable(flag))
 	}
 	if flag == "admin-api-key" {
@@ -45,10 +46,13 @@ func variables(cmd *cobra.Command, flag string) (names []string) {
 // flagsFromEnv gives each flag that was left out the value of its variable.
 func flagsFromEnv(cmd *cobra.Command) (err error) {
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		source, names := "--"+flag.Name, variables(cmd, flag.Name)
-		if at := slices.IndexFunc(names, func(name string) bool { return os.Getenv(name) != "" }); at >= 0 && !flag.Changed {
+		source := "--" + flag.Name
+		names := variables(cmd, flag.Name)
+		at := slices.IndexFunc(names, func(name string) bool { return os.Getenv(name) != "" })
+		if at >= 0 && !flag.Changed {
+			source = names[at]
 			// An env file saved on Windows leaves a carriage return on each value.
-			if source = names[at]; cmd.Flags().Set(flag.Name, strings.TrimSpace(os.Getenv(source))) != nil {
+			if cmd.Flags().Set(flag.Name, strings.TrimSpace(os.Getenv(source))) != nil {
 				err = errors.Join(err, fmt.Errorf("%s must be %s: %s", source, kindOf(flag), flag.Usage))
 			}
 		}
@@ -82,8 +86,9 @@ func checkSpelling(cmd *cobra.Command) (err error) {
 		if !strings.HasPrefix(name, variablePrefix) || slices.Contains(known, name) || serviceLink.MatchString(name) {
 			continue
 		}
-		const slips = 2
-		if at := slices.IndexFunc(own, func(meant string) bool { return catalog.EditDistance(name, meant, slips) <= slips }); at >= 0 {
+		const maxTypos = 2
+		similar := func(meant string) bool { return catalog.EditDistance(name, meant, maxTypos) <= maxTypos }
+		if at := slices.IndexFunc(own, similar); at >= 0 {
 			err = errors.Join(err, fmt.Errorf("%s is not a setting; did you mean %s?", name, own[at]))
 		}
 	}

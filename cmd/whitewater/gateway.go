@@ -12,17 +12,22 @@ func gatewayCommand() *cobra.Command {
 	cmd := serviceCommand(&cobra.Command{
 		Use:     "gateway",
 		Short:   "Run a gateway: the public API",
-		Example: "  WHITEWATER_ADMIN_API_KEY=... whitewater gateway --control-nodes a=10.0.0.1:7100,b=10.0.0.2:7100,c=10.0.0.3:7100",
+		Example: "  WHITEWATER_ADMIN_API_KEY=... whitewater gateway --control-nodes " + exampleVoters,
 	}, func(cmd *cobra.Command, shared process.Config) error {
-		cfg.Config, cfg.OpenRoutes = shared, cmd.Flag("open-routes").Value.String() == "true"
+		cfg.Config = shared
+		cfg.OpenRoutes = cmd.Flag("open-routes").Value.String() == "true"
 		return gateway.Run(cmd.Context(), cfg)
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&cfg.Listen, "bind-addr", ":7070", "the address to listen on")
-	flags.StringVar(&cfg.AdminKey, "admin-api-key", "", "the bootstrap key, of at least 24 characters, which may do everything")
-	flags.StringVar(&cfg.TLSCert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM file, which is read again as it changes")
+	flags.StringVar(&cfg.AdminKey, "admin-api-key", "",
+		"the bootstrap key, of at least 24 characters, which may do everything")
+	flags.StringVar(&cfg.TLSCert, "tls-cert", "",
+		"serve HTTPS with the certificate chain in this PEM file, which is read again as it changes")
 	flags.StringVar(&cfg.TLSKey, "tls-key", "", "with --tls-cert: the PEM file of its private key")
-	flags.Int64Var(&cfg.MemoryBytes, "request-memory-bytes", gateway.DefaultMemoryBytes, "the memory that requests in progress may hold; past it they get 503")
-	flags.DurationVar(&cfg.MaxCatalogAge, "max-catalog-age", gateway.DefaultMaxCatalogAge, "how long appends and reads go on while control is down")
+	flags.Int64Var(&cfg.MemoryBytes, "request-memory-bytes", gateway.DefaultMemoryBytes,
+		"the memory that requests in progress may hold; past it they get 503")
+	flags.DurationVar(&cfg.MaxCatalogAge, "max-catalog-age", gateway.DefaultMaxCatalogAge,
+		"how long appends and reads go on while control is down")
 	return cmd
 }

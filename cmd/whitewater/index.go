@@ -12,7 +12,7 @@ func indexCommand() *cobra.Command {
 	cmd := serviceCommand(&cobra.Command{
 		Use:     "index",
 		Short:   "Run an index node: the copies of StateStores and Indexes",
-		Example: "  whitewater index --node-id a --bind-addr 10.0.0.1:7091 --control-nodes a=10.0.0.1:7100,b=10.0.0.2:7100,c=10.0.0.3:7100",
+		Example: "  whitewater index --node-id a --bind-addr 10.0.0.1:7091 --control-nodes " + exampleVoters,
 	}, func(cmd *cobra.Command, shared process.Config) error {
 		cfg.Config = shared
 		return index.Run(cmd.Context(), cfg)
@@ -20,10 +20,14 @@ func indexCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&cfg.Dir, "data-dir", "data/index", "where to keep rows")
 	flags.StringVar(&cfg.Listen, "bind-addr", ":7091", "the address to listen on")
-	flags.StringVar(&cfg.Advertise, "advertise-addr", "", "the address that other services dial (default: --bind-addr, with the host name if that names no host)")
-	flags.Uint64Var(&cfg.MinFreeBytes, "min-free-bytes", index.DefaultMinFreeBytes, "the free disk space below which no more rows are taken")
-	flags.DurationVar(&cfg.ScrubInterval, "scrub-interval", index.DefaultScrubInterval, "the pause between checks of everything stored")
-	flags.DurationVar(&cfg.TrimGrace, "trim-grace", index.DefaultTrimGrace, "how long a journal is kept for a copy that has stopped following it")
-	flags.DurationVar(&cfg.ReplaceAfter, "replace-after", index.DefaultReplaceAfter, "the silence after which a node's copies go to other index nodes, if three are left")
+	flags.StringVar(&cfg.Advertise, "advertise-addr", "", advertiseUsage)
+	flags.Uint64Var(&cfg.MinFreeBytes, "min-free-bytes", index.DefaultMinFreeBytes,
+		"the free disk space below which no more rows are taken")
+	flags.DurationVar(&cfg.ScrubInterval, "scrub-interval", index.DefaultScrubInterval,
+		"the pause between checks of everything stored")
+	flags.DurationVar(&cfg.TrimGrace, "trim-grace", index.DefaultTrimGrace,
+		"how long a journal is kept for a copy that has stopped following it")
+	flags.DurationVar(&cfg.ReplaceAfter, "replace-after", index.DefaultReplaceAfter,
+		"the silence after which a node's copies go to other index nodes, if three are left")
 	return cmd
 }

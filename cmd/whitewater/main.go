@@ -54,5 +54,6 @@ for storage alone, by WHITEWATER_STORAGE_DATA_DIR.`,
 
 // services lists the commands that serviceCommand made.
 func services(root *cobra.Command) []*cobra.Command {
-	return slices.DeleteFunc(slices.Clone(root.Commands()), func(cmd *cobra.Command) bool { return cmd.GroupID != servicesGroup })
+	isTool := func(cmd *cobra.Command) bool { return cmd.GroupID != servicesGroup }
+	return slices.DeleteFunc(slices.Clone(root.Commands()), isTool)
 }

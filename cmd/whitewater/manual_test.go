@@ -38,10 +38,12 @@ func flagsOf(cmd *cobra.Command) (flags []*pflag.Flag) {
 }
 
 func tables() string {
-	root, bare := rootCommand(), serviceCommand(&cobra.Command{}, nil)
+	root := rootCommand()
+	bare := serviceCommand(&cobra.Command{}, nil)
 	text := table("Every service", services(root)[0], append(flagsOf(bare), flagsOf(root)...))
 	for _, cmd := range services(root) {
-		text += table("`whitewater "+cmd.Name()+"`", cmd, slices.DeleteFunc(flagsOf(cmd), func(flag *pflag.Flag) bool { return bare.Flag(flag.Name) != nil }))
+		own := slices.DeleteFunc(flagsOf(cmd), func(flag *pflag.Flag) bool { return bare.Flag(flag.Name) != nil })
+		text += table("`whitewater "+cmd.Name()+"`", cmd, own)
 	}
 	for _, tool := range root.Commands() {
 		for _, cmd := range append([]*cobra.Command{tool}, tool.Commands()...) {

@@ -11,7 +11,7 @@ func pipesCommand() *cobra.Command {
 	return serviceCommand(&cobra.Command{
 		Use:     "pipes",
 		Short:   "Run a pipes worker: the Pipes that control leases to it",
-		Example: "  whitewater pipes --node-id a --control-nodes a=10.0.0.1:7100,b=10.0.0.2:7100,c=10.0.0.3:7100",
+		Example: "  whitewater pipes --node-id a --control-nodes " + exampleVoters,
 	}, func(cmd *cobra.Command, shared process.Config) error {
 		return pipes.Run(cmd.Context(), pipes.Config{Config: shared})
 	})

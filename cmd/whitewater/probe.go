@@ -21,8 +21,13 @@ func probeCommand() *cobra.Command {
 			if _, _, err := process.SplitAddr(addr); err != nil {
 				return errors.New("say where the service answers probes, as in --health-addr 127.0.0.1:7080")
 			}
-			for giveUp := time.Now().Add(wait); ; {
-				if err := process.Probe(cmd.Context(), addr); err == nil || time.Now().After(giveUp) || !process.Sleep(cmd.Context(), 100*time.Millisecond) {
+			deadline := time.Now().Add(wait)
+			for {
+				err := process.Probe(cmd.Context(), addr)
+				if err == nil || time.Now().After(deadline) {
+					return err
+				}
+				if !process.Sleep(cmd.Context(), 100*time.Millisecond) {
 					return err
 				}
 			}

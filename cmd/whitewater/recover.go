@@ -23,18 +23,20 @@ func recoverControlCommand() *cobra.Command {
 			if err := process.CheckName(cfg.Name); err != nil {
 				return fmt.Errorf("--node-id: %w", err)
 			}
-			if cfg.Log, err = logger(cmd); err != nil {
-				return err
-			}
-			goOn := control.Recover
-			if empty {
-				goOn = control.FoundEmpty
-			}
-			report, err := goOn(cfg, confirm)
+			cfg.Log, err = logger(cmd)
 			if err != nil {
 				return err
 			}
-			return printRecovery(cmd, report, confirm, "Start this voter, and start the others with empty data directories.")
+			recoverVoter := control.Recover
+			if empty {
+				recoverVoter = control.FoundEmpty
+			}
+			report, err := recoverVoter(cfg, confirm)
+			if err != nil {
+				return err
+			}
+			const next = "Start this voter, and start the others with empty data directories."
+			return printRecovery(cmd, report, confirm, next)
 		},
 	}
 	flags := cmd.Flags()
@@ -55,7 +57,8 @@ func recoverStorageCommand() *cobra.Command {
   whitewater recover-storage --data-dir data/storage --confirm`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if cfg.Log, err = logger(cmd); err != nil {
+			cfg.Log, err = logger(cmd)
+			if err != nil {
 				return err
 			}
 			report, err := storage.Recover(cfg, confirm)

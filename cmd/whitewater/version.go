@@ -15,7 +15,8 @@ func versionCommand() *cobra.Command {
 		Short: "Name this build",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "whitewater %s %s %s/%s\n", version.Name(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprintf(cmd.OutOrStdout(), "whitewater %s %s %s/%s\n",
+				version.Name(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},
 	}

@@ -36,7 +36,7 @@ func TestOnlyAComplaintAboutAFileIsDamage(t *testing.T) {
 	}
 }
 
-func TestTheTallyOfAnEarlierReleaseIsNoDamage(t *testing.T) {
+func TestTheStartCountOfAnEarlierReleaseIsNoDamage(t *testing.T) {
 	d := lockDir(t, t.TempDir())
 	require.NoError(t, d.Open(func(bool) error { return nil }))
 	require.NoError(t, os.WriteFile(d.Path("opening"), []byte("..."), 0o600))

@@ -11,15 +11,11 @@ package disk
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,9 +23,6 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 )
-
-// Format is the version of all that a directory holds. Every earlier one is read as it is.
-const Format = 2
 
 // Dir is a locked data directory.
 type Dir struct {
@@ -42,13 +35,6 @@ type Dir struct {
 	reserve *Reserve
 	// users counts the libraries that may still work on the files in data/.
 	users atomic.Int32
-}
-
-type identity struct {
-	Format int       `json:"format"`
-	ID     uuid.UUID `json:"id"`
-	// Check catches a changed digit, which would otherwise still parse.
-	Check uint32 `json:"check"`
 }
 
 // Use locks a directory and runs a service on it. If that ends with ErrDamaged,
@@ -79,11 +65,13 @@ func Lock(root string, log *slog.Logger) (*Dir, error) {
 		return nil, fmt.Errorf("making the data directory: %w", err)
 	}
 	d := &Dir{root: root, lock: flock.New(filepath.Join(root, "lock")), log: log}
-	switch locked, err := d.lock.TryLock(); {
-	case err != nil:
+	locked, err := d.lock.TryLock()
+	if err != nil {
 		return nil, fmt.Errorf("locking the data directory: %w", err)
-	case !locked:
-		return nil, fmt.Errorf("the data directory %s is locked by another process; stop that process, or choose another directory", root)
+	}
+	if !locked {
+		return nil, fmt.Errorf("the data directory %s is locked by another process; "+
+			"stop that process, or choose another directory", root)
 	}
 	d.reserve = newReserve(filepath.Join(root, reserveFile), log, d.freeBytes)
 	return d, nil
@@ -125,25 +113,25 @@ func (d *Dir) Open(open func(fresh bool) error) error {
 	return d.create(open)
 }
 
-// draftIdentity is in the directory while it is being made, and then becomes its identity.
-const draftIdentity = "identity.draft"
-
-// create clears what an earlier try has left. To set that aside could push out real data.
+// create makes a new store. What an earlier try has left never held data, so it is deleted and not set aside.
 func (d *Dir) create(open func(fresh bool) error) error {
 	d.ID = uuid.New()
 	if err := d.reserve.write(0, func() error { return d.begin(d.identity()) }); err != nil {
 		return fmt.Errorf("making the data directory: %w", err)
 	}
-	if err := open(true); errors.Is(err, ErrDamaged) {
-		return errors.New("the disk cannot hold a new store either: " + err.Error()) // and this is not worth setting aside
-	} else if err != nil {
+	err := open(true)
+	if errors.Is(err, ErrDamaged) {
+		// The error is not wrapped, since an empty store is not worth setting aside.
+		return errors.New("the disk cannot hold a new store either: " + err.Error())
+	}
+	if err != nil {
 		return err
 	}
 	return errors.Join(os.Rename(d.Path(draftIdentity), d.Path("identity")), syncDir(d.Path("")), syncDir(d.root))
 }
 
-// begin leaves nothing but the draft. That is there throughout, or else a kill would leave files that have no identity,
-// which is damage.
+// begin empties data/ but for the draft identity. It writes that first, or else a kill would leave files that have no
+// identity, which is damage.
 func (d *Dir) begin(draft []byte) error {
 	if err := d.MakeDir(""); err != nil {
 		return err
@@ -168,65 +156,6 @@ func (d *Dir) OpenExisting(open func() error) error {
 	return open()
 }
 
-var errNoData = errors.New("the directory holds no data")
-
-func (d *Dir) readIdentity() error {
-	text, err := os.ReadFile(d.Path("identity"))
-	if errors.Is(err, fs.ErrNotExist) {
-		files, err := os.ReadDir(d.Path(""))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("reading the data directory: %w", err)
-		}
-		if len(files) == 0 || slices.ContainsFunc(files, func(f fs.DirEntry) bool { return f.Name() == draftIdentity }) {
-			return errNoData
-		}
-		return fmt.Errorf("%w: the identity file is missing", ErrDamaged)
-	}
-	if err != nil {
-		return fmt.Errorf("reading the store's identity: %w", err)
-	}
-	var stored identity
-	if json.Unmarshal(text, &stored) != nil || stored.Format < 1 {
-		return fmt.Errorf("%w: the identity file is unreadable", ErrDamaged)
-	}
-	if stored.Check != identityCheck(stored.Format, stored.ID) {
-		return fmt.Errorf("%w: the identity file does not match its checksum", ErrDamaged)
-	}
-	if stored.Format > Format {
-		return fmt.Errorf("%s has format %d, and this build reads format %d; run the release that wrote it, or a later one", d.root, stored.Format, Format)
-	}
-	d.ID = stored.ID
-	if stored.Format < Format {
-		return d.upgrade()
-	}
-	return nil
-}
-
-func (d *Dir) identity() []byte {
-	text, _ := json.Marshal(identity{Format: Format, ID: d.ID, Check: identityCheck(Format, d.ID)}) // plain data always encodes
-	return text
-}
-
-// upgrade claims the directory for this Format before anything is written in it. An earlier release then refuses the
-// directory, where it would have misread it or taken it for damaged.
-func (d *Dir) upgrade() error {
-	next := d.Path("identity.next")
-	err := d.reserve.write(0, func() error {
-		if err := writeSynced(next, d.identity()); err != nil {
-			return err
-		}
-		return errors.Join(os.Rename(next, d.Path("identity")), syncDir(d.Path("")))
-	})
-	if err != nil {
-		return fmt.Errorf("upgrading the data directory: %w", err)
-	}
-	return nil
-}
-
-func identityCheck(format int, id uuid.UUID) uint32 {
-	return crc32.ChecksumIEEE(fmt.Appendf(nil, "%d %s", format, id))
-}
-
 var errRestart = errors.New("damaged data was set aside, but its database could not be closed; start the service again")
 
 // setAside moves closed data out of the way, so that the next Open starts a new store.
@@ -243,7 +172,8 @@ func (d *Dir) setAside(cause error) error {
 	if err := d.reserve.write(0, func() error { return os.Rename(d.Path(""), aside) }); err != nil {
 		return fmt.Errorf("setting damaged data aside: %w", err)
 	}
-	d.log.Error("set damaged data aside; this node will rejoin as a new member and refill from its peers", "cause", cause, "kept_in", aside)
+	d.log.Error("set damaged data aside; this node will rejoin as a new member and refill from its peers",
+		"cause", cause, "kept_in", aside)
 	if err := syncDir(d.root); err != nil {
 		return err
 	}

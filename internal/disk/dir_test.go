@@ -1,7 +1,6 @@
 package disk
 
 import (
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"os"
@@ -9,7 +8,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 )
 
@@ -21,19 +19,7 @@ func lockDir(t testing.TB, root string) *Dir {
 	return d
 }
 
-func TestANewerFormatIsRefusedAndLeftAlone(t *testing.T) {
-	d := lockDir(t, t.TempDir())
-	require.NoError(t, d.Open(func(bool) error { return d.MakeDir("badger") }))
-	id := uuid.New()
-	text, err := json.Marshal(identity{Format: Format + 1, ID: id, Check: identityCheck(Format+1, id)})
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(d.Path("identity"), text, 0o600))
-
-	require.ErrorContains(t, d.Open(func(bool) error { return nil }), "run the release that wrote it")
-	require.DirExists(t, d.Path("badger"))
-}
-
-func TestStartsThatFailDoNotPushOutWhatWasSetAside(t *testing.T) {
+func TestStartsThatFailSetNothingMoreAside(t *testing.T) {
 	for _, failure := range []error{syscall.ENOSPC, AsDamage(syscall.EIO)} {
 		root := t.TempDir()
 		start := func(open func(d *Dir, fresh bool) error) error {

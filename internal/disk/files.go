@@ -2,7 +2,9 @@ package disk
 
 import (
 	"errors"
+	"io/fs"
 	"os"
+	"slices"
 )
 
 func writeSynced(path string, data []byte) error {
@@ -12,4 +14,8 @@ func writeSynced(path string, data []byte) error {
 	}
 	_, err = file.Write(data)
 	return errors.Join(err, file.Sync(), file.Close())
+}
+
+func hasFile(files []fs.DirEntry, name string) bool {
+	return slices.ContainsFunc(files, func(f fs.DirEntry) bool { return f.Name() == name })
 }

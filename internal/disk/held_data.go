@@ -31,7 +31,7 @@ func (d *Dir) HasHeldData() (bool, error) {
 	if err != nil {
 		return false, fmt.Errorf("reading the data directory: %w", err)
 	}
-	if slices.ContainsFunc(files, func(f fs.DirEntry) bool { return f.Name() == heldDataMark }) {
+	if hasFile(files, heldDataMark) {
 		return true, nil
 	}
 	// Earlier releases left no mark. It is made now, since an operator may delete what they set aside.

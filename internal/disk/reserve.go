@@ -73,7 +73,8 @@ func (r *Reserve) Refill() {
 
 func (r *Reserve) refillLocked() {
 	want := SpareBytes + r.kept
-	if r.allocated && r.size == want || r.IsLow(max(want-r.size, 0)) {
+	whole := r.allocated && r.size == want
+	if whole || r.IsLow(max(want-r.size, 0)) {
 		return
 	}
 	// After a failure the reserve is smaller than it should be, until the next try.
@@ -128,7 +129,7 @@ func (r *Reserve) KeepForFlush(flush int64) error {
 	return r.RequireFree(flush - r.size)
 }
 
-// RequireFree wants twice the bytes, since free space is nobody's own.
+// RequireFree wants twice the bytes, since other programs may take free space too.
 func (r *Reserve) RequireFree(bytes int64) error {
 	if free, err := r.free(); err == nil && free < 2*bytes {
 		return ErrFull
@@ -143,7 +144,7 @@ func (r *Reserve) MakeRoom(need int64) error {
 	return r.draw(need, max(r.size-r.kept, 0))
 }
 
-// CouldMakeRoom foretells what MakeRoom would return.
+// CouldMakeRoom returns what MakeRoom would, and gives up no room.
 func (r *Reserve) CouldMakeRoom(need int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -37,7 +37,8 @@ type Config struct {
 
 // As returns the Config of one of the node's services, which reports under that name.
 func (c Config) As(service string) Config {
-	c.Service, c.Log = service, c.Log.With("service", service)
+	c.Service = service
+	c.Log = c.Log.With("service", service)
 	if c.Traces != nil {
 		c.Tracer = tracing.New(c.Traces(service, c.Name))
 	}

@@ -44,22 +44,38 @@ func ServeHealth(ctx context.Context, addr string) (*Health, error) {
 		return nil, err
 	}
 	h := &Health{Mux: http.NewServeMux(), Addr: listener.Addr().String()}
-	h.Mux.HandleFunc("GET "+LivePath, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "live\n") })
-	h.Mux.HandleFunc("GET "+ReadyPath, func(w http.ResponseWriter, _ *http.Request) {
-		switch hindrance := h.blockedBy.Load(); {
-		case ctx.Err() != nil:
-			http.Error(w, "stopping", http.StatusServiceUnavailable)
-		case hindrance != nil && *hindrance != "":
-			http.Error(w, *hindrance, http.StatusServiceUnavailable)
-		case !h.ready.Load():
-			http.Error(w, "starting; the service's log says what it waits for", http.StatusServiceUnavailable)
-		default:
-			_, _ = io.WriteString(w, "ready\n")
-		}
+	h.Mux.HandleFunc("GET "+LivePath, func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "live\n")
 	})
-	h.server = &http.Server{Handler: h.Mux, ReadTimeout: probeTimeout, WriteTimeout: 5 * probeTimeout, MaxHeaderBytes: 8 << 10}
+	h.Mux.HandleFunc("GET "+ReadyPath, func(w http.ResponseWriter, _ *http.Request) {
+		if reason := h.whyNotReady(ctx); reason != "" {
+			http.Error(w, reason, http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = io.WriteString(w, "ready\n")
+	})
+	h.server = &http.Server{
+		Handler:        h.Mux,
+		ReadTimeout:    probeTimeout,
+		WriteTimeout:   5 * probeTimeout,
+		MaxHeaderBytes: 8 << 10,
+	}
 	go func() { _ = h.server.Serve(netutil.LimitListener(listener, maxProbes)) }() // a failure shows as failed probes
 	return h, nil
+}
+
+// whyNotReady is empty if the service is ready.
+func (h *Health) whyNotReady(running context.Context) string {
+	blockedBy := h.blockedBy.Load()
+	switch {
+	case running.Err() != nil:
+		return "stopping"
+	case blockedBy != nil && *blockedBy != "":
+		return *blockedBy
+	case !h.ready.Load():
+		return "starting; the service's log says what it waits for"
+	}
+	return ""
 }
 
 // Close stops answering.
@@ -71,12 +87,13 @@ func Probe(ctx context.Context, addr string) error {
 	if err != nil {
 		return err
 	}
-	if host == "" || net.ParseIP(host).IsUnspecified() {
+	if isEveryInterface(host) {
 		host = "127.0.0.1"
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+net.JoinHostPort(host, port)+ReadyPath, nil)
+	url := "http://" + net.JoinHostPort(host, port) + ReadyPath
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return err
 	}
@@ -85,7 +102,8 @@ func Probe(ctx context.Context, addr string) error {
 		return fmt.Errorf("the service does not answer: %w", err)
 	}
 	defer response.Body.Close()
-	if reason, _ := io.ReadAll(io.LimitReader(response.Body, maxReasonBytes)); response.StatusCode != http.StatusOK {
+	reason, _ := io.ReadAll(io.LimitReader(response.Body, maxReasonBytes))
+	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("the service is not ready: %s", strings.TrimSpace(string(reason)))
 	}
 	return nil

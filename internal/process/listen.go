@@ -13,7 +13,8 @@ func Listen(addr, purpose string) (net.Listener, error) {
 	listener, err := net.Listen("tcp", addr)
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
-		return nil, fmt.Errorf("%s is already in use, and is needed for %s; stop what is listening there, or choose another port", addr, purpose)
+		return nil, fmt.Errorf("%s is already in use, and is needed for %s; "+
+			"stop what is listening there, or choose another port", addr, purpose)
 	case err != nil:
 		return nil, fmt.Errorf("listening for %s: %w", purpose, err)
 	}
@@ -33,8 +34,14 @@ func CheckFree(addr, purpose string) error {
 // machine's name in place of "every interface".
 func Dialable(listen string) string {
 	host, port, err := net.SplitHostPort(listen)
-	if name, nameErr := os.Hostname(); err == nil && nameErr == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
-		return net.JoinHostPort(name, port)
+	if err != nil || !isEveryInterface(host) {
+		return listen
 	}
-	return listen
+	name, err := os.Hostname()
+	if err != nil {
+		return listen
+	}
+	return net.JoinHostPort(name, port)
 }
+
+func isEveryInterface(host string) bool { return host == "" || net.ParseIP(host).IsUnspecified() }

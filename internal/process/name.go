@@ -31,7 +31,8 @@ func ChooseName(given, dir string) (string, error) {
 	if err := CheckName(host); err != nil {
 		return "", err
 	}
-	if err = os.MkdirAll(dir, 0o700); err == nil {
+	err = os.MkdirAll(dir, 0o700)
+	if err == nil {
 		err = os.WriteFile(path, []byte(host+"\n"), 0o600)
 	}
 	if err != nil {

@@ -51,7 +51,8 @@ type Resources struct {
 }
 
 // RunStateful locks the service's directory, takes its port, connects to the bus and runs it. If that ends with
-// disk.ErrDamaged, the data is set aside and the service is run again, unless ctx has ended. It is not ready in between.
+// disk.ErrDamaged, the data is set aside and the service is run again, unless ctx has ended. It is not ready in
+// between.
 func (c Config) RunStateful(ctx context.Context, service Stateful) error {
 	return disk.Use(ctx, service.Dir, c.Log, func(dir *disk.Dir) error {
 		defer c.Withdraw()

@@ -37,11 +37,14 @@ func (v Voter) addr(port int) string { return net.JoinHostPort(v.Host, strconv.I
 func ParseVoter(text string) (Voter, error) {
 	name, addr, named := strings.Cut(strings.TrimSpace(text), "=")
 	if !named {
-		name, addr = "", name
+		addr = name
+		name = ""
 	}
 	host, port, err := SplitAddr(addr)
-	if err != nil || host == "" || named && CheckName(name) != nil {
-		return Voter{}, fmt.Errorf("%q is not a control voter; write it as name=host:port, such as node-1=10.0.0.1:7100", text)
+	badName := named && CheckName(name) != nil
+	if err != nil || host == "" || badName {
+		return Voter{}, fmt.Errorf("%q is not a control voter; "+
+			"write it as name=host:port, such as node-1=10.0.0.1:7100", text)
 	}
 	return Voter{Name: name, Host: host, Port: port}, nil
 }

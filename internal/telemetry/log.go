@@ -18,7 +18,8 @@ func NewLogger(w io.Writer, level, format string) (*slog.Logger, error) {
 	if err := least.UnmarshalText([]byte(level)); err != nil {
 		return nil, fmt.Errorf("%q is not a log level; use debug, info, warn or error", level)
 	}
-	switch options := (&slog.HandlerOptions{Level: least}); format {
+	options := &slog.HandlerOptions{Level: least}
+	switch format {
 	case "text":
 		return slog.New(withTraces{slog.NewTextHandler(w, options)}), nil
 	case "json":

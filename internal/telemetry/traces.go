@@ -48,12 +48,14 @@ func ExportTraces(ctx context.Context, log *slog.Logger) (providers tracing.Prov
 	}
 	queue := sdk.NewBatchSpanProcessor(&reporting{SpanExporter: exporter, log: log})
 	providers = func(service, node string) trace.TracerProvider {
-		// Of two values for a key, the later holds.
-		return sdk.NewTracerProvider(sdk.WithSpanProcessor(queue), sdk.WithResource(resource.NewSchemaless(append([]attribute.KeyValue{
+		defaults := []attribute.KeyValue{
 			attribute.String("service.name", "whitewater-"+service),
 			attribute.String("service.instance.id", node),
 			attribute.String("service.version", version.Name()),
-		}, given.Attributes()...)...)))
+		}
+		// Of two values for a key, the later holds.
+		described := resource.NewSchemaless(append(defaults, given.Attributes()...)...)
+		return sdk.NewTracerProvider(sdk.WithSpanProcessor(queue), sdk.WithResource(described))
 	}
 	return providers, func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), flushTimeout)
@@ -73,7 +75,8 @@ func otlpVariable(name string) string {
 }
 
 func newExporter(ctx context.Context) (sdk.SpanExporter, error) {
-	named, endpoint := variable("OTEL_TRACES_EXPORTER"), otlpVariable("ENDPOINT")
+	named := variable("OTEL_TRACES_EXPORTER")
+	endpoint := otlpVariable("ENDPOINT")
 	exporters := strings.Split(strings.ReplaceAll(named, " ", ""), ",")
 	isURL := strings.HasPrefix(endpoint, "http://") || strings.HasPrefix(endpoint, "https://")
 	switch {

@@ -32,23 +32,25 @@ func environment(t *testing.T, settings string) {
 
 func TestTheStandardVariablesSayWhetherToTrace(t *testing.T) {
 	const collector = "EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:4318 "
-	for settings, want := range map[string]string{
-		"":                            "off",
-		"EXPORTER_OTLP_PROTOCOL=grpc": "off",
-		collector:                     "on",
-		"TRACES_EXPORTER=otlp":        "on",
-		"EXPORTER_OTLP_TRACES_ENDPOINT=http://127.0.0.1:4318/v1/traces":                                     "on",
-		collector + "SDK_DISABLED=TRUE":                                                                     "off",
-		collector + "TRACES_EXPORTER=none":                                                                  "off",
-		collector + "TRACES_EXPORTER=zipkin":                                                                "to otlp or none",
-		collector + "EXPORTER_OTLP_PROTOCOL=grpc":                                                           "on",
-		collector + "EXPORTER_OTLP_PROTOCOL=thrift":                                                         "to http/protobuf or grpc",
-		collector + "TRACES_EXPORTER=console,otlp":                                                          "on",
-		collector + "RESOURCE_ATTRIBUTES=unpaired":                                                          "on",
-		collector + "TRACES_SAMPLER=xray PROPAGATORS=b3 BSP_MAX_QUEUE_SIZE=-1 BSP_MAX_EXPORT_BATCH_SIZE=-1": "on",
-		collector + "EXPORTER_OTLP_PROTOCOL=grpc EXPORTER_OTLP_TRACES_PROTOCOL=http/json":                   "on",
-		"EXPORTER_OTLP_ENDPOINT=127.0.0.1:4318":                                                             "is not a URL",
+	const foreign = "TRACES_SAMPLER=xray PROPAGATORS=b3 BSP_MAX_QUEUE_SIZE=-1 BSP_MAX_EXPORT_BATCH_SIZE=-1"
+	for _, c := range []struct{ settings, want string }{
+		{"", "off"},
+		{"EXPORTER_OTLP_PROTOCOL=grpc", "off"},
+		{collector, "on"},
+		{"TRACES_EXPORTER=otlp", "on"},
+		{"EXPORTER_OTLP_TRACES_ENDPOINT=http://127.0.0.1:4318/v1/traces", "on"},
+		{collector + "SDK_DISABLED=TRUE", "off"},
+		{collector + "TRACES_EXPORTER=none", "off"},
+		{collector + "TRACES_EXPORTER=zipkin", "to otlp or none"},
+		{collector + "EXPORTER_OTLP_PROTOCOL=grpc", "on"},
+		{collector + "EXPORTER_OTLP_PROTOCOL=thrift", "to http/protobuf or grpc"},
+		{collector + "TRACES_EXPORTER=console,otlp", "on"},
+		{collector + "RESOURCE_ATTRIBUTES=unpaired", "on"},
+		{collector + foreign, "on"},
+		{collector + "EXPORTER_OTLP_PROTOCOL=grpc EXPORTER_OTLP_TRACES_PROTOCOL=http/json", "on"},
+		{"EXPORTER_OTLP_ENDPOINT=127.0.0.1:4318", "is not a URL"},
 	} {
+		settings, want := c.settings, c.want
 		environment(t, settings)
 		var logged bytes.Buffer
 		providers, flush := ExportTraces(t.Context(), slog.New(slog.NewTextHandler(&logged, nil)))
@@ -78,7 +80,8 @@ func (c grpcCollector) Export(
 func TestSpansGoByGRPCWhenThePlatformSaysSo(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	server, collector := grpc.NewServer(), grpcCollector{names: make(chan string, 1)}
+	server := grpc.NewServer()
+	collector := grpcCollector{names: make(chan string, 1)}
 	collect.RegisterTraceServiceServer(server, collector)
 	go func() { _ = server.Serve(listener) }()
 	defer server.Stop()

@@ -31,9 +31,16 @@ func Run(ctx context.Context, cfg Config) error {
 	announce := sync.OnceFunc(cfg.Announce)
 	scalers, ctx := errgroup.WithContext(ctx)
 	for _, service := range cfg.Services {
-		s := &scaler{Config: cfg, service: controlrpc.Service(service), rules: cfg.rules(service), driver: driver, bus: conn, announce: announce}
+		s := &scaler{
+			Config:   cfg,
+			service:  controlrpc.Service(service),
+			rules:    cfg.rules(service),
+			driver:   driver,
+			bus:      conn,
+			announce: announce,
+			gauges:   newGauges(ctx, cfg.Metrics, service),
+		}
 		s.Log = cfg.Log.With("scaling", service)
-		s.gauges = newGauges(ctx, cfg.Metrics, service)
 		scalers.Go(func() error { return s.run(ctx) })
 	}
 	return scalers.Wait()

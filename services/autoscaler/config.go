@@ -61,8 +61,9 @@ func DefaultConfig() Config {
 	}
 	return Config{
 		Project: "whitewater", DockerSocket: "/var/run/docker.sock",
-		KubernetesURL: "https://kubernetes.default.svc", KubernetesAccount: "/var/run/secrets/kubernetes.io/serviceaccount",
-		Services: slices.Sorted(maps.Keys(limits)), Limits: limits,
+		KubernetesURL:     "https://kubernetes.default.svc",
+		KubernetesAccount: "/var/run/secrets/kubernetes.io/serviceaccount",
+		Services:          slices.Sorted(maps.Keys(limits)), Limits: limits,
 		Interval: 10 * time.Second, ScaleOutThreshold: 0.75, ScaleInThreshold: 0.25,
 		ScaleOutAfter: time.Minute, ScaleInAfter: 5 * time.Minute, Cooldown: 2 * time.Minute,
 		StartTimeout: 10 * time.Minute, DrainTimeout: 12 * time.Hour,
@@ -74,22 +75,27 @@ func (c Config) check() error {
 	case c.Interval < time.Second:
 		return errors.New("--sample-interval must be 1s or more, which is how often services report")
 	case !(c.ScaleInThreshold >= 0 && c.ScaleInThreshold < c.ScaleOutThreshold):
-		return fmt.Errorf("--scale-in-threshold (%g) must be below --scale-out-threshold (%g)", c.ScaleInThreshold, c.ScaleOutThreshold)
+		return fmt.Errorf("--scale-in-threshold (%g) must be below --scale-out-threshold (%g)",
+			c.ScaleInThreshold, c.ScaleOutThreshold)
 	case len(c.Services) == 0:
 		return errors.New("--services is empty; name those to scale")
 	case c.DryRun && c.UntilSettled:
 		return errors.New("a --dry-run changes nothing, so --until-settled might never end; choose one")
 	}
 	for i, service := range c.Services {
-		limits, least := c.Limits[service], 1
+		limits := c.Limits[service]
+		least := 1
 		if slices.Contains(stateful, service) {
 			least = catalog.Copies
 		}
 		switch {
 		case limits == nil || slices.Index(c.Services, service) != i:
-			return fmt.Errorf("--services: %q is unknown or repeated; choose among %v", service, slices.Sorted(maps.Keys(c.Limits)))
+			return fmt.Errorf("--services: %q is unknown or repeated; choose among %v",
+				service, slices.Sorted(maps.Keys(c.Limits)))
 		case limits.Min < least || limits.Min > limits.Max:
-			return fmt.Errorf("%s cannot have from %d to %d instances; --%[1]s-min-nodes must be at least %[4]d, and at most --%[1]s-max-nodes", service, limits.Min, limits.Max, least)
+			return fmt.Errorf("%s cannot have from %d to %d instances; "+
+				"--%[1]s-min-nodes must be at least %[4]d, and at most --%[1]s-max-nodes",
+				service, limits.Min, limits.Max, least)
 		case !(limits.Cores >= 0 && limits.Work >= 0):
 			return fmt.Errorf("the capacity of %s must be a number, and not negative", service)
 		}
@@ -100,10 +106,17 @@ func (c Config) check() error {
 func (c Config) rules(service string) plan.Rules {
 	samples := func(d time.Duration) int { return int((d + c.Interval - 1) / c.Interval) }
 	return plan.Rules{
-		Drains: slices.Contains(stateful, service), StartTimeout: max(samples(c.StartTimeout), 1), DrainTimeout: max(samples(c.DrainTimeout), 1),
+		Drains:       slices.Contains(stateful, service),
+		StartTimeout: max(samples(c.StartTimeout), 1),
+		DrainTimeout: max(samples(c.DrainTimeout), 1),
 		ScalingPolicy: api.ScalingPolicy{
-			MinNodes: c.Limits[service].Min, MaxNodes: c.Limits[service].Max, ScaleOutThreshold: c.ScaleOutThreshold, ScaleInThreshold: c.ScaleInThreshold,
-			ScaleOutSamples: max(samples(c.ScaleOutAfter), 1), ScaleInSamples: max(samples(c.ScaleInAfter), 1), CooldownSamples: samples(c.Cooldown),
+			MinNodes:          c.Limits[service].Min,
+			MaxNodes:          c.Limits[service].Max,
+			ScaleOutThreshold: c.ScaleOutThreshold,
+			ScaleInThreshold:  c.ScaleInThreshold,
+			ScaleOutSamples:   max(samples(c.ScaleOutAfter), 1),
+			ScaleInSamples:    max(samples(c.ScaleInAfter), 1),
+			CooldownSamples:   samples(c.Cooldown),
 		},
 	}
 }

@@ -21,13 +21,16 @@ type gauges struct {
 }
 
 func newGauges(ctx context.Context, m metrics.Meter, scaling string) *gauges {
-	g := &gauges{scaling: scaling, samples: m.EventCounter("whitewater_autoscaler_samples_total", "Samples, by the action that was decided, or as failed")}
+	samples := m.EventCounter("whitewater_autoscaler_samples_total",
+		"Samples, by the action that was decided, or as failed")
+	g := &gauges{scaling: scaling, samples: samples}
 	m.Watch(ctx, func(_ context.Context, s metrics.Scrape) {
 		view := g.last.Load()
 		if view == nil {
 			return
 		}
-		if s.Put(instances, float64(view.Size), "scaling", scaling); view.Measured {
+		s.Put(instances, float64(view.Size), "scaling", scaling)
+		if view.Measured {
 			s.Put(pressure, view.Pressure, "scaling", scaling)
 		}
 	}, pressure, instances)

@@ -40,7 +40,8 @@ type scaler struct {
 }
 
 func (s *scaler) run(ctx context.Context) error {
-	for failures := 0; ; {
+	failures := 0
+	for {
 		settled, err := s.sample(ctx)
 		switch {
 		case err == nil && settled && s.UntilSettled:
@@ -49,7 +50,8 @@ func (s *scaler) run(ctx context.Context) error {
 			failures = 0
 		case ctx.Err() == nil:
 			s.gauges.failed()
-			if failures++; failures == maxFailures && s.UntilSettled {
+			failures++
+			if failures == maxFailures && s.UntilSettled {
 				return fmt.Errorf("scaling %s: %w", s.service, err)
 			}
 			s.Log.Warn("will try again at the next sample", "error", err)
@@ -76,9 +78,11 @@ func (s *scaler) sample(ctx context.Context) (settled bool, err error) {
 	s.announce()
 	load, measured := plan.Measure(s.service, s.Limits[string(s.service)].Capacity, s.before, inventory)
 	s.before = inventory
+	ofAnotherService := func(i controlrpc.Instance) bool { return i.Service != s.service }
 	view := plan.View{
-		Pressure: load.Pressure(), Measured: measured, Size: fleet.Size, Last: fleet.Last, Degraded: inventory.Degraded,
-		Instances: slices.DeleteFunc(slices.Clone(inventory.Instances), func(i controlrpc.Instance) bool { return i.Service != s.service }),
+		Pressure: load.Pressure(), Measured: measured, Size: fleet.Size, Last: fleet.Last,
+		Degraded:  inventory.Degraded,
+		Instances: slices.DeleteFunc(slices.Clone(inventory.Instances), ofAnotherService),
 	}
 	was := inventory.Progress[string(s.service)]
 	if s.DryRun {
@@ -88,13 +92,15 @@ func (s *scaler) sample(ctx context.Context) (settled bool, err error) {
 	s.logDecision(ctx, decision, fleet, load)
 	s.gauges.decided(view, decision.Action)
 	if s.DryRun {
-		if s.dryRunProgress = now; decision.Action != plan.Hold {
+		s.dryRunProgress = now
+		if decision.Action != plan.Hold {
 			s.dryRunProgress = scaling.Progress{Counters: scaling.Counters{Cooldown: s.rules.CooldownSamples}}
 		}
 		return false, nil
 	}
 	if now != was {
-		if _, err := bus.AskControl(ctx, s.bus, controlrpc.SaveProgress, controlrpc.ProgressUpdate{Service: s.service, Was: was, Now: now}); err != nil {
+		update := controlrpc.ProgressUpdate{Service: s.service, Was: was, Now: now}
+		if _, err := bus.AskControl(ctx, s.bus, controlrpc.SaveProgress, update); err != nil {
 			return false, err
 		}
 	}
@@ -117,38 +123,44 @@ func (s *scaler) logDecision(ctx context.Context, d plan.Decision, fleet platfor
 		level = slog.LevelDebug
 	}
 	message := string(d.Action)
-	if s.lastLogged = d; s.DryRun {
+	s.lastLogged = d
+	if s.DryRun {
 		message = "would " + message
 	}
-	s.Log.Log(ctx, level, message, "reason", d.Reason, "instances", fleet.Size,
-		"pressure", fmt.Sprintf("%.2f (cpu %.2f, work %.2f, fill %.2f)", load.Pressure(), load.CPU, load.Work, load.Fill))
+	pressure := fmt.Sprintf("%.2f (cpu %.2f, work %.2f, fill %.2f)", load.Pressure(), load.CPU, load.Work, load.Fill)
+	s.Log.Log(ctx, level, message, "reason", d.Reason, "instances", fleet.Size, "pressure", pressure)
 }
 
 func (s *scaler) act(
 	ctx context.Context, action plan.Action, change scaling.Change, fleet platform.Fleet, view plan.View,
 ) error {
 	var command api.Command
-	var news catalog.IndexReport
-	switch name := change.Node; action {
+	var report catalog.IndexReport
+	name := change.Node
+	switch action {
 	case plan.Hold:
 		return nil
 	case plan.Add, plan.Remove:
 		return s.driver.Resize(ctx, string(s.service), fleet, change.To)
 	case plan.Drain:
-		command, news.Drain = api.DrainStorageNode{Node: name}, &catalog.IndexDrain{Name: name, Draining: true}
+		command = api.DrainStorageNode{Node: name}
+		report.Drain = &catalog.IndexDrain{Name: name, Draining: true}
 	case plan.Undrain:
-		command, news.Drain = api.UndrainStorageNode{Node: name}, &catalog.IndexDrain{Name: name}
+		command = api.UndrainStorageNode{Node: name}
+		report.Drain = &catalog.IndexDrain{Name: name}
 	case plan.Retire:
-		command, news.Lost = api.RetireStorageNode{Node: name}, name
+		command = api.RetireStorageNode{Node: name}
+		report.Lost = name
 	case plan.Readmit:
 		at := slices.IndexFunc(view.Instances, func(i controlrpc.Instance) bool { return i.Node == name })
 		command = api.RegisterStorageNode{Node: name, Endpoint: view.Instances[at].URL}
 	}
 	if s.service == controlrpc.Index {
-		_, err := bus.AskControl(ctx, s.bus, controlrpc.ReportIndex, news)
+		_, err := bus.AskControl(ctx, s.bus, controlrpc.ReportIndex, report)
 		return err
 	}
-	_, err := bus.AskControl(ctx, s.bus, controlrpc.Execute, controlrpc.Statement{RequestID: uuid.New(), Command: api.Tagged{Command: command}})
+	statement := controlrpc.Statement{RequestID: uuid.New(), Command: api.Tagged{Command: command}}
+	_, err := bus.AskControl(ctx, s.bus, controlrpc.Execute, statement)
 	if errors.Is(err, api.NotFound) {
 		return nil // an operator was quicker, as the next inventory will show
 	}

@@ -47,8 +47,10 @@ func DefaultPolicy() Policy { return placement.DefaultPolicy() }
 func Run(ctx context.Context, cfg Config) error {
 	cfg.Config = cfg.As("control")
 	at := slices.IndexFunc(cfg.Voters, func(v process.Voter) bool { return v.Name == cfg.Name })
-	if at < 0 || len(cfg.Voters) < membership.MinVoters || slices.ContainsFunc(cfg.Voters, func(v process.Voter) bool { return v.Name == "" }) {
-		return fmt.Errorf("control needs a list of at least %d voters, each as name=host:port, that includes its own name, %s", membership.MinVoters, cfg.Name)
+	unnamed := slices.ContainsFunc(cfg.Voters, func(v process.Voter) bool { return v.Name == "" })
+	if at < 0 || unnamed || len(cfg.Voters) < membership.MinVoters {
+		return fmt.Errorf("control needs a list of at least %d voters, each as name=host:port, "+
+			"that includes its own name, %s", membership.MinVoters, cfg.Name)
 	}
 	listen := cfg.Voters[at]
 	listen.Host = cmp.Or(cfg.ListenHost, listen.Host)
@@ -70,11 +72,18 @@ func runVoter(ctx context.Context, cfg Config, held process.Resources) error {
 	if err != nil {
 		return err
 	}
-	voter := reconcile.Voter{Config: cfg.Config, Group: group, Bus: held.Bus, RangesPerFeed: cmp.Or(cfg.RangesPerFeed, 1), Policy: cmp.Or(cfg.Policy, DefaultPolicy())}
-	voter.Space = held.Dir.Space
+	voter := reconcile.Voter{
+		Config:        cfg.Config,
+		Group:         group,
+		Bus:           held.Bus,
+		RangesPerFeed: cmp.Or(cfg.RangesPerFeed, 1),
+		Policy:        cmp.Or(cfg.Policy, DefaultPolicy()),
+		Space:         held.Dir.Space,
+	}
 	voter.Watch(running)
 	cfg.Metrics.WatchDisk(running, held.Dir.Space, membership.MinFreeBytes)
-	if err = voter.Run(running); err == nil && ctx.Err() == nil {
+	err = voter.Run(running)
+	if err == nil && ctx.Err() == nil {
 		err = context.Cause(running)
 	}
 	return errors.Join(err, group.Close())

@@ -62,10 +62,11 @@ func Run(ctx context.Context, cfg Config) error {
 func run(ctx context.Context, cfg Config, held process.Resources) error {
 	var store *rowstore.Store
 	var labels []rowstore.Label
-	if err := held.Dir.Open(func(fresh bool) (err error) {
+	err := held.Dir.Open(func(fresh bool) (err error) {
 		store, labels, err = rowstore.Open(held.Dir, fresh)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 
@@ -73,20 +74,25 @@ func run(ctx context.Context, cfg Config, held process.Resources) error {
 	var mirrored *catalogcache.Mirror
 	copies := host.New(ctx, host.Config{
 		Name: cfg.Name, Dir: held.Dir, Store: store, Identity: cfg.Identity, Log: cfg.Log, Tracer: cfg.Tracer,
-		MinFreeBytes: cmp.Or(cfg.MinFreeBytes, DefaultMinFreeBytes), ScrubInterval: cmp.Or(cfg.ScrubInterval, DefaultScrubInterval),
-		TrimGrace: cmp.Or(cfg.TrimGrace, DefaultTrimGrace), ReplaceAfter: cmp.Or(cfg.ReplaceAfter, DefaultReplaceAfter),
+		MinFreeBytes:  cmp.Or(cfg.MinFreeBytes, DefaultMinFreeBytes),
+		ScrubInterval: cmp.Or(cfg.ScrubInterval, DefaultScrubInterval),
+		TrimGrace:     cmp.Or(cfg.TrimGrace, DefaultTrimGrace),
+		ReplaceAfter:  cmp.Or(cfg.ReplaceAfter, DefaultReplaceAfter),
 		Refresh: func(ctx context.Context) error {
 			_, err := mirrored.Fresh(ctx)
 			return err
 		},
-		Inform: func(ctx context.Context, news catalog.IndexReport) error {
-			_, err := bus.AskControl(ctx, held.Bus, controlrpc.ReportIndex, news)
+		Inform: func(ctx context.Context, report catalog.IndexReport) error {
+			_, err := bus.AskControl(ctx, held.Bus, controlrpc.ReportIndex, report)
 			return err
 		},
 	}, labels)
 	mirrored = catalogcache.New(held.Bus, func() controlrpc.Member {
 		free, total, _ := copies.Space() // the host stops if it cannot tell
-		return controlrpc.Member{Service: controlrpc.Index, Node: cfg.Name, URL: cfg.Advertise, DiskBytes: total, FreeBytes: free, MinFreeBytes: copies.MinFreeBytes, Usage: copies.Usage(free)}
+		return controlrpc.Member{
+			Service: controlrpc.Index, Node: cfg.Name, URL: cfg.Advertise,
+			DiskBytes: total, FreeBytes: free, MinFreeBytes: copies.MinFreeBytes, Usage: copies.Usage(free),
+		}
 	}, copies.Follow)
 	mux := mesh.NewMux()
 	copies.Serve(mux)
@@ -100,11 +106,13 @@ func run(ctx context.Context, cfg Config, held process.Resources) error {
 }
 
 func stayRegistered(ctx context.Context, cfg Config, mirrored *catalogcache.Mirror, copies *host.Host) error {
-	self, announce := catalog.IndexRegistration{Name: cfg.Name, Addr: cfg.Advertise}, sync.OnceFunc(cfg.Announce)
+	self := catalog.IndexRegistration{Name: cfg.Name, Addr: cfg.Advertise}
+	announce := sync.OnceFunc(cfg.Announce)
 	for {
 		var err error
 		if !mirrored.State().KnowsIndexNode(self) {
-			if err = copies.Inform(ctx, catalog.IndexReport{Register: &self}); err == nil {
+			err = copies.Inform(ctx, catalog.IndexReport{Register: &self})
+			if err == nil {
 				err = copies.Refresh(ctx)
 			}
 		}

@@ -35,10 +35,12 @@ func Run(ctx context.Context, cfg Config) error {
 	}
 	defer conn.Close()
 	parts, ctx := errgroup.WithContext(ctx)
-	catalog := catalogcache.New(conn, func() controlrpc.Member { return controlrpc.Member{Service: controlrpc.Pipes, Node: cfg.Name} }, nil)
+	self := controlrpc.Member{Service: controlrpc.Pipes, Node: cfg.Name}
+	catalog := catalogcache.New(conn, func() controlrpc.Member { return self }, nil)
 	w := &worker{name: cfg.Name, leases: map[uuid.UUID]lease{}, deps: runner.Dependencies{
 		Catalog: catalog, Schemas: &schema.Checker{}, Log: cfg.Log, Tracer: cfg.Tracer,
-		Feeds: feeds.NewRouter(ctx, cfg.Identity, catalog.State), Rows: rows.NewRouter(mesh.NewClient(ctx, cfg.Identity), catalog.State),
+		Feeds: feeds.NewRouter(ctx, cfg.Identity, catalog.State),
+		Rows:  rows.NewRouter(mesh.NewClient(ctx, cfg.Identity), catalog.State),
 	}}
 	if err := pipesrpc.PipeReports(cfg.Name).Serve(ctx, conn, w.report); err != nil {
 		return err

@@ -33,7 +33,7 @@ func (s *service) join(ctx context.Context) error {
 			}
 		})
 	})
-	sayRetired := sync.OnceFunc(func() {
+	warnRetired := sync.OnceFunc(func() {
 		s.Log.Warn("this storage node is retired and takes no replicas; " +
 			"to use it again, run REGISTER STORAGE NODE or start it with an empty directory")
 	})
@@ -45,7 +45,7 @@ func (s *service) join(ctx context.Context) error {
 		}
 		switch {
 		case errors.Is(err, errRetired):
-			sayRetired()
+			warnRetired()
 		case errors.Is(err, disk.ErrDamaged):
 			return err
 		case err != nil && ctx.Err() == nil:
@@ -68,7 +68,8 @@ func (s *service) register(ctx context.Context) error {
 		return err
 	}
 	state, err := s.catalog.Fresh(ctx)
-	switch own, _ := state.Nodes.Get(s.self.Store); {
+	own, _ := state.Nodes.Get(s.self.Store)
+	switch {
 	case own.Retired:
 		return errRetired
 	case own.Barred:
@@ -77,30 +78,33 @@ func (s *service) register(ctx context.Context) error {
 	return err
 }
 
-// report tells control how far the store has come, or else what is wrong with it. The host has by now held the
-// catalog's row against the store's past, so a new version never hides that the store went back.
+// report tells control how far the store has come, or else what is wrong with it. The host has by now compared the
+// catalog's row with the store's history, so a new version never hides that the store went back.
 func (s *service) report(ctx context.Context) error {
 	own, _ := s.catalog.State().Nodes.Get(s.self.Store)
 	divergence, err := s.host.Divergence(ctx)
 	if err != nil {
 		return err
 	}
-	news, version := s.self, s.host.Version()
-	versionDue := version.Run != own.Seen.Run || version != own.Seen && time.Since(s.reportedAt) >= versionInterval
+	update := s.self
+	version := s.host.Version()
+	restarted := version.Run != own.Seen.Run
+	versionDue := restarted || version != own.Seen && time.Since(s.reportedAt) >= versionInterval
 	if versionDue && !divergence.OldCopy {
-		news.Version = version
+		update.Version = version
 	}
 	if len(divergence.Forked) > s.reportedForks {
-		news.Forked = divergence.Forked
+		update.Forked = divergence.Forked
 	}
-	if news.Version.Run != 0 || news.Forked != nil {
-		if _, err := bus.AskControl(ctx, s.bus, controlrpc.Register, news); err != nil {
+	if update.Version.Run != 0 || update.Forked != nil {
+		if _, err := bus.AskControl(ctx, s.bus, controlrpc.Register, update); err != nil {
 			return err
 		}
-		if news.Version.Run != 0 && version.Run != own.Seen.Run {
+		if update.Version.Run != 0 && restarted {
 			s.Log.Info("control has this run of the store", "run", version.Run)
 		}
-		s.reportedAt, s.reportedForks = time.Now(), len(divergence.Forked)
+		s.reportedAt = time.Now()
+		s.reportedForks = len(divergence.Forked)
 	}
 	switch {
 	case !divergence.Replaceable:

@@ -33,7 +33,8 @@ func Recover(cfg Config, confirm bool) (report string, err error) {
 		return "", err
 	}
 	if history.Lineage.Missed.Run == 0 {
-		return "", fmt.Errorf("no node has found %s to be an old copy, so there is nothing to accept; start the node", cfg.Dir)
+		return "", fmt.Errorf("no node has found %s to be an old copy, so there is nothing to accept; "+
+			"start the node", cfg.Dir)
 	}
 	if confirm {
 		accepted := history.Lineage.Accepted(time.Now().UnixNano())

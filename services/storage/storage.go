@@ -81,7 +81,10 @@ func runStore(ctx context.Context, cfg Config, held process.Resources) error {
 		return errors.Join(err, replicas.Store.Close())
 	}
 
-	s := &service{Config: cfg, bus: held.Bus, host: replicas, self: catalog.Registration{Store: held.Dir.ID, Name: cfg.Name, Addr: cfg.Advertise, FailureDomain: cfg.FailureDomain}}
+	self := catalog.Registration{
+		Store: held.Dir.ID, Name: cfg.Name, Addr: cfg.Advertise, FailureDomain: cfg.FailureDomain,
+	}
+	s := &service{Config: cfg, bus: held.Bus, host: replicas, self: self}
 	s.catalog = catalogcache.New(held.Bus, func() controlrpc.Member {
 		free, total, _ := replicas.Space() // the host stops if it cannot tell
 		health, _ := replicas.Health()
@@ -99,7 +102,10 @@ func runStore(ctx context.Context, cfg Config, held process.Resources) error {
 	// The node keeps serving after ctx ends, for as long as the handover takes.
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	defer context.AfterFunc(ctx, func() { replicas.Leave(); stop() })()
+	defer context.AfterFunc(ctx, func() {
+		replicas.Leave()
+		stop()
+	})()
 	parts, serving := errgroup.WithContext(serving)
 	replicas.Watch(serving, cfg.Metrics)
 	parts.Go(func() error { return replicas.Run(serving) })
@@ -117,7 +123,8 @@ func load(cfg Config, dir *disk.Dir) (replicas *host.Host, err error) {
 		}
 		replicas, err = host.Load(host.Config{
 			Dir: dir, Store: store, Identity: cfg.Identity, Log: cfg.Log, Tracer: cfg.Tracer,
-			MinFreeBytes: cfg.MinFreeBytes, ScrubInterval: cfg.ScrubInterval, MoveBytesPerSecond: cfg.MoveBytesPerSecond, WallClock: cfg.WallClock,
+			MinFreeBytes: cfg.MinFreeBytes, ScrubInterval: cfg.ScrubInterval,
+			MoveBytesPerSecond: cfg.MoveBytesPerSecond, WallClock: cfg.WallClock,
 		})
 		if err != nil {
 			_ = store.Close()
@@ -140,7 +147,9 @@ type service struct {
 }
 
 func (s *service) settle(ctx context.Context, version catalog.Version) (rpc.Nothing, error) {
-	if has := s.catalog.State().Version; has.Riverbed != version.Riverbed || has.Change < version.Change {
+	has := s.catalog.State().Version
+	behind := has.Riverbed != version.Riverbed || has.Change < version.Change
+	if behind {
 		if _, err := s.catalog.Fresh(ctx); err != nil {
 			return rpc.Nothing{}, err
 		}

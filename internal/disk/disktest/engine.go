@@ -97,7 +97,8 @@ func (s snapshot) Scan(prefix, from, to []byte, visit func(key, value []byte) (b
 		if !strings.HasPrefix(key, string(prefix)) || to != nil && key >= string(to) {
 			return false
 		}
-		lentKey, lentValue = append(lentKey[:0], key...), append(lentValue[:0], value...)
+		lentKey = append(lentKey[:0], key...)
+		lentValue = append(lentValue[:0], value...)
 		more, err = visit(lentKey, lentValue)
 		return more && err == nil
 	})

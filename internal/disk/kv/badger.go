@@ -81,17 +81,20 @@ func (d dirVolume) OpenEngine(failed func(error)) (Engine, error) {
 }
 
 func (e *badgerEngine) open(opts badger.Options) (err error) {
-	if e.gate.unseen, err = verifyTables(opts); err != nil {
+	e.gate.unseen, err = verifyTables(opts)
+	if err != nil {
 		return err
 	}
 	if err := e.room.beforeOpen(); err != nil {
 		return err
 	}
-	if e.db, err = openBadger(opts); err != nil {
+	e.db, err = openBadger(opts)
+	if err != nil {
 		return err
 	}
 	e.releaseDir = e.dir.MarkInUse()
-	if e.tables, err = tablecheck.Of(e.db); err != nil {
+	e.tables, err = tablecheck.Of(e.db)
+	if err != nil {
 		return errors.Join(err, e.closeBadger())
 	}
 	e.snapshots.renew(e.db)

@@ -68,7 +68,8 @@ func (w logWatcher) Debugf(format string, _ ...any) {
 	}
 }
 
-// compactionGate stands where a part of a compaction has read all its input, and nothing has yet taken effect.
+// compactionGate is the state of checkCompaction, which runs when a part of a compaction has read all its input and
+// nothing has yet taken effect.
 type compactionGate struct {
 	timeout time.Duration
 	// dropping is the prefix, if any, that Badger is dropping, for which it does not list the tables that it merges.
@@ -81,8 +82,9 @@ type compactionGate struct {
 	pending []uint64
 }
 
-// checkCompaction keeps a compaction from losing keys without a trace, which Badger lets happen in two ways: it takes a bad
-// block for the end of its table, and it overlooks a new table that could not be made. Both times it deletes the input.
+// checkCompaction keeps a compaction from losing keys without a trace, which Badger lets happen in two ways: it takes a
+// bad block for the end of its table, and it overlooks a new table that could not be made. Both times it deletes the
+// input.
 func (e *badgerEngine) checkCompaction() {
 	select {
 	case <-e.opened:
@@ -114,7 +116,8 @@ func (e *badgerEngine) checkCompaction() {
 		e.retryForever(func() error { return tablecheck.Written(table.NewFilename(id, e.path)) })
 		e.gate.pending = append(e.gate.pending, id)
 	}
-	e.gate.unseen, e.gate.pending = next, e.tables.NotInTree(e.gate.pending)
+	e.gate.unseen = next
+	e.gate.pending = e.tables.NotInTree(e.gate.pending)
 }
 
 func (e *badgerEngine) verifyCompactionInput() error {
@@ -139,7 +142,8 @@ func (e *badgerEngine) findLostTables() {
 	for _, id := range e.tables.NotInTree(e.gate.pending) {
 		// A compaction that fails as a whole deletes what it wrote, and keeps its input.
 		if _, err := os.Stat(table.NewFilename(id, e.path)); err == nil {
-			e.markDamaged(fmt.Errorf("a compaction could not sync the table %s, and lost its keys", table.IDToFilename(id)))
+			name := table.IDToFilename(id)
+			e.markDamaged(fmt.Errorf("a compaction could not sync the table %s, and lost its keys", name))
 		}
 	}
 	e.gate.pending = nil

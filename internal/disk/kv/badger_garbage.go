@@ -40,7 +40,8 @@ func (t *garbageCounter) count(ops []Op) {
 	if t.garbage == before {
 		return
 	}
-	t.unsaved, t.grew = true, time.Now()
+	t.unsaved = true
+	t.grew = time.Now()
 	if !before.worthMerging() {
 		t.worthSince = t.grew
 	}
@@ -50,7 +51,8 @@ func (t *garbageCounter) count(ops []Op) {
 func (t *garbageCounter) forget(merged garbage) {
 	t.rows -= merged.rows
 	t.bytes -= merged.bytes
-	t.unsaved, t.worthSince = true, time.Now()
+	t.unsaved = true
+	t.worthSince = time.Now()
 }
 
 func (t *garbageCounter) save(txn *badger.Txn) error {

@@ -44,7 +44,10 @@ func (l *mappedLog) open() (*os.File, error) {
 		for _, file := range files {
 			number, err := strconv.Atoi(strings.TrimSuffix(file.Name(), l.extension))
 			if err == nil && number > l.number {
-				l.number, l.seen, l.end, l.allocated = number, 0, 0, 0
+				l.number = number
+				l.seen = 0
+				l.end = 0
+				l.allocated = 0
 			}
 		}
 	}

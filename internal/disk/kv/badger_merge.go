@@ -31,11 +31,6 @@ const (
 	// readerTimeout is how long a merge waits for the readers that can still see the garbage.
 	readerTimeout = 10 * time.Second
 
-	// A disk is nearly full with less than a tenth free, or less than nearlyFullBytes. That is more than the free space
-	// at which a node stops taking writes by default, so a drop still helps one that has.
-	nearlyFullDivisor = 10
-	nearlyFullBytes   = 1 << 30
-
 	// Padding goes a megabyte to a commit, in values that stay out of the value log.
 	paddingRows     = 256
 	paddingRowBytes = InlineBytes - 1
@@ -97,12 +92,12 @@ func (e *badgerEngine) stopping(ctx context.Context) bool {
 func (e *badgerEngine) mergeIfDue(ctx context.Context) error {
 	m := &e.merger
 	e.writing.Lock()
-	tally := e.garbage
+	counted := e.garbage
 	e.writing.Unlock()
 
-	settled := time.Since(tally.grew) >= settleTime || time.Since(tally.worthSince) >= maxSettleWait
+	settled := time.Since(counted.grew) >= settleTime || time.Since(counted.worthSince) >= maxSettleWait
 	rested := time.Now().After(m.restUntil)
-	wanted := m.asked.Load() || tally.worthMerging() && settled && rested
+	wanted := m.asked.Load() || counted.worthMerging() && settled && rested
 	if !wanted {
 		return nil
 	}
@@ -111,7 +106,7 @@ func (e *badgerEngine) mergeIfDue(ctx context.Context) error {
 		return nil
 	}
 	asked := m.asked.Swap(false)
-	if e.lacksRoom(tally.bytes) {
+	if e.lacksRoom(counted.bytes) {
 		if asked {
 			return e.mergeNewest()
 		}
@@ -119,7 +114,7 @@ func (e *badgerEngine) mergeIfDue(ctx context.Context) error {
 	}
 
 	began := time.Now()
-	err := e.merge(ctx, tally.garbage)
+	err := e.merge(ctx, counted.garbage)
 	rest := mergeRestRatio * time.Since(began)
 	if !large {
 		rest = min(rest, maxSmallRest)
@@ -144,7 +139,7 @@ func (e *badgerEngine) merge(ctx context.Context, found garbage) error {
 		return err
 	}
 	deadline := time.Now().Add(readerTimeout)
-	for oldest, _ := e.snapshots.versions(); oldest <= version; oldest, _ = e.snapshots.versions() {
+	for e.snapshots.hasReaderAt(version) {
 		if e.stopping(ctx) || time.Now().After(deadline) {
 			return errMergeYields
 		}
@@ -168,7 +163,8 @@ func (e *badgerEngine) merge(ctx context.Context, found garbage) error {
 func (e *badgerEngine) flush(ctx context.Context, version uint64) error {
 	for {
 		// The padding too must reach a table before the merge, or it would stay there.
-		for before := e.merger.flushes.Load(); ; {
+		before := e.merger.flushes.Load()
+		for {
 			_, newest := e.snapshots.versions()
 			if e.merger.flushes.Load() != before {
 				break
@@ -250,47 +246,4 @@ func (e *badgerEngine) beforeMergeStep() {
 	if e.merger.shouldYield() {
 		panic(mergeInterrupt{})
 	}
-}
-
-func (e *badgerEngine) NearlyFull() bool {
-	free, total, err := e.space()
-	return err != nil || isNearlyFull(free, total, uint64(e.tables.Stats().Bytes))
-}
-
-// isNearlyFull asks for more than that a merge lacks room, which is so whenever tables fill half the disk. While the disk is
-// far from full, Badger's own compactions have the time to free deleted rows.
-func isNearlyFull(free, total, tableBytes uint64) bool {
-	nearlyFull := free < max(nearlyFullBytes, total/nearlyFullDivisor)
-	return nearlyFull && free < paddingRoomBytes+tableBytes
-}
-
-func (e *badgerEngine) Drop(prefix []byte) error {
-	e.merger.running.Lock()
-	defer e.merger.running.Unlock()
-	return e.drop(prefix)
-}
-
-func (e *badgerEngine) drop(prefix []byte) error {
-	if err := e.room.mayDrop(); err != nil { // before the costly check, since it will be asked again and again
-		return err
-	}
-	if err := e.Verify(); err != nil {
-		return err
-	}
-	e.writing.Lock() // Badger fails other writes meanwhile
-	defer e.writing.Unlock()
-	if err := e.room.beforeDrop(); err != nil {
-		return err
-	}
-	e.gate.dropping.Store(&prefix)
-	defer e.gate.dropping.Store(nil)
-	return e.db.DropPrefix(prefix)
-}
-
-// mergeNewest needs little room, and holds up reads. Badger merges its newest tables whenever it drops a key.
-func (e *badgerEngine) mergeNewest() error {
-	if err := e.commitOwn(Put(paddingPrefix, nil)); err != nil {
-		return err
-	}
-	return e.drop(paddingPrefix)
 }

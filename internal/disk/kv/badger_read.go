@@ -63,6 +63,12 @@ func (s *snapshots) versions() (oldest, newest uint64) {
 	return s.open[0].ReadTs(), s.open[len(s.open)-1].ReadTs()
 }
 
+// hasReaderAt reports whether a reader may still see the database as of a version, or earlier.
+func (s *snapshots) hasReaderAt(version uint64) bool {
+	oldest, _ := s.versions()
+	return oldest <= version
+}
+
 // badgerSnapshot gives out nothing that package tablecheck has not proved.
 type badgerSnapshot struct {
 	engine *badgerEngine
@@ -131,7 +137,8 @@ func (s badgerSnapshot) copyValue(item *badger.Item, buffer []byte) (value []byt
 func (s badgerSnapshot) Scan(prefix, from, to []byte, visit func(key, value []byte) (bool, error)) error {
 	var value []byte
 	return s.iterate(prefix, from, to, func(item *badger.Item) (_ bool, err error) {
-		if value, err = s.value(item, value); err != nil {
+		value, err = s.value(item, value)
+		if err != nil {
 			return false, err
 		}
 		return visit(item.Key(), value)
@@ -162,7 +169,8 @@ func (s badgerSnapshot) iterate(prefix, from, to []byte, visit func(*badger.Item
 	if to == nil {
 		to = pastPrefix(prefix)
 	}
-	seek, next := func() { items.Seek(from) }, items.Next
+	seek := func() { items.Seek(from) }
+	next := items.Next
 	for step := seek; ; step = next {
 		if err := e.guard(step); err != nil {
 			return err

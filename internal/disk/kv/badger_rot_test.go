@@ -101,7 +101,8 @@ func readEverything(db *DB, truth map[string]string, beforeEach func()) (refused
 				wrong = append(wrong, fmt.Errorf("a scan from %d showed %s", from, key))
 				return false, nil
 			}
-			want, limit = want[1:], limit-1
+			want = want[1:]
+			limit = limit - 1
 			return limit > 0, nil
 		})
 		judge(fmt.Sprint("a scan from ", from), len(want) == 0, err)
@@ -141,7 +142,8 @@ func placeIn(region string, data []byte, random *rand.Rand) int {
 // rot corruptions a table in place. Successive seeds go through every region with every corruption.
 func rot(t *testing.T, d *disk.Dir, seed int) (what string, undo func()) {
 	random := rand.New(rand.NewPCG(2, uint64(seed)))
-	region, corruption := regions[seed%len(regions)], corruptions[seed/len(regions)%len(corruptions)]
+	region := regions[seed%len(regions)]
+	corruption := corruptions[seed/len(regions)%len(corruptions)]
 	tables, _ := filepath.Glob(d.Path("badger/*.sst"))
 	require.Len(t, tables, layers)
 	path := tables[random.IntN(len(tables))]
@@ -171,7 +173,8 @@ func rot(t *testing.T, d *disk.Dir, seed int) (what string, undo func()) {
 
 func TestNoReadBelievesARottenTable(t *testing.T) {
 	d := lockDir(t, layeredStore(t))
-	db, truth := openDB(t, d), layeredTruth()
+	db := openDB(t, d)
+	truth := layeredTruth()
 	defer func() { require.NoError(t, db.Close()) }()
 	// Each read must find the rot by itself.
 	forget := func() { badgerOf(db).damage.Store(nil) }
@@ -231,7 +234,8 @@ func TestACompactionHidesNoRot(t *testing.T) {
 		require.NoError(t, err)
 		return
 	}
-	original, marked := layeredStore(t), 0
+	original := layeredStore(t)
+	marked := 0
 	for seed := range len(regions) * len(corruptions) {
 		root := copyStore(t, original)
 		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
@@ -354,7 +358,8 @@ func BenchmarkRead(b *testing.B) {
 	}
 	b.Run("scan of 100", func(b *testing.B) {
 		for n := 0; b.Loop(); n++ {
-			view, left := db.View(), 100
+			view := db.View()
+			left := 100
 			err := view.Scan(scattered(n), []byte("r"), func(_, _ []byte) (bool, error) {
 				left--
 				return left > 0, nil

@@ -64,8 +64,8 @@ func newSpaceGuard(d *disk.Dir) *spaceGuard {
 // toFlush is the room for a table of what a write-ahead log holds, and for the start of the next log.
 func toFlush(logBytes int64) int64 { return min(logBytes, maxLogBytes)*5/4 + stepBytes }
 
-// beforeOpen waits for room to begin new logs, and to flush those that a crash has left. Each of those is deleted before
-// the next is flushed.
+// beforeOpen waits for room to begin new logs, and to flush those that a crash has left. Each of those is deleted
+// before the next is flushed.
 func (r *spaceGuard) beforeOpen() error {
 	need := toFlush(longestLog(r.dir, r.wal.extension))
 	if err := r.reserve.AwaitRoom(func() error { return r.reserve.MakeRoomToFlush(need) }); err != nil {
@@ -81,7 +81,8 @@ func (r *spaceGuard) beforeOpen() error {
 // beforeCommit waits for room for some rows, and for the flush that they may set off.
 func (r *spaceGuard) beforeCommit(ops []Op) error {
 	const ownRows = 4 // Badger's mark of a transaction's end, and the engine's garbage count
-	inline, large := int64(ownRows*rowOverheadBytes), int64(0)
+	inline := int64(ownRows * rowOverheadBytes)
+	large := int64(0)
 	for _, op := range ops {
 		inline += int64(len(op.key) + rowOverheadBytes)
 		if len(op.value) < InlineBytes {
@@ -112,7 +113,8 @@ func (r *spaceGuard) beforeWrite(inline, large int64) error {
 	return r.reserve.AwaitRoom(func() error { return r.reserve.KeepForFlush(flush) })
 }
 
-// beforeFlush runs while Badger holds the lock that reads take, so it cannot wait. The last commit has seen to the room.
+// beforeFlush runs while Badger holds the lock that reads take, so it cannot wait. The last commit has seen to the
+// room.
 func (r *spaceGuard) beforeFlush() {
 	need := max(r.flushBytes.Load(), stepBytes)
 	_ = r.reserve.MakeRoomToFlush(need)
@@ -121,7 +123,8 @@ func (r *spaceGuard) beforeFlush() {
 	}
 }
 
-// watchFlush covers the time that Badger takes to build a table in memory. It then writes the table and deletes the log.
+// watchFlush covers the time that Badger takes to build a table in memory. It then writes the table and deletes the
+// log.
 func (r *spaceGuard) watchFlush(log string, need int64) {
 	go r.watch(func() bool { return !exists(log) }, func() { _ = r.reserve.MakeRoomToFlush(need) })
 }

@@ -50,19 +50,21 @@ func openCommitCounter(v disk.Volume, db *DB, fresh bool) (*commitCounter, error
 	if err != nil {
 		return nil, err
 	}
-	l := &commitCounter{}
-	if l.last, err = verifyRing(db, noted); err != nil {
+	c := &commitCounter{}
+	c.last, err = verifyRing(db, noted)
+	if err != nil {
 		return nil, err
 	}
-	if l.last == noted {
-		l.journaled = journaled
+	if c.last == noted {
+		c.journaled = journaled
 	}
-	if l.note, err = v.OpenFile(noteFile, os.O_WRONLY); err != nil {
+	c.note, err = v.OpenFile(noteFile, os.O_WRONLY)
+	if err != nil {
 		return nil, fmt.Errorf("opening the commit note: %w", err)
 	}
-	l.stale.Store(true)
-	l.stopSyncing = v.Every(noteInterval, func() { l.syncNote(v) })
-	return l, nil
+	c.stale.Store(true)
+	c.stopSyncing = v.Every(noteInterval, func() { c.syncNote(v) })
+	return c, nil
 }
 
 func encodeNote(number uint64, journaled int) []byte {
@@ -89,23 +91,27 @@ func verifyRing(db *DB, noted uint64) (uint64, error) {
 	err := db.Walk(ringPrefix, func(_, value []byte) error {
 		d := wire.Decode(value)
 		number := d.U64()
-		count, first, last = count+1, min(first, number), max(last, number)
+		count = count + 1
+		first = min(first, number)
+		last = max(last, number)
 		return d.Finish()
 	})
+	unbroken := count == 0 || last-first+1 == count
 	switch {
 	case err != nil:
 		return 0, fmt.Errorf("reading the commit numbers: %w", err)
 	case last < noted:
-		return 0, fmt.Errorf("%w: commit %d was synced, but the database ends at commit %d", disk.ErrDamaged, noted, last)
-	case count != min(last, ringSlots) || count > 0 && last-first+1 != count:
+		return 0, fmt.Errorf("%w: commit %d was synced, but the database ends at commit %d",
+			disk.ErrDamaged, noted, last)
+	case count != min(last, ringSlots) || !unbroken:
 		return 0, fmt.Errorf("%w: some of the commits before commit %d are missing", disk.ErrDamaged, last)
 	}
 	return last, nil
 }
 
 // next is the operation that numbers the coming commit.
-func (l *commitCounter) next() Op {
-	number := l.last + 1
+func (c *commitCounter) next() Op {
+	number := c.last + 1
 	return Put(ringKey(number), wire.Encoder{}.U64(number))
 }
 
@@ -114,20 +120,21 @@ func ringKey(number uint64) []byte {
 }
 
 // done notes that the commit is synced.
-func (l *commitCounter) done() error {
-	l.last, l.journaled = l.last+1, 0
-	return l.write()
+func (c *commitCounter) done() error {
+	c.last = c.last + 1
+	c.journaled = 0
+	return c.write()
 }
 
 // noteJournaled notes that one more of a JournaledDB's commits is synced.
-func (l *commitCounter) noteJournaled() error {
-	l.journaled++
-	return l.write()
+func (c *commitCounter) noteJournaled() error {
+	c.journaled++
+	return c.write()
 }
 
-func (l *commitCounter) write() error {
-	defer l.stale.Store(true)
-	if _, err := l.note.WriteAt(encodeNote(l.last, l.journaled), 0); err != nil {
+func (c *commitCounter) write() error {
+	defer c.stale.Store(true)
+	if _, err := c.note.WriteAt(encodeNote(c.last, c.journaled), 0); err != nil {
 		return fmt.Errorf("writing the commit note: %w", err)
 	}
 	return nil
@@ -135,13 +142,14 @@ func (l *commitCounter) write() error {
 
 // syncNote also syncs Badger's directory, which it neglects after making a new
 // write-ahead log. A failure here leaves an older note, which is still true.
-func (l *commitCounter) syncNote(v disk.Volume) {
-	if l.stale.Swap(false) {
-		_, _ = v.SyncDir(engineDir), l.note.Sync()
+func (c *commitCounter) syncNote(v disk.Volume) {
+	if c.stale.Swap(false) {
+		_ = v.SyncDir(engineDir)
+		_ = c.note.Sync()
 	}
 }
 
-func (l *commitCounter) close() error {
-	l.stopSyncing()
-	return errors.Join(l.note.Sync(), l.note.Close())
+func (c *commitCounter) close() error {
+	c.stopSyncing()
+	return errors.Join(c.note.Sync(), c.note.Close())
 }

@@ -18,7 +18,7 @@ func asDamage(err error) error {
 
 var errFault = errors.New("the disk failed under a mapped file; check that it has room, and is sound")
 
-// panicAsDamage is AsDamage for what was recovered from a panic inside Badger, which meets some damaged files with one.
+// panicAsDamage is asDamage for what was recovered from a panic inside Badger, which meets some damaged files with one.
 // A memory fault is how a mapped file reports a full disk or an I/O error.
 func panicAsDamage(cause any) error {
 	if _, fault := cause.(interface{ Addr() uintptr }); fault {

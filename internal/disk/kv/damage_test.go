@@ -82,7 +82,8 @@ func TestAReadOfAClosedDatabaseIsNoDamage(t *testing.T) {
 
 // Badger's compactors would go on in the new store, since they find their files by path.
 func TestNoNewStoreIsMadeUnderADatabaseThatWasLeftOpen(t *testing.T) {
-	root, runs := t.TempDir(), 0
+	root := t.TempDir()
+	runs := 0
 	err := disk.Use(t.Context(), root, slog.New(slog.DiscardHandler), func(d *disk.Dir) error {
 		runs++
 		db := openDB(t, d)

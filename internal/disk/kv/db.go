@@ -43,10 +43,12 @@ type DB struct {
 func Open(v Volume, fresh bool) (*DB, error) {
 	db := &DB{}
 	var err error
-	if db.engine, err = v.OpenEngine(db.Fail); err != nil {
+	db.engine, err = v.OpenEngine(db.Fail)
+	if err != nil {
 		return nil, err
 	}
-	if db.commits, err = openCommitCounter(v, db, fresh); err != nil {
+	db.commits, err = openCommitCounter(v, db, fresh)
+	if err != nil {
 		_ = db.engine.Close()
 		return nil, err
 	}
@@ -57,7 +59,8 @@ func Open(v Volume, fresh bool) (*DB, error) {
 // more may be acknowledged: the node must stop.
 func (db *DB) Commit(ops []Op) error {
 	err := db.engine.Commit(append(slices.Clip(ops), db.commits.next()))
-	if err = cmp.Or(db.failed(), err); err != nil {
+	err = cmp.Or(db.failed(), err)
+	if err != nil {
 		db.Fail(err)
 		return fmt.Errorf("syncing a commit: %w", err)
 	}
@@ -77,7 +80,7 @@ func (db *DB) failed() error {
 // Close flushes and closes the database. After a failure it leaves the files as a
 // crash would: Badger would retry its flush for ever, and ruin its manifest.
 func (db *DB) Close() error {
-	if err := db.commits.close(); db.failure.Load() != nil || err != nil {
+	if err := db.commits.close(); err != nil || db.failed() != nil {
 		return errors.Join(errLeftOpen, err)
 	}
 	closed := make(chan error, 1)
@@ -90,4 +93,5 @@ func (db *DB) Close() error {
 	}
 }
 
-var errLeftOpen = errors.New("the database was not closed, because its disk is failing; nothing that was synced is lost")
+var errLeftOpen = errors.New("the database was not closed, because its disk is failing; " +
+	"nothing that was synced is lost")

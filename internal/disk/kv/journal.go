@@ -67,7 +67,8 @@ func readCommit(file io.Reader) ([]byte, error) {
 	if _, err := io.ReadFull(file, header[:]); err != nil {
 		return nil, err
 	}
-	sum, length := binary.BigEndian.Uint32(header[:]), binary.BigEndian.Uint32(header[4:])
+	sum := binary.BigEndian.Uint32(header[:])
+	length := binary.BigEndian.Uint32(header[4:])
 	if length > journalBytes {
 		return nil, nil
 	}

@@ -17,7 +17,7 @@ const maxJournaledBytes = 128 << 10
 
 // JournaledDB is a DB for many small commits. Each is one write and one sync of a short
 // journal, and stays in memory until Badger takes a journal's worth at once. A commit of
-// Badger's own syncs two mapped files, and costs five times the CPU.
+// Badger's own syncs two mapped files, which docs/performance.md shows to cost more.
 //
 // Any goroutine may read. One goroutine, the committer, makes all changes.
 type JournaledDB struct {
@@ -39,12 +39,14 @@ func OpenJournaled(v Volume, fresh bool) (*JournaledDB, error) {
 		return nil, err
 	}
 	j := &JournaledDB{db: db, pending: map[string]Op{}}
-	if j.journal, err = openJournal(v, fresh); err != nil {
+	j.journal, err = openJournal(v, fresh)
+	if err != nil {
 		_ = db.Close()
 		return nil, err
 	}
 	if err := j.recover(); err != nil {
-		_, _ = j.journal.close(), db.Close()
+		_ = j.journal.close()
+		_ = db.Close()
 		return nil, err
 	}
 	return j, nil
@@ -56,12 +58,13 @@ func (j *JournaledDB) recover() error {
 		return err
 	}
 	if noted := j.db.commits.journaled; len(commits) < noted {
-		return fmt.Errorf("%w: %d commits were synced to the journal, but it ends after %d", disk.ErrDamaged, noted, len(commits))
+		return fmt.Errorf("%w: %d commits were synced to the journal, but it ends after %d",
+			disk.ErrDamaged, noted, len(commits))
 	}
 	for _, ops := range commits {
 		j.addPending(ops)
 	}
-	// Even with nothing to add, a new number disowns whatever a crash has left half written.
+	// Even with nothing to add, a new commit number makes stale whatever a crash has left half written.
 	return j.flush()
 }
 
@@ -72,7 +75,10 @@ func (j *JournaledDB) Commit(ops []Op) error {
 	defer j.writing.Unlock()
 	bytes := encodedBytes(ops)
 	if bytes > maxJournaledBytes {
-		return j.direct(func() error { return j.db.Commit(ops) })
+		if err := j.flushUnlessEmpty(); err != nil {
+			return err
+		}
+		return j.db.Commit(ops)
 	}
 	// A full journal is well within MaxCommitBytes.
 	if !j.journal.fits(bytes) || len(j.pending)+len(ops) > MaxCommitOps {
@@ -112,14 +118,12 @@ func (j *JournaledDB) flush() error {
 	return nil
 }
 
-// direct does something to Badger once that has everything. Its caller holds writing.
-func (j *JournaledDB) direct(do func() error) error {
-	if !j.journal.empty() {
-		if err := j.flush(); err != nil {
-			return err
-		}
+// flushUnlessEmpty sees that Badger has every commit. Its caller holds writing.
+func (j *JournaledDB) flushUnlessEmpty() error {
+	if j.journal.empty() {
+		return nil
 	}
-	return do()
+	return j.flush()
 }
 
 // Find returns a key's value, or nil if there is none.
@@ -164,7 +168,7 @@ func (j *JournaledDB) flushIfPending(prefix []byte) error {
 	}
 	j.writing.Lock()
 	defer j.writing.Unlock()
-	return j.direct(func() error { return nil })
+	return j.flushUnlessEmpty()
 }
 
 func (j *JournaledDB) hasPending(prefix string) bool {

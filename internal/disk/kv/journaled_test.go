@@ -12,19 +12,21 @@ import (
 	"github.com/whitewater-go/whitewater/internal/disk"
 )
 
-func openJournaled(t *testing.T, d *disk.Dir) (a *JournaledDB) {
+func openJournaled(t *testing.T, d *disk.Dir) (db *JournaledDB) {
 	t.Helper()
 	require.NoError(t, d.Open(func(fresh bool) (err error) {
-		a, err = OpenJournaled(OnDisk(d), fresh)
+		db, err = OpenJournaled(OnDisk(d), fresh)
 		return err
 	}))
-	return a
+	return db
 }
 
 // Close writes nothing of the journal to Badger, so each reopening is a recovery.
 func TestAJournaledDBIsAPlainMapThroughWrapsWalksAndRestarts(t *testing.T) {
 	d := lockDir(t, t.TempDir())
-	a, model, random := openJournaled(t, d), map[string][]byte{}, rand.New(rand.NewPCG(1, 2))
+	db := openJournaled(t, d)
+	model := map[string][]byte{}
+	random := rand.New(rand.NewPCG(1, 2))
 	id := d.ID
 	for step := range 400 {
 		var ops []Op
@@ -39,23 +41,26 @@ func TestAJournaledDBIsAPlainMapThroughWrapsWalksAndRestarts(t *testing.T) {
 			model[key] = bytes.Repeat([]byte{byte(step)}, size+1)
 			ops = append(ops, Put([]byte(key), bytes.Clone(model[key])))
 		}
-		require.NoError(t, a.Commit(ops))
+		require.NoError(t, db.Commit(ops))
 		switch random.IntN(60) {
 		case 0:
-			require.NoError(t, a.Close())
-			a = openJournaled(t, d)
+			require.NoError(t, db.Close())
+			db = openJournaled(t, d)
 		case 1:
 			walked := map[string][]byte{}
-			require.NoError(t, a.Walk([]byte("key"), func(key, value []byte) error { walked[string(key)] = bytes.Clone(value); return nil }))
+			require.NoError(t, db.Walk([]byte("key"), func(key, value []byte) error {
+				walked[string(key)] = bytes.Clone(value)
+				return nil
+			}))
 			require.Equal(t, model, walked, "step %d", step)
 		}
 		for n := range 30 {
-			value, err := a.Find(fmt.Append(nil, "key", n))
+			value, err := db.Find(fmt.Append(nil, "key", n))
 			require.NoError(t, err)
 			require.True(t, bytes.Equal(model[fmt.Sprint("key", n)], value), "step %d, key %d", step, n)
 		}
 	}
-	require.NoError(t, a.Close())
+	require.NoError(t, db.Close())
 	require.Equal(t, id, d.ID)
 }
 
@@ -70,20 +75,21 @@ func TestAJournalThatLostASyncedCommitIsDamageAndATornOneIsNot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := lockDir(t, t.TempDir())
-			a := openJournaled(t, d)
+			db := openJournaled(t, d)
 			for n := range 3 {
-				require.NoError(t, a.Commit([]Op{Put(fmt.Append(nil, "key", n), []byte("value"))}))
+				require.NoError(t, db.Commit([]Op{Put(fmt.Append(nil, "key", n), []byte("value"))}))
 			}
-			before, end := d.ID, a.journal.at
-			require.NoError(t, a.Close())
+			before := d.ID
+			end := db.journal.at
+			require.NoError(t, db.Close())
 			journal, err := os.ReadFile(d.Path("journal"))
 			require.NoError(t, err)
 			journal[c.at(end)] ^= 1
 			require.NoError(t, os.WriteFile(d.Path("journal"), journal, 0o600))
 
-			a = openJournaled(t, d)
-			defer func() { require.NoError(t, a.Close()) }()
-			value, err := a.Find([]byte("key2"))
+			db = openJournaled(t, d)
+			defer func() { require.NoError(t, db.Close()) }()
+			value, err := db.Find([]byte("key2"))
 			require.NoError(t, err)
 			require.Equal(t, c.damaged, d.ID != before)
 			require.Equal(t, c.damaged, value == nil)

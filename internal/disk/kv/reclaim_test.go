@@ -73,7 +73,8 @@ func TestADropCommitsInPagesAndLeavesOtherKeys(t *testing.T) {
 				})
 			}
 			require.NoError(t, db.Commit([]Op{Put([]byte("rov"), nil), Put([]byte("rox"), nil)}))
-			reader, deleted := db.View(), 0
+			reader := db.View()
+			deleted := 0
 			defer reader.Close()
 
 			require.NoError(t, db.Drop(t.Context(), []byte("row"), func(page []Op) error {
@@ -129,7 +130,8 @@ func TestReadsAndCommitsGoOnDuringAMerge(t *testing.T) {
 	engine.gate.mu.Lock()
 	release := sync.OnceFunc(engine.gate.mu.Unlock)
 	defer release()
-	first, merged := engine.tables.NextID(), make(chan error, 1)
+	first := engine.tables.NextID()
+	merged := make(chan error, 1)
 	require.NoError(t, db.Compact())
 	go func() { merged <- db.Reclaim(t.Context()) }()
 	waitFor(t, func() bool { return engine.tables.NextID() > first+1 }) // a flushed table, and then a merged one

@@ -73,7 +73,8 @@ func (r RedoLog) finish(ops []Op) error {
 func opsThatFit(ops []Op) int {
 	weight := 0
 	for i, op := range ops {
-		if weight += op.Weight(); weight > MaxCommitBytes || i == MaxCommitOps {
+		weight += op.Weight()
+		if weight > MaxCommitBytes || i == MaxCommitOps {
 			return i
 		}
 	}

@@ -39,9 +39,13 @@ func TestACrashLeavesAllOfALargeCommitOrNone(t *testing.T) {
 
 			_, err = OpenRedoLog(d, db)
 			require.NoError(t, err)
-			view, keys := db.View(), 0
+			view := db.View()
+			keys := 0
 			defer view.Close()
-			require.NoError(t, view.Scan([]byte("a"), []byte("z"), func(_, _ []byte) (bool, error) { keys++; return true, nil }))
+			require.NoError(t, view.Scan([]byte("a"), []byte("z"), func(_, _ []byte) (bool, error) {
+				keys++
+				return true, nil
+			}))
 			require.Equal(t, want, keys)
 		})
 	}

@@ -6,7 +6,7 @@ import "bytes"
 // It belongs to one goroutine, which closes it.
 type View struct{ snapshot Snapshot }
 
-// View opens one.
+// View opens a View of all that has been committed.
 func (db *DB) View() View { return View{db.engine.Snapshot()} }
 
 // Close lets the database discard what only this View could see.

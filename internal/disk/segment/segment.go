@@ -6,14 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"os"
 	"slices"
 	"strconv"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
 const (
@@ -21,16 +19,16 @@ const (
 	// segmentBytes is the size at which a segment is finished and another begun.
 	segmentBytes = 128 << 20
 	// Values under gatherBelow are written together, up to gatherBytes at a time.
-	gatherBelow, gatherBytes = 64 << 10, 256 << 10
+	gatherBelow = 64 << 10
+	gatherBytes = 256 << 10
 )
 
-// ID numbers a file of Store.
+// ID numbers one file of a Store.
 type ID uint64
 
-// Store holds large values in plain append-only files, for rows in a DB to
-// point at. Badger's own value log writes through a memory map, which costs a
-// page fault and a TLB flush for every 4 KiB; under some hypervisors that is
-// twenty times the CPU of a write call. It also gives space back only by copying.
+// Store holds large values in plain append-only files, for rows in a database to point at. Badger's own value log
+// writes through a memory map, which costs a page fault and a TLB flush for every 4 KiB, and it gives space back only
+// by copying. docs/performance.md compares the two.
 //
 // Any goroutine may take a Reader, Release and Remove. The rest belongs to the committer.
 type Store struct {
@@ -44,23 +42,6 @@ type Store struct {
 	unsynced bool
 	// cold are the unsynced values that are unlikely to be read.
 	cold []Extent
-}
-
-// Extent is where one value lies, and its checksum.
-type Extent struct {
-	Segment        ID
-	Offset, Length uint32
-	Checksum       uint32
-}
-
-// Append encodes the Extent.
-func (x Extent) Append(e wire.Encoder) wire.Encoder {
-	return e.Uvarint(uint64(x.Segment)).U32(x.Offset).U32(x.Length).U32(x.Checksum)
-}
-
-// DecodeExtent takes what Append wrote.
-func DecodeExtent(d *wire.Decoder) Extent {
-	return Extent{Segment: ID(d.Uvarint()), Offset: d.U32(), Length: d.U32(), Checksum: d.U32()}
 }
 
 // Open writes only to segments numbered above both after and those on
@@ -94,13 +75,19 @@ func (s *Store) Append(value []byte) (Extent, error) {
 			return Extent{}, err
 		}
 	}
-	extent := Extent{Segment: s.current, Offset: uint32(s.size), Length: uint32(len(value)), Checksum: order.Checksum(value)}
+	extent := Extent{
+		Segment:  s.current,
+		Offset:   uint32(s.size),
+		Length:   uint32(len(value)),
+		Checksum: order.Checksum(value),
+	}
 	if s.file == nil {
 		if err := s.begin(); err != nil {
 			return extent, fmt.Errorf("starting a segment: %w", err)
 		}
 	}
-	s.size, s.unsynced = s.size+int64(len(value)), true
+	s.size = s.size + int64(len(value))
+	s.unsynced = true
 	if len(value) < gatherBelow {
 		_, err := s.gathered.Write(value)
 		return extent, err
@@ -140,28 +127,14 @@ func (s *Store) Sync() error {
 // take the page cache from those that are.
 func (s *Store) MarkCold(x Extent) { s.cold = append(s.cold, x) }
 
-// runs joins the extents that follow one another.
-func runs(extents []Extent) iter.Seq[Extent] {
-	return func(yield func(Extent) bool) {
-		for len(extents) > 0 {
-			run := extents[0]
-			for extents = extents[1:]; len(extents) > 0 && extents[0].Segment == run.Segment && extents[0].Offset == run.Offset+run.Length; extents = extents[1:] {
-				run.Length += extents[0].Length
-			}
-			if !yield(run) {
-				return
-			}
-		}
-	}
-}
-
 // Finish syncs and closes the current segment, if it has been begun.
 func (s *Store) Finish() error {
 	if s.file == nil {
 		return nil
 	}
 	err := errors.Join(s.Sync(), s.file.Close())
-	s.file, s.size = nil, 0
+	s.file = nil
+	s.size = 0
 	s.current++
 	return err
 }
@@ -174,7 +147,7 @@ type Reader struct {
 	file     disk.File
 }
 
-// Reader returns a new one.
+// Reader returns a Reader, which opens no file until it reads.
 func (s *Store) Reader() Reader { return Reader{segments: s} }
 
 // Close may be followed by more reads.
@@ -192,14 +165,16 @@ func (r *Reader) Read(x Extent, buffer []byte) (value []byte, err error) {
 		r.segment = x.Segment
 		r.file, err = r.segments.volume.OpenFile(x.Segment.fileName(), os.O_RDONLY)
 	}
-	if value = slices.Grow(buffer[:0], int(x.Length))[:x.Length]; err == nil {
+	value = slices.Grow(buffer[:0], int(x.Length))[:x.Length]
+	if err == nil {
 		_, err = r.file.ReadAt(value, int64(x.Offset))
 	}
 	if err != nil {
 		return nil, disk.AsDamage(err)
 	}
 	if order.Checksum(value) != x.Checksum {
-		return nil, fmt.Errorf("%w: segment %d does not match its checksum at byte %d", disk.ErrDamaged, x.Segment, x.Offset)
+		return nil, fmt.Errorf("%w: segment %d does not match its checksum at byte %d",
+			disk.ErrDamaged, x.Segment, x.Offset)
 	}
 	return value, nil
 }

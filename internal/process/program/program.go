@@ -24,7 +24,8 @@ func Main(root *cobra.Command) {
 
 // Run runs a command, reports its error, and returns the exit status.
 func Run(ctx context.Context, root *cobra.Command) int {
-	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SilenceErrors = true
+	root.SilenceUsage = true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
@@ -44,7 +45,7 @@ type Exit int
 
 func (e Exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
 
-// ErrInterrupted is the error of an Interruptible that was.
+// ErrInterrupted is the error of an Interruptible whose context ended first.
 var ErrInterrupted = errors.New("interrupted")
 
 // Interruptible runs something that heeds no context, such as a read of standard
@@ -70,7 +71,7 @@ func IsTerminalControl(r rune) bool {
 	return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 }
 
-// Printable keeps text that may come from users from steering a terminal.
+// Printable keeps text that may come from users from controlling a terminal.
 func Printable(text string) string {
 	return strings.Map(func(r rune) rune {
 		if IsTerminalControl(r) && r != '\n' && r != '\t' {

@@ -61,7 +61,8 @@ func (m Meter) Timer(name, help string, labels ...string) Timer {
 	if m.provider == nil {
 		return Timer{}
 	}
-	histogram := must(m.otel().Float64Histogram(name, metric.WithDescription(help), metric.WithExplicitBucketBoundaries(bounds...)))
+	buckets := metric.WithExplicitBucketBoundaries(bounds...)
+	histogram := must(m.otel().Float64Histogram(name, metric.WithDescription(help), buckets))
 	return Timer{histogram, []metric.RecordOption{labelled(labels)}}
 }
 
@@ -118,7 +119,8 @@ func (s Scrape) Flag(f Family, holds bool, labels ...string) {
 // Watch has each scrape call read, until ctx ends. Calls do not overlap. A series that
 // read leaves out is absent from that scrape.
 func (m Meter) Watch(ctx context.Context, read func(context.Context, Scrape), families ...Family) {
-	meter, instruments := m.otel(), map[Family]metric.Float64Observable{}
+	meter := m.otel()
+	instruments := map[Family]metric.Float64Observable{}
 	var all []metric.Observable
 	for _, f := range families {
 		if f.counter {

@@ -15,7 +15,8 @@ import (
 const key = "a key that only this test knows"
 
 func scrape(e *Endpoint, authorization string) (int, string) {
-	request, response := httptest.NewRequest(http.MethodGet, "/metrics", nil), httptest.NewRecorder()
+	request := httptest.NewRequest(http.MethodGet, "/metrics", nil)
+	response := httptest.NewRecorder()
 	request.Header.Set("Authorization", authorization)
 	e.ServeHTTP(response, request)
 	return response.Code, response.Body.String()
@@ -63,7 +64,8 @@ func TestAScrapeNeedsTheKeyUnlessRoutesAreOpen(t *testing.T) {
 
 func TestTenThousandResourcesMakeTenSeriesAndTheWorstIsNamed(t *testing.T) {
 	e, m := open(t)
-	lag, taken := Gauge("lag", "Lag"), Counter("taken_total", "Taken")
+	lag := Gauge("lag", "Lag")
+	taken := Counter("taken_total", "Taken")
 	var busiest Busiest
 	var scrapes int
 	m.Watch(t.Context(), func(_ context.Context, s Scrape) {
@@ -86,7 +88,8 @@ func TestTenThousandResourcesMakeTenSeriesAndTheWorstIsNamed(t *testing.T) {
 		require.Contains(t, lags, fmt.Sprintf(`lag{feed="f%d",node="a",service="storage"} 9999`, 9999-2000*round))
 		totals := series(e, "taken_total")
 		require.Len(t, totals, MaxNamed)
-		require.Contains(t, totals, `taken_total{feed="f7",node="a",service="storage"} 8`, "it is small, but the last to have risen")
+		const lastToRise = `taken_total{feed="f7",node="a",service="storage"} 8`
+		require.Contains(t, totals, lastToRise, "it is small, but the last to have risen")
 	}
 }
 
@@ -94,8 +97,12 @@ func TestAWatchRunsOnlyInAScrapeAndEndsWithItsContext(t *testing.T) {
 	e, m := open(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	reads, count := Gauge("reads", "Reads"), 0.0
-	m.Watch(ctx, func(_ context.Context, s Scrape) { count++; s.Put(reads, count) }, reads)
+	reads := Gauge("reads", "Reads")
+	count := 0.0
+	m.Watch(ctx, func(_ context.Context, s Scrape) {
+		count++
+		s.Put(reads, count)
+	}, reads)
 	require.Equal(t, []string{`reads{node="a",service="storage"} 1`}, series(e, "reads"))
 	cancel()
 	require.Empty(t, series(e, "reads"))
@@ -104,15 +111,18 @@ func TestAWatchRunsOnlyInAScrapeAndEndsWithItsContext(t *testing.T) {
 func TestATimerDoesNotAllocate(t *testing.T) {
 	e, m := open(t)
 	began := time.Now()
-	for _, timer := range []Timer{m.Timer("wait_seconds", "Wait", "route", "/a"), Meter{}.Timer("wait_seconds", "Wait")} {
+	timers := []Timer{m.Timer("wait_seconds", "Wait", "route", "/a"), Meter{}.Timer("wait_seconds", "Wait")}
+	for _, timer := range timers {
 		require.Zero(t, testing.AllocsPerRun(99, func() { timer.Since(began) }))
 	}
-	require.Equal(t, []string{`wait_seconds_count{node="a",route="/a",service="storage"} 100`}, series(e, "wait_seconds_count"))
+	want := []string{`wait_seconds_count{node="a",route="/a",service="storage"} 100`}
+	require.Equal(t, want, series(e, "wait_seconds_count"))
 }
 
 func BenchmarkTimer(b *testing.B) {
 	_, m := open(b)
-	timer, began := m.SyncTimer(), time.Now()
+	timer := m.SyncTimer()
+	began := time.Now()
 	for b.Loop() {
 		timer.Since(began)
 	}

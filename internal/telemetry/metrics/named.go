@@ -19,7 +19,11 @@ type Worst []Sample
 
 // Add takes a resource that has not been added before. Of equal ones, the earlier names stay.
 func (w *Worst) Add(name string, value float64) {
-	*w = rank(*w, Sample{name, value}, func(a, b Sample) int { return cmp.Or(cmp.Compare(b.Value, a.Value), cmp.Compare(a.Name, b.Name)) })
+	*w = rank(*w, Sample{name, value}, highestFirst)
+}
+
+func highestFirst(a, b Sample) int {
+	return cmp.Or(cmp.Compare(b.Value, a.Value), cmp.Compare(a.Name, b.Name))
 }
 
 // rank puts an item in its place, and lets go of any past the first MaxNamed.
@@ -55,12 +59,14 @@ type rise struct {
 // Pick takes every resource's total, and returns the MaxNamed that have risen latest and most.
 func (b *Busiest) Pick(totals []Sample) (picked []Sample) {
 	before := b.totals
-	b.round, b.totals = b.round+1, make(map[string]rise, len(totals))
+	b.round = b.round + 1
+	b.totals = make(map[string]rise, len(totals))
 	var ranked []rise
 	for _, total := range totals {
 		r := before[total.Name]
 		if total.Value != r.Value {
-			r.round, r.by = b.round, total.Value-r.Value
+			r.round = b.round
+			r.by = total.Value - r.Value
 		}
 		r.Sample = total
 		b.totals[total.Name] = r

@@ -17,7 +17,8 @@ const answerTimeout = 10 * time.Second
 
 // subject addresses one service of one node. A name may hold what a subject may not.
 func subject(service, node string) rpc.Subject[api.ProfileRequest, []byte] {
-	return rpc.Subject[api.ProfileRequest, []byte]("profile").For(uuid.NewSHA1(uuid.Nil, []byte(service+"/"+node)).String())
+	id := uuid.NewSHA1(uuid.Nil, []byte(service+"/"+node))
+	return rpc.Subject[api.ProfileRequest, []byte]("profile").For(id.String())
 }
 
 func period(r api.ProfileRequest) time.Duration {
@@ -48,10 +49,12 @@ func Fetch(ctx context.Context, bus rpc.Bus, r api.ProfileRequest) ([]byte, erro
 	defer cancel()
 	profile, err := subject(r.Service, r.Node).Call(ctx, bus, r)
 	if errors.Is(err, rpc.ErrNobodyListens) {
-		return nil, api.Errorf(api.NotFound, "no %s service named %.128q is running", r.Service, r.Node).WithRemedy("`wwctl cluster members` lists the nodes")
+		return nil, api.Errorf(api.NotFound, "no %s service named %.128q is running", r.Service, r.Node).
+			WithRemedy("`wwctl cluster members` lists the nodes")
 	}
 	if silence, ok := errors.AsType[*rpc.UnreachableError](err); ok {
-		return nil, api.Errorf(api.Unavailable, "the %s service of %.128q sent no profile: %v", r.Service, r.Node, silence.Err).
+		return nil, api.Errorf(api.Unavailable, "the %s service of %.128q sent no profile: %v",
+			r.Service, r.Node, silence.Err).
 			WithRemedy("check that it and a control voter are running")
 	}
 	return profile, err

@@ -44,7 +44,8 @@ func take(ctx context.Context, kind api.ProfileKind, period time.Duration) ([]by
 
 // watch has the runtime sample for a while. Only a CPU profile is written as it goes.
 func watch(ctx context.Context, kind api.ProfileKind, period time.Duration, out io.Writer) error {
-	busy := api.Errorf(api.Conflict, "this process is being profiled already").WithRemedy("ask again when that profile has ended")
+	busy := api.Errorf(api.Conflict, "this process is being profiled already").
+		WithRemedy("ask again when that profile has ended")
 	if !watching.TryLock() {
 		return busy
 	}

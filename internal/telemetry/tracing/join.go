@@ -38,10 +38,11 @@ func (j *Join) AddCaller(ctx context.Context) {
 		return
 	}
 	caller := trace.SpanContextFromContext(ctx)
-	switch news := caller.IsSampled() && caller.SpanID() != j.lastCaller; {
-	case news && j.sampled():
+	newTrace := caller.IsSampled() && caller.SpanID() != j.lastCaller
+	switch {
+	case newTrace && j.sampled():
 		j.otel.AddLink(trace.Link{SpanContext: caller})
-	case news || j.otel == nil:
+	case newTrace || j.otel == nil:
 		j.Span = j.tracer.Start(ctx, j.kind, j.name)
 	default:
 		return

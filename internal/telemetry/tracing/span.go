@@ -71,7 +71,7 @@ func (s Span) Traceparent() api.Traceparent {
 }
 
 // Decision is Traceparent for a gateway, which must hear of a Span that is not sampled
-// too, or it would draw again.
+// too, or it would make a sampling decision of its own.
 func (s Span) Decision() api.Traceparent {
 	if s.otel == nil {
 		return ""
@@ -94,12 +94,13 @@ func (s Span) End(err error) {
 }
 
 func kindOf(err error) string {
-	switch refusal, ok := errors.AsType[*api.Error](err); {
+	refusal, refused := errors.AsType[*api.Error](err)
+	switch {
 	case errors.Is(err, context.Canceled):
 		return "canceled"
 	case errors.Is(err, context.DeadlineExceeded):
 		return "timeout"
-	case ok:
+	case refused:
 		return string(refusal.Code)
 	}
 	return fmt.Sprintf("%T", err)

@@ -63,7 +63,11 @@ func TestAJoinContinuesTheFirstSampledTraceAndLinksTheRest(t *testing.T) {
 	tracer, spans := recorded(sdk.NeverSample())
 	join := tracer.Join(Producer, "batch")
 	join.AddCaller(t.Context())
-	for _, p := range []api.Traceparent{parent(1, false), parent(2, true), parent(2, true), "", parent(3, true), parent(4, false), parent(3, true), parent(5, true)} {
+	parents := []api.Traceparent{
+		parent(1, false), parent(2, true), parent(2, true), "",
+		parent(3, true), parent(4, false), parent(3, true), parent(5, true),
+	}
+	for _, p := range parents {
 		join.Add(p)
 	}
 	join.End(nil)
@@ -79,8 +83,9 @@ func TestAJoinContinuesTheFirstSampledTraceAndLinksTheRest(t *testing.T) {
 }
 
 func TestAFailuresWordsStayOutOfItsSpan(t *testing.T) {
+	collision := api.Errorf(api.UniqueCollision, "ada@example.com is taken")
 	for want, err := range map[string]error{
-		string(api.UniqueCollision): fmt.Errorf("putting: %w", api.Errorf(api.UniqueCollision, "ada@example.com is taken")),
+		string(api.UniqueCollision): fmt.Errorf("putting: %w", collision),
 		"timeout":                   fmt.Errorf("ada@example.com: %w", context.DeadlineExceeded),
 		"*errors.errorString":       fmt.Errorf("ada@%s", "example.com"),
 	} {
@@ -94,7 +99,8 @@ func TestAFailuresWordsStayOutOfItsSpan(t *testing.T) {
 // BenchmarkOff is every kind of call that the data path makes, with tracing off.
 func BenchmarkOff(b *testing.B) {
 	var tracer Tracer
-	ctx, id := b.Context(), uuid.New()
+	ctx := b.Context()
+	id := uuid.New()
 	b.ReportAllocs()
 	for b.Loop() {
 		span := tracer.Receive("", Server, "edge").Int(Records, 1000).ID(Range, id)

@@ -46,7 +46,8 @@ func (t *Tree) check(one *table.Table, check func(*summary) error) (err error) {
 
 // Lookup runs get, which asks Badger for a key at a version and must not panic. No error means a true answer.
 func (t *Tree) Lookup(key []byte, version uint64, get func()) error {
-	sought, hash := y.KeyWithTs(key, version), y.Hash(key)
+	sought := y.KeyWithTs(key, version)
+	hash := y.Hash(key)
 	tables, err := t.during(func(depth int, tables []*table.Table) []*table.Table {
 		if depth == 0 {
 			return tables
@@ -163,10 +164,12 @@ func (s *Scan) advance(key []byte, leaving bool) error {
 
 func (c *cursor) advance(of *summary, sought, key []byte) error {
 	if !c.begun {
-		c.begun, c.block = true, of.seek(sought)
+		c.begun = true
+		c.block = of.seek(sought)
 	}
 	last, next, err := of.checkBlocks(c.block, key)
-	c.block, c.next = last, bytes.Clone(next)
+	c.block = last
+	c.next = bytes.Clone(next)
 	return err
 }
 

@@ -79,7 +79,8 @@ func (s *summary) checkHead() error {
 
 // rulesOut probes the bloom filter as Badger does. One clear bit rules a key out, if the piece around it is whole.
 func (s *summary) rulesOut(hash uint32) (bool, error) {
-	bits, step := uint32(8*len(s.filter)), hash>>17|hash<<15
+	bits := uint32(8 * len(s.filter))
+	step := hash>>17 | hash<<15
 	for range s.probes {
 		bit := hash % bits
 		if s.filter[bit/8]&(1<<(bit%8)) == 0 {

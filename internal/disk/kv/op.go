@@ -71,7 +71,9 @@ func appendOps(e wire.Encoder, ops []Op) wire.Encoder {
 func decodeOps(d *wire.Decoder) []Op {
 	ops := make([]Op, d.Count(2))
 	for i := range ops {
-		if ops[i].key, ops[i].value = d.Blob(), d.Blob(); len(ops[i].value) == 0 {
+		ops[i].key = d.Blob()
+		ops[i].value = d.Blob()
+		if len(ops[i].value) == 0 {
 			ops[i].value = nil
 		}
 	}
@@ -87,40 +89,3 @@ func verify(key, stored []byte) ([]byte, error) {
 	}
 	return stored[:end], nil
 }
-
-// Find returns a key's value, or nil if there is none.
-func (db *DB) Find(key []byte) ([]byte, error) { return db.read(key, nil) }
-
-// Get returns the value of a key that must be there, reusing buffer if it fits.
-func (db *DB) Get(key, buffer []byte) ([]byte, error) {
-	value, err := db.read(key, buffer)
-	return value, required(key, value, err)
-}
-
-func required(key, value []byte, err error) error {
-	if value == nil && err == nil {
-		return fmt.Errorf("%w: row %x is missing", disk.ErrDamaged, key)
-	}
-	return err
-}
-
-func (db *DB) read(key, buffer []byte) ([]byte, error) {
-	view := db.View()
-	defer view.Close()
-	return view.read(key, buffer)
-}
-
-// Walk visits the keys with a prefix, in order. Neither argument outlives its visit.
-func (db *DB) Walk(prefix []byte, visit func(key, value []byte) error) error {
-	return db.WalkFrom(prefix, prefix, visit)
-}
-
-// WalkFrom is Walk from a key on.
-func (db *DB) WalkFrom(prefix, from []byte, visit func(key, value []byte) error) error {
-	view := db.View()
-	defer view.Close()
-	return view.scan(prefix, from, nil, func(key, value []byte) (bool, error) { return true, visit(key, value) })
-}
-
-// Verify checks all of Badger's tables, to find the rot that no read has come upon.
-func (db *DB) Verify() error { return db.engine.Verify() }
