@@ -48,7 +48,8 @@ func (c *Clock) Observe(node uuid.UUID, wall order.Stamp, elapsed time.Duration)
 	switch {
 	case !c.trusted:
 		// Stamps can never come back from the future, so of two clocks take the earlier.
-		c.origin, c.trusted = low, len(sorted) >= 3
+		c.origin = low
+		c.trusted = len(sorted) >= 3
 	case len(sorted) > 1:
 		// Without a single median, move only as far as both candidates agree.
 		c.origin = min(max(c.origin, low), high)

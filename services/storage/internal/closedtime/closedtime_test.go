@@ -19,8 +19,8 @@ func TestNothingIsStampedAtAClosedTimeEvenByTheNextOwner(t *testing.T) {
 	require.Equal(t, order.Stamp(closed+1), owner.Next(slowClock))
 	require.Zero(t, owner.Close(closed+1, slowClock), "the ceiling covers this too")
 
-	heir := NewStamper(100, ceiling)
-	require.Greater(t, heir.Next(slowClock), ceiling)
+	successor := NewStamper(100, ceiling)
+	require.Greater(t, successor.Next(slowClock), ceiling)
 }
 
 func TestOneWrongClockMovesNothing(t *testing.T) {

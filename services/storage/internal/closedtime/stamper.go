@@ -38,7 +38,8 @@ func (s *Stamper) Next(now order.Stamp) order.Stamp { return max(now, s.floor+1)
 
 // Logged notes that a record with the stamp, or an expiry through it, has been proposed.
 func (s *Stamper) Logged(last order.Stamp) {
-	s.floor, s.logged = max(s.floor, last), max(s.logged, last)
+	s.floor = max(s.floor, last)
+	s.logged = max(s.logged, last)
 }
 
 // Close stops stamps at or before t. The time is closed once all that has been

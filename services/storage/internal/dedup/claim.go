@@ -22,6 +22,9 @@ const (
 
 // JudgeClaim gives the entry that grants a claim. Its Kind is entry.None if there is nothing to log, as when
 // the name has a session at that epoch or a later one.
+//
+// Two instances may claim one epoch at once. The first in the log gets it, and the second finds it taken. Each learns
+// from Session whether it is the Holder, so they cannot both believe that they are.
 func (m *State) JudgeClaim(c storagerpc.Claim, now order.Stamp) (entry.Entry, error) {
 	if c.Renew {
 		return m.judgeRenewal(c.Producer, now), nil
@@ -34,7 +37,8 @@ func (m *State) JudgeClaim(c storagerpc.Claim, now order.Stamp) (entry.Entry, er
 	case known && p.epoch >= c.Epoch:
 		return entry.Entry{}, nil
 	case isNewName && len(m.named) >= maxNames:
-		return entry.Entry{}, api.Errorf(api.Overloaded, "a range of the Feed has %d producer names, and keeps each for ever", maxNames).
+		const cause = "a range of the Feed has %d producer names, and keeps each for ever"
+		return entry.Entry{}, api.Errorf(api.Overloaded, cause, maxNames).
 			WithRemedy("use a name again, leave short-lived producers unnamed, or make room with SPLIT FEED")
 	}
 	return entry.Entry{Kind: entry.Claim, Stamp: now, Producer: c.Producer, Epoch: c.Epoch, Holder: c.Holder}, nil

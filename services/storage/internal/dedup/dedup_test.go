@@ -29,7 +29,7 @@ type testRange struct {
 }
 
 func newTestRange(t *testing.T) *testRange {
-	return &testRange{t, NewState(), map[uuid.UUID]Request{}, 1}
+	return &testRange{T: t, state: NewState(), index: map[uuid.UUID]Request{}, now: 1}
 }
 
 func (l *testRange) commit(e entry.Entry) {
@@ -40,7 +40,8 @@ func (l *testRange) commit(e entry.Entry) {
 		l.index[request.ID] = request
 	}
 	d := wire.Decode(l.state.Append(nil))
-	l.state, l.now = DecodeState(&d), l.now+100
+	l.state = DecodeState(&d)
+	l.now += 100
 	require.NoError(l, d.Finish())
 }
 
@@ -77,17 +78,22 @@ func send(epoch order.Epoch, from order.Offset, count int) storagerpc.Append {
 		window = b.Add(batch.Record{Content: api.Content{Key: []byte("k")}}, uint32(i))
 	}
 	return storagerpc.Append{Origin: storagerpc.FromProducer, Producer: testID, Epoch: epoch, Send: stream.Send{
-		Base: from, Follows: from - 1, Acked: order.NoOffset, Previous: []stream.Mark{{Window: window, Offset: from - 1}}, Batch: b.Finish(),
+		Base: from, Follows: from - 1, Acked: order.NoOffset,
+		Previous: []stream.Mark{{Window: window, Offset: from - 1}}, Batch: b.Finish(),
 	}}
 }
 
-// requests has a record for each pair of request number and payload.
-func requests(origin storagerpc.Origin, epoch order.Epoch, sequence order.Offset, records ...[2]byte) storagerpc.Append {
+// request is a request's number, and its payload.
+type request [2]byte
+
+func requests(origin storagerpc.Origin, epoch order.Epoch, sequence order.Offset, all ...request) storagerpc.Append {
 	var b batch.Builder
-	for i, r := range records {
-		b.Add(batch.Record{RequestID: uuid.UUID{r[0]}, Content: api.Content{Key: []byte("k"), Payload: r[1:]}}, uint32(i))
+	for i, r := range all {
+		content := api.Content{Key: []byte("k"), Payload: r[1:]}
+		b.Add(batch.Record{RequestID: uuid.UUID{r[0]}, Content: content}, uint32(i))
 	}
-	return storagerpc.Append{Origin: origin, Producer: testID, Epoch: epoch, Send: stream.Send{Base: sequence, Batch: b.Finish()}}
+	send := stream.Send{Base: sequence, Batch: b.Finish()}
+	return storagerpc.Append{Origin: origin, Producer: testID, Epoch: epoch, Send: send}
 }
 
 func TestABatchWaitsForTheOneBeforeIt(t *testing.T) {
@@ -120,9 +126,10 @@ func TestANamedProducerResumesOnlyAfterWhatIsKnownWhole(t *testing.T) {
 
 func TestRequestsAreTakenUpToTheFirstConflict(t *testing.T) {
 	l := newTestRange(t)
-	first := l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{1, 'a'})).Take
+	first := l.append(requests(storagerpc.FromWriter, 1, 0, request{1, 'a'})).Take
 
-	v := l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{2, 'b'}, [2]byte{1, 'a'}, [2]byte{2, 'b'}, [2]byte{3, 'c'}, [2]byte{1, 'x'}, [2]byte{4, 'd'}))
+	mixed := []request{{2, 'b'}, {1, 'a'}, {2, 'b'}, {3, 'c'}, {1, 'x'}, {4, 'd'}}
+	v := l.append(requests(storagerpc.FromWriter, 1, 0, mixed...))
 	require.ErrorIs(t, v.Refusal, api.RequestConflict)
 	require.Equal(t, []stream.Duplicate{{Index: 1, Stamp: first.Stamp}, {Index: 2, Stamp: v.Take.Stamp}}, v.Duplicates)
 	require.Equal(t, 2, v.Take.Batch.Len())
@@ -131,12 +138,12 @@ func TestRequestsAreTakenUpToTheFirstConflict(t *testing.T) {
 
 func TestAFencedWriterStillHearsOfItsEarlierAppends(t *testing.T) {
 	l := newTestRange(t)
-	l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{1, 'a'}))
+	l.append(requests(storagerpc.FromWriter, 1, 0, request{1, 'a'}))
 	l.commit(entry.Entry{Kind: entry.Fence, Producer: testID, Epoch: 2})
 
-	require.NoError(t, l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{1, 'a'})).Refusal)
-	require.ErrorIs(t, l.append(requests(storagerpc.FromWriter, 1, 0, [2]byte{2, 'b'})).Refusal, api.StaleEpoch)
-	require.EqualValues(t, 1, l.append(requests(storagerpc.FromWriter, 2, 0, [2]byte{2, 'b'})).Take.Base)
+	require.NoError(t, l.append(requests(storagerpc.FromWriter, 1, 0, request{1, 'a'})).Refusal)
+	require.ErrorIs(t, l.append(requests(storagerpc.FromWriter, 1, 0, request{2, 'b'})).Refusal, api.StaleEpoch)
+	require.EqualValues(t, 1, l.append(requests(storagerpc.FromWriter, 2, 0, request{2, 'b'})).Take.Base)
 }
 
 func TestARawSessionCountsOneByOne(t *testing.T) {
@@ -145,8 +152,17 @@ func TestARawSessionCountsOneByOne(t *testing.T) {
 		epoch    order.Epoch
 		sequence order.Offset
 		want     error
-	}{{1, 40, nil}, {1, 41, nil}, {1, 41, api.SequenceReused}, {1, 40, api.StaleSequence}, {1, 43, api.SequenceGap}, {0, 7, nil}, {1, 42, nil}} {
-		require.ErrorIs(t, l.append(requests(storagerpc.FromSession, step.epoch, step.sequence, [2]byte{byte(i + 1), 0})).Refusal, step.want, fmt.Sprint(step))
+	}{
+		{1, 40, nil},
+		{1, 41, nil},
+		{1, 41, api.SequenceReused},
+		{1, 40, api.StaleSequence},
+		{1, 43, api.SequenceGap},
+		{0, 7, nil},
+		{1, 42, nil},
+	} {
+		v := l.append(requests(storagerpc.FromSession, step.epoch, step.sequence, request{byte(i + 1), 0}))
+		require.ErrorIs(t, v.Refusal, step.want, fmt.Sprint(step))
 	}
 }
 

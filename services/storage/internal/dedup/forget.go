@@ -12,10 +12,20 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
-// A range may forget an unnamed producer without knowing whether it is gone. Each batch has a date, which a
-// retry repeats, and a producer's usedAt is at least the date of every batch taken from it. So a batch that
-// is dated after all that has been forgotten cannot have been taken and then forgotten, and any other is
-// refused. No clock need be right for that. Clocks decide only how soon a batch is too old.
+// A range may forget an unnamed producer without knowing whether it is gone. The danger is this:
+//
+//  1. The range takes a batch, and the acknowledgement is lost.
+//  2. The range forgets the producer, and with it the marks.
+//  3. The retry arrives, looks like a new producer's first batch, and is taken again.
+//
+// So each batch has a date, which a retry repeats, and a producer's usedAt is at least the date of every batch taken
+// from it. Step 2 raises forgottenBefore past that usedAt, and step 3 refuses a batch that is dated before
+// forgottenBefore. One that is dated later cannot have been taken and then forgotten.
+//
+// A newer batch may bring the producer back between steps 2 and 3, with marks that lack the first. It is then known
+// only since forgottenBefore, so the retry is refused all the same.
+//
+// No clock need be right for any of that. Clocks decide only how soon a batch is too old.
 
 const (
 	// ForgetInterval is how often an owner that is being written to should call JudgeForgetting.
@@ -35,7 +45,8 @@ const (
 	droppedLifetime = 7 * 24 * time.Hour
 )
 
-// JudgeForgetting gives the entry that frees the room of the departed. Its Kind is entry.None if there are none.
+// JudgeForgetting gives the entry that forgets idle unnamed producers and old fences. Its Kind is entry.None if there
+// are none. The entry names a date and no producers, so every replica forgets the same ones, whatever its clock says.
 func (m *State) JudgeForgetting(now order.Stamp, span order.Span) entry.Entry {
 	before := m.forgettable(now, recentPerWindow*(int(span.Last-span.First)+1))
 	if before == 0 && !m.hasFenceToAge(now) {
@@ -61,6 +72,7 @@ func (m *State) forgettable(now order.Stamp, room int) (before order.Stamp) {
 	return 0
 }
 
+// hasFenceToAge reports whether a Forget entry would date the fence of a dropped Writer or Pipe, or delete one.
 func (m *State) hasFenceToAge(now order.Stamp) bool {
 	for _, w := range m.writers {
 		if w.floor == DroppedFloor && (w.droppedAt == 0 || w.longDropped(now)) {

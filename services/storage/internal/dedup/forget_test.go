@@ -238,7 +238,8 @@ func TestTheFencesOfTheDroppedGoInTheEnd(t *testing.T) {
 // Batches of any age, with any dates, come again and again to ranges that forget, split and merge.
 func TestNoRecordIsTakenTwiceWhateverIsForgotten(t *testing.T) {
 	for seed := range uint64(50) {
-		random, now := rand.New(rand.NewPCG(seed, 0)), noon
+		random := rand.New(rand.NewPCG(seed, 0))
+		now := noon
 		whole := NewState()
 		halves := [2]*State{&whole, &whole}
 		var sent []storagerpc.Append
@@ -248,7 +249,9 @@ func TestNoRecordIsTakenTwiceWhateverIsForgotten(t *testing.T) {
 			switch step := random.IntN(10); {
 			case step < 3 || len(sent) == 0:
 				date := now.Add(time.Duration(random.IntN(5)-2) * maxIdle)
-				sent = append(sent, oneRecord(unnamedAt(random.IntN(6), noon), order.Offset(len(sent)), order.Window(64*random.IntN(4)), date))
+				producer := unnamedAt(random.IntN(6), noon)
+				window := order.Window(64 * random.IntN(4))
+				sent = append(sent, oneRecord(producer, order.Offset(len(sent)), window, date))
 			case step < 7:
 				n := max(random.IntN(len(sent)), random.IntN(len(sent)))
 				m := halves[sent[n].Batch.Window(0)/128]

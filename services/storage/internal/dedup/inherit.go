@@ -41,7 +41,7 @@ func (all producers) within(span order.Span, needed func(uuid.UUID, *producer) b
 // Join adds the State of other key windows, for a merge. Both come from Within, and other is used up.
 func (m *State) Join(other State) {
 	for id, theirs := range other.writers {
-		if ours := m.writers[id]; theirs.floor > ours.floor || theirs.floor == ours.floor && theirs.last > ours.last {
+		if theirs.isLaterThan(m.writers[id]) {
 			m.writers[id] = theirs
 		}
 	}
@@ -62,8 +62,17 @@ func (m *State) Join(other State) {
 	m.forgottenBefore = max(m.forgottenBefore, other.forgottenBefore)
 }
 
-// allowForForgottenBy allows for what the other side of a merge may have forgotten of this side's unnamed
-// producers. Forgotten in some windows is forgotten in all, or a retry there could double.
+func (w writer) isLaterThan(other writer) bool {
+	return w.floor > other.floor || w.floor == other.floor && w.last > other.last
+}
+
+// allowForForgottenBy allows for what the other side of a merge may have forgotten of this side's unnamed producers:
+//
+//  1. A producer writes to both ranges, and the other range's acknowledgement is lost.
+//  2. The other range forgets the producer. This one does not.
+//  3. They merge. The producer is known, but has no marks in the other's windows, so the retry would be taken again.
+//
+// So forgotten in some windows is forgotten in all.
 func (m *State) allowForForgottenBy(other *State) {
 	for id, p := range m.unnamed {
 		if _, known := other.unnamed[id]; known {
@@ -91,7 +100,9 @@ func (p *producer) join(other *producer) {
 	if other.epoch > p.epoch || other.epoch == p.epoch && p.holder == uuid.Nil {
 		p.epoch, p.holder = other.epoch, other.holder
 	}
-	p.acked, p.usedAt = max(p.acked, other.acked), max(p.usedAt, other.usedAt)
-	p.knownSince, p.kept = max(p.knownSince, other.knownSince), p.kept || other.kept
+	p.acked = max(p.acked, other.acked)
+	p.usedAt = max(p.usedAt, other.usedAt)
+	p.knownSince = max(p.knownSince, other.knownSince)
+	p.kept = p.kept || other.kept
 	p.marks.add(other.marks)
 }

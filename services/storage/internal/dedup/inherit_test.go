@@ -35,7 +35,8 @@ func TestASplitSharesProducersOut(t *testing.T) {
 				part.hasAlready(a)
 			}
 			if stream.IsNamed(a.Producer) && span.Holds(stream.HomeWindow(a.Producer)) {
-				require.EqualValues(t, 1, part.state.Session(storagerpc.Claim{Producer: a.Producer}).Epoch, "the name would pass for new")
+				session := part.state.Session(storagerpc.Claim{Producer: a.Producer})
+				require.EqualValues(t, 1, session.Epoch, "the name would pass for new")
 			}
 		}
 		named, unnamed = named+len(part.state.named), unnamed+len(part.state.unnamed)
@@ -72,7 +73,8 @@ func TestAMergedRangeInheritsBothParentsFences(t *testing.T) {
 		merged := rangeAtNoon(t)
 		merged.state = parents[0].state.Within(lower)
 		merged.state.Join(parents[1].state.Within(upper))
-		require.ErrorIs(t, merged.append(requests(storagerpc.FromWriter, 2, 0, [2]byte{1, 'a'})).Refusal, api.StaleEpoch)
+		fencedOut := requests(storagerpc.FromWriter, 2, 0, request{1, 'a'})
+		require.ErrorIs(t, merged.append(fencedOut).Refusal, api.StaleEpoch)
 		require.EqualValues(t, 5, merged.state.Floor(uuid.UUID{8}))
 		superseded := oneRecord(name, 0, 0, 0)
 		superseded.Epoch = 2
@@ -93,11 +95,14 @@ func TestTheFirstReleasesCheckpointsAndEntriesGiveTheSameAnswers(t *testing.T) {
 	l.state = DecodeFirstReleaseState(&d)
 	require.NoError(t, d.Finish())
 	require.EqualValues(t, 4, l.state.Floor(testID))
-	require.Equal(t, storagerpc.Claimed{Epoch: 1, Holder: testID, Acked: 3}, l.state.Session(storagerpc.Claim{Producer: name}))
+	session := l.state.Session(storagerpc.Claim{Producer: name})
+	require.Equal(t, storagerpc.Claimed{Epoch: 1, Holder: testID, Acked: 3}, session)
 	l.hasAlready(oneRecord(idle, 5, 200, 0))
 
 	logged := oneRecord(busy, 6, 7, 0)
-	l.commit(entry.Entry{Kind: entry.ProducerRecords, Stamp: noon.Add(maxIdle), Producer: busy, Epoch: 1, Base: 6, Batch: logged.Batch})
+	l.commit(entry.Entry{
+		Kind: entry.ProducerRecords, Stamp: noon.Add(maxIdle), Producer: busy, Epoch: 1, Base: 6, Batch: logged.Batch,
+	})
 	l.commit(entry.Entry{Kind: entry.NamedClaim, Stamp: noon.Add(maxIdle) + 1, Producer: uuid.UUID{3}, Epoch: 1})
 	l.commit(entry.Entry{Kind: entry.AnonymousClaim, Stamp: noon.Add(maxIdle) + 2, Producer: uuid.UUID{4}, Epoch: 1})
 	l.hasForgotten(oneRecord(idle, 5, 200, 0))

@@ -20,7 +20,8 @@ func (m *marks) place(w order.Window) (at int, used bool) {
 	if len(m.offsets) == order.Windows {
 		return int(w), true
 	}
-	word, bit := w/64, uint64(1)<<(w%64)
+	word := w / 64
+	bit := uint64(1) << (w % 64)
 	for _, before := range m.used[:word] {
 		at += bits.OnesCount64(before)
 	}

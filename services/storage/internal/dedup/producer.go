@@ -39,16 +39,21 @@ func (m *State) JudgeProducer(a storagerpc.Append, first order.Stamp) Verdict {
 		arrived = max(p.acked, a.Acked)
 	}
 	for _, previous := range a.Previous {
-		// Taking this batch would raise the mark past the missing one, whose
-		// retry would then pass for a duplicate.
+		// Batches may overtake one another, as when they go by different gateways:
+		//
+		//  1. The batch with offset 5 of a key window is lost on its way.
+		//  2. The one with offset 6 arrives. Taking it would raise the window's mark to 6.
+		//  3. The retry of 5 would pass for a duplicate, and be acknowledged though it was never written.
+		//
+		// So each batch names the offset that it follows in each of its windows, and waits for that.
 		if previous.Offset > max(p.marks.get(previous.Window), arrived) {
-			return Verdict{Refusal: api.Errorf(api.ProducerDisorder, "the batch follows offset %d, which has not arrived", previous.Offset).
-				WithRemedy("send every unacknowledged batch again, in order")}
+			return Verdict{Refusal: errOutOfOrder(previous.Offset)}
 		}
 	}
 
 	verdict := Verdict{Take: entry.Entry{
-		Kind: kind, Stamp: first, Date: date, Producer: a.Producer, Epoch: a.Epoch, Base: uint64(a.Base), Acked: a.Acked,
+		Kind: kind, Stamp: first, Date: date,
+		Producer: a.Producer, Epoch: a.Epoch, Base: uint64(a.Base), Acked: a.Acked,
 	}}
 	verdict.Take.Batch = a.Batch.Filter(func(i int) bool {
 		taken := a.Offset(i) <= p.marks.get(a.Batch.Window(i))
@@ -57,8 +62,9 @@ func (m *State) JudgeProducer(a storagerpc.Append, first order.Stamp) Verdict {
 		}
 		return !taken
 	})
-	// A range that holds all of a batch, and knows that nothing before it is
-	// missing, need not wait for the producer to say that it was acknowledged.
+	// A range that holds all of a batch, and knows that nothing before it is missing, need not wait for the producer
+	// to say that it was acknowledged. With only a share of the batch it must: another range may never get its own
+	// share, and a new session that resumed after this one would skip those records.
 	if a.Whole && max(p.acked, a.Acked) >= a.Follows {
 		verdict.Take.Acked = a.Last()
 	}
@@ -84,12 +90,19 @@ func (m *State) find(id uuid.UUID) (*producer, entry.Kind) {
 	return nil, entry.None
 }
 
+func errOutOfOrder(missing order.Offset) error {
+	return api.Errorf(api.ProducerDisorder, "the batch follows offset %d, which has not arrived", missing).
+		WithRemedy("send every unacknowledged batch again, in order")
+}
+
 func errForgotten() error {
-	return api.Errorf(api.ProducerExpired, "the Feed does not remember the producer, so it cannot tell whether it has this batch").
+	const cause = "the Feed does not remember the producer, so it cannot tell whether it has this batch"
+	return api.Errorf(api.ProducerExpired, cause).
 		WithRemedy("open a new producer, with a name if its batches must outlive long outages")
 }
 
 func errSuperseded(current, sent order.Epoch) error {
-	return api.Errorf(api.StaleEpoch, "the producer's name was opened again at epoch %d, but this batch is from epoch %d", current, sent).
+	const cause = "the producer's name was opened again at epoch %d, but this batch is from epoch %d"
+	return api.Errorf(api.StaleEpoch, cause, current, sent).
 		WithRemedy("stop the older instance, or give each instance its own name")
 }

@@ -32,7 +32,12 @@ func Requests(e entry.Entry) iter.Seq[Request] {
 			return
 		}
 		for i := range e.Batch.Len() {
-			if !yield(Request{ID: e.Batch.RequestID(i), Fingerprint: fingerprint(e.Producer, e.Batch.Body(i)), Position: e.Records().Position(i)}) {
+			request := Request{
+				ID:          e.Batch.RequestID(i),
+				Fingerprint: fingerprint(e.Producer, e.Batch.Body(i)),
+				Position:    e.Records().Position(i),
+			}
+			if !yield(request) {
 				return
 			}
 		}
@@ -47,32 +52,33 @@ func fingerprint(producer uuid.UUID, body []byte) uint64 {
 // that its first new record gets, and span the range's. It fails only if the
 // index does.
 func (m *State) JudgeRequests(a storagerpc.Append, first order.Stamp, span order.Span, index Index) (Verdict, error) {
-	var verdict Verdict
-	var unwelcome error
-	verdict.Take, unwelcome = m.admit(a, span)
+	header, notAdmitted := m.admit(a, span)
+	verdict := Verdict{Take: header}
 	verdict.Take.Stamp = first
 
 	var fresh []int
 	inBatch := make(map[uuid.UUID]Request, a.Batch.Len())
 	for i := 0; i < a.Batch.Len() && verdict.Refusal == nil; i++ {
-		id, sum := a.Batch.RequestID(i), fingerprint(a.Producer, a.Batch.Body(i))
+		id := a.Batch.RequestID(i)
+		sum := fingerprint(a.Producer, a.Batch.Body(i))
 		earlier, known := inBatch[id]
 		if !known {
 			var err error
-			if earlier, known, err = index(id); err != nil {
+			earlier, known, err = index(id)
+			if err != nil {
 				return Verdict{}, err
 			}
 		}
-		// A retry is looked for first, so it gets its answer even from a session
-		// that has since moved on or been fenced.
+		// A retry is looked for before the session is. Otherwise a record that was written just ahead of a fence, and
+		// whose answer was lost, would be refused for good when it came again, and its writer would take it for lost.
 		switch {
 		case known && earlier.Fingerprint == sum:
-			verdict.Duplicates = append(verdict.Duplicates, stream.Duplicate{Index: uint32(i), Stamp: earlier.Position.Stamp})
+			duplicate := stream.Duplicate{Index: uint32(i), Stamp: earlier.Position.Stamp}
+			verdict.Duplicates = append(verdict.Duplicates, duplicate)
 		case known:
-			verdict.Refusal = api.Errorf(api.RequestConflict, "request id %s was already used for a different record", id).
-				WithRemedy("give each record its own request id, and repeat one only to retry that very record")
-		case unwelcome != nil:
-			verdict.Refusal = unwelcome
+			verdict.Refusal = errRequestConflict(id)
+		case notAdmitted != nil:
+			verdict.Refusal = notAdmitted
 		default:
 			inBatch[id] = Request{Fingerprint: sum, Position: order.Position{Stamp: first + order.Stamp(len(fresh))}}
 			fresh = append(fresh, i)
@@ -80,6 +86,11 @@ func (m *State) JudgeRequests(a storagerpc.Append, first order.Stamp, span order
 	}
 	verdict.Take.Batch = renumber(a.Batch, fresh)
 	return verdict, nil
+}
+
+func errRequestConflict(id uuid.UUID) error {
+	return api.Errorf(api.RequestConflict, "request id %s was already used for a different record", id).
+		WithRemedy("give each record its own request id, and repeat one only to retry that very record")
 }
 
 // admit gives the header of the session's next entry, or why it may add none.
@@ -90,12 +101,14 @@ func (m *State) admit(a storagerpc.Append, span order.Span) (entry.Entry, error)
 	}
 	if a.Origin == storagerpc.FromSession {
 		sequence := uint64(a.Base)
-		return entry.Entry{Kind: entry.SessionRecords, Producer: a.Producer, Epoch: a.Epoch, Base: sequence}, m.checkSequence(a, sequence, span)
+		next := entry.Entry{Kind: entry.SessionRecords, Producer: a.Producer, Epoch: a.Epoch, Base: sequence}
+		return next, m.checkSequence(a, sequence, span)
 	}
 	next := entry.Entry{Kind: entry.WriterRecords, Producer: a.Producer, Epoch: a.Epoch, Base: 1}
 	switch w := m.writers[a.Producer]; {
 	case a.Epoch < w.floor:
-		return next, api.Errorf(api.StaleEpoch, "the Writer's session at epoch %d has been superseded or revoked", a.Epoch).
+		const cause = "the Writer's session at epoch %d has been superseded or revoked"
+		return next, api.Errorf(api.StaleEpoch, cause, a.Epoch).
 			WithRemedy("stop the older instance, or run OPEN WRITER SESSION and append at the new epoch")
 	case a.Epoch == w.floor:
 		next.Base = w.last + 1

@@ -128,7 +128,8 @@ func (m *State) Apply(e entry.Entry) {
 		p.epoch, p.holder = e.Epoch, e.Holder
 	case entry.Keep:
 		p := m.findOrAddUnnamed(e.Producer)
-		p.kept, p.usedAt = true, max(p.usedAt, e.Stamp)
+		p.kept = true
+		p.usedAt = max(p.usedAt, e.Stamp)
 	case entry.Forget:
 		m.forget(e)
 	case entry.NamedClaim, entry.AnonymousClaim:
@@ -156,7 +157,9 @@ func (m *State) applyFirstReleaseClaim(e entry.Entry) {
 		return
 	}
 	p := m.findOrAddUnnamed(e.Producer)
-	p.epoch, p.kept, p.usedAt = e.Epoch, true, e.Stamp
+	p.epoch = e.Epoch
+	p.kept = true
+	p.usedAt = e.Stamp
 }
 
 func (p *producer) take(e entry.Entry) {
@@ -174,13 +177,15 @@ func (m *State) claimants(id uuid.UUID) producers {
 	return m.pipes
 }
 
-func (m *State) findOrAddClaimant(id uuid.UUID) *producer { return m.claimants(id).findOrAdd(id, 0) }
+func (m *State) findOrAddClaimant(id uuid.UUID) *producer {
+	return m.claimants(id).findOrAdd(id, 0)
+}
 
 func (m *State) findOrAddUnnamed(id uuid.UUID) *producer {
 	return m.unnamed.findOrAdd(id, m.forgottenBefore)
 }
 
-// findOrAdd finds a producer, or adds it.
+// findOrAdd uses knownSince only for a producer that it adds.
 func (all producers) findOrAdd(id uuid.UUID, knownSince order.Stamp) *producer {
 	p, known := all[id]
 	if !known {

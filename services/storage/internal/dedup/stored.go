@@ -59,7 +59,9 @@ func DecodeState(d *wire.Decoder) State {
 	m.forgottenBefore = order.Stamp(d.U64())
 	for range d.Count(idBytes) {
 		p := m.findOrAddUnnamed(d.UUID())
-		p.usedAt, p.knownSince, p.kept = order.Stamp(d.U64()), order.Stamp(d.U64()), d.U8() == 1
+		p.usedAt = order.Stamp(d.U64())
+		p.knownSince = order.Stamp(d.U64())
+		p.kept = d.U8() == 1
 		p.decodeOffsets(d)
 	}
 	return m
@@ -88,7 +90,8 @@ func DecodeFirstReleaseState(d *wire.Decoder) State {
 	}
 	m.decodeSessions(d)
 	for range d.Count(order.Windows) {
-		id, named := d.UUID(), d.U8() == 1
+		id := d.UUID()
+		named := d.U8() == 1
 		p := &producer{epoch: order.Epoch(d.Uvarint()), holder: d.UUID(), acked: order.Offset(d.U64())}
 		usedAt := order.Stamp(d.U64())
 		for w := range order.Windows {
@@ -99,7 +102,9 @@ func DecodeFirstReleaseState(d *wire.Decoder) State {
 		if named {
 			m.claimants(id)[id] = p
 		} else {
-			p.holder, p.usedAt, p.kept = uuid.Nil, usedAt, true
+			p.holder = uuid.Nil
+			p.usedAt = usedAt
+			p.kept = true
 			m.unnamed[id] = p
 		}
 	}

@@ -22,6 +22,7 @@ func TagOf(raw *raftpb.Entry) uint64 {
 		return 0
 	}
 	d := wire.Decode(raw.GetData())
-	_, _ = d.U8(), d.U8()
+	d.U8() // the version
+	d.U8() // the kind
 	return d.U64()
 }

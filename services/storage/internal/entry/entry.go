@@ -102,7 +102,10 @@ func (t Totals) Less(earlier Totals) Totals {
 
 // After is Before with the entry's own records.
 func (e Entry) After() Totals {
-	return Totals{Records: e.Before.Records + uint64(e.Batch.Len()), Bytes: e.Before.Bytes + uint64(len(e.Batch.Bytes()))}
+	return Totals{
+		Records: e.Before.Records + uint64(e.Batch.Len()),
+		Bytes:   e.Before.Bytes + uint64(len(e.Batch.Bytes())),
+	}
 }
 
 // Change is what a Reshape does. One of its fields is set.
@@ -137,8 +140,9 @@ func (e Entry) Records() batch.Stamped {
 
 // Append encodes the entry.
 func (e Entry) Append(to wire.Encoder) wire.Encoder {
-	to = to.U8(version).U8(uint8(e.Kind)).U64(uint64(e.Stamp)).UUID(e.Producer).
-		U64(uint64(e.Epoch)).U64(e.Base).U64(uint64(e.Acked)).Uvarint(e.Before.Records).Uvarint(e.Before.Bytes).Blob([]byte(e.Trace))
+	to = to.U8(version).U8(uint8(e.Kind)).U64(uint64(e.Stamp))
+	to = to.UUID(e.Producer).U64(uint64(e.Epoch)).U64(e.Base).U64(uint64(e.Acked))
+	to = to.Uvarint(e.Before.Records).Uvarint(e.Before.Bytes).Blob([]byte(e.Trace))
 	switch e.Kind {
 	case Claim, NamedClaim, AnonymousClaim:
 		return to.UUID(e.Holder)
@@ -157,7 +161,11 @@ func (e Entry) Append(to wire.Encoder) wire.Encoder {
 // IsRoutine reports whether a Raft entry holds records or progress, which ask nothing of a follower.
 func IsRoutine(raw *raftpb.Entry) bool {
 	data := raw.GetData()
-	return raw.GetType() == raftpb.EntryNormal && len(data) > 1 && (Kind(data[1]).HasRecords() || Kind(data[1]) == Progress)
+	if raw.GetType() != raftpb.EntryNormal || len(data) < 2 {
+		return false
+	}
+	kind := Kind(data[1])
+	return kind.HasRecords() || kind == Progress
 }
 
 // TraceOf reads just an entry's Trace.
@@ -167,7 +175,9 @@ func TraceOf(raw *raftpb.Entry) api.Traceparent {
 	}
 	const fixedBytes = 50 // from the version to acked
 	d := wire.Decode(raw.GetData())
-	_, _, _ = d.Bytes(fixedBytes), d.Uvarint(), d.Uvarint()
+	d.Bytes(fixedBytes)
+	d.Uvarint() // the records before
+	d.Uvarint() // the bytes before
 	return api.Traceparent(d.Blob())
 }
 
@@ -178,11 +188,17 @@ func Parse(raw *raftpb.Entry) (e Entry, err error) {
 	}
 	d := wire.Decode(raw.GetData())
 	if format := d.U8(); format != version {
-		return e, fmt.Errorf("entry %d has format %d, and this build reads format %d; run a newer release", raw.GetIndex(), format, version)
+		return e, fmt.Errorf("entry %d has format %d, and this build reads format %d; run a newer release",
+			raw.GetIndex(), format, version)
 	}
-	e.Kind, e.Stamp, e.Producer = Kind(d.U8()), order.Stamp(d.U64()), d.UUID()
-	e.Epoch, e.Base, e.Acked = order.Epoch(d.U64()), d.U64(), order.Offset(d.U64())
-	e.Before, e.Trace = Totals{Records: d.Uvarint(), Bytes: d.Uvarint()}, api.Traceparent(d.Blob())
+	e.Kind = Kind(d.U8())
+	e.Stamp = order.Stamp(d.U64())
+	e.Producer = d.UUID()
+	e.Epoch = order.Epoch(d.U64())
+	e.Base = d.U64()
+	e.Acked = order.Offset(d.U64())
+	e.Before = Totals{Records: d.Uvarint(), Bytes: d.Uvarint()}
+	e.Trace = api.Traceparent(d.Blob())
 	if e.Kind == UnnamedRecords || e.Kind == Forget {
 		e.Date = order.Stamp(d.U64())
 	}
@@ -200,7 +216,8 @@ func Parse(raw *raftpb.Entry) (e Entry, err error) {
 		e.Command = d.Rest()
 	case Ceiling, Fence, Seal, Keep, Forget:
 	default:
-		return e, fmt.Errorf("entry %d is of kind %d, which this build does not know; run a newer release", raw.GetIndex(), e.Kind)
+		return e, fmt.Errorf("entry %d is of kind %d, which this build does not know; run a newer release",
+			raw.GetIndex(), e.Kind)
 	}
 	return e, d.Finish()
 }

@@ -27,7 +27,8 @@ type Meter struct {
 
 // Add counts a batch that the range has taken.
 func (m *Meter) Add(b batch.Batch) {
-	m.records, m.bytes = m.records+uint64(b.Len()), m.bytes+uint64(len(b.Bytes()))
+	m.records += uint64(b.Len())
+	m.bytes += uint64(len(b.Bytes()))
 	stride := (b.Len() + samplesPerBatch - 1) / samplesPerBatch
 	// Each stride is sampled at another place, so that no pattern of keys can hide.
 	for from := 0; from < b.Len(); from += stride {
@@ -45,8 +46,12 @@ func (m *Meter) vote(key order.KeyHash, weight int64) {
 	}
 	if key == m.candidate {
 		m.lead += weight
-	} else if m.lead -= weight; m.lead < 0 {
-		m.candidate, m.lead = key, -m.lead
+		return
+	}
+	m.lead -= weight
+	if m.lead < 0 {
+		m.candidate = key
+		m.lead = -m.lead
 	}
 }
 
@@ -71,7 +76,9 @@ func (m *Meter) middle(span order.Span) order.Window {
 	for ; at < span.Last && 2*(below+m.windows[at]) <= total; at++ {
 		below += m.windows[at]
 	}
-	if above := total - below - m.windows[at]; at == span.First || below < above && at < span.Last {
+	above := total - below - m.windows[at]
+	cutAfter := at == span.First || below < above && at < span.Last
+	if cutAfter {
 		return min(at, span.Last-1) + 1
 	}
 	return at

@@ -48,7 +48,8 @@ func TestADominantKeyIsFoundAndIsolatedInTwoCuts(t *testing.T) {
 		require.Equal(t, order.HashOf([]byte("hot")), traffic.Hot.Hash)
 		require.Greater(t, traffic.Hot.Share, 7000)
 		lower, upper := span.Cut(traffic.Middle)
-		if span = upper; lower.Holds(window) {
+		span = upper
+		if lower.Holds(window) {
 			span = lower
 		}
 	}

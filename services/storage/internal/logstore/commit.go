@@ -30,10 +30,7 @@ func (s *Store) Commit(writes []replica.Write) error {
 		case w.Forget:
 			s.txn.add(kv.Delete(keyOf(descriptorRow, w.Range)), markGarbage(keyOf(requestRow, w.Feed)))
 		case w.Descriptor != nil && w.Descriptor.Gone:
-			s.txn.add(putDescriptor(w.Descriptor),
-				kv.Delete(keyOf(boundsRow, w.Log)), kv.Delete(keyOf(termsRow, w.Log)), kv.Delete(keyOf(checkpointRow, w.Log)),
-				markGarbage(keyOf(entryRow, w.Log)), markGarbage(keyOf(usageRow, w.Log)), markDeparture(w.Feed, w.Log))
-			delete(s.txn.using, w.Log)
+			s.stageRemoval(w)
 		default:
 			s.stage(w)
 		}
@@ -44,6 +41,22 @@ func (s *Store) Commit(writes []replica.Write) error {
 	return s.txn.finish()
 }
 
+// stageRemoval leaves only a replica's descriptor. Its entries may be many, so they are left for Sweep.
+func (s *Store) stageRemoval(w replica.Write) {
+	s.txn.add(
+		putDescriptor(w.Descriptor),
+		kv.Delete(keyOf(boundsRow, w.Log)),
+		kv.Delete(keyOf(termsRow, w.Log)),
+		kv.Delete(keyOf(checkpointRow, w.Log)),
+		markGarbage(keyOf(entryRow, w.Log)),
+		markGarbage(keyOf(usageRow, w.Log)),
+		markDeparture(w.Feed, w.Log),
+	)
+	delete(s.txn.using, w.Log)
+}
+
+// stage adds a replica's Write. A crash may come between any two transactions, so the request ids go ahead of the
+// checkpoint, and each chunk of a long Write has Bounds that end with that chunk.
 func (s *Store) stage(w replica.Write) {
 	for _, request := range w.Requests {
 		s.txn.putRequest(w.Feed, request)
@@ -53,7 +66,8 @@ func (s *Store) stage(w replica.Write) {
 		head := w
 		head.Entries, w.Entries = w.Entries[:chunkEntries], w.Entries[chunkEntries:]
 		head.Bounds.Last = head.Entries[chunkEntries-1].GetIndex()
-		head.Bounds.Commit, head.Checkpoint, head.Cut = min(head.Bounds.Commit, head.Bounds.Last), nil, nil
+		head.Bounds.Commit = min(head.Bounds.Commit, head.Bounds.Last)
+		head.Checkpoint, head.Cut = nil, nil
 		s.txn.add(s.rowsOf(head)...)
 	}
 	s.txn.add(s.rowsOf(w)...)
@@ -62,17 +76,9 @@ func (s *Store) stage(w replica.Write) {
 func (s *Store) rowsOf(w replica.Write) []kv.Op {
 	ops := make([]kv.Op, 0, len(w.Entries)+2)
 	ops = s.txn.appendEntries(ops, w.Log, w.Entries, !w.Owned)
-	bounds := make(wire.Encoder, 0, 36).U64(w.Bounds.Term).U64(w.Bounds.Vote).U64(w.Bounds.Commit).U64(w.Bounds.Last)
-	ops = append(ops, kv.Put(keyOf(boundsRow, w.Log), bounds))
+	ops = append(ops, kv.Put(keyOf(boundsRow, w.Log), encodeBounds(w.Bounds)))
 	if w.Terms != nil {
-		terms := wire.Encoder{}.Count(len(w.Terms))
-		for _, start := range w.Terms {
-			terms = terms.Uvarint(start.Index).Uvarint(start.Term)
-		}
-		for _, start := range w.Terms {
-			terms = terms.Uvarint(start.Tag)
-		}
-		ops = append(ops, kv.Put(keyOf(termsRow, w.Log), terms))
+		ops = append(ops, kv.Put(keyOf(termsRow, w.Log), encodeTerms(w.Terms)))
 	}
 	if len(w.Checkpoint) >= kv.InlineBytes {
 		s.checkpointed.Add(int64(len(w.Checkpoint)))

@@ -35,7 +35,10 @@ func TestEntriesGoToASegmentWhenTheyAreLargeOrComeInBulk(t *testing.T) {
 	with := func(use func(*Store)) {
 		require.NoError(t, disk.Use(t.Context(), root, slog.New(slog.DiscardHandler), func(dir *disk.Dir) error {
 			var s *Store
-			require.NoError(t, dir.Open(func(fresh bool) (err error) { s, err = Open(kv.OnDisk(dir), fresh); return err }))
+			require.NoError(t, dir.Open(func(fresh bool) (err error) {
+				s, err = Open(kv.OnDisk(dir), fresh)
+				return err
+			}))
 			use(s)
 			return s.Close()
 		}))

@@ -8,7 +8,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/disk/segment"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
@@ -25,24 +24,6 @@ func (e *BadEntryError) Error() string {
 }
 
 func (e *BadEntryError) Unwrap() error { return e.Err }
-
-// parseRow reads an entry's row. If the entry's data is not in it, the extent has a length.
-func parseRow(index uint64, row []byte) (*raftpb.Entry, segmentRef) {
-	d := wire.Decode(row)
-	e := &raftpb.Entry{Index: new(index), Term: new(d.U64()), Type: raftpb.EntryType(d.U8()).Enum()}
-	if d.U8() == inSegment {
-		return e, segmentRef{segment.DecodeExtent(&d), order.Position{Stamp: order.Stamp(d.U64()), Window: order.Window(d.U8())}}
-	}
-	e.Data = d.Rest()
-	return e, segmentRef{}
-}
-
-// segmentRef is what a row keeps of an entry that lies in a segment: enough for a seek
-// to pass over it unread.
-type segmentRef struct {
-	segment.Extent
-	end order.Position
-}
 
 // endOf is the position of an entry's last record, or zero.
 func endOf(raw *raftpb.Entry) order.Position {
@@ -105,7 +86,8 @@ func (s *Store) Entries(log replica.LogID, from, through uint64, maxBytes int) (
 		if err != nil {
 			return entries, err
 		}
-		entries, maxBytes = append(entries, e), maxBytes-overhead-len(e.GetData())
+		entries = append(entries, e)
+		maxBytes -= overhead + len(e.GetData())
 	}
 	return entries, nil
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // errStopWalk ends a walk early.
-var errStopWalk = errors.New("enough")
+var errStopWalk = errors.New("the walk has ended early")
 
 func ignoreStopWalk(err error) error {
 	if errors.Is(err, errStopWalk) {
@@ -26,7 +26,8 @@ func ignoreStopWalk(err error) error {
 func (s *Store) sweepExpired(ctx context.Context, onCommitter Committer) error {
 	marks, err := s.marks(cutRow)
 	for _, m := range marks {
-		log, cut := uuid.UUID(m.key[1:]), lastNumber(m.value)
+		log := uuid.UUID(m.key[1:])
+		cut := lastNumber(m.value)
 		for s.swept[log] < cut && err == nil {
 			err = errors.Join(s.sweepEntries(log, cut, onCommitter), ctx.Err())
 		}

@@ -41,12 +41,14 @@ func (s *Store) load(saved *replica.Saved) error {
 	if err := errors.Join(boundsErr, termsErr, err); err != nil {
 		return err
 	}
-	if saved.State, err = replica.DecodeState(checkpoint); err != nil {
+	saved.State, err = replica.DecodeState(checkpoint)
+	if err != nil {
 		return err
 	}
 	bounds := wire.Decode(boundsBytes)
-	saved.Bounds = replica.Bounds{Term: bounds.U64(), Vote: bounds.U64(), Commit: bounds.U64(), Last: bounds.U64()}
-	if saved.Terms, err = decodeTerms(termsBytes); err != nil {
+	saved.Bounds = decodeBounds(&bounds)
+	saved.Terms, err = decodeTerms(termsBytes)
+	if err != nil {
 		return err
 	}
 	// A crash between the transactions of one long Write leaves terms of entries that were never stored.
@@ -54,25 +56,9 @@ func (s *Store) load(saved *replica.Saved) error {
 	if saved.State.Applied > saved.Bounds.Last {
 		return fmt.Errorf("%w: the log ends at entry %d, before its checkpoint", disk.ErrDamaged, saved.Bounds.Last)
 	}
-	if saved.Tail, err = s.Entries(id, saved.State.Applied+1, saved.Bounds.Last, math.MaxInt); err != nil {
+	saved.Tail, err = s.Entries(id, saved.State.Applied+1, saved.Bounds.Last, math.MaxInt)
+	if err != nil {
 		return err
 	}
 	return bounds.Finish()
-}
-
-func decodeTerms(row []byte) ([]replica.TermStart, error) {
-	d := wire.Decode(row)
-	terms := make([]replica.TermStart, d.Count(2))
-	for i := range terms {
-		terms[i] = replica.TermStart{Index: d.Uvarint(), Term: d.Uvarint()}
-	}
-	rest := d.Rest()
-	if len(rest) == 0 {
-		return terms, d.Finish() // the first release had no tags
-	}
-	tags := wire.Decode(rest)
-	for i := range terms {
-		terms[i].Tag = tags.Uvarint()
-	}
-	return terms, tags.Finish()
 }

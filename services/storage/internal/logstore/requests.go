@@ -4,8 +4,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/disk/kv"
-	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/services/storage/internal/dedup"
 )
 
@@ -15,18 +13,9 @@ import (
 // requestsPerPage are sent to a new replica, or swept, at a time. Appends wait while a page is stored.
 const requestsPerPage = 2048
 
-func requestKey(feed, id uuid.UUID) []byte { return keyOf(requestRow, feed).UUID(id) }
-
 func (t *txn) putRequest(feed uuid.UUID, request dedup.Request) {
 	t.watch.noteRequest(feed, request.ID)
-	row := make(wire.Encoder, 0, 21).U64(request.Fingerprint).U64(uint64(request.Position.Stamp)).U8(uint8(request.Position.Window))
-	t.add(kv.Put(requestKey(feed, request.ID), row))
-}
-
-func parseRequest(id uuid.UUID, row []byte) (dedup.Request, error) {
-	d := wire.Decode(row)
-	request := dedup.Request{ID: id, Fingerprint: d.U64(), Position: order.Position{Stamp: order.Stamp(d.U64()), Window: order.Window(d.U8())}}
-	return request, d.Finish()
+	t.add(kv.Put(requestKey(feed, request.ID), encodeRequest(request)))
 }
 
 // Request looks up a request id that a Feed has taken.
@@ -43,12 +32,14 @@ func (s *Store) Request(feed, id uuid.UUID) (dedup.Request, bool, error) {
 func (s *Store) Requests(feed, after uuid.UUID, keep func(dedup.Request) bool) (page []dedup.Request, err error) {
 	err = s.db.WalkFrom(keyOf(requestRow, feed), append(requestKey(feed, after), 0), func(key, row []byte) error {
 		request, err := parseRequest(uuid.UUID(key[len(key)-len(after):]), row)
-		if err == nil && keep(request) {
-			if page = append(page, request); len(page) == requestsPerPage {
-				return errStopWalk
-			}
+		if err != nil || !keep(request) {
+			return err
 		}
-		return err
+		page = append(page, request)
+		if len(page) == requestsPerPage {
+			return errStopWalk
+		}
+		return nil
 	})
 	return page, ignoreStopWalk(err)
 }

@@ -65,9 +65,16 @@ func (s *Store) sweepRequests(ctx context.Context, onCommitter Committer) error 
 		return err
 	}
 	sweep := requestSweep{s, onCommitter, &requestWatch{redescribed: map[uuid.UUID]bool{}}}
-	onCommitter(func() error { s.txn.watch = sweep.watch; return nil })
-	defer onCommitter(func() error { s.txn.watch = nil; return nil })
+	sweep.setWatch(sweep.watch)
+	defer sweep.setWatch(nil)
 	return errors.Join(sweep.expired(ctx, expiries), sweep.departed(ctx, departures))
+}
+
+func (s requestSweep) setWatch(watch *requestWatch) {
+	s.onCommitter(func() error {
+		s.txn.watch = watch
+		return nil
+	})
 }
 
 func (s requestSweep) expired(ctx context.Context, marks []mark) error {
@@ -123,21 +130,24 @@ func neededThrough(replicas []replica.Descriptor) (needed [order.Windows]order.S
 	return needed
 }
 
-// deleteWhere deletes a Feed's unwanted ids, for as long as stillSo, which is asked on the committer.
-func (s requestSweep) deleteWhere(ctx context.Context, feed uuid.UUID, unwanted func(dedup.Request) bool, stillSo func() bool) error {
+// deleteWhere deletes a Feed's unwanted ids, for as long as stillValid, which is asked on the committer.
+func (s requestSweep) deleteWhere(
+	ctx context.Context, feed uuid.UUID, unwanted func(dedup.Request) bool, stillValid func() bool,
+) error {
 	for after, goOn := uuid.Nil, true; goOn; {
 		// Whatever was stored before this task is seen by the walk, and whatever comes after it by the watch.
 		s.onCommitter(func() error {
-			s.watch.feed, s.watch.rewritten = feed, map[uuid.UUID]bool{}
+			s.watch.feed = feed
+			s.watch.rewritten = map[uuid.UUID]bool{}
 			return nil
 		})
 		page, err := s.Requests(feed, after, unwanted)
-		if err = errors.Join(err, ctx.Err()); err != nil || len(page) == 0 {
+		if err := errors.Join(err, ctx.Err()); err != nil || len(page) == 0 {
 			return err
 		}
 		for chunk := range slices.Chunk(page, rowsPerTask) {
 			s.onCommitter(func() error {
-				goOn = stillSo()
+				goOn = stillValid()
 				if !goOn {
 					return nil
 				}

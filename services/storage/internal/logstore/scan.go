@@ -55,7 +55,10 @@ func (s *Store) Scan(kept replica.Kept, scan storagerpc.Scan, emit func(batch.St
 		if err := scan.Pick(records, lo, hi, counted); err != nil {
 			return 0, err
 		}
-		if sent += max(hi-lo, 0); hi < records.Len() || sent == scan.Limit && sent > 0 && !scan.Tail {
+		sent += max(hi-lo, 0)
+		passedTheEnd := hi < records.Len()
+		reachedLimit := sent == scan.Limit && sent > 0 && !scan.Tail
+		if passedTheEnd || reachedLimit {
 			break
 		}
 	}
@@ -74,7 +77,13 @@ type reader struct {
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (s *Store) readerOf(kept replica.Kept, scan storagerpc.Scan) *reader {
-	return &reader{logReader: s.open(kept.Log), outlines: &s.outlines, first: kept.Cut.Index + 1, scan: scan, buffer: buffers.Get().(*[]byte)}
+	return &reader{
+		logReader: s.open(kept.Log),
+		outlines:  &s.outlines,
+		first:     kept.Cut.Index + 1,
+		scan:      scan,
+		buffer:    buffers.Get().(*[]byte),
+	}
 }
 
 func (r *reader) close() {
@@ -135,7 +144,8 @@ func (r *reader) seek() (uint64, error) {
 		case err != nil:
 			return 0, err
 		case end.After(r.scan.After):
-			hi, stride = at, min(4*stride, hi)
+			stride = min(4*stride, hi)
+			hi = at
 		default:
 			lo = probe + 1
 		}
@@ -174,7 +184,10 @@ func (r *reader) startOfTail() (uint64, error) {
 		}
 		records := e.Records()
 		lo, hi := r.scan.Wanted(records)
-		if from, count, bytes = at, count+max(hi-lo, 0), bytes+len(records.Bytes()); lo > 0 {
+		from = at
+		count += max(hi-lo, 0)
+		bytes += len(records.Bytes())
+		if lo > 0 {
 			break
 		}
 	}

@@ -34,33 +34,10 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/google/uuid"
-
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/disk/kv"
 	"github.com/whitewater-go/whitewater/internal/disk/segment"
-	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
-)
-
-const (
-	descriptorRow = 'd'
-	boundsRow     = 'b'
-	termsRow      = 't'
-	checkpointRow = 'c'
-	entryRow      = 'e'
-	usageRow      = 'u'
-	requestRow    = 'q'
-	garbageRow    = 'g'
-	versionRow    = 's'
-	lineageRow    = 'l'
-	seenRow       = 'o'
-	nodesRow      = 'n'
-	cutRow        = 'x'
-	expiredRow    = 'y'
-
-	departedRow         = 'v'
-	departuresMarkedRow = 'w'
 )
 
 // Store reads and writes replicas.
@@ -86,7 +63,12 @@ func Open(volume kv.Volume, fresh bool) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{db: db, swept: map[replica.LogID]uint64{}, segmentsFreed: true, compactionThreshold: randomCompactionThreshold()}
+	s := &Store{
+		db:                  db,
+		swept:               map[replica.LogID]uint64{},
+		segmentsFreed:       true,
+		compactionThreshold: randomCompactionThreshold(),
+	}
 	used, err := s.segmentsInUse()
 	if err == nil {
 		s.segments, err = segment.Open(volume, slices.Max(slices.AppendSeq([]segment.ID{0}, maps.Keys(used))))
@@ -105,10 +87,6 @@ func (s *Store) Close() error { return errors.Join(s.segments.Finish(), s.db.Clo
 // Verify returns disk.ErrDamaged if a table has rotted, which may hide any row.
 func (s *Store) Verify() error { return s.db.Verify() }
 
-func keyOf(row byte, id uuid.UUID) wire.Encoder { return make(wire.Encoder, 0, 33).U8(row).UUID(id) }
-
-func entryKey(log replica.LogID, index uint64) []byte { return keyOf(entryRow, log).U64(index) }
-
 // Nodes returns what SaveNodes stored, so that replicas find each other after a
 // restart with control down.
 func (s *Store) Nodes() (nodes []catalog.Node, err error) {
@@ -116,7 +94,8 @@ func (s *Store) Nodes() (nodes []catalog.Node, err error) {
 	if row == nil {
 		return nil, err
 	}
-	return nodes, json.Unmarshal(row, &nodes)
+	err = json.Unmarshal(row, &nodes)
+	return nodes, err
 }
 
 // SaveNodes stores the storage nodes' addresses.

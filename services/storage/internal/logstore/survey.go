@@ -13,7 +13,7 @@ const surveyMarks = 32
 // Survey says how a log's records lie in time, and around a stamp.
 func (s *Store) Survey(kept replica.Kept, stamp order.Stamp) (survey storagerpc.Survey, err error) {
 	r := s.readerOf(kept, storagerpc.Scan{Index: kept.Head.Index, After: order.EndOf(stamp)})
-	defer r.Close()
+	defer r.close()
 	after, err := r.seek()
 	if err != nil {
 		return survey, err
@@ -24,7 +24,8 @@ func (s *Store) Survey(kept replica.Kept, stamp order.Stamp) (survey storagerpc.
 		if err != nil {
 			return survey, err
 		}
-		if end = at; e.Kind.HasRecords() && e.Stamp <= stamp {
+		end = at
+		if e.Kind.HasRecords() && e.Stamp <= stamp {
 			survey.Through = min(stamp, e.Records().End().Stamp)
 		}
 	}
@@ -45,7 +46,7 @@ func (s *Store) Survey(kept replica.Kept, stamp order.Stamp) (survey storagerpc.
 // CutAt finds where a log begins once its records through a stamp are gone.
 func (s *Store) CutAt(kept replica.Kept, through order.Stamp) (entry.Cut, error) {
 	r := s.readerOf(kept, storagerpc.Scan{Index: kept.Head.Index, After: order.EndOf(through)})
-	defer r.Close()
+	defer r.close()
 	next, err := r.seek()
 	if err != nil || next > kept.Head.Index {
 		return entry.Cut{Through: through, Index: kept.Applied, Gone: kept.Taken}, err

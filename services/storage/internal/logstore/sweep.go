@@ -75,7 +75,8 @@ func (s *Store) unmark(marks ...mark) (deletes []kv.Op) {
 	return deletes
 }
 
-// sweepGarbage deletes the rows of removed replicas, in commits that are short enough for appends to go on between them.
+// sweepGarbage deletes the rows of removed replicas, in commits that are short enough for appends to go on between
+// them.
 func (s *Store) sweepGarbage(ctx context.Context, onCommitter Committer) error {
 	marks, err := s.marks(garbageRow)
 	if err != nil || len(marks) == 0 {
@@ -133,7 +134,7 @@ func (s *Store) release(ctx context.Context, entries []byte) {
 	s.segments.Release(extents)
 }
 
-// sweepSegments removes those that no log uses. That takes a walk over every log's, so it is rationed.
+// sweepSegments removes those that no log uses. That takes a walk over every log's, so it is throttled.
 func (s *Store) sweepSegments(onCommitter Committer) error {
 	if !s.segmentsFreed {
 		return nil
@@ -141,7 +142,10 @@ func (s *Store) sweepSegments(onCommitter Committer) error {
 	return s.segmentWalks.do(func() error {
 		// Between commits, every use of an earlier segment has its row.
 		var before segment.ID
-		onCommitter(func() error { before = s.segments.Current(); return nil })
+		onCommitter(func() error {
+			before = s.segments.Current()
+			return nil
+		})
 		used, err := s.segmentsInUse()
 		if err == nil {
 			err = s.segments.Remove(before, func(segment segment.ID) bool { return used[segment] })
@@ -151,7 +155,7 @@ func (s *Store) sweepSegments(onCommitter Committer) error {
 	})
 }
 
-// throttle is work that rests for restRatio times as long as it took.
+// throttle has a piece of work rest for restRatio times as long as it took.
 type throttle struct {
 	restUntil time.Time
 	// now is nil for the real clock.
@@ -178,10 +182,11 @@ func (r *throttle) do(work func() error) error {
 
 func (s *Store) segmentsInUse() (map[segment.ID]bool, error) {
 	used := map[segment.ID]bool{}
-	return used, s.db.Walk([]byte{usageRow}, func(key, _ []byte) error {
+	err := s.db.Walk([]byte{usageRow}, func(key, _ []byte) error {
 		used[segment.ID(lastNumber(key))] = true
 		return nil
 	})
+	return used, err
 }
 
 func lastNumber(b []byte) uint64 { return binary.BigEndian.Uint64(b[len(b)-8:]) }

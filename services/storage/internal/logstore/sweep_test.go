@@ -58,7 +58,8 @@ func TestADropThatLacksRoomHoldsUpNoOther(t *testing.T) {
 	for n := range 2 * kv.DropPageRows {
 		requests = append(requests, dedup.Request{ID: uuid.UUID{1, byte(n >> 8), byte(n)}})
 	}
-	require.NoError(t, s.Commit([]replica.Write{{Feed: large, Requests: requests}, {Feed: small, Requests: requests[:1]}}))
+	writes := []replica.Write{{Feed: large, Requests: requests}, {Feed: small, Requests: requests[:1]}}
+	require.NoError(t, s.Commit(writes))
 	require.NoError(t, s.Commit([]replica.Write{{Feed: large, Forget: true}, {Feed: small, Forget: true}}))
 	sweep := func() {
 		require.NoError(t, s.Sweep(t.Context(), func(task func() error) { require.NoError(t, task()) }))

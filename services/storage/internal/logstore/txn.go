@@ -46,8 +46,10 @@ type usage struct {
 	index   uint64
 }
 
+// appendEntries adds the rows of entries to ops. cold says that no reader is expected to want them soon.
 func (t *txn) appendEntries(ops []kv.Op, log replica.LogID, entries []*raftpb.Entry, cold bool) []kv.Op {
-	usageAt, inRowBelow := -1, maxInRow
+	usageAt := -1 // where in ops the usage row of the present segment is
+	inRowBelow := maxInRow
 	if t.entryBytes[log] >= bulkBytes {
 		inRowBelow = maxInBulkRow
 	}
@@ -59,23 +61,28 @@ func (t *txn) appendEntries(ops []kv.Op, log replica.LogID, entries []*raftpb.En
 			continue
 		}
 		extent, err := t.segments.Append(data)
-		if t.err = cmp.Or(t.err, err); cold {
+		t.err = cmp.Or(t.err, err)
+		if cold {
 			t.segments.MarkCold(extent)
 		}
 		used := t.using[log]
 		if used.segment != extent.Segment {
-			used, usageAt = usage{segment: extent.Segment}, -1
+			used = usage{segment: extent.Segment}
+			usageAt = -1
 		}
-		if used.index = max(used.index, e.GetIndex()); usageAt < 0 {
-			usageAt, ops = len(ops), append(ops, kv.Op{})
+		used.index = max(used.index, e.GetIndex())
+		t.using[log] = used
+		if usageAt < 0 {
+			usageAt = len(ops)
+			ops = append(ops, kv.Op{})
 		}
-		t.using[log], ops[usageAt] = used, kv.Put(keyOf(usageRow, log).U64(uint64(used.segment)), wire.Encoder{}.U64(used.index))
-		end := endOf(e)
-		ops = append(ops, kv.Put(key, extent.Append(row.U8(inSegment)).U64(uint64(end.Stamp)).U8(uint8(end.Window))))
+		ops[usageAt] = kv.Put(keyOf(usageRow, log).U64(uint64(used.segment)), wire.Encoder{}.U64(used.index))
+		ops = append(ops, kv.Put(key, appendPosition(extent.Append(row.U8(inSegment)), endOf(e))))
 	}
 	return ops
 }
 
+// add stages operations that must be committed together.
 func (t *txn) add(group ...kv.Op) {
 	bytes := 0
 	for _, op := range group {
@@ -84,7 +91,8 @@ func (t *txn) add(group ...kv.Op) {
 	if len(t.ops)+len(group) > kv.MaxCommitOps || t.bytes+bytes > kv.MaxCommitBytes {
 		_ = t.finish() // the error stays
 	}
-	t.ops, t.bytes = append(t.ops, group...), t.bytes+bytes
+	t.ops = append(t.ops, group...)
+	t.bytes += bytes
 }
 
 // finish commits what has been added. After an error nothing more is ever written.

@@ -47,7 +47,9 @@ type Fetched struct {
 }
 
 func (r *replica) beginCatchUp(m *raftpb.Message, through Point) {
-	if r.hearOwner(ID(m.GetFrom()), m.GetTerm()); r.term != m.GetTerm() {
+	// Raft never sees the message, so it cannot reject one from a deposed owner. The heartbeat has it check the term.
+	r.hearOwner(ID(m.GetFrom()), m.GetTerm())
+	if r.term != m.GetTerm() {
 		return
 	}
 	if r.catchUp == nil {
@@ -58,9 +60,15 @@ func (r *replica) beginCatchUp(m *raftpb.Message, through Point) {
 	}
 }
 
+// hearOwner tells Raft of an owner, by way of a heartbeat. Raft ignores one from an earlier term.
 func (r *replica) hearOwner(owner ID, term uint64) {
-	r.step(&raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), From: new(uint64(owner)), To: new(uint64(r.ID)), Term: new(term)})
+	r.step(r.messageFrom(owner, raftpb.MsgHeartbeat, term))
 	r.noteRole()
+}
+
+// messageFrom makes a message to this replica, in the name of another.
+func (r *replica) messageFrom(from ID, kind raftpb.MessageType, term uint64) *raftpb.Message {
+	return &raftpb.Message{Type: kind.Enum(), From: new(uint64(from)), To: new(uint64(r.ID)), Term: new(term)}
 }
 
 // advanceCatchUp takes a catch-up's next step, and reports whether Raft has news.
@@ -87,7 +95,8 @@ func (r *replica) advanceCatchUp() bool {
 		r.install()
 		return true
 	}
-	c.fetch, r.set.effects.Fetches = f, append(r.set.effects.Fetches, f)
+	c.fetch = f
+	r.set.effects.Fetches = append(r.set.effects.Fetches, f)
 	return false
 }
 
@@ -107,11 +116,20 @@ func (s *Set) Fetched(f *Fetch, got Fetched, failure error) {
 	if !hosted {
 		return
 	}
-	if r.drain(); r.stopped || r.catchUp == nil || r.catchUp.fetch != f {
+	// The answer is given to Raft in the name of the present owner, which may have changed since the Fetch began:
+	//
+	//  1. Owner A starts a catch-up, and the Fetch is slow.
+	//  2. A message from a new owner, B, is stepped. Raft is in B's term, but r.lead and r.term still name A.
+	//  3. The answer arrives, before the next Drain.
+	//
+	// Draining first notes the new role, which ends the catch-up. The answer then matches no Fetch, and is dropped.
+	r.drain()
+	if r.stopped || r.catchUp == nil || r.catchUp.fetch != f {
 		return
 	}
 	r.catchUp.fetch = nil
-	switch r.markDirty(); {
+	r.markDirty()
+	switch {
 	case failure != nil || !s.canStore(got.Entries):
 		if r.copying != nil && r.copying.state.Applied > r.catchUp.through.Index {
 			r.copying = nil // a new owner may need this replica before it can commit that far
@@ -126,12 +144,15 @@ func (s *Set) Fetched(f *Fetch, got Fetched, failure error) {
 	}
 }
 
-// stepAppend gives Raft committed entries that follow a committed index.
+// stepAppend gives Raft committed entries that follow a committed index. Every owner's log has all committed entries,
+// so this is an append that the present owner could have sent, whichever replica they came from.
 func (r *replica) stepAppend(after uint64, entries []*raftpb.Entry) {
-	r.step(&raftpb.Message{
-		Type: raftpb.MsgApp.Enum(), From: new(uint64(r.lead)), To: new(uint64(r.ID)), Term: new(r.term),
-		Index: new(after), LogTerm: new(r.log.termAt(after)), Entries: entries, Commit: new(after + uint64(len(entries))),
-	})
+	m := r.messageFrom(r.lead, raftpb.MsgApp, r.term)
+	m.Index = new(after)
+	m.LogTerm = new(r.log.termAt(after))
+	m.Entries = entries
+	m.Commit = new(after + uint64(len(entries)))
+	r.step(m)
 }
 
 // retryCatchUps has Raft repeat its snapshot messages, in case one was lost or a

@@ -8,12 +8,19 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 )
 
-// A store that is an old copy, or has a replica on the wrong side of a fork, has to become a new member. That gives
-// up all its data, and several stores may be in doubt at once, as when every machine is restored from its own backup.
-// So it first asks the owner of each of its ranges whether the range has a majority without it.
+// A store has diverged if it is an old copy, or has a replica on the wrong side of a fork. It then has to become a new
+// member, which gives up all its data. Several stores may have diverged at once:
+//
+//  1. Stores A and B of a range are each restored from their own backup, and both are found out.
+//  2. Each counts on the other two, and gives up its data.
+//  3. C alone is left, and the range can never commit again.
+//
+// So a store first asks the owner of each of its ranges whether the range has a majority without it. The owner counts
+// only followers that are live and have acknowledged an entry of its term. An old copy is live to nobody, and the
+// acknowledgements of a forked replica are dropped, so neither A nor B is counted in the other's favour.
 
 const (
-	// The question is repeated every spareTicks, for up to maxSpareQuestions ranges at a time.
+	// The question is repeated every removalCheckTicks, for up to maxRemovalChecks ranges at a time.
 	removalCheckTicks = 5
 	maxRemovalChecks  = 1024
 )
@@ -28,11 +35,11 @@ type Divergence struct {
 	OldCopy bool
 	// Forked are the Feeds of which it has entries that their ranges have gone on without.
 	Forked []uuid.UUID
-	// Replaceable says that it has to, and that each of its ranges can spare it.
+	// Replaceable says that it has diverged, and that each of its ranges can do without it.
 	Replaceable bool
 }
 
-// Divergence looks at every replica if there is any doubt.
+// Divergence is cheap unless the store has diverged, when it looks at every replica.
 func (s *Set) Divergence() Divergence {
 	d := Divergence{OldCopy: s.IsOldCopy()}
 	for _, r := range s.guard.forked {
@@ -61,13 +68,14 @@ func (s *Set) sendRemovalChecks() {
 		if !r.needed() {
 			continue
 		}
-		if asked++; asked > maxRemovalChecks {
+		asked++
+		if asked > maxRemovalChecks {
 			return
 		}
 		r.removable = r.hasQuorumWithout(s.Store)
 		for _, store := range r.Range.Holders() {
 			if store != s.Store && s.guard.observed[store].Live {
-				s.effects.Messages = append(s.effects.Messages, Message{Peer: store, Range: r.Range.ID, RemovalCheck: &RemovalCheck{}})
+				s.emit(Message{Peer: store, Range: r.Range.ID, RemovalCheck: &RemovalCheck{}})
 			}
 		}
 	}
@@ -79,11 +87,12 @@ func (s *Set) receiveRemovalCheck(m Message) {
 	case m.RemovalCheck.Granted:
 		r.removable = s.hasDiverged()
 	case r.hasQuorumWithout(m.Peer):
-		s.effects.Messages = append(s.effects.Messages, Message{Peer: m.Peer, Range: m.Range, RemovalCheck: &RemovalCheck{Granted: true}})
+		s.emit(Message{Peer: m.Peer, Range: m.Range, RemovalCheck: &RemovalCheck{Granted: true}})
 	}
 }
 
-// hasQuorumWithout reports whether this is the range's owner, and has a majority that is live and in step without a store.
+// hasQuorumWithout reports whether this is the range's owner, and has a majority that is live and in step without
+// a store.
 func (r *replica) hasQuorumWithout(store catalog.StoreID) bool {
 	if r.owner() == nil {
 		return false

@@ -25,7 +25,9 @@ const (
 	maxBacklog      = 512
 )
 
+// election is the state of a replica that has no owner.
 type election struct {
+	// countdown is the ticks until its next campaign, which is due once that is negative.
 	countdown int
 	attempts  int
 	// wanted is set once a call has found no owner.
@@ -41,7 +43,8 @@ func (s *Set) admitOwnerChange() bool {
 // wantOwner lets the replica campaign out of turn.
 func (r *replica) wantOwner() {
 	if r.lead == 0 && !r.election.wanted {
-		if r.election.wanted = true; r.election.countdown < 0 {
+		r.election.wanted = true
+		if r.election.countdown < 0 {
 			r.tickElection()
 		}
 	}
@@ -60,7 +63,8 @@ func (r *replica) seekOwner() {
 		}
 	}
 	r.election = election{countdown: 2 * turnTicks * ahead}
-	if r.wake(); ahead == 0 {
+	r.wake()
+	if ahead == 0 {
 		r.tickElection()
 	}
 }
@@ -85,13 +89,14 @@ func (r *replica) tickElection() (awake bool) {
 	if !r.quorumLive() {
 		return false // until a node's status changes
 	}
-	// While this node is swamped the others probably are, and have not failed to take their turns.
+	// While this node is overloaded the others probably are, and have not failed to take their turns.
 	if !r.set.overloaded || r.election.wanted || r.election.countdown == 0 {
 		r.election.countdown--
 	}
 	if r.election.countdown < 0 && (r.election.wanted || r.set.admitOwnerChange()) {
 		wait := turnTicks << min(r.election.attempts, maxBackoff)
-		r.election = election{countdown: wait/2 + r.set.Rand.IntN(wait), attempts: r.election.attempts + 1, wanted: r.election.wanted}
+		r.election.countdown = wait/2 + r.set.Rand.IntN(wait)
+		r.election.attempts++
 		_ = r.raft.Campaign() // a local message is never refused
 		r.markDirty()
 	}
@@ -107,12 +112,16 @@ func (r *replica) announceRemoval() {
 }
 
 func (r *replica) handleRemovalOf(id ID) {
-	if r.noteRole(); id == r.lead {
+	r.noteRole()
+	if id == r.lead {
 		r.forgetOwner()
 		r.seekOwner()
 	}
 }
 
+// forgetOwner lets the replica vote again. Raft ignores requests for votes until an election timeout has passed without
+// word from the leader, and for a follower, which is never ticked, that is never. Forgetting too soon is safe: it can
+// cost an election, but no read here relies on a leader's lease.
 func (r *replica) forgetOwner() {
 	_ = r.raft.ForgetLeader() // a local message is never refused
 	r.markDirty()
@@ -120,9 +129,13 @@ func (r *replica) forgetOwner() {
 }
 
 func (r *replica) askedToVote(m *raftpb.Message) {
-	// An owner that asks for votes has restarted or stepped down. Its node is
-	// live, so nothing else would tell its followers.
-	if r.noteRole(); ID(m.GetFrom()) == r.lead {
+	// An owner that asks for votes has restarted or stepped down, and nothing else would tell its followers:
+	//
+	//  1. Owner A restarts so quickly that its node is never suspected.
+	//  2. B and C still follow A, so they ignore its requests for votes, and never campaign themselves.
+	//  3. The range has no owner for as long as A's node stays live.
+	r.noteRole()
+	if ID(m.GetFrom()) == r.lead {
 		r.forgetOwner()
 	}
 	// A sleeping owner must answer with heartbeats, or the asker never learns of it.
@@ -140,7 +153,8 @@ func (r *replica) nodeChanged(store catalog.StoreID) {
 	if !slices.Contains(r.Range.Stores, store) && !r.knows(store) {
 		return
 	}
-	switch r.noteRole(); {
+	r.noteRole()
+	switch {
 	case r.leading != nil:
 		r.followerChanged(store)
 	case r.lead == 0:
@@ -151,6 +165,7 @@ func (r *replica) nodeChanged(store catalog.StoreID) {
 	}
 }
 
+// knows reports whether a store has, or has had, a replica of the range.
 func (r *replica) knows(store catalog.StoreID) bool {
 	for _, known := range r.state.Stores {
 		if known == store {

@@ -16,12 +16,15 @@ import (
 )
 
 func quietSet(store catalog.StoreID) *Set {
-	return NewSet(Config{Store: store, Rand: rand.New(rand.NewPCG(1, 1)), Log: slog.New(slog.DiscardHandler), Limits: DefaultLimits()})
+	return NewSet(Config{
+		Store: store, Rand: rand.New(rand.NewPCG(1, 1)), Log: slog.New(slog.DiscardHandler), Limits: DefaultLimits(),
+	})
 }
 
 // runUntilIdle runs a Set whose ranges have one voter until it has nothing left to do.
 func runUntilIdle(t *testing.T, s *Set) {
-	for s.Tick(); ; {
+	s.Tick()
+	for {
 		effects := s.Drain()
 		require.NoError(t, effects.Fault)
 		if len(effects.Writes) == 0 {
@@ -48,7 +51,8 @@ func TestAnExpiryThatMeetsARangesEndIsSentOnToTheSuccessors(t *testing.T) {
 	s := quietSet(catalog.StoreID{1})
 	owner := ownedAlone(t, s, uuid.UUID{2}, order.AllWindows())
 	row := owner.r.Range
-	require.NoError(t, owner.reshape(entry.Change{Succeed: []catalog.Range{catalog.Successor(uuid.UUID{3}, row.Span, row.Stores, row)}}))
+	successor := catalog.Successor(uuid.UUID{3}, row.Span, row.Stores, row)
+	require.NoError(t, owner.reshape(entry.Change{Succeed: []catalog.Range{successor}}))
 	var err error
 	owner.Expire(entry.Cut{Through: 7}, func(_ rpc.Nothing, answer error) { err = answer })
 	runUntilIdle(t, s)

@@ -46,7 +46,7 @@ type Conflict struct {
 var errForked = &rpc.RedirectError{Reason: "a replica has another history than its range's majority"}
 
 // tagElection fills in the empty entry with which Raft begins a term. The Ready's messages share that entry, and
-// none of them has left yet.
+// none of them has left yet, so no replica can store it without the tag.
 func (r *replica) tagElection(entries []*raftpb.Entry) {
 	if r.role != raft.StateLeader || r.log.termAt(r.log.Last) == r.term {
 		return
@@ -89,7 +89,8 @@ func countsForQuorum(m *raftpb.Message) bool {
 
 // sameHistory reports whether Raft may be given a message. If not, it starts what will settle the matter.
 func (r *replica) sameHistory(m *raftpb.Message, p Point) bool {
-	from, kind := ID(m.GetFrom()), m.GetType()
+	from := ID(m.GetFrom())
+	kind := m.GetType()
 	if countsForQuorum(m) {
 		// A replica in a later term may have committed more. Its answer only deposes this one.
 		later := m.GetTerm() > r.log.Bounds.Term && kind != raftpb.MsgPreVoteResp
@@ -99,7 +100,8 @@ func (r *replica) sameHistory(m *raftpb.Message, p Point) bool {
 		r.resolveConflict(Conflict{From: from, Term: m.GetTerm(), Point: p})
 		return false
 	}
-	conflictAt, conflicts := r.log.Commit, false
+	conflictAt := r.log.Commit
+	conflicts := false
 	switch {
 	case m.GetTerm() < r.log.Bounds.Term:
 		// Raft only tells the sender of the later term.
@@ -139,12 +141,13 @@ func (l *log) findTagMismatch(after Point, entries []*raftpb.Entry) (own TermSta
 func (r *replica) sendConflict(c Conflict) {
 	c.From = r.ID
 	if store := r.storeOf(c.To); r.set.nodes[store].Live {
-		r.set.effects.Messages = append(r.set.effects.Messages, Message{Peer: store, Range: r.Range.ID, Conflict: &c})
+		r.set.emit(Message{Peer: store, Range: r.Range.ID, Conflict: &c})
 	}
 }
 
 func (s *Set) receiveConflict(m Message) {
-	r, c := s.byRange[m.Range], *m.Conflict
+	r := s.byRange[m.Range]
+	c := *m.Conflict
 	switch {
 	case r == nil || r.stopped || r.ID != c.To:
 	case c.Forgot:
@@ -163,14 +166,15 @@ func (s *Set) receiveConflict(m Message) {
 // not send the forgotten entries again. The next owner believes nothing, and finds out.
 func (r *replica) endTerm(c Conflict) {
 	if r.leading != nil && c.Term == r.term {
-		r.step(&raftpb.Message{
-			Type: raftpb.MsgAppResp.Enum(), From: new(uint64(c.From)), To: new(uint64(r.ID)), Term: new(r.term + 1),
-		})
+		r.step(r.messageFrom(c.From, raftpb.MsgAppResp, r.term+1))
 	}
 }
 
-// resolveConflict gives the verdict on a follower, if this is an owner that lacks its Point. An owner on the wrong side never
-// gets that far: the others' answers do not count, so its quorum is not confirmed.
+// resolveConflict gives the verdict on a follower, if this is an owner that lacks its Point.
+//
+// Each side of a fork lacks something of the other's, so an owner on the wrong side comes here too. Its verdict would
+// stop a replica of the majority. It never gives one: sameHistory drops the answers from the other side, so its quorum
+// is not confirmed.
 func (r *replica) resolveConflict(c Conflict) {
 	o := r.owner()
 	if o == nil || c.Term != r.term || r.log.holds(c.Point) || slices.Contains(r.leading.resolving, c.From) {
@@ -200,7 +204,8 @@ func (s *Set) Fetchable(f Fetch) (Kept, error) {
 func (s *Set) Refetch(rng uuid.UUID, from, through uint64) Fetch {
 	f := Fetch{Range: rng, From: from, Through: through}
 	if r, ok := s.byRange[rng]; ok {
-		f.Sources, f.Holding = r.sources(), r.log.pointAt(through)
+		f.Sources = r.sources()
+		f.Holding = r.log.pointAt(through)
 	}
 	return f
 }

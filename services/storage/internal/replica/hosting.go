@@ -10,9 +10,14 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 )
 
-// A Raft id is given state on a store at most once. A replica that is removed
-// leaves its Descriptor behind, so that it can never be made again, empty, with
-// the votes and promises of its former self forgotten.
+// A Raft id is given state on a store at most once. Otherwise this could happen:
+//
+//  1. Replica 2 votes for replica 1 in term 5, and is then removed from this store.
+//  2. The catalog places the range here again.
+//  3. A delayed request from replica 3, for a vote in term 5, arrives and makes replica 2 anew, empty.
+//  4. It votes a second time, and term 5 has two owners.
+//
+// So a removed replica leaves its Descriptor behind, and messages to that id or an earlier one make nothing.
 
 // maxEarlyPreVotes bounds those kept for ranges that are about to start here.
 const maxEarlyPreVotes = 1024
@@ -82,6 +87,7 @@ func (s *Set) droppedFeeds(since catalog.Change) map[uuid.UUID]bool {
 	return dropped
 }
 
+// assign makes, updates or removes the replica here, as a row of the catalog has it.
 func (s *Set) assign(row catalog.Range) {
 	r, hosted := s.byRange[row.ID]
 	_, wasHere := s.gone[row.ID]
@@ -106,7 +112,8 @@ func (s *Set) assign(row catalog.Range) {
 func (s *Set) create(d Descriptor, state State) *replica {
 	saved := Saved{Descriptor: d, State: state, Terms: []TermStart{}}
 	if state.Applied > 0 {
-		saved.Terms, saved.Bounds = []TermStart{{Index: state.Applied, Term: 1}}, Bounds{Term: 1, Commit: state.Applied, Last: state.Applied}
+		saved.Terms = []TermStart{{Index: state.Applied, Term: 1}}
+		saved.Bounds = Bounds{Term: 1, Commit: state.Applied, Last: state.Applied}
 	}
 	delete(s.awaited, d.Range.ID)
 	r := s.start(saved)
@@ -125,7 +132,8 @@ func (s *Set) remove(r *replica) {
 	r.stop()
 	delete(s.byRange, r.Range.ID)
 	s.all = slices.DeleteFunc(s.all, func(other *replica) bool { return other == r })
-	if r.Gone = true; r.state.ended() {
+	r.Gone = true
+	if r.state.ended() {
 		r.Successor = r.state.Successors[0].ID
 	}
 	s.gone[r.Range.ID] = r.Descriptor
@@ -139,7 +147,8 @@ func (s *Set) addressee(m Message) *replica {
 	if r != nil && to > r.ID && fromOwner(m.Raft) {
 		// The group has removed this replica, and added the store anew.
 		s.remove(r)
-		s.awaited[m.Range], r = r.Range, nil
+		s.awaited[m.Range] = r.Range
+		r = nil
 	}
 	switch row, awaited := s.awaited[m.Range]; {
 	case r != nil:

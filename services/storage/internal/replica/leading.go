@@ -16,7 +16,7 @@ const (
 	// lingerTicks keep an owner awake after its last work, for two more
 	// heartbeats that carry the commit index.
 	lingerTicks = 2*heartbeatTicks + 1
-	// Every choreTicks an owner looks at its membership and at stalled catch-ups.
+	// Every maintenanceTicks an owner looks at its membership and at stalled catch-ups.
 	maintenanceTicks = 5
 	// minLeaderTicks must pass before an owner gives way to the preferred store, so
 	// that ownership does not bounce back to a node that is stopping.
@@ -33,8 +33,8 @@ type leaderState struct {
 	probing bool
 	// resolving are the followers on which a verdict is on its way.
 	resolving []ID
-	// owner is set once an entry of this term has been applied. Only then is
-	// everything that earlier owners committed known here.
+	// owner is set once an entry of this term has been applied. Until then the log may end in entries that an earlier
+	// owner has acknowledged and this replica has yet to apply, and a retry of one of those would pass for new.
 	owner *Owner
 }
 
@@ -77,8 +77,7 @@ func (r *replica) appliedOwn(e entry.Entry) {
 func (r *replica) serving() (*Owner, error) {
 	switch {
 	case r.quorumLost():
-		return nil, api.Errorf(api.Damaged, "most copies of a range are lost, because their nodes came back without their data").
-			WithRemedy("put back those nodes' data directories, or run RECOVER FEED to see what going on from the surviving copy would lose")
+		return nil, errQuorumLost()
 	case !r.quorumLive():
 		return nil, &rpc.RedirectError{Reason: "a majority of its replicas cannot be reached"}
 	case r.owner() == nil:
@@ -86,6 +85,12 @@ func (r *replica) serving() (*Owner, error) {
 		return nil, &rpc.RedirectError{Owner: r.storeOf(r.lead), Reason: "its replicas are choosing an owner"}
 	}
 	return r.leading.owner, nil
+}
+
+func errQuorumLost() error {
+	const cause = "most copies of a range are lost, because their nodes came back without their data"
+	return api.Errorf(api.Damaged, cause).WithRemedy("put back those nodes' data directories, " +
+		"or run RECOVER FEED to see what going on from the surviving copy would lose")
 }
 
 func (r *replica) followerChanged(store catalog.StoreID) {
@@ -107,7 +112,8 @@ func (r *replica) followerChanged(store catalog.StoreID) {
 	if r.quorumLive() {
 		return
 	}
-	if r.startHeartbeats(); o != nil {
+	r.startHeartbeats()
+	if o != nil {
 		o.failWaiters("its owner lost touch with the other replicas")
 		o.wakeProgress()
 	}
@@ -117,19 +123,22 @@ func (r *replica) tickLeading() (awake bool) {
 	l := r.leading
 	r.raft.Tick()
 	r.markDirty()
-	if l.ticks++; l.ticks%maintenanceTicks == 0 {
+	l.ticks++
+	maintenanceDue := l.ticks%maintenanceTicks == 0
+	if maintenanceDue {
 		r.retryCatchUps() // even its first entry may need a follower that is far behind
 	}
 	if l.owner != nil {
 		l.owner.reported = false
 	}
-	if l.owner != nil && l.ticks%maintenanceTicks == 0 {
+	if l.owner != nil && maintenanceDue {
 		l.owner.trimProgress()
 		r.repeatOffer()
 		r.reconcileMembership()
 		r.handOver()
 	}
-	if l.linger--; r.hasWork() {
+	l.linger--
+	if r.hasWork() {
 		l.linger = lingerTicks
 	}
 	return l.linger > 0
@@ -139,7 +148,8 @@ func (r *replica) tickLeading() (awake bool) {
 // must, so that Raft has it step down. So too during a handover, since it refuses
 // appends until Raft has counted that out.
 func (r *replica) hasWork() bool {
-	if owner := r.leading.owner; owner == nil || owner.busy() || !r.quorumLive() || r.raft.BasicStatus().LeadTransferee != 0 {
+	owner := r.leading.owner
+	if owner == nil || owner.busy() || !r.quorumLive() || r.raft.BasicStatus().LeadTransferee != 0 {
 		return true
 	}
 	if _, wanted := r.transferTarget(); wanted || r.moving() || r.state.Offer != nil {
@@ -180,26 +190,32 @@ func (r *replica) firstNeeded() uint64 {
 
 // transferTarget is the follower that should own the range instead: the most advanced one
 // if this node is going away or is short of disk, or else the catalog's preferred one.
-func (r *replica) transferTarget() (heir follower, wanted bool) {
+func (r *replica) transferTarget() (target follower, wanted bool) {
 	own := r.set.nodes[r.set.Store]
 	going := own.Leaving || !r.placed(r.ID)
 	for _, f := range r.followers() {
 		fit := f.Live && !f.Leaving && !f.IsLearner && r.placed(f.id) && f.State == tracker.StateReplicate
 		better := f.Steady && f.Space == SpaceOK && (own.Space != SpaceOK || r.storeOf(f.id) == r.Range.Stores[0])
-		if fit && (going || better) && (!wanted || f.Match > heir.Match) {
-			heir, wanted = f, true
+		furthestSoFar := !wanted || f.Match > target.Match
+		if fit && (going || better) && furthestSoFar {
+			target, wanted = f, true
 		}
 	}
-	return heir, wanted
+	return target, wanted
 }
 
-// handOver passes ownership to the heir. Appends pause until it has every entry,
-// so unless this node is leaving, the heir must be keeping up already.
+// handOver passes ownership to the transfer target. Appends pause until it has every entry,
+// so unless this node is leaving, the target must be keeping up already.
 func (r *replica) handOver() {
-	heir, wanted := r.transferTarget()
-	keepingUp := r.set.ticks-r.leading.since >= minLeaderTicks && heir.Match+1 >= r.log.firstCached()
-	if wanted && (r.set.nodes[r.set.Store].Leaving || keepingUp && r.set.admitOwnerChange()) {
-		r.raft.TransferLeader(uint64(heir.id))
+	target, wanted := r.transferTarget()
+	if !wanted {
+		return
+	}
+	leaving := r.set.nodes[r.set.Store].Leaving
+	ledLongEnough := r.set.ticks-r.leading.since >= minLeaderTicks
+	keepingUp := target.Match+1 >= r.log.firstCached()
+	if leaving || ledLongEnough && keepingUp && r.set.admitOwnerChange() {
+		r.raft.TransferLeader(uint64(target.id))
 		r.markDirty()
 		r.startHeartbeats()
 	}

@@ -56,7 +56,8 @@ func TestAnOwnerStepsDownForAFollowerThatHasForgottenWhatItAcknowledged(t *testi
 	tickWithFollowers(t, s, quorumTicks)
 	term := s.byRange[row.ID].term
 	object := func(term uint64) error {
-		s.Receive(Message{Peer: row.Stores[0], Range: row.ID, Conflict: &Conflict{From: 1, To: 3, Term: term, Forgot: true}})
+		objection := &Conflict{From: 1, To: 3, Term: term, Forgot: true}
+		s.Receive(Message{Peer: row.Stores[0], Range: row.ID, Conflict: objection})
 		s.Drain()
 		_, err := s.Owner(row.ID)
 		return err

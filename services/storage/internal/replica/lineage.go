@@ -29,6 +29,7 @@ func (l Lineage) covers(now, seen catalog.StoreVersion) bool {
 
 // Accepted is the Lineage of an old copy that is to count as the store from now on.
 func (l Lineage) Accepted(now int64) Lineage {
-	l.Since, l.Missed = max(l.Since, now, l.Missed.Run+1), catalog.StoreVersion{}
+	l.Since = max(l.Since, now, l.Missed.Run+1)
+	l.Missed = catalog.StoreVersion{}
 	return l
 }

@@ -14,20 +14,24 @@ import (
 func (s *Set) Loads(all bool) (loads []storagerpc.RangeLoad) {
 	for _, r := range s.all {
 		if o := r.owner(); o != nil && (all || !o.reported) {
-			loads, o.reported = append(loads, o.load()), true
+			loads = append(loads, o.load())
+			o.reported = true
 		}
 	}
 	return loads
 }
 
 func (o *Owner) load() storagerpc.RangeLoad {
-	r, state := o.r, &o.r.state
+	r := o.r
+	state := &r.state
+	kept := state.kept()
 	load := storagerpc.RangeLoad{
 		Range: r.Range.ID, Epoch: r.term, Settled: state.Settled, Voters: r.voters(),
-		Head: state.Head.message(), Records: state.kept().Records, Bytes: state.kept().Bytes, Successors: state.Successors,
+		Head: state.Head.message(), Records: kept.Records, Bytes: kept.Bytes, Successors: state.Successors,
+		Replicated: o.replicated,
 	}
-	load.Replicated, o.replicated = o.replicated, api.Copying{}
-	if state.kept().Records > 0 {
+	o.replicated = api.Copying{}
+	if kept.Records > 0 {
 		load.Oldest = max(state.Cut.Next, 1)
 	}
 	if state.Offer != nil {
@@ -39,8 +43,10 @@ func (o *Owner) load() storagerpc.RangeLoad {
 		}
 	}
 	if o.heat != nil {
-		if load.Traffic = o.heat.Take(r.Range.Span); load.Traffic.Records == 0 {
-			load.Traffic, o.heat = storagerpc.Traffic{}, nil
+		load.Traffic = o.heat.Take(r.Range.Span)
+		if load.Traffic.Records == 0 {
+			load.Traffic = storagerpc.Traffic{}
+			o.heat = nil
 		}
 	}
 	return load

@@ -50,7 +50,8 @@ func (l *log) append(entries []*raftpb.Entry) (termsChanged bool) {
 			termsChanged = true
 		}
 	}
-	l.tail, l.Last = append(l.tail, entries...), from+uint64(len(entries))-1
+	l.tail = append(l.tail, entries...)
+	l.Last = from + uint64(len(entries)) - 1
 	*l.cachedBytes += sizeOf(entries)
 	return termsChanged
 }
@@ -59,13 +60,17 @@ func (l *log) append(entries []*raftpb.Entry) (termsChanged bool) {
 func (l *log) truncate(last uint64) {
 	kept := last + 1 - l.firstCached()
 	*l.cachedBytes -= sizeOf(l.tail[kept:])
-	l.tail, l.terms, l.Last = slices.Clip(l.tail[:kept]), termsThrough(l.terms, last), last
+	l.tail = slices.Clip(l.tail[:kept])
+	l.terms = termsThrough(l.terms, last)
+	l.Last = last
 }
 
 // reset has the log end at a Snapshot.
 func (l *log) reset(last uint64, terms []TermStart) {
 	*l.cachedBytes -= sizeOf(l.tail)
-	l.tail, l.terms, l.Last, l.Commit = nil, terms, last, last
+	l.tail = nil
+	l.terms = terms
+	l.Last, l.Commit = last, last
 }
 
 // evict forgets applied entries before index, and later ones too while the Set
@@ -73,7 +78,8 @@ func (l *log) reset(last uint64, terms []TermStart) {
 func (l *log) evict(before uint64, maxBytes int) {
 	for first := l.firstCached(); first <= l.state.Applied && (first < before || *l.cachedBytes > maxBytes); first++ {
 		*l.cachedBytes -= sizeOf(l.tail[:1])
-		l.tail[0], l.tail = nil, l.tail[1:]
+		l.tail[0] = nil
+		l.tail = l.tail[1:]
 	}
 }
 
@@ -128,7 +134,8 @@ func (l *log) Entries(lo, hi, maxBytes uint64) ([]*raftpb.Entry, error) {
 	entries := l.tail[lo-first : hi-first]
 	var bytes uint64
 	for i, e := range entries {
-		if bytes += uint64(proto.Size(e)); bytes > maxBytes && i > 0 {
+		bytes += uint64(proto.Size(e))
+		if bytes > maxBytes && i > 0 {
 			entries = entries[:i]
 			break
 		}

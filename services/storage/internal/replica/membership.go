@@ -17,17 +17,31 @@ import (
 // An owner whose catalog is behind the log steers nowhere.
 func (r *replica) moving() bool { return r.Range.Generation > r.state.Settled }
 
-// reconcileMembership moves the group one step towards the catalog's placement, once
-// the last step has been applied. One that is dropped is proposed again.
+// reconcileMembership moves the group one step towards the catalog's placement, once the last step has been applied.
+// One that is dropped is proposed again.
+//
+// A step is worked out from the applied State. One that followed a step in flight would start from members that are out
+// of date, and could log the Generation as reached while they are about to change. Nor do the members change while a
+// merge is on offer: the offer has named the successor's voters, and each of them needs its replica of this range.
 func (r *replica) reconcileMembership() {
-	o, conf := r.leading.owner, r.state.Conf
-	switch change := r.nextMembership(); {
-	case !r.moving() || o.shape.Offer != nil || o.shape.Settled > r.state.Settled || r.leading.confChangePending:
-	case change != nil:
-		r.leading.confChangePending = r.raft.ProposeConfChange(change) == nil
-	case len(conf.Learners)+len(conf.VotersOutgoing) == 0 && catalog.SameStores(r.voters(), r.Range.Stores):
+	o := r.leading.owner
+	stepInFlight := r.leading.confChangePending || o.shape.Settled > r.state.Settled
+	if !r.moving() || stepInFlight || o.shape.Offer != nil {
+		return
+	}
+	if change := r.nextMembership(); change != nil {
+		err := r.raft.ProposeConfChange(change)
+		r.leading.confChangePending = err == nil
+		return
+	}
+	if r.hasOnlyVoters() && catalog.SameStores(r.voters(), r.Range.Stores) {
 		_ = o.reshape(entry.Change{Settle: r.Range.Generation})
 	}
+}
+
+// hasOnlyVoters reports whether the group has no learners, and is not in joint consensus.
+func (r *replica) hasOnlyVoters() bool {
+	return len(r.state.Conf.Learners)+len(r.state.Conf.VotersOutgoing) == 0
 }
 
 // nextMembership copies first and swaps after: a new store becomes a learner
@@ -47,7 +61,8 @@ func (r *replica) nextMembership() *raftpb.ConfChangeV2 {
 		}
 	}
 	for _, store := range r.Range.Stores {
-		member := store == r.set.Store || slices.ContainsFunc(followers, func(f follower) bool { return r.storeOf(f.id) == store })
+		isOnStore := func(f follower) bool { return r.storeOf(f.id) == store }
+		member := store == r.set.Store || slices.ContainsFunc(followers, isOnStore)
 		if !member && r.set.nodes[store].Live {
 			change := changeOf(single(raftpb.ConfChangeAddLearnerNode, ID(len(r.state.Stores)+1)))
 			change.Context = store[:]

@@ -17,6 +17,12 @@ import (
 // The upper logs its own end, or else that it declines for ever. The lower then
 // logs the same. It takes appends until then, so a neighbour that is down or
 // unwilling costs it nothing.
+//
+// Offers and answers may be lost, repeated or late, so an answer is sent only once it is committed. Otherwise:
+//
+//  1. The upper range declines without logging it, and the lower, no longer bound, splits.
+//  2. A late copy of the offer reaches the upper range, which now accepts, and ends.
+//  3. Its successor needs the state of both parents, so it never starts, and those key windows have no range.
 
 // Offer is the question that the lower range asks, or the upper one's answer.
 type Offer struct {
@@ -39,7 +45,8 @@ func (o *Owner) Merge(merge storagerpc.Merge, reply func(rpc.Nothing, error)) {
 	voters, err := o.founders()
 	if err == nil {
 		span := order.Span{First: lower.Span.First, Last: upper.Span.Last}
-		err = o.reshape(entry.Change{Offer: new(catalog.Successor(storagerpc.SuccessorID(merge.Seed, span), span, voters, lower, upper))})
+		successor := catalog.Successor(storagerpc.SuccessorID(merge.Seed, span), span, voters, lower, upper)
+		err = o.reshape(entry.Change{Offer: &successor})
 	}
 	o.answer(err, reply)
 }
@@ -57,13 +64,14 @@ func (s *Set) sendOffer(m Message) {
 	if m.Peer == s.Store {
 		s.loopback = append(s.loopback, m)
 	} else if s.nodes[m.Peer].Live {
-		s.effects.Messages = append(s.effects.Messages, m)
+		s.emit(m)
 	}
 }
 
 func (s *Set) answerOffer(question Message, answer Answer) {
 	successor := question.Offer.Successor
-	s.sendOffer(Message{Peer: question.Peer, Range: successor.Parents[0], Offer: &Offer{Successor: successor, Answer: answer}})
+	offer := &Offer{Successor: successor, Answer: answer}
+	s.sendOffer(Message{Peer: question.Peer, Range: successor.Parents[0], Offer: offer})
 }
 
 func (s *Set) receiveOffer(m Message) {
@@ -71,7 +79,7 @@ func (s *Set) receiveOffer(m Message) {
 	switch {
 	case r == nil && m.Offer.Answer == "":
 		// An offer may come so late that the range has ended otherwise, and been dropped.
-		if heir := s.gone[m.Range].Successor; heir != uuid.Nil && heir != m.Offer.Successor.ID {
+		if successor := s.gone[m.Range].Successor; successor != uuid.Nil && successor != m.Offer.Successor.ID {
 			s.answerOffer(m, Declined)
 		}
 	case r == nil || r.stopped:
@@ -94,19 +102,20 @@ func (s *Shape) answerTo(successor catalog.Range) Answer {
 }
 
 func (r *replica) considerOffer(m Message) {
-	successor, o := m.Offer.Successor, r.owner()
+	successor := m.Offer.Successor
 	if answer := r.state.answerTo(successor); answer != "" {
 		r.set.answerOffer(m, answer)
 		return
 	}
+	o := r.owner()
 	if o == nil || o.shape.answerTo(successor) != "" {
-		return
+		return // whoever commits the answer will send it
 	}
 	change := entry.Change{Decline: successor.ID}
 	if voters, err := o.founders(); err == nil && catalog.SameStores(voters, successor.Founders) {
 		change = entry.Change{Succeed: []catalog.Range{successor}}
 	}
-	if o.reshape(change) == nil {
+	if err := o.reshape(change); err == nil {
 		o.whenApplied(func(err error) {
 			if err == nil {
 				r.considerOffer(m)

@@ -18,7 +18,8 @@ func TestAnOfferToARangeThatHasSinceBeenDroppedIsDeclined(t *testing.T) {
 	lower, upper := ownedAlone(t, s, uuid.UUID{2}, low), ownedAlone(t, s, uuid.UUID{3}, high)
 	merged := catalog.Successor(uuid.UUID{4}, order.AllWindows(), stores, lower.r.Range, upper.r.Range)
 
-	require.NoError(t, upper.reshape(entry.Change{Succeed: []catalog.Range{catalog.Successor(uuid.UUID{5}, high, stores, upper.r.Range)}}))
+	other := catalog.Successor(uuid.UUID{5}, high, stores, upper.r.Range)
+	require.NoError(t, upper.reshape(entry.Change{Succeed: []catalog.Range{other}}))
 	runUntilIdle(t, s)
 	dropped := upper.r.Range
 	dropped.Dropped = true

@@ -28,45 +28,48 @@ type Metrics struct {
 
 // Metrics looks at every replica, and wakes none.
 func (s *Set) Metrics() Metrics {
-	v := Metrics{
+	m := Metrics{
 		Catalog: s.catalog, Elections: s.elections,
 		Live: map[catalog.StoreID]bool{}, PeerLag: map[uuid.UUID]uint64{}, FeedLag: map[uuid.UUID]uint64{},
 	}
 	for store, status := range s.nodes {
 		if store != s.Store {
-			v.Live[store] = status.Live
+			m.Live[store] = status.Live
 		}
 	}
 	for _, r := range s.all {
-		if v.KeptBytes += r.state.kept().Bytes; !r.quorumLive() {
-			v.WithoutQuorum++
+		m.KeptBytes += r.state.kept().Bytes
+		if !r.quorumLive() {
+			m.WithoutQuorum++
 		}
 		if r.owner() == nil {
-			v.Following++
+			m.Following++
 		} else {
-			v.addOwned(r)
+			m.addOwned(r)
 		}
 	}
-	return v
+	return m
 }
 
-func (v *Metrics) addOwned(r *replica) {
-	whole := 1
+func (m *Metrics) addOwned(r *replica) {
+	m.Owned++
+	inSync := 1
 	for _, f := range r.followers() {
 		if f.IsLearner {
 			continue
 		}
 		if f.Live && (f.State == tracker.StateReplicate || f.Match >= r.log.Last) {
-			whole++
+			inSync++
 		}
 		// An owner knows nothing of a voter that has not answered in its term.
 		if lag := r.log.Last - min(max(f.Match, r.termStart()-1), r.log.Last); lag > 0 {
-			store, feed := r.storeOf(f.id), r.Range.Parent
-			v.PeerLag[store], v.FeedLag[feed] = max(v.PeerLag[store], lag), max(v.FeedLag[feed], lag)
+			store := r.storeOf(f.id)
+			m.PeerLag[store] = max(m.PeerLag[store], lag)
+			m.FeedLag[r.Range.Parent] = max(m.FeedLag[r.Range.Parent], lag)
 		}
 	}
-	if v.Owned++; whole < catalog.Copies {
-		v.UnderReplicated++
+	if inSync < catalog.Copies {
+		m.UnderReplicated++
 	}
 }
 

@@ -22,8 +22,9 @@ import (
 // Set.Owner was asked for. Every reply is called exactly once.
 type Owner struct {
 	r *replica
-	// speculative and inFlight count what has been proposed as if it were committed.
-	// So nothing decided from them is told to a caller until it has been.
+	// speculative, inFlight, stamper, sealed, shape and taken count what has been proposed as if it were committed.
+	// So nothing decided from them is told to a caller until it has been. They are never rolled back: an entry is
+	// lost only when the term ends, and the Owner goes with the term.
 	speculative dedup.State
 	inFlight    map[uuid.UUID]dedup.Request
 	stamper     closedtime.Stamper
@@ -56,8 +57,12 @@ func newOwner(r *replica) *Owner {
 	}
 }
 
-// redirectIfEnded answers a call with the range's successors, if it is ending. They may
-// start before the end is applied here, so nothing else would be true.
+// redirectIfEnded answers a call with the range's successors, if its end has been proposed. Waiting for the end to be
+// applied would be too late:
+//
+//  1. Both followers store the end, so it commits while the owner's own disk is slow.
+//  2. They apply it and start the successors, which acknowledge a record.
+//  3. The owner, which still has its quorum, tells a reader of a Head that leaves the record out.
 func redirectIfEnded[Response any](o *Owner, reply func(Response, error)) bool {
 	if o.shape.ended() {
 		o.whenApplied(func(err error) { reply(*new(Response), cmp.Or(err, o.r.succession())) })
@@ -86,7 +91,8 @@ func (o *Owner) Append(a storagerpc.Append, now order.Stamp, reply func(stream.R
 	switch {
 	case err != nil:
 	case o.sealed && (verdict.Take.Batch.Len() > 0 || errors.Is(verdict.Refusal, api.TryAgain)):
-		verdict.Refusal = api.Errorf(api.FeedSealed, "the Feed is sealed, and takes no more records").WithRemedy("write to another Feed")
+		verdict.Refusal = api.Errorf(api.FeedSealed, "the Feed is sealed, and takes no more records").
+			WithRemedy("write to another Feed")
 	case verdict.Take.Batch.Len() > 0:
 		verdict.Take.Trace = a.Trace
 		err = o.take(verdict.Take)
@@ -96,16 +102,17 @@ func (o *Owner) Append(a storagerpc.Append, now order.Stamp, reply func(stream.R
 	case err != nil || errors.Is(verdict.Refusal, api.TryAgain):
 		reply(receipt, cmp.Or(err, verdict.Refusal))
 	case verdict.Refusal != nil:
-		// A deposed owner might refuse what its successor has written.
-		o.whenConfirmed(func(err error) {
-			if err != nil {
-				reply(receipt, err)
-				return
-			}
-			o.whenApplied(func(err error) { reply(receipt, cmp.Or(err, verdict.Refusal)) })
-		})
+		// A refusal is final, and a deposed owner might refuse what its successor has written:
+		//
+		//  1. Owner A has taken a session's sequence 4, and is cut off.
+		//  2. Its successor takes 5 and 6, and the answer to 6 is lost.
+		//  3. The retry of 6 reaches A, which sees a gap.
+		//
+		// So A must hear from a quorum first. The refusal may also rest on a fence that is only proposed.
+		o.whenConfirmedAndApplied(func(err error) { reply(receipt, cmp.Or(err, verdict.Refusal)) })
 	default:
-		o.whenApplied(func(err error) { reply(receipt, err) })
+		// Even a batch of nothing but duplicates waits. Its first attempt may be proposed and not yet committed, and
+		// if the owner were deposed now, that would be lost after the retry had been acknowledged.
 	}
 }
 
@@ -127,11 +134,15 @@ func (o *Owner) judge(a storagerpc.Append, first order.Stamp) (dedup.Verdict, er
 	return o.speculative.JudgeRequests(a, first, span, o.findRequest)
 }
 
+// findRequest looks in the three places that a request id passes through: inFlight from its proposal, unsaved from when
+// it is applied, and the disk. It leaves each only once it is in the next (see replica.apply and Set.Written), so no
+// retry can come between two of them and pass for new.
 func (o *Owner) findRequest(id uuid.UUID) (dedup.Request, bool, error) {
-	set, feed := o.r.set, o.r.Range.Parent
 	if request, ok := o.inFlight[id]; ok {
 		return request, true, nil
 	}
+	set := o.r.set
+	feed := o.r.Range.Parent
 	if request, ok := set.unsaved[feedRequest{feed, id}]; ok {
 		return request, true, nil
 	}
@@ -163,7 +174,8 @@ func (o *Owner) take(records entry.Entry) error {
 	return nil
 }
 
-// Fence replies once those whom it shuts out can commit nothing more.
+// Fence replies once those whom it shuts out can commit nothing more. An append that races it is either ahead of it in
+// the log, and so committed by then, or is judged against the speculative state, which has the fence.
 func (o *Owner) Fence(f storagerpc.Fence, reply func(rpc.Nothing, error)) {
 	if redirectIfEnded(o, reply) {
 		return
@@ -210,8 +222,9 @@ func (o *Owner) Claim(c storagerpc.Claim, now order.Stamp, reply func(storagerpc
 	o.whenApplied(func(err error) { reply(session, err) })
 }
 
-// Head replies with the range's end, once a quorum has confirmed that no other
-// owner can have added to it.
+// Head replies with the range's end, once a quorum has confirmed that no other owner can have added to it. The applied
+// State is enough: this owner acknowledges a record only after applying it, and it applied all that earlier owners had
+// committed before it began to serve.
 func (o *Owner) Head(reply func(storagerpc.Head, error)) {
 	if !redirectIfEnded(o, reply) {
 		o.whenConfirmed(func(err error) { reply(o.r.state.Head.message(), err) })
@@ -219,6 +232,11 @@ func (o *Owner) Head(reply func(storagerpc.Head, error)) {
 }
 
 // Close replies once every record that will ever be stamped at or before t is committed.
+//
+// The promise must bind later owners. If it were kept only in memory, a successor with a slower clock could stamp a
+// record before t, behind a reader that had already passed. So the reply waits until the log has a stamp or a ceiling
+// at t or later, above which every successor starts. That also makes it true when a deposed owner gives it, so it needs
+// no quorum of its own.
 func (o *Owner) Close(t, now order.Stamp, reply func(storagerpc.Head, error)) {
 	if redirectIfEnded(o, reply) {
 		return
@@ -257,14 +275,24 @@ func (o *Owner) propose(e entry.Entry) error {
 		r.set.scratch = data
 	}
 	if err := r.raft.Propose(data); err != nil {
-		if status := r.raft.BasicStatus(); status.LeadTransferee != 0 || ID(status.Lead) != r.ID {
-			return &rpc.RedirectError{Owner: r.storeOf(ID(cmp.Or(status.LeadTransferee, status.Lead))), Reason: "its range is changing owner"}
-		}
-		return api.Errorf(api.Overloaded, "the range's replicas are not keeping up with appends").WithRemedy("slow down, and send the same request again")
+		return r.whyProposalDropped()
 	}
 	o.speculative.Apply(e)
-	o.proposed, o.taken, o.reported = o.proposed+1, e.After(), false
+	o.proposed++
+	o.taken = e.After()
+	o.reported = false
 	r.markDirty()
 	r.startHeartbeats()
 	return nil
+}
+
+// whyProposalDropped tells apart the reasons for which Raft returns the one error ErrProposalDropped.
+func (r *replica) whyProposalDropped() error {
+	status := r.raft.BasicStatus()
+	if status.LeadTransferee != 0 || ID(status.Lead) != r.ID {
+		next := ID(cmp.Or(status.LeadTransferee, status.Lead))
+		return &rpc.RedirectError{Owner: r.storeOf(next), Reason: "its range is changing owner"}
+	}
+	return api.Errorf(api.Overloaded, "the range's replicas are not keeping up with appends").
+		WithRemedy("slow down, and send the same request again")
 }

@@ -50,14 +50,22 @@ func (r *replica) persist(m *raftpb.Message) {
 	voted := false
 	if m.Term != nil {
 		voted = m.GetTerm() != r.log.Bounds.Term || m.GetVote() != r.log.Vote
-		r.log.Bounds.Term, r.log.Vote, r.log.Commit = m.GetTerm(), m.GetVote(), m.GetCommit()
+		r.log.Bounds.Term = m.GetTerm()
+		r.log.Vote = m.GetVote()
+		r.log.Commit = m.GetCommit()
 	}
 	switch entries := m.GetEntries(); {
 	case len(entries) > 0 || voted:
 		r.save(entries, r.checkpointDue(), m.GetResponses())
 	case r.writes.latest != nil:
-		// A new commit index is not worth a sync, but its answers may vouch for
-		// entries that are still on their way to disk.
+		// A new commit index is not worth a sync, but its answers may vouch for entries that are still on their way
+		// to disk:
+		//
+		//  1. An append brings entry 10. Its acknowledgement waits for the Write.
+		//  2. The owner sends it again. Raft has the entry, so it acknowledges 10 with nothing to store.
+		//  3. If that left now, the owner could commit entry 10, and a power cut here would leave it one copy.
+		//
+		// Writes finish in order, so waiting for the latest waits for them all.
 		r.writes.latest.responses = append(r.writes.latest.responses, m.GetResponses()...)
 	default:
 		r.deliver(m.GetResponses()...)
@@ -65,9 +73,10 @@ func (r *replica) persist(m *raftpb.Message) {
 }
 
 func (r *replica) checkpointDue() bool {
-	s, limits := r.writes, r.set.Limits
+	limits := r.set.Limits
 	share := min(limits.CheckpointBytes, maxTailBytes/max(len(r.set.awake), 1))
-	return (s.entries >= limits.CheckpointEntries || s.bytes >= share) && s.worthACheckpoint()
+	overLimit := r.writes.entries >= limits.CheckpointEntries || r.writes.bytes >= share
+	return overLimit && r.writes.worthACheckpoint()
 }
 
 // worthACheckpoint keeps a large State from being rewritten for a few small entries.
@@ -76,25 +85,36 @@ func (s writeState) worthACheckpoint() bool {
 	return s.entries > 0 && s.checkpointSize <= free+s.bytes
 }
 
+// save queues a Write of entries and, if asked, a checkpoint. The request ids that have been applied go with it. A
+// restart replays only what follows the checkpoint, so one that got to disk ahead of its ids would lose them for good.
 func (r *replica) save(entries []*raftpb.Entry, checkpoint bool, responses []*raftpb.Message) {
 	w := Write{Entries: entries, Owned: r.leading != nil, Requests: r.writes.requests}
 	r.writes.requests = nil
-	if len(entries) > 0 && r.log.append(entries) {
-		w.Terms = slices.Clone(r.log.terms)
+	if len(entries) > 0 {
+		if termsChanged := r.log.append(entries); termsChanged {
+			w.Terms = slices.Clone(r.log.terms)
+		}
 	}
 	if checkpoint {
 		w.Checkpoint = r.state.Encode()
-		r.writes.entries, r.writes.bytes, r.writes.checkpointSize = 0, 0, len(w.Checkpoint)
+		r.writes.entries, r.writes.bytes = 0, 0
+		r.writes.checkpointSize = len(w.Checkpoint)
 		if cut := r.state.Cut; cut != r.writes.cut && (cut.Index > 1 || cut.Through > 0) {
-			w.Cut, r.writes.cut = &cut, cut
+			w.Cut = &cut
+			r.writes.cut = cut
 		}
 	}
 	r.write(w, responses)
 }
 
+// write queues a Write with the log's present Bounds. The responses leave once it is synced.
 func (r *replica) write(w Write, responses []*raftpb.Message) {
-	w.Range, w.Feed, w.Log, w.Bounds = r.Range.ID, r.Range.Parent, r.Log(), r.log.Bounds
-	r.writes.latest = &pendingWrite{replica: r, bytes: sizeOf(w.Entries) + sizeOf(w.Copies), requests: w.Requests, responses: responses}
+	w.Range = r.Range.ID
+	w.Feed = r.Range.Parent
+	w.Log = r.Log()
+	w.Bounds = r.log.Bounds
+	bytes := sizeOf(w.Entries) + sizeOf(w.Copies)
+	r.writes.latest = &pendingWrite{replica: r, bytes: bytes, requests: w.Requests, responses: responses}
 	r.set.queue(w, r.writes.latest)
 }
 
@@ -103,8 +123,10 @@ func (s *Set) queue(w Write, pending *pendingWrite) {
 	if w.Seen == nil {
 		s.guard.queued.Writes++
 	}
-	w.Version, pending.version = s.guard.queued, s.guard.queued
-	s.writing, s.writingBytes = append(s.writing, pending), s.writingBytes+pending.bytes
+	w.Version = s.guard.queued
+	pending.version = s.guard.queued
+	s.writing = append(s.writing, pending)
+	s.writingBytes += pending.bytes
 	s.effects.Writes = append(s.effects.Writes, w)
 }
 
@@ -116,7 +138,9 @@ func (r *replica) noteApplied(e entry.Entry, bytes int) {
 	if e.Kind == entry.Reshape && (e.Change.Succeed != nil || e.Change.Expire != nil) {
 		r.writes.checkpointNow = true
 	}
-	r.writes.entries, r.writes.bytes, r.writes.idleTicks = r.writes.entries+1, r.writes.bytes+bytes, 0
+	r.writes.entries++
+	r.writes.bytes += bytes
+	r.writes.idleTicks = 0
 	r.wake()
 }
 
@@ -125,7 +149,8 @@ func (r *replica) tickCheckpoint() (unsaved bool) {
 	if !checkpoint && len(r.writes.requests) == 0 {
 		return false
 	}
-	if r.writes.idleTicks++; r.writes.idleTicks < idleCheckpointTicks {
+	r.writes.idleTicks++
+	if r.writes.idleTicks < idleCheckpointTicks {
 		return true
 	}
 	r.save(nil, checkpoint, nil)
@@ -136,7 +161,9 @@ func (r *replica) tickCheckpoint() (unsaved bool) {
 func (s *Set) Written(n int) {
 	for range n {
 		done := s.writing[0]
-		s.writing[0], s.writing, s.writingBytes = nil, s.writing[1:], s.writingBytes-done.bytes
+		s.writing[0] = nil
+		s.writing = s.writing[1:]
+		s.writingBytes -= done.bytes
 		s.guard.synced = done.version
 		if r := done.replica; r != nil {
 			if r.writes.latest == done {
@@ -162,8 +189,9 @@ func (s *Set) AfterWrites(then func()) {
 	last.then = append(last.then, then)
 }
 
-// hideUntilWritten keeps readers from a State whose entries or request ids are
-// still on their way to disk.
+// hideUntilWritten keeps readers from a State whose entries or request ids are still on their way to disk. Readers use
+// the disk, off the loop. One that came too soon would take a missing entry for damage, and a new replica would be sent
+// a page of request ids that lacked some.
 func (r *replica) hideUntilWritten() {
 	r.writes.installing = true
 	r.set.AfterWrites(func() { r.writes.installing = false })
@@ -181,8 +209,10 @@ func (s *Set) canStore(entries []*raftpb.Entry) bool {
 	if s.writingBytes > s.Limits.WritingBytes {
 		return len(entries) == 0
 	}
-	return s.nodes[s.Store].Space != SpaceExhausted || !slices.ContainsFunc(entries, func(raw *raftpb.Entry) bool {
-		e, _ := entry.Parse(raw)
-		return e.Kind.HasRecords()
-	})
+	return s.nodes[s.Store].Space != SpaceExhausted || !slices.ContainsFunc(entries, hasRecords)
+}
+
+func hasRecords(raw *raftpb.Entry) bool {
+	e, _ := entry.Parse(raw) // one that does not parse stops the node when it is applied
+	return e.Kind.HasRecords()
 }

@@ -30,13 +30,7 @@ func (o *Owner) Progress(call storagerpc.ProgressCall, now order.Stamp, reply fu
 	case progress.Committed:
 		o.whenApplied(done)
 	case progress.Confirmed:
-		o.whenConfirmed(func(err error) {
-			if err != nil {
-				done(err)
-				return
-			}
-			o.whenApplied(done)
-		})
+		o.whenConfirmedAndApplied(done)
 	}
 }
 
@@ -86,6 +80,7 @@ func (s *Set) ProgressCopy(rng, resource uuid.UUID, now order.Stamp) (api.Progre
 		return api.ProgressReplica{}, err
 	}
 	report := r.state.Progress.Copy(resource, now)
-	report.CommittedEpoch, report.PreparedPending = r.log.termAt(r.state.Applied), r.log.Last > r.state.Applied
+	report.CommittedEpoch = r.log.termAt(r.state.Applied)
+	report.PreparedPending = r.log.Last > r.state.Applied
 	return report, nil
 }

@@ -35,8 +35,10 @@ func (s *Set) Recover(id uuid.UUID) error {
 	if err != nil {
 		return err
 	}
-	if r.drain(); !r.isSoleSurvivor() || r.writes.latest != nil {
-		return api.Errorf(api.Unavailable, "the replica is not, or not yet, the range's only survivor").WithRemedy("run RECOVER FEED again to see how things stand")
+	r.drain()
+	if !r.isSoleSurvivor() || r.writes.latest != nil {
+		return api.Errorf(api.Unavailable, "the replica is not, or not yet, the range's only survivor").
+			WithRemedy("run RECOVER FEED again to see how things stand")
 	}
 	// The tail may hold membership changes, which must be applied before the rest is worked out.
 	r.restart(nil)
@@ -51,11 +53,17 @@ func (s *Set) Recover(id uuid.UUID) error {
 	}
 	// A lost owner may have been some terms ahead, and epochs must not repeat.
 	const termLeap = 1 << 10
-	r.log.Bounds.Term, r.log.Vote = r.log.Bounds.Term+termLeap, 0
+	r.log.Bounds.Term += termLeap
+	r.log.Vote = 0
 	entries := make([]*raftpb.Entry, len(changes))
 	for i, change := range changes {
 		data, _ := proto.Marshal(change) // plain data always encodes
-		entries[i] = &raftpb.Entry{Index: new(r.log.Last + 1 + uint64(i)), Term: new(r.log.Bounds.Term), Type: raftpb.EntryConfChangeV2.Enum(), Data: data}
+		entries[i] = &raftpb.Entry{
+			Index: new(r.log.Last + 1 + uint64(i)),
+			Term:  new(r.log.Bounds.Term),
+			Type:  raftpb.EntryConfChangeV2.Enum(),
+			Data:  data,
+		}
 	}
 	r.restart(entries)
 	r.seekOwner()

@@ -15,7 +15,9 @@ import (
 // thirdFounder is the third of a range's three founders, and has heard nothing yet.
 func thirdFounder() (*Set, catalog.Range) {
 	stores := []catalog.StoreID{{1}, {2}, {3}}
-	row := catalog.Range{Meta: catalog.Meta{ID: uuid.UUID{9}}, Span: order.AllWindows(), Stores: stores, Founders: stores}
+	row := catalog.Range{
+		Meta: catalog.Meta{ID: uuid.UUID{9}}, Span: order.AllWindows(), Stores: stores, Founders: stores,
+	}
 	s := quietSet(stores[2])
 	s.Restore(Saved{Descriptor: Descriptor{Range: row, ID: 3}, State: NewState(stores)})
 	s.Observe(stores[0], Status{Live: true})
@@ -28,7 +30,8 @@ func TestAFounderThatMissedItsSuccessorCanBeGivenItLater(t *testing.T) {
 	successor := catalog.Successor(uuid.UUID{10}, parent.Span, parent.Stores, parent)
 	s.assign(successor)
 	heartbeat := func(to uint64) Message {
-		return Message{Peer: parent.Stores[0], Range: successor.ID, Raft: &raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), To: &to}}
+		m := &raftpb.Message{Type: raftpb.MsgHeartbeat.Enum(), To: &to}
+		return Message{Peer: parent.Stores[0], Range: successor.ID, Raft: m}
 	}
 	require.Nil(t, s.addressee(heartbeat(3)), "a founder starts from its parent")
 	require.NotNil(t, s.addressee(heartbeat(5)), "a new member waits for a snapshot")
@@ -44,7 +47,8 @@ func TestACopyStartsAgainIfANewOwnerHasNotCommittedAsFar(t *testing.T) {
 	}
 	theirs := NewState(row.Stores)
 	theirs.Applied, theirs.Cut.Index = 100, 50
-	s.Fetched(fetchAfterHearing(1, 1, 100), Fetched{Snapshot: &Snapshot{State: theirs.Encode(), Terms: []TermStart{{Index: 1, Term: 1}}}}, nil)
+	snapshot := &Snapshot{State: theirs.Encode(), Terms: []TermStart{{Index: 1, Term: 1}}}
+	s.Fetched(fetchAfterHearing(1, 1, 100), Fetched{Snapshot: snapshot}, nil)
 	refusal := errors.New("no replica has applied that far")
 	s.Fetched(onlyFetch(t, s), Fetched{}, refusal)
 

@@ -50,16 +50,20 @@ type replica struct {
 	writes  writeState
 
 	isDirty, isAwake, stopped, successorsPending bool
-	// removable says that the range can do without this store, which is in doubt.
+	// removable says that the range can do without this store, which has diverged.
 	removable bool
 }
 
 func (s *Set) start(saved Saved) *replica {
 	r := &replica{Descriptor: saved.Descriptor, set: s, state: saved.State, senderStores: map[ID]catalog.StoreID{}}
-	r.log = log{Bounds: saved.Bounds, terms: saved.Terms, tail: saved.Tail, cachedBytes: &s.cachedBytes, state: &r.state}
+	r.log = log{
+		Bounds: saved.Bounds, terms: saved.Terms, tail: saved.Tail,
+		cachedBytes: &s.cachedBytes, state: &r.state,
+	}
 	r.log.Commit = max(r.log.Commit, r.state.Applied)
 	s.cachedBytes += sizeOf(saved.Tail)
-	s.byRange[r.Range.ID], s.all = r, append(s.all, r)
+	s.byRange[r.Range.ID] = r
+	s.all = append(s.all, r)
 	// A crash may have come between the end of a range and the start of its successors.
 	r.successorsPending = r.state.ended()
 	r.startRaft()
@@ -91,7 +95,7 @@ func (r *replica) startRaft() {
 		r.set.fail(r, err)
 		return
 	}
-	r.role, r.term, r.lead, r.catchUp = raft.StateFollower, r.log.Bounds.Term, 0, nil
+	r.setRole(raft.StateFollower, r.log.Bounds.Term, 0)
 	r.markDirty()
 }
 
@@ -123,14 +127,16 @@ func (r *replica) redescribe(row catalog.Range) {
 // markDirty has the next Drain look at the replica.
 func (r *replica) markDirty() {
 	if !r.isDirty {
-		r.isDirty, r.set.dirty = true, append(r.set.dirty, r)
+		r.isDirty = true
+		r.set.dirty = append(r.set.dirty, r)
 	}
 }
 
 // wake has the next Tick reach the replica.
 func (r *replica) wake() {
 	if !r.isAwake {
-		r.isAwake, r.set.awake = true, append(r.set.awake, r)
+		r.isAwake = true
+		r.set.awake = append(r.set.awake, r)
 	}
 }
 
@@ -146,6 +152,8 @@ func (r *replica) receive(from Message) {
 		return
 	}
 	r.senderStores[ID(m.GetFrom())] = from.Peer
+	// A heartbeat names no commit index beyond what this replica has acknowledged. So one that is past the end of the
+	// log shows that the disk has gone back in time, and would make Raft panic.
 	if m.GetType() == raftpb.MsgHeartbeat && m.GetCommit() > r.log.Last {
 		r.set.lacksAcknowledged()
 		r.sendConflict(Conflict{To: ID(m.GetFrom()), Term: m.GetTerm(), Forgot: true})
@@ -160,6 +168,7 @@ func (r *replica) receive(from Message) {
 	own := r.set.nodes[r.set.Store]
 	switch kind := m.GetType(); {
 	case kind == raftpb.MsgApp && !r.canAppend(m), kind == raftpb.MsgTimeoutNow && own.Leaving:
+		// Dropped, as the network might have.
 	case kind == raftpb.MsgForgetLeader:
 		r.handleRemovalOf(ID(m.GetFrom()))
 	case kind == raftpb.MsgSnap:
@@ -179,6 +188,7 @@ func (r *replica) tick() (awake bool) {
 	return r.tickElection() || unsaved
 }
 
+// drain hands Raft's output on, until it has none.
 func (r *replica) drain() {
 	for !r.stopped {
 		if o := r.owner(); o != nil {
@@ -202,7 +212,8 @@ func (r *replica) finishDrain() {
 	r.log.evict(r.firstNeeded(), r.set.Limits.CacheBytes)
 	if r.writes.checkpointNow {
 		r.save(nil, true, nil)
-		r.writes.checkpointNow, r.successorsPending = false, r.state.ended()
+		r.writes.checkpointNow = false
+		r.successorsPending = r.state.ended()
 	}
 	if r.successorsPending {
 		r.successorsPending = false
@@ -211,8 +222,9 @@ func (r *replica) finishDrain() {
 }
 
 func (r *replica) handle(ready raft.Ready) {
-	// The role comes first: a deposed owner must not take its successor's
-	// entries for the commit of its own.
+	// The role comes first. An Owner knows whose turn has come only by counting applied entries, which is sound while
+	// they are all its own. One Ready may both depose it and bring entries to apply, so the Owner is dropped, and its
+	// callers are told to ask again, before any of those is applied.
 	if ready.SoftState != nil || ready.HardState != nil {
 		r.noteRole()
 	}
@@ -242,14 +254,17 @@ func (r *replica) handle(ready raft.Ready) {
 	}
 }
 
+// noteRole brings role, term and lead up to date with Raft, and acts on a change. They lag from when a message is
+// stepped until the next Drain, so an event that depends on them calls this first.
 func (r *replica) noteRole() {
 	status := r.raft.BasicStatus()
-	term, lead := status.GetTerm(), ID(status.Lead)
+	term := status.GetTerm()
+	lead := ID(status.Lead)
 	if term == r.term && lead == r.lead && status.RaftState == r.role {
 		return
 	}
 	hadOwner := r.lead != 0
-	r.role, r.term, r.lead, r.catchUp = status.RaftState, term, lead, nil
+	r.setRole(status.RaftState, term, lead)
 	r.stepDown()
 	switch {
 	case r.role == raft.StateLeader:
@@ -258,6 +273,14 @@ func (r *replica) noteRole() {
 	case lead == 0 && hadOwner:
 		r.awaitOwner()
 	}
+}
+
+// setRole ends any catch-up, which was for the earlier owner.
+func (r *replica) setRole(role raft.StateType, term uint64, lead ID) {
+	r.role = role
+	r.term = term
+	r.lead = lead
+	r.catchUp = nil
 }
 
 // deliver sends messages on, to this replica or another.
@@ -277,7 +300,7 @@ func (r *replica) deliver(messages ...*raftpb.Message) {
 func (r *replica) send(to catalog.StoreID, m *raftpb.Message) {
 	if point, current := r.pointOf(m); current {
 		r.countSent(m)
-		r.set.effects.Messages = append(r.set.effects.Messages, Message{Peer: to, Range: r.Range.ID, Raft: m, Point: point})
+		r.set.emit(Message{Peer: to, Range: r.Range.ID, Raft: m, Point: point})
 	}
 }
 
@@ -295,7 +318,7 @@ func (r *replica) apply(m *raftpb.Message) {
 			return
 		}
 		r.state.apply(raw, e)
-		r.noteApplied(e, len(raw.GetData()))
+		r.noteApplied(e, len(raw.GetData())) // before the Owner lets go of the entry's request ids
 		if r.leading != nil && raw.GetTerm() == r.term {
 			r.appliedOwn(e)
 		}

@@ -25,9 +25,11 @@ func (s *Set) Report(id uuid.UUID) (storagerpc.ReplicaReport, error) {
 	if err != nil {
 		return storagerpc.ReplicaReport{}, err
 	}
+	kept := r.state.kept()
 	return storagerpc.ReplicaReport{
-		Store: s.Store, Owner: r.storeOf(r.lead), Epoch: r.term, Voters: r.voters(), Last: r.log.Last, Applied: r.state.Applied,
-		Head: r.state.Head.message(), Records: r.state.kept().Records, Bytes: r.state.kept().Bytes, Survivor: r.isSoleSurvivor(),
+		Store: s.Store, Owner: r.storeOf(r.lead), Epoch: r.term, Voters: r.voters(),
+		Last: r.log.Last, Applied: r.state.Applied,
+		Head: r.state.Head.message(), Records: kept.Records, Bytes: kept.Bytes, Survivor: r.isSoleSurvivor(),
 	}, nil
 }
 
@@ -41,34 +43,43 @@ func (s *Set) Behind() int {
 		}
 	}
 	for _, r := range s.all {
-		// In joint consensus the old voters must still agree, and this is not one of them.
-		voting := r.isVoter(r.ID) && len(r.state.Conf.VotersOutgoing) == 0
-		if r.placed(r.ID) && (r.stopped || r.lead == 0 || r.catchUp != nil || !voting || r.log.termAt(r.state.Applied) != r.term) {
+		if r.placed(r.ID) && !r.canHelpCommit() {
 			behind++
 		}
 	}
 	return behind
 }
 
+// canHelpCommit reports whether the replica is a voter that has an owner, and has applied an entry of that owner's.
+func (r *replica) canHelpCommit() bool {
+	// In joint consensus the old voters must still agree, and this is not one of them.
+	voting := r.isVoter(r.ID) && len(r.state.Conf.VotersOutgoing) == 0
+	caughtUp := r.catchUp == nil && r.log.termAt(r.state.Applied) == r.term
+	return !r.stopped && r.lead != 0 && voting && caughtUp
+}
+
 // PendingHandovers counts the ranges that this node owns and could hand over.
-func (s *Set) PendingHandovers() (owed int) {
+func (s *Set) PendingHandovers() (pending int) {
 	for _, r := range s.all {
-		if r.leading != nil {
-			if _, wanted := r.transferTarget(); wanted {
-				owed++
-			}
+		if r.leading == nil {
+			continue
+		}
+		if _, wanted := r.transferTarget(); wanted {
+			pending++
 		}
 	}
-	return owed
+	return pending
 }
 
 // Holding sums up the replicas here.
 func (s *Set) Holding() api.Holding {
 	holding := api.Holding{SafeToRemove: len(s.all) == 0, RangesBehind: s.Behind(), OldCopy: s.IsOldCopy()}
 	for _, r := range s.all {
-		if kept := r.state.kept(); r.Range.Purpose != catalog.ForProgress {
+		if r.Range.Purpose != catalog.ForProgress {
+			kept := r.state.kept()
 			holding.StreamCount++
-			holding.RecordCount, holding.BytesOnDisk = holding.RecordCount+kept.Records, holding.BytesOnDisk+kept.Bytes
+			holding.RecordCount += kept.Records
+			holding.BytesOnDisk += kept.Bytes
 		}
 	}
 	return holding

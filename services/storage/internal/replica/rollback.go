@@ -15,11 +15,11 @@ import (
 // part in any range, and is replaced by a new member once its ranges can do without it.
 
 const (
-	// After a start, a store takes no part until every witness has spoken. Since some may be dead, it goes ahead
-	// after graceTicks if control has spoken, and after patienceTicks in any case.
+	// After a start, a store takes no part until it has heard from every witness. Since some may be dead, it goes
+	// ahead waitAfterControlTicks after it has heard from control, and after maxWitnessWaitTicks in any case.
 	waitAfterControlTicks = 20
 	maxWitnessWaitTicks   = 100
-	// What a witness has seen reaches its disk within seenTicks.
+	// What a witness has seen reaches its disk within saveSeenTicks.
 	saveSeenTicks = 20
 )
 
@@ -31,9 +31,11 @@ type StoreHistory struct {
 	Seen    map[catalog.StoreID]catalog.StoreVersion
 }
 
+// rollbackGuard finds out whether this store has gone back in time, and is a witness for the others.
 type rollbackGuard struct {
 	lineage Lineage
-	// queued is the version once all Writes are done, and synced is the one on disk. Only that may be shown.
+	// queued is the version once all Writes are done, and synced is the one on disk. Only that may be shown: if a
+	// witness saw queued and a crash then lost the Write, a healthy store would pass for an old copy.
 	queued, synced catalog.StoreVersion
 
 	// observed is each other node's Status. The replicas are told that it is dead while they may not deal with it.
@@ -42,8 +44,8 @@ type rollbackGuard struct {
 	// are not among them, and waitTicks is what is left of the wait for those.
 	heard, unheard map[catalog.StoreID]bool
 	waitTicks      int
-	// oldCopyAccepted says that this run is known to have begun from an old copy, and takes part all the same: an operator
-	// has accepted the copy, or it was found out too late to matter.
+	// oldCopyAccepted says that this run is known to have begun from an old copy, and takes part all the same: an
+	// operator has accepted the copy, or it was found out too late to matter.
 	oldCopyAccepted bool
 	// forked are the replicas that have stopped because their ranges went on without some of their entries.
 	forked []*replica
@@ -56,13 +58,14 @@ type rollbackGuard struct {
 // Begin starts a run of the store, before any replica is restored. The witnesses are the other storage nodes that
 // it knows of, and now is the wall clock in nanoseconds.
 func (s *Set) Begin(history StoreHistory, witnesses []catalog.StoreID, now int64) {
-	st := &s.guard
-	st.synced = history.Version
-	st.oldCopyAccepted = history.Lineage.Since > history.Version.Run
-	st.lineage, st.queued = history.Lineage.begin(history.Version, now)
-	maps.Copy(st.seen, history.Seen)
+	guard := &s.guard
+	guard.synced = history.Version
+	guard.oldCopyAccepted = history.Lineage.Since > history.Version.Run
+	guard.lineage, guard.queued = history.Lineage.begin(history.Version, now)
+	maps.Copy(guard.seen, history.Seen)
 	for _, store := range witnesses {
-		st.unheard[store], st.waitTicks = true, maxWitnessWaitTicks
+		guard.unheard[store] = true
+		guard.waitTicks = maxWitnessWaitTicks
 	}
 	s.saveLineage()
 }
@@ -76,14 +79,15 @@ func (s *Set) Version() catalog.StoreVersion { return s.guard.synced }
 func (s *Set) IsOldCopy() bool { return s.guard.lineage.Missed.Run != 0 }
 
 // Witness takes the version of this store that another storage node last saw. Only after that, and only unless
-// IsOldCopy, may the node be shown the present one, which makes it forget the other.
+// IsOldCopy, may the node be shown the present one. It keeps just one version, so if it were shown an old copy's first,
+// it would overwrite the only evidence against that copy.
 func (s *Set) Witness(store catalog.StoreID, seen catalog.StoreVersion) {
 	s.checkVersion(store, seen)
-	st := &s.guard
-	if st.unheard[store] {
-		delete(st.unheard, store)
-		if len(st.unheard) == 0 {
-			st.waitTicks = 0
+	guard := &s.guard
+	if guard.unheard[store] {
+		delete(guard.unheard, store)
+		if len(guard.unheard) == 0 {
+			guard.waitTicks = 0
 		}
 		s.refreshStatuses()
 	}
@@ -92,24 +96,27 @@ func (s *Set) Witness(store catalog.StoreID, seen catalog.StoreVersion) {
 // WitnessByControl is Witness for what the catalog has.
 func (s *Set) WitnessByControl(seen catalog.StoreVersion) {
 	s.checkVersion(uuid.Nil, seen)
-	st := &s.guard
-	if st.waitTicks > 0 {
-		st.waitTicks = min(st.waitTicks, waitAfterControlTicks)
+	guard := &s.guard
+	if guard.waitTicks > 0 {
+		guard.waitTicks = min(guard.waitTicks, waitAfterControlTicks)
 	}
 }
 
+// checkVersion holds what a witness has seen against the store's Lineage.
 func (s *Set) checkVersion(witness catalog.StoreID, seen catalog.StoreVersion) {
-	st := &s.guard
-	// One that has spoken before finds a store whose memory was restored too, and which only seems to be in step.
-	late := !st.heard[witness]
-	st.heard[witness] = true
+	guard := &s.guard
+	// One that has been heard before finds a store whose memory was restored too, and which only seems to be in step.
+	late := !guard.heard[witness]
+	guard.heard[witness] = true
 	switch {
-	case s.IsOldCopy() || st.lineage.covers(st.synced, seen):
+	case s.IsOldCopy() || guard.lineage.covers(guard.synced, seen):
 	case late && len(s.all) > 0 && s.Behind() == 0:
 		// Nobody who knew was up, and each of its ranges has since committed with it. Its votes can do no more harm,
 		// and its ranges need them to refill the replicas that are on the other side of a fork.
-		s.Log.Error("this store was started from an old copy while no witness was up; its ranges have gone on from that copy")
-		st.lineage.Since, st.oldCopyAccepted = max(st.queued.Run, seen.Run+1), true
+		s.Log.Error("this store was started from an old copy while no witness was up; " +
+			"its ranges have gone on from that copy")
+		guard.lineage.Since = max(guard.queued.Run, seen.Run+1)
+		guard.oldCopyAccepted = true
 		s.saveLineage()
 	default:
 		s.markOldCopy(seen)
@@ -117,7 +124,8 @@ func (s *Set) checkVersion(witness catalog.StoreID, seen catalog.StoreVersion) {
 }
 
 func (s *Set) markOldCopy(missed catalog.StoreVersion) {
-	s.Log.Error("this store is an old copy; it takes no part, and becomes a new member once its ranges can do without it")
+	s.Log.Error("this store is an old copy; " +
+		"it takes no part, and becomes a new member once its ranges can do without it")
 	s.guard.lineage.Missed = missed
 	s.saveLineage()
 	s.refreshStatuses()
@@ -135,34 +143,34 @@ func (s *Set) Seen(store catalog.StoreID) catalog.StoreVersion { return s.guard.
 
 // See takes the version of another store, which has been told Seen first. A zero one forgets the store.
 func (s *Set) See(store catalog.StoreID, version catalog.StoreVersion) {
-	st := &s.guard
-	if st.seen[store] == version {
+	guard := &s.guard
+	if guard.seen[store] == version {
 		return
 	}
-	st.seen[store] = version
+	guard.seen[store] = version
 	if version.Run == 0 {
-		delete(st.seen, store)
+		delete(guard.seen, store)
 	}
-	if st.unsavedTicks == 0 {
-		st.unsavedTicks = saveSeenTicks
+	if guard.unsavedTicks == 0 {
+		guard.unsavedTicks = saveSeenTicks
 	}
 }
 
 func (s *Set) tickRollbackGuard() {
-	st := &s.guard
-	if st.waitTicks > 0 {
-		st.waitTicks--
-		if st.waitTicks == 0 {
+	guard := &s.guard
+	if guard.waitTicks > 0 {
+		guard.waitTicks--
+		if guard.waitTicks == 0 {
 			s.refreshStatuses()
 		}
 	}
 	if s.hasDiverged() && s.ticks%removalCheckTicks == 0 {
 		s.sendRemovalChecks()
 	}
-	if st.unsavedTicks > 0 {
-		st.unsavedTicks--
-		if st.unsavedTicks == 0 {
-			s.queue(Write{Seen: maps.Clone(st.seen)}, &pendingWrite{})
+	if guard.unsavedTicks > 0 {
+		guard.unsavedTicks--
+		if guard.unsavedTicks == 0 {
+			s.queue(Write{Seen: maps.Clone(guard.seen)}, &pendingWrite{})
 		}
 	}
 }

@@ -65,20 +65,26 @@ func restarted(history StoreHistory) (s *Set, peers []catalog.StoreID, votes fun
 func TestAStoreVotesOnlyAfterItsWitnessesHaveHadTheirSay(t *testing.T) {
 	last, further := version{Run: 100, Writes: 5}, version{Run: 100, Writes: 6}
 	for name, c := range map[string]struct {
-		after func(s *Set, other catalog.StoreID)
-		ticks int
-		votes bool
+		// peer and control are what the second peer and control have seen. They are nil for one that says nothing.
+		peer, control *version
+		ticks         int
+		votes         bool
 	}{
-		"all agree":                {func(s *Set, other catalog.StoreID) { s.Witness(other, last) }, 0, true},
-		"one is slow":              {func(*Set, catalog.StoreID) {}, maxWitnessWaitTicks - 1, false},
-		"one is dead":              {func(*Set, catalog.StoreID) {}, maxWitnessWaitTicks, true},
-		"control agrees":           {func(s *Set, _ catalog.StoreID) { s.WitnessByControl(last) }, waitAfterControlTicks, true},
-		"one has seen it further":  {func(s *Set, other catalog.StoreID) { s.Witness(other, further) }, maxWitnessWaitTicks, false},
-		"control has seen further": {func(s *Set, _ catalog.StoreID) { s.WitnessByControl(further) }, maxWitnessWaitTicks, false},
+		"all agree":                {peer: &last, votes: true},
+		"one is slow":              {ticks: maxWitnessWaitTicks - 1},
+		"one is dead":              {ticks: maxWitnessWaitTicks, votes: true},
+		"control agrees":           {control: &last, ticks: waitAfterControlTicks, votes: true},
+		"one has seen it further":  {peer: &further, ticks: maxWitnessWaitTicks},
+		"control has seen further": {control: &further, ticks: maxWitnessWaitTicks},
 	} {
 		s, peers, votes := restarted(StoreHistory{Version: last})
 		s.Witness(peers[0], last)
-		c.after(s, peers[1])
+		if c.peer != nil {
+			s.Witness(peers[1], *c.peer)
+		}
+		if c.control != nil {
+			s.WitnessByControl(*c.control)
+		}
 		for range c.ticks {
 			s.Tick()
 		}

@@ -42,8 +42,10 @@ type Set struct {
 	// all is byRange in a fixed order, so that a run can be repeated.
 	all []*replica
 	// awaited are ranges placed here whose owners have yet to add this store.
-	awaited       map[uuid.UUID]catalog.Range
-	gone          map[uuid.UUID]Descriptor
+	awaited map[uuid.UUID]catalog.Range
+	// gone holds what is left of the replicas that have been removed.
+	gone map[uuid.UUID]Descriptor
+	// earlyPreVotes arrived for ranges that had yet to start here.
 	earlyPreVotes map[uuid.UUID]Message
 	catalog       catalog.State
 	nodes         map[catalog.StoreID]Status
@@ -53,7 +55,7 @@ type Set struct {
 	effects      Effects
 	// loopback holds messages between ranges on this store.
 	loopback []Message
-	// ownerChanges counts those asked for in this tick, and swamped says that not all could begin in the last.
+	// ownerChanges counts those asked for in this tick, and overloaded says that not all could begin in the last.
 	ticks, ownerChanges int
 	overloaded          bool
 	// elections counts those won here.
@@ -143,20 +145,30 @@ const maxIdleTicks = 256
 // Tick advances the replicas that have something to wait for. Those asleep cost nothing.
 func (s *Set) Tick() {
 	s.tickRollbackGuard()
-	if s.ticks++; s.ticks%quorumTicks == 0 {
+	s.ticks++
+	if s.ticks%quorumTicks == 0 {
 		clear(s.earlyPreVotes)
 	}
-	ticking, idle := s.awake, 0
+	s.overloaded = s.ownerChanges > maxOwnerChanges || len(s.writing) >= maxBacklog
+	s.ownerChanges = 0
+
+	ticking := s.awake
+	s.awake = nil
+	idle := 0
 	var passedOver []*replica
-	s.awake, s.ownerChanges, s.overloaded = nil, 0, s.ownerChanges > maxOwnerChanges || len(s.writing) >= maxBacklog
 	for _, r := range ticking {
 		if o := r.owner(); o != nil && !o.busy() {
-			if idle++; idle > maxIdleTicks {
+			idle++
+			if idle > maxIdleTicks {
 				passedOver = append(passedOver, r)
 				continue
 			}
 		}
-		if r.isAwake = false; !r.stopped && r.tick() {
+		r.isAwake = false
+		if r.stopped {
+			continue
+		}
+		if stillAwake := r.tick(); stillAwake {
 			r.wake()
 		}
 	}
@@ -174,10 +186,12 @@ func (s *Set) Drain() Effects {
 		for i := 0; i < len(s.dirty); i++ {
 			r := s.dirty[i]
 			r.drain()
-			r.isDirty, s.dirty[i] = false, nil
+			r.isDirty = false
+			s.dirty[i] = nil
 		}
+		s.dirty = s.dirty[:0]
 		offers := s.loopback
-		s.dirty, s.loopback = s.dirty[:0], nil
+		s.loopback = nil
 		for _, m := range offers {
 			s.receiveOffer(m)
 		}
@@ -186,6 +200,9 @@ func (s *Set) Drain() Effects {
 	s.effects = Effects{}
 	return effects
 }
+
+// emit has the node send a message.
+func (s *Set) emit(m Message) { s.effects.Messages = append(s.effects.Messages, m) }
 
 // Owner returns the range's owner if that is this node and the range has not
 // ended, and else why not.
@@ -225,7 +242,10 @@ func (s *Set) Readable(id uuid.UUID, index uint64) (Kept, error) {
 	if r.state.Applied < index || r.writes.installing {
 		return Kept{}, &rpc.RedirectError{Reason: "a replica is still catching up"}
 	}
-	return Kept{Log: r.Log(), Range: r.Range, Cut: r.state.Cut, Applied: r.state.Applied, Head: r.state.Head, Taken: r.state.Taken}, nil
+	return Kept{
+		Log: r.Log(), Range: r.Range,
+		Cut: r.state.Cut, Applied: r.state.Applied, Head: r.state.Head, Taken: r.state.Taken,
+	}, nil
 }
 
 func (s *Set) find(id uuid.UUID) (*replica, error) {

@@ -32,6 +32,10 @@ func termsThrough(terms []TermStart, index uint64) []TermStart {
 }
 
 // snapshotCopy is the way to a Snapshot. It outlasts changes of owner, but not a restart.
+//
+// Installing the Snapshot tells the owner that this replica has the log through its index. If that came first, and the
+// entries after, the owner could promote the replica and remove a voter while the records had one copy too few. So the
+// entries are stored first, beyond the log's Bounds, where a restart takes them for leftovers.
 type snapshotCopy struct {
 	state State
 	terms []TermStart
@@ -60,7 +64,9 @@ func (r *replica) beginCopy(snapshot Snapshot) {
 		r.stepAppend(agreed, nil) // the expired entries are here after all
 	case r.copying != nil:
 		// More has expired meanwhile. What has been copied so far stays good.
-		r.copying.state, r.copying.terms, r.copying.next = state, snapshot.Terms, max(r.copying.next, state.Cut.Index+1)
+		r.copying.state = state
+		r.copying.terms = snapshot.Terms
+		r.copying.next = max(r.copying.next, state.Cut.Index+1)
 	default:
 		if agreed < r.log.Last {
 			// These can never commit, and the copies may take their rows.
@@ -77,7 +83,8 @@ func (r *replica) beginCopy(snapshot Snapshot) {
 // fillNextFetch fills in the next Fetch, unless the copy is complete.
 func (c *snapshotCopy) fillNextFetch(f *Fetch) bool {
 	theirs := log{terms: c.terms}
-	f.From, f.Through, f.Holding = c.next, c.state.Applied, theirs.pointAt(c.state.Applied)
+	f.From, f.Through = c.next, c.state.Applied
+	f.Holding = theirs.pointAt(c.state.Applied)
 	if f.From > f.Through {
 		f.RequestsAfter = c.requestsAfter
 	}
@@ -85,14 +92,16 @@ func (c *snapshotCopy) fillNextFetch(f *Fetch) bool {
 }
 
 func (r *replica) copy(f *Fetch, got Fetched) {
-	c, w := r.copying, Write{Copies: got.Entries, Requests: got.Requests}
+	c := r.copying
+	w := Write{Copies: got.Entries, Requests: got.Requests}
 	for _, raw := range got.Entries {
 		e, err := entry.Parse(raw)
 		if err != nil {
 			r.set.fail(r, err)
 			return
 		}
-		w.Requests, c.next = slices.AppendSeq(w.Requests, dedup.Requests(e)), raw.GetIndex()+1
+		w.Requests = slices.AppendSeq(w.Requests, dedup.Requests(e))
+		c.next = raw.GetIndex() + 1
 	}
 	if len(got.Requests) > 0 {
 		c.requestsAfter = &got.Requests[len(got.Requests)-1].ID
@@ -104,7 +113,8 @@ func (r *replica) copy(f *Fetch, got Fetched) {
 
 func (r *replica) install() {
 	c := r.copying
-	r.copying, r.state = nil, c.state
+	r.copying = nil
+	r.state = c.state
 	r.log.reset(c.state.Applied, c.terms)
 	r.reload(Write{Terms: slices.Clone(c.terms)})
 	r.writes.checkpointNow = true // which deletes what has expired, and starts any successors
@@ -113,8 +123,11 @@ func (r *replica) install() {
 
 // reload stores a log that was changed behind Raft's back, and has Raft start on it afresh.
 func (r *replica) reload(w Write) {
-	owner, term, catchUp := r.lead, r.term, r.catchUp
-	w.Checkpoint, w.Requests, r.writes.requests = r.state.Encode(), r.writes.requests, nil
+	owner, term := r.lead, r.term
+	catchUp := r.catchUp
+	w.Checkpoint = r.state.Encode()
+	w.Requests = r.writes.requests
+	r.writes.requests = nil
 	r.write(w, nil)
 	r.startRaft()
 	r.hearOwner(owner, term)

@@ -34,14 +34,15 @@ func (o *Owner) Split(split storagerpc.Split, reply func(rpc.Nothing, error)) {
 // founders lists the stores that successors would start on, this one first, or
 // says why the range cannot end now.
 func (o *Owner) founders() ([]catalog.StoreID, error) {
-	r, conf := o.r, o.r.state.Conf
+	r := o.r
 	switch {
 	case r.Range.Purpose != catalog.ForRecords || o.sealed:
 		return nil, api.Disallow("a sealed Feed keeps the ranges that it has")
 	case o.shape.ended() || o.shape.Offer != nil:
 		return nil, &rpc.RedirectError{Owner: r.set.Store, Reason: "its range is splitting or merging"}
-	case r.moving() || len(conf.Voters) != catalog.Copies || len(conf.Learners)+len(conf.VotersOutgoing) > 0:
-		return nil, api.Errorf(api.Unavailable, "a replica of key windows %s is moving", r.Range.Span).WithRemedy("send the same request again when it has arrived")
+	case r.moving() || len(r.state.Conf.Voters) != catalog.Copies || !r.hasOnlyVoters():
+		return nil, api.Errorf(api.Unavailable, "a replica of key windows %s is moving", r.Range.Span).
+			WithRemedy("send the same request again when it has arrived")
 	}
 	voters := []catalog.StoreID{r.set.Store}
 	for _, f := range r.followers() {
@@ -64,7 +65,8 @@ func (r *replica) succession() error {
 		return nil
 	}
 	end := catalog.RangeEnd{Index: r.state.Head.Index, Last: r.state.Head.Last}
-	return &rpc.RedirectError{Reason: "its range has ended", Ended: &catalog.Succession{RangeEnd: end, Successors: r.state.Successors}}
+	succession := &catalog.Succession{RangeEnd: end, Successors: r.state.Successors}
+	return &rpc.RedirectError{Reason: "its range has ended", Ended: succession}
 }
 
 // inherits reports whether the range will start here from its parents' replicas.
@@ -80,8 +82,14 @@ func (s *Set) inherits(row catalog.Range) bool {
 	return true
 }
 
-// startSuccessors follows the checkpoint of a range that has ended. That order
-// puts the request ids which they inherit on disk ahead of them.
+// startSuccessors follows the checkpoint of a range that has ended. That order puts the request ids which they inherit
+// on disk ahead of them. With the opposite order:
+//
+//  1. A successor reaches the disk, and the node crashes before its parent's last request ids do.
+//  2. After the restart the successor is elected, while the parent has yet to learn that those entries are committed.
+//  3. A retry of one of those requests finds no id, and is taken again.
+//
+// A crash between the checkpoint and the successors is harmless: Set.start sees that the range has ended.
 func (r *replica) startSuccessors() {
 	s := r.set
 	for _, row := range r.state.Successors {
@@ -90,7 +98,9 @@ func (r *replica) startSuccessors() {
 		}
 		_, wasHere := s.gone[row.ID]
 		founder := slices.Index(row.Founders, s.Store)
-		if wasHere || s.byRange[row.ID] != nil || founder < 0 || row.Dropped || !slices.Contains(row.Holders(), s.Store) {
+		startedBefore := wasHere || s.byRange[row.ID] != nil
+		belongsHere := founder >= 0 && !row.Dropped && slices.Contains(row.Holders(), s.Store)
+		if startedBefore || !belongsHere {
 			continue
 		}
 		if state, ok := s.inheritance(row); ok {
@@ -110,7 +120,8 @@ func (s *Set) inheritance(row catalog.Range) (State, bool) {
 			return state, false
 		}
 		from := &parent.state
-		state.Head.Last, state.Head.Expired = max(state.Head.Last, from.Head.Last), max(state.Head.Expired, from.Head.Expired)
+		state.Head.Last = max(state.Head.Last, from.Head.Last)
+		state.Head.Expired = max(state.Head.Expired, from.Head.Expired)
 		state.Ceiling = max(state.Ceiling, from.Ceiling)
 		inherited, _ := row.Span.Overlap(parent.Range.Span)
 		if i == 0 {

@@ -14,7 +14,11 @@ import (
 
 // NewState is that of an empty log.
 func NewState(founders []catalog.StoreID) State {
-	s := State{Conf: raftpb.EnsureConfState(&raftpb.ConfState{}), Stores: map[ID]catalog.StoreID{}, Dedup: dedup.NewState()}
+	s := State{
+		Conf:   raftpb.EnsureConfState(&raftpb.ConfState{}),
+		Stores: map[ID]catalog.StoreID{},
+		Dedup:  dedup.NewState(),
+	}
 	for i, store := range founders {
 		s.Conf.Voters = append(s.Conf.Voters, uint64(i+1))
 		s.Stores[ID(i+1)] = store
@@ -30,7 +34,9 @@ func (s *State) apply(raw *raftpb.Entry, e entry.Entry) {
 		if s.kept().Records == 0 {
 			s.Cut.Next = e.Stamp
 		}
-		s.Head.Index, s.Head.Last, s.Taken = s.Applied, e.Records().End().Stamp, e.After()
+		s.Head.Index = s.Applied
+		s.Head.Last = e.Records().End().Stamp
+		s.Taken = e.After()
 	case e.Kind == entry.Seal:
 		s.Head.Sealed = true
 	case e.Kind == entry.Ceiling:
@@ -38,7 +44,8 @@ func (s *State) apply(raw *raftpb.Entry, e entry.Entry) {
 	case e.Kind == entry.Reshape:
 		// Once the range has ended, all that its successors start from stays as it is.
 		if cut := e.Change.Expire; cut != nil && !s.ended() {
-			s.Head.Expired, s.Ceiling = max(s.Head.Expired, cut.Through), max(s.Ceiling, cut.Through)
+			s.Head.Expired = max(s.Head.Expired, cut.Through)
+			s.Ceiling = max(s.Ceiling, cut.Through)
 		}
 		s.Shape.apply(e.Change)
 	}
@@ -47,11 +54,13 @@ func (s *State) apply(raw *raftpb.Entry, e entry.Entry) {
 func (s *Shape) apply(c *entry.Change) {
 	switch {
 	case c.Succeed != nil:
-		s.Successors, s.Offer = c.Succeed, nil
+		s.Successors = c.Succeed
+		s.Offer = nil
 	case c.Offer != nil:
 		s.Offer = c.Offer
 	case c.Decline != uuid.Nil:
-		if s.Declined = append(slices.Clip(s.Declined), c.Decline); s.Offer != nil && s.Offer.ID == c.Decline {
+		s.Declined = append(slices.Clip(s.Declined), c.Decline) // an Owner's copy of the Shape shares the slice
+		if s.Offer != nil && s.Offer.ID == c.Decline {
 			s.Offer = nil
 		}
 	case c.Expire != nil:

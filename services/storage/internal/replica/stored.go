@@ -61,7 +61,8 @@ type TermStart struct {
 type Lineage struct {
 	// Runs are the earlier starts, oldest first, each with as far as it got.
 	Runs []catalog.StoreVersion `json:"runs,omitempty"`
-	// Since is the first run that is accounted for. What anybody has seen of earlier ones is not held against the store.
+	// Since is the first run that is accounted for. What anybody has seen of earlier ones is not held against the
+	// store.
 	Since int64 `json:"since,omitempty"`
 	// Missed, unless zero, is a version that a witness has seen and that this store lacks. So it is an old copy.
 	Missed catalog.StoreVersion `json:"missed,omitzero"`
@@ -106,7 +107,7 @@ type Shape struct {
 	Declined []uuid.UUID `json:"declined,omitempty"`
 }
 
-// The formats of a checkpoint. They differ in how the Memory is written.
+// The formats of a checkpoint. They differ in how the dedup.State is written.
 const (
 	firstStateVersion = 1
 	stateVersion      = 2
@@ -115,8 +116,12 @@ const (
 // Encode makes a checkpoint.
 func (s *State) Encode() []byte {
 	shape, _ := json.Marshal(s.Shape) // plain data always encodes
-	e := wire.Encoder{stateVersion}.U64(s.Applied).U64(s.Head.Index).U64(uint64(s.Head.Last)).U64(uint64(s.Head.Expired)).
-		U64(uint64(s.Ceiling)).Bool(s.Head.Sealed).Uvarint(s.Taken.Records).Uvarint(s.Taken.Bytes).Blob(shape).Blob(s.Progress.Encode())
+	e := wire.Encoder{stateVersion}.U64(s.Applied)
+	e = e.U64(s.Head.Index).U64(uint64(s.Head.Last)).U64(uint64(s.Head.Expired))
+	e = e.U64(uint64(s.Ceiling))
+	e = e.Bool(s.Head.Sealed)
+	e = e.Uvarint(s.Taken.Records).Uvarint(s.Taken.Bytes)
+	e = e.Blob(shape).Blob(s.Progress.Encode())
 	for _, ids := range confLists(s.Conf) {
 		e = e.Count(len(*ids))
 		for _, id := range *ids {
@@ -132,13 +137,20 @@ func (s *State) Encode() []byte {
 
 // DecodeState reads a checkpoint.
 func DecodeState(checkpoint []byte) (State, error) {
-	s, d := NewState(nil), wire.Decode(checkpoint)
+	s := NewState(nil)
+	d := wire.Decode(checkpoint)
 	format := d.U8()
 	if format < firstStateVersion || format > stateVersion {
-		return s, fmt.Errorf("a checkpoint has format %d, and this build reads format %d; run a newer release", format, stateVersion)
+		return s, fmt.Errorf("a checkpoint has format %d, and this build reads format %d; run a newer release",
+			format, stateVersion)
 	}
-	s.Applied, s.Head.Index, s.Head.Last, s.Head.Expired = d.U64(), d.U64(), order.Stamp(d.U64()), order.Stamp(d.U64())
-	s.Ceiling, s.Head.Sealed, s.Taken = order.Stamp(d.U64()), d.U8() == 1, entry.Totals{Records: d.Uvarint(), Bytes: d.Uvarint()}
+	s.Applied = d.U64()
+	s.Head.Index = d.U64()
+	s.Head.Last = order.Stamp(d.U64())
+	s.Head.Expired = order.Stamp(d.U64())
+	s.Ceiling = order.Stamp(d.U64())
+	s.Head.Sealed = d.U8() == 1
+	s.Taken = entry.Totals{Records: d.Uvarint(), Bytes: d.Uvarint()}
 	shapeErr := json.Unmarshal(d.Blob(), &s.Shape)
 	var progressErr error
 	s.Progress, progressErr = progress.Decode(d.Blob())
@@ -148,7 +160,8 @@ func DecodeState(checkpoint []byte) (State, error) {
 		}
 	}
 	s.Conf.AutoLeave = new(d.U8() == 1)
-	for range d.Count(17) {
+	const minStoreBytes = 1 + len(catalog.StoreID{})
+	for range d.Count(minStoreBytes) {
 		id := ID(d.Uvarint())
 		s.Stores[id] = d.UUID()
 	}

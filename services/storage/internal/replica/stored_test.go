@@ -19,7 +19,7 @@ func TestStoredJSONKeepsItsEncoding(t *testing.T) {
 	storedtest.JSON(t, "shape", storedtest.Fill(Shape{}))
 }
 
-// The Memory and the progress Table are pinned field by field in their own packages.
+// The dedup.State and the progress.Table are pinned field by field in their own packages.
 func TestACheckpointKeepsItsEncoding(t *testing.T) {
 	state := storedtest.Fill(State{Conf: &raftpb.ConfState{}})
 	state.Dedup = dedup.NewState()

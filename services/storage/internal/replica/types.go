@@ -59,7 +59,7 @@ type Message struct {
 	RemovalCheck *RemovalCheck
 }
 
-// Write is a change to one replica's stored form, or else to the store's Past.
+// Write is a change to one replica's stored form, or else to the StoreHistory.
 type Write struct {
 	// Version is the store's once the Write is done.
 	Version catalog.StoreVersion

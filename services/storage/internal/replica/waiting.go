@@ -18,8 +18,12 @@ type waiting struct {
 	proposed, committed uint64
 	forCommit           []commitWaiter
 
-	// One round of heartbeats confirms the quorum for all who asked before it
-	// began. Those who ask during a round wait for the next.
+	// One round of heartbeats confirms the quorum for all who asked before it began. Those who ask during a round wait
+	// for the next, since its answers may be older than their call:
+	//
+	//  1. The followers answer a round, and the answers are held up.
+	//  2. They elect another owner, which acknowledges a record.
+	//  3. Its writer asks this owner for the Head, and then the answers arrive.
 	rounds               uint64
 	thisRound, nextRound []func(error)
 
@@ -36,7 +40,8 @@ type newest struct {
 }
 
 func (n *newest) take(records batch.Stamped, watched bool) {
-	if *n = (newest{since: n.through, through: records.End().Stamp}); watched && len(records.Bytes()) <= maxNewestBytes {
+	*n = newest{since: n.through, through: records.End().Stamp}
+	if watched && len(records.Bytes()) <= maxNewestBytes {
 		n.frame = records.Frame(0).Body()
 	}
 }
@@ -64,18 +69,32 @@ func (o *Owner) whenConfirmed(then func(error)) {
 	o.r.startHeartbeats()
 }
 
+// whenConfirmedAndApplied is whenConfirmed, and then whenApplied.
+func (o *Owner) whenConfirmedAndApplied(then func(error)) {
+	o.whenConfirmed(func(err error) {
+		if err != nil {
+			then(err)
+			return
+		}
+		o.whenApplied(then)
+	})
+}
+
+// applied takes one of the owner's own entries, and answers those who waited for it.
 func (o *Owner) applied(e entry.Entry) {
 	if e.Kind == entry.None {
 		return
 	}
-	if o.committed++; e.Kind.HasRecords() {
+	o.committed++
+	if e.Kind.HasRecords() {
 		o.newest.take(e.Records(), o.changed != nil)
 		o.replicated.ReplicatedCommits++
 	}
 	for i := 0; i < e.Batch.Len() && len(o.inFlight) > 0; i++ {
 		delete(o.inFlight, e.Batch.RequestID(i))
 	}
-	if o.reported = false; e.Kind.HasRecords() || e.Kind == entry.Seal || o.r.state.ended() {
+	o.reported = false
+	if e.Kind.HasRecords() || e.Kind == entry.Seal || o.r.state.ended() {
 		o.wakeWatchers()
 	}
 	if e.Kind == entry.Reshape && e.Change.Offer != nil {
@@ -83,18 +102,22 @@ func (o *Owner) applied(e entry.Entry) {
 	}
 	for len(o.forCommit) > 0 && o.forCommit[0].count <= o.committed {
 		then := o.forCommit[0].then
-		o.forCommit[0], o.forCommit = commitWaiter{}, o.forCommit[1:]
+		o.forCommit[0] = commitWaiter{}
+		o.forCommit = o.forCommit[1:]
 		then(nil)
 	}
 }
 
 func (o *Owner) askQuorum() {
 	if len(o.thisRound) == 0 && len(o.nextRound) > 0 {
-		o.rounds, o.thisRound, o.nextRound = o.rounds+1, o.nextRound, nil
+		o.rounds++
+		o.thisRound, o.nextRound = o.nextRound, nil
 		o.r.raft.ReadIndex(o.roundToken())
 	}
 }
 
+// roundToken names the present round. The answer to a round that failWaiters gave up on may still come, and must not
+// confirm those who have asked since.
 func (o *Owner) roundToken() []byte { return wire.Encoder{}.U64(o.r.term).U64(o.rounds) }
 
 func (o *Owner) quorumAnswered(token []byte) {

@@ -71,7 +71,8 @@ func (c *clock) spawn(act func(*actor)) {
 		a.yield = yield
 		act(a)
 	})
-	a.resume, c.stops = func() { next() }, append(c.stops, stop)
+	a.resume = func() { next() }
+	c.stops = append(c.stops, stop)
 	c.after(0, a.resume)
 }
 

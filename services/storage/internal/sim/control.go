@@ -20,19 +20,29 @@ import (
 
 // bootstrap makes some nodes, and a Feed of one range.
 func (w *world) bootstrap(nodes int) {
-	w.network.cut, w.feed = map[[2]*node]bool{}, w.newID()
+	w.network.cut = map[[2]*node]bool{}
+	w.feed = w.newID()
 	var rows catalog.Delta
 	for i := range nodes {
 		n := &node{w: w, name: fmt.Sprint("node-", i+1), storage: w.newStorage(), slowDisk: usualSync}
-		w.nodes, rows.Through = append(w.nodes, n), rows.Through+1
-		rows.Nodes = append(rows.Nodes, catalog.Node{Meta: catalog.Meta{ID: n.store, Name: n.name, Change: rows.Through}})
+		w.nodes = append(w.nodes, n)
+		rows.Through++
+		meta := catalog.Meta{ID: n.store, Name: n.name, Change: rows.Through}
+		rows.Nodes = append(rows.Nodes, catalog.Node{Meta: meta})
 		n.start()
 	}
-	rows.Through += 2
-	stores := []catalog.StoreID{w.nodes[0].store, w.nodes[1].store, w.nodes[2].store}
-	w.root = catalog.Range{Meta: catalog.Meta{ID: w.newID(), Parent: w.feed, Change: rows.Through}, Span: order.AllWindows(), Founders: stores, Stores: stores}
+
 	// The system Feed is there already, so that a wipe does not make its ranges.
-	rows.Ranges, rows.Feeds = []catalog.Range{w.root}, []catalog.Feed{{Meta: catalog.Meta{ID: catalog.SystemFeed, Change: rows.Through - 1}}}
+	rows.Through++
+	rows.Feeds = []catalog.Feed{{Meta: catalog.Meta{ID: catalog.SystemFeed, Change: rows.Through}}}
+
+	rows.Through++
+	stores := []catalog.StoreID{w.nodes[0].store, w.nodes[1].store, w.nodes[2].store}
+	w.root = catalog.Range{
+		Meta: catalog.Meta{ID: w.newID(), Parent: w.feed, Change: rows.Through},
+		Span: order.AllWindows(), Founders: stores, Stores: stores,
+	}
+	rows.Ranges = []catalog.Range{w.root}
 	w.catalog = w.catalog.Merge(rows)
 }
 
@@ -66,7 +76,8 @@ func (w *world) arrange(a *actor) {
 			switch load, owned := loads[row.ID]; {
 			case load.Successors != nil && row.End == nil:
 				w.stats[[]string{"merged ranges", "splits"}[len(load.Successors)-1]]++
-				w.change(row, catalog.Step{Ended: &catalog.Succession{RangeEnd: catalog.RangeEnd{Index: load.Head.Index, Last: load.Head.Last}, Successors: load.Successors}})
+				end := catalog.RangeEnd{Index: load.Head.Index, Last: load.Head.Last}
+				w.change(row, catalog.Step{Ended: &catalog.Succession{RangeEnd: end, Successors: load.Successors}})
 			case owned && row.Leaving != nil && load.Settled == row.Generation:
 				w.stats["moves"]++
 				w.change(row, catalog.Step{Settled: true})
@@ -81,16 +92,21 @@ func (w *world) reshape(a *actor) {
 	for a.sleep(w.upTo(pause)); w.faultsOn; a.sleep(w.upTo(pause)) {
 		ranges := w.catalog.RangesOf(w.feed)
 		at := w.random.IntN(len(ranges))
-		row, seed := ranges[at], w.newID()
+		row := ranges[at]
+		seed := w.newID()
 		switch {
 		case w.chance(0.4):
 			w.move(pick(w, w.catalog.AllRangesOf(w.feed)))
 		case at+1 < len(ranges) && row.Span.Last+1 == ranges[at+1].Span.First && w.chance(0.7):
 			merge := storagerpc.Merge{Range: row.ID, Neighbour: ranges[at+1], Seed: seed}
-			_, _ = atOwner(w, a, row, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) { o.Merge(merge, reply) })
+			_, _ = atOwner(w, a, row, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) {
+				o.Merge(merge, reply)
+			})
 		case len(ranges) < 4:
 			split := storagerpc.Split{Range: row.ID, At: row.Span.Middle(), Seed: seed}
-			_, _ = atOwner(w, a, row, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) { o.Split(split, reply) })
+			_, _ = atOwner(w, a, row, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) {
+				o.Split(split, reply)
+			})
 		}
 	}
 }
@@ -99,7 +115,8 @@ func (w *world) reshape(a *actor) {
 func (w *world) move(row catalog.Range) {
 	loads := w.loads()
 	load, owned := loads[row.ID]
-	needed := slices.ContainsFunc(load.Successors, func(successor catalog.Range) bool { return loads[successor.ID].Epoch == 0 })
+	hasNoOwner := func(successor catalog.Range) bool { return loads[successor.ID].Epoch == 0 }
+	needed := slices.ContainsFunc(load.Successors, hasNoOwner)
 	if !owned || needed || load.Awaits != uuid.Nil {
 		return
 	}
@@ -125,7 +142,8 @@ func (w *world) expire(a *actor) {
 		if old < 1 || records[old-1].at.Stamp == records[old].at.Stamp {
 			continue
 		}
-		w.archive, w.stats["expiries"] = append(w.archive, records[:old]...), w.stats["expiries"]+1
+		w.archive = append(w.archive, records[:old]...)
+		w.stats["expiries"]++
 		for _, row := range w.catalog.AllRangesOf(w.feed) {
 			w.trim(a, row, records[old-1].at.Stamp)
 		}
@@ -160,13 +178,17 @@ func (w *world) trim(a *actor, row catalog.Range, through order.Stamp) {
 func (w *world) shortOfCopies() error {
 	loads := w.loads()
 	for _, row := range w.catalog.AllRangesOf(w.feed) {
-		if load := loads[row.ID]; load.Epoch == 0 || row.Leaving != nil || load.Awaits != uuid.Nil || load.Successors != nil && row.End == nil {
+		load := loads[row.ID]
+		endUnrecorded := load.Successors != nil && row.End == nil
+		if load.Epoch == 0 || row.Leaving != nil || load.Awaits != uuid.Nil || endUnrecorded {
 			return fmt.Errorf("range %s (%s) has no owner, or is changing: %+v", row.ID, row.Span, load)
 		}
 		for _, store := range row.Stores {
-			if n := w.nodeOf(store); n == nil || n.run == nil || len(n.unsynced) > 0 {
+			n := w.nodeOf(store)
+			if n == nil || n.run == nil || len(n.unsynced) > 0 {
 				return fmt.Errorf("a store of range %s is down or busy", row.ID)
-			} else if _, err := n.set.Readable(row.ID, 2); err != nil {
+			}
+			if _, err := n.set.Readable(row.ID, 2); err != nil {
 				return fmt.Errorf("range %s on %s: %w", row.ID, n.name, err)
 			}
 		}

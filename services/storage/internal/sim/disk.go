@@ -35,7 +35,8 @@ func (n *node) open() (store *logstore.Store, stored replica.StoreHistory, saved
 		n.volume = disktest.New() // as a disk.Dir clears what an earlier try has left
 		n.volume.Fault = fault
 	}
-	if store, err = logstore.Open(n.volume, !n.made); err != nil {
+	store, err = logstore.Open(n.volume, !n.made)
+	if err != nil {
 		return nil, stored, nil, err
 	}
 	n.made = true
@@ -48,7 +49,8 @@ func (n *node) open() (store *logstore.Store, stored replica.StoreHistory, saved
 // failAfter lets the volume take a few more calls, and then none.
 func (n *node) failAfter(calls int, err error) {
 	n.volume.Fault = func(string) error {
-		if calls--; calls < 0 {
+		calls--
+		if calls < 0 {
 			return err
 		}
 		return nil

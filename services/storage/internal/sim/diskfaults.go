@@ -54,7 +54,8 @@ func (w *world) fillDisk(n *node) (string, func()) {
 	n.space = pick(w, []replica.Space{replica.SpaceLow, replica.SpaceExhausted})
 	n.do(n.observeSelf)
 	return "full disks", func() {
-		n.noRoom, n.space = false, replica.SpaceOK
+		n.noRoom = false
+		n.space = replica.SpaceOK
 		n.resetVolumeFault()
 		n.do(n.observeSelf)
 		n.start()
@@ -67,7 +68,8 @@ func (w *world) keepCopy(n *node) (string, func()) {
 	if n.run == nil {
 		return w.crash(n)
 	}
-	old, version := n.storage, n.set.Version()
+	version := n.set.Version()
+	old := n.storage
 	old.volume = n.volume.Clone()
 	witnessed := func(other *node) bool {
 		if other == n || other.run == nil {

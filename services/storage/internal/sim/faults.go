@@ -11,7 +11,7 @@ import (
 
 const usualSync = 3 * time.Millisecond
 
-// injectFaults inflicts faults, which overlap, for as long as the storm lasts. Each seed
+// injectFaults inflicts faults, which overlap, for as long as faultsOn. Each seed
 // leaves some kinds out, so that the others get room to do their worst.
 func (w *world) injectFaults(a *actor) {
 	w.changeCrashChance = pick(w, []float64{0, 0.02, 0.1})
@@ -25,7 +25,8 @@ func (w *world) injectFaults(a *actor) {
 		}
 	}
 	for pause := 300*time.Millisecond + w.upTo(2*time.Second); len(faults) > 0; {
-		if a.sleep(w.upTo(pause)); !w.faultsOn {
+		a.sleep(w.upTo(pause))
+		if !w.faultsOn {
 			return
 		}
 		name, undo := pick(w, faults)(pick(w, w.nodes))
@@ -45,7 +46,8 @@ func (w *world) crashDuringChange(n *node, writes []replica.Write) {
 	for _, write := range writes {
 		for _, raw := range write.Entries {
 			e, _ := entry.Parse(raw)
-			if w.faultsOn && (e.Kind == entry.Reshape || raw.GetType() == raftpb.EntryConfChangeV2) && w.chance(w.changeCrashChance) {
+			changesRange := e.Kind == entry.Reshape || raw.GetType() == raftpb.EntryConfChangeV2
+			if w.faultsOn && changesRange && w.chance(w.changeCrashChance) {
 				w.stats["crashes"]++
 				w.after(w.upTo(2*usualSync), n.crash)
 				w.after(2*usualSync+w.upTo(500*time.Millisecond), n.start)
@@ -60,7 +62,10 @@ func (w *world) stop(n *node) (string, func()) {
 		n.leaving = true
 		n.observeSelf()
 	})
-	return "graceful stops", func() { n.crash(); n.start() }
+	return "graceful stops", func() {
+		n.crash()
+		n.start()
+	}
 }
 
 func (w *world) powerCut(*node) (string, func()) {

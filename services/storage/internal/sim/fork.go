@@ -26,7 +26,8 @@ func (w *world) fork(a *actor) {
 	}
 	old := restored.storage
 	old.volume = restored.volume.Clone()
-	w.controlDown, w.mayBeLost = witness != "control", witness == "nobody"
+	w.controlDown = witness != "control"
+	w.mayBeLost = witness == "nobody"
 	if witness == "peer" {
 		a.sleep(settling)
 		behind.crash()
@@ -83,7 +84,8 @@ func (w *world) acceptOldCopy(n *node) {
 	n.start()
 }
 
-// keepWriting writes one record at a time. While records may be lost, the checker is not told of their acknowledgements.
+// keepWriting writes one record at a time. While records may be lost, the checker is not told of their
+// acknowledgements.
 func (w *world) keepWriting(a *actor) {
 	var v view
 	for n, writer := 0, w.newID(); w.faultsOn; n++ {

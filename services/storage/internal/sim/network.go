@@ -34,18 +34,29 @@ func (w *world) nodeOf(store catalog.StoreID) *node {
 }
 
 func (w *world) connected(a, b *node) bool {
-	return b != nil && b.run != nil && b.backlog == nil && !w.network.cut[[2]*node{a, b}] && !w.network.cut[[2]*node{b, a}]
+	if b == nil || b.run == nil || b.backlog != nil {
+		return false
+	}
+	return !w.network.cut[[2]*node{a, b}] && !w.network.cut[[2]*node{b, a}]
 }
 
 // transmit delivers something no times, once or twice.
 func (w *world) transmit(deliver func()) {
-	for copies := 0; copies == 0 && !w.chance(w.network.loss) || copies == 1 && w.chance(w.network.loss); copies++ {
-		delay := w.upTo(2 * time.Millisecond)
-		if w.chance(w.network.loss) {
-			delay = w.upTo(time.Second)
-		}
-		w.after(delay, deliver)
+	if lost := w.chance(w.network.loss); lost {
+		return
 	}
+	w.after(w.latency(), deliver)
+	if doubled := w.chance(w.network.loss); doubled {
+		w.after(w.latency(), deliver)
+	}
+}
+
+func (w *world) latency() time.Duration {
+	usual := w.upTo(2 * time.Millisecond)
+	if w.chance(w.network.loss) {
+		return w.upTo(time.Second)
+	}
+	return usual
 }
 
 // send runs an event on another node. from is nil for a client.
@@ -62,11 +73,15 @@ func (w *world) send(from, to *node, event func()) {
 }
 
 // call makes one attempt from a client.
-func call[Response any](w *world, a *actor, to *node, serve func(reply func(Response, error))) (response Response, err error) {
-	waiting, sentAt := true, w.now
+func call[Response any](w *world, a *actor, to *node, serve func(reply func(Response, error))) (Response, error) {
+	var response Response
+	var err error
+	waiting := true
+	sentAt := w.now
 	finish := func(answer Response, failure error) {
 		if waiting {
-			waiting, response, err = false, answer, failure
+			waiting = false
+			response, err = answer, failure
 			a.resume()
 		}
 	}

@@ -154,7 +154,10 @@ func (n *node) do(event func()) {
 		n.drain()
 	case !n.draining:
 		n.draining = true
-		n.later(n.w.upTo(time.Millisecond), func() { n.draining = false; n.drain() })
+		n.later(n.w.upTo(time.Millisecond), func() {
+			n.draining = false
+			n.drain()
+		})
 	}
 }
 
@@ -196,7 +199,8 @@ func (n *node) commit(count int) {
 		n.diskFailed(err)
 		return
 	}
-	n.unsynced, n.syncing = n.unsynced[count:], false
+	n.unsynced = n.unsynced[count:]
+	n.syncing = false
 	n.set.Written(count)
 }
 

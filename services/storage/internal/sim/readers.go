@@ -39,7 +39,8 @@ func (w *world) follow(a *actor) {
 	for last := (record{}); w.faultsOn; a.sleep(w.upTo(400 * time.Millisecond)) {
 		done := w.history.Read(last.Cursor)
 		records, err := w.read(a, &v, last.at)
-		if done(seen(records), err == nil); errors.Is(err, api.CursorExpired) {
+		done(seen(records), err == nil)
+		if errors.Is(err, api.CursorExpired) {
 			last = w.archive[len(w.archive)-1]
 		} else if len(records) > 0 {
 			last = records[len(records)-1]
@@ -50,7 +51,9 @@ func (w *world) follow(a *actor) {
 // read makes one attempt at all the records after a position.
 func (w *world) read(a *actor, v *view, after order.Position) (records []record, err error) {
 	var newest order.Stamp
-	heads := onEach(w, a, v, func(o *replica.Owner, _ order.Stamp, reply func(storagerpc.Head, error)) { o.Head(reply) })
+	heads := onEach(w, a, v, func(o *replica.Owner, _ order.Stamp, reply func(storagerpc.Head, error)) {
+		o.Head(reply)
+	})
 	for _, head := range heads {
 		newest = max(newest, head.Last)
 	}
@@ -60,7 +63,8 @@ func (w *world) read(a *actor, v *view, after order.Position) (records []record,
 	for _, row := range v.ranges {
 		end := row.End
 		if end == nil {
-			end, heads = &catalog.RangeEnd{Index: heads[0].Index, Last: heads[0].Last}, heads[1:]
+			end = &catalog.RangeEnd{Index: heads[0].Index, Last: heads[0].Last}
+			heads = heads[1:]
 		}
 		if end.Index == 0 || end.Last < after.Stamp {
 			continue

@@ -79,9 +79,12 @@ func atOwner[Response any](w *world, a *actor, row catalog.Range, serve ownerCal
 }
 
 // attempt is atOwner for a client, which learns from a failure and then pauses.
-func attempt[Response any](w *world, a *actor, v *view, row catalog.Range, serve ownerCall[Response]) (Response, error) {
+func attempt[Response any](
+	w *world, a *actor, v *view, row catalog.Range, serve ownerCall[Response],
+) (Response, error) {
 	response, err := atOwner(w, a, row, serve)
-	if v.learn(row, err); err != nil && !errors.Is(err, api.Refused) {
+	v.learn(row, err)
+	if err != nil && !errors.Is(err, api.Refused) {
 		a.sleep(w.upTo(100 * time.Millisecond))
 	}
 	return response, err
@@ -93,7 +96,8 @@ func onEach[Response any](w *world, a *actor, v *view, serve ownerCall[Response]
 		if response, err := attempt(w, a, v, open[len(responses)], serve); err == nil {
 			responses = append(responses, response)
 		} else {
-			open, responses = w.open(v), nil
+			open = w.open(v)
+			responses = nil
 		}
 	}
 	return responses

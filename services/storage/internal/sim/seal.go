@@ -13,7 +13,7 @@ import (
 
 var errUnsealed = errors.New("a sealed Feed took a record")
 
-// seal ends the Feed late in the storm, and then keeps trying to add to it.
+// seal ends the Feed late among the faults, and then keeps trying to add to it.
 func (w *world) seal(a *actor) {
 	var v view
 	a.sleep(faultTime/2 + w.upTo(faultTime/3))

@@ -38,7 +38,7 @@ type world struct {
 	// failure is the first broken promise.
 	failure  error
 	faultsOn bool
-	// changeCrashChance is the chance of one at each change to a range.
+	// changeCrashChance is the chance of a crash at each change to a range.
 	changeCrashChance float64
 	// sealing says that a seal has been asked for.
 	sealing bool
@@ -62,7 +62,12 @@ type world struct {
 
 // Run plays one seed, and adds to stats.
 func Run(seed uint64, stats Stats) (err error) {
-	w := &world{random: rand.New(rand.NewPCG(seed, 0)), stats: stats, faultsOn: true, answeredAt: map[history.ID]time.Duration{}}
+	w := &world{
+		random:     rand.New(rand.NewPCG(seed, 0)),
+		stats:      stats,
+		faultsOn:   true,
+		answeredAt: map[history.ID]time.Duration{},
+	}
 	defer w.stopAll()
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -79,9 +84,13 @@ func Run(seed uint64, stats Stats) (err error) {
 	w.spawn(w.arrange)
 
 	done := false
-	w.spawn(func(a *actor) { w.verify(a); done = true })
+	w.spawn(func(a *actor) {
+		w.verify(a)
+		done = true
+	})
 	for !done && w.failure == nil {
-		if w.step(); w.now > faultTime+recoveryTime {
+		w.step()
+		if w.now > faultTime+recoveryTime {
 			w.fail(fmt.Errorf("the Riverbed did not recover and fall silent: %d clients are at work: %w\n%s",
 				w.working, w.unsettled(), w.describe()))
 		}
@@ -90,7 +99,8 @@ func Run(seed uint64, stats Stats) (err error) {
 }
 
 func (w *world) beginFaults() {
-	for _, client := range []func(*actor){w.requester("a"), w.requester("b"), w.produce, w.fence, w.follow, w.follow, w.expire} {
+	clients := []func(*actor){w.requester("a"), w.requester("b"), w.produce, w.fence, w.follow, w.follow, w.expire}
+	for _, client := range clients {
 		w.client(client)
 	}
 	if w.chance(sealShare) {
@@ -116,6 +126,7 @@ func (w *world) fail(err error) {
 	}
 }
 
+// verify waits for the faults and the clients to end, and then checks the history, the silence and the replicas.
 func (w *world) verify(a *actor) {
 	for w.faultsOn || w.working > 0 || w.unsettled() != nil {
 		a.sleep(100 * time.Millisecond)
@@ -149,14 +160,15 @@ func (w *world) describe() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "so far: %v\n", w.stats)
 	for _, row := range w.catalog.AllRangesOf(w.feed) {
-		fmt.Fprintf(&text, "range %.4s %s on %.4s, leaving %.4s, end %v\n", row.ID, row.Span, row.Stores, row.Leaving, row.End)
+		fmt.Fprintf(&text, "range %.4s %s on %.4s, leaving %.4s, end %v\n",
+			row.ID, row.Span, row.Stores, row.Leaving, row.End)
 	}
 	for _, n := range w.nodes {
 		if n.run == nil {
 			fmt.Fprintf(&text, "%s is down\n", n.name)
 			continue
 		}
-		fmt.Fprintf(&text, "%s is store %.4s, suspect %t, %+v\n", n.name, n.store, n.tainted, n.set.Divergence())
+		fmt.Fprintf(&text, "%s is store %.4s, tainted %t, %+v\n", n.name, n.store, n.tainted, n.set.Divergence())
 		for _, id := range n.set.Ranges() {
 			r, err := n.set.Report(id)
 			fmt.Fprintf(&text, "  range %.4s: owner %.4s, epoch %d, voters %.4s, applied %d of %d, %v\n",

@@ -21,15 +21,18 @@ func TestSimulation(t *testing.T) {
 	}
 	// A seed keeps little and allocates much, so the default pace would spend half the time collecting.
 	defer debug.SetGCPercent(debug.SetGCPercent(1500))
-	stats, failures := Stats{}, 0
+	stats := Stats{}
+	failures := 0
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		if *onlyForks && seed%forkEvery != 0 {
 			continue
 		}
 		own := Stats{}
 		if err := Run(seed, own); err != nil {
-			t.Errorf("seed %d failed %v\nreplay it with: go test ./services/storage/internal/sim -run Simulation -seed %[1]d -seeds 1", seed, err)
-			if failures++; failures == *maxFailures {
+			const replay = "go test ./services/storage/internal/sim -run 'Simulation$' -seeds 1 -seed"
+			t.Errorf("seed %d failed %v\nreplay it with: %s %d", seed, err, replay, seed)
+			failures++
+			if failures == *maxFailures {
 				return
 			}
 		}

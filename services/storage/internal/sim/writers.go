@@ -45,7 +45,10 @@ func contentOf(id history.ID) api.Content {
 // streamed reports whether a record is the Producer's.
 func streamed(id history.ID) bool { return strings.HasPrefix(id.Key, "stream") }
 
-func (w *world) append(a *actor, v *view, window order.Window, share func(order.Span) storagerpc.Append) (stream.Receipt, error) {
+// append makes one attempt at the range that holds a window. share gives the request for that range's span.
+func (w *world) append(
+	a *actor, v *view, window order.Window, share func(order.Span) storagerpc.Append,
+) (stream.Receipt, error) {
 	row := w.holder(v, window)
 	request := share(row.Span)
 	return attempt(w, a, v, row, func(o *replica.Owner, now order.Stamp, reply func(stream.Receipt, error)) {
@@ -56,7 +59,8 @@ func (w *world) append(a *actor, v *view, window order.Window, share func(order.
 func (w *world) newRequest(id history.ID, writer uuid.UUID, epoch order.Epoch) storagerpc.Append {
 	var b batch.Builder
 	b.Add(batch.Record{RequestID: w.newID(), Content: contentOf(id)}, 0)
-	return storagerpc.Append{Origin: storagerpc.FromWriter, Producer: writer, Epoch: epoch, Send: stream.Send{Batch: b.Finish()}}
+	send := stream.Send{Batch: b.Finish()}
+	return storagerpc.Append{Origin: storagerpc.FromWriter, Producer: writer, Epoch: epoch, Send: send}
 }
 
 // request repeats one record until it is acknowledged or refused for good.
@@ -87,7 +91,8 @@ func (w *world) requester(name string) func(*actor) {
 		var kept []sent
 		for n, writer := 0, w.newID(); w.faultsOn; n++ {
 			var next sent
-			if kept = slices.DeleteFunc(kept, func(s sent) bool { return !s.at.After(w.expiredThrough()) }); len(kept) > 0 && w.chance(0.3) {
+			kept = slices.DeleteFunc(kept, func(s sent) bool { return !s.at.After(w.expiredThrough()) })
+			if len(kept) > 0 && w.chance(0.3) {
 				next = pick(w, kept)
 			} else {
 				next.id = w.newRecord(name, n)
@@ -119,7 +124,9 @@ func (w *world) fence(a *actor) {
 	var fencer, fenced view
 	for n, writer := 1, w.newID(); w.faultsOn; n++ {
 		fence := storagerpc.Fence{Writer: writer, Floor: order.Epoch(n)}
-		onEach(w, a, &fencer, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) { o.Fence(fence, reply) })
+		onEach(w, a, &fencer, func(o *replica.Owner, _ order.Stamp, reply func(rpc.Nothing, error)) {
+			o.Fence(fence, reply)
+		})
 		a.sleep(w.upTo(2 * time.Second))
 		id := w.newRecord("fenced", n)
 		if _, err := w.request(a, &fenced, w.newRequest(id, writer, fence.Floor-1)); !errors.Is(err, api.StaleEpoch) {
@@ -155,31 +162,37 @@ type pendingBatch struct {
 func (w *world) produce(a *actor) {
 	var source []history.ID
 	claim := storagerpc.Claim{Producer: w.newID(), Named: true}
-	for s := (&session{}); w.faultsOn || s.acked+1 < order.Offset(len(source)); a.sleep(w.upTo(150 * time.Millisecond)) {
+	s := &session{}
+	for w.faultsOn || s.acked+1 < order.Offset(len(source)) {
 		if s.sealedOut {
 			return
 		}
 		if claim.Epoch == 0 || w.faultsOn && w.chance(0.03) {
 			old := s
-			claim.Epoch, claim.Holder = claim.Epoch+1, w.newID()
-			s, old.superseded = w.openSession(a, claim, source), true
+			claim.Epoch++
+			claim.Holder = w.newID()
+			s = w.openSession(a, claim, source)
+			old.superseded = true
 			w.stats["producer sessions"]++
 		}
 		next := int(s.follows + 1)
 		for count := 1 + w.random.IntN(4); w.faultsOn && len(source) < next+count; {
 			source = append(source, w.newRecord("stream", len(source)))
 		}
-		if records := source[next:min(len(source), next+1+w.random.IntN(5))]; len(records) > 0 && len(s.unanswered) < 8 {
+		records := source[next:min(len(source), next+1+w.random.IntN(5))]
+		if len(records) > 0 && len(s.unanswered) < 8 {
 			w.submit(s, records)
 		}
+		a.sleep(w.upTo(150 * time.Millisecond))
 	}
 }
 
 func (w *world) openSession(a *actor, claim storagerpc.Claim, source []history.ID) *session {
 	s := &session{claim: claim, sent: map[order.Window]order.Offset{}, acked: order.NoOffset}
-	for _, claimed := range onEach(w, a, &s.view, func(o *replica.Owner, now order.Stamp, reply func(storagerpc.Claimed, error)) {
+	answers := onEach(w, a, &s.view, func(o *replica.Owner, now order.Stamp, reply func(storagerpc.Claimed, error)) {
 		o.Claim(claim, now, reply)
-	}) {
+	})
+	for _, claimed := range answers {
 		s.acked = max(s.acked, claimed.Acked)
 	}
 	for _, id := range source[:s.acked+1] {
@@ -198,20 +211,24 @@ func (w *world) submit(s *session, records []history.ID) {
 		if previous, used := s.sent[window]; used && previous < send.Base {
 			send.Previous = append(send.Previous, stream.Mark{Window: window, Offset: previous})
 		}
-		s.sent[window], windows = order.Offset(id.N), append(windows, window)
+		s.sent[window] = order.Offset(id.N)
+		windows = append(windows, window)
 	}
 	send.Batch = b.Finish()
 	f := &pendingBatch{records: records}
-	s.follows, s.unanswered = send.Last(), append(s.unanswered, f)
+	s.follows = send.Last()
+	s.unanswered = append(s.unanswered, f)
 	w.spawn(func(a *actor) {
 		if !w.deliverBatch(a, s, send, windows) {
 			return
 		}
-		for f.delivered = true; len(s.unanswered) > 0 && s.unanswered[0].delivered; s.unanswered = s.unanswered[1:] {
+		f.delivered = true
+		for len(s.unanswered) > 0 && s.unanswered[0].delivered {
 			for _, id := range s.unanswered[0].records {
 				w.history.Answer(id, "", nil)
 				s.acked = order.Offset(id.N)
 			}
+			s.unanswered = s.unanswered[1:]
 		}
 	})
 }
@@ -223,8 +240,12 @@ func (w *world) deliverBatch(a *actor, s *session, whole stream.Send, windows []
 		receipt, err := w.append(a, &s.view, windows[0], func(span order.Span) storagerpc.Append {
 			share := whole
 			share.Batch = whole.Batch.Filter(func(i int) bool { return span.Holds(whole.Batch.Window(i)) })
-			share.Previous = slices.DeleteFunc(slices.Clone(whole.Previous), func(m stream.Mark) bool { return !span.Holds(m.Window) })
-			return storagerpc.Append{Origin: storagerpc.FromProducer, Producer: s.claim.Producer, Epoch: s.claim.Epoch, Whole: share.Batch.Len() == whole.Batch.Len(), Send: share}
+			isOutside := func(m stream.Mark) bool { return !span.Holds(m.Window) }
+			share.Previous = slices.DeleteFunc(slices.Clone(whole.Previous), isOutside)
+			return storagerpc.Append{
+				Origin: storagerpc.FromProducer, Producer: s.claim.Producer, Epoch: s.claim.Epoch,
+				Whole: share.Batch.Len() == whole.Batch.Len(), Send: share,
+			}
 		})
 		switch {
 		case errors.Is(err, api.StaleEpoch):
