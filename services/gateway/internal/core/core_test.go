@@ -1,0 +1,199 @@
+package core
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
+	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
+)
+
+const (
+	bootstrapSecret = "the-bootstrap-key-of-this-test"
+	testMemoryBytes = 1 << 20
+
+	// shop has one resource of every kind that an operation can name.
+	shop = `CREATE DOMAIN shop; CREATE FEED shop.orders; CREATE WRITER till TO shop.orders; OPEN WRITER SESSION till;
+		CREATE READER audit FROM shop.orders; CREATE SUBSCRIPTION shop.billing FROM shop.orders;
+		DEFINE STATESTORE shop.stock`
+)
+
+// testGateway is a Core with a catalog, and no other service behind it. An operation that
+// gets past its checks panics, unless the test has given it a Router.
+type testGateway struct {
+	*Core
+	t       *testing.T
+	control *catalogtest.Catalog
+	stop    context.CancelFunc
+}
+
+// currentMirror is never behind control.
+type currentMirror struct{ *catalogtest.Catalog }
+
+func (currentMirror) Age() time.Duration { return 0 }
+
+func (currentMirror) Run(context.Context) error { return nil }
+
+// auditOnly is a control that is told of nothing but denials.
+type auditOnly struct{ admin.Peers }
+
+func (auditOnly) Execute(_ context.Context, s controlrpc.Statement) (controlrpc.Executed, error) {
+	if s.Denied == nil {
+		panic("a statement reached control")
+	}
+	return controlrpc.Executed{}, nil
+}
+
+func newTestGateway(t *testing.T) *testGateway {
+	bootstrap, err := auth.NewBootstrap(bootstrapSecret)
+	require.NoError(t, err)
+	control := catalogtest.New(t, shop)
+	stopping, stop := context.WithCancel(t.Context())
+	t.Cleanup(stop)
+
+	c := &Core{
+		cfg:     Config{AllowGuests: true, MaxCatalogAge: time.Hour, Stopping: stopping},
+		catalog: currentMirror{control},
+		guard:   auth.Guard{Bootstrap: bootstrap, Catalog: control},
+		budget:  admit.NewBudget(testMemoryBytes),
+		admin:   admin.Service{Catalog: control, Peers: auditOnly{}},
+	}
+	c.observe.Demand = &observe.Demand{}
+	c.consume.Catalog, c.consume.Stopping = control, stopping
+	c.produce.Catalog = control
+	c.query.Catalog = control
+	c.holds.Review(catalog.State{}, control.State())
+	return &testGateway{Core: c, t: t, control: control, stop: stop}
+}
+
+// change runs WCL, and tells the Core as its mirror would.
+func (g *testGateway) change(script string) {
+	before := g.control.State()
+	g.control.Run(script)
+	g.holds.Review(before, g.control.State())
+}
+
+// key issues a key that has just the given rights. Its secret is its name.
+func (g *testGateway) key(name string, rights ...string) Principal {
+	before := g.control.State()
+	g.control.Key(name, rights...)
+	g.holds.Review(before, g.control.State())
+	return g.authenticate(name)
+}
+
+func (g *testGateway) authenticate(secret string) Principal {
+	principal, err := g.Authenticate(g.t.Context(), secret)
+	require.NoError(g.t, err)
+	return principal
+}
+
+func (g *testGateway) begin(p Principal) *Request {
+	request, err := g.Begin(p)
+	require.NoError(g.t, err)
+	return request
+}
+
+func TestOnlyAWorkingKeyAuthenticates(t *testing.T) {
+	g := newTestGateway(t)
+	require.NoError(t, g.CheckAdmin(t.Context(), g.authenticate(bootstrapSecret)))
+	require.ErrorIs(t, g.CheckAdmin(t.Context(), g.key("app")), api.Unauthorized)
+
+	g.change("REVOKE API KEY app")
+	g.change("ISSUE API KEY blank ROLE app DIGEST " + api.KeyDigest(""))
+	for _, secret := range []string{"app", "unknown", ""} {
+		principal, err := g.Authenticate(t.Context(), secret)
+		require.ErrorIs(t, err, api.Unauthorized, secret)
+		require.Zero(t, principal, secret)
+	}
+}
+
+func TestThereIsNoGuestUnlessGuestsAreAllowed(t *testing.T) {
+	g := newTestGateway(t)
+	g.cfg.AllowGuests = false
+	guest, allowed := g.Guest()
+	require.False(t, allowed)
+	require.Zero(t, guest)
+}
+
+func TestASuggestionNamesOnlyWhatTheKeyMaySee(t *testing.T) {
+	g := newTestGateway(t)
+	_, err := g.control.State().Feed("shop.order")
+	suggest := func(p Principal) string { return g.Suggest(p, api.AsError(err)).Remedy }
+
+	require.Contains(t, suggest(g.key("app", "GRANT READ ON NAMESPACE shop.*")), "did you mean shop.orders?")
+	require.NotContains(t, suggest(g.key("stranger")), "shop.orders")
+	require.NotContains(t, suggest(Principal{}), "shop.orders")
+}
+
+func TestARequestHoldsMemoryUntilItEnds(t *testing.T) {
+	g := newTestGateway(t)
+	principal := g.authenticate(bootstrapSecret)
+	first := g.begin(principal)
+	require.NoError(t, first.ReserveInput((testMemoryBytes-requestBytes)/inputCopies))
+	_, err := g.Begin(principal)
+	require.ErrorIs(t, err, api.Overloaded)
+	require.EqualValues(t, 1, g.observe.Demand.InFlight.Load())
+
+	first.End()
+	require.Zero(t, g.budget.Pressure())
+	require.Zero(t, g.observe.Demand.InFlight.Load())
+}
+
+func TestAWriteReservesTheMemoryThatItsFrontDoorDidNot(t *testing.T) {
+	g := newTestGateway(t)
+	principal := g.authenticate(bootstrapSecret)
+	other := g.begin(principal)
+	defer other.End()
+	request := g.begin(principal)
+	defer request.End()
+
+	content := api.Content{Key: []byte("k"), Payload: make([]byte, testMemoryBytes/2)}
+	_, byWriter := request.Append(t.Context(), api.WriterAppend{Writer: "till", Content: content})
+	_, toFeed := request.AppendToFeed(t.Context(), api.FeedAppend{Feed: "shop.orders", Content: content})
+	_, toPrototype := request.AppendToPrototype(t.Context(), api.StreamAppend{Stream: "/shop", Content: content})
+	_, toStore := request.MutateRows(t.Context(), api.Mutate{
+		Store: "shop.stock", MutationID: uuid.New(), Op: &api.RowOp{Payload: content.Payload},
+	})
+	for _, err := range []error{byWriter, toFeed, toPrototype, toStore} {
+		require.ErrorIs(t, err, api.Overloaded)
+	}
+}
+
+func TestInputIsNotReservedTwice(t *testing.T) {
+	g := newTestGateway(t)
+	request := g.begin(g.authenticate(bootstrapSecret))
+	defer request.End()
+	held := func() int { return int(g.budget.Pressure()*testMemoryBytes) - requestBytes }
+
+	require.NoError(t, request.ReserveInput(1000))
+	require.NoError(t, request.useInput(600))
+	require.Equal(t, inputCopies*1000, held())
+	require.NoError(t, request.useInput(600))
+	require.Equal(t, inputCopies*1200, held())
+}
+
+func TestAGatewayThatCannotServeBeginsNoRequest(t *testing.T) {
+	g := newTestGateway(t)
+	principal := g.authenticate(bootstrapSecret)
+	refusal := func() error {
+		_, err := g.Begin(principal)
+		return err
+	}
+
+	g.cfg.MaxCatalogAge = -time.Second
+	require.ErrorIs(t, refusal(), api.ControlUnavailable)
+	g.waitingFor("storage is silent")
+	require.ErrorContains(t, refusal(), "the gateway is starting: storage is silent")
+	g.stop()
+	require.ErrorIs(t, refusal(), admit.ErrStopping)
+}
