@@ -23,7 +23,9 @@ const (
 
 // serve speaks HTTP/1.1 and, for the streams, HTTP/2 on the same port, under TLS
 // if secure is set.
-func serve(ctx context.Context, listener net.Listener, secure *tls.Config, handler http.Handler, log *slog.Logger) error {
+func serve(
+	ctx context.Context, listener net.Listener, secure *tls.Config, handler http.Handler, log *slog.Logger,
+) error {
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	protocols.SetHTTP2(true)
@@ -62,7 +64,7 @@ func serve(ctx context.Context, listener net.Listener, secure *tls.Config, handl
 	}
 	draining, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
 	defer cancel()
-	if server.Shutdown(draining) != nil {
+	if err := server.Shutdown(draining); err != nil {
 		log.Warn("cutting off requests that did not finish in time")
 	}
 	_ = server.Close() // the listener is closed already

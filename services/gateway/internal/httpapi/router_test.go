@@ -27,7 +27,7 @@ func TestEveryRouteOfTheRouterIsDocumentedWithItsRule(t *testing.T) {
 	require.NoError(t, json.Unmarshal(a.document(), &document))
 
 	var keyless []string
-	require.NoError(t, chi.Walk(router, func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
+	visit := func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
 		operation, documented := document.Paths[path][strings.ToLower(method)]
 		require.True(t, documented, "%s %s is served outside the route table", method, path)
 		require.NotEmpty(t, operation.Summary, path)
@@ -37,7 +37,8 @@ func TestEveryRouteOfTheRouterIsDocumentedWithItsRule(t *testing.T) {
 		}
 		delete(document.Paths[path], strings.ToLower(method))
 		return nil
-	}))
+	}
+	require.NoError(t, chi.Walk(router, visit))
 	for path, unserved := range document.Paths {
 		require.Empty(t, unserved, path)
 	}

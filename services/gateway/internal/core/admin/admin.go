@@ -47,15 +47,17 @@ func (s Service) Run(
 	ctx context.Context, who auth.Identity, requestID uuid.UUID, commands []api.Command,
 ) (api.Execution, error) {
 	execution := api.Execution{RequestID: cmp.Or(requestID, uuid.New()), Authority: api.ControlPlane}
-	statements, err := prepare(who.Caller(), execution.RequestID, commands)
-	if err == nil {
-		err = checkMix(commands)
-	}
-	if err == nil && who.Limited() {
-		err = s.authorize(ctx, who, statements)
-	}
+	statements, err := prepare(who, execution.RequestID, commands)
 	if err != nil {
 		return api.Execution{}, err
+	}
+	if err := checkMix(commands); err != nil {
+		return api.Execution{}, err
+	}
+	if who.Limited() {
+		if err := s.authorize(ctx, who, statements); err != nil {
+			return api.Execution{}, err
+		}
 	}
 	bytes := 0
 	for i, statement := range statements {
@@ -64,30 +66,37 @@ func (s Service) Run(
 			err = retry.AfterChange(err) // only under the same id is it safe to send again
 		}
 		if err != nil {
-			return api.Execution{}, locate(err, i, i, len(statements))
+			return api.Execution{}, inStatement(err, i, i, len(statements))
 		}
-		if bytes += len(executed.Result.Data); bytes > maxAnswerBytes && i > 0 {
-			err := api.Errorf(api.TooLarge, "the results come to more than %d bytes", maxAnswerBytes).WithRemedy("send fewer statements at once, or add a LIMIT")
-			return api.Execution{}, locate(err, i, i+1, len(statements))
+		bytes += len(executed.Result.Data)
+		if bytes > maxAnswerBytes && i > 0 {
+			err := api.Errorf(api.TooLarge, "the results come to more than %d bytes", maxAnswerBytes).
+				WithRemedy("send fewer statements at once, or add a LIMIT")
+			return api.Execution{}, inStatement(err, i, i+1, len(statements))
 		}
-		execution.Revision, execution.Results = uint64(executed.Revision), append(execution.Results, executed.Result)
+		execution.Revision = uint64(executed.Revision)
+		execution.Results = append(execution.Results, executed.Result)
 	}
 	return execution, nil
 }
 
-func prepare(caller catalog.Caller, requestID uuid.UUID, commands []api.Command) ([]controlrpc.Statement, error) {
+// prepare gives each command what control needs in order to recognise a retry of it.
+func prepare(who auth.Identity, requestID uuid.UUID, commands []api.Command) ([]controlrpc.Statement, error) {
 	if len(commands) == 0 || len(commands) > api.MaxStatements {
 		return nil, api.Errorf(api.InvalidRequest, "the request has %d statements", len(commands)).
 			WithRemedy("send from 1 to %d, such as SHOW FEEDS", api.MaxStatements)
 	}
-	body, statements := xxhash.New(), make([]controlrpc.Statement, len(commands))
+	body := xxhash.New()
+	statements := make([]controlrpc.Statement, len(commands))
 	for i, command := range commands {
-		statements[i] = controlrpc.Statement{RequestID: requestID, Position: i, Command: api.Tagged{Command: command}, Caller: caller}
-		encoded, _ := json.Marshal(statements[i].Command) // plain data always encodes
+		tagged := api.Tagged{Command: command}
+		encoded, _ := json.Marshal(tagged) // plain data always encodes
 		if len(encoded) > maxCommandBytes {
-			return nil, api.Errorf(api.InvalidRequest, "statement %d is %d bytes long", i+1, len(encoded)).WithRemedy("keep each under %d", maxCommandBytes)
+			return nil, api.Errorf(api.InvalidRequest, "statement %d is %d bytes long", i+1, len(encoded)).
+				WithRemedy("keep each under %d", maxCommandBytes)
 		}
 		_, _ = body.Write(encoded)
+		statements[i] = controlrpc.Statement{RequestID: requestID, Position: i, Command: tagged, Caller: who.Caller()}
 	}
 	for i := range statements {
 		statements[i].Body = body.Sum64()
@@ -114,26 +123,26 @@ func (s Service) authorize(ctx context.Context, who auth.Identity, statements []
 		denied.Denied = api.AsError(err)
 		_, _ = s.Peers.Execute(ctx, denied) // the refusal stands even if it cannot be audited
 	}
-	return locate(err, denied.Position, 0, len(statements))
+	return inStatement(err, denied.Position, 0, len(statements))
 }
 
 func (s Service) run(ctx context.Context, statement controlrpc.Statement) (controlrpc.Executed, error) {
 	command := statement.Command.Command
-	direct := catalog.IsChange(command)
+	byControl := catalog.IsChange(command)
 	switch c := command.(type) {
 	case api.Show:
 		if c.Kind == api.ListStatus {
 			return s.showStatus(ctx, statement)
 		}
 	case api.RecoverFeed, api.RecoverRiverbed:
-		direct = false // control hears of these only if there is something to recover
+		byControl = false // control hears of these only if there is something to recover
 	case api.SplitFeed:
 		return s.reshape(ctx, statement, false)
 	case api.MergeFeed:
 		return s.reshape(ctx, statement, true)
 	}
-	if direct {
-		if err := s.vet(ctx, statement); err != nil {
+	if byControl {
+		if err := s.checkChange(ctx, statement); err != nil {
 			return controlrpc.Executed{}, err
 		}
 		return s.execute(ctx, statement)
@@ -165,8 +174,8 @@ func passes(state catalog.State, statement controlrpc.Statement) bool {
 	return err == nil
 }
 
-// locate says which statement failed, and how many were applied.
-func locate(err error, index, applied, count int) error {
+// inStatement says which statement failed, and how many were applied.
+func inStatement(err error, index, applied, count int) error {
 	if count == 1 {
 		return err
 	}

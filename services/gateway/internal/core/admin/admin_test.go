@@ -50,7 +50,9 @@ func (*riverbed) Reshape(context.Context, controlrpc.ReshapeRequest) (controlrpc
 	return controlrpc.ReshapeProgress{}, bus.ControlSilent(api.TryAgain)
 }
 
-func (r *riverbed) PipeReports(_ context.Context, _ string, q pipesrpc.PipeQuery) (map[uuid.UUID]pipesrpc.PipeReport, error) {
+func (r *riverbed) PipeReports(
+	_ context.Context, _ string, q pipesrpc.PipeQuery,
+) (map[uuid.UUID]pipesrpc.PipeReport, error) {
 	r.events = append(r.events, "report")
 	report := r.reports[0]
 	r.reports = r.reports[1:]
@@ -68,7 +70,8 @@ func (r *riverbed) Undelivered(context.Context, catalog.State, catalog.Subscript
 
 func TestAPipeIsDroppedOnceItsSubscriptionKnowsWhatItWrote(t *testing.T) {
 	r := newRiverbed(t, `CREATE DOMAIN shop; CREATE FEED shop.in; CREATE FEED shop.out;
-		CREATE SUBSCRIPTION shop.work FROM shop.in; CREATE PIPE shop.copy FROM SUBSCRIPTION shop.work TO FEED shop.out`)
+		CREATE SUBSCRIPTION shop.work FROM shop.in;
+		CREATE PIPE shop.copy FROM SUBSCRIPTION shop.work TO FEED shop.out`)
 	r.reports = []pipesrpc.PipeReport{{Pending: 3}, {Unsettled: true}, {}}
 	require.NoError(t, r.run("DROP PIPE shop.copy"))
 	require.Equal(t, []string{"report", "report", "report", "drop", "detach"}, r.events)

@@ -11,8 +11,11 @@ import (
 )
 
 // answer serves a permitted and valid statement that control does not execute.
-func (s Service) answer(ctx context.Context, access catalog.Access, statement controlrpc.Statement) (api.Result, error) {
-	bar := func() error {
+func (s Service) answer(
+	ctx context.Context, access catalog.Access, statement controlrpc.Statement,
+) (api.Result, error) {
+	// Control answers a RECOVER by making sure that the lost stores never return.
+	fenceLost := func() error {
 		_, err := s.Peers.Execute(ctx, statement)
 		return err
 	}
@@ -32,9 +35,9 @@ func (s Service) answer(ctx context.Context, access catalog.Access, statement co
 	case api.RemoveControlVoter:
 		return s.Observe.RemoveVoter(ctx, c.Name)
 	case api.RecoverFeed:
-		return s.Observe.RecoverFeed(ctx, access.State, c, bar)
+		return s.Observe.RecoverFeed(ctx, access.State, c, fenceLost)
 	case api.RecoverRiverbed:
-		return s.recoverRiverbed(ctx, access.State, c, bar)
+		return s.recoverRiverbed(ctx, access.State, c, fenceLost)
 	case api.SeekReader:
 		return s.seekReader(ctx, access.State, requestOf(statement), c)
 	case api.SeekSubscription:
@@ -79,13 +82,15 @@ func (s Service) auditEvents(ctx context.Context, c api.Show) (api.Result, error
 		limit = min(limit, c.Limit)
 	}
 	if c.After != "" {
-		var err error
-		if before, err = strconv.ParseUint(c.After, 10, 64); err != nil {
-			return api.Result{}, api.Disallow("%.40q is not the seq of an audit event", c.After).WithRemedy("give the last seq of the page before")
+		seq, err := strconv.ParseUint(c.After, 10, 64)
+		if err != nil {
+			return api.Result{}, api.Disallow("%.40q is not the seq of an audit event", c.After).
+				WithRemedy("give the last seq of the page before")
 		}
+		before = seq
 	}
 	// One event more than the limit shows whether another page follows.
-	events, next := []api.AuditEvent{}, ""
+	events := []api.AuditEvent{}
 	for uint64(len(events)) <= limit {
 		more, err := s.Peers.Audit(ctx, controlrpc.AuditRequest{Before: before, Limit: limit + 1 - uint64(len(events))})
 		if err != nil {
@@ -94,10 +99,13 @@ func (s Service) auditEvents(ctx context.Context, c api.Show) (api.Result, error
 		if len(more) == 0 {
 			break
 		}
-		events, before = append(events, more...), more[len(more)-1].Seq
+		events = append(events, more...)
+		before = more[len(more)-1].Seq
 	}
+	next := ""
 	if uint64(len(events)) > limit {
-		events, next = events[:limit], strconv.FormatUint(events[limit-1].Seq, 10)
+		events = events[:limit]
+		next = strconv.FormatUint(events[limit-1].Seq, 10)
 	}
 	return catalog.NewPage(events, "audit events", next), nil
 }

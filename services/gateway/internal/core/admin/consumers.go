@@ -27,33 +27,41 @@ func (s Service) describeReader(ctx context.Context, state catalog.State, statem
 	return catalog.NewResult(statement, views[0], "Reader %s", name), nil
 }
 
-func (s Service) describeSubscription(ctx context.Context, state catalog.State, statement, name string) (api.Result, error) {
+func (s Service) describeSubscription(
+	ctx context.Context, state catalog.State, statement, name string,
+) (api.Result, error) {
 	row, err := state.Subscription(name)
 	if err != nil {
 		return api.Result{}, err
 	}
 	views := []api.Subscription{state.SubscriptionView(row)}
-	if s.Consume.AddSubscriptionProgress(ctx, views); row.CoversDomain() {
+	s.Consume.AddSubscriptionProgress(ctx, views)
+	if row.CoversDomain() {
 		views[0].MemberFeeds = state.MemberFeeds(row)
 	}
 	return catalog.NewResult(statement, views[0], "Subscription %s", name), nil
 }
 
-// showWithProgress has the catalog choose the rows, and add complete them.
-func showWithProgress[View any](ctx context.Context, access catalog.Access, c api.Show, add func(context.Context, []View)) (api.Result, error) {
-	var views []View
+// showWithProgress answers a SHOW from the catalog, and has add fill in each row's progress.
+func showWithProgress[View any](
+	ctx context.Context, access catalog.Access, c api.Show, add func(context.Context, []View),
+) (api.Result, error) {
 	result, err := access.Query(c)
-	if err == nil {
-		err = json.Unmarshal(result.Data, &views)
+	if err != nil {
+		return result, err
 	}
-	if err == nil {
-		add(ctx, views)
-		result.Data, err = json.Marshal(views)
+	var views []View
+	if err := json.Unmarshal(result.Data, &views); err != nil {
+		return result, err
 	}
+	add(ctx, views)
+	result.Data, err = json.Marshal(views)
 	return result, err
 }
 
-func (s Service) seekReader(ctx context.Context, state catalog.State, request uuid.UUID, c api.SeekReader) (api.Result, error) {
+func (s Service) seekReader(
+	ctx context.Context, state catalog.State, request uuid.UUID, c api.SeekReader,
+) (api.Result, error) {
 	row, err := state.Reader(c.Reader)
 	if err == nil {
 		err = s.Consume.Reader(row).Seek(ctx, request, c.Start)
@@ -64,7 +72,9 @@ func (s Service) seekReader(ctx context.Context, state catalog.State, request uu
 	return s.describeReader(ctx, state, "SEEK READER", c.Reader)
 }
 
-func (s Service) seekSubscription(ctx context.Context, state catalog.State, request uuid.UUID, c api.SeekSubscription) (api.Result, error) {
+func (s Service) seekSubscription(
+	ctx context.Context, state catalog.State, request uuid.UUID, c api.SeekSubscription,
+) (api.Result, error) {
 	row, err := state.Subscription(c.Name)
 	if err == nil {
 		err = s.Consume.Subscription(row).SeekByCommand(ctx, request, c)
@@ -80,11 +90,14 @@ func (s Service) inspectQuarantine(ctx context.Context, state catalog.State, nam
 	if err != nil {
 		return api.Result{}, err
 	}
-	asides, err := s.Consume.Subscription(row).Quarantine(ctx)
-	return catalog.NewResult("INSPECT QUARANTINE", asides, "the records that Subscription %s has set aside", name), err
+	quarantined, err := s.Consume.Subscription(row).Quarantine(ctx)
+	const message = "the records that Subscription %s has set aside"
+	return catalog.NewResult("INSPECT QUARANTINE", quarantined, message, name), err
 }
 
-func (s Service) releaseQuarantine(ctx context.Context, state catalog.State, request uuid.UUID, c api.ReleaseQuarantine) (api.Result, error) {
+func (s Service) releaseQuarantine(
+	ctx context.Context, state catalog.State, request uuid.UUID, c api.ReleaseQuarantine,
+) (api.Result, error) {
 	row, err := state.Subscription(c.Subscription)
 	if err != nil {
 		return api.Result{}, err
@@ -93,6 +106,7 @@ func (s Service) releaseQuarantine(ctx context.Context, state catalog.State, req
 	if c.Discard {
 		statement = "DISCARD"
 	}
-	asides, err := s.Consume.Subscription(row).ReleaseQuarantine(ctx, request, c)
-	return catalog.NewResult(statement, asides, "released; these are the records that Subscription %s still lists", c.Subscription), err
+	quarantined, err := s.Consume.Subscription(row).ReleaseQuarantine(ctx, request, c)
+	const message = "released; these are the records that Subscription %s still lists"
+	return catalog.NewResult(statement, quarantined, message, c.Subscription), err
 }

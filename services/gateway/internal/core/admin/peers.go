@@ -18,9 +18,11 @@ import (
 // Peers are control's leader and the pipes workers.
 type Peers interface {
 	Execute(ctx context.Context, statement controlrpc.Statement) (controlrpc.Executed, error)
-	Reshape(ctx context.Context, wish controlrpc.ReshapeRequest) (controlrpc.ReshapeProgress, error)
+	Reshape(ctx context.Context, request controlrpc.ReshapeRequest) (controlrpc.ReshapeProgress, error)
 	Audit(ctx context.Context, request controlrpc.AuditRequest) ([]api.AuditEvent, error)
-	PipeReports(ctx context.Context, worker string, query pipesrpc.PipeQuery) (map[uuid.UUID]pipesrpc.PipeReport, error)
+	PipeReports(
+		ctx context.Context, worker string, query pipesrpc.PipeQuery,
+	) (map[uuid.UUID]pipesrpc.PipeReport, error)
 }
 
 // Consumers is what a Service needs of a consume.Service.
@@ -45,8 +47,8 @@ func (p busPeers) Execute(ctx context.Context, statement controlrpc.Statement) (
 	return bus.AskControl(ctx, p.bus, controlrpc.Execute, statement)
 }
 
-func (p busPeers) Reshape(ctx context.Context, wish controlrpc.ReshapeRequest) (controlrpc.ReshapeProgress, error) {
-	return bus.AskControl(ctx, p.bus, controlrpc.Reshape, wish)
+func (p busPeers) Reshape(ctx context.Context, request controlrpc.ReshapeRequest) (controlrpc.ReshapeProgress, error) {
+	return bus.AskControl(ctx, p.bus, controlrpc.Reshape, request)
 }
 
 func (p busPeers) Audit(ctx context.Context, request controlrpc.AuditRequest) ([]api.AuditEvent, error) {

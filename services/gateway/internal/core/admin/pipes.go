@@ -30,26 +30,31 @@ const (
 func (s Service) pipeReports(ctx context.Context, pipes []catalog.Pipe, hold bool) map[uuid.UUID]pipesrpc.PipeReport {
 	ctx, cancel := context.WithTimeout(ctx, workerTimeout)
 	defer cancel()
-	reports, byWorker := map[uuid.UUID]pipesrpc.PipeReport{}, map[string][]uuid.UUID{}
+	reports := map[uuid.UUID]pipesrpc.PipeReport{}
+	byWorker := map[string][]uuid.UUID{}
 	for _, pipe := range pipes {
-		if byWorker[pipe.Worker] = append(byWorker[pipe.Worker], pipe.ID); pipe.Worker == "" {
+		if pipe.Worker == "" {
 			reports[pipe.ID] = blocked("no pipes worker is running; start one with `whitewater pipes`")
-		} else {
-			reports[pipe.ID] = pipesrpc.PipeReport{PipeProgress: api.PipeProgress{State: api.PipeStarting}}
+			continue
 		}
+		reports[pipe.ID] = pipesrpc.PipeReport{PipeProgress: api.PipeProgress{State: api.PipeStarting}}
+		byWorker[pipe.Worker] = append(byWorker[pipe.Worker], pipe.ID)
 	}
-	delete(byWorker, "")
+	const silent = "its worker %s does not answer; another takes over within seconds, if one is running"
 	var asking sync.WaitGroup
-	var noting sync.Mutex
+	var mu sync.Mutex
 	for worker, all := range byWorker {
 		for ids := range slices.Chunk(all, reportsPerCall) {
 			asking.Go(func() {
 				theirs, err := s.Peers.PipeReports(ctx, worker, pipesrpc.PipeQuery{Pipes: ids, Hold: hold})
-				noting.Lock()
-				defer noting.Unlock()
-				maps.Copy(reports, theirs)
-				for i := 0; err != nil && i < len(ids); i++ {
-					reports[ids[i]] = blocked(fmt.Sprintf("its worker %s does not answer; another takes over within seconds, if one is running", worker))
+				mu.Lock()
+				defer mu.Unlock()
+				if err == nil {
+					maps.Copy(reports, theirs)
+					return
+				}
+				for _, id := range ids {
+					reports[id] = blocked(fmt.Sprintf(silent, worker))
 				}
 			})
 		}
@@ -64,11 +69,15 @@ func (s Service) PipeReports(ctx context.Context, pipes []catalog.Pipe) map[uuid
 }
 
 func blocked(problem string) pipesrpc.PipeReport {
-	return pipesrpc.PipeReport{PipeProgress: api.PipeProgress{State: api.PipeBlocked, Problem: problem}, Telemetry: api.PipeTelemetry{LastError: &problem}}
+	return pipesrpc.PipeReport{
+		PipeProgress: api.PipeProgress{State: api.PipeBlocked, Problem: problem},
+		Telemetry:    api.PipeTelemetry{LastError: &problem},
+	}
 }
 
 func (s Service) addPipeProgress(ctx context.Context, views []api.Pipe) {
-	state, pipes := s.Catalog.State(), make([]catalog.Pipe, len(views))
+	state := s.Catalog.State()
+	pipes := make([]catalog.Pipe, len(views))
 	for i, view := range views {
 		pipes[i], _ = state.Pipes.Get(view.ID)
 	}
@@ -77,7 +86,8 @@ func (s Service) addPipeProgress(ctx context.Context, views []api.Pipe) {
 	reports := s.pipeReports(ctx, pipes, false)
 	for i, pipe := range pipes {
 		report := reports[pipe.ID]
-		if views[i].PipeProgress = report.PipeProgress; backlogs[i] != nil {
+		views[i].PipeProgress = report.PipeProgress
+		if backlogs[i] != nil {
 			views[i].Lag = new(*backlogs[i] + uint64(max(report.Pending, 0)))
 		}
 	}
@@ -118,10 +128,11 @@ func hasSettled(r pipesrpc.PipeReport) bool { return hasStarted(r) && r.Pending 
 // execute sends a change to control. One that bears on a Pipe also waits for what its caller would
 // take to be done: that NOW has been fixed, or that the batch under way has finished.
 func (s Service) execute(ctx context.Context, statement controlrpc.Statement) (controlrpc.Executed, error) {
-	command, before := statement.Command.Command, s.Catalog.State()
+	command := statement.Command.Command
+	before := s.Catalog.State()
 	drop, _ := command.(api.Drop)
-	dropped, dropping := before.Pipes.Named(drop.Name)
-	dropping = dropping && drop.Kind == api.KindPipe && passes(before, statement)
+	dropped, isPipe := before.Pipes.Named(drop.Name)
+	dropping := isPipe && drop.Kind == api.KindPipe && passes(before, statement)
 	if dropping {
 		s.awaitPipe(ctx, dropped, true, hasSettled)
 	}

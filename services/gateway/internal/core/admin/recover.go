@@ -14,13 +14,16 @@ import (
 )
 
 // recoverStore is RECOVER FEED for a journal, once the copies that were computed from it are equal.
-func (s Service) recoverStore(ctx context.Context, state catalog.State, statement controlrpc.Statement, c api.RecoverStateStore) (api.Result, error) {
+func (s Service) recoverStore(
+	ctx context.Context, state catalog.State, statement controlrpc.Statement, c api.RecoverStateStore,
+) (api.Result, error) {
 	store, err := state.NamedRowset(api.KindStateStore, c.Name)
 	if err != nil {
 		return api.Result{}, err
 	}
 	if !store.Manual {
-		return api.Result{}, api.Disallow("StateStore %s has no journal", c.Name).WithRemedy("recover its Feed, and then rebuild it")
+		return api.Result{}, api.Disallow("StateStore %s has no journal", c.Name).
+			WithRemedy("recover its Feed, and then rebuild it")
 	}
 	return s.Observe.RecoverRanges(ctx, state, store.Feed, "StateStore", c.Name, c.Confirm, func() error {
 		if err := s.Query.Router.Level(ctx, store); err != nil {
@@ -32,9 +35,11 @@ func (s Service) recoverStore(ctx context.Context, state catalog.State, statemen
 	})
 }
 
-// recoverRiverbed levels every store whose journal it is about to recover. One that
-// cannot be is named, and does not keep the Feeds from being recovered.
-func (s Service) recoverRiverbed(ctx context.Context, state catalog.State, c api.RecoverRiverbed, bar func() error) (api.Result, error) {
+// recoverRiverbed first makes equal the copies of every store whose journal it is about to
+// recover. A store for which that fails is named, and does not keep the Feeds from being recovered.
+func (s Service) recoverRiverbed(
+	ctx context.Context, state catalog.State, c api.RecoverRiverbed, fenceLost func() error,
+) (api.Result, error) {
 	var uneven []string
 	result, err := s.Observe.RecoverRiverbed(ctx, state, c, func() error {
 		var leveling sync.WaitGroup
@@ -49,16 +54,20 @@ func (s Service) recoverRiverbed(ctx context.Context, state catalog.State, c api
 			})
 		}
 		leveling.Wait()
-		return bar()
+		return fenceLost()
 	})
-	if slices.Sort(uneven); uneven != nil {
-		result.Message += fmt.Sprintf(" The copies of %.1000s could not be made equal; compare them with INSPECT STATESTORE.", strings.Join(uneven, ", "))
+	if uneven != nil {
+		slices.Sort(uneven)
+		const note = " The copies of %.1000s could not be made equal; compare them with INSPECT STATESTORE."
+		result.Message += fmt.Sprintf(note, strings.Join(uneven, ", "))
 	}
 	return result, err
 }
 
+// isLost reports whether a range of the store's journal is down to one surviving copy.
 func (s Service) isLost(ctx context.Context, state catalog.State, store catalog.Rowset) bool {
 	return slices.ContainsFunc(state.RangesOf(store.Feed), func(journal catalog.Range) bool {
-		return slices.ContainsFunc(s.Observe.Router.Reports(ctx, journal), func(r feeds.Report) bool { return r.Survivor })
+		reports := s.Observe.Router.Reports(ctx, journal)
+		return slices.ContainsFunc(reports, func(r feeds.Report) bool { return r.Survivor })
 	})
 }

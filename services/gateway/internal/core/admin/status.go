@@ -14,7 +14,8 @@ import (
 // Status goes by the catalog as last heard, so that it has an answer when control has none.
 // Each gathering bounds its own waits, and what has not answered in time is a fact too.
 func (s Service) Status(ctx context.Context, patience time.Duration) api.Diagnosis {
-	state, facts := s.Catalog.State(), diagnose.Facts{Gateway: s.Observe.Node, Patience: patience}
+	state := s.Catalog.State()
+	facts := diagnose.Facts{Gateway: s.Observe.Node, Patience: patience}
 	for pipe := range state.Pipes.All() {
 		facts.Pipes = append(facts.Pipes, state.PipeView(pipe))
 	}
@@ -34,5 +35,6 @@ func (s Service) showStatus(ctx context.Context, statement controlrpc.Statement)
 		return controlrpc.Executed{}, err
 	}
 	diagnosis := s.Status(ctx, api.DefaultPatience)
-	return controlrpc.Executed{Revision: state.Revision, Result: catalog.NewResult(api.StatusStatement, diagnosis, "%s", diagnosis.Condition)}, nil
+	result := catalog.NewResult(api.StatusStatement, diagnosis, "%s", diagnosis.Condition)
+	return controlrpc.Executed{Revision: state.Revision, Result: result}, nil
 }

@@ -52,7 +52,9 @@ func (l *Lease) TakeSpare(bytes int) error {
 	if bytes == 0 {
 		return nil
 	}
-	if others := l.budget.used.Load() - l.held; others > 0 && others+l.held+int64(bytes) > l.budget.total/2 {
+	used := l.budget.used.Load()
+	alone := used <= l.held
+	if !alone && used+int64(bytes) > l.budget.total/2 {
 		return errOverloaded
 	}
 	return l.Take(bytes)
@@ -91,4 +93,5 @@ var errOverloaded = api.Errorf(api.Overloaded, "the gateway is overloaded: its m
 	WithRemedy("slow down and send the same request again, or add gateways")
 
 // ErrStopping turns a caller away from a gateway that is shutting down.
-var ErrStopping = api.Errorf(api.Unavailable, "the gateway is stopping").WithRemedy("send the same request to another gateway")
+var ErrStopping = api.Errorf(api.Unavailable, "the gateway is stopping").
+	WithRemedy("send the same request to another gateway")

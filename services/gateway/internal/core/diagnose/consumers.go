@@ -23,7 +23,8 @@ func consumerFindings(f Facts) (found []api.Finding) {
 	var reason error
 	for _, c := range f.Consumers {
 		if c.Unknown != nil {
-			unchecked, reason = append(unchecked, c.Name), cmp.Or(reason, c.Unknown)
+			unchecked = append(unchecked, c.Name)
+			reason = cmp.Or(reason, c.Unknown)
 			continue
 		}
 		held := slices.Concat(c.stuckMembers(f.Patience), c.failingRecord())
@@ -50,7 +51,7 @@ func consumerFindings(f Facts) (found []api.Finding) {
 func (c Consumer) title() string { return nouns[c.Kind] + " " + c.Name }
 
 func (c Consumer) waiting() string {
-	return fmt.Sprintf("%s, the oldest for %s.", count(c.Lag, "record waits", "records wait"), span(c.Waited))
+	return fmt.Sprintf("%s, the oldest for %s.", count(c.Lag, "record waits", "records wait"), duration(c.Waited))
 }
 
 func (c Consumer) stuckMembers(patience time.Duration) (found []api.Finding) {
@@ -62,8 +63,10 @@ func (c Consumer) stuckMembers(patience time.Duration) (found []api.Finding) {
 			Code: api.FoundMemberStuck, Condition: api.Degraded,
 			What: fmt.Sprintf("A member of %s is stuck", c.title()),
 			Why: fmt.Sprintf("Member %s has held %s for %s without an ack, which holds up %d of the 256 key windows.",
-				page.Member, count(page.Records, "record", "records"), span(page.Held), page.Windows),
-			Doing:  fmt.Sprintf("The other windows flow. Unless the member renews its lease, that ends in %s and the records go to another.", span(page.LeaseLeft)),
+				page.Member, count(page.Records, "record", "records"), duration(page.Held), page.Windows),
+			Doing: fmt.Sprintf("The other windows flow. "+
+				"Unless the member renews its lease, that ends in %s and the records go to another.",
+				duration(page.LeaseLeft)),
 			Remedy: "Find out what its handler is waiting for, or restart it.",
 		})
 	}
@@ -76,13 +79,15 @@ func (c Consumer) failingRecord() []api.Finding {
 	}
 	finding := api.Finding{
 		Code: api.FoundRecordFailing, Condition: api.Degraded,
-		What:   fmt.Sprintf("A record of %s keeps failing", c.title()),
-		Why:    fmt.Sprintf("A page of Feed %s has been delivered %d times without an ack.", c.Failing.Feed, c.Failing.Attempts),
+		What: fmt.Sprintf("A record of %s keeps failing", c.title()),
+		Why: fmt.Sprintf("A page of Feed %s has been delivered %d times without an ack.",
+			c.Failing.Feed, c.Failing.Attempts),
 		Doing:  "It is delivered again and again, and the later records of its key window wait behind it.",
 		Remedy: "Mend the handler. A Subscription with MAX DELIVERY ATTEMPTS would set the record aside.",
 	}
 	if c.Failing.Cursor != "" {
-		finding.Why = fmt.Sprintf("The record of Feed %s at Cursor %s has been delivered %d times without an ack.", c.Failing.Feed, c.Failing.Cursor, c.Failing.Attempts)
+		finding.Why = fmt.Sprintf("The record of Feed %s at Cursor %s has been delivered %d times without an ack.",
+			c.Failing.Feed, c.Failing.Cursor, c.Failing.Attempts)
 	}
 	if c.Budget.MaxAttempts > 0 {
 		finding.Doing += fmt.Sprintf(" After %d attempts it is set aside.", c.Budget.MaxAttempts)
@@ -98,13 +103,15 @@ func (c Consumer) behind(patience time.Duration) []api.Finding {
 	}
 	finding := api.Finding{
 		Code: api.FoundConsumerBehind, Condition: api.Healthy,
-		What:   fmt.Sprintf("%s is %s behind", c.title(), span(c.Waited)),
-		Why:    c.waiting(),
-		Doing:  "They are kept until they are acknowledged, or a History Policy expires them.",
-		Remedy: "Watch it with `wwctl top`. If the lag does not fall, make the consumer faster, or run more members of a Subscription.",
+		What:  fmt.Sprintf("%s is %s behind", c.title(), duration(c.Waited)),
+		Why:   c.waiting(),
+		Doing: "They are kept until they are acknowledged, or a History Policy expires them.",
+		Remedy: "Watch it with `wwctl top`. " +
+			"If the lag does not fall, make the consumer faster, or run more members of a Subscription.",
 	}
 	if c.Members == 0 {
-		finding.Why, finding.Remedy = "Nobody is consuming it. "+finding.Why, "Start its consumer, or drop it if it is no longer used."
+		finding.Why = "Nobody is consuming it. " + finding.Why
+		finding.Remedy = "Start its consumer, or drop it if it is no longer used."
 	}
 	return []api.Finding{finding}
 }
@@ -115,9 +122,11 @@ func (c Consumer) expiring() []api.Finding {
 		return nil
 	}
 	left := max(1-e.Used, 0)
-	why := fmt.Sprintf("Its Feed keeps records for %s, and one that is waiting expires in %s.", span(e.Age), span(time.Duration(left*float64(e.Age))))
+	why := fmt.Sprintf("Its Feed keeps records for %s, and one that is waiting expires in %s.",
+		duration(e.Age), duration(time.Duration(left*float64(e.Age))))
 	if e.Bytes > 0 {
-		why = fmt.Sprintf("Its Feed keeps %s, and a record that is waiting expires after %s more.", humanize.IBytes(e.Bytes), humanize.IBytes(uint64(left*float64(e.Bytes))))
+		why = fmt.Sprintf("Its Feed keeps %s, and a record that is waiting expires after %s more.",
+			humanize.IBytes(e.Bytes), humanize.IBytes(uint64(left*float64(e.Bytes))))
 	}
 	return []api.Finding{{
 		Code: api.FoundConsumerExpiring, Condition: api.Degraded,
@@ -134,10 +143,12 @@ func (c Consumer) gap() []api.Finding {
 	}
 	return []api.Finding{{
 		Code: api.FoundConsumerGap, Condition: api.Healthy,
-		What:   fmt.Sprintf("%s has missed records", c.title()),
-		Why:    fmt.Sprintf("Those ingested up to %s expired before they were acknowledged.", c.Gap.Through.Time().Format(time.RFC3339)),
-		Doing:  "Delivery goes on from the earliest record that is kept.",
-		Remedy: "If they mattered, write them again from their source, and keep records for longer with `wwctl history set`.",
+		What: fmt.Sprintf("%s has missed records", c.title()),
+		Why: fmt.Sprintf("Those ingested up to %s expired before they were acknowledged.",
+			c.Gap.Through.Time().Format(time.RFC3339)),
+		Doing: "Delivery goes on from the earliest record that is kept.",
+		Remedy: "If they mattered, write them again from their source, " +
+			"and keep records for longer with `wwctl history set`.",
 	}}
 }
 
@@ -153,7 +164,8 @@ func (c Consumer) quarantine() []api.Finding {
 		Remedy: fmt.Sprintf("Look at them with `wwctl quarantine read %s`.", c.Name),
 	}
 	if c.Quarantined >= api.MaxQuarantined {
-		finding.Condition, finding.Doing = api.Degraded, "The quarantine is full, so further records that fail are retried for ever."
+		finding.Condition = api.Degraded
+		finding.Doing = "The quarantine is full, so further records that fail are retried for ever."
 	}
 	return []api.Finding{finding}
 }
@@ -168,12 +180,17 @@ func consumerStandings(f Facts) (standings []api.ConsumerStanding, lag uint64) {
 		case c.Piped:
 			waited[c.Name] = c.Waited
 		default:
-			standings = append(standings, api.ConsumerStanding{Kind: c.Kind, Name: c.Name, Lag: c.Lag, WaitedMillis: c.Waited.Milliseconds(), State: c.state()})
+			standings = append(standings, api.ConsumerStanding{
+				Kind: c.Kind, Name: c.Name, Lag: c.Lag, WaitedMillis: c.Waited.Milliseconds(), State: c.state(),
+			})
 		}
 	}
 	for _, p := range f.Pipes {
 		if p.Lag != nil {
-			standings = append(standings, api.ConsumerStanding{Kind: api.KindPipe, Name: p.Name, Lag: *p.Lag, WaitedMillis: waited[p.Subscription].Milliseconds(), State: string(p.State)})
+			standings = append(standings, api.ConsumerStanding{
+				Kind: api.KindPipe, Name: p.Name, Lag: *p.Lag,
+				WaitedMillis: waited[p.Subscription].Milliseconds(), State: string(p.State),
+			})
 		}
 	}
 	for _, s := range standings {

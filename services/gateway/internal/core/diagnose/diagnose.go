@@ -24,7 +24,7 @@ const (
 
 // Of makes the Diagnosis.
 func Of(f Facts) api.Diagnosis {
-	nodes := chartOf(f)
+	nodes := topologyOf(f)
 	found := slices.Concat(
 		nodes.quorumFindings(), controlFindings(f.Cluster), nodes.findings(),
 		rowsetFindings(f.Rowsets), pipeFindings(f), consumerFindings(f),
@@ -36,24 +36,30 @@ func Of(f Facts) api.Diagnosis {
 		Nodes: nodes.standings(), ReplicaSets: nodes.replicaSets(), Feeds: f.Feeds, Ranges: len(f.Ranges),
 	}
 	d.Consumers, d.Lag = consumerStandings(f)
-	problems, ofKind := 0, map[api.FindingCode]int{}
+	problems := 0
+	ofKind := map[api.FindingCode]int{}
 	for _, finding := range found {
 		if finding.Condition != api.Healthy {
 			problems++
 		}
-		if ofKind[finding.Code]++; ofKind[finding.Code] > maxFindingsOfAKind {
+		ofKind[finding.Code]++
+		if ofKind[finding.Code] > maxFindingsOfAKind {
 			d.Omitted++
 		} else {
 			d.Findings = append(d.Findings, finding)
 		}
 	}
-	switch problems {
-	case 0:
-		d.Summary = fmt.Sprintf("%s up, with %s in %s.", count(len(d.Nodes), "node is", "nodes are"), count(f.Feeds, "Feed", "Feeds"), count(d.Ranges, "range", "ranges"))
-	case 1:
-		d.Condition, d.Summary = found[0].Condition, found[0].What+"."
-	default:
-		d.Condition, d.Summary = found[0].Condition, fmt.Sprintf("%s. There %s.", found[0].What, plural(problems-1, "is 1 more problem", fmt.Sprintf("are %d more problems", problems-1)))
+	if problems == 0 {
+		d.Summary = fmt.Sprintf("%s up, with %s in %s.", count(len(d.Nodes), "node is", "nodes are"),
+			count(f.Feeds, "Feed", "Feeds"), count(d.Ranges, "range", "ranges"))
+		return d
+	}
+	worst := found[0]
+	d.Condition = worst.Condition
+	d.Summary = worst.What + "."
+	if others := problems - 1; others > 0 {
+		d.Summary += fmt.Sprintf(" There %s %d more %s.",
+			plural(others, "is", "are"), others, plural(others, "problem", "problems"))
 	}
 	return d
 }

@@ -26,8 +26,8 @@ type Facts struct {
 type Cluster struct {
 	// Leader is empty unless one has just confirmed its majority.
 	Leader string
-	// Roll is nil if no voter answered.
-	Roll *controlrpc.LiveMembers
+	// Live is nil if no voter answered.
+	Live *controlrpc.LiveMembers
 	// CatalogAge is the time since control last confirmed the gateway's catalog.
 	CatalogAge time.Duration
 
@@ -36,14 +36,14 @@ type Cluster struct {
 	Ranges  []Range
 }
 
-// StorageNode is a node of the catalog, and its word on itself.
+// StorageNode is a node of the catalog, and what it reports of itself.
 type StorageNode struct {
 	Name, FailureDomain string
 	Draining            bool
 	api.Holding
 	Fork *Fork
-	// Silence is why it gave no Holding.
-	Silence error
+	// Err is why it gave no Holding.
+	Err error
 }
 
 // Range is where the catalog wants one range.

@@ -7,10 +7,10 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// A fork degrades the Riverbed for forkAlarm, and is then a note until forkMemory has passed.
+// A fork marks the Riverbed as degraded at first, and is later only a note.
 const (
-	forkAlarm  = time.Hour
-	forkMemory = 7 * 24 * time.Hour
+	forkDegradesFor = time.Hour
+	forkShownFor    = 7 * 24 * time.Hour
 )
 
 // Fork says that a node had records which their Feeds have gone on without.
@@ -26,9 +26,11 @@ func (n *node) oldCopy() []api.Finding {
 	}
 	return []api.Finding{{
 		Code: api.FoundOldCopy, Condition: api.Degraded,
-		What:  fmt.Sprintf("Storage on %s runs from an old copy of its directory", n.Node),
-		Why:   "Another node has seen it further than it is now, so it may have forgotten records that it acknowledged.",
-		Doing: "It takes no part. Once the other copies of its ranges all answer, it joins as a new member and is refilled.",
+		What: fmt.Sprintf("Storage on %s runs from an old copy of its directory", n.Node),
+		Why: "Another node has seen it further than it is now, " +
+			"so it may have forgotten records that it acknowledged.",
+		Doing: "It takes no part. Once the other copies of its ranges all answer, " +
+			"it joins as a new member and is refilled.",
 		Remedy: "Bring back every other storage node. If they are old copies too, put back newer directories, " +
 			"or stop the newest and run `whitewater recover-storage` on it.",
 	}}
@@ -36,7 +38,7 @@ func (n *node) oldCopy() []api.Finding {
 
 func (n *node) fork() []api.Finding {
 	fork := n.storage.Fork
-	if fork == nil || fork.Ago > forkMemory {
+	if fork == nil || fork.Ago > forkShownFor {
 		return nil
 	}
 	finding := api.Finding{
@@ -49,9 +51,10 @@ func (n *node) fork() []api.Finding {
 	}
 	if len(fork.Feeds) > 0 {
 		const named = 10
-		finding.Why += fmt.Sprintf(" That concerns %s: %s.", count(len(fork.Feeds), "Feed", "Feeds"), list(fork.Feeds[:min(len(fork.Feeds), named)]))
+		finding.Why += fmt.Sprintf(" That concerns %s: %s.",
+			count(len(fork.Feeds), "Feed", "Feeds"), list(fork.Feeds[:min(len(fork.Feeds), named)]))
 	}
-	if fork.Ago > forkAlarm {
+	if fork.Ago > forkDegradesFor {
 		finding.Condition = api.Healthy
 	}
 	return []api.Finding{finding}

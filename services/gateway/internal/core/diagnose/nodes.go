@@ -14,13 +14,12 @@ import (
 // A disk is low once it has less than lowDiskFactor times its minimum free.
 const lowDiskFactor = 4
 
-// findings tell of each node's own troubles.
-func (c chart) findings() (found []api.Finding) {
-	whole := !slices.ContainsFunc(c.Ranges, func(r Range) bool { return r.Lost || !c.hasMajority(r, (*node).serves) })
+// findings tell of each node's own faults.
+func (c topology) findings() (found []api.Finding) {
+	allServed := !slices.ContainsFunc(c.Ranges, func(r Range) bool { return r.Lost || c.lacksQuorum(r) })
 	for _, n := range c.byName() {
-		own := slices.Concat(c.down(n), n.stuck(), n.oldCopy(), n.fork(),
-			n.disks(), n.draining())
-		if whole { // or else a node's replicas wait for a majority, and have nothing to catch up with
+		own := slices.Concat(c.down(n), n.stuck(), n.oldCopy(), n.fork(), n.disks(), n.draining())
+		if allServed { // or else a node's replicas wait for a majority, and have nothing to catch up with
 			own = append(own, n.catchingUp()...)
 		}
 		for _, finding := range own {
@@ -41,60 +40,71 @@ func (n *node) in(state api.ServiceState) (services []string) {
 	return services
 }
 
-func (c chart) down(n *node) []api.Finding {
+func (c topology) down(n *node) []api.Finding {
 	services := n.in(api.ServiceDown)
 	if services == nil {
 		return nil
 	}
 	finding := api.Finding{
 		Code: api.FoundNodeDown, Condition: api.Degraded,
-		What:   fmt.Sprintf("Node %s is down", n.Node),
-		Why:    fmt.Sprintf("Its %s %s not answer: stopped, frozen or cut off.", list(services), plural(len(services), "service does", "services do")),
+		What: fmt.Sprintf("Node %s is down", n.Node),
+		Why: fmt.Sprintf("Its %s %s not answer: stopped, frozen or cut off.",
+			list(services), plural(len(services), "service does", "services do")),
 		Remedy: "Start it again, or mend its network. It catches up by itself.",
 	}
-	if n.Gateway != "" || n.Pipes != "" || slices.ContainsFunc([]api.ServiceState{n.Control, n.Storage, n.Index}, isRunning) {
-		finding.What = fmt.Sprintf("Node %s has lost its %s %s", n.Node, list(services), plural(len(services), "service", "services"))
+	if n.runsAnything() {
+		finding.What = fmt.Sprintf("Node %s has lost its %s %s",
+			n.Node, list(services), plural(len(services), "service", "services"))
 	}
 	var doing []string
 	if n.Storage == api.ServiceDown {
-		doing = append(doing, c.cover(n))
-		if _, heard := n.beats[controlrpc.Storage]; heard {
-			finding.Why += " Control heard from its storage moments ago, so it has only just gone, or only this gateway cannot reach it."
+		doing = append(doing, c.storageFallback(n))
+		if _, heard := n.heartbeats[controlrpc.Storage]; heard {
+			finding.Why += " Control heard from its storage moments ago, " +
+				"so it has only just gone, or only this gateway cannot reach it."
 		}
 		if n.Replicas == 0 && len(services) == 1 {
 			finding.Condition = api.Healthy
 		}
-		finding.Remedy += fmt.Sprintf(" If it is gone for good, start another node and run `wwctl node drain %s`.", n.Node)
+		finding.Remedy += fmt.Sprintf(" If it is gone for good, start another node and run `wwctl node drain %s`.",
+			n.Node)
 	}
 	if n.Control == api.ServiceDown && c.Leader != "" {
 		doing = append(doing, fmt.Sprintf("Control goes on under %s.", c.Leader))
 	}
 	if n.Index == api.ServiceDown {
-		doing = append(doing, c.indexCover(&finding))
+		doing = append(doing, c.indexFallback(&finding))
 	}
-	if finding.Doing = strings.Join(doing, " "); doing == nil {
+	finding.Doing = strings.Join(doing, " ")
+	if doing == nil {
 		finding.Doing = "The other voters wait for it."
 	}
 	return []api.Finding{finding}
 }
 
-func isRunning(s api.ServiceState) bool { return s != "" && s != api.ServiceDown }
+// runsAnything reports whether any of the node's services is running.
+func (n *node) runsAnything() bool {
+	running := func(s api.ServiceState) bool { return s != "" && s != api.ServiceDown }
+	return slices.ContainsFunc([]api.ServiceState{n.Gateway, n.Pipes, n.Control, n.Storage, n.Index}, running)
+}
 
-// cover says how the Riverbed makes up for a storage node that is down.
-func (c chart) cover(down *node) string {
+// storageFallback says how the Riverbed makes up for a storage node that is down.
+func (c topology) storageFallback(down *node) string {
 	served, placeable := 0, 0
 	for _, rng := range c.Ranges {
-		if !slices.Contains(rng.Nodes, down.Node) || !c.hasMajority(rng, (*node).serves) {
+		if !slices.Contains(rng.Nodes, down.Node) || c.lacksQuorum(rng) {
 			continue
 		}
 		served++
-		if slices.ContainsFunc(c.Storage, func(s StorageNode) bool {
+		couldTakeIt := func(s StorageNode) bool {
 			return !s.Draining && c.nodes[s.Name].takesAppends() && !slices.Contains(rng.Nodes, s.Name)
-		}) {
+		}
+		if slices.ContainsFunc(c.Storage, couldTakeIt) {
 			placeable++
 		}
 	}
-	text := fmt.Sprintf("%d of its %s served by their two other copies, with none to spare.", served, count(down.Replicas, "range is", "ranges are"))
+	text := fmt.Sprintf("%d of its %s served by their two other copies, with none to spare.",
+		served, count(down.Replicas, "range is", "ranges are"))
 	switch {
 	case down.Replicas == 0:
 		return "It holds no replica."
@@ -106,8 +116,8 @@ func (c chart) cover(down *node) string {
 	return text + " Control rebuilds them on other nodes once it has been silent for --dead-after."
 }
 
-// indexCover says the same of an index node, and makes the Finding worse if there is no cover.
-func (c chart) indexCover(finding *api.Finding) string {
+// indexFallback says the same of an index node, and makes the Finding worse if nothing makes up for it.
+func (c topology) indexFallback(finding *api.Finding) string {
 	unserved := 0
 	for _, r := range c.Rowsets {
 		if len(r.Copies) == 0 {
@@ -139,26 +149,31 @@ func (n *node) disks() []api.Finding {
 }
 
 func (n *node) disk(service controlrpc.Service) []api.Finding {
-	beat := n.beats[service]
-	refused, remedy := "appends", "Free some space on it, drop a Feed, or limit one with `wwctl history set`."
+	heartbeat := n.heartbeats[service]
+	refused := "appends"
+	remedy := "Free some space on it, drop a Feed, or limit one with `wwctl history set`."
 	flag := " (--min-free-bytes)"
-	if service == controlrpc.Index {
-		refused, remedy = "rows", "Free some space on it, or drop a StateStore or an Index."
-	}
-	if service == controlrpc.Control {
-		refused, remedy, flag = "catalog changes", "Free some space on it. DROP and REVOKE still work.", ""
+	switch service {
+	case controlrpc.Index:
+		refused = "rows"
+		remedy = "Free some space on it, or drop a StateStore or an Index."
+	case controlrpc.Control:
+		refused = "catalog changes"
+		remedy = "Free some space on it. DROP and REVOKE still work."
+		flag = ""
 	}
 	finding := api.Finding{
 		Why: fmt.Sprintf("It has %s free of %s, and takes no %s below %s%s.",
-			humanize.IBytes(beat.FreeBytes), humanize.IBytes(beat.DiskBytes), refused, humanize.IBytes(beat.MinFreeBytes), flag),
+			humanize.IBytes(heartbeat.FreeBytes), humanize.IBytes(heartbeat.DiskBytes),
+			refused, humanize.IBytes(heartbeat.MinFreeBytes), flag),
 		Remedy: remedy,
 	}
 	switch {
-	case beat.DiskFull():
+	case heartbeat.DiskFull():
 		finding.Code, finding.Condition = api.FoundDiskFull, api.Degraded
 		finding.What = fmt.Sprintf("The %s disk of %s is full", service, n.Node)
 		finding.Doing = fmt.Sprintf("It still serves reads, and takes %s again by itself once there is room.", refused)
-	case beat.FreeBytes/lowDiskFactor < beat.MinFreeBytes:
+	case heartbeat.FreeBytes/lowDiskFactor < heartbeat.MinFreeBytes:
 		finding.Code, finding.Condition = api.FoundDiskLow, api.Healthy
 		finding.What = fmt.Sprintf("The %s disk of %s is nearly full", service, n.Node)
 		finding.Doing = "Nothing is refused yet."
@@ -195,7 +210,8 @@ func (n *node) catchingUp() []api.Finding {
 		why = append(why, fmt.Sprintf("%d of its replicas cannot help to commit yet.", n.storage.RangesBehind))
 	}
 	if n.Index == api.ServiceCatchingUp {
-		why = append(why, fmt.Sprintf("%d of its copies of stores and Indexes are not complete.", n.beats[controlrpc.Index].Usage.Filling))
+		filling := n.heartbeats[controlrpc.Index].Usage.Filling
+		why = append(why, fmt.Sprintf("%d of its copies of stores and Indexes are not complete.", filling))
 	}
 	finding := api.Finding{
 		Code: api.FoundNodeCatchingUp, Condition: api.Degraded,

@@ -7,7 +7,7 @@ import (
 )
 
 func pipeFindings(f Facts) (found []api.Finding) {
-	if f.Roll == nil {
+	if f.Live == nil {
 		return nil // workers are asked over control's bus, so their silence says nothing
 	}
 	for _, p := range f.Pipes {
@@ -30,14 +30,16 @@ func pipeFindings(f Facts) (found []api.Finding) {
 			note(api.Finding{
 				Code: api.FoundPipeBlocked, Condition: api.Degraded,
 				What: fmt.Sprintf("Pipe %s is blocked", p.Name), Why: sentence(p.Problem),
-				Doing:  waiting + " It keeps trying, and goes on by itself once the cause is mended.",
-				Remedy: fmt.Sprintf("Mend the cause, or define the Pipe anew. `wwctl pipe describe %s` shows what it reads and writes.", p.Name),
+				Doing: waiting + " It keeps trying, and goes on by itself once the cause is mended.",
+				Remedy: fmt.Sprintf("Mend the cause, or define the Pipe anew. "+
+					"`wwctl pipe describe %s` shows what it reads and writes.", p.Name),
 			})
 		}
 		if c := p.Counts; c != nil && c.Unreadable+c.Refused > 0 {
 			note(api.Finding{
 				Code: api.FoundPipeSkipping, Condition: skipping(*c),
-				What:   fmt.Sprintf("Pipe %s has skipped %d of %s", p.Name, c.Unreadable+c.Refused, count(c.Consumed, "record", "records")),
+				What: fmt.Sprintf("Pipe %s has skipped %d of %s",
+					p.Name, c.Unreadable+c.Refused, count(c.Consumed, "record", "records")),
 				Why:    sentence("they could not be read, or were refused. The latest: " + c.LastSkip),
 				Doing:  "It counts them and goes on. They are still in their Feed.",
 				Remedy: "Mend the records at their source, or define the Pipe anew to fit them.",

@@ -37,8 +37,8 @@ func list(names []string) string {
 	return strings.Join(names[:last], ", ") + " and " + names[last]
 }
 
-// span is a duration in its one most fitting unit.
-func span(d time.Duration) string {
+// duration gives d in its one most fitting unit.
+func duration(d time.Duration) string {
 	switch {
 	case d < 2*time.Minute:
 		return fmt.Sprintf("%.0f s", max(d, 0).Seconds())
@@ -50,12 +50,13 @@ func span(d time.Duration) string {
 	return fmt.Sprintf("%.0f days", d.Hours()/24)
 }
 
-// sentence makes one of a reason that some service gave.
+// sentence turns a reason that some service gave into a sentence.
 func sentence(text string) string {
 	_, size := utf8.DecodeRuneInString(text)
 	return strings.ToUpper(text[:size]) + strings.TrimSuffix(text[size:], ".") + "."
 }
 
 var nouns = map[api.Kind]string{
-	api.KindReader: "Reader", api.KindSubscription: "Subscription", api.KindStateStore: "StateStore", api.KindIndex: "Index",
+	api.KindReader: "Reader", api.KindSubscription: "Subscription",
+	api.KindStateStore: "StateStore", api.KindIndex: "Index",
 }

@@ -1,5 +1,5 @@
 // Package observe answers an operator's questions about the Riverbed: who is in
-// it, who leads, what it has served, and where a Feed lives.
+// it, who leads, what it has served, where a Feed lives, and how far consumers lag.
 package observe
 
 import (
@@ -26,16 +26,21 @@ type Service struct {
 // Metrics describes this node: its gateway, and the storage service of the same name.
 func (s Service) Metrics(ctx context.Context) (api.NodeMetrics, error) {
 	d := s.Demand
-	metrics := api.NodeMetrics{NodeID: s.Node, Capacity: api.NodeCapacity, Storage: api.Holding{SafeToRemove: true}, Demand: api.Demand{
+	demand := api.Demand{
 		RequestsTotal: d.Requests.Load(), RequestsInFlight: d.InFlight.Load(),
 		AppendsTotal: d.appends.Load(), AppendBytesTotal: d.appendBytes.Load(),
 		ReadsTotal: d.reads.Load(), RecordsReadTotal: d.recordsRead.Load(),
-	}}
+	}
+	metrics := api.NodeMetrics{
+		NodeID: s.Node, Capacity: api.NodeCapacity, Storage: api.Holding{SafeToRemove: true}, Demand: demand,
+	}
 	state := s.Catalog.State()
 	if node, ok := state.Nodes.Named(s.Node); ok {
 		var err error
-		if metrics.Storage, err = s.Router.Holding(ctx, node.ID); err != nil {
-			return metrics, api.Errorf(api.Unavailable, "the storage service of %s does not answer: %v", s.Node, err).WithRemedy("check that it is running")
+		metrics.Storage, err = s.Router.Holding(ctx, node.ID)
+		if err != nil {
+			return metrics, api.Errorf(api.Unavailable, "the storage service of %s does not answer: %v", s.Node, err).
+				WithRemedy("check that it is running")
 		}
 		metrics.Storage.SafeToRemove = metrics.Storage.SafeToRemove && len(state.HeldBy(node.ID)) == 0
 	}
@@ -44,22 +49,29 @@ func (s Service) Metrics(ctx context.Context) (api.NodeMetrics, error) {
 
 // Members lists the nodes that have been heard from lately, by name.
 func (s Service) Members(ctx context.Context) ([]api.Member, error) {
-	sightings, err := bus.AskControl(ctx, s.Bus, controlrpc.Members, rpc.Nothing{})
+	heartbeats, err := bus.AskControl(ctx, s.Bus, controlrpc.Members, rpc.Nothing{})
 	members := []api.Member{}
-	for _, seen := range sightings {
-		if len(members) == 0 || members[len(members)-1].NodeID != seen.Node {
-			members = append(members, api.Member{NodeID: seen.Node, Capacity: api.NodeCapacity, Local: seen.Node == s.Node})
+	// The heartbeats come in order of node, one for each service.
+	for _, heartbeat := range heartbeats {
+		if len(members) == 0 || members[len(members)-1].NodeID != heartbeat.Node {
+			member := api.Member{NodeID: heartbeat.Node, Capacity: api.NodeCapacity, Local: heartbeat.Node == s.Node}
+			members = append(members, member)
 		}
 		m := &members[len(members)-1]
-		m.ProtocolVersion, m.Build, m.LastSeenMillis, m.Resources.CPUCores = seen.Format, seen.Build, seen.At.UnixMilli(), seen.CPUCores
-		switch seen.Service {
+		m.ProtocolVersion = heartbeat.Format
+		m.Build = heartbeat.Build
+		m.LastSeenMillis = heartbeat.At.UnixMilli()
+		m.Resources.CPUCores = heartbeat.CPUCores
+		switch heartbeat.Service {
 		case controlrpc.Gateway:
-			m.Capabilities.Gateway, m.APIURL = true, seen.URL
+			m.Capabilities.Gateway = true
+			m.APIURL = heartbeat.URL
 		case controlrpc.Index, controlrpc.Pipes:
 			m.Capabilities.Compute = true
 		case controlrpc.Storage:
-			node, _ := s.Catalog.State().Nodes.Get(seen.Store)
-			m.Capabilities.Storage, m.Resources = true, resourcesOf(node, seen)
+			node, _ := s.Catalog.State().Nodes.Get(heartbeat.Store)
+			m.Capabilities.Storage = true
+			m.Resources = resourcesOf(node, heartbeat)
 		}
 	}
 	return members, err

@@ -18,7 +18,8 @@ func (s Service) Compatibility(ctx context.Context) (api.Result, error) {
 	}
 	for _, m := range members {
 		node := api.NodeVersion{Node: m.NodeID, ProtocolVersion: m.ProtocolVersion, Build: m.Build}
-		if c.Nodes = append(c.Nodes, node); m.ProtocolVersion < c.MinNodeProtocolVersion {
+		c.Nodes = append(c.Nodes, node)
+		if m.ProtocolVersion < c.MinNodeProtocolVersion {
 			c.IncompatibleReports = append(c.IncompatibleReports, node)
 		}
 		if m.Local {

@@ -24,12 +24,13 @@ type Demand struct {
 	reads, recordsRead   atomic.Int64
 	// Feeds counts only reads. The ranges count appends, wherever they come from.
 	Feeds *Meter[api.FeedCounters]
-	Gauge *Gauge
+	rates *rateSampler
 }
 
 // NewDemand starts from zero.
 func NewDemand(m *catalogcache.Mirror) *Demand {
-	return &Demand{Gauge: NewGauge(), Feeds: NewMeter[api.FeedCounters]("feeds", func() catalog.Table[catalog.Feed] { return m.State().Feeds })}
+	table := func() catalog.Table[catalog.Feed] { return m.State().Feeds }
+	return &Demand{Feeds: NewMeter[api.FeedCounters]("feeds", table), rates: newRateSampler()}
 }
 
 // Appended counts acknowledged records, and their encoded bytes.
@@ -64,7 +65,8 @@ func (s Service) FeedDemand(ctx context.Context) (api.FeedDemand, error) {
 	state := s.Catalog.State()
 	for feed := range state.Feeds.All() {
 		counters, appended := reads[feed.ID], traffic.Appended[feed.ID]
-		counters.AppendedRecords, counters.AppendedBytes, counters.Copying = appended.Records, appended.Bytes, appended.Copying
+		counters.AppendedRecords, counters.AppendedBytes = appended.Records, appended.Bytes
+		counters.Copying = appended.Copying
 		for rng := range state.Ranges.Under(feed.ID) {
 			counters.Moves += uint64(rng.Generation)
 			counters.MovedRecords += rng.Moved.Records
@@ -73,7 +75,8 @@ func (s Service) FeedDemand(ctx context.Context) (api.FeedDemand, error) {
 		domain, _ := state.Domains.Get(feed.Parent)
 		total := demand.Domains[domain.Name]
 		demand.Domains[domain.Name] = api.FeedDomainDemand{Feeds: total.Feeds + 1, FeedCounters: total.Plus(counters)}
-		demand.Feeds = append(demand.Feeds, api.FeedDemandRow{Feed: feed.Name, Domain: domain.Name, FeedCounters: counters})
+		row := api.FeedDemandRow{Feed: feed.Name, Domain: domain.Name, FeedCounters: counters}
+		demand.Feeds = append(demand.Feeds, row)
 	}
 	return demand, err
 }
@@ -88,11 +91,15 @@ func (s Service) HotKeys(ctx context.Context, name string) (api.HotKeys, error) 
 	traffic, err := bus.AskControl(ctx, s.Bus, controlrpc.Demand, controlrpc.DemandRequest{OnlyHot: true})
 	keys := []api.HotKey{}
 	for _, hot := range traffic.Hot {
-		if feed, _ := s.Catalog.State().Feeds.Get(hot.Feed); feed.Name != "" && !feed.Dropped && (name == "" || name == feed.Name) {
+		feed, _ := s.Catalog.State().Feeds.Get(hot.Feed)
+		public := feed.Name != "" && !feed.Dropped
+		if public && (name == "" || name == feed.Name) {
 			keys = append(keys, hotKeyOf(feed, hot))
 		}
 	}
-	slices.SortFunc(keys, func(a, b api.HotKey) int { return cmp.Or(cmp.Compare(a.Feed, b.Feed), cmp.Compare(a.Token, b.Token)) })
+	slices.SortFunc(keys, func(a, b api.HotKey) int {
+		return cmp.Or(cmp.Compare(a.Feed, b.Feed), cmp.Compare(a.Token, b.Token))
+	})
 	return api.HotKeys{HotKeys: keys}, err
 }
 

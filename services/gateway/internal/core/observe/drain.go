@@ -48,7 +48,8 @@ func (s Service) Drain(ctx context.Context, state catalog.State, name string) (a
 		if fault := rng.fault(); fault != "" {
 			drain.Unplannable = append(drain.Unplannable, fault)
 		} else if len(rng.Leaving) == 0 && nodes.tooSmall(rng) {
-			drain.Unplannable = append(drain.Unplannable, fmt.Sprintf("no other node has room for %s, of %d MiB", rng.title(), rng.bytes()>>20))
+			reason := fmt.Sprintf("no other node has room for %s, of %d MiB", rng.title(), rng.bytes()>>20)
+			drain.Unplannable = append(drain.Unplannable, reason)
 		}
 	}
 	return catalog.NewResult("INSPECT DRAIN", drain, "storage node %s %s", name, summary(drain, len(leaving))), nil
@@ -65,9 +66,11 @@ func summary(d api.Drain, moving int) string {
 	}
 	var copied, bytes uint64
 	for _, move := range d.Moves {
-		copied, bytes = copied+move.CopiedBytes, bytes+move.Bytes
+		copied += move.CopiedBytes
+		bytes += move.Bytes
 	}
-	return fmt.Sprintf("holds %d replicas, of which %d are moving: %d of %d bytes have been copied", d.Replicas, moving, copied, bytes)
+	return fmt.Sprintf("holds %d replicas, of which %d are moving: %d of %d bytes have been copied",
+		d.Replicas, moving, copied, bytes)
 }
 
 // shortages says, for the ranges that no node can take a replica of, why not.
@@ -86,9 +89,11 @@ func (p pool) shortages(ranges []catalog.Range) (reasons []string) {
 
 // tooSmall reports that there are nodes which could take a replica, but none of this size.
 func (p pool) tooSmall(rng surveyed) bool {
-	return p.shortage(rng.Range) == "" && !slices.ContainsFunc(p, func(n poolNode) bool {
-		return n.eligibility().Eligible && !slices.Contains(rng.Stores, n.ID) && n.seen.FreeBytes >= catalog.ReserveBytes+rng.bytes()
-	})
+	fits := func(n poolNode) bool {
+		hasRoom := n.heartbeat.FreeBytes >= catalog.ReserveBytes+rng.bytes()
+		return hasRoom && n.eligibility().Eligible && !slices.Contains(rng.Stores, n.ID)
+	}
+	return p.shortage(rng.Range) == "" && !slices.ContainsFunc(p, fits)
 }
 
 func (r surveyed) bytes() (most uint64) {
@@ -98,6 +103,7 @@ func (r surveyed) bytes() (most uint64) {
 	return most
 }
 
+// shortage says why no node can take a further replica of the range. It is empty if one can.
 func (p pool) shortage(rng catalog.Range) string {
 	var unfit []string
 	for _, n := range p {
@@ -106,28 +112,30 @@ func (p pool) shortage(rng catalog.Range) string {
 		case n.eligibility().Eligible:
 			return ""
 		default:
-			unfit = append(unfit, n.unfitness())
+			unfit = append(unfit, n.whyIneligible())
 		}
 	}
 	if unfit == nil {
-		return fmt.Sprintf("each range needs %d nodes, and there are too few others; start another storage node", catalog.Copies)
+		return fmt.Sprintf("each range needs %d nodes, and there are too few others; start another storage node",
+			catalog.Copies)
 	}
 	return strings.Join(unfit, ", and ") + "; put that right, or start another storage node"
 }
 
-// unfitness says why a node that is not eligible is not.
-func (n poolNode) unfitness() string {
+// whyIneligible says why a node that is not eligible is not.
+func (n poolNode) whyIneligible() string {
 	switch {
 	case n.Draining:
 		return n.Name + " is draining"
 	case n.silent:
 		return n.Name + " does not answer"
 	}
-	return fmt.Sprintf("%s has %d MiB of disk free and needs %d", n.Name, n.seen.FreeBytes>>20, catalog.ReserveBytes>>20)
+	freeMiB := n.heartbeat.FreeBytes >> 20
+	return fmt.Sprintf("%s has %d MiB of disk free and needs %d", n.Name, freeMiB, catalog.ReserveBytes>>20)
 }
 
-// Hindrance says what keeps ranges of one Feed from splitting or merging.
-func (s Service) Hindrance(ctx context.Context, state catalog.State, ranges []catalog.Range) string {
+// ReshapeBlocker says what keeps ranges of one Feed from splitting or merging.
+func (s Service) ReshapeBlocker(ctx context.Context, state catalog.State, ranges []catalog.Range) string {
 	sampled := s.sample(ctx, state, ranges)
 	for _, rng := range sampled {
 		if fault := rng.fault(); fault != "" {
@@ -137,13 +145,15 @@ func (s Service) Hindrance(ctx context.Context, state catalog.State, ranges []ca
 	for _, rng := range sampled {
 		if len(rng.Leaving) > 0 {
 			move := rng.move(rng.Leaving[0])
-			return fmt.Sprintf("%s is moving off %s first, and %d of %d bytes have been copied", rng.title(), move.From, move.CopiedBytes, move.Bytes)
+			return fmt.Sprintf("%s is moving off %s first, and %d of %d bytes have been copied",
+				rng.title(), move.From, move.CopiedBytes, move.Bytes)
 		}
 	}
 	nodes, _ := s.pool(ctx, state) // without them, the last reason below is all that is known
 	for _, n := range nodes {
-		if !n.eligibility().Eligible && slices.ContainsFunc(ranges, func(r catalog.Range) bool { return slices.Contains(r.Stores, n.ID) }) {
-			return "neighbours must come onto the same nodes to merge, and " + n.unfitness()
+		isOnNode := func(r catalog.Range) bool { return slices.Contains(r.Stores, n.ID) }
+		if !n.eligibility().Eligible && slices.ContainsFunc(ranges, isOnNode) {
+			return "neighbours must come onto the same nodes to merge, and " + n.whyIneligible()
 		}
 	}
 	return "their owners have not yet reported to control"

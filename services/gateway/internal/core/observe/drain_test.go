@@ -18,7 +18,8 @@ func fourNodes() (state catalog.State, nodes pool, stores []catalog.StoreID) {
 	for _, name := range []string{"a", "b", "c", "d"} {
 		state = catalog.Register(state, catalog.Registration{Store: uuid.New(), Name: name}, 1)
 		node, _ := state.Nodes.Named(name)
-		nodes = append(nodes, poolNode{Node: node, seen: controlrpc.LastHeartbeat{Member: controlrpc.Member{FreeBytes: catalog.ReserveBytes}}})
+		heartbeat := controlrpc.LastHeartbeat{Member: controlrpc.Member{FreeBytes: catalog.ReserveBytes}}
+		nodes = append(nodes, poolNode{Node: node, heartbeat: heartbeat})
 		stores = append(stores, node.ID)
 	}
 	return state, nodes, stores
@@ -29,7 +30,7 @@ func TestADrainWithNowhereToGoSaysWhy(t *testing.T) {
 		"there are too few others":                   func(d *poolNode) { d.Retired = true },
 		"d is draining":                              func(d *poolNode) { d.Draining = true },
 		"d does not answer":                          func(d *poolNode) { d.silent = true },
-		"d has 1023 MiB of disk free and needs 1024": func(d *poolNode) { d.seen.FreeBytes-- },
+		"d has 1023 MiB of disk free and needs 1024": func(d *poolNode) { d.heartbeat.FreeBytes-- },
 	} {
 		_, nodes, stores := fourNodes()
 		ranges := []catalog.Range{{Stores: stores[:3]}, {Stores: stores[:3]}}
@@ -43,9 +44,10 @@ func TestADrainWithNowhereToGoSaysWhy(t *testing.T) {
 
 func TestADrainSaysThatARangeIsTooLargeForEveryOtherNode(t *testing.T) {
 	_, nodes, stores := fourNodes()
-	rng := surveyed{Range: catalog.Range{Stores: stores[:3]}, reports: []feeds.Report{{ReplicaReport: storagerpc.ReplicaReport{Bytes: 900}}}}
+	report := feeds.Report{ReplicaReport: storagerpc.ReplicaReport{Bytes: 900}}
+	rng := surveyed{Range: catalog.Range{Stores: stores[:3]}, reports: []feeds.Report{report}}
 	require.True(t, nodes.tooSmall(rng))
-	nodes[3].seen.FreeBytes += 900
+	nodes[3].heartbeat.FreeBytes += 900
 	require.False(t, nodes.tooSmall(rng))
 }
 
@@ -53,18 +55,19 @@ func TestAMoveSaysHowFarItIsAndWhatHoldsItUp(t *testing.T) {
 	state, _, stores := fourNodes()
 	rng := surveyed{Range: catalog.Range{Stores: stores[1:], Leaving: stores[:1]}, state: state}
 	for _, store := range rng.Holders() {
-		rng.reports = append(rng.reports, feeds.Report{ReplicaReport: storagerpc.ReplicaReport{Store: store, Owner: stores[0], Epoch: 2, Voters: stores[:3], Bytes: 900}})
+		report := storagerpc.ReplicaReport{Store: store, Owner: stores[0], Epoch: 2, Voters: stores[:3], Bytes: 900}
+		rng.reports = append(rng.reports, feeds.Report{ReplicaReport: report})
 	}
 	rng.reports[2].Bytes = 300
 	move := rng.move(stores[0])
 	require.Equal(t, "a d", move.From+" "+move.To)
 	require.Equal(t, []uint64{300, 900}, []uint64{move.CopiedBytes, move.Bytes})
 	require.Empty(t, rng.fault())
-	require.Equal(t, stores[1:], rng.deciders())
+	require.Equal(t, stores[1:], rng.quorumStores())
 
 	rng.reports[2] = feeds.Report{Err: &rpc.UnreachableError{}}
 	require.Contains(t, rng.fault(), "d does not answer")
 	rng.reports[3] = rng.reports[2]
 	require.Contains(t, rng.fault(), "has no owner")
-	require.Equal(t, stores[:3], rng.deciders())
+	require.Equal(t, stores[:3], rng.quorumStores())
 }

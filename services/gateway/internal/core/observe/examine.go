@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// leaderPatience outlasts an election, and rollPatience bounds one voter's answer.
-	leaderPatience = 2 * time.Second
-	rollPatience   = time.Second
+	// leaderTimeout outlasts an election, and voterTimeout bounds one voter's answer.
+	leaderTimeout = 2 * time.Second
+	voterTimeout  = time.Second
 )
 
 // Examine gathers the facts about control and storage. Each node is asked directly, so
@@ -30,7 +30,7 @@ func (s Service) Examine(ctx context.Context, state catalog.State) diagnose.Clus
 		c.Feeds++
 	}
 	var asking sync.WaitGroup
-	asking.Go(func() { c.Leader, c.Roll = s.callRoll(ctx) })
+	asking.Go(func() { c.Leader, c.Live = s.liveMembers(ctx) })
 	nodes := slices.Collect(state.Nodes.All())
 	c.Storage = make([]diagnose.StorageNode, len(nodes))
 	for i, node := range nodes {
@@ -38,11 +38,11 @@ func (s Service) Examine(ctx context.Context, state catalog.State) diagnose.Clus
 			holding, err := s.Router.Holding(ctx, node.ID)
 			c.Storage[i] = diagnose.StorageNode{
 				Name: node.Name, FailureDomain: node.FailureDomain, Draining: node.Draining,
-				Holding: holding, Fork: forkOf(state, node), Silence: err,
+				Holding: holding, Fork: forkOf(state, node), Err: err,
 			}
 		})
 	}
-	ranges := slices.DeleteFunc(slices.Collect(state.Ranges.Since(0)), func(r catalog.Range) bool { return r.Dropped })
+	ranges := liveRanges(state)
 	moving := s.moving(ctx, state, ranges)
 	asking.Wait()
 	for _, rng := range ranges {
@@ -51,26 +51,33 @@ func (s Service) Examine(ctx context.Context, state catalog.State) diagnose.Clus
 			placed = surveyed{Range: rng, state: state}
 		}
 		lost := slices.ContainsFunc(placed.reports, func(r feeds.Report) bool { return r.Survivor })
-		c.Ranges = append(c.Ranges, diagnose.Range{Feed: placed.feedName(), Nodes: placed.names(placed.deciders()), Lost: lost})
+		holders := placed.names(placed.quorumStores())
+		c.Ranges = append(c.Ranges, diagnose.Range{Feed: placed.feedName(), Nodes: holders, Lost: lost})
 	}
 	return c
 }
 
-// callRoll prefers the leader's word, since a voter that is cut off hears nobody.
-func (s Service) callRoll(ctx context.Context) (leader string, _ *controlrpc.LiveMembers) {
-	electing, cancel := context.WithTimeout(ctx, leaderPatience)
+// liveRanges are all that have not been dropped: those of Feeds, of journals and of progress.
+func liveRanges(state catalog.State) []catalog.Range {
+	return slices.DeleteFunc(slices.Collect(state.Ranges.Since(0)), func(r catalog.Range) bool { return r.Dropped })
+}
+
+// liveMembers asks the leader if there is one, since a voter that is cut off hears nobody.
+func (s Service) liveMembers(ctx context.Context) (leader string, _ *controlrpc.LiveMembers) {
+	electing, cancel := context.WithTimeout(ctx, leaderTimeout)
 	defer cancel()
 	subject := controlrpc.ListLiveMembers
 	if status, err := bus.AskControl(electing, s.Bus, controlrpc.Status, rpc.Nothing{}); err == nil {
-		leader, subject = status.Leader, subject.For(status.Leader)
+		leader = status.Leader
+		subject = subject.For(leader)
 	}
-	ctx, cancel = context.WithTimeout(ctx, rollPatience)
+	ctx, cancel = context.WithTimeout(ctx, voterTimeout)
 	defer cancel()
-	roll, err := subject.Call(ctx, s.Bus, rpc.Nothing{})
+	live, err := subject.Call(ctx, s.Bus, rpc.Nothing{})
 	if err != nil {
 		return leader, nil
 	}
-	return leader, &roll
+	return leader, &live
 }
 
 // moving surveys a sample of the ranges that are replacing replicas, first those that are replacing most.
@@ -84,14 +91,15 @@ func (s Service) moving(ctx context.Context, state catalog.State, ranges []catal
 	return moving
 }
 
-// deciders are the stores of which the range needs a majority. A move that has lost
+// quorumStores are the stores of which the range needs a majority. A move that has lost
 // its owner stays with its present voters, wherever the catalog wants it.
-func (r surveyed) deciders() []catalog.StoreID {
+func (r surveyed) quorumStores() []catalog.StoreID {
 	if len(r.reports) == 0 {
 		return r.Stores
 	}
 	latest := r.latest()
-	if latest.Owner == latest.Store || len(latest.Voters) == 0 || slices.ContainsFunc(latest.Voters, r.state.Nodes.Dropped) {
+	hasOwner := latest.Owner == latest.Store
+	if hasOwner || len(latest.Voters) == 0 || slices.ContainsFunc(latest.Voters, r.state.Nodes.Dropped) {
 		return r.Stores
 	}
 	return latest.Voters

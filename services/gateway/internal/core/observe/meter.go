@@ -40,7 +40,9 @@ type Meter[C Counters[C]] struct {
 // Share has been called.
 func NewMeter[C Counters[C], R catalog.Row](kind string, table func() catalog.Table[R]) *Meter[C] {
 	return &Meter[C]{
-		subject: rpc.Subject[rpc.Nothing, map[uuid.UUID]C]("demand." + kind), byID: map[uuid.UUID]C{}, sweepAt: minSweep,
+		subject: rpc.Subject[rpc.Nothing, map[uuid.UUID]C]("demand." + kind),
+		byID:    map[uuid.UUID]C{},
+		sweepAt: minSweep,
 		dropped: func(id uuid.UUID) bool { return !table().Has(id) },
 	}
 }
@@ -49,7 +51,8 @@ func NewMeter[C Counters[C], R catalog.Row](kind string, table func() catalog.Ta
 func (m *Meter[C]) Add(id uuid.UUID, counters C) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.byID[id] = m.byID[id].Plus(counters); len(m.byID) >= m.sweepAt {
+	m.byID[id] = m.byID[id].Plus(counters)
+	if len(m.byID) >= m.sweepAt {
 		maps.DeleteFunc(m.byID, func(id uuid.UUID, _ C) bool { return m.dropped(id) })
 		m.sweepAt = max(minSweep, 2*len(m.byID))
 	}
@@ -99,7 +102,8 @@ func (m *Meter[C]) Sum(ctx context.Context, s Service) (sums map[uuid.UUID]C, sc
 	}
 	asking.Wait()
 	scope = "all running gateways, each since it started"
-	if slices.Sort(silent); silent != nil {
+	if silent != nil {
+		slices.Sort(silent)
 		scope += ", but for " + strings.Join(silent, " and ") + ", which did not answer"
 	}
 	return sums, scope, err

@@ -7,10 +7,14 @@ import (
 )
 
 var (
-	inFlight        = metrics.Gauge("whitewater_gateway_requests_in_flight", "The requests in progress, streams and long polls among them")
-	appendedRecords = metrics.Counter("whitewater_gateway_appended_records_total", "The records that the gateway has acknowledged")
-	appendedBytes   = metrics.Counter("whitewater_gateway_appended_bytes_total", "The size of the records that the gateway has acknowledged")
-	readRecords     = metrics.Counter("whitewater_gateway_read_records_total", "The records that the gateway has sent to readers and members")
+	inFlight = metrics.Gauge("whitewater_gateway_requests_in_flight",
+		"The requests in progress, streams and long polls among them")
+	appendedRecords = metrics.Counter("whitewater_gateway_appended_records_total",
+		"The records that the gateway has acknowledged")
+	appendedBytes = metrics.Counter("whitewater_gateway_appended_bytes_total",
+		"The size of the records that the gateway has acknowledged")
+	readRecords = metrics.Counter("whitewater_gateway_read_records_total",
+		"The records that the gateway has sent to readers and members")
 )
 
 // Watch shows the counters until ctx ends.

@@ -17,12 +17,12 @@ import (
 )
 
 const (
-	// A scrape waits for a survey for patience, and then shows the latest that is known.
-	patience = 250 * time.Millisecond
-	// A survey measures a consumer every pace, maxMeasuring at once, each for up to measureTimeout.
-	pace           = 5 * time.Millisecond
-	maxMeasuring   = 32
-	measureTimeout = 3 * time.Second
+	// A scrape waits up to scrapeWait for a survey, and then shows the latest that is known.
+	scrapeWait = 250 * time.Millisecond
+	// A survey measures a consumer every measureInterval, maxMeasuring at once, each for up to measureTimeout.
+	measureInterval = 5 * time.Millisecond
+	maxMeasuring    = 32
+	measureTimeout  = 3 * time.Second
 )
 
 // MonitorSources are what a survey asks.
@@ -32,6 +32,7 @@ type MonitorSources struct {
 	Pipes        func(context.Context, []catalog.Pipe) map[uuid.UUID]pipesrpc.PipeReport
 }
 
+// monitor keeps the latest that is known of each consumer and Pipe.
 type monitor struct {
 	MonitorSources
 	// running outlasts a scrape, as a survey may.
@@ -50,11 +51,15 @@ type consumerReading struct {
 	stale bool
 }
 
-// WatchConsumers shows the figures until ctx ends.
+// WatchConsumers shows Prometheus how consumers and Pipes stand, until ctx ends. No one service
+// knows that: it takes a survey of storage and the workers, which only a scrape sets off.
 func WatchConsumers(ctx context.Context, meter metrics.Meter, sources MonitorSources) {
-	m := &monitor{MonitorSources: sources, running: ctx, surveyed: make(chan struct{}), readings: map[uuid.UUID]consumerReading{}}
+	m := &monitor{
+		MonitorSources: sources, running: ctx, surveyed: make(chan struct{}), readings: map[uuid.UUID]consumerReading{},
+	}
 	close(m.surveyed)
-	meter.Watch(ctx, m.scrape, lagSeconds, lagRecords, retention, quarantined, newlyQuarantined, unmeasured, pipeCount, pipeStuck)
+	meter.Watch(ctx, m.scrape,
+		lagSeconds, lagRecords, retention, quarantined, newlyQuarantined, unmeasured, pipeCount, pipeStuck)
 }
 
 func (m *monitor) scrape(_ context.Context, s metrics.Scrape) {
@@ -65,7 +70,7 @@ func (m *monitor) scrape(_ context.Context, s metrics.Scrape) {
 		go m.survey(state, m.surveyed)
 		select {
 		case <-m.surveyed:
-		case <-time.After(patience):
+		case <-time.After(scrapeWait):
 		}
 	default:
 	}
@@ -87,12 +92,15 @@ func (m *monitor) survey(state catalog.State, done chan<- struct{}) {
 		return nil
 	})
 
-	turns := time.NewTicker(pace)
+	turns := time.NewTicker(measureInterval)
 	defer turns.Stop()
 	for _, e := range m.Examinations(state) {
 		select {
 		case <-turns.C:
-			measuring.Go(func() error { m.take(e); return nil })
+			measuring.Go(func() error {
+				m.measure(e)
+				return nil
+			})
 		case <-m.running.Done():
 		}
 	}
@@ -107,7 +115,7 @@ func (m *monitor) survey(state catalog.State, done chan<- struct{}) {
 	}
 }
 
-func (m *monitor) take(e consume.Examination) {
+func (m *monitor) measure(e consume.Examination) {
 	ctx, cancel := context.WithTimeout(m.running, measureTimeout)
 	defer cancel()
 	facts := e.Run(ctx)

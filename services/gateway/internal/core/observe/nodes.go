@@ -13,34 +13,38 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// silentAfter this long without a beat, control gives a node no replica.
+// silentAfter this long without a heartbeat, control gives a node no replica.
 const silentAfter = 3 * time.Second
 
-// pool is the storage nodes, by name, as the catalog and their beats show them.
+// pool is the storage nodes, by name, as the catalog and their heartbeats show them.
 type pool []poolNode
 
 type poolNode struct {
 	catalog.Node
-	// seen is zero if the node has not been heard from lately.
-	seen   controlrpc.LastHeartbeat
-	silent bool
+	// heartbeat is zero if the node has not been heard from lately.
+	heartbeat controlrpc.LastHeartbeat
+	silent    bool
 }
 
 // pool includes a retired node for as long as it runs.
 func (s Service) pool(ctx context.Context, state catalog.State) (nodes pool, err error) {
-	sightings, err := bus.AskControl(ctx, s.Bus, controlrpc.Members, rpc.Nothing{})
-	// This gateway beats too, so the newest beat stands in for control's clock.
+	heartbeats, err := bus.AskControl(ctx, s.Bus, controlrpc.Members, rpc.Nothing{})
+	// This gateway sends heartbeats too, so the newest stands in for control's clock.
 	var now time.Time
 	latest := map[catalog.StoreID]controlrpc.LastHeartbeat{}
-	for _, seen := range sightings {
-		if latest[seen.Store] = seen; seen.At.After(now) {
-			now = seen.At
+	for _, heartbeat := range heartbeats {
+		latest[heartbeat.Store] = heartbeat
+		if heartbeat.At.After(now) {
+			now = heartbeat.At
 		}
 	}
 	for node := range state.Nodes.Since(0) {
-		seen, running := latest[node.ID]
-		if _, succeeded := state.Nodes.Named(node.Name); !node.Dropped || node.Retired && running && !succeeded {
-			nodes = append(nodes, poolNode{Node: node, seen: seen, silent: !running || now.Sub(seen.At) > silentAfter})
+		heartbeat, running := latest[node.ID]
+		_, nameReused := state.Nodes.Named(node.Name)
+		retiredButRunning := node.Retired && running && !nameReused
+		if !node.Dropped || retiredButRunning {
+			silent := !running || now.Sub(heartbeat.At) > silentAfter
+			nodes = append(nodes, poolNode{Node: node, heartbeat: heartbeat, silent: silent})
 		}
 	}
 	slices.SortFunc(nodes, func(a, b poolNode) int { return cmp.Compare(a.Name, b.Name) })
@@ -57,15 +61,16 @@ func (n poolNode) eligibility() api.Eligibility {
 	exclude(api.NodeDraining, n.Draining)
 	exclude(api.NodeRetired, n.Retired)
 	exclude(api.NodeSilent, n.silent)
-	exclude(api.NodeShortOfDisk, !n.silent && n.seen.FreeBytes < catalog.ReserveBytes)
+	exclude(api.NodeShortOfDisk, !n.silent && n.heartbeat.FreeBytes < catalog.ReserveBytes)
 	e.Eligible = len(e.Exclusions) == 0
 	return e
 }
 
 // resourcesOf joins what a storage node measures with what its row says.
-func resourcesOf(node catalog.Node, seen controlrpc.LastHeartbeat) api.Resources {
+func resourcesOf(node catalog.Node, heartbeat controlrpc.LastHeartbeat) api.Resources {
 	r := node.Declared()
-	r.CPUCores, r.DiskTotalBytes, r.DiskFreeBytes = seen.CPUCores, seen.DiskBytes, seen.FreeBytes
+	r.CPUCores = heartbeat.CPUCores
+	r.DiskTotalBytes, r.DiskFreeBytes = heartbeat.DiskBytes, heartbeat.FreeBytes
 	return r
 }
 
@@ -87,10 +92,12 @@ func (s Service) StorageNodes(ctx context.Context, state catalog.State, c api.Sh
 	for i, n := range nodes {
 		rows[i] = api.StorageNode{
 			Eligibility: n.eligibility(), Draining: n.Draining, Replicas: replicas[n.ID],
-			Endpoint: n.Endpoint(), CertPins: []string{}, Capabilities: api.Capabilities{Storage: true}, Source: "registered",
+			Endpoint: n.Endpoint(), CertPins: []string{},
+			Capabilities: api.Capabilities{Storage: true}, Source: "registered",
 		}
-		if !n.seen.At.IsZero() {
-			rows[i].Capacity, rows[i].CapacityReportedAt = new(resourcesOf(n.Node, n.seen)), new(api.NanosOf(n.seen.At))
+		if !n.heartbeat.At.IsZero() {
+			rows[i].Capacity = new(resourcesOf(n.Node, n.heartbeat))
+			rows[i].CapacityReportedAt = new(api.NanosOf(n.heartbeat.At))
 		}
 	}
 	return catalog.PageOf(c, "storage nodes", rows, func(n api.StorageNode) string { return n.Node }), nil

@@ -18,10 +18,13 @@ func (s Service) Placement(ctx context.Context, state catalog.State, name string
 	if err != nil {
 		return api.Result{}, err
 	}
-	p := api.Placement{FeedID: feed.ID, EndedRanges: []api.RangePlacement{}, RangeMoves: []api.Move{}, OwnerMoves: []api.Move{}}
+	p := api.Placement{
+		FeedID: feed.ID, EndedRanges: []api.RangePlacement{}, RangeMoves: []api.Move{}, OwnerMoves: []api.Move{},
+	}
 	for _, rng := range ranges {
 		placed := rng.placement()
-		p.RetainedRecords, p.RetainedBytes = p.RetainedRecords+placed.Records, p.RetainedBytes+placed.Bytes
+		p.RetainedRecords += placed.Records
+		p.RetainedBytes += placed.Bytes
 		for _, store := range rng.Leaving {
 			p.RangeMoves = append(p.RangeMoves, rng.move(store))
 		}
@@ -29,9 +32,12 @@ func (s Service) Placement(ctx context.Context, state catalog.State, name string
 			p.EndedRanges = append(p.EndedRanges, placed)
 			continue
 		}
-		p.RangeAssignments, p.RangeMap, p.CommitProofs = append(p.RangeAssignments, placed), append(p.RangeMap, placed.RangeSpan), append(p.CommitProofs, rng.proof())
+		p.RangeAssignments = append(p.RangeAssignments, placed)
+		p.RangeMap = append(p.RangeMap, placed.RangeSpan)
+		p.CommitProofs = append(p.CommitProofs, rng.proof())
 		if preferred := placed.Replicas[0]; placed.Owner != "" && placed.Owner != preferred {
-			p.OwnerMoves = append(p.OwnerMoves, api.Move{Feed: name, RangeID: rng.ID, From: placed.Owner, To: preferred})
+			move := api.Move{Feed: name, RangeID: rng.ID, From: placed.Owner, To: preferred}
+			p.OwnerMoves = append(p.OwnerMoves, move)
 		}
 	}
 	p.RangePlacement = p.RangeAssignments[0]
@@ -47,7 +53,10 @@ func (r surveyed) placement() api.RangePlacement {
 	}
 	for i, store := range r.Stores {
 		report := r.reports[i]
-		c := api.Copy{Node: p.Replicas[i], Voter: slices.Contains(report.Voters, store), Applied: report.Applied, Records: report.Records, Bytes: report.Bytes}
+		c := api.Copy{
+			Node: p.Replicas[i], Voter: slices.Contains(report.Voters, store),
+			Applied: report.Applied, Records: report.Records, Bytes: report.Bytes,
+		}
 		if report.Err != nil {
 			c.Error = report.Err.Error()
 		}
@@ -56,9 +65,12 @@ func (r surveyed) placement() api.RangePlacement {
 	return p
 }
 
+// proof names the nodes that have the range's log as far as it is known to be committed.
 func (r surveyed) proof() api.CommitProof {
 	latest := r.latest()
-	proof := api.CommitProof{RangeID: r.ID, OwnershipEpoch: latest.Epoch, CommitIndex: latest.Applied, HeldBy: []string{}}
+	proof := api.CommitProof{
+		RangeID: r.ID, OwnershipEpoch: latest.Epoch, CommitIndex: latest.Applied, HeldBy: []string{},
+	}
 	for _, report := range r.reports {
 		if report.Err == nil && report.Epoch == latest.Epoch && report.Last >= latest.Applied {
 			proof.HeldBy = append(proof.HeldBy, r.nameOf(report.Store))

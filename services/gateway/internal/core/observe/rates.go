@@ -25,16 +25,15 @@ const (
 	maxFeedRates = 20
 )
 
-// Gauge keeps a gateway's last reading of the counters, to take rates against.
-type Gauge struct {
-	// turn holds a token while one caller reads.
+// rateSampler keeps a gateway's last reading of the counters, to take rates against.
+type rateSampler struct {
+	// turn holds a token while one caller reads. Unlike a mutex, the wait for it can be cancelled.
 	turn  chan struct{}
 	last  reading
 	rates api.Rates
 }
 
-// NewGauge has no reading yet.
-func NewGauge() *Gauge { return &Gauge{turn: make(chan struct{}, 1)} }
+func newRateSampler() *rateSampler { return &rateSampler{turn: make(chan struct{}, 1)} }
 
 // reading is every Feed's counters at one time.
 type reading struct {
@@ -45,11 +44,17 @@ type reading struct {
 	gateways string
 }
 
+// comparableWith reports whether an earlier reading is recent, and counts from the same start.
+func (r reading) comparableWith(earlier reading) bool {
+	sameStart := r.appends.Since.Equal(earlier.appends.Since)
+	return sameStart && !earlier.appends.At.IsZero() && r.at.Sub(earlier.at) <= maxReadingAge
+}
+
 // Rates measures the traffic since the last call or, if that is long ago, for a moment from now.
 func (s Service) Rates(ctx context.Context) (api.Rates, error) {
 	ctx, cancel := context.WithTimeout(ctx, bus.ControlPatience)
 	defer cancel()
-	g := s.Demand.Gauge
+	g := s.Demand.rates
 	select {
 	case g.turn <- struct{}{}:
 		defer func() { <-g.turn }()
@@ -64,10 +69,12 @@ func (s Service) Rates(ctx context.Context) (api.Rates, error) {
 		switch {
 		case err != nil:
 			return api.Rates{}, err
-		case now.at.Sub(g.last.at) > maxReadingAge || !now.appends.Since.Equal(g.last.appends.Since) || g.last.appends.At.IsZero():
-			g.last, g.rates = now, api.Rates{}
+		case !now.comparableWith(g.last):
+			g.rates = api.Rates{}
+			g.last = now
 		case now.appends.At.After(g.last.appends.At):
-			g.last, g.rates = now, ratesBetween(g.last, now, s.Catalog.State())
+			g.rates = ratesBetween(g.last, now, s.Catalog.State())
+			g.last = now
 			return g.rates, nil
 		}
 		if !process.Sleep(ctx, readingPause) {
@@ -77,7 +84,8 @@ func (s Service) Rates(ctx context.Context) (api.Rates, error) {
 }
 
 func (s Service) read(ctx context.Context) (r reading, err error) {
-	if r.appends, err = bus.AskControl(ctx, s.Bus, controlrpc.Demand, controlrpc.DemandRequest{}); err != nil {
+	r.appends, err = bus.AskControl(ctx, s.Bus, controlrpc.Demand, controlrpc.DemandRequest{})
+	if err != nil {
 		return r, err
 	}
 	r.at = time.Now()
@@ -86,17 +94,24 @@ func (s Service) read(ctx context.Context) (r reading, err error) {
 }
 
 func ratesBetween(before, after reading, state catalog.State) api.Rates {
-	appending, reading := after.appends.At.Sub(before.appends.At), after.at.Sub(before.at)
+	appendPeriod := after.appends.At.Sub(before.appends.At)
+	readPeriod := after.at.Sub(before.at)
 	rates := api.Rates{Feeds: []api.FeedRate{}}
 	for feed := range state.Feeds.All() {
 		was, is := before.appends.Appended[feed.ID], after.appends.Appended[feed.ID]
-		rate := api.Rate{AppendedRecords: perSecond(was.Records, is.Records, appending), AppendedBytes: perSecond(was.Bytes, is.Bytes, appending)}
+		rate := api.Rate{
+			AppendedRecords: perSecond(was.Records, is.Records, appendPeriod),
+			AppendedBytes:   perSecond(was.Bytes, is.Bytes, appendPeriod),
+		}
 		// A gateway that was left out of one reading would put all its life's reads into the other.
-		if was, is := before.reads[feed.ID], after.reads[feed.ID]; before.gateways == after.gateways {
-			rate.RecordsRead, rate.ReadBytes = perSecond(was.RecordsRead, is.RecordsRead, reading), perSecond(was.ReadBytes, is.ReadBytes, reading)
+		if before.gateways == after.gateways {
+			was, is := before.reads[feed.ID], after.reads[feed.ID]
+			rate.RecordsRead = perSecond(was.RecordsRead, is.RecordsRead, readPeriod)
+			rate.ReadBytes = perSecond(was.ReadBytes, is.ReadBytes, readPeriod)
 		}
 		if rate.AppendedRecords+rate.RecordsRead > 0 {
-			rates.Feeds, rates.Rate = append(rates.Feeds, api.FeedRate{Feed: feed.Name, Rate: rate}), rates.Plus(rate)
+			rates.Feeds = append(rates.Feeds, api.FeedRate{Feed: feed.Name, Rate: rate})
+			rates.Rate = rates.Plus(rate)
 		}
 	}
 	slices.SortStableFunc(rates.Feeds, func(a, b api.FeedRate) int {

@@ -15,78 +15,94 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// maxTold ranges are spelled out in a message. The data has them all.
-const maxTold = 16
+// maxDescribed ranges are spelled out in a message. The data has them all.
+const maxDescribed = 16
 
 // RecoverFeed says what going on from a Feed's surviving copies would lose. With
-// Confirm it calls bar, which must keep the lost stores from ever returning, and
-// then does it.
-func (s Service) RecoverFeed(ctx context.Context, state catalog.State, c api.RecoverFeed, bar func() error) (api.Result, error) {
+// Confirm it calls fenceLost, which must keep the lost stores from ever returning,
+// and then does it.
+func (s Service) RecoverFeed(
+	ctx context.Context, state catalog.State, c api.RecoverFeed, fenceLost func() error,
+) (api.Result, error) {
 	feed, err := state.Feed(c.Feed)
 	if err != nil {
 		return api.Result{}, err
 	}
-	return s.RecoverRanges(ctx, state, feed.ID, "Feed", c.Feed, c.Confirm, bar)
+	return s.RecoverRanges(ctx, state, feed.ID, "Feed", c.Feed, c.Confirm, fenceLost)
 }
 
 // RecoverRanges is RecoverFeed for any Feed, on behalf of the resource with the noun and the name.
-func (s Service) RecoverRanges(ctx context.Context, state catalog.State, feed uuid.UUID, noun, name string, confirm bool, bar func() error) (api.Result, error) {
-	label, subject := "RECOVER "+strings.ToUpper(noun), noun+" "+name
+func (s Service) RecoverRanges(
+	ctx context.Context, state catalog.State, feed uuid.UUID, noun, name string, confirm bool, fenceLost func() error,
+) (api.Result, error) {
+	label := "RECOVER " + strings.ToUpper(noun)
+	r := recovery{label: label, text: label + " " + name, subject: noun + " " + name, confirmed: confirm}
 	ranges, err := s.surveyAll(ctx, state, state.AllRangesOf(feed))
 	if err != nil {
 		return api.Result{}, err
 	}
 	if at := slices.IndexFunc(ranges, surveyed.missing); at >= 0 {
-		return api.Result{}, api.Errorf(api.Damaged, "no running node has a copy of key windows %s of %s", ranges[at].Span, subject).
+		const cause = "no running node has a copy of key windows %s of %s"
+		return api.Result{}, api.Errorf(api.Damaged, cause, ranges[at].Span, r.subject).
 			WithRemedy("start the node that has one; if there is none, drop it")
 	}
-	return s.recover(ctx, rescue{label, label + " " + name, subject, confirm, bar}, ranges)
+	return s.recover(ctx, r, ranges, fenceLost)
 }
 
 // RecoverRiverbed is RecoverFeed for every range. One that has no copy at all is
 // reported, and does not keep the others from being recovered.
-func (s Service) RecoverRiverbed(ctx context.Context, state catalog.State, c api.RecoverRiverbed, bar func() error) (api.Result, error) {
-	ranges, err := s.surveyAll(ctx, state, slices.DeleteFunc(slices.Collect(state.Ranges.Since(0)), func(r catalog.Range) bool { return r.Dropped }))
+func (s Service) RecoverRiverbed(
+	ctx context.Context, state catalog.State, c api.RecoverRiverbed, fenceLost func() error,
+) (api.Result, error) {
+	ranges, err := s.surveyAll(ctx, state, liveRanges(state))
 	if err != nil {
 		return api.Result{}, err
 	}
-	return s.recover(ctx, rescue{"RECOVER RIVERBED", "RECOVER RIVERBED", "the Riverbed", c.Confirm, bar}, ranges)
+	r := recovery{label: "RECOVER RIVERBED", text: "RECOVER RIVERBED", subject: "the Riverbed", confirmed: c.Confirm}
+	return s.recover(ctx, r, ranges, fenceLost)
 }
 
-// rescue is one RECOVER statement: its label, its text, and what it is about.
-type rescue struct {
+// recovery is one RECOVER statement: its label, its text, and what it is about.
+type recovery struct {
 	label, text, subject string
 	confirmed            bool
-	bar                  func() error
 }
 
-func (s Service) recover(ctx context.Context, r rescue, ranges []surveyed) (api.Result, error) {
-	recovery := api.Recovery{Ranges: []api.LostRange{}}
-	var told []string
+func (s Service) recover(
+	ctx context.Context, r recovery, ranges []surveyed, fenceLost func() error,
+) (api.Result, error) {
+	answer := api.Recovery{Ranges: []api.LostRange{}}
+	var losses []string
 	var steps []func() error
 	for _, rng := range ranges {
 		if rng.missing() {
-			recovery.Missing = append(recovery.Missing, rng.title())
+			answer.Missing = append(answer.Missing, rng.title())
 		}
 		at := slices.IndexFunc(rng.reports, func(r feeds.Report) bool { return r.Survivor })
 		if at < 0 {
 			continue
 		}
 		survivor := rng.reports[at]
-		lost := api.LostRange{Feed: rng.feedName(), RangeID: rng.ID, Survivor: rng.nameOf(survivor.Store), Records: survivor.Records, LastIngestTime: api.Nanos(survivor.Head.Last)}
-		recovery.Ranges, told = append(recovery.Ranges, lost), append(told, rng.loss(lost))
+		lost := api.LostRange{
+			Feed: rng.feedName(), RangeID: rng.ID, Survivor: rng.nameOf(survivor.Store),
+			Records: survivor.Records, LastIngestTime: api.Nanos(survivor.Head.Last),
+		}
+		answer.Ranges = append(answer.Ranges, lost)
+		losses = append(losses, rng.loss(lost))
 		steps = append(steps, func() error { return s.Router.Recover(ctx, rng.Range, survivor.Store) })
 	}
-	loss := tell(slices.Compact(told), recovery.Missing)
+	loss := describeLosses(slices.Compact(losses), answer.Missing)
 	switch {
-	case len(steps) == 0 && recovery.Missing != nil:
-		return catalog.NewResult(r.label, recovery, "nothing can be recovered.%s", loss), nil
+	case len(steps) == 0 && answer.Missing != nil:
+		return catalog.NewResult(r.label, answer, "nothing can be recovered.%s", loss), nil
 	case len(steps) == 0:
-		return catalog.NewResult(r.label, recovery, "%s needs no recovery. A copy counts as lost once its node has come back without it.", r.subject), nil
+		const message = "%s needs no recovery. A copy counts as lost once its node has come back without it."
+		return catalog.NewResult(r.label, answer, message, r.subject), nil
 	case !r.confirmed:
-		return catalog.NewResult(r.label, recovery, "nothing was changed.%s To accept that, run %s CONFIRM", loss, r.text), nil
+		const message = "nothing was changed.%s To accept that, run %s CONFIRM"
+		return catalog.NewResult(r.label, answer, message, loss, r.text), nil
 	}
-	if err := r.bar(); err != nil {
+	if err := fenceLost(); err != nil {
 		return api.Result{}, err
 	}
 	var recovering errgroup.Group
@@ -94,14 +110,14 @@ func (s Service) recover(ctx context.Context, r rescue, ranges []surveyed) (api.
 	for _, step := range steps {
 		recovering.Go(step)
 	}
-	recovery.Recovered = true
-	return catalog.NewResult(r.label, recovery, "recovered %s.%s", r.subject, loss), recovering.Wait()
+	answer.Recovered = true
+	return catalog.NewResult(r.label, answer, "recovered %s.%s", r.subject, loss), recovering.Wait()
 }
 
-func tell(losses, missing []string) string {
-	text := strings.Join(losses[:min(len(losses), maxTold)], "")
-	if len(losses) > maxTold {
-		text += fmt.Sprintf(" So it is with %d more ranges.", len(losses)-maxTold)
+func describeLosses(losses, missing []string) string {
+	text := strings.Join(losses[:min(len(losses), maxDescribed)], "")
+	if len(losses) > maxDescribed {
+		text += fmt.Sprintf(" So it is with %d more ranges.", len(losses)-maxDescribed)
 	}
 	if missing != nil {
 		text += fmt.Sprintf(" No running node has a copy of %d ranges, such as %s.", len(missing), missing[0])
@@ -109,6 +125,7 @@ func tell(losses, missing []string) string {
 	return text
 }
 
+// missing reports that no replica of the range answered.
 func (r surveyed) missing() bool {
 	return !slices.ContainsFunc(r.reports, func(r feeds.Report) bool { return r.Err == nil })
 }
@@ -117,6 +134,7 @@ func (r surveyed) loss(lost api.LostRange) string {
 	if r.Purpose == catalog.ForProgress {
 		return " Readers and Subscriptions may go back, and be given records again."
 	}
+	safeUntil := api.Nanos(max(int64(lost.LastIngestTime), r.CreatedAt))
 	return fmt.Sprintf(" Of %s, %s has %d records; any acknowledged after %s may be lost.",
-		r.title(), lost.Survivor, lost.Records, api.Nanos(max(int64(lost.LastIngestTime), r.CreatedAt)).Time().Format(time.RFC3339Nano))
+		r.title(), lost.Survivor, lost.Records, safeUntil.Time().Format(time.RFC3339Nano))
 }

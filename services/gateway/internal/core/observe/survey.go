@@ -21,11 +21,11 @@ import (
 const (
 	// maxAsked ranges have their replicas asked at once.
 	maxAsked = 32
-	// surveyPatience bounds the asking, which a node that hangs can make slow.
-	surveyPatience = 20 * time.Second
+	// surveyTimeout bounds the asking, which a node that hangs can make slow.
+	surveyTimeout = 20 * time.Second
 )
 
-// surveyed is a range with the word of each of its Holders, in their order.
+// surveyed is a range with the report of each of its Holders, in their order.
 type surveyed struct {
 	catalog.Range
 	state   catalog.State
@@ -38,7 +38,8 @@ func (s Service) survey(ctx context.Context, state catalog.State, ranges []catal
 	asking.SetLimit(maxAsked)
 	for i, rng := range ranges {
 		asking.Go(func() error {
-			all[i] = surveyed{rng, state, s.Router.Reports(ctx, catalog.Range{Meta: rng.Meta, Stores: rng.Holders()})}
+			reports := s.Router.Reports(ctx, catalog.Range{Meta: rng.Meta, Stores: rng.Holders()})
+			all[i] = surveyed{Range: rng, state: state, reports: reports}
 			return nil
 		})
 	}
@@ -48,11 +49,12 @@ func (s Service) survey(ctx context.Context, state catalog.State, ranges []catal
 
 // surveyAll fails rather than pass off a range that was never asked as a silent one.
 func (s Service) surveyAll(ctx context.Context, state catalog.State, ranges []catalog.Range) ([]surveyed, error) {
-	ctx, cancel := context.WithTimeout(ctx, surveyPatience)
+	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
 	all := s.survey(ctx, state, ranges)
 	if ctx.Err() != nil {
-		return nil, api.Errorf(api.Unavailable, "the replicas of %d ranges did not all answer within %v", len(ranges), surveyPatience).
+		const cause = "the replicas of %d ranges did not all answer within %v"
+		return nil, api.Errorf(api.Unavailable, cause, len(ranges), surveyTimeout).
 			WithRemedy("look for a silent node with SHOW STORAGE NODES, and restart or stop it")
 	}
 	return all, nil
@@ -93,7 +95,7 @@ func (r surveyed) title() string {
 
 // latest is the best informed report: of the newest epoch, and its owner's own if that answered.
 func (r surveyed) latest() feeds.Report {
-	standing := func(report feeds.Report) int {
+	rank := func(report feeds.Report) int {
 		switch {
 		case report.Err != nil:
 			return 0
@@ -104,15 +106,21 @@ func (r surveyed) latest() feeds.Report {
 		}
 		return 3
 	}
-	return slices.MaxFunc(r.reports, func(a, b feeds.Report) int { return cmp.Or(cmp.Compare(a.Epoch, b.Epoch), standing(a)-standing(b)) })
+	return slices.MaxFunc(r.reports, func(a, b feeds.Report) int {
+		return cmp.Or(cmp.Compare(a.Epoch, b.Epoch), rank(a)-rank(b))
+	})
 }
 
 // move describes the replacement of the replica on a store that is Leaving.
 func (r surveyed) move(from catalog.StoreID) api.Move {
 	latest := r.latest()
-	move := api.Move{Feed: r.feedName(), RangeID: r.ID, From: r.nameOf(from), Bytes: latest.Bytes, CopiedBytes: latest.Bytes}
-	if at := slices.IndexFunc(r.Stores, func(store catalog.StoreID) bool { return !slices.Contains(latest.Voters, store) }); at >= 0 {
-		move.To, move.CopiedBytes = r.nameOf(r.Stores[at]), min(r.reports[at].Bytes, latest.Bytes)
+	move := api.Move{
+		Feed: r.feedName(), RangeID: r.ID, From: r.nameOf(from), Bytes: latest.Bytes, CopiedBytes: latest.Bytes,
+	}
+	notYetVoting := func(store catalog.StoreID) bool { return !slices.Contains(latest.Voters, store) }
+	if at := slices.IndexFunc(r.Stores, notYetVoting); at >= 0 {
+		move.To = r.nameOf(r.Stores[at])
+		move.CopiedBytes = min(r.reports[at].Bytes, latest.Bytes)
 	}
 	return move
 }
@@ -120,11 +128,13 @@ func (r surveyed) move(from catalog.StoreID) api.Move {
 // fault says what keeps the range from changing until someone acts, if anything does.
 func (r surveyed) fault() string {
 	if latest := r.latest(); latest.Owner != latest.Store || latest.Err != nil {
-		return fmt.Sprintf("%s has no owner; bring back its nodes (%s), or see RECOVER", r.title(), strings.Join(r.names(r.Stores), ", "))
+		nodes := strings.Join(r.names(r.Stores), ", ")
+		return fmt.Sprintf("%s has no owner; bring back its nodes (%s), or see RECOVER", r.title(), nodes)
 	}
 	for i, store := range r.Stores {
 		if _, silent := errors.AsType[*rpc.UnreachableError](r.reports[i].Err); silent && len(r.Leaving) > 0 {
-			return fmt.Sprintf("%s needs %d caught-up copies, and %s does not answer; start it, or drain it too", r.title(), catalog.Copies, r.nameOf(store))
+			return fmt.Sprintf("%s needs %d caught-up copies, and %s does not answer; start it, or drain it too",
+				r.title(), catalog.Copies, r.nameOf(store))
 		}
 	}
 	return ""

@@ -19,7 +19,8 @@ func (s Service) Voters(ctx context.Context, c api.Show) (api.Result, error) {
 	voters = slices.DeleteFunc(voters, func(v api.Voter) bool { return v.Name <= c.After })
 	var next string
 	if c.Limit > 0 && uint64(len(voters)) > c.Limit {
-		voters, next = voters[:c.Limit], voters[c.Limit-1].Name
+		voters = voters[:c.Limit]
+		next = voters[c.Limit-1].Name
 	}
 	return catalog.NewPage(voters, "control voters", next), err
 }
@@ -27,7 +28,8 @@ func (s Service) Voters(ctx context.Context, c api.Show) (api.Result, error) {
 // RemoveVoter answers REMOVE CONTROL VOTER.
 func (s Service) RemoveVoter(ctx context.Context, name string) (api.Result, error) {
 	voters, err := bus.AskControl(ctx, s.Bus, controlrpc.RemoveVoter, name)
-	return catalog.NewResult("REMOVE CONTROL VOTER", voters, "%s is not among the %d control voters now", name, len(voters)), err
+	const message = "%s is not among the %d control voters now"
+	return catalog.NewResult("REMOVE CONTROL VOTER", voters, message, name, len(voters)), err
 }
 
 // Recommend counts a sample of pressure, in the counters that control keeps for all callers.

@@ -31,10 +31,14 @@ func pressureOf(memory float64, waited time.Duration) float64 {
 // advise asks a writer to ease off under pressure, and more so on a hot key, which
 // no split can help.
 func advise(pressure float64, hot bool) api.Feedback {
-	f := api.Feedback{RecommendedBatchCount: 100, RecommendedBatchBytes: 1 << 20, Pressure: pressure, MaxFrameBytes: api.MaxRecordBytes, HotKey: hot}
+	f := api.Feedback{
+		RecommendedBatchCount: 100, RecommendedBatchBytes: 1 << 20,
+		Pressure: pressure, MaxFrameBytes: api.MaxRecordBytes, HotKey: hot,
+	}
 	switch {
 	case hot:
-		f.RecommendedBatchCount, f.RecommendedBatchBytes, f.RetryAfterMillis = 8, 64<<10, 25
+		f.RecommendedBatchCount, f.RecommendedBatchBytes = 8, 64<<10
+		f.RetryAfterMillis = 25
 	case pressure > 0.75:
 		f.RecommendedBatchCount, f.RecommendedBatchBytes = 16, 256<<10
 	}
@@ -48,13 +52,14 @@ func advise(pressure float64, hot bool) api.Feedback {
 func BatchFeedback(results []api.AppendResult) api.Feedback {
 	pressure, hot := 0.0, false
 	for _, r := range results {
-		pressure, hot = max(pressure, r.Feedback.Pressure), hot || r.Feedback.HotKey
+		pressure = max(pressure, r.Feedback.Pressure)
+		hot = hot || r.Feedback.HotKey
 	}
 	return advise(pressure, hot)
 }
 
-// HotKeys is what control last said of them. It is safe for concurrent use, and the
-// zero HotKeys knows of none.
+// HotKeys caches control's list of the keys that dominate a range. It is safe for
+// concurrent use, and the zero HotKeys knows of none.
 type HotKeys struct {
 	known atomic.Pointer[hotSet]
 	// wanted says that there has been an append since control was last asked.

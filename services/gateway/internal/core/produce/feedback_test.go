@@ -33,6 +33,8 @@ func TestFeedbackFollowsTheWorseOfMemoryAndWaiting(t *testing.T) {
 }
 
 func TestABatchGetsTheMostCautiousAdviceOfItsRecords(t *testing.T) {
-	results := []api.AppendResult{{Feedback: advise(0.95, false)}, {Feedback: advise(0, true)}, {Feedback: advise(0, false)}}
+	results := []api.AppendResult{
+		{Feedback: advise(0.95, false)}, {Feedback: advise(0, true)}, {Feedback: advise(0, false)},
+	}
 	require.Equal(t, advise(0.95, true), BatchFeedback(results))
 }

@@ -55,12 +55,16 @@ type Service struct {
 
 // AppendByWriters appends records in order. One that is malformed, or that the caller
 // may not write, refuses them all. One that a Feed refuses leaves those before it written.
-func (s Service) AppendByWriters(ctx context.Context, who auth.Identity, records []api.WriterAppend) ([]api.AppendResult, error) {
+func (s Service) AppendByWriters(
+	ctx context.Context, who auth.Identity, records []api.WriterAppend,
+) ([]api.AppendResult, error) {
 	for i, r := range records {
 		if err := check(r.RequestID, r.Content); err != nil {
 			return nil, InRecord(err, i, len(records))
 		}
-		if who.Limited() && i > 0 && r.Writer != records[i-1].Writer {
+		// The first Writer is checked in its turn, which comes before anything is written.
+		laterWriter := i > 0 && r.Writer != records[i-1].Writer
+		if laterWriter && who.Limited() {
 			if _, err := s.session(ctx, who, r.Writer, order.Epoch(r.SessionEpoch)); err != nil {
 				return nil, InRecord(err, i, len(records))
 			}
@@ -113,7 +117,8 @@ func nextRun(records []api.WriterAppend) []api.WriterAppend {
 	bytes := 0
 	for i, r := range records {
 		bytes += batch.FrameBytes(r.Content)
-		if i > 0 && (r.Writer != records[0].Writer || r.SessionEpoch != records[0].SessionEpoch || bytes > maxRunBytes) {
+		sameSession := r.Writer == records[0].Writer && r.SessionEpoch == records[0].SessionEpoch
+		if i > 0 && (!sameSession || bytes > maxRunBytes) {
 			return records[:i]
 		}
 	}
@@ -127,9 +132,11 @@ func bytesOf(records []api.WriterAppend) (bytes int) {
 	return bytes
 }
 
-// session finds a Writer that has had the epoch. Whether it still does is for the
-// range to say, since only there can a retry be told from a fenced append.
-func (s Service) session(ctx context.Context, who auth.Identity, name string, epoch order.Epoch) (catalog.Writer, error) {
+// session finds a Writer that the caller may use, and that has had the epoch. Whether it still
+// does is for the range to say, since only there can a retry be told from a fenced append.
+func (s Service) session(
+	ctx context.Context, who auth.Identity, name string, epoch order.Epoch,
+) (catalog.Writer, error) {
 	return catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Writer, error) {
 		if err := who.Check(state, func(a catalog.Access) error { return a.OnWriter(api.Write, name) }); err != nil {
 			return catalog.Writer{}, err
@@ -149,11 +156,11 @@ func (s Service) AppendToFeed(ctx context.Context, r api.FeedAppend) (api.Append
 		return api.AppendResult{}, err
 	}
 	if r.Sequence > math.MaxInt64 {
-		return api.AppendResult{}, api.Errorf(api.InvalidRequest, "the sequence %d is too large", r.Sequence).WithRemedy("keep sequences below 2^53")
+		return api.AppendResult{}, api.Errorf(api.InvalidRequest, "the sequence %d is too large", r.Sequence).
+			WithRemedy("keep sequences below 2^53")
 	}
 	result, err := s.appendByName(ctx, r)
-	outdated := errors.Is(err, errOutdated)
-	if !outdated {
+	if !errors.Is(err, errOutdated) {
 		return result, err
 	}
 	// Nothing was written, and the name may be another Feed's by now.
@@ -190,12 +197,16 @@ func (s Service) appendByName(ctx context.Context, r api.FeedAppend) (api.Append
 
 func check(requestID uuid.UUID, content api.Content) error {
 	if requestID == uuid.Nil {
-		return api.Errorf(api.InvalidRequest, "request_id is missing or all zeros").WithRemedy("give each record a new UUID, and keep it for retries")
+		return api.Errorf(api.InvalidRequest, "request_id is missing or all zeros").
+			WithRemedy("give each record a new UUID, and keep it for retries")
 	}
 	return batch.Check(content)
 }
 
-func (s Service) append(ctx context.Context, results []api.AppendResult, feed uuid.UUID, a storagerpc.Append) ([]api.AppendResult, error) {
+// append commits one batch, and adds a result for each of its records.
+func (s Service) append(
+	ctx context.Context, results []api.AppendResult, feed uuid.UUID, a storagerpc.Append,
+) ([]api.AppendResult, error) {
 	if err := s.Schemas.Batch(s.Catalog.State(), feed, a.Batch); err != nil {
 		return nil, err
 	}
@@ -206,7 +217,8 @@ func (s Service) append(ctx context.Context, results []api.AppendResult, feed uu
 	}
 	s.Committed.Since(began)
 	s.Demand.Appended(a.Batch.Len(), len(a.Batch.Bytes()))
-	pressure, hotKeys := pressureOf(s.Budget.Pressure(), time.Since(began)), s.Hot.of(feed)
+	pressure := pressureOf(s.Budget.Pressure(), time.Since(began))
+	hotKeys := s.Hot.of(feed)
 	for i, landing := range stream.Landings(a.Batch, receipts) {
 		hot := hotKeys != nil && slices.Contains(hotKeys, order.HashOf(a.Batch.Key(i)))
 		results = append(results, api.AppendResult{

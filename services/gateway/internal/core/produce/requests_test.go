@@ -51,7 +51,8 @@ func withoutControl(t *testing.T) (Service, *ranges) {
 func TestABatchSaysTryAgainOnlyIfNoneOfItWasWritten(t *testing.T) {
 	s, storage := withoutControl(t)
 	by := func(writer string) api.WriterAppend {
-		return api.WriterAppend{RequestID: uuid.New(), Writer: writer, SessionEpoch: 1, Content: api.Content{Key: []byte("k")}}
+		content := api.Content{Key: []byte("k")}
+		return api.WriterAppend{RequestID: uuid.New(), Writer: writer, SessionEpoch: 1, Content: content}
 	}
 
 	_, err := s.AppendByWriters(t.Context(), auth.System(), []api.WriterAppend{by("nobody"), by("till")})

@@ -30,7 +30,8 @@ const (
 // Open starts a producer's session.
 func (s Service) Open(ctx context.Context, request api.OpenProducer) (api.ProducerSession, error) {
 	if len(request.Name) > api.MaxNameBytes {
-		return api.ProducerSession{}, api.Errorf(api.InvalidName, "the producer's name is %d bytes long", len(request.Name)).WithRemedy("keep it to %d", api.MaxNameBytes)
+		err := api.Errorf(api.InvalidName, "the producer's name is %d bytes long", len(request.Name))
+		return api.ProducerSession{}, err.WithRemedy("keep it to %d", api.MaxNameBytes)
 	}
 	feed, err := s.Catalog.Feed(ctx, request.Feed)
 	if err != nil {
@@ -44,8 +45,13 @@ func (s Service) Open(ctx context.Context, request api.OpenProducer) (api.Produc
 // closed it finishes those that it has, and takes no more.
 //
 // It may leave a read of in under way, which the caller ends by closing in.
-func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.Reader, stopping <-chan struct{}, ack func(stream.Ack) error) error {
-	_, err := catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Feed, error) { return state.FeedByID(session.FeedID) })
+func (s Service) Stream(
+	ctx context.Context, session api.ProducerSession, in io.Reader,
+	stopping <-chan struct{}, ack func(stream.Ack) error,
+) error {
+	_, err := catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Feed, error) {
+		return state.FeedByID(session.FeedID)
+	})
 	if err != nil {
 		return err
 	}
@@ -64,30 +70,44 @@ func (s Service) Stream(ctx context.Context, session api.ProducerSession, in io.
 	go intake.run(ctx, wire.NewReader(in, batch.MaxFrameBytes))
 	defer func() { go intake.discard() }()
 
-	for last := -1; last != 0; {
+	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-stopping:
-			stopping, last = nil, len(intake.submitted)
+			return s.drain(ctx, &intake, ack)
 		case sent, more := <-intake.submitted:
 			if !more {
 				return intake.err
 			}
-			acknowledged, err := intake.pipeline.Next(ctx)
-			sent.span.End(err)
-			if sent.release(); err == nil {
-				s.Committed.Since(sent.at)
-				s.Demand.Appended(sent.records, sent.bytes)
-				err = ack(acknowledged)
-			}
-			if err != nil {
+			if err := s.acknowledge(ctx, &intake, sent, ack); err != nil {
 				return err
 			}
-			last = max(last-1, -1)
+		}
+	}
+}
+
+// drain finishes the batches that have been submitted so far, and then turns the producer away.
+func (s Service) drain(ctx context.Context, in *intake, ack func(stream.Ack) error) error {
+	for range len(in.submitted) {
+		if err := s.acknowledge(ctx, in, <-in.submitted, ack); err != nil {
+			return err
 		}
 	}
 	return admit.ErrStopping
+}
+
+// acknowledge waits for the oldest batch to commit, frees its memory, and tells the producer.
+func (s Service) acknowledge(ctx context.Context, in *intake, sent submission, ack func(stream.Ack) error) error {
+	committed, err := in.pipeline.Next(ctx)
+	sent.span.End(err)
+	sent.release()
+	if err != nil {
+		return err
+	}
+	s.Committed.Since(sent.at)
+	s.Demand.Appended(sent.records, sent.bytes)
+	return ack(committed)
 }
 
 // keepUndated has the Feed remember the stream's producer, unless its first batch shows that there is no need.
@@ -149,8 +169,12 @@ func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
 		return err
 	}
 	lease := in.budget.Lease()
-	sent := submission{bytes: size, release: func() { lease.Release(); in.window.Release(weight) }}
-	if err = lease.Await(ctx, wire.Room(size)); err == nil {
+	sent := submission{bytes: size, release: func() {
+		lease.Release()
+		in.window.Release(weight)
+	}}
+	err = lease.Await(ctx, wire.Room(size))
+	if err == nil {
 		err = in.submit(frames, &sent)
 	}
 	if err != nil {
@@ -175,11 +199,13 @@ func (in *intake) submit(frames *wire.Reader, sent *submission) error {
 	}
 	sent.records = send.Batch.Len()
 	sent.span = in.tracer.Receive(send.Trace, tracing.Server, "stream batch").Int(tracing.Records, sent.records)
-	if send.Trace = sent.span.Traceparent(); err == nil {
+	send.Trace = sent.span.Traceparent()
+	if err == nil {
 		err = errors.Join(send.CheckOrder(), send.Batch.Vet())
 	}
 	if err != nil {
-		return api.Errorf(api.InvalidRequest, "a frame of the stream is malformed: %v", err).WithRemedy("encode it as docs/streams.md describes")
+		return api.Errorf(api.InvalidRequest, "a frame of the stream is malformed: %v", err).
+			WithRemedy("encode it as docs/streams.md describes")
 	}
 	if err := in.conforms(send.Batch); err != nil {
 		return err
@@ -187,6 +213,7 @@ func (in *intake) submit(frames *wire.Reader, sent *submission) error {
 	return in.pipeline.Submit(send, body)
 }
 
+// discard frees the batches that nobody will wait for, once the stream has ended.
 func (in *intake) discard() {
 	for sent := range in.submitted {
 		sent.span.End(context.Canceled)

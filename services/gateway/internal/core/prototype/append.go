@@ -17,7 +17,8 @@ import (
 
 // Append writes one record, and creates its stream if need be.
 func (s Service) Append(ctx context.Context, r api.StreamAppend) (_ api.StreamAppended, err error) {
-	if r.EventTime, err = eventTime(r); err != nil {
+	r.EventTime, err = eventTime(r)
+	if err != nil {
 		return api.StreamAppended{}, err
 	}
 	if err := batch.Check(r.Content); err != nil {
@@ -27,12 +28,15 @@ func (s Service) Append(ctx context.Context, r api.StreamAppend) (_ api.StreamAp
 		return api.StreamAppended{}, err
 	}
 	result, err := s.Produce.AppendToFeed(ctx, api.FeedAppend{
-		RequestID: cmp.Or(r.MessageID, uuid.New()), Feed: FeedName(r.Stream), WriterSessionID: r.ProducerID, Sequence: r.Sequence, Content: r.Content,
+		RequestID: cmp.Or(r.MessageID, uuid.New()), Feed: FeedName(r.Stream),
+		WriterSessionID: r.ProducerID, Sequence: r.Sequence, Content: r.Content,
 	})
 	if errors.Is(err, api.SequenceReused) {
-		return s.repeat(ctx, r, err)
+		return s.recogniseRetry(ctx, r, err)
 	}
-	return api.StreamAppended{Cursor: result.Cursor, MessageID: result.MessageID, Deduplicated: result.Deduplicated}, err
+	return api.StreamAppended{
+		Cursor: result.Cursor, MessageID: result.MessageID, Deduplicated: result.Deduplicated,
+	}, err
 }
 
 func eventTime(r api.StreamAppend) (*api.Nanos, error) {
@@ -41,18 +45,20 @@ func eventTime(r api.StreamAppend) (*api.Nanos, error) {
 	case millis == nil:
 		return r.EventTime, nil
 	case r.EventTime != nil:
-		return nil, api.Errorf(api.InvalidRequest, "timestamp_ms cannot be combined with event_time_ns").WithRemedy("send one of the two")
+		return nil, api.Errorf(api.InvalidRequest, "timestamp_ms cannot be combined with event_time_ns").
+			WithRemedy("send one of the two")
 	case *millis > math.MaxInt64/perMilli || *millis < math.MinInt64/perMilli:
-		return nil, api.Errorf(api.InvalidRequest, "timestamp_ms %d does not fit in 64 bits of nanoseconds", *millis).WithRemedy("send milliseconds since 1970")
+		return nil, api.Errorf(api.InvalidRequest, "timestamp_ms %d does not fit in 64 bits of nanoseconds", *millis).
+			WithRemedy("send milliseconds since 1970")
 	default:
 		return new(api.Nanos(*millis * perMilli)), nil
 	}
 }
 
-// repeat answers a producer's last sequence, sent again. These routes have no
+// recogniseRetry answers a producer's last sequence, sent again. These routes have no
 // request id, so it is a retry if the record has the same content. That record is
 // sought among ever more of the latest, up to one full page.
-func (s Service) repeat(ctx context.Context, r api.StreamAppend, conflict error) (api.StreamAppended, error) {
+func (s Service) recogniseRetry(ctx context.Context, r api.StreamAppend, conflict error) (api.StreamAppended, error) {
 	lease := s.Consume.Budget.Lease()
 	defer lease.Release()
 	for _, depth := range []int64{16, 1024, api.MaxPageRecords} {
@@ -65,7 +71,9 @@ func (s Service) repeat(ctx context.Context, r api.StreamAppend, conflict error)
 			if record.ProducerID != r.ProducerID || record.Sequence != r.Sequence {
 				continue
 			}
-			if !bytes.Equal(record.Key, r.Key) || !bytes.Equal(record.Payload, r.Payload) || !maps.EqualFunc(record.Metadata, r.Metadata, bytes.Equal) {
+			same := bytes.Equal(record.Key, r.Key) && bytes.Equal(record.Payload, r.Payload) &&
+				maps.EqualFunc(record.Metadata, r.Metadata, bytes.Equal)
+			if !same {
 				return api.StreamAppended{}, conflict
 			}
 			return api.StreamAppended{Cursor: record.Cursor, MessageID: record.MessageID, Deduplicated: true}, nil

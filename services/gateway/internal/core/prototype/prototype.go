@@ -30,7 +30,7 @@ const (
 
 var namePattern = regexp.MustCompile(`^(/[A-Za-z0-9._-]+)+$`)
 
-// Service is safe for concurrent use. It checks no rights.
+// Service is safe for concurrent use. It checks no rights, and creates Feeds as the Riverbed itself.
 type Service struct {
 	Catalog catalogcache.Source
 	Admin   admin.Service
@@ -48,11 +48,13 @@ func FeedName(stream string) string {
 func (s Service) Feed(ctx context.Context, stream string) (catalog.Feed, error) {
 	if len(stream) > maxNameBytes || !namePattern.MatchString(stream) {
 		return catalog.Feed{}, api.Errorf(api.InvalidName, "invalid stream name: %.80q", stream).
-			WithRemedy("use up to %d letters, digits, dots, hyphens and underscores, in parts that each begin with /, such as /shop/orders", maxNameBytes)
+			WithRemedy("use up to %d letters, digits, dots, hyphens and underscores, "+
+				"in parts that each begin with /, such as /shop/orders", maxNameBytes)
 	}
 	feed, err := s.Catalog.Feed(ctx, FeedName(stream))
 	if errors.Is(err, api.NotFound) {
-		err = api.Errorf(api.UnknownStream, "stream not found: %s", stream).WithRemedy("append to it first, or list those there are with GET %s", api.RouteStreams)
+		err = api.Errorf(api.UnknownStream, "stream not found: %s", stream).
+			WithRemedy("append to it first, or list those there are with GET %s", api.RouteStreams)
 	}
 	return feed, err
 }
@@ -61,7 +63,9 @@ func (s Service) ensure(ctx context.Context, stream string) error {
 	_, err := s.Feed(ctx, stream)
 	if errors.Is(err, api.UnknownStream) {
 		_, err = s.Admin.Run(ctx, auth.System(), uuid.New(), []api.Command{
-			api.CreateDomain{Name: api.PrototypeDomain, IfNotExists: true, Comment: "The streams of " + api.RouteStreams},
+			api.CreateDomain{
+				Name: api.PrototypeDomain, IfNotExists: true, Comment: "The streams of " + api.RouteStreams,
+			},
 			api.CreateFeed{Name: FeedName(stream), IfNotExists: true, Properties: api.Properties{nameProperty: stream}},
 		})
 	}

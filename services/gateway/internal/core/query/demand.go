@@ -12,7 +12,8 @@ import (
 
 // NewDemand counts one gateway's queries of each Index, from zero.
 func NewDemand(m *catalogcache.Mirror) *observe.Meter[api.IndexTelemetry] {
-	return observe.NewMeter[api.IndexTelemetry]("indexes", func() catalog.Table[catalog.Rowset] { return m.State().Indexes })
+	indexes := func() catalog.Table[catalog.Rowset] { return m.State().Indexes }
+	return observe.NewMeter[api.IndexTelemetry]("indexes", indexes)
 }
 
 func (s Service) count(mode api.QueryMode, answer api.IndexRows) {
@@ -22,16 +23,25 @@ func (s Service) count(mode api.QueryMode, answer api.IndexRows) {
 		}
 		return 0
 	}
-	s.Demand.Add(answer.IndexID, api.IndexTelemetry{LastMode: mode, LastQueryAt: time.Now().UnixNano(), IndexCounters: api.IndexCounters{
-		Queries: 1, ExactQueries: one(mode == api.ModeExact), PrefixQueries: one(mode == api.ModePrefix), RangeQueries: one(mode == api.ModeRange),
-		RowsReturned: uint64(len(answer.Rows)), TruncatedQueries: one(answer.Truncated), ServedBehind: one(answer.Behind),
-	}})
+	counters := api.IndexCounters{
+		Queries:          1,
+		ExactQueries:     one(mode == api.ModeExact),
+		PrefixQueries:    one(mode == api.ModePrefix),
+		RangeQueries:     one(mode == api.ModeRange),
+		RowsReturned:     uint64(len(answer.Rows)),
+		TruncatedQueries: one(answer.Truncated),
+		ServedBehind:     one(answer.Behind),
+	}
+	now := time.Now().UnixNano()
+	s.Demand.Add(answer.IndexID, api.IndexTelemetry{LastMode: mode, LastQueryAt: now, IndexCounters: counters})
 }
 
 // IndexDemand has a row for every Index, summed over the gateways.
 func (s Service) IndexDemand(ctx context.Context, gateways observe.Service) (api.IndexDemand, error) {
 	counted, scope, err := s.Demand.Sum(ctx, gateways)
-	report := api.IndexDemand{Node: gateways.Node, Scope: scope, Indexes: []api.IndexDemandRow{}, Domains: map[string]api.IndexDomainDemand{}}
+	report := api.IndexDemand{
+		Node: gateways.Node, Scope: scope, Indexes: []api.IndexDemandRow{}, Domains: map[string]api.IndexDomainDemand{},
+	}
 	state := s.Catalog.State()
 	for index := range state.Indexes.All() {
 		domain, _ := state.Domains.Get(index.Parent)
@@ -43,7 +53,9 @@ func (s Service) IndexDemand(ctx context.Context, gateways observe.Service) (api
 			row.Telemetry, row.IndexCounters = &telemetry, telemetry.IndexCounters
 		}
 		total := report.Domains[domain.Name]
-		report.Domains[domain.Name] = api.IndexDomainDemand{Indexes: total.Indexes + 1, IndexCounters: total.Plus(row.IndexCounters)}
+		report.Domains[domain.Name] = api.IndexDomainDemand{
+			Indexes: total.Indexes + 1, IndexCounters: total.Plus(row.IndexCounters),
+		}
 		report.Indexes = append(report.Indexes, row)
 	}
 	return report, err

@@ -12,7 +12,8 @@ import (
 
 // Examine gathers the facts about every StateStore and Index, and says of each index node
 // why it gave no answer, if it did not.
-func (s Service) Examine(ctx context.Context, state catalog.State) (rowsets []diagnose.Rowset, silences map[string]error) {
+func (s Service) Examine(ctx context.Context, state catalog.State) ([]diagnose.Rowset, map[string]error) {
+	var rowsets []diagnose.Rowset
 	var ids []uuid.UUID
 	for row := range state.RowsetsSince(0) {
 		if row.Dropped {
@@ -22,11 +23,12 @@ func (s Service) Examine(ctx context.Context, state catalog.State) (rowsets []di
 		if row.IsIndex() {
 			rowset.Kind = api.KindIndex
 		}
-		rowsets, ids = append(rowsets, rowset), append(ids, row.CopyID(row.Serving(false)))
+		rowsets = append(rowsets, rowset)
+		ids = append(ids, row.CopyID(row.Serving(false)))
 	}
-	copies, silences := s.Router.Survey(ctx, ids)
+	copies, nodeErrors := s.Router.Survey(ctx, ids)
 	for i, id := range ids {
 		rowsets[i].Copies = copies[id]
 	}
-	return rowsets, silences
+	return rowsets, nodeErrors
 }

@@ -17,8 +17,10 @@ func (s Service) Mutate(ctx context.Context, store catalog.Rowset, request api.M
 	if err := checkMutation(store, request); err != nil {
 		return api.Mutated{}, err
 	}
-	if (request.Op != nil) == (len(request.Ops) > 0) || len(request.Ops) > api.MaxRows {
-		return api.Mutated{}, api.Errorf(api.InvalidRequest, "the mutation has %d ops, and must have either those or an op", len(request.Ops)).
+	bothOrNeither := (request.Op != nil) == (len(request.Ops) > 0)
+	if bothOrNeither || len(request.Ops) > api.MaxRows {
+		const cause = "the mutation has %d ops, and must have either those or an op"
+		return api.Mutated{}, api.Errorf(api.InvalidRequest, cause, len(request.Ops)).
 			WithRemedy("send one op, or from 1 to %d ops", api.MaxRows)
 	}
 	if request.Op != nil {
@@ -45,12 +47,15 @@ func checkMutation(store catalog.Rowset, request api.Mutate) error {
 		return api.Disallow("StateStore %s takes its rows from a Feed", store.Name).
 			WithRemedy("append to the Feed; a record with the metadata %s=true deletes its key's row", api.Tombstone)
 	case request.MutationID == uuid.Nil:
-		return api.Errorf(api.InvalidRequest, "mutation_id is missing or all zeros").WithRemedy("give each mutation a new UUID, and keep it for retries")
+		return api.Errorf(api.InvalidRequest, "mutation_id is missing or all zeros").
+			WithRemedy("give each mutation a new UUID, and keep it for retries")
 	}
 	return nil
 }
 
-func (s Service) commit(ctx context.Context, store catalog.Rowset, id uuid.UUID, ops []mutation.Op) (api.Mutated, error) {
+func (s Service) commit(
+	ctx context.Context, store catalog.Rowset, id uuid.UUID, ops []mutation.Op,
+) (api.Mutated, error) {
 	done, err := s.Router.Mutate(ctx, store, mutation.Mutation{ID: id, Ops: ops})
 	return api.Mutated{StoreID: store.ID, MutationID: id, Sequence: done.Sequence, Deduplicated: done.Deduplicated}, err
 }
@@ -59,27 +64,33 @@ func (s Service) commit(ctx context.Context, store catalog.Rowset, id uuid.UUID,
 // counts the records applied meanwhile, or all of them if the caller has just begun the generation.
 func (s Service) Await(ctx context.Context, store catalog.Rowset, begun bool) (api.Synced, error) {
 	if store.Manual {
-		return api.Synced{}, api.Disallow("StateStore %s has no Feed to follow", store.Name).WithRemedy("just read it: every read sees every acknowledged mutation")
+		return api.Synced{}, api.Disallow("StateStore %s has no Feed to follow", store.Name).
+			WithRemedy("just read it: every read sees every acknowledged mutation")
 	}
 	if _, err := s.Catalog.State().FeedByID(store.Feed); err != nil {
-		return api.Synced{}, api.Errorf(api.SourceLost, "the Feed of StateStore %s has been dropped", store.Name).WithRemedy("drop the store once its rows are not needed")
+		return api.Synced{}, api.Errorf(api.SourceLost, "the Feed of StateStore %s has been dropped", store.Name).
+			WithRemedy("drop the store once its rows are not needed")
 	}
 	var before indexrpc.Rows
 	call := indexrpc.RowCall{Newest: true, Lenient: true}
 	if !begun {
 		var err error
-		if before, err = s.Router.Read(ctx, store, indexrpc.RowQuery{Call: call}); err != nil {
+		before, err = s.Router.Read(ctx, store, indexrpc.RowQuery{Call: call})
+		if err != nil {
 			return api.Synced{}, err
 		}
 	}
-	call.Strict, call.Wait = true, api.MaxStrictMillis*time.Millisecond
+	call.Strict = true
+	call.Wait = api.MaxStrictMillis * time.Millisecond
 	after, err := s.Router.Read(ctx, store, indexrpc.RowQuery{Call: call})
 	now := after.Progress
 	if err == nil && now.Problem != nil && now.Problem.Code == api.SourceLost {
 		err = now.Problem.WithContext("StateStore %s", store.Name)
 	}
 	if err == nil && now.Generation < store.Building.Number {
-		err = api.Errorf(api.SourceLost, "the rebuild of StateStore %s was given up, since it would lose rows", store.Name).WithRemedy("leave it as it is, or force it")
+		const cause = "the rebuild of StateStore %s was given up, since it would lose rows"
+		err = api.Errorf(api.SourceLost, cause, store.Name).WithRemedy("leave it as it is, or force it")
 	}
-	return api.Synced{StoreID: store.ID, Applied: now.Taken - min(now.Taken, before.Progress.Taken), Frontier: now.Applied, Complete: !now.Behind}, err
+	applied := now.Taken - min(now.Taken, before.Progress.Taken)
+	return api.Synced{StoreID: store.ID, Applied: applied, Frontier: now.Applied, Complete: !now.Behind}, err
 }

@@ -6,6 +6,8 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/binary"
+	"hash/crc32"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -63,9 +65,13 @@ func clamp(limit *int64, otherwise int) int {
 
 // page reads one page of a selection. A caller that cannot go on to the next one is
 // refused, rather than given a page that is short without saying so.
-func (s Service) page(ctx context.Context, row catalog.Rowset, q indexrpc.RowQuery, selection indexrpc.Selection, after *api.PageToken) (indexrpc.RowPage, indexrpc.Progress, error) {
+func (s Service) page(
+	ctx context.Context, row catalog.Rowset, q indexrpc.RowQuery, selection indexrpc.Selection, after *api.PageToken,
+) (indexrpc.RowPage, indexrpc.Progress, error) {
 	if len(selection.Span.From) > api.MaxRowKeyBytes || len(selection.Span.To) > api.MaxRowKeyBytes {
-		return indexrpc.RowPage{}, indexrpc.Progress{}, api.Errorf(api.InvalidRequest, "the values are longer than any row's can be").WithRemedy("keep them to %d bytes", api.MaxRowKeyBytes)
+		err := api.Errorf(api.InvalidRequest, "the values are longer than any row's can be").
+			WithRemedy("keep them to %d bytes", api.MaxRowKeyBytes)
+		return indexrpc.RowPage{}, indexrpc.Progress{}, err
 	}
 	if after != nil {
 		rest, err := resume(row, *after)
@@ -81,29 +87,34 @@ func (s Service) page(ctx context.Context, row catalog.Rowset, q indexrpc.RowQue
 	}
 	page := rows.Pages[0]
 	if page.More && len(page.Rows) < selection.Limit && after == nil {
-		err = api.Errorf(api.InvalidRequest, "the rows come to more than %d bytes", api.MaxRowsBytes).WithRemedy(`lower the limit, or send "after":"" to get them in pages`)
+		err = api.Errorf(api.InvalidRequest, "the rows come to more than %d bytes", api.MaxRowsBytes).
+			WithRemedy(`lower the limit, or send "after":"" to get them in pages`)
 	}
 	return page, rows.Progress, err
 }
 
-// A PageToken is the last entry of a page and a CRC-32C that ties it to its Rowset.
+// token is the last entry of a page, and a CRC-32C that ties it to its Rowset. The last page has none.
 func token(row catalog.Rowset, last []byte, more bool) *api.PageToken {
 	if !more {
 		return nil
 	}
 	sum := order.Checksum(last) ^ order.Checksum(row.ID[:])
-	return new(api.PageToken(base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint32(last[:len(last):len(last)], sum))))
+	raw := binary.BigEndian.AppendUint32(slices.Clip(last), sum)
+	return new(api.PageToken(base64.RawURLEncoding.EncodeToString(raw)))
 }
 
+// resume is what follows the page that gave the token.
 func resume(row catalog.Rowset, after api.PageToken) (extract.Span, error) {
 	if after == "" {
 		return extract.Span{}, nil
 	}
 	raw, err := base64.RawURLEncoding.DecodeString(string(after))
-	if last := raw[:max(0, len(raw)-4)]; err == nil && len(last) <= api.MaxRowKeyBytes && *token(row, last, true) == after {
+	last := raw[:max(0, len(raw)-crc32.Size)]
+	if err == nil && len(last) <= api.MaxRowKeyBytes && *token(row, last, true) == after {
 		return extract.After(last), nil
 	}
-	return extract.Span{}, api.Errorf(api.InvalidCursor, "%.64q is not where a page of %s ended", after, row.Name).WithRemedy("pass next exactly as the page before gave it")
+	return extract.Span{}, api.Errorf(api.InvalidCursor, "%.64q is not where a page of %s ended", after, row.Name).
+		WithRemedy("pass next exactly as the page before gave it")
 }
 
 // nonNil keeps an empty payload from being written as null.

@@ -65,8 +65,10 @@ func TestAKeyGetsTheSchemasOfJustWhatItMayUse(t *testing.T) {
 	require.NoError(t, lookUp(app, api.SchemaRegistry, "shop.orders|message"))
 	require.NoError(t, lookUp(app, api.SchemaRegistry, "shop.orders|key"))
 	for _, err := range []error{
-		lookUp(app, api.SchemaRegistry, "bank.loans|message"), lookUp(app, api.SchemaRegistry, "shop.orders|secret"),
-		lookUp(app, "whitewater.other", "shop.orders|message"), lookUp(denied, api.SchemaRegistry, "shop.orders|key"),
+		lookUp(app, api.SchemaRegistry, "bank.loans|message"),
+		lookUp(app, api.SchemaRegistry, "shop.orders|secret"),
+		lookUp(app, "whitewater.other", "shop.orders|message"),
+		lookUp(denied, api.SchemaRegistry, "shop.orders|key"),
 	} {
 		require.ErrorIs(t, err, api.Unauthorized)
 		require.NotRegexp(t, absentWords, err.Error())

@@ -13,8 +13,8 @@ import (
 // take "not found" or "does not exist" in a refusal to mean that it has none, and remember that for
 // good. So only an absent registry may be refused in those words.
 
-// registryPatience is how long control may take to confirm that there is no registry.
-const registryPatience = 500 * time.Millisecond
+// registryTimeout is how long control may take to confirm that there is no registry.
+const registryTimeout = 500 * time.Millisecond
 
 // registry goes by the mirror if control is silent. Most Riverbeds have no registry, and their SDKs
 // must be able to begin writing while control is down.
@@ -22,7 +22,7 @@ func (s Service) registry(ctx context.Context) (catalog.Rowset, error) {
 	if store, err := s.Catalog.State().StateStore(api.SchemaRegistry); err == nil {
 		return store, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, registryPatience)
+	ctx, cancel := context.WithTimeout(ctx, registryTimeout)
 	defer cancel()
 	state, _ := s.Catalog.Fresh(ctx) // after a failure it is the last that was heard
 	return state.StateStore(api.SchemaRegistry)

@@ -44,11 +44,12 @@ func (s Service) Collisions(ctx context.Context, state catalog.State, c api.Insp
 	if page.More {
 		answer.Next = token(row, page.Collisions[len(page.Collisions)-1].Key, true)
 	}
-	return catalog.NewResult("INSPECT COLLISIONS", answer, "%d records of %s have lost a unique claim", page.Total, c.Name), err
+	const message = "%d records of %s have lost a unique claim"
+	return catalog.NewResult("INSPECT COLLISIONS", answer, message, page.Total, c.Name), err
 }
 
-// checkPatience bounds CheckRebuild.
-const checkPatience = 3 * time.Second
+// checkTimeout bounds CheckRebuild.
+const checkTimeout = 3 * time.Second
 
 // CheckRebuild refuses an unforced rebuild that would lose rows to retention. If the
 // index nodes cannot say in time it lets the command through, since they check again
@@ -61,7 +62,9 @@ func (s Service) CheckRebuild(ctx context.Context, state catalog.State, command 
 			rows = append(rows, row)
 		}
 	case api.RebuildStateStore:
-		if row, ok := state.StateStores.Named(c.Name); ok && !c.Force && !row.Manual && !slices.Contains(row.Tokens, c.Token) {
+		row, ok := state.StateStores.Named(c.Name)
+		isRetry := slices.Contains(row.Tokens, c.Token)
+		if ok && !c.Force && !row.Manual && !isRetry {
 			rows = append(rows, row)
 		}
 	case api.RebuildIndexesInDomain:
@@ -69,7 +72,7 @@ func (s Service) CheckRebuild(ctx context.Context, state catalog.State, command 
 			rows = slices.Collect(state.Indexes.Under(domain.ID))
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, checkPatience)
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	for _, row := range rows {
 		if row.Building.Number > 0 {

@@ -24,7 +24,8 @@ const Path = "/console"
 var assets embed.FS
 
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 // mediaTypes are not left to package mime, which takes the machine's word for them.
 var mediaTypes = map[string]string{
@@ -45,8 +46,12 @@ func Beside(public http.Handler) http.Handler {
 			// Relative, as all of its addresses are, so that a proxy may put a prefix before them.
 			w.Header().Set("Location", path.Base(Path)+"/")
 			w.WriteHeader(http.StatusFound)
-		case !inside || !serve(w, r, name):
+		case !inside:
 			public.ServeHTTP(w, r)
+		default:
+			if served := serve(w, r, name); !served {
+				public.ServeHTTP(w, r)
+			}
 		}
 	})
 }

@@ -31,8 +31,10 @@ func AppendRecord(to []byte, r api.Record) []byte {
 	lengthsAt := len(to)
 	e := wire.Encoder(to).U32(0).U32(0)
 	bodyAt := len(e)
-	e = append(e, "FSR2"...).UUID(r.MessageID).UUID(r.ProducerID).U64(r.Sequence).U64(uint64(r.EventTime)).U64(uint64(r.IngestTime)).
-		U32(uint32(len(r.Key))).U32(uint32(len(r.Payload))).U16(uint16(len(r.Metadata))).Bytes(r.Key).Bytes(r.Payload)
+	e = append(e, "FSR2"...).UUID(r.MessageID).UUID(r.ProducerID).U64(r.Sequence)
+	e = e.U64(uint64(r.EventTime)).U64(uint64(r.IngestTime))
+	e = e.U32(uint32(len(r.Key))).U32(uint32(len(r.Payload))).U16(uint16(len(r.Metadata)))
+	e = e.Bytes(r.Key).Bytes(r.Payload)
 	if len(r.Metadata) > 0 {
 		for _, name := range slices.Sorted(maps.Keys(r.Metadata)) {
 			e = append(e.U16(uint16(len(name))).U32(uint32(len(r.Metadata[name]))), name...).Bytes(r.Metadata[name])
@@ -54,10 +56,14 @@ func ParseAppends(data []byte) ([]api.WriterAppend, error) {
 	appends := make([]api.WriterAppend, count)
 	for i := range appends {
 		body := d.Bytes(uint64(d.U32()))
-		err := errors.New("its frame does not match its checksum")
-		if sum := d.U32(); d.Short() {
+		sum := d.U32()
+		var err error
+		switch {
+		case d.Short():
 			err = wire.ErrShort
-		} else if sum == crc32.ChecksumIEEE(body) {
+		case sum != crc32.ChecksumIEEE(body):
+			err = errors.New("its frame does not match its checksum")
+		default:
 			appends[i], err = parseAppend(body)
 		}
 		if err != nil {
@@ -73,7 +79,9 @@ func parseAppend(body []byte) (a api.WriterAppend, err error) {
 	if string(d.Bytes(4)) != "FSA1" {
 		return a, errors.New("it does not begin with FSA1")
 	}
-	a.Writer, a.RequestID, a.SessionEpoch = string(d.Bytes(uint64(d.U16()))), d.UUID(), d.U64()
+	a.Writer = string(d.Bytes(uint64(d.U16())))
+	a.RequestID = d.UUID()
+	a.SessionEpoch = d.U64()
 	if d.U8()&hasEventTime != 0 {
 		a.EventTime = new(api.Nanos(d.U64()))
 	}

@@ -19,10 +19,13 @@ func idOf(b byte) uuid.UUID { return uuid.UUID(bytes.Repeat([]byte{b}, 16)) }
 // The checksums in these two tests are those of the protocol's own vectors.
 func TestAPageHasTheProtocolsLayout(t *testing.T) {
 	page := AppendRecord(AppendPageHeader(nil, 1, "c"), api.Record{
-		Cursor: "c", MessageID: idOf(0x11), ProducerID: idOf(0x22), Sequence: 1, EventTime: 2, IngestTime: 3, Key: []byte("k"), Payload: []byte("v"),
+		Cursor: "c", MessageID: idOf(0x11), ProducerID: idOf(0x22), Sequence: 1,
+		EventTime: 2, IngestTime: 3, Key: []byte("k"), Payload: []byte("v"),
 	})
-	want := "01000000" + "0100000063" + "0100000063" + "50000000" + "00000048" + "46535232" + strings.Repeat("11", 16) + strings.Repeat("22", 16) +
-		"0000000000000001" + "0000000000000002" + "0000000000000003" + "00000001" + "00000001" + "0000" + "6b76" + "975ec8ad"
+	want := "01000000" + "0100000063" + "0100000063" + "50000000" + "00000048" + "46535232" +
+		strings.Repeat("11", 16) + strings.Repeat("22", 16) +
+		"0000000000000001" + "0000000000000002" + "0000000000000003" +
+		"00000001" + "00000001" + "0000" + "6b76" + "975ec8ad"
 	require.Equal(t, want, hex.EncodeToString(page))
 }
 
@@ -59,7 +62,8 @@ func FuzzParseAppends(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		_, _ = ParseAppends(body)
 		// A valid checksum lets the fuzzer reach the record behind it.
-		if appends, err := ParseAppends(wire.Encoder{}.U32(1).U32(uint32(len(body))).Bytes(body).U32(crc32.ChecksumIEEE(body))); err == nil {
+		framed := wire.Encoder{}.U32(1).U32(uint32(len(body))).Bytes(body).U32(crc32.ChecksumIEEE(body))
+		if appends, err := ParseAppends(framed); err == nil {
 			require.Less(t, len(appends[0].Key)+len(appends[0].Payload), len(body))
 		}
 	})

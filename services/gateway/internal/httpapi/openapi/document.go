@@ -39,7 +39,8 @@ type object = map[string]any
 
 // Document returns the description as JSON.
 func Document(operations []Operation) []byte {
-	components, paths := schemas{}, map[string]object{}
+	components := schemas{}
+	paths := map[string]object{}
 	for _, o := range operations {
 		if paths[o.Path] == nil {
 			paths[o.Path] = object{}
@@ -47,23 +48,25 @@ func Document(operations []Operation) []byte {
 		paths[o.Path][strings.ToLower(o.Method)] = components.operation(o)
 	}
 	protocol := api.CurrentProtocol()
+	bearer := object{"type": "http", "scheme": "bearer"}
 	document, _ := json.MarshalIndent(object{ // plain data always encodes
 		"openapi":    "3.1.0",
 		"info":       object{"title": "Whitewater", "version": fmt.Sprintf("%d.%d", protocol.Major, protocol.Minor)},
 		"paths":      paths,
 		"security":   []object{{"key": []string{}}},
-		"components": object{"schemas": components, "securitySchemes": object{"key": object{"type": "http", "scheme": "bearer"}}},
+		"components": object{"schemas": components, "securitySchemes": object{"key": bearer}},
 	}, "", "  ")
 	return document
 }
 
 func (s schemas) operation(o Operation) object {
+	success := strconv.Itoa(cmp.Or(o.Status, http.StatusOK))
 	described := object{
 		"operationId": strings.ToLower(o.Method) + strings.NewReplacer("/", "_", "-", "_", ".", "_").Replace(o.Path),
 		"summary":     o.Summary,
 		"description": "Needs " + o.Needs + ".",
 		"responses": object{
-			strconv.Itoa(cmp.Or(o.Status, http.StatusOK)): object{"description": "Success", "content": s.content(o.Response, o.Gives)},
+			success:   object{"description": "Success", "content": s.content(o.Response, o.Gives)},
 			"default": object{"description": "A refusal", "content": s.content(api.ErrorBody{}, "")},
 		},
 	}
@@ -99,7 +102,8 @@ func (s schemas) parameters(example any) (parameters []object) {
 	_ = json.Unmarshal(encoded, &values)
 	properties, required := s.fields(reflect.TypeOf(example))
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		parameter := object{"name": name, "in": "query", "required": slices.Contains(required, name), "schema": properties[name]}
+		isRequired := slices.Contains(required, name)
+		parameter := object{"name": name, "in": "query", "required": isRequired, "schema": properties[name]}
 		if value, ok := values[name]; ok {
 			parameter["example"] = value
 		}

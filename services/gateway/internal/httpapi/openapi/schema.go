@@ -73,7 +73,8 @@ func (s schemas) fields(t reflect.Type) (properties object, required []string) {
 		if name == "" || name == "-" {
 			continue
 		}
-		if properties[name] = s.of(field.Type); !strings.Contains(options, "omit") {
+		properties[name] = s.of(field.Type)
+		if !strings.Contains(options, "omit") {
 			required = append(required, name)
 		}
 	}

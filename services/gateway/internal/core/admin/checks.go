@@ -20,17 +20,21 @@ func checkMix(commands []api.Command) error {
 	return nil
 }
 
+// changes reports whether a command may change anything, in the catalog or outside it.
 func changes(command api.Command) bool {
 	switch command.(type) {
-	case api.SplitFeed, api.MergeFeed, api.SeekReader, api.SeekSubscription, api.ReleaseQuarantine, api.RecoverStateStore, api.RemoveControlVoter:
+	case api.SplitFeed, api.MergeFeed, api.SeekReader, api.SeekSubscription,
+		api.ReleaseQuarantine, api.RecoverStateStore, api.RemoveControlVoter:
 		return true
 	}
 	return catalog.IsChange(command)
 }
 
-// vet refuses a change for what the catalog cannot see. It leaves a caller without the right to control.
-func (s Service) vet(ctx context.Context, statement controlrpc.Statement) error {
-	state, command := s.Catalog.State(), statement.Command.Command
+// checkChange refuses a change for a reason that the catalog cannot see. It says nothing
+// to a caller without the right, whom control will refuse and audit.
+func (s Service) checkChange(ctx context.Context, statement controlrpc.Statement) error {
+	state := s.Catalog.State()
+	command := statement.Command.Command
 	if c, ok := command.(api.DefinePipe); ok && c.Validate() == nil {
 		// This depends on no row, so it is judged even for a caller whose right has yet to reach the mirror.
 		_, err := expr.Compile(c.Operation)
