@@ -20,13 +20,13 @@ type Frontier struct {
 	// Done is, for each window, the stamp through which its records are acknowledged
 	// or set aside. Only a seek lowers it.
 	Done Stamps `json:"done"`
-	// Asides are in order of window, and then of stamp.
-	Asides []QuarantinedRecord `json:"asides,omitempty"`
+	// Quarantine are in order of window, and then of stamp.
+	Quarantine []QuarantinedRecord `json:"asides,omitempty"`
 }
 
 // QuarantinedRecord is a quarantined record.
 type QuarantinedRecord struct {
-	Mark
+	RecordRef
 	// Holds says that the later records of its key stay with it. However many there
 	// are, they take no room here.
 	Holds    bool        `json:"holds,omitempty"`
@@ -41,8 +41,8 @@ type QuarantinedRecord struct {
 type Phase uint8
 
 const (
-	// Parked records are not delivered.
-	Parked Phase = iota
+	// Quarantined records are not delivered.
+	Quarantined Phase = iota
 	// Released records wait for the page that holds their window to end. That page
 	// was made without them, so its ack says nothing of them.
 	Released
@@ -50,12 +50,12 @@ const (
 	Replaying
 )
 
-func (a QuarantinedRecord) covers(m Mark) bool {
+func (a QuarantinedRecord) covers(m RecordRef) bool {
 	return m.Stamp == a.Stamp || a.Holds && m.Key == a.Key && m.Stamp > a.Stamp
 }
 
 // Wants reports whether a record is still to be delivered.
-func (f *Frontier) Wants(m Mark) bool {
+func (f *Frontier) Wants(m RecordRef) bool {
 	wanted := m.Stamp > f.Done[m.Window]
 	for _, a := range f.in(m.Window) {
 		switch {
@@ -70,9 +70,9 @@ func (f *Frontier) Wants(m Mark) bool {
 }
 
 // Withholds reports whether a record is in quarantine, or held behind one that is.
-func (f *Frontier) Withholds(m Mark) bool {
+func (f *Frontier) Withholds(m RecordRef) bool {
 	return slices.ContainsFunc(f.in(m.Window), func(a QuarantinedRecord) bool {
-		return a.covers(m) && (a.Phase == Parked || a.Phase == Released && m.Stamp > a.After)
+		return a.covers(m) && (a.Phase == Quarantined || a.Phase == Released && m.Stamp > a.After)
 	})
 }
 
@@ -101,56 +101,56 @@ func (f *Frontier) Advance(w order.Window, to order.Stamp) {
 	f.Done[w] = max(f.Done[w], to)
 	from, end := f.bounds(w)
 	for i := end - 1; i >= from; i-- {
-		a := &f.Asides[i]
+		a := &f.Quarantine[i]
 		if a.Phase != Replaying {
 			continue
 		}
 		if a.After = max(a.After, to); a.After >= f.Done[w] || !a.Holds && a.After >= a.Stamp {
-			f.Asides = slices.Delete(f.Asides, i, i+1)
+			f.Quarantine = slices.Delete(f.Quarantine, i, i+1)
 		}
 	}
 }
 
-// Find gives the QuarantinedRecord at a position, or nil. It is good until the Frontier next changes.
-func (f *Frontier) Find(p order.Position) *QuarantinedRecord {
+// FindQuarantined gives the QuarantinedRecord at a position, or nil. It is good until the Frontier next changes.
+func (f *Frontier) FindQuarantined(p order.Position) *QuarantinedRecord {
 	if i, ok := f.search(p); ok {
-		return &f.Asides[i]
+		return &f.Quarantine[i]
 	}
 	return nil
 }
 
-// Park adds a QuarantinedRecord, in place of any at its position. A hold also takes the place
+// AddToQuarantine adds a QuarantinedRecord, in place of any at its position. A hold also takes the place
 // of the replay that it has interrupted.
-func (f *Frontier) Park(a QuarantinedRecord) {
-	f.Asides = slices.DeleteFunc(f.Asides, func(old QuarantinedRecord) bool {
+func (f *Frontier) AddToQuarantine(a QuarantinedRecord) {
+	f.Quarantine = slices.DeleteFunc(f.Quarantine, func(old QuarantinedRecord) bool {
 		return old.Position == a.Position || a.Holds && old.Holds && old.Phase == Replaying && old.Key == a.Key && old.After >= a.Stamp
 	})
 	i, _ := f.search(a.Position)
-	f.Asides = slices.Insert(f.Asides, i, a)
+	f.Quarantine = slices.Insert(f.Quarantine, i, a)
 }
 
 // Release sends a Parked QuarantinedRecord on its way back. With discard, only what it holds goes.
 func (f *Frontier) Release(p order.Position, discard bool) {
 	i, ok := f.search(p)
-	if !ok || f.Asides[i].Phase != Parked {
+	if !ok || f.Quarantine[i].Phase != Quarantined {
 		return
 	}
-	switch a := &f.Asides[i]; {
+	switch a := &f.Quarantine[i]; {
 	case !discard:
 		a.Phase, a.After = Released, a.Stamp-1
 	case a.Holds:
 		a.Phase, a.After = Released, a.Stamp
 	default:
-		f.Asides = slices.Delete(f.Asides, i, i+1)
+		f.Quarantine = slices.Delete(f.Quarantine, i, i+1)
 	}
 }
 
 // Replay makes the Released Asides of free windows wanted, and reports whether there were any.
 func (f *Frontier) Replay(free func(order.Window) bool) (replayed bool) {
-	for i := len(f.Asides) - 1; i >= 0; i-- {
-		if a := &f.Asides[i]; a.Phase == Released && free(a.Window) {
+	for i := len(f.Quarantine) - 1; i >= 0; i-- {
+		if a := &f.Quarantine[i]; a.Phase == Released && free(a.Window) {
 			if a.Phase, replayed = Replaying, true; a.After >= f.Done[a.Window] {
-				f.Asides = slices.Delete(f.Asides, i, i+1)
+				f.Quarantine = slices.Delete(f.Quarantine, i, i+1)
 			}
 		}
 	}
@@ -158,23 +158,25 @@ func (f *Frontier) Replay(free func(order.Window) bool) (replayed bool) {
 }
 
 // Clone shares no memory with f.
-func (f *Frontier) Clone() Frontier { return Frontier{Done: f.Done, Asides: slices.Clone(f.Asides)} }
+func (f *Frontier) Clone() Frontier {
+	return Frontier{Done: f.Done, Quarantine: slices.Clone(f.Quarantine)}
+}
 
 func (f *Frontier) in(w order.Window) []QuarantinedRecord {
 	from, end := f.bounds(w)
-	return f.Asides[from:end]
+	return f.Quarantine[from:end]
 }
 
 func (f *Frontier) bounds(w order.Window) (from, end int) {
-	from = sort.Search(len(f.Asides), func(i int) bool { return f.Asides[i].Window >= w })
-	for end = from; end < len(f.Asides) && f.Asides[end].Window == w; {
+	from = sort.Search(len(f.Quarantine), func(i int) bool { return f.Quarantine[i].Window >= w })
+	for end = from; end < len(f.Quarantine) && f.Quarantine[end].Window == w; {
 		end++
 	}
 	return from, end
 }
 
 func (f *Frontier) search(p order.Position) (int, bool) {
-	return slices.BinarySearchFunc(f.Asides, p, func(a QuarantinedRecord, p order.Position) int {
+	return slices.BinarySearchFunc(f.Quarantine, p, func(a QuarantinedRecord, p order.Position) int {
 		return cmp.Or(cmp.Compare(a.Window, p.Window), cmp.Compare(a.Stamp, p.Stamp))
 	})
 }

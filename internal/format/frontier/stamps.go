@@ -48,18 +48,18 @@ func (s *Stamps) UnmarshalText(text []byte) error {
 	return errors.Join(err, d.Finish())
 }
 
-// Mark is what a Subscription needs to know of a record.
-type Mark struct {
+// RecordRef is what a Subscription needs to know of a record.
+type RecordRef struct {
 	order.Position
 	// Key is a hash of the record's key.
 	Key uint64 `json:"key,omitempty"`
 }
 
-// Marks are in their Feed's order.
-type Marks []Mark
+// RecordRefs are in their Feed's order.
+type RecordRefs []RecordRef
 
 // MarshalText writes each stamp as its distance from the one before.
-func (marks Marks) MarshalText() ([]byte, error) {
+func (marks RecordRefs) MarshalText() ([]byte, error) {
 	e, last := wire.Encoder{}.Count(len(marks)), order.Stamp(0)
 	for _, m := range marks {
 		e, last = e.Uvarint(uint64(m.Stamp-last)).U8(uint8(m.Window)).U64(m.Key), m.Stamp
@@ -68,13 +68,13 @@ func (marks Marks) MarshalText() ([]byte, error) {
 }
 
 // UnmarshalText reads what MarshalText wrote.
-func (marks *Marks) UnmarshalText(text []byte) error {
+func (marks *RecordRefs) UnmarshalText(text []byte) error {
 	raw, err := base64.RawURLEncoding.AppendDecode(nil, text)
 	d, last := wire.Decode(raw), order.Stamp(0)
-	*marks = make(Marks, d.Count(10))
+	*marks = make(RecordRefs, d.Count(10))
 	for i := range *marks {
 		last += order.Stamp(d.Uvarint())
-		(*marks)[i] = Mark{order.Position{Stamp: last, Window: order.Window(d.U8())}, d.U64()}
+		(*marks)[i] = RecordRef{order.Position{Stamp: last, Window: order.Window(d.U8())}, d.U64()}
 	}
 	return errors.Join(err, d.Finish())
 }

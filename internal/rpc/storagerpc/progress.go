@@ -24,16 +24,16 @@ type Op string
 
 // What Readers and Subscriptions both do.
 const (
-	// OpLook changes nothing.
-	OpLook Op = "look"
+	// OpInspect changes nothing.
+	OpInspect Op = "look"
 	// OpFetch is OpLook in a session or under a lease, and counts as a fetch.
 	OpFetch Op = "fetch"
 	// OpCheck is OpFetch, for a fetch that has been counted.
 	OpCheck Op = "check"
 	OpAck   Op = "ack"
 	OpSeek  Op = "seek"
-	// OpOvertaken passes over records that have expired.
-	OpOvertaken Op = "overtaken"
+	// OpSkipExpired passes over records that have expired.
+	OpSkipExpired Op = "overtaken"
 )
 
 // ProgressCall is a call on one Reader or one Subscription.

@@ -16,8 +16,8 @@ const (
 	OpDeliver Op = "deliver"
 	OpSent    Op = "sent"
 	OpUnsent  Op = "unsent"
-	// OpPass moves a search by event time past records that are too early.
-	OpPass Op = "pass"
+	// OpSkipEarly moves a search by event time past records that are too early.
+	OpSkipEarly Op = "pass"
 )
 
 // ReaderCall holds the arguments of a call on a Reader.
@@ -29,13 +29,13 @@ type ReaderCall struct {
 	Capacity int    `json:"capacity,omitempty"`
 	// Tracked says that the client keeps track of what it has received.
 	Tracked bool `json:"tracked,omitempty"`
-	// Vouched says that To is known to be committed in the Feed.
-	Vouched bool           `json:"vouched,omitempty"`
-	From    order.Position `json:"from,omitzero"`
-	To      order.Position `json:"to,omitzero"`
-	Records int            `json:"records,omitempty"`
-	// Asked is when the fetch that a page answers came in, on the owner's clock.
-	Asked order.Stamp `json:"asked,omitempty"`
+	// Verified says that To is known to be committed in the Feed.
+	Verified bool           `json:"vouched,omitempty"`
+	From     order.Position `json:"from,omitzero"`
+	To       order.Position `json:"to,omitzero"`
+	Records  int            `json:"records,omitempty"`
+	// RequestedAt is when the fetch that a page answers came in, on the owner's clock.
+	RequestedAt order.Stamp `json:"asked,omitempty"`
 	// Seeks is the ReaderState's that a page was made by.
 	Seeks uint64   `json:"seeks,omitempty"`
 	Gap   *api.Gap `json:"gap,omitempty"`
@@ -52,9 +52,9 @@ type ReaderState struct {
 	Origin    ReaderOrigin   `json:"origin"`
 	Acked     order.Position `json:"acked,omitzero"`
 	Delivered order.Position `json:"delivered,omitzero"`
-	// Reached is the furthest that the session may have been sent, and so may acknowledge.
-	Reached order.Position `json:"reached,omitzero"`
-	Page    ReaderPage     `json:"page,omitzero"`
+	// MaxDelivered is the furthest that the session may have been sent, and so may acknowledge.
+	MaxDelivered order.Position `json:"reached,omitzero"`
+	Page         ReaderPage     `json:"page,omitzero"`
 
 	Epoch    uint64 `json:"epoch,omitempty"`
 	Active   bool   `json:"active,omitempty"`
@@ -73,7 +73,7 @@ type ReaderPage struct {
 	Records int            `json:"records"`
 	// InDoubt says that it is not known to have been sent. No page may follow it yet.
 	InDoubt bool `json:"in_doubt,omitempty"`
-	// Asked is the ReaderCall's, until the client has shown that it got the page. It is zero after
+	// RequestedAt is the ReaderCall's, until the client has shown that it got the page. It is zero after
 	// that, and for a client that keeps track itself.
-	Asked order.Stamp `json:"asked,omitempty"`
+	RequestedAt order.Stamp `json:"asked,omitempty"`
 }

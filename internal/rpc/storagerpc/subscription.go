@@ -17,10 +17,10 @@ const (
 	OpTransfer Op = "transfer"
 	// OpOffer shows the records that are waiting, for the lease to be granted a share.
 	OpOffer Op = "offer"
-	// OpExcuse says that a lease's page could not be sent, and so is no attempt.
-	OpExcuse Op = "excuse"
-	// OpUnpark releases quarantined records.
-	OpUnpark Op = "unpark"
+	// OpWaiveAttempt says that a lease's page could not be sent, and so is no attempt.
+	OpWaiveAttempt Op = "excuse"
+	// OpReleaseQuarantine releases quarantined records.
+	OpReleaseQuarantine Op = "unpark"
 )
 
 // SubscriptionCall holds the arguments of a call on a Subscription.
@@ -34,9 +34,9 @@ type SubscriptionCall struct {
 	Pin        *order.Window `json:"pin,omitempty"`
 	To         Holder        `json:"to,omitzero"`
 	Untried    bool          `json:"untried,omitempty"`
-	// Blameless keeps a page that is given back from counting as a failed attempt. Unlike Untried,
+	// NotAFailure keeps a page that is given back from counting as a failed attempt. Unlike Untried,
 	// it does not say that the member is leaving.
-	Blameless bool `json:"blameless,omitempty"`
+	NotAFailure bool `json:"blameless,omitempty"`
 
 	// Begin is where Feeds start, if the Subscription has not started. Places is where a seek puts them.
 	Begin  *[]Place `json:"begin,omitempty"`
@@ -46,19 +46,19 @@ type SubscriptionCall struct {
 	// Acked are the grants of an ack, each cut down to what was handled. For
 	// OpOvertaken it is the windows and the end of what has expired.
 	Acked []Grant `json:"acked,omitempty"`
-	// Evidenced says that the ack echoed the page's delivery evidence.
-	Evidenced bool    `json:"evidenced,omitempty"`
-	Failed    *Place  `json:"failed,omitempty"`
-	Park      []Place `json:"park,omitempty"`
-	Unpark    []Place `json:"unpark,omitempty"`
-	UnparkAll bool    `json:"unpark_all,omitempty"`
-	Discard   bool    `json:"discard,omitempty"`
+	// HasEvidence says that the ack echoed the page's delivery evidence.
+	HasEvidence bool    `json:"evidenced,omitempty"`
+	Failed      *Place  `json:"failed,omitempty"`
+	Quarantine  []Place `json:"park,omitempty"`
+	Release     []Place `json:"unpark,omitempty"`
+	ReleaseAll  bool    `json:"unpark_all,omitempty"`
+	Discard     bool    `json:"discard,omitempty"`
 
 	// Taker is the Pipe that calls.
 	Taker Taker `json:"taker,omitzero"`
 
-	// Roster asks for all members and leases in the answer.
-	Roster bool `json:"roster,omitempty"`
+	// ListMembers asks for all members and leases in the answer.
+	ListMembers bool `json:"roster,omitempty"`
 }
 
 // Holder is a member at one of its epochs.
@@ -75,8 +75,8 @@ type Place struct {
 
 // Offer is what a gateway found waiting.
 type Offer struct {
-	// Era is that of the view that it searched by.
-	Era      uint64    `json:"era"`
+	// Rewinds is that of the view that it searched by.
+	Rewinds  uint64    `json:"era"`
 	Limit    int       `json:"limit"`
 	Backlogs []Backlog `json:"backlogs"`
 }
@@ -84,10 +84,10 @@ type Offer struct {
 // Backlog lists every wanted record of some windows of a Feed, up to a stamp. It may
 // list a few more.
 type Backlog struct {
-	Feed    uuid.UUID       `json:"feed"`
-	Windows order.WindowSet `json:"windows"`
-	Through order.Stamp     `json:"through"`
-	Waiting frontier.Marks  `json:"waiting"`
+	Feed    uuid.UUID           `json:"feed"`
+	Windows order.WindowSet     `json:"windows"`
+	Through order.Stamp         `json:"through"`
+	Waiting frontier.RecordRefs `json:"waiting"`
 }
 
 // Grant is a lease's sole right to some windows of a Feed. Its page is their
@@ -152,16 +152,16 @@ type SubscriptionView struct {
 	// Feeds are left out of the answers to a member's changes. One that is not
 	// listed has the zero FeedView.
 	Feeds map[uuid.UUID]*FeedView `json:"feeds,omitempty"`
-	// Era changes when a record becomes wanted that was not.
-	Era uint64 `json:"era,omitempty"`
-	// Barred are the windows that pins keep from the lease.
-	Barred order.WindowSet `json:"barred,omitzero"`
+	// Rewinds changes when a record becomes wanted that was not.
+	Rewinds uint64 `json:"era,omitempty"`
+	// Reserved are the windows that pins keep from the lease.
+	Reserved order.WindowSet `json:"barred,omitzero"`
 	// Sharers is how many the waiting work is divided among.
 	Sharers int `json:"sharers,omitempty"`
 	// Wake is when time alone will next free a window, or zero.
 	Wake order.Stamp `json:"wake,omitempty"`
-	// Untold are the gaps that no member is known to have heard of. The ack of a page clears the first.
-	Untold []api.Gap `json:"untold,omitempty"`
+	// UnreportedGaps are the gaps that no member is known to have heard of. The ack of a page clears the first.
+	UnreportedGaps []api.Gap `json:"untold,omitempty"`
 
 	// Taker answers a Pipe.
 	Taker Taker `json:"taker,omitzero"`

@@ -38,8 +38,8 @@ type Taker struct {
 // Take is a batch of records that belongs to one Pipe. The Subscription keeps it until the
 // next, so a worker that dies before it has journaled one leaves it to its successor.
 type Take struct {
-	Number    uint64       `json:"number"`
-	Stretches []RecordSpan `json:"stretches"`
+	Number uint64       `json:"number"`
+	Spans  []RecordSpan `json:"stretches"`
 	// Records is how many the worker expected.
 	Records int `json:"records"`
 	// Gap says that some had expired.
@@ -57,6 +57,6 @@ type RecordSpan struct {
 }
 
 // Has reports whether a record of its Feed is one of a RecordSpan that has been taken.
-func (s RecordSpan) Has(m frontier.Mark) bool {
+func (s RecordSpan) Has(m frontier.RecordRef) bool {
 	return m.Stamp > s.After && m.Stamp <= s.Through && s.Windows.Has(m.Window) && s.Wanted.Wants(m)
 }

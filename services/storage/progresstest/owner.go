@@ -16,15 +16,15 @@ import (
 
 // Owner is the owner of a system range that commits at once. It is safe for concurrent use.
 type Owner struct {
-	mu    sync.Mutex
-	table progress.Table
-	desk  *progress.Desk
+	mu       sync.Mutex
+	table    progress.Table
+	proposer *progress.Proposer
 }
 
 // NewOwner has no progress yet.
 func NewOwner() *Owner {
 	o := &Owner{}
-	o.desk = progress.NewDesk(&o.table, o.table.Apply)
+	o.proposer = progress.NewProposer(&o.table, o.table.Apply)
 	return o
 }
 
@@ -32,14 +32,14 @@ func NewOwner() *Owner {
 func (o *Owner) Progress(_ context.Context, call storagerpc.ProgressCall) (storagerpc.ProgressAnswer, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	answer, _, err := o.desk.Serve(call, order.Stamp(time.Now().UnixNano()))
+	answer, _, err := o.proposer.Serve(call, order.Stamp(time.Now().UnixNano()))
 	return answer, err
 }
 
 // AwaitProgress is feeds.Router's.
 func (o *Owner) AwaitProgress(ctx context.Context, resource uuid.UUID, version uint64) {
 	o.mu.Lock()
-	changed := o.desk.Watch(resource, version)
+	changed := o.proposer.Watch(resource, version)
 	o.mu.Unlock()
 	if changed == nil {
 		return

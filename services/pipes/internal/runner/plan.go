@@ -157,7 +157,7 @@ func (p *takePlan) add(span storagerpc.RecordSpan, runs []operate.Run, expired o
 	if span.Through > span.After {
 		p.take.Records += len(pick(nil, runs, span))
 		span.Wanted = nil
-		p.take.Stretches = append(p.take.Stretches, span)
+		p.take.Spans = append(p.take.Spans, span)
 		p.runs = append(p.runs, runs)
 	}
 }

@@ -25,7 +25,7 @@ func (f *fixture) plan(s *session, ids ...uuid.UUID) takePlan {
 }
 
 func endsOf(plan takePlan) (ends []order.Stamp) {
-	for _, span := range plan.take.Stretches {
+	for _, span := range plan.take.Spans {
 		ends = append(ends, span.Through)
 	}
 	return ends

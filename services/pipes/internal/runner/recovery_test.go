@@ -21,7 +21,7 @@ import (
 func (f *fixture) takeOf(number uint64, through order.Stamp) *storagerpc.Take {
 	span := storagerpc.RecordSpan{Feed: f.source, Windows: order.EveryWindow(), Through: through}
 	span.Wanted = &frontier.Frontier{}
-	return &storagerpc.Take{Number: number, Records: int(through), Stretches: []storagerpc.RecordSpan{span}}
+	return &storagerpc.Take{Number: number, Records: int(through), Spans: []storagerpc.RecordSpan{span}}
 }
 
 func TestASuccessorWritesWhatWasCommittedOnce(t *testing.T) {

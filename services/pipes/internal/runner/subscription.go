@@ -82,10 +82,10 @@ func (s *session) beginTake(runs [][]operate.Run) (inputs []operate.Input) {
 	}
 	s.checkpoint.Take = take.Number
 	inputs = make([]operate.Input, 0, take.Records)
-	for i, span := range take.Stretches {
+	for i, span := range take.Spans {
 		inputs = pick(inputs, runs[i], span)
 	}
-	if len(take.Stretches) > 1 {
+	if len(take.Spans) > 1 {
 		slices.SortFunc(inputs, func(a, b operate.Input) int { return a.Place().Compare(b.Place()) })
 	}
 	return inputs
@@ -95,8 +95,8 @@ func (s *session) beginTake(runs [][]operate.Run) (inputs []operate.Input) {
 func pick(inputs []operate.Input, runs []operate.Run, span storagerpc.RecordSpan) []operate.Input {
 	for r := range runs {
 		for i := range runs[r].Len() {
-			m := frontier.Mark{Position: runs[r].Position(i)}
-			if len(span.Wanted.Asides) > 0 {
+			m := frontier.RecordRef{Position: runs[r].Position(i)}
+			if len(span.Wanted.Quarantine) > 0 {
 				m.Key = runs[r].KeyHash(i)
 			}
 			if m.Stamp <= span.Through && span.Windows.Has(m.Window) && span.Wanted.Wants(m) {
@@ -118,8 +118,8 @@ func (s *session) unfinishedPage(ctx context.Context) (page, error) {
 		return page{}, nil
 	}
 	s.update(func(r *pipesrpc.PipeReport) { r.Pending += take.Records })
-	runs := make([][]operate.Run, len(take.Stretches))
-	for i, span := range take.Stretches {
+	runs := make([][]operate.Run, len(take.Spans))
+	for i, span := range take.Spans {
 		err := s.retry(ctx, "reading its source", func() (err error) {
 			var gap bool
 			runs[i], gap, err = s.reread(ctx, span)

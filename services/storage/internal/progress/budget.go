@@ -30,7 +30,7 @@ type trouble struct {
 
 // attempts counts the failed deliveries of a record.
 func (f *source) attempts(p order.Position) (n uint64) {
-	t := f.Troubles[p.Window]
+	t := f.Failures[p.Window]
 	if p.Stamp <= t.Through {
 		n += t.Shared
 	}
@@ -43,7 +43,7 @@ func (f *source) attempts(p order.Position) (n uint64) {
 // failing finds the record that has failed most often and is still waiting, if there is one.
 func (s *subscription) failing() (worst *storagerpc.Failing) {
 	for feed, f := range s.Feeds {
-		for w, t := range f.Troubles {
+		for w, t := range f.Failures {
 			p, alone := order.Position{Stamp: t.Through, Window: w}, t.Record > f.StartOf(w)
 			if alone {
 				p.Stamp = t.Record
@@ -59,17 +59,17 @@ func (s *subscription) failing() (worst *storagerpc.Failing) {
 // exhausted is true only of a record that has failed by itself, so none is ever set
 // aside for the company that it kept.
 func (f *source) exhausted(p order.Position, budget api.RetryBudget) bool {
-	return budget.MaxAttempts > 0 && f.Troubles[p.Window].Record == p.Stamp && f.attempts(p) >= budget.MaxAttempts
+	return budget.MaxAttempts > 0 && f.Failures[p.Window].Record == p.Stamp && f.attempts(p) >= budget.MaxAttempts
 }
 
 func (f *source) amend(w order.Window, through order.Stamp, amend func(*trouble)) {
-	if f.Troubles == nil {
-		f.Troubles = map[order.Window]trouble{}
+	if f.Failures == nil {
+		f.Failures = map[order.Window]trouble{}
 	}
-	t := f.Troubles[w]
+	t := f.Failures[w]
 	t.Through = max(t.Through, through)
 	amend(&t)
-	f.Troubles[w] = t
+	f.Failures[w] = t
 }
 
 func (f *source) failAlone(p order.Position) {
@@ -89,7 +89,7 @@ func (f *source) fail(p order.Position, now order.Stamp) {
 
 // restEnds is when the first of the resting windows may be delivered again, or zero.
 func (f *source) restEnds(now order.Stamp) (first order.Stamp) {
-	for _, t := range f.Troubles {
+	for _, t := range f.Failures {
 		if t.RestsUntil > now && (first == 0 || t.RestsUntil < first) {
 			first = t.RestsUntil
 		}
@@ -127,8 +127,8 @@ func (s *subscription) sift(a *award, backlog storagerpc.Backlog, open order.Win
 			continue
 		}
 		if !p.windows.Has(m.Window) {
-			if mayExhaust && f.exhausted(m.Position, budget) && (budget.Then == api.Skip || s.parked()+len(a.Exhausted) < api.MaxQuarantined || f.Find(m.Position) != nil) {
-				aside := frontier.QuarantinedRecord{Mark: m, Holds: budget.Then == api.Hold, Attempts: f.attempts(m.Position), At: now}
+			if mayExhaust && f.exhausted(m.Position, budget) && (budget.Then == api.Skip || s.parked()+len(a.Exhausted) < api.MaxQuarantined || f.FindQuarantined(m.Position) != nil) {
+				aside := frontier.QuarantinedRecord{RecordRef: m, Holds: budget.Then == api.Hold, Attempts: f.attempts(m.Position), At: now}
 				a.Exhausted = append(a.Exhausted, storagerpc.SetAside{Feed: backlog.Feed, QuarantinedRecord: aside, Skipped: budget.Then == api.Skip})
 				holds[m.Key] = aside.Holds
 				continue

@@ -184,7 +184,7 @@ func (s *subscription) release(call storagerpc.SubscriptionCall, now order.Stamp
 	if err != nil {
 		return nil, err
 	}
-	return func() { s.end(lease, !call.Untried, call.Blameless, now) }, nil
+	return func() { s.end(lease, !call.Untried, call.NotAFailure, now) }, nil
 }
 
 // end deletes a lease. It was in vain if its member wanted work and has acknowledged none.

@@ -120,7 +120,7 @@ func (c *churn) ackLate(h *held) {
 }
 
 func (c *churn) redeliver() {
-	c.do(storagerpc.OpUnpark, storagerpc.SubscriptionCall{UnparkAll: true})
+	c.do(storagerpc.OpReleaseQuarantine, storagerpc.SubscriptionCall{ReleaseAll: true})
 	if c.budget.Then != api.Skip {
 		clear(c.aside)
 	}
@@ -141,7 +141,7 @@ func (c *churn) work(h *held) {
 		}
 		return
 	}
-	n := slices.IndexFunc(h.page, func(m frontier.Mark) bool { return c.poison[m.Stamp] })
+	n := slices.IndexFunc(h.page, func(m frontier.RecordRef) bool { return c.poison[m.Stamp] })
 	switch {
 	case n >= 0 && c.random.IntN(2) == 0:
 		c.do(storagerpc.OpRelease, h.SubscriptionCall)
@@ -201,6 +201,6 @@ func (c *churn) drain() {
 	for _, m := range c.feed {
 		require.True(c, c.acked[m.Stamp] || c.aside[m.Stamp], "record %d was lost", m.Stamp)
 	}
-	require.Empty(c, c.progress().Asides)
+	require.Empty(c, c.progress().Quarantine)
 	c.failOver()
 }

@@ -9,13 +9,13 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
-// Desk is where a range's owner decides calls, for one term. It counts what it has
+// Proposer is where a range's owner decides calls, for one term. It counts what it has
 // logged as if that were committed, so its caller holds each answer back as its
 // Certainty says.
-type Desk struct {
+type Proposer struct {
 	committed *Table
 	log       func(command []byte) error
-	ahead     map[uuid.UUID]*draft
+	drafts    map[uuid.UUID]*draft
 }
 
 // draft is a resource as it will be once all that has been logged is applied.
@@ -42,13 +42,13 @@ const (
 	Hinted
 )
 
-// NewDesk starts from a Table that has applied all of the earlier owners' commands.
-func NewDesk(committed *Table, log func(command []byte) error) *Desk {
-	return &Desk{committed: committed, log: log, ahead: map[uuid.UUID]*draft{}}
+// NewProposer starts from a Table that has applied all of the earlier owners' commands.
+func NewProposer(committed *Table, log func(command []byte) error) *Proposer {
+	return &Proposer{committed: committed, log: log, drafts: map[uuid.UUID]*draft{}}
 }
 
 // Serve decides a call. A refusal is an answer like any other.
-func (d *Desk) Serve(call storagerpc.ProgressCall, now order.Stamp) (storagerpc.ProgressAnswer, Certainty, error) {
+func (d *Proposer) Serve(call storagerpc.ProgressCall, now order.Stamp) (storagerpc.ProgressAnswer, Certainty, error) {
 	r := d.draft(call.Resource)
 	if r.resource == nil || r.Sequence == 0 { // the first call that is logged makes it
 		r.resource = newResource(call)
@@ -81,7 +81,7 @@ func (d *Desk) Serve(call storagerpc.ProgressCall, now order.Stamp) (storagerpc.
 	return answer, certainty, nil
 }
 
-func (d *Desk) run(r *draft, c command) (Certainty, error) {
+func (d *Proposer) run(r *draft, c command) (Certainty, error) {
 	c.Rules = currentRules
 	change, err := r.judge(c)
 	if change == nil {
@@ -103,19 +103,19 @@ func (d *Desk) run(r *draft, c command) (Certainty, error) {
 }
 
 // draft copies a resource when it is first touched, since nothing of it is in flight then.
-func (d *Desk) draft(id uuid.UUID) *draft {
-	r := d.ahead[id]
+func (d *Proposer) draft(id uuid.UUID) *draft {
+	r := d.drafts[id]
 	if r == nil {
 		r = &draft{}
 		_ = json.Unmarshal(encode(d.committed.resources[id]), &r.resource) // it has just been encoded
-		d.ahead[id] = r
+		d.drafts[id] = r
 	}
 	return r
 }
 
 // Watch returns a channel that is closed when the resource's Version changes or on
 // Wake, or nil if the Version is not the given one.
-func (d *Desk) Watch(id uuid.UUID, version uint64) <-chan struct{} {
+func (d *Proposer) Watch(id uuid.UUID, version uint64) <-chan struct{} {
 	r := d.draft(id)
 	if r.resource == nil || r.tally().Version != version {
 		return nil
@@ -127,8 +127,8 @@ func (d *Desk) Watch(id uuid.UUID, version uint64) <-chan struct{} {
 }
 
 // Wake ends every Watch.
-func (d *Desk) Wake() {
-	for _, r := range d.ahead {
+func (d *Proposer) Wake() {
+	for _, r := range d.drafts {
 		r.announce()
 	}
 }

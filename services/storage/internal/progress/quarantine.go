@@ -11,7 +11,7 @@ import (
 
 func (s *subscription) parked() (n int) {
 	for _, f := range s.Feeds {
-		n += len(f.Asides)
+		n += len(f.Quarantine)
 	}
 	return n
 }
@@ -21,15 +21,15 @@ func (s *subscription) setAside(aside storagerpc.SetAside) {
 	f := s.source(aside.Feed)
 	f.advance(aside.Window, aside.Stamp)
 	// If it is delivered again, it has its whole budget again.
-	if t, ok := f.Troubles[aside.Window]; ok {
+	if t, ok := f.Failures[aside.Window]; ok {
 		t.Record, t.Alone = 0, 0
-		f.Troubles[aside.Window] = t
+		f.Failures[aside.Window] = t
 	}
 	if aside.Skipped {
 		s.Skipped = append(s.Skipped[max(len(s.Skipped)+1-api.MaxQuarantined, 0):], aside)
 		return
 	}
-	f.Park(aside.QuarantinedRecord)
+	f.AddToQuarantine(aside.QuarantinedRecord)
 	s.Counts.Quarantined++
 }
 
@@ -40,12 +40,12 @@ func (s *subscription) checkRoom(park, unpark []storagerpc.Place) error {
 	}
 	changes := map[storagerpc.Place]int{}
 	for _, p := range unpark {
-		if a := s.peek(p.Feed).Find(p.Position); a != nil && !a.Holds && a.Phase == frontier.Parked {
+		if a := s.peek(p.Feed).FindQuarantined(p.Position); a != nil && !a.Holds && a.Phase == frontier.Quarantined {
 			changes[p] = -1
 		}
 	}
 	for _, p := range park {
-		if changes[p] = 0; s.peek(p.Feed).Find(p.Position) == nil {
+		if changes[p] = 0; s.peek(p.Feed).FindQuarantined(p.Position) == nil {
 			changes[p] = 1
 		}
 	}
@@ -62,23 +62,23 @@ func (s *subscription) checkRoom(park, unpark []storagerpc.Place) error {
 // parkByHand quarantines records at a member's request.
 func (s *subscription) parkByHand(places []storagerpc.Place, now order.Stamp) {
 	for _, p := range places {
-		if f := s.source(p.Feed); f.Find(p.Position) == nil {
-			f.Park(frontier.QuarantinedRecord{Mark: frontier.Mark{Position: p.Position}, At: now})
+		if f := s.source(p.Feed); f.FindQuarantined(p.Position) == nil {
+			f.AddToQuarantine(frontier.QuarantinedRecord{RecordRef: frontier.RecordRef{Position: p.Position}, At: now})
 			s.Counts.Quarantined++
 		}
 	}
 }
 
 func (s *subscription) unpark(call storagerpc.SubscriptionCall) (effect, error) {
-	places := slices.Clone(call.Unpark)
+	places := slices.Clone(call.Release)
 	for _, p := range places {
-		if s.peek(p.Feed).Find(p.Position) == nil {
+		if s.peek(p.Feed).FindQuarantined(p.Position) == nil {
 			return nil, api.Errorf(api.InvalidCursor, "the record at %s is not in its quarantine", p.Cursor(p.Feed)).WithRemedy("see which are with INSPECT QUARANTINE")
 		}
 	}
-	if call.UnparkAll {
+	if call.ReleaseAll {
 		for feed, f := range s.Feeds {
-			for _, a := range f.Asides {
+			for _, a := range f.Quarantine {
 				places = append(places, storagerpc.Place{Feed: feed, Position: a.Position})
 			}
 		}
@@ -89,7 +89,7 @@ func (s *subscription) unpark(call storagerpc.SubscriptionCall) (effect, error) 
 func (s *subscription) releaseAsides(places []storagerpc.Place, discard bool) {
 	for _, p := range places {
 		f := s.peek(p.Feed)
-		if a := f.Find(p.Position); a != nil && a.Phase == frontier.Parked {
+		if a := f.FindQuarantined(p.Position); a != nil && a.Phase == frontier.Quarantined {
 			f.Release(p.Position, discard)
 			s.Counts.Released++
 		}

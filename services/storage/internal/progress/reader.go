@@ -45,14 +45,14 @@ func (r *reader) moveTo(origin storagerpc.ReaderOrigin) {
 
 // rewind has all that is not acknowledged delivered again.
 func (r *reader) rewind() {
-	r.Delivered, r.Reached, r.Page = r.Acked, r.Acked, storagerpc.ReaderPage{}
+	r.Delivered, r.MaxDelivered, r.Page = r.Acked, r.Acked, storagerpc.ReaderPage{}
 	r.Version++
 }
 
 func (r *reader) judge(c command) (effect, error) {
 	call := *c.Reader
 	switch c.Op {
-	case storagerpc.OpLook:
+	case storagerpc.OpInspect:
 		return nil, nil
 	case storagerpc.OpOpen:
 		return func() {
@@ -80,7 +80,7 @@ func (r *reader) judge(c command) (effect, error) {
 		return r.deliver(c.Request, call), nil
 	case storagerpc.OpSent, storagerpc.OpUnsent:
 		return r.settle(c.Request, c.Op == storagerpc.OpSent), nil
-	case storagerpc.OpPass, storagerpc.OpOvertaken:
+	case storagerpc.OpSkipEarly, storagerpc.OpSkipExpired:
 		return r.pass(call), nil
 	}
 	return nil, errUnknown(c.Op)
@@ -103,7 +103,7 @@ func (r *reader) checkSession(call storagerpc.ReaderCall) error {
 }
 
 func (r *reader) ack(call storagerpc.ReaderCall, counted bool, by rules) (effect, error) {
-	undelivered := call.To.After(r.Reached) && !call.Vouched
+	undelivered := call.To.After(r.MaxDelivered) && !call.Verified
 	switch {
 	case undelivered && r.Moved:
 		// The seek overtook the ack of a page. SDKs open again after this code, but stop for good after a 400.
@@ -123,7 +123,7 @@ func (r *reader) ack(call storagerpc.ReaderCall, counted bool, by rules) (effect
 			}
 		}
 		r.Acked = order.Later(r.Acked, call.To)
-		r.Delivered, r.Reached = order.Later(r.Delivered, r.Acked), order.Later(r.Reached, r.Acked)
+		r.Delivered, r.MaxDelivered = order.Later(r.Delivered, r.Acked), order.Later(r.MaxDelivered, r.Acked)
 		if r.Page.InDoubt && call.To.After(r.Page.From) {
 			r.Page.InDoubt, r.Version = false, r.Version+1
 		}
@@ -132,7 +132,7 @@ func (r *reader) ack(call storagerpc.ReaderCall, counted bool, by rules) (effect
 
 // unconfirmed reports whether the client has yet to show that it got the last page. That the
 // gateway wrote it shows nothing: it may have been lost on the way.
-func (r *reader) unconfirmed() bool { return r.Page.Asked != 0 && r.Page.To.After(r.Acked) }
+func (r *reader) unconfirmed() bool { return r.Page.RequestedAt != 0 && r.Page.To.After(r.Acked) }
 
 // isAhead reports whether the last page follows another that is not yet acknowledged.
 func (r *reader) isAhead() bool { return r.Page.From.After(r.Acked) }
@@ -143,10 +143,10 @@ func (r *reader) follow(c command) effect {
 		return nil
 	}
 	// A fetch that checks was already waiting when the page went out, so it cannot vouch for it.
-	readsAhead := c.Op == storagerpc.OpFetch && c.Now < r.Page.Asked.Add(followTime)
+	readsAhead := c.Op == storagerpc.OpFetch && c.Now < r.Page.RequestedAt.Add(followTime)
 	// A client that acknowledges each page would have acknowledged this one, had it asked for it.
 	if readsAhead && (r.Habit != acksEachPage || r.isAhead()) {
-		return func() { r.Page.Asked = 0 }
+		return func() { r.Page.RequestedAt = 0 }
 	}
 	return r.settle(r.Page.Request, false)
 }
@@ -159,8 +159,8 @@ func (r *reader) deliver(request uuid.UUID, call storagerpc.ReaderCall) effect {
 	}
 	return func() {
 		r.Page = storagerpc.ReaderPage{Request: request, From: call.From, To: call.To, Records: call.Records, InDoubt: !call.Tracked}
-		r.Page.Asked = call.Asked
-		r.Delivered, r.Reached = order.Later(call.To, r.Acked), order.Later(call.To, r.Reached)
+		r.Page.RequestedAt = call.RequestedAt
+		r.Delivered, r.MaxDelivered = order.Later(call.To, r.Acked), order.Later(call.To, r.MaxDelivered)
 		r.Counts.Records += uint64(call.Records)
 	}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func (w *world) read(op storagerpc.Op, request uuid.UUID, digest uint64, call storagerpc.ReaderCall) (storagerpc.ProgressAnswer, error) {
-	answer, _, err := w.desk.Serve(storagerpc.ProgressCall{Resource: resourceID, Op: op, Request: request, Digest: digest, Reader: &call}, w.now)
+	answer, _, err := w.proposer.Serve(storagerpc.ProgressCall{Resource: resourceID, Op: op, Request: request, Digest: digest, Reader: &call}, w.now)
 	return answer, err
 }
 
@@ -70,7 +70,7 @@ func TestNoLostPageIsEverAcknowledgedOver(t *testing.T) {
 			}
 		}
 		require.Equal(t, got, state.Acked)
-		_, err := w.read(storagerpc.OpAck, w.id(), 0, storagerpc.ReaderCall{Epoch: state.Epoch, To: order.EndOf(state.Reached.Stamp)})
+		_, err := w.read(storagerpc.OpAck, w.id(), 0, storagerpc.ReaderCall{Epoch: state.Epoch, To: order.EndOf(state.MaxDelivered.Stamp)})
 		require.ErrorIs(t, err, api.InvalidCursor)
 	}
 }

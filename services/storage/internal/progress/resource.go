@@ -133,7 +133,7 @@ func (r *resource) answer(call storagerpc.ProgressCall, now order.Stamp) storage
 	if len(r.Receipts) > 0 {
 		answer.Request = r.Receipts[len(r.Receipts)-1].Request
 	}
-	if call.Op == storagerpc.OpLook {
+	if call.Op == storagerpc.OpInspect {
 		answer.Counts = new(r.tally().Counts)
 		answer.Counts.Calls = maps.Clone(answer.Counts.Calls)
 	}

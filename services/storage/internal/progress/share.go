@@ -31,7 +31,7 @@ type cleared struct {
 // pile is the records of one Feed that a lease could be given.
 type pile struct {
 	feed  uuid.UUID
-	marks frontier.Marks
+	marks frontier.RecordRefs
 	// windows are those of the marks, and suspect those that must be narrowed.
 	windows, suspect order.WindowSet
 }
@@ -39,7 +39,7 @@ type pile struct {
 // plan decides what an Offer gets, and changes nothing. It is nil if that is nothing.
 func (s *subscription) plan(call storagerpc.SubscriptionCall, now order.Stamp) *award {
 	lease, err := s.held(call, now)
-	if err != nil || call.Offer == nil || call.Offer.Era != s.Era || lease.Narrowed && len(lease.Grants) > 0 {
+	if err != nil || call.Offer == nil || call.Offer.Rewinds != s.Era || lease.Narrowed && len(lease.Grants) > 0 {
 		return nil
 	}
 	a := &award{Limit: call.Offer.Limit}
@@ -140,7 +140,7 @@ func (s *subscription) grant(lease *storagerpc.Lease, c command) effect {
 
 // busy gives the windows of a Feed that other leases hold, or that are resting.
 func (s *subscription) busy(feed uuid.UUID, but *storagerpc.Lease, now order.Stamp) (busy order.WindowSet) {
-	for w, t := range s.peek(feed).Troubles {
+	for w, t := range s.peek(feed).Failures {
 		if now < t.RestsUntil {
 			busy.Add(w)
 		}

@@ -20,7 +20,7 @@ type subscription struct {
 	Feeds   map[uuid.UUID]*source           `json:"feeds"`
 	Members map[uuid.UUID]member            `json:"members"`
 	Leases  map[uuid.UUID]*storagerpc.Lease `json:"leases"`
-	Takers  map[uuid.UUID]taker             `json:"takers,omitempty"`
+	Pipes   map[uuid.UUID]taker             `json:"takers,omitempty"`
 
 	Newest  *storagerpc.Place     `json:"newest,omitempty"`
 	Skipped []storagerpc.SetAside `json:"skipped,omitempty"`
@@ -31,7 +31,7 @@ type subscription struct {
 // source is the progress in one Feed.
 type source struct {
 	frontier.Frontier
-	Troubles map[order.Window]trouble `json:"troubles,omitempty"`
+	Failures map[order.Window]trouble `json:"troubles,omitempty"`
 }
 
 func newSubscription() *subscription {
@@ -54,8 +54,8 @@ func (s *subscription) source(feed uuid.UUID) *source {
 
 func (f *source) advance(w order.Window, to order.Stamp) {
 	f.Advance(w, to)
-	if t, ok := f.Troubles[w]; ok && to >= t.Through {
-		delete(f.Troubles, w)
+	if t, ok := f.Failures[w]; ok && to >= t.Through {
+		delete(f.Failures, w)
 	}
 }
 
@@ -85,7 +85,7 @@ func (s *subscription) judge(c command) (effect, error) {
 func (s *subscription) route(c command) (effect, error) {
 	call, now := *c.Subscription, c.Now
 	switch c.Op {
-	case storagerpc.OpLook:
+	case storagerpc.OpInspect:
 		return nil, nil
 	case opLapse:
 		return func() { s.lapse(now, c.Rules) }, nil
@@ -107,7 +107,7 @@ func (s *subscription) route(c command) (effect, error) {
 		return s.detach(call.Taker.Pipe, c.Rules), nil
 	case opForgetFeed:
 		return func() { delete(s.Feeds, call.Places[0].Feed) }, nil
-	case storagerpc.OpUnpark:
+	case storagerpc.OpReleaseQuarantine:
 		return s.unpark(call)
 	case storagerpc.OpAck:
 		return s.ack(call, now)
@@ -123,9 +123,9 @@ func (s *subscription) route(c command) (effect, error) {
 		return func() { s.extend(lease, call.Ticks, now) }, nil
 	case storagerpc.OpOffer:
 		return s.grant(lease, c), nil
-	case storagerpc.OpExcuse:
+	case storagerpc.OpWaiveAttempt:
 		return func() { lease.Excused = true }, nil
-	case storagerpc.OpOvertaken:
+	case storagerpc.OpSkipExpired:
 		return func() { s.overtake(lease, call.Acked, c.Rules) }, nil
 	}
 	return nil, errUnknown(c.Op)
@@ -142,7 +142,7 @@ func (s *subscription) start(begin *[]storagerpc.Place, now order.Stamp) {
 func (s *subscription) place(places []storagerpc.Place) {
 	for _, p := range places {
 		f := s.source(p.Feed)
-		f.Done, f.Troubles = frontier.Through(p.Position), nil
+		f.Done, f.Failures = frontier.Through(p.Position), nil
 	}
 }
 
@@ -183,7 +183,7 @@ func (s *subscription) ack(call storagerpc.SubscriptionCall, now order.Stamp) (e
 			return nil, api.Errorf(api.StaleLease, "the positions are not those of this lease's page").WithRemedy("fetch again, and echo that page's positions")
 		}
 	}
-	if lease.Pin != nil && len(call.Acked) > 0 && !call.Evidenced {
+	if lease.Pin != nil && len(call.Acked) > 0 && !call.HasEvidence {
 		return nil, api.Errorf(api.Conflict, "the ack lacks the page's delivery_evidence").WithRemedy("echo it unchanged")
 	}
 	if f := call.Failed; f != nil && !slices.ContainsFunc(grants, func(g storagerpc.Grant) bool {
@@ -191,7 +191,7 @@ func (s *subscription) ack(call storagerpc.SubscriptionCall, now order.Stamp) (e
 	}) {
 		return nil, api.Errorf(api.InvalidCursor, "failed_cursor is not in this lease's page").WithRemedy("send the Cursor of one of its records")
 	}
-	if err := s.checkRoom(call.Park, call.Unpark); err != nil {
+	if err := s.checkRoom(call.Quarantine, call.Release); err != nil {
 		return nil, err
 	}
 	return func() {
@@ -204,10 +204,10 @@ func (s *subscription) ack(call storagerpc.SubscriptionCall, now order.Stamp) (e
 		if s.Counts.AckedFeeds += uint64(len(call.Acked)); call.Failed != nil {
 			s.source(call.Failed.Feed).fail(call.Failed.Position, now)
 		}
-		s.releaseAsides(call.Unpark, true)
-		s.parkByHand(call.Park, now)
+		s.releaseAsides(call.Release, true)
+		s.parkByHand(call.Quarantine, now)
 		s.noteTold(call.Acked)
-		s.end(lease, len(call.Acked) == 0, call.Blameless, now)
+		s.end(lease, len(call.Acked) == 0, call.NotAFailure, now)
 	}, nil
 }
 

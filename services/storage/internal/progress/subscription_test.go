@@ -68,7 +68,7 @@ func TestAttemptsAreCountedAtTheFrontierAndNarrowToTheOneBadRecord(t *testing.T)
 		}
 	}
 	require.Equal(t, map[order.Stamp]int{1: 2, 2: 2, bad: 3, 4: 2, 5: 2}, deliveries)
-	asides := w.progress().Asides
+	asides := w.progress().Quarantine
 	require.Len(t, asides, 1)
 	require.EqualValues(t, bad, asides[0].Stamp)
 }
@@ -107,7 +107,7 @@ func TestExpiryIsNotPassedOverUnderAnotherLeasesPage(t *testing.T) {
 	late, other := w.claim(w.join()), w.fetch(w.claim(w.join()), 1)
 	call := late.SubscriptionCall
 	call.Acked = []storagerpc.Grant{{Feed: other.grant.Feed, Windows: order.EveryWindow(), Through: order.EndOf(2)}}
-	w.do(storagerpc.OpOvertaken, call)
+	w.do(storagerpc.OpSkipExpired, call)
 	done := w.progress().Done
 	require.Zero(t, done[other.page[0].Window], "its holder would see no gap, and keep an empty page for ever")
 	require.EqualValues(t, 2, done[w.feed[1].Window])
@@ -124,7 +124,7 @@ func TestPinnedWindowsStayWithTheirLeasesWhichDivideTheRest(t *testing.T) {
 	require.Equal(t, stamps{2, 3}, w.fetch(a, 64).stamps())
 	require.Equal(t, stamps{1, 4}, w.fetch(b, 64).stamps())
 	w.refused(api.Conflict, storagerpc.OpAck, a.ack(2))
-	a.Evidenced = true
+	a.HasEvidence = true
 	w.do(storagerpc.OpAck, a.ack(2))
 }
 
@@ -148,7 +148,7 @@ func TestLimitsRefuseOnlyWhatIsInUse(t *testing.T) {
 	w.wait(activeFor)
 	w.claim(w.join())
 	w.wait(2 * idleLife)
-	view := w.do(storagerpc.OpLook, storagerpc.SubscriptionCall{Roster: true})
+	view := w.do(storagerpc.OpInspect, storagerpc.SubscriptionCall{ListMembers: true})
 	require.Empty(t, view.Members)
 	require.Empty(t, view.Leases)
 	w.failOver()
@@ -160,10 +160,10 @@ func TestAFullQuarantineLosesNoRecord(t *testing.T) {
 	w.write(0)
 	fill := w.fetch(w.claim(member), 1).fail(0)
 	for i := range api.MaxQuarantined + 1 {
-		fill.Park = append(fill.Park, storagerpc.Place{Feed: feedID, Position: order.Position{Stamp: order.Stamp(i + 2), Window: 99}})
+		fill.Quarantine = append(fill.Quarantine, storagerpc.Place{Feed: feedID, Position: order.Position{Stamp: order.Stamp(i + 2), Window: 99}})
 	}
 	w.refused(api.ProgressTooLarge, storagerpc.OpAck, fill)
-	fill.Park = fill.Park[1:]
+	fill.Quarantine = fill.Quarantine[1:]
 	w.do(storagerpc.OpAck, fill)
 	w.wait(time.Second)
 	require.Equal(t, stamps{1}, w.fetch(w.claim(member), 1).stamps())
@@ -184,7 +184,7 @@ func TestAnIdleMemberWritesNothingAndQuietWindowsKeepUp(t *testing.T) {
 func TestACallThatCannotBeLoggedChangesNothing(t *testing.T) {
 	w := newWorld(t, api.RetryBudget{})
 	member, full := w.join(), errors.New("the log is full")
-	w.desk.log = func([]byte) error { return full }
+	w.proposer.log = func([]byte) error { return full }
 	_, err := w.try(storagerpc.OpJoin, storagerpc.SubscriptionCall{Holder: member})
 	require.ErrorIs(t, err, full)
 	w.failOver()
@@ -193,10 +193,10 @@ func TestACallThatCannotBeLoggedChangesNothing(t *testing.T) {
 func TestADroppedResourceIsForgottenAndItsWatchersWoken(t *testing.T) {
 	w := newWorld(t, api.RetryBudget{})
 	w.join()
-	changed := w.desk.Watch(resourceID, 0)
-	require.NoError(t, w.desk.Sweep(func(uuid.UUID) bool { return false }))
+	changed := w.proposer.Watch(resourceID, 0)
+	require.NoError(t, w.proposer.Sweep(func(uuid.UUID) bool { return false }))
 	require.NotEmpty(t, w.replica.Encode())
-	require.NoError(t, w.desk.Sweep(func(uuid.UUID) bool { return true }))
+	require.NoError(t, w.proposer.Sweep(func(uuid.UUID) bool { return true }))
 	require.Empty(t, w.replica.Encode())
 	<-changed
 }

@@ -15,8 +15,8 @@ const opForgetFeed storagerpc.Op = "forget_feed"
 
 // Sweep forgets what has been dropped: Readers and Subscriptions, and the Pipes and Feeds of those
 // that remain. The caller must serve no further call on a dropped resource.
-func (d *Desk) Sweep(dropped func(uuid.UUID) bool) error {
-	ids := slices.AppendSeq(slices.Collect(maps.Keys(d.committed.resources)), maps.Keys(d.ahead))
+func (d *Proposer) Sweep(dropped func(uuid.UUID) bool) error {
+	ids := slices.AppendSeq(slices.Collect(maps.Keys(d.committed.resources)), maps.Keys(d.drafts))
 	slices.SortFunc(ids, catalog.CompareIDs)
 	for _, id := range slices.Compact(ids) {
 		var err error
@@ -32,7 +32,7 @@ func (d *Desk) Sweep(dropped func(uuid.UUID) bool) error {
 	return nil
 }
 
-func (d *Desk) forget(id uuid.UUID) error {
+func (d *Proposer) forget(id uuid.UUID) error {
 	r := d.draft(id)
 	if r.resource != nil && r.Sequence > 0 {
 		if err := d.log(encode(command{ProgressCall: storagerpc.ProgressCall{Resource: id, Op: opForget}})); err != nil {
@@ -43,14 +43,14 @@ func (d *Desk) forget(id uuid.UUID) error {
 	*r = draft{}
 	// Until the Table has forgotten it too, the empty draft says that this has been logged.
 	if d.committed.resources[id] == nil {
-		delete(d.ahead, id)
+		delete(d.drafts, id)
 	}
 	return nil
 }
 
-func (d *Desk) sweepWithin(id uuid.UUID, dropped func(uuid.UUID) bool) error {
+func (d *Proposer) sweepWithin(id uuid.UUID, dropped func(uuid.UUID) bool) error {
 	latest := d.committed.resources[id]
-	if r := d.ahead[id]; r != nil {
+	if r := d.drafts[id]; r != nil {
 		latest = r.resource
 	}
 	if latest == nil || latest.Subscription == nil {
@@ -61,7 +61,7 @@ func (d *Desk) sweepWithin(id uuid.UUID, dropped func(uuid.UUID) bool) error {
 		_, err := d.run(r, command{ProgressCall: storagerpc.ProgressCall{Resource: id, Op: op, Subscription: &call}, Now: r.Now})
 		return err
 	}
-	for _, pipe := range droppedKeys(latest.Subscription.Takers, dropped) {
+	for _, pipe := range droppedKeys(latest.Subscription.Pipes, dropped) {
 		if err := run(storagerpc.OpDetach, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipe}}); err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ func pipeWorld(t *testing.T) *world {
 	w.do(storagerpc.OpAttach, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipeID, Epoch: 1}, Begin: &[]storagerpc.Place{}})
 	for number := range order.Stamp(2) {
 		stretch := storagerpc.RecordSpan{Feed: feedID, Windows: order.EveryWindow(), After: 2 * number, Through: 2*number + 2}
-		w.asPipe(&storagerpc.Take{Number: uint64(number + 1), Stretches: []storagerpc.RecordSpan{stretch}}, 1)
+		w.asPipe(&storagerpc.Take{Number: uint64(number + 1), Spans: []storagerpc.RecordSpan{stretch}}, 1)
 	}
 	return w
 }
@@ -30,7 +30,7 @@ func (w *world) asPipe(take *storagerpc.Take, unwritten uint64) {
 }
 
 func (w *world) drop(id uuid.UUID) {
-	require.NoError(w, w.desk.Sweep(func(other uuid.UUID) bool { return other == id }))
+	require.NoError(w, w.proposer.Sweep(func(other uuid.UUID) bool { return other == id }))
 }
 
 func TestADroppedPipeGivesBackJustWhatItHasNotWritten(t *testing.T) {
@@ -41,7 +41,7 @@ func TestADroppedPipeGivesBackJustWhatItHasNotWritten(t *testing.T) {
 		w.drop(pipeID)
 		w.failOver()
 		require.Equal(t, want, w.fetch(w.claim(w.join()), 10).stamps())
-		require.Empty(t, w.replica.resources[resourceID].Subscription.Takers)
+		require.Empty(t, w.replica.resources[resourceID].Subscription.Pipes)
 		w.refused(api.StaleEpoch, storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipeID, Session: 1}})
 	}
 }
@@ -63,7 +63,7 @@ func TestDroppingAPipeGivesNoKeyASecondHolder(t *testing.T) {
 	require.Empty(t, w.fetch(second, 10).stamps())
 	w.do(storagerpc.OpRelease, working.SubscriptionCall)
 	require.Equal(t, []order.Stamp{1, 2, 3, 4, 5, 6}, w.fetch(second, 10).stamps())
-	require.Empty(t, w.replica.resources[resourceID].Subscription.Feeds[feedID].Troubles, "the page did not fail")
+	require.Empty(t, w.replica.resources[resourceID].Subscription.Feeds[feedID].Failures, "the page did not fail")
 }
 
 func TestDroppingAPipeUndoesNoSeek(t *testing.T) {
@@ -79,5 +79,5 @@ func TestNothingIsKeptOfWhatWasDropped(t *testing.T) {
 	require.Empty(t, w.replica.resources[resourceID].Subscription.Feeds)
 	w.drop(resourceID)
 	require.Empty(t, w.replica.resources)
-	require.Empty(t, w.desk.ahead)
+	require.Empty(t, w.proposer.drafts)
 }

@@ -28,7 +28,7 @@ type taker struct {
 
 // attach does nothing without Begin if the Subscription has not started. The caller sees that in the answer.
 func (s *subscription) attach(call storagerpc.SubscriptionCall, now order.Stamp) (effect, error) {
-	t, detaching := s.Takers[call.Taker.Pipe], call.Taker.Epoch == storagerpc.Detached
+	t, detaching := s.Pipes[call.Taker.Pipe], call.Taker.Epoch == storagerpc.Detached
 	switch {
 	case call.Taker.Epoch < t.Epoch:
 		return nil, errSuperseded()
@@ -42,22 +42,22 @@ func (s *subscription) attach(call storagerpc.SubscriptionCall, now order.Stamp)
 		} else {
 			s.start(call.Begin, now)
 		}
-		if s.Takers == nil {
-			s.Takers = map[uuid.UUID]taker{}
+		if s.Pipes == nil {
+			s.Pipes = map[uuid.UUID]taker{}
 		}
-		s.Takers[t.Pipe] = t
+		s.Pipes[t.Pipe] = t
 	}, nil
 }
 
 // take gives a Pipe those windows of each RecordSpan that no lease holds, and that want nothing from before it.
 func (s *subscription) take(call storagerpc.SubscriptionCall, now order.Stamp) (effect, error) {
-	taker, asked := s.Takers[call.Taker.Pipe], call.Taker.Take
+	taker, asked := s.Pipes[call.Taker.Pipe], call.Taker.Take
 	switch {
 	case taker.Session != call.Taker.Session:
 		return nil, errSuperseded()
 	case asked != nil && (taker.Take == nil || asked.Number > taker.Take.Number):
 	case call.Taker.Unwritten > taker.Unwritten:
-		return func() { s.Takers[taker.Pipe] = taker.writtenBefore(call.Taker.Unwritten) }, nil
+		return func() { s.Pipes[taker.Pipe] = taker.writtenBefore(call.Taker.Unwritten) }, nil
 	default:
 		return nil, nil
 	}
@@ -67,7 +67,7 @@ func (s *subscription) take(call storagerpc.SubscriptionCall, now order.Stamp) (
 			taker = taker.writtenBefore(call.Taker.Unwritten)
 		}
 		taker.Take = &storagerpc.Take{Number: asked.Number, Records: asked.Records, Gap: asked.Gap}
-		for _, stretch := range asked.Stretches {
+		for _, stretch := range asked.Spans {
 			f, free := s.source(stretch.Feed), stretch.Windows.Without(s.busy(stretch.Feed, nil, now))
 			stretch.Windows, stretch.Wanted = order.WindowSet{}, new(f.Clone())
 			for w := range free.All() {
@@ -76,12 +76,12 @@ func (s *subscription) take(call storagerpc.SubscriptionCall, now order.Stamp) (
 					f.advance(w, stretch.Through)
 				}
 			}
-			taker.Take.Stretches = append(taker.Take.Stretches, stretch)
+			taker.Take.Spans = append(taker.Take.Spans, stretch)
 			if end := order.EndOf(stretch.Through); stretch.Windows.Len() > 0 && (s.Newest == nil || end.After(s.Newest.Position)) {
 				s.Newest = &storagerpc.Place{Feed: stretch.Feed, Position: end}
 			}
 		}
-		s.Takers[taker.Pipe] = taker
+		s.Pipes[taker.Pipe] = taker
 		s.Counts.Records += uint64(asked.Records)
 	}, nil
 }
@@ -100,7 +100,7 @@ func (t taker) writtenBefore(number uint64) taker {
 
 // forgoTakes keeps a later detach from undoing a seek.
 func (s *subscription) forgoTakes(sought []storagerpc.Place) {
-	for pipe, t := range s.Takers {
+	for pipe, t := range s.Pipes {
 		if t.Unwritten == 0 || t.Take == nil || t.Take.Number < t.Unwritten {
 			continue
 		}
@@ -110,18 +110,18 @@ func (s *subscription) forgoTakes(sought []storagerpc.Place) {
 		for _, place := range sought {
 			t.Sought[place.Feed] = t.Take.Number
 		}
-		s.Takers[pipe] = t
+		s.Pipes[pipe] = t
 	}
 }
 
 // detach ends a dropped Pipe. Whatever it has not said that it wrote is wanted again.
 func (s *subscription) detach(pipe uuid.UUID, by rules) effect {
-	t, attached := s.Takers[pipe]
+	t, attached := s.Pipes[pipe]
 	if !attached {
 		return nil
 	}
 	return func() {
-		delete(s.Takers, pipe)
+		delete(s.Pipes, pipe)
 		for _, stretch := range t.unwritten() {
 			s.takeBack(stretch, by)
 		}
@@ -134,7 +134,7 @@ func (t taker) unwritten() (spans []storagerpc.RecordSpan) {
 		if take == nil || take.Number < t.Unwritten {
 			continue
 		}
-		for _, stretch := range take.Stretches {
+		for _, stretch := range take.Spans {
 			if take.Number > t.Sought[stretch.Feed] {
 				spans = append(spans, stretch)
 			}
@@ -150,11 +150,11 @@ func (s *subscription) takeBack(stretch storagerpc.RecordSpan, by rules) {
 	for w := range stretch.Windows.All() {
 		f.Done[w] = min(f.Done[w], stretch.Wanted.Done[w])
 	}
-	for _, aside := range stretch.Wanted.Asides {
-		now := f.Find(aside.Position)
+	for _, aside := range stretch.Wanted.Quarantine {
+		now := f.FindQuarantined(aside.Position)
 		parkedAgain := now != nil && now.Phase != frontier.Replaying
 		if aside.Phase == frontier.Replaying && stretch.Windows.Has(aside.Window) && !parkedAgain {
-			f.Park(aside)
+			f.AddToQuarantine(aside)
 		}
 	}
 	// A page or an offer that was made without these records must not move a frontier past them.
@@ -177,7 +177,7 @@ func (s *subscription) takeBack(stretch storagerpc.RecordSpan, by rules) {
 
 // viewForTaker says what a Pipe took last, and what it could take next.
 func (s *subscription) viewForTaker(v *storagerpc.SubscriptionView, pipe uuid.UUID, now order.Stamp) {
-	v.Taker, v.Wake = s.Takers[pipe].Taker, s.wake(now)
+	v.Taker, v.Wake = s.Pipes[pipe].Taker, s.wake(now)
 	v.Feeds = s.feedViews(func(feed uuid.UUID, f *storagerpc.FeedView) { f.Busy = s.busy(feed, nil, now) })
 }
 

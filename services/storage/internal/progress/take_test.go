@@ -21,7 +21,7 @@ func TestATakeOutlivesItsWorkerWhoseSuccessorShutsItOut(t *testing.T) {
 		return answer.Subscription.Taker, nil
 	}
 	take := func(taker storagerpc.Taker, number uint64, after, through order.Stamp) (*storagerpc.SubscriptionView, error) {
-		taker.Take = &storagerpc.Take{Number: number, Stretches: []storagerpc.RecordSpan{{Feed: feedID, Windows: order.EveryWindow(), After: after, Through: through}}}
+		taker.Take = &storagerpc.Take{Number: number, Spans: []storagerpc.RecordSpan{{Feed: feedID, Windows: order.EveryWindow(), After: after, Through: through}}}
 		answer, err := w.try(storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: taker})
 		return answer.Subscription, err
 	}
@@ -44,6 +44,6 @@ func TestATakeOutlivesItsWorkerWhoseSuccessorShutsItOut(t *testing.T) {
 
 	skipping, err := take(second, 2, 15, 20)
 	require.NoError(t, err)
-	require.Zero(t, skipping.Taker.Take.Stretches[0].Windows.Len(), "a Take cannot pass records that it has not read")
+	require.Zero(t, skipping.Taker.Take.Spans[0].Windows.Len(), "a Take cannot pass records that it has not read")
 	require.EqualValues(t, 10, skipping.Feeds[feedID].Start(order.EveryWindow()))
 }

@@ -12,12 +12,12 @@ import (
 
 // view copies out as much as the call has use for.
 func (s *subscription) view(call storagerpc.ProgressCall, now order.Stamp) *storagerpc.SubscriptionView {
-	v := &storagerpc.SubscriptionView{Started: s.Started, Era: s.Era}
+	v := &storagerpc.SubscriptionView{Started: s.Started, Rewinds: s.Era}
 	lease := s.Leases[call.Subscription.Work]
 	if lease != nil {
 		v.Lease = new(copyOf(lease))
 	}
-	if call.Subscription.Roster {
+	if call.Subscription.ListMembers {
 		v.Members = map[uuid.UUID]uint64{}
 		for id, m := range s.Members {
 			v.Members[id] = m.Epoch
@@ -27,20 +27,20 @@ func (s *subscription) view(call storagerpc.ProgressCall, now order.Stamp) *stor
 		}
 	}
 	switch call.Op {
-	case storagerpc.OpFetch, storagerpc.OpCheck, storagerpc.OpOffer, storagerpc.OpOvertaken:
-		v.Barred, v.Sharers, v.Wake = s.barred(lease, now), s.sharers(now), s.wake(now)
-		v.Untold = s.untold()
+	case storagerpc.OpFetch, storagerpc.OpCheck, storagerpc.OpOffer, storagerpc.OpSkipExpired:
+		v.Reserved, v.Sharers, v.Wake = s.barred(lease, now), s.sharers(now), s.wake(now)
+		v.UnreportedGaps = s.untold()
 		v.Feeds = s.feedViews(func(feed uuid.UUID, f *storagerpc.FeedView) {
 			f.Busy = s.busy(feed, lease, now)
 			f.RestEnds = s.peek(feed).restEnds(now)
-			f.Asides = slices.DeleteFunc(f.Asides, func(a frontier.QuarantinedRecord) bool { return !a.Holds && a.Phase != frontier.Replaying })
+			f.Quarantine = slices.DeleteFunc(f.Quarantine, func(a frontier.QuarantinedRecord) bool { return !a.Holds && a.Phase != frontier.Replaying })
 		})
 	case storagerpc.OpAttach, storagerpc.OpTake:
 		s.viewForTaker(v, call.Subscription.Taker.Pipe, now)
-	case storagerpc.OpLook, storagerpc.OpSeek, storagerpc.OpUnpark:
+	case storagerpc.OpInspect, storagerpc.OpSeek, storagerpc.OpReleaseQuarantine:
 		v.Feeds = s.feedViews(func(uuid.UUID, *storagerpc.FeedView) {})
 		v.Newest, v.Skipped, v.Gap, v.Failing = s.Newest, slices.Clone(s.Skipped), s.Gap, s.failing()
-		for _, t := range s.Takers {
+		for _, t := range s.Pipes {
 			v.Unwritten = append(v.Unwritten, t.unwritten()...)
 		}
 		leases := s.leasesByMember(now)
@@ -81,7 +81,7 @@ func (s *subscription) wake(now order.Stamp) (wake order.Stamp) {
 		}
 	}
 	for _, f := range s.Feeds {
-		for _, t := range f.Troubles {
+		for _, t := range f.Failures {
 			consider(t.RestsUntil)
 		}
 	}

@@ -19,13 +19,13 @@ var resourceID, feedID = uuid.UUID{1}, uuid.UUID{2}
 // world is an owner, a replica that applies its log, one Feed, and a gateway's part.
 type world struct {
 	*testing.T
-	replica Table
-	desk    *Desk
-	logged  int
-	now     order.Stamp
-	ids     uint32
-	budget  api.RetryBudget
-	feed    frontier.Marks
+	replica  Table
+	proposer *Proposer
+	logged   int
+	now      order.Stamp
+	ids      uint32
+	budget   api.RetryBudget
+	feed     frontier.RecordRefs
 }
 
 func newWorld(t *testing.T, budget api.RetryBudget) *world {
@@ -37,12 +37,12 @@ func newWorld(t *testing.T, budget api.RetryBudget) *world {
 // failOver starts a new owner from the replica's checkpoint, which must be what the old one had.
 func (w *world) failOver() {
 	if kept := w.replica.resources[resourceID]; kept != nil {
-		require.Equal(w, string(encode(w.desk.draft(resourceID).resource)), string(encode(kept)))
+		require.Equal(w, string(encode(w.proposer.draft(resourceID).resource)), string(encode(kept)))
 	}
 	var err error
 	w.replica, err = Decode(w.replica.Encode())
 	require.NoError(w, err)
-	w.desk = NewDesk(&w.replica, func(command []byte) error {
+	w.proposer = NewProposer(&w.replica, func(command []byte) error {
 		w.logged++
 		require.NoError(w, w.replica.Apply(command))
 		return nil
@@ -59,13 +59,13 @@ func (w *world) wait(d time.Duration) { w.now = w.now.Add(d) }
 // write appends a record for each key. Keys 16 apart share a window.
 func (w *world) write(keys ...uint64) {
 	for _, key := range keys {
-		w.feed = append(w.feed, frontier.Mark{Position: order.Position{Stamp: order.Stamp(len(w.feed) + 1), Window: order.Window(key % 16)}, Key: key})
+		w.feed = append(w.feed, frontier.RecordRef{Position: order.Position{Stamp: order.Stamp(len(w.feed) + 1), Window: order.Window(key % 16)}, Key: key})
 	}
 }
 
 func (w *world) try(op storagerpc.Op, call storagerpc.SubscriptionCall) (storagerpc.ProgressAnswer, error) {
 	call.Budget = w.budget
-	answer, _, err := w.desk.Serve(storagerpc.ProgressCall{Resource: resourceID, Op: op, Request: w.id(), Subscription: &call}, w.now)
+	answer, _, err := w.proposer.Serve(storagerpc.ProgressCall{Resource: resourceID, Op: op, Request: w.id(), Subscription: &call}, w.now)
 	return answer, err
 }
 
@@ -83,7 +83,7 @@ func (w *world) refused(code api.Code, op storagerpc.Op, call storagerpc.Subscri
 }
 
 func (w *world) progress() frontier.Frontier {
-	if view := w.do(storagerpc.OpLook, storagerpc.SubscriptionCall{}).Feeds[feedID]; view != nil {
+	if view := w.do(storagerpc.OpInspect, storagerpc.SubscriptionCall{}).Feeds[feedID]; view != nil {
 		return view.Frontier
 	}
 	return frontier.Frontier{}
@@ -100,7 +100,7 @@ func (w *world) join() storagerpc.Holder {
 type held struct {
 	storagerpc.SubscriptionCall
 	grant     storagerpc.Grant
-	page      frontier.Marks
+	page      frontier.RecordRefs
 	exhausted []storagerpc.SetAside
 }
 
@@ -115,16 +115,16 @@ func (w *world) claimAs(call storagerpc.SubscriptionCall) *held {
 	return &held{SubscriptionCall: call}
 }
 
-func (w *world) wanted(view *storagerpc.SubscriptionView, keep func(frontier.Mark) bool) frontier.Marks {
-	return slices.DeleteFunc(slices.Clone(w.feed), func(m frontier.Mark) bool {
+func (w *world) wanted(view *storagerpc.SubscriptionView, keep func(frontier.RecordRef) bool) frontier.RecordRefs {
+	return slices.DeleteFunc(slices.Clone(w.feed), func(m frontier.RecordRef) bool {
 		return !keep(m) || view.Feeds[feedID] != nil && !view.Feeds[feedID].Wants(m)
 	})
 }
 
 func (w *world) offer(h *held, limit int) storagerpc.SubscriptionCall {
 	view, call := w.do(storagerpc.OpFetch, h.SubscriptionCall), h.SubscriptionCall
-	call.Offer = &storagerpc.Offer{Era: view.Era, Limit: limit, Backlogs: []storagerpc.Backlog{{
-		Feed: feedID, Windows: order.EveryWindow(), Through: order.Stamp(len(w.feed)), Waiting: w.wanted(view, func(frontier.Mark) bool { return true }),
+	call.Offer = &storagerpc.Offer{Rewinds: view.Rewinds, Limit: limit, Backlogs: []storagerpc.Backlog{{
+		Feed: feedID, Windows: order.EveryWindow(), Through: order.Stamp(len(w.feed)), Waiting: w.wanted(view, func(frontier.RecordRef) bool { return true }),
 	}}}
 	return call
 }
@@ -133,7 +133,7 @@ func (w *world) take(h *held, offer storagerpc.SubscriptionCall) *held {
 	view := w.do(storagerpc.OpOffer, offer)
 	if h.exhausted = view.Lease.Exhausted; len(view.Lease.Grants) > 0 {
 		h.grant = view.Lease.Grants[0]
-		h.page = w.wanted(view, func(m frontier.Mark) bool { return h.grant.Windows.Has(m.Window) && !m.After(h.grant.Through) })
+		h.page = w.wanted(view, func(m frontier.RecordRef) bool { return h.grant.Windows.Has(m.Window) && !m.After(h.grant.Through) })
 	}
 	return h
 }

@@ -33,8 +33,8 @@ type Owner struct {
 	taken       entry.Totals
 	waiting
 	newest newest
-	// desk is nil until the first call on progress.
-	desk *progress.Desk
+	// proposer is nil until the first call on progress.
+	proposer *progress.Proposer
 	// forgetAt is when to look again for those who have ceased to write.
 	forgetAt order.Stamp
 

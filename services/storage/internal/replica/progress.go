@@ -21,7 +21,7 @@ func (o *Owner) Progress(call storagerpc.ProgressCall, now order.Stamp, reply fu
 		reply(storagerpc.ProgressAnswer{}, gone.WithRemedy("see what there is with SHOW READERS or SHOW SUBSCRIPTIONS"))
 		return
 	}
-	answer, certainty, refusal := o.progressDesk().Serve(call, now)
+	answer, certainty, refusal := o.progressProposer().Serve(call, now)
 	answer.Owner, answer.Term = o.r.set.Store, o.r.term
 	done := func(err error) { reply(answer, cmp.Or(err, refusal)) }
 	switch certainty {
@@ -40,25 +40,25 @@ func (o *Owner) WatchProgress(w storagerpc.ProgressWatch) <-chan struct{} {
 	if o.r.set.catalog.IsDropped(w.Resource) {
 		return nil
 	}
-	return o.progressDesk().Watch(w.Resource, w.Version)
+	return o.progressProposer().Watch(w.Resource, w.Version)
 }
 
-func (o *Owner) progressDesk() *progress.Desk {
-	if o.desk == nil {
-		o.desk = progress.NewDesk(&o.r.state.Progress, func(command []byte) error {
+func (o *Owner) progressProposer() *progress.Proposer {
+	if o.proposer == nil {
+		o.proposer = progress.NewProposer(&o.r.state.Progress, func(command []byte) error {
 			return o.propose(entry.Entry{Kind: entry.Progress, Command: command})
 		})
 		o.sweepProgress()
 	}
-	return o.desk
+	return o.proposer
 }
 
 // sweepProgress forgets what has been dropped. What it cannot now, the next drop or the next owner will.
-func (o *Owner) sweepProgress() { _ = o.progressDesk().Sweep(o.r.set.catalog.IsDropped) }
+func (o *Owner) sweepProgress() { _ = o.progressProposer().Sweep(o.r.set.catalog.IsDropped) }
 
 func (o *Owner) wakeProgress() {
-	if o.desk != nil {
-		o.desk.Wake()
+	if o.proposer != nil {
+		o.proposer.Wake()
 	}
 }
 

@@ -27,7 +27,7 @@ func (s Service) Undelivered(
 		return 0, nil
 	}
 	subscription := s.Subscription(sub)
-	answer, err := subscription.look(ctx, false)
+	answer, err := subscription.inspect(ctx, false)
 	if err != nil {
 		return 0, err
 	}
@@ -57,7 +57,7 @@ func unfinishedIn(view *storagerpc.SubscriptionView, feed uuid.UUID) unfinished 
 	return u
 }
 
-func (u unfinished) has(m frontier.Mark) bool {
+func (u unfinished) has(m frontier.RecordRef) bool {
 	taken := slices.ContainsFunc(u.taken, func(span storagerpc.RecordSpan) bool { return span.Has(m) })
 	return taken || u.progress.Wants(m) || u.progress.Withholds(m)
 }
@@ -65,7 +65,7 @@ func (u unfinished) has(m frontier.Mark) bool {
 // start is a stamp at or before which it has no record.
 func (u unfinished) start() order.Stamp {
 	start := u.progress.Start(order.EveryWindow())
-	for _, quarantined := range u.progress.Asides {
+	for _, quarantined := range u.progress.Quarantine {
 		start = min(start, quarantined.Stamp-1)
 	}
 	for _, span := range u.taken {
@@ -89,7 +89,7 @@ func (s Service) countUnfinished(
 			return 0, err
 		}
 		for i := range records.Len() {
-			if u.has(frontier.Mark{Position: records.Position(i), Key: records.OutlinedHash(i)}) {
+			if u.has(frontier.RecordRef{Position: records.Position(i), Key: records.OutlinedHash(i)}) {
 				count++
 			}
 		}

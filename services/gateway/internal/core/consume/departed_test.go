@@ -47,7 +47,7 @@ func TestWhatAPipeHasTakenIsUndeliveredUntilItIsWritten(t *testing.T) {
 		feed := w.feedID(orders)
 		all := storagerpc.RecordSpan{Feed: feed, Windows: order.EveryWindow(), Through: w.head(feed).Last}
 		asPipe(storagerpc.OpAttach, nil, 1)
-		asPipe(storagerpc.OpTake, &storagerpc.Take{Number: 1, Stretches: []storagerpc.RecordSpan{all}}, 1)
+		asPipe(storagerpc.OpTake, &storagerpc.Take{Number: 1, Spans: []storagerpc.RecordSpan{all}}, 1)
 		require.EqualValues(w, 2, w.undelivered(sub))
 		asPipe(storagerpc.OpTake, nil, 2)
 		require.Zero(w, w.undelivered(sub))

@@ -70,7 +70,7 @@ func (s Service) Examine(ctx context.Context, state catalog.State) []diagnose.Co
 
 func (r Reader) examine(ctx context.Context, state catalog.State, c *diagnose.Consumer) error {
 	view := state.ReaderView(r.row)
-	answer, after, err := r.stand(ctx, &view)
+	answer, after, err := r.describe(ctx, &view)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (r Reader) examine(ctx context.Context, state catalog.State, c *diagnose.Co
 func (b Subscription) examine(ctx context.Context, state catalog.State, taker *catalog.Pipe, c *diagnose.Consumer) error {
 	c.Budget, c.Piped = b.row.Budget, taker != nil
 	var view api.Subscription
-	answer, lag, err := b.stand(ctx, &view, true)
+	answer, lag, err := b.describe(ctx, &view, true)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (b Subscription) examine(ctx context.Context, state catalog.State, taker *c
 		}
 	}
 	for _, feed := range answer.Subscription.Feeds {
-		for _, aside := range feed.Asides {
+		for _, aside := range feed.Quarantine {
 			if aside.At.Add(recently) > answer.Now {
 				c.NewlyQuarantined++
 			}
@@ -139,7 +139,7 @@ func pagesOf(answer storagerpc.ProgressAnswer) (pages []diagnose.Page) {
 }
 
 // oldest gives the stamp of a Feed's first wanted record after a position, or zero if there is none.
-func (s Service) oldest(ctx context.Context, feed uuid.UUID, after order.Position, wants func(frontier.Mark) bool) (order.Stamp, error) {
+func (s Service) oldest(ctx context.Context, feed uuid.UUID, after order.Position, wants func(frontier.RecordRef) bool) (order.Stamp, error) {
 	h, err := s.Router.Horizon(ctx, feed)
 	if err != nil {
 		return 0, err
@@ -150,7 +150,7 @@ func (s Service) oldest(ctx context.Context, feed uuid.UUID, after order.Positio
 			return 0, err
 		}
 		for i := range records.Len() {
-			m := frontier.Mark{Position: records.Position(i), Key: records.OutlinedHash(i)}
+			m := frontier.RecordRef{Position: records.Position(i), Key: records.OutlinedHash(i)}
 			if seen++; wants(m) || seen == maxOldestSought {
 				return m.Stamp, nil
 			}

@@ -163,7 +163,7 @@ func (f *memberFetch) next(ctx context.Context) (page MemberPage, again bool, er
 	}
 	if page, err = f.read(ctx); err != nil && !errors.Is(err, api.CursorExpired) {
 		// Failing that, the page is merely counted as tried.
-		_ = f.do(ctx, storagerpc.OpExcuse, nil)
+		_ = f.do(ctx, storagerpc.OpWaiveAttempt, nil)
 	}
 	if err == nil && page.Info.Cursor == nil && (unsurveyed || f.missing != nil) {
 		// The page is empty only because the search was cut short, so the member has not caught up.
@@ -174,7 +174,7 @@ func (f *memberFetch) next(ctx context.Context) (page MemberPage, again bool, er
 
 // open gives the windows of a Feed that the lease has, or could be granted.
 func (f *memberFetch) open(feed uuid.UUID) order.WindowSet {
-	open := order.EveryWindow().Without(f.progress.Subscription.Barred).Without(f.view(feed).Busy)
+	open := order.EveryWindow().Without(f.progress.Subscription.Reserved).Without(f.view(feed).Busy)
 	for _, g := range f.progress.Subscription.Lease.Grants {
 		if g.Feed == feed {
 			open = open.With(g.Windows)
@@ -200,7 +200,7 @@ func (f *memberFetch) passExpired(ctx context.Context) error {
 	if len(expired) == 0 {
 		return nil
 	}
-	return f.do(ctx, storagerpc.OpOvertaken, func(call *storagerpc.SubscriptionCall) { call.Acked = expired })
+	return f.do(ctx, storagerpc.OpSkipExpired, func(call *storagerpc.SubscriptionCall) { call.Acked = expired })
 }
 
 // await sleeps until there may be work, and reports whether the poll is over instead.
@@ -244,7 +244,7 @@ func (f *memberFetch) read(ctx context.Context) (page MemberPage, err error) {
 		page.Info.Positions[f.row.Parent.String()], page.Info.Attempt = tokenOf(storagerpc.Grant{Feed: f.row.Parent}), 0
 		page.Info.Gap = cmp.Or(f.gap, page.Info.Gap)
 		// No ack follows an empty page, so the other gaps would never have their turn.
-		page.Info.Gaps = f.progress.Subscription.Untold
+		page.Info.Gaps = f.progress.Subscription.UnreportedGaps
 	}
 	return page, nil
 }
@@ -271,7 +271,7 @@ func (f *memberFetch) readGrant(ctx context.Context, g storagerpc.Grant, limit i
 	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
 	defer cancel()
 	all, err = f.s.collect(ctx, h, query, part, func(records batch.Stamped, i int) verdict {
-		if p := records.Position(i); p.After(g.Through) || !view.Wants(frontier.Mark{Position: p, Key: records.KeyHash(i)}) {
+		if p := records.Position(i); p.After(g.Through) || !view.Wants(frontier.RecordRef{Position: p, Key: records.KeyHash(i)}) {
 			return pass
 		}
 		return take
@@ -297,7 +297,7 @@ func (f *memberFetch) info() api.MemberPageInfo {
 		RequestID: f.request.RequestID, Positions: map[string]string{}, OwnershipEpoch: f.progress.Term,
 		DeliveryAttempt: lease.Epoch, Attempt: lease.Attempt, KeyWindow: leaseView(*lease, f.progress).KeyWindow,
 	}
-	if untold := f.progress.Subscription.Untold; len(untold) > 0 {
+	if untold := f.progress.Subscription.UnreportedGaps; len(untold) > 0 {
 		info.Gap = &untold[0]
 	}
 	if next := f.nextDelivery(); next != 0 {

@@ -36,7 +36,7 @@ func heldCall(h api.Held) storagerpc.SubscriptionCall {
 
 // change runs a member's request.
 func (b Subscription) change(ctx context.Context, op storagerpc.Op, request api.MemberRequest, digest uint64, call storagerpc.SubscriptionCall) (api.MemberState, error) {
-	call.Roster = !request.Brief
+	call.ListMembers = !request.Brief
 	answer, err := b.run(ctx, op, request.RequestID, digest, call)
 	if err != nil {
 		return api.MemberState{}, err
@@ -92,15 +92,15 @@ func (b Subscription) state(answer storagerpc.ProgressAnswer) api.MemberState {
 
 // State lists the members and leases.
 func (b Subscription) State(ctx context.Context) (api.MemberState, error) {
-	answer, err := b.look(ctx, true)
+	answer, err := b.inspect(ctx, true)
 	if err != nil {
 		return api.MemberState{}, err
 	}
 	return b.state(answer), nil
 }
 
-func (b Subscription) look(ctx context.Context, roster bool) (storagerpc.ProgressAnswer, error) {
-	return b.run(ctx, storagerpc.OpLook, uuid.Nil, 0, storagerpc.SubscriptionCall{Roster: roster})
+func (b Subscription) inspect(ctx context.Context, roster bool) (storagerpc.ProgressAnswer, error) {
+	return b.run(ctx, storagerpc.OpInspect, uuid.Nil, 0, storagerpc.SubscriptionCall{ListMembers: roster})
 }
 
 // Join raises a member's epoch. The first of all sets the frontiers to where the Subscription starts.
@@ -155,7 +155,7 @@ func (b Subscription) Renew(ctx context.Context, request api.MemberRenew) (state
 func (b Subscription) Release(ctx context.Context, request api.MemberRelease) (api.MemberState, error) {
 	call := heldCall(request.Held)
 	// The published SDKs can say nothing of why they release, and do so when they shut down.
-	call.Untried, call.Blameless = request.Untried, !request.Failed
+	call.Untried, call.NotAFailure = request.Untried, !request.Failed
 	return b.change(ctx, storagerpc.OpRelease, request.MemberRequest, digest(storagerpc.OpRelease, request), call)
 }
 
@@ -176,10 +176,10 @@ func (b Subscription) Ack(ctx context.Context, request api.MemberAck) (api.Membe
 		_, err = b.sources(ctx, request.Feed)
 	}
 	if err == nil {
-		call.Park, err = b.placesOf(request.Quarantine)
+		call.Quarantine, err = b.placesOf(request.Quarantine)
 	}
 	if err == nil {
-		call.Unpark, err = b.placesOf(request.ReleaseQuarantine)
+		call.Release, err = b.placesOf(request.ReleaseQuarantine)
 	}
 	if err != nil {
 		return api.MemberState{}, err

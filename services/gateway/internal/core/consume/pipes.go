@@ -30,7 +30,7 @@ func (s Service) PipeBacklogs(ctx context.Context, state catalog.State, pipes []
 
 func (s Service) pipeBacklog(ctx context.Context, state catalog.State, pipe catalog.Pipe) (total uint64, err error) {
 	sub, _ := state.Subscriptions.Get(pipe.Subscription)
-	answer, err := s.Subscription(sub).look(ctx, false)
+	answer, err := s.Subscription(sub).inspect(ctx, false)
 	if err != nil {
 		return 0, err
 	}

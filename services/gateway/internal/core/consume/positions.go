@@ -45,7 +45,7 @@ func ackCall(request api.MemberAck) (storagerpc.SubscriptionCall, error) {
 	call, cursor := heldCall(request.Held), cmp.Or(request.FailedCursor, request.Cursor)
 	switch {
 	case cursor == "":
-		call.Blameless = true // it is a plain release
+		call.NotAFailure = true // it is a plain release
 		return call, nil
 	case len(request.Positions) == 0:
 		return call, api.Errorf(api.InvalidRequest, "the ack has a cursor but no positions").WithRemedy("echo both, as the fetch returned them")
@@ -59,7 +59,7 @@ func ackCall(request api.MemberAck) (storagerpc.SubscriptionCall, error) {
 	}
 	// A page lists its Feeds in the order of their grants.
 	slices.SortFunc(call.Acked, func(a, b storagerpc.Grant) int { return cmp.Compare(a.Number, b.Number) })
-	call.Evidenced = request.DeliveryEvidence == evidenceOf(call.Acked[0].Number)
+	call.HasEvidence = request.DeliveryEvidence == evidenceOf(call.Acked[0].Number)
 	for i, g := range call.Acked {
 		p, err := order.ParseCursor(cursor, g.Feed)
 		if err != nil || p.After(g.Through) {

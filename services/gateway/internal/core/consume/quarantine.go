@@ -14,7 +14,7 @@ import (
 
 // Quarantine lists the records that have been set aside, oldest first.
 func (b Subscription) Quarantine(ctx context.Context) ([]api.SetAside, error) {
-	return b.asides(b.look(ctx, false))
+	return b.asides(b.inspect(ctx, false))
 }
 
 // ReleaseQuarantine has records delivered again, or gives them up, and lists what is left.
@@ -23,8 +23,8 @@ func (b Subscription) ReleaseQuarantine(ctx context.Context, request uuid.UUID, 
 	if err != nil {
 		return nil, err
 	}
-	call := storagerpc.SubscriptionCall{Unpark: places, UnparkAll: command.All, Discard: command.Discard}
-	return b.asides(b.run(ctx, storagerpc.OpUnpark, request, digest(storagerpc.OpUnpark, command), call))
+	call := storagerpc.SubscriptionCall{Release: places, ReleaseAll: command.All, Discard: command.Discard}
+	return b.asides(b.run(ctx, storagerpc.OpReleaseQuarantine, request, digest(storagerpc.OpReleaseQuarantine, command), call))
 }
 
 func (b Subscription) asides(answer storagerpc.ProgressAnswer, err error) ([]api.SetAside, error) {
@@ -33,7 +33,7 @@ func (b Subscription) asides(answer storagerpc.ProgressAnswer, err error) ([]api
 	}
 	asides := answer.Subscription.Skipped
 	for feed, f := range answer.Subscription.Feeds {
-		for _, aside := range f.Asides {
+		for _, aside := range f.Quarantine {
 			asides = append(asides, storagerpc.SetAside{Feed: feed, QuarantinedRecord: aside})
 		}
 	}
@@ -51,7 +51,7 @@ func (b Subscription) asideView(a storagerpc.SetAside) api.SetAside {
 	feed, _ := b.s.Catalog.State().Feeds.Get(a.Feed)
 	view := api.SetAside{
 		Cursor: a.Cursor(a.Feed), Feed: feed.Name, FeedID: a.Feed, Disposition: api.Quarantine,
-		Attempts: a.Attempts, At: int64(a.At), Redelivering: a.Phase != frontier.Parked,
+		Attempts: a.Attempts, At: int64(a.At), Redelivering: a.Phase != frontier.Quarantined,
 	}
 	switch {
 	case a.Skipped:

@@ -58,7 +58,7 @@ func (r Reader) Open(ctx context.Context, request api.ReaderOpen) (api.ReaderSes
 		return api.ReaderSession{}, api.Errorf(api.InvalidRequest, "the capacity is %d", request.Capacity).WithRemedy("ask for 1 to %d records a page", api.MaxReaderCapacity)
 	}
 	call := storagerpc.ReaderCall{Epoch: r.row.EpochBase, Capacity: request.Capacity}
-	before, err := r.run(ctx, storagerpc.OpLook, uuid.Nil, 0, call)
+	before, err := r.run(ctx, storagerpc.OpInspect, uuid.Nil, 0, call)
 	if err == nil && before.Sequence == 0 {
 		call.Origin, err = r.declaredOrigin(ctx)
 	}
@@ -128,7 +128,7 @@ func (r Reader) ack(ctx context.Context, request api.ReaderAck, digest uint64) (
 	if received, _ := feeds.Committed(*request.Received, r.feed, h); received.Stamp > h.Through || call.To.After(received) {
 		return answer, err
 	}
-	call.Vouched = true
+	call.Verified = true
 	return r.run(ctx, storagerpc.OpAck, request.RequestID, digest, call)
 }
 

@@ -141,7 +141,7 @@ func (f *readerFetch) next(ctx context.Context) (*Page, error) {
 		if untold := f.gapAhead(); untold != nil {
 			gap.After = min(gap.After, untold.After)
 		}
-		return nil, f.do(ctx, storagerpc.OpOvertaken, uuid.Nil, storagerpc.ReaderCall{Seeks: state.Seeks, To: order.EndOf(h.Expired), Gap: gap})
+		return nil, f.do(ctx, storagerpc.OpSkipExpired, uuid.Nil, storagerpc.ReaderCall{Seeks: state.Seeks, To: order.EndOf(h.Expired), Gap: gap})
 	}
 	page := newPage(f.feed, min(f.limit, state.Capacity), f.lease)
 	if repeated {
@@ -160,7 +160,7 @@ func (f *readerFetch) next(ctx context.Context) (*Page, error) {
 	}
 	call := storagerpc.ReaderCall{Seeks: state.Seeks, From: from, To: page.end(), Records: page.count}
 	if !f.tracked() {
-		call.Asked = f.asked
+		call.RequestedAt = f.asked
 	}
 	if err := f.do(ctx, storagerpc.OpDeliver, f.request.RequestID, call); err != nil {
 		return nil, err
@@ -174,7 +174,7 @@ func (f *readerFetch) next(ctx context.Context) (*Page, error) {
 // pass notes how far a search by event time has come. If a failure cut the search short, so does
 // the fetch fail: an empty page would say that the Reader is caught up.
 func (f *readerFetch) pass(ctx context.Context, to order.Position, cutShort error) error {
-	err := f.do(ctx, storagerpc.OpPass, uuid.Nil, storagerpc.ReaderCall{Seeks: f.progress.Reader.Seeks, To: to})
+	err := f.do(ctx, storagerpc.OpSkipEarly, uuid.Nil, storagerpc.ReaderCall{Seeks: f.progress.Reader.Seeks, To: to})
 	if err != nil || cutShort == nil {
 		return err
 	}

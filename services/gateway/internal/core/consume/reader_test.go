@@ -68,7 +68,7 @@ func (s session) drain() string {
 
 func (s session) lag() uint64 {
 	var view api.Reader
-	_, _, err := s.reader.stand(s.w.Context(), &view)
+	_, _, err := s.reader.describe(s.w.Context(), &view)
 	require.NoError(s.w, err)
 	return *view.Lag
 }

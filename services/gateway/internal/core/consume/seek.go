@@ -77,7 +77,7 @@ func (b Subscription) Seek(ctx context.Context, request api.SubscriptionSeek) (a
 
 // SeekByCommand serves SEEK SUBSCRIPTION, which also starts a Subscription that has not.
 func (b Subscription) SeekByCommand(ctx context.Context, request uuid.UUID, command api.SeekSubscription) error {
-	before, err := b.look(ctx, false)
+	before, err := b.inspect(ctx, false)
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func (s Service) AddReaderProgress(ctx context.Context, views []api.Reader) {
 	defer cancel()
 	inParallel(len(views), func(i int) {
 		row, _ := s.Catalog.State().Readers.Get(views[i].ID)
-		if _, _, err := s.Reader(row).stand(ctx, &views[i]); err != nil {
+		if _, _, err := s.Reader(row).describe(ctx, &views[i]); err != nil {
 			views[i].ProgressError = err.Error()
 		}
 	})
@@ -43,15 +43,15 @@ func (s Service) AddSubscriptionProgress(ctx context.Context, views []api.Subscr
 	defer cancel()
 	inParallel(len(views), func(i int) {
 		row, _ := s.Catalog.State().Subscriptions.Get(views[i].ID)
-		if _, _, err := s.Subscription(row).stand(ctx, &views[i], false); err != nil {
+		if _, _, err := s.Subscription(row).describe(ctx, &views[i], false); err != nil {
 			views[i].ProgressError = err.Error()
 		}
 	})
 }
 
-// stand fills in a view, and returns what it went by: the answer, and the position after which records wait.
-func (r Reader) stand(ctx context.Context, view *api.Reader) (answer storagerpc.ProgressAnswer, after order.Position, err error) {
-	answer, err = r.run(ctx, storagerpc.OpLook, uuid.Nil, 0, storagerpc.ReaderCall{})
+// describe fills in a view, and returns what it went by: the answer, and the position after which records wait.
+func (r Reader) describe(ctx context.Context, view *api.Reader) (answer storagerpc.ProgressAnswer, after order.Position, err error) {
+	answer, err = r.run(ctx, storagerpc.OpInspect, uuid.Nil, 0, storagerpc.ReaderCall{})
 	if err != nil {
 		return answer, after, err
 	}
@@ -80,16 +80,16 @@ func (r Reader) stand(ctx context.Context, view *api.Reader) (answer storagerpc.
 	return answer, after, err
 }
 
-// stand fills in a view, and returns what it went by. Before any member has joined, the answer has the frontiers that one would fix.
-func (b Subscription) stand(ctx context.Context, view *api.Subscription, roster bool) (answer storagerpc.ProgressAnswer, lag api.ProgressLag, err error) {
-	answer, err = b.look(ctx, roster)
+// describe fills in a view, and returns what it went by. Before any member has joined, the answer has the frontiers that one would fix.
+func (b Subscription) describe(ctx context.Context, view *api.Subscription, roster bool) (answer storagerpc.ProgressAnswer, lag api.ProgressLag, err error) {
+	answer, err = b.inspect(ctx, roster)
 	if err != nil {
 		return answer, lag, err
 	}
 	state := answer.Subscription
 	view.Members, view.Gap = state.Active, state.Gap
 	for _, f := range state.Feeds {
-		view.Quarantined += len(f.Asides)
+		view.Quarantined += len(f.Quarantine)
 	}
 	if err := b.assumeStarted(ctx, state); err != nil {
 		return answer, lag, err
@@ -157,7 +157,7 @@ func (s Service) behind(ctx context.Context, source catalog.Subscribed, h feeds.
 			return 0, err
 		}
 		for i := range records.Len() {
-			if seen++; f.Wants(frontier.Mark{Position: records.Position(i), Key: records.OutlinedHash(i)}) {
+			if seen++; f.Wants(frontier.RecordRef{Position: records.Position(i), Key: records.OutlinedHash(i)}) {
 				wanted++
 			}
 		}
@@ -179,7 +179,7 @@ func (b Subscription) Progress(ctx context.Context) (api.SubscriptionProgress, e
 	if b.row.CoversDomain() {
 		report.Source.Kind = api.KindDomain
 	}
-	answer, err := b.look(ctx, true)
+	answer, err := b.inspect(ctx, true)
 	if err != nil {
 		return report, err
 	}
@@ -215,7 +215,7 @@ func committedOf(answer storagerpc.ProgressAnswer) *api.CommittedProgress {
 		committed.Cursor = new(view.Newest.Cursor(view.Newest.Feed))
 	}
 	for feed, f := range view.Feeds {
-		for _, aside := range f.Asides {
+		for _, aside := range f.Quarantine {
 			committed.Quarantined[feed.String()] = append(committed.Quarantined[feed.String()], aside.Cursor(feed))
 		}
 	}

@@ -18,7 +18,7 @@ func TestNowIsWhenASubscriptionWasCreated(t *testing.T) {
 		sub := w.subscribe(api.CreateSubscription{Start: api.AtNow()})
 		w.write(orders, "a b")
 		var view api.Subscription
-		_, _, err := sub.stand(w.Context(), &view, false)
+		_, _, err := sub.describe(w.Context(), &view, false)
 		require.NoError(w, err)
 		require.EqualValues(w, 2, *view.Lag)
 		require.Equal(w, "a b", w.drain(sub).words())

@@ -39,7 +39,7 @@ func (f *memberFetch) survey(ctx context.Context) (offer storagerpc.Offer, more 
 	slices.SortStableFunc(feeds, func(a, b behind) int { return cmp.Compare(a.start, b.start) })
 
 	view := f.progress.Subscription
-	offer, f.due = storagerpc.Offer{Era: view.Era, Limit: f.limit}, 0
+	offer, f.due = storagerpc.Offer{Rewinds: view.Rewinds, Limit: f.limit}, 0
 	// Each sharer's part of this many records comes to about a page.
 	room := min(f.limit*view.Sharers, maxOffered)
 	for _, feed := range feeds {
@@ -71,7 +71,7 @@ func (f *memberFetch) outline(ctx context.Context, source catalog.Subscribed, ba
 				return false, err
 			}
 			for i := 0; i < records.Len() && left > 0; i++ {
-				m := frontier.Mark{Position: records.Position(i), Key: records.OutlinedHash(i)}
+				m := frontier.RecordRef{Position: records.Position(i), Key: records.OutlinedHash(i)}
 				waits := backlog.Windows.Has(m.Window) && view.Wants(m)
 				if waits && f.row.Delay > 0 && m.Stamp > ripe {
 					f.due = min(m.Stamp.Add(f.row.Delay), cmp.Or(f.due, m.Stamp.Add(f.row.Delay)))

@@ -25,7 +25,7 @@ func (s Service) ReaderDemand(ctx context.Context, node string) (api.ReaderDeman
 		feed, _ := state.Feeds.Get(rows[i].Parent)
 		domain, _ := state.Domains.Get(feed.Parent)
 		demand.Readers[i] = api.ReaderDemandRow{Reader: rows[i].Name, Feed: feed.Name, Domain: domain.Name, Status: api.Active}
-		answer, err := s.Reader(rows[i]).run(ctx, storagerpc.OpLook, uuid.Nil, 0, storagerpc.ReaderCall{})
+		answer, err := s.Reader(rows[i]).run(ctx, storagerpc.OpInspect, uuid.Nil, 0, storagerpc.ReaderCall{})
 		if counts := answer.Counts; err == nil && len(counts.Calls) > 0 {
 			demand.Readers[i].Telemetry = &api.ReaderTelemetry{Traffic: trafficOf(counts), Opens: counts.Calls[storagerpc.OpOpen], Closes: counts.Calls[storagerpc.OpClose]}
 		}
@@ -45,7 +45,7 @@ func (s Service) SubscriptionDemand(ctx context.Context, node string) (api.Subsc
 	err := lookAtEach(ctx, len(rows), func(ctx context.Context, i int) error {
 		domain, _ := state.Domains.Get(rows[i].Domain)
 		demand.Subscriptions[i] = api.SubscriptionDemandRow{Subscription: rows[i].Name, Domain: domain.Name, Stage: state.SubscriptionView(rows[i]).Stage}
-		answer, err := s.Subscription(rows[i]).look(ctx, false)
+		answer, err := s.Subscription(rows[i]).inspect(ctx, false)
 		if counts := answer.Counts; err == nil && len(counts.Calls) > 0 {
 			calls := counts.Calls
 			demand.Subscriptions[i].Telemetry = &api.SubscriptionTelemetry{
