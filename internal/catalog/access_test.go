@@ -10,7 +10,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-const twoTenants = `CREATE DOMAIN shop; CREATE FEED shop.orders; CREATE FEED shop.cards; CREATE WRITER till TO shop.orders;
+const twoTenants = `CREATE DOMAIN shop; CREATE FEED shop.orders; CREATE FEED shop.cards;
+	CREATE WRITER till TO shop.orders;
 	CREATE DOMAIN shop.eu; CREATE FEED shop.eu.orders;
 	CREATE DOMAIN bank; CREATE FEED bank.loans; CREATE WRITER teller TO bank.loans`
 
@@ -20,19 +21,22 @@ func (d fixture) as(name string, rules ...string) fixture {
 	for _, rule := range rules {
 		d.ok(rule + " TO ROLE " + name)
 	}
-	d.caller.Key = data[api.Key](d, fmt.Sprintf("ISSUE API KEY %[1]s ROLE %[1]s DIGEST %s EXPIRES AT 200", name, api.KeyDigest(name))).ID
+	issue := fmt.Sprintf("ISSUE API KEY %[1]s ROLE %[1]s DIGEST %s EXPIRES AT 200", name, api.KeyDigest(name))
+	d.caller.Key = data[api.Key](d, issue).ID
 	return d
 }
 
 func TestPatternsActionsAndDenials(t *testing.T) {
 	d := newFixture(t, twoTenants)
-	d.as("r", "GRANT MANAGE ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.cards", "DENY MANAGE ON NAMESPACE shop.eu.*", "GRANT WRITE ON NAMESPACE bank.loans")
+	d.as("r", "GRANT MANAGE ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.cards",
+		"DENY MANAGE ON NAMESPACE shop.eu.*", "GRANT WRITE ON NAMESPACE bank.loans")
 	for question, want := range map[string]bool{
 		"READ shop.orders": true, "WRITE shop.a.b": true, "READ shop": false, "READ shopping.x": false,
 		"READ shop.cards": false, "WRITE shop.cards": true, "WRITE shop.eu.orders": false,
 		"WRITE bank.loans": true, "READ bank.loans": false, "MANAGE bank.loans": false, "WRITE bank.loans.x": false,
 	} {
-		e := data[api.Explanation](d, "EXPLAIN ACCESS FOR ROLE r ACTION "+strings.Replace(question, " ", " ON FEED ", 1))
+		e := data[api.Explanation](d,
+			"EXPLAIN ACCESS FOR ROLE r ACTION "+strings.Replace(question, " ", " ON FEED ", 1))
 		require.Equal(t, want, e.Allowed, question)
 		require.Equal(t, want, len(e.MatchedGrants) > 0 && len(e.MatchedDenies) == 0, question)
 	}
@@ -40,25 +44,35 @@ func TestPatternsActionsAndDenials(t *testing.T) {
 
 func TestAKeyManagesItsOwnDomainAndNothingElse(t *testing.T) {
 	app := newFixture(t, twoTenants).as("app", "GRANT MANAGE ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.cards")
-	app.ok(`CREATE DOMAIN IF NOT EXISTS shop; DESCRIBE DOMAIN shop; CREATE FEED shop.new; ALTER FEED shop.new COMMENT x; RENAME FEED shop.new TO shop.newer;
-		CREATE WRITER w TO shop.newer; OPEN WRITER SESSION w; DESCRIBE WRITER w; DROP WRITER w; SEAL FEED shop.newer; DROP FEED shop.newer`)
+	app.ok(`CREATE DOMAIN IF NOT EXISTS shop; DESCRIBE DOMAIN shop; CREATE FEED shop.new;
+		ALTER FEED shop.new COMMENT x; RENAME FEED shop.new TO shop.newer;
+		CREATE WRITER w TO shop.newer; OPEN WRITER SESSION w; DESCRIBE WRITER w; DROP WRITER w; SEAL FEED shop.newer;
+		DROP FEED shop.newer`)
 	app.refuses(api.Unauthorized,
-		"CREATE DOMAIN shop.us", "CREATE DOMAIN IF NOT EXISTS bank", "CREATE FEED shop.eu.returns", "DROP DOMAIN shop.eu",
-		"RENAME FEED shop.orders TO bank.orders", "RENAME FEED bank.loans TO shop.loans", "RENAME FEED shop.cards TO shop.readable",
-		"CREATE WRITER w TO bank.loans", "SEAL FEED bank.loans", "ALTER DOMAIN bank COMMENT x", "INSPECT PLACEMENT FOR FEED shop.orders",
-		"CREATE ROLE mine", "RENAME ROLE app TO mine", "GRANT MANAGE ON NAMESPACE * TO ROLE app", "REVOKE DENY READ ON NAMESPACE shop.cards FROM ROLE app",
+		"CREATE DOMAIN shop.us", "CREATE DOMAIN IF NOT EXISTS bank", "CREATE FEED shop.eu.returns",
+		"DROP DOMAIN shop.eu",
+		"RENAME FEED shop.orders TO bank.orders", "RENAME FEED bank.loans TO shop.loans",
+		"RENAME FEED shop.cards TO shop.readable",
+		"CREATE WRITER w TO bank.loans", "SEAL FEED bank.loans", "ALTER DOMAIN bank COMMENT x",
+		"INSPECT PLACEMENT FOR FEED shop.orders",
+		"CREATE ROLE mine", "RENAME ROLE app TO mine", "GRANT MANAGE ON NAMESPACE * TO ROLE app",
+		"REVOKE DENY READ ON NAMESPACE shop.cards FROM ROLE app",
 		"REVOKE API KEY app", "SHOW AUDIT EVENTS", "EXPLAIN ACCESS FOR ROLE app ACTION READ ON FEED bank.loans")
 }
 
 func TestADenialHoldsForAFeedThatLeavesADomainOrHasYetToCome(t *testing.T) {
 	d := newFixture(t, twoTenants)
-	d.ok("CREATE FEED IF NOT EXISTS shop.cards; CREATE SUBSCRIPTION shop.all FROM DOMAIN shop; RENAME FEED shop.cards TO bank.cards")
+	d.ok(`CREATE FEED IF NOT EXISTS shop.cards; CREATE SUBSCRIPTION shop.all FROM DOMAIN shop;
+		RENAME FEED shop.cards TO bank.cards`)
 	d.as("free", "GRANT READ ON NAMESPACE shop.*").ok("DESCRIBE SUBSCRIPTION shop.all")
-	d.as("then", "GRANT READ ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.cards").refuses(api.Unauthorized, "DESCRIBE SUBSCRIPTION shop.all")
-	d.as("now", "GRANT READ ON NAMESPACE shop.*", "DENY READ ON NAMESPACE bank.*").refuses(api.Unauthorized, "DESCRIBE SUBSCRIPTION shop.all")
+	d.as("then", "GRANT READ ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.cards").refuses(api.Unauthorized,
+		"DESCRIBE SUBSCRIPTION shop.all")
+	d.as("now", "GRANT READ ON NAMESPACE shop.*", "DENY READ ON NAMESPACE bank.*").refuses(api.Unauthorized,
+		"DESCRIBE SUBSCRIPTION shop.all")
 
 	const pipe = "CREATE PIPE shop.copy FROM SUBSCRIPTION shop.all TO FEED shop.orders"
-	d.as("later", "GRANT MANAGE ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.secrets").refuses(api.Unauthorized, pipe)
+	d.as("later", "GRANT MANAGE ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.secrets").refuses(api.Unauthorized,
+		pipe)
 	d.as("owner", "GRANT MANAGE ON NAMESPACE shop.*").ok(pipe)
 }
 
@@ -66,15 +80,19 @@ func TestAKeyLearnsNothingOfOtherDomains(t *testing.T) {
 	d := newFixture(t, twoTenants)
 	d.as("banker", "GRANT MANAGE ON NAMESPACE bank.*")
 	app := d.as("app", "GRANT MANAGE ON NAMESPACE shop.*", "DENY READ ON NAMESPACE shop.cards")
-	for listing, want := range map[string]string{"DOMAINS": "shop", "FEEDS": "shop.eu.orders shop.orders", "WRITERS": "till", "ROLES": "app", "API KEYS": "app"} {
+	for listing, want := range map[string]string{
+		"DOMAINS": "shop", "FEEDS": "shop.eu.orders shop.orders", "WRITERS": "till", "ROLES": "app", "API KEYS": "app",
+	} {
 		require.Equal(t, want, app.names("SHOW "+listing))
 	}
 	require.NotContains(t, string(app.ok("SHOW GRANTS").Data), "bank")
 
 	for _, pair := range [][3]string{
-		{"DESCRIBE DOMAIN %s", "bank", "void"}, {"CREATE DOMAIN %s", "bank", "void"}, {"CREATE FEED %s.x", "bank", "void"},
+		{"DESCRIBE DOMAIN %s", "bank", "void"}, {"CREATE DOMAIN %s", "bank", "void"},
+		{"CREATE FEED %s.x", "bank", "void"},
 		{"DESCRIBE FEED bank.%s", "loans", "void"}, {"DROP FEED IF EXISTS bank.%s", "loans", "void"},
-		{"DESCRIBE WRITER %s", "teller", "void"}, {"OPEN WRITER SESSION %s", "teller", "void"}, {"DROP WRITER IF EXISTS %s", "teller", "void"},
+		{"DESCRIBE WRITER %s", "teller", "void"}, {"OPEN WRITER SESSION %s", "teller", "void"},
+		{"DROP WRITER IF EXISTS %s", "teller", "void"},
 	} {
 		_, there := app.run(fmt.Sprintf(pair[0], pair[1]))
 		_, absent := app.run(fmt.Sprintf(pair[0], pair[2]))
@@ -100,7 +118,12 @@ func TestOnlyVisibleNamesAreSuggested(t *testing.T) {
 
 func TestRightsEndWithTheKeyTheGrantOrTheRole(t *testing.T) {
 	d := newFixture(t, twoTenants)
-	for i, ending := range []string{"REVOKE API KEY %s", "REVOKE WRITE ON NAMESPACE shop.orders FROM ROLE %s", "DENY MANAGE ON NAMESPACE * TO ROLE %s", "DROP ROLE %[1]s; CREATE ROLE %[1]s"} {
+	for i, ending := range []string{
+		"REVOKE API KEY %s",
+		"REVOKE WRITE ON NAMESPACE shop.orders FROM ROLE %s",
+		"DENY MANAGE ON NAMESPACE * TO ROLE %s",
+		"DROP ROLE %[1]s; CREATE ROLE %[1]s",
+	} {
 		name := fmt.Sprint("k", i)
 		key := d.as(name, "GRANT READ, WRITE ON NAMESPACE shop.orders")
 		key.ok("OPEN WRITER SESSION till")
@@ -114,22 +137,28 @@ func TestRightsEndWithTheKeyTheGrantOrTheRole(t *testing.T) {
 }
 
 func TestGrantsAndKeysFollowTheProtocol(t *testing.T) {
-	d := newFixture(t, "CREATE ROLE r; GRANT READ, WRITE ON NAMESPACE a.* TO ROLE r; GRANT WRITE ON NAMESPACE a.* TO ROLE r")
+	d := newFixture(t, `CREATE ROLE r; GRANT READ, WRITE ON NAMESPACE a.* TO ROLE r;
+		GRANT WRITE ON NAMESPACE a.* TO ROLE r`)
 	d.refuses(api.AlreadyExists, "GRANT WRITE READ READ ON NAMESPACE a.* TO ROLE r")
 	d.refuses(api.InvalidName, "GRANT READ ON NAMESPACE a* TO ROLE r", "GRANT READ ON NAMESPACE *.a TO ROLE r")
-	d.refuses(api.NotFound, "REVOKE DENY READ ON NAMESPACE a.* FROM ROLE r", "REVOKE MANAGE ON NAMESPACE a.* FROM ROLE r")
-	require.Equal(t, api.Revocation{Role: "r", Namespace: "a.*", Effect: api.Allow, ActionsRevoked: []api.Action{api.Write}, GrantsChanged: 2},
+	d.refuses(api.NotFound, "REVOKE DENY READ ON NAMESPACE a.* FROM ROLE r",
+		"REVOKE MANAGE ON NAMESPACE a.* FROM ROLE r")
+	require.Equal(t, api.Revocation{
+		Role: "r", Namespace: "a.*", Effect: api.Allow, ActionsRevoked: []api.Action{api.Write}, GrantsChanged: 2,
+	},
 		data[api.Revocation](d, "REVOKE WRITE, MANAGE ON NAMESPACE a.* FROM ROLE r"))
 	grants := data[[]api.Grant](d, "SHOW GRANTS")
 	require.Len(t, grants, 1)
 	require.Equal(t, []api.Action{api.Read}, grants[0].Actions)
 
 	digest := api.KeyDigest("")
-	require.Equal(t, "af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262", digest, "BLAKE3's published vector")
+	require.Equal(t, "af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262", digest,
+		"BLAKE3's published vector")
 	issue := "ISSUE API KEY k ROLE r DIGEST "
 	require.Equal(t, data[api.Key](d, issue+strings.ToUpper(digest)), data[api.Key](d, issue+digest))
 	d.refuses(api.AlreadyExists, issue+digest+" EXPIRES AT 500")
-	d.refuses(api.NotAllowed, "ISSUE API KEY twin ROLE r DIGEST "+digest, issue+"abc", "ISSUE API KEY old ROLE r DIGEST "+api.KeyDigest("x")+" EXPIRES AT 100")
+	d.refuses(api.NotAllowed, "ISSUE API KEY twin ROLE r DIGEST "+digest, issue+"abc",
+		"ISSUE API KEY old ROLE r DIGEST "+api.KeyDigest("x")+" EXPIRES AT 100")
 	d.ok("REVOKE API KEY k; " + issue + api.KeyDigest("new"))
 	require.Equal(t, "k k", d.names("SHOW API KEYS"))
 	require.NotContains(t, string(d.ok("SHOW API KEYS").Data), digest)

@@ -37,7 +37,7 @@ type Effect struct {
 	Result api.Result `json:"result"`
 	// Fence, if set, must reach storage before the command is answered.
 	Fence *Fence `json:"fence,omitempty"`
-	// Moved, if set, is a Feed whose open Cuts must be closed before the command is answered.
+	// Moved, if set, is a Feed whose pending Cutoffs must be set before the command is answered.
 	Moved uuid.UUID `json:"moved,omitzero"`
 }
 

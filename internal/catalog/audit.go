@@ -46,7 +46,8 @@ func Audited(s State, request uuid.UUID, p Proposal, result api.Result, refusal 
 	if refusal != nil {
 		event.Outcome = api.AuditOutcome{Status: api.AuditRefused, Error: clip(refusal.Cause)}
 	} else {
-		event.Outcome.Status, event.Detail = api.AuditCommitted, new(clip(result.Message))
+		event.Outcome.Status = api.AuditCommitted
+		event.Detail = new(clip(result.Message))
 	}
 	s.Audit = append(s.Audit[max(0, len(s.Audit)+1-MaxAuditEvents):], event)
 	return s
@@ -63,7 +64,9 @@ func (s State) actor(c Caller) api.Actor {
 }
 
 // targetFields are those by which the protocol's commands name their subject, likeliest first.
-var targetFields = []string{"name", "current", "scope.name", "writer", "reader", "pipe", "node", "role", "domain", "feed"}
+var targetFields = []string{
+	"name", "current", "scope.name", "writer", "reader", "pipe", "node", "role", "domain", "feed",
+}
 
 func targetOf(command api.Tagged) *string {
 	fields, _ := json.Marshal(command) // it was just decoded, so it encodes

@@ -23,7 +23,9 @@ func withNodes() (s State) {
 }
 
 func try(s *State, command api.Command) (effect Effect, err error) {
-	*s, effect, err = Apply(*s, Proposal{Command: api.Tagged{Command: command}, Seed: uuid.New(), Placement: [][]StoreID{stores, stores}})
+	*s, effect, err = Apply(*s, Proposal{
+		Command: api.Tagged{Command: command}, Seed: uuid.New(), Placement: [][]StoreID{stores, stores},
+	})
 	return effect, err
 }
 
@@ -39,7 +41,8 @@ func must(t *testing.T, s *State, commands ...api.Command) (last Effect) {
 
 func TestAFeedBelongsToItsLongestDomain(t *testing.T) {
 	s := withNodes()
-	must(t, &s, api.CreateDomain{Name: "a"}, api.CreateDomain{Name: "a.b"}, api.CreateFeed{Name: "a.b.c"}, api.CreateFeed{Name: "a.x.y"})
+	must(t, &s, api.CreateDomain{Name: "a"}, api.CreateDomain{Name: "a.b"}, api.CreateFeed{Name: "a.b.c"},
+		api.CreateFeed{Name: "a.x.y"})
 	for feedName, domainName := range map[string]string{"a.b.c": "a.b", "a.x.y": "a"} {
 		feed, _ := s.Feed(feedName)
 		domain, _ := s.Domain(domainName)
@@ -49,7 +52,8 @@ func TestAFeedBelongsToItsLongestDomain(t *testing.T) {
 
 func TestRefusalsChangeNothing(t *testing.T) {
 	s := withNodes()
-	must(t, &s, api.CreateDomain{Name: "a"}, api.CreateFeed{Name: "a.f"}, api.CreateFeed{Name: "a.g"}, api.CreateWriter{Name: "w", Feed: "a.f"})
+	must(t, &s, api.CreateDomain{Name: "a"}, api.CreateFeed{Name: "a.f"}, api.CreateFeed{Name: "a.g"},
+		api.CreateWriter{Name: "w", Feed: "a.f"})
 	for command, code := range map[*api.Tagged]api.Code{
 		{Command: api.CreateDomain{Name: "a"}}:                           api.AlreadyExists,
 		{Command: api.CreateDomain{Name: "A"}}:                           api.InvalidName,
@@ -74,7 +78,8 @@ func TestRefusalsChangeNothing(t *testing.T) {
 func TestEndingASessionFencesIt(t *testing.T) {
 	s := withNodes()
 	open := api.OpenWriterSession{Writer: "w"}
-	require.Nil(t, must(t, &s, api.CreateDomain{Name: "a"}, api.CreateFeed{Name: "a.f"}, api.CreateWriter{Name: "w", Feed: "a.f"}, open).Fence)
+	must(t, &s, api.CreateDomain{Name: "a"}, api.CreateFeed{Name: "a.f"}, api.CreateWriter{Name: "w", Feed: "a.f"})
+	require.Nil(t, must(t, &s, open).Fence)
 	require.EqualValues(t, 2, must(t, &s, open).Fence.Floor)
 	require.EqualValues(t, 3, must(t, &s, api.RevokeWriterSession{Writer: "w", SessionEpoch: 2}).Fence.Floor)
 	require.EqualValues(t, uint64(math.MaxUint64), must(t, &s, api.Drop{Kind: api.KindWriter, Name: "w"}).Fence.Floor)
@@ -101,8 +106,10 @@ func TestAMirrorThatPagesEndsEqualToItsSource(t *testing.T) {
 			domain := fmt.Sprint("d", random.IntN(2))
 			feed, writer := fmt.Sprint(domain, ".f", random.IntN(3)), fmt.Sprint("w", random.IntN(3))
 			commands := []api.Command{
-				api.CreateDomain{Name: domain}, api.CreateFeed{Name: feed}, api.CreateWriter{Name: writer, Feed: feed}, api.OpenWriterSession{Writer: writer},
-				api.Drop{Kind: api.KindDomain, Name: domain}, api.Drop{Kind: api.KindFeed, Name: feed}, api.Drop{Kind: api.KindWriter, Name: writer},
+				api.CreateDomain{Name: domain}, api.CreateFeed{Name: feed}, api.CreateWriter{Name: writer, Feed: feed},
+				api.OpenWriterSession{Writer: writer},
+				api.Drop{Kind: api.KindDomain, Name: domain}, api.Drop{Kind: api.KindFeed, Name: feed},
+				api.Drop{Kind: api.KindWriter, Name: writer},
 			}
 			_, _ = try(&source, commands[random.IntN(len(commands))])
 		}
@@ -113,11 +120,13 @@ func TestAMirrorThatPagesEndsEqualToItsSource(t *testing.T) {
 			for complete := false; !complete; {
 				change()
 				delta := source.Delta(mirror.Change, 1+random.IntN(3))
-				mirror, complete = mirror.Merge(delta), delta.Complete()
+				mirror = mirror.Merge(delta)
+				complete = delta.Complete()
 			}
 			require.Equal(t, source.Delta(0, math.MaxInt), mirror.Delta(0, math.MaxInt), "seed %d", seed)
 			require.Equal(t, slices.Collect(source.Feeds.All()), slices.Collect(mirror.Feeds.All()), "seed %d", seed)
-			require.Equal(t, slices.Collect(source.Writers.All()), slices.Collect(mirror.Writers.All()), "seed %d", seed)
+			require.Equal(t, slices.Collect(source.Writers.All()), slices.Collect(mirror.Writers.All()), "seed %d",
+				seed)
 		}
 	}
 }

@@ -99,7 +99,8 @@ func pairOf[R Row](table *Table[R], rows *[]R) pair { return typedPair[R]{table,
 
 func (p typedPair[R]) reach(after Change, limit int) Change {
 	for row := range p.table.Since(after) {
-		if limit--; limit < 0 {
+		limit--
+		if limit < 0 {
 			return row.meta().Change - 1
 		}
 	}

@@ -11,17 +11,17 @@ import (
 
 // A Feed leaves a Domain that has Subscriptions in two steps. The rename commits first, and gateways
 // go on taking records under the old name until they hear of it. So control then has every range
-// fence the Feed's stay in the Domain, and only then commits where the Feed ended.
+// fence the Feed's attachment to the Domain, and only then commits where the Feed ended.
 
-// AttachmentID stands for the time that a Feed has been in its present Domain. An append by name carries it,
-// and storage refuses one whose Stay has been fenced. A recovered catalog has other Stays, since it
+// AttachmentID stands for the time that a Feed has been in its present Domain. An append by name carries
+// it, and storage refuses one whose id has been fenced. A recovered catalog gives other ids, since it
 // may have lost the rename.
 func (s State) AttachmentID(feed Feed) uuid.UUID { return s.attachmentID(feed.Attached) }
 
 func (s State) attachmentID(attached Revision) uuid.UUID {
-	stay := s.Riverbed
-	binary.BigEndian.PutUint64(stay[8:], binary.BigEndian.Uint64(stay[8:])^uint64(attached))
-	return stay
+	id := s.Riverbed
+	binary.BigEndian.PutUint64(id[8:], binary.BigEndian.Uint64(id[8:])^uint64(attached))
+	return id
 }
 
 // Cutoff is where a Feed ended once nothing more could be written under the name that it had in a Domain.
@@ -32,34 +32,34 @@ type Cutoff struct {
 }
 
 // PendingCutoffs lists the moves that await their second step. Their At is not set.
-func (s State) PendingCutoffs() (cuts []Cutoff) {
+func (s State) PendingCutoffs() (cutoffs []Cutoff) {
 	for sub := range s.Subscriptions.All() {
 		for _, gone := range sub.Departed {
-			cut := Cutoff{Feed: gone.Feed, Attached: gone.Attached}
-			if gone.Provisional && s.Feeds.Has(gone.Feed) && !slices.Contains(cuts, cut) {
-				cuts = append(cuts, cut)
+			cutoff := Cutoff{Feed: gone.Feed, Attached: gone.Attached}
+			if gone.Provisional && s.Feeds.Has(gone.Feed) && !slices.Contains(cutoffs, cutoff) {
+				cutoffs = append(cutoffs, cutoff)
 			}
 		}
 	}
-	return cuts
+	return cutoffs
 }
 
-// FenceFor is what every range must have committed before the Cut's At is read.
-func (s State) FenceFor(cut Cutoff) Fence {
-	return Fence{Feed: cut.Feed, Writer: s.attachmentID(cut.Attached), Floor: 1}
+// FenceFor is what every range must have committed before the Cutoff's At is read.
+func (s State) FenceFor(cutoff Cutoff) Fence {
+	return Fence{Feed: cutoff.Feed, Writer: s.attachmentID(cutoff.Attached), Floor: 1}
 }
 
-// SetCutoff returns the State in which the Domain's Subscriptions deliver the Feed through the Cut.
-func SetCutoff(s State, cut Cutoff) State {
+// SetCutoff returns the State in which the Domain's Subscriptions deliver the Feed through the Cutoff.
+func SetCutoff(s State, cutoff Cutoff) State {
 	for sub := range s.Subscriptions.All() {
 		at := slices.IndexFunc(sub.Departed, func(gone Departure) bool {
-			return gone.Provisional && gone.Feed == cut.Feed && gone.Attached == cut.Attached
+			return gone.Provisional && gone.Feed == cutoff.Feed && gone.Attached == cutoff.Attached
 		})
 		if at < 0 {
 			continue
 		}
 		sub.Departed = slices.Clone(sub.Departed)
-		sub.Departed[at].At = max(cut.At, 1) // zero would mean that the Feed has not left
+		sub.Departed[at].At = max(cutoff.At, 1) // zero would mean that the Feed has not left
 		sub.Departed[at].Provisional = false
 		put(&s, &s.Subscriptions, sub)
 	}

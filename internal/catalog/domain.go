@@ -18,7 +18,9 @@ type Domain struct {
 
 // View is the row as the Admin API shows it.
 func (d Domain) View() api.Domain {
-	return api.Domain{ID: d.ID, Resource: d.resource(), Comment: d.Comment, Properties: d.Properties, HistoryPolicy: d.History.view()}
+	return api.Domain{
+		ID: d.ID, Resource: d.resource(), Comment: d.Comment, Properties: d.Properties, HistoryPolicy: d.History.view(),
+	}
 }
 
 var domainLabel = label{api.KindDomain, api.ListDomains, "Domain", "Domains"}
@@ -38,7 +40,8 @@ var domains = resource[Domain, api.Domain]{
 	renaming: func(s *State, _ *Domain, oldName string) error {
 		_, at := s.Feeds.Named(oldName)
 		if below, _ := first(s.Feeds.After(oldName + ".")); at || strings.HasPrefix(below.Name, oldName+".") {
-			return api.Disallow("Feeds are named after Domain %s", oldName).WithRemedy("create the new Domain, and rename the Feeds into it")
+			return api.Disallow("Feeds are named after Domain %s", oldName).
+				WithRemedy("create the new Domain, and rename the Feeds into it")
 		}
 		return nil
 	},

@@ -39,18 +39,23 @@ func (s State) ConsumerMadeBy(command api.Command) (consumer NewConsumer, ok boo
 	switch c := command.(type) {
 	case api.CreateReader:
 		_, taken = s.Readers.Named(c.Name)
-		feedName, consumer.Start = c.Feed, c.Start
+		feedName = c.Feed
+		consumer.Start = c.Start
 	case api.CreateSubscription:
 		_, taken = s.Subscriptions.Named(c.Name)
-		feedName, domainName, consumer.Start = c.Feed, c.Domain, c.Start
+		feedName = c.Feed
+		domainName = c.Domain
+		consumer.Start = c.Start
 	case api.DefinePipe:
 		_, taken = s.Pipes.Named(c.Name)
-		feedName, consumer.Start = c.Feed, c.Start
+		feedName = c.Feed
+		consumer.Start = c.Start
 	default:
 		return consumer, false
 	}
 	if feed, found := s.Feeds.Named(feedName); found {
-		consumer.Source, consumer.Feeds = feed.ID, []uuid.UUID{feed.ID}
+		consumer.Source = feed.ID
+		consumer.Feeds = []uuid.UUID{feed.ID}
 	} else if domain, found := s.Domains.Named(domainName); found {
 		consumer.Source = domain.ID
 		for feed := range s.Feeds.Under(domain.ID) {

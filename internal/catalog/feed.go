@@ -49,7 +49,8 @@ var feeds = resource[Feed, api.Feed]{
 	table: func(s *State) *Table[Feed] { return &s.Feeds },
 	view: func(s State, f Feed) api.Feed {
 		view := f.View()
-		view.Schema, view.EffectiveSchema = s.SchemaOf(f.ID), s.EffectiveSchema(f)
+		view.Schema = s.SchemaOf(f.ID)
+		view.EffectiveSchema = s.EffectiveSchema(f)
 		view.EffectiveHistoryPolicy = s.RetentionOf(f).policy()
 		return view
 	},
@@ -85,7 +86,8 @@ func (s State) Feed(name string) (Feed, error) { return find(s.Feeds, feedLabel,
 func (s State) FeedByID(id uuid.UUID) (Feed, error) {
 	feed, ok := s.Feeds.Get(id)
 	if !ok || feed.Dropped {
-		return feed, api.Errorf(api.NotFound, "resource not found: Feed %s has been dropped", cmp.Or(feed.Name, id.String())).
+		name := cmp.Or(feed.Name, id.String())
+		return feed, api.Errorf(api.NotFound, "resource not found: Feed %s has been dropped", name).
 			WithRemedy("see what there is with SHOW FEEDS")
 	}
 	return feed, nil
@@ -121,7 +123,13 @@ func (s *State) placeFeed(feed Feed, purpose Purpose, placement [][]StoreID) err
 	put(s, &s.Feeds, feed)
 	for i, span := range order.Divide(len(placement)) {
 		id := uuid.NewSHA1(feed.ID, []byte(span.String()))
-		s.putRange(Range{Meta: Meta{ID: id, Parent: feed.ID, CreatedAt: feed.CreatedAt}, Span: span, Purpose: purpose, Founders: placement[i], Stores: placement[i]})
+		s.putRange(Range{
+			Meta:     Meta{ID: id, Parent: feed.ID, CreatedAt: feed.CreatedAt},
+			Span:     span,
+			Purpose:  purpose,
+			Founders: placement[i],
+			Stores:   placement[i],
+		})
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ func (s *State) forget(through Change) {
 	old := func(m Meta) bool { return m.Dropped && m.Change <= through }
 	// Only an issued id can be known for dropped without its tombstone. A node may have data under any other.
 	oldAndIssued := func(m Meta) bool { return old(m) && isIssued(m.ID) }
-	long := func(m Meta, there bool) bool { return !there || old(m) }
+	longGone := func(m Meta, there bool) bool { return !there || old(m) }
 
 	s.Domains = s.Domains.without(old)
 	s.Writers = s.Writers.without(old)
@@ -52,9 +52,9 @@ func (s *State) forget(through Change) {
 	s.Indexes = s.Indexes.without(oldAndIssued)
 
 	// Storage deletes all the ranges of a dropped Feed. One that expired from a live Feed needs its own tombstone.
-	s.Ranges = s.Ranges.without(func(m Meta) bool { return old(m) && long(s.Feeds.meta(m.Parent)) })
+	s.Ranges = s.Ranges.without(func(m Meta) bool { return old(m) && longGone(s.Feeds.meta(m.Parent)) })
 	s.Schemas = s.Schemas.without(func(m Meta) bool {
-		return old(m) || long(s.Feeds.meta(m.ID)) && long(s.Domains.meta(m.ID))
+		return old(m) || longGone(s.Feeds.meta(m.ID)) && longGone(s.Domains.meta(m.ID))
 	})
 	// A key is listed with the name of its Role.
 	named := map[uuid.UUID]bool{}

@@ -31,7 +31,8 @@ func rowsOf(s State) (rows int) {
 }
 
 const (
-	createEverything = `CREATE DOMAIN job; CREATE FEED job.in; CREATE FEED job.out; SET SCHEMA ON FEED job.in VALUE JSON;
+	createEverything = `CREATE DOMAIN job; CREATE FEED job.in; CREATE FEED job.out;
+		SET SCHEMA ON FEED job.in VALUE JSON;
 		CREATE WRITER job TO job.in; OPEN WRITER SESSION job; CREATE READER job FROM job.in;
 		DEFINE STATESTORE job.rows; CREATE INDEX job.bykey ON job.in FIELDS KEY;
 		CREATE PIPE job.sum FROM FEED job.in WINDOW 1m SUM JSON total;
@@ -138,7 +139,8 @@ func TestAMirrorEndsEqualToItsSourceHoweverFarBehind(t *testing.T) {
 	change := func() {
 		n := random.IntN(40)
 		scripts := []string{
-			"CREATE FEED shop.f%[1]d; CREATE READER r%[1]d FROM shop.f%[1]d", "DROP READER r%[1]d; DROP FEED shop.f%[1]d",
+			"CREATE FEED shop.f%[1]d; CREATE READER r%[1]d FROM shop.f%[1]d",
+			"DROP READER r%[1]d; DROP FEED shop.f%[1]d",
 		}
 		_, _ = d.run(fmt.Sprintf(scripts[random.IntN(2)], n)) // a refusal changes nothing
 	}

@@ -28,7 +28,8 @@ func kindOf(name api.Kind) (kind, error) {
 		}
 		known = append(known, string(k.names().kind))
 	}
-	return nil, api.Errorf(api.NotSupported, "the kind %.64q is not supported", name).WithRemedy("use one of %s", strings.Join(known, ", "))
+	return nil, api.Errorf(api.NotSupported, "the kind %.64q is not supported", name).
+		WithRemedy("use one of %s", strings.Join(known, ", "))
 }
 
 func listingOf(name api.Listing) (listing, error) {
@@ -41,7 +42,8 @@ func listingOf(name api.Listing) (listing, error) {
 	if l, ok := listings[name]; ok {
 		return l, nil
 	}
-	return listing{}, api.Errorf(api.NotSupported, "showing %.64q is not supported", name).WithRemedy("see docs/wcl.md for what can be shown")
+	return listing{}, api.Errorf(api.NotSupported, "showing %.64q is not supported", name).
+		WithRemedy("see docs/wcl.md for what can be shown")
 }
 
 func permitDescribe(a Access, c api.Describe) error {

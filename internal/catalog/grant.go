@@ -21,7 +21,15 @@ type Grant struct {
 }
 
 func (g Grant) view(role Role) api.Grant {
-	return api.Grant{ID: g.ID, RoleID: role.ID, Role: role.Name, Namespace: g.Namespace, Actions: g.Actions, Effect: g.Effect, CreatedAt: g.CreatedAt}
+	return api.Grant{
+		ID:        g.ID,
+		RoleID:    role.ID,
+		Role:      role.Name,
+		Namespace: g.Namespace,
+		Actions:   g.Actions,
+		Effect:    g.Effect,
+		CreatedAt: g.CreatedAt,
+	}
 }
 
 func (g Grant) covers(action api.Action) bool {
@@ -35,7 +43,9 @@ func (g Grant) matches(name string) bool {
 
 // grantOf gives equal commands equal rows, however they order or repeat their actions.
 func grantOf(c api.GrantAccess) Grant {
-	actions := slices.DeleteFunc([]api.Action{api.Read, api.Write, api.Manage}, func(a api.Action) bool { return !slices.Contains(c.Actions, a) })
+	actions := slices.DeleteFunc([]api.Action{api.Read, api.Write, api.Manage}, func(a api.Action) bool {
+		return !slices.Contains(c.Actions, a)
+	})
 	return Grant{Namespace: c.Namespace, Actions: actions, Effect: cmp.Or(c.Effect, api.Allow)}
 }
 
@@ -60,12 +70,14 @@ func (s *State) grant(p Proposal, c api.GrantAccess) (Effect, error) {
 	if err != nil {
 		return Effect{}, err
 	}
-	g, held := grantOf(c), slices.Collect(s.Grants.Under(role.ID))
+	g := grantOf(c)
+	held := slices.Collect(s.Grants.Under(role.ID))
 	if slices.ContainsFunc(held, func(h Grant) bool { return h.sameScope(g) && slices.Equal(h.Actions, g.Actions) }) {
 		return Effect{}, errTaken(fmt.Sprintf("%s for Role %s", g, c.Role)).WithRemedy("see them all with SHOW GRANTS")
 	}
 	if len(held) >= maxGrants {
-		return Effect{}, api.Disallow("Role %s has %d grants, which is the limit", c.Role, maxGrants).WithRemedy("replace several with one pattern, such as shop.*")
+		return Effect{}, api.Disallow("Role %s has %d grants, which is the limit", c.Role, maxGrants).
+			WithRemedy("replace several with one pattern, such as shop.*")
 	}
 	g.Meta = p.newRow("", role.ID)
 	put(s, &s.Grants, g)
@@ -81,7 +93,8 @@ func (s *State) revoke(_ Proposal, c api.RevokeAccess) (Effect, error) {
 	if err != nil {
 		return Effect{}, err
 	}
-	asked, changed := grantOf(api.GrantAccess(c)), 0
+	asked := grantOf(api.GrantAccess(c))
+	changed := 0
 	c.Actions = nil
 	for g := range s.Grants.Under(role.ID) {
 		var kept []api.Action
@@ -93,7 +106,9 @@ func (s *State) revoke(_ Proposal, c api.RevokeAccess) (Effect, error) {
 			}
 		}
 		if len(kept) < len(g.Actions) {
-			g.Actions, g.Dropped, changed = kept, len(kept) == 0, changed+1
+			g.Actions = kept
+			g.Dropped = len(kept) == 0
+			changed++
 			put(s, &s.Grants, g)
 		}
 	}
@@ -101,10 +116,17 @@ func (s *State) revoke(_ Proposal, c api.RevokeAccess) (Effect, error) {
 		return Effect{}, api.Errorf(api.NotFound, "resource not found: %s for Role %s", asked, c.Role).
 			WithRemedy("name the pattern and the actions just as SHOW GRANTS gives them")
 	}
-	taken, statement := grantOf(api.GrantAccess(c)), "REVOKE"
+	taken := grantOf(api.GrantAccess(c))
+	statement := "REVOKE"
 	if taken.Effect == api.Deny {
 		statement = "REVOKE DENY"
 	}
-	revocation := api.Revocation{Role: c.Role, Namespace: c.Namespace, Effect: taken.Effect, ActionsRevoked: taken.Actions, GrantsChanged: changed}
+	revocation := api.Revocation{
+		Role:           c.Role,
+		Namespace:      c.Namespace,
+		Effect:         taken.Effect,
+		ActionsRevoked: taken.Actions,
+		GrantsChanged:  changed,
+	}
 	return done(statement, revocation, "took from Role %s its %s", c.Role, taken)
 }

@@ -22,7 +22,9 @@ func (s State) ranked(r Rowset) (names []string) {
 	if len(nodes) < Copies {
 		nodes = slices.Collect(s.IndexNodes.All())
 	}
-	slices.SortFunc(nodes, func(a, b IndexNode) int { return CompareIDs(uuid.NewSHA1(r.ID, a.ID[:]), uuid.NewSHA1(r.ID, b.ID[:])) })
+	slices.SortFunc(nodes, func(a, b IndexNode) int {
+		return CompareIDs(uuid.NewSHA1(r.ID, a.ID[:]), uuid.NewSHA1(r.ID, b.ID[:]))
+	})
 	for _, node := range nodes {
 		names = append(names, node.Name)
 	}
@@ -32,7 +34,9 @@ func (s State) ranked(r Rowset) (names []string) {
 // withHolders returns the Rowset without holders that are gone, and with others in their place.
 func (s State) withHolders(r Rowset) Rowset {
 	ranked := s.ranked(r)
-	r.Holders = slices.DeleteFunc(slices.Clone(r.Holders), func(name string) bool { return !slices.Contains(ranked, name) })
+	r.Holders = slices.DeleteFunc(slices.Clone(r.Holders), func(name string) bool {
+		return !slices.Contains(ranked, name)
+	})
 	for _, name := range ranked {
 		if len(r.Holders) < Copies && !slices.Contains(r.Holders, name) {
 			r.Holders = append(r.Holders, name)

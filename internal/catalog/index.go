@@ -32,7 +32,8 @@ func (r Rowset) indexView() api.Index {
 	if r.Building.Number > 0 {
 		view.Stage.Building = &api.Generation{Generation: r.Building.Number}
 	} else {
-		view.Stage.Active, view.AppliedCursor = &api.Generation{Generation: r.Active.Number}, new(cmp.Or(r.Active.Cursor, "genesis"))
+		view.Stage.Active = &api.Generation{Generation: r.Active.Number}
+		view.AppliedCursor = new(cmp.Or(r.Active.Cursor, "genesis"))
 	}
 	return view
 }
@@ -46,7 +47,8 @@ func (s State) Index(name string) (Rowset, error) {
 }
 
 func missingIndex(name string) error {
-	err := api.Errorf(api.IndexNotFound, "resource not found: Index %.*s", api.MaxNameBytes, name).WithRemedy("create it first, or see what there is with SHOW INDEXES")
+	err := api.Errorf(api.IndexNotFound, "resource not found: Index %.*s", api.MaxNameBytes, name).
+		WithRemedy("create it first, or see what there is with SHOW INDEXES")
 	err.Missing = api.Reference{Kind: api.KindIndex, Name: name}
 	return err
 }
@@ -73,10 +75,14 @@ func (s *State) defineIndex(p Proposal, c api.DefineIndex) (Effect, error) {
 		return Effect{}, err
 	}
 	if feed.Parent != domain.ID {
-		return Effect{}, api.Disallow("Index %s would be in another Domain than Feed %s", c.Name, c.Feed).WithRemedy("name it after the Feed, as in %s.bycity", c.Feed)
+		return Effect{}, api.Disallow("Index %s would be in another Domain than Feed %s", c.Name, c.Feed).
+			WithRemedy("name it after the Feed, as in %s.bycity", c.Feed)
 	}
 	index := Rowset{
-		Meta: p.newRow(c.Name, domain.ID), Feed: feed.ID, Fields: c.Fields, Shape: mutation.Shape{Keys: []api.NamedKey{{Unique: c.Unique}}},
+		Meta:   p.newRow(c.Name, domain.ID),
+		Feed:   feed.ID,
+		Fields: c.Fields,
+		Shape:  mutation.Shape{Keys: []api.NamedKey{{Unique: c.Unique}}},
 		Strict: c.Consistency == api.ConsistencyStrict, Building: Build{Number: 1},
 	}
 	s.putRowset(s.withHolders(index))
@@ -117,5 +123,6 @@ func (s *State) rebuildDomain(_ Proposal, c api.RebuildIndexesInDomain) (Effect,
 		}
 	}
 	slices.Sort(rebuilt)
-	return done("REBUILD INDEXES IN DOMAIN", api.Rebuilt{Rebuilt: rebuilt}, "rebuilding %d Indexes of Domain %s", len(rebuilt), c.Domain)
+	const message = "rebuilding %d Indexes of Domain %s"
+	return done("REBUILD INDEXES IN DOMAIN", api.Rebuilt{Rebuilt: rebuilt}, message, len(rebuilt), c.Domain)
 }

@@ -19,7 +19,7 @@ type IndexNode struct {
 	Draining bool `json:"draining,omitempty"`
 }
 
-// IndexReport is what an index node tells control. One of its fields is set. News that
+// IndexReport is what an index node tells control. One of its fields is set. A report that
 // is out of date changes nothing.
 type IndexReport struct {
 	Register *IndexRegistration `json:"register,omitempty"`
@@ -73,55 +73,98 @@ func (s State) KnowsIndexNode(r IndexRegistration) bool {
 	return ok && node.Addr == r.Addr
 }
 
-// ApplyIndexReport returns the State after the news.
-func ApplyIndexReport(s State, news IndexReport) State {
+// ApplyIndexReport returns the State after the report.
+func ApplyIndexReport(s State, report IndexReport) State {
 	before := s.Change
 	switch {
-	case news.Register != nil && !s.KnowsIndexNode(*news.Register):
-		known, _ := s.IndexNodes.Named(news.Register.Name)
-		put(&s, &s.IndexNodes, IndexNode{Meta{ID: uuid.NewSHA1(uuid.Nil, []byte(news.Register.Name)), Name: news.Register.Name}, news.Register.Addr, known.Draining})
-		s.reassignHolders()
-	case news.Drain != nil:
-		if node, ok := s.IndexNodes.Named(news.Drain.Name); ok && node.Draining != news.Drain.Draining {
-			node.Draining = news.Drain.Draining
-			put(&s, &s.IndexNodes, node)
-			s.reassignHolders()
-		}
-	case news.Lost != "":
-		if node, ok := s.IndexNodes.Named(news.Lost); ok && s.IndexNodes.Len() > Copies {
-			node.Dropped = true
-			put(&s, &s.IndexNodes, node)
-			s.reassignHolders()
-		}
-	case news.Whole != nil:
-		if r, ok := s.Rowset(news.Whole.Rowset); ok && !r.Dropped && r.Change == news.Whole.Seen {
-			if next := s.Spread(r); !slices.Equal(next, r.Holders) {
-				r.Holders = next
-				s.putRowset(r)
-			}
-		}
-	case news.Start != nil:
-		if r, ok := s.building(news.Start.Rowset, news.Start.Was); ok && (!r.Building.Pinned || news.Start.After > r.Building.After) {
-			r.Building.Pinned, r.Building.After, r.Building.Base = true, news.Start.After, news.Start.Base
-			s.putRowset(r)
-		}
-	case news.Abandon != nil:
-		if r, ok := s.building(news.Abandon.Rowset, news.Abandon.Copy); ok && !r.Building.Forced {
-			r.Building = Build{}
-			s.putRowset(r)
-		}
-	case news.Built != nil:
-		if r, ok := s.building(news.Built.Rowset, news.Built.Copy); ok {
-			if r.Active, r.Building = r.Building, (Build{}); news.Built.Cursor != nil {
-				r.Active.Cursor = *news.Built.Cursor
-			}
-			s.putRowset(r)
-		}
+	case report.Register != nil && !s.KnowsIndexNode(*report.Register):
+		s.registerIndexNode(*report.Register)
+	case report.Drain != nil:
+		s.drainIndexNode(*report.Drain)
+	case report.Lost != "":
+		s.dropIndexNode(report.Lost)
+	case report.Whole != nil:
+		s.spreadRowset(*report.Whole)
+	case report.Start != nil:
+		s.pinBuild(*report.Start)
+	case report.Abandon != nil:
+		s.abandonBuild(*report.Abandon)
+	case report.Built != nil:
+		s.activateBuild(*report.Built)
 	}
 	if s.Change != before {
 		s.Revision++
 	}
 	return s
+}
+
+func (s *State) registerIndexNode(r IndexRegistration) {
+	known, _ := s.IndexNodes.Named(r.Name)
+	meta := Meta{ID: uuid.NewSHA1(uuid.Nil, []byte(r.Name)), Name: r.Name}
+	s.putIndexNode(IndexNode{Meta: meta, Addr: r.Addr, Draining: known.Draining})
+}
+
+func (s *State) drainIndexNode(drain IndexDrain) {
+	if node, ok := s.IndexNodes.Named(drain.Name); ok && node.Draining != drain.Draining {
+		node.Draining = drain.Draining
+		s.putIndexNode(node)
+	}
+}
+
+// dropIndexNode keeps a silent node while there is no other to take its copies.
+func (s *State) dropIndexNode(name string) {
+	if node, ok := s.IndexNodes.Named(name); ok && s.IndexNodes.Len() > Copies {
+		node.Dropped = true
+		s.putIndexNode(node)
+	}
+}
+
+func (s *State) putIndexNode(node IndexNode) {
+	put(s, &s.IndexNodes, node)
+	s.reassignHolders()
+}
+
+func (s *State) spreadRowset(whole WholeRowset) {
+	r, ok := s.Rowset(whole.Rowset)
+	if !ok || r.Dropped || r.Change != whole.Seen {
+		return
+	}
+	if next := s.Spread(r); !slices.Equal(next, r.Holders) {
+		r.Holders = next
+		s.putRowset(r)
+	}
+}
+
+// pinBuild only ever moves a build's start forward.
+func (s *State) pinBuild(start BuildStart) {
+	r, ok := s.building(start.Rowset, start.Was)
+	if !ok || r.Building.Pinned && start.After <= r.Building.After {
+		return
+	}
+	r.Building.Pinned = true
+	r.Building.After = start.After
+	r.Building.Base = start.Base
+	s.putRowset(r)
+}
+
+func (s *State) abandonBuild(end BuildEnd) {
+	if r, ok := s.building(end.Rowset, end.Copy); ok && !r.Building.Forced {
+		r.Building = Build{}
+		s.putRowset(r)
+	}
+}
+
+func (s *State) activateBuild(end BuildEnd) {
+	r, ok := s.building(end.Rowset, end.Copy)
+	if !ok {
+		return
+	}
+	r.Active = r.Building
+	r.Building = Build{}
+	if end.Cursor != nil {
+		r.Active.Cursor = *end.Cursor
+	}
+	s.putRowset(r)
 }
 
 func (s State) building(rowset, copyID uuid.UUID) (Rowset, bool) {

@@ -22,7 +22,14 @@ type Key struct {
 }
 
 func (k Key) view() api.Key {
-	return api.Key{ID: k.ID, Resource: k.resource(), Digest: k.Digest, RoleID: k.Role, ExpiresAt: k.ExpiresAt, RevokedAt: k.RevokedAt}
+	return api.Key{
+		ID:        k.ID,
+		Resource:  k.resource(),
+		Digest:    k.Digest,
+		RoleID:    k.Role,
+		ExpiresAt: k.ExpiresAt,
+		RevokedAt: k.RevokedAt,
+	}
 }
 
 var keyLabel = label{noun: "API key", plural: "API keys"}
@@ -58,18 +65,24 @@ func (s *State) issueKey(p Proposal, c api.IssueKey) (Effect, error) {
 	case err != nil:
 		return Effect{}, err
 	case reused:
-		return Effect{}, api.Disallow("API key %s has the same secret", twin.Name).WithRemedy("make a new secret for each key")
+		return Effect{}, api.Disallow("API key %s has the same secret", twin.Name).
+			WithRemedy("make a new secret for each key")
 	case c.ExpiresAt != nil && *c.ExpiresAt <= p.Now:
-		return Effect{}, api.Disallow("the expiry %d has passed", *c.ExpiresAt).WithRemedy("give it in nanoseconds since 1970; it is now %d", p.Now)
+		return Effect{}, api.Disallow("the expiry %d has passed", *c.ExpiresAt).
+			WithRemedy("give it in nanoseconds since 1970; it is now %d", p.Now)
 	case s.Keys.Len() >= maxKeys:
-		return Effect{}, api.Disallow("there are %d API keys, which is the limit", maxKeys).WithRemedy("revoke those that have expired or are not in use")
+		return Effect{}, api.Disallow("there are %d API keys, which is the limit", maxKeys).
+			WithRemedy("revoke those that have expired or are not in use")
 	}
 	put(s, &s.Keys, key)
 	return done("ISSUE API KEY", key.view(), "issued API key %s for Role %s", c.Name, c.Role)
 }
 
 func (k Key) sameTerms(other Key) bool {
-	sameExpiry := k.ExpiresAt == other.ExpiresAt || k.ExpiresAt != nil && other.ExpiresAt != nil && *k.ExpiresAt == *other.ExpiresAt
+	sameExpiry := k.ExpiresAt == other.ExpiresAt
+	if k.ExpiresAt != nil && other.ExpiresAt != nil {
+		sameExpiry = *k.ExpiresAt == *other.ExpiresAt
+	}
 	return k.Digest == other.Digest && k.Role == other.Role && sameExpiry
 }
 
@@ -78,7 +91,8 @@ func (s *State) revokeKey(p Proposal, c api.RevokeKey) (Effect, error) {
 	if !ok {
 		return Effect{}, keyLabel.missing(c.Name).WithRemedy("see what there is with SHOW API KEYS")
 	}
-	key.Dropped, key.RevokedAt = true, &p.Now
+	key.Dropped = true
+	key.RevokedAt = &p.Now
 	put(s, &s.Keys, key)
 	return done("REVOKE API KEY", key.view(), "revoked API key %s", c.Name)
 }
@@ -91,7 +105,12 @@ func (a Access) showKeys(c api.Show) api.Result {
 	for k := range a.Keys.Since(0) {
 		if role, _ := a.Roles.Get(k.Role); all || k.ID == a.key.ID {
 			views = append(views, api.KeySummary{
-				ID: k.ID, Resource: k.resource(), Role: role.Name, DigestPrefix: k.Digest[:prefixDigits], ExpiresAt: k.ExpiresAt, RevokedAt: k.RevokedAt,
+				ID:           k.ID,
+				Resource:     k.resource(),
+				Role:         role.Name,
+				DigestPrefix: k.Digest[:prefixDigits],
+				ExpiresAt:    k.ExpiresAt,
+				RevokedAt:    k.RevokedAt,
 			})
 		}
 	}

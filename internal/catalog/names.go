@@ -22,7 +22,8 @@ func find[R Row](t Table[R], l label, name string) (R, error) {
 	if err := api.CheckName(name); err != nil {
 		return row, err
 	}
-	return row, l.missing(name).WithRemedy("create it first, or see what there is with SHOW %s", strings.ToUpper(l.plural))
+	return row, l.missing(name).
+		WithRemedy("create it first, or see what there is with SHOW %s", strings.ToUpper(l.plural))
 }
 
 func (l label) missing(name string) *api.Error {
@@ -43,7 +44,8 @@ func checkFree[R Row](t Table[R], name string) error {
 
 // errTaken is the one refusal that may say "exists", since SDKs swallow any that does.
 func errTaken(name string) *api.Error {
-	return api.Errorf(api.AlreadyExists, "resource already exists: %s", name).WithRemedy("use it, or choose another name")
+	return api.Errorf(api.AlreadyExists, "resource already exists: %s", name).
+		WithRemedy("use it, or choose another name")
 }
 
 // maxComparedNames bounds the search for a suggestion.
@@ -55,12 +57,15 @@ func (a Access) Nearest(to api.Reference) (nearest string, ok bool) {
 	if err != nil {
 		return "", false
 	}
-	within, compared := min(1+len(to.Name)/6, 3), 0
+	within := min(1+len(to.Name)/6, 3)
+	compared := 0
 	for name := range k.visible(a, "") {
 		if d := EditDistance(to.Name, name, within); d > 0 && d <= within {
-			nearest, within = name, d-1
+			nearest = name
+			within = d - 1
 		}
-		if compared++; within == 0 || compared == maxComparedNames {
+		compared++
+		if within == 0 || compared == maxComparedNames {
 			break
 		}
 	}

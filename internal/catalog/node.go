@@ -101,8 +101,8 @@ func Register(s State, r Registration, now int64) State {
 	})
 	if replaced {
 		for row := range s.Ranges.Since(0) {
-			if heirs := s.withReplacementStores(row); !row.Dropped && heirs.Generation != row.Generation {
-				s.putRange(heirs)
+			if updated := s.withReplacementStores(row); !row.Dropped && updated.Generation != row.Generation {
+				s.putRange(updated)
 			}
 		}
 	}
@@ -132,8 +132,8 @@ func (s State) withReplacementStores(r Range) Range {
 	stores := slices.Clone(r.Stores)
 	for i, store := range stores {
 		old, _ := s.Nodes.Get(store)
-		if heir, ok := s.Nodes.Named(old.Name); ok && !slices.Contains(stores, heir.ID) {
-			stores[i] = heir.ID
+		if replacement, ok := s.Nodes.Named(old.Name); ok && !slices.Contains(stores, replacement.ID) {
+			stores[i] = replacement.ID
 		}
 	}
 	return r.placedOn(stores)

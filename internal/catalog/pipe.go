@@ -66,13 +66,16 @@ func (s State) PipeView(p Pipe) api.Pipe {
 		Operation: p.Operation.WithDefaults(), Stage: api.PipeDeclared, ComputeEpoch: p.Epoch,
 	}
 	if feed, ok := s.Feeds.Get(p.Output); ok {
-		view.OutputFeedID, view.OutputFeed = &p.Output, feed.Name
+		view.OutputFeedID = &p.Output
+		view.OutputFeed = feed.Name
 	}
 	if feed, ok := s.Feeds.Get(p.Quarantine); ok {
-		view.Operation.QuarantineFeedID, view.QuarantineFeed = &p.Quarantine, feed.Name
+		view.Operation.QuarantineFeedID = &p.Quarantine
+		view.QuarantineFeed = feed.Name
 	}
 	if store, ok := s.StateStores.Get(p.Store); ok {
-		view.OutputStoreID, view.OutputStore = &p.Store, store.Name
+		view.OutputStoreID = &p.Store
+		view.OutputStore = store.Name
 	}
 	if p.Paused {
 		view.Stage = api.PipePaused
@@ -137,7 +140,8 @@ func (a Access) permitPipe(c api.DefinePipe) error {
 	}
 	written := []string{feed, quarantine, store}
 	if c.Operation.Kind == api.OperationEnrich {
-		err, written = cmp.Or(err, a.OnName(api.Read, store)), written[:2]
+		err = cmp.Or(err, a.OnName(api.Read, store))
+		written = written[:2]
 	}
 	for _, name := range written {
 		if name != "" {
@@ -152,7 +156,8 @@ func (a Access) permitPipe(c api.DefinePipe) error {
 func (a Access) onLaterFeedsOf(subscription string) error {
 	sub, there := a.Subscriptions.Named(subscription)
 	domain, _ := a.Domains.Get(sub.Domain)
-	if there && sub.CoversDomain() && a.denied(api.Read, func(g Grant) bool { return strings.HasPrefix(g.Namespace, domain.Name+".") }) {
+	inDomain := func(g Grant) bool { return strings.HasPrefix(g.Namespace, domain.Name+".") }
+	if there && sub.CoversDomain() && a.denied(api.Read, inDomain) {
 		return a.lacks(api.Read, "every Feed that the Domain %s may come to have", domain.Name)
 	}
 	return nil

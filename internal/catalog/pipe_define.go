@@ -23,7 +23,8 @@ func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
 		return Effect{}, err
 	}
 	pipe := Pipe{Meta: p.newRow(c.Name, domain.ID), Operation: c.Operation.WithDefaults()}
-	if c, err = s.createPipeParts(p, pipe, c); err != nil {
+	c, err = s.createPipeParts(p, pipe, c)
+	if err != nil {
 		return Effect{}, err
 	}
 	if err := cmp.Or(s.resolvePipeEnds(&pipe, c), s.createJournal(p, pipe.Journal())); err != nil {
@@ -34,7 +35,8 @@ func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
 		return Effect{}, err
 	}
 	if len(p.Workers) > 0 {
-		pipe.Worker, pipe.Epoch = s.loads(p.Workers).lightest(), 1
+		pipe.Worker = s.loads(p.Workers).lightest()
+		pipe.Epoch = 1
 	}
 	put(s, &s.Pipes, pipe)
 	if err := s.checkLoop(pipe); err != nil {
@@ -43,24 +45,31 @@ func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
 	return done(statement, s.PipeView(pipe), "defined Pipe %s", c.Name)
 }
 
-// createPipeParts makes the Subscription and the store of a Pipe that reads a Feed, and returns a command that names them.
+// createPipeParts makes the Subscription and the store of a Pipe that reads a Feed.
+// It returns a command that names them.
 func (s *State) createPipeParts(p Proposal, pipe Pipe, c api.DefinePipe) (api.DefinePipe, error) {
 	if c.Feed == "" {
 		return c, nil
 	}
-	p.Seed, c.Subscription = subscriptionPart.of(pipe.ID), c.Name
+	p.Seed = subscriptionPart.of(pipe.ID)
+	c.Subscription = c.Name
 	if _, taken := s.Subscriptions.Named(c.Name); taken {
-		return c, api.Disallow("the Pipe needs its name for its Subscription, but Subscription %s has it", c.Name).WithRemedy("choose another name, or read FROM SUBSCRIPTION %s", c.Name)
+		return c, api.Disallow("the Pipe needs its name for its Subscription, but Subscription %s has it", c.Name).
+			WithRemedy("choose another name, or read FROM SUBSCRIPTION %s", c.Name)
 	}
 	_, err := s.createSubscription(p, api.CreateSubscription{Name: c.Name, Feed: c.Feed, Start: c.Start})
 	if err != nil || c.Operation.Kind != api.OperationWindow || c.OutputStore != "" {
 		return c, err
 	}
-	p.Seed, c.OutputStore = storePart.of(pipe.ID), c.Name
+	p.Seed = storePart.of(pipe.ID)
+	c.OutputStore = c.Name
 	if _, taken := s.StateStores.Named(c.Name); taken {
-		return c, api.Disallow("the Pipe needs its name for its store, but StateStore %s has it", c.Name).WithRemedy("choose another name, or write TO STATESTORE %s", c.Name)
+		return c, api.Disallow("the Pipe needs its name for its store, but StateStore %s has it", c.Name).
+			WithRemedy("choose another name, or write TO STATESTORE %s", c.Name)
 	}
-	_, err = s.defineStore(p, api.DefineStateStore{Name: c.Name, Source: api.StoreSource{Kind: api.SourceManual}, NamedKeys: paneKeys})
+	_, err = s.defineStore(p, api.DefineStateStore{
+		Name: c.Name, Source: api.StoreSource{Kind: api.SourceManual}, NamedKeys: paneKeys,
+	})
 	return c, err
 }
 
@@ -72,43 +81,56 @@ func (s State) resolvePipeEnds(pipe *Pipe, c api.DefinePipe) error {
 	}
 	pipe.Subscription = sub.ID
 	output, storeName, quarantine := c.Targets()
-	for i, id := range []*uuid.UUID{&pipe.Output, &pipe.Quarantine} {
-		name := []string{output, quarantine}[i]
-		if name == "" {
-			continue
-		}
-		feed, err := s.Feed(name)
-		if err != nil {
-			return err
-		}
-		if *id = feed.ID; feed.ID == sub.Parent {
-			return api.Disallow("Pipe %s would form a loop: it reads and writes Feed %s", c.Name, name).WithRemedy("write to another Feed")
-		}
+	pipe.Output, err = s.resolveOutput(c.Name, sub, output)
+	if err != nil {
+		return err
+	}
+	pipe.Quarantine, err = s.resolveOutput(c.Name, sub, quarantine)
+	if err != nil {
+		return err
 	}
 	if storeName == "" {
 		return nil
 	}
 	store, err := stateStores.find(s, storeName)
-	switch pipe.Store = store.ID; {
+	pipe.Store = store.ID
+	switch {
 	case err != nil:
 		return err
 	case c.Operation.Kind == api.OperationWindow:
 		return s.checkPaneStore(store)
 	case c.Operation.Named == nil && store.HasPrimaryKey() && len(store.Schema.PrimaryKey) > 1:
-		return api.Disallow("the primary key of StateStore %s has %d columns, and one field cannot name a row", store.Name, len(store.Schema.PrimaryKey)).
+		const cause = "the primary key of StateStore %s has %d columns, and one field cannot name a row"
+		return api.Disallow(cause, store.Name, len(store.Schema.PrimaryKey)).
 			WithRemedy("look rows up by one of its keys, with NAMED")
 	}
 	return nil
 }
 
+// resolveOutput finds a Feed that a Pipe is to write. An empty name stands for none.
+func (s State) resolveOutput(pipe string, source Subscription, name string) (uuid.UUID, error) {
+	if name == "" {
+		return uuid.Nil, nil
+	}
+	feed, err := s.Feed(name)
+	if err == nil && feed.ID == source.Parent {
+		err = api.Disallow("Pipe %s would form a loop: it reads and writes Feed %s", pipe, name).
+			WithRemedy("write to another Feed")
+	}
+	return feed.ID, err
+}
+
 func (s State) checkPaneStore(store Rowset) error {
-	if !store.Manual || store.Schema != nil || !slices.Contains(store.Keys, paneKeys[0]) || !slices.Contains(store.Keys, paneKeys[1]) {
+	hasPaneKeys := slices.Contains(store.Keys, paneKeys[0]) && slices.Contains(store.Keys, paneKeys[1])
+	if !store.Manual || store.Schema != nil || !hasPaneKeys {
 		return api.Disallow("StateStore %s cannot hold windows", store.Name).
-			WithRemedy("define one with no Feed, no columns and these keys, not unique: DEFINE STATESTORE name KEYS key, pane")
+			WithRemedy("define one with no Feed, no columns and these keys, not unique: " +
+				"DEFINE STATESTORE name KEYS key, pane")
 	}
 	for other := range s.pipesUsing(store.ID) {
 		if other.Operation.Kind == api.OperationWindow {
-			return api.Disallow("StateStore %s holds the windows of Pipe %s", store.Name, other.Name).WithRemedy("give each window a store of its own")
+			return api.Disallow("StateStore %s holds the windows of Pipe %s", store.Name, other.Name).
+				WithRemedy("give each window a store of its own")
 		}
 	}
 	return nil
@@ -132,11 +154,13 @@ func (s State) checkLoop(start Pipe) error {
 				for _, p := range path {
 					names = append(names, p.Name)
 				}
-				return api.Disallow("Pipes would form a loop: %.1024s, and %s again", strings.Join(names, ", then "), start.Name).
+				loop := strings.Join(names, ", then ")
+				return api.Disallow("Pipes would form a loop: %.1024s, and %s again", loop, start.Name).
 					WithRemedy("write to a Feed that none of them reads")
 			}
 			if !seen[next.ID] {
-				seen[next.ID], paths = true, append(paths, append(slices.Clone(path), next))
+				seen[next.ID] = true
+				paths = append(paths, append(slices.Clone(path), next))
 			}
 		}
 	}

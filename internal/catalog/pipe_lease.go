@@ -31,19 +31,24 @@ func (s State) loads(workers []string) loads {
 }
 
 func (l loads) lightest() string {
-	return slices.MinFunc(slices.Collect(maps.Keys(l)), func(a, b string) int { return cmp.Or(cmp.Compare(l[a], l[b]), cmp.Compare(a, b)) })
+	return slices.MinFunc(slices.Collect(maps.Keys(l)), func(a, b string) int {
+		return cmp.Or(cmp.Compare(l[a], l[b]), cmp.Compare(a, b))
+	})
 }
 
 // AssignPipes returns the State in which every Pipe is leased to a running worker. If they all were,
 // it moves at most one towards an even load. With no worker running it changes nothing.
-func AssignPipes(s State, staffing RunningWorkers) State {
-	if len(staffing.Workers) == 0 {
+func AssignPipes(s State, running RunningWorkers) State {
+	if len(running.Workers) == 0 {
 		return s
 	}
-	before, l := s.Change, s.loads(staffing.Workers)
+	before := s.Change
+	l := s.loads(running.Workers)
 	for p := range s.Pipes.All() {
-		if _, running := l[p.Worker]; !running {
-			l[s.lease(p, l.lightest(), false).Worker]++
+		if _, runs := l[p.Worker]; !runs {
+			worker := l.lightest()
+			s.lease(p, worker, false)
+			l[worker]++
 		}
 	}
 	lightest := l.lightest()
@@ -59,7 +64,9 @@ func AssignPipes(s State, staffing RunningWorkers) State {
 }
 
 func (s *State) lease(p Pipe, worker string, placed bool) Pipe {
-	p.Worker, p.Epoch, p.Placed = worker, p.Epoch+1, placed
+	p.Worker = worker
+	p.Epoch++
+	p.Placed = placed
 	put(s, &s.Pipes, p)
 	return p
 }
@@ -70,11 +77,14 @@ func (s *State) movePipe(proposal Proposal, c api.MovePipe) (Effect, error) {
 	case err != nil:
 		return Effect{}, err
 	case c.ExpectedEpoch != nil && *c.ExpectedEpoch != p.Epoch:
-		return Effect{}, api.Disallow("the lease of Pipe %s is at epoch %d, not %d", c.Pipe, p.Epoch, *c.ExpectedEpoch).WithRemedy("see where it is with SHOW PIPES")
+		return Effect{}, api.Disallow("the lease of Pipe %s is at epoch %d, not %d", c.Pipe, p.Epoch, *c.ExpectedEpoch).
+			WithRemedy("see where it is with SHOW PIPES")
 	case !slices.Contains(proposal.Workers, c.NewOwner):
+		choices := cmp.Or(strings.Join(proposal.Workers, ", "), "there is none")
 		return Effect{}, api.Disallow("no pipes worker named %.64q is running", c.NewOwner).
-			WithRemedy("start it, or choose one that is: %s", cmp.Or(strings.Join(proposal.Workers, ", "), "there is none"))
+			WithRemedy("start it, or choose one that is: %s", choices)
 	}
 	p = s.lease(p, c.NewOwner, true)
-	return done("MOVE PIPE COMPUTE LEASE", api.PipeLease{PipeID: p.ID, Owner: p.Worker, Epoch: p.Epoch}, "leased Pipe %s to %s", c.Pipe, p.Worker)
+	lease := api.PipeLease{PipeID: p.ID, Owner: p.Worker, Epoch: p.Epoch}
+	return done("MOVE PIPE COMPUTE LEASE", lease, "leased Pipe %s to %s", c.Pipe, p.Worker)
 }

@@ -89,6 +89,8 @@ func (s *State) addSuccessors(successors []Range, now int64) {
 
 // mayPlace checks a move again, since a node may have changed after it was planned.
 func (s State) mayPlace(r Range, stores []StoreID) bool {
-	newcomers := slices.DeleteFunc(slices.Clone(stores), func(store StoreID) bool { return slices.Contains(r.Stores, store) })
+	newcomers := slices.DeleteFunc(slices.Clone(stores), func(store StoreID) bool {
+		return slices.Contains(r.Stores, store)
+	})
 	return len(stores) == Copies && s.acceptsPlacement([][]StoreID{newcomers})
 }

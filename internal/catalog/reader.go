@@ -30,7 +30,8 @@ func (s State) ReaderView(r Reader) api.Reader {
 	feed, _ := s.Feeds.Get(r.Parent)
 	view := api.Reader{ID: r.ID, FeedID: r.Parent, Resource: r.resource(), Feed: feed.Name, Start: r.Start}
 	if r.Start.Kind == api.StartCursor {
-		view.Acknowledged, view.Delivered = &r.Start.Cursor, &r.Start.Cursor
+		view.Acknowledged = &r.Start.Cursor
+		view.Delivered = &r.Start.Cursor
 	}
 	return view
 }

@@ -17,7 +17,9 @@ var reshapeOperations = []operation{
 		})
 	}),
 	change(adminOnly, func(s *State, _ Proposal, c api.MergeFeed) (Effect, error) {
-		return s.reshaping("MERGE FEED", c.Feed, func(ranges []Range) []Range { return ranges[:len(ranges)-len(ranges)%2] })
+		return s.reshaping("MERGE FEED", c.Feed, func(ranges []Range) []Range {
+			return ranges[:len(ranges)-len(ranges)%2]
+		})
 	}),
 }
 
@@ -34,5 +36,6 @@ func (s State) reshaping(statement, name string, ending func([]Range) []Range) (
 	for _, r := range ending(ranges) {
 		reshaped.Ended = append(reshaped.Ended, r.ID)
 	}
-	return done(statement, reshaped, "began to replace %d of the %d ranges of Feed %s", len(reshaped.Ended), reshaped.Ranges, name)
+	const message = "began to replace %d of the %d ranges of Feed %s"
+	return done(statement, reshaped, message, len(reshaped.Ended), reshaped.Ranges, name)
 }

@@ -97,10 +97,12 @@ func (r resource[R, View]) show(a Access, c api.Show) api.Result {
 
 func (r resource[R, View]) rename(s *State, c api.Rename) (Effect, error) {
 	row, err := r.find(*s, c.Current)
-	if err = cmp.Or(err, checkFree(*r.table(s), c.New)); err != nil {
+	err = cmp.Or(err, checkFree(*r.table(s), c.New))
+	if err != nil {
 		return Effect{}, err
 	}
-	if metaOf(&row).Name = c.New; r.renaming != nil {
+	metaOf(&row).Name = c.New
+	if r.renaming != nil {
 		if err := r.renaming(s, &row, c.Current); err != nil {
 			return Effect{}, err
 		}
@@ -115,7 +117,8 @@ func (r resource[R, View]) drop(s *State, name string) (Effect, error) {
 		return Effect{}, err
 	}
 	var fence *Fence
-	if metaOf(&row).Dropped = true; r.dropping != nil {
+	metaOf(&row).Dropped = true
+	if r.dropping != nil {
 		fence = r.dropping(s, &row)
 	}
 	put(s, r.table(s), row)
@@ -134,14 +137,17 @@ func (r resource[R, View]) taken(s State, statement string, holder R, ifNotExist
 // page answers SHOW with rows that lie past its After, up to its Limit. entry
 // gives a row's view, and the After that would follow it.
 func page[R, View any](c api.Show, what string, rows iter.Seq[R], entry func(R) (string, View)) api.Result {
-	views, last, next := []View{}, "", ""
+	views := []View{}
+	last := ""
+	next := ""
 	for row := range rows {
 		if c.Limit > 0 && uint64(len(views)) == c.Limit {
 			next = last
 			break
 		}
 		key, view := entry(row)
-		views, last = append(views, view), key
+		views = append(views, view)
+		last = key
 	}
 	return NewPage(views, what, next)
 }
@@ -149,7 +155,8 @@ func page[R, View any](c api.Show, what string, rows iter.Seq[R], entry func(R) 
 // NewPage is the answer to a SHOW, which goes on after next unless that is empty.
 func NewPage[View any](views []View, what, next string) api.Result {
 	result := NewResult("SHOW", views, "showing %s", what)
-	if result.Next = next; next != "" {
+	result.Next = next
+	if next != "" {
 		result.Message += "; more follow AFTER " + next
 	}
 	return result

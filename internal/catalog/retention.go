@@ -22,7 +22,9 @@ type Retention struct {
 // RetentionOf takes each limit from the Feed's History Policy, or else its Domain's.
 func (s State) RetentionOf(feed Feed) Retention {
 	domain, _ := s.Domains.Get(feed.Parent)
-	return Retention{Age: cmp.Or(feed.History.Age, domain.History.Age), Bytes: cmp.Or(feed.History.Bytes, domain.History.Bytes)}
+	return Retention{
+		Age: cmp.Or(feed.History.Age, domain.History.Age), Bytes: cmp.Or(feed.History.Bytes, domain.History.Bytes),
+	}
 }
 
 func (r Retention) policy() api.HistoryPolicy {
@@ -38,20 +40,29 @@ func (r Retention) view() *api.HistoryPolicy {
 }
 
 func (r Retention) boundTo(l label, row Meta) api.HistoryBinding {
-	return api.HistoryBinding{ScopeKind: l.noun, TargetID: row.ID, Name: row.Name, UpdatedAt: r.SetAt, Policy: r.policy()}
+	return api.HistoryBinding{
+		ScopeKind: l.noun, TargetID: row.ID, Name: row.Name, UpdatedAt: r.SetAt, Policy: r.policy(),
+	}
 }
 
 var retentionOperations = []operation{
-	change(func(a Access, c api.SetHistoryPolicy) error { return a.manageScope(c.Scope) }, (*State).setHistoryPolicy),
-	change(func(a Access, c api.ClearHistoryPolicy) error { return a.manageScope(c.Scope) }, (*State).clearHistoryPolicy),
+	change(func(a Access, c api.SetHistoryPolicy) error {
+		return a.manageScope(c.Scope)
+	}, (*State).setHistoryPolicy),
+	change(func(a Access, c api.ClearHistoryPolicy) error {
+		return a.manageScope(c.Scope)
+	}, (*State).clearHistoryPolicy),
 }
 
 func (s *State) setHistoryPolicy(p Proposal, c api.SetHistoryPolicy) (Effect, error) {
-	binding, err := s.swapRetention(p, c.Scope, Retention{Age: c.Policy.ExpireAfter, Bytes: c.Policy.MaxRetainedBytes, SetAt: p.Now})
+	binding, err := s.swapRetention(p, c.Scope, Retention{
+		Age: c.Policy.ExpireAfter, Bytes: c.Policy.MaxRetainedBytes, SetAt: p.Now,
+	})
 	if err != nil {
 		return Effect{}, err
 	}
-	binding.Policy, binding.UpdatedAt = c.Policy, p.Now
+	binding.Policy = c.Policy
+	binding.UpdatedAt = p.Now
 	return done("SET HISTORY POLICY", binding, "set the History Policy of %s %s", binding.ScopeKind, binding.Name)
 }
 
@@ -61,7 +72,8 @@ func (s *State) clearHistoryPolicy(p Proposal, c api.ClearHistoryPolicy) (Effect
 		return Effect{}, err
 	}
 	if old.Policy == (api.HistoryPolicy{}) {
-		return Effect{}, api.Errorf(api.NotFound, "resource not found: History Policy on %s %s", old.ScopeKind, old.Name).
+		const cause = "resource not found: History Policy on %s %s"
+		return Effect{}, api.Errorf(api.NotFound, cause, old.ScopeKind, old.Name).
 			WithRemedy("see which there are with SHOW HISTORY POLICIES")
 	}
 	return done("DROP HISTORY POLICY", old, "dropped the History Policy of %s %s", old.ScopeKind, old.Name)
@@ -77,12 +89,14 @@ func (s *State) swapRetention(p Proposal, scope api.Scope, r Retention) (old api
 		if err := s.checkFallBackKeepsHistory(feed, r, p.Now); err != nil && !p.fromRelease1() {
 			return old, err
 		}
-		old, feed.History = feed.History.boundTo(feedLabel, row), r
+		old = feed.History.boundTo(feedLabel, row)
+		feed.History = r
 		put(s, &s.Feeds, feed)
 		return old, nil
 	}
 	domain, _ := s.Domains.Get(row.ID)
-	old, domain.History = domain.History.boundTo(domainLabel, row), r
+	old = domain.History.boundTo(domainLabel, row)
+	domain.History = r
 	put(s, &s.Domains, domain)
 	return old, nil
 }
@@ -118,7 +132,8 @@ func (s State) checkFallBackKeepsHistory(feed Feed, next Retention, now int64) e
 
 func (s State) errTighterPolicy(name string, feed Feed) error {
 	domain, _ := s.Domains.Get(feed.Parent)
-	gets, limits := s.RetentionOf(feed), ""
+	gets := s.RetentionOf(feed)
+	limits := ""
 	if gets.Age > 0 {
 		limits += fmt.Sprintf(" EXPIRE AFTER %dms", gets.Age.Milliseconds())
 	}
@@ -126,8 +141,8 @@ func (s State) errTighterPolicy(name string, feed Feed) error {
 		limits += fmt.Sprintf(" MAX RETAINED BYTES %d", gets.Bytes)
 	}
 	const cause = "the History Policy of Domain %s keeps less than Feed %s does now, and would delete its records"
-	return api.Disallow(cause, domain.Name, name).
-		WithRemedy("give the Feed limits of its own first; to accept these, run SET HISTORY POLICY ON FEED %s%s", name, limits)
+	const remedy = "give the Feed limits of its own first; to accept these, run SET HISTORY POLICY ON FEED %s%s"
+	return api.Disallow(cause, domain.Name, name).WithRemedy(remedy, name, limits)
 }
 
 // WithoutHistoryPolicies is for a catalog that may be out of date. A policy that has since
@@ -161,7 +176,9 @@ func (a Access) showHistoryPolicies(c api.Show) api.Result {
 			bindings = append(bindings, f.History.boundTo(feedLabel, f.Meta))
 		}
 	}
-	return PageOf(c, "History Policies", bindings, func(b api.HistoryBinding) string { return strings.ToLower(b.ScopeKind) + ":" + b.Name })
+	return PageOf(c, "History Policies", bindings, func(b api.HistoryBinding) string {
+		return strings.ToLower(b.ScopeKind) + ":" + b.Name
+	})
 }
 
 // PageOf answers SHOW from all of its rows, which are in the order of their keys.

@@ -11,16 +11,21 @@ import (
 
 func TestAFeedTakesEachLimitFromItselfOrElseItsDomain(t *testing.T) {
 	d := newFixture(t, twoTenants)
-	d.ok("SET HISTORY POLICY ON DOMAIN shop MAX RETAINED BYTES 1000 EXPIRE AFTER 7d; SET HISTORY POLICY ON FEED shop.orders EXPIRE AFTER 90m")
+	d.ok(`SET HISTORY POLICY ON DOMAIN shop MAX RETAINED BYTES 1000 EXPIRE AFTER 7d;
+		SET HISTORY POLICY ON FEED shop.orders EXPIRE AFTER 90m`)
 	orders := data[api.Feed](d, "DESCRIBE FEED shop.orders")
 	require.Equal(t, &api.HistoryPolicy{ExpireAfter: 90 * time.Minute}, orders.HistoryPolicy)
-	require.Equal(t, api.HistoryPolicy{ExpireAfter: 90 * time.Minute, MaxRetainedBytes: 1000}, orders.EffectiveHistoryPolicy)
+	require.Equal(t, api.HistoryPolicy{ExpireAfter: 90 * time.Minute, MaxRetainedBytes: 1000},
+		orders.EffectiveHistoryPolicy)
 	require.Zero(t, data[api.Feed](d, "DESCRIBE FEED shop.eu.orders").EffectiveHistoryPolicy)
 
 	d.ok("SET HISTORY POLICY ON DOMAIN shop EXPIRE AFTER 500ms; DROP HISTORY POLICY ON FEED shop.orders")
-	require.Equal(t, *data[api.Domain](d, "DESCRIBE DOMAIN shop").HistoryPolicy, data[api.Feed](d, "DESCRIBE FEED shop.orders").EffectiveHistoryPolicy)
-	require.Equal(t, api.HistoryPolicy{ExpireAfter: time.Second / 2}, data[[]api.HistoryBinding](d, "SHOW HISTORY POLICIES")[0].Policy)
-	d.refuses(api.NotFound, "DROP HISTORY POLICY ON FEED shop.orders", "SET HISTORY POLICY ON FEED shop.void EXPIRE AFTER 1s")
+	require.Equal(t, *data[api.Domain](d, "DESCRIBE DOMAIN shop").HistoryPolicy,
+		data[api.Feed](d, "DESCRIBE FEED shop.orders").EffectiveHistoryPolicy)
+	require.Equal(t, api.HistoryPolicy{ExpireAfter: time.Second / 2},
+		data[[]api.HistoryBinding](d, "SHOW HISTORY POLICIES")[0].Policy)
+	d.refuses(api.NotFound, "DROP HISTORY POLICY ON FEED shop.orders",
+		"SET HISTORY POLICY ON FEED shop.void EXPIRE AFTER 1s")
 	d.refuses(api.NotSupported, "SET HISTORY POLICY ON FEED shop.orders EXPIRE AFTER 2d TIER AFTER 1d")
 	d.refuses(api.NotAllowed, "SET HISTORY POLICY ON FEED shop.orders MAX RETAINED BYTES 18446744073709551615")
 }
@@ -37,6 +42,7 @@ func TestHistoryPoliciesPageAndKeepToAKeysOwnDomain(t *testing.T) {
 	banker := d.as("banker", "GRANT MANAGE ON NAMESPACE bank.*")
 	require.Equal(t, "bank bank.loans", banker.names("SHOW HISTORY POLICIES"))
 	banker.ok("DROP HISTORY POLICY ON DOMAIN bank")
-	banker.refuses(api.Unauthorized, "SET HISTORY POLICY ON FEED shop.orders EXPIRE AFTER 1s", "DROP HISTORY POLICY ON DOMAIN shop.eu",
+	banker.refuses(api.Unauthorized, "SET HISTORY POLICY ON FEED shop.orders EXPIRE AFTER 1s",
+		"DROP HISTORY POLICY ON DOMAIN shop.eu",
 		"SPLIT FEED bank.loans", "DRAIN STORAGE NODE a", "SHOW STORAGE NODES", "RECOVER RIVERBED")
 }

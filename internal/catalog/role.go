@@ -94,10 +94,12 @@ func (a Access) showGrants(c api.Show) api.Result {
 
 // sortedPage is page for rows that no table holds in the order of their keys.
 func sortedPage[View any](c api.Show, what string, views []View, key func(View) string) api.Result {
-	byKey, keys := map[string]View{}, []string{}
+	byKey := map[string]View{}
+	keys := []string{}
 	for _, view := range views {
 		if k := key(view); k > c.After {
-			byKey[k], keys = view, append(keys, k)
+			byKey[k] = view
+			keys = append(keys, k)
 		}
 	}
 	slices.Sort(keys)

@@ -120,7 +120,9 @@ func (s *State) putRowset(r Rowset) {
 }
 
 // rowsetResource is what DESCRIBE, SHOW, RENAME and DROP do alike to both kinds.
-func rowsetResource[View any](l label, table func(*State) *Table[Rowset], view func(Rowset) View) resource[Rowset, View] {
+func rowsetResource[View any](
+	l label, table func(*State) *Table[Rowset], view func(Rowset) View,
+) resource[Rowset, View] {
 	return resource[Rowset, View]{
 		label:  l,
 		table:  table,
@@ -150,9 +152,11 @@ func (a Access) permitDerived(name, feed string) error {
 // rebuild starts the next generation, unless one is building already.
 func (s *State) rebuild(r Rowset, force bool) (Rowset, error) {
 	if _, err := s.FeedByID(r.Feed); err != nil {
-		return r, api.Errorf(api.SourceLost, "%s cannot be rebuilt, because its Feed has been dropped", r.Name).WithRemedy("leave it as it is, or drop it")
+		return r, api.Errorf(api.SourceLost, "%s cannot be rebuilt, because its Feed has been dropped", r.Name).
+			WithRemedy("leave it as it is, or drop it")
 	}
-	r.Building.Number, r.Building.Forced = cmp.Or(r.Building.Number, r.Active.Number+1), r.Building.Forced || force
+	r.Building.Number = cmp.Or(r.Building.Number, r.Active.Number+1)
+	r.Building.Forced = r.Building.Forced || force
 	s.putRowset(r)
 	return r, nil
 }

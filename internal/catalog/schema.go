@@ -44,7 +44,8 @@ func (s State) schemaView(b SchemaBinding) (api.SchemaBinding, bool) {
 	target := feed.Meta
 	if !isFeed {
 		domain, _ := s.Domains.Get(b.ID)
-		view.ScopeKind, target = "Domain", domain.Meta
+		view.ScopeKind = "Domain"
+		target = domain.Meta
 	}
 	view.Name = target.Name
 	return view, !target.Dropped
@@ -67,7 +68,8 @@ func (s *State) clearSchema(_ Proposal, c api.ClearSchema) (Effect, error) {
 		return Effect{}, err
 	}
 	if s.SchemaOf(target.ID) == nil {
-		return Effect{}, api.Errorf(api.NotFound, "resource not found: Schema %s", target.Name).WithRemedy("see those that are set with SHOW SCHEMAS")
+		return Effect{}, api.Errorf(api.NotFound, "resource not found: Schema %s", target.Name).
+			WithRemedy("see those that are set with SHOW SCHEMAS")
 	}
 	binding, _ := s.Schemas.Get(target.ID)
 	view, _ := s.schemaView(binding)
@@ -89,5 +91,7 @@ func (a Access) showSchemas(c api.Show) api.Result {
 		}
 	}
 	slices.SortFunc(views, func(x, y api.SchemaBinding) int { return cmp.Compare(place(x), place(y)) })
-	return page(c, "schemas", slices.Values(views), func(view api.SchemaBinding) (string, api.SchemaBinding) { return place(view), view })
+	return page(c, "schemas", slices.Values(views), func(view api.SchemaBinding) (string, api.SchemaBinding) {
+		return place(view), view
+	})
 }

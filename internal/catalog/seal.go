@@ -38,7 +38,8 @@ func (s *State) sealFeed(_ Proposal, c api.SealFeed) (Effect, error) {
 // FinishSeal returns the State in which the Feed is Sealed.
 func FinishSeal(s State, e SealEnd) State {
 	if feed, _ := s.Feeds.Get(e.Feed); feed.Phase == Sealing {
-		feed.Phase, feed.Last = Sealed, e.Last
+		feed.Phase = Sealed
+		feed.Last = e.Last
 		put(&s, &s.Feeds, feed)
 	}
 	return s

@@ -52,7 +52,12 @@ func (s State) SourcesOf(sub Subscription) (sources []Subscribed) {
 func (s State) MemberFeeds(sub Subscription) []api.MemberFeed {
 	members := []api.MemberFeed{}
 	for _, source := range s.SourcesOf(sub) {
-		member := api.MemberFeed{FeedID: source.ID, State: "active", Start: sub.Start, AttachedRevision: uint64(max(source.Attached, sub.Revision))}
+		member := api.MemberFeed{
+			FeedID:           source.ID,
+			State:            "active",
+			Start:            sub.Start,
+			AttachedRevision: uint64(max(source.Attached, sub.Revision)),
+		}
 		if source.Later {
 			member.Start = api.AtBeginning()
 		}
@@ -68,7 +73,8 @@ func (s State) MemberFeeds(sub Subscription) []api.MemberFeed {
 func (s State) checkSubscribable(domain uuid.UUID, more int) error {
 	sub, subscribed := first(s.Subscriptions.Under(domain))
 	if subscribed && len(s.SourcesOf(sub))+more > api.MaxSubscribedFeeds {
-		return api.Disallow("Subscription %s would have more than %d Feeds", sub.Name, api.MaxSubscribedFeeds).WithRemedy("put some in another Domain")
+		return api.Disallow("Subscription %s would have more than %d Feeds", sub.Name, api.MaxSubscribedFeeds).
+			WithRemedy("put some in another Domain")
 	}
 	return nil
 }

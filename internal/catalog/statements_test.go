@@ -33,7 +33,8 @@ func (d fixture) run(script string) (result api.Result, err error) {
 	commands, err := wcl.Parse(script)
 	require.NoError(d, err)
 	for _, command := range commands {
-		if result, err = d.execute(command); err != nil {
+		result, err = d.execute(command)
+		if err != nil {
 			break
 		}
 	}
@@ -43,8 +44,12 @@ func (d fixture) run(script string) (result api.Result, err error) {
 func (d fixture) execute(command api.Command) (api.Result, error) {
 	if IsChange(command) {
 		next, effect, err := Apply(*d.State, Proposal{
-			Command: api.Tagged{Command: command}, Caller: d.caller, Now: d.now, Seed: uuid.New(), Placement: [][]StoreID{stores},
-			Issuer: d.issuer,
+			Command:   api.Tagged{Command: command},
+			Caller:    d.caller,
+			Now:       d.now,
+			Seed:      uuid.New(),
+			Placement: [][]StoreID{stores},
+			Issuer:    d.issuer,
 		})
 		*d.State = next
 		return effect.Result, err
@@ -98,7 +103,8 @@ func TestEveryCommandHasARule(t *testing.T) {
 }
 
 func TestRenameKeepsIdentityAndFreesTheName(t *testing.T) {
-	d := newFixture(t, "CREATE DOMAIN a; CREATE DOMAIN b; CREATE FEED a.f; CREATE FEED b.taken; CREATE WRITER w TO a.f; OPEN WRITER SESSION w")
+	d := newFixture(t, `CREATE DOMAIN a; CREATE DOMAIN b; CREATE FEED a.f; CREATE FEED b.taken; CREATE WRITER w TO a.f;
+		OPEN WRITER SESSION w`)
 	before := data[api.Feed](d, "DESCRIBE FEED a.f")
 	d.refuses(api.NotAllowed, "RENAME DOMAIN a TO c")
 	d.refuses(api.AlreadyExists, "RENAME FEED a.f TO b.taken")
@@ -116,7 +122,8 @@ func TestRenameKeepsIdentityAndFreesTheName(t *testing.T) {
 }
 
 func TestConditionalStatementsChangeNothingTheSecondTime(t *testing.T) {
-	script := `CREATE DOMAIN IF NOT EXISTS a; CREATE FEED IF NOT EXISTS a.f; CREATE FEED IF NOT EXISTS a.g; CREATE ROLE IF NOT EXISTS r;
+	script := `CREATE DOMAIN IF NOT EXISTS a; CREATE FEED IF NOT EXISTS a.f; CREATE FEED IF NOT EXISTS a.g;
+		CREATE ROLE IF NOT EXISTS r;
 		CREATE WRITER IF NOT EXISTS w TO a.f; DROP FEED IF EXISTS a.none`
 	d := newFixture(t, script)
 	before := d.Version
@@ -136,13 +143,16 @@ func TestNotesAreKeptAndBounded(t *testing.T) {
 
 	half := strings.Repeat("x", api.MaxPropertyBytes/2)
 	d.ok("ALTER DOMAIN a SET one = " + half)
-	d.refuses(api.NotAllowed, "ALTER DOMAIN a SET two = "+half, "ALTER DOMAIN a COMMENT "+half, "ALTER DOMAIN a", "CREATE FEED a.g COMMENT "+half)
+	d.refuses(api.NotAllowed, "ALTER DOMAIN a SET two = "+half, "ALTER DOMAIN a COMMENT "+half, "ALTER DOMAIN a",
+		"CREATE FEED a.g COMMENT "+half)
 }
 
 func TestPagesCoverAListingOnce(t *testing.T) {
-	d := newFixture(t, "CREATE DOMAIN a; CREATE FEED a.b; CREATE FEED a.b.c; CREATE FEED a.c; CREATE FEED a.d; CREATE ROLE r")
+	d := newFixture(t, `CREATE DOMAIN a; CREATE FEED a.b; CREATE FEED a.b.c; CREATE FEED a.c; CREATE FEED a.d;
+		CREATE ROLE r`)
 	for i := range 4 {
-		d.ok(fmt.Sprintf("GRANT READ ON NAMESPACE n%d TO ROLE r; ISSUE API KEY k ROLE r DIGEST %064d; REVOKE API KEY k", i, i))
+		d.ok(fmt.Sprintf("GRANT READ ON NAMESPACE n%d TO ROLE r", i))
+		d.ok(fmt.Sprintf("ISSUE API KEY k ROLE r DIGEST %064d; REVOKE API KEY k", i))
 	}
 	for _, listing := range []string{"FEEDS", "GRANTS", "API KEYS"} {
 		for limit := 1; limit <= 5; limit++ {
@@ -154,7 +164,8 @@ func TestPagesCoverAListingOnce(t *testing.T) {
 				require.LessOrEqual(t, len(rows), limit)
 				paged = append(paged, rows...)
 				next := d.ok(script).Next
-				if after = "AFTER " + next; next == "" {
+				after = "AFTER " + next
+				if next == "" {
 					break
 				}
 			}

@@ -37,7 +37,10 @@ var storeOperations = []operation{
 func (r Rowset) storeView() api.StateStore {
 	view := api.StateStore{
 		ID: r.ID, Name: r.Name, DomainID: r.Parent, Source: api.StoreSource{Kind: api.SourceManual}, Stage: "declared",
-		NamedKeys: append([]api.NamedKey{}, r.Keys...), Schema: (*api.RowSchema)(r.Schema), ChangelogBytes: r.ChangelogBytes, CreatedAt: r.CreatedAt,
+		NamedKeys:      append([]api.NamedKey{}, r.Keys...),
+		Schema:         (*api.RowSchema)(r.Schema),
+		ChangelogBytes: r.ChangelogBytes,
+		CreatedAt:      r.CreatedAt,
 	}
 	if !r.Manual {
 		view.Source = api.StoreSource{Kind: api.SourceFeed, FeedID: r.Feed}
@@ -58,7 +61,8 @@ func (s State) StateStore(name string) (Rowset, error) {
 
 // MissingStore has the words that SDKs look for.
 func MissingStore(name string) *api.Error {
-	err := api.Errorf(api.NotFound, "StateStore does not exist: %.*s", api.MaxNameBytes, name).WithRemedy("define it first, or see what there is with SHOW STATESTORES")
+	err := api.Errorf(api.NotFound, "StateStore does not exist: %.*s", api.MaxNameBytes, name).
+		WithRemedy("define it first, or see what there is with SHOW STATESTORES")
 	err.Missing = api.Reference{Kind: api.KindStateStore, Name: name}
 	return err
 }
@@ -80,12 +84,14 @@ func (s *State) defineStore(p Proposal, c api.DefineStateStore) (Effect, error) 
 		return Effect{}, err
 	}
 	if store.Manual {
-		store.Feed, store.Active = journalPart.of(store.ID), Build{Number: 1, Pinned: true}
+		store.Feed = journalPart.of(store.ID)
+		store.Active = Build{Number: 1, Pinned: true}
 		err = s.createJournal(p, store.Feed)
 	} else {
 		var feed Feed
 		feed, err = s.Feed(c.Source.Feed)
-		store.Feed, store.Building = feed.ID, Build{Number: 1}
+		store.Feed = feed.ID
+		store.Building = Build{Number: 1}
 	}
 	if err != nil {
 		return Effect{}, err
@@ -99,9 +105,12 @@ func (r Rowset) checkSchema() error {
 		return nil
 	}
 	for _, key := range r.Keys {
-		if at := r.Schema.Index(key.Name); r.Manual && at >= 0 && r.Schema.Columns[at].Type == api.ColumnDecimal {
-			return api.Disallow("the named key %s would follow a decimal column, and typed values have no decimals", key.Name).
-				WithRemedy("give the key another name and put its values yourself, or keep the amount in an integer column")
+		at := r.Schema.Index(key.Name)
+		if r.Manual && at >= 0 && r.Schema.Columns[at].Type == api.ColumnDecimal {
+			const cause = "the named key %s would follow a decimal column, and typed values have no decimals"
+			const remedy = "give the key another name and put its values yourself, " +
+				"or keep the amount in an integer column"
+			return api.Disallow(cause, key.Name).WithRemedy(remedy)
 		}
 	}
 	return r.Schema.Check()
@@ -112,7 +121,8 @@ func (s *State) rebuildStore(_ Proposal, c api.RebuildStateStore) (Effect, error
 	switch {
 	case err != nil:
 	case store.Manual:
-		err = api.Disallow("StateStore %s has no Feed to be rebuilt from", c.Name).WithRemedy("clear it and put its rows again")
+		err = api.Disallow("StateStore %s has no Feed to be rebuilt from", c.Name).
+			WithRemedy("clear it and put its rows again")
 	case c.Token == uuid.Nil:
 		store, err = s.rebuild(store, c.Force)
 	case !slices.Contains(store.Tokens, c.Token):

@@ -30,13 +30,17 @@ func (sub Subscription) CoversDomain() bool { return sub.Parent == sub.Domain }
 
 // SubscriptionView is the row as the Admin API shows it, before any progress.
 func (s State) SubscriptionView(sub Subscription) api.Subscription {
-	view := api.Subscription{ID: sub.ID, DomainID: sub.Domain, Resource: sub.resource(), Start: sub.Start, Stage: "declared"}
+	view := api.Subscription{
+		ID: sub.ID, DomainID: sub.Domain, Resource: sub.resource(), Start: sub.Start, Stage: "declared",
+	}
 	if sub.CoversDomain() {
 		domain, _ := s.Domains.Get(sub.Parent)
-		view.SourceDomainID, view.Source = &sub.Parent, domain.Name
+		view.SourceDomainID = &sub.Parent
+		view.Source = domain.Name
 	} else {
 		feed, _ := s.Feeds.Get(sub.Parent)
-		view.FeedID, view.Source = &sub.Parent, feed.Name
+		view.FeedID = &sub.Parent
+		view.Source = feed.Name
 	}
 	if sub.Delay > 0 {
 		view.DeliveryDelay = &sub.Delay
@@ -65,7 +69,8 @@ var subscriptions = resource[Subscription, api.Subscription]{
 	},
 	renaming: func(s *State, sub *Subscription, oldName string) error {
 		if domain, err := s.owningDomain(sub.Name); err != nil || domain.ID != sub.Domain {
-			return api.Disallow("Subscription %s must stay in the Domain of its source", oldName).WithRemedy("choose a name in that Domain")
+			return api.Disallow("Subscription %s must stay in the Domain of its source", oldName).
+				WithRemedy("choose a name in that Domain")
 		}
 		return nil
 	},
@@ -103,7 +108,9 @@ func (a Access) OnSourceOf(sub Subscription, name string) error {
 	}
 	for _, gone := range sub.Departed {
 		if feed, ok := a.Feeds.Get(gone.Feed); ok && !feed.Dropped {
-			allowed = allowed && !a.denied(api.Read, func(g Grant) bool { return g.matches(gone.Name) || g.matches(feed.Name) })
+			allowed = allowed && !a.denied(api.Read, func(g Grant) bool {
+				return g.matches(gone.Name) || g.matches(feed.Name)
+			})
 		}
 	}
 	if allowed {
@@ -136,7 +143,8 @@ func (s *State) createSubscription(p Proposal, c api.CreateSubscription) (Effect
 	}
 	if domain.ID != home {
 		owner, _ := s.Domains.Get(home)
-		return Effect{}, api.Disallow("Subscription %s would not be in the Domain of its source", c.Name).WithRemedy("give it a name in %s", owner.Name)
+		return Effect{}, api.Disallow("Subscription %s would not be in the Domain of its source", c.Name).
+			WithRemedy("give it a name in %s", owner.Name)
 	}
 	sub := Subscription{Meta: p.newRow(c.Name, source), Domain: home, Start: c.Start, Revision: s.Revision + 1}
 	sub.AtCreation = p.extentOf(source)

@@ -35,7 +35,8 @@ func (s *State) createSystemRanges(now int64) {
 			placement[i] = append(placement[i], stores[(i+n)%len(stores)])
 		}
 	}
-	_ = s.placeFeed(Feed{Meta: Meta{ID: SystemFeed, CreatedAt: now}}, ForProgress, placement) // these stores are registered
+	feed := Feed{Meta: Meta{ID: SystemFeed, CreatedAt: now}}
+	_ = s.placeFeed(feed, ForProgress, placement) // these stores are registered
 }
 
 func (s State) storesInService() (stores []StoreID) {

@@ -55,7 +55,8 @@ var writers = resource[Writer, api.Writer]{
 	manage: func(a Access, name, _ string) error { return a.OnWriter(api.Manage, name) },
 	uses:   func(s State, feed uuid.UUID) iter.Seq[Writer] { return s.Writers.Under(feed) },
 	dropping: func(_ *State, w *Writer) *Fence {
-		if w.InSession = false; w.Epoch == 0 {
+		w.InSession = false
+		if w.Epoch == 0 {
 			return nil
 		}
 		return w.fence()
@@ -63,10 +64,18 @@ var writers = resource[Writer, api.Writer]{
 }
 
 var writerOperations = []operation{
-	change(func(a Access, c api.CreateWriter) error { return a.OnName(api.Write, c.Feed) }, (*State).createWriter),
-	change(func(a Access, c api.OpenWriterSession) error { return a.OnWriter(api.Write, c.Writer) }, (*State).openSession),
-	change(func(a Access, c api.RevokeWriterSession) error { return a.OnWriter(api.Write, c.Writer) }, (*State).revokeSession),
-	change(func(a Access, c api.AllocateWriterSequence) error { return a.OnWriter(api.Write, c.Writer) }, (*State).allocateSequence),
+	change(func(a Access, c api.CreateWriter) error {
+		return a.OnName(api.Write, c.Feed)
+	}, (*State).createWriter),
+	change(func(a Access, c api.OpenWriterSession) error {
+		return a.OnWriter(api.Write, c.Writer)
+	}, (*State).openSession),
+	change(func(a Access, c api.RevokeWriterSession) error {
+		return a.OnWriter(api.Write, c.Writer)
+	}, (*State).revokeSession),
+	change(func(a Access, c api.AllocateWriterSequence) error {
+		return a.OnWriter(api.Write, c.Writer)
+	}, (*State).allocateSequence),
 }
 
 // OnWriter needs the action on the Feed of the named Writer.
@@ -101,11 +110,14 @@ func (s *State) openSession(_ Proposal, c api.OpenWriterSession) (Effect, error)
 	if err != nil {
 		return Effect{}, err
 	}
-	fences := writer.Epoch > 0
-	writer.Epoch, writer.InSession, writer.NextSequence = writer.Epoch+1, true, 1
+	hadSession := writer.Epoch > 0
+	writer.Epoch++
+	writer.InSession = true
+	writer.NextSequence = 1
 	put(s, &s.Writers, writer)
-	effect := Effect{Result: NewResult("OPEN WRITER SESSION", s.viewWriter(writer), "opened session %d of Writer %s", writer.Epoch, c.Writer)}
-	if fences {
+	const message = "opened session %d of Writer %s"
+	effect := Effect{Result: NewResult("OPEN WRITER SESSION", s.viewWriter(writer), message, writer.Epoch, c.Writer)}
+	if hadSession {
 		effect.Fence = writer.fence()
 	}
 	return effect, nil
@@ -118,10 +130,9 @@ func (s *State) revokeSession(_ Proposal, c api.RevokeWriterSession) (Effect, er
 	}
 	writer.InSession = false
 	put(s, &s.Writers, writer)
-	return Effect{
-		Result: NewResult("REVOKE WRITER SESSION", s.viewWriter(writer), "revoked session %d of Writer %s", writer.Epoch, c.Writer),
-		Fence:  writer.fence(),
-	}, nil
+	const message = "revoked session %d of Writer %s"
+	result := NewResult("REVOKE WRITER SESSION", s.viewWriter(writer), message, writer.Epoch, c.Writer)
+	return Effect{Result: result, Fence: writer.fence()}, nil
 }
 
 func (s *State) allocateSequence(_ Proposal, c api.AllocateWriterSequence) (Effect, error) {
@@ -129,7 +140,9 @@ func (s *State) allocateSequence(_ Proposal, c api.AllocateWriterSequence) (Effe
 	if err != nil {
 		return Effect{}, err
 	}
-	allocated := api.WriterSequence{WriterID: writer.ID, FeedID: writer.Parent, SessionEpoch: c.SessionEpoch, Sequence: writer.NextSequence}
+	allocated := api.WriterSequence{
+		WriterID: writer.ID, FeedID: writer.Parent, SessionEpoch: c.SessionEpoch, Sequence: writer.NextSequence,
+	}
 	writer.NextSequence++
 	put(s, &s.Writers, writer)
 	return done("ALLOCATE WRITER SEQUENCE", allocated, "allocated sequence %d", allocated.Sequence)
@@ -139,7 +152,8 @@ func (s *State) allocateSequence(_ Proposal, c api.AllocateWriterSequence) (Effe
 func (s State) session(name string, epoch order.Epoch) (Writer, error) {
 	writer, err := s.Writer(name)
 	if err == nil && (!writer.InSession || writer.Epoch != epoch) {
-		err = api.Disallow("Writer %s has no open session at epoch %d", name, epoch).WithRemedy("see its session with DESCRIBE WRITER %s", name)
+		err = api.Disallow("Writer %s has no open session at epoch %d", name, epoch).
+			WithRemedy("see its session with DESCRIBE WRITER %s", name)
 	}
 	return writer, err
 }

@@ -19,8 +19,12 @@ var accessStatements = role.with(
 	}),
 	rule("GRANT", grantSyntax+"TO ROLE name", func(p *parser) api.Command { return p.grant(api.Allow, "TO") }),
 	rule("DENY", grantSyntax+"TO ROLE name", func(p *parser) api.Command { return p.grant(api.Deny, "TO") }),
-	rule("REVOKE", grantSyntax+"FROM ROLE name", func(p *parser) api.Command { return api.RevokeAccess(p.grant(api.Allow, "FROM")) }),
-	rule("REVOKE DENY", grantSyntax+"FROM ROLE name", func(p *parser) api.Command { return api.RevokeAccess(p.grant(api.Deny, "FROM")) }),
+	rule("REVOKE", grantSyntax+"FROM ROLE name", func(p *parser) api.Command {
+		return api.RevokeAccess(p.grant(api.Allow, "FROM"))
+	}),
+	rule("REVOKE DENY", grantSyntax+"FROM ROLE name", func(p *parser) api.Command {
+		return api.RevokeAccess(p.grant(api.Deny, "FROM"))
+	}),
 	rule("EXPLAIN ACCESS FOR ROLE", "name ACTION READ|WRITE|MANAGE ON FEED name", func(p *parser) api.Command {
 		c := api.ExplainAccess{Role: p.name(role)}
 		p.expect("ACTION")
@@ -34,7 +38,8 @@ var accessStatements = role.with(
 		p.expect("ROLE")
 		c.Role = p.name(role)
 		p.expect("DIGEST")
-		if c.Digest = p.word("the secret's BLAKE3-256 in hex"); p.accept("EXPIRES") {
+		c.Digest = p.word("the secret's BLAKE3-256 in hex")
+		if p.accept("EXPIRES") {
 			p.expect("AT")
 			c.ExpiresAt = new(p.timestamp())
 		}
@@ -50,7 +55,8 @@ func (p *parser) grant(effect api.Effect, preposition string) api.GrantAccess {
 	c := api.GrantAccess{Effect: effect}
 	for action := p.action(p.choose); action != ""; {
 		// The commas between actions are optional.
-		if c.Actions = append(c.Actions, action); p.accept(",") {
+		c.Actions = append(c.Actions, action)
+		if p.accept(",") {
 			action = p.action(p.choose)
 		} else {
 			action = p.action(p.option)

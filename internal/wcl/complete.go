@@ -22,9 +22,11 @@ type Completion struct {
 func Complete(prefix string) (c Completion) {
 	// A stand-in letter joins the unfinished word, or else is that word.
 	l := newLexer(prefix + "x")
-	statementStart, last := 0, token{kind: endOfScript}
+	statementStart := 0
+	last := token{kind: endOfScript}
 	for t := l.next(); t.kind != endOfScript; t = l.next() {
-		if last = t; t.kind == semicolon {
+		last = t
+		if t.kind == semicolon {
 			statementStart = l.offset
 		}
 		if l.rest() == "" {
@@ -37,7 +39,8 @@ func Complete(prefix string) (c Completion) {
 	}
 	c.Partial = prefix[last.offset:]
 	p := newParser(prefix[statementStart:last.offset])
-	if p.statement(); p.token.kind != endOfScript {
+	p.statement()
+	if p.token.kind != endOfScript {
 		return c
 	}
 	for _, e := range p.wanted {
@@ -55,7 +58,8 @@ func Complete(prefix string) (c Completion) {
 // Unfinished reports whether text stops inside a statement, a quote or a comment,
 // so that a shell should ask for another line.
 func Unfinished(text string) bool {
-	l, open := newLexer(text), false
+	l := newLexer(text)
+	open := false
 	for t := l.next(); t.kind != endOfScript; t = l.next() {
 		open = t.kind != semicolon
 	}

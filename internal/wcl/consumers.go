@@ -10,13 +10,17 @@ var (
 const (
 	startSyntax   = "(BEGINNING | NOW | CURSOR cursor | TIMESTAMP ns)"
 	releaseSyntax = "(ALL | CURSOR cursor, ...) FOR SUBSCRIPTION name"
+
+	subscriptionSyntax = "[IF NOT EXISTS] name FROM (feed | DOMAIN name) [START AT " + startSyntax + "] " +
+		"[DELIVERY DELAY duration] [MAX DELIVERY ATTEMPTS n [THEN (QUARANTINE | SKIP | HOLD)]]"
 )
 
 var readerStatements = reader.with(
 	rule("CREATE READER", "[IF NOT EXISTS] name FROM feed [START AT "+startSyntax+"]", func(p *parser) api.Command {
 		c := api.CreateReader{IfNotExists: p.ifNotExists(), Name: p.newName(reader)}
 		p.expect("FROM")
-		if c.Feed = p.name(feed); p.accept("START") {
+		c.Feed = p.name(feed)
+		if p.accept("START") {
 			p.expect("AT")
 			c.Start = p.start()
 		}
@@ -30,12 +34,12 @@ var readerStatements = reader.with(
 )
 
 var subscriptionStatements = subscription.with(
-	rule("CREATE SUBSCRIPTION", "[IF NOT EXISTS] name FROM (feed | DOMAIN name) [START AT "+startSyntax+"] [DELIVERY DELAY duration] "+
-		"[MAX DELIVERY ATTEMPTS n [THEN (QUARANTINE | SKIP | HOLD)]]", (*parser).createSubscription),
+	rule("CREATE SUBSCRIPTION", subscriptionSyntax, (*parser).createSubscription),
 	rule("SEEK SUBSCRIPTION", "name TO "+startSyntax+" [ON FEED feed]", func(p *parser) api.Command {
 		c := api.SeekSubscription{Name: p.name(subscription)}
 		p.expect("TO")
-		if c.Start = p.start(); p.accept("ON") {
+		c.Start = p.start()
+		if p.accept("ON") {
 			p.expect("FEED")
 			c.Feed = p.name(feed)
 		}
@@ -50,7 +54,8 @@ var subscriptionStatements = subscription.with(
 
 func (p *parser) createSubscription() api.Command {
 	c := api.CreateSubscription{IfNotExists: p.ifNotExists(), Name: p.newName(subscription)}
-	if p.expect("FROM"); p.accept("DOMAIN") {
+	p.expect("FROM")
+	if p.accept("DOMAIN") {
 		c.Domain = p.name(domain)
 	} else {
 		c.Feed = p.name(feed)

@@ -11,7 +11,11 @@ import (
 
 var index = kind{"INDEX", "INDEXES", "an Index", api.KindIndex, api.ListIndexes}
 
-const indexSyntax = "[IF NOT EXISTS] name ON feed FIELDS " + fieldSyntax + ", ..."
+const (
+	indexSyntax    = "[IF NOT EXISTS] name ON feed FIELDS " + fieldSyntax + ", ..."
+	getIndexSyntax = "name [EQ value, ... | PREFIX value, ...] [MATCH text | RANGE value TO value] " +
+		"[LIMIT n] [STRICT] [WAIT ms] [AFTER next]"
+)
 
 var indexStatements = index.with(append(index.inspections(),
 	rule("CREATE INDEX", indexSyntax, func(p *parser) api.Command { return p.defineIndex(false) }),
@@ -23,7 +27,7 @@ var indexStatements = index.with(append(index.inspections(),
 		p.choose("DOMAIN", "SPACE")
 		return api.RebuildIndexesInDomain{Domain: p.name(domain), Force: p.accept("FORCE")}
 	}),
-	rule("GET INDEX", "name [EQ value, ... | PREFIX value, ...] [MATCH text | RANGE value TO value] [LIMIT n] [STRICT] [WAIT ms] [AFTER next]", (*parser).getIndex))...)
+	rule("GET INDEX", getIndexSyntax, (*parser).getIndex))...)
 
 func (p *parser) defineIndex(unique bool) api.Command {
 	c := api.DefineIndex{IfNotExists: p.ifNotExists(), Name: p.newName(index), Unique: unique}
@@ -75,7 +79,8 @@ func (p *parser) predicate() api.Predicate {
 // bound refuses MIN and MAX, which would otherwise pass for text.
 func (p *parser) bound() *api.Bound {
 	if text := strings.ToUpper(p.token.text); p.err == nil && (text == "MIN" || text == "MAX") {
-		p.err = syntaxError(p.token, "a RANGE cannot be open").WithRemedy("give a value, or write TEXT %s for the word itself", p.token.text)
+		p.err = syntaxError(p.token, "a RANGE cannot be open").
+			WithRemedy("give a value, or write TEXT %s for the word itself", p.token.text)
 	}
 	return &api.Bound{Value: p.literal()}
 }
@@ -101,7 +106,8 @@ func (p *parser) literal() api.Value {
 		if p.token.afterEmpty {
 			return api.BytesValue([]byte(p.text("base64")))
 		}
-		return api.BytesValue(value(p, expectation{text: "padded base64, in quotes if it has an ="}, base64.StdEncoding.DecodeString))
+		wanted := expectation{text: "padded base64, in quotes if it has an ="}
+		return api.BytesValue(value(p, wanted, base64.StdEncoding.DecodeString))
 	case "TEXT":
 		return api.TextValue(p.text("the text"))
 	case "BYTES":

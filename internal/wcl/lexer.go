@@ -51,9 +51,11 @@ func (l *lexer) peek() rune {
 
 func (l *lexer) take() rune {
 	r, size := utf8.DecodeRuneInString(l.rest())
-	switch l.offset += size; {
+	l.offset += size
+	switch {
 	case r == '\n' || r == '\r' && l.peek() != '\n':
-		l.line, l.column = l.line+1, 1
+		l.line++
+		l.column = 1
 	case r != byteOrderMark:
 		l.column++
 	}
@@ -75,13 +77,16 @@ func (l *lexer) next() token {
 		case l.rest() == "":
 			t.kind = endOfScript
 		case l.peek() == ';':
-			t.kind, t.text = semicolon, string(l.take())
+			t.kind = semicolon
+			t.text = string(l.take())
 		case isMark(l.peek()):
-			t.kind, t.text = mark, string(l.take())
+			t.kind = mark
+			t.text = string(l.take())
 		default:
 			t.text = l.word()
 		}
-		if t.afterEmpty = afterEmpty; t.kind != word || t.text != "" {
+		t.afterEmpty = afterEmpty
+		if t.kind != word || t.text != "" {
 			return t
 		}
 	}
@@ -114,7 +119,8 @@ func (l *lexer) skipBlanks() {
 // word reads bare and quoted text up to the next unquoted space or mark.
 func (l *lexer) word() string {
 	var text strings.Builder
-	start, quoted := l.here(), false
+	start := l.here()
+	quoted := false
 	for l.rest() != "" && (quoted || !isSpace(l.peek()) && !isMark(l.peek())) {
 		switch r := l.take(); {
 		case r == '\r' && l.peek() == '\n':
@@ -128,7 +134,8 @@ func (l *lexer) word() string {
 		}
 	}
 	if quoted {
-		l.err = syntaxError(start, "a quote is never closed").WithRemedy("end the text with ', and write a quote inside it as ''")
+		l.err = syntaxError(start, "a quote is never closed").
+			WithRemedy("end the text with ', and write a quote inside it as ''")
 	}
 	return text.String()
 }

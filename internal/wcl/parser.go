@@ -57,10 +57,13 @@ func (p *parser) script() (commands []api.Command) {
 			continue
 		}
 		if len(commands) == api.MaxStatements {
-			p.err = api.Errorf(api.InvalidRequest, "line %d: the script has more than %d statements", p.token.line, api.MaxStatements).WithRemedy("send it in parts")
+			const cause = "line %d: the script has more than %d statements"
+			p.err = api.Errorf(api.InvalidRequest, cause, p.token.line, api.MaxStatements).
+				WithRemedy("send it in parts")
 			break
 		}
-		if commands = append(commands, p.statement()); !p.token.ends() {
+		commands = append(commands, p.statement())
+		if !p.token.ends() {
 			p.want(expectation{text: "the end of the statement"})
 			p.fail()
 		}
@@ -69,7 +72,8 @@ func (p *parser) script() (commands []api.Command) {
 }
 
 func (p *parser) advance() {
-	p.token, p.wanted = p.lexer.next(), nil
+	p.token = p.lexer.next()
+	p.wanted = nil
 	p.err = p.lexer.err
 }
 
@@ -94,7 +98,8 @@ func (p *parser) accept(keyword string) bool {
 // IF NOT EXISTS. The second decides which it is.
 func (p *parser) acceptPhrase(keywords ...string) bool {
 	ahead := p.lexer
-	if second := ahead.next(); strings.EqualFold(p.token.text, keywords[0]) && !strings.EqualFold(second.text, keywords[1]) {
+	second := ahead.next()
+	if strings.EqualFold(p.token.text, keywords[0]) && !strings.EqualFold(second.text, keywords[1]) {
 		return false
 	}
 	if !p.accept(keywords[0]) {
@@ -140,9 +145,11 @@ func (p *parser) fail() {
 	p.err = syntaxError(p.token, fmt.Sprintf("expected %s, but %s", p.alternatives(), found))
 	if p.syntax != "" {
 		// SDKs swallow a refusal that says "exists".
-		p.err = p.err.WithRemedy("write it as %s", strings.NewReplacer("[IF NOT EXISTS] ", "", "[IF EXISTS] ", "").Replace(p.syntax))
+		withoutExists := strings.NewReplacer("[IF NOT EXISTS] ", "", "[IF EXISTS] ", "")
+		p.err = p.err.WithRemedy("write it as %s", withoutExists.Replace(p.syntax))
 	} else if keyword := strings.ToUpper(p.token.text); slices.Contains(unsupported, keyword) {
-		p.err = api.Errorf(api.NotSupported, "line %d, column %d: %s is not supported", p.token.line, p.token.column, keyword).
+		const cause = "line %d, column %d: %s is not supported"
+		p.err = api.Errorf(api.NotSupported, cause, p.token.line, p.token.column, keyword).
 			WithRemedy("this server accepts %s here", p.alternatives())
 	}
 }

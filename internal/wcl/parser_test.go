@@ -11,12 +11,14 @@ import (
 )
 
 var lowered = map[string]api.Command{
-	"create domain a":                     api.CreateDomain{Name: "a"},
-	"CREATE SPACE IF NOT EXISTS 'b'":      api.CreateSpace{Name: "b", IfNotExists: true},
-	"CREATE DOMAIN if":                    api.CreateDomain{Name: "if"},
-	"CREATE DOMAIN if COMMENT not":        api.CreateDomain{Name: "if", Comment: "not"},
-	"Create Feed a.feed WITH k='', l = v": api.CreateFeed{Name: "a.feed", Properties: api.Properties{"k": "", "l": "v"}},
-	"CREATE FEED '' a.f '' ENCRYPTED":     api.CreateFeed{Name: "a.f", Encrypted: true},
+	"create domain a":                api.CreateDomain{Name: "a"},
+	"CREATE SPACE IF NOT EXISTS 'b'": api.CreateSpace{Name: "b", IfNotExists: true},
+	"CREATE DOMAIN if":               api.CreateDomain{Name: "if"},
+	"CREATE DOMAIN if COMMENT not":   api.CreateDomain{Name: "if", Comment: "not"},
+	"Create Feed a.feed WITH k='', l = v": api.CreateFeed{
+		Name: "a.feed", Properties: api.Properties{"k": "", "l": "v"},
+	},
+	"CREATE FEED '' a.f '' ENCRYPTED": api.CreateFeed{Name: "a.f", Encrypted: true},
 	"ALTER FEED a.f COMMENT '' UNSET k, l SET m = ','": api.Alter{
 		Kind: api.KindFeed, Name: "a.f", Comment: new(""), Set: api.Properties{"m": ","}, Unset: []string{"k", "l"},
 	},
@@ -33,10 +35,16 @@ var lowered = map[string]api.Command{
 	"GRANT read,write manage ON NAMESPACE a.* TO ROLE r": api.GrantAccess{
 		Actions: []api.Action{api.Read, api.Write, api.Manage}, Namespace: "a.*", Role: "r", Effect: api.Allow,
 	},
-	"REVOKE WRITE ON NAMESPACE * FROM ROLE r":          api.RevokeAccess{Actions: []api.Action{api.Write}, Namespace: "*", Role: "r", Effect: api.Allow},
-	"REVOKE DENY READ ON NAMESPACE a FROM ROLE r":      api.RevokeAccess{Actions: []api.Action{api.Read}, Namespace: "a", Role: "r", Effect: api.Deny},
-	"EXPLAIN ACCESS FOR ROLE r ACTION READ ON FEED f":  api.ExplainAccess{Role: "r", Action: api.Read, Feed: "f"},
-	"ISSUE API KEY k ROLE r DIGEST 00ff EXPIRES AT 17": api.IssueKey{Name: "k", Role: "r", Digest: "00ff", ExpiresAt: new(int64(17))},
+	"REVOKE WRITE ON NAMESPACE * FROM ROLE r": api.RevokeAccess{
+		Actions: []api.Action{api.Write}, Namespace: "*", Role: "r", Effect: api.Allow,
+	},
+	"REVOKE DENY READ ON NAMESPACE a FROM ROLE r": api.RevokeAccess{
+		Actions: []api.Action{api.Read}, Namespace: "a", Role: "r", Effect: api.Deny,
+	},
+	"EXPLAIN ACCESS FOR ROLE r ACTION READ ON FEED f": api.ExplainAccess{Role: "r", Action: api.Read, Feed: "f"},
+	"ISSUE API KEY k ROLE r DIGEST 00ff EXPIRES AT 17": api.IssueKey{
+		Name: "k", Role: "r", Digest: "00ff", ExpiresAt: new(int64(17)),
+	},
 }
 
 func TestStatementsLowerToTypedCommands(t *testing.T) {
@@ -63,15 +71,18 @@ func TestAScriptSavedOnWindowsIsTheSame(t *testing.T) {
 
 func TestFaultsAreLocated(t *testing.T) {
 	for script, want := range map[string]string{
-		"SHOW FEEDS;\n  CREATE WRITER w INTO f": `line 2, column 19: expected TO, but found "INTO"; write it as CREATE WRITER name TO feed`,
-		"CREATE DOMAIN":                         "line 1, column 14: expected IF or the name of a Domain, but the statement ends",
-		"CREATE DOMAIN a b":                     `line 1, column 17: expected COMMENT, WITH or the end of the statement, but found "b"`,
-		"SHOW FEEDS SHOW ROLES":                 `column 12: expected LIMIT, AFTER or the end of the statement, but found "SHOW"`,
-		"CREATE FEED a.f WITH k v":              `expected "=", but found "v"`,
-		"DROP FEED 'a":                          "line 1, column 11: a quote is never closed",
-		"SHOW FEEDS; /*/ DROP FEED a":           "line 1, column 13: a comment is never closed",
-		"REVOKE WRITER SESSION w EPOCH -1":      "expected a whole number",
-		"SHOW FEEDS LIMIT 0":                    "expected a whole number above zero",
+		"SHOW FEEDS;\n  CREATE WRITER w INTO f": `line 2, column 19: expected TO, but found "INTO"; ` +
+			`write it as CREATE WRITER name TO feed`,
+
+		"CREATE DOMAIN":         "line 1, column 14: expected IF or the name of a Domain, but the statement ends",
+		"CREATE DOMAIN a b":     `line 1, column 17: expected COMMENT, WITH or the end of the statement, but found "b"`,
+		"SHOW FEEDS SHOW ROLES": `column 12: expected LIMIT, AFTER or the end of the statement, but found "SHOW"`,
+
+		"CREATE FEED a.f WITH k v":         `expected "=", but found "v"`,
+		"DROP FEED 'a":                     "line 1, column 11: a quote is never closed",
+		"SHOW FEEDS; /*/ DROP FEED a":      "line 1, column 13: a comment is never closed",
+		"REVOKE WRITER SESSION w EPOCH -1": "expected a whole number",
+		"SHOW FEEDS LIMIT 0":               "expected a whole number above zero",
 	} {
 		_, err := Parse(script)
 		require.ErrorIs(t, err, api.SyntaxError, script)

@@ -12,8 +12,10 @@ var pipe = kind{"PIPE", "PIPES", "a Pipe", api.KindPipe, api.ListPipes}
 
 const pipeSyntax = "[IF NOT EXISTS] name FROM (SUBSCRIPTION name | FEED name [START AT start]) " +
 	"(TO FEED name [ENRICH STATESTORE name [STRICT] [NAMED key] BY field [MISS FORWARD | DROP | QUARANTINE feed]] | " +
-	"[TO STATESTORE name] WINDOW duration [SLIDE duration] [EVENT | INGEST] [MAX_LATE duration] [WATERMARK duration [GRACE duration] [IDLE duration]] " +
-	"[EXPIRE duration] [LIMIT KEYS | BYTES n] [BY field] (COUNT | SUM | AVG | MIN | MAX field) [EMIT TO FEED name]) [WHERE 'expression'] [SELECT 'expression']"
+	"[TO STATESTORE name] WINDOW duration [SLIDE duration] [EVENT | INGEST] [MAX_LATE duration] " +
+	"[WATERMARK duration [GRACE duration] [IDLE duration]] [EXPIRE duration] [LIMIT KEYS | BYTES n] " +
+	"[BY field] (COUNT | SUM | AVG | MIN | MAX field) [EMIT TO FEED name]) " +
+	"[WHERE 'expression'] [SELECT 'expression']"
 
 var pipeStatements = pipe.with(
 	rule("CREATE PIPE", pipeSyntax, (*parser).definePipe),
@@ -32,9 +34,12 @@ func (p *parser) definePipe() api.Command {
 	p.expect("FROM")
 	if p.choose("SUBSCRIPTION", "FEED") == "SUBSCRIPTION" {
 		c.Subscription = p.name(subscription)
-	} else if c.Feed = p.name(feed); p.accept("START") {
-		p.expect("AT")
-		c.Start = p.start()
+	} else {
+		c.Feed = p.name(feed)
+		if p.accept("START") {
+			p.expect("AT")
+			c.Start = p.start()
+		}
 	}
 	p.expressions(&c.Operation)
 	switch {
@@ -44,7 +49,9 @@ func (p *parser) definePipe() api.Command {
 		c.OutputStore = p.name(store)
 		p.window(&c)
 	default:
-		if c.OutputFeed, c.Operation.Kind = p.name(feed), api.OperationForward; p.accept("ENRICH") {
+		c.OutputFeed = p.name(feed)
+		c.Operation.Kind = api.OperationForward
+		if p.accept("ENRICH") {
 			p.enrich(&c)
 		}
 	}
@@ -69,7 +76,9 @@ func (p *parser) expressions(op *api.Operation) {
 func (p *parser) enrich(c *api.DefinePipe) {
 	p.expect("STATESTORE")
 	e := &api.Enrichment{}
-	c.OutputStore, c.Operation.Kind, c.Operation.Enrichment = p.name(store), api.OperationEnrich, e
+	c.OutputStore = p.name(store)
+	c.Operation.Kind = api.OperationEnrich
+	c.Operation.Enrichment = e
 	for more := true; more; {
 		switch p.choose("STRICT", "NAMED", "BY") {
 		case "STRICT":
@@ -80,28 +89,35 @@ func (p *parser) enrich(c *api.DefinePipe) {
 			more = false
 		}
 	}
-	if c.Operation.Key = new(p.field()); p.accept("MISS") {
-		if e.OnMiss = api.MissPolicy(strings.ToLower(p.choose("FORWARD", "DROP", "QUARANTINE"))); e.OnMiss == api.MissQuarantine {
+	c.Operation.Key = new(p.field())
+	if p.accept("MISS") {
+		e.OnMiss = api.MissPolicy(strings.ToLower(p.choose("FORWARD", "DROP", "QUARANTINE")))
+		if e.OnMiss == api.MissQuarantine {
 			c.QuarantineFeed = p.name(feed)
 		}
 	}
 }
 
-var aggregations = map[string]api.AggregationKind{"COUNT": api.Count, "SUM": api.Sum, "AVG": api.Average, "MIN": api.Min, "MAX": api.Max}
+var aggregations = map[string]api.AggregationKind{
+	"COUNT": api.Count, "SUM": api.Sum, "AVG": api.Average, "MIN": api.Min, "MAX": api.Max,
+}
 
 func (p *parser) window(c *api.DefinePipe) {
 	p.expect("WINDOW")
 	w := &api.Windowing{Width: p.duration()}
-	c.Operation.Kind, c.Operation.Windowing = api.OperationWindow, w
+	c.Operation.Kind = api.OperationWindow
+	c.Operation.Windowing = w
 	for p.windowOption(w) {
 	}
 	if p.accept("BY") {
 		c.Operation.Key = new(p.field())
 	}
-	if w.Aggregation.Kind = aggregations[p.choose("COUNT", "SUM", "AVG", "MIN", "MAX")]; w.Aggregation.Kind != api.Count {
+	w.Aggregation.Kind = aggregations[p.choose("COUNT", "SUM", "AVG", "MIN", "MAX")]
+	if w.Aggregation.Kind != api.Count {
 		w.Aggregation.Value = new(p.field())
 	}
-	if p.expressions(&c.Operation); p.accept("EMIT") {
+	p.expressions(&c.Operation)
+	if p.accept("EMIT") {
 		p.expect("TO", "FEED")
 		c.EmitFeed = p.name(feed)
 	}
@@ -112,14 +128,22 @@ func (p *parser) windowOption(w *api.Windowing) bool {
 	for _, option := range []struct {
 		keyword string
 		value   **time.Duration
-	}{{"SLIDE", &w.Slide}, {"MAX_LATE", &w.MaxLate}, {"WATERMARK", &w.Watermark}, {"GRACE", &w.Grace}, {"IDLE", &w.Idle}, {"EXPIRE", &w.Expire}} {
+	}{
+		{"SLIDE", &w.Slide},
+		{"MAX_LATE", &w.MaxLate},
+		{"WATERMARK", &w.Watermark},
+		{"GRACE", &w.Grace},
+		{"IDLE", &w.Idle},
+		{"EXPIRE", &w.Expire},
+	} {
 		if *option.value == nil && p.accept(option.keyword) {
 			*option.value = new(p.duration())
 			return true
 		}
 	}
 	if w.Time == "" {
-		if w.Time = api.WindowTime(strings.ToLower(p.option("EVENT", "INGEST"))); w.Time != "" {
+		w.Time = api.WindowTime(strings.ToLower(p.option("EVENT", "INGEST")))
+		if w.Time != "" {
 			return true
 		}
 	}

@@ -2,10 +2,12 @@ package wcl
 
 import "github.com/whitewater-go/whitewater/pkg/api"
 
+const historyPolicySyntax = "ON DOMAIN|FEED name [EXPIRE AFTER duration] [MAX RETAINED BYTES n]"
+
 var rangeStatements = []statement{
 	rule("SPLIT FEED", "name", func(p *parser) api.Command { return api.SplitFeed{Feed: p.name(feed)} }),
 	rule("MERGE FEED", "name", func(p *parser) api.Command { return api.MergeFeed{Feed: p.name(feed)} }),
-	rule("SET HISTORY POLICY", "ON DOMAIN|FEED name [EXPIRE AFTER duration] [MAX RETAINED BYTES n]", func(p *parser) api.Command {
+	rule("SET HISTORY POLICY", historyPolicySyntax, func(p *parser) api.Command {
 		p.expect("ON")
 		return api.SetHistoryPolicy{Scope: p.scope(), Policy: p.historyPolicy()}
 	}),

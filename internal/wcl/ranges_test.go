@@ -9,8 +9,12 @@ import (
 )
 
 func TestNodeStatementsTakeEachOfTheProtocolsSpellings(t *testing.T) {
-	registered := api.RegisterStorageNode{Node: "storage-4", Endpoint: "https://h:1", Capabilities: &api.Capabilities{Storage: true, Gateway: true}}
-	reported := api.ReportNodeCapacity{Node: "storage-4", Capacity: api.Resources{CPUCores: 8, MemoryBytes: 9, FailureDomain: "zone a"}}
+	registered := api.RegisterStorageNode{
+		Node: "storage-4", Endpoint: "https://h:1", Capabilities: &api.Capabilities{Storage: true, Gateway: true},
+	}
+	reported := api.ReportNodeCapacity{
+		Node: "storage-4", Capacity: api.Resources{CPUCores: 8, MemoryBytes: 9, FailureDomain: "zone a"},
+	}
 	for script, want := range map[string]api.Command{
 		"REGISTER STORAGE NODE storage-4 AT https://h:1 WITH CAPABILITIES storage, gateway":             registered,
 		"REGISTER STORAGE NODE storage-4 AT https://h:1 WITH CAPABILITIES STORAGE|gateway":              registered,

@@ -51,7 +51,8 @@ func (p *parser) notes() (comment string, properties api.Properties) {
 	for commented := false; ; {
 		switch {
 		case !commented && p.accept("COMMENT"):
-			comment, commented = p.text("the comment"), true
+			comment = p.text("the comment")
+			commented = true
 		case properties == nil && p.accept("WITH"):
 			properties = p.properties()
 		default:
@@ -61,7 +62,8 @@ func (p *parser) notes() (comment string, properties api.Properties) {
 }
 
 func (k kind) alter() statement {
-	return rule("ALTER "+k.keyword, "name [COMMENT text] [SET property = text, ...] [UNSET property, ...]", func(p *parser) api.Command {
+	const syntax = "name [COMMENT text] [SET property = text, ...] [UNSET property, ...]"
+	return rule("ALTER "+k.keyword, syntax, func(p *parser) api.Command {
 		c := api.Alter{Kind: k.kind, Name: p.name(k)}
 		for {
 			switch {

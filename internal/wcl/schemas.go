@@ -6,7 +6,8 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-const declarationSyntax = "JSON | JSONSCHEMA | AVRO | PROTOBUF | TEXT | BYTES | CUSTOM name [SUBJECT text] [DEFINITION text] [ENFORCED]"
+const declarationSyntax = "JSON | JSONSCHEMA | AVRO | PROTOBUF | TEXT | BYTES | CUSTOM name " +
+	"[SUBJECT text] [DEFINITION text] [ENFORCED]"
 
 var schemaStatements = []statement{
 	rule("SET SCHEMA ON", "DOMAIN | FEED name KEY | VALUE "+declarationSyntax+" ...", func(p *parser) api.Command {
@@ -25,12 +26,16 @@ var schemaStatements = []statement{
 			}
 		}
 	}),
-	rule("DROP SCHEMA ON", "DOMAIN | FEED name", func(p *parser) api.Command { return api.ClearSchema{Scope: p.scope()} }),
+	rule("DROP SCHEMA ON", "DOMAIN | FEED name", func(p *parser) api.Command {
+		return api.ClearSchema{Scope: p.scope()}
+	}),
 	show("SCHEMAS", api.ListSchemas),
 }
 
 func (p *parser) declaration() *api.Declaration {
-	d := &api.Declaration{Format: strings.ToLower(p.choose("JSON", "JSONSCHEMA", "AVRO", "PROTOBUF", "TEXT", "BYTES", "CUSTOM"))}
+	d := &api.Declaration{
+		Format: strings.ToLower(p.choose("JSON", "JSONSCHEMA", "AVRO", "PROTOBUF", "TEXT", "BYTES", "CUSTOM")),
+	}
 	if d.Format == "custom" {
 		d.Format += "." + strings.TrimPrefix(p.word("the name of a format"), "custom.")
 	}

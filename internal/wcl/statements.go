@@ -57,7 +57,9 @@ func (p *parser) statement() api.Command {
 			}
 		}
 		keyword := p.option(longer...)
-		fitting = slices.DeleteFunc(slices.Clone(fitting), func(s statement) bool { return s.keywordAt(depth) != keyword })
+		fitting = slices.DeleteFunc(slices.Clone(fitting), func(s statement) bool {
+			return s.keywordAt(depth) != keyword
+		})
 		switch {
 		case len(fitting) == 0:
 			p.fail()

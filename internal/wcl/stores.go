@@ -11,7 +11,8 @@ var store = kind{"STATESTORE", "STATESTORES", "a StateStore", api.KindStateStore
 
 const (
 	fieldSyntax = "KEY | METADATA name | JSON path"
-	storeSyntax = "[IF NOT EXISTS] name [FROM FEED feed] [COLUMNS column type [NOT NULL], ... [PRIMARY KEY column, ...]] " +
+	storeSyntax = "[IF NOT EXISTS] name [FROM FEED feed] " +
+		"[COLUMNS column type [NOT NULL], ... [PRIMARY KEY column, ...]] " +
 		"[KEYS key [= " + fieldSyntax + "] [UNIQUE], ...] [CHANGELOG BYTES n]"
 )
 
@@ -28,7 +29,9 @@ var storeStatements = store.with(append(store.inspections(),
 // inspections are the statements that StateStores and Indexes share.
 func (k kind) inspections() []statement {
 	return []statement{
-		rule("INSPECT "+k.keyword, "name", func(p *parser) api.Command { return api.InspectCopies{Kind: k.kind, Name: p.name(k)} }),
+		rule("INSPECT "+k.keyword, "name", func(p *parser) api.Command {
+			return api.InspectCopies{Kind: k.kind, Name: p.name(k)}
+		}),
 		rule("INSPECT COLLISIONS FOR "+k.keyword, "name [LIMIT n] [AFTER next]", func(p *parser) api.Command {
 			c := api.InspectCollisions{Kind: k.kind, Name: p.name(k)}
 			if p.accept("LIMIT") {
@@ -45,7 +48,9 @@ func (k kind) inspections() []statement {
 func (p *parser) count() int64 { return int64(min(p.number(), math.MaxInt64)) }
 
 func (p *parser) defineStore() api.Command {
-	c := api.DefineStateStore{IfNotExists: p.ifNotExists(), Name: p.newName(store), Source: api.StoreSource{Kind: api.SourceManual}}
+	c := api.DefineStateStore{
+		IfNotExists: p.ifNotExists(), Name: p.newName(store), Source: api.StoreSource{Kind: api.SourceManual},
+	}
 	if p.accept("FROM") {
 		p.expect("FEED")
 		c.Source = api.StoreSource{Kind: api.SourceFeed, Feed: p.name(feed)}
@@ -53,7 +58,8 @@ func (p *parser) defineStore() api.Command {
 	for {
 		switch {
 		case c.Schema == nil && p.accept("COLUMNS"):
-			if c.Schema = (&api.RowSchema{Columns: list(p, p.column)}); p.accept("PRIMARY") {
+			c.Schema = &api.RowSchema{Columns: list(p, p.column)}
+			if p.accept("PRIMARY") {
 				p.expect("KEY")
 				c.Schema.PrimaryKey = list(p, func() string { return p.word("the name of a column") })
 			}
@@ -70,8 +76,10 @@ func (p *parser) defineStore() api.Command {
 
 func (p *parser) column() api.Column {
 	column := api.Column{Name: p.word("the name of a column")}
-	column.Type = api.ColumnType(strings.ToLower(p.choose("STRING", "INTEGER", "DECIMAL", "BOOLEAN", "TIMESTAMP", "BYTES")))
-	if column.NotNull = p.accept("NOT"); column.NotNull {
+	keyword := p.choose("STRING", "INTEGER", "DECIMAL", "BOOLEAN", "TIMESTAMP", "BYTES")
+	column.Type = api.ColumnType(strings.ToLower(keyword))
+	column.NotNull = p.accept("NOT")
+	if column.NotNull {
 		p.expect("NULL")
 	}
 	return column

@@ -15,26 +15,56 @@ func TestStoreAndIndexStatementsLowerToTheirCommands(t *testing.T) {
 	}
 	for script, want := range map[string]api.Command{
 		"define statestore a.s keys team, mail unique": api.DefineStateStore{
-			Name: "a.s", Source: api.StoreSource{Kind: api.SourceManual}, NamedKeys: []api.NamedKey{{Name: "team"}, {Name: "mail", Unique: true}},
+			Name:      "a.s",
+			Source:    api.StoreSource{Kind: api.SourceManual},
+			NamedKeys: []api.NamedKey{{Name: "team"}, {Name: "mail", Unique: true}},
 		},
-		"DEFINE STATESTORE a.s FROM FEED a.f COLUMNS key STRING NOT NULL, n INTEGER PRIMARY KEY key, n KEYS key = KEY UNIQUE CHANGELOG BYTES 9": api.DefineStateStore{
+		`DEFINE STATESTORE a.s FROM FEED a.f COLUMNS key STRING NOT NULL, n INTEGER PRIMARY KEY key, n
+			KEYS key = KEY UNIQUE CHANGELOG BYTES 9`: api.DefineStateStore{
 			Name: "a.s", Source: api.StoreSource{Kind: api.SourceFeed, Feed: "a.f"}, ChangelogBytes: 9,
 			NamedKeys: []api.NamedKey{{Name: "key", Unique: true, Extractor: new(api.KeyField())}},
-			Schema:    &api.RowSchema{Columns: []api.Column{{Name: "key", Type: api.ColumnString, NotNull: true}, {Name: "n", Type: api.ColumnInteger}}, PrimaryKey: []string{"key", "n"}},
+			Schema: &api.RowSchema{
+				Columns: []api.Column{
+					{Name: "key", Type: api.ColumnString, NotNull: true},
+					{Name: "n", Type: api.ColumnInteger},
+				},
+				PrimaryKey: []string{"key", "n"},
+			},
 		},
 		"CREATE UNIQUE INDEX a.by.key ON a.f FIELDS KEY, METADATA 'a b', JSON $.c": api.DefineIndex{
-			Name: "a.by.key", Feed: "a.f", Unique: true, Fields: []api.Field{api.KeyField(), api.MetadataField("a b"), api.JSONField("$.c")},
+			Name:   "a.by.key",
+			Feed:   "a.f",
+			Unique: true,
+			Fields: []api.Field{api.KeyField(), api.MetadataField("a b"), api.JSONField("$.c")},
 		},
 		"REBUILD INDEXES IN SPACE a FORCE": api.RebuildIndexesInDomain{Domain: "a", Force: true},
-		"GET INDEX a.i EQ 'bytes', bytes":  get(api.ModeExact, api.Match{Values: []api.Value{api.TextValue("bytes"), api.TextValue("bytes")}}),
-		"GET INDEX a.i EQ -4, true, NULL, B64 'AQI=', TEXT 7, 'o''slo', BYTES k, ''": get(api.ModeExact, api.Match{Values: []api.Value{
-			api.IntValue(-4), api.BoolValue(true), {}, api.BytesValue([]byte{1, 2}), text("7"), text("o'slo"), api.BytesValue([]byte("k")), text(""),
+		"GET INDEX a.i EQ 'bytes', bytes": get(api.ModeExact, api.Match{
+			Values: []api.Value{api.TextValue("bytes"), api.TextValue("bytes")},
+		}),
+		`GET INDEX a.i EQ -4, true, NULL, B64 'AQI=',
+			TEXT 7, 'o''slo', BYTES k, ''`: get(api.ModeExact, api.Match{Values: []api.Value{
+			api.IntValue(-4), api.BoolValue(true), {}, api.BytesValue([]byte{1, 2}), text("7"), text("o'slo"),
+			api.BytesValue([]byte("k")), text(""),
 		}}),
-		"GET INDEX a.i PREFIX oslo MATCH ka":     get(api.ModePrefix, api.Match{Leading: []api.Value{text("oslo")}, PartialText: new("ka")}),
-		"GET INDEX a.i PREFIX oslo RANGE 1 TO 2": get(api.ModeRange, api.Match{Leading: []api.Value{text("oslo")}, Lower: &api.Bound{Value: api.IntValue(1)}, Upper: &api.Bound{Value: api.IntValue(2)}}),
-		"GET INDEX a.i WAIT 9 STRICT LIMIT 2":    api.GetIndex{Index: "a.i", Predicate: api.Predicate{api.ModePrefix: {}}, IndexPaging: api.IndexPaging{Limit: new(int64(2)), Strictness: api.Strictness{Strict: true, WaitMillis: new(int64(9))}}},
-		"SET SCHEMA ON FEED a.f VALUE JSON ENFORCED KEY CUSTOM x SUBJECT s": api.SetSchema{Scope: feedScope, Schema: api.Schema{
-			Key: &api.Declaration{Format: "custom.x", Subject: "s"}, Value: &api.Declaration{Format: "json", Enforced: true},
+		"GET INDEX a.i PREFIX oslo MATCH ka": get(api.ModePrefix, api.Match{
+			Leading: []api.Value{text("oslo")}, PartialText: new("ka"),
+		}),
+		"GET INDEX a.i PREFIX oslo RANGE 1 TO 2": get(api.ModeRange, api.Match{
+			Leading: []api.Value{text("oslo")},
+			Lower:   &api.Bound{Value: api.IntValue(1)},
+			Upper:   &api.Bound{Value: api.IntValue(2)},
+		}),
+		"GET INDEX a.i WAIT 9 STRICT LIMIT 2": api.GetIndex{
+			Index:     "a.i",
+			Predicate: api.Predicate{api.ModePrefix: {}},
+			IndexPaging: api.IndexPaging{
+				Limit: new(int64(2)), Strictness: api.Strictness{Strict: true, WaitMillis: new(int64(9))},
+			},
+		},
+		`SET SCHEMA ON FEED a.f VALUE JSON ENFORCED
+			KEY CUSTOM x SUBJECT s`: api.SetSchema{Scope: feedScope, Schema: api.Schema{
+			Key:   &api.Declaration{Format: "custom.x", Subject: "s"},
+			Value: &api.Declaration{Format: "json", Enforced: true},
 		}},
 		"DROP SCHEMA ON FEED a.f": api.ClearSchema{Scope: feedScope},
 	} {
@@ -44,7 +74,8 @@ func TestStoreAndIndexStatementsLowerToTheirCommands(t *testing.T) {
 		require.NoError(t, want.Validate(), script)
 	}
 	for _, script := range []string{
-		"GET INDEX a.i RANGE MIN TO 5", "GET INDEX a.i EQ 9223372036854775808", "GET INDEX a.i EQ B64 !", "GET INDEX a.i EQ",
+		"GET INDEX a.i RANGE MIN TO 5", "GET INDEX a.i EQ 9223372036854775808", "GET INDEX a.i EQ B64 !",
+		"GET INDEX a.i EQ",
 		"SET SCHEMA ON FEED a.f", "DEFINE STATESTORE a.s COLUMNS a FLOAT", "CREATE INDEX a.i ON a.f",
 	} {
 		_, err := Parse(script)

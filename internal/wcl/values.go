@@ -35,14 +35,17 @@ func (p *parser) newName(k kind) string { return p.word("the name of " + k.noun)
 // text takes free text, which may be empty.
 func (p *parser) text(what string) string {
 	if p.token.afterEmpty {
-		p.token.afterEmpty, p.wanted = false, nil
+		p.token.afterEmpty = false
+		p.wanted = nil
 		return ""
 	}
 	return p.word(what)
 }
 
 func (p *parser) number() uint64 {
-	return value(p, expectation{text: "a whole number"}, func(text string) (uint64, error) { return strconv.ParseUint(text, 10, 64) })
+	return value(p, expectation{text: "a whole number"}, func(text string) (uint64, error) {
+		return strconv.ParseUint(text, 10, 64)
+	})
 }
 
 func (p *parser) positive() uint64 {
@@ -56,7 +59,9 @@ func (p *parser) positive() uint64 {
 }
 
 func (p *parser) timestamp() int64 {
-	return value(p, expectation{text: "a time in nanoseconds since 1970"}, func(text string) (int64, error) { return strconv.ParseInt(text, 10, 64) })
+	return value(p, expectation{text: "a time in nanoseconds since 1970"}, func(text string) (int64, error) {
+		return strconv.ParseInt(text, 10, 64)
+	})
 }
 
 // list takes one item or more, with commas between them.

@@ -10,12 +10,22 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-var policy = api.ScalingPolicy{MinNodes: 3, MaxNodes: 5, ScaleOutThreshold: 0.75, ScaleInThreshold: 0.25, ScaleOutSamples: 2, ScaleInSamples: 3, CooldownSamples: 2}
+var policy = api.ScalingPolicy{
+	MinNodes:          3,
+	MaxNodes:          5,
+	ScaleOutThreshold: 0.75,
+	ScaleInThreshold:  0.25,
+	ScaleOutSamples:   2,
+	ScaleInSamples:    3,
+	CooldownSamples:   2,
+}
 
 // Each letter is a sample, right on a threshold or between them, over its decision.
 func TestOnlyLastingPressureScales(t *testing.T) {
 	pressures := map[rune]float64{'H': 0.75, 'm': 0.5, 'L': 0.25}
-	signs := map[api.ScalingAction]string{api.ScaleHold: ".", api.ScaleOut: "+", api.ScaleIn: "-", api.ScaleInBlocked: "x"}
+	signs := map[api.ScalingAction]string{
+		api.ScaleHold: ".", api.ScaleOut: "+", api.ScaleIn: "-", api.ScaleInBlocked: "x",
+	}
 	for name, story := range map[string]struct {
 		nodes, removable int
 		samples, want    string
@@ -29,7 +39,10 @@ func TestOnlyLastingPressureScales(t *testing.T) {
 		var got strings.Builder
 		for _, letter := range story.samples {
 			var d api.ScalingDecision
-			if c, d = Step(c, api.ScalingSample{Policy: policy, Pressure: pressures[letter], RemovableNodes: story.removable}, story.nodes); d.TargetNodes != 0 {
+			c, d = Step(c,
+				api.ScalingSample{Policy: policy, Pressure: pressures[letter], RemovableNodes: story.removable},
+				story.nodes)
+			if d.TargetNodes != 0 {
 				require.Equal(t, story.nodes, d.CurrentNodes)
 				story.nodes = d.TargetNodes
 			}

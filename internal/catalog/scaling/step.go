@@ -22,30 +22,36 @@ type Counters struct {
 // Step takes a sample of a service that has n instances.
 func Step(c Counters, s api.ScalingSample, n int) (Counters, api.ScalingDecision) {
 	p := s.Policy
-	say := func(action api.ScalingAction, format string, args ...any) api.ScalingDecision {
+	decide := func(action api.ScalingAction, format string, args ...any) api.ScalingDecision {
 		return api.ScalingDecision{Action: action, Pressure: s.Pressure, Reason: fmt.Sprintf(format, args...)}
 	}
-	scale := func(d api.ScalingDecision, to int) (Counters, api.ScalingDecision) {
-		d.CurrentNodes, d.TargetNodes = n, to
+	hold := func(format string, args ...any) api.ScalingDecision { return decide(api.ScaleHold, format, args...) }
+	resize := func(to int, d api.ScalingDecision) (Counters, api.ScalingDecision) {
+		d.CurrentNodes = n
+		d.TargetNodes = to
 		return Counters{Cooldown: p.CooldownSamples}, d
 	}
-	switch high, low := s.Pressure >= p.ScaleOutThreshold, s.Pressure <= p.ScaleInThreshold; {
+	high := s.Pressure >= p.ScaleOutThreshold
+	low := s.Pressure <= p.ScaleInThreshold
+	switch {
 	case c.Cooldown > 0:
-		return Counters{Cooldown: c.Cooldown - 1}, say(api.ScaleHold, "cooldown after the last change")
+		return Counters{Cooldown: c.Cooldown - 1}, hold("cooldown after the last change")
 	case high && c.High+1 < p.ScaleOutSamples:
-		return Counters{High: c.High + 1}, say(api.ScaleHold, "pressure is high, but not yet for %d samples", p.ScaleOutSamples)
+		return Counters{High: c.High + 1}, hold("pressure is high, but not yet for %d samples", p.ScaleOutSamples)
 	case high && n >= p.MaxNodes:
-		return Counters{}, say(api.ScaleHold, "pressure is high, but the maximum is %d", p.MaxNodes)
+		return Counters{}, hold("pressure is high, but the maximum is %d", p.MaxNodes)
 	case high:
-		return scale(say(api.ScaleOut, "pressure was %g or more for %d samples", p.ScaleOutThreshold, p.ScaleOutSamples), n+1)
+		const reason = "pressure was %g or more for %d samples"
+		return resize(n+1, decide(api.ScaleOut, reason, p.ScaleOutThreshold, p.ScaleOutSamples))
 	case !low:
-		return Counters{}, say(api.ScaleHold, "pressure is between the thresholds")
+		return Counters{}, hold("pressure is between the thresholds")
 	case c.Low+1 < p.ScaleInSamples:
-		return Counters{Low: c.Low + 1}, say(api.ScaleHold, "pressure is low, but not yet for %d samples", p.ScaleInSamples)
+		return Counters{Low: c.Low + 1}, hold("pressure is low, but not yet for %d samples", p.ScaleInSamples)
 	case n <= p.MinNodes:
-		return Counters{}, say(api.ScaleHold, "pressure is low, but the minimum is %d", p.MinNodes)
+		return Counters{}, hold("pressure is low, but the minimum is %d", p.MinNodes)
 	case s.RemovableNodes == 0:
-		return Counters{}, say(api.ScaleInBlocked, "pressure is low, but no node is removable")
+		return Counters{}, decide(api.ScaleInBlocked, "pressure is low, but no node is removable")
 	}
-	return scale(say(api.ScaleIn, "pressure was %g or less for %d samples", p.ScaleInThreshold, p.ScaleInSamples), n-1)
+	const reason = "pressure was %g or less for %d samples"
+	return resize(n-1, decide(api.ScaleIn, reason, p.ScaleInThreshold, p.ScaleInSamples))
 }

@@ -58,7 +58,7 @@ func compile(definition string) (schema *jsonschema.Schema, err error) {
 		schema, err = compiler.Compile(location)
 	}
 	if err != nil {
-		return nil, api.Disallow("the definition is not a JSON Schema: %.300s", strings.Join(strings.Fields(err.Error()), " ")).
+		return nil, api.Disallow("the definition is not a JSON Schema: %.300s", oneLine(err)).
 			WithRemedy("correct it, and keep what it refers to inside it, under $defs")
 	}
 	return schema, nil
@@ -73,7 +73,8 @@ func checkNumbers(text []byte) error {
 			continue
 		}
 		e := bytes.IndexAny(tokens.Value, "eE")
-		if len(tokens.Value) > maxDigits || e >= 0 && len(bytes.TrimLeft(tokens.Value[e+1:], "+-0")) > maxExponentDigits {
+		hugeExponent := e >= 0 && len(bytes.TrimLeft(tokens.Value[e+1:], "+-0")) > maxExponentDigits
+		if len(tokens.Value) > maxDigits || hugeExponent {
 			return fmt.Errorf("the number %.20s is too large or too fine to compare", tokens.Value)
 		}
 	}
@@ -100,12 +101,15 @@ func (c *Checker) Batch(state catalog.State, feedID uuid.UUID, records batch.Bat
 
 // Record refuses content that breaks the schema. A tombstone's payload is not judged.
 func (c *Checker) Record(schema api.Schema, content api.Content) error {
-	part, err := "key", c.side(schema.Key, content.Key)
+	part := "key"
+	err := c.side(schema.Key, content.Key)
 	if record := (extract.Record{Content: content}); err == nil && !record.IsTombstone() {
-		part, err = "payload", c.side(schema.Value, content.Payload)
+		part = "payload"
+		err = c.side(schema.Value, content.Payload)
 	}
 	if err != nil {
-		return api.Errorf(api.SchemaViolation, "the %s of the record with key %.80q breaks the Feed's schema: %.400s", part, content.Key, err)
+		const cause = "the %s of the record with key %.80q breaks the Feed's schema: %.400s"
+		return api.Errorf(api.SchemaViolation, cause, part, content.Key, err)
 	}
 	return nil
 }
@@ -124,7 +128,8 @@ func (c *Checker) side(declared *api.Declaration, data []byte) error {
 		return nil
 	}
 	schema, err := c.schema(declared.Definition)
-	if err = cmp.Or(err, checkNumbers(data)); err != nil {
+	err = cmp.Or(err, checkNumbers(data))
+	if err != nil {
 		return err
 	}
 	document, _ := jsonschema.UnmarshalJSON(bytes.NewReader(data)) // it is valid
@@ -133,7 +138,7 @@ func (c *Checker) side(declared *api.Declaration, data []byte) error {
 		for len(invalid.Causes) == 1 {
 			invalid = invalid.Causes[0]
 		}
-		return errors.New(strings.Join(strings.Fields(invalid.Error()), " "))
+		return errors.New(oneLine(invalid))
 	}
 	return err
 }
@@ -154,3 +159,5 @@ func (c *Checker) schema(definition string) (*jsonschema.Schema, error) {
 	c.compiled[definition] = schema
 	return schema, nil
 }
+
+func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }

@@ -24,11 +24,16 @@ func TestARefusalNamesWhatBreaksTheSchema(t *testing.T) {
 	schema := enforcing(`{"type":"object","required":["id"],"properties":{"total":{"type":"number","minimum":0}}}`)
 	record := func(key, payload string) api.Content { return api.Content{Key: []byte(key), Payload: []byte(payload)} }
 	require.NoError(t, c.Record(schema, record("k", `{"id":"1e999999","total":19.99,"least":5e-0324}`)))
-	require.NoError(t, c.Record(schema, api.Content{Key: []byte("k"), Metadata: map[string][]byte{api.Tombstone: []byte("true")}}))
+	require.NoError(t, c.Record(schema, api.Content{
+		Key: []byte("k"), Metadata: map[string][]byte{api.Tombstone: []byte("true")},
+	}))
 	require.ErrorContains(t, c.Record(schema, record("\xff", `{"id":1}`)), "the key of")
 	for payload, want := range map[string]string{
-		`{}`: "'id'", `{"id":1,"total":-1}`: "/total", `{"id":1`: "not JSON", `{"id":1,"total":1e99999999}`: "too large",
-		`{"id":[1E-1000]}`: "too fine", `{"id":` + strings.Repeat("9", 1001) + `}`: "too large",
+		`{}`:                          "'id'",
+		`{"id":1,"total":-1}`:         "/total",
+		`{"id":1`:                     "not JSON",
+		`{"id":1,"total":1e99999999}`: "too large",
+		`{"id":[1E-1000]}`:            "too fine", `{"id":` + strings.Repeat("9", 1001) + `}`: "too large",
 	} {
 		err := c.Record(schema, record("k", payload))
 		require.ErrorIs(t, err, api.SchemaViolation, payload)
@@ -39,8 +44,11 @@ func TestARefusalNamesWhatBreaksTheSchema(t *testing.T) {
 func TestASchemaStandsByItself(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "other.json")
 	require.NoError(t, os.WriteFile(path, []byte(`{"type":"string"}`), 0o600))
-	for _, definition := range []string{`{"$ref":` + strconv.Quote("file://"+filepath.ToSlash(path)) + `}`, `{"type":"nonsense"}`, `{"minimum":1e99999999}`, `{`} {
+	reference := `{"$ref":` + strconv.Quote("file://"+filepath.ToSlash(path)) + `}`
+	for _, definition := range []string{reference, `{"type":"nonsense"}`, `{"minimum":1e99999999}`, `{`} {
 		require.ErrorIs(t, CheckSchema(enforcing(definition)), api.NotAllowed, definition)
 	}
-	require.NoError(t, CheckSchema(enforcing(`{"$schema":"http://json-schema.org/draft-07/schema#","$defs":{"s":{"type":"string"}},"$ref":"#/$defs/s"}`)))
+	const selfContained = `{"$schema":"http://json-schema.org/draft-07/schema#",
+		"$defs":{"s":{"type":"string"}},"$ref":"#/$defs/s"}`
+	require.NoError(t, CheckSchema(enforcing(selfContained)))
 }

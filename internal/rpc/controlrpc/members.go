@@ -12,7 +12,7 @@ const ListLiveMembers rpc.Subject[rpc.Nothing, LiveMembers] = "control.roll"
 // LiveMembers is whom one voter has heard from in the last few seconds.
 type LiveMembers struct {
 	Voters []api.Voter `json:"voters"`
-	// Members are in order of node, and then of their last beats.
+	// Members are in order of node, and then of their last heartbeats.
 	Members []Member `json:"members"`
 	// VoterDisks say how much room each running voter has, as Members of the service Control.
 	VoterDisks []Member `json:"voter_disks,omitempty"`

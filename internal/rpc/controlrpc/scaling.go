@@ -51,7 +51,7 @@ type Inventory struct {
 	Progress map[string]scaling.Progress `json:"progress"`
 }
 
-// Instance is one row of a Census. A silent one has only its Service and Node.
+// Instance is one row of an Inventory. A silent one has only its Service and Node.
 type Instance struct {
 	Member
 	Running bool `json:"running,omitempty"`

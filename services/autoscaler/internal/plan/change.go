@@ -10,7 +10,9 @@ import (
 
 func (r Rules) adding(p scaling.Progress, v View) (scaling.Progress, Decision) {
 	// Only the instance that was just asked for is let back in. An operator may have retired any other.
-	returned, isBack := v.find(func(i controlrpc.Instance) bool { return i.Running && i.Retired && i.Usage.Host == v.Last })
+	returned, isBack := v.find(func(i controlrpc.Instance) bool {
+		return i.Running && i.Retired && i.Usage.Host == v.Last
+	})
 	switch c := p.Change; {
 	case v.Size != c.From && v.Size != c.To:
 		return r.finish("someone else has changed the size")
@@ -76,7 +78,7 @@ func (r Rules) draining(p scaling.Progress, v View) (scaling.Progress, Decision)
 	p.Change.Cleared = c.Cleared && why == "" && candidate.Draining && candidate.SafeToRemove
 	switch {
 	case why != "" && candidate.Draining:
-		// The regret must hold at the next sample too, when this drain has ended.
+		// The reason to cancel must hold at the next sample too, when this drain has ended.
 		p.Change.Samples = max(c.Samples, r.DrainTimeout)
 		return p, Decision{Undrain, why}
 	case why != "":

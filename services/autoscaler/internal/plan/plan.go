@@ -97,7 +97,8 @@ func (r Rules) consider(p scaling.Progress, v View) (scaling.Progress, Decision)
 	default:
 		// Step is told that a node is removable, so that a blocked removal keeps its count.
 		var counters scaling.Counters
-		counters, d = scaling.Step(p.Counters, api.ScalingSample{Policy: r.ScalingPolicy, Pressure: v.Pressure, RemovableNodes: 1}, v.Size)
+		sample := api.ScalingSample{Policy: r.ScalingPolicy, Pressure: v.Pressure, RemovableNodes: 1}
+		counters, d = scaling.Step(p.Counters, sample, v.Size)
 		if d.Action != api.ScaleIn || obstacle == "" {
 			p.Counters = counters
 		}
@@ -109,10 +110,13 @@ func (r Rules) consider(p scaling.Progress, v View) (scaling.Progress, Decision)
 		return p, Decision{Hold, d.Reason}
 	case obstacle != "":
 		return p, decide(Hold, "%s, but %s", d.Reason, obstacle)
-	case !r.Drains:
-		return scaling.Progress{Change: scaling.Change{From: v.Size, To: v.Size - 1, Host: v.Last}}, Decision{Remove, d.Reason}
 	}
-	return scaling.Progress{Change: scaling.Change{From: v.Size, To: v.Size - 1, Node: candidate.Node, Host: v.Last}}, Decision{Drain, d.Reason}
+	removal := scaling.Change{From: v.Size, To: v.Size - 1, Host: v.Last}
+	if !r.Drains {
+		return scaling.Progress{Change: removal}, Decision{Remove, d.Reason}
+	}
+	removal.Node = candidate.Node
+	return scaling.Progress{Change: removal}, Decision{Drain, d.Reason}
 }
 
 // removalCandidate is the instance that the platform would remove, or why none may be.
@@ -129,7 +133,9 @@ func (r Rules) removalCandidate(v View) (candidate controlrpc.Instance, obstacle
 	if other, ok := v.find(func(i controlrpc.Instance) bool { return i.Draining }); ok {
 		return candidate, fmt.Sprintf("someone else is draining %s", other.Node)
 	}
-	candidate, ok := v.find(func(i controlrpc.Instance) bool { return i.Running && i.Registered && i.Usage.Host == v.Last })
+	candidate, ok := v.find(func(i controlrpc.Instance) bool {
+		return i.Running && i.Registered && i.Usage.Host == v.Last
+	})
 	if !ok {
 		return candidate, fmt.Sprintf("the platform would remove %s, where no node of this Riverbed runs", v.Last)
 	}
@@ -146,7 +152,9 @@ func (r Rules) serving(v View) (n int) {
 }
 
 func (v View) runsOn(host string) bool {
-	return slices.ContainsFunc(v.Instances, func(i controlrpc.Instance) bool { return i.Running && i.Usage.Host == host })
+	return slices.ContainsFunc(v.Instances, func(i controlrpc.Instance) bool {
+		return i.Running && i.Usage.Host == host
+	})
 }
 
 func (v View) find(match func(controlrpc.Instance) bool) (controlrpc.Instance, bool) {

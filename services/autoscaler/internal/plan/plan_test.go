@@ -31,7 +31,13 @@ type world struct {
 
 func newWorld(t *testing.T, size int) *world {
 	w := &world{t: t, rules: Rules{Drains: true, StartTimeout: 5, DrainTimeout: 12, ScalingPolicy: api.ScalingPolicy{
-		MinNodes: 3, MaxNodes: 5, ScaleOutThreshold: 0.75, ScaleInThreshold: 0.25, ScaleOutSamples: 2, ScaleInSamples: 3, CooldownSamples: 2,
+		MinNodes:          3,
+		MaxNodes:          5,
+		ScaleOutThreshold: 0.75,
+		ScaleInThreshold:  0.25,
+		ScaleOutSamples:   2,
+		ScaleInSamples:    3,
+		CooldownSamples:   2,
 	}}}
 	for range size {
 		w.add()
@@ -43,11 +49,17 @@ func host(n int) string { return fmt.Sprint("host-", n) }
 
 func (w *world) add() {
 	w.size++
-	w.nodes = append(w.nodes, controlrpc.Instance{Running: true, Registered: w.rules.Drains, Member: controlrpc.Member{Node: uuid.NewString(), Usage: controlrpc.Usage{Host: host(w.size)}}})
+	w.nodes = append(w.nodes, controlrpc.Instance{
+		Running:    true,
+		Registered: w.rules.Drains,
+		Member:     controlrpc.Member{Node: uuid.NewString(), Usage: controlrpc.Usage{Host: host(w.size)}},
+	})
 }
 
 func (w *world) view(pressure float64) View {
-	return View{Pressure: pressure, Measured: true, Size: w.size, Last: host(w.size), Instances: w.nodes, Degraded: w.degraded}
+	return View{
+		Pressure: pressure, Measured: true, Size: w.size, Last: host(w.size), Instances: w.nodes, Degraded: w.degraded,
+	}
 }
 
 // run takes n samples, and lists what was done.
@@ -75,15 +87,19 @@ func (w *world) do(action Action) {
 	case Drain, Undrain:
 		w.nodes[at].Draining = action == Drain
 	case Remove:
-		at = slices.IndexFunc(w.nodes, func(i controlrpc.Instance) bool { return i.Running && i.Usage.Host == host(w.size) })
+		at = slices.IndexFunc(w.nodes, func(i controlrpc.Instance) bool {
+			return i.Running && i.Usage.Host == host(w.size)
+		})
 		require.True(w.t, w.nodes[at].SafeToRemove || !w.rules.Drains, "the platform took a node that holds data")
 		require.Empty(w.t, w.degraded)
-		w.size, w.nodes[at].Running = w.size-1, false
+		w.size--
+		w.nodes[at].Running = false
 	case Retire:
 		require.False(w.t, w.nodes[at].Running)
 		w.nodes = slices.Delete(w.nodes, at, at+1)
 	case Readmit:
-		w.nodes[at].Retired, w.nodes[at].Registered = false, true
+		w.nodes[at].Retired = false
+		w.nodes[at].Registered = true
 	case Hold:
 	}
 }
@@ -99,11 +115,13 @@ func TestStorageGrowsAndShrinksOneNodeAtATime(t *testing.T) {
 func TestANodeThatReturnsOnItsDrainedVolumeIsLetBackIn(t *testing.T) {
 	w := newWorld(t, 3)
 	require.Equal(t, []Action{Add}, w.run(2, high))
-	w.nodes[3].Retired, w.nodes[3].Registered = true, false
+	w.nodes[3].Retired = true
+	w.nodes[3].Registered = false
 	require.Equal(t, []Action{Readmit}, w.run(3, 0.5))
 	require.True(t, w.rules.Settled(w.progress, w.view(0.5)))
 
-	w.nodes[3].Retired, w.nodes[3].Registered = true, false
+	w.nodes[3].Retired = true
+	w.nodes[3].Registered = false
 	require.Empty(t, w.run(10, 0.5), "an operator has retired it")
 }
 
@@ -160,7 +178,8 @@ func TestADrainIsCalledOff(t *testing.T) {
 func TestAnInstanceThatNeverJoinsIsTakenBack(t *testing.T) {
 	for _, drains := range []bool{true, false} {
 		w := newWorld(t, 3)
-		w.rules.Drains, w.losesActions = drains, true
+		w.rules.Drains = drains
+		w.losesActions = true
 		w.run(2, high)
 		w.size++
 		w.run(w.rules.StartTimeout, high)
@@ -179,7 +198,8 @@ func TestANodeThatWasUndrainedIsNotRemovedForHavingStopped(t *testing.T) {
 	w.losesActions = true
 	w.run(1, low)
 	require.True(t, w.progress.Change.Cleared)
-	w.nodes[3].Draining, w.stuck = false, true
+	w.nodes[3].Draining = false
+	w.stuck = true
 	w.run(1, low)
 	w.nodes[3].Running = false
 	_, d := Next(w.rules, w.progress, w.view(low))
@@ -197,16 +217,19 @@ func TestANodeThatWasStoppedHalfwayIsStillRemoved(t *testing.T) {
 	w.run(3, low)
 	w.losesActions = true
 	w.run(1, low)
-	w.nodes[3].Running, w.nodes[3].SafeToRemove = false, false
+	w.nodes[3].Running = false
+	w.nodes[3].SafeToRemove = false
 	_, d := Next(w.rules, w.progress, w.view(low))
 	require.Equal(t, Remove, d.Action)
 }
 
 func TestAStatelessInstanceThatWasStoppedHalfwayIsStillRemoved(t *testing.T) {
 	w := newWorld(t, 4)
-	w.rules.Drains, w.losesActions = false, true
+	w.rules.Drains = false
+	w.losesActions = true
 	w.run(3, low)
-	w.degraded, w.losesActions = "a node is catching up", false
+	w.degraded = "a node is catching up"
+	w.losesActions = false
 	require.Empty(t, w.run(2, low))
 	w.nodes[3].Running = false
 	_, d := Next(w.rules, w.progress, w.view(low))
@@ -217,7 +240,8 @@ func TestBoundsAreMetWhateverThePressure(t *testing.T) {
 	w := newWorld(t, 1)
 	w.rules.MinNodes = 5
 	require.Equal(t, []Action{Add, Add, Add, Add}, w.run(8, low))
-	w.rules.MinNodes, w.rules.MaxNodes = 4, 4
+	w.rules.MinNodes = 4
+	w.rules.MaxNodes = 4
 	require.Equal(t, []Action{Drain, Remove, Retire}, w.run(10, high))
 }
 
@@ -225,18 +249,24 @@ func TestNoCrashOrFaultMakesARemovalUnsafe(t *testing.T) {
 	for seed := range uint64(300) {
 		random, w := rand.New(rand.NewPCG(seed, 0)), newWorld(t, 4)
 		for range 60 {
-			w.losesActions, w.stuck, w.degraded = random.IntN(3) == 0, random.IntN(2) == 0, []string{"", "", "a node is silent"}[random.IntN(3)]
+			w.losesActions = random.IntN(3) == 0
+			w.stuck = random.IntN(2) == 0
+			w.degraded = []string{"", "", "a node is silent"}[random.IntN(3)]
 			if random.IntN(20) == 0 {
 				w.add()
 			}
 			w.run(1+random.IntN(4), []float64{low, low, high}[random.IntN(3)])
 			require.GreaterOrEqual(t, w.size, 3, "seed %d", seed)
 		}
-		w.losesActions, w.stuck, w.degraded = false, false, ""
+		w.losesActions = false
+		w.stuck = false
+		w.degraded = ""
 		w.run(150, low)
 		require.Equal(t, 3, w.size, "seed %d", seed)
 		require.Len(t, w.nodes, 3, "seed %d left a removed node registered", seed)
-		require.False(t, slices.ContainsFunc(w.nodes, func(i controlrpc.Instance) bool { return i.Draining }), "seed %d", seed)
+		for _, node := range w.nodes {
+			require.False(t, node.Draining, "seed %d", seed)
+		}
 	}
 }
 
@@ -244,13 +274,22 @@ func TestPressureIsTheGreatestShareInUse(t *testing.T) {
 	ids := []uuid.UUID{uuid.New(), uuid.New()}
 	inventory := func(service controlrpc.Service, seconds time.Duration) (c controlrpc.Inventory) {
 		for i, id := range ids {
-			usage := controlrpc.Usage{Uptime: seconds * time.Second, CPU: time.Duration(i) * seconds * time.Second, Work: 30 * uint64(seconds), Fill: 0.125}
-			c.Instances = append(c.Instances, controlrpc.Instance{Running: true, Member: controlrpc.Member{Instance: id, Service: service, CPUCores: 2, Usage: usage}})
+			usage := controlrpc.Usage{
+				Uptime: seconds * time.Second,
+				CPU:    time.Duration(i) * seconds * time.Second,
+				Work:   30 * uint64(seconds),
+				Fill:   0.125,
+			}
+			c.Instances = append(c.Instances, controlrpc.Instance{
+				Running: true, Member: controlrpc.Member{Instance: id, Service: service, CPUCores: 2, Usage: usage},
+			})
 		}
-		c.At, c.AppendedBytes = time.Unix(int64(seconds), 0), 50*uint64(seconds)
+		c.At = time.Unix(int64(seconds), 0)
+		c.AppendedBytes = 50 * uint64(seconds)
 		return c
 	}
-	load, _ := Measure(controlrpc.Gateway, Capacity{Work: 60}, inventory(controlrpc.Gateway, 10), inventory(controlrpc.Gateway, 20))
+	load, _ := Measure(controlrpc.Gateway, Capacity{Work: 60}, inventory(controlrpc.Gateway, 10),
+		inventory(controlrpc.Gateway, 20))
 	require.Equal(t, Load{CPU: 0.25, Work: 0.5, Fill: 0.125}, load)
 	before, after := inventory(controlrpc.Storage, 10), inventory(controlrpc.Storage, 20)
 	load, _ = Measure(controlrpc.Storage, Capacity{Cores: 1, Work: 100}, before, after)

@@ -32,7 +32,9 @@ func Measure(service controlrpc.Service, capacity Capacity, before, after contro
 		}
 		running++
 		load.Fill += now.Usage.Fill
-		at := slices.IndexFunc(before.Instances, func(then controlrpc.Instance) bool { return then.Instance == now.Instance })
+		at := slices.IndexFunc(before.Instances, func(then controlrpc.Instance) bool {
+			return then.Instance == now.Instance
+		})
 		if at < 0 || now.Usage.Uptime <= before.Instances[at].Usage.Uptime {
 			continue
 		}
@@ -51,7 +53,8 @@ func Measure(service controlrpc.Service, capacity Capacity, before, after contro
 		if after.Term != before.Term || after.AppendedBytes < before.AppendedBytes || !after.At.After(before.At) {
 			return Load{}, false
 		}
-		load.Work = catalog.Copies * float64(after.AppendedBytes-before.AppendedBytes) / after.At.Sub(before.At).Seconds() / running
+		written := catalog.Copies * float64(after.AppendedBytes-before.AppendedBytes)
+		load.Work = written / after.At.Sub(before.At).Seconds() / running
 	}
 	if capacity.Work > 0 {
 		load.Work /= capacity.Work

@@ -32,7 +32,9 @@ func NewCompose(socket, project string) *Compose {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", socket)
 	}
-	return &Compose{engine: server{url: "http://docker", transport: &http.Transport{DialContext: dial}}, project: project}
+	return &Compose{
+		engine: server{url: "http://docker", transport: &http.Transport{DialContext: dial}}, project: project,
+	}
 }
 
 type containerSummary struct {
@@ -46,7 +48,7 @@ func (l containerSummary) number() int {
 	return n
 }
 
-// fleet is a service's containers. Those that are unborn were made but never started.
+// fleet is a service's containers. Its Size leaves out those that were made but never started.
 type fleet struct {
 	Fleet
 	last         container
@@ -54,26 +56,31 @@ type fleet struct {
 }
 
 func (c *Compose) inspect(ctx context.Context, service string) (f fleet, err error) {
-	filters, _ := json.Marshal(map[string][]string{"label": {projectLabel + "=" + c.project, serviceLabel + "=" + service, oneOffLabel + "=False"}})
-	var all, born []containerSummary
-	if err := c.engine.call(ctx, http.MethodGet, "/containers/json?all=true&filters="+url.QueryEscape(string(filters)), nil, &all); err != nil {
+	labels := []string{projectLabel + "=" + c.project, serviceLabel + "=" + service, oneOffLabel + "=False"}
+	filters, _ := json.Marshal(map[string][]string{"label": labels}) // strings always encode
+	var all, started []containerSummary
+	listPath := "/containers/json?all=true&filters=" + url.QueryEscape(string(filters))
+	if err := c.engine.call(ctx, http.MethodGet, listPath, nil, &all); err != nil {
 		return f, err
 	}
 	for _, l := range all {
 		if l.State == "created" {
 			f.neverStarted = append(f.neverStarted, l)
 		} else {
-			born = append(born, l)
+			started = append(started, l)
 		}
 	}
-	if len(born) == 0 {
-		return f, fmt.Errorf("the Compose project %s has no container of a service named %s; start one, or leave it out of --services", c.project, service)
+	if len(started) == 0 {
+		const cause = "the Compose project %s has no container of a service named %s; " +
+			"start one, or leave it out of --services"
+		return f, fmt.Errorf(cause, c.project, service)
 	}
-	last := slices.MaxFunc(born, func(a, b containerSummary) int { return cmp.Compare(a.number(), b.number()) })
+	last := slices.MaxFunc(started, func(a, b containerSummary) int { return cmp.Compare(a.number(), b.number()) })
 	if err := c.engine.call(ctx, http.MethodGet, "/containers/"+last.ID+"/json", nil, &f.last); err != nil {
 		return f, err
 	}
-	f.last.summary, f.Size = last, len(born)
+	f.last.summary = last
+	f.Size = len(started)
 	return f, json.Unmarshal(f.last.Config["Hostname"], &f.Last)
 }
 
@@ -112,13 +119,15 @@ func (c *Compose) delete(ctx context.Context, l containerSummary) error {
 	return c.engine.call(ctx, http.MethodDelete, "/containers/"+l.ID+"?v=true", nil, nil)
 }
 
-func (c *Compose) start(ctx context.Context, b containerSpec) error {
+func (c *Compose) start(ctx context.Context, spec containerSpec) error {
 	var created containerSummary
-	if err := c.engine.call(ctx, http.MethodPost, "/containers/create?name="+url.QueryEscape(b.name), b.body, &created); err != nil {
+	createPath := "/containers/create?name=" + url.QueryEscape(spec.name)
+	if err := c.engine.call(ctx, http.MethodPost, createPath, spec.body, &created); err != nil {
 		return err
 	}
-	for _, network := range b.otherNetworks {
-		if err := c.engine.call(ctx, http.MethodPost, "/networks/"+network+"/connect", attachment{created.ID, b.endpoint}, nil); err != nil {
+	attach := attachment{Container: created.ID, EndpointConfig: spec.endpoint}
+	for _, network := range spec.otherNetworks {
+		if err := c.engine.call(ctx, http.MethodPost, "/networks/"+network+"/connect", attach, nil); err != nil {
 			return err
 		}
 	}

@@ -63,7 +63,8 @@ func (c container) sibling(service string) containerSpec {
 	set(b.body, "Labels", labels)
 
 	// A container that Compose has made anew names its predecessor's volumes.
-	host, mounts := maps.Clone(c.HostConfig), []mount{}
+	host := maps.Clone(c.HostConfig)
+	mounts := []mount{}
 	for _, m := range c.Mounts {
 		if m.Type != "bind" {
 			m.Source = ""

@@ -38,7 +38,10 @@ func NewKubernetes(url, accountDir, prefix string, stateful []string) (*Kubernet
 		return nil, fmt.Errorf("ca.crt in %s holds no PEM certificate", accountDir)
 	}
 	return &Kubernetes{
-		api:        server{url: strings.TrimRight(url, "/"), transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}},
+		api: server{
+			url:       strings.TrimRight(url, "/"),
+			transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true},
+		},
 		accountDir: accountDir, namespace: strings.TrimSpace(string(namespace)), prefix: prefix, stateful: stateful,
 	}, nil
 }

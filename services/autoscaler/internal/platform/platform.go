@@ -51,7 +51,8 @@ type server struct {
 func (s server) call(ctx context.Context, method, path string, request, answer any) (err error) {
 	var body []byte
 	if request != nil {
-		if body, err = json.Marshal(request); err != nil {
+		body, err = json.Marshal(request)
+		if err != nil {
 			return err
 		}
 	}

@@ -17,11 +17,17 @@ import (
 )
 
 func TestKubernetesScalesOnlyWhatItHasSeen(t *testing.T) {
-	replicas, version, token, raced := 4, 1, "first", false
+	replicas := 4
+	version := 1
+	token := "first"
+	raced := false
 	mux := http.NewServeMux()
 	const path = " /apis/apps/v1/namespaces/streams/statefulsets/whitewater-storage/scale"
 	mux.HandleFunc("GET"+path, func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprintf(w, `{"kind":"Scale","apiVersion":"autoscaling/v1","metadata":{"name":"whitewater-storage","namespace":"streams","resourceVersion":"%d"},"spec":{"replicas":%d}}`, version, replicas)
+		const reply = `{"kind":"Scale","apiVersion":"autoscaling/v1",
+			"metadata":{"name":"whitewater-storage","namespace":"streams","resourceVersion":"%d"},
+			"spec":{"replicas":%d}}`
+		_, _ = fmt.Fprintf(w, reply, version, replicas)
 		if raced {
 			version++
 		}
@@ -34,7 +40,8 @@ func TestKubernetesScalesOnlyWhatItHasSeen(t *testing.T) {
 			http.Error(w, `{"message":"the object has been modified"}`, http.StatusConflict)
 			return
 		}
-		replicas, version = s.Spec.Replicas, version+1
+		replicas = s.Spec.Replicas
+		version++
 	})
 	var deleted []string
 	const claims = "DELETE /api/v1/namespaces/streams/persistentvolumeclaims/{name}"
@@ -89,8 +96,11 @@ func TestANewContainerSharesNoVolumeWithItsModel(t *testing.T) {
 	model := container{summary: containerSummary{Labels: map[string]string{numberLabel: "9", serviceLabel: "storage"}}}
 	require.NoError(t, json.Unmarshal([]byte(`{
 		"Name": "/bed2-storage-9", "Config": {"Hostname": "0a1b", "Image": "whitewater"},
-		"HostConfig": {"Binds": ["f00d:/data:rw", "/certs:/certs:ro"], "Mounts": [{"Source": "f00d"}], "ReadonlyRootfs": true},
-		"Mounts": [{"Type": "volume", "Source": "/volumes/f00d", "Destination": "/data", "RW": true}, {"Type": "bind", "Source": "/certs", "Destination": "/certs"}],
+		"HostConfig": {
+			"Binds": ["f00d:/data:rw", "/certs:/certs:ro"], "Mounts": [{"Source": "f00d"}], "ReadonlyRootfs": true},
+		"Mounts": [
+			{"Type": "volume", "Source": "/volumes/f00d", "Destination": "/data", "RW": true},
+			{"Type": "bind", "Source": "/certs", "Destination": "/certs"}],
 		"NetworkSettings": {"Networks": {"mesh": {"IPAddress": "172.18.0.9"}, "edge": {}}}}`), &model))
 	b := model.sibling("storage")
 	require.Equal(t, "bed2-storage-10", b.name)
@@ -98,8 +108,10 @@ func TestANewContainerSharesNoVolumeWithItsModel(t *testing.T) {
 	body, err := json.Marshal(b.body)
 	require.NoError(t, err)
 	require.JSONEq(t, `{
-		"Image": "whitewater", "Labels": {"com.docker.compose.container-number": "10", "com.docker.compose.service": "storage"},
+		"Image": "whitewater",
+		"Labels": {"com.docker.compose.container-number": "10", "com.docker.compose.service": "storage"},
 		"HostConfig": {"ReadonlyRootfs": true, "NetworkMode": "edge", "Mounts": [
-			{"Type": "volume", "Source": "", "Target": "/data", "ReadOnly": false}, {"Type": "bind", "Source": "/certs", "Target": "/certs", "ReadOnly": true}]},
+			{"Type": "volume", "Source": "", "Target": "/data", "ReadOnly": false},
+			{"Type": "bind", "Source": "/certs", "Target": "/certs", "ReadOnly": true}]},
 		"NetworkingConfig": {"EndpointsConfig": {"edge": {"Aliases": ["storage"]}}}}`, string(body))
 }

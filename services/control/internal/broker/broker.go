@@ -53,7 +53,8 @@ func Start(cfg process.Config, listen process.Voter) (stop func(), err error) {
 	}
 	nats.SetLogger(logger{telemetry.Printf{Log: cfg.Log.With("part", "bus")}}, false, false)
 	stop = func() { nats.Shutdown(); nats.WaitForShutdown() }
-	if nats.Start(); !nats.ReadyForConnections(startTimeout) {
+	nats.Start()
+	if !nats.ReadyForConnections(startTimeout) {
 		stop()
 		return nil, errors.New("the bus did not start; its log lines say why")
 	}

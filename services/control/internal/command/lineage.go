@@ -5,7 +5,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
@@ -16,21 +15,6 @@ import (
 
 // maxLines bounds a Lineage.
 const maxLines = 256
-
-// Point is a place in a history. A mirror knows no Index, and leaves it zero.
-type Point struct {
-	Line   uuid.UUID      `json:"line,omitzero"`
-	Index  uint64         `json:"index,omitempty"`
-	Change catalog.Change `json:"change,omitempty"`
-}
-
-// Lineage is how a Machine came to be where it is. It is never changed in place.
-type Lineage struct {
-	Leader uuid.UUID `json:"leader,omitzero"`
-	Now    Point     `json:"now,omitzero"`
-	// Ends are where the earlier lines ended, oldest first.
-	Ends []Point `json:"ends,omitempty"`
-}
 
 // Holds reports whether the history has passed through a Point. One that is too old to tell gets the
 // benefit of the doubt.
@@ -60,7 +44,8 @@ func (m *Machine) ApplyAt(index uint64, e Entry) Outcome {
 		if e.Leader != m.Lineage.Leader {
 			m.Lineage = m.Lineage.begin(e.Leader, index)
 		}
-		m.Lineage.Now.Index, m.Catalog.Line = index, m.Lineage.Now.Line
+		m.Lineage.Now.Index = index
+		m.Catalog.Line = m.Lineage.Now.Line
 	}
 	outcome := m.Apply(e)
 	m.Lineage.Now.Change = m.Catalog.Change

@@ -17,43 +17,6 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// Format is the version of entries and snapshots.
-const Format = catalog.Format
-
-// Entry is one entry of control's log. At most one of its pointers is set.
-type Entry struct {
-	Format int `json:"format"`
-	// Leader is new in each term. See Lineage.
-	Leader uuid.UUID `json:"leader,omitzero"`
-	// Bootstrap gives a new Riverbed its id.
-	Bootstrap   *uuid.UUID              `json:"found,omitempty"`
-	Renew       *Renewal                `json:"renew,omitempty"`
-	Register    *Registration           `json:"register,omitempty"`
-	Statement   *Statement              `json:"statement,omitempty"`
-	Seal        *catalog.SealEnd        `json:"end,omitempty"`
-	Cutoff      *catalog.Cutoff         `json:"cut,omitempty"`
-	IndexReport *catalog.IndexReport    `json:"inform,omitempty"`
-	RangePlan   *catalog.RangePlan      `json:"arrange,omitempty"`
-	Workers     *catalog.RunningWorkers `json:"staff,omitempty"`
-	Scaling     *scaling.State          `json:"scaling,omitempty"`
-}
-
-// Registration adds a storage node, or moves it.
-type Registration struct {
-	catalog.Registration
-	Now int64 `json:"now_ns"`
-}
-
-// Statement is a user's command.
-type Statement struct {
-	Key      Key              `json:"key"`
-	Proposal catalog.Proposal `json:"proposal"`
-	// Body is a hash of the whole request.
-	Body uint64 `json:"body,omitempty"`
-	// Denied, if set, is why a gateway has refused the statement, which is only audited.
-	Denied *api.Error `json:"denied,omitempty"`
-}
-
 // Machine belongs to one goroutine. The zero Machine is empty.
 type Machine struct {
 	Catalog  catalog.State
@@ -80,7 +43,8 @@ func checkFormat(data []byte) error {
 	if err := json.Unmarshal(data, &head); err != nil || head.Format <= Format {
 		return err
 	}
-	return fmt.Errorf("the catalog has format %d, and this build reads format %d; %w", head.Format, Format, ErrNewerFormat)
+	const cause = "the catalog has format %d, and this build reads format %d; %w"
+	return fmt.Errorf(cause, head.Format, Format, ErrNewerFormat)
 }
 
 // Apply takes the next entry. Only a Statement has an Outcome.
@@ -111,18 +75,21 @@ func (m *Machine) Apply(e Entry) Outcome {
 }
 
 func (m *Machine) execute(s Statement) Outcome {
-	outcome := Outcome{Key: s.Key, Request: fingerprint(s.Body, s.Proposal.Caller), Fingerprint: fingerprint(0, s.Proposal.Command)}
+	outcome := Outcome{
+		Key: s.Key, Request: fingerprint(s.Body, s.Proposal.Caller), Fingerprint: fingerprint(0, s.Proposal.Command),
+	}
 	if earlier, known := m.outcomes.lookUp(outcome); known && s.Denied == nil {
 		return earlier
 	}
-	if outcome.Refusal = s.Denied; s.Denied == nil {
+	outcome.Refusal = s.Denied
+	if s.Denied == nil {
 		var err error
 		m.Catalog, outcome.Effect, err = catalog.Apply(m.Catalog, s.Proposal)
-		outcome.Revision, outcome.Refusal = m.Catalog.Revision, api.AsError(err)
+		outcome.Revision = m.Catalog.Revision
+		outcome.Refusal = api.AsError(err)
 	}
 	m.Catalog = catalog.Audited(m.Catalog, s.Key.RequestID, s.Proposal, outcome.Effect.Result, outcome.Refusal)
-	// A retry should get through once there is room, or once the right is granted.
-	if r := outcome.Refusal; r == nil || r.Outcome != api.TryAgain && r.Code != api.Unauthorized {
+	if outcome.isFinal() {
 		m.outcomes.add(&outcome)
 	}
 	return outcome

@@ -58,7 +58,8 @@ func TestARequestIdFitsOneBodyAndOneCaller(t *testing.T) {
 	require.Nil(t, m.Apply(createDomain(request, "a")).Refusal)
 
 	longer := createDomain(request, "b")
-	longer.Statement.Key.Position, longer.Statement.Body = 1, 7
+	longer.Statement.Key.Position = 1
+	longer.Statement.Body = 7
 	require.ErrorIs(t, m.Apply(longer).Refusal, api.RequestConflict)
 	another := createDomain(request, "a")
 	another.Statement.Proposal.Caller.Key = uuid.New()

@@ -3,7 +3,6 @@ package command
 import (
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -13,23 +12,6 @@ const (
 	MaxOutcomes     = 16384
 	maxOutcomeBytes = 64 << 20
 )
-
-// Key identifies a statement across retries.
-type Key struct {
-	RequestID uuid.UUID `json:"request_id"`
-	Position  int       `json:"position"`
-}
-
-// Outcome is what came of a statement.
-type Outcome struct {
-	Key Key `json:"key"`
-	// Request is a hash of the whole request and its caller, and Fingerprint of the statement.
-	Request     uint64           `json:"request"`
-	Fingerprint uint64           `json:"fingerprint"`
-	Revision    catalog.Revision `json:"revision"`
-	Effect      catalog.Effect   `json:"effect"`
-	Refusal     *api.Error       `json:"refusal,omitempty"`
-}
 
 // outcomeCache holds the latest outcomes.
 type outcomeCache struct {
@@ -42,11 +24,15 @@ type outcomeCache struct {
 
 // lookUp gives the first outcome of a statement that is being retried, or a
 // refusal if its request id has been used for anything else.
-func (m *outcomeCache) lookUp(attempt Outcome) (outcome Outcome, known bool) {
-	sibling, earlier := m.latest[attempt.Key.RequestID], m.byKey[attempt.Key]
-	if sibling != nil && sibling.Request != attempt.Request || earlier != nil && earlier.Fingerprint != attempt.Fingerprint {
-		attempt.Refusal = api.Errorf(api.RequestConflict, "request id %s was already used for another request", attempt.Key.RequestID).
-			WithRemedy("give each request its own id, and repeat one only to retry that very request with the same key")
+func (c *outcomeCache) lookUp(attempt Outcome) (outcome Outcome, known bool) {
+	sibling := c.latest[attempt.Key.RequestID]
+	earlier := c.byKey[attempt.Key]
+	otherRequest := sibling != nil && sibling.Request != attempt.Request
+	otherStatement := earlier != nil && earlier.Fingerprint != attempt.Fingerprint
+	if otherRequest || otherStatement {
+		const cause = "request id %s was already used for another request"
+		const remedy = "give each request its own id, and repeat one only to retry that very request with the same key"
+		attempt.Refusal = api.Errorf(api.RequestConflict, cause, attempt.Key.RequestID).WithRemedy(remedy)
 		return attempt, true
 	}
 	if earlier == nil {
@@ -55,16 +41,33 @@ func (m *outcomeCache) lookUp(attempt Outcome) (outcome Outcome, known bool) {
 	return *earlier, true
 }
 
-func (m *outcomeCache) add(outcome *Outcome) {
-	if m.byKey == nil {
-		m.byKey, m.latest = map[Key]*Outcome{}, map[uuid.UUID]*Outcome{}
+func (c *outcomeCache) add(outcome *Outcome) {
+	if c.byKey == nil {
+		c.byKey = map[Key]*Outcome{}
+		c.latest = map[uuid.UUID]*Outcome{}
 	}
-	m.oldestFirst, m.byKey[outcome.Key], m.latest[outcome.Key.RequestID] = append(m.oldestFirst, outcome), outcome, outcome
-	for m.bytes += len(outcome.Effect.Result.Data); len(m.oldestFirst) > MaxOutcomes || m.bytes > maxOutcomeBytes; {
-		oldest := m.oldestFirst[0]
-		m.oldestFirst[0], m.oldestFirst, m.bytes = nil, m.oldestFirst[1:], m.bytes-len(oldest.Effect.Result.Data)
-		if delete(m.byKey, oldest.Key); m.latest[oldest.Key.RequestID] == oldest {
-			delete(m.latest, oldest.Key.RequestID)
-		}
+	c.oldestFirst = append(c.oldestFirst, outcome)
+	c.byKey[outcome.Key] = outcome
+	c.latest[outcome.Key.RequestID] = outcome
+	c.bytes += len(outcome.Effect.Result.Data)
+	for len(c.oldestFirst) > MaxOutcomes || c.bytes > maxOutcomeBytes {
+		c.evictOldest()
 	}
+}
+
+func (c *outcomeCache) evictOldest() {
+	oldest := c.oldestFirst[0]
+	c.oldestFirst[0] = nil // or the slice's array would keep it alive
+	c.oldestFirst = c.oldestFirst[1:]
+	c.bytes -= len(oldest.Effect.Result.Data)
+	delete(c.byKey, oldest.Key)
+	if c.latest[oldest.Key.RequestID] == oldest {
+		delete(c.latest, oldest.Key.RequestID)
+	}
+}
+
+// isFinal reports whether a retry must get the same answer. One that was refused for now, or for lack of
+// a right, should get through once there is room, or once the right is granted.
+func (o Outcome) isFinal() bool {
+	return o.Refusal == nil || o.Refusal.Outcome != api.TryAgain && o.Refusal.Code != api.Unauthorized
 }

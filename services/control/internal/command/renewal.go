@@ -9,12 +9,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 )
 
-// Renewal goes on from a catalog that has lost committed changes, if its id is still Was.
-type Renewal struct {
-	Was uuid.UUID `json:"was"`
-	Now uuid.UUID `json:"now"`
-}
-
 // Renewed makes such a catalog safe to use. Mirrors may hold what it has lost: under a new id, they start
 // afresh. And one of the lost changes may have lifted a History Policy, which would now take records.
 func Renewed(state catalog.State, id uuid.UUID) catalog.State {
@@ -48,5 +42,6 @@ func HistoryPolicies(state catalog.State) string {
 	if script.Len() == 0 {
 		return ""
 	}
-	return "Its History Policies are dropped, since one that has been lifted would take records. To set them again:\n" + script.String()
+	return "Its History Policies are dropped, since one that has been lifted would take records. " +
+		"To set them again:\n" + script.String()
 }

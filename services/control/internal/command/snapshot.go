@@ -18,16 +18,6 @@ type Snapshot struct {
 	lineage  Lineage
 }
 
-type storedSnapshot struct {
-	Format   int              `json:"format"`
-	Catalog  catalog.Delta    `json:"catalog"`
-	Outcomes []*Outcome       `json:"outcomes"`
-	Audit    catalog.AuditLog `json:"audit,omitempty"`
-	Scaling  scaling.State    `json:"scaling,omitzero"`
-	Lineage  Lineage          `json:"lineage,omitzero"`
-	Epochs   catalog.Epochs   `json:"epochs,omitzero"`
-}
-
 // Snapshot takes a Snapshot.
 func (m *Machine) Snapshot() Snapshot {
 	return Snapshot{m.Catalog, slices.Clone(m.outcomes.oldestFirst), m.Scaling, m.Lineage}
@@ -51,7 +41,8 @@ func Restore(encoded []byte) (m Machine, err error) {
 		return m, err
 	}
 	m.Catalog = catalog.State{Audit: stored.Audit, Epochs: stored.Epochs}.Merge(stored.Catalog)
-	m.Scaling, m.Lineage = stored.Scaling, stored.Lineage
+	m.Scaling = stored.Scaling
+	m.Lineage = stored.Lineage
 	m.Lineage.Now.Change = m.Catalog.Change
 	for _, outcome := range stored.Outcomes {
 		m.outcomes.add(outcome)

@@ -74,7 +74,8 @@ func (a *ackTracker) note(peer membership.ServerID, got ack) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if got.term > a.term {
-		a.latest, a.term = map[membership.ServerID]ack{}, got.term
+		a.latest = map[membership.ServerID]ack{}
+		a.term = got.term
 	}
 	if got.term < a.term || got.sent < a.latest[peer].sent {
 		return
@@ -124,7 +125,7 @@ func (a *ackTracker) count(self membership.ServerID, group []membership.Server, 
 
 // confirm reports whether the voter still led at some moment after the call began.
 //
-// VerifyLeader sends heartbeats at once, but its word is not enough. It counts learners, and counts the
+// VerifyLeader sends heartbeats at once, but its result is not enough. It counts learners, and counts the
 // answer to a heartbeat that was already under way, which may be older than a whole election.
 func (t Term) confirm() bool {
 	began := ack{sent: t.transport.acks.tick(), term: t.number}

@@ -55,7 +55,7 @@ type Group struct {
 	store     *store
 	log       *slog.Logger
 
-	// heldData is the directory's word at the start.
+	// heldData says whether the directory had ever held data when the voter started.
 	heldData bool
 	dir      *disk.Dir
 
@@ -93,7 +93,8 @@ func checkFiles(cfg Config, db *kv.DB) (f files, err error) {
 	if err := db.Verify(); err != nil {
 		return f, err
 	}
-	if f.store, err = openStore(db, cfg.Tracer, cfg.Failed); err != nil {
+	f.store, err = openStore(db, cfg.Tracer, cfg.Failed)
+	if err != nil {
 		return f, fmt.Errorf("reading the catalog's log: %w", err)
 	}
 	kept, err := raft.NewFileSnapshotStoreWithLogger(cfg.Dir.Path(""), 1, raftLogger(cfg.Log))
@@ -112,7 +113,8 @@ func Open(cfg Config) (*Group, error) {
 	}
 	g := &Group{id: membership.NewServerID(cfg.Name, cfg.Dir.ID), fsm: newFSM(cfg.Failed), store: f.store, log: cfg.Log}
 	g.dir = cfg.Dir
-	if g.heldData, err = cfg.Dir.HasHeldData(); err != nil {
+	g.heldData, err = cfg.Dir.HasHeldData()
+	if err != nil {
 		return nil, errors.Join(err, f.store.db.Close())
 	}
 	g.streams = newStreams(cfg.Listener, g.id, cfg.Config, f.store)
@@ -133,11 +135,16 @@ func Open(cfg Config) (*Group, error) {
 
 func raftConfig(cfg Config, id membership.ServerID) *raft.Config {
 	c := raft.DefaultConfig()
-	c.LocalID, c.Logger = raft.ServerID(id), raftLogger(cfg.Log)
-	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = electionTimeout, electionTimeout, electionTimeout
+	c.LocalID = raft.ServerID(id)
+	c.Logger = raftLogger(cfg.Log)
+	c.HeartbeatTimeout = electionTimeout
+	c.ElectionTimeout = electionTimeout
+	c.LeaderLeaseTimeout = electionTimeout
 	// Only the leader answers, so followers need no prompt news of commits.
 	c.CommitTimeout = 500 * time.Millisecond
-	c.SnapshotThreshold, c.TrailingLogs, c.SnapshotInterval = cfg.SnapshotEntries, cfg.SnapshotEntries, time.Second
+	c.SnapshotThreshold = cfg.SnapshotEntries
+	c.TrailingLogs = cfg.SnapshotEntries
+	c.SnapshotInterval = time.Second
 	return c
 }
 
@@ -146,7 +153,8 @@ func raftLogger(log *slog.Logger) hclog.Logger {
 	if !log.Enabled(context.Background(), slog.LevelDebug) {
 		return hclog.NewNullLogger()
 	}
-	return hclog.FromStandardLogger(slog.NewLogLogger(log.With("part", "raft").Handler(), slog.LevelDebug), &hclog.LoggerOptions{Level: hclog.Info})
+	standard := slog.NewLogLogger(log.With("part", "raft").Handler(), slog.LevelDebug)
+	return hclog.FromStandardLogger(standard, &hclog.LoggerOptions{Level: hclog.Info})
 }
 
 // Close hands leadership over if this voter has it, and stops.
@@ -166,7 +174,7 @@ func (g *Group) ID() membership.ServerID { return g.id }
 // Catalog is this voter's copy, which may be behind. See Term.Read.
 func (g *Group) Catalog() catalog.State { return *g.fsm.published.Load() }
 
-// Scaling is this voter's copy of the Ledger, which may be behind too.
+// Scaling is this voter's copy of the scaling State, which may be behind too.
 func (g *Group) Scaling() scaling.State { return *g.fsm.scaling.Load() }
 
 // Lead calls lead for each term in which this voter leads, with a context that
@@ -191,7 +199,8 @@ func (g *Group) Lead(ctx context.Context, lead func(context.Context, Term)) {
 		// Raft cannot step down while it waits for the disk. Were the voter to go on
 		// answering the bus, its refusals would come ahead of the new leader's answers.
 		resign()
-		if leading.Wait(); ctx.Err() != nil {
+		leading.Wait()
+		if ctx.Err() != nil {
 			return
 		}
 		if elected && !stuck {
@@ -242,7 +251,8 @@ func (t Term) Propose(entry command.Entry) (Applied, error) { return t.ProposeUn
 
 // ProposeUnder is Propose for an entry whose syncs belong to a span.
 func (t Term) ProposeUnder(span api.Traceparent, entry command.Entry) (Applied, error) {
-	entry.Format, entry.Leader = command.Format, t.leader
+	entry.Format = command.Format
+	entry.Leader = t.leader
 	data, err := json.Marshal(entry)
 	if err != nil {
 		return Applied{}, fmt.Errorf("encoding a catalog entry: %w", err)

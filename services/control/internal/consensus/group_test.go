@@ -178,7 +178,9 @@ func TestAnOldCopyDoesNotVoteBesideAPeerThatHasSeenItFurther(t *testing.T) {
 }
 
 func TestAnAnswerFromBeforeAReadDoesNotConfirmIt(t *testing.T) {
-	group := []membership.Server{{ID: "a", Votes: true}, {ID: "b", Votes: true}, {ID: "c", Votes: true}, {ID: "learner"}}
+	group := []membership.Server{
+		{ID: "a", Votes: true}, {ID: "b", Votes: true}, {ID: "c", Votes: true}, {ID: "learner"},
+	}
 	var a ackTracker
 	underWay := a.tick()
 	read := ack{sent: a.tick(), term: 5}

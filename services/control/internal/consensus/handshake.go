@@ -16,8 +16,8 @@ import (
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 )
 
-// Two voters greet each other before a connection carries any of Raft's messages. Each says how far it
-// has seen the other. Each checks that it still holds that write, and only then says how far it is now.
+// Two voters exchange a handshake before a connection carries any of Raft's messages. Each sends the last
+// write that it has seen the other make. Each checks that it still holds that write, and only then sends its latest.
 // So a voter that was started from an old copy neither gives a vote to a peer that knows better, nor gets one.
 
 const (
@@ -56,14 +56,14 @@ func (s *streams) handshake(conn net.Conn, peer membership.ServerID) error {
 	if !dialled {
 		err = writeHandshake(conn, handshakeMessage{s.id, s.store.marks.peer(seen.From)})
 	}
-	past := s.store.marks.own()
-	if !past.Holds(seen.Mark) {
+	writes := s.store.marks.own()
+	if !writes.Holds(seen.Mark) {
 		s.rolledBack.Store(true)
 		s.store.failed(fmt.Errorf("%w: it is an old copy, which lacks writes that control voter %s has seen it make",
 			disk.ErrDamaged, seen.From.Name()))
 		return errRolledBack
 	}
-	if err := errors.Join(err, writeHandshake(conn, handshakeMessage{s.id, past.Mark()})); err != nil {
+	if err := errors.Join(err, writeHandshake(conn, handshakeMessage{s.id, writes.Mark()})); err != nil {
 		return err
 	}
 	reached, err := readHandshake(conn)
@@ -86,11 +86,11 @@ func readHandshake(conn net.Conn) (g handshakeMessage, err error) {
 			return g, err
 		}
 		if err != nil {
-			return g, fmt.Errorf("reading a voter's greeting: %w", err)
+			return g, fmt.Errorf("reading a voter's handshake: %w", err)
 		}
 		line = append(line, next[:n]...)
 	}
-	return g, errors.New("a voter's greeting is too long")
+	return g, errors.New("a voter's handshake is too long")
 }
 
 // checkHealthy says why the voter must stay silent, if it must.
@@ -105,7 +105,7 @@ func (s *streams) checkHealthy() error {
 }
 
 // peerConn is a connection between voters. Raft's heartbeats never touch the disk, so a leader whose disk
-// hangs would keep its place for ever. Its links fail instead, and the others elect one of themselves.
+// hangs would keep its place for ever. Its connections fail instead, and the others elect one of themselves.
 type peerConn struct {
 	net.Conn
 	streams *streams
@@ -117,40 +117,40 @@ func (s *streams) newPeerConn(conn net.Conn, peer membership.ServerID) peerConn 
 	return peerConn{Conn: conn, streams: s, handshake: sync.OnceValue(func() error { return s.handshake(conn, peer) })}
 }
 
-func (l peerConn) Read(p []byte) (int, error) {
-	if err := l.handshake(); err != nil {
+func (c peerConn) Read(p []byte) (int, error) {
+	if err := c.handshake(); err != nil {
 		return 0, err
 	}
-	return l.Conn.Read(p)
+	return c.Conn.Read(p)
 }
 
-func (l peerConn) Write(p []byte) (int, error) {
-	if err := l.streams.checkHealthy(); err != nil {
+func (c peerConn) Write(p []byte) (int, error) {
+	if err := c.streams.checkHealthy(); err != nil {
 		return 0, err
 	}
-	return l.Conn.Write(p)
+	return c.Conn.Write(p)
 }
 
-// announceWrites greets each peer that has not heard of this voter's latest write, until ctx ends.
+// announceWrites shakes hands with each peer that has not heard of this voter's latest write, until ctx ends.
 // Raft's own connections would not do: they last long, and followers have none between them.
 func (g *Group) announceWrites(ctx context.Context) {
-	var telling sync.WaitGroup
-	defer telling.Wait()
-	tellers := map[membership.ServerID]context.CancelFunc{}
+	var announcing sync.WaitGroup
+	defer announcing.Wait()
+	announcers := map[membership.ServerID]context.CancelFunc{}
 	for again := true; again; again = process.Sleep(ctx, announceInterval) {
 		members := map[membership.ServerID]bool{}
 		for _, server := range g.Servers() {
 			members[server.ID] = true
-			if tellers[server.ID] == nil && server.ID != g.id {
+			if announcers[server.ID] == nil && server.ID != g.id {
 				member, stop := context.WithCancel(ctx)
-				tellers[server.ID] = stop
-				telling.Go(func() { g.announceWritesTo(member, server.ID) })
+				announcers[server.ID] = stop
+				announcing.Go(func() { g.announceWritesTo(member, server.ID) })
 			}
 		}
-		for id, stop := range tellers {
+		for id, stop := range announcers {
 			if !members[id] {
 				stop()
-				delete(tellers, id)
+				delete(announcers, id)
 			}
 		}
 		// An election has little time for its syncs, and must not queue behind these. Its own carry them along.
@@ -161,14 +161,14 @@ func (g *Group) announceWrites(ctx context.Context) {
 }
 
 func (g *Group) announceWritesTo(ctx context.Context, peer membership.ServerID) {
-	var told membership.Mark
+	var announced membership.Mark
 	for again := true; again; again = process.Sleep(ctx, announceInterval) {
 		mark := g.store.marks.own().Mark()
-		if mark == told {
+		if mark == announced {
 			continue
 		}
 		if conn, err := g.streams.dial(ctx, raft.ServerAddress(peer), callTimeout); err == nil {
-			told = mark
+			announced = mark
 			_ = conn.Close()
 		}
 	}

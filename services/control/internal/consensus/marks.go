@@ -39,10 +39,12 @@ func (m *marks) load(db *kv.DB) error {
 	}
 	d := wire.Decode(writes)
 	m.writes.Writes = d.U64()
-	if m.writes.Runs, err = findJSON[[]membership.Run](db, runsKey); err != nil {
+	m.writes.Runs, err = findJSON[[]membership.Run](db, runsKey)
+	if err != nil {
 		return err
 	}
-	if m.agreed, err = findJSON[command.Point](db, agreedKey); err != nil {
+	m.agreed, err = findJSON[command.Point](db, agreedKey)
+	if err != nil {
 		return err
 	}
 	m.peers, err = findJSON[[]peerMark](db, peersKey)
@@ -92,7 +94,7 @@ func (m *marks) recordPeer(peer membership.ServerID, mark membership.Mark) {
 	defer m.mu.Unlock()
 	if at := slices.IndexFunc(m.peers, func(s peerMark) bool { return s.ID == peer }); at >= 0 {
 		if m.peers[at].Write >= mark.Write {
-			return // greetings can overtake each other
+			return // handshakes can overtake each other
 		}
 		m.peers = slices.Delete(m.peers, at, at+1)
 	}
@@ -110,7 +112,8 @@ func (m *marks) agreedPoint() command.Point {
 func (m *marks) agree(p command.Point) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.agreed, m.unsaved = p, true
+	m.agreed = p
+	m.unsaved = true
 }
 
 // takeUnsaved returns the writes that save what has been learnt from peers, if any of it is new.

@@ -91,7 +91,8 @@ func (r *recovery) refusal() error {
 }
 
 func (r *recovery) Snapshot() (raft.FSMSnapshot, error) {
-	r.found, r.replayed = r.machine.Catalog, true
+	r.found = r.machine.Catalog
+	r.replayed = true
 	if !r.Confirm || r.refusal() != nil {
 		return nil, errors.New("only looking")
 	}

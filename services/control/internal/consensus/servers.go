@@ -7,7 +7,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 )
 
-// Report is this voter's word on itself.
+// Report describes this voter to the others.
 func (g *Group) Report() membership.Report {
 	return membership.Report{ID: g.id, LastIndex: g.raft.LastIndex(), HeldData: g.heldData, Format: command.Format}
 }
@@ -48,14 +48,17 @@ func (g *Group) Locate(name, addr string) { g.streams.located.Store(name, addr) 
 
 func groupOf(voters ...membership.ServerID) (group raft.Configuration) {
 	for _, id := range voters {
-		group.Servers = append(group.Servers, raft.Server{Suffrage: raft.Voter, ID: raft.ServerID(id), Address: raft.ServerAddress(id)})
+		group.Servers = append(group.Servers, raft.Server{
+			Suffrage: raft.Voter, ID: raft.ServerID(id), Address: raft.ServerAddress(id),
+		})
 	}
 	return group
 }
 
 // Change commits one change to the group's members.
 func (t Term) Change(action membership.Action, server membership.ServerID) error {
-	id, address := raft.ServerID(server), raft.ServerAddress(server)
+	id := raft.ServerID(server)
+	address := raft.ServerAddress(server)
 	switch action {
 	case membership.Remove:
 		return t.raft.RemoveServer(id, 0, callTimeout).Error()
@@ -66,4 +69,9 @@ func (t Term) Change(action membership.Action, server membership.ServerID) error
 	case membership.Keep:
 	}
 	return nil
+}
+
+// TransferLeadership has another voter lead. It gives up after an election's time.
+func (t Term) TransferLeadership(to membership.ServerID) error {
+	return t.raft.LeadershipTransferToServer(raft.ServerID(to), raft.ServerAddress(to)).Error()
 }

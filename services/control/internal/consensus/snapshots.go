@@ -140,7 +140,10 @@ func readSnapshot(file io.ReadCloser) (command.Machine, error) {
 	return command.Restore(encoded)
 }
 
-func (s snapshots) Create(version raft.SnapshotVersion, index, term uint64, group raft.Configuration, groupIndex uint64, transport raft.Transport) (raft.SnapshotSink, error) {
+func (s snapshots) Create(
+	version raft.SnapshotVersion, index, term uint64,
+	group raft.Configuration, groupIndex uint64, transport raft.Transport,
+) (raft.SnapshotSink, error) {
 	if err := s.store.Set(metaCopyName(index), encodeMeta(term, group, groupIndex)); err != nil {
 		return nil, err
 	}

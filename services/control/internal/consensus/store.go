@@ -78,7 +78,8 @@ func openStore(db *kv.DB, tracer tracing.Tracer, failed func(error)) (*store, er
 	if err := s.marks.load(db); err != nil {
 		return nil, err
 	}
-	s.failed, s.run = failed, uuid.New()
+	s.failed = failed
+	s.run = uuid.New()
 	s.hasGarbage.Store(s.first > 1)
 	return s, db.Walk(stableKey(nil), func(_, _ []byte) error { return nil })
 }
@@ -139,7 +140,8 @@ func (s *store) StoreLogs(entries []*raft.Log) error {
 	var syncs tracing.Spans
 	for _, e := range entries {
 		syncs = append(syncs, s.tracer.Continue(api.Traceparent(e.Extensions), tracing.Internal, "sync"))
-		ops = append(ops, kv.Put(logKey(e.Index), wire.Encoder{}.U64(e.Term).U8(uint8(e.Type)).Blob(e.Extensions).Bytes(e.Data)))
+		row := wire.Encoder{}.U64(e.Term).U8(uint8(e.Type)).Blob(e.Extensions).Bytes(e.Data)
+		ops = append(ops, kv.Put(logKey(e.Index), row))
 	}
 	first, last := s.bounds()
 	if first == 0 || entries[0].Index > last+1 {

@@ -47,7 +47,7 @@ func (s *streams) Dial(address raft.ServerAddress, timeout time.Duration) (net.C
 	return s.dial(context.Background(), address, timeout)
 }
 
-// dial returns a link on which the voters have greeted each other.
+// dial returns a connection whose handshake is done.
 func (s *streams) dial(ctx context.Context, address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
 	conn, err := s.connect(ctx, address, timeout)
 	if err != nil {
@@ -78,7 +78,8 @@ func (s *streams) connect(
 	dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: timeout}, Config: s.cfg.Identity.TLS(string(address))}
 	err = fmt.Errorf("%s is not listed, and has not been heard from", address)
 	for _, addr := range slices.Compact(addrs) {
-		if conn, err = dialer.DialContext(ctx, "tcp", addr); err == nil {
+		conn, err = dialer.DialContext(ctx, "tcp", addr)
+		if err == nil {
 			break
 		}
 	}

@@ -12,27 +12,29 @@ import (
 // have been wiped, and only storage can tell. One would not do: it may have been wiped with them.
 const minEmptyStorageNodes = 2
 
-const totalLossRemedy = "No empty Riverbed is founded without you. Stop the voters, then either put back one voter's data " +
-	"and run `whitewater recover-control` on it, or run `whitewater recover-control --empty` to start without a catalog"
+const totalLossRemedy = "No empty Riverbed is founded without you. Stop the voters, " +
+	"then either put back one voter's data and run `whitewater recover-control` on it, " +
+	"or run `whitewater recover-control --empty` to start without a catalog"
 
 // ExplainTotalLoss says why the listed voters found no group although all of them are empty, if that is so.
 func ExplainTotalLoss(reports []Report, listed []string) (why string) {
 	var names []string
-	forgetful := slices.Clone(reports)
+	asIfNew := slices.Clone(reports)
 	for i, r := range reports {
-		forgetful[i].HeldData = false
+		asIfNew[i].HeldData = false
 		if r.HeldData {
 			names = append(names, r.ID.Name())
 		}
 	}
-	if names == nil || BootstrapVoters(forgetful, listed) == nil {
+	if names == nil || BootstrapVoters(asIfNew, listed) == nil {
 		return ""
 	}
 	return fmt.Sprintf("the catalog is lost: every control voter is empty, and there was data on %s. %s",
 		strings.Join(names, ", "), totalLossRemedy)
 }
 
-// BootstrapBlocker says why a group without a catalog may not begin one, if it may not. With lost, waiting will not help.
+// BootstrapBlocker says why a group without a catalog may not begin one, if it may not.
+// With lost, waiting will not help.
 func BootstrapBlocker(present []controlrpc.LastHeartbeat) (why string, lost bool) {
 	var empty, used []string
 	for _, member := range present {
@@ -45,7 +47,8 @@ func BootstrapBlocker(present []controlrpc.LastHeartbeat) (why string, lost bool
 		}
 	}
 	// The roster is in order of node, and lists one that has just restarted twice.
-	empty, used = slices.Compact(empty), slices.Compact(used)
+	empty = slices.Compact(empty)
+	used = slices.Compact(used)
 	switch {
 	case len(used) > 0:
 		return fmt.Sprintf("the catalog is lost: control has none, but storage has data on %s. %s",

@@ -21,9 +21,13 @@ func TestAVoterThatHasHeldDataFoundsNothing(t *testing.T) {
 
 func TestNoCatalogIsFoundedUntilStorageIsKnownToBeEmpty(t *testing.T) {
 	storage := func(name string, used bool) controlrpc.LastHeartbeat {
-		return controlrpc.LastHeartbeat{Member: controlrpc.Member{Service: controlrpc.Storage, Node: name, HoldsData: used}}
+		return controlrpc.LastHeartbeat{
+			Member: controlrpc.Member{Service: controlrpc.Storage, Node: name, HoldsData: used},
+		}
 	}
-	a, b, gateway := storage("a", false), storage("b", false), controlrpc.LastHeartbeat{Member: controlrpc.Member{Service: controlrpc.Gateway}}
+	a := storage("a", false)
+	b := storage("b", false)
+	gateway := controlrpc.LastHeartbeat{Member: controlrpc.Member{Service: controlrpc.Gateway}}
 	for _, present := range [][]controlrpc.LastHeartbeat{nil, {gateway, a}, {a, a}} {
 		why, lost := BootstrapBlocker(present)
 		require.Contains(t, why, "once 2 storage nodes are running")

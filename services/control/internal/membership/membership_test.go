@@ -12,7 +12,10 @@ import (
 
 func TestARiverbedIsFoundedOnlyIfEveryVoterIsEmpty(t *testing.T) {
 	three, four := []string{"a", "b", "c"}, []string{"a", "b", "c", "d"}
-	a, b, c, d := Report{ID: "a/1", Listed: three}, Report{ID: "b/1", Listed: three}, Report{ID: "c/1", Listed: three}, Report{ID: "d/1", Listed: four}
+	a := Report{ID: "a/1", Listed: three}
+	b := Report{ID: "b/1", Listed: three}
+	c := Report{ID: "c/1", Listed: three}
+	d := Report{ID: "d/1", Listed: four}
 	require.Equal(t, []ServerID{"a/1", "b/1", "c/1"}, BootstrapVoters([]Report{a, b, c, d}, three))
 	require.Nil(t, BootstrapVoters([]Report{a, b, d}, three), "the silent voter may hold the catalog")
 	require.Nil(t, BootstrapVoters([]Report{a, b, c, d}, four), "the others may be founding a group of three")
@@ -36,7 +39,8 @@ func TestOnlyAStoppedVoterWithASuccessorIsRemoved(t *testing.T) {
 
 func TestAWipedVoterVotesOnlyOnceItHasCaughtUp(t *testing.T) {
 	step := func(lastIndex uint64, group ...Server) [2]string {
-		action, id := NextChange(append(group, Server{"a/1", true}), []Report{{ID: "a/1", LastIndex: 9}, {ID: "c/2", LastIndex: lastIndex}}, 9)
+		action, id := NextChange(append(group, Server{"a/1", true}),
+			[]Report{{ID: "a/1", LastIndex: 9}, {ID: "c/2", LastIndex: lastIndex}}, 9)
 		return [2]string{string(action), string(id)}
 	}
 	require.Equal(t, [2]string{string(Remove), "c/1"}, step(0, Server{"c/1", true}))

@@ -1,5 +1,5 @@
 // Package membership decides who belongs: which services are running, from their
-// beats, and which voters control's Raft group should have.
+// heartbeats, and which voters control's Raft group should have.
 //
 // The package touches no clock, disk or socket.
 package membership
@@ -35,7 +35,7 @@ type rosterEntry struct {
 	unresponsive bool
 }
 
-// Record takes a beat.
+// Record takes a heartbeat.
 func (r *Roster) Record(member controlrpc.Member, now time.Time) {
 	if r.seen == nil {
 		r.seen = map[uuid.UUID]rosterEntry{}
@@ -43,12 +43,13 @@ func (r *Roster) Record(member controlrpc.Member, now time.Time) {
 	if _, known := r.seen[member.Instance]; !known {
 		maps.DeleteFunc(r.seen, func(_ uuid.UUID, s rosterEntry) bool { return now.Sub(s.At) > ExpireAfter })
 	}
-	if r.seen[member.Instance] = (rosterEntry{LastHeartbeat: controlrpc.LastHeartbeat{Member: member, At: now}}); member.Leaving {
+	r.seen[member.Instance] = (rosterEntry{LastHeartbeat: controlrpc.LastHeartbeat{Member: member, At: now}})
+	if member.Leaving {
 		delete(r.seen, member.Instance)
 	}
 }
 
-// MarkUnresponsive notes that a member did not answer. It is not waited for until it beats again.
+// MarkUnresponsive notes that a member did not answer. It is not waited for until its next heartbeat.
 func (r *Roster) MarkUnresponsive(instance uuid.UUID) {
 	if s, known := r.seen[instance]; known {
 		s.unresponsive = true
@@ -61,7 +62,7 @@ func (r *Roster) Present(now time.Time) []controlrpc.LastHeartbeat {
 	return r.list(func(s rosterEntry) bool { return !s.unresponsive && now.Sub(s.At) <= AbsentAfter })
 }
 
-// Known lists the members that have not expired, by node and then oldest beat first.
+// Known lists the members that have not expired, by node and then oldest heartbeat first.
 func (r *Roster) Known(now time.Time) []controlrpc.LastHeartbeat {
 	return r.list(func(s rosterEntry) bool { return now.Sub(s.At) <= ExpireAfter })
 }

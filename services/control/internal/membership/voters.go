@@ -22,7 +22,7 @@ func (id ServerID) Name() string {
 	return name
 }
 
-// Report is a running voter's word on itself.
+// Report is how a running voter describes itself.
 type Report struct {
 	ID        ServerID `json:"id"`
 	LastIndex uint64   `json:"last_index"`
@@ -108,7 +108,8 @@ func MayRemove(group []Server, reports []Report, name string) (id ServerID, err 
 	case slices.ContainsFunc(reports, func(r Report) bool { return r.ID.Name() == name }):
 		return "", api.Disallow("control voter %s is running, and would join again", name).WithRemedy("stop it first")
 	case id != "" && left < MinVoters:
-		return "", api.Disallow("without %s there would be %d control voters, and %d are needed", name, left, MinVoters).
+		const cause = "without %s there would be %d control voters, and %d are needed"
+		return "", api.Disallow(cause, name, left, MinVoters).
 			WithRemedy("start its successor first, and wait until SHOW CONTROL VOTERS says that it votes")
 	}
 	return id, nil

@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 )
 
-// maxRuns bounds a Past. Writes from before the oldest run that it keeps are known only by their number.
+// maxRuns bounds a WriteHistory. Writes from before the oldest run that it keeps are known only by their number.
 const maxRuns = 128
 
 // Mark names one synced write of a voter's store. Its peers remember the latest that they have seen.
@@ -36,7 +36,7 @@ func (p WriteHistory) Mark() Mark {
 	return Mark{Run: p.Runs[len(p.Runs)-1].ID, Write: p.Writes}
 }
 
-// Next is the Past after one more write.
+// Next is the WriteHistory after one more write.
 func (p WriteHistory) Next(run uuid.UUID) WriteHistory {
 	p.Writes++
 	if p.Mark().Run != run {

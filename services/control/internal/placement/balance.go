@@ -72,7 +72,8 @@ func (r *round) newBalancer(ranges []catalog.Range) *balancer {
 	for node := range r.state.Nodes.All() {
 		s := &nodeLoad{Node: node, size: float64(cmp.Or(r.nodes[node.ID].DiskBytes, largest)) / float64(largest)}
 		s.spare = float64(r.nodes[node.ID].FreeBytes) - catalog.ReserveBytes
-		if b.loads[node.ID] = s; r.acceptsReplicas(node.ID) {
+		b.loads[node.ID] = s
+		if r.acceptsReplicas(node.ID) {
 			b.eligible = append(b.eligible, s)
 		}
 	}
@@ -109,7 +110,9 @@ func (b *balancer) lacksQuorum(row catalog.Range) bool {
 	if s == nil {
 		return false
 	}
-	silent := slices.DeleteFunc(slices.Clone(s.Voters), func(store catalog.StoreID) bool { return b.live(store, b.now) })
+	silent := slices.DeleteFunc(slices.Clone(s.Voters), func(store catalog.StoreID) bool {
+		return b.live(store, b.now)
+	})
 	return 2*len(silent) >= len(s.Voters)
 }
 
@@ -156,27 +159,37 @@ func (b *balancer) mustLeave(store catalog.StoreID) bool {
 // a move which is under way, if its target is the one, or has run out of room.
 func (b *balancer) evacuate(row catalog.Range) {
 	s := b.ranges[row.ID]
-	if s == nil || b.taken[row.ID] || (s.Successors != nil) != (row.End != nil) {
+	if s == nil || b.taken[row.ID] || !s.agreesOnEnd(row) {
 		return
 	}
+	moving := row.Leaving != nil
 	for _, from := range row.Stores {
 		arrived := slices.Contains(s.Voters, from)
-		stuck := row.Leaving != nil && !arrived && b.live(from, b.now) && b.nodes[from].FreeBytes < catalog.ReserveBytes
-		if stuck || b.mustLeave(from) && (row.Leaving == nil || !arrived) {
-			if to := b.target(row, from); to != nil && (!arrived || b.mayStartMove() && !b.lacksQuorum(row)) {
-				b.shift(row, b.loadOf(from), to)
-				return
-			}
+		diskFull := b.live(from, b.now) && b.nodes[from].FreeBytes < catalog.ReserveBytes
+		stuck := moving && !arrived && diskFull
+		unwanted := b.mustLeave(from) && (!moving || !arrived)
+		if !stuck && !unwanted {
+			continue
+		}
+		// Redirecting a move starts no new one, so the limits on moves do not apply to it.
+		allowed := !arrived || b.mayStartMove() && !b.lacksQuorum(row)
+		if to := b.target(row, from); to != nil && allowed {
+			b.shift(row, b.loadOf(from), to)
+			return
 		}
 	}
 }
 
 // target is the best node to take a replica over from another, if there is any.
 func (b *balancer) target(row catalog.Range, from catalog.StoreID) (best *nodeLoad) {
-	for _, s := range b.eligible {
-		if !slices.Contains(row.Stores, s.ID) && s.spare >= b.bytesToCopy(row, s.ID) && (best == nil ||
-			cmp.Or(cmp.Compare(b.sharingDomain(row, from, s), b.sharingDomain(row, from, best)), cmp.Compare(s.fullness(), best.fullness())) < 0) {
-			best = s
+	better := func(x, y *nodeLoad) bool {
+		byDomain := cmp.Compare(b.sharingDomain(row, from, x), b.sharingDomain(row, from, y))
+		return cmp.Or(byDomain, cmp.Compare(x.fullness(), y.fullness())) < 0
+	}
+	for _, node := range b.eligible {
+		fits := !slices.Contains(row.Stores, node.ID) && node.spare >= b.bytesToCopy(row, node.ID)
+		if fits && (best == nil || better(node, best)) {
+			best = node
 		}
 	}
 	return best
@@ -196,14 +209,18 @@ func (b *balancer) mayStartMove() bool { return !b.full() && b.movingBytes < max
 
 func (b *balancer) shift(row catalog.Range, from, to *nodeLoad) {
 	weight := b.weight(row)
-	from.stored, to.stored, b.movingBytes = from.stored-weight, to.stored+weight, b.movingBytes+uint64(weight)
-	if to.spare -= b.bytesToCopy(row, to.ID); row.Stores[0] == from.ID {
-		from.owned, to.owned = from.owned-b.ownerWeight(row), to.owned+b.ownerWeight(row)
+	from.stored -= weight
+	to.stored += weight
+	b.movingBytes += uint64(weight)
+	to.spare -= b.bytesToCopy(row, to.ID)
+	if row.Stores[0] == from.ID {
+		from.owned -= b.ownerWeight(row)
+		to.owned += b.ownerWeight(row)
 	}
 	b.move(row, from.ID, to.ID)
 }
 
-// spread moves a replica if that parts two in one failure domain, or narrows a
+// spread moves a replica if that separates two in one failure domain, or narrows a
 // gap between nodes. It never widens one, so it comes to rest.
 func (b *balancer) spread(row catalog.Range) {
 	if len(b.eligible) <= catalog.Copies || b.taken[row.ID] || !b.mayStartMove() {
@@ -213,22 +230,29 @@ func (b *balancer) spread(row catalog.Range) {
 		return cmp.Compare(b.loadOf(y).fullness(), b.loadOf(x).fullness())
 	})
 	for _, store := range holders {
-		from, to := b.loadOf(store), b.target(row, store)
+		from := b.loadOf(store)
+		to := b.target(row, store)
 		if to == nil {
 			return
 		}
-		parts := cmp.Compare(b.sharingDomain(row, store, from), b.sharingDomain(row, store, to))
-		narrows := from.fullness()-to.fullness() > max(b.weight(row)/to.size*(1+1.0/tolerance), from.fullness()/tolerance)
-		if parts > 0 || parts == 0 && narrows {
+		separates := cmp.Compare(b.sharingDomain(row, store, from), b.sharingDomain(row, store, to))
+		narrows := worthMoving(b.weight(row)/to.size, from.fullness(), to.fullness())
+		if separates > 0 || separates == 0 && narrows {
 			b.shift(row, from, to)
 			return
 		}
 	}
 }
 
+// worthMoving reports whether two loads are uneven, and moving a weight between them would narrow the gap.
+func worthMoving(weight, from, to float64) bool {
+	return from-to > max(weight*(1+1.0/tolerance), from/tolerance)
+}
+
 // shareOwnership prefers another of a range's stores if that narrows a gap.
 func (b *balancer) shareOwnership(row catalog.Range) {
-	from, duty := b.loadOf(row.Stores[0]), b.ownerWeight(row)
+	from := b.loadOf(row.Stores[0])
+	weight := b.ownerWeight(row)
 	at := 0
 	for i, store := range row.Stores {
 		if b.live(store, b.now) && !b.mustLeave(store) && b.loadOf(store).owned < b.loadOf(row.Stores[at]).owned {
@@ -236,10 +260,11 @@ func (b *balancer) shareOwnership(row catalog.Range) {
 		}
 	}
 	to := b.loadOf(row.Stores[at])
-	if duty == 0 || b.taken[row.ID] || b.full() || from.owned-to.owned <= max(duty*(1+1.0/tolerance), from.owned/tolerance) {
+	if weight == 0 || b.taken[row.ID] || b.full() || !worthMoving(weight, from.owned, to.owned) {
 		return
 	}
-	from.owned, to.owned = from.owned-duty, to.owned+duty
+	from.owned -= weight
+	to.owned += weight
 	stores := slices.Clone(row.Stores)
 	stores[0], stores[at] = stores[at], stores[0]
 	b.step(row, catalog.Step{Stores: stores})

@@ -26,7 +26,8 @@ func NewFeed(feed uuid.UUID, ranges int, candidates []Candidate) [][]catalog.Sto
 	}
 	placement := make([][]catalog.StoreID, ranges)
 	for i := range placement {
-		draws, left := make(map[catalog.StoreID][]byte, len(candidates)), slices.Clone(candidates)
+		draws := make(map[catalog.StoreID][]byte, len(candidates))
+		left := slices.Clone(candidates)
 		for _, c := range candidates {
 			draw := uuid.NewSHA1(feed, append(c.ID[:], byte(i)))
 			draws[c.ID] = draw[:]
@@ -39,11 +40,14 @@ func NewFeed(feed uuid.UUID, ranges int, candidates []Candidate) [][]catalog.Sto
 			return used[c.FailureDomain]
 		}
 		for range catalog.Copies {
-			slices.SortFunc(left, func(a, b Candidate) int { return cmp.Or(cost(a)-cost(b), bytes.Compare(draws[a.ID], draws[b.ID])) })
+			slices.SortFunc(left, func(a, b Candidate) int {
+				return cmp.Or(cost(a)-cost(b), bytes.Compare(draws[a.ID], draws[b.ID]))
+			})
 			if left[0].FailureDomain != "" {
 				used[left[0].FailureDomain]++
 			}
-			placement[i], left = append(placement[i], left[0].ID), left[1:]
+			placement[i] = append(placement[i], left[0].ID)
+			left = left[1:]
 		}
 	}
 	return placement

@@ -33,7 +33,13 @@ type Policy struct {
 
 // DefaultPolicy suits a real Riverbed.
 func DefaultPolicy() Policy {
-	return Policy{SplitBytesPerSecond: 64 << 20, SplitBytes: 8 << 30, SplitAfter: 30 * time.Second, MergeAfter: 10 * time.Minute, DeadAfter: 5 * time.Minute}
+	return Policy{
+		SplitBytesPerSecond: 64 << 20,
+		SplitBytes:          8 << 30,
+		SplitAfter:          30 * time.Second,
+		MergeAfter:          10 * time.Minute,
+		DeadAfter:           5 * time.Minute,
+	}
 }
 
 // Plan is what to do next.
@@ -116,12 +122,16 @@ type round struct {
 }
 
 func (p *Planner) newRound(state catalog.State, now time.Time, seed uuid.UUID) *round {
-	return &round{Planner: p, state: state, now: now, ingestTime: p.ingestTime(now), seed: seed, taken: map[uuid.UUID]bool{}}
+	return &round{
+		Planner: p, state: state, now: now, ingestTime: p.ingestTime(now), seed: seed, taken: map[uuid.UUID]bool{},
+	}
 }
 
 func (r *round) step(row catalog.Range, step catalog.Step) {
-	step.Range, step.Seen = row.ID, row.Change
-	r.plan.Steps, r.taken[row.ID] = append(r.plan.Steps, step), true
+	step.Range = row.ID
+	step.Seen = row.Change
+	r.plan.Steps = append(r.plan.Steps, step)
+	r.taken[row.ID] = true
 }
 
 func (r *round) full() bool { return len(r.plan.Steps) >= maxSteps }

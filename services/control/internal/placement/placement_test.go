@@ -37,7 +37,8 @@ type fixture struct {
 
 func newFixture(t *testing.T, zones ...string) *fixture {
 	b := &fixture{t: t, now: time.Unix(1e9, 0), silent: map[string]bool{}, loads: map[uuid.UUID]*storagerpc.RangeLoad{}}
-	b.planner, b.traffic = NewPlanner(DefaultPolicy(), b.now), func(catalog.Range) storagerpc.Traffic { return storagerpc.Traffic{} }
+	b.planner = NewPlanner(DefaultPolicy(), b.now)
+	b.traffic = func(catalog.Range) storagerpc.Traffic { return storagerpc.Traffic{} }
 	b.join(zones...)
 	b.apply(api.CreateDomain{Name: "d"})
 	return b
@@ -48,7 +49,8 @@ func storeOf(name string) catalog.StoreID { return uuid.NewSHA1(uuid.Nil, []byte
 func (b *fixture) join(zones ...string) {
 	for _, zone := range zones {
 		name := fmt.Sprint("n", b.state.Nodes.Len()+1)
-		b.state = catalog.Register(b.state, catalog.Registration{Store: storeOf(name), Name: name, FailureDomain: zone}, 0)
+		b.state = catalog.Register(b.state, catalog.Registration{Store: storeOf(name), Name: name, FailureDomain: zone},
+			0)
 	}
 }
 
@@ -92,14 +94,22 @@ func (b *fixture) report() {
 	var loads []storagerpc.RangeLoad
 	for _, row := range b.ranges() {
 		load := b.load(row)
-		if load.Settled, load.Voters, load.Traffic = row.Generation, row.Stores, (storagerpc.Traffic{}); row.End == nil {
+		load.Settled = row.Generation
+		load.Voters = row.Stores
+		load.Traffic = (storagerpc.Traffic{})
+		if row.End == nil {
 			load.Traffic = b.traffic(row)
 		}
 		loads = append(loads, *load)
 	}
 	for node := range b.state.Nodes.All() {
 		if !b.silent[node.Name] {
-			b.planner.RecordLoads(node.ID, Node{HeardAt: b.now, Clock: order.Stamp(b.now.Add(-b.fast).UnixNano()), DiskBytes: 1 << 40, FreeBytes: cmp.Or(b.free[node.Name], 1<<39)}, loads)
+			b.planner.RecordLoads(node.ID, Node{
+				HeardAt:   b.now,
+				Clock:     order.Stamp(b.now.Add(-b.fast).UnixNano()),
+				DiskBytes: 1 << 40,
+				FreeBytes: cmp.Or(b.free[node.Name], 1<<39),
+			}, loads)
 			loads = nil
 		}
 	}
@@ -109,14 +119,17 @@ func (b *fixture) carryOut(plan Plan) {
 	for _, split := range plan.Splits {
 		lower, upper := split.On.Span.Cut(split.At)
 		for _, span := range []order.Span{lower, upper} {
-			b.load(split.On).Successors = append(b.load(split.On).Successors, catalog.Successor(storagerpc.SuccessorID(split.Seed, span), span, split.On.Stores, split.On))
+			b.load(split.On).Successors = append(b.load(split.On).Successors,
+				catalog.Successor(storagerpc.SuccessorID(split.Seed, span), span, split.On.Stores, split.On))
 		}
 	}
 	for _, merge := range plan.Merges {
 		require.ElementsMatch(b.t, merge.On.Stores, merge.Neighbour.Stores)
 		span := order.Span{First: merge.On.Span.First, Last: merge.Neighbour.Span.Last}
-		successors := []catalog.Range{catalog.Successor(storagerpc.SuccessorID(merge.Seed, span), span, merge.On.Stores, merge.On, merge.Neighbour)}
-		b.load(merge.On).Successors, b.load(merge.Neighbour).Successors = successors, successors
+		id := storagerpc.SuccessorID(merge.Seed, span)
+		successors := []catalog.Range{catalog.Successor(id, span, merge.On.Stores, merge.On, merge.Neighbour)}
+		b.load(merge.On).Successors = successors
+		b.load(merge.Neighbour).Successors = successors
 	}
 	b.state = catalog.ApplyRangePlan(b.state, catalog.RangePlan{Steps: plan.Steps})
 	b.changes += len(plan.Steps) + len(plan.Splits) + len(plan.Merges)
@@ -141,7 +154,8 @@ func (b *fixture) settle() {
 }
 
 func (b *fixture) shares() (bytes, owned map[catalog.StoreID]float64) {
-	bytes, owned = map[catalog.StoreID]float64{}, map[catalog.StoreID]float64{}
+	bytes = map[catalog.StoreID]float64{}
+	owned = map[catalog.StoreID]float64{}
 	for _, row := range b.ranges() {
 		owned[row.Stores[0]]++
 		for _, store := range row.Holders() {
@@ -164,7 +178,8 @@ func requireEven(t *testing.T, shares map[catalog.StoreID]float64, nodes int) {
 }
 
 func (b *fixture) edit(rows catalog.Delta) {
-	rows.Version, rows.Through = b.state.Version, b.state.Change
+	rows.Version = b.state.Version
+	rows.Through = b.state.Change
 	b.state = b.state.Merge(rows)
 }
 
@@ -235,7 +250,9 @@ func TestADeadNodeIsReplacedOnlyAfterAFullGracePeriod(t *testing.T) {
 	b.feed(1 << 20)
 	b.settle()
 	holds := func() bool {
-		return slices.ContainsFunc(b.ranges(), func(row catalog.Range) bool { return slices.Contains(row.Holders(), storeOf("n1")) })
+		return slices.ContainsFunc(b.ranges(), func(row catalog.Range) bool {
+			return slices.Contains(row.Holders(), storeOf("n1"))
+		})
 	}
 	b.silent["n1"] = true
 	b.pass(4 * time.Minute)
@@ -256,7 +273,8 @@ func TestARangeWithoutAMajorityKeepsItsPlacement(t *testing.T) {
 		b.silent[node.Name] = true
 	}
 	b.pass(10 * time.Minute)
-	require.ElementsMatch(t, before, b.state.RangesOf(feed)[0].Stores, "the move could never run, and would hide the loss")
+	require.ElementsMatch(t, before, b.state.RangesOf(feed)[0].Stores,
+		"the move could never run, and would hide the loss")
 }
 
 func TestAFeedGrowsWithItsLoadAndShrinksWithoutIt(t *testing.T) {
@@ -264,7 +282,9 @@ func TestAFeedGrowsWithItsLoadAndShrinksWithoutIt(t *testing.T) {
 	feed := b.feed(0)
 	b.traffic = func(row catalog.Range) (traffic storagerpc.Traffic) {
 		if row.Parent == feed {
-			traffic = storagerpc.Traffic{Records: 1, Bytes: (uint64(row.Span.Last-row.Span.First) + 1) << 20, Middle: row.Span.Middle()}
+			traffic = storagerpc.Traffic{
+				Records: 1, Bytes: (uint64(row.Span.Last-row.Span.First) + 1) << 20, Middle: row.Span.Middle(),
+			}
 		}
 		return traffic
 	}
@@ -293,7 +313,12 @@ func TestADominantKeyIsReportedAndSplitsNoFurtherThanItsWindow(t *testing.T) {
 	feed := b.feed(0)
 	b.traffic = func(row catalog.Range) (traffic storagerpc.Traffic) {
 		if row.Parent == feed && row.Span.Holds(window) {
-			traffic = storagerpc.Traffic{Records: 1000, Bytes: 1 << 30, Middle: max(window, row.Span.First+1), Hot: storagerpc.HotKey{Hash: window << 56, Share: 9000}}
+			traffic = storagerpc.Traffic{
+				Records: 1000,
+				Bytes:   1 << 30,
+				Middle:  max(window, row.Span.First+1),
+				Hot:     storagerpc.HotKey{Hash: window << 56, Share: 9000},
+			}
 		}
 		return traffic
 	}
@@ -316,7 +341,9 @@ func TestARequestedReshapeChangesEachRangeOnceHoweverOftenItIsRepeated(t *testin
 		for range 20 {
 			var plan Plan
 			b.report()
-			plan, left = b.planner.PlanRequested(b.state, controlrpc.ReshapeRequest{Feed: feed, Merge: step.merge, Seed: storeOf(fmt.Sprint("request", i))}, b.now)
+			plan, left = b.planner.PlanRequested(b.state,
+				controlrpc.ReshapeRequest{Feed: feed, Merge: step.merge, Seed: storeOf(fmt.Sprint("request", i))},
+				b.now)
 			b.carryOut(plan)
 		}
 		require.Zero(t, left)
@@ -341,7 +368,8 @@ func TestRetentionAsksOnlyWhenSomethingIsDueAndDropsEmptiedRanges(t *testing.T) 
 	b.pass(2 * time.Second)
 	child := b.load(b.state.RangesOf(id)[0])
 	child.Bytes = 900
-	require.Equal(t, []Expiry{{Feed: id, MaxBytes: 1000}}, b.pass(time.Second).Expiries, "the limit is the Feed's, ended ranges included")
+	require.Equal(t, []Expiry{{Feed: id, MaxBytes: 1000}}, b.pass(time.Second).Expiries,
+		"the limit is the Feed's, ended ranges included")
 	require.Len(t, b.state.AllRangesOf(id), 3)
 	child.Head.Expired = b.load(parent).Head.Last
 	require.Empty(t, b.pass(3*time.Second).Expiries)
@@ -352,7 +380,8 @@ func TestARecoveredCatalogAdoptsWhereStorageHasMoved(t *testing.T) {
 	b := newFixture(t, "", "", "", "")
 	row := b.state.RangesOf(b.feed(0))[0]
 	moved := []catalog.StoreID{storeOf("n4"), storeOf("n3"), storeOf("n2")}
-	b.planner.RecordLoads(moved[0], Node{HeardAt: b.now}, []storagerpc.RangeLoad{{Range: row.ID, Settled: 5, Voters: moved}})
+	b.planner.RecordLoads(moved[0], Node{HeardAt: b.now},
+		[]storagerpc.RangeLoad{{Range: row.ID, Settled: 5, Voters: moved}})
 	b.carryOut(b.planner.Plan(b.state, b.now, uuid.Nil))
 	row, _ = b.state.Ranges.Get(row.ID)
 	require.Equal(t, moved, row.Stores)
@@ -404,7 +433,8 @@ func TestAMoveWhoseTargetFillsUpGoesElsewhere(t *testing.T) {
 	b.pass(time.Second)
 	row, _ = b.state.Ranges.Get(row.ID)
 	voters := row.Stores
-	b.carryOut(Plan{Steps: []catalog.Step{{Range: row.ID, Seen: row.Change, Stores: []catalog.StoreID{voters[0], voters[1], storeOf("n4")}}}})
+	target := []catalog.StoreID{voters[0], voters[1], storeOf("n4")}
+	b.carryOut(Plan{Steps: []catalog.Step{{Range: row.ID, Seen: row.Change, Stores: target}}})
 	b.planner.RecordLoads(storeOf("n4"), Node{HeardAt: b.now, DiskBytes: 1 << 40, FreeBytes: 1 << 28}, nil)
 	b.carryOut(b.planner.Plan(b.state, b.now, uuid.Nil))
 	row, _ = b.state.Ranges.Get(row.ID)

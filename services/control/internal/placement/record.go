@@ -40,7 +40,11 @@ func (r *round) recordEnd(successor catalog.Range) {
 // steady reports whether a range has an owner, and is neither moving nor ending.
 func (r *round) steady(row catalog.Range) bool {
 	s := r.ranges[row.ID]
-	return s != nil && !r.taken[row.ID] && row.Leaving == nil && s.Settled == row.Generation && (s.Successors != nil) == (row.End != nil)
+	if s == nil || r.taken[row.ID] {
+		return false
+	}
+	moving := row.Leaving != nil || s.Settled != row.Generation
+	return !moving && s.agreesOnEnd(row)
 }
 
 // pin keeps ranges where they are while others need them there: the two sides of
@@ -52,7 +56,8 @@ func (r *round) pin(ranges []catalog.Range) {
 				r.taken[parent] = true
 			}
 		} else if s.Awaits != uuid.Nil {
-			r.taken[row.ID], r.taken[s.Awaits] = true, true
+			r.taken[row.ID] = true
+			r.taken[s.Awaits] = true
 		}
 	}
 }

@@ -56,21 +56,24 @@ func (r *round) split(row catalog.Range, at order.Window) {
 
 // merge first brings the smaller neighbour to the other's nodes, a replica at a time.
 func (r *round) merge(lower, upper catalog.Range) {
-	r.merging[lower.Parent], r.taken[lower.ID], r.taken[upper.ID] = r.now, true, true
+	r.merging[lower.Parent] = r.now
+	r.taken[lower.ID] = true
+	r.taken[upper.ID] = true
 	if catalog.SameStores(lower.Stores, upper.Stores) {
-		r.plan.Merges = append(r.plan.Merges, Merge{lower, storagerpc.Merge{Range: lower.ID, Neighbour: upper, Seed: r.seed}})
+		call := storagerpc.Merge{Range: lower.ID, Neighbour: upper, Seed: r.seed}
+		r.plan.Merges = append(r.plan.Merges, Merge{On: lower, Merge: call})
 		return
 	}
 	stays, moves := lower, upper
 	if r.ranges[upper.ID].Bytes > r.ranges[lower.ID].Bytes {
 		stays, moves = upper, lower
 	}
-	from := moves.Stores[slices.IndexFunc(moves.Stores, func(s catalog.StoreID) bool { return !slices.Contains(stays.Stores, s) })]
-	to := stays.Stores[slices.IndexFunc(stays.Stores, func(s catalog.StoreID) bool { return !slices.Contains(moves.Stores, s) })]
-	if r.acceptsReplicas(to) {
-		r.move(moves, from, to)
+	if to := firstNotIn(stays.Stores, moves.Stores); r.acceptsReplicas(to) {
+		r.move(moves, firstNotIn(moves.Stores, stays.Stores), to)
 	} else {
-		r.taken[lower.ID], r.taken[upper.ID] = false, false // so that they can leave that node
+		// The balancer must be free to take them off that node.
+		r.taken[lower.ID] = false
+		r.taken[upper.ID] = false
 		delete(r.merging, lower.Parent)
 	}
 }
@@ -78,22 +81,27 @@ func (r *round) merge(lower, upper catalog.Range) {
 // PlanRequested takes one step towards an operator's split or merge of a whole Feed. Its
 // seed tells the ranges that it has made from those that it has yet to change, so
 // repeating it changes nothing twice. It reports how many of those are left.
-func (p *Planner) PlanRequested(state catalog.State, wish controlrpc.ReshapeRequest, now time.Time) (plan Plan, left int) {
-	r := p.newRound(state, now, wish.Seed)
-	all := state.AllRangesOf(wish.Feed)
+func (p *Planner) PlanRequested(
+	state catalog.State, request controlrpc.ReshapeRequest, now time.Time,
+) (plan Plan, left int) {
+	r := p.newRound(state, now, request.Seed)
+	all := state.AllRangesOf(request.Feed)
 	r.record(all)
 	r.pin(all)
-	ranges := state.RangesOf(wish.Feed)
-	ours := func(row catalog.Range) bool { return row.ID == storagerpc.SuccessorID(wish.Seed, row.Span) }
+	ranges := state.RangesOf(request.Feed)
+	ours := func(row catalog.Range) bool { return row.ID == storagerpc.SuccessorID(request.Seed, row.Span) }
 	for i := 0; i < len(ranges); i++ {
 		switch row := ranges[i]; {
 		case ours(row):
-		case !wish.Merge && row.Span.First < row.Span.Last:
-			if left++; r.steady(row) {
+		case !request.Merge && row.Span.First < row.Span.Last:
+			left++
+			if r.steady(row) {
 				r.split(row, row.Span.Middle())
 			}
-		case wish.Merge && i+1 < len(ranges) && !ours(ranges[i+1]):
-			i, left, r.merging[wish.Feed] = i+1, left+2, now
+		case request.Merge && i+1 < len(ranges) && !ours(ranges[i+1]):
+			i++
+			left += 2
+			r.merging[request.Feed] = now
 			if r.steady(row) && r.steady(ranges[i]) {
 				r.merge(row, ranges[i])
 			}
@@ -108,4 +116,9 @@ func (r *round) isMerging(feed uuid.UUID) bool {
 		delete(r.merging, feed)
 	}
 	return held
+}
+
+// firstNotIn needs lists that differ.
+func firstNotIn(stores, others []catalog.StoreID) catalog.StoreID {
+	return stores[slices.IndexFunc(stores, func(s catalog.StoreID) bool { return !slices.Contains(others, s) })]
 }

@@ -22,7 +22,8 @@ func (r *round) retain(feed catalog.Feed, ranges []catalog.Range) {
 			expired = max(expired, s.Head.Expired)
 		}
 	}
-	keep, expiry := r.state.RetentionOf(feed), Expiry{Feed: feed.ID}
+	keep := r.state.RetentionOf(feed)
+	expiry := Expiry{Feed: feed.ID}
 	cutoff := r.ingestTime.Add(-keep.Age)
 	var bytes uint64
 	for _, row := range ranges {
@@ -33,7 +34,8 @@ func (r *round) retain(feed catalog.Feed, ranges []catalog.Range) {
 				r.step(row, catalog.Step{Expired: true})
 			}
 		default:
-			if bytes += s.Bytes; keep.Age > 0 && s.Oldest != 0 && s.Oldest <= cutoff {
+			bytes += s.Bytes
+			if keep.Age > 0 && s.Oldest != 0 && s.Oldest <= cutoff {
 				expiry.Through = cutoff
 			}
 		}

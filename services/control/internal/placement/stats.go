@@ -18,7 +18,7 @@ const (
 	// An owner reports traffic each time that it is asked, so after quietAfter
 	// without a report there is none.
 	quietAfter = 2500 * time.Millisecond
-	// unknownFor is how long the word on a range that has no row is kept.
+	// unknownFor is how long the report on a range that has no row is kept.
 	unknownFor = 5 * time.Minute
 	// A range is cold below 1/coldRatio of the load at which it would split.
 	coldRatio = 16
@@ -35,7 +35,7 @@ type Node struct {
 	DiskBytes, FreeBytes uint64
 }
 
-// rangeStats is the latest word on a range, and what has been noticed over time.
+// rangeStats is the latest report on a range, and what has been noticed over time.
 type rangeStats struct {
 	storagerpc.RangeLoad
 	// load is in bytes a second, as measured at measuredAt.
@@ -76,10 +76,14 @@ func (s *rangeStats) take(load storagerpc.RangeLoad, policy Policy, period time.
 	traffic := load.Traffic
 	perSecond := func(n uint64) uint64 { return uint64(float64(n) / period.Seconds()) }
 	if now.Sub(s.measuredAt) > quietAfter {
-		s.busySince, s.hotSince = time.Time{}, time.Time{}
+		s.busySince = time.Time{}
+		s.hotSince = time.Time{}
 	}
-	s.load, s.measuredAt = perSecond(traffic.Bytes+storagerpc.RecordCost*traffic.Records), now
-	s.total = s.total.Plus(controlrpc.Appended{Records: traffic.Records, Bytes: traffic.Bytes, Copying: load.Replicated})
+	s.load = perSecond(traffic.Bytes + storagerpc.RecordCost*traffic.Records)
+	s.measuredAt = now
+	s.total = s.total.Plus(controlrpc.Appended{
+		Records: traffic.Records, Bytes: traffic.Bytes, Copying: load.Replicated,
+	})
 	s.busySince = since(s.busySince, s.load >= policy.SplitBytesPerSecond, now)
 	s.hotSince = since(s.hotSince, traffic.Hot.Share > 0 && perSecond(traffic.Records) >= minHotRecords, now)
 	if s.load >= policy.SplitBytesPerSecond/coldRatio {
@@ -99,6 +103,11 @@ func since(start time.Time, holds bool, now time.Time) time.Time {
 }
 
 func (s *rangeStats) current(now time.Time) bool { return now.Sub(s.measuredAt) <= quietAfter }
+
+// agreesOnEnd reports whether storage and the catalog agree on whether the range has been split or merged.
+func (s *rangeStats) agreesOnEnd(row catalog.Range) bool {
+	return (s.Successors != nil) == (row.End != nil)
+}
 
 // lasted reports whether something has held from start until now, for at least d.
 func (s *rangeStats) lasted(start time.Time, d time.Duration, now time.Time) bool {
@@ -141,7 +150,8 @@ func (p *Planner) forgetDropped(state catalog.State, active int, now time.Time) 
 
 // Traffic sums up what each Feed's ranges have taken in this term.
 func (p *Planner) Traffic(state catalog.State) (traffic controlrpc.FeedTraffic) {
-	traffic.Appended, traffic.Since = maps.Clone(p.expired), p.began
+	traffic.Appended = maps.Clone(p.expired)
+	traffic.Since = p.began
 	for _, node := range p.nodes {
 		if node.HeardAt.After(traffic.At) {
 			traffic.At = node.HeardAt

@@ -21,7 +21,8 @@ func (v *Voter) bootstrapGroup(ctx context.Context) {
 		v.setNotReady("")
 		return
 	}
-	reports, listed := v.reports(ctx), v.report().Listed
+	reports := v.reports(ctx)
+	listed := v.report().Listed
 	v.setNotReady(membership.ExplainTotalLoss(reports, listed))
 	if founders := membership.BootstrapVoters(reports, listed); founders != nil && v.Group.Bootstrap(founders) == nil {
 		v.Log.Info("every voter is new, so they form a new group")
@@ -65,7 +66,7 @@ func (l leader) bootstrapCatalog(ctx context.Context) bool {
 	return true
 }
 
-// refuseSync gives no mirror an empty catalog, and hears of storage nodes ahead of their first beat.
+// refuseSync gives no mirror an empty catalog, and hears of storage nodes ahead of their first heartbeat.
 func (l leader) refuseSync(_ context.Context, request controlrpc.SyncRequest) (catalog.Delta, error) {
 	if err := l.recordMember(request.Member); err != nil {
 		return catalog.Delta{}, err

@@ -18,11 +18,11 @@ const cutoffInterval = 2 * time.Second
 
 // commitCutoffs settles how much of a Feed belongs to the Domains that it has left.
 func (l leader) commitCutoffs(ctx context.Context, feed uuid.UUID) error {
-	for _, cut := range l.term.Catalog().PendingCutoffs() {
-		if cut.Feed != feed {
+	for _, cutoff := range l.term.Catalog().PendingCutoffs() {
+		if cutoff.Feed != feed {
 			continue
 		}
-		if err := l.commitCutoff(ctx, cut); err != nil {
+		if err := l.commitCutoff(ctx, cutoff); err != nil {
 			return err
 		}
 	}
@@ -30,28 +30,28 @@ func (l leader) commitCutoffs(ctx context.Context, feed uuid.UUID) error {
 }
 
 // commitCutoff fences first, so whatever is ever acknowledged under the old name lies within the Horizon.
-func (l leader) commitCutoff(ctx context.Context, cut catalog.Cutoff) error {
-	if err := l.router.Fence(ctx, l.term.Catalog().FenceFor(cut)); err != nil {
+func (l leader) commitCutoff(ctx context.Context, cutoff catalog.Cutoff) error {
+	if err := l.storage.Fence(ctx, l.term.Catalog().FenceFor(cutoff)); err != nil {
 		return err
 	}
-	horizon, err := l.router.Horizon(ctx, cut.Feed)
+	horizon, err := l.storage.Horizon(ctx, cutoff.Feed)
 	if errors.Is(err, api.NotFound) {
 		return nil // it has been dropped meanwhile
 	}
 	if err != nil {
 		return err
 	}
-	cut.At = horizon.Through
-	_, err = l.commit(ctx, command.Entry{Cutoff: &cut})
+	cutoff.At = horizon.Through
+	_, err = l.commit(ctx, command.Entry{Cutoff: &cutoff})
 	return err
 }
 
-// finishRenames closes the Cuts that a failure has left open, in case nobody sends the rename again.
+// finishRenames sets the Cutoffs that a failure has left pending, in case nobody sends the rename again.
 func (l leader) finishRenames(ctx context.Context) {
 	for process.Sleep(ctx, cutoffInterval) {
-		for _, cut := range l.term.Catalog().PendingCutoffs() {
-			if err := l.commitCutoff(ctx, cut); err != nil && ctx.Err() == nil {
-				l.Log.Warn("cannot finish the rename of a Feed yet", "id", cut.Feed, "error", err)
+		for _, cutoff := range l.term.Catalog().PendingCutoffs() {
+			if err := l.commitCutoff(ctx, cutoff); err != nil && ctx.Err() == nil {
+				l.Log.Warn("cannot finish the rename of a Feed yet", "id", cutoff.Feed, "error", err)
 			}
 		}
 	}

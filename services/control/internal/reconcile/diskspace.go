@@ -7,7 +7,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 )
 
-// lastReports are the running voters' last beats, and this voter's word as of now.
+// lastReports are the running voters' last heartbeats, and this voter's own report as of now.
 func (v *Voter) lastReports() []membership.Report {
 	reports := []membership.Report{v.report()}
 	for name, heard := range v.running() {

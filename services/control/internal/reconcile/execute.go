@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -11,23 +12,17 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
+	"github.com/whitewater-go/whitewater/services/control/internal/placement"
 )
 
+// execute commits a user's statement, and returns once it has taken effect on storage too.
 func (l leader) execute(ctx context.Context, s controlrpc.Statement) (controlrpc.Executed, error) {
 	if err := l.requireDiskSpace(s); err != nil {
 		return controlrpc.Executed{}, err
 	}
-	statement := command.Statement{
-		Key: command.Key{RequestID: s.RequestID, Position: s.Position}, Body: s.Body, Denied: s.Denied, Proposal: l.newProposal(s.Command),
-	}
-	statement.Proposal.Caller = s.Caller
-	statement.Proposal.Issuer = issuerFor(l.term.Catalog(), l.term.Number())
-	if s.Denied == nil {
-		extent, err := feeds.ExtentFor(ctx, l.router, l.term.Catalog(), s.Command.Command)
-		if err != nil {
-			return controlrpc.Executed{}, err
-		}
-		statement.Proposal.Extent = extent
+	statement, err := l.newStatement(ctx, s)
+	if err != nil {
+		return controlrpc.Executed{}, err
 	}
 	outcome, err := l.commit(ctx, command.Entry{Statement: &statement})
 	switch {
@@ -35,26 +30,62 @@ func (l leader) execute(ctx context.Context, s controlrpc.Statement) (controlrpc
 		return controlrpc.Executed{}, err
 	case outcome.Refusal == nil:
 	case outcome.Refusal.Code == api.Unauthorized:
-		return controlrpc.Executed{}, outcome.Refusal // the same words as the gateway's, so that the two cannot be told apart
+		// The words are the same as the gateway's, so that the two cannot be told apart.
+		return controlrpc.Executed{}, outcome.Refusal
 	default:
 		return controlrpc.Executed{}, outcome.Refusal.WithContext("Control Plane rejected command")
 	}
-	executed := controlrpc.Executed{Revision: outcome.Revision, Result: outcome.Effect.Result}
 	// A retry comes through here again, so an unfinished fence is never skipped.
-	switch fence := outcome.Effect.Fence; {
-	case outcome.Effect.Moved != uuid.Nil:
-		err = l.commitCutoffs(ctx, outcome.Effect.Moved)
-	case fence == nil:
-	case fence.Seal:
-		executed.Result, err = l.seal(ctx, fence.Feed)
-	default:
-		err = l.router.Fence(ctx, *fence)
-	}
+	result, err := l.applyToStorage(ctx, outcome.Effect)
 	if err != nil {
-		return controlrpc.Executed{}, api.Errorf(api.ControlUnavailable, "the change is in the catalog, but storage has not confirmed it: %s", api.AsError(err).Cause).
+		const cause = "the change is in the catalog, but storage has not confirmed it: %s"
+		return controlrpc.Executed{}, api.Errorf(api.ControlUnavailable, cause, api.AsError(err).Cause).
 			WithRemedy("bring back the storage nodes, then send the same request again")
 	}
-	return executed, nil
+	return controlrpc.Executed{Revision: outcome.Revision, Result: result}, nil
+}
+
+// newStatement turns the message into what the log stores.
+func (l leader) newStatement(ctx context.Context, s controlrpc.Statement) (statement command.Statement, err error) {
+	proposal := l.newProposal(s.Command)
+	proposal.Caller = s.Caller
+	proposal.Issuer = issuerFor(l.term.Catalog(), l.term.Number())
+	if s.Denied == nil {
+		proposal.Extent, err = feeds.ExtentFor(ctx, l.storage, l.term.Catalog(), s.Command.Command)
+	}
+	key := command.Key{RequestID: s.RequestID, Position: s.Position}
+	return command.Statement{Key: key, Proposal: proposal, Body: s.Body, Denied: s.Denied}, err
+}
+
+// newProposal settles what the state machine must not decide for itself.
+func (l leader) newProposal(c api.Tagged) catalog.Proposal {
+	p := catalog.Proposal{Command: c, Now: time.Now().UnixNano(), Seed: uuid.New()}
+	switch c.Command.(type) {
+	case api.CreateFeed, api.DefineStateStore, api.DefinePipe:
+		var candidates []placement.Candidate
+		for row := range l.term.Catalog().Nodes.All() {
+			candidates = append(candidates, placement.Candidate{Node: row, Live: l.isLive(row.ID)})
+		}
+		p.Placement = placement.NewFeed(p.Seed, l.RangesPerFeed, candidates)
+	}
+	switch c.Command.(type) {
+	case api.DefinePipe, api.MovePipe:
+		p.Workers = l.workers()
+	}
+	return p
+}
+
+// applyToStorage does what a committed statement still needs of storage, and returns the statement's result.
+func (l leader) applyToStorage(ctx context.Context, effect catalog.Effect) (api.Result, error) {
+	switch {
+	case effect.Moved != uuid.Nil:
+		return effect.Result, l.commitCutoffs(ctx, effect.Moved)
+	case effect.Fence == nil:
+		return effect.Result, nil
+	case effect.Fence.Seal:
+		return l.seal(ctx, effect.Fence.Feed)
+	}
+	return effect.Result, l.storage.Fence(ctx, *effect.Fence)
 }
 
 // seal has every range end the Feed, and records where it ended.
@@ -62,10 +93,10 @@ func (l leader) seal(ctx context.Context, id uuid.UUID) (api.Result, error) {
 	if feed, _ := l.term.Catalog().Feeds.Get(id); feed.Phase == catalog.Sealed || feed.Dropped {
 		return feed.SealResult(), nil
 	}
-	if err := l.router.Fence(ctx, catalog.Fence{Feed: id, Seal: true}); err != nil {
+	if err := l.storage.Fence(ctx, catalog.Fence{Feed: id, Seal: true}); err != nil {
 		return api.Result{}, err
 	}
-	horizon, err := l.router.Horizon(ctx, id)
+	horizon, err := l.storage.Horizon(ctx, id)
 	if err != nil {
 		return api.Result{}, err
 	}
@@ -76,7 +107,7 @@ func (l leader) seal(ctx context.Context, id uuid.UUID) (api.Result, error) {
 	if horizon.Expired > 0 { // there may be no record left to take the Cursor from
 		ending.Last = order.EndOf(horizon.Expired).Cursor(id)
 	}
-	for records, err := range l.router.Read(ctx, horizon, feeds.Query{Limit: 1, Tail: true}) {
+	for records, err := range l.storage.Read(ctx, horizon, feeds.Query{Limit: 1, Tail: true}) {
 		if err != nil {
 			return api.Result{}, err
 		}

@@ -34,7 +34,8 @@ type voterHeartbeat struct {
 func (v *Voter) report() membership.Report {
 	report := v.Group.Report()
 	for _, voter := range v.Voters {
-		if report.Listed = append(report.Listed, voter.Name); voter.Name == v.Name {
+		report.Listed = append(report.Listed, voter.Name)
+		if voter.Name == v.Name {
 			report.Addr = voter.RaftAddr()
 		}
 	}
@@ -44,7 +45,7 @@ func (v *Voter) report() membership.Report {
 	return report
 }
 
-// sendHeartbeats ignores errors: a missed beat is just what the others are watching for.
+// sendHeartbeats ignores errors: a missed heartbeat is just what the others are watching for.
 func (v *Voter) sendHeartbeats(ctx context.Context) {
 	for again := true; again; again = process.Sleep(ctx, voterBeatInterval) {
 		_ = voterBeat.Publish(v.Bus, v.report())
@@ -63,7 +64,9 @@ func (v *Voter) recordVoter(_ context.Context, report membership.Report) (rpc.No
 func (v *Voter) running() map[string]voterHeartbeat {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	maps.DeleteFunc(v.voterHeartbeats, func(_ string, h voterHeartbeat) bool { return time.Since(h.at) > membership.AbsentAfter })
+	maps.DeleteFunc(v.voterHeartbeats, func(_ string, h voterHeartbeat) bool {
+		return time.Since(h.at) > membership.AbsentAfter
+	})
 	return maps.Clone(v.voterHeartbeats)
 }
 
@@ -89,7 +92,9 @@ func (v *Voter) describe(servers []membership.Server, leader membership.ServerID
 	for _, server := range servers {
 		voter := api.Voter{Name: server.ID.Name(), Leader: server.ID == leader, Votes: server.Votes}
 		if heard := running[voter.Name]; heard.ID == server.ID {
-			voter.Running, voter.Addr, voter.Build = true, heard.Addr, heard.Build
+			voter.Running = true
+			voter.Addr = heard.Addr
+			voter.Build = heard.Build
 		}
 		voters = append(voters, voter)
 	}

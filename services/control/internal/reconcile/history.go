@@ -36,31 +36,37 @@ type voterHistory struct {
 type historyVerdict struct {
 	// Lost says that the voter has seen changes committed which the leader lacks.
 	Lost bool `json:"lost,omitempty"`
-	// Differs says that its catalog still has them, and Spared that the group can go on while it refills.
+	// Differs says that its catalog still has them, and MayDiscard that the group can go on while it refills.
 	Differs    bool `json:"differs,omitempty"`
 	MayDiscard bool `json:"spared,omitempty"`
 }
 
 func (v *Voter) checkHistory(ctx context.Context) {
-	for reported := false; process.Sleep(ctx, historyInterval); {
+	reported := false
+	for process.Sleep(ctx, historyInterval) {
 		own := voterHistory{ID: v.Group.ID(), Agreed: v.Group.Agreed(), Reached: v.Group.Reached(), Reported: reported}
 		verdict, err := bus.AskControl(ctx, v.Bus, compareHistory, own)
 		if err != nil {
 			continue
 		}
-		if verdict.Lost && !reported {
-			v.Log.Error("this voter has seen catalog changes committed that the leader lacks; they are lost")
-		}
+		v.applyVerdict(verdict, own)
 		reported = verdict.Differs
-		switch {
-		case verdict.Differs:
-			v.Group.StopCampaigning()
-			if verdict.MayDiscard {
-				v.Group.DiscardData()
-			}
-		case verdict.Lost || own.Reached.Index > own.Agreed.Index:
-			v.Group.Agree(own.Reached)
+	}
+}
+
+// applyVerdict acts on what the leader has said of this voter's history.
+func (v *Voter) applyVerdict(verdict historyVerdict, own voterHistory) {
+	if verdict.Lost && !own.Reported {
+		v.Log.Error("this voter has seen catalog changes committed that the leader lacks; they are lost")
+	}
+	switch {
+	case verdict.Differs:
+		v.Group.StopCampaigning()
+		if verdict.MayDiscard {
+			v.Group.DiscardData()
 		}
+	case verdict.Lost || own.Reached.Index > own.Agreed.Index:
+		v.Group.Agree(own.Reached)
 	}
 }
 
@@ -79,12 +85,13 @@ func (l leader) compareHistory(ctx context.Context, voter voterHistory) (history
 		return historyVerdict{}, err
 	}
 	if !voter.Reported {
-		if err := l.renew(ctx, state, controlrpc.Member{Service: controlrpc.Control, Node: voter.ID.Name()}); err != nil {
+		witness := controlrpc.Member{Service: controlrpc.Control, Node: voter.ID.Name()}
+		if err := l.renew(ctx, state, witness); err != nil {
 			return historyVerdict{}, err
 		}
 	}
-	spared := membership.HasQuorumWithout(l.term.Servers(), l.reports(ctx), voter.ID)
-	return historyVerdict{Lost: true, Differs: !reached, MayDiscard: spared}, nil
+	mayDiscard := membership.HasQuorumWithout(l.term.Servers(), l.reports(ctx), voter.ID)
+	return historyVerdict{Lost: true, Differs: !reached, MayDiscard: mayDiscard}, nil
 }
 
 // readFor is Read for a mirror. If the mirror has another history, the catalog first gets a new id.

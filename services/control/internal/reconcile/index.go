@@ -7,26 +7,29 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
-	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 )
 
-// applyIndexReport commits an index node's news, unless the roster contradicts it or it is no news.
-func (l leader) applyIndexReport(ctx context.Context, news catalog.IndexReport) (rpc.Nothing, error) {
+// applyIndexReport commits what an index node has found, unless heartbeats contradict it or it changes nothing.
+func (l leader) applyIndexReport(ctx context.Context, report catalog.IndexReport) (rpc.Nothing, error) {
 	state := l.term.Catalog()
-	running := func(name, addr string) bool {
-		return slices.ContainsFunc(l.present(), func(s controlrpc.LastHeartbeat) bool {
-			return s.Service == controlrpc.Index && s.Node == name && s.URL == addr
-		})
-	}
-	if r := news.Register; r != nil {
-		if holder, _ := state.IndexNodes.Named(r.Name); holder.Addr != r.Addr && running(r.Name, holder.Addr) {
-			return rpc.Nothing{}, api.Errorf(api.NotAllowed, "another index node named %s is running at %s", r.Name, holder.Addr).WithRemedy("give each node its own name")
+	if r := report.Register; r != nil {
+		holder, _ := state.IndexNodes.Named(r.Name)
+		if holder.Addr != r.Addr && l.indexNodeRuns(r.Name, holder.Addr) {
+			return rpc.Nothing{}, errNameInUse(controlrpc.Index, r.Name, holder.Addr)
 		}
 	}
-	if lost, ok := state.IndexNodes.Named(news.Lost); ok && running(lost.Name, lost.Addr) || catalog.ApplyIndexReport(state, news).Change == state.Change {
+	lost, known := state.IndexNodes.Named(report.Lost)
+	notLost := known && l.indexNodeRuns(lost.Name, lost.Addr)
+	if notLost || catalog.ApplyIndexReport(state, report).Change == state.Change {
 		return rpc.Nothing{}, nil
 	}
-	_, err := l.commit(ctx, command.Entry{IndexReport: &news})
+	_, err := l.commit(ctx, command.Entry{IndexReport: &report})
 	return rpc.Nothing{}, err
+}
+
+func (l leader) indexNodeRuns(name, addr string) bool {
+	return slices.ContainsFunc(l.present(), func(s controlrpc.LastHeartbeat) bool {
+		return s.Service == controlrpc.Index && s.Node == name && s.URL == addr
+	})
 }

@@ -14,13 +14,15 @@ import (
 )
 
 // inventory says who runs, how hard they work, and whether any of them could be spared.
-func (a *placer) inventory(ctx context.Context, _ rpc.Nothing) (controlrpc.Inventory, error) {
-	state, err := a.term.Read()
+func (p *placer) inventory(ctx context.Context, _ rpc.Nothing) (controlrpc.Inventory, error) {
+	state, err := p.term.Read()
 	if err != nil {
 		return controlrpc.Inventory{}, err
 	}
-	c := controlrpc.Inventory{Instances: a.instances(state), Term: a.term.Number(), At: time.Now(), Progress: a.term.Scaling().Services}
-	traffic, _ := a.traffic(ctx, controlrpc.DemandRequest{}) // it cannot fail
+	c := controlrpc.Inventory{
+		Instances: p.instances(state), Term: p.term.Number(), At: time.Now(), Progress: p.term.Scaling().Services,
+	}
+	traffic, _ := p.traffic(ctx, controlrpc.DemandRequest{}) // it cannot fail
 	for _, appended := range traffic.Appended {
 		c.AppendedBytes += appended.Bytes
 	}
@@ -30,13 +32,13 @@ func (a *placer) inventory(ctx context.Context, _ rpc.Nothing) (controlrpc.Inven
 		switch instance := &c.Instances[i]; {
 		case !instance.Registered:
 		case instance.Service == controlrpc.Storage:
-			asking.Go(func() { faults[i] = a.examineStorage(ctx, state, instance) })
+			asking.Go(func() { faults[i] = p.examineStorage(ctx, state, instance) })
 		case instance.Service == controlrpc.Index:
 			faults[i] = examineIndex(instance)
 		}
 	}
 	asking.Wait()
-	for _, voter := range a.group() {
+	for _, voter := range p.group() {
 		if !voter.Running || !voter.Votes {
 			faults = append(faults, fmt.Sprintf("control voter %s is silent or catching up", voter.Name))
 		}
@@ -47,18 +49,23 @@ func (a *placer) inventory(ctx context.Context, _ rpc.Nothing) (controlrpc.Inven
 
 // instances joins the roster with the catalog's nodes.
 func (l leader) instances(state catalog.State) (all []controlrpc.Instance) {
+	indexOf := func(service controlrpc.Service, name string) int {
+		return slices.IndexFunc(all, func(i controlrpc.Instance) bool { return i.Service == service && i.Node == name })
+	}
 	// A member that has just restarted is present twice, the later one last.
 	for _, seen := range slices.Backward(l.present()) {
-		if !slices.ContainsFunc(all, func(i controlrpc.Instance) bool { return i.Service == seen.Service && i.Node == seen.Node }) {
+		if indexOf(seen.Service, seen.Node) < 0 {
 			all = append(all, controlrpc.Instance{Member: seen.Member, Running: true})
 		}
 	}
 	register := func(service controlrpc.Service, name string, draining bool) {
-		at := slices.IndexFunc(all, func(i controlrpc.Instance) bool { return i.Service == service && i.Node == name })
+		at := indexOf(service, name)
 		if at < 0 {
-			at, all = len(all), append(all, controlrpc.Instance{Member: controlrpc.Member{Service: service, Node: name}})
+			at = len(all)
+			all = append(all, controlrpc.Instance{Member: controlrpc.Member{Service: service, Node: name}})
 		}
-		all[at].Registered, all[at].Draining = true, draining
+		all[at].Registered = true
+		all[at].Draining = draining
 	}
 	for node := range state.Nodes.All() {
 		register(controlrpc.Storage, node.Name, node.Draining)
@@ -73,10 +80,11 @@ func (l leader) instances(state catalog.State) (all []controlrpc.Instance) {
 func (l leader) examineStorage(ctx context.Context, state catalog.State, i *controlrpc.Instance) (fault string) {
 	node, _ := state.Nodes.Named(i.Node)
 	unused := len(state.HeldBy(node.ID)) == 0
-	if i.SafeToRemove = unused && !i.Running; i.SafeToRemove {
+	i.SafeToRemove = unused && !i.Running
+	if i.SafeToRemove {
 		return ""
 	}
-	holding, err := l.router.Holding(ctx, node.ID)
+	holding, err := l.storage.Holding(ctx, node.ID)
 	if unused {
 		// It may have replicas that a recovered catalog has forgotten.
 		i.SafeToRemove = err == nil && holding.StreamCount == 0

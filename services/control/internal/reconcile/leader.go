@@ -4,21 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
-	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
-	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
-	"github.com/whitewater-go/whitewater/services/control/internal/placement"
 )
 
 const (
@@ -39,32 +33,42 @@ type leader struct {
 func (l leader) run(ctx context.Context) {
 	ranges := newPlacer(ctx, l)
 	ranges.watch()
-	// The autoscaler is answered first, since it may be what starts the storage nodes that founding waits for.
+	// The autoscaler is answered first, since it may be what starts the storage nodes that a new Riverbed waits for.
 	err := ranges.serveScaling()
 	if err == nil && !l.bootstrapCatalog(ctx) {
 		return
 	}
-	err = errors.Join(err,
-		compareHistory.Serve(ctx, l.Bus, l.compareHistory),
-		controlrpc.Reshape.Serve(ctx, l.Bus, ranges.reshape), controlrpc.Demand.Serve(ctx, l.Bus, ranges.traffic),
-		controlrpc.ReportIndex.Serve(ctx, l.Bus, l.applyIndexReport),
-		controlrpc.Execute.Serve(ctx, l.Bus, l.tracedExecute), controlrpc.Sync.Serve(ctx, l.Bus, l.sync), controlrpc.Register.Serve(ctx, l.Bus, l.register),
-		controlrpc.Members.Serve(ctx, l.Bus, l.members), controlrpc.Status.Serve(ctx, l.Bus, l.status), controlrpc.Audit.Serve(ctx, l.Bus, l.audit))
-	if err != nil {
+	if err := errors.Join(err, l.serve(ctx, ranges)); err != nil {
 		l.Log.Error("cannot answer the bus", "error", err)
 		return
 	}
 	l.Log.Info("leading control")
-	var arranging sync.WaitGroup
-	defer arranging.Wait()
-	arranging.Go(ranges.run)
-	arranging.Go(func() { l.assignPipes(ctx) })
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	loops.Go(ranges.run)
+	loops.Go(func() { l.assignPipes(ctx) })
 	for {
 		l.stepDownIfDiskFull()
 		if !l.repairGroup(ctx) && !process.Sleep(ctx, groupInterval) {
 			return
 		}
 	}
+}
+
+// serve answers the calls that need a catalog, until ctx ends.
+func (l leader) serve(ctx context.Context, ranges *placer) error {
+	return errors.Join(
+		compareHistory.Serve(ctx, l.Bus, l.compareHistory),
+		controlrpc.Reshape.Serve(ctx, l.Bus, ranges.reshape),
+		controlrpc.Demand.Serve(ctx, l.Bus, ranges.traffic),
+		controlrpc.ReportIndex.Serve(ctx, l.Bus, l.applyIndexReport),
+		controlrpc.Execute.Serve(ctx, l.Bus, l.tracedExecute),
+		controlrpc.Sync.Serve(ctx, l.Bus, l.sync),
+		controlrpc.Register.Serve(ctx, l.Bus, l.register),
+		controlrpc.Members.Serve(ctx, l.Bus, l.members),
+		controlrpc.Status.Serve(ctx, l.Bus, l.status),
+		controlrpc.Audit.Serve(ctx, l.Bus, l.audit),
+	)
 }
 
 // repairGroup takes one step, and reports whether it changed anything.
@@ -99,38 +103,6 @@ func page(state catalog.State, after catalog.Change) catalog.Delta {
 			return delta
 		}
 	}
-}
-
-func (l leader) register(ctx context.Context, r catalog.Registration) (rpc.Nothing, error) {
-	holder, _ := l.term.Catalog().Nodes.Named(r.Name)
-	if holder.ID != r.Store && holder.Addr != r.Addr && l.isLive(holder.ID) {
-		return rpc.Nothing{}, api.Errorf(api.NotAllowed, "another storage node named %s is running at %s", r.Name, holder.Addr).
-			WithRemedy("give each node its own name")
-	}
-	_, err := l.commit(ctx, command.Entry{Register: &command.Registration{Registration: r, Now: time.Now().UnixNano()}})
-	return rpc.Nothing{}, err
-}
-
-func (l leader) isLive(store catalog.StoreID) bool {
-	return store != uuid.Nil && slices.ContainsFunc(l.present(), func(s controlrpc.LastHeartbeat) bool { return s.Store == store })
-}
-
-// newProposal settles what the state machine must not decide for itself.
-func (l leader) newProposal(c api.Tagged) catalog.Proposal {
-	p := catalog.Proposal{Command: c, Now: time.Now().UnixNano(), Seed: uuid.New()}
-	switch c.Command.(type) {
-	case api.CreateFeed, api.DefineStateStore, api.DefinePipe:
-		var candidates []placement.Candidate
-		for row := range l.term.Catalog().Nodes.All() {
-			candidates = append(candidates, placement.Candidate{Node: row, Live: l.isLive(row.ID)})
-		}
-		p.Placement = placement.NewFeed(p.Seed, l.RangesPerFeed, candidates)
-	}
-	switch c.Command.(type) {
-	case api.DefinePipe, api.MovePipe:
-		p.Workers = l.workers()
-	}
-	return p
 }
 
 // commit returns once the entry is applied and every present mirror has it.

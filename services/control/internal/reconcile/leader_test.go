@@ -35,7 +35,9 @@ func TestPagesOfTheLargestRowsFitTheBus(t *testing.T) {
 }
 
 func TestAFullDiskLeavesNoNodeToSpare(t *testing.T) {
-	node := controlrpc.Instance{Running: true, Member: controlrpc.Member{Service: controlrpc.Index, Node: "a", FreeBytes: 2, MinFreeBytes: 2}}
+	node := controlrpc.Instance{
+		Running: true, Member: controlrpc.Member{Service: controlrpc.Index, Node: "a", FreeBytes: 2, MinFreeBytes: 2},
+	}
 	require.Empty(t, examineIndex(&node))
 	node.FreeBytes--
 	require.Equal(t, "the disk of index node a is full", examineIndex(&node))

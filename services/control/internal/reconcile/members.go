@@ -9,9 +9,9 @@ import (
 
 // liveMembers needs no leader, so it can tell an operator why there is none.
 func (v *Voter) liveMembers(context.Context, rpc.Nothing) (controlrpc.LiveMembers, error) {
-	roll := controlrpc.LiveMembers{Voters: v.describe(v.Group.Servers(), v.Group.Leader()), VoterDisks: v.disks()}
+	live := controlrpc.LiveMembers{Voters: v.describe(v.Group.Servers(), v.Group.Leader()), VoterDisks: v.disks()}
 	for _, seen := range v.present() {
-		roll.Members = append(roll.Members, seen.Member)
+		live.Members = append(live.Members, seen.Member)
 	}
-	return roll, nil
+	return live, nil
 }

@@ -16,14 +16,18 @@ var (
 
 // Only the leader shows these.
 var (
-	nodeRunning   = metrics.Gauge("whitewater_node_running", "1 or 0 for each voter, storage node and index node; 1 for each gateway and worker")
+	nodeRunning = metrics.Gauge("whitewater_node_running",
+		"1 or 0 for each voter, storage node and index node; 1 for each gateway and worker")
 	resourceCount = metrics.Gauge("whitewater_resources", "The catalog's rows, by kind")
-	feedRecords   = metrics.Counter("whitewater_feed_appended_records_total", "The records that a Feed has taken, for the ten busiest")
-	feedBytes     = metrics.Counter("whitewater_feed_appended_bytes_total", "The bytes that a Feed has taken, for the ten busiest")
+	feedRecords   = metrics.Counter("whitewater_feed_appended_records_total",
+		"The records that a Feed has taken, for the ten busiest")
+	feedBytes = metrics.Counter("whitewater_feed_appended_bytes_total",
+		"The bytes that a Feed has taken, for the ten busiest")
 )
 
 func (v *Voter) commitTimer() metrics.Timer {
-	return v.Metrics.Timer("whitewater_control_commit_seconds", "The time to commit a change and hand it to every service")
+	return v.Metrics.Timer("whitewater_control_commit_seconds",
+		"The time to commit a change and hand it to every service")
 }
 
 // Watch shows the voter's figures until ctx ends.
@@ -37,18 +41,18 @@ func (v *Voter) Watch(ctx context.Context) {
 }
 
 // watch lasts for the term.
-func (a *placer) watch() {
+func (p *placer) watch() {
 	var byRecords, byBytes metrics.Busiest
-	a.Metrics.Watch(a.ctx, func(ctx context.Context, s metrics.Scrape) {
-		state := a.term.Catalog()
-		for _, instance := range a.instances(state) {
+	p.Metrics.Watch(p.ctx, func(ctx context.Context, s metrics.Scrape) {
+		state := p.term.Catalog()
+		for _, instance := range p.instances(state) {
 			s.Flag(nodeRunning, instance.Running, "runs", string(instance.Service), "name", instance.Node)
 		}
-		for _, voter := range a.group() {
+		for _, voter := range p.group() {
 			s.Flag(nodeRunning, voter.Running, "runs", "control", "name", voter.Name)
 		}
 
-		traffic, _ := a.traffic(ctx, controlrpc.DemandRequest{}) // it cannot fail
+		traffic, _ := p.traffic(ctx, controlrpc.DemandRequest{}) // it cannot fail
 		var records, bytes []metrics.Sample
 		for feed := range state.Feeds.All() {
 			appended := traffic.Appended[feed.ID]
@@ -58,8 +62,14 @@ func (a *placer) watch() {
 		s.PutNamed(feedRecords, "feed", byRecords.Pick(records))
 		s.PutNamed(feedBytes, "feed", byBytes.Pick(bytes))
 		for kind, n := range map[string]int{
-			"domain": state.Domains.Len(), "feed": len(records), "range": state.Ranges.Len(), "reader": state.Readers.Len(),
-			"subscription": state.Subscriptions.Len(), "state_store": state.StateStores.Len(), "index": state.Indexes.Len(), "pipe": state.Pipes.Len(),
+			"domain":       state.Domains.Len(),
+			"feed":         len(records),
+			"range":        state.Ranges.Len(),
+			"reader":       state.Readers.Len(),
+			"subscription": state.Subscriptions.Len(),
+			"state_store":  state.StateStores.Len(),
+			"index":        state.Indexes.Len(),
+			"pipe":         state.Pipes.Len(),
 		} {
 			s.Put(resourceCount, float64(n), "kind", kind)
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// pipeLease is how long a pipes worker keeps its Pipes after its last beat. Safety does
+	// pipeLease is how long a pipes worker keeps its Pipes after its last heartbeat. Safety does
 	// not depend on it: the next lease's epoch shuts the last one out.
 	pipeLease = 4 * time.Second
 	// assignInterval is how often leases are looked over.
@@ -34,14 +34,21 @@ func (l leader) workers() (names []string) {
 // assignPipes keeps every Pipe leased to a running worker. A new leader first lets each be heard from.
 func (l leader) assignPipes(ctx context.Context) {
 	for pause := pipeLease / 2; process.Sleep(ctx, pause); pause = assignInterval {
-		state := l.term.Catalog()
-		if state.Pipes.Len() == 0 {
-			continue
-		}
-		if staffing := (catalog.RunningWorkers{Workers: l.workers()}); catalog.AssignPipes(state, staffing).Change != state.Change {
-			if _, err := l.commit(ctx, command.Entry{Workers: &staffing}); err == nil {
-				l.Log.Info("moved the leases of Pipes", "workers", staffing.Workers)
-			}
-		}
+		l.moveLeases(ctx)
+	}
+}
+
+// moveLeases commits an entry only if it would move one. A failure is left to the next round.
+func (l leader) moveLeases(ctx context.Context) {
+	state := l.term.Catalog()
+	if state.Pipes.Len() == 0 {
+		return
+	}
+	running := catalog.RunningWorkers{Workers: l.workers()}
+	if catalog.AssignPipes(state, running).Change == state.Change {
+		return
+	}
+	if _, err := l.commit(ctx, command.Entry{Workers: &running}); err == nil {
+		l.Log.Info("moved the leases of Pipes", "workers", running.Workers)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/process"
@@ -40,7 +39,7 @@ type placer struct {
 	mu           sync.Mutex
 	planner      *placement.Planner
 	fullReportAt map[catalog.StoreID]time.Time
-	// busy holds the ranges and Feeds that a chore is at work on.
+	// busy holds the ranges and Feeds that a task is at work on.
 	busy  map[uuid.UUID]bool
 	tasks sync.WaitGroup
 }
@@ -52,120 +51,132 @@ func newPlacer(ctx context.Context, l leader) *placer {
 	}
 }
 
-func (a *placer) run() {
-	defer a.tasks.Wait()
-	a.tasks.Go(func() { a.finishRenames(a.ctx) })
-	for process.Sleep(a.ctx, roundInterval) {
-		err := a.round(func(state catalog.State) placement.Plan { return a.planner.Plan(state, time.Now(), uuid.New()) })
-		if err != nil && a.ctx.Err() == nil {
-			a.Log.Warn("cannot arrange ranges yet", "error", err)
+func (p *placer) run() {
+	defer p.tasks.Wait()
+	p.tasks.Go(func() { p.finishRenames(p.ctx) })
+	for process.Sleep(p.ctx, roundInterval) {
+		err := p.round(func(state catalog.State) placement.Plan {
+			return p.planner.Plan(state, time.Now(), uuid.New())
+		})
+		if err != nil && p.ctx.Err() == nil {
+			p.Log.Warn("cannot arrange ranges yet", "error", err)
 		}
 	}
 }
 
-func (a *placer) round(plan func(catalog.State) placement.Plan) error {
-	a.roundMu.Lock()
-	defer a.roundMu.Unlock()
-	a.poll()
-	a.mu.Lock()
-	p := plan(a.term.Catalog())
-	a.mu.Unlock()
+// round asks storage for its loads, makes a plan, and carries that out.
+func (p *placer) round(makePlan func(catalog.State) placement.Plan) error {
+	p.roundMu.Lock()
+	defer p.roundMu.Unlock()
+	p.poll()
+	p.mu.Lock()
+	plan := makePlan(p.term.Catalog())
+	p.mu.Unlock()
 
-	for _, split := range p.Splits {
-		a.start(split.Range, "split a range", func() error { return a.router.Split(a.ctx, split.On, split.Split) })
+	for _, split := range plan.Splits {
+		p.start(split.Range, "split a range", func() error { return p.storage.Split(p.ctx, split.On, split.Split) })
 	}
-	for _, merge := range p.Merges {
-		a.start(merge.Range, "merge two ranges", func() error { return a.router.Merge(a.ctx, merge.On, merge.Merge) })
+	for _, merge := range plan.Merges {
+		p.start(merge.Range, "merge two ranges", func() error { return p.storage.Merge(p.ctx, merge.On, merge.Merge) })
 	}
-	for _, expiry := range p.Expiries {
-		a.start(expiry.Feed, "apply a History Policy", func() error { return a.expire(expiry) })
+	for _, expiry := range plan.Expiries {
+		p.start(expiry.Feed, "apply a History Policy", func() error { return p.expire(expiry) })
 	}
-	if len(p.Steps) == 0 {
+	if len(plan.Steps) == 0 {
 		return nil
 	}
-	_, err := a.commit(a.ctx, command.Entry{RangePlan: &catalog.RangePlan{Now: time.Now().UnixNano(), Steps: p.Steps}})
+	steps := catalog.RangePlan{Now: time.Now().UnixNano(), Steps: plan.Steps}
+	_, err := p.commit(p.ctx, command.Entry{RangePlan: &steps})
 	return err
 }
 
 // poll passes over silent nodes, whose answers would only be waited for.
-func (a *placer) poll() {
-	var asking errgroup.Group
-	for _, member := range a.present() {
-		if member.Service != controlrpc.Storage {
-			continue
+func (p *placer) poll() {
+	var asking sync.WaitGroup
+	for _, member := range p.present() {
+		if member.Service == controlrpc.Storage {
+			asking.Go(func() { p.pollNode(member.Member) })
 		}
-		a.mu.Lock()
-		all := time.Since(a.fullReportAt[member.Store]) > fullReportInterval
-		a.mu.Unlock()
-		asking.Go(func() error {
-			loads, err := a.router.Loads(a.ctx, member.Store, storagerpc.LoadRequest{All: all})
-			a.mu.Lock()
-			defer a.mu.Unlock()
-			if err != nil {
-				delete(a.fullReportAt, member.Store)
-				return nil
-			}
-			if all {
-				a.fullReportAt[member.Store] = time.Now()
-			}
-			a.planner.RecordLoads(member.Store, placement.Node{HeardAt: time.Now(), Clock: loads.Now, DiskBytes: member.DiskBytes, FreeBytes: member.FreeBytes}, loads.Ranges)
-			return nil
-		})
 	}
-	_ = asking.Wait() // a node that fails to answer is just not heard
+	asking.Wait()
 }
 
-func (a *placer) start(on uuid.UUID, what string, chore func() error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.busy[on] || len(a.busy) >= maxTasks || a.ctx.Err() != nil {
+func (p *placer) pollNode(member controlrpc.Member) {
+	p.mu.Lock()
+	all := time.Since(p.fullReportAt[member.Store]) > fullReportInterval
+	p.mu.Unlock()
+	loads, err := p.storage.Loads(p.ctx, member.Store, storagerpc.LoadRequest{All: all})
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err != nil {
+		// The node may have sent changes that it will not send again.
+		delete(p.fullReportAt, member.Store)
 		return
 	}
-	a.busy[on] = true
-	a.tasks.Go(func() {
-		if err := chore(); err != nil && a.ctx.Err() == nil && !errors.Is(err, api.NotFound) {
-			a.Log.Warn("cannot "+what+" yet", "id", on, "error", err)
+	now := time.Now()
+	if all {
+		p.fullReportAt[member.Store] = now
+	}
+	node := placement.Node{HeardAt: now, Clock: loads.Now, DiskBytes: member.DiskBytes, FreeBytes: member.FreeBytes}
+	p.planner.RecordLoads(member.Store, node, loads.Ranges)
+}
+
+// start runs a task in the background, unless one is at work on the same range or Feed.
+func (p *placer) start(on uuid.UUID, what string, task func() error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.busy[on] || len(p.busy) >= maxTasks || p.ctx.Err() != nil {
+		return
+	}
+	p.busy[on] = true
+	p.tasks.Go(func() {
+		if err := task(); err != nil && p.ctx.Err() == nil && !errors.Is(err, api.NotFound) {
+			p.Log.Warn("cannot "+what+" yet", "id", on, "error", err)
 		}
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		delete(a.busy, on)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.busy, on)
 	})
 }
 
-func (a *placer) expire(expiry placement.Expiry) error {
+func (p *placer) expire(expiry placement.Expiry) error {
 	if expiry.MaxBytes > 0 {
-		excess, err := a.router.Excess(a.ctx, expiry.Feed, expiry.MaxBytes)
+		excess, err := p.storage.Excess(p.ctx, expiry.Feed, expiry.MaxBytes)
 		if err != nil {
 			return err
 		}
 		expiry.Through = max(expiry.Through, excess)
 	}
-	return a.router.Expire(a.ctx, expiry.Feed, expiry.Through)
+	return p.storage.Expire(p.ctx, expiry.Feed, expiry.Through)
 }
 
-func (a *placer) reshape(_ context.Context, wish controlrpc.ReshapeRequest) (progress controlrpc.ReshapeProgress, err error) {
-	feed, err := a.term.Catalog().FeedByID(wish.Feed)
+func (p *placer) reshape(
+	_ context.Context, request controlrpc.ReshapeRequest,
+) (progress controlrpc.ReshapeProgress, err error) {
+	feed, err := p.term.Catalog().FeedByID(request.Feed)
 	if err == nil && feed.Phase != catalog.Open {
 		err = api.Disallow("Feed %s is sealed, and keeps the ranges that it has", feed.Name)
 	}
 	if err != nil {
 		return progress, err
 	}
-	err = a.round(func(state catalog.State) (plan placement.Plan) {
-		plan, progress.Left = a.planner.PlanRequested(state, wish, time.Now())
-		progress.Ranges = len(state.RangesOf(wish.Feed))
+	err = p.round(func(state catalog.State) (plan placement.Plan) {
+		plan, progress.Left = p.planner.PlanRequested(state, request, time.Now())
+		progress.Ranges = len(state.RangesOf(request.Feed))
 		return plan
 	})
 	return progress, err
 }
 
-func (a *placer) traffic(_ context.Context, request controlrpc.DemandRequest) (traffic controlrpc.FeedTraffic, _ error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	state := a.term.Catalog()
+func (p *placer) traffic(_ context.Context, request controlrpc.DemandRequest) (controlrpc.FeedTraffic, error) {
+	var traffic controlrpc.FeedTraffic
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	state := p.term.Catalog()
 	if !request.OnlyHot {
-		traffic = a.planner.Traffic(state)
+		traffic = p.planner.Traffic(state)
 	}
-	traffic.Hot = a.planner.Hot(state, time.Now())
+	traffic.Hot = p.planner.Hot(state, time.Now())
 	return traffic, nil
 }

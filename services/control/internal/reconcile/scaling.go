@@ -12,36 +12,41 @@ import (
 )
 
 // serveScaling answers those who change how many of each service there are.
-func (a *placer) serveScaling() error {
+func (p *placer) serveScaling() error {
 	return errors.Join(
-		controlrpc.GetInventory.Serve(a.ctx, a.Bus, a.inventory), controlrpc.SaveProgress.Serve(a.ctx, a.Bus, a.saveProgress), controlrpc.Recommend.Serve(a.ctx, a.Bus, a.recommend),
-		controlrpc.Voters.Serve(a.ctx, a.Bus, a.voters), controlrpc.RemoveVoter.Serve(a.ctx, a.Bus, a.removeVoter))
+		controlrpc.GetInventory.Serve(p.ctx, p.Bus, p.inventory),
+		controlrpc.SaveProgress.Serve(p.ctx, p.Bus, p.saveProgress),
+		controlrpc.Recommend.Serve(p.ctx, p.Bus, p.recommend),
+		controlrpc.Voters.Serve(p.ctx, p.Bus, p.voters),
+		controlrpc.RemoveVoter.Serve(p.ctx, p.Bus, p.removeVoter),
+	)
 }
 
-func (l leader) recommend(_ context.Context, advice controlrpc.RecommendRequest) (api.Recommendation, error) {
+func (l leader) recommend(_ context.Context, request controlrpc.RecommendRequest) (api.Recommendation, error) {
 	nodes := 0
 	for _, instance := range l.instances(l.term.Catalog()) {
 		if instance.Service == controlrpc.Storage && instance.Running && instance.Registered {
 			nodes++
 		}
 	}
-	ledger, err := l.updateScaling(func(ledger scaling.State) (scaling.State, error) {
-		return ledger.Recommend(advice.ID, advice.Sample, nodes), nil
+	state, err := l.updateScaling(func(state scaling.State) (scaling.State, error) {
+		return state.Recommend(request.ID, request.Sample, nodes), nil
 	})
-	return ledger.Answer, err
+	return state.Answer, err
 }
 
-func (l leader) saveProgress(_ context.Context, note controlrpc.ProgressUpdate) (rpc.Nothing, error) {
-	_, err := l.updateScaling(func(ledger scaling.State) (scaling.State, error) {
-		if kept := ledger.Services[string(note.Service)]; kept != note.Was && kept != note.Now {
-			return ledger, api.Errorf(api.RequestConflict, "another autoscaler is at work on %s", note.Service).WithRemedy("run only one")
+func (l leader) saveProgress(_ context.Context, update controlrpc.ProgressUpdate) (rpc.Nothing, error) {
+	_, err := l.updateScaling(func(state scaling.State) (scaling.State, error) {
+		if kept := state.Services[string(update.Service)]; kept != update.Was && kept != update.Now {
+			return state, api.Errorf(api.RequestConflict, "another autoscaler is at work on %s", update.Service).
+				WithRemedy("run only one")
 		}
-		return ledger.With(string(note.Service), note.Now), nil
+		return state.With(string(update.Service), update.Now), nil
 	})
 	return rpc.Nothing{}, err
 }
 
-// updateScaling commits a change to the Ledger, which no mirror needs to hear of.
+// updateScaling commits a change to the scaling State, which no mirror needs to hear of.
 func (l leader) updateScaling(change func(scaling.State) (scaling.State, error)) (scaling.State, error) {
 	l.updateMu.Lock()
 	defer l.updateMu.Unlock()
@@ -49,9 +54,9 @@ func (l leader) updateScaling(change func(scaling.State) (scaling.State, error))
 	if _, err := l.term.Read(); err != nil {
 		return scaling.State{}, err
 	}
-	ledger, err := change(l.term.Scaling())
+	state, err := change(l.term.Scaling())
 	if err == nil {
-		_, err = l.term.Propose(command.Entry{Scaling: &ledger})
+		_, err = l.term.Propose(command.Entry{Scaling: &state})
 	}
-	return ledger, err
+	return state, err
 }

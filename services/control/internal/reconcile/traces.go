@@ -29,7 +29,9 @@ func (l leader) tracedPropose(ctx context.Context, entry command.Entry) (consens
 
 // push hands a change to one member's mirror.
 func (l leader) push(ctx context.Context, to controlrpc.Member, update controlrpc.Update) error {
-	span := l.Tracer.Child(ctx, tracing.Client, "push").Text("whitewater.service", string(to.Service)).Text("whitewater.node", to.Node)
+	span := l.Tracer.Child(ctx, tracing.Client, "push").
+		Text("whitewater.service", string(to.Service)).
+		Text("whitewater.node", to.Node)
 	_, err := controlrpc.Advance.For(to.Instance.String()).Call(ctx, l.Bus, update)
 	span.End(err)
 	return err

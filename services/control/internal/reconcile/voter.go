@@ -35,8 +35,8 @@ type Voter struct {
 	// Space measures the voter's disk.
 	Space func() (free, total uint64, err error)
 
-	router *feeds.Router
-	// updateMu is held from reading the Ledger or the group to committing its change.
+	storage storage
+	// updateMu is held from reading the scaling State or the group to committing its change.
 	updateMu sync.Mutex
 
 	mu              sync.Mutex
@@ -49,14 +49,15 @@ type Voter struct {
 
 // Run works until ctx ends. The voter is ready once it votes in a group with a leader.
 func (v *Voter) Run(ctx context.Context) error {
-	v.router = feeds.NewRouter(ctx, v.Identity, v.Group.Catalog)
+	v.storage = feeds.NewRouter(ctx, v.Identity, v.Group.Catalog)
 	v.voterHeartbeats = map[string]voterHeartbeat{}
 	err := errors.Join(
 		voterBeat.Serve(ctx, v.Bus, v.recordVoter),
 		voterReport.For(v.Name).Serve(ctx, v.Bus, func(context.Context, rpc.Nothing) (membership.Report, error) {
 			return v.report(), nil
 		}),
-		controlrpc.ListLiveMembers.Serve(ctx, v.Bus, v.liveMembers), controlrpc.ListLiveMembers.For(v.Name).Serve(ctx, v.Bus, v.liveMembers),
+		controlrpc.ListLiveMembers.Serve(ctx, v.Bus, v.liveMembers),
+		controlrpc.ListLiveMembers.For(v.Name).Serve(ctx, v.Bus, v.liveMembers),
 		controlrpc.Heartbeat.Serve(ctx, v.Bus, func(_ context.Context, member controlrpc.Member) (rpc.Nothing, error) {
 			return rpc.Nothing{}, v.recordMember(member)
 		}))
@@ -64,18 +65,19 @@ func (v *Voter) Run(ctx context.Context) error {
 		return err
 	}
 	defer v.setNotReady("")
-	var joining sync.WaitGroup
-	defer joining.Wait()
-	joining.Go(func() { v.join(ctx) })
-	joining.Go(func() { v.sendHeartbeats(ctx) })
-	joining.Go(func() { v.checkHistory(ctx) })
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	loops.Go(func() { v.join(ctx) })
+	loops.Go(func() { v.sendHeartbeats(ctx) })
+	loops.Go(func() { v.checkHistory(ctx) })
 	v.Group.Lead(ctx, func(ctx context.Context, term consensus.Term) { leader{v, term}.run(ctx) })
 	return nil
 }
 
 // join founds the Riverbed if nobody has, or else waits for a leader to add this voter.
 func (v *Voter) join(ctx context.Context) {
-	for v.Group.Leader() == "" || !slices.Contains(v.Group.Servers(), membership.Server{ID: v.Group.ID(), Votes: true}) {
+	asVoter := membership.Server{ID: v.Group.ID(), Votes: true}
+	for v.Group.Leader() == "" || !slices.Contains(v.Group.Servers(), asVoter) {
 		v.bootstrapGroup(ctx)
 		if !process.Sleep(ctx, bootstrapPause) {
 			return

@@ -41,18 +41,20 @@ type Change struct {
 }
 
 // Recommend takes a call of the recommend route, and leaves its result in Answer.
-func (l State) Recommend(call uuid.UUID, sample api.ScalingSample, nodes int) State {
-	if call != l.Asked {
-		l.Asked, l.Answer.CurrentNodes = call, nodes
-		l.Advice, l.Answer.Decision = Step(l.Advice, sample, nodes)
+func (s State) Recommend(call uuid.UUID, sample api.ScalingSample, nodes int) State {
+	if call != s.Asked {
+		s.Asked = call
+		s.Answer.CurrentNodes = nodes
+		s.Advice, s.Answer.Decision = Step(s.Advice, sample, nodes)
 	}
-	return l
+	return s
 }
 
-// With returns the Ledger with a service's Progress replaced.
-func (l State) With(service string, p Progress) State {
+// With returns the State with a service's Progress replaced.
+func (s State) With(service string, p Progress) State {
 	services := map[string]Progress{}
-	maps.Copy(services, l.Services)
-	services[service], l.Services = p, services
-	return l
+	maps.Copy(services, s.Services)
+	services[service] = p
+	s.Services = services
+	return s
 }

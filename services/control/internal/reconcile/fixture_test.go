@@ -129,7 +129,9 @@ func (f fixture) try(statement string) (controlrpc.Executed, error) {
 	f.t.Helper()
 	commands, err := wcl.Parse(statement)
 	require.NoError(f.t, err)
-	return f.execute(f.t.Context(), controlrpc.Statement{RequestID: uuid.New(), Command: api.Tagged{Command: commands[0]}})
+	return f.execute(f.t.Context(), controlrpc.Statement{
+		RequestID: uuid.New(), Command: api.Tagged{Command: commands[0]},
+	})
 }
 
 func (f fixture) must(statements ...string) {

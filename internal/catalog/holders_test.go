@@ -42,12 +42,15 @@ func TestNewIndexNodesTakeTheirShareOneCopyAtATime(t *testing.T) {
 	for _, id := range ids {
 		for range Copies + 1 {
 			before, _ := s.Rowset(id)
-			news := IndexReport{Whole: &WholeRowset{Rowset: id, Seen: before.Change}}
-			s = ApplyIndexReport(ApplyIndexReport(s, news), news)
+			report := IndexReport{Whole: &WholeRowset{Rowset: id, Seen: before.Change}}
+			s = ApplyIndexReport(ApplyIndexReport(s, report), report)
 			after, _ := s.Rowset(id)
 			require.Contains(t, before.Holders, after.Holders[0], "calls would go to an empty copy")
 			require.Len(t, after.Holders, Copies)
-			require.LessOrEqual(t, len(slices.DeleteFunc(slices.Clone(after.Holders), func(name string) bool { return slices.Contains(before.Holders, name) })), 1)
+			newcomers := slices.DeleteFunc(slices.Clone(after.Holders), func(name string) bool {
+				return slices.Contains(before.Holders, name)
+			})
+			require.LessOrEqual(t, len(newcomers), 1)
 		}
 		row, _ := s.Rowset(id)
 		require.Equal(t, row.Holders, s.Spread(row))
