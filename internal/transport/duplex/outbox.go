@@ -83,6 +83,16 @@ func (o *Outbox) Read(p []byte) (n int, err error) {
 	return n, nil
 }
 
+// Take waits for frames, and gives all that there are as one.
+func (o *Outbox) Take() (parts wire.Frame, open bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	open = o.await()
+	parts = o.parts
+	o.parts, o.bytes = nil, 0
+	return parts, open
+}
+
 // Closed is closed with the Outbox.
 func (o *Outbox) Closed() <-chan struct{} { return o.done }
 

@@ -79,11 +79,25 @@ func (c *Client) post(ctx context.Context, addr, path string, body []byte) (*htt
 	if err != nil {
 		return nil, &rpc.UnreachableError{Addr: addr, Err: err}
 	}
-	request := newRequest(ctx, &url.URL{Path: path})
-	request.Body = io.NopCloser(bytes.NewReader(body))
-	request.ContentLength = int64(len(body))
-	response, err := conn.RoundTrip(request)
-	return accepted(addr, response, err)
+	request := http.Request{
+		Method:        http.MethodPost,
+		URL:           &url.URL{Scheme: "https", Host: ServerName, Path: path},
+		Header:        noHeaders,
+		Body:          io.NopCloser(bytes.NewReader(body)),
+		ContentLength: int64(len(body)),
+	}
+	response, err := conn.RoundTrip(request.WithContext(ctx))
+	if err != nil {
+		return nil, &rpc.UnreachableError{Addr: addr, Sent: true, Err: err}
+	}
+	// A member gives any other status only before it acts.
+	if response.StatusCode != http.StatusOK {
+		defer response.Body.Close()
+		reason, _ := io.ReadAll(io.LimitReader(response.Body, 512))
+		refusal := fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(reason))
+		return nil, &rpc.UnreachableError{Addr: addr, Err: refusal}
+	}
+	return response, nil
 }
 
 // reserve finds room for one request. After an error nothing has been sent.
@@ -161,23 +175,3 @@ func (id *Identity) connect(ctx context.Context, addr string, closed func()) (*h
 
 // noHeaders is shared by all requests. An empty User-Agent keeps net/http from sending its own.
 var noHeaders = http.Header{"User-Agent": nil}
-
-func newRequest(ctx context.Context, target *url.URL) *http.Request {
-	target.Scheme = "https"
-	target.Host = ServerName
-	return (&http.Request{Method: http.MethodPost, URL: target, Header: noHeaders}).WithContext(ctx)
-}
-
-// accepted turns all but a 200 into an error. A member gives any other status only before it acts.
-func accepted(addr string, response *http.Response, err error) (*http.Response, error) {
-	if err != nil {
-		return nil, &rpc.UnreachableError{Addr: addr, Sent: true, Err: err}
-	}
-	if response.StatusCode != http.StatusOK {
-		defer response.Body.Close()
-		reason, _ := io.ReadAll(io.LimitReader(response.Body, 512))
-		refusal := fmt.Errorf("%s: %s", response.Status, bytes.TrimSpace(reason))
-		return nil, &rpc.UnreachableError{Addr: addr, Err: refusal}
-	}
-	return response, nil
-}

@@ -27,6 +27,8 @@ var errNotHTTP2 = errors.New("the other end does not speak HTTP/2; if it runs an
 type conn struct {
 	net.Conn
 	socket *socket
+	// sniffed has been read once already, and is read again first.
+	sniffed []byte
 	// onClose, if set, is told of each Close.
 	onClose func()
 }
@@ -64,6 +66,15 @@ func (id *Identity) dial(ctx context.Context, addr string) (*conn, error) {
 	return c, nil
 }
 
+func (c *conn) Read(p []byte) (int, error) {
+	if len(c.sniffed) == 0 {
+		return c.Conn.Read(p)
+	}
+	n := copy(p, c.sniffed)
+	c.sniffed = c.sniffed[n:]
+	return n, nil
+}
+
 // Write sends all the records of p together. The handshake must be over.
 func (c *conn) Write(p []byte) (int, error) {
 	c.socket.cork()
@@ -78,6 +89,16 @@ func (c *conn) Close() error {
 	}
 	return c.socket.Close()
 }
+
+// streamConn is a conn whose writes wait for Flush.
+type streamConn struct{ *conn }
+
+func (c streamConn) Write(p []byte) (int, error) {
+	c.socket.cork()
+	return c.Conn.Write(p)
+}
+
+func (c streamConn) Flush() error { return c.socket.uncork() }
 
 // socket lies under TLS, and buffers both ways.
 type socket struct {
@@ -113,19 +134,4 @@ func (s *socket) uncork() error {
 	defer s.mu.Unlock()
 	s.corked = false
 	return s.out.Flush()
-}
-
-// listener leaves each handshake to the connection's first read, so that a slow one holds up no other.
-type listener struct {
-	net.Listener
-	identity *Identity
-}
-
-func (l listener) Accept() (net.Conn, error) {
-	raw, err := l.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	c, _ := l.identity.secure(raw, tls.Server)
-	return c, nil
 }

@@ -10,23 +10,24 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
-	"time"
 
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 )
 
 // Serve answers members on the listener until ctx ends, then cuts them off.
 func (id *Identity) Serve(ctx context.Context, on net.Listener, handler http.Handler, log *slog.Logger) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	server := &http.Server{
 		Handler:           handler,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		Protocols:         onlyHTTP2(),
 		HTTP2:             tuned(uploadWindowBytes, uploadConnectionBytes),
-		ReadHeaderTimeout: 5 * time.Second,
+		ReadHeaderTimeout: prefaceTimeout,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	err := server.Serve(listener{on, id})
+	err := server.Serve(id.listen(ctx, on, handler, log))
 	if ctx.Err() != nil {
 		return nil
 	}

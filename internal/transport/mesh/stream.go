@@ -10,53 +10,61 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/transport/duplex"
+	"github.com/whitewater-go/whitewater/internal/transport/h2stream"
 )
 
 // Stream opens a duplex stream to a member's handler: one HTTP/2 request, on a connection of its own, whose body is
-// out. It runs receive on the response's body, and closes both when that returns. Ending ctx ends the reading.
-// Stream's own errors are rpc.UnreachableErrors.
+// out. It runs receive on the response's body. The stream ends when receive returns, out is closed or ctx ends, and
+// the error is an rpc.UnreachableError that says why.
 func (id *Identity) Stream(
 	ctx context.Context, addr string, target url.URL, out *duplex.Outbox, receive func(in io.Reader) error,
 ) error {
 	defer out.Close()
-	conn, err := id.connect(ctx, addr, func() {})
+	conn, err := id.dial(ctx, addr)
 	if err != nil {
 		return &rpc.UnreachableError{Addr: addr, Err: err}
 	}
-	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	response, err := duplex.Dial(conn, newRequest(ctx, &target), out)
-	response, err = accepted(addr, response, err)
+	target.Host = ServerName
+	stream, err := h2stream.Post(streamConn{conn}, target)
 	if err != nil {
-		return err
+		return &rpc.UnreachableError{Addr: addr, Err: err}
 	}
-	return &rpc.UnreachableError{Addr: addr, Sent: true, Err: receive(response.Body)}
+	cut := func() { _ = stream.Close() }
+	exchange(out, stream, stream.Flush, cut, func() { err = receive(stream) })
+	return &rpc.UnreachableError{Addr: addr, Sent: true, Err: err}
 }
 
-// sendBytes is the most that the accepting end of a stream sends in one write.
-const sendBytes = 256 << 10
-
-// Accept answers a Stream. It sends what is put in out, and runs receive on the request's body. When either half
-// ends, so does the other.
+// Accept answers a Stream, or any HTTP/2 client's duplex request. It sends what is put in out, and runs receive on
+// the request's body.
 func Accept(w http.ResponseWriter, r *http.Request, out *duplex.Outbox, receive func(in io.Reader)) {
 	response := http.NewResponseController(w)
+	cut := func() {
+		_ = r.Body.Close()
+		// Under net/http only a deadline ends a write that waits for the other end to read.
+		_ = response.SetWriteDeadline(time.Unix(1, 0))
+	}
+	exchange(out, w, response.Flush, cut, func() { receive(r.Body) })
+}
+
+// exchange runs both halves of a stream. When either ends, it calls cut to end the other, and waits for that.
+func exchange(out *duplex.Outbox, w io.Writer, flush func() error, cut, receive func()) {
 	var running sync.WaitGroup
+	defer running.Wait()
+	defer out.Close()
 	running.Go(func() {
 		defer out.Close()
-		for buffer := make([]byte, sendBytes); response.Flush() == nil; {
-			n, err := out.Read(buffer)
-			if err != nil {
+		for flush() == nil {
+			frames, open := out.Take()
+			if !open {
 				return
 			}
-			_, _ = w.Write(buffer[:n]) // the flush reports a failure
+			_, _ = frames.WriteTo(w) // the flush reports a failure
 		}
 	})
 	running.Go(func() {
 		<-out.Closed()
-		// A deadline in the past resets the stream, which ends a read or a write that waits for the other end.
-		_ = response.SetWriteDeadline(time.Unix(1, 0))
+		cut()
 	})
-	receive(r.Body)
-	_ = out.Close()
-	running.Wait()
+	receive()
 }

@@ -42,7 +42,6 @@ func TestAStreamCarriesFramesOfAnySizeBothWaysInOrder(t *testing.T) {
 	id, addr := member(t.Context(), t, echoing(ended))
 	out := duplex.NewOutbox(1 << 30)
 	var sent [][]byte
-	// Together they pass every flow-control window.
 	for _, size := range []int{0, 1, 16 << 10, 1<<20 + 1, 20 << 20, 3} {
 		body := make([]byte, size)
 		_, _ = rand.NewChaCha8([32]byte{byte(size)}).Read(body)
@@ -61,6 +60,22 @@ func TestAStreamCarriesFramesOfAnySizeBothWaysInOrder(t *testing.T) {
 		return err
 	})
 	requireUnreachable(t, err, true)
+	<-ended
+}
+
+func TestAStockClientCanUseAStreamToo(t *testing.T) {
+	ended := make(chan struct{}, 1)
+	id, addr := member(t.Context(), t, echoing(ended))
+	out := duplex.NewOutbox(1)
+	require.NoError(t, out.Put(wire.NewFrame(7, []byte("there and back"))))
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "https://"+addr+echoURL.Path, nil)
+	require.NoError(t, err)
+	response, err := duplex.Dial(stock(id), request, out)
+	require.NoError(t, err)
+	_, body, err := wire.NewReader(response.Body, 100).Next()
+	require.NoError(t, err)
+	require.Equal(t, "there and back", string(body))
+	require.NoError(t, response.Body.Close())
 	<-ended
 }
 
@@ -123,7 +138,7 @@ func TestBothEndsGiveUpAStreamThatHasFallenSilent(t *testing.T) {
 func TestClosingItsOutboxEndsAnAcceptedStreamThatNobodyReads(t *testing.T) {
 	mux := NewMux()
 	out := duplex.NewOutbox(1)
-	require.NoError(t, out.Put(wire.NewFrame(1, make([]byte, 4*downloadWindowBytes))))
+	require.NoError(t, out.Put(wire.NewFrame(1, make([]byte, 64<<20))))
 	ctx, ended := context.WithCancel(t.Context())
 	mux.HandleFunc(echoURL.Path, func(w http.ResponseWriter, r *http.Request) {
 		Accept(w, r, out, func(in io.Reader) { _, _ = io.Copy(io.Discard, in) })
@@ -131,8 +146,8 @@ func TestClosingItsOutboxEndsAnAcceptedStreamThatNobodyReads(t *testing.T) {
 	})
 	id, addr := member(t.Context(), t, mux)
 	err := id.Stream(t.Context(), addr, echoURL, duplex.NewOutbox(1), func(in io.Reader) error {
-		// Reading this much lets the sender fill the window again, and then wait.
-		_, err := io.CopyN(io.Discard, in, downloadWindowBytes)
+		// The sender is then in the midst of a frame that the sockets cannot hold.
+		_, err := io.CopyN(io.Discard, in, 1)
 		require.NoError(t, err)
 		_ = out.Close()
 		<-ctx.Done()
