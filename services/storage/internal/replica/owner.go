@@ -113,6 +113,7 @@ func (o *Owner) Append(a storagerpc.Append, now order.Stamp, reply func(stream.R
 	default:
 		// Even a batch of nothing but duplicates waits. Its first attempt may be proposed and not yet committed, and
 		// if the owner were deposed now, that would be lost after the retry had been acknowledged.
+		o.whenApplied(func(err error) { reply(receipt, err) })
 	}
 }
 
