@@ -28,8 +28,9 @@ func (all backlogs) admit(rng uuid.UUID, bytes int, now time.Time) error {
 	if !waiting {
 		b.movedAt = now
 	}
-	if b.bytes >= maxStalledBytes && now.Sub(b.movedAt) > stalledAfter {
-		return api.Errorf(api.Overloaded, "the range's replicas have committed nothing for %v", now.Sub(b.movedAt).Round(time.Second)).
+	if stalled := now.Sub(b.movedAt); b.bytes >= maxStalledBytes && stalled > stalledAfter {
+		const cause = "the range's replicas have committed nothing for %v"
+		return api.Errorf(api.Overloaded, cause, stalled.Round(time.Second)).
 			WithRemedy("send the same request again; `wwctl status` says what they are waiting for")
 	}
 	all[rng] = backlog{b.bytes + bytes, b.movedAt}
@@ -37,7 +38,10 @@ func (all backlogs) admit(rng uuid.UUID, bytes int, now time.Time) error {
 }
 
 func (all backlogs) answered(rng uuid.UUID, bytes int, now time.Time) {
-	if all[rng] = (backlog{all[rng].bytes - bytes, now}); all[rng].bytes == 0 {
+	left := all[rng].bytes - bytes
+	if left == 0 {
 		delete(all, rng)
+		return
 	}
+	all[rng] = backlog{bytes: left, movedAt: now}
 }

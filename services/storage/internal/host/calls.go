@@ -22,35 +22,58 @@ func (h *Host) Serve(mux mesh.Mux) {
 	storagerpc.ServeScan(mux, h.scan)
 	h.serveProgress(mux)
 	storagerpc.RangeWatch.Serve(mux, h.watch)
-	storagerpc.RangeHead.Serve(mux, func(ctx context.Context, call storagerpc.RangeCall) (storagerpc.Head, error) {
-		return askOwner(ctx, h, call.Range, (*replica.Owner).Head)
-	})
-	storagerpc.RangeClose.Serve(mux, func(ctx context.Context, call storagerpc.RangeCall) (storagerpc.Head, error) {
-		return askOwner(ctx, h, call.Range, func(o *replica.Owner, reply func(storagerpc.Head, error)) { o.Close(call.Stamp, h.now(), reply) })
-	})
-	storagerpc.RangeFence.Serve(mux, func(ctx context.Context, fence storagerpc.Fence) (rpc.Nothing, error) {
-		return askOwner(ctx, h, fence.Range, func(o *replica.Owner, reply func(rpc.Nothing, error)) { o.Fence(fence, reply) })
-	})
-	storagerpc.RangeClaim.Serve(mux, func(ctx context.Context, claim storagerpc.Claim) (storagerpc.Claimed, error) {
-		return askOwner(ctx, h, claim.Range, func(o *replica.Owner, reply func(storagerpc.Claimed, error)) { o.Claim(claim, h.now(), reply) })
-	})
-	storagerpc.StoreHolding.Serve(mux, func(ctx context.Context, _ rpc.Nothing) (api.Holding, error) {
-		return query(ctx, h, func() (api.Holding, error) { return h.set.Holding(), nil })
-	})
-	storagerpc.RangeRecover.Serve(mux, func(ctx context.Context, call storagerpc.RangeCall) (rpc.Nothing, error) {
-		if _, err := query(ctx, h, func() (rpc.Nothing, error) { return rpc.Nothing{}, h.set.Recover(call.Range) }); err != nil {
-			return rpc.Nothing{}, err
-		}
-		h.Log.Warn("an operator recovered a range from this node's copy", "range", call.Range)
-		return h.AwaitSynced(ctx)
-	})
-	storagerpc.RangeReport.Serve(mux, func(ctx context.Context, call storagerpc.RangeCall) (storagerpc.ReplicaReport, error) {
-		return query(ctx, h, func() (storagerpc.ReplicaReport, error) { return h.set.Report(call.Range) })
+	storagerpc.RangeHead.Serve(mux, h.head)
+	storagerpc.RangeClose.Serve(mux, h.closeTime)
+	storagerpc.RangeFence.Serve(mux, h.fence)
+	storagerpc.RangeClaim.Serve(mux, h.claim)
+	storagerpc.StoreHolding.Serve(mux, h.holding)
+	storagerpc.RangeRecover.Serve(mux, h.recoverRange)
+	storagerpc.RangeReport.Serve(mux, h.report)
+}
+
+func (h *Host) head(ctx context.Context, call storagerpc.RangeCall) (storagerpc.Head, error) {
+	return askOwner(ctx, h, call.Range, (*replica.Owner).Head)
+}
+
+func (h *Host) closeTime(ctx context.Context, call storagerpc.RangeCall) (storagerpc.Head, error) {
+	return askOwner(ctx, h, call.Range, func(o *replica.Owner, reply func(storagerpc.Head, error)) {
+		o.Close(call.Stamp, h.now(), reply)
 	})
 }
 
+func (h *Host) fence(ctx context.Context, fence storagerpc.Fence) (rpc.Nothing, error) {
+	return askOwner(ctx, h, fence.Range, func(o *replica.Owner, reply func(rpc.Nothing, error)) {
+		o.Fence(fence, reply)
+	})
+}
+
+func (h *Host) claim(ctx context.Context, claim storagerpc.Claim) (storagerpc.Claimed, error) {
+	return askOwner(ctx, h, claim.Range, func(o *replica.Owner, reply func(storagerpc.Claimed, error)) {
+		o.Claim(claim, h.now(), reply)
+	})
+}
+
+func (h *Host) holding(ctx context.Context, _ rpc.Nothing) (api.Holding, error) {
+	return query(ctx, h, func() (api.Holding, error) { return h.set.Holding(), nil })
+}
+
+func (h *Host) recoverRange(ctx context.Context, call storagerpc.RangeCall) (rpc.Nothing, error) {
+	_, err := query(ctx, h, func() (rpc.Nothing, error) { return rpc.Nothing{}, h.set.Recover(call.Range) })
+	if err != nil {
+		return rpc.Nothing{}, err
+	}
+	h.Log.Warn("an operator recovered a range from this node's copy", "range", call.Range)
+	return h.AwaitSynced(ctx)
+}
+
+func (h *Host) report(ctx context.Context, call storagerpc.RangeCall) (storagerpc.ReplicaReport, error) {
+	return query(ctx, h, func() (storagerpc.ReplicaReport, error) { return h.set.Report(call.Range) })
+}
+
 // askOwner makes a call on the range's owner, if that is here.
-func askOwner[Response any](ctx context.Context, h *Host, rng uuid.UUID, call func(*replica.Owner, func(Response, error))) (Response, error) {
+func askOwner[Response any](
+	ctx context.Context, h *Host, rng uuid.UUID, call func(*replica.Owner, func(Response, error)),
+) (Response, error) {
 	return await(ctx, h, func(reply func(Response, error)) {
 		owner, err := h.set.Owner(rng)
 		if err != nil {

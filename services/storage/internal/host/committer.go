@@ -56,14 +56,16 @@ func (c *committer) run(ctx context.Context, written func(n int)) error {
 		case work = <-c.tasks:
 		case <-c.wake:
 			c.mu.Lock()
-			writes, c.queued = c.queued, nil
+			writes = c.queued
+			c.queued = nil
 			c.mu.Unlock()
 		}
 		began := time.Now()
 		c.busySince.Store(&began)
 		syncs := c.traceSyncs(writes)
 		err := work()
-		if syncs.End(err); err != nil {
+		syncs.End(err)
+		if err != nil {
 			return err
 		}
 		c.busySince.Store(nil)
@@ -77,8 +79,12 @@ func (c *committer) run(ctx context.Context, written func(n int)) error {
 // do runs a task on the committer and waits for it. Its failure stops the node.
 func (c *committer) do(ctx context.Context, task func() error) {
 	done := make(chan struct{})
+	run := func() error {
+		defer close(done)
+		return task()
+	}
 	select {
-	case c.tasks <- func() error { defer close(done); return task() }:
+	case c.tasks <- run:
 		<-done
 	case <-ctx.Done():
 	}

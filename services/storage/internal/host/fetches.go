@@ -34,7 +34,8 @@ func (h *Host) fetch(f *replica.Fetch) {
 	}
 	h.post(func() { h.set.Fetched(f, got, err) })
 	if f.Move {
-		process.Sleep(h.ctx, time.Duration(bytes)*time.Second/time.Duration(h.MoveBytesPerSecond)-time.Since(began))
+		budgeted := time.Duration(bytes) * time.Second / time.Duration(h.MoveBytesPerSecond)
+		process.Sleep(h.ctx, budgeted-time.Since(began))
 	}
 }
 

@@ -21,7 +21,7 @@ const (
 	// Free space is checked less often while it would last longer, at the fastest that a disk fills.
 	maxSpaceInterval    = 500 * time.Millisecond
 	fastestMiBPerSecond = 8 << 10
-	// handoverTimeout bounds how long a stopping node waits for heirs.
+	// handoverTimeout bounds how long a stopping node waits for others to take over its ranges.
 	handoverTimeout = 3 * time.Second
 )
 
@@ -31,7 +31,8 @@ func (h *Host) Receive(m replica.Message) { h.post(func() { h.set.Receive(m) }) 
 // Observe implements peer.Local.
 func (h *Host) Observe(store catalog.StoreID, status replica.Status) {
 	h.post(func() {
-		if h.set.Observe(store, status); !status.Live {
+		h.set.Observe(store, status)
+		if !status.Live {
 			h.clock.Forget(store)
 		}
 	})
@@ -39,7 +40,8 @@ func (h *Host) Observe(store catalog.StoreID, status replica.Status) {
 
 // ObserveClock implements peer.Local.
 func (h *Host) ObserveClock(store catalog.StoreID, wall order.Stamp) {
-	own, elapsed := h.wall(), time.Since(h.started)
+	own := h.wall()
+	elapsed := time.Since(h.started)
 	wall = closedtime.Reading(wall, own)
 	h.post(func() {
 		h.clock.Observe(h.Dir.ID, own, elapsed)
@@ -66,26 +68,39 @@ func (h *Host) statusChanged() { h.post(func() { h.set.Observe(h.Dir.ID, h.ownSt
 // Space measures the disk and acts on what it finds, so that no one is told of a full disk that still takes appends.
 // Records are refused well before it is full, so that elections, drops and restarts have room.
 func (h *Host) Space() (free, total uint64, err error) {
-	if free, total, err = h.Dir.Space(); err != nil {
+	free, total, err = h.Dir.Space()
+	if err != nil {
 		return 0, 0, fmt.Errorf("measuring free disk space: %w", err)
 	}
-	space := replica.SpaceOK
-	if free < h.MinFreeBytes/2 {
-		space = replica.SpaceExhausted
-	} else if free < h.MinFreeBytes {
-		space = replica.SpaceLow
-	}
-	if h.space.Swap(uint32(space)) != uint32(space) {
-		h.Log.Warn("free disk space crossed a limit", "free_bytes", free, "min_free_bytes", h.MinFreeBytes, "taking_appends", space == replica.SpaceOK)
+	space := spaceLevel(free, h.MinFreeBytes)
+	if before := h.space.Swap(uint32(space)); before != uint32(space) {
+		h.Log.Warn("free disk space crossed a limit",
+			"free_bytes", free, "min_free_bytes", h.MinFreeBytes, "taking_appends", space == replica.SpaceOK)
 		h.statusChanged()
 	}
 	return free, total, nil
 }
 
+func spaceLevel(free, minFree uint64) replica.Space {
+	switch {
+	case free < minFree/2:
+		return replica.SpaceExhausted
+	case free < minFree:
+		return replica.SpaceLow
+	}
+	return replica.SpaceOK
+}
+
+// spaceCheckInterval is how long the disk would take to run low at the fastest that it can fill, within bounds.
+func spaceCheckInterval(free, minFree uint64) time.Duration {
+	headroomMiB := (free - min(free, minFree)) >> 20
+	lasts := time.Duration(headroomMiB) * time.Second / fastestMiBPerSecond
+	return min(max(lasts, pollInterval), maxSpaceInterval)
+}
+
 func (h *Host) watchSpace() error {
 	for {
 		free, _, err := h.Space()
-		spare := time.Duration((free-min(free, h.MinFreeBytes))>>20) * time.Second / fastestMiBPerSecond
 		if err != nil {
 			return err
 		}
@@ -93,7 +108,7 @@ func (h *Host) watchSpace() error {
 		case <-h.ctx.Done():
 			return nil
 		case <-h.Dir.LowSpace(): // another program has filled the disk, and each append now costs some of the reserve
-		case <-time.After(min(max(spare, pollInterval), maxSpaceInterval)):
+		case <-time.After(spaceCheckInterval(free, h.MinFreeBytes)):
 		}
 	}
 }

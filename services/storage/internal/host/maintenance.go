@@ -60,8 +60,10 @@ func (h *Host) scrub() error {
 
 func (h *Host) scrubRange(rng uuid.UUID) {
 	began, _ := h.kept(h.ctx, rng, 0)
-	for from, failures := uint64(1), 0; from <= began.Applied && h.ctx.Err() == nil; {
-		before, bytes := from, minScrubBytes
+	failures := 0
+	for from := uint64(1); from <= began.Applied && h.ctx.Err() == nil; {
+		before := from
+		bytes := minScrubBytes
 		err := h.read(h.ctx, rng, began.Applied, func(kept replica.Kept) error {
 			from = max(from, kept.Cut.Index+1)
 			entries, err := h.Store.Entries(kept.Log, from, began.Applied, scrubBytes)
@@ -78,8 +80,10 @@ func (h *Host) scrubRange(rng uuid.UUID) {
 		case !errors.Is(err, api.Damaged):
 			return
 		default:
-			if failures++; failures == maxScrubRepairs {
-				from, failures = from+1, 0
+			failures++
+			if failures == maxScrubRepairs {
+				from++
+				failures = 0
 			}
 		}
 	}

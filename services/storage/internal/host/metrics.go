@@ -8,22 +8,32 @@ import (
 )
 
 var (
-	replicaCount          = metrics.Gauge("whitewater_storage_replicas", "The node's replicas, as owner or follower")
-	rangesWithoutQuorum   = metrics.Gauge("whitewater_storage_ranges_without_quorum", "The node's replicas that cannot reach a majority of their range")
-	underReplicatedRanges = metrics.Gauge("whitewater_storage_ranges_short_of_replicas", "The ranges owned here with fewer than three voters that are live and keeping up")
-	elections             = metrics.Counter("whitewater_storage_elections_total", "The elections that the node has won, a new range's first among them")
-	keptBytes             = metrics.Gauge("whitewater_storage_kept_bytes", "The size of the records that the node keeps")
-	peerLive              = metrics.Gauge("whitewater_storage_peer_live", "1 while another storage node answers this one")
-	peerLag               = metrics.Gauge("whitewater_storage_peer_lag_entries", "The most log entries that a peer lacks of a range owned here")
-	feedLag               = metrics.Gauge("whitewater_storage_feed_lag_entries", "The most log entries that a peer lacks of a Feed's ranges owned here, for the ten worst")
-	stalledSeconds        = metrics.Gauge("whitewater_storage_disk_wait_seconds", "How long the write in progress has taken")
+	replicaCount = metrics.Gauge("whitewater_storage_replicas",
+		"The node's replicas, as owner or follower")
+	rangesWithoutQuorum = metrics.Gauge("whitewater_storage_ranges_without_quorum",
+		"The node's replicas that cannot reach a majority of their range")
+	underReplicatedRanges = metrics.Gauge("whitewater_storage_ranges_short_of_replicas",
+		"The ranges owned here with fewer than three voters that are live and keeping up")
+	elections = metrics.Counter("whitewater_storage_elections_total",
+		"The elections that the node has won, a new range's first among them")
+	keptBytes = metrics.Gauge("whitewater_storage_kept_bytes",
+		"The size of the records that the node keeps")
+	peerLive = metrics.Gauge("whitewater_storage_peer_live",
+		"1 while another storage node answers this one")
+	peerLag = metrics.Gauge("whitewater_storage_peer_lag_entries",
+		"The most log entries that a peer lacks of a range owned here")
+	feedLag = metrics.Gauge("whitewater_storage_feed_lag_entries",
+		"The most log entries that a peer lacks of a Feed's ranges owned here, for the ten worst")
+	stalledSeconds = metrics.Gauge("whitewater_storage_disk_wait_seconds",
+		"How long the write in progress has taken")
 )
 
 // Watch shows the node's figures until ctx ends. Call it before Run.
 func (h *Host) Watch(ctx context.Context, m metrics.Meter) {
 	h.committer.synced = m.SyncTimer()
 	m.WatchDisk(ctx, h.Space, h.MinFreeBytes)
-	m.Watch(ctx, h.measure, replicaCount, rangesWithoutQuorum, underReplicatedRanges, elections, keptBytes, peerLive, peerLag, feedLag, stalledSeconds)
+	m.Watch(ctx, h.measure, replicaCount, rangesWithoutQuorum, underReplicatedRanges, elections, keptBytes,
+		peerLive, peerLag, feedLag, stalledSeconds)
 }
 
 func (h *Host) measure(ctx context.Context, s metrics.Scrape) {

@@ -11,25 +11,37 @@ import (
 )
 
 func (h *Host) serveProgress(mux mesh.Mux) {
-	storagerpc.RangeProgress.Serve(mux, func(ctx context.Context, call storagerpc.ProgressCall) (storagerpc.ProgressAnswer, error) {
-		return askOwner(ctx, h, call.Range, func(o *replica.Owner, reply func(storagerpc.ProgressAnswer, error)) { o.Progress(call, h.now(), reply) })
-	})
+	storagerpc.RangeProgress.Serve(mux, h.progress)
 	storagerpc.RangeProgressWatch.Serve(mux, h.watchProgress)
-	storagerpc.RangeProgressCopy.Serve(mux, func(ctx context.Context, w storagerpc.ProgressWatch) (api.ProgressReplica, error) {
-		return query(ctx, h, func() (api.ProgressReplica, error) { return h.set.ProgressCopy(w.Range, w.Resource, h.now()) })
+	storagerpc.RangeProgressCopy.Serve(mux, h.progressCopy)
+	storagerpc.RangeCount.Serve(mux, h.count)
+}
+
+func (h *Host) progress(ctx context.Context, call storagerpc.ProgressCall) (storagerpc.ProgressAnswer, error) {
+	return askOwner(ctx, h, call.Range, func(o *replica.Owner, reply func(storagerpc.ProgressAnswer, error)) {
+		o.Progress(call, h.now(), reply)
 	})
-	storagerpc.RangeCount.Serve(mux, func(ctx context.Context, scan storagerpc.Scan) (count uint64, err error) {
-		err = h.read(ctx, scan.Range, scan.Index, func(kept replica.Kept) (err error) {
-			count, err = h.Store.Count(kept, scan)
-			return err
-		})
-		return count, err
+}
+
+func (h *Host) progressCopy(ctx context.Context, w storagerpc.ProgressWatch) (api.ProgressReplica, error) {
+	return query(ctx, h, func() (api.ProgressReplica, error) {
+		return h.set.ProgressCopy(w.Range, w.Resource, h.now())
 	})
+}
+
+func (h *Host) count(ctx context.Context, scan storagerpc.Scan) (count uint64, err error) {
+	err = h.read(ctx, scan.Range, scan.Index, func(kept replica.Kept) (err error) {
+		count, err = h.Store.Count(kept, scan)
+		return err
+	})
+	return count, err
 }
 
 // watchProgress sleeps until a change wakes it. Its caller bounds the wait.
 func (h *Host) watchProgress(ctx context.Context, w storagerpc.ProgressWatch) (rpc.Nothing, error) {
-	changed, err := askOwner(ctx, h, w.Range, func(o *replica.Owner, reply func(<-chan struct{}, error)) { reply(o.WatchProgress(w), nil) })
+	changed, err := askOwner(ctx, h, w.Range, func(o *replica.Owner, reply func(<-chan struct{}, error)) {
+		reply(o.WatchProgress(w), nil)
+	})
 	if changed == nil {
 		return rpc.Nothing{}, err
 	}

@@ -44,7 +44,9 @@ func (h *Host) read(ctx context.Context, rng uuid.UUID, through uint64, read fun
 		WithRemedy("bring back every storage node; a damaged copy is then replaced by itself")
 }
 
-func (h *Host) scan(ctx context.Context, scan storagerpc.Scan, emit func(batch.Stamped) error) (next uint64, err error) {
+func (h *Host) scan(
+	ctx context.Context, scan storagerpc.Scan, emit func(batch.Stamped) error,
+) (next uint64, err error) {
 	err = h.read(ctx, scan.Range, scan.Index, func(kept replica.Kept) (err error) {
 		if scan.After.Stamp < kept.Cut.Through {
 			return storagerpc.Expired(kept.Range.Parent, kept.Cut.Through)

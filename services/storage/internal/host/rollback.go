@@ -14,7 +14,8 @@ var errOldCopy = errors.New("this store is an old copy, and takes no part")
 // publishVersion lets pongs and beats tell of the store without waiting for the loop, to which it belongs.
 func (h *Host) publishVersion() {
 	h.oldCopy.Store(h.set.IsOldCopy())
-	if version, shown := h.set.Version(), h.version.Load(); shown == nil || *shown != version {
+	version := h.set.Version()
+	if shown := h.version.Load(); shown == nil || *shown != version {
 		h.version.Store(new(version))
 	}
 }
@@ -44,7 +45,8 @@ func (h *Host) See(store catalog.StoreID, version catalog.StoreVersion) {
 	h.post(func() { h.set.See(store, version) })
 }
 
-// Divergence says whether the store has to become a new member. The answer takes account of every step that Follow has taken.
+// Divergence says whether the store has to become a new member. The answer takes account of every step that Follow has
+// taken.
 func (h *Host) Divergence(ctx context.Context) (replica.Divergence, error) {
 	return query(ctx, h, func() (replica.Divergence, error) { return h.set.Divergence(), nil })
 }

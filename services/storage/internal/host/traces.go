@@ -18,7 +18,9 @@ func (h *Host) traceAppend(a *storagerpc.Append) tracing.Span {
 
 // traceCommit begins the span that lasts from the owner's taking an Append to its reply, and
 // has the entry name that span. So every sync and every reader of the entry comes under it.
-func (h *Host) traceCommit(parent tracing.Span, a *storagerpc.Append, reply func(stream.Receipt, error)) func(stream.Receipt, error) {
+func (h *Host) traceCommit(
+	parent tracing.Span, a *storagerpc.Append, reply func(stream.Receipt, error),
+) func(stream.Receipt, error) {
 	if !parent.Recording() {
 		return reply
 	}
