@@ -7,6 +7,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -27,6 +28,8 @@ const (
 	// recoveryTime is how long recovery may take.
 	recoveryTime = 50 * time.Second
 )
+
+var errSettled = errors.New("every range is as the catalog has it")
 
 // Stats counts what runs have been through, by kind.
 type Stats map[string]int
@@ -92,7 +95,7 @@ func Run(seed uint64, stats Stats) (err error) {
 		w.step()
 		if w.now > faultTime+recoveryTime {
 			w.fail(fmt.Errorf("the Riverbed did not recover and fall silent: %d clients are at work: %w\n%s",
-				w.working, w.unsettled(), w.describe()))
+				w.working, cmp.Or(w.unsettled(), errSettled), w.describe()))
 		}
 	}
 	return w.failure
