@@ -73,10 +73,10 @@ func (s *Stream) nextFrame() (*http2.MetaHeadersFrame, error) {
 	if err != nil {
 		return nil, err
 	}
-	if header.StreamID != 0 && header.StreamID != streamID {
+	if header.StreamID > streamID {
 		return nil, errors.New("it began a second request on a connection for one")
 	}
-	if header.Type == http2.FrameData {
+	if header.Type == http2.FrameData && header.StreamID == streamID {
 		return nil, s.beginData(header)
 	}
 	headers, err := s.handle(header)
@@ -97,6 +97,9 @@ func (s *Stream) handle(header http2.FrameHeader) (*http2.MetaHeadersFrame, erro
 		return f, nil
 	case *http2.SettingsFrame:
 		if !f.IsAck() {
+			if err := f.ForeachSetting(http2.Setting.Valid); err != nil {
+				return nil, err
+			}
 			s.window.applySettings(f)
 			return nil, s.reply(s.framer.WriteSettingsAck)
 		}
@@ -110,7 +113,9 @@ func (s *Stream) handle(header http2.FrameHeader) (*http2.MetaHeadersFrame, erro
 	case *http2.RSTStreamFrame:
 		return nil, fmt.Errorf("it reset the stream: %v", f.ErrCode)
 	case *http2.GoAwayFrame:
-		return nil, fmt.Errorf("it is closing the connection: %v", f.ErrCode)
+		if f.ErrCode != http2.ErrCodeNo || f.LastStreamID < streamID {
+			return nil, fmt.Errorf("it is closing the connection: %v", f.ErrCode)
+		}
 	}
 	return nil, nil
 }
@@ -138,11 +143,14 @@ func (s *Stream) beginData(header http2.FrameHeader) error {
 	})
 }
 
+// reply waits briefly for room, since a reader that comes back from a pause finds many pings at once.
 func (s *Stream) reply(write func() error) error {
 	select {
 	case s.replies <- write:
 		return nil
-	default:
+	case <-s.closed:
+		return s.cause
+	case <-time.After(silentIntervals * pingInterval):
 		return errStalled
 	}
 }

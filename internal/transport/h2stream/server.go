@@ -60,6 +60,11 @@ func Serve(ctx context.Context, conn Conn, handler http.Handler) error {
 	s := newStream(conn)
 	defer s.Close()
 	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		<-s.closed
+		cancel()
+	}()
 	request, err := s.readRequest(ctx)
 	if err != nil {
 		return err

@@ -196,6 +196,30 @@ func TestAnEndThatIsBusyIsWaitedForAndOneThatIsSilentIsNot(t *testing.T) {
 	})
 }
 
+func TestPingsThatHavePiledUpAreAllAnswered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const pings = 3 * maxReplies
+		answers := 0
+		s, other, _ := scripted(t, func(frame http2.Frame) {
+			if ping, ok := frame.(*http2.PingFrame); ok && ping.IsAck() {
+				answers++
+				time.Sleep(time.Millisecond)
+			}
+		})
+		go func() {
+			for range pings {
+				_ = other.WritePing(false, [8]byte{})
+			}
+			_ = other.WriteData(streamID, true, nil)
+		}()
+		_, err := io.ReadAll(s)
+		require.NoError(t, err)
+		time.Sleep(time.Second)
+		synctest.Wait()
+		require.Equal(t, pings, answers)
+	})
+}
+
 func TestAnEndThatPingsButTakesNothingIsGivenUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, other, _ := scripted(t, func(frame http2.Frame) {

@@ -53,7 +53,7 @@ func (w *sendWindow) applySettings(f *http2.SettingsFrame) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if bytes, ok := f.Value(http2.SettingMaxFrameSize); ok {
-		w.frameBytes = min(max(int64(bytes), defaultFrameBytes), maxFrameBytes)
+		w.frameBytes = min(int64(bytes), maxFrameBytes)
 	}
 	if bytes, ok := f.Value(http2.SettingInitialWindowSize); ok {
 		w.stream += int64(bytes) - w.initial

@@ -75,7 +75,7 @@ func (c *Client) Download(ctx context.Context, addr, path string, request []byte
 }
 
 func (c *Client) post(ctx context.Context, addr, path string, body []byte) (*http.Response, error) {
-	conn, err := c.reserve(ctx, addr)
+	conn, err := c.await(ctx, addr)
 	if err != nil {
 		return nil, &rpc.UnreachableError{Addr: addr, Err: err}
 	}
@@ -100,8 +100,8 @@ func (c *Client) post(ctx context.Context, addr, path string, body []byte) (*htt
 	return response, nil
 }
 
-// reserve finds room for one request. After an error nothing has been sent.
-func (c *Client) reserve(ctx context.Context, addr string) (*http.ClientConn, error) {
+// await gives a connection that is still open. After an error nothing has been sent.
+func (c *Client) await(ctx context.Context, addr string) (*http.ClientConn, error) {
 	to := c.connectionTo(addr)
 	select {
 	case <-to.dialled:
@@ -111,7 +111,7 @@ func (c *Client) reserve(ctx context.Context, addr string) (*http.ClientConn, er
 	if to.err != nil {
 		return nil, to.err
 	}
-	return to.conn, to.conn.Reserve()
+	return to.conn, to.conn.Err()
 }
 
 func (c *Client) connectionTo(addr string) *connection {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -78,6 +79,32 @@ func TestCallsPassOneThatWaitsAndCancellingItReachesItsHandler(t *testing.T) {
 	startHold(t.Context())
 	stop()
 	requireUnreachable(t, <-failed, true)
+}
+
+// Until the server's settings arrive, net/http allows only 100 streams.
+func TestANewConnectionTakesMoreCallsThanItFirstAllows(t *testing.T) {
+	const calls = 500
+	const meet = rpc.Route[int, int]("/meet")
+	var arriving sync.WaitGroup
+	arriving.Add(calls)
+	mux := NewMux()
+	meet.Serve(mux, func(_ context.Context, n int) (int, error) {
+		arriving.Done()
+		arriving.Wait()
+		return n, nil
+	})
+	id, addr := member(t.Context(), t, mux)
+	client := NewClient(t.Context(), id)
+	results := make(chan error, calls)
+	for range calls {
+		go func() {
+			_, err := meet.Call(t.Context(), client, addr, 0)
+			results <- err
+		}()
+	}
+	for range calls {
+		require.NoError(t, <-results)
+	}
 }
 
 func TestACallThatCannotHaveArrivedSaysSo(t *testing.T) {

@@ -26,7 +26,7 @@ func (id *Identity) Serve(ctx context.Context, on net.Listener, handler http.Han
 		ReadHeaderTimeout: prefaceTimeout,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 	}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	defer func() { _ = server.Close() }()
 	err := server.Serve(id.listen(ctx, on, handler, log))
 	if ctx.Err() != nil {
 		return nil

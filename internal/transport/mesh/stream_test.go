@@ -135,6 +135,19 @@ func TestBothEndsGiveUpAStreamThatHasFallenSilent(t *testing.T) {
 	<-ended
 }
 
+func TestAHandlerThatIsNotReadingLearnsThatItsCallerHasGone(t *testing.T) {
+	mux := NewMux()
+	ended := make(chan struct{})
+	mux.HandleFunc(echoURL.Path, func(w http.ResponseWriter, r *http.Request) {
+		Accept(w, r, duplex.NewOutbox(1), func(io.Reader) { <-r.Context().Done() })
+		close(ended)
+	})
+	id, addr := member(t.Context(), t, mux)
+	err := id.Stream(t.Context(), addr, echoURL, duplex.NewOutbox(1), func(io.Reader) error { return io.EOF })
+	require.ErrorIs(t, err, io.EOF)
+	<-ended
+}
+
 func TestClosingItsOutboxEndsAnAcceptedStreamThatNobodyReads(t *testing.T) {
 	mux := NewMux()
 	out := duplex.NewOutbox(1)
