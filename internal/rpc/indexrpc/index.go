@@ -29,6 +29,8 @@ const (
 	RowsCatchUp rpc.Route[uuid.UUID, rpc.Nothing] = "/rows/level"
 	// RowsReport says how those of the listed copies stand that the node has.
 	RowsReport rpc.Route[[]uuid.UUID, []CopyReport] = "/rows/report"
+	// RowsDigests gives the latest Digests, oldest first, of each listed copy that is following its Feed.
+	RowsDigests rpc.Route[[]uuid.UUID, map[uuid.UUID][]Digest] = "/rows/digests"
 )
 
 // RowCall says which StateStore or Index a call is for, and how fresh it must be.
@@ -148,4 +150,15 @@ type CopyReport struct {
 	Unsynced bool `json:"unsynced,omitempty"`
 	// Filling says that a peer's snapshot is arriving.
 	Filling bool `json:"filling,omitempty"`
+}
+
+// Digest sums up a copy at one point of its Feed. Copies that have read the same records agree on it.
+type Digest struct {
+	// Through is the stamp up to which the copy had applied every record.
+	Through order.Stamp `json:"through"`
+	// AtEnd says that the Feed ended at Through. The copy may then hold later records too, if the Feed has lost them.
+	AtEnd    bool   `json:"at_end,omitempty"`
+	Sequence uint64 `json:"sequence"`
+	// Hash is that of the rows and their entries.
+	Hash uint64 `json:"hash"`
 }

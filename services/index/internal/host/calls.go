@@ -26,6 +26,7 @@ func (h *Host) Serve(mux mesh.Mux) {
 	indexrpc.RowsCheckRebuild.Serve(mux, h.checkRebuild)
 	indexrpc.RowsCatchUp.Serve(mux, h.catchUpWithPeers)
 	indexrpc.RowsReport.Serve(mux, h.reports)
+	indexrpc.RowsDigests.Serve(mux, h.digests)
 	mux.HandleFunc("POST "+snapshotPath, h.serveSnapshot)
 }
 

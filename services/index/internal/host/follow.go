@@ -69,7 +69,13 @@ func (r *replica) attempt() error {
 	if !r.generation.Pinned {
 		return r.reportProblem(r.pin())
 	}
+	if r.status().diverged() {
+		return r.replaceDiverged()
+	}
 	err := r.follow()
+	if errors.Is(err, errDiverged) {
+		return nil
+	}
 	if r.wantsFurthest.Swap(false) && r.refill() {
 		return nil
 	}
@@ -111,6 +117,9 @@ func (r *replica) reportProblem(err error) error {
 	_, missing := r.host.state().FeedByID(r.row.Feed)
 	feedDropped := missing != nil
 	r.publish(func(s *status) {
+		if s.diverged() {
+			return // that is the problem to show
+		}
 		if s.problem == nil || s.problem.Code != problem.Code {
 			row, _ := r.host.state().Rowset(r.row.ID)
 			r.host.Log.Warn("a copy cannot follow its Feed",
@@ -134,10 +143,14 @@ func (r *replica) follow() error {
 	}
 	// Copying rows is less work than computing them, and needs no history.
 	isEmpty := r.status().state.Sequence == r.generation.Base
-	if isEmpty && horizon.Through > r.generation.After {
-		r.refill()
+	if isEmpty && horizon.Through > r.generation.After && r.refill() {
+		// The snapshot may be past the Horizon, and a Digest would then be of the wrong stamp.
+		horizon, err = r.host.router.Horizon(r.ctx, r.row.Feed)
+		if err != nil {
+			return err
+		}
 	}
-	for {
+	for !r.status().diverged() {
 		if err := r.readThrough(horizon); err != nil {
 			return err
 		}
@@ -147,6 +160,7 @@ func (r *replica) follow() error {
 			return err
 		}
 	}
+	return errDiverged
 }
 
 func (r *replica) lingerIfUnused() {
@@ -188,9 +202,9 @@ func (r *replica) readThrough(horizon feeds.Horizon) error {
 	}
 	finished := !r.status().built && mayReplaceActive(horizon.Through, r.activeReach(), time.Since(began))
 	r.publish(func(s *status) {
-		s.reached = max(s.reached, horizon.Through)
+		s.noteProgress(horizon.Through)
 		s.built = s.built || finished
-		s.problem = nil
+		s.digests.noteEnd(s.state.Head, horizon.Through)
 	})
 	if finished {
 		r.host.wakeUpkeep()
@@ -230,10 +244,14 @@ func (r *replica) apply(records batch.Stamped, from int) (next int, err error) {
 	r.writing.Lock()
 	defer r.writing.Unlock()
 	var applied *engine.State
-	err = r.read(r.ctx, func(state *engine.State, _ status) error {
+	var digests digestLog
+	err = r.read(r.ctx, func(state *engine.State, st status) error {
 		state = state.Fork()
+		digests = st.digests
 		for next = from; next < records.Len() && (next == from || !full(state)); next++ {
-			if err := state.Apply(records.Position(next), records.Content(next)); err != nil {
+			position := records.Position(next)
+			digests.beforeRecord(&state.Head, position.Stamp)
+			if err := state.Apply(position, records.Content(next)); err != nil {
 				return err
 			}
 		}
@@ -249,8 +267,8 @@ func (r *replica) apply(records batch.Stamped, from int) (next int, err error) {
 	}
 	r.publish(func(s *status) {
 		s.state = applied
-		s.reached = max(s.reached, reached)
-		s.problem = nil
+		s.digests = digests
+		s.noteProgress(reached)
 	})
 	return next, nil
 }

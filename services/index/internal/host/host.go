@@ -1,8 +1,8 @@
 // Package host runs an index node's copies of StateStores and Indexes.
 //
 // Copies elect no leader. Each follows its Feed by itself, and since the engine is
-// deterministic they agree. They talk only to hand over a snapshot, and to learn
-// what is on each other's disks before a journal is trimmed or a build is declared done.
+// deterministic they agree. They talk only to hand over a snapshot, to compare digests,
+// and to learn what is on each other's disks before a journal is trimmed or a build is declared done.
 package host
 
 import (
@@ -122,6 +122,7 @@ func (h *Host) Run() error {
 	h.running.Go(h.runUpkeep)
 	h.running.Go(h.sweep)
 	h.running.Go(h.scrub)
+	h.running.Go(h.watchForDivergence)
 	<-h.ctx.Done()
 	h.all() // whoever takes the lock after this starts nothing
 	h.running.Wait()

@@ -71,6 +71,9 @@ func (r *replica) refillFrom(peer string) error {
 		RefilledFrom: peer,
 	}
 	label.Head, err = r.receive(body, label)
+	if own := r.status(); err == nil && own.diverged() && label.Head.Position.Stamp < own.expired {
+		err = errors.New("the peer's copy lacks records that the Feed no longer holds")
+	}
 	if err != nil {
 		return errors.Join(err, h.check(h.Store.Remove(label.Slot)))
 	}
@@ -88,6 +91,13 @@ func (r *replica) refillFrom(peer string) error {
 		s.saved = label
 		s.built = true
 		s.problem = nil
+		s.digests = digestLog{}
+		if s.diverged() {
+			// These rows may be older than the ones that they replace, so reads must wait for the follower again.
+			s.outvotedBy = nil
+			s.reached = 0
+			s.targetKnown = false
+		}
 	})
 	return h.check(h.Store.Remove(old))
 }

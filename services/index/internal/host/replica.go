@@ -63,12 +63,26 @@ type status struct {
 	targetKnown bool
 	// problem is why the copy is not following its Feed.
 	problem *api.Error
+	// digests are what other nodes compare their copies with.
+	digests digestLog
+	// outvotedBy, if set, names the nodes whose rows are to replace these, which differ from them.
+	outvotedBy []string
 	// changed is closed when there is a later status.
 	changed chan struct{}
 }
 
 // ready reports whether the copy may serve reads, once it has reached what they need.
-func (s status) ready() bool { return s.audited && s.built }
+func (s status) ready() bool { return s.audited && s.built && !s.diverged() }
+
+func (s status) diverged() bool { return len(s.outvotedBy) > 0 }
+
+// noteProgress takes records as proof that the copy follows its Feed. That does not mend one that has diverged.
+func (s *status) noteProgress(reached order.Stamp) {
+	s.reached = max(s.reached, reached)
+	if !s.diverged() {
+		s.problem = nil
+	}
+}
 
 func (s status) hasProblem(code api.Code) bool { return s.problem != nil && errors.Is(s.problem, code) }
 

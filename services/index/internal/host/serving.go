@@ -144,7 +144,7 @@ func (h *Host) servingThrough(ctx context.Context, call indexrpc.RowCall, throug
 			return r, nil
 		case st.closed && h.ctx.Err() == nil:
 			continue // a build has been pinned, or has become active
-		case row.Manual || !st.audited || !st.built && !building:
+		case row.Manual || !st.audited || st.diverged() || !st.built && !building:
 			return nil, h.errNotServing(row, st)
 		case call.Lenient || !call.Strict && !row.IsIndex():
 			return r, nil
