@@ -28,8 +28,8 @@ type Access struct {
 	State
 	limited bool
 	key     Key
-	// early is set by Precheck.
-	early bool
+	// prechecking is set by Precheck.
+	prechecking bool
 }
 
 // Rule refuses a caller who may not do something.
@@ -38,7 +38,8 @@ type Rule func(Access) error
 func anyKey(Access) error { return nil }
 
 // ErrInvalidKey refuses a key that is unknown, revoked or expired.
-var ErrInvalidKey = api.Errorf(api.Unauthorized, "invalid Admin API key").WithRemedy("use a key of this Riverbed that has not expired or been revoked")
+var ErrInvalidKey = api.Errorf(api.Unauthorized, "invalid Admin API key").
+	WithRemedy("use a key of this Riverbed that has not expired or been revoked")
 
 // Access fails if the caller's key no longer works at the given time.
 func (s State) Access(c Caller, now int64) (Access, error) {
@@ -46,7 +47,8 @@ func (s State) Access(c Caller, now int64) (Access, error) {
 		return Access{State: s}, nil
 	}
 	key, ok := s.Keys.Get(c.Key)
-	if !ok || key.Dropped || key.ExpiresAt != nil && *key.ExpiresAt <= now {
+	expired := key.ExpiresAt != nil && *key.ExpiresAt <= now
+	if !ok || key.Dropped || expired {
 		return Access{limited: true}, ErrInvalidKey
 	}
 	return Access{State: s, limited: true, key: key}, nil
@@ -113,7 +115,7 @@ func onFeedOf[R Row](a Access, t Table[R], l label, action api.Action, name stri
 	}
 	row, there := t.Named(name)
 	feed, _ := a.Feeds.Get(row.meta().Parent)
-	if there && a.may(action, feed.Name) || !there && (a.early || a.may(action, name)) {
+	if there && a.may(action, feed.Name) || !there && (a.prechecking || a.may(action, name)) {
 		return nil
 	}
 	return a.lacks(action, "the Feed of any %s named %.*s", l.noun, api.MaxNameBytes, name)
@@ -161,6 +163,7 @@ func (a Access) denied(action api.Action, test func(Grant) bool) bool {
 }
 
 func (a Access) lacks(action api.Action, format string, args ...any) error {
-	return api.Errorf(api.Unauthorized, "invalid Admin API key: key %s does not have %s on %s", a.key.Name, action, fmt.Sprintf(format, args...)).
+	const cause = "invalid Admin API key: key %s does not have %s on %s"
+	return api.Errorf(api.Unauthorized, cause, a.key.Name, action, fmt.Sprintf(format, args...)).
 		WithRemedy("see its rights with SHOW GRANTS, and have an administrator GRANT more")
 }

@@ -68,7 +68,7 @@ var feeds = resource[Feed, api.Feed]{
 var feedOperations = []operation{
 	change(func(a Access, c api.CreateFeed) error { return a.InDomain(api.Manage, c.Name) }, (*State).createFeed),
 	change(func(a Access, c api.SealFeed) error { return a.InDomain(api.Manage, c.Feed) }, (*State).sealFeed),
-	elsewhere(adminOnly[api.InspectPlacement]),
+	gatewayCommand(adminOnly[api.InspectPlacement]),
 	change(adminOnly, func(s *State, _ Proposal, c api.RecoverFeed) (Effect, error) {
 		s.barReplacedStores()
 		return done[*api.Recovery]("RECOVER FEED", nil, "barred the lost stores, to recover Feed %s", c.Feed)

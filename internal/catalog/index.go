@@ -16,9 +16,9 @@ var indexOperations = []operation{
 	change(func(a Access, c api.DefineIndex) error { return a.permitDerived(c.Name, c.Feed) }, (*State).defineIndex),
 	change(func(a Access, c api.RebuildIndex) error { return a.InDomain(api.Manage, c.Name) }, (*State).rebuildIndex),
 	change(permitRebuildDomain, (*State).rebuildDomain),
-	elsewhere(func(a Access, c api.GetIndex) error { return a.OnName(api.Read, c.Index) }),
-	elsewhere(func(a Access, c api.InspectCopies) error { return a.OnName(api.Read, c.Name) }),
-	elsewhere(func(a Access, c api.InspectCollisions) error { return a.OnName(api.Read, c.Name) }),
+	gatewayCommand(func(a Access, c api.GetIndex) error { return a.OnName(api.Read, c.Index) }),
+	gatewayCommand(func(a Access, c api.InspectCopies) error { return a.OnName(api.Read, c.Name) }),
+	gatewayCommand(func(a Access, c api.InspectCollisions) error { return a.OnName(api.Read, c.Name) }),
 }
 
 func (r Rowset) indexView() api.Index {

@@ -18,7 +18,7 @@ var nodeOperations = []operation{
 	change(adminOnly, (*State).retire),
 	change(adminOnly, (*State).admit),
 	change(adminOnly, (*State).reportCapacity),
-	elsewhere(adminOnly[api.InspectDrain]),
+	gatewayCommand(adminOnly[api.InspectDrain]),
 }
 
 // Node finds a storage node that is in service, or says that there is none.

@@ -19,7 +19,7 @@ var operations = byTag(
 	subscriptionOperations,
 	roleOperations,
 	keyOperations,
-	[]operation{elsewhere(adminOnly[api.RemoveControlVoter])},
+	[]operation{gatewayCommand(adminOnly[api.RemoveControlVoter])},
 	storeOperations,
 	indexOperations,
 	schemaOperations,
@@ -68,21 +68,21 @@ type operation struct {
 	answer func(Access, api.Command) (api.Result, error)
 }
 
-// elsewhere is a command that the gateway answers, from more than the catalog.
-func elsewhere[C api.Command](permit func(Access, C) error) operation {
+// gatewayCommand is a command that the gateway answers, from more than the catalog.
+func gatewayCommand[C api.Command](permit func(Access, C) error) operation {
 	return operation{tag: (*new(C)).Tag(), permit: func(a Access, c api.Command) error { return permit(a, c.(C)) }}
 }
 
 // change is a command that goes through control's log.
 func change[C api.Command](permit func(Access, C) error, apply func(*State, Proposal, C) (Effect, error)) operation {
-	o := elsewhere(permit)
+	o := gatewayCommand(permit)
 	o.apply = func(s *State, p Proposal) (Effect, error) { return apply(s, p, p.Command.Command.(C)) }
 	return o
 }
 
 // query is a command that any current copy of the catalog can answer.
 func query[C api.Command](permit func(Access, C) error, answer func(Access, C) (api.Result, error)) operation {
-	o := elsewhere(permit)
+	o := gatewayCommand(permit)
 	o.answer = func(a Access, c api.Command) (api.Result, error) { return answer(a, c.(C)) }
 	return o
 }
@@ -112,7 +112,7 @@ func (a Access) Permit(command api.Command) error {
 // Precheck is Permit for a statement whose turn has not come. It passes over a
 // resource that an earlier statement may create, or an earlier attempt has dropped.
 func (a Access) Precheck(command api.Command) error {
-	a.early = true
+	a.prechecking = true
 	return a.Permit(command)
 }
 

@@ -49,7 +49,7 @@ var readers = resource[Reader, api.Reader]{
 
 var readerOperations = []operation{
 	change(func(a Access, c api.CreateReader) error { return a.OnName(api.Read, c.Feed) }, (*State).createReader),
-	elsewhere(func(a Access, c api.SeekReader) error { return a.OnReader(api.Manage, c.Reader) }),
+	gatewayCommand(func(a Access, c api.SeekReader) error { return a.OnReader(api.Manage, c.Reader) }),
 }
 
 // OnReader needs the action on the Feed of the named Reader.

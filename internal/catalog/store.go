@@ -31,7 +31,7 @@ var storeOperations = []operation{
 		}
 		return a.OnName(api.Write, c.Name)
 	}, (*State).rebuildStore),
-	elsewhere(adminOnly[api.RecoverStateStore]),
+	gatewayCommand(adminOnly[api.RecoverStateStore]),
 }
 
 func (r Rowset) storeView() api.StateStore {

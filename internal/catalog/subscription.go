@@ -83,9 +83,9 @@ var subscriptionOperations = []operation{
 		}
 		return cmp.Or(a.InDomain(api.Manage, c.Name), a.InDomain(api.Manage, c.Feed))
 	}, (*State).createSubscription),
-	elsewhere(func(a Access, c api.SeekSubscription) error { return a.InDomain(api.Manage, c.Name) }),
-	elsewhere(func(a Access, c api.InspectQuarantine) error { return a.OnSubscription(c.Subscription) }),
-	elsewhere(func(a Access, c api.ReleaseQuarantine) error { return a.InDomain(api.Manage, c.Subscription) }),
+	gatewayCommand(func(a Access, c api.SeekSubscription) error { return a.InDomain(api.Manage, c.Name) }),
+	gatewayCommand(func(a Access, c api.InspectQuarantine) error { return a.OnSubscription(c.Subscription) }),
+	gatewayCommand(func(a Access, c api.ReleaseQuarantine) error { return a.InDomain(api.Manage, c.Subscription) }),
 }
 
 // OnSubscription needs read on all that the named Subscription delivers.
