@@ -2,9 +2,6 @@ package feeds
 
 import (
 	"context"
-	"log/slog"
-	"net"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,36 +10,33 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/remote/remotetest"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// routerTo reaches one server on loopback, which answers for all three storage nodes.
-func routerTo(t *testing.T, mux mesh.Mux, state *catalog.State) *Router {
+// routerTo makes a Router whose calls go to the network. Each storage node's address is its name.
+func routerTo(t *testing.T, network *remotetest.Network, state catalog.State) *Router {
+	for node := range state.Nodes.All() {
+		state = catalog.Register(state, catalog.Registration{Store: node.ID, Name: node.Name, Addr: node.Name}, 0)
+	}
 	identity, err := mesh.FromSecret("a secret that is long enough for any test")
 	require.NoError(t, err)
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	var serving sync.WaitGroup
-	t.Cleanup(serving.Wait)
-	serving.Go(func() { _ = identity.Serve(t.Context(), listener, mux, slog.New(slog.DiscardHandler)) })
-	for node := range state.Nodes.All() {
-		moved := catalog.Registration{Store: node.ID, Name: node.Name, Addr: listener.Addr().String()}
-		*state = catalog.Register(*state, moved, 0)
-	}
-	return NewRouter(t.Context(), identity, func() catalog.State { return *state })
+	router := NewRouter(t.Context(), identity, func() catalog.State { return state })
+	router.calls, router.scans = network, network
+	return router
 }
 
 func TestADropIsConfirmedOnlyOnceMostReplicasAreGone(t *testing.T) {
 	c := catalogtest.New(t, "CREATE DOMAIN shop; CREATE FEED shop.orders")
 	effect, err := c.Apply(catalog.Caller{}, api.Drop{Kind: api.KindFeed, Name: "shop.orders"})
 	require.NoError(t, err)
-	state, mux := c.State(), mesh.NewMux()
+	network := &remotetest.Network{}
 	// Each store that has deleted its replica takes a token.
 	deleted := make(chan struct{}, 3)
-	storagerpc.StoreSettle.Serve(mux, func(_ context.Context, version catalog.Version) (rpc.Nothing, error) {
+	storagerpc.StoreSettle.Serve(network, func(_ context.Context, version catalog.Version) (rpc.Nothing, error) {
 		assert.GreaterOrEqual(t, version.Change, c.State().Change, "a store could answer before it had the drop")
 		select {
 		case <-deleted:
@@ -51,7 +45,7 @@ func TestADropIsConfirmedOnlyOnceMostReplicasAreGone(t *testing.T) {
 			return rpc.Nothing{}, api.Errorf(api.Unavailable, "it has yet to hear of the drop")
 		}
 	})
-	router := routerTo(t, mux, &state)
+	router := routerTo(t, network, c.State())
 
 	deleted <- struct{}{}
 	require.ErrorIs(t, router.Fence(t.Context(), *effect.Fence), api.Unavailable)
@@ -67,20 +61,21 @@ func TestAHorizonCoversWhatWasInFlightInAQuieterRange(t *testing.T) {
 	})
 	require.NoError(t, err)
 	feed, _ := state.Feeds.Named("shop.orders")
-	busy, mux := state.RangesOf(feed.ID)[0].ID, mesh.NewMux()
-	storagerpc.RangeHead.Serve(mux, func(_ context.Context, call storagerpc.RangeCall) (storagerpc.Head, error) {
+	busy := state.RangesOf(feed.ID)[0].ID
+	network := &remotetest.Network{}
+	storagerpc.RangeHead.Serve(network, func(_ context.Context, call storagerpc.RangeCall) (storagerpc.Head, error) {
 		if call.Range == busy {
 			return storagerpc.Head{Index: 1, Last: 20}, nil
 		}
 		return storagerpc.Head{Index: 1, Last: 10}, nil
 	})
 	// The quieter range has a record with the stamp 15 in flight, which closing waits for.
-	storagerpc.RangeClose.Serve(mux, func(_ context.Context, call storagerpc.RangeCall) (storagerpc.Head, error) {
+	storagerpc.RangeClose.Serve(network, func(_ context.Context, call storagerpc.RangeCall) (storagerpc.Head, error) {
 		assert.EqualValues(t, 20, call.Stamp)
 		return storagerpc.Head{Index: 2, Last: 15}, nil
 	})
 
-	h, err := routerTo(t, mux, &state).Horizon(t.Context(), feed.ID)
+	h, err := routerTo(t, network, state).Horizon(t.Context(), feed.ID)
 	require.NoError(t, err)
 	require.EqualValues(t, 20, h.Through)
 	require.Len(t, h.parts(order.EndOf(10)), 2, "a read through 20 would pass over 15")
