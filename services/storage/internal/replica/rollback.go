@@ -110,7 +110,7 @@ func (s *Set) checkVersion(witness catalog.StoreID, seen catalog.StoreVersion) {
 	guard.heard[witness] = true
 	switch {
 	case s.IsOldCopy() || guard.lineage.covers(guard.synced, seen):
-	case late && len(s.all) > 0 && s.Behind() == 0:
+	case late && s.hasRejoinedEveryRange():
 		// Nobody who knew was up, and each of its ranges has since committed with it. Its votes can do no more harm,
 		// and its ranges need them to refill the replicas that are on the other side of a fork.
 		s.Log.Error("this store was started from an old copy while no witness was up; " +
@@ -121,6 +121,13 @@ func (s *Set) checkVersion(witness catalog.StoreID, seen catalog.StoreVersion) {
 	default:
 		s.markOldCopy(seen)
 	}
+}
+
+// hasRejoinedEveryRange reports whether each replica has committed an entry since the store started. Behind alone
+// would not do: it passes over replicas that are moving away, and an old copy may believe that of any.
+func (s *Set) hasRejoinedEveryRange() bool {
+	absent := slices.ContainsFunc(s.all, func(r *replica) bool { return !r.canHelpCommit() })
+	return len(s.all) > 0 && !absent && s.Behind() == 0
 }
 
 func (s *Set) markOldCopy(missed catalog.StoreVersion) {

@@ -147,3 +147,10 @@ func TestAnAcceptedCopyTellsItsOwnerWhatItLacks(t *testing.T) {
 		require.Equal(t, !accepted, s.IsOldCopy())
 	}
 }
+
+func TestAnOldCopyWhoseReplicasWereMovingAwayIsFoundOut(t *testing.T) {
+	s, peers, _ := restarted(StoreHistory{Version: version{Run: 100}})
+	s.all[0].Range.Stores = peers
+	s.Witness(peers[0], version{Run: 150})
+	require.True(t, s.IsOldCopy())
+}

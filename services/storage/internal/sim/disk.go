@@ -72,6 +72,10 @@ func (n *node) diskFailed(err error) {
 		n.setAside(err)
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, errKilled):
 		n.halt(false)
+		// A store keeps a failed write's error, which may show only when there is room again. A supervisor restarts it.
+		if errors.Is(err, syscall.ENOSPC) && !n.noRoom {
+			n.w.after(heartbeatInterval, n.start)
+		}
 	case err != nil:
 		n.w.fail(fmt.Errorf("%s: %w", n.name, err))
 	}
