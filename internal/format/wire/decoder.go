@@ -29,7 +29,8 @@ func Decode(data []byte) Decoder { return Decoder{rest: data} }
 // Bytes takes n bytes.
 func (d *Decoder) Bytes(n uint64) []byte {
 	if n > uint64(len(d.rest)) {
-		d.rest, d.short = nil, true
+		d.rest = nil
+		d.short = true
 		return nil
 	}
 	field := d.rest[:n:n]
@@ -65,7 +66,8 @@ func (d *Decoder) UUID() uuid.UUID { return uuid.UUID(d.fixed(16)) }
 func (d *Decoder) Uvarint() uint64 {
 	value, n := binary.Uvarint(d.rest)
 	if n <= 0 {
-		d.rest, d.short = nil, true
+		d.rest = nil
+		d.short = true
 		return 0
 	}
 	d.rest = d.rest[n:]
@@ -80,7 +82,8 @@ func (d *Decoder) Blob() []byte { return d.Bytes(d.Uvarint()) }
 func (d *Decoder) Count(itemBytes int) int {
 	n := d.Uvarint()
 	if n > uint64(len(d.rest)/itemBytes) {
-		d.rest, d.short = nil, true
+		d.rest = nil
+		d.short = true
 		return 0
 	}
 	return int(n)

@@ -58,7 +58,8 @@ func Open(dir *disk.Dir, fresh bool) (*Store, []Label, error) {
 }
 
 func (s *Store) load(dir *disk.Dir) (labels []Label, err error) {
-	if s.redo, err = kv.OpenRedoLog(dir, s.db); err != nil {
+	s.redo, err = kv.OpenRedoLog(dir, s.db)
+	if err != nil {
 		return nil, err
 	}
 	var partial []kv.Op
