@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -64,4 +65,19 @@ func TestAnOwnerStepsDownForAFollowerThatHasForgottenWhatItAcknowledged(t *testi
 	}
 	require.NoError(t, object(term-1), "an objection to an earlier owner is out of date")
 	require.ErrorContains(t, object(term), "choosing an owner")
+}
+
+func TestACandidateAsksForVotesOnlyOnceItsOwnIsStored(t *testing.T) {
+	s, row := thirdFounder()
+	asks := func(effects Effects) bool {
+		return slices.ContainsFunc(effects.Messages, func(m Message) bool { return m.Raft.GetType() == raftpb.MsgVote })
+	}
+	require.NoError(t, s.byRange[row.ID].raft.Campaign())
+	s.Receive(Message{Peer: row.Stores[0], Range: row.ID, Raft: &raftpb.Message{
+		Type: raftpb.MsgPreVoteResp.Enum(), From: new(uint64(1)), To: new(uint64(3)), Term: new(uint64(1)),
+	}})
+	effects := s.Drain()
+	require.False(t, asks(effects))
+	s.Written(len(effects.Writes))
+	require.True(t, asks(s.Drain()))
 }

@@ -57,19 +57,24 @@ func (r *replica) persist(m *raftpb.Message) {
 	switch entries := m.GetEntries(); {
 	case len(entries) > 0 || voted:
 		r.save(entries, r.checkpointDue(), m.GetResponses())
-	case r.writes.latest != nil:
+	default:
 		// A new commit index is not worth a sync, but its answers may vouch for entries that are still on their way
 		// to disk:
 		//
 		//  1. An append brings entry 10. Its acknowledgement waits for the Write.
 		//  2. The owner sends it again. Raft has the entry, so it acknowledges 10 with nothing to store.
 		//  3. If that left now, the owner could commit entry 10, and a power cut here would leave it one copy.
-		//
-		// Writes finish in order, so waiting for the latest waits for them all.
-		r.writes.latest.responses = append(r.writes.latest.responses, m.GetResponses()...)
-	default:
-		r.deliver(m.GetResponses()...)
+		r.deliverWhenSynced(m.GetResponses()...)
 	}
+}
+
+// deliverWhenSynced waits for the latest Write, and so for them all, since they finish in order.
+func (r *replica) deliverWhenSynced(messages ...*raftpb.Message) {
+	if r.writes.latest == nil {
+		r.deliver(messages...)
+		return
+	}
+	r.writes.latest.responses = append(r.writes.latest.responses, messages...)
 }
 
 func (r *replica) checkpointDue() bool {

@@ -242,15 +242,28 @@ func (r *replica) handle(ready raft.Ready) {
 		case raft.LocalApplyThread:
 			r.apply(m)
 		default:
-			if !r.canSkipCommitNotice(m) {
-				r.deliver(m)
-			}
+			r.dispatch(m)
 		}
 	}
 	for _, read := range ready.ReadStates {
 		if o := r.owner(); o != nil {
 			o.quorumAnswered(read.RequestCtx)
 		}
+	}
+}
+
+// dispatch sends one of Raft's messages to another replica: now, once the log is synced, or not at all.
+func (r *replica) dispatch(m *raftpb.Message) {
+	switch {
+	case m.GetType() == raftpb.MsgVote:
+		// Raft would ask while the candidate's own vote is still on its way to disk. Then one term could have two tags:
+		//
+		//  1. A asks for votes in term 4, and B and C grant them. That is a majority without A's own.
+		//  2. A sends the term's first entry to B, and loses power before it has stored the term.
+		//  3. A asks for term 4 again, and C, which voted for it, agrees. A draws another tag, and takes B for forked.
+		r.deliverWhenSynced(m)
+	case !r.canSkipCommitNotice(m):
+		r.deliver(m)
 	}
 }
 
