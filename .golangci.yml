@@ -6,6 +6,7 @@ linters:
     - copyloopvar
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nilnesserr
     - revive
@@ -13,6 +14,9 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    lll:
+      line-length: 120
+      tab-width: 4
     errcheck:
       # Closing what was only read, or is being abandoned, has nothing to report.
       exclude-functions:
