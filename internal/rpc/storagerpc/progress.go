@@ -19,14 +19,14 @@ const (
 	RangeProgressCopy rpc.Route[ProgressWatch, api.ProgressReplica] = "/range/progress/copy"
 )
 
-// Op is what a ProgressCall does. The values are stored.
+// Op is what a ProgressCall does. Telemetry shows the value of the last.
 type Op string
 
 // What Readers and Subscriptions both do.
 const (
 	// OpInspect changes nothing.
 	OpInspect Op = "look"
-	// OpFetch is OpLook in a session or under a lease, and counts as a fetch.
+	// OpFetch is OpInspect in a session or under a lease, and counts as a fetch.
 	OpFetch Op = "fetch"
 	// OpCheck is OpFetch, for a fetch that has been counted.
 	OpCheck Op = "check"
@@ -66,7 +66,7 @@ type ProgressAnswer struct {
 
 	Reader       *ReaderState      `json:"reader,omitempty"`
 	Subscription *SubscriptionView `json:"subscription,omitempty"`
-	// Counts answer OpLook.
+	// Counts answer OpInspect.
 	Counts *Counts `json:"counts,omitempty"`
 }
 

@@ -47,7 +47,7 @@ type ReaderOrigin struct {
 	After order.Position `json:"after,omitzero"`
 }
 
-// ReaderState is all of a Reader's progress. A zero position shows as a null Cursor.
+// ReaderState is a Reader's progress. A zero position shows as a null Cursor.
 type ReaderState struct {
 	Origin    ReaderOrigin   `json:"origin"`
 	Acked     order.Position `json:"acked,omitzero"`
@@ -59,9 +59,8 @@ type ReaderState struct {
 	Epoch    uint64 `json:"epoch,omitempty"`
 	Active   bool   `json:"active,omitempty"`
 	Capacity int    `json:"capacity,omitempty"`
-	// Seeks counts them all, and Moved says that there has been one in this session.
+	// Seeks counts all that there have been.
 	Seeks uint64   `json:"seeks,omitempty"`
-	Moved bool     `json:"moved,omitempty"`
 	Gap   *api.Gap `json:"gap,omitempty"`
 }
 

@@ -44,7 +44,7 @@ type SubscriptionCall struct {
 
 	Offer *Offer `json:"offer,omitempty"`
 	// Acked are the grants of an ack, each cut down to what was handled. For
-	// OpOvertaken it is the windows and the end of what has expired.
+	// OpSkipExpired it is the windows and the end of what has expired.
 	Acked []Grant `json:"acked,omitempty"`
 	// HasEvidence says that the ack echoed the page's delivery evidence.
 	HasEvidence bool    `json:"evidenced,omitempty"`
@@ -101,7 +101,7 @@ type Grant struct {
 	Records int             `json:"records,omitempty"`
 }
 
-// Lease is a lease as storage keeps it.
+// Lease is a member's right to one page, for a time.
 type Lease struct {
 	Work    uuid.UUID     `json:"work"`
 	Holder  Holder        `json:"holder"`
@@ -115,20 +115,9 @@ type Lease struct {
 	// Limit is what its page was made for, and Attempt which delivery that is.
 	Limit   int    `json:"limit,omitempty"`
 	Attempt uint64 `json:"attempt,omitempty"`
-	// Narrowed says that the page is one suspect record, and must stay so.
-	Narrowed bool `json:"narrowed,omitempty"`
-	Excused  bool `json:"excused,omitempty"`
 	// Exhausted were set aside by the fetch with the id ExhaustedBy.
 	Exhausted   []SetAside `json:"exhausted,omitempty"`
 	ExhaustedBy uuid.UUID  `json:"exhausted_by,omitzero"`
-	// Lapsed is the page that it had when it ran out, until another lease is given any of its windows.
-	Lapsed *LapsedPage `json:"lapsed,omitempty"`
-}
-
-// LapsedPage is a page whose lease has run out, and the Era in which that was. It is never changed.
-type LapsedPage struct {
-	Grants []Grant `json:"grants"`
-	Era    uint64  `json:"era"`
 }
 
 // SetAside is a record that has been quarantined or skipped.
@@ -145,14 +134,14 @@ type SubscriptionView struct {
 	// Lease is the one that the call named, if it is still there.
 	Lease *Lease `json:"lease,omitempty"`
 
-	// Members and Leases answer a call for the Roster.
+	// Members and Leases answer a call with ListMembers.
 	Members map[uuid.UUID]uint64 `json:"members,omitempty"`
 	Leases  []Lease              `json:"leases,omitempty"`
 
 	// Feeds are left out of the answers to a member's changes. One that is not
 	// listed has the zero FeedView.
 	Feeds map[uuid.UUID]*FeedView `json:"feeds,omitempty"`
-	// Rewinds changes when a record becomes wanted that was not.
+	// Rewinds counts the times that records became wanted again.
 	Rewinds uint64 `json:"era,omitempty"`
 	// Reserved are the windows that pins keep from the lease.
 	Reserved order.WindowSet `json:"barred,omitzero"`
@@ -166,7 +155,7 @@ type SubscriptionView struct {
 	// Taker answers a Pipe.
 	Taker Taker `json:"taker,omitzero"`
 
-	// The rest answer OpLook.
+	// The rest answer OpInspect.
 	Active  int        `json:"active,omitempty"`
 	Newest  *Place     `json:"newest,omitempty"`
 	Skipped []SetAside `json:"skipped,omitempty"`

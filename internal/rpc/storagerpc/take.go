@@ -1,8 +1,6 @@
 package storagerpc
 
 import (
-	"math"
-
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
@@ -19,9 +17,6 @@ const (
 	// OpDetach forgets a dropped Pipe, and moves the frontiers back to the records that it took but did not write.
 	OpDetach Op = "detach"
 )
-
-// Detached is the epoch with which the logs of Release 1 shut a dropped Pipe out, in place of OpDetach.
-const Detached = math.MaxUint64
 
 // Taker is a Pipe as its Subscription knows it.
 type Taker struct {

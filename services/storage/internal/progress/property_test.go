@@ -33,12 +33,22 @@ type churn struct {
 }
 
 func TestUnderAnyChurnEveryRecordIsHandledAndEachKeyInOrder(t *testing.T) {
-	budgets := []api.RetryBudget{{}, {MaxAttempts: 3, Then: api.Quarantine}, {MaxAttempts: 2, Then: api.Hold}, {MaxAttempts: 1, Then: api.Skip}}
+	budgets := []api.RetryBudget{
+		{},
+		{MaxAttempts: 3, Then: api.Quarantine},
+		{MaxAttempts: 2, Then: api.Hold},
+		{MaxAttempts: 1, Then: api.Skip},
+	}
 	for seed := range uint64(32) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			c := &churn{
-				world: newWorld(t, budgets[seed%4]), random: rand.New(rand.NewPCG(seed, 0)), expires: map[*held]order.Stamp{},
-				poison: map[order.Stamp]bool{}, acked: map[order.Stamp]bool{}, aside: map[order.Stamp]bool{}, failed: map[order.Stamp]bool{},
+				world:   newWorld(t, budgets[seed%4]),
+				random:  rand.New(rand.NewPCG(seed, 0)),
+				expires: map[*held]order.Stamp{},
+				poison:  map[order.Stamp]bool{},
+				acked:   map[order.Stamp]bool{},
+				aside:   map[order.Stamp]bool{},
+				failed:  map[order.Stamp]bool{},
 			}
 			for range 4 {
 				c.members = append(c.members, c.join())
@@ -67,7 +77,8 @@ func (c *churn) step() {
 		}
 	case roll < 7 && len(c.leases) < 6:
 		h := c.claim(c.members[c.random.IntN(len(c.members))])
-		c.leases, c.expires[h] = append(c.leases, h), c.now+30*tick
+		c.leases = append(c.leases, h)
+		c.expires[h] = c.now + 30*tick
 	case roll == 7:
 		c.wait(time.Duration(c.random.IntN(12_000)) * time.Millisecond)
 		c.lose(func(h *held) bool { return c.expires[h] <= c.now })
@@ -170,19 +181,21 @@ func (c *churn) check(h *held) {
 		c.lastHolder[window] = h
 	}
 	for _, other := range c.leases {
-		require.True(c, other == h || other.grant.Windows.Without(h.grant.Windows) == other.grant.Windows, "two leases hold one window")
+		disjoint := other.grant.Windows.Without(h.grant.Windows) == other.grant.Windows
+		require.True(c, other == h || disjoint, "two leases hold one window")
 	}
 	for _, m := range h.page {
 		require.False(c, c.acked[m.Stamp], "record %d came again after its ack", m.Stamp)
 		for _, earlier := range c.feed[:m.Stamp-1] {
 			if earlier.Key == m.Key && !c.acked[earlier.Stamp] && !slices.Contains(h.page, earlier) {
-				require.True(c, c.aside[earlier.Stamp] && c.budget.Then != api.Hold, "record %d overtook %d", m.Stamp, earlier.Stamp)
+				mayBePassed := c.aside[earlier.Stamp] && c.budget.Then != api.Hold
+				require.True(c, mayBePassed, "record %d overtook %d", m.Stamp, earlier.Stamp)
 			}
 		}
 	}
 }
 
-// drain mends the handler, and has one member finish.
+// drain fixes the handler, and has one member finish.
 func (c *churn) drain() {
 	c.wait(time.Minute)
 	c.lose(func(*held) bool { return true })
@@ -191,7 +204,8 @@ func (c *churn) drain() {
 		c.redeliver()
 		h := c.fetch(c.claim(c.members[0]), 8)
 		c.leases = []*held{h}
-		if c.check(h); len(h.page) > 0 {
+		c.check(h)
+		if len(h.page) > 0 {
 			c.work(h)
 		} else {
 			c.do(storagerpc.OpRelease, h.SubscriptionCall)

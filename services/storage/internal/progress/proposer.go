@@ -22,21 +22,22 @@ type Proposer struct {
 type draft struct {
 	// resource is nil once it has been forgotten.
 	*resource
-	// Fetches are counted here, and logged with the next change, so that an idle
-	// consumer writes nothing.
-	fetches   uint64
-	fetchedAt order.Stamp
-	changed   chan struct{}
+	// Fetches are counted here, and logged with the next change, so that an idle consumer writes nothing.
+	unloggedFetches uint64
+	lastFetchAt     order.Stamp
+	// changed is nil while nobody watches.
+	changed chan struct{}
 }
 
 // Certainty is what must be known before an answer is given.
 type Certainty uint8
 
 const (
-	// Confirmed answers logged nothing. They wait until all before them is committed,
-	// and a quorum has agreed that this is still the owner.
+	// Confirmed answers logged nothing. They wait until all before them is committed, and a quorum has agreed
+	// that this is still the owner. Otherwise an owner that was cut off could call a lease live whose windows
+	// its successor has since granted to another, or refuse a call because of a command that never commits.
 	Confirmed Certainty = iota
-	// Committed answers wait until all that has been logged is committed.
+	// Committed answers wait until all that has been logged is committed, which also proves the ownership.
 	Committed
 	// Hinted answers are given at once. Nothing is lost if they prove wrong.
 	Hinted
@@ -48,76 +49,89 @@ func NewProposer(committed *Table, log func(command []byte) error) *Proposer {
 }
 
 // Serve decides a call. A refusal is an answer like any other.
-func (d *Proposer) Serve(call storagerpc.ProgressCall, now order.Stamp) (storagerpc.ProgressAnswer, Certainty, error) {
-	r := d.draft(call.Resource)
-	if r.resource == nil || r.Sequence == 0 { // the first call that is logged makes it
-		r.resource = newResource(call)
-	}
-	call.Range = uuid.Nil
-	c := command{ProgressCall: call, Now: max(now, r.Now)}
-	if s := r.Subscription; s != nil && call.Subscription != nil {
-		if s.due(c.Now) {
-			lapse := storagerpc.ProgressCall{Resource: call.Resource, Op: opLapse, Subscription: &storagerpc.SubscriptionCall{}}
-			if _, err := d.run(r, command{ProgressCall: lapse, Now: c.Now}); err != nil {
-				return storagerpc.ProgressAnswer{}, Confirmed, err
-			}
-		}
-		if call.Op == storagerpc.OpOffer {
-			c.Award, c.Subscription = s.plan(*call.Subscription, c.Now), new(*call.Subscription)
-			c.Subscription.Offer = nil
-		}
-	}
-	certainty, err := d.run(r, c)
+func (p *Proposer) Serve(call storagerpc.ProgressCall, now order.Stamp) (storagerpc.ProgressAnswer, Certainty, error) {
+	c, err := commandOf(call)
 	if err != nil {
 		return storagerpc.ProgressAnswer{}, Confirmed, err
 	}
-	if call.Op == storagerpc.OpFetch {
-		r.fetches, r.fetchedAt = r.fetches+1, c.Now
+	r := p.draft(c.Resource)
+	if r.resource == nil || r.Sequence == 0 { // the first call that is logged makes it
+		r.resource = newResource(c)
 	}
-	answer := r.answer(call, c.Now)
-	if answer.Counts != nil {
-		count(answer.Counts, storagerpc.OpFetch, r.fetches, r.fetchedAt)
+	// A new owner's clock may be behind the last one's. Going by it would revive leases that have run out.
+	c.Now = max(now, r.Now)
+	onSubscription := r.Subscription != nil && call.Subscription != nil
+	if onSubscription {
+		if err := p.expireDue(r, c); err != nil {
+			return storagerpc.ProgressAnswer{}, Confirmed, err
+		}
 	}
-	return answer, certainty, nil
+	if onSubscription && c.Op == opOffer {
+		c.Assignment = r.Subscription.plan(*c.Subscription, call.Subscription.Offer, c.Now)
+	}
+	certainty, err := p.propose(r, c)
+	if err != nil {
+		return storagerpc.ProgressAnswer{}, Confirmed, err
+	}
+	if c.Op == opFetch {
+		r.unloggedFetches++
+		r.lastFetchAt = c.Now
+	}
+	return r.answer(c, onSubscription && call.Subscription.ListMembers), certainty, nil
 }
 
-func (d *Proposer) run(r *draft, c command) (Certainty, error) {
+// expireDue logs what time has ended, ahead of a Subscription's next command. So no timer is needed, and every
+// replica ends a lease at the same point in the log.
+func (p *Proposer) expireDue(r *draft, next command) error {
+	if !r.Subscription.hasExpiryDue(next.Now) {
+		return nil
+	}
+	expiry := command{Resource: next.Resource, Op: opExpire, Subscription: &subscriptionArgs{}, Now: next.Now}
+	_, err := p.propose(r, expiry)
+	return err
+}
+
+// propose logs a command if it changes anything, and only then changes the draft.
+func (p *Proposer) propose(r *draft, c command) (Certainty, error) {
 	c.Rules = currentRules
-	change, err := r.judge(c)
+	change, err := r.decide(c)
 	if change == nil {
 		return Confirmed, err
 	}
-	c.Fetches = r.fetches
-	if err := d.log(encode(c)); err != nil {
+	c.Fetches = r.unloggedFetches
+	if err := p.log(encode(c)); err != nil {
 		return Confirmed, err
 	}
-	version := r.tally().Version
+	r.unloggedFetches = 0
+	version := r.activity().Version
 	r.commit(c, change)
-	if r.fetches = 0; r.tally().Version != version {
-		r.announce()
+	if r.activity().Version != version {
+		r.wakeWatchers()
 	}
-	if c.Op == storagerpc.OpDeliver && c.Reader.Tracked {
+	if c.Op == opDeliver && c.Reader.Tracked {
+		// The page goes out, and the owner dies before this commits. The next page still follows what the
+		// client says that it has received, and the gateway verifies its ack against the Feed.
 		return Hinted, nil
 	}
 	return Committed, nil
 }
 
 // draft copies a resource when it is first touched, since nothing of it is in flight then.
-func (d *Proposer) draft(id uuid.UUID) *draft {
-	r := d.drafts[id]
+func (p *Proposer) draft(id uuid.UUID) *draft {
+	r := p.drafts[id]
 	if r == nil {
 		r = &draft{}
-		_ = json.Unmarshal(encode(d.committed.resources[id]), &r.resource) // it has just been encoded
-		d.drafts[id] = r
+		_ = json.Unmarshal(encode(p.committed.resources[id]), &r.resource) // it has just been encoded
+		p.drafts[id] = r
 	}
 	return r
 }
 
-// Watch returns a channel that is closed when the resource's Version changes or on
-// Wake, or nil if the Version is not the given one.
-func (d *Proposer) Watch(id uuid.UUID, version uint64) <-chan struct{} {
-	r := d.draft(id)
-	if r.resource == nil || r.tally().Version != version {
+// Watch returns a channel that is closed when the resource's Version changes or on Wake. It returns nil if the
+// Version is not the given one, so a change between a fetch's answer and its Watch is not slept through.
+func (p *Proposer) Watch(id uuid.UUID, version uint64) <-chan struct{} {
+	r := p.draft(id)
+	if r.resource == nil || r.activity().Version != version {
 		return nil
 	}
 	if r.changed == nil {
@@ -127,13 +141,13 @@ func (d *Proposer) Watch(id uuid.UUID, version uint64) <-chan struct{} {
 }
 
 // Wake ends every Watch.
-func (d *Proposer) Wake() {
-	for _, r := range d.drafts {
-		r.announce()
+func (p *Proposer) Wake() {
+	for _, r := range p.drafts {
+		r.wakeWatchers()
 	}
 }
 
-func (r *draft) announce() {
+func (r *draft) wakeWatchers() {
 	if r.changed != nil {
 		close(r.changed)
 		r.changed = nil

@@ -5,11 +5,10 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-func (s *subscription) parked() (n int) {
+func (s *subscription) countQuarantined() (n int) {
 	for _, f := range s.Feeds {
 		n += len(f.Quarantine)
 	}
@@ -17,90 +16,114 @@ func (s *subscription) parked() (n int) {
 }
 
 // setAside passes over a record that has used up the budget.
-func (s *subscription) setAside(aside storagerpc.SetAside) {
-	f := s.source(aside.Feed)
-	f.advance(aside.Window, aside.Stamp)
+func (s *subscription) setAside(record setAside) {
+	// The record's last holder may yet send a late ack, which would count it as handled as well.
+	var window order.WindowSet
+	window.Add(record.Window)
+	s.forgetExpiredPages(record.Feed, window)
+
+	f := s.ensureFeed(record.Feed)
+	f.advance(record.Window, record.Stamp)
 	// If it is delivered again, it has its whole budget again.
-	if t, ok := f.Failures[aside.Window]; ok {
-		t.Record, t.Alone = 0, 0
-		f.Failures[aside.Window] = t
+	if failures, ok := f.Failures[record.Window]; ok {
+		failures.Record = 0
+		failures.Alone = 0
+		f.Failures[record.Window] = failures
 	}
-	if aside.Skipped {
-		s.Skipped = append(s.Skipped[max(len(s.Skipped)+1-api.MaxQuarantined, 0):], aside)
+	if record.Skipped {
+		excess := max(len(s.Skipped)+1-api.MaxQuarantined, 0)
+		s.Skipped = append(s.Skipped[excess:], record)
 		return
 	}
-	f.AddToQuarantine(aside.QuarantinedRecord)
+	f.AddToQuarantine(record.QuarantinedRecord)
 	s.Counts.Quarantined++
 }
 
-// checkRoom refuses an ack that would overfill the quarantine.
-func (s *subscription) checkRoom(park, unpark []storagerpc.Place) error {
-	if len(park) == 0 {
+func (s *subscription) findQuarantined(p place) *frontier.QuarantinedRecord {
+	return s.peekFeed(p.Feed).FindQuarantined(p.Position)
+}
+
+// checkQuarantineRoom refuses an ack that would overfill the quarantine.
+func (s *subscription) checkQuarantineRoom(add, release []place) error {
+	if len(add) == 0 {
 		return nil
 	}
-	changes := map[storagerpc.Place]int{}
-	for _, p := range unpark {
-		if a := s.peek(p.Feed).FindQuarantined(p.Position); a != nil && !a.Holds && a.Phase == frontier.Quarantined {
+	// A record may be listed twice, or in both lists.
+	changes := map[place]int{}
+	for _, p := range release {
+		if q := s.findQuarantined(p); q != nil && !q.Holds && q.Phase == frontier.Quarantined {
 			changes[p] = -1
 		}
 	}
-	for _, p := range park {
-		if changes[p] = 0; s.peek(p.Feed).FindQuarantined(p.Position) == nil {
+	for _, p := range add {
+		changes[p] = 0
+		if s.findQuarantined(p) == nil {
 			changes[p] = 1
 		}
 	}
-	n := s.parked()
+	n := s.countQuarantined()
 	for _, change := range changes {
 		n += change
 	}
 	if n > api.MaxQuarantined {
-		return api.Errorf(api.ProgressTooLarge, "its quarantine would hold more than %d records", api.MaxQuarantined).WithRemedy("REDELIVER or DISCARD some first")
+		return api.Errorf(api.ProgressTooLarge, "its quarantine would hold more than %d records", api.MaxQuarantined).
+			WithRemedy("REDELIVER or DISCARD some first")
 	}
 	return nil
 }
 
-// parkByHand quarantines records at a member's request.
-func (s *subscription) parkByHand(places []storagerpc.Place, now order.Stamp) {
+// quarantineOnRequest quarantines the records that a member's ack lists.
+func (s *subscription) quarantineOnRequest(places []place, now order.Stamp) {
 	for _, p := range places {
-		if f := s.source(p.Feed); f.FindQuarantined(p.Position) == nil {
-			f.AddToQuarantine(frontier.QuarantinedRecord{RecordRef: frontier.RecordRef{Position: p.Position}, At: now})
-			s.Counts.Quarantined++
+		if s.findQuarantined(p) != nil {
+			continue
 		}
+		record := frontier.QuarantinedRecord{RecordRef: frontier.RecordRef{Position: p.Position}, At: now}
+		s.ensureFeed(p.Feed).AddToQuarantine(record)
+		s.Counts.Quarantined++
 	}
 }
 
-func (s *subscription) unpark(call storagerpc.SubscriptionCall) (effect, error) {
-	places := slices.Clone(call.Release)
+// releaseQuarantine serves REDELIVER and DISCARD.
+func (s *subscription) releaseQuarantine(args subscriptionArgs) (effect, error) {
+	places := slices.Clone(args.Release)
 	for _, p := range places {
-		if s.peek(p.Feed).FindQuarantined(p.Position) == nil {
-			return nil, api.Errorf(api.InvalidCursor, "the record at %s is not in its quarantine", p.Cursor(p.Feed)).WithRemedy("see which are with INSPECT QUARANTINE")
+		if s.findQuarantined(p) == nil {
+			return nil, api.Errorf(api.InvalidCursor, "the record at %s is not in its quarantine", p.Cursor(p.Feed)).
+				WithRemedy("see which are with INSPECT QUARANTINE")
 		}
 	}
-	if call.ReleaseAll {
+	if args.ReleaseAll {
 		for feed, f := range s.Feeds {
-			for _, a := range f.Quarantine {
-				places = append(places, storagerpc.Place{Feed: feed, Position: a.Position})
+			for _, q := range f.Quarantine {
+				places = append(places, place{Feed: feed, Position: q.Position})
 			}
 		}
 	}
-	return func() { s.releaseAsides(places, call.Discard) }, nil
+	return func() {
+		for _, p := range places {
+			s.releaseRecord(p, args.Discard)
+		}
+	}, nil
 }
 
-func (s *subscription) releaseAsides(places []storagerpc.Place, discard bool) {
-	for _, p := range places {
-		f := s.peek(p.Feed)
-		if a := f.FindQuarantined(p.Position); a != nil && a.Phase == frontier.Quarantined {
-			f.Release(p.Position, discard)
-			s.Counts.Released++
-		}
+func (s *subscription) releaseRecord(p place, discard bool) {
+	if q := s.findQuarantined(p); q != nil && q.Phase == frontier.Quarantined {
+		s.peekFeed(p.Feed).Release(p.Position, discard)
+		s.Counts.Released++
 	}
 }
 
-// replayReleased makes released records wanted, in the windows that no page holds.
+// replayReleased makes released records wanted, in the windows that no page holds. It runs after every command.
+//
+// A page is granted, a record of one of its windows is released, and then the page is acknowledged. Had the record
+// become wanted at once, that ack would pass over it, though the page was made without it. So it waits for the
+// command that frees the window.
 func (s *subscription) replayReleased() {
 	for feed, f := range s.Feeds {
-		if f.Replay(func(w order.Window) bool { return !s.granted(feed, nil).Has(w) }) {
-			s.Era, s.Version = s.Era+1, s.Version+1
+		isFree := func(w order.Window) bool { return !s.granted(feed, nil).Has(w) }
+		if f.Replay(isFree) {
+			s.noteRewind()
 		}
 	}
 }

@@ -12,8 +12,11 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-func (w *world) read(op storagerpc.Op, request uuid.UUID, digest uint64, call storagerpc.ReaderCall) (storagerpc.ProgressAnswer, error) {
-	answer, _, err := w.proposer.Serve(storagerpc.ProgressCall{Resource: resourceID, Op: op, Request: request, Digest: digest, Reader: &call}, w.now)
+func (w *world) read(
+	op storagerpc.Op, request uuid.UUID, digest uint64, args storagerpc.ReaderCall,
+) (storagerpc.ProgressAnswer, error) {
+	call := storagerpc.ProgressCall{Resource: resourceID, Op: op, Request: request, Digest: digest, Reader: &args}
+	answer, _, err := w.proposer.Serve(call, w.now)
 	return answer, err
 }
 
@@ -50,7 +53,8 @@ func TestNoLostPageIsEverAcknowledgedOver(t *testing.T) {
 		for range 200 {
 			request, from := w.id(), state.Delivered
 			to := order.Position{Stamp: from.Stamp + 1 + order.Stamp(random.IntN(3))}
-			if do(storagerpc.OpDeliver, request, storagerpc.ReaderCall{From: from, To: to}); state.Page.Request != request {
+			do(storagerpc.OpDeliver, request, storagerpc.ReaderCall{From: from, To: to})
+			if state.Page.Request != request {
 				do(storagerpc.OpUnsent, state.Page.Request, storagerpc.ReaderCall{})
 				continue
 			}
@@ -70,7 +74,8 @@ func TestNoLostPageIsEverAcknowledgedOver(t *testing.T) {
 			}
 		}
 		require.Equal(t, got, state.Acked)
-		_, err := w.read(storagerpc.OpAck, w.id(), 0, storagerpc.ReaderCall{Epoch: state.Epoch, To: order.EndOf(state.MaxDelivered.Stamp)})
+		beyond := storagerpc.ReaderCall{Epoch: state.Epoch, To: order.EndOf(state.MaxDelivered.Stamp)}
+		_, err := w.read(storagerpc.OpAck, w.id(), 0, beyond)
 		require.ErrorIs(t, err, api.InvalidCursor)
 	}
 }

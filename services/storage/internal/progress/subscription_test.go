@@ -68,9 +68,9 @@ func TestAttemptsAreCountedAtTheFrontierAndNarrowToTheOneBadRecord(t *testing.T)
 		}
 	}
 	require.Equal(t, map[order.Stamp]int{1: 2, 2: 2, bad: 3, 4: 2, 5: 2}, deliveries)
-	asides := w.progress().Quarantine
-	require.Len(t, asides, 1)
-	require.EqualValues(t, bad, asides[0].Stamp)
+	quarantined := w.progress().Quarantine
+	require.Len(t, quarantined, 1)
+	require.EqualValues(t, bad, quarantined[0].Stamp)
 }
 
 func TestAFailedRecordRestsWhileOtherKeysFlow(t *testing.T) {
@@ -131,10 +131,14 @@ func TestPinnedWindowsStayWithTheirLeasesWhichDivideTheRest(t *testing.T) {
 func TestLimitsRefuseOnlyWhatIsInUse(t *testing.T) {
 	w := newWorld(t, api.RetryBudget{})
 	var member storagerpc.Holder
+	claimIsRefused := func() {
+		claim := storagerpc.SubscriptionCall{Holder: member, Work: w.id(), Ticks: 1}
+		w.refused(api.LeaseCapacity, storagerpc.OpClaim, claim)
+	}
 	for i := range api.MaxLeases {
 		if i%api.MaxLeasesPerMember == 0 {
 			if i > 0 {
-				w.refused(api.LeaseCapacity, storagerpc.OpClaim, storagerpc.SubscriptionCall{Holder: member, Work: w.id(), Ticks: 1})
+				claimIsRefused()
 			}
 			member = w.join()
 		}
@@ -143,8 +147,9 @@ func TestLimitsRefuseOnlyWhatIsInUse(t *testing.T) {
 	for range api.MaxMembers - api.MaxLeases/api.MaxLeasesPerMember {
 		member = w.join()
 	}
-	w.refused(api.LeaseCapacity, storagerpc.OpClaim, storagerpc.SubscriptionCall{Holder: member, Work: w.id(), Ticks: 1})
-	w.refused(api.LeaseCapacity, storagerpc.OpJoin, storagerpc.SubscriptionCall{Holder: storagerpc.Holder{Member: w.id()}})
+	claimIsRefused()
+	newcomer := storagerpc.Holder{Member: w.id()}
+	w.refused(api.LeaseCapacity, storagerpc.OpJoin, storagerpc.SubscriptionCall{Holder: newcomer})
 	w.wait(activeFor)
 	w.claim(w.join())
 	w.wait(2 * idleLife)
@@ -160,7 +165,8 @@ func TestAFullQuarantineLosesNoRecord(t *testing.T) {
 	w.write(0)
 	fill := w.fetch(w.claim(member), 1).fail(0)
 	for i := range api.MaxQuarantined + 1 {
-		fill.Quarantine = append(fill.Quarantine, storagerpc.Place{Feed: feedID, Position: order.Position{Stamp: order.Stamp(i + 2), Window: 99}})
+		p := order.Position{Stamp: order.Stamp(i + 2), Window: 99}
+		fill.Quarantine = append(fill.Quarantine, storagerpc.Place{Feed: feedID, Position: p})
 	}
 	w.refused(api.ProgressTooLarge, storagerpc.OpAck, fill)
 	fill.Quarantine = fill.Quarantine[1:]

@@ -7,23 +7,19 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
-// opForgetFeed ends a Subscription's progress in the Feed of its one Place, which has been dropped.
-const opForgetFeed storagerpc.Op = "forget_feed"
-
 // Sweep forgets what has been dropped: Readers and Subscriptions, and the Pipes and Feeds of those
-// that remain. The caller must serve no further call on a dropped resource.
-func (d *Proposer) Sweep(dropped func(uuid.UUID) bool) error {
-	ids := slices.AppendSeq(slices.Collect(maps.Keys(d.committed.resources)), maps.Keys(d.drafts))
+// that remain. The caller must serve no further call on a dropped resource, which would make it anew.
+func (p *Proposer) Sweep(dropped func(uuid.UUID) bool) error {
+	ids := slices.AppendSeq(slices.Collect(maps.Keys(p.committed.resources)), maps.Keys(p.drafts))
 	slices.SortFunc(ids, catalog.CompareIDs)
 	for _, id := range slices.Compact(ids) {
 		var err error
 		if dropped(id) {
-			err = d.forget(id)
+			err = p.forget(id)
 		} else {
-			err = d.sweepWithin(id, dropped)
+			err = p.sweepWithin(id, dropped)
 		}
 		if err != nil {
 			return err
@@ -32,42 +28,48 @@ func (d *Proposer) Sweep(dropped func(uuid.UUID) bool) error {
 	return nil
 }
 
-func (d *Proposer) forget(id uuid.UUID) error {
-	r := d.draft(id)
+func (p *Proposer) forget(id uuid.UUID) error {
+	r := p.draft(id)
 	if r.resource != nil && r.Sequence > 0 {
-		if err := d.log(encode(command{ProgressCall: storagerpc.ProgressCall{Resource: id, Op: opForget}})); err != nil {
+		if err := p.log(encode(command{Resource: id, Op: opForget})); err != nil {
 			return err
 		}
 	}
-	r.announce()
+	r.wakeWatchers()
 	*r = draft{}
-	// Until the Table has forgotten it too, the empty draft says that this has been logged.
-	if d.committed.resources[id] == nil {
-		delete(d.drafts, id)
+	// A second sweep may come before the command is applied, and find the resource still in the Table. The
+	// empty draft stays until then, and keeps that sweep from logging it again.
+	if p.committed.resources[id] == nil {
+		delete(p.drafts, id)
 	}
 	return nil
 }
 
-func (d *Proposer) sweepWithin(id uuid.UUID, dropped func(uuid.UUID) bool) error {
-	latest := d.committed.resources[id]
-	if r := d.drafts[id]; r != nil {
-		latest = r.resource
+// sweepWithin forgets the dropped Pipes and Feeds of a Subscription. Pipes go first, since what one gives back
+// may be of a dropped Feed, and would make its progress anew.
+func (p *Proposer) sweepWithin(id uuid.UUID, dropped func(uuid.UUID) bool) error {
+	// Most resources have nothing to forget, so none is copied into a draft just to find that out.
+	latest := func() *resource {
+		if r := p.drafts[id]; r != nil {
+			return r.resource
+		}
+		return p.committed.resources[id]
 	}
-	if latest == nil || latest.Subscription == nil {
+	if r := latest(); r == nil || r.Subscription == nil {
 		return nil
 	}
-	run := func(op storagerpc.Op, call storagerpc.SubscriptionCall) error {
-		r := d.draft(id)
-		_, err := d.run(r, command{ProgressCall: storagerpc.ProgressCall{Resource: id, Op: op, Subscription: &call}, Now: r.Now})
+	propose := func(op op, args subscriptionArgs) error {
+		r := p.draft(id)
+		_, err := p.propose(r, command{Resource: id, Op: op, Subscription: &args, Now: r.Now})
 		return err
 	}
-	for _, pipe := range droppedKeys(latest.Subscription.Pipes, dropped) {
-		if err := run(storagerpc.OpDetach, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipe}}); err != nil {
+	for _, pipe := range droppedKeys(latest().Subscription.Pipes, dropped) {
+		if err := propose(opDetach, subscriptionArgs{Taker: taker{Pipe: pipe}}); err != nil {
 			return err
 		}
 	}
-	for _, feed := range droppedKeys(latest.Subscription.Feeds, dropped) {
-		if err := run(opForgetFeed, storagerpc.SubscriptionCall{Places: []storagerpc.Place{{Feed: feed}}}); err != nil {
+	for _, feed := range droppedKeys(latest().Subscription.Feeds, dropped) {
+		if err := propose(opForgetFeed, subscriptionArgs{Places: []place{{Feed: feed}}}); err != nil {
 			return err
 		}
 	}

@@ -17,16 +17,16 @@ var pipeID = uuid.UUID{7}
 func pipeWorld(t *testing.T) *world {
 	w := newWorld(t, api.RetryBudget{})
 	w.write(1, 1, 1, 1, 1, 1)
-	w.do(storagerpc.OpAttach, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipeID, Epoch: 1}, Begin: &[]storagerpc.Place{}})
+	w.do(storagerpc.OpAttach, attachCall(1))
 	for number := range order.Stamp(2) {
-		stretch := storagerpc.RecordSpan{Feed: feedID, Windows: order.EveryWindow(), After: 2 * number, Through: 2*number + 2}
-		w.asPipe(&storagerpc.Take{Number: uint64(number + 1), Spans: []storagerpc.RecordSpan{stretch}}, 1)
+		w.asPipe(takeOf(uint64(number+1), 2*number, 2*number+2), 1)
 	}
 	return w
 }
 
 func (w *world) asPipe(take *storagerpc.Take, unwritten uint64) {
-	w.do(storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipeID, Session: 1, Take: take, Unwritten: unwritten}})
+	caller := storagerpc.Taker{Pipe: pipeID, Session: 1, Take: take, Unwritten: unwritten}
+	w.do(storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: caller})
 }
 
 func (w *world) drop(id uuid.UUID) {
@@ -42,7 +42,8 @@ func TestADroppedPipeGivesBackJustWhatItHasNotWritten(t *testing.T) {
 		w.failOver()
 		require.Equal(t, want, w.fetch(w.claim(w.join()), 10).stamps())
 		require.Empty(t, w.replica.resources[resourceID].Subscription.Pipes)
-		w.refused(api.StaleEpoch, storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipeID, Session: 1}})
+		dropped := storagerpc.Taker{Pipe: pipeID, Session: 1}
+		w.refused(api.StaleEpoch, storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: dropped})
 	}
 }
 
@@ -68,7 +69,8 @@ func TestDroppingAPipeGivesNoKeyASecondHolder(t *testing.T) {
 
 func TestDroppingAPipeUndoesNoSeek(t *testing.T) {
 	w := pipeWorld(t)
-	w.do(storagerpc.OpSeek, storagerpc.SubscriptionCall{Places: []storagerpc.Place{{Feed: feedID, Position: order.EndOf(5)}}})
+	to := []storagerpc.Place{{Feed: feedID, Position: order.EndOf(5)}}
+	w.do(storagerpc.OpSeek, storagerpc.SubscriptionCall{Places: to})
 	w.drop(pipeID)
 	require.Equal(t, []order.Stamp{6}, w.fetch(w.claim(w.join()), 10).stamps())
 }

@@ -1,12 +1,17 @@
-// Package progress keeps the places of Readers, and the frontiers and leases of
+// Package progress keeps the positions of Readers, and the frontiers and leases of
 // Subscriptions. It is the state machine of a system range.
 //
-// An acknowledged position never falls, but by a seek. A key window is granted to one
-// lease at a time, and only an ack that names the grant moves its frontier.
+// An acknowledged position never falls, but by a seek or when a dropped Pipe gives
+// records back. A key window is granted to one lease at a time, and only an ack that
+// names the grant moves its frontier.
 //
-// The range's owner decides each call at its Desk, and logs those that change
+// The range's owner decides each call in its Proposer, and logs those that change
 // something. Every replica applies the log to its Table. No record is read here:
-// gateways say what they have found in the Feeds.
+// gateways say what they have found in the Feeds. So any call may rest on a view that
+// is out of date, or come from a gateway whose client has long given up. Each such race
+// is argued where the code guards against it.
+//
+// Messages become stored types in call.go, and stored types become messages in answer.go.
 //
 // The package touches no clock, disk or socket. Its values belong to one goroutine.
 package progress
@@ -18,55 +23,15 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
-
-// The owner's own commands.
-const (
-	// opLapse does what has fallen due with time.
-	opLapse storagerpc.Op = "lapse"
-	// opForget ends a resource that has been dropped.
-	opForget storagerpc.Op = "forget"
-)
-
-// command is a call as it is logged, with all that the owner added to it.
-type command struct {
-	storagerpc.ProgressCall
-	Now order.Stamp `json:"now"`
-	// Fetches have been counted by the owner alone since the command before.
-	Fetches uint64 `json:"fetches,omitempty"`
-	// Award is what the owner made of an Offer, which is not logged.
-	Award *award `json:"award,omitempty"`
-	// Rules are those of the owner that logged it.
-	Rules rules `json:"rules,omitempty"`
-}
-
-// rules number the changes to what a command does. A log is replayed by later releases, and each
-// command must then do just what it did when it was logged. Those of release 1 have the number zero.
-type rules uint8
-
-const (
-	// keepLapsedAndUntold remembers the page of a lease that runs out, and a gap until it has been told.
-	keepLapsedAndUntold rules = 1
-	// noteAckHabit records, at a session's first ack, whether its client acknowledges each page.
-	noteAckHabit rules = 2
-	// renumberOnDetach leaves a member its windows when a dropped Pipe's records return to them.
-	renumberOnDetach rules = 3
-
-	currentRules = renumberOnDetach
-)
-
-// effect is the change that a command has been found to make. A nil one makes none.
-// Judging and changing are apart because the owner must log in between.
-type effect func()
 
 // Table is the progress that a range's log adds up to. The zero Table is empty.
 type Table struct {
 	resources map[uuid.UUID]*resource
 }
 
-// Apply runs a command that a Desk has logged.
+// Apply runs a command that a Proposer has logged.
 func (t *Table) Apply(logged []byte) error {
 	var c command
 	if err := json.Unmarshal(logged, &c); err != nil {
@@ -78,9 +43,9 @@ func (t *Table) Apply(logged []byte) error {
 	}
 	r := t.resources[c.Resource]
 	if r == nil {
-		r = newResource(c.ProgressCall)
+		r = newResource(c)
 	}
-	change, err := r.judge(c)
+	change, err := r.decide(c)
 	if err != nil {
 		return fmt.Errorf("a replica refuses the %s that its owner logged: %w", c.Op, err)
 	}
@@ -93,12 +58,16 @@ func (t *Table) Apply(logged []byte) error {
 }
 
 // Copy tells an operator what this replica has of a Subscription.
-func (t *Table) Copy(id uuid.UUID, now order.Stamp) (report api.ProgressReplica) {
-	if r := t.resources[id]; r != nil && r.Subscription != nil {
-		report.CommittedSequence, report.MemberCount = r.Sequence, len(r.Subscription.Members)
-		for range r.Subscription.live(now) {
-			report.LeaseCount++
-		}
+func (t *Table) Copy(id uuid.UUID, now order.Stamp) api.ProgressReplica {
+	r := t.resources[id]
+	if r == nil || r.Subscription == nil {
+		return api.ProgressReplica{}
+	}
+	var report api.ProgressReplica
+	report.CommittedSequence = r.Sequence
+	report.MemberCount = len(r.Subscription.Members)
+	for range r.Subscription.liveLeases(now) {
+		report.LeaseCount++
 	}
 	return report
 }
@@ -119,7 +88,7 @@ func Decode(data []byte) (t Table, err error) {
 	return t, err
 }
 
-func encode[Plain any](value Plain) []byte {
+func encode[Stored command | *resource | map[uuid.UUID]*resource](value Stored) []byte {
 	data, _ := json.Marshal(value) // plain data always encodes
 	return data
 }

@@ -9,178 +9,190 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // A Pipe has no lease that could run out and hand its records to another. It takes them
-// outright, and the Subscription remembers which. A stored Take is never changed.
-
-// taker is a Pipe, with what the Subscription needs in order to take records back from it.
-type taker struct {
-	storagerpc.Taker
-	// Earlier is the Take before the last, while that is unwritten. A Pipe journals a Take only once
-	// the one before has been written, and asks for no further one until then, so there is no third.
-	Earlier *storagerpc.Take `json:"earlier,omitempty"`
-	// Sought is, for each Feed, the number of the last Take before a seek chose another place in it.
-	Sought map[uuid.UUID]uint64 `json:"sought,omitempty"`
-}
+// outright, and the Subscription remembers which.
 
 // attach does nothing without Begin if the Subscription has not started. The caller sees that in the answer.
-func (s *subscription) attach(call storagerpc.SubscriptionCall, now order.Stamp) (effect, error) {
-	t, detaching := s.Pipes[call.Taker.Pipe], call.Taker.Epoch == storagerpc.Detached
+func (s *subscription) attach(args subscriptionArgs, now order.Stamp) (effect, error) {
+	pipe := s.Pipes[args.Taker.Pipe]
+	detaching := args.Taker.Epoch == detachedEpoch
 	switch {
-	case call.Taker.Epoch < t.Epoch:
+	case args.Taker.Epoch < pipe.Epoch:
+		// A worker freezes, control gives its Pipe to another, and the first thaws and attaches again. A new
+		// session would fence its successor, so control's epoch decides.
 		return nil, errSuperseded()
-	case s.Started == 0 && call.Begin == nil && !detaching:
+	case s.needsBegin(args) && !detaching:
 		return nil, nil
 	}
 	return func() {
-		t.Pipe, t.Epoch, t.Session = call.Taker.Pipe, call.Taker.Epoch, t.Session+1
+		pipe.Pipe = args.Taker.Pipe
+		pipe.Epoch = args.Taker.Epoch
+		pipe.Session++
 		if detaching {
-			t.Take = nil
+			pipe.Take = nil
 		} else {
-			s.start(call.Begin, now)
+			s.start(args.Begin, now)
 		}
 		if s.Pipes == nil {
-			s.Pipes = map[uuid.UUID]taker{}
+			s.Pipes = map[uuid.UUID]attachedPipe{}
 		}
-		s.Pipes[t.Pipe] = t
+		s.Pipes[pipe.Pipe] = pipe
 	}, nil
 }
 
-// take gives a Pipe those windows of each RecordSpan that no lease holds, and that want nothing from before it.
-func (s *subscription) take(call storagerpc.SubscriptionCall, now order.Stamp) (effect, error) {
-	taker, asked := s.Pipes[call.Taker.Pipe], call.Taker.Take
-	switch {
-	case taker.Session != call.Taker.Session:
+// take makes the take that a Pipe asks for, and notes how far the Pipe has written.
+func (s *subscription) take(caller taker, now order.Stamp) (effect, error) {
+	pipe := s.Pipes[caller.Pipe]
+	if pipe.Session != caller.Session {
 		return nil, errSuperseded()
-	case asked != nil && (taker.Take == nil || asked.Number > taker.Take.Number):
-	case call.Taker.Unwritten > taker.Unwritten:
-		return func() { s.Pipes[taker.Pipe] = taker.writtenBefore(call.Taker.Unwritten) }, nil
-	default:
+	}
+	// A take commits, its reply is lost, and the worker asks again. A second would replace the first, whose
+	// records nobody has handled. So a number is taken once, and the answer has the take that was made.
+	isNew := caller.Take != nil && (pipe.Take == nil || caller.Take.Number > pipe.Take.Number)
+	if !isNew && caller.Unwritten <= pipe.Unwritten {
 		return nil, nil
 	}
 	return func() {
-		if call.Taker.Unwritten > 0 {
-			taker.Earlier = taker.Take
-			taker = taker.writtenBefore(call.Taker.Unwritten)
-		}
-		taker.Take = &storagerpc.Take{Number: asked.Number, Records: asked.Records, Gap: asked.Gap}
-		for _, stretch := range asked.Spans {
-			f, free := s.source(stretch.Feed), stretch.Windows.Without(s.busy(stretch.Feed, nil, now))
-			stretch.Windows, stretch.Wanted = order.WindowSet{}, new(f.Clone())
-			for w := range free.All() {
-				if f.StartOf(w) >= stretch.After {
-					stretch.Windows.Add(w)
-					f.advance(w, stretch.Through)
-				}
+		if caller.Unwritten > 0 { // release 1 did not say
+			if isNew {
+				pipe.Earlier = pipe.Take
 			}
-			taker.Take.Spans = append(taker.Take.Spans, stretch)
-			if end := order.EndOf(stretch.Through); stretch.Windows.Len() > 0 && (s.Newest == nil || end.After(s.Newest.Position)) {
-				s.Newest = &storagerpc.Place{Feed: stretch.Feed, Position: end}
-			}
+			pipe.noteWrittenBefore(caller.Unwritten)
 		}
-		s.Pipes[taker.Pipe] = taker
-		s.Counts.Records += uint64(asked.Records)
+		if isNew {
+			pipe.Take = &take{Number: caller.Take.Number, Records: caller.Take.Records, Gap: caller.Take.Gap}
+			for _, span := range caller.Take.Spans {
+				pipe.Take.Spans = append(pipe.Take.Spans, s.takeSpan(span, now))
+			}
+			s.Counts.Records += uint64(caller.Take.Records)
+		}
+		s.Pipes[pipe.Pipe] = pipe
 	}, nil
 }
 
-// writtenBefore notes that the Takes before the one with that number have had their effect.
-func (t taker) writtenBefore(number uint64) taker {
-	t.Unwritten = max(t.Unwritten, number)
-	if t.Earlier != nil && t.Earlier.Number < t.Unwritten {
-		t.Earlier = nil
+// takeSpan moves frontiers past as much of a span as the Pipe may have, and returns that.
+//
+// The worker read the span by an earlier view. Since then a window may have been granted to a member, or rewound
+// to before the span, where the worker has read nothing. Those windows are left out. Records that have been
+// acknowledged since are left out by Wanted, the frontier as it is now.
+func (s *subscription) takeSpan(asked recordSpan, now order.Stamp) recordSpan {
+	f := s.ensureFeed(asked.Feed)
+	taken := recordSpan{Feed: asked.Feed, After: asked.After, Through: asked.Through, Wanted: new(f.Clone())}
+	free := asked.Windows.Without(s.busy(asked.Feed, nil, now))
+	for w := range free.All() {
+		if f.StartOf(w) >= asked.After {
+			taken.Windows.Add(w)
+			f.advance(w, asked.Through)
+		}
 	}
-	if t.Take == nil || t.Take.Number < t.Unwritten {
-		t.Sought = nil
+	if taken.Windows.Len() > 0 {
+		s.noteNewest(taken.Feed, order.EndOf(taken.Through))
 	}
-	return t
+	return taken
 }
 
-// forgoTakes keeps a later detach from undoing a seek.
-func (s *subscription) forgoTakes(sought []storagerpc.Place) {
-	for pipe, t := range s.Pipes {
-		if t.Unwritten == 0 || t.Take == nil || t.Take.Number < t.Unwritten {
+// noteWrittenBefore notes that the takes before the one with that number have had their effect.
+func (p *attachedPipe) noteWrittenBefore(number uint64) {
+	p.Unwritten = max(p.Unwritten, number)
+	if !p.isUnwritten(p.Earlier) {
+		p.Earlier = nil
+	}
+	if !p.isUnwritten(p.Take) {
+		p.SeekAfter = nil
+	}
+}
+
+func (p *attachedPipe) isUnwritten(t *take) bool { return t != nil && t.Number >= p.Unwritten }
+
+// unwrittenSpans lists what the Pipe has taken but not reported as written, unless a seek has given it up since.
+func (p *attachedPipe) unwrittenSpans() (spans []recordSpan) {
+	for _, t := range []*take{p.Take, p.Earlier} {
+		if !p.isUnwritten(t) {
 			continue
 		}
-		if t.Sought == nil {
-			t.Sought = map[uuid.UUID]uint64{}
-		}
-		for _, place := range sought {
-			t.Sought[place.Feed] = t.Take.Number
-		}
-		s.Pipes[pipe] = t
-	}
-}
-
-// detach ends a dropped Pipe. Whatever it has not said that it wrote is wanted again.
-func (s *subscription) detach(pipe uuid.UUID, by rules) effect {
-	t, attached := s.Pipes[pipe]
-	if !attached {
-		return nil
-	}
-	return func() {
-		delete(s.Pipes, pipe)
-		for _, stretch := range t.unwritten() {
-			s.takeBack(stretch, by)
-		}
-	}
-}
-
-// unwritten lists what the Pipe has taken but not reported as written, unless a seek has given it up since.
-func (t taker) unwritten() (spans []storagerpc.RecordSpan) {
-	for _, take := range []*storagerpc.Take{t.Take, t.Earlier} {
-		if take == nil || take.Number < t.Unwritten {
-			continue
-		}
-		for _, stretch := range take.Spans {
-			if take.Number > t.Sought[stretch.Feed] {
-				spans = append(spans, stretch)
+		for _, span := range t.Spans {
+			if t.Number > p.SeekAfter[span.Feed] {
+				spans = append(spans, span)
 			}
 		}
 	}
 	return spans
 }
 
-// takeBack moves a RecordSpan's windows to where they were before it. A frontier is one stamp, so what
-// others have had of those windows since comes again too.
-func (s *subscription) takeBack(stretch storagerpc.RecordSpan, by rules) {
-	f := s.source(stretch.Feed)
-	for w := range stretch.Windows.All() {
-		f.Done[w] = min(f.Done[w], stretch.Wanted.Done[w])
-	}
-	for _, aside := range stretch.Wanted.Quarantine {
-		now := f.FindQuarantined(aside.Position)
-		parkedAgain := now != nil && now.Phase != frontier.Replaying
-		if aside.Phase == frontier.Replaying && stretch.Windows.Has(aside.Window) && !parkedAgain {
-			f.AddToQuarantine(aside)
+// noteSeekInPipes guards a seek. A Pipe takes records, a seek moves past them, and the Pipe is dropped. Giving
+// them back would undo the seek, so the takes until now are marked as given up in the Feeds that it moved.
+func (s *subscription) noteSeekInPipes(moved []place) {
+	for id, pipe := range s.Pipes {
+		if pipe.Unwritten == 0 || !pipe.isUnwritten(pipe.Take) {
+			continue
 		}
-	}
-	// A page or an offer that was made without these records must not move a frontier past them.
-	overlaps := func(g storagerpc.Grant) bool {
-		return g.Feed == stretch.Feed && g.Windows.Without(stretch.Windows) != g.Windows
-	}
-	for _, work := range slices.SortedFunc(maps.Keys(s.Leases), catalog.CompareIDs) {
-		lease := s.Leases[work]
-		switch {
-		case by < renumberOnDetach:
-			lease.Grants = slices.DeleteFunc(slices.Clone(lease.Grants), overlaps)
-		case slices.ContainsFunc(lease.Grants, overlaps):
-			// Its member is still at work on these keys, so nobody else may have them yet.
-			s.renumber(lease)
-			lease.Excused = true
+		if pipe.SeekAfter == nil {
+			pipe.SeekAfter = map[uuid.UUID]uint64{}
 		}
+		for _, p := range moved {
+			pipe.SeekAfter[p.Feed] = pipe.Take.Number
+		}
+		s.Pipes[id] = pipe
 	}
-	s.Era, s.Version = s.Era+1, s.Version+1
 }
 
-// viewForTaker says what a Pipe took last, and what it could take next.
-func (s *subscription) viewForTaker(v *storagerpc.SubscriptionView, pipe uuid.UUID, now order.Stamp) {
-	v.Taker, v.Wake = s.Pipes[pipe].Taker, s.wake(now)
-	v.Feeds = s.feedViews(func(feed uuid.UUID, f *storagerpc.FeedView) { f.Busy = s.busy(feed, nil, now) })
+// detach ends a dropped Pipe. Whatever it has not said that it wrote is wanted again. Its worker may still call,
+// but finds no session.
+func (s *subscription) detach(id uuid.UUID, by rules) effect {
+	pipe, attached := s.Pipes[id]
+	if !attached {
+		return nil
+	}
+	return func() {
+		delete(s.Pipes, id)
+		for _, span := range pipe.unwrittenSpans() {
+			s.ensureFeed(span.Feed).rewindTo(span)
+			s.outdatePages(span, by)
+			s.noteRewind()
+		}
+	}
+}
+
+// rewindTo moves a span's windows to where they were before it was taken. A frontier is one stamp, so what
+// others have had of those windows since comes again too.
+func (f *feedProgress) rewindTo(span recordSpan) {
+	for w := range span.Windows.All() {
+		f.Done[w] = min(f.Done[w], span.Wanted.Done[w])
+	}
+	for _, then := range span.Wanted.Quarantine {
+		wasTaken := then.Phase == frontier.Replaying && span.Windows.Has(then.Window)
+		current := f.FindQuarantined(then.Position)
+		quarantinedAgain := current != nil && current.Phase != frontier.Replaying
+		if wasTaken && !quarantinedAgain {
+			f.AddToQuarantine(then)
+		}
+	}
+}
+
+// outdatePages keeps the pages that are out from acknowledging a span that has come back.
+//
+// The Pipe takes records 1 to 4 of a window, a member is granted 5 and 6, and the Pipe is dropped. The member's
+// ack would move the frontier past 1 to 4, so its grants get new numbers. It is still at work on those keys, so it
+// keeps the windows until its lease ends. It cannot acknowledge, through no fault of the records.
+func (s *subscription) outdatePages(span recordSpan, by rules) {
+	overlaps := func(g grant) bool { return g.overlaps(span.Feed, span.Windows) }
+	// Every replica must give out the numbers in the same order.
+	for _, work := range slices.SortedFunc(maps.Keys(s.Leases), catalog.CompareIDs) {
+		l := s.Leases[work]
+		switch {
+		case by < renumberOnDetach:
+			l.Grants = slices.DeleteFunc(l.Grants, overlaps)
+		case slices.ContainsFunc(l.Grants, overlaps):
+			s.renumber(l)
+			l.AttemptWaived = true
+		}
+	}
 }
 
 func errSuperseded() error {
-	return api.Errorf(api.StaleEpoch, "the Pipe has been taken over by another worker, or dropped").WithRemedy("see where it runs with SHOW PIPES")
+	return api.Errorf(api.StaleEpoch, "the Pipe has been taken over by another worker, or dropped").
+		WithRemedy("see where it runs with SHOW PIPES")
 }

@@ -3,7 +3,6 @@ package progress
 import (
 	"testing"
 
-	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
@@ -11,17 +10,30 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
+func attachCall(epoch uint64) storagerpc.SubscriptionCall {
+	caller := storagerpc.Taker{Pipe: pipeID, Epoch: epoch}
+	return storagerpc.SubscriptionCall{Taker: caller, Begin: &[]storagerpc.Place{}}
+}
+
+// takeOf asks for the records of all windows between two stamps.
+func takeOf(number uint64, after, through order.Stamp) *storagerpc.Take {
+	span := storagerpc.RecordSpan{Feed: feedID, Windows: order.EveryWindow(), After: after, Through: through}
+	return &storagerpc.Take{Number: number, Spans: []storagerpc.RecordSpan{span}}
+}
+
 func TestATakeOutlivesItsWorkerWhoseSuccessorShutsItOut(t *testing.T) {
 	w := newWorld(t, api.RetryBudget{})
 	attach := func(epoch uint64) (storagerpc.Taker, error) {
-		answer, err := w.try(storagerpc.OpAttach, storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: uuid.UUID{7}, Epoch: epoch}, Begin: &[]storagerpc.Place{}})
+		answer, err := w.try(storagerpc.OpAttach, attachCall(epoch))
 		if err != nil {
 			return storagerpc.Taker{}, err
 		}
 		return answer.Subscription.Taker, nil
 	}
-	take := func(taker storagerpc.Taker, number uint64, after, through order.Stamp) (*storagerpc.SubscriptionView, error) {
-		taker.Take = &storagerpc.Take{Number: number, Spans: []storagerpc.RecordSpan{{Feed: feedID, Windows: order.EveryWindow(), After: after, Through: through}}}
+	take := func(
+		taker storagerpc.Taker, number uint64, after, through order.Stamp,
+	) (*storagerpc.SubscriptionView, error) {
+		taker.Take = takeOf(number, after, through)
 		answer, err := w.try(storagerpc.OpTake, storagerpc.SubscriptionCall{Taker: taker})
 		return answer.Subscription, err
 	}

@@ -59,13 +59,15 @@ func (w *world) wait(d time.Duration) { w.now = w.now.Add(d) }
 // write appends a record for each key. Keys 16 apart share a window.
 func (w *world) write(keys ...uint64) {
 	for _, key := range keys {
-		w.feed = append(w.feed, frontier.RecordRef{Position: order.Position{Stamp: order.Stamp(len(w.feed) + 1), Window: order.Window(key % 16)}, Key: key})
+		p := order.Position{Stamp: order.Stamp(len(w.feed) + 1), Window: order.Window(key % 16)}
+		w.feed = append(w.feed, frontier.RecordRef{Position: p, Key: key})
 	}
 }
 
 func (w *world) try(op storagerpc.Op, call storagerpc.SubscriptionCall) (storagerpc.ProgressAnswer, error) {
 	call.Budget = w.budget
-	answer, _, err := w.proposer.Serve(storagerpc.ProgressCall{Resource: resourceID, Op: op, Request: w.id(), Subscription: &call}, w.now)
+	request := storagerpc.ProgressCall{Resource: resourceID, Op: op, Request: w.id(), Subscription: &call}
+	answer, _, err := w.proposer.Serve(request, w.now)
 	return answer, err
 }
 
@@ -122,18 +124,23 @@ func (w *world) wanted(view *storagerpc.SubscriptionView, keep func(frontier.Rec
 }
 
 func (w *world) offer(h *held, limit int) storagerpc.SubscriptionCall {
-	view, call := w.do(storagerpc.OpFetch, h.SubscriptionCall), h.SubscriptionCall
+	view := w.do(storagerpc.OpFetch, h.SubscriptionCall)
+	call := h.SubscriptionCall
 	call.Offer = &storagerpc.Offer{Rewinds: view.Rewinds, Limit: limit, Backlogs: []storagerpc.Backlog{{
-		Feed: feedID, Windows: order.EveryWindow(), Through: order.Stamp(len(w.feed)), Waiting: w.wanted(view, func(frontier.RecordRef) bool { return true }),
+		Feed: feedID, Windows: order.EveryWindow(), Through: order.Stamp(len(w.feed)),
+		Waiting: w.wanted(view, func(frontier.RecordRef) bool { return true }),
 	}}}
 	return call
 }
 
 func (w *world) take(h *held, offer storagerpc.SubscriptionCall) *held {
 	view := w.do(storagerpc.OpOffer, offer)
-	if h.exhausted = view.Lease.Exhausted; len(view.Lease.Grants) > 0 {
+	h.exhausted = view.Lease.Exhausted
+	if len(view.Lease.Grants) > 0 {
 		h.grant = view.Lease.Grants[0]
-		h.page = w.wanted(view, func(m frontier.RecordRef) bool { return h.grant.Windows.Has(m.Window) && !m.After(h.grant.Through) })
+		h.page = w.wanted(view, func(m frontier.RecordRef) bool {
+			return h.grant.Windows.Has(m.Window) && !m.After(h.grant.Through)
+		})
 	}
 	return h
 }
@@ -154,7 +161,8 @@ func (h *held) ack(n int) storagerpc.SubscriptionCall {
 func (h *held) fail(n int) storagerpc.SubscriptionCall {
 	call, acked := h.SubscriptionCall, h.grant
 	acked.Through = h.page[n].Previous()
-	call.Acked, call.Failed = []storagerpc.Grant{acked}, &storagerpc.Place{Feed: feedID, Position: h.page[n].Position}
+	call.Acked = []storagerpc.Grant{acked}
+	call.Failed = &storagerpc.Place{Feed: feedID, Position: h.page[n].Position}
 	return call
 }
 
