@@ -18,13 +18,13 @@ import (
 // Frontier is a Subscription's progress in one Feed. The zero Frontier wants every record.
 type Frontier struct {
 	// Done is, for each window, the stamp through which its records are acknowledged
-	// or set aside. Only a seek lowers it.
+	// or set aside. It falls only by a seek, or when a dropped Pipe gives records back.
 	Done Stamps `json:"done"`
-	// Quarantine are in order of window, and then of stamp.
+	// Quarantine is in order of window, and then of stamp.
 	Quarantine []QuarantinedRecord `json:"asides,omitempty"`
 }
 
-// QuarantinedRecord is a quarantined record.
+// QuarantinedRecord is a record that was taken out of the flow, until its redelivery has been acknowledged.
 type QuarantinedRecord struct {
 	RecordRef
 	// Holds says that the later records of its key stay with it. However many there
@@ -37,7 +37,7 @@ type QuarantinedRecord struct {
 	After order.Stamp `json:"after,omitempty"`
 }
 
-// Phase is how far a QuarantinedRecord is on its way back.
+// Phase is how far a QuarantinedRecord is on its way back. The values are stored.
 type Phase uint8
 
 const (
@@ -50,19 +50,20 @@ const (
 	Replaying
 )
 
-func (a QuarantinedRecord) covers(m RecordRef) bool {
-	return m.Stamp == a.Stamp || a.Holds && m.Key == a.Key && m.Stamp > a.Stamp
+// covers reports whether a record of its window is this one, or is held behind it.
+func (q QuarantinedRecord) covers(record RecordRef) bool {
+	return record.Stamp == q.Stamp || q.Holds && record.Key == q.Key && record.Stamp > q.Stamp
 }
 
 // Wants reports whether a record is still to be delivered.
-func (f *Frontier) Wants(m RecordRef) bool {
-	wanted := m.Stamp > f.Done[m.Window]
-	for _, a := range f.in(m.Window) {
+func (f *Frontier) Wants(record RecordRef) bool {
+	wanted := record.Stamp > f.Done[record.Window]
+	for _, q := range f.quarantinedIn(record.Window) {
 		switch {
-		case !a.covers(m):
-		case a.Phase == Replaying:
-			wanted = wanted || m.Stamp > a.After
-		case a.Holds:
+		case !q.covers(record):
+		case q.Phase == Replaying:
+			wanted = wanted || record.Stamp > q.After
+		case q.Holds:
 			return false
 		}
 	}
@@ -70,9 +71,9 @@ func (f *Frontier) Wants(m RecordRef) bool {
 }
 
 // Withholds reports whether a record is in quarantine, or held behind one that is.
-func (f *Frontier) Withholds(m RecordRef) bool {
-	return slices.ContainsFunc(f.in(m.Window), func(a QuarantinedRecord) bool {
-		return a.covers(m) && (a.Phase == Quarantined || a.Phase == Released && m.Stamp > a.After)
+func (f *Frontier) Withholds(record RecordRef) bool {
+	return slices.ContainsFunc(f.quarantinedIn(record.Window), func(q QuarantinedRecord) bool {
+		return q.covers(record) && (q.Phase == Quarantined || q.Phase == Released && record.Stamp > q.After)
 	})
 }
 
@@ -88,9 +89,9 @@ func (f *Frontier) Start(windows order.WindowSet) order.Stamp {
 // StartOf is Start for one window.
 func (f *Frontier) StartOf(w order.Window) order.Stamp {
 	start := f.Done[w]
-	for _, a := range f.in(w) {
-		if a.Phase == Replaying {
-			start = min(start, a.After)
+	for _, q := range f.quarantinedIn(w) {
+		if q.Phase == Replaying {
+			start = min(start, q.After)
 		}
 	}
 	return start
@@ -101,11 +102,13 @@ func (f *Frontier) Advance(w order.Window, to order.Stamp) {
 	f.Done[w] = max(f.Done[w], to)
 	from, end := f.bounds(w)
 	for i := end - 1; i >= from; i-- {
-		a := &f.Quarantine[i]
-		if a.Phase != Replaying {
+		q := &f.Quarantine[i]
+		if q.Phase != Replaying {
 			continue
 		}
-		if a.After = max(a.After, to); a.After >= f.Done[w] || !a.Holds && a.After >= a.Stamp {
+		q.After = max(q.After, to)
+		replayDone := q.After >= f.Done[w] || !q.Holds && q.After >= q.Stamp
+		if replayDone {
 			f.Quarantine = slices.Delete(f.Quarantine, i, i+1)
 		}
 	}
@@ -121,37 +124,47 @@ func (f *Frontier) FindQuarantined(p order.Position) *QuarantinedRecord {
 
 // AddToQuarantine adds a QuarantinedRecord, in place of any at its position. A hold also takes the place
 // of the replay that it has interrupted.
-func (f *Frontier) AddToQuarantine(a QuarantinedRecord) {
+func (f *Frontier) AddToQuarantine(q QuarantinedRecord) {
 	f.Quarantine = slices.DeleteFunc(f.Quarantine, func(old QuarantinedRecord) bool {
-		return old.Position == a.Position || a.Holds && old.Holds && old.Phase == Replaying && old.Key == a.Key && old.After >= a.Stamp
+		holdsSameKey := q.Holds && old.Holds && old.Key == q.Key
+		interrupted := holdsSameKey && old.Phase == Replaying && old.After >= q.Stamp
+		return old.Position == q.Position || interrupted
 	})
-	i, _ := f.search(a.Position)
-	f.Quarantine = slices.Insert(f.Quarantine, i, a)
+	i, _ := f.search(q.Position)
+	f.Quarantine = slices.Insert(f.Quarantine, i, q)
 }
 
-// Release sends a Parked QuarantinedRecord on its way back. With discard, only what it holds goes.
+// Release sends a Quarantined record on its way back. With discard, only what it holds goes.
 func (f *Frontier) Release(p order.Position, discard bool) {
 	i, ok := f.search(p)
 	if !ok || f.Quarantine[i].Phase != Quarantined {
 		return
 	}
-	switch a := &f.Quarantine[i]; {
+	q := &f.Quarantine[i]
+	switch {
 	case !discard:
-		a.Phase, a.After = Released, a.Stamp-1
-	case a.Holds:
-		a.Phase, a.After = Released, a.Stamp
+		q.Phase = Released
+		q.After = q.Stamp - 1
+	case q.Holds:
+		q.Phase = Released
+		q.After = q.Stamp
 	default:
 		f.Quarantine = slices.Delete(f.Quarantine, i, i+1)
 	}
 }
 
-// Replay makes the Released Asides of free windows wanted, and reports whether there were any.
+// Replay makes the Released records of free windows wanted, and reports whether there were any.
 func (f *Frontier) Replay(free func(order.Window) bool) (replayed bool) {
 	for i := len(f.Quarantine) - 1; i >= 0; i-- {
-		if a := &f.Quarantine[i]; a.Phase == Released && free(a.Window) {
-			if a.Phase, replayed = Replaying, true; a.After >= f.Done[a.Window] {
-				f.Quarantine = slices.Delete(f.Quarantine, i, i+1)
-			}
+		q := &f.Quarantine[i]
+		if q.Phase != Released || !free(q.Window) {
+			continue
+		}
+		q.Phase = Replaying
+		replayed = true
+		// Whatever lies beyond the frontier is wanted anyway.
+		if q.After >= f.Done[q.Window] {
+			f.Quarantine = slices.Delete(f.Quarantine, i, i+1)
 		}
 	}
 	return replayed
@@ -162,11 +175,12 @@ func (f *Frontier) Clone() Frontier {
 	return Frontier{Done: f.Done, Quarantine: slices.Clone(f.Quarantine)}
 }
 
-func (f *Frontier) in(w order.Window) []QuarantinedRecord {
+func (f *Frontier) quarantinedIn(w order.Window) []QuarantinedRecord {
 	from, end := f.bounds(w)
 	return f.Quarantine[from:end]
 }
 
+// bounds gives the indexes of a window's quarantined records.
 func (f *Frontier) bounds(w order.Window) (from, end int) {
 	from = sort.Search(len(f.Quarantine), func(i int) bool { return f.Quarantine[i].Window >= w })
 	for end = from; end < len(f.Quarantine) && f.Quarantine[end].Window == w; {
@@ -176,7 +190,7 @@ func (f *Frontier) bounds(w order.Window) (from, end int) {
 }
 
 func (f *Frontier) search(p order.Position) (int, bool) {
-	return slices.BinarySearchFunc(f.Quarantine, p, func(a QuarantinedRecord, p order.Position) int {
-		return cmp.Or(cmp.Compare(a.Window, p.Window), cmp.Compare(a.Stamp, p.Stamp))
+	return slices.BinarySearchFunc(f.Quarantine, p, func(q QuarantinedRecord, p order.Position) int {
+		return cmp.Or(cmp.Compare(q.Window, p.Window), cmp.Compare(q.Stamp, p.Stamp))
 	})
 }
