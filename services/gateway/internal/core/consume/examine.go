@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	// maxOldestSought records are looked at for the oldest that is waiting. It is no older than the last of them.
-	maxOldestSought = 1024
-	// recently is how long a quarantined record counts as new.
-	recently = 10 * time.Minute
+	// maxOldestScanned records are looked at for the oldest that is waiting. It is no older than the last of them.
+	maxOldestScanned = 1024
+	// newlyQuarantinedFor is how long a quarantined record counts as new.
+	newlyQuarantinedFor = 10 * time.Minute
 )
 
 // Examination gathers the facts about one Reader or Subscription.
@@ -41,30 +41,28 @@ func (e Examination) Run(ctx context.Context) diagnose.Consumer {
 
 // Examinations has one for every Subscription and Reader.
 func (s Service) Examinations(state catalog.State) (all []Examination) {
-	takers := map[uuid.UUID]*catalog.Pipe{}
+	pipeOf := map[uuid.UUID]*catalog.Pipe{}
 	for pipe := range state.Pipes.All() {
-		takers[pipe.Subscription] = &pipe
+		pipeOf[pipe.Subscription] = &pipe
 	}
 	for row := range state.Subscriptions.All() {
-		all = append(all, Examination{row.ID, api.KindSubscription, row.Name, func(ctx context.Context, c *diagnose.Consumer) error {
-			return s.Subscription(row).examine(ctx, state, takers[row.ID], c)
-		}})
+		fill := func(ctx context.Context, c *diagnose.Consumer) error {
+			return s.Subscription(row).examine(ctx, state, pipeOf[row.ID], c)
+		}
+		all = append(all, Examination{ID: row.ID, Kind: api.KindSubscription, Name: row.Name, fill: fill})
 	}
 	for row := range state.Readers.All() {
-		all = append(all, Examination{row.ID, api.KindReader, row.Name, func(ctx context.Context, c *diagnose.Consumer) error {
-			return s.Reader(row).examine(ctx, state, c)
-		}})
+		fill := func(ctx context.Context, c *diagnose.Consumer) error { return s.Reader(row).examine(ctx, state, c) }
+		all = append(all, Examination{ID: row.ID, Kind: api.KindReader, Name: row.Name, fill: fill})
 	}
 	return all
 }
 
-// Examine runs all the Examinations, or as many as maxStandingTime allows.
+// Examine runs all the Examinations, or as many as maxDescribeTime allows.
 func (s Service) Examine(ctx context.Context, state catalog.State) []diagnose.Consumer {
-	ctx, cancel := context.WithTimeout(ctx, maxStandingTime)
-	defer cancel()
 	examinations := s.Examinations(state)
 	all := make([]diagnose.Consumer, len(examinations))
-	inParallel(len(all), func(i int) { all[i] = examinations[i].Run(ctx) })
+	describeEach(ctx, len(all), func(ctx context.Context, i int) { all[i] = examinations[i].Run(ctx) })
 	return all
 }
 
@@ -74,52 +72,69 @@ func (r Reader) examine(ctx context.Context, state catalog.State, c *diagnose.Co
 	if err != nil {
 		return err
 	}
-	if c.Lag, c.Gap = *view.Lag, view.Gap; view.SessionActive {
+	c.Lag = *view.Lag
+	c.Gap = view.Gap
+	if view.SessionActive {
 		c.Members = 1
 	}
 	if c.Lag == 0 {
 		return nil
 	}
-	w, err := r.s.waiting(ctx, state, r.feed, answer.Now, after, &frontier.Frontier{})
-	w.noteIn(c, 0)
+	age, err := r.service.backlogAge(ctx, state, r.feed, answer.Now, after, &frontier.Frontier{})
+	age.addTo(c, 0)
 	return err
 }
 
-// examine leaves out the Feeds that the taker writes, which it never reads.
-func (b Subscription) examine(ctx context.Context, state catalog.State, taker *catalog.Pipe, c *diagnose.Consumer) error {
-	c.Budget, c.Piped = b.row.Budget, taker != nil
+// examine leaves out the Feeds that the Subscription's Pipe, if it has one, writes. It never reads those.
+func (sub Subscription) examine(
+	ctx context.Context, state catalog.State, pipe *catalog.Pipe, c *diagnose.Consumer,
+) error {
+	c.Budget = sub.row.Budget
+	c.Piped = pipe != nil
 	var view api.Subscription
-	answer, lag, err := b.describe(ctx, &view, true)
+	answer, lag, err := sub.describe(ctx, &view, true)
 	if err != nil {
 		return err
 	}
-	c.Gap, c.Members, c.Quarantined, c.Pages = view.Gap, view.Members, view.Quarantined, pagesOf(answer)
+	c.Gap = view.Gap
+	c.Members = view.Members
+	c.Quarantined = view.Quarantined
+	c.Pages = pagesOf(answer)
+	noteFailures(c, state, answer)
+
+	behind := slices.DeleteFunc(state.SourcesOf(sub.row), func(source catalog.Subscribed) bool {
+		return lag.Ranges[source.ID.String()].Behind == 0 || c.Piped && pipe.Writes(source.ID)
+	})
+	ages := make([]backlogAge, len(behind))
+	err = inParallel(len(behind), func(i int) (err error) {
+		f := &feedView(answer.Subscription, behind[i].ID).Frontier
+		after := feeds.Past(f.Start(order.EveryWindow()))
+		ages[i], err = sub.service.backlogAge(ctx, state, behind[i].Feed, answer.Now, after, f)
+		return err
+	})
+	for i, source := range behind {
+		c.Lag += lag.Ranges[source.ID.String()].Behind
+		ages[i].addTo(c, sub.row.Delay)
+	}
+	return err
+}
+
+// noteFailures adds the record that fails most, and counts those that were quarantined lately.
+func noteFailures(c *diagnose.Consumer, state catalog.State, answer storagerpc.ProgressAnswer) {
 	if failing := answer.Subscription.Failing; failing != nil {
 		feed, _ := state.Feeds.Get(failing.Feed)
-		if c.Failing = (&diagnose.FailingRecord{Attempts: failing.Attempts, Feed: feed.Name}); failing.Alone {
+		c.Failing = &diagnose.FailingRecord{Attempts: failing.Attempts, Feed: feed.Name}
+		if failing.Alone {
 			c.Failing.Cursor = failing.Cursor(feed.ID)
 		}
 	}
 	for _, feed := range answer.Subscription.Feeds {
-		for _, aside := range feed.Quarantine {
-			if aside.At.Add(recently) > answer.Now {
+		for _, record := range feed.Quarantine {
+			if record.At.Add(newlyQuarantinedFor) > answer.Now {
 				c.NewlyQuarantined++
 			}
 		}
 	}
-	behind := slices.DeleteFunc(state.SourcesOf(b.row), func(source catalog.Subscribed) bool {
-		return lag.Ranges[source.ID.String()].Behind == 0 || c.Piped && taker.Writes(source.ID)
-	})
-	waits, failures := make([]wait, len(behind)), make([]error, len(behind))
-	inParallel(len(behind), func(i int) {
-		f := &cmp.Or(answer.Subscription.Feeds[behind[i].ID], &storagerpc.FeedView{}).Frontier
-		waits[i], failures[i] = b.s.waiting(ctx, state, behind[i].Feed, answer.Now, feeds.Past(f.Start(order.EveryWindow())), f)
-	})
-	for i, source := range behind {
-		c.Lag += lag.Ranges[source.ID.String()].Behind
-		waits[i].noteIn(c, b.row.Delay)
-	}
-	return cmp.Or(failures...)
 }
 
 // pagesOf lists the pages that are out, the longest held first.
@@ -128,9 +143,14 @@ func pagesOf(answer storagerpc.ProgressAnswer) (pages []diagnose.Page) {
 		if lease.Expires <= answer.Now || len(lease.Grants) == 0 || lease.Granted == 0 {
 			continue
 		}
-		page := diagnose.Page{Member: lease.Holder.Member, Held: time.Duration(answer.Now - lease.Granted), LeaseLeft: time.Duration(lease.Expires - answer.Now)}
+		page := diagnose.Page{
+			Member:    lease.Holder.Member,
+			Held:      time.Duration(answer.Now - lease.Granted),
+			LeaseLeft: time.Duration(lease.Expires - answer.Now),
+		}
 		for _, grant := range lease.Grants {
-			page.Records, page.Windows = page.Records+grant.Records, max(page.Windows, grant.Windows.Len())
+			page.Records += grant.Records
+			page.Windows = max(page.Windows, grant.Windows.Len())
 		}
 		pages = append(pages, page)
 	}
@@ -138,55 +158,63 @@ func pagesOf(answer storagerpc.ProgressAnswer) (pages []diagnose.Page) {
 	return pages
 }
 
-// oldest gives the stamp of a Feed's first wanted record after a position, or zero if there is none.
-func (s Service) oldest(ctx context.Context, feed uuid.UUID, after order.Position, wants func(frontier.RecordRef) bool) (order.Stamp, error) {
+// oldestWanted gives the stamp of a Feed's first wanted record after a position, or zero if there is none.
+func (s Service) oldestWanted(
+	ctx context.Context, feed uuid.UUID, after order.Position, f *frontier.Frontier,
+) (order.Stamp, error) {
 	h, err := s.Router.Horizon(ctx, feed)
 	if err != nil {
 		return 0, err
 	}
-	seen := 0
-	for records, err := range s.Router.Read(ctx, h, feeds.Query{After: order.Later(after, feeds.Past(h.Expired)), Outline: true, Limit: maxOldestSought}) {
+	query := feeds.Query{After: order.Later(after, feeds.Past(h.Expired)), Outline: true, Limit: maxOldestScanned}
+	scanned := 0
+	for records, err := range s.Router.Read(ctx, h, query) {
 		if err != nil {
 			return 0, err
 		}
 		for i := range records.Len() {
-			m := frontier.RecordRef{Position: records.Position(i), Key: records.OutlinedHash(i)}
-			if seen++; wants(m) || seen == maxOldestSought {
-				return m.Stamp, nil
+			scanned++
+			if record := outlined(records, i); f.Wants(record) || scanned == maxOldestScanned {
+				return record.Stamp, nil
 			}
 		}
 	}
 	return 0, nil
 }
 
-// wait is how far the oldest waiting record of one Feed lies behind the present.
-type wait struct {
-	age   time.Duration
-	bytes uint64
-	kept  catalog.Retention
+// backlogAge is how far the oldest waiting record of one Feed lies behind the present, and how far it may.
+type backlogAge struct {
+	age       time.Duration
+	bytes     uint64
+	retention catalog.Retention
 }
 
-// waiting goes by the oldest record that waits, and not by the last that was acknowledged,
+// backlogAge goes by the oldest record that waits, and not by the last that was acknowledged,
 // which in a quiet Feed may be days older.
-func (s Service) waiting(ctx context.Context, state catalog.State, feed catalog.Feed, now order.Stamp, after order.Position, f *frontier.Frontier) (w wait, err error) {
-	oldest, err := s.oldest(ctx, feed.ID, after, f.Wants)
+func (s Service) backlogAge(
+	ctx context.Context, state catalog.State, feed catalog.Feed,
+	now order.Stamp, after order.Position, f *frontier.Frontier,
+) (backlogAge, error) {
+	oldest, err := s.oldestWanted(ctx, feed.ID, after, f)
 	if err != nil || oldest == 0 {
-		return w, err
+		return backlogAge{}, err
 	}
-	if w.age, w.kept = max(time.Duration(now-oldest), 0), state.RetentionOf(feed); w.kept.Bytes > 0 {
-		w.bytes, err = s.Router.BytesFrom(ctx, feed.ID, oldest)
+	b := backlogAge{age: max(time.Duration(now-oldest), 0), retention: state.RetentionOf(feed)}
+	if b.retention.Bytes > 0 {
+		b.bytes, err = s.Router.BytesFrom(ctx, feed.ID, oldest)
 	}
-	return w, err
+	return b, err
 }
 
-// noteIn keeps, of all a consumer's Feeds, the longest wait and the nearest expiry.
-func (w wait) noteIn(c *diagnose.Consumer, delay time.Duration) {
-	c.Waited = max(c.Waited, w.age-delay)
+// addTo keeps, of all a consumer's Feeds, the longest wait and the nearest expiry.
+func (b backlogAge) addTo(c *diagnose.Consumer, delay time.Duration) {
+	c.Waited = max(c.Waited, b.age-delay)
 	for _, e := range []diagnose.Expiry{
-		{Age: w.kept.Age, Used: w.age.Seconds() / w.kept.Age.Seconds()},
-		{Bytes: w.kept.Bytes, Used: float64(w.bytes) / float64(w.kept.Bytes)},
+		{Age: b.retention.Age, Used: b.age.Seconds() / b.retention.Age.Seconds()},
+		{Bytes: b.retention.Bytes, Used: float64(b.bytes) / float64(b.retention.Bytes)},
 	} {
-		if (e.Age > 0 || e.Bytes > 0) && e.Used > c.Expiry.Used {
+		limited := e.Age > 0 || e.Bytes > 0
+		if limited && e.Used > c.Expiry.Used {
 			c.Expiry = e
 		}
 	}

@@ -1,4 +1,3 @@
-// Package consume is the gateway's side of reading: pages, long polls and streams.
 package consume
 
 import (
@@ -23,45 +22,39 @@ const (
 	maxReadTime = 20 * time.Second
 )
 
-// Service is safe for concurrent use.
-type Service struct {
-	Catalog Catalog
-	Router  Router
-	Budget  *admit.Budget
-	Demand  Demand
-	// Stopping ends when the gateway does, and ends long polls and streams early.
-	Stopping context.Context
-}
-
-// place is where in a Feed a read begins, and how far it can go for now.
-type place struct {
+// readPoint is where in a Feed a read begins, and how far it can go for now.
+type readPoint struct {
 	feed    catalog.Feed
 	after   order.Position
 	horizon feeds.Horizon
 }
 
-func (s Service) locate(ctx context.Context, name string, after api.Cursor) (at place, err error) {
-	if at.feed, err = s.Catalog.Feed(ctx, name); err != nil {
-		return at, err
+func (s Service) locate(ctx context.Context, name string, after api.Cursor) (readPoint, error) {
+	feed, err := s.Catalog.Feed(ctx, name)
+	if err != nil {
+		return readPoint{}, err
 	}
-	if at.after, err = order.ParseCursor(after, at.feed.ID); err != nil {
-		return at, err
+	position, err := order.ParseCursor(after, feed.ID)
+	if err != nil {
+		return readPoint{}, err
 	}
-	if at.horizon, err = s.Router.Horizon(ctx, at.feed.ID); err != nil {
-		return at, err
+	horizon, err := s.Router.Horizon(ctx, feed.ID)
+	if err != nil {
+		return readPoint{}, err
 	}
-	_, err = feeds.Committed(after, at.feed, at.horizon)
-	return at, err
+	_, err = feeds.Committed(after, feed, horizon)
+	return readPoint{feed: feed, after: position, horizon: horizon}, err
 }
 
-// await moves past all that has been read, and waits for more. It reports false
+// awaitMore moves past all that has been read, and waits for more. It reports false
 // if ctx or the gateway ends first.
-func (s Service) await(ctx context.Context, at *place) (more bool, err error) {
+func (s Service) awaitMore(ctx context.Context, at *readPoint) (more bool, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.Stopping, cancel)()
 	at.after = order.EndOf(at.horizon.Through)
-	if at.horizon, err = s.Router.Await(ctx, at.horizon); ctx.Err() != nil {
+	at.horizon, err = s.Router.Await(ctx, at.horizon)
+	if ctx.Err() != nil {
 		return false, nil
 	}
 	return err == nil, err
@@ -76,47 +69,42 @@ func (s Service) Fetch(ctx context.Context, request api.Fetch, lease *admit.Leas
 	if err != nil {
 		return nil, err
 	}
-	page := &Page{
-		Source: at.feed.Source(), feed: at.feed, next: request.After, lease: lease,
-		limit: int(min(cmp.Or(request.Limit, defaultLimit), api.MaxPageRecords)),
-		tail:  request.Tail && request.AfterEventTime == nil,
-		since: request.AfterEventTime,
-	}
-	defer s.served(page)
+	page := newPage(at.feed, int(min(cmp.Or(request.Limit, defaultLimit), api.MaxPageRecords)), lease)
+	page.next = request.After
+	page.tail = request.Tail && request.AfterEventTime == nil
+	page.since = request.AfterEventTime
+	defer s.countDemand(page)
 	if request.NewOnly {
-		page.limit, page.tail = 1, true
+		// The last record is read only for its Cursor.
+		page.limit = 1
+		page.tail = true
 		err := s.gather(ctx, at, page)
 		page.batches, page.count = nil, 0
 		return page, err
 	}
 
-	waiting, cancel := context.WithTimeout(ctx, time.Duration(min(request.WaitMillis, api.MaxWaitMillis))*time.Millisecond)
+	waiting, cancel := context.WithTimeout(ctx, waitTime(request.WaitMillis))
 	defer cancel()
 	for {
-		if err := s.gather(ctx, at, page); err != nil || page.count > 0 || page.ended || waiting.Err() != nil {
+		if err := s.gather(ctx, at, page); err != nil {
 			return page, err
 		}
-		if more, err := s.await(waiting, &at); !more {
+		if page.count > 0 || page.feedSealed || waiting.Err() != nil {
+			return page, nil
+		}
+		if more, err := s.awaitMore(waiting, &at); !more {
 			return page, err
 		}
 	}
-}
-
-// served counts a page in its Feed's demand.
-func (s Service) served(page *Page) {
-	bytes := 0
-	for _, records := range page.batches {
-		bytes += len(records.Bytes())
-	}
-	s.Demand.ReadFeed(page.feed.ID, page.count, bytes)
 }
 
 func checkFetch(request api.Fetch) error {
 	switch {
 	case request.Limit < 0 || request.WaitMillis < 0:
-		return api.Errorf(api.InvalidRequest, "limit and wait_ms cannot be negative").WithRemedy("leave them out for the defaults")
+		return errNegativeBounds()
 	case request.NewOnly && request.After != "":
-		return api.Errorf(api.InvalidRequest, "new_only cannot be combined with after").WithRemedy("send one of the two")
+		return api.Errorf(api.InvalidRequest, "new_only cannot be combined with after").
+			WithRemedy("send one of the two")
 	case request.AfterEventTime != nil && (request.NewOnly || request.After != ""):
 		return api.Errorf(api.InvalidRequest, "after_event_time_ns cannot be combined with after or new_only").
 			WithRemedy("start with after_event_time_ns alone, and go on with after")
@@ -124,13 +112,15 @@ func checkFetch(request api.Fetch) error {
 	return nil
 }
 
-func (s Service) gather(ctx context.Context, at place, page *Page) error {
+func (s Service) gather(ctx context.Context, at readPoint, page *Page) error {
 	// A read that names no record to go on from begins at the earliest that is kept.
 	unanchored := page.tail || at.after.Stamp == 0
 	if unanchored && at.after.Stamp < at.horizon.Expired {
 		page.next = order.EndOf(at.horizon.Expired).Cursor(at.feed.ID)
 	}
-	if page.ended, page.drained = at.horizon.Ended(), !at.horizon.HasAfter(at.after); page.drained {
+	page.feedSealed = at.horizon.Ended()
+	page.reachedEnd = !at.horizon.HasAfter(at.after)
+	if page.reachedEnd {
 		return nil
 	}
 	buffers := s.Budget.Lease()
@@ -153,14 +143,16 @@ func (s Service) gather(ctx context.Context, at place, page *Page) error {
 		case err == nil || page.count > 0 && !page.tail:
 			return nil // a short page is still a true one
 		case unanchored && errors.Is(err, api.CursorExpired):
-			return api.Errorf(api.Unavailable, "records of Feed %s expired while the page was being gathered", at.feed.Name).WithRemedy("send the same request again")
+			return api.Errorf(api.Unavailable, "records of Feed %s expired while the page was being gathered",
+				at.feed.Name).WithRemedy("send the same request again")
 		case ctx.Err() != nil:
-			return api.Errorf(api.Unavailable, "no page of Feed %s could be gathered within %v", at.feed.Name, maxReadTime).
+			return api.Errorf(api.Unavailable, "no page of Feed %s could be gathered within %v",
+				at.feed.Name, maxReadTime).
 				WithRemedy("send the same request again, or start from a Cursor if this was a search by event time")
 		default:
 			return err
 		}
 	}
-	page.drained = true
+	page.reachedEnd = true
 	return nil
 }

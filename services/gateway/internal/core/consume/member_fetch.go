@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/format/batch"
-	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
@@ -20,27 +17,9 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 )
 
-const (
-	defaultMemberLimit = 64
-	// maxSearchTime is how long a fetch goes on looking for work past its wait.
-	maxSearchTime = 5 * time.Second
-)
+const defaultMemberLimit = 64
 
-// overdue ends a fetch whose records go on expiring, or whose progress goes on changing, long past its wait.
-func overdue(until time.Time) error {
-	if time.Since(until) < maxSearchTime+maxReadTime {
-		return nil
-	}
-	return api.Errorf(api.Unavailable, "its records or its position kept changing while a page was being gathered").WithRemedy("send the same request again")
-}
-
-// MemberPage answers a member's fetch. It has a Page for each Feed.
-type MemberPage struct {
-	Pages []*Page
-	Info  api.MemberPageInfo
-}
-
-// memberFetch is one fetch under way. It surveys the waiting records in outline, offers
+// memberFetch is one fetch under way. It reads the waiting records in outline, offers
 // them to the Subscription, and then reads those of the windows that it was granted.
 type memberFetch struct {
 	Subscription
@@ -49,91 +28,107 @@ type memberFetch struct {
 	limit   int
 
 	// These are as last seen, and progress at the time seenAt.
-	progress storagerpc.ProgressAnswer
-	seenAt   time.Time
-	feeds    []catalog.Subscribed
-	horizons map[uuid.UUID]feeds.Horizon
-	changes  <-chan struct{}
-	// missing is why some Feed has no Horizon.
-	missing error
+	progress       storagerpc.ProgressAnswer
+	seenAt         time.Time
+	feeds          []catalog.Subscribed
+	horizons       map[uuid.UUID]feeds.Horizon
+	catalogChanged <-chan struct{}
+	// horizonErr is why some Feed has no Horizon. The others are still served.
+	horizonErr error
 
-	// due is when the earliest delayed record may be delivered, or zero.
-	due order.Stamp
+	// delayEnds is when the earliest delayed record may be delivered, or zero.
+	delayEnds order.Stamp
 	// gap is one that this fetch has met.
 	gap *api.Gap
 }
 
 // Fetch gathers a lease's page, or waits for one.
-func (b Subscription) Fetch(ctx context.Context, request api.MemberFetch, lease *admit.Lease) (MemberPage, error) {
+func (sub Subscription) Fetch(ctx context.Context, request api.MemberFetch, lease *admit.Lease) (MemberPage, error) {
 	limit, wait, err := checkFetchBounds(request.Limit, defaultMemberLimit, api.MaxMemberRecords, request.WaitMillis)
-	f := &memberFetch{Subscription: b, request: request, lease: lease, limit: limit}
-	if err == nil {
-		err = f.look(ctx, storagerpc.OpFetch)
+	if err != nil {
+		return MemberPage{}, err
 	}
-	for until := time.Now().Add(wait); err == nil; {
-		var page MemberPage
-		var again bool
-		switch page, again, err = f.next(ctx); {
-		case errors.Is(err, api.CursorExpired):
-			err = cmp.Or(overdue(until), f.look(ctx, storagerpc.OpCheck))
-		case err != nil || again && time.Since(until) < maxSearchTime:
-		case page.Info.Cursor != nil || page.Info.Exhausted != nil || f.gap != nil || again:
-			return page, nil
-		case f.missing != nil:
-			return page, f.missing
-		default:
-			var over bool
-			if over, err = f.await(ctx, until); over {
-				return page, nil
+	f := &memberFetch{Subscription: sub, request: request, lease: lease, limit: limit}
+	if err := f.refresh(ctx, storagerpc.OpFetch); err != nil {
+		return MemberPage{}, err
+	}
+	return f.awaitPage(ctx, time.Now().Add(wait))
+}
+
+func (f *memberFetch) awaitPage(ctx context.Context, deadline time.Time) (MemberPage, error) {
+	for {
+		page, mayHaveMore, err := f.tryPage(ctx)
+		if errors.Is(err, api.CursorExpired) {
+			// Records expired under the read. The next try sees that, and skips them.
+			if err := cmp.Or(checkOverdue(deadline), f.refresh(ctx, storagerpc.OpCheck)); err != nil {
+				return MemberPage{}, err
 			}
+			continue
+		}
+		switch {
+		case err != nil:
+			return MemberPage{}, err
+		case len(page.Pages) > 0 || page.Info.Exhausted != nil:
+			return page, nil
+		case mayHaveMore && time.Since(deadline) < maxSearchTime:
+			continue
+		case mayHaveMore || f.gap != nil:
+			return page, nil
+		case f.horizonErr != nil:
+			return page, f.horizonErr
+		}
+		if over, err := f.awaitWork(ctx, deadline); over || err != nil {
+			return page, err
 		}
 	}
-	return MemberPage{}, err
 }
 
 // do runs a call under the lease, and keeps its answer.
-func (f *memberFetch) do(ctx context.Context, op storagerpc.Op, amend func(*storagerpc.SubscriptionCall)) error {
-	call := heldCall(f.request.Held)
-	if amend != nil {
-		amend(&call)
-	}
+func (f *memberFetch) do(ctx context.Context, op storagerpc.Op, call storagerpc.SubscriptionCall) error {
+	call.Holder = storagerpc.Holder{Member: f.request.MemberID, Epoch: f.request.MemberEpoch}
+	call.Work = f.request.WorkID
+	call.LeaseEpoch = f.request.LeaseEpoch
 	answer, err := f.run(ctx, op, f.request.RequestID, 0, call)
 	if err == nil {
-		f.progress, f.seenAt = answer, time.Now()
+		f.progress = answer
+		f.seenAt = time.Now()
 	}
 	return err
 }
 
-func (f *memberFetch) look(ctx context.Context, op storagerpc.Op) (err error) {
+// refresh finds afresh where the Subscription and its Feeds stand.
+func (f *memberFetch) refresh(ctx context.Context, op storagerpc.Op) (err error) {
+	// The channel is taken before the Feeds are listed, so one that is created in between ends the wait.
 	if f.row.CoversDomain() {
-		f.changes = f.s.Catalog.Changed()
+		f.catalogChanged = f.service.Catalog.Changed()
 	}
-	if f.feeds, err = f.sources(ctx, f.request.Feed); err == nil {
-		err = f.do(ctx, op, nil)
+	f.feeds, err = f.sources(ctx, f.request.Feed)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		f.horizons, f.missing = f.s.horizons(ctx, f.feeds)
+	if err := f.do(ctx, op, storagerpc.SubscriptionCall{}); err != nil {
+		return err
 	}
-	return err
+	f.horizons, f.horizonErr = f.service.horizons(ctx, f.feeds)
+	return nil
 }
 
 func (f *memberFetch) view(feed uuid.UUID) *storagerpc.FeedView {
-	if view := f.progress.Subscription.Feeds[feed]; view != nil {
-		return view
-	}
-	return &storagerpc.FeedView{}
+	return feedView(f.progress.Subscription, feed)
 }
 
-// now and when translate between this gateway's clock and that of the progress.
+// now is the time on the clock of the progress.
 func (f *memberFetch) now() order.Stamp { return f.progress.Now.Add(time.Since(f.seenAt)) }
 
-func (f *memberFetch) when(at order.Stamp) time.Time {
+// localTime translates from the clock of the progress to this gateway's.
+func (f *memberFetch) localTime(at order.Stamp) time.Time {
 	return f.seenAt.Add(time.Duration(at - f.progress.Now))
 }
 
 // grants are those of the lease that are in the Feeds asked for.
 func (f *memberFetch) grants() []storagerpc.Grant {
-	return slices.DeleteFunc(slices.Clone(f.progress.Subscription.Lease.Grants), func(g storagerpc.Grant) bool { return f.source(g.Feed) == nil })
+	notAskedFor := func(g storagerpc.Grant) bool { return f.source(g.Feed) == nil }
+	return slices.DeleteFunc(slices.Clone(f.progress.Subscription.Lease.Grants), notAskedFor)
 }
 
 func (f *memberFetch) source(feed uuid.UUID) *catalog.Subscribed {
@@ -143,37 +138,34 @@ func (f *memberFetch) source(feed uuid.UUID) *catalog.Subscribed {
 	return nil
 }
 
-// next makes one try for a page. If that is empty, again says that another try may do better.
-func (f *memberFetch) next(ctx context.Context) (page MemberPage, again bool, err error) {
-	if err := f.passExpired(ctx); err != nil {
+// tryPage makes one try for a page. If that is empty, mayHaveMore says that another try may do better.
+func (f *memberFetch) tryPage(ctx context.Context) (page MemberPage, mayHaveMore bool, err error) {
+	if err := f.skipExpired(ctx); err != nil {
 		return page, false, err
 	}
-	unsurveyed := false
+	version := f.progress.Version
+	cutShort := false
 	if len(f.grants()) == 0 || f.limit > f.progress.Subscription.Lease.Limit {
-		version := f.progress.Version
-		offer, more, err := f.survey(ctx)
-		if err == nil && len(offer.Backlogs) > 0 {
-			err = f.do(ctx, storagerpc.OpOffer, func(call *storagerpc.SubscriptionCall) { call.Offer = &offer })
-		}
+		cutShort, err = f.offerWaiting(ctx)
 		if err != nil {
 			return page, false, err
 		}
-		unsurveyed = more
-		again = more || f.progress.Version != version
 	}
-	if page, err = f.read(ctx); err != nil && !errors.Is(err, api.CursorExpired) {
+	mayHaveMore = cutShort || f.progress.Version != version
+	page, err = f.readPage(ctx)
+	if err != nil && !errors.Is(err, api.CursorExpired) {
 		// Failing that, the page is merely counted as tried.
-		_ = f.do(ctx, storagerpc.OpWaiveAttempt, nil)
+		_ = f.do(ctx, storagerpc.OpWaiveAttempt, storagerpc.SubscriptionCall{})
 	}
-	if err == nil && page.Info.Cursor == nil && (unsurveyed || f.missing != nil) {
-		// The page is empty only because the search was cut short, so the member has not caught up.
+	if len(page.Pages) == 0 && (cutShort || f.horizonErr != nil) {
+		// Some records have not been looked at, so the member must not take itself for caught up.
 		page.Info.NextDelivery = new(api.Nanos(f.now()))
 	}
-	return page, again && page.Info.Cursor == nil && page.Info.Exhausted == nil, err
+	return page, mayHaveMore, err
 }
 
-// open gives the windows of a Feed that the lease has, or could be granted.
-func (f *memberFetch) open(feed uuid.UUID) order.WindowSet {
+// openWindows gives the windows of a Feed that the lease has, or could be granted.
+func (f *memberFetch) openWindows(feed uuid.UUID) order.WindowSet {
 	open := order.EveryWindow().Without(f.progress.Subscription.Reserved).Without(f.view(feed).Busy)
 	for _, g := range f.progress.Subscription.Lease.Grants {
 		if g.Feed == feed {
@@ -183,16 +175,16 @@ func (f *memberFetch) open(feed uuid.UUID) order.WindowSet {
 	return open
 }
 
-// passExpired moves the windows that expiry has overtaken to the earliest record.
-func (f *memberFetch) passExpired(ctx context.Context) error {
+// skipExpired moves the windows whose waiting records have expired to the earliest record that is kept.
+func (f *memberFetch) skipExpired(ctx context.Context) error {
 	var expired []storagerpc.Grant
 	for _, source := range f.feeds {
 		through := f.horizons[source.ID].Expired
 		if through == 0 {
 			continue
 		}
-		open := f.open(source.ID)
-		if start := f.view(source.ID).Start(open); start < through && (source.Until == 0 || start < source.Until) {
+		open := f.openWindows(source.ID)
+		if start := f.view(source.ID).Start(open); start < through && hasShareAfter(source, start) {
 			expired = append(expired, storagerpc.Grant{Feed: source.ID, Windows: open, Through: order.EndOf(through)})
 			f.gap = &api.Gap{FeedID: source.ID, After: api.Nanos(start), Through: api.Nanos(through)}
 		}
@@ -200,134 +192,25 @@ func (f *memberFetch) passExpired(ctx context.Context) error {
 	if len(expired) == 0 {
 		return nil
 	}
-	return f.do(ctx, storagerpc.OpSkipExpired, func(call *storagerpc.SubscriptionCall) { call.Acked = expired })
+	return f.do(ctx, storagerpc.OpSkipExpired, storagerpc.SubscriptionCall{Acked: expired})
 }
 
-// await sleeps until there may be work, and reports whether the poll is over instead.
-func (f *memberFetch) await(ctx context.Context, until time.Time) (over bool, err error) {
-	view := f.progress.Subscription
-	wake := view.Lease.Expires
-	for _, at := range []order.Stamp{view.Wake, f.due} {
-		if at != 0 {
-			wake = min(wake, at)
-		}
-	}
-	why, err := f.s.sleep(ctx, vigil{resource: f.row.ID, version: f.progress.Version, horizons: f.horizons, until: until, wake: f.when(wake), catalog: f.changes})
-	if err == nil && why == lookAgain {
-		// A lease that has simply run out was live when it was asked under.
-		if err = f.look(ctx, storagerpc.OpCheck); errors.Is(err, api.StaleLease) && f.now().Add(time.Second) > view.Lease.Expires {
-			return true, nil
-		}
-	}
-	return err == nil && why == timeUp, err
-}
-
-// read gathers the records of the lease's grants.
-func (f *memberFetch) read(ctx context.Context) (page MemberPage, err error) {
-	page.Info = f.info()
-	room := f.limit
-	for _, g := range f.grants() {
-		part, all, err := f.readGrant(ctx, g, room)
-		if err != nil && len(page.Pages) == 0 {
-			return page, err
-		}
-		if part.count > 0 {
-			g.Through, room = part.end(), room-part.count
-			page.add(part, g)
-			f.s.served(part)
-		}
-		if !all || room == 0 || part.bytes >= namedPageBytes {
-			break
-		}
-	}
-	if len(page.Pages) == 0 {
-		page.Info.Positions[f.row.Parent.String()], page.Info.Attempt = tokenOf(storagerpc.Grant{Feed: f.row.Parent}), 0
-		page.Info.Gap = cmp.Or(f.gap, page.Info.Gap)
-		// No ack follows an empty page, so the other gaps would never have their turn.
-		page.Info.Gaps = f.progress.Subscription.UnreportedGaps
-	}
-	return page, nil
-}
-
-func (page *MemberPage) add(part *Page, g storagerpc.Grant) {
-	if len(page.Pages) == 0 && page.Info.KeyWindow != nil {
-		page.Info.DeliveryEvidence = evidenceOf(g.Number)
-	}
-	page.Pages, page.Info.Sources = append(page.Pages, part), append(page.Info.Sources, part.Source)
-	page.Info.Cursor, page.Info.Positions[g.Feed.String()] = new(part.Next()), tokenOf(g)
-}
-
-func (f *memberFetch) readGrant(ctx context.Context, g storagerpc.Grant, limit int) (part *Page, all bool, err error) {
-	part = newPage(f.source(g.Feed).Feed, limit, f.lease)
-	h, known := f.horizons[g.Feed]
-	if !known || h.Through < g.Through.Stamp {
-		if h, err = f.s.Router.Horizon(ctx, g.Feed); err != nil {
-			return part, false, err
-		}
-	}
-	view := f.view(g.Feed)
-	after := anchored(feeds.Past(view.Start(g.Windows)))
-	query := feeds.Query{After: after, Until: g.Through.Stamp, Windows: g.Windows}
-	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
-	defer cancel()
-	all, err = f.s.collect(ctx, h, query, part, func(records batch.Stamped, i int) verdict {
-		if p := records.Position(i); p.After(g.Through) || !view.Wants(frontier.RecordRef{Position: p, Key: records.KeyHash(i)}) {
-			return pass
-		}
-		return take
+// awaitWork sleeps until there may be work, and reports whether the poll is over instead.
+func (f *memberFetch) awaitWork(ctx context.Context, deadline time.Time) (over bool, err error) {
+	leaseEnds := f.progress.Subscription.Lease.Expires
+	recheckAt := earliest(leaseEnds, earliest(f.progress.Subscription.Wake, f.delayEnds))
+	reason, err := f.service.wait(ctx, longPoll{
+		resource: f.row.ID, version: f.progress.Version, horizons: f.horizons,
+		deadline: deadline, recheckAt: f.localTime(recheckAt), catalogChanged: f.catalogChanged,
 	})
-	return part, all, err
-}
-
-// nextDelivery is when the earliest record that is delayed, or resting after a failure, may be delivered. It is
-// zero if there is none.
-func (f *memberFetch) nextDelivery() order.Stamp {
-	next := f.due
-	for _, source := range f.feeds {
-		if ends := f.view(source.ID).RestEnds; ends != 0 && (next == 0 || ends < next) {
-			next = ends
-		}
+	if err != nil || reason != stateChanged {
+		return reason == timeUp, err
 	}
-	return next
-}
-
-func (f *memberFetch) info() api.MemberPageInfo {
-	lease := f.progress.Subscription.Lease
-	info := api.MemberPageInfo{
-		RequestID: f.request.RequestID, Positions: map[string]string{}, OwnershipEpoch: f.progress.Term,
-		DeliveryAttempt: lease.Epoch, Attempt: lease.Attempt, KeyWindow: leaseView(*lease, f.progress).KeyWindow,
+	err = f.refresh(ctx, storagerpc.OpCheck)
+	// A lease that has simply run out was live when it was asked under, so the fetch gets its empty page.
+	ranOut := errors.Is(err, api.StaleLease) && f.now().Add(time.Second) > leaseEnds
+	if ranOut {
+		return true, nil
 	}
-	if untold := f.progress.Subscription.UnreportedGaps; len(untold) > 0 {
-		info.Gap = &untold[0]
-	}
-	if next := f.nextDelivery(); next != 0 {
-		info.NextDelivery = new(api.Nanos(next))
-	}
-	if lease.ExhaustedBy == f.request.RequestID {
-		for _, aside := range lease.Exhausted {
-			info.Exhausted = append(info.Exhausted, f.asideView(aside))
-		}
-	}
-	return info
-}
-
-// Len is the number of records.
-func (page *MemberPage) Len() (n int) {
-	for _, part := range page.Pages {
-		n += part.count
-	}
-	return n
-}
-
-// Records yields the page's records in order.
-func (page *MemberPage) Records() iter.Seq[api.Record] {
-	return func(yield func(api.Record) bool) {
-		for _, part := range page.Pages {
-			for record := range part.Records() {
-				if !yield(record) {
-					return
-				}
-			}
-		}
-	}
+	return false, err
 }

@@ -6,52 +6,42 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// Subscription serves the calls on one Subscription.
-type Subscription struct {
-	s   Service
-	row catalog.Subscription
-}
-
-// Subscription takes a row of the catalog.
-func (s Service) Subscription(row catalog.Subscription) Subscription { return Subscription{s, row} }
-
-func (b Subscription) run(ctx context.Context, op storagerpc.Op, request uuid.UUID, digest uint64, call storagerpc.SubscriptionCall) (storagerpc.ProgressAnswer, error) {
-	call.Budget = b.row.Budget
-	answer, err := b.s.Router.Progress(ctx, storagerpc.ProgressCall{Resource: b.row.ID, Op: op, Request: request, Digest: digest, Subscription: &call})
-	if err != nil {
-		return answer, api.AsError(err).WithContext("Subscription %s", b.row.Name)
-	}
-	return answer, nil
-}
-
-func heldCall(h api.Held) storagerpc.SubscriptionCall {
-	return storagerpc.SubscriptionCall{Holder: storagerpc.Holder{Member: h.MemberID, Epoch: h.MemberEpoch}, Work: h.WorkID, LeaseEpoch: h.LeaseEpoch}
+// leaseCall names the lease of a request.
+func leaseCall(h api.Held) storagerpc.SubscriptionCall {
+	holder := storagerpc.Holder{Member: h.MemberID, Epoch: h.MemberEpoch}
+	return storagerpc.SubscriptionCall{Holder: holder, Work: h.WorkID, LeaseEpoch: h.LeaseEpoch}
 }
 
 // change runs a member's request.
-func (b Subscription) change(ctx context.Context, op storagerpc.Op, request api.MemberRequest, digest uint64, call storagerpc.SubscriptionCall) (api.MemberState, error) {
+func (sub Subscription) change(
+	ctx context.Context, op storagerpc.Op, request api.MemberRequest, digest uint64, call storagerpc.SubscriptionCall,
+) (api.MemberState, error) {
 	call.ListMembers = !request.Brief
-	answer, err := b.run(ctx, op, request.RequestID, digest, call)
+	answer, err := sub.run(ctx, op, request.RequestID, digest, call)
 	if err != nil {
 		return api.MemberState{}, err
 	}
-	state := b.state(answer)
-	if state.MemberEpoch = &answer.Epoch; op != storagerpc.OpClaim && op != storagerpc.OpRenew && op != storagerpc.OpTransfer {
+	state := sub.stateOf(answer)
+	state.MemberEpoch = &answer.Epoch
+	var holder storagerpc.Holder
+	switch op {
+	case storagerpc.OpClaim, storagerpc.OpRenew:
+		holder = call.Holder
+	case storagerpc.OpTransfer:
+		holder = call.To
+	default:
 		return state, nil
 	}
 	// A request that is sent again may find that its lease has gone since.
-	lease, holder := answer.Subscription.Lease, call.Holder
-	if op == storagerpc.OpTransfer {
-		holder = call.To
-	}
+	lease := answer.Subscription.Lease
 	if lease == nil || lease.Holder != holder {
-		return state, api.Errorf(api.StaleLease, "Subscription %s: the lease that this request was given has ended", b.row.Name).WithRemedy("claim again, under a new request id")
+		return state, api.Errorf(api.StaleLease, "Subscription %s: the lease that this request was given has ended",
+			sub.row.Name).WithRemedy("claim again, under a new request id")
 	}
 	state.Lease = new(leaseView(*lease, answer))
 	return state, nil
@@ -79,9 +69,9 @@ func leaseView(l storagerpc.Lease, answer storagerpc.ProgressAnswer) api.Lease {
 	return view
 }
 
-func (b Subscription) state(answer storagerpc.ProgressAnswer) api.MemberState {
+func (sub Subscription) stateOf(answer storagerpc.ProgressAnswer) api.MemberState {
 	state := api.MemberState{
-		Subscription: b.row.Name, Tick: tickAt(answer.Now, answer), OwnershipEpoch: answer.Term,
+		Subscription: sub.row.Name, Tick: tickAt(answer.Now, answer), OwnershipEpoch: answer.Term,
 		MemberEpochs: answer.Subscription.Members, Leases: map[uuid.UUID]api.Lease{},
 	}
 	for _, lease := range answer.Subscription.Leases {
@@ -91,30 +81,28 @@ func (b Subscription) state(answer storagerpc.ProgressAnswer) api.MemberState {
 }
 
 // State lists the members and leases.
-func (b Subscription) State(ctx context.Context) (api.MemberState, error) {
-	answer, err := b.inspect(ctx, true)
+func (sub Subscription) State(ctx context.Context) (api.MemberState, error) {
+	answer, err := sub.inspect(ctx, true)
 	if err != nil {
 		return api.MemberState{}, err
 	}
-	return b.state(answer), nil
-}
-
-func (b Subscription) inspect(ctx context.Context, roster bool) (storagerpc.ProgressAnswer, error) {
-	return b.run(ctx, storagerpc.OpInspect, uuid.Nil, 0, storagerpc.SubscriptionCall{ListMembers: roster})
+	return sub.stateOf(answer), nil
 }
 
 // Join raises a member's epoch. The first of all sets the frontiers to where the Subscription starts.
-func (b Subscription) Join(ctx context.Context, request api.MemberRequest) (api.MemberState, error) {
+func (sub Subscription) Join(ctx context.Context, request api.MemberRequest) (api.MemberState, error) {
 	call := storagerpc.SubscriptionCall{Holder: storagerpc.Holder{Member: request.MemberID}}
-	state, err := b.change(ctx, storagerpc.OpJoin, request, digest(storagerpc.OpJoin, request), call)
-	if err != nil || state.Tick > 0 {
+	state, err := sub.change(ctx, storagerpc.OpJoin, request, digest(storagerpc.OpJoin, request), call)
+	started := state.Tick > 0
+	if err != nil || started {
 		return state, err
 	}
-	begin, err := b.begin(ctx)
-	if call.Begin = &begin; err != nil {
-		return state, api.AsError(err).WithContext("the start of Subscription %s", b.row.Name)
+	begin, err := sub.begin(ctx)
+	if err != nil {
+		return state, api.AsError(err).WithContext("the start of Subscription %s", sub.row.Name)
 	}
-	return b.change(ctx, storagerpc.OpJoin, request, digest(storagerpc.OpJoin, request), call)
+	call.Begin = &begin
+	return sub.change(ctx, storagerpc.OpJoin, request, digest(storagerpc.OpJoin, request), call)
 }
 
 func checkTicks(ticks *int) (int, error) {
@@ -122,67 +110,78 @@ func checkTicks(ticks *int) (int, error) {
 	case ticks == nil:
 		return api.DefaultLeaseTicks, nil
 	case *ticks < 1 || *ticks > api.MaxLeaseTicks:
-		return 0, api.Errorf(api.InvalidRequest, "lease_ticks is %d", *ticks).WithRemedy("ask for 1 to %d; a tick is one second", api.MaxLeaseTicks)
+		return 0, api.Errorf(api.InvalidRequest, "lease_ticks is %d", *ticks).
+			WithRemedy("ask for 1 to %d; a tick is one second", api.MaxLeaseTicks)
 	}
 	return *ticks, nil
 }
 
 // Claim asks for a lease.
-func (b Subscription) Claim(ctx context.Context, request api.MemberClaim) (state api.MemberState, err error) {
-	call := heldCall(api.Held{MemberRequest: request.MemberRequest, MemberEpoch: request.MemberEpoch, WorkID: request.WorkID})
-	if call.Ticks, err = checkTicks(request.LeaseTicks); err != nil {
-		return state, err
-	}
-	if w := request.KeyWindow; w != nil {
-		if *w < 0 || *w >= order.Windows {
-			return state, api.Errorf(api.InvalidRequest, "key_window is %d", *w).WithRemedy("pin one from 0 to %d, or leave it out for a fair share", order.Windows-1)
-		}
-		call.Pin = new(order.Window(*w))
-	}
-	return b.change(ctx, storagerpc.OpClaim, request.MemberRequest, digest(storagerpc.OpClaim, request), call)
-}
-
-// Renew gives a live lease a new expiry.
-func (b Subscription) Renew(ctx context.Context, request api.MemberRenew) (state api.MemberState, err error) {
-	call := heldCall(request.Held)
-	if call.Ticks, err = checkTicks(request.LeaseTicks); err != nil {
-		return state, err
-	}
-	return b.change(ctx, storagerpc.OpRenew, request.MemberRequest, digest(storagerpc.OpRenew, request), call)
-}
-
-// Release ends a lease.
-func (b Subscription) Release(ctx context.Context, request api.MemberRelease) (api.MemberState, error) {
-	call := heldCall(request.Held)
-	// The published SDKs can say nothing of why they release, and do so when they shut down.
-	call.Untried, call.NotAFailure = request.Untried, !request.Failed
-	return b.change(ctx, storagerpc.OpRelease, request.MemberRequest, digest(storagerpc.OpRelease, request), call)
-}
-
-// Transfer hands a lease to another member.
-func (b Subscription) Transfer(ctx context.Context, request api.MemberTransfer) (state api.MemberState, err error) {
-	call := heldCall(request.Held)
-	call.To = storagerpc.Holder{Member: request.ToMemberID, Epoch: request.ToMemberEpoch}
-	if call.Ticks, err = checkTicks(request.LeaseTicks); err != nil {
-		return state, err
-	}
-	return b.change(ctx, storagerpc.OpTransfer, request.MemberRequest, digest(storagerpc.OpTransfer, request), call)
-}
-
-// Ack moves the frontiers of a page's windows, and ends its lease.
-func (b Subscription) Ack(ctx context.Context, request api.MemberAck) (api.MemberState, error) {
-	call, err := ackCall(request)
-	if err == nil {
-		_, err = b.sources(ctx, request.Feed)
-	}
-	if err == nil {
-		call.Quarantine, err = b.placesOf(request.Quarantine)
-	}
-	if err == nil {
-		call.Release, err = b.placesOf(request.ReleaseQuarantine)
-	}
+func (sub Subscription) Claim(ctx context.Context, request api.MemberClaim) (api.MemberState, error) {
+	ticks, err := checkTicks(request.LeaseTicks)
 	if err != nil {
 		return api.MemberState{}, err
 	}
-	return b.change(ctx, storagerpc.OpAck, request.MemberRequest, digest(storagerpc.OpAck, request), call)
+	holder := storagerpc.Holder{Member: request.MemberID, Epoch: request.MemberEpoch}
+	call := storagerpc.SubscriptionCall{Holder: holder, Work: request.WorkID, Ticks: ticks}
+	if w := request.KeyWindow; w != nil {
+		if *w < 0 || *w >= order.Windows {
+			return api.MemberState{}, api.Errorf(api.InvalidRequest, "key_window is %d", *w).
+				WithRemedy("pin one from 0 to %d, or leave it out for a fair share", order.Windows-1)
+		}
+		call.Pin = new(order.Window(*w))
+	}
+	return sub.change(ctx, storagerpc.OpClaim, request.MemberRequest, digest(storagerpc.OpClaim, request), call)
+}
+
+// Renew gives a live lease a new expiry.
+func (sub Subscription) Renew(ctx context.Context, request api.MemberRenew) (api.MemberState, error) {
+	ticks, err := checkTicks(request.LeaseTicks)
+	if err != nil {
+		return api.MemberState{}, err
+	}
+	call := leaseCall(request.Held)
+	call.Ticks = ticks
+	return sub.change(ctx, storagerpc.OpRenew, request.MemberRequest, digest(storagerpc.OpRenew, request), call)
+}
+
+// Release ends a lease.
+func (sub Subscription) Release(ctx context.Context, request api.MemberRelease) (api.MemberState, error) {
+	call := leaseCall(request.Held)
+	call.Untried = request.Untried
+	// The published SDKs can say nothing of why they release, and do so when they shut down.
+	call.NotAFailure = !request.Failed
+	return sub.change(ctx, storagerpc.OpRelease, request.MemberRequest, digest(storagerpc.OpRelease, request), call)
+}
+
+// Transfer hands a lease to another member.
+func (sub Subscription) Transfer(ctx context.Context, request api.MemberTransfer) (api.MemberState, error) {
+	ticks, err := checkTicks(request.LeaseTicks)
+	if err != nil {
+		return api.MemberState{}, err
+	}
+	call := leaseCall(request.Held)
+	call.To = storagerpc.Holder{Member: request.ToMemberID, Epoch: request.ToMemberEpoch}
+	call.Ticks = ticks
+	return sub.change(ctx, storagerpc.OpTransfer, request.MemberRequest, digest(storagerpc.OpTransfer, request), call)
+}
+
+// Ack moves the frontiers of a page's windows, and ends its lease.
+func (sub Subscription) Ack(ctx context.Context, request api.MemberAck) (api.MemberState, error) {
+	call, err := ackCall(request)
+	if err != nil {
+		return api.MemberState{}, err
+	}
+	if _, err := sub.sources(ctx, request.Feed); err != nil {
+		return api.MemberState{}, err
+	}
+	call.Quarantine, err = sub.placesInAck(request.Quarantine)
+	if err != nil {
+		return api.MemberState{}, err
+	}
+	call.Release, err = sub.placesInAck(request.ReleaseQuarantine)
+	if err != nil {
+		return api.MemberState{}, err
+	}
+	return sub.change(ctx, storagerpc.OpAck, request.MemberRequest, digest(storagerpc.OpAck, request), call)
 }

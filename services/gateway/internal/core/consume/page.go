@@ -6,6 +6,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 )
@@ -26,8 +27,13 @@ type Page struct {
 	count         int
 	bytes, leased int
 	next          api.Cursor
-	// drained says that the read went as far as the Feed does, and ended that it is sealed.
-	drained, ended bool
+	// reachedEnd says that the read went as far as the Feed does.
+	reachedEnd bool
+	feedSealed bool
+}
+
+func newPage(feed catalog.Feed, limit int, lease *admit.Lease) *Page {
+	return &Page{Source: feed.Source(), feed: feed, limit: limit, lease: lease}
 }
 
 // Len is the number of records.
@@ -37,20 +43,27 @@ func (p *Page) Len() int { return p.count }
 func (p *Page) Next() api.Cursor { return p.next }
 
 // Sealed reports that no record will ever follow the page.
-func (p *Page) Sealed() bool { return p.ended && (p.drained || p.next != "" && p.next == p.feed.Last) }
+func (p *Page) Sealed() bool {
+	hasLastRecord := p.next != "" && p.next == p.feed.Last
+	return p.feedSealed && (p.reachedEnd || hasLastRecord)
+}
 
 // Records yields the page's records in order.
 func (p *Page) Records() iter.Seq[api.Record] {
 	return func(yield func(api.Record) bool) {
 		for _, records := range p.batches {
 			for record := range records.Records(api.Source{FeedID: p.feed.ID}) {
-				if record.Source = p.Source; !yield(record) {
+				record.Source = p.Source
+				if !yield(record) {
 					return
 				}
 			}
 		}
 	}
 }
+
+// end is the position of the page's last record.
+func (p *Page) end() order.Position { return p.batches[len(p.batches)-1].End() }
 
 func (p *Page) full() bool { return !p.tail && p.count == p.limit }
 
@@ -60,7 +73,7 @@ var errPageBytes = errors.New("the page has reached its limit of bytes")
 func (p *Page) add(records batch.Stamped) error {
 	for from := 0; from < records.Len() && !p.full(); {
 		to := from
-		for to < records.Len() && (p.since == nil || records.EventTime(to) >= *p.since) && (p.tail || p.count+to-from < p.limit) {
+		for to < records.Len() && p.isLateEnough(records, to) && p.hasRoomFor(to-from+1) {
 			to++
 		}
 		if to > from {
@@ -73,17 +86,27 @@ func (p *Page) add(records batch.Stamped) error {
 	return nil
 }
 
+func (p *Page) isLateEnough(records batch.Stamped, i int) bool {
+	return p.since == nil || records.EventTime(i) >= *p.since
+}
+
+// hasRoomFor is always true of a tail, which drops its oldest records instead.
+func (p *Page) hasRoomFor(records int) bool { return p.tail || p.count+records <= p.limit }
+
 func (p *Page) addRun(run batch.Stamped) error {
-	if !p.tail && p.count > 0 && p.bytes+weight(run) > api.MaxPageBytes {
+	size := p.bytes + framedSize(run)
+	if !p.tail && p.count > 0 && size > api.MaxPageBytes {
 		return errPageBytes
 	}
-	if more := p.bytes + weight(run) - p.leased; more > 0 {
-		if err := p.lease.Take(more); err != nil {
+	if size > p.leased {
+		if err := p.lease.Take(size - p.leased); err != nil {
 			return err
 		}
-		p.leased += more
+		p.leased = size
 	}
-	p.batches, p.count, p.bytes = append(p.batches, run), p.count+run.Len(), p.bytes+weight(run)
+	p.batches = append(p.batches, run)
+	p.count += run.Len()
+	p.bytes = size
 	p.next = run.End().Cursor(p.feed.ID)
 	for p.count > p.limit || p.bytes > api.MaxPageBytes && len(p.batches) > 1 {
 		p.dropOldest()
@@ -91,19 +114,23 @@ func (p *Page) addRun(run batch.Stamped) error {
 	return nil
 }
 
+// dropOldest drops the first batch, or just so much of it that the page is within its limit of records.
 func (p *Page) dropOldest() {
 	oldest := p.batches[0]
-	p.count, p.bytes = p.count-oldest.Len(), p.bytes-weight(oldest)
+	p.count -= oldest.Len()
+	p.bytes -= framedSize(oldest)
 	if room := p.limit - p.count; room > 0 && room < oldest.Len() {
 		p.batches[0] = oldest.Slice(oldest.Len()-room, oldest.Len())
-		p.count, p.bytes = p.limit, p.bytes+weight(p.batches[0])
+		p.count = p.limit
+		p.bytes += framedSize(p.batches[0])
 		return
 	}
-	p.batches[0], p.batches = batch.Stamped{}, p.batches[1:]
+	p.batches[0] = batch.Stamped{} // so that its memory can be collected
+	p.batches = p.batches[1:]
 }
 
-// weight is at least the size of the records as the protocol's frames.
-func weight(records batch.Stamped) int {
+// framedSize is at least the size of the records as the protocol's frames.
+func framedSize(records batch.Stamped) int {
 	const perRecord = 128
 	return len(records.Bytes()) + perRecord*records.Len()
 }

@@ -13,17 +13,14 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// PipeBacklogs counts, for each Pipe, the records that it has yet to take from its Subscription. One that cannot be had is nil.
+// PipeBacklogs counts, for each Pipe, the records that it has yet to take from its Subscription. One that cannot
+// be had is nil.
 func (s Service) PipeBacklogs(ctx context.Context, state catalog.State, pipes []catalog.Pipe) []*uint64 {
-	ctx, cancel := context.WithTimeout(ctx, maxStandingTime)
-	defer cancel()
 	backlogs := make([]*uint64, len(pipes))
-	_ = lookAtEach(ctx, len(pipes), func(ctx context.Context, i int) error {
-		n, err := s.pipeBacklog(ctx, state, pipes[i])
-		if err == nil {
+	describeEach(ctx, len(pipes), func(ctx context.Context, i int) {
+		if n, err := s.pipeBacklog(ctx, state, pipes[i]); err == nil {
 			backlogs[i] = &n
 		}
-		return err
 	})
 	return backlogs
 }
@@ -36,28 +33,32 @@ func (s Service) pipeBacklog(ctx context.Context, state catalog.State, pipe cata
 	}
 	sources := state.InputsOf(pipe)
 	horizons, err := s.horizons(ctx, sources)
-	for _, source := range sources {
-		var done order.Stamp
-		if view := answer.Subscription.Feeds[source.ID]; view != nil {
-			done = view.Start(order.EveryWindow())
-		}
-		// What a Feed takes after it has left the Domain is not the Pipe's.
-		if err == nil && source.Until == 0 {
-			var n uint64
-			n, err = s.Router.Count(ctx, horizons[source.ID], feeds.Past(done))
-			total += n
-		}
+	if err != nil {
+		return 0, err
 	}
-	return total, err
+	for _, source := range sources {
+		// What a Feed takes after it has left the Domain is not the Pipe's.
+		if source.Until != 0 {
+			continue
+		}
+		start := feedView(answer.Subscription, source.ID).Start(order.EveryWindow())
+		n, err := s.Router.Count(ctx, horizons[source.ID], feeds.Past(start))
+		if err != nil {
+			return 0, err
+		}
+		total += n
+	}
+	return total, nil
 }
 
 // CheckShared refuses members to the Subscription that a Pipe has made for itself.
-func (b Subscription) CheckShared() error { return b.s.Catalog.State().CheckShared(b.row) }
+func (sub Subscription) CheckShared() error { return sub.service.Catalog.State().CheckShared(sub.row) }
 
 // Detach shuts a dropped Pipe out of its Subscription, which takes back the records that it has not written.
 func (s Service) Detach(ctx context.Context, pipe catalog.Pipe) error {
-	call := storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipe.ID}}
-	_, err := s.Router.Progress(ctx, storagerpc.ProgressCall{Resource: pipe.Subscription, Op: storagerpc.OpDetach, Subscription: &call})
+	args := storagerpc.SubscriptionCall{Taker: storagerpc.Taker{Pipe: pipe.ID}}
+	call := storagerpc.ProgressCall{Resource: pipe.Subscription, Op: storagerpc.OpDetach, Subscription: &args}
+	_, err := s.Router.Progress(ctx, call)
 	return err
 }
 

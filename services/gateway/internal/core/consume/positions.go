@@ -21,18 +21,22 @@ import (
 //
 // An empty page has the grant number zero.
 func tokenOf(g storagerpc.Grant) string {
-	e := wire.Encoder{}.UUID(g.Feed).U64(g.Number).Bytes(g.Windows[:]).U64(uint64(g.Through.Stamp)).U8(uint8(g.Through.Window))
+	e := wire.Encoder{}.UUID(g.Feed).U64(g.Number).Bytes(g.Windows[:])
+	e = e.U64(uint64(g.Through.Stamp)).U8(uint8(g.Through.Window))
 	return base64.RawURLEncoding.EncodeToString(e.U32(order.Checksum(e)))
 }
 
 func parseToken(token string) (g storagerpc.Grant, err error) {
 	raw, _ := base64.RawURLEncoding.DecodeString(token) // what does not decode has the wrong length
 	d := wire.Decode(raw)
-	g.Feed, g.Number = d.UUID(), d.U64()
+	g.Feed = d.UUID()
+	g.Number = d.U64()
 	copy(g.Windows[:], d.Bytes(uint64(len(g.Windows))))
 	g.Through = order.Position{Stamp: order.Stamp(d.U64()), Window: order.Window(d.U8())}
-	if d.U32(); d.Finish() != nil || tokenOf(g) != token {
-		return g, api.Errorf(api.InvalidRequest, "%.64q is not one of a page's positions", token).WithRemedy("echo the positions exactly as the fetch returned them")
+	d.U32() // the checksum, which the comparison below checks
+	if d.Finish() != nil || tokenOf(g) != token {
+		return g, api.Errorf(api.InvalidRequest, "%.64q is not one of a page's positions", token).
+			WithRemedy("echo the positions exactly as the fetch returned them")
 	}
 	return g, nil
 }
@@ -42,64 +46,72 @@ func evidenceOf(number uint64) string { return "grant-" + strconv.FormatUint(num
 
 // ackCall cuts a page's grants down to what an ack says was handled.
 func ackCall(request api.MemberAck) (storagerpc.SubscriptionCall, error) {
-	call, cursor := heldCall(request.Held), cmp.Or(request.FailedCursor, request.Cursor)
+	call := leaseCall(request.Held)
+	cursor := cmp.Or(request.FailedCursor, request.Cursor)
 	switch {
 	case cursor == "":
 		call.NotAFailure = true // it is a plain release
 		return call, nil
 	case len(request.Positions) == 0:
-		return call, api.Errorf(api.InvalidRequest, "the ack has a cursor but no positions").WithRemedy("echo both, as the fetch returned them")
+		return call, api.Errorf(api.InvalidRequest, "the ack has a cursor but no positions").
+			WithRemedy("echo both, as the fetch returned them")
 	}
+	var grants []storagerpc.Grant
 	for _, token := range request.Positions {
 		g, err := parseToken(token)
 		if err != nil {
 			return call, err
 		}
-		call.Acked = append(call.Acked, g)
+		grants = append(grants, g)
 	}
-	// A page lists its Feeds in the order of their grants.
-	slices.SortFunc(call.Acked, func(a, b storagerpc.Grant) int { return cmp.Compare(a.Number, b.Number) })
-	call.HasEvidence = request.DeliveryEvidence == evidenceOf(call.Acked[0].Number)
-	for i, g := range call.Acked {
-		p, err := order.ParseCursor(cursor, g.Feed)
-		if err != nil || p.After(g.Through) {
+	// A page lists its Feeds in the order of their grants, so those before the Cursor's were handled whole.
+	slices.SortFunc(grants, func(a, b storagerpc.Grant) int { return cmp.Compare(a.Number, b.Number) })
+	call.HasEvidence = request.DeliveryEvidence == evidenceOf(grants[0].Number)
+	for i, g := range grants {
+		through, err := order.ParseCursor(cursor, g.Feed)
+		if err != nil || through.After(g.Through) {
 			continue
 		}
 		if request.FailedCursor != "" {
-			call.Failed, p = &storagerpc.Place{Feed: g.Feed, Position: p}, p.Previous()
+			call.Failed = &storagerpc.Place{Feed: g.Feed, Position: through}
+			through = through.Previous()
 		}
-		call.Acked[i].Through, call.Acked = p, call.Acked[:i+1]
+		grants[i].Through = through
+		call.Acked = grants[:i+1]
 		return call, nil
 	}
-	return call, api.Errorf(api.InvalidCursor, "%.64q is not a Cursor of the page that has these positions", cursor).WithRemedy("echo the page's cursor")
+	return call, api.Errorf(api.InvalidCursor, "%.64q is not a Cursor of the page that has these positions", cursor).
+		WithRemedy("echo the page's cursor")
 }
 
-// placesOf reads the Cursors that an ack lists under keys of its positions.
-func (b Subscription) placesOf(lists map[string][]api.Cursor) (places []storagerpc.Place, err error) {
+// placesInAck reads the Cursors that an ack lists under keys of its positions.
+func (sub Subscription) placesInAck(lists map[string][]api.Cursor) ([]storagerpc.Place, error) {
 	var cursors []api.Cursor
 	for _, list := range lists {
 		cursors = append(cursors, list...)
 	}
 	if len(cursors) > api.MaxQuarantined {
-		return nil, api.Errorf(api.ProgressTooLarge, "the ack lists %d records, and a quarantine holds %d", len(cursors), api.MaxQuarantined).WithRemedy("list fewer")
+		return nil, api.Errorf(api.ProgressTooLarge, "the ack lists %d records, and a quarantine holds %d",
+			len(cursors), api.MaxQuarantined).WithRemedy("list fewer")
 	}
-	return b.places(cursors)
+	return sub.places(cursors)
 }
 
 // places finds the Feed and the position of each Cursor.
-func (b Subscription) places(cursors []api.Cursor) (places []storagerpc.Place, err error) {
+func (sub Subscription) places(cursors []api.Cursor) (places []storagerpc.Place, err error) {
 	if len(cursors) == 0 {
 		return nil, nil
 	}
-	feeds := map[uuid.UUID]bool{}
-	for _, source := range b.s.Catalog.State().SourcesOf(b.row) {
-		feeds[source.ID] = true
+	subscribed := map[uuid.UUID]bool{}
+	for _, source := range sub.service.Catalog.State().SourcesOf(sub.row) {
+		subscribed[source.ID] = true
 	}
 	for _, cursor := range cursors {
 		feed := order.FeedOf(cursor)
 		p, err := order.ParseCursor(cursor, feed)
-		if err != nil || !feeds[feed] {
-			return nil, api.Errorf(api.InvalidCursor, "%.64q is not a Cursor of any Feed of Subscription %s", cursor, b.row.Name).WithRemedy("pass the Cursor of one of its records")
+		if err != nil || !subscribed[feed] {
+			return nil, api.Errorf(api.InvalidCursor, "%.64q is not a Cursor of any Feed of Subscription %s",
+				cursor, sub.row.Name).WithRemedy("pass the Cursor of one of its records")
 		}
 		places = append(places, storagerpc.Place{Feed: feed, Position: p})
 	}

@@ -7,48 +7,57 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Quarantine lists the records that have been set aside, oldest first.
-func (b Subscription) Quarantine(ctx context.Context) ([]api.SetAside, error) {
-	return b.asides(b.inspect(ctx, false))
+func (sub Subscription) Quarantine(ctx context.Context) ([]api.SetAside, error) {
+	answer, err := sub.inspect(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	return sub.listSetAside(answer.Subscription), nil
 }
 
 // ReleaseQuarantine has records delivered again, or gives them up, and lists what is left.
-func (b Subscription) ReleaseQuarantine(ctx context.Context, request uuid.UUID, command api.ReleaseQuarantine) ([]api.SetAside, error) {
-	places, err := b.places(command.Cursors)
+func (sub Subscription) ReleaseQuarantine(
+	ctx context.Context, request uuid.UUID, command api.ReleaseQuarantine,
+) ([]api.SetAside, error) {
+	places, err := sub.places(command.Cursors)
 	if err != nil {
 		return nil, err
 	}
+	const op = storagerpc.OpReleaseQuarantine
 	call := storagerpc.SubscriptionCall{Release: places, ReleaseAll: command.All, Discard: command.Discard}
-	return b.asides(b.run(ctx, storagerpc.OpReleaseQuarantine, request, digest(storagerpc.OpReleaseQuarantine, command), call))
+	answer, err := sub.run(ctx, op, request, digest(op, command), call)
+	if err != nil {
+		return nil, err
+	}
+	return sub.listSetAside(answer.Subscription), nil
 }
 
-func (b Subscription) asides(answer storagerpc.ProgressAnswer, err error) ([]api.SetAside, error) {
-	if err != nil {
-		return nil, err
-	}
-	asides := answer.Subscription.Skipped
-	for feed, f := range answer.Subscription.Feeds {
-		for _, aside := range f.Quarantine {
-			asides = append(asides, storagerpc.SetAside{Feed: feed, QuarantinedRecord: aside})
+func (sub Subscription) listSetAside(view *storagerpc.SubscriptionView) []api.SetAside {
+	records := view.Skipped
+	for feed, f := range view.Feeds {
+		for _, quarantined := range f.Quarantine {
+			records = append(records, storagerpc.SetAside{Feed: feed, QuarantinedRecord: quarantined})
 		}
 	}
-	slices.SortFunc(asides, func(a, b storagerpc.SetAside) int {
-		return cmp.Or(a.Compare(b.Position), slices.Compare(a.Feed[:], b.Feed[:]))
+	slices.SortFunc(records, func(a, b storagerpc.SetAside) int {
+		return cmp.Or(a.Compare(b.Position), catalog.CompareIDs(a.Feed, b.Feed))
 	})
-	views := make([]api.SetAside, len(asides))
-	for i, aside := range asides {
-		views[i] = b.asideView(aside)
+	views := make([]api.SetAside, len(records))
+	for i, record := range records {
+		views[i] = sub.setAsideView(record)
 	}
-	return views, nil
+	return views
 }
 
-func (b Subscription) asideView(a storagerpc.SetAside) api.SetAside {
-	feed, _ := b.s.Catalog.State().Feeds.Get(a.Feed)
+func (sub Subscription) setAsideView(a storagerpc.SetAside) api.SetAside {
+	feed, _ := sub.service.Catalog.State().Feeds.Get(a.Feed)
 	view := api.SetAside{
 		Cursor: a.Cursor(a.Feed), Feed: feed.Name, FeedID: a.Feed, Disposition: api.Quarantine,
 		Attempts: a.Attempts, At: int64(a.At), Redelivering: a.Phase != frontier.Quarantined,

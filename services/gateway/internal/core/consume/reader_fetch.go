@@ -1,7 +1,6 @@
 package consume
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -39,8 +38,8 @@ type readerFetch struct {
 	lease    *admit.Lease
 	limit    int
 	received order.Position
-	// asked is when the fetch came in, by the clock of the progress.
-	asked order.Stamp
+	// requestedAt is when the fetch came in, by the clock of the progress.
+	requestedAt order.Stamp
 	// progress and the one Horizon are as last seen.
 	progress storagerpc.ProgressAnswer
 	horizons map[uuid.UUID]feeds.Horizon
@@ -48,51 +47,89 @@ type readerFetch struct {
 
 // Fetch gathers the page after the last, or waits for one.
 func (r Reader) Fetch(ctx context.Context, request api.ReaderFetch, lease *admit.Lease) (ReaderPage, error) {
-	began := time.Now()
-	limit, wait, err := checkFetchBounds(request.Limit, api.MaxReaderCapacity, api.MaxReaderCapacity, request.WaitMillis)
+	const most = api.MaxReaderCapacity
+	limit, wait, err := checkFetchBounds(request.Limit, most, most, request.WaitMillis)
+	if err != nil {
+		return ReaderPage{}, err
+	}
 	f := &readerFetch{Reader: r, request: request, lease: lease, limit: limit}
-	if err == nil && request.Received != nil {
-		f.received, err = order.ParseCursor(*request.Received, r.feed.ID)
+	if err := f.start(ctx); err != nil {
+		return ReaderPage{}, err
 	}
-	if err == nil && request.AckCursor != "" {
-		_, err = r.ack(ctx, api.ReaderAck{InSession: request.InSession, Cursor: request.AckCursor, Received: request.Received}, 0)
+	page, err := f.awaitPage(ctx, time.Now().Add(wait))
+	if err != nil {
+		return ReaderPage{}, err
 	}
-	if err == nil {
-		err = f.do(ctx, storagerpc.OpFetch, request.RequestID, storagerpc.ReaderCall{})
-		f.asked = f.progress.Now.Add(-time.Since(began))
+	answer := f.answer(ctx, page)
+	if page.count == 0 {
+		answer.Info.RetryAfterMillis = int(max(idlePause-wait, 0).Milliseconds())
 	}
-	if err == nil {
-		err = f.lookAtFeed(ctx)
+	return answer, nil
+}
+
+// start runs any ack that came with the fetch, and finds where the Reader and its Feed stand.
+func (f *readerFetch) start(ctx context.Context) (err error) {
+	began := time.Now()
+	if f.tracked() {
+		f.received, err = order.ParseCursor(*f.request.Received, f.feed.ID)
+		if err != nil {
+			return err
+		}
 	}
-	for until := time.Now().Add(wait); err == nil; {
-		var page *Page
-		if page, err = f.next(ctx); err != nil || page == nil {
-			err = cmp.Or(err, overdue(until))
+	if f.request.AckCursor != "" {
+		ack := api.ReaderAck{InSession: f.request.InSession, Cursor: f.request.AckCursor, Received: f.request.Received}
+		if _, err := f.ack(ctx, ack, 0); err != nil {
+			return err
+		}
+	}
+	if err := f.do(ctx, storagerpc.OpFetch, f.request.RequestID, storagerpc.ReaderCall{}); err != nil {
+		return err
+	}
+	f.requestedAt = f.progress.Now.Add(-time.Since(began))
+	return f.refreshHorizon(ctx)
+}
+
+// awaitPage gives an empty page only once the time is up.
+func (f *readerFetch) awaitPage(ctx context.Context, deadline time.Time) (*Page, error) {
+	for {
+		page, err := f.tryPage(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if page == nil {
+			if err := checkOverdue(deadline); err != nil {
+				return nil, err
+			}
 			continue
 		}
 		if page.count > 0 {
-			return f.answer(ctx, page), nil
+			return page, nil
 		}
-		var why alarm
-		why, err = r.s.sleep(ctx, vigil{resource: r.row.ID, version: f.progress.Version, horizons: f.horizons, until: until})
-		switch {
-		case err != nil:
-		case why == timeUp:
-			empty := f.answer(ctx, page)
-			empty.Info.RetryAfterMillis = int(max(idlePause-wait, 0).Milliseconds())
-			return empty, nil
-		case why == lookAgain:
-			err = f.look(ctx)
+		poll := longPoll{resource: f.row.ID, version: f.progress.Version, horizons: f.horizons, deadline: deadline}
+		reason, err := f.service.wait(ctx, poll)
+		if err != nil || reason == timeUp {
+			return page, err
+		}
+		if reason == stateChanged {
+			if err := f.refresh(ctx); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return ReaderPage{}, err
 }
 
+// tracked reports whether the client says what it has received.
 func (f *readerFetch) tracked() bool { return f.request.Received != nil }
+
+// isRepeat reports whether the last page answered this very request, and must be given again.
+func (f *readerFetch) isRepeat() bool {
+	return !f.tracked() && f.progress.Reader.Page.Request == f.request.RequestID
+}
 
 // do runs a call in the session, and keeps its answer.
 func (f *readerFetch) do(ctx context.Context, op storagerpc.Op, request uuid.UUID, call storagerpc.ReaderCall) error {
-	call.Epoch, call.Tracked = f.request.SessionEpoch, f.tracked()
+	call.Epoch = f.request.SessionEpoch
+	call.Tracked = f.tracked()
 	answer, err := f.run(ctx, op, request, 0, call)
 	if err == nil {
 		f.progress = answer
@@ -100,17 +137,21 @@ func (f *readerFetch) do(ctx context.Context, op storagerpc.Op, request uuid.UUI
 	return err
 }
 
-// look sees afresh where the Reader and its Feed stand.
-func (f *readerFetch) look(ctx context.Context) error {
+// refresh finds afresh where the Reader and its Feed stand.
+func (f *readerFetch) refresh(ctx context.Context) error {
 	if err := f.do(ctx, storagerpc.OpCheck, f.request.RequestID, storagerpc.ReaderCall{}); err != nil {
 		return err
 	}
-	return f.lookAtFeed(ctx)
+	return f.refreshHorizon(ctx)
 }
 
-func (f *readerFetch) lookAtFeed(ctx context.Context) error {
-	h, err := f.s.Router.Horizon(ctx, f.feed.ID)
-	if f.horizons = map[uuid.UUID]feeds.Horizon{f.feed.ID: h}; err == nil && f.tracked() {
+func (f *readerFetch) refreshHorizon(ctx context.Context) error {
+	h, err := f.service.Router.Horizon(ctx, f.feed.ID)
+	if err != nil {
+		return err
+	}
+	f.horizons = map[uuid.UUID]feeds.Horizon{f.feed.ID: h}
+	if f.tracked() {
 		_, err = feeds.Committed(*f.request.Received, f.feed, h)
 	}
 	return err
@@ -118,62 +159,76 @@ func (f *readerFetch) lookAtFeed(ctx context.Context) error {
 
 // from is the delivered position that the page follows.
 func (f *readerFetch) from() order.Position {
-	switch state := f.progress.Reader; {
+	state := f.progress.Reader
+	switch {
 	case f.tracked():
 		return order.Later(f.received, state.Acked)
-	case state.Page.Request == f.request.RequestID:
+	case f.isRepeat():
 		return state.Page.From
 	default:
 		return state.Delivered
 	}
 }
 
-// next gathers a page and notes it as delivered. It gives none if the Reader has changed meanwhile.
-func (f *readerFetch) next(ctx context.Context) (*Page, error) {
-	state, h, from := f.progress.Reader, f.horizons[f.feed.ID], f.from()
-	after := order.Later(from, state.Origin.After)
-	repeated := !f.tracked() && state.Page.Request == f.request.RequestID
+// tryPage gathers a page and notes it as delivered. It gives none if the Reader has changed meanwhile.
+func (f *readerFetch) tryPage(ctx context.Context) (*Page, error) {
+	state := f.progress.Reader
+	h := f.horizons[f.feed.ID]
+	after := order.Later(f.from(), state.Origin.After)
+	repeat := f.isRepeat()
 	switch {
-	case state.Page.InDoubt && !repeated && !f.tracked():
+	case state.Page.InDoubt && !repeat && !f.tracked():
 		return nil, f.resolveDoubt(ctx)
 	case after.Stamp < h.Expired:
-		gap := &api.Gap{FeedID: f.feed.ID, After: api.Nanos(after.Stamp), Through: api.Nanos(h.Expired)}
-		if untold := f.gapAhead(); untold != nil {
-			gap.After = min(gap.After, untold.After)
-		}
-		return nil, f.do(ctx, storagerpc.OpSkipExpired, uuid.Nil, storagerpc.ReaderCall{Seeks: state.Seeks, To: order.EndOf(h.Expired), Gap: gap})
+		return nil, f.skipExpired(ctx, after.Stamp, h.Expired)
 	}
 	page := newPage(f.feed, min(f.limit, state.Capacity), f.lease)
-	if repeated {
+	if repeat {
 		page.limit = state.Page.Records
 	}
-	passed, err := f.gather(ctx, h, after, page)
+	skipped, err := f.gather(ctx, h, after, page)
 	switch {
 	case errors.Is(err, api.CursorExpired):
-		return nil, f.look(ctx)
-	case page.count == 0 && passed.After(after):
-		return page, f.pass(ctx, passed, err)
-	case page.count == 0 || repeated && page.end() == state.Page.To:
+		return nil, f.refresh(ctx)
+	case page.count == 0 && skipped.After(after):
+		return page, f.skipEarly(ctx, skipped, err)
+	case page.count == 0 || repeat && page.end() == state.Page.To:
 		return page, err
-	case repeated:
+	case repeat:
+		// The same page can no longer be made, so a new one takes its place.
 		return nil, f.do(ctx, storagerpc.OpUnsent, f.request.RequestID, storagerpc.ReaderCall{})
 	}
-	call := storagerpc.ReaderCall{Seeks: state.Seeks, From: from, To: page.end(), Records: page.count}
+	return f.deliver(ctx, page)
+}
+
+// deliver notes a page in the Reader's progress. It gives none if another fetch or a seek came first.
+func (f *readerFetch) deliver(ctx context.Context, page *Page) (*Page, error) {
+	call := storagerpc.ReaderCall{Seeks: f.progress.Reader.Seeks, From: f.from(), To: page.end(), Records: page.count}
 	if !f.tracked() {
-		call.RequestedAt = f.asked
+		call.RequestedAt = f.requestedAt
 	}
 	if err := f.do(ctx, storagerpc.OpDeliver, f.request.RequestID, call); err != nil {
 		return nil, err
 	}
 	if noted := f.progress.Reader.Page; noted.Request != f.request.RequestID || noted.To != call.To {
-		return nil, f.look(ctx)
+		return nil, f.refresh(ctx)
 	}
 	return page, nil
 }
 
-// pass notes how far a search by event time has come. If a failure cut the search short, so does
+// skipExpired moves the Reader past expired records. Its gap takes in any that the client has yet to pass.
+func (f *readerFetch) skipExpired(ctx context.Context, after, through order.Stamp) error {
+	gap := &api.Gap{FeedID: f.feed.ID, After: api.Nanos(after), Through: api.Nanos(through)}
+	if earlier := f.gapAhead(); earlier != nil {
+		gap.After = min(gap.After, earlier.After)
+	}
+	call := storagerpc.ReaderCall{Seeks: f.progress.Reader.Seeks, To: order.EndOf(through), Gap: gap}
+	return f.do(ctx, storagerpc.OpSkipExpired, uuid.Nil, call)
+}
+
+// skipEarly notes how far a search by event time has come. If a failure cut the search short, so does
 // the fetch fail: an empty page would say that the Reader is caught up.
-func (f *readerFetch) pass(ctx context.Context, to order.Position, cutShort error) error {
+func (f *readerFetch) skipEarly(ctx context.Context, to order.Position, cutShort error) error {
 	err := f.do(ctx, storagerpc.OpSkipEarly, uuid.Nil, storagerpc.ReaderCall{Seeks: f.progress.Reader.Seeks, To: to})
 	if err != nil || cutShort == nil {
 		return err
@@ -191,45 +246,46 @@ func (f *readerFetch) gapAhead() *api.Gap {
 	return gap
 }
 
-// gather fills a page. A Reader that starts at a time passes over earlier events up to the
+// gather fills a page. A Reader that starts at a time skips earlier events up to the
 // first that is late enough, and gather says how far. From that one on, it delivers every record.
-func (f *readerFetch) gather(ctx context.Context, h feeds.Horizon, after order.Position, page *Page) (passed order.Position, err error) {
+func (f *readerFetch) gather(
+	ctx context.Context, h feeds.Horizon, after order.Position, page *Page,
+) (skipped order.Position, err error) {
 	start := f.progress.Reader.Origin.Start
-	filters := start.Kind == api.StartTimestamp && f.from() == order.Position{}
+	searching := start.Kind == api.StartTimestamp && f.from() == order.Position{}
 	query := feeds.Query{After: anchored(after), Limit: page.limit}
-	if filters {
+	if searching {
 		query.Limit = 0
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
 	defer cancel()
-	found := false
-	_, err = f.s.collect(ctx, h, query, page, func(records batch.Stamped, i int) verdict {
-		if found || !filters || records.EventTime(i) >= start.Time {
-			found = true
-			return take
+	_, err = f.service.collect(ctx, h, query, page, func(records batch.Stamped, i int) decision {
+		searching = searching && records.EventTime(i) < start.Time
+		if searching {
+			skipped = records.Position(i)
+			return skip
 		}
-		if !found {
-			passed = records.Position(i)
-		}
-		return pass
+		return take
 	})
-	return passed, err
+	return skipped, err
 }
 
 // resolveDoubt waits for the gateway that has the last page to say how it went. If
 // that has died, the page is delivered again: a duplicate is better than a hole.
 func (f *readerFetch) resolveDoubt(ctx context.Context) error {
 	doubted := f.progress.Reader.Page
-	for until := time.Now().Add(maxDoubt); f.progress.Reader.Page == doubted; {
-		why, err := f.s.sleep(ctx, vigil{resource: f.row.ID, version: f.progress.Version, until: until})
+	deadline := time.Now().Add(maxDoubt)
+	for f.progress.Reader.Page == doubted {
+		poll := longPoll{resource: f.row.ID, version: f.progress.Version, deadline: deadline}
+		reason, err := f.service.wait(ctx, poll)
+		if err != nil {
+			return err
+		}
 		op := storagerpc.OpCheck
-		if why == timeUp {
+		if reason == timeUp {
 			op = storagerpc.OpUnsent
 		}
-		if err == nil {
-			err = f.do(ctx, op, doubted.Request, storagerpc.ReaderCall{})
-		}
-		if err != nil {
+		if err := f.do(ctx, op, doubted.Request, storagerpc.ReaderCall{}); err != nil {
 			return err
 		}
 	}
@@ -237,21 +293,28 @@ func (f *readerFetch) resolveDoubt(ctx context.Context) error {
 }
 
 func (f *readerFetch) answer(ctx context.Context, page *Page) ReaderPage {
-	state, from := f.progress.Reader, f.from()
-	answer := ReaderPage{Page: page, Info: api.ReaderPageInfo{Delivered: f.cursor(from), Acknowledged: f.cursor(state.Acked), RecommendedCapacity: state.Capacity}}
-	answer.Info.Gap = f.gapAhead()
-	if f.s.served(page); page.count == 0 {
+	f.service.countDemand(page)
+	answer := ReaderPage{Page: page, Info: api.ReaderPageInfo{
+		Delivered:           f.cursor(f.from()),
+		Acknowledged:        f.cursor(f.progress.Reader.Acked),
+		RecommendedCapacity: f.progress.Reader.Capacity,
+		Gap:                 f.gapAhead(),
+	}}
+	if page.count == 0 {
 		return answer
 	}
-	if answer.Info.Delivered = f.cursor(page.end()); !f.tracked() {
-		answer.Settle = func(sent bool) {
-			op := storagerpc.OpUnsent
-			if sent {
-				op = storagerpc.OpSent
-			}
-			// If this fails, the page stays in doubt, and so is delivered again.
-			_ = f.do(context.WithoutCancel(ctx), op, f.request.RequestID, storagerpc.ReaderCall{})
-		}
+	answer.Info.Delivered = f.cursor(page.end())
+	if !f.tracked() {
+		answer.Settle = func(sent bool) { f.settle(context.WithoutCancel(ctx), sent) }
 	}
 	return answer
+}
+
+func (f *readerFetch) settle(ctx context.Context, sent bool) {
+	op := storagerpc.OpUnsent
+	if sent {
+		op = storagerpc.OpSent
+	}
+	// If this fails, the page stays in doubt, and so is delivered again.
+	_ = f.do(ctx, op, f.request.RequestID, storagerpc.ReaderCall{})
 }

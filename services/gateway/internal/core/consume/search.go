@@ -25,20 +25,22 @@ func (s Service) Lookup(ctx context.Context, feed string, cursor api.Cursor, lea
 		return nil, storagerpc.Expired(at.feed.ID, at.horizon.Expired)
 	}
 	page := newPage(at.feed, 1, lease)
-	_, err = s.collect(ctx, at.horizon, feeds.Query{After: feeds.Past(at.after.Stamp - 1), Until: at.after.Stamp}, page, func(records batch.Stamped, i int) verdict {
+	query := feeds.Query{After: feeds.Past(at.after.Stamp - 1), Until: at.after.Stamp}
+	_, err = s.collect(ctx, at.horizon, query, page, func(records batch.Stamped, i int) decision {
 		if records.Position(i) != at.after {
-			return pass
+			return skip
 		}
 		return take
 	})
 	if err == nil && page.count == 0 {
-		err = api.Errorf(api.InvalidCursor, "no record of Feed %s has the Cursor %s", feed, cursor).WithRemedy("pass the Cursor of a record")
+		err = api.Errorf(api.InvalidCursor, "no record of Feed %s has the Cursor %s", feed, cursor).
+			WithRemedy("pass the Cursor of a record")
 	}
-	s.served(page)
+	s.countDemand(page)
 	return page, err
 }
 
-// Search gathers the records that pass the filters, from a bounded stretch of a Feed.
+// Search gathers the records that pass the filters, from a bounded span of a Feed.
 func (s Service) Search(ctx context.Context, request api.Search, lease *admit.Lease) (*Page, api.SearchInfo, error) {
 	var info api.SearchInfo
 	if err := checkSearch(request); err != nil {
@@ -51,37 +53,44 @@ func (s Service) Search(ctx context.Context, request api.Search, lease *admit.Le
 	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
 	defer cancel()
 	page := newPage(at.feed, int(min(cmp.Or(request.Limit, defaultSearchLimit), api.MaxSearchRecords)), lease)
-	var last order.Position
-	taken := 0
-	info.Exhausted, err = s.collect(ctx, at.horizon, feeds.Query{After: at.after, Limit: api.MaxSearchScanned + 1}, page, func(records batch.Stamped, i int) verdict {
+	query := feeds.Query{After: at.after, Limit: api.MaxSearchScanned + 1}
+	var lastScanned order.Position
+	matched := 0
+	info.Exhausted, err = s.collect(ctx, at.horizon, query, page, func(records batch.Stamped, i int) decision {
 		if info.Scanned == api.MaxSearchScanned {
 			return stop
 		}
-		if info.Scanned, last = info.Scanned+1, records.Position(i); !matches(request, records.Record(i, page.Source)) {
-			return pass
+		info.Scanned++
+		lastScanned = records.Position(i)
+		if !matches(request, records.Record(i, page.Source)) {
+			return skip
 		}
-		taken++
+		matched++
 		return take
 	})
-	if err != nil && (ctx.Err() == nil || info.Scanned == 0) {
+	// A search that runs out of time is still an answer, if the next can go on from it.
+	timedOutPartWay := ctx.Err() != nil && info.Scanned > 0
+	if err != nil && !timedOutPartWay {
 		return nil, info, err
 	}
-	if taken > page.count && page.count > 0 {
-		last = page.end() // a match did not fit, and must come next time
+	if matched > page.count && page.count > 0 {
+		lastScanned = page.end() // a match did not fit, and must come next time
 	}
 	if !info.Exhausted {
-		info.NextAfter = new(last.Cursor(at.feed.ID))
+		info.NextAfter = new(lastScanned.Cursor(at.feed.ID))
 	}
-	s.served(page)
+	s.countDemand(page)
 	return page, info, nil
 }
 
 func checkSearch(f api.Search) error {
 	switch {
 	case f.MetadataKey == "" && f.MetadataValue != nil:
-		return api.Errorf(api.InvalidRequest, "metadata_value_base64 has no metadata_key").WithRemedy("name the entry that should have that value")
+		return api.Errorf(api.InvalidRequest, "metadata_value_base64 has no metadata_key").
+			WithRemedy("name the entry that should have that value")
 	case f.Key == nil && f.From == nil && f.To == nil && f.MetadataKey == "":
-		return api.Errorf(api.InvalidRequest, "the search has no filter").WithRemedy("add key_base64, from_event_time_ns, to_event_time_ns or metadata_key")
+		return api.Errorf(api.InvalidRequest, "the search has no filter").
+			WithRemedy("add key_base64, from_event_time_ns, to_event_time_ns or metadata_key")
 	case f.From != nil && f.To != nil && *f.From > *f.To:
 		return api.Errorf(api.InvalidRequest, "from_event_time_ns is after to_event_time_ns").WithRemedy("swap them")
 	}
@@ -89,8 +98,14 @@ func checkSearch(f api.Search) error {
 }
 
 func matches(f api.Search, r api.Record) bool {
+	switch {
+	case f.Key != nil && !bytes.Equal(f.Key, r.Key):
+		return false
+	case f.From != nil && r.EventTime < *f.From, f.To != nil && r.EventTime > *f.To:
+		return false
+	case f.MetadataKey == "":
+		return true
+	}
 	value, present := r.Metadata[f.MetadataKey]
-	return (f.Key == nil || bytes.Equal(f.Key, r.Key)) &&
-		(f.From == nil || r.EventTime >= *f.From) && (f.To == nil || r.EventTime <= *f.To) &&
-		(f.MetadataKey == "" || present && (f.MetadataValue == nil || bytes.Equal(f.MetadataValue, value)))
+	return present && (f.MetadataValue == nil || bytes.Equal(f.MetadataValue, value))
 }

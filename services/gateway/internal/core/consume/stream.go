@@ -12,6 +12,9 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 )
 
+// streamBytes stands for the buffers of a streamed read that keeps up with its Feed.
+const streamBytes = 4 * readBytes
+
 // Sink is where a streamed read goes. A slow one slows the read.
 type Sink interface {
 	Send(wire.Frame) error
@@ -38,35 +41,42 @@ func (s Service) Stream(ctx context.Context, request api.StreamRead, sink Sink) 
 		if err := sink.Flush(); err != nil {
 			return err
 		}
-		if more, err := s.await(ctx, &at); err != nil {
+		more, err := s.awaitMore(ctx, &at)
+		if err != nil {
 			return err
-		} else if !more {
+		}
+		if !more {
 			return admit.ErrStopping
 		}
 	}
 }
 
-func (s Service) relay(ctx context.Context, at place, sink Sink) (err error) {
+// relay sends all that lies within the Horizon.
+func (s Service) relay(ctx context.Context, at readPoint, sink Sink) (err error) {
 	out := wire.Gatherer{To: sink.Send}
 	defer func() { err = cmp.Or(out.Flush(), err) }()
 	buffers := s.Budget.Lease()
 	defer buffers.Release()
-	if err := buffers.Await(ctx, 4*readBytes); err != nil {
+	if err := buffers.Await(ctx, streamBytes); err != nil {
 		return err
 	}
 	relayed := 0
+	hasBacklog := false
 	for records, err := range s.Router.Read(ctx, at.horizon, feeds.Query{After: at.after}) {
+		if err != nil {
+			return err
+		}
+		relayed += len(records.Bytes())
 		// A reader with a backlog is read ahead for, in every range. One that keeps up never gets this far,
 		// and one that is refused goes on from its Cursor.
-		before := relayed
-		if relayed += len(records.Bytes()); err == nil && before < 4*readBytes && relayed >= 4*readBytes {
-			err = buffers.TakeSpare(max(at.horizon.ReadAheadBytes()-3*readBytes, 0))
+		if !hasBacklog && relayed >= streamBytes {
+			hasBacklog = true
+			if err := buffers.TakeSpare(max(at.horizon.ReadAheadBytes()+readBytes-streamBytes, 0)); err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			s.Demand.ReadFeed(at.feed.ID, records.Len(), len(records.Bytes()))
-			err = out.Send(records.Frame(stream.KindRecords))
-		}
-		if err != nil {
+		s.Demand.ReadFeed(at.feed.ID, records.Len(), len(records.Bytes()))
+		if err := out.Send(records.Frame(stream.KindRecords)); err != nil {
 			return err
 		}
 		if s.Stopping.Err() != nil {

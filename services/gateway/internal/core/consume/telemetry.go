@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -18,17 +16,21 @@ const demandScope = "the whole Riverbed, since each was created"
 
 // ReaderDemand counts the calls on every Reader.
 func (s Service) ReaderDemand(ctx context.Context, node string) (api.ReaderDemand, error) {
+	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
+	defer cancel()
 	state := s.Catalog.State()
 	rows := slices.Collect(state.Readers.All())
-	demand := api.ReaderDemand{DemandScope: api.DemandScope{Node: node, Scope: demandScope}, Readers: make([]api.ReaderDemandRow, len(rows)), Domains: api.DomainCounts{}}
-	err := lookAtEach(ctx, len(rows), func(ctx context.Context, i int) error {
+	demand := api.ReaderDemand{
+		DemandScope: api.DemandScope{Node: node, Scope: demandScope},
+		Readers:     make([]api.ReaderDemandRow, len(rows)),
+		Domains:     api.DomainCounts{},
+	}
+	err := inParallel(len(rows), func(i int) (err error) {
 		feed, _ := state.Feeds.Get(rows[i].Parent)
 		domain, _ := state.Domains.Get(feed.Parent)
-		demand.Readers[i] = api.ReaderDemandRow{Reader: rows[i].Name, Feed: feed.Name, Domain: domain.Name, Status: api.Active}
-		answer, err := s.Reader(rows[i]).run(ctx, storagerpc.OpInspect, uuid.Nil, 0, storagerpc.ReaderCall{})
-		if counts := answer.Counts; err == nil && len(counts.Calls) > 0 {
-			demand.Readers[i].Telemetry = &api.ReaderTelemetry{Traffic: trafficOf(counts), Opens: counts.Calls[storagerpc.OpOpen], Closes: counts.Calls[storagerpc.OpClose]}
-		}
+		row := api.ReaderDemandRow{Reader: rows[i].Name, Feed: feed.Name, Domain: domain.Name, Status: api.Active}
+		row.Telemetry, err = s.Reader(rows[i]).telemetry(ctx)
+		demand.Readers[i] = row
 		return err
 	})
 	for _, row := range demand.Readers {
@@ -37,23 +39,36 @@ func (s Service) ReaderDemand(ctx context.Context, node string) (api.ReaderDeman
 	return demand, err
 }
 
+// telemetry is nil for a Reader that has had no call.
+func (r Reader) telemetry(ctx context.Context) (*api.ReaderTelemetry, error) {
+	answer, err := r.inspect(ctx)
+	if err != nil || len(answer.Counts.Calls) == 0 {
+		return nil, err
+	}
+	return &api.ReaderTelemetry{
+		Traffic: trafficOf(answer.Counts),
+		Opens:   answer.Counts.Calls[storagerpc.OpOpen],
+		Closes:  answer.Counts.Calls[storagerpc.OpClose],
+	}, nil
+}
+
 // SubscriptionDemand counts the calls on every Subscription.
 func (s Service) SubscriptionDemand(ctx context.Context, node string) (api.SubscriptionDemand, error) {
+	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
+	defer cancel()
 	state := s.Catalog.State()
 	rows := slices.Collect(state.Subscriptions.All())
-	demand := api.SubscriptionDemand{DemandScope: api.DemandScope{Node: node, Scope: demandScope}, Subscriptions: make([]api.SubscriptionDemandRow, len(rows)), Domains: api.DomainCounts{}}
-	err := lookAtEach(ctx, len(rows), func(ctx context.Context, i int) error {
+	demand := api.SubscriptionDemand{
+		DemandScope:   api.DemandScope{Node: node, Scope: demandScope},
+		Subscriptions: make([]api.SubscriptionDemandRow, len(rows)),
+		Domains:       api.DomainCounts{},
+	}
+	err := inParallel(len(rows), func(i int) (err error) {
 		domain, _ := state.Domains.Get(rows[i].Domain)
-		demand.Subscriptions[i] = api.SubscriptionDemandRow{Subscription: rows[i].Name, Domain: domain.Name, Stage: state.SubscriptionView(rows[i]).Stage}
-		answer, err := s.Subscription(rows[i]).inspect(ctx, false)
-		if counts := answer.Counts; err == nil && len(counts.Calls) > 0 {
-			calls := counts.Calls
-			demand.Subscriptions[i].Telemetry = &api.SubscriptionTelemetry{
-				Traffic: trafficOf(counts), Joins: calls[storagerpc.OpJoin], Claims: calls[storagerpc.OpClaim], Renews: calls[storagerpc.OpRenew], Releases: calls[storagerpc.OpRelease],
-				Transfers: calls[storagerpc.OpTransfer], Seeks: calls[storagerpc.OpSeek], AckRanges: counts.AckedFeeds,
-				Quarantined: counts.Quarantined, ReleasedQuarantined: counts.Released, MembersActive: answer.Subscription.Active,
-			}
-		}
+		stage := state.SubscriptionView(rows[i]).Stage
+		row := api.SubscriptionDemandRow{Subscription: rows[i].Name, Domain: domain.Name, Stage: stage}
+		row.Telemetry, err = s.Subscription(rows[i]).telemetry(ctx)
+		demand.Subscriptions[i] = row
 		return err
 	})
 	for _, row := range demand.Subscriptions {
@@ -62,17 +77,35 @@ func (s Service) SubscriptionDemand(ctx context.Context, node string) (api.Subsc
 	return demand, err
 }
 
-func lookAtEach(ctx context.Context, n int, look func(ctx context.Context, i int) error) error {
-	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
-	defer cancel()
-	failures := make([]error, n)
-	inParallel(n, func(i int) { failures[i] = look(ctx, i) })
-	return cmp.Or(failures...)
+// telemetry is nil for a Subscription that has had no call.
+func (sub Subscription) telemetry(ctx context.Context) (*api.SubscriptionTelemetry, error) {
+	answer, err := sub.inspect(ctx, false)
+	if err != nil || len(answer.Counts.Calls) == 0 {
+		return nil, err
+	}
+	counts := answer.Counts
+	return &api.SubscriptionTelemetry{
+		Traffic:             trafficOf(counts),
+		Joins:               counts.Calls[storagerpc.OpJoin],
+		Claims:              counts.Calls[storagerpc.OpClaim],
+		Renews:              counts.Calls[storagerpc.OpRenew],
+		Releases:            counts.Calls[storagerpc.OpRelease],
+		Transfers:           counts.Calls[storagerpc.OpTransfer],
+		Seeks:               counts.Calls[storagerpc.OpSeek],
+		AckRanges:           counts.AckedFeeds,
+		Quarantined:         counts.Quarantined,
+		ReleasedQuarantined: counts.Released,
+		MembersActive:       answer.Subscription.Active,
+	}, nil
 }
 
 func trafficOf(counts *storagerpc.Counts) api.Traffic {
 	traffic := api.Traffic{
-		Fetches: counts.Calls[storagerpc.OpFetch], FetchRecords: counts.Records, Acks: counts.Calls[storagerpc.OpAck], LastOp: string(counts.LastOp), LastOpAt: int64(counts.LastAt),
+		Fetches:      counts.Calls[storagerpc.OpFetch],
+		FetchRecords: counts.Records,
+		Acks:         counts.Calls[storagerpc.OpAck],
+		LastOp:       string(counts.LastOp),
+		LastOpAt:     int64(counts.LastAt),
 	}
 	for _, n := range counts.Calls {
 		traffic.Requests += n
@@ -88,7 +121,8 @@ func addUp[Telemetry any](domains api.DomainCounts, domain string, kind api.List
 	domains[domain][string(kind)]++
 	var counters map[string]uint64
 	text, _ := json.Marshal(cmp.Or(telemetry, new(Telemetry))) // plain data always encodes
-	_ = json.Unmarshal(text, &counters)                        // which passes over last_op, the one field that is no number
+	// This passes over last_op, the one field that is no number.
+	_ = json.Unmarshal(text, &counters)
 	for name, n := range counters {
 		if !strings.HasPrefix(name, "last_") {
 			domains[domain][name] += n

@@ -112,7 +112,8 @@ func (w *world) append(feed string, content api.Content) {
 		builder.Add(batch.Record{Content: content}, 0)
 		head := w.heads[id]
 		now := order.Stamp(time.Now().Add(-w.behind[id]).UnixNano())
-		head.Index, head.Last = head.Index+1, max(now, head.Last+1, w.closed[id]+1)
+		head.Index++
+		head.Last = max(now, head.Last+1, w.closed[id]+1)
 		w.heads[id] = head
 		w.records[id] = append(w.records[id], batch.Stamped{First: head.Last, Batch: builder.Finish()})
 	})
@@ -131,7 +132,8 @@ func (w *world) expire(feed string) api.Nanos {
 	w.change(func() {
 		head := w.heads[id]
 		head.Expired = head.Last
-		w.heads[id], w.records[id] = head, nil
+		w.heads[id] = head
+		w.records[id] = nil
 	})
 	return api.Nanos(w.head(id).Expired)
 }

@@ -20,7 +20,8 @@ func (w *world) undelivered(sub Subscription) uint64 {
 
 func TestQuarantinedAndHeldRecordsAreUndelivered(t *testing.T) {
 	inWorld(t, func(w *world) {
-		sub := w.subscribe(api.CreateSubscription{Domain: "shop", Budget: &api.RetryBudget{MaxAttempts: 1, Then: api.Hold}})
+		budget := &api.RetryBudget{MaxAttempts: 1, Then: api.Hold}
+		sub := w.subscribe(api.CreateSubscription{Domain: "shop", Budget: budget})
 		w.write(orders, "a1")
 		w.take(sub).release(true)
 		w.write(orders, "a2 b1 a3")

@@ -48,7 +48,7 @@ type unfinished struct {
 }
 
 func unfinishedIn(view *storagerpc.SubscriptionView, feed uuid.UUID) unfinished {
-	u := unfinished{progress: &cmp.Or(view.Feeds[feed], &storagerpc.FeedView{}).Frontier}
+	u := unfinished{progress: &feedView(view, feed).Frontier}
 	for _, span := range view.Unwritten {
 		if span.Feed == feed {
 			u.taken = append(u.taken, span)
@@ -89,7 +89,7 @@ func (s Service) countUnfinished(
 			return 0, err
 		}
 		for i := range records.Len() {
-			if u.has(frontier.RecordRef{Position: records.Position(i), Key: records.OutlinedHash(i)}) {
+			if u.has(outlined(records, i)) {
 				count++
 			}
 		}
