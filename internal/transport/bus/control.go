@@ -52,7 +52,10 @@ func AskControl[Request, Response any](
 		return retry.AfterPause
 	})
 	if gaveUp {
-		return response, reason
+		err = reason
+	}
+	if loop.InDoubt() {
+		err = retry.AfterChange(err)
 	}
 	return response, err
 }
