@@ -54,7 +54,13 @@ func (r *Request) AppendToFeed(ctx context.Context, record api.FeedAppend) (api.
 	return r.core.produce.AppendToFeed(ctx, record)
 }
 
-func contentBytes(c api.Content) int { return len(c.Key) + len(c.Payload) }
+func contentBytes(c api.Content) int {
+	bytes := len(c.Key) + len(c.Payload)
+	for name, value := range c.Metadata {
+		bytes += len(name) + len(value)
+	}
+	return bytes
+}
 
 // InRecord says which of a batch's records a refusal is about, in the words that AppendBatch uses.
 func InRecord(err error, index, count int) error { return produce.InRecord(err, index, count) }

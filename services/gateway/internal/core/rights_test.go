@@ -181,3 +181,13 @@ func TestEveryOperationRefusesAPrincipalWithoutTheRight(t *testing.T) {
 		}
 	}
 }
+
+func TestWithoutAKeyAMissingStoreLooksLikeAnyOther(t *testing.T) {
+	g := newTestGateway(t)
+	guest, _ := g.Guest()
+	request, err := g.Begin(guest)
+	require.NoError(t, err)
+	defer request.End()
+	_, err = request.MutateRows(t.Context(), api.Mutate{Store: "shop.missing"})
+	require.ErrorIs(t, err, api.Unauthorized)
+}

@@ -12,10 +12,14 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/query"
 )
 
-// findStore checks no right. The protocol says that a store is missing before it looks at any.
+// findStore needs a valid key, but no right. The protocol says that a store is missing before it
+// looks at any.
 func (r *Request) findStore(ctx context.Context, name string) (catalog.Rowset, error) {
 	if name == "" {
 		return catalog.Rowset{}, MissingField("store")
+	}
+	if err := r.permit(ctx, func(catalog.Access) error { return nil }); err != nil {
+		return catalog.Rowset{}, err
 	}
 	return r.core.query.Store(ctx, name)
 }
@@ -35,18 +39,18 @@ func (r *Request) MutateRows(ctx context.Context, request api.Mutate) (api.Mutat
 	if err != nil {
 		return api.Mutated{}, err
 	}
-	if err := r.useInput(payloadBytes(request)); err != nil {
+	if err := r.useInput(rowBytes(request)); err != nil {
 		return api.Mutated{}, err
 	}
 	return r.core.query.Mutate(ctx, store, request)
 }
 
-func payloadBytes(request api.Mutate) (bytes int) {
+func rowBytes(request api.Mutate) (bytes int) {
 	if request.Op != nil {
-		bytes = len(request.Op.Payload)
+		bytes = len(request.Op.Key) + len(request.Op.Payload)
 	}
 	for _, op := range request.Ops {
-		bytes += len(op.Payload)
+		bytes += len(op.Key) + len(op.Payload)
 	}
 	return bytes
 }
