@@ -110,9 +110,12 @@ func (o *Owner) Append(a storagerpc.Append, now order.Stamp, reply func(stream.R
 		//
 		// So A must hear from a quorum first. The refusal may also rest on a fence that is only proposed.
 		o.whenConfirmedAndApplied(func(err error) { reply(receipt, cmp.Or(err, verdict.Refusal)) })
-	default:
+	case verdict.Take.Batch.Len() == 0:
 		// Even a batch of nothing but duplicates waits. Its first attempt may be proposed and not yet committed, and
-		// if the owner were deposed now, that would be lost after the retry had been acknowledged.
+		// if the owner were deposed now, that would be lost after the retry had been acknowledged. And with nothing to
+		// commit, only a quorum can show that no later owner has fenced its session.
+		o.whenConfirmedAndApplied(func(err error) { reply(receipt, err) })
+	default:
 		o.whenApplied(func(err error) { reply(receipt, err) })
 	}
 }

@@ -27,8 +27,9 @@ type writeState struct {
 	checkpointSize int
 	idleTicks      int
 	// checkpointNow asks for a checkpoint now, since the range's Shape has changed.
-	// installing lasts until a Snapshot is on disk.
-	checkpointNow, installing bool
+	checkpointNow bool
+	// installing counts the States that have been put in place and are not yet on disk.
+	installing int
 	// cut is the one that the disk was last told of.
 	cut entry.Cut
 	// latest is the replica's last Write, until it is done.
@@ -198,8 +199,8 @@ func (s *Set) AfterWrites(then func()) {
 // the disk, off the loop. One that came too soon would take a missing entry for damage, and a new replica would be sent
 // a page of request ids that lacked some.
 func (r *replica) hideUntilWritten() {
-	r.writes.installing = true
-	r.set.AfterWrites(func() { r.writes.installing = false })
+	r.writes.installing++
+	r.set.AfterWrites(func() { r.writes.installing-- })
 }
 
 func (s *Set) dropUnsaved(feed uuid.UUID, requests []dedup.Request) {

@@ -13,3 +13,18 @@ func TestManyBusyRangesLeaveARestartNoMoreToReplayThanAFew(t *testing.T) {
 	r.set.awake = make([]*replica, 1000)
 	require.True(t, r.checkpointDue())
 }
+
+func TestAReplicaStaysHiddenUntilItsLastSnapshotIsOnDisk(t *testing.T) {
+	s, row := thirdFounder()
+	s.Written(len(s.Drain().Writes))
+	for range 2 {
+		s.byRange[row.ID].reload(Write{})
+	}
+	require.Len(t, s.Drain().Writes, 2)
+	s.Written(1)
+	_, err := s.Readable(row.ID, 0)
+	require.ErrorContains(t, err, "still catching up")
+	s.Written(1)
+	_, err = s.Readable(row.ID, 0)
+	require.NoError(t, err)
+}

@@ -239,7 +239,7 @@ func (s *Set) Readable(id uuid.UUID, index uint64) (Kept, error) {
 	if err != nil {
 		return Kept{}, err
 	}
-	if r.state.Applied < index || r.writes.installing {
+	if r.state.Applied < index || r.writes.installing > 0 {
 		return Kept{}, &rpc.RedirectError{Reason: "a replica is still catching up"}
 	}
 	return Kept{

@@ -118,7 +118,6 @@ func (r *replica) install() {
 	r.log.reset(c.state.Applied, c.terms)
 	r.reload(Write{Terms: slices.Clone(c.terms)})
 	r.writes.checkpointNow = true // which deletes what has expired, and starts any successors
-	r.hideUntilWritten()
 }
 
 // reload stores a log that was changed behind Raft's back, and has Raft start on it afresh.
@@ -129,6 +128,7 @@ func (r *replica) reload(w Write) {
 	w.Requests = r.writes.requests
 	r.writes.requests = nil
 	r.write(w, nil)
+	r.hideUntilWritten() // the new Raft takes the whole log for stored, and may apply it
 	r.startRaft()
 	r.hearOwner(owner, term)
 	r.catchUp = catchUp
