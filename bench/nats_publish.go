@@ -131,7 +131,7 @@ func (p *publisher) async(context.Context) error {
 		select {
 		case <-window[0].Ok():
 			window = window[1:]
-			p.acked = p.acked + 1
+			p.acked++
 		case err := <-window[0].Err():
 			return err
 		}

@@ -8,10 +8,10 @@ import (
 
 func TestAVoterIsNamedOrIsASeed(t *testing.T) {
 	for text, want := range map[string]Voter{
-		" a=10.0.0.1:7100": {Name: "a", Host: "10.0.0.1", Port: 7100},
-		"control:7100":     {Host: "control", Port: 7100},
+		"a=10.0.0.1:7100": {Name: "a", Host: "10.0.0.1", Port: 7100},
+		"control:7100":    {Host: "control", Port: 7100},
 	} {
-		voter, err := ParseVoter(text)
+		voter, err := ParseVoter(" " + text) // as after a comma
 		require.NoError(t, err)
 		require.Equal(t, want, voter)
 	}

@@ -116,7 +116,7 @@ func newProject(t *testing.T, name, file string, env ...string) *project {
 		t.Skip("needs the machine to itself; run `make containers`")
 	}
 	_, noEngine := compose.Docker(t.Context(), "info")
-	_, noCompose := compose.ComposeCommand(t.Context())
+	_, noCompose := compose.Command(t.Context())
 	if err := errors.Join(noEngine, noCompose); err != nil {
 		t.Skip("needs a Docker engine and Compose: ", err)
 	}

@@ -56,8 +56,8 @@ func (s *terminal) expect(texts ...string) {
 		for !strings.Contains(s.unread, text) {
 			n, err := s.tty.Read(buffer)
 			require.NoError(s.t, err, "waiting for %q after %q", text, s.unread)
-			s.shown = s.shown + string(buffer[:n])
-			s.unread = s.unread + string(buffer[:n])
+			s.shown += string(buffer[:n])
+			s.unread += string(buffer[:n])
 		}
 		_, s.unread, _ = strings.Cut(s.unread, text)
 	}

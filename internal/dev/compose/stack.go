@@ -29,7 +29,7 @@ func (s Stack) Compose(ctx context.Context, args ...string) error {
 	if _, err := os.Stat(s.File); err != nil {
 		return fmt.Errorf("%w; run this in a checkout or an unpacked release, or give --file", err)
 	}
-	argv, err := ComposeCommand(ctx)
+	argv, err := Command(ctx)
 	if err != nil {
 		return err
 	}
@@ -44,8 +44,8 @@ func (s Stack) Compose(ctx context.Context, args ...string) error {
 	return nil
 }
 
-// ComposeCommand is Compose under the name that it is installed by.
-func ComposeCommand(ctx context.Context) ([]string, error) {
+// Command is Compose under the name that it is installed by.
+func Command(ctx context.Context) ([]string, error) {
 	if _, err := Docker(ctx, "compose", "version"); err == nil {
 		return []string{"docker", "compose"}, nil
 	}

@@ -3,6 +3,7 @@ package kv
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -199,7 +200,7 @@ func (e *badgerEngine) writePadding() error {
 	e.garbage.unsaved = true // so one row of this version lasts, by which flush knows it in a table
 	return e.write(func(txn *badger.Txn) error {
 		for row := range paddingRows {
-			key := append(paddingPrefix[:2:2], byte(row))
+			key := slices.Concat(paddingPrefix, []byte{byte(row)})
 			if err := txn.SetEntry(&badger.Entry{Key: key, Value: value, ExpiresAt: 1}); err != nil {
 				return err
 			}

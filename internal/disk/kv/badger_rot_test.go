@@ -102,7 +102,7 @@ func readEverything(db *DB, truth map[string]string, beforeEach func()) (refused
 				return false, nil
 			}
 			want = want[1:]
-			limit = limit - 1
+			limit--
 			return limit > 0, nil
 		})
 		judge(fmt.Sprint("a scan from ", from), len(want) == 0, err)

@@ -23,7 +23,7 @@ func dueForRewrite(t *testing.T) (d *disk.Dir, db *DB, valueLog string) {
 	require.NoError(t, db.Close())
 
 	db = openDB(t, d)
-	commit(t, db, 0, 2)
+	commit(t, db, 2)
 	require.NoError(t, compactUnchecked(db))
 	require.NoError(t, db.Commit([]Op{Delete(rowKey(0))}))
 	require.NoError(t, db.Close())
@@ -46,7 +46,7 @@ func TestARewrittenValueLogBringsNoDeletedRowBack(t *testing.T) {
 	require.NoError(t, db.Reclaim(t.Context()))
 	require.NoFileExists(t, valueLog)
 
-	commit(t, db, 0, 2)
+	commit(t, db, 2)
 	require.NoError(t, compactUnchecked(db))
 	requireOnlyRow0Deleted(t, db)
 }

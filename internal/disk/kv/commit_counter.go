@@ -91,7 +91,7 @@ func verifyRing(db *DB, noted uint64) (uint64, error) {
 	err := db.Walk(ringPrefix, func(_, value []byte) error {
 		d := wire.Decode(value)
 		number := d.U64()
-		count = count + 1
+		count++
 		first = min(first, number)
 		last = max(last, number)
 		return d.Finish()
@@ -121,7 +121,7 @@ func ringKey(number uint64) []byte {
 
 // done notes that the commit is synced.
 func (c *commitCounter) done() error {
-	c.last = c.last + 1
+	c.last++
 	c.journaled = 0
 	return c.write()
 }

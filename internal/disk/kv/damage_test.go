@@ -35,7 +35,7 @@ func TestKillsDuringStartUpSetNothingAside(t *testing.T) {
 	root := t.TempDir()
 	d := lockDir(t, root)
 	db := openDB(t, d)
-	commit(t, db, 0, 10)
+	commit(t, db, 10)
 	require.NoError(t, db.Close())
 	before := d.ID
 	d.Unlock()
@@ -61,7 +61,7 @@ func TestKillsDuringStartUpSetNothingAside(t *testing.T) {
 func TestFilesThatAKillLeftHalfMadeAreNoDamage(t *testing.T) {
 	d := lockDir(t, t.TempDir())
 	db := openDB(t, d)
-	commit(t, db, 0, 10)
+	commit(t, db, 10)
 	require.NoError(t, db.Close())
 	before := d.ID
 	for _, name := range []string{

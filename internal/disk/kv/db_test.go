@@ -29,9 +29,9 @@ func openDB(t testing.TB, d *disk.Dir) (db *DB) {
 	return db
 }
 
-func commit(t *testing.T, db *DB, from, to int) {
+func commit(t *testing.T, db *DB, count int) {
 	t.Helper()
-	for n := from; n < to; n++ {
+	for n := range count {
 		require.NoError(t, db.Commit([]Op{Put(fmt.Append(nil, "key", n), fmt.Append(nil, "value", n))}))
 	}
 }
@@ -43,7 +43,7 @@ func TestAStoreThatLostACommitGetsANewIdentity(t *testing.T) {
 			d := lockDir(t, t.TempDir())
 			db := openDB(t, d)
 			before := d.ID
-			commit(t, db, 0, 10)
+			commit(t, db, 10)
 			require.NoError(t, db.engine.Drop(ringKey(uint64(lost))))
 			require.NoError(t, db.Close())
 

@@ -98,7 +98,7 @@ func TestAStoreWritesDropsAndRestartsOnAFullDisk(t *testing.T) {
 		require.NoError(t, err)
 
 		small.fill()
-		commit(t, db, 0, 200)
+		commit(t, db, 200)
 		require.NoError(t, db.Commit([]Op{Put([]byte("large"), make([]byte, 100<<10))}))
 		small.fill()
 		_, err = segments.Append(make([]byte, 300<<10))
@@ -108,7 +108,7 @@ func TestAStoreWritesDropsAndRestartsOnAFullDisk(t *testing.T) {
 		require.NoError(t, db.Drop(t.Context(), []byte("bulk"), db.Commit))
 
 		for range 7 { // which leaves enough tables for a compaction
-			commit(t, db, 0, 1)
+			commit(t, db, 1)
 			require.NoError(t, db.Close())
 			db = openDB(t, d)
 		}
@@ -137,7 +137,7 @@ func TestAFlushOnAFullDiskIsPaidForByTheReserve(t *testing.T) {
 func TestWhatACrashLeftIsFlushedOnAFullDisk(t *testing.T) {
 	onSmallDisk(t, func(small smallDisk) {
 		d, db := small.open()
-		commit(t, db, 0, 10)
+		commit(t, db, 10)
 		require.NoError(t, db.Commit(megabyte(0)))
 		db.Fail(errors.New("crash"))
 		require.ErrorIs(t, db.Close(), errLeftOpen)
@@ -165,7 +165,7 @@ func TestACompactionWaitsForRoomWhileCommitsGoOn(t *testing.T) {
 		}
 		room := badgerOf(db).room
 		require.Eventually(t, func() bool { return room.waiting.Load() > 0 }, time.Minute, time.Millisecond)
-		commit(t, db, 0, 10)
+		commit(t, db, 10)
 		requireKeys(t, db, 10)
 		require.ErrorIs(t, db.Drop(t.Context(), []byte("bulk"), db.Commit), disk.ErrFull)
 

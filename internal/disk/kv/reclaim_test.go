@@ -167,7 +167,7 @@ func TestAValueThatIsMovedDuringItsReadIsNoDamage(t *testing.T) {
 	require.NoError(t, db.Close())
 	db = openDB(t, d) // which starts a new file of values
 	defer func() { require.NoError(t, db.Close()) }()
-	commit(t, db, 0, 2)
+	commit(t, db, 2)
 	require.NoError(t, compactUnchecked(db))
 
 	snapshot := db.engine.Snapshot().(badgerSnapshot)

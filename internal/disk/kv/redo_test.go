@@ -20,7 +20,7 @@ func TestACrashLeavesAllOfALargeCommitOrNone(t *testing.T) {
 			d := lockDir(t, t.TempDir())
 			db := openDB(t, d)
 			defer func() { require.NoError(t, db.Close()) }()
-			commit(t, db, 0, 1)
+			commit(t, db, 1)
 			redo, err := OpenRedoLog(d, db)
 			require.NoError(t, err)
 			require.NoError(t, redo.begin(ops))

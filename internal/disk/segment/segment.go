@@ -86,7 +86,7 @@ func (s *Store) Append(value []byte) (Extent, error) {
 			return extent, fmt.Errorf("starting a segment: %w", err)
 		}
 	}
-	s.size = s.size + int64(len(value))
+	s.size += int64(len(value))
 	s.unsynced = true
 	if len(value) < gatherBelow {
 		_, err := s.gathered.Write(value)

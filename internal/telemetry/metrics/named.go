@@ -59,7 +59,7 @@ type rise struct {
 // Pick takes every resource's total, and returns the MaxNamed that have risen latest and most.
 func (b *Busiest) Pick(totals []Sample) (picked []Sample) {
 	before := b.totals
-	b.round = b.round + 1
+	b.round++
 	b.totals = make(map[string]rise, len(totals))
 	var ranked []rise
 	for _, total := range totals {

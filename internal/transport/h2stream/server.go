@@ -58,9 +58,9 @@ func readPreface(conn io.Reader) error {
 // closing the request's body. Of the headers only the method, the URL and the status are carried.
 func Serve(ctx context.Context, conn Conn, handler http.Handler) error {
 	s := newStream(conn)
-	defer s.Close()
-	defer context.AfterFunc(ctx, func() { _ = s.Close() })()
 	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = s.Close() })
 	go func() {
 		<-s.closed
 		cancel()

@@ -228,7 +228,8 @@ func TestAnEndThatPingsButTakesNothingIsGivenUp(t *testing.T) {
 			}
 		})
 		go func() {
-			for other.WritePing(false, [8]byte{}) == nil {
+			for range 2 * maxReplies {
+				_ = other.WritePing(false, [8]byte{})
 			}
 		}()
 		_, err := s.Read(make([]byte, 1))
