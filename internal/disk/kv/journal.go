@@ -45,38 +45,47 @@ func openJournal(v disk.Volume, fresh bool) (*journal, error) {
 	return &journal{file: file}, nil
 }
 
-// read gives the commits that follow Badger's numbered one, up to the first that is not whole.
+// read gives the commits that follow Badger's numbered one, up to the first that is not whole. A power cut can tear
+// only the last, since each is synced before the next is written. So a whole one after a bad one is proof of damage,
+// even if the commit note is too old to give any.
 func (j *journal) read(after uint64) (commits [][]Op, err error) {
 	file := bufio.NewReader(io.NewSectionReader(j.file, 0, journalBytes))
-	for {
-		body, err := readCommit(file)
+	for bad := false; ; {
+		body, whole, err := readCommit(file)
 		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil, fmt.Errorf("reading the journal: %w", asDamage(err))
 		}
 		d := wire.Decode(body)
-		if len(body) == 0 || d.U64() != after {
+		switch {
+		case len(body) == 0, whole && d.U64() != after, bad && !whole:
 			return commits, nil
+		case bad:
+			return nil, fmt.Errorf("%w: commit %d of the journal is bad, and the next is whole",
+				disk.ErrDamaged, len(commits)+1)
+		case whole:
+			commits = append(commits, decodeOps(&d))
+		default:
+			bad = true
 		}
-		commits = append(commits, decodeOps(&d))
 	}
 }
 
-// readCommit returns what follows a commit's checksum and length, or nothing if that is not whole.
-func readCommit(file io.Reader) ([]byte, error) {
+// readCommit returns what follows a commit's checksum and length, and whether that matches the checksum.
+func readCommit(file io.Reader) (body []byte, whole bool, err error) {
 	var header [8]byte
 	if _, err := io.ReadFull(file, header[:]); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	sum := binary.BigEndian.Uint32(header[:])
 	length := binary.BigEndian.Uint32(header[4:])
 	if length > journalBytes {
-		return nil, nil
+		return nil, false, nil
 	}
-	body := make([]byte, length)
-	if _, err := io.ReadFull(file, body); err != nil || sum != order.Checksum(body) {
-		return nil, err
+	body = make([]byte, length)
+	if _, err := io.ReadFull(file, body); err != nil {
+		return nil, false, err
 	}
-	return body, nil
+	return body, sum == order.Checksum(body), nil
 }
 
 func (j *journal) fits(bytes int) bool { return j.at+journalHeaderBytes+bytes <= journalBytes }

@@ -96,3 +96,26 @@ func TestAJournalThatLostASyncedCommitIsDamageAndATornOneIsNot(t *testing.T) {
 		})
 	}
 }
+
+func TestABadCommitBeforeAWholeOneIsDamageWhateverTheNoteSays(t *testing.T) {
+	for bad, want := range []error{disk.ErrDamaged, nil} {
+		j, err := openJournal(OnDisk(lockedDataDir(t)), true)
+		require.NoError(t, err)
+		var ends []int
+		for range 2 {
+			require.NoError(t, j.append(7, []Op{Put([]byte("key"), []byte("value"))}))
+			ends = append(ends, j.at)
+		}
+		_, err = j.file.WriteAt([]byte("?"), int64(ends[bad]-1))
+		require.NoError(t, err)
+		_, err = j.read(7)
+		require.ErrorIs(t, err, want)
+		require.NoError(t, j.close())
+	}
+}
+
+func lockedDataDir(t *testing.T) *disk.Dir {
+	d := lockDir(t, t.TempDir())
+	require.NoError(t, d.Open(func(bool) error { return nil }))
+	return d
+}

@@ -21,11 +21,13 @@ func (w *world) wipe(n *node) (string, func()) {
 	return "wipes", n.start
 }
 
-// rot flips bits under a running node.
+// rot flips bits under a running node, in what it has had time to note as synced. If the very last commit rotted, and
+// the power failed before that, nothing could tell it from a torn write; docs/reliability.md says so.
 func (w *world) rot(n *node) (string, func()) {
-	if !w.mayLose(n) {
+	if !w.mayLose(n) || n.run == nil || n.noRoom {
 		return w.crash(n)
 	}
+	n.volume.RunBackground()
 	n.tainted = true
 	for range 1 + w.random.IntN(8) {
 		n.volume.Rot(w.random)
