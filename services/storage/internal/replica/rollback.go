@@ -16,9 +16,10 @@ import (
 
 const (
 	// After a start, a store takes no part until it has heard from every witness. Since some may be dead, it goes
-	// ahead waitAfterControlTicks after it has heard from control, and after maxWitnessWaitTicks in any case.
-	waitAfterControlTicks = 20
-	maxWitnessWaitTicks   = 100
+	// ahead waitForRestTicks after it has heard from control or from all its peers, and after maxWitnessWaitTicks in
+	// any case. Its peers alone would not do: one that has just crashed has forgotten its last second.
+	waitForRestTicks    = 20
+	maxWitnessWaitTicks = 100
 	// What a witness has seen reaches its disk within saveSeenTicks.
 	saveSeenTicks = 20
 )
@@ -86,9 +87,7 @@ func (s *Set) Witness(store catalog.StoreID, seen catalog.StoreVersion) {
 	guard := &s.guard
 	if guard.unheard[store] {
 		delete(guard.unheard, store)
-		if len(guard.unheard) == 0 {
-			guard.waitTicks = 0
-		}
+		guard.shortenWait()
 		s.refreshStatuses()
 	}
 }
@@ -96,9 +95,20 @@ func (s *Set) Witness(store catalog.StoreID, seen catalog.StoreVersion) {
 // WitnessByControl is Witness for what the catalog has.
 func (s *Set) WitnessByControl(seen catalog.StoreVersion) {
 	s.checkVersion(uuid.Nil, seen)
-	guard := &s.guard
-	if guard.waitTicks > 0 {
-		guard.waitTicks = min(guard.waitTicks, waitAfterControlTicks)
+	if s.guard.waitTicks > 0 {
+		s.guard.shortenWait()
+		s.refreshStatuses()
+	}
+}
+
+func (g *rollbackGuard) shortenWait() {
+	heardPeers := len(g.unheard) == 0
+	heardControl := g.heard[uuid.Nil]
+	switch {
+	case heardPeers && heardControl:
+		g.waitTicks = 0
+	case heardPeers || heardControl:
+		g.waitTicks = min(g.waitTicks, waitForRestTicks)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/services/storage/internal/entry"
 )
 
 type version = catalog.StoreVersion
@@ -70,10 +71,12 @@ func TestAStoreVotesOnlyAfterItsWitnessesHaveHadTheirSay(t *testing.T) {
 		ticks         int
 		votes         bool
 	}{
-		"all agree":                {peer: &last, votes: true},
+		"all agree":                {peer: &last, control: &last, votes: true},
+		"control is slow":          {peer: &last, ticks: waitForRestTicks - 1},
+		"control is dead":          {peer: &last, ticks: waitForRestTicks, votes: true},
 		"one is slow":              {ticks: maxWitnessWaitTicks - 1},
 		"one is dead":              {ticks: maxWitnessWaitTicks, votes: true},
-		"control agrees":           {control: &last, ticks: waitAfterControlTicks, votes: true},
+		"control agrees":           {control: &last, ticks: waitForRestTicks, votes: true},
 		"one has seen it further":  {peer: &further, ticks: maxWitnessWaitTicks},
 		"control has seen further": {control: &further, ticks: maxWitnessWaitTicks},
 	} {
@@ -135,6 +138,7 @@ func TestAnAcceptedCopyTellsItsOwnerWhatItLacks(t *testing.T) {
 		s, peers, _ := restarted(StoreHistory{Lineage: lineage, Version: last})
 		s.Witness(peers[0], last)
 		s.Witness(peers[1], last)
+		s.WitnessByControl(last)
 		s.Drain()
 		s.Receive(Message{Peer: peers[0], Range: s.Ranges()[0], Raft: &raftpb.Message{
 			Type: raftpb.MsgHeartbeat.Enum(), From: new(uint64(1)), To: new(uint64(3)), Term: new(uint64(1)),
@@ -153,4 +157,24 @@ func TestAnOldCopyWhoseReplicasWereMovingAwayIsFoundOut(t *testing.T) {
 	s.all[0].Range.Stores = peers
 	s.Witness(peers[0], version{Run: 150})
 	require.True(t, s.IsOldCopy())
+}
+
+func TestAFollowerDropsAnotherOwnersUseOfATermUnlessItIsCommitted(t *testing.T) {
+	for committed, wantTag := range map[uint64]uint64{0: 22, 1: 11} {
+		s, row := thirdFounder()
+		appendFrom := func(owner, term, commit, tag uint64) {
+			s.Receive(Message{Peer: row.Stores[owner-1], Range: row.ID, Raft: &raftpb.Message{
+				Type: raftpb.MsgApp.Enum(), From: &owner, To: new(uint64(3)), Term: &term, Commit: &commit,
+				Entries: []*raftpb.Entry{{Index: new(uint64(1)), Term: new(uint64(1)), Data: entry.Election(tag)}},
+			}})
+			s.Written(len(s.Drain().Writes))
+		}
+		appendFrom(1, 1, committed, 11)
+		s.byRange[row.ID].hearOwner(2, 2)
+		s.Written(len(s.Drain().Writes))
+		for range 2 {
+			appendFrom(2, 2, 0, 22)
+		}
+		require.Equal(t, wantTag, s.byRange[row.ID].log.pointAt(1).Tag)
+	}
 }
