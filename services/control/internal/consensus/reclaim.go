@@ -14,8 +14,12 @@ import (
 	"github.com/whitewater-go/whitewater/internal/process"
 )
 
-// reclaimInterval is the least time between two rounds of giving space back.
-const reclaimInterval = 10 * time.Second
+const (
+	// reclaimInterval is the least time between two rounds of giving space back.
+	reclaimInterval = 10 * time.Second
+	// A merge writes tens of megabytes however little it frees, so it waits until mergeAfterBytes have been deleted.
+	mergeAfterBytes = 2 << 20
+)
 
 // reclaimLoop gives back the space of deleted entries, until ctx ends.
 func (s *store) reclaimLoop(ctx context.Context, log *slog.Logger) {
@@ -58,8 +62,8 @@ func (s *store) sweep() error {
 		}
 		return nil
 	})
-	outside := func(key, _ []byte) (bool, error) {
-		stale = append(stale, kv.Delete(slices.Clone(key)))
+	outside := func(key, row []byte) (bool, error) {
+		stale = append(stale, s.deleteRow(slices.Clone(key), row))
 		return true, nil
 	}
 	first, last := s.bounds()
@@ -74,5 +78,15 @@ func (s *store) sweep() error {
 	if err := s.commitAll(stale); err != nil {
 		return err
 	}
+	if s.deletedBytes.Load() < mergeAfterBytes {
+		return nil
+	}
+	s.deletedBytes.Store(0)
 	return s.db.Compact()
+}
+
+// deleteRow also tells the database of the garbage, since its count outlasts a restart.
+func (s *store) deleteRow(key, row []byte) kv.Op {
+	s.deletedBytes.Add(int64(len(row)))
+	return kv.Delete(key).Freeing(int64(len(row)))
 }

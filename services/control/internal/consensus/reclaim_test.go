@@ -64,3 +64,19 @@ func TestDeletedEntriesGiveTheirDiskBack(t *testing.T) {
 	})
 	require.Less(t, stored(), int64(4*entryBytes))
 }
+
+func TestAFewDeletedEntriesAreNotWorthAMerge(t *testing.T) {
+	log := slog.New(slog.DiscardHandler)
+	dir, err := disk.Lock(t.TempDir(), log)
+	require.NoError(t, err)
+	defer dir.Unlock()
+	f, err := openFiles(Config{Config: process.Config{Log: log}, Dir: dir, Failed: func(error) {}})
+	require.NoError(t, err)
+	defer func() { require.NoError(t, f.store.db.Close()) }()
+	require.NoError(t, f.store.StoreLog(&raft.Log{Index: 1, Term: 1, Type: raft.LogNoop}))
+	require.NoError(t, f.store.DeleteRange(1, 1))
+	require.NoError(t, f.store.sweepAndReclaim(t.Context()))
+	tables, err := filepath.Glob(filepath.Join(dir.Path("badger"), "*.sst"))
+	require.NoError(t, err)
+	require.Empty(t, tables)
+}

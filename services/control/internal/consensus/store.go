@@ -39,6 +39,8 @@ type store struct {
 	marks marks
 	// hasGarbage says that there may be space to give back.
 	hasGarbage atomic.Bool
+	// deletedBytes counts the entries that have been deleted since the last merge.
+	deletedBytes atomic.Int64
 
 	writing sync.Mutex
 	// writingSince is set while writing is held.
@@ -158,7 +160,8 @@ func (s *store) DeleteRange(from, through uint64) error {
 	first, last := s.bounds()
 	var ops []kv.Op
 	for index := max(from, first); index <= min(through, last); index++ {
-		ops = append(ops, kv.Delete(logKey(index)))
+		row, _ := s.db.Find(logKey(index)) // an entry that cannot be read goes all the same
+		ops = append(ops, s.deleteRow(logKey(index), row))
 	}
 	switch {
 	case from <= first && through >= last:
