@@ -140,7 +140,20 @@ func (s *Set) Fetched(f *Fetch, got Fetched, failure error) {
 	case r.copying != nil:
 		r.copy(f, got)
 	case f.From <= r.log.Commit+1 && len(got.Entries) > 0:
-		r.stepAppend(f.From-1, got.Entries)
+		r.appendFetched(f.From-1, got.Entries)
+	}
+}
+
+// appendFetched first looks for a term that this log has from another owner, whose entries Raft would keep as equal.
+func (r *replica) appendFetched(after uint64, entries []*raftpb.Entry) {
+	own, differs := r.log.findTagMismatch(r.log.pointAt(after), entries)
+	switch {
+	case !differs:
+		r.stepAppend(after, entries)
+	case r.mayGiveUp(own, r.lead, r.term):
+		r.giveUp(own) // the catch-up goes on from there
+	default:
+		r.catchUp = nil
 	}
 }
 

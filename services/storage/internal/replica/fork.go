@@ -112,9 +112,8 @@ func (r *replica) sameHistory(m *raftpb.Message, p Point) bool {
 		var start TermStart
 		start, conflicts = r.log.findTagMismatch(p, m.GetEntries())
 		conflictAt = max(conflictAt, start.Index)
-		if conflicts && r.mayGiveUp(start, m) {
-			r.log.truncate(start.Index - 1)
-			r.reload(Write{Terms: termsThrough(r.log.terms, r.log.Last)})
+		if conflicts && r.mayGiveUp(start, from, m.GetTerm()) {
+			r.giveUp(start)
 			return false // the owner will send it again
 		}
 	}
@@ -128,11 +127,16 @@ func (r *replica) sameHistory(m *raftpb.Message, p Point) bool {
 // it does not know the term's first entry to be committed, it has no record of that term or a later one. Raft would
 // overwrite those entries itself, could it tell the two terms apart. Were they kept, an owner that needs this replica
 // for its majority could neither use it nor give a verdict on it.
-func (r *replica) mayGiveUp(own TermStart, m *raftpb.Message) bool {
+func (r *replica) mayGiveUp(own TermStart, owner ID, term uint64) bool {
 	r.noteRole()
-	followsSender := r.lead == ID(m.GetFrom()) && r.term == m.GetTerm() && r.log.Bounds.Term == r.term
+	followsOwner := r.lead == owner && r.term == term && r.log.Bounds.Term == r.term
 	uncommitted := own.Index > r.raft.BasicStatus().GetCommit()
-	return followsSender && uncommitted && r.log.termAt(r.log.Last) < r.term
+	return followsOwner && uncommitted && r.log.termAt(r.log.Last) < r.term
+}
+
+func (r *replica) giveUp(own TermStart) {
+	r.log.truncate(own.Index - 1)
+	r.reload(Write{Terms: termsThrough(r.log.terms, r.log.Last)})
 }
 
 // findTagMismatch finds a term that both this log and an append have, but from different owners.

@@ -178,3 +178,25 @@ func TestAFollowerDropsAnotherOwnersUseOfATermUnlessItIsCommitted(t *testing.T) 
 		require.Equal(t, wantTag, s.byRange[row.ID].log.pointAt(1).Tag)
 	}
 }
+
+func TestACatchUpKeepsNoEntryOfAnotherOwnersUseOfATerm(t *testing.T) {
+	s, row := thirdFounder()
+	election := func(tag uint64) []*raftpb.Entry {
+		return []*raftpb.Entry{{Index: new(uint64(1)), Term: new(uint64(1)), Data: entry.Election(tag)}}
+	}
+	r := s.byRange[row.ID]
+	first := r.messageFrom(1, raftpb.MsgApp, 1)
+	first.Entries = election(11)
+	s.Receive(Message{Peer: row.Stores[0], Range: row.ID, Raft: first})
+	s.Written(len(s.Drain().Writes))
+
+	goal := Point{Index: 1, Term: 1, Tag: 22}
+	s.Receive(Message{Peer: row.Stores[1], Range: row.ID, Raft: r.messageFrom(2, raftpb.MsgSnap, 2), Point: goal})
+	for effects := s.Drain(); len(effects.Writes)+len(effects.Fetches) > 0; effects = s.Drain() {
+		s.Written(len(effects.Writes))
+		for _, f := range effects.Fetches {
+			s.Fetched(f, Fetched{Entries: election(22)}, nil)
+		}
+	}
+	require.Equal(t, goal, r.log.pointAt(r.log.Commit))
+}

@@ -54,7 +54,7 @@ func (r *replica) beginCopy(snapshot Snapshot) {
 	}
 	theirs := log{terms: snapshot.Terms}
 	agreed := min(r.log.Last, state.Applied)
-	for agreed > r.log.Commit && r.log.termAt(agreed) != theirs.termAt(agreed) {
+	for agreed > r.log.Commit && r.log.pointAt(agreed) != theirs.pointAt(agreed) {
 		agreed--
 	}
 	switch {
