@@ -141,7 +141,7 @@ func (r *Reserve) RequireFree(bytes int64) error {
 func (r *Reserve) MakeRoom(need int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.draw(need, max(r.size-r.kept, 0))
+	return r.release(need, max(r.size-r.kept, 0))
 }
 
 // CouldMakeRoom returns what MakeRoom would, and gives up no room.
@@ -155,10 +155,10 @@ func (r *Reserve) CouldMakeRoom(need int64) error {
 func (r *Reserve) MakeRoomToFlush(need int64) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.draw(need, r.size)
+	return r.release(need, r.size)
 }
 
-func (r *Reserve) draw(need, available int64) error {
+func (r *Reserve) release(need, available int64) error {
 	if !r.IsLow(need) {
 		return nil
 	}

@@ -31,7 +31,7 @@ type producerBatch struct {
 
 	// landings are worked out only if someone asks for a Result.
 	landingsOnce sync.Once
-	landings     []stream.Landing
+	landings     []stream.Placement
 }
 
 type callback struct {
@@ -57,7 +57,7 @@ func (f *producerBatch) result(index int, offset int64) (Result, error) {
 		return result, nil
 	}
 	f.landingsOnce.Do(func() {
-		f.landings = make([]stream.Landing, f.send.Batch.Len())
+		f.landings = make([]stream.Placement, f.send.Batch.Len())
 		for i, landing := range stream.Landings(f.send.Batch, f.receipts) {
 			f.landings[i] = landing
 		}

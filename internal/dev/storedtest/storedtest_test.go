@@ -78,7 +78,9 @@ func TestUnsetFieldsAreNamed(t *testing.T) {
 }
 
 func TestAMessageTypeIsFoundBehindAnEmptyContainer(t *testing.T) {
-	type stored struct{ Reports map[string][]*pipesrpc.PipeQuery }
+	type stored struct {
+		Reports map[string][]*pipesrpc.PipeQuery
+	}
 	assert.Contains(t, messageTypes(stored{}), "pipesrpc.PipeQuery")
 	assert.Empty(t, messageTypes(Fill(sample{})))
 }

@@ -129,8 +129,8 @@ func (r *spaceGuard) watchFlush(log string, need int64) {
 	go r.watch(func() bool { return !exists(log) }, func() { _ = r.reserve.MakeRoomToFlush(need) })
 }
 
-// watch calls rescue if the disk fills up before something is over.
-func (r *spaceGuard) watch(over func() bool, rescue func()) {
+// watch calls onFull if the disk fills up before something is over.
+func (r *spaceGuard) watch(over func() bool, onFull func()) {
 	full := func() bool {
 		free, err := r.reserve.Free()
 		return err == nil && free < disk.SlackBytes
@@ -148,7 +148,7 @@ func (r *spaceGuard) watch(over func() bool, rescue func()) {
 			return
 		}
 		if full() {
-			rescue()
+			onFull()
 			return
 		}
 	}

@@ -26,11 +26,11 @@ func TestReceiptsAreDealtBackToTheirRecords(t *testing.T) {
 	}}.Frame().Body())
 	require.NoError(t, err)
 
-	var got []Landing
+	var got []Placement
 	for _, landing := range Landings(batchOf("a", "abc", "a", "abc", "a"), ack.Receipts) {
 		got = append(got, landing)
 	}
-	require.Equal(t, []Landing{
+	require.Equal(t, []Placement{
 		{Position: order.Position{Stamp: 500, Window: 0xd2}},
 		{Position: order.Position{Stamp: 100, Window: 0x44}},
 		{Position: order.Position{Stamp: 7, Window: 0xd2}, Duplicate: true},

@@ -23,8 +23,8 @@ type Request struct {
 	core      *Core
 	principal Principal
 	lease     *admit.Lease
-	// prepaid is the input that ReserveInput has covered, and no operation has used yet.
-	prepaid int
+	// reserved is the input that ReserveInput has covered, and no operation has used yet.
+	reserved int
 }
 
 // Begin admits a request. It never waits: it refuses if the gateway is not Ready or is
@@ -57,7 +57,7 @@ func (r *Request) ReserveInput(bytes int) error {
 	if err := r.lease.Take(inputCopies * bytes); err != nil {
 		return err
 	}
-	r.prepaid += bytes
+	r.reserved += bytes
 	return nil
 }
 
@@ -68,12 +68,12 @@ func (r *Request) ReserveOutput(bytes int) error { return r.lease.Take(bytes) }
 // useInput accounts for the data that an operation was given. It reserves whatever
 // the front door did not.
 func (r *Request) useInput(bytes int) error {
-	if unpaid := bytes - r.prepaid; unpaid > 0 {
+	if unpaid := bytes - r.reserved; unpaid > 0 {
 		if err := r.ReserveInput(unpaid); err != nil {
 			return err
 		}
 	}
-	r.prepaid -= bytes
+	r.reserved -= bytes
 	return nil
 }
 

@@ -24,8 +24,8 @@ const (
 	newlyQuarantinedFor = 10 * time.Minute
 )
 
-// Examination gathers the facts about one Reader or Subscription.
-type Examination struct {
+// Inspection gathers the facts about one Reader or Subscription.
+type Inspection struct {
 	ID   uuid.UUID
 	Kind api.Kind
 	Name string
@@ -33,14 +33,14 @@ type Examination struct {
 }
 
 // Run makes it. What goes wrong is one of the facts.
-func (e Examination) Run(ctx context.Context) diagnose.Consumer {
+func (e Inspection) Run(ctx context.Context) diagnose.Consumer {
 	c := diagnose.Consumer{Kind: e.Kind, Name: e.Name}
 	c.Unknown = e.fill(ctx, &c)
 	return c
 }
 
 // Examinations has one for every Subscription and Reader.
-func (s Service) Examinations(state catalog.State) (all []Examination) {
+func (s Service) Examinations(state catalog.State) (all []Inspection) {
 	pipeOf := map[uuid.UUID]*catalog.Pipe{}
 	for pipe := range state.Pipes.All() {
 		pipeOf[pipe.Subscription] = &pipe
@@ -49,11 +49,11 @@ func (s Service) Examinations(state catalog.State) (all []Examination) {
 		fill := func(ctx context.Context, c *diagnose.Consumer) error {
 			return s.Subscription(row).examine(ctx, state, pipeOf[row.ID], c)
 		}
-		all = append(all, Examination{ID: row.ID, Kind: api.KindSubscription, Name: row.Name, fill: fill})
+		all = append(all, Inspection{ID: row.ID, Kind: api.KindSubscription, Name: row.Name, fill: fill})
 	}
 	for row := range state.Readers.All() {
 		fill := func(ctx context.Context, c *diagnose.Consumer) error { return s.Reader(row).examine(ctx, state, c) }
-		all = append(all, Examination{ID: row.ID, Kind: api.KindReader, Name: row.Name, fill: fill})
+		all = append(all, Inspection{ID: row.ID, Kind: api.KindReader, Name: row.Name, fill: fill})
 	}
 	return all
 }

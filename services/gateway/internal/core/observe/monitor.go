@@ -28,7 +28,7 @@ const (
 // MonitorSources are what a survey asks.
 type MonitorSources struct {
 	Catalog      func() catalog.State
-	Examinations func(catalog.State) []consume.Examination
+	Examinations func(catalog.State) []consume.Inspection
 	Pipes        func(context.Context, []catalog.Pipe) map[uuid.UUID]pipesrpc.PipeReport
 }
 
@@ -115,7 +115,7 @@ func (m *monitor) survey(state catalog.State, done chan<- struct{}) {
 	}
 }
 
-func (m *monitor) measure(e consume.Examination) {
+func (m *monitor) measure(e consume.Inspection) {
 	ctx, cancel := context.WithTimeout(m.running, measureTimeout)
 	defer cancel()
 	facts := e.Run(ctx)
