@@ -154,6 +154,7 @@ func (r *replica) appendFetched(after uint64, entries []*raftpb.Entry) {
 		r.giveUp(own) // the catch-up goes on from there
 	default:
 		r.catchUp = nil
+		r.sendConflict(Conflict{To: r.lead, Term: r.term, Point: r.log.pointAt(max(r.log.Commit, own.Index))})
 	}
 }
 
