@@ -81,7 +81,7 @@ type Placement struct {
 	Duplicate bool
 }
 
-// Placements matches the receipts for a batch with its records, in order.
+// Landings matches the receipts for a batch with its records, in order.
 func Landings(b batch.Batch, receipts []Receipt) iter.Seq2[int, Placement] {
 	return func(yield func(int, Placement) bool) {
 		var receiptOf [order.Windows]uint8
