@@ -2,7 +2,7 @@ GOLANGCI_LINT := bin/golangci-lint-v2.15.0
 COMPOSE_VERSION := v5.6.0
 COMPOSE_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/whitewater/compose-$(COMPOSE_VERSION)
 PACKAGES := ./... ./bench/...
-CONCURRENT := ./tests/integration ./pkg/client ./internal/transport/... ./internal/remote/... ./internal/disk/... \
+CONCURRENT := ./pkg/client ./internal/transport/... ./internal/remote/... ./internal/disk/... \
   ./internal/process ./services/gateway/internal/core/... ./services/index/internal/host ./services/storage/internal/host
 
 VERSION ?= $(shell git describe --tags --always --dirty)
@@ -15,7 +15,7 @@ NAMED = -X github.com/whitewater-go/whitewater/internal/process/version.release=
 # Binaries are static, so the tests and the image share one build cache.
 export CGO_ENABLED := 0
 
-.PHONY: build dev test compose containers race race-packages lint bench ci docs image dist manifests
+.PHONY: build dev test compose containers race race-integration race-packages lint bench ci docs image dist manifests
 
 build:
 	go build -ldflags '$(NAMED)' -o bin/ ./cmd/...
@@ -35,12 +35,26 @@ containers: compose
 
 # -short leaves out other processes, of which the detector sees nothing. The
 # tests that are skipped are about size, and take it minutes.
+#
+# The integration tests share two Riverbeds, which go on running every test's Pipes and Indexes. Under the detector
+# that soon takes two cores, so the tests run a share at a time, each in a new process.
+RACE_SHARES := 8
 race:
-	CGO_ENABLED=1 go test -race -short -skip 'TestTheLargest|TestAChangeIsSeen' $(CONCURRENT)
+	CGO_ENABLED=1 go test -race -short $(CONCURRENT)
+	$(MAKE) race-integration
+
+race-integration:
+	CGO_ENABLED=1 go test -race -c -o bin/integration.test ./tests/integration
+	set -e; cd tests/integration; tests=../../bin/integration.test; \
+	for share in $$(seq $(RACE_SHARES)); do \
+	  names=$$($$tests -test.list '^Test' | awk "NR % $(RACE_SHARES) == $$share - 1" | paste -s -d '|' -); \
+	  $$tests -test.short -test.parallel 2 -test.timeout 20m -test.run "^($$names)$$" \
+	    -test.skip 'TestTheLargest|TestAChangeIsSeen'; \
+	done
 
 # Only compiles what race needs, into the build cache.
 race-packages:
-	CGO_ENABLED=1 go list -race -test -deps -export $(CONCURRENT) >/dev/null
+	CGO_ENABLED=1 go list -race -test -deps -export $(CONCURRENT) ./tests/integration >/dev/null
 
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
