@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"context"
 	"io"
 	"net/http"
 
@@ -36,6 +37,8 @@ func (p *peer) ping() {
 
 func (p *peer) answerPings(w http.ResponseWriter, r *http.Request) {
 	pongs := duplex.NewOutbox(maxPingQueueBytes)
+	// A node that has moved gets a new peer, and must dial again to reach that one.
+	defer context.AfterFunc(p.ctx, func() { _ = pongs.Close() })()
 	mesh.Accept(w, r, pongs, func(in io.Reader) {
 		p.answer(in, func(pong wire.Frame) { _ = pongs.Put(pong) })
 	})

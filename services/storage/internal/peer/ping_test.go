@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -57,4 +60,16 @@ func TestPongsAreWithheldByANodeThatCouldNotDoItsPart(t *testing.T) {
 		p.answer(&pings, func(wire.Frame) { pongs++ })
 		require.Equal(t, c.pongs, pongs, name)
 	}
+}
+
+func TestAPingStreamEndsWithItsPeerEvenIfItGetsNoPongs(t *testing.T) {
+	p := newPeer(t.Context(), &Network{local: pinged{}}, catalog.Node{})
+	pings, asker := io.Pipe()
+	go func() {
+		_, _ = wire.NewFrame(kindPing, appendVersion(nil, catalog.StoreVersion{Run: 1, Writes: 6})).WriteTo(asker)
+		p.stop()
+	}()
+	p.answerPings(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, pingPath, pings))
+	_, err := asker.Write([]byte{0})
+	require.ErrorIs(t, err, io.ErrClosedPipe)
 }
