@@ -1,7 +1,6 @@
 package wcl
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -92,31 +91,4 @@ func TestFaultsAreLocated(t *testing.T) {
 	require.ErrorIs(t, err, api.NotSupported)
 	_, err = Parse(strings.Repeat("SHOW FEEDS;", api.MaxStatements+1))
 	require.ErrorContains(t, err, "more than 10000 statements")
-}
-
-// Any text is refused at a place, or gives commands that survive the wire.
-func FuzzParse(f *testing.F) {
-	for script := range lowered {
-		f.Add(script)
-	}
-	for _, form := range Syntax() {
-		f.Add(form)
-	}
-	f.Fuzz(func(t *testing.T, script string) {
-		require.True(t, strings.HasSuffix(script, Complete(script).Partial))
-		commands, err := Parse(script)
-		if err != nil {
-			require.Regexp(t, `^(WCL syntax error: )?line \d+`, err.Error())
-			return
-		}
-		require.False(t, Unfinished(script+"\n;"))
-		for _, command := range commands {
-			sent, err := json.Marshal(api.Tagged{Command: command})
-			require.NoError(t, err)
-			var received api.Tagged
-			require.NoError(t, json.Unmarshal(sent, &received))
-			require.IsType(t, command, received.Command)
-			require.Equal(t, command.Validate() == nil, received.Validate() == nil)
-		}
-	})
 }

@@ -1,6 +1,7 @@
 package wcl
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,35 +48,45 @@ func rule(lead, rest string, parse func(*parser) api.Command) statement {
 	return statement{strings.Fields(lead), strings.TrimSpace(lead + " " + rest), parse}
 }
 
-func (p *parser) statement() api.Command {
-	p.syntax = ""
-	for depth, fitting := 0, statements; ; depth++ {
-		var longer []string
-		for _, s := range fitting {
-			if len(s.lead) > depth {
-				longer = append(longer, s.lead[depth])
-			}
-		}
-		keyword := p.option(longer...)
-		fitting = slices.DeleteFunc(slices.Clone(fitting), func(s statement) bool {
-			return s.keywordAt(depth) != keyword
-		})
-		switch {
-		case len(fitting) == 0:
-			p.fail()
-			return nil
-		case keyword == "":
-			p.syntax = fitting[0].syntax
-			return fitting[0].parse(p)
-		}
-	}
+// branch is the statements whose leads begin with the same keywords.
+type branch struct {
+	// keywords may come next, and each has a branch in next.
+	keywords []string
+	next     map[string]*branch
+	// complete is the statement whose lead ends here, if there is one.
+	complete *statement
 }
 
-func (s statement) keywordAt(depth int) string {
-	if depth < len(s.lead) {
-		return s.lead[depth]
+var grammar = branchOf(statements)
+
+func branchOf(statements []statement) *branch {
+	root := &branch{next: map[string]*branch{}}
+	for _, s := range statements {
+		at := root
+		for _, keyword := range s.lead {
+			if at.next[keyword] == nil {
+				at.keywords = append(at.keywords, keyword)
+				at.next[keyword] = &branch{next: map[string]*branch{}}
+			}
+			at = at.next[keyword]
+		}
+		at.complete = cmp.Or(at.complete, &s)
 	}
-	return ""
+	return root
+}
+
+func (p *parser) statement() api.Command {
+	p.syntax = ""
+	at := grammar
+	for keyword := p.option(at.keywords...); keyword != ""; keyword = p.option(at.keywords...) {
+		at = at.next[keyword]
+	}
+	if at.complete == nil {
+		p.fail()
+		return nil
+	}
+	p.syntax = at.complete.syntax
+	return at.complete.parse(p)
 }
 
 // Syntax lists the form of every statement, for help texts.

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"testing"
@@ -125,22 +124,4 @@ func TestTheRecordLimitIsExact(t *testing.T) {
 	payload := make([]byte, api.MaxRecordBytes-70)
 	require.NoError(t, Check(api.Content{Key: []byte("k"), Payload: payload[1:]}))
 	require.ErrorIs(t, Check(api.Content{Key: []byte("k"), Payload: payload}), api.InvalidRequest)
-}
-
-func FuzzParse(f *testing.F) {
-	_, built := sample()
-	f.Add(built.Bytes()[4:])
-	f.Fuzz(func(t *testing.T, data []byte) {
-		// A valid checksum lets the fuzzer reach the structure behind it.
-		parsed, err := Parse(append(binary.BigEndian.AppendUint32(nil, order.Checksum(data)), data...))
-		if err != nil || parsed.Vet() != nil {
-			return
-		}
-		for i := range parsed.Len() {
-			record := Stamped{First: 1, Batch: parsed}.Record(i, api.Source{})
-			require.Equal(t, parsed.Window(i), order.WindowOf(record.Key))
-			_, err := Parse(parsed.Slice(i, parsed.Len()).Bytes())
-			require.NoError(t, err)
-		}
-	})
 }

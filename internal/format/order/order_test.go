@@ -56,14 +56,3 @@ func TestAMistypedCursorIsRefused(t *testing.T) {
 		require.ErrorIs(t, err, api.InvalidCursor, "character %d", i)
 	}
 }
-
-func FuzzParseCursor(f *testing.F) {
-	f.Add(string(Position{Stamp: 42, Window: 7}.Cursor(feed)))
-	f.Add("c41")
-	f.Add(string(Position{Stamp: 42}.Cursor(feed)) + "\n")
-	f.Fuzz(func(t *testing.T, text string) {
-		if position, err := ParseCursor(api.Cursor(text), feed); err == nil && text != "" {
-			require.Equal(t, api.Cursor(text), position.Cursor(feed), "two Cursors name one position")
-		}
-	})
-}

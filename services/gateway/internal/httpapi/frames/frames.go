@@ -53,6 +53,10 @@ func ParseAppends(data []byte) ([]api.WriterAppend, error) {
 	if count > api.MaxBatchRecords {
 		return nil, fmt.Errorf("it counts %d records, and the limit is %d", count, api.MaxBatchRecords)
 	}
+	const framingBytes = 8 // a record's length and checksum
+	if int(count)*framingBytes > len(data) {
+		return nil, fmt.Errorf("it counts %d records: %w", count, wire.ErrShort)
+	}
 	appends := make([]api.WriterAppend, count)
 	for i := range appends {
 		body := d.Bytes(uint64(d.U32()))

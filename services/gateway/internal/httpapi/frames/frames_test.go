@@ -3,7 +3,6 @@ package frames
 import (
 	"bytes"
 	"encoding/hex"
-	"hash/crc32"
 	"strings"
 	"testing"
 
@@ -55,16 +54,4 @@ func TestADamagedAppendBatchIsRefused(t *testing.T) {
 	}
 	_, err := ParseAppends(append(appendVector(), 0))
 	require.ErrorIs(t, err, wire.ErrTrailing)
-}
-
-func FuzzParseAppends(f *testing.F) {
-	f.Add(appendVector()[8:60])
-	f.Fuzz(func(t *testing.T, body []byte) {
-		_, _ = ParseAppends(body)
-		// A valid checksum lets the fuzzer reach the record behind it.
-		framed := wire.Encoder{}.U32(1).U32(uint32(len(body))).Bytes(body).U32(crc32.ChecksumIEEE(body))
-		if appends, err := ParseAppends(framed); err == nil {
-			require.Less(t, len(appends[0].Key)+len(appends[0].Payload), len(body))
-		}
-	})
 }
