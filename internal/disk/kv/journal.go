@@ -19,13 +19,16 @@ const (
 	journalBytes = 512 << 10
 	// journalHeaderBytes come before a commit's operations.
 	journalHeaderBytes = 16
+	// journalEndBytes are the zeros that follow the last commit.
+	journalEndBytes = 8
 )
 
 // journal holds the commits that follow one of Badger's, each as
 //
 //	u32 CRC-32C of the rest | u32 length of the rest | u64 number of Badger's commit | operations
 //
-// It is written over from its start after each of Badger's commits, whose number tells new from old.
+// It is written over from its start after each of Badger's commits, whose number tells new from old. Zeros follow the
+// last commit. Without them a reader would go on into the midst of an older one, whose bytes a client has chosen.
 type journal struct {
 	file   disk.File
 	at     int
@@ -88,7 +91,9 @@ func readCommit(file io.Reader) (body []byte, whole bool, err error) {
 	return body, sum == order.Checksum(body), nil
 }
 
-func (j *journal) fits(bytes int) bool { return j.at+journalHeaderBytes+bytes <= journalBytes }
+func (j *journal) fits(bytes int) bool {
+	return j.at+journalHeaderBytes+bytes+journalEndBytes <= journalBytes
+}
 
 func (j *journal) empty() bool { return j.at == 0 }
 
@@ -99,10 +104,11 @@ func (j *journal) append(after uint64, ops []Op) error {
 	body := j.buffer[8:]
 	binary.BigEndian.PutUint32(j.buffer, order.Checksum(body))
 	binary.BigEndian.PutUint32(j.buffer[4:], uint32(len(body)))
+	j.buffer = j.buffer.U64(0)
 	if _, err := j.file.WriteAt(j.buffer, int64(j.at)); err != nil {
 		return err
 	}
-	j.at += len(j.buffer)
+	j.at += len(j.buffer) - journalEndBytes
 	return j.file.SyncData()
 }
 

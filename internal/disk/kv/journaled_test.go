@@ -114,6 +114,27 @@ func TestABadCommitBeforeAWholeOneIsDamageWhateverTheNoteSays(t *testing.T) {
 	}
 }
 
+func TestAValueThatLooksLikeACommitIsNeverReadAsOne(t *testing.T) {
+	j, err := openJournal(OnDisk(lockedDataDir(t)), true)
+	require.NoError(t, err)
+	require.NoError(t, j.append(8, []Op{Put([]byte("forged"), []byte("value"))}))
+	forged := bytes.Clone(j.buffer[:j.at])
+
+	// An older commit holds it in a value, just where the next round's first commit will end.
+	ops := []Op{Put([]byte("key"), []byte("value"))}
+	end := journalHeaderBytes + len(appendOps(nil, ops))
+	_, err = j.file.WriteAt(forged, int64(end))
+	require.NoError(t, err)
+	j.rewind()
+	require.NoError(t, j.append(8, ops))
+	require.Equal(t, end, j.at)
+
+	commits, err := j.read(8)
+	require.NoError(t, err)
+	require.Len(t, commits, 1)
+	require.NoError(t, j.close())
+}
+
 func lockedDataDir(t *testing.T) *disk.Dir {
 	d := lockDir(t, t.TempDir())
 	require.NoError(t, d.Open(func(bool) error { return nil }))
