@@ -17,9 +17,21 @@ type Caller interface {
 	Call(ctx context.Context, addr, path string, request []byte) (response []byte, err error)
 }
 
-// Server is where a Route's calls arrive.
+// Downloader is a Caller for a response that is read as it comes.
+type Downloader interface {
+	// Download makes one attempt, and fails only with an UnreachableError. The caller must close the response.
+	Download(ctx context.Context, addr, path string, request []byte) (response io.ReadCloser, err error)
+}
+
+// Responder answers one call.
+type Responder = func(ctx context.Context, request []byte, response io.Writer)
+
+// Server is where calls arrive.
 type Server interface {
-	HandleCall(path string, handle func(ctx context.Context, request []byte, response io.Writer))
+	// HandleCall sends each response once it is whole.
+	HandleCall(path string, handle Responder)
+	// HandleDownload sends each response as it is written.
+	HandleDownload(path string, handle Responder)
 }
 
 // Call makes one attempt.

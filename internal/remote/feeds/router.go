@@ -35,7 +35,8 @@ type Router struct {
 	catalog func() catalog.State
 	appends *AppendStreams
 	// Small calls never queue behind bulk data: each has its own connections.
-	calls, scans rpc.Caller
+	calls rpc.Caller
+	scans rpc.Downloader
 
 	mu      sync.RWMutex
 	owners  map[uuid.UUID]catalog.StoreID // only where not the preferred one

@@ -27,7 +27,7 @@ const (
 // It is safe for concurrent use.
 type Network struct {
 	mu       sync.Mutex
-	handlers map[string]func(ctx context.Context, request []byte, response io.Writer)
+	handlers map[string]rpc.Responder
 	faults   map[string]Fault
 	called   []string
 }
@@ -41,14 +41,17 @@ func Addr(ctx context.Context) string {
 }
 
 // HandleCall implements rpc.Server. It replaces any earlier handler of the path.
-func (n *Network) HandleCall(path string, handle func(ctx context.Context, request []byte, response io.Writer)) {
+func (n *Network) HandleCall(path string, handle rpc.Responder) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.handlers == nil {
-		n.handlers = map[string]func(context.Context, []byte, io.Writer){}
+		n.handlers = map[string]rpc.Responder{}
 	}
 	n.handlers[path] = handle
 }
+
+// HandleDownload implements rpc.Server.
+func (n *Network) HandleDownload(path string, handle rpc.Responder) { n.HandleCall(path, handle) }
 
 // Set decides what becomes of later calls to the addresses.
 func (n *Network) Set(fault Fault, addrs ...string) {
@@ -88,4 +91,10 @@ func (n *Network) Call(ctx context.Context, addr, path string, request []byte) (
 		return nil, &rpc.UnreachableError{Addr: addr, Sent: true, Err: errors.New("connection reset")}
 	}
 	return response.Bytes(), nil
+}
+
+// Download implements rpc.Downloader.
+func (n *Network) Download(ctx context.Context, addr, path string, request []byte) (io.ReadCloser, error) {
+	response, err := n.Call(ctx, addr, path, request)
+	return io.NopCloser(bytes.NewReader(response)), err
 }

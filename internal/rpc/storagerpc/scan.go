@@ -71,7 +71,7 @@ type Portion struct {
 func ServeScan(
 	server rpc.Server, handle func(ctx context.Context, scan Scan, emit func(batch.Stamped) error) (uint64, error),
 ) {
-	server.HandleCall(scanPath, func(ctx context.Context, request []byte, w io.Writer) {
+	server.HandleDownload(scanPath, func(ctx context.Context, request []byte, w io.Writer) {
 		var scan Scan
 		var next uint64
 		err := json.Unmarshal(request, &scan)
@@ -90,26 +90,36 @@ func ServeScan(
 }
 
 // Call reads one Portion from a node. With an error it gives the batches that came before that.
-func (s Scan) Call(ctx context.Context, caller rpc.Caller, addr string) (got Portion, err error) {
+func (s Scan) Call(ctx context.Context, from rpc.Downloader, addr string) (got Portion, err error) {
 	request, _ := json.Marshal(&s) // plain data always encodes
-	frames, err := caller.Call(ctx, addr, scanPath, request)
+	response, err := from.Download(ctx, addr, scanPath, request)
 	if err != nil {
 		return got, err
 	}
-	for d := wire.Decode(frames); ; {
-		switch kind, body := d.Frame(); kind {
-		case stream.KindRecords:
-			records, err := batch.ParseStamped(body)
-			if err != nil {
-				return got, err
-			}
-			got.Batches = append(got.Batches, records)
-		case stream.KindEnd:
-			end := wire.Decode(body)
-			got.Next = end.U64()
-			return got, end.Finish()
-		default:
-			return got, rpc.DecodeFailure(body)
+	defer response.Close()
+	for frames := wire.NewReader(response, batch.MaxFrameBytes); ; {
+		kind, body, err := frames.Next()
+		if err != nil {
+			return got, &rpc.UnreachableError{Addr: addr, Sent: true, Err: err}
 		}
+		if kind != stream.KindRecords {
+			_, _ = frames.Peek() // a response that is closed before its end costs a reset
+			got.Next, err = parseScanEnd(kind, body)
+			return got, err
+		}
+		records, err := batch.ParseStamped(body)
+		if err != nil {
+			return got, err
+		}
+		got.Batches = append(got.Batches, records)
 	}
+}
+
+func parseScanEnd(kind wire.Kind, body []byte) (next uint64, err error) {
+	if kind != stream.KindEnd {
+		return 0, rpc.DecodeFailure(body)
+	}
+	end := wire.Decode(body)
+	next = end.U64()
+	return next, end.Finish()
 }

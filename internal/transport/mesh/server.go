@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 )
 
 // Serve answers members on the listener until ctx ends, then cuts them off.
@@ -40,22 +42,12 @@ type Mux struct{ *http.ServeMux }
 // NewMux has no routes.
 func NewMux() Mux { return Mux{http.NewServeMux()} }
 
-// HandleCall answers a request that comes whole. The response leaves in one piece too, since each write to an
-// HTTP/2 stream is handed between goroutines.
-func (m Mux) HandleCall(path string, handle func(ctx context.Context, request []byte, response io.Writer)) {
-	m.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
-		request, err := readBody(r.Body, r.ContentLength)
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
-		}
+// HandleCall sends a response in one piece, since each write to an HTTP/2 stream is handed between goroutines.
+func (m Mux) HandleCall(path string, handle rpc.Responder) {
+	m.handleRequest(path, func(ctx context.Context, request []byte, w http.ResponseWriter) {
 		response := responses.Get().(*bytes.Buffer)
 		response.Reset()
-		handle(r.Context(), request, response)
-
-		// These spare net/http from guessing the type and formatting the date.
-		w.Header()["Content-Type"] = nil
-		w.Header()["Date"] = nil
+		handle(ctx, request, response)
 		w.Header().Set("Content-Length", strconv.Itoa(response.Len()))
 		if _, err := w.Write(response.Bytes()); err == nil { // a failed write may still be reading it
 			responses.Put(response)
@@ -63,7 +55,37 @@ func (m Mux) HandleCall(path string, handle func(ctx context.Context, request []
 	})
 }
 
-var responses = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+// HandleDownload sends a response in pieces, so it holds little of it at a time.
+func (m Mux) HandleDownload(path string, handle rpc.Responder) {
+	m.handleRequest(path, func(ctx context.Context, request []byte, w http.ResponseWriter) {
+		pieces := downloads.Get().(*bufio.Writer)
+		pieces.Reset(w)
+		handle(ctx, request, pieces)
+		if pieces.Flush() == nil {
+			downloads.Put(pieces)
+		}
+	})
+}
+
+// handleRequest serves a request that comes whole.
+func (m Mux) handleRequest(path string, respond func(ctx context.Context, request []byte, w http.ResponseWriter)) {
+	m.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
+		request, err := readBody(r.Body, r.ContentLength)
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		// These spare net/http from guessing the type and formatting the date.
+		w.Header()["Content-Type"] = nil
+		w.Header()["Date"] = nil
+		respond(r.Context(), request, w)
+	})
+}
+
+var (
+	responses = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+	downloads = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, downloadPieceBytes) }}
+)
 
 // maxCallBytes bounds the request of a call, and its response.
 const maxCallBytes = 256 << 20

@@ -22,6 +22,8 @@ const (
 	// A reader that stalls pins its window, so the download one is smaller, and far below its connection's.
 	downloadWindowBytes     = 4 << 20
 	downloadConnectionBytes = 1 << 30
+	// downloadPieceBytes of a download are sent together, which is little enough to stay in a core's cache.
+	downloadPieceBytes = 256 << 10
 )
 
 func tuned(streamBytes, connectionBytes int) *http.HTTP2Config {

@@ -183,7 +183,7 @@ func (c *cluster) requireKeys(node string, want ...string) {
 	require.Equal(c.t, want, keys, "the rows of %s", node)
 }
 
-// Download implements downloader.
+// Download implements rpc.Downloader.
 func (c *cluster) Download(ctx context.Context, addr, path string, request []byte) (io.ReadCloser, error) {
 	response, err := c.Call(ctx, addr, path, request)
 	return io.NopCloser(bytes.NewReader(response)), err

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"log/slog"
 	"maps"
@@ -61,11 +60,6 @@ type feedRouter interface {
 	TrimJournal(ctx context.Context, journal uuid.UUID, through order.Stamp) error
 }
 
-// downloader makes a call whose answer is too large to hold in memory.
-type downloader interface {
-	Download(ctx context.Context, addr, path string, request []byte) (io.ReadCloser, error)
-}
-
 // Host is safe for concurrent use.
 type Host struct {
 	Config
@@ -78,7 +72,7 @@ type Host struct {
 	router  feedRouter
 	calls   rpc.Caller
 	// bulk carries snapshots, so that no call waits behind one.
-	bulk downloader
+	bulk rpc.Downloader
 
 	diskFull atomic.Bool
 	// mutating bounds the bytes of mutations under way, and reading the number of reads.
