@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -17,6 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/dev/proctest"
+	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
+	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -147,6 +150,8 @@ type serviceCluster struct {
 	start func(service, name string, flags ...string) *proctest.Process
 }
 
+const serviceSecret = "a secret that only this test knows"
+
 func startServiceCluster(t *testing.T) serviceCluster {
 	t.Helper()
 	port, hold, err := proctest.ReserveBlock()
@@ -157,7 +162,7 @@ func startServiceCluster(t *testing.T) serviceCluster {
 	tc.start = func(service, name string, flags ...string) *proctest.Process {
 		p := &proctest.Process{LogPath: filepath.Join(tc.dir, name+".log"), Argv: append([]string{
 			serverBinary(t), service, "--node-id", name, "--control-nodes", voters,
-			"--cluster-secret", "a secret that only this test knows",
+			"--cluster-secret", serviceSecret,
 		}, flags...)}
 		showLogsOnFailure(t, p)
 		require.NoError(t, p.Start())
@@ -186,7 +191,30 @@ func TestEachServiceRunsAlone(t *testing.T) {
 	feed := tc.newFeed(t)
 	tc.put(t, feed, content("k", "v"))
 	require.Equal(t, "v", payloads(tc.readAll(t, feed)))
+	requireOnlyHTTP2(t, fmt.Sprint("127.0.0.1:", tc.port+40))
 	for _, p := range append(append(tc.storage, tc.gateway), tc.control...) {
 		require.NoError(t, p.Stop())
 	}
+}
+
+// requireOnlyHTTP2 calls a storage node with net/http's own client, and a member's certificate.
+func requireOnlyHTTP2(t *testing.T, addr string) {
+	t.Helper()
+	identity, err := mesh.FromSecret(serviceSecret)
+	require.NoError(t, err)
+	post := func(transport *http.Transport) (*http.Response, error) {
+		t.Cleanup(transport.CloseIdleConnections)
+		url := "https://" + addr + string(storagerpc.StoreHolding)
+		return (&http.Client{Transport: transport}).Post(url, api.MediaJSON, strings.NewReader("{}"))
+	}
+	response, err := post(&http.Transport{TLSClientConfig: identity.TLS(), ForceAttemptHTTP2: true})
+	require.NoError(t, err)
+	defer response.Body.Close()
+	require.Equal(t, "h2", response.TLS.NegotiatedProtocol)
+	var answer struct{ Value api.Holding }
+	require.NoError(t, json.NewDecoder(response.Body).Decode(&answer))
+	require.Positive(t, answer.Value.StreamCount)
+
+	_, err = post(&http.Transport{TLSClientConfig: identity.TLS("http/1.1")}) //nolint:bodyclose // there is none
+	require.ErrorContains(t, err, "tls:")
 }
