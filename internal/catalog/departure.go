@@ -52,7 +52,7 @@ func (s State) FenceFor(cutoff Cutoff) Fence {
 // SetCutoff returns the State in which the Domain's Subscriptions deliver the Feed through the Cutoff.
 func SetCutoff(s State, cutoff Cutoff) State {
 	for sub := range s.Subscriptions.All() {
-		at := slices.IndexFunc(sub.Departed, func(gone Departure) bool {
+		at := slices.IndexFunc(sub.Departed, func(gone MovedFeed) bool {
 			return gone.Provisional && gone.Feed == cutoff.Feed && gone.Attached == cutoff.Attached
 		})
 		if at < 0 {
@@ -69,7 +69,7 @@ func SetCutoff(s State, cutoff Cutoff) State {
 // Draining lists the Subscriptions of the Domains that a Feed has left.
 func (s State) Draining(feed uuid.UUID) (subs []Subscription) {
 	for sub := range s.Subscriptions.All() {
-		if slices.ContainsFunc(sub.Departed, func(gone Departure) bool { return gone.Feed == feed }) {
+		if slices.ContainsFunc(sub.Departed, func(gone MovedFeed) bool { return gone.Feed == feed }) {
 			subs = append(subs, sub)
 		}
 	}

@@ -30,7 +30,7 @@ type Step struct {
 	// Expired drops a range that has ended and has no record left.
 	Expired bool `json:"expired,omitempty"`
 	// Adopt takes over a placement that storage has and a recovered catalog has lost.
-	Adopt *Adoption `json:"adopt,omitempty"`
+	Adopt *OwnerPlacement `json:"adopt,omitempty"`
 }
 
 // Succession is how a range has ended, and who carries on.
@@ -39,8 +39,8 @@ type Succession struct {
 	Successors []Range `json:"successors"`
 }
 
-// Adoption is a range's placement as its owner knows it.
-type Adoption struct {
+// OwnerPlacement is a range's placement as its owner knows it.
+type OwnerPlacement struct {
 	Generation Generation `json:"generation"`
 	Stores     []StoreID  `json:"stores"`
 }

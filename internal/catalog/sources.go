@@ -19,8 +19,8 @@ type Subscribed struct {
 	Until order.Stamp
 }
 
-// Departure is a Feed's move out of a Subscription's Domain.
-type Departure struct {
+// MovedFeed is a Feed's move out of a Subscription's Domain.
+type MovedFeed struct {
 	Feed uuid.UUID `json:"feed"`
 	// Name is the one that it had in the Domain, and to which denials there refer.
 	Name     string      `json:"name"`
@@ -93,11 +93,11 @@ func (s *State) moveToDomain(p Proposal, before Feed) error {
 	put(s, &s.Feeds, feed)
 	for _, domain := range []uuid.UUID{before.Parent, feed.Parent} {
 		for sub := range s.Subscriptions.Under(domain) {
-			sub.Departed = slices.DeleteFunc(slices.Clone(sub.Departed), func(d Departure) bool {
+			sub.Departed = slices.DeleteFunc(slices.Clone(sub.Departed), func(d MovedFeed) bool {
 				return d.Feed == feed.ID || !p.fromRelease1() && !s.Feeds.Has(d.Feed)
 			})
 			if domain == before.Parent {
-				sub.Departed = append(sub.Departed, Departure{
+				sub.Departed = append(sub.Departed, MovedFeed{
 					Feed: feed.ID, Name: before.Name, Attached: before.Attached,
 					At: order.Stamp(p.Now), Provisional: !p.fromRelease1(),
 				})

@@ -22,7 +22,7 @@ type Subscription struct {
 	AtCreation *Extent `json:"at_creation,omitempty"`
 	// Revision is the one that created it.
 	Revision Revision    `json:"revision"`
-	Departed []Departure `json:"departed,omitempty"`
+	Departed []MovedFeed `json:"departed,omitempty"`
 }
 
 // CoversDomain reports whether its source is a whole Domain.

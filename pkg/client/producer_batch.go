@@ -29,9 +29,9 @@ type producerBatch struct {
 	receipts []stream.Receipt
 	err      error
 
-	// landings are worked out only if someone asks for a Result.
-	landingsOnce sync.Once
-	landings     []stream.Placement
+	// outcomes are worked out only if someone asks for a Result.
+	outcomesOnce sync.Once
+	outcomes     []stream.Outcome
 }
 
 type callback struct {
@@ -56,14 +56,14 @@ func (f *producerBatch) result(index int, offset int64) (Result, error) {
 	if f.send.Batch.Len() == 0 {
 		return result, nil
 	}
-	f.landingsOnce.Do(func() {
-		f.landings = make([]stream.Placement, f.send.Batch.Len())
-		for i, landing := range stream.Landings(f.send.Batch, f.receipts) {
-			f.landings[i] = landing
+	f.outcomesOnce.Do(func() {
+		f.outcomes = make([]stream.Outcome, f.send.Batch.Len())
+		for i, outcome := range stream.Outcomes(f.send.Batch, f.receipts) {
+			f.outcomes[i] = outcome
 		}
 	})
-	if landing := f.landings[index]; !landing.Duplicate {
-		result.Cursor = landing.Position.Cursor(f.session.FeedID)
+	if outcome := f.outcomes[index]; !outcome.Duplicate {
+		result.Cursor = outcome.Position.Cursor(f.session.FeedID)
 		result.Deduplicated = false
 	}
 	return result, nil

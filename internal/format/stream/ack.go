@@ -74,16 +74,16 @@ func ParseAck(body []byte) (Ack, error) {
 	return ack, d.Finish()
 }
 
-// Placement is where one record of a batch ended up.
-type Placement struct {
+// Outcome is where one record of a batch ended up.
+type Outcome struct {
 	// Position has stamp zero for a Duplicate whose stamp is not remembered.
 	Position  order.Position
 	Duplicate bool
 }
 
-// Landings matches the receipts for a batch with its records, in order.
-func Landings(b batch.Batch, receipts []Receipt) iter.Seq2[int, Placement] {
-	return func(yield func(int, Placement) bool) {
+// Outcomes matches the receipts for a batch with its records, in order.
+func Outcomes(b batch.Batch, receipts []Receipt) iter.Seq2[int, Outcome] {
+	return func(yield func(int, Outcome) bool) {
 		var receiptOf [order.Windows]uint8
 		for i, receipt := range receipts {
 			for w := int(receipt.Span.First); w <= int(receipt.Span.Last); w++ {
@@ -97,14 +97,14 @@ func Landings(b batch.Batch, receipts []Receipt) iter.Seq2[int, Placement] {
 			receipt := &receipts[receiptOf[window]]
 			before := &seen[receiptOf[window]]
 			stamp := receipt.First + order.Stamp(before.records-before.duplicates)
-			landing := Placement{Position: order.Position{Stamp: stamp, Window: window}}
+			outcome := Outcome{Position: order.Position{Stamp: stamp, Window: window}}
 			if rest := receipt.Duplicates[before.duplicates:]; len(rest) > 0 && int(rest[0].Index) == before.records {
-				landing.Position.Stamp = rest[0].Stamp
-				landing.Duplicate = true
+				outcome.Position.Stamp = rest[0].Stamp
+				outcome.Duplicate = true
 				before.duplicates++
 			}
 			before.records++
-			if !yield(i, landing) {
+			if !yield(i, outcome) {
 				return
 			}
 		}

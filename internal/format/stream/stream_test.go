@@ -26,11 +26,11 @@ func TestReceiptsAreDealtBackToTheirRecords(t *testing.T) {
 	}}.Frame().Body())
 	require.NoError(t, err)
 
-	var got []Placement
-	for _, landing := range Landings(batchOf("a", "abc", "a", "abc", "a"), ack.Receipts) {
-		got = append(got, landing)
+	var got []Outcome
+	for _, outcome := range Outcomes(batchOf("a", "abc", "a", "abc", "a"), ack.Receipts) {
+		got = append(got, outcome)
 	}
-	require.Equal(t, []Placement{
+	require.Equal(t, []Outcome{
 		{Position: order.Position{Stamp: 500, Window: 0xd2}},
 		{Position: order.Position{Stamp: 100, Window: 0x44}},
 		{Position: order.Position{Stamp: 7, Window: 0xd2}, Duplicate: true},
@@ -65,7 +65,7 @@ func FuzzParseAck(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		if ack, err := ParseAck(body); err == nil {
 			dealt := 0
-			for range Landings(batchOf("a", "abc"), ack.Receipts) {
+			for range Outcomes(batchOf("a", "abc"), ack.Receipts) {
 				dealt++
 			}
 			require.Equal(t, 2, dealt)

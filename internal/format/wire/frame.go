@@ -47,12 +47,6 @@ func (f Frame) WriteTo(w io.Writer) (total int64, err error) {
 	return total, nil
 }
 
-// Frame takes one frame, without copying its body.
-func (d *Decoder) Frame() (Kind, []byte) {
-	size, kind := d.U32(), Kind(d.U8())
-	return kind, d.Bytes(uint64(size))
-}
-
 // ErrFrameTooLarge is returned for a frame past a Reader's limit.
 var ErrFrameTooLarge = errors.New("frame too large")
 

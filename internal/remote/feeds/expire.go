@@ -40,13 +40,13 @@ func (r *Router) expire(ctx context.Context, feed uuid.UUID, through order.Stamp
 	if err != nil {
 		return err
 	}
-	surveys, err := r.survey(ctx, h, min(through, h.Through))
+	timelines, err := r.timelines(ctx, h, min(through, h.Through))
 	if err != nil {
 		return err
 	}
 	last := h.Expired
-	for _, survey := range surveys {
-		last = max(last, survey.Through)
+	for _, timeline := range timelines {
+		last = max(last, timeline.Through)
 	}
 	if last == 0 {
 		return nil
@@ -70,14 +70,14 @@ func (r *Router) expire(ctx context.Context, feed uuid.UUID, through order.Stamp
 	return err
 }
 
-func (r *Router) survey(ctx context.Context, h Horizon, stamp order.Stamp) ([]storagerpc.Survey, error) {
+func (r *Router) timelines(ctx context.Context, h Horizon, stamp order.Stamp) ([]storagerpc.Timeline, error) {
 	var ranges []catalog.Range
 	for _, p := range h.parts(h.start(order.Position{})) {
 		ranges = append(ranges, p.rng)
 	}
-	return eachRange(ctx, ranges, func(ctx context.Context, i int) (storagerpc.Survey, error) {
+	return eachRange(ctx, ranges, func(ctx context.Context, i int) (storagerpc.Timeline, error) {
 		call := storagerpc.RangeCall{Range: ranges[i].ID, Stamp: stamp}
-		return askEvenIfEnded(ctx, r, ranges[i], storagerpc.RangeSurvey, call)
+		return askEvenIfEnded(ctx, r, ranges[i], storagerpc.RangeTimeline, call)
 	})
 }
 
@@ -88,16 +88,16 @@ func (r *Router) Excess(ctx context.Context, feed uuid.UUID, maxBytes uint64) (o
 	if err != nil {
 		return 0, err
 	}
-	surveys, err := r.survey(ctx, h, 0)
-	return excess(surveys, maxBytes), err
+	timelines, err := r.timelines(ctx, h, 0)
+	return excess(timelines, maxBytes), err
 }
 
-func excess(surveys []storagerpc.Survey, maxBytes uint64) order.Stamp {
+func excess(timelines []storagerpc.Timeline, maxBytes uint64) order.Stamp {
 	var steps []storagerpc.Mark // each with the bytes up to its range's next mark
-	for _, survey := range surveys {
-		for i, mark := range survey.Marks {
-			if i+1 < len(survey.Marks) {
-				mark.Bytes -= survey.Marks[i+1].Bytes
+	for _, timeline := range timelines {
+		for i, mark := range timeline.Marks {
+			if i+1 < len(timeline.Marks) {
+				mark.Bytes -= timeline.Marks[i+1].Bytes
 			}
 			steps = append(steps, mark)
 		}

@@ -28,9 +28,9 @@ type Horizon struct {
 	layout *layout
 	// heads are those of the layout's open ranges.
 	heads []storagerpc.Head
-	// news is the last that Await heard, which was of the range newsOf.
-	news   storagerpc.News
-	newsOf uuid.UUID
+	// update is the last that Await heard, which was of the range updateOf.
+	update   storagerpc.Update
+	updateOf uuid.UUID
 }
 
 // Ended reports whether the Feed is sealed, and the Horizon covers its last record.
@@ -66,13 +66,13 @@ func follows(rng catalog.Range, stamp order.Stamp, p order.Position) bool {
 	return stamp > p.Stamp || stamp == p.Stamp && p.Window < rng.Span.First
 }
 
-// recordsInNews gives all of a part's records after the position, if they came with the news.
-func (h Horizon) recordsInNews(of part, after order.Position) (batch.Stamped, bool) {
-	current := h.news.Newest != nil && h.newsOf == of.rng.ID && h.news.Head.Index == of.end.Index
-	if !current || follows(of.rng, h.news.Since, after) {
+// recordsInUpdate gives all of a part's records after the position, if they came with the update.
+func (h Horizon) recordsInUpdate(of part, after order.Position) (batch.Stamped, bool) {
+	current := h.update.Newest != nil && h.updateOf == of.rng.ID && h.update.Head.Index == of.end.Index
+	if !current || follows(of.rng, h.update.Since, after) {
 		return batch.Stamped{}, false
 	}
-	records, err := batch.ParseStamped(h.news.Newest)
+	records, err := batch.ParseStamped(h.update.Newest)
 	return records, err == nil
 }
 
@@ -119,19 +119,19 @@ func (r *Router) Await(ctx context.Context, h Horizon) (Horizon, error) {
 }
 
 func (r *Router) awaitOnLayout(ctx context.Context, h Horizon) (Horizon, error) {
-	type news struct {
+	type update struct {
 		from int
-		storagerpc.News
+		storagerpc.Update
 		err error
 	}
 	watching, stop := context.WithCancel(ctx)
 	defer stop()
-	heard := make(chan news, len(h.heads))
+	heard := make(chan update, len(h.heads))
 	for i, rng := range h.layout.open {
 		call := storagerpc.RangeCall{Range: rng.ID, Stamp: h.Through, Sealed: h.heads[i].Sealed}
 		go func() {
 			got, err := r.watch(watching, rng, call)
-			heard <- news{i, got, err}
+			heard <- update{i, got, err}
 		}()
 	}
 	first := <-heard
@@ -140,23 +140,23 @@ func (r *Router) awaitOnLayout(ctx context.Context, h Horizon) (Horizon, error) 
 	}
 	h.heads = slices.Clone(h.heads)
 	h.heads[first.from] = first.Head
-	h.news = first.News
-	h.newsOf = h.layout.open[first.from].ID
+	h.update = first.Update
+	h.updateOf = h.layout.open[first.from].ID
 	return r.closeNewest(ctx, h)
 }
 
 // watch has no deadline of its own, so it finds the owner with a call that has.
-func (r *Router) watch(ctx context.Context, rng catalog.Range, call storagerpc.RangeCall) (storagerpc.News, error) {
+func (r *Router) watch(ctx context.Context, rng catalog.Range, call storagerpc.RangeCall) (storagerpc.Update, error) {
 	for {
-		news, err := storagerpc.RangeWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), call)
+		update, err := storagerpc.RangeWatch.Call(ctx, r.calls, r.addr(r.owner(rng)), call)
 		if err != nil && r.hasEnded(rng, err) {
-			return news, errEnded
+			return update, errEnded
 		}
 		if err == nil || !process.Sleep(ctx, maxPause) {
-			return news, err
+			return update, err
 		}
-		if head, err := ask(ctx, r, rng, storagerpc.RangeHead, call); err != nil || head.IsNewsTo(call) {
-			return storagerpc.News{Head: head}, err
+		if head, err := ask(ctx, r, rng, storagerpc.RangeHead, call); err != nil || head.EndsWatch(call) {
+			return storagerpc.Update{Head: head}, err
 		}
 	}
 }

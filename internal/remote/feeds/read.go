@@ -74,7 +74,7 @@ func (r *Router) read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.S
 				Limit: q.Limit, Tail: q.Tail, Windows: q.Windows, Outline: q.Outline,
 				Bytes: portionBytes(len(parts), q.Limit > 0),
 			}}
-			if records, ok := h.recordsInNews(p, after); ok {
+			if records, ok := h.recordsInUpdate(p, after); ok {
 				scan.serve(records)
 			}
 			next := func() (batch.Stamped, error) { return scan.next(ctx) }

@@ -17,10 +17,10 @@ func (r *Router) BytesFrom(ctx context.Context, feed uuid.UUID, from order.Stamp
 	if err != nil {
 		return 0, err
 	}
-	surveys, err := r.survey(ctx, h, 0)
-	for _, survey := range surveys {
-		if at := slices.IndexFunc(survey.Marks, func(m storagerpc.Mark) bool { return m.From >= from }); at >= 0 {
-			bytes += survey.Marks[at].Bytes
+	timelines, err := r.timelines(ctx, h, 0)
+	for _, timeline := range timelines {
+		if at := slices.IndexFunc(timeline.Marks, func(m storagerpc.Mark) bool { return m.From >= from }); at >= 0 {
+			bytes += timeline.Marks[at].Bytes
 		}
 	}
 	return bytes, err

@@ -19,7 +19,7 @@ const (
 	RangeHead rpc.Route[RangeCall, Head] = "/range/head"
 	// RangeWatch waits until the range has a record stamped after Stamp, or
 	// a seal that the caller does not know of.
-	RangeWatch rpc.Route[RangeCall, News] = "/range/watch"
+	RangeWatch rpc.Route[RangeCall, Update] = "/range/watch"
 	// RangeClose gives a Head that covers every record that has, or ever will
 	// have, a stamp at or before Stamp.
 	RangeClose rpc.Route[RangeCall, Head] = "/range/close"
@@ -35,8 +35,8 @@ const (
 
 // The owner answers these even if the range has ended.
 const (
-	// RangeSurvey says how the range's records lie in time, and around Stamp.
-	RangeSurvey rpc.Route[RangeCall, Survey] = "/range/survey"
+	// RangeTimeline says how the range's records lie in time, and around Stamp.
+	RangeTimeline rpc.Route[RangeCall, Timeline] = "/range/timeline"
 	// RangeTrim commits that the range's records through Stamp are gone.
 	RangeTrim rpc.Route[RangeCall, rpc.Nothing] = "/range/trim"
 )
@@ -74,8 +74,8 @@ type Head struct {
 	Sealed bool `json:"sealed,omitempty"`
 }
 
-// News answers a RangeWatch.
-type News struct {
+// Update answers a RangeWatch.
+type Update struct {
 	Head Head `json:"head"`
 	// Newest, if set, is the body of a Frame with all of the range's records that are stamped
 	// after Since. A small append thus reaches those who wait for it without a Scan.
@@ -83,8 +83,8 @@ type News struct {
 	Since  order.Stamp `json:"since,omitempty"`
 }
 
-// IsNewsTo reports whether the Head ends a RangeWatch.
-func (h Head) IsNewsTo(call RangeCall) bool { return h.Last > call.Stamp || h.Sealed && !call.Sealed }
+// EndsWatch reports whether the Head ends a RangeWatch.
+func (h Head) EndsWatch(call RangeCall) bool { return h.Last > call.Stamp || h.Sealed && !call.Sealed }
 
 // Fence shuts a Writer's epochs below Floor out of a range or, with Seal, everyone.
 type Fence struct {
@@ -142,8 +142,8 @@ func SuccessorID(seed uuid.UUID, span order.Span) uuid.UUID {
 	return uuid.NewSHA1(seed, []byte(span.String()))
 }
 
-// Survey is what retention needs to know of a range.
-type Survey struct {
+// Timeline is what retention needs to know of a range.
+type Timeline struct {
 	// Through is the newest stamp that is kept, at or before the one asked about, or zero.
 	Through order.Stamp `json:"through"`
 	// Marks are spread evenly over what is kept, oldest first.

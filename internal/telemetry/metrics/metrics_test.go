@@ -69,7 +69,7 @@ func TestTenThousandResourcesMakeTenSeriesAndTheWorstIsNamed(t *testing.T) {
 	var busiest Busiest
 	var scrapes int
 	m.Watch(t.Context(), func(_ context.Context, s Scrape) {
-		var worst Worst
+		var worst Top
 		var totals []Sample
 		for n := range 10_000 {
 			// The worst are others at each scrape, and those of before must not linger.

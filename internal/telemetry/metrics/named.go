@@ -14,11 +14,11 @@ type Sample struct {
 	Value float64
 }
 
-// Worst keeps the MaxNamed highest of the Samples that it is given. The zero Worst is empty.
-type Worst []Sample
+// Top keeps the MaxNamed highest of the Samples that it is given. The zero Top is empty.
+type Top []Sample
 
 // Add takes a resource that has not been added before. Of equal ones, the earlier names stay.
-func (w *Worst) Add(name string, value float64) {
+func (w *Top) Add(name string, value float64) {
 	*w = rank(*w, Sample{name, value}, highestFirst)
 }
 

@@ -14,7 +14,7 @@ func (r *round) record(ranges []catalog.Range) {
 		case s.Successors != nil && row.End == nil:
 			r.recordEnd(s.Successors[0])
 		case s.Settled > row.Generation:
-			r.step(row, catalog.Step{Adopt: &catalog.Adoption{Generation: s.Settled, Stores: s.Voters}})
+			r.step(row, catalog.Step{Adopt: &catalog.OwnerPlacement{Generation: s.Settled, Stores: s.Voters}})
 		case s.Settled == row.Generation && row.Leaving != nil:
 			r.step(row, catalog.Step{Settled: true, Held: catalog.Amount{Records: s.Records, Bytes: s.Bytes}})
 		}

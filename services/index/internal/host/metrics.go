@@ -59,7 +59,7 @@ func (h *Host) measure(s metrics.Scrape, busiest *metrics.Busiest) {
 		f.stalled = f.stalled || st.problem != nil
 		byName[row.Name] = f
 	}
-	var lagging, stalled metrics.Worst
+	var lagging, stalled metrics.Top
 	var applied []metrics.Sample
 	for name, f := range byName {
 		lagging.Add(name, f.lag.Seconds())

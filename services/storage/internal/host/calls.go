@@ -86,21 +86,21 @@ func askOwner[Response any](
 }
 
 // watch sleeps until a commit wakes it. Its caller bounds the wait.
-func (h *Host) watch(ctx context.Context, call storagerpc.RangeCall) (storagerpc.News, error) {
+func (h *Host) watch(ctx context.Context, call storagerpc.RangeCall) (storagerpc.Update, error) {
 	for {
 		var changed <-chan struct{}
-		news, err := askOwner(ctx, h, call.Range, func(o *replica.Owner, reply func(storagerpc.News, error)) {
-			var news storagerpc.News
-			news, changed = o.Watch()
-			reply(news, nil)
+		update, err := askOwner(ctx, h, call.Range, func(o *replica.Owner, reply func(storagerpc.Update, error)) {
+			var update storagerpc.Update
+			update, changed = o.Watch()
+			reply(update, nil)
 		})
-		if err != nil || news.Head.IsNewsTo(call) {
-			return news, err
+		if err != nil || update.Head.EndsWatch(call) {
+			return update, err
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return news, ctx.Err()
+			return update, ctx.Err()
 		}
 	}
 }

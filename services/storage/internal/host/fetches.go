@@ -41,10 +41,10 @@ func (h *Host) fetch(f *replica.Fetch) {
 
 // answerFetch may return some entries together with an error.
 func (h *Host) answerFetch(ctx context.Context, f replica.Fetch) (got replica.Fetched, err error) {
-	if _, err := query(ctx, h, func() (replica.Kept, error) { return h.set.Fetchable(f) }); err != nil {
+	if _, err := query(ctx, h, func() (replica.Retained, error) { return h.set.Fetchable(f) }); err != nil {
 		return got, err
 	}
-	err = h.read(ctx, f.Range, f.Through, func(kept replica.Kept) (err error) {
+	err = h.read(ctx, f.Range, f.Through, func(kept replica.Retained) (err error) {
 		switch {
 		case f.RequestsAfter != nil:
 			got.Requests, err = h.Store.Requests(kept.Range.Parent, *f.RequestsAfter, func(r dedup.Request) bool {

@@ -140,10 +140,10 @@ func TestAScanIsServedUntilItsRecordsExpire(t *testing.T) {
 func TestAMissingEntryIsDamageUnlessItExpiredDuringTheRead(t *testing.T) {
 	withHost(t, func(h *testHost) {
 		missing := &logstore.BadEntryError{Index: 1, Err: disk.ErrDamaged}
-		err := h.read(t.Context(), testRange, 0, func(replica.Kept) error { return missing })
+		err := h.read(t.Context(), testRange, 0, func(replica.Retained) error { return missing })
 		require.ErrorIs(t, err, api.Damaged)
 
-		err = h.read(t.Context(), testRange, 0, func(replica.Kept) error {
+		err = h.read(t.Context(), testRange, 0, func(replica.Retained) error {
 			_, err := h.expire(t.Context(), storagerpc.RangeCall{Range: testRange, Stamp: 10})
 			require.NoError(t, err)
 			return missing

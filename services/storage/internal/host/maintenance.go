@@ -64,7 +64,7 @@ func (h *Host) scrubRange(rng uuid.UUID) {
 	for from := uint64(1); from <= began.Applied && h.ctx.Err() == nil; {
 		before := from
 		bytes := minScrubBytes
-		err := h.read(h.ctx, rng, began.Applied, func(kept replica.Kept) error {
+		err := h.read(h.ctx, rng, began.Applied, func(kept replica.Retained) error {
 			from = max(from, kept.Cut.Index+1)
 			entries, err := h.Store.Entries(kept.Log, from, began.Applied, scrubBytes)
 			from += uint64(len(entries))

@@ -54,7 +54,7 @@ func (h *Host) measure(ctx context.Context, s metrics.Scrape) {
 			s.Put(peerLag, float64(v.PeerLag[peer.ID]), "peer", peer.Name)
 		}
 	}
-	var worst metrics.Worst
+	var worst metrics.Top
 	for id, entries := range v.FeedLag {
 		if feed, _ := v.Catalog.Feeds.Get(id); feed.Name != "" && !feed.Dropped {
 			worst.Add(feed.Name, float64(entries))

@@ -30,7 +30,7 @@ func (h *Host) progressCopy(ctx context.Context, w storagerpc.ProgressWatch) (ap
 }
 
 func (h *Host) count(ctx context.Context, scan storagerpc.Scan) (count uint64, err error) {
-	err = h.read(ctx, scan.Range, scan.Index, func(kept replica.Kept) (err error) {
+	err = h.read(ctx, scan.Range, scan.Index, func(kept replica.Retained) (err error) {
 		count, err = h.Store.Count(kept, scan)
 		return err
 	})

@@ -16,13 +16,13 @@ import (
 	"github.com/whitewater-go/whitewater/services/storage/internal/replica"
 )
 
-func (h *Host) kept(ctx context.Context, rng uuid.UUID, through uint64) (replica.Kept, error) {
-	return query(ctx, h, func() (replica.Kept, error) { return h.set.Readable(rng, through) })
+func (h *Host) kept(ctx context.Context, rng uuid.UUID, through uint64) (replica.Retained, error) {
+	return query(ctx, h, func() (replica.Retained, error) { return h.set.Readable(rng, through) })
 }
 
 // read runs a read of a range's committed log, off the loop. If it meets a
 // damaged entry it has that repaired, and tells the caller to ask again.
-func (h *Host) read(ctx context.Context, rng uuid.UUID, through uint64, read func(replica.Kept) error) error {
+func (h *Host) read(ctx context.Context, rng uuid.UUID, through uint64, read func(replica.Retained) error) error {
 	kept, err := h.kept(ctx, rng, through)
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func (h *Host) read(ctx context.Context, rng uuid.UUID, through uint64, read fun
 func (h *Host) scan(
 	ctx context.Context, scan storagerpc.Scan, emit func(batch.Stamped) error,
 ) (next uint64, err error) {
-	err = h.read(ctx, scan.Range, scan.Index, func(kept replica.Kept) (err error) {
+	err = h.read(ctx, scan.Range, scan.Index, func(kept replica.Retained) (err error) {
 		if scan.After.Stamp < kept.Cut.Through {
 			return storagerpc.Expired(kept.Range.Parent, kept.Cut.Through)
 		}
@@ -59,7 +59,7 @@ func (h *Host) scan(
 
 // repair replaces a damaged committed entry with a peer's copy. The replica never
 // doubted that it had the entry, so it keeps its vote.
-func (h *Host) repair(ctx context.Context, kept replica.Kept, bad *logstore.BadEntryError) {
+func (h *Host) repair(ctx context.Context, kept replica.Retained, bad *logstore.BadEntryError) {
 	rng := kept.Range.ID
 	// Two nodes with the same entry damaged would otherwise ask each other for ever.
 	if _, busy := h.repairing.LoadOrStore(rng, true); busy {

@@ -15,7 +15,7 @@ func (h *Host) serveReshaping(mux mesh.Mux) {
 	storagerpc.StoreLoad.Serve(mux, h.loads)
 	storagerpc.RangeSplit.Serve(mux, h.split)
 	storagerpc.RangeMerge.Serve(mux, h.merge)
-	storagerpc.RangeSurvey.Serve(mux, h.survey)
+	storagerpc.RangeTimeline.Serve(mux, h.timeline)
 	storagerpc.RangeExpire.Serve(mux, h.expire)
 	storagerpc.RangeTrim.Serve(mux, h.trim)
 }
@@ -38,12 +38,12 @@ func (h *Host) merge(ctx context.Context, merge storagerpc.Merge) (rpc.Nothing, 
 	})
 }
 
-func (h *Host) survey(ctx context.Context, call storagerpc.RangeCall) (survey storagerpc.Survey, err error) {
-	err = h.readOnOwner(ctx, call, func(kept replica.Kept) (err error) {
-		survey, err = h.Store.Survey(kept, call.Stamp)
+func (h *Host) timeline(ctx context.Context, call storagerpc.RangeCall) (timeline storagerpc.Timeline, err error) {
+	err = h.readOnOwner(ctx, call, func(kept replica.Retained) (err error) {
+		timeline, err = h.Store.Timeline(kept, call.Stamp)
 		return err
 	})
-	return survey, err
+	return timeline, err
 }
 
 func (h *Host) expire(ctx context.Context, call storagerpc.RangeCall) (rpc.Nothing, error) {
@@ -55,7 +55,7 @@ func (h *Host) trim(ctx context.Context, call storagerpc.RangeCall) (rpc.Nothing
 }
 
 // readOnOwner reads on the owner, since another replica may be far behind.
-func (h *Host) readOnOwner(ctx context.Context, call storagerpc.RangeCall, read func(replica.Kept) error) error {
+func (h *Host) readOnOwner(ctx context.Context, call storagerpc.RangeCall, read func(replica.Retained) error) error {
 	_, err := query(ctx, h, func() (*replica.Owner, error) { return h.set.OwnerEvenIfEnded(call.Range) })
 	if err != nil {
 		return err
@@ -69,7 +69,7 @@ type commitCut func(*replica.Owner, entry.Cut, func(rpc.Nothing, error))
 // cut finds where the log would begin, which reads the disk and so is done off the loop, and has the owner commit that.
 func (h *Host) cut(ctx context.Context, call storagerpc.RangeCall, commit commitCut) (rpc.Nothing, error) {
 	var cut entry.Cut
-	err := h.readOnOwner(ctx, call, func(kept replica.Kept) (err error) {
+	err := h.readOnOwner(ctx, call, func(kept replica.Retained) (err error) {
 		cut, err = h.Store.CutAt(kept, call.Stamp)
 		return err
 	})

@@ -17,7 +17,9 @@ import (
 //
 // It reads entries by index, one after another, so a missing one is an error and
 // never a silent gap.
-func (s *Store) Scan(kept replica.Kept, scan storagerpc.Scan, emit func(batch.Stamped) error) (next uint64, err error) {
+func (s *Store) Scan(
+	kept replica.Retained, scan storagerpc.Scan, emit func(batch.Stamped) error,
+) (next uint64, err error) {
 	r := s.readerOf(kept, scan)
 	defer r.close()
 	if err := r.checkHistory(kept); err != nil {
@@ -76,7 +78,7 @@ type reader struct {
 
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func (s *Store) readerOf(kept replica.Kept, scan storagerpc.Scan) *reader {
+func (s *Store) readerOf(kept replica.Retained, scan storagerpc.Scan) *reader {
 	return &reader{
 		logReader: s.open(kept.Log),
 		outlines:  &s.outlines,
@@ -102,7 +104,7 @@ func (r *reader) read(index uint64) (entry.Entry, error) {
 
 // checkHistory declines a scan whose last entry is another one here. A replica on the wrong side of a fork has such
 // entries, and may be asked before it has heard from its owner.
-func (r *reader) checkHistory(kept replica.Kept) error {
+func (r *reader) checkHistory(kept replica.Retained) error {
 	last := kept.Head.Last
 	if r.scan.Index != kept.Head.Index {
 		if r.scan.Index < r.first {

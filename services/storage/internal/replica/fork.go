@@ -211,10 +211,10 @@ func (r *replica) resolveConflict(c Conflict) {
 }
 
 // Fetchable is Readable for another replica, which may take entries only from its own side of a fork.
-func (s *Set) Fetchable(f Fetch) (Kept, error) {
+func (s *Set) Fetchable(f Fetch) (Retained, error) {
 	kept, err := s.Readable(f.Range, f.Through)
 	if err == nil && !s.byRange[f.Range].log.holds(f.Holding) {
-		return Kept{}, errForked
+		return Retained{}, errForked
 	}
 	return kept, err
 }

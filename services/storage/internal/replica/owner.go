@@ -261,11 +261,11 @@ func (o *Owner) Close(t, now order.Stamp, reply func(storagerpc.Head, error)) {
 
 // Watch returns the range's end as known here, and a channel that is closed when
 // that moves or this owner can no longer tell.
-func (o *Owner) Watch() (storagerpc.News, <-chan struct{}) {
+func (o *Owner) Watch() (storagerpc.Update, <-chan struct{}) {
 	if o.changed == nil {
 		o.changed = make(chan struct{})
 	}
-	return storagerpc.News{Head: o.r.state.Head.message(), Newest: o.newest.frame, Since: o.newest.since}, o.changed
+	return storagerpc.Update{Head: o.r.state.Head.message(), Newest: o.newest.frame, Since: o.newest.since}, o.changed
 }
 
 // maxScratchBytes bounds the encoding buffer that is kept between proposals.

@@ -222,8 +222,8 @@ func (s *Set) OwnerEvenIfEnded(id uuid.UUID) (*Owner, error) {
 	return r.serving()
 }
 
-// Kept is the committed part of a replica's log that has not expired.
-type Kept struct {
+// Retained is the committed part of a replica's log that has not expired.
+type Retained struct {
 	Log   LogID
 	Range catalog.Range
 	// The entries run from after Cut.Index through Applied. All of them are on disk.
@@ -234,15 +234,15 @@ type Kept struct {
 }
 
 // Readable describes the range's log here, unless it does not reach index.
-func (s *Set) Readable(id uuid.UUID, index uint64) (Kept, error) {
+func (s *Set) Readable(id uuid.UUID, index uint64) (Retained, error) {
 	r, err := s.find(id)
 	if err != nil {
-		return Kept{}, err
+		return Retained{}, err
 	}
 	if r.state.Applied < index || r.writes.installing > 0 {
-		return Kept{}, &rpc.RedirectError{Reason: "a replica is still catching up"}
+		return Retained{}, &rpc.RedirectError{Reason: "a replica is still catching up"}
 	}
-	return Kept{
+	return Retained{
 		Log: r.Log(), Range: r.Range,
 		Cut: r.state.Cut, Applied: r.state.Applied, Head: r.state.Head, Taken: r.state.Taken,
 	}, nil

@@ -111,7 +111,7 @@ func (n *node) sweep() {
 }
 
 // readFailed is what a node does about a read of a range's log: it fetches a damaged entry again from a peer.
-func (n *node) readFailed(kept replica.Kept, err error) {
+func (n *node) readFailed(kept replica.Retained, err error) {
 	bad, isBad := errors.AsType[*logstore.BadEntryError](err)
 	switch {
 	case !errors.Is(err, disk.ErrDamaged):
@@ -124,7 +124,7 @@ func (n *node) readFailed(kept replica.Kept, err error) {
 	}
 }
 
-func (n *node) repair(kept replica.Kept, index uint64) {
+func (n *node) repair(kept replica.Retained, index uint64) {
 	if now, err := n.set.Readable(kept.Range.ID, index); err != nil || now.Log != kept.Log || index <= now.Cut.Index {
 		return
 	}

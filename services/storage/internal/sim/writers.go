@@ -71,8 +71,8 @@ func (w *world) request(a *actor, v *view, request storagerpc.Append) (at order.
 			return at, err
 		}
 		if err == nil {
-			for _, landing := range stream.Landings(request.Batch, []stream.Receipt{receipt}) {
-				return landing.Position, nil
+			for _, outcome := range stream.Outcomes(request.Batch, []stream.Receipt{receipt}) {
+				return outcome.Position, nil
 			}
 		}
 	}

@@ -28,7 +28,7 @@ var (
 
 // consumerRanking ranks the consumers of one kind, by each figure separately.
 type consumerRanking struct {
-	seconds, records, retention, quarantined, newlyQuarantined metrics.Worst
+	seconds, records, retention, quarantined, newlyQuarantined metrics.Top
 	unmeasured                                                 int
 }
 
@@ -67,7 +67,7 @@ func (m *monitor) showConsumers(s metrics.Scrape, state catalog.State) {
 func (m *monitor) showPipes(s metrics.Scrape, state catalog.State) {
 	// A state that no Pipe is in is shown as zero.
 	counts := map[api.PipeState]int{api.PipeStarting: 0, api.PipeRunning: 0, api.PipeResting: 0, api.PipeBlocked: 0}
-	var stuck metrics.Worst
+	var stuck metrics.Top
 	for pipe := range state.Pipes.All() {
 		report, known := m.pipes[pipe.ID]
 		if !known {

@@ -219,11 +219,11 @@ func (s Service) append(
 	s.Demand.Appended(a.Batch.Len(), len(a.Batch.Bytes()))
 	pressure := pressureOf(s.Budget.Pressure(), time.Since(began))
 	hotKeys := s.Hot.of(feed)
-	for i, landing := range stream.Landings(a.Batch, receipts) {
+	for i, outcome := range stream.Outcomes(a.Batch, receipts) {
 		hot := hotKeys != nil && slices.Contains(hotKeys, order.HashOf(a.Batch.Key(i)))
 		results = append(results, api.AppendResult{
-			MessageID: a.Batch.RequestID(i), Cursor: landing.Position.Cursor(feed),
-			Deduplicated: landing.Duplicate, Durability: api.MajorityCommitted, Feedback: advise(pressure, hot),
+			MessageID: a.Batch.RequestID(i), Cursor: outcome.Position.Cursor(feed),
+			Deduplicated: outcome.Duplicate, Durability: api.MajorityCommitted, Feedback: advise(pressure, hot),
 		})
 	}
 	return results, nil
