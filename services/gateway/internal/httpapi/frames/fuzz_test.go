@@ -46,7 +46,7 @@ func FuzzFrames(f *testing.F) {
 		batch.Stamped{First: 9, Base: 2, Trace: "t"}.Frame(stream.KindRecords),
 	} {
 		d := wire.Decode(slices.Concat(frame...))
-		kind, body := d.Frame()
+		kind, body := takeFrame(&d)
 		f.Add(uint8(kind), body, records.Bytes()[4:])
 		all = append(all, slices.Concat(frame...)...)
 	}
@@ -105,7 +105,7 @@ func checkStream(t *testing.T, data []byte) {
 	whole := 0
 	for d := wire.Decode(data); ; {
 		atEnd := !d.More()
-		wantKind, wantBody := d.Frame()
+		wantKind, wantBody := takeFrame(&d)
 		kind, body, err := reader.NextBorrowed()
 		if d.Short() || len(wantBody) > maxBytes {
 			require.Error(t, err)
@@ -133,7 +133,7 @@ func checkSend(t *testing.T, kind wire.Kind, body []byte) {
 	require.GreaterOrEqual(t, send.Last(), send.Offset(0))
 	require.GreaterOrEqual(t, send.Offset(0), send.Base)
 	d := wire.Decode(slices.Concat(send.Frame()...))
-	again, err := stream.ParseSendFrame(d.Frame())
+	again, err := stream.ParseSendFrame(takeFrame(&d))
 	require.NoError(t, err)
 	require.Equal(t, send, again)
 }
@@ -148,7 +148,7 @@ func checkAck(t *testing.T, body []byte) {
 	require.Equal(t, ack, again)
 
 	records, placed := twoRecords(), 0
-	for i, placement := range stream.Landings(records, ack.Receipts) {
+	for i, placement := range stream.Outcomes(records, ack.Receipts) {
 		require.Equal(t, records.Window(i), placement.Position.Window)
 		placed++
 	}
@@ -217,4 +217,10 @@ func appendBody(a api.WriterAppend) []byte {
 		e = e.U16(uint16(len(name))).U32(uint32(len(value))).Bytes([]byte(name)).Bytes(value)
 	}
 	return e
+}
+
+// takeFrame reads a frame without a wire.Reader.
+func takeFrame(d *wire.Decoder) (wire.Kind, []byte) {
+	size, kind := d.U32(), wire.Kind(d.U8())
+	return kind, d.Bytes(uint64(size))
 }
