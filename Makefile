@@ -3,7 +3,7 @@ COMPOSE_VERSION := v5.6.0
 COMPOSE_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/whitewater/compose-$(COMPOSE_VERSION)
 PACKAGES := ./... ./bench/...
 CONCURRENT := ./pkg/client ./internal/transport/... ./internal/remote/... ./internal/disk/... \
-  ./internal/process ./services/gateway/internal/core/... ./services/index/internal/host ./services/storage/internal/host
+  ./internal/process/... ./services/gateway/internal/core/... ./services/index/internal/host ./services/storage/internal/host
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64

@@ -53,6 +53,8 @@ func devCommand() *cobra.Command {
 		"the first gateway's port; the others take the next two, and the rest lie 10 to 99 above it")
 	flags.IntVar(&cfg.Only, "node", 0, "run only this node: 1, 2 or 3")
 	flags.BoolVar(&cfg.OpenRoutes, "open-routes", true, openRoutesUsage)
+	flags.StringSliceVar(&cfg.AllowedHosts, "allowed-hosts", nil,
+		"host names to answer to besides those of loopback, such as host.docker.internal")
 	flags.StringVar(&cfg.AdminKey, "admin-api-key", "", "a bootstrap key to use in place of the development key")
 	return cmd
 }

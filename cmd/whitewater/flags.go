@@ -77,7 +77,9 @@ func serviceCommand(cmd *cobra.Command, run func(cmd *cobra.Command, shared proc
 				return fmt.Errorf("--metrics-key: %w", err)
 			}
 			shared.Metrics = endpoint.Meter(cmd.Name())
-			shared.Health.Mux.Handle(metrics.Route, endpoint)
+			onLoopback := process.IsLoopback(shared.Health.Addr)
+			site := process.Site{Loopback: onLoopback, AnyHost: !onLoopback || !f.scrapers.Open}
+			shared.Health.Mux.Handle(metrics.Route, site.Guard(endpoint))
 		}
 		var flush func()
 		shared.Traces, flush = telemetry.ExportTraces(cmd.Context(), shared.Log)

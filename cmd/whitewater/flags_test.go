@@ -91,6 +91,7 @@ func TestAWrongSettingStopsTheServiceAndSaysWhy(t *testing.T) {
 		"storage WHITEWATER_MESH_CERT=cert.pem":        "go together",
 		"control WHITEWATER_CONTROL_NODES=a=host":      "name=host:port",
 		"control WHITEWATER_LOG_LEVEL=loud":            "not a log level",
+		"gateway WHITEWATER_BIND_ADDR=:0":              "--plain-http",
 		"gateway WHITEWATER_OPEN_ROUTES=yes":           "must be true or false",
 		"gateway WHITEWATER_CLUSTER_SECRET=short":      "at least 24",
 		"gateway WHITEWATER_CLUSTER_SECRET=":           "no default secret",
@@ -99,6 +100,7 @@ func TestAWrongSettingStopsTheServiceAndSaysWhy(t *testing.T) {
 		t.Run(wrong, func(t *testing.T) {
 			t.Setenv("WHITEWATER_CONTROL_NODES", "127.0.0.1:1")
 			t.Setenv("WHITEWATER_CLUSTER_SECRET", strings.Repeat("s", 24))
+			t.Setenv("WHITEWATER_ADMIN_API_KEY", strings.Repeat("k", 24))
 			t.Setenv("WHITEWATER_DATA_DIR", t.TempDir())
 			service, assignment, _ := strings.Cut(wrong, " ")
 			name, value, _ := strings.Cut(assignment, "=")

@@ -10,9 +10,10 @@ import (
 func gatewayCommand() *cobra.Command {
 	var cfg gateway.Config
 	cmd := serviceCommand(&cobra.Command{
-		Use:     "gateway",
-		Short:   "Run a gateway: the public API",
-		Example: "  WHITEWATER_ADMIN_API_KEY=... whitewater gateway --control-nodes " + exampleVoters,
+		Use:   "gateway",
+		Short: "Run a gateway: the public API",
+		Example: "  WHITEWATER_ADMIN_API_KEY=... whitewater gateway --tls-cert tls.crt --tls-key tls.key \\\n" +
+			"    --control-nodes " + exampleVoters,
 	}, func(cmd *cobra.Command, shared process.Config) error {
 		cfg.Config = shared
 		cfg.OpenRoutes = cmd.Flag("open-routes").Value.String() == "true"
@@ -25,6 +26,10 @@ func gatewayCommand() *cobra.Command {
 	flags.StringVar(&cfg.TLSCert, "tls-cert", "",
 		"serve HTTPS with the certificate chain in this PEM file, which is read again as it changes")
 	flags.StringVar(&cfg.TLSKey, "tls-key", "", "with --tls-cert: the PEM file of its private key")
+	flags.BoolVar(&cfg.PlainHTTP, "plain-http", false,
+		"without --tls-cert: serve plain HTTP off loopback, though keys then cross the network in the clear")
+	flags.StringSliceVar(&cfg.AllowedHosts, "allowed-hosts", nil,
+		"refuse other sites' web pages, and host names other than these")
 	flags.Int64Var(&cfg.MemoryBytes, "request-memory-bytes", gateway.DefaultMemoryBytes,
 		"the memory that requests in progress may hold; past it they get 503")
 	flags.DurationVar(&cfg.MaxCatalogAge, "max-catalog-age", gateway.DefaultMaxCatalogAge,

@@ -59,4 +59,7 @@ services:
       WHITEWATER_ADMIN_API_KEY: ${WHITEWATER_ADMIN_API_KEY:-}
       FINNSTREAM_ADMIN_API_KEY: ${FINNSTREAM_ADMIN_API_KEY:-whitewater-local-development-admin-key}
       WHITEWATER_OPEN_ROUTES: ${WHITEWATER_OPEN_ROUTES:-true}
+      # The port is published on loopback only. There, a list of names keeps web pages out.
+      WHITEWATER_PLAIN_HTTP: "true"
+      WHITEWATER_ALLOWED_HOSTS: ${WHITEWATER_ALLOWED_HOSTS:-localhost}
       WHITEWATER_ENDPOINTS: 127.0.0.1:7070 # for wwctl, run in the container

@@ -22,6 +22,8 @@ spec:
           env:
             - name: WHITEWATER_ADMIN_API_KEY
               valueFrom: {secretKeyRef: {name: whitewater-admin, key: api-key}}
+            # For the cluster's own network. A certificate, once you give one, takes its place.
+            - {name: WHITEWATER_PLAIN_HTTP, value: "true"}
           ports:
             - {name: api, containerPort: 7070}
           resources:

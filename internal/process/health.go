@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/net/netutil"
+	"github.com/whitewater-go/whitewater/internal/process/connlimit"
 )
 
 const (
@@ -20,7 +20,6 @@ const (
 	ReadyPath = "/readyz"
 
 	probeTimeout   = 2 * time.Second
-	maxProbes      = 64
 	maxReasonBytes = 1 << 10
 )
 
@@ -43,6 +42,7 @@ func ServeHealth(ctx context.Context, addr string) (*Health, error) {
 	if err != nil {
 		return nil, err
 	}
+	listener = connlimit.Listener(listener, connlimit.Probes)
 	h := &Health{Mux: http.NewServeMux(), Addr: listener.Addr().String()}
 	h.Mux.HandleFunc("GET "+LivePath, func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = io.WriteString(w, "live\n")
@@ -60,7 +60,7 @@ func ServeHealth(ctx context.Context, addr string) (*Health, error) {
 		WriteTimeout:   5 * probeTimeout,
 		MaxHeaderBytes: 8 << 10,
 	}
-	go func() { _ = h.server.Serve(netutil.LimitListener(listener, maxProbes)) }() // a failure shows as failed probes
+	go func() { _ = h.server.Serve(listener) }() // a failure shows as failed probes
 	return h, nil
 }
 

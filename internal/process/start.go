@@ -5,6 +5,7 @@ import (
 	"net"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/process/connlimit"
 	"github.com/whitewater-go/whitewater/internal/telemetry/profile"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 )
@@ -45,7 +46,8 @@ type Stateful struct {
 // Resources are what one run of a Stateful service is given. They are released when it returns.
 type Resources struct {
 	// Dir is locked, and not yet opened.
-	Dir      *disk.Dir
+	Dir *disk.Dir
+	// Listener may close a connection to make room, until it is given to connlimit.Exempt.
 	Listener net.Listener
 	Bus      *bus.Conn
 }
@@ -60,6 +62,7 @@ func (c Config) RunStateful(ctx context.Context, service Stateful) error {
 		if err != nil {
 			return err
 		}
+		listener = connlimit.Listener(listener, connlimit.Handshakes)
 		defer listener.Close()
 		if service.BeforeBus != nil {
 			stop, err := service.BeforeBus()

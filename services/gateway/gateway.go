@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/process/connlimit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi"
@@ -36,6 +37,12 @@ type Config struct {
 	// TLSCert and TLSKey, if set, are the PEM files for serving HTTPS. They are read
 	// again as they change.
 	TLSCert, TLSKey string
+	// PlainHTTP lets the gateway listen off loopback without TLS.
+	PlainHTTP bool
+	// AllowedHosts, if set, are the only names that the gateway answers to, besides those that no web page can have.
+	AllowedHosts []string
+	// PerProcess is how many gateways share this process's file limit, if more than one.
+	PerProcess int
 	// MemoryBytes is what requests in progress may hold between them.
 	MemoryBytes int64
 	// MaxCatalogAge is how long appends and reads go on while control is down.
@@ -58,7 +65,12 @@ func Run(ctx context.Context, cfg Config) error {
 	if err != nil {
 		return err
 	}
+	listener = connlimit.Listener(listener, connlimit.Clients(max(cfg.PerProcess, 1)))
 	defer listener.Close()
+	onLoopback := process.IsLoopback(listener.Addr().String())
+	if err := cfg.checkPlainHTTP(onLoopback); err != nil {
+		return err
+	}
 	conn, err := cfg.ConnectBus()
 	if err != nil {
 		return err
@@ -91,7 +103,7 @@ func Run(ctx context.Context, cfg Config) error {
 	parts.Go(func() error { return gateway.Run(backing) })
 	parts.Go(func() error {
 		defer release()
-		return serve(ctx, listener, secure, console.Beside(routes.Router()), cfg.Log)
+		return serve(ctx, listener, secure, cfg.guardFromWebPages(onLoopback, console.Beside(routes.Router())), cfg.Log)
 	})
 	if gateway.AwaitReady() {
 		cfg.Announce()

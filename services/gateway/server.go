@@ -7,13 +7,9 @@ import (
 	"net"
 	"net/http"
 	"time"
-
-	"golang.org/x/net/netutil"
 )
 
 const (
-	// maxConnections may be open at once. Further ones wait to be accepted.
-	maxConnections = 16384
 	// drainTimeout bounds the wait for requests in progress when stopping.
 	drainTimeout = 10 * time.Second
 	// These bound what HTTP/2 buffers of bodies that are not being read.
@@ -31,7 +27,8 @@ func serve(
 	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(secure == nil)
 	server := &http.Server{
-		Handler:           handler,
+		Handler:           tendConnections(handler),
+		ConnContext:       connectionContext,
 		TLSConfig:         secure,
 		Protocols:         &protocols,
 		ReadHeaderTimeout: 10 * time.Second,
@@ -49,7 +46,6 @@ func serve(
 		},
 	}
 	failed := make(chan error, 1)
-	listener = netutil.LimitListener(listener, maxConnections)
 	go func() {
 		if secure != nil {
 			failed <- server.ServeTLS(listener, "", "")

@@ -75,6 +75,14 @@ func TestWhatAGatewayExposes(t *testing.T) {
 		}
 	})
 
+	t.Run("another site's page is refused, whatever the key", func(t *testing.T) {
+		for _, endpoint := range endpoints[:2] {
+			answer := httpGet(t, endpoint+api.RouteHealth, "Origin", "https://page.example")
+			require.Equal(t, api.NotAllowed, decodeJSON[*api.Error](t, answer.body).Code)
+			require.Equal(t, http.StatusOK, httpGet(t, endpoint+api.RouteHealth, "Origin", endpoint).status)
+		}
+	})
+
 	t.Run("a bootstrap key replaces the development key", func(t *testing.T) {
 		require.Equal(t, http.StatusUnauthorized, httpGet(t, endpoints[1]+api.RouteMembers).status)
 	})

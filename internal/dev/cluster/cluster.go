@@ -51,6 +51,8 @@ type Config struct {
 	AdminKey string
 	// OpenRoutes serves the prototype, metrics and cluster routes without a key.
 	OpenRoutes bool
+	// AllowedHosts are names that the gateways and the metrics answer to, besides those of loopback.
+	AllowedHosts []string
 	// Scrapers, if set, has each node serve its metrics to them.
 	Scrapers *metrics.Access
 	// Traces, if set, is where spans go.
@@ -142,7 +144,12 @@ func (c Config) services(n int, identity *mesh.Identity) Services {
 			Listen:     c.gatewayAddr(n),
 			AdminKey:   cmp.Or(c.AdminKey, api.DevelopmentKey),
 			OpenRoutes: c.OpenRoutes,
+			// With a list, even a gateway that has a key of its own refuses other sites.
+			AllowedHosts: append([]string{host}, c.AllowedHosts...),
 		},
+	}
+	if c.Only == 0 {
+		services.Gateway.PerProcess = Nodes
 	}
 	if c.Tune != nil {
 		c.Tune(n, &services)

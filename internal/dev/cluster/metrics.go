@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/process/connlimit"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 )
 
@@ -39,7 +40,9 @@ func (c Config) serveMetrics(n int, s *Services) (*http.Server, error) {
 	s.Gateway.Metrics = endpoint.Meter("gateway")
 	mux := http.NewServeMux()
 	mux.Handle(metrics.Route, endpoint)
-	server := &http.Server{Handler: mux, ReadTimeout: scrapeTimeout, WriteTimeout: scrapeTimeout}
+	listener = connlimit.Listener(listener, connlimit.Probes)
+	site := process.Site{Loopback: true, Hosts: c.AllowedHosts}
+	server := &http.Server{Handler: site.Guard(mux), ReadTimeout: scrapeTimeout, WriteTimeout: scrapeTimeout}
 	go func() { _ = server.Serve(listener) }() // a failure shows as failed scrapes
 	return server, nil
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/whitewater-go/whitewater/internal/process/connlimit"
 	"github.com/whitewater-go/whitewater/internal/transport/h2stream"
 )
 
@@ -70,6 +71,9 @@ func (l *listener) sort(raw net.Conn) {
 	isStream, sniffed, err := h2stream.Sniff(c)
 	_ = raw.SetDeadline(time.Time{})
 	c.sniffed = sniffed
+	if err == nil {
+		connlimit.Exempt(raw)
+	}
 	switch {
 	case err != nil:
 		l.log.Debug("refused a connection", "from", raw.RemoteAddr(), "error", err)

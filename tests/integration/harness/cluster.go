@@ -125,7 +125,7 @@ func (c *Cluster) flags(h *Host, service Service) []string {
 			Control: {"--data-dir", dir},
 			Storage: {"--data-dir", dir, "--bind-addr", c.addr(h.number, 0)},
 			Index:   {"--data-dir", dir, "--bind-addr", c.addr(h.number, 5)},
-			Gateway: {"--bind-addr", c.addr(h.number, 4), "--admin-api-key", api.DevelopmentKey},
+			Gateway: {"--bind-addr", c.addr(h.number, 4), "--admin-api-key", api.DevelopmentKey, "--plain-http"},
 		}[service]...)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/process/connlimit"
 	"github.com/whitewater-go/whitewater/internal/telemetry"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 )
@@ -29,6 +30,7 @@ func Start(cfg process.Config, listen process.Voter) (stop func(), err error) {
 		ServerName: cfg.Name,
 		Host:       listen.Host, Port: listen.BusPort(),
 		TLSConfig: cfg.Identity.TLS(), TLSVerify: true,
+		MaxConn:      connlimit.Bus(),
 		MaxPayload:   bus.MaxMessageBytes,
 		PingInterval: bus.PingInterval, MaxPingsOut: 2,
 		NoSigs: true, NoSystemAccount: true,

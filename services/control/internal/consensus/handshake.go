@@ -13,6 +13,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/process/connlimit"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 )
 
@@ -114,7 +115,14 @@ type peerConn struct {
 }
 
 func (s *streams) newPeerConn(conn net.Conn, peer membership.ServerID) peerConn {
-	return peerConn{Conn: conn, streams: s, handshake: sync.OnceValue(func() error { return s.handshake(conn, peer) })}
+	handshake := func() error {
+		err := s.handshake(conn, peer)
+		if err == nil {
+			connlimit.Exempt(conn)
+		}
+		return err
+	}
+	return peerConn{Conn: conn, streams: s, handshake: sync.OnceValue(handshake)}
 }
 
 func (c peerConn) Read(p []byte) (int, error) {

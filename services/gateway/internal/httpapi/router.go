@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/whitewater-go/whitewater/internal/process/connlimit"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -90,6 +91,7 @@ func (a *API) admitted(r route) handler {
 			return err
 		}
 		defer c.core.End()
+		defer connlimit.Hold(c.Context())()
 		return r.handle(c)
 	}
 }
