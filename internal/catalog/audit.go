@@ -37,17 +37,19 @@ func (t AuditLog) Before(seq uint64, limit int) []api.AuditEvent {
 // Audited returns the State with a record of what came of a Proposal.
 func Audited(s State, request uuid.UUID, p Proposal, result api.Result, refusal *api.Error) State {
 	event := api.AuditEvent{
-		Seq: 1, Revision: uint64(s.Revision), At: p.Now, RequestID: request,
-		Action: p.Command.Tag(), Target: targetOf(p.Command), Actor: s.actor(p.Caller),
+		At: p.Now, RequestID: request, Actor: s.actor(p.Caller),
+		Action: p.Command.Tag(), Target: targetOf(p.Command), Outcome: OutcomeOf(refusal),
 	}
+	if refusal == nil {
+		event.Detail = new(clip(result.Message))
+	}
+	return s.withEvent(event)
+}
+
+func (s State) withEvent(event api.AuditEvent) State {
+	event.Seq, event.Revision = 1, uint64(s.Revision)
 	if len(s.Audit) > 0 {
 		event.Seq += s.Audit[len(s.Audit)-1].Seq
-	}
-	if refusal != nil {
-		event.Outcome = api.AuditOutcome{Status: api.AuditRefused, Error: clip(refusal.Cause)}
-	} else {
-		event.Outcome.Status = api.AuditCommitted
-		event.Detail = new(clip(result.Message))
 	}
 	s.Audit = append(s.Audit[max(0, len(s.Audit)+1-MaxAuditEvents):], event)
 	return s

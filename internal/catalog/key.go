@@ -51,6 +51,16 @@ func (s State) KeyWithDigest(digest string) (Key, bool) {
 	return Key{}, false
 }
 
+// HasRevoked reports whether a key with the digest has been revoked, and is still listed. It looks at every key.
+func (s State) HasRevoked(digest string) bool {
+	for key := range s.Keys.Since(0) {
+		if key.Dropped && key.Digest == digest {
+			return true
+		}
+	}
+	return false
+}
+
 func (s *State) issueKey(p Proposal, c api.IssueKey) (Effect, error) {
 	role, err := s.role(c.Role)
 	digest := strings.ToLower(c.Digest)

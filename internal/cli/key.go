@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,6 +20,10 @@ func keyCommand(g *globals) *cobra.Command {
 		key, err := c.RevokeKey(cmd.Context(), cmd.Flags().Arg(0))
 		if err != nil {
 			return err
+		}
+		if len(key.Unheard) > 0 {
+			cmd.PrintErrf("warning: these gateways have not heard of the revocation yet: %s. %s\n",
+				render.Line(strings.Join(key.Unheard, ", ")), api.UnheardAdvice)
 		}
 		if g.json {
 			return render.JSON(cmd.OutOrStdout(), key)

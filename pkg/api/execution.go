@@ -44,4 +44,10 @@ type Result struct {
 	Data      json.RawMessage `json:"data"`
 	// Next is set when a SHOW stopped at its limit. Pass it as After to go on.
 	Next string `json:"next,omitempty"`
+	// Unheard names the gateways that have not confirmed a statement which takes rights away. See UnheardAdvice.
+	Unheard []string `json:"unheard_gateways,omitempty"`
 }
+
+// UnheardAdvice tells an operator what to make of a Result's Unheard.
+const UnheardAdvice = "One that reaches a storage or index node in touch with control hears within seconds. " +
+	"Any other that is still running goes by the old rights, so stop it"

@@ -25,6 +25,8 @@ type Key struct {
 	RoleID    uuid.UUID `json:"role_id"`
 	ExpiresAt *int64    `json:"expires_at_ns"`
 	RevokedAt *int64    `json:"revoked_at_ns"`
+	// Unheard is set by the Go client's RevokeKey, from its Result.
+	Unheard []string `json:"unheard_gateways,omitempty"`
 }
 
 // KeySummary is a row of SHOW API KEYS.

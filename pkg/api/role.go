@@ -68,6 +68,8 @@ type Grant struct {
 	Actions   []Action `json:"actions"`
 	Effect    Effect   `json:"effect"`
 	CreatedAt int64    `json:"created_at_ns"`
+	// Unheard is set by the Go client's Grant, from its Result.
+	Unheard []string `json:"unheard_gateways,omitempty"`
 }
 
 // GrantAccess is GRANT or, with the Effect Deny, DENY. It answers with a Grant.
@@ -120,6 +122,8 @@ type Revocation struct {
 	Effect         Effect   `json:"effect"`
 	ActionsRevoked []Action `json:"actions_revoked"`
 	GrantsChanged  int      `json:"grants_changed"`
+	// Unheard is set by the Go client's Revoke, from its Result.
+	Unheard []string `json:"unheard_gateways,omitempty"`
 }
 
 // ExplainAccess is EXPLAIN ACCESS. It answers with an Explanation. The Feed need

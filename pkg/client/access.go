@@ -26,12 +26,16 @@ func (c *Client) Roles(ctx context.Context) ([]api.Role, error) {
 
 // Grant is GRANT or, with the Effect api.Deny, DENY.
 func (c *Client) Grant(ctx context.Context, grant api.GrantAccess) (api.Grant, error) {
-	return RunOne[api.Grant](ctx, c, grant)
+	given, unheard, err := runWithUnheard[api.Grant](ctx, c, grant)
+	given.Unheard = unheard
+	return given, err
 }
 
 // Revoke takes actions out of a Role's grants with that very Namespace and Effect.
 func (c *Client) Revoke(ctx context.Context, grant api.RevokeAccess) (api.Revocation, error) {
-	return RunOne[api.Revocation](ctx, c, grant)
+	taken, unheard, err := runWithUnheard[api.Revocation](ctx, c, grant)
+	taken.Unheard = unheard
+	return taken, err
 }
 
 // Grants is SHOW GRANTS.
@@ -73,9 +77,12 @@ func (c *Client) IssueKey(
 	return secret, key, err
 }
 
-// RevokeKey ends a key at once, on its open streams too.
+// RevokeKey ends a key at once, on its open streams too. The Key's Unheard names any gateway that
+// may not know yet.
 func (c *Client) RevokeKey(ctx context.Context, name string) (api.Key, error) {
-	return RunOne[api.Key](ctx, c, api.RevokeKey{Name: name})
+	key, unheard, err := runWithUnheard[api.Key](ctx, c, api.RevokeKey{Name: name})
+	key.Unheard = unheard
+	return key, err
 }
 
 // Keys lists the issued keys, revoked ones too.
@@ -83,7 +90,7 @@ func (c *Client) Keys(ctx context.Context) ([]api.KeySummary, error) {
 	return listAll[api.KeySummary](ctx, c, api.ListKeys)
 }
 
-// AuditEvents lists up to limit attempts to change the catalog, newest first.
+// AuditEvents lists up to limit attempts at a change, newest first.
 func (c *Client) AuditEvents(ctx context.Context, limit uint64) ([]api.AuditEvent, error) {
 	return RunOne[[]api.AuditEvent](ctx, c, api.Show{Kind: api.ListAuditEvents, Limit: limit})
 }

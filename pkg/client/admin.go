@@ -69,14 +69,20 @@ func (c *Client) RunOnce(ctx context.Context, requestID uuid.UUID, commands ...a
 
 // RunOne runs one command, and decodes the data that it answers with.
 func RunOne[Data any](ctx context.Context, c *Client, command api.Command) (data Data, err error) {
+	data, _, err = runWithUnheard[Data](ctx, c, command)
+	return data, err
+}
+
+// runWithUnheard is RunOne for a command that may take rights away.
+func runWithUnheard[Data any](ctx context.Context, c *Client, command api.Command) (data Data, _ []string, _ error) {
 	execution, err := c.Run(ctx, command)
 	if err != nil {
-		return data, err
+		return data, nil, err
 	}
 	if json.Unmarshal(execution.Results[0].Data, &data) != nil {
-		return data, errUnexpectedShape(command.Tag())
+		return data, nil, errUnexpectedShape(command.Tag())
 	}
-	return data, nil
+	return data, execution.Results[0].Unheard, nil
 }
 
 func errUnexpectedShape(request string) error {

@@ -96,6 +96,7 @@ func run(ctx context.Context, cfg Config, held process.Resources) error {
 	}, copies.Follow)
 	mux := mesh.NewMux()
 	copies.Serve(mux)
+	mirrored.ServeRelay(mux)
 	copies.Watch(cfg.Metrics)
 
 	parts.Go(copies.Run)

@@ -97,6 +97,7 @@ func runStore(ctx context.Context, cfg Config, held process.Resources) error {
 	}, replicas.Follow)
 	mux := mesh.NewMux()
 	replicas.Serve(mux)
+	s.catalog.ServeRelay(mux)
 	storagerpc.StoreSettle.Serve(mux, s.settle)
 
 	// The node keeps serving after ctx ends, for as long as the handover takes.

@@ -3,6 +3,7 @@
 // Control pushes each change and waits for it to be taken, so a mirror is
 // normally exact. Pushes are only hints: the mirror also asks on a timer, and on
 // demand when a name is missing. With control down it keeps its last State.
+// A gateway that is cut off from control syncs through the nodes that it still reaches.
 package catalogcache
 
 import (
@@ -30,6 +31,8 @@ type Mirror struct {
 	instance uuid.UUID
 	describe func() controlrpc.Member
 	onChange func(before, after catalog.State)
+	// nodes is set by RelayThrough.
+	nodes rpc.Caller
 
 	current atomic.Pointer[snapshot]
 	// syncWanted wakes the syncing goroutine ahead of its timer.
@@ -130,10 +133,23 @@ func (m *Mirror) install(state catalog.State) {
 		m.current.Store(&snapshot{state: before.state, syncedAt: time.Now(), changed: before.changed})
 		return
 	}
+	m.replace(before, state, time.Now())
+}
+
+// installUnconfirmed is install for a State that has not come from control.
+func (m *Mirror) installUnconfirmed(state catalog.State) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if before := m.current.Load(); state.Riverbed == before.state.Riverbed && state.Change > before.state.Change {
+		m.replace(before, state, before.syncedAt)
+	}
+}
+
+func (m *Mirror) replace(before *snapshot, state catalog.State, syncedAt time.Time) {
 	if m.onChange != nil {
 		m.onChange(before.state, state)
 	}
-	m.current.Store(&snapshot{state: state, syncedAt: time.Now(), changed: make(chan struct{})})
+	m.current.Store(&snapshot{state: state, syncedAt: syncedAt, changed: make(chan struct{})})
 	close(before.changed)
 }
 

@@ -51,13 +51,25 @@ func (m *Mirror) sendHeartbeats(ctx context.Context) {
 	_ = controlrpc.Heartbeat.Publish(m.bus, leaving)
 }
 
-// sync fetches every page before it shows any, since only the last one ends at
-// a State that really existed.
 func (m *Mirror) sync(ctx context.Context) error {
+	if m.nodes != nil {
+		return m.syncEitherWay(ctx)
+	}
+	return m.syncDirectly(ctx)
+}
+
+func (m *Mirror) syncDirectly(ctx context.Context) error {
+	return m.syncBy(func(request controlrpc.SyncRequest) (catalog.Delta, error) {
+		return bus.AskControl(ctx, m.bus, controlrpc.Sync, request)
+	})
+}
+
+// syncBy fetches every page before it shows any, since only the last one ends at
+// a State that really existed.
+func (m *Mirror) syncBy(ask func(controlrpc.SyncRequest) (catalog.Delta, error)) error {
 	pages := catalog.NewCopy(m.State())
 	for {
-		request := controlrpc.SyncRequest{Member: m.member(), Has: pages.Has()}
-		delta, err := bus.AskControl(ctx, m.bus, controlrpc.Sync, request)
+		delta, err := ask(controlrpc.SyncRequest{Member: m.member(), Has: pages.Has()})
 		if err != nil {
 			return api.AsError(err).WithOutcome(api.TryAgain)
 		}

@@ -21,6 +21,9 @@ const (
 	Audit    rpc.Subject[AuditRequest, []api.AuditEvent]    = "control.audit"
 )
 
+// Record has the control leader audit a change that does not pass through its log.
+const Record rpc.Subject[catalog.Attempt, rpc.Nothing] = "control.record"
+
 // ReportIndex tells the control leader something that an index node has found.
 const ReportIndex rpc.Subject[catalog.IndexReport, rpc.Nothing] = "control.inform"
 
@@ -92,6 +95,8 @@ type Member struct {
 	HoldsData bool `json:"holds_data,omitempty"`
 	// Retired says that a storage node runs, at URL, but may not register.
 	Retired bool `json:"retired,omitempty"`
+	// MaxCatalogAge is how long a gateway goes on serving once it no longer hears from control.
+	MaxCatalogAge time.Duration `json:"max_catalog_age,omitempty"`
 	// Stuck says that a storage node is telling its peers that it is not live.
 	Stuck bool  `json:"stuck,omitempty"`
 	Usage Usage `json:"usage,omitzero"`
@@ -113,6 +118,8 @@ type LastHeartbeat struct {
 type SyncRequest struct {
 	Member Member          `json:"member"`
 	Has    catalog.Version `json:"has"`
+	// Relayed says that the member has asked through a node, so the bus may not reach it.
+	Relayed bool `json:"relayed,omitempty"`
 }
 
 // Update is the Delta that follows a Change.

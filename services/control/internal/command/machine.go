@@ -68,6 +68,8 @@ func (m *Machine) Apply(e Entry) Outcome {
 		m.Scaling = *e.Scaling
 	case e.Workers != nil:
 		m.Catalog = catalog.AssignPipes(m.Catalog, *e.Workers)
+	case e.Attempt != nil:
+		m.Catalog = catalog.AuditedAttempt(m.Catalog, e.Attempt.Attempt, e.Attempt.Now)
 	case e.Statement != nil:
 		return m.execute(*e.Statement)
 	}

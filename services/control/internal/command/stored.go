@@ -30,6 +30,13 @@ type Entry struct {
 	RangePlan   *catalog.RangePlan      `json:"arrange,omitempty"`
 	Workers     *catalog.RunningWorkers `json:"staff,omitempty"`
 	Scaling     *scaling.State          `json:"scaling,omitempty"`
+	Attempt     *Attempt                `json:"attempt,omitempty"`
+}
+
+// Attempt is an audit event that a gateway has reported.
+type Attempt struct {
+	catalog.Attempt
+	Now int64 `json:"now_ns"`
 }
 
 // Registration adds a storage node, or moves it.

@@ -3,7 +3,9 @@ package reconcile
 import (
 	"slices"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/membership"
 )
 
@@ -36,6 +38,15 @@ func (l leader) requireDiskSpace(s controlrpc.Statement) error {
 		command = nil // a caller without rights must not use up what is kept for drops
 	}
 	return membership.RequireDiskSpace(command, l.term.Servers(), l.lastReports())
+}
+
+// requireDiskSpaceToAudit leaves what is kept on a full disk to the attempts that mend a Riverbed.
+func (l leader) requireDiskSpaceToAudit(attempt catalog.Attempt) error {
+	mends := attempt.Action == api.RemoveControlVoter{}.Tag() || attempt.Action == api.RecoverStateStore{}.Tag()
+	if mends && attempt.Outcome.Status != api.AuditRefused {
+		return nil
+	}
+	return membership.RequireDiskSpace(nil, l.term.Servers(), l.lastReports())
 }
 
 // stepDownIfDiskFull has a voter with room lead, if the others can go on without this one's disk.

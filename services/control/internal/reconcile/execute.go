@@ -9,6 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/control/internal/command"
@@ -41,6 +42,9 @@ func (l leader) execute(ctx context.Context, s controlrpc.Statement) (controlrpc
 		const cause = "the change is in the catalog, but storage has not confirmed it: %s"
 		return controlrpc.Executed{}, api.Errorf(api.ControlUnavailable, cause, api.AsError(err).Cause).
 			WithRemedy("bring back the storage nodes, then send the same request again")
+	}
+	if takesRights(s.Command.Command) {
+		result = namingUnheard(result, outcome.unheard)
 	}
 	return controlrpc.Executed{Revision: outcome.Revision, Result: result}, nil
 }
@@ -116,6 +120,16 @@ func (l leader) seal(ctx context.Context, id uuid.UUID) (api.Result, error) {
 	_, err = l.commit(ctx, command.Entry{Seal: &ending})
 	feed, _ := l.term.Catalog().Feeds.Get(id)
 	return feed.SealResult(), err
+}
+
+// recordAttempt commits an audit event, which no mirror needs to hear of.
+func (l leader) recordAttempt(ctx context.Context, attempt catalog.Attempt) (rpc.Nothing, error) {
+	if err := l.requireDiskSpaceToAudit(attempt); err != nil {
+		return rpc.Nothing{}, err
+	}
+	dated := command.Attempt{Attempt: attempt, Now: time.Now().UnixNano()}
+	_, err := l.tracedPropose(ctx, command.Entry{Attempt: &dated})
+	return rpc.Nothing{}, err
 }
 
 func (l leader) audit(_ context.Context, request controlrpc.AuditRequest) ([]api.AuditEvent, error) {

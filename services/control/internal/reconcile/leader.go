@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -68,6 +70,7 @@ func (l leader) serve(ctx context.Context, ranges *placer) error {
 		controlrpc.Members.Serve(ctx, l.Bus, l.members),
 		controlrpc.Status.Serve(ctx, l.Bus, l.status),
 		controlrpc.Audit.Serve(ctx, l.Bus, l.audit),
+		controlrpc.Record.Serve(ctx, l.Bus, l.recordAttempt),
 	)
 }
 
@@ -85,7 +88,11 @@ func (l leader) repairGroup(ctx context.Context) bool {
 func (l leader) sync(ctx context.Context, request controlrpc.SyncRequest) (catalog.Delta, error) {
 	// The member is listed before the read, so no change can fall between the
 	// answer and the first push.
-	if err := l.recordMember(request.Member); err != nil {
+	record := l.recordMember
+	if request.Relayed {
+		record = l.recordRelayed
+	}
+	if err := record(request.Member); err != nil {
 		return catalog.Delta{}, err
 	}
 	state, err := l.readFor(ctx, request)
@@ -105,24 +112,39 @@ func page(state catalog.State, after catalog.Change) catalog.Delta {
 	}
 }
 
+// committed is what came of an entry.
+type committed struct {
+	command.Outcome
+	// unheard names the gateways that may be serving without it, in order.
+	unheard []string
+}
+
 // commit returns once the entry is applied and every present mirror has it.
-func (l leader) commit(ctx context.Context, entry command.Entry) (command.Outcome, error) {
+func (l leader) commit(ctx context.Context, entry command.Entry) (committed, error) {
 	defer l.commitTimer().Since(time.Now())
 	applied, err := l.tracedPropose(ctx, entry)
 	if err != nil {
-		return command.Outcome{}, err
+		return committed{}, err
 	}
 	update := controlrpc.Update{After: applied.Before, Delta: page(applied.After, applied.Before)}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushTimeout)
 	defer cancel()
+	unheard := l.servingGateways()
+	present := l.present()
+	failures := make([]error, len(present))
 	var pushing sync.WaitGroup
-	for _, member := range l.present() {
+	for i, member := range present {
 		pushing.Go(func() {
-			if l.push(ctx, member.Member, update) != nil {
+			if failures[i] = l.push(ctx, member.Member, update); failures[i] != nil {
 				l.markUnresponsive(member.Member)
 			}
 		})
 	}
 	pushing.Wait()
-	return applied.Outcome, nil
+	for i, member := range present {
+		if failures[i] == nil {
+			delete(unheard, member.Instance)
+		}
+	}
+	return committed{applied.Outcome, slices.Compact(slices.Sorted(maps.Values(unheard)))}, nil
 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
@@ -41,6 +43,7 @@ type Voter struct {
 
 	mu              sync.Mutex
 	roster          membership.Roster
+	gateways        membership.Gateways
 	voterHeartbeats map[string]voterHeartbeat
 	// notReadyReason is what an operator was last told to clear.
 	notReadyReason  string
@@ -102,7 +105,22 @@ func (v *Voter) recordMember(member controlrpc.Member) error {
 		return err
 	}
 	v.roster.Record(member, time.Now())
+	v.gateways.Record(member, time.Now())
 	return nil
+}
+
+// recordRelayed is recordMember for a gateway that may be serving, but that no push would reach.
+func (v *Voter) recordRelayed(member controlrpc.Member) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.gateways.Record(member, time.Now())
+	return membership.CheckFormat(member)
+}
+
+func (v *Voter) servingGateways() map[uuid.UUID]string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.gateways.Serving(time.Now())
 }
 
 func (v *Voter) markUnresponsive(member controlrpc.Member) {

@@ -93,6 +93,7 @@ func New(ctx context.Context, cfg Config) (*Core, error) {
 	c.waitingFor("control has not answered yet")
 
 	mirror := catalogcache.New(cfg.Bus, c.heartbeat, c.holds.Review)
+	mirror.RelayThrough(mesh.NewClient(ctx, cfg.Identity))
 	feedRouter := feeds.NewRouter(ctx, cfg.Identity, mirror.State)
 	rowRouter := rows.NewRouter(mesh.NewClient(ctx, cfg.Identity), mirror.State)
 	demand := observe.NewDemand(mirror)
@@ -134,5 +135,7 @@ func (c *Core) Run(ctx context.Context) error {
 // heartbeat is what control is told of this gateway.
 func (c *Core) heartbeat() controlrpc.Member {
 	usage := controlrpc.Usage{Work: uint64(c.observe.Demand.Requests.Load()), Fill: c.budget.Pressure()}
-	return controlrpc.Member{Service: controlrpc.Gateway, Node: c.cfg.Name, URL: c.cfg.URL, Usage: usage}
+	return controlrpc.Member{
+		Service: controlrpc.Gateway, Node: c.cfg.Name, URL: c.cfg.URL, Usage: usage, MaxCatalogAge: c.cfg.MaxCatalogAge,
+	}
 }

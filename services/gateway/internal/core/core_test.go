@@ -54,6 +54,13 @@ func (auditOnly) Execute(_ context.Context, s controlrpc.Statement) (controlrpc.
 	return controlrpc.Executed{}, nil
 }
 
+func (auditOnly) Record(_ context.Context, attempt catalog.Attempt) error {
+	if attempt.Outcome.Status != api.AuditRefused {
+		panic("a change was begun")
+	}
+	return nil
+}
+
 func newTestGateway(t *testing.T) *testGateway {
 	bootstrap, err := auth.NewBootstrap(bootstrapSecret)
 	require.NoError(t, err)

@@ -77,6 +77,9 @@ func (r *Request) useInput(bytes int) error {
 	return nil
 }
 
+// caller is the Principal as an audit event names it.
+func (r *Request) caller() catalog.Caller { return r.principal.identity.Caller() }
+
 // MissingField refuses a request that lacks a field.
 func MissingField(name string) error {
 	return api.Errorf(api.InvalidRequest, "the field %s is missing", name).

@@ -8,6 +8,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/query"
 )
@@ -57,11 +58,15 @@ func rowBytes(request api.Mutate) (bytes int) {
 
 // ClearStore removes every row. It needs write on the StateStore.
 func (r *Request) ClearStore(ctx context.Context, request api.Mutate) (api.Mutated, error) {
+	asked := api.Mutate{Store: request.Store, MutationID: request.MutationID} // no row belongs in an audit event
+	attempt := catalog.NewAttempt(api.ActionClearStore, request.Store, asked, r.caller(), request.MutationID)
 	store, err := r.permitStore(ctx, api.Write, request.Store)
 	if err != nil {
-		return api.Mutated{}, err
+		return api.Mutated{}, r.core.admin.AuditRefusal(ctx, attempt, err)
 	}
-	return r.core.query.Clear(ctx, store, request)
+	return admin.Audited(ctx, r.core.admin, attempt, func() (api.Mutated, error) {
+		return r.core.query.Clear(ctx, store, request)
+	})
 }
 
 // LookupRow reads one row. It needs read on the StateStore, except for the schemas of

@@ -9,6 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
 )
 
@@ -48,15 +49,18 @@ func (r *Request) SeekSubscription(ctx context.Context, request api.Subscription
 	if err := cmp.Or(need("request_id", request.RequestID != uuid.Nil), need("subscription", name != "")); err != nil {
 		return api.Sought{}, err
 	}
+	attempt := catalog.NewAttempt(api.SeekSubscription{}.Tag(), name, request, r.caller(), request.RequestID)
 	if err := r.permit(ctx, func(a catalog.Access) error { return a.InDomain(api.Manage, name) }); err != nil {
-		return api.Sought{}, err
+		return api.Sought{}, r.core.admin.AuditRefusal(ctx, attempt, err)
 	}
 	h, subscription, err := r.holdSubscription(ctx, name)
 	if err != nil {
-		return api.Sought{}, err
+		return api.Sought{}, r.core.admin.AuditRefusal(ctx, attempt, err)
 	}
 	defer h.release()
-	sought, err := subscription.Seek(h.ctx, request)
+	sought, err := admin.Audited(ctx, r.core.admin, attempt, func() (api.Sought, error) {
+		return subscription.Seek(h.ctx, request)
+	})
 	return unlessRevoked(h, sought, err)
 }
 

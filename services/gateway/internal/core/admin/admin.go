@@ -122,6 +122,8 @@ func (s Service) authorize(ctx context.Context, who auth.Identity, statements []
 	if errors.Is(err, api.Unauthorized) && catalog.IsChange(denied.Command.Command) {
 		denied.Denied = api.AsError(err)
 		_, _ = s.Peers.Execute(ctx, denied) // the refusal stands even if it cannot be audited
+	} else if errors.Is(err, api.Unauthorized) && changesOutsideLog(denied.Command.Command) {
+		err = s.AuditRefusal(ctx, attemptOf(denied), err)
 	}
 	return inStatement(err, denied.Position, 0, len(statements))
 }
@@ -143,7 +145,7 @@ func (s Service) run(ctx context.Context, statement controlrpc.Statement) (contr
 	}
 	if byControl {
 		if err := s.checkChange(ctx, statement); err != nil {
-			return controlrpc.Executed{}, err
+			return controlrpc.Executed{}, s.AuditRefusal(ctx, attemptOf(statement), err)
 		}
 		return s.execute(ctx, statement)
 	}
@@ -152,10 +154,16 @@ func (s Service) run(ctx context.Context, statement controlrpc.Statement) (contr
 		return controlrpc.Executed{}, err
 	}
 	access, err := check(state, statement)
-	if err != nil {
-		return controlrpc.Executed{}, err
+	answer := func() (api.Result, error) { return s.answer(ctx, access, statement) }
+	var result api.Result
+	switch audited := changesOutsideLog(command); {
+	case audited && err != nil:
+		err = s.AuditRefusal(ctx, attemptOf(statement), err)
+	case audited:
+		result, err = Audited(ctx, s, attemptOf(statement), answer)
+	case err == nil:
+		result, err = answer()
 	}
-	result, err := s.answer(ctx, access, statement)
 	return controlrpc.Executed{Revision: state.Revision, Result: result}, err
 }
 

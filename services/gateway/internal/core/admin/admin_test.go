@@ -46,6 +46,8 @@ func (r *riverbed) Execute(_ context.Context, s controlrpc.Statement) (controlrp
 	return controlrpc.Executed{Result: effect.Result}, err
 }
 
+func (*riverbed) Record(context.Context, catalog.Attempt) error { return nil }
+
 func (*riverbed) Reshape(context.Context, controlrpc.ReshapeRequest) (controlrpc.ReshapeProgress, error) {
 	return controlrpc.ReshapeProgress{}, bus.ControlSilent(api.TryAgain)
 }

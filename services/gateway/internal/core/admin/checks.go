@@ -20,14 +20,23 @@ func checkMix(commands []api.Command) error {
 	return nil
 }
 
-// changes reports whether a command may change anything, in the catalog or outside it.
+// changes reports whether a command may change anything, in the catalog or outside it. It lists
+// those that do not, so that a new command is audited unless it is known to be a query.
 func changes(command api.Command) bool {
 	switch command.(type) {
-	case api.SplitFeed, api.MergeFeed, api.SeekReader, api.SeekSubscription,
-		api.ReleaseQuarantine, api.RecoverStateStore, api.RemoveControlVoter:
-		return true
+	case api.Describe, api.Show, api.ExplainAccess, api.GetIndex,
+		api.InspectPlacement, api.InspectCopies, api.InspectCollisions, api.InspectDrain, api.InspectQuarantine:
+		return false
 	}
-	return catalog.IsChange(command)
+	return true
+}
+
+// changesOutsideLog reports whether a command makes a change that control would not otherwise audit.
+func changesOutsideLog(command api.Command) bool {
+	if c, ok := command.(api.RecoverStateStore); ok && !c.Confirm {
+		return false
+	}
+	return changes(command) && !catalog.IsChange(command)
 }
 
 // checkChange refuses a change for a reason that the catalog cannot see. It says nothing

@@ -20,6 +20,7 @@ type Peers interface {
 	Execute(ctx context.Context, statement controlrpc.Statement) (controlrpc.Executed, error)
 	Reshape(ctx context.Context, request controlrpc.ReshapeRequest) (controlrpc.ReshapeProgress, error)
 	Audit(ctx context.Context, request controlrpc.AuditRequest) ([]api.AuditEvent, error)
+	Record(ctx context.Context, attempt catalog.Attempt) error
 	PipeReports(
 		ctx context.Context, worker string, query pipesrpc.PipeQuery,
 	) (map[uuid.UUID]pipesrpc.PipeReport, error)
@@ -53,6 +54,11 @@ func (p busPeers) Reshape(ctx context.Context, request controlrpc.ReshapeRequest
 
 func (p busPeers) Audit(ctx context.Context, request controlrpc.AuditRequest) ([]api.AuditEvent, error) {
 	return bus.AskControl(ctx, p.bus, controlrpc.Audit, request)
+}
+
+func (p busPeers) Record(ctx context.Context, attempt catalog.Attempt) error {
+	_, err := bus.AskControl(ctx, p.bus, controlrpc.Record, attempt)
+	return err
 }
 
 func (p busPeers) PipeReports(

@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"crypto/subtle"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -45,7 +46,7 @@ func (g Guard) Identify(ctx context.Context, secret string) (Identity, error) {
 	if subtle.ConstantTimeCompare([]byte(digest), []byte(g.Bootstrap)) == 1 {
 		return Identity{bootstrap: true}, nil
 	}
-	return catalogcache.Resolve(ctx, g.Catalog, func(state catalog.State) (Identity, error) {
+	who, err := catalogcache.Resolve(ctx, g.Catalog, func(state catalog.State) (Identity, error) {
 		key, ok := state.KeyWithDigest(digest)
 		if !ok {
 			return Identity{}, catalog.ErrInvalidKey
@@ -56,6 +57,10 @@ func (g Guard) Identify(ctx context.Context, secret string) (Identity, error) {
 		}
 		return who, nil
 	})
+	if errors.Is(err, api.ControlUnavailable) && g.Catalog.State().HasRevoked(digest) {
+		err = catalog.ErrInvalidKey // this key is not too new for the mirror
+	}
+	return who, err
 }
 
 // Permit refuses an Identity that does not meet the rule now.
