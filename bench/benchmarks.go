@@ -148,6 +148,7 @@ var onRequest = []benchmark{
 		alone("killed, ms", ourKilled, writeGap, none),
 		alone("frozen, ms", ourFrozen, writeGap, none),
 	}},
+	{"neighbours", "one team's writes beside another's flood, with and without a quota", neighbourRows},
 	{layersWorkload, "one log on Badger alone, with segments, and with the journal too", layerRows()},
 	{"pacer", "a node's pacing of its garbage collector, against GOGC and GOMEMLIMIT", pacerRows()},
 	{"maps", "a StateStore beside JetStream KV", []row{

@@ -73,6 +73,9 @@ func Apply(s State, p Proposal) (State, Effect, error) {
 		p.Seed = issueID(p.Issuer, s.Change+1)
 	}
 	effect, err := operations[p.Command.Tag()].apply(&next, p)
+	if err == nil {
+		err = checkQuotas(s, next, access)
+	}
 	if err != nil {
 		return s, Effect{}, err
 	}

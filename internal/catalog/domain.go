@@ -14,12 +14,14 @@ type Domain struct {
 	Meta
 	Notes
 	History Retention `json:"history,omitzero"`
+	Quota   Quota     `json:"quota,omitzero"`
 }
 
 // View is the row as the Admin API shows it.
 func (d Domain) View() api.Domain {
 	return api.Domain{
 		ID: d.ID, Resource: d.resource(), Comment: d.Comment, Properties: d.Properties, HistoryPolicy: d.History.view(),
+		Quota: d.Quota.view(),
 	}
 }
 

@@ -13,6 +13,7 @@ var operations = byTag(
 	feedOperations,
 	reshapeOperations,
 	retentionOperations,
+	quotaOperations,
 	nodeOperations,
 	writerOperations,
 	readerOperations,

@@ -22,6 +22,9 @@ type Policy struct {
 	// Timeout is how long a Loop goes on starting attempts. It does not cut one short. Zero means no limit, and a
 	// negative value means a single attempt.
 	Timeout time.Duration
+	// Patient keeps a wait that the callee asks for from counting against the Timeout. Otherwise a Loop gives up
+	// at once if such a wait would outlast it.
+	Patient bool
 }
 
 // Backoff gives the pauses of a Policy, for a caller that has a loop of its own.

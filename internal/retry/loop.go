@@ -33,7 +33,7 @@ func (p Policy) Start() Loop { return Loop{backoff: p.Backoff(), started: time.N
 // Run calls attempt until it succeeds, and asks onFailure what to do each time that it does not. It returns the last
 // attempt's error. gaveUp says that onFailure wanted another attempt, but the Timeout had passed or ctx had ended.
 //
-// There is always one attempt, even if ctx has ended.
+// There is always one attempt, even if ctx has ended. A failure that asks for a wait gets that in place of a pause.
 func (l *Loop) Run(ctx context.Context, attempt func() error, onFailure func(error) Action) (gaveUp bool, err error) {
 	for {
 		err := attempt()
@@ -45,7 +45,13 @@ func (l *Loop) Run(ctx context.Context, attempt func() error, onFailure func(err
 		if action == Stop {
 			return false, err
 		}
-		if ctx.Err() != nil || l.timedOut() {
+		if wait := WaitAskedBy(err); wait > 0 {
+			if !l.heed(ctx, wait) {
+				return true, err
+			}
+			continue
+		}
+		if ctx.Err() != nil || l.timedOutAfter(0) {
 			return true, err
 		}
 		if action == AfterPause && !l.backoff.Wait(ctx) {
@@ -54,9 +60,21 @@ func (l *Loop) Run(ctx context.Context, attempt func() error, onFailure func(err
 	}
 }
 
-func (l *Loop) timedOut() bool {
+// timedOutAfter reports whether the Timeout will have passed after a wait.
+func (l *Loop) timedOutAfter(wait time.Duration) bool {
 	timeout := l.backoff.policy.Timeout
-	return timeout != 0 && time.Since(l.started) >= timeout
+	return timeout != 0 && time.Since(l.started) >= timeout-wait
+}
+
+// heed takes a wait that the callee has asked for, and reports whether another attempt may follow.
+func (l *Loop) heed(ctx context.Context, wait time.Duration) bool {
+	policy := l.backoff.policy
+	if !policy.Patient || policy.Timeout < 0 {
+		return !l.timedOutAfter(wait) && Heed(ctx, wait)
+	}
+	heeded := Heed(ctx, wait)
+	l.Progressed(time.Now())
+	return heeded
 }
 
 // InDoubt reports whether any attempt so far may have been written. If so, the caller of a write must not say that

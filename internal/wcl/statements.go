@@ -15,6 +15,7 @@ var statements = slices.Concat(
 	domainStatements(space, func(c api.CreateDomain) api.Command { return api.CreateSpace(c) }),
 	feedStatements,
 	rangeStatements,
+	quotaStatements,
 	nodeStatements,
 	writerStatements,
 	readerStatements,

@@ -48,6 +48,14 @@ const (
 	Internal           Code = "internal"
 )
 
+// The refusals of a Domain's Quota.
+const (
+	// RateLimited is for a rate, and comes with a time to wait.
+	RateLimited Code = "quota.rate_limited"
+	// QuotaExceeded is for stored bytes and Feeds, which no wait mends.
+	QuotaExceeded Code = "quota.exceeded"
+)
+
 // The refusals of StateStores and Indexes.
 const (
 	StoreConflict    Code = "state_store.conflict"
@@ -76,7 +84,7 @@ type meaning struct {
 	outcome Outcome
 }
 
-// Passing trouble is always a 503: the published SDKs stop for good on a 429.
+// The Riverbed's own passing trouble is always a 503: the published SDKs stop for good on a 429.
 var catalogue = map[Code]meaning{
 	InvalidRequest:     {http.StatusBadRequest, Refused},
 	TooLarge:           {http.StatusRequestEntityTooLarge, Refused},
@@ -126,6 +134,8 @@ var catalogue = map[Code]meaning{
 	IndexNotFound:      {http.StatusNotFound, Refused},
 	IndexNotReady:      {http.StatusConflict, TryAgain},
 	IndexBehind:        {http.StatusConflict, TryAgain},
+	RateLimited:        {http.StatusTooManyRequests, TryAgain},
+	QuotaExceeded:      {http.StatusConflict, Refused},
 	Internal:           {http.StatusInternalServerError, Unknown},
 }
 

@@ -23,6 +23,8 @@ var commandDecoders = decodersOf(
 	decoderFor[MergeFeed],
 	decoderFor[SetHistoryPolicy],
 	decoderFor[ClearHistoryPolicy],
+	decoderFor[SetQuota],
+	decoderFor[DropQuota],
 
 	decoderFor[CreateWriter],
 	decoderFor[OpenWriterSession],

@@ -23,6 +23,9 @@ type Domain struct {
 	Properties Properties `json:"properties,omitempty"`
 	// HistoryPolicy is nil unless one is set on the Domain.
 	HistoryPolicy *HistoryPolicy `json:"history_policy"`
+	// Quota is nil unless one is set. Only DESCRIBE gives the QuotaUse that goes with it.
+	Quota    *Quota    `json:"quota,omitempty"`
+	QuotaUse *QuotaUse `json:"quota_use,omitempty"`
 }
 
 // CreateDomain is CREATE DOMAIN. It answers with a Domain.

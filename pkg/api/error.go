@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 )
 
 // Outcome says which of three things happened to a failed request.
@@ -35,6 +36,8 @@ type Error struct {
 	Missing Reference
 	// Earliest is where to go on from after a CursorExpired.
 	Earliest Cursor
+	// RetryAfter, if set, is how long to wait before sending the request again.
+	RetryAfter time.Duration
 }
 
 // Reference names a resource.
@@ -100,11 +103,14 @@ type ErrorBody struct {
 	Remedy   string    `json:"remedy,omitempty"`
 	Missing  Reference `json:"missing,omitzero"`
 	Earliest Cursor    `json:"earliest_cursor,omitempty"`
+	// RetryAfterMillis is rounded up.
+	RetryAfterMillis int64 `json:"retry_after_ms,omitempty"`
 }
 
 // MarshalJSON writes the protocol's error envelope.
 func (e *Error) MarshalJSON() ([]byte, error) {
-	return json.Marshal(ErrorBody{e.Error(), e.Code, e.Outcome, e.Cause, e.Remedy, e.Missing, e.Earliest})
+	wait := (e.RetryAfter + time.Millisecond - 1).Milliseconds()
+	return json.Marshal(ErrorBody{e.Error(), e.Code, e.Outcome, e.Cause, e.Remedy, e.Missing, e.Earliest, wait})
 }
 
 // UnmarshalJSON reads the protocol's error envelope, of which only "error" is
@@ -117,6 +123,7 @@ func (e *Error) UnmarshalJSON(data []byte) error {
 	*e = Error{
 		Code: body.Code, Outcome: body.Outcome, Cause: body.Cause, Remedy: body.Remedy,
 		Missing: body.Missing, Earliest: body.Earliest,
+		RetryAfter: time.Duration(body.RetryAfterMillis) * time.Millisecond,
 	}
 	if e.Cause == "" {
 		e.Cause = body.Text

@@ -77,6 +77,8 @@ const (
 	FoundPipeBlocked      FindingCode = "pipe.blocked"
 	FoundPipePaused       FindingCode = "pipe.paused"
 	FoundPipeSkipping     FindingCode = "pipe.skipping"
+	FoundQuotaLimiting    FindingCode = "quota.limiting"
+	FoundQuotaFull        FindingCode = "quota.full"
 )
 
 // KindNode is the Kind of a Finding about a node.

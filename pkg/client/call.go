@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	fastjson "github.com/segmentio/encoding/json"
@@ -36,6 +37,8 @@ type route[Request, Response any] struct {
 	parse  func(http.Header, []byte) (Response, error)
 	// waitMillis is how long a request asks to be kept waiting, if the route is a long poll.
 	waitMillis func(Request) int64
+	// patient says that a call waits for a quota however long that takes.
+	patient bool
 }
 
 // none is the Request of a route that takes no body.
@@ -54,6 +57,9 @@ func (r route[Request, Response]) call(ctx context.Context, c *Client, request R
 	defer func() { span.End(err) }()
 	ctx = span.Into(ctx)
 	loop := startRetries(c.retryFor)
+	if r.patient {
+		loop = startPatientRetries(c.retryFor)
+	}
 	mayLongPoll := r.waitMillis != nil
 	err = repeat(ctx, &loop, r.writes, func() (err error) {
 		response, err = r.attempt(ctx, c, body)
@@ -141,6 +147,10 @@ func refusalOf(response *http.Response) *api.Error {
 	refusal := &api.Error{}
 	if json.Unmarshal(text, refusal) != nil || refusal.Cause == "" {
 		refusal.Cause = fmt.Sprintf("%s: %.200q", response.Status, text)
+	}
+	seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31)
+	if err == nil && response.StatusCode == http.StatusTooManyRequests {
+		refusal.RetryAfter = cmp.Or(refusal.RetryAfter, time.Duration(seconds)*time.Second)
 	}
 	code := api.InvalidRequest
 	switch status := response.StatusCode; {

@@ -119,7 +119,7 @@ func (p *Producer) usePermit(t permit) {
 
 // connect keeps a stream open whenever there is something to send.
 func (p *Producer) connect(ctx context.Context) {
-	loop := startRetries(p.config.RetryFor)
+	loop := startPatientRetries(p.config.RetryFor)
 	attempt := func() error {
 		err := p.renewSession(ctx)
 		if err == nil {

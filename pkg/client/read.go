@@ -58,7 +58,7 @@ func (c *Client) CursorAt(ctx context.Context, feed string, t time.Time) (api.Cu
 // A Record's bytes are not reused, but keeping them keeps their whole batch.
 func (c *Client) Records(ctx context.Context, request api.StreamRead) iter.Seq2[api.Record, error] {
 	return func(yield func(api.Record, error) bool) {
-		reader := streamReader{client: c, request: request, retries: startRetries(c.retryFor), yield: yield}
+		reader := streamReader{client: c, request: request, retries: startPatientRetries(c.retryFor), yield: yield}
 		if err := repeat(ctx, &reader.retries, false, func() error { return reader.attempt(ctx) }); err != nil {
 			yield(api.Record{}, err)
 		}
@@ -83,7 +83,8 @@ func (r *streamReader) attempt(ctx context.Context) (err error) {
 	request, _ := json.Marshal(r.request) // plain data always encodes
 	g := r.client.gateways.next()
 	body, err := r.client.exchange(ctx, g, http.MethodPost, api.RouteFeedStream, request, nil)
-	mayBeRenamed := err != nil && r.source.FeedID != uuid.Nil && r.request.Feed != ""
+	mayBeRenamed := err != nil && !errors.Is(err, api.RateLimited) &&
+		r.source.FeedID != uuid.Nil && r.request.Feed != ""
 	if mayBeRenamed {
 		// The Cursor alone names the Feed from here on.
 		r.request.Feed = ""

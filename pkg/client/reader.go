@@ -31,7 +31,7 @@ var (
 	}
 	readerFetchRoute = route[api.ReaderFetch, api.ReaderPage]{
 		method: http.MethodPost, path: api.RouteReaderFetch, accept: api.MediaFrames, parse: parseReaderPage,
-		waitMillis: func(r api.ReaderFetch) int64 { return r.WaitMillis },
+		waitMillis: func(r api.ReaderFetch) int64 { return r.WaitMillis }, patient: true,
 	}
 )
 

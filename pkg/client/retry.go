@@ -19,8 +19,17 @@ const (
 )
 
 // startRetries begins the attempts at one thing. A negative retryFor allows only one.
-func startRetries(retryFor time.Duration) retry.Loop {
-	return retry.Policy{MinPause: minPause, MaxPause: maxPause, FirstRetryAtOnce: true, Timeout: retryFor}.Start()
+func startRetries(retryFor time.Duration) retry.Loop { return retryPolicy(retryFor).Start() }
+
+// startPatientRetries is startRetries for a flow of records or rows, which a quota slows down but must not end.
+func startPatientRetries(retryFor time.Duration) retry.Loop {
+	policy := retryPolicy(retryFor)
+	policy.Patient = true
+	return policy.Start()
+}
+
+func retryPolicy(retryFor time.Duration) retry.Policy {
+	return retry.Policy{MinPause: minPause, MaxPause: maxPause, FirstRetryAtOnce: true, Timeout: retryFor}
 }
 
 // repeat makes attempts until one succeeds or is refused, or the loop gives up. The outcome of its error covers all
@@ -53,7 +62,7 @@ func stopIfRefused(err error) retry.Action {
 
 // overlooksEarlierAttempts reports whether a refusal is made without checking if the request has already been written.
 func overlooksEarlierAttempts(code api.Code) bool {
-	return code == api.NotFound || code == api.Unauthorized || code == api.Unavailable
+	return code == api.NotFound || code == api.Unauthorized || code == api.Unavailable || code == api.QuotaExceeded
 }
 
 // noAnswer is the failure of an attempt that a gateway did not see through.

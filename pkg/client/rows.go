@@ -17,10 +17,12 @@ var (
 	lookupRoute     = route[api.Lookup, api.LookedUp]{method: http.MethodPost, path: api.RouteStoreLookup}
 	lookupManyRoute = route[api.LookupMany, api.LookedUpMany]{method: http.MethodPost, path: api.RouteStoreLookupMany}
 	getByRoute      = route[api.GetBy, api.GotBy]{method: http.MethodPost, path: api.RouteStoreGetBy}
-	iterateRoute    = route[api.Iterate, api.Iterated]{method: http.MethodPost, path: api.RouteStoreIterate}
-	changesRoute    = route[api.ReadChanges, api.ChangePage]{
+	iterateRoute    = route[api.Iterate, api.Iterated]{
+		method: http.MethodPost, path: api.RouteStoreIterate, patient: true,
+	}
+	changesRoute = route[api.ReadChanges, api.ChangePage]{
 		method: http.MethodPost, path: api.RouteStoreChanges,
-		waitMillis: func(r api.ReadChanges) int64 { return r.WaitMillis },
+		waitMillis: func(r api.ReadChanges) int64 { return r.WaitMillis }, patient: true,
 	}
 	syncRoute    = route[api.SyncStore, api.Synced]{method: http.MethodPost, path: api.RouteStoreSync}
 	rebuildRoute = route[api.SyncStore, api.Synced]{
@@ -34,6 +36,11 @@ var (
 // that is synced on two of three replicas. A zero MutationID is made up; set it to be
 // able to settle an api.Unknown outcome by calling again.
 func (c *Client) Mutate(ctx context.Context, request api.Mutate) (api.Mutated, error) {
+	return mutateRoute.call(ctx, c, sendable(request))
+}
+
+// sendable gives a mutation an id if it has none, and each row a payload.
+func sendable(request api.Mutate) api.Mutate {
 	request.MutationID = cmp.Or(request.MutationID, uuid.New())
 	if request.Op != nil {
 		request.Op = new(withPayload(*request.Op))
@@ -42,7 +49,7 @@ func (c *Client) Mutate(ctx context.Context, request api.Mutate) (api.Mutated, e
 	for i, op := range request.Ops {
 		request.Ops[i] = withPayload(op)
 	}
-	return mutateRoute.call(ctx, c, request)
+	return request
 }
 
 // withPayload keeps an empty one from being sent as null.

@@ -96,7 +96,7 @@ func (m MemberCalls) Ack(ctx context.Context, request api.MemberAck) (api.Member
 
 var memberFetchRoute = route[api.MemberFetch, api.MemberPage]{
 	method: http.MethodPost, path: api.RouteMemberFetch, accept: api.MediaMemberFrames, parse: parseMemberPage,
-	waitMillis: func(r api.MemberFetch) int64 { return r.WaitMillis },
+	waitMillis: func(r api.MemberFetch) int64 { return r.WaitMillis }, patient: true,
 }
 
 // Fetch returns a lease's page. With WaitMillis it blocks until there is work or that time is up.

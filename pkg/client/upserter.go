@@ -203,7 +203,9 @@ func (u *Upserter[K, V]) nextBatch(ctx context.Context) ([]api.RowOp, error) {
 
 // write halves a refused batch until it has found the rows at fault.
 func (u *Upserter[K, V]) write(ctx context.Context, batch []api.RowOp) error {
-	_, err := u.store.client.Mutate(ctx, api.Mutate{Store: u.store.name, Ops: batch})
+	upsert := mutateRoute
+	upsert.patient = true
+	_, err := upsert.call(ctx, u.store.client, sendable(api.Mutate{Store: u.store.name, Ops: batch}))
 	switch {
 	case err != nil && !isAboutRow(err):
 		return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/remote/rows"
@@ -37,16 +38,19 @@ func Run(ctx context.Context, cfg Config) error {
 	parts, ctx := errgroup.WithContext(ctx)
 	self := controlrpc.Member{Service: controlrpc.Pipes, Node: cfg.Name}
 	catalog := catalogcache.New(conn, func() controlrpc.Member { return self }, nil)
+	quotas := quota.NewLimiter(catalog.State)
+	rowRouter := rows.NewRouter(mesh.NewClient(ctx, cfg.Identity), catalog.State)
 	w := &worker{name: cfg.Name, leases: map[uuid.UUID]lease{}, deps: runner.Dependencies{
 		Catalog: catalog, Schemas: &schema.Checker{}, Log: cfg.Log, Tracer: cfg.Tracer,
 		Feeds: feeds.NewRouter(ctx, cfg.Identity, catalog.State),
-		Rows:  rows.NewRouter(mesh.NewClient(ctx, cfg.Identity), catalog.State),
+		Rows:  rowRouter, Quotas: quotas,
 	}}
 	if err := pipesrpc.PipeReports(cfg.Name).Serve(ctx, conn, w.report); err != nil {
 		return err
 	}
 	w.watch(ctx, cfg.Metrics)
 	parts.Go(func() error { return catalog.Run(ctx) })
+	parts.Go(func() error { return quotas.Run(ctx, conn, rowRouter) })
 	parts.Go(func() error { return w.run(ctx, sync.OnceFunc(cfg.Announce)) })
 	return parts.Wait()
 }

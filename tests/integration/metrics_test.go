@@ -149,6 +149,7 @@ func TestEveryAlertAndPanelOnARealPrometheus(t *testing.T) {
 		CREATE SUBSCRIPTION @.stopped FROM @.brief;
 		CREATE FEED @.small; SET HISTORY POLICY ON FEED @.small MAX RETAINED BYTES 100000;
 		CREATE READER @.swamped FROM @.small;
+		SET QUOTA ON DOMAIN @ FEEDS 1000;
 		CREATE FEED @.quiet; CREATE SUBSCRIPTION @.prompt FROM @.quiet;
 		CREATE SUBSCRIPTION @.picky FROM @.a0 MAX DELIVERY ATTEMPTS 1;
 		CREATE FEED @.doomed; DEFINE STATESTORE @.latest FROM FEED @.doomed; DEFINE STATESTORE @.known KEYS n;

@@ -6,6 +6,8 @@ import (
 	"crypto/tls"
 	"net"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // conn is an accepted connection. Its listener's lock guards its state.
@@ -15,6 +17,8 @@ type conn struct {
 
 	counted bool
 	holds   int
+	// holder is the owner of the first of its present holds.
+	holder uuid.UUID
 	// place is nil unless the connection is idle.
 	place     *list.Element
 	safeUntil time.Time
@@ -61,6 +65,9 @@ func (c *conn) release() {
 	c.listener.mu.Lock()
 	defer c.listener.mu.Unlock()
 	c.holds--
+	if c.holds == 0 {
+		c.listener.countHeld(c.holder, -1)
+	}
 	if c.holds == 0 && c.counted {
 		c.becomeIdle()
 		c.listener.signal()
@@ -94,14 +101,22 @@ func Touch(ctx context.Context) {
 	}
 }
 
-// Hold keeps a request's connection from being closed, until release is called.
-func Hold(ctx context.Context) (release func()) {
+// Hold keeps a request's connection from being closed, until release is called. An owner, such as an API key, cannot
+// hold all of a port: past its share its connections still serve, but are closed like idle ones if the port is full.
+func Hold(ctx context.Context, owner uuid.UUID) (release func()) {
 	c, _ := ctx.Value(connKey{}).(*conn)
 	if c == nil {
 		return func() {}
 	}
 	c.listener.mu.Lock()
 	defer c.listener.mu.Unlock()
+	if c.holds == 0 {
+		if !c.listener.mayHold(owner) {
+			return func() {}
+		}
+		c.holder = owner
+		c.listener.countHeld(owner, 1)
+	}
 	c.holds++
 	c.leaveIdle()
 	return c.release

@@ -10,6 +10,8 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // grace is how long a connection is safe once it is accepted or released: the time in which to send its first request,
@@ -28,12 +30,18 @@ type listener struct {
 	open int
 	// idle holds the connections that may be closed, the least recently used first.
 	idle list.List
+	// room is the limit as last asked. held counts the connections that are held, and heldBy those of each owner.
+	room, held int
+	heldBy     map[uuid.UUID]int
 }
 
 // Listener lets on have at most limit() connections, and one more that waits for room. It waits only while all the
 // others are held, or have just been.
 func Listener(on net.Listener, limit func() int) net.Listener {
-	return &listener{Listener: on, limit: limit, changed: make(chan struct{}, 1), closed: make(chan struct{})}
+	return &listener{
+		Listener: on, limit: limit, changed: make(chan struct{}, 1), closed: make(chan struct{}),
+		heldBy: map[uuid.UUID]int{},
+	}
 }
 
 func (l *listener) Accept() (net.Conn, error) {
@@ -72,6 +80,7 @@ func (l *listener) admit(c *conn) bool {
 	limit := l.limit()
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.room = limit
 	if l.open >= limit {
 		return false
 	}
@@ -79,6 +88,18 @@ func (l *listener) admit(c *conn) bool {
 	c.counted = true
 	c.becomeIdle()
 	return true
+}
+
+// mayHold lets an owner have three times what is left for others. So one alone holds three quarters of the port, and
+// there is some left however many are greedy.
+func (l *listener) mayHold(owner uuid.UUID) bool { return l.heldBy[owner] < 3*(l.room-l.held) }
+
+func (l *listener) countHeld(owner uuid.UUID, change int) {
+	l.held += change
+	l.heldBy[owner] += change
+	if l.heldBy[owner] == 0 {
+		delete(l.heldBy, owner)
+	}
 }
 
 // longestIdle is nil if every connection is held.

@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 )
 
@@ -75,7 +76,7 @@ func TestANewcomerTakesThePlaceOfTheLongestIdle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
 		p := fullPort(t, 4)
-		defer Hold(p.request(0))()
+		defer Hold(p.request(0), uuid.New())()
 		Touch(p.request(1))
 		p.accept()
 		require.Equal(t, []int{2}, p.closed())
@@ -89,7 +90,7 @@ func TestANewcomerTakesThePlaceOfTheLongestIdle(t *testing.T) {
 func TestANewcomerWaitsWhileEveryConnectionIsHeld(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := fullPort(t, 1)
-		first, second := Hold(p.request(0)), Hold(p.request(0))
+		first, second := Hold(p.request(0), uuid.New()), Hold(p.request(0), uuid.New())
 		time.AfterFunc(time.Minute, first)
 		time.AfterFunc(time.Hour, second)
 		began := time.Now()
@@ -102,7 +103,7 @@ func TestANewcomerWaitsWhileEveryConnectionIsHeld(t *testing.T) {
 func TestClosedAndExemptConnectionsLeaveTheirRoomOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := fullPort(t, 2)
-		release := Hold(p.request(0))
+		release := Hold(p.request(0), uuid.New())
 		require.NoError(t, p.accepted[0].Close())
 		require.NoError(t, p.accepted[0].Close())
 		release()
@@ -118,10 +119,27 @@ func TestClosedAndExemptConnectionsLeaveTheirRoomOnce(t *testing.T) {
 func TestClosingThePortEndsTheWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := fullPort(t, 1)
-		defer Hold(p.request(0))()
+		defer Hold(p.request(0), uuid.New())()
 		time.AfterFunc(time.Minute, func() { _ = p.Close() })
 		_, err := p.Accept()
 		require.ErrorIs(t, err, net.ErrClosed)
 		require.Equal(t, []int{1}, p.closed())
+	})
+}
+
+func TestGreedyOwnersCannotHoldTheWholePort(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := fullPort(t, 32)
+		first, second := uuid.New(), uuid.New()
+		for _, owner := range []uuid.UUID{first, second} {
+			for n := range 32 {
+				defer Hold(p.request(n), owner)()
+			}
+		}
+		require.Empty(t, p.closed(), "nothing is closed while nobody needs the room")
+		p.accept()
+		defer Hold(p.request(32), uuid.New())()
+		p.accept()
+		require.Equal(t, []int{30, 31}, p.closed())
 	})
 }

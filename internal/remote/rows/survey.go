@@ -16,6 +16,15 @@ import (
 func (r *Router) Survey(
 	ctx context.Context, ids []uuid.UUID,
 ) (copies map[uuid.UUID][]api.CopyStatus, failed map[string]error) {
+	reports, failed := r.reports(ctx, ids)
+	copies = map[uuid.UUID][]api.CopyStatus{}
+	for _, report := range reports {
+		copies[report.Copy] = append(copies[report.Copy], report.Status)
+	}
+	return copies, failed
+}
+
+func (r *Router) reports(ctx context.Context, ids []uuid.UUID) (_ []indexrpc.CopyReport, failed map[string]error) {
 	ctx, cancel := context.WithTimeout(ctx, reportTimeout)
 	defer cancel()
 	nodes := slices.Collect(r.catalog().IndexNodes.All())
@@ -26,13 +35,9 @@ func (r *Router) Survey(
 		asking.Go(func() { answers[i], failures[i] = indexrpc.RowsReport.Call(ctx, r.calls, node.Addr, ids) })
 	}
 	asking.Wait()
-	copies = map[uuid.UUID][]api.CopyStatus{}
 	failed = map[string]error{}
 	for i, node := range nodes {
 		failed[node.Name] = failures[i]
-		for _, report := range answers[i] {
-			copies[report.Copy] = append(copies[report.Copy], report.Status)
-		}
 	}
-	return copies, failed
+	return slices.Concat(answers...), failed
 }

@@ -17,6 +17,8 @@ const (
 	Reshape rpc.Subject[ReshapeRequest, ReshapeProgress] = "control.reshape"
 	// Demand gives the counters that placement goes by.
 	Demand rpc.Subject[DemandRequest, FeedTraffic] = "control.demand"
+	// Stored gives, for each of some Domains, the bytes that one copy of its Feeds keeps.
+	Stored rpc.Subject[[]uuid.UUID, map[uuid.UUID]uint64] = "control.stored"
 )
 
 // ReshapeRequest asks for each of a Feed's ranges to be split in two, or for them to be

@@ -150,6 +150,8 @@ type CopyReport struct {
 	Unsynced bool `json:"unsynced,omitempty"`
 	// Filling says that a peer's snapshot is arriving.
 	Filling bool `json:"filling,omitempty"`
+	// ChangelogBytes is what a store's changelog holds now.
+	ChangelogBytes int64 `json:"changelog_bytes,omitempty"`
 }
 
 // Digest sums up a copy at one point of its Feed. Copies that have read the same records agree on it.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -14,7 +15,7 @@ import (
 )
 
 func filledRefusal() *api.Error {
-	return storedtest.Fill(&api.Error{Code: api.NotFound, Outcome: api.TryAgain})
+	return storedtest.Fill(&api.Error{Code: api.NotFound, Outcome: api.TryAgain, RetryAfter: time.Second})
 }
 
 func TestAnEntryKeepsItsEncoding(t *testing.T) {

@@ -49,7 +49,7 @@ func RequireDiskSpace(command api.Command, servers []Server, reports []Report) e
 
 func urgent(command api.Command) bool {
 	switch command.(type) {
-	case api.Drop, api.SetHistoryPolicy, api.PausePipe,
+	case api.Drop, api.SetHistoryPolicy, api.SetQuota, api.PausePipe,
 		api.RevokeKey, api.RevokeAccess, api.RevokeWriterSession,
 		api.RegisterStorageNode, api.DrainStorageNode, api.UndrainStorageNode, api.RetireStorageNode,
 		api.RemoveControlVoter, api.RecoverFeed, api.RecoverStateStore, api.RecoverRiverbed:

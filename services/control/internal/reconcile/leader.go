@@ -63,6 +63,7 @@ func (l leader) serve(ctx context.Context, ranges *placer) error {
 		compareHistory.Serve(ctx, l.Bus, l.compareHistory),
 		controlrpc.Reshape.Serve(ctx, l.Bus, ranges.reshape),
 		controlrpc.Demand.Serve(ctx, l.Bus, ranges.traffic),
+		controlrpc.Stored.Serve(ctx, l.Bus, ranges.stored),
 		controlrpc.ReportIndex.Serve(ctx, l.Bus, l.applyIndexReport),
 		controlrpc.Execute.Serve(ctx, l.Bus, l.tracedExecute),
 		controlrpc.Sync.Serve(ctx, l.Bus, l.sync),

@@ -180,3 +180,14 @@ func (p *placer) traffic(_ context.Context, request controlrpc.DemandRequest) (c
 	traffic.Hot = p.planner.Hot(state, time.Now())
 	return traffic, nil
 }
+
+func (p *placer) stored(_ context.Context, domains []uuid.UUID) (map[uuid.UUID]uint64, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	sizes, known := p.planner.Sizes(p.term.Catalog(), domains, time.Now())
+	if !known {
+		return nil, api.Errorf(api.Unavailable, "control's leader is new, and has yet to hear from all of storage").
+			WithRemedy("ask again shortly")
+	}
+	return sizes, nil
+}

@@ -40,7 +40,7 @@ func (r *Request) appendByWriters(ctx context.Context, records []api.WriterAppen
 	if err := r.useInput(bytes); err != nil {
 		return nil, err
 	}
-	return r.core.produce.AppendByWriters(ctx, r.principal.identity, records)
+	return r.core.produce.AppendByWriters(r.inTurn(ctx), r.principal.identity, records)
 }
 
 // AppendToFeed appends one record without a Writer. It needs write on the Feed.
@@ -51,7 +51,7 @@ func (r *Request) AppendToFeed(ctx context.Context, record api.FeedAppend) (api.
 	if err := r.useInput(contentBytes(record.Content)); err != nil {
 		return api.AppendResult{}, err
 	}
-	return r.core.produce.AppendToFeed(ctx, record)
+	return r.core.produce.AppendToFeed(r.inTurn(ctx), record)
 }
 
 func contentBytes(c api.Content) int {

@@ -17,6 +17,7 @@ package core
 
 import (
 	"context"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +25,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/process"
+	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/remote/rows"
@@ -35,6 +37,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/fair"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/produce"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/prototype"
@@ -66,6 +69,9 @@ type Core struct {
 	guard   auth.Guard
 	holds   auth.Holds
 	budget  *admit.Budget
+	quotas  *quota.Limiter
+	// rowSizes is how quotas measures StateStores and Indexes.
+	rowSizes quota.Rows
 	// starting is what the gateway is still waiting for, or nil.
 	starting atomic.Pointer[api.Error]
 
@@ -98,19 +104,28 @@ func New(ctx context.Context, cfg Config) (*Core, error) {
 	rowRouter := rows.NewRouter(mesh.NewClient(ctx, cfg.Identity), mirror.State)
 	demand := observe.NewDemand(mirror)
 
+	turns := fair.NewTurns(runtime.GOMAXPROCS(0))
+
 	c.catalog = mirror
+	c.quotas, c.rowSizes = quota.NewLimiter(mirror.State), rowRouter
 	c.guard = auth.Guard{Bootstrap: cfg.Bootstrap, Catalog: mirror}
 	c.observe = observe.Service{Node: cfg.Name, Bus: cfg.Bus, Catalog: mirror, Router: feedRouter, Demand: demand}
-	c.query = query.Service{Catalog: mirror, Router: rowRouter, Demand: query.NewDemand(mirror)}
+	c.query = query.Service{
+		Catalog: mirror, Router: query.WithQuotas(fairRows{rowRouter, turns}, c.quotas),
+		Demand: query.NewDemand(mirror),
+	}
 	c.consume = consume.Service{
-		Catalog: mirror, Router: feedRouter, Budget: c.budget, Demand: demand, Stopping: cfg.Stopping,
+		Catalog: mirror, Router: fairFeeds{feedRouter, turns}, Budget: c.budget, Demand: demand, Stopping: cfg.Stopping,
+		Quotas: c.quotas,
 	}
 	c.produce = produce.Service{
 		Catalog: mirror, Router: feedRouter, Budget: c.budget, Demand: demand,
 		Schemas: &schema.Checker{}, Hot: &produce.HotKeys{}, Committed: appendTimer(cfg.Metrics), Tracer: cfg.Tracer,
+		Quotas: c.quotas, Turns: turns,
 	}
 	c.admin = admin.Service{
-		Peers: admin.OverBus(cfg.Bus), Catalog: mirror, Observe: c.observe, Consume: c.consume, Query: c.query,
+		Peers: fairPeers{admin.OverBus(cfg.Bus), turns}, Quotas: c.quotas,
+		Catalog: mirror, Observe: c.observe, Consume: c.consume, Query: c.query,
 	}
 	c.prototype = prototype.Service{Catalog: mirror, Admin: c.admin, Produce: c.produce, Consume: c.consume}
 
@@ -124,11 +139,12 @@ func New(ctx context.Context, cfg Config) (*Core, error) {
 	return c, nil
 }
 
-// Run keeps the catalog and the list of hot keys current until ctx ends, or one of them fails.
+// Run keeps the catalog, the hot keys and the quotas current until ctx ends, or one of them fails.
 func (c *Core) Run(ctx context.Context) error {
 	loops, ctx := errgroup.WithContext(ctx)
 	loops.Go(func() error { return c.catalog.Run(ctx) })
 	loops.Go(func() error { return c.produce.Hot.Run(ctx, c.cfg.Bus) })
+	loops.Go(func() error { return c.quotas.Run(ctx, c.cfg.Bus, c.rowSizes) })
 	return loops.Wait()
 }
 

@@ -16,7 +16,7 @@ import (
 // holdFeed holds the right to read a Feed, which it follows through a rename.
 func (r *Request) holdFeed(ctx context.Context, name string) (hold, error) {
 	if !r.limited() {
-		return hold{ctx: ctx}, nil
+		return hold{ctx: r.inTurn(ctx)}, nil
 	}
 	if err := r.permit(ctx, onName(api.Read, name)); err != nil {
 		return hold{}, err

@@ -28,6 +28,7 @@ func (c *Core) exportMetrics(ctx context.Context) {
 			s.Put(catalogAge, c.catalog.Age().Seconds())
 		}
 	}, memoryUsed, catalogAge)
+	meter.Watch(ctx, c.showQuotas, quotaUsed)
 	observe.WatchConsumers(ctx, meter, observe.MonitorSources{
 		Catalog: c.catalog.State, Examinations: c.consume.Examinations, Pipes: c.admin.PipeReports,
 	})

@@ -3,6 +3,8 @@ package core
 import (
 	"context"
 
+	"github.com/google/uuid"
+
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
@@ -16,6 +18,11 @@ type Principal struct {
 	identity auth.Identity
 	// guest goes with the zero identity.
 	guest bool
+}
+
+// Key tells Principals apart, for sharing things out among them. All guests have the same.
+func (p Principal) Key() uuid.UUID {
+	return p.identity.Caller().Key
 }
 
 // Authenticate finds the key that has the secret. It refuses one that is unknown,

@@ -53,7 +53,7 @@ func (r *Request) AppendToPrototype(ctx context.Context, record api.StreamAppend
 	if err := r.useInput(contentBytes(record.Content)); err != nil {
 		return api.StreamAppended{}, err
 	}
-	return r.core.prototype.Append(ctx, record)
+	return r.core.prototype.Append(r.inTurn(ctx), record)
 }
 
 // ReadPrototype reads a page of a prototype stream, without waiting. A limit of zero
@@ -66,7 +66,7 @@ func (r *Request) ReadPrototype(ctx context.Context, stream string, after api.Cu
 	if err != nil {
 		return Page{}, err
 	}
-	page, err := r.core.consume.Fetch(ctx, api.Fetch{Feed: feed.Name, After: after, Limit: limit}, r.lease)
+	page, err := r.core.consume.Fetch(r.inTurn(ctx), api.Fetch{Feed: feed.Name, After: after, Limit: limit}, r.lease)
 	if err != nil {
 		return Page{}, err
 	}

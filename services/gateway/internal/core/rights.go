@@ -46,6 +46,7 @@ type hold struct {
 // hold is permit for an operation that may wait or stream. The operation runs under the
 // hold's ctx, passes its result through unlessRevoked, and releases the hold.
 func (r *Request) hold(ctx context.Context, rule catalog.Rule) (hold, error) {
+	ctx = r.inTurn(ctx)
 	if !r.limited() {
 		return hold{ctx: ctx}, nil
 	}

@@ -106,7 +106,7 @@ var openToGuests = []string{
 
 // These methods need no right, since they neither show nor change anything that a key could be denied.
 var (
-	memoryMethods = []string{"End", "ReserveInput", "ReserveOutput"}
+	memoryMethods = []string{"End", "ReserveInput", "ReserveOutput", "AdmitWrite"}
 	coreMethods   = []string{
 		"Run", "AwaitReady", "Ready", "Health",
 		"Authenticate", "Guest", "CheckAdmin", "CheckReadsAll", "Suggest", "Begin",

@@ -30,5 +30,5 @@ func (r *Request) RunCommands(ctx context.Context, request api.Commands) (api.Ex
 
 // run leaves the check of rights to admin, since each kind of command has its own rule in the catalog.
 func (r *Request) run(ctx context.Context, requestID uuid.UUID, commands []api.Command) (api.Execution, error) {
-	return r.core.admin.Run(ctx, r.principal.identity, requestID, commands)
+	return r.core.admin.Run(r.inTurn(ctx), r.principal.identity, requestID, commands)
 }

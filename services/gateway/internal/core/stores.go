@@ -43,7 +43,7 @@ func (r *Request) MutateRows(ctx context.Context, request api.Mutate) (api.Mutat
 	if err := r.useInput(rowBytes(request)); err != nil {
 		return api.Mutated{}, err
 	}
-	return r.core.query.Mutate(ctx, store, request)
+	return r.core.query.Mutate(r.inTurn(ctx), store, request)
 }
 
 func rowBytes(request api.Mutate) (bytes int) {
@@ -65,7 +65,7 @@ func (r *Request) ClearStore(ctx context.Context, request api.Mutate) (api.Mutat
 		return api.Mutated{}, r.core.admin.AuditRefusal(ctx, attempt, err)
 	}
 	return admin.Audited(ctx, r.core.admin, attempt, func() (api.Mutated, error) {
-		return r.core.query.Clear(ctx, store, request)
+		return r.core.query.Clear(r.inTurn(ctx), store, request)
 	})
 }
 
@@ -79,7 +79,7 @@ func (r *Request) LookupRow(ctx context.Context, request api.Lookup) (api.Looked
 	if err := r.permit(ctx, query.MayLookUp(store, request.RowKey)); err != nil {
 		return api.LookedUp{}, err
 	}
-	return r.core.query.Lookup(ctx, store, request)
+	return r.core.query.Lookup(r.inTurn(ctx), store, request)
 }
 
 // LookupRows reads many rows as they were at one moment. It needs read on the StateStore.
@@ -88,7 +88,7 @@ func (r *Request) LookupRows(ctx context.Context, request api.LookupMany) (api.L
 	if err != nil {
 		return api.LookedUpMany{}, err
 	}
-	return r.core.query.LookupMany(ctx, store, request)
+	return r.core.query.LookupMany(r.inTurn(ctx), store, request)
 }
 
 // GetRowsBy reads a page of the rows under a named key. It needs read on the StateStore.
@@ -97,7 +97,7 @@ func (r *Request) GetRowsBy(ctx context.Context, request api.GetBy) (api.GotBy, 
 	if err != nil {
 		return api.GotBy{}, err
 	}
-	return r.core.query.GetBy(ctx, store, request)
+	return r.core.query.GetBy(r.inTurn(ctx), store, request)
 }
 
 // IterateRows reads a page of rows in key order. It needs read on the StateStore.
@@ -106,7 +106,7 @@ func (r *Request) IterateRows(ctx context.Context, request api.Iterate) (api.Ite
 	if err != nil {
 		return api.Iterated{}, err
 	}
-	return r.core.query.Iterate(ctx, store, request)
+	return r.core.query.Iterate(r.inTurn(ctx), store, request)
 }
 
 // ReadChanges reads a page of a changelog, or waits for one. It needs read on the StateStore.
@@ -142,7 +142,7 @@ func (r *Request) SyncStore(ctx context.Context, request api.SyncStore) (api.Syn
 	if err != nil {
 		return api.Synced{}, err
 	}
-	return r.core.query.Await(ctx, store, false)
+	return r.core.query.Await(r.inTurn(ctx), store, false)
 }
 
 // RebuildStore builds a store afresh from its Feed, and then waits as SyncStore does. It
@@ -162,7 +162,7 @@ func (r *Request) RebuildStore(ctx context.Context, request api.SyncStore) (api.
 	}
 	after, _ := state.Rowset(before.ID)
 	begun := after.Serving(true).Number > before.Serving(true).Number
-	synced, err := r.core.query.Await(ctx, after, begun)
+	synced, err := r.core.query.Await(r.inTurn(ctx), after, begun)
 	return synced, retry.AfterChange(err)
 }
 
@@ -174,5 +174,5 @@ func (r *Request) QueryIndex(ctx context.Context, request api.QueryIndex) (api.I
 	if err := r.permit(ctx, onName(api.Read, request.Index)); err != nil {
 		return api.IndexRows{}, err
 	}
-	return r.core.query.Index(ctx, request)
+	return r.core.query.Index(r.inTurn(ctx), request)
 }

@@ -15,14 +15,14 @@ var (
 )
 
 var appendRoutes = []route{
-	post(api.RouteWriterAppend, feedWriters, appendOne, openapi.Operation{
+	post(api.RouteWriterAppend, feedWriters, withinQuota(appendOne), openapi.Operation{
 		Summary: "Append a record in a Writer's session", Body: exampleAppend, Response: api.AppendResult{},
 	}),
-	post(api.RouteWriterBatch, feedWriters, appendBatch, openapi.Operation{
+	post(api.RouteWriterBatch, feedWriters, withinQuota(appendBatch), openapi.Operation{
 		Summary: "Append records in order", Response: api.BatchResult{},
 		Body: api.WriterBatch{Records: []api.WriterAppend{exampleAppend}}, Takes: api.MediaFrames,
 	}),
-	post(api.RouteFeedAppend, feedWriters, appendToFeed, openapi.Operation{
+	post(api.RouteFeedAppend, feedWriters, withinQuota(appendToFeed), openapi.Operation{
 		Summary: "Append a record without a Writer", Response: api.AppendResult{},
 		Body: api.FeedAppend{
 			RequestID: exampleID, Feed: exampleFeed, Content: exampleContent,

@@ -92,6 +92,7 @@ func (c *call) sendFailure(failure *api.Error) {
 	if uploading {
 		c.w.Header().Set("Connection", "close")
 	}
+	c.setRetryAfter(failure.RetryAfter)
 	body, _ := json.Marshal(failure) // strings always encode
 	c.send(failure.Code.Status(), body)
 	if uploading && c.Flush() == nil {

@@ -91,7 +91,7 @@ func (a *API) admitted(r route) handler {
 			return err
 		}
 		defer c.core.End()
-		defer connlimit.Hold(c.Context())()
+		defer connlimit.Hold(c.Context(), c.principal.Key())()
 		return r.handle(c)
 	}
 }

@@ -24,8 +24,10 @@ var (
 	exampleCity  = []api.Value{api.TextValue("oslo")}
 )
 
+var mutateRows = onStore((*core.Request).MutateRows, reply)
+
 var storeRoutes = []route{
-	post(api.RouteStoreMutate, storeWriters, onStore((*core.Request).MutateRows, reply), openapi.Operation{
+	post(api.RouteStoreMutate, storeWriters, withinQuota(mutateRows), openapi.Operation{
 		Summary: "Put or delete one row, or many at once", Response: api.Mutated{},
 		Body: api.Mutate{Store: exampleStore, MutationID: exampleID, Op: &examplePut},
 	}),

@@ -56,6 +56,7 @@ func (r *replica) report() indexrpc.CopyReport {
 			RefilledFrom: st.saved.RefilledFrom,
 		},
 	}
+	report.ChangelogBytes = st.state.LogBytes
 	if st.problem != nil {
 		report.Status.Problem = st.problem.Error()
 	}

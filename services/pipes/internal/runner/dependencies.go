@@ -13,6 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
@@ -24,6 +25,7 @@ type Dependencies struct {
 	Catalog Catalog
 	Feeds   Feeds
 	Rows    Rows
+	Quotas  *quota.Limiter
 	Schemas *schema.Checker
 	Log     *slog.Logger
 	Tracer  tracing.Tracer

@@ -98,8 +98,15 @@ func (s *session) writeOutputs(ctx context.Context, feed uuid.UUID, c *claim, se
 	if send.Last() <= c.resumeAfter {
 		return nil
 	}
-	_, err := s.append(ctx, feed, send)
-	return err
+	bytes := len(send.Batch.Bytes())
+	if err := s.admitWrite(ctx, feed, bytes, true); err != nil {
+		return err
+	}
+	if _, err := s.append(ctx, feed, send); err != nil {
+		return err
+	}
+	s.Quotas.Appended(feed, bytes)
+	return nil
 }
 
 func (s *session) store() catalog.Rowset {
@@ -114,10 +121,7 @@ func (s *session) storeRows(ctx context.Context, entry journal.Entry) error {
 		store := s.store()
 		m := mutation.Mutation{Series: s.pipe.ID, Step: step, Ops: leadingOps(store, changes)}
 		changes = changes[len(m.Ops):]
-		err := s.retry(ctx, "writing to StateStore "+store.Name, func() error {
-			_, err := s.Rows.Mutate(ctx, store, m)
-			return err
-		})
+		err := s.retry(ctx, "writing to StateStore "+store.Name, func() error { return s.mutate(ctx, store, m) })
 		if err != nil {
 			return err
 		}

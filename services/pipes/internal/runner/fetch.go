@@ -84,6 +84,7 @@ func (s *session) takePage(ctx context.Context, plan takePlan) (p page, err erro
 	if !p.taken {
 		return p, nil
 	}
+	s.chargeTake(plan)
 	p.inputs, err = s.take(ctx, plan)
 	s.update(func(r *pipesrpc.PipeReport) { r.Pending += len(p.inputs) - plan.take.Records })
 	return p, err

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -30,10 +31,14 @@ func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) erro
 	if err != nil {
 		return err
 	}
+	if err := s.awaitRate(ctx, store.ID, quota.Read); err != nil {
+		return err
+	}
 	rows, err := s.Rows.Read(ctx, store, query)
 	if err != nil {
 		return err
 	}
+	s.Quotas.Charge(store.ID, quota.Read, quota.AnswerBytes(rows))
 	if rows.Progress.Partial {
 		return api.Errorf(api.StoreUnavailable, "StateStore %s is still building", store.Name).
 			WithRemedy("wait; INSPECT STATESTORE shows how far it is")

@@ -11,6 +11,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/pane"
+	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
@@ -112,7 +113,10 @@ func (s *session) planTake(ctx context.Context, sources []catalog.Subscribed) (t
 	runs := make([][]operate.Run, len(spans))
 	for i, span := range spans {
 		horizon := s.horizons[span.Feed]
-		share := quota{records: maxTakeRecords / len(spans), bytes: maxTakeBytes / len(spans), deliverable: deliverable}
+		share := allowance{
+			records: maxTakeRecords / len(spans), bytes: max(s.takeBytes(span.Feed)/len(spans), 1),
+			deliverable: deliverable,
+		}
 		query := feeds.Query{
 			After: feeds.Past(max(span.After, horizon.Expired)),
 			Until: min(span.Through, cut),
@@ -120,6 +124,9 @@ func (s *session) planTake(ctx context.Context, sources []catalog.Subscribed) (t
 		}
 		if query.Until <= query.After.Stamp {
 			continue
+		}
+		if err := s.awaitRate(ctx, span.Feed, quota.Read); err != nil {
+			return plan, err
 		}
 		read, next, err := s.read(ctx, horizon, span.Feed, query, &share)
 		if err != nil {
@@ -162,16 +169,16 @@ func (p *takePlan) add(span storagerpc.RecordSpan, runs []operate.Run, expired o
 	}
 }
 
-// quota is what is left of one Feed's share of a Take.
-type quota struct {
+// allowance is what is left of one Feed's share of a Take.
+type allowance struct {
 	records, bytes int
 	// deliverable is the last stamp that a delivery delay lets through, and last that of the record before.
 	deliverable, last order.Stamp
 }
 
-// admit charges a record to the quota, unless it must wait for the next Take. It never parts records of one stamp,
-// since a RecordSpan ends at a stamp.
-func (q *quota) admit(stamp order.Stamp, bytes int) bool {
+// admit charges a record to the allowance, unless it must wait for the next Take. It never parts records of one
+// stamp, since a RecordSpan ends at a stamp.
+func (q *allowance) admit(stamp order.Stamp, bytes int) bool {
 	spent := q.records <= 0 || q.bytes <= 0
 	if stamp > q.deliverable || spent && stamp != q.last {
 		return false
@@ -182,9 +189,10 @@ func (q *quota) admit(stamp order.Stamp, bytes int) bool {
 	return true
 }
 
-// read gathers a query's records, within a quota if there is one. next is the stamp of the first that it left.
+// read gathers a query's records, within an allowance if there is one. next is the stamp of the first that it
+// left.
 func (s *session) read(
-	ctx context.Context, h feeds.Horizon, feed uuid.UUID, query feeds.Query, q *quota,
+	ctx context.Context, h feeds.Horizon, feed uuid.UUID, query feeds.Query, q *allowance,
 ) (runs []operate.Run, next order.Stamp, err error) {
 	for records, err := range s.Feeds.Read(ctx, h, query) {
 		if err != nil {

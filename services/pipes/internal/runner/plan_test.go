@@ -67,7 +67,7 @@ func TestATakeStepsOverExpiredRecordsAndSaysSo(t *testing.T) {
 }
 
 func TestAQuotaNeverPartsTheRecordsOfOneStamp(t *testing.T) {
-	q := quota{records: 1, bytes: 100, deliverable: 50}
+	q := allowance{records: 1, bytes: 100, deliverable: 50}
 	require.False(t, q.admit(51, 1), "its delay is not over")
 	require.True(t, q.admit(10, 1))
 	require.True(t, q.admit(10, 1))

@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
@@ -38,6 +39,7 @@ type Service struct {
 	Observe observe.Service
 	Consume Consumers
 	Query   query.Service
+	Quotas  *quota.Limiter
 }
 
 // Run checks the caller's right to every command, then executes them one by one,

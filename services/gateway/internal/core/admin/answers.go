@@ -48,6 +48,8 @@ func (s Service) answer(
 		return s.releaseQuarantine(ctx, access.State, requestOf(statement), c)
 	case api.Describe:
 		switch c.Kind {
+		case api.KindDomain, api.KindSpace:
+			return s.describeDomain(access, c)
 		case api.KindPipe:
 			return s.describePipe(ctx, access.State, c.Name)
 		case api.KindReader:

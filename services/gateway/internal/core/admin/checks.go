@@ -58,6 +58,9 @@ func (s Service) checkChange(ctx context.Context, statement controlrpc.Statement
 	if c, ok := command.(api.Drop); ok && c.Kind == api.KindFeed {
 		return s.checkDrained(ctx, state, c.Name)
 	}
+	if err := s.checkRoomToBuild(state, command); err != nil {
+		return err
+	}
 	return s.Query.CheckRebuild(ctx, state, command)
 }
 

@@ -15,7 +15,7 @@ import (
 // Each gathering bounds its own waits, and what has not answered in time is a fact too.
 func (s Service) Status(ctx context.Context, patience time.Duration) api.Diagnosis {
 	state := s.Catalog.State()
-	facts := diagnose.Facts{Gateway: s.Observe.Node, Patience: patience}
+	facts := diagnose.Facts{Gateway: s.Observe.Node, Patience: patience, Quotas: s.domainsWithQuotas(state)}
 	for pipe := range state.Pipes.All() {
 		facts.Pipes = append(facts.Pipes, state.PipeView(pipe))
 	}

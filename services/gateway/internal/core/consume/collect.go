@@ -6,6 +6,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 )
 
@@ -41,9 +42,10 @@ func (s Service) collect(
 	}
 	room := page.limit - page.count
 	size := page.bytes
+	enoughBytes := s.Quotas.PageBytes(page.feed.ID, maxConsumerPageBytes)
 	stopped := false
 	takes := func(records batch.Stamped, i int) bool {
-		stopped = stopped || room == 0 || size >= maxConsumerPageBytes
+		stopped = stopped || room == 0 || size >= enoughBytes
 		if stopped {
 			return false
 		}
@@ -79,11 +81,12 @@ func outlined(records batch.Stamped, i int) frontier.RecordRef {
 	return frontier.RecordRef{Position: records.Position(i), Key: records.OutlinedHash(i)}
 }
 
-// countDemand counts a page in its Feed's demand.
+// countDemand counts a page in its Feed's demand, and against its quota.
 func (s Service) countDemand(page *Page) {
 	size := 0
 	for _, records := range page.batches {
 		size += len(records.Bytes())
 	}
+	s.Quotas.Charge(page.feed.ID, quota.Read, size)
 	s.Demand.ReadFeed(page.feed.ID, page.count, size)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -27,9 +28,11 @@ type readPoint struct {
 	feed    catalog.Feed
 	after   order.Position
 	horizon feeds.Horizon
+	// wait is what the Feed's quota has left of the time for which the read may wait.
+	wait time.Duration
 }
 
-func (s Service) locate(ctx context.Context, name string, after api.Cursor) (readPoint, error) {
+func (s Service) locate(ctx context.Context, name string, after api.Cursor, wait time.Duration) (readPoint, error) {
 	feed, err := s.Catalog.Feed(ctx, name)
 	if err != nil {
 		return readPoint{}, err
@@ -38,12 +41,16 @@ func (s Service) locate(ctx context.Context, name string, after api.Cursor) (rea
 	if err != nil {
 		return readPoint{}, err
 	}
+	wait, err = s.admitRead(ctx, feed.ID, wait)
+	if err != nil {
+		return readPoint{}, err
+	}
 	horizon, err := s.Router.Horizon(ctx, feed.ID)
 	if err != nil {
 		return readPoint{}, err
 	}
 	_, err = feeds.Committed(after, feed, horizon)
-	return readPoint{feed: feed, after: position, horizon: horizon}, err
+	return readPoint{feed: feed, after: position, horizon: horizon, wait: wait}, err
 }
 
 // awaitMore moves past all that has been read, and waits for more. It reports false
@@ -65,7 +72,7 @@ func (s Service) Fetch(ctx context.Context, request api.Fetch, lease *admit.Leas
 	if err := checkFetch(request); err != nil {
 		return nil, err
 	}
-	at, err := s.locate(ctx, request.Feed, request.After)
+	at, err := s.locate(ctx, request.Feed, request.After, waitTime(request.WaitMillis))
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +90,7 @@ func (s Service) Fetch(ctx context.Context, request api.Fetch, lease *admit.Leas
 		return page, err
 	}
 
-	waiting, cancel := context.WithTimeout(ctx, waitTime(request.WaitMillis))
+	waiting, cancel := context.WithTimeout(ctx, at.wait)
 	defer cancel()
 	for {
 		if err := s.gather(ctx, at, page); err != nil {
@@ -134,12 +141,13 @@ func (s Service) gather(ctx context.Context, at readPoint, page *Page) error {
 	if page.since != nil {
 		query.Limit = 0
 	}
+	enoughBytes := s.Quotas.PageBytes(at.feed.ID, math.MaxInt)
 	for records, err := range s.Router.Read(ctx, at.horizon, query) {
 		if err == nil {
 			err = page.add(records)
 		}
 		switch {
-		case err == nil && !page.full():
+		case err == nil && !page.full() && (page.tail || page.bytes < enoughBytes):
 		case err == nil || page.count > 0 && !page.tail:
 			return nil // a short page is still a true one
 		case unanchored && errors.Is(err, api.CursorExpired):

@@ -48,6 +48,10 @@ func (sub Subscription) Fetch(ctx context.Context, request api.MemberFetch, leas
 	if err != nil {
 		return MemberPage{}, err
 	}
+	wait, err = sub.service.admitRead(ctx, sub.row.Parent, wait)
+	if err != nil {
+		return MemberPage{}, err
+	}
 	f := &memberFetch{Subscription: sub, request: request, lease: lease, limit: limit}
 	if err := f.refresh(ctx, storagerpc.OpFetch); err != nil {
 		return MemberPage{}, err

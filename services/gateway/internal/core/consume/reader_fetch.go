@@ -52,6 +52,10 @@ func (r Reader) Fetch(ctx context.Context, request api.ReaderFetch, lease *admit
 	if err != nil {
 		return ReaderPage{}, err
 	}
+	wait, err = r.service.admitRead(ctx, r.feed.ID, wait)
+	if err != nil {
+		return ReaderPage{}, err
+	}
 	f := &readerFetch{Reader: r, request: request, lease: lease, limit: limit}
 	if err := f.start(ctx); err != nil {
 		return ReaderPage{}, err

@@ -17,7 +17,7 @@ const defaultSearchLimit = 64
 
 // Lookup gathers a page of just the record that has the Cursor.
 func (s Service) Lookup(ctx context.Context, feed string, cursor api.Cursor, lease *admit.Lease) (*Page, error) {
-	at, err := s.locate(ctx, feed, cursor)
+	at, err := s.locate(ctx, feed, cursor, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func (s Service) Search(ctx context.Context, request api.Search, lease *admit.Le
 	if err := checkSearch(request); err != nil {
 		return nil, info, err
 	}
-	at, err := s.locate(ctx, request.Feed, request.After)
+	at, err := s.locate(ctx, request.Feed, request.After, 0)
 	if err != nil {
 		return nil, info, err
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -27,6 +28,7 @@ type Service struct {
 	Catalog Catalog
 	Router  Router
 	Budget  *admit.Budget
+	Quotas  *quota.Limiter
 	Demand  Demand
 	// Stopping ends when the gateway does, and ends long polls and streams early.
 	Stopping context.Context

@@ -23,7 +23,7 @@ type Sink interface {
 
 // Stream sends a Feed's batches on as storage gave them, without decoding any.
 func (s Service) Stream(ctx context.Context, request api.StreamRead, sink Sink) error {
-	at, err := s.locate(ctx, request.Feed, request.After)
+	at, err := s.locate(ctx, request.Feed, request.After, 0)
 	if err != nil {
 		return err
 	}
@@ -74,6 +74,9 @@ func (s Service) relay(ctx context.Context, at readPoint, sink Sink) (err error)
 			if err := buffers.TakeSpare(max(at.horizon.ReadAheadBytes()+readBytes-streamBytes, 0)); err != nil {
 				return err
 			}
+		}
+		if err := s.pace(ctx, at.feed.ID, len(records.Bytes()), &out, sink); err != nil {
+			return err
 		}
 		s.Demand.ReadFeed(at.feed.ID, records.Len(), len(records.Bytes()))
 		if err := out.Send(records.Frame(stream.KindRecords)); err != nil {

@@ -27,7 +27,7 @@ func Of(f Facts) api.Diagnosis {
 	nodes := topologyOf(f)
 	found := slices.Concat(
 		nodes.quorumFindings(), controlFindings(f.Cluster), nodes.findings(),
-		rowsetFindings(f.Rowsets), pipeFindings(f), consumerFindings(f),
+		rowsetFindings(f.Rowsets), pipeFindings(f), consumerFindings(f), quotaFindings(f.Quotas),
 	)
 	slices.SortStableFunc(found, func(a, b api.Finding) int { return worseFirst(a.Condition, b.Condition) })
 

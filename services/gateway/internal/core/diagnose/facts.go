@@ -18,6 +18,8 @@ type Facts struct {
 	Rowsets   []Rowset
 	Consumers []Consumer
 	Pipes     []api.Pipe
+	// Quotas are the Domains that have one, each with its use.
+	Quotas []api.Domain
 	// Index has every index node, and why it gave no answer if it did not.
 	Index map[string]error
 }

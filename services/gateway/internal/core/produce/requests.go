@@ -16,6 +16,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/retry"
@@ -25,6 +26,7 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/fair"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
 )
 
@@ -46,6 +48,8 @@ type Service struct {
 	Router  Router
 	Schemas *schema.Checker
 	Budget  *admit.Budget
+	Quotas  *quota.Limiter
+	Turns   *fair.Turns
 	Demand  *observe.Demand
 	Hot     *HotKeys
 	// Committed times each batch from its submission.
@@ -69,6 +73,9 @@ func (s Service) AppendByWriters(
 				return nil, InRecord(err, i, len(records))
 			}
 		}
+	}
+	if err := s.admitWriters(ctx, who, records); err != nil {
+		return nil, err
 	}
 	results := make([]api.AppendResult, 0, len(records))
 	for len(results) < len(records) {
@@ -178,6 +185,9 @@ func (s Service) appendByName(ctx context.Context, r api.FeedAppend) (api.Append
 	if err != nil {
 		return api.AppendResult{}, err
 	}
+	if err := s.admit(feed.ID); err != nil {
+		return api.AppendResult{}, err
+	}
 	var b batch.Builder
 	b.Grow(batch.FrameBytes(r.Content))
 	b.Add(batch.Record{RequestID: r.RequestID, Content: r.Content}, 0)
@@ -207,6 +217,10 @@ func check(requestID uuid.UUID, content api.Content) error {
 func (s Service) append(
 	ctx context.Context, results []api.AppendResult, feed uuid.UUID, a storagerpc.Append,
 ) ([]api.AppendResult, error) {
+	bytes := len(a.Batch.Bytes())
+	s.Quotas.Charge(feed, quota.Write, bytes)
+	turn := s.Turns.Take(ctx, bytes)
+	defer turn.End()
 	if err := s.Schemas.Batch(s.Catalog.State(), feed, a.Batch); err != nil {
 		return nil, err
 	}
@@ -216,7 +230,8 @@ func (s Service) append(
 		return nil, err
 	}
 	s.Committed.Since(began)
-	s.Demand.Appended(a.Batch.Len(), len(a.Batch.Bytes()))
+	s.Quotas.Appended(feed, bytes)
+	s.Demand.Appended(a.Batch.Len(), bytes)
 	pressure := pressureOf(s.Budget.Pressure(), time.Since(began))
 	hotKeys := s.Hot.of(feed)
 	for i, outcome := range stream.Outcomes(a.Batch, receipts) {

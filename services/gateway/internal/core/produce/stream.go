@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/google/uuid"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -13,11 +14,13 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/fair"
 )
 
 // A stream may have windowBytes, in at most windowBatches, awaiting commit. Past
@@ -58,6 +61,9 @@ func (s Service) Stream(
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	intake := intake{
+		feed:      session.FeedID,
+		quotas:    s.Quotas,
+		turns:     s.Turns,
 		tracer:    s.Tracer,
 		budget:    s.Budget,
 		conforms:  func(b batch.Batch) error { return s.Schemas.Batch(s.Catalog.State(), session.FeedID, b) },
@@ -101,11 +107,13 @@ func (s Service) drain(ctx context.Context, in *intake, ack func(stream.Ack) err
 func (s Service) acknowledge(ctx context.Context, in *intake, sent submission, ack func(stream.Ack) error) error {
 	committed, err := in.pipeline.Next(ctx)
 	sent.span.End(err)
+	sent.turn.End()
 	sent.release()
 	if err != nil {
 		return err
 	}
 	s.Committed.Since(sent.at)
+	s.Quotas.Appended(in.feed, sent.bytes)
 	s.Demand.Appended(sent.records, sent.bytes)
 	return ack(committed)
 }
@@ -126,6 +134,9 @@ func (s Service) keepUndated(ctx context.Context, session api.ProducerSession, d
 
 // intake reads one stream's batches and submits them.
 type intake struct {
+	feed     uuid.UUID
+	quotas   *quota.Limiter
+	turns    *fair.Turns
 	tracer   tracing.Tracer
 	budget   *admit.Budget
 	conforms func(batch.Batch) error
@@ -142,6 +153,7 @@ type submission struct {
 	records, bytes int
 	at             time.Time
 	span           tracing.Span
+	turn           fair.Turn
 	// release gives the batch's memory back.
 	release func()
 }
@@ -164,6 +176,9 @@ func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
 	if err != nil {
 		return err
 	}
+	if err := in.pace(ctx, size); err != nil {
+		return err
+	}
 	weight := int64(min(size, windowBytes))
 	if err := in.window.Acquire(ctx, weight); err != nil {
 		return err
@@ -175,10 +190,11 @@ func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
 	}}
 	err = lease.Await(ctx, wire.Room(size))
 	if err == nil {
-		err = in.submit(frames, &sent)
+		err = in.submit(ctx, frames, &sent)
 	}
 	if err != nil {
 		sent.span.End(err)
+		sent.turn.End()
 		lease.Release()
 		return err
 	}
@@ -187,7 +203,7 @@ func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
 	return nil
 }
 
-func (in *intake) submit(frames *wire.Reader, sent *submission) error {
+func (in *intake) submit(ctx context.Context, frames *wire.Reader, sent *submission) error {
 	kind, body, err := frames.NextBorrowed()
 	if err != nil {
 		return err
@@ -207,6 +223,7 @@ func (in *intake) submit(frames *wire.Reader, sent *submission) error {
 		return api.Errorf(api.InvalidRequest, "a frame of the stream is malformed: %v", err).
 			WithRemedy("encode it as docs/streams.md describes")
 	}
+	sent.turn = in.turns.Take(ctx, sent.bytes)
 	if err := in.conforms(send.Batch); err != nil {
 		return err
 	}
@@ -217,6 +234,7 @@ func (in *intake) submit(frames *wire.Reader, sent *submission) error {
 func (in *intake) discard() {
 	for sent := range in.submitted {
 		sent.span.End(context.Canceled)
+		sent.turn.End()
 		sent.release()
 	}
 }
