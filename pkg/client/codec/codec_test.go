@@ -68,7 +68,7 @@ func TestAvroBelievesNoLengthFarBeyondItsRecord(t *testing.T) {
 	texts, err := avro.Codec[[]string](`{"type":"array","items":"string"}`)
 	require.NoError(t, err)
 	_, err = texts.Decode([]byte{0xfe, 0xff, 0xff, 0x3f})
-	require.ErrorContains(t, err, "MaxSliceAllocSize")
+	require.ErrorContains(t, err, "counts more items than the bytes can hold")
 }
 
 func TestAvroReadsBackALargeValue(t *testing.T) {

@@ -3,25 +3,14 @@ package avro
 
 import (
 	"fmt"
-	"math/bits"
 
 	hamba "github.com/hamba/avro/v2"
 
-	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client/codec"
 )
 
-// configs lift the library's limit of 1 MiB a string, and keep a false length from claiming much
-// more than the record holds. Each is for the records whose length has so many bits.
-var configs = func() (bySize []hamba.API) {
-	for size := range bits.Len(api.MaxRecordBytes) + 1 {
-		most := max(1<<size, 1<<16) // elements that take no bytes, such as nulls, may outnumber them
-		bySize = append(bySize, hamba.Config{MaxByteSliceSize: most, MaxSliceAllocSize: most}.Freeze())
-	}
-	return bySize
-}()
-
-func configFor(data []byte) hamba.API { return configs[min(bits.Len(uint(len(data))), len(configs)-1)] }
+// config lifts the library's limit of 1 MiB a string, since checkDatum has held each length to the record's.
+var config = hamba.Config{MaxByteSliceSize: -1}.Freeze()
 
 // Codec encodes T by a schema in Avro's JSON form. Struct fields are matched by
 // their `avro` tags. A record holds one datum and no schema, so its readers need
@@ -33,18 +22,15 @@ func Codec[T any](schema string) (codec.Codec[T], error) {
 		return nil, fmt.Errorf("reading the Avro schema: %w", err)
 	}
 	return codec.New(
-		func(value T) ([]byte, error) { return configFor(nil).Marshal(parsed, value) },
+		func(value T) ([]byte, error) { return config.Marshal(parsed, value) },
 		func(data []byte) (value T, err error) {
-			// The library's Unmarshal takes a datum that is cut short for a whole one.
-			reader := hamba.NewReader(nil, 0, hamba.WithReaderConfig(configFor(data))).Reset(data)
-			reader.ReadVal(parsed, &value)
-			if reader.Error != nil {
-				return value, fmt.Errorf("the bytes do not fit the Avro schema: %w", reader.Error)
+			if err = checkDatum(parsed, data); err == nil {
+				reader := hamba.NewReader(nil, 0, hamba.WithReaderConfig(config)).Reset(data)
+				reader.ReadVal(parsed, &value)
+				err = reader.Error
 			}
-			reader.Peek() // which fails only at the end
-			if reader.Error == nil {
-				return value, fmt.Errorf(
-					"the bytes do not fit the Avro schema: the datum ends before all %d are read", len(data))
+			if err != nil {
+				return value, fmt.Errorf("the bytes do not fit the Avro schema: %w", err)
 			}
 			return value, nil
 		}), nil
