@@ -35,7 +35,11 @@ func (f *writeFlags) writeLines(cmd *cobra.Command, c *client.Client, asJSON boo
 	if content.EventTime != nil {
 		template.EventTime = content.EventTime.Time()
 	}
-	producer, err := c.NewProducer(cmd.Context(), client.ProducerConfig{Feed: f.feed})
+	config := client.ProducerConfig{Feed: f.feed}
+	if retryFor, err := cmd.Flags().GetDuration("retry-for"); err == nil && cmd.Flag("retry-for").Changed {
+		config.RetryFor = max(retryFor, 0) // the flag's own default is too short for a long import
+	}
+	producer, err := c.NewProducer(cmd.Context(), config)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -14,13 +13,10 @@ import (
 	fastjson "github.com/segmentio/encoding/json"
 
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/transport/duplex"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 const (
-	// attemptTimeout outlasts the longest long poll.
-	attemptTimeout = time.Minute
 	// maxResponseBytes holds the largest page as JSON.
 	maxResponseBytes = 256 << 20
 	maxRefusalBytes  = 64 << 10
@@ -75,10 +71,8 @@ func (r route[Request, Response]) call(ctx context.Context, c *Client, request R
 }
 
 func (r route[Request, Response]) attempt(ctx context.Context, c *Client, body []byte) (response Response, err error) {
-	attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
 	g := c.gateways.next()
-	answer, err := c.send(attempt, g, r.method, r.path, r.accept, body, nil)
+	answer, err := c.send(ctx, g, outgoing{method: r.method, path: r.path, accept: r.accept, body: body})
 	if err != nil {
 		return response, err
 	}
@@ -93,50 +87,6 @@ func (r route[Request, Response]) attempt(ctx context.Context, c *Client, body [
 	}
 	if err != nil {
 		return response, c.noAnswer(ctx, g, err)
-	}
-	return response, nil
-}
-
-// exchange sends one request, with either a body or a stream of frames, and returns
-// the body of a successful response.
-func (c *Client) exchange(
-	ctx context.Context, g *gateway, method, path string, body []byte, frames *duplex.Outbox,
-) (io.ReadCloser, error) {
-	response, err := c.send(ctx, g, method, path, "", body, frames) //nolint:bodyclose // the caller does
-	if err != nil {
-		return nil, err
-	}
-	return response.Body, nil
-}
-
-func (c *Client) send(
-	ctx context.Context, g *gateway, method, path, accept string, body []byte, frames *duplex.Outbox,
-) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, g.url+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, api.Errorf(api.InvalidRequest, "making a request: %v", err)
-	}
-	request.Header.Set("Content-Type", api.MediaJSON)
-	if accept != "" {
-		request.Header.Set("Accept", accept)
-	}
-	if c.key != "" {
-		request.Header.Set("Authorization", "Bearer "+c.key)
-	}
-	c.traceRequest(ctx, request.Header)
-	var response *http.Response
-	if frames == nil {
-		response, err = c.transport.RoundTrip(request)
-	} else {
-		request.Header.Set("Content-Type", api.MediaStream)
-		response, err = duplex.Dial(c.transport, request, frames)
-	}
-	if err != nil {
-		return nil, c.noAnswer(ctx, g, err)
-	}
-	if response.StatusCode != http.StatusOK {
-		defer response.Body.Close()
-		return nil, refusalOf(response)
 	}
 	return response, nil
 }
@@ -158,6 +108,8 @@ func refusalOf(response *http.Response) *api.Error {
 		code = api.Unauthorized
 	case status == http.StatusRequestEntityTooLarge:
 		code = api.TooLarge
+		refusal.Remedy = cmp.Or(refusal.Remedy,
+			"send less at once, or raise the limit of the proxy before the gateways (nginx's client_max_body_size)")
 	case status == http.StatusTooManyRequests || status == http.StatusRequestTimeout:
 		code = api.Overloaded
 	case status >= http.StatusInternalServerError:

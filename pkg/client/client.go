@@ -20,7 +20,6 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
-	"net"
 	"net/http"
 	"os"
 	"strings"
@@ -50,8 +49,8 @@ type Config struct {
 	// TLS configures https endpoints further. With it or CAFile, an endpoint that
 	// has no scheme is https.
 	TLS *tls.Config
-	// Transport replaces the client's own, which speaks HTTP/2. A Producer needs
-	// one that does.
+	// Transport replaces the client's own, which speaks HTTP/2 where it can, notices
+	// a frozen gateway within seconds, and heeds HTTPS_PROXY.
 	Transport http.RoundTripper
 	// TracerProvider, if set, gets a span for each call, each batch that a Producer sends,
 	// and each that a Consumer handles, and the Riverbed continues their traces.
@@ -78,8 +77,8 @@ type Client struct {
 	gateways     *rotation
 	key          string
 	retryFor     time.Duration
-	transport    http.RoundTripper
-	ownTransport *http.Transport
+	ownTransport bool
+	pace         pace
 	tracer       tracing.Tracer
 	permits      permits
 }
@@ -99,11 +98,11 @@ func New(cfg Config) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{
-		gateways:  gateways,
-		key:       strings.TrimSpace(cfg.APIKey),
-		retryFor:  cmp.Or(cfg.RetryFor, DefaultRetryFor),
-		transport: cfg.Transport,
-		tracer:    tracing.New(cfg.TracerProvider),
+		gateways:     gateways,
+		key:          strings.TrimSpace(cfg.APIKey),
+		retryFor:     cmp.Or(cfg.RetryFor, DefaultRetryFor),
+		ownTransport: cfg.Transport == nil,
+		tracer:       tracing.New(cfg.TracerProvider),
 	}
 	if strings.ContainsFunc(c.key, unicode.IsControl) {
 		return nil, api.Errorf(api.InvalidRequest, "the API key holds a line break or another control character").
@@ -112,9 +111,8 @@ func New(cfg Config) (*Client, error) {
 	if c.key == "" && gateways.onLoopback() {
 		c.key = api.DevelopmentKey
 	}
-	if c.transport == nil {
-		c.ownTransport = newTransport(trust)
-		c.transport = c.ownTransport
+	for _, g := range gateways.gateways {
+		g.path = newPath(cfg.Transport, g.secure, trust, &c.pace)
 	}
 	return c, nil
 }
@@ -132,8 +130,11 @@ func (c *Client) HasKey() bool { return c.key != "" }
 
 // Close drops idle connections. Close Producers first.
 func (c *Client) Close() {
-	if c.ownTransport != nil {
-		c.ownTransport.CloseIdleConnections()
+	if !c.ownTransport {
+		return
+	}
+	for _, g := range c.gateways.gateways {
+		g.path.closeIdle()
 	}
 }
 
@@ -153,25 +154,4 @@ func (cfg Config) trust() (*tls.Config, error) {
 			WithRemedy("name a PEM file with a BEGIN CERTIFICATE block")
 	}
 	return trust, nil
-}
-
-func newTransport(config *tls.Config) *http.Transport {
-	var protocols http.Protocols
-	protocols.SetHTTP2(true)
-	protocols.SetUnencryptedHTTP2(true)
-	return &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: 2 * time.Second}).DialContext,
-		TLSClientConfig:     config.Clone(),
-		TLSHandshakeTimeout: 2 * time.Second,
-		IdleConnTimeout:     90 * time.Second,
-		DisableCompression:  true,
-		Protocols:           &protocols,
-		HTTP2: &http.HTTP2Config{
-			MaxReadFrameSize: 1 << 20,
-			// Pings are how a frozen gateway is told from a long poll.
-			SendPingTimeout:  750 * time.Millisecond,
-			PingTimeout:      1500 * time.Millisecond,
-			WriteByteTimeout: 10 * time.Second,
-		},
-	}
 }

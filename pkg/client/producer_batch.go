@@ -2,6 +2,7 @@ package client
 
 import (
 	"sync"
+	"time"
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
@@ -20,6 +21,8 @@ type producerBatch struct {
 	callbacks []callback
 	// sent is set once the batch may have left this process.
 	sent bool
+	// leftAt is when it last left.
+	leftAt time.Time
 	// trace is nil unless the Client traces.
 	trace *tracing.Join
 

@@ -18,8 +18,9 @@ import (
 
 const (
 	// A stream that is silent for silenceTimeout is closed: it is either stuck or unused.
-	silenceTimeout        = 30 * time.Second
-	slowestBytesPerSecond = 128 << 10
+	silenceTimeout = 30 * time.Second
+	// A busy stream is ended after maxStreamAge, so that a Producer moves among the gateways as calls do.
+	maxStreamAge = time.Minute
 	// An unnamed Producer that has been idle for renewAfter starts a new session, which tells
 	// it the Feed's time afresh.
 	renewAfter = 15 * time.Minute
@@ -37,6 +38,9 @@ type connection struct {
 	out     *duplex.Outbox
 	written int
 	silence *time.Timer
+	// From endsAt on, the stream is ending: it takes no more batches, and is over once all are acknowledged.
+	endsAt time.Time
+	ending bool
 	// awaitingPermit is set while the Producer waits for a permit.
 	awaitingPermit bool
 }
@@ -49,13 +53,17 @@ func (c *connection) begin(session api.ProducerSession) {
 	c.clock = feedClock{stamp: opened, observedAt: time.Now()}
 }
 
-// maxSilence leaves time to upload the oldest batch, but keeps a stuck stream from outlasting RetryFor.
+// maxSilence is how long the oldest batch may take.
 func (p *Producer) maxSilence() time.Duration {
-	upload := 0
-	if len(p.sealed) > 0 {
-		upload = len(p.sealed[0].send.Batch.Bytes()) / slowestBytesPerSecond
+	if len(p.sealed) == 0 {
+		return p.silenceAfter(0)
 	}
-	return min(silenceTimeout+time.Duration(upload)*time.Second, p.config.RetryFor)
+	return p.silenceAfter(len(p.sealed[0].send.Batch.Bytes()))
+}
+
+// silenceAfter leaves time to upload so many bytes, but keeps a stuck stream from outlasting RetryFor.
+func (p *Producer) silenceAfter(bytes int) time.Duration {
+	return min(silenceTimeout+slowestTime(bytes).Truncate(time.Second), p.config.RetryFor)
 }
 
 // becomeBusy is called before each record is added.
@@ -75,7 +83,7 @@ func (p *Producer) becomeBusy() {
 
 // transmit puts what is ready on the stream, if there is one.
 func (p *Producer) transmit() {
-	if p.out == nil {
+	if p.out == nil || p.ending {
 		return
 	}
 	if p.due() && !p.awaitingPermit {
@@ -88,20 +96,26 @@ func (p *Producer) transmit() {
 	}
 	for ; p.written < len(p.sealed); p.written++ {
 		f := p.sealed[p.written]
-		f.traceFrame()
 		if p.written == 0 {
 			p.silence.Reset(p.maxSilence())
 		}
-		// A batch that may have arrived keeps its date: a later one would pass it off as new.
-		if !f.sent {
-			f.send.Date = p.clock.date(time.Now())
-		}
-		f.send.Acked = p.acked
 		// A stream that has closed is about to be replaced, and all is sent again.
-		if err := p.out.Put(f.send.Frame()); err == nil {
+		if err := p.out.Put(p.frame(f)); err == nil {
 			f.sent = true
 		}
 	}
+}
+
+// frame readies a batch to leave.
+func (p *Producer) frame(f *producerBatch) wire.Frame {
+	f.traceFrame()
+	f.leftAt = time.Now()
+	// A batch that may have arrived keeps its date: a later one would pass it off as new.
+	if !f.sent {
+		f.send.Date = p.clock.date(f.leftAt)
+	}
+	f.send.Acked = p.acked
+	return f.send.Frame()
 }
 
 func (p *Producer) usePermit(t permit) {
@@ -123,7 +137,7 @@ func (p *Producer) connect(ctx context.Context) {
 	attempt := func() error {
 		err := p.renewSession(ctx)
 		if err == nil {
-			err = p.stream(ctx)
+			err = p.deliver(ctx)
 		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
@@ -173,13 +187,10 @@ func (p *Producer) renewSession(ctx context.Context) error {
 	return nil
 }
 
-// stream sends all that is unacknowledged, and then whatever comes, until it breaks.
-func (p *Producer) stream(running context.Context) error {
+// deliver makes one stream or, where a proxy allows none, one request.
+func (p *Producer) deliver(running context.Context) error {
 	ctx, cancel := context.WithCancelCause(running)
 	defer cancel(nil)
-	out := duplex.NewOutbox(math.MaxInt) // the Producer's buffer bounds it
-	defer out.Close()
-
 	p.mu.Lock()
 	session := p.session
 	silence := time.AfterFunc(p.maxSilence(), func() {
@@ -189,22 +200,36 @@ func (p *Producer) stream(running context.Context) error {
 	})
 	p.mu.Unlock()
 	defer silence.Stop()
+
 	g := p.client.gateways.next()
-	path := fmt.Sprintf("%s?feed_id=%s&producer_id=%s&epoch=%d",
+	request := outgoing{method: http.MethodPost, media: api.MediaStream}
+	request.path = fmt.Sprintf("%s?feed_id=%s&producer_id=%s&epoch=%d",
 		api.RouteProducerStream, session.FeedID, session.ProducerID, session.Epoch)
-	body, err := p.client.exchange(ctx, g, http.MethodPost, path, nil, out)
+	if g.path.streamsRequests() {
+		if err := p.stream(ctx, g, request, silence); !errors.Is(err, errNoStream) {
+			return err
+		}
+	}
+	return p.post(ctx, g, request, silence)
+}
+
+// stream sends all that is unacknowledged, and then whatever comes, until it breaks or is old.
+func (p *Producer) stream(ctx context.Context, g *gateway, request outgoing, silence *time.Timer) error {
+	out := duplex.NewOutbox(math.MaxInt) // the Producer's buffer bounds it
+	defer out.Close()
+	body, err := p.client.openStream(ctx, g, request, out, min(openTimeout, p.config.RetryFor/2))
+	if errors.Is(err, api.InvalidRequest) {
+		// A proxy wants to know the length, or has passed the stream on in HTTP/1.1.
+		g.path.holdsRequests.note()
+		return errNoStream
+	}
 	if err != nil {
 		return err
 	}
 	defer body.Close()
 	p.attach(out, silence)
 	defer p.attach(nil, nil)
-
-	err = p.readAcks(body)
-	if _, refusal := errors.AsType[*api.Error](err); refusal {
-		return err
-	}
-	return p.client.noAnswer(ctx, g, err)
+	return p.readAcks(ctx, g, body)
 }
 
 func (p *Producer) attach(out *duplex.Outbox, silence *time.Timer) {
@@ -213,43 +238,55 @@ func (p *Producer) attach(out *duplex.Outbox, silence *time.Timer) {
 	p.out = out
 	p.written = 0
 	p.silence = silence
+	p.endsAt, p.ending = time.Now().Add(maxStreamAge), false
 	p.transmit()
 }
 
-func (p *Producer) readAcks(body io.Reader) error {
+// readAcks returns nil once a stream that is ending has had all its batches acknowledged.
+func (p *Producer) readAcks(ctx context.Context, g *gateway, body io.Reader) error {
 	frames := wire.NewReader(body, batch.MaxFrameBytes)
-	for {
-		kind, frame, err := frames.Next()
-		if err != nil {
-			return err
-		}
-		if kind != stream.KindAck {
-			return stream.Unexpected(kind, frame)
-		}
-		ack, err := stream.ParseAck(frame)
+	for over := false; !over; {
+		ack, err := nextAck(frames)
 		if err == nil {
-			err = p.takeAck(ack)
+			over, err = p.takeAck(ack)
+		}
+		if _, refusal := errors.AsType[*api.Error](err); refusal {
+			return err
 		}
 		if err != nil {
-			return err
+			return p.client.noAnswer(ctx, g, err)
 		}
 	}
+	return nil
 }
 
-func (p *Producer) takeAck(ack stream.Ack) error {
+func nextAck(frames *wire.Reader) (stream.Ack, error) {
+	kind, frame, err := frames.Next()
+	if err != nil {
+		return stream.Ack{}, err
+	}
+	if kind != stream.KindAck {
+		return stream.Ack{}, stream.Unexpected(kind, frame)
+	}
+	return stream.ParseAck(frame)
+}
+
+func (p *Producer) takeAck(ack stream.Ack) (over bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	f := p.acknowledge(ack.Through)
 	if f == nil {
-		return fmt.Errorf("offset %d was acknowledged out of turn", ack.Through)
+		return false, fmt.Errorf("offset %d was acknowledged out of turn", ack.Through)
 	}
 	p.written--
 	p.activeAt = time.Now()
 	if len(ack.Receipts) > 0 {
 		p.clock.observe(ack.Receipts[0].First, p.activeAt)
 	}
+	p.client.pace.observe(f.cost, p.activeAt.Sub(f.leftAt))
 	p.silence.Reset(p.maxSilence())
 	p.finish(f, ack.Receipts, nil)
+	p.ending = p.ending || p.activeAt.After(p.endsAt)
 	p.transmit()
-	return nil
+	return p.ending && p.written == 0, nil
 }

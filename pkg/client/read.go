@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"iter"
 	"net/http"
 	"time"
@@ -59,8 +60,11 @@ func (c *Client) CursorAt(ctx context.Context, feed string, t time.Time) (api.Cu
 func (c *Client) Records(ctx context.Context, request api.StreamRead) iter.Seq2[api.Record, error] {
 	return func(yield func(api.Record, error) bool) {
 		reader := streamReader{client: c, request: request, retries: startPatientRetries(c.retryFor), yield: yield}
-		if err := repeat(ctx, &reader.retries, false, func() error { return reader.attempt(ctx) }); err != nil {
-			yield(api.Record{}, err)
+		for !reader.done {
+			if err := repeat(ctx, &reader.retries, false, func() error { return reader.attempt(ctx) }); err != nil {
+				yield(api.Record{}, err)
+				return
+			}
 		}
 	}
 }
@@ -71,24 +75,56 @@ type streamReader struct {
 	retries retry.Loop
 	yield   func(api.Record, error) bool
 	source  api.Source
+	// done says that there is no more to read, or that the caller wants no more.
+	done bool
 }
 
 // Each read of an HTTP/2 body is answered with a window update, so small batches are read many at a time.
 const readAheadBytes = 128 << 10
 
-var errReadDone = errors.New("the read is complete")
+var errStreamDone = errors.New("the stream is complete")
 
-// attempt reads one stream, and returns nil if there is no call for another.
-func (r *streamReader) attempt(ctx context.Context) (err error) {
-	request, _ := json.Marshal(r.request) // plain data always encodes
+func (r *streamReader) attempt(ctx context.Context) error {
 	g := r.client.gateways.next()
-	body, err := r.client.exchange(ctx, g, http.MethodPost, api.RouteFeedStream, request, nil)
+	if r.request.Follow {
+		return r.follow(ctx, g)
+	}
+	return r.stream(ctx, g, false)
+}
+
+// open asks for a stream. One that is endless waits for more records.
+func (r *streamReader) open(ctx context.Context, g *gateway, endless bool) (io.ReadCloser, error) {
+	read := r.request
+	read.Follow = endless
+	request := outgoing{method: http.MethodPost, path: api.RouteFeedStream}
+	request.body, _ = json.Marshal(read) // plain data always encodes
+	if !endless {
+		response, err := r.client.send(ctx, g, request) //nolint:bodyclose // the caller does
+		if err != nil {
+			return nil, err
+		}
+		return response.Body, nil
+	}
+	body, err := r.client.openStream(ctx, g, request, nil, openTimeout)
+	if err == nil && !g.path.streamsResponses() { // this answer is the first to show a proxy
+		_ = body.Close()
+		return nil, errNoStream
+	}
+	return body, err
+}
+
+// stream reads one stream to its end.
+func (r *streamReader) stream(ctx context.Context, g *gateway, endless bool) (err error) {
+	body, err := r.open(ctx, g, endless)
+	if errors.Is(err, errNoStream) {
+		return err
+	}
 	mayBeRenamed := err != nil && !errors.Is(err, api.RateLimited) &&
 		r.source.FeedID != uuid.Nil && r.request.Feed != ""
 	if mayBeRenamed {
 		// The Cursor alone names the Feed from here on.
 		r.request.Feed = ""
-		return r.attempt(ctx)
+		return r.stream(ctx, g, endless)
 	}
 	if err != nil {
 		return err
@@ -100,7 +136,7 @@ func (r *streamReader) attempt(ctx context.Context) (err error) {
 	defer func() {
 		if healthy {
 			r.retries.Progressed(time.Now())
-		} else if r.request.Follow && errors.Is(err, api.Unavailable) {
+		} else if endless && errors.Is(err, api.Unavailable) {
 			r.retries.Extend(time.Since(began))
 		}
 	}()
@@ -108,15 +144,15 @@ func (r *streamReader) attempt(ctx context.Context) (err error) {
 	for {
 		kind, frame, err := frames.Next()
 		if !healthy {
-			waitedLong := r.request.Follow && time.Since(began) > idleStream
+			waitedLong := endless && time.Since(began) > idleStream
 			healthy = kind == stream.KindRecords || waitedLong
 		}
 		if err == nil {
-			err = r.take(kind, frame)
+			err = r.take(kind, frame, endless)
 		}
 		_, refusal := errors.AsType[*api.Error](err)
 		switch {
-		case errors.Is(err, errReadDone):
+		case errors.Is(err, errStreamDone):
 			return nil
 		case refusal:
 			return err
@@ -129,7 +165,7 @@ func (r *streamReader) attempt(ctx context.Context) (err error) {
 // idleStream is longer than a gateway takes to find that it cannot serve a read.
 const idleStream = 10 * time.Second
 
-func (r *streamReader) take(kind wire.Kind, frame []byte) error {
+func (r *streamReader) take(kind wire.Kind, frame []byte, endless bool) error {
 	switch kind {
 	case stream.KindSource:
 		err := json.Unmarshal(frame, &r.source)
@@ -139,22 +175,29 @@ func (r *streamReader) take(kind wire.Kind, frame []byte) error {
 		}
 		return err
 	case stream.KindEnd:
-		if r.request.Follow && !stream.Sealed(frame) {
+		if endless && !stream.Sealed(frame) {
 			return errors.New("the stream ended, but the Feed is not sealed")
 		}
-		return errReadDone
+		r.done = stream.Sealed(frame) || !r.request.Follow
+		return errStreamDone
 	case stream.KindRecords:
 		records, err := batch.ParseStamped(frame)
 		if err != nil {
 			return err
 		}
 		for record := range records.Records(r.source) {
-			r.request.After = record.Cursor
-			if !r.yield(record, nil) {
-				return errReadDone
+			if !r.give(record) {
+				return errStreamDone
 			}
 		}
 		return nil
 	}
 	return stream.Unexpected(kind, frame)
+}
+
+// give reports whether the caller wants more.
+func (r *streamReader) give(record api.Record) bool {
+	r.request.After = record.Cursor
+	r.done = !r.yield(record, nil)
+	return !r.done
 }

@@ -73,6 +73,9 @@ func (c *Client) noAnswer(ctx context.Context, g *gateway, err error) error {
 	} else {
 		err = context.Cause(ctx)
 	}
+	if errors.Is(err, errSilent) {
+		c.pace.forget()
+	}
 	failure := api.Errorf(api.Unavailable, "no answer from %s: %v", g.url, err).
 		WithRemedy("check the endpoints, and that the Riverbed is running (`whitewater dev` starts one)")
 	if untrusted {
@@ -82,8 +85,11 @@ func (c *Client) noAnswer(ctx context.Context, g *gateway, err error) error {
 		return failure.WithRemedy(
 			"trust the gateway's certificate authority (WHITEWATER_CA_FILE), or correct the endpoint's name")
 	}
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+	switch op, ok := errors.AsType[*net.OpError](err); {
+	case ok && op.Op == "dial":
 		return failure
+	case ok && op.Op == proxyConnect:
+		return failure.WithRemedy("check the proxy that HTTPS_PROXY names, or list the gateway's host in NO_PROXY")
 	}
 	return failure.WithOutcome(api.Unknown)
 }

@@ -24,7 +24,10 @@ type rotation struct {
 
 type gateway struct {
 	url, host string
-	failedAt  time.Time
+	secure    bool
+	path      *path
+
+	failedAt time.Time
 	// untrusted says that its last failure was its certificate.
 	untrusted bool
 }
@@ -46,7 +49,9 @@ func newRotation(endpoints []string, scheme string) (*rotation, error) {
 			return nil, api.Errorf(api.InvalidRequest, "%q is not a gateway's address", endpoint).
 				WithRemedy("write it as http://host:port or https://host:port")
 		}
-		r.gateways = append(r.gateways, &gateway{url: strings.TrimRight(endpoint, "/"), host: parsed.Hostname()})
+		r.gateways = append(r.gateways, &gateway{
+			url: strings.TrimRight(endpoint, "/"), host: parsed.Hostname(), secure: parsed.Scheme == "https",
+		})
 	}
 	return r, nil
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"time"
 
 	fastjson "github.com/segmentio/encoding/json"
 
@@ -33,7 +32,8 @@ func (c *call) body(maxBytes int) ([]byte, error) {
 	if c.ContentLength > int64(maxBytes) {
 		return nil, errTooLarge(maxBytes)
 	}
-	_ = c.response.SetReadDeadline(time.Now().Add(transferTimeout))
+	in := &upload{c.Body, transfer{setDeadline: c.response.SetReadDeadline}}
+	in.start()
 	var body []byte
 	// One spare byte lets the first pass reach the end of a body of known length.
 	for room := int(c.ContentLength) + 1; len(body) <= maxBytes; room = len(body) {
@@ -45,16 +45,16 @@ func (c *call) body(maxBytes int) ([]byte, error) {
 			return nil, err
 		}
 		body = slices.Grow(body, room)
-		n, err := readSome(c.Body, body[len(body):len(body)+room])
+		n, err := readSome(in, body[len(body):len(body)+room])
 		body = body[:len(body)+n]
 		if errors.Is(err, io.EOF) {
 			c.bodyRead = true
-			_ = c.response.SetReadDeadline(time.Time{})
+			in.stop()
 			return body, nil
 		}
 		if err != nil {
 			return nil, api.Errorf(api.InvalidRequest, "the request's body broke off: %v", err).
-				WithRemedy("send all of it within %v", transferTimeout)
+				WithRemedy("send at least %d bytes of it in each %v", transferBytes, transferTimeout)
 		}
 	}
 	return nil, errTooLarge(maxBytes)

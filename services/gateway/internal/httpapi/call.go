@@ -17,9 +17,6 @@ import (
 )
 
 const (
-	// transferTimeout bounds reading one body, and writing one page or frame, so
-	// that a stalled client cannot keep the gateway's memory.
-	transferTimeout = time.Minute
 	// A refused upload is read and dropped for up to discardTimeout.
 	discardTimeout = 3 * time.Second
 )
@@ -28,7 +25,7 @@ const (
 type call struct {
 	*http.Request
 	api      *API
-	w        http.ResponseWriter
+	w        *download
 	response *http.ResponseController
 	// tracer is on if the request has a span.
 	tracer tracing.Tracer
@@ -119,8 +116,8 @@ func (c *call) Flush() error { return connectionError(c.response.Flush()) }
 
 // boundWrites starts the transferTimeout, and returns what stops it.
 func (c *call) boundWrites() (stop func()) {
-	_ = c.response.SetWriteDeadline(time.Now().Add(transferTimeout))
-	return func() { _ = c.response.SetWriteDeadline(time.Time{}) }
+	c.w.start()
+	return c.w.stop
 }
 
 // connectionError keeps a client's hanging up from being logged as the gateway's fault.

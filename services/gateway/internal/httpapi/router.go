@@ -56,7 +56,8 @@ func (a *API) Router() chi.Router {
 // serve turns a handler's error into the response.
 func (a *API) serve(handle handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		c := &call{Request: r, api: a, w: w, response: http.NewResponseController(w)}
+		c := &call{Request: r, api: a, response: http.NewResponseController(w)}
+		c.w = &download{w, transfer{setDeadline: c.response.SetWriteDeadline}}
 		err := handle(c)
 		clientGone := r.Context().Err() != nil
 		if err == nil || clientGone {

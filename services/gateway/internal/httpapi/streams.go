@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"io"
 	"strconv"
 
@@ -18,7 +19,7 @@ var streamRoutes = []route{
 		Body: api.OpenProducer{Feed: exampleFeed},
 	}),
 	post(api.RouteProducerStream, feedWriters, streamIn, openapi.Operation{
-		Summary: "Stream batches in and acknowledgements out, over HTTP/2",
+		Summary: "Stream batches in and acknowledgements out; over HTTP/1, a body of known length",
 		Takes:   api.MediaStream, Gives: api.MediaStream,
 		Query: struct {
 			FeedID     uuid.UUID `json:"feed_id"`
@@ -32,9 +33,9 @@ var streamRoutes = []route{
 }
 
 func streamIn(c *call) error {
-	if c.ProtoMajor < 2 {
+	if c.ProtoMajor < 2 && c.ContentLength <= 0 {
 		return api.Errorf(api.InvalidRequest, "a producer's stream needs HTTP/2, and this request used %s", c.Proto).
-			WithRemedy("connect with HTTP/2, through every proxy too, or use %s", api.RouteWriterBatch)
+			WithRemedy("connect with HTTP/2, through every proxy too, or send some batches with a Content-Length")
 	}
 	query := c.URL.Query()
 	var f fields
@@ -48,8 +49,27 @@ func streamIn(c *call) error {
 	if f.err != nil {
 		return f.err
 	}
+	if c.ProtoMajor < 2 {
+		return takeBatches(c, session)
+	}
 	return c.core.StreamIn(c.Context(), session, producerStream{c.Body, c})
 }
+
+// takeBatches serves a stream that comes whole. HTTP/1 is not duplex: a proxy stops passing a request on once the
+// response has begun. So nothing is acknowledged until all has been read.
+func takeBatches(c *call, session api.ProducerSession) error {
+	body, err := c.body(maxAppendBodyBytes)
+	if err != nil {
+		return err
+	}
+	return c.core.StreamIn(c.Context(), session, producerRequest{producerStream{bytes.NewReader(body), c}})
+}
+
+// producerRequest is a stream whose client waits for nothing before it sends.
+type producerRequest struct{ producerStream }
+
+// Accept leaves the response unbegun, so that a refusal of the first batch has its own status.
+func (producerRequest) Accept() error { return nil }
 
 // producerStream is a duplex request: batches come in its body, and acknowledgements go in the response.
 type producerStream struct {
@@ -74,6 +94,9 @@ func streamOut(c *call) error {
 	request, err := decode[api.StreamRead](c)
 	if err != nil {
 		return err
+	}
+	if request.Follow {
+		c.w.Header().Set("X-Accel-Buffering", "no") // or nginx would hold back the latest records
 	}
 	return c.core.StreamOut(c.Context(), request, c)
 }

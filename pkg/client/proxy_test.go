@@ -1,0 +1,112 @@
+package client_test
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/pkg/client"
+)
+
+func trusting(server *httptest.Server) *tls.Config {
+	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: "127.0.0.1"}
+	config.RootCAs.AddCert(server.Certificate())
+	return config
+}
+
+func TestACallFallsBackToHTTP1WithinOneAttempt(t *testing.T) {
+	for name, prefaceHandler := range map[string]http.HandlerFunc{
+		"refused": http.NotFound, "hung up on": hangUp, "not offered": nil,
+	} {
+		handler, bodies := script(answer(api.AppendResult{}))
+		server := unstarted(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == "PRI" {
+				prefaceHandler(w, r)
+				return
+			}
+			handler(w, r)
+		})
+		var connections atomic.Int64
+		server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+			if state == http.StateNew {
+				connections.Add(1)
+			}
+		}
+		cfg := client.Config{RetryFor: -1}
+		if prefaceHandler == nil {
+			server.StartTLS()
+			cfg.TLS = trusting(server)
+		} else {
+			server.Start()
+		}
+		cfg.Endpoints = []string{server.URL}
+		c := connect(t, cfg)
+		for range 3 {
+			require.NoError(t, appendOne(t.Context(), c), name)
+			require.Contains(t, <-bodies, `"a.b"`, name)
+		}
+		require.Empty(t, bodies, name)
+		require.EqualValues(t, 2, connections.Load(), "HTTP/2 was %s, and is tried only once", name)
+	}
+}
+
+// tunnels is a proxy that asks for credentials, and leads allowedTunnel to an address.
+func tunnels(to string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodConnect || r.Header.Get("Proxy-Authorization") == "" || r.Host != allowedTunnel {
+			w.WriteHeader(http.StatusForbidden)
+			return
+		}
+		far, err := net.Dial("tcp", to)
+		if err != nil {
+			hangUp(w, r)
+		}
+		defer far.Close()
+		near, _, _ := http.NewResponseController(w).Hijack()
+		defer near.Close()
+		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(near, far) }()
+		_, _ = io.Copy(far, near)
+	}
+}
+
+// Go uses no proxy for loopback. 0.0.0.0 is not exempt, and leads nowhere else either.
+const allowedTunnel, refusedTunnel = "0.0.0.0:1", "0.0.0.0:2"
+
+func TestHTTPSProxyIsHeeded(t *testing.T) {
+	// net/http reads the variable once in a process.
+	if os.Getenv("PROXY_TEST") == "" {
+		alone := exec.Command(os.Args[0], "-test.run", "^"+t.Name()+"$")
+		alone.Env = append(os.Environ(), "PROXY_TEST=1", "NO_PROXY=", "no_proxy=")
+		output, err := alone.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		return
+	}
+	server := unstarted(t, func(w http.ResponseWriter, r *http.Request) { node(r.Proto)(w, r) })
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	proxy := unstarted(t, tunnels(server.Listener.Addr().String()))
+	proxy.Start()
+	t.Setenv("HTTPS_PROXY", strings.Replace(proxy.URL, "://", "://user:password@", 1))
+	through := func(endpoint string) *client.Client {
+		return connect(t, client.Config{Endpoints: []string{endpoint}, TLS: trusting(server), RetryFor: -1})
+	}
+
+	require.Equal(t, "HTTP/2.0", nodesAnswering(t, through(allowedTunnel), 1))
+	err := appendOne(t.Context(), through(refusedTunnel))
+	require.ErrorIs(t, err, api.TryAgain)
+	require.ErrorContains(t, err, "403 Forbidden")
+	require.ErrorContains(t, err, "HTTPS_PROXY")
+	require.NotContains(t, err.Error(), "password")
+}
