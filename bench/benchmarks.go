@@ -144,6 +144,7 @@ var onRequest = []benchmark{
 			ourProducers, lateHeap, earlierHeap, atMost(1.2)),
 		alone("producers/s", ourProducers, writeRate, none),
 	}},
+	{"abuse", "two keys misuse nodes of 1 GiB for -abuse while a third writes; runs once; needs Linux", abuseRows()},
 	{"failover", "the longest append after the node that owns a Feed is struck", []row{
 		alone("killed, ms", ourKilled, writeGap, none),
 		alone("frozen, ms", ourFrozen, writeGap, none),

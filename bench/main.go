@@ -28,6 +28,7 @@ type options struct {
 	rounds    int
 	duration  time.Duration
 	sustain   time.Duration
+	abuse     time.Duration
 	storedMiB int
 	producers int
 	dir       string
@@ -41,6 +42,7 @@ func main() {
 	flag.IntVar(&o.rounds, "rounds", 5, "how often to run each trial; medians are reported")
 	flag.DurationVar(&o.duration, "duration", 5*time.Second, "the length of each timed load")
 	flag.DurationVar(&o.sustain, "sustain", 10*time.Minute, "the length of the sustained write")
+	flag.DurationVar(&o.abuse, "abuse", 5*time.Minute, "the length of the workload of that name")
 	flag.IntVar(&o.storedMiB, "stored", 100, "the MiB that growth begins with")
 	flag.IntVar(&o.producers, "producers", 1_000_000, "how many short-lived producers the workload of that name opens")
 	flag.StringVar(&o.dir, "dir", "", "a directory on the disk to measure (default: the system's temporary one)")
@@ -73,8 +75,8 @@ func main() {
 }
 
 func compare(ctx context.Context, o options, names []string) error {
-	if o.rounds < 1 || o.duration <= 0 || o.sustain <= 0 || o.storedMiB < 1 || o.producers < 1 {
-		return errors.New("-rounds, -duration, -sustain, -stored and -producers must be above zero")
+	if o.rounds < 1 || o.duration <= 0 || o.sustain <= 0 || o.abuse <= 0 || o.storedMiB < 1 || o.producers < 1 {
+		return errors.New("-rounds, -duration, -sustain, -abuse, -stored and -producers must be above zero")
 	}
 	chosen, err := choose(names)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/whitewater-go/whitewater/internal/dev/cluster"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/telemetry"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -39,6 +40,7 @@ func devCommand() *cobra.Command {
 				const waits = "A new Riverbed waits for all three nodes, and an existing one for two."
 				cmd.PrintErrf("Starting node %d. %s\n", cfg.Only, waits)
 			}
+			cfg.Memory = memory.ProcessLimit()
 			cfg.Scrapers = &metrics.Access{Key: cmp.Or(cfg.AdminKey, api.DevelopmentKey), Open: cfg.OpenRoutes}
 			var flush func()
 			cfg.Traces, flush = telemetry.ExportTraces(cmd.Context(), cfg.Log)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/process/version"
 	"github.com/whitewater-go/whitewater/internal/telemetry"
@@ -85,7 +86,8 @@ func serviceCommand(cmd *cobra.Command, run func(cmd *cobra.Command, shared proc
 		shared.Traces, flush = telemetry.ExportTraces(cmd.Context(), shared.Log)
 		defer flush()
 		shared.Log.Info("starting",
-			"service", cmd.Name(), "build", version.Name(), "secrets", shared.Identity.Fingerprints)
+			"service", cmd.Name(), "build", version.Name(), "secrets", shared.Identity.Fingerprints,
+			"memory_limit_bytes", shared.Memory)
 		return run(cmd, shared)
 	}
 	return cmd
@@ -119,6 +121,7 @@ func (f memberFlags) config(cmd *cobra.Command) (cfg process.Config, err error) 
 		return cfg, fmt.Errorf("--node-id: %w", err)
 	}
 	cfg.Log = cfg.Log.With("node", cfg.Name)
+	cfg.Memory = memory.ProcessLimit()
 	return cfg, nil
 }
 

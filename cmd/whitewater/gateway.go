@@ -30,8 +30,9 @@ func gatewayCommand() *cobra.Command {
 		"without --tls-cert: serve plain HTTP off loopback, though keys then cross the network in the clear")
 	flags.StringSliceVar(&cfg.AllowedHosts, "allowed-hosts", nil,
 		"refuse other sites' web pages, and host names other than these")
-	flags.Int64Var(&cfg.MemoryBytes, "request-memory-bytes", gateway.DefaultMemoryBytes,
-		"the memory that requests in progress may hold; past it they get 503")
+	flags.Int64Var(&cfg.MemoryBytes, "request-memory-bytes", 0,
+		"the memory that requests in progress may hold; past it they get 503 "+
+			"(default: 512 MiB, or half of the memory limit if that is less)")
 	flags.DurationVar(&cfg.MaxCatalogAge, "max-catalog-age", gateway.DefaultMaxCatalogAge,
 		"how long appends and reads go on while control is down")
 	return cmd

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/whitewater-go/whitewater/internal/process/program"
@@ -12,6 +13,7 @@ import (
 )
 
 func main() {
+	limitHeap(memlimit.FromCgroup)
 	keepHeapTight()
 	program.Main(rootCommand())
 }

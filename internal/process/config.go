@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
@@ -20,6 +21,8 @@ type Config struct {
 	// Voters are the control services. The bus is reached through them.
 	Voters []Voter
 	Log    *slog.Logger
+	// Memory is what the service may use in all. Its budgets and caches are sized by it.
+	Memory memory.Limit
 	// Ready, if set, is called when the service can do its job, and again if it
 	// has had to start afresh.
 	Ready func()

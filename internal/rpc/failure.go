@@ -9,6 +9,7 @@ import (
 	"fmt"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -23,6 +24,16 @@ type RedirectError struct {
 }
 
 func (e *RedirectError) Error() string { return e.Reason }
+
+// RoomError says that an answer is larger than the room which its caller has made for it. Nothing was done.
+type RoomError struct {
+	// Bytes is the room to ask again with.
+	Bytes int `json:"bytes"`
+	// After, in answer to a scan, is a stamp that all records yet to come follow.
+	After order.Stamp `json:"after,omitempty"`
+}
+
+func (e *RoomError) Error() string { return fmt.Sprintf("the answer needs room for %d bytes", e.Bytes) }
 
 // UnreachableError says that a call got no answer.
 type UnreachableError struct {
@@ -45,6 +56,7 @@ var ErrNobodyListens = errors.New("no running service answers it")
 // failure carries an error to another service with its type intact.
 type failure struct {
 	Redirect *RedirectError `json:"redirect,omitempty"`
+	Room     *RoomError     `json:"room,omitempty"`
 	Refusal  *api.Error     `json:"refusal,omitempty"`
 }
 
@@ -55,6 +67,9 @@ func failureOf(err error) *failure {
 	if redirect, ok := errors.AsType[*RedirectError](err); ok {
 		return &failure{Redirect: redirect}
 	}
+	if room, ok := errors.AsType[*RoomError](err); ok {
+		return &failure{Room: room}
+	}
 	return &failure{Refusal: api.AsError(err)}
 }
 
@@ -64,6 +79,8 @@ func (f *failure) err() error {
 		return nil
 	case f.Redirect != nil:
 		return f.Redirect
+	case f.Room != nil:
+		return f.Room
 	case f.Refusal != nil:
 		return f.Refusal
 	}

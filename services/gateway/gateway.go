@@ -43,7 +43,8 @@ type Config struct {
 	AllowedHosts []string
 	// PerProcess is how many gateways share this process's file limit, if more than one.
 	PerProcess int
-	// MemoryBytes is what requests in progress may hold between them.
+	// MemoryBytes is what requests in progress may hold between them. It defaults to DefaultMemoryBytes, or to
+	// half of Memory if that is less.
 	MemoryBytes int64
 	// MaxCatalogAge is how long appends and reads go on while control is down.
 	MaxCatalogAge time.Duration
@@ -91,7 +92,7 @@ func Run(ctx context.Context, cfg Config) error {
 		URL:           scheme + process.Dialable(cfg.Listen),
 		Bootstrap:     bootstrap,
 		AllowGuests:   cfg.OpenRoutes,
-		MemoryBytes:   cmp.Or(cfg.MemoryBytes, DefaultMemoryBytes),
+		MemoryBytes:   cmp.Or(cfg.MemoryBytes, cfg.Memory.Size(DefaultMemoryBytes, 50)),
 		MaxCatalogAge: cmp.Or(cfg.MaxCatalogAge, DefaultMaxCatalogAge),
 		Stopping:      ctx,
 	})

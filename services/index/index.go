@@ -74,6 +74,7 @@ func run(ctx context.Context, cfg Config, held process.Resources) error {
 	var mirrored *catalogcache.Mirror
 	copies := host.New(ctx, host.Config{
 		Name: cfg.Name, Dir: held.Dir, Store: store, Identity: cfg.Identity, Log: cfg.Log, Tracer: cfg.Tracer,
+		Memory:        cfg.Memory,
 		MinFreeBytes:  cmp.Or(cfg.MinFreeBytes, DefaultMinFreeBytes),
 		ScrubInterval: cmp.Or(cfg.ScrubInterval, DefaultScrubInterval),
 		TrimGrace:     cmp.Or(cfg.TrimGrace, DefaultTrimGrace),

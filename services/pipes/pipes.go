@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog/schema"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
@@ -42,8 +43,10 @@ func Run(ctx context.Context, cfg Config) error {
 	rowRouter := rows.NewRouter(mesh.NewClient(ctx, cfg.Identity), catalog.State)
 	w := &worker{name: cfg.Name, leases: map[uuid.UUID]lease{}, deps: runner.Dependencies{
 		Catalog: catalog, Schemas: &schema.Checker{}, Log: cfg.Log, Tracer: cfg.Tracer,
-		Feeds: feeds.NewRouter(ctx, cfg.Identity, catalog.State),
-		Rows:  rowRouter, Quotas: quotas,
+		Pages:    memory.NewBudget("the pipes worker", "records", cfg.Memory.Size(1<<30, 35)),
+		Decoding: memory.NewBudget("the pipes worker", "decoding", cfg.Memory.Size(512<<20, 25)),
+		Feeds:    feeds.NewRouter(ctx, cfg.Identity, catalog.State),
+		Rows:     rowRouter, Quotas: quotas,
 	}}
 	if err := pipesrpc.PipeReports(cfg.Name).Serve(ctx, conn, w.report); err != nil {
 		return err

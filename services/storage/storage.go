@@ -125,7 +125,7 @@ func load(cfg Config, dir *disk.Dir) (replicas *host.Host, err error) {
 		replicas, err = host.Load(host.Config{
 			Dir: dir, Store: store, Identity: cfg.Identity, Log: cfg.Log, Tracer: cfg.Tracer,
 			MinFreeBytes: cfg.MinFreeBytes, ScrubInterval: cfg.ScrubInterval,
-			MoveBytesPerSecond: cfg.MoveBytesPerSecond, WallClock: cfg.WallClock,
+			MoveBytesPerSecond: cfg.MoveBytesPerSecond, WallClock: cfg.WallClock, Memory: cfg.Memory,
 		})
 		if err != nil {
 			_ = store.Close()

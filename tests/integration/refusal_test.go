@@ -103,7 +103,7 @@ func TestAnOverloadedGatewayAnswers503AndRecovers(t *testing.T) {
 	stalled, upload := io.Pipe()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, stalled)
 	require.NoError(t, err)
-	request.ContentLength = 1 << 20
+	request.ContentLength = 3 << 20
 	request.Header.Set("Authorization", "Bearer "+api.DevelopmentKey)
 	go func() {
 		if answer, err := http.DefaultClient.Do(request); err == nil {

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
@@ -53,6 +54,8 @@ type Config struct {
 	OpenRoutes bool
 	// AllowedHosts are names that the gateways and the metrics answer to, besides those of loopback.
 	AllowedHosts []string
+	// Memory is what all the services that run may use between them.
+	Memory memory.Limit
 	// Scrapers, if set, has each node serve its metrics to them.
 	Scrapers *metrics.Access
 	// Traces, if set, is where spans go.
@@ -151,10 +154,24 @@ func (c Config) services(n int, identity *mesh.Identity) Services {
 	if c.Only == 0 {
 		services.Gateway.PerProcess = Nodes
 	}
+	c.shareMemory(&services)
 	if c.Tune != nil {
 		c.Tune(n, &services)
 	}
 	return services
+}
+
+// shareMemory gives each of a node's services its part of the process's limit. Control has no budget, and lives in
+// what the others' budgets leave over.
+func (c Config) shareMemory(services *Services) {
+	node := c.Memory
+	if c.Only == 0 {
+		node /= Nodes
+	}
+	services.Gateway.Memory = node.Percent(45)
+	services.Storage.Memory = node.Percent(35)
+	services.Index.Memory = node.Percent(10)
+	services.Pipes.Memory = node.Percent(10)
 }
 
 // checkFree finds the usual clash, another Riverbed, before anything starts. A

@@ -21,16 +21,24 @@ import (
 // an append is refused as overload.
 const maxAppendQueueBytes = 256 << 20
 
-// AppendStreams keeps one append stream to each storage node. Appends started on one
-// goroutine reach a node in that order, which concurrent requests would not.
+// A request's append of more than bulkBytes takes a second stream, so that it holds up no small one.
+const bulkBytes = 4<<20 + 64<<10
+
+// AppendStreams keeps an append stream to each storage node. A producer's appends that are started
+// on one goroutine reach a node in that order, which concurrent requests would not.
 // It is safe for concurrent use.
 type AppendStreams struct {
 	ctx      context.Context
 	identity *mesh.Identity
 
 	mu     sync.Mutex
-	byAddr map[string]*appendStream
+	byLane map[lane]*appendStream
 	lastID storagerpc.CallID
+}
+
+type lane struct {
+	addr string
+	bulk bool
 }
 
 type appendStream struct {
@@ -40,7 +48,7 @@ type appendStream struct {
 
 // NewAppendStreams dials as it needs to. Its streams end with ctx.
 func NewAppendStreams(ctx context.Context, identity *mesh.Identity) *AppendStreams {
-	return &AppendStreams{ctx: ctx, identity: identity, byAddr: map[string]*appendStream{}}
+	return &AppendStreams{ctx: ctx, identity: identity, byLane: map[lane]*appendStream{}}
 }
 
 // AppendCall is an Append on its way.
@@ -80,11 +88,12 @@ func (c *AppendCall) finish(receipt stream.Receipt, err error) {
 func (s *AppendStreams) Start(addr string, a storagerpc.Append) *AppendCall {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	to := s.byAddr[addr]
+	via := lane{addr: addr, bulk: a.Origin != storagerpc.FromProducer && len(a.Batch.Bytes()) > bulkBytes}
+	to := s.byLane[via]
 	if to == nil {
 		to = &appendStream{out: duplex.NewOutbox(maxAppendQueueBytes), calls: map[storagerpc.CallID]*AppendCall{}}
-		s.byAddr[addr] = to
-		go s.run(addr, to)
+		s.byLane[via] = to
+		go s.run(via, to)
 	}
 	s.lastID++
 	call := &AppendCall{addr: addr, done: make(chan struct{})}
@@ -101,12 +110,12 @@ func (s *AppendStreams) Start(addr string, a storagerpc.Append) *AppendCall {
 }
 
 // run lasts as long as the stream, and then fails what was left unanswered.
-func (s *AppendStreams) run(addr string, to *appendStream) {
+func (s *AppendStreams) run(via lane, to *appendStream) {
 	target := url.URL{Path: storagerpc.AppendPath}
-	err := s.identity.Stream(s.ctx, addr, target, to.out, func(in io.Reader) error { return s.receive(to, in) })
+	err := s.identity.Stream(s.ctx, via.addr, target, to.out, func(in io.Reader) error { return s.receive(to, in) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.byAddr, addr)
+	delete(s.byLane, via)
 	for _, call := range to.calls {
 		call.finish(stream.Receipt{}, err)
 	}

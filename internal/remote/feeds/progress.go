@@ -9,6 +9,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -75,6 +76,7 @@ func (r *Router) Count(ctx context.Context, h Horizon, after order.Position) (to
 	}
 	counts, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (uint64, error) {
 		scan := storagerpc.Scan{Range: ranges[i].ID, Index: parts[i].end.Index, Last: parts[i].end.Last, After: after}
+		scan.For = memory.From(ctx).Owner()
 		return ask(ctx, r, ranges[i], storagerpc.RangeCount, scan)
 	})
 	for _, n := range counts {

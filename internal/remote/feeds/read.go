@@ -8,6 +8,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -32,6 +33,8 @@ type Query struct {
 // another replica when one fails, and stops after yielding an error. That is
 // api.CursorExpired if a record after a Query's After is gone, unless it asks for
 // the Tail. The zero After means the earliest record that is kept.
+//
+// The memory comes from ctx's Lease, and covers each batch until the caller takes the next.
 func (r *Router) Read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.Stamped, error] {
 	return func(yield func(batch.Stamped, error) bool) {
 		// A read from the earliest record has no place to lose until it has yielded something.
@@ -64,11 +67,13 @@ func (r *Router) read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.S
 	return func(yield func(batch.Stamped, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
+		lease := memory.From(ctx).Part()
+		defer lease.Release()
 		after := h.start(q.After)
 		var sources []source
 		parts := h.parts(after)
 		for _, p := range parts {
-			scan := &rangeScan{router: r, rng: p.rng, scan: storagerpc.Scan{
+			scan := &rangeScan{router: r, rng: p.rng, lease: lease, scan: storagerpc.Scan{
 				Range: p.rng.ID, Index: p.end.Index, Last: p.end.Last,
 				After: after, Through: min(h.Through, cmp.Or(q.Until, h.Through)),
 				Limit: q.Limit, Tail: q.Tail, Windows: q.Windows, Outline: q.Outline,

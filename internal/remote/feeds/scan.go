@@ -1,10 +1,14 @@
 package feeds
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/memory"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
@@ -18,57 +22,89 @@ func portionBytes(ranges int, limited bool) int {
 	return min(share, 1<<20)
 }
 
-// ReadAheadBytes is what a Read without a Limit holds: three Portions of each range.
-func (h Horizon) ReadAheadBytes() int {
-	ranges := len(h.layout.open)
-	return 3 * ranges * portionBytes(ranges, false)
-}
+const (
+	// leastRoom is what a Portion must have. It gets more while there is memory to spare.
+	leastRoom = 64 << 10
+	// A Portion runs past its Bytes by part of an entry, for which it has minSlack, or up to maxSlack once it has met
+	// larger ones.
+	minSlack = 1<<20 + leastRoom
+	maxSlack = 5 << 20
+)
 
-// rangeScan reads one range from whichever replica can serve it, ahead of its caller.
+// rangeScan reads one range from whichever replica can serve it, ahead of its caller. It makes room for each Portion
+// before it asks for it.
 type rangeScan struct {
 	router *Router
 	rng    catalog.Range
-	// scan is what remains to be asked for. While ahead is set, it belongs to the goroutine that fills that.
-	scan  storagerpc.Scan
-	ahead chan fetched
+	lease  *memory.Lease
+
+	// While ahead is set, these belong to the goroutine that fills that. scan is what remains to be asked for, needs
+	// the room that its next batch is known to take, and largest the most that any has.
+	scan           storagerpc.Scan
+	needs, largest int
+	ahead          chan fetched
+
+	// ready is what is left of the current Portion, and held is its memory.
 	ready []batch.Stamped
+	held  *memory.Lease
 	done  bool
 }
 
+// fetched is one Portion. It has no batches if err is set, or if there was no room to read ahead.
 type fetched struct {
 	batches []batch.Stamped
+	held    *memory.Lease
 	done    bool
 	err     error
 }
 
-// next gives the batches in order, and then an empty one.
+func (f fetched) hasSequel() bool { return len(f.batches) > 0 && !f.done }
+
+// next gives the batches in order, and then an empty one. Ahead of a batch that is larger than the room at hand it
+// gives an rpc.RoomError, and waits for that much only if it is called again.
 func (s *rangeScan) next(ctx context.Context) (records batch.Stamped, err error) {
 	for len(s.ready) == 0 {
+		s.ready = nil // so that the Portion can be collected
+		s.held.Release()
 		if s.done {
 			return records, nil
 		}
-		var got fetched
-		if s.ahead == nil {
-			got = s.fetch(ctx)
-		} else {
-			select {
-			case got = <-s.ahead:
-			case <-ctx.Done():
-				got.err = ctx.Err()
-			}
-		}
+		got := s.receive(ctx)
 		if got.err != nil {
 			return records, got.err
 		}
-		s.ready = got.batches
-		s.done = got.done
-		if !s.done && s.ahead == nil {
+		s.ready, s.held, s.done = got.batches, got.held, got.done
+		if got.hasSequel() && s.ahead == nil {
 			s.prefetch(ctx)
 		}
 	}
 	records, s.ready = s.ready[0], s.ready[1:]
 	return records, nil
 }
+
+// receive gives the Portion that has been read ahead, or else reads one now.
+func (s *rangeScan) receive(ctx context.Context) fetched {
+	if s.ahead == nil {
+		held := s.lease.Part()
+		room := max(s.needs, leastRoom)
+		if err := held.Take(ctx, room); err != nil {
+			return fetched{err: err}
+		}
+		return s.fetch(ctx, held, room+held.TakeSpare(max(s.fullRoom()-room, 0)))
+	}
+	select {
+	case got := <-s.ahead:
+		if !got.hasSequel() {
+			s.ahead = nil
+		}
+		return got
+	case <-ctx.Done():
+		return fetched{err: ctx.Err()}
+	}
+}
+
+// fullRoom is as much as a Portion can use.
+func (s *rangeScan) fullRoom() int { return s.scan.Bytes + min(max(s.largest, minSlack), maxSlack) }
 
 // serve answers the whole scan from one batch, with no call.
 func (s *rangeScan) serve(records batch.Stamped) {
@@ -84,15 +120,22 @@ func (s *rangeScan) serve(records batch.Stamped) {
 	_ = s.scan.Pick(records, lo, hi, keep) // which fails only if keep does
 }
 
-// prefetch has the next two Portions fetched meanwhile, until ctx ends.
+// prefetch has the next two Portions fetched meanwhile, until ctx ends or there is no memory to spare.
 func (s *rangeScan) prefetch(ctx context.Context) {
-	s.ahead = make(chan fetched, 1)
+	ahead := make(chan fetched, 1)
+	s.ahead = ahead
 	go func() {
 		for more := true; more; {
-			got := s.fetch(ctx)
+			var got fetched
+			held := s.lease.Part()
+			if room := held.TakeSpare(s.fullRoom()); room >= leastRoom {
+				got = s.fetch(ctx, held, room)
+			} else {
+				held.Release()
+			}
 			select {
-			case s.ahead <- got:
-				more = !got.done && got.err == nil
+			case ahead <- got:
+				more = got.hasSequel()
 			case <-ctx.Done():
 				return
 			}
@@ -100,19 +143,42 @@ func (s *rangeScan) prefetch(ctx context.Context) {
 	}()
 }
 
-// fetch reads the next Portion. It keeps the batches that came before a failure, and leaves the rest to the next.
-func (s *rangeScan) fetch(ctx context.Context) (result fetched) {
+// fetch reads the next Portion into room that is held for it, and gives back what is left over. It keeps the batches
+// that came before a failure, and leaves the rest to the next.
+func (s *rangeScan) fetch(ctx context.Context, held *memory.Lease, room int) (result fetched) {
+	scan := s.scan
+	if held != nil {
+		scan.Room = room
+		scan.For = held.Owner()
+		scan.Bytes = min(scan.Bytes, max(room-minSlack, room/2))
+	}
 	search := nodeSearch{router: s.router, rng: s.rng, store: s.router.owner(s.rng)}
-	result.err = search.run(ctx, func(addr string) error {
-		got, err := s.scan.Call(ctx, s.router.scans, addr)
-		if err != nil && len(got.Batches) == 0 {
+	err := search.run(ctx, func(addr string) error {
+		got, err := scan.Call(ctx, s.router.scans, addr)
+		tooLarge, outOfRoom := errors.AsType[*rpc.RoomError](err)
+		if outOfRoom {
+			s.largest = max(s.largest, tooLarge.Bytes)
+		}
+		switch {
+		case err == nil || len(got.Batches) > 0:
+			s.needs = 0
+			satisfied := s.advance(got)
+			exhausted := err == nil && got.Next == 0
+			result = fetched{batches: got.Batches, held: held, done: satisfied || exhausted}
+		case outOfRoom:
+			s.needs = tooLarge.Bytes
+			result.err = tooLarge
+		default:
 			return err
 		}
-		satisfied := s.advance(got)
-		exhausted := err == nil && got.Next == 0
-		result = fetched{batches: got.Batches, done: satisfied || exhausted}
 		return nil
 	})
+	result.err = cmp.Or(err, result.err)
+	used := 0
+	for _, records := range result.batches {
+		used += storagerpc.RoomFor(records)
+	}
+	held.Shrink(used)
 	return result
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
@@ -20,7 +21,7 @@ import (
 )
 
 func callFor(ctx context.Context, row catalog.Rowset) indexrpc.RowCall {
-	return indexrpc.RowCall{Rowset: row.ID, Change: row.Change, Trace: tracing.Of(ctx)}
+	return indexrpc.RowCall{Rowset: row.ID, Change: row.Change, For: memory.From(ctx).Owner(), Trace: tracing.Of(ctx)}
 }
 
 // Mutate returns once a manual store's journal has the mutation, and its outcome is
@@ -36,7 +37,11 @@ func (r *Router) Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQue
 	q.Call.Rowset = row.ID
 	q.Call.Change = row.Change
 	q.Call.Trace = tracing.Of(ctx)
-	answer, err := ask(ctx, r, retryingCall{row: row, wait: q.Call.Wait}, indexrpc.RowsRead, q)
+	q.Call.For = memory.From(ctx).Owner()
+	answer, err := withRoom(ctx, spareRoom, indexrpc.RowsSize, func(room int) (indexrpc.Rows, error) {
+		q.Call.Room = room
+		return ask(ctx, r, retryingCall{row: row, wait: q.Call.Wait}, indexrpc.RowsRead, q)
+	})
 	// A copy that is stuck still answers, but the next read should try another.
 	if answer.Progress.Problem != nil && answer.Progress.Behind {
 		r.markFailed(copyKey{answer.Progress.Node, row.ID})
@@ -48,7 +53,14 @@ func (r *Router) Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQue
 func (r *Router) Changes(ctx context.Context, row catalog.Rowset, request api.ReadChanges) (api.ChangePage, error) {
 	query := indexrpc.ChangeQuery{Call: callFor(ctx, row), Request: request}
 	wait := time.Duration(request.WaitMillis) * time.Millisecond
-	return ask(ctx, r, retryingCall{row: row, wait: wait}, indexrpc.RowsChanges, query)
+	spare := spareRoom
+	if wait > 0 {
+		spare = 0 // or each long poll would hold it for nothing
+	}
+	return withRoom(ctx, spare, indexrpc.ChangesSize, func(room int) (api.ChangePage, error) {
+		query.Call.Room = room
+		return ask(ctx, r, retryingCall{row: row, wait: wait}, indexrpc.RowsChanges, query)
+	})
 }
 
 // Collisions lists the first of those in a span of keys.

@@ -145,7 +145,7 @@ func (c *retryingCall) startRound(r *Router) {
 
 // isFinal reports whether a failure is the call's answer, which is not put to another copy.
 func isFinal(failure error) bool {
-	return errors.Is(failure, api.Refused) || errors.Is(failure, api.IndexBehind)
+	return needsRoom(failure) || errors.Is(failure, api.Refused) || errors.Is(failure, api.IndexBehind)
 }
 
 // onFailure passes from a holder that has failed to the next.
@@ -156,7 +156,7 @@ func (c *retryingCall) onFailure(ctx context.Context, r *Router, failure error) 
 	node := c.untried[0]
 	c.untried = c.untried[1:]
 	_, silent := errors.AsType[*rpc.UnreachableError](failure)
-	nodeAtFault := ctx.Err() == nil && !errors.Is(failure, api.Refused)
+	nodeAtFault := ctx.Err() == nil && !errors.Is(failure, api.Refused) && !needsRoom(failure)
 	if nodeAtFault {
 		r.markFailed(copyKey{node, c.row.ID})
 	}

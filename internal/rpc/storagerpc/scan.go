@@ -37,7 +37,18 @@ type Scan struct {
 	From uint64 `json:"from,omitempty"`
 	// Bytes ends a Portion after the entry that brings it to so many.
 	Bytes int `json:"bytes,omitempty"`
+	// Room, unless zero, is the most that the caller can hold of a Portion, as RoomFor counts it. The Portion ends
+	// with an rpc.RoomError ahead of a batch that would not fit.
+	Room int `json:"room,omitempty"`
+	// For is the API key, Pipe or Rowset on whose share of the node's memory the Scan draws.
+	For uuid.UUID `json:"for,omitzero"`
 }
+
+// BatchOverheadBytes stands for all that is held of a batch but its own bytes.
+const BatchOverheadBytes = 256
+
+// RoomFor is the memory that a batch of a Portion takes.
+func RoomFor(records batch.Stamped) int { return len(records.Bytes()) + BatchOverheadBytes }
 
 // Wanted gives the bounds of those of a batch's records that lie between After and Through.
 func (s Scan) Wanted(records batch.Stamped) (lo, hi int) {
@@ -76,7 +87,12 @@ func ServeScan(
 		var next uint64
 		err := json.Unmarshal(request, &scan)
 		if err == nil {
+			used := 0
 			next, err = handle(ctx, scan, func(records batch.Stamped) error {
+				used += RoomFor(records)
+				if scan.Room > 0 && used > scan.Room {
+					return &rpc.RoomError{Bytes: RoomFor(records), After: records.First - 1}
+				}
 				_, err := records.Frame(stream.KindRecords).WriteTo(w)
 				return cmp.Or(err, ctx.Err())
 			})

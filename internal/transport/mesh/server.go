@@ -49,7 +49,8 @@ func (m Mux) HandleCall(path string, handle rpc.Responder) {
 		response.Reset()
 		handle(ctx, request, response)
 		w.Header().Set("Content-Length", strconv.Itoa(response.Len()))
-		if _, err := w.Write(response.Bytes()); err == nil { // a failed write may still be reading it
+		_, err := w.Write(response.Bytes())
+		if err == nil && response.Cap() <= maxPooledBytes { // a failed write may still be reading it
 			responses.Put(response)
 		}
 	})
@@ -86,6 +87,9 @@ var (
 	responses = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 	downloads = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, downloadPieceBytes) }}
 )
+
+// maxPooledBytes keeps a small call, such as a long poll, from holding the buffer of a large one.
+const maxPooledBytes = 1 << 20
 
 // maxCallBytes bounds the request of a call, and its response.
 const maxCallBytes = 256 << 20

@@ -138,5 +138,8 @@ func (r Rules) Payload(s *Scope) (payload []byte, err error) {
 
 func eval(program cel.Program, s *Scope) (ref.Val, error) {
 	value, _, err := program.Eval(s)
+	if s.decoder.exhausted() { // CEL passes over some errors, as when it looks for a value in a list
+		return nil, errTooManyValues
+	}
 	return value, err
 }

@@ -19,8 +19,58 @@ import (
 // maxDepth bounds the nesting that is decoded, since each level is scanned once more.
 const maxDepth = 64
 
+const (
+	// An array or object of more than maxEagerBytes is decoded only once an expression reads it.
+	maxEagerBytes = 64 << 10
+	// maxDecodedBytes bounds what is built of one record, at valueBytes a value and objectBytes more an object.
+	maxDecodedBytes = 192 << 20
+	valueBytes      = 64
+	objectBytes     = 384
+)
+
+var errTooManyValues = fmt.Errorf("it reads more of the JSON's values than fit in %d bytes", maxDecodedBytes)
+
+// MemoryBytes is the most that expressions build of a record of the given size.
+func MemoryBytes(recordBytes int) int {
+	const shortestObject = len("{},")
+	return 2*recordBytes + min(recordBytes/shortestObject*(valueBytes+objectBytes), maxDecodedBytes)
+}
+
+// decoder makes the values of one record's JSON, and counts their memory. It is a types.Adapter.
+type decoder struct{ bytes int }
+
+func (d *decoder) exhausted() bool { return d.bytes > maxDecodedBytes }
+
+// deferred is a large array or object. value is nil until it has been read.
+type deferred struct {
+	text  gjson.Result
+	depth int
+	value ref.Val
+}
+
+// child is a ref.Val, or else a *deferred.
+func (d *decoder) child(value gjson.Result, depth int) any {
+	if value.Type == gjson.JSON && len(value.Raw) > maxEagerBytes {
+		return &deferred{text: value, depth: depth}
+	}
+	return d.fromJSON(value, depth)
+}
+
+// NativeToValue is how CEL reads an item or a member.
+func (d *decoder) NativeToValue(child any) ref.Val {
+	large, ok := child.(*deferred)
+	if !ok {
+		return types.DefaultTypeAdapter.NativeToValue(child)
+	}
+	if large.value == nil {
+		large.value = d.fromJSON(large.text, large.depth)
+	}
+	return large.value
+}
+
 // fromJSON keeps whole numbers as integers, where a double would round them.
-func fromJSON(value gjson.Result, depth int) ref.Val {
+func (d *decoder) fromJSON(value gjson.Result, depth int) ref.Val {
+	d.bytes += valueBytes
 	switch {
 	case value.Type == gjson.String:
 		return types.String(value.Str)
@@ -36,17 +86,25 @@ func fromJSON(value gjson.Result, depth int) ref.Val {
 	case depth == maxDepth:
 		return types.NewErr("the JSON is nested over %d deep", maxDepth)
 	case value.IsArray():
-		var items []ref.Val
+		var items []any
 		for _, item := range value.ForEach {
-			items = append(items, fromJSON(item, depth+1))
+			if d.exhausted() {
+				return types.WrapErr(errTooManyValues)
+			}
+			items = append(items, d.child(item, depth+1))
 		}
-		return types.NewRefValList(types.DefaultTypeAdapter, items)
+		return types.NewDynamicList(d, items)
 	}
+	d.bytes += objectBytes
 	members := map[string]any{}
 	for name, member := range value.ForEach {
-		members[name.Str] = fromJSON(member, depth+1)
+		if d.exhausted() {
+			return types.WrapErr(errTooManyValues)
+		}
+		d.bytes += valueBytes
+		members[name.Str] = d.child(member, depth+1)
 	}
-	return types.NewStringInterfaceMap(types.DefaultTypeAdapter, members)
+	return types.NewStringInterfaceMap(d, members)
 }
 
 // appendJSON writes members in order of name, so that equal values give equal bytes.

@@ -21,6 +21,7 @@ type Scope struct {
 	Matched bool
 
 	payload, row ref.Val
+	decoder      decoder
 }
 
 // Parent implements cel.Activation.
@@ -32,7 +33,7 @@ func (s *Scope) ResolveName(name string) (any, bool) {
 	case "key":
 		return types.String(s.Key), true
 	case "payload":
-		return decoded(&s.payload, name, s.Payload), true
+		return s.decoded(&s.payload, name, s.Payload), true
 	case "raw":
 		return types.Bytes(s.Payload), true
 	case "metadata":
@@ -53,18 +54,18 @@ func (s *Scope) ResolveName(name string) (any, bool) {
 		if !s.Matched {
 			return types.NullValue, true
 		}
-		return decoded(&s.row, name, s.Row), true
+		return s.decoded(&s.row, name, s.Row), true
 	}
 	return nil, false
 }
 
 // decoded parses a payload as JSON, once.
-func decoded(cache *ref.Val, name string, data []byte) ref.Val {
+func (s *Scope) decoded(cache *ref.Val, name string, data []byte) ref.Val {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	switch {
 	case *cache != nil:
 	case json.Valid(data):
-		*cache = fromJSON(gjson.ParseBytes(data), 0)
+		*cache = s.decoder.fromJSON(gjson.ParseBytes(data), 0)
 	default:
 		*cache = types.NewErr("the %s is not JSON", name)
 	}

@@ -24,6 +24,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog/schema"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
@@ -34,7 +35,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/fair"
@@ -68,7 +68,7 @@ type Core struct {
 	catalog mirror
 	guard   auth.Guard
 	holds   auth.Holds
-	budget  *admit.Budget
+	budget  *memory.Budget
 	quotas  *quota.Limiter
 	// rowSizes is how quotas measures StateStores and Indexes.
 	rowSizes quota.Rows
@@ -95,7 +95,7 @@ type mirror interface {
 // Its connections to other services last until ctx ends, so ctx must outlive the
 // last request.
 func New(ctx context.Context, cfg Config) (*Core, error) {
-	c := &Core{cfg: cfg, budget: admit.NewBudget(cfg.MemoryBytes)}
+	c := &Core{cfg: cfg, budget: memory.NewBudget("the gateway", "requests", cfg.MemoryBytes)}
 	c.waitingFor("control has not answered yet")
 
 	mirror := catalogcache.New(cfg.Bus, c.heartbeat, c.holds.Review)
@@ -115,7 +115,7 @@ func New(ctx context.Context, cfg Config) (*Core, error) {
 		Demand: query.NewDemand(mirror),
 	}
 	c.consume = consume.Service{
-		Catalog: mirror, Router: fairFeeds{feedRouter, turns}, Budget: c.budget, Demand: demand, Stopping: cfg.Stopping,
+		Catalog: mirror, Router: fairFeeds{feedRouter, turns}, Demand: demand, Stopping: cfg.Stopping,
 		Quotas: c.quotas,
 	}
 	c.produce = produce.Service{

@@ -10,6 +10,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
@@ -72,7 +73,7 @@ func newTestGateway(t *testing.T) *testGateway {
 		cfg:     Config{AllowGuests: true, MaxCatalogAge: time.Hour, Stopping: stopping},
 		catalog: currentMirror{control},
 		guard:   auth.Guard{Bootstrap: bootstrap, Catalog: control},
-		budget:  admit.NewBudget(testMemoryBytes),
+		budget:  memory.NewBudget("the gateway", "requests", testMemoryBytes),
 		admin:   admin.Service{Catalog: control, Peers: auditOnly{}},
 	}
 	c.observe.Demand = &observe.Demand{}
@@ -142,18 +143,34 @@ func TestASuggestionNamesOnlyWhatTheKeyMaySee(t *testing.T) {
 	require.NotContains(t, suggest(Principal{}), "shop.orders")
 }
 
-func TestARequestHoldsMemoryUntilItEnds(t *testing.T) {
+func TestAKeysRequestsHoldItsShareOfMemoryUntilTheyEnd(t *testing.T) {
 	g := newTestGateway(t)
-	principal := g.authenticate(bootstrapSecret)
-	first := g.begin(principal)
-	require.NoError(t, first.ReserveInput((testMemoryBytes-requestBytes)/inputCopies))
-	_, err := g.Begin(principal)
+	greedy := g.key("greedy")
+	var begun []*Request
+	request, err := g.Begin(greedy)
+	for ; err == nil; request, err = g.Begin(greedy) {
+		begun = append(begun, request)
+	}
 	require.ErrorIs(t, err, api.Overloaded)
-	require.EqualValues(t, 1, g.observe.Demand.InFlight.Load())
+	begun = append(begun, g.begin(g.key("modest")))
+	require.EqualValues(t, len(begun), g.observe.Demand.InFlight.Load())
 
-	first.End()
+	for _, request := range begun {
+		request.End()
+	}
 	require.Zero(t, g.budget.Pressure())
 	require.Zero(t, g.observe.Demand.InFlight.Load())
+}
+
+func TestInputThatCouldNeverBeDecodedIsRefusedForGood(t *testing.T) {
+	g := newTestGateway(t)
+	request := g.begin(g.authenticate(bootstrapSecret))
+	defer request.End()
+	require.ErrorIs(t, request.ReserveDecoding(t.Context(), 0, 10_000_000), api.TooLarge)
+
+	const largestBody = 96 << 20
+	require.NoError(t, request.ReserveInput(t.Context(), largestBody))
+	require.NoError(t, request.ReserveDecoding(t.Context(), largestBody, api.MaxMetadataEntries))
 }
 
 func TestAWriteReservesTheMemoryThatItsFrontDoorDidNot(t *testing.T) {
@@ -161,6 +178,7 @@ func TestAWriteReservesTheMemoryThatItsFrontDoorDidNot(t *testing.T) {
 	principal := g.authenticate(bootstrapSecret)
 	other := g.begin(principal)
 	defer other.End()
+	require.NoError(t, other.ReserveInput(t.Context(), testMemoryBytes/4))
 	request := g.begin(principal)
 	defer request.End()
 
@@ -182,7 +200,8 @@ func TestInputIsNotReservedTwice(t *testing.T) {
 	defer request.End()
 	held := func() int { return int(g.budget.Pressure()*testMemoryBytes) - requestBytes }
 
-	require.NoError(t, request.ReserveInput(1000))
+	require.NoError(t, request.ReserveInput(t.Context(), 1000))
+	require.NoError(t, request.ReserveDecoding(t.Context(), 1000, 0))
 	require.NoError(t, request.useInput(600))
 	require.Equal(t, inputCopies*1000, held())
 	require.NoError(t, request.useInput(600))

@@ -1,9 +1,11 @@
 package core
 
 import (
+	"context"
+
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 )
 
 const (
@@ -11,6 +13,8 @@ const (
 	requestBytes = 32 << 10
 	// inputCopies are made of what a client sends: as it came, decoded, and in a batch.
 	inputCopies = 3
+	// itemBytes stands for one decoded element of a list or a map, however short it was as it came.
+	itemBytes = 256
 )
 
 // Request is a Principal that has been admitted, with the memory that is held for it.
@@ -22,8 +26,8 @@ const (
 type Request struct {
 	core      *Core
 	principal Principal
-	lease     *admit.Lease
-	// reserved is the input that ReserveInput has covered, and no operation has used yet.
+	lease     *memory.Lease
+	// reserved is the input that ReserveDecoding has covered, and no operation has used yet.
 	reserved int
 }
 
@@ -36,8 +40,8 @@ func (c *Core) Begin(p Principal) (*Request, error) {
 	if p == (Principal{}) {
 		return nil, catalog.ErrInvalidKey
 	}
-	lease := c.budget.Lease()
-	if err := lease.Take(requestBytes); err != nil {
+	lease := c.budget.Lease(p.Key())
+	if err := lease.TryTake(requestBytes); err != nil {
 		return nil, err
 	}
 	c.observe.Demand.Requests.Add(1)
@@ -51,27 +55,40 @@ func (r *Request) End() {
 	r.core.observe.Demand.InFlight.Add(-1)
 }
 
-// ReserveInput makes room for bytes that a front door is about to read from its client,
-// and for the copies that will be made of them. It refuses at once if there is none.
-func (r *Request) ReserveInput(bytes int) error {
-	if err := r.lease.Take(inputCopies * bytes); err != nil {
+// ReserveInput makes room for bytes that a front door is about to read from its client. Like the other reservations
+// it waits briefly if there is none, and then refuses.
+func (r *Request) ReserveInput(ctx context.Context, bytes int) error { return r.lease.Take(ctx, bytes) }
+
+// ReserveDecoding makes room for what will be built from bytes of input, which hold so many items of lists and maps.
+// It is apart from ReserveInput so that a client who is slow to send holds only the room for what it sends.
+func (r *Request) ReserveDecoding(ctx context.Context, bytes, items int) error {
+	need := (inputCopies-1)*bytes + itemBytes*items
+	if !r.lease.MayEverTake(need) {
+		const cause = "the request has %d items in %d bytes, which are too many to decode in this gateway's memory"
+		return api.Errorf(api.TooLarge, cause, items, bytes).
+			WithRemedy("send fewer in each request, or raise the gateway's --request-memory-bytes")
+	}
+	if err := r.lease.Take(ctx, need); err != nil {
 		return err
 	}
 	r.reserved += bytes
 	return nil
 }
 
-// ReserveOutput makes room for bytes of an answer that a front door has encoded. It
-// refuses at once if there is none. The records of a page already have room.
-func (r *Request) ReserveOutput(bytes int) error { return r.lease.Take(bytes) }
+// ReserveOutput makes room for bytes of an answer that a front door is about to hold. The records of a page, and
+// rows, already have room.
+func (r *Request) ReserveOutput(ctx context.Context, bytes int) error {
+	return r.lease.Take(ctx, bytes)
+}
 
 // useInput accounts for the data that an operation was given. It reserves whatever
 // the front door did not.
 func (r *Request) useInput(bytes int) error {
 	if unpaid := bytes - r.reserved; unpaid > 0 {
-		if err := r.ReserveInput(unpaid); err != nil {
+		if err := r.lease.TryTake(inputCopies * unpaid); err != nil {
 			return err
 		}
+		r.reserved += unpaid
 	}
 	r.reserved -= bytes
 	return nil

@@ -14,7 +14,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/query"
 )
@@ -92,7 +91,6 @@ func TestAWaitingOperationEndsWithItsRight(t *testing.T) {
 				}
 				g.consume.Router = idleFeeds{whileWaiting: loseRight}
 				g.consume.Demand = noDemand{}
-				g.consume.Budget = admit.NewBudget(1 << 30)
 				g.query.Router = racingStore{whileWaiting: loseRight}
 
 				request := g.begin(g.key("app", "GRANT READ ON NAMESPACE shop.*"))

@@ -106,7 +106,7 @@ var openToGuests = []string{
 
 // These methods need no right, since they neither show nor change anything that a key could be denied.
 var (
-	memoryMethods = []string{"End", "ReserveInput", "ReserveOutput", "AdmitWrite"}
+	memoryMethods = []string{"End", "ReserveInput", "ReserveDecoding", "ReserveOutput", "AdmitWrite"}
 	coreMethods   = []string{
 		"Run", "AwaitReady", "Ready", "Health",
 		"Authenticate", "Guest", "CheckAdmin", "CheckReadsAll", "Suggest", "Begin",
@@ -174,7 +174,7 @@ func TestEveryOperationRefusesAPrincipalWithoutTheRight(t *testing.T) {
 		for who, principal := range refused {
 			t.Run(name+"/"+who, func(t *testing.T) {
 				// Begin is left out, so that each operation is seen to refuse for itself.
-				request := &Request{core: g.Core, principal: principal, lease: g.budget.Lease()}
+				request := &Request{core: g.Core, principal: principal, lease: g.budget.Lease(uuid.Nil)}
 				defer request.lease.Release()
 				requireRefused(t, request, name, call)
 			})

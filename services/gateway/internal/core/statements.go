@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -12,6 +13,10 @@ import (
 // RunScript runs WCL statements one by one, and stops at the first that fails. It runs
 // none if the Principal is sure to be refused any.
 func (r *Request) RunScript(ctx context.Context, request api.Script) (api.Execution, error) {
+	items := strings.Count(request.Script, ",") + strings.Count(request.Script, ";")
+	if err := r.ReserveDecoding(ctx, 0, items); err != nil {
+		return api.Execution{}, err
+	}
 	commands, err := wcl.Parse(request.Script)
 	if err != nil {
 		return api.Execution{}, err

@@ -43,6 +43,10 @@ func (r *Request) MutateRows(ctx context.Context, request api.Mutate) (api.Mutat
 	if err := r.useInput(rowBytes(request)); err != nil {
 		return api.Mutated{}, err
 	}
+	// On their way to an index node the rows are encoded twice more.
+	if err := r.lease.Take(ctx, 2*rowBytes(request)); err != nil {
+		return api.Mutated{}, err
+	}
 	return r.core.query.Mutate(r.inTurn(ctx), store, request)
 }
 

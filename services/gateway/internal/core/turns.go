@@ -9,6 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
@@ -20,9 +21,10 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/query"
 )
 
-// inTurn has the calls that an operation makes to other services take turns with those of other keys.
+// inTurn has the calls that an operation makes to other services take turns with those of other keys, and
+// take their memory from the Request.
 func (r *Request) inTurn(ctx context.Context) context.Context {
-	return fair.WithKey(ctx, r.principal.Key())
+	return fair.WithKey(memory.With(ctx, r.lease), r.principal.Key())
 }
 
 // fairFeeds takes a turn for each call that has storage work. One that only waits, as a long poll does, takes none.

@@ -144,6 +144,9 @@ func readFramesBatch(c *call) ([]api.WriterAppend, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := c.core.ReserveDecoding(c.Context(), len(body), frames.CountItems(body)); err != nil {
+		return nil, err
+	}
 	records, err := frames.ParseAppends(body)
 	if err != nil {
 		return nil, api.Errorf(api.InvalidRequest, "the binary batch is malformed: %v", err).

@@ -41,7 +41,7 @@ func (c *call) body(maxBytes int) ([]byte, error) {
 			room = firstChunkBytes
 		}
 		room = min(room, maxBytes+1-len(body))
-		if err := c.core.ReserveInput(room); err != nil {
+		if err := c.core.ReserveInput(c.Context(), room); err != nil {
 			return nil, err
 		}
 		body = slices.Grow(body, room)
@@ -84,6 +84,9 @@ func decodeUpTo[Request any](c *call, maxBytes int) (request Request, err error)
 	if err != nil {
 		return request, err
 	}
+	if err := c.reserveJSON(body); err != nil {
+		return request, err
+	}
 	err = json.Unmarshal(trimBOM(body), &request)
 	return request, badJSON(err)
 }
@@ -98,6 +101,9 @@ func decodeAppend[Request any](c *call) (request Request, err error) {
 		const cause = "the request's JSON has more than %d objects and arrays"
 		return request, api.Errorf(api.InvalidRequest, cause, maxBrackets).
 			WithRemedy("send at most %d records, with their content in base64", api.MaxBatchRecords)
+	}
+	if err := c.reserveJSON(body); err != nil {
+		return request, err
 	}
 	rest, err := fastjson.Parse(trimBOM(body), &request, fastjson.ZeroCopy)
 	if err == nil && len(rest) > 0 {

@@ -19,6 +19,8 @@ import (
 const (
 	// A refused upload is read and dropped for up to discardTimeout.
 	discardTimeout = 3 * time.Second
+	// bufferedBytes fit the response's buffer, so writing them cannot stall.
+	bufferedBytes = 4 << 10
 )
 
 // call is one request being served.
@@ -46,6 +48,9 @@ func (c *call) begin(media string) {
 
 // send writes a whole JSON response.
 func (c *call) send(status int, body []byte) {
+	if len(body) > bufferedBytes {
+		defer c.boundWrites()()
+	}
 	c.begin(api.MediaJSON)
 	c.w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	c.w.WriteHeader(status)
@@ -103,8 +108,7 @@ func (c *call) Send(frame wire.Frame) error {
 	if c.media == "" {
 		c.begin(api.MediaStream)
 	}
-	const small = 4 << 10 // fits the response's buffer, so writing it cannot stall
-	if frame.Size() > small {
+	if frame.Size() > bufferedBytes {
 		defer c.boundWrites()()
 	}
 	_, err := frame.WriteTo(c.w)

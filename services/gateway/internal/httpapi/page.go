@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"io"
@@ -12,6 +11,7 @@ import (
 
 	fastjson "github.com/segmentio/encoding/json"
 
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/httpapi/frames"
@@ -75,19 +75,12 @@ func orEmpty(cursor *api.Cursor) api.Cursor {
 	return *cursor
 }
 
-// pageBuffers go back only after a write has succeeded, since one that failed may still be reading them.
-var pageBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-func takeBuffer() *bytes.Buffer {
-	buffer := pageBuffers.Get().(*bytes.Buffer)
-	buffer.Reset()
-	return buffer
-}
+// Buffers go back only after a write has succeeded, since one that failed may still be reading them.
+var pageBuffers = sync.Pool{New: func() any { return new([2 * writeBytes]byte) }}
 
 func (b pageBody) writeTo(w io.Writer) error {
-	room := takeBuffer()
-	room.Grow(2 * writeBytes)
-	buffer := append(room.AvailableBuffer(), b.open...)
+	room := pageBuffers.Get().(*[2 * writeBytes]byte)
+	buffer := append(room[:0], b.open...)
 	for record := range b.records {
 		buffer = b.encode(buffer, record)
 		if len(buffer) >= writeBytes {
@@ -114,17 +107,35 @@ func (c *call) stream(body pageBody) error {
 // sendWhole states the body's length. So the client can make room for it at once, and after
 // a Flush the connection has all that it needs.
 func (c *call) sendWhole(body pageBody) error {
-	whole := takeBuffer()
-	_ = c.writePage(whole, body) // a buffer takes everything
-	if err := cmp.Or(c.core.ReserveOutput(whole.Len()), connectionError(c.Context().Err())); err != nil {
+	whole := &heldBody{call: c}
+	err := c.writePage(whole, body)
+	if err := cmp.Or(whole.refusal, err, connectionError(c.Context().Err())); err != nil {
 		return err
 	}
 	defer c.boundWrites()()
 	c.begin(body.media)
-	c.w.Header().Set("Content-Length", strconv.Itoa(whole.Len()))
-	if _, err := whole.WriteTo(c.w); err != nil {
+	c.w.Header().Set("Content-Length", strconv.Itoa(whole.parts.Size()))
+	if _, err := whole.parts.WriteTo(c.w); err != nil {
 		return connectionError(err)
 	}
-	pageBuffers.Put(whole)
+	for _, part := range whole.parts {
+		wire.Return(part)
+	}
 	return nil
+}
+
+// heldBody keeps what is written to it, in memory that it reserves first.
+type heldBody struct {
+	call    *call
+	parts   wire.Frame
+	refusal error
+}
+
+func (b *heldBody) Write(p []byte) (int, error) {
+	b.refusal = b.call.core.ReserveOutput(b.call.Context(), wire.Room(max(len(p), 1)))
+	if b.refusal != nil {
+		return 0, b.refusal
+	}
+	b.parts = append(b.parts, append(wire.Borrow(max(len(p), 1)), p...))
+	return len(p), nil
 }

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
@@ -13,9 +14,6 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
-
-// maxReads gather rows at once. Further ones wait their turn.
-const maxReads = 16
 
 // Serve answers gateways, Pipes and other index nodes on mux.
 func (h *Host) Serve(mux mesh.Mux) {
@@ -53,11 +51,11 @@ func (h *Host) read(ctx context.Context, q indexrpc.RowQuery) (rows indexrpc.Row
 	if err != nil {
 		return rows, err
 	}
-	if err := h.reading.Acquire(ctx, 1); err != nil {
-		return rows, err
-	}
-	defer h.reading.Release(1)
 	q.MaxBytes = cmp.Or(q.MaxBytes, api.MaxRowsBytes)
+	return gather(ctx, h.budgets, q.Call, indexrpc.RowsSize, func() (indexrpc.Rows, error) { return r.rows(ctx, q) })
+}
+
+func (r *replica) rows(ctx context.Context, q indexrpc.RowQuery) (rows indexrpc.Rows, err error) {
 	err = r.read(ctx, func(state *engine.State, st status) (err error) {
 		rows.Progress = r.progress(st)
 		rows.Found, err = state.Lookup(q.Keys, q.Columns, q.MaxBytes)
@@ -81,19 +79,14 @@ func (h *Host) changes(ctx context.Context, q indexrpc.ChangeQuery) (page api.Ch
 	for {
 		var seen uint64
 		var more bool
-		err = r.read(ctx, func(state *engine.State, st status) error {
-			at, err := state.Locate(q.Request)
-			if err == nil {
-				page, err = state.Changes(at, int(*q.Request.Limit), q.Request.Columns)
-			}
-			seen = state.Sequence
-			more = !page.CaughtUp && at.Sequence <= state.Sequence
-			page.CaughtUp = page.CaughtUp && !r.progress(st).Behind
-			if len(page.Changes) == 0 && !page.CaughtUp && !more && st.problem != nil {
-				return cmp.Or(err, h.errNotServing(r.row, st))
-			}
-			return err
+		page, err = gather(ctx, h.budgets, q.Call, indexrpc.ChangesSize, func() (page api.ChangePage, err error) {
+			page, seen, more, err = r.changes(ctx, q.Request)
+			return page, err
 		})
+		if q.Request.NewOnly && q.Request.After != "" && errors.As(err, new(*rpc.RoomError)) {
+			// Asked again, it would begin after the changes that it has waited for.
+			return api.ChangePage{NextCursor: q.Request.After}, nil
+		}
 		if err != nil || more || len(page.Changes) > 0 {
 			return page, err
 		}
@@ -107,6 +100,26 @@ func (h *Host) changes(ctx context.Context, q indexrpc.ChangeQuery) (page api.Ch
 		}
 		q.Request.After = page.NextCursor
 	}
+}
+
+// changes reads one page as of the sequence seen. more says that this copy has changes beyond it.
+func (r *replica) changes(
+	ctx context.Context, request api.ReadChanges,
+) (page api.ChangePage, seen uint64, more bool, err error) {
+	err = r.read(ctx, func(state *engine.State, st status) error {
+		at, err := state.Locate(request)
+		if err == nil {
+			page, err = state.Changes(at, int(*request.Limit), request.Columns)
+		}
+		seen = state.Sequence
+		more = !page.CaughtUp && at.Sequence <= state.Sequence
+		page.CaughtUp = page.CaughtUp && !r.progress(st).Behind
+		if len(page.Changes) == 0 && !page.CaughtUp && !more && st.problem != nil {
+			return cmp.Or(err, r.host.errNotServing(r.row, st))
+		}
+		return err
+	})
+	return page, seen, more, err
 }
 
 func (h *Host) collisions(ctx context.Context, q indexrpc.CollisionQuery) (page indexrpc.CollisionPage, err error) {

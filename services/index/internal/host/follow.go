@@ -7,6 +7,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/retry"
@@ -190,7 +191,9 @@ func (r *replica) readThrough(horizon feeds.Horizon) error {
 	if after.Stamp < horizon.Expired {
 		return api.CursorExpired
 	}
-	for records, err := range r.host.router.Read(r.ctx, horizon, feeds.Query{After: after}) {
+	lease := r.host.budgets.following.Lease(r.row.ID)
+	defer lease.Release()
+	for records, err := range r.host.router.Read(memory.With(r.ctx, lease), horizon, feeds.Query{After: after}) {
 		span := r.traceApply(records)
 		for from := 0; err == nil && from < records.Len(); {
 			from, err = r.apply(records, from)
@@ -236,7 +239,7 @@ func (r *replica) activeReach() order.Stamp {
 
 // apply takes records from the given one on, until it is time to save, and returns the next.
 func (r *replica) apply(records batch.Stamped, from int) (next int, err error) {
-	if full(r.status().state) {
+	if full(r.status().state) || !r.hasRoomForPending() {
 		if err := r.save(); err != nil {
 			return from, err
 		}

@@ -25,6 +25,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
@@ -47,6 +48,7 @@ type Config struct {
 	Inform  func(context.Context, catalog.IndexReport) error
 
 	// These are described on the index service's Config.
+	Memory                                 memory.Limit
 	MinFreeBytes                           uint64
 	ScrubInterval, TrimGrace, ReplaceAfter time.Duration
 }
@@ -75,8 +77,9 @@ type Host struct {
 	bulk rpc.Downloader
 
 	diskFull atomic.Bool
-	// mutating bounds the bytes of mutations under way, and reading the number of reads.
-	mutating, reading *semaphore.Weighted
+	// mutating bounds the bytes of mutations under way.
+	mutating *semaphore.Weighted
+	budgets  budgets
 	// upkeepDue brings the next round of upkeep forward.
 	upkeepDue chan struct{}
 
@@ -91,7 +94,7 @@ func New(ctx context.Context, cfg Config, labels []rowstore.Label) *Host {
 	h := &Host{
 		Config:    cfg,
 		mutating:  semaphore.NewWeighted(maxMutatingBytes),
-		reading:   semaphore.NewWeighted(maxReads),
+		budgets:   newBudgets(cfg.Memory),
 		upkeepDue: make(chan struct{}, 1),
 		replicas:  map[uuid.UUID]*replica{},
 		unmatched: map[uuid.UUID][]rowstore.Label{},

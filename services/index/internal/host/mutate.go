@@ -26,6 +26,11 @@ var journalKey = []byte{'j'}
 // mutate makes a mutation durable by appending it, and learns its outcome as every
 // other copy will: by applying it in its turn.
 func (h *Host) mutate(ctx context.Context, sent indexrpc.Mutation) (indexrpc.Mutated, error) {
+	lease := h.budgets.calls.Lease(sent.Call.For)
+	defer lease.Release()
+	if err := lease.Take(ctx, callCopies*len(sent.Encoded)); err != nil {
+		return indexrpc.Mutated{}, err
+	}
 	m, fingerprint, err := mutation.Decode(sent.Encoded)
 	if err != nil {
 		return indexrpc.Mutated{}, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
@@ -38,6 +39,8 @@ type replica struct {
 
 	// writing is held to apply records, to save, and to take a snapshot's place.
 	writing sync.Mutex
+	// pending is the memory of what has been applied and not saved.
+	pending *memory.Lease
 
 	mu     sync.Mutex
 	latest status
@@ -112,6 +115,7 @@ func newReplica(h *Host, row catalog.Rowset, generation catalog.Build, label row
 		host:       h,
 		row:        row,
 		generation: generation,
+		pending:    h.budgets.following.Lease(row.ID),
 		recheck:    make(chan struct{}, 1),
 		waiterCame: make(chan struct{}, 1),
 	}
@@ -214,10 +218,12 @@ func (r *replica) save() error {
 		s.saved = label
 		s.savedAt = time.Now()
 	})
+	r.pending.Shrink(0)
 	return nil
 }
 
 func (r *replica) close() {
+	defer r.pending.Release()
 	discarded := errors.Is(context.Cause(r.ctx), errDiscarded)
 	_, diskFailed := errors.AsType[*diskError](context.Cause(r.host.ctx))
 	if !discarded && !diskFailed {

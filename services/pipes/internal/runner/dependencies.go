@@ -13,6 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
@@ -27,8 +28,11 @@ type Dependencies struct {
 	Rows    Rows
 	Quotas  *quota.Limiter
 	Schemas *schema.Checker
-	Log     *slog.Logger
-	Tracer  tracing.Tracer
+	// Pages is the memory for the records that Pipes have read, and Decoding for what they build to judge them or
+	// look up. These are apart because a Pipe cannot give its page back while it waits for the second.
+	Pages, Decoding *memory.Budget
+	Log             *slog.Logger
+	Tracer          tracing.Tracer
 }
 
 // Catalog is what a worker needs of its copy of the catalog.

@@ -40,6 +40,7 @@ type page struct {
 func (s *session) fetch(ctx context.Context) (page, error) {
 	var woken wakeup
 	for {
+		s.beginPage()
 		changed := s.Catalog.Changed()
 		if s.paused() {
 			if err := s.waitWhilePaused(ctx, changed); err != nil {
@@ -58,6 +59,9 @@ func (s *session) fetch(ctx context.Context) (page, error) {
 				return err
 			}
 			plan, err = s.planTake(ctx, sources)
+			if err != nil || !plan.hasSpans() {
+				s.beginPage()
+			}
 			return err
 		})
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
@@ -63,7 +64,9 @@ func (s *session) replay(ctx context.Context, horizon feeds.Horizon) (last journ
 	if s.window != nil {
 		query = feeds.Query{}
 	}
-	for records, err := range s.Feeds.Read(ctx, horizon, query) {
+	lease := s.Pages.Lease(s.pipe.ID)
+	defer lease.Release()
+	for records, err := range s.Feeds.Read(memory.With(ctx, lease), horizon, query) {
 		if err != nil {
 			return last, err
 		}

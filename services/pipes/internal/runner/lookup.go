@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
@@ -18,7 +19,9 @@ import (
 
 // lookUp answers as many Lookups as fit in the store's answers, which includes the first.
 func (s *session) lookUp(ctx context.Context, lookups []operate.Lookup) error {
-	calls, ctx := errgroup.WithContext(ctx)
+	lease := s.Decoding.Lease(s.pipe.ID)
+	defer lease.Release()
+	calls, ctx := errgroup.WithContext(memory.With(ctx, lease))
 	for part := range slices.Chunk(lookups, api.MaxRows) {
 		calls.Go(func() error { return s.lookUpPart(ctx, part) })
 	}

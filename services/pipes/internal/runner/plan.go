@@ -11,6 +11,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/pane"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
@@ -194,8 +195,13 @@ func (q *allowance) admit(stamp order.Stamp, bytes int) bool {
 func (s *session) read(
 	ctx context.Context, h feeds.Horizon, feed uuid.UUID, query feeds.Query, q *allowance,
 ) (runs []operate.Run, next order.Stamp, err error) {
-	for records, err := range s.Feeds.Read(ctx, h, query) {
+	kept := s.pageMemory.Part()
+	for records, err := range s.Feeds.Read(memory.With(ctx, s.pageMemory), h, query) {
+		if err == nil {
+			err = kept.Take(ctx, pageCopies*len(records.Bytes()))
+		}
 		if err != nil {
+			kept.Release()
 			return nil, 0, err
 		}
 		for i := 0; q != nil && i < records.Len(); i++ {

@@ -7,8 +7,10 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/pane"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
@@ -39,6 +41,8 @@ type session struct {
 	progress storagerpc.ProgressAnswer
 	seenAt   time.Time
 	horizons map[uuid.UUID]feeds.Horizon
+	// pageMemory is held for the page in hand.
+	pageMemory *memory.Lease
 }
 
 func newSession(r *Runner) *session {
@@ -82,6 +86,8 @@ func (s *session) run(ctx context.Context) error {
 
 // drive works on what a predecessor left, and then on one page after another.
 func (s *session) drive(ctx context.Context) error {
+	s.beginPage()
+	defer func() { s.pageMemory.Release() }()
 	p, err := s.unfinishedPage(ctx)
 	s.update(func(r *pipesrpc.PipeReport) { r.State = api.PipeRunning })
 	for err == nil {
@@ -119,20 +125,20 @@ func (s *session) work(ctx context.Context, p page) error {
 }
 
 func (s *session) operate(ctx context.Context, step *operate.Step, inputs []operate.Input, closed order.Stamp) error {
+	decide := func() {}
 	switch s.pipe.Operation.Kind {
 	case api.OperationForward:
-		operate.Forward(step, s.rules, inputs)
+		decide = func() { operate.Forward(step, s.rules, inputs) }
 	case api.OperationEnrich:
 		enrich := operate.PlanEnrich(s.pipe.Operation, s.rules, inputs)
-		err := s.retry(ctx, "looking rows up", func() error { return s.lookUp(ctx, enrich.Lookups) })
-		if err != nil {
+		if err := s.retry(ctx, "looking rows up", func() error { return s.lookUp(ctx, enrich.Lookups) }); err != nil {
 			return err
 		}
-		enrich.Apply(step)
+		decide = func() { enrich.Apply(step) }
 	case api.OperationWindow:
-		s.window.Apply(step, inputs, closed)
+		decide = func() { s.window.Apply(step, inputs, closed) }
 	}
-	return nil
+	return s.withRoomToDecode(ctx, inputs, decide)
 }
 
 // due is the ingest time at which the Pipe has work even without input.
@@ -158,6 +164,9 @@ func (s *session) schemaCheck() operate.Admit {
 	return func(outlet journal.Outlet, content api.Content) error {
 		if schemas[outlet] == nil {
 			return nil
+		}
+		if need := schema.RecordBytes(*schemas[outlet], content); need > memory.MaxOverdraftBytes {
+			return api.Errorf(api.TooLarge, "checking it against the Feed's schema would take %d MiB", need>>20)
 		}
 		return s.Schemas.Record(*schemas[outlet], content)
 	}

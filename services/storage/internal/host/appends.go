@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
@@ -16,9 +18,6 @@ import (
 )
 
 const (
-	// maxAppendBytes of appends may be unanswered on this node. Past it, their
-	// streams are left unread, which slows the gateways and their clients in turn.
-	maxAppendBytes = 128 << 20
 	// maxAnswerBytes may wait for one gateway to read. Past it, its stream is cut.
 	maxAnswerBytes = 16 << 20
 	frameTimeout   = 30 * time.Second
@@ -30,22 +29,31 @@ func (h *Host) takeAppends(w http.ResponseWriter, r *http.Request) {
 	mesh.Accept(w, r, answers, func(in io.Reader) { h.readAppends(r.Context(), in, answers) })
 }
 
+// readAppends leaves the stream unread while it has no room for the next append, which slows the gateway and its
+// clients in turn. Each stream has its share of the room.
 func (h *Host) readAppends(ctx context.Context, in io.Reader, answers *duplex.Outbox) {
+	sender := uuid.New()
 	for frames := wire.NewReader(in, batch.MaxFrameBytes); ; {
 		size, err := frames.Peek()
-		if err != nil || h.appendBytes.Acquire(ctx, int64(size)) != nil {
+		if err != nil {
 			return
+		}
+		lease := h.budgets.appends.Lease(sender)
+		for lease.Take(ctx, size) != nil {
+			if ctx.Err() != nil {
+				return
+			}
 		}
 		body, err := readInTime(frames, size, answers)
 		if err != nil {
-			h.appendBytes.Release(int64(size))
+			lease.Release()
 			return
 		}
 		id, a, err := storagerpc.ParseAppend(body)
 		span := h.traceAppend(&a)
 		reply := func(receipt stream.Receipt, err error) {
 			span.End(err)
-			h.appendBytes.Release(int64(size))
+			lease.Release()
 			if answers.Put(id.Answer(receipt, err)) != nil {
 				_ = answers.Close()
 			}

@@ -57,7 +57,9 @@ func (h *Host) answerFetch(ctx context.Context, f replica.Fetch) (got replica.Fe
 		case f.From <= kept.Cut.Index:
 			got.Snapshot, err = query(ctx, h, func() (*replica.Snapshot, error) { return h.set.Snapshot(f.Range) })
 		default:
-			got.Entries, err = h.Store.Entries(kept.Log, f.From, f.Through, peer.FetchBytes)
+			lease := h.budgets.catchUp.Lease(f.Range)
+			context.AfterFunc(ctx, lease.Release) // once the answer has been sent
+			got.Entries, err = h.Store.EntriesWithin(admitAll(ctx, lease), kept.Log, f.From, f.Through, peer.FetchBytes)
 		}
 		return err
 	})

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/disk"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
 	"github.com/whitewater-go/whitewater/services/storage/internal/closedtime"
@@ -33,6 +33,8 @@ type Config struct {
 	Identity *mesh.Identity
 	Log      *slog.Logger
 	Tracer   tracing.Tracer
+	// Memory is what the node may use in all.
+	Memory memory.Limit
 	// MinFreeBytes is the free space below which the node takes no appends.
 	MinFreeBytes uint64
 	// ScrubInterval is the pause between readings of all that is stored.
@@ -68,7 +70,7 @@ type Host struct {
 	oldCopy atomic.Bool
 	space   atomic.Uint32
 
-	appendBytes          *semaphore.Weighted
+	budgets              budgets
 	fetchSlots, moveSlot chan struct{}
 	repairing            sync.Map // the ranges being repaired, by id
 	// working counts the goroutines that may still touch the database.
@@ -82,14 +84,14 @@ type Host struct {
 // Load reads a store's replicas. It returns disk.ErrDamaged if they are not whole.
 func Load(cfg Config) (*Host, error) {
 	h := &Host{
-		Config:      cfg,
-		events:      make(chan func(), maxQueuedEvents),
-		backlogs:    backlogs{},
-		started:     time.Now(),
-		appendBytes: semaphore.NewWeighted(maxAppendBytes),
-		fetchSlots:  make(chan struct{}, maxFetches),
-		moveSlot:    make(chan struct{}, 1),
-		nodes:       map[catalog.StoreID]catalog.Node{},
+		Config:     cfg,
+		events:     make(chan func(), maxQueuedEvents),
+		backlogs:   backlogs{},
+		started:    time.Now(),
+		budgets:    newBudgets(cfg.Memory),
+		fetchSlots: make(chan struct{}, maxFetches),
+		moveSlot:   make(chan struct{}, 1),
+		nodes:      map[catalog.StoreID]catalog.Node{},
 	}
 	saved, err := h.Store.Load()
 	if err != nil {
@@ -118,7 +120,7 @@ func Load(cfg Config) (*Host, error) {
 		Requests: h.findRequest,
 		Rand:     rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Log:      cfg.Log,
-		Limits:   replica.DefaultLimits(),
+		Limits:   replicaLimits(cfg.Memory),
 	})
 	h.set.Begin(history, witnesses, cfg.WallClock().UnixNano())
 	h.publishVersion()

@@ -30,8 +30,10 @@ func (h *Host) progressCopy(ctx context.Context, w storagerpc.ProgressWatch) (ap
 }
 
 func (h *Host) count(ctx context.Context, scan storagerpc.Scan) (count uint64, err error) {
+	lease := h.budgets.reads.Lease(scan.For)
+	defer lease.Release()
 	err = h.read(ctx, scan.Range, scan.Index, func(kept replica.Retained) (err error) {
-		count, err = h.Store.Count(kept, scan)
+		count, err = h.Store.Count(admitEach(ctx, lease), kept, scan)
 		return err
 	})
 	return count, err

@@ -47,11 +47,16 @@ func (h *Host) read(ctx context.Context, rng uuid.UUID, through uint64, read fun
 func (h *Host) scan(
 	ctx context.Context, scan storagerpc.Scan, emit func(batch.Stamped) error,
 ) (next uint64, err error) {
+	lease := h.budgets.reads.Lease(scan.For)
+	defer lease.Release()
+	if err := lease.Take(ctx, scanBytes); err != nil {
+		return 0, err
+	}
 	err = h.read(ctx, scan.Range, scan.Index, func(kept replica.Retained) (err error) {
 		if scan.After.Stamp < kept.Cut.Through {
 			return storagerpc.Expired(kept.Range.Parent, kept.Cut.Through)
 		}
-		next, err = h.Store.Scan(kept, scan, emit)
+		next, err = h.Store.ScanWithin(admitScan(ctx, lease, scan), kept, scan, emit)
 		return err
 	})
 	return next, err

@@ -7,8 +7,9 @@ import (
 
 // Count is how many kept records lie after scan.After, in the entries through scan.Index.
 // It takes the difference of two running totals, and reads nothing in between.
-func (s *Store) Count(kept replica.Retained, scan storagerpc.Scan) (uint64, error) {
+func (s *Store) Count(admit Admit, kept replica.Retained, scan storagerpc.Scan) (uint64, error) {
 	r := s.readerOf(kept, scan)
+	r.admit = admit
 	defer r.close()
 	if err := r.checkHistory(kept); err != nil {
 		return 0, err

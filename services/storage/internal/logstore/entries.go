@@ -33,10 +33,16 @@ func endOf(raw *raftpb.Entry) order.Position {
 	return order.Position{}
 }
 
+// Admit is asked before each entry of a read is held in memory, and its error ends the read. last is the stamp of the
+// entry's last record, if that is known by then.
+type Admit func(bytes int, last order.Stamp) error
+
 // logReader reads one log's entries. Its user closes it.
 type logReader struct {
 	db  *kv.JournaledDB
 	log replica.LogID
+	// admit may be nil.
+	admit Admit
 	segment.Reader
 }
 
@@ -51,6 +57,11 @@ func (r *logReader) entry(index uint64, buffer *[]byte) (*raftpb.Entry, error) {
 	}
 	row, err := r.db.Get(entryKey(r.log, index), *buffer)
 	e, extent := parseRow(index, row)
+	if err == nil && r.admit != nil {
+		if err := r.admit(len(row)+int(extent.Length), extent.end.Stamp); err != nil {
+			return nil, err
+		}
+	}
 	if extent.Length > 0 {
 		row, err = r.Read(extent.Extent, row)
 		e.Data = row
@@ -77,9 +88,17 @@ func (r *logReader) end(index uint64, buffer *[]byte) (order.Position, error) {
 
 // Entries reads from the start of [from, through] until it has maxBytes.
 func (s *Store) Entries(log replica.LogID, from, through uint64, maxBytes int) ([]*raftpb.Entry, error) {
+	return s.EntriesWithin(nil, log, from, through, maxBytes)
+}
+
+// EntriesWithin is Entries for a caller who bounds its memory.
+func (s *Store) EntriesWithin(
+	admit Admit, log replica.LogID, from, through uint64, maxBytes int,
+) ([]*raftpb.Entry, error) {
 	const overhead = 64
 	var entries []*raftpb.Entry
 	r := s.open(log)
+	r.admit = admit
 	defer r.Close()
 	for index := from; index <= through && maxBytes > 0; index++ {
 		e, err := r.entry(index, nil)

@@ -20,7 +20,15 @@ import (
 func (s *Store) Scan(
 	kept replica.Retained, scan storagerpc.Scan, emit func(batch.Stamped) error,
 ) (next uint64, err error) {
+	return s.ScanWithin(nil, kept, scan, emit)
+}
+
+// ScanWithin is Scan for a caller who bounds its memory.
+func (s *Store) ScanWithin(
+	admit Admit, kept replica.Retained, scan storagerpc.Scan, emit func(batch.Stamped) error,
+) (next uint64, err error) {
 	r := s.readerOf(kept, scan)
+	r.admit = admit
 	defer r.close()
 	if err := r.checkHistory(kept); err != nil {
 		return 0, err
@@ -76,6 +84,9 @@ type reader struct {
 	buffer *[]byte
 }
 
+// maxPooledBytes keeps a small read from holding the buffer of a very large one.
+const maxPooledBytes = 5 << 20
+
 var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 func (s *Store) readerOf(kept replica.Retained, scan storagerpc.Scan) *reader {
@@ -90,7 +101,9 @@ func (s *Store) readerOf(kept replica.Retained, scan storagerpc.Scan) *reader {
 
 func (r *reader) close() {
 	r.Close()
-	buffers.Put(r.buffer)
+	if cap(*r.buffer) <= maxPooledBytes {
+		buffers.Put(r.buffer)
+	}
 }
 
 // read returns an entry that lasts until the next read.

@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/retry"
@@ -30,6 +31,8 @@ const (
 	maxCommandBytes = 256 << 10
 	// maxAnswerBytes bounds the results of a request of several statements.
 	maxAnswerBytes = 64 << 20
+	// resultCopies are held of a query's result: as it came, and in the answer as that is encoded and sent.
+	resultCopies = 3
 )
 
 // Service is safe for concurrent use.
@@ -64,6 +67,9 @@ func (s Service) Run(
 	bytes := 0
 	for i, statement := range statements {
 		executed, err := s.run(ctx, statement)
+		if err == nil && !changes(commands[i]) {
+			err = memory.From(ctx).Take(ctx, resultCopies*len(executed.Result.Data))
+		}
 		if slices.ContainsFunc(commands[:i], changes) {
 			err = retry.AfterChange(err) // only under the same id is it safe to send again
 		}

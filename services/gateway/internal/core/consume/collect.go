@@ -6,6 +6,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/frontier"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 )
@@ -35,11 +36,6 @@ func (s Service) collect(
 	if !h.HasAfter(q.After) {
 		return true, nil
 	}
-	buffers := s.Budget.Lease()
-	defer buffers.Release()
-	if err := buffers.Await(ctx, readBytes); err != nil {
-		return false, err
-	}
 	room := page.limit - page.count
 	size := page.bytes
 	enoughBytes := s.Quotas.PageBytes(page.feed.ID, maxConsumerPageBytes)
@@ -60,9 +56,10 @@ func (s Service) collect(
 		}
 		return false
 	}
-	for records, err := range s.Router.Read(ctx, h, q) {
+	add := func(run batch.Stamped) error { return page.addRun(ctx, run) }
+	for records, err := range s.Router.Read(memory.With(ctx, page.lease), h, q) {
 		if err == nil {
-			err = records.Runs(func(i int) bool { return takes(records, i) }, page.addRun)
+			err = records.Runs(func(i int) bool { return takes(records, i) }, add)
 		}
 		switch {
 		case err != nil && page.count == 0:

@@ -9,15 +9,13 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 )
 
 const (
 	defaultLimit = 100
-	// readBytes stands for the buffers of one read from storage.
-	readBytes = 1 << 20
 	// maxReadTime bounds the gathering of one page, which a search by event time
 	// through a long Feed could otherwise stretch past the SDKs' timeouts.
 	maxReadTime = 20 * time.Second
@@ -68,7 +66,7 @@ func (s Service) awaitMore(ctx context.Context, at *readPoint) (more bool, err e
 }
 
 // Fetch gathers one page. Its memory is held by the lease.
-func (s Service) Fetch(ctx context.Context, request api.Fetch, lease *admit.Lease) (*Page, error) {
+func (s Service) Fetch(ctx context.Context, request api.Fetch, lease *memory.Lease) (*Page, error) {
 	if err := checkFetch(request); err != nil {
 		return nil, err
 	}
@@ -130,11 +128,6 @@ func (s Service) gather(ctx context.Context, at readPoint, page *Page) error {
 	if page.reachedEnd {
 		return nil
 	}
-	buffers := s.Budget.Lease()
-	defer buffers.Release()
-	if err := buffers.Await(ctx, readBytes); err != nil {
-		return err
-	}
 	ctx, cancel := context.WithTimeout(ctx, maxReadTime)
 	defer cancel()
 	query := feeds.Query{After: at.after, Limit: page.limit, Tail: page.tail}
@@ -142,9 +135,9 @@ func (s Service) gather(ctx context.Context, at readPoint, page *Page) error {
 		query.Limit = 0
 	}
 	enoughBytes := s.Quotas.PageBytes(at.feed.ID, math.MaxInt)
-	for records, err := range s.Router.Read(ctx, at.horizon, query) {
+	for records, err := range s.Router.Read(memory.With(ctx, page.lease), at.horizon, query) {
 		if err == nil {
-			err = page.add(records)
+			err = page.add(ctx, records)
 		}
 		switch {
 		case err == nil && !page.full() && (page.tail || page.bytes < enoughBytes):

@@ -11,7 +11,7 @@ import (
 
 func (w *world) fetch(request api.Fetch) *Page {
 	request.Feed = orders
-	return must(w.service.Fetch(w.Context(), request, w.service.Budget.Lease()))(w)
+	return must(w.service.Fetch(w.Context(), request, nil))(w)
 }
 
 func TestAFeedIsReadPageByPageOrFromItsEnd(t *testing.T) {
@@ -45,13 +45,13 @@ func TestASearchGoesOnFromWhereItsPageWasFull(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.write(orders, "a1 b1 a2 b2 a3")
 		request := api.Search{Feed: orders, Key: []byte("a"), Limit: 2}
-		page, info, err := w.service.Search(w.Context(), request, w.service.Budget.Lease())
+		page, info, err := w.service.Search(w.Context(), request, nil)
 		require.NoError(w, err)
 		require.Equal(w, "a1 a2", payloads(page.Records()))
 		require.Equal(w, api.SearchInfo{Scanned: 3, NextAfter: new(page.Next())}, info)
 
 		request.After = *info.NextAfter
-		page, info, err = w.service.Search(w.Context(), request, w.service.Budget.Lease())
+		page, info, err = w.service.Search(w.Context(), request, nil)
 		require.NoError(w, err)
 		require.Equal(w, "a3", payloads(page.Records()))
 		require.Equal(w, api.SearchInfo{Scanned: 2, Exhausted: true}, info)
@@ -62,10 +62,10 @@ func TestALookupFindsItsRecordUntilThatExpires(t *testing.T) {
 	inWorld(t, func(w *world) {
 		w.write(orders, "a b c")
 		second := w.fetch(api.Fetch{Limit: 2}).Next()
-		page := must(w.service.Lookup(w.Context(), orders, second, w.service.Budget.Lease()))(w)
+		page := must(w.service.Lookup(w.Context(), orders, second, nil))(w)
 		require.Equal(w, "b", payloads(page.Records()))
 		w.expire(orders)
-		_, err := w.service.Lookup(w.Context(), orders, second, w.service.Budget.Lease())
+		_, err := w.service.Lookup(w.Context(), orders, second, nil)
 		require.ErrorIs(w, err, api.CursorExpired)
 	})
 }

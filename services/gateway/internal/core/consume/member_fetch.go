@@ -11,10 +11,10 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 )
 
 const defaultMemberLimit = 64
@@ -24,7 +24,7 @@ const defaultMemberLimit = 64
 type memberFetch struct {
 	Subscription
 	request api.MemberFetch
-	lease   *admit.Lease
+	lease   *memory.Lease
 	limit   int
 
 	// These are as last seen, and progress at the time seenAt.
@@ -43,7 +43,7 @@ type memberFetch struct {
 }
 
 // Fetch gathers a lease's page, or waits for one.
-func (sub Subscription) Fetch(ctx context.Context, request api.MemberFetch, lease *admit.Lease) (MemberPage, error) {
+func (sub Subscription) Fetch(ctx context.Context, request api.MemberFetch, lease *memory.Lease) (MemberPage, error) {
 	limit, wait, err := checkFetchBounds(request.Limit, defaultMemberLimit, api.MaxMemberRecords, request.WaitMillis)
 	if err != nil {
 		return MemberPage{}, err

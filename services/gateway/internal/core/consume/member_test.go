@@ -41,7 +41,7 @@ func (w *world) take(sub Subscription) *work {
 		MemberRequest: k.request().MemberRequest, MemberEpoch: k.held.MemberEpoch, WorkID: k.held.WorkID,
 	}
 	k.held.LeaseEpoch = must(sub.Claim(w.Context(), claim))(w).Lease.LeaseEpoch
-	k.MemberPage = must(sub.Fetch(w.Context(), api.MemberFetch{Held: k.request()}, w.service.Budget.Lease()))(w)
+	k.MemberPage = must(sub.Fetch(w.Context(), api.MemberFetch{Held: k.request()}, nil))(w)
 	return k
 }
 
@@ -200,7 +200,7 @@ func TestADelayedRecordComesOnlyOnceItIsDue(t *testing.T) {
 		require.EqualValues(w, due.UnixNano(), *early.Info.NextDelivery)
 
 		waiting := api.MemberFetch{Held: early.request(), WaitMillis: 20_000}
-		page := must(sub.Fetch(w.Context(), waiting, w.service.Budget.Lease()))(w)
+		page := must(sub.Fetch(w.Context(), waiting, nil))(w)
 		require.Len(w, slices.Collect(page.Records()), 1)
 		require.WithinDuration(w, due, time.Now(), 0)
 	})

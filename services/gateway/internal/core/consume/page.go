@@ -1,14 +1,15 @@
 package consume
 
 import (
+	"context"
 	"errors"
 	"iter"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 )
 
 // Page is one page of a Feed, kept in its batches until it is written out.
@@ -21,18 +22,20 @@ type Page struct {
 	tail bool
 	// since, if set, is the earliest event time to keep.
 	since *api.Nanos
-	lease *admit.Lease
+	lease *memory.Lease
 
 	batches       []batch.Stamped
 	count         int
 	bytes, leased int
-	next          api.Cursor
+	// largest is the size of the largest record, if that is more than a front door's buffer.
+	largest int
+	next    api.Cursor
 	// reachedEnd says that the read went as far as the Feed does.
 	reachedEnd bool
 	feedSealed bool
 }
 
-func newPage(feed catalog.Feed, limit int, lease *admit.Lease) *Page {
+func newPage(feed catalog.Feed, limit int, lease *memory.Lease) *Page {
 	return &Page{Source: feed.Source(), feed: feed, limit: limit, lease: lease}
 }
 
@@ -70,14 +73,14 @@ func (p *Page) full() bool { return !p.tail && p.count == p.limit }
 var errPageBytes = errors.New("the page has reached its limit of bytes")
 
 // add takes a batch's wanted records, in runs.
-func (p *Page) add(records batch.Stamped) error {
+func (p *Page) add(ctx context.Context, records batch.Stamped) error {
 	for from := 0; from < records.Len() && !p.full(); {
 		to := from
 		for to < records.Len() && p.isLateEnough(records, to) && p.hasRoomFor(to-from+1) {
 			to++
 		}
 		if to > from {
-			if err := p.addRun(records.Slice(from, to)); err != nil {
+			if err := p.addRun(ctx, records.Slice(from, to)); err != nil {
 				return err
 			}
 		}
@@ -93,16 +96,13 @@ func (p *Page) isLateEnough(records batch.Stamped, i int) bool {
 // hasRoomFor is always true of a tail, which drops its oldest records instead.
 func (p *Page) hasRoomFor(records int) bool { return p.tail || p.count+records <= p.limit }
 
-func (p *Page) addRun(run batch.Stamped) error {
+func (p *Page) addRun(ctx context.Context, run batch.Stamped) error {
 	size := p.bytes + framedSize(run)
 	if !p.tail && p.count > 0 && size > api.MaxPageBytes {
 		return errPageBytes
 	}
-	if size > p.leased {
-		if err := p.lease.Take(size - p.leased); err != nil {
-			return err
-		}
-		p.leased = size
+	if err := p.reserve(ctx, size, run); err != nil {
+		return err
 	}
 	p.batches = append(p.batches, run)
 	p.count += run.Len()
@@ -112,6 +112,31 @@ func (p *Page) addRun(run batch.Stamped) error {
 		p.dropOldest()
 	}
 	return nil
+}
+
+// encodeBytes is the buffer in which a front door encodes a page. It grows to hold the largest record in base64.
+const encodeBytes = 256 << 10
+
+// reserve makes room for the page to have size bytes with the run. Only a page that cannot end before it waits.
+func (p *Page) reserve(ctx context.Context, size int, run batch.Stamped) (err error) {
+	for i := 0; len(run.Bytes()) > encodeBytes && i < run.Len(); i++ {
+		p.largest = max(p.largest, len(run.Body(i)))
+	}
+	more := size + encodeBytes + p.largest/3*4 - p.leased
+	switch {
+	case more <= 0:
+		return nil
+	case p.count == 0 || p.tail:
+		err = p.lease.Take(ctx, more)
+	case p.lease.Exceeds(more):
+		err = errPageBytes
+	default:
+		err = p.lease.TryTake(more)
+	}
+	if err == nil {
+		p.leased += more
+	}
+	return err
 }
 
 // dropOldest drops the first batch, or just so much of it that the page is within its limit of records.

@@ -36,7 +36,7 @@ func TestEveryWayToReadCountsAgainstTheQuota(t *testing.T) {
 		"a Reader": func(w *world) int { return w.open(w.newReader(api.Start{}), 10).fetch().Len() },
 		"a member": func(w *world) int { return w.take(w.subscribe(api.CreateSubscription{})).Len() },
 		"a search": func(w *world) int {
-			page, _, err := w.service.Search(w.Context(), search, w.service.Budget.Lease())
+			page, _, err := w.service.Search(w.Context(), search, nil)
 			require.NoError(w, err)
 			return page.Len()
 		},
@@ -54,13 +54,13 @@ func TestEveryWayToReadIsRefusedPastTheQuota(t *testing.T) {
 		w.limitReads()
 		reader := w.open(w.newReader(api.Start{}), 10)
 		member := w.take(w.subscribe(api.CreateSubscription{}))
-		ctx, lease := w.Context(), w.service.Budget.Lease()
+		ctx := w.Context()
 
-		_, byFetch := w.service.Fetch(ctx, api.Fetch{Feed: orders, WaitMillis: 100}, lease)
-		_, byLookup := w.service.Lookup(ctx, orders, *member.Info.Cursor, lease)
-		_, _, bySearch := w.service.Search(ctx, api.Search{Feed: orders, Key: []byte("k")}, lease)
-		_, byReader := reader.reader.Fetch(ctx, api.ReaderFetch{InSession: reader.request()}, lease)
-		_, byMember := member.sub.Fetch(ctx, api.MemberFetch{Held: member.request()}, lease)
+		_, byFetch := w.service.Fetch(ctx, api.Fetch{Feed: orders, WaitMillis: 100}, nil)
+		_, byLookup := w.service.Lookup(ctx, orders, *member.Info.Cursor, nil)
+		_, _, bySearch := w.service.Search(ctx, api.Search{Feed: orders, Key: []byte("k")}, nil)
+		_, byReader := reader.reader.Fetch(ctx, api.ReaderFetch{InSession: reader.request()}, nil)
+		_, byMember := member.sub.Fetch(ctx, api.MemberFetch{Held: member.request()}, nil)
 		for i, err := range []error{byFetch, byLookup, bySearch, byReader, byMember, w.stream()} {
 			require.ErrorIs(w, err, api.RateLimited, i)
 		}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 )
 
 // maxDoubt is how long a fetch waits for word that the page before it was sent.
@@ -35,7 +35,7 @@ type ReaderPage struct {
 type readerFetch struct {
 	Reader
 	request  api.ReaderFetch
-	lease    *admit.Lease
+	lease    *memory.Lease
 	limit    int
 	received order.Position
 	// requestedAt is when the fetch came in, by the clock of the progress.
@@ -46,7 +46,7 @@ type readerFetch struct {
 }
 
 // Fetch gathers the page after the last, or waits for one.
-func (r Reader) Fetch(ctx context.Context, request api.ReaderFetch, lease *admit.Lease) (ReaderPage, error) {
+func (r Reader) Fetch(ctx context.Context, request api.ReaderFetch, lease *memory.Lease) (ReaderPage, error) {
 	const most = api.MaxReaderCapacity
 	limit, wait, err := checkFetchBounds(request.Limit, most, most, request.WaitMillis)
 	if err != nil {

@@ -42,7 +42,7 @@ func (s session) request() api.InSession {
 
 // send fetches a page, and writes all of it to the connection.
 func (s session) send(request api.ReaderFetch) ReaderPage {
-	page := must(s.reader.Fetch(s.w.Context(), request, s.w.service.Budget.Lease()))(s.w)
+	page := must(s.reader.Fetch(s.w.Context(), request, nil))(s.w)
 	if page.Settle != nil {
 		page.Settle(true)
 	}
@@ -141,7 +141,7 @@ func TestAPageThatWasNotWrittenOrWhoseGatewayDiedComesAgain(t *testing.T) {
 		s := w.open(w.newReader(api.AtBeginning()), 1)
 		unsettled := func() ReaderPage {
 			request := api.ReaderFetch{InSession: s.request()}
-			return must(s.reader.Fetch(w.Context(), request, w.service.Budget.Lease()))(w)
+			return must(s.reader.Fetch(w.Context(), request, nil))(w)
 		}
 		unsettled().Settle(false)
 		require.Equal(w, "a", payloads(unsettled().Records()))

@@ -7,16 +7,16 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 )
 
 const defaultSearchLimit = 64
 
 // Lookup gathers a page of just the record that has the Cursor.
-func (s Service) Lookup(ctx context.Context, feed string, cursor api.Cursor, lease *admit.Lease) (*Page, error) {
+func (s Service) Lookup(ctx context.Context, feed string, cursor api.Cursor, lease *memory.Lease) (*Page, error) {
 	at, err := s.locate(ctx, feed, cursor, 0)
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (s Service) Lookup(ctx context.Context, feed string, cursor api.Cursor, lea
 }
 
 // Search gathers the records that pass the filters, from a bounded span of a Feed.
-func (s Service) Search(ctx context.Context, request api.Search, lease *admit.Lease) (*Page, api.SearchInfo, error) {
+func (s Service) Search(ctx context.Context, request api.Search, lease *memory.Lease) (*Page, api.SearchInfo, error) {
 	var info api.SearchInfo
 	if err := checkSearch(request); err != nil {
 		return nil, info, err
@@ -69,7 +69,7 @@ func (s Service) Search(ctx context.Context, request api.Search, lease *admit.Le
 		return take
 	})
 	// A search that runs out of time is still an answer, if the next can go on from it.
-	timedOutPartWay := ctx.Err() != nil && info.Scanned > 0
+	timedOutPartWay := ctx.Err() != nil && info.Scanned > 0 && (matched == 0 || page.count > 0)
 	if err != nil && !timedOutPartWay {
 		return nil, info, err
 	}

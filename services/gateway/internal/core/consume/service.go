@@ -20,14 +20,12 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 )
 
 // Service is safe for concurrent use.
 type Service struct {
 	Catalog Catalog
 	Router  Router
-	Budget  *admit.Budget
 	Quotas  *quota.Limiter
 	Demand  Demand
 	// Stopping ends when the gateway does, and ends long polls and streams early.

@@ -7,13 +7,11 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 )
-
-// streamBytes stands for the buffers of a streamed read that keeps up with its Feed.
-const streamBytes = 4 * readBytes
 
 // Sink is where a streamed read goes. A slow one slows the read.
 type Sink interface {
@@ -53,27 +51,16 @@ func (s Service) Stream(ctx context.Context, request api.StreamRead, sink Sink) 
 
 // relay sends all that lies within the Horizon.
 func (s Service) relay(ctx context.Context, at readPoint, sink Sink) (err error) {
-	out := wire.Gatherer{To: sink.Send}
-	defer func() { err = cmp.Or(out.Flush(), err) }()
-	buffers := s.Budget.Lease()
-	defer buffers.Release()
-	if err := buffers.Await(ctx, streamBytes); err != nil {
+	buffer := memory.From(ctx).Part()
+	defer buffer.Release()
+	if err := buffer.Take(ctx, encodeBytes); err != nil {
 		return err
 	}
-	relayed := 0
-	hasBacklog := false
+	out := wire.Gatherer{To: sink.Send}
+	defer func() { err = cmp.Or(out.Flush(), err) }()
 	for records, err := range s.Router.Read(ctx, at.horizon, feeds.Query{After: at.after}) {
 		if err != nil {
 			return err
-		}
-		relayed += len(records.Bytes())
-		// A reader with a backlog is read ahead for, in every range. One that keeps up never gets this far,
-		// and one that is refused goes on from its Cursor.
-		if !hasBacklog && relayed >= streamBytes {
-			hasBacklog = true
-			if err := buffers.TakeSpare(max(at.horizon.ReadAheadBytes()+readBytes-streamBytes, 0)); err != nil {
-				return err
-			}
 		}
 		if err := s.pace(ctx, at.feed.ID, len(records.Bytes()), &out, sink); err != nil {
 			return err

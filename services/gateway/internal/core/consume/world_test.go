@@ -20,7 +20,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 	"github.com/whitewater-go/whitewater/services/storage/progresstest"
 )
 
@@ -60,7 +59,7 @@ func inWorld(t *testing.T, test func(w *world)) {
 			records: map[uuid.UUID][]batch.Stamped{}, heads: map[uuid.UUID]storagerpc.Head{},
 			closed: map[uuid.UUID]order.Stamp{}, behind: map[uuid.UUID]time.Duration{},
 		}
-		w.service = Service{Catalog: w, Router: w, Demand: w, Budget: admit.NewBudget(1 << 30), Stopping: t.Context()}
+		w.service = Service{Catalog: w, Router: w, Demand: w, Stopping: t.Context()}
 		for i, store := range stores {
 			node := catalog.Registration{Store: store, Name: fmt.Sprint("node-", i), Addr: "addr"}
 			w.state = catalog.Register(w.state, node, 0)

@@ -16,6 +16,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
@@ -24,7 +25,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/telemetry/metrics"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/fair"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
@@ -47,7 +47,7 @@ type Service struct {
 	Catalog catalogcache.Source
 	Router  Router
 	Schemas *schema.Checker
-	Budget  *admit.Budget
+	Budget  *memory.Budget
 	Quotas  *quota.Limiter
 	Turns   *fair.Turns
 	Demand  *observe.Demand
@@ -221,7 +221,7 @@ func (s Service) append(
 	s.Quotas.Charge(feed, quota.Write, bytes)
 	turn := s.Turns.Take(ctx, bytes)
 	defer turn.End()
-	if err := s.Schemas.Batch(s.Catalog.State(), feed, a.Batch); err != nil {
+	if err := s.conform(ctx, feed, a.Batch); err != nil {
 		return nil, err
 	}
 	began := time.Now()

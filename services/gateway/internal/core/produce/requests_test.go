@@ -12,10 +12,10 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/pkg/api"
-	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/auth"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
 )
@@ -44,7 +44,7 @@ func withoutControl(t *testing.T) (Service, *ranges) {
 	storage := &ranges{}
 	return Service{
 		Catalog: cutOff{c}, Router: storage, Schemas: &schema.Checker{},
-		Budget: admit.NewBudget(1 << 30), Demand: &observe.Demand{}, Hot: &HotKeys{},
+		Budget: memory.NewBudget("the gateway", "requests", 1<<30), Demand: &observe.Demand{}, Hot: &HotKeys{},
 	}, storage
 }
 

@@ -14,9 +14,11 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
+	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admit"
@@ -28,6 +30,12 @@ import (
 const (
 	windowBytes   = 8 << 20
 	windowBatches = 256
+)
+
+// A frame may take frameTimeout to arrive, and longer by its size at minBytesPerSecond.
+const (
+	frameTimeout      = time.Minute
+	minBytesPerSecond = 32 << 10
 )
 
 // Open starts a producer's session.
@@ -58,15 +66,16 @@ func (s Service) Stream(
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
 	intake := intake{
 		feed:      session.FeedID,
 		quotas:    s.Quotas,
 		turns:     s.Turns,
 		tracer:    s.Tracer,
-		budget:    s.Budget,
-		conforms:  func(b batch.Batch) error { return s.Schemas.Batch(s.Catalog.State(), session.FeedID, b) },
+		lease:     memory.From(ctx),
+		abort:     abort,
+		conforms:  func(b batch.Batch) error { return s.conform(ctx, session.FeedID, b) },
 		pipeline:  s.Router.Pipeline(session.FeedID, session.ProducerID, order.Epoch(session.Epoch)),
 		window:    semaphore.NewWeighted(windowBytes),
 		submitted: make(chan submission, windowBatches),
@@ -79,7 +88,7 @@ func (s Service) Stream(
 	for {
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			return context.Cause(ctx)
 		case <-stopping:
 			return s.drain(ctx, &intake, ack)
 		case sent, more := <-intake.submitted:
@@ -134,11 +143,13 @@ func (s Service) keepUndated(ctx context.Context, session api.ProducerSession, d
 
 // intake reads one stream's batches and submits them.
 type intake struct {
-	feed     uuid.UUID
-	quotas   *quota.Limiter
-	turns    *fair.Turns
-	tracer   tracing.Tracer
-	budget   *admit.Budget
+	feed   uuid.UUID
+	quotas *quota.Limiter
+	turns  *fair.Turns
+	tracer tracing.Tracer
+	lease  *memory.Lease
+	// abort ends the stream with a reason.
+	abort    context.CancelCauseFunc
 	conforms func(batch.Batch) error
 	pipeline *feeds.Pipeline
 	window   *semaphore.Weighted
@@ -183,12 +194,12 @@ func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
 	if err := in.window.Acquire(ctx, weight); err != nil {
 		return err
 	}
-	lease := in.budget.Lease()
+	lease := in.lease.Part()
 	sent := submission{bytes: size, release: func() {
 		lease.Release()
 		in.window.Release(weight)
 	}}
-	err = lease.Await(ctx, wire.Room(size))
+	err = lease.Take(ctx, wire.Room(size))
 	if err == nil {
 		err = in.submit(ctx, frames, &sent)
 	}
@@ -204,7 +215,7 @@ func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
 }
 
 func (in *intake) submit(ctx context.Context, frames *wire.Reader, sent *submission) error {
-	kind, body, err := frames.NextBorrowed()
+	kind, body, err := in.readInTime(frames, sent.bytes)
 	if err != nil {
 		return err
 	}
@@ -228,6 +239,19 @@ func (in *intake) submit(ctx context.Context, frames *wire.Reader, sent *submiss
 		return err
 	}
 	return in.pipeline.Submit(send, body)
+}
+
+// readInTime ends the stream of a producer that stalls in the midst of a frame, for which room is being kept.
+func (in *intake) readInTime(frames *wire.Reader, size int) (wire.Kind, []byte, error) {
+	if size > minBytesPerSecond {
+		timeout := frameTimeout + time.Duration(size/minBytesPerSecond)*time.Second
+		defer time.AfterFunc(timeout, func() {
+			stalled := api.Errorf(api.Unavailable, "a frame of %d bytes did not arrive within %v", size, timeout).
+				WithRemedy("open the stream again, and send smaller batches if the link is slow")
+			in.abort(retry.AfterChange(stalled))
+		}).Stop()
+	}
+	return frames.NextBorrowed()
 }
 
 // discard frees the batches that nobody will wait for, once the stream has ended.

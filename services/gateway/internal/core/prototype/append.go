@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -59,10 +60,11 @@ func eventTime(r api.StreamAppend) (*api.Nanos, error) {
 // request id, so it is a retry if the record has the same content. That record is
 // sought among ever more of the latest, up to one full page.
 func (s Service) recogniseRetry(ctx context.Context, r api.StreamAppend, conflict error) (api.StreamAppended, error) {
-	lease := s.Consume.Budget.Lease()
-	defer lease.Release()
+	var lease *memory.Lease
+	defer func() { lease.Release() }()
 	for _, depth := range []int64{16, 1024, api.MaxPageRecords} {
 		lease.Release()
+		lease = memory.From(ctx).Part()
 		page, err := s.Consume.Fetch(ctx, api.Fetch{Feed: FeedName(r.Stream), Tail: true, Limit: depth}, lease)
 		if err != nil {
 			return api.StreamAppended{}, err

@@ -77,9 +77,20 @@ func ParseAppends(data []byte) ([]api.WriterAppend, error) {
 	return appends, d.Finish()
 }
 
-func parseAppend(body []byte) (a api.WriterAppend, err error) {
+// CountItems is at least the number of records and metadata entries that ParseAppends would build.
+func CountItems(data []byte) (items int) {
+	d := wire.Decode(data)
+	for records := min(d.U32(), api.MaxBatchRecords); records > 0; records-- {
+		body := wire.Decode(d.Bytes(uint64(d.U32())))
+		d.U32() // its checksum
+		_, _ = parseUpToMetadata(&body)
+		items += 1 + int(body.U16())
+	}
+	return items
+}
+
+func parseUpToMetadata(d *wire.Decoder) (a api.WriterAppend, err error) {
 	const hasEventTime = 1
-	d := wire.Decode(body)
 	if string(d.Bytes(4)) != "FSA1" {
 		return a, errors.New("it does not begin with FSA1")
 	}
@@ -91,6 +102,15 @@ func parseAppend(body []byte) (a api.WriterAppend, err error) {
 	}
 	a.Key = d.Bytes(uint64(d.U32()))
 	a.Payload = d.Bytes(uint64(d.U32()))
+	return a, nil
+}
+
+func parseAppend(body []byte) (api.WriterAppend, error) {
+	d := wire.Decode(body)
+	a, err := parseUpToMetadata(&d)
+	if err != nil {
+		return a, err
+	}
 	for entries := d.U16(); entries > 0 && !d.Short(); entries-- {
 		if a.Metadata == nil {
 			a.Metadata = map[string][]byte{}
