@@ -16,6 +16,8 @@ type Proposal struct {
 	Command api.Tagged `json:"command"`
 	Caller  Caller     `json:"caller,omitzero"`
 	Now     int64      `json:"now_ns"`
+	// Rules are those by which it is judged, whichever release replays it.
+	Rules Rules `json:"rules,omitempty"`
 	// Issuer is random, and new with each term of control's leadership. It gives ids to what is created.
 	Issuer uuid.UUID `json:"issuer,omitzero"`
 	// Seed is the id of what the command creates, and derives any further ids. Apply replaces it with
@@ -31,6 +33,16 @@ type Proposal struct {
 	Feed    uuid.UUID   `json:"feed,omitzero"`
 	FeedEnd order.Stamp `json:"feed_end,omitempty"`
 }
+
+// Rules numbers the changes to what Apply decides.
+type Rules int
+
+const (
+	// RightsFollowData brought owners, and denials and epochs that outlast a rename.
+	RightsFollowData Rules = 1
+	// CurrentRules are those of every new Proposal.
+	CurrentRules = RightsFollowData
+)
 
 // Effect is what a command did.
 type Effect struct {
@@ -60,6 +72,7 @@ type Fence struct {
 func Apply(s State, p Proposal) (State, Effect, error) {
 	access, err := s.Access(p.Caller, p.Now)
 	if err == nil {
+		access.rules = p.Rules
 		err = access.Check(p.Command.Command)
 	}
 	if err != nil {
@@ -93,6 +106,13 @@ func Apply(s State, p Proposal) (State, Effect, error) {
 // fromRelease1 reports whether the Proposal is being replayed from a log that Release 1 wrote. It must
 // then do just what it did at the time, so no rule that has been added since applies to it.
 func (p Proposal) fromRelease1() bool { return p.Issuer == uuid.Nil }
+
+// access is what the caller, whose key Apply has checked, may do in a State.
+func (p Proposal) access(s State) Access {
+	access, _ := s.Access(p.Caller, p.Now)
+	access.rules = p.Rules
+	return access
+}
 
 func (p Proposal) newRow(name string, parent uuid.UUID) Meta {
 	return Meta{ID: p.Seed, Parent: parent, Name: name, CreatedAt: p.Now}

@@ -37,7 +37,7 @@ var domains = resource[Domain, api.Domain]{
 	},
 	see: func(a Access, name string) error { return a.OverDomain(api.Read, name) },
 	manage: func(a Access, name, newName string) error {
-		return cmp.Or(a.OverDomain(api.Manage, name), a.OverDomain(api.Manage, newName))
+		return cmp.Or(a.ThroughoutDomain(api.Manage, name), a.OverDomain(api.Manage, newName))
 	},
 	renaming: func(s *State, _ *Domain, oldName string) error {
 		_, at := s.Feeds.Named(oldName)

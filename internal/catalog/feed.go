@@ -21,6 +21,7 @@ type Feed struct {
 	Last api.Cursor `json:"last,omitempty"`
 	// Attached is the Revision at which it came into its Domain.
 	Attached Revision `json:"attached,omitempty"`
+	Provenance
 }
 
 // View is the row as the Admin API shows it.
@@ -54,20 +55,24 @@ var feeds = resource[Feed, api.Feed]{
 		view.EffectiveHistoryPolicy = s.RetentionOf(f).policy()
 		return view
 	},
-	see:    func(a Access, name string) error { return a.OnName(api.Read, name) },
-	manage: Access.manageOwned,
+	see:    func(a Access, name string) error { return a.On(api.Read, api.KindFeed, name) },
+	manage: manageOwned(api.KindFeed),
 	uses:   func(s State, domain uuid.UUID) iter.Seq[Feed] { return s.Feeds.Under(domain) },
 	renaming: func(s *State, f *Feed, _ string) error {
 		domain, err := s.owningDomain(f.Name)
 		f.Parent = domain.ID
 		return err
 	},
+	following: func(s *State, f *Feed, oldName string) *Fence {
+		f.Denials = s.denialsOf(oldName, f.Provenance)
+		return nil
+	},
 	dropping: func(s *State, f *Feed) *Fence { return s.dropRanges(f.ID) },
 }
 
 var feedOperations = []operation{
-	change(func(a Access, c api.CreateFeed) error { return a.InDomain(api.Manage, c.Name) }, (*State).createFeed),
-	change(func(a Access, c api.SealFeed) error { return a.InDomain(api.Manage, c.Feed) }, (*State).sealFeed),
+	change(func(a Access, c api.CreateFeed) error { return a.manageFeed(c.Name) }, (*State).createFeed),
+	change(func(a Access, c api.SealFeed) error { return a.manageFeed(c.Feed) }, (*State).sealFeed),
 	gatewayCommand(adminOnly[api.InspectPlacement]),
 	change(adminOnly, func(s *State, _ Proposal, c api.RecoverFeed) (Effect, error) {
 		s.barReplacedStores()
@@ -78,6 +83,8 @@ var feedOperations = []operation{
 		return done[*api.Recovery]("RECOVER RIVERBED", nil, "barred the lost stores, to recover the Riverbed")
 	}),
 }
+
+func (a Access) manageFeed(name string) error { return a.InDomain(api.Manage, api.KindFeed, name) }
 
 // Feed finds an active Feed, or says that there is none.
 func (s State) Feed(name string) (Feed, error) { return find(s.Feeds, feedLabel, name) }
@@ -103,13 +110,18 @@ func (s *State) createFeed(p Proposal, c api.CreateFeed) (Effect, error) {
 	}
 	domain, err := s.owningDomain(c.Name)
 	if err == nil {
-		err = s.checkSubscribable(domain.ID, 1)
+		err = s.checkSubscribable(p, domain.ID, 1)
 	}
 	if err != nil {
 		return Effect{}, err
 	}
 	feed := Feed{Meta: p.newRow(c.Name, domain.ID), Notes: Notes{c.Comment, c.Properties}, Attached: s.Revision + 1}
-	if err := s.placeFeed(feed, ForRecords, p.Placement); err != nil {
+	before := *s
+	err = s.placeFeed(feed, ForRecords, p.Placement)
+	if _, subscribed := first(s.Subscriptions.Under(domain.ID)); subscribed && err == nil {
+		err = s.checkShutsNobodyOut(p, before, feed.ID)
+	}
+	if err != nil {
 		return Effect{}, err
 	}
 	return done("CREATE FEED", feeds.view(*s, feed), "created Feed %s", c.Name)

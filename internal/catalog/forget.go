@@ -1,11 +1,6 @@
 package catalog
 
-import (
-	"maps"
-
-	"github.com/cespare/xxhash/v2"
-	"github.com/google/uuid"
-)
+import "github.com/google/uuid"
 
 // minTombstoneLifetime is the least number of Changes for which a tombstone stays. Mirrors that are no
 // further behind than that need only the latest rows. The others start afresh.
@@ -62,41 +57,4 @@ func (s *State) forget(through Change) {
 		named[key.Role] = true
 	}
 	s.Roles = s.Roles.without(func(m Meta) bool { return old(m) && !named[m.ID] })
-}
-
-// Epochs is all that is left of forgotten Writers and Readers: where the sessions of a namesake must
-// begin, so that none of theirs fits it. It is never changed in place.
-type Epochs struct {
-	Writers floors `json:"writers,omitempty"`
-	Readers floors `json:"readers,omitempty"`
-}
-
-// floors is keyed by a short hash of the name, which bounds it. Names that share one lose nothing by
-// it, since any higher epoch will do.
-type floors map[uint16]uint64
-
-func (f floors) of(name string) uint64 { return f[uint16(xxhash.Sum64String(name))] }
-
-func (f floors) raise(name string, epoch uint64) {
-	if epoch > f.of(name) {
-		f[uint16(xxhash.Sum64String(name))] = epoch
-	}
-}
-
-// epochsThrough adds the Writers and Readers that were dropped through a Change.
-func (s *State) epochsThrough(through Change) Epochs {
-	epochs := Epochs{Writers: floors{}, Readers: floors{}}
-	maps.Copy(epochs.Writers, s.Epochs.Writers)
-	maps.Copy(epochs.Readers, s.Epochs.Readers)
-	for w := range s.Writers.Since(s.Forgotten) {
-		if w.Dropped && w.Change <= through {
-			epochs.Writers.raise(w.Name, uint64(w.Epoch))
-		}
-	}
-	for r := range s.Readers.Since(s.Forgotten) {
-		if r.Dropped && r.Change <= through {
-			epochs.Readers.raise(r.Name, r.EpochBase+epochsPerReader)
-		}
-	}
-	return epochs
 }

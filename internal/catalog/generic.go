@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ var resourceOperations = []operation{
 	query(permitShow, show),
 	change(func(a Access, c api.Rename) error { return permitManage(a, c.Kind, c.Current, c.New) }, rename),
 	change(func(a Access, c api.Drop) error { return permitManage(a, c.Kind, c.Name, "") }, drop),
-	change(func(a Access, c api.Alter) error { return permitManage(a, c.Kind, c.Name, "") }, alter),
+	change(permitAlter, alter),
 }
 
 func kindOf(name api.Kind) (kind, error) {
@@ -59,7 +60,7 @@ func describe(a Access, c api.Describe) (api.Result, error) {
 	if err != nil {
 		return api.Result{}, err
 	}
-	return k.describe(a.State, c.Name)
+	return k.describe(a, c.Name)
 }
 
 func permitShow(a Access, c api.Show) error {
@@ -86,6 +87,14 @@ func permitManage(a Access, kind api.Kind, name, newName string) error {
 	return k.mayManage(a, name, newName)
 }
 
+// permitAlter asks less for a Domain than a drop does, since its notes reach none of its Feeds.
+func permitAlter(a Access, c api.Alter) error {
+	if c.Kind == api.KindDomain || c.Kind == api.KindSpace {
+		return a.OverDomain(api.Manage, c.Name)
+	}
+	return permitManage(a, c.Kind, c.Name, "")
+}
+
 func rename(s *State, p Proposal, c api.Rename) (Effect, error) {
 	k, err := kindOf(c.Kind)
 	if err != nil {
@@ -93,15 +102,19 @@ func rename(s *State, p Proposal, c api.Rename) (Effect, error) {
 	}
 	// What a Domain owns is named after it.
 	if domain, ok := s.Domains.Named(c.Current); ok && k.names() == domainLabel {
-		if err := s.checkUnused(domainLabel, domain.Meta); err != nil {
+		if err := p.access(*s).checkUnused(domainLabel, domain.Meta); err != nil {
 			return Effect{}, err
 		}
 	}
-	feed, _ := s.Feeds.Named(c.Current)
-	effect, err := k.rename(s, c)
+	before := *s
+	effect, err := k.rename(s, p, c)
+	if err == nil && k.names() == storeLabel {
+		err = s.checkShutsNobodyOut(p, before, s.StateStores.idOf(c.New))
+	}
 	if err != nil || k.names() != feedLabel {
 		return effect, err
 	}
+	feed, _ := before.Feeds.Named(c.Current)
 	if err := s.moveToDomain(p, feed); err != nil || p.fromRelease1() {
 		return effect, err
 	}
@@ -109,10 +122,10 @@ func rename(s *State, p Proposal, c api.Rename) (Effect, error) {
 	if renamed.Parent != feed.Parent {
 		effect.Moved = feed.ID
 	}
-	return effect, s.checkMoveKeepsHistory(feed, renamed)
+	return effect, cmp.Or(s.checkMoveKeepsHistory(feed, renamed), s.checkShutsNobodyOut(p, before, feed.ID))
 }
 
-func drop(s *State, _ Proposal, c api.Drop) (Effect, error) {
+func drop(s *State, p Proposal, c api.Drop) (Effect, error) {
 	k, err := kindOf(c.Kind)
 	if err != nil {
 		return Effect{}, err
@@ -122,22 +135,30 @@ func drop(s *State, _ Proposal, c api.Drop) (Effect, error) {
 		return done[*api.Resource]("DROP", nil, "there was no %s %s", k.names().noun, c.Name)
 	}
 	if err == nil {
-		err = s.checkUnused(k.names(), row)
+		err = p.access(*s).checkUnused(k.names(), row)
 	}
 	if err != nil {
 		return Effect{}, err
 	}
+	if p.Rules >= RightsFollowData {
+		s.keepOrigins(row.ID)
+	}
 	return k.drop(s, c.Name)
 }
 
-func (s State) checkUnused(l label, row Meta) error {
+// checkUnused names a user that the caller may see, if there is one.
+func (a Access) checkUnused(l label, row Meta) (refusal error) {
 	for _, k := range kinds {
-		if user, ok := k.user(s, row.ID); ok {
-			return api.Disallow("%s %s still has %s", l.noun, row.Name, k.names().plural).
-				WithRemedy("drop them first, starting with DROP %s %s", strings.ToUpper(k.names().noun), user.Name)
+		for user := range k.users(a.State, row.ID) {
+			if k.maySee(a, user.Name) == nil {
+				return api.Disallow("%s %s still has %s", l.noun, row.Name, k.names().plural).WithRemedy(
+					"drop them first, starting with DROP %s %s", strings.ToUpper(k.names().noun), user.Name)
+			}
+			refusal = api.Disallow("%s %s is still in use", l.noun, row.Name).
+				WithRemedy("ask an administrator, who can see by what")
 		}
 	}
-	return nil
+	return refusal
 }
 
 func alter(s *State, _ Proposal, c api.Alter) (Effect, error) {

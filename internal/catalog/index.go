@@ -10,15 +10,20 @@ import (
 
 var indexLabel = label{api.KindIndex, api.ListIndexes, "Index", "Indexes"}
 
-var indexes = rowsetResource(indexLabel, func(s *State) *Table[Rowset] { return &s.Indexes }, Rowset.indexView)
+var indexes = rowsetResource(indexLabel, func(s *State) *Table[Rowset] { return &s.Indexes },
+	Rowset.indexView, func(view *api.Index) *api.Tenure { return &view.Tenure })
 
 var indexOperations = []operation{
-	change(func(a Access, c api.DefineIndex) error { return a.permitDerived(c.Name, c.Feed) }, (*State).defineIndex),
-	change(func(a Access, c api.RebuildIndex) error { return a.InDomain(api.Manage, c.Name) }, (*State).rebuildIndex),
+	change(func(a Access, c api.DefineIndex) error {
+		return a.permitDerived(api.KindIndex, c.Name, c.Feed)
+	}, (*State).defineIndex),
+	change(func(a Access, c api.RebuildIndex) error {
+		return a.InDomain(api.Manage, api.KindIndex, c.Name)
+	}, (*State).rebuildIndex),
 	change(permitRebuildDomain, (*State).rebuildDomain),
-	gatewayCommand(func(a Access, c api.GetIndex) error { return a.OnName(api.Read, c.Index) }),
-	gatewayCommand(func(a Access, c api.InspectCopies) error { return a.OnName(api.Read, c.Name) }),
-	gatewayCommand(func(a Access, c api.InspectCollisions) error { return a.OnName(api.Read, c.Name) }),
+	gatewayCommand(func(a Access, c api.GetIndex) error { return a.On(api.Read, api.KindIndex, c.Index) }),
+	gatewayCommand(func(a Access, c api.InspectCopies) error { return a.readRowset(c.Kind, c.Name) }),
+	gatewayCommand(func(a Access, c api.InspectCollisions) error { return a.readRowset(c.Kind, c.Name) }),
 }
 
 func (r Rowset) indexView() api.Index {
@@ -61,6 +66,14 @@ func (s State) NamedRowset(kind api.Kind, name string) (Rowset, error) {
 	return find(s.StateStores, storeLabel, name)
 }
 
+// readRowset needs read on what NamedRowset finds.
+func (a Access) readRowset(kind api.Kind, name string) error {
+	if kind != api.KindIndex {
+		kind = api.KindStateStore
+	}
+	return a.On(api.Read, kind, name)
+}
+
 func (s *State) defineIndex(p Proposal, c api.DefineIndex) (Effect, error) {
 	const statement = "DEFINE INDEX"
 	if holder, ok := s.Indexes.Named(c.Name); ok {
@@ -83,7 +96,7 @@ func (s *State) defineIndex(p Proposal, c api.DefineIndex) (Effect, error) {
 		Feed:   feed.ID,
 		Fields: c.Fields,
 		Shape:  mutation.Shape{Keys: []api.NamedKey{{Unique: c.Unique}}},
-		Strict: c.Consistency == api.ConsistencyStrict, Building: Build{Number: 1},
+		Strict: c.Consistency == api.ConsistencyStrict, Building: Build{Number: 1}, Ownership: p.maker(*s),
 	}
 	s.putRowset(s.withHolders(index))
 	return done(statement, index.indexView(), "defined Index %s, and began to build it", c.Name)
@@ -101,10 +114,10 @@ func (s *State) rebuildIndex(_ Proposal, c api.RebuildIndex) (Effect, error) {
 }
 
 func permitRebuildDomain(a Access, c api.RebuildIndexesInDomain) error {
-	err := a.OverDomain(api.Manage, c.Domain)
-	if domain, ok := a.Domains.Named(c.Domain); ok {
-		for index := range a.Indexes.Under(domain.ID) {
-			err = cmp.Or(err, a.OnName(api.Manage, index.Name))
+	err := a.ThroughoutDomain(api.Manage, c.Domain)
+	for index := range a.Indexes.Under(a.Domains.idOf(c.Domain)) {
+		if err == nil && !a.may(api.Manage, index.target()) {
+			err = a.lacks(api.Manage, "all that is in Domain %s", c.Domain)
 		}
 	}
 	return err

@@ -21,6 +21,10 @@ type Key struct {
 	RevokedAt *int64    `json:"revoked_at_ns,omitempty"`
 }
 
+func (k Key) links() []uuid.UUID { return []uuid.UUID{k.Role} }
+
+func (k Key) works(now int64) bool { return !k.Dropped && (k.ExpiresAt == nil || now < *k.ExpiresAt) }
+
 func (k Key) view() api.Key {
 	return api.Key{
 		ID:        k.ID,

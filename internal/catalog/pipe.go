@@ -21,6 +21,9 @@ type Pipe struct {
 	Quarantine uuid.UUID `json:"quarantine,omitzero"`
 	Store      uuid.UUID `json:"store,omitzero"`
 	Paused     bool      `json:"paused,omitempty"`
+	Ownership
+	// Declassified says that denials on what it reads do not cover what it writes.
+	Declassified bool `json:"declassified,omitempty"`
 
 	// Worker names the pipes worker that it is leased to, under Epoch.
 	Worker string `json:"worker,omitempty"`
@@ -64,6 +67,7 @@ func (s State) PipeView(p Pipe) api.Pipe {
 	view := api.Pipe{
 		ID: p.ID, DomainID: p.Parent, Resource: p.resource(), SubscriptionID: p.Subscription, Subscription: sub.Name,
 		Operation: p.Operation.WithDefaults(), Stage: api.PipeDeclared, ComputeEpoch: p.Epoch,
+		Owner: s.ownerName(p.Ownership), Declassified: p.Declassified,
 	}
 	if feed, ok := s.Feeds.Get(p.Output); ok {
 		view.OutputFeedID = &p.Output
@@ -92,8 +96,8 @@ var pipes = resource[Pipe, api.Pipe]{
 	label:  pipeLabel,
 	table:  func(s *State) *Table[Pipe] { return &s.Pipes },
 	view:   State.PipeView,
-	see:    func(a Access, name string) error { return a.InDomain(api.Read, name) },
-	manage: Access.manageOwned,
+	see:    func(a Access, name string) error { return a.InDomain(api.Read, api.KindPipe, name) },
+	manage: manageOwned(api.KindPipe),
 	uses:   State.pipesUsing,
 	renaming: func(s *State, p *Pipe, _ string) error {
 		domain, err := s.owningDomain(p.Name)
@@ -105,11 +109,11 @@ var pipes = resource[Pipe, api.Pipe]{
 
 var pipeOperations = []operation{
 	change(Access.permitPipe, (*State).definePipe),
-	change(func(a Access, c api.PausePipe) error { return a.InDomain(api.Manage, c.Name) },
+	change(func(a Access, c api.PausePipe) error { return a.InDomain(api.Manage, api.KindPipe, c.Name) },
 		func(s *State, _ Proposal, c api.PausePipe) (Effect, error) {
 			return s.pause("PAUSE PIPE", c.Name, true)
 		}),
-	change(func(a Access, c api.ResumePipe) error { return a.InDomain(api.Manage, c.Name) },
+	change(func(a Access, c api.ResumePipe) error { return a.InDomain(api.Manage, api.KindPipe, c.Name) },
 		func(s *State, _ Proposal, c api.ResumePipe) (Effect, error) {
 			return s.pause("RESUME PIPE", c.Name, false)
 		}),
@@ -132,32 +136,42 @@ func (s State) pipesUsing(id uuid.UUID) iter.Seq[Pipe] {
 // permitPipe lets a Pipe do only what the key that defines it could.
 func (a Access) permitPipe(c api.DefinePipe) error {
 	feed, store, quarantine := c.Targets()
-	err := cmp.Or(a.InDomain(api.Manage, c.Name), a.InDomain(api.Manage, c.Subscription+c.Feed))
+	err := a.InDomain(api.Manage, api.KindPipe, c.Name)
 	if c.Feed != "" {
-		err = cmp.Or(err, a.OnName(api.Read, c.Feed))
+		err = cmp.Or(err, a.manageFeed(c.Feed), a.On(api.Read, api.KindFeed, c.Feed))
 	} else {
-		err = cmp.Or(err, a.OnSubscription(c.Subscription), a.onLaterFeedsOf(c.Subscription))
+		err = cmp.Or(err, a.InDomain(api.Manage, api.KindSubscription, c.Subscription),
+			a.UseSubscription(c.Subscription), a.onLaterFeedsOf(c.Subscription))
 	}
-	written := []string{feed, quarantine, store}
-	if c.Operation.Kind == api.OperationEnrich {
-		err = cmp.Or(err, a.OnName(api.Read, store))
-		written = written[:2]
-	}
-	for _, name := range written {
+	for _, name := range []string{feed, quarantine} {
 		if name != "" {
-			err = cmp.Or(err, a.OnName(api.Write, name))
+			err = cmp.Or(err, a.On(api.Write, api.KindFeed, name))
 		}
+	}
+	switch {
+	case c.Operation.Kind == api.OperationEnrich:
+		return cmp.Or(err, a.On(api.Read, api.KindStateStore, store))
+	case store != "":
+		return cmp.Or(err, a.On(api.Write, api.KindStateStore, store))
 	}
 	return err
 }
 
+// MaySeeRecordsOf reports whether the caller may be shown what a Pipe says about single records, which can quote them.
+func (a Access) MaySeeRecordsOf(p Pipe) bool {
+	// Only its outputs remember an input that has been dropped.
+	return !slices.ContainsFunc(append(p.links(), p.ID), func(id uuid.UUID) bool {
+		return a.denied(api.Read, target{name: p.Name, id: id})
+	})
+}
+
 // onLaterFeedsOf refuses a Domain's Subscription to a key that is denied anything in that Domain.
-// A member's rights are judged at each call, but a Pipe would copy such a Feed whenever it came.
+// The Pipe would stop as soon as such a Feed came.
 func (a Access) onLaterFeedsOf(subscription string) error {
 	sub, there := a.Subscriptions.Named(subscription)
 	domain, _ := a.Domains.Get(sub.Domain)
 	inDomain := func(g Grant) bool { return strings.HasPrefix(g.Namespace, domain.Name+".") }
-	if there && sub.CoversDomain() && a.denied(api.Read, inDomain) {
+	if there && sub.CoversDomain() && a.hasDenial(api.Read, inDomain) {
 		return a.lacks(api.Read, "every Feed that the Domain %s may come to have", domain.Name)
 	}
 	return nil

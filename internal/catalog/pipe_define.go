@@ -22,12 +22,13 @@ func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
 	if err != nil {
 		return Effect{}, err
 	}
-	pipe := Pipe{Meta: p.newRow(c.Name, domain.ID), Operation: c.Operation.WithDefaults()}
+	before := *s
+	pipe := Pipe{Meta: p.newRow(c.Name, domain.ID), Operation: c.Operation.WithDefaults(), Ownership: p.maker(*s)}
 	c, err = s.createPipeParts(p, pipe, c)
 	if err != nil {
 		return Effect{}, err
 	}
-	if err := cmp.Or(s.resolvePipeEnds(&pipe, c), s.createJournal(p, pipe.Journal())); err != nil {
+	if err := cmp.Or(p.access(*s).resolvePipeEnds(&pipe, c), s.createJournal(p, pipe.Journal())); err != nil {
 		return Effect{}, err
 	}
 	sub, _ := s.Subscriptions.Get(pipe.Subscription)
@@ -39,7 +40,7 @@ func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
 		pipe.Epoch = 1
 	}
 	put(s, &s.Pipes, pipe)
-	if err := s.checkLoop(pipe); err != nil {
+	if err := cmp.Or(p.access(*s).checkLoop(pipe), s.checkShutsNobodyOut(p, before, pipe.ID)); err != nil {
 		return Effect{}, err
 	}
 	return done(statement, s.PipeView(pipe), "defined Pipe %s", c.Name)
@@ -74,31 +75,31 @@ func (s *State) createPipeParts(p Proposal, pipe Pipe, c api.DefinePipe) (api.De
 }
 
 // resolvePipeEnds resolves what a Pipe reads and writes.
-func (s State) resolvePipeEnds(pipe *Pipe, c api.DefinePipe) error {
-	sub, err := s.Subscription(c.Subscription)
+func (a Access) resolvePipeEnds(pipe *Pipe, c api.DefinePipe) error {
+	sub, err := a.Subscription(c.Subscription)
 	if err != nil {
 		return err
 	}
 	pipe.Subscription = sub.ID
 	output, storeName, quarantine := c.Targets()
-	pipe.Output, err = s.resolveOutput(c.Name, sub, output)
+	pipe.Output, err = a.resolveOutput(c.Name, sub, output)
 	if err != nil {
 		return err
 	}
-	pipe.Quarantine, err = s.resolveOutput(c.Name, sub, quarantine)
+	pipe.Quarantine, err = a.resolveOutput(c.Name, sub, quarantine)
 	if err != nil {
 		return err
 	}
 	if storeName == "" {
 		return nil
 	}
-	store, err := stateStores.find(s, storeName)
+	store, err := stateStores.find(a.State, storeName)
 	pipe.Store = store.ID
 	switch {
 	case err != nil:
 		return err
 	case c.Operation.Kind == api.OperationWindow:
-		return s.checkPaneStore(store)
+		return a.checkPaneStore(store)
 	case c.Operation.Named == nil && store.HasPrimaryKey() && len(store.Schema.PrimaryKey) > 1:
 		const cause = "the primary key of StateStore %s has %d columns, and one field cannot name a row"
 		return api.Disallow(cause, store.Name, len(store.Schema.PrimaryKey)).
@@ -120,16 +121,16 @@ func (s State) resolveOutput(pipe string, source Subscription, name string) (uui
 	return feed.ID, err
 }
 
-func (s State) checkPaneStore(store Rowset) error {
+func (a Access) checkPaneStore(store Rowset) error {
 	hasPaneKeys := slices.Contains(store.Keys, paneKeys[0]) && slices.Contains(store.Keys, paneKeys[1])
 	if !store.Manual || store.Schema != nil || !hasPaneKeys {
 		return api.Disallow("StateStore %s cannot hold windows", store.Name).
 			WithRemedy("define one with no Feed, no columns and these keys, not unique: " +
 				"DEFINE STATESTORE name KEYS key, pane")
 	}
-	for other := range s.pipesUsing(store.ID) {
+	for other := range a.pipesUsing(store.ID) {
 		if other.Operation.Kind == api.OperationWindow {
-			return api.Disallow("StateStore %s holds the windows of Pipe %s", store.Name, other.Name).
+			return api.Disallow("StateStore %s holds the windows of %s", store.Name, pipes.mention(a, other.Name)).
 				WithRemedy("give each window a store of its own")
 		}
 	}
@@ -137,10 +138,10 @@ func (s State) checkPaneStore(store Rowset) error {
 }
 
 // checkLoop refuses a Pipe whose outputs would come back to it through others.
-func (s State) checkLoop(start Pipe) error {
+func (a Access) checkLoop(start Pipe) error {
 	readers := map[uuid.UUID][]Pipe{}
-	for p := range s.Pipes.All() {
-		for _, input := range s.InputsOf(p) {
+	for p := range a.Pipes.All() {
+		for _, input := range a.InputsOf(p) {
 			readers[input.ID] = append(readers[input.ID], p)
 		}
 	}
@@ -150,13 +151,7 @@ func (s State) checkLoop(start Pipe) error {
 		last := path[len(path)-1]
 		for _, next := range slices.Concat(readers[last.Output], readers[last.Quarantine]) {
 			if next.ID == start.ID {
-				var names []string
-				for _, p := range path {
-					names = append(names, p.Name)
-				}
-				loop := strings.Join(names, ", then ")
-				return api.Disallow("Pipes would form a loop: %.1024s, and %s again", loop, start.Name).
-					WithRemedy("write to a Feed that none of them reads")
+				return a.errLoop(path)
 			}
 			if !seen[next.ID] {
 				seen[next.ID] = true
@@ -167,10 +162,24 @@ func (s State) checkLoop(start Pipe) error {
 	return nil
 }
 
+// errLoop gives the path only to a caller who may see all of it.
+func (a Access) errLoop(path []Pipe) error {
+	const remedy = "write to a Feed that none of them reads"
+	var names []string
+	for _, p := range path {
+		if pipes.see(a, p.Name) != nil {
+			return api.Disallow("Pipes would form a loop").WithRemedy(remedy)
+		}
+		names = append(names, p.Name)
+	}
+	return api.Disallow("Pipes would form a loop: %.1024s, and %s again", strings.Join(names, ", then "), names[0]).
+		WithRemedy(remedy)
+}
+
 // checkLoopsThrough refuses a Feed's move into a Domain whose Pipes would then close a loop.
-func (s State) checkLoopsThrough(feed uuid.UUID) error {
-	for writer := range s.pipesUsing(feed) {
-		if err := s.checkLoop(writer); err != nil {
+func (a Access) checkLoopsThrough(feed uuid.UUID) error {
+	for writer := range a.pipesUsing(feed) {
+		if err := a.checkLoop(writer); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"iter"
 	"strings"
 
@@ -18,8 +19,9 @@ type Reader struct {
 	AtCreation *Extent `json:"at_creation,omitempty"`
 	// FeedEnd is where the Feed ended when a Reader that starts now was created.
 	FeedEnd order.Stamp `json:"feed_end,omitempty"`
-	// EpochBase is what its sessions are numbered from, so that none of a dropped namesake's fits.
+	// EpochBase is what its sessions are numbered from, so that none of an earlier namesake's fits.
 	EpochBase uint64 `json:"epoch_base,omitempty"`
+	Ownership
 }
 
 // epochsPerReader is more sessions than one has. The catalog does not count them.
@@ -29,6 +31,7 @@ const epochsPerReader = 1_000_000_000
 func (s State) ReaderView(r Reader) api.Reader {
 	feed, _ := s.Feeds.Get(r.Parent)
 	view := api.Reader{ID: r.ID, FeedID: r.Parent, Resource: r.resource(), Feed: feed.Name, Start: r.Start}
+	view.Owner = s.ownerName(r.Ownership)
 	if r.Start.Kind == api.StartCursor {
 		view.Acknowledged = &r.Start.Cursor
 		view.Delivered = &r.Start.Cursor
@@ -39,22 +42,51 @@ func (s State) ReaderView(r Reader) api.Reader {
 var readerLabel = label{api.KindReader, api.ListReaders, "Reader", "Readers"}
 
 var readers = resource[Reader, api.Reader]{
-	label:  readerLabel,
-	table:  func(s *State) *Table[Reader] { return &s.Readers },
-	view:   State.ReaderView,
-	see:    func(a Access, name string) error { return a.OnReader(api.Read, name) },
-	manage: func(a Access, name, _ string) error { return a.OnReader(api.Manage, name) },
-	uses:   func(s State, feed uuid.UUID) iter.Seq[Reader] { return s.Readers.Under(feed) },
+	label:      readerLabel,
+	table:      func(s *State) *Table[Reader] { return &s.Readers },
+	view:       State.ReaderView,
+	see:        func(a Access, name string) error { return a.onFeedOfReader(api.Read, name) },
+	manage:     func(a Access, name, _ string) error { return a.manageReader(name) },
+	permitDrop: func(a Access, name string) error { return a.onFeedOfReader(a.toManageReader(name), name) },
+	following:  (*State).renumberReader,
+	uses:       func(s State, feed uuid.UUID) iter.Seq[Reader] { return s.Readers.Under(feed) },
 }
 
 var readerOperations = []operation{
-	change(func(a Access, c api.CreateReader) error { return a.OnName(api.Read, c.Feed) }, (*State).createReader),
-	gatewayCommand(func(a Access, c api.SeekReader) error { return a.OnReader(api.Manage, c.Reader) }),
+	change(func(a Access, c api.CreateReader) error {
+		return a.On(api.Read, api.KindFeed, c.Feed)
+	}, (*State).createReader),
+	gatewayCommand(func(a Access, c api.SeekReader) error { return a.manageReader(c.Reader) }),
 }
 
-// OnReader needs the action on the Feed of the named Reader.
-func (a Access) OnReader(action api.Action, name string) error {
+// UseReader needs read on the Feed of the named Reader, which must be no other Role's.
+func (a Access) UseReader(name string) error {
+	reader, _ := a.Readers.Named(name)
+	return cmp.Or(a.onFeedOfReader(api.Read, name), a.checkOwner(readerLabel, name, reader.Ownership))
+}
+
+// KeepUsingReader is UseReader for a row that was found earlier, whatever it is called by now.
+func (a Access) KeepUsingReader(known Reader) error {
+	reader, _ := a.Readers.Get(known.ID)
+	return cmp.Or(a.OnFeed(api.Read, known.Parent), a.checkOwner(readerLabel, known.Name, reader.Ownership))
+}
+
+func (a Access) onFeedOfReader(action api.Action, name string) error {
 	return onFeedOf(a, a.Readers, readerLabel, action, name)
+}
+
+// manageReader is the rule for moving or renaming a Reader.
+func (a Access) manageReader(name string) error {
+	reader, _ := a.Readers.Named(name)
+	return cmp.Or(a.onFeedOfReader(a.toManageReader(name), name), a.checkOwner(readerLabel, name, reader.Ownership))
+}
+
+// toManageReader is what the caller needs on the Feed in order to move, rename or drop a Reader.
+func (a Access) toManageReader(name string) api.Action {
+	if reader, _ := a.Readers.Named(name); a.owns(reader.Ownership) {
+		return api.Read
+	}
+	return api.Manage
 }
 
 // Reader finds an active Reader, or says that there is none.
@@ -71,9 +103,8 @@ func (s *State) createReader(p Proposal, c api.CreateReader) (Effect, error) {
 	if err != nil {
 		return Effect{}, err
 	}
-	reader := Reader{Meta: p.newRow(c.Name, feed.ID), Start: c.Start, EpochBase: s.Epochs.Readers.of(c.Name)}
-	for dropped := range s.Readers.Predecessors(c.Name) {
-		reader.EpochBase = max(reader.EpochBase, dropped.EpochBase+epochsPerReader)
+	reader := Reader{
+		Meta: p.newRow(c.Name, feed.ID), Start: c.Start, EpochBase: s.lastReaderEpoch(c.Name), Ownership: p.user(*s),
 	}
 	// Otherwise the Feed was created while this command was under way, and was empty when it began.
 	if p.Feed == feed.ID {

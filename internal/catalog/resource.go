@@ -21,10 +21,16 @@ type resource[R Row, View any] struct {
 
 	// The rest may be left out.
 
+	// permitDrop takes the place of manage for a drop.
+	permitDrop func(a Access, name string) error
+	// standing adds to a view what DESCRIBE and SHOW say of the present moment.
+	standing func(a Access, row R, view *View)
 	// uses yields the rows that keep the resource with the id from being dropped.
 	uses func(s State, id uuid.UUID) iter.Seq[R]
 	// renaming may refuse or adjust a row that has been given its new name.
 	renaming func(s *State, row *R, oldName string) error
+	// following has what was tied to the old name outlast a rename.
+	following func(s *State, row *R, oldName string) *Fence
 	// dropping clears up after a row that has been marked dropped.
 	dropping func(s *State, row *R) *Fence
 }
@@ -37,11 +43,11 @@ type kind interface {
 	// visible yields the names that the caller may see, in order.
 	visible(a Access, after string) iter.Seq[string]
 	lookUp(s State, name string) (Meta, error)
-	user(s State, id uuid.UUID) (Meta, bool)
+	users(s State, id uuid.UUID) iter.Seq[Meta]
 
-	describe(s State, name string) (api.Result, error)
+	describe(a Access, name string) (api.Result, error)
 	show(a Access, c api.Show) api.Result
-	rename(s *State, c api.Rename) (Effect, error)
+	rename(s *State, p Proposal, c api.Rename) (Effect, error)
 	drop(s *State, name string) (Effect, error)
 }
 
@@ -50,6 +56,9 @@ func (r resource[R, View]) names() label { return r.label }
 func (r resource[R, View]) maySee(a Access, name string) error { return r.see(a, name) }
 
 func (r resource[R, View]) mayManage(a Access, name, newName string) error {
+	if newName == "" && r.permitDrop != nil {
+		return r.permitDrop(a, name)
+	}
 	return r.manage(a, name, cmp.Or(newName, name))
 }
 
@@ -72,30 +81,52 @@ func (r resource[R, View]) lookUp(s State, name string) (Meta, error) {
 	return row.meta(), err
 }
 
-func (r resource[R, View]) user(s State, id uuid.UUID) (Meta, bool) {
-	if r.uses == nil {
-		return Meta{}, false
+func (r resource[R, View]) users(s State, id uuid.UUID) iter.Seq[Meta] {
+	return func(yield func(Meta) bool) {
+		if r.uses == nil {
+			return
+		}
+		for row := range r.uses(s, id) {
+			if !yield(row.meta()) {
+				return
+			}
+		}
 	}
-	row, ok := first(r.uses(s, id))
-	return row.meta(), ok
 }
 
-func (r resource[R, View]) describe(s State, name string) (api.Result, error) {
-	row, err := r.find(s, name)
+// present is the view that DESCRIBE and SHOW give.
+func (r resource[R, View]) present(a Access, row R) View {
+	view := r.view(a.State, row)
+	if r.standing != nil {
+		r.standing(a, row, &view)
+	}
+	return view
+}
+
+// mention is how a refusal speaks of a resource that the request did not name.
+func (r resource[R, View]) mention(a Access, name string) string {
+	if r.see(a, name) != nil {
+		return "a " + r.noun + " that this key may not see"
+	}
+	return r.noun + " " + name
+}
+
+func (r resource[R, View]) describe(a Access, name string) (api.Result, error) {
+	row, err := r.find(a.State, name)
 	if err != nil {
 		return api.Result{}, err
 	}
-	return NewResult("DESCRIBE", r.view(s, row), "%s %s", r.noun, name), nil
+	return NewResult("DESCRIBE", r.present(a, row), "%s %s", r.noun, name), nil
 }
 
 func (r resource[R, View]) show(a Access, c api.Show) api.Result {
 	return page(c, r.plural, r.visible(a, c.After), func(name string) (string, View) {
 		row, _ := r.table(&a.State).Named(name)
-		return name, r.view(a.State, row)
+		return name, r.present(a, row)
 	})
 }
 
-func (r resource[R, View]) rename(s *State, c api.Rename) (Effect, error) {
+func (r resource[R, View]) rename(s *State, p Proposal, c api.Rename) (Effect, error) {
 	row, err := r.find(*s, c.Current)
 	err = cmp.Or(err, checkFree(*r.table(s), c.New))
 	if err != nil {
@@ -107,8 +138,13 @@ func (r resource[R, View]) rename(s *State, c api.Rename) (Effect, error) {
 			return Effect{}, err
 		}
 	}
+	var fence *Fence
+	if r.following != nil && p.Rules >= RightsFollowData {
+		fence = r.following(s, &row, c.Current)
+	}
 	put(s, r.table(s), row)
-	return done("RENAME", r.view(*s, row), "renamed %s %s to %s", r.noun, c.Current, c.New)
+	result := NewResult("RENAME", r.view(*s, row), "renamed %s %s to %s", r.noun, c.Current, c.New)
+	return Effect{Result: result, Fence: fence}, nil
 }
 
 func (r resource[R, View]) drop(s *State, name string) (Effect, error) {

@@ -172,7 +172,7 @@ func (a Access) showHistoryPolicies(c api.Show) api.Result {
 		}
 	}
 	for f := range a.Feeds.All() {
-		if f.History.view() != nil && a.OnName(api.Read, f.Name) == nil {
+		if f.History.view() != nil && a.may(api.Read, f.target()) {
 			bindings = append(bindings, f.History.boundTo(feedLabel, f.Meta))
 		}
 	}

@@ -40,6 +40,8 @@ var roleOperations = []operation{
 	change(adminOnly, (*State).createRole),
 	change(adminOnly, (*State).grant),
 	change(adminOnly, (*State).revoke),
+	change(permitSetOwner, (*State).setOwner),
+	change(adminOnly, (*State).declassify),
 	query(func(a Access, _ api.ExplainAccess) error { return a.ReadsAll() }, Access.explain),
 }
 
@@ -59,17 +61,15 @@ func (a Access) explain(c api.ExplainAccess) (api.Result, error) {
 	if err != nil {
 		return api.Result{}, err
 	}
-	holder := Access{State: a.State, limited: true, key: Key{Role: role.ID}}
+	holder, feed := a.accessOf(role.ID), a.named(api.KindFeed, c.Feed)
 	e := api.Explanation{
-		Allowed: holder.may(c.Action, c.Feed), Role: c.Role, Action: c.Action, Feed: c.Feed,
+		Allowed: holder.may(c.Action, feed), Role: c.Role, Action: c.Action, Feed: c.Feed,
 		MatchedGrants: []api.Grant{}, MatchedDenies: []api.Grant{}, Default: api.Deny,
 	}
-	for g := range a.Grants.Under(role.ID) {
-		switch {
-		case !g.covers(c.Action) || !g.matches(c.Feed):
-		case g.Effect == api.Allow:
+	for g := range holder.bearingOn(c.Action, feed) {
+		if g.Effect == api.Allow {
 			e.MatchedGrants = append(e.MatchedGrants, g.view(role))
-		default:
+		} else {
 			e.MatchedDenies = append(e.MatchedDenies, g.view(role))
 		}
 	}

@@ -32,6 +32,9 @@ type Rowset struct {
 	Building Build `json:"building,omitzero"`
 	// Tokens are those of the latest rebuilds.
 	Tokens []uuid.UUID `json:"tokens,omitempty"`
+
+	Ownership
+	Provenance
 }
 
 // Build is one generation of a Rowset.
@@ -50,6 +53,13 @@ type Build struct {
 
 // IsIndex tells an Index from a StateStore.
 func (r Rowset) IsIndex() bool { return len(r.Fields) > 0 }
+
+func (r Rowset) label() label {
+	if r.IsIndex() {
+		return indexLabel
+	}
+	return storeLabel
+}
 
 // Generations lists those that should have copies.
 func (r Rowset) Generations() (live []Build) {
@@ -121,19 +131,29 @@ func (s *State) putRowset(r Rowset) {
 
 // rowsetResource is what DESCRIBE, SHOW, RENAME and DROP do alike to both kinds.
 func rowsetResource[View any](
-	l label, table func(*State) *Table[Rowset], view func(Rowset) View,
+	l label, table func(*State) *Table[Rowset], view func(Rowset) View, tenure func(*View) *api.Tenure,
 ) resource[Rowset, View] {
 	return resource[Rowset, View]{
 		label:  l,
 		table:  table,
 		view:   func(_ State, r Rowset) View { return view(r) },
-		see:    func(a Access, name string) error { return a.OnName(api.Read, name) },
-		manage: Access.manageOwned,
-		uses:   func(s State, domain uuid.UUID) iter.Seq[Rowset] { return table(&s).Under(domain) },
+		see:    func(a Access, name string) error { return a.On(api.Read, l.kind, name) },
+		manage: manageOwned(l.kind),
+		standing: func(a Access, r Rowset, view *View) {
+			tenure(view).Owner = a.ownerName(r.Ownership)
+			if why := a.RowsetStopped(r, a.now); why != nil {
+				tenure(view).Stopped = why.Error()
+			}
+		},
+		uses: func(s State, domain uuid.UUID) iter.Seq[Rowset] { return table(&s).Under(domain) },
 		renaming: func(s *State, r *Rowset, _ string) error {
 			domain, err := s.owningDomain(r.Name)
 			r.Parent = domain.ID
 			return err
+		},
+		following: func(s *State, r *Rowset, oldName string) *Fence {
+			r.Denials = s.denialsOf(oldName, r.Provenance)
+			return nil
 		},
 		dropping: func(s *State, r *Rowset) *Fence {
 			if !r.Manual {
@@ -145,8 +165,8 @@ func rowsetResource[View any](
 }
 
 // permitDerived is the rule for defining rows that will show what a Feed holds.
-func (a Access) permitDerived(name, feed string) error {
-	return cmp.Or(a.InDomain(api.Manage, name), a.InDomain(api.Manage, feed), a.OnName(api.Read, feed))
+func (a Access) permitDerived(kind api.Kind, name, feed string) error {
+	return cmp.Or(a.InDomain(api.Manage, kind, name), a.manageFeed(feed), a.On(api.Read, api.KindFeed, feed))
 }
 
 // rebuild starts the next generation, unless one is building already.

@@ -14,7 +14,7 @@ func (s State) scoped(scope api.Scope) (Meta, error) {
 
 func (a Access) manageScope(scope api.Scope) error {
 	if scope.Kind == api.KindFeed {
-		return a.InDomain(api.Manage, scope.Name)
+		return a.manageFeed(scope.Name)
 	}
-	return a.OverDomain(api.Manage, scope.Name)
+	return a.ThroughoutDomain(api.Manage, scope.Name)
 }

@@ -70,10 +70,11 @@ func (s State) MemberFeeds(sub Subscription) []api.MemberFeed {
 }
 
 // checkSubscribable refuses a Domain that, with more Feeds, would have too many for its Subscriptions.
-func (s State) checkSubscribable(domain uuid.UUID, more int) error {
+func (s State) checkSubscribable(p Proposal, domain uuid.UUID, more int) error {
 	sub, subscribed := first(s.Subscriptions.Under(domain))
 	if subscribed && len(s.SourcesOf(sub))+more > api.MaxSubscribedFeeds {
-		return api.Disallow("Subscription %s would have more than %d Feeds", sub.Name, api.MaxSubscribedFeeds).
+		const cause = "%s would have more than %d Feeds"
+		return api.Disallow(cause, subscriptions.mention(p.access(s), sub.Name), api.MaxSubscribedFeeds).
 			WithRemedy("put some in another Domain")
 	}
 	return nil
@@ -105,5 +106,5 @@ func (s *State) moveToDomain(p Proposal, before Feed) error {
 			put(s, &s.Subscriptions, sub)
 		}
 	}
-	return cmp.Or(s.checkSubscribable(feed.Parent, 0), s.checkLoopsThrough(feed.ID))
+	return cmp.Or(s.checkSubscribable(p, feed.Parent, 0), p.access(*s).checkLoopsThrough(feed.ID))
 }

@@ -21,10 +21,11 @@ type fixture struct {
 	now    int64
 	// issuer is zero to run commands as Release 1 logged them.
 	issuer uuid.UUID
+	rules  Rules
 }
 
 func newFixture(t testing.TB, script string) fixture {
-	d := fixture{TB: t, State: new(withNodes()), now: 100, issuer: uuid.New()}
+	d := fixture{TB: t, State: new(withNodes()), now: 100, issuer: uuid.New(), rules: CurrentRules}
 	d.ok(script)
 	return d
 }
@@ -50,6 +51,7 @@ func (d fixture) execute(command api.Command) (api.Result, error) {
 			Seed:      uuid.New(),
 			Placement: [][]StoreID{stores},
 			Issuer:    d.issuer,
+			Rules:     d.rules,
 		})
 		*d.State = next
 		return effect.Result, err

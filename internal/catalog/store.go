@@ -15,21 +15,22 @@ const maxTokens = 32
 
 var storeLabel = label{api.KindStateStore, api.ListStateStores, "StateStore", "StateStores"}
 
-var stateStores = rowsetResource(storeLabel, func(s *State) *Table[Rowset] { return &s.StateStores }, Rowset.storeView)
+var stateStores = rowsetResource(storeLabel, func(s *State) *Table[Rowset] { return &s.StateStores },
+	Rowset.storeView, func(view *api.StateStore) *api.Tenure { return &view.Tenure })
 
 var storeOperations = []operation{
 	change(func(a Access, c api.DefineStateStore) error {
 		if c.Source.Kind == api.SourceFeed {
-			return a.permitDerived(c.Name, c.Source.Feed)
+			return a.permitDerived(api.KindStateStore, c.Name, c.Source.Feed)
 		}
-		return a.InDomain(api.Manage, c.Name)
+		return a.InDomain(api.Manage, api.KindStateStore, c.Name)
 	}, (*State).defineStore),
 	// The protocol's rebuild route needs only write. Giving rows up needs more.
 	change(func(a Access, c api.RebuildStateStore) error {
 		if c.Force {
-			return a.InDomain(api.Manage, c.Name)
+			return a.InDomain(api.Manage, api.KindStateStore, c.Name)
 		}
-		return a.OnName(api.Write, c.Name)
+		return a.On(api.Write, api.KindStateStore, c.Name)
 	}, (*State).rebuildStore),
 	gatewayCommand(adminOnly[api.RecoverStateStore]),
 }
@@ -91,6 +92,7 @@ func (s *State) defineStore(p Proposal, c api.DefineStateStore) (Effect, error) 
 		var feed Feed
 		feed, err = s.Feed(c.Source.Feed)
 		store.Feed = feed.ID
+		store.Ownership = p.maker(*s)
 		store.Building = Build{Number: 1}
 	}
 	if err != nil {

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -23,6 +24,7 @@ type Subscription struct {
 	// Revision is the one that created it.
 	Revision Revision    `json:"revision"`
 	Departed []MovedFeed `json:"departed,omitempty"`
+	Ownership
 }
 
 // CoversDomain reports whether its source is a whole Domain.
@@ -32,6 +34,7 @@ func (sub Subscription) CoversDomain() bool { return sub.Parent == sub.Domain }
 func (s State) SubscriptionView(sub Subscription) api.Subscription {
 	view := api.Subscription{
 		ID: sub.ID, DomainID: sub.Domain, Resource: sub.resource(), Start: sub.Start, Stage: "declared",
+		Owner: s.ownerName(sub.Ownership),
 	}
 	if sub.CoversDomain() {
 		domain, _ := s.Domains.Get(sub.Parent)
@@ -54,11 +57,14 @@ func (s State) SubscriptionView(sub Subscription) api.Subscription {
 var subscriptionLabel = label{api.KindSubscription, api.ListSubscriptions, "Subscription", "Subscriptions"}
 
 var subscriptions = resource[Subscription, api.Subscription]{
-	label:  subscriptionLabel,
-	table:  func(s *State) *Table[Subscription] { return &s.Subscriptions },
-	view:   State.SubscriptionView,
-	see:    Access.OnSubscription,
-	manage: Access.manageOwned,
+	label: subscriptionLabel,
+	table: func(s *State) *Table[Subscription] { return &s.Subscriptions },
+	view:  State.SubscriptionView,
+	see:   Access.OnSubscription,
+	manage: func(a Access, name, newName string) error {
+		return cmp.Or(manageOwned(api.KindSubscription)(a, name, newName), a.checkSubscriptionOwner(name))
+	},
+	permitDrop: func(a Access, name string) error { return a.InDomain(api.Manage, api.KindSubscription, name) },
 	uses: func(s State, id uuid.UUID) iter.Seq[Subscription] {
 		if _, named := first(s.Subscriptions.Under(id)); !named {
 			if feed, ok := s.Feeds.Get(id); ok {
@@ -78,14 +84,17 @@ var subscriptions = resource[Subscription, api.Subscription]{
 
 var subscriptionOperations = []operation{
 	change(func(a Access, c api.CreateSubscription) error {
+		onName := a.InDomain(api.Manage, api.KindSubscription, c.Name)
 		if c.Feed == "" {
-			return cmp.Or(a.InDomain(api.Manage, c.Name), a.OverDomain(api.Manage, c.Domain))
+			return cmp.Or(onName, a.ThroughoutDomain(api.Manage, c.Domain))
 		}
-		return cmp.Or(a.InDomain(api.Manage, c.Name), a.InDomain(api.Manage, c.Feed))
+		return cmp.Or(onName, a.manageFeed(c.Feed))
 	}, (*State).createSubscription),
-	gatewayCommand(func(a Access, c api.SeekSubscription) error { return a.InDomain(api.Manage, c.Name) }),
+	gatewayCommand(func(a Access, c api.SeekSubscription) error {
+		return cmp.Or(a.MoveSubscription(c.Name), a.NameSource(c.Name, c.Feed))
+	}),
 	gatewayCommand(func(a Access, c api.InspectQuarantine) error { return a.OnSubscription(c.Subscription) }),
-	gatewayCommand(func(a Access, c api.ReleaseQuarantine) error { return a.InDomain(api.Manage, c.Subscription) }),
+	gatewayCommand(func(a Access, c api.ReleaseQuarantine) error { return a.MoveSubscription(c.Subscription) }),
 }
 
 // OnSubscription needs read on all that the named Subscription delivers.
@@ -94,29 +103,80 @@ func (a Access) OnSubscription(name string) error {
 		return nil
 	}
 	if sub, there := a.Subscriptions.Named(name); there {
-		return a.OnSourceOf(sub, name)
+		return a.onSourceOf(sub, name)
 	}
+	// Passing over a missing one would tell of one that is there. Whoever can make it has a grant on its name.
+	a.prechecking = false
 	return onFeedOf(a, a.Subscriptions, subscriptionLabel, api.Read, name)
 }
 
-// OnSourceOf is OnSubscription for a row, which the caller knows by the given name.
-func (a Access) OnSourceOf(sub Subscription, name string) error {
-	domain, _ := a.Domains.Get(sub.Domain)
-	allowed := !sub.CoversDomain() || a.OverDomain(api.Read, domain.Name) == nil
-	for _, source := range a.SourcesOf(sub) {
-		allowed = allowed && (source.Until != 0 || a.may(api.Read, source.Name))
+// UseSubscription is OnSubscription for a consumer, so the Subscription must be no other Role's.
+func (a Access) UseSubscription(name string) error {
+	return cmp.Or(a.OnSubscription(name), a.checkSubscriptionOwner(name))
+}
+
+// KeepUsingSubscription is UseSubscription for a row that was found earlier, whatever it is called by now.
+func (a Access) KeepUsingSubscription(known Subscription) error {
+	sub, ok := a.Subscriptions.Get(known.ID)
+	if !ok {
+		sub = known
 	}
-	for _, gone := range sub.Departed {
-		if feed, ok := a.Feeds.Get(gone.Feed); ok && !feed.Dropped {
-			allowed = allowed && !a.denied(api.Read, func(g Grant) bool {
-				return g.matches(gone.Name) || g.matches(feed.Name)
-			})
-		}
+	return cmp.Or(a.onSourceOf(sub, known.Name), a.checkOwner(subscriptionLabel, known.Name, sub.Ownership))
+}
+
+// MoveSubscription is the rule for a seek, and for releasing quarantined records. Any but the owner also
+// needs manage on the Domain.
+func (a Access) MoveSubscription(name string) error {
+	if sub, _ := a.Subscriptions.Named(name); a.owns(sub.Ownership) {
+		return a.OnSubscription(name)
 	}
-	if allowed {
+	return cmp.Or(a.InDomain(api.Manage, api.KindSubscription, name), a.UseSubscription(name))
+}
+
+// NameSource is the rule for naming one Feed of a Subscription, or none. The answer to a name that is not
+// among them would tell whether there is such a Feed.
+func (a Access) NameSource(subscription, feed string) error {
+	if feed == "" || !a.limited {
+		return nil
+	}
+	sub, _ := a.Subscriptions.Named(subscription)
+	if slices.ContainsFunc(a.SourcesOf(sub), func(source Subscribed) bool { return source.Name == feed }) {
+		return nil
+	}
+	return a.On(api.Read, api.KindFeed, feed)
+}
+
+func (a Access) checkSubscriptionOwner(name string) error {
+	sub, _ := a.Subscriptions.Named(name)
+	return a.checkOwner(subscriptionLabel, name, sub.Ownership)
+}
+
+// onSourceOf is OnSubscription for a row, which the caller knows by the given name.
+func (a Access) onSourceOf(sub Subscription, name string) error {
+	if a.readsSources(sub, a.SourcesOf(sub)) {
 		return nil
 	}
 	return a.lacks(api.Read, "the Feed of any %s named %.*s", subscriptionLabel.noun, api.MaxNameBytes, name)
+}
+
+// readsSources reports whether the caller may read some of a Subscription's Feeds. The grant on a Domain
+// does for the share of a Feed that has left it.
+func (a Access) readsSources(sub Subscription, sources []Subscribed) bool {
+	domain, _ := a.Domains.Get(sub.Domain)
+	if sub.CoversDomain() && a.OverDomain(api.Read, domain.Name) != nil {
+		return false
+	}
+	for _, gone := range sub.Departed {
+		if a.Feeds.Has(gone.Feed) && a.denied(api.Read, target{name: gone.Name}) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(sources, func(source Subscribed) bool {
+		if source.Until != 0 {
+			return a.denied(api.Read, source.target())
+		}
+		return !a.may(api.Read, source.target())
+	})
 }
 
 // Subscription finds an active Subscription, or says that there is none.
@@ -147,6 +207,7 @@ func (s *State) createSubscription(p Proposal, c api.CreateSubscription) (Effect
 			WithRemedy("give it a name in %s", owner.Name)
 	}
 	sub := Subscription{Meta: p.newRow(c.Name, source), Domain: home, Start: c.Start, Revision: s.Revision + 1}
+	sub.Ownership = p.user(*s)
 	sub.AtCreation = p.extentOf(source)
 	if c.DeliveryDelay != nil {
 		sub.Delay = *c.DeliveryDelay
@@ -155,7 +216,7 @@ func (s *State) createSubscription(p Proposal, c api.CreateSubscription) (Effect
 		sub.Budget = api.RetryBudget{MaxAttempts: c.Budget.MaxAttempts, Then: cmp.Or(c.Budget.Then, api.Quarantine)}
 	}
 	put(s, &s.Subscriptions, sub)
-	if err := s.checkSubscribable(home, 0); err != nil {
+	if err := s.checkSubscribable(p, home, 0); err != nil {
 		return Effect{}, err
 	}
 	return done(statement, s.SubscriptionView(sub), "created Subscription %s from %s", c.Name, c.Feed+c.Domain)

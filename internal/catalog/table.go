@@ -20,23 +20,29 @@ type Table[R Row] struct {
 }
 
 // One tree holds all the indexes, each under its own first byte. Dropped rows
-// leave byName and byParent, and enter byLastName.
+// leave byName, byParent and byLink, and enter byLastName.
 const (
 	byID       = 'i'
 	byChange   = 'c'
 	byName     = 'n'
 	byParent   = 'p'
 	byLastName = 'l'
+	byLink     = 'k'
 )
 
 func idKey(id uuid.UUID) []byte     { return append([]byte{byID}, id[:]...) }
 func nameKey(name string) []byte    { return append([]byte{byName}, name...) }
 func parentKey(id uuid.UUID) []byte { return append([]byte{byParent}, id[:]...) }
+func linkKey(id uuid.UUID) []byte   { return append([]byte{byLink}, id[:]...) }
 func changeKey(c Change) []byte     { return binary.BigEndian.AppendUint64([]byte{byChange}, uint64(c)) }
 
 func lastNameKey(name string) []byte { return append(append([]byte{byLastName}, name...), 0) }
 
-func keysOf(m Meta) [][]byte {
+// linker is a row that Table.Linked finds by other ids than its parent's.
+type linker interface{ links() []uuid.UUID }
+
+func keysOf(row Row) [][]byte {
+	m := row.meta()
 	keys := [][]byte{idKey(m.ID), changeKey(m.Change)}
 	if m.Dropped && m.Name != "" {
 		keys = append(keys, append(lastNameKey(m.Name), m.ID[:]...))
@@ -46,6 +52,11 @@ func keysOf(m Meta) [][]byte {
 	}
 	if !m.Dropped && m.Parent != uuid.Nil {
 		keys = append(keys, append(parentKey(m.Parent), m.ID[:]...))
+	}
+	if l, ok := row.(linker); ok && !m.Dropped {
+		for _, id := range l.links() {
+			keys = append(keys, append(linkKey(id), m.ID[:]...))
+		}
 	}
 	return keys
 }
@@ -76,6 +87,12 @@ func (t Table[R]) Dropped(id uuid.UUID) bool {
 // Named finds the active row with the name.
 func (t Table[R]) Named(name string) (R, bool) { return t.get(nameKey(name)) }
 
+// idOf is zero if no active row has the name.
+func (t Table[R]) idOf(name string) uuid.UUID {
+	row, _ := t.Named(name)
+	return row.meta().ID
+}
+
 // Predecessors yields the rows that were dropped under the name.
 func (t Table[R]) Predecessors(name string) iter.Seq[R] {
 	return t.scan(lastNameKey(name), lastNameKey(name))
@@ -91,6 +108,9 @@ func (t Table[R]) After(name string) iter.Seq[R] { return t.scan([]byte{byName},
 func (t Table[R]) Under(parent uuid.UUID) iter.Seq[R] {
 	return t.scan(parentKey(parent), parentKey(parent))
 }
+
+// Linked yields the active rows that have the id among their links, by id.
+func (t Table[R]) Linked(id uuid.UUID) iter.Seq[R] { return t.scan(linkKey(id), linkKey(id)) }
 
 // Since yields the rows written after a Change, dropped ones too, oldest first.
 func (t Table[R]) Since(c Change) iter.Seq[R] { return t.scan([]byte{byChange}, changeKey(c+1)) }
@@ -137,7 +157,7 @@ func (t Table[R]) with(rows ...R) Table[R] {
 			unindex(txn, old)
 		}
 		t.active += activeCount(row)
-		for _, key := range keysOf(row.meta()) {
+		for _, key := range keysOf(row) {
 			txn.Insert(key, &row)
 		}
 	}
@@ -166,7 +186,7 @@ func (t Table[R]) without(unwanted func(Meta) bool) Table[R] {
 }
 
 func unindex[R Row](txn *iradix.Txn[*R], row *R) {
-	for _, key := range keysOf((*row).meta()) {
+	for _, key := range keysOf(*row) {
 		// A mirror may meet a name's new holder before its old one's tombstone.
 		if holder, _ := txn.Get(key); holder == row {
 			txn.Delete(key)

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"iter"
 	"math"
 
@@ -16,6 +17,7 @@ type Writer struct {
 	Epoch        order.Epoch `json:"epoch"`
 	InSession    bool        `json:"in_session"`
 	NextSequence uint64      `json:"next_sequence"`
+	Ownership
 }
 
 // Floor is the lowest epoch that may still append.
@@ -34,7 +36,7 @@ func (s State) viewWriter(w Writer) api.Writer {
 	return api.Writer{
 		ID: w.ID, FeedID: w.Parent, Feed: feed.Name, Resource: w.resource(),
 		SessionEpoch: uint64(w.Epoch), SessionActive: w.InSession,
-		NextSequence: w.NextSequence, RangeNextSequences: map[string]uint64{},
+		NextSequence: w.NextSequence, RangeNextSequences: map[string]uint64{}, Owner: s.ownerName(w.Ownership),
 	}
 }
 
@@ -47,13 +49,17 @@ var writers = resource[Writer, api.Writer]{
 	table: func(s *State) *Table[Writer] { return &s.Writers },
 	view:  State.viewWriter,
 	see: func(a Access, name string) error {
-		if a.OnWriter(api.Write, name) == nil {
+		if a.onFeedOfWriter(api.Write, name) == nil {
 			return nil
 		}
-		return a.OnWriter(api.Read, name)
+		return a.onFeedOfWriter(api.Read, name)
 	},
-	manage: func(a Access, name, _ string) error { return a.OnWriter(api.Manage, name) },
-	uses:   func(s State, feed uuid.UUID) iter.Seq[Writer] { return s.Writers.Under(feed) },
+	manage: func(a Access, name, _ string) error {
+		return cmp.Or(a.onFeedOfWriter(a.toManageWriter(name), name), a.checkWriterOwner(name))
+	},
+	permitDrop: func(a Access, name string) error { return a.onFeedOfWriter(a.toManageWriter(name), name) },
+	following:  (*State).renumberWriter,
+	uses:       func(s State, feed uuid.UUID) iter.Seq[Writer] { return s.Writers.Under(feed) },
 	dropping: func(_ *State, w *Writer) *Fence {
 		w.InSession = false
 		if w.Epoch == 0 {
@@ -65,22 +71,42 @@ var writers = resource[Writer, api.Writer]{
 
 var writerOperations = []operation{
 	change(func(a Access, c api.CreateWriter) error {
-		return a.OnName(api.Write, c.Feed)
+		return a.On(api.Write, api.KindFeed, c.Feed)
 	}, (*State).createWriter),
 	change(func(a Access, c api.OpenWriterSession) error {
-		return a.OnWriter(api.Write, c.Writer)
+		return a.UseWriter(c.Writer)
 	}, (*State).openSession),
 	change(func(a Access, c api.RevokeWriterSession) error {
-		return a.OnWriter(api.Write, c.Writer)
+		return a.UseWriter(c.Writer)
 	}, (*State).revokeSession),
 	change(func(a Access, c api.AllocateWriterSequence) error {
-		return a.OnWriter(api.Write, c.Writer)
+		return a.UseWriter(c.Writer)
 	}, (*State).allocateSequence),
 }
 
-// OnWriter needs the action on the Feed of the named Writer.
-func (a Access) OnWriter(action api.Action, name string) error {
+// UseWriter needs write on the Feed of the named Writer, which must be no other Role's.
+func (a Access) UseWriter(name string) error {
+	if !a.limited {
+		return nil
+	}
+	return cmp.Or(a.onFeedOfWriter(api.Write, name), a.checkWriterOwner(name))
+}
+
+func (a Access) onFeedOfWriter(action api.Action, name string) error {
 	return onFeedOf(a, a.Writers, writerLabel, action, name)
+}
+
+func (a Access) checkWriterOwner(name string) error {
+	writer, _ := a.Writers.Named(name)
+	return a.checkOwner(writerLabel, name, writer.Ownership)
+}
+
+// toManageWriter is what the caller needs on the Feed in order to rename or drop a Writer.
+func (a Access) toManageWriter(name string) api.Action {
+	if writer, _ := a.Writers.Named(name); a.owns(writer.Ownership) {
+		return api.Write
+	}
+	return api.Manage
 }
 
 // Writer finds an active Writer, or says that there is none.
@@ -97,9 +123,8 @@ func (s *State) createWriter(p Proposal, c api.CreateWriter) (Effect, error) {
 	if err != nil {
 		return Effect{}, err
 	}
-	writer := Writer{Meta: p.newRow(c.Name, feed.ID), NextSequence: 1, Epoch: order.Epoch(s.Epochs.Writers.of(c.Name))}
-	for dropped := range s.Writers.Predecessors(c.Name) {
-		writer.Epoch = max(writer.Epoch, dropped.Epoch) // so that none of its sessions fits
+	writer := Writer{
+		Meta: p.newRow(c.Name, feed.ID), NextSequence: 1, Epoch: s.lastWriterEpoch(c.Name), Ownership: p.user(*s),
 	}
 	put(s, &s.Writers, writer)
 	return done("CREATE WRITER", s.viewWriter(writer), "created Writer %s to %s", c.Name, c.Feed)

@@ -25,6 +25,7 @@ var statements = slices.Concat(
 	pipeStatements,
 	schemaStatements,
 	accessStatements,
+	ownerStatements,
 	clusterStatements,
 )
 

@@ -66,6 +66,7 @@ const (
 	UniqueCollision  Code = "state_store.unique_collision"
 	SchemaViolation  Code = "schema.violation"
 	SourceLost       Code = "source.lost"
+	RightLost        Code = "owner.right_lost"
 	ChangesExpired   Code = "changelog.expired"
 	IndexNotFound    Code = "index_not_found"
 	IndexNotReady    Code = "index_not_ready"
@@ -130,6 +131,7 @@ var catalogue = map[Code]meaning{
 	UniqueCollision:    {http.StatusConflict, Refused},
 	SchemaViolation:    {http.StatusBadRequest, Refused},
 	SourceLost:         {http.StatusConflict, Refused},
+	RightLost:          {http.StatusConflict, Refused},
 	ChangesExpired:     {http.StatusConflict, Refused},
 	IndexNotFound:      {http.StatusNotFound, Refused},
 	IndexNotReady:      {http.StatusConflict, TryAgain},

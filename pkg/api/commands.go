@@ -59,6 +59,8 @@ var commandDecoders = decodersOf(
 	decoderFor[GrantAccess],
 	decoderFor[RevokeAccess],
 	decoderFor[ExplainAccess],
+	decoderFor[SetOwner],
+	decoderFor[Declassify],
 	decoderFor[IssueKey],
 	decoderFor[RevokeKey],
 

@@ -134,6 +134,8 @@ type Index struct {
 	// was empty. It is nil while one is building.
 	AppliedCursor *Cursor `json:"applied_cursor"`
 	CreatedAt     int64   `json:"created_at_ns"`
+	// Tenure is given by DESCRIBE and SHOW.
+	Tenure
 }
 
 // IndexStage has one of its fields set.

@@ -44,6 +44,11 @@ type Pipe struct {
 	ComputeEpoch uint64  `json:"compute_epoch"`
 	// PipeProgress is given by DESCRIBE and SHOW.
 	PipeProgress
+
+	// Owner is the Role with whose rights it runs, if any.
+	Owner string `json:"owner,omitempty"`
+	// Declassified says that denials on what it reads do not cover what it writes.
+	Declassified bool `json:"declassified,omitempty"`
 }
 
 // PipeState is what a Pipe is doing.

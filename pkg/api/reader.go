@@ -46,6 +46,8 @@ type Reader struct {
 	SessionEpoch    uint64    `json:"session_epoch"`
 	SessionCapacity int       `json:"session_capacity"`
 	SessionActive   bool      `json:"session_active"`
+	// Owner is the Role that may use it. Without one, any that has the right may.
+	Owner string `json:"owner,omitempty"`
 }
 
 // Standing is how far behind a Reader or a Subscription is. DESCRIBE and SHOW fill it in.

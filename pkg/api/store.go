@@ -192,4 +192,6 @@ type StateStore struct {
 	Schema         *RowSchema `json:"schema"`
 	ChangelogBytes int64      `json:"changelog_bytes,omitempty"`
 	CreatedAt      int64      `json:"created_at_ns"`
+	// Tenure is given by DESCRIBE and SHOW.
+	Tenure
 }

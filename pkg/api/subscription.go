@@ -40,6 +40,8 @@ type Subscription struct {
 	Standing
 	Members     int `json:"members"`
 	Quarantined int `json:"quarantined"`
+	// Owner is the Role that may use it. Without one, any that has the right may.
+	Owner string `json:"owner,omitempty"`
 }
 
 // MemberFeed is one Feed of a Subscription to a Domain.

@@ -50,6 +50,18 @@ func (c *Client) ExplainAccess(
 	return RunOne[api.Explanation](ctx, c, api.ExplainAccess{Role: role, Action: action, Feed: feed})
 }
 
+// SetOwner is SET OWNER.
+func (c *Client) SetOwner(ctx context.Context, change api.SetOwner) error {
+	_, err := RunOne[api.Resource](ctx, c, change)
+	return err
+}
+
+// Declassify is DECLASSIFY.
+func (c *Client) Declassify(ctx context.Context, change api.Declassify) error {
+	_, err := RunOne[api.Resource](ctx, c, change)
+	return err
+}
+
 // secretPrefix lets people and secret scanners recognize a key.
 const secretPrefix = "wwk_"
 

@@ -76,7 +76,7 @@ func (c *Catalog) Apply(caller catalog.Caller, command api.Command) (effect cata
 	defer c.mu.Unlock()
 	c.state, effect, err = catalog.Apply(c.state, catalog.Proposal{
 		Command: api.Tagged{Command: command}, Caller: caller, Now: time.Now().UnixNano(), Issuer: c.issuer,
-		Placement: [][]catalog.StoreID{Stores}, Workers: []string{"worker"},
+		Placement: [][]catalog.StoreID{Stores}, Workers: []string{"worker"}, Rules: catalog.CurrentRules,
 	})
 	close(c.changed)
 	c.changed = make(chan struct{})

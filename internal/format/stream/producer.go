@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"bytes"
 	"encoding/binary"
 	"time"
 
@@ -22,7 +23,37 @@ const FirstEpoch order.Epoch = 1
 // NamedProducer is the id of the producer that has a name on a Feed.
 func NamedProducer(feed uuid.UUID, name string) uuid.UUID { return uuid.NewSHA1(feed, []byte(name)) }
 
-// IsNamed reports whether the id comes from NamedProducer.
+// The id of a Role's producer has a variant that NamedProducer never gives, and the Role's tag in its first bytes.
+const (
+	variantAt    = 8
+	roleVariant  = 0xc0
+	roleTagBytes = 6
+)
+
+func roleTag(role uuid.UUID) []byte {
+	sum := uuid.NewSHA1(role, nil)
+	return sum[:roleTagBytes]
+}
+
+// RoleProducer is the id of the producer that has a name on a Feed among the keys of one Role.
+func RoleProducer(feed, role uuid.UUID, name string) uuid.UUID {
+	id := NamedProducer(uuid.NewSHA1(feed, role[:]), name)
+	copy(id[:], roleTag(role))
+	id[variantAt] |= roleVariant
+	return id
+}
+
+// IsOfAnyRole reports whether the id comes from RoleProducer.
+func IsOfAnyRole(producer uuid.UUID) bool {
+	return IsNamed(producer) && producer[variantAt]&roleVariant == roleVariant
+}
+
+// IsOfRole reports whether the id comes from RoleProducer for the given Role.
+func IsOfRole(producer, role uuid.UUID) bool {
+	return IsOfAnyRole(producer) && bytes.HasPrefix(producer[:], roleTag(role))
+}
+
+// IsNamed reports whether the id comes from NamedProducer or RoleProducer.
 func IsNamed(producer uuid.UUID) bool { return producer.Version() == namedVersion }
 
 // UnnamedProducer turns a random id into that of a producer which was opened at the given time.

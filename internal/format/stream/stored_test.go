@@ -26,6 +26,11 @@ func TestProducerIDsNeverChange(t *testing.T) {
 	unnamed := UnnamedProducer(id, 1_800_000_000_000_000_000)
 	storedtest.JSON(t, "producers", []uuid.UUID{named, unnamed})
 
+	ofRole := RoleProducer(id, uuid.UUID{1}, "till")
+	storedtest.JSON(t, "role-producer", ofRole)
+
+	require.True(t, IsNamed(ofRole))
+	require.False(t, IsOfAnyRole(named))
 	require.True(t, IsNamed(named))
 	opened, ok := OpenedAt(unnamed)
 	require.True(t, ok)

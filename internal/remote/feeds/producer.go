@@ -1,6 +1,7 @@
 package feeds
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -22,12 +23,11 @@ const (
 	KeepAfter = 10 * time.Second
 )
 
-// OpenProducer starts a session on a Feed. With a name it fences the name's earlier
-// holders, and finds where to resume. Without one it stores nothing.
-func (r *Router) OpenProducer(ctx context.Context, feed uuid.UUID, name string) (api.ProducerSession, error) {
-	claim := storagerpc.Claim{Producer: uuid.New(), Epoch: stream.FirstEpoch, Holder: uuid.New(), Named: name != ""}
-	if claim.Named {
-		claim.Producer = stream.NamedProducer(feed, name)
+// OpenProducer starts a session on a Feed. Given the id of a named producer, it fences that
+// one's earlier sessions, and finds where to resume. Given zero it stores nothing.
+func (r *Router) OpenProducer(ctx context.Context, feed, named uuid.UUID) (api.ProducerSession, error) {
+	claim := storagerpc.Claim{
+		Producer: cmp.Or(named, uuid.New()), Epoch: stream.FirstEpoch, Holder: uuid.New(), Named: named != uuid.Nil,
 	}
 	home, err := r.claimAtHome(ctx, feed, claim)
 	switch {
@@ -54,8 +54,15 @@ func (r *Router) OpenProducer(ctx context.Context, feed uuid.UUID, name string) 
 		}
 		claim.Epoch = epoch + 1
 	}
-	return api.ProducerSession{}, api.Errorf(api.Unavailable, "other instances keep opening the producer %q", name).
+	return api.ProducerSession{}, api.Errorf(api.Unavailable, "other instances keep opening the producer").
 		WithRemedy("run one instance for each producer name")
+}
+
+// KnowsProducer reports whether a named producer has ever been opened. It changes nothing.
+func (r *Router) KnowsProducer(ctx context.Context, feed, named uuid.UUID) (bool, error) {
+	// A name is never forgotten, so its renewal is only answered.
+	home, err := r.claimAtHome(ctx, feed, storagerpc.Claim{Producer: named, Renew: true})
+	return home.Epoch >= stream.FirstEpoch, err
 }
 
 // tally says whether a claim holds on every range, and gives the highest epoch and acknowledged offset of any.

@@ -63,7 +63,7 @@ func (l leader) newStatement(ctx context.Context, s controlrpc.Statement) (state
 
 // newProposal settles what the state machine must not decide for itself.
 func (l leader) newProposal(c api.Tagged) catalog.Proposal {
-	p := catalog.Proposal{Command: c, Now: time.Now().UnixNano(), Seed: uuid.New()}
+	p := catalog.Proposal{Command: c, Now: time.Now().UnixNano(), Seed: uuid.New(), Rules: catalog.CurrentRules}
 	switch c.Command.(type) {
 	case api.CreateFeed, api.DefineStateStore, api.DefinePipe:
 		var candidates []placement.Candidate

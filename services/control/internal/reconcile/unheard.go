@@ -10,7 +10,7 @@ import (
 // takesRights reports whether some key may be able to do less after the command than before.
 func takesRights(command api.Command) bool {
 	switch c := command.(type) {
-	case api.RevokeKey:
+	case api.RevokeKey, api.SetOwner, api.DefinePipe: // a Pipe brings denials to its output
 		return true
 	case api.RevokeAccess:
 		return c.Effect != api.Deny

@@ -45,7 +45,7 @@ func (r *Request) appendByWriters(ctx context.Context, records []api.WriterAppen
 
 // AppendToFeed appends one record without a Writer. It needs write on the Feed.
 func (r *Request) AppendToFeed(ctx context.Context, record api.FeedAppend) (api.AppendResult, error) {
-	if err := r.permit(ctx, onName(api.Write, record.Feed)); err != nil {
+	if err := r.permit(ctx, onFeed(api.Write, record.Feed)); err != nil {
 		return api.AppendResult{}, err
 	}
 	if err := r.useInput(contentBytes(record.Content)); err != nil {

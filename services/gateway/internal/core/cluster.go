@@ -14,10 +14,11 @@ import (
 // Status says what is wrong, why, and what to do. It leaves out a consumer that has
 // been waiting for less than the patience. It needs read on *.
 func (r *Request) Status(ctx context.Context, patience time.Duration) (api.Diagnosis, error) {
-	if err := r.permit(ctx, catalog.Access.ReadsAll); err != nil {
+	access, err := r.access(ctx, catalog.Access.ReadsAll)
+	if err != nil {
 		return api.Diagnosis{}, err
 	}
-	return r.core.admin.Status(ctx, patience), nil
+	return r.core.admin.Status(ctx, access, patience), nil
 }
 
 // Rates measures appends and reads a second. It needs read on *.

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
 )
 
 // holdFeed holds the right to read a Feed, which it follows through a rename.
@@ -18,14 +18,24 @@ func (r *Request) holdFeed(ctx context.Context, name string) (hold, error) {
 	if !r.limited() {
 		return hold{ctx: r.inTurn(ctx)}, nil
 	}
-	if err := r.permit(ctx, onName(api.Read, name)); err != nil {
+	if err := r.permit(ctx, onFeed(api.Read, name)); err != nil {
 		return hold{}, err
 	}
 	feed, err := r.core.catalog.Feed(ctx, name)
 	if err != nil {
 		return hold{}, err
 	}
-	return r.hold(ctx, func(a catalog.Access) error { return a.OnFeed(api.Read, feed.ID) })
+	h, err := r.hold(ctx, func(a catalog.Access) error { return a.OnFeed(api.Read, feed.ID) })
+	h.feed = &feed
+	return h, err
+}
+
+// reading reads the very Feed that holdFeed has checked, though a rename may have given its name to another since.
+func (r *Request) reading(h hold) consume.Service {
+	if h.feed == nil {
+		return r.core.consume
+	}
+	return r.core.consume.Bound(*h.feed)
 }
 
 // holdRead is holdFeed for a read that may go on from a Cursor, and also gives the Feed's
@@ -74,8 +84,7 @@ func (r *Request) checkNotRenamed(ctx context.Context, name string, after api.Cu
 	if !hasOtherName {
 		return nil
 	}
-	readsBoth := func(a catalog.Access) error { return cmp.Or(a.OnName(api.Read, name), a.OnName(api.Read, own.Name)) }
-	if !r.meets(readsBoth) {
+	if !r.meets(onFeed(api.Read, name)) || !r.meets(onFeed(api.Read, own.Name)) {
 		return nil
 	}
 	named, err := r.core.catalog.Feed(ctx, name)

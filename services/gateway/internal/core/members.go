@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
 )
@@ -62,12 +63,18 @@ func (r *Request) AckLease(ctx context.Context, request api.MemberAck) (api.Memb
 	if err := checkLease(request.Held); err != nil {
 		return api.MemberState{}, err
 	}
+	if err := r.permitSourceName(ctx, request.Subscription, request.Feed); err != nil {
+		return api.MemberState{}, err
+	}
 	return asMember(ctx, r, request.Subscription, consume.Subscription.Ack, request)
 }
 
 // FetchLease reads the page of a member's lease, or waits for one.
 func (r *Request) FetchLease(ctx context.Context, request api.MemberFetch) (MemberPage, error) {
 	if err := checkLease(request.Held); err != nil {
+		return MemberPage{}, err
+	}
+	if err := r.permitSourceName(ctx, request.Subscription, request.Feed); err != nil {
 		return MemberPage{}, err
 	}
 	fetch := func(s consume.Subscription, ctx context.Context, request api.MemberFetch) (MemberPage, error) {
@@ -78,6 +85,16 @@ func (r *Request) FetchLease(ctx context.Context, request api.MemberFetch) (Memb
 		return MemberPage{Records: Records{Count: page.Len(), All: page.Records()}, Info: page.Info}, nil
 	}
 	return asMember(ctx, r, request.Subscription, fetch, request)
+}
+
+// permitSourceName is for a member's call that may name one Feed of its Subscription.
+func (r *Request) permitSourceName(ctx context.Context, subscription, feed string) error {
+	if feed == "" {
+		return nil
+	}
+	return r.permit(ctx, func(a catalog.Access) error {
+		return cmp.Or(a.UseSubscription(subscription), a.NameSource(subscription, feed))
+	})
 }
 
 // asMember runs a member's call under the right to read the Subscription's source.

@@ -26,10 +26,11 @@ func (r *Request) OpenProducer(ctx context.Context, request api.OpenProducer) (a
 	if request.Feed == "" {
 		return api.ProducerSession{}, MissingField("feed")
 	}
-	if err := r.permit(ctx, onName(api.Write, request.Feed)); err != nil {
+	access, err := r.access(ctx, onFeed(api.Write, request.Feed))
+	if err != nil {
 		return api.ProducerSession{}, err
 	}
-	return r.core.produce.Open(ctx, request)
+	return r.core.produce.Open(ctx, access.Role(), request)
 }
 
 // ProducerStream is a front door's end of a producer's stream.
@@ -47,7 +48,15 @@ type ProducerStream interface {
 //
 // It may leave a Read under way, which the front door ends by closing the stream.
 func (r *Request) StreamIn(ctx context.Context, session api.ProducerSession, in ProducerStream) error {
-	h, err := r.hold(ctx, func(a catalog.Access) error { return a.OnFeed(api.Write, session.FeedID) })
+	writes := func(a catalog.Access) error { return a.OnFeed(api.Write, session.FeedID) }
+	access, err := r.access(ctx, writes)
+	if err != nil {
+		return err
+	}
+	if err := r.core.produce.CheckSession(ctx, access.Role(), session); err != nil {
+		return err
+	}
+	h, err := r.hold(ctx, writes)
 	if err != nil {
 		return err
 	}

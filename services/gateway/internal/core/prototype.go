@@ -12,7 +12,7 @@ import (
 // permitPrototype needs the action on the Feed behind a prototype stream. All of these
 // operations are open to guests.
 func (r *Request) permitPrototype(ctx context.Context, action api.Action, stream string) error {
-	return r.permitOrGuest(ctx, onName(action, prototype.FeedName(stream)))
+	return r.permitOrGuest(ctx, onFeed(action, prototype.FeedName(stream)))
 }
 
 // CreatePrototype makes a prototype stream, unless it is there. It needs write on the
@@ -31,7 +31,7 @@ func (r *Request) ListPrototypes(ctx context.Context) ([]api.Stream, error) {
 	if err := r.permitOrGuest(ctx, readsDomain); err != nil {
 		return nil, err
 	}
-	visible := func(feed string) bool { return r.principal.guest || r.meets(onName(api.Read, feed)) }
+	visible := func(feed string) bool { return r.principal.guest || r.meets(onFeed(api.Read, feed)) }
 	return r.core.prototype.List(ctx, visible)
 }
 
@@ -66,7 +66,11 @@ func (r *Request) ReadPrototype(ctx context.Context, stream string, after api.Cu
 	if err != nil {
 		return Page{}, err
 	}
-	page, err := r.core.consume.Fetch(r.inTurn(ctx), api.Fetch{Feed: feed.Name, After: after, Limit: limit}, r.lease)
+	if err := r.permitOrGuest(ctx, func(a catalog.Access) error { return a.OnFeed(api.Read, feed.ID) }); err != nil {
+		return Page{}, err
+	}
+	request := api.Fetch{Feed: feed.Name, After: after, Limit: limit}
+	page, err := r.core.consume.Bound(feed).Fetch(r.inTurn(ctx), request, r.lease)
 	if err != nil {
 		return Page{}, err
 	}

@@ -46,7 +46,7 @@ func (r *Request) Fetch(ctx context.Context, request api.Fetch) (Page, error) {
 	}
 	defer h.release()
 	request.Feed = feed
-	page, err := r.core.consume.Fetch(h.ctx, request, r.lease)
+	page, err := r.reading(h).Fetch(h.ctx, request, r.lease)
 	if err != nil {
 		return unlessRevoked(h, Page{}, err)
 	}
@@ -63,7 +63,7 @@ func (r *Request) LookupRecord(ctx context.Context, feed string, cursor api.Curs
 		return Records{}, err
 	}
 	defer h.release()
-	page, err := r.core.consume.Lookup(h.ctx, feed, cursor, r.lease)
+	page, err := r.reading(h).Lookup(h.ctx, feed, cursor, r.lease)
 	if err != nil {
 		return unlessRevoked(h, Records{}, err)
 	}
@@ -78,7 +78,7 @@ func (r *Request) Search(ctx context.Context, request api.Search) (SearchPage, e
 	}
 	defer h.release()
 	request.Feed = feed
-	page, info, err := r.core.consume.Search(h.ctx, request, r.lease)
+	page, info, err := r.reading(h).Search(h.ctx, request, r.lease)
 	if err != nil {
 		return unlessRevoked(h, SearchPage{}, err)
 	}
@@ -101,7 +101,7 @@ func (r *Request) StreamOut(ctx context.Context, request api.StreamRead, out Fra
 	}
 	defer h.release()
 	request.Feed = feed
-	if err := r.core.consume.Stream(h.ctx, request, heldSink{out, h}); err != nil {
+	if err := r.reading(h).Stream(h.ctx, request, heldSink{out, h}); err != nil {
 		return cmp.Or(h.revoked(), err)
 	}
 	return nil

@@ -21,12 +21,12 @@ type ReaderPage struct {
 	Settle func(sent bool)
 }
 
-// holdReader finds a Reader, and holds the right to read its Feed.
+// holdReader finds a Reader, and holds the right to use it: read on its Feed, and no other Role as its owner.
 func (r *Request) holdReader(ctx context.Context, name string, requestID uuid.UUID) (hold, consume.Reader, error) {
 	if err := cmp.Or(need("reader", name != ""), need("request_id", requestID != uuid.Nil)); err != nil {
 		return hold{}, consume.Reader{}, err
 	}
-	if err := r.permit(ctx, func(a catalog.Access) error { return a.OnReader(api.Read, name) }); err != nil {
+	if err := r.permit(ctx, func(a catalog.Access) error { return a.UseReader(name) }); err != nil {
 		return hold{}, consume.Reader{}, err
 	}
 	row, err := catalogcache.Resolve(ctx, r.core.catalog, func(state catalog.State) (catalog.Reader, error) {
@@ -35,8 +35,7 @@ func (r *Request) holdReader(ctx context.Context, name string, requestID uuid.UU
 	if err != nil {
 		return hold{}, consume.Reader{}, err
 	}
-	feed := row.Parent
-	h, err := r.hold(ctx, func(a catalog.Access) error { return a.OnFeed(api.Read, feed) })
+	h, err := r.hold(ctx, func(a catalog.Access) error { return a.KeepUsingReader(row) })
 	return h, r.core.consume.Reader(row), err
 }
 

@@ -17,6 +17,14 @@ func (r *Request) permit(ctx context.Context, rule catalog.Rule) error {
 	return r.core.guard.Permit(ctx, r.principal.identity, rule)
 }
 
+// access is permit for an operation whose work depends on who asks.
+func (r *Request) access(ctx context.Context, rule catalog.Rule) (catalog.Access, error) {
+	if err := r.permit(ctx, rule); err != nil {
+		return catalog.Access{}, err
+	}
+	return r.principal.identity.Access(r.core.catalog.State())
+}
+
 // permitOrGuest is permit for an operation that is open to guests.
 func (r *Request) permitOrGuest(ctx context.Context, rule catalog.Rule) error {
 	if r.principal.guest {
@@ -30,9 +38,9 @@ func (r *Request) meets(rule catalog.Rule) bool {
 	return r.principal.identity.Check(r.core.catalog.State(), rule) == nil
 }
 
-// onName is the rule for an action on one name.
-func onName(action api.Action, name string) catalog.Rule {
-	return func(a catalog.Access) error { return a.OnName(action, name) }
+// onFeed is the rule for an action on the Feed that has a name.
+func onFeed(action api.Action, name string) catalog.Rule {
+	return func(a catalog.Access) error { return a.On(action, api.KindFeed, name) }
 }
 
 // hold is a right that is watched for as long as an operation lasts.
@@ -41,6 +49,8 @@ type hold struct {
 	ctx context.Context
 	// stop is nil if the right cannot end.
 	stop func()
+	// feed is set by holdFeed, if the right can end.
+	feed *catalog.Feed
 }
 
 // hold is permit for an operation that may wait or stream. The operation runs under the

@@ -6,6 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
@@ -13,25 +14,43 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/query"
 )
 
-// findStore needs a valid key, but no right. The protocol says that a store is missing before it
-// looks at any.
-func (r *Request) findStore(ctx context.Context, name string) (catalog.Rowset, error) {
+// findStore finds a StateStore for a Principal that meets the rule, which is asked first so that a refusal is the
+// same whether or not the store is there. Only that the schema registry is absent may any key learn, as SDKs must.
+func (r *Request) findStore(ctx context.Context, name string, rule catalog.Rule) (catalog.Rowset, error) {
 	if name == "" {
 		return catalog.Rowset{}, MissingField("store")
 	}
-	if err := r.permit(ctx, func(catalog.Access) error { return nil }); err != nil {
+	toSearch := rule
+	if name == api.SchemaRegistry {
+		toSearch = func(catalog.Access) error { return nil }
+	}
+	if err := r.permit(ctx, toSearch); err != nil {
 		return catalog.Rowset{}, err
 	}
-	return r.core.query.Store(ctx, name)
+	store, err := r.core.query.Store(ctx, name)
+	if err != nil {
+		return catalog.Rowset{}, err
+	}
+	return store, r.permit(ctx, rule) // the search may have brought a newer catalog
 }
 
 // permitStore finds a StateStore on which the Principal has the action.
 func (r *Request) permitStore(ctx context.Context, action api.Action, name string) (catalog.Rowset, error) {
-	store, err := r.findStore(ctx, name)
+	return r.findStore(ctx, name, func(a catalog.Access) error { return a.On(action, api.KindStateStore, name) })
+}
+
+// readRows runs a read, which may wait, for as long as the Principal has read on the StateStore or Index.
+func readRows[In, Out any](
+	ctx context.Context, r *Request, rowset catalog.Rowset,
+	read func(context.Context, catalog.Rowset, In) (Out, error), request In,
+) (answer Out, err error) {
+	h, err := r.hold(ctx, func(a catalog.Access) error { return a.OnRowset(api.Read, rowset) })
 	if err != nil {
-		return catalog.Rowset{}, err
+		return answer, err
 	}
-	return store, r.permit(ctx, onName(action, store.Name))
+	defer h.release()
+	answer, err = read(h.ctx, rowset, request)
+	return unlessRevoked(h, answer, err)
 }
 
 // MutateRows puts and deletes rows, all or none. It needs write on the StateStore.
@@ -76,14 +95,14 @@ func (r *Request) ClearStore(ctx context.Context, request api.Mutate) (api.Mutat
 // LookupRow reads one row. It needs read on the StateStore, except for the schemas of
 // what the Principal may use.
 func (r *Request) LookupRow(ctx context.Context, request api.Lookup) (api.LookedUp, error) {
-	store, err := r.findStore(ctx, request.Store)
+	store, err := r.findStore(ctx, request.Store, query.MayLookUp(request.Store, request.RowKey))
 	if err != nil {
 		return api.LookedUp{}, err
 	}
-	if err := r.permit(ctx, query.MayLookUp(store, request.RowKey)); err != nil {
-		return api.LookedUp{}, err
+	if store.Name == api.SchemaRegistry { // the rule may have let it through without read
+		return r.core.query.Lookup(r.inTurn(ctx), store, request)
 	}
-	return r.core.query.Lookup(r.inTurn(ctx), store, request)
+	return readRows(ctx, r, store, r.core.query.Lookup, request)
 }
 
 // LookupRows reads many rows as they were at one moment. It needs read on the StateStore.
@@ -92,7 +111,7 @@ func (r *Request) LookupRows(ctx context.Context, request api.LookupMany) (api.L
 	if err != nil {
 		return api.LookedUpMany{}, err
 	}
-	return r.core.query.LookupMany(r.inTurn(ctx), store, request)
+	return readRows(ctx, r, store, r.core.query.LookupMany, request)
 }
 
 // GetRowsBy reads a page of the rows under a named key. It needs read on the StateStore.
@@ -101,7 +120,7 @@ func (r *Request) GetRowsBy(ctx context.Context, request api.GetBy) (api.GotBy, 
 	if err != nil {
 		return api.GotBy{}, err
 	}
-	return r.core.query.GetBy(r.inTurn(ctx), store, request)
+	return readRows(ctx, r, store, r.core.query.GetBy, request)
 }
 
 // IterateRows reads a page of rows in key order. It needs read on the StateStore.
@@ -110,7 +129,7 @@ func (r *Request) IterateRows(ctx context.Context, request api.Iterate) (api.Ite
 	if err != nil {
 		return api.Iterated{}, err
 	}
-	return r.core.query.Iterate(r.inTurn(ctx), store, request)
+	return readRows(ctx, r, store, r.core.query.Iterate, request)
 }
 
 // ReadChanges reads a page of a changelog, or waits for one. It needs read on the StateStore.
@@ -119,10 +138,7 @@ func (r *Request) ReadChanges(ctx context.Context, request api.ReadChanges) (api
 	if err != nil {
 		return api.ChangePage{}, err
 	}
-	h, err := r.hold(ctx, func(a catalog.Access) error {
-		current, _ := a.Rowset(store.ID)
-		return a.OnName(api.Read, current.Name)
-	})
+	h, err := r.hold(ctx, func(a catalog.Access) error { return a.OnRowset(api.Read, store) })
 	if err != nil {
 		return api.ChangePage{}, err
 	}
@@ -175,8 +191,15 @@ func (r *Request) QueryIndex(ctx context.Context, request api.QueryIndex) (api.I
 	if request.Index == "" {
 		return api.IndexRows{}, MissingField("index")
 	}
-	if err := r.permit(ctx, onName(api.Read, request.Index)); err != nil {
+	reads := func(a catalog.Access) error { return a.On(api.Read, api.KindIndex, request.Index) }
+	if err := r.permit(ctx, reads); err != nil {
 		return api.IndexRows{}, err
 	}
-	return r.core.query.Index(r.inTurn(ctx), request)
+	index, err := catalogcache.Resolve(ctx, r.core.catalog, func(state catalog.State) (catalog.Rowset, error) {
+		return state.Index(request.Index)
+	})
+	if err != nil {
+		return api.IndexRows{}, err
+	}
+	return readRows(ctx, r, index, r.core.query.Index, request)
 }

@@ -13,13 +13,13 @@ import (
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/consume"
 )
 
-// holdSubscription finds a Subscription, and holds the right to read its source: a Feed,
-// or the whole of a Domain.
+// holdSubscription finds a Subscription, and holds the right to use it: read on its source, which is
+// a Feed or the whole of a Domain, and no other Role as its owner.
 func (r *Request) holdSubscription(ctx context.Context, name string) (hold, consume.Subscription, error) {
 	if name == "" {
 		return hold{}, consume.Subscription{}, MissingField("subscription")
 	}
-	if err := r.permit(ctx, func(a catalog.Access) error { return a.OnSubscription(name) }); err != nil {
+	if err := r.permit(ctx, func(a catalog.Access) error { return a.UseSubscription(name) }); err != nil {
 		return hold{}, consume.Subscription{}, err
 	}
 	row, err := catalogcache.Resolve(ctx, r.core.catalog, func(state catalog.State) (catalog.Subscription, error) {
@@ -28,7 +28,7 @@ func (r *Request) holdSubscription(ctx context.Context, name string) (hold, cons
 	if err != nil {
 		return hold{}, consume.Subscription{}, err
 	}
-	h, err := r.hold(ctx, func(a catalog.Access) error { return a.OnSourceOf(row, name) })
+	h, err := r.hold(ctx, func(a catalog.Access) error { return a.KeepUsingSubscription(row) })
 	return h, r.core.consume.Subscription(row), err
 }
 
@@ -43,14 +43,16 @@ func (r *Request) SubscriptionState(ctx context.Context, name string) (api.Membe
 	return unlessRevoked(h, state, err)
 }
 
-// SeekSubscription moves a Subscription. It needs manage on its Domain, and read on its source.
+// SeekSubscription moves a Subscription. It needs read on its source and, from any but its owner,
+// manage on its Domain.
 func (r *Request) SeekSubscription(ctx context.Context, request api.SubscriptionSeek) (api.Sought, error) {
 	name := request.Subscription
 	if err := cmp.Or(need("request_id", request.RequestID != uuid.Nil), need("subscription", name != "")); err != nil {
 		return api.Sought{}, err
 	}
 	attempt := catalog.NewAttempt(api.SeekSubscription{}.Tag(), name, request, r.caller(), request.RequestID)
-	if err := r.permit(ctx, func(a catalog.Access) error { return a.InDomain(api.Manage, name) }); err != nil {
+	moves := func(a catalog.Access) error { return a.Permit(api.SeekSubscription{Name: name, Feed: request.Feed}) }
+	if err := r.permit(ctx, moves); err != nil {
 		return api.Sought{}, r.core.admin.AuditRefusal(ctx, attempt, err)
 	}
 	h, subscription, err := r.holdSubscription(ctx, name)

@@ -3,10 +3,12 @@ package host
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/index/internal/rowstore"
 )
 
@@ -25,6 +27,25 @@ func (h *Host) Follow(before, after catalog.State) {
 	}
 	if after.Forgotten > before.Change && h.ctx.Err() == nil {
 		h.removeForgotten(after)
+	}
+	if catalog.RightsDiffer(before, after) {
+		h.recheckOwners()
+	}
+}
+
+// checkOwner says why a Rowset has stopped, if the Role with whose rights it follows its Feed has lost them.
+func (h *Host) checkOwner(rowset uuid.UUID) error {
+	state := h.state()
+	row, _ := state.Rowset(rowset)
+	return state.RowsetStopped(row, time.Now().UnixNano())
+}
+
+// recheckOwners wakes the copies that must stop, or may go on.
+func (h *Host) recheckOwners() {
+	for _, r := range h.replicas {
+		if stopped := h.checkOwner(r.row.ID) != nil; stopped != r.status().hasProblem(api.RightLost) {
+			signal(r.recheck)
+		}
 	}
 }
 

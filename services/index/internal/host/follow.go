@@ -184,6 +184,10 @@ func (r *replica) use() (done func()) {
 
 // readThrough applies every record that the Horizon covers.
 func (r *replica) readThrough(horizon feeds.Horizon) error {
+	// This comes after the Horizon was had, so nothing that was written after a revocation is applied.
+	if err := r.host.checkOwner(r.row.ID); err != nil {
+		return err
+	}
 	began := time.Now()
 	after := r.aimAt(horizon)
 	// From the zero Position a read would begin wherever the Feed now does, and hide a gap.

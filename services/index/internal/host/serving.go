@@ -77,6 +77,9 @@ func (h *Host) serving(ctx context.Context, call indexrpc.RowCall) (*replica, er
 	if err != nil {
 		return nil, err
 	}
+	if err := h.checkOwner(row.ID); err != nil {
+		return nil, err
+	}
 	var through order.Stamp
 	if row.Manual || call.Strict {
 		// Only storage can say that nothing later has been acknowledged.

@@ -49,6 +49,13 @@ func (s *session) fetch(ctx context.Context) (page, error) {
 			woken = wakeup{progressStale: true}
 			continue
 		}
+		if refusal := s.checkOwner(); refusal != nil {
+			if err := s.waitForRights(ctx, refusal, changed); err != nil {
+				return page{}, err
+			}
+			woken = wakeup{progressStale: true}
+			continue
+		}
 		var sources []catalog.Subscribed
 		var plan takePlan
 		err := s.retry(ctx, "reading its source", func() error {
@@ -104,6 +111,22 @@ func (s *session) waitWhilePaused(ctx context.Context, changed <-chan struct{}) 
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// waitForRights shows why the Pipe has stopped, until its owner has its rights again.
+func (s *session) waitForRights(ctx context.Context, refusal error, changed <-chan struct{}) error {
+	const activity = "checking its owner's rights"
+	defer s.recordAttempt(ctx, activity, nil)
+	for ; refusal != nil; refusal = s.checkOwner() {
+		s.recordAttempt(ctx, activity, refusal)
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		changed = s.Catalog.Changed()
+	}
+	return nil
 }
 
 // wakeup says what ended a wait.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -38,7 +39,7 @@ func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) erro
 		return err
 	}
 	rows, err := s.Rows.Read(ctx, store, query)
-	if err != nil {
+	if err := cmp.Or(s.checkOwner(), err); err != nil {
 		return err
 	}
 	s.Quotas.Charge(store.ID, quota.Read, quota.AnswerBytes(rows))

@@ -105,7 +105,7 @@ func (r *Runner) update(change func(*pipesrpc.PipeReport)) {
 func (r *Runner) reserve(records int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.paused() || time.Now().Before(r.heldUntil) {
+	if r.paused() || r.checkOwner() != nil || time.Now().Before(r.heldUntil) {
 		return false
 	}
 	r.report.Pending += records
@@ -115,6 +115,14 @@ func (r *Runner) reserve(records int) bool {
 func (r *Runner) paused() bool {
 	row, _ := r.Catalog.State().Pipes.Get(r.pipe.ID)
 	return row.Paused
+}
+
+// checkOwner says why the Pipe has stopped, if the Role with whose rights it runs has lost one. It is asked after
+// each read, so that nothing which was written after a revocation is copied.
+func (r *Runner) checkOwner() error {
+	state := r.Catalog.State()
+	row, _ := state.Pipes.Get(r.pipe.ID)
+	return state.PipeStopped(row, time.Now().UnixNano())
 }
 
 // recordAttempt shows the failure of an attempt at an activity in the report, or clears it if err is nil.

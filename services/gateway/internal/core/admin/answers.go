@@ -23,7 +23,7 @@ func (s Service) answer(
 	case api.InspectPlacement:
 		return s.Observe.Placement(ctx, access.State, c.Feed)
 	case api.GetIndex:
-		return s.Query.GetIndex(ctx, c)
+		return s.getIndex(ctx, access.State, statement, c)
 	case api.RecoverStateStore:
 		return s.recoverStore(ctx, access.State, statement, c)
 	case api.InspectCopies:
@@ -51,7 +51,7 @@ func (s Service) answer(
 		case api.KindDomain, api.KindSpace:
 			return s.describeDomain(access, c)
 		case api.KindPipe:
-			return s.describePipe(ctx, access.State, c.Name)
+			return s.describePipe(ctx, access, c.Name)
 		case api.KindReader:
 			return s.describeReader(ctx, access.State, "DESCRIBE", c.Name)
 		case api.KindSubscription:
@@ -60,7 +60,9 @@ func (s Service) answer(
 	case api.Show:
 		switch c.Kind {
 		case api.ListPipes:
-			return showWithProgress(ctx, access, c, s.addPipeProgress)
+			return showWithProgress(ctx, access, c, func(ctx context.Context, views []api.Pipe) {
+				s.addPipeProgress(ctx, access, views)
+			})
 		case api.ListReaders:
 			return showWithProgress(ctx, access, c, s.Consume.AddReaderProgress)
 		case api.ListSubscriptions:
@@ -76,6 +78,17 @@ func (s Service) answer(
 		}
 	}
 	return access.Query(statement.Command.Command)
+}
+
+// getIndex checks the right again, since a strict query may have waited.
+func (s Service) getIndex(
+	ctx context.Context, state catalog.State, statement controlrpc.Statement, c api.GetIndex,
+) (api.Result, error) {
+	result, err := s.Query.GetIndex(ctx, state, c)
+	if _, refusal := check(s.Catalog.State(), statement); refusal != nil {
+		return api.Result{}, refusal
+	}
+	return result, err
 }
 
 func (s Service) auditEvents(ctx context.Context, c api.Show) (api.Result, error) {

@@ -49,14 +49,15 @@ func (s Service) checkChange(ctx context.Context, statement controlrpc.Statement
 		_, err := expr.Compile(c.Operation)
 		return err
 	}
-	if !passes(state, statement) {
-		return nil
+	access, refusal := check(state, statement)
+	if refusal != nil {
+		return nil //nolint:nilerr // control gives that refusal
 	}
 	if c, ok := command.(api.SetSchema); ok {
 		return schema.CheckSchema(c.Schema)
 	}
 	if c, ok := command.(api.Drop); ok && c.Kind == api.KindFeed {
-		return s.checkDrained(ctx, state, c.Name)
+		return s.checkDrained(ctx, access, c.Name)
 	}
 	if err := s.checkRoomToBuild(state, command); err != nil {
 		return err
@@ -66,7 +67,8 @@ func (s Service) checkChange(ctx context.Context, statement controlrpc.Statement
 
 // checkDrained refuses to drop a Feed while a Domain that it has left has yet to deliver its share.
 // The Subscription would pass over those records without a word.
-func (s Service) checkDrained(ctx context.Context, state catalog.State, name string) error {
+func (s Service) checkDrained(ctx context.Context, access catalog.Access, name string) error {
+	state := access.State
 	feed, there := state.Feeds.Named(name)
 	if !there {
 		return nil
@@ -79,6 +81,9 @@ func (s Service) checkDrained(ctx context.Context, state catalog.State, name str
 		waiting, err := s.Consume.Undelivered(ctx, state, sub, feed.ID)
 		if err != nil {
 			return err
+		}
+		if waiting > 0 && access.OnSubscription(sub.Name) != nil {
+			return api.Disallow("Feed %s is still in use", name).WithRemedy("ask an administrator, who can see by what")
 		}
 		if waiting > 0 {
 			return api.Disallow("Subscription %s has yet to deliver %d records of Feed %s", sub.Name, waiting, name).

@@ -75,7 +75,7 @@ func blocked(problem string) pipesrpc.PipeReport {
 	}
 }
 
-func (s Service) addPipeProgress(ctx context.Context, views []api.Pipe) {
+func (s Service) addPipeProgress(ctx context.Context, access catalog.Access, views []api.Pipe) {
 	state := s.Catalog.State()
 	pipes := make([]catalog.Pipe, len(views))
 	for i, view := range views {
@@ -87,19 +87,23 @@ func (s Service) addPipeProgress(ctx context.Context, views []api.Pipe) {
 	for i, pipe := range pipes {
 		report := reports[pipe.ID]
 		views[i].PipeProgress = report.PipeProgress
+		if report.Counts != nil && report.Counts.LastSkip != "" && !access.MaySeeRecordsOf(pipe) {
+			views[i].Counts = new(*report.Counts)
+			views[i].Counts.LastSkip = "withheld, since this key is denied the Pipe's source"
+		}
 		if backlogs[i] != nil {
 			views[i].Lag = new(*backlogs[i] + uint64(max(report.Pending, 0)))
 		}
 	}
 }
 
-func (s Service) describePipe(ctx context.Context, state catalog.State, name string) (api.Result, error) {
-	row, err := state.Pipe(name)
+func (s Service) describePipe(ctx context.Context, access catalog.Access, name string) (api.Result, error) {
+	row, err := access.Pipe(name)
 	if err != nil {
 		return api.Result{}, err
 	}
-	views := []api.Pipe{state.PipeView(row)}
-	s.addPipeProgress(ctx, views)
+	views := []api.Pipe{access.PipeView(row)}
+	s.addPipeProgress(ctx, access, views)
 	return catalog.NewResult("DESCRIBE", views[0], "Pipe %s", name), nil
 }
 

@@ -13,8 +13,8 @@ import (
 
 // Status goes by the catalog as last heard, so that it has an answer when control has none.
 // Each gathering bounds its own waits, and what has not answered in time is a fact too.
-func (s Service) Status(ctx context.Context, patience time.Duration) api.Diagnosis {
-	state := s.Catalog.State()
+func (s Service) Status(ctx context.Context, access catalog.Access, patience time.Duration) api.Diagnosis {
+	state := access.State
 	facts := diagnose.Facts{Gateway: s.Observe.Node, Patience: patience, Quotas: s.domainsWithQuotas(state)}
 	for pipe := range state.Pipes.All() {
 		facts.Pipes = append(facts.Pipes, state.PipeView(pipe))
@@ -23,7 +23,7 @@ func (s Service) Status(ctx context.Context, patience time.Duration) api.Diagnos
 	gathering.Go(func() { facts.Cluster = s.Observe.Examine(ctx, state) })
 	gathering.Go(func() { facts.Rowsets, facts.Index = s.Query.Examine(ctx, state) })
 	gathering.Go(func() { facts.Consumers = s.Consume.Examine(ctx, state) })
-	gathering.Go(func() { s.addPipeProgress(ctx, facts.Pipes) })
+	gathering.Go(func() { s.addPipeProgress(ctx, access, facts.Pipes) })
 	gathering.Wait()
 	return diagnose.Of(facts)
 }
@@ -31,10 +31,11 @@ func (s Service) Status(ctx context.Context, patience time.Duration) api.Diagnos
 // showStatus answers SHOW STATUS which, unlike other queries, does not wait for a confirmed catalog.
 func (s Service) showStatus(ctx context.Context, statement controlrpc.Statement) (controlrpc.Executed, error) {
 	state := s.Catalog.State()
-	if _, err := check(state, statement); err != nil {
+	access, err := check(state, statement)
+	if err != nil {
 		return controlrpc.Executed{}, err
 	}
-	diagnosis := s.Status(ctx, api.DefaultPatience)
+	diagnosis := s.Status(ctx, access, api.DefaultPatience)
 	result := catalog.NewResult(api.StatusStatement, diagnosis, "%s", diagnosis.Condition)
 	return controlrpc.Executed{Revision: state.Revision, Result: result}, nil
 }

@@ -60,20 +60,10 @@ func (hs *Holds) Review(before, after catalog.State) {
 	hs.mu.Lock()
 	defer hs.mu.Unlock()
 	hs.state = after
-	rightsChanged := before.Keys != after.Keys || before.Grants != after.Grants || feedRenamed(before, after)
-	if !rightsChanged {
+	if !catalog.RightsDiffer(before, after) {
 		return
 	}
 	for h := range hs.held {
 		h.review(after)
 	}
-}
-
-func feedRenamed(before, after catalog.State) bool {
-	for feed := range after.Feeds.Since(before.Change) {
-		if old, ok := before.Feeds.Get(feed.ID); ok && old.Name != feed.Name {
-			return true
-		}
-	}
-	return false
 }

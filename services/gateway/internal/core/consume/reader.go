@@ -30,6 +30,12 @@ func (s Service) Reader(row catalog.Reader) Reader {
 func (r Reader) run(
 	ctx context.Context, op storagerpc.Op, request uuid.UUID, digest uint64, args storagerpc.ReaderCall,
 ) (storagerpc.ProgressAnswer, error) {
+	// Storage knows nothing of a rename onto a name that has had this epoch.
+	if op != storagerpc.OpOpen && args.Epoch != 0 && args.Epoch <= r.row.EpochBase {
+		const cause = "Reader %s: session %d is from before it had this name"
+		return storagerpc.ProgressAnswer{}, api.Errorf(api.StaleEpoch, cause, r.row.Name, args.Epoch).
+			WithRemedy("open it again")
+	}
 	call := storagerpc.ProgressCall{Resource: r.row.ID, Op: op, Request: request, Digest: digest, Reader: &args}
 	answer, err := r.service.Router.Progress(ctx, call)
 	if err != nil {

@@ -39,6 +39,19 @@ type Catalog interface {
 	Feed(ctx context.Context, name string) (catalog.Feed, error)
 }
 
+// Bound is the Service for a read of one Feed, whichever has the request's name by the time that it is made.
+func (s Service) Bound(feed catalog.Feed) Service {
+	s.Catalog = boundCatalog{s.Catalog, feed}
+	return s
+}
+
+type boundCatalog struct {
+	Catalog
+	feed catalog.Feed
+}
+
+func (c boundCatalog) Feed(context.Context, string) (catalog.Feed, error) { return c.feed, nil }
+
 // Router is what a Service needs of a feeds.Router: the records of Feeds, and the progress of their consumers.
 type Router interface {
 	Horizon(ctx context.Context, feed uuid.UUID) (feeds.Horizon, error)

@@ -37,7 +37,8 @@ const maxRunBytes = 4 << 20
 type Router interface {
 	Append(ctx context.Context, feed uuid.UUID, a storagerpc.Append) ([]stream.Receipt, error)
 
-	OpenProducer(ctx context.Context, feed uuid.UUID, name string) (api.ProducerSession, error)
+	OpenProducer(ctx context.Context, feed, named uuid.UUID) (api.ProducerSession, error)
+	KnowsProducer(ctx context.Context, feed, named uuid.UUID) (bool, error)
 	KeepProducer(ctx context.Context, feed, producer uuid.UUID)
 	Pipeline(feed, producer uuid.UUID, epoch order.Epoch) *feeds.Pipeline
 }
@@ -145,7 +146,7 @@ func (s Service) session(
 	ctx context.Context, who auth.Identity, name string, epoch order.Epoch,
 ) (catalog.Writer, error) {
 	return catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Writer, error) {
-		if err := who.Check(state, func(a catalog.Access) error { return a.OnWriter(api.Write, name) }); err != nil {
+		if err := who.Check(state, func(a catalog.Access) error { return a.UseWriter(name) }); err != nil {
 			return catalog.Writer{}, err
 		}
 		writer, err := state.Writer(name)

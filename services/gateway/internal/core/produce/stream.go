@@ -38,8 +38,8 @@ const (
 	minBytesPerSecond = 32 << 10
 )
 
-// Open starts a producer's session.
-func (s Service) Open(ctx context.Context, request api.OpenProducer) (api.ProducerSession, error) {
+// Open starts a producer's session for a key of the Role, or for the bootstrap key if that is zero.
+func (s Service) Open(ctx context.Context, role uuid.UUID, request api.OpenProducer) (api.ProducerSession, error) {
 	if len(request.Name) > api.MaxNameBytes {
 		err := api.Errorf(api.InvalidName, "the producer's name is %d bytes long", len(request.Name))
 		return api.ProducerSession{}, err.WithRemedy("keep it to %d", api.MaxNameBytes)
@@ -48,7 +48,11 @@ func (s Service) Open(ctx context.Context, request api.OpenProducer) (api.Produc
 	if err != nil {
 		return api.ProducerSession{}, err
 	}
-	return s.Router.OpenProducer(ctx, feed.ID, request.Name)
+	named, err := s.producerID(ctx, feed.ID, role, request.Name)
+	if err != nil {
+		return api.ProducerSession{}, err
+	}
+	return s.Router.OpenProducer(ctx, feed.ID, named)
 }
 
 // Stream commits the batches that arrive on in, and acknowledges each in order.

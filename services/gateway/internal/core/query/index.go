@@ -4,20 +4,13 @@ import (
 	"context"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Index reads a page of an Index.
-func (s Service) Index(ctx context.Context, request api.QueryIndex) (api.IndexRows, error) {
-	index, err := catalogcache.Resolve(ctx, s.Catalog, func(state catalog.State) (catalog.Rowset, error) {
-		return state.Index(request.Index)
-	})
-	if err != nil {
-		return api.IndexRows{}, err
-	}
+func (s Service) Index(ctx context.Context, index catalog.Rowset, request api.QueryIndex) (api.IndexRows, error) {
 	limit := clamp(request.Limit, defaultPageRows)
 	if request.Limit != nil && *request.Limit != int64(limit) {
 		return api.IndexRows{}, api.Errorf(api.InvalidRequest, "the limit cannot be %d", *request.Limit).

@@ -58,8 +58,7 @@ func TestAKeyGetsTheSchemasOfJustWhatItMayUse(t *testing.T) {
 	app := c.Key("app", "GRANT WRITE ON NAMESPACE shop.*")
 	denied := c.Key("denied", "GRANT WRITE ON NAMESPACE shop.*", "DENY READ ON NAMESPACE whitewater.*")
 	lookUp := func(caller catalog.Caller, name, key string) error {
-		store, _ := c.State().StateStores.Named(name)
-		return auth.ForKey(caller.Key).Check(c.State(), MayLookUp(store, api.RowKey{Key: []byte(key)}))
+		return auth.ForKey(caller.Key).Check(c.State(), MayLookUp(name, api.RowKey{Key: []byte(key)}))
 	}
 
 	require.NoError(t, lookUp(app, api.SchemaRegistry, "shop.orders|message"))

@@ -30,15 +30,15 @@ func (s Service) registry(ctx context.Context) (catalog.Rowset, error) {
 
 // MayLookUp is the rule for reading one row of a store. A key needs no right to the schema registry
 // in order to get the schemas of what it may read or write.
-func MayLookUp(store catalog.Rowset, key api.RowKey) catalog.Rule {
+func MayLookUp(store string, key api.RowKey) catalog.Rule {
 	return func(a catalog.Access) error {
-		refusal := a.OnName(api.Read, store.Name)
-		if refusal == nil || store.Name != api.SchemaRegistry || a.Denies(api.Read, store.Name) {
+		refusal := a.On(api.Read, api.KindStateStore, store)
+		if refusal == nil || store != api.SchemaRegistry || a.Denies(api.Read, api.KindStateStore, store) {
 			return refusal
 		}
 		resource, side, _ := strings.Cut(string(key.Key), "|")
 		isSchema := len(key.Primary) == 0 && (side == "key" || side == "message")
-		mayUse := a.OnName(api.Write, resource) == nil || a.OnName(api.Read, resource) == nil
+		mayUse := a.On(api.Write, api.KindFeed, resource) == nil || a.On(api.Read, api.KindFeed, resource) == nil
 		if isSchema && mayUse {
 			return nil
 		}

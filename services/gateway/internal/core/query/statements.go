@@ -11,8 +11,12 @@ import (
 )
 
 // GetIndex answers GET INDEX.
-func (s Service) GetIndex(ctx context.Context, c api.GetIndex) (api.Result, error) {
-	rows, err := s.Index(ctx, c.Query())
+func (s Service) GetIndex(ctx context.Context, state catalog.State, c api.GetIndex) (api.Result, error) {
+	index, err := state.Index(c.Index)
+	if err != nil {
+		return api.Result{}, err
+	}
+	rows, err := s.Index(ctx, index, c.Query())
 	result := catalog.NewResult("GET INDEX", rows, "%d rows of Index %s", len(rows.Rows), c.Index)
 	if rows.Next != nil {
 		result.Message += "; more follow AFTER " + string(*rows.Next)

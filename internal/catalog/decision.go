@@ -1,0 +1,122 @@
+package catalog
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// target is what a right is asked for.
+type target struct {
+	name string
+	// id is that of the Feed, StateStore, Index or Subscription that has the name, if one does.
+	id uuid.UUID
+	// spanning, if set, is a Domain that a grant must span. A parent's wildcard does not: a nested Domain
+	// inherits nothing.
+	spanning string
+}
+
+// named is the target that a name stands for in a request about one kind of resource.
+func (s State) named(kind api.Kind, name string) target {
+	t := target{name: name}
+	switch kind {
+	case api.KindFeed:
+		t.id = s.Feeds.idOf(name)
+	case api.KindStateStore:
+		t.id = s.StateStores.idOf(name)
+	case api.KindIndex:
+		t.id = s.Indexes.idOf(name)
+	case api.KindSubscription:
+		t.id = s.Subscriptions.idOf(name)
+	default:
+	}
+	return t
+}
+
+func (m Meta) target() target { return target{name: m.Name, id: m.ID} }
+
+// may is the one permission decision. It needs a grant that bears on the target, and no denial that does.
+func (a Access) may(action api.Action, t target) (allowed bool) {
+	if !a.limited {
+		return true
+	}
+	for g := range a.bearingOn(action, t) {
+		if g.Effect != api.Allow {
+			return false
+		}
+		allowed = true
+	}
+	return allowed
+}
+
+// denied reports whether a denial bears on the target, whatever is granted.
+func (a Access) denied(action api.Action, t target) bool {
+	for g := range a.bearingOn(action, t) {
+		if g.Effect != api.Allow {
+			return true
+		}
+	}
+	return false
+}
+
+// bearingOn yields the caller's grants and denials that decide an action on a target. A grant goes by
+// the present name alone. A denial also follows the data.
+func (a Access) bearingOn(action api.Action, t target) iter.Seq[Grant] {
+	return func(yield func(Grant) bool) {
+		// Most Roles have no denial, and never pay for this.
+		var followed *denialReach
+		follows := func(g Grant) bool {
+			if followed == nil {
+				followed = new(a.reachOf(action, t.id))
+			}
+			return followed.includes(g)
+		}
+		for g := range a.Grants.Under(a.key.Role) {
+			var bears bool
+			switch {
+			case !g.covers(action):
+			case g.Effect != api.Allow:
+				bears = g.matches(t.name) || follows(g)
+			case t.spanning != "":
+				bears = g.Namespace == "*" || g.Namespace == t.spanning+".*"
+			default:
+				bears = g.matches(t.name)
+			}
+			if bears && !yield(g) {
+				return
+			}
+		}
+	}
+}
+
+// denialReach is the denials that cover a resource although they do not match its name.
+type denialReach struct {
+	// names are those of what it was built from, and ids those of denials that have followed a rename or a drop.
+	names []string
+	ids   []uuid.UUID
+}
+
+func (r denialReach) includes(denial Grant) bool {
+	return slices.Contains(r.ids, denial.ID) || slices.ContainsFunc(r.names, denial.matches)
+}
+
+func (a Access) reachOf(action api.Action, id uuid.UUID) (r denialReach) {
+	if a.rules < RightsFollowData || id == uuid.Nil {
+		return r
+	}
+	_, own := a.provenanceOf(id)
+	if action == api.Write { // writing to a copy does nothing to its source
+		return denialReach{ids: own.Denials}
+	}
+	origins := a.originsOf(id)
+	r = denialReach{names: origins.Dropped, ids: slices.Concat(own.Denials, origins.Denials)}
+	for _, source := range origins.Rows {
+		row, provenance := a.provenanceOf(source)
+		r.names = append(r.names, row.Name)
+		r.ids = append(r.ids, provenance.Denials...)
+	}
+	return r
+}

@@ -1,0 +1,197 @@
+package catalog
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+const cardFeeds = `CREATE DOMAIN shop; CREATE FEED shop.cards; CREATE FEED shop.orders; CREATE FEED shop.out;
+	CREATE FEED shop.bad; CREATE DOMAIN hub; CREATE FEED hub.events;`
+
+func deniedCards(d fixture, name string) fixture {
+	return d.as(name, "GRANT READ, WRITE ON NAMESPACE *", "DENY READ ON NAMESPACE shop.cards")
+}
+
+func TestADenialCoversWhatIsBuiltFromItsFeed(t *testing.T) {
+	const (
+		latest  = "DEFINE STATESTORE shop.latest FROM FEED shop.cards;"
+		forward = "CREATE PIPE shop.p FROM FEED shop.cards TO FEED shop.out;"
+		onward  = "CREATE PIPE shop.q FROM FEED shop.out TO FEED hub.events;"
+		enrich  = latest + "CREATE PIPE shop.p FROM FEED shop.orders TO FEED shop.out " +
+			"ENRICH STATESTORE shop.latest BY KEY MISS QUARANTINE shop.bad;"
+		departs = `CREATE SUBSCRIPTION shop.all FROM DOMAIN shop;
+			CREATE PIPE shop.p FROM SUBSCRIPTION shop.all TO FEED hub.events;`
+	)
+	for _, c := range []struct{ script, covered string }{
+		{latest, "STATESTORE shop.latest"},
+		{latest + "DROP FEED shop.cards", "STATESTORE shop.latest"},
+		{"CREATE INDEX shop.i ON shop.cards FIELDS KEY", "INDEX shop.i"},
+		{forward, "FEED shop.out"},
+		{forward + "CREATE READER r FROM shop.out", "READER r"},
+		{forward + "CREATE SUBSCRIPTION shop.s FROM shop.out", "SUBSCRIPTION shop.s"},
+		{forward + onward, "FEED hub.events"},
+		{forward + onward + "DROP PIPE shop.q; DROP PIPE shop.p; DROP FEED shop.out", "FEED hub.events"},
+		{forward + "DROP PIPE shop.p; DROP FEED shop.cards", "FEED shop.out"},
+		{enrich, "FEED shop.bad"},
+		{enrich + "DROP PIPE shop.p; DROP STATESTORE shop.latest", "FEED shop.out"},
+		{"CREATE PIPE shop.p FROM FEED shop.cards WINDOW 1m COUNT", "STATESTORE shop.p"},
+		{departs, "FEED hub.events"},
+	} {
+		d := newFixture(t, cardFeeds)
+		before := deniedCards(d, "before")
+		d.ok(c.script)
+		d.forgetAll()
+		describe := "DESCRIBE " + c.covered
+		before.refuses(api.Unauthorized, describe)
+		deniedCards(d, "after").refuses(api.Unauthorized, describe)
+		d.as("other", "GRANT READ ON NAMESPACE *", "DENY READ ON NAMESPACE bank.*").ok(describe)
+
+		d.ok("REVOKE DENY READ ON NAMESPACE shop.cards FROM ROLE before")
+		before.ok(describe)
+	}
+}
+
+func TestExplainGivesTheDenialThatHasFollowedTheData(t *testing.T) {
+	d := newFixture(t, cardFeeds+"CREATE PIPE shop.p FROM FEED shop.cards TO FEED shop.out")
+	deniedCards(d, "app")
+	e := data[api.Explanation](d, "EXPLAIN ACCESS FOR ROLE app ACTION READ ON FEED shop.out")
+	require.False(t, e.Allowed)
+	require.Equal(t, "shop.cards", e.MatchedDenies[0].Namespace)
+	require.True(t, data[api.Explanation](d, "EXPLAIN ACCESS FOR ROLE app ACTION WRITE ON FEED shop.out").Allowed)
+}
+
+func TestADenialFollowsARenameButALaterOneOfTheOldNameDoesNot(t *testing.T) {
+	d := newFixture(t, cardFeeds+"DEFINE STATESTORE shop.latest FROM FEED shop.cards; DEFINE STATESTORE shop.pins")
+	app := d.as("app", "GRANT READ, WRITE ON NAMESPACE *", "DENY READ, WRITE ON NAMESPACE shop.cards",
+		"DENY READ ON NAMESPACE shop.pins")
+	d.ok("RENAME FEED shop.cards TO shop.a; RENAME FEED shop.a TO hub.b; RENAME STATESTORE shop.pins TO shop.codes")
+	app.refuses(api.Unauthorized, "DESCRIBE FEED hub.b", "CREATE WRITER w TO hub.b",
+		"DESCRIBE STATESTORE shop.latest", "DESCRIBE STATESTORE shop.codes")
+	deniedCards(d, "later").ok("DESCRIBE FEED hub.b")
+
+	d.ok("DROP FEED hub.b")
+	d.forgetAll()
+	app.refuses(api.Unauthorized, "DESCRIBE STATESTORE shop.latest")
+}
+
+func TestNoNumberOfDropsPushesADenialOut(t *testing.T) {
+	d := newFixture(t, cardFeeds)
+	app := deniedCards(d, "app")
+	const pass = "CREATE PIPE shop.p FROM FEED %[1]s TO FEED shop.out; DROP PIPE shop.p; DROP FEED %[1]s"
+	d.ok(fmt.Sprintf(pass, "shop.cards"))
+	for i := range 2 * maxDroppedOrigins {
+		d.ok(fmt.Sprintf("CREATE FEED %[1]s;"+pass, fmt.Sprint("shop.t", i)))
+	}
+	app.refuses(api.Unauthorized, "DESCRIBE FEED shop.out")
+	out, _ := d.Feed("shop.out")
+	require.Len(t, out.Origins.Dropped, maxDroppedOrigins)
+	require.Empty(t, out.Origins.Rows)
+}
+
+func TestAChangeToADomainNeedsTheRightOnEveryNameInIt(t *testing.T) {
+	d := newFixture(t, cardFeeds+"CREATE DOMAIN shop.eu; CREATE FEED hub.secret")
+	const manage = "GRANT MANAGE ON NAMESPACE shop.*"
+	there := d.as("there", manage, "DENY MANAGE ON NAMESPACE shop.cards")
+	absent := d.as("absent", manage, "DENY MANAGE ON NAMESPACE shop.void")
+	d.as("nested", manage, "DENY MANAGE ON NAMESPACE shop.eu.*").ok("SET SCHEMA ON DOMAIN shop VALUE JSON")
+	followed := d.as("followed", manage, "DENY MANAGE ON NAMESPACE hub.secret")
+	d.ok("RENAME FEED hub.secret TO shop.moved")
+	for _, key := range []fixture{there, absent, followed} {
+		key.refuses(api.Unauthorized, "SET HISTORY POLICY ON DOMAIN shop EXPIRE AFTER 1s",
+			"DROP HISTORY POLICY ON DOMAIN shop", "SET SCHEMA ON DOMAIN shop VALUE JSON", "DROP SCHEMA ON DOMAIN shop",
+			"DROP DOMAIN shop", "CREATE SUBSCRIPTION shop.all FROM DOMAIN shop", "REBUILD INDEXES IN DOMAIN shop")
+		key.ok("ALTER DOMAIN shop COMMENT x; SET HISTORY POLICY ON FEED shop.orders EXPIRE AFTER 1h")
+	}
+}
+
+func TestAWriterCannotShutARoleOutOfASharedFeed(t *testing.T) {
+	d := newFixture(t, cardFeeds)
+	viewer := d.as("viewer", "GRANT READ ON NAMESPACE hub.*", "DENY READ ON NAMESPACE shop.cards",
+		"DENY READ ON NAMESPACE shop.secret")
+	writer := d.as("writer", "GRANT MANAGE ON NAMESPACE shop.*", "GRANT WRITE ON NAMESPACE hub.events")
+	writer.ok("CREATE PIPE shop.publish FROM FEED shop.orders TO FEED hub.events")
+	writer.refuses(api.NotAllowed,
+		"CREATE PIPE shop.p FROM FEED shop.cards TO FEED hub.events",
+		"CREATE PIPE shop.p FROM FEED shop.cards TO FEED shop.orders",
+		"RENAME FEED shop.orders TO shop.secret")
+	writer.ok("DROP PIPE shop.publish; CREATE PIPE shop.p FROM FEED shop.cards TO FEED shop.orders")
+	writer.refuses(api.NotAllowed, "RENAME FEED shop.orders TO shop.secret")
+
+	writer.ok(`DROP PIPE shop.p; DROP FEED shop.orders; DROP FEED shop.cards;
+		CREATE SUBSCRIPTION shop.all FROM DOMAIN shop;
+		CREATE PIPE shop.p FROM SUBSCRIPTION shop.all TO FEED hub.events`)
+	writer.refuses(api.NotAllowed, "CREATE FEED shop.secret")
+	viewer.ok("DESCRIBE FEED hub.events")
+
+	d.ok("CREATE FEED shop.secret")
+	viewer.refuses(api.Unauthorized, "DESCRIBE FEED hub.events")
+}
+
+func TestOnlyAnAdministratorDeclassifies(t *testing.T) {
+	d := newFixture(t, cardFeeds+`CREATE PIPE shop.mask FROM FEED shop.cards TO FEED shop.out;
+		CREATE PIPE shop.old FROM FEED shop.cards TO FEED shop.bad; DROP PIPE shop.old`)
+	app := deniedCards(d, "app")
+	d.as("keeper", "GRANT MANAGE ON NAMESPACE shop.*").
+		refuses(api.Unauthorized, "DECLASSIFY PIPE shop.mask", "DECLASSIFY FEED shop.bad")
+	d.ok("DECLASSIFY FEED shop.out")
+	app.refuses(api.Unauthorized, "DESCRIBE FEED shop.out", "DESCRIBE FEED shop.bad")
+
+	d.ok("DECLASSIFY PIPE shop.mask; DECLASSIFY FEED shop.bad")
+	app.ok("DESCRIBE FEED shop.out; DESCRIBE FEED shop.bad")
+	d.ok("DROP PIPE shop.mask")
+	app.ok("DESCRIBE FEED shop.out")
+}
+
+func TestARefusalNamesNothingHidden(t *testing.T) {
+	d := newFixture(t, cardFeeds+`CREATE SUBSCRIPTION shop.s FROM shop.orders;
+		DEFINE STATESTORE shop.panes KEYS key, pane;
+		CREATE PIPE hub.hidden FROM SUBSCRIPTION shop.s TO FEED shop.out;
+		CREATE PIPE hub.hidden2 FROM SUBSCRIPTION shop.s TO STATESTORE shop.panes WINDOW 1m COUNT`)
+	app := d.as("app", "GRANT MANAGE ON NAMESPACE shop.*")
+	for _, statement := range []string{
+		"DROP FEED shop.out", "DROP SUBSCRIPTION shop.s", "DROP STATESTORE shop.panes",
+		"CREATE PIPE shop.back FROM FEED shop.out TO FEED shop.orders",
+		"CREATE PIPE shop.w FROM FEED shop.cards TO STATESTORE shop.panes WINDOW 1m COUNT",
+	} {
+		_, err := d.run(statement)
+		require.ErrorContains(t, err, "hub.hidden")
+		_, err = app.run(statement)
+		require.ErrorIs(t, err, api.NotAllowed)
+		require.NotContains(t, err.Error(), "hub")
+	}
+
+	d.ok("CREATE SUBSCRIPTION hub.s FROM hub.events")
+	access, err := d.Access(app.caller, d.now)
+	require.NoError(t, err)
+	for _, name := range []string{"hub.s", "hub.void"} {
+		require.ErrorIs(t, access.Precheck(api.Describe{Kind: api.KindSubscription, Name: name}), api.Unauthorized)
+	}
+	require.NoError(t, access.NameSource("shop.s", "shop.void"))
+	for _, name := range []string{"hub.events", "hub.void"} {
+		require.ErrorIs(t, access.NameSource("shop.s", name), api.Unauthorized)
+	}
+}
+
+func TestAnOldCommandIsReplayedByTheRulesOfItsTime(t *testing.T) {
+	d := newFixture(t, cardFeeds+"CREATE WRITER w TO shop.orders; OPEN WRITER SESSION w")
+	d.rules = 0
+	app := d.as("app", "GRANT MANAGE ON NAMESPACE shop.*", "DENY MANAGE ON NAMESPACE shop.cards")
+	d.ok("CREATE PIPE shop.p FROM FEED shop.cards TO FEED shop.out")
+	app.ok(`SET HISTORY POLICY ON DOMAIN shop EXPIRE AFTER 1h; CREATE READER r FROM shop.out;
+		DEFINE STATESTORE shop.s FROM FEED shop.out; RENAME WRITER w TO v; CREATE WRITER w TO shop.orders`)
+	d.ok("DROP PIPE shop.p; RENAME FEED shop.cards TO shop.next")
+
+	for feed := range d.Feeds.All() {
+		require.Zero(t, feed.Provenance)
+	}
+	reader, _ := d.Reader("r")
+	store, _ := d.StateStore("shop.s")
+	writer, _ := d.Writer("w")
+	require.Zero(t, reader.Owner)
+	require.Zero(t, store.Owner)
+	require.Zero(t, writer.Epoch)
+}
