@@ -22,8 +22,10 @@ const (
 	// Those that stall have a key of their own, or the others would get nothing but 503.
 	stallingKey = "the key of the clients that stall"
 	abusingKey  = "the key of the other clients that behave badly"
-	// An abuser that stalls does so for stallFor, and then begins again. One that does not rests for abusePause.
+	// Those that stall do so for stallFor, and then rest together for stallPause, in which the others' largest
+	// requests get in. The others rest for abusePause after each.
 	stallFor   = 10 * time.Second
+	stallPause = 6 * time.Second
 	abusePause = time.Second
 )
 
@@ -73,17 +75,17 @@ func allAbuses() []abuse {
 		return net.Buffers{head(key, http.MethodPost, api.RouteWriterAppend, 8<<20), make([]byte, 64<<10)}
 	}
 	return []abuse{
-		{name: "stalled readers of a 30 MiB record", clients: 100, request: huge, stalls: true},
+		{name: "stalled readers of a 30 MiB record", clients: 100, request: huge, stalls: true, pause: stallPause},
 		{name: "readers of that record", clients: 10, request: huge, pause: abusePause},
-		{name: "stalled readers of full pages", clients: 500, request: fullPage, stalls: true},
-		{name: "stalled uploads", clients: 30, request: unfinished, stalls: true},
-		{name: "idle connections", clients: 600, request: get("/nowhere"), stalls: true},
+		{name: "stalled readers of full pages", clients: 500, request: fullPage, stalls: true, pause: stallPause},
+		{name: "stalled uploads", clients: 30, request: unfinished, stalls: true, pause: stallPause},
+		{name: "idle connections", clients: 600, request: get("/nowhere"), stalls: true, pause: stallPause},
 		{name: "3 million records", clients: 3, request: nulls, pause: abusePause},
 		{name: "2 million metadata entries", clients: 3, request: metadata, pause: abusePause},
 		{name: "1.3 million ops", clients: 3, request: ops, pause: abusePause},
 		{name: "2 million schema violations", clients: 3, request: violation, pause: abusePause},
 		{name: "a schema 4,000 deep", clients: 3, request: post(api.RouteWCL, string(deep)), pause: abusePause},
-		{name: "32 MiB records through a Pipe", clients: 1, request: wide, pause: 5 * abusePause},
+		{name: "32 MiB records through a Pipe", clients: 1, request: wide, pause: 3 * abusePause},
 	}
 }
 
@@ -120,14 +122,13 @@ func (a abuse) run(ctx context.Context, endpoints []string) map[string]int {
 	var clients sync.WaitGroup
 	for n := range a.clients {
 		clients.Go(func() {
-			// They begin at different times, so that the pressure never lets up all at once.
-			pause := max(a.pause, abusePause) * time.Duration(n) / time.Duration(a.clients)
+			pause := abusePause * time.Duration(n) / time.Duration(a.clients)
 			for turn := n; process.Sleep(ctx, pause); turn++ {
 				outcome := a.once(ctx, strings.TrimPrefix(endpoints[turn%len(endpoints)], "http://"))
 				mu.Lock()
 				outcomes[outcome]++
 				mu.Unlock()
-				pause = max(a.pause, abusePause)
+				pause = a.pause
 			}
 		})
 	}

@@ -35,7 +35,7 @@ const (
 // A frame may take frameTimeout to arrive, and longer by its size at minBytesPerSecond.
 const (
 	frameTimeout      = time.Minute
-	minBytesPerSecond = 32 << 10
+	minBytesPerSecond = 16 << 10
 )
 
 // Open starts a producer's session for a key of the Role, or for the bootstrap key if that is zero.
