@@ -22,10 +22,10 @@ func (s Service) describeDomain(access catalog.Access, c api.Describe) (api.Resu
 	return result, err
 }
 
-// domainsWithQuotas lists them, each with its use.
-func (s Service) domainsWithQuotas(state catalog.State) (views []api.Domain) {
-	for domain := range state.Domains.All() {
-		if domain.Quota.IsSet() {
+// domainsWithQuotas lists those that the caller may describe, each with its use.
+func (s Service) domainsWithQuotas(access catalog.Access) (views []api.Domain) {
+	for domain := range access.Domains.All() {
+		if domain.Quota.IsSet() && access.OverDomain(api.Read, domain.Name) == nil {
 			view := domain.View()
 			view.QuotaUse = new(s.Quotas.Use(domain.ID))
 			views = append(views, view)

@@ -15,7 +15,7 @@ import (
 // Each gathering bounds its own waits, and what has not answered in time is a fact too.
 func (s Service) Status(ctx context.Context, access catalog.Access, patience time.Duration) api.Diagnosis {
 	state := access.State
-	facts := diagnose.Facts{Gateway: s.Observe.Node, Patience: patience, Quotas: s.domainsWithQuotas(state)}
+	facts := diagnose.Facts{Gateway: s.Observe.Node, Patience: patience, Quotas: s.domainsWithQuotas(access)}
 	for pipe := range state.Pipes.All() {
 		facts.Pipes = append(facts.Pipes, state.PipeView(pipe))
 	}
