@@ -73,11 +73,11 @@ func (r *Router) read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.S
 		var sources []source
 		parts := h.parts(after)
 		for _, p := range parts {
-			scan := &rangeScan{router: r, rng: p.rng, lease: lease, scan: storagerpc.Scan{
+			scan := &rangeScan{router: r, rng: p.rng, lease: lease, ranges: len(parts), scan: storagerpc.Scan{
 				Range: p.rng.ID, Index: p.end.Index, Last: p.end.Last,
 				After: after, Through: min(h.Through, cmp.Or(q.Until, h.Through)),
 				Limit: q.Limit, Tail: q.Tail, Windows: q.Windows, Outline: q.Outline,
-				Bytes: portionBytes(len(parts), q.Limit > 0),
+				Bytes: portionBytes(len(parts), q.Limit > 0, 0),
 			}}
 			if records, ok := h.recordsInUpdate(p, after); ok {
 				scan.serve(records)

@@ -12,14 +12,15 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 )
 
-// portionBytes is how much a read of so many ranges asks of each at a time. One with a
-// limit will use all that it asks for, and so takes more at once.
-func portionBytes(ranges int, limited bool) int {
+// portionBytes is how much a read of so many ranges asks of one at a time, when it has had so much of that one. A read
+// with a limit will use all that it asks for. One without may stop early, so it asks for more only as it goes on:
+// each Portion costs a round trip, in which the cores of a small machine stand idle.
+func portionBytes(ranges int, limited bool, had int) int {
 	share := max(8<<20/ranges, 64<<10)
 	if limited {
 		return share
 	}
-	return min(share, 1<<20)
+	return min(share, max(had/4, 1<<20), 4<<20)
 }
 
 const (
@@ -37,12 +38,14 @@ type rangeScan struct {
 	router *Router
 	rng    catalog.Range
 	lease  *memory.Lease
+	// ranges is how many the read covers.
+	ranges int
 
 	// While ahead is set, these belong to the goroutine that fills that. scan is what remains to be asked for, needs
-	// the room that its next batch is known to take, and largest the most that any has.
-	scan           storagerpc.Scan
-	needs, largest int
-	ahead          chan fetched
+	// the room that its next batch is known to take, largest the most that any has, and had the bytes of all so far.
+	scan                storagerpc.Scan
+	needs, largest, had int
+	ahead               chan fetched
 
 	// ready is what is left of the current Portion, and held is its memory.
 	ready []batch.Stamped
@@ -187,6 +190,7 @@ func (s *rangeScan) advance(got storagerpc.Portion) (satisfied bool) {
 	s.scan.From = got.Next
 	for _, records := range got.Batches {
 		s.scan.After = records.End()
+		s.had += len(records.Bytes())
 		if s.scan.Limit > 0 && !s.scan.Tail {
 			s.scan.Limit -= records.Len()
 			if s.scan.Limit <= 0 {
@@ -194,5 +198,6 @@ func (s *rangeScan) advance(got storagerpc.Portion) (satisfied bool) {
 			}
 		}
 	}
+	s.scan.Bytes = portionBytes(s.ranges, s.scan.Limit > 0, s.had)
 	return false
 }
