@@ -40,6 +40,9 @@ var errTooComplex = errors.New("the definition is too complex")
 type compiled struct {
 	root        *jsonschema.Schema
 	patternSize int
+	// breadth is the steps that its size adds for each byte of a record.
+	breadth int
+	indexes *indexes
 }
 
 func compile(definition string, within limits) (compiled, error) {
@@ -49,8 +52,10 @@ func compile(definition string, within limits) (compiled, error) {
 	compiler.UseLoader(jsonschema.SchemeURLLoader{}) // the default one reads local files
 	compiler.UseRegexpEngine(patterns.compile)
 	document, err := jsonschema.UnmarshalJSON(strings.NewReader(definition))
+	var used limits
 	if err == nil {
-		err = cmp.Or(checkNumbers([]byte(definition)), within.check(document), compiler.AddResource(location, document))
+		used.measure(document, 0, 0, false)
+		err = cmp.Or(checkNumbers([]byte(definition)), within.check(used), compiler.AddResource(location, document))
 	}
 	var root *jsonschema.Schema
 	if err == nil {
@@ -67,12 +72,10 @@ func compile(definition string, within limits) (compiled, error) {
 		return compiled{}, api.Disallow("the definition is not a JSON Schema: %.300s", oneLine(err)).
 			WithRemedy("correct it, and keep what it refers to inside it, under $defs")
 	}
-	return compiled{root, patterns.size}, nil
+	return compiled{root, patterns.size, used.schemas + patternSteps*len(patterns.byText), &indexes{}}, nil
 }
 
-func (l limits) check(document any) error {
-	var used limits
-	used.measure(document, 0, 0, false)
+func (l limits) check(used limits) error {
 	switch {
 	case used.depth > l.depth:
 		return fmt.Errorf("%w: it is nested more than %d deep", errTooComplex, l.depth)

@@ -14,11 +14,14 @@ import (
 
 // Work is counted in steps, of very roughly ten nanoseconds.
 const (
-	// A batch begins with baseSteps. Each record brings recordSteps, and byteSteps for each byte, up to maxSteps.
-	baseSteps   = 1 << 22
-	recordSteps = 1 << 15
+	// A document has recordSteps, and byteSteps for each byte, up to maxSteps. It shares none with the rest of its
+	// batch, so its verdict is the same in any.
+	recordSteps = 1 << 17
 	byteSteps   = 512
 	maxSteps    = 1 << 30
+	// A large schema adds to byteSteps: one for each subschema and patternSteps for each pattern, up to maxBreadth.
+	patternSteps = 8
+	maxBreadth   = 4096
 
 	schemaSteps = 8
 	entrySteps  = 4
@@ -27,13 +30,14 @@ const (
 	maxScopes = 10_000
 )
 
-var errTooCostly = errors.New("checking it takes too much work; simplify the schema, or send less at once")
+var errTooCostly = errors.New("checking it takes too much work; simplify the schema, or make the record smaller")
 
-// evaluator applies schemas to the records of one batch. It stops at the first violation, or when its steps run out.
+// evaluator applies a schema to one document. It stops at the first violation, or when its steps run out.
 type evaluator struct {
 	// steps are those left. Once they are negative, verdicts mean nothing.
-	steps  int
-	scopes []scope
+	steps   int
+	scopes  []scope
+	indexes *indexes
 }
 
 // scope is a schema that is being applied, to a value at some depth of the document.
@@ -42,11 +46,13 @@ type scope struct {
 	depth  int
 }
 
-func newEvaluator() *evaluator { return &evaluator{steps: baseSteps} }
+// newEvaluator makes one for a document of so many bytes.
+func newEvaluator(schema compiled, bytes int) *evaluator {
+	perByte := byteSteps + min(schema.breadth, maxBreadth)
+	return &evaluator{steps: recordSteps + perByte*min(bytes, maxSteps/perByte), indexes: schema.indexes}
+}
 
-// document judges a value that was decoded from so many bytes.
-func (e *evaluator) document(s *jsonschema.Schema, value any, bytes int) error {
-	e.steps = min(e.steps+recordSteps+byteSteps*min(bytes, maxSteps/byteSteps), maxSteps)
+func (e *evaluator) document(s *jsonschema.Schema, value any) error {
 	failure := e.apply(s, value, 0, nil)
 	switch {
 	case e.steps < 0:
@@ -111,7 +117,7 @@ func (e *evaluator) keywords(s *jsonschema.Schema, value any, depth int, seen *e
 	if failure != nil {
 		return failure
 	}
-	if s.Ref != nil && s.DraftVersion < 2019 { // those drafts ignore what stands beside a $ref
+	if isOnlyRef(s) {
 		return e.apply(s.Ref, value, depth, seen)
 	}
 	switch v := value.(type) {
@@ -135,6 +141,9 @@ func (e *evaluator) keywords(s *jsonschema.Schema, value any, depth int, seen *e
 	}
 	return failure
 }
+
+// isOnlyRef reports whether the schema has a $ref, in a draft that ignores what stands beside one.
+func isOnlyRef(s *jsonschema.Schema) bool { return s.Ref != nil && s.DraftVersion < 2019 }
 
 // all applies the other schemas that the value itself must meet.
 func (e *evaluator) all(s *jsonschema.Schema, value any, depth int, seen *evaluated) *violation {
@@ -183,13 +192,21 @@ func (e *evaluator) alternatives(s *jsonschema.Schema, value any, depth int, see
 func (e *evaluator) matches(
 	schemas []*jsonschema.Schema, enough int, value any, depth int, seen *evaluated,
 ) (matched []int, nearest *violation) {
-	for i := 0; i < len(schemas) && len(matched) < enough && e.steps >= 0; i++ {
-		switch failure := e.apply(schemas[i], value, depth, seen); {
-		case failure == nil:
-			matched = append(matched, i)
-		case nearest == nil || len(failure.path) > len(nearest.path):
-			nearest = failure
+	for _, positions := range e.candidates(schemas, value) {
+		for _, i := range positions {
+			if len(matched) == enough || e.steps < 0 {
+				return matched, nearest
+			}
+			switch failure := e.apply(schemas[i], value, depth, seen); {
+			case failure == nil:
+				matched = append(matched, i)
+			case nearest == nil || len(failure.path) > len(nearest.path):
+				nearest = failure
+			}
 		}
+	}
+	if matched == nil && nearest == nil { // none has the value's tag, and the first can say where that is
+		nearest = e.apply(schemas[0], value, depth, nil)
 	}
 	return matched, nearest
 }

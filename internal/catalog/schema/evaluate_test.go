@@ -86,7 +86,7 @@ func (g generator) keywords(depth int) string {
 func requireSameVerdict(t *testing.T, schema compiled, definition, text string) bool {
 	value, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
 	require.NoError(t, err)
-	want, got := schema.root.Validate(value), newEvaluator().document(schema.root, value, len(text))
+	want, got := schema.root.Validate(value), newEvaluator(schema, len(text)).document(schema.root, value)
 	if (want == nil) != (got == nil) {
 		t.Fatalf("schema %s\nvalue %s\nthe library says %v\nthe evaluator says %v", definition, text, want, got)
 	}
@@ -110,6 +110,31 @@ func TestVerdictsAreTheLibrarys(t *testing.T) {
 		}
 	}
 	require.Greater(t, min(verdicts[true], verdicts[false]), 10_000)
+}
+
+func TestIndexedAlternativesGetTheLibrarysVerdicts(t *testing.T) {
+	verdicts := map[bool]int{}
+	for seed := range uint64(500) {
+		g := generator{rand.New(rand.NewPCG(seed, 1))}
+		tag := func() string {
+			options := fmt.Sprintf(`{"enum":[%s,%s,%s]}`, g.value(0), g.value(0), g.value(1))
+			return g.pick(`{"const":`+g.value(0)+`}`, options, `{"$ref":"#/definitions/d"}`)
+		}
+		var alternatives []string
+		for range 4 {
+			tagged := `"properties":{"a":` + tag() + `}`
+			alternatives = append(alternatives, g.pick(tag(), g.schema(1), "{"+tagged+"}", "{"+tagged+"}",
+				`{"allOf":[{`+tagged+`}]}`, `{"$ref":"#/definitions/e",`+tagged+`}`))
+		}
+		definition := fmt.Sprintf(`{"$schema":%q,"definitions":{"d":{"const":1},"e":%s},%q:[%s]}`,
+			g.pick("http://json-schema.org/draft-07/schema#", "https://json-schema.org/draft/2020-12/schema"),
+			g.schema(0), g.pick("oneOf", "anyOf"), strings.Join(alternatives, ","))
+		schema, err := compile(definition, newDefinitions)
+		for i := 0; err == nil && i < 30; i++ {
+			verdicts[requireSameVerdict(t, schema, definition, g.pick(g.value(1), `{"a":`+g.value(0)+`}`))]++
+		}
+	}
+	require.Greater(t, min(verdicts[true], verdicts[false]), 1000)
 }
 
 func TestADynamicReferenceLeadsToTheOutermostAnchor(t *testing.T) {

@@ -77,7 +77,7 @@ func TestTheWorkOfACheckIsBounded(t *testing.T) {
 	}
 }
 
-func TestOrdinaryRecordsNeverRunABatchOutOfSteps(t *testing.T) {
+func TestOrdinaryRecordsNeverRunOutOfSteps(t *testing.T) {
 	var variants []string
 	for i := range 100 {
 		variants = append(variants, fmt.Sprintf(`{"required":["kind"],"properties":{"kind":{"const":%d},
@@ -88,9 +88,48 @@ func TestOrdinaryRecordsNeverRunABatchOutOfSteps(t *testing.T) {
 	const text = `{"kind":99,"name":"somebody","values":[1,2.5,3]}`
 	value, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
 	require.NoError(t, err)
-	e := newEvaluator()
-	require.NoError(t, e.document(schema.root, value, len(text)))
-	require.GreaterOrEqual(t, e.steps, baseSteps)
+	e := newEvaluator(schema, len(text))
+	require.NoError(t, e.document(schema.root, value))
+	require.GreaterOrEqual(t, e.steps, recordSteps)
+}
+
+// numbered joins so many copies of a text, each with its number in place of any @.
+func numbered(text string, count int) string {
+	var copies []string
+	for i := range count {
+		copies = append(copies, strings.ReplaceAll(text, "@", fmt.Sprint(i)))
+	}
+	return strings.Join(copies, ",")
+}
+
+func TestLongListsInASchemaTakeRecordsOfAnyLength(t *testing.T) {
+	const tagged = `{"properties":{"v":{"const":1},"kind":{"const":@}}}`
+	for _, c := range []struct{ keyword, entry, item, stranger string }{
+		{`"enum":[%s]`, numbered(`"c@"`, 8000), `"c7999"`, `"c8000"`},
+		{`"enum":[%s]`, numbered(`@.5`, 8000), `7999.50`, `7999`},
+		{`"oneOf":[%s]`, numbered(`{"const":@,"title":"a label"}`, 4000), `7`, `4000`},
+		{`"anyOf":[%s]`, numbered(`{"enum":[@]}`, 2000), `1999`, `-1`},
+		{`"oneOf":[%s]`, numbered(tagged, 1200), `{"v":1,"kind":7}`, `{"kind":-1}`},
+		{`"oneOf":[%s]`, numbered(`{"required":["k@"]}`, 1000), `{"k7":1}`, `{}`},
+		{`"anyOf":[%s]`, numbered(`{"pattern":"^[a-z]{1,99}-@$"}`, 400), `"abcdefgh-399"`, `"a"`},
+		{`"patternProperties":{%s}`, numbered(`"_(min|max|mean)_of_@$":false`, 400), `{"name":1}`, `{"_min_of_7":1}`},
+	} {
+		var checker Checker
+		schema := enforcing(`{"items":{` + fmt.Sprintf(c.keyword, c.entry) + `}}`)
+		require.NoError(t, CheckSchema(schema), c.item)
+		require.NoError(t, checker.Record(schema, withPayload(listOf(c.item, 1000))), c.item)
+		require.ErrorContains(t, checker.Record(schema, withPayload(listOf(c.stranger, 1))), "at '/0", c.item)
+	}
+}
+
+func TestOnlyWhatCanBeInPlayAtOnceCountsInAPattern(t *testing.T) {
+	for text, wide := range map[string]bool{
+		`^id-[0-9]{200}[a-z]{1,200}$`: false, `[a-z]{200}`: true, `^.*a{200}`: true, `^a{1,200}a{200}`: true,
+	} {
+		re, err := (&patternSet{maxSize: 10_000}).compile(text)
+		require.NoError(t, err)
+		require.Equal(t, wide, re.(*pattern).width >= 200, text)
+	}
 }
 
 func TestARefusalStopsAtTheFirstViolation(t *testing.T) {
@@ -98,8 +137,8 @@ func TestARefusalStopsAtTheFirstViolation(t *testing.T) {
 	require.NoError(t, err)
 	value, err := jsonschema.UnmarshalJSON(strings.NewReader(listOf("0", 10_000)))
 	require.NoError(t, err)
-	e := newEvaluator()
-	require.EqualError(t, e.document(schema.root, value, 0),
+	e := newEvaluator(schema, 0)
+	require.EqualError(t, e.document(schema.root, value),
 		"at '': 'anyOf' failed; the nearest fails at '/0': got number, want string")
-	require.Less(t, baseSteps+recordSteps-e.steps, 100)
+	require.Less(t, recordSteps-e.steps, 100)
 }

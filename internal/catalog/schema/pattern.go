@@ -8,10 +8,10 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// pattern is a regular expression. Matching takes up to size steps for each byte of a text.
+// pattern is a regular expression. Matching takes up to width steps for each byte of a text.
 type pattern struct {
 	*regexp.Regexp
-	size int
+	width int
 }
 
 // patternSet compiles those of one definition, until they come to more than maxSize.
@@ -31,8 +31,8 @@ func (s *patternSet) compile(text string) (jsonschema.Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pattern{size: programSize(parsed)}
-	if s.size += p.size; s.size > s.maxSize {
+	p := &pattern{width: programWidth(parsed)}
+	if s.size += programSize(parsed); s.size > s.maxSize {
 		return nil, errTooComplex
 	}
 	if p.Regexp, err = regexp.Compile(text); err != nil {
@@ -74,4 +74,28 @@ func programSize(re *syntax.Regexp) int {
 		size *= max(re.Min, re.Max, 1)
 	}
 	return size
+}
+
+// programWidth is about the most instructions that can be in play at once. After a leading ^, the text is at one
+// place in the pattern until the first part of varying length has ended.
+func programWidth(re *syntax.Regexp) int {
+	if re.Op != syntax.OpConcat || re.Sub[0].Op != syntax.OpBeginText {
+		return programSize(re)
+	}
+	width, atOnePlace := 4, true
+	for _, part := range re.Sub[1:] {
+		switch {
+		case atOnePlace && hasOneLength(part):
+		case atOnePlace && part.Op == syntax.OpRepeat && hasOneLength(part.Sub[0]):
+			atOnePlace = part.Min == part.Max
+		default:
+			atOnePlace = false
+			width += programSize(part)
+		}
+	}
+	return width
+}
+
+func hasOneLength(re *syntax.Regexp) bool {
+	return re.Op == syntax.OpLiteral || re.Op == syntax.OpCharClass || re.Op == syntax.OpAnyCharNotNL
 }

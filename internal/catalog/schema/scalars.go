@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"math/big"
 	"regexp/syntax"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -45,8 +44,7 @@ func (e *evaluator) anyValue(s *jsonschema.Schema, value any) *violation {
 	if s.Const != nil && !e.equal(value, *s.Const) {
 		return violated(&kind.Const{Got: value, Want: *s.Const})
 	}
-	isValue := func(option any) bool { return e.equal(value, option) || e.steps < 0 }
-	if s.Enum != nil && !slices.ContainsFunc(s.Enum.Values, isValue) {
+	if s.Enum != nil && !e.isAmong(s.Enum.Values, value) {
 		return violated(&kind.Enum{Got: value, Want: s.Enum.Values})
 	}
 	return nil
@@ -75,7 +73,7 @@ func (e *evaluator) text(s *jsonschema.Schema, text string) *violation {
 
 // match is charged for a quarter of the worst case, since it is rare for most of a pattern to be in play at once.
 func (e *evaluator) match(re jsonschema.Regexp, text string) bool {
-	return e.spend(schemaSteps+re.(*pattern).size*(len(text)+1)/4) && re.MatchString(text)
+	return e.spend(schemaSteps+re.(*pattern).width*(len(text)+1)/4) && re.MatchString(text)
 }
 
 func (e *evaluator) format(format *jsonschema.Format, text string) error {
@@ -86,7 +84,8 @@ func (e *evaluator) format(format *jsonschema.Format, text string) error {
 		return format.Validate(text)
 	}
 	// The library would compile the text, where parsing it is enough. That alone takes much memory for each byte.
-	if !e.spend(2*byteSteps*len(text)) || !e.spend(100*parsingSize(text)) {
+	const shortBytes = 4 << 10
+	if !e.spend(2*byteSteps*max(len(text)-shortBytes, 0)) || !e.spend(100*parsingSize(text)) {
 		return errTooCostly
 	}
 	_, err := syntax.Parse(text, syntax.Perl)

@@ -59,9 +59,8 @@ func (c *Checker) Batch(state catalog.State, feedID uuid.UUID, records batch.Bat
 	if schema == nil || !enforced(schema.Key) && !enforced(schema.Value) {
 		return nil
 	}
-	e := newEvaluator()
 	for i := range records.Len() {
-		if err := c.record(e, *schema, records.Content(i)); err != nil {
+		if err := c.Record(*schema, records.Content(i)); err != nil {
 			return api.AsError(err).WithRemedy("correct the record, or see the schema with DESCRIBE FEED %s", feed.Name)
 		}
 	}
@@ -70,15 +69,11 @@ func (c *Checker) Batch(state catalog.State, feedID uuid.UUID, records batch.Bat
 
 // Record refuses content that breaks the schema. A tombstone's payload is not judged.
 func (c *Checker) Record(schema api.Schema, content api.Content) error {
-	return c.record(newEvaluator(), schema, content)
-}
-
-func (c *Checker) record(e *evaluator, schema api.Schema, content api.Content) error {
 	part := "key"
-	err := c.side(e, schema.Key, content.Key)
+	err := c.side(schema.Key, content.Key)
 	if record := (extract.Record{Content: content}); err == nil && !record.IsTombstone() {
 		part = "payload"
-		err = c.side(e, schema.Value, content.Payload)
+		err = c.side(schema.Value, content.Payload)
 	}
 	if err != nil {
 		const cause = "the %s of the record with key %.80q breaks the Feed's schema: %.400s"
@@ -87,7 +82,7 @@ func (c *Checker) record(e *evaluator, schema api.Schema, content api.Content) e
 	return nil
 }
 
-func (c *Checker) side(e *evaluator, declared *api.Declaration, data []byte) error {
+func (c *Checker) side(declared *api.Declaration, data []byte) error {
 	switch {
 	case !enforced(declared):
 		return nil
@@ -106,7 +101,7 @@ func (c *Checker) side(e *evaluator, declared *api.Declaration, data []byte) err
 		return err
 	}
 	document, _ := jsonschema.UnmarshalJSON(bytes.NewReader(data)) // it is valid
-	return e.document(schema.root, document, len(data))
+	return newEvaluator(schema, len(data)).document(schema.root, document)
 }
 
 // schema compiles a definition once. Only those who need that one wait for it.
