@@ -17,6 +17,8 @@ type path struct {
 	pace         *pace
 
 	onlyHTTP1 finding
+	// hungUp says that HTTP/1.1 got through where HTTP/2 was hung up on, and that HTTP/2 has not worked since.
+	hungUp atomic.Bool
 	// These say that a proxy passes a body on only once it has all of it.
 	holdsRequests, holdsResponses finding
 	// peer is who gave the last answer.
@@ -53,14 +55,20 @@ func (p *path) roundTrip(request *http.Request) (*http.Response, error) {
 	if p.onlyHTTP1.holds() {
 		return p.http1.RoundTrip(request)
 	}
+	hungUpBefore := p.hungUp.Load() // requests that are dropped together count once
 	response, err := p.RoundTrip(request)
 	if !errors.Is(err, errNoHTTP2) {
 		return response, err
 	}
+	inDoubt := errors.Is(err, errHungUp) && !hungUpBefore
 	again := request.Clone(request.Context())
 	again.Body, _ = request.GetBody() // it is in memory
 	response, err = p.http1.RoundTrip(again)
-	if err == nil {
+	switch {
+	case err != nil:
+	case inDoubt:
+		p.hungUp.Store(true)
+	default:
 		p.onlyHTTP1.note()
 	}
 	return response, err
@@ -72,14 +80,16 @@ func (p *path) RoundTrip(request *http.Request) (*http.Response, error) {
 		request = p.pace.apply(request)
 	}
 	response, err := p.http2.RoundTrip(request)
-	switch {
-	case err != nil:
-	case len(response.Header["Server"]) > 0 || len(response.Header["Via"]) > 0:
+	if err != nil {
+		return nil, err
+	}
+	p.hungUp.Store(false)
+	if len(response.Header["Server"]) > 0 || len(response.Header["Via"]) > 0 {
 		p.peer.Store(proxyPeer)
-	default:
+	} else {
 		p.peer.Store(gatewayPeer)
 	}
-	return response, err
+	return response, nil
 }
 
 // uploadTime is how long the peer may be silent while so many bytes reach it. A gateway answers each frame as it

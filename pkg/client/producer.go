@@ -29,7 +29,8 @@ type ProducerConfig struct {
 	// BufferBytes bounds the Messages that are not yet done with. One Message may
 	// pass it.
 	BufferBytes int
-	// BatchBytes is the size at which a batch is full.
+	// BatchBytes is the size at which a batch is full. More than 1 MB counts as 1 MB,
+	// which is what proxies take by default.
 	BatchBytes int
 	// RetryFor is how long the Producer goes without an acknowledgement before it
 	// fails, for good. With more than three minutes, give the Producer a Name: a busy
@@ -85,7 +86,8 @@ func (c *Client) NewProducer(ctx context.Context, config ProducerConfig) (*Produ
 	}
 	resume := order.Offset(session.ResumeAfter)
 	p := &Producer{client: c, config: config, resumeAfter: resume, lastAccepted: order.NoOffset, settled: resume}
-	p.batchBytes = cmp.Or(config.BatchBytes, DefaultBatchBytes)
+	// A batch cannot be cut once it may have left, and any batch may come to be posted through a proxy.
+	p.batchBytes = min(cmp.Or(config.BatchBytes, DefaultBatchBytes), maxRequestBytes)
 	p.begin(session)
 	p.activeAt = time.Now()
 	p.restart(resume)

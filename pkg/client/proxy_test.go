@@ -57,8 +57,41 @@ func TestACallFallsBackToHTTP1WithinOneAttempt(t *testing.T) {
 			require.Contains(t, <-bodies, `"a.b"`, name)
 		}
 		require.Empty(t, bodies, name)
-		require.EqualValues(t, 2, connections.Load(), "HTTP/2 was %s, and is tried only once", name)
+		tries := 1
+		if name == "hung up on" {
+			tries = 2
+		}
+		require.EqualValues(t, 1+tries, connections.Load(), "HTTP/2 was %s", name)
 	}
+}
+
+// dropsFirst hangs up on its first connection, once that has spoken.
+type dropsFirst struct {
+	net.Listener
+	dropped bool
+}
+
+func (l *dropsFirst) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil || l.dropped {
+		return conn, err
+	}
+	l.dropped = true
+	_, _ = conn.Read(make([]byte, 1))
+	_ = conn.Close()
+	return l.Listener.Accept()
+}
+
+func TestOneDroppedConnectionDoesNotEndHTTP2(t *testing.T) {
+	server := unstarted(t, func(w http.ResponseWriter, r *http.Request) { node(r.Proto)(w, r) })
+	server.Config.Protocols = new(http.Protocols)
+	server.Config.Protocols.SetHTTP1(true)
+	server.Config.Protocols.SetUnencryptedHTTP2(true)
+	server.Listener = &dropsFirst{Listener: server.Listener}
+	server.Start()
+	c := connect(t, client.Config{Endpoints: []string{server.URL}, RetryFor: -1})
+	require.Equal(t, "HTTP/1.1", nodesAnswering(t, c, 1))
+	require.Equal(t, "HTTP/2.0", nodesAnswering(t, c, 1))
 }
 
 // tunnels is a proxy that asks for credentials, and leads allowedTunnel to an address.

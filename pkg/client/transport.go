@@ -19,6 +19,9 @@ const dialTimeout = 2 * time.Second
 // errNoHTTP2 is the failure to set up a connection whose other end is there, but does not speak HTTP/2.
 var errNoHTTP2 = errors.New("the other end does not speak HTTP/2")
 
+// errHungUp is an errNoHTTP2 that may be mistaken: a balancer whose backend is restarting hangs up too.
+var errHungUp = fmt.Errorf("%w, or has dropped the connection", errNoHTTP2)
+
 type dialFunc func(ctx context.Context, network, addr string) (net.Conn, error)
 
 func newHTTP1(dial dialFunc, secure bool, trust *tls.Config) *http.Transport {
@@ -118,7 +121,9 @@ func (c *greetedConn) Write(p []byte) (int, error) {
 	switch {
 	case errors.Is(err, errSilent):
 		return n, err
-	case err != nil || greeting[typeAt] != settings:
+	case err != nil:
+		return n, errHungUp
+	case greeting[typeAt] != settings:
 		return n, errNoHTTP2
 	}
 	c.greeting = greeting

@@ -12,7 +12,7 @@ import (
 const (
 	// upsertBufferBytes may wait in an Upserter, or any one row.
 	upsertBufferBytes = 32 << 20
-	// upsertBatchBytes go in one mutation, or any one row.
+	// upsertBatchBytes go in one mutation, or any one row, until a mutation is refused for its size.
 	upsertBatchBytes = 2 << 20
 	// maxRefusals are kept between two Flushes. Further ones are only counted.
 	maxRefusals = 100
@@ -27,6 +27,8 @@ const (
 type Upserter[K, V any] struct {
 	store Store[K, V]
 	stop  context.CancelFunc
+	// batchBytes belongs to the goroutine that writes.
+	batchBytes int
 
 	mu sync.Mutex
 	// queue begins with the batch that is on its way.
@@ -64,7 +66,7 @@ func (r *Refusals) Unwrap() error { return r.First[0].Err }
 // NewUpserter starts one, which the caller must Close.
 func (s Store[K, V]) NewUpserter() *Upserter[K, V] {
 	ctx, stop := context.WithCancel(context.Background())
-	u := &Upserter[K, V]{store: s, stop: stop, changed: make(chan struct{})}
+	u := &Upserter[K, V]{store: s, stop: stop, batchBytes: upsertBatchBytes, changed: make(chan struct{})}
 	go u.run(ctx)
 	return u
 }
@@ -122,6 +124,13 @@ func opBytes(op api.RowOp) int {
 		for _, value := range entry.Values {
 			size += 64 + len(value.Data)
 		}
+	}
+	return size
+}
+
+func opsBytes(ops []api.RowOp) (size int) {
+	for _, op := range ops {
+		size += opBytes(op)
 	}
 	return size
 }
@@ -194,9 +203,11 @@ func (u *Upserter[K, V]) nextBatch(ctx context.Context) ([]api.RowOp, error) {
 	if err := u.await(ctx, func() bool { return len(u.queue) > 0 }); err != nil {
 		return nil, err
 	}
-	n := 0
-	for size := 0; n < min(len(u.queue), api.MaxRows) && size < upsertBatchBytes; n++ {
-		size += opBytes(u.queue[n])
+	n := 1
+	for size := opBytes(u.queue[0]); n < min(len(u.queue), api.MaxRows); n++ {
+		if size += opBytes(u.queue[n]); size > u.batchBytes {
+			break
+		}
 	}
 	return u.queue[:n], nil
 }
@@ -210,6 +221,9 @@ func (u *Upserter[K, V]) write(ctx context.Context, batch []api.RowOp) error {
 	case err != nil && !isAboutRow(err):
 		return err
 	case err != nil && len(batch) > 1:
+		if errors.Is(err, api.TooLarge) {
+			u.batchBytes = min(u.batchBytes, opsBytes(batch)/2)
+		}
 		if err := u.write(ctx, batch[:len(batch)/2]); err != nil {
 			return err
 		}
@@ -223,9 +237,7 @@ func (u *Upserter[K, V]) write(ctx context.Context, batch []api.RowOp) error {
 			u.refused.First = append(u.refused.First, Refusal{u.ended, batch[0].RowKey, err})
 		}
 	}
-	for _, op := range batch {
-		u.queuedBytes -= opBytes(op)
-	}
+	u.queuedBytes -= opsBytes(batch)
 	clear(u.queue[:len(batch)])
 	u.queue = u.queue[len(batch):]
 	u.ended += int64(len(batch))

@@ -69,7 +69,13 @@ func takeBatches(c *call, session api.ProducerSession) error {
 type producerRequest struct{ producerStream }
 
 // Accept leaves the response unbegun, so that a refusal of the first batch has its own status.
-func (producerRequest) Accept() error { return nil }
+func (r producerRequest) Accept() error {
+	r.call.forbidBuffering() // a quota may spread the acknowledgements over longer than the client waits for one
+	return nil
+}
+
+// forbidBuffering has nginx pass each part of the response on as it comes.
+func (c *call) forbidBuffering() { c.w.Header().Set("X-Accel-Buffering", "no") }
 
 // producerStream is a duplex request: batches come in its body, and acknowledgements go in the response.
 type producerStream struct {
@@ -96,7 +102,7 @@ func streamOut(c *call) error {
 		return err
 	}
 	if request.Follow {
-		c.w.Header().Set("X-Accel-Buffering", "no") // or nginx would hold back the latest records
+		c.forbidBuffering() // or nginx would hold back the latest records
 	}
 	return c.core.StreamOut(c.Context(), request, c)
 }
