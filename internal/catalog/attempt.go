@@ -12,6 +12,8 @@ import (
 
 // Attempt is a gateway's word on a change that does not pass through control's log. Control only audits it.
 type Attempt struct {
+	// ID is the same only when a gateway resends this very report. A client's retry is another attempt.
+	ID        uuid.UUID `json:"id,omitzero"`
 	RequestID uuid.UUID `json:"request_id"`
 	Caller    Caller    `json:"caller,omitzero"`
 	Action    string    `json:"action"`

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -23,7 +24,12 @@ type Machine struct {
 	Scaling  scaling.State
 	Lineage  Lineage
 	outcomes outcomeCache
+	// attempts are the ids of the latest that were audited, oldest first.
+	attempts []uuid.UUID
 }
+
+// maxAttempts is how many can be told from a resend, which comes within seconds.
+const maxAttempts = 4096
 
 // ParseEntry reads an entry, unless a later release wrote it.
 func ParseEntry(data []byte) (e Entry, err error) {
@@ -69,11 +75,22 @@ func (m *Machine) Apply(e Entry) Outcome {
 	case e.Workers != nil:
 		m.Catalog = catalog.AssignPipes(m.Catalog, *e.Workers)
 	case e.Attempt != nil:
-		m.Catalog = catalog.AuditedAttempt(m.Catalog, e.Attempt.Attempt, e.Attempt.Now)
+		m.audit(*e.Attempt)
 	case e.Statement != nil:
 		return m.execute(*e.Statement)
 	}
 	return Outcome{}
+}
+
+// audit records an Attempt once, however often it is sent.
+func (m *Machine) audit(a Attempt) {
+	if slices.Contains(m.attempts, a.ID) {
+		return
+	}
+	if a.ID != uuid.Nil {
+		m.attempts = append(m.attempts[max(0, len(m.attempts)+1-maxAttempts):], a.ID)
+	}
+	m.Catalog = catalog.AuditedAttempt(m.Catalog, a.Attempt, a.Now)
 }
 
 func (m *Machine) execute(s Statement) Outcome {

@@ -76,3 +76,25 @@ func TestOutcomesAreBoundedInBytes(t *testing.T) {
 	require.Len(t, m.byKey, 4)
 	require.Len(t, m.latest, 4)
 }
+
+func TestAResentAttemptIsAuditedOnceEvenAfterASnapshot(t *testing.T) {
+	attempt := func(id uuid.UUID) Entry { return Entry{Attempt: &Attempt{Attempt: catalog.Attempt{ID: id}}} }
+	var m Machine
+	resent := uuid.New()
+	for _, id := range []uuid.UUID{resent, uuid.New(), resent, uuid.Nil, uuid.Nil} {
+		m.Apply(attempt(id))
+	}
+	require.Len(t, m.Catalog.Audit, 4)
+
+	var snapshot bytes.Buffer
+	require.NoError(t, m.Snapshot().Encode(&snapshot))
+	thawed, err := Restore(snapshot.Bytes())
+	require.NoError(t, err)
+	thawed.Apply(attempt(resent))
+	require.Len(t, thawed.Catalog.Audit, 4)
+
+	for range maxAttempts {
+		m.Apply(attempt(uuid.New()))
+	}
+	require.Len(t, m.attempts, maxAttempts)
+}

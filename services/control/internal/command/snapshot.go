@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/scaling"
 )
@@ -16,11 +18,12 @@ type Snapshot struct {
 	outcomes []*Outcome
 	scaling  scaling.State
 	lineage  Lineage
+	attempts []uuid.UUID
 }
 
 // Snapshot takes a Snapshot.
 func (m *Machine) Snapshot() Snapshot {
-	return Snapshot{m.Catalog, slices.Clone(m.outcomes.oldestFirst), m.Scaling, m.Lineage}
+	return Snapshot{m.Catalog, slices.Clone(m.outcomes.oldestFirst), m.Scaling, m.Lineage, slices.Clone(m.attempts)}
 }
 
 // Encode writes the Snapshot.
@@ -28,6 +31,7 @@ func (s Snapshot) Encode(w io.Writer) error {
 	return json.NewEncoder(w).Encode(storedSnapshot{
 		Format: Format, Catalog: s.catalog.Delta(0, math.MaxInt), Outcomes: s.outcomes,
 		Audit: s.catalog.Audit, Scaling: s.scaling, Lineage: s.lineage, Epochs: s.catalog.Epochs,
+		Attempts: s.attempts,
 	})
 }
 
@@ -42,6 +46,7 @@ func Restore(encoded []byte) (m Machine, err error) {
 	}
 	m.Catalog = catalog.State{Audit: stored.Audit, Epochs: stored.Epochs}.Merge(stored.Catalog)
 	m.Scaling = stored.Scaling
+	m.attempts = stored.Attempts
 	m.Lineage = stored.Lineage
 	m.Lineage.Now.Change = m.Catalog.Change
 	for _, outcome := range stored.Outcomes {

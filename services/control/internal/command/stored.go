@@ -75,6 +75,7 @@ type storedSnapshot struct {
 	Scaling  scaling.State    `json:"scaling,omitzero"`
 	Lineage  Lineage          `json:"lineage,omitzero"`
 	Epochs   catalog.Epochs   `json:"epochs,omitzero"`
+	Attempts []uuid.UUID      `json:"attempts,omitempty"`
 }
 
 // Outcome is what came of a statement.

@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"testing/synctest"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
+	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/internal/wcl"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -80,4 +82,28 @@ func TestAnOutcomeIsAuditedOnlyIfItIsKnown(t *testing.T) {
 		require.ErrorIs(t, err, outcome)
 		require.Equal(t, want, log.events)
 	}
+}
+
+// silentBus takes requests, and answers none.
+type silentBus struct {
+	rpc.Bus
+	requests map[string]int
+}
+
+func (b silentBus) Request(_ context.Context, subject string, request []byte) ([]byte, error) {
+	b.requests[string(request)]++
+	return nil, &rpc.UnreachableError{Addr: subject, Sent: true, Err: context.DeadlineExceeded}
+}
+
+func TestControlCanTellAResendFromAnotherAttempt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		silent := silentBus{requests: map[string]int{}}
+		for range 2 {
+			require.Error(t, OverBus(silent).Record(t.Context(), catalog.Attempt{Action: "a"}))
+		}
+		require.Len(t, silent.requests, 2)
+		for _, sent := range silent.requests {
+			require.Greater(t, sent, 1)
+		}
+	})
 }

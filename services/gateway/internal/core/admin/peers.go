@@ -57,6 +57,7 @@ func (p busPeers) Audit(ctx context.Context, request controlrpc.AuditRequest) ([
 }
 
 func (p busPeers) Record(ctx context.Context, attempt catalog.Attempt) error {
+	attempt.ID = uuid.New()
 	_, err := bus.AskControl(ctx, p.bus, controlrpc.Record, attempt)
 	return err
 }
