@@ -17,13 +17,26 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
+// untilDone writes nothing once ctx has ended, though its connection may take a moment to close.
+type untilDone struct {
+	ctx context.Context
+	to  io.Writer
+}
+
+func (w untilDone) Write(p []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return w.to.Write(p)
+}
+
 // forwardBus gives an address that leads to a voter's bus until ctx ends.
 func forwardBus(ctx context.Context, t *testing.T, to process.Voter) process.Voter {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	forward := func(from, to net.Conn) {
 		context.AfterFunc(ctx, func() { _ = from.Close() })
-		_, _ = io.Copy(to, from)
+		_, _ = io.Copy(untilDone{ctx, to}, from)
 		_ = to.Close()
 	}
 	go func() {
@@ -62,9 +75,12 @@ func TestARevocationReachesAGatewayThatHasLostControl(t *testing.T) {
 	require.NoError(t, read(former.secret))
 
 	cut()
-	require.Equal(t, []string{"node-3"}, must(near.RevokeKey(t.Context(), former.name))(t).Unheard)
-	eventually(t, func() error { return errUnless(read(former.secret) != nil, "the key is still served") })
-	require.EqualError(t, read(former.secret), "status 401")
+	// Any other gateway that is slow to confirm is rightly named too.
+	require.Contains(t, must(near.RevokeKey(t.Context(), former.name))(t).Unheard, "node-3")
+	eventually(t, func() error {
+		err := read(former.secret)
+		return errUnless(err != nil && err.Error() == "status 401", "the key is not refused yet: %v", err)
+	})
 
 	served := outpost.withSecret(t, good.secret)
 	served.put(t, feed, content("k", "after"))

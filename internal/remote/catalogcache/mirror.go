@@ -41,6 +41,8 @@ type Mirror struct {
 	mu sync.Mutex
 	// next is the sync that has not begun yet, which all who ask meanwhile share.
 	next *syncRound
+	// passed are the last Versions that control has given of each of the latest Lines, oldest first.
+	passed []catalog.Version
 }
 
 // snapshot is a State, and when control last confirmed it. It is never changed.
@@ -129,6 +131,7 @@ func (m *Mirror) install(state catalog.State) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	before := m.current.Load()
+	m.notePassed(state.Version)
 	if state.Riverbed == before.state.Riverbed && state.Change <= before.state.Change {
 		m.current.Store(&snapshot{state: before.state, syncedAt: time.Now(), changed: before.changed})
 		return
@@ -136,11 +139,11 @@ func (m *Mirror) install(state catalog.State) {
 	m.replace(before, state, time.Now())
 }
 
-// installUnconfirmed is install for a State that has not come from control.
-func (m *Mirror) installUnconfirmed(state catalog.State) {
+// installUnconfirmed moves to a State that has not come from control, if the mirror is still where that follows from.
+func (m *Mirror) installUnconfirmed(from catalog.Version, state catalog.State) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if before := m.current.Load(); state.Riverbed == before.state.Riverbed && state.Change > before.state.Change {
+	if before := m.current.Load(); before.state.Version == from {
 		m.replace(before, state, before.syncedAt)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 	relayTimeout  = 3 * time.Second
 	// relayFanOut nodes are asked at a time, chosen afresh each time.
 	relayFanOut = 3
+	// maxPassedLines is how many changes of leader a node can vouch across.
+	maxPassedLines = 64
 )
 
 // RelayThrough has the mirror sync through storage and index nodes whenever control does not answer.
@@ -45,16 +48,35 @@ func (m *Mirror) passOn(ctx context.Context, request controlrpc.SyncRequest) (ca
 }
 
 func (m *Mirror) changesAfter(_ context.Context, has catalog.Version) (*controlrpc.Update, error) {
-	state := m.State()
-	if state.Riverbed != has.Riverbed || state.Change <= has.Change {
+	m.mu.Lock()
+	state, follows := m.State(), m.hasPassed(has)
+	m.mu.Unlock()
+	// A higher Change alone proves nothing: control may have been restored from an old copy since, and the
+	// asker may have heard of a revocation that this history lacks.
+	if !follows || state.Riverbed != has.Riverbed || state.Change <= has.Change {
 		return nil, nil
 	}
-	// Only control can tell whether one Line follows from another, so across Lines the whole catalog is sent.
 	var after catalog.Change
-	if state.Line == has.Line && state.Forgotten <= has.Change {
+	if state.Forgotten <= has.Change {
 		after = has.Change
 	}
 	return &controlrpc.Update{After: after, Delta: state.Delta(after, math.MaxInt)}, nil
+}
+
+// notePassed is called with the lock held. Control moves a mirror to another Line of a Riverbed only if that follows
+// from the mirror's own, so the Versions that it has given are of one history.
+func (m *Mirror) notePassed(v catalog.Version) {
+	if !m.hasPassed(v) {
+		others := slices.DeleteFunc(m.passed, func(old catalog.Version) bool { return old.Line == v.Line })
+		m.passed = append(others[max(0, len(others)+1-maxPassedLines):], v)
+	}
+}
+
+// hasPassed reports whether the mirror's history is known to lead through a Version. It is called with the lock held.
+func (m *Mirror) hasPassed(v catalog.Version) bool {
+	return slices.ContainsFunc(m.passed, func(end catalog.Version) bool {
+		return end.Riverbed == v.Riverbed && end.Line == v.Line && end.Change >= v.Change
+	})
 }
 
 // syncEitherWay succeeds as soon as control has answered, directly or through a node.
@@ -105,7 +127,8 @@ func (m *Mirror) syncThroughNodes(ctx context.Context) bool {
 // copyFrom catches up with a node's own mirror. That confirms nothing, so the Age goes on growing.
 func (m *Mirror) copyFrom(ctx context.Context, addr string) {
 	base := m.State()
-	update, err := askNode(ctx, m.nodes, addr, controlrpc.RelayCopy, base.Version)
+	from := base.Version
+	update, err := askNode(ctx, m.nodes, addr, controlrpc.RelayCopy, from)
 	if err != nil || update == nil {
 		return
 	}
@@ -113,7 +136,7 @@ func (m *Mirror) copyFrom(ctx context.Context, addr string) {
 		base = catalog.State{}
 	}
 	if state, complete := catalog.NewCopy(base).Take(update.Delta); complete {
-		m.installUnconfirmed(state)
+		m.installUnconfirmed(from, state)
 	}
 }
 

@@ -99,7 +99,7 @@ func TestWithoutControlAMirrorTakesWhatANodeLastHeard(t *testing.T) {
 	})
 }
 
-func TestAMirrorNeverMixesANodesHistoryWithItsOwn(t *testing.T) {
+func TestAMirrorKeepsWhatItHasFromControlOverANodesOtherHistory(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, "CREATE DOMAIN shop")
 		o := startOutpost(f)
@@ -115,7 +115,31 @@ func TestAMirrorNeverMixesANodesHistoryWithItsOwn(t *testing.T) {
 
 		o.nodeDown.Store(false)
 		time.Sleep(5 * Interval)
-		require.Equal(t, f.State().Delta(0, 100), o.State().Delta(0, 100))
+		require.Equal(t, lost.Delta(0, 100), o.State().Delta(0, 100))
+
+		o.installUnconfirmed(shared.Version, f.State())
+		require.Equal(t, lost.Version, o.State().Version, "a copy that was asked for earlier comes too late")
+	})
+}
+
+func TestANodeGivesItsCopyAcrossLinesOnlyFromWhereItHasBeen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, "CREATE DOMAIN shop")
+		o := startOutpost(f)
+		f.noLeader.Store(true)
+		further := o.State().Version
+		further.Change++
+
+		f.change("CREATE FEED shop.a; CREATE FEED shop.b")
+		underNextLeader := f.control.State()
+		underNextLeader.Line = uuid.New()
+		f.install(underNextLeader)
+		time.Sleep(5 * Interval)
+		require.Equal(t, underNextLeader.Delta(0, 100), o.State().Delta(0, 100))
+
+		update, err := f.changesAfter(t.Context(), further)
+		require.NoError(t, err)
+		require.Nil(t, update, "the first Line went on without this node")
 	})
 }
 
