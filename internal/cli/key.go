@@ -21,10 +21,7 @@ func keyCommand(g *globals) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if len(key.Unheard) > 0 {
-			cmd.PrintErrf("warning: these gateways have not heard of the revocation yet: %s. %s\n",
-				render.Line(strings.Join(key.Unheard, ", ")), api.UnheardAdvice)
-		}
+		warnOfUnheard(cmd, "revocation", key.Unheard)
 		if g.json {
 			return render.JSON(cmd.OutOrStdout(), key)
 		}
@@ -74,4 +71,11 @@ func issueKeyCommand(g *globals) *cobra.Command {
 		return err
 	})
 	return cmd
+}
+
+func warnOfUnheard(cmd *cobra.Command, what string, gateways []string) {
+	if len(gateways) > 0 {
+		cmd.PrintErrf("warning: these gateways have not heard of the %s yet: %s. %s\n",
+			what, render.Line(strings.Join(gateways, ", ")), api.UnheardAdvice)
+	}
 }

@@ -41,6 +41,7 @@ func runStatement(cmd *cobra.Command, g *globals, c *client.Client, command api.
 		return err
 	}
 	if g.json {
+		warnOfUnheard(cmd, "change", execution.Results[0].Unheard) // only the message names them
 		return render.JSON(cmd.OutOrStdout(), execution.Results[0].Data)
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), program.Printable(execution.Results[0].Message))
