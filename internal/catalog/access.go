@@ -65,7 +65,20 @@ func (s State) accessOf(role uuid.UUID) Access {
 func RightsDiffer(a, b State) bool {
 	return a.Keys != b.Keys || a.Grants != b.Grants || a.Feeds != b.Feeds || a.Pipes != b.Pipes ||
 		a.StateStores != b.StateStores || a.Indexes != b.Indexes ||
-		a.Readers != b.Readers || a.Subscriptions != b.Subscriptions
+		a.Subscriptions != b.Subscriptions || a.Readers != b.Readers && readerChangedHands(a, b)
+}
+
+// readerChangedHands keeps Readers that come and go from having every lasting request judged again.
+func readerChangedHands(before, after State) bool {
+	if before.Riverbed != after.Riverbed || before.Line != after.Line || before.Change >= after.Change {
+		return true // the one may not have led to the other
+	}
+	for reader := range after.Readers.Since(before.Change) {
+		if was, ok := before.Readers.Get(reader.ID); ok && was.Owner != reader.Owner {
+			return true
+		}
+	}
+	return false
 }
 
 // Role is that of the caller's key. It is zero for a caller whose rights have no limit.
@@ -133,10 +146,14 @@ func (a Access) ThroughoutDomain(action api.Action, name string) error {
 // InDomain needs the action on the whole of the Domain that a name lies in, and
 // no denial of what has the name. Outside any Domain, its first segment stands in.
 func (a Access) InDomain(action api.Action, kind api.Kind, name string) error {
-	if a.mayInDomain(action, a.named(kind, name)) {
+	return a.needInDomain(action, a.named(kind, name))
+}
+
+func (a Access) needInDomain(action api.Action, t target) error {
+	if a.mayInDomain(action, t) {
 		return nil
 	}
-	return a.lacks(action, "%.*s and the rest of its Domain", api.MaxNameBytes, name)
+	return a.lacks(action, "%.*s and the rest of its Domain", api.MaxNameBytes, t.name)
 }
 
 func (a Access) mayInDomain(action api.Action, t target) bool {

@@ -118,6 +118,7 @@ func TestOnlyVisibleNamesAreSuggested(t *testing.T) {
 
 func TestRightsEndWithTheKeyTheGrantOrTheRole(t *testing.T) {
 	d := newFixture(t, twoTenants)
+	d.ok("SET OWNER OF WRITER till TO NONE")
 	for i, ending := range []string{
 		"REVOKE API KEY %s",
 		"REVOKE WRITE ON NAMESPACE shop.orders FROM ROLE %s",

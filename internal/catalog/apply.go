@@ -114,6 +114,13 @@ func (p Proposal) access(s State) Access {
 	return access
 }
 
+// accessOf is what any key of a Role may do in a State, by the Proposal's rules.
+func (p Proposal) accessOf(s State, role uuid.UUID) Access {
+	access := s.accessOf(role)
+	access.rules = p.Rules
+	return access
+}
+
 func (p Proposal) newRow(name string, parent uuid.UUID) Meta {
 	return Meta{ID: p.Seed, Parent: parent, Name: name, CreatedAt: p.Now}
 }

@@ -12,8 +12,10 @@ import (
 // target is what a right is asked for.
 type target struct {
 	name string
-	// id is that of the Feed, StateStore, Index or Subscription that has the name, if one does.
+	// id is that of the Feed, StateStore, Index, Subscription or Pipe that has the name, if one does.
 	id uuid.UUID
+	// share, if set, is the origins of the only part of a Feed that is asked for.
+	share *Origins
 	// spanning, if set, is a Domain that a grant must span. A parent's wildcard does not: a nested Domain
 	// inherits nothing.
 	spanning string
@@ -31,6 +33,8 @@ func (s State) named(kind api.Kind, name string) target {
 		t.id = s.Indexes.idOf(name)
 	case api.KindSubscription:
 		t.id = s.Subscriptions.idOf(name)
+	case api.KindPipe:
+		t.id = s.Pipes.idOf(name)
 	default:
 	}
 	return t
@@ -70,9 +74,9 @@ func (a Access) bearingOn(action api.Action, t target) iter.Seq[Grant] {
 		var followed *denialReach
 		follows := func(g Grant) bool {
 			if followed == nil {
-				followed = new(a.reachOf(action, t.id))
+				followed = new(a.reachOf(action, t))
 			}
-			return followed.includes(g)
+			return followed.includes(g, action)
 		}
 		for g := range a.Grants.Under(a.key.Role) {
 			var bears bool
@@ -94,25 +98,39 @@ func (a Access) bearingOn(action api.Action, t target) iter.Seq[Grant] {
 
 // denialReach is the denials that cover a resource although they do not match its name.
 type denialReach struct {
-	// names are those of what it was built from, and ids those of denials that have followed a rename or a drop.
+	// own are the denials that have followed it through a rename.
+	own []uuid.UUID
+	// names are those of what it was built from, and ids those of denials that have followed any of that through a
+	// rename or a drop.
 	names []string
 	ids   []uuid.UUID
 }
 
-func (r denialReach) includes(denial Grant) bool {
+func (r denialReach) includes(denial Grant, action api.Action) bool {
+	if slices.Contains(r.own, denial.ID) {
+		return true
+	}
+	if action == api.Write && !denial.covers(api.Manage) { // writing to a copy does nothing to its source
+		return false
+	}
 	return slices.Contains(r.ids, denial.ID) || slices.ContainsFunc(r.names, denial.matches)
 }
 
-func (a Access) reachOf(action api.Action, id uuid.UUID) (r denialReach) {
-	if a.rules < RightsFollowData || id == uuid.Nil {
+func (a Access) reachOf(action api.Action, t target) (r denialReach) {
+	if a.rules < RightsFollowData || t.id == uuid.Nil {
 		return r
 	}
-	_, own := a.provenanceOf(id)
-	if action == api.Write { // writing to a copy does nothing to its source
-		return denialReach{ids: own.Denials}
+	_, own := a.provenanceOf(t.id)
+	r.own = own.Denials
+	// An append changes nothing that a Pipe has put in a Feed. A write to a store can replace or clear it.
+	if action == api.Write && !a.StateStores.Has(t.id) {
+		return r
 	}
-	origins := a.originsOf(id)
-	r = denialReach{names: origins.Dropped, ids: slices.Concat(own.Denials, origins.Denials)}
+	origins := t.share
+	if origins == nil {
+		origins = new(a.originsOf(t.id))
+	}
+	r.names, r.ids = slices.Clip(origins.Dropped), slices.Clip(origins.Denials)
 	for _, source := range origins.Rows {
 		row, provenance := a.provenanceOf(source)
 		r.names = append(r.names, row.Name)

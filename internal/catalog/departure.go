@@ -61,6 +61,7 @@ func SetCutoff(s State, cutoff Cutoff) State {
 		sub.Departed = slices.Clone(sub.Departed)
 		sub.Departed[at].At = max(cutoff.At, 1) // zero would mean that the Feed has not left
 		sub.Departed[at].Provisional = false
+		sub.Departed[at].Share = new(s.pruned(s.originsOf(cutoff.Feed), cutoff.Feed))
 		put(&s, &s.Subscriptions, sub)
 	}
 	return s

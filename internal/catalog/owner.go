@@ -13,6 +13,8 @@ import (
 type Ownership struct {
 	// Owner is zero for what the bootstrap key or Release 1 made.
 	Owner uuid.UUID `json:"owner,omitzero"`
+	// Unclaimed says that the first Role to use it becomes its Owner. With neither, it is shared.
+	Unclaimed bool `json:"unclaimed,omitempty"`
 }
 
 func (o *Ownership) ownership() *Ownership { return o }
@@ -22,13 +24,13 @@ func (p Proposal) maker(s State) Ownership {
 	if p.Rules < RightsFollowData {
 		return Ownership{}
 	}
-	return Ownership{p.access(s).key.Role}
+	return Ownership{Owner: p.access(s).key.Role}
 }
 
 // user is the owner of a new Reader, Writer or Subscription. An administrator declares those for others.
 func (p Proposal) user(s State) Ownership {
 	if p.access(s).Admin() == nil {
-		return Ownership{}
+		return Ownership{Unclaimed: p.Rules >= RightsFollowData}
 	}
 	return p.maker(s)
 }
@@ -121,6 +123,9 @@ func (s State) hasWorkingKey(role uuid.UUID, now int64) bool {
 
 // permitSetOwner lets an owner give away what it uses. Choosing whose rights a copy has is for an administrator.
 func permitSetOwner(a Access, c api.SetOwner) error {
+	if c.FirstUse {
+		return a.permitClaim(c)
+	}
 	var o Ownership
 	var see func(Access, string) error
 	switch c.Kind {
@@ -143,7 +148,10 @@ func permitSetOwner(a Access, c api.SetOwner) error {
 	return a.Admin()
 }
 
-func (s *State) setOwner(_ Proposal, c api.SetOwner) (Effect, error) {
+func (s *State) setOwner(p Proposal, c api.SetOwner) (Effect, error) {
+	if c.FirstUse {
+		return s.claim(p, c)
+	}
 	var to Ownership
 	if c.Role != "" {
 		role, err := s.role(c.Role)
@@ -169,6 +177,9 @@ func (s *State) setOwner(_ Proposal, c api.SetOwner) (Effect, error) {
 	if own, ok := s.Subscriptions.Get(subscriptionPart.of(pipe.ID)); ok {
 		own.Ownership = to
 		put(s, &s.Subscriptions, own)
+	}
+	if to.Owner != uuid.Nil {
+		s.claimSubscription(p.accessOf(*s, to.Owner), pipe.Subscription)
 	}
 	return handOver(s, pipes, c.Name, to)
 }

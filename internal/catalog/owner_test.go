@@ -53,7 +53,7 @@ func TestWhatARoleMakesIsForItAloneToUse(t *testing.T) {
 	rival.ok("DROP READER r; DROP WRITER w; DROP SUBSCRIPTION shop.s; DROP FEED shop.orders")
 }
 
-func TestWhatAnAdministratorDeclaresIsForAnyKeyWithTheRight(t *testing.T) {
+func TestWhatAnAdministratorDeclaresIsOpenToAnyKeyWithTheRightAtFirst(t *testing.T) {
 	for _, issued := range []bool{false, true} {
 		d := newFixture(t, cardFeeds)
 		if issued {

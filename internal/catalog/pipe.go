@@ -22,7 +22,7 @@ type Pipe struct {
 	Store      uuid.UUID `json:"store,omitzero"`
 	Paused     bool      `json:"paused,omitempty"`
 	Ownership
-	// Declassified says that denials on what it reads do not cover what it writes.
+	// Declassified says that denials on what it reads do not cover its output or its window's store.
 	Declassified bool `json:"declassified,omitempty"`
 
 	// Worker names the pipes worker that it is leased to, under Epoch.
@@ -96,7 +96,7 @@ var pipes = resource[Pipe, api.Pipe]{
 	label:  pipeLabel,
 	table:  func(s *State) *Table[Pipe] { return &s.Pipes },
 	view:   State.PipeView,
-	see:    func(a Access, name string) error { return a.InDomain(api.Read, api.KindPipe, name) },
+	see:    Access.seePipe,
 	manage: manageOwned(api.KindPipe),
 	uses:   State.pipesUsing,
 	renaming: func(s *State, p *Pipe, _ string) error {
@@ -119,6 +119,9 @@ var pipeOperations = []operation{
 		}),
 	change(adminOnly, (*State).movePipe),
 }
+
+// seePipe goes by the name alone. What a Pipe says of records is withheld apart: see MaySeeRecordsOf.
+func (a Access) seePipe(name string) error { return a.needInDomain(api.Read, target{name: name}) }
 
 // Pipe finds an active Pipe, or says that there is none.
 func (s State) Pipe(name string) (Pipe, error) { return find(s.Pipes, pipeLabel, name) }

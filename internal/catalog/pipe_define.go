@@ -22,6 +22,9 @@ func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
 	if err != nil {
 		return Effect{}, err
 	}
+	if p.Rules >= RightsFollowData {
+		s.settleShares() // of Feeds that moved under Release 1
+	}
 	before := *s
 	pipe := Pipe{Meta: p.newRow(c.Name, domain.ID), Operation: c.Operation.WithDefaults(), Ownership: p.maker(*s)}
 	c, err = s.createPipeParts(p, pipe, c)
@@ -43,7 +46,8 @@ func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
 	if err := cmp.Or(p.access(*s).checkLoop(pipe), s.checkShutsNobodyOut(p, before, pipe.ID)); err != nil {
 		return Effect{}, err
 	}
-	return done(statement, s.PipeView(pipe), "defined Pipe %s", c.Name)
+	claimed := s.claimSubscription(p.access(*s), pipe.Subscription)
+	return done(statement, s.PipeView(pipe), "defined Pipe %s%s", c.Name, claimed)
 }
 
 // createPipeParts makes the Subscription and the store of a Pipe that reads a Feed.
@@ -59,6 +63,10 @@ func (s *State) createPipeParts(p Proposal, pipe Pipe, c api.DefinePipe) (api.De
 			WithRemedy("choose another name, or read FROM SUBSCRIPTION %s", c.Name)
 	}
 	_, err := s.createSubscription(p, api.CreateSubscription{Name: c.Name, Feed: c.Feed, Start: c.Start})
+	if own, _ := s.Subscriptions.Get(p.Seed); own.Unclaimed { // the Pipe is its user, and a seek must not take it
+		own.Unclaimed = false
+		put(s, &s.Subscriptions, own)
+	}
 	if err != nil || c.Operation.Kind != api.OperationWindow || c.OutputStore != "" {
 		return c, err
 	}

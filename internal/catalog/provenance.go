@@ -53,6 +53,12 @@ func (p Pipe) links() []uuid.UUID {
 	return slices.DeleteFunc(written, func(id uuid.UUID) bool { return id == uuid.Nil })
 }
 
+// classified is what the Pipe writes and carries denials to. Records reach the quarantine Feed as they came, so
+// declassifying does not free that.
+func (p Pipe) classified() []uuid.UUID {
+	return slices.DeleteFunc(p.links(), func(id uuid.UUID) bool { return p.Declassified && id != p.Quarantine })
+}
+
 // provenanceOf finds a Feed, a StateStore or an Index. Of anything else it gives zeros.
 func (s State) provenanceOf(id uuid.UUID) (Meta, Provenance) {
 	if feed, ok := s.Feeds.Get(id); ok {
@@ -62,8 +68,9 @@ func (s State) provenanceOf(id uuid.UUID) (Meta, Provenance) {
 	return rowset.Meta, rowset.Provenance
 }
 
-// feeders lists what hands data straight to a Feed, a Rowset, a Subscription or a Pipe.
-func (s State) feeders(id uuid.UUID) (ids []uuid.UUID) {
+// feeders lists what hands data straight to a Feed, a Rowset, a Subscription or a Pipe. Of a Feed that
+// has left a Domain it gives the origins of the Domain's share instead, which nothing that it gets later is part of.
+func (s State) feeders(id uuid.UUID) (ids []uuid.UUID, shares Origins) {
 	var sources []Subscribed
 	if pipe, ok := s.Pipes.Get(id); ok {
 		sources = s.InputsOf(pipe)
@@ -76,28 +83,41 @@ func (s State) feeders(id uuid.UUID) (ids []uuid.UUID) {
 		ids = append(ids, rowset.Feed)
 	}
 	for _, source := range sources {
-		ids = append(ids, source.ID)
+		if source.Share == nil {
+			ids = append(ids, source.ID)
+		} else {
+			shares = shares.with(*source.Share)
+			shares.Rows = append(shares.Rows, source.ID)
+		}
 	}
 	for pipe := range s.Pipes.Linked(id) {
-		if !pipe.Declassified {
+		if slices.Contains(pipe.classified(), id) {
 			ids = append(ids, pipe.ID)
 		}
 	}
-	return ids
+	return ids, shares
 }
 
 // originsOf gathers all that a resource's data may have come from.
 func (s State) originsOf(id uuid.UUID) (all Origins) {
+	if feed, ok := s.Feeds.Get(id); ok {
+		if _, piped := first(s.Pipes.Linked(id)); !piped { // as most are, which then cost no walk
+			return feed.Origins
+		}
+	}
 	seen := map[uuid.UUID]bool{id: true}
 	for queue := []uuid.UUID{id}; len(queue) > 0; queue = queue[1:] {
 		row, provenance := s.provenanceOf(queue[0])
 		if row.ID != id && row.Name != "" {
 			all.Rows = append(all.Rows, row.ID)
 		}
-		all.Rows = append(all.Rows, provenance.Origins.Rows...)
-		all.Dropped = append(all.Dropped, provenance.Origins.Dropped...)
-		all.Denials = append(all.Denials, provenance.Origins.Denials...)
-		for _, feeder := range s.feeders(queue[0]) {
+		feeders, shares := s.feeders(queue[0])
+		for _, more := range []Origins{provenance.Origins, shares} {
+			all.Rows = append(all.Rows, more.Rows...)
+			all.Dropped = append(all.Dropped, more.Dropped...)
+			all.Denials = append(all.Denials, more.Denials...)
+		}
+		for _, feeder := range feeders {
 			if !seen[feeder] {
 				seen[feeder] = true
 				queue = append(queue, feeder)
@@ -119,9 +139,9 @@ func (s State) denialsOf(name string, own Provenance) (ids []uuid.UUID) {
 
 // keepOrigins is for a resource that is about to be dropped. Whatever holds its data takes over its origins.
 func (s *State) keepOrigins(id uuid.UUID) {
-	if pipe, ok := s.Pipes.Get(id); ok && !pipe.Declassified {
+	if pipe, ok := s.Pipes.Get(id); ok {
 		origins := s.originsOf(id)
-		for _, written := range pipe.links() {
+		for _, written := range pipe.classified() {
 			s.addOrigins(written, origins, uuid.Nil)
 		}
 		// A window's store may go with its Pipe.
@@ -152,26 +172,32 @@ func (s *State) handOverOrigins(id uuid.UUID) {
 	}
 	// The only input of a Pipe that can be dropped before it is a Feed that has left its Domain.
 	for _, sub := range s.Draining(id) {
+		delivered := whole
+		if share := sub.shareOf(id); share != nil {
+			delivered = share.with(itself)
+		}
 		for pipe := range s.pipesUsing(sub.ID) {
-			for _, written := range pipe.links() {
-				if !pipe.Declassified {
-					s.addOrigins(written, whole, id)
-				}
+			for _, written := range pipe.classified() {
+				s.addOrigins(written, delivered, id)
 			}
 		}
 	}
+	s.replaceInShares(id, itself)
 }
 
-// addOrigins adds to those of a Feed or a Rowset, and leaves out what no longer counts: revoked denials, and the
-// id that is going.
+// addOrigins adds to those of a Feed or a Rowset.
 func (s *State) addOrigins(id uuid.UUID, more Origins, going uuid.UUID) {
 	_, provenance := s.provenanceOf(id)
-	all := provenance.Origins.with(more)
-	all.Rows = distinct(all.Rows, func(row uuid.UUID) bool { return row != id && row != going })
+	s.setOrigins(id, s.pruned(provenance.Origins.with(more), id, going))
+}
+
+// pruned leaves out what no longer counts: repeats, revoked denials, the oldest names, and the given rows.
+func (s State) pruned(all Origins, without ...uuid.UUID) Origins {
+	all.Rows = distinct(all.Rows, func(row uuid.UUID) bool { return !slices.Contains(without, row) })
 	all.Denials = distinct(all.Denials, s.Grants.Has)
 	all.Dropped = distinct(all.Dropped, func(string) bool { return true })
 	all.Dropped = all.Dropped[max(0, len(all.Dropped)-maxDroppedOrigins):]
-	s.setOrigins(id, all)
+	return all
 }
 
 func (s *State) setOrigins(id uuid.UUID, origins Origins) {

@@ -195,3 +195,103 @@ func TestAnOldCommandIsReplayedByTheRulesOfItsTime(t *testing.T) {
 	require.Zero(t, store.Owner)
 	require.Zero(t, writer.Epoch)
 }
+
+func TestDeclassifyingAPipeLeavesItsQuarantineFeedDenied(t *testing.T) {
+	d := newFixture(t, cardFeeds+`DEFINE STATESTORE shop.known FROM FEED shop.orders;
+		CREATE PIPE shop.p FROM FEED shop.cards TO FEED shop.out
+			ENRICH STATESTORE shop.known BY KEY MISS QUARANTINE shop.bad`)
+	app := deniedCards(d, "app")
+	for _, change := range []string{"DECLASSIFY PIPE shop.p", "DROP PIPE shop.p"} {
+		d.ok(change)
+		app.ok("DESCRIBE FEED shop.out")
+		app.refuses(api.Unauthorized, "DESCRIBE FEED shop.bad")
+	}
+}
+
+func TestADenialOfManageCoversPipesAndWritesToStores(t *testing.T) {
+	d := newFixture(t, cardFeeds+`DEFINE STATESTORE shop.latest FROM FEED shop.cards;
+		CREATE PIPE shop.w FROM FEED shop.cards WINDOW 1m COUNT;
+		CREATE PIPE shop.p FROM FEED shop.cards TO FEED shop.out;
+		CREATE PIPE shop.other FROM FEED shop.orders TO FEED shop.bad`)
+	writesPanes := func(key fixture) error {
+		access, err := d.Access(key.caller, d.now)
+		require.NoError(t, err)
+		return access.On(api.Write, api.KindStateStore, "shop.w")
+	}
+	rebuild := api.RebuildStateStore{Name: "shop.latest"}
+
+	app := d.as("app", manageShop, "DENY MANAGE ON NAMESPACE shop.cards")
+	app.refuses(api.Unauthorized, "DROP PIPE shop.w", "PAUSE PIPE shop.p", "RESUME PIPE shop.p",
+		"RENAME PIPE shop.p TO shop.q")
+	require.ErrorIs(t, writesPanes(app), api.Unauthorized)
+	_, err := app.execute(rebuild)
+	require.ErrorIs(t, err, api.Unauthorized)
+	app.ok("DESCRIBE PIPE shop.p; CREATE WRITER w TO shop.out; DROP PIPE shop.other")
+
+	keeper := d.as("keeper", manageShop, "DENY WRITE ON NAMESPACE shop.cards")
+	require.NoError(t, writesPanes(keeper))
+	_, err = keeper.execute(rebuild)
+	require.NoError(t, err)
+	keeper.ok("DROP PIPE shop.w")
+}
+
+const ordersLeave = `CREATE SUBSCRIPTION shop.all FROM DOMAIN shop; CREATE FEED hub.secret;
+	CREATE PIPE shop.publish FROM SUBSCRIPTION shop.all TO FEED hub.events;
+	RENAME FEED shop.orders TO hub.orders;`
+
+const pipeSecrets = "CREATE PIPE hub.p FROM FEED hub.secret TO FEED hub.orders"
+
+func (d fixture) setCutoffs() {
+	for _, cutoff := range d.PendingCutoffs() {
+		*d.State = SetCutoff(*d.State, cutoff)
+	}
+}
+
+func TestWhatIsPipedIntoAFeedAfterItLeftIsNoPartOfTheDomainsShare(t *testing.T) {
+	d := newFixture(t, cardFeeds+ordersLeave)
+	team := d.as("team", "GRANT READ ON NAMESPACE *", "DENY READ ON NAMESPACE hub.secret")
+	d.setCutoffs()
+	d.ok(pipeSecrets)
+	team.refuses(api.Unauthorized, "DESCRIBE FEED hub.orders")
+	team.ok("DESCRIBE SUBSCRIPTION shop.all; DESCRIBE FEED hub.events")
+	d.ok("DROP PIPE hub.p; DROP FEED hub.orders")
+	team.ok("DESCRIBE FEED hub.events")
+}
+
+func TestWhatIsPipedIntoAFeedBeforeItsCutoffIsPartOfTheDomainsShare(t *testing.T) {
+	d := newFixture(t, cardFeeds+ordersLeave+pipeSecrets)
+	team := d.as("team", "GRANT READ ON NAMESPACE *", "DENY READ ON NAMESPACE hub.secret")
+	covered := []string{"DESCRIBE SUBSCRIPTION shop.all", "DESCRIBE FEED hub.events"}
+	team.refuses(api.Unauthorized, covered...)
+	d.setCutoffs()
+	team.refuses(api.Unauthorized, covered...)
+	d.ok("DROP PIPE hub.p; DROP FEED hub.secret")
+	d.forgetAll()
+	team.refuses(api.Unauthorized, covered...)
+
+	d.ok("DECLASSIFY FEED hub.orders")
+	team.ok("DESCRIBE SUBSCRIPTION shop.all; DESCRIBE FEED hub.events")
+}
+
+func TestWhatIsBuiltFromAFeedIsFoundDownstreamOfIt(t *testing.T) {
+	d := newFixture(t, cardFeeds+`DEFINE STATESTORE shop.latest FROM FEED shop.cards;
+		DEFINE STATESTORE shop.apart FROM FEED shop.orders; CREATE INDEX shop.i ON shop.out FIELDS KEY;
+		CREATE PIPE shop.p FROM FEED shop.orders TO FEED shop.out ENRICH STATESTORE shop.latest BY KEY;
+		CREATE PIPE shop.q FROM FEED shop.out TO FEED hub.events; DROP PIPE shop.q;
+		CREATE PIPE shop.mask FROM FEED shop.cards TO FEED shop.bad; DECLASSIFY PIPE shop.mask`)
+	var names []string
+	for _, row := range d.builtFrom(d.Feeds.idOf("shop.cards")) {
+		names = append(names, row.Name)
+	}
+	require.ElementsMatch(t, []string{"shop.latest", "shop.out", "shop.i", "hub.events"}, names)
+}
+
+func TestAProposalJudgesOtherRolesByItsOwnRules(t *testing.T) {
+	d := newFixture(t, cardFeeds+"CREATE PIPE shop.p FROM FEED shop.cards TO FEED shop.out")
+	deniedCards(d, "app")
+	readsOutput := func(rules Rules) error {
+		return Proposal{Rules: rules}.accessOf(*d.State, d.Roles.idOf("app")).On(api.Read, api.KindFeed, "shop.out")
+	}
+	require.NoError(t, readsOutput(0))
+	require.ErrorIs(t, readsOutput(RightsFollowData), api.Unauthorized)
+}

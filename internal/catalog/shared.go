@@ -24,8 +24,8 @@ func (s State) checkShutsNobodyOut(p Proposal, before State, changed uuid.UUID) 
 	}
 	for _, row := range s.builtFrom(changed) {
 		loses := func(role uuid.UUID) bool {
-			had, has := before.accessOf(role), s.accessOf(role)
-			return slices.ContainsFunc([]api.Action{api.Read, api.Manage}, func(action api.Action) bool {
+			had, has := p.accessOf(before, role), p.accessOf(s, role)
+			return slices.ContainsFunc([]api.Action{api.Read, api.Write, api.Manage}, func(action api.Action) bool {
 				return had.may(action, row.target()) && !has.may(action, row.target())
 			})
 		}
@@ -47,37 +47,66 @@ func (s State) rolesWithDenials() (roles []uuid.UUID) {
 	return distinct(roles, s.Roles.Has)
 }
 
-// builtFrom lists the Feeds and Rowsets that hold data of a Feed or a store, or that has passed through a Pipe.
+// builtFrom lists the Feeds and Rowsets that may hold data of a Feed or a store, or that has passed through a Pipe.
 func (s State) builtFrom(id uuid.UUID) (rows []Meta) {
-	sources := []uuid.UUID{id}
-	if pipe, ok := s.Pipes.Get(id); ok {
-		sources = pipe.links()
-	}
-	var copies []uuid.UUID
-	for pipe := range s.Pipes.All() {
-		copies = append(copies, pipe.links()...)
-	}
-	for _, source := range sources {
-		for feed := range s.Feeds.Linked(source) {
-			copies = append(copies, feed.ID)
-		}
-	}
-	for rowset := range s.RowsetsSince(0) {
-		copies = append(copies, rowset.ID)
-	}
-	isSource := func(row uuid.UUID) bool { return slices.Contains(sources, row) }
-	holdsIt := func(row uuid.UUID) bool {
-		return row != id && (isSource(row) || slices.ContainsFunc(s.originsOf(row).Rows, isSource))
-	}
-	for _, built := range distinct(copies, holdsIt) {
-		if row, _ := s.provenanceOf(built); !row.Dropped {
+	pipesOn := s.pipesBySource()
+	seen := map[uuid.UUID]bool{id: true}
+	for queue := []uuid.UUID{id}; len(queue) > 0; queue = queue[1:] {
+		row, _ := s.provenanceOf(queue[0])
+		if row.ID != id && row.Name != "" {
 			rows = append(rows, row)
+		}
+		for _, next := range slices.Concat(s.holdersOf(queue[0]), pipesOn[queue[0]], pipesOn[s.domainOfFeed(row.ID)]) {
+			if !seen[next] {
+				seen[next] = true
+				queue = append(queue, next)
+			}
 		}
 	}
 	return rows
 }
 
-// declassify has a Pipe carry no denial to what it writes, or a Feed forget the origins that dropped Pipes left it.
+func (s State) domainOfFeed(id uuid.UUID) uuid.UUID {
+	feed, _ := s.Feeds.Get(id)
+	return feed.Parent
+}
+
+// holdersOf lists the Feeds and Rowsets to which a Pipe carries denials, or whose own rows name a Feed or a store.
+func (s State) holdersOf(id uuid.UUID) (ids []uuid.UUID) {
+	if pipe, ok := s.Pipes.Get(id); ok {
+		return pipe.classified()
+	}
+	for feed := range s.Feeds.Linked(id) {
+		ids = append(ids, feed.ID)
+	}
+	for _, table := range []Table[Rowset]{s.StateStores, s.Indexes} {
+		for rowset := range table.Linked(id) {
+			ids = append(ids, rowset.ID)
+		}
+	}
+	return ids
+}
+
+// pipesBySource gives the Pipes that read each Feed, Domain and store.
+func (s State) pipesBySource() map[uuid.UUID][]uuid.UUID {
+	reading := map[uuid.UUID][]uuid.UUID{}
+	for pipe := range s.Pipes.All() {
+		sub, _ := s.Subscriptions.Get(pipe.Subscription)
+		sources := []uuid.UUID{sub.Parent}
+		for _, gone := range sub.Departed {
+			sources = append(sources, gone.Feed)
+		}
+		if pipe.Operation.Kind == api.OperationEnrich {
+			sources = append(sources, pipe.Store)
+		}
+		for _, source := range sources {
+			reading[source] = append(reading[source], pipe.ID)
+		}
+	}
+	return reading
+}
+
+// declassify has a Pipe carry no denial to its results, or a Feed forget the origins that dropped Pipes left it.
 func (s *State) declassify(_ Proposal, c api.Declassify) (Effect, error) {
 	const statement = "DECLASSIFY"
 	if c.Kind == api.KindFeed {
@@ -86,6 +115,7 @@ func (s *State) declassify(_ Proposal, c api.Declassify) (Effect, error) {
 			return Effect{}, err
 		}
 		s.setOrigins(feed.ID, Origins{})
+		s.narrowShares()
 		const message = "denials no longer reach Feed %s through Pipes that have been dropped"
 		return done(statement, feed.resource(), message, c.Name)
 	}
@@ -95,5 +125,7 @@ func (s *State) declassify(_ Proposal, c api.Declassify) (Effect, error) {
 	}
 	pipe.Declassified = true
 	put(s, &s.Pipes, pipe)
-	return done(statement, pipe.resource(), "denials no longer pass through Pipe %s", c.Name)
+	s.narrowShares()
+	const message = "denials no longer pass through Pipe %s, except to a quarantine Feed"
+	return done(statement, pipe.resource(), message, c.Name)
 }

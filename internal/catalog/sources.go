@@ -17,6 +17,8 @@ type Subscribed struct {
 	Later bool
 	// Until, unless zero, is when it left the Domain. Only what it had then is delivered.
 	Until order.Stamp
+	// Share, if set, is where those records came from.
+	Share *Origins
 }
 
 // MovedFeed is a Feed's move out of a Subscription's Domain.
@@ -28,6 +30,8 @@ type MovedFeed struct {
 	Attached Revision    `json:"attached"`
 	// Provisional says that At is only the time of the rename, until CloseCut gives the true one.
 	Provisional bool `json:"provisional,omitempty"`
+	// Share is where its records through At came from. Until it is set, all of the Feed's origins count.
+	Share *Origins `json:"share,omitempty"`
 }
 
 // SourcesOf lists a Subscription's Feeds.
@@ -42,7 +46,8 @@ func (s State) SourcesOf(sub Subscription) (sources []Subscribed) {
 	for _, gone := range sub.Departed {
 		if feed, ok := s.Feeds.Get(gone.Feed); ok && !feed.Dropped {
 			feed.Attached = gone.Attached
-			sources = append(sources, Subscribed{Feed: feed, Later: gone.Attached > sub.Revision, Until: gone.At})
+			later := gone.Attached > sub.Revision
+			sources = append(sources, Subscribed{Feed: feed, Later: later, Until: gone.At, Share: gone.Share})
 		}
 	}
 	return sources

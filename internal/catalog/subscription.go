@@ -173,7 +173,7 @@ func (a Access) readsSources(sub Subscription, sources []Subscribed) bool {
 	}
 	return !slices.ContainsFunc(sources, func(source Subscribed) bool {
 		if source.Until != 0 {
-			return a.denied(api.Read, source.target())
+			return a.denied(api.Read, target{name: source.Name, id: source.ID, share: source.Share})
 		}
 		return !a.may(api.Read, source.target())
 	})

@@ -130,11 +130,12 @@ func (s *State) createWriter(p Proposal, c api.CreateWriter) (Effect, error) {
 	return done("CREATE WRITER", s.viewWriter(writer), "created Writer %s to %s", c.Name, c.Feed)
 }
 
-func (s *State) openSession(_ Proposal, c api.OpenWriterSession) (Effect, error) {
+func (s *State) openSession(p Proposal, c api.OpenWriterSession) (Effect, error) {
 	writer, err := s.Writer(c.Writer)
 	if err != nil {
 		return Effect{}, err
 	}
+	claimed := p.access(*s).take(writerLabel, c.Writer, &writer.Ownership)
 	hadSession := writer.Epoch > 0
 	writer.Epoch++
 	writer.InSession = true
@@ -142,6 +143,7 @@ func (s *State) openSession(_ Proposal, c api.OpenWriterSession) (Effect, error)
 	put(s, &s.Writers, writer)
 	const message = "opened session %d of Writer %s"
 	effect := Effect{Result: NewResult("OPEN WRITER SESSION", s.viewWriter(writer), message, writer.Epoch, c.Writer)}
+	effect.Result.Message += claimed
 	if hadSession {
 		effect.Fence = writer.fence()
 	}

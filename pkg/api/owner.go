@@ -20,6 +20,9 @@ type SetOwner struct {
 	Name string `json:"name"`
 	// Role is empty for no owner. Any key with the right may then use the resource, and no revocation stops it.
 	Role string `json:"role,omitempty"`
+	// FirstUse, in place of a Role, takes a Reader or a Subscription for the caller's Role if an administrator
+	// declared it and no Role has used it yet. A gateway sends this by itself when a use begins.
+	FirstUse bool `json:"first_use,omitempty"`
 }
 
 // Tag implements Command.
@@ -31,12 +34,15 @@ func (c SetOwner) Validate() error {
 	if !slices.Contains(owned, c.Kind) {
 		return Disallow("the kind %.64q has no owner", c.Kind).WithRemedy("use one of %v", owned)
 	}
+	if c.FirstUse && (c.Role != "" || c.Kind != KindReader && c.Kind != KindSubscription) {
+		return Disallow("first_use is for a Reader or a Subscription, and takes no role").WithRemedy("leave it out")
+	}
 	return cmp.Or(CheckName(c.Name), CheckName(cmp.Or(c.Role, c.Name)))
 }
 
 // Declassify is DECLASSIFY. A denial on a Pipe's source covers what the Pipe writes, even once the Pipe has been
-// dropped. This ends that for one Pipe or, given a Feed, for all the dropped Pipes that wrote to it. It answers with a
-// Resource.
+// dropped. This ends that for one Pipe, but for its quarantine Feed, or, given a Feed, for all the dropped Pipes that
+// wrote to it. It answers with a Resource.
 type Declassify struct {
 	// Kind is KindPipe or KindFeed.
 	Kind Kind   `json:"kind"`

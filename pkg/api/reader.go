@@ -46,7 +46,7 @@ type Reader struct {
 	SessionEpoch    uint64    `json:"session_epoch"`
 	SessionCapacity int       `json:"session_capacity"`
 	SessionActive   bool      `json:"session_active"`
-	// Owner is the Role that may use it. Without one, any that has the right may.
+	// Owner is the Role that may use it. Without one, it is shared or has yet to be used.
 	Owner string `json:"owner,omitempty"`
 }
 

@@ -40,7 +40,7 @@ type Subscription struct {
 	Standing
 	Members     int `json:"members"`
 	Quarantined int `json:"quarantined"`
-	// Owner is the Role that may use it. Without one, any that has the right may.
+	// Owner is the Role that may use it. Without one, it is shared or has yet to be used.
 	Owner string `json:"owner,omitempty"`
 }
 

@@ -23,7 +23,7 @@ type Writer struct {
 	SessionActive      bool              `json:"session_active"`
 	NextSequence       uint64            `json:"next_sequence"`
 	RangeNextSequences map[string]uint64 `json:"range_next_sequences"`
-	// Owner is the Role that may use it. Without one, any that has the right may.
+	// Owner is the Role that may use it. Without one, it is shared or has yet to be used.
 	Owner string `json:"owner,omitempty"`
 }
 

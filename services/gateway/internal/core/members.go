@@ -23,7 +23,13 @@ func (r *Request) Join(ctx context.Context, request api.MemberRequest) (api.Memb
 	if err := checkMember(request); err != nil {
 		return api.MemberState{}, err
 	}
-	return asMember(ctx, r, request.Subscription, consume.Subscription.Join, request)
+	join := func(s consume.Subscription, ctx context.Context, request api.MemberRequest) (api.MemberState, error) {
+		if err := r.claim(ctx, api.KindSubscription, request.Subscription); err != nil {
+			return api.MemberState{}, err
+		}
+		return s.Join(ctx, request)
+	}
+	return asMember(ctx, r, request.Subscription, join, request)
 }
 
 // ClaimLease takes a lease for a member.

@@ -46,6 +46,9 @@ func (r *Request) OpenReader(ctx context.Context, request api.ReaderOpen) (api.R
 		return api.ReaderSession{}, err
 	}
 	defer h.release()
+	if err := r.claim(h.ctx, api.KindReader, request.Reader); err != nil {
+		return api.ReaderSession{}, err
+	}
 	session, err := reader.Open(h.ctx, request)
 	return unlessRevoked(h, session, err)
 }

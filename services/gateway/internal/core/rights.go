@@ -38,6 +38,14 @@ func (r *Request) meets(rule catalog.Rule) bool {
 	return r.principal.identity.Check(r.core.catalog.State(), rule) == nil
 }
 
+// claim is for the call that begins the use of a Reader or a Subscription, once that has been permitted.
+func (r *Request) claim(ctx context.Context, kind api.Kind, name string) error {
+	if !r.limited() {
+		return nil
+	}
+	return r.core.admin.Claim(ctx, r.caller(), kind, name)
+}
+
 // onFeed is the rule for an action on the Feed that has a name.
 func onFeed(action api.Action, name string) catalog.Rule {
 	return func(a catalog.Access) error { return a.On(action, api.KindFeed, name) }

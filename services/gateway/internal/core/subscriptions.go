@@ -60,6 +60,9 @@ func (r *Request) SeekSubscription(ctx context.Context, request api.Subscription
 		return api.Sought{}, r.core.admin.AuditRefusal(ctx, attempt, err)
 	}
 	defer h.release()
+	if err := r.claim(h.ctx, api.KindSubscription, name); err != nil {
+		return api.Sought{}, r.core.admin.AuditRefusal(ctx, attempt, err)
+	}
 	sought, err := admin.Audited(ctx, r.core.admin, attempt, func() (api.Sought, error) {
 		return subscription.Seek(h.ctx, request)
 	})

@@ -161,7 +161,12 @@ func (s Service) run(ctx context.Context, statement controlrpc.Statement) (contr
 	if err != nil {
 		return controlrpc.Executed{}, err
 	}
+	lost := s.claimMoved(ctx, state, statement)
+	if changesOutsideLog(command) {
+		state = s.Catalog.State() // with the claim
+	}
 	access, err := check(state, statement)
+	err = cmp.Or(err, lost)
 	answer := func() (api.Result, error) { return s.answer(ctx, access, statement) }
 	var result api.Result
 	switch audited := changesOutsideLog(command); {
