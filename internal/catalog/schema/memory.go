@@ -28,7 +28,7 @@ func BatchBytes(state catalog.State, feedID uuid.UUID, records batch.Batch) (mos
 	}
 	feed, _ := state.Feeds.Get(feedID)
 	schema := state.EffectiveSchema(feed)
-	if schema == nil || !decodes(schema.Key) && !decodes(schema.Value) {
+	if !Decodes(schema) {
 		return 0
 	}
 	for i := range records.Len() {
@@ -46,6 +46,11 @@ func RecordBytes(schema api.Schema, content api.Content) (most int) {
 		most = max(most, decodedBytes(content.Payload))
 	}
 	return most
+}
+
+// Decodes reports whether a check against the schema, which may be nil, builds a record's values.
+func Decodes(schema *api.Schema) bool {
+	return schema != nil && (decodes(schema.Key) || decodes(schema.Value))
 }
 
 func decodes(side *api.Declaration) bool {

@@ -45,7 +45,7 @@ type RowCall struct {
 	Lenient bool `json:"lenient,omitempty"`
 	// Newest prefers a generation that is building to the active one.
 	Newest bool `json:"newest,omitempty"`
-	// For is the API key or the Pipe on whose share of the node's memory the call draws.
+	// For is the API key, or the Pipe's Domain, on whose share of the node's memory the call draws.
 	For uuid.UUID `json:"for,omitzero"`
 	// Room, unless zero, is the largest answer that the caller can hold. A larger one is an rpc.RoomError.
 	Room int `json:"room,omitempty"`

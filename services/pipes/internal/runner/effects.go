@@ -58,7 +58,30 @@ func (s *session) carryOut(ctx context.Context) error {
 			s.closing = entry.Closing
 			s.noteWritten(entry, r)
 		})
+		s.effectsFail.Store(false)
 		s.carried <- struct{}{}
+	}
+}
+
+// retryEffect is retry for a part of an Entry's effects.
+func (s *session) retryEffect(ctx context.Context, activity string, call func() error) error {
+	return s.retry(ctx, activity, func() error {
+		err := call()
+		if err != nil {
+			s.effectsFail.Store(true)
+		}
+		return err
+	})
+}
+
+// awaitEffects returns once the last Entry has been carried out.
+func (s *session) awaitEffects(ctx context.Context) error {
+	select {
+	case token := <-s.carried:
+		s.carried <- token
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
@@ -76,7 +99,7 @@ func (s *session) writeEffects(ctx context.Context, entry journal.Entry, claims 
 		base := entry.Written[outlet] - order.Offset(records.Len())
 		// All before it has landed, so it need name no offsets that it follows.
 		send := stream.Send{Base: base, Follows: base - 1, Acked: base - 1, Batch: records}
-		err := s.retry(ctx, "writing to Feed "+feed.Name, func() error {
+		err := s.retryEffect(ctx, "writing to Feed "+feed.Name, func() error {
 			return s.writeOutputs(ctx, id, &claims[outlet], send)
 		})
 		if err != nil {
@@ -121,7 +144,7 @@ func (s *session) storeRows(ctx context.Context, entry journal.Entry) error {
 		store := s.store()
 		m := mutation.Mutation{Series: s.pipe.ID, Step: step, Ops: leadingOps(store, changes)}
 		changes = changes[len(m.Ops):]
-		err := s.retry(ctx, "writing to StateStore "+store.Name, func() error { return s.mutate(ctx, store, m) })
+		err := s.retryEffect(ctx, "writing to StateStore "+store.Name, func() error { return s.mutate(ctx, store, m) })
 		if err != nil {
 			return err
 		}

@@ -41,6 +41,12 @@ func (s *session) fetch(ctx context.Context) (page, error) {
 	var woken wakeup
 	for {
 		s.beginPage()
+		if s.effectsFail.Load() { // a page would be held, of no use, for as long as the Pipe is blocked
+			if err := s.awaitEffects(ctx); err != nil {
+				return page{}, err
+			}
+			woken = wakeup{progressStale: true}
+		}
 		changed := s.Catalog.Changed()
 		if s.paused() {
 			if err := s.waitWhilePaused(ctx, changed); err != nil {
@@ -78,6 +84,7 @@ func (s *session) fetch(ctx context.Context) (page, error) {
 		switch {
 		case !hasWork:
 			woken = s.await(ctx, sources, changed, plan.delayEnds)
+		case s.effectsFail.Load(): // the plan is given up
 		case s.reserve(plan.take.Records):
 			return s.takePage(ctx, plan)
 		default: // the Pipe is held

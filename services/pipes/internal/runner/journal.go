@@ -64,7 +64,7 @@ func (s *session) replay(ctx context.Context, horizon feeds.Horizon) (last journ
 	if s.window != nil {
 		query = feeds.Query{}
 	}
-	lease := s.Pages.Lease(s.pipe.ID)
+	lease := s.Pages.Lease(s.domain())
 	defer lease.Release()
 	for records, err := range s.Feeds.Read(memory.With(ctx, lease), horizon, query) {
 		if err != nil {

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
-	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
@@ -18,11 +17,10 @@ import (
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
 )
 
-// lookUp answers as many Lookups as fit in the store's answers, which includes the first.
+// lookUp answers as many Lookups as fit in the store's answers, which includes the first. The rows take their
+// memory from ctx's Lease.
 func (s *session) lookUp(ctx context.Context, lookups []operate.Lookup) error {
-	lease := s.Decoding.Lease(s.pipe.ID)
-	defer lease.Release()
-	calls, ctx := errgroup.WithContext(memory.With(ctx, lease))
+	calls, ctx := errgroup.WithContext(ctx)
 	for part := range slices.Chunk(lookups, api.MaxRows) {
 		calls.Go(func() error { return s.lookUpPart(ctx, part) })
 	}

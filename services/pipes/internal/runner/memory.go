@@ -2,7 +2,12 @@ package runner
 
 import (
 	"context"
+	"slices"
 
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/catalog/schema"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
 )
@@ -14,27 +19,64 @@ const (
 	smallRecordBytes = 16 << 10
 )
 
+// domain is whose share of the worker's memory the Pipe draws on, so that no team gains by having many Pipes.
+func (s *session) domain() uuid.UUID {
+	row, _ := s.Catalog.State().Pipes.Get(s.pipe.ID)
+	return row.Parent
+}
+
 // beginPage gives back the memory of the page before.
 func (s *session) beginPage() {
 	s.pageMemory.Release()
-	s.pageMemory = s.Pages.Lease(s.pipe.ID)
+	s.pageMemory = s.Pages.Lease(s.domain())
 }
 
-// withRoomToDecode runs decide once there is memory for what expressions and schema checks build of the largest input.
-func (s *session) withRoomToDecode(ctx context.Context, inputs []operate.Input, decide func()) error {
-	largest := 0
-	for _, in := range inputs {
-		largest = max(largest, len(in.Body(in.At)))
+// prepare answers the Lookups, if there are any. It returns once it holds memory for their rows, and for what
+// expressions and schema checks will build. Between attempts it holds none, so no two Pipes wait for each other's.
+func (s *session) prepare(
+	ctx context.Context, inputs []operate.Input, lookups []operate.Lookup,
+) (lease *memory.Lease, err error) {
+	activity := "decoding a large record"
+	if len(lookups) > 0 {
+		activity = "looking rows up"
 	}
-	decodes := s.pipe.Operation.Where != "" || s.pipe.Operation.Select != "" || s.Catalog.State().Schemas.Len() > 0
-	if decodes && largest > smallRecordBytes {
-		lease := s.Decoding.Lease(s.pipe.ID)
-		defer lease.Release()
-		reserve := func() error { return lease.Take(ctx, expr.MemoryBytes(largest)) }
-		if err := s.retry(ctx, "decoding a large record", reserve); err != nil {
-			return err
+	err = s.retry(ctx, activity, func() error {
+		lease = s.Decoding.Lease(s.domain())
+		err := s.lookUp(memory.With(ctx, lease), lookups)
+		if err == nil {
+			err = lease.Take(ctx, s.decodingBytes(inputs, lookups))
 		}
+		if err != nil {
+			for i := range lookups {
+				lookups[i] = operate.Lookup{Value: lookups[i].Value}
+			}
+			lease.Release()
+		}
+		return err
+	})
+	return lease, err
+}
+
+// decodingBytes is the most that is built of the largest input and the largest row.
+func (s *session) decodingBytes(inputs []operate.Input, lookups []operate.Lookup) int {
+	var record, row int
+	for _, in := range inputs {
+		record = max(record, len(in.Body(in.At)))
 	}
-	decide()
-	return nil
+	for _, lookup := range lookups {
+		row = max(row, len(lookup.Payload))
+	}
+	if record+row <= smallRecordBytes || !s.decodes() {
+		return 0
+	}
+	return expr.MemoryBytes(record + row)
+}
+
+// decodes reports whether the Pipe has an expression, or writes to a Feed whose schema has records decoded.
+func (s *session) decodes() bool {
+	if s.pipe.Operation.Where != "" || s.pipe.Operation.Select != "" {
+		return true
+	}
+	schemas := s.outletSchemas()
+	return slices.ContainsFunc(schemas[:], schema.Decodes)
 }

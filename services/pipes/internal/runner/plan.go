@@ -3,18 +3,21 @@ package runner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/pane"
 	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
+	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
 )
 
@@ -38,6 +41,9 @@ type takePlan struct {
 	more bool
 	// delayEnds is when the first record that a delivery delay holds back may be taken, or zero.
 	delayEnds order.Stamp
+	// refusal is set if a lack of memory cut it short, and earliest is then the stamp of the first record that was met.
+	refusal  error
+	earliest order.Stamp
 }
 
 func (p *takePlan) hasSpans() bool { return len(p.runs) > 0 }
@@ -96,27 +102,46 @@ func (s *session) pendingSpans(sources []catalog.Subscribed) (spans []storagerpc
 	return spans
 }
 
-// planTake reads each Feed's share of a Take, and cuts all at the earliest stamp at which a share ran out.
+// planTake makes as large a Take as there is memory for. If that all went to records that must wait for earlier ones
+// of another Feed, it starts again and reads only the earliest.
 func (s *session) planTake(ctx context.Context, sources []catalog.Subscribed) (takePlan, error) {
+	for ceiling := order.Stamp(pane.Never); ; {
+		plan, err := s.planThrough(ctx, sources, ceiling)
+		switch {
+		case err != nil || plan.refusal == nil || plan.hasSpans():
+			return plan, err
+		case plan.earliest >= ceiling:
+			return plan, plan.refusal
+		}
+		ceiling = plan.earliest
+		s.beginPage()
+	}
+}
+
+// planThrough reads each Feed's share of a Take, up to a ceiling, and cuts all at the earliest stamp at which a share
+// or the memory ran out.
+func (s *session) planThrough(
+	ctx context.Context, sources []catalog.Subscribed, ceiling order.Stamp,
+) (takePlan, error) {
 	delay := s.subscription().Delay
 	deliverable := order.Stamp(pane.Never)
 	if delay > 0 {
 		deliverable = s.now().Add(-delay)
 	}
-	cut := order.Stamp(pane.Never)
+	cut := ceiling
 	if s.window != nil {
 		for _, horizon := range s.horizons {
 			cut = min(cut, horizon.Through)
 		}
 	}
-	var plan takePlan
+	plan := takePlan{more: ceiling != pane.Never, earliest: pane.Never}
 	spans := s.pendingSpans(sources)
 	runs := make([][]operate.Run, len(spans))
 	for i, span := range spans {
 		horizon := s.horizons[span.Feed]
 		share := allowance{
 			records: maxTakeRecords / len(spans), bytes: max(s.takeBytes(span.Feed)/len(spans), 1),
-			deliverable: deliverable,
+			deliverable: deliverable, ceiling: ceiling, holding: plan.earliest != pane.Never,
 		}
 		query := feeds.Query{
 			After: feeds.Past(max(span.After, horizon.Expired)),
@@ -129,12 +154,16 @@ func (s *session) planTake(ctx context.Context, sources []catalog.Subscribed) (t
 		if err := s.awaitRate(ctx, span.Feed, quota.Read); err != nil {
 			return plan, err
 		}
-		read, next, err := s.read(ctx, horizon, span.Feed, query, &share)
-		if err != nil {
-			return plan, err
-		}
+		read, next, err := s.read(ctx, horizon, span.Feed, query, &share, s.pageMemory)
 		runs[i] = read
+		plan.earliest = min(plan.earliest, cmp.Or(share.first, pane.Never))
 		switch {
+		case errors.Is(err, api.Overloaded):
+			cut = min(cut, next-1)
+			plan.more = true
+			plan.refusal = err
+		case err != nil:
+			return plan, err
 		case next > deliverable:
 			plan.delayEnds = min(next.Add(delay), cmp.Or(plan.delayEnds, pane.Never))
 		case next != 0:
@@ -173,8 +202,12 @@ func (p *takePlan) add(span storagerpc.RecordSpan, runs []operate.Run, expired o
 // allowance is what is left of one Feed's share of a Take.
 type allowance struct {
 	records, bytes int
-	// deliverable is the last stamp that a delivery delay lets through, and last that of the record before.
-	deliverable, last order.Stamp
+	// deliverable is the last stamp that a delivery delay lets through, and ceiling the last that is planned for.
+	deliverable, ceiling order.Stamp
+	// first and last are the stamps of the first and the last record that it has admitted.
+	first, last order.Stamp
+	// holding says that the Take has met records already, and so can do without more.
+	holding bool
 }
 
 // admit charges a record to the allowance, unless it must wait for the next Take. It never parts records of one
@@ -186,34 +219,60 @@ func (q *allowance) admit(stamp order.Stamp, bytes int) bool {
 	}
 	q.records--
 	q.bytes -= bytes
+	q.first = cmp.Or(q.first, stamp)
 	q.last = stamp
 	return true
 }
 
-// read gathers a query's records, within an allowance if there is one. next is the stamp of the first that it
-// left.
+// admitted counts the first of the records that the allowance admits. A nil allowance admits all.
+func (q *allowance) admitted(records batch.Stamped) int {
+	for i := 0; q != nil && i < records.Len(); i++ {
+		if !q.admit(records.Position(i).Stamp, len(records.Body(i))) {
+			return i
+		}
+	}
+	return records.Len()
+}
+
+var errTakeFull = api.Errorf(api.Overloaded, "the Take holds all the memory that one may")
+
+// keep takes the memory for a run. It waits only for one without which there would be no Take.
+func (q *allowance) keep(ctx context.Context, lease *memory.Lease, run batch.Stamped) error {
+	bytes := pageCopies * len(run.Bytes())
+	switch {
+	case q == nil || run.First == q.ceiling:
+		return lease.Take(ctx, bytes)
+	case !q.holding:
+		q.holding = true
+		return lease.Take(ctx, bytes)
+	case lease.Exceeds(bytes):
+		return errTakeFull
+	}
+	return lease.TryTake(bytes)
+}
+
+// read gathers a query's records, within an allowance if there is one. If it leaves any, runs has all that lie before
+// the stamp next. That holds after an error too.
 func (s *session) read(
-	ctx context.Context, h feeds.Horizon, feed uuid.UUID, query feeds.Query, q *allowance,
+	ctx context.Context, h feeds.Horizon, feed uuid.UUID, query feeds.Query, q *allowance, kept *memory.Lease,
 ) (runs []operate.Run, next order.Stamp, err error) {
-	kept := s.pageMemory.Part()
+	next = query.After.Stamp + 1
 	for records, err := range s.Feeds.Read(memory.With(ctx, s.pageMemory), h, query) {
-		if err == nil {
-			err = kept.Take(ctx, pageCopies*len(records.Bytes()))
-		}
 		if err != nil {
-			kept.Release()
-			return nil, 0, err
+			return runs, next, err
 		}
-		for i := 0; q != nil && i < records.Len(); i++ {
-			stamp := records.Position(i).Stamp
-			if !q.admit(stamp, len(records.Body(i))) {
-				if i > 0 {
-					runs = append(runs, operate.Run{Feed: feed, Stamped: records.Slice(0, i)})
-				}
-				return runs, stamp, nil
+		n := q.admitted(records)
+		if n > 0 {
+			run := records.Slice(0, n)
+			if err := q.keep(ctx, kept, run); err != nil {
+				return runs, run.First, err
 			}
+			runs = append(runs, operate.Run{Feed: feed, Stamped: run})
+			next = run.End().Stamp // which another range may have too
 		}
-		runs = append(runs, operate.Run{Feed: feed, Stamped: records})
+		if n < records.Len() {
+			return runs, records.Position(n).Stamp, nil
+		}
 	}
 	return runs, 0, nil
 }

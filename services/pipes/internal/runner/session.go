@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -33,7 +34,9 @@ type session struct {
 	// committed hands an Entry over to be carried out.
 	committed chan journal.Entry
 	// carried holds a token while no Entry is being carried out.
-	carried     chan struct{}
+	carried chan struct{}
+	// effectsFail is set from the first failure of an Entry's effects until it has been carried out.
+	effectsFail atomic.Bool
 	journalSize journalSize
 	settlement  settlement
 
@@ -125,20 +128,24 @@ func (s *session) work(ctx context.Context, p page) error {
 }
 
 func (s *session) operate(ctx context.Context, step *operate.Step, inputs []operate.Input, closed order.Stamp) error {
-	decide := func() {}
+	var enrich operate.Enrich
+	if s.pipe.Operation.Kind == api.OperationEnrich {
+		enrich = *operate.PlanEnrich(s.pipe.Operation, s.rules, inputs)
+	}
+	lease, err := s.prepare(ctx, inputs, enrich.Lookups)
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
 	switch s.pipe.Operation.Kind {
 	case api.OperationForward:
-		decide = func() { operate.Forward(step, s.rules, inputs) }
+		operate.Forward(step, s.rules, inputs)
 	case api.OperationEnrich:
-		enrich := operate.PlanEnrich(s.pipe.Operation, s.rules, inputs)
-		if err := s.retry(ctx, "looking rows up", func() error { return s.lookUp(ctx, enrich.Lookups) }); err != nil {
-			return err
-		}
-		decide = func() { enrich.Apply(step) }
+		enrich.Apply(step)
 	case api.OperationWindow:
-		decide = func() { s.window.Apply(step, inputs, closed) }
+		s.window.Apply(step, inputs, closed)
 	}
-	return s.withRoomToDecode(ctx, inputs, decide)
+	return nil
 }
 
 // due is the ingest time at which the Pipe has work even without input.
@@ -149,17 +156,22 @@ func (s *session) due() order.Stamp {
 	return s.window.Due(s.checkpoint.Time)
 }
 
-// schemaCheck holds outputs to the enforced schemas of their Feeds, as a gateway would.
-func (s *session) schemaCheck() operate.Admit {
+// outletSchemas has nil for an outlet without a schema.
+func (s *session) outletSchemas() (schemas [journal.Outlets]*api.Schema) {
 	state := s.Catalog.State()
-	if state.Schemas.Len() == 0 {
-		return nil
-	}
-	var schemas [journal.Outlets]*api.Schema
 	for outlet, id := range s.outlets() {
 		if feed, ok := state.Feeds.Get(id); ok {
 			schemas[outlet] = state.EffectiveSchema(feed)
 		}
+	}
+	return schemas
+}
+
+// schemaCheck holds outputs to the enforced schemas of their Feeds, as a gateway would.
+func (s *session) schemaCheck() operate.Admit {
+	schemas := s.outletSchemas()
+	if schemas == [journal.Outlets]*api.Schema{} {
+		return nil
 	}
 	return func(outlet journal.Outlet, content api.Content) error {
 		if schemas[outlet] == nil {

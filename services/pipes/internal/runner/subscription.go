@@ -153,6 +153,11 @@ func (s *session) reread(ctx context.Context, span storagerpc.RecordSpan) (runs 
 		return nil, false, err
 	}
 	query := feeds.Query{After: feeds.Past(max(span.After, horizon.Expired)), Until: span.Through}
-	runs, _, err = s.read(ctx, horizon, span.Feed, query, nil)
+	kept := s.pageMemory.Part()
+	runs, _, err = s.read(ctx, horizon, span.Feed, query, nil, kept)
+	if err != nil {
+		kept.Release()
+		runs = nil
+	}
 	return runs, horizon.Expired > span.After, err
 }
