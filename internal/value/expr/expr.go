@@ -129,7 +129,9 @@ func (r Rules) Payload(s *Scope) (payload []byte, err error) {
 	if raw, ok := value.(types.Bytes); ok {
 		return raw, nil
 	}
+	s.decoder.encoding = true
 	payload, err = appendJSON(nil, value)
+	s.decoder.encoding = false
 	if err != nil {
 		return nil, fmt.Errorf("SELECT failed: %w", err)
 	}

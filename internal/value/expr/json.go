@@ -20,8 +20,11 @@ import (
 const maxDepth = 64
 
 const (
-	// An array or object of more than maxEagerBytes is decoded only once an expression reads it.
-	maxEagerBytes = 64 << 10
+	// An array or object of more than maxEagerBytes is decoded only once an expression reads it, and so is any other
+	// once maxEagerBuiltBytes have been built of the record. Until then it takes deferredBytes.
+	maxEagerBytes      = 64 << 10
+	maxEagerBuiltBytes = 4 << 20
+	deferredBytes      = 128
 	// maxDecodedBytes bounds what is built of one record, at valueBytes a value and objectBytes more an object.
 	maxDecodedBytes = 192 << 20
 	valueBytes      = 64
@@ -33,15 +36,19 @@ var errTooManyValues = fmt.Errorf("it reads more of the JSON's values than fit i
 // MemoryBytes is the most that expressions build of a record of the given size.
 func MemoryBytes(recordBytes int) int {
 	const shortestObject = len("{},")
-	return 2*recordBytes + min(recordBytes/shortestObject*(valueBytes+objectBytes), maxDecodedBytes)
+	return 2*recordBytes + min(recordBytes/shortestObject*(deferredBytes+valueBytes+objectBytes), maxDecodedBytes)
 }
 
 // decoder makes the values of one record's JSON, and counts their memory. It is a types.Adapter.
-type decoder struct{ bytes int }
+type decoder struct {
+	bytes int
+	// encoding says that a result is being written out, which is done with each small value before it reads the next.
+	encoding bool
+}
 
 func (d *decoder) exhausted() bool { return d.bytes > maxDecodedBytes }
 
-// deferred is a large array or object. value is nil until it has been read.
+// deferred is an array or object whose value is nil until it has been read.
 type deferred struct {
 	text  gjson.Result
 	depth int
@@ -50,7 +57,8 @@ type deferred struct {
 
 // child is a ref.Val, or else a *deferred.
 func (d *decoder) child(value gjson.Result, depth int) any {
-	if value.Type == gjson.JSON && len(value.Raw) > maxEagerBytes {
+	if value.Type == gjson.JSON && (len(value.Raw) > maxEagerBytes || d.bytes > maxEagerBuiltBytes) {
+		d.bytes += deferredBytes
 		return &deferred{text: value, depth: depth}
 	}
 	return d.fromJSON(value, depth)
@@ -58,14 +66,17 @@ func (d *decoder) child(value gjson.Result, depth int) any {
 
 // NativeToValue is how CEL reads an item or a member.
 func (d *decoder) NativeToValue(child any) ref.Val {
-	large, ok := child.(*deferred)
-	if !ok {
+	later, ok := child.(*deferred)
+	switch {
+	case !ok:
 		return types.DefaultTypeAdapter.NativeToValue(child)
+	case later.value != nil:
+	case d.encoding && len(later.text.Raw) <= maxEagerBytes:
+		return new(decoder).fromJSON(later.text, later.depth)
+	default:
+		later.value = d.fromJSON(later.text, later.depth)
 	}
-	if large.value == nil {
-		large.value = d.fromJSON(large.text, large.depth)
-	}
-	return large.value
+	return later.value
 }
 
 // fromJSON keeps whole numbers as integers, where a double would round them.
@@ -136,18 +147,18 @@ func appendJSON(to []byte, value ref.Val) (_ []byte, err error) {
 }
 
 func appendObject(to []byte, object traits.Mapper) (_ []byte, err error) {
-	members := map[string]ref.Val{}
+	keyOf := map[string]ref.Val{}
 	for keys := object.Iterator(); keys.HasNext() == types.True; {
 		key := keys.Next()
-		members[fmt.Sprint(key.Value())] = object.Get(key)
+		keyOf[fmt.Sprint(key.Value())] = key
 	}
 	to = append(to, '{')
-	for _, name := range slices.Sorted(maps.Keys(members)) {
+	for _, name := range slices.Sorted(maps.Keys(keyOf)) {
 		to, err = appendJSON(to, types.String(name))
 		if err != nil {
 			return nil, err
 		}
-		to, err = appendJSON(append(to, ':'), members[name])
+		to, err = appendJSON(append(to, ':'), object.Get(keyOf[name]))
 		if err != nil {
 			return nil, err
 		}

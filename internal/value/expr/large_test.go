@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -34,9 +35,30 @@ func TestOnlyTheLargePartsThatAnExpressionReadsAreDecoded(t *testing.T) {
 }
 
 func TestAnExpressionThatReadsTooManyValuesFailsAndGivesNoAnswer(t *testing.T) {
-	payload := "[" + listOfObjects(maxDecodedBytes/objectBytes) + "]"
+	payload := "[" + listOfObjects(maxDecodedBytes/deferredBytes) + "]"
 	for _, expression := range []string{`size(payload[0])`, `1 in payload`} {
 		_, err := selected(t, expression, payload)
 		require.ErrorIs(t, err, errTooManyValues, expression)
+	}
+}
+
+func TestALargeRecordIsReadableWhateverTheShapeOfWhatIsNotRead(t *testing.T) {
+	numbers := func(bytes int) string { return "[" + strings.Repeat("0,", bytes/2) + "0]" }
+	var members strings.Builder
+	for i := range 256 {
+		fmt.Fprintf(&members, `"m%d":%s,`, i, numbers(maxEagerBytes/2))
+	}
+	const object = `{"a":1,"b":[2]}`
+	objects := "[" + strings.Repeat(object+",", 300_000) + object + "]"
+	for _, c := range []struct{ expression, payload, want string }{
+		{`payload.total`, `{"items":` + numbers(32<<20) + `,"total":7}`, "7"},
+		{`size(payload.items)`, `{"items":` + numbers(4<<20) + `}`, "2097153"},
+		{`payload.total + payload.m255[9]`, "{" + members.String() + `"total":7}`, "7"},
+		{`[size(payload), payload[299999].b[0], payload[0] == payload[300000]]`, objects, "[300001,2,true]"},
+		{`payload`, objects, objects},
+	} {
+		got, err := selected(t, c.expression, c.payload)
+		require.NoError(t, err, c.expression)
+		require.True(t, got == c.want, "%s gave %.40s", c.expression, got)
 	}
 }
