@@ -21,12 +21,19 @@ var searchRetries = retry.Policy{MinPause: minPause, MaxPause: maxPause, FirstRe
 type nodeSearch struct {
 	router *Router
 	rng    catalog.Range
+	// anyReplica says that the call needs no owner.
+	anyReplica bool
 	// store is where the next attempt goes.
 	store catalog.StoreID
 	// reason is the latest of the failures with the highest rank so far.
 	reason error
 	// gone is set if the catalog shows that the Feed was dropped, or that the range has expired.
 	gone error
+}
+
+// searchReplicas begins at the owner, which is sure to have all that is committed.
+func (r *Router) searchReplicas(rng catalog.Range) *nodeSearch {
+	return &nodeSearch{router: r, rng: rng, anyReplica: true, store: r.owner(rng)}
 }
 
 // run repeats an attempt, on one node after another, until it succeeds or is refused for good.
@@ -52,7 +59,7 @@ func (s *nodeSearch) onFailure(failure error) retry.Action {
 	if s.gone != nil {
 		return retry.Stop
 	}
-	s.store = nextStore(s.rng.Holders(), s.store, failure)
+	s.store = s.nextStore(failure)
 	return retry.AfterPause
 }
 
@@ -91,14 +98,15 @@ func errorRank(failure error) int {
 	return 1
 }
 
-func nextStore(stores []catalog.StoreID, tried catalog.StoreID, failure error) catalog.StoreID {
+func (s *nodeSearch) nextStore(failure error) catalog.StoreID {
 	if redirect, ok := errors.AsType[*rpc.RedirectError](failure); ok && redirect.Owner != uuid.Nil {
 		return redirect.Owner
 	}
-	if errors.Is(failure, api.Overloaded) || errors.Is(failure, api.ProducerDisorder) {
-		return tried
+	if errors.Is(failure, api.Overloaded) && !s.anyReplica || errors.Is(failure, api.ProducerDisorder) {
+		return s.store
 	}
-	return stores[(slices.Index(stores, tried)+1)%len(stores)]
+	stores := s.rng.Holders()
+	return stores[(slices.Index(stores, s.store)+1)%len(stores)]
 }
 
 func (s *nodeSearch) giveUp() error {

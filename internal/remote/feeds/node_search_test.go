@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/catalog/catalogtest"
+	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/remotetest"
 	"github.com/whitewater-go/whitewater/internal/rpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
@@ -99,5 +101,46 @@ func TestASearchEndsAtARefusalOrAtItsTimeout(t *testing.T) {
 		require.ErrorIs(t, err, api.Unavailable)
 		require.ErrorContains(t, err, "Feed shop.orders is unavailable")
 		require.WithinRange(t, time.Now(), began.Add(searchTimeout), began.Add(searchTimeout+maxPause))
+	})
+}
+
+func TestOnlyWhatAnyReplicaCanServeLeavesAnOverloadedOwner(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		state := catalogtest.New(t, "CREATE DOMAIN shop; CREATE FEED shop.orders").State()
+		feed, _ := state.Feeds.Named("shop.orders")
+		network := &remotetest.Network{}
+		var full string
+		refusal := func(ctx context.Context) error {
+			if remotetest.Addr(ctx) == full {
+				return api.Errorf(api.Overloaded, "full")
+			}
+			return nil
+		}
+		storagerpc.RangeHead.Serve(network, func(ctx context.Context, _ storagerpc.RangeCall) (storagerpc.Head, error) {
+			return storagerpc.Head{Index: 1, Last: 10}, refusal(ctx)
+		})
+		storagerpc.RangeCount.Serve(network, func(ctx context.Context, _ storagerpc.Scan) (uint64, error) {
+			return 7, refusal(ctx)
+		})
+		scan := func(ctx context.Context, _ storagerpc.Scan, _ func(batch.Stamped) error) (uint64, error) {
+			return 0, refusal(ctx)
+		}
+		storagerpc.ServeScan(network, scan)
+		router := routerTo(t, network, state)
+		h, err := router.Horizon(t.Context(), feed.ID)
+		require.NoError(t, err)
+
+		full = "node-1"
+		count, err := router.Count(t.Context(), h, order.Position{})
+		require.NoError(t, err)
+		require.EqualValues(t, 7, count)
+		for _, err := range router.Read(t.Context(), h, Query{}) {
+			require.NoError(t, err)
+		}
+		require.Equal(t, []string{"node-1", "node-1", "node-2", "node-1", "node-2"}, network.TakeCalled())
+
+		_, err = router.Horizon(t.Context(), feed.ID)
+		require.ErrorIs(t, err, api.Overloaded)
+		require.NotContains(t, network.TakeCalled(), "node-2")
 	})
 }

@@ -77,10 +77,20 @@ func (r *Router) Count(ctx context.Context, h Horizon, after order.Position) (to
 	counts, err := eachRange(ctx, ranges, func(ctx context.Context, i int) (uint64, error) {
 		scan := storagerpc.Scan{Range: ranges[i].ID, Index: parts[i].end.Index, Last: parts[i].end.Last, After: after}
 		scan.For = memory.From(ctx).Owner()
-		return ask(ctx, r, ranges[i], storagerpc.RangeCount, scan)
+		return r.countRange(ctx, ranges[i], scan)
 	})
 	for _, n := range counts {
 		total += n
 	}
 	return total, err
+}
+
+func (r *Router) countRange(ctx context.Context, rng catalog.Range, scan storagerpc.Scan) (count uint64, err error) {
+	err = r.searchReplicas(rng).run(ctx, func(addr string) (err error) {
+		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+		defer cancel()
+		count, err = storagerpc.RangeCount.Call(ctx, r.calls, addr, scan)
+		return err
+	})
+	return count, err
 }

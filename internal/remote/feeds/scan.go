@@ -155,8 +155,7 @@ func (s *rangeScan) fetch(ctx context.Context, held *memory.Lease, room int) (re
 		scan.For = held.Owner()
 		scan.Bytes = min(scan.Bytes, max(room-minSlack, room/2))
 	}
-	search := nodeSearch{router: s.router, rng: s.rng, store: s.router.owner(s.rng)}
-	err := search.run(ctx, func(addr string) error {
+	err := s.router.searchReplicas(s.rng).run(ctx, func(addr string) error {
 		got, err := scan.Call(ctx, s.router.scans, addr)
 		tooLarge, outOfRoom := errors.AsType[*rpc.RoomError](err)
 		if outOfRoom {
