@@ -39,8 +39,7 @@ func (r *Router) Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQue
 	q.Call.Trace = tracing.Of(ctx)
 	q.Call.For = memory.From(ctx).Owner()
 	answer, err := withRoom(ctx, spareRoom, indexrpc.RowsSize, func(room int) (indexrpc.Rows, error) {
-		q.Call.Room = room
-		return ask(ctx, r, retryingCall{row: row, wait: q.Call.Wait}, indexrpc.RowsRead, q)
+		return ask(ctx, r, retryingCall{row: row, wait: q.Call.Wait}, indexrpc.RowsRead, q.Within(room))
 	})
 	// A copy that is stuck still answers, but the next read should try another.
 	if answer.Progress.Problem != nil && answer.Progress.Behind {
@@ -50,13 +49,28 @@ func (r *Router) Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQue
 }
 
 // Changes reads a page of a store's changelog. The request must have a Limit.
+//
+// A long poll first takes what is there, with room for a full page. It waits with only the least room, so that those
+// which are idle hold next to nothing.
 func (r *Router) Changes(ctx context.Context, row catalog.Rowset, request api.ReadChanges) (api.ChangePage, error) {
+	began := time.Now()
+	atOnce := request
+	atOnce.WaitMillis = 0
+	page, err := r.changes(ctx, row, atOnce, spareRoom)
+	request.WaitMillis -= time.Since(began).Milliseconds()
+	if err != nil || len(page.Changes) > 0 || request.WaitMillis <= 0 {
+		return page, err
+	}
+	request.After = page.NextCursor
+	request.NewOnly = false
+	return r.changes(ctx, row, request, 0)
+}
+
+func (r *Router) changes(
+	ctx context.Context, row catalog.Rowset, request api.ReadChanges, spare int,
+) (api.ChangePage, error) {
 	query := indexrpc.ChangeQuery{Call: callFor(ctx, row), Request: request}
 	wait := time.Duration(request.WaitMillis) * time.Millisecond
-	spare := spareRoom
-	if wait > 0 {
-		spare = 0 // or each long poll would hold it for nothing
-	}
 	return withRoom(ctx, spare, indexrpc.ChangesSize, func(room int) (api.ChangePage, error) {
 		query.Call.Room = room
 		return ask(ctx, r, retryingCall{row: row, wait: wait}, indexrpc.RowsChanges, query)

@@ -1,6 +1,10 @@
 package indexrpc
 
-import "github.com/whitewater-go/whitewater/pkg/api"
+import (
+	"slices"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
 
 // rowBytes stands for all of a row or a change but its key and payloads.
 const rowBytes = 128
@@ -24,7 +28,27 @@ func RowsSize(rows Rows) (bytes int) {
 // ChangesSize is the room that a page of changes takes.
 func ChangesSize(page api.ChangePage) (bytes int) {
 	for _, c := range page.Changes {
-		bytes += rowBytes + len(c.Cursor) + len(c.Key) + len(c.Previous) + len(c.Payload)
+		bytes += ChangeSize(c)
 	}
 	return bytes
+}
+
+// ChangeSize is the room that one change takes.
+func ChangeSize(c api.Change) int {
+	return rowBytes + len(c.Cursor) + len(c.Key) + len(c.Previous) + len(c.Payload)
+}
+
+// Within is the query for a caller that has so much room. Only one that bounds its answer can go on from a short one.
+// Its page then ends within the room, of which an eighth is kept for rowBytes and another for the last key.
+func (q RowQuery) Within(room int) RowQuery {
+	q.Call.Room = room
+	if room == 0 || q.MaxBytes == 0 {
+		return q
+	}
+	q.MaxBytes = min(q.MaxBytes, room/4*3)
+	q.Selections = slices.Clone(q.Selections)
+	for i := range q.Selections {
+		q.Selections[i].Limit = min(q.Selections[i].Limit, room/8/rowBytes)
+	}
+	return q
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 
@@ -9,8 +10,15 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+const (
+	maxChangePageBytes = api.MaxRowsBytes / 2
+	// A Cursor has fixedBytes before its key, and checksumBytes after.
+	fixedBytes, checksumBytes = 16 + 8 + 1, 4
 )
 
 // Place is how far a reader of the changelog has come: it has an exact copy, as of
@@ -29,7 +37,6 @@ func (s *State) cursor(p Place) api.Cursor {
 
 // parseCursor reads what cursor wrote.
 func parseCursor(cursor api.Cursor) (copyID uuid.UUID, p Place, ok bool) {
-	const fixedBytes, checksumBytes = 16 + 8 + 1, 4
 	raw, err := base64.RawURLEncoding.DecodeString(string(cursor))
 	end := len(raw) - checksumBytes
 	if err != nil || end < fixedBytes || binary.BigEndian.Uint32(raw[end:]) != order.Checksum(raw[:end]) {
@@ -63,9 +70,11 @@ func (s *State) Locate(request api.ReadChanges) (Place, error) {
 }
 
 // Changes reads a page of the changelog. During the snapshot it first brings the rows
-// that the reader has up to date, so no page needs the store to stand still.
-func (s *State) Changes(at Place, limit int, columns []string) (api.ChangePage, error) {
-	p := changePager{state: s, at: at, limit: limit, columns: columns, room: budget{left: api.MaxRowsBytes / 2}}
+// that the reader has up to date, so no page needs the store to stand still. The page
+// ends within room, unless that is zero or the first change is larger.
+func (s *State) Changes(at Place, limit int, columns []string, room int) (api.ChangePage, error) {
+	room = min(cmp.Or(room, maxChangePageBytes), maxChangePageBytes)
+	p := changePager{state: s, at: at, limit: limit, columns: columns, room: budget{left: room}}
 	err := p.addLogged()
 	// A reader may come from a copy that is further than this one.
 	caughtUp := err == nil && !p.full && p.at.Sequence <= s.Sequence
@@ -137,7 +146,7 @@ func (p *changePager) addSnapshotRows() error {
 
 // advance moves the reader past a change, unless the page has no room for that change.
 func (p *changePager) advance(c api.Change, next Place) bool {
-	size := len(c.Key) + len(c.Previous) + len(c.Payload) + len(next.key)
+	size := indexrpc.ChangeSize(c) + base64.RawURLEncoding.EncodedLen(fixedBytes+len(next.key)+checksumBytes)
 	p.full = len(p.changes) == p.limit || !p.room.take(size)
 	if !p.full {
 		p.at = next

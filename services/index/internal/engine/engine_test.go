@@ -83,7 +83,7 @@ func TestTheChangelogIsBoundedAndSaysWhatItHasLetGo(t *testing.T) {
 	require.InDelta(t, 9<<10, n.LogBytes, 1<<10)
 	_, err := n.Locate(api.ReadChanges{After: early})
 	require.ErrorIs(t, err, api.ChangesExpired)
-	page, err := n.Changes(Place{Sequence: n.LogFloor}, 1000, nil)
+	page, err := n.Changes(Place{Sequence: n.LogFloor}, 1000, nil, 0)
 	require.NoError(t, err)
 	require.Len(t, page.Changes, 1000-int(n.LogFloor))
 }

@@ -73,7 +73,7 @@ type follower struct {
 func (f *follower) read(n *node, limit int) (caughtUp bool) {
 	at, err := n.Locate(api.ReadChanges{After: f.after})
 	require.NoError(n, err)
-	page, err := n.Changes(at, limit, nil)
+	page, err := n.Changes(at, limit, nil, 0)
 	require.NoError(n, err)
 	for _, c := range page.Changes {
 		previous, there := f.rows[string(c.Key)]

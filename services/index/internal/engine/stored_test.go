@@ -57,9 +57,9 @@ func TestAManualStoreKeepsItsEncoding(t *testing.T) {
 	pinSaved(n, "manual-store")
 
 	// The changelog is decoded from those keys, and its Cursors are kept by users.
-	page, err := n.Changes(Place{}, 100, nil)
+	page, err := n.Changes(Place{}, 100, nil, 0)
 	require.NoError(t, err)
-	snapshot, err := n.Changes(Place{Sequence: n.Sequence, snapshot: true}, 1, nil)
+	snapshot, err := n.Changes(Place{Sequence: n.Sequence, snapshot: true}, 1, nil, 0)
 	require.NoError(t, err)
 	var lines []string
 	for _, c := range append(page.Changes, snapshot.Changes...) {

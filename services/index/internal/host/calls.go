@@ -80,7 +80,7 @@ func (h *Host) changes(ctx context.Context, q indexrpc.ChangeQuery) (page api.Ch
 		var seen uint64
 		var more bool
 		page, err = gather(ctx, h.budgets, q.Call, indexrpc.ChangesSize, func() (page api.ChangePage, err error) {
-			page, seen, more, err = r.changes(ctx, q.Request)
+			page, seen, more, err = r.changes(ctx, q.Request, q.Call.Room)
 			return page, err
 		})
 		if q.Request.NewOnly && q.Request.After != "" && errors.As(err, new(*rpc.RoomError)) {
@@ -104,12 +104,12 @@ func (h *Host) changes(ctx context.Context, q indexrpc.ChangeQuery) (page api.Ch
 
 // changes reads one page as of the sequence seen. more says that this copy has changes beyond it.
 func (r *replica) changes(
-	ctx context.Context, request api.ReadChanges,
+	ctx context.Context, request api.ReadChanges, room int,
 ) (page api.ChangePage, seen uint64, more bool, err error) {
 	err = r.read(ctx, func(state *engine.State, st status) error {
 		at, err := state.Locate(request)
 		if err == nil {
-			page, err = state.Changes(at, int(*request.Limit), request.Columns)
+			page, err = state.Changes(at, int(*request.Limit), request.Columns, room)
 		}
 		seen = state.Sequence
 		more = !page.CaughtUp && at.Sequence <= state.Sequence
