@@ -38,13 +38,9 @@ func (s Service) admitWriters(ctx context.Context, who auth.Identity, records []
 }
 
 // pace holds a stream's next batch to its Feed's quota. It leaves the batch unread meanwhile, which slows the producer.
-func (in *intake) pace(ctx context.Context, bytes int) error {
+func (in *intake) pace(ctx context.Context) error {
 	if err := in.quotas.CheckRoom(in.feed); err != nil {
 		return err
 	}
-	if err := in.quotas.Await(ctx, in.feed, quota.Write, quota.StreamPatience); err != nil {
-		return err
-	}
-	in.quotas.Charge(in.feed, quota.Write, bytes)
-	return nil
+	return in.quotas.Await(ctx, in.feed, quota.Write, quota.StreamPatience)
 }

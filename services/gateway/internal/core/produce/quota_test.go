@@ -1,13 +1,17 @@
 package produce
 
 import (
+	"bytes"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/semaphore"
 
+	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/retry"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -66,5 +70,30 @@ func TestARefusedRequestCostsNoQuota(t *testing.T) {
 		require.ErrorIs(t, appendLarge(t, s, auth.System(), "till"), api.RateLimited)
 		time.Sleep(wait)
 		require.NoError(t, appendLarge(t, s, auth.System(), "till"))
+	})
+}
+
+func TestAFrameForWhichThereIsNoMemoryCostsNoQuota(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const frameBytes = 1 << 20
+		s, _ := underQuota(t, "WRITE BYTES 1000")
+		feed, _ := s.Catalog.State().Feeds.Named("shop.orders")
+		budget := memory.NewBudget("the gateway", "requests", 4*frameBytes)
+		other := budget.Lease(uuid.New())
+		require.NoError(t, other.TryTake(3*frameBytes))
+		var sent bytes.Buffer
+		_, err := wire.NewFrame(0, make([]byte, frameBytes)).WriteTo(&sent)
+		require.NoError(t, err)
+		frames := wire.NewReader(&sent, 2*frameBytes)
+		in := intake{
+			feed: feed.ID, quotas: s.Quotas, lease: budget.Lease(uuid.New()),
+			window: semaphore.NewWeighted(windowBytes),
+		}
+		require.ErrorIs(t, in.take(t.Context(), frames), api.Overloaded)
+		require.NoError(t, s.admit(feed.ID))
+
+		other.Release()
+		require.ErrorIs(t, in.take(t.Context(), frames), api.InvalidRequest)
+		require.ErrorIs(t, s.admit(feed.ID), api.RateLimited, "a frame that is read counts")
 	})
 }

@@ -191,7 +191,7 @@ func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
 	if err != nil {
 		return err
 	}
-	if err := in.pace(ctx, size); err != nil {
+	if err := in.pace(ctx); err != nil {
 		return err
 	}
 	weight := int64(min(size, windowBytes))
@@ -205,6 +205,7 @@ func (in *intake) take(ctx context.Context, frames *wire.Reader) error {
 	}}
 	err = lease.Take(ctx, wire.Room(size))
 	if err == nil {
+		in.quotas.Charge(in.feed, quota.Write, size)
 		err = in.submit(ctx, frames, &sent)
 	}
 	if err != nil {

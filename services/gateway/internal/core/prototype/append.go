@@ -60,12 +60,14 @@ func eventTime(r api.StreamAppend) (*api.Nanos, error) {
 // request id, so it is a retry if the record has the same content. That record is
 // sought among ever more of the latest, up to one full page.
 func (s Service) recogniseRetry(ctx context.Context, r api.StreamAppend, conflict error) (api.StreamAppended, error) {
+	unmetered := s.Consume
+	unmetered.Quotas = nil // no record is given out, and a write must not fail on the rate of reads
 	var lease *memory.Lease
 	defer func() { lease.Release() }()
 	for _, depth := range []int64{16, 1024, api.MaxPageRecords} {
 		lease.Release()
 		lease = memory.From(ctx).Part()
-		page, err := s.Consume.Fetch(ctx, api.Fetch{Feed: FeedName(r.Stream), Tail: true, Limit: depth}, lease)
+		page, err := unmetered.Fetch(ctx, api.Fetch{Feed: FeedName(r.Stream), Tail: true, Limit: depth}, lease)
 		if err != nil {
 			return api.StreamAppended{}, err
 		}
