@@ -174,3 +174,10 @@ func TestTheLedgerAlwaysAddsUp(t *testing.T) {
 	}
 	require.Empty(t, b.ledger.accounts)
 }
+
+func TestTheOverdraftIsForARequestWithAllItsParts(t *testing.T) {
+	lease := NewBudget("the test", "requests", 64<<20).Lease(uuid.Nil)
+	require.NoError(t, lease.Take(t.Context(), MaxOverdraftBytes/2))
+	require.True(t, lease.Part().MayEverTake(MaxOverdraftBytes/2))
+	require.False(t, lease.Part().MayEverTake(MaxOverdraftBytes/2+1))
+}

@@ -98,7 +98,7 @@ const MaxOverdraftBytes = 320 << 20
 
 // MayEverTake bounds a need that no limit of the protocol does. A request for which it is false is refused for good.
 func (l *Lease) MayEverTake(bytes int) bool {
-	return !l.Exceeds(bytes) || l.Held()+bytes <= MaxOverdraftBytes
+	return !l.Exceeds(bytes) || l.root.Held()+bytes <= MaxOverdraftBytes
 }
 
 // Held is what the Lease and its Parts hold.

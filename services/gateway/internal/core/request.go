@@ -55,7 +55,7 @@ func (r *Request) End() {
 	r.core.observe.Demand.InFlight.Add(-1)
 }
 
-// ReserveInput makes room for bytes that a front door is about to read from its client. Like the other reservations
+// ReserveInput makes room for bytes that a front door is about to read from its client. Like ReserveDecoding
 // it waits briefly if there is none, and then refuses.
 func (r *Request) ReserveInput(ctx context.Context, bytes int) error { return r.lease.Take(ctx, bytes) }
 
@@ -75,11 +75,9 @@ func (r *Request) ReserveDecoding(ctx context.Context, bytes, items int) error {
 	return nil
 }
 
-// ReserveOutput makes room for bytes of an answer that a front door is about to hold. The records of a page, and
-// rows, already have room.
-func (r *Request) ReserveOutput(ctx context.Context, bytes int) error {
-	return r.lease.Take(ctx, bytes)
-}
+// ReserveOutput makes room for bytes of an answer that a front door would rather hold than encode again. It never
+// waits. The records of a page, and rows, already have room.
+func (r *Request) ReserveOutput(bytes int) error { return r.lease.TryTake(bytes) }
 
 // useInput accounts for the data that an operation was given. It reserves whatever
 // the front door did not.

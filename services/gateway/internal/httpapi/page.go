@@ -106,36 +106,51 @@ func (c *call) stream(body pageBody) error {
 
 // sendWhole states the body's length. So the client can make room for it at once, and after
 // a Flush the connection has all that it needs.
-func (c *call) sendWhole(body pageBody) error {
-	whole := &heldBody{call: c}
-	err := c.writePage(whole, body)
-	if err := cmp.Or(whole.refusal, err, connectionError(c.Context().Err())); err != nil {
+func (c *call) sendWhole(body func() pageBody) error {
+	whole := &heldBody{
+		reserve: c.core.ReserveOutput,
+		encode:  func(w io.Writer) error { return c.writePage(w, body()) },
+	}
+	if err := cmp.Or(whole.encode(whole), connectionError(c.Context().Err())); err != nil {
 		return err
 	}
 	defer c.boundWrites()()
-	c.begin(body.media)
-	c.w.Header().Set("Content-Length", strconv.Itoa(whole.parts.Size()))
-	if _, err := whole.parts.WriteTo(c.w); err != nil {
-		return connectionError(err)
-	}
-	for _, part := range whole.parts {
-		wire.Return(part)
-	}
-	return nil
+	c.begin(body().media)
+	c.w.Header().Set("Content-Length", strconv.Itoa(whole.size))
+	return whole.sendTo(c.w)
 }
 
-// heldBody keeps what is written to it, in memory that it reserves first.
+// heldBody measures what encode writes to it, and keeps that if there is memory at hand. If there is none it encodes
+// a second time, so a page that could be gathered can always be sent.
 type heldBody struct {
-	call    *call
+	reserve func(bytes int) error
+	encode  func(io.Writer) error
+
+	size    int
 	parts   wire.Frame
-	refusal error
+	dropped bool
 }
 
 func (b *heldBody) Write(p []byte) (int, error) {
-	b.refusal = b.call.core.ReserveOutput(b.call.Context(), wire.Room(max(len(p), 1)))
-	if b.refusal != nil {
-		return 0, b.refusal
+	b.size += len(p)
+	b.dropped = b.dropped || b.reserve(wire.Room(max(len(p), 1))) != nil
+	if b.dropped {
+		b.parts = nil
+	} else {
+		b.parts = append(b.parts, append(wire.Borrow(max(len(p), 1)), p...))
 	}
-	b.parts = append(b.parts, append(wire.Borrow(max(len(p), 1)), p...))
 	return len(p), nil
+}
+
+func (b *heldBody) sendTo(w io.Writer) error {
+	if b.dropped {
+		return b.encode(w)
+	}
+	if _, err := b.parts.WriteTo(w); err != nil {
+		return connectionError(err)
+	}
+	for _, part := range b.parts {
+		wire.Return(part)
+	}
+	return nil
 }

@@ -40,7 +40,7 @@ func fetchReader(c *call) error {
 	if err != nil {
 		return err
 	}
-	err = c.sendWhole(c.readerBody(page))
+	err = c.sendWhole(func() pageBody { return c.readerBody(page) })
 	if page.Settle == nil {
 		return err
 	}

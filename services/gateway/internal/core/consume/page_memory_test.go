@@ -30,3 +30,18 @@ func TestAPageHoldsItsMemoryAndEndsWhereThatDoes(t *testing.T) {
 		require.Equal(w, 1, must(w.service.Fetch(w.Context(), rest, budget.Lease(uuid.Nil)))(w).Len())
 	})
 }
+
+func TestAReaderGivesBackTheMemoryOfAPageThatItDiscards(t *testing.T) {
+	inWorld(t, func(w *world) {
+		const recordBytes = 1 << 20
+		for range 2 {
+			w.append(orders, api.Content{Key: []byte("k"), Payload: make([]byte, recordBytes)})
+		}
+		s := w.open(w.newReader(api.AtBeginning()), 1)
+		w.beforeRead = func() { require.NoError(w, s.ack(s.fetch())) } // another fetch comes first
+		lease := memory.NewBudget("the gateway", "requests", 64*recordBytes).Lease(uuid.Nil)
+		page := must(s.reader.Fetch(w.Context(), api.ReaderFetch{InSession: s.request()}, lease))(w)
+		require.Equal(w, 1, page.Len())
+		require.Equal(w, page.leased, lease.Held())
+	})
+}

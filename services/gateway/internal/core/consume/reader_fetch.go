@@ -96,7 +96,12 @@ func (f *readerFetch) start(ctx context.Context) (err error) {
 // awaitPage gives an empty page only once the time is up.
 func (f *readerFetch) awaitPage(ctx context.Context, deadline time.Time) (*Page, error) {
 	for {
-		page, err := f.tryPage(ctx)
+		lease := f.lease.Part()
+		page, err := f.tryPage(ctx, lease)
+		if err == nil && page != nil && page.count > 0 {
+			return page, nil
+		}
+		lease.Release()
 		if err != nil {
 			return nil, err
 		}
@@ -105,9 +110,6 @@ func (f *readerFetch) awaitPage(ctx context.Context, deadline time.Time) (*Page,
 				return nil, err
 			}
 			continue
-		}
-		if page.count > 0 {
-			return page, nil
 		}
 		poll := longPoll{resource: f.row.ID, version: f.progress.Version, horizons: f.horizons, deadline: deadline}
 		reason, err := f.service.wait(ctx, poll)
@@ -175,7 +177,7 @@ func (f *readerFetch) from() order.Position {
 }
 
 // tryPage gathers a page and notes it as delivered. It gives none if the Reader has changed meanwhile.
-func (f *readerFetch) tryPage(ctx context.Context) (*Page, error) {
+func (f *readerFetch) tryPage(ctx context.Context, lease *memory.Lease) (*Page, error) {
 	state := f.progress.Reader
 	h := f.horizons[f.feed.ID]
 	after := order.Later(f.from(), state.Origin.After)
@@ -186,7 +188,7 @@ func (f *readerFetch) tryPage(ctx context.Context) (*Page, error) {
 	case after.Stamp < h.Expired:
 		return nil, f.skipExpired(ctx, after.Stamp, h.Expired)
 	}
-	page := newPage(f.feed, min(f.limit, state.Capacity), f.lease)
+	page := newPage(f.feed, min(f.limit, state.Capacity), lease)
 	if repeat {
 		page.limit = state.Page.Records
 	}
