@@ -141,7 +141,7 @@ func (a abuse) once(ctx context.Context, addr string) (outcome string) {
 	if err != nil {
 		return "no connection"
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	request := a.request(abusingKey)
 	if a.stalls {

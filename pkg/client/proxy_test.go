@@ -105,9 +105,9 @@ func tunnels(to string) http.HandlerFunc {
 		if err != nil {
 			hangUp(w, r)
 		}
-		defer far.Close()
+		defer func() { _ = far.Close() }()
 		near, _, _ := http.NewResponseController(w).Hijack()
-		defer near.Close()
+		defer func() { _ = near.Close() }()
 		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
 		go func() { _, _ = io.Copy(near, far) }()
 		_, _ = io.Copy(far, near)

@@ -52,7 +52,7 @@ func (l *slowLink) carry(from, to net.Conn) {
 			packets <- packet[:n]
 		}
 	}()
-	defer to.Close()
+	defer func() { _ = to.Close() }()
 	for packet := range packets {
 		time.Sleep(time.Duration(len(packet)) * time.Second / l.bytesPerSecond)
 		if !l.frozen.Load() {

@@ -74,7 +74,8 @@ func testRateRefusals(t *testing.T, tc testCluster) {
 
 	// The refusal comes before the body is looked at.
 	body := strings.NewReader("not JSON")
-	request := must(http.NewRequestWithContext(t.Context(), "POST", tc.endpoints[0]+api.RouteWriterAppend, body))(t)
+	target := tc.endpoints[0] + api.RouteWriterAppend
+	request := must(http.NewRequestWithContext(t.Context(), http.MethodPost, target, body))(t)
 	request.Header.Set("Authorization", "Bearer "+team.secret)
 	answer, err := http.DefaultClient.Do(request)
 	require.NoError(t, err)

@@ -67,8 +67,9 @@ func (m *Mirror) changesAfter(_ context.Context, has catalog.Version) (*controlr
 // from the mirror's own, so the Versions that it has given are of one history.
 func (m *Mirror) notePassed(v catalog.Version) {
 	if !m.hasPassed(v) {
-		others := slices.DeleteFunc(m.passed, func(old catalog.Version) bool { return old.Line == v.Line })
-		m.passed = append(others[max(0, len(others)+1-maxPassedLines):], v)
+		m.passed = slices.DeleteFunc(m.passed, func(old catalog.Version) bool { return old.Line == v.Line })
+		m.passed = append(m.passed, v)
+		m.passed = m.passed[max(0, len(m.passed)-maxPassedLines):]
 	}
 }
 

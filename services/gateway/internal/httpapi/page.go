@@ -80,7 +80,8 @@ var pageBuffers = sync.Pool{New: func() any { return new([2 * writeBytes]byte) }
 
 func (b pageBody) writeTo(w io.Writer) error {
 	room := pageBuffers.Get().(*[2 * writeBytes]byte)
-	buffer := append(room[:0], b.open...)
+	buffer := room[:0]
+	buffer = append(buffer, b.open...)
 	for record := range b.records {
 		buffer = b.encode(buffer, record)
 		if len(buffer) >= writeBytes {
