@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -93,7 +94,9 @@ func TestAnOldConnectionIsReplacedAndItsRequestsGoOn(t *testing.T) {
 			}
 			_, _ = io.WriteString(w, "done")
 		})
-		go func() { _ = serve(t.Context(), port, nil, handler, slog.New(slog.DiscardHandler)) }()
+		var serving sync.WaitGroup
+		serving.Go(func() { assert.NoError(t, serve(t.Context(), port, nil, handler, slog.New(slog.DiscardHandler))) })
+		t.Cleanup(serving.Wait) // the bubble's clock stops when the test ends, and stopping takes time
 		transport := &http.Transport{DialContext: port.dial, Protocols: new(http.Protocols)}
 		transport.Protocols.SetUnencryptedHTTP2(true)
 		defer transport.CloseIdleConnections()

@@ -1,6 +1,8 @@
 package integration
 
 import (
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -71,4 +73,24 @@ func TestEachRoleHasItsOwnProducerNames(t *testing.T) {
 	send(common, 1, "again")
 	send(common, 2, "c2")
 	require.Equal(t, "a1 b50 root60 a2 c1 c2", payloads(tc.readAll(t, feed)))
+}
+
+func TestAReaderThatAnAdministratorDeclaresBelongsToItsFirstUser(t *testing.T) {
+	tc := oneRange(t)
+	feed := tc.newFeed(t)
+	reader := client.ReaderConfig{Name: feed + ".invoices"}
+	tc.wcl(t, "CREATE READER %s FROM %s", reader.Name, feed)
+	app := tc.withRights(t, "READ ON NAMESPACE "+feed)
+	other := tc.withRights(t, "READ ON NAMESPACE "+feed)
+
+	must(app.OpenReader(t.Context(), reader))(t)
+	require.Equal(t, app.name, must(tc.DescribeReader(t.Context(), reader.Name))(t).Owner)
+	eventually(t, func() error { // a busy gateway may hear of it late
+		_, err := other.OpenReader(t.Context(), reader)
+		return errUnless(errors.Is(err, api.Unauthorized), "another Role's open gave %v", err)
+	})
+	isClaim := func(e api.AuditEvent) bool {
+		return e.Action == "set_owner" && e.Target != nil && *e.Target == reader.Name
+	}
+	require.True(t, slices.ContainsFunc(must(tc.AuditEvents(t.Context(), 1000))(t), isClaim))
 }

@@ -191,7 +191,9 @@ func TestEachServiceRunsAlone(t *testing.T) {
 	feed := tc.newFeed(t)
 	tc.put(t, feed, content("k", "v"))
 	require.Equal(t, "v", payloads(tc.readAll(t, feed)))
-	requireOnlyHTTP2(t, fmt.Sprint("127.0.0.1:", tc.port+40))
+	// Two storage nodes are enough to serve, so only the owner is sure to be up.
+	owner := must(tc.Placement(t.Context(), feed))(t).Owner
+	requireOnlyHTTP2(t, fmt.Sprint("127.0.0.1:", tc.port+40+must(strconv.Atoi(strings.TrimPrefix(owner, "s")))(t)))
 	for _, p := range append(append(tc.storage, tc.gateway), tc.control...) {
 		require.NoError(t, p.Stop())
 	}
