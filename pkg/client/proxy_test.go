@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"bufio"
 	"crypto/tls"
 	"crypto/x509"
 	"io"
@@ -9,7 +10,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -94,24 +94,35 @@ func TestOneDroppedConnectionDoesNotEndHTTP2(t *testing.T) {
 	require.Equal(t, "HTTP/2.0", nodesAnswering(t, c, 1))
 }
 
-// tunnels is a proxy that asks for credentials, and leads allowedTunnel to an address.
-func tunnels(to string) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodConnect || r.Header.Get("Proxy-Authorization") == "" || r.Host != allowedTunnel {
-			w.WriteHeader(http.StatusForbidden)
-			return
+// startProxy gives the address of a proxy that asks for credentials, and leads allowedTunnel to another address.
+func startProxy(t *testing.T, to string) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			go tunnel(near, to)
 		}
-		far, err := net.Dial("tcp", to)
-		if err != nil {
-			hangUp(w, r)
-		}
-		defer func() { _ = far.Close() }()
-		near, _, _ := http.NewResponseController(w).Hijack()
-		defer func() { _ = near.Close() }()
-		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
-		go func() { _, _ = io.Copy(near, far) }()
-		_, _ = io.Copy(far, near)
+	}()
+	return listener.Addr().String()
+}
+
+func tunnel(near net.Conn, to string) {
+	defer func() { _ = near.Close() }()
+	r, err := http.ReadRequest(bufio.NewReader(near)) // the client sends no more until it has the answer
+	if err != nil || r.Method != http.MethodConnect || r.Header.Get("Proxy-Authorization") == "" ||
+		r.Host != allowedTunnel {
+		_, _ = io.WriteString(near, "HTTP/1.1 403 Forbidden\r\n\r\n")
+		return
 	}
+	far, err := net.Dial("tcp", to)
+	if err != nil {
+		return
+	}
+	defer func() { _ = far.Close() }()
+	_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
+	go func() { _, _ = io.Copy(near, far) }()
+	_, _ = io.Copy(far, near)
 }
 
 // Go uses no proxy for loopback. 0.0.0.0 is not exempt, and leads nowhere else either.
@@ -129,9 +140,7 @@ func TestHTTPSProxyIsHeeded(t *testing.T) {
 	server := unstarted(t, func(w http.ResponseWriter, r *http.Request) { node(r.Proto)(w, r) })
 	server.EnableHTTP2 = true
 	server.StartTLS()
-	proxy := unstarted(t, tunnels(server.Listener.Addr().String()))
-	proxy.Start()
-	t.Setenv("HTTPS_PROXY", strings.Replace(proxy.URL, "://", "://user:password@", 1))
+	t.Setenv("HTTPS_PROXY", "http://user:password@"+startProxy(t, server.Listener.Addr().String()))
 	through := func(endpoint string) *client.Client {
 		return connect(t, client.Config{Endpoints: []string{endpoint}, TLS: trusting(server), RetryFor: -1})
 	}
