@@ -56,7 +56,7 @@ func (h *Host) scan(
 		if scan.After.Stamp < kept.Cut.Through {
 			return storagerpc.Expired(kept.Range.Parent, kept.Cut.Through)
 		}
-		next, err = h.Store.ScanWithin(admitScan(ctx, lease, scan), kept, scan, emit)
+		next, err = h.Store.Scan(admitScan(ctx, lease, scan), kept, scan, emit)
 		return err
 	})
 	return next, err

@@ -16,15 +16,8 @@ import (
 // its Next. The replica must have applied scan.Index. Each batch lasts only until emit returns.
 //
 // It reads entries by index, one after another, so a missing one is an error and
-// never a silent gap.
+// never a silent gap. admit may be nil.
 func (s *Store) Scan(
-	kept replica.Retained, scan storagerpc.Scan, emit func(batch.Stamped) error,
-) (next uint64, err error) {
-	return s.ScanWithin(nil, kept, scan, emit)
-}
-
-// ScanWithin is Scan for a caller who bounds its memory.
-func (s *Store) ScanWithin(
 	admit Admit, kept replica.Retained, scan storagerpc.Scan, emit func(batch.Stamped) error,
 ) (next uint64, err error) {
 	r := s.readerOf(kept, scan)

@@ -94,7 +94,7 @@ func (w *world) scan(rng uuid.UUID, scan storagerpc.Scan) (records []record, err
 			return nil, storagerpc.Expired(w.feed, kept.Cut.Through)
 		}
 		records = nil
-		_, err = n.logs.Scan(kept, scan, func(run batch.Stamped) error {
+		_, err = n.logs.Scan(nil, kept, scan, func(run batch.Stamped) error {
 			records = w.appendRecords(records, run)
 			return nil
 		})
