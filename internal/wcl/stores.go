@@ -10,7 +10,7 @@ import (
 var store = kind{"STATESTORE", "STATESTORES", "a StateStore", api.KindStateStore, api.ListStateStores}
 
 const (
-	fieldSyntax = "KEY | METADATA name | JSON path"
+	fieldSyntax = "(KEY | METADATA name | JSON path) [AS NUMBER | TEXT | TIMESTAMP]"
 	storeSyntax = "[IF NOT EXISTS] name [FROM FEED feed] " +
 		"[COLUMNS column type [NOT NULL], ... [PRIMARY KEY column, ...]] " +
 		"[KEYS key [= " + fieldSyntax + "] [UNIQUE], ...] [CHANGELOG BYTES n]"
@@ -95,6 +95,14 @@ func (p *parser) namedKey() api.NamedKey {
 }
 
 func (p *parser) field() api.Field {
+	field := p.fieldSource()
+	if p.accept("AS") {
+		return field.As(api.FieldType(strings.ToLower(p.choose("NUMBER", "TEXT", "TIMESTAMP"))))
+	}
+	return field
+}
+
+func (p *parser) fieldSource() api.Field {
 	switch p.choose("KEY", "METADATA", "JSON") {
 	case "METADATA":
 		return api.MetadataField(p.word("the name of a metadata entry"))

@@ -4,10 +4,11 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"strconv"
+	"time"
 )
 
-// ValueKind is the type of a Value. Values of different kinds are never equal, and
-// sort in the order of these constants.
+// ValueKind is the type of a Value. Values sort as null, false, true, numbers, bytes, text. Integers and decimals are
+// both numbers, and a timestamp sorts as its nanoseconds since 1970.
 type ValueKind uint8
 
 // The kinds of Value.
@@ -17,6 +18,8 @@ const (
 	ValueInt
 	ValueBytes
 	ValueText
+	ValueDecimal
+	ValueTimestamp
 )
 
 // Value is one field of a named key or of an Index entry. The zero Value is null.
@@ -24,7 +27,7 @@ type Value struct {
 	Kind ValueKind
 	// Int holds an integer, or 1 for true.
 	Int int64
-	// Data holds bytes or text.
+	// Data holds bytes, text, a decimal's digits, or a timestamp in RFC 3339.
 	Data string
 }
 
@@ -45,6 +48,20 @@ func BytesValue(b []byte) Value { return Value{Kind: ValueBytes, Data: string(b)
 // TextValue makes a Value of text. A JSON string is text.
 func TextValue(s string) Value { return Value{Kind: ValueText, Data: s} }
 
+// DecimalValue makes a Value of an exact number, such as "4.5". In an answer, a whole one that fits is an integer.
+func DecimalValue(digits string) Value { return Value{Kind: ValueDecimal, Data: digits} }
+
+// TimestampValue makes a Value of an instant in the years 0 to 9999.
+func TimestampValue(t time.Time) Value {
+	return Value{Kind: ValueTimestamp, Data: t.UTC().Format(time.RFC3339Nano)}
+}
+
+// Time is a timestamp's instant.
+func (v Value) Time() (time.Time, bool) {
+	t, err := time.Parse(time.RFC3339Nano, v.Data)
+	return t, err == nil && v.Kind == ValueTimestamp
+}
+
 // String is the Value as a message shows it.
 func (v Value) String() string {
 	switch v.Kind {
@@ -56,6 +73,8 @@ func (v Value) String() string {
 		return "bytes " + strconv.Quote(v.Data)
 	case ValueText:
 		return strconv.Quote(v.Data)
+	case ValueDecimal, ValueTimestamp:
+		return v.Data
 	}
 	return "null"
 }
@@ -71,10 +90,18 @@ func (v Value) MarshalJSON() ([]byte, error) {
 		encoded := base64.StdEncoding.EncodeToString([]byte(v.Data))
 		return []byte(`{"kind":"bytes","value_base64":"` + encoded + `"}`), nil
 	case ValueText:
-		text, err := json.Marshal(v.Data)
-		return []byte(`{"kind":"text","value":` + string(text) + `}`), err
+		return v.marshalData("text")
+	case ValueDecimal:
+		return v.marshalData("decimal")
+	case ValueTimestamp:
+		return v.marshalData("timestamp")
 	}
 	return []byte(`{"kind":"null"}`), nil
+}
+
+func (v Value) marshalData(kind string) ([]byte, error) {
+	text, err := json.Marshal(v.Data)
+	return []byte(`{"kind":"` + kind + `","value":` + string(text) + `}`), err
 }
 
 // valueJSON has the fields of both spellings of a Value: {"kind":"i64","value":1}
@@ -100,6 +127,10 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 		*v, ok = readValue(append(s.Value, s.I64...), IntValue)
 	case s.Kind == "text" || s.Text != nil:
 		*v, ok = readValue(append(s.Value, s.Text...), TextValue)
+	case s.Kind == "decimal":
+		*v, ok = readValue(s.Value, func(n json.Number) Value { return DecimalValue(n.String()) })
+	case s.Kind == "timestamp":
+		*v, ok = readValue(s.Value, TimestampValue)
 	case ok && (s.Kind == "bytes" || s.Bytes != nil):
 		*v, ok = readValue(append(s.Base64, s.Bytes...), BytesValue)
 	default:
@@ -107,13 +138,13 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 	}
 	if !ok {
 		return Errorf(InvalidRequest, "%.80s is not a typed value", data).
-			WithRemedy(`write {"kind":"text","value":"oslo"}, the same with bool or i64, ` +
+			WithRemedy(`write {"kind":"text","value":"oslo"}, the same with bool, i64, decimal or timestamp, ` +
 				`{"kind":"bytes","value_base64":"AQI="} or {"kind":"null"}`)
 	}
 	return nil
 }
 
-func readValue[T bool | int64 | string | []byte](data []byte, wrap func(T) Value) (Value, bool) {
+func readValue[T bool | int64 | ~string | []byte | time.Time](data []byte, wrap func(T) Value) (Value, bool) {
 	var plain *T
 	if json.Unmarshal(data, &plain) != nil || plain == nil {
 		return Value{}, false
@@ -149,62 +180,5 @@ func (b *Bound) UnmarshalJSON(data []byte) error {
 			WithRemedy(`write {"value":{"kind":"i64","value":1}}`)
 	}
 	*b = Bound{Value: *form.Value, Exclusive: !form.Inclusive}
-	return nil
-}
-
-// FieldKind says which part of a record a Field reads.
-type FieldKind string
-
-// The kinds of Field.
-const (
-	FieldKey        FieldKind = "key"
-	FieldMetadata   FieldKind = "metadata"
-	FieldProjection FieldKind = "projection"
-)
-
-// Field extracts one Value from a record. Make one with KeyField, MetadataField or JSONField.
-type Field struct {
-	Kind FieldKind `json:"kind"`
-	// Name is that of a metadata entry.
-	Name string `json:"name,omitempty"`
-	// Extractor and Version are "json" and 1 in a projection.
-	Extractor string `json:"extractor,omitempty"`
-	Version   int    `json:"version,omitempty"`
-	Path      string `json:"field,omitempty"`
-}
-
-// KeyField gives the record's key, as bytes.
-func KeyField() Field { return Field{Kind: FieldKey} }
-
-// MetadataField gives a metadata entry as bytes, or null if the record lacks it.
-func MetadataField(name string) Field { return Field{Kind: FieldMetadata, Name: name} }
-
-// JSONField gives the string, boolean or integer at a dotted path of a JSON payload.
-// Anything else gives null.
-func JSONField(path string) Field {
-	return Field{Kind: FieldProjection, Extractor: "json", Version: 1, Path: path}
-}
-
-// MaxFieldBytes bounds a metadata name, and the JSON path of a StateStore or an Index.
-const MaxFieldBytes = 256
-
-// Check refuses a Field that cannot be extracted, or whose JSON path is too long.
-func (f Field) Check(maxPathBytes int) error {
-	switch {
-	case f.Kind == FieldKey:
-	case f.Kind == FieldMetadata:
-		if f.Name == "" || len(f.Name) > MaxFieldBytes {
-			return Disallow("a metadata field's name is %d bytes long", len(f.Name)).
-				WithRemedy("use from 1 to %d", MaxFieldBytes)
-		}
-	case f.Kind != FieldProjection:
-		return Disallow("a field cannot be of kind %.40q", f.Kind).WithRemedy("use key, metadata or projection")
-	case f.Extractor != "json" || f.Version != 1:
-		return Disallow("there is no extractor %.40q of version %d", f.Extractor, f.Version).
-			WithRemedy(`use "json", version 1`)
-	case f.Path == "" || len(f.Path) > maxPathBytes:
-		return Disallow("a JSON field's path is %d bytes long", len(f.Path)).
-			WithRemedy("use from 1 to %d, as in customer.city", maxPathBytes)
-	}
 	return nil
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -134,7 +134,7 @@ func (s Shape) put(op *Op, named []api.NamedEntry) (err error) {
 	for i, key := range s.Keys {
 		if column := s.Schema.Index(key.Name); column >= 0 {
 			op.Entries = slices.DeleteFunc(op.Entries, func(e Entry) bool { return int(e.Named) == i })
-			op.Entries = append(op.Entries, Entry{Named: uint8(i), Tuple: extract.NewTuple(row[column])})
+			op.Entries = append(op.Entries, Entry{Named: uint8(i), Tuple: scalar.NewTuple(row[column])})
 		}
 	}
 	slices.SortFunc(op.Entries, byNamedKey)
@@ -156,7 +156,7 @@ func (s Shape) entries(named []api.NamedEntry) (entries Entries, err error) {
 			return nil, api.Errorf(api.InvalidRequest, "the named key %s is given twice", sent.Name).
 				WithRemedy("give it one tuple")
 		}
-		entries = append(entries, Entry{Named: at, Tuple: extract.NewTuple(sent.Values...)})
+		entries = append(entries, Entry{Named: at, Tuple: scalar.NewTuple(sent.Values...)})
 	}
 	slices.SortFunc(entries, byNamedKey)
 	return entries, nil
@@ -177,6 +177,11 @@ func CheckTuple(values []api.Value) error {
 	if len(values) == 0 || len(values) > api.MaxTupleValues {
 		return api.Errorf(api.InvalidRequest, "the tuple has %d values", len(values)).
 			WithRemedy("give it from 1 to %d", api.MaxTupleValues)
+	}
+	for _, v := range values {
+		if err := scalar.Check(v); err != nil {
+			return err
+		}
 	}
 	return nil
 }

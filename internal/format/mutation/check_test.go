@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -39,8 +40,8 @@ func TestARowsKeyAndEntriesFollowItsColumns(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, []Op{
 		{Kind: Put, If: IfUnchanged, Since: 7, Key: []byte("ann"), Payload: []byte(ann), Entries: Entries{
-			{Named: 0, Tuple: extract.NewTuple(api.TextValue("oslo"))},
-			{Named: 1, Tuple: extract.NewTuple(api.TextValue("new"))},
+			{Named: 0, Tuple: scalar.NewTuple(api.TextValue("oslo"))},
+			{Named: 1, Tuple: scalar.NewTuple(api.TextValue("new"))},
 		}},
 		{Kind: Delete, Key: []byte("bob")},
 	}, ops)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -68,7 +69,7 @@ type Op struct {
 // Entry is a row's tuple under the named key with that place in the definition.
 type Entry struct {
 	Named uint8
-	Tuple extract.Tuple
+	Tuple scalar.Tuple
 }
 
 // Entries are in the order of their named keys.

@@ -8,12 +8,12 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/dev/storedtest"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 func fullMutation() Mutation {
-	entries := Entries{{Named: 2, Tuple: extract.NewTuple(api.TextValue("oslo"), api.IntValue(7))}}
+	entries := Entries{{Named: 2, Tuple: scalar.NewTuple(api.TextValue("oslo"), api.IntValue(7))}}
 	return storedtest.Fill(Mutation{Ops: []Op{
 		{Kind: Put, If: IfAbsent, Entries: entries},
 		{Kind: Delete, If: IfUnchanged, Since: 300, Entries: entries},
@@ -40,7 +40,8 @@ func TestAShapeKeepsItsEncoding(t *testing.T) {
 	shape := storedtest.Fill(Shape{})
 	shape.Keys[0].Extractor = new(api.JSONField("city"))
 	byMetadata := api.NamedKey{Name: "by", Extractor: &api.Field{Kind: api.FieldMetadata, Name: "by"}}
-	shape.Keys = append(shape.Keys, byMetadata)
+	typed := api.NamedKey{Name: "at", Extractor: new(api.JSONField("at").As(api.AsTimestamp))}
+	shape.Keys = append(shape.Keys, byMetadata, typed)
 	storedtest.JSON(t, "shape", shape)
 }
 

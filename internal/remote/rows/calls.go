@@ -16,7 +16,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -79,7 +79,7 @@ func (r *Router) changes(
 
 // Collisions lists the first of those in a span of keys.
 func (r *Router) Collisions(
-	ctx context.Context, row catalog.Rowset, span extract.Span, limit int,
+	ctx context.Context, row catalog.Rowset, span scalar.Span, limit int,
 ) (indexrpc.CollisionPage, error) {
 	call := callFor(ctx, row)
 	call.Strict = true

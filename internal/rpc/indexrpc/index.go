@@ -9,7 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -78,9 +78,9 @@ type RowQuery struct {
 // Selection is the first Limit rows in a span of keys or, if Named is set, in a span
 // of that named key's tuples. An Index has just named key 0.
 type Selection struct {
-	Named *uint8       `json:"named,omitempty"`
-	Span  extract.Span `json:"span"`
-	Limit int          `json:"limit"`
+	Named *uint8      `json:"named,omitempty"`
+	Span  scalar.Span `json:"span"`
+	Limit int         `json:"limit"`
 }
 
 // Rows answers a RowQuery. If it ran out of bytes, it lacks the last Found or Pages.
@@ -98,7 +98,7 @@ type Row struct {
 	Sequence uint64 `json:"s"`
 }
 
-// RowPage answers a Selection. If there are More, they lie in extract.After(Last).
+// RowPage answers a Selection. If there are More, they lie in scalar.After(Last).
 type RowPage struct {
 	Rows []Row  `json:"rows,omitempty"`
 	Last []byte `json:"last,omitempty"`
@@ -130,9 +130,9 @@ type ChangeQuery struct {
 
 // CollisionQuery asks for the first Limit collisions in a span of keys.
 type CollisionQuery struct {
-	Call  RowCall      `json:"call"`
-	Span  extract.Span `json:"span"`
-	Limit int          `json:"limit"`
+	Call  RowCall     `json:"call"`
+	Span  scalar.Span `json:"span"`
+	Limit int         `json:"limit"`
 }
 
 // CollisionPage answers a CollisionQuery.

@@ -2,14 +2,12 @@ package extract
 
 import (
 	"encoding/base64"
-	"encoding/binary"
 	"regexp"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -24,20 +22,20 @@ var columnTypes = map[api.ColumnType]columnType{
 	api.ColumnInteger:   {"a whole number that fits in 64 bits", scalarOf(api.ValueInt)},
 	api.ColumnBoolean:   {"true or false", scalarOf(api.ValueBool)},
 	api.ColumnDecimal:   {`a number such as 19.99 or "19.99"`, readDecimal},
-	api.ColumnTimestamp: {`a time from 1678 to 2261 such as "2026-01-31T08:00:00Z"`, readTimestamp},
+	api.ColumnTimestamp: {`a time with its zone, such as "2026-01-31T08:00:00Z"`, readTimestamp},
 	api.ColumnBytes:     {"a string of padded base64", readBytes},
 }
 
 func scalarOf(kind api.ValueKind) func(gjson.Result) (api.Value, bool) {
 	return func(json gjson.Result) (api.Value, bool) {
-		v := scalar(json)
-		return v, v.Kind == kind
+		v, err := scalar.FromJSON(json)
+		return v, err == nil && v.Kind == kind
 	}
 }
 
 func readTimestamp(json gjson.Result) (api.Value, bool) {
-	t, err := time.Parse(time.RFC3339Nano, json.Str)
-	return api.IntValue(t.UnixNano()), err == nil && api.NanosOf(t).Time().Equal(t)
+	t, err := scalar.ParseTime(json.Str, nil)
+	return api.TimestampValue(t), err == nil
 }
 
 func readBytes(json gjson.Result) (api.Value, bool) {
@@ -47,8 +45,7 @@ func readBytes(json gjson.Result) (api.Value, bool) {
 
 var decimalPattern = regexp.MustCompile(`^(-?)([0-9]+)(?:\.([0-9]+))?(?:[eE]([-+]?[0-9]{1,6}))?$`)
 
-// readDecimal gives bytes that sort as the numbers do, and are the same for 1.50 and
-// 1.5: the sign, the place of the first digit and the digits, inverted if negative.
+// readDecimal gives the number's DecimalKey, of which the keys of stored rows are made.
 func readDecimal(json gjson.Result) (api.Value, bool) {
 	text := json.Str
 	if json.Type == gjson.Number {
@@ -58,21 +55,7 @@ func readDecimal(json gjson.Result) (api.Value, bool) {
 	if parts == nil {
 		return api.Value{}, false
 	}
-	const negative, zero, positive = 1, 2, 3
 	sign, whole, fraction, power := parts[1], parts[2], parts[3], parts[4]
-	digits := strings.TrimLeft(whole+fraction, "0")
-	if digits == "" {
-		return api.BytesValue([]byte{zero}), true
-	}
 	exponent, _ := strconv.Atoi(power) // zero if there is none
-	place := len(digits) - len(fraction) + exponent
-	encoded := binary.BigEndian.AppendUint32([]byte{positive}, uint32(place)+1<<31)
-	encoded = append(append(encoded, strings.TrimRight(digits, "0")...), ' ')
-	if sign == "-" {
-		for i := range encoded {
-			encoded[i] = ^encoded[i]
-		}
-		encoded[0] = negative
-	}
-	return api.BytesValue(encoded), true
+	return api.BytesValue(scalar.DecimalKey(sign == "-", whole+fraction, exponent-len(fraction))), true
 }

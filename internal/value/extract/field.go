@@ -1,8 +1,5 @@
-// Package extract takes typed values out of records, and encodes them so that their
-// bytes sort as the values do. StateStores, Indexes and Pipes share it, so a field
-// means the same everywhere.
-//
-// Stored rows depend on these rules, so they can never change.
+// Package extract takes typed values out of records. StateStores, Indexes and Pipes share it, so a field means the same
+// everywhere. Stored rows depend on its rules: a change to them needs those rows keyed again.
 //
 // The package touches no clock, disk or socket.
 package extract
@@ -10,19 +7,26 @@ package extract
 import (
 	"bytes"
 	"encoding/json"
-	"strconv"
-	"strings"
-	"unicode/utf8"
+	"errors"
+	"fmt"
+	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
+
+// ErrNotJSON is why a payload has no JSON fields.
+var ErrNotJSON = errors.New("the payload is not JSON")
 
 // Record is content that fields are taken from. However many are, its payload is
 // checked for being JSON once.
 type Record struct {
 	api.Content
+	// Zone, if set, is that of timestamps which name none.
+	Zone *time.Location
+
 	document gjson.Result
 	parsed   bool
 }
@@ -30,33 +34,63 @@ type Record struct {
 // IsTombstone reports whether the record deletes its key's row.
 func (r *Record) IsTombstone() bool { return string(r.Metadata[api.Tombstone]) == "true" }
 
-// Value extracts a Field that has passed Check. What is missing or has no type is null.
-func (r *Record) Value(f api.Field) api.Value {
-	switch f.Kind {
-	case api.FieldKey:
-		return api.BytesValue(r.Key)
-	case api.FieldMetadata:
-		if value, ok := r.Metadata[f.Name]; ok {
-			return api.BytesValue(value)
-		}
-	case api.FieldProjection:
-		return scalar(r.JSON(f.Path))
+// Value extracts a Field that has passed Check. What is missing is null. The error names the Field, and may wrap
+// ErrNotJSON or one of scalar's.
+func (r *Record) Value(f api.Field) (api.Value, error) {
+	v, err := r.written(f, f.Type == api.AsText)
+	if err == nil {
+		v, err = scalar.As(v, f.Type, r.Zone)
 	}
-	return api.Value{}
+	return v, fieldError(f, err)
 }
 
-// JSON descends through the payload's objects along a dotted path, which may begin
-// with "$.". The result does not exist if the path does not, or the payload is not JSON.
+// Number extracts a number, or text that spells one, with the decimals that it is written with.
+// present is false for what is null or blank.
+func (r *Record) Number(f api.Field) (n scalar.Number, present bool, _ error) {
+	v, err := r.written(f, true)
+	if err != nil || v.Kind == api.ValueNull || scalar.IsBlank(v) {
+		return n, false, fieldError(f, err)
+	}
+	n, err = scalar.NumberOf(v)
+	return n, err == nil, fieldError(f, err)
+}
+
+func fieldError(f api.Field, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%v: %w", f, err)
+}
+
+// written is a Field's value whatever its Type. With spelled, a JSON number is the text of its digits.
+func (r *Record) written(f api.Field, spelled bool) (api.Value, error) {
+	switch f.Kind {
+	case api.FieldKey:
+		return api.BytesValue(r.Key), nil
+	case api.FieldMetadata:
+		if value, ok := r.Metadata[f.Name]; ok {
+			return api.BytesValue(value), nil
+		}
+		return api.Value{}, nil
+	default:
+	}
+	switch found := r.JSON(f.Path); {
+	case !r.document.Exists():
+		return api.Value{}, ErrNotJSON
+	case spelled && found.Type == gjson.Number:
+		return api.TextValue(found.Raw), nil
+	default:
+		return scalar.FromJSON(found)
+	}
+}
+
+// JSON is what lies at a path of the payload. It does not exist if the path does not, or the payload is not JSON.
 func (r *Record) JSON(path string) gjson.Result {
 	if !r.parsed {
 		r.document = parse(r.Payload)
 		r.parsed = true
 	}
-	at := r.document
-	for name := range strings.SplitSeq(strings.TrimPrefix(path, "$."), ".") {
-		at = member(at, name)
-	}
-	return at
+	return descend(r.document, path)
 }
 
 // parse leaves validation to encoding/json, which alone bounds how deep it nests.
@@ -66,34 +100,4 @@ func parse(payload []byte) gjson.Result {
 		return gjson.Result{}
 	}
 	return gjson.ParseBytes(payload)
-}
-
-// member takes the last of that name, as JSON decoders do.
-func member(object gjson.Result, name string) (found gjson.Result) {
-	if object.IsObject() {
-		object.ForEach(func(key, value gjson.Result) bool {
-			if key.Str == name {
-				found = value
-			}
-			return true
-		})
-	}
-	return found
-}
-
-func scalar(json gjson.Result) api.Value {
-	switch json.Type {
-	case gjson.String:
-		if utf8.ValidString(json.Str) {
-			return api.TextValue(json.Str)
-		}
-	case gjson.True, gjson.False:
-		return api.BoolValue(json.Bool())
-	case gjson.Number:
-		if n, err := strconv.ParseInt(json.Raw, 10, 64); err == nil {
-			return api.IntValue(n)
-		}
-	case gjson.Null, gjson.JSON:
-	}
-	return api.Value{}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -165,14 +166,14 @@ func (s *Schema) KeyFor(field api.Value) []byte {
 // and to a string. If the column cannot hold it, the field is given as it is.
 func (s *Schema) Cast(column string, field api.Value) api.Value {
 	i := s.Index(column)
-	text := field.Data
+	text := scalar.Spelling(field)
 	switch {
 	case field.Kind == api.ValueNull:
 		return field
 	case s.Columns[i].Type == api.ColumnBytes:
 		return api.BytesValue([]byte(text))
-	case field.Kind == api.ValueInt || field.Kind == api.ValueBool:
-		text = field.String()
+	case field.Kind == api.ValueInt && s.Columns[i].Type == api.ColumnTimestamp:
+		return field // its nanoseconds
 	}
 	for _, json := range []gjson.Result{{Type: gjson.String, Str: text}, parse([]byte(text))} {
 		if value, err := s.read(i, json); err == nil {
@@ -196,7 +197,7 @@ func (s *Schema) key(values []api.Value) []byte {
 			return []byte(values[0].Data)
 		}
 	}
-	return Leading(values...)
+	return scalar.Leading(values...)
 }
 
 // Project cuts a payload that has passed Row down to the columns, in their order.

@@ -11,12 +11,6 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-func TestATupleKeepsItsEncoding(t *testing.T) {
-	storedtest.Binary(t, "tuple", ascending, NewTuple(ascending...), func(data []byte) ([]api.Value, error) {
-		return Tuple(data).Values(), nil
-	})
-}
-
 func TestPrimaryKeysKeepTheirEncoding(t *testing.T) {
 	keys := map[string]string{}
 	for kind, texts := range map[api.ColumnType][]string{

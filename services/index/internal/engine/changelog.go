@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -16,8 +16,8 @@ const (
 )
 
 // logAfter holds the chunks that have a change after the sequence.
-func logAfter(sequence uint64) extract.Span {
-	return extract.Span{From: logKey(sequence + 1), To: prefix(spaceLog, 1)}
+func logAfter(sequence uint64) scalar.Span {
+	return scalar.Span{From: logKey(sequence + 1), To: prefix(spaceLog, 1)}
 }
 
 // log adds a change to the changelog. An Index has none.

@@ -12,6 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -124,7 +125,7 @@ func (p *changePager) addLogged() error {
 
 // addSnapshotRows adds the rows that follow the Place, and ends the snapshot if they all fit.
 func (p *changePager) addSnapshotRows() error {
-	rest := extract.After(p.at.key).Under(p.state.rowKey(nil))
+	rest := scalar.After(p.at.key).Under(p.state.rowKey(nil))
 	err := p.state.scan(rest, func(stored, value []byte) (bool, error) {
 		r := decodeRow(value)
 		key := bytes.Clone(stored[PrefixBytes:])

@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -32,7 +32,7 @@ func (s *State) forgetCollision(key []byte) error {
 
 // ListCollisions lists up to limit of the keys in the span whose latest record lost
 // a unique claim, and says whether more follow.
-func (s *State) ListCollisions(span extract.Span, limit int) (listed []api.Collision, more bool, err error) {
+func (s *State) ListCollisions(span scalar.Span, limit int) (listed []api.Collision, more bool, err error) {
 	bytes := 0
 	err = s.scan(span.Under(s.collisionKey(nil)), func(key, value []byte) (bool, error) {
 		more = len(listed) == limit || bytes > api.MaxRowsBytes

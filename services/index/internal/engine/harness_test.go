@@ -12,7 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -21,7 +21,7 @@ type memory map[string][]byte
 
 func (m memory) Get(key []byte) ([]byte, error) { return m[string(key)], nil }
 
-func (m memory) Scan(span extract.Span, visit Visit) error {
+func (m memory) Scan(span scalar.Span, visit Visit) error {
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		if key >= string(span.From) && span.Reaches([]byte(key)) {
 			if more, err := visit([]byte(key), m[key]); !more || err != nil {
@@ -113,7 +113,7 @@ func one(op mutation.Op) mutation.Mutation {
 }
 
 // selected reads a whole selection in small pages, as "key=payload".
-func (n *node) selected(named *uint8, span extract.Span) (rows []string) {
+func (n *node) selected(named *uint8, span scalar.Span) (rows []string) {
 	for {
 		pages, err := n.Select([]indexrpc.Selection{{Named: named, Span: span, Limit: 3}}, nil, 1<<20)
 		require.NoError(n, err)
@@ -123,8 +123,8 @@ func (n *node) selected(named *uint8, span extract.Span) (rows []string) {
 		if !pages[0].More {
 			return rows
 		}
-		span = span.Within(extract.After(pages[0].Last))
+		span = span.Within(scalar.After(pages[0].Last))
 	}
 }
 
-func (n *node) rows() []string { return n.selected(nil, extract.Span{}) }
+func (n *node) rows() []string { return n.selected(nil, scalar.Span{}) }

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -127,9 +127,9 @@ func checkNamedKey(random *rand.Rand, n *node, m *model) {
 	named := uint8(random.IntN(len(n.def.Keys)))
 	low, high := random.IntN(9)-1, random.IntN(9)-1
 	equal := m.listed(int(named), func(v int) bool { return v == low })
-	require.Equal(n, equal, n.selected(&named, extract.Equal(valueOf(low))))
+	require.Equal(n, equal, n.selected(&named, scalar.Equal(valueOf(low))))
 	between := m.listed(int(named), func(v int) bool { return v > low && v <= high })
-	span := extract.Between(nil, &api.Bound{Value: valueOf(low), Exclusive: true}, &api.Bound{Value: valueOf(high)})
+	span := scalar.Between(nil, &api.Bound{Value: valueOf(low), Exclusive: true}, &api.Bound{Value: valueOf(high)})
 	require.Equal(n, between, n.selected(&named, span))
 }
 
@@ -178,7 +178,7 @@ func randomOp(random *rand.Rand, m *model) (op mutation.Op, refusal error) {
 		op.Payload = []byte(row.payload)
 		for i, value := range row.named {
 			if value != noEntry {
-				tuple := extract.NewTuple(valueOf(value))
+				tuple := scalar.NewTuple(valueOf(value))
 				op.Entries = append(op.Entries, mutation.Entry{Named: uint8(i), Tuple: tuple})
 			}
 		}
@@ -245,7 +245,7 @@ func sourceStep(isIndex bool) func(*rand.Rand, *node, *model) {
 		lost := collisions > n.Collisions
 		n.append(record)
 		require.Equal(n, collisions, n.Collisions)
-		listed, _, err := n.ListCollisions(extract.Span{}, 100)
+		listed, _, err := n.ListCollisions(scalar.Span{}, 100)
 		require.NoError(n, err)
 		require.Len(n, listed, int(n.Colliding))
 		require.Equal(n, lost, slices.ContainsFunc(listed, func(c api.Collision) bool { return string(c.Key) == key }))

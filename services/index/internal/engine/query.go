@@ -6,6 +6,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -103,7 +104,7 @@ func (s *State) page(selection indexrpc.Selection, columns []string, room *budge
 func (s *State) rowOfEntry(entry, value []byte) (key []byte, r row, err error) {
 	key = value
 	if len(key) == 0 {
-		_, key = extract.CutTuple(entry)
+		_, key = scalar.CutTuple(entry)
 	}
 	r, err = s.row(key)
 	if err == nil && !r.present() {

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -43,7 +43,7 @@ func TestPagesEndWithinTheRoomOfTheirReaderAndMissNothing(t *testing.T) {
 			require.LessOrEqual(t, indexrpc.RowsSize(indexrpc.Rows{Pages: pages}), room)
 			read += len(pages[0].Rows)
 			more = pages[0].More
-			q.Selections[0].Span = extract.After(pages[0].Last)
+			q.Selections[0].Span = scalar.After(pages[0].Last)
 		}
 		require.Equal(t, rows, read)
 	}

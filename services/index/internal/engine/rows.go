@@ -7,7 +7,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -104,7 +104,7 @@ func (s *State) clear() {
 	s.log(api.ChangeClear, nil, nil, nil)
 }
 
-func (s *State) all(space byte) extract.Span { return extract.Prefixed(prefix(space, s.Era)) }
+func (s *State) all(space byte) scalar.Span { return scalar.Prefixed(prefix(space, s.Era)) }
 
 // Audit reads every row and entry, and fails with ErrDamaged unless they are what
 // the Head says. It sees what a checksum cannot: a key that is gone, or is an older version.

@@ -6,6 +6,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -92,13 +93,15 @@ func (s *State) entriesOf(r *extract.Record) mutation.Entries {
 	if s.def.isIndex() {
 		values := make([]api.Value, 0, api.MaxTupleValues)
 		for _, field := range s.def.Fields {
-			values = append(values, r.Value(field))
+			value, _ := r.Value(field)
+			values = append(values, value)
 		}
-		return mutation.Entries{{Tuple: extract.NewTuple(values...)}}
+		return mutation.Entries{{Tuple: scalar.NewTuple(values...)}}
 	}
 	entries := make(mutation.Entries, len(s.def.Keys))
 	for i, key := range s.def.Keys {
-		entries[i] = mutation.Entry{Named: uint8(i), Tuple: extract.NewTuple(r.Value(*key.Extractor))}
+		value, _ := r.Value(*key.Extractor)
+		entries[i] = mutation.Entry{Named: uint8(i), Tuple: scalar.NewTuple(value)}
 	}
 	return entries
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -61,7 +61,7 @@ type Visit func(key, value []byte) (more bool, err error)
 type Base interface {
 	// Get returns nil if there is no such key.
 	Get(key []byte) ([]byte, error)
-	Scan(span extract.Span, visit Visit) error
+	Scan(span scalar.Span, visit Visit) error
 }
 
 // State is a copy's rows. It belongs to one goroutine until it is frozen, as a New one is.
@@ -145,7 +145,7 @@ func (s *State) set(key, value []byte) {
 }
 
 // scan merges the pending changes into a scan of the Base.
-func (s *State) scan(span extract.Span, visit Visit) error {
+func (s *State) scan(span scalar.Span, visit Visit) error {
 	if span.Empty() {
 		return nil
 	}
@@ -178,7 +178,7 @@ func (s *State) scan(span extract.Span, visit Visit) error {
 
 // Dump visits all the keys that another copy needs, with the Head, to go on from here.
 func (s *State) Dump(visit Visit) error {
-	return s.scan(extract.Span{To: []byte{0xFF}}, func(key, value []byte) (bool, error) {
+	return s.scan(scalar.Span{To: []byte{0xFF}}, func(key, value []byte) (bool, error) {
 		if s.Outlived(key) {
 			return true, nil
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/dev/storedtest"
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -41,8 +41,8 @@ func TestAManualStoreKeepsItsEncoding(t *testing.T) {
 	n := newNode(t, Definition{Copy: uuid.UUID{1}, Manual: true, Shape: mutation.Shape{Keys: keys}})
 	indexed := put("a", "second")
 	indexed.Entries = mutation.Entries{
-		{Named: 0, Tuple: extract.NewTuple(api.IntValue(7))},
-		{Named: 1, Tuple: extract.NewTuple(api.TextValue("oslo"))},
+		{Named: 0, Tuple: scalar.NewTuple(api.IntValue(7))},
+		{Named: 1, Tuple: scalar.NewTuple(api.TextValue("oslo"))},
 	}
 	refused := put("a", "third")
 	refused.If = mutation.IfAbsent

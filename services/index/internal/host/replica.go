@@ -10,7 +10,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/memory"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 	"github.com/whitewater-go/whitewater/services/index/internal/rowstore"
@@ -178,7 +178,7 @@ type abortable struct {
 	ctx context.Context
 }
 
-func (a abortable) Scan(span extract.Span, visit engine.Visit) error {
+func (a abortable) Scan(span scalar.Span, visit engine.Visit) error {
 	return a.Base.Scan(span, func(key, value []byte) (bool, error) {
 		if err := a.ctx.Err(); err != nil {
 			return false, err

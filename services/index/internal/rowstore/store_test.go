@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/disk"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
 
@@ -23,7 +23,7 @@ func open(t *testing.T, dir *disk.Dir) (s *Store, labels []Label) {
 
 func keysOf(t *testing.T, view View) (keys []string) {
 	t.Helper()
-	require.NoError(t, view.Scan(extract.Span{}, func(key, _ []byte) (bool, error) {
+	require.NoError(t, view.Scan(scalar.Span{}, func(key, _ []byte) (bool, error) {
 		keys = append(keys, string(key))
 		return true, nil
 	}))

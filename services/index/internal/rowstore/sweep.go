@@ -9,7 +9,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/disk"
 	"github.com/whitewater-go/whitewater/internal/disk/kv"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
 
@@ -92,7 +92,7 @@ func (s *Store) garbage() (prefixes [][]byte, err error) {
 	heads := maps.Clone(s.heads)
 	s.committing.Unlock() // the search may step over many deleted rows
 	defer view.Close()
-	for rest := extract.Prefixed([]byte{keyTag}); ; {
+	for rest := scalar.Prefixed([]byte{keyTag}); ; {
 		var prefix []byte
 		err := view.Scan(rest.From, rest.To, func(key, _ []byte) (bool, error) {
 			prefix = bytes.Clone(key[:slotBytes+engine.PrefixBytes])
@@ -109,6 +109,6 @@ func (s *Store) garbage() (prefixes [][]byte, err error) {
 		case head.Outlived(prefix[slotBytes:]):
 			prefixes = append(prefixes, prefix)
 		}
-		rest.From = extract.Prefixed(prefix).To
+		rest.From = scalar.Prefixed(prefix).To
 	}
 }

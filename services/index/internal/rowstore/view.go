@@ -4,7 +4,7 @@ import (
 	"sync"
 
 	"github.com/whitewater-go/whitewater/internal/disk/kv"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
 
@@ -46,7 +46,7 @@ func (v View) Get(key []byte) ([]byte, error) {
 }
 
 // Scan implements engine.Base.
-func (v View) Scan(span extract.Span, visit engine.Visit) error {
+func (v View) Scan(span scalar.Span, visit engine.Visit) error {
 	span = span.Under(v.slot.prefix(keyTag, 0))
 	return v.disk.Scan(span.From, span.To, func(key, value []byte) (bool, error) {
 		return visit(key[slotBytes:], value)

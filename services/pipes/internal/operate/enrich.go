@@ -47,7 +47,8 @@ func PlanEnrich(op api.Operation, rules expr.Rules, inputs []Input) *Enrich {
 	bytes := 0
 	for _, in := range inputs[:min(len(inputs), maxStepItems)] {
 		record := extract.Record{Content: in.Content(in.At)}
-		value, possible := e.lookupValue(record.Value(*op.Key))
+		field, _ := record.Value(*op.Key)
+		value, possible := e.lookupValue(field)
 		place, known := places[value]
 		switch {
 		case !possible:

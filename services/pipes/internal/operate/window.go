@@ -142,8 +142,8 @@ func (w *Window) openPanes(now journal.Time, at int64) (first, last int64) {
 func (w *Window) setGroup(record *extract.Record) error {
 	var value api.Value
 	if w.by != nil {
-		value = record.Value(*w.by)
-		if value.Kind == api.ValueNull {
+		value, _ = record.Value(*w.by)
+		if value.Kind == api.ValueNull || value.Kind == api.ValueDecimal || value.Kind == api.ValueTimestamp {
 			return errNoGroup
 		}
 		panesPerRecord := w.Width / w.Step()
@@ -161,7 +161,8 @@ func (w *Window) amountOf(record *extract.Record) (pane.Amount, bool) {
 	case w.Aggregation.Kind == api.Count:
 		return pane.Amount{}, true
 	case field.Kind != api.FieldProjection:
-		return pane.ParseAmount(record.Value(*field).Data)
+		value, _ := record.Value(*field)
+		return pane.ParseAmount(value.Data)
 	default:
 		value := record.JSON(field.Path)
 		if value.Type == gjson.String {

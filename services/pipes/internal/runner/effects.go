@@ -12,7 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
@@ -180,7 +180,7 @@ func opOf(store catalog.Rowset, c journal.Change) mutation.Op {
 		default:
 			continue
 		}
-		op.Entries = append(op.Entries, mutation.Entry{Named: uint8(i), Tuple: extract.NewTuple(value)})
+		op.Entries = append(op.Entries, mutation.Entry{Named: uint8(i), Tuple: scalar.NewTuple(value)})
 	}
 	return op
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
 )
@@ -80,7 +80,7 @@ func lookupQuery(store catalog.Rowset, op api.Operation, lookups []operate.Looku
 		return query, err
 	}
 	for _, l := range lookups {
-		span := extract.Equal(store.EntryFor(*op.Named, l.Value))
+		span := scalar.Equal(store.EntryFor(*op.Named, l.Value))
 		query.Selections = append(query.Selections, indexrpc.Selection{Named: &named, Span: span, Limit: 1})
 	}
 	return query, nil

@@ -5,7 +5,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -41,10 +41,10 @@ func (s Service) Index(ctx context.Context, index catalog.Rowset, request api.Qu
 }
 
 // indexSpan is the entries that a query matches, in an Index of so many fields.
-func indexSpan(fields int, mode api.QueryMode, m api.Match) (none extract.Span, _ error) {
+func indexSpan(fields int, mode api.QueryMode, m api.Match) (none scalar.Span, _ error) {
 	switch {
 	case mode == api.ModeExact && len(m.Values) == fields:
-		return extract.Equal(m.Values...), nil
+		return scalar.Equal(m.Values...), nil
 	case mode == api.ModeExact:
 		const cause = "the Index has %d fields, and the query %d values"
 		return none, api.Errorf(api.InvalidRequest, cause, fields, len(m.Values)).
@@ -59,9 +59,9 @@ func indexSpan(fields int, mode api.QueryMode, m api.Match) (none extract.Span, 
 	case mode == api.ModeRange && (m.Lower == nil || m.Upper == nil):
 		return none, api.Errorf(api.InvalidRequest, "the range lacks a bound").WithRemedy("give both lower and upper")
 	case mode == api.ModeRange:
-		return extract.Between(m.Leading, m.Lower, m.Upper), nil
+		return scalar.Between(m.Leading, m.Lower, m.Upper), nil
 	case m.PartialText != nil:
-		return extract.TextPrefixed(m.Leading, *m.PartialText), nil
+		return scalar.TextPrefixed(m.Leading, *m.PartialText), nil
 	}
-	return extract.Prefixed(extract.Leading(m.Leading...)), nil
+	return scalar.Continuing(scalar.Leading(m.Leading...)), nil
 }

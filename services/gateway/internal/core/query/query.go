@@ -17,7 +17,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
 )
@@ -33,7 +33,7 @@ type Router interface {
 	Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQuery) (indexrpc.Rows, error)
 	Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (indexrpc.Mutated, error)
 	Changes(ctx context.Context, row catalog.Rowset, request api.ReadChanges) (api.ChangePage, error)
-	Collisions(ctx context.Context, row catalog.Rowset, span extract.Span, limit int) (indexrpc.CollisionPage, error)
+	Collisions(ctx context.Context, row catalog.Rowset, span scalar.Span, limit int) (indexrpc.CollisionPage, error)
 
 	CheckRebuild(ctx context.Context, row catalog.Rowset) error
 	Level(ctx context.Context, row catalog.Rowset) error
@@ -104,16 +104,16 @@ func token(row catalog.Rowset, last []byte, more bool) *api.PageToken {
 }
 
 // resume is what follows the page that gave the token.
-func resume(row catalog.Rowset, after api.PageToken) (extract.Span, error) {
+func resume(row catalog.Rowset, after api.PageToken) (scalar.Span, error) {
 	if after == "" {
-		return extract.Span{}, nil
+		return scalar.Span{}, nil
 	}
 	raw, err := base64.RawURLEncoding.DecodeString(string(after))
 	last := raw[:max(0, len(raw)-crc32.Size)]
 	if err == nil && len(last) <= api.MaxRowKeyBytes && *token(row, last, true) == after {
-		return extract.After(last), nil
+		return scalar.After(last), nil
 	}
-	return extract.Span{}, api.Errorf(api.InvalidCursor, "%.64q is not where a page of %s ended", after, row.Name).
+	return scalar.Span{}, api.Errorf(api.InvalidCursor, "%.64q is not where a page of %s ended", after, row.Name).
 		WithRemedy("pass next exactly as the page before gave it")
 }
 

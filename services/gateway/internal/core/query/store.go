@@ -10,7 +10,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -134,16 +134,16 @@ func (s Service) GetBy(ctx context.Context, store catalog.Rowset, request api.Ge
 	return api.GotBy{Rows: storeRows(page), Next: next, Freshness: freshness(store, progress)}, err
 }
 
-func namedSpan(store catalog.Rowset, request api.GetBy) (extract.Span, error) {
+func namedSpan(store catalog.Rowset, request api.GetBy) (scalar.Span, error) {
 	bounded := request.Lower != nil || request.Upper != nil
 	if bounded == (len(request.Values) > 0) {
-		return extract.Span{}, api.Errorf(api.InvalidRequest, "the request must have either values or bounds").
+		return scalar.Span{}, api.Errorf(api.InvalidRequest, "the request must have either values or bounds").
 			WithRemedy("send values, or one or both of lower and upper")
 	}
 	if !bounded {
 		values := slices.Clone(request.Values)
 		values[0] = store.EntryFor(request.NamedKey, values[0])
-		return extract.Equal(values...), mutation.CheckTuple(values)
+		return scalar.Equal(values...), mutation.CheckTuple(values)
 	}
 	asStored := func(b *api.Bound) *api.Bound {
 		if b == nil {
@@ -153,7 +153,7 @@ func namedSpan(store catalog.Rowset, request api.GetBy) (extract.Span, error) {
 		cast.Value = store.EntryFor(request.NamedKey, b.Value)
 		return &cast
 	}
-	span := extract.Between(nil, asStored(request.Lower), asStored(request.Upper))
+	span := scalar.Between(nil, asStored(request.Lower), asStored(request.Upper))
 	if span.Empty() {
 		return span, api.Errorf(api.StoreConflict, "no value lies between the bounds").
 			WithRemedy("make lower the lesser; null comes first, then booleans, integers, bytes and text")
@@ -187,7 +187,7 @@ func (s Service) Iterate(ctx context.Context, store catalog.Rowset, request api.
 }
 
 // keySpan is the keys that meet all of an iteration's conditions.
-func keySpan(store catalog.Rowset, request api.Iterate) (extract.Span, error) {
+func keySpan(store catalog.Rowset, request api.Iterate) (scalar.Span, error) {
 	leading, err := store.KeyPrefix(api.RowKey{Primary: request.Leading})
 	from, fromErr := store.KeyPrefix(request.From)
 	to, toErr := store.KeyPrefix(request.To)
@@ -195,13 +195,13 @@ func keySpan(store catalog.Rowset, request api.Iterate) (extract.Span, error) {
 		err = api.Errorf(api.InvalidRequest, "a key is longer than any row's can be").
 			WithRemedy("keep it to %d bytes", api.MaxRowKeyBytes)
 	}
-	span := extract.Prefixed(leading)
+	span := scalar.Continuing(leading)
 	if err == nil && len(request.Leading) > 0 && len(request.Leading) == len(store.Schema.PrimaryKey) {
-		span.To = extract.After(leading).From // a whole key is no prefix
+		span.To = scalar.After(leading).From // a whole key is no prefix
 	}
-	span = span.Within(extract.Prefixed(request.Prefix))
-	span = span.Within(extract.Span{From: from, To: to})
-	span = span.Within(extract.After(request.AfterKey))
+	span = span.Within(scalar.Prefixed(request.Prefix))
+	span = span.Within(scalar.Span{From: from, To: to})
+	span = span.Within(scalar.After(request.AfterKey))
 	return span, cmp.Or(err, fromErr, toErr)
 }
 

@@ -1,4 +1,4 @@
-package extract
+package scalar
 
 import (
 	"bytes"
@@ -27,6 +27,15 @@ func Prefixed(prefix []byte) Span {
 // After holds what follows the key.
 func After(key []byte) Span { return Span{From: append(slices.Clip(key), 0)} }
 
+// Continuing holds the tuples that begin with the very values of which Leading made the bytes. Prefixed would also hold
+// 4.5 after 4. Without values it holds everything.
+func Continuing(leading []byte) Span {
+	if len(leading) == 0 {
+		return Span{}
+	}
+	return Span{From: leading, To: append(slices.Clip(leading), beyond)}
+}
+
 // Equal holds the entries of exactly that tuple.
 func Equal(values ...api.Value) Span { return Prefixed(NewTuple(values...)) }
 
@@ -42,11 +51,11 @@ func Between(leading []api.Value, lower, upper *api.Bound) Span {
 	edge := func(b *api.Bound, above bool) []byte {
 		at := appendValue(Leading(leading...), b.Value)
 		if above {
-			return Prefixed(at).To
+			return Continuing(at).To
 		}
 		return at
 	}
-	span := Prefixed(Leading(leading...))
+	span := Continuing(Leading(leading...))
 	if lower != nil {
 		span.From = edge(lower, lower.Exclusive)
 	}
