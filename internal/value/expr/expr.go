@@ -5,8 +5,6 @@
 package expr
 
 import (
-	"errors"
-	"fmt"
 	"strings"
 	"sync"
 
@@ -24,13 +22,6 @@ const (
 	maxNesting = 2
 )
 
-// Rules are a Pipe's expressions. The zero Rules keep every record as it is. They are safe for concurrent use.
-type Rules struct {
-	where, reshape cel.Program
-	// WhereUsesRow says that WHERE cannot be judged before the lookup.
-	WhereUsesRow bool
-}
-
 var recordEnv = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
 		cel.Variable("key", cel.StringType),
@@ -45,36 +36,6 @@ var recordEnv = sync.OnceValues(func() (*cel.Env, error) {
 		),
 	)
 })
-
-// Compile refuses an Operation whose expressions are wrong whatever the record.
-func Compile(op api.Operation) (rules Rules, err error) {
-	if op.Where == "" && op.Select == "" {
-		return rules, nil
-	}
-	env, err := recordEnv()
-	if err != nil {
-		return rules, err
-	}
-	if op.Kind == api.OperationEnrich {
-		// A condition that does not compile without the row's variables must use them.
-		_, issues := env.Compile(op.Where)
-		rules.WhereUsesRow = op.Where != "" && issues.Err() != nil
-		env, err = env.Extend(
-			cel.Variable("row", cel.DynType),
-			cel.Variable("row_raw", cel.BytesType),
-			cel.Variable("matched", cel.BoolType),
-		)
-		if err != nil {
-			return rules, err
-		}
-	}
-	rules.where, err = compile(env, "WHERE", op.Where, cel.BoolType)
-	if err != nil {
-		return rules, err
-	}
-	rules.reshape, err = compile(env, "SELECT", op.Select, cel.DynType)
-	return rules, err
-}
 
 func compile(env *cel.Env, clause, text string, want *cel.Type) (cel.Program, error) {
 	if text == "" {
@@ -99,43 +60,6 @@ func compile(env *cel.Env, clause, text string, want *cel.Type) (cel.Program, er
 		return nil, api.Disallow("%s is wrong: %.300s", clause, err).WithRemedy("correct it")
 	}
 	return program, nil
-}
-
-// Keeps reports whether a record passes WHERE.
-func (r Rules) Keeps(s *Scope) (bool, error) {
-	if r.where == nil {
-		return true, nil
-	}
-	value, err := eval(r.where, s)
-	if err != nil {
-		return false, fmt.Errorf("WHERE failed: %w", err)
-	}
-	keep, ok := value.(types.Bool)
-	if !ok {
-		return false, errors.New("WHERE failed: it is neither true nor false")
-	}
-	return bool(keep), nil
-}
-
-// Payload is what SELECT makes of a record: bytes as they are, and anything else as JSON.
-func (r Rules) Payload(s *Scope) (payload []byte, err error) {
-	if r.reshape == nil {
-		return s.Payload, nil
-	}
-	value, err := eval(r.reshape, s)
-	if err != nil {
-		return nil, fmt.Errorf("SELECT failed: %w", err)
-	}
-	if raw, ok := value.(types.Bytes); ok {
-		return raw, nil
-	}
-	s.decoder.encoding = true
-	payload, err = appendJSON(nil, value)
-	s.decoder.encoding = false
-	if err != nil {
-		return nil, fmt.Errorf("SELECT failed: %w", err)
-	}
-	return payload, nil
 }
 
 func eval(program cel.Program, s *Scope) (ref.Val, error) {

@@ -19,6 +19,8 @@ type Scope struct {
 	// Row is the payload of the row that was looked up, if one Matched.
 	Row     []byte
 	Matched bool
+	// Item is the element of EACH that an output is being made for.
+	Item Item
 
 	payload, row ref.Val
 	decoder      decoder
@@ -46,6 +48,8 @@ func (s *Scope) ResolveName(name string) (any, bool) {
 		return s.Event.Time(), true
 	case "ingest_time":
 		return s.Ingest.Time(), true
+	case "item":
+		return s.Item.value, s.Item.value != nil
 	case "matched":
 		return types.Bool(s.Matched), true
 	case "row_raw":
