@@ -63,6 +63,10 @@ type Mutate struct {
 	MutationID uuid.UUID `json:"mutation_id"`
 	Op         *RowOp    `json:"op,omitempty"`
 	Ops        []RowOp   `json:"ops,omitempty"`
+	// Series, if set, takes the place of MutationID, for ever: the store passes over a mutation unless its Step is
+	// above the last that it took or refused in that Series. Such a mutation may have no operations.
+	Series string `json:"series,omitempty"`
+	Step   uint64 `json:"step,omitempty"`
 }
 
 // Mutated acknowledges a Mutate.
@@ -73,6 +77,8 @@ type Mutated struct {
 	Sequence uint64 `json:"sequence"`
 	// Deduplicated says that an earlier attempt made the change.
 	Deduplicated bool `json:"deduplicated"`
+	// LaterStep is the last Step of the mutation's Series, if that is above the mutation's own.
+	LaterStep uint64 `json:"later_step,omitempty"`
 }
 
 // The default and the greatest wait of a strict read.

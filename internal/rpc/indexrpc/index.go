@@ -63,6 +63,7 @@ type Mutation struct {
 type Mutated struct {
 	Sequence     uint64 `json:"sequence"`
 	Deduplicated bool   `json:"deduplicated,omitempty"`
+	LaterStep    uint64 `json:"later_step,omitempty"`
 }
 
 // RowQuery asks for the rows of some keys, for some selections, or for neither.

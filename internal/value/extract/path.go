@@ -59,3 +59,6 @@ func member(object gjson.Result, name string) (found gjson.Result) {
 	}
 	return found
 }
+
+// At is Record.JSON for a payload that is known to be JSON.
+func At(payload []byte, path string) gjson.Result { return descend(gjson.ParseBytes(payload), path) }

@@ -86,7 +86,7 @@ func TestASnapshotThatIsCutShortOrAlteredIsRefused(t *testing.T) {
 func TestAnEarlierStepOfASeriesIsADuplicateWhateverItHolds(t *testing.T) {
 	mutated, err := outcomeOf(mutation.Mutation{Step: 4}, 1, engine.Receipt{Step: 5, Fingerprint: 2, Sequence: 9})
 	require.NoError(t, err)
-	require.Equal(t, indexrpc.Mutated{Sequence: 9, Deduplicated: true}, mutated)
+	require.Equal(t, indexrpc.Mutated{Sequence: 9, Deduplicated: true, LaterStep: 5}, mutated)
 }
 
 func TestANodeIsLostOnlyAfterUnbrokenSilence(t *testing.T) {

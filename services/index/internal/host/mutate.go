@@ -67,7 +67,7 @@ func (h *Host) mutate(ctx context.Context, sent indexrpc.Mutation) (indexrpc.Mut
 func outcomeOf(m mutation.Mutation, fingerprint uint64, receipt engine.Receipt) (indexrpc.Mutated, error) {
 	switch {
 	case receipt.Step > m.Step:
-		return indexrpc.Mutated{Sequence: receipt.Sequence, Deduplicated: true}, nil
+		return indexrpc.Mutated{Sequence: receipt.Sequence, Deduplicated: true, LaterStep: receipt.Step}, nil
 	case receipt.Fingerprint != fingerprint:
 		return indexrpc.Mutated{}, api.Errorf(api.StoreConflict,
 			"mutation id %s was already used for a different mutation", m.ID).

@@ -17,8 +17,9 @@ func (s Service) Mutate(ctx context.Context, store catalog.Rowset, request api.M
 	if err := checkMutation(store, request); err != nil {
 		return api.Mutated{}, err
 	}
-	bothOrNeither := (request.Op != nil) == (len(request.Ops) > 0)
-	if bothOrNeither || len(request.Ops) > api.MaxRows {
+	both := request.Op != nil && len(request.Ops) > 0
+	neither := request.Op == nil && len(request.Ops) == 0
+	if both || neither && request.Series == "" || len(request.Ops) > api.MaxRows {
 		const cause = "the mutation has %d ops, and must have either those or an op"
 		return api.Mutated{}, api.Errorf(api.InvalidRequest, cause, len(request.Ops)).
 			WithRemedy("send one op, or from 1 to %d ops", api.MaxRows)
@@ -30,7 +31,7 @@ func (s Service) Mutate(ctx context.Context, store catalog.Rowset, request api.M
 	if err != nil {
 		return api.Mutated{}, err
 	}
-	return s.commit(ctx, store, request.MutationID, ops)
+	return s.commit(ctx, store, request, ops)
 }
 
 // Clear removes all rows.
@@ -38,7 +39,7 @@ func (s Service) Clear(ctx context.Context, store catalog.Rowset, request api.Mu
 	if err := checkMutation(store, request); err != nil {
 		return api.Mutated{}, err
 	}
-	return s.commit(ctx, store, request.MutationID, []mutation.Op{{Kind: mutation.Clear}})
+	return s.commit(ctx, store, request, []mutation.Op{{Kind: mutation.Clear}})
 }
 
 func checkMutation(store catalog.Rowset, request api.Mutate) error {
@@ -46,7 +47,10 @@ func checkMutation(store catalog.Rowset, request api.Mutate) error {
 	case !store.Manual:
 		return api.Disallow("StateStore %s takes its rows from a Feed", store.Name).
 			WithRemedy("append to the Feed; a record with the metadata %s=true deletes its key's row", api.Tombstone)
-	case request.MutationID == uuid.Nil:
+	case request.Series == "" && request.Step != 0:
+		return api.Errorf(api.InvalidRequest, "the mutation has a step, but no series").
+			WithRemedy("name the series, or leave the step out")
+	case request.Series == "" && request.MutationID == uuid.Nil:
 		return api.Errorf(api.InvalidRequest, "mutation_id is missing or all zeros").
 			WithRemedy("give each mutation a new UUID, and keep it for retries")
 	}
@@ -54,10 +58,18 @@ func checkMutation(store catalog.Rowset, request api.Mutate) error {
 }
 
 func (s Service) commit(
-	ctx context.Context, store catalog.Rowset, id uuid.UUID, ops []mutation.Op,
+	ctx context.Context, store catalog.Rowset, request api.Mutate, ops []mutation.Op,
 ) (api.Mutated, error) {
-	done, err := s.Router.Mutate(ctx, store, mutation.Mutation{ID: id, Ops: ops})
-	return api.Mutated{StoreID: store.ID, MutationID: id, Sequence: done.Sequence, Deduplicated: done.Deduplicated}, err
+	m := mutation.Mutation{ID: request.MutationID, Step: request.Step, Ops: ops}
+	if request.Series != "" {
+		// Hashed, so that no caller can name the series of a Pipe, and make the store pass over its rows.
+		m.Series = uuid.NewSHA1(store.ID, []byte(request.Series))
+	}
+	done, err := s.Router.Mutate(ctx, store, m)
+	return api.Mutated{
+		StoreID: store.ID, MutationID: m.ID,
+		Sequence: done.Sequence, Deduplicated: done.Deduplicated, LaterStep: done.LaterStep,
+	}, err
 }
 
 // Await waits a little for a Feed-sourced store's newest generation to reach the Feed's end. It
