@@ -76,7 +76,7 @@ func (p *parser) defineStore() api.Command {
 
 func (p *parser) column() api.Column {
 	column := api.Column{Name: p.word("the name of a column")}
-	keyword := p.choose("STRING", "INTEGER", "DECIMAL", "BOOLEAN", "TIMESTAMP", "BYTES")
+	keyword := p.choose("STRING", "INTEGER", "DECIMAL", "BOOLEAN", "TIMESTAMP", "BYTES", "ANY")
 	column.Type = api.ColumnType(strings.ToLower(keyword))
 	column.NotNull = p.accept("NOT")
 	if column.NotNull {

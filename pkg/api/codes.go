@@ -64,6 +64,7 @@ const (
 	StoreAmbiguous   Code = "state_store.ambiguous_commit"
 	ConditionFailed  Code = "state_store.condition_failed"
 	UniqueCollision  Code = "state_store.unique_collision"
+	RecordUnfit      Code = "state_store.record_unfit"
 	SchemaViolation  Code = "schema.violation"
 	SourceLost       Code = "source.lost"
 	RightLost        Code = "owner.right_lost"
@@ -129,6 +130,7 @@ var catalogue = map[Code]meaning{
 	StoreAmbiguous:     {http.StatusServiceUnavailable, Unknown},
 	ConditionFailed:    {http.StatusConflict, Refused},
 	UniqueCollision:    {http.StatusConflict, Refused},
+	RecordUnfit:        {http.StatusConflict, Refused},
 	SchemaViolation:    {http.StatusBadRequest, Refused},
 	SourceLost:         {http.StatusConflict, Refused},
 	RightLost:          {http.StatusConflict, Refused},

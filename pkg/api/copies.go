@@ -10,6 +10,8 @@ type InspectCopies struct {
 type InspectCollisions struct {
 	Kind Kind   `json:"kind"`
 	Name string `json:"name"`
+	// Unfit, as in INSPECT UNFIT, lists every key whose latest record is no row, each with its Reason.
+	Unfit bool `json:"unfit,omitempty"`
 	// Limit defaults to 256.
 	Limit *int64    `json:"limit,omitempty"`
 	After PageToken `json:"after,omitempty"`
@@ -53,6 +55,8 @@ type CopyStatus struct {
 	Collisions  uint64 `json:"collisions"`
 	Skipped     uint64 `json:"skipped"`
 	LastSkipped string `json:"last_skipped,omitempty"`
+	// Unfit counts the keys that have no row now, because their latest record was one of those.
+	Unfit uint64 `json:"unfit"`
 	// TrimmedAt is the ingest time through which the journal or the source Feed holds no records.
 	TrimmedAt Nanos `json:"trimmed_at_ns,omitempty"`
 	// RefilledFrom names the peer whose snapshot the copy last started from.
@@ -69,6 +73,9 @@ type Collision struct {
 	Holder []byte `json:"holder_key_base64"`
 	// Cursor is the losing record's.
 	Cursor Cursor `json:"cursor"`
+	// Reason and Payload are given by INSPECT UNFIT. Only a record that lost a claim has Values and a Holder.
+	Reason  string `json:"reason,omitempty"`
+	Payload []byte `json:"payload_base64,omitempty"`
 }
 
 // Collisions is a page of them, in key order.

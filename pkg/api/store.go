@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -23,7 +24,7 @@ const (
 	MaxColumns   = 256
 )
 
-// Tombstone names the metadata entry that, set to "true", makes a record delete its
+// Tombstone names the metadata entry that, set to "true" in any case or to "1", makes a record delete its
 // key's row from every StateStore and Index of its Feed.
 const Tombstone = "whitewater.tombstone"
 
@@ -58,7 +59,7 @@ type NamedKey struct {
 	Name string `json:"name"`
 	// Unique lets only one row hold a tuple, unless the tuple has a null.
 	Unique bool `json:"unique"`
-	// Extractor is set exactly if the store's source is a Feed.
+	// Extractor is set if the store's source is a Feed. In a manual store only a key that ALTER adds may have one.
 	Extractor *Field `json:"extractor"`
 }
 
@@ -73,6 +74,7 @@ const (
 	ColumnBoolean   ColumnType = "boolean"   // true or false
 	ColumnTimestamp ColumnType = "timestamp" // an RFC 3339 string
 	ColumnBytes     ColumnType = "bytes"     // a base64 string
+	ColumnAny       ColumnType = "any"       // any JSON; in a key, no object or array
 )
 
 // Column is one member of the JSON object that is a row's payload.
@@ -87,6 +89,8 @@ type RowSchema struct {
 	Columns []Column `json:"columns"`
 	// PrimaryKey, if set, names the columns from which a row's key is made.
 	PrimaryKey []string `json:"primary_key,omitempty"`
+	// NullableKey lets those columns be null, as the groups of a Pipe's table may be.
+	NullableKey bool `json:"nullable_key,omitempty"`
 }
 
 // DefineStateStore is DEFINE STATESTORE. It answers with a StateStore.
@@ -100,6 +104,8 @@ type DefineStateStore struct {
 	// ChangelogBytes is how much of its latest changes the store keeps. It
 	// defaults to the size of the rows, or 16 MiB if that is more.
 	ChangelogBytes int64 `json:"changelog_bytes,omitempty"`
+	// Expire, if set, deletes each row that long after it was last written.
+	Expire time.Duration `json:"expire_ns,omitempty"`
 }
 
 // RebuildStateStore is REBUILD STATESTORE. It builds a Feed-sourced store afresh,
@@ -120,7 +126,7 @@ var namedKeyPattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
 // Validate implements Command. The schema is checked by the catalog.
 func (c DefineStateStore) Validate() error {
 	sourced := c.Source.Kind == SourceFeed
-	err := CheckName(c.Name)
+	err := cmp.Or(CheckName(c.Name), checkExpire(c.Expire))
 	switch {
 	case sourced:
 		err = cmp.Or(err, CheckName(c.Source.Feed))
@@ -187,11 +193,13 @@ type StateStore struct {
 	DomainID uuid.UUID   `json:"space_id"`
 	Source   StoreSource `json:"source"`
 	// Stage is "declared", which means usable, or "dropped".
-	Stage          string     `json:"stage"`
-	NamedKeys      []NamedKey `json:"named_keys"`
-	Schema         *RowSchema `json:"schema"`
-	ChangelogBytes int64      `json:"changelog_bytes,omitempty"`
-	CreatedAt      int64      `json:"created_at_ns"`
+	Stage          string        `json:"stage"`
+	NamedKeys      []NamedKey    `json:"named_keys"`
+	Schema         *RowSchema    `json:"schema"`
+	ChangelogBytes int64         `json:"changelog_bytes,omitempty"`
+	Expire         time.Duration `json:"expire_ns,omitempty"`
+	Alteration     Alteration    `json:"alteration,omitzero"`
+	CreatedAt      int64         `json:"created_at_ns"`
 	// Tenure is given by DESCRIBE and SHOW.
 	Tenure
 }

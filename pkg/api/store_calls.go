@@ -33,14 +33,21 @@ type OpKind string
 const (
 	PutRow    OpKind = "put_row"
 	DeleteRow OpKind = "delete_row"
+	// PatchRow changes a row that is there by its Payload, a JSON merge patch (RFC 7396).
+	PatchRow OpKind = "patch_row"
+	// AddToRow adds its Amount to the number in its Field. A row or a field that is missing begins at 0.
+	AddToRow OpKind = "add"
 )
 
-// RowOp puts or deletes one row. A put to a store with a primary key needs no RowKey.
+// RowOp changes one row. A put to a store with a primary key needs no RowKey.
 type RowOp struct {
 	Kind OpKind `json:"kind"`
 	RowKey
 	Payload []byte `json:"payload_base64"`
-	// Named replaces all of the row's entries under named keys.
+	// Field is a member, or one within objects as in stock.oslo. Without one, the payload is the number.
+	Field  string      `json:"field,omitempty"`
+	Amount json.Number `json:"amount,omitempty"`
+	// Named replaces, in a put, all of the row's entries under named keys, and otherwise just those that it names.
 	Named []NamedEntry `json:"named,omitempty"`
 	// IfAbsent refuses the mutation if there is such a row.
 	IfAbsent bool `json:"if_absent,omitempty"`
@@ -79,6 +86,8 @@ type Mutated struct {
 	Deduplicated bool `json:"deduplicated"`
 	// LaterStep is the last Step of the mutation's Series, if that is above the mutation's own.
 	LaterStep uint64 `json:"later_step,omitempty"`
+	// Values has the sum that each AddToRow left, in order.
+	Values []Value `json:"values,omitempty"`
 }
 
 // The default and the greatest wait of a strict read.
@@ -123,6 +132,20 @@ type StoreRow struct {
 	AppliedCursor string `json:"applied_cursor"`
 }
 
+// UnfitRecord is the latest record of a key, which broke a column, a field's type or a limit, or lost a unique claim.
+type UnfitRecord struct {
+	Key     []byte `json:"key_base64"`
+	Reason  string `json:"reason"`
+	Cursor  Cursor `json:"cursor"`
+	Payload []byte `json:"payload_base64"`
+}
+
+// Err is the UnfitRecord as the failure of a read of its key.
+func (u UnfitRecord) Err() error {
+	return Errorf(RecordUnfit, "the key %.80q has no row, since its latest record does not fit: %s", u.Key, u.Reason).
+		WithRemedy("append one that does, or a tombstone")
+}
+
 // Lookup asks for one row.
 type Lookup struct {
 	StoreRead
@@ -136,6 +159,8 @@ type LookedUp struct {
 	AppliedCursor *string `json:"applied_cursor"`
 	// RowSeq is the sequence that last wrote the row.
 	RowSeq uint64 `json:"row_seq,omitempty"`
+	// Unfit is set if the key has no row because its latest record could not be one.
+	Unfit *UnfitRecord `json:"unfit,omitempty"`
 	Freshness
 }
 
@@ -148,6 +173,8 @@ type LookupMany struct {
 // LookedUpMany has a row for each key, in order, which is nil if there is none.
 type LookedUpMany struct {
 	Rows []*StoreRow `json:"rows"`
+	// Unfit has the keys that have none because their latest record could not be one.
+	Unfit []UnfitRecord `json:"unfit,omitempty"`
 	Freshness
 }
 

@@ -121,6 +121,7 @@ func (s Shape) put(op *Op, named []api.NamedEntry) (err error) {
 	if err != nil {
 		return err
 	}
+	op.Payload = row.Payload
 	if s.HasPrimaryKey() {
 		key := s.Schema.KeyOf(row)
 		if len(op.Key) > 0 && !bytes.Equal(key, op.Key) {
@@ -133,8 +134,12 @@ func (s Shape) put(op *Op, named []api.NamedEntry) (err error) {
 	// A named key that has a column's name follows that column.
 	for i, key := range s.Keys {
 		if column := s.Schema.Index(key.Name); column >= 0 {
+			value, err := s.Schema.Entry(row, column)
+			if err != nil {
+				return err
+			}
 			op.Entries = slices.DeleteFunc(op.Entries, func(e Entry) bool { return int(e.Named) == i })
-			op.Entries = append(op.Entries, Entry{Named: uint8(i), Tuple: scalar.NewTuple(row[column])})
+			op.Entries = append(op.Entries, Entry{Named: uint8(i), Tuple: scalar.NewTuple(value)})
 		}
 	}
 	slices.SortFunc(op.Entries, byNamedKey)

@@ -31,8 +31,11 @@ type Record struct {
 	parsed   bool
 }
 
-// IsTombstone reports whether the record deletes its key's row.
-func (r *Record) IsTombstone() bool { return string(r.Metadata[api.Tombstone]) == "true" }
+// IsTombstone reports whether the record deletes its key's row: whether its mark is 1, or true in any case.
+func (r *Record) IsTombstone() bool {
+	mark := bytes.TrimSpace(r.Metadata[api.Tombstone])
+	return string(mark) == "1" || bytes.EqualFold(mark, []byte("true"))
+}
 
 // Value extracts a Field that has passed Check. What is missing is null. The error names the Field, and may wrap
 // ErrNotJSON or one of scalar's.

@@ -36,7 +36,7 @@ func (s *Schema) Check() error {
 			return invalid("the column %s is declared twice", column.Name).WithRemedy("give each its own name")
 		case !known:
 			return invalid("the column %s cannot be of type %.40q", column.Name, column.Type).
-				WithRemedy("use string, integer, decimal, boolean, timestamp or bytes")
+				WithRemedy("use string, integer, decimal, boolean, timestamp, bytes or any")
 		}
 	}
 	if len(s.PrimaryKey) > api.MaxTupleValues {
@@ -72,87 +72,19 @@ func (s *Schema) Index(name string) int {
 	return slices.IndexFunc(s.Columns, func(c api.Column) bool { return c.Name == name })
 }
 
-// Row returns a payload's value for each column, or names the first that is wrong.
-func (s *Schema) Row(payload []byte) ([]api.Value, error) {
-	values, err := s.Partial(payload)
-	for i, column := range s.Columns {
-		if err == nil && column.NotNull && values[i].Kind == api.ValueNull {
-			err = missing(column.Name)
-		}
-	}
-	return values, err
-}
-
-// Partial is Row for a payload that need hold only the primary key.
-func (s *Schema) Partial(payload []byte) (values []api.Value, err error) {
-	object := parse(payload)
-	if !object.IsObject() {
-		return nil, api.Errorf(api.SchemaViolation, "the row is not a JSON object").
-			WithRemedy(`write its columns by name, as in {"%s": ...}`, s.Columns[0].Name)
-	}
-	values = make([]api.Value, len(s.Columns))
-	seen := make([]bool, len(s.Columns))
-	object.ForEach(func(name, json gjson.Result) bool {
-		switch i := s.Index(name.Str); {
-		case i < 0:
-			err = s.unknown(api.SchemaViolation, name.Str)
-		case seen[i]:
-			err = api.Errorf(api.SchemaViolation, "the row has the column %s twice", name.Str).
-				WithRemedy("give it once")
-		default:
-			seen[i] = true
-			if json.Type != gjson.Null {
-				values[i], err = s.read(i, json)
-			}
-		}
-		return err == nil
-	})
-	for _, name := range s.PrimaryKey {
-		if err == nil && values[s.Index(name)].Kind == api.ValueNull {
-			err = missing(name)
-		}
-	}
-	return values, err
-}
-
-func missing(column string) error {
-	return api.Errorf(api.SchemaViolation, "the column %s is missing or null", column).WithRemedy("give it a value")
-}
-
-func (s *Schema) read(i int, json gjson.Result) (api.Value, error) {
-	column := s.Columns[i]
-	kind := columnTypes[column.Type]
-	value, ok := kind.read(json)
-	if !ok {
-		return value, api.Errorf(api.SchemaViolation,
-			"the column %s is of type %s, and cannot hold %.60s", column.Name, column.Type, json.Raw).
-			WithRemedy("write %s", kind.expects)
-	}
-	return value, nil
-}
-
-// KeyOf makes a row's key from what Row returned. The Schema must have a primary key.
-func (s *Schema) KeyOf(row []api.Value) []byte {
-	values := make([]api.Value, len(s.PrimaryKey))
-	for i, name := range s.PrimaryKey {
-		values[i] = row[s.Index(name)]
-	}
-	return s.key(values)
-}
-
 // Key makes what begins the key of every row whose primary key begins with the
-// JSON values. Given all of them, that is the row's key.
+// JSON values, which are read as those of a record are. Given all of them, that is the row's key.
 func (s *Schema) Key(leading []json.RawMessage) ([]byte, error) {
 	if len(leading) > len(s.PrimaryKey) {
 		return nil, s.WrongKey(len(leading))
 	}
 	values := make([]api.Value, len(leading))
 	for i, text := range leading {
-		value, err := s.read(s.Index(s.PrimaryKey[i]), parse(text))
-		if err != nil {
+		c := s.read(s.Index(s.PrimaryKey[i]), parse(text), true)
+		if err := s.checkKeyCell(s.PrimaryKey[i], c); err != nil {
 			return nil, err
 		}
-		values[i] = value
+		values[i] = c.value
 	}
 	return s.key(values), nil
 }
@@ -176,8 +108,8 @@ func (s *Schema) Cast(column string, field api.Value) api.Value {
 		return field // its nanoseconds
 	}
 	for _, json := range []gjson.Result{{Type: gjson.String, Str: text}, parse([]byte(text))} {
-		if value, err := s.read(i, json); err == nil {
-			return value
+		if c := s.read(i, json, false); c.wrong == nil && json.Type != gjson.Null {
+			return c.value
 		}
 	}
 	return field
@@ -192,7 +124,7 @@ func (s *Schema) WrongKey(values int) error {
 // key leaves a lone string or bytes column as it is, so that a client which knows
 // nothing of schemas finds the row under the key it would expect.
 func (s *Schema) key(values []api.Value) []byte {
-	if len(s.PrimaryKey) == 1 && len(values) == 1 {
+	if len(s.PrimaryKey) == 1 && len(values) == 1 && !s.NullableKey {
 		if kind := s.Columns[s.Index(s.PrimaryKey[0])].Type; kind == api.ColumnString || kind == api.ColumnBytes {
 			return []byte(values[0].Data)
 		}

@@ -74,12 +74,8 @@ func (s *State) keyOf(r *extract.Record) ([]byte, error) {
 	key := r.Key
 	schema := s.def.Schema
 	if schema != nil && (s.def.HasPrimaryKey() || !r.IsTombstone()) {
-		read := schema.Row
-		if r.IsTombstone() {
-			read = schema.Partial
-		}
-		columns, err := read(r.Payload)
-		if err != nil {
+		columns, err := schema.Row(r.Payload)
+		if err != nil && (!r.IsTombstone() || schema.KeyOf(columns) == nil) {
 			return nil, err
 		}
 		if s.def.HasPrimaryKey() {
