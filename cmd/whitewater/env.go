@@ -64,8 +64,9 @@ func flagsFromEnv(cmd *cobra.Command) (err error) {
 }
 
 var kinds = map[string]string{
-	"bool": "true or false", "duration": "a duration with its unit, such as 90s or 5m", "float64": "a number",
-	"int": "a whole number", "int64": "a whole number", "uint64": "a whole number",
+	"bool": "true or false", "duration": "a duration with its unit, not below zero, such as 90s or 7d",
+	"float64": "a number",
+	"int":     "a whole number", "int64": "a whole number", "uint64": "a whole number",
 }
 
 func kindOf(flag *pflag.Flag) string { return cmp.Or(kinds[flag.Value.Type()], "a list with commas") }

@@ -83,7 +83,7 @@ func TestEachVariableStandsForOneFlag(t *testing.T) {
 func TestAWrongSettingStopsTheServiceAndSaysWhy(t *testing.T) {
 	for wrong, want := range map[string]string{
 		"storage WHITEWATER_SCRUB_INTERVAL=60":         "WHITEWATER_SCRUB_INTERVAL must be a duration with its unit",
-		"storage WHITEWATER_SCRUB_INTERVAL=-1s":        "WHITEWATER_SCRUB_INTERVAL cannot be negative",
+		"storage WHITEWATER_SCRUB_INTERVAL=-1s":        "must be a duration with its unit, not below zero",
 		"storage WHITEWATER_MIN_FREE_BYTES=1GB":        "must be a whole number",
 		"storage WHITEWATER_FAILURE_DOMIAN=a":          "did you mean WHITEWATER_FAILURE_DOMAIN?",
 		"storage WHITEWATER_NODE_ID=a/b":               "cannot name a node",

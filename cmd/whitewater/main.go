@@ -51,6 +51,7 @@ for storage alone, by WHITEWATER_STORAGE_DATA_DIR.`,
 	)
 	root.AddCommand(devCommand(), clusterCommand(), probeCommand(),
 		recoverControlCommand(), recoverStorageCommand(), secretCommand(), versionCommand())
+	program.SpellDurations(root)
 	return root
 }
 

@@ -121,8 +121,9 @@ func rename(s *State, p Proposal, c api.Rename) (Effect, error) {
 	renamed, _ := s.Feeds.Get(feed.ID)
 	if renamed.Parent != feed.Parent {
 		effect.Moved = feed.ID
+		err = s.checkDelays(p, before, renamed.Parent)
 	}
-	return effect, cmp.Or(s.checkMoveKeepsHistory(feed, renamed), s.checkShutsNobodyOut(p, before, feed.ID))
+	return effect, cmp.Or(s.checkMoveKeepsHistory(feed, renamed), err, s.checkShutsNobodyOut(p, before, feed.ID))
 }
 
 func drop(s *State, p Proposal, c api.Drop) (Effect, error) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/whitewater-go/whitewater/internal/value/units"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -85,6 +86,7 @@ func (s *State) swapRetention(p Proposal, scope api.Scope, r Retention) (old api
 	if err != nil {
 		return old, err
 	}
+	before := *s
 	if feed, ok := s.Feeds.Get(row.ID); ok {
 		if err := s.checkFallBackKeepsHistory(feed, r, p.Now); err != nil && !p.fromRelease1() {
 			return old, err
@@ -92,13 +94,13 @@ func (s *State) swapRetention(p Proposal, scope api.Scope, r Retention) (old api
 		old = feed.History.boundTo(feedLabel, row)
 		feed.History = r
 		put(s, &s.Feeds, feed)
-		return old, nil
+		return old, s.checkDelays(p, before, feed.Parent)
 	}
 	domain, _ := s.Domains.Get(row.ID)
 	old = domain.History.boundTo(domainLabel, row)
 	domain.History = r
 	put(s, &s.Domains, domain)
-	return old, nil
+	return old, s.checkDelays(p, before, domain.ID)
 }
 
 // Only a statement that names a limit may delete records by it. These two checks refuse those that
@@ -135,7 +137,7 @@ func (s State) errTighterPolicy(name string, feed Feed) error {
 	gets := s.RetentionOf(feed)
 	limits := ""
 	if gets.Age > 0 {
-		limits += fmt.Sprintf(" EXPIRE AFTER %dms", gets.Age.Milliseconds())
+		limits += " EXPIRE AFTER " + units.FormatDuration(gets.Age)
 	}
 	if gets.Bytes > 0 {
 		limits += fmt.Sprintf(" MAX RETAINED BYTES %d", gets.Bytes)

@@ -46,3 +46,21 @@ func TestHistoryPoliciesPageAndKeepToAKeysOwnDomain(t *testing.T) {
 		"DROP HISTORY POLICY ON DOMAIN shop.eu",
 		"SPLIT FEED bank.loans", "DRAIN STORAGE NODE a", "SHOW STORAGE NODES", "RECOVER RIVERBED")
 }
+
+func TestNoRecordIsSetToExpireBeforeItsDelayEnds(t *testing.T) {
+	d := newFixture(t, twoTenants)
+	d.ok("SET HISTORY POLICY ON FEED shop.orders EXPIRE AFTER 1h")
+	d.refuses(api.NotAllowed, "CREATE SUBSCRIPTION shop.later FROM shop.orders DELIVERY DELAY 1h",
+		"CREATE SUBSCRIPTION shop.later FROM DOMAIN shop DELIVERY DELAY 2h")
+
+	d.ok(`CREATE SUBSCRIPTION shop.later FROM shop.orders DELIVERY DELAY 30m;
+		SET HISTORY POLICY ON DOMAIN shop EXPIRE AFTER 20m`)
+	d.refuses(api.NotAllowed, "SET HISTORY POLICY ON FEED shop.orders EXPIRE AFTER 30m",
+		"DROP HISTORY POLICY ON FEED shop.orders")
+
+	d.ok(`CREATE DOMAIN mail; CREATE SUBSCRIPTION mail.all FROM DOMAIN mail DELIVERY DELAY 1d;
+		SET HISTORY POLICY ON FEED bank.loans EXPIRE AFTER 1h`)
+	d.refuses(api.NotAllowed, "SET HISTORY POLICY ON DOMAIN mail EXPIRE AFTER 1h",
+		"RENAME FEED bank.loans TO mail.loans")
+	d.ok("SET HISTORY POLICY ON FEED bank.loans EXPIRE AFTER 2d; RENAME FEED bank.loans TO mail.loans")
+}

@@ -215,8 +215,13 @@ func (s *State) createSubscription(p Proposal, c api.CreateSubscription) (Effect
 	if c.Budget != nil {
 		sub.Budget = api.RetryBudget{MaxAttempts: c.Budget.MaxAttempts, Then: cmp.Or(c.Budget.Then, api.Quarantine)}
 	}
+	before := *s
 	put(s, &s.Subscriptions, sub)
-	if err := s.checkSubscribable(p, home, 0); err != nil {
+	err = s.checkSubscribable(p, home, 0)
+	if err == nil && sub.Delay > 0 {
+		err = s.checkDelays(p, before, home)
+	}
+	if err != nil {
 		return Effect{}, err
 	}
 	return done(statement, s.SubscriptionView(sub), "created Subscription %s from %s", c.Name, c.Feed+c.Domain)

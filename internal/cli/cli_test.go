@@ -167,9 +167,12 @@ func TestSinceIsALengthOfTimeOrATime(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, ago, now.Sub(since), text)
 	}
-	for _, text := range []string{"", "10", "-5m", "0d", "999999d", "2026-03-10"} {
+	for text, cause := range map[string]string{
+		"": "not a duration", "10": "not a duration", "-5m": "not a time", "0d": "above zero", "999999d": "too long",
+		"2026-03-10": "no zone", "6M": "minutes or months",
+	} {
 		_, err := parseSince(text, now)
-		require.ErrorContains(t, err, "write it as 10m", text)
+		require.ErrorContains(t, err, cause, text)
 	}
 }
 

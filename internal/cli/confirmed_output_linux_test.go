@@ -18,7 +18,7 @@ func BenchmarkConfirmedOutputToAPipe(b *testing.B) {
 	root := Wwctl()
 	root.SetContext(b.Context())
 	root.SetOut(writing)
-	makeOutputsInterruptible(root, nil)
+	makeOutputsInterruptible(root)
 	out, err := newConfirmedOutput(root)
 	require.NoError(b, err)
 	defer out.close()

@@ -61,7 +61,7 @@ func (g *globals) withClient(
 ) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
 		cfg, err := g.config()
-		if err := cmp.Or(refuseEmpty(cmd), err); err != nil {
+		if err != nil {
 			return err
 		}
 		mayAsk := cfg.APIKey == "" && isTerminal(cmd.InOrStdin())
@@ -114,18 +114,4 @@ func askKey(cmd *cobra.Command) (string, error) {
 		err = errors.New("no key was typed")
 	}
 	return key, err
-}
-
-// refuseEmpty catches a shell variable that was never set, where taking the flag
-// as not given would write the wrong thing, or the right thing twice.
-func refuseEmpty(cmd *cobra.Command) error {
-	for _, name := range []string{
-		"payload-file", "key", "key-field", "time-field", "request-id", "mutation-id",
-		"expires-in", "expire-after", "max-bytes",
-	} {
-		if flag := cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
-			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
-		}
-	}
-	return nil
 }

@@ -1,12 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/whitewater-go/whitewater/internal/value/units"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -36,19 +36,11 @@ func parseHistoryPolicy(age, size string) (policy api.HistoryPolicy, err error) 
 	if age == "" && size == "" {
 		return policy, errors.New("give a limit, with --expire-after or --max-bytes")
 	}
-	var ok bool
-	policy.ExpireAfter, ok = parseSpan(age)
-	if age != "" && !ok {
-		return policy, fmt.Errorf(
-			"--expire-after %q is not a length of time above zero; write it as 90m, 12h or 7d", age)
+	if age != "" {
+		policy.ExpireAfter, err = units.ParsePositiveDuration(age)
 	}
-	if size != "" {
-		policy.MaxRetainedBytes, err = humanize.ParseBytes(size)
-		if err != nil || policy.MaxRetainedBytes == 0 {
-			return policy, fmt.Errorf("--max-bytes %q is not a size above zero; write it as 500MB or 10GiB", size)
-		}
-	}
-	return policy, nil
+	err = cmp.Or(flagError("expire-after", err), parseSize("max-bytes", size, &policy.MaxRetainedBytes))
+	return policy, err
 }
 
 // scopedCommand is statementCommand for what is set on a Feed or a Domain.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/whitewater-go/whitewater/internal/cli/render"
+	"github.com/whitewater-go/whitewater/internal/value/units"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -45,9 +46,9 @@ func issueKeyCommand(g *globals) *cobra.Command {
 	cmd.RunE = g.withClient(func(cmd *cobra.Command, c *client.Client) error {
 		var expiresAt time.Time
 		if cmd.Flag("expires-in").Changed {
-			lifetime, ok := parseSpan(*expiresIn)
-			if !ok {
-				return fmt.Errorf("--expires-in %q is not a length of time; write it as 30m, 12h or 90d", *expiresIn)
+			lifetime, err := units.ParsePositiveDuration(*expiresIn)
+			if err != nil {
+				return flagError("expires-in", err)
 			}
 			expiresAt = time.Now().Add(lifetime)
 		}

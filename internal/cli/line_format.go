@@ -1,114 +1,104 @@
 package cli
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
-	"math/big"
-	"regexp"
-	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
+	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
+	"github.com/whitewater-go/whitewater/internal/value/units"
+	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
 
-// lineFormat says where in a line of JSON its key and event time are.
+// lineFormat says where in a line of JSON its key and event time are. It finds them as an Index or a Pipe would.
 type lineFormat struct {
-	keyField, timeField, timeUnit string
+	keyField, timeField, timeUnit, zoneName string
+	// zone is set by check.
+	zone *time.Location
 }
 
 var timeUnits = map[string]time.Duration{
 	"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond,
 }
 
-func (f lineFormat) check() error {
-	if _, known := timeUnits[f.timeUnit]; f.timeUnit != "" && (!known || f.timeField == "") {
-		return errors.New("--time-unit goes with --time-field, and is one of s, ms, us and ns")
+func (f *lineFormat) check() (err error) {
+	_, known := timeUnits[f.timeUnit]
+	switch {
+	case f.timeField == "" && (f.timeUnit != "" || f.zoneName != ""):
+		return errors.New("--time-unit and --zone go with --time-field")
+	case f.timeUnit != "" && !known:
+		return errors.New("--time-unit is one of s, ms, us and ns")
+	case f.zoneName != "":
+		f.zone, err = scalar.Zone(f.zoneName)
 	}
-	return nil
+	return flagError("zone", err)
 }
 
 // message makes a line the payload, exactly as it is.
-func (f lineFormat) message(line []byte, m client.Message) (client.Message, error) {
+func (f *lineFormat) message(line []byte, m client.Message) (client.Message, error) {
 	m.Payload = line
-	if f.keyField == "" && f.timeField == "" {
-		return m, nil
-	}
-	// The standard validator bounds nesting, which gjson's does not.
-	if !json.Valid(line) {
-		return m, fmt.Errorf(
-			"%.60q is not JSON; --key-field and --time-field need one whole JSON object on each line", line)
-	}
+	record := &extract.Record{Content: api.Content{Payload: line}}
 	if f.keyField != "" {
-		key, err := field(line, f.keyField)
+		key, err := field(record, f.keyField)
 		if err != nil {
 			return m, err
 		}
-		m.Key = []byte(key)
+		m.Key = []byte(key.Data)
 	}
 	if f.timeField != "" {
-		text, err := field(line, f.timeField)
+		value, err := field(record, f.timeField)
 		if err != nil {
 			return m, err
 		}
-		m.EventTime, err = f.parseTime(strings.TrimSpace(text))
+		m.EventTime, err = f.eventTime(value)
 		if err != nil {
-			return m, fmt.Errorf("the field %q holds %.60q, %w", f.timeField, text, err)
+			return m, fmt.Errorf("the field %q: %w", f.timeField, err)
 		}
 	}
 	return m, nil
 }
 
-// field finds a string, number or boolean by a dotted path. A number is given as
-// it was written, so a long id loses no digits.
-func field(line []byte, path string) (string, error) {
-	parts := strings.Split(strings.TrimPrefix(path, "$."), ".")
-	for i, part := range parts {
-		parts[i] = gjson.Escape(part)
-	}
-	value := gjson.GetBytes(line, strings.Join(parts, "."))
+// field gives a string, number or boolean as text. A number is as it was written, so a long id loses no digits.
+func field(record *extract.Record, path string) (api.Value, error) {
+	value, err := record.Value(api.JSONField(path).As(api.AsText))
 	switch {
-	case !value.Exists():
-		return "", fmt.Errorf("there is no field %q; add it, or name another", path)
-	case value.Type == gjson.Null || value.Type == gjson.JSON || value.Type == gjson.String && value.Str == "":
-		return "", fmt.Errorf("the field %q holds %.60s; it must be a number or text that is not empty",
-			path, value.Raw)
-	case value.Type == gjson.String:
-		return value.Str, nil
-	default:
-		return value.Raw, nil
+	case errors.Is(err, extract.ErrNotJSON):
+		return value, fmt.Errorf("%.60q is not JSON; --key-field and --time-field need one whole JSON object on "+
+			"each line, and `wwctl import` reads other formats", record.Payload)
+	case err != nil || value.Data != "":
+		return value, err
 	}
+	if found := record.JSON(path); found.Exists() {
+		const cause = "the field %q holds %s; it must be a number or text that is not empty"
+		return value, fmt.Errorf(cause, path, found.Raw)
+	}
+	return value, fmt.Errorf("there is no field %q; add it, or name another", path)
 }
 
-var decimal = regexp.MustCompile(`^-?\d{1,20}(\.\d{1,20})?([eE][-+]?\d{1,2})?$`)
-
-func (f lineFormat) parseTime(text string) (time.Time, error) {
-	if decimal.MatchString(text) {
-		number, _ := new(big.Rat).SetString(text)
-		return f.sinceEpoch(number)
-	}
-	if t, ok := parseZoned(text); ok {
-		return t, nil
-	}
-	return time.Time{}, errors.New(
-		"which is not a time with a zone; write it as 2026-01-31T09:30:00Z, or as a number since 1970")
-}
-
-// sinceEpoch reads a number exactly. The units are a thousand apart and the years
-// from 1973 to 2262 span less than that, so at most one unit fits them.
-func (f lineFormat) sinceEpoch(number *big.Rat) (time.Time, error) {
-	const year1973 = 1e17
-	for name, unit := range timeUnits {
-		scaled := new(big.Rat).Mul(number, big.NewRat(int64(unit), 1))
-		nanos := new(big.Int).Quo(scaled.Num(), scaled.Denom())
-		if nanos.IsInt64() && (name == f.timeUnit || f.timeUnit == "" && nanos.Int64() >= year1973) {
-			return time.Unix(0, nanos.Int64()), nil
+// eventTime never gives the zero Time, which a Producer takes for none.
+func (f *lineFormat) eventTime(value api.Value) (time.Time, error) {
+	number, notNumber := scalar.NumberOf(value)
+	if notNumber == nil && f.timeUnit != "" {
+		scaled, mulErr := number.Mul(scalar.Int(int64(timeUnits[f.timeUnit])))
+		whole, roundErr := scaled.Round(0, scalar.Floor)
+		nanos, fits := whole.Int64()
+		if cmp.Or(mulErr, roundErr) != nil || !fits {
+			const cause = "%.40s in %s is outside the years 1678 to 2262; check --time-unit"
+			return time.Time{}, fmt.Errorf(cause, value.Data, f.timeUnit)
 		}
+		return time.Unix(0, nanos), nil
 	}
-	if f.timeUnit != "" {
-		return time.Time{}, fmt.Errorf("which in %s is outside the years 1678 to 2262; check --time-unit", f.timeUnit)
+	t, err := scalar.TimeOf(value, f.zone)
+	switch {
+	case errors.Is(err, scalar.ErrNoZone):
+		return t, fmt.Errorf("%w; say where it is with --zone, such as UTC or Europe/Oslo", err)
+	case err != nil && notNumber == nil:
+		return t, fmt.Errorf("the unit of %.40s is not clear; say it with --time-unit s, ms, us or ns", value.Data)
+	case err == nil:
+		_, err = units.NanosOf(t)
 	}
-	return time.Time{}, errors.New("whose unit is not clear; say it with --time-unit s, ms, us or ns")
+	return t, err
 }

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -82,24 +80,12 @@ func (f *writeFlags) writeLines(cmd *cobra.Command, c *client.Client, asJSON boo
 func (f *writeFlags) sendLines(
 	ctx context.Context, in io.Reader, producer *client.Producer, template client.Message,
 ) error {
-	lines := bufio.NewScanner(asText(in))
-	lines.Buffer(make([]byte, 256<<10), api.MaxRecordBytes)
-	number := 1
-	// Send heeds ctx only when it must wait.
-	for ; lines.Scan() && ctx.Err() == nil; number++ {
-		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
-			continue
-		}
-		message, err := f.message(lines.Bytes(), template)
-		if err == nil {
+	return eachLine(in, api.MaxRecordBytes, func(_ int, line []byte) error {
+		message, err := f.message(line, template)
+		// Send heeds ctx only when it must wait.
+		if err = cmp.Or(ctx.Err(), err); err == nil {
 			_, err = producer.Send(ctx, message)
 		}
-		if err != nil {
-			return fmt.Errorf("line %d: %w", number, err)
-		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("line %d is over the limit of %d bytes for one record", number, api.MaxRecordBytes)
-	}
-	return cmp.Or(lines.Err(), ctx.Err())
+		return err
+	})
 }

@@ -28,7 +28,7 @@ type interruptibleFile struct {
 }
 
 // makeOutputsInterruptible wraps those of a command's outputs that are pipes or sockets.
-func makeOutputsInterruptible(cmd *cobra.Command, _ []string) {
+func makeOutputsInterruptible(cmd *cobra.Command) {
 	wrap := func(w io.Writer) io.Writer {
 		file, ok := w.(*os.File)
 		if !ok || !hasMode(file, os.ModeNamedPipe|os.ModeSocket) {

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -28,9 +26,9 @@ func quotaCommand(g *globals) *cobra.Command {
 		statementCommand(g, set, func(args []string) (api.Command, error) {
 			quota := api.Quota{Feeds: *feeds}
 			err := cmp.Or(
-				parseLimit("--write-bytes", *write, &quota.WriteBytes),
-				parseLimit("--read-bytes", *read, &quota.ReadBytes),
-				parseLimit("--stored-bytes", *stored, &quota.StoredBytes),
+				parseSize("write-bytes", *write, &quota.WriteBytes),
+				parseSize("read-bytes", *read, &quota.ReadBytes),
+				parseSize("stored-bytes", *stored, &quota.StoredBytes),
 			)
 			if err == nil && set.Flags().Changed("feeds") && *feeds == 0 {
 				err = errors.New("--feeds must be above zero; leave it out to allow any number")
@@ -47,18 +45,6 @@ func quotaCommand(g *globals) *cobra.Command {
 			domain, err := c.DescribeDomain(ctx, show.Flags().Arg(0))
 			return quotaLimits(domain), err
 		}))
-}
-
-// parseLimit leaves the limit as it is if the flag was not given.
-func parseLimit(flag, text string, limit *uint64) (err error) {
-	if text == "" {
-		return nil
-	}
-	*limit, err = humanize.ParseBytes(text)
-	if err != nil || *limit == 0 {
-		return fmt.Errorf("%s %q is not a size above zero; write it as 500MB or 10GiB", flag, text)
-	}
-	return nil
 }
 
 // quotaLimit is one line of `quota show`.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/whitewater-go/whitewater/internal/cli/render"
+	"github.com/whitewater-go/whitewater/internal/process/program"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -42,7 +43,8 @@ nothing. A terminal gets a row for each record, and anything else gets JSON.`,
 	flags.StringVar(&f.since, "since", "", "read all that was written since then: 10m, 7d or 2026-01-31T09:30:00Z")
 	flags.Int64Var(&f.afterEventTime, "after-event-time-ns", 0, "keep records with this event time or a later one")
 	flags.Int64Var(&f.Limit, "limit", 100, "the most records to read; with --all, --since or --follow, only if given")
-	flags.Int64Var(&f.WaitMillis, "wait", 0, "milliseconds to wait for a record if there is none")
+	flags.Int64Var(&f.WaitMillis, "wait", 0, "how long to wait for a record if there is none: 5s, or milliseconds")
+	program.Respell(flags.Lookup("wait"), asMillis)
 	flags.BoolVar(&f.Tail, "tail", false, "read the last records instead of the first")
 	flags.BoolVar(&f.NewOnly, "new-only", false,
 		"skip what is there, and give the Cursor of the Feed's end or --follow from it")

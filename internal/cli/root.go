@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/whitewater-go/whitewater/internal/cli/render"
+	"github.com/whitewater-go/whitewater/internal/process/program"
 )
 
 // globals are the flags of every command.
@@ -42,7 +43,10 @@ Write to, read from and administer a Whitewater Riverbed. It is found through
 WHITEWATER_ENDPOINTS and WHITEWATER_API_KEY, or a context; with neither, it is the
 one that "whitewater dev" starts.`,
 	}
-	root.PersistentPreRun = makeOutputsInterruptible
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		makeOutputsInterruptible(cmd)
+		return refuseEmpty(cmd)
+	}
 	flags := root.PersistentFlags()
 	flags.StringSliceVar(&g.endpoints, "endpoint", nil, "a gateway's URL, or several (default: $WHITEWATER_ENDPOINTS)")
 	flags.StringVar(&g.apiKey, "api-key", "", "the API key (default: $WHITEWATER_API_KEY, or else a prompt)")
@@ -62,6 +66,8 @@ one that "whitewater dev" starts.`,
 		clusterCommand(g), nodeCommand(g), recoverCommand(g), benchCommand(g),
 	)
 	addCompletion(root, g)
+	program.SpellDurations(root)
+	walk(root, spellTimes)
 	walk(root, func(cmd *cobra.Command) { cmd.Long = strings.ReplaceAll(cmd.Long, "wwctl", name) })
 	return root
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -128,27 +127,17 @@ func loadCommand(g *globals) *cobra.Command {
 		rows := store.NewUpserter()
 		defer rows.Close()
 		lineOf, err := program.Interruptible(cmd.Context(), func() (lineOf []int, err error) {
-			lines := bufio.NewScanner(asText(cmd.InOrStdin()))
-			lines.Buffer(nil, api.MaxRowBytes)
-			number := 1
-			for ; lines.Scan(); number++ {
-				line := bytes.Clone(bytes.TrimSpace(lines.Bytes()))
-				if len(line) == 0 {
-					continue
-				}
-				message, err := format.message(line, client.Message{})
+			err = eachLine(cmd.InOrStdin(), api.MaxRowBytes, func(number int, line []byte) error {
+				message, err := format.message(bytes.Clone(bytes.TrimSpace(line)), client.Message{})
 				if err == nil {
-					err = rows.Send(cmd.Context(), store.PutOp(message.Key, line))
+					err = rows.Send(cmd.Context(), store.PutOp(message.Key, message.Payload))
 				}
-				if err != nil {
-					return lineOf, fmt.Errorf("line %d: %w", number, err)
+				if err == nil {
+					lineOf = append(lineOf, number)
 				}
-				lineOf = append(lineOf, number)
-			}
-			if errors.Is(lines.Err(), bufio.ErrTooLong) {
-				return lineOf, fmt.Errorf("line %d is over the limit of %d bytes for one row", number, api.MaxRowBytes)
-			}
-			return lineOf, lines.Err()
+				return err
+			})
+			return lineOf, err
 		})
 		return reportLoad(cmd, g, lineOf, err, rows.Flush(cmd.Context()))
 	})

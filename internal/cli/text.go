@@ -8,11 +8,14 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// asText drops a byte-order mark, and converts UTF-16 that begins with one, as
-// Windows tools write it. CRLF and a lone CR become LF. Other bytes pass unchanged.
-func asText(r io.Reader) io.Reader {
-	return &newlines{in: transform.NewReader(r, unicode.BOMOverride(transform.Nop))}
+// decoded drops a byte-order mark, and converts UTF-16 that begins with one, as
+// Windows tools write it. Other bytes pass unchanged.
+func decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
+
+// asText is decoded for a script or settings, in which CRLF and a lone CR become LF.
+func asText(r io.Reader) io.Reader { return &newlines{in: decoded(r)} }
 
 // newlines never waits to see what follows a CR, so a line from a live source is
 // not held back.

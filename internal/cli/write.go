@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +23,7 @@ type writeFlags struct {
 	keyBase64, payloadBase64 []byte
 	payloadFile              string
 	payloadStdin             bool
-	metadata                 []string
+	metadata                 metadataFlags
 	eventTime                int64
 
 	lines bool
@@ -39,6 +37,7 @@ func writeCommand(g *globals) *cobra.Command {
 		Short: "Append one record, or one for each line of standard input",
 		Long: `  wwctl write --feed shop.orders --key order-1 --payload paid
   wwctl write --feed shop.orders --lines --key-field customer.id < orders.jsonl
+  wwctl write --feed shop.orders --key order-1 --tombstone
   wwctl write --writer checkout --session-epoch 1 --key order-1 --payload-file order.json
 
 Append one record, or one for each line of standard input. The command returns
@@ -62,9 +61,9 @@ once all of them are synced on two of three replicas.`,
 	flags.BytesBase64Var(&f.payloadBase64, "payload-base64", nil, "the payload, in base64")
 	flags.StringVar(&f.payloadFile, "payload-file", "", "a file whose bytes are the payload")
 	flags.BoolVar(&f.payloadStdin, "payload-stdin", false, "take all of standard input as the payload")
-	flags.StringArrayVar(&f.metadata, "metadata", nil, "an entry as name=base64; may be repeated")
+	f.metadata.add(flags)
 	flags.Int64Var(&f.eventTime, "event-time-ns", 0,
-		"the event time in nanoseconds since 1970 (default: the ingest time)")
+		"the event time, in nanoseconds since 1970 or RFC 3339 (default: the ingest time)")
 	flags.BoolVar(&f.lines, "lines", false,
 		"send each line of standard input as a record; without a key flag they share one key")
 	flags.StringVar(&f.keyField, "key-field", "",
@@ -73,10 +72,11 @@ once all of them are synced on two of three replicas.`,
 		"with --lines: the JSON field that holds each line's event time, in RFC 3339 or as a number since 1970")
 	flags.StringVar(&f.timeUnit, "time-unit", "",
 		"the unit of numbers in --time-field: s, ms, us or ns (default: whichever gives a time from 1973 to 2262)")
+	flags.StringVar(&f.zoneName, "zone", "", "the zone of times in --time-field that have none, such as Europe/Oslo")
 
 	cmd.MarkFlagsOneRequired("feed", "writer")
 	cmd.MarkFlagsRequiredTogether("writer", "session-epoch")
-	cmd.MarkFlagsOneRequired("payload", "payload-base64", "payload-file", "payload-stdin", "lines")
+	cmd.MarkFlagsOneRequired("payload", "payload-base64", "payload-file", "payload-stdin", "lines", "tombstone")
 	for _, exclusive := range [][]string{
 		{"feed", "writer"}, {"lines", "writer"}, {"lines", "request-id"}, {"time-field", "event-time-ns"},
 		{"key", "key-base64", "key-field"}, {"payload", "payload-base64", "payload-file", "payload-stdin", "lines"},
@@ -92,19 +92,9 @@ func (f *writeFlags) content(cmd *cobra.Command) (api.Content, error) {
 	if cmd.Flag("event-time-ns").Changed {
 		content.EventTime = new(api.Nanos(f.eventTime))
 	}
-	for _, entry := range f.metadata {
-		name, text, named := strings.Cut(entry, "=")
-		value, err := base64.StdEncoding.DecodeString(text)
-		if !named || err != nil {
-			example := base64.StdEncoding.EncodeToString([]byte("web"))
-			return content, fmt.Errorf("--metadata %q is not name=base64; for example, source=%s", entry, example)
-		}
-		if content.Metadata == nil {
-			content.Metadata = map[string][]byte{}
-		}
-		content.Metadata[name] = value
-	}
-	return content, nil
+	var err error
+	content.Metadata, err = f.metadata.entries()
+	return content, err
 }
 
 func (f *writeFlags) readPayload(in io.Reader) ([]byte, error) {
@@ -129,7 +119,7 @@ func (f *writeFlags) readPayload(in io.Reader) ([]byte, error) {
 
 func (f *writeFlags) writeOne(cmd *cobra.Command, c *client.Client) error {
 	if f.lineFormat != (lineFormat{}) {
-		return errors.New("--key-field, --time-field and --time-unit go with --lines")
+		return errors.New("--key-field, --time-field, --time-unit and --zone go with --lines")
 	}
 	content, err := f.content(cmd)
 	if err != nil {

@@ -33,7 +33,7 @@ var accessStatements = role.with(
 		c.Feed = p.name(feed)
 		return c
 	}),
-	rule("ISSUE API KEY", "name ROLE name DIGEST hex [EXPIRES AT nanoseconds]", func(p *parser) api.Command {
+	rule("ISSUE API KEY", "name ROLE name DIGEST hex [EXPIRES AT time]", func(p *parser) api.Command {
 		c := api.IssueKey{Name: p.newName(key)}
 		p.expect("ROLE")
 		c.Role = p.name(role)

@@ -8,7 +8,7 @@ var (
 )
 
 const (
-	startSyntax   = "(BEGINNING | NOW | CURSOR cursor | TIMESTAMP ns)"
+	startSyntax   = "(BEGINNING | NOW | CURSOR cursor | TIMESTAMP time)"
 	releaseSyntax = "(ALL | CURSOR cursor, ...) FOR SUBSCRIPTION name"
 
 	subscriptionSyntax = "[IF NOT EXISTS] name FROM (feed | DOMAIN name) [START AT " + startSyntax + "] " +

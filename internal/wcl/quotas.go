@@ -2,7 +2,7 @@ package wcl
 
 import "github.com/whitewater-go/whitewater/pkg/api"
 
-const quotaSyntax = "ON DOMAIN name [WRITE BYTES n] [READ BYTES n] [STORED BYTES n] [FEEDS n]"
+const quotaSyntax = "ON DOMAIN name [WRITE BYTES size] [READ BYTES size] [STORED BYTES size] [FEEDS n]"
 
 var quotaStatements = []statement{
 	rule("SET QUOTA", quotaSyntax, func(p *parser) api.Command {
@@ -37,5 +37,5 @@ func (p *parser) quota() (q api.Quota) {
 
 func (p *parser) bytes() uint64 {
 	p.expect("BYTES")
-	return p.positive()
+	return p.size()
 }

@@ -2,7 +2,7 @@ package wcl
 
 import "github.com/whitewater-go/whitewater/pkg/api"
 
-const historyPolicySyntax = "ON DOMAIN|FEED name [EXPIRE AFTER duration] [MAX RETAINED BYTES n]"
+const historyPolicySyntax = "ON DOMAIN|FEED name [EXPIRE AFTER duration] [MAX RETAINED BYTES size]"
 
 var rangeStatements = []statement{
 	rule("SPLIT FEED", "name", func(p *parser) api.Command { return api.SplitFeed{Feed: p.name(feed)} }),
@@ -26,7 +26,7 @@ func (p *parser) historyPolicy() (policy api.HistoryPolicy) {
 			policy.ExpireAfter = p.duration()
 		case policy.MaxRetainedBytes == 0 && p.accept("MAX"):
 			p.expect("RETAINED", "BYTES")
-			policy.MaxRetainedBytes = p.positive()
+			policy.MaxRetainedBytes = p.size()
 		case policy.TierAfter == 0 && p.acceptUnlisted("TIER"):
 			p.expect("AFTER")
 			policy.TierAfter = p.duration()

@@ -58,12 +58,6 @@ func (p *parser) positive() uint64 {
 	})
 }
 
-func (p *parser) timestamp() int64 {
-	return value(p, expectation{text: "a time in nanoseconds since 1970"}, func(text string) (int64, error) {
-		return strconv.ParseInt(text, 10, 64)
-	})
-}
-
 // list takes one item or more, with commas between them.
 func list[Item any](p *parser, item func() Item) []Item {
 	items := []Item{item()}

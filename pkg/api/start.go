@@ -37,7 +37,10 @@ func AtNow() Start { return Start{Kind: StartNow} }
 func AfterCursor(cursor Cursor) Start { return Start{Kind: StartCursor, Cursor: cursor} }
 
 // AtTime starts with the first record of that time or a later one.
-func AtTime(t time.Time) Start { return Start{Kind: StartTimestamp, Time: NanosOf(t)} }
+func AtTime(t time.Time) Start {
+	// Sub stops at the ends of the range of Nanos, where NanosOf would go round to another time.
+	return Start{Kind: StartTimestamp, Time: Nanos(t.Sub(time.Unix(0, 0)))}
+}
 
 // maxCursorBytes is the protocol's limit.
 const maxCursorBytes = 256

@@ -125,7 +125,7 @@ func TestABadLineStopsTheWriteAndSaysWhere(t *testing.T) {
 	failed := tc.wwctl(t, input, "write", "--feed", feed, "--lines", "--key-field", "id", "--time-field", "at")
 	require.Equal(t, 1, failed.status)
 	require.Contains(t, failed.stderr, "line 3: ")
-	require.Contains(t, failed.stderr, "not a time with a zone")
+	require.Contains(t, failed.stderr, `"01/02/2026" is not a time`)
 	require.Equal(t, good, payloads(tc.readAll(t, feed)))
 }
 

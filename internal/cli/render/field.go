@@ -22,8 +22,9 @@ type field struct {
 
 // members lists an object's fields in order, or an array's elements.
 func (f field) members() (fields []field) {
+	free := !f.free && (f.name == "properties" || f.name == "domains")
 	f.value.ForEach(func(name, value gjson.Result) bool {
-		fields = append(fields, field{name.Str, value, f.free || f.name == "properties"})
+		fields = append(fields, field{name.Str, value, free})
 		return true
 	})
 	return fields
