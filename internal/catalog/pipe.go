@@ -20,7 +20,9 @@ type Pipe struct {
 	Output     uuid.UUID `json:"output,omitzero"`
 	Quarantine uuid.UUID `json:"quarantine,omitzero"`
 	Store      uuid.UUID `json:"store,omitzero"`
-	Paused     bool      `json:"paused,omitempty"`
+	// Lookup is the store in which totals look rows up first.
+	Lookup uuid.UUID `json:"lookup,omitzero"`
+	Paused bool      `json:"paused,omitempty"`
 	Ownership
 	// Declassified says that denials on what it reads do not cover its output or its window's store.
 	Declassified bool `json:"declassified,omitempty"`
@@ -34,6 +36,17 @@ type Pipe struct {
 
 // Journal is the Feed that holds the Pipe's decisions.
 func (p Pipe) Journal() uuid.UUID { return journalPart.of(p.ID) }
+
+// WritesStore reports whether the Pipe keeps totals in its Store.
+func (p Pipe) WritesStore() bool { return p.Operation.Kind == api.OperationWindow }
+
+// LookupStore is the store that the Pipe enriches from, or zero.
+func (p Pipe) LookupStore() uuid.UUID {
+	if p.WritesStore() {
+		return p.Lookup
+	}
+	return p.Store
+}
 
 // CheckShared refuses a second consumer to the Subscription that a Pipe has made for itself.
 // Whatever that one took, the Pipe would never see.

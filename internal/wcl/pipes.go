@@ -1,26 +1,35 @@
 package wcl
 
 import (
-	"math"
+	"slices"
 	"strings"
-	"time"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 var pipe = kind{"PIPE", "PIPES", "a Pipe", api.KindPipe, api.ListPipes}
 
-const pipeSyntax = "[IF NOT EXISTS] name FROM (SUBSCRIPTION name | FEED name [START AT start]) " +
-	"(TO FEED name [ENRICH STATESTORE name [STRICT] [NAMED key] BY field [MISS FORWARD | DROP | QUARANTINE feed]] | " +
-	"[TO STATESTORE name] WINDOW duration [SLIDE duration] [EVENT | INGEST] [MAX_LATE duration] " +
-	"[WATERMARK duration [GRACE duration] [IDLE duration]] [EXPIRE duration] [LIMIT KEYS | BYTES n] " +
-	"[BY field] (COUNT | SUM | AVG | MIN | MAX field) [EMIT TO FEED name]) " +
-	"[WHERE 'expression'] [SELECT 'expression']"
+const pipeSyntax = "name FROM (SUBSCRIPTION name | FEED name [START AT start] | STATESTORE name) " +
+	"[TIME field] [ZONE 'zone'] " + joinSyntax + " [ENRICH STATESTORE name [STRICT] [NAMED key] BY field] " +
+	"[MISS FORWARD | DROP | QUARANTINE feed] [WHERE 'expression'] [EACH 'expression'] [SELECT 'expression'] " +
+	"(TO FEED name [KEY 'expression'] [METADATA 'expression'] [DELETE WHEN 'expression'] | " + totalsSyntax + ") " +
+	"[REJECTS TO FEED name]"
 
 var pipeStatements = pipe.with(
-	rule("CREATE PIPE", pipeSyntax, (*parser).definePipe),
+	rule("CREATE PIPE", "[IF NOT EXISTS] "+pipeSyntax, func(p *parser) api.Command {
+		return p.definePipe(api.DefinePipe{IfNotExists: p.ifNotExists()})
+	}),
+	rule("CREATE OR REPLACE PIPE", pipeSyntax, func(p *parser) api.Command {
+		return p.definePipe(api.DefinePipe{OrReplace: true})
+	}),
 	rule("PAUSE PIPE", "name", func(p *parser) api.Command { return api.PausePipe{Name: p.name(pipe)} }),
 	rule("RESUME PIPE", "name", func(p *parser) api.Command { return api.ResumePipe{Name: p.name(pipe)} }),
+	rule("RETRY PIPE", "name [FORCE]", func(p *parser) api.Command {
+		return api.RetryPipe{Name: p.name(pipe), Force: p.accept("FORCE")}
+	}),
+	rule("CREATE REJECTS FOR PIPE", "name", func(p *parser) api.Command {
+		return api.CreateRejects{Pipe: p.name(pipe)}
+	}),
 	rule("MOVE PIPE COMPUTE", "name TO NODE id", func(p *parser) api.Command {
 		c := api.MovePipe{Pipe: p.name(pipe)}
 		p.expect("TO", "NODE")
@@ -29,131 +38,129 @@ var pipeStatements = pipe.with(
 	}),
 )
 
-func (p *parser) definePipe() api.Command {
-	c := api.DefinePipe{IfNotExists: p.ifNotExists(), Name: p.newName(pipe)}
-	p.expect("FROM")
-	if p.choose("SUBSCRIPTION", "FEED") == "SUBSCRIPTION" {
-		c.Subscription = p.name(subscription)
-	} else {
-		c.Feed = p.name(feed)
-		if p.accept("START") {
-			p.expect("AT")
-			c.Start = p.start()
-		}
-	}
-	p.expressions(&c.Operation)
-	switch {
-	case !p.accept("TO"):
-		p.window(&c)
-	case p.choose("FEED", "STATESTORE") == "STATESTORE":
-		c.OutputStore = p.name(store)
-		p.window(&c)
-	default:
-		c.OutputFeed = p.name(feed)
-		c.Operation.Kind = api.OperationForward
-		if p.accept("ENRICH") {
-			p.enrich(&c)
-		}
-	}
-	p.expressions(&c.Operation)
-	return c
+// pipeDraft is a definition whose clauses are being read.
+type pipeDraft struct {
+	*parser
+	api.DefinePipe
+	windowing api.Windowing
+	// lookup and group are the fields of ENRICH and of a BY without names.
+	lookup, group *api.Field
 }
 
-// expressions may follow the source, or end the statement.
-func (p *parser) expressions(op *api.Operation) {
+// clause is a part of a definition. Clauses come in any order, and each at most once.
+type clause struct {
+	keyword string
+	// parse reads what follows the keyword.
+	parse func()
+}
+
+func (p *parser) definePipe(c api.DefinePipe) api.Command {
+	d := &pipeDraft{parser: p, DefinePipe: c}
+	d.Name = p.newName(pipe)
+	d.source()
+	left := slices.Concat(d.recordClauses(), d.joinClauses(), d.totalsClauses())
 	for {
-		switch {
-		case op.Where == "" && p.accept("WHERE"):
-			op.Where = p.word("a condition in quotes, such as 'payload.total > 100'")
-		case op.Select == "" && p.accept("SELECT"):
-			op.Select = p.word(`an expression in quotes, such as '{"city": payload.city}'`)
-		default:
-			return
+		if at := slices.IndexFunc(left, func(c clause) bool { return p.accept(c.keyword) }); at >= 0 {
+			left[at].parse()
+			left = slices.Delete(left, at, at+1)
+		} else if !p.windowOption(&d.windowing) {
+			return d.finish()
 		}
 	}
 }
 
-func (p *parser) enrich(c *api.DefinePipe) {
-	p.expect("STATESTORE")
+func (d *pipeDraft) source() {
+	d.expect("FROM")
+	switch d.choose("SUBSCRIPTION", "FEED", "STATESTORE") {
+	case "SUBSCRIPTION":
+		d.Subscription = d.name(subscription)
+	case "STATESTORE":
+		d.Store = d.name(store)
+	default:
+		d.Feed = d.name(feed)
+		if d.accept("START") {
+			d.expect("AT")
+			d.Start = d.start()
+		}
+	}
+}
+
+func (d *pipeDraft) recordClauses() []clause {
+	op := &d.Operation
+	const condition = "a condition in quotes, such as 'payload.total > 100'"
+	return []clause{
+		{"TO", d.target},
+		{"TIME", func() { op.TimeField = new(d.field()) }},
+		{"ZONE", func() { op.Zone = d.word("a time zone, such as 'Europe/Oslo'") }},
+		{"ENRICH", d.enrich},
+		{"WHERE", func() { op.Where = d.word(condition) }},
+		{"EACH", func() { op.Each = d.word("a list in quotes, such as 'payload.lines'") }},
+		{"SELECT", func() { op.Select = d.word(`an expression in quotes, such as '{"city": payload.city}'`) }},
+		{"KEY", func() { op.OutputKey = d.word("an expression in quotes, such as 'payload.id'") }},
+		{"METADATA", func() { op.Metadata = d.word(`a map in quotes, such as '{"city": payload.city}'`) }},
+		{"DELETE", func() {
+			d.expect("WHEN")
+			op.DeleteWhen = d.word(condition)
+		}},
+		{"REJECTS", func() {
+			d.expect("TO", "FEED")
+			d.RejectsFeed = d.name(feed)
+		}},
+	}
+}
+
+func (d *pipeDraft) target() {
+	if d.choose("FEED", "STATESTORE") == "FEED" {
+		d.OutputFeed = d.name(feed)
+	} else {
+		d.OutputStore = d.name(store)
+	}
+}
+
+func (d *pipeDraft) enrich() {
+	d.expect("STATESTORE")
+	d.LookupStore = d.name(store)
 	e := &api.Enrichment{}
-	c.OutputStore = p.name(store)
-	c.Operation.Kind = api.OperationEnrich
-	c.Operation.Enrichment = e
 	for more := true; more; {
-		switch p.choose("STRICT", "NAMED", "BY") {
+		switch d.choose("STRICT", "NAMED", "BY") {
 		case "STRICT":
 			e.Freshness = api.LookupStrict
 		case "NAMED":
-			e.Named = new(p.word("the name of a key"))
+			e.Named = new(d.word("the name of a key"))
 		default:
 			more = false
 		}
 	}
-	c.Operation.Key = new(p.field())
-	if p.accept("MISS") {
-		e.OnMiss = api.MissPolicy(strings.ToLower(p.choose("FORWARD", "DROP", "QUARANTINE")))
-		if e.OnMiss == api.MissQuarantine {
-			c.QuarantineFeed = p.name(feed)
-		}
-	}
+	d.lookup = new(d.field())
+	e.OnMiss = d.missPolicy()
+	d.Operation.Enrichment = e
 }
 
-var aggregations = map[string]api.AggregationKind{
-	"COUNT": api.Count, "SUM": api.Sum, "AVG": api.Average, "MIN": api.Min, "MAX": api.Max,
+// missPolicy is empty if none is given.
+func (d *pipeDraft) missPolicy() api.MissPolicy {
+	if !d.accept("MISS") {
+		return ""
+	}
+	policy := api.MissPolicy(strings.ToLower(d.choose("FORWARD", "DROP", "QUARANTINE")))
+	if policy == api.MissQuarantine {
+		d.QuarantineFeed = d.name(feed)
+	}
+	return policy
 }
 
-func (p *parser) window(c *api.DefinePipe) {
-	p.expect("WINDOW")
-	w := &api.Windowing{Width: p.duration()}
-	c.Operation.Kind = api.OperationWindow
-	c.Operation.Windowing = w
-	for p.windowOption(w) {
+// finish gives the operation its Kind, or fails if the clauses say neither where records go nor what is computed.
+func (d *pipeDraft) finish() api.DefinePipe {
+	op := &d.Operation
+	switch {
+	case d.totals():
+		d.finishTotals()
+	case d.OutputFeed == "":
+		d.fail()
+	case op.Enrichment != nil:
+		op.Kind, op.Key = api.OperationEnrich, d.lookup
+		d.OutputStore, d.LookupStore = d.LookupStore, ""
+	default:
+		op.Kind = api.OperationForward
 	}
-	if p.accept("BY") {
-		c.Operation.Key = new(p.field())
-	}
-	w.Aggregation.Kind = aggregations[p.choose("COUNT", "SUM", "AVG", "MIN", "MAX")]
-	if w.Aggregation.Kind != api.Count {
-		w.Aggregation.Value = new(p.field())
-	}
-	p.expressions(&c.Operation)
-	if p.accept("EMIT") {
-		p.expect("TO", "FEED")
-		c.EmitFeed = p.name(feed)
-	}
-}
-
-// windowOption takes one that has not been given yet, and reports whether there was one.
-func (p *parser) windowOption(w *api.Windowing) bool {
-	for _, option := range []struct {
-		keyword string
-		value   **time.Duration
-	}{
-		{"SLIDE", &w.Slide},
-		{"MAX_LATE", &w.MaxLate},
-		{"WATERMARK", &w.Watermark},
-		{"GRACE", &w.Grace},
-		{"IDLE", &w.Idle},
-		{"EXPIRE", &w.Expire},
-	} {
-		if *option.value == nil && p.accept(option.keyword) {
-			*option.value = new(p.duration())
-			return true
-		}
-	}
-	if w.Time == "" {
-		w.Time = api.WindowTime(strings.ToLower(p.option("EVENT", "INGEST")))
-		if w.Time != "" {
-			return true
-		}
-	}
-	if !p.accept("LIMIT") {
-		return false
-	}
-	limit := &w.ByteLimit
-	if p.choose("KEYS", "BYTES") == "KEYS" {
-		limit = &w.KeyLimit
-	}
-	*limit = new(int64(min(p.positive(), math.MaxInt64)))
-	return true
+	return d.DefinePipe
 }

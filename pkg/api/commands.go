@@ -54,6 +54,8 @@ var commandDecoders = decodersOf(
 	decoderFor[PausePipe],
 	decoderFor[ResumePipe],
 	decoderFor[MovePipe],
+	decoderFor[RetryPipe],
+	decoderFor[CreateRejects],
 
 	decoderFor[CreateRole],
 	decoderFor[GrantAccess],

@@ -1,10 +1,6 @@
 package api
 
-import (
-	"cmp"
-
-	"github.com/google/uuid"
-)
+import "github.com/google/uuid"
 
 // Pipes in DESCRIBE and SHOW.
 const (
@@ -38,6 +34,11 @@ type Pipe struct {
 	OutputFeed     string `json:"output_feed,omitempty"`
 	OutputStore    string `json:"output_store,omitempty"`
 	QuarantineFeed string `json:"quarantine_feed,omitempty"`
+	LookupStore    string `json:"lookup_store,omitempty"`
+	SourceStore    string `json:"source_store,omitempty"`
+	JoinFeed       string `json:"join_feed,omitempty"`
+	// RejectsFeed is empty until the Pipe has one.
+	RejectsFeed string `json:"rejects_feed,omitempty"`
 
 	// ComputeOwner is the worker that it is leased to. ComputeEpoch rises with each new lease.
 	ComputeOwner *string `json:"compute_owner"`
@@ -73,98 +74,48 @@ type PipeProgress struct {
 	Counts *PipeCounts `json:"counts,omitempty"`
 	// Watermark is the event time up to which a window with a watermark has closed.
 	Watermark Nanos `json:"watermark_ns,omitempty"`
+	// RetriedThrough is the Cursor up to which the rejects Feed has been sent through again.
+	RetriedThrough Cursor `json:"retried_through,omitempty"`
+	// Retrying says that a RETRY PIPE has yet to finish.
+	Retrying bool `json:"retrying,omitempty"`
 }
 
 // PipeCounts cover a Pipe's whole life, and are as exact as its outputs.
+// Consumed is always Used + Filtered + Missed + Rejected. A retry moves a record out of Rejected.
 type PipeCounts struct {
 	Consumed uint64 `json:"consumed"`
-	// Written went to the output or emit Feed.
-	Written uint64 `json:"written"`
-	// Filtered did not pass WHERE.
+	// Used went into outputs or totals.
+	Used uint64 `json:"used"`
+	// Filtered did not pass WHERE, were duplicates, or were tombstones that came to totals.
 	Filtered uint64 `json:"filtered"`
-	// Missed found no row, and Quarantined are those of them that went to the quarantine Feed.
-	Missed      uint64 `json:"missed"`
-	Quarantined uint64 `json:"quarantined"`
+	// Missed found no row, and were dropped or quarantined for that.
+	Missed uint64 `json:"missed"`
+	// Rejected could not be used. They are the Late, the Unreadable and the Refused.
+	Rejected uint64 `json:"rejected"`
+
 	// Late came after their windows had closed or expired.
 	Late uint64 `json:"late"`
+	// Unreadable had a field of the wrong type, or made an expression fail.
+	Unreadable uint64 `json:"unreadable"`
+	// Refused met a limit, or gave an output that its Feed cannot take.
+	Refused uint64 `json:"refused"`
+	// RejectedResults counts the results of totals that their Feed could not take.
+	RejectedResults uint64 `json:"rejected_results"`
+	// Retryable counts what lies in the rejects Feed for the next retry, and Retried what earlier ones have taken.
+	Retryable uint64 `json:"retryable"`
+	Retried   uint64 `json:"retried"`
+	// LastSkip gives the Cursor of the latest record that was rejected, and the reason.
+	LastSkip string `json:"last_skip,omitempty"`
+
+	// Written went to the output or emit Feed, and Quarantined to the quarantine Feed.
+	Written     uint64 `json:"written"`
+	Quarantined uint64 `json:"quarantined"`
+	// Unmatched found no row, and were used without one.
+	Unmatched uint64 `json:"unmatched"`
 	// Future were dated too far ahead to move the watermark.
 	Future uint64 `json:"future"`
-	// Unreadable lacked a group or a value, or made an expression fail.
-	Unreadable uint64 `json:"unreadable"`
-	// Refused met a window's limit, or gave an output that its Feed cannot take.
-	Refused uint64 `json:"refused"`
 	// Gaps counts the times that records expired from the source before they were read.
 	Gaps uint64 `json:"gaps"`
-	// LastSkip says why the latest unreadable or refused record was, and gives its Cursor.
-	LastSkip string `json:"last_skip,omitempty"`
-}
-
-// DefinePipe is CREATE PIPE. It answers with a Pipe.
-type DefinePipe struct {
-	Name string `json:"name"`
-	// Set one of Subscription and Feed. With a Feed, the Pipe gets a Subscription of its own
-	// name that begins at Start, and a window that names no store gets one likewise.
-	Subscription string    `json:"subscription,omitempty"`
-	Feed         string    `json:"feed,omitempty"`
-	Start        Start     `json:"start,omitzero"`
-	Operation    Operation `json:"operation"`
-	OutputFeed   string    `json:"output_feed,omitempty"`
-	// OutputStore is the store that enrich reads, or that a window writes.
-	OutputStore    string `json:"output_store,omitempty"`
-	QuarantineFeed string `json:"quarantine_feed,omitempty"`
-	EmitFeed       string `json:"emit_feed,omitempty"`
-	IfNotExists    bool   `json:"if_not_exists,omitempty"`
-}
-
-// Tag implements Command.
-func (DefinePipe) Tag() string { return "define_pipe" }
-
-// Targets names the Feed, the store and the quarantine Feed that the operation has a use for.
-func (c DefinePipe) Targets() (feed, store, quarantine string) {
-	switch c.Operation.Kind {
-	case OperationEnrich:
-		return c.OutputFeed, c.OutputStore, c.QuarantineFeed
-	case OperationWindow:
-		return c.EmitFeed, c.OutputStore, ""
-	default:
-		return c.OutputFeed, "", ""
-	}
-}
-
-// Validate implements Command.
-func (c DefinePipe) Validate() error {
-	op := c.Operation.WithDefaults()
-	if err := cmp.Or(CheckName(c.Name), op.check(), c.Start.Validate()); err != nil {
-		return err
-	}
-	feed, store, quarantine := c.Targets()
-	window := op.Kind == OperationWindow
-	switch {
-	case (c.Subscription == "") == (c.Feed == ""):
-		return Disallow("a Pipe has one source").WithRemedy("name either a subscription or a feed")
-	case !window && c.EmitFeed != "":
-		return Disallow("only a window emits").WithRemedy("name an output_feed, and no emit_feed")
-	case !window && feed == "":
-		return Disallow("%s has nowhere to write", op.Kind).WithRemedy("add TO FEED, or an output_feed")
-	case window && c.OutputFeed != "" && feed == "":
-		return Disallow("a window writes to a StateStore, not to an output Feed").
-			WithRemedy("use EMIT TO FEED, or an emit_feed, for its results")
-	case window && feed != "" && op.MaxLate == nil && op.Watermark == nil:
-		return Disallow("these windows never close, so they cannot be emitted").
-			WithRemedy("go by event time, with MAX_LATE or WATERMARK")
-	case store == "" && (op.Kind == OperationEnrich || window && c.Feed == ""):
-		return Disallow("%s needs a StateStore", op.Kind).WithRemedy("name one, as output_store")
-	case op.Kind == OperationEnrich && (op.OnMiss == MissQuarantine) != (quarantine != ""):
-		return Disallow("a quarantine Feed goes with the quarantine policy").WithRemedy("give both or neither")
-	case quarantine != "" && quarantine == feed:
-		return Disallow("the quarantine Feed is the output Feed").WithRemedy("name another, or forward the misses")
-	}
-	for _, name := range []string{c.Subscription + c.Feed, feed, store, quarantine} {
-		if name != "" && CheckName(name) != nil {
-			return CheckName(name)
-		}
-	}
-	return nil
 }
 
 // PausePipe is PAUSE PIPE. A batch under way finishes. It answers with the Pipe.

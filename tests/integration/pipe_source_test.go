@@ -48,7 +48,7 @@ func TestAPipeLeavesAMemberItsKeysUntilItsLeaseEnds(t *testing.T) {
 	brief := must(must(d.Join(t.Context(), d.name("@.s")))(t).Claim(t.Context(), 2*time.Second))(t)
 	require.Equal(t, "d1", payloads(must(brief.Fetch(t.Context(), 1, time.Second))(t).Records))
 	d.run("RESUME PIPE @.p")
-	require.Equal(t, api.PipeCounts{Consumed: 5, Written: 5}, d.catchUp("@.p"))
+	require.Equal(t, api.PipeCounts{Consumed: 5, Used: 5, Written: 5}, d.catchUp("@.p"))
 	require.Equal(t, "c1 a2 b1 b2 d1", payloads(d.read("@.out")))
 }
 
@@ -96,7 +96,9 @@ func TestAPipeThatExpiryOvertakesGoesOnAndCountsTheGap(t *testing.T) {
 		expireAll()
 		d.send("k", fmt.Sprint(n))
 		d.run("RESUME PIPE @.p; RESUME PIPE @.w")
-		require.Equal(t, [2]api.PipeCounts{{Consumed: n, Written: n, Gaps: n}, {Consumed: n, Gaps: n}}, both())
+		require.Equal(t, [2]api.PipeCounts{
+			{Consumed: n, Used: n, Written: n, Gaps: n}, {Consumed: n, Used: n, Gaps: n},
+		}, both())
 	}
 
 	// What a Pipe has read, or what went before it was made, is no loss to it.
@@ -104,7 +106,9 @@ func TestAPipeThatExpiryOvertakesGoesOnAndCountsTheGap(t *testing.T) {
 	d.run("CREATE PIPE @.late FROM FEED @.in TO FEED @.bad")
 	d.move("@.p")
 	d.send("k", "3")
-	require.Equal(t, [2]api.PipeCounts{{Consumed: 3, Written: 3, Gaps: 2}, {Consumed: 3, Gaps: 2}}, both())
-	require.Equal(t, api.PipeCounts{Consumed: 1, Written: 1}, d.catchUp("@.late"))
+	require.Equal(t, [2]api.PipeCounts{
+		{Consumed: 3, Used: 3, Written: 3, Gaps: 2}, {Consumed: 3, Used: 3, Gaps: 2},
+	}, both())
+	require.Equal(t, api.PipeCounts{Consumed: 1, Used: 1, Written: 1}, d.catchUp("@.late"))
 	require.Equal(t, "1 2 3", payloads(d.read("@.out")))
 }

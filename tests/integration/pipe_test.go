@@ -31,7 +31,7 @@ func TestAForwardPipeCopiesRecordsAndKeepsItsPlace(t *testing.T) {
 	require.Equal(t, []any{api.PipePaused, uint64(2), "1"}, []any{paused.Stage, *paused.Lag, payloads(d.read("@.out"))})
 	d.move("@.p")
 	d.run("RESUME PIPE @.p; RENAME PIPE @.p TO @.q")
-	require.Equal(t, api.PipeCounts{Consumed: 3, Written: 3}, d.catchUp("@.q"))
+	require.Equal(t, api.PipeCounts{Consumed: 3, Used: 3, Written: 3}, d.catchUp("@.q"))
 
 	d.run("SEEK SUBSCRIPTION @.s TO BEGINNING")
 	d.catchUp("@.q")
@@ -55,7 +55,10 @@ func TestABadRecordIsCountedAndABlockedPipeSaysWhy(t *testing.T) {
 	d.send("k", `{"n":1}`, `{"n":11}`, "not JSON", `{"n":2.5}`)
 	counts := d.catchUp("@.p")
 	require.Contains(t, counts.LastSkip, "not JSON")
-	want := api.PipeCounts{Consumed: 4, Written: 1, Filtered: 1, Unreadable: 1, Refused: 1, LastSkip: counts.LastSkip}
+	want := api.PipeCounts{
+		Consumed: 4, Used: 1, Filtered: 1, Rejected: 2,
+		Written: 1, Unreadable: 1, Refused: 1, Retryable: 2, LastSkip: counts.LastSkip,
+	}
 	require.Equal(t, want, counts)
 	require.Equal(t, `{"k":"k","n":2.5}`, payloads(d.read("@.out")))
 
@@ -100,7 +103,7 @@ func TestAReplayCarriesOutWhatTheJournalDecided(t *testing.T) {
 		DropMisses()
 	_, err = d.Pipe(d.name("@.p")).Define(t.Context(), plan)
 	require.NoError(t, err)
-	require.Equal(t, api.PipeCounts{Consumed: 2, Written: 1, Missed: 1}, d.catchUp("@.p"))
+	require.Equal(t, api.PipeCounts{Consumed: 2, Used: 1, Written: 1, Missed: 1}, d.catchUp("@.p"))
 	require.Equal(t, `"Ann"`, payloads(d.read("@.named")))
 }
 
@@ -129,8 +132,11 @@ func TestAnIdleSourceClosesWindowsAndAFarFutureEventDoesNot(t *testing.T) {
 	d.await("@.p", func(now api.Pipe) bool { return now.Counts != nil && now.Counts.Written == 1 })
 	require.Equal(t, "4", *decodeJSON[api.WindowResult](t, d.read("@.out")[0].Payload).Max)
 	d.sendAt(noon, `{"n":5}`)
-	require.Equal(t, api.PipeCounts{Consumed: 3, Written: 1, Late: 1, Future: 1}, d.catchUp("@.p"))
-	require.Equal(t, api.PipeCounts{Consumed: 3, Future: 1}, d.catchUp("@.patient"))
+	counts := d.catchUp("@.p")
+	require.Equal(t, api.PipeCounts{
+		Consumed: 3, Used: 2, Rejected: 1, Written: 1, Late: 1, Future: 1, Retryable: 1, LastSkip: counts.LastSkip,
+	}, counts)
+	require.Equal(t, api.PipeCounts{Consumed: 3, Used: 3, Future: 1}, d.catchUp("@.patient"))
 }
 
 func TestPipesOnOneSubscriptionDivideItsRecords(t *testing.T) {
@@ -149,7 +155,7 @@ func TestAPipeOverADomainSkipsWhatItWrites(t *testing.T) {
 		"CREATE PIPE @.p FROM SUBSCRIPTION @.s TO FEED @.out; CREATE FEED @.later")
 	d.send("k", "1")
 	d.put(t, d.name("@.later"), content("k", "2"))
-	require.Equal(t, api.PipeCounts{Consumed: 2, Written: 2}, d.catchUp("@.p"))
+	require.Equal(t, api.PipeCounts{Consumed: 2, Used: 2, Written: 2}, d.catchUp("@.p"))
 }
 
 // Packages expr and catalog test each cause. This checks that a refusal of each kind reaches the client.
@@ -176,11 +182,11 @@ func TestTheLargestRecordCanBePiped(t *testing.T) {
 	}
 	_, err := producer.Flush(t.Context())
 	require.NoError(t, err)
-	require.Equal(t, api.PipeCounts{Consumed: 3, Written: 3}, d.catchUp("@.p"))
+	require.Equal(t, api.PipeCounts{Consumed: 3, Used: 3, Written: 3}, d.catchUp("@.p"))
 	// The journal has now been trimmed, and a successor still finds its place.
 	d.move("@.p")
 	d.send("k", "4")
-	require.Equal(t, api.PipeCounts{Consumed: 4, Written: 4}, d.catchUp("@.p"))
+	require.Equal(t, api.PipeCounts{Consumed: 4, Used: 4, Written: 4}, d.catchUp("@.p"))
 	d.run("DROP PIPE @.p; DROP FEED @.in; DROP FEED @.out")
 }
 
@@ -253,5 +259,5 @@ func TestEnrichWaitsForAStoreThatIsStillBuilding(t *testing.T) {
 	d.send(fmt.Sprint(rows), "the last row's")
 	d.run("DEFINE STATESTORE @.rows FROM FEED @.many; " +
 		"CREATE PIPE @.p FROM FEED @.in TO FEED @.out ENRICH STATESTORE @.rows BY KEY MISS DROP")
-	require.Equal(t, api.PipeCounts{Consumed: 1, Written: 1}, d.catchUp("@.p"))
+	require.Equal(t, api.PipeCounts{Consumed: 1, Used: 1, Written: 1}, d.catchUp("@.p"))
 }

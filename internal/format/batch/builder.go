@@ -61,6 +61,14 @@ func (b *Builder) addRow(window order.Window, step uint32) {
 	b.table = b.table.U8(uint8(window)).U32(step).U32(uint32(len(b.data)))
 }
 
+// Truncate takes back all records but the first n.
+func (b *Builder) Truncate(n int) {
+	if n < b.Len() {
+		b.data = b.data[:Batch{table: b.table}.end(n-1)]
+		b.table = b.table[:n*rowBytes]
+	}
+}
+
 // Len is the number of records so far.
 func (b *Builder) Len() int { return len(b.table) / rowBytes }
 

@@ -29,7 +29,9 @@ type PipeReport struct {
 	Pending int `json:"pending,omitempty"`
 	// Unsettled says that the Subscription has yet to hear of some records that have taken effect. It would
 	// deliver them again if the Pipe were dropped.
-	Unsettled   bool              `json:"unsettled,omitempty"`
+	Unsettled bool `json:"unsettled,omitempty"`
+	// Retries numbers the last RETRY PIPE that has had its whole effect.
+	Retries     uint64            `json:"retries,omitempty"`
 	Backfilling bool              `json:"backfilling,omitempty"`
 	Telemetry   api.PipeTelemetry `json:"telemetry"`
 }

@@ -28,7 +28,10 @@ type Rules struct {
 
 // Compile compiles the expressions of an Operation.
 func Compile(op api.Operation) (Rules, error) {
-	return Clauses{Where: op.Where, Select: op.Select, HasRow: op.Kind == api.OperationEnrich}.Compile()
+	return Clauses{
+		Where: op.Where, Each: op.Each, Select: op.Select, Key: op.OutputKey, Metadata: op.Metadata,
+		DeleteWhen: op.DeleteWhen, HasRow: op.Enriches() || op.Join != nil,
+	}.Compile()
 }
 
 // Compile refuses Clauses that are wrong whatever the record.

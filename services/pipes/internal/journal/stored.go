@@ -11,8 +11,8 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/format/pane"
 	"github.com/whitewater-go/whitewater/internal/format/wire"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -23,6 +23,7 @@ type Outlet int
 const (
 	Output Outlet = iota
 	Quarantine
+	Rejects
 	Outlets
 )
 
@@ -34,12 +35,27 @@ type Checkpoint struct {
 	Take    uint64 `json:"take"`
 	Left    int    `json:"left,omitempty"`
 	Reached Place  `json:"reached,omitzero"`
-	// Written counts the records of each Outlet, which makes it the offset of the next.
+	// To has the Feed of each Outlet, so that an Entry's records go where it meant, whatever the definition is by then.
+	To [Outlets]uuid.UUID `json:"to,omitzero"`
+	// Written has the offset of each Outlet's next record.
 	Written [Outlets]order.Offset `json:"written"`
 	// StoreSequence is that of a window's store, if nothing else writes to it.
 	StoreSequence uint64         `json:"store_sequence,omitempty"`
 	Time          Time           `json:"time,omitzero"`
 	Counts        api.PipeCounts `json:"counts"`
+	Retry         Retry          `json:"retry,omitzero"`
+}
+
+// Retry is how far a Pipe has sent its rejects through again.
+type Retry struct {
+	// Begun and Done number the last RETRY PIPE that was begun, and the last that was finished.
+	Begun uint64 `json:"begun"`
+	Done  uint64 `json:"done"`
+	// After is the last record of the rejects Feed that has been dealt with.
+	After Place `json:"after"`
+	// Through is the stamp at which the retry that was begun ends, and Left counts the rejects that it has yet to meet.
+	Through order.Stamp `json:"through"`
+	Left    uint64      `json:"left"`
 }
 
 // Place is where a record lies, among all of a Pipe's source Feeds.
@@ -74,62 +90,113 @@ type Entry struct {
 	Closing bool                 `json:"closing,omitempty"`
 	Outputs [Outlets]batch.Batch `json:"-"`
 	Changes []Change             `json:"-"`
+	Rows    []Row                `json:"-"`
 }
 
-// Change is the new state of one of a window's rows. One with no Count is gone.
-type Change struct {
-	pane.Row
-	// Revision counts the times that it has been emitted.
-	Revision uint64
-	Effect   Effect
-}
+// Part is the stage whose state a Change belongs to.
+type Part uint8
 
-// Effect is what a Change does to the window's store.
-type Effect uint8
-
-// The Effects. A row that has been emitted leaves the store, though grace may keep it in the journal.
+// The Parts.
 const (
-	None Effect = iota
-	Put
-	Delete
+	// Panes is the state of a window in format 1: a pane.Row's key, and then uvarint revision | its payload.
+	Panes Part = iota + 1
+	Totals
+	Seen
+	Joined
 )
 
-const format = 1
+// Change is a piece of a stage's state. Only that stage reads it.
+type Change struct {
+	Part       Part
+	Key, Value []byte
+}
+
+// Row is a write to the Pipe's store.
+type Row struct {
+	Key, Payload []byte
+	Delete       bool
+	Named        []Named
+}
+
+// Named is a Row's tuple under one of the store's named keys.
+type Named struct {
+	Name  string
+	Tuple scalar.Tuple
+}
+
+// HasEffects reports whether the Entry changes anything but its Checkpoint.
+func (e Entry) HasEffects() bool {
+	hasRecords := func(records batch.Batch) bool { return records.Len() > 0 }
+	return len(e.Changes)+len(e.Rows) > 0 || slices.ContainsFunc(e.Outputs[:], hasRecords)
+}
+
+const format = 2
 
 // Encode gives the payload of the journal's record:
 //
 //	u8 format | blob JSON | Outlets × blob batch
-//	| uvarint n | n × (blob key | blob payload | uvarint revision | u8 effect)
+//	| uvarint n | n × (u8 part | blob key | blob value)
+//	| uvarint n | n × (blob key | blob payload | u8 delete | uvarint m | m × (blob name | blob tuple))
 func (e Entry) Encode() []byte {
 	head, _ := json.Marshal(e) // plain data always encodes
-	size := 64 + len(head) + 80*len(e.Changes) + len(e.Outputs[Output].Bytes()) + len(e.Outputs[Quarantine].Bytes())
+	size := 64 + len(head) + 80*len(e.Changes) + 120*len(e.Rows)
+	for _, records := range e.Outputs {
+		size += len(records.Bytes())
+	}
 	out := make(wire.Encoder, 0, size).U8(format).Blob(head)
 	for _, records := range e.Outputs {
 		out = out.Blob(records.Bytes())
 	}
 	out = out.Count(len(e.Changes))
 	for _, c := range e.Changes {
-		out = out.Blob(c.Key()).Blob(c.Payload()).Uvarint(c.Revision).U8(uint8(c.Effect))
+		out = out.U8(uint8(c.Part)).Blob(c.Key).Blob(c.Value)
+	}
+	out = out.Count(len(e.Rows))
+	for _, row := range e.Rows {
+		out = out.Blob(row.Key).Blob(row.Payload).Bool(row.Delete).Count(len(row.Named))
+		for _, named := range row.Named {
+			out = out.Blob([]byte(named.Name)).Blob(named.Tuple)
+		}
 	}
 	return out
 }
 
-// Decode reads what Encode wrote. The Outputs keep the bytes.
+// Decode reads what Encode wrote, in this format or the one before. The Entry keeps the bytes.
 func Decode(data []byte) (e Entry, err error) {
 	d := wire.Decode(data)
-	if found := d.U8(); found != format {
+	switch found := d.U8(); found {
+	case format:
+		err = e.decodeRecords(&d, Outlets)
+		e.decodeState(&d)
+	case 1:
+		err = e.decodeFormat1(&d)
+	default:
 		return e, fmt.Errorf(
 			"an entry has format %d, and this build reads format %d; run the release that wrote it", found, format)
 	}
-	err = json.Unmarshal(d.Blob(), &e)
-	for outlet := range Outlets {
+	return e, errors.Join(err, d.Finish())
+}
+
+// decodeRecords takes the JSON, and the batches of so many Outlets.
+func (e *Entry) decodeRecords(d *wire.Decoder, outlets Outlet) error {
+	err := json.Unmarshal(d.Blob(), e)
+	for outlet := range outlets {
 		if records := d.Blob(); len(records) > 0 && err == nil {
 			e.Outputs[outlet], err = batch.ParseChecked(records)
 		}
 	}
-	for range d.Count(4) {
-		row, _ := pane.ParseRow(d.Blob(), d.Blob()) // a row that is gone has no Count, which a reader would refuse
-		e.Changes = append(e.Changes, Change{Row: row, Revision: d.Uvarint(), Effect: Effect(d.U8())})
+	return err
+}
+
+func (e *Entry) decodeState(d *wire.Decoder) {
+	for range d.Count(3) {
+		e.Changes = append(e.Changes, Change{Part: Part(d.U8()), Key: d.Blob(), Value: d.Blob()})
 	}
-	return e, errors.Join(err, d.Finish())
+	for range d.Count(4) {
+		row := Row{Key: d.Blob(), Payload: d.Blob(), Delete: d.U8() != 0}
+		for range d.Count(2) {
+			row.Named = append(row.Named, Named{Name: string(d.Blob()), Tuple: d.Blob()})
+		}
+		e.Rows = append(e.Rows, row)
+	}
 }

@@ -1,7 +1,10 @@
 package operate
 
 import (
+	"cmp"
+	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
@@ -15,18 +18,28 @@ const (
 	maxLookupBytes = 1 << 20
 )
 
-// noLookup stands for the Lookup of a value that no row can have.
-const noLookup = -1
+// noLookup stands for the Lookup of a value that no row can have, and badLookup for that of a field that is no value.
+const (
+	noLookup = -1 - iota
+	badLookup
+)
 
-// Enrich is one Step's worth of enrichment: what it needs to know, and what then comes of it.
-type Enrich struct {
-	op     api.Operation
-	rules  expr.Rules
-	inputs []Input
-	// lookupOf gives each Input's place in Lookups, or noLookup.
+// enrich is ENRICH. It gives each record the row that its field names.
+type enrich struct {
+	op    api.Operation
+	rules expr.Rules
+	next  Stage
+	// lookups are those of the Step in hand, and lookupOf has each of its Inputs' place in them.
+	lookups  []Lookup
 	lookupOf []int
-	// Lookups are for the runner to answer. It must answer the first.
-	Lookups []Lookup
+
+	// These are used again for each record.
+	metadata map[string][]byte
+	digits   []byte
+}
+
+func newEnrich(op api.Operation, rules expr.Rules, next Stage) *enrich {
+	return &enrich{op: op, rules: rules, next: next, metadata: map[string][]byte{}}
 }
 
 // Lookup asks for the row that has a value: as a named key's tuple, or else as its key, in Data.
@@ -40,35 +53,36 @@ type Lookup struct {
 	Sequence uint64
 }
 
-// PlanEnrich finds what the first of the Inputs need looked up.
-func PlanEnrich(op api.Operation, rules expr.Rules, inputs []Input) *Enrich {
-	e := &Enrich{op: op, rules: rules, inputs: inputs}
+func (e *enrich) plan(inputs []Input, zone *time.Location) []Lookup {
+	e.lookups, e.lookupOf = nil, e.lookupOf[:0]
 	places := map[api.Value]int{}
 	bytes := 0
 	for _, in := range inputs[:min(len(inputs), maxStepItems)] {
-		record := extract.Record{Content: in.Content(in.At)}
-		field, _ := record.Value(*op.Key)
+		record := extract.Record{Content: in.content(), Zone: zone}
+		field, err := record.Value(*e.op.Key)
 		value, possible := e.lookupValue(field)
 		place, known := places[value]
 		switch {
+		case err != nil:
+			place = badLookup
 		case !possible:
 			place = noLookup
 		case known:
-		case len(e.Lookups) == maxLookups || bytes >= maxLookupBytes:
-			return e
+		case len(e.lookups) == maxLookups || bytes >= maxLookupBytes:
+			return e.lookups
 		default:
-			place = len(e.Lookups)
+			place = len(e.lookups)
 			places[value] = place
 			bytes += len(value.Data)
-			e.Lookups = append(e.Lookups, Lookup{Value: value})
+			e.lookups = append(e.lookups, Lookup{Value: value})
 		}
 		e.lookupOf = append(e.lookupOf, place)
 	}
-	return e
+	return e.lookups
 }
 
 // lookupValue turns a field into what is looked up, and reports whether any row could have that.
-func (e *Enrich) lookupValue(v api.Value) (value api.Value, possible bool) {
+func (e *enrich) lookupValue(v api.Value) (value api.Value, possible bool) {
 	switch {
 	case v.Kind == api.ValueNull || len(v.Data) > api.MaxRowKeyBytes:
 		return v, false
@@ -80,91 +94,68 @@ func (e *Enrich) lookupValue(v api.Value) (value api.Value, possible bool) {
 	return api.Value{Kind: api.ValueBytes, Data: v.Data}, v.Data != ""
 }
 
-// Apply decides the records up to the first whose Lookup was not answered.
-func (e *Enrich) Apply(s *Step) {
-	d := enricher{Enrich: e, step: s, metadata: map[string][]byte{}}
-	used := 0
-	for i, place := range e.lookupOf {
-		lookup := Lookup{Answered: true}
-		if place != noLookup {
-			lookup = e.Lookups[place]
-		}
-		if s.full() || !lookup.Answered {
-			break
-		}
-		if room := d.decide(e.inputs[i], lookup); !room {
-			break
-		}
-		used++
-	}
-	s.consume(e.inputs[:used])
-}
-
-// enricher decides records one by one, and reuses its buffers between them.
-type enricher struct {
-	*Enrich
-	step     *Step
-	scope    expr.Scope
-	metadata map[string][]byte
-	digits   []byte
-}
-
 var yes, no = []byte("true"), []byte("false")
 
-// decide applies WHERE, SELECT and the miss policy to one record. It reports false if the Step has no room for it.
-func (d *enricher) decide(in Input, lookup Lookup) (room bool) {
-	d.scope = in.scope()
-	d.scope.Row = lookup.Payload
-	d.scope.Matched = lookup.Found
-	diverted := !lookup.Found && d.op.OnMiss != api.MissForward
+func (e *enrich) Take(s *Step, r *Record) error {
+	lookup, err := e.lookupFor(s, r)
+	if err != nil {
+		return err
+	}
+	r.Row, r.Matched = lookup.Payload, lookup.Found
+	r.Metadata = e.marked(r.Metadata, lookup)
+	if lookup.Found || r.Tombstone || e.op.OnMiss == api.MissForward {
+		r.Unmatched = !lookup.Found && !r.Tombstone
+		return e.next.Take(s, r)
+	}
 	// A miss that its policy drops or quarantines is not put to a condition on the row that it lacks.
-	skipsWhere := diverted && d.rules.WhereUsesRow
-	if !skipsWhere && !d.step.keeps(d.rules, in, &d.scope) {
-		return true
+	if !e.rules.WhereUsesRow {
+		if err := passes(e.rules, r); err != nil {
+			return err
+		}
 	}
-	room = d.write(in, lookup, diverted)
-	if room && !lookup.Found {
-		d.step.counts().Missed++
+	if e.op.OnMiss == api.MissQuarantine {
+		r.Metadata[api.EnrichQuarantine] = yes
+		missed := r.Content
+		missed.EventTime = &r.Event
+		return cmp.Or(s.write(journal.Quarantine, missed), errMissed)
 	}
-	return room
+	return errMissed
 }
 
-func (d *enricher) write(in Input, lookup Lookup, diverted bool) (room bool) {
-	content := d.scope.Content
-	content.Metadata = d.marked(content.Metadata, lookup)
-	content.EventTime = &d.scope.Event
-	if diverted {
-		if d.op.OnMiss != api.MissQuarantine {
-			return true
-		}
-		content.Metadata[api.EnrichQuarantine] = yes
-		return d.step.write(journal.Quarantine, in, content)
+// lookupFor finds the answer for the Step's next record.
+func (e *enrich) lookupFor(s *Step, r *Record) (Lookup, error) {
+	if s.entry.Inputs >= len(e.lookupOf) {
+		return Lookup{}, errDeferred
 	}
-	payload, err := d.rules.Payload(&d.scope)
-	if err != nil {
-		d.step.skip(&d.step.counts().Unreadable, in, err)
-		return true
+	switch place := e.lookupOf[s.entry.Inputs]; {
+	case place == badLookup && !r.Tombstone:
+		_, err := r.Fields.Value(*e.op.Key)
+		return Lookup{}, fmt.Errorf("ENRICH failed: %w", err)
+	case place < 0:
+		return Lookup{}, nil
+	case !e.lookups[place].Answered:
+		return Lookup{}, errDeferred
+	default:
+		return e.lookups[place], nil
 	}
-	content.Payload = payload
-	return d.step.write(journal.Output, in, content)
 }
 
 // marked is the metadata with this lookup's entries, and none that an earlier Pipe's left.
-func (d *enricher) marked(metadata map[string][]byte, lookup Lookup) map[string][]byte {
-	clear(d.metadata)
+func (e *enrich) marked(metadata map[string][]byte, lookup Lookup) map[string][]byte {
+	clear(e.metadata)
 	for name, value := range metadata {
 		if name != api.EnrichPayload && name != api.EnrichQuarantine {
-			d.metadata[name] = value
+			e.metadata[name] = value
 		}
 	}
-	d.digits = strconv.AppendUint(d.digits[:0], lookup.Sequence, 10)
-	d.metadata[api.EnrichSequence] = d.digits
-	d.metadata[api.EnrichMatched] = no
+	e.digits = strconv.AppendUint(e.digits[:0], lookup.Sequence, 10)
+	e.metadata[api.EnrichSequence] = e.digits
+	e.metadata[api.EnrichMatched] = no
 	if lookup.Found {
-		d.metadata[api.EnrichMatched] = yes
+		e.metadata[api.EnrichMatched] = yes
 	}
 	if len(lookup.Payload) > 0 {
-		d.metadata[api.EnrichPayload] = lookup.Payload
+		e.metadata[api.EnrichPayload] = lookup.Payload
 	}
-	return d.metadata
+	return e.metadata
 }

@@ -1,26 +1,34 @@
 package operate
 
 import (
-	"errors"
 	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
-	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/internal/wcl"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
 
-func operationOf(t *testing.T, clauses string) (api.Operation, expr.Rules) {
+func chainOf(t *testing.T, clauses string) *Chain {
 	commands, err := wcl.Parse("CREATE PIPE a.p FROM FEED a.f TO FEED a.out " + clauses)
 	require.NoError(t, err)
-	op := commands[0].(api.DefinePipe).Operation.WithDefaults()
-	rules, err := expr.Compile(op)
+	require.NoError(t, commands[0].Validate())
+	chain, err := NewChain(commands[0].(api.DefinePipe).Operation.WithDefaults(), false)
 	require.NoError(t, err)
-	return op, rules
+	return chain
+}
+
+// apply makes a first Entry, whose counts must add up.
+func apply(t *testing.T, chain *Chain, setting Setting, inputs ...Input) journal.Entry {
+	step := NewStep(journal.Checkpoint{}, setting)
+	chain.Apply(step, inputs, 0)
+	entry := step.Finish()
+	c := entry.Counts
+	require.Equal(t, c.Consumed, c.Used+c.Filtered+c.Missed+c.Rejected)
+	return entry
 }
 
 func inputsOf(payloads ...string) (inputs []Input) {
@@ -38,32 +46,31 @@ func payloadsOf(records batch.Batch) (payloads []string) {
 }
 
 func TestForwardAccountsForEveryRecord(t *testing.T) {
-	_, rules := operationOf(t, `WHERE 'payload.n > 1' SELECT 'payload.n'`)
-	step := NewStep(journal.Checkpoint{}, func(_ journal.Outlet, content api.Content) error {
+	forbidThree := func(_ journal.Outlet, content api.Content) error {
 		if string(content.Payload) == "3" {
-			return errors.New("the schema forbids 3")
+			return api.Errorf(api.SchemaViolation, "the schema forbids 3")
 		}
 		return nil
-	})
+	}
 	inputs := inputsOf(`{"n":1}`, `{"n":2}`, `not JSON`, `{"n":3}`, `{"n":4}`)
-	Forward(step, rules, inputs)
+	entry := apply(t, chainOf(t, `WHERE 'payload.n > 1' SELECT 'payload.n'`), Setting{Admit: forbidThree}, inputs...)
 
-	entry := step.Finish()
 	require.Equal(t, []string{"2", "4"}, payloadsOf(entry.Outputs[journal.Output]))
+	require.Equal(t, []string{"not JSON", `{"n":3}`}, payloadsOf(entry.Outputs[journal.Rejects]))
 	require.EqualValues(t, 7, batch.Stamped{Batch: entry.Outputs[journal.Output]}.EventTime(0))
 	require.Equal(t, inputs[4].Place(), entry.Reached)
 	require.Contains(t, entry.Counts.LastSkip, "the schema forbids 3")
 	entry.Counts.LastSkip = ""
-	require.Equal(t, api.PipeCounts{Consumed: 5, Written: 2, Filtered: 1, Unreadable: 1, Refused: 1}, entry.Counts)
+	want := api.PipeCounts{
+		Consumed: 5, Used: 2, Filtered: 1, Rejected: 2, Unreadable: 1, Refused: 1, Written: 2, Retryable: 2,
+	}
+	require.Equal(t, want, entry.Counts)
 }
 
 func TestAnOversizedOutputGetsAStepOfItsOwn(t *testing.T) {
 	inputs := inputsOf("small", string(make([]byte, maxStepBytes+1)), "small")
-	for range 3 {
-		step := NewStep(journal.Checkpoint{}, nil)
-		Forward(step, expr.Rules{}, inputs)
-		require.Equal(t, 1, step.Finish().Inputs)
-		inputs = inputs[1:]
+	for i := range inputs {
+		require.Equal(t, 1, apply(t, chainOf(t, ""), Setting{}, inputs[i:]...).Inputs)
 	}
 }
 
@@ -74,18 +81,17 @@ func TestEnrichFollowsItsMissPolicy(t *testing.T) {
 		"DROP":             {journal.Output: {hit}},
 		"QUARANTINE a.bad": {journal.Output: {hit}, journal.Quarantine: {miss}},
 	} {
-		op, rules := operationOf(t, "ENRICH STATESTORE a.s BY JSON id MISS "+policy)
-		enrich := PlanEnrich(op, rules, inputsOf(hit, miss))
-		enrich.Lookups[0] = Lookup{Answered: true, Found: true, Payload: []byte("row"), Sequence: 9}
-		enrich.Lookups[1] = Lookup{Answered: true, Sequence: 9}
-		step := NewStep(journal.Checkpoint{}, nil)
-		enrich.Apply(step)
+		chain, inputs := chainOf(t, "ENRICH STATESTORE a.s BY JSON id MISS "+policy), inputsOf(hit, miss)
+		lookups := chain.Plan(inputs)
+		lookups[0] = Lookup{Answered: true, Found: true, Payload: []byte("row"), Sequence: 9}
+		lookups[1] = Lookup{Answered: true, Sequence: 9}
 
-		entry := step.Finish()
+		entry := apply(t, chain, Setting{}, inputs...)
 		for outlet := range journal.Outlets {
 			require.Equal(t, want[outlet], payloadsOf(entry.Outputs[outlet]), policy)
 		}
-		require.EqualValues(t, 1, entry.Counts.Missed, policy)
+		require.EqualValues(t, len(want[journal.Output]), entry.Counts.Used, policy)
+		require.EqualValues(t, 1, entry.Counts.Missed+entry.Counts.Unmatched, policy)
 		require.Equal(t, map[string][]byte{
 			api.EnrichMatched: []byte("true"), api.EnrichPayload: []byte("row"), api.EnrichSequence: []byte("9"),
 		}, entry.Outputs[journal.Output].Content(0).Metadata)
@@ -93,22 +99,19 @@ func TestEnrichFollowsItsMissPolicy(t *testing.T) {
 }
 
 func TestEnrichAsksOnceForAValueAndStopsAtTheFirstUnanswered(t *testing.T) {
-	op, rules := operationOf(t, "ENRICH STATESTORE a.s BY JSON id MISS FORWARD")
-	enrich := PlanEnrich(op, rules, inputsOf(`{"id":1}`, `{}`, `{"id":"1"}`, `{"id":2}`, `{"id":1}`))
-	one, two := api.BytesValue([]byte("1")), api.BytesValue([]byte("2"))
-	require.Equal(t, []Lookup{{Value: one}, {Value: two}}, enrich.Lookups)
+	chain := chainOf(t, "ENRICH STATESTORE a.s BY JSON id MISS FORWARD")
+	inputs := inputsOf(`{"id":1}`, `{}`, `{"id":1.0}`, `{"id":2}`, `{"id":1}`)
+	lookups := chain.Plan(inputs)
+	require.Len(t, lookups, 2)
 
-	enrich.Lookups[0].Answered = true
-	step := NewStep(journal.Checkpoint{}, nil)
-	enrich.Apply(step)
-	require.Equal(t, 3, step.Finish().Inputs)
+	lookups[0].Answered = true
+	require.Equal(t, 3, apply(t, chain, Setting{}, inputs...).Inputs)
 }
 
 func TestEnrichBoundsTheLookupsOfAStep(t *testing.T) {
-	op, rules := operationOf(t, "ENRICH STATESTORE a.s BY JSON id")
 	var payloads []string
 	for id := range maxLookups + 1 {
 		payloads = append(payloads, fmt.Sprintf(`{"id":%d}`, id))
 	}
-	require.Len(t, PlanEnrich(op, rules, inputsOf(payloads...)).Lookups, maxLookups)
+	require.Len(t, chainOf(t, "ENRICH STATESTORE a.s BY JSON id").Plan(inputsOf(payloads...)), maxLookups)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/whitewater-go/whitewater/internal/format/pane"
+	"github.com/whitewater-go/whitewater/internal/format/wire"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
 
@@ -23,7 +24,10 @@ type row struct {
 	dirty bool
 }
 
-func (r *row) change() journal.Change { return journal.Change{Row: r.Row, Revision: r.revision} }
+func (r *row) change() journal.Change {
+	value := wire.Encoder{}.Uvarint(r.revision).Bytes(r.Payload())
+	return journal.Change{Part: journal.Panes, Key: r.Key(), Value: value}
+}
 
 // countsRefusals reports whether the row only counts what a limit has refused, and so is exempt from the limits.
 func (r *row) countsRefusals() bool {
@@ -127,21 +131,17 @@ func (t *rows) touch(s *Step, r *row) {
 	}
 }
 
-// flush puts the rows that were touched into the Step's Entry.
-func (t *rows) flush(s *Step) {
+// Flush puts the rows that were touched into the Step's Entry.
+func (t *rows) Flush(s *Step) {
 	for _, r := range t.dirty {
-		change := r.change()
 		visible := r.Count > 0 && r.revision == 0
 		if visible {
-			change.Effect = journal.Put
+			s.store(journal.PaneRow(r.Row))
 		} else if r.stored {
-			change.Effect = journal.Delete
+			s.store(journal.Row{Key: r.Key(), Delete: true})
 		}
-		if change.Effect != journal.None {
-			s.entry.StoreSequence++
-		}
-		if r.Count > 0 || r.journaled {
-			s.entry.Changes = append(s.entry.Changes, change)
+		if c := r.change(); r.Count > 0 || r.journaled {
+			s.change(c.Part, c.Key, c.Value)
 		}
 		r.journaled = true
 		r.stored = visible
@@ -150,39 +150,33 @@ func (t *rows) flush(s *Step) {
 	t.dirty = nil
 }
 
-// Restore takes the Changes of an Entry. Given every Entry since a Snapshot began, it rebuilds the state.
-func (t *rows) Restore(changes []journal.Change) {
-	for _, c := range changes {
-		group := []byte(c.Group)
-		if old := cmp.Or(t.find(c.Pane, false, group), t.find(c.Pane, true, group)); old != nil {
-			t.remove(old)
-		}
-		if c.Count > 0 {
-			t.insert(&row{Row: c.Row, revision: c.Revision, journaled: true, stored: c.Revision == 0})
-		}
+// Restore implements Holder.
+func (t *rows) Restore(c journal.Change) error {
+	if c.Part != journal.Panes {
+		return nil
 	}
+	d := wire.Decode(c.Value)
+	revision := d.Uvarint()
+	r, _ := pane.ParseRow(c.Key, d.Rest()) // a row that is gone has no Count, which a reader would refuse
+	group := []byte(r.Group)
+	if old := cmp.Or(t.find(r.Pane, false, group), t.find(r.Pane, true, group)); old != nil {
+		t.remove(old)
+	}
+	if r.Count > 0 {
+		t.insert(&row{Row: r, revision: revision, journaled: true, stored: revision == 0})
+	}
+	return d.Finish()
 }
 
-// Snapshot yields every row as a Change without an Effect, an Entry's worth at a time.
-func (t *rows) Snapshot() iter.Seq[[]journal.Change] {
-	return func(yield func([]journal.Change) bool) {
-		var changes []journal.Change
-		var bytes int64
+// Snapshot implements Holder.
+func (t *rows) Snapshot() iter.Seq[journal.Change] {
+	return func(yield func(journal.Change) bool) {
 		for _, s := range slices.Concat(t.open.Values(), t.emitted.Values(), t.late.Values()) {
 			for _, r := range s.rows {
-				changes = append(changes, r.change())
-				bytes += r.Group.Charge()
-				if bytes < maxStepBytes/2 {
-					continue
-				}
-				if !yield(changes) {
+				if !yield(r.change()) {
 					return
 				}
-				changes, bytes = nil, 0
 			}
-		}
-		if len(changes) > 0 {
-			yield(changes)
 		}
 	}
 }

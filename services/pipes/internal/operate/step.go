@@ -1,148 +1,152 @@
-// Package operate holds the three operations of a Pipe. Each turns records and its state into
-// a journal Entry and a new state. What comes out does not depend on how the input was cut
-// into batches, nor on when it is run, and no record can make it fail.
+// Package operate decides what a Pipe does with its records. A Chain of stages turns records and its state into a
+// journal Entry and a new state. What comes out does not depend on how the input was cut into batches, nor on when
+// it is run. No record can make it fail, and each is counted once: as used, filtered, missed or rejected.
 //
 // The package touches no clock, disk or socket: the runner brings it records, rows and time.
 package operate
 
 import (
-	"fmt"
+	"errors"
 
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
-	"github.com/whitewater-go/whitewater/internal/value/expr"
+	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
 
-// A Step is full at maxStepBytes of outputs and rows, or at maxStepItems of them. A larger
-// output has a Step to itself, so an Entry always fits in a batch.
+// A Step is full at maxStepBytes of outputs and state, or at maxStepItems of them. The record that fills it may take
+// it to twice that. One that needs more has a Step to itself, so an Entry always fits in a batch.
 const (
 	maxStepBytes = 8 << 20
 	maxStepItems = 32 << 10
 )
 
-// Run is consecutive records of one Feed.
-type Run struct {
-	Feed uuid.UUID
-	batch.Stamped
-}
-
-// Input is one record of a Run.
-type Input struct {
-	*Run
-	At int
-}
-
-// Place is where the record lies.
-func (in Input) Place() journal.Place {
-	return journal.Place{Feed: in.Feed, Position: in.Position(in.At)}
-}
-
-func (in Input) scope() expr.Scope {
-	return expr.Scope{
-		Content: in.Content(in.At),
-		Event:   in.EventTime(in.At),
-		Ingest:  api.Nanos(in.Position(in.At).Stamp),
-	}
+// Setting is what the catalog says of a Pipe as a Step begins.
+type Setting struct {
+	Pipe string
+	// Sources are the Feeds that it reads.
+	Sources []uuid.UUID
+	// Admit, if set, refuses content that an Outlet's Feed cannot take.
+	Admit func(journal.Outlet, api.Content) error
 }
 
 // Step is an Entry in the making.
 type Step struct {
+	Setting
 	entry   journal.Entry
-	admit   Admit
 	outputs [journal.Outlets]batch.Builder
 	bytes   int
 	items   int
-	// skipped is the last record that was passed over, and skipReason says why.
-	skipped    Input
-	skipReason error
+	// begun is how the Step stood before the record in hand.
+	begun extent
 }
 
-// Admit refuses content that an Outlet's Feed cannot take.
-type Admit func(journal.Outlet, api.Content) error
+// extent is how much a Step holds.
+type extent struct {
+	records      [journal.Outlets]int
+	bytes, items int
+}
 
-// NewStep begins the Entry that follows a Checkpoint. admit may be nil.
-func NewStep(after journal.Checkpoint, admit Admit) *Step {
+// NewStep begins the Entry that follows a Checkpoint.
+func NewStep(after journal.Checkpoint, setting Setting) *Step {
 	after.Number++
-	return &Step{entry: journal.Entry{Checkpoint: after}, admit: admit}
+	return &Step{Setting: setting, entry: journal.Entry{Checkpoint: after}}
 }
 
 func (s *Step) counts() *api.PipeCounts { return &s.entry.Counts }
 
 func (s *Step) full() bool { return s.bytes >= maxStepBytes || s.items >= maxStepItems }
 
-// charge counts one output or row against the Step's limits.
+// charge counts one output or piece of state against the Step's limits.
 func (s *Step) charge(bytes int) {
 	s.bytes += bytes
 	s.items++
 }
 
-// consume notes that some Inputs, the first of those offered, are used up.
-func (s *Step) consume(used []Input) {
-	if len(used) > 0 {
-		s.entry.Inputs = len(used)
-		s.entry.Reached = used[len(used)-1].Place()
-		s.counts().Consumed += uint64(len(used))
+// begin notes where the outputs of the next record start, and takeBack removes them.
+func (s *Step) begin() {
+	s.begun = extent{bytes: s.bytes, items: s.items}
+	for outlet := range journal.Outlets {
+		s.begun.records[outlet] = s.outputs[outlet].Len()
 	}
 }
 
-func (s *Step) skip(counter *uint64, in Input, reason error) {
-	*counter++
-	s.skipped = in
-	s.skipReason = reason
+func (s *Step) takeBack() {
+	s.bytes, s.items = s.begun.bytes, s.begun.items
+	for outlet := range journal.Outlets {
+		s.outputs[outlet].Truncate(s.begun.records[outlet])
+	}
 }
 
-// keeps applies WHERE, and counts a record that does not pass.
-func (s *Step) keeps(rules expr.Rules, in Input, scope *expr.Scope) bool {
-	keep, err := rules.Keeps(scope)
-	if err != nil {
-		s.skip(&s.counts().Unreadable, in, err)
-	} else if !keep {
-		s.counts().Filtered++
+var errTooManyOutputs = refused(errors.New("its outputs come to over 64 MiB, or to over 65,536 records"))
+
+// write adds an output of the record in hand, or gives the verdict that keeps it out.
+func (s *Step) write(outlet journal.Outlet, content api.Content) error {
+	if err := s.check(outlet, content); err != nil {
+		return refused(err)
 	}
-	return keep
+	bytes := s.bytes + batch.FrameBytes(content)
+	alone := s.begun.items == 0
+	switch {
+	case !alone && (bytes > 2*maxStepBytes || s.items >= 2*maxStepItems):
+		return errDeferred
+	case bytes > api.MaxRecordBytes || s.items >= batch.MaxRecords:
+		return errTooManyOutputs
+	}
+	s.add(outlet, content)
+	return nil
 }
 
-// write adds an output, or counts it as refused. If the Step has no room it does neither, and says so.
-func (s *Step) write(outlet journal.Outlet, in Input, content api.Content) (room bool) {
-	err := batch.Check(content)
-	if err == nil && s.admit != nil {
-		err = s.admit(outlet, content)
-	}
-	if err != nil {
-		s.skip(&s.counts().Refused, in, err)
-		return true
-	}
-	size := batch.FrameBytes(content)
-	if size > maxStepBytes && s.items > 0 {
-		return false
-	}
-	s.outputs[outlet].Add(batch.Record{Content: content}, uint32(s.outputs[outlet].Len()))
-	s.charge(size)
-	s.entry.Written[outlet]++
-	if outlet == journal.Output {
-		s.counts().Written++
+// emit adds an output that belongs to no one record, such as a total. If its Feed cannot take it, it is a reject.
+func (s *Step) emit(result api.Content) {
+	now := order.EndOf(s.entry.Time.Clock)
+	s.emitFrom(journal.Place{Feed: s.entry.To[journal.Output], Position: now}, result)
+}
+
+func (s *Step) emitFrom(origin journal.Place, result api.Content) {
+	if err := s.check(journal.Output, result); err != nil {
+		s.addReject(result, origin, api.RejectResult, err)
 	} else {
-		s.counts().Quarantined++
+		s.add(journal.Output, result)
 	}
-	return true
+}
+
+func (s *Step) check(outlet journal.Outlet, content api.Content) error {
+	err := batch.Check(content)
+	if err == nil && s.Admit != nil {
+		err = s.Admit(outlet, content)
+	}
+	if err != nil {
+		return errors.New("the output cannot be written: " + api.AsError(err).Cause)
+	}
+	return nil
+}
+
+func (s *Step) add(outlet journal.Outlet, content api.Content) {
+	s.outputs[outlet].Add(batch.Record{Content: content}, uint32(s.outputs[outlet].Len()))
+	s.charge(batch.FrameBytes(content))
+}
+
+// change journals a piece of a Holder's state, which the Holder has charged.
+func (s *Step) change(part journal.Part, key, value []byte) {
+	s.entry.Changes = append(s.entry.Changes, journal.Change{Part: part, Key: key, Value: value})
+}
+
+// store writes a row of the Pipe's store, which the Holder has charged.
+func (s *Step) store(row journal.Row) {
+	s.entry.Rows = append(s.entry.Rows, row)
+	s.entry.StoreSequence++
 }
 
 // Finish returns the Entry.
 func (s *Step) Finish() journal.Entry {
+	s.counts().Written += uint64(s.outputs[journal.Output].Len())
+	s.counts().Quarantined += uint64(s.outputs[journal.Quarantine].Len())
 	for outlet := range journal.Outlets {
-		if s.outputs[outlet].Len() > 0 {
-			s.entry.Outputs[outlet] = s.outputs[outlet].Finish()
-		}
-	}
-	if s.skipReason != nil {
-		cursor := api.Cursor("a result")
-		if s.skipped.Run != nil {
-			cursor = s.skipped.Place().Cursor(s.skipped.Feed)
-		}
-		s.counts().LastSkip = fmt.Sprintf("%s: %.300s", cursor, s.skipReason)
+		s.entry.Written[outlet] += order.Offset(s.outputs[outlet].Len())
+		s.entry.Outputs[outlet] = s.outputs[outlet].Finish()
 	}
 	return s.entry
 }

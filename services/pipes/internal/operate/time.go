@@ -9,11 +9,8 @@ import (
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
 
-// A window's clock is its source's ingest time. It stops at every moment at which something
-// falls due, so a day's backlog passes through the very states that live input would have.
-
-// advance runs the clock up to a time. It reports false if the Step fills up first.
-func (w *Window) advance(s *Step, to order.Stamp) bool {
+// Advance implements Holder.
+func (w *Window) Advance(s *Step, to order.Stamp) bool {
 	now := &s.entry.Time
 	to = max(to, now.Clock)
 	for !s.full() {

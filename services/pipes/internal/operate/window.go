@@ -9,9 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/pane"
-	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
@@ -27,6 +25,7 @@ const maxGroupBytesInAll = 1 << 20
 var (
 	errNoGroup   = errors.New("it has no value to group by")
 	errNoValue   = fmt.Errorf("its value is not a number that fits in 64 bits and %d decimals", pane.Decimals)
+	errLate      = errors.New("its window had closed")
 	errKeyLimit  = errors.New("the window is at its limit of groups")
 	errByteLimit = errors.New("the window is at its limit of bytes")
 )
@@ -35,94 +34,78 @@ var (
 type Window struct {
 	api.Windowing
 	by    *api.Field
-	rules expr.Rules
 	emits bool
 	rows
 
-	// These are used again for each record.
-	scope expr.Scope
+	// group is used again for each record.
 	group []byte
 }
 
 // NewWindow makes a Window with no rows. One that emits has MaxLate or a Watermark.
-func NewWindow(op api.Operation, rules expr.Rules, emits bool) *Window {
-	w := &Window{Windowing: *op.Windowing, by: op.Key, rules: rules, emits: emits}
+func NewWindow(op api.Operation, emits bool) *Window {
+	w := &Window{Windowing: *op.Windowing, by: op.Key, emits: emits}
 	w.groups = map[pane.Group]int{}
 	w.Idle = cmp.Or(w.Idle, new(api.DefaultWindowIdle))
 	w.ByteLimit = cmp.Or(w.ByteLimit, new(int64(api.DefaultWindowBytes)))
 	return w
 }
 
-// Apply takes Inputs until the Step is full. If it takes them all, it lets time pass up to
-// closed, at or before which no other record may follow.
-func (w *Window) Apply(s *Step, inputs []Input, closed order.Stamp) {
-	used := 0
-	for _, in := range inputs {
-		if !w.advance(s, in.Position(in.At).Stamp) {
-			break
-		}
-		w.take(s, in)
-		used++
-	}
-	s.consume(inputs[:used])
-	if used == len(inputs) {
-		w.advance(s, closed)
-	}
-	s.entry.Closing = w.Due(s.entry.Time) <= s.entry.Time.Clock
-	w.flush(s)
-}
+// Take implements Stage. A record comes here at most once, so all its work can wait for Settle.
+func (*Window) Take(*Step, *Record) error { return nil }
 
-// take counts one record, and moves the watermark by it even if WHERE filters it out.
-func (w *Window) take(s *Step, in Input) {
-	w.scope = in.scope()
-	at := max(int64(w.scope.Event), 0)
+// Settle counts a record, and moves the watermark by it even if WHERE has filtered it out.
+func (w *Window) Settle(s *Step, r *Record, verdict error) error {
+	at := max(int64(r.Event), 0)
 	if w.Time == api.IngestTime {
-		at = int64(w.scope.Ingest)
+		at = int64(r.Ingest)
 	}
-	if s.keeps(w.rules, in, &w.scope) {
-		w.count(s, in, at)
+	if verdict == nil {
+		verdict = w.count(s, r, at)
+	}
+	if errors.Is(verdict, errDeferred) || r.Input.Retry != nil {
+		return verdict
 	}
 	now := &s.entry.Time
 	now.Heard = now.Clock
 	switch {
 	case w.Watermark == nil:
-	case at-int64(w.scope.Ingest) >= int64(maxAhead):
+	case at-int64(r.Ingest) >= int64(maxAhead):
 		s.counts().Future++
 	default:
 		now.Newest = max(now.Newest, at)
 		now.Watermark = max(now.Watermark, at-int64(*w.Watermark))
 	}
+	return verdict
 }
 
 // count adds a record to each of its panes that still takes records.
-func (w *Window) count(s *Step, in Input, at int64) {
-	record := extract.Record{Content: w.scope.Content}
-	if err := w.setGroup(&record); err != nil {
-		s.skip(&s.counts().Unreadable, in, err)
-		return
+func (w *Window) count(s *Step, r *Record, at int64) error {
+	if err := w.setGroup(&r.Fields); err != nil {
+		return err
 	}
 	first, last := w.openPanes(s.entry.Time, at)
-	pastMaxLate := w.MaxLate != nil && w.scope.Event < w.scope.Ingest-api.Nanos(*w.MaxLate)
-	var refusal error
-	amount, readable := w.amountOf(&record)
-	switch {
-	case first > last || pastMaxLate:
-		s.counts().Late++
+	if first > last || w.MaxLate != nil && r.Event < r.Ingest-api.Nanos(*w.MaxLate) {
 		// A pane that has only expired leaves no trace in the store.
 		if w.MaxLate != nil || w.Watermark != nil {
-			refusal = w.add(s, pane.Late, pane.Amount{})
+			if refusal := w.add(s, pane.Late, pane.Amount{}); refusal != nil {
+				w.countRefusal(s, refusal)
+			}
 		}
-	case !readable:
-		s.skip(&s.counts().Unreadable, in, errNoValue)
-	default:
-		for i := range last - first + 1 {
-			refusal = cmp.Or(w.add(s, first+i, amount), refusal)
-		}
+		return late(errLate)
+	}
+	amount, readable := w.amountOf(&r.Fields)
+	if !readable {
+		return errNoValue
+	}
+	var refusal error
+	for i := range last - first + 1 {
+		refusal = cmp.Or(w.add(s, first+i, amount), refusal)
 	}
 	if refusal != nil {
-		s.skip(&s.counts().Refused, in, refusal)
 		w.countRefusal(s, refusal)
+		return refused(refusal)
 	}
+	return nil
 }
 
 // openPanes gives the panes that hold a time and still take records. There are none if first is above last.
@@ -248,7 +231,7 @@ func (w *Window) emit(s *Step, r *row) {
 	result.Revision = r.revision
 	result.StoreSequence = max(s.entry.StoreSequence, 1)
 	payload, _ := json.Marshal(result) // plain data always encodes
-	s.write(journal.Output, Input{}, api.Content{
+	s.emit(api.Content{
 		Key:       []byte(r.Group),
 		Payload:   payload,
 		Metadata:  resultMetadata,

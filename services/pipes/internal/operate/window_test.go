@@ -15,7 +15,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/pane"
-	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/internal/wcl"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
@@ -37,7 +36,7 @@ func inputOf(ingest int64, content api.Content) Input {
 type driver struct {
 	t       *testing.T
 	command api.DefinePipe
-	window  *Window
+	window  *Chain
 	at      journal.Checkpoint
 	journal [][]journal.Change
 	results []string
@@ -54,9 +53,11 @@ func newDriver(t *testing.T, clauses string) *driver {
 }
 
 func (b *driver) restart() {
-	b.window = NewWindow(b.command.Operation.WithDefaults(), expr.Rules{}, b.command.EmitFeed != "")
+	var err error
+	b.window, err = NewChain(b.command.Operation.WithDefaults(), b.command.EmitFeed != "")
+	require.NoError(b.t, err)
 	for _, changes := range b.journal {
-		b.window.Restore(changes)
+		require.NoError(b.t, b.window.Restore(changes))
 	}
 }
 
@@ -69,19 +70,17 @@ func (b *driver) compact() {
 
 // step makes one Entry, which is full after room items, and returns the Inputs that are left.
 func (b *driver) step(inputs []Input, closed int64, room int) []Input {
-	s := NewStep(b.at, nil)
+	s := NewStep(b.at, Setting{})
 	s.items = maxStepItems - room
 	b.window.Apply(s, inputs, order.Stamp(closed))
 	entry, err := journal.Decode(s.Finish().Encode())
 	require.NoError(b.t, err)
 	b.at = entry.Checkpoint
 	b.journal = append(b.journal, entry.Changes)
-	for _, c := range entry.Changes {
-		switch c.Effect {
-		case journal.Put:
-			b.store[string(c.Key())] = c.Row
-		case journal.Delete:
-			delete(b.store, string(c.Key()))
+	for _, row := range entry.Rows {
+		b.store[string(row.Key)], _ = pane.ParseRow(row.Key, row.Payload)
+		if row.Delete {
+			delete(b.store, string(row.Key))
 		}
 	}
 	out := entry.Outputs[journal.Output]
@@ -240,10 +239,10 @@ func TestAWindowHoldsAMillionGroups(t *testing.T) {
 		var records batch.Builder
 		for i := range inputs {
 			records.Add(batch.Record{Content: api.Content{Key: fmt.Append(nil, n*1000+i)}}, 0)
-			inputs[i] = Input{run, i}
+			inputs[i] = Input{Run: run, At: i}
 		}
 		run.Stamped = batch.Stamped{First: 1, Batch: records.Finish()}
-		b.window.Apply(NewStep(b.at, nil), inputs, 0)
+		b.window.Apply(NewStep(b.at, Setting{}), inputs, 0)
 	}
 	count, _ := b.window.Size()
 	require.Equal(t, 1_000_000, count)

@@ -12,20 +12,19 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/stream"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
-	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
 
 // An Entry's rows go to the store in mutations of at most api.MaxRows operations and maxMutationBytes
-// of groups. Their steps are the Entry's number, and then partBits that count them.
+// of keys and payloads. Their steps are the Entry's number, and then partBits that count them.
 const (
 	maxMutationBytes = 2 << 20
 	partBits         = 16
 )
 
 func (s *session) outlets() [journal.Outlets]uuid.UUID {
-	return [...]uuid.UUID{journal.Output: s.pipe.Output, journal.Quarantine: s.pipe.Quarantine}
+	return [journal.Outlets]uuid.UUID{journal.Output: s.pipe.Output, journal.Quarantine: s.pipe.Quarantine}
 }
 
 // claim says whether the session has become the producer of an outlet, and which offset the Feed then had.
@@ -92,7 +91,7 @@ func (s *session) writeEffects(ctx context.Context, entry journal.Entry, claims 
 	}
 	for outlet, id := range s.outlets() {
 		records := entry.Outputs[outlet]
-		if records.Len() == 0 {
+		if records.Len() == 0 || id == uuid.Nil {
 			continue
 		}
 		feed, _ := s.Catalog.State().Feeds.Get(id)
@@ -137,13 +136,13 @@ func (s *session) store() catalog.Rowset {
 	return store
 }
 
-// storeRows gives the window's store an Entry's changes, in steps that the store takes only once.
+// storeRows gives the Pipe's store an Entry's rows, in steps that the store takes only once.
 func (s *session) storeRows(ctx context.Context, entry journal.Entry) error {
-	changes := slices.DeleteFunc(entry.Changes, func(c journal.Change) bool { return c.Effect == journal.None })
-	for step := uint64(entry.Number) << partBits; len(changes) > 0; step++ {
+	rows := entry.Rows
+	for step := uint64(entry.Number) << partBits; len(rows) > 0; step++ {
 		store := s.store()
-		m := mutation.Mutation{Series: s.pipe.ID, Step: step, Ops: leadingOps(store, changes)}
-		changes = changes[len(m.Ops):]
+		m := mutation.Mutation{Series: s.pipe.ID, Step: step, Ops: leadingOps(store, rows)}
+		rows = rows[len(m.Ops):]
 		err := s.retryEffect(ctx, "writing to StateStore "+store.Name, func() error { return s.mutate(ctx, store, m) })
 		if err != nil {
 			return err
@@ -152,35 +151,28 @@ func (s *session) storeRows(ctx context.Context, entry journal.Entry) error {
 	return nil
 }
 
-// leadingOps turns as many of the changes into operations as one mutation holds.
-func leadingOps(store catalog.Rowset, changes []journal.Change) (ops []mutation.Op) {
+// leadingOps turns as many of the rows into operations as one mutation holds.
+func leadingOps(store catalog.Rowset, rows []journal.Row) (ops []mutation.Op) {
 	bytes := 0
-	for _, change := range changes {
+	for _, row := range rows {
 		if len(ops) == api.MaxRows || bytes >= maxMutationBytes {
 			break
 		}
-		ops = append(ops, opOf(store, change))
-		bytes += len(change.Group)
+		ops = append(ops, opOf(store, row))
+		bytes += len(row.Key) + len(row.Payload)
 	}
 	return ops
 }
 
-func opOf(store catalog.Rowset, c journal.Change) mutation.Op {
-	if c.Effect == journal.Delete {
-		return mutation.Op{Kind: mutation.Delete, Key: c.Key()}
+func opOf(store catalog.Rowset, row journal.Row) mutation.Op {
+	if row.Delete {
+		return mutation.Op{Kind: mutation.Delete, Key: row.Key}
 	}
-	op := mutation.Op{Kind: mutation.Put, Key: c.Key(), Payload: c.Payload()}
+	op := mutation.Op{Kind: mutation.Put, Key: row.Key, Payload: row.Payload}
 	for i, key := range store.Keys {
-		var value api.Value
-		switch key.Name {
-		case "key":
-			value = c.Group.Value()
-		case "pane":
-			value = api.IntValue(c.Pane)
-		default:
-			continue
+		if at := slices.IndexFunc(row.Named, func(n journal.Named) bool { return n.Name == key.Name }); at >= 0 {
+			op.Entries = append(op.Entries, mutation.Entry{Named: uint8(i), Tuple: row.Named[at].Tuple})
 		}
-		op.Entries = append(op.Entries, mutation.Entry{Named: uint8(i), Tuple: scalar.NewTuple(value)})
 	}
 	return op
 }

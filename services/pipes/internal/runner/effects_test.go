@@ -1,12 +1,12 @@
 package runner
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
-	"github.com/whitewater-go/whitewater/internal/format/pane"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
@@ -16,13 +16,11 @@ import (
 func TestAnEntrysRowsGoToTheStoreInRisingSteps(t *testing.T) {
 	f := newFixture(t, "WINDOW 1m BY KEY COUNT")
 	e := journal.Entry{Checkpoint: journal.Checkpoint{Number: 3}}
-	for i := range api.MaxRows + 2 {
-		row := pane.Row{Group: pane.Group(pane.AppendGroup(nil, api.IntValue(int64(i)))), Count: 1}
-		e.Changes = append(e.Changes, journal.Change{Row: row, Effect: journal.Put})
+	for i := range api.MaxRows {
+		e.Rows = append(e.Rows, journal.Row{Key: fmt.Append(nil, i)})
 	}
-	e.Changes[0].Effect = journal.None
-	e.Changes[api.MaxRows+1].Effect = journal.Delete
-	deleted := e.Changes[api.MaxRows+1].Key()
+	deleted := []byte("gone")
+	e.Rows = append(e.Rows, journal.Row{Key: deleted, Delete: true})
 	require.NoError(t, f.open(1).storeRows(t.Context(), e))
 
 	require.Len(t, f.rows.mutations, 2)

@@ -187,9 +187,9 @@ func (f *fixture) recover(epoch order.Epoch) (*session, journal.Entry) {
 	s := newSession(New(deps, f.pipe))
 	s.epoch = epoch
 	s.progress.Subscription = &storagerpc.SubscriptionView{}
-	if f.pipe.Operation.Kind == api.OperationWindow {
-		s.window = operate.NewWindow(f.pipe.Operation, s.rules, false)
-	}
+	var err error
+	s.chain, err = operate.NewChain(f.pipe.Operation, false)
+	require.NoError(f.t, err)
 	last, err := s.recover(f.t.Context())
 	require.NoError(f.t, err)
 	return s, last

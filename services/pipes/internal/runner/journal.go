@@ -51,17 +51,17 @@ func (s *session) recover(ctx context.Context) (journal.Entry, error) {
 	if err != nil {
 		return last, fmt.Errorf("reading its journal: %w", err)
 	}
-	if last.Number == 0 && s.window != nil {
+	if last.Number == 0 && s.pipe.WritesStore() {
 		last.StoreSequence, err = s.storeSequence(ctx)
 	}
 	s.checkpoint = last.Checkpoint
 	return last, err
 }
 
-// replay returns the journal's last Entry. Only a window has state to rebuild from the earlier ones.
+// replay returns the journal's last Entry. Only a Chain that Holds has state to rebuild from the earlier ones.
 func (s *session) replay(ctx context.Context, horizon feeds.Horizon) (last journal.Entry, _ error) {
 	query := feeds.Query{Tail: true, Limit: 1}
-	if s.window != nil {
+	if s.chain.Holds() {
 		query = feeds.Query{}
 	}
 	lease := s.Pages.Lease(s.domain())
@@ -76,8 +76,8 @@ func (s *session) replay(ctx context.Context, horizon feeds.Horizon) (last journ
 			if err != nil {
 				return last, err
 			}
-			if s.window != nil {
-				s.window.Restore(last.Changes)
+			if err := s.chain.Restore(last.Changes); err != nil {
+				return last, err
 			}
 			s.journalSize.bytes += int64(len(payload))
 			s.journalSize.last = records.Position(i).Stamp
@@ -129,26 +129,21 @@ func (s *session) append(ctx context.Context, feed uuid.UUID, send stream.Send) 
 	})
 }
 
-// compact writes the state out again, and trims what came before. Changes are whole rows, so
+// compact writes the state out again, and trims what came before. Each Change stands alone, so
 // a snapshot that is cut short does no harm.
 func (s *session) compact(ctx context.Context) error {
-	var stateBytes int64
-	if s.window != nil {
-		_, stateBytes = s.window.Size()
-	}
+	_, stateBytes := s.chain.Size()
 	if s.journalSize.bytes < journalSlack+stateFactor*stateBytes {
 		return nil
 	}
 	// The last record stays, since it has the Checkpoint.
 	through := s.journalSize.last - 1
 	s.journalSize.bytes = 0
-	if s.window != nil {
-		for changes := range s.window.Snapshot() {
-			entry := journal.Entry{Checkpoint: s.checkpoint, Changes: changes}
-			entry.Number++
-			if err := s.commit(ctx, entry); err != nil {
-				return err
-			}
+	for changes := range s.chain.Snapshot() {
+		entry := journal.Entry{Checkpoint: s.checkpoint, Changes: changes}
+		entry.Number++
+		if err := s.commit(ctx, entry); err != nil {
+			return err
 		}
 	}
 	if err := s.Feeds.TrimJournal(ctx, s.pipe.Journal(), through); err != nil && ctx.Err() == nil {

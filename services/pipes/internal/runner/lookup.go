@@ -28,7 +28,7 @@ func (s *session) lookUp(ctx context.Context, lookups []operate.Lookup) error {
 }
 
 func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) error {
-	store := s.store()
+	store, _ := s.Catalog.State().StateStores.Get(s.pipe.LookupStore())
 	query, err := lookupQuery(store, s.pipe.Operation, lookups)
 	if err != nil {
 		return err

@@ -74,7 +74,7 @@ func (s *session) decodingBytes(inputs []operate.Input, lookups []operate.Lookup
 
 // decodes reports whether the Pipe has an expression, or writes to a Feed whose schema has records decoded.
 func (s *session) decodes() bool {
-	if s.pipe.Operation.Where != "" || s.pipe.Operation.Select != "" {
+	if len(s.pipe.Operation.Expressions()) > 0 {
 		return true
 	}
 	schemas := s.outletSchemas()

@@ -126,10 +126,10 @@ func TestRowsAreCountedForAsLongAsTheyAreInUse(t *testing.T) {
 	s := f.within(64 * mebibyte)
 	s.Rows = chargedRows{f.rows}
 	var inUse float64
-	step := operate.NewStep(s.checkpoint, func(journal.Outlet, api.Content) error {
+	step := operate.NewStep(s.checkpoint, operate.Setting{Admit: func(journal.Outlet, api.Content) error {
 		inUse = s.Decoding.Pressure()
 		return nil
-	})
+	}})
 	require.NoError(t, s.operate(t.Context(), step, inputOf("{}"), 0))
 	require.Greater(t, inUse, 1.0/64)
 	require.Zero(t, s.Decoding.Pressure())
@@ -158,9 +158,9 @@ func TestAPassingLackOfMemoryCostsNoRecord(t *testing.T) {
 		time.AfterFunc(time.Minute, other.Release)
 
 		began := time.Now()
-		step := operate.NewStep(s.checkpoint, s.schemaCheck())
+		step := s.newStep()
 		require.NoError(t, s.operate(t.Context(), step, inputOf(largeArray), 0))
 		require.GreaterOrEqual(t, time.Since(began), time.Minute)
-		require.Equal(t, api.PipeCounts{Consumed: 1, Written: 1}, step.Finish().Counts)
+		require.Equal(t, api.PipeCounts{Consumed: 1, Used: 1, Written: 1}, step.Finish().Counts)
 	})
 }

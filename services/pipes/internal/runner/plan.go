@@ -12,7 +12,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/format/pane"
 	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
@@ -35,7 +34,7 @@ type takePlan struct {
 	// runs has what was read for each of the Take's spans.
 	runs  [][]operate.Run
 	bytes int
-	// closed is, for a window, a stamp at or before which no other record is waiting, or will be.
+	// closed is, for a Pipe with state, a stamp at or before which no other record is waiting, or will be.
 	closed order.Stamp
 	// more says that a limit cut it short.
 	more bool
@@ -48,7 +47,7 @@ type takePlan struct {
 
 func (p *takePlan) hasSpans() bool { return len(p.runs) > 0 }
 
-// fetchHorizons gets a Horizon of each Feed. For a window, all close one time: at least the given one.
+// fetchHorizons gets a Horizon of each Feed. For a Pipe with state, all close one time: at least the given one.
 func (s *session) fetchHorizons(ctx context.Context, sources []catalog.Subscribed, at order.Stamp) error {
 	horizons := make([]feeds.Horizon, len(sources))
 	// The second round brings each Feed up to the latest time that any closed in the first.
@@ -56,7 +55,7 @@ func (s *session) fetchHorizons(ctx context.Context, sources []catalog.Subscribe
 		calls, ctx := errgroup.WithContext(ctx)
 		calls.SetLimit(maxHorizonCalls)
 		for i, source := range sources {
-			lags := s.window != nil && horizons[i].Through < at
+			lags := s.chain.Holds() && horizons[i].Through < at
 			if round == 0 || lags {
 				calls.Go(func() (err error) {
 					horizons[i], err = s.Feeds.HorizonAt(ctx, source.ID, at)
@@ -105,7 +104,7 @@ func (s *session) pendingSpans(sources []catalog.Subscribed) (spans []storagerpc
 // planTake makes as large a Take as there is memory for. If that all went to records that must wait for earlier ones
 // of another Feed, it starts again and reads only the earliest.
 func (s *session) planTake(ctx context.Context, sources []catalog.Subscribed) (takePlan, error) {
-	for ceiling := order.Stamp(pane.Never); ; {
+	for ceiling := operate.Never; ; {
 		plan, err := s.planThrough(ctx, sources, ceiling)
 		switch {
 		case err != nil || plan.refusal == nil || plan.hasSpans():
@@ -124,24 +123,24 @@ func (s *session) planThrough(
 	ctx context.Context, sources []catalog.Subscribed, ceiling order.Stamp,
 ) (takePlan, error) {
 	delay := s.subscription().Delay
-	deliverable := order.Stamp(pane.Never)
+	deliverable := operate.Never
 	if delay > 0 {
 		deliverable = s.now().Add(-delay)
 	}
 	cut := ceiling
-	if s.window != nil {
+	if s.chain.Holds() {
 		for _, horizon := range s.horizons {
 			cut = min(cut, horizon.Through)
 		}
 	}
-	plan := takePlan{more: ceiling != pane.Never, earliest: pane.Never}
+	plan := takePlan{more: ceiling != operate.Never, earliest: operate.Never}
 	spans := s.pendingSpans(sources)
 	runs := make([][]operate.Run, len(spans))
 	for i, span := range spans {
 		horizon := s.horizons[span.Feed]
 		share := allowance{
 			records: maxTakeRecords / len(spans), bytes: max(s.takeBytes(span.Feed)/len(spans), 1),
-			deliverable: deliverable, ceiling: ceiling, holding: plan.earliest != pane.Never,
+			deliverable: deliverable, ceiling: ceiling, holding: plan.earliest != operate.Never,
 		}
 		query := feeds.Query{
 			After: feeds.Past(max(span.After, horizon.Expired)),
@@ -156,7 +155,7 @@ func (s *session) planThrough(
 		}
 		read, next, err := s.read(ctx, horizon, span.Feed, query, &share, s.pageMemory)
 		runs[i] = read
-		plan.earliest = min(plan.earliest, cmp.Or(share.first, pane.Never))
+		plan.earliest = min(plan.earliest, cmp.Or(share.first, operate.Never))
 		switch {
 		case errors.Is(err, api.Overloaded):
 			cut = min(cut, next-1)
@@ -165,7 +164,7 @@ func (s *session) planThrough(
 		case err != nil:
 			return plan, err
 		case next > deliverable:
-			plan.delayEnds = min(next.Add(delay), cmp.Or(plan.delayEnds, pane.Never))
+			plan.delayEnds = min(next.Add(delay), cmp.Or(plan.delayEnds, operate.Never))
 		case next != 0:
 			cut = min(cut, next-1)
 			plan.more = true
@@ -175,7 +174,7 @@ func (s *session) planThrough(
 	for i, span := range spans {
 		plan.add(span, runs[i], s.horizons[span.Feed].Expired)
 	}
-	if len(sources) == 0 || s.window == nil {
+	if len(sources) == 0 || !s.chain.Holds() {
 		plan.closed = 0
 	}
 	return plan, nil

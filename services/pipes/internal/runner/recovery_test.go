@@ -88,7 +88,7 @@ func TestAWindowSurvivesTheTrimmingOfItsJournal(t *testing.T) {
 		require.Len(t, f.rows.mutations, 3, "a snapshot writes nothing to the store")
 
 		successor := f.open(2)
-		rows, _ := successor.window.Size()
+		rows, _ := successor.chain.Size()
 		require.Equal(t, 3, rows)
 		require.Equal(t, s.checkpoint, successor.checkpoint)
 	})

@@ -10,12 +10,10 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/format/pane"
 	"github.com/whitewater-go/whitewater/internal/memory"
 	"github.com/whitewater-go/whitewater/internal/remote/feeds"
 	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
-	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
@@ -26,9 +24,7 @@ import (
 type session struct {
 	*Runner
 	epoch order.Epoch
-	rules expr.Rules
-	// window is nil for the other operations.
-	window *operate.Window
+	chain *operate.Chain
 	// checkpoint is the Checkpoint of the last Entry, but for time that has passed without effect.
 	checkpoint journal.Checkpoint
 	// committed hands an Entry over to be carried out.
@@ -58,14 +54,9 @@ func newSession(r *Runner) *session {
 }
 
 // run returns when ctx ends or the session is fenced.
-func (s *session) run(ctx context.Context) error {
-	rules, err := expr.Compile(s.pipe.Operation)
-	if err != nil {
+func (s *session) run(ctx context.Context) (err error) {
+	if s.chain, err = operate.NewChain(s.pipe.Operation, s.pipe.Output != uuid.Nil); err != nil {
 		return err
-	}
-	s.rules = rules
-	if s.pipe.Operation.Kind == api.OperationWindow {
-		s.window = operate.NewWindow(s.pipe.Operation, s.rules, s.pipe.Output != uuid.Nil)
 	}
 	if err := s.attach(ctx); err != nil {
 		return err
@@ -107,14 +98,14 @@ func (s *session) work(ctx context.Context, p page) error {
 	began := time.Now()
 	inputs := p.inputs
 	for more := true; more; more = len(inputs) > 0 || s.due() <= max(p.closed, s.checkpoint.Time.Clock) {
-		step := operate.NewStep(s.checkpoint, s.schemaCheck())
+		step := s.newStep()
 		if err := s.operate(ctx, step, inputs, p.closed); err != nil {
 			return err
 		}
 		entry := step.Finish()
 		inputs = inputs[entry.Inputs:]
 		entry.Left = len(inputs)
-		onlyTimePassed := entry.Inputs == 0 && len(entry.Changes) == 0 && entry.Counts == s.checkpoint.Counts
+		onlyTimePassed := entry.Inputs == 0 && !entry.HasEffects() && entry.Counts == s.checkpoint.Counts
 		if onlyTimePassed && !p.taken {
 			s.checkpoint.Time = entry.Time
 			continue
@@ -127,34 +118,28 @@ func (s *session) work(ctx context.Context, p page) error {
 	return s.compact(ctx)
 }
 
-func (s *session) operate(ctx context.Context, step *operate.Step, inputs []operate.Input, closed order.Stamp) error {
-	var enrich operate.Enrich
-	if s.pipe.Operation.Kind == api.OperationEnrich {
-		enrich = *operate.PlanEnrich(s.pipe.Operation, s.rules, inputs)
+func (s *session) newStep() *operate.Step {
+	state := s.Catalog.State()
+	row, _ := state.Pipes.Get(s.pipe.ID)
+	setting := operate.Setting{Pipe: row.Name, Admit: s.schemaCheck()}
+	for _, source := range state.InputsOf(s.pipe) {
+		setting.Sources = append(setting.Sources, source.ID)
 	}
-	lease, err := s.prepare(ctx, inputs, enrich.Lookups)
+	return operate.NewStep(s.checkpoint, setting)
+}
+
+func (s *session) operate(ctx context.Context, step *operate.Step, inputs []operate.Input, closed order.Stamp) error {
+	lease, err := s.prepare(ctx, inputs, s.chain.Plan(inputs))
 	if err != nil {
 		return err
 	}
 	defer lease.Release()
-	switch s.pipe.Operation.Kind {
-	case api.OperationForward:
-		operate.Forward(step, s.rules, inputs)
-	case api.OperationEnrich:
-		enrich.Apply(step)
-	case api.OperationWindow:
-		s.window.Apply(step, inputs, closed)
-	}
+	s.chain.Apply(step, inputs, closed)
 	return nil
 }
 
 // due is the ingest time at which the Pipe has work even without input.
-func (s *session) due() order.Stamp {
-	if s.window == nil {
-		return pane.Never
-	}
-	return s.window.Due(s.checkpoint.Time)
-}
+func (s *session) due() order.Stamp { return s.chain.Due(s.checkpoint.Time) }
 
 // outletSchemas has nil for an outlet without a schema.
 func (s *session) outletSchemas() (schemas [journal.Outlets]*api.Schema) {
@@ -168,7 +153,7 @@ func (s *session) outletSchemas() (schemas [journal.Outlets]*api.Schema) {
 }
 
 // schemaCheck holds outputs to the enforced schemas of their Feeds, as a gateway would.
-func (s *session) schemaCheck() operate.Admit {
+func (s *session) schemaCheck() func(journal.Outlet, api.Content) error {
 	schemas := s.outletSchemas()
 	if schemas == [journal.Outlets]*api.Schema{} {
 		return nil

@@ -24,9 +24,7 @@ func (s *session) countPage(p page, took time.Duration) {
 		t.DriveWallNanos += uint64(took)
 		t.LastDriveWallNanos = uint64(took)
 		t.LastDriveAt = new(time.Now().UnixNano())
-		if s.window != nil {
-			t.PaneRows, t.PaneBytes = s.window.Size()
-		}
+		t.PaneRows, t.PaneBytes = s.chain.Size()
 	})
 }
 
@@ -38,8 +36,8 @@ func (s *session) countEntry(entry journal.Entry) {
 		t := &r.Telemetry
 		t.Outputs += written + quarantined
 		t.StateMutations += entry.StoreSequence - s.checkpoint.StoreSequence
-		t.RecordsRefused += entry.Counts.Refused - s.checkpoint.Counts.Refused
-		if s.window != nil {
+		t.RecordsRefused += entry.Counts.Refused - min(entry.Counts.Refused, s.checkpoint.Counts.Refused)
+		if s.pipe.WritesStore() {
 			t.Emissions += written
 		}
 	})

@@ -1,0 +1,56 @@
+package operate
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/whitewater-go/whitewater/internal/value/expr"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
+)
+
+// output writes a record to the output Feed, as KEY, DELETE WHEN, SELECT and METADATA make it.
+type output struct{ rules expr.Rules }
+
+func (o output) Take(s *Step, r *Record) (err error) {
+	out := api.Content{EventTime: &r.Event}
+	if out.Key, err = o.rules.Key(&r.Scope); err != nil {
+		if r.Tombstone {
+			return fmt.Errorf("%w; so this tombstone has deleted nothing", err)
+		}
+		return err
+	}
+	deletes := r.Tombstone
+	if !deletes {
+		if deletes, err = o.rules.Deletes(&r.Scope); err != nil {
+			return err
+		}
+	}
+	if deletes {
+		out.Payload, out.Metadata = o.tombstone(r)
+		return s.write(journal.Output, out)
+	}
+	if out.Payload, err = o.rules.Payload(&r.Scope); err != nil {
+		return err
+	}
+	if out.Metadata, err = o.rules.Metadata(&r.Scope); err != nil {
+		return err
+	}
+	return s.write(journal.Output, out)
+}
+
+// tombstone is what SELECT and METADATA can make of a record that deletes. A table may need its primary key from the
+// payload. If SELECT fails the payload is left out, since it may hold what SELECT is there to hide.
+func (o output) tombstone(r *Record) (payload []byte, metadata map[string][]byte) {
+	if len(r.Payload) > 0 {
+		payload, _ = o.rules.Payload(&r.Scope)
+	}
+	given, err := o.rules.Metadata(&r.Scope)
+	if err != nil {
+		given = r.Metadata
+	}
+	metadata = map[string][]byte{}
+	maps.Copy(metadata, given)
+	metadata[api.Tombstone] = yes
+	return payload, metadata
+}

@@ -1,0 +1,70 @@
+package operate
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/value/expr"
+	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
+)
+
+// Run is consecutive records of one Feed.
+type Run struct {
+	Feed uuid.UUID
+	batch.Stamped
+}
+
+// Input is one record of a Run.
+type Input struct {
+	*Run
+	At int
+	// Retry is set if the Run is of the rejects Feed.
+	Retry *Retry
+}
+
+// Place is where the record lies.
+func (in Input) Place() journal.Place {
+	return journal.Place{Feed: in.Feed, Position: in.Position(in.At)}
+}
+
+// Origin is where the record lies in the Pipe's source.
+func (in Input) Origin() journal.Place {
+	if in.Retry != nil {
+		return in.Retry.Origin
+	}
+	return in.Place()
+}
+
+// content is the record as its source has it, but for the event time.
+func (in Input) content() api.Content {
+	content := in.Content(in.At)
+	if in.Retry != nil && !in.Retry.noted {
+		unmark(content.Metadata)
+	}
+	return content
+}
+
+// Record is an Input on its way through the stages. A Chain uses one again and again, so no stage may keep it.
+type Record struct {
+	Input Input
+	// Scope is what expressions see, and Fields what fields are taken from.
+	expr.Scope
+	Fields    extract.Record
+	Tombstone bool
+	// Unmatched says that it goes on although it found no row.
+	Unmatched bool
+}
+
+func (r *Record) load(in Input, zone *time.Location) {
+	content := in.content()
+	*r = Record{
+		Input:  in,
+		Scope:  expr.Scope{Content: content, Event: in.EventTime(in.At), Ingest: api.Nanos(in.Origin().Stamp)},
+		Fields: extract.Record{Content: content, Zone: zone},
+	}
+	r.Tombstone = r.Fields.IsTombstone()
+}

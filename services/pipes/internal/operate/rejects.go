@@ -1,0 +1,117 @@
+package operate
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/whitewater-go/whitewater/internal/format/batch"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/pkg/api"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
+)
+
+const maxReasonChars = 500
+
+// reject sends a record to the rejects Feed, as its source has it.
+func (s *Step) reject(in Input, reason error) {
+	content := in.content()
+	content.EventTime = new(in.EventTime(in.At))
+	s.counts().Rejected++
+	s.addReject(content, in.Origin(), kindOf(reason), reason)
+}
+
+// addReject adds the reason to a record's metadata. A record that has no room for it follows a note that holds it.
+func (s *Step) addReject(content api.Content, origin journal.Place, kind api.RejectKind, reason error) {
+	cursor := origin.Cursor(origin.Feed)
+	text := strings.ToValidUTF8(fmt.Sprintf("%.*s", maxReasonChars, reason), "?")
+	marks := map[string][]byte{
+		api.RejectReason: []byte(text), api.RejectCursor: []byte(cursor),
+		api.RejectKindName: []byte(kind), api.RejectPipe: []byte(s.Pipe),
+	}
+	marked := content
+	marked.Metadata = map[string][]byte{}
+	maps.Copy(marked.Metadata, content.Metadata)
+	unmark(marked.Metadata)
+	hadMarks := len(marked.Metadata) < len(content.Metadata)
+	maps.Copy(marked.Metadata, marks)
+	if !hadMarks && batch.Check(marked) == nil {
+		s.add(journal.Rejects, marked)
+	} else {
+		marks[api.RejectNote] = yes
+		s.add(journal.Rejects, api.Content{Key: noteKey(content.Key), Metadata: marks, EventTime: content.EventTime})
+		s.add(journal.Rejects, content)
+	}
+	c := s.counts()
+	*counterOf(c, kind)++
+	c.Retryable++
+	c.LastSkip = fmt.Sprintf("%s: %s", cursor, text)
+}
+
+// noteKey is in the key window of a key, and so keeps its order with it. It is short, since the key may be most of
+// what makes its record large.
+func noteKey(key []byte) []byte {
+	for n, window := 0, order.WindowOf(key); ; n++ {
+		if short := fmt.Append(nil, "note-", n); order.WindowOf(short) == window {
+			return short
+		}
+	}
+}
+
+var markNames = []string{api.RejectReason, api.RejectCursor, api.RejectKindName, api.RejectPipe, api.RejectNote}
+
+func unmark(metadata map[string][]byte) {
+	for _, name := range markNames {
+		delete(metadata, name)
+	}
+}
+
+func counterOf(c *api.PipeCounts, kind api.RejectKind) *uint64 {
+	switch kind {
+	case api.RejectLate:
+		return &c.Late
+	case api.RejectRefused:
+		return &c.Refused
+	case api.RejectResult:
+		return &c.RejectedResults
+	default:
+		return &c.Unreadable
+	}
+}
+
+// Retry is what the rejects Feed says of a record that is sent through again.
+type Retry struct {
+	// Origin is where the record lies in its source. That of a result is in the Feed that refused it.
+	Origin journal.Place
+	Kind   api.RejectKind
+	// Objection, if set, is why it must stay rejected.
+	Objection error
+	// noted says that the record is as it came, and that a note held the rest.
+	noted bool
+}
+
+// unreject takes a record that is retried out of the counts of rejects.
+func (s *Step) unreject(in Input) {
+	c := s.counts()
+	*counterOf(c, in.Retry.Kind)--
+	if in.Retry.Kind != api.RejectResult {
+		c.Rejected--
+	}
+	c.Retryable--
+	c.Retried++
+	s.entry.Retry.Left--
+	s.entry.Retry.After = in.Place()
+}
+
+// retryResult offers a result to the output Feed again.
+func (s *Step) retryResult(r *Record) {
+	s.entry.Inputs++
+	s.unreject(r.Input)
+	result := r.Content
+	result.EventTime = &r.Event
+	if objection := r.Input.Retry.Objection; objection != nil {
+		s.addReject(result, r.Input.Origin(), api.RejectResult, objection)
+	} else {
+		s.emitFrom(r.Input.Origin(), result)
+	}
+}
