@@ -68,6 +68,9 @@ func compile(definition string, within limits) (compiled, error) {
 	case errors.Is(err, errTooComplex):
 		return compiled{}, api.Disallow("%v", err).
 			WithRemedy("move what is nested or repeated to $defs, and bound lengths with maxLength")
+	case err != nil && patterns.unsupported != nil:
+		return compiled{}, api.Errorf(api.NotSupported, "%v", patterns.unsupported).
+			WithRemedy("write the pattern without that, and bound lengths with maxLength")
 	case err != nil:
 		return compiled{}, api.Disallow("the definition is not a JSON Schema: %.300s", oneLine(err)).
 			WithRemedy("correct it, and keep what it refers to inside it, under $defs")

@@ -1,6 +1,8 @@
 package schema
 
 import (
+	"errors"
+	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"strings"
@@ -10,14 +12,22 @@ import (
 
 // pattern is a regular expression. Matching takes up to width steps for each byte of a text.
 type pattern struct {
-	*regexp.Regexp
+	matcher
+	// text is as the schema has it.
+	text  string
 	width int
 }
+
+type matcher interface{ MatchString(text string) bool }
+
+func (p *pattern) String() string { return p.text }
 
 // patternSet compiles those of one definition, until they come to more than maxSize.
 type patternSet struct {
 	size, maxSize int
 	byText        map[string]*pattern
+	// unsupported is kept here, since the library would report it as a fault of the schema.
+	unsupported error
 }
 
 func (s *patternSet) compile(text string) (jsonschema.Regexp, error) {
@@ -27,15 +37,25 @@ func (s *patternSet) compile(text string) (jsonschema.Regexp, error) {
 	if s.size += parsingSize(text); s.size > s.maxSize {
 		return nil, errTooComplex
 	}
-	parsed, err := syntax.Parse(text, syntax.Perl)
+	parsed, err := parsePattern(text)
+	if err == nil && parsed.lookarounds > maxLookarounds {
+		err = fmt.Errorf("having more than %d lookarounds %w", maxLookarounds, errUnsupported)
+	}
+	if errors.Is(err, errUnsupported) {
+		s.unsupported = fmt.Errorf("in the pattern %.80q, %w", text, err)
+	}
 	if err != nil {
 		return nil, err
 	}
-	p := &pattern{width: programWidth(parsed)}
-	if s.size += programSize(parsed); s.size > s.maxSize {
+	size := programSize(parsed.tree)
+	if s.size += size; s.size > s.maxSize {
 		return nil, errTooComplex
 	}
-	if p.Regexp, err = regexp.Compile(text); err != nil {
+	p := &pattern{text: text, width: programWidth(parsed.tree)}
+	if parsed.lookarounds > 0 {
+		const passWidth = 16
+		p.matcher, p.width = newLookingPattern(parsed.tree), size+passWidth*(1+parsed.lookarounds)
+	} else if p.matcher, err = regexp.Compile(parsed.text); err != nil {
 		return nil, err
 	}
 	if s.byText == nil {

@@ -2,8 +2,8 @@ package schema
 
 import (
 	"encoding/json"
+	"errors"
 	"math/big"
-	"regexp/syntax"
 	"strings"
 	"unicode/utf8"
 
@@ -88,8 +88,10 @@ func (e *evaluator) format(format *jsonschema.Format, text string) error {
 	if !e.spend(2*byteSteps*max(len(text)-shortBytes, 0)) || !e.spend(100*parsingSize(text)) {
 		return errTooCostly
 	}
-	_, err := syntax.Parse(text, syntax.Perl)
-	return err
+	if _, err := parsePattern(text); !errors.Is(err, errUnsupported) {
+		return err
+	}
+	return nil
 }
 
 func (e *evaluator) number(s *jsonschema.Schema, text json.Number) *violation {

@@ -4,6 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
+	"reflect"
+	"time"
 
 	hamba "github.com/hamba/avro/v2"
 )
@@ -18,10 +21,11 @@ const (
 var errShort = errors.New("the datum is cut short")
 
 // checkDatum refuses bytes that are not exactly one datum. The library believes any count or length,
-// and where it skips a field it goes on after the bytes have run out.
-func checkDatum(schema hamba.Schema, data []byte) error {
+// and where it skips a field it goes on after the bytes have run out. It also cuts a number down to the Go type
+// that it is read into.
+func checkDatum(schema hamba.Schema, into reflect.Type, data []byte) error {
 	d := datum{rest: data, itemsLeft: 2*int64(len(data)) + spareItems}
-	d.skip(schema, 0)
+	d.skip(schema, into, 0)
 	if d.err == nil && len(d.rest) > 0 {
 		return fmt.Errorf("the datum ends before all %d are read", len(data))
 	}
@@ -41,7 +45,7 @@ func (d *datum) fail(err error) {
 	}
 }
 
-func (d *datum) skip(schema hamba.Schema, depth int) {
+func (d *datum) skip(schema hamba.Schema, into reflect.Type, depth int) {
 	if depth > maxDepth {
 		d.fail(fmt.Errorf("it is nested more than %d deep", maxDepth))
 	}
@@ -50,44 +54,53 @@ func (d *datum) skip(schema hamba.Schema, depth int) {
 	}
 	switch s := schema.(type) {
 	case *hamba.RefSchema:
-		d.skip(s.Schema(), depth)
+		d.skip(s.Schema(), into, depth)
 	case *hamba.RecordSchema:
 		for _, field := range s.Fields() {
-			d.skip(field.Type(), depth+1)
+			d.skip(field.Type(), fieldType(into, field), depth+1)
 		}
 	case *hamba.UnionSchema:
-		if branch := d.number(binary.MaxVarintLen32); branch >= 0 && branch < int64(len(s.Types())) {
-			d.skip(s.Types()[branch], depth+1)
+		if into.Kind() == reflect.Pointer {
+			into = into.Elem()
+		}
+		if branch := d.int(); branch >= 0 && branch < int64(len(s.Types())) {
+			d.skip(s.Types()[branch], into, depth+1)
 		} else {
 			d.fail(fmt.Errorf("the union has no branch %d", branch))
 		}
 	case *hamba.ArraySchema:
-		d.skipBlocks(func() { d.skip(s.Items(), depth+1) })
+		d.skipBlocks(func() { d.skip(s.Items(), itemType(into), depth+1) })
 	case *hamba.MapSchema:
 		d.skipBlocks(func() {
 			d.skipBytes(d.long())
-			d.skip(s.Values(), depth+1)
+			d.skip(s.Values(), itemType(into), depth+1)
 		})
 	case *hamba.FixedSchema:
 		d.skipBytes(int64(s.Size()))
 	default:
-		d.skipScalar(schema.Type())
+		d.skipScalar(schema, into)
 	}
 }
 
-func (d *datum) skipScalar(kind hamba.Type) {
-	switch kind {
+func (d *datum) skipScalar(schema hamba.Schema, into reflect.Type) {
+	switch schema.Type() {
 	case hamba.Boolean:
 		d.skipBytes(1)
 	case hamba.Float:
 		d.skipBytes(4)
 	case hamba.Double:
 		d.skipBytes(8)
-	case hamba.Int, hamba.Enum:
-		d.number(binary.MaxVarintLen32)
+	case hamba.Enum:
+		d.int()
+	case hamba.Int:
+		d.checkFits(d.int(), schema, into)
 	case hamba.Long:
-		d.long()
+		d.checkFits(d.long(), schema, into)
 	case hamba.String, hamba.Bytes:
+		// The library would write a pointer over it, which leaves it zero.
+		if schema.Type() == hamba.Bytes && into.Kind() == reflect.Struct && into.ConvertibleTo(ratType) {
+			d.fail(errors.New("a decimal is read into a *big.Rat, and one that may be null into a **big.Rat"))
+		}
 		d.skipBytes(d.long())
 	}
 }
@@ -112,6 +125,33 @@ func (d *datum) skipBlocks(skipItem func()) {
 			d.fail(errors.New("a block's size is not that of its items"))
 		}
 	}
+}
+
+func (d *datum) checkFits(n int64, schema hamba.Schema, into reflect.Type) {
+	const mostMicros = math.MaxInt64 / int64(time.Microsecond)
+	var overflows bool
+	switch into.Kind() {
+	case reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int:
+		overflows = into.OverflowInt(n)
+	case reflect.Uint8, reflect.Uint16, reflect.Uint32:
+		overflows = into.OverflowUint(uint64(n))
+	case reflect.Int64:
+		_, logical := logicalOf(schema)
+		overflows = logical == hamba.TimeMicros && (n > mostMicros || n < -mostMicros)
+	default:
+	}
+	if overflows {
+		d.fail(fmt.Errorf("%d does not fit Go's %v", n, into))
+	}
+}
+
+func (d *datum) int() int64 {
+	n := d.number(binary.MaxVarintLen32)
+	if !fitsInt(n) {
+		d.fail(errors.New("an int has more than 32 bits"))
+		return 0
+	}
+	return n
 }
 
 func (d *datum) long() int64 { return d.number(binary.MaxVarintLen64) }

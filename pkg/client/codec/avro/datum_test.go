@@ -59,9 +59,9 @@ func TestADatumOfEveryTypePassesWholeAndOnlyWhole(t *testing.T) {
 	for _, config := range []hamba.Config{{}, {DisableBlockSizeHeader: true}} {
 		data, err := config.Freeze().Marshal(schema, value)
 		require.NoError(t, err)
-		require.NoError(t, checkDatum(schema, data))
+		require.NoError(t, checkDatum(schema, anyType, data))
 		for cut := range data {
-			require.Error(t, checkDatum(schema, data[:cut]))
+			require.Error(t, checkDatum(schema, anyType, data[:cut]))
 		}
 	}
 }
@@ -69,6 +69,6 @@ func TestADatumOfEveryTypePassesWholeAndOnlyWhole(t *testing.T) {
 func TestARecursiveDatumHasADepth(t *testing.T) {
 	list := hamba.MustParse(`{"type":"record","name":"list","fields":[{"name":"next","type":["null","list"]}]}`)
 	of := func(length int) []byte { return append(bytes.Repeat(longs(1), length), 0) }
-	require.NoError(t, checkDatum(list, of(1000)))
-	require.ErrorContains(t, checkDatum(list, of(maxDepth)), "nested")
+	require.NoError(t, checkDatum(list, anyType, of(1000)))
+	require.ErrorContains(t, checkDatum(list, anyType, of(maxDepth)), "nested")
 }
