@@ -42,8 +42,20 @@ func (s State) named(kind api.Kind, name string) target {
 
 func (m Meta) target() target { return target{name: m.Name, id: m.ID} }
 
-// may is the one permission decision. It needs a grant that bears on the target, and no denial that does.
-func (a Access) may(action api.Action, t target) (allowed bool) {
+// may is the one permission decision. To read rejects, the caller must also be let read their source.
+func (a Access) may(action api.Action, t target) bool {
+	if !a.granted(action, t) {
+		return false
+	}
+	if !a.limited || action != api.Read {
+		return true
+	}
+	feed, _ := a.Feeds.Get(t.id)
+	return feed.Rejects == nil || a.readsRejectsFrom(feed.Rejects.Sources)
+}
+
+// granted needs a grant that bears on the target, and no denial that does.
+func (a Access) granted(action api.Action, t target) (allowed bool) {
 	if !a.limited {
 		return true
 	}

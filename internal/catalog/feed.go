@@ -21,6 +21,8 @@ type Feed struct {
 	Last api.Cursor `json:"last,omitempty"`
 	// Attached is the Revision at which it came into its Domain.
 	Attached Revision `json:"attached,omitempty"`
+	// Rejects is set if Pipes have sent rejects to it.
+	Rejects *Rejects `json:"rejects,omitempty"`
 	Provenance
 }
 

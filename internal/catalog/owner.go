@@ -65,7 +65,7 @@ func (s State) PipeStopped(p Pipe, now int64) error {
 	}
 	owner := s.accessOf(p.Owner)
 	sub, _ := s.Subscriptions.Get(p.Subscription)
-	lookedUp, _ := s.Rowset(p.Store)
+	lookedUp, _ := s.Rowset(p.LookupStore())
 	var lost string
 	switch {
 	case !s.hasWorkingKey(p.Owner, now):
@@ -74,11 +74,12 @@ func (s State) PipeStopped(p Pipe, now int64) error {
 		lost = "may no longer read its source"
 	case owner.checkOwner(subscriptionLabel, sub.Name, sub.Ownership) != nil:
 		lost = "no longer owns its Subscription"
-	case p.Operation.Kind == api.OperationEnrich && !owner.may(api.Read, lookedUp.target()):
+	case p.Operation.Enriches() && !owner.may(api.Read, lookedUp.target()):
 		lost = "may no longer read the store in which it looks rows up"
 	}
 	for _, id := range p.links() {
-		if written, _ := s.provenanceOf(id); !owner.may(api.Write, written.target()) {
+		feed, _ := s.Feeds.Get(id)
+		if written, _ := s.provenanceOf(id); !s.isPartOfPipe(feed) && !owner.may(api.Write, written.target()) {
 			lost = cmp.Or(lost, "may no longer write its output")
 		}
 	}

@@ -23,6 +23,14 @@ type Pipe struct {
 	// Lookup is the store in which totals look rows up first.
 	Lookup uuid.UUID `json:"lookup,omitzero"`
 	Paused bool      `json:"paused,omitempty"`
+	// Rejects is zero until the Pipe has a rejects Feed.
+	Rejects uuid.UUID `json:"rejects,omitzero"`
+	// Retries counts its RETRY PIPE statements, and Forced says that the last had FORCE.
+	Retries uint64 `json:"retries,omitempty"`
+	Forced  bool   `json:"forced,omitempty"`
+	// Original is set once it has been replaced. Abandoned are the sealed Feeds that it has turned away from since.
+	Original  *Outlets    `json:"original,omitempty"`
+	Abandoned []uuid.UUID `json:"abandoned,omitempty"`
 	Ownership
 	// Declassified says that denials on what it reads do not cover its output or its window's store.
 	Declassified bool `json:"declassified,omitempty"`
@@ -32,6 +40,12 @@ type Pipe struct {
 	Epoch  uint64 `json:"epoch,omitempty"`
 	// Placed says that a person chose the Worker, so it is not moved to even out the load.
 	Placed bool `json:"placed,omitempty"`
+}
+
+// Outlets are the Feeds of a Pipe's first definition.
+type Outlets struct {
+	Output     uuid.UUID `json:"output,omitzero"`
+	Quarantine uuid.UUID `json:"quarantine,omitzero"`
 }
 
 // Journal is the Feed that holds the Pipe's decisions.
@@ -66,7 +80,9 @@ func (s State) CheckShared(sub Subscription) error {
 }
 
 // Writes reports whether the Pipe appends to a Feed.
-func (p Pipe) Writes(feed uuid.UUID) bool { return feed == p.Output || feed == p.Quarantine }
+func (p Pipe) Writes(feed uuid.UUID) bool {
+	return feed == p.Output || feed == p.Quarantine || feed == p.Rejects
+}
 
 // InputsOf lists the Feeds that a Pipe reads: its Subscription's, but for those that it writes.
 func (s State) InputsOf(p Pipe) []Subscribed {
@@ -87,8 +103,16 @@ func (s State) PipeView(p Pipe) api.Pipe {
 		view.OutputFeed = feed.Name
 	}
 	if feed, ok := s.Feeds.Get(p.Quarantine); ok {
-		view.Operation.QuarantineFeedID = &p.Quarantine
 		view.QuarantineFeed = feed.Name
+		if view.Operation.Enrichment != nil {
+			view.Operation.QuarantineFeedID = &p.Quarantine
+		}
+	}
+	if feed, ok := s.Feeds.Get(p.Rejects); ok {
+		view.RejectsFeed = feed.Name
+	}
+	if store, ok := s.StateStores.Get(p.Lookup); ok {
+		view.LookupStore = store.Name
 	}
 	if store, ok := s.StateStores.Get(p.Store); ok {
 		view.OutputStoreID = &p.Store
@@ -130,6 +154,10 @@ var pipeOperations = []operation{
 		func(s *State, _ Proposal, c api.ResumePipe) (Effect, error) {
 			return s.pause("RESUME PIPE", c.Name, false)
 		}),
+	change(func(a Access, c api.RetryPipe) error { return a.InDomain(api.Manage, api.KindPipe, c.Name) },
+		(*State).retryPipe),
+	change(func(a Access, c api.CreateRejects) error { return a.InDomain(api.Manage, api.KindPipe, c.Pipe) },
+		(*State).createRejects),
 	change(adminOnly, (*State).movePipe),
 }
 
@@ -142,7 +170,8 @@ func (s State) Pipe(name string) (Pipe, error) { return find(s.Pipes, pipeLabel,
 func (s State) pipesUsing(id uuid.UUID) iter.Seq[Pipe] {
 	return func(yield func(Pipe) bool) {
 		for p := range s.Pipes.All() {
-			if (id == p.Parent || id == p.Subscription || id == p.Store || p.Writes(id)) && !yield(p) {
+			uses := id == p.Parent || id == p.Subscription || id == p.Store || id == p.Lookup || p.Writes(id)
+			if uses && !yield(p) {
 				return
 			}
 		}
@@ -164,6 +193,12 @@ func (a Access) permitPipe(c api.DefinePipe) error {
 			err = cmp.Or(err, a.On(api.Write, api.KindFeed, name))
 		}
 	}
+	if c.RejectsFeed != "" { // which changes who may read it
+		err = cmp.Or(err, a.manageFeed(c.RejectsFeed), a.On(api.Write, api.KindFeed, c.RejectsFeed))
+	}
+	if c.LookupStore != "" {
+		err = cmp.Or(err, a.On(api.Read, api.KindStateStore, c.LookupStore))
+	}
 	switch {
 	case c.Operation.Kind == api.OperationEnrich:
 		return cmp.Or(err, a.On(api.Read, api.KindStateStore, store))
@@ -176,9 +211,8 @@ func (a Access) permitPipe(c api.DefinePipe) error {
 // MaySeeRecordsOf reports whether the caller may be shown what a Pipe says about single records, which can quote them.
 func (a Access) MaySeeRecordsOf(p Pipe) bool {
 	// Only its outputs remember an input that has been dropped.
-	return !slices.ContainsFunc(append(p.links(), p.ID), func(id uuid.UUID) bool {
-		return a.denied(api.Read, target{name: p.Name, id: id})
-	})
+	denied := func(id uuid.UUID) bool { return a.denied(api.Read, target{name: p.Name, id: id}) }
+	return a.readsRejectsFrom(a.rejectSourcesOf(p)) && !slices.ContainsFunc(append(p.links(), p.ID), denied)
 }
 
 // onLaterFeedsOf refuses a Domain's Subscription to a key that is denied anything in that Domain.

@@ -14,9 +14,10 @@ import (
 var paneKeys = []api.NamedKey{{Name: "key"}, {Name: "pane"}}
 
 func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
-	const statement = "DEFINE PIPE"
-	if holder, ok := s.Pipes.Named(c.Name); ok {
-		return pipes.taken(*s, statement, holder, c.IfNotExists)
+	if holder, ok := s.Pipes.Named(c.Name); ok && c.OrReplace {
+		return s.replacePipe(p, holder, c)
+	} else if ok {
+		return pipes.taken(*s, "DEFINE PIPE", holder, c.IfNotExists)
 	}
 	domain, err := s.owningDomain(c.Name)
 	if err != nil {
@@ -42,12 +43,24 @@ func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
 		pipe.Worker = s.loads(p.Workers).lightest()
 		pipe.Epoch = 1
 	}
+	return s.putDefinition(p, before, pipe, c, "defined Pipe "+c.Name)
+}
+
+// putDefinition writes a Pipe's row, and judges it by all that it would lead to.
+func (s *State) putDefinition(p Proposal, before State, pipe Pipe, c api.DefinePipe, message string) (Effect, error) {
 	put(s, &s.Pipes, pipe)
+	if c.RejectsFeed != "" {
+		note, err := s.useForRejects(pipe)
+		if err != nil {
+			return Effect{}, err
+		}
+		message += note
+	}
 	if err := cmp.Or(p.access(*s).checkLoop(pipe), s.checkShutsNobodyOut(p, before, pipe.ID)); err != nil {
 		return Effect{}, err
 	}
-	claimed := s.claimSubscription(p.access(*s), pipe.Subscription)
-	return done(statement, s.PipeView(pipe), "defined Pipe %s%s", c.Name, claimed)
+	message += s.claimSubscription(p.access(*s), pipe.Subscription)
+	return done("DEFINE PIPE", s.PipeView(pipe), "%s", message)
 }
 
 // createPipeParts makes the Subscription and the store of a Pipe that reads a Feed.
@@ -90,30 +103,49 @@ func (a Access) resolvePipeEnds(pipe *Pipe, c api.DefinePipe) error {
 	}
 	pipe.Subscription = sub.ID
 	output, storeName, quarantine := c.Targets()
-	pipe.Output, err = a.resolveOutput(c.Name, sub, output)
-	if err != nil {
-		return err
+	for _, outlet := range []struct {
+		id   *uuid.UUID
+		name string
+	}{{&pipe.Output, output}, {&pipe.Quarantine, quarantine}, {&pipe.Rejects, c.RejectsFeed}} {
+		if *outlet.id, err = a.resolveOutput(c.Name, sub, outlet.name); err != nil {
+			return err
+		}
+		if feed, _ := a.Feeds.Get(*outlet.id); feed.Rejects != nil && outlet.id != &pipe.Rejects {
+			return api.Disallow("Feed %s is for rejects", outlet.name).WithRemedy("write to another Feed")
+		}
 	}
-	pipe.Quarantine, err = a.resolveOutput(c.Name, sub, quarantine)
-	if err != nil {
-		return err
+	if c.LookupStore != "" {
+		if pipe.Lookup, err = a.resolveLookup(c.LookupStore, pipe.Operation); err != nil {
+			return err
+		}
 	}
-	if storeName == "" {
+	switch {
+	case storeName == "":
 		return nil
+	case !pipe.WritesStore():
+		pipe.Store, err = a.resolveLookup(storeName, pipe.Operation)
+		return err
 	}
 	store, err := stateStores.find(a.State, storeName)
 	pipe.Store = store.ID
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case c.Operation.Kind == api.OperationWindow:
-		return a.checkPaneStore(store)
-	case c.Operation.Named == nil && store.HasPrimaryKey() && len(store.Schema.PrimaryKey) > 1:
+	}
+	if store.ID == pipe.Lookup {
+		return api.Disallow("Pipe %s would look rows up in its own totals", c.Name).WithRemedy("name another store")
+	}
+	return a.checkPaneStore(store)
+}
+
+// resolveLookup finds the store that a Pipe is to enrich from.
+func (s State) resolveLookup(name string, op api.Operation) (uuid.UUID, error) {
+	store, err := stateStores.find(s, name)
+	if err == nil && op.Named == nil && store.HasPrimaryKey() && len(store.Schema.PrimaryKey) > 1 {
 		const cause = "the primary key of StateStore %s has %d columns, and one field cannot name a row"
-		return api.Disallow(cause, store.Name, len(store.Schema.PrimaryKey)).
+		err = api.Disallow(cause, store.Name, len(store.Schema.PrimaryKey)).
 			WithRemedy("look rows up by one of its keys, with NAMED")
 	}
-	return nil
+	return store.ID, err
 }
 
 // resolveOutput finds a Feed that a Pipe is to write. An empty name stands for none.
@@ -137,7 +169,7 @@ func (a Access) checkPaneStore(store Rowset) error {
 				"DEFINE STATESTORE name KEYS key, pane")
 	}
 	for other := range a.pipesUsing(store.ID) {
-		if other.Operation.Kind == api.OperationWindow {
+		if other.WritesStore() && other.Store == store.ID {
 			return api.Disallow("StateStore %s holds the windows of %s", store.Name, pipes.mention(a, other.Name)).
 				WithRemedy("give each window a store of its own")
 		}
@@ -157,7 +189,7 @@ func (a Access) checkLoop(start Pipe) error {
 	for paths := [][]Pipe{{start}}; len(paths) > 0; paths = paths[1:] {
 		path := paths[0]
 		last := path[len(path)-1]
-		for _, next := range slices.Concat(readers[last.Output], readers[last.Quarantine]) {
+		for _, next := range slices.Concat(readers[last.Output], readers[last.Quarantine], readers[last.Rejects]) {
 			if next.ID == start.ID {
 				return a.errLoop(path)
 			}

@@ -46,17 +46,18 @@ func (r Rowset) links() []uuid.UUID { return append([]uuid.UUID{r.Feed}, r.Origi
 
 // links are what the Pipe writes.
 func (p Pipe) links() []uuid.UUID {
-	written := []uuid.UUID{p.Output, p.Quarantine}
+	written := []uuid.UUID{p.Output, p.Quarantine, p.Rejects}
 	if p.Operation.Kind == api.OperationWindow {
 		written = append(written, p.Store)
 	}
 	return slices.DeleteFunc(written, func(id uuid.UUID) bool { return id == uuid.Nil })
 }
 
-// classified is what the Pipe writes and carries denials to. Records reach the quarantine Feed as they came, so
-// declassifying does not free that.
+// classified is what the Pipe writes and carries denials to. Records reach the quarantine and rejects Feeds as they
+// came, so declassifying does not free those.
 func (p Pipe) classified() []uuid.UUID {
-	return slices.DeleteFunc(p.links(), func(id uuid.UUID) bool { return p.Declassified && id != p.Quarantine })
+	freed := func(id uuid.UUID) bool { return p.Declassified && id != p.Quarantine && id != p.Rejects }
+	return slices.DeleteFunc(p.links(), freed)
 }
 
 // provenanceOf finds a Feed, a StateStore or an Index. Of anything else it gives zeros.
@@ -74,8 +75,8 @@ func (s State) feeders(id uuid.UUID) (ids []uuid.UUID, shares Origins) {
 	var sources []Subscribed
 	if pipe, ok := s.Pipes.Get(id); ok {
 		sources = s.InputsOf(pipe)
-		if pipe.Operation.Kind == api.OperationEnrich {
-			ids = append(ids, pipe.Store)
+		if pipe.Operation.Enriches() {
+			ids = append(ids, pipe.LookupStore())
 		}
 	} else if sub, ok := s.Subscriptions.Get(id); ok {
 		sources = s.SourcesOf(sub)

@@ -93,8 +93,13 @@ func (s State) DomainOfName(name string) Domain {
 
 // FeedsUsed counts what a Domain has against its limit of FEEDS.
 func (s State) FeedsUsed(domain uuid.UUID) uint64 {
-	return count(s.Feeds.Under(domain)) + count(s.StateStores.Under(domain)) +
-		count(s.Indexes.Under(domain)) + count(s.Pipes.Under(domain))
+	used := count(s.StateStores.Under(domain)) + count(s.Indexes.Under(domain)) + count(s.Pipes.Under(domain))
+	for feed := range s.Feeds.Under(domain) {
+		if !s.isPartOfPipe(feed) {
+			used++
+		}
+	}
+	return used
 }
 
 func count[R Row](rows iter.Seq[R]) (n uint64) {
@@ -161,7 +166,8 @@ func checkArrivals[R Row](c quotaCheck, before, after Table[R]) error {
 	for row := range after.Since(c.before.Change) {
 		now := row.meta()
 		was, existed := before.meta(now.ID)
-		if now.Dropped || now.Parent == was.Parent {
+		feed, _ := c.after.Feeds.Get(now.ID)
+		if now.Dropped || now.Parent == was.Parent || !existed && c.after.isPartOfPipe(feed) {
 			continue
 		}
 		from, _ := c.after.Domains.Get(was.Parent)

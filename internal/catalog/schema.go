@@ -28,8 +28,12 @@ func (s State) SchemaOf(id uuid.UUID) *api.Schema {
 	return nil
 }
 
-// EffectiveSchema takes each side from the Feed, or else from its Domain. It is nil if neither has any.
+// EffectiveSchema takes each side from the Feed, or else from its Domain. It is nil if neither has any,
+// or if the Feed is for rejects, which need fit none.
 func (s State) EffectiveSchema(f Feed) *api.Schema {
+	if f.Rejects != nil {
+		return nil
+	}
 	own, inherited := s.SchemaOf(f.ID), s.SchemaOf(f.Parent)
 	if own == nil || inherited == nil {
 		return cmp.Or(own, inherited)
@@ -55,6 +59,10 @@ func (s *State) setSchema(p Proposal, c api.SetSchema) (Effect, error) {
 	target, err := s.scoped(c.Scope)
 	if err != nil {
 		return Effect{}, err
+	}
+	if feed, _ := s.Feeds.Get(target.ID); feed.Rejects != nil {
+		return Effect{}, api.Disallow("Feed %s is for rejects, which need fit no schema", feed.Name).
+			WithRemedy("set it on the Pipe's source or output")
 	}
 	binding := SchemaBinding{Meta{ID: target.ID, CreatedAt: p.Now}, c.Schema}
 	put(s, &s.Schemas, binding)

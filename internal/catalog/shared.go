@@ -96,8 +96,8 @@ func (s State) pipesBySource() map[uuid.UUID][]uuid.UUID {
 		for _, gone := range sub.Departed {
 			sources = append(sources, gone.Feed)
 		}
-		if pipe.Operation.Kind == api.OperationEnrich {
-			sources = append(sources, pipe.Store)
+		if pipe.Operation.Enriches() {
+			sources = append(sources, pipe.LookupStore())
 		}
 		for _, source := range sources {
 			reading[source] = append(reading[source], pipe.ID)
@@ -114,6 +114,10 @@ func (s *State) declassify(_ Proposal, c api.Declassify) (Effect, error) {
 		if err != nil {
 			return Effect{}, err
 		}
+		if _, piped := first(s.Pipes.Linked(feed.ID)); feed.Rejects != nil && !piped {
+			feed.Rejects = &Rejects{}
+			put(s, &s.Feeds, feed)
+		}
 		s.setOrigins(feed.ID, Origins{})
 		s.narrowShares()
 		const message = "denials no longer reach Feed %s through Pipes that have been dropped"
@@ -126,6 +130,6 @@ func (s *State) declassify(_ Proposal, c api.Declassify) (Effect, error) {
 	pipe.Declassified = true
 	put(s, &s.Pipes, pipe)
 	s.narrowShares()
-	const message = "denials no longer pass through Pipe %s, except to a quarantine Feed"
+	const message = "denials no longer pass through Pipe %s, except to a quarantine or rejects Feed"
 	return done(statement, pipe.resource(), message, c.Name)
 }

@@ -34,7 +34,7 @@ type MovedFeed struct {
 	Share *Origins `json:"share,omitempty"`
 }
 
-// SourcesOf lists a Subscription's Feeds.
+// SourcesOf lists a Subscription's Feeds. Those of a Domain leave out rejects, which are no new records.
 func (s State) SourcesOf(sub Subscription) (sources []Subscribed) {
 	if !sub.CoversDomain() {
 		feed, _ := s.Feeds.Get(sub.Parent)
@@ -50,7 +50,7 @@ func (s State) SourcesOf(sub Subscription) (sources []Subscribed) {
 			sources = append(sources, Subscribed{Feed: feed, Later: later, Until: gone.At, Share: gone.Share})
 		}
 	}
-	return sources
+	return slices.DeleteFunc(sources, func(source Subscribed) bool { return source.Rejects != nil })
 }
 
 // MemberFeeds is SourcesOf as DESCRIBE shows it.

@@ -67,7 +67,7 @@ var subscriptions = resource[Subscription, api.Subscription]{
 	permitDrop: func(a Access, name string) error { return a.InDomain(api.Manage, api.KindSubscription, name) },
 	uses: func(s State, id uuid.UUID) iter.Seq[Subscription] {
 		if _, named := first(s.Subscriptions.Under(id)); !named {
-			if feed, ok := s.Feeds.Get(id); ok {
+			if feed, ok := s.Feeds.Get(id); ok && feed.Rejects == nil {
 				return s.Subscriptions.Under(feed.Parent)
 			}
 		}

@@ -3,7 +3,7 @@ package api
 // The metadata that a record gains in a rejects Feed.
 const (
 	RejectReason = "reject.reason"
-	// RejectCursor is where the record lies in its source. A result has none.
+	// RejectCursor is where the record lies in its source. That of a result is about where it would have lain.
 	RejectCursor = "reject.cursor"
 	// RejectKindName holds a RejectKind.
 	RejectKindName = "reject.kind"

@@ -19,7 +19,7 @@ var (
 	written = metrics.Counter("whitewater_pipe_written_records_total",
 		"The records that a Pipe has written, for the ten busiest")
 	skipped = metrics.Counter("whitewater_pipe_skipped_records_total",
-		"The records that a Pipe found late, unreadable or refused, for the ten worst")
+		"The times that a Pipe has rejected a record or a result, for the ten worst")
 	quarantined = metrics.Counter("whitewater_pipe_quarantined_records_total",
 		"The records that a Pipe has sent to its quarantine Feed, for the ten worst")
 	busySeconds = metrics.Counter("whitewater_pipe_busy_seconds_total",
@@ -31,7 +31,7 @@ func totalsOf(counts api.PipeCounts, t api.PipeTelemetry) map[metrics.Family]flo
 		consumed:    float64(counts.Consumed),
 		written:     float64(counts.Written),
 		quarantined: float64(counts.Quarantined),
-		skipped:     float64(counts.Late + counts.Unreadable + counts.Refused),
+		skipped:     float64(counts.Rejected + counts.RejectedResults + counts.Retried),
 		busySeconds: time.Duration(t.DriveWallNanos).Seconds(),
 	}
 }

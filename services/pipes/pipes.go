@@ -18,7 +18,9 @@ import (
 	"github.com/whitewater-go/whitewater/internal/remote/rows"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
+	"github.com/whitewater-go/whitewater/internal/transport/bus"
 	"github.com/whitewater-go/whitewater/internal/transport/mesh"
+	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/runner"
 )
 
@@ -46,7 +48,7 @@ func Run(ctx context.Context, cfg Config) error {
 		Pages:    memory.NewBudget("the pipes worker", "records", cfg.Memory.Size(1<<30, 35)),
 		Decoding: memory.NewBudget("the pipes worker", "decoding", cfg.Memory.Size(512<<20, 25)),
 		Feeds:    feeds.NewRouter(ctx, cfg.Identity, catalog.State),
-		Rows:     rowRouter, Quotas: quotas,
+		Rows:     rowRouter, Quotas: quotas, Control: control{conn},
 	}}
 	if err := pipesrpc.PipeReports(cfg.Name).Serve(ctx, conn, w.report); err != nil {
 		return err
@@ -56,4 +58,13 @@ func Run(ctx context.Context, cfg Config) error {
 	parts.Go(func() error { return quotas.Run(ctx, conn, rowRouter) })
 	parts.Go(func() error { return w.run(ctx, sync.OnceFunc(cfg.Announce)) })
 	return parts.Wait()
+}
+
+// control sends commands in the Riverbed's own name.
+type control struct{ conn *bus.Conn }
+
+func (c control) Execute(ctx context.Context, command api.Command) error {
+	statement := controlrpc.Statement{RequestID: uuid.New(), Command: api.Tagged{Command: command}}
+	_, err := bus.AskControl(ctx, c.conn, controlrpc.Execute, statement)
+	return err
 }

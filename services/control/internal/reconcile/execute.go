@@ -65,7 +65,7 @@ func (l leader) newStatement(ctx context.Context, s controlrpc.Statement) (state
 func (l leader) newProposal(c api.Tagged) catalog.Proposal {
 	p := catalog.Proposal{Command: c, Now: time.Now().UnixNano(), Seed: uuid.New(), Rules: catalog.CurrentRules}
 	switch c.Command.(type) {
-	case api.CreateFeed, api.DefineStateStore, api.DefinePipe:
+	case api.CreateFeed, api.DefineStateStore, api.DefinePipe, api.CreateRejects:
 		var candidates []placement.Candidate
 		for row := range l.term.Catalog().Nodes.All() {
 			candidates = append(candidates, placement.Candidate{Node: row, Live: l.isLive(row.ID)})

@@ -50,6 +50,8 @@ type Chain struct {
 	// holders are in the order of their stages.
 	holders []Holder
 	enrich  *enrich
+	totals  bool
+	rules   expr.Rules
 	zone    *time.Location
 	record  Record
 }
@@ -61,13 +63,13 @@ func NewChain(op api.Operation, emits bool) (*Chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Chain{}
+	c := &Chain{totals: op.Kind == api.OperationWindow, rules: rules}
 	if op.Zone != "" {
 		if c.zone, err = scalar.Zone(op.Zone); err != nil {
 			return nil, err
 		}
 	}
-	if op.Kind == api.OperationWindow {
+	if c.totals {
 		c.prepend(NewWindow(op, emits))
 		if op.Select != "" || op.Each != "" {
 			c.prepend(reshape{rules, c.first})
@@ -88,7 +90,7 @@ func NewChain(op api.Operation, emits bool) (*Chain, error) {
 	if op.TimeField != nil {
 		c.prepend(eventTime{op.TimeField.As(api.AsTimestamp), c.first})
 	}
-	if op.Kind == api.OperationWindow {
+	if c.totals {
 		c.prepend(noTombstones{c.first})
 	}
 	return c, nil
@@ -138,11 +140,11 @@ func (c *Chain) take(s *Step, in Input) bool {
 	r.load(in, c.zone)
 	var verdict error
 	switch {
-	case in.Retry != nil && in.Retry.Kind == api.RejectResult:
+	case in.Retry != nil && in.Retry.kind == api.RejectResult:
 		s.retryResult(r)
 		return true
-	case in.Retry != nil && in.Retry.Objection != nil:
-		verdict = refused(in.Retry.Objection)
+	case in.Retry != nil && in.Retry.objection != nil:
+		verdict = refused(in.Retry.objection)
 	default:
 		verdict = c.judge(s, r)
 	}

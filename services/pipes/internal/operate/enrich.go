@@ -3,7 +3,10 @@ package operate
 import (
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/value/expr"
@@ -26,9 +29,10 @@ const (
 
 // enrich is ENRICH. It gives each record the row that its field names.
 type enrich struct {
-	op    api.Operation
-	rules expr.Rules
-	next  Stage
+	op       api.Operation
+	rules    expr.Rules
+	next     Stage
+	readsRow bool
 	// lookups are those of the Step in hand, and lookupOf has each of its Inputs' place in them.
 	lookups  []Lookup
 	lookupOf []int
@@ -38,8 +42,12 @@ type enrich struct {
 	digits   []byte
 }
 
+var namesRow = regexp.MustCompile(`\brow(_raw)?\b`)
+
 func newEnrich(op api.Operation, rules expr.Rules, next Stage) *enrich {
-	return &enrich{op: op, rules: rules, next: next, metadata: map[string][]byte{}}
+	// METADATA also finds the row among the entries that the lookup has added.
+	readsRow := slices.ContainsFunc(op.Expressions(), namesRow.MatchString) || strings.Contains(op.Metadata, "metadata")
+	return &enrich{op: op, rules: rules, next: next, readsRow: readsRow, metadata: map[string][]byte{}}
 }
 
 // Lookup asks for the row that has a value: as a named key's tuple, or else as its key, in Data.
@@ -102,7 +110,8 @@ func (e *enrich) Take(s *Step, r *Record) error {
 		return err
 	}
 	r.Row, r.Matched = lookup.Payload, lookup.Found
-	r.Metadata = e.marked(r.Metadata, lookup)
+	r.Marked = e.marked(r.Metadata, lookup)
+	r.rowIsRead = lookup.Found && e.readsRow
 	if lookup.Found || r.Tombstone || e.op.OnMiss == api.MissForward {
 		r.Unmatched = !lookup.Found && !r.Tombstone
 		return e.next.Take(s, r)
@@ -114,9 +123,9 @@ func (e *enrich) Take(s *Step, r *Record) error {
 		}
 	}
 	if e.op.OnMiss == api.MissQuarantine {
-		r.Metadata[api.EnrichQuarantine] = yes
+		r.Marked[api.EnrichQuarantine] = yes
 		missed := r.Content
-		missed.EventTime = &r.Event
+		missed.Metadata, missed.EventTime = r.Marked, &r.Event
 		return cmp.Or(s.write(journal.Quarantine, missed), errMissed)
 	}
 	return errMissed

@@ -33,10 +33,19 @@ func (o output) Take(s *Step, r *Record) (err error) {
 	if out.Payload, err = o.rules.Payload(&r.Scope); err != nil {
 		return err
 	}
-	if out.Metadata, err = o.rules.Metadata(&r.Scope); err != nil {
+	if out.Metadata, err = o.metadata(r); err != nil {
 		return err
 	}
 	return s.write(journal.Output, out)
+}
+
+// metadata lays METADATA over the entries that a lookup has added, so that it can remove those too.
+func (o output) metadata(r *Record) (map[string][]byte, error) {
+	own := r.Metadata
+	r.Metadata = r.Marked
+	metadata, err := o.rules.Metadata(&r.Scope)
+	r.Metadata = own
+	return metadata, err
 }
 
 // tombstone is what SELECT and METADATA can make of a record that deletes. A table may need its primary key from the
@@ -45,9 +54,9 @@ func (o output) tombstone(r *Record) (payload []byte, metadata map[string][]byte
 	if len(r.Payload) > 0 {
 		payload, _ = o.rules.Payload(&r.Scope)
 	}
-	given, err := o.rules.Metadata(&r.Scope)
+	given, err := o.metadata(r)
 	if err != nil {
-		given = r.Metadata
+		given = r.Marked
 	}
 	metadata = map[string][]byte{}
 	maps.Copy(metadata, given)

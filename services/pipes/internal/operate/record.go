@@ -18,6 +18,15 @@ type Run struct {
 	batch.Stamped
 }
 
+// Inputs lists the Run's records.
+func (r *Run) Inputs() []Input {
+	inputs := make([]Input, r.Len())
+	for i := range inputs {
+		inputs[i] = Input{Run: r, At: i}
+	}
+	return inputs
+}
+
 // Input is one record of a Run.
 type Input struct {
 	*Run
@@ -57,6 +66,10 @@ type Record struct {
 	Tombstone bool
 	// Unmatched says that it goes on although it found no row.
 	Unmatched bool
+	// Marked is the metadata that outputs begin from: the record's own, with what its lookup adds.
+	Marked map[string][]byte
+	// rowIsRead says that expressions read the row of a store.
+	rowIsRead bool
 }
 
 func (r *Record) load(in Input, zone *time.Location) {
@@ -65,6 +78,7 @@ func (r *Record) load(in Input, zone *time.Location) {
 		Input:  in,
 		Scope:  expr.Scope{Content: content, Event: in.EventTime(in.At), Ingest: api.Nanos(in.Origin().Stamp)},
 		Fields: extract.Record{Content: content, Zone: zone},
+		Marked: content.Metadata,
 	}
 	r.Tombstone = r.Fields.IsTombstone()
 }

@@ -1,8 +1,11 @@
 package operate
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"strings"
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
@@ -14,11 +17,25 @@ import (
 const maxReasonChars = 500
 
 // reject sends a record to the rejects Feed, as its source has it.
-func (s *Step) reject(in Input, reason error) {
+func (s *Step) reject(r *Record, reason error) {
+	in := r.Input
+	if r.rowIsRead {
+		reason = withheld(reason)
+	}
 	content := in.content()
 	content.EventTime = new(in.EventTime(in.At))
 	s.counts().Rejected++
 	s.addReject(content, in.Origin(), kindOf(reason), reason)
+}
+
+// activity matches the start of a reason that says only what was being done.
+var activity = regexp.MustCompile(`^([A-Z ]+ failed|the output cannot be written)`)
+
+// withheld is a reason without its details. They may quote a row, which whoever reads rejects need have no right to.
+func withheld(reason error) error {
+	kind := kindOf(reason)
+	what := cmp.Or(activity.FindString(reason.Error()), "it is "+string(kind))
+	return rejection{kind, errors.New(what + "; the details are withheld, since they may quote the row that it found")}
 }
 
 // addReject adds the reason to a record's metadata. A record that has no room for it follows a note that holds it.
@@ -76,42 +93,5 @@ func counterOf(c *api.PipeCounts, kind api.RejectKind) *uint64 {
 		return &c.RejectedResults
 	default:
 		return &c.Unreadable
-	}
-}
-
-// Retry is what the rejects Feed says of a record that is sent through again.
-type Retry struct {
-	// Origin is where the record lies in its source. That of a result is in the Feed that refused it.
-	Origin journal.Place
-	Kind   api.RejectKind
-	// Objection, if set, is why it must stay rejected.
-	Objection error
-	// noted says that the record is as it came, and that a note held the rest.
-	noted bool
-}
-
-// unreject takes a record that is retried out of the counts of rejects.
-func (s *Step) unreject(in Input) {
-	c := s.counts()
-	*counterOf(c, in.Retry.Kind)--
-	if in.Retry.Kind != api.RejectResult {
-		c.Rejected--
-	}
-	c.Retryable--
-	c.Retried++
-	s.entry.Retry.Left--
-	s.entry.Retry.After = in.Place()
-}
-
-// retryResult offers a result to the output Feed again.
-func (s *Step) retryResult(r *Record) {
-	s.entry.Inputs++
-	s.unreject(r.Input)
-	result := r.Content
-	result.EventTime = &r.Event
-	if objection := r.Input.Retry.Objection; objection != nil {
-		s.addReject(result, r.Input.Origin(), api.RejectResult, objection)
-	} else {
-		s.emitFrom(r.Input.Origin(), result)
 	}
 }

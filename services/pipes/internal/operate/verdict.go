@@ -68,6 +68,6 @@ func (s *Step) account(r *Record, verdict error) {
 	case errors.Is(verdict, errMissed):
 		c.Missed++
 	default:
-		s.reject(r.Input, verdict)
+		s.reject(r, verdict)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Dependencies is what the Runners of one worker share.
@@ -26,6 +27,7 @@ type Dependencies struct {
 	Catalog Catalog
 	Feeds   Feeds
 	Rows    Rows
+	Control Control
 	Quotas  *quota.Limiter
 	Schemas *schema.Checker
 	// Pages is the memory for the records that Pipes have read, and Decoding for what they build to judge them or
@@ -61,4 +63,9 @@ type Feeds interface {
 type Rows interface {
 	Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQuery) (indexrpc.Rows, error)
 	Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (indexrpc.Mutated, error)
+}
+
+// Control changes the catalog.
+type Control interface {
+	Execute(ctx context.Context, command api.Command) error
 }

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/google/uuid"
@@ -23,19 +24,12 @@ const (
 	partBits         = 16
 )
 
-func (s *session) outlets() [journal.Outlets]uuid.UUID {
-	return [journal.Outlets]uuid.UUID{journal.Output: s.pipe.Output, journal.Quarantine: s.pipe.Quarantine}
-}
-
-// claim says whether the session has become the producer of an outlet, and which offset the Feed then had.
-type claim struct {
-	made        bool
-	resumeAfter order.Offset
-}
+// claims has the Feeds whose producer the session has become, and the offset that each then had.
+type claims map[uuid.UUID]order.Offset
 
 // carryOut gives each committed Entry its effects.
 func (s *session) carryOut(ctx context.Context) error {
-	var claims [journal.Outlets]claim
+	claims := claims{}
 	for {
 		var entry journal.Entry
 		select {
@@ -45,7 +39,7 @@ func (s *session) carryOut(ctx context.Context) error {
 		}
 		s.update(func(r *pipesrpc.PipeReport) { r.Watermark = api.Nanos(entry.Time.Watermark) })
 		span := s.traceEffects(entry)
-		err := s.writeEffects(span.Into(ctx), entry, &claims)
+		err := s.writeEffects(span.Into(ctx), entry, claims)
 		span.End(err)
 		if err != nil {
 			return err
@@ -54,6 +48,10 @@ func (s *session) carryOut(ctx context.Context) error {
 		s.update(func(r *pipesrpc.PipeReport) {
 			r.Counts = &counts
 			r.Pending -= entry.Inputs
+			r.Retries = entry.Retry.Done
+			if after := entry.Retry.After; after.Stamp > 0 && after.Feed == entry.To[journal.Rejects] {
+				r.RetriedThrough = after.Cursor(after.Feed)
+			}
 			s.closing = entry.Closing
 			s.noteWritten(entry, r)
 		})
@@ -85,39 +83,51 @@ func (s *session) awaitEffects(ctx context.Context) error {
 }
 
 // writeEffects writes to the store first, so whoever sees a result finds its row gone.
-func (s *session) writeEffects(ctx context.Context, entry journal.Entry, claims *[journal.Outlets]claim) error {
+func (s *session) writeEffects(ctx context.Context, entry journal.Entry, claimed claims) error {
 	if err := s.storeRows(ctx, entry); err != nil {
 		return err
 	}
-	for outlet, id := range s.outlets() {
-		records := entry.Outputs[outlet]
-		if records.Len() == 0 || id == uuid.Nil {
-			continue
-		}
-		feed, _ := s.Catalog.State().Feeds.Get(id)
-		base := entry.Written[outlet] - order.Offset(records.Len())
-		// All before it has landed, so it need name no offsets that it follows.
-		send := stream.Send{Base: base, Follows: base - 1, Acked: base - 1, Batch: records}
-		err := s.retryEffect(ctx, "writing to Feed "+feed.Name, func() error {
-			return s.writeOutputs(ctx, id, &claims[outlet], send)
-		})
-		if err != nil {
-			return err
+	for outlet := range journal.Outlets {
+		if entry.Outputs[outlet].Len() > 0 {
+			if err := s.writeOutlet(ctx, entry, outlet, claimed); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// writeOutputs appends to an outlet, unless the Feed had acknowledged those records before this session.
-func (s *session) writeOutputs(ctx context.Context, feed uuid.UUID, c *claim, send stream.Send) error {
-	if !c.made {
+// writeOutlet sends an Entry's records where it meant them to go. Only a Pipe that has been replaced can find that
+// Feed dropped, or have left it because it is sealed.
+func (s *session) writeOutlet(ctx context.Context, entry journal.Entry, outlet journal.Outlet, claimed claims) error {
+	records, to := entry.Outputs[outlet], s.destination(entry, outlet)
+	base := entry.Written[outlet] - order.Offset(records.Len())
+	// All before it has landed, so it need name no offsets that it follows.
+	send := stream.Send{Base: base, Follows: base - 1, Acked: base - 1, Batch: records}
+	feed, _ := s.Catalog.State().Feeds.Get(to)
+	return s.retryEffect(ctx, "writing to Feed "+feed.Name, func() error {
+		if s.Catalog.State().IsDropped(to) {
+			return nil
+		}
+		err := s.writeOutputs(ctx, to, claimed, send)
+		instead := s.outlets()[outlet]
+		if errors.Is(err, api.FeedSealed) && slices.Contains(s.pipe.Abandoned, to) && instead != uuid.Nil {
+			return s.writeOutputs(ctx, instead, claimed, send)
+		}
+		return err
+	})
+}
+
+// writeOutputs appends to a Feed, unless that had acknowledged those records before this session.
+func (s *session) writeOutputs(ctx context.Context, feed uuid.UUID, claimed claims, send stream.Send) error {
+	if _, made := claimed[feed]; !made {
 		resumeAfter, err := s.Feeds.ClaimProducer(ctx, feed, s.pipe.ID, s.epoch)
 		if err != nil {
 			return err
 		}
-		*c = claim{made: true, resumeAfter: resumeAfter}
+		claimed[feed] = resumeAfter
 	}
-	if send.Last() <= c.resumeAfter {
+	if send.Last() <= claimed[feed] {
 		return nil
 	}
 	bytes := len(send.Batch.Bytes())

@@ -32,6 +32,8 @@ type page struct {
 	closed order.Stamp
 	// taken says that the Subscription has a Take which the journal must come to mention.
 	taken bool
+	// retried says that the inputs are rejects, and no part of a Take.
+	retried bool
 	// more says that a limit left records for the next page.
 	more bool
 }
@@ -59,6 +61,15 @@ func (s *session) fetch(ctx context.Context) (page, error) {
 			if err := s.waitForRights(ctx, refusal, changed); err != nil {
 				return page{}, err
 			}
+			woken = wakeup{progressStale: true}
+			continue
+		}
+		if s.retryIsDue() {
+			p, err := s.rejectsPage(ctx)
+			if err != nil || s.reserveRejects(p) {
+				return p, err
+			}
+			process.Sleep(ctx, settleAfter) // the Pipe is held
 			woken = wakeup{progressStale: true}
 			continue
 		}

@@ -89,6 +89,9 @@ func (s *session) replay(ctx context.Context, horizon feeds.Horizon) (last journ
 // commit makes an Entry the Pipe's decision, and has it carried out. The Entry before it has been
 // by then, so a successor need repeat only the last.
 func (s *session) commit(ctx context.Context, entry journal.Entry) error {
+	if err := s.makeRejectsFeed(ctx, &entry); err != nil {
+		return err
+	}
 	entry.Trace = tracing.Of(ctx)
 	var b batch.Builder
 	record := batch.Record{Content: api.Content{Key: journalKey, Payload: entry.Encode()}}

@@ -29,7 +29,10 @@ func (s *session) lookUp(ctx context.Context, lookups []operate.Lookup) error {
 
 func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) error {
 	store, _ := s.Catalog.State().StateStores.Get(s.pipe.LookupStore())
-	query, err := lookupQuery(store, s.pipe.Operation, lookups)
+	// The records are in hand, so a strict read has every row that was acknowledged before them. A store whose
+	// Feed has been dropped has all that it ever will.
+	strict := s.pipe.Operation.Freshness == api.LookupStrict || !s.Catalog.State().IsDropped(store.Feed)
+	query, err := lookupQuery(store, s.pipe.Operation, lookups, strict)
 	if err != nil {
 		return err
 	}
@@ -66,8 +69,10 @@ func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) erro
 }
 
 // lookupQuery asks for rows by key or, if the operation names one, for the first row under a named key.
-func lookupQuery(store catalog.Rowset, op api.Operation, lookups []operate.Lookup) (indexrpc.RowQuery, error) {
-	call := indexrpc.RowCall{Strict: op.Freshness == api.LookupStrict, Wait: api.MaxStrictMillis * time.Millisecond}
+func lookupQuery(
+	store catalog.Rowset, op api.Operation, lookups []operate.Lookup, strict bool,
+) (indexrpc.RowQuery, error) {
+	call := indexrpc.RowCall{Strict: strict, Wait: api.MaxStrictMillis * time.Millisecond}
 	query := indexrpc.RowQuery{Call: call}
 	if op.Named == nil {
 		for _, l := range lookups {

@@ -20,10 +20,7 @@ const (
 )
 
 // domain is whose share of the worker's memory the Pipe draws on, so that no team gains by having many Pipes.
-func (s *session) domain() uuid.UUID {
-	row, _ := s.Catalog.State().Pipes.Get(s.pipe.ID)
-	return row.Parent
-}
+func (s *session) domain() uuid.UUID { return s.row().Parent }
 
 // beginPage gives back the memory of the page before.
 func (s *session) beginPage() {

@@ -26,7 +26,7 @@ func (f *fixture) underQuota(limits string) *session {
 
 func (s *session) writeOne(t *testing.T, offset order.Offset) error {
 	send := stream.Send{Base: offset, Batch: batchOf(twoKilobytes)}
-	return s.writeOutputs(t.Context(), s.pipe.Output, &claim{}, send)
+	return s.writeOutputs(t.Context(), s.pipe.Output, claims{}, send)
 }
 
 func TestAPipeWritesNoFasterThanItsOutputsQuota(t *testing.T) {

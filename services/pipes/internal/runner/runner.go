@@ -101,21 +101,19 @@ func (r *Runner) update(change func(*pipesrpc.PipeReport)) {
 	change(&r.report)
 }
 
-// reserve counts records as pending before they are taken, unless the Pipe is to take none.
+// reserve counts records as pending before they are taken, unless the Pipe is to take none. It is asked after they
+// are read, so no record that was written after a replacement meets the old definition.
 func (r *Runner) reserve(records int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.paused() || r.checkOwner() != nil || time.Now().Before(r.heldUntil) {
+	if r.row().Epoch != r.pipe.Epoch || r.paused() || r.checkOwner() != nil || time.Now().Before(r.heldUntil) {
 		return false
 	}
 	r.report.Pending += records
 	return true
 }
 
-func (r *Runner) paused() bool {
-	row, _ := r.Catalog.State().Pipes.Get(r.pipe.ID)
-	return row.Paused
-}
+func (r *Runner) paused() bool { return r.row().Paused }
 
 // checkOwner says why the Pipe has stopped, if the Role with whose rights it runs has lost one. It is asked after
 // each read, so that nothing which was written after a revocation is copied.

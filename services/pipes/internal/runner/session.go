@@ -104,7 +104,9 @@ func (s *session) work(ctx context.Context, p page) error {
 		}
 		entry := step.Finish()
 		inputs = inputs[entry.Inputs:]
-		entry.Left = len(inputs)
+		if !p.retried {
+			entry.Left = len(inputs)
+		}
 		onlyTimePassed := entry.Inputs == 0 && !entry.HasEffects() && entry.Counts == s.checkpoint.Counts
 		if onlyTimePassed && !p.taken {
 			s.checkpoint.Time = entry.Time
@@ -119,10 +121,9 @@ func (s *session) work(ctx context.Context, p page) error {
 }
 
 func (s *session) newStep() *operate.Step {
-	state := s.Catalog.State()
-	row, _ := state.Pipes.Get(s.pipe.ID)
-	setting := operate.Setting{Pipe: row.Name, Admit: s.schemaCheck()}
-	for _, source := range state.InputsOf(s.pipe) {
+	s.aim()
+	setting := operate.Setting{Pipe: s.row().Name, Admit: s.schemaCheck()}
+	for _, source := range s.Catalog.State().InputsOf(s.pipe) {
 		setting.Sources = append(setting.Sources, source.ID)
 	}
 	return operate.NewStep(s.checkpoint, setting)

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog/schema"
 	"github.com/whitewater-go/whitewater/internal/rpc/controlrpc"
 	"github.com/whitewater-go/whitewater/internal/value/expr"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -46,8 +48,7 @@ func (s Service) checkChange(ctx context.Context, statement controlrpc.Statement
 	command := statement.Command.Command
 	if c, ok := command.(api.DefinePipe); ok && c.Validate() == nil {
 		// This depends on no row, so it is judged even for a caller whose right has yet to reach the mirror.
-		_, err := expr.Compile(c.Operation)
-		return err
+		return checkOperation(c.Operation)
 	}
 	access, refusal := check(state, statement)
 	if refusal != nil {
@@ -63,6 +64,15 @@ func (s Service) checkChange(ctx context.Context, statement controlrpc.Statement
 		return err
 	}
 	return s.Query.CheckRebuild(ctx, state, command)
+}
+
+// checkOperation refuses a zone or an expression that no worker could use.
+func checkOperation(op api.Operation) error {
+	if _, err := scalar.Zone(cmp.Or(op.Zone, "UTC")); err != nil {
+		return api.Disallow("%s", err).WithRemedy("correct ZONE")
+	}
+	_, err := expr.Compile(op)
+	return err
 }
 
 // checkDrained refuses to drop a Feed while a Domain that it has left has yet to deliver its share.

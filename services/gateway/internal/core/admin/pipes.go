@@ -89,7 +89,11 @@ func (s Service) addPipeProgress(ctx context.Context, access catalog.Access, vie
 		views[i].PipeProgress = report.PipeProgress
 		if report.Counts != nil && report.Counts.LastSkip != "" && !access.MaySeeRecordsOf(pipe) {
 			views[i].Counts = new(*report.Counts)
-			views[i].Counts.LastSkip = "withheld, since this key is denied the Pipe's source"
+			views[i].Counts.LastSkip = "withheld, since this key may not read the Pipe's source"
+		}
+		views[i].Retrying = report.Counts != nil && report.Retries < pipe.Retries
+		if views[i].Retrying {
+			report.Pending = max(report.Pending, 1)
 		}
 		if backlogs[i] != nil {
 			views[i].Lag = new(*backlogs[i] + uint64(max(report.Pending, 0)))

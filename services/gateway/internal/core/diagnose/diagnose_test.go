@@ -192,11 +192,11 @@ func TestEachFaultIsNamedOnceWithItsCause(t *testing.T) {
 			api.Healthy, codes{api.FoundUnchecked}, "connection refused",
 		},
 		"a Pipe that skips a few": {
-			piped(api.PipeProgress{Counts: &api.PipeCounts{Consumed: 10, Refused: 1}}),
+			piped(api.PipeProgress{Counts: &api.PipeCounts{Consumed: 10, Rejected: 1}}),
 			api.Healthy, codes{api.FoundPipeSkipping}, "1 of 10",
 		},
 		"a Pipe that skips most": {
-			piped(api.PipeProgress{Counts: &api.PipeCounts{Consumed: 10, Unreadable: 6, LastSkip: "not JSON"}}),
+			piped(api.PipeProgress{Counts: &api.PipeCounts{Consumed: 10, Rejected: 6, LastSkip: "not JSON"}}),
 			api.Degraded, codes{api.FoundPipeSkipping}, "not JSON",
 		},
 	} {

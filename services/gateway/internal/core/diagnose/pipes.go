@@ -35,24 +35,33 @@ func pipeFindings(f Facts) (found []api.Finding) {
 					"`wwctl pipe describe %s` shows what it reads and writes.", p.Name),
 			})
 		}
-		if c := p.Counts; c != nil && c.Unreadable+c.Refused > 0 {
-			note(api.Finding{
-				Code: api.FoundPipeSkipping, Condition: skipping(*c),
-				What: fmt.Sprintf("Pipe %s has skipped %d of %s",
-					p.Name, c.Unreadable+c.Refused, count(c.Consumed, "record", "records")),
-				Why:    sentence("they could not be read, or were refused. The latest: " + c.LastSkip),
-				Doing:  "It counts them and goes on. They are still in their Feed.",
-				Remedy: "Mend the records at their source, or define the Pipe anew to fit them.",
-			})
+		if c := p.Counts; c != nil && c.Rejected+c.RejectedResults > 0 {
+			note(rejectsFinding(p, *c))
 		}
 	}
 	return found
 }
 
-// skipping is Degraded for a Pipe that has had no use of most of its input.
-func skipping(c api.PipeCounts) api.Condition {
-	if c.Unreadable+c.Refused > c.Consumed/2 {
-		return api.Degraded
+// rejectsFinding is Degraded for a Pipe that has had no use of most of its input, or has results that it cannot write.
+func rejectsFinding(p api.Pipe, c api.PipeCounts) api.Finding {
+	finding := api.Finding{
+		Code: api.FoundPipeSkipping, Condition: api.Healthy,
+		What: fmt.Sprintf("Pipe %s has rejected %d of %s",
+			p.Name, c.Rejected, count(c.Consumed, "record", "records")),
+		Why:    sentence("they were late, could not be read, or were refused. The latest: " + c.LastSkip),
+		Doing:  "It goes on. None of them is left in a rejects Feed.",
+		Remedy: "Write them to the source again, or compute its history with a new Pipe.",
 	}
-	return api.Healthy
+	if c.RejectedResults > 0 {
+		finding.What += ", and " + count(c.RejectedResults, "result", "results")
+	}
+	if c.Rejected > c.Consumed/2 || c.RejectedResults > 0 {
+		finding.Condition = api.Degraded
+	}
+	if c.Retryable > 0 {
+		finding.Doing = fmt.Sprintf("It goes on, and keeps %d in Feed %s.", c.Retryable, p.RejectsFeed)
+		finding.Remedy = fmt.Sprintf("See why with `wwctl pipe rejects %s`. Mend the cause, "+
+			"perhaps with CREATE OR REPLACE PIPE, and run `wwctl pipe retry %[1]s`.", p.Name)
+	}
+	return finding
 }
