@@ -61,6 +61,8 @@ var (
 	journalPart      = part{"journal", 1}
 	subscriptionPart = part{"subscription", 2}
 	storePart        = part{"store", 3}
+	// tablePart is a store that a Pipe makes but does not own. It and its journal have numbers that are free.
+	tablePart = part{"table", 6}
 )
 
 // of gives the part's id. There is room for a part of a part, such as the journal of a Pipe's store.

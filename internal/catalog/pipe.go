@@ -203,7 +203,7 @@ func (a Access) permitPipe(c api.DefinePipe) error {
 	case c.Operation.Kind == api.OperationEnrich:
 		return cmp.Or(err, a.On(api.Read, api.KindStateStore, store))
 	case store != "":
-		return cmp.Or(err, a.On(api.Write, api.KindStateStore, store))
+		return cmp.Or(err, a.On(api.Write, api.KindStateStore, store), a.permitTable(c))
 	}
 	return err
 }

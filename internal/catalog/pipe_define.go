@@ -10,9 +10,6 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// paneKeys are the named keys that a window's store must have.
-var paneKeys = []api.NamedKey{{Name: "key"}, {Name: "pane"}}
-
 func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
 	if holder, ok := s.Pipes.Named(c.Name); ok && c.OrReplace {
 		return s.replacePipe(p, holder, c)
@@ -28,8 +25,10 @@ func (s *State) definePipe(p Proposal, c api.DefinePipe) (Effect, error) {
 	}
 	before := *s
 	pipe := Pipe{Meta: p.newRow(c.Name, domain.ID), Operation: c.Operation.WithDefaults(), Ownership: p.maker(*s)}
-	c, err = s.createPipeParts(p, pipe, c)
-	if err != nil {
+	if c, err = s.createPipeParts(p, pipe, c); err != nil {
+		return Effect{}, err
+	}
+	if c, err = s.createTotalsStore(p, pipe, c); err != nil {
 		return Effect{}, err
 	}
 	if err := cmp.Or(p.access(*s).resolvePipeEnds(&pipe, c), s.createJournal(p, pipe.Journal())); err != nil {
@@ -63,8 +62,7 @@ func (s *State) putDefinition(p Proposal, before State, pipe Pipe, c api.DefineP
 	return done("DEFINE PIPE", s.PipeView(pipe), "%s", message)
 }
 
-// createPipeParts makes the Subscription and the store of a Pipe that reads a Feed.
-// It returns a command that names them.
+// createPipeParts makes the Subscription of a Pipe that reads a Feed. It returns a command that names it.
 func (s *State) createPipeParts(p Proposal, pipe Pipe, c api.DefinePipe) (api.DefinePipe, error) {
 	if c.Feed == "" {
 		return c, nil
@@ -80,18 +78,6 @@ func (s *State) createPipeParts(p Proposal, pipe Pipe, c api.DefinePipe) (api.De
 		own.Unclaimed = false
 		put(s, &s.Subscriptions, own)
 	}
-	if err != nil || c.Operation.Kind != api.OperationWindow || c.OutputStore != "" {
-		return c, err
-	}
-	p.Seed = storePart.of(pipe.ID)
-	c.OutputStore = c.Name
-	if _, taken := s.StateStores.Named(c.Name); taken {
-		return c, api.Disallow("the Pipe needs its name for its store, but StateStore %s has it", c.Name).
-			WithRemedy("choose another name, or write TO STATESTORE %s", c.Name)
-	}
-	_, err = s.defineStore(p, api.DefineStateStore{
-		Name: c.Name, Source: api.StoreSource{Kind: api.SourceManual}, NamedKeys: paneKeys,
-	})
 	return c, err
 }
 
@@ -134,7 +120,7 @@ func (a Access) resolvePipeEnds(pipe *Pipe, c api.DefinePipe) error {
 	if store.ID == pipe.Lookup {
 		return api.Disallow("Pipe %s would look rows up in its own totals", c.Name).WithRemedy("name another store")
 	}
-	return a.checkPaneStore(store)
+	return a.checkTotalsStore(store, pipe.Operation)
 }
 
 // resolveLookup finds the store that a Pipe is to enrich from.
@@ -159,22 +145,6 @@ func (s State) resolveOutput(pipe string, source Subscription, name string) (uui
 			WithRemedy("write to another Feed")
 	}
 	return feed.ID, err
-}
-
-func (a Access) checkPaneStore(store Rowset) error {
-	hasPaneKeys := slices.Contains(store.Keys, paneKeys[0]) && slices.Contains(store.Keys, paneKeys[1])
-	if !store.Manual || store.Schema != nil || !hasPaneKeys {
-		return api.Disallow("StateStore %s cannot hold windows", store.Name).
-			WithRemedy("define one with no Feed, no columns and these keys, not unique: " +
-				"DEFINE STATESTORE name KEYS key, pane")
-	}
-	for other := range a.pipesUsing(store.ID) {
-		if other.WritesStore() && other.Store == store.ID {
-			return api.Disallow("StateStore %s holds the windows of %s", store.Name, pipes.mention(a, other.Name)).
-				WithRemedy("give each window a store of its own")
-		}
-	}
-	return nil
 }
 
 // checkLoop refuses a Pipe whose outputs would come back to it through others.

@@ -65,6 +65,9 @@ func (c DefinePipe) Validate() error {
 			return CheckName(name)
 		}
 	}
+	if op.Compute != nil && c.Store != "" {
+		return op.checkReversible()
+	}
 	if op.Kind == OperationWindow && feed != "" {
 		return op.checkEmits()
 	}

@@ -37,7 +37,7 @@ const (
 	IngestTime WindowTime = "ingest"
 )
 
-// Windowing holds the options of a window. docs/pipes.md gives their rules.
+// Windowing holds the options of a window. docs/totals.md gives their rules.
 type Windowing struct {
 	// One of Width, Months and Session is set, or none for totals that run for ever.
 	Width  time.Duration `json:"window_ns"`
@@ -60,6 +60,17 @@ type Windowing struct {
 
 // Step is how far apart windows begin. Pane n begins at n Steps after 1970.
 func (w Windowing) Step() time.Duration { return *cmp.Or(w.Slide, &w.Width) }
+
+// Windowed reports whether time is cut into windows at all.
+func (w Windowing) Windowed() bool { return w.Width != 0 || w.Months != 0 || w.Session != 0 }
+
+// Overlap is the most windows that one record falls in.
+func (w Windowing) Overlap() int {
+	if w.Width <= 0 {
+		return 1
+	}
+	return int((w.Width-1)/w.Step()) + 1
+}
 
 // AggregationKind is what a window computes.
 type AggregationKind string
@@ -85,57 +96,61 @@ type Aggregation struct {
 	Value *Field          `json:"value,omitempty"`
 }
 
-// Compute is a table of totals, with a column for each group and each aggregate.
-type Compute struct {
-	By         []Grouping  `json:"by,omitempty"`
-	Aggregates []Aggregate `json:"aggregates"`
-}
-
-// Grouping is a column that totals are grouped by.
-type Grouping struct {
-	Name  string `json:"name"`
-	Field Field  `json:"field"`
-}
-
-// Aggregate is a column that is computed. It has a Field unless it is a Count.
-type Aggregate struct {
-	Name  string          `json:"name"`
-	Kind  AggregationKind `json:"aggregation"`
-	Field *Field          `json:"field,omitempty"`
-	// Percent is that of a Percentile, and N is how many a Top keeps.
-	Percent float64 `json:"percent,omitempty"`
-	N       int     `json:"n,omitempty"`
-}
-
 // WindowResult is the payload of an emitted record: one group's totals in one window.
 type WindowResult struct {
-	// Group is a string, number or boolean; base64 for bytes; null if there is no grouping.
+	// Group is a string, number or boolean; base64 for bytes; null if it is that, or there is no grouping.
 	Group json.RawMessage `json:"group"`
 	Pane  int64           `json:"pane"`
 	Start Nanos           `json:"pane_start_ns"`
 	End   Nanos           `json:"pane_end_ns"`
 	Count uint64          `json:"count"`
-	// Sum, Min and Max are exact decimals.
+	// Sum, Min and Max are exact decimals. They are nil if no record had a value.
 	Sum           *string `json:"sum"`
 	Average       *string `json:"average"`
 	Min           *string `json:"min,omitempty"`
 	Max           *string `json:"max,omitempty"`
 	StoreSequence uint64  `json:"store_seq"`
-	// Revision rises each time that a record within grace changes the result.
+	// Revision rises each time that a record changes a result that has been emitted.
 	Revision uint64 `json:"revision"`
 }
 
 // checkTotals takes a window that has its defaults.
 func (o Operation) checkTotals() error {
-	if o.Compute != nil || o.Months != 0 || o.Session != 0 {
-		return Errorf(NotSupported, "COMPUTE, SESSION and windows of months are not supported")
+	if err := cmp.Or(o.Windowing.check(), o.checkShape()); err != nil {
+		return err
 	}
-	return cmp.Or(o.Aggregation.check(), o.Windowing.check())
+	if o.Compute != nil {
+		return o.checkCompute()
+	}
+	return o.Aggregation.check()
+}
+
+// checkShape refuses windows that are cut in two ways, or in none where one is needed.
+func (o Operation) checkShape() error {
+	const maxMonths = 1200
+	switch {
+	case o.Width != 0 && (o.Months != 0 || o.Session != 0) || o.Months != 0 && o.Session != 0:
+		return Disallow("the totals have two kinds of window").WithRemedy("choose a duration, months or SESSION")
+	case o.Months < 0 || o.Months > maxMonths:
+		return Disallow("the window is %d months long", o.Months).WithRemedy("use from 1 to %d", maxMonths)
+	case o.Compute == nil && (o.Months != 0 || o.Session != 0 || o.Zone != ""):
+		return Disallow("ZONE, SESSION and months need totals that have names").
+			WithRemedy("write them as in BY city = JSON city COMPUTE orders = COUNT")
+	case o.Compute == nil && o.Width == 0:
+		return Disallow("the window has a duration of 0s").
+			WithRemedy("make window_ns above zero or, for totals that run for ever, write COMPUTE name = aggregate")
+	case o.Slide != nil && o.Width == 0:
+		return Disallow("only a window of a fixed duration can slide").WithRemedy("leave SLIDE out")
+	case !o.Windowed() && cmp.Or(o.MaxLate, o.Watermark, o.Expire) != nil:
+		return Disallow("totals without a window never close or expire").
+			WithRemedy("add WINDOW or SESSION, or leave WATERMARK, MAX_LATE and EXPIRE out")
+	}
+	return nil
 }
 
 // checkEmits refuses a window that has no result to emit.
 func (o Operation) checkEmits() error {
-	if o.MaxLate == nil && o.Watermark == nil {
+	if o.Compute == nil && o.MaxLate == nil && o.Watermark == nil {
 		return Disallow("these windows never close, so they cannot be emitted").
 			WithRemedy("go by event time, with MAX_LATE or WATERMARK")
 	}
@@ -155,8 +170,9 @@ func (a Aggregation) check() error {
 }
 
 func (w Windowing) check() error {
-	for _, d := range []*time.Duration{&w.Width, w.Slide, w.MaxLate, w.Watermark, w.Grace, w.Idle, w.Expire} {
-		if d != nil && *d <= 0 {
+	durations := []*time.Duration{&w.Width, &w.Session, w.Slide, w.MaxLate, w.Watermark, w.Grace, w.Idle, w.Expire}
+	for _, d := range durations {
+		if d != nil && (*d < 0 || *d == 0 && d != &w.Width && d != &w.Session) {
 			return Disallow("the window has a duration of %v", *d).
 				WithRemedy("make window_ns, and each other that is given, above zero")
 		}
@@ -165,7 +181,7 @@ func (w Windowing) check() error {
 	switch {
 	case w.Time != EventTime && w.Time != IngestTime:
 		return Disallow("%.32q is not a kind of time", w.Time).WithRemedy("use event or ingest")
-	case w.Step() > w.Width || (w.Width-1)/w.Step() >= MaxWindowOverlap:
+	case w.Width > 0 && (w.Step() > w.Width || w.Overlap() > MaxWindowOverlap):
 		return Disallow("a window of %v cannot slide by %v", w.Width, w.Step()).
 			WithRemedy("slide by at most its width, and at least 1/%d of that", MaxWindowOverlap)
 	case w.Time == IngestTime && cmp.Or(w.MaxLate, w.Watermark) != nil:

@@ -1,119 +1,70 @@
 package pane
 
 import (
-	"cmp"
-	"fmt"
+	"encoding/binary"
+	"math"
 	"math/big"
-	"math/bits"
 	"strconv"
 	"strings"
 )
 
+// The protocol's amount is a 128-bit whole number, rounded down, and a fraction of so many decimals.
 const (
-	// Decimals is how many digits an Amount has after its point.
-	Decimals = 18
+	decimals = 18
 	unit     = 1e18
-	// maxAmountText bounds what ParseAmount looks at.
-	maxAmountText = 128
 )
 
-// Amount is an exact decimal: a 128-bit whole number, rounded down, and a fraction in units
-// of 10^-18. No count of 64-bit values can overflow it.
-type Amount struct {
-	high     int64
-	low      uint64
-	fraction uint64
-}
+// fixed is an amount in the protocol's form.
+type fixed struct{ low, high, fraction uint64 }
 
-// ParseAmount reads a decimal such as -19.99 or 1.5e3. It fails if the whole part does not fit
-// in 64 bits, or if digits would be lost.
-func ParseAmount(text string) (a Amount, ok bool) {
-	if len(text) > maxAmountText {
-		return a, false
-	}
-	digits, negative := strings.CutPrefix(text, "-")
-	exponent := int64(0)
-	if at := strings.IndexAny(digits, "eE"); at >= 0 {
-		var err error
-		exponent, err = strconv.ParseInt(digits[at+1:], 10, 16)
-		if err != nil {
-			return a, false
-		}
-		digits = digits[:at]
-	}
-	whole, fraction, pointed := strings.Cut(digits, ".")
-	if whole == "" || pointed && fraction == "" {
-		return a, false
-	}
-	power := len(whole) + int(exponent)
-	for _, part := range [2]string{whole, fraction} {
-		for i := range len(part) {
-			digit := uint64(part[i] - '0')
-			power--
-			switch {
-			case digit == 0:
-			case digit > 9 || power > Decimals || power < -Decimals:
-				return a, false
-			case power >= 0:
-				a.low += digit * powersOfTen[power]
-			default:
-				a.fraction += digit * powersOfTen[Decimals+power]
-			}
-		}
-	}
-	if negative {
-		a = a.negated()
-	}
-	return a, a.high == int64(a.low)>>63
-}
+var (
+	bigUnit = big.NewInt(unit)
+	// wholeLimit is the least whole number that is too large, and wrap what turns a negative one into its bits.
+	wholeLimit = new(big.Int).Lsh(big.NewInt(1), 127)
+	wrap       = new(big.Int).Lsh(wholeLimit, 1)
+)
 
-var powersOfTen = [Decimals + 1]uint64{
-	1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18,
-}
-
-// Plus adds exactly.
-func (a Amount) Plus(b Amount) Amount {
-	var carry uint64
-	a.fraction += b.fraction
-	if a.fraction >= unit {
-		a.fraction -= unit
-		carry = 1
+// fixedOf takes a decimal without an exponent. If that does not fit, it gives the nearest below, or else the least.
+func fixedOf(amount string) (f fixed, exact bool) {
+	if whole, err := strconv.ParseInt(amount, 10, 64); err == nil || amount == "" {
+		return fixed{low: uint64(whole), high: uint64(whole >> 63)}, true
 	}
-	a.low, carry = bits.Add64(a.low, b.low, carry)
-	a.high += b.high + int64(carry)
-	return a
-}
-
-func (a Amount) negated() Amount {
-	return Amount{^a.high, ^a.low, unit - 1 - a.fraction}.Plus(Amount{fraction: 1})
-}
-
-// Compare orders two Amounts, as cmp.Compare does.
-func (a Amount) Compare(b Amount) int {
-	return cmp.Or(cmp.Compare(a.high, b.high), cmp.Compare(a.low, b.low), cmp.Compare(a.fraction, b.fraction))
-}
-
-func (a Amount) whole() *big.Int {
-	n := big.NewInt(a.high)
-	return n.Add(n.Lsh(n, 64), new(big.Int).SetUint64(a.low))
+	digits, rest, _ := strings.Cut(amount, ".")
+	exact = len(rest) <= decimals
+	whole, ok := new(big.Int).SetString(digits+(rest + strings.Repeat("0", decimals))[:decimals], 10)
+	if !ok {
+		return f, false
+	}
+	if !exact && amount[0] == '-' {
+		whole.Sub(whole, big.NewInt(1))
+	}
+	_, fraction := whole.DivMod(whole, bigUnit, new(big.Int))
+	switch {
+	case whole.Cmp(wholeLimit) >= 0:
+		return fixed{low: 1<<64 - 1, high: 1<<63 - 1}, false
+	case whole.Sign() < 0 && whole.CmpAbs(wholeLimit) > 0:
+		return fixed{high: 1 << 63}, false
+	}
+	bits := whole.Mod(whole, wrap).FillBytes(make([]byte, 16))
+	return fixed{binary.BigEndian.Uint64(bits[8:]), binary.BigEndian.Uint64(bits), fraction.Uint64()}, exact
 }
 
 // String has no exponent, and no zeros that it can do without.
-func (a Amount) String() string {
-	switch {
-	case a.high < 0:
-		return "-" + a.negated().String()
-	case a.fraction == 0:
-		return a.whole().String()
-	}
-	return strings.TrimRight(fmt.Sprintf("%d.%018d", a.whole(), a.fraction), "0")
+func (f fixed) String() string {
+	units := big.NewInt(int64(f.high))
+	units.Add(units.Lsh(units, 64), new(big.Int).SetUint64(f.low))
+	units.Add(units.Mul(units, bigUnit), new(big.Int).SetUint64(f.fraction))
+	text := new(big.Rat).SetFrac(units, bigUnit).FloatString(decimals)
+	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 }
 
-// dividedBy is the float64 nearest to the Amount divided by a count above zero.
-func (a Amount) dividedBy(count uint64) float64 {
-	units := a.whole()
-	one := big.NewInt(unit)
-	units.Add(units.Mul(units, one), new(big.Int).SetUint64(a.fraction))
-	quotient, _ := new(big.Rat).SetFrac(units, one.Mul(one, new(big.Int).SetUint64(count))).Float64()
-	return quotient
+// average is the shortest spelling of the float64 nearest to an amount divided by a count above zero.
+// One that is too large for a float64 is rounded to a whole number.
+func average(amount string, count uint64) string {
+	quotient, _ := new(big.Rat).SetString(amount) // ParseRow has checked it
+	quotient.Quo(quotient, new(big.Rat).SetUint64(count))
+	if nearest, _ := quotient.Float64(); !math.IsInf(nearest, 0) {
+		return strconv.FormatFloat(nearest, 'f', -1, 64)
+	}
+	return quotient.FloatString(0)
 }

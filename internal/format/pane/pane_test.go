@@ -3,8 +3,7 @@ package pane
 import (
 	"encoding/json"
 	"fmt"
-	"math/big"
-	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,40 +12,33 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-func TestAmountsAreReadExactlyOrNotAtAll(t *testing.T) {
-	for text, want := range map[string]string{
-		"19.99": "19.99", "-0.50": "-0.5", "-0": "0", "1.5e3": "1500",
-		"1E-18": "0.000000000000000001", "100": "100", "0e999": "0",
-		"9223372036854775807": "9223372036854775807", "-9223372036854775808": "-9223372036854775808",
-		"1.0000000000000000000000": "1",
-		"9223372036854775808":      "", "1e19": "", "1e-19": "",
-		"": "", "-": "", ".5": "", "5.": "", "1e": "", "1,5": "", "1 000": "", "NaN": "", "1.2.3": "",
+func TestAnyAmountIsKeptExactlyBehindTheProtocolsForm(t *testing.T) {
+	huge := "1" + strings.Repeat("0", 40)
+	for amount, protocol := range map[string]string{
+		"19.99": "19.99", "-0.5": "-0.5", "0": "0", "100": "100", "-7": "-7",
+		"0.000000000000000001": "0.000000000000000001", "-92233720368547758080": "-92233720368547758080",
+		"0.0000000000000000015": "0.000000000000000001", "-0.0000000000000000015": "-0.000000000000000002",
+		huge: "170141183460469231731687303715884105727", "-" + huge: "-170141183460469231731687303715884105728",
 	} {
-		amount, ok := ParseAmount(text)
-		require.Equal(t, want != "", ok, text)
-		if ok {
-			require.Equal(t, want, amount.String())
-		}
+		row := Row{Group: KeyCap, Count: 1, Amount: amount}
+		payload := row.Payload()
+		parsed, ok := ParseRow(row.Key(), payload)
+		require.True(t, ok)
+		require.Equal(t, row, parsed)
+		parsed, _ = ParseRow(row.Key(), payload[:min(len(payload), PayloadBytes+8)])
+		require.Equal(t, protocol, parsed.Amount)
+		require.Equal(t, amount == protocol, len(payload) <= PayloadBytes+8, amount)
 	}
 }
 
-func TestSumsAgreeWithRationalArithmetic(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	sum, want := Amount{}, new(big.Rat)
-	for range 2000 {
-		text := fmt.Sprintf("%d.%d", int64(random.Uint64())>>random.IntN(64), random.Uint64N(unit))
-		amount, ok := ParseAmount(text)
-		require.True(t, ok, text)
-		exact, _ := new(big.Rat).SetString(text)
-		require.Equal(t, want.Cmp(exact), sum.Compare(amount))
-		sum = sum.Plus(amount)
-		got, _ := new(big.Rat).SetString(sum.String())
-		require.Zero(t, want.Add(want, exact).Cmp(got))
-	}
+func TestAnAveragePassesOverNulls(t *testing.T) {
+	windowing := api.Windowing{Width: time.Second, Aggregation: api.Aggregation{Kind: api.Average}}
+	require.Equal(t, "7.5", *Row{Group: KeyCap, Count: 3, Nulls: 1, Amount: "15"}.Result(windowing).Average)
+	require.Nil(t, Row{Group: KeyCap, Count: 3, Nulls: 3, Amount: "0"}.Result(windowing).Sum)
 }
 
 func TestRowsAndResultsHaveTheProtocolsForms(t *testing.T) {
-	row := Row{Group: Group(AppendGroup(nil, api.TextValue("oslo"))), Pane: 3, Count: 2, Amount: Amount{low: 15}}
+	row := Row{Group: Group(AppendGroup(nil, api.TextValue("oslo"))), Pane: 3, Count: 2, Amount: "15"}
 	require.Equal(t, "00000005026f736c6f0000000000000003", fmt.Sprintf("%x", row.Key()))
 	require.Equal(t, "02000000000000000f000000000000000000000000000000", fmt.Sprintf("%x", row.Payload()))
 	windowing := api.Windowing{Width: time.Second, Aggregation: api.Aggregation{Kind: api.Average}}
@@ -56,7 +48,7 @@ func TestRowsAndResultsHaveTheProtocolsForms(t *testing.T) {
 		"count":2,"sum":"15","average":"7.5","store_seq":0,"revision":0}`, string(result))
 
 	row.Pane = Late
-	row.Amount = Amount{-1, 5, 7}
+	row.Amount = "-18446744073709551610.7"
 	parsed, ok := ParseRow(row.Key(), row.Payload())
 	require.True(t, ok)
 	require.Equal(t, row, parsed)

@@ -2,6 +2,7 @@ package pane
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -10,16 +11,20 @@ import (
 )
 
 func TestARowKeepsItsEncoding(t *testing.T) {
-	amount, ok := ParseAmount("-19.99")
-	require.True(t, ok)
 	for name, value := range map[string]api.Value{
-		"none":  {},
-		"bool":  api.BoolValue(true),
-		"int":   api.IntValue(-7),
-		"text":  api.TextValue("oslo"),
-		"bytes": api.BytesValue([]byte{0, 255}),
+		"none":      {},
+		"nulls":     {},
+		"decimal":   api.DecimalValue("4.5"),
+		"timestamp": api.TimestampValue(time.Unix(7, 0)),
+		"bool":      api.BoolValue(true),
+		"int":       api.IntValue(-7),
+		"text":      api.TextValue("oslo"),
+		"bytes":     api.BytesValue([]byte{0, 255}),
 	} {
-		row := Row{Group: Group(AppendGroup(nil, value)), Pane: 3, Count: 2, Amount: amount}
+		row := Row{Group: Group(AppendGroup(nil, value)), Pane: 3, Count: 2, Amount: "-19.99"}
+		if name == "nulls" {
+			row.Nulls = 1
+		}
 		require.Equal(t, value, row.Group.Value())
 		keyLength := len(row.Key())
 		storedtest.Binary(t, "row-"+name, row, append(row.Key(), row.Payload()...), func(data []byte) (Row, error) {

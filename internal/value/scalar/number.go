@@ -243,3 +243,11 @@ func (n Number) Value() api.Value {
 	}
 	return api.DecimalValue(n.Reduced().String())
 }
+
+// WholeDigits counts the digits that are written before the point, but for a lone zero.
+func (n Number) WholeDigits() int {
+	if n.d.IsZero() {
+		return 0
+	}
+	return max(n.Digits()+int(n.d.Exponent), 0)
+}

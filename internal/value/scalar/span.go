@@ -49,7 +49,7 @@ func TextPrefixed(leading []api.Value, partial string) Span {
 // the bounds. A nil bound is open.
 func Between(leading []api.Value, lower, upper *api.Bound) Span {
 	edge := func(b *api.Bound, above bool) []byte {
-		at := appendValue(Leading(leading...), b.Value)
+		at := AppendKey(Leading(leading...), b.Value)
 		if above {
 			return Continuing(at).To
 		}

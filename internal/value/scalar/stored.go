@@ -38,12 +38,13 @@ func NewTuple(values ...api.Value) Tuple { return append(Leading(values...), tag
 func Leading(values ...api.Value) []byte {
 	encoded := make([]byte, 0, 32)
 	for _, v := range values {
-		encoded = appendValue(encoded, v)
+		encoded = AppendKey(encoded, v)
 	}
 	return encoded
 }
 
-func appendValue(to []byte, v api.Value) []byte {
+// AppendKey adds one value to what Leading gives.
+func AppendKey(to []byte, v api.Value) []byte {
 	switch v.Kind {
 	case api.ValueBool:
 		return append(to, tagFalse+byte(min(uint64(v.Int), 1)))
@@ -65,14 +66,14 @@ func appendValue(to []byte, v api.Value) []byte {
 
 func appendNumber(to []byte, n Number) []byte {
 	if i, ok := n.Int64(); ok {
-		return appendValue(to, api.IntValue(i))
+		return AppendKey(to, api.IntValue(i))
 	}
 	floor, err := n.Round(0, Floor)
 	switch i, ok := floor.Int64(); {
 	case ok && err == nil:
-		to = appendValue(to, api.IntValue(i))
+		to = AppendKey(to, api.IntValue(i))
 	case n.Sign() > 0:
-		to = appendValue(to, api.IntValue(math.MaxInt64))
+		to = AppendKey(to, api.IntValue(math.MaxInt64))
 	default:
 		to = append(to, tagTrue)
 	}

@@ -69,7 +69,7 @@ func (p Place) Compare(q Place) int {
 	return cmp.Or(p.Position.Compare(q.Position), slices.Compare(p.Feed[:], q.Feed[:]))
 }
 
-// Time is all that a window knows of time. It comes from the source's stamps, and never falls.
+// Time comes from the source's stamps, and never falls. Only format 1 set Heard and Newest, which totals go on from.
 type Time struct {
 	// Clock is the ingest time up to which the source has been consumed, and Heard that of its last record.
 	Clock order.Stamp `json:"clock"`

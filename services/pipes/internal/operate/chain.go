@@ -12,6 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/totals"
 )
 
 // Never is a time that does not come.
@@ -70,7 +71,11 @@ func NewChain(op api.Operation, emits bool) (*Chain, error) {
 		}
 	}
 	if c.totals {
-		c.prepend(NewWindow(op, emits))
+		w, err := newWindow(totals.Definition{Operation: op, Emits: emits})
+		if err != nil {
+			return nil, err
+		}
+		c.prepend(w)
 		if op.Select != "" || op.Each != "" {
 			c.prepend(reshape{rules, c.first})
 		}

@@ -64,6 +64,8 @@ type Record struct {
 	expr.Scope
 	Fields    extract.Record
 	Tombstone bool
+	// Untimed says that TIME has failed, so Event is not its event time.
+	Untimed bool
 	// Unmatched says that it goes on although it found no row.
 	Unmatched bool
 	// Marked is the metadata that outputs begin from: the record's own, with what its lookup adds.

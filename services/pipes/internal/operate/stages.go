@@ -31,6 +31,7 @@ func (e eventTime) Take(s *Step, r *Record) error {
 	case err == nil:
 		r.Event = at
 	case !r.Tombstone:
+		r.Untimed = true
 		return fmt.Errorf("TIME failed: %w", err)
 	}
 	return e.next.Take(s, r)

@@ -28,6 +28,8 @@ type Setting struct {
 	Pipe string
 	// Sources are the Feeds that it reads.
 	Sources []uuid.UUID
+	// PlainStore says that its store has no primary key columns.
+	PlainStore bool
 	// Admit, if set, refuses content that an Outlet's Feed cannot take.
 	Admit func(journal.Outlet, api.Content) error
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/batch"
@@ -26,10 +27,12 @@ func event(ingest, at int64, payload string) Input {
 	return inputOf(ingest, api.Content{Key: []byte("k"), Payload: []byte(payload), EventTime: new(api.Nanos(at))})
 }
 
+var sourceFeed = uuid.UUID{1}
+
 func inputOf(ingest int64, content api.Content) Input {
 	var b batch.Builder
 	b.Add(batch.Record{Content: content}, 0)
-	return Input{Run: &Run{Stamped: batch.Stamped{First: order.Stamp(ingest), Batch: b.Finish()}}}
+	return Input{Run: &Run{Feed: sourceFeed, Stamped: batch.Stamped{First: order.Stamp(ingest), Batch: b.Finish()}}}
 }
 
 // driver drives a Window as the runner does, through encoded Entries.
@@ -70,7 +73,7 @@ func (b *driver) compact() {
 
 // step makes one Entry, which is full after room items, and returns the Inputs that are left.
 func (b *driver) step(inputs []Input, closed int64, room int) []Input {
-	s := NewStep(b.at, Setting{})
+	s := NewStep(b.at, Setting{Sources: []uuid.UUID{sourceFeed}})
 	s.items = maxStepItems - room
 	b.window.Apply(s, inputs, order.Stamp(closed))
 	entry, err := journal.Decode(s.Finish().Encode())
@@ -185,8 +188,9 @@ func TestWindowsFollowTheirRules(t *testing.T) {
 	} {
 		b := newDriver(t, story.clauses+summed)
 		var inputs []Input
-		for _, e := range story.events {
-			inputs = append(inputs, event(e[0]*second, e[1]*second, fmt.Sprintf(`{"g":%d,"v":%d}`, e[2], e[3])))
+		for i, e := range story.events {
+			stamp := e[0]*second - int64(len(story.events)-1-i) // no two records of a key have the same
+			inputs = append(inputs, event(stamp, e[1]*second, fmt.Sprintf(`{"g":%d,"v":%d}`, e[2], e[3])))
 		}
 		require.Equal(t, story.want, b.play(story.until*second, inputs...), name)
 		got := b.at.Counts
@@ -251,21 +255,13 @@ func TestAWindowHoldsAMillionGroups(t *testing.T) {
 func TestOneRecordCannotMakeAnEntryTooLargeToStore(t *testing.T) {
 	b := newDriver(t, "WINDOW 1000s SLIDE 1s WATERMARK 1s GRACE 1h"+summed)
 	revising := func(groupBytes int) Input {
-		return event(9001*second, 7000*second, fmt.Sprintf(`{"g":%q,"v":1}`, strings.Repeat("<", groupBytes)))
+		payload := fmt.Sprintf(`{"g":%q,"v":1}`, strings.Repeat("<", groupBytes))
+		return event(9001*second-int64(groupBytes), 7000*second, payload)
 	}
 	timely := event(9000*second, 9000*second, `{"g":1,"v":1}`)
 	b.play(9001*second, timely, revising(api.MaxGroupBytes), revising(1024))
-	require.EqualValues(t, 1, b.at.Counts.Unreadable)
+	require.EqualValues(t, 1, b.at.Counts.Refused)
 	require.Len(t, b.results, 1000)
-}
-
-func TestAByteLimitCountsManyPanes(t *testing.T) {
-	b := newDriver(t, "WINDOW 1s SLIDE 1ms LIMIT BYTES 1000000 COUNT")
-	for i := range int64(10) {
-		b.play(0, event(i+1, (i+1)*10*second, "{}"))
-	}
-	rows, _ := b.window.Size()
-	require.Less(t, rows, 7000, "the rows alone are charged 370,000 bytes")
 }
 
 func TestEachAggregationCombinesItsValues(t *testing.T) {

@@ -187,11 +187,18 @@ func opOf(store catalog.Rowset, row journal.Row) mutation.Op {
 	return op
 }
 
-// storeSequence is where a new Pipe finds its store.
+// errStoreHasRows stops a Pipe that got past the gateway's check, as it can if the store was slow to answer.
+var errStoreHasRows = errors.New("it has rows, whose totals this Pipe would replace with those of fewer records; " +
+	"clear it, or drop the Pipe")
+
+// storeSequence is where a new Pipe finds its store. It waits for that to be empty.
 func (s *session) storeSequence(ctx context.Context) (sequence uint64, err error) {
 	err = s.retry(ctx, "reading StateStore "+s.store().Name, func() error {
-		rows, err := s.Rows.Read(ctx, s.store(), indexrpc.RowQuery{})
+		rows, err := s.Rows.Read(ctx, s.store(), indexrpc.AnyRow())
 		sequence = rows.Progress.Sequence
+		if err == nil && rows.Any() {
+			return errStoreHasRows
+		}
 		return err
 	})
 	return sequence, err

@@ -122,7 +122,7 @@ func (s *session) work(ctx context.Context, p page) error {
 
 func (s *session) newStep() *operate.Step {
 	s.aim()
-	setting := operate.Setting{Pipe: s.row().Name, Admit: s.schemaCheck()}
+	setting := operate.Setting{Pipe: s.row().Name, PlainStore: !s.store().HasPrimaryKey(), Admit: s.schemaCheck()}
 	for _, source := range s.Catalog.State().InputsOf(s.pipe) {
 		setting.Sources = append(setting.Sources, source.ID)
 	}

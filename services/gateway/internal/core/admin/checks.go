@@ -48,7 +48,10 @@ func (s Service) checkChange(ctx context.Context, statement controlrpc.Statement
 	command := statement.Command.Command
 	if c, ok := command.(api.DefinePipe); ok && c.Validate() == nil {
 		// This depends on no row, so it is judged even for a caller whose right has yet to reach the mirror.
-		return checkOperation(c.Operation)
+		if err := checkOperation(c.Operation); err != nil || !passes(state, statement) {
+			return err
+		}
+		return s.checkReplacesNoTotals(ctx, state, c)
 	}
 	access, refusal := check(state, statement)
 	if refusal != nil {

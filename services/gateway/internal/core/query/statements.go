@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -52,8 +53,16 @@ func (s Service) Collisions(ctx context.Context, state catalog.State, c api.Insp
 	return catalog.NewResult("INSPECT COLLISIONS", answer, message, page.Total, c.Name), err
 }
 
-// checkTimeout bounds CheckRebuild.
+// checkTimeout bounds CheckRebuild and HasRows.
 const checkTimeout = 3 * time.Second
+
+// HasRows reports whether a store is known to have a row. One that does not answer is not.
+func (s Service) HasRows(ctx context.Context, store catalog.Rowset) bool {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	rows, err := s.Router.Read(ctx, store, indexrpc.AnyRow())
+	return err == nil && rows.Any()
+}
 
 // CheckRebuild refuses an unforced rebuild that would lose rows to retention. If the
 // index nodes cannot say in time it lets the command through, since they check again
