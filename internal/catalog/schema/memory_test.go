@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/whitewater-go/whitewater/internal/value/jsonsize"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -16,8 +17,8 @@ func TestACheckIsChargedForTheValuesThatItWillBuild(t *testing.T) {
 		return RecordBytes(schema, api.Content{Payload: []byte(payload)})
 	}
 	numbers := "[" + strings.Repeat("0,", count) + "0]"
-	require.Greater(t, cost(api.FormatJSONSchema, numbers), count*valueBytes)
-	require.Greater(t, cost(api.FormatJSONSchema, "["+strings.Repeat("{},", count)+"0]"), count*objectBytes)
+	require.Greater(t, cost(api.FormatJSONSchema, numbers), count*jsonsize.ValueBytes)
+	require.Greater(t, cost(api.FormatJSONSchema, "["+strings.Repeat("{},", count)+"0]"), count*jsonsize.ObjectBytes)
 	require.Less(t, cost(api.FormatJSONSchema, `"`+numbers+`"`), 2*len(numbers))
 	require.Zero(t, cost(api.FormatJSON, numbers))
 }

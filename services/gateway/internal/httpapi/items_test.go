@@ -17,7 +17,7 @@ func TestItemsAreCountedOutsideStringsOnly(t *testing.T) {
 		`{"script":"` + commas + `"}`:             1,
 		`{"script":"\"` + commas + `"}`:           1,
 		`["\\",` + many + `"\\\"` + commas + `"]`: fewItems + 2,
-		`]]` + many + `"never closed,`:            fewItems,
+		`]]` + many + `"never closed,`:            fewItems + 1, // past a fault, every mark counts
 	} {
 		items, err := countItems([]byte(text))
 		require.NoError(t, err)
