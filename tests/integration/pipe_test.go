@@ -60,7 +60,7 @@ func TestABadRecordIsCountedAndABlockedPipeSaysWhy(t *testing.T) {
 		Written: 1, Unreadable: 1, Refused: 1, Retryable: 2, LastSkip: counts.LastSkip,
 	}
 	require.Equal(t, want, counts)
-	require.Equal(t, `{"k":"k","n":2.5}`, payloads(d.read("@.out")))
+	require.Equal(t, `{"n":2.5,"k":"k"}`, payloads(d.read("@.out")))
 
 	d.run("SEAL FEED @.out")
 	d.send("k", `{"n":3}`, `{"n":4}`)

@@ -13,7 +13,7 @@ import (
 func listOfObjects(count int) string { return "[" + strings.Repeat("{},", count-1) + "{}]" }
 
 func TestOnlyTheLargePartsThatAnExpressionReadsAreDecoded(t *testing.T) {
-	const count = maxEagerBytes
+	const count = 64 << 10
 	payload := `{"items":` + listOfObjects(count) + `,"total":7}`
 	rules, err := Compile(api.Operation{Where: "payload.total == 7"})
 	require.NoError(t, err)
@@ -21,7 +21,7 @@ func TestOnlyTheLargePartsThatAnExpressionReadsAreDecoded(t *testing.T) {
 	keep, err := rules.Keeps(scope)
 	require.NoError(t, err)
 	require.True(t, keep)
-	require.Less(t, scope.decoder.bytes, 1000)
+	require.Less(t, scope.decodedBytes, 1000)
 
 	for expression, want := range map[string]string{
 		`payload`:             payload,
@@ -35,8 +35,8 @@ func TestOnlyTheLargePartsThatAnExpressionReadsAreDecoded(t *testing.T) {
 }
 
 func TestAnExpressionThatReadsTooManyValuesFailsAndGivesNoAnswer(t *testing.T) {
-	payload := "[" + listOfObjects(maxDecodedBytes/deferredBytes) + "]"
-	for _, expression := range []string{`size(payload[0])`, `1 in payload`} {
+	payload := "[" + listOfObjects(maxDecodedBytes/unreadBytes) + "]"
+	for _, expression := range []string{`size(payload[0])`, `[1] in payload || true`} {
 		_, err := selected(t, expression, payload)
 		require.ErrorIs(t, err, errTooManyValues, expression)
 	}
@@ -46,7 +46,7 @@ func TestALargeRecordIsReadableWhateverTheShapeOfWhatIsNotRead(t *testing.T) {
 	numbers := func(bytes int) string { return "[" + strings.Repeat("0,", bytes/2) + "0]" }
 	var members strings.Builder
 	for i := range 256 {
-		fmt.Fprintf(&members, `"m%d":%s,`, i, numbers(maxEagerBytes/2))
+		fmt.Fprintf(&members, `"m%d":%s,`, i, numbers(32<<10))
 	}
 	const object = `{"a":1,"b":[2]}`
 	objects := "[" + strings.Repeat(object+",", 300_000) + object + "]"

@@ -3,11 +3,12 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"unicode/utf8"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
-	"cel.dev/cel-go/common/types/traits"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -21,7 +22,7 @@ type Clauses struct {
 
 // Rules are compiled Clauses. The zero Rules keep every record as it is. They are safe for concurrent use.
 type Rules struct {
-	where, each, reshape, key, metadata, deleteWhen cel.Program
+	where, each, reshape, key, metadata, deleteWhen *program
 	// WhereUsesRow says that WHERE cannot be judged before the lookup.
 	WhereUsesRow bool
 }
@@ -36,49 +37,46 @@ func Compile(op api.Operation) (Rules, error) {
 
 // Compile refuses Clauses that are wrong whatever the record.
 func (c Clauses) Compile() (rules Rules, err error) {
-	env, err := recordEnv()
+	if c == (Clauses{HasRow: c.HasRow}) {
+		return rules, nil
+	}
+	lang, err := theLanguage()
 	if err != nil {
 		return rules, err
 	}
+	env := lang.record
 	if c.HasRow {
-		_, issues := env.Compile(c.Where)
-		rules.WhereUsesRow = c.Where != "" && issues.Err() != nil
 		env, err = env.Extend(
 			cel.Variable("row", cel.DynType),
 			cel.Variable("row_raw", cel.BytesType),
 			cel.Variable("matched", cel.BoolType),
 		)
-		if err != nil {
-			return rules, err
-		}
 	}
-	itemEnv := env
-	if c.Each != "" {
-		if itemEnv, err = env.Extend(cel.Variable("item", cel.DynType)); err != nil {
-			return rules, err
-		}
-	}
-	add := func(env *cel.Env, clause, text string, want *cel.Type) (program cel.Program) {
+	add := func(clause, text string, gives result) (p *program) {
 		if err == nil {
-			program, err = compile(env, clause, text, want)
+			p, err = compile(env, clause, text, gives)
 		}
-		return program
+		return p
 	}
-	rules.where = add(env, "WHERE", c.Where, cel.BoolType)
-	rules.each = add(env, "EACH", c.Each, cel.DynType)
-	rules.reshape = add(itemEnv, "SELECT", c.Select, cel.DynType)
-	rules.key = add(itemEnv, "KEY", c.Key, cel.DynType)
-	rules.metadata = add(itemEnv, "METADATA", c.Metadata, cel.DynType)
-	rules.deleteWhen = add(itemEnv, "DELETE WHEN", c.DeleteWhen, cel.BoolType)
+	rules.where = add("WHERE", c.Where, conditionResult)
+	rules.WhereUsesRow = rules.where.readsAny("row", "row_raw", "matched")
+	rules.each = add("EACH", c.Each, listResult)
+	if rules.each != nil {
+		env, err = env.Extend(cel.Variable("item", cel.DynType))
+	}
+	rules.reshape = add("SELECT", c.Select, anyResult)
+	rules.key = add("KEY", c.Key, anyResult)
+	rules.metadata = add("METADATA", c.Metadata, mapResult)
+	rules.deleteWhen = add("DELETE WHEN", c.DeleteWhen, conditionResult)
 	return rules, err
 }
 
-// Keeps reports whether a record passes WHERE.
+// Keeps reports whether a record passes WHERE. As in SQL, one for which it is null does not.
 func (r Rules) Keeps(s *Scope) (bool, error) {
 	if r.where == nil {
 		return true, nil
 	}
-	return holds("WHERE", r.where, s)
+	return run(r.where, s, holds)
 }
 
 // Deletes reports whether DELETE WHEN makes the output a tombstone.
@@ -86,19 +84,7 @@ func (r Rules) Deletes(s *Scope) (bool, error) {
 	if r.deleteWhen == nil {
 		return false, nil
 	}
-	return holds("DELETE WHEN", r.deleteWhen, s)
-}
-
-func holds(clause string, program cel.Program, s *Scope) (bool, error) {
-	value, err := eval(program, s)
-	if err != nil {
-		return false, fmt.Errorf("%s failed: %w", clause, err)
-	}
-	keep, ok := value.(types.Bool)
-	if !ok {
-		return false, fmt.Errorf("%s failed: it is neither true nor false", clause)
-	}
-	return bool(keep), nil
+	return run(r.deleteWhen, s, holds)
 }
 
 // Item is an element of what EACH gave. It belongs to the Scope that it came from.
@@ -110,89 +96,99 @@ func (r Rules) Each(s *Scope) ([]Item, error) {
 	if r.each == nil {
 		return []Item{{}}, nil
 	}
-	value, err := eval(r.each, s)
-	if err != nil {
-		return nil, fmt.Errorf("EACH failed: %w", err)
+	return run(r.each, s, asItems)
+}
+
+func asItems(s *Scope, value ref.Val) ([]Item, error) {
+	if isNull(value) {
+		return nil, nil
 	}
-	list, ok := value.(traits.Lister)
+	l, ok := value.(*list)
 	if !ok {
-		return nil, errors.New("EACH failed: it gives no list")
+		return nil, fmt.Errorf("it gives a %s, not a list", typeName(value))
 	}
-	var items []Item
-	for elements := list.Iterator(); elements.HasNext() == types.True; {
-		items = append(items, Item{elements.Next()})
+	items := make([]Item, len(s.items(l)))
+	for i, item := range l.items {
+		items[i].value = item
 	}
 	return items, nil
 }
 
+// onlyItem is the SELECT of a Pipe that has EACH and none of its own.
+var onlyItem = &program{clause: "EACH", root: variables["item"]}
+
 // Payload is what SELECT makes of a record: bytes as they are, and anything else as JSON.
 // Without SELECT it is the Item, if there is one, and otherwise the record's own.
-func (r Rules) Payload(s *Scope) (payload []byte, err error) {
-	value := s.Item.value
+func (r Rules) Payload(s *Scope) ([]byte, error) {
 	switch {
 	case r.reshape != nil:
-		if value, err = eval(r.reshape, s); err != nil {
-			return nil, fmt.Errorf("SELECT failed: %w", err)
-		}
-	case value == nil:
+		return run(r.reshape, s, asPayload)
+	case s.Item.value != nil:
+		return run(onlyItem, s, asPayload)
+	default:
 		return s.Payload, nil
 	}
+}
+
+func asPayload(s *Scope, value ref.Val) ([]byte, error) {
 	if raw, ok := value.(types.Bytes); ok {
 		return raw, nil
 	}
-	s.decoder.encoding = true
-	payload, err = appendJSON(nil, value)
-	s.decoder.encoding = false
-	if err != nil {
-		return nil, fmt.Errorf("SELECT failed: %w", err)
-	}
-	return payload, nil
+	const usualBytes = 64
+	return encoder{Scope: s, maxBytes: api.MaxRecordBytes}.append(make([]byte, 0, usualBytes), value)
 }
 
-// Key is the output's key: what KEY gives, or else the record's own.
+// Key is the output's key: what KEY gives, or else the record's own. Equal values give the same key.
 func (r Rules) Key(s *Scope) ([]byte, error) {
 	if r.key == nil {
 		return s.Key, nil
 	}
-	value, err := eval(r.key, s)
-	if err != nil {
-		return nil, fmt.Errorf("KEY failed: %w", err)
-	}
-	return spell(value)
+	return run(r.key, s, asKey)
 }
 
-// Metadata is the output's metadata: the record's own, with what METADATA gives laid over it.
+func asKey(s *Scope, value ref.Val) ([]byte, error) {
+	if isNull(value) {
+		return nil, errors.New(`it is null; give it a default, as in payload.?id.orValue("none"), or add a WHERE`)
+	}
+	return encoder{Scope: s, maxBytes: s.affordable(perByteMade), canonical: true}.spell(value)
+}
+
+// Metadata is the output's metadata: the record's own, with what METADATA gives laid over it. Null removes an entry.
+// The caller must not change it.
 func (r Rules) Metadata(s *Scope) (map[string][]byte, error) {
 	if r.metadata == nil {
 		return s.Metadata, nil
 	}
-	value, err := eval(r.metadata, s)
-	if err != nil {
-		return nil, fmt.Errorf("METADATA failed: %w", err)
-	}
-	given, ok := value.(traits.Mapper)
-	if !ok {
-		return nil, errors.New("METADATA failed: it gives no map")
-	}
-	metadata := map[string][]byte{}
-	for name, value := range s.Metadata {
-		metadata[name] = value
-	}
-	for names := given.Iterator(); err == nil && names.HasNext() == types.True; {
-		name := names.Next()
-		metadata[fmt.Sprint(name.Value())], err = spell(given.Get(name))
-	}
-	return metadata, err
+	return run(r.metadata, s, asMetadata)
 }
 
-func spell(value ref.Val) ([]byte, error) {
-	switch v := value.(type) {
-	case types.Bytes:
-		return v, nil
-	case types.String:
-		return []byte(v), nil
+func asMetadata(s *Scope, value ref.Val) (map[string][]byte, error) {
+	if isNull(value) {
+		return s.Metadata, nil
 	}
-	return appendJSON(nil, value)
+	given, ok := value.(*object)
+	if !ok {
+		return nil, fmt.Errorf("it gives a %s, not a map", typeName(value))
+	}
+	s.spend(len(s.Metadata)+len(s.read(given).members), perSlot)
+	metadata := map[string][]byte{}
+	maps.Copy(metadata, s.Metadata)
+	for _, m := range given.members {
+		if !utf8.ValidString(m.name) {
+			return nil, errNotText
+		}
+		if isNull(unwrap(m.value)) {
+			delete(metadata, m.name)
+			continue
+		}
+		spelled, err := encoder{Scope: s, maxBytes: s.affordable(perByteMade)}.spell(unwrap(m.value))
+		if err != nil {
+			return nil, err
+		}
+		s.spend(len(spelled), perByteMade)
+		metadata[m.name] = spelled
+	}
+	return metadata, nil
 }
 
 // Filter is the condition of a query over records or rows. The zero Filter keeps all. It is safe for concurrent use.
@@ -202,6 +198,16 @@ type Filter struct{ rules Rules }
 func NewFilter(where string) (Filter, error) {
 	rules, err := Clauses{Where: where}.Compile()
 	return Filter{rules}, err
+}
+
+// NewRowFilter is NewFilter for the rows of a store or an Index, which keep less than a record has.
+func NewRowFilter(where string) (Filter, error) {
+	filter, err := NewFilter(where)
+	if err == nil && filter.rules.where.readsAny("metadata", "event_time") {
+		return Filter{}, api.Disallow("WHERE is wrong: a row has no metadata or event_time").
+			WithRemedy("use key, payload, raw and ingest_time, or filter the Feed with wwctl read --where")
+	}
+	return filter, err
 }
 
 // Keeps reports whether a record or a row meets the condition.

@@ -1,18 +1,18 @@
 package expr
 
 import (
-	"bytes"
-	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
 
-	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
-	"github.com/tidwall/gjson"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// Scope is what an expression sees of one record. Each payload is decoded when it is first needed.
+// Scope is what expressions see of one record. It keeps what they have decoded and spent, so each record needs a new
+// one. It belongs to one goroutine.
 type Scope struct {
 	api.Content
 	Event, Ingest api.Nanos
@@ -22,56 +22,73 @@ type Scope struct {
 	// Item is the element of EACH that an output is being made for.
 	Item Item
 
-	payload, row ref.Val
-	decoder      decoder
+	key          ref.Val
+	payload, row document
+	metadata     *object
+	// locals are the variables of the macros that are running.
+	locals       []ref.Val
+	decodedBytes int
+	spent, limit work
 }
 
-// Parent implements cel.Activation.
-func (*Scope) Parent() cel.Activation { return nil }
+// document is a payload, which is parsed when it is first needed.
+type document struct {
+	parsed bool
+	// value is nil if it is not JSON.
+	value ref.Val
+}
 
-// ResolveName implements cel.Activation.
-func (s *Scope) ResolveName(name string) (any, bool) {
-	switch name {
-	case "key":
-		return types.String(s.Key), true
-	case "payload":
-		return s.decoded(&s.payload, name, s.Payload), true
-	case "raw":
-		return types.Bytes(s.Payload), true
-	case "metadata":
-		metadata := make(map[string]string, len(s.Metadata))
-		for name, value := range s.Metadata {
-			metadata[name] = string(value)
+var (
+	errPayloadNotJSON = errors.New("the payload is not JSON; its bytes are in raw")
+	errRowNotJSON     = errors.New("the row is not JSON; its bytes are in row_raw")
+)
+
+var variables = map[string]node{
+	"key":         func(s *Scope) (ref.Val, error) { return s.keyValue(), nil },
+	"payload":     func(s *Scope) (ref.Val, error) { return s.parsed(&s.payload, s.Payload, errPayloadNotJSON) },
+	"raw":         func(s *Scope) (ref.Val, error) { return types.Bytes(s.Payload), nil },
+	"metadata":    func(s *Scope) (ref.Val, error) { return s.metadataObject(), nil },
+	"event_time":  func(s *Scope) (ref.Val, error) { return types.Timestamp{Time: s.Event.Time()}, nil },
+	"ingest_time": func(s *Scope) (ref.Val, error) { return types.Timestamp{Time: s.Ingest.Time()}, nil },
+	"item": func(s *Scope) (ref.Val, error) {
+		if s.Item.value == nil {
+			return null, nil
 		}
-		return metadata, true
-	case "event_time":
-		return s.Event.Time(), true
-	case "ingest_time":
-		return s.Ingest.Time(), true
-	case "item":
-		return s.Item.value, s.Item.value != nil
-	case "matched":
-		return types.Bool(s.Matched), true
-	case "row_raw":
-		return types.Bytes(s.Row), true
-	case "row":
+		return s.Item.value, nil
+	},
+	"matched": func(s *Scope) (ref.Val, error) { return types.Bool(s.Matched), nil },
+	"row_raw": func(s *Scope) (ref.Val, error) { return types.Bytes(s.Row), nil },
+	"row": func(s *Scope) (ref.Val, error) {
 		if !s.Matched {
-			return types.NullValue, true
+			return null, nil
 		}
-		return s.decoded(&s.row, name, s.Row), true
-	}
-	return nil, false
+		return s.parsed(&s.row, s.Row, errRowNotJSON)
+	},
 }
 
-// decoded parses a payload as JSON, once.
-func (s *Scope) decoded(cache *ref.Val, name string, data []byte) ref.Val {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	switch {
-	case *cache != nil:
-	case json.Valid(data):
-		*cache = s.decoder.fromJSON(gjson.ParseBytes(data), 0)
-	default:
-		*cache = types.NewErr("the %s is not JSON", name)
+func (s *Scope) keyValue() ref.Val {
+	if s.key == nil {
+		s.key = types.String(s.Key)
 	}
-	return *cache
+	return s.key
+}
+
+func (s *Scope) parsed(d *document, data []byte, notJSON error) (ref.Val, error) {
+	if !d.parsed {
+		d.value, d.parsed = s.decode(data), true
+	}
+	if d.value == nil {
+		return nil, notJSON
+	}
+	return d.value, nil
+}
+
+func (s *Scope) metadataObject() *object {
+	if s.metadata == nil {
+		s.metadata = new(object)
+		for _, name := range slices.Sorted(maps.Keys(s.Metadata)) {
+			s.metadata.set(member{name: name, value: types.String(s.Metadata[name])})
+		}
+	}
+	return s.metadata
 }
