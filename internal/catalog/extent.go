@@ -24,7 +24,7 @@ type SourceExtent struct {
 	Extent
 }
 
-// NewConsumer is a Reader or a Subscription that a command would create.
+// NewConsumer is a Reader, a Subscription or a Rowset that a command would create.
 type NewConsumer struct {
 	// Source is a Feed or a Domain, and Feeds are what that comes to.
 	Source uuid.UUID
@@ -50,6 +50,13 @@ func (s State) ConsumerMadeBy(command api.Command) (consumer NewConsumer, ok boo
 		_, taken = s.Pipes.Named(c.Name)
 		feedName = c.Feed
 		consumer.Start = c.Start
+	case api.DefineIndex:
+		_, taken = s.Indexes.Named(c.Name)
+		feedName = c.Feed
+	case api.DefineStateStore:
+		_, taken = s.StateStores.Named(c.Name)
+		taken = taken || c.Source.Kind != api.SourceFeed
+		feedName = c.Source.Feed
 	default:
 		return consumer, false
 	}

@@ -22,6 +22,7 @@ var indexOperations = []operation{
 	}, (*State).rebuildIndex),
 	change(permitRebuildDomain, (*State).rebuildDomain),
 	gatewayCommand(func(a Access, c api.GetIndex) error { return a.On(api.Read, api.KindIndex, c.Index) }),
+	gatewayCommand(func(a Access, c api.ScanStateStore) error { return a.On(api.Read, api.KindStateStore, c.Store) }),
 	gatewayCommand(func(a Access, c api.InspectCopies) error { return a.readRowset(c.Kind, c.Name) }),
 	gatewayCommand(func(a Access, c api.InspectCollisions) error { return a.readRowset(c.Kind, c.Name) }),
 }
@@ -30,6 +31,7 @@ func (r Rowset) indexView() api.Index {
 	view := api.Index{
 		ID: r.ID, Name: r.Name, DomainID: r.Parent, FeedID: r.Feed, Fields: r.Fields, Unique: r.Keys[0].Unique,
 		Collation: api.CollationBinary, Consistency: api.ConsistencyEventual, CreatedAt: r.CreatedAt,
+		Warnings: r.Serving(false).Warnings(),
 	}
 	if r.Strict {
 		view.Consistency = api.ConsistencyStrict
@@ -96,10 +98,11 @@ func (s *State) defineIndex(p Proposal, c api.DefineIndex) (Effect, error) {
 		Feed:   feed.ID,
 		Fields: c.Fields,
 		Shape:  mutation.Shape{Keys: []api.NamedKey{{Unique: c.Unique}}},
-		Strict: c.Consistency == api.ConsistencyStrict, Building: Build{Number: 1}, Ownership: p.maker(*s),
+		Strict: c.Consistency == api.ConsistencyStrict, Building: p.firstBuild(feed), Ownership: p.maker(*s),
 	}
 	s.putRowset(s.withHolders(index))
-	return done(statement, index.indexView(), "defined Index %s, and began to build it", c.Name)
+	view := index.indexView()
+	return done(statement, view, "defined Index %s, and began to build it%s", c.Name, InMessage(view.Warnings))
 }
 
 func (s *State) rebuildIndex(_ Proposal, c api.RebuildIndex) (Effect, error) {

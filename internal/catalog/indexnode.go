@@ -58,6 +58,9 @@ type BuildStart struct {
 	Was    uuid.UUID   `json:"was"`
 	After  order.Stamp `json:"after"`
 	Base   uint64      `json:"base"`
+	// Missing and Whole are as in a Build.
+	Missing order.Stamp `json:"missing,omitempty"`
+	Whole   bool        `json:"whole,omitempty"`
 }
 
 // BuildEnd is about the generation that is building, if its CopyID is Copy.
@@ -144,6 +147,8 @@ func (s *State) pinBuild(start BuildStart) {
 	r.Building.Pinned = true
 	r.Building.After = start.After
 	r.Building.Base = start.Base
+	r.Building.Missing = start.Missing
+	r.Building.Whole = start.Whole
 	s.putRowset(r)
 }
 

@@ -47,6 +47,10 @@ type Build struct {
 	Base   uint64      `json:"base,omitempty"`
 	// Forced lets it lack rows that the generation before it has.
 	Forced bool `json:"forced,omitempty"`
+	// Missing is the stamp of the last record that its rows lack, and Whole says that they lack none. Read them
+	// through MissingThrough.
+	Missing order.Stamp `json:"missing,omitempty"`
+	Whole   bool        `json:"whole,omitempty"`
 	// Cursor is where it became active, unless its Feed was empty.
 	Cursor api.Cursor `json:"cursor,omitempty"`
 }

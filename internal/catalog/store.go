@@ -42,6 +42,7 @@ func (r Rowset) storeView() api.StateStore {
 		Schema:         (*api.RowSchema)(r.Schema),
 		ChangelogBytes: r.ChangelogBytes,
 		CreatedAt:      r.CreatedAt,
+		Warnings:       r.Serving(false).Warnings(),
 	}
 	if !r.Manual {
 		view.Source = api.StoreSource{Kind: api.SourceFeed, FeedID: r.Feed}
@@ -93,13 +94,14 @@ func (s *State) defineStore(p Proposal, c api.DefineStateStore) (Effect, error) 
 		feed, err = s.Feed(c.Source.Feed)
 		store.Feed = feed.ID
 		store.Ownership = p.maker(*s)
-		store.Building = Build{Number: 1}
+		store.Building = p.firstBuild(feed)
 	}
 	if err != nil {
 		return Effect{}, err
 	}
 	s.putRowset(s.withHolders(store))
-	return done(statement, store.storeView(), "defined StateStore %s", c.Name)
+	view := store.storeView()
+	return done(statement, view, "defined StateStore %s%s", c.Name, InMessage(view.Warnings))
 }
 
 func (r Rowset) checkSchema() error {

@@ -64,6 +64,7 @@ func (g *globals) withClient(
 		if err != nil {
 			return err
 		}
+		cfg.OnWarning = warnOnce(cmd)
 		mayAsk := cfg.APIKey == "" && isTerminal(cmd.InOrStdin())
 		attempt := func() error {
 			c, err := client.New(cfg)

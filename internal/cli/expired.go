@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"iter"
 
@@ -35,15 +36,21 @@ func (f *readFlags) records(cmd *cobra.Command, c *client.Client, after api.Curs
 	return func(yield func(api.Record, error) bool) {
 		f.After = after
 		request := api.StreamRead{Feed: f.Feed, After: after, Follow: f.follow}
+		var last api.Cursor
 	restart:
 		for {
-			for record, err := range c.Records(cmd.Context(), request) {
+			read := c.Records(cmd.Context(), request)
+			if f.isQuery() {
+				read = f.matching(cmd, c, request, last)
+			}
+			for record, err := range read {
 				if f.skips(cmd, err) {
 					// After a gap the Cursor names the Feed, which may have been renamed by then.
 					request.Feed = ""
 					request.After = f.After
 					continue restart
 				}
+				last = cmp.Or(record.Cursor, last)
 				if !yield(record, err) {
 					return
 				}

@@ -38,47 +38,52 @@ func rebuildIndexCommand(g *globals) *cobra.Command {
 func queryCommand(g *globals) *cobra.Command {
 	cmd := newCommand("query NAME [VALUE...]", "Print the rows whose first fields have the values",
 		"wwctl index query shop.orders.bycity oslo --from 100 --to 500",
-		"wwctl index query shop.orders.bycity --match os")
-	cmd.Long += "\n\n" + valueHelp
+		"wwctl index query shop.orders.bycity --match os",
+		"wwctl index query shop.orders.bycity oslo --from 100 --where 'payload.paid' --count")
+	cmd.Long += "\n\n" + lookupHelp
 	f := addRowFlags(cmd, g)
 	cmd.Flags().String("from", "", "the least value of the next field")
 	cmd.Flags().String("to", "", "the greatest value of the next field")
 	cmd.Flags().String("match", "", "the start of the next field's text")
-	cmd.MarkFlagsRequiredTogether("from", "to")
+	cmd.MarkFlagsMutuallyExclusive("to", "match")
 	cmd.MarkFlagsMutuallyExclusive("from", "match")
 	return g.onResource(cmd, api.ListIndexes, func(cmd *cobra.Command, c *client.Client, name string) error {
 		definition, err := c.DescribeIndex(cmd.Context(), name)
 		if err != nil {
 			return err
 		}
-		predicate, err := predicateOf(cmd, definition.Fields)
+		predicate, err := predicateOf(cmd, len(definition.Fields))
 		if err != nil {
 			return err
 		}
-		index := client.NewIndex(c, name, codec.Bytes(), codec.Bytes())
-		if f.strict {
-			index = index.Strict(strictWait)
+		index := withFlags(client.NewIndex(c, name, codec.Bytes(), codec.Bytes()), f)
+		if f.Count {
+			return f.printCount(cmd)(index.Count(cmd.Context(), predicate))
 		}
 		return f.print(cmd, index.Query(cmd.Context(), predicate), true)
 	})
 }
 
-func predicateOf(cmd *cobra.Command, fields []api.Field) (client.Predicate, error) {
-	values, err := parseValues(cmd.Flags().Args()[1:], fields)
-	next := fields[min(len(values), len(fields)):]
-	lower, fromErr := parseBound(cmd, "from", next)
-	upper, toErr := parseBound(cmd, "to", next)
+// predicateOf reads the arguments and flags of a query of an Index that has so many fields.
+func predicateOf(cmd *cobra.Command, fields int) (client.Predicate, error) {
+	values, err := parseLookups(cmd.Flags().Args()[1:])
+	lower, fromErr := parseBound(cmd, "from")
+	upper, toErr := parseBound(cmd, "to")
 	if err := errors.Join(err, fromErr, toErr); err != nil {
 		return client.Predicate{}, err
 	}
 	predicate := client.Prefix(values...)
-	switch {
-	case lower != nil:
-		predicate = predicate.Within(*lower, *upper)
-	case cmd.Flag("match").Changed:
-		predicate = predicate.StartingWith(cmd.Flag("match").Value.String())
-	case len(next) == 0:
+	if len(values) >= fields {
 		predicate = client.Equal(values...)
+	}
+	if lower != nil {
+		predicate = predicate.From(*lower)
+	}
+	if upper != nil {
+		predicate = predicate.To(*upper)
+	}
+	if cmd.Flag("match").Changed {
+		predicate = predicate.StartingWith(cmd.Flag("match").Value.String())
 	}
 	return predicate, nil
 }

@@ -20,7 +20,9 @@ type readFlags struct {
 	afterEventTime           int64
 	since                    string
 	all, follow, payloadOnly bool
-	skipExpired              bool
+	skipExpired, reverse     bool
+	key, where               string
+	failures                 filterFailures
 }
 
 func readCommand(g *globals) *cobra.Command {
@@ -30,6 +32,8 @@ func readCommand(g *globals) *cobra.Command {
 		Short: "Read a page of a Feed, all of it, or its records as they come",
 		Long: `  wwctl read --feed shop.orders --tail --limit 10
   wwctl read --feed shop.orders --since 10m --follow
+  wwctl read --feed shop.orders --key order-1 --reverse
+  wwctl read --feed shop.orders --where 'payload.total > 100' --since 1d
   wwctl read --feed shop.orders --all --payload-only > orders.jsonl
 
 Read a page of a Feed, all of it, or its records as they come. Reading changes
@@ -42,7 +46,8 @@ nothing. A terminal gets a row for each record, and anything else gets JSON.`,
 	flags.StringVar((*string)(&f.After), "after", "", "start after this Cursor")
 	flags.StringVar(&f.since, "since", "", "read all that was written since then: 10m, 7d or 2026-01-31T09:30:00Z")
 	flags.Int64Var(&f.afterEventTime, "after-event-time-ns", 0, "keep records with this event time or a later one")
-	flags.Int64Var(&f.Limit, "limit", 100, "the most records to read; with --all, --since or --follow, only if given")
+	flags.Int64Var(&f.Limit, "limit", 100,
+		"the most records to read; with --all, --since, --follow, --key or --where, only if given")
 	flags.Int64Var(&f.WaitMillis, "wait", 0, "how long to wait for a record if there is none: 5s, or milliseconds")
 	program.Respell(flags.Lookup("wait"), asMillis)
 	flags.BoolVar(&f.Tail, "tail", false, "read the last records instead of the first")
@@ -53,6 +58,7 @@ nothing. A terminal gets a row for each record, and anything else gets JSON.`,
 	flags.BoolVar(&f.payloadOnly, "payload-only", false, "print each payload and a newline, and nothing else")
 	flags.BoolVar(&f.skipExpired, "skip-expired", false,
 		"if records expire before they are read, say so and go on instead of failing")
+	f.addQueryFlags(cmd)
 	_ = cmd.MarkFlagRequired("feed") // it is defined just above
 	for flag, excluded := range map[string][]string{
 		"all":    {"after-event-time-ns", "wait", "tail", "new-only"},
@@ -85,12 +91,12 @@ func (f *readFlags) run(cmd *cobra.Command, c *client.Client) error {
 	}
 	out := bufio.NewWriterSize(cmd.OutOrStdout(), 256<<10)
 	format, asJSON := f.format(isTerminal(cmd.OutOrStdout()))
-	if f.all || f.follow || cmd.Flag("since").Changed {
+	if f.all || f.follow || cmd.Flag("since").Changed || f.isQuery() {
 		err := f.stream(cmd, c, out, format)
 		if f.follow && cmd.Context().Err() != nil {
 			err = nil // Ctrl-C is how following ends
 		}
-		return errors.Join(explainExpiry(err), out.Flush())
+		return errors.Join(explainExpiry(err), out.Flush(), f.failures.err("record"))
 	}
 
 	if cmd.Flag("after-event-time-ns").Changed {
@@ -162,6 +168,9 @@ func (f *readFlags) start(
 	if !f.Tail && !f.NewOnly {
 		return f.After, nil
 	}
+	if f.isQuery() {
+		return f.queryTail(cmd, c, out, format)
+	}
 	page, err := c.Fetch(cmd.Context(), f.Fetch)
 	if err != nil || page.NextCursor == nil {
 		return "", err
@@ -171,12 +180,15 @@ func (f *readFlags) start(
 
 func (f *readFlags) stream(cmd *cobra.Command, c *client.Client, out *bufio.Writer, format recordFormat) error {
 	after, err := f.start(cmd, c, out, format)
-	if err != nil {
+	if err != nil || (f.Tail || f.NewOnly) && !f.follow {
 		return err
 	}
-	limited := cmd.Flag("limit").Changed && !f.Tail
+	limited := f.limited(cmd)
 	left := f.Limit
 	for record, err := range f.records(cmd, c, after) {
+		if f.failures.note(cmd, err) {
+			continue
+		}
 		if err == nil {
 			err = format(out, record)
 		}
@@ -184,12 +196,18 @@ func (f *readFlags) stream(cmd *cobra.Command, c *client.Client, out *bufio.Writ
 			err = out.Flush()
 		}
 		left--
+		if err == nil && limited && left == 0 && !cmd.Flag("limit").Changed {
+			cmd.PrintErrf("stopped at %s; --all reads to the start\n", pluralize(f.Limit, "record"))
+		}
 		if err != nil || limited && left == 0 {
 			return err
 		}
 	}
-	if f.follow {
+	switch {
+	case f.follow:
 		f.remarkSealed(cmd)
+	case f.isQuery() && left == f.Limit:
+		cmd.PrintErrln("there are no such records")
 	}
 	return nil
 }

@@ -3,12 +3,12 @@ package cli
 import (
 	"bufio"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"iter"
-	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/mattn/go-runewidth"
 	"github.com/spf13/cobra"
@@ -25,6 +25,7 @@ type rowFlags struct {
 	*globals
 	limit               int64
 	strict, payloadOnly bool
+	api.RowOptions
 }
 
 func addRowFlags(cmd *cobra.Command, g *globals) *rowFlags {
@@ -32,7 +33,46 @@ func addRowFlags(cmd *cobra.Command, g *globals) *rowFlags {
 	cmd.Flags().Int64Var(&f.limit, "limit", 0, "the most rows to print (default: all)")
 	cmd.Flags().BoolVar(&f.strict, "strict", false, "wait for every record that the Feed has acknowledged")
 	cmd.Flags().BoolVar(&f.payloadOnly, "payload-only", false, "print each payload and a newline, and nothing else")
+	cmd.Flags().StringVar(&f.Where, "where", "", "keep the rows that meet a condition in CEL: 'payload.total > 100'")
+	cmd.Flags().BoolVar(&f.Reverse, "reverse", false, "go from the last row to the first")
+	cmd.Flags().BoolVar(&f.Count, "count", false, "print how many rows there are, instead of the rows")
+	cmd.MarkFlagsMutuallyExclusive("count", "limit")
 	return f
+}
+
+// rowSource is a client.Store or a client.Index.
+type rowSource[Self any] interface {
+	Strict(wait time.Duration) Self
+	Where(condition string) Self
+	Reverse() Self
+	InPagesOf(rows int64) Self
+}
+
+// withFlags has a source read as the flags say.
+func withFlags[Source rowSource[Source]](source Source, f *rowFlags) Source {
+	if f.strict {
+		source = source.Strict(strictWait)
+	}
+	if f.Reverse {
+		source = source.Reverse()
+	}
+	return source.Where(f.Where).InPagesOf(f.limit)
+}
+
+// printCount returns what prints the result of a count.
+func (f *rowFlags) printCount(cmd *cobra.Command) func(int64, error) error {
+	return func(count int64, err error) error {
+		var failures filterFailures
+		if !failures.note(cmd, err) && err != nil {
+			return err
+		}
+		format := "%d\n"
+		if f.json {
+			format = "{\"count\":%d}\n"
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), format, count)
+		return errors.Join(err, failures.err("row"))
+	}
 }
 
 // print gives a terminal a line for each row, and anything else JSON. keyed is false
@@ -41,9 +81,12 @@ func (f *rowFlags) print(cmd *cobra.Command, rows iter.Seq2[rawRow, error], keye
 	out := bufio.NewWriterSize(cmd.OutOrStdout(), 256<<10)
 	onTerminal := isTerminal(cmd.OutOrStdout())
 	var printed int64
+	var failures filterFailures
 	width := 0
 	for row, err := range rows {
 		switch {
+		case failures.note(cmd, err):
+			continue
 		case err != nil:
 		case !f.payloadOnly && (f.json || !onTerminal):
 			err = render.JSONLine(out, struct {
@@ -62,76 +105,23 @@ func (f *rowFlags) print(cmd *cobra.Command, rows iter.Seq2[rawRow, error], keye
 		}
 		printed++
 		if err != nil || printed == f.limit {
-			return errors.Join(err, out.Flush())
+			return errors.Join(err, out.Flush(), failures.err("row"))
 		}
 	}
 	if printed == 0 {
 		cmd.PrintErrln("there are no such rows")
 	}
-	return out.Flush()
+	return errors.Join(out.Flush(), failures.err("row"))
 }
 
-const valueHelp = `A value is an integer, true, false or null if it reads as one, and else text. For a
-field that is a record's key or metadata it is bytes. Put text:, bytes: or base64:
-before it to say otherwise.`
-
-// parseValue reads a typed value for a field, which is nil if the store's writers fill it.
-func parseValue(text string, field *api.Field) (api.Value, error) {
-	kind, rest, _ := strings.Cut(text, ":")
-	switch kind {
-	case text: // it has no colon
-	case "text":
-		return api.TextValue(rest), nil
-	case "bytes":
-		return api.BytesValue([]byte(rest)), nil
-	case "base64":
-		data, err := base64.StdEncoding.DecodeString(rest)
-		if err != nil {
-			err = fmt.Errorf("%q is not padded base64", rest)
+// warnOnce shows each kind of Warning about a StateStore or an Index once, however many pages have it.
+func warnOnce(cmd *cobra.Command) func(string, api.Warning) {
+	var shown sync.Map
+	return func(name string, warning api.Warning) {
+		if _, again := shown.LoadOrStore([2]string{name, string(warning.Code)}, true); !again {
+			cmd.PrintErrf("warning: %s: %s\n", render.Line(name), render.Line(warning.Message))
 		}
-		return api.BytesValue(data), err
 	}
-	n, err := strconv.ParseInt(text, 10, 64)
-	switch {
-	case text == "null":
-		return api.Value{}, nil
-	case field != nil && field.Kind != api.FieldProjection:
-		return api.BytesValue([]byte(text)), nil
-	case text == "true" || text == "false":
-		return api.BoolValue(text == "true"), nil
-	case err == nil && strconv.FormatInt(n, 10) == text: // so that 0150 stays a postcode
-		return api.IntValue(n), nil
-	}
-	return api.TextValue(text), nil
-}
-
-// parseValues reads a value for each of the first fields.
-func parseValues(texts []string, fields []api.Field) ([]api.Value, error) {
-	values := make([]api.Value, len(texts))
-	for i, text := range texts {
-		var field *api.Field
-		if i < len(fields) {
-			field = &fields[i]
-		}
-		value, err := parseValue(text, field)
-		if err != nil {
-			return nil, err
-		}
-		values[i] = value
-	}
-	return values, nil
-}
-
-// parseBound is nil if the flag was not given.
-func parseBound(cmd *cobra.Command, flag string, fields []api.Field) (*api.Bound, error) {
-	if !cmd.Flag(flag).Changed {
-		return nil, nil
-	}
-	values, err := parseValues([]string{cmd.Flag(flag).Value.String()}, fields)
-	if err != nil {
-		return nil, err
-	}
-	return &api.Bound{Value: values[0]}, nil
 }
 
 // onResource makes a command whose first argument names a resource. If its use ends

@@ -4,10 +4,8 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -89,38 +87,12 @@ func (s storeSession) hasPrimaryKey() bool { return s.Schema != nil && len(s.Sch
 func (s storeSession) args() []string { return s.Flags().Args()[1:] }
 
 // key reads one word or, if the store has a primary key, a word for each of its first columns.
-func (s storeSession) key(words []string) (key api.RowKey, err error) {
-	switch {
-	case len(words) == 0:
-		return key, nil
-	case !s.hasPrimaryKey() && len(words) == 1:
-		return api.RowKey{Key: []byte(words[0])}, nil
-	case !s.hasPrimaryKey():
-		return key, fmt.Errorf("a key of %s is one word; put it in quotes if it has spaces", s.StateStore.Name)
-	}
-	for i, word := range words {
-		text, _ := json.Marshal(word) // a string always encodes
-		if s.keyColumnIsUnquoted(i) && json.Valid([]byte(word)) {
-			text = []byte(word)
-		}
-		key.Primary = append(key.Primary, text)
-	}
-	return key, nil
+func (s storeSession) key(words []string) (api.RowKey, error) {
+	return api.RowKeyOf(s.Schema, words...)
 }
 
-// keyColumnIsUnquoted reports whether column i of the primary key is written in JSON as something other than a string.
-func (s storeSession) keyColumnIsUnquoted(i int) bool {
-	return i < len(s.Schema.PrimaryKey) && slices.ContainsFunc(s.Schema.Columns, func(c api.Column) bool {
-		return c.Name == s.Schema.PrimaryKey[i] && (c.Type == api.ColumnInteger || c.Type == api.ColumnBoolean)
-	})
-}
-
-func (s storeSession) rows(strict bool, columns []string) client.Store[[]byte, []byte] {
-	store := client.NewStore(s.client, s.StateStore.Name, codec.Bytes(), codec.Bytes()).Select(columns...)
-	if strict {
-		return store.Strict(strictWait)
-	}
-	return store
+func (s storeSession) rows(columns []string) client.Store[[]byte, []byte] {
+	return client.NewStore(s.client, s.StateStore.Name, codec.Bytes(), codec.Bytes()).Select(columns...)
 }
 
 func addColumns(cmd *cobra.Command) *[]string {
@@ -140,7 +112,7 @@ func getCommand(g *globals) *cobra.Command {
 		}
 		strictness := api.Strictness{Strict: *strict, WaitMillis: new(strictWait.Milliseconds())}
 		read := api.StoreRead{Store: s.StateStore.Name, Columns: *columns, Strictness: strictness}
-		row, err := s.client.Lookup(cmd.Context(), api.Lookup{StoreRead: read, RowKey: key})
+		row, err := s.client.Lookup(cmd.Context(), api.Lookup{StoreRead: read, RowKey: key.Untyped(s.Schema)})
 		switch {
 		case err != nil:
 			return err
@@ -165,29 +137,26 @@ func findCommand(g *globals) *cobra.Command {
 		"Print the rows that have a tuple, or a first value in a range, under a named key",
 		"wwctl store find shop.stock city oslo",
 		"wwctl store find shop.stock price --from 100 --to 500")
-	cmd.Long += "\n\n" + valueHelp
+	cmd.Long += "\n\n" + lookupHelp
 	f := addRowFlags(cmd, g)
 	columns := addColumns(cmd)
 	cmd.Flags().String("from", "", "the least first value")
 	cmd.Flags().String("to", "", "the greatest first value")
 	return g.onStore(cmd, func(s storeSession) error {
 		namedKey := s.args()[0]
-		var fields []api.Field
-		for _, key := range s.NamedKeys {
-			if key.Name == namedKey && key.Extractor != nil {
-				fields = append(fields, *key.Extractor)
-			}
-		}
-		values, err := parseValues(s.args()[1:], fields)
-		lower, fromErr := parseBound(cmd, "from", fields)
-		upper, toErr := parseBound(cmd, "to", fields)
+		values, err := parseLookups(s.args()[1:])
+		lower, fromErr := parseBound(cmd, "from")
+		upper, toErr := parseBound(cmd, "to")
 		if err := errors.Join(err, fromErr, toErr); err != nil {
 			return err
 		}
-		store := s.rows(f.strict, *columns)
+		store := withFlags(s.rows(*columns), f)
 		switch {
 		case (len(values) > 0) == (lower != nil || upper != nil):
 			return errors.New("give either the tuple's values, or one or both of --from and --to")
+		case f.Count:
+			request := api.GetBy{NamedKey: namedKey, Values: values, Lower: lower, Upper: upper}
+			return f.printCount(cmd)(store.CountBy(cmd.Context(), request))
 		case len(values) > 0:
 			return f.print(cmd, store.FindBy(cmd.Context(), namedKey, values...), !s.hasPrimaryKey())
 		default:
@@ -200,7 +169,8 @@ func scanCommand(g *globals) *cobra.Command {
 	cmd := newCommand("scan NAME [PREFIX...]",
 		"Print rows in key order: all, or those whose key begins with a prefix or with leading columns",
 		"wwctl store scan shop.stock ka",
-		"wwctl store scan shop.lines 1042 --payload-only")
+		"wwctl store scan shop.lines 1042 --payload-only",
+		"wwctl store scan shop.lines --where 'payload.price > 10' --count")
 	f := addRowFlags(cmd, g)
 	columns := addColumns(cmd)
 	from := cmd.Flags().StringArray("from", nil, "the first key; repeat it for each column of a primary key")
@@ -212,8 +182,12 @@ func scanCommand(g *globals) *cobra.Command {
 		if err := errors.Join(err, fromErr, toErr); err != nil {
 			return err
 		}
-		request := api.Iterate{Prefix: prefix.Key, Leading: prefix.Primary, From: lower, To: upper}
-		return f.print(cmd, s.rows(f.strict, *columns).Scan(cmd.Context(), request), !s.hasPrimaryKey())
+		request := api.Iterate{Prefix: prefix.Key, Leading: prefix.Untyped(s.Schema).Primary, From: lower, To: upper}
+		store := withFlags(s.rows(*columns), f)
+		if f.Count {
+			return f.printCount(cmd)(store.Count(cmd.Context(), request))
+		}
+		return f.print(cmd, store.Scan(cmd.Context(), request), !s.hasPrimaryKey())
 	})
 }
 
@@ -224,7 +198,7 @@ func changesCommand(g *globals) *cobra.Command {
 	after := cmd.Flags().String("after", "", "go on after this change's cursor, with no snapshot")
 	follow := cmd.Flags().Bool("follow", false, "go on with new changes, until Ctrl-C")
 	return g.onStore(cmd, func(s storeSession) error {
-		store := s.rows(false, *columns)
+		store := s.rows(*columns)
 		read := store.Changes
 		if *follow {
 			read = store.Follow

@@ -93,7 +93,7 @@ func parseNamed(pairs []string) (entries []api.NamedEntry, err error) {
 		if !ok {
 			return nil, fmt.Errorf("--named %q has no =; write it as city=oslo", pair)
 		}
-		value, err := parseValue(text, nil)
+		value, err := parseValue(text)
 		if err != nil {
 			return nil, err
 		}
@@ -123,7 +123,7 @@ func loadCommand(g *globals) *cobra.Command {
 		if s.hasPrimaryKey() == (format.keyField != "") {
 			return errors.New("give --key-field exactly if the store has no primary key")
 		}
-		store := s.rows(false, nil)
+		store := s.rows(nil)
 		rows := store.NewUpserter()
 		defer rows.Close()
 		lineOf, err := program.Interruptible(cmd.Context(), func() (lineOf []int, err error) {

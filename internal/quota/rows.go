@@ -37,6 +37,7 @@ func AnswerBytes(answer indexrpc.Rows) (bytes int) {
 		}
 	}
 	for _, page := range answer.Pages {
+		bytes += page.PassedBytes
 		for _, row := range page.Rows {
 			bytes += RowBytes(row.Key, row.Payload)
 		}

@@ -22,6 +22,7 @@ var statements = slices.Concat(
 	subscriptionStatements,
 	storeStatements,
 	indexStatements,
+	queryStatements,
 	pipeStatements,
 	schemaStatements,
 	accessStatements,

@@ -43,7 +43,7 @@ func TestStoreAndIndexStatementsLowerToTheirCommands(t *testing.T) {
 		}),
 		`GET INDEX a.i EQ -4, true, NULL, B64 'AQI=',
 			TEXT 7, 'o''slo', BYTES k, ''`: get(api.ModeExact, api.Match{Values: []api.Value{
-			api.IntValue(-4), api.BoolValue(true), {}, api.BytesValue([]byte{1, 2}), text("7"), text("o'slo"),
+			api.UntypedValue("-4"), api.BoolValue(true), {}, api.BytesValue([]byte{1, 2}), text("7"), text("o'slo"),
 			api.BytesValue([]byte("k")), text(""),
 		}}),
 		"GET INDEX a.i PREFIX oslo MATCH ka": get(api.ModePrefix, api.Match{
@@ -51,9 +51,19 @@ func TestStoreAndIndexStatementsLowerToTheirCommands(t *testing.T) {
 		}),
 		"GET INDEX a.i PREFIX oslo RANGE 1 TO 2": get(api.ModeRange, api.Match{
 			Leading: []api.Value{text("oslo")},
-			Lower:   &api.Bound{Value: api.IntValue(1)},
-			Upper:   &api.Bound{Value: api.IntValue(2)},
+			Lower:   &api.Bound{Value: api.UntypedValue("1")},
+			Upper:   &api.Bound{Value: api.UntypedValue("2")},
 		}),
+		"GET INDEX a.i EQ 0150, 4.50, 9223372036854775808, NUMBER 007, number, 2026-01-31T08:00:00Z": get(
+			api.ModeExact, api.Match{Values: []api.Value{
+				api.UntypedValue("0150"), api.UntypedValue("4.50"), api.UntypedValue("9223372036854775808"),
+				api.IntValue(7), text("number"), text("2026-01-31T08:00:00Z"),
+			}}),
+		"GET INDEX a.i TO m": get(api.ModeOpenRange, api.Match{Upper: &api.Bound{Value: text("m")}}),
+		"SCAN STATESTORE a.s PREFIX 7, x FROM 7, y COUNT WHERE 'key != \"\"' REVERSE": api.ScanStateStore{
+			Store: "a.s", Prefix: []string{"7", "x"}, From: []string{"7", "y"},
+			IndexPaging: api.IndexPaging{RowOptions: api.RowOptions{Where: `key != ""`, Reverse: true, Count: true}},
+		},
 		"GET INDEX a.i WAIT 9 STRICT LIMIT 2": api.GetIndex{
 			Index:     "a.i",
 			Predicate: api.Predicate{api.ModePrefix: {}},
@@ -74,7 +84,7 @@ func TestStoreAndIndexStatementsLowerToTheirCommands(t *testing.T) {
 		require.NoError(t, want.Validate(), script)
 	}
 	for _, script := range []string{
-		"GET INDEX a.i RANGE MIN TO 5", "GET INDEX a.i EQ 9223372036854775808", "GET INDEX a.i EQ B64 !",
+		"GET INDEX a.i RANGE MIN TO 5", "GET INDEX a.i WHERE a WHERE b", "GET INDEX a.i EQ B64 !",
 		"GET INDEX a.i EQ",
 		"SET SCHEMA ON FEED a.f", "DEFINE STATESTORE a.s COLUMNS a FLOAT", "CREATE INDEX a.i ON a.f",
 	} {

@@ -50,5 +50,6 @@ type ChangePage struct {
 	Changes    []Change  `json:"changes"`
 	NextCursor Cursor    `json:"next_cursor"`
 	// CaughtUp says that the snapshot is over, and that no later change is known.
-	CaughtUp bool `json:"caught_up"`
+	CaughtUp bool      `json:"caught_up"`
+	Warnings []Warning `json:"warnings,omitempty"`
 }

@@ -38,6 +38,7 @@ var commandDecoders = decodersOf(
 	decoderFor[RebuildIndex],
 	decoderFor[RebuildIndexesInDomain],
 	decoderFor[GetIndex],
+	decoderFor[ScanStateStore],
 	decoderFor[InspectCopies],
 	decoderFor[InspectCollisions],
 	decoderFor[SetSchema],

@@ -105,7 +105,7 @@ func (GetIndex) Tag() string { return "get_index" }
 func (c GetIndex) Validate() error {
 	if len(c.Predicate) != 1 {
 		return Errorf(InvalidRequest, "the predicate has %d members", len(c.Predicate)).
-			WithRemedy("give it one of exact, prefix and range")
+			WithRemedy("give it one of exact, prefix, range and open_range")
 	}
 	return CheckName(c.Index)
 }
@@ -134,6 +134,8 @@ type Index struct {
 	// was empty. It is nil while one is building.
 	AppliedCursor *Cursor `json:"applied_cursor"`
 	CreatedAt     int64   `json:"created_at_ns"`
+	// Warnings are those that every answer has.
+	Warnings []Warning `json:"warnings,omitempty"`
 	// Tenure is given by DESCRIBE and SHOW.
 	Tenure
 }
@@ -170,6 +172,8 @@ const (
 	ModePrefix QueryMode = "prefix"
 	// ModeRange takes the Leading fields' values, and both bounds of the next.
 	ModeRange QueryMode = "range"
+	// ModeOpenRange is ModeRange with one bound. It keeps to values of that bound's type, so it leaves out null.
+	ModeOpenRange QueryMode = "open_range"
 )
 
 // Match holds the operands of a QueryMode.
@@ -181,15 +185,29 @@ type Match struct {
 	Upper       *Bound  `json:"upper,omitempty"`
 }
 
+// Mode is the one that takes the operands which are set.
+func (m Match) Mode() QueryMode {
+	switch {
+	case len(m.Values) > 0:
+		return ModeExact
+	case m.Lower != nil && m.Upper != nil:
+		return ModeRange
+	case m.Lower != nil || m.Upper != nil:
+		return ModeOpenRange
+	}
+	return ModePrefix
+}
+
 // Predicate has one member: a mode and its operands.
 type Predicate map[QueryMode]Match
 
-// IndexPaging is what both ways to query an Index say besides what they look for.
+// IndexPaging is what a query of an Index, or SCAN STATESTORE, says besides what it looks for.
 type IndexPaging struct {
 	// Limit is from 1 to MaxRows, and defaults to 256.
 	Limit *int64 `json:"limit,omitempty"`
 	// After is as in GetBy.
 	After *PageToken `json:"after,omitempty"`
+	RowOptions
 	Strictness
 }
 
@@ -225,6 +243,9 @@ type IndexRows struct {
 	Truncated bool       `json:"truncated"`
 	Next      *PageToken `json:"next"`
 	ServedBy  string     `json:"served_by"`
+	// Count is set if it was asked for.
+	Count    *int64    `json:"count,omitempty"`
+	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // IndexTelemetry counts the queries of an Index.

@@ -200,6 +200,8 @@ type StateStore struct {
 	Expire         time.Duration `json:"expire_ns,omitempty"`
 	Alteration     Alteration    `json:"alteration,omitzero"`
 	CreatedAt      int64         `json:"created_at_ns"`
+	// Warnings are those that every answer has.
+	Warnings []Warning `json:"warnings,omitempty"`
 	// Tenure is given by DESCRIBE and SHOW.
 	Tenure
 }

@@ -162,6 +162,7 @@ type LookedUp struct {
 	// Unfit is set if the key has no row because its latest record could not be one.
 	Unfit *UnfitRecord `json:"unfit,omitempty"`
 	Freshness
+	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // LookupMany asks for up to MaxRows rows, as they were at one moment.
@@ -176,13 +177,14 @@ type LookedUpMany struct {
 	// Unfit has the keys that have none because their latest record could not be one.
 	Unfit []UnfitRecord `json:"unfit,omitempty"`
 	Freshness
+	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // PageToken resumes a query just after one of its pages. It is opaque.
 type PageToken string
 
 // GetBy asks a named key for the rows with a tuple, or for those whose first value
-// lies between two bounds, of which one may be open.
+// lies between two bounds, of which one may be open. An open range leaves out null.
 type GetBy struct {
 	StoreRead
 	NamedKey string  `json:"named_key"`
@@ -194,6 +196,7 @@ type GetBy struct {
 	// After is the previous page's Next, or empty for the first. A caller that sets
 	// it gets a shorter page where others get an error for too many bytes.
 	After *PageToken `json:"after,omitempty"`
+	RowOptions
 }
 
 // GotBy answers a GetBy, in order of tuple and then key.
@@ -201,12 +204,16 @@ type GotBy struct {
 	Rows []StoreRow `json:"rows"`
 	// Next is nil on the last page.
 	Next *PageToken `json:"next"`
+	// Count is set if it was asked for.
+	Count *int64 `json:"count,omitempty"`
 	Freshness
+	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // Iterate asks for a page of the rows that meet all of its conditions, in key order.
 type Iterate struct {
 	StoreRead
+	// AfterKey is the NextKey of the page before. In Reverse, the page holds the keys below it.
 	AfterKey []byte `json:"after_key_base64,omitempty"`
 	Prefix   []byte `json:"prefix_base64,omitempty"`
 	// Leading gives the JSON values of the first columns of the primary key.
@@ -216,6 +223,7 @@ type Iterate struct {
 	To   RowKey `json:"to,omitzero"`
 	// Limit defaults to 256.
 	Limit *int64 `json:"limit,omitempty"`
+	RowOptions
 }
 
 // Iterated answers an Iterate. Pages do not share a snapshot.
@@ -228,6 +236,9 @@ type Iterated struct {
 	PinnedSeq    uint64 `json:"pinned_seq"`
 	Behind       bool   `json:"behind"`
 	ServedBy     string `json:"served_by"`
+	// Count is set if it was asked for.
+	Count    *int64    `json:"count,omitempty"`
+	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // SyncStore waits a little for a Feed-sourced store to reach its Feed's end. On
@@ -244,6 +255,7 @@ type Synced struct {
 	// Applied counts the records taken during the call.
 	Applied uint64 `json:"applied"`
 	// Frontier is the Cursor of the last record taken so far.
-	Frontier *Cursor `json:"frontier"`
-	Complete bool    `json:"complete"`
+	Frontier *Cursor   `json:"frontier"`
+	Complete bool      `json:"complete"`
+	Warnings []Warning `json:"warnings,omitempty"`
 }

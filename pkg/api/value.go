@@ -20,6 +20,8 @@ const (
 	ValueText
 	ValueDecimal
 	ValueTimestamp
+	// ValueUntyped is only ever looked up, never stored.
+	ValueUntyped
 )
 
 // Value is one field of a named key or of an Index entry. The zero Value is null.
@@ -56,6 +58,10 @@ func TimestampValue(t time.Time) Value {
 	return Value{Kind: ValueTimestamp, Data: t.UTC().Format(time.RFC3339Nano)}
 }
 
+// UntypedValue makes a Value of a word as a person typed it, to look up. It is read as the type of what it is compared
+// with. Where that has none, 10115 finds both the number and the text, and 0150 just the text.
+func UntypedValue(word string) Value { return Value{Kind: ValueUntyped, Data: word} }
+
 // Time is a timestamp's instant.
 func (v Value) Time() (time.Time, bool) {
 	t, err := time.Parse(time.RFC3339Nano, v.Data)
@@ -71,7 +77,7 @@ func (v Value) String() string {
 		return strconv.FormatInt(v.Int, 10)
 	case ValueBytes:
 		return "bytes " + strconv.Quote(v.Data)
-	case ValueText:
+	case ValueText, ValueUntyped:
 		return strconv.Quote(v.Data)
 	case ValueDecimal, ValueTimestamp:
 		return v.Data
@@ -95,6 +101,8 @@ func (v Value) MarshalJSON() ([]byte, error) {
 		return v.marshalData("decimal")
 	case ValueTimestamp:
 		return v.marshalData("timestamp")
+	case ValueUntyped:
+		return v.marshalData("untyped")
 	}
 	return []byte(`{"kind":"null"}`), nil
 }
@@ -131,6 +139,8 @@ func (v *Value) UnmarshalJSON(data []byte) error {
 		*v, ok = readValue(s.Value, func(n json.Number) Value { return DecimalValue(n.String()) })
 	case s.Kind == "timestamp":
 		*v, ok = readValue(s.Value, TimestampValue)
+	case s.Kind == "untyped":
+		*v, ok = readValue(s.Value, UntypedValue)
 	case ok && (s.Kind == "bytes" || s.Bytes != nil):
 		*v, ok = readValue(append(s.Base64, s.Bytes...), BytesValue)
 	default:

@@ -55,6 +55,9 @@ type Config struct {
 	// TracerProvider, if set, gets a span for each call, each batch that a Producer sends,
 	// and each that a Consumer handles, and the Riverbed continues their traces.
 	TracerProvider trace.TracerProvider
+	// OnWarning hears each Warning that comes with an answer of a StateStore or an Index, such as that its rows are
+	// incomplete, on the goroutine of the call. By default each kind is logged once for each name, with log/slog.
+	OnWarning func(name string, warning api.Warning)
 }
 
 // FromEnv reads WHITEWATER_ENDPOINTS, or else WHITEWATER_ENDPOINT, and
@@ -81,6 +84,7 @@ type Client struct {
 	pace         pace
 	tracer       tracing.Tracer
 	permits      permits
+	onWarning    func(name string, warning api.Warning)
 }
 
 // New checks the Config. It does not connect.
@@ -103,6 +107,10 @@ func New(cfg Config) (*Client, error) {
 		retryFor:     cmp.Or(cfg.RetryFor, DefaultRetryFor),
 		ownTransport: cfg.Transport == nil,
 		tracer:       tracing.New(cfg.TracerProvider),
+		onWarning:    cfg.OnWarning,
+	}
+	if c.onWarning == nil {
+		c.onWarning = logWarnings()
 	}
 	if strings.ContainsFunc(c.key, unicode.IsControl) {
 		return nil, api.Errorf(api.InvalidRequest, "the API key holds a line break or another control character").

@@ -67,38 +67,52 @@ func (c *Client) ClearStore(ctx context.Context, store string) (api.Mutated, err
 
 // Lookup reads one row.
 func (c *Client) Lookup(ctx context.Context, request api.Lookup) (api.LookedUp, error) {
-	return lookupRoute.call(ctx, c, request)
+	answer, err := lookupRoute.call(ctx, c, request)
+	c.warn(request.Store, answer.Warnings)
+	return answer, err
 }
 
 // LookupMany reads rows as they were at one moment.
 func (c *Client) LookupMany(ctx context.Context, request api.LookupMany) (api.LookedUpMany, error) {
-	return lookupManyRoute.call(ctx, c, request)
+	answer, err := lookupManyRoute.call(ctx, c, request)
+	c.warn(request.Store, answer.Warnings)
+	return answer, err
 }
 
 // GetBy reads a page of the rows under a named key.
 func (c *Client) GetBy(ctx context.Context, request api.GetBy) (api.GotBy, error) {
-	return getByRoute.call(ctx, c, request)
+	answer, err := getByRoute.call(ctx, c, request)
+	c.warn(request.Store, answer.Warnings)
+	return answer, err
 }
 
 // Iterate reads a page of rows in key order.
 func (c *Client) Iterate(ctx context.Context, request api.Iterate) (api.Iterated, error) {
-	return iterateRoute.call(ctx, c, request)
+	answer, err := iterateRoute.call(ctx, c, request)
+	c.warn(request.Store, answer.Warnings)
+	return answer, err
 }
 
 // ReadChanges reads a page of a StateStore's changelog.
 func (c *Client) ReadChanges(ctx context.Context, request api.ReadChanges) (api.ChangePage, error) {
-	return changesRoute.call(ctx, c, request)
+	answer, err := changesRoute.call(ctx, c, request)
+	c.warn(request.Store, answer.Warnings)
+	return answer, err
 }
 
 // SyncStore waits up to two seconds for a Feed-sourced store to reach its Feed's end.
 func (c *Client) SyncStore(ctx context.Context, store string) (api.Synced, error) {
-	return syncRoute.call(ctx, c, api.SyncStore{Store: store})
+	answer, err := syncRoute.call(ctx, c, api.SyncStore{Store: store})
+	c.warn(store, answer.Warnings)
+	return answer, err
 }
 
 // RebuildStore starts to build a Feed-sourced store afresh, and then does as SyncStore.
 // Unless forced, it fails with api.SourceLost if rows would be lost to retention.
 func (c *Client) RebuildStore(ctx context.Context, store string, force bool) (api.Synced, error) {
-	return rebuildRoute.call(ctx, c, api.SyncStore{Store: store, Token: uuid.New(), Force: force})
+	answer, err := rebuildRoute.call(ctx, c, api.SyncStore{Store: store, Token: uuid.New(), Force: force})
+	c.warn(store, answer.Warnings)
+	return answer, err
 }
 
 // RecoverStore is RecoverFeed for the journal of a manual store.
@@ -108,7 +122,9 @@ func (c *Client) RecoverStore(ctx context.Context, store string, confirm bool) (
 
 // QueryIndex reads a page of an Index.
 func (c *Client) QueryIndex(ctx context.Context, request api.QueryIndex) (api.IndexRows, error) {
-	return queryIndexRoute.call(ctx, c, request)
+	answer, err := queryIndexRoute.call(ctx, c, request)
+	c.warn(request.Index, answer.Warnings)
+	return answer, err
 }
 
 // IndexDemand counts the queries of each Index, over the whole Riverbed.

@@ -14,8 +14,9 @@ import (
 // Store is a StateStore whose keys and payloads have types. It is an immutable value
 // that holds no connection, and is safe for concurrent use.
 type Store[K, V any] struct {
-	client *Client
-	read   api.StoreRead
+	client  *Client
+	read    api.StoreRead
+	options rowOptions
 	rowCodec[K, V]
 	encodeKey func(K) (api.RowKey, error)
 }
@@ -117,6 +118,26 @@ func strictness(wait time.Duration) api.Strictness {
 // Select returns the Store with reads that fetch only the columns.
 func (s Store[K, V]) Select(columns ...string) Store[K, V] {
 	s.read.Columns = columns
+	return s
+}
+
+// Where returns the Store with scans, finds by a named key and counts that keep only the rows which meet a condition in
+// CEL. Rows on which it fails are told of by an api.Warning, which an iterator yields as an error; the loop may go on.
+func (s Store[K, V]) Where(condition string) Store[K, V] {
+	s.options = s.options.and(condition)
+	return s
+}
+
+// Reverse returns the Store with scans and finds that go from the last row to the first.
+func (s Store[K, V]) Reverse() Store[K, V] {
+	s.options.reverse = true
+	return s
+}
+
+// InPagesOf returns the Store with iterators that ask for so many rows at a time, which saves work for a loop that
+// stops early. The default, and the most, is api.MaxRows.
+func (s Store[K, V]) InPagesOf(rows int64) Store[K, V] {
+	s.options.rows = rows
 	return s
 }
 

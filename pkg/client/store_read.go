@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,34 +79,6 @@ func (s Store[K, V]) FindMany(ctx context.Context, keys ...K) ([]*Row[K, V], err
 	return rows, nil
 }
 
-// paged yields the items of one page after another. An item that cannot be decoded comes
-// with its error, and the loop may go on past it. A page's error is the last thing yielded.
-func paged[Place, Raw, Item any](
-	first Place,
-	fetch func(Place) (page []Raw, next Place, more bool, err error),
-	decode func(Raw) (Item, error),
-) iter.Seq2[Item, error] {
-	return func(yield func(Item, error) bool) {
-		at := first
-		for {
-			page, next, more, err := fetch(at)
-			if err != nil {
-				yield(*new(Item), err)
-				return
-			}
-			for _, raw := range page {
-				if !yield(decode(raw)) {
-					return
-				}
-			}
-			if !more {
-				return
-			}
-			at = next
-		}
-	}
-}
-
 func (s Store[K, V]) decodeRow(raw api.StoreRow) (Row[K, V], error) {
 	return s.decode(raw.Key, raw.Payload, raw.Sequence)
 }
@@ -123,15 +96,27 @@ func (s Store[K, V]) FindBetween(
 	return s.getBy(ctx, api.GetBy{NamedKey: namedKey, Lower: lower, Upper: upper})
 }
 
+// CountBy counts the rows that a request finds under a named key. If the Store's Where fails on some, it counts the
+// rest, and the error is an api.Warning.
+func (s Store[K, V]) CountBy(ctx context.Context, request api.GetBy) (int64, error) {
+	request.Count = true
+	return counted(new(api.PageToken), s.pagesBy(ctx, request))
+}
+
 func (s Store[K, V]) getBy(ctx context.Context, request api.GetBy) iter.Seq2[Row[K, V], error] {
-	request.StoreRead = s.read
-	request.Limit = new(int64(api.MaxRows))
-	return paged(new(api.PageToken), func(after *api.PageToken) ([]api.StoreRow, *api.PageToken, bool, error) {
-		request := request
+	return paged(new(api.PageToken), s.pagesBy(ctx, request), s.decodeRow)
+}
+
+func (s Store[K, V]) pagesBy(
+	ctx context.Context, first api.GetBy,
+) func(*api.PageToken) (page[*api.PageToken, api.StoreRow], error) {
+	first.StoreRead, first.RowOptions, first.Limit = s.read, s.options.over(first.RowOptions), s.options.pageRows()
+	return func(after *api.PageToken) (page[*api.PageToken, api.StoreRow], error) {
+		request := first
 		request.After = after
-		page, err := s.client.GetBy(ctx, request)
-		return page.Rows, page.Next, page.Next != nil, err
-	}, s.decodeRow)
+		got, err := s.client.GetBy(ctx, request)
+		return pageOf(got.Rows, got.Next, got.Next != nil, got.Warnings).counting(got.Count), err
+	}
 }
 
 // All yields every row in key order. Pages do not share a snapshot; Changes gives an exact copy.
@@ -158,20 +143,30 @@ func (s Store[K, V]) Scan(ctx context.Context, request api.Iterate) iter.Seq2[Ro
 	return s.scan(ctx, request, nil)
 }
 
+// Count counts the rows that Scan would yield, and fails as CountBy does.
+func (s Store[K, V]) Count(ctx context.Context, request api.Iterate) (int64, error) {
+	request.Count = true
+	return counted(request.AfterKey, s.pages(ctx, request, nil))
+}
+
 func (s Store[K, V]) scan(ctx context.Context, request api.Iterate, fault error) iter.Seq2[Row[K, V], error] {
-	request.StoreRead = s.read
-	if request.Limit == nil {
-		request.Limit = new(int64(api.MaxRows))
-	}
-	return paged(request.AfterKey, func(after []byte) ([]api.StoreRow, []byte, bool, error) {
+	return paged(request.AfterKey, s.pages(ctx, request, fault), s.decodeRow)
+}
+
+func (s Store[K, V]) pages(
+	ctx context.Context, first api.Iterate, fault error,
+) func([]byte) (page[[]byte, api.StoreRow], error) {
+	first.StoreRead, first.RowOptions = s.read, s.options.over(first.RowOptions)
+	first.Limit = cmp.Or(first.Limit, s.options.pageRows())
+	return func(after []byte) (page[[]byte, api.StoreRow], error) {
 		if fault != nil {
-			return nil, nil, false, fault
+			return page[[]byte, api.StoreRow]{}, fault
 		}
-		request := request
+		request := first
 		request.AfterKey = after
-		page, err := s.client.Iterate(ctx, request)
-		return page.Rows, page.NextKey, len(page.NextKey) > 0, err
-	}, s.decodeRow)
+		got, err := s.client.Iterate(ctx, request)
+		return pageOf(got.Rows, got.NextKey, len(got.NextKey) > 0, got.Warnings).counting(got.Count), err
+	}
 }
 
 // Change is a typed entry of a changelog. Value and Previous are zero where the row was absent.
@@ -194,13 +189,13 @@ func (s Store[K, V]) Follow(ctx context.Context, after api.Cursor) iter.Seq2[Cha
 }
 
 func (s Store[K, V]) changes(ctx context.Context, after api.Cursor, waitMillis int64) iter.Seq2[Change[K, V], error] {
-	return paged(after, func(after api.Cursor) ([]api.Change, api.Cursor, bool, error) {
+	return paged(after, func(after api.Cursor) (page[api.Cursor, api.Change], error) {
 		request := api.ReadChanges{
 			Store: s.name, After: after, Columns: s.read.Columns,
 			Limit: new(int64(api.MaxRows)), WaitMillis: waitMillis,
 		}
-		page, err := s.client.ReadChanges(ctx, request)
-		return page.Changes, page.NextCursor, !page.CaughtUp || waitMillis > 0, err
+		got, err := s.client.ReadChanges(ctx, request)
+		return pageOf(got.Changes, got.NextCursor, !got.CaughtUp || waitMillis > 0, got.Warnings), err
 	}, s.decodeChange)
 }
 

@@ -105,6 +105,23 @@ func (s snapshot) Scan(prefix, from, to []byte, visit func(key, value []byte) (b
 	return err
 }
 
+func (s snapshot) StartOfLast(_, from, to []byte, rows int, bytes int64) ([]byte, error) {
+	start := from
+	s.rows.Descend(string(to), func(key string, value []byte) bool {
+		if key == string(to) {
+			return true
+		}
+		rows--
+		bytes -= int64(len(value))
+		enough := rows <= 0 || bytes <= 0
+		if enough && key > string(from) {
+			start = []byte(key)
+		}
+		return !enough && key > string(from)
+	})
+	return start, nil
+}
+
 func (s snapshot) Keys(prefix, from []byte, visit func(key []byte, rowBytes int64) bool) error {
 	return s.Scan(prefix, from, nil, func(key, value []byte) (bool, error) {
 		return visit(key, int64(len(key)+len(value))), nil

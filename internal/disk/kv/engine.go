@@ -44,6 +44,9 @@ type Snapshot interface {
 	// Scan visits in order the keys with a prefix, from one key up to but not including another, until visit
 	// returns false. A nil to has no end. Neither argument of visit outlives its call.
 	Scan(prefix, from, to []byte, visit func(key, value []byte) (more bool, err error)) error
+	// StartOfLast estimates where the last rows with a prefix begin, among those from one key up to but not including
+	// another: so many rows, or as many as hold so many bytes. It is at least from and below to, but is not proved.
+	StartOfLast(prefix, from, to []byte, rows int, bytes int64) ([]byte, error)
 	// Keys is Scan without reading values. It tells about how much each row takes.
 	Keys(prefix, from []byte, visit func(key []byte, rowBytes int64) (more bool)) error
 	Close()

@@ -26,14 +26,18 @@ func (v View) read(key, buffer []byte) ([]byte, error) {
 // Scan visits the keys from from up to but not including to, until visit returns
 // false. The values are the visitor's to keep, and the keys are not.
 func (v View) Scan(from, to []byte, visit func(key, value []byte) (more bool, err error)) error {
-	// With the prefix, Badger passes over tables, and stops short of deleted keys, outside it.
+	return v.scan(sharedPrefix(from, to), from, to, func(key, value []byte) (bool, error) {
+		return visit(key, bytes.Clone(value))
+	})
+}
+
+// sharedPrefix lets Badger pass over the tables, and stop short of the deleted keys, that lie outside it.
+func sharedPrefix(from, to []byte) []byte {
 	shared := 0
 	for shared < min(len(from), len(to)) && from[shared] == to[shared] {
 		shared++
 	}
-	return v.scan(from[:shared], from, to, func(key, value []byte) (bool, error) {
-		return visit(key, bytes.Clone(value))
-	})
+	return from[:shared]
 }
 
 func (v View) scan(prefix, from, to []byte, visit func(key, value []byte) (more bool, err error)) error {

@@ -71,7 +71,7 @@ func (r *Router) read(ctx context.Context, h Horizon, q Query) iter.Seq2[batch.S
 		defer lease.Release()
 		after := h.start(q.After)
 		var sources []source
-		parts := h.parts(after)
+		parts := h.partsFor(after, q)
 		for _, p := range parts {
 			scan := &rangeScan{router: r, rng: p.rng, lease: lease, ranges: len(parts), scan: storagerpc.Scan{
 				Range: p.rng.ID, Index: p.end.Index, Last: p.end.Last,

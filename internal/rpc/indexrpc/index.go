@@ -82,6 +82,11 @@ type Selection struct {
 	Named *uint8      `json:"named,omitempty"`
 	Span  scalar.Span `json:"span"`
 	Limit int         `json:"limit"`
+	// Only, if set, keeps to those parts of the Span. They are in order, and do not overlap.
+	Only []scalar.Span `json:"only,omitempty"`
+	api.RowOptions
+	// ScanBytes, if set, lowers the bound on what Where and Count read for one page.
+	ScanBytes int `json:"scan_bytes,omitempty"`
 }
 
 // Rows answers a RowQuery. If it ran out of bytes, it lacks the last Found or Pages.
@@ -99,11 +104,18 @@ type Row struct {
 	Sequence uint64 `json:"s"`
 }
 
-// RowPage answers a Selection. If there are More, they lie in scalar.After(Last).
+// RowPage answers a Selection. If there are More, they lie past Last, in the Selection's direction.
 type RowPage struct {
 	Rows []Row  `json:"rows,omitempty"`
 	Last []byte `json:"last,omitempty"`
 	More bool   `json:"more,omitempty"`
+	// Paused says that it ended because it had done its share of work.
+	Paused bool `json:"paused,omitempty"`
+	// Count is how many rows a Selection with Count has passed.
+	Count int `json:"count,omitempty"`
+	// PassedBytes is what was read, but is not among the Rows.
+	PassedBytes int           `json:"passed_bytes,omitempty"`
+	Warnings    []api.Warning `json:"warnings,omitempty"`
 }
 
 // Progress is how far the copy that answered had come.
@@ -121,6 +133,8 @@ type Progress struct {
 	Partial bool `json:"partial,omitempty"`
 	// Problem is why the copy is not following its Feed.
 	Problem *api.Error `json:"problem,omitempty"`
+	// Warnings say what the copy's rows lack. They go with every answer.
+	Warnings []api.Warning `json:"warnings,omitempty"`
 }
 
 // ChangeQuery asks for a page of changes. Its Request has a Limit.

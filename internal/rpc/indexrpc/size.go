@@ -47,8 +47,10 @@ func (q RowQuery) Within(room int) RowQuery {
 	}
 	q.MaxBytes = min(q.MaxBytes, room/4*3)
 	q.Selections = slices.Clone(q.Selections)
-	for i := range q.Selections {
-		q.Selections[i].Limit = min(q.Selections[i].Limit, room/8/rowBytes)
+	for i, selection := range q.Selections {
+		if !selection.Count {
+			q.Selections[i].Limit = min(selection.Limit, room/8/rowBytes)
+		}
 	}
 	return q
 }

@@ -69,6 +69,19 @@ func (s Scan) Pick(records batch.Stamped, lo, hi int, emit func(batch.Stamped) e
 // RangeCount asks any replica how many records a Scan without Through or Limit would give.
 const RangeCount rpc.Route[Scan, uint64] = "/range/count"
 
+// RangeStretch asks any replica how far a Scan's first Limit records or first Bytes reach or, with Tail, its last.
+const RangeStretch rpc.Route[Scan, Stretch] = "/range/stretch"
+
+// Stretch is the first or the last part of a Scan. It has a record if the Scan has, and whole entries but at its Limit.
+type Stretch struct {
+	// Edge is its last stamp or, with Tail, a stamp that it follows. If it is all of the Scan, that may be
+	// Through, or zero.
+	Edge    order.Stamp `json:"edge"`
+	Records uint64      `json:"records"`
+	// Bytes counts the entries that it touches.
+	Bytes uint64 `json:"bytes"`
+}
+
 // Portion is the answer to one call of a Scan. A replica keeps nothing between calls,
 // so a reader that is slow, or stops early, costs it nothing.
 type Portion struct {

@@ -45,6 +45,29 @@ func TextPrefixed(leading []api.Value, partial string) Span {
 	return Prefixed(appendEscaped(append(Leading(leading...), tagText), partial))
 }
 
+// BytesPrefixed is TextPrefixed for bytes.
+func BytesPrefixed(leading []api.Value, partial string) Span {
+	return Prefixed(appendEscaped(append(Leading(leading...), tagBytes), partial))
+}
+
+// OfKind holds the tuples in which the leading values are followed by one of a kind. Numbers are all of one kind.
+func OfKind(leading []api.Value, kind api.ValueKind) Span {
+	var from, to []byte
+	switch kind {
+	case api.ValueNull:
+		from, to = []byte{tagNull}, []byte{tagFalse}
+	case api.ValueBool:
+		from, to = []byte{tagFalse}, []byte{tagTrue, beyond}
+	case api.ValueBytes:
+		from, to = []byte{tagBytes}, []byte{tagText}
+	case api.ValueText:
+		from, to = []byte{tagText}, []byte{beyond}
+	default:
+		from, to = []byte{tagTrue, beyond}, []byte{tagBytes}
+	}
+	return Span{From: from, To: to}.Under(Leading(leading...))
+}
+
 // Between holds the tuples in which the leading values are followed by one within
 // the bounds. A nil bound is open.
 func Between(leading []api.Value, lower, upper *api.Bound) Span {

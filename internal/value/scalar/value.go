@@ -65,13 +65,17 @@ func AppendJSON(to []byte, v api.Value) []byte {
 	}
 }
 
-// Check refuses a Value that a caller has made, and that has no key: a decimal or a timestamp that is none.
+// Check refuses a Value that a caller has made, and that has no key: a decimal or a timestamp that is none, or one
+// that is untyped.
 func Check(v api.Value) (err error) {
 	switch v.Kind {
 	case api.ValueDecimal:
 		_, err = ParseNumber(v.Data)
 	case api.ValueTimestamp:
 		_, err = time.Parse(time.RFC3339Nano, v.Data)
+	case api.ValueUntyped:
+		return api.Errorf(api.InvalidRequest, "an untyped value can be looked up, but not stored").
+			WithRemedy("give it a kind, such as text or i64")
 	default:
 	}
 	if err != nil {

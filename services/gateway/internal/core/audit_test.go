@@ -22,7 +22,7 @@ var (
 		OpenReader FetchReader AckReader CloseReader
 		Join ClaimLease RenewLease ReleaseLease TransferLease FetchLease AckLease`)
 	queryOperations = strings.Fields(`
-		Fetch LookupRecord Search StreamOut SubscriptionState SubscriptionProgress
+		Fetch LookupRecord Search QueryRecords StreamOut SubscriptionState SubscriptionProgress
 		SyncStore LookupRow LookupRows GetRowsBy IterateRows ReadChanges QueryIndex
 		Status Rates Nodes NodeMetrics RecommendScaling ControlStatus Profile HotKeys
 		FeedDemand ReaderDemand SubscriptionDemand PipeDemand IndexDemand

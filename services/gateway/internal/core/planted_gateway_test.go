@@ -167,6 +167,13 @@ func (g *plantedGateway) record(feed uuid.UUID) batch.Stamped {
 	return batch.Stamped{First: plantedStamp, Batch: b.Finish()}
 }
 
+func (plantedFeeds) Stretch(_ context.Context, _ feeds.Horizon, q feeds.Query, _ int) (storagerpc.Stretch, error) {
+	if q.Tail {
+		return storagerpc.Stretch{}, nil
+	}
+	return storagerpc.Stretch{Edge: q.Until}, nil
+}
+
 func (f plantedFeeds) Read(_ context.Context, h feeds.Horizon, q feeds.Query) iter.Seq2[batch.Stamped, error] {
 	return func(yield func(batch.Stamped, error) bool) {
 		record := f.gateway.record(h.Feed())

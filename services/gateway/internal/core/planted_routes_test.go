@@ -86,6 +86,15 @@ var readRoutes = map[string]readRoute{
 		page, err := r.Search(g.t.Context(), api.Search{Feed: p.name, Key: plantedKey})
 		return payloadsOf(page.Records), err
 	}},
+	"QueryRecords": {everyFeed, func(g *plantedGateway, r *Request, p place) ([]byte, error) {
+		page, err := r.QueryRecords(g.t.Context(), api.QueryRecords{Feed: p.name, Key: plantedKey})
+		return payloadsOf(page.Records), err
+	}},
+	"QueryRecords by a Cursor alone": {everyFeed, func(g *plantedGateway, r *Request, p place) ([]byte, error) {
+		request := api.QueryRecords{Through: order.EndOf(plantedStamp).Cursor(p.id), Reverse: true}
+		page, err := r.QueryRecords(g.t.Context(), request)
+		return payloadsOf(page.Records), err
+	}},
 	"StreamOut": {everyFeed, func(g *plantedGateway, r *Request, p place) ([]byte, error) {
 		var sink keepingSink
 		err := r.StreamOut(g.t.Context(), api.StreamRead{Feed: p.name}, &sink)
@@ -128,6 +137,7 @@ var readRoutes = map[string]readRoute{
 	}},
 
 	"RunScript GET INDEX":                    {everyIndex, byScript("GET INDEX ")},
+	"RunScript SCAN STATESTORE":              {everyStore, byScript("SCAN STATESTORE ")},
 	"RunScript INSPECT INDEX":                {everyIndex, byScript("INSPECT INDEX ")},
 	"RunScript INSPECT STATESTORE":           {everyStore, byScript("INSPECT STATESTORE ")},
 	"RunScript INSPECT COLLISIONS FOR INDEX": {everyIndex, byScript("INSPECT COLLISIONS FOR INDEX ")},

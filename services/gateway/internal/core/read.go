@@ -32,6 +32,12 @@ type SearchPage struct {
 	Info api.SearchInfo
 }
 
+// MatchPage is a page of the records that a query matches.
+type MatchPage struct {
+	Records
+	Info api.MatchInfo
+}
+
 func recordsOf(page *consume.Page) Records { return Records{Count: page.Len(), All: page.Records()} }
 
 func pageOf(page *consume.Page) Page {
@@ -83,6 +89,21 @@ func (r *Request) Search(ctx context.Context, request api.Search) (SearchPage, e
 		return unlessRevoked(h, SearchPage{}, err)
 	}
 	return unlessRevoked(h, SearchPage{Records: recordsOf(page), Info: info}, nil)
+}
+
+// QueryRecords finds the records that have a key or meet a condition, in either direction. It needs read on the Feed.
+func (r *Request) QueryRecords(ctx context.Context, request api.QueryRecords) (MatchPage, error) {
+	h, feed, err := r.holdRead(ctx, request.Feed, cmp.Or(request.After, request.Through))
+	if err != nil {
+		return MatchPage{}, err
+	}
+	defer h.release()
+	request.Feed = feed
+	page, info, err := r.reading(h).Query(h.ctx, request, r.lease)
+	if err != nil {
+		return unlessRevoked(h, MatchPage{}, err)
+	}
+	return unlessRevoked(h, MatchPage{Records: recordsOf(page), Info: info}, nil)
 }
 
 // FrameSink is where a streamed read goes. A slow one slows the read.

@@ -47,6 +47,7 @@ func examples(feed uuid.UUID) map[string]example {
 		"Fetch":        needing(api.Read, api.Fetch{Feed: "shop.orders"}),
 		"LookupRecord": needing(api.Read, "shop.orders", api.Cursor("any")),
 		"Search":       needing(api.Read, api.Search{Feed: "shop.orders", Key: content.Key}),
+		"QueryRecords": needing(api.Read, api.QueryRecords{Feed: "shop.orders", Key: content.Key}),
 		"StreamOut":    needing(api.Read, api.StreamRead{Feed: "shop.orders"}, struct{ FrameSink }{}),
 
 		"OpenReader":  needing(api.Read, api.ReaderOpen{RequestID: id, Reader: "audit"}),

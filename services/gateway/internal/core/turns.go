@@ -45,6 +45,14 @@ func (f fairFeeds) Progress(ctx context.Context, call storagerpc.ProgressCall) (
 	return f.Router.Progress(ctx, call)
 }
 
+func (f fairFeeds) Stretch(
+	ctx context.Context, h feeds.Horizon, q feeds.Query, bytes int,
+) (storagerpc.Stretch, error) {
+	turn := f.turns.Take(ctx, 0)
+	defer turn.End()
+	return f.Router.Stretch(ctx, h, q, bytes)
+}
+
 // Read takes a turn for each batch, and holds none while its caller deals with that.
 func (f fairFeeds) Read(ctx context.Context, h feeds.Horizon, q feeds.Query) iter.Seq2[batch.Stamped, error] {
 	return func(yield func(batch.Stamped, error) bool) {

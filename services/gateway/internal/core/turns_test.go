@@ -58,6 +58,7 @@ func (refusingControl) Execute(context.Context, controlrpc.Statement) (controlrp
 func TestTheOperationsOfAGreedyKeyWaitTheirTurn(t *testing.T) {
 	operations := []string{
 		"RunCommands", "Append", "AppendToFeed", "Fetch", "Search", "StreamOut", "FetchReader", "Join", "IterateRows",
+		"QueryRecords",
 	}
 	for _, name := range operations {
 		t.Run(name, func(t *testing.T) {

@@ -17,6 +17,22 @@ var searchRoutes = []route{
 		Summary: "Find records by key, event time or metadata", Response: api.Found{},
 		Query: api.Search{Feed: exampleFeed, MetadataKey: "trace"},
 	}),
+	post(api.RouteRecordQuery, feedReaders, queryRecords, openapi.Operation{
+		Summary: "Read a page of the records that have a key or meet a condition", Response: api.Matches{},
+		Body: api.QueryRecords{Feed: exampleFeed, Where: `key != ""`, Reverse: true, Limit: 10},
+	}),
+}
+
+func queryRecords(c *call) error {
+	request, err := decode[api.QueryRecords](c)
+	if err != nil {
+		return err
+	}
+	page, err := c.core.QueryRecords(c.Context(), request)
+	if err != nil {
+		return err
+	}
+	return c.stream(jsonBody(page.Records, page.Info))
 }
 
 func lookupRecord(c *call) error {

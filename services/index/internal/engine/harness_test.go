@@ -32,6 +32,17 @@ func (m memory) Scan(span scalar.Span, visit Visit) error {
 	return nil
 }
 
+func (m memory) ScanBack(span scalar.Span, visit Visit) error {
+	for _, key := range slices.Backward(slices.Sorted(maps.Keys(m))) {
+		if key >= string(span.From) && span.Reaches([]byte(key)) {
+			if more, err := visit([]byte(key), m[key]); !more || err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // node is a copy, with the Feed that it follows and a disk that it can fall back to.
 type node struct {
 	*testing.T
@@ -115,7 +126,8 @@ func one(op mutation.Op) mutation.Mutation {
 // selected reads a whole selection in small pages, as "key=payload".
 func (n *node) selected(named *uint8, span scalar.Span) (rows []string) {
 	for {
-		pages, err := n.Select([]indexrpc.Selection{{Named: named, Span: span, Limit: 3}}, nil, 1<<20)
+		selections := []indexrpc.Selection{{Named: named, Span: span, Limit: 3}}
+		pages, err := n.Select(indexrpc.RowQuery{Selections: selections, MaxBytes: 1 << 20}, nil)
 		require.NoError(n, err)
 		for _, row := range pages[0].Rows {
 			rows = append(rows, string(row.Key)+"="+string(row.Payload))

@@ -49,57 +49,6 @@ func (b *budget) take(bytes int) bool {
 	return fits
 }
 
-// Select returns a page for each selection, until they hold maxBytes between them.
-func (s *State) Select(selections []indexrpc.Selection, columns []string, maxBytes int) ([]indexrpc.RowPage, error) {
-	pages := make([]indexrpc.RowPage, 0, len(selections))
-	room := budget{left: maxBytes}
-	for _, selection := range selections {
-		page, err := s.page(selection, columns, &room)
-		if err != nil {
-			return nil, err
-		}
-		pages = append(pages, page)
-		if room.left < 0 {
-			break
-		}
-	}
-	return pages, nil
-}
-
-func (s *State) page(selection indexrpc.Selection, columns []string, room *budget) (indexrpc.RowPage, error) {
-	var page indexrpc.RowPage
-	under := s.rowKey(nil)
-	if selection.Named != nil {
-		under = append(prefix(spaceEntries, s.Era), *selection.Named)
-	}
-	err := s.scan(selection.Span.Under(under), func(stored, value []byte) (more bool, err error) {
-		if len(page.Rows) == selection.Limit {
-			page.More = true
-			return false, nil
-		}
-		at := stored[len(under):]
-		var r row
-		key := at
-		if selection.Named == nil {
-			r = decodeRow(value)
-		} else {
-			key, r, err = s.rowOfEntry(at, value)
-		}
-		if err != nil {
-			return false, err
-		}
-		found := r.project(key, columns)
-		if !room.take(len(key) + len(found.Payload)) {
-			page.More = true
-			return false, nil
-		}
-		page.Rows = append(page.Rows, found)
-		page.Last = append(page.Last[:0], at...)
-		return true, nil
-	})
-	return page, err
-}
-
 // rowOfEntry finds the row that an entry names: in its value if it is a claim, or else after its tuple.
 func (s *State) rowOfEntry(entry, value []byte) (key []byte, r row, err error) {
 	key = value

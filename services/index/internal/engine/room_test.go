@@ -38,7 +38,7 @@ func TestPagesEndWithinTheRoomOfTheirReaderAndMissNothing(t *testing.T) {
 		q = q.Within(room)
 		read := 0
 		for more := true; more; {
-			pages, err := n.Select(q.Selections, nil, q.MaxBytes)
+			pages, err := n.Select(q, nil)
 			require.NoError(t, err)
 			require.LessOrEqual(t, indexrpc.RowsSize(indexrpc.Rows{Pages: pages}), room)
 			read += len(pages[0].Rows)

@@ -62,6 +62,8 @@ type Base interface {
 	// Get returns nil if there is no such key.
 	Get(key []byte) ([]byte, error)
 	Scan(span scalar.Span, visit Visit) error
+	// ScanBack is Scan from the last key to the first. The span has an end.
+	ScanBack(span scalar.Span, visit Visit) error
 }
 
 // State is a copy's rows. It belongs to one goroutine until it is frozen, as a New one is.

@@ -24,8 +24,8 @@ func (r *replica) pin() error {
 		return err
 	}
 	row, _ := h.state().Rowset(r.row.ID)
-	if !row.Building.Forced {
-		err := h.checkLoss(r.ctx, row, horizon.Expired)
+	loss := h.checkLoss(r.ctx, row, horizon.Expired)
+	if err := loss; !row.Building.Forced {
 		if errors.Is(err, api.SourceLost) && !r.generation.Pinned {
 			// The gateway could not ask in time. Once it is pinned, other copies may be past what has expired.
 			h.Log.Warn("giving up a rebuild", "name", row.Name, "error", err)
@@ -36,7 +36,11 @@ func (r *replica) pin() error {
 			return err
 		}
 	}
-	start := catalog.BuildStart{Rowset: row.ID, Was: r.def.Copy, After: horizon.Expired}
+	start := catalog.BuildStart{Rowset: row.ID, Was: r.def.Copy, After: horizon.Expired, Missing: horizon.Expired}
+	if row.Active.Number > 0 && loss == nil {
+		start.Missing = row.Active.MissingThrough() // it will have every row that is served now
+	}
+	start.Whole = start.Missing == 0
 	if active := h.find(row.CopyID(row.Active)); active != nil {
 		start.Base = active.status().state.Sequence
 	}

@@ -62,7 +62,9 @@ func (r *replica) rows(ctx context.Context, q indexrpc.RowQuery) (rows indexrpc.
 		if err != nil {
 			return err
 		}
-		rows.Pages, err = state.Select(q.Selections, q.Columns, q.MaxBytes)
+		filtering := r.host.budgets.calls.Lease(q.Call.For)
+		defer filtering.Release()
+		rows.Pages, err = state.Select(q, func(bytes int) error { return filtering.Take(ctx, bytes) })
 		return err
 	})
 	return rows, err
@@ -113,7 +115,9 @@ func (r *replica) changes(
 		}
 		seen = state.Sequence
 		more = !page.CaughtUp && at.Sequence <= state.Sequence
-		page.CaughtUp = page.CaughtUp && !r.progress(st).Behind
+		progress := r.progress(st)
+		page.CaughtUp = page.CaughtUp && !progress.Behind
+		page.Warnings = progress.Warnings
 		if len(page.Changes) == 0 && !page.CaughtUp && !more && st.problem != nil {
 			return cmp.Or(err, r.host.errNotServing(r.row, st))
 		}

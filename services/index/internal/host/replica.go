@@ -179,12 +179,20 @@ type abortable struct {
 }
 
 func (a abortable) Scan(span scalar.Span, visit engine.Visit) error {
-	return a.Base.Scan(span, func(key, value []byte) (bool, error) {
+	return a.Base.Scan(span, a.unlessEnded(visit))
+}
+
+func (a abortable) ScanBack(span scalar.Span, visit engine.Visit) error {
+	return a.Base.ScanBack(span, a.unlessEnded(visit))
+}
+
+func (a abortable) unlessEnded(visit engine.Visit) engine.Visit {
+	return func(key, value []byte) (bool, error) {
 		if err := a.ctx.Err(); err != nil {
 			return false, err
 		}
 		return visit(key, value)
-	})
+	}
 }
 
 func (r *replica) audit() error {

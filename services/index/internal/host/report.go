@@ -16,6 +16,7 @@ func (r *replica) progress(st status) indexrpc.Progress {
 		Sequence:   st.state.Sequence,
 		Taken:      st.state.Sequence - r.generation.Base,
 		Problem:    st.problem,
+		Warnings:   r.generation.Warnings(),
 	}
 	if r.row.Manual {
 		return p

@@ -52,3 +52,11 @@ func (v View) Scan(span scalar.Span, visit engine.Visit) error {
 		return visit(key[slotBytes:], value)
 	})
 }
+
+// ScanBack implements engine.Base.
+func (v View) ScanBack(span scalar.Span, visit engine.Visit) error {
+	span = span.Under(v.slot.prefix(keyTag, 0))
+	return v.disk.ScanBack(span.From, span.To, func(key, value []byte) (bool, error) {
+		return visit(key[slotBytes:], value)
+	})
+}

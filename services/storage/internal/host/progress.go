@@ -15,6 +15,7 @@ func (h *Host) serveProgress(mux mesh.Mux) {
 	storagerpc.RangeProgressWatch.Serve(mux, h.watchProgress)
 	storagerpc.RangeProgressCopy.Serve(mux, h.progressCopy)
 	storagerpc.RangeCount.Serve(mux, h.count)
+	storagerpc.RangeStretch.Serve(mux, h.stretch)
 }
 
 func (h *Host) progress(ctx context.Context, call storagerpc.ProgressCall) (storagerpc.ProgressAnswer, error) {

@@ -62,6 +62,20 @@ func (h *Host) scan(
 	return next, err
 }
 
+func (h *Host) stretch(ctx context.Context, scan storagerpc.Scan) (stretch storagerpc.Stretch, err error) {
+	lease := h.budgets.reads.Lease(scan.For)
+	defer lease.Release()
+	err = h.read(ctx, scan.Range, scan.Index, func(kept replica.Retained) (err error) {
+		// Otherwise a range that had lost its records would seem to have had none.
+		if scan.After.Stamp < kept.Cut.Through {
+			return storagerpc.Expired(kept.Range.Parent, kept.Cut.Through)
+		}
+		stretch, err = h.Store.Stretch(admitEach(ctx, lease), kept, scan)
+		return err
+	})
+	return stretch, err
+}
+
 // repair replaces a damaged committed entry with a peer's copy. The replica never
 // doubted that it had the entry, so it keeps its vote.
 func (h *Host) repair(ctx context.Context, kept replica.Retained, bad *logstore.BadEntryError) {

@@ -140,10 +140,12 @@ func (r *reader) start() (uint64, error) {
 	return r.seek()
 }
 
-// seek finds the first entry with a record after scan.After. Stamps rise with the
+func (r *reader) seek() (uint64, error) { return r.seekAfter(r.scan.After) }
+
+// seekAfter finds the first entry with a record after a position. Stamps rise with the
 // index, so the log is its own index. Most readers are near its end, so the
 // search strides back from there before it bisects.
-func (r *reader) seek() (uint64, error) {
+func (r *reader) seekAfter(after order.Position) (uint64, error) {
 	lo, hi := r.first, r.scan.Index+1 // nothing before lo is wanted, and all from hi on is
 	for stride := uint64(1); lo < hi; {
 		probe := hi - min(stride, (hi-lo+1)/2)
@@ -151,7 +153,7 @@ func (r *reader) seek() (uint64, error) {
 		switch {
 		case err != nil:
 			return 0, err
-		case end.After(r.scan.After):
+		case end.After(after):
 			stride = min(4*stride, hi)
 			hi = at
 		default:

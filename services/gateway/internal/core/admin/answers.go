@@ -23,7 +23,9 @@ func (s Service) answer(
 	case api.InspectPlacement:
 		return s.Observe.Placement(ctx, access.State, c.Feed)
 	case api.GetIndex:
-		return s.getIndex(ctx, access.State, statement, c)
+		return s.readRows(statement, func() (api.Result, error) { return s.Query.GetIndex(ctx, access.State, c) })
+	case api.ScanStateStore:
+		return s.readRows(statement, func() (api.Result, error) { return s.Query.Scan(ctx, access.State, c) })
 	case api.RecoverStateStore:
 		return s.recoverStore(ctx, access.State, statement, c)
 	case api.InspectCopies:
@@ -80,11 +82,9 @@ func (s Service) answer(
 	return access.Query(statement.Command.Command)
 }
 
-// getIndex checks the right again, since a strict query may have waited.
-func (s Service) getIndex(
-	ctx context.Context, state catalog.State, statement controlrpc.Statement, c api.GetIndex,
-) (api.Result, error) {
-	result, err := s.Query.GetIndex(ctx, state, c)
+// readRows checks the right again, since a query may have waited, or gone on for long.
+func (s Service) readRows(statement controlrpc.Statement, read func() (api.Result, error)) (api.Result, error) {
+	result, err := read()
 	if _, refusal := check(s.Catalog.State(), statement); refusal != nil {
 		return api.Result{}, refusal
 	}

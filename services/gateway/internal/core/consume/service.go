@@ -57,6 +57,7 @@ type Router interface {
 	Horizon(ctx context.Context, feed uuid.UUID) (feeds.Horizon, error)
 	Await(ctx context.Context, h feeds.Horizon) (feeds.Horizon, error)
 	Read(ctx context.Context, h feeds.Horizon, q feeds.Query) iter.Seq2[batch.Stamped, error]
+	Stretch(ctx context.Context, h feeds.Horizon, q feeds.Query, bytes int) (storagerpc.Stretch, error)
 	Count(ctx context.Context, h feeds.Horizon, after order.Position) (uint64, error)
 	BytesFrom(ctx context.Context, feed uuid.UUID, from order.Stamp) (uint64, error)
 

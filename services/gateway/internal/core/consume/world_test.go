@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -213,6 +214,32 @@ func (w *world) Read(_ context.Context, h feeds.Horizon, q feeds.Query) iter.Seq
 			}
 		}
 	}
+}
+
+func (w *world) Stretch(ctx context.Context, h feeds.Horizon, q feeds.Query, bytes int) (storagerpc.Stretch, error) {
+	var records []batch.Stamped
+	for record, err := range w.Read(ctx, h, feeds.Query{After: q.After, Until: q.Until}) {
+		if err != nil {
+			return storagerpc.Stretch{}, err
+		}
+		records = append(records, record)
+	}
+	stretch := storagerpc.Stretch{Edge: q.Until}
+	if q.Tail {
+		stretch.Edge = 0
+		slices.Reverse(records)
+	}
+	for _, record := range records {
+		stretch.Records++
+		stretch.Bytes += uint64(len(record.Bytes()))
+		if stretch.Records >= uint64(q.Limit) || stretch.Bytes >= uint64(bytes) {
+			if stretch.Edge = record.First; q.Tail {
+				stretch.Edge--
+			}
+			break
+		}
+	}
+	return stretch, nil
 }
 
 func (w *world) Count(_ context.Context, h feeds.Horizon, after order.Position) (n uint64, _ error) {

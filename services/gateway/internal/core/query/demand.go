@@ -27,7 +27,7 @@ func (s Service) count(mode api.QueryMode, answer api.IndexRows) {
 		Queries:          1,
 		ExactQueries:     one(mode == api.ModeExact),
 		PrefixQueries:    one(mode == api.ModePrefix),
-		RangeQueries:     one(mode == api.ModeRange),
+		RangeQueries:     one(mode == api.ModeRange || mode == api.ModeOpenRange),
 		RowsReturned:     uint64(len(answer.Rows)),
 		TruncatedQueries: one(answer.Truncated),
 		ServedBehind:     one(answer.Behind),

@@ -104,5 +104,7 @@ func (s Service) Await(ctx context.Context, store catalog.Rowset, begun bool) (a
 		err = api.Errorf(api.SourceLost, cause, store.Name).WithRemedy("leave it as it is, or force it")
 	}
 	applied := now.Taken - min(now.Taken, before.Progress.Taken)
-	return api.Synced{StoreID: store.ID, Applied: applied, Frontier: now.Applied, Complete: !now.Behind}, err
+	return api.Synced{
+		StoreID: store.ID, Applied: applied, Frontier: now.Applied, Complete: !now.Behind, Warnings: now.Warnings,
+	}, err
 }

@@ -2,6 +2,8 @@ package query
 
 import (
 	"context"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
@@ -27,6 +29,12 @@ func (r limitedRouter) Read(ctx context.Context, row catalog.Rowset, q indexrpc.
 	}
 	// Only a caller that bounds its answer can go on from a short one.
 	q.MaxBytes = r.quotas.PageBytes(row.ID, q.MaxBytes)
+	q.Selections = slices.Clone(q.Selections)
+	for i, selection := range q.Selections {
+		if selection.Where != "" || selection.Count {
+			q.Selections[i].ScanBytes = r.quotas.PageBytes(row.ID, math.MaxInt32)
+		}
+	}
 	rows, err := r.Router.Read(ctx, row, q)
 	r.quotas.Charge(row.ID, quota.Read, quota.AnswerBytes(rows))
 	return rows, err

@@ -1,8 +1,10 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,18 +13,57 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
+// statementPatience lets a statement, which a person may have typed, answer whole where a route would give many pages.
+const statementPatience = 5 * time.Second
+
 // GetIndex answers GET INDEX.
 func (s Service) GetIndex(ctx context.Context, state catalog.State, c api.GetIndex) (api.Result, error) {
 	index, err := state.Index(c.Index)
 	if err != nil {
 		return api.Result{}, err
 	}
+	s.patience = statementPatience
 	rows, err := s.Index(ctx, index, c.Query())
-	result := catalog.NewResult("GET INDEX", rows, "%d rows of Index %s", len(rows.Rows), c.Index)
-	if rows.Next != nil {
-		result.Message += "; more follow AFTER " + string(*rows.Next)
+	message := summary(len(rows.Rows), rows.Count, "Index "+c.Index, rows.Next, rows.Warnings)
+	return catalog.NewResult("GET INDEX", rows, "%s", message), err
+}
+
+// Scan answers SCAN STATESTORE.
+func (s Service) Scan(ctx context.Context, state catalog.State, c api.ScanStateStore) (api.Result, error) {
+	store, err := state.StateStore(c.Store)
+	if err != nil {
+		return api.Result{}, err
 	}
-	return result, err
+	schema := (*api.RowSchema)(store.Schema)
+	prefix, prefixErr := api.RowKeyOf(schema, c.Prefix...)
+	from, fromErr := api.RowKeyOf(schema, c.From...)
+	to, toErr := api.RowKeyOf(schema, c.To...)
+	if err := cmp.Or(prefixErr, fromErr, toErr); err != nil {
+		return api.Result{}, err
+	}
+	s.patience = statementPatience
+	page, err := s.iterate(ctx, store, api.Iterate{
+		StoreRead: api.StoreRead{Strictness: c.Strictness}, RowOptions: c.RowOptions,
+		Prefix: prefix.Key, Leading: prefix.Untyped(schema).Primary, From: from, To: to, Limit: c.Limit,
+	}, c.After)
+	answer := api.Scanned{
+		Rows: storeRows(page.RowPage), Count: page.count, Next: page.next,
+		Freshness: freshness(store, page.progress), Warnings: page.warnings,
+	}
+	message := summary(len(page.Rows), page.count, "StateStore "+c.Store, page.next, page.warnings)
+	return catalog.NewResult("SCAN STATESTORE", answer, "%s", message), err
+}
+
+// summary is the message of a statement that reads or counts rows.
+func summary(rows int, count *int64, of string, next *api.PageToken, warnings []api.Warning) string {
+	message := fmt.Sprintf("%d rows of %s", rows, of)
+	if count != nil {
+		message = fmt.Sprintf("counted %d rows of %s", *count, of)
+	}
+	if next != nil {
+		message += "; more follow AFTER " + string(*next)
+	}
+	return message + catalog.InMessage(warnings)
 }
 
 // Copies answers INSPECT STATESTORE and INSPECT INDEX.
@@ -40,14 +81,14 @@ func (s Service) Collisions(ctx context.Context, state catalog.State, c api.Insp
 	if err != nil {
 		return api.Result{}, err
 	}
-	span, err := resume(row, c.After)
+	span, err := resume(row, c.After, false)
 	if err != nil {
 		return api.Result{}, err
 	}
 	page, err := s.Router.Collisions(ctx, row, span, clamp(c.Limit, defaultPageRows))
 	answer := api.Collisions{Total: page.Total, Collisions: append([]api.Collision{}, page.Collisions...)}
 	if page.More {
-		answer.Next = token(row, page.Collisions[len(page.Collisions)-1].Key, true)
+		answer.Next = token(row, page.Collisions[len(page.Collisions)-1].Key, false)
 	}
 	const message = "%d records of %s have lost a unique claim"
 	return catalog.NewResult("INSPECT COLLISIONS", answer, message, page.Total, c.Name), err

@@ -68,15 +68,23 @@ func storeRows(page indexrpc.RowPage) []api.StoreRow {
 
 // Lookup reads one row.
 func (s Service) Lookup(ctx context.Context, store catalog.Rowset, request api.Lookup) (api.LookedUp, error) {
-	keys := []api.RowKey{request.RowKey}
+	keys, err := keyReadings(store, request.RowKey)
+	if err != nil {
+		return api.LookedUp{}, err
+	}
 	many, err := s.LookupMany(ctx, store, api.LookupMany{StoreRead: request.StoreRead, Keys: keys})
-	if err != nil || many.Rows[0] == nil {
-		return api.LookedUp{Freshness: many.Freshness}, err
+	many.Rows = slices.DeleteFunc(many.Rows, func(row *api.StoreRow) bool { return row == nil })
+	if len(many.Rows) > 1 {
+		return api.LookedUp{}, api.Errorf(api.InvalidRequest, "the key names %d rows, as a number and as a text",
+			len(many.Rows)).WithRemedy(`scan for it to get them all, or write a text in double quotes, as in "10115"`)
+	}
+	if err != nil || len(many.Rows) == 0 {
+		return api.LookedUp{Freshness: many.Freshness, Warnings: many.Warnings}, err
 	}
 	row := many.Rows[0]
 	return api.LookedUp{
 		Found: true, Payload: row.Payload, Freshness: many.Freshness,
-		AppliedCursor: &row.AppliedCursor, RowSeq: row.Sequence,
+		AppliedCursor: &row.AppliedCursor, RowSeq: row.Sequence, Warnings: many.Warnings,
 	}, nil
 }
 
@@ -112,6 +120,7 @@ func (s Service) LookupMany(
 			WithRemedy("ask for fewer at once")
 	}
 	answer = api.LookedUpMany{Rows: make([]*api.StoreRow, len(rows.Found)), Freshness: freshness(store, rows.Progress)}
+	answer.Warnings = rows.Progress.Warnings
 	for i, found := range rows.Found {
 		if found != nil {
 			answer.Rows[i] = new(storeRow(*found))
@@ -124,85 +133,74 @@ func (s Service) LookupMany(
 func (s Service) GetBy(ctx context.Context, store catalog.Rowset, request api.GetBy) (api.GotBy, error) {
 	q, columnsErr := queryFor(store, request.StoreRead)
 	named, nameErr := store.NamedKey(request.NamedKey)
-	span, spanErr := namedSpan(store, request)
-	if err := cmp.Or(columnsErr, nameErr, spanErr); err != nil {
+	if err := cmp.Or(columnsErr, nameErr); err != nil {
 		return api.GotBy{}, err
 	}
-	selection := indexrpc.Selection{Named: &named, Span: span, Limit: clamp(request.Limit, defaultGetByRows)}
-	page, progress, err := s.page(ctx, store, q, selection, request.After)
-	next := token(store, page.Last, page.More)
-	return api.GotBy{Rows: storeRows(page), Next: next, Freshness: freshness(store, progress)}, err
+	found, err := matchNamed(store.Targets(named), request)
+	if err != nil {
+		return api.GotBy{}, err
+	}
+	page, err := s.ask(ctx, store, question{
+		query: q, named: &named, match: found, RowOptions: request.RowOptions,
+		limit: clamp(request.Limit, defaultGetByRows), after: request.After,
+	})
+	return api.GotBy{
+		Rows: storeRows(page.RowPage), Next: page.next, Count: page.count,
+		Freshness: freshness(store, page.progress), Warnings: page.warnings,
+	}, err
 }
 
-func namedSpan(store catalog.Rowset, request api.GetBy) (scalar.Span, error) {
+func matchNamed(targets []scalar.Target, request api.GetBy) (match, error) {
 	bounded := request.Lower != nil || request.Upper != nil
-	if bounded == (len(request.Values) > 0) {
-		return scalar.Span{}, api.Errorf(api.InvalidRequest, "the request must have either values or bounds").
+	switch {
+	case bounded == (len(request.Values) > 0):
+		return match{}, api.Errorf(api.InvalidRequest, "the request must have either values or bounds").
 			WithRemedy("send values, or one or both of lower and upper")
+	case len(request.Values) > api.MaxTupleValues:
+		return match{}, mutation.CheckTuple(request.Values)
+	case len(request.Values) > 1 && targets[0].Extracted:
+		return match{}, api.Errorf(api.InvalidRequest, "%s holds one value, and the request has %d",
+			targets[0].Name, len(request.Values)).WithRemedy("ask for each by itself")
+	case !bounded:
+		return matchEqual(targets, request.Values)
 	}
-	if !bounded {
-		values := slices.Clone(request.Values)
-		values[0] = store.EntryFor(request.NamedKey, values[0])
-		return scalar.Equal(values...), mutation.CheckTuple(values)
+	found, err := matchRange(targets, nil, request.Lower, request.Upper)
+	if err == nil && request.Lower != nil && request.Upper != nil && found.spans[0].Empty() {
+		err = api.Errorf(api.StoreConflict, "no value lies between the bounds").
+			WithRemedy("make lower the lesser; null comes first, then booleans, numbers, bytes and text")
 	}
-	asStored := func(b *api.Bound) *api.Bound {
-		if b == nil {
-			return nil
-		}
-		cast := *b
-		cast.Value = store.EntryFor(request.NamedKey, b.Value)
-		return &cast
-	}
-	span := scalar.Between(nil, asStored(request.Lower), asStored(request.Upper))
-	if span.Empty() {
-		return span, api.Errorf(api.StoreConflict, "no value lies between the bounds").
-			WithRemedy("make lower the lesser; null comes first, then booleans, integers, bytes and text")
-	}
-	return span, nil
+	return found, err
 }
 
 // Iterate reads a page of rows in key order.
 func (s Service) Iterate(ctx context.Context, store catalog.Rowset, request api.Iterate) (api.Iterated, error) {
-	q, columnsErr := queryFor(store, request.StoreRead)
-	span, spanErr := keySpan(store, request)
-	if err := cmp.Or(columnsErr, spanErr); err != nil {
-		return api.Iterated{}, err
-	}
-	limit := clamp(request.Limit, defaultPageRows)
-	q.Selections = []indexrpc.Selection{{Span: span, Limit: limit}}
-	q.MaxBytes = maxIterateBytes
-	rows, err := s.Router.Read(ctx, store, q)
+	page, err := s.iterate(ctx, store, request, nil)
 	if err != nil {
 		return api.Iterated{}, err
 	}
-	page, progress := rows.Pages[0], rows.Progress
 	answer := api.Iterated{
-		StoreID: store.ID, Rows: storeRows(page),
-		PinnedSeq: progress.Sequence, Behind: progress.Behind, ServedBy: progress.Node,
+		StoreID: store.ID, Rows: storeRows(page.RowPage), Count: page.count, Warnings: page.warnings,
+		PinnedSeq: page.progress.Sequence, Behind: page.progress.Behind, ServedBy: page.progress.Node,
 	}
-	if page.More || len(page.Rows) == limit {
+	if page.More || len(page.Rows) == clamp(request.Limit, defaultPageRows) {
 		answer.NextKey, answer.NextAfterKey = page.Last, page.Last
 	}
 	return answer, nil
 }
 
-// keySpan is the keys that meet all of an iteration's conditions.
-func keySpan(store catalog.Rowset, request api.Iterate) (scalar.Span, error) {
-	leading, err := store.KeyPrefix(api.RowKey{Primary: request.Leading})
-	from, fromErr := store.KeyPrefix(request.From)
-	to, toErr := store.KeyPrefix(request.To)
-	if max(len(leading), len(from), len(to), len(request.Prefix), len(request.AfterKey)) > api.MaxRowKeyBytes {
-		err = api.Errorf(api.InvalidRequest, "a key is longer than any row's can be").
-			WithRemedy("keep it to %d bytes", api.MaxRowKeyBytes)
+func (s Service) iterate(
+	ctx context.Context, store catalog.Rowset, request api.Iterate, after *api.PageToken,
+) (page, error) {
+	q, columnsErr := queryFor(store, request.StoreRead)
+	spans, spanErr := keySpans(store, request)
+	if err := cmp.Or(columnsErr, spanErr); err != nil {
+		return page{}, err
 	}
-	span := scalar.Continuing(leading)
-	if err == nil && len(request.Leading) > 0 && len(request.Leading) == len(store.Schema.PrimaryKey) {
-		span.To = scalar.After(leading).From // a whole key is no prefix
-	}
-	span = span.Within(scalar.Prefixed(request.Prefix))
-	span = span.Within(scalar.Span{From: from, To: to})
-	span = span.Within(scalar.After(request.AfterKey))
-	return span, cmp.Or(err, fromErr, toErr)
+	q.MaxBytes = maxIterateBytes
+	return s.ask(ctx, store, question{
+		query: q, match: match{spans: spans}, RowOptions: request.RowOptions,
+		limit: clamp(request.Limit, defaultPageRows), after: after,
+	})
 }
 
 // Changes reads a page of the changelog.
