@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -84,7 +85,7 @@ func checkKeepsMeaning(old, next Pipe) error {
 		{old.WritesStore(), next.WritesStore(), "only one of the two definitions keeps totals"},
 		{was.Compute, is.Compute, "its totals are of other groups or aggregates"},
 		{unnamedGroup(was), unnamedGroup(is), "its totals are of other groups"},
-		{withoutLimits(was.Windowing), withoutLimits(is.Windowing), "its totals are of other windows or aggregates"},
+		{fixedRules(was.Windowing), fixedRules(is.Windowing), "its totals are of other windows or aggregates"},
 		{cmp.Or(was.Deduplicate, is.Deduplicate), is.Deduplicate, "it has remembered records by another DEDUPLICATE"},
 		{was.Join, is.Join, "its records have been paired by another JOIN"},
 	} {
@@ -105,11 +106,18 @@ func unnamedGroup(op api.Operation) *api.Field {
 	return op.Key
 }
 
-func withoutLimits(w *api.Windowing) (rules api.Windowing) {
+// fixedRules leaves out the limits, and how long windows wait and stay. A window that has gone is never begun again,
+// whatever those become.
+func fixedRules(w *api.Windowing) (rules api.Windowing) {
 	if w != nil {
 		rules = *w
 	}
-	rules.KeyLimit, rules.ByteLimit = nil, nil
+	rules.KeyLimit, rules.ByteLimit, rules.Grace, rules.Idle = nil, nil, nil, nil
+	for _, given := range []**time.Duration{&rules.Watermark, &rules.MaxLate, &rules.Expire} {
+		if *given != nil {
+			*given = new(time.Duration)
+		}
+	}
 	return rules
 }
 

@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/whitewater-go/whitewater/internal/format/pane"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -66,56 +62,4 @@ func listPipesCommand(g *globals) *cobra.Command {
 		}
 		return lines
 	})
-}
-
-type windowLine struct {
-	Group json.RawMessage `json:"group"`
-	From  string          `json:"from"`
-	To    string          `json:"to"`
-	Count uint64          `json:"count"`
-	Value *string         `json:"value,omitempty"`
-}
-
-func windowsCommand(g *globals) *cobra.Command {
-	cmd := newCommand("windows NAME", "Show a window's open totals, and its late records",
-		"wwctl pipe windows shop.revenue")
-	cmd.ValidArgsFunction = g.completeNames(api.ListPipes)
-	limit := cmd.Flags().Int("limit", api.MaxRows, "the most rows to show, or 0 for all")
-	var byBytes bool
-	return summaryCommand(g, cmd, func(c *client.Client, ctx context.Context) ([]api.WindowResult, error) {
-		pipe := c.Pipe(cmd.Flags().Arg(0))
-		results := []api.WindowResult{}
-		for result, err := range pipe.Windows(ctx) {
-			if err != nil {
-				return nil, err
-			}
-			if len(results) == *limit && *limit > 0 {
-				cmd.PrintErrln("There are more rows; raise --limit to see them.")
-				break
-			}
-			results = append(results, result)
-		}
-		definition, err := pipe.Describe(ctx)
-		byBytes = definition.Operation.Key != nil && definition.Operation.Key.Kind != api.FieldProjection
-		return results, err
-	}, func(results []api.WindowResult) []windowLine {
-		lines := []windowLine{}
-		for _, result := range results {
-			lines = append(lines, windowLineOf(result, byBytes))
-		}
-		return lines
-	})
-}
-
-// windowLineOf shows a group that is bytes as text.
-func windowLineOf(r api.WindowResult, byBytes bool) windowLine {
-	line := windowLine{Group: r.Group, From: "late", Count: r.Count, Value: cmp.Or(r.Average, r.Sum, r.Min, r.Max)}
-	if r.Pane != pane.Late {
-		line.From, line.To = r.Start.Time().Format(time.RFC3339Nano), r.End.Time().Format(time.RFC3339Nano)
-	}
-	var group []byte
-	if byBytes && json.Unmarshal(r.Group, &group) == nil {
-		line.Group, _ = json.Marshal(string(group)) // a string always encodes
-	}
-	return line
 }

@@ -88,6 +88,8 @@ func (p Pipe) Windows(ctx context.Context) iter.Seq2[api.WindowResult, error] {
 		if err == nil && pipe.Operation.Windowing == nil {
 			err = api.Disallow("Pipe %s has no windows: its operation is %s", p.Name, pipe.Operation.Kind).
 				WithRemedy("read its Feed %s instead", pipe.OutputFeed)
+		} else if err == nil && pipe.Operation.Compute != nil {
+			err = api.Disallow("Pipe %s keeps a table", p.Name).WithRemedy("read that with Totals")
 		}
 		if err != nil {
 			yield(api.WindowResult{}, err)

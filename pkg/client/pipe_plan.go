@@ -116,7 +116,7 @@ func (e EnrichPlan) QuarantineMisses(feed string) EnrichPlan {
 	return e
 }
 
-// WindowPlan is a PipePlan that totals. docs/pipes.md gives the rules of its options.
+// WindowPlan is a PipePlan that totals. docs/totals.md gives the rules of its options.
 type WindowPlan struct {
 	plan    pipePlan
 	options api.Windowing

@@ -132,10 +132,9 @@ func TestAnIdleSourceClosesWindowsAndAFarFutureEventDoesNot(t *testing.T) {
 	d.await("@.p", func(now api.Pipe) bool { return now.Counts != nil && now.Counts.Written == 1 })
 	require.Equal(t, "4", *decodeJSON[api.WindowResult](t, d.read("@.out")[0].Payload).Max)
 	d.sendAt(noon, `{"n":5}`)
-	counts := d.catchUp("@.p")
-	require.Equal(t, api.PipeCounts{
-		Consumed: 3, Used: 2, Rejected: 1, Written: 1, Late: 1, Future: 1, Retryable: 1, LastSkip: counts.LastSkip,
-	}, counts)
+	require.Equal(t, api.PipeCounts{Consumed: 3, Used: 3, Written: 2, Future: 1}, d.catchUp("@.p"))
+	revised := decodeJSON[api.WindowResult](t, d.read("@.out")[1].Payload)
+	require.Equal(t, []any{"5", uint64(2), uint64(2)}, []any{*revised.Max, revised.Count, revised.Revision})
 	require.Equal(t, api.PipeCounts{Consumed: 3, Used: 3, Future: 1}, d.catchUp("@.patient"))
 }
 

@@ -31,6 +31,6 @@ func TestARowKeepsItsEncoding(t *testing.T) {
 			parsed, ok := ParseRow(data[:keyLength], data[keyLength:])
 			require.True(t, ok)
 			return parsed, nil
-		})
+		}, "Row.Nulls")
 	}
 }

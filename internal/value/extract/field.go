@@ -96,11 +96,19 @@ func (r *Record) JSON(path string) gjson.Result {
 	return descend(r.document, path)
 }
 
-// parse leaves validation to encoding/json, which alone bounds how deep it nests.
 func parse(payload []byte) gjson.Result {
 	payload = bytes.TrimPrefix(payload, []byte("\uFEFF"))
-	if !json.Valid(payload) {
+	if !valid(payload) {
 		return gjson.Result{}
 	}
 	return gjson.ParseBytes(payload)
+}
+
+// valid leaves a long payload to encoding/json, which is slower but alone bounds how deep it nests.
+func valid(payload []byte) bool {
+	const maxDepth = 10_000
+	if len(payload) <= maxDepth {
+		return gjson.ValidBytes(payload)
+	}
+	return json.Valid(payload)
 }

@@ -264,6 +264,22 @@ func TestOneRecordCannotMakeAnEntryTooLargeToStore(t *testing.T) {
 	require.Len(t, b.results, 1000)
 }
 
+func TestATombstoneIsNotCountedAndALateRecordIsRejected(t *testing.T) {
+	b := newDriver(t, "WINDOW 10s WATERMARK 1s"+summed)
+	const payload = `{"g":1,"v":5}`
+	tombstone := inputOf(100*second+1, api.Content{
+		Key: []byte("k"), Payload: []byte(payload), EventTime: new(api.Nanos(99 * second)),
+		Metadata: map[string][]byte{api.Tombstone: yes},
+	})
+	inputs := []Input{event(100*second, second, payload), tombstone}
+	for i, at := range []int64{2, 20, 3} {
+		inputs = append(inputs, event(101*second+int64(i), at*second, payload))
+	}
+	require.Equal(t, "1@0=10/2#1 1@20=5/1#1", b.play(999*second, inputs...))
+	require.Equal(t, []uint64{1, 1}, []uint64{b.at.Counts.Filtered, b.at.Counts.Late})
+	require.EqualValues(t, 1, b.at.Written[journal.Rejects])
+}
+
 func TestEachAggregationCombinesItsValues(t *testing.T) {
 	for aggregation, want := range map[string]string{"SUM": "8.5", "MIN": "-1.5", "MAX": "7"} {
 		b := newDriver(t, "WINDOW 10s MAX_LATE 5s BY JSON g "+aggregation+" JSON v EMIT TO FEED a.out")
