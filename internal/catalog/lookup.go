@@ -45,12 +45,15 @@ func typeOfField(f api.Field) api.ColumnType {
 	return ""
 }
 
-// Equal gives, in order, the entries of a named key that the values find, once they are read as its Targets.
-func (r Rowset) Equal(named uint8, values ...api.Value) ([]scalar.Span, error) {
-	tuples, err := scalar.Readings(r.Targets(named), values)
-	var spans []scalar.Span
-	for _, tuple := range tuples {
-		spans = append(spans, scalar.Equal(tuple...))
+// EntriesFor gives, in order, the entries of a named key that a record's field refers to, once it is read as the key's
+// Target. A field that the key could not hold refers to an empty Span.
+func (r Rowset) EntriesFor(named uint8, field api.Value) (spans []scalar.Span) {
+	readings, err := r.Targets(named)[0].Read(field)
+	if err != nil {
+		return []scalar.Span{{From: []byte{0}, To: []byte{0}}}
 	}
-	return spans, err
+	for _, reading := range readings {
+		spans = append(spans, scalar.Equal(reading))
+	}
+	return spans
 }

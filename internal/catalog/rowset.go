@@ -88,14 +88,6 @@ func (r Rowset) CopyID(g Build) uuid.UUID {
 	return uuid.NewSHA1(r.ID, fmt.Append(nil, g.Number, g.Pinned, int64(g.After), g.Base))
 }
 
-// EntryFor is what a named key holds for the rows that a record's field, or a query's value, refers to.
-func (r Rowset) EntryFor(named string, field api.Value) api.Value {
-	if !r.Manual || r.Schema == nil || r.Schema.Index(named) < 0 {
-		return field
-	}
-	return r.Schema.Cast(named, field)
-}
-
 // Missing is how the data routes refuse the Rowset once it is dropped.
 func (r Rowset) Missing() error {
 	if r.IsIndex() {

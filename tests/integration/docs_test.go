@@ -32,6 +32,7 @@ func TestTheExamplesOfWCLRunAsWritten(t *testing.T) {
 	secrets := map[string]string{}
 	pages := readDocs(t, "wcl.md") + readDocs(t, "security.md") + readDocs(t, "ranges.md") + readDocs(t, "pipes.md")
 	pages += readDocs(t, "quotas.md") + readDocs(t, "totals.md") + readDocs(t, "expressions.md")
+	pages += readDocs(t, "queries.md")
 	blocks := codeBlock.FindAllStringSubmatch(pages, -1)
 	require.Greater(t, len(blocks), 10)
 	for _, block := range blocks {

@@ -55,7 +55,7 @@ func TestAnIndexSpeaksTheProtocol(t *testing.T) {
 		exchange{api.RouteIndexQuery,
 			`{"index":"$N","mode":"range","lower":{"value":` + one + `},"upper":{"value":` + one + `},"strict":true}`,
 			200, `{` + rows + `}`},
-		exchange{api.RouteIndexQuery, all + `,"leading":[` + one + `],"partial_text":"a"}`, 200, `{"rows":[]}`},
+		exchange{api.RouteIndexQuery, all + `,"leading":[` + one + `],"partial_text":"a"}`, 200, `{` + rows + `}`},
 		exchange{api.RouteIndexQuery, all + `,"limit":0}`, 400, `{}`},
 		exchange{api.RouteIndexQuery, all + `,"limit":1001}`, 400, `{}`},
 		exchange{api.RouteIndexQuery, all + `,"leading":[` + one + `,` + one + `]}`, 400, `{}`},
@@ -79,7 +79,7 @@ func TestAnIndexSpeaksTheProtocol(t *testing.T) {
 		ExactQueries:     1,
 		PrefixQueries:    4,
 		RangeQueries:     1,
-		RowsReturned:     4,
+		RowsReturned:     5,
 		TruncatedQueries: 1,
 	}
 	require.Equal(t, api.IndexDomainDemand{Indexes: 1, IndexCounters: counters}, demand.Domains[domain])

@@ -32,7 +32,7 @@ func (v *Sieve) Keeps(s *Scope, name func() string) (bool, error) {
 		v.reserved += more
 	}
 	keep, err := v.Filter.Keeps(s)
-	v.cost++
+	v.cost += s.Cost()
 	if err == nil || (&extract.Record{Content: s.Content}).IsTombstone() {
 		return keep, nil
 	}

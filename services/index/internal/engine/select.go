@@ -26,7 +26,7 @@ func (s *State) Select(q indexrpc.RowQuery, reserve func(bytes int) error) ([]in
 	for _, selection := range q.Selections {
 		p := rowPager{state: s, Selection: selection, columns: q.Columns, room: &room}
 		if selection.Where != "" {
-			filter, err := expr.NewFilter(selection.Where)
+			filter, err := expr.NewRowFilter(selection.Where)
 			if err != nil {
 				return nil, err
 			}

@@ -12,7 +12,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
-	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
 )
@@ -85,8 +84,8 @@ func lookupQuery(
 		return query, err
 	}
 	for _, l := range lookups {
-		span := scalar.Equal(store.EntryFor(*op.Named, l.Value))
-		query.Selections = append(query.Selections, indexrpc.Selection{Named: &named, Span: span, Limit: 1})
+		selection := indexrpc.Selection{Named: &named, Only: store.EntriesFor(named, l.Value), Limit: 1}
+		query.Selections = append(query.Selections, selection)
 	}
 	return query, nil
 }

@@ -40,6 +40,10 @@ func TestEveryWayToReadCountsAgainstTheQuota(t *testing.T) {
 			require.NoError(w, err)
 			return page.Len()
 		},
+		"a query": func(w *world) int {
+			page, _ := w.query(api.QueryRecords{Key: []byte("k")})
+			return page.Len()
+		},
 	} {
 		inWorld(t, func(w *world) {
 			w.limitReads()

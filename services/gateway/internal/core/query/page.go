@@ -12,6 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
+	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -44,6 +45,10 @@ func (s Service) ask(ctx context.Context, row catalog.Rowset, q question) (p pag
 	if q.named != nil && slices.ContainsFunc(q.spans, tooLong) {
 		return p, api.Errorf(api.InvalidRequest, "the values are longer than any row's can be").
 			WithRemedy("keep them to %d bytes", api.MaxRowKeyBytes)
+	}
+	// An index node would refuse it too, but only once it has a copy that serves.
+	if _, err := expr.NewRowFilter(q.Where); err != nil {
+		return p, err
 	}
 	selection := indexrpc.Selection{Named: q.named, Limit: q.limit, RowOptions: q.RowOptions}
 	if len(q.spans) == 1 {
