@@ -41,3 +41,30 @@ func (r *Router) HorizonAt(ctx context.Context, feed uuid.UUID, at order.Stamp) 
 		return r.closeNewest(ctx, Horizon{Through: at, feed: feed, layout: l, heads: heads})
 	})
 }
+
+// A session's epoch is its lease's, and then sessionBits that count the sessions under that lease.
+const sessionBits = 32
+
+// ClaimSession claims a producer at a new epoch, for a caller who has only the epoch of a lease. It outbids the earlier
+// sessions of that lease, and fails with api.StaleEpoch if a later lease has had one.
+func (r *Router) ClaimSession(ctx context.Context, feed, producer uuid.UUID, lease uint64) (order.Epoch, error) {
+	claim := storagerpc.Claim{
+		Producer: producer, Epoch: order.Epoch(lease<<sessionBits + 1), Holder: uuid.New(), Named: true,
+	}
+	for range maxClaims {
+		sessions, err := r.claim(ctx, feed, claim)
+		won, epoch, _ := tally(claim, sessions)
+		switch {
+		case err != nil:
+			return 0, err
+		case won:
+			return claim.Epoch, nil
+		case uint64(epoch>>sessionBits) > lease:
+			return 0, api.Errorf(api.StaleEpoch, "the producer has passed to a later lease than %d", lease).
+				WithRemedy("leave it to its holder")
+		}
+		claim.Epoch = epoch + 1
+	}
+	return 0, api.Errorf(api.Unavailable, "other sessions of the same lease keep claiming the producer").
+		WithRemedy("give each worker a name of its own")
+}
