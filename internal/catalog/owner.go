@@ -70,7 +70,7 @@ func (s State) PipeStopped(p Pipe, now int64) error {
 	switch {
 	case !s.hasWorkingKey(p.Owner, now):
 		lost = noWorkingKey
-	case !owner.readsSources(sub, s.InputsOf(p)):
+	case !owner.readsSourcesOf(p):
 		lost = "may no longer read its source"
 	case owner.checkOwner(subscriptionLabel, sub.Name, sub.Ownership) != nil:
 		lost = "no longer owns its Subscription"

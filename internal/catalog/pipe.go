@@ -20,6 +20,9 @@ type Pipe struct {
 	Output     uuid.UUID `json:"output,omitzero"`
 	Quarantine uuid.UUID `json:"quarantine,omitzero"`
 	Store      uuid.UUID `json:"store,omitzero"`
+	// Joined is the second Feed of a join. Source is the store that it follows, if it has no Subscription.
+	Joined uuid.UUID `json:"joined,omitzero"`
+	Source uuid.UUID `json:"source,omitzero"`
 	// Lookup is the store in which totals look rows up first.
 	Lookup uuid.UUID `json:"lookup,omitzero"`
 	Paused bool      `json:"paused,omitempty"`
@@ -84,10 +87,17 @@ func (p Pipe) Writes(feed uuid.UUID) bool {
 	return feed == p.Output || feed == p.Quarantine || feed == p.Rejects
 }
 
-// InputsOf lists the Feeds that a Pipe reads: its Subscription's, but for those that it writes.
+// InputsOf lists the Feeds that a Pipe reads: its Subscription's, but for those that it writes, and one that it joins.
 func (s State) InputsOf(p Pipe) []Subscribed {
+	if p.FollowsStore() {
+		return nil
+	}
 	sub, _ := s.Subscriptions.Get(p.Subscription)
-	return slices.DeleteFunc(s.SourcesOf(sub), func(source Subscribed) bool { return p.Writes(source.ID) })
+	inputs := slices.DeleteFunc(s.SourcesOf(sub), func(source Subscribed) bool { return p.Writes(source.ID) })
+	if joined, ok := s.Feeds.Get(p.Joined); ok {
+		inputs = append(inputs, Subscribed{Feed: joined})
+	}
+	return inputs
 }
 
 // PipeView is the row as the Admin API shows it, before any progress.
@@ -110,6 +120,12 @@ func (s State) PipeView(p Pipe) api.Pipe {
 	}
 	if feed, ok := s.Feeds.Get(p.Rejects); ok {
 		view.RejectsFeed = feed.Name
+	}
+	if feed, ok := s.Feeds.Get(p.Joined); ok {
+		view.JoinFeed = feed.Name
+	}
+	if store, ok := s.StateStores.Get(p.Source); ok {
+		view.SourceStore = store.Name
 	}
 	if store, ok := s.StateStores.Get(p.Lookup); ok {
 		view.LookupStore = store.Name
@@ -170,7 +186,8 @@ func (s State) Pipe(name string) (Pipe, error) { return find(s.Pipes, pipeLabel,
 func (s State) pipesUsing(id uuid.UUID) iter.Seq[Pipe] {
 	return func(yield func(Pipe) bool) {
 		for p := range s.Pipes.All() {
-			uses := id == p.Parent || id == p.Subscription || id == p.Store || id == p.Lookup || p.Writes(id)
+			reads := id == p.Subscription || id == p.Joined || id == p.Source || id == p.Lookup
+			uses := id == p.Parent || id == p.Store || reads || p.Writes(id)
 			if uses && !yield(p) {
 				return
 			}
@@ -184,10 +201,11 @@ func (a Access) permitPipe(c api.DefinePipe) error {
 	err := a.InDomain(api.Manage, api.KindPipe, c.Name)
 	if c.Feed != "" {
 		err = cmp.Or(err, a.manageFeed(c.Feed), a.On(api.Read, api.KindFeed, c.Feed))
-	} else {
+	} else if c.Store == "" {
 		err = cmp.Or(err, a.InDomain(api.Manage, api.KindSubscription, c.Subscription),
 			a.UseSubscription(c.Subscription), a.onLaterFeedsOf(c.Subscription))
 	}
+	err = cmp.Or(err, a.readsFurtherSources(c))
 	for _, name := range []string{feed, quarantine} {
 		if name != "" {
 			err = cmp.Or(err, a.On(api.Write, api.KindFeed, name))

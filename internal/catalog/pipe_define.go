@@ -83,11 +83,11 @@ func (s *State) createPipeParts(p Proposal, pipe Pipe, c api.DefinePipe) (api.De
 
 // resolvePipeEnds resolves what a Pipe reads and writes.
 func (a Access) resolvePipeEnds(pipe *Pipe, c api.DefinePipe) error {
-	sub, err := a.Subscription(c.Subscription)
+	err := a.resolveSources(pipe, c)
 	if err != nil {
 		return err
 	}
-	pipe.Subscription = sub.ID
+	sub, _ := a.Subscriptions.Get(pipe.Subscription)
 	output, storeName, quarantine := c.Targets()
 	for _, outlet := range []struct {
 		id   *uuid.UUID
@@ -151,15 +151,18 @@ func (s State) resolveOutput(pipe string, source Subscription, name string) (uui
 func (a Access) checkLoop(start Pipe) error {
 	readers := map[uuid.UUID][]Pipe{}
 	for p := range a.Pipes.All() {
-		for _, input := range a.InputsOf(p) {
-			readers[input.ID] = append(readers[input.ID], p)
+		for _, input := range a.upstreamOf(p) {
+			readers[input] = append(readers[input], p)
 		}
 	}
 	seen := map[uuid.UUID]bool{}
 	for paths := [][]Pipe{{start}}; len(paths) > 0; paths = paths[1:] {
 		path := paths[0]
-		last := path[len(path)-1]
-		for _, next := range slices.Concat(readers[last.Output], readers[last.Quarantine], readers[last.Rejects]) {
+		var downstream []Pipe
+		for _, written := range path[len(path)-1].links() {
+			downstream = append(downstream, readers[written]...)
+		}
+		for _, next := range downstream {
 			if next.ID == start.ID {
 				return a.errLoop(path)
 			}

@@ -29,10 +29,16 @@ type RejectSource struct {
 }
 
 // rejectSourcesOf lists all whose records a Pipe may reject.
-func (s State) rejectSourcesOf(p Pipe) []RejectSource {
-	sub, _ := s.Subscriptions.Get(p.Subscription)
-	source, _ := s.metaByID(sub.Parent)
-	return []RejectSource{{ID: sub.Parent, Name: source.Name, Domain: sub.CoversDomain()}}
+func (s State) rejectSourcesOf(p Pipe) (sources []RejectSource) {
+	if sub, _ := s.Subscriptions.Get(p.Subscription); !p.FollowsStore() {
+		source, _ := s.metaByID(sub.Parent)
+		sources = append(sources, RejectSource{ID: sub.Parent, Name: source.Name, Domain: sub.CoversDomain()})
+	}
+	for _, id := range p.furtherSources() {
+		source, _ := s.provenanceOf(id)
+		sources = append(sources, RejectSource{ID: id, Name: source.Name})
+	}
+	return sources
 }
 
 // readsRejectsFrom reports whether the caller may read the sources, and theirs if they hold rejects in turn.

@@ -52,8 +52,11 @@ func (s State) redefined(p Proposal, old Pipe, c api.DefinePipe) (Pipe, error) {
 	if c.Feed != "" && sub.ID == subscriptionPart.of(old.ID) && s.Feeds.idOf(c.Feed) == sub.Parent {
 		c.Subscription = sub.Name
 	}
-	if c.Subscription != sub.Name {
+	if c.Subscription != sub.Name || s.StateStores.idOf(c.Store) != old.Source {
 		return old, errCannotReplace(old, "its position is in another source")
+	}
+	if s.Feeds.idOf(c.JoinFeed) != old.Joined {
+		return old, errCannotReplace(old, "its records have been paired by another JOIN")
 	}
 	if store, _ := s.StateStores.Get(old.Store); c.OutputStore == "" && store.ID == storePart.of(old.ID) {
 		c.OutputStore = store.Name
@@ -77,6 +80,7 @@ func (s State) redefined(p Proposal, old Pipe, c api.DefinePipe) (Pipe, error) {
 // checkKeepsMeaning refuses an operation under which the Pipe's state would mean something else.
 func checkKeepsMeaning(old, next Pipe) error {
 	was, is := old.Operation, next.Operation
+	matched, matches := matchingOf(was), matchingOf(is)
 	holds := was.Deduplicate != nil || was.Join != nil || old.WritesStore()
 	for _, part := range []struct {
 		was, is any
@@ -86,8 +90,8 @@ func checkKeepsMeaning(old, next Pipe) error {
 		{was.Compute, is.Compute, "its totals are of other groups or aggregates"},
 		{unnamedGroup(was), unnamedGroup(is), "its totals are of other groups"},
 		{fixedRules(was.Windowing), fixedRules(is.Windowing), "its totals are of other windows or aggregates"},
-		{cmp.Or(was.Deduplicate, is.Deduplicate), is.Deduplicate, "it has remembered records by another DEDUPLICATE"},
-		{was.Join, is.Join, "its records have been paired by another JOIN"},
+		{cmp.Or(matched.dedup, matches.dedup), matches.dedup, "it has remembered records by another DEDUPLICATE"},
+		{matched.join, matches.join, "its records have been paired by another JOIN"},
 	} {
 		if !reflect.DeepEqual(part.was, part.is) {
 			return errCannotReplace(old, part.what)

@@ -75,6 +75,9 @@ func (s State) feeders(id uuid.UUID) (ids []uuid.UUID, shares Origins) {
 	var sources []Subscribed
 	if pipe, ok := s.Pipes.Get(id); ok {
 		sources = s.InputsOf(pipe)
+		if pipe.FollowsStore() {
+			ids = append(ids, pipe.Source)
+		}
 		if pipe.Operation.Enriches() {
 			ids = append(ids, pipe.LookupStore())
 		}

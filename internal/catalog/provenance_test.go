@@ -23,6 +23,9 @@ func TestADenialCoversWhatIsBuiltFromItsFeed(t *testing.T) {
 		onward  = "CREATE PIPE shop.q FROM FEED shop.out TO FEED hub.events;"
 		enrich  = latest + "CREATE PIPE shop.p FROM FEED shop.orders TO FEED shop.out " +
 			"ENRICH STATESTORE shop.latest BY KEY MISS QUARANTINE shop.bad;"
+		join = "CREATE PIPE shop.p FROM FEED shop.orders JOIN FEED shop.cards ON KEY = KEY WITHIN 1m " +
+			"TO FEED shop.out;"
+		view    = latest + "CREATE PIPE shop.p FROM STATESTORE shop.latest COMPUTE n = COUNT;"
 		departs = `CREATE SUBSCRIPTION shop.all FROM DOMAIN shop;
 			CREATE PIPE shop.p FROM SUBSCRIPTION shop.all TO FEED hub.events;`
 	)
@@ -37,6 +40,10 @@ func TestADenialCoversWhatIsBuiltFromItsFeed(t *testing.T) {
 		{forward + onward + "DROP PIPE shop.q; DROP PIPE shop.p; DROP FEED shop.out", "FEED hub.events"},
 		{forward + "DROP PIPE shop.p; DROP FEED shop.cards", "FEED shop.out"},
 		{enrich, "FEED shop.bad"},
+		{join, "FEED shop.out"},
+		{join + "DROP PIPE shop.p; DROP FEED shop.cards", "FEED shop.out"},
+		{view, "STATESTORE shop.p"},
+		{view + "CREATE PIPE shop.q FROM STATESTORE shop.p TO FEED shop.out; DROP PIPE shop.q", "FEED shop.out"},
 		{enrich + "DROP PIPE shop.p; DROP STATESTORE shop.latest", "FEED shop.out"},
 		{"CREATE PIPE shop.p FROM FEED shop.cards WINDOW 1m COUNT", "STATESTORE shop.p"},
 		{departs, "FEED hub.events"},

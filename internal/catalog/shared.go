@@ -91,8 +91,11 @@ func (s State) holdersOf(id uuid.UUID) (ids []uuid.UUID) {
 func (s State) pipesBySource() map[uuid.UUID][]uuid.UUID {
 	reading := map[uuid.UUID][]uuid.UUID{}
 	for pipe := range s.Pipes.All() {
-		sub, _ := s.Subscriptions.Get(pipe.Subscription)
-		sources := []uuid.UUID{sub.Parent}
+		sources := pipe.furtherSources()
+		sub, subscribes := s.Subscriptions.Get(pipe.Subscription)
+		if subscribes {
+			sources = append(sources, sub.Parent)
+		}
 		for _, gone := range sub.Departed {
 			sources = append(sources, gone.Feed)
 		}

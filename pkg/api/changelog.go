@@ -49,6 +49,9 @@ type ChangePage struct {
 	StoreID    uuid.UUID `json:"store_id"`
 	Changes    []Change  `json:"changes"`
 	NextCursor Cursor    `json:"next_cursor"`
+	// Sequence is the store's as of NextCursor, and InSnapshot says that the snapshot has rows left after that.
+	Sequence   uint64 `json:"sequence"`
+	InSnapshot bool   `json:"in_snapshot,omitempty"`
 	// CaughtUp says that the snapshot is over, and that no later change is known.
 	CaughtUp bool      `json:"caught_up"`
 	Warnings []Warning `json:"warnings,omitempty"`

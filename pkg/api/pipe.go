@@ -76,6 +76,8 @@ type PipeProgress struct {
 	Watermark Nanos `json:"watermark_ns,omitempty"`
 	// RetriedThrough is the Cursor up to which the rejects Feed has been sent through again.
 	RetriedThrough Cursor `json:"retried_through,omitempty"`
+	// Rebuilding says that it is reading all the rows of its StateStore. Its totals stay as they were until it has.
+	Rebuilding bool `json:"rebuilding,omitempty"`
 	// Retrying says that a RETRY PIPE has yet to finish.
 	Retrying bool `json:"retrying,omitempty"`
 }
@@ -112,6 +114,8 @@ type PipeCounts struct {
 	Quarantined uint64 `json:"quarantined"`
 	// Unmatched found no row, and were used without one.
 	Unmatched uint64 `json:"unmatched"`
+	// Waiting are those of the Used that a join holds, and that have yet to find a partner. Each may still be missed.
+	Waiting uint64 `json:"waiting"`
 	// Future were dated too far ahead to move the watermark.
 	Future uint64 `json:"future"`
 	// Gaps counts the times that records expired from the source before they were read.

@@ -74,7 +74,7 @@ func (o Operation) Expressions() []string {
 func (o Operation) OnMissing() MissPolicy {
 	switch {
 	case o.Join != nil:
-		return o.Join.OnMiss
+		return cmp.Or(o.Join.OnMiss, MissDrop)
 	case o.Enriches():
 		return o.WithDefaults().OnMiss
 	}

@@ -120,7 +120,7 @@ var pure = map[string][]string{
 	"./services/control/internal":    {"command", "membership", "placement"},
 	"./services/gateway/internal":    {"core/diagnose", "httpapi/frames", "httpapi/openapi"},
 	"./services/index/internal":      {"engine"},
-	"./services/pipes/internal":      {"operate", "totals", "journal"},
+	"./services/pipes/internal":      {"operate", "totals", "recall", "journal"},
 	"./services/storage/internal":    {"replica", "dedup", "closedtime", "heat", "entry", "progress"},
 }
 

@@ -30,6 +30,8 @@ type PipeReport struct {
 	// Unsettled says that the Subscription has yet to hear of some records that have taken effect. It would
 	// deliver them again if the Pipe were dropped.
 	Unsettled bool `json:"unsettled,omitempty"`
+	// Sequence is that of the source StateStore, up to which changes have taken effect or are Pending.
+	Sequence uint64 `json:"sequence,omitempty"`
 	// Retries numbers the last RETRY PIPE that has had its whole effect.
 	Retries     uint64            `json:"retries,omitempty"`
 	Backfilling bool              `json:"backfilling,omitempty"`

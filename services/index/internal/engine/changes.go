@@ -86,7 +86,10 @@ func (s *State) Changes(at Place, limit int, columns []string, room int) (api.Ch
 		err = p.addSnapshotRows()
 		caughtUp = !p.full
 	}
-	return api.ChangePage{Changes: p.changes, CaughtUp: caughtUp, NextCursor: s.cursor(p.at)}, err
+	return api.ChangePage{
+		Changes: p.changes, CaughtUp: caughtUp,
+		NextCursor: s.cursor(p.at), Sequence: p.at.Sequence, InSnapshot: p.at.snapshot,
+	}, err
 }
 
 // changePager fills one page of changes, and keeps the reader's Place.

@@ -44,7 +44,30 @@ type Checkpoint struct {
 	Time          Time           `json:"time,omitzero"`
 	Counts        api.PipeCounts `json:"counts"`
 	Retry         Retry          `json:"retry,omitzero"`
+	Following     Following      `json:"following,omitzero"`
 }
+
+// Following is how far a Pipe has followed the store that is its source.
+type Following struct {
+	Phase Phase `json:"phase"`
+	// Cursor is its place in the changelog, and Sequence the store's as of about there.
+	Cursor   api.Cursor `json:"cursor"`
+	Sequence uint64     `json:"sequence"`
+	// Readings counts the times that it has begun to read all the rows, and Definition is a hash of the last one's.
+	Readings   uint64 `json:"readings"`
+	Definition uint64 `json:"definition"`
+}
+
+// Phase is how a Pipe stands to the store that is its source.
+type Phase uint8
+
+// The Phases, in the order in which they come.
+const (
+	// Lost has no place in the changelog, Reading is in its snapshot, and Current is past that.
+	Lost Phase = iota
+	Reading
+	Current
+)
 
 // Retry is how far a Pipe has sent its rejects through again.
 type Retry struct {
@@ -103,6 +126,8 @@ const (
 	Totals
 	Seen
 	Joined
+	Uncounted
+	Mirrored
 )
 
 // Change is a piece of a stage's state. Only that stage reads it.

@@ -50,16 +50,31 @@ type Chain struct {
 	first Stage
 	// holders are in the order of their stages.
 	holders []Holder
-	enrich  *enrich
-	totals  bool
-	rules   expr.Rules
-	zone    *time.Location
-	record  Record
+	// These are nil if it has no such stage.
+	enrich   *enrich
+	join     *join
+	window   *window
+	follower follower
+
+	totals bool
+	rules  expr.Rules
+	zone   *time.Location
+	record Record
 }
 
 // NewChain builds the stages of an Operation that has its defaults, from the last to the first.
 // emits says that totals have a Feed for their results.
 func NewChain(op api.Operation, emits bool) (*Chain, error) {
+	return newChain(totals.Definition{Operation: op, Emits: emits})
+}
+
+// NewStoreChain is NewChain for a Pipe whose Inputs are the changes of a store.
+func NewStoreChain(op api.Operation, emits bool) (*Chain, error) {
+	return newChain(totals.Definition{Operation: op, Emits: emits, View: true})
+}
+
+func newChain(d totals.Definition) (*Chain, error) {
+	op := d.Operation
 	rules, err := expr.Compile(op)
 	if err != nil {
 		return nil, err
@@ -71,16 +86,14 @@ func NewChain(op api.Operation, emits bool) (*Chain, error) {
 		}
 	}
 	if c.totals {
-		w, err := newWindow(totals.Definition{Operation: op, Emits: emits})
-		if err != nil {
+		if c.window, err = newWindow(d); err != nil {
 			return nil, err
 		}
-		c.prepend(w)
-		if op.Select != "" || op.Each != "" {
-			c.prepend(reshape{rules, c.first})
-		}
-	} else {
-		c.prepend(output{rules})
+	}
+	c.prepend(c.lastStage(d.View))
+	c.follower, _ = c.first.(follower)
+	if c.totals && (op.Select != "" || op.Each != "") {
+		c.prepend(reshape{rules, c.first})
 	}
 	if op.Each != "" {
 		c.prepend(each{rules, c.first})
@@ -92,13 +105,36 @@ func NewChain(op api.Operation, emits bool) (*Chain, error) {
 		c.enrich = newEnrich(op, rules, c.first)
 		c.prepend(c.enrich)
 	}
+	if op.Join != nil {
+		c.join = newJoin(op, c)
+		c.prepend(c.join)
+	}
+	if op.Deduplicate != nil {
+		c.prepend(newDeduplicate(*op.Deduplicate, c.first))
+	}
 	if op.TimeField != nil {
 		c.prepend(eventTime{op.TimeField.As(api.AsTimestamp), c.first})
 	}
 	if c.totals {
 		c.prepend(noTombstones{c.first})
 	}
+	if op.Join != nil {
+		c.prepend(newFork(op, c.join, c.first))
+	}
 	return c, nil
+}
+
+func (c *Chain) lastStage(followsStore bool) Stage {
+	switch {
+	case c.totals && followsStore:
+		return newView(c.window, c)
+	case c.totals:
+		return c.window
+	case followsStore:
+		return &mirror{output: output{c.rules}, chain: c}
+	default:
+		return output{c.rules}
+	}
 }
 
 func (c *Chain) prepend(stage Stage) {
@@ -145,6 +181,8 @@ func (c *Chain) take(s *Step, in Input) bool {
 	r.load(in, c.zone)
 	var verdict error
 	switch {
+	case in.Change != nil:
+		return c.follow(s, r)
 	case in.Retry != nil && in.Retry.kind == api.RejectResult:
 		s.retryResult(r)
 		return true

@@ -12,31 +12,39 @@ import (
 // output writes a record to the output Feed, as KEY, DELETE WHEN, SELECT and METADATA make it.
 type output struct{ rules expr.Rules }
 
-func (o output) Take(s *Step, r *Record) (err error) {
-	out := api.Content{EventTime: &r.Event}
+func (o output) Take(s *Step, r *Record) error {
+	out, err := o.content(r)
+	if err != nil {
+		return err
+	}
+	return s.write(journal.Output, out)
+}
+
+func (o output) content(r *Record) (out api.Content, err error) {
+	out.EventTime = &r.Event
 	if out.Key, err = o.rules.Key(&r.Scope); err != nil {
 		if r.Tombstone {
-			return fmt.Errorf("%w; so this tombstone has deleted nothing", err)
+			return out, fmt.Errorf("%w; so this tombstone has deleted nothing", err)
 		}
-		return err
+		return out, err
 	}
 	deletes := r.Tombstone
 	if !deletes {
 		if deletes, err = o.rules.Deletes(&r.Scope); err != nil {
-			return err
+			return out, err
 		}
 	}
 	if deletes {
 		out.Payload, out.Metadata = o.tombstone(r)
-		return s.write(journal.Output, out)
+		return out, nil
 	}
 	if out.Payload, err = o.rules.Payload(&r.Scope); err != nil {
-		return err
+		return out, err
 	}
 	if out.Metadata, err = o.metadata(r); err != nil {
-		return err
+		return out, err
 	}
-	return s.write(journal.Output, out)
+	return out, nil
 }
 
 // metadata lays METADATA over the entries that a lookup has added, so that it can remove those too.

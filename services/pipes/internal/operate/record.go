@@ -33,6 +33,16 @@ type Input struct {
 	At int
 	// Retry is set if the Run is of the rejects Feed.
 	Retry *Retry
+	// Change is set if the Run is the new row of a store's change.
+	Change *api.Change
+}
+
+// Size is how many bytes the stages may read of it.
+func (in Input) Size() int {
+	if in.Change != nil {
+		return len(in.Body(in.At)) + len(in.Change.Previous)
+	}
+	return len(in.Body(in.At))
 }
 
 // Place is where the record lies.
@@ -83,4 +93,9 @@ func (r *Record) load(in Input, zone *time.Location) {
 		Marked: content.Metadata,
 	}
 	r.Tombstone = r.Fields.IsTombstone()
+}
+
+// loadRow is load for a row that is totalled. That has no time, since nothing could tell it once the row is old.
+func (r *Record) loadRow(row api.Content, zone *time.Location) {
+	*r = Record{Input: r.Input, Scope: expr.Scope{Content: row}, Fields: extract.Record{Content: row, Zone: zone}}
 }

@@ -26,8 +26,9 @@ const (
 // Setting is what the catalog says of a Pipe as a Step begins.
 type Setting struct {
 	Pipe string
-	// Sources are the Feeds that it reads.
+	// Sources are the Feeds that it reads, but for the one that it has Joined.
 	Sources []uuid.UUID
+	Joined  uuid.UUID
 	// PlainStore says that its store has no primary key columns.
 	PlainStore bool
 	// Admit, if set, refuses content that an Outlet's Feed cannot take.

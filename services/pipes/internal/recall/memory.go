@@ -9,12 +9,14 @@ package recall
 
 import (
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
 )
 
-// Entries that have been passed are kept for keepFor, so long as the Memory holds no more than spareBytes.
+// Entries that have been passed are kept for keepFor: up to spareBytes of them or, while a Feed is being loaded with
+// history, which often comes file by file, up to the limit.
 // When nothing else is due, that is looked at every sweepEvery.
 const (
 	keepFor    = 24 * time.Hour
@@ -31,6 +33,8 @@ type Rules struct {
 	// Idle, unless zero, is the silence after which nothing is waited for.
 	Idle      time.Duration
 	ByteLimit int64
+	// Watched says that the Floor must keep up with the clock even when nothing waits.
+	Watched bool
 }
 
 // Log takes the changes to a Memory, for one journal entry.
@@ -70,11 +74,12 @@ func New(rules Rules, sides int) *Memory {
 // Due is when the Memory next has work without input. That may be the greatest Stamp.
 func (m *Memory) Due() order.Stamp {
 	if m.head.Releasing {
-		return m.head.Clock
+		return 0
 	}
 	for _, s := range m.Sides {
 		clockEndsWait := s.other.Waiting() > 0 && (m.Idle > 0 || s.pace().followsClock())
-		if !s.resting() || clockEndsWait {
+		clockRaisesFloor := m.Watched && s.Pace != 0 && !m.idle() && (m.Idle > 0 || s.pace().followsClock())
+		if !s.resting() || clockEndsWait || clockRaisesFloor {
 			return m.next(m.Grace)
 		}
 	}
@@ -84,22 +89,28 @@ func (m *Memory) Due() order.Stamp {
 	return never
 }
 
+func (m *Memory) idle() bool { return m.Idle > 0 && time.Duration(m.head.Clock-m.head.Heard) >= m.Idle }
+
 func (m *Memory) next(period time.Duration) order.Stamp {
 	return order.Stamp(shift(int64(m.head.Clock-m.head.Clock%order.Stamp(period)), period))
 }
 
 // Advance does all that is due up to a stamp. It reports false if the Log fills up first.
 func (m *Memory) Advance(log Log, to order.Stamp, overdue Overdue) bool {
-	for due := m.Due(); m.head.Releasing || due <= to && due != never; due = m.Due() {
-		if !m.head.Releasing {
-			m.tick(due)
-		}
-		if !m.endWaits(log, overdue) || !m.release(log) {
+	for {
+		if m.head.Releasing && (!m.endWaits(log, overdue) || !m.release(log)) {
 			return false
 		}
 		m.head.Releasing = false
+		if !m.makeRoom(log, overdue) {
+			return false
+		}
+		due := m.Due()
+		if due > to || due == never {
+			return true
+		}
+		m.tick(due)
 	}
-	return true
 }
 
 func (m *Memory) tick(now order.Stamp) {
@@ -115,7 +126,7 @@ func (m *Memory) tick(now order.Stamp) {
 
 // endWaits gives every Entry at least the grace, since its partner may have been written just after it.
 func (m *Memory) endWaits(log Log, overdue Overdue) bool {
-	idle := m.Idle > 0 && time.Duration(m.head.Clock-m.head.Heard) >= m.Idle
+	idle := m.idle()
 	for _, s := range m.Sides {
 		for from := (&Entry{Time: longAgo}); ; {
 			var found *Entry
@@ -139,10 +150,12 @@ func (m *Memory) endWaits(log Log, overdue Overdue) bool {
 }
 
 func (m *Memory) release(log Log) bool {
+	loading := slices.ContainsFunc(m.Sides, func(s *Side) bool { return s.Pace == behind })
 	for _, s := range m.Sides {
 		for {
 			e := s.oldestBefore(s.other.Mark)
-			if e == nil || e.Note == Waiting || m.bytes <= spareBytes && e.since > m.head.Clock.Add(-keepFor) {
+			spare := loading || m.bytes <= spareBytes
+			if e == nil || e.Note == Waiting || spare && e.since > m.head.Clock.Add(-keepFor) {
 				break
 			}
 			if log.Full() {
@@ -154,9 +167,9 @@ func (m *Memory) release(log Log) bool {
 	return true
 }
 
-// MakeRoom brings a Memory that is at its limit below it, if it can: first by what the marks have passed, and then by
+// makeRoom brings a Memory that is at its limit below it, if it can: first by what the marks have passed, and then by
 // what the newest records have. It reports false if the Log fills up first.
-func (m *Memory) MakeRoom(log Log, overdue Overdue) bool {
+func (m *Memory) makeRoom(log Log, overdue Overdue) bool {
 	for m.AtLimit() {
 		s, e := m.leastNeeded()
 		switch {
@@ -179,6 +192,12 @@ func (m *Memory) leastNeeded() (*Side, *Entry) {
 			return s, e
 		}
 	}
+	// A join that starts late would otherwise be filled for good with the second Feed's history.
+	if last := m.Sides[len(m.Sides)-1]; last != last.other && last.other.Pace == 0 {
+		if e, ok := last.byTime.Min(); ok {
+			return last, e
+		}
+	}
 	// What the other Feed is furthest beyond is the least likely to be looked for.
 	var side *Side
 	var entry *Entry
@@ -197,6 +216,9 @@ func (m *Memory) AtLimit() bool { return m.bytes >= m.ByteLimit }
 // Floor is the earliest event time that a record of the first Side can have, if it has yet to come or to meet a
 // partner, and both Feeds keep to their marks.
 func (m *Memory) Floor() int64 {
+	if m.idle() {
+		return never
+	}
 	first := m.Sides[0]
 	floor := min(first.Mark, shift(first.other.Mark, -m.Within))
 	if e, ok := first.waiting.Min(); ok {
@@ -221,15 +243,20 @@ func (m *Memory) Restore(key, value []byte) error {
 		return err
 	}
 	s := m.Sides[key[0]-firstSideTag]
-	if old := s.Find(string(key)); old != nil {
+	old := s.Find(string(key))
+	if old != nil {
 		s.delete(old)
 	}
-	if len(value) == 0 {
-		return nil
+	switch {
+	case len(value) > noteBytes:
+		e, err := decodeEntry(key, value)
+		s.insert(e)
+		return err
+	case len(value) == noteBytes && old != nil: // if the Entry has been trimmed, a Snapshot follows
+		old.Note = Note(value[0])
+		s.insert(old)
 	}
-	e, err := decodeEntry(key, value)
-	s.insert(e)
-	return err
+	return nil
 }
 
 // Snapshot yields every key with its value.

@@ -113,7 +113,7 @@ func (s *Side) SetNote(log Log, e *Entry, note Note) {
 		s.waiting.Delete(e)
 	}
 	e.Note = note
-	log.Save([]byte(e.key), e.encode())
+	log.Save([]byte(e.key), []byte{byte(note)})
 }
 
 // Remove takes an Entry out as if it had never come.

@@ -78,6 +78,9 @@ const keySuffixBytes = 16
 // Value is the one that the Entry was added under.
 func (e *Entry) Value() scalar.Tuple { return scalar.Tuple(e.key[1 : len(e.key)-keySuffixBytes]) }
 
+// noteBytes is the length of a value that changes only an Entry's Note.
+const noteBytes = 1
+
 // encode writes: u8 note | i64 stamp since which it is held | body.
 func (e *Entry) encode() []byte {
 	return make(wire.Encoder, 0, 9+len(e.Body)).U8(uint8(e.Note)).U64(uint64(e.since)).Bytes(e.Body)

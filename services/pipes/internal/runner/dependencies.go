@@ -52,6 +52,7 @@ type Feeds interface {
 	Read(ctx context.Context, h feeds.Horizon, q feeds.Query) iter.Seq2[batch.Stamped, error]
 
 	ClaimProducer(ctx context.Context, feed, producer uuid.UUID, epoch order.Epoch) (order.Offset, error)
+	ClaimSession(ctx context.Context, feed, producer uuid.UUID, lease uint64) (order.Epoch, error)
 	Append(ctx context.Context, feed uuid.UUID, a storagerpc.Append) ([]stream.Receipt, error)
 	TrimJournal(ctx context.Context, journal uuid.UUID, through order.Stamp) error
 
@@ -62,6 +63,7 @@ type Feeds interface {
 // Rows is what a Runner needs of a rows.Router.
 type Rows interface {
 	Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQuery) (indexrpc.Rows, error)
+	Changes(ctx context.Context, row catalog.Rowset, request api.ReadChanges) (api.ChangePage, error)
 	Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (indexrpc.Mutated, error)
 }
 

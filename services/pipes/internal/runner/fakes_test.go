@@ -129,6 +129,7 @@ func (f *fakeFeeds) Progress(_ context.Context, call storagerpc.ProgressCall) (s
 
 // fakeRows gives one answer to every read, and notes the mutations.
 type fakeRows struct {
+	Rows
 	answer    indexrpc.Rows
 	mutations []mutation.Mutation
 }

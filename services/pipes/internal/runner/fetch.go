@@ -64,6 +64,12 @@ func (s *session) fetch(ctx context.Context) (page, error) {
 			woken = wakeup{progressStale: true}
 			continue
 		}
+		if s.pipe.FollowsStore() {
+			if p, err := s.changesPage(ctx, changed); err != nil || len(p.inputs) > 0 {
+				return p, err
+			}
+			continue
+		}
 		if s.retryIsDue() {
 			p, err := s.rejectsPage(ctx)
 			if err != nil || s.reserveRejects(p) {

@@ -56,9 +56,9 @@ func (s *session) prepare(
 
 // decodingBytes is the most that is built of the largest input and the largest row.
 func (s *session) decodingBytes(inputs []operate.Input, lookups []operate.Lookup) int {
-	var record, row int
+	record, row := 0, s.chain.LargestHeld()
 	for _, in := range inputs {
-		record = max(record, len(in.Body(in.At)))
+		record = max(record, in.Size())
 	}
 	for _, lookup := range lookups {
 		row = max(row, len(lookup.Payload))

@@ -40,6 +40,8 @@ type session struct {
 	progress storagerpc.ProgressAnswer
 	seenAt   time.Time
 	horizons map[uuid.UUID]feeds.Horizon
+	// storeIsQuiet says that the last read of the source's changelog found nothing.
+	storeIsQuiet bool
 	// pageMemory is held for the page in hand.
 	pageMemory *memory.Lease
 }
@@ -55,10 +57,14 @@ func newSession(r *Runner) *session {
 
 // run returns when ctx ends or the session is fenced.
 func (s *session) run(ctx context.Context) (err error) {
-	if s.chain, err = operate.NewChain(s.pipe.Operation, s.pipe.Output != uuid.Nil); err != nil {
+	newChain, getEpoch := operate.NewChain, s.attach
+	if s.pipe.FollowsStore() {
+		newChain, getEpoch = operate.NewStoreChain, s.claimSession
+	}
+	if s.chain, err = newChain(s.pipe.Operation, s.pipe.Output != uuid.Nil); err != nil {
 		return err
 	}
-	if err := s.attach(ctx); err != nil {
+	if err := getEpoch(ctx); err != nil {
 		return err
 	}
 	last, err := s.recover(ctx)
@@ -124,7 +130,11 @@ func (s *session) newStep() *operate.Step {
 	s.aim()
 	setting := operate.Setting{Pipe: s.row().Name, PlainStore: !s.store().HasPrimaryKey(), Admit: s.schemaCheck()}
 	for _, source := range s.Catalog.State().InputsOf(s.pipe) {
-		setting.Sources = append(setting.Sources, source.ID)
+		if source.ID == s.pipe.Joined {
+			setting.Joined = source.ID
+		} else {
+			setting.Sources = append(setting.Sources, source.ID)
+		}
 	}
 	return operate.NewStep(s.checkpoint, setting)
 }

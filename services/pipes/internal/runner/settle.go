@@ -23,6 +23,9 @@ type settlement struct {
 
 // noteWritten takes an Entry that has been carried out.
 func (s *session) noteWritten(entry journal.Entry, report *pipesrpc.PipeReport) {
+	if s.pipe.FollowsStore() {
+		return
+	}
 	s.settlement.unwritten = entry.Take
 	if entry.Left == 0 {
 		s.settlement.unwritten++

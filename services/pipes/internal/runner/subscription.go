@@ -52,6 +52,13 @@ func (s *session) attach(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
+			if s.pipe.Joined != uuid.Nil { // which is read from its first record
+				h, err := s.Feeds.Horizon(ctx, s.pipe.Joined)
+				if err != nil {
+					return err
+				}
+				begin = append(begin, storagerpc.Place{Feed: s.pipe.Joined, Position: feeds.Past(h.Expired)})
+			}
 			if err := s.callAndKeep(ctx, storagerpc.OpAttach, storagerpc.SubscriptionCall{Begin: &begin}); err != nil {
 				return err
 			}
@@ -109,6 +116,10 @@ func pick(inputs []operate.Input, runs []operate.Run, span storagerpc.RecordSpan
 
 // unfinishedPage is what a predecessor took but did not commit.
 func (s *session) unfinishedPage(ctx context.Context) (page, error) {
+	if s.pipe.FollowsStore() {
+		s.resumeFollowing()
+		return page{}, nil
+	}
 	take := s.progress.Subscription.Taker.Take
 	if take == nil || take.Number < s.checkpoint.Take {
 		return page{}, nil

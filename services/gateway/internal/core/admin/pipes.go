@@ -83,9 +83,13 @@ func (s Service) addPipeProgress(ctx context.Context, access catalog.Access, vie
 	}
 	// A record is pending before it leaves the backlog, so in this order none is overlooked.
 	backlogs := s.Consume.PipeBacklogs(ctx, state, pipes)
+	sequences := s.sourceSequences(ctx, state, pipes)
 	reports := s.pipeReports(ctx, pipes, false)
 	for i, pipe := range pipes {
 		report := reports[pipe.ID]
+		if sequences[i] != nil {
+			backlogs[i] = new(changesBehind(*sequences[i], report))
+		}
 		views[i].PipeProgress = report.PipeProgress
 		if report.Counts != nil && report.Counts.LastSkip != "" && !access.MaySeeRecordsOf(pipe) {
 			views[i].Counts = new(*report.Counts)
@@ -159,7 +163,8 @@ func (s Service) execute(ctx context.Context, statement controlrpc.Statement) (c
 		pipe, _ := after.Pipes.Named(c.Name)
 		s.awaitPipe(ctx, pipe, false, hasSettled)
 	case api.Drop:
-		if dropping && after.IsDropped(dropped.ID) && !after.IsDropped(dropped.Subscription) {
+		leftBehind := !dropped.FollowsStore() && !after.IsDropped(dropped.Subscription)
+		if dropping && after.IsDropped(dropped.ID) && leftBehind {
 			_ = s.Consume.Detach(ctx, dropped) // if this fails, storage does it once it hears of the drop
 		}
 	}

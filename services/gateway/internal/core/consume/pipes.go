@@ -14,10 +14,13 @@ import (
 )
 
 // PipeBacklogs counts, for each Pipe, the records that it has yet to take from its Subscription. One that cannot
-// be had is nil.
+// be had is nil, as is that of a Pipe without a Subscription.
 func (s Service) PipeBacklogs(ctx context.Context, state catalog.State, pipes []catalog.Pipe) []*uint64 {
 	backlogs := make([]*uint64, len(pipes))
 	describeEach(ctx, len(pipes), func(ctx context.Context, i int) {
+		if pipes[i].FollowsStore() {
+			return
+		}
 		if n, err := s.pipeBacklog(ctx, state, pipes[i]); err == nil {
 			backlogs[i] = &n
 		}
