@@ -82,6 +82,12 @@ func (s *State) useForRejects(p Pipe) (note string, _ error) {
 		return "", api.Disallow("Feed %s has a schema, which a reject need not fit", feed.Name).
 			WithRemedy("name another Feed, or run DROP SCHEMA on this one")
 	}
+	for other := range s.pipesUsing(feed.ID) {
+		if other.Rejects != feed.ID {
+			return "", api.Disallow("Feed %s takes the outputs of a Pipe", feed.Name).
+				WithRemedy("give rejects a Feed of their own")
+		}
+	}
 	if _, subscribed := first(s.Subscriptions.Under(feed.Parent)); subscribed && feed.Rejects == nil {
 		note = fmt.Sprintf("; Subscriptions from its Domain no longer deliver Feed %s", feed.Name)
 	}

@@ -29,6 +29,8 @@ func pipeCommand(g *globals) *cobra.Command {
 		listPipesCommand(g),
 		windowsCommand(g),
 		resourceReportCommand(g, describe, api.ListPipes, ask),
+		rejectsCommand(g),
+		retryCommand(g),
 		change("pause NAME", "Stop a Pipe after the batch under way", func(args []string) api.Command {
 			return api.PausePipe{Name: args[0]}
 		}),
@@ -49,16 +51,30 @@ type pipeLine struct {
 	Operation api.OperationKind `json:"operation"`
 	State     api.PipeState     `json:"state"`
 	Lag       *uint64           `json:"lag"`
-	Worker    *string           `json:"worker"`
-	Problem   string            `json:"problem,omitempty"`
+	*recordCounts
+	Worker  *string `json:"worker"`
+	Problem string  `json:"problem,omitempty"`
+}
+
+// recordCounts are the counts that account for every record.
+type recordCounts struct {
+	Consumed uint64 `json:"consumed"`
+	Used     uint64 `json:"used"`
+	Filtered uint64 `json:"filtered"`
+	Missed   uint64 `json:"missed"`
+	Rejected uint64 `json:"rejected"`
 }
 
 func listPipesCommand(g *globals) *cobra.Command {
-	cmd := newCommand("list", "List the Pipes, and how each stands", "wwctl pipe list")
+	cmd := newCommand("list", "List the Pipes, how each stands, and what became of its records", "wwctl pipe list")
 	return summaryCommand(g, cmd, (*client.Client).Pipes, func(pipes []api.Pipe) []pipeLine {
 		lines := []pipeLine{}
 		for _, p := range pipes {
-			lines = append(lines, pipeLine{p.Name, p.Operation.Kind, p.State, p.Lag, p.ComputeOwner, p.Problem})
+			line := pipeLine{p.Name, p.Operation.Kind, p.State, p.Lag, nil, p.ComputeOwner, p.Problem}
+			if c := p.Counts; c != nil {
+				line.recordCounts = &recordCounts{c.Consumed, c.Used, c.Filtered, c.Missed, c.Rejected}
+			}
+			lines = append(lines, line)
 		}
 		return lines
 	})

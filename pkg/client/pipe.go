@@ -56,20 +56,26 @@ func (p Pipe) MoveTo(ctx context.Context, worker string) (api.PipeLease, error) 
 	return RunOne[api.PipeLease](ctx, p.client, api.MovePipe{Pipe: p.Name, NewOwner: worker})
 }
 
-// pipePoll is how often CatchUp asks.
+// pipePoll is how often a call that waits for a Pipe asks.
 const pipePoll = 50 * time.Millisecond
 
 // CatchUp blocks until the Pipe is running with no lag, so every record that was acknowledged before
 // the call has taken effect. If ctx ends first, it returns ctx's error and the last description.
-func (p Pipe) CatchUp(ctx context.Context) (last api.Pipe, err error) {
+func (p Pipe) CatchUp(ctx context.Context) (api.Pipe, error) {
+	return p.await(ctx, func(now api.Pipe) bool {
+		return now.State == api.PipeRunning && now.Counts != nil && now.Lag != nil && *now.Lag == 0
+	})
+}
+
+// await describes the Pipe until that meets a condition.
+func (p Pipe) await(ctx context.Context, met func(api.Pipe) bool) (last api.Pipe, err error) {
 	for {
 		now, err := p.Describe(ctx)
 		if err != nil {
 			return last, err
 		}
 		last = now
-		caughtUp := now.State == api.PipeRunning && now.Counts != nil && now.Lag != nil && *now.Lag == 0
-		if caughtUp {
+		if met(now) {
 			return now, nil
 		}
 		select {

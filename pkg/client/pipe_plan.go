@@ -44,6 +44,24 @@ func (s PipeSource) IfNotExists() PipeSource {
 	return s
 }
 
+// OrReplace gives a Pipe that exists this definition. It keeps its position and its state, or is refused.
+func (s PipeSource) OrReplace() PipeSource {
+	s.command.OrReplace = true
+	return s
+}
+
+// RejectsTo names the Feed for the records that cannot be used. By default the Pipe makes one when it needs it.
+func (s PipeSource) RejectsTo(feed string) PipeSource {
+	s.command.RejectsFeed = feed
+	return s
+}
+
+// Time takes each record's event time from a field.
+func (s PipeSource) Time(field api.Field) PipeSource {
+	s.command.Operation.TimeField = &field
+	return s
+}
+
 // Where keeps only the records for which a CEL condition is true.
 func (s PipeSource) Where(condition string) PipeSource {
 	s.command.Operation.Where = condition
@@ -53,6 +71,30 @@ func (s PipeSource) Where(condition string) PipeSource {
 // Select makes each output's payload with a CEL expression. A window has none.
 func (s PipeSource) Select(expression string) PipeSource {
 	s.command.Operation.Select = expression
+	return s
+}
+
+// Each makes one output for each element of the list that a CEL expression gives. Later clauses see it as item.
+func (s PipeSource) Each(list string) PipeSource {
+	s.command.Operation.Each = list
+	return s
+}
+
+// Key makes each output's key with a CEL expression.
+func (s PipeSource) Key(expression string) PipeSource {
+	s.command.Operation.OutputKey = expression
+	return s
+}
+
+// Metadata lays the map that a CEL expression gives over each output's metadata.
+func (s PipeSource) Metadata(expression string) PipeSource {
+	s.command.Operation.Metadata = expression
+	return s
+}
+
+// DeleteWhen makes the output a tombstone if a CEL condition is true.
+func (s PipeSource) DeleteWhen(condition string) PipeSource {
+	s.command.Operation.DeleteWhen = condition
 	return s
 }
 
@@ -97,7 +139,7 @@ func (e EnrichPlan) Named(key string) EnrichPlan {
 	return e
 }
 
-// Strict waits for the store to catch up with its Feed before each lookup.
+// Strict blocks the Pipe if the store's Feed is dropped. With or without it, a lookup waits for the store to catch up.
 func (e EnrichPlan) Strict() EnrichPlan {
 	e.options.Freshness = api.LookupStrict
 	return e

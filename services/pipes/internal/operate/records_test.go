@@ -12,7 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
 
-func chainOf(t *testing.T, clauses string) *Chain {
+func chainOf(t testing.TB, clauses string) *Chain {
 	commands, err := wcl.Parse("CREATE PIPE a.p FROM FEED a.f TO FEED a.out " + clauses)
 	require.NoError(t, err)
 	require.NoError(t, commands[0].Validate())
@@ -22,7 +22,7 @@ func chainOf(t *testing.T, clauses string) *Chain {
 }
 
 // apply makes a first Entry, whose counts must add up.
-func apply(t *testing.T, chain *Chain, setting Setting, inputs ...Input) journal.Entry {
+func apply(t testing.TB, chain *Chain, setting Setting, inputs ...Input) journal.Entry {
 	step := NewStep(journal.Checkpoint{}, setting)
 	chain.Apply(step, inputs, 0)
 	entry := step.Finish()

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/format/stream"
@@ -48,7 +49,7 @@ func (s *session) carryOut(ctx context.Context) error {
 		s.update(func(r *pipesrpc.PipeReport) {
 			r.Counts = &counts
 			r.Pending -= entry.Inputs
-			r.Retries = entry.Retry.Done
+			r.Retries, r.RetriedThrough = entry.Retry.Done, ""
 			if after := entry.Retry.After; after.Stamp > 0 && after.Feed == entry.To[journal.Rejects] {
 				r.RetriedThrough = after.Cursor(after.Feed)
 			}
@@ -101,21 +102,24 @@ func (s *session) writeEffects(ctx context.Context, entry journal.Entry, claimed
 // Feed dropped, or have left it because it is sealed.
 func (s *session) writeOutlet(ctx context.Context, entry journal.Entry, outlet journal.Outlet, claimed claims) error {
 	records, to := entry.Outputs[outlet], s.destination(entry, outlet)
-	base := entry.Written[outlet] - order.Offset(records.Len())
-	// All before it has landed, so it need name no offsets that it follows.
-	send := stream.Send{Base: base, Follows: base - 1, Acked: base - 1, Batch: records}
+	send := sendFrom(entry.Written[outlet]-order.Offset(records.Len()), records)
 	feed, _ := s.Catalog.State().Feeds.Get(to)
 	return s.retryEffect(ctx, "writing to Feed "+feed.Name, func() error {
-		if s.Catalog.State().IsDropped(to) {
+		if !s.Catalog.State().IsDropped(to) {
+			err := s.writeOutputs(ctx, to, claimed, send)
+			if !errors.Is(err, api.FeedSealed) || !slices.Contains(s.pipe.Abandoned, to) {
+				return err
+			}
+		} else if s.hasSettled(entry) {
 			return nil
 		}
-		err := s.writeOutputs(ctx, to, claimed, send)
-		instead := s.outlets()[outlet]
-		if errors.Is(err, api.FeedSealed) && slices.Contains(s.pipe.Abandoned, to) && instead != uuid.Nil {
-			return s.writeOutputs(ctx, instead, claimed, send)
-		}
-		return err
+		return s.redirect(ctx, entry, outlet, claimed)
 	})
+}
+
+// sendFrom names no offsets that the records follow, since all before them have landed.
+func sendFrom(base order.Offset, records batch.Batch) stream.Send {
+	return stream.Send{Base: base, Follows: base - 1, Acked: base - 1, Batch: records}
 }
 
 // writeOutputs appends to a Feed, unless that had acknowledged those records before this session.

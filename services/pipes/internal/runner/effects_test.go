@@ -45,6 +45,8 @@ func TestALookupIsAnsweredOnlyByWhatTheStoreSaid(t *testing.T) {
 		{Answered: true, Found: true, Payload: []byte("Ann"), Sequence: 9}, {Answered: true, Sequence: 9}, {},
 	}, lookups)
 
+	require.True(t, f.rows.asked.Call.Strict, "by default it waits for every row that has been acknowledged")
+
 	f.rows.answer.Progress.Partial = true
 	require.ErrorIs(t, s.lookUp(t.Context(), lookups), api.StoreUnavailable, "a store that is building lacks rows")
 }

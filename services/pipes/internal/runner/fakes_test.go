@@ -53,7 +53,7 @@ func (f *fakeFeeds) Append(_ context.Context, feed uuid.UUID, a storagerpc.Appen
 	mark, used := f.marks[feed]
 	switch {
 	case feed == f.sealed:
-		return nil, api.Disallow("the Feed is sealed")
+		return nil, api.Errorf(api.FeedSealed, "the Feed is sealed")
 	case a.Epoch < f.epochs[feed]:
 		return nil, api.Errorf(api.StaleEpoch, "fenced")
 	case len(a.Previous) > 0 && a.Previous[0].Offset > mark:
@@ -63,7 +63,9 @@ func (f *fakeFeeds) Append(_ context.Context, feed uuid.UUID, a storagerpc.Appen
 	}
 	f.marks[feed] = a.Last()
 	first := f.end(feed) + 1
-	f.records[feed] = append(f.records[feed], batch.Stamped{First: first, Batch: a.Batch})
+	stamped := batch.Stamped{First: first, Batch: a.Batch}
+	stamped.Producer, stamped.Base = a.Producer, uint64(a.Base)
+	f.records[feed] = append(f.records[feed], stamped)
 	return []stream.Receipt{{First: first}}, nil
 }
 
@@ -131,16 +133,26 @@ func (f *fakeFeeds) Progress(_ context.Context, call storagerpc.ProgressCall) (s
 type fakeRows struct {
 	Rows
 	answer    indexrpc.Rows
+	asked     indexrpc.RowQuery
 	mutations []mutation.Mutation
 }
 
-func (f *fakeRows) Read(context.Context, catalog.Rowset, indexrpc.RowQuery) (indexrpc.Rows, error) {
+func (f *fakeRows) Read(_ context.Context, _ catalog.Rowset, q indexrpc.RowQuery) (indexrpc.Rows, error) {
+	f.asked = q
 	return f.answer, nil
 }
 
 func (f *fakeRows) Mutate(_ context.Context, _ catalog.Rowset, m mutation.Mutation) (indexrpc.Mutated, error) {
 	f.mutations = append(f.mutations, m)
 	return indexrpc.Mutated{}, nil
+}
+
+// fakeControl applies commands at once.
+type fakeControl struct{ catalog *catalogtest.Catalog }
+
+func (c fakeControl) Execute(_ context.Context, command api.Command) error {
+	_, err := c.catalog.Apply(catalog.Caller{}, command)
+	return err
 }
 
 // fixture is one Pipe, which reads shop.in, with all that it depends on.
@@ -185,6 +197,7 @@ func (f *fixture) start(epoch order.Epoch) *session {
 
 func (f *fixture) recover(epoch order.Epoch) (*session, journal.Entry) {
 	deps := Dependencies{Catalog: f.catalog, Feeds: f.feeds, Rows: f.rows, Log: slog.New(slog.DiscardHandler)}
+	deps.Control = fakeControl{f.catalog}
 	s := newSession(New(deps, f.pipe))
 	s.epoch = epoch
 	s.progress.Subscription = &storagerpc.SubscriptionView{}

@@ -30,7 +30,7 @@ type page struct {
 	bytes  int
 	// closed is how far a window's clock may run once they are used up.
 	closed order.Stamp
-	// taken says that the Subscription has a Take which the journal must come to mention.
+	// taken says that it needs an Entry even without effects, as a Take does, which the journal must come to mention.
 	taken bool
 	// retried says that the inputs are rejects, and no part of a Take.
 	retried bool

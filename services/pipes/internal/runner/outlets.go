@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/catalog"
+	"github.com/whitewater-go/whitewater/internal/format/batch"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
@@ -32,15 +33,30 @@ func (s *session) outlets() [journal.Outlets]uuid.UUID {
 }
 
 // aim points the Checkpoint at the present outlets. A Feed that was another outlet under an earlier definition would
-// take that one's offsets for repeats, so an outlet that changes goes on above them all.
+// take that one's offsets for repeats, so an outlet that changes goes on above them all, and above what was redirected.
 func (s *session) aim() {
 	at := &s.checkpoint
+	unused := slices.Max(at.Written[:]) + batch.MaxRecords
 	for outlet, feed := range s.outlets() {
-		if feed != at.To[outlet] && s.pipe.Original != nil {
-			at.Written[outlet] = slices.Max(at.Written[:])
+		if feed != at.To[outlet] && s.pipe.Original != nil && at.Number > 0 {
+			at.Written[outlet] = unused
 		}
 		at.To[outlet] = feed
 	}
+}
+
+// redirect gives an outlet's present Feed the records that its former one could not take. Misses are dropped if the
+// definition has ceased to quarantine them.
+func (s *session) redirect(ctx context.Context, entry journal.Entry, outlet journal.Outlet, claimed claims) error {
+	var err error
+	feed := s.outlets()[outlet]
+	if outlet == journal.Rejects {
+		feed, err = s.rejectsFeed(ctx)
+	}
+	if err != nil || feed == uuid.Nil {
+		return err
+	}
+	return s.writeOutputs(ctx, feed, claimed, sendFrom(slices.Max(entry.Written[:]), entry.Outputs[outlet]))
 }
 
 // destination is the Feed that an Entry's records are meant for. An Entry of format 1 does not say.
@@ -60,22 +76,28 @@ func (s *session) makeRejectsFeed(ctx context.Context, entry *journal.Entry) err
 	if entry.Outputs[journal.Rejects].Len() == 0 || entry.To[journal.Rejects] != uuid.Nil {
 		return nil
 	}
-	return s.retry(ctx, "making its rejects Feed", func() error {
-		if row := s.row(); row.Rejects == uuid.Nil {
-			if err := s.Control.Execute(ctx, api.CreateRejects{Pipe: row.Name}); err != nil {
-				return err
-			}
-		}
-		for timeout := time.After(catalogLag); ; {
-			changed := s.Catalog.Changed()
-			if entry.To[journal.Rejects] = s.outlets()[journal.Rejects]; entry.To[journal.Rejects] != uuid.Nil {
-				return nil
-			}
-			select {
-			case <-changed:
-			case <-timeout:
-				return errors.New("the worker has yet to hear of it")
-			}
-		}
+	return s.retry(ctx, "making its rejects Feed", func() (err error) {
+		entry.To[journal.Rejects], err = s.rejectsFeed(ctx)
+		return err
 	})
+}
+
+// rejectsFeed has the Feed made, if there is none yet.
+func (s *session) rejectsFeed(ctx context.Context) (uuid.UUID, error) {
+	if row := s.row(); row.Rejects == uuid.Nil {
+		if err := s.Control.Execute(ctx, api.CreateRejects{Pipe: row.Name}); err != nil {
+			return uuid.Nil, err
+		}
+	}
+	for timeout := time.After(catalogLag); ; {
+		changed := s.Catalog.Changed()
+		if feed := s.outlets()[journal.Rejects]; feed != uuid.Nil {
+			return feed, nil
+		}
+		select {
+		case <-changed:
+		case <-timeout:
+			return uuid.Nil, errors.New("the worker has yet to hear of its rejects Feed")
+		}
+	}
 }

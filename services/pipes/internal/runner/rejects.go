@@ -69,7 +69,6 @@ func (s *session) endRetry() {
 	retry := &s.checkpoint.Retry
 	s.checkpoint.Counts.Retryable -= retry.Left
 	retry.Done, retry.Left = retry.Begun, 0
-	retry.After.Position = order.Later(retry.After.Position, order.EndOf(retry.Through))
 }
 
 func (s *session) readRejects(ctx context.Context, h feeds.Horizon) (p page, _ error) {

@@ -89,6 +89,8 @@ func (s *session) drive(ctx context.Context) error {
 	s.beginPage()
 	defer func() { s.pageMemory.Release() }()
 	p, err := s.unfinishedPage(ctx)
+	// Until an Entry names the new outlets, each successor would redirect the last one again.
+	p.taken = p.taken || s.pipe.Original != nil && s.checkpoint.To != s.outlets()
 	s.update(func(r *pipesrpc.PipeReport) { r.State = api.PipeRunning })
 	for err == nil {
 		if err := s.tracedWork(ctx, p); err != nil {

@@ -37,6 +37,12 @@ func (s *session) noteWritten(entry journal.Entry, report *pipesrpc.PipeReport) 
 	}
 }
 
+// hasSettled reports whether the Subscription has been told that an Entry's Take was written.
+func (s *session) hasSettled(entry journal.Entry) (settled bool) {
+	s.update(func(*pipesrpc.PipeReport) { settled = entry.Take < s.settlement.told })
+	return settled
+}
+
 // call makes one call on the Subscription, and tells it how far the Pipe has written.
 func (s *session) call(
 	ctx context.Context, op storagerpc.Op, call storagerpc.SubscriptionCall,

@@ -55,7 +55,7 @@ func rejectsFinding(p api.Pipe, c api.PipeCounts) api.Finding {
 	if c.RejectedResults > 0 {
 		finding.What += ", and " + count(c.RejectedResults, "result", "results")
 	}
-	if c.Rejected > c.Consumed/2 || c.RejectedResults > 0 {
+	if c.Rejected > c.Consumed/2 || c.RejectedResults > 0 && c.Retryable > 0 {
 		finding.Condition = api.Degraded
 	}
 	if c.Retryable > 0 {
