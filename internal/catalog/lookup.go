@@ -44,16 +44,3 @@ func typeOfField(f api.Field) api.ColumnType {
 	}
 	return ""
 }
-
-// EntriesFor gives, in order, the entries of a named key that a record's field refers to, once it is read as the key's
-// Target. A field that the key could not hold refers to an empty Span.
-func (r Rowset) EntriesFor(named uint8, field api.Value) (spans []scalar.Span) {
-	readings, err := r.Targets(named)[0].Read(field)
-	if err != nil {
-		return []scalar.Span{{From: []byte{0}, To: []byte{0}}}
-	}
-	for _, reading := range readings {
-		spans = append(spans, scalar.Equal(reading))
-	}
-	return spans
-}

@@ -243,6 +243,28 @@ func TestEnrichFindsRowsByTypedColumns(t *testing.T) {
 	require.Equal(t, `{"at":"2026-01-31T09:00:00+01:00"}`, payloads(d.read("@.bad")))
 }
 
+func TestEnrichReadsAFieldAsTheTypeOfTheKeyThatItLooksUp(t *testing.T) {
+	t.Parallel()
+	d := oneRange(t).newDomain(t, `CREATE FEED @.people;
+		DEFINE STATESTORE @.rows FROM FEED @.people KEYS id = JSON id, own = KEY, n = JSON text AS NUMBER;
+		CREATE PIPE @.totals FROM FEED @.people BY id = JSON id COMPUTE n = COUNT`)
+	d.put(t, d.name("@.people"), content("7", `{"id":7,"text":"7.0"}`))
+	d.catchUp("@.totals")
+	d.send("7", `{"n":7.0,"text":"7"}`)
+	d.send("\xff", `{"n":7.5,"text":"seven"}`)
+	lookups := []string{
+		"@.rows BY JSON n", "@.rows NAMED id BY KEY", "@.rows NAMED own BY JSON n", "@.rows NAMED n BY JSON text",
+		"@.totals BY JSON n", "@.totals BY KEY",
+	}
+	for i, lookup := range lookups {
+		d.run(fmt.Sprintf("CREATE PIPE @.p%d FROM FEED @.in TO FEED @.out ENRICH STATESTORE %s MISS DROP", i, lookup))
+	}
+	for i, lookup := range lookups {
+		want := api.PipeCounts{Consumed: 2, Used: 1, Written: 1, Missed: 1}
+		require.Equal(t, want, d.catchUp(fmt.Sprint("@.p", i)), lookup)
+	}
+}
+
 func TestEnrichWaitsForAStoreThatIsStillBuilding(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it builds a large store")

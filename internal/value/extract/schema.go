@@ -100,7 +100,7 @@ func (s *Schema) Cast(column string, field api.Value) api.Value {
 	i := s.Index(column)
 	text := scalar.Spelling(field)
 	switch {
-	case field.Kind == api.ValueNull:
+	case field.Kind == api.ValueNull || s.Columns[i].Type == api.ColumnAny:
 		return field
 	case s.Columns[i].Type == api.ColumnBytes:
 		return api.BytesValue([]byte(text))

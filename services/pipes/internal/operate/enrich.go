@@ -50,7 +50,7 @@ func newEnrich(op api.Operation, rules expr.Rules, next Stage) *enrich {
 	return &enrich{op: op, rules: rules, next: next, readsRow: readsRow, metadata: map[string][]byte{}}
 }
 
-// Lookup asks for the row that has a value: as a named key's tuple, or else as its key, in Data.
+// Lookup asks for the row that has a value, as its key or under a named key.
 type Lookup struct {
 	Value api.Value
 
@@ -67,13 +67,12 @@ func (e *enrich) plan(inputs []Input, zone *time.Location) []Lookup {
 	bytes := 0
 	for _, in := range inputs[:min(len(inputs), maxStepItems)] {
 		record := extract.Record{Content: in.content(), Zone: zone}
-		field, err := record.Value(*e.op.Key)
-		value, possible := e.lookupValue(field)
+		value, err := record.Value(*e.op.Key)
 		place, known := places[value]
 		switch {
 		case err != nil:
 			place = badLookup
-		case !possible:
+		case !e.canFind(value):
 			place = noLookup
 		case known:
 		case len(e.lookups) == maxLookups || bytes >= maxLookupBytes:
@@ -89,17 +88,10 @@ func (e *enrich) plan(inputs []Input, zone *time.Location) []Lookup {
 	return e.lookups
 }
 
-// lookupValue turns a field into what is looked up, and reports whether any row could have that.
-func (e *enrich) lookupValue(v api.Value) (value api.Value, possible bool) {
-	switch {
-	case v.Kind == api.ValueNull || len(v.Data) > api.MaxRowKeyBytes:
-		return v, false
-	case e.op.Named != nil:
-		return v, true
-	case v.Kind == api.ValueBool || v.Kind == api.ValueInt:
-		v.Data = v.String()
-	}
-	return api.Value{Kind: api.ValueBytes, Data: v.Data}, v.Data != ""
+// canFind reports whether any row could have a value.
+func (e *enrich) canFind(v api.Value) bool {
+	isEmpty := v.Data == "" && (v.Kind == api.ValueText || v.Kind == api.ValueBytes)
+	return v.Kind != api.ValueNull && len(v.Data) <= api.MaxRowKeyBytes && (!isEmpty || e.op.Named != nil)
 }
 
 var yes, no = []byte("true"), []byte("false")

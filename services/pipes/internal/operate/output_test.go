@@ -56,7 +56,7 @@ func TestATombstonePassesWhateverTheClausesSay(t *testing.T) {
 }
 
 func TestATombstoneShowsNoMoreThanSelectWould(t *testing.T) {
-	inputs := []Input{tombstoneOf(`{"id":1,"card":"secret"}`), tombstoneOf(`{"card":"secret"}`)}
+	inputs := []Input{tombstoneOf(`{"id":1,"card":"secret"}`), tombstoneOf("secret")}
 	entry := apply(t, chainOf(t, `SELECT '{"id": payload.id}'`), Setting{}, inputs...)
 	require.Equal(t, []string{`k={"id":1} deletes`, "k= deletes"}, outputsOf(entry))
 }

@@ -84,7 +84,7 @@ func TestARetryTakesNoRecordThatAnotherWrote(t *testing.T) {
 }
 
 func TestAReasonQuotesNoRowOfAStore(t *testing.T) {
-	chain, inputs := chainOf(t, `ENRICH STATESTORE a.s BY KEY SELECT 'payload[row.card]'`), inputsOf("{}")
+	chain, inputs := chainOf(t, `ENRICH STATESTORE a.s BY KEY SELECT 'number(row.card)'`), inputsOf("{}")
 	chain.Plan(inputs)[0] = Lookup{Answered: true, Found: true, Payload: []byte(`{"card":"secret"}`)}
 	entry := apply(t, chain, Setting{}, inputs...)
 	require.Contains(t, entry.Counts.LastSkip, "SELECT failed")

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/quota"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/operate"
 )
@@ -67,25 +69,60 @@ func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) erro
 	return nil
 }
 
-// lookupQuery asks for rows by key or, if the operation names one, for the first row under a named key.
+// lookupQuery asks for rows by key or, if the operation names one, for the first row under a named key. Each value
+// is read as the type of that key.
 func lookupQuery(
 	store catalog.Rowset, op api.Operation, lookups []operate.Lookup, strict bool,
 ) (indexrpc.RowQuery, error) {
 	call := indexrpc.RowCall{Strict: strict, Wait: api.MaxStrictMillis * time.Millisecond}
 	query := indexrpc.RowQuery{Call: call}
-	if op.Named == nil {
-		for _, l := range lookups {
-			query.Keys = append(query.Keys, store.KeyFor(l.Value))
+	switch {
+	case op.Named != nil:
+		named, err := store.NamedKey(*op.Named)
+		if err != nil {
+			return query, err
 		}
-		return query, nil
-	}
-	named, err := store.NamedKey(*op.Named)
-	if err != nil {
-		return query, err
-	}
-	for _, l := range lookups {
-		selection := indexrpc.Selection{Named: &named, Only: store.EntriesFor(named, l.Value), Limit: 1}
-		query.Selections = append(query.Selections, selection)
+		target := store.Targets(named)[0]
+		entries := func(v api.Value) scalar.Span { return scalar.Equal(v) }
+		for _, l := range lookups {
+			query.Selections = append(query.Selections, firstOf(&named, readings(target, l.Value), entries))
+		}
+	case (*api.RowSchema)(store.Schema).KeyType(0) == api.ColumnAny:
+		row := func(v api.Value) scalar.Span {
+			key := store.KeyFor(v)
+			return scalar.Span{From: key, To: scalar.After(key).From}
+		}
+		for _, l := range lookups {
+			query.Selections = append(query.Selections, firstOf(nil, readings(scalar.Target{}, l.Value), row))
+		}
+	default:
+		for _, l := range lookups {
+			query.Keys = append(query.Keys, store.KeyFor(api.BytesValue([]byte(scalar.Spelling(l.Value)))))
+		}
 	}
 	return query, nil
+}
+
+// readings gives the values of a Target that a field stands for. One that the Target cannot hold is left as it is, and
+// finds no row.
+func readings(target scalar.Target, field api.Value) []api.Value {
+	if target.Type == "" && field.Kind == api.ValueBytes { // a key or metadata has no type either
+		values, _ := scalar.Target{Extracted: true}.Read(field) // there are none unless it is text
+		return append(values, field)
+	}
+	values, err := target.Read(field)
+	if err != nil {
+		return []api.Value{field}
+	}
+	return values
+}
+
+// firstOf selects the first row that has any of the values.
+func firstOf(named *uint8, values []api.Value, spanOf func(api.Value) scalar.Span) indexrpc.Selection {
+	selection := indexrpc.Selection{Named: named, Limit: 1}
+	for _, v := range values {
+		selection.Only = append(selection.Only, spanOf(v))
+	}
+	slices.SortFunc(selection.Only, func(a, b scalar.Span) int { return bytes.Compare(a.From, b.From) })
+	return selection
 }
