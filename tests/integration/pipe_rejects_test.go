@@ -12,10 +12,10 @@ import (
 
 func TestRejectsAreListedAndRetriedThroughAMendedDefinition(t *testing.T) {
 	t.Parallel()
-	d := manyRanges(t).newDomain(t, "CREATE PIPE @.p FROM FEED @.in TO FEED @.out SELECT 'payload.n'")
+	d := manyRanges(t).newDomain(t, "CREATE PIPE @.p FROM FEED @.in TO FEED @.out SELECT 'int(payload.n)'")
 	name := d.name("@.p")
 	require.Empty(t, d.wwctl(t, "", "pipe", "rejects", name).ok(t))
-	d.send("k", `{"n":1}`, `{"m":2}`)
+	d.send("k", `{"n":1}`, `{"n":"?","m":2}`)
 	// This one has no room for its reason.
 	marked := api.Content{Key: []byte("l"), Payload: []byte("\x1bjunk")}
 	marked.Metadata = map[string][]byte{api.RejectReason: []byte("its own")}
@@ -23,7 +23,7 @@ func TestRejectsAreListedAndRetriedThroughAMendedDefinition(t *testing.T) {
 	d.catchUp("@.p")
 	require.Regexp(t, name+` +forward +running +0 +3 +1 +0 +0 +2 `, d.wwctl(t, "", "pipe", "list").ok(t))
 	listed := d.wwctl(t, "", "pipe", "rejects", name).ok(t)
-	require.Contains(t, listed, `{"m":2}`+"\n  unreadable at "+string(d.read("@.in")[1].Cursor)+": SELECT failed")
+	require.Contains(t, listed, `"m":2}`+"\n  unreadable at "+string(d.read("@.in")[1].Cursor)+": SELECT failed")
 	require.NotContains(t, listed, "\x1b")
 
 	mended := client.FromFeed(d.name("@.in")).OrReplace().Select("payload.m").Forward(d.name("@.out"))

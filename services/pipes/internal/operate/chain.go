@@ -60,6 +60,8 @@ type Chain struct {
 	rules  expr.Rules
 	zone   *time.Location
 	record Record
+	// copies says that most records give an output of about their own size.
+	copies bool
 }
 
 // NewChain builds the stages of an Operation that has its defaults, from the last to the first.
@@ -90,6 +92,7 @@ func newChain(d totals.Definition) (*Chain, error) {
 			return nil, err
 		}
 	}
+	c.copies = !c.totals && len(op.Expressions()) == 0
 	c.prepend(c.lastStage(d.View))
 	c.follower, _ = c.first.(follower)
 	if c.totals && (op.Select != "" || op.Each != "") {
@@ -155,6 +158,9 @@ func (c *Chain) Plan(inputs []Input) []Lookup {
 // Apply takes Inputs until the Step is full. If it takes them all, it lets time pass up to
 // closed, at or before which no other record may follow.
 func (c *Chain) Apply(s *Step, inputs []Input, closed order.Stamp) {
+	if c.copies {
+		s.expect(inputs)
+	}
 	for _, in := range inputs {
 		if !c.take(s, in) {
 			break

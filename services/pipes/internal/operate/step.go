@@ -62,6 +62,15 @@ func (s *Step) counts() *api.PipeCounts { return &s.entry.Counts }
 
 func (s *Step) full() bool { return s.bytes >= maxStepBytes || s.items >= maxStepItems }
 
+// expect makes room for an output like each of the Inputs, which saves copying the batch as it grows.
+func (s *Step) expect(inputs []Input) {
+	bytes := 0
+	for _, in := range inputs {
+		bytes += len(in.Body(in.At))
+	}
+	s.outputs[journal.Output].Grow(min(bytes+bytes/2, maxStepBytes))
+}
+
 // charge counts one output or piece of state against the Step's limits.
 func (s *Step) charge(bytes int) {
 	s.bytes += bytes

@@ -69,8 +69,9 @@ func (f *fixture) retryAll(epoch order.Epoch) api.PipeCounts {
 
 func TestARetryTakesEachRejectOnceThoughEverySessionDies(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := newFixture(t, forward+" SELECT 'payload.n'")
-		require.NoError(t, f.open(1).work(t.Context(), f.pageOf(`{"m":1}`, `{"n":2}`, "junk", `{"m":3}`)))
+		f := newFixture(t, forward+" SELECT 'number(payload.n)'")
+		const first, third = `{"n":"?","m":1}`, `{"n":"?","m":3}`
+		require.NoError(t, f.open(1).work(t.Context(), f.pageOf(first, `{"n":2}`, "junk", third)))
 		f.run("CREATE OR REPLACE PIPE shop.pipe FROM FEED shop.in TO FEED shop.out SELECT 'payload.m';" +
 			"RETRY PIPE shop.pipe")
 
@@ -78,7 +79,7 @@ func TestARetryTakesEachRejectOnceThoughEverySessionDies(t *testing.T) {
 			Consumed: 4, Used: 3, Written: 3, Rejected: 1, Unreadable: 1, Retryable: 1, Retried: 3,
 		}, f.retryAll(2))
 		require.Equal(t, []string{"2", "1", "3"}, f.feeds.payloads(f.pipe.Output))
-		require.Equal(t, []string{`{"m":1}`, "junk", `{"m":3}`, "junk"}, f.feeds.payloads(f.feed("shop.pipe.rejects")))
+		require.Equal(t, []string{first, "junk", third, "junk"}, f.feeds.payloads(f.feed("shop.pipe.rejects")))
 
 		f.run("RETRY PIPE shop.pipe")
 		require.EqualValues(t, 4, f.retryAll(30).Retried, "the second takes only what the first has left")
@@ -88,21 +89,21 @@ func TestARetryTakesEachRejectOnceThoughEverySessionDies(t *testing.T) {
 
 func TestOnlyAForcedRetryTakesAStoreBackToAnOlderValue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := newFixture(t, "TO FEED shop.people SELECT 'payload.n'")
-		require.NoError(t, f.open(1).work(t.Context(), f.pageOf(`{"m":1}`, `{"n":2}`)))
+		f := newFixture(t, "TO FEED shop.people SELECT 'number(payload.n)'")
+		require.NoError(t, f.open(1).work(t.Context(), f.pageOf("older", `{"n":2}`)))
 		f.run("CREATE OR REPLACE PIPE shop.pipe FROM FEED shop.in TO FEED shop.people; RETRY PIPE shop.pipe")
 		require.EqualValues(t, 1, f.retryAll(2).Refused)
 		require.Equal(t, []string{"2"}, f.feeds.payloads(f.pipe.Output))
 
 		f.run("RETRY PIPE shop.pipe FORCE")
 		require.Zero(t, f.retryAll(30).Rejected)
-		require.Equal(t, []string{"2", `{"m":1}`}, f.feeds.payloads(f.pipe.Output))
+		require.Equal(t, []string{"2", "older"}, f.feeds.payloads(f.pipe.Output))
 	})
 }
 
 func TestRejectsThatHaveExpiredStayCountedButAreNoLongerRetryable(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		f := newFixture(t, forward+" SELECT 'payload.n'")
+		f := newFixture(t, forward+" SELECT 'number(payload.n)'")
 		require.NoError(t, f.open(1).work(t.Context(), f.pageOf("gone", "kept")))
 		f.feeds.expired[f.feed("shop.pipe.rejects")] = 1
 		f.run("CREATE OR REPLACE PIPE shop.pipe FROM FEED shop.in TO FEED shop.out; RETRY PIPE shop.pipe")
