@@ -3,6 +3,8 @@ package diagnose
 import (
 	"fmt"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -46,8 +48,8 @@ func pipeFindings(f Facts) (found []api.Finding) {
 func rejectsFinding(p api.Pipe, c api.PipeCounts) api.Finding {
 	finding := api.Finding{
 		Code: api.FoundPipeSkipping, Condition: api.Healthy,
-		What: fmt.Sprintf("Pipe %s has rejected %d of %s",
-			p.Name, c.Rejected, count(c.Consumed, "record", "records")),
+		What: fmt.Sprintf("Pipe %s has rejected %s of %s",
+			p.Name, humanize.Comma(int64(c.Rejected)), count(c.Consumed, "record", "records")),
 		Why:    sentence("they were late, could not be read, or were refused. The latest: " + c.LastSkip),
 		Doing:  "It goes on. None of them is left in a rejects Feed.",
 		Remedy: "Write them to the source again, or compute its history with a new Pipe.",
@@ -59,7 +61,8 @@ func rejectsFinding(p api.Pipe, c api.PipeCounts) api.Finding {
 		finding.Condition = api.Degraded
 	}
 	if c.Retryable > 0 {
-		finding.Doing = fmt.Sprintf("It goes on, and keeps %d in Feed %s.", c.Retryable, p.RejectsFeed)
+		finding.Doing = fmt.Sprintf("It goes on, and keeps %s in Feed %s.",
+			count(c.Retryable, "reject", "rejects"), p.RejectsFeed)
 		finding.Remedy = fmt.Sprintf("See why with `wwctl pipe rejects %s`. Mend the cause, "+
 			"perhaps with CREATE OR REPLACE PIPE, and run `wwctl pipe retry %[1]s`.", p.Name)
 	}
