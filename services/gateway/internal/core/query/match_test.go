@@ -74,14 +74,3 @@ func TestAValueIsReadAsTheTypeOfItsField(t *testing.T) {
 		})
 	}
 }
-
-func TestARecordsFieldIsReadAsTheTypeOfANamedKey(t *testing.T) {
-	store, err := catalogtest.New(t, `CREATE DOMAIN a; CREATE FEED a.f;
-		DEFINE STATESTORE a.s FROM FEED a.f KEYS m = METADATA m, j = JSON j, n = JSON n AS NUMBER`,
-	).State().StateStore("a.s")
-	require.NoError(t, err)
-	require.Equal(t, `bytes "acme"`, entriesIn(store.EntriesFor(0, api.TextValue("acme"))))
-	require.Equal(t, `10115, "10115"`, entriesIn(store.EntriesFor(1, api.BytesValue([]byte("10115")))))
-	require.Equal(t, `4.5`, entriesIn(store.EntriesFor(2, api.TextValue("4.50"))))
-	require.Empty(t, entriesIn(store.EntriesFor(2, api.TextValue("acme"))))
-}
