@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -69,10 +70,18 @@ func MissingStore(name string) *api.Error {
 	return err
 }
 
+// unknownToRelease1 reports whether Release 1 refused a column, which it did only after logging the command.
+func unknownToRelease1(c api.Column) bool {
+	return strings.Contains(c.Name, "-") || c.Type == api.ColumnAny
+}
+
 func (s *State) defineStore(p Proposal, c api.DefineStateStore) (Effect, error) {
 	const statement = "DEFINE STATE STORE"
 	if holder, ok := s.StateStores.Named(c.Name); ok {
 		return stateStores.taken(*s, statement, holder, c.IfNotExists)
+	}
+	if p.fromRelease1() && c.Schema != nil && slices.ContainsFunc(c.Schema.Columns, unknownToRelease1) {
+		return Effect{}, api.Errorf(api.InvalidRequest, "a column's name or type is not valid")
 	}
 	domain, err := s.owningDomain(c.Name)
 	if err != nil {

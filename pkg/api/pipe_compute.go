@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -88,8 +87,6 @@ func (a Aggregate) columnType() ColumnType {
 
 func (a Aggregate) numeric() bool { return a.Kind == Sum || a.Kind == Average || a.Kind == Percentile }
 
-var computedNamePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
-
 func (o Operation) checkCompute() error {
 	c := o.Compute
 	switch {
@@ -122,9 +119,8 @@ func (o Operation) checkCompute() error {
 
 func checkComputedNames(columns []Column) error {
 	for i, column := range columns {
-		if !computedNamePattern.MatchString(column.Name) {
-			return Disallow("%.80q cannot name a column", column.Name).
-				WithRemedy("use up to 64 letters, digits and underscores, beginning with no digit")
+		if err := CheckColumnName(column.Name); err != nil {
+			return err
 		}
 		if slices.ContainsFunc(columns[:i], func(other Column) bool { return other.Name == column.Name }) {
 			return Disallow("the table would have two columns named %s", column.Name).

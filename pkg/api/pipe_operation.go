@@ -202,9 +202,8 @@ func (e Enrichment) check() error {
 		return Disallow("%.32q is not a freshness", e.Freshness).WithRemedy("use latest or strict")
 	case !slices.Contains([]MissPolicy{MissForward, MissDrop, MissQuarantine}, e.OnMiss):
 		return Disallow("%.32q is not a policy for a miss", e.OnMiss).WithRemedy("use forward, drop or quarantine")
-	case e.Named != nil && !namedKeyPattern.MatchString(*e.Named):
-		return Disallow("%.80q cannot be a named key", *e.Named).
-			WithRemedy("use up to 64 lower-case letters, digits and underscores, a letter first")
+	case e.Named != nil:
+		return checkKeyName(*e.Named)
 	}
 	return nil
 }

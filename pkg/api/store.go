@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"time"
 
@@ -121,8 +120,6 @@ type RebuildStateStore struct {
 // Tag implements Command.
 func (DefineStateStore) Tag() string { return "define_state_store" }
 
-var namedKeyPattern = regexp.MustCompile(`^[a-z][a-z0-9_]{0,63}$`)
-
 // Validate implements Command. The schema is checked by the catalog.
 func (c DefineStateStore) Validate() error {
 	sourced := c.Source.Kind == SourceFeed
@@ -150,10 +147,10 @@ func (c DefineStateStore) Validate() error {
 }
 
 func (k NamedKey) check(sourced bool) error {
+	if err := checkKeyName(k.Name); err != nil {
+		return err
+	}
 	switch {
-	case !namedKeyPattern.MatchString(k.Name):
-		return Disallow("%.80q cannot name a key", k.Name).
-			WithRemedy("use up to 64 lowercase letters, digits and underscores, beginning with a letter")
 	case sourced && k.Extractor == nil:
 		return Disallow("the named key %s has no extractor", k.Name).
 			WithRemedy("say which field of a record fills it, as in %[1]s = JSON %[1]s", k.Name)

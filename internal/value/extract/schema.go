@@ -2,7 +2,6 @@ package extract
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,8 +15,6 @@ import (
 // Schema judges and cuts the payloads of a StateStore that has typed columns.
 type Schema api.RowSchema
 
-var columnName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`)
-
 // Check refuses a Schema that no store can have.
 func (s *Schema) Check() error {
 	invalid := func(format string, args ...any) *api.Error {
@@ -27,11 +24,11 @@ func (s *Schema) Check() error {
 		return invalid("the schema has %d columns", len(s.Columns)).WithRemedy("give it from 1 to %d", api.MaxColumns)
 	}
 	for i, column := range s.Columns {
+		if err := api.CheckColumnName(column.Name); err != nil {
+			return err
+		}
 		_, known := columnTypes[column.Type]
 		switch {
-		case !columnName.MatchString(column.Name):
-			return invalid("%.80q cannot name a column", column.Name).
-				WithRemedy("use up to 64 letters, digits and underscores, beginning with no digit")
 		case s.Index(column.Name) != i:
 			return invalid("the column %s is declared twice", column.Name).WithRemedy("give each its own name")
 		case !known:
