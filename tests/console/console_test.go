@@ -69,6 +69,7 @@ func TestTheConsole(t *testing.T) {
 		{"consumers are watched, sought and released", consumers},
 		{"stores and Indexes are queried", queries},
 		{"Pipes are drawn, paused and diagnosed", pipes},
+		{"a Pipe's totals and rejects are shown", totals},
 		{"the prompt asks before it destroys", prompt},
 		{"a scoped key sees its own", scopedKey},
 	} {
@@ -313,6 +314,10 @@ func queries(t *testing.T, tc testCluster, u user) {
 	u.fill("To", "9223372036854775807")
 	u.press(kb.Enter)
 	u.see("line-b", "!line-a")
+	u.fill("Next field from", "")
+	u.fill("To", "9007199254740992.5")
+	u.press(kb.Enter)
+	u.see("line-a", "!line-b")
 
 	u.visit("stores?name=db.table")
 	u.see("9007199254740992 oslo 19.90", "9007199254740993 oslo 5")
@@ -367,6 +372,9 @@ func prompt(t *testing.T, tc testCluster, u user) {
 	run("SHOW FEDS")
 	u.see("WCL syntax error: line 1, column 6")
 
+	run("CREATE OR REPLACE PIPE typed.copy FROM FEED typed.one TO FEED typed.two")
+	u.see("may not be undone")
+	u.click("Cancel")
 	run("/* SHOW */ -- a; SHOW\ndrop FEED typed.one")
 	u.see("Run 1 statement that may not be undone?", "drop FEED typed.one")
 	u.press(kb.Enter) // which is Cancel

@@ -34,7 +34,9 @@ const shop = `CREATE DOMAIN shop;
 	CREATE PIPE shop.join FROM FEED shop.large TO FEED shop.rich
 		ENRICH STATESTORE shop.customers BY JSON customer MISS QUARANTINE shop.unknown;
 	CREATE PIPE shop.revenue FROM FEED shop.orders
-		WINDOW 10s WATERMARK 1s BY JSON city SUM JSON total EMIT TO FEED shop.totals`
+		WINDOW 10s WATERMARK 1s BY JSON city SUM JSON total EMIT TO FEED shop.totals;
+	CREATE PIPE shop.cities FROM FEED shop.orders WINDOW 2s ZONE 'Europe/Oslo'
+		BY city = JSON city COMPUTE orders = COUNT, revenue = SUM JSON total, mean = AVG JSON total`
 
 // generateOrders writes to a Feed in waves, until ctx ends.
 func (tc testCluster) generateOrders(ctx context.Context, feed string, peak float64) error {
@@ -65,6 +67,7 @@ func TestScreenshots(t *testing.T) {
 	u := startBrowser(t).as(t)
 	tc := testCluster{wwtest.Start(t, shop)}
 	tc.put(t, "shop.orders", "order-0", `{"id":0,"customer":1,"city":"oslo","total":0}`)
+	tc.put(t, "shop.orders", "order-00", `{"id":0,"customer":1,"city":"oslo","total":"n/a"}`)
 	cfg := client.ConsumerConfig{Subscription: "shop.billing"}
 	billing, err := tc.Client.NewConsumer(t.Context(), cfg, func(_ context.Context, r api.Record) error {
 		if string(r.Key) == "order-0" && len(r.Metadata) > 0 {
@@ -107,6 +110,8 @@ func TestScreenshots(t *testing.T) {
 		{"index", "indexes?name=shop.orders.bycity", "Page 1"},
 		{"pipes", "pipes", "lookup"},
 		{"pipe", "pipes?name=shop.join", "Definition"},
+		{"totals", "pipes?name=shop.cities", "over time"},
+		{"rejects", "pipes?name=shop.cities&tab=rejects", "unreadable"},
 		{"search", "feeds?name=shop.orders&tab=search", "Search this"},
 		{"records", "feeds?name=shop.orders", "customer"},
 	} {

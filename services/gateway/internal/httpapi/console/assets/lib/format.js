@@ -43,4 +43,4 @@ export const nanosOf = (text) => (text ? String(BigInt(Date.parse(`${text}Z`)) *
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** What a store, an Index or a Pipe takes from a record, as WCL writes it. */
-export const field = (f) => ({ key: 'KEY', metadata: `METADATA ${f.name}`, projection: `JSON ${f.field}` })[f.kind];
+export const field = (f) => ({ key: 'KEY', metadata: `METADATA ${f.name}`, projection: `JSON ${f.field}` })[f.kind] + (f.as ? ` AS ${f.as.toUpperCase()}` : '');

@@ -2,19 +2,18 @@
 
 import { encode } from './bytes.js';
 
-export const valueHint = "Whole numbers, true, false and null are taken as such. Put 'quotes' around one to mean text.";
+export const valueHint = "A value is read as its field's type. Put 'quotes' around one to mean only text, as for the word null.";
 
-/** A record's key and metadata are bytes. For anything else the text says what is meant, as in WCL. */
+/** A record's key and metadata are bytes, unless the field says otherwise. For anything else the text says what is meant, as in WCL. */
 export function valueOf(text, field) {
-  if (field && field.kind !== 'projection') return { kind: 'bytes', value_base64: encode(text) };
-  if (/^-?\d+$/.test(text)) return { kind: 'i64', value: BigInt(text) };
-  if (/^(true|false)$/i.test(text)) return { kind: 'bool', value: text.toLowerCase() === 'true' };
+  if (field && field.kind !== 'projection' && !field.as) return { kind: 'bytes', value_base64: encode(text) };
   if (/^null$/i.test(text)) return { kind: 'null' };
-  return { kind: 'text', value: text.replace(/^'(.*)'$/s, '$1') };
+  return /^'.*'$/s.test(text) ? { kind: 'text', value: text.slice(1, -1) } : { kind: 'untyped', value: text };
 }
 
 /** The JSON of a primary key's column. What does not fit its type is sent as text, for the store to refuse. */
 export function columnValue(text, column) {
+  if (column.type === 'any') return /^(null|'.*')$/is.test(text) ? valueOf(text).value ?? null : valueOf(text);
   if (column.type === 'integer' && /^-?\d+$/.test(text)) return BigInt(text);
   if (column.type === 'boolean' && /^(true|false)$/.test(text)) return text === 'true';
   return text;

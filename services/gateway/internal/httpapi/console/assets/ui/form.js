@@ -7,7 +7,8 @@ export const timeInput = (attributes = {}) => input({ type: 'datetime-local', st
 export const labelled = (label, control) => h('label.field', h('span', label), control);
 
 /** Options are pairs of a value and its title. */
-export const select = (options, attributes = {}) => h('select', attributes, options.map(([value, title]) => h('option', { value }, title)));
+export const select = (options, attributes = {}, chosen = null) =>
+  h('select', attributes, options.map(([value, title]) => h('option', { value, selected: value === chosen }, title)));
 
 export function form(selector, submit, ...children) {
   const onsubmit = (event) => {

@@ -5,12 +5,12 @@ import { poll } from '../lib/poll.js';
 import { failure, loading } from './notice.js';
 
 /**
- * Makes an element that shows draw(await load(signal)), and has a refresh() to do so again.
+ * Makes an element that shows draw(await load(signal)), and has a refresh() to do so again, and a redraw() that loads nothing.
  * With everyMillis it refreshes itself. If a load fails, what was last drawn stays, dimmed, under the reason.
  */
 export function live(signal, load, draw, everyMillis) {
   const [problem, content] = [h('div.problem'), h('div.stack', loading())];
-  let latest, drawn;
+  let latest, redraw;
   const refresh = async () => {
     latest?.abort();
     latest = new AbortController();
@@ -18,19 +18,19 @@ export function live(signal, load, draw, everyMillis) {
     try {
       const data = await load(own);
       own.throwIfAborted();
-      patch(content, draw(data));
+      redraw = () => patch(content, draw(data));
+      redraw();
       patch(problem);
-      drawn = true;
     } catch (error) {
       if (own.aborted) return;
       patch(problem, failure(error));
-      if (!drawn || !everyMillis) patch(content);
+      if (!redraw || !everyMillis) patch(content);
     }
     content.classList.toggle('stale', problem.hasChildNodes());
   };
   // Later, so that load and draw may use what the caller has yet to define.
   queueMicrotask(() => (everyMillis ? poll(signal, everyMillis, refresh) : refresh()));
-  return Object.assign(h('div.live', problem, content), { refresh });
+  return Object.assign(h('div.live', problem, content), { refresh, redraw: () => redraw() });
 }
 
 /** Loads something once, and then shows a view of it that may itself be live. */

@@ -24,8 +24,10 @@ function graphOf(pipes) {
     edge(source, self);
     if (pipe.output_feed) edge(self, node('feed', pipe.output_feed));
     if (pipe.quarantine_feed) edge(self, node('feed', pipe.quarantine_feed), 'misses');
-    if (pipe.operation.operation === 'enrich') edge(node('state_store', pipe.output_store), self, 'lookup');
-    else if (pipe.output_store) edge(self, node('state_store', pipe.output_store));
+    if (pipe.lookup_store) edge(node('state_store', pipe.lookup_store), self, 'lookup');
+    if (pipe.join_feed) edge(node('feed', pipe.join_feed), self, 'join');
+    if (pipe.operation.operation === 'window') edge(self, node('state_store', pipe.output_store));
+    if (pipe.rejects_feed) edge(self, node('feed', pipe.rejects_feed), 'rejects');
   }
   return { nodes: [...nodes.values()], edges };
 }

@@ -30,13 +30,13 @@ function explore({ name, fields }, signal) {
   const match = () => {
     const values = leading(inputs.map((i) => i.value)).map((text, i) => valueOf(text, fields[i]));
     const bound = (text) => (text ? { value: valueOf(text, fields[values.length]) } : null);
-    if (from.value || to.value) return { mode: 'range', leading: values, lower: bound(from.value), upper: bound(to.value) };
+    if (from.value || to.value) return { mode: from.value && to.value ? 'range' : 'open_range', leading: values, lower: bound(from.value), upper: bound(to.value) };
     return values.length === fields.length ? { mode: 'exact', values } : { mode: 'prefix', leading: values };
   };
   return [
     rowQuery(signal, {
       fields: [fields.map((f, i) => labelled(`${visible(field(f))} is`, inputs[i])), labelled('Next field from', from), labelled('To', to)],
-      hint: `Fill in fields from the left. A range needs both ends, and applies to the first that is empty. ${valueHint}`,
+      hint: `Fill in fields from the left. A range applies to the first that is empty. ${valueHint}`,
       prepare() {
         const query = { index: name, ...match() };
         return (after, limit, options) => post('/v1/indexes/query', { ...query, after: after ?? '', limit }, options);

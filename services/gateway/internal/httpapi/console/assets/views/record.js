@@ -33,10 +33,12 @@ export function clip(record) {
   };
 }
 
-export function openRecord(r) {
+/** about is further facts, to show first. */
+export function openRecord(r, about = []) {
   const whole = (part) => async () => (await lookUp(r.feed, r.cursor))[part] ?? '';
   drawer('Record',
     facts([
+      ...about,
       ['Event time', `${time(r.eventTime, 9)} UTC`],
       ['Ingest time', `${time(r.ingestTime, 9)} UTC`],
       ['Cursor', h('code', r.cursor)],

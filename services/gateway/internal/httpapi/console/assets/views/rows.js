@@ -9,7 +9,7 @@ import { content, preview, shownBytes } from '../ui/content.js';
 import { drawer } from '../ui/dialog.js';
 import { form, submitButton } from '../ui/form.js';
 import { live } from '../ui/live.js';
-import { badge, empty } from '../ui/notice.js';
+import { badge, empty, failure } from '../ui/notice.js';
 import { card } from '../ui/page.js';
 import { pager } from '../ui/pager.js';
 import { table } from '../ui/table.js';
@@ -45,7 +45,7 @@ function rowTable(rows, schema) {
 
 /**
  * A form of fields, and the rows that it finds. On each submission prepare() reads the fields, and gives
- * ask(after, limit, options), which answers { rows, next, behind, served_by }. What it throws is shown in place of the rows.
+ * ask(after, limit, options), which answers { rows, next, behind, served_by, warnings }. What it throws is shown in place of the rows.
  */
 export function rowQuery(signal, { fields, hint, schema, prepare }) {
   const asking = () => {
@@ -58,6 +58,7 @@ export function rowQuery(signal, { fields, hint, schema, prepare }) {
   let ask = asking();
   const pages = pager(() => found.refresh());
   const found = live(signal, (own) => fitting(pageRows, own, (limit, options) => ask(pages.after(), limit, options)), (page) => card('Rows', [
+    page.warnings?.map(({ message }) => failure({ message })),
     page.rows.length > 0 ? rowTable(page.rows, schema) : empty('search', 'No rows', 'Nothing matches, or nothing has been written yet.'),
     pages.controls(page.next),
   ], page.behind && badge('warn', 'behind its Feed'), h('span.faint', `from ${page.served_by}`)));
