@@ -32,6 +32,8 @@ type IndexReport struct {
 	Built *BuildEnd    `json:"built,omitempty"`
 	// Abandon ends a rebuild that would lose rows, unless it has since been forced.
 	Abandon *BuildEnd `json:"abandon,omitempty"`
+	// Alter gives a store's alteration its time, or its outcome.
+	Alter *AlterationReport `json:"alter,omitempty"`
 }
 
 // IndexRegistration is an index node saying where it is.
@@ -92,6 +94,8 @@ func ApplyIndexReport(s State, report IndexReport) State {
 		s.pinBuild(*report.Start)
 	case report.Abandon != nil:
 		s.abandonBuild(*report.Abandon)
+	case report.Alter != nil:
+		s.advanceAlteration(*report.Alter)
 	case report.Built != nil:
 		s.activateBuild(*report.Built)
 	}

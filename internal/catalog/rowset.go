@@ -32,6 +32,8 @@ type Rowset struct {
 	Building Build `json:"building,omitzero"`
 	// Tokens are those of the latest rebuilds.
 	Tokens []uuid.UUID `json:"tokens,omitempty"`
+	// Alteration is a store's latest. The Shape follows once the rows have.
+	Alteration Alteration `json:"alteration,omitzero"`
 
 	Ownership
 	Provenance
@@ -51,6 +53,10 @@ type Build struct {
 	// through MissingThrough.
 	Missing order.Stamp `json:"missing,omitempty"`
 	Whole   bool        `json:"whole,omitempty"`
+	// Shape, if set, is the one that it began with, after the alteration with the number Revision. Read it through
+	// FirstShape.
+	Shape    *mutation.Shape `json:"shape,omitempty"`
+	Revision uint64          `json:"revision,omitempty"`
 	// Cursor is where it became active, unless its Feed was empty.
 	Cursor api.Cursor `json:"cursor,omitempty"`
 }
@@ -171,7 +177,12 @@ func (s *State) rebuild(r Rowset, force bool) (Rowset, error) {
 		return r, api.Errorf(api.SourceLost, "%s cannot be rebuilt, because its Feed has been dropped", r.Name).
 			WithRemedy("leave it as it is, or drop it")
 	}
-	r.Building.Number = cmp.Or(r.Building.Number, r.Active.Number+1)
+	if r.Building.Number == 0 {
+		r.Building = Build{Number: r.Active.Number + 1, Revision: r.Alteration.Settled()}
+		if r.Alteration.Pending {
+			r.Building.Shape = new(r.Shape)
+		}
+	}
 	r.Building.Forced = r.Building.Forced || force
 	s.putRowset(r)
 	return r, nil

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ const maxTokens = 32
 var storeLabel = label{api.KindStateStore, api.ListStateStores, "StateStore", "StateStores"}
 
 var stateStores = rowsetResource(storeLabel, func(s *State) *Table[Rowset] { return &s.StateStores },
-	Rowset.storeView, func(view *api.StateStore) *api.Tenure { return &view.Tenure })
+	Rowset.StoreView, func(view *api.StateStore) *api.Tenure { return &view.Tenure })
 
 var storeOperations = []operation{
 	change(func(a Access, c api.DefineStateStore) error {
@@ -33,15 +34,22 @@ var storeOperations = []operation{
 		}
 		return a.On(api.Write, api.KindStateStore, c.Name)
 	}, (*State).rebuildStore),
+	// A refusal shows rows.
+	change(func(a Access, c api.AlterStateStore) error {
+		return cmp.Or(a.InDomain(api.Manage, api.KindStateStore, c.Name), a.On(api.Read, api.KindStateStore, c.Name))
+	}, (*State).alterStore),
 	gatewayCommand(adminOnly[api.RecoverStateStore]),
 }
 
-func (r Rowset) storeView() api.StateStore {
+// StoreView is a StateStore as callers see it.
+func (r Rowset) StoreView() api.StateStore {
 	view := api.StateStore{
 		ID: r.ID, Name: r.Name, DomainID: r.Parent, Source: api.StoreSource{Kind: api.SourceManual}, Stage: "declared",
-		NamedKeys:      append([]api.NamedKey{}, r.Keys...),
+		NamedKeys:      r.LiveKeys(),
 		Schema:         (*api.RowSchema)(r.Schema),
 		ChangelogBytes: r.ChangelogBytes,
+		Expire:         r.Expire,
+		Alteration:     r.Alteration.view(),
 		CreatedAt:      r.CreatedAt,
 		Warnings:       r.Serving(false).Warnings(),
 	}
@@ -89,9 +97,10 @@ func (s *State) defineStore(p Proposal, c api.DefineStateStore) (Effect, error) 
 	}
 	store := Rowset{
 		Meta: p.newRow(c.Name, domain.ID), Manual: c.Source.Kind == api.SourceManual,
-		Shape: mutation.Shape{Keys: c.NamedKeys, Schema: (*extract.Schema)(c.Schema)}, ChangelogBytes: c.ChangelogBytes,
+		Shape:          mutation.Shape{Keys: c.NamedKeys, Schema: (*extract.Schema)(c.Schema), Expire: c.Expire},
+		ChangelogBytes: c.ChangelogBytes,
 	}
-	if err := store.checkSchema(); err != nil {
+	if err := store.checkSchema(p); err != nil {
 		return Effect{}, err
 	}
 	if store.Manual {
@@ -109,21 +118,18 @@ func (s *State) defineStore(p Proposal, c api.DefineStateStore) (Effect, error) 
 		return Effect{}, err
 	}
 	s.putRowset(s.withHolders(store))
-	view := store.storeView()
+	view := store.StoreView()
 	return done(statement, view, "defined StateStore %s%s", c.Name, InMessage(view.Warnings))
 }
 
-func (r Rowset) checkSchema() error {
+func (r Rowset) checkSchema(p Proposal) error {
 	if r.Schema == nil {
 		return nil
 	}
 	for _, key := range r.Keys {
 		at := r.Schema.Index(key.Name)
-		if r.Manual && at >= 0 && r.Schema.Columns[at].Type == api.ColumnDecimal {
-			const cause = "the named key %s would follow a decimal column, and typed values have no decimals"
-			const remedy = "give the key another name and put its values yourself, " +
-				"or keep the amount in an integer column"
-			return api.Disallow(cause, key.Name).WithRemedy(remedy)
+		if p.fromRelease1() && r.Manual && at >= 0 && r.Schema.Columns[at].Type == api.ColumnDecimal {
+			return api.Disallow("the named key %s would follow a decimal column", key.Name)
 		}
 	}
 	return r.Schema.Check()
@@ -145,5 +151,5 @@ func (s *State) rebuildStore(_ Proposal, c api.RebuildStateStore) (Effect, error
 	if err != nil {
 		return Effect{}, err
 	}
-	return done("REBUILD STATE STORE", store.storeView(), "rebuilding StateStore %s", c.Name)
+	return done("REBUILD STATE STORE", store.StoreView(), "rebuilding StateStore %s", c.Name)
 }

@@ -164,17 +164,21 @@ func inspectCommands(g *globals, kind api.Kind, listing api.Listing, example str
 	inspect := newCommand("inspect NAME", "Show how each copy stands", "wwctl "+noun+" inspect "+name)
 	collisions := newCommand("collisions NAME", "List the keys whose latest record lost a unique claim",
 		"wwctl "+noun+" collisions "+name)
-	after := collisions.Flags().String("after", "", "the next of the page before")
+	unfit := newCommand("unfit NAME", "List the keys that have no row because of their latest record, and say why",
+		"wwctl "+noun+" unfit "+name)
 	askCopies := func(ctx context.Context, c *client.Client, name string) ([]api.CopyStatus, error) {
 		return c.Copies(ctx, kind, name)
 	}
-	askCollisions := func(ctx context.Context, c *client.Client, name string) (api.Collisions, error) {
-		return c.Collisions(ctx, api.InspectCollisions{Kind: kind, Name: name, After: api.PageToken(*after)})
+	commands := []*cobra.Command{resourceReportCommand(g, inspect, listing, askCopies)}
+	for _, cmd := range []*cobra.Command{collisions, unfit} {
+		after := cmd.Flags().String("after", "", "the next of the page before")
+		ask := func(ctx context.Context, c *client.Client, name string) (api.Collisions, error) {
+			request := api.InspectCollisions{Kind: kind, Name: name, Unfit: cmd == unfit, After: api.PageToken(*after)}
+			return c.Collisions(ctx, request)
+		}
+		commands = append(commands, resourceReportCommand(g, cmd, listing, ask))
 	}
-	return []*cobra.Command{
-		resourceReportCommand(g, inspect, listing, askCopies),
-		resourceReportCommand(g, collisions, listing, askCollisions),
-	}
+	return commands
 }
 
 func addForce(cmd *cobra.Command) *bool {

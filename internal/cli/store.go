@@ -23,7 +23,7 @@ func storeCommand(g *globals) *cobra.Command {
 		"wwctl store get shop.stock kayak")
 	members := append(inspectCommands(g, api.KindStateStore, api.ListStateStores, "store shop.latest"),
 		listCommand(g, newCommand("list", "List the StateStores", "wwctl store list"), (*client.Client).Stores),
-		putCommand(g), deleteCommand(g), loadCommand(g),
+		putCommand(g), patchCommand(g), addCommand(g), deleteCommand(g), loadCommand(g),
 		getCommand(g), findCommand(g), scanCommand(g), changesCommand(g),
 		clearStoreCommand(g), syncStoreCommand(g), recoverStoreCommand(g), rebuildStoreCommand(g))
 	return group(cmd, members...)
@@ -120,6 +120,8 @@ func getCommand(g *globals) *cobra.Command {
 			return cmp.Or[error](render.JSON(cmd.OutOrStdout(), row), program.Exit(1))
 		case g.json:
 			return render.JSON(cmd.OutOrStdout(), row)
+		case row.Unfit != nil:
+			return row.Unfit.Err()
 		case !row.Found:
 			return fmt.Errorf("%s has no row with the key %q", read.Store, s.args())
 		}

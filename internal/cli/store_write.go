@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/cli/render"
 	"github.com/whitewater-go/whitewater/internal/process/program"
+	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
@@ -50,6 +52,11 @@ func (g *globals) mutationCommand(cmd *cobra.Command, build func(storeSession) (
 			return render.JSON(cmd.OutOrStdout(), done)
 		}
 		cmd.PrintErrf("done at sequence %d\n", done.Sequence)
+		for _, sum := range done.Values {
+			if _, err := fmt.Fprintln(cmd.OutOrStdout(), scalar.Spelling(sum)); err != nil {
+				return err
+			}
+		}
 		return nil
 	})
 }
@@ -84,6 +91,34 @@ func putCommand(g *globals) *cobra.Command {
 			return op, fmt.Errorf("%s is over the limit of %d bytes for one row", *file, api.MaxRowBytes)
 		}
 		return op, err
+	})
+}
+
+func patchCommand(g *globals) *cobra.Command {
+	cmd := newCommand("patch NAME KEY...", "Change some members of a JSON row, and leave the rest",
+		`wwctl store patch shop.lines 1042 1 --payload '{"price":17.50,"note":null}'`)
+	patch := cmd.Flags().String("payload", "", "a JSON object of the members to change; null removes one")
+	named := cmd.Flags().StringArray("named", nil, "a named key's new value as name=value; the others stay")
+	cmd.MarkFlagsOneRequired("payload")
+	return g.mutationCommand(cmd, func(storeSession) (api.RowOp, error) {
+		entries, err := parseNamed(*named)
+		return api.RowOp{Kind: api.PatchRow, Payload: []byte(*patch), Named: entries}, err
+	})
+}
+
+func addCommand(g *globals) *cobra.Command {
+	cmd := newCommand("add NAME KEY...", "Add to a number in a row, exactly, and print the sum",
+		"wwctl store add shop.stock kayak --amount -1",
+		"wwctl store add shop.lines 1042 1 --field price --amount 0.10")
+	field := cmd.Flags().String("field", "", "the member that holds the number, unless the payload is one")
+	amount := cmd.Flags().String("amount", "", "the number to add; a row or a member that is missing begins at 0")
+	cmd.MarkFlagsOneRequired("amount")
+	return g.mutationCommand(cmd, func(storeSession) (api.RowOp, error) {
+		number, err := scalar.ParseNumber(*amount)
+		if err != nil {
+			return api.RowOp{}, fmt.Errorf("--amount: %w", err)
+		}
+		return api.RowOp{Kind: api.AddToRow, Field: *field, Amount: json.Number(number.String())}, nil
 	})
 }
 

@@ -24,9 +24,11 @@ func MutationBytes(m mutation.Mutation) (bytes int) {
 	return bytes
 }
 
-// NeedsRoom reports whether a mutation puts any row. One that only deletes is how a full Domain makes room.
+// NeedsRoom reports whether a mutation writes any row. One that only deletes is how a full Domain makes room.
 func NeedsRoom(m mutation.Mutation) bool {
-	return slices.ContainsFunc(m.Ops, func(op mutation.Op) bool { return op.Kind == mutation.Put })
+	return slices.ContainsFunc(m.Ops, func(op mutation.Op) bool {
+		return op.Kind != mutation.Delete && op.Kind != mutation.Clear
+	})
 }
 
 // AnswerBytes is what the rows of an answer count for against a rate.

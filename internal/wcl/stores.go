@@ -3,6 +3,7 @@ package wcl
 import (
 	"math"
 	"strings"
+	"time"
 
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -13,12 +14,15 @@ const (
 	fieldSyntax = "(KEY | METADATA name | JSON path) [AS NUMBER | TEXT | TIMESTAMP]"
 	storeSyntax = "[IF NOT EXISTS] name [FROM FEED feed] " +
 		"[COLUMNS column type [NOT NULL], ... [PRIMARY KEY column, ...]] " +
-		"[KEYS key [= " + fieldSyntax + "] [UNIQUE], ...] [CHANGELOG BYTES n]"
+		"[KEYS key [= " + fieldSyntax + "] [UNIQUE], ...] [EXPIRE duration] [CHANGELOG BYTES n]"
+	alterStoreSyntax = "name (ADD COLUMN column type, ... | ADD KEY key [= field] [UNIQUE] | DROP KEY key | " +
+		"SET EXPIRE (duration | NEVER))"
 )
 
 var storeStatements = store.with(append(store.inspections(),
 	rule("DEFINE STATESTORE", storeSyntax, (*parser).defineStore),
 	rule("CREATE STATESTORE", "[IF NOT EXISTS] name ...", (*parser).defineStore),
+	rule("ALTER STATESTORE", alterStoreSyntax, (*parser).alterStore),
 	rule("RECOVER STATESTORE", "name [CONFIRM]", func(p *parser) api.Command {
 		return api.RecoverStateStore{Name: p.name(store), Confirm: p.accept("CONFIRM")}
 	}),
@@ -32,17 +36,22 @@ func (k kind) inspections() []statement {
 		rule("INSPECT "+k.keyword, "name", func(p *parser) api.Command {
 			return api.InspectCopies{Kind: k.kind, Name: p.name(k)}
 		}),
-		rule("INSPECT COLLISIONS FOR "+k.keyword, "name [LIMIT n] [AFTER next]", func(p *parser) api.Command {
-			c := api.InspectCollisions{Kind: k.kind, Name: p.name(k)}
-			if p.accept("LIMIT") {
-				c.Limit = new(p.count())
-			}
-			if p.accept("AFTER") {
-				c.After = api.PageToken(p.word("where the last page ended"))
-			}
-			return c
-		}),
+		k.inspectMisfits("COLLISIONS"),
+		k.inspectMisfits("UNFIT"),
 	}
+}
+
+func (k kind) inspectMisfits(which string) statement {
+	return rule("INSPECT "+which+" FOR "+k.keyword, "name [LIMIT n] [AFTER next]", func(p *parser) api.Command {
+		c := api.InspectCollisions{Kind: k.kind, Name: p.name(k), Unfit: which == "UNFIT"}
+		if p.accept("LIMIT") {
+			c.Limit = new(p.count())
+		}
+		if p.accept("AFTER") {
+			c.After = api.PageToken(p.word("where the last page ended"))
+		}
+		return c
+	})
 }
 
 func (p *parser) count() int64 { return int64(min(p.number(), math.MaxInt64)) }
@@ -65,6 +74,8 @@ func (p *parser) defineStore() api.Command {
 			}
 		case c.NamedKeys == nil && p.accept("KEYS"):
 			c.NamedKeys = list(p, p.namedKey)
+		case c.Expire == 0 && p.accept("EXPIRE"):
+			c.Expire = p.lifetime()
 		case c.ChangelogBytes == 0 && p.accept("CHANGELOG"):
 			p.expect("BYTES")
 			c.ChangelogBytes = int64(min(p.positive(), math.MaxInt64))
@@ -72,6 +83,34 @@ func (p *parser) defineStore() api.Command {
 			return c
 		}
 	}
+}
+
+func (p *parser) alterStore() api.Command {
+	c := api.AlterStateStore{Name: p.name(store)}
+	switch p.choose("ADD", "DROP", "SET") {
+	case "ADD":
+		if p.choose("COLUMN", "KEY") == "KEY" {
+			c.AddKey = new(p.namedKey())
+		} else {
+			c.AddColumns = list(p, p.column)
+		}
+	case "DROP":
+		p.expect("KEY")
+		c.DropKey = p.word("the name of a key")
+	case "SET":
+		p.expect("EXPIRE")
+		c.Expire = new(time.Duration)
+		if !p.accept("NEVER") {
+			*c.Expire = p.lifetime()
+		}
+	}
+	return c
+}
+
+// lifetime follows EXPIRE. It may be written as a History Policy's is.
+func (p *parser) lifetime() time.Duration {
+	p.acceptUnlisted("AFTER")
+	return p.duration()
 }
 
 func (p *parser) column() api.Column {

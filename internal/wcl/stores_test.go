@@ -2,6 +2,7 @@ package wcl
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -37,7 +38,15 @@ func TestStoreAndIndexStatementsLowerToTheirCommands(t *testing.T) {
 			Unique: true,
 			Fields: []api.Field{api.KeyField(), api.MetadataField("a b"), api.JSONField("$.c")},
 		},
-		"REBUILD INDEXES IN SPACE a FORCE": api.RebuildIndexesInDomain{Domain: "a", Force: true},
+		"DEFINE STATESTORE a.s EXPIRE AFTER 1h": api.DefineStateStore{
+			Name: "a.s", Source: api.StoreSource{Kind: api.SourceManual}, Expire: time.Hour,
+		},
+		"ALTER STATESTORE a.s ADD COLUMN n INTEGER": api.AlterStateStore{
+			Name: "a.s", AddColumns: []api.Column{{Name: "n", Type: api.ColumnInteger}},
+		},
+		"ALTER STATESTORE a.s SET EXPIRE NEVER": api.AlterStateStore{Name: "a.s", Expire: new(time.Duration)},
+		"INSPECT UNFIT FOR INDEX a.i":           api.InspectCollisions{Kind: api.KindIndex, Name: "a.i", Unfit: true},
+		"REBUILD INDEXES IN SPACE a FORCE":      api.RebuildIndexesInDomain{Domain: "a", Force: true},
 		"GET INDEX a.i EQ 'bytes', bytes": get(api.ModeExact, api.Match{
 			Values: []api.Value{api.TextValue("bytes"), api.TextValue("bytes")},
 		}),

@@ -32,6 +32,7 @@ var commandDecoders = decodersOf(
 	decoderFor[AllocateWriterSequence],
 
 	decoderFor[DefineStateStore],
+	decoderFor[AlterStateStore],
 	decoderFor[RebuildStateStore],
 	decoderFor[RecoverStateStore],
 	decoderFor[DefineIndex],

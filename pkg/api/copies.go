@@ -57,6 +57,8 @@ type CopyStatus struct {
 	LastSkipped string `json:"last_skipped,omitempty"`
 	// Unfit counts the keys that have no row now, because their latest record was one of those.
 	Unfit uint64 `json:"unfit"`
+	// Refusal says which row stood in the way of the latest ALTER, if one did.
+	Refusal string `json:"alter_refusal,omitempty"`
 	// TrimmedAt is the ingest time through which the journal or the source Feed holds no records.
 	TrimmedAt Nanos `json:"trimmed_at_ns,omitempty"`
 	// RefilledFrom names the peer whose snapshot the copy last started from.
@@ -69,7 +71,7 @@ type Collision struct {
 	// NamedKey is empty in an Index.
 	NamedKey string  `json:"named_key,omitempty"`
 	Values   []Value `json:"values"`
-	// Holder is the key of the row that had the tuple.
+	// Holder is the key of the row that has the tuple.
 	Holder []byte `json:"holder_key_base64"`
 	// Cursor is the losing record's.
 	Cursor Cursor `json:"cursor"`

@@ -58,6 +58,6 @@ type Alteration struct {
 	Number uint64 `json:"number"`
 	// Pending says that the rows have yet to follow. Until then the store is described as it was.
 	Pending bool `json:"pending,omitempty"`
-	// Refusal says which row stood in its way. The store is then as it was.
-	Refusal string `json:"refusal,omitempty"`
+	// Refused says that a row stood in its way, so the store is as it was. A CopyStatus says which.
+	Refused bool `json:"refused,omitempty"`
 }

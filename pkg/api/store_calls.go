@@ -134,10 +134,9 @@ type StoreRow struct {
 
 // UnfitRecord is the latest record of a key, which broke a column, a field's type or a limit, or lost a unique claim.
 type UnfitRecord struct {
-	Key     []byte `json:"key_base64"`
-	Reason  string `json:"reason"`
-	Cursor  Cursor `json:"cursor"`
-	Payload []byte `json:"payload_base64"`
+	Key    []byte `json:"key_base64"`
+	Reason string `json:"reason"`
+	Cursor Cursor `json:"cursor"`
 }
 
 // Err is the UnfitRecord as the failure of a read of its key.

@@ -9,6 +9,12 @@ type WarningCode string
 const (
 	// WarnIncomplete says that a store or an Index began after records of its Feed had expired.
 	WarnIncomplete WarningCode = "incomplete"
+	// WarnUnfit says that some keys have no row, because their latest record does not fit or lost a unique claim.
+	WarnUnfit WarningCode = "unfit"
+	// WarnUnread says that some rows are listed under null, because a field without a type had no value to give.
+	WarnUnread WarningCode = "unread"
+	// WarnOutdated says that rows from before an upgrade may have missed their key's latest record.
+	WarnOutdated WarningCode = "outdated"
 	// WarnFilterFailed says that a page leaves out records or rows on which its filter failed.
 	WarnFilterFailed WarningCode = "filter_failed"
 	// WarnTypes says that a field holds values of another type than the query may have meant.

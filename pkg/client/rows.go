@@ -32,7 +32,7 @@ var (
 	indexDemandRoute = route[none, api.IndexDemand]{method: http.MethodGet, path: api.RouteIndexDemand}
 )
 
-// Mutate puts and deletes rows of a manual StateStore, all or none, and returns once
+// Mutate changes rows of a manual StateStore, all or none, and returns once
 // that is synced on two of three replicas. A zero MutationID is made up; set it to be
 // able to settle an api.Unknown outcome by calling again.
 func (c *Client) Mutate(ctx context.Context, request api.Mutate) (api.Mutated, error) {
@@ -143,6 +143,12 @@ func (c *Client) DefineStore(ctx context.Context, store api.DefineStateStore) (a
 	return RunOne[api.StateStore](ctx, c, store)
 }
 
+// AlterStore is ALTER STATESTORE. It returns once the rows have followed, and fails with api.StoreConflict if one
+// stands in the way.
+func (c *Client) AlterStore(ctx context.Context, change api.AlterStateStore) (api.StateStore, error) {
+	return RunOne[api.StateStore](ctx, c, change)
+}
+
 // DescribeStore is DESCRIBE STATESTORE.
 func (c *Client) DescribeStore(ctx context.Context, name string) (api.StateStore, error) {
 	return RunOne[api.StateStore](ctx, c, api.Describe{Kind: api.KindStateStore, Name: name})
@@ -178,7 +184,7 @@ func (c *Client) Copies(ctx context.Context, kind api.Kind, name string) ([]api.
 	return RunOne[[]api.CopyStatus](ctx, c, api.InspectCopies{Kind: kind, Name: name})
 }
 
-// Collisions is INSPECT COLLISIONS.
+// Collisions is INSPECT COLLISIONS, or INSPECT UNFIT.
 func (c *Client) Collisions(ctx context.Context, request api.InspectCollisions) (api.Collisions, error) {
 	return RunOne[api.Collisions](ctx, c, request)
 }

@@ -141,7 +141,7 @@ func (s Store[K, V]) InPagesOf(rows int64) Store[K, V] {
 	return s
 }
 
-// WriteOption adds to a put or a delete.
+// WriteOption adds to an operation on a row.
 type WriteOption func(*api.RowOp)
 
 // Named gives the row a tuple under a named key. A put replaces all that it had.
@@ -158,7 +158,7 @@ func IfUnchangedSince(sequence uint64) WriteOption {
 	return func(op *api.RowOp) { op.IfUnchangedSince = &sequence }
 }
 
-// Op is an encoded put or delete, for Apply or an Upserter.
+// Op is an encoded operation on a row, for Apply or an Upserter.
 type Op struct {
 	op  api.RowOp
 	err error
@@ -211,15 +211,19 @@ func (s Store[K, V]) Delete(ctx context.Context, key K, options ...WriteOption) 
 
 // Apply does up to api.MaxRows operations in order, all or none, and returns the last one's sequence.
 func (s Store[K, V]) Apply(ctx context.Context, ops ...Op) (uint64, error) {
+	done, err := s.mutate(ctx, ops...)
+	return done.Sequence, err
+}
+
+func (s Store[K, V]) mutate(ctx context.Context, ops ...Op) (api.Mutated, error) {
 	request := api.Mutate{Store: s.name, Ops: make([]api.RowOp, len(ops))}
 	for i, op := range ops {
 		if op.err != nil {
-			return 0, op.err
+			return api.Mutated{}, op.err
 		}
 		request.Ops[i] = op.op
 	}
-	done, err := s.client.Mutate(ctx, request)
-	return done.Sequence, err
+	return s.client.Mutate(ctx, request)
 }
 
 // Clear removes every row.

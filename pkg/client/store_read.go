@@ -15,12 +15,16 @@ import (
 var ErrNoRow = errors.New("there is no such row")
 
 // Find reads a row, and reports whether there is one.
+// A key whose latest record does not fit the store fails this, and every read of keys, with api.RecordUnfit.
 func (s Store[K, V]) Find(ctx context.Context, key K) (row Row[K, V], found bool, err error) {
 	rowKey, err := s.rowKey(key)
 	if err != nil {
 		return row, false, err
 	}
 	answer, err := s.client.Lookup(ctx, api.Lookup{StoreRead: s.read, RowKey: rowKey})
+	if answer.Unfit != nil {
+		return row, false, answer.Unfit.Err()
+	}
 	if err != nil || !answer.Found {
 		return row, false, err
 	}
@@ -62,6 +66,9 @@ func (s Store[K, V]) FindMany(ctx context.Context, keys ...K) ([]*Row[K, V], err
 		answer, err := s.client.LookupMany(ctx, request)
 		if err != nil {
 			return nil, err
+		}
+		if len(answer.Unfit) > 0 {
+			return nil, answer.Unfit[0].Err()
 		}
 		for i, found := range answer.Rows {
 			var row *Row[K, V]

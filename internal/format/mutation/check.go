@@ -1,11 +1,10 @@
 package mutation
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
-	"strings"
 
+	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -52,22 +51,44 @@ func (s Shape) op(sent api.RowOp) (op Op, err error) {
 	if err != nil {
 		return op, err
 	}
-	switch sent.Kind {
-	case api.PutRow:
-		op.Kind = Put
-		op.Payload = sent.Payload
-		err = s.put(&op, sent.Named)
-	case api.DeleteRow:
-		op.Kind = Delete
-	default:
-		err = api.Errorf(api.InvalidRequest, "an operation cannot be of kind %.40q", sent.Kind).
-			WithRemedy("use put_row or delete_row")
+	if sent.Kind != api.DeleteRow {
+		if op.Entries, err = s.entries(sent.Named); err != nil {
+			return op, err
+		}
 	}
+	op, err = s.withContent(op, sent)
 	err = cmp.Or(err, CheckSize(op.Key, op.Entries))
 	if err == nil && op.Kind == Put && sent.Payload == nil {
 		// A misspelt field must not empty a row.
 		err = api.Errorf(api.InvalidRequest, "the field payload_base64 is missing").
 			WithRemedy(`send "" for a row with no payload`)
+	}
+	return op, err
+}
+
+// withContent gives an Op its Kind and its Payload.
+func (s Shape) withContent(op Op, sent api.RowOp) (_ Op, err error) {
+	if sent.Kind != api.AddToRow && (sent.Field != "" || sent.Amount != "") {
+		return op, api.Errorf(api.InvalidRequest, "an operation of kind %.40q has a field or an amount", sent.Kind).
+			WithRemedy("leave them out, or use the kind add")
+	}
+	switch sent.Kind {
+	case api.PutRow:
+		op.Kind, op.Payload = Put, sent.Payload
+		return s.Fit(op)
+	case api.DeleteRow:
+		op.Kind = Delete
+	case api.PatchRow:
+		op.Kind, op.Payload = Patch, sent.Payload
+		if err = checkPayload(op.Payload); err == nil {
+			err = extract.CheckPatch(op.Payload)
+		}
+	case api.AddToRow:
+		op.Kind = Add
+		op.Payload, err = s.addition(sent)
+	default:
+		err = api.Errorf(api.InvalidRequest, "an operation cannot be of kind %.40q", sent.Kind).
+			WithRemedy("use put_row, delete_row, patch_row or add")
 	}
 	return op, err
 }
@@ -106,48 +127,6 @@ func (s Shape) KeyFor(field api.Value) []byte {
 	return s.Schema.KeyFor(field)
 }
 
-// put checks a row's payload, and gives the Op its entries and, under a primary key, its key.
-func (s Shape) put(op *Op, named []api.NamedEntry) (err error) {
-	if len(op.Payload) > api.MaxRowBytes {
-		return api.Errorf(api.StoreTooLarge,
-			"the payload is %d bytes long, over the limit of %d", len(op.Payload), api.MaxRowBytes).
-			WithRemedy("split it, or store the content elsewhere and put a reference")
-	}
-	op.Entries, err = s.entries(named)
-	if err != nil || s.Schema == nil {
-		return err
-	}
-	row, err := s.Schema.Row(op.Payload)
-	if err != nil {
-		return err
-	}
-	op.Payload = row.Payload
-	if s.HasPrimaryKey() {
-		key := s.Schema.KeyOf(row)
-		if len(op.Key) > 0 && !bytes.Equal(key, op.Key) {
-			return api.Errorf(api.SchemaViolation,
-				"the key is not the one that the columns %s make", strings.Join(s.Schema.PrimaryKey, ", ")).
-				WithRemedy("leave the key out, or make it agree with the row")
-		}
-		op.Key = key
-	}
-	// A named key that has a column's name follows that column.
-	for i, key := range s.Keys {
-		if column := s.Schema.Index(key.Name); column >= 0 {
-			value, err := s.Schema.Entry(row, column)
-			if err != nil {
-				return err
-			}
-			op.Entries = slices.DeleteFunc(op.Entries, func(e Entry) bool { return int(e.Named) == i })
-			op.Entries = append(op.Entries, Entry{Named: uint8(i), Tuple: scalar.NewTuple(value)})
-		}
-	}
-	slices.SortFunc(op.Entries, byNamedKey)
-	return nil
-}
-
-func byNamedKey(a, b Entry) int { return cmp.Compare(a.Named, b.Named) }
-
 func (s Shape) entries(named []api.NamedEntry) (entries Entries, err error) {
 	for _, sent := range named {
 		at, err := s.NamedKey(sent.Name)
@@ -157,20 +136,19 @@ func (s Shape) entries(named []api.NamedEntry) (entries Entries, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(entries, func(e Entry) bool { return e.Named == at }) {
+		if entries.Under(at) != nil {
 			return nil, api.Errorf(api.InvalidRequest, "the named key %s is given twice", sent.Name).
 				WithRemedy("give it one tuple")
 		}
-		entries = append(entries, Entry{Named: at, Tuple: scalar.NewTuple(sent.Values...)})
+		entries = entries.With(Entry{Named: at, Tuple: scalar.NewTuple(sent.Values...)})
 	}
-	slices.SortFunc(entries, byNamedKey)
 	return entries, nil
 }
 
 // NamedKey finds a named key's place in the definition.
 func (s Shape) NamedKey(name string) (uint8, error) {
 	at := slices.IndexFunc(s.Keys, func(key api.NamedKey) bool { return key.Name == name })
-	if at < 0 {
+	if at < 0 || name == "" {
 		return 0, api.Errorf(api.InvalidRequest, "the StateStore declares no named key %.80q", name).
 			WithRemedy("see those it has with DESCRIBE STATESTORE")
 	}

@@ -1,7 +1,9 @@
 package mutation
 
 import (
+	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/google/uuid"
@@ -18,6 +20,8 @@ const format = 1
 type Shape struct {
 	Keys   []api.NamedKey  `json:"named_keys,omitempty"`
 	Schema *extract.Schema `json:"schema,omitempty"`
+	// Expire, if set, is how long a row lasts after it was written.
+	Expire time.Duration `json:"expire_ns,omitempty"`
 }
 
 // Mutation is operations of which all or none take effect.
@@ -43,7 +47,36 @@ const (
 	Put Kind = iota + 1
 	Delete
 	Clear
+	// Patch has a JSON merge patch for its Payload, and Add an Addition.
+	Patch
+	Add
+	// Alter is made by Alteration.
+	Alter
 )
+
+// Alteration has a store begin to take the Shape, unless it has had that revision. If the store is in the middle of
+// one, it takes a further step. So it is safe to repeat, and is repeated until the store is done.
+func Alteration(revision uint64, to Shape) Mutation {
+	shape, _ := json.Marshal(to) // plain data always encodes
+	return Mutation{Ops: []Op{{Kind: Alter, Since: revision, Payload: shape}}}
+}
+
+// Addition adds the Amount to the number at the Path of a row or, if there is none, of Start.
+type Addition struct {
+	Path, Amount string
+	Start        []byte
+}
+
+// Encode writes: blob path | blob amount | start.
+func (a Addition) Encode() []byte {
+	return wire.Encoder{}.Blob([]byte(a.Path)).Blob([]byte(a.Amount)).Bytes(a.Start)
+}
+
+// DecodeAddition reads what Encode wrote.
+func DecodeAddition(data []byte) Addition {
+	d := wire.Decode(data)
+	return Addition{Path: string(d.Blob()), Amount: string(d.Blob()), Start: d.Rest()}
+}
 
 // Condition is what an Op requires of its row.
 type Condition uint8
@@ -59,7 +92,7 @@ const (
 type Op struct {
 	Kind Kind
 	If   Condition
-	// Since is the sequence of IfUnchanged.
+	// Since is the sequence of IfUnchanged, or the revision of an Alter.
 	Since   uint64
 	Key     []byte
 	Entries Entries

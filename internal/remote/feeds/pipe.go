@@ -28,6 +28,12 @@ func (r *Router) ClaimProducer(
 	return resumeAfter, err
 }
 
+// Now is the time by which the Feed's records are being stamped.
+func (r *Router) Now(ctx context.Context, feed uuid.UUID) (order.Stamp, error) {
+	claimed, err := r.claimAtHome(ctx, feed, storagerpc.Claim{})
+	return claimed.Now, err
+}
+
 // HorizonAt is Horizon, but closes at least the given time, so its Through need be no record's.
 // The time must come from a storage node's clock, and not lie ahead of it.
 func (r *Router) HorizonAt(ctx context.Context, feed uuid.UUID, at order.Stamp) (Horizon, error) {

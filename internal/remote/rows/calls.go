@@ -16,7 +16,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/process"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/telemetry/tracing"
-	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -77,15 +76,15 @@ func (r *Router) changes(
 	})
 }
 
-// Collisions lists the first of those in a span of keys.
+// Collisions lists the first of those in a span of keys. It fills in the Call.
 func (r *Router) Collisions(
-	ctx context.Context, row catalog.Rowset, span scalar.Span, limit int,
+	ctx context.Context, row catalog.Rowset, query indexrpc.CollisionQuery,
 ) (indexrpc.CollisionPage, error) {
 	call := callFor(ctx, row)
 	call.Strict = true
 	call.Lenient = true
 	call.Wait = api.DefaultStrictMillis * time.Millisecond
-	query := indexrpc.CollisionQuery{Call: call, Span: span, Limit: limit}
+	query.Call = call
 	return ask(ctx, r, retryingCall{row: row}, indexrpc.RowsCollisions, query)
 }
 

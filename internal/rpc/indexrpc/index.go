@@ -64,6 +64,8 @@ type Mutated struct {
 	Sequence     uint64 `json:"sequence"`
 	Deduplicated bool   `json:"deduplicated,omitempty"`
 	LaterStep    uint64 `json:"later_step,omitempty"`
+	// Values are the sums of its adds.
+	Values []api.Value `json:"values,omitempty"`
 }
 
 // RowQuery asks for the rows of some keys, for some selections, or for neither.
@@ -95,6 +97,8 @@ type Rows struct {
 	// Found is nil for a key that has no row.
 	Found []*Row    `json:"found,omitempty"`
 	Pages []RowPage `json:"pages,omitempty"`
+	// Unfit has those of the keys that have no row because their latest record could not be one.
+	Unfit []api.UnfitRecord `json:"unfit,omitempty"`
 }
 
 // Row is a row, with the sequence that last wrote it.
@@ -148,13 +152,16 @@ type CollisionQuery struct {
 	Call  RowCall     `json:"call"`
 	Span  scalar.Span `json:"span"`
 	Limit int         `json:"limit"`
+	// Unfit asks for every key whose latest record is no row.
+	Unfit bool `json:"unfit,omitempty"`
 }
 
-// CollisionPage answers a CollisionQuery.
+// CollisionPage answers a CollisionQuery. If there are More, they lie past Last.
 type CollisionPage struct {
 	Total      uint64          `json:"total"`
 	Collisions []api.Collision `json:"collisions"`
 	More       bool            `json:"more,omitempty"`
+	Last       []byte          `json:"last,omitempty"`
 }
 
 // CopyReport is one node's view of its copy.
@@ -178,7 +185,9 @@ type Digest struct {
 	// Through is the stamp up to which the copy had applied every record.
 	Through order.Stamp `json:"through"`
 	// AtEnd says that the Feed ended at Through. The copy may then hold later records too, if the Feed has lost them.
-	AtEnd    bool   `json:"at_end,omitempty"`
+	AtEnd bool `json:"at_end,omitempty"`
+	// Revision is that of the last alteration that the copy had begun.
+	Revision uint64 `json:"revision,omitempty"`
 	Sequence uint64 `json:"sequence"`
 	// Hash is that of the rows and their entries.
 	Hash uint64 `json:"hash"`

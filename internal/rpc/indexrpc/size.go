@@ -16,6 +16,9 @@ func RowsSize(rows Rows) (bytes int) {
 			bytes += rowBytes + len(row.Key) + len(row.Payload)
 		}
 	}
+	for _, unfit := range rows.Unfit {
+		bytes += rowBytes + len(unfit.Key) + len(unfit.Reason)
+	}
 	for _, page := range rows.Pages {
 		bytes += len(page.Last)
 		for _, row := range page.Rows {

@@ -112,19 +112,43 @@ func (s *Schema) Cast(column string, field api.Value) api.Value {
 	return field
 }
 
+// KeySpelledBy is the key of the row whose primary key a record's key spells, or nil. It may do so as one column's
+// text, as a JSON array of the columns, or as a JSON object of them.
+func (s *Schema) KeySpelledBy(text []byte) []byte {
+	if s.keyIsBare() {
+		return text
+	}
+	values := []json.RawMessage{json.RawMessage(quote(string(text)))}
+	switch document := parse(text); {
+	case document.IsObject():
+		row, _ := s.RecordRow(text) // it need have only the key
+		return s.KeyOf(row)
+	case document.IsArray():
+		_ = json.Unmarshal(text, &values) // parse has checked it
+	}
+	if len(values) != len(s.PrimaryKey) {
+		return nil
+	}
+	key, _ := s.Key(values) // nil if it spells none
+	return key
+}
+
 // WrongKey is the refusal of a primary key with that many values.
 func (s *Schema) WrongKey(values int) error {
 	return api.Errorf(api.InvalidRequest, "the primary key has %d columns, not %d", len(s.PrimaryKey), values).
 		WithRemedy("give %s, in that order", strings.Join(s.PrimaryKey, ", "))
 }
 
-// key leaves a lone string or bytes column as it is, so that a client which knows
+// keyIsBare reports whether a row's key is just its lone string or bytes column, so that a client which knows
 // nothing of schemas finds the row under the key it would expect.
+func (s *Schema) keyIsBare() bool {
+	kind := s.Columns[s.Index(s.PrimaryKey[0])].Type
+	return len(s.PrimaryKey) == 1 && !s.NullableKey && (kind == api.ColumnString || kind == api.ColumnBytes)
+}
+
 func (s *Schema) key(values []api.Value) []byte {
-	if len(s.PrimaryKey) == 1 && len(values) == 1 && !s.NullableKey {
-		if kind := s.Columns[s.Index(s.PrimaryKey[0])].Type; kind == api.ColumnString || kind == api.ColumnBytes {
-			return []byte(values[0].Data)
-		}
+	if len(values) == 1 && s.keyIsBare() {
+		return []byte(values[0].Data)
 	}
 	return scalar.Leading(values...)
 }

@@ -22,7 +22,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/pipesrpc"
 	"github.com/whitewater-go/whitewater/internal/rpc/storagerpc"
-	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/internal/wcl"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/admin"
@@ -215,7 +214,7 @@ func (r plantedRows) Changes(_ context.Context, row catalog.Rowset, _ api.ReadCh
 }
 
 func (r plantedRows) Collisions(
-	_ context.Context, row catalog.Rowset, _ scalar.Span, _ int,
+	_ context.Context, row catalog.Rowset, _ indexrpc.CollisionQuery,
 ) (indexrpc.CollisionPage, error) {
 	return indexrpc.CollisionPage{Collisions: []api.Collision{{Key: r.gateway.payload(row.ID)}}}, nil
 }

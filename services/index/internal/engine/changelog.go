@@ -30,7 +30,7 @@ func (s *State) log(kind api.ChangeKind, key, before, after []byte) {
 		s.chunk = make([]byte, 0, chunkBytes+32)
 	}
 	s.chunk = appendChange(s.chunk, &api.Change{
-		Kind: kind, Sequence: s.Sequence, IngestTime: api.Nanos(s.Position.Stamp),
+		Kind: kind, Sequence: s.Sequence, IngestTime: api.Nanos(s.Time()),
 		Key: key, Previous: before, Payload: after,
 	})
 	s.chunkLast = s.Sequence

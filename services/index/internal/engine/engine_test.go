@@ -11,7 +11,6 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -86,22 +85,6 @@ func TestTheChangelogIsBoundedAndSaysWhatItHasLetGo(t *testing.T) {
 	page, err := n.Changes(Place{Sequence: n.LogFloor}, 1000, nil, 0)
 	require.NoError(t, err)
 	require.Len(t, page.Changes, 1000-int(n.LogFloor))
-}
-
-func TestARecordThatCannotBeARowIsCountedAndStallsNothing(t *testing.T) {
-	schema := &extract.Schema{PrimaryKey: []string{"id"}, Columns: []api.Column{
-		{Name: "id", Type: api.ColumnString}, {Name: "n", Type: api.ColumnInteger, NotNull: true},
-	}}
-	n := newNode(t, Definition{Shape: mutation.Shape{Schema: schema}})
-	for _, payload := range []string{
-		`{"id":"a","n":1}`, `{"id":"b","n":1}`, `{"id":"","n":1}`, `nonsense`, `{"id":"a","n":"two"}`,
-	} {
-		n.append(api.Content{Key: []byte("ignored"), Payload: []byte(payload)})
-	}
-	n.append(api.Content{Payload: []byte(`{"id":"b"}`), Metadata: map[string][]byte{api.Tombstone: []byte("true")}})
-	require.Equal(t, []string{`a={"id":"a","n":1}`}, n.rows())
-	require.EqualValues(t, 3, n.Head.Skipped)
-	require.Contains(t, n.LastSkipped, "column n")
 }
 
 func TestAJournalOfALaterFormatStopsTheCopy(t *testing.T) {

@@ -2,9 +2,12 @@ package engine
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -12,6 +15,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
+	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -53,11 +57,13 @@ type node struct {
 	// stamps holds each record's, and now the next one's.
 	stamps []order.Stamp
 	now    order.Stamp
+	// wanted is the catalog's latest alteration.
+	wanted Plan
 }
 
 func newNode(t *testing.T, def Definition) *node {
 	n := &node{T: t, disk: memory{}, now: order.Stamp(100 * ReceiptLifetime)}
-	n.State = New(&def, Head{}).On(n.disk)
+	n.State = New(&def, FirstHead(0, 0, 0)).On(n.disk)
 	return n
 }
 
@@ -71,10 +77,106 @@ func (n *node) append(record api.Content) {
 func (n *node) catchUp() {
 	from, _ := slices.BinarySearch(n.stamps, n.Position.Stamp+1)
 	state := n.Fork()
+	state.Expect(n.wanted)
 	for i := from; i < len(n.feed); i++ {
 		require.NoError(n, state.Apply(order.Position{Stamp: n.stamps[i]}, n.feed[i]))
 	}
 	n.State = state.Freeze().On(n.disk)
+}
+
+// write appends a record of each pair of key and payload.
+func (n *node) write(pairs ...string) {
+	for pair := range slices.Chunk(pairs, 2) {
+		n.append(api.Content{Key: []byte(pair[0]), Payload: []byte(pair[1])})
+	}
+}
+
+func (n *node) tombstone(key, payload string) {
+	mark := map[string][]byte{api.Tombstone: []byte("true")}
+	n.append(api.Content{Key: []byte(key), Payload: []byte(payload), Metadata: mark})
+	n.idle(0)
+}
+
+// idle lets time pass without a record, and does what falls due.
+func (n *node) idle(length time.Duration) {
+	n.now = n.now.Add(length)
+	for n.step() {
+	}
+	n.now++
+	require.NoError(n, n.Audit())
+}
+
+// step does one part of what is owed, if anything is.
+func (n *node) step() bool {
+	state := n.Fork()
+	state.Expect(n.wanted)
+	owes := state.Owes(n.now)
+	if owes {
+		require.NoError(n, state.Advance(n.now))
+		n.State = state.Freeze().On(n.disk)
+	}
+	return owes
+}
+
+// keysBy lists the rows' keys in the order of a named key, between two values if they are given.
+func (n *node) keysBy(named uint8, between ...api.Value) string {
+	var span scalar.Span
+	if len(between) > 0 {
+		span = scalar.Between(nil, &api.Bound{Value: between[0]}, &api.Bound{Value: between[1]})
+	}
+	var keys []string
+	for _, row := range n.selected(&named, span) {
+		key, _, _ := strings.Cut(row, "=")
+		keys = append(keys, key)
+	}
+	return strings.Join(keys, " ")
+}
+
+// unfit is why a key has no row, or nothing.
+func (n *node) unfit(key string) string {
+	keys := [][]byte{[]byte(key)}
+	found, err := n.Lookup(keys, nil, 1<<20)
+	require.NoError(n, err)
+	unfit, err := n.Misfits(keys, found)
+	require.NoError(n, err)
+	if len(unfit) == 0 {
+		return ""
+	}
+	return unfit[0].Reason
+}
+
+// logged lists the changelog after a sequence.
+func (n *node) logged(after uint64) (changes []string) {
+	page, err := n.Changes(Place{Sequence: after}, 10_000, nil, 0)
+	require.NoError(n, err)
+	for _, c := range page.Changes {
+		changes = append(changes, fmt.Sprintf("%s %s", c.Kind, c.Key))
+	}
+	return changes
+}
+
+func (n *node) warned() (codes []api.WarningCode) {
+	for _, warning := range n.Warnings(true, true) {
+		codes = append(codes, warning.Code)
+	}
+	return codes
+}
+
+// table has the primary key id, a string, and further columns that are each given as name and type.
+func table(columns ...string) *extract.Schema {
+	schema := &extract.Schema{PrimaryKey: []string{"id"}}
+	for pair := range slices.Chunk(append([]string{"id", "string"}, columns...), 2) {
+		schema.Columns = append(schema.Columns, api.Column{Name: pair[0], Type: api.ColumnType(pair[1])})
+	}
+	return schema
+}
+
+func jsonKey(name string, unique bool) api.NamedKey {
+	return api.NamedKey{Name: name, Unique: unique, Extractor: new(api.JSONField(name))}
+}
+
+func indexOn(field api.Field, unique bool) Definition {
+	return Definition{Shape: mutation.Shape{Keys: []api.NamedKey{{Unique: unique}}}, Fields: []api.Field{field}}
 }
 
 func (n *node) save() {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -47,15 +48,36 @@ func (s *State) mutate(record []byte) error {
 	if err != nil {
 		return err
 	}
+	if len(m.Ops) == 1 && m.Ops[0].Kind == mutation.Alter {
+		return s.alter(m.Ops[0])
+	}
 	if earlier, err := s.Receipt(m); earlier != nil || err != nil {
 		return err
 	}
-	refusal, err := s.transact(m.Ops)
+	receipt, err := s.transact(m.Ops)
 	if err != nil {
 		return err
 	}
-	receipt := Receipt{Call: m.Call, Step: m.Step, Fingerprint: fingerprint, Sequence: s.Sequence, Refusal: refusal}
+	receipt.Call, receipt.Step, receipt.Fingerprint, receipt.Sequence = m.Call, m.Step, fingerprint, s.Sequence
 	s.set(s.receiptKey(m, s.day()), receipt.encode())
+	return nil
+}
+
+// alter begins an alteration, or takes the next step of the one that is under way. Each step is a record of the
+// journal, so mutations go on between them, and find the same rows done on every copy.
+func (s *State) alter(op mutation.Op) error {
+	if s.Rework != nil {
+		return s.rework()
+	}
+	if op.Since <= s.Revision {
+		return nil
+	}
+	var to mutation.Shape
+	if err := json.Unmarshal(op.Payload, &to); err != nil {
+		return fmt.Errorf("decoding an alteration: %w", err)
+	}
+	s.Revision, s.Refusal = op.Since, ""
+	s.beginRework(to, true)
 	return nil
 }
 
@@ -64,71 +86,25 @@ func (s *State) mutate(record []byte) error {
 const maxChangedBytes = 128 << 20
 
 // transact applies all of the operations or none. Each sees those before it.
-func (s *State) transact(ops []mutation.Op) (*api.Error, error) {
+func (s *State) transact(ops []mutation.Op) (receipt Receipt, err error) {
 	if len(ops) == 1 {
-		return s.operate(ops[0])
+		err = s.operate(ops[0], &receipt)
+		return receipt, err
 	}
 	trial := s.Fork()
 	for i, op := range ops {
-		refusal, err := trial.operate(op)
-		if err != nil {
-			return nil, err
+		if err := trial.operate(op, &receipt); err != nil {
+			return Receipt{}, err
 		}
-		if refusal != nil {
-			return mutation.InOp(refusal, i, len(ops)), nil
+		if receipt.Refusal != nil {
+			return Receipt{Refusal: mutation.InOp(receipt.Refusal, i, len(ops))}, nil
 		}
 		if trial.LogBytes-s.LogBytes > maxChangedBytes {
-			return api.Errorf(api.StoreTooLarge,
+			return Receipt{Refusal: api.Errorf(api.StoreTooLarge,
 				"the rows that the mutation writes, replaces and deletes come to over %d bytes", maxChangedBytes).
-				WithRemedy("send it in smaller parts"), nil
+				WithRemedy("send it in smaller parts")}, nil
 		}
 	}
 	*s = *trial
-	return nil, nil
-}
-
-// operate changes nothing if it refuses.
-func (s *State) operate(op mutation.Op) (*api.Error, error) {
-	if op.Kind == mutation.Clear {
-		s.Sequence++
-		s.clear()
-		return nil, nil
-	}
-	old, err := s.row(op.Key)
-	if err != nil {
-		return nil, err
-	}
-	if fault := unmet(op, old); fault != "" {
-		return api.Errorf(api.ConditionFailed, "the row %.80q %s", op.Key, fault).
-			WithRemedy("read it again, and decide afresh"), nil
-	}
-	lost, err := s.collides(old, op.Entries)
-	if err != nil {
-		return nil, err
-	}
-	if lost != nil {
-		return api.Errorf(api.UniqueCollision, "the unique key %s already has %.80s in the row %.80q",
-			s.def.Keys[lost.Named].Name, fmt.Sprint(lost.Tuple.Values()), lost.holder).
-			WithRemedy("use another value, or change that row first"), nil
-	}
-	s.Sequence++
-	if op.Kind == mutation.Delete {
-		s.replace(op.Key, old, row{})
-	} else {
-		s.put(op.Key, old, op.Entries, op.Payload)
-	}
-	return nil, nil
-}
-
-// unmet says how the row fails the operation's condition, or nothing if it meets it.
-func unmet(op mutation.Op, old row) string {
-	switch {
-	case op.If == mutation.IfAbsent && old.present():
-		return fmt.Sprintf("is there already, since sequence %d", old.sequence)
-	case op.If == mutation.IfUnchanged && !old.present():
-		return "is not there"
-	case op.If == mutation.IfUnchanged && old.sequence > op.Since:
-		return fmt.Sprintf("was written at sequence %d, which is after %d", old.sequence, op.Since)
-	}
-	return ""
+	return receipt, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -33,6 +34,13 @@ type modelRow struct {
 type model struct {
 	rows     map[string]modelRow
 	sequence uint64
+	// waiting holds the keys whose latest record lost a unique claim, earliest first.
+	waiting []waitingRow
+}
+
+type waitingRow struct {
+	key string
+	modelRow
 }
 
 func (m *model) collides(key string, unique int) bool {
@@ -199,7 +207,7 @@ func TestAManualStoreIsAPlainMap(t *testing.T) {
 			return
 		}
 		sent := mutation.Mutation{ID: uuid.New()}
-		trial := model{maps.Clone(m.rows), m.sequence}
+		trial := model{rows: maps.Clone(m.rows), sequence: m.sequence}
 		var refusal error
 		for range 1 + random.IntN(2)*random.IntN(4) {
 			op, wrong := randomOp(random, &trial)
@@ -218,37 +226,40 @@ func TestAManualStoreIsAPlainMap(t *testing.T) {
 }
 
 // sourceStep appends a record, some of which are tombstones or are not JSON.
-func sourceStep(isIndex bool) func(*rand.Rand, *node, *model) {
-	return func(random *rand.Rand, n *node, m *model) {
-		key := randomKey(random)
-		row := modelRow{named: [2]int{random.IntN(8), random.IntN(4)}}
-		row.payload = fmt.Sprintf(`{"u":%d,"n":%d}`, row.named[0], row.named[1])
-		record := api.Content{Key: []byte(key)}
-		collisions := n.Collisions
-		if random.IntN(8) == 0 {
-			row = modelRow{payload: row.payload[1:], named: [2]int{null, null}}
-		}
+func sourceStep(random *rand.Rand, n *node, m *model) {
+	key := randomKey(random)
+	row := modelRow{named: [2]int{random.IntN(8), random.IntN(4)}}
+	row.payload = fmt.Sprintf(`{"u":%d,"n":%d}`, row.named[0], row.named[1])
+	if random.IntN(8) == 0 {
+		row = modelRow{payload: row.payload[1:], named: [2]int{null, null}}
+	}
+	record := api.Content{Key: []byte(key), Payload: []byte(row.payload)}
+	collisions := n.Collisions
+	m.sequence++
+	delete(m.rows, key)
+	m.waiting = slices.DeleteFunc(m.waiting, func(w waitingRow) bool { return w.key == key })
+	switch {
+	case random.IntN(6) == 0:
+		record.Metadata = map[string][]byte{api.Tombstone: []byte("true")}
+	case m.collides(key, row.named[0]):
+		m.waiting = append(m.waiting, waitingRow{key, row})
+		collisions++
+	default:
+		m.rows[key] = row
+	}
+	if i := slices.IndexFunc(m.waiting, func(w waitingRow) bool { return !m.collides(w.key, w.named[0]) }); i >= 0 {
+		m.rows[m.waiting[i].key] = m.waiting[i].modelRow
+		m.waiting = slices.Delete(m.waiting, i, i+1)
 		m.sequence++
-		switch {
-		case random.IntN(6) == 0:
-			record.Metadata = map[string][]byte{api.Tombstone: []byte("true")}
-			delete(m.rows, key)
-		case !m.collides(key, row.named[0]):
-			m.rows[key] = row
-		case isIndex:
-			delete(m.rows, key)
-			fallthrough
-		default:
-			collisions++
-		}
-		record.Payload = []byte(row.payload)
-		lost := collisions > n.Collisions
-		n.append(record)
-		require.Equal(n, collisions, n.Collisions)
-		listed, _, err := n.ListCollisions(scalar.Span{}, 100)
-		require.NoError(n, err)
-		require.Len(n, listed, int(n.Colliding))
-		require.Equal(n, lost, slices.ContainsFunc(listed, func(c api.Collision) bool { return string(c.Key) == key }))
+	}
+
+	n.append(record)
+	require.Equal(n, collisions, n.Collisions)
+	page, err := n.ListMisfits(indexrpc.CollisionQuery{Limit: 100})
+	require.NoError(n, err)
+	require.Len(n, page.Collisions, len(m.waiting))
+	for _, w := range m.waiting {
+		require.Contains(n, n.unfit(w.key), "already has")
 	}
 }
 
@@ -257,10 +268,10 @@ func TestAFeedSourcedStoreIsAPlainMap(t *testing.T) {
 		{Name: "u", Unique: true, Extractor: new(api.JSONField("u"))},
 		{Name: "n", Extractor: new(api.JSONField("n"))},
 	}
-	play(t, Definition{Shape: mutation.Shape{Keys: keys}}, sourceStep(false))
+	play(t, Definition{Shape: mutation.Shape{Keys: keys}}, sourceStep)
 }
 
 func TestAnIndexIsAPlainMap(t *testing.T) {
 	shape := mutation.Shape{Keys: []api.NamedKey{{Unique: true}}}
-	play(t, Definition{Shape: shape, Fields: []api.Field{api.JSONField("u")}}, sourceStep(true))
+	play(t, Definition{Shape: shape, Fields: []api.Field{api.JSONField("u")}}, sourceStep)
 }

@@ -21,7 +21,7 @@ func (s *State) Lookup(keys [][]byte, columns []string, maxBytes int) ([]*indexr
 			return nil, err
 		}
 		var found *indexrpc.Row
-		if r.present() {
+		if s.shows(r) {
 			found = new(r.project(key, columns))
 			if !room.take(len(key) + len(found.Payload)) {
 				break

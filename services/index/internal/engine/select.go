@@ -59,7 +59,7 @@ type rowPager struct {
 func (p *rowPager) fill() error {
 	under := p.state.rowKey(nil)
 	if p.Named != nil {
-		under = append(prefix(spaceEntries, p.state.Era), *p.Named)
+		under = p.state.entryPrefix(*p.Named)
 	}
 	parts := slices.Clone(p.Only)
 	if len(parts) == 0 {
@@ -95,8 +95,8 @@ func (p *rowPager) take(at, value []byte) (taken bool, err error) {
 		return false, nil
 	}
 	key, r, err := p.read(at, value)
-	keep := true
-	if err == nil && p.sieve != nil {
+	keep := !p.state.hidesRows() || p.state.shows(r)
+	if keep && err == nil && p.sieve != nil {
 		scope := expr.Scope{Content: api.Content{Key: key, Payload: r.payload}, Ingest: api.Nanos(r.stamp)}
 		keep, err = p.sieve.Keeps(&scope, func() string { return fmt.Sprintf("the row %.80q", key) })
 	}
@@ -128,7 +128,7 @@ func (p *rowPager) read(at, value []byte) (key []byte, r row, err error) {
 	switch {
 	case p.Named == nil:
 		return at, decodeRow(value), nil
-	case p.Count && p.sieve == nil:
+	case p.Count && p.sieve == nil && !p.state.hidesRows():
 		return at, row{}, nil
 	}
 	return p.state.rowOfEntry(at, value)

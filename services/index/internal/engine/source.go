@@ -1,18 +1,24 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
-	"github.com/whitewater-go/whitewater/internal/value/extract"
-	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // Apply takes the Feed's next record. No content makes it fail but a journal's of a
 // later format. After a failure the State must not be used.
+//
+// It first does all that Advance would for the record's stamp. A caller bounds its memory by doing that itself.
 func (s *State) Apply(at order.Position, record api.Content) error {
+	for s.Owes(at.Stamp) {
+		if err := s.Advance(at.Stamp); err != nil {
+			return err
+		}
+	}
 	if err := s.trimLog(); err != nil {
 		return err
 	}
@@ -21,88 +27,151 @@ func (s *State) Apply(at order.Position, record api.Content) error {
 		return s.mutate(record.Payload)
 	}
 	s.Sequence++
-	return s.follow(&extract.Record{Content: record})
+	if err := s.follow(record); err != nil {
+		return err
+	}
+	return s.admitWaiting()
 }
 
-// follow makes a record its key's row. If it cannot be, a store keeps the older row,
-// as after a refused put. An Index does not, since it shows only latest records.
-func (s *State) follow(r *extract.Record) error {
-	key, err := s.keyOf(r)
-	if err != nil {
-		s.skip(err)
-		return nil
+// Owes reports whether anything is to be done before a record with the stamp, or a later one.
+func (s *State) Owes(through order.Stamp) bool {
+	due := s.NextDue()
+	return s.Erasing != nil || s.Rework != nil && !s.def.Manual || s.NeedsUpgrade() || due != 0 && due <= through
+}
+
+// NextDue is a time before which no row expires and no alteration begins, or zero if none will.
+func (s *State) NextDue() order.Stamp {
+	expiry := s.NextExpiry()
+	if s.plan == nil {
+		return expiry
 	}
-	old, err := s.row(key)
+	return min(cmp.Or(expiry, s.plan.At), s.plan.At)
+}
+
+// Advance does a bounded part of what the State Owes. No record that it has yet to take may be stamped earlier.
+// However the parts are cut, and whether they are done now or just before the next record, the outcome is the same.
+func (s *State) Advance(through order.Stamp) error {
+	if err := s.trimLog(); err != nil {
+		return err
+	}
+	switch expiry := s.NextExpiry(); {
+	case s.Erasing != nil:
+		return s.erase()
+	case s.Rework != nil && !s.def.Manual:
+		return s.rework()
+	case s.NeedsUpgrade():
+		s.beginUpgrade()
+	case s.plan == nil:
+		return s.expire(through)
+	case expiry != 0 && expiry <= s.plan.At:
+		return s.expire(min(through, s.plan.At))
+	default:
+		s.beginPlan()
+	}
+	return nil
+}
+
+// follow makes a record its key's row or, if it cannot be one, its key's misfit.
+func (s *State) follow(record api.Content) error {
+	d := newDraft(record.Key, s.Position, nil, nil)
+	d.record.Content, d.fresh = record, true
+	isTombstone := d.record.IsTombstone()
+	if !isTombstone || s.shape().HasPrimaryKey() {
+		s.readColumns(d)
+	}
+	if s.shape().HasPrimaryKey() {
+		d.key = s.shape().Schema.KeyOf(*d.columns)
+	}
+	noKey := mutation.CheckSize(d.key, nil)
+	if s.Unfit > 0 && (noKey != nil || s.shape().HasPrimaryKey()) {
+		if err := s.forget(s.strayKey(record.Key)); err != nil {
+			return err
+		}
+	}
+	switch {
+	case isTombstone && noKey == nil:
+		return s.remove(d.key)
+	case isTombstone:
+		return s.removeByRecordKey(record.Key)
+	case noKey != nil:
+		d.wrong, d.hopeless = cmp.Or(d.wrong, noKey), true
+		if err := s.attribute(d); err != nil {
+			return err
+		}
+	default:
+		d.author = s.authorOf(record.Key, d.key)
+		s.KeysDiffer = s.KeysDiffer || d.author != nil
+		s.fill(d)
+	}
+	return s.place(d)
+}
+
+// place puts a fresh draft in the stead of whatever its key has.
+func (s *State) place(d *draft) error {
+	old, err := s.row(d.key)
+	if err == nil && !old.present() {
+		err = s.forget(d.key)
+	}
 	if err != nil {
 		return err
 	}
-	if err := s.forgetCollision(key); err != nil {
+	lost, err := s.judge(d, old)
+	switch {
+	case err != nil:
 		return err
+	case d.wrong == nil && lost == nil:
+		s.put(d, old)
+	default:
+		s.turnAway(d, old, lost)
 	}
-	if r.IsTombstone() {
-		s.replace(key, old, row{})
-		return nil
-	}
-	stored, err := s.putRecord(key, old, r)
-	if err == nil && !stored && s.def.isIndex() {
-		s.replace(key, old, row{})
-	}
-	return err
+	return nil
 }
 
-// putRecord stores a record as a row, unless it is too large or loses a unique claim.
-func (s *State) putRecord(key []byte, old row, r *extract.Record) (stored bool, err error) {
-	entries := s.entriesOf(r)
-	if err := mutation.CheckSize(key, entries); err != nil {
-		s.skip(err)
-		return false, nil
+// judge finds the claim that a draft would lose, unless it is wrong anyway.
+func (s *State) judge(d *draft, old row) (*collision, error) {
+	if d.wrong != nil {
+		return nil, nil
 	}
-	lost, err := s.collides(old, entries)
-	if err != nil {
-		return false, err
-	}
+	return s.collides(old, d.entries)
+}
+
+// turnAway leaves a key with no row, since an older one would pass for current, and counts the record.
+func (s *State) turnAway(d *draft, old row, lost *collision) {
+	s.replace(d.key, old, row{})
+	s.setAside(d, lost)
 	if lost != nil {
-		s.noteCollision(key, lost)
-		return false, nil
+		s.Collisions++
+	} else {
+		s.skip(d.at, api.AsError(d.wrong).Cause)
 	}
-	s.put(key, old, entries, r.Payload)
-	return true, nil
 }
 
-// keyOf gives the key of a record's row, or says why the record cannot be one.
-func (s *State) keyOf(r *extract.Record) ([]byte, error) {
-	key := r.Key
-	schema := s.def.Schema
-	if schema != nil && (s.def.HasPrimaryKey() || !r.IsTombstone()) {
-		columns, err := schema.Row(r.Payload)
-		if err != nil && (!r.IsTombstone() || schema.KeyOf(columns) == nil) {
-			return nil, err
-		}
-		if s.def.HasPrimaryKey() {
-			key = schema.KeyOf(columns)
-		}
-	}
-	return key, mutation.CheckSize(key, nil)
-}
-
-func (s *State) entriesOf(r *extract.Record) mutation.Entries {
-	if s.def.isIndex() {
-		values := make([]api.Value, 0, api.MaxTupleValues)
-		for _, field := range s.def.Fields {
-			value, _ := r.Value(field)
-			values = append(values, value)
-		}
-		return mutation.Entries{{Tuple: scalar.NewTuple(values...)}}
-	}
-	entries := make(mutation.Entries, len(s.def.Keys))
-	for i, key := range s.def.Keys {
-		value, _ := r.Value(*key.Extractor)
-		entries[i] = mutation.Entry{Named: uint8(i), Tuple: scalar.NewTuple(value)}
-	}
-	return entries
-}
-
-func (s *State) skip(reason error) {
+func (s *State) skip(at order.Position, reason string) {
 	s.Skipped++
-	s.LastSkipped = fmt.Sprintf("the record at %s: %s", s.Position.Cursor(s.def.Feed), api.AsError(reason).Cause)
+	s.LastSkipped = fmt.Sprintf("the record at %s: %s", at.Cursor(s.def.Feed), reason)
+}
+
+// remove takes away a key's row, or its misfit.
+func (s *State) remove(key []byte) error {
+	old, err := s.row(key)
+	if err != nil || old.present() {
+		s.replace(key, old, row{})
+		return err
+	}
+	return s.forget(key)
+}
+
+// removeUnasked is remove for a change that has no record of its own. It returns the bytes that it has read.
+func (s *State) removeUnasked(key []byte) (size int, err error) {
+	held, isRow, err := s.held(key)
+	if err != nil {
+		return 0, err
+	}
+	if isRow {
+		s.Sequence++
+		s.replace(key, held, row{})
+	} else if err := s.forget(key); err != nil {
+		return 0, err
+	}
+	return len(held.stored), s.admitWaiting()
 }

@@ -17,15 +17,17 @@ import (
 	"github.com/tidwall/btree"
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
+	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// Definition says how records become rows. It never changes.
+// Definition says how records become rows.
 type Definition struct {
 	// Copy is the same on all nodes that compute the same rows.
 	Copy uuid.UUID
 	Feed uuid.UUID
+	// Shape is the one that the generation began with. A Head has any later one.
 	mutation.Shape
 	// Manual says that the Feed is a journal of mutations.
 	Manual bool
@@ -40,7 +42,7 @@ func (d *Definition) isIndex() bool { return len(d.Fields) > 0 }
 func (h Head) Outlived(key []byte) bool {
 	era := binary.BigEndian.Uint32(key[1:])
 	switch key[0] {
-	case spaceRows, spaceEntries, spaceCollisions:
+	case spaceRows, spaceEntries, spaceMisfits:
 		return era < h.Era
 	case spaceReceipts:
 		return era+1 < h.day()
@@ -81,6 +83,12 @@ type State struct {
 	chunkLast uint64
 	// trimmedTo is the LogBytes that the last trim left.
 	trimmedTo int64
+	// freed holds the claims that the change under way has given up, and that a misfit may be waiting for.
+	freed []mutation.Entry
+	// plan is the alteration that has yet to begin, if there is one.
+	plan *Plan
+	// readAt is the time of a read.
+	readAt order.Stamp
 }
 
 // New makes the State that was saved with the Head.

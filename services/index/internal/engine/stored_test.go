@@ -3,7 +3,9 @@ package engine
 import (
 	"encoding/hex"
 	"fmt"
+	"reflect"
 	"testing"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -28,8 +30,11 @@ func pinSaved(n *node, name string) {
 	for key, value := range n.disk {
 		saved.Keys[hex.EncodeToString([]byte(key))] = hex.EncodeToString(value)
 	}
-	storedtest.JSON(n.T, name, saved, "Position.Window", "Head.Era", "Head.LogFloor",
-		"Head.Collisions", "Head.Colliding", "Head.Skipped", "Head.LastSkipped")
+	mayBeZero := []string{"Position.Window", "Position.Stamp"}
+	for field := range reflect.TypeFor[Head]().Fields() {
+		mayBeZero = append(mayBeZero, "Head."+field.Name)
+	}
+	storedtest.JSON(n.T, name, saved, mayBeZero...)
 }
 
 func TestAHeadKeepsItsEncoding(t *testing.T) {
@@ -76,4 +81,11 @@ func TestAFeedSourcedStoreKeepsItsEncoding(t *testing.T) {
 		n.append(api.Content{Key: []byte(key), Payload: []byte(`{"u":7}`)})
 	}
 	pinSaved(n, "sourced-store")
+}
+
+func TestATableThatExpiresKeepsItsEncoding(t *testing.T) {
+	shape := mutation.Shape{Schema: table("n", "integer"), Keys: []api.NamedKey{jsonKey("x", false)}, Expire: time.Hour}
+	n := newNode(t, Definition{Shape: shape})
+	n.write("author", `{"id":"a","n":1,"x":[]}`, "b", `{"id":"b","n":"two"}`, "stray", "nonsense")
+	pinSaved(n, "expiring-table")
 }

@@ -58,7 +58,19 @@ func (h *Host) read(ctx context.Context, q indexrpc.RowQuery) (rows indexrpc.Row
 func (r *replica) rows(ctx context.Context, q indexrpc.RowQuery) (rows indexrpc.Rows, err error) {
 	err = r.read(ctx, func(state *engine.State, st status) (err error) {
 		rows.Progress = r.progress(st)
+		byNamedKey := false
+		for _, selection := range q.Selections {
+			if selection.Named != nil && !state.HasKey(*selection.Named) {
+				return api.Errorf(api.InvalidRequest, "the named key is being dropped").
+					WithRemedy("see those that are left with DESCRIBE STATESTORE")
+			}
+			byNamedKey = byNamedKey || selection.Named != nil
+		}
+		rows.Progress.Warnings = append(rows.Progress.Warnings, state.Warnings(len(q.Keys) == 0, byNamedKey)...)
 		rows.Found, err = state.Lookup(q.Keys, q.Columns, q.MaxBytes)
+		if err == nil {
+			rows.Unfit, err = state.Misfits(q.Keys, rows.Found)
+		}
 		if err != nil {
 			return err
 		}
@@ -77,6 +89,13 @@ func (h *Host) changes(ctx context.Context, q indexrpc.ChangeQuery) (page api.Ch
 		return page, err
 	}
 	began := time.Now()
+	if q.Request.After == "" {
+		// A snapshot cannot pass over a row whose delete is yet to come, so it waits for that.
+		now := r.status().clock.now()
+		r.wait(ctx, began.Add(journalTimeout), func(s status) bool {
+			return s.state.NextExpiry() == 0 || s.state.NextExpiry() > now || s.problem != nil
+		})
+	}
 	wait := time.Duration(q.Request.WaitMillis) * time.Millisecond
 	for {
 		var seen uint64
@@ -117,7 +136,7 @@ func (r *replica) changes(
 		more = !page.CaughtUp && at.Sequence <= state.Sequence
 		progress := r.progress(st)
 		page.CaughtUp = page.CaughtUp && !progress.Behind
-		page.Warnings = progress.Warnings
+		page.Warnings = append(progress.Warnings, state.Warnings(true, false)...)
 		if len(page.Changes) == 0 && !page.CaughtUp && !more && st.problem != nil {
 			return cmp.Or(err, r.host.errNotServing(r.row, st))
 		}
@@ -132,8 +151,7 @@ func (h *Host) collisions(ctx context.Context, q indexrpc.CollisionQuery) (page 
 		return page, err
 	}
 	err = r.read(ctx, func(state *engine.State, _ status) (err error) {
-		page.Total = state.Collisions
-		page.Collisions, page.More, err = state.ListCollisions(q.Span, q.Limit)
+		page, err = state.ListMisfits(q)
 		return err
 	})
 	return page, err

@@ -73,6 +73,8 @@ func (h *Host) reconcile(row catalog.Rowset) {
 		if _, keep := wanted[id]; r.row.ID == row.ID && !keep {
 			delete(h.replicas, id)
 			r.stop(errDiscarded)
+		} else if keep && row.Alteration.Number > 0 {
+			signal(r.recheck)
 		}
 	}
 	for _, label := range h.unmatched[row.ID] {

@@ -270,6 +270,19 @@ func (f nodeFeeds) Horizon(ctx context.Context, feed uuid.UUID) (feeds.Horizon, 
 	return feeds.SingleRangeHorizon(feed, head), nil
 }
 
+func (f nodeFeeds) HorizonAt(ctx context.Context, feed uuid.UUID, at order.Stamp) (feeds.Horizon, error) {
+	horizon, err := f.Horizon(ctx, feed)
+	horizon.Through = max(horizon.Through, at)
+	return horizon, err
+}
+
+func (f nodeFeeds) Now(ctx context.Context, feed uuid.UUID) (order.Stamp, error) {
+	_, err := f.Horizon(ctx, feed)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.clock, err
+}
+
 func (f nodeFeeds) Await(ctx context.Context, known feeds.Horizon) (feeds.Horizon, error) {
 	for {
 		f.mu.Lock()

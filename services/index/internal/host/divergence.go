@@ -39,20 +39,27 @@ type digestLog struct {
 	atEnd indexrpc.Digest
 }
 
-// beforeRecord takes the Head to which a record with the stamp is about to be applied.
+func (l *digestLog) leaveEnd() { l.atEnd = indexrpc.Digest{} }
+
+func digestOf(head *engine.Head, through order.Stamp) indexrpc.Digest {
+	return indexrpc.Digest{Through: through, Revision: head.Revision, Sequence: head.Sequence, Hash: head.Digest}
+}
+
+// beforeRecord takes the Head to which a record with the stamp is about to be applied. It must owe nothing by then.
 func (l *digestLog) beforeRecord(head *engine.Head, stamp order.Stamp) {
-	l.atEnd = indexrpc.Digest{}
+	l.leaveEnd()
 	last := head.Position.Stamp
 	if stamp/digestPeriod == last/digestPeriod {
 		return
 	}
 	kept := l.periodic[max(len(l.periodic)+1-keptDigests, 0):]
-	l.periodic = append(slices.Clip(kept), indexrpc.Digest{Through: last, Sequence: head.Sequence, Hash: head.Digest})
+	l.periodic = append(slices.Clip(kept), digestOf(head, last))
 }
 
 // noteEnd takes the Head of a copy that has read its Feed to the end.
 func (l *digestLog) noteEnd(head engine.Head, end order.Stamp) {
-	l.atEnd = indexrpc.Digest{Through: end, AtEnd: true, Sequence: head.Sequence, Hash: head.Digest}
+	l.atEnd = digestOf(&head, max(end, head.Clock)) // rows may have expired since the last record
+	l.atEnd.AtEnd = true
 }
 
 // comparableDigests is empty unless the copy is fit to be refilled from.
@@ -112,7 +119,9 @@ func (h *Host) compareCopies() {
 // prefer it. Less than that decides nothing, so that no copy is given up for the sake of a silent node.
 func outvoters(self string, holders []string, digests map[string][]indexrpc.Digest) []string {
 	for _, own := range slices.Backward(digests[self]) {
-		samePoint := func(d indexrpc.Digest) bool { return d.Through == own.Through && d.AtEnd == own.AtEnd }
+		samePoint := func(d indexrpc.Digest) bool {
+			return d.Through == own.Through && d.AtEnd == own.AtEnd && d.Revision == own.Revision
+		}
 		var winners []string
 		voters := map[indexrpc.Digest][]string{}
 		votes := 0

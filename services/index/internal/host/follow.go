@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -69,6 +70,9 @@ func (r *replica) pause(length time.Duration) bool {
 func (r *replica) attempt() error {
 	if !r.generation.Pinned {
 		return r.reportProblem(r.pin())
+	}
+	if err := r.upgrade(); err != nil {
+		return r.reportProblem(err)
 	}
 	if r.status().diverged() {
 		return r.replaceDiverged()
@@ -155,6 +159,9 @@ func (r *replica) follow() error {
 		if err := r.readThrough(horizon); err != nil {
 			return err
 		}
+		if err := r.pursueAlteration(); err != nil {
+			return err
+		}
 		r.lingerIfUnused()
 		horizon, err = r.await(horizon)
 		if err != nil {
@@ -188,6 +195,10 @@ func (r *replica) readThrough(horizon feeds.Horizon) error {
 	if err := r.host.checkOwner(r.row.ID); err != nil {
 		return err
 	}
+	plan, err := r.plan()
+	if err != nil {
+		return err
+	}
 	began := time.Now()
 	after := r.aimAt(horizon)
 	// From the zero Position a read would begin wherever the Feed now does, and hide a gap.
@@ -200,12 +211,15 @@ func (r *replica) readThrough(horizon feeds.Horizon) error {
 	for records, err := range r.host.router.Read(memory.With(r.ctx, lease), horizon, feeds.Query{After: after}) {
 		span := r.traceApply(records)
 		for from := 0; err == nil && from < records.Len(); {
-			from, err = r.apply(records, from)
+			from, err = r.apply(records, from, plan)
 		}
 		span.End(err)
 		if err != nil {
 			return err
 		}
+	}
+	if err := r.advance(horizon.Through, plan); err != nil {
+		return err
 	}
 	finished := !r.status().built && mayReplaceActive(horizon.Through, r.activeReach(), time.Since(began))
 	r.publish(func(s *status) {
@@ -242,42 +256,87 @@ func (r *replica) activeReach() order.Stamp {
 }
 
 // apply takes records from the given one on, until it is time to save, and returns the next.
-func (r *replica) apply(records batch.Stamped, from int) (next int, err error) {
+func (r *replica) apply(records batch.Stamped, from int, plan engine.Plan) (next int, err error) {
+	next = from
+	err = r.change(plan, func(state *engine.State, digests *digestLog) error {
+		position := records.Position(next)
+		if state.Owes(position.Stamp) {
+			digests.leaveEnd()
+			return state.Advance(position.Stamp)
+		}
+		digests.beforeRecord(&state.Head, position.Stamp)
+		next++
+		return state.Apply(position, records.Content(next-1))
+	}, func(*engine.State) bool { return next == records.Len() })
+	return next, err
+}
+
+// advance does all that is owed through a time. The copy must have every record up to it.
+func (r *replica) advance(through order.Stamp, plan engine.Plan) error {
+	step := func(state *engine.State, digests *digestLog) error {
+		digests.leaveEnd()
+		return state.Advance(through)
+	}
+	done := func(state *engine.State) bool { return !state.Owes(through) }
+	for !done(r.expecting(plan)) {
+		if err := cmp.Or(r.ctx.Err(), r.change(plan, step, done)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// expecting is the copy's Head with a Plan. It can say what it owes, but has no rows.
+func (r *replica) expecting(plan engine.Plan) *engine.State {
+	state := r.status().state.On(nil)
+	state.Expect(plan)
+	return state
+}
+
+// maxChangeTime bounds how long a change keeps the copy from being saved, when its steps read much and write little.
+const maxChangeTime = time.Second
+
+// change takes steps until it is done or it is time to save, and then publishes what they have made.
+func (r *replica) change(
+	plan engine.Plan, step func(*engine.State, *digestLog) error, done func(*engine.State) bool,
+) error {
 	if full(r.status().state) || !r.hasRoomForPending() {
 		if err := r.save(); err != nil {
-			return from, err
+			return err
 		}
 	}
 	r.writing.Lock()
 	defer r.writing.Unlock()
-	var applied *engine.State
+	var changed *engine.State
 	var digests digestLog
-	err = r.read(r.ctx, func(state *engine.State, st status) error {
+	err := r.read(r.ctx, func(state *engine.State, st status) error {
 		state = state.Fork()
+		state.Expect(plan)
 		digests = st.digests
-		for next = from; next < records.Len() && (next == from || !full(state)); next++ {
-			position := records.Position(next)
-			digests.beforeRecord(&state.Head, position.Stamp)
-			if err := state.Apply(position, records.Content(next)); err != nil {
+		for began := time.Now(); !done(state); {
+			if err := step(state, &digests); err != nil {
 				return err
 			}
+			if full(state) || state.Rework != nil && time.Since(began) > maxChangeTime {
+				break
+			}
 		}
-		applied = state.Freeze()
+		changed = state.Freeze()
 		return nil
 	})
 	if err != nil {
-		return from, err
+		return err
 	}
-	reached := applied.Position.Stamp
+	reached := changed.Position.Stamp
 	if !r.row.Manual {
 		reached-- // another range may have a record with the same stamp
 	}
 	r.publish(func(s *status) {
-		s.state = applied
+		s.state = changed
 		s.digests = digests
 		s.noteProgress(reached)
 	})
-	return next, nil
+	return nil
 }
 
 // full reports whether so much is pending that it must be saved before more is applied.
@@ -286,9 +345,12 @@ func full(state *engine.State) bool {
 	return changes >= maxPendingChanges || bytes >= maxPendingBytes
 }
 
-// await returns a later Horizon, or at least a newly confirmed one.
+// await returns a later Horizon, or at least a newly confirmed one. If something falls due before a record comes, it
+// closes the present time, so that no record can later turn up before it.
 func (r *replica) await(horizon feeds.Horizon) (feeds.Horizon, error) {
-	waiting, cancel := context.WithTimeout(r.ctx, recheckInterval)
+	row, _ := r.host.state().Rowset(r.row.ID)
+	due := r.expecting(planOf(row)).NextDue()
+	waiting, cancel := context.WithTimeout(r.ctx, r.status().clock.patience(due))
 	defer cancel()
 	go func() {
 		select {
@@ -298,10 +360,20 @@ func (r *replica) await(horizon feeds.Horizon) (feeds.Horizon, error) {
 		}
 	}()
 	horizon, err := r.host.router.Await(waiting, horizon)
-	if err != nil && waiting.Err() != nil {
+	if err == nil || waiting.Err() == nil {
+		return horizon, err
+	}
+	if due == 0 {
 		return r.host.router.Horizon(r.ctx, r.row.Feed)
 	}
-	return horizon, err
+	now, err := r.readClock()
+	switch {
+	case err != nil:
+		return horizon, err
+	case now < due:
+		return r.host.router.Horizon(r.ctx, r.row.Feed)
+	}
+	return r.host.router.HorizonAt(r.ctx, r.row.Feed, now)
 }
 
 func signal(c chan<- struct{}) {

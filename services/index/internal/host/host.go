@@ -56,6 +56,8 @@ type Config struct {
 // feedRouter is what a Host needs of a feeds.Router.
 type feedRouter interface {
 	Horizon(ctx context.Context, feed uuid.UUID) (feeds.Horizon, error)
+	HorizonAt(ctx context.Context, feed uuid.UUID, at order.Stamp) (feeds.Horizon, error)
+	Now(ctx context.Context, feed uuid.UUID) (order.Stamp, error)
 	Await(ctx context.Context, h feeds.Horizon) (feeds.Horizon, error)
 	Read(ctx context.Context, h feeds.Horizon, q feeds.Query) iter.Seq2[batch.Stamped, error]
 	Append(ctx context.Context, feed uuid.UUID, a storagerpc.Append) ([]stream.Receipt, error)

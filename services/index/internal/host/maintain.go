@@ -11,16 +11,19 @@ import (
 func (r *replica) needsMaintenance(row catalog.Rowset) bool {
 	st := r.status()
 	untrimmed := row.Manual && st.saved.Head.Position.Stamp > st.expired
-	return untrimmed || row.Active.Number != r.generation.Number || !slices.Contains(row.Holders, r.host.Name)
+	moved := !slices.Contains(row.Holders, r.host.Name)
+	return untrimmed || moved || row.Active.Number != r.generation.Number || r.outcome(row) != nil
 }
 
-// maintain does what is due for a built copy, given how the row's holders stand: it gives up a copy that has moved
-// away, has a finished build made active, or trims a journal.
+// maintain does what is due for a built copy, given how the row's holders stand: it reports an alteration, gives up
+// a copy that has moved away, has a finished build made active, or trims a journal.
 func (r *replica) maintain(row catalog.Rowset, holders []peer) error {
 	h := r.host
 	st := r.status()
 	own := slices.Index(row.Holders, h.Name)
-	switch {
+	switch outcome := r.outcome(row); {
+	case outcome != nil:
+		return h.Inform(h.ctx, catalog.IndexReport{Alter: outcome})
 	case own < 0:
 		if canRetire(holders, st.saved.Head.Position) {
 			h.retire(r)

@@ -50,7 +50,7 @@ func (h *Host) mutate(ctx context.Context, sent indexrpc.Mutation) (indexrpc.Mut
 		return indexrpc.Mutated{}, err
 	}
 	var receipt *engine.Receipt
-	if _, there := r.reach(ctx, time.Now().Add(journalTimeout), stamp); there {
+	if _, there := r.reach(ctx, time.Now().Add(journalTimeout), stamp, 0); there {
 		_ = r.read(ctx, func(state *engine.State, _ status) (err error) {
 			receipt, err = state.Receipt(m)
 			return err
@@ -75,7 +75,8 @@ func outcomeOf(m mutation.Mutation, fingerprint uint64, receipt engine.Receipt) 
 	case receipt.Refusal != nil:
 		return indexrpc.Mutated{}, receipt.Refusal
 	}
-	return indexrpc.Mutated{Sequence: receipt.Sequence, Deduplicated: receipt.Call != m.Call}, nil
+	repeated := receipt.Call != m.Call
+	return indexrpc.Mutated{Sequence: receipt.Sequence, Deduplicated: repeated, Values: receipt.Values}, nil
 }
 
 // admit refuses a mutation that this copy is in no state to see through.

@@ -22,7 +22,7 @@ var errDiscarded = errors.New("the copy is no longer wanted")
 // replica is this node's copy of one generation of a StateStore or an Index.
 type replica struct {
 	host *Host
-	// row is as it was when the replica started: good for the definition, not the name.
+	// row is as it was when the replica started: good for the source, not the name or the Shape.
 	row        catalog.Rowset
 	generation catalog.Build
 	def        *engine.Definition
@@ -66,6 +66,8 @@ type status struct {
 	targetKnown bool
 	// problem is why the copy is not following its Feed.
 	problem *api.Error
+	// clock is the last reading of the one that stamps the Feed.
+	clock feedClock
 	// digests are what other nodes compare their copies with.
 	digests digestLog
 	// outvotedBy, if set, names the nodes whose rows are to replace these, which differ from them.
@@ -75,7 +77,10 @@ type status struct {
 }
 
 // ready reports whether the copy may serve reads, once it has reached what they need.
-func (s status) ready() bool { return s.audited && s.built && !s.diverged() }
+func (s status) ready() bool { return s.usable() && s.built }
+
+// usable reports whether the rows can be trusted, however few they are.
+func (s status) usable() bool { return s.audited && !s.diverged() && !s.state.NeedsUpgrade() }
 
 func (s status) diverged() bool { return len(s.outvotedBy) > 0 }
 
@@ -102,12 +107,10 @@ func (s status) saveDue() bool {
 }
 
 func firstLabel(row catalog.Rowset, generation catalog.Build) rowstore.Label {
-	label := rowstore.Label{Slot: rowstore.NewSlot(), Rowset: row.ID, Copy: row.CopyID(generation)}
-	label.Head.Sequence = generation.Base
-	if generation.After > 0 {
-		label.Head.Position = order.EndOf(generation.After)
+	return rowstore.Label{
+		Slot: rowstore.NewSlot(), Rowset: row.ID, Copy: row.CopyID(generation),
+		Head: engine.FirstHead(generation.Base, generation.After, generation.Revision),
 	}
-	return label
 }
 
 func newReplica(h *Host, row catalog.Rowset, generation catalog.Build, label rowstore.Label) *replica {
@@ -122,7 +125,7 @@ func newReplica(h *Host, row catalog.Rowset, generation catalog.Build, label row
 	r.def = &engine.Definition{
 		Copy:           label.Copy,
 		Feed:           row.Feed,
-		Shape:          row.Shape,
+		Shape:          row.FirstShape(generation),
 		Manual:         row.Manual,
 		Fields:         row.Fields,
 		ChangelogBytes: row.ChangelogBytes,
@@ -164,7 +167,9 @@ func (r *replica) read(ctx context.Context, read func(*engine.State, status) err
 	view := r.host.Store.View(st.saved.Slot)
 	r.mu.Unlock()
 	defer view.Close()
-	err := read(st.state.On(abortable{view, ctx}), st)
+	state := st.state.On(abortable{view, ctx})
+	state.AsOf(st.clock.now())
+	err := read(state, st)
 	if isDamage(err) {
 		err = r.host.check(err)
 		return api.Errorf(api.Damaged, "the copy on %s is damaged, and will be refilled: %v", r.host.Name, err)

@@ -53,6 +53,8 @@ func (r *replica) report() indexrpc.CopyReport {
 			Collisions:   head.Collisions,
 			Skipped:      head.Skipped,
 			LastSkipped:  head.LastSkipped,
+			Unfit:        head.Unfit,
+			Refusal:      head.Refusal,
 			TrimmedAt:    api.Nanos(st.expired),
 			RefilledFrom: st.saved.RefilledFrom,
 		},

@@ -61,8 +61,9 @@ func (r *replica) wait(ctx context.Context, deadline time.Time, done func(status
 }
 
 // reach waits for the copy to have every record through a stamp that is known to be committed.
-func (r *replica) reach(ctx context.Context, deadline time.Time, stamp order.Stamp) (status, bool) {
-	there := func(s status) bool { return s.ready() && s.reached >= stamp }
+// It must also have been through the alteration with the given number.
+func (r *replica) reach(ctx context.Context, deadline time.Time, stamp order.Stamp, altered uint64) (status, bool) {
+	there := func(s status) bool { return s.ready() && s.reached >= stamp && s.state.Reflects(altered) }
 	if st := r.status(); there(st) {
 		return st, true
 	}
@@ -140,14 +141,14 @@ func (h *Host) servingThrough(ctx context.Context, call indexrpc.RowCall, throug
 		case call.Strict && !row.Manual:
 			timeout = call.Wait
 		}
-		st, there := r.reach(ctx, began.Add(timeout), through)
+		st, there := r.reach(ctx, began.Add(timeout), through, row.Alteration.Settled())
 		building := generation.Number != row.Active.Number
 		switch {
 		case there:
 			return r, nil
 		case st.closed && h.ctx.Err() == nil:
 			continue // a build has been pinned, or has become active
-		case row.Manual || !st.audited || st.diverged() || !st.built && !building:
+		case row.Manual || !st.usable() || !st.built && !building || !st.state.Reflects(row.Alteration.Settled()):
 			return nil, h.errNotServing(row, st)
 		case call.Lenient || !call.Strict && !row.IsIndex():
 			return r, nil
@@ -184,5 +185,9 @@ func (h *Host) errNoCopy(row catalog.Rowset) error {
 
 func (h *Host) errNotServing(row catalog.Rowset, st status) error {
 	refusal := api.Errorf(api.StoreUnavailable, "the copy of %s on %s has not caught up", row.Name, h.Name)
+	if st.state.NeedsUpgrade() {
+		refusal = api.Errorf(api.StoreUnavailable, "the copy of %s on %s is being keyed again after the upgrade",
+			row.Name, h.Name).WithRemedy("ask again shortly")
+	}
 	return withProblem(refusal, st)
 }

@@ -31,7 +31,7 @@ func (s Service) answer(
 	case api.InspectCopies:
 		return s.Query.Copies(ctx, access.State, c)
 	case api.InspectCollisions:
-		return s.Query.Collisions(ctx, access.State, c)
+		return s.readRows(statement, func() (api.Result, error) { return s.Query.Collisions(ctx, access.State, c) })
 	case api.InspectDrain:
 		return s.Observe.Drain(ctx, access.State, c.Node)
 	case api.RemoveControlVoter:

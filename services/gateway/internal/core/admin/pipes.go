@@ -159,6 +159,8 @@ func (s Service) execute(ctx context.Context, statement controlrpc.Statement) (c
 		if sub, _ := after.Subscriptions.Get(pipe.Subscription); sub.Start.Kind == api.StartNow {
 			s.awaitPipe(ctx, pipe, false, hasStarted)
 		}
+	case api.AlterStateStore:
+		return s.awaitAltered(ctx, statement, executed)
 	case api.PausePipe:
 		pipe, _ := after.Pipes.Named(c.Name)
 		s.awaitPipe(ctx, pipe, false, hasSettled)

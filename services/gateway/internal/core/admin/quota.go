@@ -46,6 +46,10 @@ func (s Service) checkRoomToBuild(state catalog.State, command api.Command) erro
 		if _, there := state.StateStores.Named(c.Name); !there && c.Source.Kind == api.SourceFeed {
 			name = c.Name
 		}
+	case api.AlterStateStore:
+		if c.AddKey != nil {
+			name = c.Name
+		}
 	}
 	if name == "" {
 		return nil

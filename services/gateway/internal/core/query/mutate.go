@@ -12,7 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// Mutate puts and deletes rows.
+// Mutate puts, patches, adds to and deletes rows.
 func (s Service) Mutate(ctx context.Context, store catalog.Rowset, request api.Mutate) (api.Mutated, error) {
 	if err := checkMutation(store, request); err != nil {
 		return api.Mutated{}, err
@@ -68,7 +68,7 @@ func (s Service) commit(
 	done, err := s.Router.Mutate(ctx, store, m)
 	return api.Mutated{
 		StoreID: store.ID, MutationID: m.ID,
-		Sequence: done.Sequence, Deduplicated: done.Deduplicated, LaterStep: done.LaterStep,
+		Sequence: done.Sequence, Deduplicated: done.Deduplicated, LaterStep: done.LaterStep, Values: done.Values,
 	}, err
 }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/remote/catalogcache"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
-	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/gateway/internal/core/observe"
 )
@@ -28,7 +27,7 @@ type Router interface {
 	Read(ctx context.Context, row catalog.Rowset, q indexrpc.RowQuery) (indexrpc.Rows, error)
 	Mutate(ctx context.Context, row catalog.Rowset, m mutation.Mutation) (indexrpc.Mutated, error)
 	Changes(ctx context.Context, row catalog.Rowset, request api.ReadChanges) (api.ChangePage, error)
-	Collisions(ctx context.Context, row catalog.Rowset, span scalar.Span, limit int) (indexrpc.CollisionPage, error)
+	Collisions(ctx context.Context, row catalog.Rowset, q indexrpc.CollisionQuery) (indexrpc.CollisionPage, error)
 
 	CheckRebuild(ctx context.Context, row catalog.Rowset) error
 	Level(ctx context.Context, row catalog.Rowset) error

@@ -75,7 +75,7 @@ func (s Service) Copies(ctx context.Context, state catalog.State, c api.InspectC
 	return catalog.NewResult("INSPECT COPIES", s.Router.Copies(ctx, row), "the copies of %s", c.Name), nil
 }
 
-// Collisions answers INSPECT COLLISIONS.
+// Collisions answers INSPECT COLLISIONS and INSPECT UNFIT.
 func (s Service) Collisions(ctx context.Context, state catalog.State, c api.InspectCollisions) (api.Result, error) {
 	row, err := state.NamedRowset(c.Kind, c.Name)
 	if err != nil {
@@ -85,10 +85,14 @@ func (s Service) Collisions(ctx context.Context, state catalog.State, c api.Insp
 	if err != nil {
 		return api.Result{}, err
 	}
-	page, err := s.Router.Collisions(ctx, row, span, clamp(c.Limit, defaultPageRows))
+	q := indexrpc.CollisionQuery{Span: span, Limit: clamp(c.Limit, defaultPageRows), Unfit: c.Unfit}
+	page, err := s.Router.Collisions(ctx, row, q)
 	answer := api.Collisions{Total: page.Total, Collisions: append([]api.Collision{}, page.Collisions...)}
 	if page.More {
-		answer.Next = token(row, page.Collisions[len(page.Collisions)-1].Key, false)
+		answer.Next = token(row, page.Last, false)
+	}
+	if c.Unfit {
+		return catalog.NewResult("INSPECT UNFIT", answer, "%d keys of %s have no row", page.Total, c.Name), err
 	}
 	const message = "%d records of %s have lost a unique claim"
 	return catalog.NewResult("INSPECT COLLISIONS", answer, message, page.Total, c.Name), err

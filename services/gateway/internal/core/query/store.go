@@ -79,7 +79,11 @@ func (s Service) Lookup(ctx context.Context, store catalog.Rowset, request api.L
 			len(many.Rows)).WithRemedy(`scan for it to get them all, or write a text in double quotes, as in "10115"`)
 	}
 	if err != nil || len(many.Rows) == 0 {
-		return api.LookedUp{Freshness: many.Freshness, Warnings: many.Warnings}, err
+		answer := api.LookedUp{Freshness: many.Freshness, Warnings: many.Warnings}
+		if len(many.Unfit) > 0 {
+			answer.Unfit = &many.Unfit[0]
+		}
+		return answer, err
 	}
 	row := many.Rows[0]
 	return api.LookedUp{
@@ -121,6 +125,7 @@ func (s Service) LookupMany(
 	}
 	answer = api.LookedUpMany{Rows: make([]*api.StoreRow, len(rows.Found)), Freshness: freshness(store, rows.Progress)}
 	answer.Warnings = rows.Progress.Warnings
+	answer.Unfit = rows.Unfit
 	for i, found := range rows.Found {
 		if found != nil {
 			answer.Rows[i] = new(storeRow(*found))

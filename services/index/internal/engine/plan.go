@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"reflect"
+
+	"github.com/whitewater-go/whitewater/internal/format/mutation"
+	"github.com/whitewater-go/whitewater/internal/format/order"
+)
+
+// Plan is the latest alteration of a Feed-sourced store. A manual store finds its alterations in its journal.
+type Plan struct {
+	Revision uint64
+	To       mutation.Shape
+	// At is the time of it, so that every copy has the same rows to bring to the Shape. One that is past it already
+	// begins where it is. If its rows then differ, it is outvoted.
+	At order.Stamp
+	// Settled says that some copy has found the outcome, which is To. No row can refuse it any more.
+	Settled bool
+}
+
+// Expect has the State carry out a Plan when its time comes, unless it has done so. A Plan is not saved.
+func (s *State) Expect(plan Plan) {
+	s.plan = nil
+	if plan.At != 0 && !s.follows(plan) {
+		s.plan = &plan
+	}
+}
+
+func (s *State) follows(plan Plan) bool {
+	if s.Revision != plan.Revision {
+		return s.Revision > plan.Revision
+	}
+	return !plan.Settled || s.Rework == nil && reflect.DeepEqual(normal(*s.shape()), normal(plan.To))
+}
+
+// normal spells a Shape without keys in one way.
+func normal(shape mutation.Shape) mutation.Shape {
+	if len(shape.Keys) == 0 {
+		shape.Keys = nil
+	}
+	return shape
+}
+
+func (s *State) beginPlan() {
+	plan := *s.plan
+	s.plan = nil
+	if !s.follows(plan) {
+		s.Revision, s.Refusal = plan.Revision, ""
+		s.Clock = max(s.Clock, plan.At)
+		s.beginRework(plan.To, !plan.Settled)
+	}
+}
+
+// Reflects reports whether the rows have been through the alteration with that number.
+func (h Head) Reflects(revision uint64) bool {
+	return h.Revision > revision || h.Revision == revision && h.Rework == nil
+}
