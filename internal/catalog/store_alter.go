@@ -104,8 +104,8 @@ func (s *State) alterStore(p Proposal, c api.AlterStateStore) (Effect, error) {
 func (a Access) checkPipesOf(store Rowset, c api.AlterStateStore) error {
 	for pipe := range a.pipesUsing(store.ID) {
 		writes := pipe.WritesStore() && pipe.Store == store.ID
-		named := pipe.Operation.Named
-		looksUp := pipe.Store == store.ID && named != nil && *named == c.DropKey
+		enrich := pipe.Operation.Enrichment
+		looksUp := pipe.Store == store.ID && enrich != nil && enrich.Named != nil && *enrich.Named == c.DropKey
 		fills := writes && pipe.Operation.Compute == nil && slices.Contains(paneKeys, api.NamedKey{Name: c.DropKey})
 		switch {
 		case looksUp || fills:
