@@ -105,7 +105,7 @@ func (a Access) checkPipesOf(store Rowset, c api.AlterStateStore) error {
 	for pipe := range a.pipesUsing(store.ID) {
 		writes := pipe.WritesStore() && pipe.Store == store.ID
 		enrich := pipe.Operation.Enrichment
-		looksUp := pipe.Store == store.ID && enrich != nil && enrich.Named != nil && *enrich.Named == c.DropKey
+		looksUp := pipe.LookupStore() == store.ID && enrich != nil && enrich.Named != nil && *enrich.Named == c.DropKey
 		fills := writes && pipe.Operation.Compute == nil && slices.Contains(paneKeys, api.NamedKey{Name: c.DropKey})
 		switch {
 		case looksUp || fills:

@@ -121,7 +121,8 @@ func getCommand(g *globals) *cobra.Command {
 		case g.json:
 			return render.JSON(cmd.OutOrStdout(), row)
 		case row.Unfit != nil:
-			return row.Unfit.Err()
+			return fmt.Errorf("%s has no row with the key %q, since its latest record does not fit: %s",
+				read.Store, s.args(), row.Unfit.Reason)
 		case !row.Found:
 			return fmt.Errorf("%s has no row with the key %q", read.Store, s.args())
 		}
