@@ -56,6 +56,9 @@ func (a Access) checkTotalsStore(store Rowset, op api.Operation) error {
 	case op.Compute != nil && (!store.Manual || store.Schema != nil && !fits(api.RowSchema(*store.Schema), op.Table())):
 		return api.Disallow("StateStore %s has a Feed or columns that these totals do not fit", store.Name).
 			WithRemedy("name a store that is not there yet, and the Pipe makes it with the right columns")
+	case op.Compute != nil && slices.ContainsFunc(store.Keys, func(key api.NamedKey) bool { return key.Unique }):
+		return api.Disallow("StateStore %s has a unique key, which could refuse a row of totals", store.Name).
+			WithRemedy("drop that key, or name another store")
 	}
 	for other := range a.pipesUsing(store.ID) {
 		if other.WritesStore() && other.Store == store.ID {

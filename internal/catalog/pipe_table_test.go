@@ -22,6 +22,11 @@ func TestAPipesOwnTableGoesWithItAndANamedOneStays(t *testing.T) {
 	c.Run("CREATE PIPE d.r FROM FEED d.in TO STATESTORE d.kept" + totals)
 }
 
+func TestAStoreThatCouldRefuseARowOfTotalsIsRefused(t *testing.T) {
+	c := catalogtest.New(t, pipeFeeds+"DEFINE STATESTORE d.rows KEYS mail UNIQUE")
+	requireStatementRefused(t, c, "CREATE PIPE d.p FROM FEED d.in TO STATESTORE d.rows COMPUTE n = COUNT", "unique key")
+}
+
 func TestAPipeMakesNoTableThatItsKeyCouldNot(t *testing.T) {
 	c := catalogtest.New(t, pipeFeeds+"CREATE DOMAIN other")
 	key := c.Key("writer", "GRANT MANAGE ON NAMESPACE d.*", "GRANT WRITE ON NAMESPACE other.*")

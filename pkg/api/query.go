@@ -103,7 +103,8 @@ func RowKeyOf(schema *RowSchema, words ...string) (key RowKey, _ error) {
 	for i, word := range words {
 		text, _ := json.Marshal(word) // a string always encodes
 		quoted := slices.Contains([]ColumnType{ColumnString, ColumnBytes, ColumnDecimal}, schema.KeyType(i))
-		if !quoted && json.Valid([]byte(word)) {
+		null := schema.NullableKey && (word == `null` || word == `"null"`) // the second names the text
+		if null || !quoted && json.Valid([]byte(word)) {
 			text = []byte(word)
 		}
 		key.Primary = append(key.Primary, text)

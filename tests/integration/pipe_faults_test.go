@@ -102,7 +102,8 @@ func TestPipesTakeEffectOnceWhileProcessesDieAndTheSourceSplits(t *testing.T) {
 			t.Fatalf("sale %d is in %s with the row %q", n, feed, row)
 		}
 	}, "@.out", "@.bad")
-	d.sendAt(salesBegin.AddDate(1, 0, 0), "{}")
+	d.sendAt(salesBegin.AddDate(1, 0, 0), `{"total":"none"}`) // which only moves the watermark
+	d.await("@.window", func(now api.Pipe) bool { return now.Watermark.Time().After(salesBegin.AddDate(0, 6, 0)) })
 	d.catchUp("@.window")
 	d.checkTotals()
 }

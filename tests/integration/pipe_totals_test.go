@@ -24,6 +24,7 @@ func TestComputeKeepsATableThatStoreCallsRead(t *testing.T) {
 	d.sendAt(noon, `{"fare":1}`)
 	d.catchUp("@.daily")
 	d.move("@.daily")
+	d.run("ALTER STATESTORE @.daily ADD KEY trips")
 	d.sendAt(noon, `{"zone":4.0,"fare":7}`)
 	d.catchUp("@.daily")
 
@@ -34,6 +35,7 @@ func TestComputeKeepsATableThatStoreCallsRead(t *testing.T) {
 	require.Contains(t, rows, json.RawMessage(row))
 	require.Equal(t, row+"\n", d.wwctl(t, "", "store", "get", pipe.Name, "4", "2019-03-10T05:00:00Z").ok(t))
 	require.Contains(t, d.wwctl(t, "", "store", "scan", pipe.Name, "null", "--payload-only").ok(t), `"fares":1,`)
+	require.Equal(t, row+"\n", d.wwctl(t, "", "store", "find", pipe.Name, "trips", "2", "--payload-only").ok(t))
 	require.Regexp(t, `-04:00 +2 +19\.50`, d.wwctl(t, "", "pipe", "totals", pipe.Name).ok(t))
 }
 
