@@ -10,13 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/whitewater-go/whitewater/internal/files/tabular"
 	"github.com/whitewater-go/whitewater/internal/process/program"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/pkg/client"
 )
-
-// sharedKey keeps lines that are given no key in order.
-const sharedKey = "lines"
 
 // interruptGrace is how long lines already read may take to be written after Ctrl-C.
 const interruptGrace = 5 * time.Second
@@ -28,7 +26,7 @@ func (f *writeFlags) writeLines(cmd *cobra.Command, c *client.Client, asJSON boo
 	}
 	template := client.Message{Key: content.Key, Metadata: content.Metadata}
 	if len(template.Key) == 0 {
-		template.Key = []byte(sharedKey)
+		template.Key = []byte(tabular.SharedKey)
 	}
 	if content.EventTime != nil {
 		template.EventTime = content.EventTime.Time()

@@ -52,14 +52,30 @@ func (p *progress) line(acknowledged, sent int64, elapsed time.Duration) string 
 	}
 	shareRead := float64(p.read.Load()) / float64(p.size)
 	done := min(shareRead*float64(acknowledged)/float64(max(sent, 1)), 1)
-	return fmt.Sprintf("[%-*s] %3d%%  %s", barWidth, strings.Repeat("=", int(done*barWidth)), int(done*100), text)
+	return bar(done) + "  " + text
+}
+
+// bar shows a share from 0 to 1.
+func bar(done float64) string {
+	return fmt.Sprintf("[%-*s] %3d%%", barWidth, strings.Repeat("=", int(done*barWidth)), int(done*100))
 }
 
 // draw keeps the line up to date until erase is called, if someone is there to see
 // it and is not typing the input.
 func (p *progress) draw(w io.Writer, counts func() (acknowledged, sent int64)) (erase func()) {
+	if isTerminal(p.in) {
+		return func() {}
+	}
+	return drawLine(w, func(elapsed time.Duration) string {
+		acknowledged, sent := counts()
+		return p.line(acknowledged, sent, elapsed)
+	})
+}
+
+// drawLine keeps a line up to date on a terminal until erase is called.
+func drawLine(w io.Writer, text func(elapsed time.Duration) string) (erase func()) {
 	screen, watched := terminal(w)
-	if !watched || isTerminal(p.in) {
+	if !watched {
 		return func() {}
 	}
 	const clearLine = "\r\x1b[K"
@@ -74,8 +90,7 @@ func (p *progress) draw(w io.Writer, counts func() (acknowledged, sent int64)) (
 				_, _ = io.WriteString(w, clearLine)
 				return
 			case <-ticks:
-				acknowledged, sent := counts()
-				line := p.line(acknowledged, sent, time.Since(began))
+				line := text(time.Since(began))
 				if width, _, err := term.GetSize(int(screen.Fd())); err == nil && width > 0 {
 					line = runewidth.Truncate(line, width-1, "")
 				}

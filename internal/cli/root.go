@@ -61,6 +61,7 @@ one that "whitewater dev" starts.`,
 	root.AddCommand(
 		writeCommand(g), readCommand(g), consumeCommand(g), quarantineCommand(g),
 		feedCommand(g), historyCommand(g), storeCommand(g), indexCommand(g), pipeCommand(g),
+		importCommand(g), exportCommand(g),
 		keyCommand(g), accessCommand(g), quotaCommand(g), contextCommand(g),
 		healthCommand(g), statusCommand(g), topCommand(g), demandCommand(g),
 		clusterCommand(g), nodeCommand(g), recoverCommand(g), benchCommand(g),

@@ -91,6 +91,16 @@ func TestTheClientReachesNoServerDependency(t *testing.T) {
 	}
 }
 
+// Only wwctl reads and writes files, so the server carries none of their libraries.
+func TestTheServerReachesNoFileFormat(t *testing.T) {
+	forFiles := []string{"./internal/files", "github.com/parquet-go", "golang.org/x/text/encoding/htmlindex"}
+	for name, dependencies := range list(t, "cmd/whitewater", "Deps") {
+		for _, dependency := range dependencies {
+			assert.False(t, under(dependency, forFiles...), "%s depends on %s", name, dependency)
+		}
+	}
+}
+
 // layers are the folders of internal/ that build on one another, lowest first.
 var layers = []string{"value", "format", "catalog", "rpc", "transport", "remote"}
 
@@ -115,7 +125,7 @@ func TestALayerReachesOnlyLowerOnes(t *testing.T) {
 
 // pure are the packages that only decide, with all that lie below them. ARCHITECTURE.md marks them with a star.
 var pure = map[string][]string{
-	"./internal":                     {"value", "format", "catalog", "wcl", "rpc", "dev/history"},
+	"./internal":                     {"value", "format", "catalog", "wcl", "rpc", "dev/history", "files/tabular"},
 	"./services/autoscaler/internal": {"plan"},
 	"./services/control/internal":    {"command", "membership", "placement"},
 	"./services/gateway/internal":    {"core/diagnose", "httpapi/frames", "httpapi/openapi"},

@@ -1,0 +1,128 @@
+package exporter
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/whitewater-go/whitewater/internal/files/tabular"
+	"github.com/whitewater-go/whitewater/internal/value/extract"
+	"github.com/whitewater-go/whitewater/pkg/api"
+)
+
+// objects makes each record one JSON object on one line: the members of its payload, and then its tabular.Parts.
+type objects struct {
+	Options
+	// found marks those of the Columns that some record has had.
+	found            []bool
+	compact          bytes.Buffer
+	whole, projected []byte
+}
+
+// of is valid until the next call.
+func (o *objects) of(record api.Record) []byte {
+	deleted := (&extract.Record{Content: api.Content{Metadata: record.Metadata}}).IsTombstone()
+	object, spread := o.members(record.Payload)
+	keyIsColumns := o.Table != nil && len(o.Table.PrimaryKey) > 0
+	if !keyIsColumns && !tabular.IsMadeUp(record.Key) || o.asks(tabular.Key) {
+		object = appendBytes(object, tabular.Key, tabular.KeyBase64, record.Key)
+	}
+	if record.EventTime != record.IngestTime || o.asks(tabular.Time) && record.IngestTime != 0 {
+		at := record.EventTime.Time().UTC().Format(time.RFC3339Nano)
+		object = tabular.AppendText(tabular.AppendName(object, tabular.Time.Column()), at)
+	}
+	metadata := record.Metadata
+	if deleted {
+		object = append(tabular.AppendName(object, tabular.Deleted.Column()), "true"...)
+		metadata = maps.Clone(metadata)
+		delete(metadata, api.Tombstone)
+	}
+	if len(metadata) > 0 {
+		object = appendMetadata(object, metadata)
+	}
+	if !spread && (!deleted || len(record.Payload) > 0) {
+		object = appendBytes(object, tabular.Payload, tabular.PayloadBase64, record.Payload)
+	}
+	o.whole = append(object, '}')
+	return o.project(o.whole)
+}
+
+func (o *objects) asks(part tabular.Part) bool { return slices.Contains(o.Columns, part.Column()) }
+
+// members opens an object with those of a payload, if it has some and none could be taken for a Part.
+func (o *objects) members(payload []byte) (open []byte, spread bool) {
+	o.compact.Reset()
+	spread = utf8.Valid(payload) && json.Compact(&o.compact, payload) == nil
+	object := o.compact.Bytes()
+	if !spread || !bytes.HasPrefix(object, []byte(`{"`)) || hasPart(object) {
+		return append(o.whole[:0], '{'), false
+	}
+	return append(o.whole[:0], object[:len(object)-1]...), true
+}
+
+func hasPart(object []byte) bool {
+	if !bytes.Contains(object, []byte(tabular.PartPrefix)) && !bytes.Contains(object, []byte(`\u`)) {
+		return false
+	}
+	for name := range gjson.ParseBytes(object).ForEach {
+		if _, isPart := tabular.PartOf(name.Str); isPart {
+			return true
+		}
+	}
+	return false
+}
+
+// isText reports whether bytes come back from any format as they were. Readers of CSV change a carriage return.
+func isText(data []byte) bool { return utf8.Valid(data) && !bytes.ContainsAny(data, "\x00\r") }
+
+func appendBytes(object []byte, asText, asBase64 tabular.Part, data []byte) []byte {
+	if isText(data) {
+		return tabular.AppendText(tabular.AppendName(object, asText.Column()), string(data))
+	}
+	return tabular.AppendText(tabular.AppendName(object, asBase64.Column()), base64.StdEncoding.EncodeToString(data))
+}
+
+func appendMetadata(object []byte, metadata map[string][]byte) []byte {
+	part, spell := tabular.Metadata, func(value []byte) string { return string(value) }
+	for _, value := range metadata {
+		if !utf8.Valid(value) {
+			part, spell = tabular.MetadataBase64, base64.StdEncoding.EncodeToString
+		}
+	}
+	object = append(tabular.AppendName(object, part.Column()), '{')
+	for _, name := range slices.Sorted(maps.Keys(metadata)) {
+		object = tabular.AppendText(tabular.AppendName(object, name), spell(metadata[name]))
+	}
+	return append(object, '}')
+}
+
+// project cuts an object down to the Columns, if any were asked for.
+func (o *objects) project(object []byte) []byte {
+	if len(o.Columns) == 0 {
+		return object
+	}
+	members := gjson.ParseBytes(object)
+	cut := append(o.projected[:0], '{')
+	for i, column := range o.Columns {
+		var value gjson.Result
+		for name, member := range members.ForEach {
+			if name.Str == column {
+				value = member
+			}
+		}
+		if !value.Exists() {
+			value = extract.At(object, column)
+		}
+		o.found[i] = o.found[i] || value.Exists()
+		cut = append(tabular.AppendName(cut, column), cmp.Or(value.Raw, "null")...)
+	}
+	o.projected = append(cut, '}')
+	return o.projected
+}
