@@ -44,6 +44,8 @@ func totals(t *testing.T, tc testCluster, u user) {
 	u.click("fares")
 	u.see("fares over time")
 	require.Equal(t, 2, valueOf[int](u, `document.querySelectorAll('.lines svg > g[class^=series]').length`))
+	u.click("fares over time") // in the middle of the chart
+	u.see("2019-03-10 <b>Bronx</b> – Queens -2.50")
 	u.click("Sort by fares")
 	u.see("740,993.10 Queens 2019-03-11")
 	u.fill("Filter the groups", "que")

@@ -1,7 +1,7 @@
 // The one way in which the console makes elements. A string is only ever a text node or an
 // attribute's value, so nothing that a user wrote can become markup.
 
-const events = ['onclick', 'oninput', 'onchange', 'onsubmit', 'onkeydown', 'onclose', 'onpointermove', 'onpointerleave'];
+const events = ['onclick', 'oninput', 'onchange', 'onsubmit', 'onkeydown', 'onclose', 'onpointerdown', 'onpointermove', 'onpointerleave'];
 
 const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false);
 

@@ -78,7 +78,7 @@ export function lineChart({ title, lines, times, zone, pointer }) {
   };
 
   return h('div.lines',
-    h('div.plot', { onpointermove: point, onpointerleave: point },
+    h('div.plot', { onpointerdown: point, onpointermove: point, onpointerleave: point },
       svg('svg', { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: 'none', role: 'img', 'aria-label': title },
         svg('path.grid', { d: levels.map((level) => `M0 ${y(level)}H${width}`).join('') }), strokes, svg('g.marks', marks(shownTime()))),
       h('div.scale', levels.map((level) => h('span', short.format(level)))),

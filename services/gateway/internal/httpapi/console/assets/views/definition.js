@@ -19,6 +19,8 @@ export function purpose(o) {
   return o.deduplicate ? 'deduplicate' : o.where ? 'filter' : 'forward';
 }
 
+const timings = ['slide', 'max_late', 'watermark', 'grace', 'idle', 'expire'];
+
 const code = (text) => text && h('code', visible(text));
 
 const named = (columns, spell) => columns?.map((column) => h('div', code(`${column.name} = ${spell(column)}`)));
@@ -40,7 +42,7 @@ export const definition = ({ operation: o, ...p }) => card('Definition', facts([
   ['Key', code(o.output_key)],
   ['Metadata', code(o.metadata)],
   ['Delete when', code(o.delete_when)],
-  ['Slide', o.slide_ns && duration(o.slide_ns)],
+  ['Windows', code(timings.filter((name) => o[`${name}_ns`]).map((name) => `${name.toUpperCase()} ${duration(o[`${name}_ns`])}`).join(', '))],
   ['By', named(o.compute?.by, (by) => field(by.field))],
   ['Compute', named(o.compute?.aggregates, aggregate)],
   ['Of', o.aggregation?.value && code(field(o.aggregation.value))],

@@ -78,6 +78,8 @@ function chart({ totals, zone, windowed }, rows, choices, choose) {
       button(visible(totals[i].name), () => choose({ total: i }), { 'aria-pressed': String(i === chosen) }))));
 }
 
+const figuresOf = ({ totals, zone }, row) => figures(totals.map((total, i) => [total.name, cell(row.totals[i], total, zone), total.kind]));
+
 /** Each is { title, cellOf(row) }, and what cell() takes. */
 function columnsOf({ groups, totals, windowed }) {
   return [
@@ -120,9 +122,7 @@ function rowTable(shape, rows, choices, choose) {
 
 function draw({ pipe, shape, rows: all, whole }, choices, choose) {
   if (all.length === 0 && whole) return h('section.card', empty('pipe', 'No totals yet', 'They appear here as the Pipe uses records.'));
-  if (!shape.windowed && shape.groups.length === 0 && all.length === 1) {
-    return figures(shape.totals.map((total, i) => [total.name, cell(all[0].totals[i], total, shape.zone), total.kind]));
-  }
+  const isOneRow = !shape.windowed && shape.groups.length === 0 && all.length === 1;
   const rows = all.filter((row) => groupName(row, shape.zone).toLowerCase().includes(choices.filter.trim().toLowerCase()));
   const filter = shape.groups.length > 0 && input({
     type: 'search',
@@ -134,9 +134,9 @@ function draw({ pipe, shape, rows: all, whole }, choices, choose) {
   // Each part keeps its place among the children, so that the filter keeps the focus.
   return [
     h('div.slot', !whole && h('p.remark', badge('warn', 'partial'), h('span',
-      `There is more than this page reads. The chart, the order and the filter cover ${number(all.length)} rows, and `,
-      link('state_store', pipe.output_store), !pipe.operation.compute && pipe.output_feed ? [' and ', link('feed', pipe.output_feed), ' have'] : ' has', ' all.'))),
-    h('div.slot', chart(shape, rows, choices, choose)),
+      `The chart, the table and the filter cover only ${number(all.length)} rows. The rest are in StateStore `, link('state_store', pipe.output_store),
+      !pipe.operation.compute && pipe.output_feed && [' and Feed ', link('feed', pipe.output_feed)], '.'))),
+    h('div.slot', isOneRow ? figuresOf(shape, all[0]) : chart(shape, rows, choices, choose)),
     card(['Totals', h('small', count(rows.length, 'row'), hasTimes && `, with times in ${shape.zone.name}`)],
       rows.length > 0 ? rowTable(shape, rows, choices, choose) : empty('search', 'Nothing matches', 'No group that has been read contains that.'), filter),
   ];
