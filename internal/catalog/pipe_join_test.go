@@ -79,3 +79,18 @@ func TestASecondSourceNeedsTheRightToReadIt(t *testing.T) {
 		require.ErrorContains(t, c.State().PipeStopped(row, 0), "may no longer read its source")
 	}
 }
+
+func TestRejectsAreNoMoreOpenThanASecondSource(t *testing.T) {
+	for source, definition := range map[string]string{"d.g": joinsG + "TO FEED d.out ", "d.s": countsS} {
+		c := catalogtest.New(t, joinSources+"CREATE "+definition+"REJECTS TO FEED d.bad")
+		key := c.Key("reader", "GRANT READ ON NAMESPACE d.bad", "GRANT READ ON NAMESPACE d.in")
+		read := func() error {
+			access, err := c.State().Access(key, 0)
+			require.NoError(t, err)
+			return access.On(api.Read, api.KindFeed, "d.bad")
+		}
+		require.ErrorIs(t, read(), api.Unauthorized)
+		c.Run("GRANT READ ON NAMESPACE " + source + " TO ROLE reader")
+		require.NoError(t, read())
+	}
+}

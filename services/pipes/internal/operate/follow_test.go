@@ -163,6 +163,19 @@ func TestAViewDoesNotTakeBackARowThatALimitKeptOut(t *testing.T) {
 	require.Equal(t, map[string]string{"total": `{"n":3,"kinds":3}`}, s.table)
 }
 
+func TestAViewStopsBeforeItKeepsTrackOfTooManyRefusedRows(t *testing.T) {
+	r := newRoughRun(t, 1, "FROM STATESTORE a.s BY k = JSON k COMPUTE n = COUNT LIMIT BYTES 1")
+	r.work(BeginReading(firstFeed), 0)
+	row := api.Change{Kind: api.ChangeInsert, Key: []byte("small"), Payload: []byte(`{"k":1}`)}
+	r.work([]Input{changeInput(firstFeed, row)}, 0)
+	require.NoError(t, r.chain.Stalled())
+
+	r.chain.follower.(*view).setUncounted(string(make([]byte, maxUncountedBytes)), true)
+	require.ErrorContains(t, r.chain.Stalled(), "at their limit")
+	r.work(BeginReading(firstFeed), 0)
+	require.NoError(t, r.chain.Stalled())
+}
+
 func TestAFeedFromAStoreLeavesNoOldRowLookingCurrent(t *testing.T) {
 	forSeeds(t, 30, func(t *testing.T, seed uint64) {
 		const rest = `SELECT 'payload.fare' KEY 'key + "/" + item' DELETE WHEN 'payload.fare == 7' TO FEED a.out`

@@ -15,13 +15,13 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 )
 
-// Entries that have been passed are kept for keepFor: up to spareBytes of them or, while a Feed is being loaded with
-// history, which often comes file by file, up to the limit.
+// Entries that have been passed are kept for keepFor: up to the limit while a Feed is being loaded with history, which
+// often comes file by file, and otherwise up to the limit divided by spareDivisor.
 // When nothing else is due, that is looked at every sweepEvery.
 const (
-	keepFor    = 24 * time.Hour
-	spareBytes = 32 << 20
-	sweepEvery = time.Hour
+	keepFor      = 24 * time.Hour
+	spareDivisor = 4
+	sweepEvery   = time.Hour
 )
 
 // Rules are a Memory's settings.
@@ -154,7 +154,7 @@ func (m *Memory) release(log Log) bool {
 	for _, s := range m.Sides {
 		for {
 			e := s.oldestBefore(s.other.Mark)
-			spare := loading || m.bytes <= spareBytes
+			spare := loading || m.bytes <= m.ByteLimit/spareDivisor
 			if e == nil || e.Note == Waiting || spare && e.since > m.head.Clock.Add(-keepFor) {
 				break
 			}
