@@ -101,6 +101,8 @@ func TestViewsStayRightWhenTheChangelogLeavesThemBehind(t *testing.T) {
 
 	d.run("CREATE OR REPLACE " + cities + " WHERE 'payload.fare < 5'")
 	require.Equal(t, []string{`{"city":"Oslo","fares":1}`}, rowsOf("@.cities"))
+	d.run("ALTER STATESTORE @.trips SET EXPIRE 1s")
+	eventually(t, func() error { return errUnless(len(rowsOf("@.cities")) == 0, "expired rows are still counted") })
 	d.requireRefused("DROP STATESTORE @.trips", "Pipe")
 	d.run("DROP PIPE @.best; DROP PIPE @.cities; DROP PIPE @.copy; DROP STATESTORE @.trips")
 }
