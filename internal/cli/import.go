@@ -261,8 +261,8 @@ func (f *importFlags) report(cmd *cobra.Command, o importer.Outcome) error {
 	case o.Earlier == 0:
 		cmd.PrintErrf("wrote %s to %s%s\n", pluralize(o.Written, "row"), name, rejected)
 	case o.Written > 0:
-		cmd.PrintErrf("wrote %s to %s after the %d of an earlier run%s\n",
-			pluralize(o.Written, "row"), name, o.Earlier, rejected)
+		cmd.PrintErrf("wrote %s to %s after the %s of an earlier run%s\n",
+			pluralize(o.Written, "row"), name, humanize.Comma(o.Earlier), rejected)
 	default:
 		cmd.PrintErrf("wrote nothing: this file was already imported into %s, as %s%s\n"+
 			"To import it once more, add --again with a new label\n", name, pluralize(o.Earlier, "row"), rejected)

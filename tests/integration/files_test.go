@@ -16,7 +16,7 @@ import (
 
 func TestAFileIsImportedOnce(t *testing.T) {
 	onOneAndManyRanges(t, func(t *testing.T, tc testCluster) {
-		const rows = 600
+		const rows = 1000
 		// The rows are more than may be on their way at once.
 		var csv strings.Builder
 		csv.WriteString("id,filler\n")

@@ -12,7 +12,7 @@ import (
 )
 
 // bufferBytes of records may be on their way.
-const bufferBytes = 4 << 20
+const bufferBytes = 8 << 20
 
 // Feed is a Target. An import is a named Producer of it, and a row's number is its offset.
 type Feed struct {

@@ -113,11 +113,13 @@ func (im *Import) pass(
 	ctx context.Context, digest io.Writer,
 	visit func(row tabular.Row, number int64) error, bad func(row *tabular.BadRow, number int64) error,
 ) error {
-	rows, done, err := im.input.rows(digest)
+	reader, done, err := im.input.rows(digest)
 	if err != nil {
 		return err
 	}
 	defer done()
+	rows := readAhead(reader)
+	defer rows.stop()
 	for number := int64(1); ctx.Err() == nil; number++ {
 		row, err := rows.Next()
 		if errors.Is(err, io.EOF) {

@@ -106,7 +106,7 @@ func TestAFileGivesTheSameRecordsHoweverItWasSaved(t *testing.T) {
 }
 
 func TestAColumnsTypeDoesNotDependOnWhereAValueLies(t *testing.T) {
-	many := strings.Repeat("5003,1.234\n", 2*headBytes/10)
+	many := strings.Repeat("5003,1.234\n", headBytes/10)
 	for _, content := range []string{"zip,n\n0150,\"1,5\"\n" + many, "zip,n\n" + many + "0150,\"1,5\"\n"} {
 		got := lines(t, content, &Feed{}, Options{Types: []Typed{{"n", cell.Number}}})
 		assert.True(t, strings.Contains(got, `{"zip":"5003","n":1234}`) && !strings.Contains(got, `"zip":5`))
@@ -154,7 +154,7 @@ func TestWhatIsAmbiguousStopsWithTheFlagThatSettlesIt(t *testing.T) {
 }
 
 func TestADamagedFileIsRefusedWhole(t *testing.T) {
-	packed := gzipped("a,b\n" + strings.Repeat("x,1\n", headBytes))
+	packed := gzipped("a,b\n" + strings.Repeat("some text of no interest,1\n", headBytes/20))
 	for content, message := range map[string]string{
 		packed[:len(packed)-4]: "damaged or cut short",
 		`[{"a":1},{"a":`:       "ends in the middle",

@@ -92,9 +92,12 @@ func (c *Column) Append(to []byte, text string, place tabular.Place) ([]byte, er
 func (c *Column) appendNumber(to []byte, text string) ([]byte, error) {
 	start := len(to)
 	mark := cmp.Or(c.Mark, Point)
-	bare, _ := cutCurrency(text)
-	to, ok := appendNumber(to, bare, mark, true)
-	if !ok && IsNumber(bare) {
+	to, ok := appendNumber(to, text, mark, true)
+	if !ok {
+		bare, _ := cutCurrency(text)
+		to, ok = appendNumber(to, bare, mark, true)
+	}
+	if !ok && IsNumber(text) {
 		return to, fmt.Errorf("%.60q is not a number where the decimal mark is %q; see --decimal", text, mark)
 	}
 	if !ok {

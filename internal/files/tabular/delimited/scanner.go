@@ -12,6 +12,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/whitewater-go/whitewater/internal/files/tabular"
 )
@@ -130,10 +131,16 @@ func (s *scanner) recover(cause error) (row tabular.Row, parser *csv.Reader, _ e
 	return row, nil, row.Bad("", errQuote)
 }
 
+// isPlain reports whether a byte can be no part of a space.
+func isPlain(b byte) bool { return b > ' ' && b < utf8.RuneSelf }
+
 // trim takes the spaces from around each cell that is not in quotes.
 func trim(row tabular.Row, parser *csv.Reader) {
 	var lines [][]byte
 	for i, cell := range row.Cells {
+		if cell == "" || isPlain(cell[0]) && isPlain(cell[len(cell)-1]) {
+			continue
+		}
 		trimmed := strings.TrimSpace(cell)
 		if len(trimmed) == len(cell) {
 			continue
