@@ -121,7 +121,7 @@ func (t *Tally) classify(text string) kind {
 }
 
 // isDateLike spares the commonest text that begins with a digit the cost of being tried as a number.
-func isDateLike(text string) bool { return len(text) > 4 && text[4] == '-' && isDigit(text[3]) }
+func isDateLike(text string) bool { return len(text) > 5 && text[4] == '-' && isDigit(text[3]) }
 
 // IsBlank reports whether every cell was.
 func (t *Tally) IsBlank() bool { return t.numbers() == 0 && t.first(word, truth) == nil }
