@@ -31,7 +31,7 @@ type Pipe struct {
 	// Retries counts its RETRY PIPE statements, and Forced says that the last had FORCE.
 	Retries uint64 `json:"retries,omitempty"`
 	Forced  bool   `json:"forced,omitempty"`
-	// Original is set once it has been replaced. Abandoned are the sealed Feeds that it has turned away from since.
+	// Original is set once it has been replaced. Abandoned are the Feeds that only its earlier definitions wrote.
 	Original  *Outlets    `json:"original,omitempty"`
 	Abandoned []uuid.UUID `json:"abandoned,omitempty"`
 	Ownership
@@ -87,13 +87,16 @@ func (p Pipe) Writes(feed uuid.UUID) bool {
 	return feed == p.Output || feed == p.Quarantine || feed == p.Rejects
 }
 
-// InputsOf lists the Feeds that a Pipe reads: its Subscription's, but for those that it writes, and one that it joins.
+// InputsOf lists the Feeds that a Pipe reads: its Subscription's, and one that it joins. Those that it writes are left
+// out, and so are those that it once wrote, whose records it would give a second time.
 func (s State) InputsOf(p Pipe) []Subscribed {
 	if p.FollowsStore() {
 		return nil
 	}
 	sub, _ := s.Subscriptions.Get(p.Subscription)
-	inputs := slices.DeleteFunc(s.SourcesOf(sub), func(source Subscribed) bool { return p.Writes(source.ID) })
+	inputs := slices.DeleteFunc(s.SourcesOf(sub), func(source Subscribed) bool {
+		return p.Writes(source.ID) || slices.Contains(p.Abandoned, source.ID)
+	})
 	if joined, ok := s.Feeds.Get(p.Joined); ok {
 		inputs = append(inputs, Subscribed{Feed: joined})
 	}

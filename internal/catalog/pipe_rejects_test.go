@@ -129,3 +129,24 @@ func TestAReplacementRunsWithItsMakersRightsAndShedsNoDenial(t *testing.T) {
 		require.ErrorIs(t, access.On(api.Read, api.KindFeed, feed), api.Unauthorized, feed)
 	}
 }
+
+func TestAPipeOverADomainDoesNotReadItsFormerOutput(t *testing.T) {
+	c := catalogtest.New(t, pipeFeeds+`CREATE SUBSCRIPTION d.all FROM DOMAIN d;
+		CREATE PIPE d.p FROM SUBSCRIPTION d.all TO FEED d.out;
+		CREATE OR REPLACE PIPE d.p FROM SUBSCRIPTION d.all TO FEED d.bad;
+		CREATE OR REPLACE PIPE d.p FROM SUBSCRIPTION d.all TO FEED d.bad WHERE 'true'`)
+	pipe, _ := c.State().Pipes.Named("d.p")
+	inputs := c.State().InputsOf(pipe)
+	require.Len(t, inputs, 1)
+	require.Equal(t, "d.in", inputs[0].Name)
+}
+
+func TestRowsThatMayGoToANewOutputTakeTheirDenialsAlong(t *testing.T) {
+	c := catalogtest.New(t, pipeFeeds+`DEFINE STATESTORE d.secret;
+		CREATE PIPE d.p FROM FEED d.in TO FEED d.out ENRICH STATESTORE d.secret BY KEY`)
+	denied := c.Key("denied", "GRANT READ ON NAMESPACE d.*", "DENY READ ON NAMESPACE d.secret")
+	c.Run("CREATE OR REPLACE PIPE d.p FROM FEED d.in TO FEED d.bad; DROP FEED d.out")
+	access, err := c.State().Access(denied, 0)
+	require.NoError(t, err)
+	require.ErrorIs(t, access.On(api.Read, api.KindFeed, "d.bad"), api.Unauthorized)
+}

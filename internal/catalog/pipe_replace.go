@@ -145,11 +145,10 @@ func errCannotReplace(old Pipe, why string) error {
 		WithRemedy("leave that as it is, or create a Pipe of another name, which starts afresh")
 }
 
-// abandoned lists the sealed Feeds that the Pipe has turned away from.
+// abandoned lists the Feeds that the Pipe has turned away from.
 func (s State) abandoned(old, next Pipe) []uuid.UUID {
 	return distinct(slices.Concat(old.Abandoned, old.links()), func(id uuid.UUID) bool {
-		feed, _ := s.Feeds.Get(id)
-		return !feed.Dropped && feed.Phase != Open && !next.Writes(id)
+		return s.Feeds.Has(id) && !next.Writes(id)
 	})
 }
 
@@ -159,7 +158,7 @@ func (s *State) keepOriginsOfReplaced(old, next Pipe) {
 	switch {
 	case old.LookupStore() == next.LookupStore():
 		holders = slices.DeleteFunc(holders, func(id uuid.UUID) bool { return slices.Contains(next.links(), id) })
-	case old.WritesStore() || len(next.Abandoned) > 0: // rows of the old store have yet to come out
+	case old.WritesStore() || len(next.Abandoned) > 0: // rows of the old store may have yet to come out
 		holders = append(holders, next.classified()...)
 	}
 	origins := s.originsOf(old.ID)

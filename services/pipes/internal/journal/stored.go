@@ -150,9 +150,11 @@ type Named struct {
 }
 
 // HasEffects reports whether the Entry changes anything but its Checkpoint.
-func (e Entry) HasEffects() bool {
-	hasRecords := func(records batch.Batch) bool { return records.Len() > 0 }
-	return len(e.Changes)+len(e.Rows) > 0 || slices.ContainsFunc(e.Outputs[:], hasRecords)
+func (e Entry) HasEffects() bool { return len(e.Changes)+len(e.Rows) > 0 || e.HasRecords() }
+
+// HasRecords reports whether the Entry writes to any Feed.
+func (e Entry) HasRecords() bool {
+	return slices.ContainsFunc(e.Outputs[:], func(records batch.Batch) bool { return records.Len() > 0 })
 }
 
 const format = 2

@@ -90,3 +90,29 @@ func TestAReasonQuotesNoRowOfAStore(t *testing.T) {
 	require.Contains(t, entry.Counts.LastSkip, "SELECT failed")
 	require.NotContains(t, string(entry.Encode()), "secret")
 }
+
+func TestARetryFindsANewerRecordThatGivesOneOfItsKeys(t *testing.T) {
+	otherSource, stranger := uuid.New(), uuid.New()
+	for name, c := range map[string]struct {
+		from, newerIn uuid.UUID
+		newer         string
+		want          error
+	}{
+		"by an item":          {sourceFeed, sourceFeed, `["c","b"]`, errSuperseded},
+		"in another source":   {sourceFeed, otherSource, `["a"]`, errSuperseded},
+		"of other items":      {sourceFeed, sourceFeed, `["c"]`, nil},
+		"where it cannot see": {stranger, sourceFeed, `["c"]`, errMaybeSuperseded},
+	} {
+		retried := inputOf(100, api.Content{Key: []byte("order-1"), Payload: []byte(`["a","b"]`)})
+		retried.Retry = &Retry{Origin: journal.Place{Feed: c.from, Position: order.Position{Stamp: 5}}}
+		newer := inputOf(6, api.Content{Key: []byte("order-2"), Payload: []byte(c.newer)})
+		newer.Feed = c.newerIn
+
+		chain := chainOf(t, "EACH 'payload' KEY 'item'")
+		for _, search := range chain.Rivals([]Input{retried}, [][]uuid.UUID{{sourceFeed, otherSource}}) {
+			require.NotContains(t, search.Feeds, stranger)
+			search.Meet([]Input{newer})
+		}
+		require.Equal(t, c.want, retried.Retry.objection, name)
+	}
+}

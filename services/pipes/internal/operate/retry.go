@@ -7,6 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 )
@@ -98,55 +99,79 @@ const toForce = ", and a StateStore or an Index would go back to this one; RETRY
 
 var (
 	errSuperseded      = errors.New("a newer record of its key has followed it" + toForce)
-	errMaybeSuperseded = errors.New("a newer record of its key may have followed it and expired" + toForce)
+	errMaybeSuperseded = errors.New("a newer record of its key may have followed it and be gone" + toForce)
 )
 
-// RivalSearch looks through one Feed for records that are newer than some that are retried, and have their keys.
+// RivalSearch looks through some Feeds for records that are newer than some that are retried, and give their keys.
 type RivalSearch struct {
-	keyOf   func(Input) []byte
+	Feeds   []uuid.UUID
+	keysOf  func(Input) []string
 	retries map[string][]*Retry
 	from    order.Stamp
 }
 
-// Rivals prepares a search of each Feed that the Inputs came from. Totals take their records in any order, so
-// only their results have rivals.
-func (c *Chain) Rivals(inputs []Input) map[uuid.UUID]*RivalSearch {
-	searches := map[uuid.UUID]*RivalSearch{}
+// Rivals prepares a search of each group of Feeds that any of the Inputs came from. One that came from no group stays
+// rejected, as the Pipe has no business in its Feed any more. Totals take their records in any order, so only their
+// results have rivals.
+func (c *Chain) Rivals(inputs []Input, groups [][]uuid.UUID) (searches []*RivalSearch) {
+	searchOf := map[uuid.UUID]*RivalSearch{}
+	for _, feeds := range groups {
+		search := &RivalSearch{Feeds: feeds, keysOf: c.keysOf, retries: map[string][]*Retry{}, from: Never}
+		searches = append(searches, search)
+		for _, feed := range feeds {
+			searchOf[feed] = search
+		}
+	}
 	for _, in := range inputs {
-		if c.totals && in.Retry.kind != api.RejectResult {
-			continue
+		switch search := searchOf[in.Retry.Origin.Feed]; {
+		case c.totals && in.Retry.kind != api.RejectResult:
+		case search == nil:
+			in.Retry.objection = errMaybeSuperseded
+		default:
+			search.add(in)
 		}
-		origin := in.Retry.Origin
-		search := searches[origin.Feed]
-		if search == nil {
-			search = &RivalSearch{keyOf: c.keyOf, retries: map[string][]*Retry{}, from: Never}
-			searches[origin.Feed] = search
-		}
-		key := string(c.keyOf(in))
-		search.retries[key] = append(search.retries[key], in.Retry)
-		search.from = min(search.from, origin.Stamp)
 	}
 	for _, search := range searches {
 		for _, retries := range search.retries {
 			slices.SortFunc(retries, func(a, b *Retry) int { return a.Origin.Compare(b.Origin) })
 		}
 	}
-	return searches
+	return slices.DeleteFunc(searches, func(search *RivalSearch) bool { return len(search.retries) == 0 })
 }
 
-// keyOf is the key of a record's output. Where that depends on more than the record, its own key stands in.
-func (c *Chain) keyOf(in Input) []byte {
-	c.record.load(in, c.zone)
-	if key, err := c.rules.Key(&c.record.Scope); err == nil {
-		return key
+func (r *RivalSearch) add(in Input) {
+	for _, key := range r.keysOf(in) {
+		r.retries[key] = append(r.retries[key], in.Retry)
 	}
-	return c.record.Key
+	r.from = min(r.from, in.Retry.Origin.Stamp)
+}
+
+// keysOf gives the keys of a record's outputs. Where they depend on more than the record, its own key stands in.
+func (c *Chain) keysOf(in Input) (keys []string) {
+	r := &c.record
+	r.load(in, c.zone)
+	own := []string{string(r.Key)}
+	if c.totals {
+		return own
+	}
+	items, _ := c.rules.Each(&r.Scope)
+	if len(items) == 0 { // as a tombstone may, which KEY then takes whole
+		items = make([]expr.Item, 1)
+	}
+	for _, r.Item = range items {
+		key, err := c.rules.Key(&r.Scope)
+		if err != nil {
+			return own
+		}
+		keys = append(keys, string(key))
+	}
+	return slices.Compact(keys)
 }
 
 // From is the stamp after which to read.
 func (r *RivalSearch) From() order.Stamp { return max(r.from-1, 0) }
 
-// Lost says that the Feed's records through a stamp are gone.
+// Lost says that a Feed's records through a stamp are gone.
 func (r *RivalSearch) Lost(through order.Stamp) {
 	for _, retries := range r.retries {
 		for _, retry := range retries {
@@ -157,15 +182,16 @@ func (r *RivalSearch) Lost(through order.Stamp) {
 	}
 }
 
-// Meet takes the Feed's next records.
+// Meet takes a Feed's next records.
 func (r *RivalSearch) Meet(later []Input) {
 	for _, in := range later {
-		key := r.keyOf(in)
-		// Retries of one key are in their source's order, so each record settles the first few for good.
-		retries := r.retries[string(key)]
-		for ; len(retries) > 0 && in.Position(in.At).After(retries[0].Origin.Position); retries = retries[1:] {
-			retries[0].objection = errSuperseded
-			r.retries[string(key)] = retries[1:]
+		for _, key := range r.keysOf(in) {
+			// Retries of one key are in their source's order, so each record settles the first few for good.
+			retries := r.retries[key]
+			for ; len(retries) > 0 && in.Place().Compare(retries[0].Origin) > 0; retries = retries[1:] {
+				retries[0].objection = errSuperseded
+				r.retries[key] = retries[1:]
+			}
 		}
 	}
 }

@@ -99,7 +99,7 @@ func (s *session) writeEffects(ctx context.Context, entry journal.Entry, claimed
 }
 
 // writeOutlet sends an Entry's records where it meant them to go. Only a Pipe that has been replaced can find that
-// Feed dropped, or have left it because it is sealed.
+// Feed dropped, or have turned away from one that is sealed.
 func (s *session) writeOutlet(ctx context.Context, entry journal.Entry, outlet journal.Outlet, claimed claims) error {
 	records, to := entry.Outputs[outlet], s.destination(entry, outlet)
 	send := sendFrom(entry.Written[outlet]-order.Offset(records.Len()), records)

@@ -202,7 +202,7 @@ func (f *fixture) recover(epoch order.Epoch) (*session, journal.Entry) {
 	s.epoch = epoch
 	s.progress.Subscription = &storagerpc.SubscriptionView{}
 	var err error
-	s.chain, err = operate.NewChain(f.pipe.Operation, false)
+	s.chain, err = operate.NewChain(f.pipe.Operation, f.pipe.Output != uuid.Nil)
 	require.NoError(f.t, err)
 	last, err := s.recover(f.t.Context())
 	require.NoError(f.t, err)

@@ -143,8 +143,8 @@ func (s *session) compact(ctx context.Context) error {
 	through := s.journalSize.last - 1
 	s.journalSize.bytes = 0
 	for changes := range s.chain.Snapshot() {
-		entry := journal.Entry{Checkpoint: s.checkpoint, Changes: changes}
-		entry.Number++
+		entry := s.bareEntry()
+		entry.Changes = changes
 		if err := s.commit(ctx, entry); err != nil {
 			return err
 		}

@@ -131,30 +131,43 @@ func (s *session) objectToStale(ctx context.Context, inputs []operate.Input) err
 	if err != nil {
 		return err
 	}
-	rivals := s.chain.Rivals(inputs)
+	searches := s.chain.Rivals(inputs, s.rivalFeeds())
 	lease.Release()
-	for feed, search := range rivals {
-		if !state.Feeds.Has(feed) {
-			search.Lost(operate.Never)
-			continue
-		}
-		h, err := s.Feeds.Horizon(ctx, feed)
-		if err != nil {
-			return err
-		}
-		search.Lost(h.Expired)
-		err = s.scan(ctx, h, search.From(), h.Through, func(run *operate.Run) (bool, error) {
-			later := run.Inputs()
-			lease, err := s.prepare(ctx, later, nil)
-			if err == nil {
-				search.Meet(later)
-				lease.Release()
+	for _, search := range searches {
+		for _, feed := range search.Feeds {
+			if err := s.searchFeed(ctx, feed, search); err != nil {
+				return err
 			}
-			return err == nil, err
-		})
-		if err != nil {
-			return err
 		}
 	}
 	return nil
+}
+
+// rivalFeeds groups the Feeds whose records can take each other's places. Those of totals are its results.
+func (s *session) rivalFeeds() [][]uuid.UUID {
+	if s.pipe.WritesStore() {
+		return [][]uuid.UUID{{s.pipe.Output}}
+	}
+	if s.pipe.Joined != uuid.Nil {
+		return [][]uuid.UUID{s.sources(), {s.pipe.Joined}}
+	}
+	return [][]uuid.UUID{s.sources()}
+}
+
+func (s *session) searchFeed(ctx context.Context, feed uuid.UUID, search *operate.RivalSearch) error {
+	h, err := s.Feeds.Horizon(ctx, feed)
+	if err != nil {
+		return err
+	}
+	search.Lost(h.Expired)
+	return s.scan(ctx, h, search.From(), h.Through, func(run *operate.Run) (bool, error) {
+		later := run.Inputs()
+		lease, err := s.prepare(ctx, later, nil)
+		if err != nil {
+			return false, err
+		}
+		defer lease.Release()
+		search.Meet(later)
+		return true, nil
+	})
 }

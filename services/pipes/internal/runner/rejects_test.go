@@ -4,6 +4,7 @@ import (
 	"context"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
@@ -121,6 +122,7 @@ func TestAReplacementWritesWhatTheFormerOutputCouldNotTake(t *testing.T) {
 		want []string
 	}{
 		"a sealed one":                  {"SEAL FEED shop.out;" + replace, 1, []string{"held", "next"}},
+		"one that was sealed later":     {replace + "SEAL FEED shop.out", 1, []string{"held", "next"}},
 		"a dropped one":                 {replace + "DROP FEED shop.out", 1, []string{"held", "next"}},
 		"a dropped one that had it all": {replace + "DROP FEED shop.out", 2, []string{"next"}},
 	} {
@@ -141,6 +143,54 @@ func TestAReplacementWritesWhatTheFormerOutputCouldNotTake(t *testing.T) {
 			synctest.Wait()
 			require.Equal(t, c.want, f.feeds.payloads(f.pipe.Output), name)
 			require.Equal(t, f.pipe.Output, s.checkpoint.To[journal.Output])
+		})
+	}
+}
+
+// resume has a successor carry out the last Entry, although its Subscription has been told that every Take is written.
+func (f *fixture) resume(epoch order.Epoch) {
+	s, last := f.recover(epoch)
+	s.settlement.told = last.Take + 1
+	s.committed <- last
+	go func() { _ = s.carryOut(f.t.Context()) }()
+	synctest.Wait()
+}
+
+func TestARetriedRecordOutlivesTheOutputThatItWasMeantFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, forward+" SELECT 'number(payload.n)'")
+		require.NoError(t, f.open(1).work(t.Context(), f.pageOf("junk")))
+		f.run("CREATE OR REPLACE PIPE shop.pipe FROM FEED shop.in TO FEED shop.out; RETRY PIPE shop.pipe")
+		require.True(t, f.retryStep(2))
+		f.run("CREATE OR REPLACE PIPE shop.pipe FROM FEED shop.in TO FEED shop.people; DROP FEED shop.out")
+		f.resume(3)
+		require.Equal(t, []string{"junk"}, f.feeds.payloads(f.pipe.Output))
+	})
+}
+
+func TestAWindowThatTimeClosedGoesToTheNewOutputUnlessTheOldHadIt(t *testing.T) {
+	const window = "WINDOW 1m COUNT EMIT TO FEED "
+	for _, written := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFixture(t, window+"shop.out")
+			if !written {
+				f.feeds.sealed = f.pipe.Output
+			}
+			ctx, kill := context.WithCancel(t.Context())
+			s, last := f.recover(1)
+			s.committed <- last
+			go func() { _ = s.carryOut(ctx) }()
+			require.NoError(t, s.work(ctx, f.pageOf("{}")))
+			go func() { _ = s.work(ctx, page{closed: order.Stamp(time.Hour)}) }()
+			synctest.Wait()
+			kill()
+			synctest.Wait()
+			old := f.feeds.payloads(f.pipe.Output)
+			require.Equal(t, written, len(old) > 0)
+
+			f.run("CREATE OR REPLACE PIPE shop.pipe FROM FEED shop.in " + window + "shop.people; DROP FEED shop.out")
+			f.resume(2)
+			require.Len(t, f.feeds.payloads(f.pipe.Output), 1-len(old))
 		})
 	}
 }

@@ -105,6 +105,7 @@ func (s *session) drive(ctx context.Context) error {
 func (s *session) work(ctx context.Context, p page) error {
 	began := time.Now()
 	inputs := p.inputs
+	emittedByTime := false
 	for more := true; more; more = len(inputs) > 0 || s.due() <= max(p.closed, s.checkpoint.Time.Clock) {
 		step := s.newStep()
 		if err := s.operate(ctx, step, inputs, p.closed); err != nil {
@@ -123,22 +124,40 @@ func (s *session) work(ctx context.Context, p page) error {
 		if err := s.commit(ctx, entry); err != nil {
 			return err
 		}
+		emittedByTime = entry.Inputs == 0 && entry.HasRecords()
+	}
+	if emittedByTime { // only a later Entry can show a successor that these were written, once their Feed is dropped
+		if err := s.commit(ctx, s.bareEntry()); err != nil {
+			return err
+		}
 	}
 	s.countPage(p, time.Since(began))
 	return s.compact(ctx)
 }
 
+// bareEntry is the next Entry, with no effects.
+func (s *session) bareEntry() journal.Entry {
+	entry := journal.Entry{Checkpoint: s.checkpoint}
+	entry.Number++
+	return entry
+}
+
 func (s *session) newStep() *operate.Step {
 	s.aim()
-	setting := operate.Setting{Pipe: s.row().Name, PlainStore: !s.store().HasPrimaryKey(), Admit: s.schemaCheck()}
+	return operate.NewStep(s.checkpoint, operate.Setting{
+		Pipe: s.row().Name, Sources: s.sources(), Joined: s.pipe.Joined,
+		PlainStore: !s.store().HasPrimaryKey(), Admit: s.schemaCheck(),
+	})
+}
+
+// sources are the Feeds that the Pipe reads, but for one that it joins.
+func (s *session) sources() (ids []uuid.UUID) {
 	for _, source := range s.Catalog.State().InputsOf(s.pipe) {
-		if source.ID == s.pipe.Joined {
-			setting.Joined = source.ID
-		} else {
-			setting.Sources = append(setting.Sources, source.ID)
+		if source.ID != s.pipe.Joined {
+			ids = append(ids, source.ID)
 		}
 	}
-	return operate.NewStep(s.checkpoint, setting)
+	return ids
 }
 
 func (s *session) operate(ctx context.Context, step *operate.Step, inputs []operate.Input, closed order.Stamp) error {

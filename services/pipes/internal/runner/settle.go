@@ -37,8 +37,12 @@ func (s *session) noteWritten(entry journal.Entry, report *pipesrpc.PipeReport) 
 	}
 }
 
-// hasSettled reports whether the Subscription has been told that an Entry's Take was written.
+// hasSettled reports whether the Subscription has been told that an Entry was written. It hears only of Takes, and so
+// of no Entry that a retry or the passing of time has made.
 func (s *session) hasSettled(entry journal.Entry) (settled bool) {
+	if entry.Inputs == 0 || entry.Retry.Begun > entry.Retry.Done {
+		return false
+	}
 	s.update(func(*pipesrpc.PipeReport) { settled = entry.Take < s.settlement.told })
 	return settled
 }
