@@ -2,7 +2,10 @@ package catalog
 
 import (
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -29,6 +32,18 @@ func (g Build) Warnings() []api.Warning {
 		"so a key that has had no record since is missing"
 	at := api.Nanos(through).Time().UTC().Format(time.RFC3339)
 	return []api.Warning{{Code: api.WarnIncomplete, Message: fmt.Sprintf(message, at)}}
+}
+
+// storeWarnings are those of the stores that a Pipe reads, whose gaps its outputs share.
+func (s State) storeWarnings(p Pipe) (warnings []api.Warning) {
+	for _, id := range slices.Compact([]uuid.UUID{p.Source, p.LookupStore()}) {
+		store, _ := s.StateStores.Get(id)
+		for _, warning := range store.Serving(false).Warnings() {
+			warning.Message = fmt.Sprintf("in StateStore %s, %s", store.Name, warning.Message)
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
 }
 
 // firstBuild is that of a Rowset which is being defined on the Feed. An index node settles where it begins.

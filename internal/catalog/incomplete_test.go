@@ -1,6 +1,7 @@
 package catalog_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/google/uuid"
@@ -31,6 +32,32 @@ func TestADefinitionSaysIfItBeginsAfterItsFeedsFirstRecord(t *testing.T) {
 		require.NotContains(t, define(0).Message, "incomplete")
 		require.Contains(t, define(5).Message, "may be incomplete")
 		require.Contains(t, string(define(5).Data), `"code":"incomplete"`)
+	}
+}
+
+func TestAPipeSaysIfItReadsAStoreThatBeginsLate(t *testing.T) {
+	state := catalogtest.New(t, "CREATE DOMAIN a; CREATE FEED a.f; CREATE FEED a.out").State()
+	run := func(statement string) api.Result {
+		commands, err := wcl.Parse(statement)
+		require.NoError(t, err)
+		p := catalog.Proposal{Command: api.Tagged{Command: commands[0]}, Seed: uuid.New(), Rules: catalog.CurrentRules}
+		if consumer, asks := state.ConsumerMadeBy(commands[0]); asks {
+			p.Extent = &catalog.SourceExtent{Source: consumer.Source, Extent: catalog.Extent{Expired: 5}}
+		}
+		var effect catalog.Effect
+		state, effect, err = catalog.Apply(state, p)
+		require.NoError(t, err)
+		return effect.Result
+	}
+	run("DEFINE STATESTORE a.s FROM FEED a.f")
+	for statement, warns := range map[string]bool{
+		"CREATE PIPE a.p FROM FEED a.f TO FEED a.out":                              false,
+		"CREATE PIPE a.q FROM FEED a.f TO FEED a.out ENRICH STATESTORE a.s BY KEY": true,
+		"CREATE PIPE a.r FROM STATESTORE a.s COMPUTE n = COUNT":                    true,
+	} {
+		result := run(statement)
+		require.Equal(t, warns, strings.Contains(result.Message, "in StateStore a.s, the rows may be"), statement)
+		require.Equal(t, warns, strings.Contains(string(result.Data), `"code":"incomplete"`), statement)
 	}
 }
 

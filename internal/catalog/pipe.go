@@ -109,7 +109,7 @@ func (s State) PipeView(p Pipe) api.Pipe {
 	view := api.Pipe{
 		ID: p.ID, DomainID: p.Parent, Resource: p.resource(), SubscriptionID: p.Subscription, Subscription: sub.Name,
 		Operation: p.Operation.WithDefaults(), Stage: api.PipeDeclared, ComputeEpoch: p.Epoch,
-		Owner: s.ownerName(p.Ownership), Declassified: p.Declassified,
+		Owner: s.ownerName(p.Ownership), Declassified: p.Declassified, Warnings: s.storeWarnings(p),
 	}
 	if feed, ok := s.Feeds.Get(p.Output); ok {
 		view.OutputFeedID = &p.Output

@@ -59,7 +59,8 @@ func (s *State) putDefinition(p Proposal, before State, pipe Pipe, c api.DefineP
 		return Effect{}, err
 	}
 	message += s.claimSubscription(p.access(*s), pipe.Subscription)
-	return done("DEFINE PIPE", s.PipeView(pipe), "%s", message)
+	view := s.PipeView(pipe)
+	return done("DEFINE PIPE", view, "%s%s", message, InMessage(view.Warnings))
 }
 
 // createPipeParts makes the Subscription of a Pipe that reads a Feed. It returns a command that names it.

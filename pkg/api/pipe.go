@@ -50,6 +50,8 @@ type Pipe struct {
 	Owner string `json:"owner,omitempty"`
 	// Declassified says that denials on what it reads do not cover what it writes.
 	Declassified bool `json:"declassified,omitempty"`
+	// Warnings are those of the StateStores that it follows or enriches from.
+	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // PipeState is what a Pipe is doing.

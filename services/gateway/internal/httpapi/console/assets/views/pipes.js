@@ -79,6 +79,7 @@ function overview(name, signal) {
 const standing = (name, signal) => live(signal, (own) => describe('pipe', name, own), (p) => [
   h('div.problem',
     p.problem && failure({ message: p.problem, remedy: 'the Pipe goes on by itself once that is mended' }),
+    p.warnings?.map(({ message }) => h('p.remark', badge('warn', 'incomplete'), visible(message))),
     p.state === 'paused' && h('p.remark', stateOf(p), 'It takes no records until it is resumed.'),
     p.rebuilding && h('p.remark', badge('note pulse', 'rebuilding'), 'Its totals stay as they were until it has read all of its StateStore.')),
   account(p),
