@@ -89,6 +89,9 @@ func (f *readFlags) run(cmd *cobra.Command, c *client.Client) error {
 	if f.Limit < 1 {
 		return errors.New("--limit must be at least 1; --all reads everything")
 	}
+	if cmd.Flag("key").Changed && f.key == "" {
+		return errors.New("--key is empty, and no record's is; give a key, or leave it out to read those of all keys")
+	}
 	out := bufio.NewWriterSize(cmd.OutOrStdout(), 256<<10)
 	format, asJSON := f.format(isTerminal(cmd.OutOrStdout()))
 	if f.all || f.follow || cmd.Flag("since").Changed || f.isQuery() {
