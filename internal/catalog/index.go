@@ -23,6 +23,7 @@ var indexOperations = []operation{
 	change(permitRebuildDomain, (*State).rebuildDomain),
 	gatewayCommand(func(a Access, c api.GetIndex) error { return a.On(api.Read, api.KindIndex, c.Index) }),
 	gatewayCommand(func(a Access, c api.ScanStateStore) error { return a.On(api.Read, api.KindStateStore, c.Store) }),
+	gatewayCommand(func(a Access, c api.ScanFeed) error { return a.On(api.Read, api.KindFeed, c.Feed) }),
 	gatewayCommand(func(a Access, c api.InspectCopies) error { return a.readRowset(c.Kind, c.Name) }),
 	gatewayCommand(func(a Access, c api.InspectCollisions) error { return a.readRowset(c.Kind, c.Name) }),
 }

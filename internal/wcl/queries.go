@@ -2,6 +2,7 @@ package wcl
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"github.com/whitewater-go/whitewater/internal/value/scalar"
@@ -13,6 +14,7 @@ const (
 	getIndexSyntax = "name [EQ value, ... | PREFIX value, ...] " +
 		"[MATCH text | RANGE value TO value | [FROM value] [TO value]] " + pagingSyntax
 	scanStoreSyntax = "name [PREFIX key, ...] [FROM key, ...] [TO key, ...] " + pagingSyntax
+	scanFeedSyntax  = "name [KEY key] [WHERE 'cel'] [REVERSE] [LIMIT n] [AFTER cursor] [THROUGH cursor]"
 )
 
 var queryStatements = []statement{
@@ -25,6 +27,33 @@ var queryStatements = []statement{
 			IndexPaging: p.paging(),
 		}
 	}),
+	rule("SCAN FEED", scanFeedSyntax, (*parser).scanFeed),
+}
+
+func (p *parser) scanFeed() api.Command {
+	c := api.ScanFeed{QueryRecords: api.QueryRecords{Feed: p.name(feed)}}
+	keywords := []string{"KEY", "WHERE", "REVERSE", "LIMIT", "AFTER", "THROUGH"}
+	for {
+		keyword := p.option(keywords...)
+		switch keyword {
+		case "KEY":
+			c.Key = []byte(p.text("a key"))
+		case "WHERE":
+			c.Where = p.word("a condition in CEL, in quotes")
+		case "REVERSE":
+			c.Reverse = true
+		case "LIMIT":
+			c.Limit = p.count()
+		case "AFTER":
+			c.After = api.Cursor(p.text("a Cursor"))
+		case "THROUGH":
+			c.Through = api.Cursor(p.text("a Cursor"))
+		default:
+			return c
+		}
+		// A second would take the place of the first.
+		keywords = slices.DeleteFunc(slices.Clone(keywords), func(other string) bool { return other == keyword })
+	}
 }
 
 func (p *parser) keyAfter(keyword string) []string {

@@ -73,6 +73,11 @@ func TestStoreAndIndexStatementsLowerToTheirCommands(t *testing.T) {
 			Store: "a.s", Prefix: []string{"7", "x"}, From: []string{"7", "y"},
 			IndexPaging: api.IndexPaging{RowOptions: api.RowOptions{Where: `key != ""`, Reverse: true, Count: true}},
 		},
+		"SCAN FEED a.f REVERSE KEY k WHERE 'payload > 1' LIMIT 2 THROUGH c": api.ScanFeed{
+			QueryRecords: api.QueryRecords{
+				Feed: "a.f", Key: []byte("k"), Where: "payload > 1", Reverse: true, Limit: 2, Through: "c",
+			},
+		},
 		"GET INDEX a.i WAIT 9 STRICT LIMIT 2": api.GetIndex{
 			Index:     "a.i",
 			Predicate: api.Predicate{api.ModePrefix: {}},

@@ -40,6 +40,7 @@ var commandDecoders = decodersOf(
 	decoderFor[RebuildIndexesInDomain],
 	decoderFor[GetIndex],
 	decoderFor[ScanStateStore],
+	decoderFor[ScanFeed],
 	decoderFor[InspectCopies],
 	decoderFor[InspectCollisions],
 	decoderFor[SetSchema],

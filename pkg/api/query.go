@@ -30,6 +30,23 @@ type QueryRecords struct {
 	WaitMillis int64 `json:"wait_ms,omitempty"`
 }
 
+// ScanFeed is SCAN FEED. It needs a Feed, cannot wait, and answers with Matches.
+type ScanFeed struct{ QueryRecords }
+
+// Tag implements Command.
+func (ScanFeed) Tag() string { return "scan_feed" }
+
+// Validate implements Command.
+func (c ScanFeed) Validate() error {
+	if c.WaitMillis != 0 {
+		return Disallow("SCAN FEED cannot wait").WithRemedy("leave wait_ms out, or use %s", RouteRecordQuery)
+	}
+	if c.Key != nil && len(c.Key) == 0 {
+		return Disallow("the KEY is empty").WithRemedy("give a key, or leave it out")
+	}
+	return CheckName(c.Feed)
+}
+
 // Matches answers a QueryRecords.
 type Matches struct {
 	Records []Record `json:"records"`

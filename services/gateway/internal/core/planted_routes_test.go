@@ -138,6 +138,7 @@ var readRoutes = map[string]readRoute{
 
 	"RunScript GET INDEX":                    {everyIndex, byScript("GET INDEX ")},
 	"RunScript SCAN STATESTORE":              {everyStore, byScript("SCAN STATESTORE ")},
+	"RunScript SCAN FEED":                    {everyFeed, byScript("SCAN FEED ")},
 	"RunScript INSPECT INDEX":                {everyIndex, byScript("INSPECT INDEX ")},
 	"RunScript INSPECT STATESTORE":           {everyStore, byScript("INSPECT STATESTORE ")},
 	"RunScript INSPECT COLLISIONS FOR INDEX": {everyIndex, byScript("INSPECT COLLISIONS FOR INDEX ")},

@@ -26,6 +26,8 @@ func (s Service) answer(
 		return s.readRows(statement, func() (api.Result, error) { return s.Query.GetIndex(ctx, access.State, c) })
 	case api.ScanStateStore:
 		return s.readRows(statement, func() (api.Result, error) { return s.Query.Scan(ctx, access.State, c) })
+	case api.ScanFeed:
+		return s.readRows(statement, func() (api.Result, error) { return s.Consume.Scan(ctx, access.State, c) })
 	case api.RecoverStateStore:
 		return s.recoverStore(ctx, access.State, statement, c)
 	case api.InspectCopies:

@@ -26,7 +26,7 @@ func checkMix(commands []api.Command) error {
 // those that do not, so that a new command is audited unless it is known to be a query.
 func changes(command api.Command) bool {
 	switch command.(type) {
-	case api.Describe, api.Show, api.ExplainAccess, api.GetIndex, api.ScanStateStore,
+	case api.Describe, api.Show, api.ExplainAccess, api.GetIndex, api.ScanStateStore, api.ScanFeed,
 		api.InspectPlacement, api.InspectCopies, api.InspectCollisions, api.InspectDrain, api.InspectQuarantine:
 		return false
 	}

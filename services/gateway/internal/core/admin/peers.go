@@ -28,6 +28,8 @@ type Peers interface {
 
 // Consumers is what a Service needs of a consume.Service.
 type Consumers interface {
+	Scan(ctx context.Context, state catalog.State, c api.ScanFeed) (api.Result, error)
+
 	Reader(row catalog.Reader) consume.Reader
 	Subscription(row catalog.Subscription) consume.Subscription
 	AddReaderProgress(ctx context.Context, views []api.Reader)

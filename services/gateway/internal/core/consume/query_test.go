@@ -1,6 +1,7 @@
 package consume
 
 import (
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -117,5 +118,56 @@ func TestAQueryWaitsForARecordThatMatches(t *testing.T) {
 		time.AfterFunc(2*time.Second, func() { w.write(orders, "a1") })
 		page, _ := w.query(api.QueryRecords{Key: []byte("a"), WaitMillis: 5000})
 		require.Equal(w, "a1", payloads(page.Records()))
+	})
+}
+
+func TestAQueryOfAFeedThatHasPartlyExpiredGivesWhatIsKept(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.write(orders, "a1 a2 b3 a4 b5 a6")
+		all, id := slices.Collect(w.fetch(api.Fetch{}).Records()), w.feedID(orders)
+		w.change(func() {
+			head := w.heads[id]
+			head.Expired = w.records[id][1].First
+			w.heads[id], w.records[id] = head, w.records[id][2:]
+		})
+		for want, request := range map[string]api.QueryRecords{
+			"b3 a4 b5 a6": {},
+			"a6 b5 a4 b3": {Reverse: true},
+			"a4 a6":       {Key: []byte("a")},
+			"a6 a4":       {Key: []byte("a"), Reverse: true},
+			"b3 b5":       {Where: `key == "b"`, After: all[1].Cursor},
+			"b5 b3":       {Where: `key == "b"`, After: all[1].Cursor, Reverse: true},
+			"":            {Through: all[0].Cursor},
+		} {
+			request.Limit = 1
+			require.Equal(w, want, w.queryAll(request))
+		}
+		for _, reverse := range []bool{false, true} {
+			request := api.QueryRecords{Feed: orders, After: all[0].Cursor, Reverse: reverse}
+			_, _, err := w.service.Query(w.Context(), request, nil)
+			require.ErrorIs(w, err, api.CursorExpired)
+		}
+	})
+}
+
+func TestAScanGoesOnPastPagesThatEndEarly(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.write(orders, "a1")
+		w.append(orders, api.Content{Key: []byte("b"), Payload: make([]byte, maxQueriedBytes)})
+		w.write(orders, "a2 a3")
+		scan := func(query api.QueryRecords) (words, message string) {
+			query.Feed, query.Where = orders, `key == "a"`
+			result, err := w.service.Scan(w.Context(), w.State(), api.ScanFeed{QueryRecords: query})
+			require.NoError(w, err)
+			var found api.Matches
+			require.NoError(w, json.Unmarshal(result.Data, &found))
+			return payloads(slices.Values(found.Records)), result.Message
+		}
+		words, message := scan(api.QueryRecords{Reverse: true})
+		require.Equal(w, "a3 a2 a1", words)
+		require.NotContains(w, message, "more")
+		words, message = scan(api.QueryRecords{Limit: 2})
+		require.Equal(w, "a1 a2", words)
+		require.Contains(w, message, "more may follow AFTER ")
 	})
 }
