@@ -37,25 +37,26 @@ func TestADefinitionSaysIfItBeginsAfterItsFeedsFirstRecord(t *testing.T) {
 
 func TestAPipeSaysIfItReadsAStoreThatBeginsLate(t *testing.T) {
 	state := catalogtest.New(t, "CREATE DOMAIN a; CREATE FEED a.f; CREATE FEED a.out").State()
-	run := func(statement string) api.Result {
+	parse := func(statement string) api.Command {
 		commands, err := wcl.Parse(statement)
 		require.NoError(t, err)
-		p := catalog.Proposal{Command: api.Tagged{Command: commands[0]}, Seed: uuid.New(), Rules: catalog.CurrentRules}
-		if consumer, asks := state.ConsumerMadeBy(commands[0]); asks {
-			p.Extent = &catalog.SourceExtent{Source: consumer.Source, Extent: catalog.Extent{Expired: 5}}
-		}
-		var effect catalog.Effect
-		state, effect, err = catalog.Apply(state, p)
-		require.NoError(t, err)
-		return effect.Result
+		return commands[0]
 	}
-	run("DEFINE STATESTORE a.s FROM FEED a.f")
+	define := parse("DEFINE STATESTORE a.s FROM FEED a.f")
+	consumer, _ := state.ConsumerMadeBy(define)
+	state, _, err := catalog.Apply(state, catalog.Proposal{
+		Command: api.Tagged{Command: define}, Seed: uuid.New(), Rules: catalog.CurrentRules,
+		Extent: &catalog.SourceExtent{Source: consumer.Source, Extent: catalog.Extent{Expired: 5}},
+	})
+	require.NoError(t, err)
 	for statement, warns := range map[string]bool{
 		"CREATE PIPE a.p FROM FEED a.f TO FEED a.out":                              false,
 		"CREATE PIPE a.q FROM FEED a.f TO FEED a.out ENRICH STATESTORE a.s BY KEY": true,
 		"CREATE PIPE a.r FROM STATESTORE a.s COMPUTE n = COUNT":                    true,
 	} {
-		result := run(statement)
+		effect, err := catalogtest.From(t, state).Apply(catalog.Caller{}, parse(statement))
+		require.NoError(t, err)
+		result := effect.Result
 		require.Equal(t, warns, strings.Contains(result.Message, "in StateStore a.s, the rows may be"), statement)
 		require.Equal(t, warns, strings.Contains(string(result.Data), `"code":"incomplete"`), statement)
 	}

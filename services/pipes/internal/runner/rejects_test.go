@@ -169,7 +169,7 @@ func TestARetriedRecordOutlivesTheOutputThatItWasMeantFor(t *testing.T) {
 }
 
 func TestAWindowThatTimeClosedGoesToTheNewOutputUnlessTheOldHadIt(t *testing.T) {
-	const window = "WINDOW 1m COUNT EMIT TO FEED "
+	const window = "WINDOW 1m WATERMARK 1s COUNT EMIT TO FEED "
 	for _, written := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			f := newFixture(t, window+"shop.out")
