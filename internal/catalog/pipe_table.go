@@ -48,6 +48,9 @@ func (a Access) permitTable(c api.DefinePipe) error {
 // checkTotalsStore refuses a store that cannot hold an Operation's totals, or holds those of another Pipe.
 func (a Access) checkTotalsStore(store Rowset, op api.Operation) error {
 	hasPaneKeys := slices.Contains(store.Keys, paneKeys[0]) && slices.Contains(store.Keys, paneKeys[1])
+	refuses := func(key api.NamedKey) bool {
+		return mayRefuseRows(key) && (key.Extractor != nil || store.ColumnOf(key) >= 0)
+	}
 	switch {
 	case op.Compute == nil && (!store.Manual || store.Schema != nil || !hasPaneKeys):
 		return api.Disallow("StateStore %s cannot hold windows", store.Name).
@@ -59,6 +62,9 @@ func (a Access) checkTotalsStore(store Rowset, op api.Operation) error {
 	case op.Compute != nil && slices.ContainsFunc(store.Keys, func(key api.NamedKey) bool { return key.Unique }):
 		return api.Disallow("StateStore %s has a unique key, which could refuse a row of totals", store.Name).
 			WithRemedy("drop that key, or name another store")
+	case slices.ContainsFunc(store.WantedShape().Keys, refuses):
+		return api.Disallow("StateStore %s has a named key that could refuse the Pipe's rows", store.Name).
+			WithRemedy("drop the key, and add it again without UNIQUE and AS")
 	}
 	for other := range a.pipesUsing(store.ID) {
 		if other.WritesStore() && other.Store == store.ID {

@@ -80,3 +80,12 @@ func TestAStoreChangesItsShapeOnlyOnceItsRowsHave(t *testing.T) {
 	require.Len(t, store().Keys, 1)
 	require.Empty(t, store().FirstShape(store().Building).Keys, "a copy that was away still has rows of that Shape")
 }
+
+func TestAPipeWritesToNoStoreThatCouldRefuseItsRows(t *testing.T) {
+	c := catalogtest.New(t, storesToAlter+"; DEFINE STATESTORE shop.panes KEYS key, pane")
+	require.NoError(t, alterStore(t, c, catalog.Caller{}, "panes ADD KEY n = JSON n UNIQUE"))
+	commands, err := wcl.Parse("CREATE PIPE shop.p FROM FEED shop.in TO STATESTORE shop.panes WINDOW 1m COUNT")
+	require.NoError(t, err)
+	_, err = c.Apply(catalog.Caller{}, commands[0])
+	require.ErrorContains(t, err, "could refuse")
+}

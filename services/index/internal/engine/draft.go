@@ -88,11 +88,14 @@ func (s *State) tuple(d *draft, key api.NamedKey, earlier scalar.Tuple) (scalar.
 		return d.tuple(s.def.Fields, earlier)
 	case key.Name == "":
 		return nil, nil
-	case key.Extractor == nil:
+	case key.Extractor == nil && earlier != nil:
 		return earlier, nil
 	}
 	column := s.shape().ColumnOf(key)
-	if column < 0 {
+	switch {
+	case column < 0 && key.Extractor == nil:
+		return nil, nil
+	case column < 0:
 		return d.tuple([]api.Field{*key.Extractor}, earlier)
 	}
 	if d.columns == nil {

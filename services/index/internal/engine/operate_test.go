@@ -69,3 +69,11 @@ func TestAPatchOrAnAddIsHeldToTheTableAsAPutIs(t *testing.T) {
 	n.mutate(n.checked(addOp("a", "n", "5")))
 	require.Equal(t, "b a", n.keysBy(0))
 }
+
+func TestAKeyFollowsItsColumnAlsoInAPutThatGivesNoEntries(t *testing.T) {
+	shape := mutation.Shape{Schema: table("n", "decimal"), Keys: []api.NamedKey{{Name: "n"}}}
+	n := newNode(t, Definition{Manual: true, Shape: shape})
+	n.setRow("a", `{"id":"a","n":10}`)
+	n.setRow("b", `{"id":"b","n":9.5}`)
+	require.Equal(t, "b a", n.keysBy(0))
+}
