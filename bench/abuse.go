@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"os"
-	"strings"
 	"sync"
 	"time"
 
@@ -108,19 +106,15 @@ func writePolitely(ctx context.Context, c *client.Client, length time.Duration) 
 func (r riverbed) noteNodes() error {
 	lived := 0
 	for i, node := range r.nodes.Nodes {
-		var peakKiB float64
+		var peak float64
 		if node.Running() {
 			lived++
-			status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", node.PID()))
-			if err == nil {
-				_, peak, _ := strings.Cut(string(status), "VmHWM:")
-				_, err = fmt.Sscan(peak, &peakKiB)
-			}
-			if err != nil {
-				return fmt.Errorf("reading a node's peak memory, which needs Linux: %w", err)
+			var err error
+			if peak, err = peakResidentMiB(node); err != nil {
+				return err
 			}
 		}
-		r.note(peakResident(i+1), peakKiB/1024)
+		r.note(peakResident(i+1), peak)
 	}
 	r.note(survivors, float64(lived))
 	return nil

@@ -60,6 +60,8 @@ var (
 	ourDelivery        = together.trial("delivery", delivery)
 	ourIdle            = together.trial("long polls", idle)
 	ourPipes           = together.trial("Pipes", pipeTrial)
+	ourFewGroups       = apart.longTrial("a group for every 20 records", groupsTrial(20))
+	ourManyGroups      = apart.longTrial("a group for every 2 records", groupsTrial(2))
 )
 
 // versus compares one measure of two trials, within compares two measures of one, and alone compares nothing.
@@ -182,10 +184,12 @@ var onRequest = []benchmark{
 	{"idle", "the cost of 1,000 long polls; needs Linux", []row{
 		within("% of a core in three nodes, against no polls", ourIdle, pollingCPU, idleCPU, none),
 	}},
-	{"pipes", "forward, enrich and window over a million records", []row{
+	{"pipes", "forward, enrich, window and COMPUTE over -records records; its memory needs Linux", []row{
 		within("forward, records/s, against a direct write", ourPipes, "forward", writeRate, none),
 		within("enrich, against forward", ourPipes, "enrich", "forward", none),
 		within("window, against forward", ourPipes, "window", "forward", none),
+		within("COMPUTE of four aggregates, against window", ourPipes, "compute", "window", atLeast(0.5)),
+		versus("a worker's MiB with ten times the groups", ourManyGroups, ourFewGroups, workerGrowth, atMost(12)),
 		alone("from append to forwarded output, p50 ms", ourPipes, p50, none),
 		alone("p99 ms", ourPipes, p99, none),
 	}},

@@ -5,11 +5,14 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/whitewater-go/whitewater/internal/dev/proctest"
 )
 
 const (
@@ -73,4 +76,18 @@ func scrape(ctx context.Context, url, series string) (float64, error) {
 		}
 	}
 	return 0, fmt.Errorf("%s answered %s without %s", url, response.Status, series)
+}
+
+// peakResidentMiB is the most memory that a running process has had.
+func peakResidentMiB(p *proctest.Process) (float64, error) {
+	var kib float64
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.PID()))
+	if err == nil {
+		_, peak, _ := strings.Cut(string(status), "VmHWM:")
+		_, err = fmt.Sscan(peak, &kib)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("reading a process's peak memory, which needs Linux: %w", err)
+	}
+	return kib / 1024, nil
 }

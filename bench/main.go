@@ -31,6 +31,7 @@ type options struct {
 	abuse     time.Duration
 	storedMiB int
 	producers int
+	records   int
 	dir       string
 	binary    string
 	against   string
@@ -45,6 +46,7 @@ func main() {
 	flag.DurationVar(&o.abuse, "abuse", 5*time.Minute, "the length of the workload of that name")
 	flag.IntVar(&o.storedMiB, "stored", 100, "the MiB that growth begins with")
 	flag.IntVar(&o.producers, "producers", 1_000_000, "how many short-lived producers the workload of that name opens")
+	flag.IntVar(&o.records, "records", 1_000_000, "how many records each Pipe of the pipes workload reads")
 	flag.StringVar(&o.dir, "dir", "", "a directory on the disk to measure (default: the system's temporary one)")
 	flag.StringVar(&o.binary, "binary", "", "a whitewater binary to measure (default: build this checkout's)")
 	flag.StringVar(&o.against, "against", "", "another whitewater binary to compare with, in place of JetStream")

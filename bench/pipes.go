@@ -12,12 +12,14 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/client/codec"
 )
 
-// Each trial writes pipeRecords of 100 bytes, in pipeGroups groups, and has each kind of Pipe work through them alone.
 const (
-	pipeRecords = 1_000_000
-	pipeGroups  = 1000
+	// pipeGroups is how many groups the records of pipeTrial are in.
+	pipeGroups = 1000
+
+	workerGrowth measure = "growth of the workers' peak resident memory, MiB"
 )
 
+// pipeTrial writes records of 100 bytes, and has each kind of Pipe work through them alone.
 func pipeTrial(ctx context.Context, r riverbed) error {
 	c := r.client
 	const setUp = `CREATE FEED bench.in; CREATE FEED bench.copy; CREATE FEED bench.rich; DEFINE STATESTORE bench.rows;
@@ -42,22 +44,75 @@ func pipeTrial(ctx context.Context, r riverbed) error {
 		{"forward", source.Forward("bench.copy")},
 		{"enrich", source.Enrich("bench.rows", group, "bench.rich").DropMisses()},
 		{"window", source.Window(time.Minute).By(group).Of(api.Sum, api.JSONField("total"))},
+		{"compute", fourAggregates(source.Window(time.Minute))},
 	} {
-		pipe := c.Pipe("bench." + job.name)
 		began := time.Now()
-		if _, err := pipe.Define(ctx, job.plan); err != nil {
+		if err := r.runPipe(ctx, job.name, job.plan); err != nil {
 			return err
 		}
-		done, err := pipe.CatchUp(ctx)
+		r.note(measure(job.name), float64(r.records)/time.Since(began).Seconds())
+	}
+	return nil
+}
+
+func fourAggregates(w client.WindowPlan) client.WindowPlan {
+	total := api.JSONField("total")
+	return w.Group("customer", api.JSONField("group")).Count("orders").Compute("revenue", api.Sum, total).
+		Compute("largest", api.Max, total).Compute("prices", api.Distinct, total)
+}
+
+// runPipe defines a Pipe, and waits until it has used every record.
+func (r riverbed) runPipe(ctx context.Context, name string, plan client.PipePlan) error {
+	pipe := r.client.Pipe("bench." + name)
+	if _, err := pipe.Define(ctx, plan); err != nil {
+		return err
+	}
+	done, err := pipe.CatchUp(ctx)
+	if err == nil && done.Counts.Used != uint64(r.records) {
+		err = fmt.Errorf("%s did not use every record: %+v", name, *done.Counts)
+	}
+	return err
+}
+
+// groupsTrial notes what running totals add to the memory of workers that have processes of their own.
+func groupsTrial(recordsPerGroup int) func(context.Context, riverbed) error {
+	return func(ctx context.Context, r riverbed) error {
+		groups := max(r.records/recordsPerGroup, 1)
+		err := r.produce(ctx, loadFeed, r.records, func(n int) (key, payload []byte) {
+			return strconv.AppendInt(nil, int64(n%groups), 10), groupPayload(n % groups)
+		})
 		if err != nil {
 			return err
 		}
-		if n := done.Counts; n.Consumed != pipeRecords || n.Missed+n.Unreadable+n.Refused+n.Late > 0 {
-			return fmt.Errorf("%s did not handle every record: %+v", job.name, *n)
+		idle, err := r.workersPeak()
+		if err != nil {
+			return err
 		}
-		r.note(measure(job.name), pipeRecords/time.Since(began).Seconds())
+		plan := fourAggregates(client.FromFeed(loadFeed).Running()).LimitBytes(1 << 30)
+		if err := r.runPipe(ctx, "groups", plan); err != nil {
+			return err
+		}
+		busy, err := r.workersPeak()
+		r.note(workerGrowth, busy-idle)
+		return err
 	}
-	return nil
+}
+
+func (r riverbed) workersPeak() (sum float64, _ error) {
+	for _, process := range r.nodes.Nodes {
+		if process.Argv[1] == "pipes" {
+			peak, err := peakResidentMiB(process)
+			if err != nil {
+				return 0, err
+			}
+			sum += peak
+		}
+	}
+	return sum, nil
+}
+
+func groupPayload(group int) []byte {
+	return fmt.Appendf(nil, `{"group":%3d,"total":19.99,"note":"%063d"}`, group, group)
 }
 
 // fillPipeSource puts a row for each group, and returns the rate at which one Producer then writes the records.
@@ -69,16 +124,16 @@ func fillPipeSource(ctx context.Context, r riverbed) (float64, error) {
 		key := strconv.Itoa(group)
 		puts = append(puts, rows.PutOp(key, "customer "+key))
 		keys = append(keys, []byte(key))
-		payloads = append(payloads, fmt.Appendf(nil, `{"group":%3d,"total":19.99,"note":"%063d"}`, group, group))
+		payloads = append(payloads, groupPayload(group))
 	}
 	if _, err := rows.Apply(ctx, puts...); err != nil {
 		return 0, err
 	}
 	began := time.Now()
-	err := r.produce(ctx, "bench.in", pipeRecords, func(n int) (key, payload []byte) {
+	err := r.produce(ctx, "bench.in", r.records, func(n int) (key, payload []byte) {
 		return keys[n%pipeGroups], payloads[n%pipeGroups]
 	})
-	return pipeRecords / time.Since(began).Seconds(), err
+	return float64(r.records) / time.Since(began).Seconds(), err
 }
 
 // echoTrial times one record at a time, from before its append until a reader has the forwarded copy.
