@@ -59,7 +59,7 @@ one that "whitewater dev" starts.`,
 		"how long to repeat a request that the Riverbed cannot serve")
 	addScriptFlags(root, g)
 	root.AddCommand(
-		writeCommand(g), readCommand(g), consumeCommand(g), quarantineCommand(g),
+		writeCommand(g), readCommand(g), consumeCommand(g), quarantineCommand(g), sourceCommand(g),
 		feedCommand(g), historyCommand(g), storeCommand(g), indexCommand(g), pipeCommand(g),
 		importCommand(g), exportCommand(g),
 		keyCommand(g), accessCommand(g), quotaCommand(g), contextCommand(g),

@@ -125,7 +125,9 @@ func TestALayerReachesOnlyLowerOnes(t *testing.T) {
 
 // pure are the packages that only decide, with all that lie below them. ARCHITECTURE.md marks them with a star.
 var pure = map[string][]string{
-	"./internal":                     {"value", "format", "catalog", "wcl", "rpc", "dev/history", "files/tabular"},
+	"./internal": {
+		"value", "format", "catalog", "wcl", "rpc", "dev/history", "files/tabular", "postgres/capture",
+	},
 	"./services/autoscaler/internal": {"plan"},
 	"./services/control/internal":    {"command", "membership", "placement"},
 	"./services/gateway/internal":    {"core/diagnose", "httpapi/frames", "httpapi/openapi"},
