@@ -140,8 +140,11 @@ func (f *feed) eachAfter(ctx context.Context, after api.Cursor, visit func(recor
 func (f *feed) hasExpired(ctx context.Context) (bool, error) {
 	beforeAll := order.EndOf(1).Cursor(f.ID)
 	_, err := f.client.Fetch(ctx, api.Fetch{Feed: f.Name, After: beforeAll, Limit: 1})
-	if errors.Is(err, api.CursorExpired) {
+	switch {
+	case errors.Is(err, api.CursorExpired):
 		return true, nil
+	case errors.Is(err, api.InvalidCursor): // it lies beyond the end of a Feed that has never had a record
+		return false, nil
 	}
 	return false, err
 }
