@@ -12,7 +12,7 @@ sql() { psql -Xq -v ON_ERROR_STOP=1 -c "$1" "$url"; }
 show_when() {
   for _ in $(seq 150); do
     if [[ $(wwctl store get walk.by_city "$1" 2>/dev/null) == *"$2"* ]]; then
-      wwctl store scan walk.by_city
+      wwctl export - --store walk.by_city --format csv
       return
     fi
     sleep 0.2
@@ -27,7 +27,7 @@ sql "CREATE TABLE orders (id int PRIMARY KEY, city text, total numeric(8, 2));
 wwctl -e 'CREATE DOMAIN walk; CREATE FEED walk.orders' >/dev/null
 wwctl source postgres --url "$url" --table public.orders --domain walk &
 source=$!
-trap 'kill $source; wait $source' EXIT
+trap 'kill $source; wait $source' EXIT # it then prints how to drop its slot
 
 echo "2. A store that equals the table, and a view of that"
 wwctl -e 'DEFINE STATESTORE walk.orders_now FROM FEED walk.orders;

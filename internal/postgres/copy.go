@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,7 +87,8 @@ func (s *session) copyTable(ctx context.Context, t *table) error {
 	}
 	done, err := t.writeCopy(ctx, then, &held, origin{cause: "copy", position: s.snapshot.position})
 	if errors.Is(err, errTooLarge) {
-		return fmt.Errorf("%w; make the row smaller or delete it, and run the source again", err)
+		// The next copy need not write the rows so far.
+		return cmp.Or(t.flush(ctx), fmt.Errorf("%w; make the row smaller or delete it, and run the source again", err))
 	}
 	if err != nil {
 		return err

@@ -76,6 +76,9 @@ func (f *feed) take(offsets int64) (first int64) {
 	return f.next - offsets
 }
 
+// maxRecordBytes is lower in tests.
+var maxRecordBytes = api.MaxRecordBytes
+
 var errTooLarge = fmt.Errorf("is over the limit of %d MiB for a record", api.MaxRecordBytes>>20)
 
 func (f *feed) send(ctx context.Context, out output, from origin, offset int64) error {
@@ -84,7 +87,7 @@ func (f *feed) send(ctx context.Context, out output, from origin, offset int64) 
 		metadata[api.Tombstone] = []byte("true")
 	}
 	content := api.Content{Key: out.key, Payload: out.payload, Metadata: metadata, EventTime: new(api.Nanos)}
-	if batch.FrameBytes(content) > api.MaxRecordBytes {
+	if batch.FrameBytes(content) > maxRecordBytes {
 		return fmt.Errorf("the row with the key %.200q %w", out.key, errTooLarge)
 	}
 	f.recall.note(out)

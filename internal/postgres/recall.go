@@ -9,11 +9,13 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// A row that is past these limits is found by a search of the Feed from its end.
 const (
-	maxRecentBytes  = 8 << 20
+	// A row that the index leaves out is found by a search of the Feed from its end.
 	maxIndexedRows  = 1 << 20
 	minIndexedBytes = 1 << 10
+	maxPageRecords  = 512
+	maxPageBytes    = 2 << 20
+	maxRecentBytes  = 8 << 20
 	// recentRowBytes is what a row takes in memory besides its key and payload.
 	recentRowBytes = 100
 )
@@ -26,6 +28,9 @@ type recall struct {
 	// recent has all that was written after those, with nil for a tombstone. It is nil itself if that became too much.
 	recent      map[string][]byte
 	recentBytes int
+	// page is the last that was read, and used measures what has been taken from it.
+	page            map[api.Cursor]record
+	used, usedBytes int
 }
 
 func (r *recall) note(out output) {
@@ -54,16 +59,36 @@ func (f *feed) previous(ctx context.Context, key []byte, offset int64) ([]byte, 
 		return payload, nil
 	}
 	if position, found := f.recall.index[order.HashOf(key)]; found {
-		latest, err := f.client.LookupRecord(ctx, f.Name, position.Cursor(f.ID))
-		switch {
-		case errors.Is(err, api.CursorExpired) || errors.Is(err, api.NotFound):
-		case err != nil:
+		latest, err := f.recordAt(ctx, position)
+		if err != nil && !errors.Is(err, api.CursorExpired) {
 			return nil, err
-		case bytes.Equal(latest.Key, key) && !record(latest).isFrom(offset):
+		}
+		if bytes.Equal(latest.Key, key) && !latest.isFrom(offset) {
 			return latest.Payload, nil
 		}
 	}
 	return f.search(ctx, key, offset)
+}
+
+// recordAt reads ahead by twice as much as was used of the last page, since an update of many rows tends to come to
+// them in the order that they were written.
+func (f *feed) recordAt(ctx context.Context, position order.Position) (record, error) {
+	r, cursor := &f.recall, position.Cursor(f.ID)
+	if _, read := r.page[cursor]; !read {
+		limit := max(1, min(2*r.used, maxPageRecords, r.used*maxPageBytes/max(r.usedBytes, 1)))
+		before := position.Previous().Cursor(f.ID)
+		page, err := f.client.Fetch(ctx, api.Fetch{Feed: f.Name, After: before, Limit: int64(limit)})
+		if err != nil {
+			return record{}, err
+		}
+		r.page, r.used, r.usedBytes = map[api.Cursor]record{}, 0, 0
+		for _, next := range page.Records {
+			r.page[next.Cursor] = record(next)
+		}
+	}
+	r.used++
+	r.usedBytes += len(r.page[cursor].Payload)
+	return r.page[cursor], nil
 }
 
 func (f *feed) catchUp(ctx context.Context) error {

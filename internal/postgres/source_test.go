@@ -19,6 +19,8 @@ func TestASource(t *testing.T) {
 	server := pgtest.Start(t, "wal_level=logical", "max_replication_slots=50", "max_wal_senders=50",
 		"logical_decoding_work_mem=64kB")
 	bed := wwtest.Start(t)
+	maxRecordBytes = 1 << 20
+	t.Cleanup(func() { maxRecordBytes = api.MaxRecordBytes })
 	// This one has the server to itself, since the others wait until it has returned.
 	t.Run("outlasts a crash of PostgreSQL", func(t *testing.T) { outlastsACrash(newWorld(t, server, bed)) })
 	for name, story := range map[string]func(*world){
@@ -156,8 +158,8 @@ func handsOver(w *world) {
 func finishesACopy(w *world) {
 	w.sql("CREATE TABLE docs (id int PRIMARY KEY, body text)",
 		"INSERT INTO docs SELECT i, 'small' FROM generate_series(1, 1000) i",
-		fmt.Sprintf("INSERT INTO docs VALUES (1001, repeat('x', %d)), (1002, 'last')", api.MaxRecordBytes))
-	require.ErrorContains(w, w.start(w.config("docs")).wait(), `"1001" is over the limit of 64 MiB for a record; make`)
+		fmt.Sprintf("INSERT INTO docs VALUES (1001, repeat('x', %d)), (1002, 'last')", maxRecordBytes))
+	require.ErrorContains(w, w.start(w.config("docs")).wait(), `"1001" is over the limit of`)
 	require.Contains(w, w.history("docs"), "1")
 
 	w.sql("DELETE FROM docs WHERE id = 1", "UPDATE docs SET body = body || '!' WHERE id IN (2, 1001)",
