@@ -75,7 +75,7 @@ var reconnecting = retry.Policy{MinPause: 200 * time.Millisecond, MaxPause: 5 * 
 func (s *Source) Run(ctx context.Context, c *client.Client) error {
 	err := s.runSessions(ctx, c)
 	if s.claimed && !errors.Is(err, ErrFenced) {
-		s.say("the replication slot keeps PostgreSQL's log until the source runs again; to stop for good, run: "+
+		s.say("a replication slot keeps PostgreSQL's log until its source runs again; to stop for good, run: "+
 			"SELECT pg_drop_replication_slot('%s'); DROP PUBLICATION %[1]s", s.slot)
 	}
 	return explain(err)

@@ -160,3 +160,9 @@ func TestPurePackagesTouchNoDiskOrSocket(t *testing.T) {
 		}
 	}
 }
+
+func TestTheServerHasNoPostgreSQLDriver(t *testing.T) {
+	for _, dependency := range list(t, "cmd/whitewater", "Deps")["./cmd/whitewater"] {
+		require.False(t, under(dependency, "github.com/jackc"), "the server depends on %s", dependency)
+	}
+}
