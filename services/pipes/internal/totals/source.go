@@ -34,7 +34,7 @@ type Arrival struct {
 	order.Position
 	Producer uuid.UUID
 	// Streamed says that a Producer sent it, and then Base plus Step is its offset. Otherwise it came in a request,
-	// and Step is its place there.
+	// and only the first of that has Step 0.
 	Streamed bool
 	Base     uint64
 	Step     uint32

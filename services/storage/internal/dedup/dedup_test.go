@@ -136,6 +136,20 @@ func TestRequestsAreTakenUpToTheFirstConflict(t *testing.T) {
 	require.EqualValues(t, 3, v.Take.Records().Record(1, api.Source{}).Sequence)
 }
 
+func TestOnlyTheShareThatBeginsARequestHasStepZero(t *testing.T) {
+	for part, want := range []uint32{0, 1} {
+		share := requests(storagerpc.FromWriter, 1, 0, request{1, 0}, request{2, 0}, request{3, 0}, request{4, 0})
+		share.Batch = share.Batch.Filter(func(i int) bool { return i%2 == part })
+		l := newTestRange(t)
+		taken := l.append(share).Take.Records()
+		require.Equal(t, want, taken.Step(0))
+		next := l.append(requests(storagerpc.FromWriter, 1, 0, request{5, 0})).Take.Records()
+
+		sequence := func(s batch.Stamped, i int) uint64 { return s.Record(i, api.Source{}).Sequence }
+		require.Equal(t, []uint64{1, 2, 3}, []uint64{sequence(taken, 0), sequence(taken, 1), sequence(next, 0)})
+	}
+}
+
 func TestAFencedWriterStillHearsOfItsEarlierAppends(t *testing.T) {
 	l := newTestRange(t)
 	l.append(requests(storagerpc.FromWriter, 1, 0, request{1, 'a'}))

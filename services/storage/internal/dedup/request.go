@@ -84,7 +84,13 @@ func (m *State) JudgeRequests(a storagerpc.Append, first order.Stamp, span order
 			fresh = append(fresh, i)
 		}
 	}
-	verdict.Take.Batch = renumber(a.Batch, fresh)
+	// Only the record that began a request keeps step 0: a window relies on that to tell what was written first.
+	var from uint32
+	if a.Origin == storagerpc.FromWriter && len(fresh) > 0 {
+		from = min(a.Batch.Step(fresh[0]), 1)
+	}
+	verdict.Take.Base -= uint64(from)
+	verdict.Take.Batch = renumber(a.Batch, fresh, from)
 	return verdict, nil
 }
 
@@ -136,15 +142,15 @@ func (m *State) checkSequence(a storagerpc.Append, sequence uint64, span order.S
 		WithRemedy("send sequence %d next, or retry an earlier record under its own request id", s.last+1)
 }
 
-// renumber returns the chosen records with steps 0, 1, 2 and so on, so that a
+// renumber returns the chosen records with consecutive steps, so that a
 // Writer's sequence has no holes.
-func renumber(b batch.Batch, chosen []int) batch.Batch {
-	if n := b.Len(); len(chosen) == n && b.Step(n-1) == uint32(n-1) {
+func renumber(b batch.Batch, chosen []int, from uint32) batch.Batch {
+	if n := b.Len(); len(chosen) == n && b.Step(n-1) == from+uint32(n-1) {
 		return b
 	}
 	var kept batch.Builder
 	for step, i := range chosen {
-		kept.Copy(b, i, uint32(step))
+		kept.Copy(b, i, from+uint32(step))
 	}
 	return kept.Finish()
 }
