@@ -27,10 +27,13 @@ func windowsCommand(g *globals) *cobra.Command {
 		}
 		if definition.Operation.Compute != nil {
 			rows, err := firstRows(cmd, pipe.Totals(cmd.Context()), *limit)
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
+			case g.json:
+				return render.JSON(cmd.OutOrStdout(), rows)
 			}
-			return show(cmd, g, rows)
+			return render.Rows(cmd.OutOrStdout(), rows)
 		}
 		results, err := firstRows(cmd, pipe.Windows(cmd.Context()), *limit)
 		switch {

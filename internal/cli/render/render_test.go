@@ -34,6 +34,18 @@ func TestAListOfAnyKindIsATable(t *testing.T) {
 	require.Equal(t, "\n", shown(t, "DROP", `null`))
 }
 
+func TestAUsersRowsKeepEveryColumnAndValue(t *testing.T) {
+	var out strings.Builder
+	require.NoError(t, Rows(&out, []json.RawMessage{
+		[]byte(`{"user_id":"6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03","zip":"4","mean_ms":12.5,"tips":null}`),
+		[]byte(`{"user_id":"","zip":4,"mean_ms":0.25,"tips":null}`),
+	}))
+	require.Equal(t, `USER_ID                               ZIP  MEAN_MS  TIPS
+6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03  "4"  12.5     null
+""                                    4    0.25     null
+`, out.String())
+}
+
 func TestDescribeShowsEveryFieldInFull(t *testing.T) {
 	require.Equal(t, `
   feed_id           6f1c0a52-3b7e-4d19-9a40-5c2e8d7b1f03
