@@ -48,9 +48,14 @@ func TestANewPipeReplacesNoTotalsWithThoseOfFewerRecords(t *testing.T) {
 	d.run("DROP PIPE @.p")
 	d.requireRefused(define, "has rows")
 	d.wwctl(t, "", "store", "clear", d.name("@.kept")).ok(t)
-	d.requireRefused(define, "totals of a dropped Pipe")
+	d.wwctl(t, "", "write", "--feed", d.name("@.out"), "--key", "k", "--payload", "no result").ok(t)
+	const closing = "CREATE PIPE @.q FROM SUBSCRIPTION @.s WINDOW 1h WATERMARK 1s COMPUTE n = COUNT EMIT TO FEED @.out"
+	d.requireRefused(closing, "does not begin with its source's first")
 
-	d.run("SEEK SUBSCRIPTION @.s TO BEGINNING;" + define)
+	d.run("SEEK SUBSCRIPTION @.s TO BEGINNING")
+	d.requireRefused(define, "emits its rows as they grow")
+	d.run("CREATE PIPE @.again FROM FEED @.in WINDOW 1h WATERMARK 1s COMPUTE n = COUNT EMIT TO FEED @.out")
+	d.run("CREATE PIPE @.p FROM SUBSCRIPTION @.s TO STATESTORE @.kept COMPUTE n = COUNT")
 	d.send("k", "3")
 	d.catchUp("@.p")
 	require.Equal(t, `{"n":3}`+"\n", d.wwctl(t, "", "store", "get", d.name("@.kept"), "total").ok(t))

@@ -1,11 +1,13 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -29,6 +31,29 @@ func TestAnEntrysRowsGoToTheStoreInRisingSteps(t *testing.T) {
 	require.Equal(t, mutation.Mutation{
 		Series: f.pipe.ID, Step: 3<<partBits + 1, Ops: []mutation.Op{{Kind: mutation.Delete, Key: deleted}},
 	}, f.rows.mutations[1])
+}
+
+// clearedLater is a store that has a row when it is first read, and none afterwards.
+type clearedLater struct {
+	Rows
+	reads uint64
+}
+
+func (c *clearedLater) Read(context.Context, catalog.Rowset, indexrpc.RowQuery) (indexrpc.Rows, error) {
+	c.reads++
+	page := indexrpc.RowPage{}
+	if c.reads == 1 {
+		page.Rows = []indexrpc.Row{{Key: []byte("total")}}
+	}
+	return indexrpc.Rows{Progress: indexrpc.Progress{Sequence: c.reads}, Pages: []indexrpc.RowPage{page}}, nil
+}
+
+func TestANewPipeWaitsForItsStoreToBeEmpty(t *testing.T) {
+	s := newFixture(t, "COMPUTE n = COUNT").open(1)
+	s.Rows = &clearedLater{}
+	first, err := s.recover(t.Context())
+	require.NoError(t, err)
+	require.EqualValues(t, 2, first.StoreSequence)
 }
 
 func TestALookupIsAnsweredOnlyByWhatTheStoreSaid(t *testing.T) {

@@ -38,7 +38,7 @@ type Consumers interface {
 
 	Undelivered(ctx context.Context, state catalog.State, sub catalog.Subscription, feed uuid.UUID) (uint64, error)
 	PipeBacklogs(ctx context.Context, state catalog.State, pipes []catalog.Pipe) []*uint64
-	EndsInLeftTotals(ctx context.Context, state catalog.State, feed uuid.UUID) (bool, error)
+	HasLeftTotals(ctx context.Context, state catalog.State, feed uuid.UUID) (bool, error)
 	WouldReadAll(ctx context.Context, state catalog.State, c api.DefinePipe) (bool, error)
 	Detach(ctx context.Context, pipe catalog.Pipe) error
 }

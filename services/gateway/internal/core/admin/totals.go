@@ -21,8 +21,13 @@ func (s Service) checkReplacesNoTotals(ctx context.Context, state catalog.State,
 	if !ok || c.Store != "" { // a view begins with all of its store's rows
 		return nil
 	}
-	if left, err := s.Consume.EndsInLeftTotals(ctx, state, feed.ID); !left {
+	if left, err := s.Consume.HasLeftTotals(ctx, state, feed.ID); !left {
 		return err
+	}
+	if w := c.Operation.Windowing; w.Watermark == nil && w.MaxLate == nil {
+		const cause = "Feed %s has the totals of a dropped Pipe, and this one would follow them with those of fewer " +
+			"records, since it emits its rows as they grow"
+		return api.Disallow(cause, feed.Name).WithRemedy("emit to another Feed" + inPlace)
 	}
 	if all, err := s.Consume.WouldReadAll(ctx, state, c); all || err != nil {
 		return err

@@ -12,20 +12,25 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
-// EndsInLeftTotals reports whether a Feed's last record is a result of a Pipe that is no longer there.
-func (s Service) EndsInLeftTotals(ctx context.Context, state catalog.State, feed uuid.UUID) (left bool, _ error) {
+// maxSearched is how many of a Feed's last records are searched for totals. Others may have written to it since.
+const maxSearched = 1000
+
+// HasLeftTotals reports whether a Feed has recent results of a Pipe that is no longer there.
+func (s Service) HasLeftTotals(ctx context.Context, state catalog.State, feed uuid.UUID) (bool, error) {
 	horizon, err := s.Router.Horizon(ctx, feed)
 	if err != nil {
 		return false, err
 	}
-	for records, err := range s.Router.Read(ctx, horizon, feeds.Query{Tail: true, Limit: 1}) {
+	for records, err := range s.Router.Read(ctx, horizon, feeds.Query{Tail: true, Limit: maxSearched}) {
 		if err != nil {
 			return false, err
 		}
 		isResult := records.Content(records.Len() - 1).Metadata[api.WindowEmitted] != nil
-		left = isResult && !state.Pipes.Has(records.Producer)
+		if isResult && !state.Pipes.Has(records.Producer) {
+			return true, nil
+		}
 	}
-	return left, nil
+	return false, nil
 }
 
 // WouldReadAll reports whether a new Pipe would be given every record that its source has ever had.
