@@ -27,12 +27,19 @@ const maxJoinedBytes = maxStepBytes
 
 var errTooLargeToJoin = refused(fmt.Errorf("it is over %d MiB, which is all that JOIN takes", maxJoinedBytes>>20))
 
+var errAfterMiss = late(errors.New("it is late: MISS FORWARD has sent its partner on without a row; " +
+	"raise the JOIN's GRACE or IDLE to wait longer"))
+
 // What has come of a record that a join remembers, if it is no longer recall.Waiting.
 const (
 	noteUsed = recall.Waiting + 1 + iota
 	noteFiltered
 	noteMissed
+	// noteUnmatched is for one whose output says that it has no row.
+	noteUnmatched
 )
+
+func hasOutput(e *recall.Entry) bool { return e.Note == noteUsed || e.Note == noteUnmatched }
 
 // join is JOIN. This file has what it does as records come, and join_recalled.go what it does with them later.
 type join struct {
@@ -161,7 +168,10 @@ func (j joinRows) Take(s *Step, r *Record) error {
 		return err
 	}
 	for record := range j.records.Near(value, int64(r.Event), "") {
-		if record.Note != noteUsed {
+		if record.Note == noteUnmatched && r.Input.Retry == nil { // the pair would count it a second time
+			return errAfterMiss
+		}
+		if !hasOutput(record) {
 			j.arrival.offered = true
 		} else if err := j.passPair(s, j.recall(record), r.Payload); !stands(err) {
 			return err

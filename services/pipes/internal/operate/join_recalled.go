@@ -86,7 +86,7 @@ func (j *join) finishOffer(s *Step) bool {
 
 func (j *join) nextOffered(row *recall.Entry) *recall.Entry {
 	for record := range j.records.Near(row.Value(), row.Time, j.offer.after) {
-		if record.Note != noteUsed {
+		if !hasOutput(record) {
 			return record
 		}
 	}
@@ -111,6 +111,8 @@ func (j *join) judgeAgain(s *Step, e *recall.Entry, judge func(*Step, *Record) e
 	*classOf(s.counts(), e.Note)--
 	s.account(r, verdict)
 	switch {
+	case verdict == nil && r.Unmatched:
+		j.records.SetNote(j.log(s), e, noteUnmatched)
 	case verdict == nil:
 		j.records.SetNote(j.log(s), e, noteUsed)
 	case errors.Is(verdict, errFiltered):

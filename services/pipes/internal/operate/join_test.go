@@ -278,3 +278,46 @@ func TestARejectedRecordMakesNoDuplicateOfTheNext(t *testing.T) {
 	}, 0)
 	require.Equal(t, map[string]string{"total": `{"total":2}`}, r.table)
 }
+
+func TestDeduplicationGoesOnThoughEveryRecordIsDatedAhead(t *testing.T) {
+	r := newRoughRun(t, 1, "FROM FEED a.f TIME JSON at DEDUPLICATE BY JSON id WITHIN 1m LIMIT BYTES 5000 TO FEED a.out")
+	const count = 100
+	for id := range count {
+		ingest := today.Add(time.Duration(id) * time.Minute)
+		payload := fmt.Sprintf(`{"id":%d,"at":%d}`, id, int64(ingest.Add(5*time.Minute)))
+		r.work([]Input{arriving(firstFeed, ingest, payload), arriving(firstFeed, ingest+1, payload)}, 0)
+	}
+	require.Equal(t, api.PipeCounts{Consumed: 2 * count, Used: count, Filtered: count, Written: count}, r.at.Counts)
+}
+
+func ingested(after time.Duration, d dated) Input {
+	return arriving(d.feed, today.Add(after), d.payload())
+}
+
+func TestAJoinOfHistoryGivesItsWholeAnswerOnceBothFeedsAreSilent(t *testing.T) {
+	for last, patience := range map[int]time.Duration{5: time.Minute, 500: time.Hour} {
+		r := newRoughRun(t, 1, joinOnID+"MISS FORWARD WINDOW 1h WATERMARK 1s COMPUTE n = COUNT EMIT TO FEED a.out")
+		r.work([]Input{
+			ingested(1, dated{1, 1, 0, firstFeed}), ingested(2, dated{2, 2, last, firstFeed}),
+			ingested(3, dated{3, 1, 1, secondFeed}),
+		}, today.Add(patience-time.Second))
+		require.EqualValues(t, 1, r.at.Counts.Waiting)
+
+		r.work(nil, today.Add(patience+10*time.Second))
+		require.Zero(t, r.at.Counts.Waiting)
+		r.work(nil, today.Add(2*time.Hour))
+		require.Equal(t, []struct{ N int }{{2}}, decodedPayloads[struct{ N int }](r, journal.Output))
+	}
+}
+
+func TestARowThatComesAfterAForwardedMissIsLate(t *testing.T) {
+	r := newRoughRun(t, 1, joinOnID+"MISS FORWARD"+toPairs)
+	r.work([]Input{
+		ingested(1, dated{1, 1, 0, firstFeed}), ingested(2, dated{2, 2, 100, secondFeed}),
+		ingested(time.Hour, dated{3, 1, 1, secondFeed}),
+	}, 0)
+	require.Equal(t, []string{"[1,-1]"}, r.payloads(journal.Output))
+	require.EqualValues(t, 1, r.at.Counts.Late)
+	r.retry()
+	require.Equal(t, []string{"[1,-1]", "[1,3]"}, r.payloads(journal.Output))
+}

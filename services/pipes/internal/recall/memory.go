@@ -24,6 +24,13 @@ const (
 	sweepEvery   = time.Hour
 )
 
+// Without an Idle, history is taken to be all there once both Feeds have been silent: for shortSilence if the second
+// reaches as far as the first, and otherwise for longSilence, since its next file may be on its way.
+const (
+	shortSilence = time.Minute
+	longSilence  = time.Hour
+)
+
 // Rules are a Memory's settings.
 type Rules struct {
 	// Within is how far apart in event time two records may be.
@@ -77,8 +84,10 @@ func (m *Memory) Due() order.Stamp {
 		return 0
 	}
 	for _, s := range m.Sides {
-		clockEndsWait := s.other.Waiting() > 0 && (m.Idle > 0 || s.pace().followsClock())
-		clockRaisesFloor := m.Watched && s.Pace != 0 && !m.idle() && (m.Idle > 0 || s.pace().followsClock())
+		clockCounts := m.Idle > 0 || s.pace().followsClock()
+		mayBeWhole := s.Pace == behind && m.patience() != never
+		clockEndsWait := s.other.Waiting() > 0 && (clockCounts || mayBeWhole)
+		clockRaisesFloor := m.Watched && s.Pace != 0 && !m.idle() && (clockCounts || mayBeWhole && !m.whole())
 		if !s.resting() || clockEndsWait || clockRaisesFloor {
 			return m.next(m.Grace)
 		}
@@ -89,7 +98,31 @@ func (m *Memory) Due() order.Stamp {
 	return never
 }
 
-func (m *Memory) idle() bool { return m.Idle > 0 && time.Duration(m.head.Clock-m.head.Heard) >= m.Idle }
+func (m *Memory) silence() time.Duration { return time.Duration(m.head.Clock - m.head.Heard) }
+
+func (m *Memory) idle() bool { return m.Idle > 0 && m.silence() >= m.Idle }
+
+// patience is the silence after which history is taken to be whole.
+func (m *Memory) patience() time.Duration {
+	first, second := m.Sides[0], m.Sides[0].other
+	switch {
+	case m.Idle > 0 || second.Pace == 0:
+		return never
+	case shift(second.Newest, m.Within) >= first.Newest:
+		return shortSilence
+	}
+	return longSilence
+}
+
+func (m *Memory) whole() bool { return m.silence() >= m.patience() }
+
+// reached is a Side's Mark or, while its history is whole, what that would be if it were live.
+func (m *Memory) reached(s *Side) int64 {
+	if s.Pace == behind && m.whole() {
+		return max(s.Mark, int64(m.head.Clock.Add(-liveLag)))
+	}
+	return s.Mark
+}
 
 func (m *Memory) next(period time.Duration) order.Stamp {
 	return order.Stamp(shift(int64(m.head.Clock-m.head.Clock%order.Stamp(period)), period))
@@ -131,7 +164,7 @@ func (m *Memory) endWaits(log Log, overdue Overdue) bool {
 		for from := (&Entry{Time: longAgo}); ; {
 			var found *Entry
 			s.waiting.Ascend(from, func(e *Entry) bool {
-				passed := shift(e.Time, m.Within) < s.other.Mark
+				passed := shift(e.Time, m.Within) < m.reached(s.other)
 				if idle || passed && e.since <= m.head.Clock.Add(-m.Grace) {
 					found = e
 				}
@@ -220,7 +253,7 @@ func (m *Memory) Floor() int64 {
 		return never
 	}
 	first := m.Sides[0]
-	floor := min(first.Mark, shift(first.other.Mark, -m.Within))
+	floor := min(m.reached(first), shift(m.reached(first.other), -m.Within))
 	if e, ok := first.waiting.Min(); ok {
 		return min(floor, e.Time)
 	}

@@ -1,6 +1,7 @@
 package recall
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -9,7 +10,7 @@ import (
 
 const (
 	// A record is live if it was ingested within liveLag of its event time. One dated further ahead says nothing of
-	// how far its Feed has come.
+	// how far its Feed has come, unless all have been for that long. They then count as dated at their ingest.
 	liveLag = time.Minute
 
 	never   = math.MaxInt64
@@ -30,7 +31,9 @@ func shift(t int64, d time.Duration) int64 {
 
 // hear notes a record's event time. Doing so twice changes nothing.
 func (p *progress) hear(event int64, ingest order.Stamp) {
-	if event > int64(ingest.Add(liveLag)) {
+	if event <= int64(ingest.Add(liveLag)) {
+		p.AheadSince = 0
+	} else if p.AheadSince = cmp.Or(p.AheadSince, ingest); ingest < p.AheadSince.Add(liveLag) {
 		return
 	}
 	if !p.Active {

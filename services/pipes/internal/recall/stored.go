@@ -41,6 +41,8 @@ type progress struct {
 	// Pace is the slowest in the last period that had a record, and Slowest in any.
 	Pace    pace `json:"pace"`
 	Slowest pace `json:"slowest"`
+	// AheadSince, unless zero, is the stamp from which every record has been dated too far ahead.
+	AheadSince order.Stamp `json:"ahead_since,omitempty"`
 	// Gone is the time of the latest Entry that was let go.
 	AnyGone bool  `json:"any_gone,omitempty"`
 	Gone    int64 `json:"gone"`
