@@ -2,6 +2,7 @@ package operate
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/google/uuid"
 
@@ -11,6 +12,12 @@ import (
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/totals"
 )
+
+// maxTakenBytes bounds the payloads of one record's elements or pairs, which are all held until it settles.
+const maxTakenBytes = api.MaxRecordBytes
+
+var errTooMuchTaken = refused(fmt.Errorf("it meets a limit: its elements or pairs come to over %d MiB; "+
+	"have SELECT keep only what is totalled", maxTakenBytes>>20))
 
 // window is the last stage of a window or a COMPUTE. Package totals does its work.
 type window struct {
@@ -24,6 +31,8 @@ type window struct {
 	// records and items are what has been taken of the record in hand.
 	records []extract.Record
 	items   []totals.Item
+	// takenBytes is the size of their payloads.
+	takenBytes int
 }
 
 func newWindow(d totals.Definition) (*window, error) {
@@ -64,6 +73,9 @@ func (w *window) timeOf(r *Record) int64 {
 
 // Take implements Stage.
 func (w *window) Take(_ *Step, r *Record) error {
+	if w.takenBytes += len(r.Fields.Payload); w.takenBytes > maxTakenBytes {
+		return errTooMuchTaken
+	}
 	w.records = append(w.records, r.Fields)
 	w.items = append(w.items, totals.Item{At: w.timeOf(r)})
 	return nil
@@ -75,7 +87,7 @@ func (w *window) taken() []totals.Item {
 	for i := range items {
 		items[i].Record = &w.records[i]
 	}
-	w.records, w.items = w.records[:0], w.items[:0]
+	w.records, w.items, w.takenBytes = w.records[:0], w.items[:0], 0
 	return items
 }
 

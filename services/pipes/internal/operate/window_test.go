@@ -290,3 +290,24 @@ func TestEachAggregationCombinesItsValues(t *testing.T) {
 		require.Equal(t, "1@0="+want+"/4#1", b.play(99*second, inputs...), aggregation)
 	}
 }
+
+func TestARecordsElementsAreBoundedByWhatTheyTake(t *testing.T) {
+	order := func(lines, noteBytes int) string {
+		return fmt.Sprintf(`{"note":%q,"lines":[%s1]}`, strings.Repeat("x", noteBytes), strings.Repeat("1,", lines-1))
+	}
+	r := newRoughRun(t, 1, `FROM FEED a.f EACH 'payload.lines' SELECT '{"n": item, "note": payload.note}'
+		COMPUTE lines = COUNT, top = TOP 500 JSON n`)
+	r.work([]Input{
+		arriving(firstFeed, today+1, order(500, 0)),
+		arriving(firstFeed, today+2, order(70, 1<<20)),
+		arriving(firstFeed, today+3, order(100, 0)), // which change one large row, once
+	}, 0)
+	require.Contains(t, r.table["total"], `"lines":600,`)
+	require.Contains(t, r.at.Counts.LastSkip, "over 64 MiB")
+}
+
+func TestATimeWithoutAZoneIsRejectedWithTheRemedy(t *testing.T) {
+	r := newRoughRun(t, 1, "FROM FEED a.f TIME JSON at WINDOW 1d COMPUTE n = COUNT")
+	r.work([]Input{arriving(firstFeed, today, `{"at":"2019-03-10 09:30:00"}`)}, 0)
+	require.Contains(t, r.at.Counts.LastSkip, "ZONE 'UTC'")
+}

@@ -17,6 +17,7 @@ var (
 	ErrLimit = errors.New("it meets a limit")
 
 	errClosed    = fmt.Errorf("%w: its window has closed or expired", ErrLate)
+	errGaveWay   = fmt.Errorf("%w: its window gave way to later ones, at the Pipe's LIMIT BYTES", ErrLate)
 	errRepeated  = fmt.Errorf("%w: the Pipe has been past it before, and would count it twice", ErrLate)
 	errKeyLimit  = fmt.Errorf("%w: the Pipe has as many groups as LIMIT KEYS allows", ErrLimit)
 	errByteLimit = fmt.Errorf("%w: the totals hold as much as LIMIT BYTES allows", ErrLimit)
@@ -118,6 +119,8 @@ func (t *Totals) aimAtWindows(standing *Standing, f *fact) (err error) {
 	for _, w := range slices.Backward(t.spans) {
 		if !t.late(standing, f.at, w) {
 			t.targets = append(t.targets, target{fact: f, span: w, rows: t.find(f.group, w)})
+		} else if t.yields { // nobody asked for a record to be left out of some of its windows
+			return errGaveWay
 		}
 	}
 	if len(t.targets) == before {
@@ -138,13 +141,11 @@ func (t *Totals) find(group []byte, w span) [2]*row {
 func (t *Totals) admit(step Step) error {
 	var growth, heavy int
 	var newGroups map[string]bool
+	weighed := map[*row]bool{}
 	spared := int64(never)
 	for i := range t.targets {
 		to := &t.targets[i]
-		spared = min(spared, to.end)
-		if t.gap > 0 {
-			spared = min(spared, to.at)
-		}
+		spared = min(spared, t.spares(to))
 		r := to.rows[0]
 		if r == nil {
 			r = t.blank
@@ -163,7 +164,10 @@ func (t *Totals) admit(step Step) error {
 				heavy += grown
 			}
 		}
-		if len(t.targets) > 1 {
+		if len(t.targets) > 1 && !weighed[r] {
+			if r != t.blank && len(t.facts) > 1 { // many Items may go into one row
+				weighed[r] = true
+			}
 			heavy += max(weight(r), weight(t.blank)+len(to.group))
 		}
 	}

@@ -203,10 +203,13 @@ func originOf(a *Arrival) origin {
 }
 
 func (o *origin) compare(p *origin) int {
-	if o.producer == p.producer && o.producer != uuid.Nil {
-		return cmp.Or(cmp.Compare(o.at, p.at), cmp.Compare(o.offset, p.offset))
+	switch {
+	case o.producer != p.producer || o.producer == uuid.Nil:
+		return cmp.Or(cmp.Compare(o.at, p.at), cmp.Compare(o.stamp, p.stamp))
+	case o.at == o.stamp && p.at == p.stamp: // their only times are those that their ranges gave them
+		return cmp.Compare(o.offset, p.offset)
 	}
-	return cmp.Or(cmp.Compare(o.at, p.at), cmp.Compare(o.stamp, p.stamp))
+	return cmp.Or(cmp.Compare(o.at, p.at), cmp.Compare(o.offset, p.offset))
 }
 
 // edge is FIRST or LAST.

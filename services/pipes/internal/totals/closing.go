@@ -6,7 +6,7 @@ import "github.com/whitewater-go/whitewater/internal/format/order"
 // passes through the very states that live input would have.
 //
 // A window is first open. It closes, and is emitted, when the watermark reaches its end. It is forgotten only once
-// every record that could come for it would be late.
+// every record that could come for it would be late. Without a rule for that it stays open, until its room is needed.
 
 // chore is what falls due.
 type chore uint8
@@ -158,15 +158,34 @@ func (t *Totals) raiseFloor(end int64) {
 	t.floor = max(t.floor, end)
 }
 
-// makeRoom forgets closed windows, which are kept only in case, until so many more bytes fit.
-// It spares those that end at or after a time, and those within their GRACE.
+// makeRoom forgets windows that are kept only in case, until so many more bytes fit.
+// It spares those that end at or after a time.
 func (t *Totals) makeRoom(step Step, bytes, spared int64) bool {
 	for t.bytes+bytes > t.byteLimit {
-		r, ok := t.closed.Min()
-		if !ok || !t.forgets || r.end >= spared || t.outlives(r.end) > t.mark() {
+		r, ok := t.dispensable()
+		if !ok || r.end >= spared {
 			return false
 		}
 		t.forget(step, r)
 	}
 	return true
+}
+
+// dispensable is the row of the oldest window, if that is past its GRACE or, where none closes, the clock is past it.
+func (t *Totals) dispensable() (*row, bool) {
+	if t.yields {
+		r, ok := t.open.Min()
+		return r, ok && t.outlives(r.end) <= t.clock
+	}
+	r, ok := t.closed.Min()
+	return r, ok && t.forgets && t.outlives(r.end) <= t.mark()
+}
+
+// spares is the earliest end of a window that must stay for a target's sake. Where none closes, that is the window
+// before the target's, whose records may still be coming.
+func (t *Totals) spares(to *target) int64 {
+	if t.yields || t.gap > 0 {
+		return to.start
+	}
+	return to.end
 }

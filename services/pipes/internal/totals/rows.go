@@ -38,7 +38,7 @@ type flags struct {
 // rows is the totals, and the ways to find them.
 type rows struct {
 	byKey map[string]*row
-	// open and closed are in the order in which windows end. They are empty if windows neither close nor expire.
+	// open and closed are in the order in which windows end. They are empty if no window ever leaves the state.
 	open, closed *btree.BTreeG[*row]
 	// sessions is in the order of keys, so by group and start.
 	sessions *btree.BTreeG[*row]
@@ -138,7 +138,7 @@ func (t *Totals) treeOf(r *row) *btree.BTreeG[*row] {
 	switch {
 	case r.closed:
 		return t.closed
-	case r.tally || !t.closes && t.lifetime == 0:
+	case r.tally || !t.closes && !t.yields && t.lifetime == 0:
 		return nil
 	}
 	return t.open

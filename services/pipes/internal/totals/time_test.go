@@ -160,3 +160,47 @@ func TestWindowsFollowTheCalendar(t *testing.T) {
 		require.Equal(t, []string{want}, r.payloads(), c.window)
 	}
 }
+
+func TestWindowsThatNeverCloseGiveWayAtTheLimit(t *testing.T) {
+	const days = 1000
+	for window, rows := range map[string]int{"WINDOW 1d": days, "WINDOW 2d SLIDE 1d": days + 1, "SESSION 1h": days} {
+		r := newRig(t, window+" LIMIT BYTES 1500"+counted)
+		for n := range int64(days) {
+			r.send(n * day / second)
+			if n%100 == 0 {
+				r.restart()
+			}
+		}
+		r.send((days - 3) * day / second)
+		require.Empty(t, r.refused, window)
+		require.Len(t, r.rows, rows, window)
+
+		whole := r.payloads()
+		held, _ := r.Size()
+		r.send(0, int64(days-held-1)*day/second)
+		require.Equal(t, []error{errGaveWay, errGaveWay}, r.refused, window)
+		require.Equal(t, whole, r.payloads(), window)
+	}
+}
+
+func TestThePresentWindowDoesNotGiveWayToOneFromTheFuture(t *testing.T) {
+	r := newRig(t, "WINDOW 1h LIMIT BYTES 200"+counted)
+	now := present / second
+	r.send(now, now+7200, now)
+	require.Equal(t, []error{errByteLimit}, r.refused)
+}
+
+func TestASplitChangesNoFirstOrLastOfRecordsWithoutATime(t *testing.T) {
+	for seed := range uint64(4) {
+		r := newRig(t, "COMPUTE first = FIRST JSON n, last = LAST JSON n")
+		batch := make([]event, 50)
+		for i := range batch {
+			batch[i] = event{key: fmt.Sprint(i), payload: fmt.Sprintf(`{"n":%d}`, i)}
+		}
+		for i, e := range split(r.write(batch...), 4, rand.New(rand.NewPCG(seed, 0))) {
+			batch[i].at = e.stamp
+		}
+		r.read(batch...)
+		require.Equal(t, []string{`{"first":0,"last":49}`}, r.payloads())
+	}
+}

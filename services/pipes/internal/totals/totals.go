@@ -89,6 +89,8 @@ type rules struct {
 	emits, view                  bool
 	// closes says that it makes a difference when a window closes, and forgets that it may then leave the state.
 	closes, forgets bool
+	// yields says that windows neither close nor expire, so that the oldest must give way at the byte limit.
+	yields bool
 
 	keyLimit, groupLimit, rowBytes int
 	byteLimit                      int64
@@ -174,6 +176,7 @@ func (t *Totals) setClosing(d Definition) {
 	// A table's row that is to expire stays in the state, so that it can be deleted then.
 	t.forgets = t.panes != nil || t.lifetime == 0
 	t.closes = t.closing != notAtAll && (t.emits || t.table != nil)
+	t.yields = t.table != nil && t.windowed && !t.view && t.closing == notAtAll && t.lifetime == 0
 }
 
 func (t *Totals) setLimits(d Definition) {
