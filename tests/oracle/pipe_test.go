@@ -66,7 +66,7 @@ func (tr trial) definePipe(n int) *pipe {
 		tr.wcl("CREATE FEED " + p.output)
 	}
 	if p.leftJoin { // no record is to be missed while its partner has yet to be written
-		tr.wcl("CREATE " + p.definition("GRACE 1h"))
+		tr.wcl("CREATE " + p.definition("GRACE 1h IDLE 1h"))
 	} else {
 		tr.wcl("CREATE " + p.definition(""))
 	}
