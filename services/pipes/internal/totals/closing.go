@@ -16,6 +16,7 @@ const (
 	forgetRow
 	expireRow
 	publishRow
+	beginOnlyRow
 )
 
 // Advance runs the clock up to a stamp. It reports false if the Step fills up first.
@@ -43,6 +44,8 @@ func (t *Totals) Advance(step Step, to order.Stamp) bool {
 			if r.stale { // otherwise a Flush has come first, and may have dropped it
 				t.touch(step, r)
 			}
+		case beginOnlyRow:
+			t.touch(step, t.insertOnlyRow())
 		}
 	}
 	return false
@@ -65,6 +68,9 @@ func (t *Totals) Due() order.Stamp {
 func (t *Totals) next() (at int64, what chore, r *row) {
 	if len(t.waiting) > 0 {
 		return t.clock, publishRow, t.waiting[0]
+	}
+	if !t.view && t.lacksOnlyRow() { // a view's waits until its store has been read
+		return t.clock, beginOnlyRow, nil
 	}
 	at = never
 	consider := func(when int64, c chore, of *row) {

@@ -73,6 +73,18 @@ func (t *Totals) newRow(key string, w span) *row {
 	return &row{key: key, id: t.newID(key), span: w, accumulators: t.newAccumulators()}
 }
 
+// lacksOnlyRow is for a table with no groups and no windows. As in SQL, that has a row even if no record is counted.
+func (t *Totals) lacksOnlyRow() bool {
+	return len(t.byKey) == 0 && t.table != nil && !t.windowed && len(t.table.By) == 0
+}
+
+func (t *Totals) insertOnlyRow() *row {
+	r := t.newRow(onlyKey, span{dawn, never})
+	r.stale = true
+	t.insert(r)
+	return r
+}
+
 func (t *Totals) newID(key string) string {
 	if t.panes != nil {
 		return key
@@ -210,7 +222,7 @@ func (t *Totals) publish(step Step, r *row) {
 	}
 	r.stored = true
 	step.Store(t.form.stored(r))
-	if t.emits && !t.closes {
+	if t.emits && !t.closes && (r.count > 0 || t.view) {
 		t.emit(step, r)
 	}
 }

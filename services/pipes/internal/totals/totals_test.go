@@ -62,6 +62,20 @@ func TestARecordIsCountedWholeOrNotAtAll(t *testing.T) {
 	require.Equal(t, []error{errKeyLimit, errByteLimit}, r.refused[1:])
 }
 
+func TestTotalsOfNoRecordsHaveTheirOneRow(t *testing.T) {
+	r := newRig(t, "COMPUTE n = COUNT, sum = SUM JSON v, kinds = DISTINCT JSON v EMIT TO FEED a.out")
+	r.read()
+	require.Equal(t, []string{`{"n":0,"sum":null,"kinds":0}`}, r.payloads())
+	require.Empty(t, r.emitted)
+
+	for _, want := range []string{`{"n":1,"sum":2,"kinds":1}`, `{"n":2,"sum":4,"kinds":1}`} {
+		r.restart()
+		r.sendPayloads(`{"v":2}`)
+		require.Equal(t, []string{want}, r.payloads())
+	}
+	require.Len(t, r.emitted, 2)
+}
+
 func TestAViewThatIsMadeAgainShowsNoTotalsOfFewerRows(t *testing.T) {
 	r := newRig(t, "BY g = JSON g COMPUTE n = COUNT")
 	r.definition.View = true

@@ -57,10 +57,8 @@ func (t *Totals) Hold(held bool) {
 		return
 	}
 	t.held, t.headDirty = held, true
-	if !held && !t.windowed && len(t.table.By) == 0 && len(t.byKey) == 0 {
-		r := t.newRow(onlyKey, span{dawn, never}) // the totals of no rows
-		r.stale = true
-		t.insert(r)
+	if !held && t.lacksOnlyRow() {
+		t.insertOnlyRow()
 	}
 	t.listWaiting()
 }
