@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/url"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -40,7 +41,11 @@ func parseURL(text string) (*pgx.ConnConfig, error) {
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectTimeout)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "wwctl source")
-	delete(config.RuntimeParams, "replication")
+	// The server ignores a name's case, so a URL's TimeZone would win on some connections and not on others.
+	maps.DeleteFunc(config.RuntimeParams, func(name, _ string) bool {
+		name = strings.ToLower(name)
+		return settings[name] != "" || name == "replication"
+	})
 	maps.Copy(config.RuntimeParams, settings)
 	return config, nil
 }

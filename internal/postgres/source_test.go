@@ -418,3 +418,11 @@ func TestAMalformedURLIsNotRepeated(t *testing.T) {
 		require.NotContains(t, err.Error(), "ter2")
 	}
 }
+
+func TestAURLCannotChangeHowValuesAreSpelled(t *testing.T) {
+	config, err := parseURL("postgres://app@db/shop?TimeZone=Asia/Tokyo&DateStyle=German&search_path=sales")
+	require.NoError(t, err)
+	require.NotContains(t, config.RuntimeParams, "TimeZone")
+	require.NotContains(t, config.RuntimeParams, "DateStyle")
+	require.Subset(t, config.RuntimeParams, map[string]string{"timezone": "UTC", "search_path": "sales"})
+}
