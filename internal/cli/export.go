@@ -131,6 +131,7 @@ func (f *exportFlags) records(ctx context.Context, c *client.Client) (_ recordSe
 		}
 		recent = fmt.Sprintf("ingest_time >= timestamp(%q)", since.UTC().Format(time.RFC3339Nano))
 	}
+	f.options.Keyed = f.feed == ""
 	switch {
 	case f.index != "":
 		index := client.NewIndex(c, f.index, codec.Bytes(), codec.Bytes()).Strict(strictWait)

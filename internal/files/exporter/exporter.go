@@ -15,6 +15,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/tidwall/gjson"
 
 	"github.com/whitewater-go/whitewater/internal/files/tabular"
 	"github.com/whitewater-go/whitewater/pkg/api"
@@ -26,8 +27,11 @@ const bufferBytes = 256 << 10
 type Options struct {
 	Format  tabular.Format
 	Packing tabular.Packing
-	// Columns, if there are any, are all that is written. Each is a member, a path within one, or a tabular.Part.
+	// Columns, if there are any, are all that is written, besides a tombstone's mark. Each is a member, a path within
+	// one, or a tabular.Part.
 	Columns []string
+	// Keyed says that the records are the rows of a store or an Index, each with a key of its own.
+	Keyed bool
 	// Table is set if the records are the rows of one.
 	Table *api.RowSchema
 	// ByteOrderMark begins a CSV file with one, without which Excel does not take it for UTF-8.
@@ -78,7 +82,7 @@ func Write(ctx context.Context, to io.Writer, records iter.Seq2[api.Record, erro
 }
 
 func drain(records iter.Seq2[api.Record, error], rows sink, o Options) (count int64, _ error) {
-	objects := objects{Options: o, found: make([]bool, len(o.Columns))}
+	objects := objects{Options: o, found: make([]bool, len(o.Columns)), members: map[string]gjson.Result{}}
 	for record, err := range records {
 		if err == nil {
 			err = rows.add(objects.of(record))

@@ -127,3 +127,19 @@ func TestParquetColumnsHaveTheTypesOfTheirValues(t *testing.T) {
 			`"wide":-12345678901234567890.125}`,
 	), imported(t, file))
 }
+
+func TestATombstoneNeverPassesForARow(t *testing.T) {
+	records := withPayloads(`{"id":1}`, `{"id":1}`)
+	records[1].Metadata = map[string][]byte{api.Tombstone: []byte("true")}
+	o := Options{Format: tabular.CSV}
+	assert.Equal(t, "id,_ww_key,_ww_deleted\n1,,\n1,lines,true\n", export(t, records, o))
+	o.Columns = []string{"id"}
+	assert.Equal(t, "id,_ww_deleted\n1,\n1,true\n", export(t, records, o))
+}
+
+func TestAUsersKeyIsKeptThoughWwctlUsesTheSameWord(t *testing.T) {
+	records := withPayloads(`{"n":1}`, `{"n":2}`)
+	assert.Equal(t, "n,_ww_key\n1,lines\n", export(t, records[:1], Options{Format: tabular.CSV, Keyed: true}))
+	records[0].Key = []byte("dots")
+	assert.Equal(t, "n,_ww_key\n1,dots\n2,lines\n", export(t, records, Options{Format: tabular.CSV}))
+}

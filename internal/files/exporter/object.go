@@ -21,7 +21,11 @@ import (
 type objects struct {
 	Options
 	// found marks those of the Columns that some record has had.
-	found            []bool
+	found []bool
+	// members are those of the object that is being cut down to them.
+	members map[string]gjson.Result
+	// ownKeys says that a record has had a key which wwctl did not make up.
+	ownKeys          bool
 	compact          bytes.Buffer
 	whole, projected []byte
 }
@@ -29,9 +33,9 @@ type objects struct {
 // of is valid until the next call.
 func (o *objects) of(record api.Record) []byte {
 	deleted := (&extract.Record{Content: api.Content{Metadata: record.Metadata}}).IsTombstone()
-	object, spread := o.members(record.Payload)
+	object, spread := o.open(record.Payload)
 	keyIsColumns := o.Table != nil && len(o.Table.PrimaryKey) > 0
-	if !keyIsColumns && !tabular.IsMadeUp(record.Key) || o.asks(tabular.Key) {
+	if !keyIsColumns && (deleted || !o.isMadeUp(record.Key)) || o.asks(tabular.Key) {
 		object = appendBytes(object, tabular.Key, tabular.KeyBase64, record.Key)
 	}
 	if record.EventTime != record.IngestTime || o.asks(tabular.Time) && record.IngestTime != 0 {
@@ -51,13 +55,23 @@ func (o *objects) of(record api.Record) []byte {
 		object = appendBytes(object, tabular.Payload, tabular.PayloadBase64, record.Payload)
 	}
 	o.whole = append(object, '}')
-	return o.project(o.whole)
+	return o.project(o.whole, deleted)
+}
+
+// isMadeUp reports whether a key is wwctl's. Among keys of the user's own, tabular.SharedKey is a word like any other.
+func (o *objects) isMadeUp(key []byte) bool {
+	if string(key) == tabular.SharedKey {
+		return !o.Keyed && !o.ownKeys
+	}
+	madeUp := tabular.IsRowKey(key)
+	o.ownKeys = o.ownKeys || !madeUp
+	return madeUp
 }
 
 func (o *objects) asks(part tabular.Part) bool { return slices.Contains(o.Columns, part.Column()) }
 
-// members opens an object with those of a payload, if it has some and none could be taken for a Part.
-func (o *objects) members(payload []byte) (open []byte, spread bool) {
+// open begins an object with the members of a payload, if it has some and none could be taken for a Part.
+func (o *objects) open(payload []byte) (_ []byte, spread bool) {
 	o.compact.Reset()
 	spread = utf8.Valid(payload) && json.Compact(&o.compact, payload) == nil
 	object := o.compact.Bytes()
@@ -103,25 +117,27 @@ func appendMetadata(object []byte, metadata map[string][]byte) []byte {
 	return append(object, '}')
 }
 
-// project cuts an object down to the Columns, if any were asked for.
-func (o *objects) project(object []byte) []byte {
+// project cuts an object down to the Columns, if any were asked for. A tombstone keeps its mark, or it would pass for a
+// row.
+func (o *objects) project(object []byte, deleted bool) []byte {
 	if len(o.Columns) == 0 {
 		return object
 	}
-	members := gjson.ParseBytes(object)
+	clear(o.members)
+	for name, value := range gjson.ParseBytes(object).ForEach {
+		o.members[name.Str] = value
+	}
 	cut := append(o.projected[:0], '{')
 	for i, column := range o.Columns {
-		var value gjson.Result
-		for name, member := range members.ForEach {
-			if name.Str == column {
-				value = member
-			}
-		}
+		value := o.members[column]
 		if !value.Exists() {
 			value = extract.At(object, column)
 		}
 		o.found[i] = o.found[i] || value.Exists()
 		cut = append(tabular.AppendName(cut, column), cmp.Or(value.Raw, "null")...)
+	}
+	if deleted && !o.asks(tabular.Deleted) {
+		cut = append(tabular.AppendName(cut, tabular.Deleted.Column()), "true"...)
 	}
 	o.projected = append(cut, '}')
 	return o.projected

@@ -53,5 +53,5 @@ func AppendRowKey(to []byte, digest string, row int64) []byte {
 
 var rowKey = regexp.MustCompile(`^[0-9a-f]{12}#[0-9]+$`)
 
-// IsMadeUp reports whether wwctl made a key, which then says nothing of its row.
-func IsMadeUp(key []byte) bool { return string(key) == SharedKey || rowKey.Match(key) }
+// IsRowKey reports whether AppendRowKey made a key, which then says nothing of its row.
+func IsRowKey(key []byte) bool { return rowKey.Match(key) }
