@@ -121,6 +121,10 @@ func (f *importFlags) target(cmd *cobra.Command, c *client.Client) (importer.Tar
 	if f.feed == "" {
 		return target, nil
 	}
+	target.Adding = func() {
+		cmd.PrintErrf("%s has records already, and this import adds every row of the file: "+
+			"one that has grown or changed counts as new\n", f.feed)
+	}
 	feed, err := c.DescribeFeed(cmd.Context(), f.feed)
 	if errors.Is(err, api.Unauthorized) { // a key may be allowed only to write
 		return target, nil

@@ -24,6 +24,8 @@ type cells struct {
 	declared bool
 	// at has each Part's column, or -1.
 	at [tabular.Parts]int
+	// keys are the columns that tell rows apart.
+	keys []int
 	// labels has each column's name in JSON with its colon, or nil if the column is left out.
 	labels  [][]byte
 	scratch []byte
@@ -53,10 +55,18 @@ func newCells(o Options, table *api.RowSchema, layout delimited.Layout) (*cells,
 			return nil, errNotInTable(name, table)
 		}
 		c.all = append(c.all, column)
+		isKey := table != nil && slices.Contains(table.PrimaryKey, column.Name)
+		if isKey && column.Type != cell.Skip {
+			c.keys = append(c.keys, i)
+		}
 		c.tallies[i].Declared = column.Type.IsNumeric()
 		c.declared = c.declared || column.Type != "" && column.Type != cell.Text && column.Type != cell.Skip
 	}
-	return c, errors.Join(c.take(tabular.Key, "key-field", o.KeyField), c.take(tabular.Time, "time-field", o.TimeField))
+	err := errors.Join(c.take(tabular.Key, "key-field", o.KeyField), c.take(tabular.Time, "time-field", o.TimeField))
+	if at := c.at[tabular.Key]; at >= 0 {
+		c.keys = append(c.keys, at)
+	}
+	return c, err
 }
 
 func (c *cells) find(flag, name string) (int, error) {
@@ -121,6 +131,11 @@ func (c *cells) mayFail() bool { return c.declared }
 func (c *cells) columns() []cell.Column { return c.all }
 
 func (c *cells) parts(row tabular.Row, p *parts) error {
+	for _, at := range c.keys {
+		if err := cell.CheckUnrounded(row.Cells[at]); err != nil {
+			return row.Bad(c.layout.Names[at], err)
+		}
+	}
 	for part, at := range c.at {
 		if at >= 0 {
 			p[part].text = c.text(row, at)

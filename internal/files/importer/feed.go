@@ -22,6 +22,8 @@ type Feed struct {
 	Schema *api.Schema
 	// RetryFor is the Producer's.
 	RetryFor time.Duration
+	// Adding, if it is set, is called before a new import writes to a Feed that has records.
+	Adding func()
 
 	checker schema.Checker
 	key     []byte
@@ -64,6 +66,9 @@ func (f *Feed) write(ctx context.Context, im *Import) (written, refused int64, _
 	if producer.ResumeAfter() >= im.Rows {
 		return 0, 0, nil
 	}
+	if producer.LastSentOffset() < 0 && f.Adding != nil && f.hasRecords(ctx) {
+		f.Adding()
+	}
 	// An earlier run may have written up to a buffer more than the Feed can vouch for. The Feed drops those, and only
 	// their results tell that nothing was written.
 	var sent, dropped int64
@@ -92,4 +97,10 @@ func (f *Feed) write(ctx context.Context, im *Import) (written, refused int64, _
 		return 0, 0, err
 	}
 	return sent - dropped, 0, nil
+}
+
+// hasRecords is false too if the key may only write.
+func (f *Feed) hasRecords(ctx context.Context) bool {
+	page, err := f.Client.Fetch(ctx, api.Fetch{Feed: f.Name, Limit: 1})
+	return err == nil && len(page.Records) > 0
 }

@@ -251,3 +251,37 @@ func TestAFileThatChangesMeanwhileGivesNoRow(t *testing.T) {
 	err = im.Each(t.Context(), 1, func(r *Record) error { return fmt.Errorf("got %s", r.Payload) })
 	require.ErrorIs(t, err, errChanged)
 }
+
+func TestWhatWouldBeMisreadIsRefused(t *testing.T) {
+	table := &Store{StateStore: api.StateStore{Source: api.StoreSource{Kind: api.SourceManual}, Schema: &api.RowSchema{
+		PrimaryKey: []string{"id"}, Columns: []api.Column{{Name: "id", Type: api.ColumnString}},
+	}}}
+	for _, c := range []struct {
+		content, message string
+		target           Target
+		options          Options
+	}{
+		{"lat;price\n59.913;1,5\n", "--decimal", &Feed{}, Options{}},
+		{"phone;price\n555.123.456;1,5\n", "--decimal", &Feed{}, Options{}},
+		{"id\n1.23457E+15\n", "lost its last digits", &Feed{}, Options{KeyField: "id"}},
+		{"ID\n1.23457E+15\n", "lost its last digits", table, Options{}},
+		{"at\n202601310930\n", "a date or a count", &Feed{}, Options{TimeField: "at"}},
+		{"Rema,$5.00\nKiwi,$6.00\n", "--header", &Feed{}, Options{}},
+		{"amount\n1,5\n2,5\n", "--separator ';'", &Feed{}, Options{}},
+		{"id\n1\n2\n(2 rows)\n", "psql", &Feed{}, Options{}},
+		{"text,amount\nRema,5\nClosing balance,95\n", "totals", &Feed{}, Options{}},
+	} {
+		_, err := prepare(t, c.content, c.target, c.options)
+		assert.ErrorContains(t, err, c.message, c.content)
+	}
+}
+
+func TestPointsPartThousandsWhereTheFileShowsThat(t *testing.T) {
+	assert.Equal(t, `{"n":1234,"sum":1234.5}`, lines(t, "n;sum\n1.234;1.234,5\n", &Feed{}, Options{}))
+	assert.Equal(t, `{"n":1234,"sum":1.5}`+"\n"+`{"n":1234567,"sum":2}`,
+		lines(t, "n;sum\n1.234;1,5\n1.234.567;2\n", &Feed{}, Options{}))
+}
+
+func TestAnEmptyCellOfOneColumnIsARow(t *testing.T) {
+	assert.Equal(t, `{"a":1}`+"\n"+`{"a":null}`, lines(t, "a\n1\n\"\"\n\n", &Feed{}, Options{}))
+}

@@ -42,6 +42,9 @@ func TestCodesStayTextAndNumbersKeepTheirDigits(t *testing.T) {
 		"1|0150":                             `"1"|"0150"`,
 		"1|+47":                              `"1"|"+47"`,
 		"1|12E345":                           `"1"|"12E345"`,
+		"1E5|2E3":                            `"1E5"|"2E3"`,
+		"+1.234,50|-25,00":                   "1234.50|-25.00",
+		"+47.22334455|1":                     `"+47.22334455"|"1"`,
 		"1|(2)":                              `"1"|"(2)"`,
 		"1|$2":                               `"1"|"$2"`,
 		"1.5|2,5":                            `"1.5"|"2,5"`,
@@ -54,12 +57,14 @@ func TestCodesStayTextAndNumbersKeepTheirDigits(t *testing.T) {
 	assert.Contains(t, convert(Number, []string{"1$2"}), "not a number")
 	assert.Contains(t, convert(Number, []string{"(-1)"}), "not a number")
 	assert.Contains(t, convert(Integer, []string{"1.5"}), "not a whole number")
+	assert.Contains(t, convert(Integer, []string{"1.23457E+15"}), "lost its last digits")
 }
 
 func TestDatesAreReadAsPeopleSpellThem(t *testing.T) {
 	for _, text := range []string{
 		"2026-01-31 21:30", "2026/1/31 21:30", "31.01.2026 21:30:00", "1/31/2026 9:30 PM", "31-Jan-2026 21:30",
 		"Saturday, January 31st, 2026 at 9:30 pm", "Sat, 31 Jan 2026 22:30:00 +0100", "1769895000", "1769895000000",
+		"20260131213000",
 	} {
 		clock := Clock{Zone: time.UTC}
 		at, err := clock.Read(text, tabular.Place{})

@@ -31,7 +31,9 @@ type Clock struct {
 	Order Order
 
 	dayFirst, monthFirst, either, zoneless sample
-	usedUnit                               bool
+	// dateLike are numbers such as 202601310930, and counts the others.
+	dateLike, counts sample
+	usedUnit         bool
 }
 
 // Read takes what scalar.ParseTime does, dates as people spell them, and numbers since 1970.
@@ -39,7 +41,7 @@ func (c *Clock) Read(text string, place tabular.Place) (time.Time, error) {
 	text = strings.TrimSpace(text)
 	if _, isNumber := plain(text, Point); isNumber || !isDateLike(text) && IsNumber(text) {
 		if n, err := scalar.ParseNumber(text); err == nil {
-			return c.sinceEpoch(n)
+			return c.number(n, text, place)
 		}
 	}
 	t, err := c.parse(text, text, place)
@@ -70,6 +72,33 @@ func (c *Clock) parse(iso, written string, place tabular.Place) (time.Time, erro
 	}
 	c.zoneless.add(written, place)
 	return scalar.ParseTime(iso, cmp.Or(c.Zone, time.UTC))
+}
+
+// number reads a count since 1970, or a date without separators that is no such count in any unit.
+func (c *Clock) number(n scalar.Number, text string, place tabular.Place) (time.Time, error) {
+	t, err := c.sinceEpoch(n)
+	date, isDate := packedDate(text)
+	switch {
+	case c.Unit != 0:
+	case isDate && err != nil:
+		return c.parse(date.Format(time.DateTime), text, place)
+	case isDate:
+		c.dateLike.add(text, place)
+	case err == nil:
+		c.counts.add(text, place)
+	}
+	return t, err
+}
+
+// packedDate reads 20260131, and that with the hour, the minute and the second after it.
+func packedDate(text string) (time.Time, bool) {
+	const layout = "20060102150405"
+	inCentury := strings.HasPrefix(text, "19") || strings.HasPrefix(text, "20")
+	if !inCentury || len(text) < len("20060102") || len(text) > len(layout) || len(text)%2 != 0 {
+		return time.Time{}, false
+	}
+	t, err := time.Parse(layout[:len(text)], text)
+	return t, err == nil
 }
 
 func (c *Clock) sinceEpoch(n scalar.Number) (time.Time, error) {
@@ -110,14 +139,19 @@ func (c *Clock) arrange(d *date) (evidence *sample) {
 	return evidence
 }
 
-// Settle takes the Order from the dates that were read. It fails if they leave that open, or the zone.
+// Settle takes the Order from the dates that were read. It fails if they leave that open, or the zone, or
+// whether they are dates at all.
 func (c *Clock) Settle(column string) error {
-	var noZone error
+	var noZone, noUnit error
 	if c.zoneless.seen() && c.Zone == nil {
 		noZone = fmt.Errorf("the column %.60q has %v, which has no zone; say which with --zone, "+
 			"as in --zone UTC or --zone Europe/Oslo", column, &c.zoneless)
 	}
-	return errors.Join(c.settleOrder(column), noZone)
+	if c.dateLike.seen() && !c.counts.seen() {
+		noUnit = fmt.Errorf("the column %.60q has %v, which may be a date or a count since 1970; "+
+			"save dates as 2026-01-31 09:30, or for counts add --time-unit s or ms", column, &c.dateLike)
+	}
+	return errors.Join(c.settleOrder(column), noZone, noUnit)
 }
 
 func (c *Clock) settleOrder(column string) error {

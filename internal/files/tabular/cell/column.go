@@ -106,6 +106,9 @@ func (c *Column) appendNumber(to []byte, text string) ([]byte, error) {
 	if c.Type == Number {
 		return to, nil
 	}
+	if err := CheckUnrounded(text); err != nil {
+		return to, err
+	}
 	n, err := scalar.ParseNumber(string(to[start:]))
 	whole, fits := n.Int64()
 	if err != nil || !fits {

@@ -10,6 +10,9 @@ type convention struct {
 	separator rune
 	// point and comma say that some column of numbers can be read only with that Mark.
 	point, comma bool
+	// pointParts says that one has points between thousands. A decimal comma alone does not show that: beside a price
+	// of 1,5 there may be a latitude of 59.913.
+	pointParts bool
 }
 
 // Decide gives a Type to each Column that has none, and a Mark to each of numbers. There is a Tally for each Column.
@@ -20,6 +23,7 @@ func Decide(columns []Column, tallies []Tally, given Mark, separator rune) (rema
 		if t := &tallies[i]; t.numeric() && t.has(pointOnly) != t.has(commaOnly) {
 			file.point = file.point || t.has(pointOnly)
 			file.comma = file.comma || t.has(commaOnly)
+			file.pointParts = file.pointParts || t.pointParts
 		}
 	}
 	for i := range columns {
@@ -75,6 +79,8 @@ func (f convention) decide(c *Column, t *Tally) (odd *sample, _ error) {
 func (f convention) markOf(t *Tally) (mark Mark, open *sample) {
 	// Spreadsheets part cells by semicolons where the decimal mark is a comma.
 	semicolons := f.separator == ';'
+	// 1.234 may have decimals, and 1.234.567 may be a code, but a column with both has thousands.
+	pointsInDoubt := !f.pointParts && t.has(eitherPoint) != t.has(pointGroups)
 	switch {
 	case t.numbers() == t.of[unmarked].count:
 		return Point, nil
@@ -88,7 +94,7 @@ func (f convention) markOf(t *Tally) (mark Mark, open *sample) {
 		return Comma, nil
 	case t.has(commaOnly): // it may be a list
 		return 0, t.first(commaOnly)
-	case f.comma && !f.point, t.has(pointGroups) && t.Declared:
+	case f.comma && !f.point && !pointsInDoubt, t.has(pointGroups) && t.Declared:
 		return Comma, nil
 	case t.has(pointGroups) && semicolons:
 		return 0, t.first(pointGroups)

@@ -5,6 +5,8 @@
 package cell
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -51,7 +53,7 @@ func allDigits(text string) bool {
 }
 
 // appendNumber writes a number as JSON. Unless it is declared to be one, what looks like a code is none: 0150, +4722,
-// 12E345 or 555 123 456.
+// 2E3 or 555 123 456.
 func appendNumber(to []byte, text string, mark Mark, declared bool) ([]byte, bool) {
 	if at, ok := plain(text, mark); ok {
 		to = append(to, text...)
@@ -69,7 +71,7 @@ func appendNumber(to []byte, text string, mark Mark, declared bool) ([]byte, boo
 
 func parseSpelled(text string, mark Mark, declared bool) (scalar.Number, bool) {
 	text, negative := cutAccounting(text, mark, declared)
-	sign, text := cutSign(text, declared)
+	sign, text := cutSign(text, declared || hasCents(text, mark))
 	if negative {
 		sign += "-" // two are no number
 	}
@@ -83,7 +85,7 @@ func parseSpelled(text string, mark Mark, declared bool) (scalar.Number, bool) {
 		return scalar.Number{}, false
 	}
 	padded := len(whole) > 1 && whole[0] == '0'
-	bareExponent := exponent != "" && !marked && len(whole) > 1 && !strings.ContainsAny(exponent, "+-")
+	bareExponent := exponent != "" && !marked && !strings.ContainsAny(exponent, "+-")
 	if !declared && (padded || bareExponent || marked && decimals == "") {
 		return scalar.Number{}, false
 	}
@@ -116,13 +118,19 @@ func cutCurrency(text string) (rest string, symbol rune) {
 	return text, 0
 }
 
-func cutSign(text string, declared bool) (sign, rest string) {
+// hasCents tells a bank's +1234.50 from a telephone number.
+func hasCents(text string, mark Mark) bool {
+	at := len(text) - len(".00")
+	return at > 0 && text[at] == byte(mark)
+}
+
+func cutSign(text string, plusToo bool) (sign, rest string) {
 	for _, minus := range []string{"-", "\u2212"} {
 		if rest, negative := strings.CutPrefix(text, minus); negative {
 			return "-", rest
 		}
 	}
-	if declared {
+	if plusToo {
 		text = strings.TrimPrefix(text, "+")
 	}
 	return "", text
@@ -166,4 +174,22 @@ func IsNumber(text string) bool {
 	t.Declared = true
 	kind := t.classify(text)
 	return kind != word && kind != truth
+}
+
+// IsAmount reports whether text is a number with a symbol of money.
+func IsAmount(text string) bool {
+	rest, symbol := cutCurrency(text)
+	return symbol != 0 && IsNumber(rest)
+}
+
+// rounded is how Excel saves a whole number of over eleven digits.
+var rounded = regexp.MustCompile(`^\d([.,]\d{1,5})?E\+(1[1-9]|[2-9]\d)$`)
+
+// CheckUnrounded is for a cell whose every digit counts. Ids that were rounded alike would be one id.
+func CheckUnrounded(text string) error {
+	if !strings.Contains(text, "E+") || !rounded.MatchString(text) {
+		return nil
+	}
+	return fmt.Errorf("%q has lost its last digits, as a long number does in a spreadsheet; "+
+		"give the column the format Text there, and save the file again", text)
 }

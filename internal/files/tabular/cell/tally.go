@@ -49,7 +49,9 @@ type Tally struct {
 	// amounts have a symbol of money. Those that are foreign have another than the first.
 	amounts, foreign sample
 	currency         rune
-	scratch          []byte
+	// pointParts says that a number has had points between its thousands and a comma after them, as 1.234,5 has.
+	pointParts bool
+	scratch    []byte
 }
 
 // Add counts a cell. A blank one says nothing.
@@ -66,6 +68,7 @@ func (t *Tally) Add(text string, place tabular.Place) {
 		kind = t.addAmount(text, place)
 	}
 	t.of[kind].add(text, place)
+	t.pointParts = t.pointParts || kind == commaOnly && strings.Contains(text, ".")
 }
 
 // addAmount counts a word that is an amount of money. That is a number only if the column is Declared, since it would

@@ -67,7 +67,7 @@ var (
 // dataIn gives a cell that is unlike the name of a column, if there is one. A year may be a name.
 func dataIn(cells []string) string {
 	for _, text := range cells {
-		if cell.IsNumber(text) && !year.MatchString(text) || fullDate.MatchString(text) {
+		if cell.IsNumber(text) && !year.MatchString(text) || cell.IsAmount(text) || fullDate.MatchString(text) {
 			return text
 		}
 	}
@@ -80,6 +80,11 @@ func dataIn(cells []string) string {
 // checkHeader refuses a header that was found by guessing, and may be something else.
 func (t *table) checkHeader() error {
 	header := t.rows[0]
+	belowOneName := len(t.titles) == 1 && len(t.titles[0].Cells) == 1 && len(header.Cells) == 2 && !header.afterGap
+	if belowOneName && cell.IsNumber(string(header.Text)) {
+		return fmt.Errorf("%v has %.40q; if that is one number with a decimal comma, add --separator ';', "+
+			"or else name the columns with --header a,b --header-line %d", header.Place, header.Text, t.titles[0].Line)
+	}
 	if data := dataIn(header.Cells); data != "" {
 		return fmt.Errorf("%v has %.40q, so it looks like data and not a header; name the columns with "+
 			"--header a,b,c, or say where the header is with --header-line", header.Place, data)
@@ -87,8 +92,7 @@ func (t *table) checkHeader() error {
 	if len(t.rows) < 2 {
 		return nil
 	}
-	if len(t.titles) == 1 && len(t.titles[0].Cells) == 1 && len(header.Cells) == 2 && !header.afterGap &&
-		!slices.ContainsFunc(t.rows[1].Cells, cell.BeginsAsNumber) {
+	if belowOneName && !slices.ContainsFunc(t.rows[1].Cells, cell.BeginsAsNumber) {
 		return fmt.Errorf("%v may be a title, or the header of one column; add --header-line %d if it is a title, "+
 			"or else --separator tab", t.titles[0].Place, header.Line)
 	}

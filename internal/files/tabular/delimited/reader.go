@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ type Reader struct {
 // NewReader reads a text from its start.
 func NewReader(in io.Reader, layout Layout) *Reader {
 	r := &Reader{layout: layout, scanner: newScanner(in, layout.Separator), needed: len(layout.Names)}
+	r.scanner.oneColumn = len(layout.Names) == 1
 	for r.needed > 0 && layout.Unnamed[r.needed-1] {
 		r.needed--
 	}
@@ -49,9 +51,13 @@ func (r *Reader) Next() (tabular.Row, error) {
 	}
 }
 
+var rowCount = regexp.MustCompile(`^\(\d+ rows?\)$`)
+
 func (r *Reader) fit(row tabular.Row) (tabular.Row, error) {
 	names := r.layout.Names
 	switch count := len(row.Cells); {
+	case count == 1 && !r.layout.everyRow && rowCount.Match(row.Text):
+		return row, row.Bad("", errors.New("the row looks like psql's count of rows; save the file with psql --csv"))
 	case count < r.needed:
 		return row, row.Bad(names[count],
 			fmt.Errorf("the row ends before this column: it has %d of %d cells", count, r.needed))
@@ -92,15 +98,14 @@ func (r *Reader) suspect(row *tabular.Row) string {
 
 var totalWords = []string{
 	"total", "totals", "grand total", "subtotal", "sum", "totalt", "totale", "totaal", "summe", "gesamt", "summa",
+	"closing balance", "ending balance",
 }
 
 func isTotal(label string) bool {
-	const initials = "tTgGsS"
-	if len(label) > len("grand total:") || strings.IndexByte(initials, label[0]) < 0 {
-		return false
-	}
 	label = strings.TrimSuffix(label, ":")
-	return slices.ContainsFunc(totalWords, func(word string) bool { return strings.EqualFold(word, label) })
+	return slices.ContainsFunc(totalWords, func(word string) bool {
+		return len(word) == len(label) && strings.EqualFold(word, label)
+	})
 }
 
 // endsTable reports whether only notes and totals follow the row.

@@ -29,6 +29,8 @@ type scanner struct {
 	parser    *csv.Reader
 	// afterGap says that a blank row came just before the last one.
 	afterGap bool
+	// oneColumn makes a row of a line with only "", which is how writers tell an empty cell from an empty line.
+	oneColumn bool
 	// separators counts those in the first counted bytes of a row that has grown large.
 	separators, counted int
 }
@@ -69,7 +71,7 @@ func (s *scanner) next() (tabular.Row, error) {
 		expected := s.window.Line()
 		row, err := s.parse()
 		s.afterGap = s.afterGap || row.Line > expected
-		if err != nil || slices.ContainsFunc(row.Cells, isFilled) {
+		if err != nil || slices.ContainsFunc(row.Cells, isFilled) || s.oneColumn && string(row.Text) == `""` {
 			return row, err
 		}
 		s.afterGap = true
