@@ -27,6 +27,7 @@ func (s Store[K, V]) Patch(ctx context.Context, key K, patch json.RawMessage, op
 }
 
 // Add applies an AddOp, and returns the sum. However often the call is retried, it adds once.
+// It needs the right to read the store, besides that to write.
 func (s Store[K, V]) Add(
 	ctx context.Context, key K, field string, amount json.Number, options ...WriteOption,
 ) (json.Number, error) {

@@ -223,3 +223,22 @@ func TestAGatewayThatCannotServeBeginsNoRequest(t *testing.T) {
 	g.stop()
 	require.ErrorIs(t, refusal(), admit.ErrStopping)
 }
+
+func TestAKeyThatMayOnlyWriteCannotReadARowByAddingToIt(t *testing.T) {
+	g := newTestGateway(t)
+	mutate := func(p Principal, request api.Mutate) error {
+		r := g.begin(p)
+		defer r.End()
+		request.Store = "shop.stock"
+		_, err := r.MutateRows(t.Context(), request)
+		return err
+	}
+	const write, read = "GRANT WRITE ON NAMESPACE shop.*", "GRANT READ ON NAMESPACE shop.*"
+	blind, sighted := g.key("blind", write), g.key("sighted", write, read)
+	add, patch := api.RowOp{Kind: api.AddToRow, Amount: "0"}, api.RowOp{Kind: api.PatchRow}
+	require.ErrorIs(t, mutate(blind, api.Mutate{Op: &add}), api.Unauthorized)
+	require.ErrorIs(t, mutate(blind, api.Mutate{Ops: []api.RowOp{patch, add}}), api.Unauthorized)
+	// These get as far as the check of the request itself.
+	require.ErrorContains(t, mutate(blind, api.Mutate{Op: &patch}), "mutation_id")
+	require.ErrorContains(t, mutate(sighted, api.Mutate{Op: &add}), "mutation_id")
+}

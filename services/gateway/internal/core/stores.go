@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -53,9 +54,13 @@ func readRows[In, Out any](
 	return unlessRevoked(h, answer, err)
 }
 
-// MutateRows puts and deletes rows, all or none. It needs write on the StateStore.
+// MutateRows changes rows, all or none. It needs write on the StateStore. An add needs read too, since its sum and its
+// refusals tell what the row held.
 func (r *Request) MutateRows(ctx context.Context, request api.Mutate) (api.Mutated, error) {
 	store, err := r.permitStore(ctx, api.Write, request.Store)
+	if err == nil && adds(request) {
+		err = r.permit(ctx, func(a catalog.Access) error { return a.OnRowset(api.Read, store) })
+	}
 	if err != nil {
 		return api.Mutated{}, err
 	}
@@ -67,6 +72,11 @@ func (r *Request) MutateRows(ctx context.Context, request api.Mutate) (api.Mutat
 		return api.Mutated{}, err
 	}
 	return r.core.query.Mutate(r.inTurn(ctx), store, request)
+}
+
+func adds(request api.Mutate) bool {
+	isAdd := func(op api.RowOp) bool { return op.Kind == api.AddToRow }
+	return request.Op != nil && isAdd(*request.Op) || slices.ContainsFunc(request.Ops, isAdd)
 }
 
 func rowBytes(request api.Mutate) (bytes int) {

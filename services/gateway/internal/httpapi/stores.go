@@ -21,7 +21,7 @@ var mutateRows = onStore((*core.Request).MutateRows)
 
 var storeRoutes = []route{
 	post(api.RouteStoreMutate, storeWriters, withinQuota(mutateRows), openapi.Operation{
-		Summary: "Put or delete one row, or many at once", Response: api.Mutated{},
+		Summary: "Change one row, or many at once", Response: api.Mutated{},
 		Body: api.Mutate{Store: exampleStore, MutationID: exampleID, Op: &examplePut},
 	}),
 	post(api.RouteStoreClear, storeWriters, onStore((*core.Request).ClearStore), openapi.Operation{
