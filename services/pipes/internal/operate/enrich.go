@@ -2,6 +2,7 @@ package operate
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -57,6 +58,8 @@ type Lookup struct {
 	Answered bool
 	Found    bool
 	Payload  []byte
+	// Unfit says that there is no row only because the key's latest record could not be one.
+	Unfit bool
 	// Sequence is the store's at the time.
 	Sequence uint64
 }
@@ -94,6 +97,10 @@ func (e *enrich) canFind(v api.Value) bool {
 	return v.Kind != api.ValueNull && len(v.Data) <= api.MaxRowKeyBytes && (!isEmpty || e.op.Named != nil)
 }
 
+// errUnfitRow leaves out the store's reason, which quotes a record that the readers of the rejects may be denied.
+var errUnfitRow = errors.New("ENRICH failed: the latest record of the row's key does not fit the StateStore; " +
+	"INSPECT UNFIT says why")
+
 var yes, no = []byte("true"), []byte("false")
 
 func (e *enrich) Take(s *Step, r *Record) error {
@@ -104,15 +111,15 @@ func (e *enrich) Take(s *Step, r *Record) error {
 	r.Row, r.Matched = lookup.Payload, lookup.Found
 	r.Marked = e.marked(r.Metadata, lookup)
 	r.rowIsRead = lookup.Found && e.readsRow
+	if lookup.Unfit && !r.Tombstone {
+		return cmp.Or(e.filter(r), errUnfitRow)
+	}
 	if lookup.Found || r.Tombstone || e.op.OnMiss == api.MissForward {
 		r.Unmatched = !lookup.Found && !r.Tombstone
 		return e.next.Take(s, r)
 	}
-	// A miss that its policy drops or quarantines is not put to a condition on the row that it lacks.
-	if !e.rules.WhereUsesRow {
-		if err := passes(e.rules, r); err != nil {
-			return err
-		}
+	if err := e.filter(r); err != nil {
+		return err
 	}
 	if e.op.OnMiss == api.MissQuarantine {
 		r.Marked[api.EnrichQuarantine] = yes
@@ -121,6 +128,14 @@ func (e *enrich) Take(s *Step, r *Record) error {
 		return cmp.Or(s.write(journal.Quarantine, missed), errMissed)
 	}
 	return errMissed
+}
+
+// filter puts a record that goes no further to WHERE, unless that is a condition on the row that it lacks.
+func (e *enrich) filter(r *Record) error {
+	if e.rules.WhereUsesRow {
+		return nil
+	}
+	return passes(e.rules, r)
 }
 
 // lookupFor finds the answer for the Step's next record.

@@ -115,3 +115,14 @@ func TestEnrichBoundsTheLookupsOfAStep(t *testing.T) {
 	}
 	require.Len(t, chainOf(t, "ENRICH STATESTORE a.s BY JSON id").Plan(inputsOf(payloads...)), maxLookups)
 }
+
+func TestEnrichRejectsARecordWhoseRowDoesNotFit(t *testing.T) {
+	for _, policy := range []string{"FORWARD", "DROP"} {
+		chain := chainOf(t, "ENRICH STATESTORE a.s BY JSON id MISS "+policy+" WHERE 'payload.wanted'")
+		inputs := inputsOf(`{"id":1,"wanted":true}`, `{"id":1,"wanted":false}`)
+		chain.Plan(inputs)[0] = Lookup{Answered: true, Unfit: true}
+		entry := apply(t, chain, Setting{}, inputs...)
+		require.Equal(t, []string{`{"id":1,"wanted":true}`}, payloadsOf(entry.Outputs[journal.Rejects]), policy)
+		require.EqualValues(t, 1, entry.Counts.Filtered, policy)
+	}
+}

@@ -59,8 +59,13 @@ func (s *session) lookUpPart(ctx context.Context, lookups []operate.Lookup) erro
 	if len(rows.Found) == 0 {
 		return errors.New("the store's answer is empty")
 	}
+	unfit := map[string]bool{}
+	for _, record := range rows.Unfit {
+		unfit[string(record.Key)] = true
+	}
 	for i, row := range rows.Found {
 		lookups[i] = operate.Lookup{Value: lookups[i].Value, Answered: true, Sequence: rows.Progress.Sequence}
+		lookups[i].Unfit = len(unfit) > 0 && unfit[string(query.Keys[i])]
 		if row != nil {
 			lookups[i].Found = true
 			lookups[i].Payload = row.Payload
