@@ -19,8 +19,22 @@ type Alteration struct {
 	To *mutation.Shape `json:"to,omitempty"`
 	// At is the time in a source Feed at which every copy makes it. It is zero until an index node has chosen one.
 	At order.Stamp `json:"at,omitempty"`
-	// LastRefused is the Number of the latest that a row stood in the way of.
-	LastRefused uint64 `json:"last_refused,omitempty"`
+	// Refused says that a row stood in its way.
+	Refused bool `json:"refused,omitempty"`
+	// Earlier has those before it, oldest first, so that a copy which lags makes each at its own time.
+	Earlier []PastAlteration `json:"earlier,omitempty"`
+}
+
+// keptAlterations bounds Earlier. A copy that has missed more may come to other rows, and is then outvoted.
+const keptAlterations = 16
+
+// PastAlteration is one that another has followed.
+type PastAlteration struct {
+	Number  uint64      `json:"number"`
+	At      order.Stamp `json:"at,omitempty"`
+	Refused bool        `json:"refused,omitempty"`
+	// Shape is the one that it left.
+	Shape mutation.Shape `json:"shape"`
 }
 
 // AlterationReport gives a pending Alteration its time or, without one, its outcome. The first of each counts.
@@ -39,8 +53,25 @@ func (a Alteration) Settled() uint64 {
 	return a.Number
 }
 
+// WasRefused reports whether a row stood in the way of this alteration, or of an Earlier one, by its Number.
+func (a Alteration) WasRefused(number uint64) bool {
+	refused := func(past PastAlteration) bool { return past.Number == number && past.Refused }
+	return a.Number == number && a.Refused || slices.ContainsFunc(a.Earlier, refused)
+}
+
+// next begins the alteration after a settled one, which left the Shape from.
+func (a Alteration) next(from, to mutation.Shape) Alteration {
+	next := Alteration{Number: a.Number + 1, Pending: true, To: &to}
+	if a.Number > 0 {
+		kept := a.Earlier[max(len(a.Earlier)+1-keptAlterations, 0):]
+		past := PastAlteration{Number: a.Number, At: a.At, Refused: a.Refused, Shape: from}
+		next.Earlier = append(slices.Clip(kept), past)
+	}
+	return next
+}
+
 func (a Alteration) view() api.Alteration {
-	return api.Alteration{Number: a.Number, Pending: a.Pending, Refused: a.Number > 0 && a.LastRefused == a.Number}
+	return api.Alteration{Number: a.Number, Pending: a.Pending, Refused: a.Refused}
 }
 
 // WantedShape is the one that the rows are to have.
@@ -94,8 +125,7 @@ func (s *State) alterStore(p Proposal, c api.AlterStateStore) (Effect, error) {
 			g.Shape = new(store.FirstShape(*g))
 		}
 	}
-	last := store.Alteration
-	store.Alteration = Alteration{Number: last.Number + 1, Pending: true, To: &to, LastRefused: last.LastRefused}
+	store.Alteration = store.Alteration.next(store.Shape, to)
 	s.putRowset(store)
 	return done("ALTER STATE STORE", store.StoreView(), "altering StateStore %s", c.Name)
 }
@@ -132,7 +162,7 @@ func (s *State) advanceAlteration(report AlterationReport) {
 	case report.At != 0:
 		a.At = report.At
 	case report.Refused:
-		a.Pending, a.To, a.LastRefused = false, nil, a.Number
+		a.Pending, a.To, a.Refused = false, nil, true
 	default:
 		store.Shape = *a.To
 		a.Pending, a.To = false, nil

@@ -79,6 +79,12 @@ func TestAStoreChangesItsShapeOnlyOnceItsRowsHave(t *testing.T) {
 	report(2, 0, false)
 	require.Len(t, store().Keys, 1)
 	require.Empty(t, store().FirstShape(store().Building).Keys, "a copy that was away still has rows of that Shape")
+
+	require.NoError(t, alterStore(t, c, catalog.Caller{}, "latest ADD KEY w = JSON w UNIQUE"))
+	report(3, 0, true)
+	for number, refused := range map[uint64]bool{1: true, 2: false, 3: true} {
+		require.Equal(t, refused, store().Alteration.WasRefused(number), "a retry of alteration %d", number)
+	}
 }
 
 func TestAPipeWritesToNoStoreThatCouldRefuseItsRows(t *testing.T) {

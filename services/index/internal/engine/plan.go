@@ -7,7 +7,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 )
 
-// Plan is the latest alteration of a Feed-sourced store. A manual store finds its alterations in its journal.
+// Plan is an alteration of a Feed-sourced store. A manual store finds its alterations in its journal.
 type Plan struct {
 	Revision uint64
 	To       mutation.Shape
@@ -18,11 +18,13 @@ type Plan struct {
 	Settled bool
 }
 
-// Expect has the State carry out a Plan when its time comes, unless it has done so. A Plan is not saved.
-func (s *State) Expect(plan Plan) {
-	s.plan = nil
-	if plan.At != 0 && !s.follows(plan) {
-		s.plan = &plan
+// Expect has the State carry out each Plan when its time comes, unless it has done so. Plans are not saved.
+func (s *State) Expect(plans ...Plan) {
+	s.plans = nil
+	for _, plan := range plans {
+		if plan.At != 0 && !s.follows(plan) {
+			s.plans = append(s.plans, plan)
+		}
 	}
 }
 
@@ -42,8 +44,8 @@ func normal(shape mutation.Shape) mutation.Shape {
 }
 
 func (s *State) beginPlan() {
-	plan := *s.plan
-	s.plan = nil
+	plan := s.plans[0]
+	s.plans = s.plans[1:]
 	if !s.follows(plan) {
 		s.Revision, s.Refusal = plan.Revision, ""
 		s.Clock = max(s.Clock, plan.At)

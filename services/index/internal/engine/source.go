@@ -42,10 +42,10 @@ func (s *State) Owes(through order.Stamp) bool {
 // NextDue is a time before which no row expires and no alteration begins, or zero if none will.
 func (s *State) NextDue() order.Stamp {
 	expiry := s.NextExpiry()
-	if s.plan == nil {
+	if len(s.plans) == 0 {
 		return expiry
 	}
-	return min(cmp.Or(expiry, s.plan.At), s.plan.At)
+	return min(cmp.Or(expiry, s.plans[0].At), s.plans[0].At)
 }
 
 // Advance does a bounded part of what the State Owes. No record that it has yet to take may be stamped earlier.
@@ -61,10 +61,10 @@ func (s *State) Advance(through order.Stamp) error {
 		return s.rework()
 	case s.NeedsUpgrade():
 		s.beginUpgrade()
-	case s.plan == nil:
+	case len(s.plans) == 0:
 		return s.expire(through)
-	case expiry != 0 && expiry <= s.plan.At:
-		return s.expire(min(through, s.plan.At))
+	case expiry != 0 && expiry <= s.plans[0].At:
+		return s.expire(min(through, s.plans[0].At))
 	default:
 		s.beginPlan()
 	}

@@ -85,8 +85,8 @@ type State struct {
 	trimmedTo int64
 	// freed holds the claims that the change under way has given up, and that a misfit may be waiting for.
 	freed []mutation.Entry
-	// plan is the alteration that has yet to begin, if there is one.
-	plan *Plan
+	// plans are the alterations that have yet to begin, in order.
+	plans []Plan
 	// readAt is the time of a read.
 	readAt order.Stamp
 }

@@ -20,7 +20,7 @@ func (r *replica) upgrade() error {
 	if !r.status().state.NeedsUpgrade() {
 		return nil
 	}
-	if err := r.advance(0, engine.Plan{}); err != nil {
+	if err := r.advance(0, nil); err != nil {
 		return err
 	}
 	row, _ := r.host.state().Rowset(r.row.ID)
@@ -28,30 +28,33 @@ func (r *replica) upgrade() error {
 	return nil
 }
 
-func planOf(row catalog.Rowset) engine.Plan {
+func plansOf(row catalog.Rowset) (plans []engine.Plan) {
 	a := row.Alteration
-	return engine.Plan{Revision: a.Number, To: row.WantedShape(), At: a.At, Settled: !a.Pending}
+	for _, past := range a.Earlier {
+		plans = append(plans, engine.Plan{Revision: past.Number, To: past.Shape, At: past.At, Settled: true})
+	}
+	return append(plans, engine.Plan{Revision: a.Number, To: row.WantedShape(), At: a.At, Settled: !a.Pending})
 }
 
-// plan is what the catalog wants of the copy. It first gives an alteration a time, if that has none.
-func (r *replica) plan() (engine.Plan, error) {
+// plans are what the catalog wants of the copy. It first gives an alteration a time, if that has none.
+func (r *replica) plans() ([]engine.Plan, error) {
 	h := r.host
 	row, _ := h.state().Rowset(r.row.ID)
 	untimed := row.Alteration.Pending && row.Alteration.At == 0 && !row.Manual
 	if !untimed && (row.WantedShape().Expire == 0 || !r.status().clock.stale()) {
-		return planOf(row), nil
+		return plansOf(row), nil
 	}
 	now, err := r.readClock()
 	if err != nil || !untimed {
-		return planOf(row), err
+		return plansOf(row), err
 	}
 	report := catalog.AlterationReport{Rowset: row.ID, Number: row.Alteration.Number, At: now.Add(alterationLead)}
 	if err := h.Inform(r.ctx, catalog.IndexReport{Alter: &report}); err != nil {
-		return engine.Plan{}, err
+		return nil, err
 	}
 	err = h.Refresh(r.ctx)
 	row, _ = h.state().Rowset(r.row.ID)
-	return planOf(row), err
+	return plansOf(row), err
 }
 
 // pursueAlteration is for a copy at its Feed's end. It logs a manual store's next step, or has the outcome reported.

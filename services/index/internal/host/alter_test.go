@@ -21,12 +21,16 @@ func (c *cluster) pass(length time.Duration) {
 	}
 }
 
-func (c *cluster) alter(how string) {
+func (c *cluster) run(script string) {
 	c.changeCatalog(func(state catalog.State) catalog.State {
 		control := catalogtest.From(c.t, state)
-		control.Run("ALTER STATESTORE shop.rows " + how)
+		control.Run(script)
 		return control.State()
 	})
+}
+
+func (c *cluster) alter(how string) {
+	c.run("ALTER STATESTORE shop.rows " + how)
 	c.await("the alteration", func() bool {
 		c.pass(time.Second)
 		return !c.row().Alteration.Pending
@@ -55,6 +59,36 @@ func TestEveryCopyIsAlteredAndExpiresAlikeThoughOneWasAway(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestACopyThatMissedTwoAlterationsMakesBoth(t *testing.T) {
+	c := newCluster(t, sourcedStore)
+	c.write("old")
+	c.awaitCaughtUp("a", "b", "c")
+	c.disconnect("c")
+	c.pass(24 * time.Hour)
+	c.write("new")
+	c.alter("SET EXPIRE 23h")
+	c.alter("SET EXPIRE NEVER")
+	c.reconnect()
+	c.awaitKeys("new")
+	require.Empty(t, c.replica("c").report().Status.RefilledFrom)
+}
+
+func TestRowsGoOnExpiringAfterTheirFeedIsDropped(t *testing.T) {
+	c := newCluster(t, sourcedStore+" EXPIRE 1h")
+	c.write("k")
+	c.awaitCaughtUp("a", "b", "c")
+	c.run("DROP FEED shop.in")
+	c.pass(0)
+	r := c.replica("a")
+	c.await("the copy to find that", func() bool { return r.status().hasProblem(api.SourceLost) })
+	require.EqualValues(t, 1, r.status().state.Rows)
+
+	r.publish(func(s *status) { s.clock.reading = s.clock.reading.Add(2 * time.Hour) })
+	signal(r.recheck)
+	c.await("the delete", func() bool { return r.status().state.Sequence == 2 })
+	require.True(t, r.status().hasProblem(api.SourceLost))
 }
 
 func TestACopyOfAnEarlierFormatServesNothingUntilItIsKeyedAgain(t *testing.T) {

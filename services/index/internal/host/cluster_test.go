@@ -263,6 +263,9 @@ func (f nodeFeeds) Horizon(ctx context.Context, feed uuid.UUID) (feeds.Horizon, 
 	if f.cutOff[f.node] {
 		return feeds.Horizon{}, api.Errorf(api.Unavailable, "storage does not answer")
 	}
+	if f.hosts[f.node].state().IsDropped(feed) {
+		return feeds.Horizon{}, api.NotFound
+	}
 	head := storagerpc.Head{Expired: f.expired[feed]}
 	if held := f.records[feed]; len(held) > 0 {
 		head.Last = held[len(held)-1].End().Stamp

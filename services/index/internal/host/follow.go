@@ -92,13 +92,27 @@ func (r *replica) attempt() error {
 		return nil
 	}
 	if errors.Is(err, api.NotFound) {
-		return r.reportProblem(api.Errorf(api.SourceLost, "its Feed has been dropped, so its rows no longer change").
+		if err := r.advanceWithoutFeed(); err != nil {
+			return r.reportProblem(err)
+		}
+		return r.reportProblem(api.Errorf(api.SourceLost, "its Feed has been dropped, so it takes no more records").
 			WithRemedy("drop it once it is not needed"))
 	}
 	if row, _ := r.host.state().Rowset(r.row.ID); row.Building.Number == r.generation.Number {
 		return r.reportProblem(r.pin())
 	}
 	return r.reportProblem(errGap(r.row.Manual))
+}
+
+// advanceWithoutFeed does what has fallen due since the Feed was dropped. No record can come between those changes any
+// more, so copies make the same ones, whenever each does.
+func (r *replica) advanceWithoutFeed() error {
+	state := r.host.state()
+	if !state.IsDropped(r.row.Feed) {
+		return nil
+	}
+	row, _ := state.Rowset(r.row.ID)
+	return r.advance(r.status().clock.now(), plansOf(row))
 }
 
 func errGap(manual bool) error {
@@ -195,7 +209,7 @@ func (r *replica) readThrough(horizon feeds.Horizon) error {
 	if err := r.host.checkOwner(r.row.ID); err != nil {
 		return err
 	}
-	plan, err := r.plan()
+	plans, err := r.plans()
 	if err != nil {
 		return err
 	}
@@ -211,14 +225,14 @@ func (r *replica) readThrough(horizon feeds.Horizon) error {
 	for records, err := range r.host.router.Read(memory.With(r.ctx, lease), horizon, feeds.Query{After: after}) {
 		span := r.traceApply(records)
 		for from := 0; err == nil && from < records.Len(); {
-			from, err = r.apply(records, from, plan)
+			from, err = r.apply(records, from, plans)
 		}
 		span.End(err)
 		if err != nil {
 			return err
 		}
 	}
-	if err := r.advance(horizon.Through, plan); err != nil {
+	if err := r.advance(horizon.Through, plans); err != nil {
 		return err
 	}
 	finished := !r.status().built && mayReplaceActive(horizon.Through, r.activeReach(), time.Since(began))
@@ -256,9 +270,9 @@ func (r *replica) activeReach() order.Stamp {
 }
 
 // apply takes records from the given one on, until it is time to save, and returns the next.
-func (r *replica) apply(records batch.Stamped, from int, plan engine.Plan) (next int, err error) {
+func (r *replica) apply(records batch.Stamped, from int, plans []engine.Plan) (next int, err error) {
 	next = from
-	err = r.change(plan, func(state *engine.State, digests *digestLog) error {
+	err = r.change(plans, func(state *engine.State, digests *digestLog) error {
 		position := records.Position(next)
 		if state.Owes(position.Stamp) {
 			digests.leaveEnd()
@@ -272,24 +286,24 @@ func (r *replica) apply(records batch.Stamped, from int, plan engine.Plan) (next
 }
 
 // advance does all that is owed through a time. The copy must have every record up to it.
-func (r *replica) advance(through order.Stamp, plan engine.Plan) error {
+func (r *replica) advance(through order.Stamp, plans []engine.Plan) error {
 	step := func(state *engine.State, digests *digestLog) error {
 		digests.leaveEnd()
 		return state.Advance(through)
 	}
 	done := func(state *engine.State) bool { return !state.Owes(through) }
-	for !done(r.expecting(plan)) {
-		if err := cmp.Or(r.ctx.Err(), r.change(plan, step, done)); err != nil {
+	for !done(r.expecting(plans)) {
+		if err := cmp.Or(r.ctx.Err(), r.change(plans, step, done)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// expecting is the copy's Head with a Plan. It can say what it owes, but has no rows.
-func (r *replica) expecting(plan engine.Plan) *engine.State {
+// expecting is the copy's Head with its Plans. It can say what it owes, but has no rows.
+func (r *replica) expecting(plans []engine.Plan) *engine.State {
 	state := r.status().state.On(nil)
-	state.Expect(plan)
+	state.Expect(plans...)
 	return state
 }
 
@@ -298,7 +312,7 @@ const maxChangeTime = time.Second
 
 // change takes steps until it is done or it is time to save, and then publishes what they have made.
 func (r *replica) change(
-	plan engine.Plan, step func(*engine.State, *digestLog) error, done func(*engine.State) bool,
+	plans []engine.Plan, step func(*engine.State, *digestLog) error, done func(*engine.State) bool,
 ) error {
 	if full(r.status().state) || !r.hasRoomForPending() {
 		if err := r.save(); err != nil {
@@ -311,7 +325,7 @@ func (r *replica) change(
 	var digests digestLog
 	err := r.read(r.ctx, func(state *engine.State, st status) error {
 		state = state.Fork()
-		state.Expect(plan)
+		state.Expect(plans...)
 		digests = st.digests
 		for began := time.Now(); !done(state); {
 			if err := step(state, &digests); err != nil {
@@ -332,9 +346,11 @@ func (r *replica) change(
 		reached-- // another range may have a record with the same stamp
 	}
 	r.publish(func(s *status) {
+		if changed.Position != s.state.Position {
+			s.noteProgress(reached)
+		}
 		s.state = changed
 		s.digests = digests
-		s.noteProgress(reached)
 	})
 	return nil
 }
@@ -349,7 +365,7 @@ func full(state *engine.State) bool {
 // closes the present time, so that no record can later turn up before it.
 func (r *replica) await(horizon feeds.Horizon) (feeds.Horizon, error) {
 	row, _ := r.host.state().Rowset(r.row.ID)
-	due := r.expecting(planOf(row)).NextDue()
+	due := r.expecting(plansOf(row)).NextDue()
 	waiting, cancel := context.WithTimeout(r.ctx, r.status().clock.patience(due))
 	defer cancel()
 	go func() {

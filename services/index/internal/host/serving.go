@@ -175,7 +175,7 @@ func withProblem(refusal *api.Error, st status) error {
 // and another Feed may have its name.
 func errSourceDropped(row catalog.Rowset) error {
 	return api.Errorf(api.SourceLost,
-		"the source Feed of %s has been dropped, so its rows no longer change", row.Name).
+		"the source Feed of %s has been dropped, so it takes no more records", row.Name).
 		WithRemedy("read them without strict, or drop it and define it again on a Feed that is there")
 }
 

@@ -33,7 +33,7 @@ func (s Service) awaitAltered(
 		return executed, retry.AfterChange(err)
 	}
 	executed.Result, err = s.readRows(statement, func() (api.Result, error) {
-		if store.Alteration.LastRefused == begun.Alteration.Number {
+		if store.Alteration.WasRefused(begun.Alteration.Number) {
 			return api.Result{}, s.alterRefusal(ctx, store)
 		}
 		return catalog.NewResult(executed.Result.Statement, store.StoreView(), "altered StateStore %s", store.Name), nil
