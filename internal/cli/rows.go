@@ -174,7 +174,13 @@ func inspectCommands(g *globals, kind api.Kind, listing api.Listing, example str
 		after := cmd.Flags().String("after", "", "the next of the page before")
 		ask := func(ctx context.Context, c *client.Client, name string) (api.Collisions, error) {
 			request := api.InspectCollisions{Kind: kind, Name: name, Unfit: cmd == unfit, After: api.PageToken(*after)}
-			return c.Collisions(ctx, request)
+			page, err := c.Collisions(ctx, request)
+			for i, listed := range page.Collisions {
+				if listed.Primary != nil && !g.json { // the columns say the same, and can be read
+					page.Collisions[i].Key, page.Collisions[i].Holder = nil, nil
+				}
+			}
+			return page, err
 		}
 		commands = append(commands, resourceReportCommand(g, cmd, listing, ask))
 	}

@@ -1,5 +1,7 @@
 package api
 
+import "encoding/json"
+
 // InspectCopies is INSPECT STATESTORE and INSPECT INDEX. It answers with a list of CopyStatus.
 type InspectCopies struct {
 	Kind Kind   `json:"kind"`
@@ -68,6 +70,9 @@ type CopyStatus struct {
 // Collision is a key whose latest record lost a unique claim.
 type Collision struct {
 	Key []byte `json:"key_base64"`
+	// Primary spells Key, and HolderPrimary Holder, in a table with a primary key. A record that is no row's has none.
+	Primary       []json.RawMessage `json:"primary_key,omitempty"`
+	HolderPrimary []json.RawMessage `json:"holder_primary_key,omitempty"`
 	// NamedKey is empty in an Index.
 	NamedKey string  `json:"named_key,omitempty"`
 	Values   []Value `json:"values"`

@@ -67,6 +67,7 @@ const (
 	FoundNoQuorum         FindingCode = "ranges.no_quorum"
 	FoundRangesLost       FindingCode = "ranges.lost"
 	FoundCopiesStopped    FindingCode = "copies.stopped"
+	FoundRowsUnfit        FindingCode = "rows.unfit"
 	FoundMemberStuck      FindingCode = "member.stuck"
 	FoundRecordFailing    FindingCode = "record.failing"
 	FoundQuarantine       FindingCode = "subscription.quarantine"

@@ -1,10 +1,12 @@
 package extract
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -151,6 +153,50 @@ func (s *Schema) key(values []api.Value) []byte {
 		return []byte(values[0].Data)
 	}
 	return scalar.Leading(values...)
+}
+
+// keyValues undoes key, for that of a whole row.
+func (s *Schema) keyValues(key []byte) []api.Value {
+	switch {
+	case !s.keyIsBare():
+		return scalar.Tuple(slices.Concat(key, []byte(scalar.NewTuple()))).Values()
+	case s.Columns[s.Index(s.PrimaryKey[0])].Type == api.ColumnBytes:
+		return []api.Value{api.BytesValue(key)}
+	}
+	return []api.Value{api.TextValue(string(key))}
+}
+
+// KeyColumns gives the JSON values that Key makes a row's key from.
+func (s *Schema) KeyColumns(key []byte) (columns []json.RawMessage) {
+	for i, v := range s.keyValues(key) {
+		switch kind := s.Columns[s.Index(s.PrimaryKey[i])].Type; {
+		case kind == api.ColumnTimestamp && v.Kind == api.ValueInt:
+			v = api.TimestampValue(time.Unix(0, v.Int))
+		case kind == api.ColumnDecimal && v.Kind == api.ValueBytes:
+			if n, err := scalar.FromDecimalKey([]byte(v.Data)); err == nil {
+				v = n.Value()
+			}
+		}
+		columns = append(columns, scalar.AppendJSON(nil, v))
+	}
+	return columns
+}
+
+// HasPartOfKey reports whether a Row has anything but null in a column of the primary key.
+func (s *Schema) HasPartOfKey(row Row) bool {
+	given := func(name string) bool { return row.cells[s.Index(name)].json.Type != gjson.Null }
+	return row.cells != nil && slices.ContainsFunc(s.PrimaryKey, given)
+}
+
+// Contradicts reports whether a Row that HasPartOfKey has another value in some column than a row's key does.
+func (s *Schema) Contradicts(row Row, key []byte) bool {
+	for i, v := range s.keyValues(key) {
+		c := row.cells[s.Index(s.PrimaryKey[i])]
+		if c.value.Kind != api.ValueNull && !bytes.Equal(scalar.Leading(c.value), scalar.Leading(v)) {
+			return true
+		}
+	}
+	return false
 }
 
 // Project cuts a payload that has passed Row down to the columns, in their order.

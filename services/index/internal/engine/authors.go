@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 
 	"github.com/whitewater-go/whitewater/internal/value/scalar"
@@ -38,6 +39,8 @@ func (s *State) strayKey(recordKey []byte) []byte {
 func stray(key []byte) []byte {
 	return slices.Concat([]byte(strayPrefix), key[:min(len(key), maxStrayBytes)])
 }
+
+func isStray(key []byte) bool { return bytes.HasPrefix(key, []byte(strayPrefix)) }
 
 // writtenBy finds what records of a key have left: under the key that it spells, and under the first two others.
 func (s *State) writtenBy(recordKey []byte) (spelled []byte, authored [][]byte, err error) {
@@ -89,6 +92,24 @@ func (s *State) removeByRecordKey(recordKey []byte) error {
 		s.skip(s.Position, "the tombstone has no primary key, by which alone a row from before the upgrade is known")
 	}
 	return nil
+}
+
+// removeByPartOfKey takes a tombstone that names a row, but not in full. It removes the one row that records of its key
+// have left, unless that is plainly another. Among several it does not guess, and is set aside.
+func (s *State) removeByPartOfKey(d *draft) error {
+	spelled, keys, err := s.writtenBy(d.record.Key)
+	if err != nil {
+		return err
+	}
+	if spelled != nil {
+		keys = append(keys, spelled)
+	}
+	if len(keys) == 0 || len(keys) == 1 && !s.shape().Schema.Contradicts(*d.columns, keys[0]) {
+		return s.removeByRecordKey(d.record.Key)
+	}
+	d.key, d.hopeless = s.strayKey(d.record.Key), true
+	d.wrong = errors.New("the tombstone has only part of a primary key, and so has deleted nothing")
+	return s.place(d)
 }
 
 // erase goes on with the Erasure.

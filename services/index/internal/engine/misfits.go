@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -196,7 +197,16 @@ func (s *State) describe(key []byte, m misfit, inFull bool) (listed api.Collisio
 		listed.Values = lost.Tuple.Values()
 		listed.Holder, err = s.holder(lost.Entry)
 	}
+	listed.Primary, listed.HolderPrimary = s.keyColumns(key), s.keyColumns(listed.Holder)
 	return listed, err
+}
+
+// keyColumns is nil unless the key is that of a row with a primary key.
+func (s *State) keyColumns(key []byte) []json.RawMessage {
+	if !s.shape().HasPrimaryKey() || key == nil || isStray(key) {
+		return nil
+	}
+	return s.shape().Schema.KeyColumns(key)
 }
 
 // Predates reports whether any row, or any record that may yet be one, was last written at or before the stamp.

@@ -98,3 +98,31 @@ func TestATombstoneFindsItsRowsInATable(t *testing.T) {
 	n.tombstone("someone", "")
 	require.Len(t, n.rows(), 1)
 }
+
+func TestATombstoneWithPartOfAKeyDeletesNoOtherRow(t *testing.T) {
+	schema := table("line", "integer")
+	schema.PrimaryKey = []string{"id", "line"}
+	n := newNode(t, Definition{Shape: mutation.Shape{Schema: schema}})
+	n.write("a", `{"id":"a","line":1}`, "a", `{"id":"a","line":2}`, "b", `{"id":"b","line":1}`)
+	n.tombstone("a", `{"line":2}`)
+	n.tombstone("a", `{"id":"a","line":"two"}`)
+	n.tombstone("b", `{"line":2}`)
+	require.EqualValues(t, 3, n.Rows)
+	require.EqualValues(t, 2, n.Unfit)
+
+	n.tombstone("a", `{"id":"a","line":2}`)
+	n.tombstone("b", `{"id":"b"}`)
+	require.EqualValues(t, 1, n.Rows)
+	require.Empty(t, n.warned())
+}
+
+func TestAMisfitOfATableIsListedByItsColumns(t *testing.T) {
+	schema := table("at", "timestamp", "price", "decimal", "n", "integer")
+	schema.PrimaryKey = []string{"id", "at", "price"}
+	n := newNode(t, Definition{Shape: mutation.Shape{Schema: schema}})
+	n.write("a", `{"id":"a","at":"2026-01-31T09:00:00+01:00","price":"9.50"}`, "a", "nonsense", "b", "nonsense")
+	page, err := n.ListMisfits(indexrpc.CollisionQuery{Limit: 9, Unfit: true})
+	require.NoError(t, err)
+	require.Equal(t, `["a" "2026-01-31T08:00:00Z" 9.5]`, fmt.Sprintf("%s", page.Collisions[0].Primary))
+	require.Nil(t, page.Collisions[1].Primary)
+}

@@ -91,6 +91,8 @@ func (s *State) follow(record api.Content) error {
 	switch {
 	case isTombstone && noKey == nil:
 		return s.remove(d.key)
+	case isTombstone && s.shape().HasPrimaryKey() && s.shape().Schema.HasPartOfKey(*d.columns):
+		return s.removeByPartOfKey(d)
 	case isTombstone:
 		return s.removeByRecordKey(record.Key)
 	case noKey != nil:

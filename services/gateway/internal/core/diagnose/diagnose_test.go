@@ -146,6 +146,19 @@ func TestEachFaultIsNamedOnceWithItsCause(t *testing.T) {
 			},
 			api.Degraded, codes{api.FoundCopiesStopped}, "Records expired.",
 		},
+		"a few keys whose records do not fit": {
+			func(f *Facts) {
+				copies := []api.CopyStatus{{Sequence: 9, Rows: 7, Unfit: 2}, {Sequence: 1, Unfit: 1}}
+				f.Rowsets = []Rowset{{Kind: api.KindIndex, Name: "i", Copies: copies}}
+			},
+			api.Healthy, codes{api.FoundRowsUnfit}, "no row for 2 keys",
+		},
+		"a store that most keys do not fit": {
+			func(f *Facts) {
+				f.Rowsets = []Rowset{{Kind: api.KindStateStore, Name: "s", Copies: []api.CopyStatus{{Unfit: 1}}}}
+			},
+			api.Degraded, codes{api.FoundRowsUnfit}, "INSPECT UNFIT FOR STATESTORE s",
+		},
 		"a store with no copy left": {
 			func(f *Facts) {
 				f.Index["c"] = errSilent
