@@ -16,7 +16,7 @@ import (
 )
 
 // mayBeEmpty are the flags for which empty text is a value like any other.
-var mayBeEmpty = []string{"payload", "payload-base64", "from", "to", "match", "null"}
+var mayBeEmpty = []string{"payload", "payload-base64", "from", "to", "match", "null", "ca-file"}
 
 // refuseEmpty catches a shell variable that was never set. Taking the flag as not given would reach
 // another Riverbed, act on everything, or write the same thing twice.

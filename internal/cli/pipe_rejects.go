@@ -64,22 +64,19 @@ func retryCommand(g *globals) *cobra.Command {
 		case g.json:
 			return render.JSON(cmd.OutOrStdout(), after)
 		}
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), retryOutcome(before, after))
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), retryOutcome(after))
 		return err
 	})
 }
 
-func retryOutcome(before, after api.Pipe) string {
-	if after.Counts == nil || after.Retrying {
-		return fmt.Sprintf("Pipe %s will retry its rejects once it is resumed", after.Name)
+func retryOutcome(pipe api.Pipe) string {
+	switch {
+	case pipe.Counts == nil || pipe.Retrying:
+		return fmt.Sprintf("Pipe %s will retry its rejects once it is resumed", pipe.Name)
+	case pipe.Counts.Retryable == 0:
+		return fmt.Sprintf("Pipe %s has retried its rejects, and has none left", pipe.Name)
+	default:
+		return fmt.Sprintf("Pipe %s has retried its rejects, and has %d left; see why with `wwctl pipe rejects %s`",
+			pipe.Name, pipe.Counts.Retryable, pipe.Name)
 	}
-	outcome := fmt.Sprintf("Pipe %s has retried its rejects", after.Name)
-	if before.Counts != nil {
-		outcome = fmt.Sprintf("Pipe %s has retried %d", after.Name, after.Counts.Retried-before.Counts.Retried)
-	}
-	if after.Counts.Retryable == 0 {
-		return outcome + ", and has no rejects left"
-	}
-	return fmt.Sprintf("%s, and has %d left; see why with `wwctl pipe rejects %s`",
-		outcome, after.Counts.Retryable, after.Name)
 }

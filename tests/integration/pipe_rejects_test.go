@@ -28,7 +28,8 @@ func TestRejectsAreListedAndRetriedThroughAMendedDefinition(t *testing.T) {
 
 	mended := client.FromFeed(d.name("@.in")).OrReplace().Select("payload.m").Forward(d.name("@.out"))
 	must(d.Pipe(name).Define(t.Context(), mended))(t)
-	require.Contains(t, d.wwctl(t, "", "pipe", "retry", name).ok(t), "has retried 2, and has 1 left")
+	require.Contains(t, d.wwctl(t, "", "pipe", "retry", name).ok(t), "has retried its rejects, and has 1 left")
+	require.EqualValues(t, 2, must(d.Pipe(name).Describe(t.Context()))(t).Counts.Retried)
 	require.Equal(t, "1 2", payloads(d.read("@.out")))
 	var left []client.Reject
 	for reject, err := range d.Pipe(name).Rejects(t.Context()) {
