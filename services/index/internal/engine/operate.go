@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
@@ -9,7 +10,10 @@ import (
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
+var errUnfitForNewKey = errors.New("the row does not fit a named key that is being added")
+
 // operate changes nothing if it refuses. It adds what came of the operation to the Receipt.
+// A patch needs no right to read, so its refusal quotes no value that the row had.
 func (s *State) operate(op mutation.Op, receipt *Receipt) error {
 	if op.Kind == mutation.Clear {
 		s.Sequence++
@@ -31,6 +35,9 @@ func (s *State) operate(op mutation.Op, receipt *Receipt) error {
 		return nil
 	}
 	d, sums, refusal := s.draftOf(op, old)
+	if refusal != nil && op.Kind == mutation.Patch && s.Rework != nil && s.redraft(op.Key, old).wrong != nil {
+		refusal = mutation.Unfit(errUnfitForNewKey)
+	}
 	if refusal != nil {
 		receipt.Refusal = api.AsError(refusal)
 		return nil //nolint:nilerr // the refusal is the mutation's outcome
@@ -40,7 +47,11 @@ func (s *State) operate(op mutation.Op, receipt *Receipt) error {
 	case err != nil:
 		return err
 	case lost != nil:
-		receipt.Refusal = api.Errorf(api.UniqueCollision, "%s in the row %.80q", s.taken(lost.Entry), lost.holder).
+		taken := s.taken(lost.Entry)
+		if op.Kind == mutation.Patch {
+			taken = fmt.Sprintf("the unique key %s already has that value", s.shape().Keys[lost.Named].Name)
+		}
+		receipt.Refusal = api.Errorf(api.UniqueCollision, "%s in the row %.80q", taken, lost.holder).
 			WithRemedy("use another value, or change that row first")
 	default:
 		s.Sequence++

@@ -77,3 +77,18 @@ func TestAKeyFollowsItsColumnAlsoInAPutThatGivesNoEntries(t *testing.T) {
 	n.setRow("b", `{"id":"b","n":9.5}`)
 	require.Equal(t, "b a", n.keysBy(0))
 }
+
+func TestAPatchIsNotToldWhatItsRowHasUnderAKeyThatIsBeingAdded(t *testing.T) {
+	typed := jsonKey("v", false)
+	typed.Extractor.Type = api.AsNumber
+	for reason, key := range map[string]api.NamedKey{"already has": jsonKey("v", true), "being added": typed} {
+		n := newNode(t, Definition{Manual: true})
+		n.setRow("a", `{"v":"secret"}`)
+		n.setRow("b", `{"v":"secret"}`)
+		n.alterOneStep(1, mutation.Shape{Keys: []api.NamedKey{key}})
+		n.mutate(n.checked(patchOp("a", `{"w":1}`)))
+		refusal := n.mutate(n.checked(patchOp("b", `{"w":1}`))).Refusal
+		require.ErrorContains(t, refusal, reason)
+		require.NotContains(t, refusal.Error(), "secret")
+	}
+}
