@@ -188,6 +188,8 @@ type Digest struct {
 	AtEnd bool `json:"at_end,omitempty"`
 	// Revision is that of the last alteration that the copy had begun.
 	Revision uint64 `json:"revision,omitempty"`
+	// LateFor is that of the last one that it had begun after its time.
+	LateFor  uint64 `json:"late_for,omitempty"`
 	Sequence uint64 `json:"sequence"`
 	// Hash is that of the rows and their entries.
 	Hash uint64 `json:"hash"`

@@ -12,7 +12,7 @@ type Plan struct {
 	Revision uint64
 	To       mutation.Shape
 	// At is the time of it, so that every copy has the same rows to bring to the Shape. One that is past it already
-	// begins where it is. If its rows then differ, it is outvoted.
+	// begins where it is, and notes that in LateFor.
 	At order.Stamp
 	// Settled says that some copy has found the outcome, which is To. No row can refuse it any more.
 	Settled bool
@@ -47,10 +47,26 @@ func (s *State) beginPlan() {
 	plan := s.plans[0]
 	s.plans = s.plans[1:]
 	if !s.follows(plan) {
+		if s.isPast(plan) || s.Revision == plan.Revision {
+			s.LateFor = plan.Revision
+		}
 		s.Revision, s.Refusal = plan.Revision, ""
 		s.Clock = max(s.Clock, plan.At)
 		s.beginRework(plan.To, !plan.Settled)
 	}
+}
+
+// isPast reports whether something has happened to the rows that should have come after the Plan.
+func (h Head) isPast(plan Plan) bool { return h.Position.Stamp >= plan.At || h.Clock > plan.At }
+
+// Missed is the number of an alteration that has yet to begin though its time has passed, or zero.
+func (s *State) Missed() uint64 {
+	for _, plan := range s.plans {
+		if plan.Revision > s.Revision && s.isPast(plan) {
+			return plan.Revision
+		}
+	}
+	return 0
 }
 
 // Reflects reports whether the rows have been through the alteration with that number.

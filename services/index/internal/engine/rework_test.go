@@ -183,5 +183,26 @@ func TestCopiesAgreeWheneverTheyDoWhatFallsDue(t *testing.T) {
 			require.Equal(t, lazy.logged(0), eager.logged(0), "seed %d", seed)
 		}
 		require.EqualValues(t, 1, lazy.Revision)
+		require.Zero(t, lazy.LateFor+eager.LateFor)
+	}
+}
+
+func TestACopyKnowsThatItWasLateForAnAlteration(t *testing.T) {
+	for name, pass := range map[string]func(*node){
+		"a record":  func(n *node) { n.write("b", "{}") },
+		"an expiry": func(n *node) { n.idle(time.Hour) },
+	} {
+		n := newNode(t, Definition{Shape: mutation.Shape{Expire: time.Minute}})
+		n.write("a", "{}")
+		plan := Plan{Revision: 1, At: n.now}
+		n.Expect(plan)
+		require.Zero(t, n.Missed(), name)
+
+		pass(n)
+		n.Expect(plan)
+		require.EqualValues(t, 1, n.Missed(), name)
+		n.wanted = plan
+		n.idle(0)
+		require.EqualValues(t, 1, n.LateFor, name)
 	}
 }

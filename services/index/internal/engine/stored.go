@@ -60,6 +60,8 @@ type Head struct {
 	// Revision is the number of the last alteration that has begun, and Refusal why it was undone, if it was.
 	Revision uint64 `json:"revision,omitempty"`
 	Refusal  string `json:"refusal,omitempty"`
+	// LateFor is the number of the last alteration that began after its time.
+	LateFor uint64 `json:"late_for,omitempty"`
 	// Shape, if set, stands in for the Definition's.
 	Shape  *mutation.Shape `json:"shape,omitempty"`
 	Rework *Rework         `json:"rework,omitempty"`

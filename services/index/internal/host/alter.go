@@ -3,8 +3,11 @@ package host
 import (
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/whitewater-go/whitewater/internal/catalog"
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
+	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
 	"github.com/whitewater-go/whitewater/services/index/internal/engine"
 )
 
@@ -55,6 +58,29 @@ func (r *replica) plans() ([]engine.Plan, error) {
 	err = h.Refresh(r.ctx)
 	row, _ = h.state().Rowset(r.row.ID)
 	return plansOf(row), err
+}
+
+// yieldIfLate gives up a copy that has passed the time of an alteration, if a peer has made it on time. If none has
+// yet, the copy makes it where it is, and a later comparison decides.
+func (r *replica) yieldIfLate(plans []engine.Plan) error {
+	missed := r.expecting(plans).Missed()
+	if missed == 0 {
+		return nil
+	}
+	onTime := func(d indexrpc.Digest) bool { return d.Revision >= missed && d.LateFor < missed }
+	answers := askPeers(r.ctx, r.host, indexrpc.RowsDigests, []uuid.UUID{r.def.Copy})
+	row, _ := r.host.state().Rowset(r.row.ID)
+	var peers []string
+	for _, node := range row.Holders {
+		if digests := answers[node][r.def.Copy]; len(digests) > 0 && onTime(digests[len(digests)-1]) {
+			peers = append(peers, node)
+		}
+	}
+	if len(peers) == 0 {
+		return nil
+	}
+	r.markDiverged(row.Name, r.status().saved.Slot, peers)
+	return errDiverged
 }
 
 // pursueAlteration is for a copy at its Feed's end. It logs a manual store's next step, or has the outcome reported.

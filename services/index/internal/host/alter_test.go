@@ -75,6 +75,30 @@ func TestACopyThatMissedTwoAlterationsMakesBoth(t *testing.T) {
 	require.Empty(t, c.replica("c").report().Status.RefilledFrom)
 }
 
+func TestACopyThatHasPassedAnAlterationTakesAPeersRows(t *testing.T) {
+	c := newCluster(t, sourcedStore)
+	c.write("k")
+	c.awaitCaughtUp("a", "b", "c")
+	r := c.replica("c")
+	require.NoError(t, r.save())
+	c.disconnect("c")
+	c.alter("SET EXPIRE 23h")
+	c.write("later")
+	c.awaitCaughtUp("a", "b")
+
+	r.writing.Lock()
+	r.publish(func(s *status) {
+		head := s.state.Head
+		head.Clock = c.row().Alteration.At + 1
+		s.state = engine.New(r.def, head)
+	})
+	r.writing.Unlock()
+	c.reconnect()
+	c.await("the alteration", func() bool { return r.status().state.Reflects(1) })
+	require.NotEmpty(t, r.report().Status.RefilledFrom)
+	require.Zero(t, r.status().state.LateFor)
+}
+
 func TestRowsGoOnExpiringAfterTheirFeedIsDropped(t *testing.T) {
 	c := newCluster(t, sourcedStore+" EXPIRE 1h")
 	c.write("k")

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -42,7 +43,9 @@ type digestLog struct {
 func (l *digestLog) leaveEnd() { l.atEnd = indexrpc.Digest{} }
 
 func digestOf(head *engine.Head, through order.Stamp) indexrpc.Digest {
-	return indexrpc.Digest{Through: through, Revision: head.Revision, Sequence: head.Sequence, Hash: head.Digest}
+	return indexrpc.Digest{
+		Through: through, Revision: head.Revision, LateFor: head.LateFor, Sequence: head.Sequence, Hash: head.Digest,
+	}
 }
 
 // beforeRecord takes the Head to which a record with the stamp is about to be applied. It must owe nothing by then.
@@ -117,28 +120,26 @@ func (h *Host) compareCopies() {
 //
 // A majority of the holders decides. If all have a digest and there is none, the first holder does, since callers
 // prefer it. Less than that decides nothing, so that no copy is given up for the sake of a silent node.
+//
+// A copy that was late for an alteration has no vote, unless it agrees with one that was not.
 func outvoters(self string, holders []string, digests map[string][]indexrpc.Digest) []string {
 	for _, own := range slices.Backward(digests[self]) {
-		samePoint := func(d indexrpc.Digest) bool {
-			return d.Through == own.Through && d.AtEnd == own.AtEnd && d.Revision == own.Revision
-		}
-		var winners []string
-		voters := map[indexrpc.Digest][]string{}
-		votes := 0
-		for _, node := range holders {
-			at := slices.IndexFunc(digests[node], samePoint)
-			if at < 0 {
-				continue
-			}
-			vote := digests[node][at]
-			voters[vote] = append(voters[vote], node)
-			votes++
-			if len(voters[vote]) > len(holders)/2 {
-				winners = voters[vote]
+		votes := votesAt(own, holders, digests)
+		complete := len(votes) > 0 && len(votes) == len(holders)
+		votes = withoutLate(votes)
+		var voters, winners []string
+		for _, v := range votes {
+			voters = append(voters, v.node)
+			if agreeing := v.sharedBy(votes); len(agreeing) > len(holders)/2 {
+				winners = agreeing
 			}
 		}
-		if winners == nil && votes > 0 && votes == len(holders) {
-			winners = holders[:1]
+		switch {
+		case winners != nil:
+		case !slices.Contains(voters, self) && slices.Contains(holders, self):
+			winners = voters
+		case complete:
+			winners = voters[:1]
 		}
 		switch {
 		case slices.Contains(winners, self):
@@ -150,13 +151,55 @@ func outvoters(self string, holders []string, digests map[string][]indexrpc.Dige
 	return nil
 }
 
+// vote is a holder's Digest at one point.
+type vote struct {
+	node string
+	indexrpc.Digest
+}
+
+// votesAt has, in their order, the holders that have a Digest at the same point as the given one.
+func votesAt(point indexrpc.Digest, holders []string, digests map[string][]indexrpc.Digest) (votes []vote) {
+	samePoint := func(d indexrpc.Digest) bool {
+		return d.Through == point.Through && d.AtEnd == point.AtEnd && d.Revision == point.Revision
+	}
+	for _, node := range holders {
+		if at := slices.IndexFunc(digests[node], samePoint); at >= 0 {
+			votes = append(votes, vote{node, digests[node][at]})
+		}
+	}
+	return votes
+}
+
+func (v vote) agrees(other vote) bool { return v.Sequence == other.Sequence && v.Hash == other.Hash }
+
+func (v vote) sharedBy(votes []vote) (nodes []string) {
+	for _, other := range votes {
+		if v.agrees(other) {
+			nodes = append(nodes, other.node)
+		}
+	}
+	return nodes
+}
+
+// withoutLate keeps the votes that agree with one of the copies that have been on time for longest.
+func withoutLate(votes []vote) []vote {
+	if len(votes) == 0 {
+		return nil
+	}
+	least := slices.MinFunc(votes, func(a, b vote) int { return cmp.Compare(a.LateFor, b.LateFor) }).LateFor
+	return slices.DeleteFunc(slices.Clone(votes), func(v vote) bool {
+		return !slices.ContainsFunc(votes, func(other vote) bool { return other.LateFor == least && v.agrees(other) })
+	})
+}
+
 // markDiverged takes the copy out of service, unless it has left the compared slot by being refilled since.
 func (r *replica) markDiverged(name string, compared rowstore.Slot, winners []string) {
 	r.publish(func(s *status) {
 		if s.saved.Slot != compared {
 			return
 		}
-		r.host.Log.Error("a copy differs from its peers, and will be refilled; its Feed has probably lost records",
+		r.host.Log.Error("a copy differs from its peers, and will be refilled; "+
+			"its Feed has probably lost records, or it heard of an ALTER late",
 			"name", name, "generation", r.generation.Number, "sequence", s.state.Sequence, "peers", winners)
 		s.outvotedBy = winners
 		s.problem = api.Errorf(api.Damaged, "its rows differ from those on %s, and are being replaced",

@@ -111,6 +111,7 @@ func TestOnlyAMajorityOrAFullVoteOutvotesACopy(t *testing.T) {
 	type digests = []indexrpc.Digest
 	x, y, z := digests{at(5, 1)}, digests{at(5, 2)}, digests{at(5, 3)}
 	atEnd := digests{{Through: 5, AtEnd: true, Hash: 2}}
+	lateX, lateY := digests{{Through: 5, LateFor: 1, Hash: 1}}, digests{{Through: 5, LateFor: 1, Hash: 2}}
 	for name, c := range map[string]struct {
 		a, b, self digests
 		want       []string
@@ -123,6 +124,11 @@ func TestOnlyAMajorityOrAFullVoteOutvotesACopy(t *testing.T) {
 		"they share no point":        {x, x, digests{at(6, 2)}, nil},
 		"only it is at the end":      {x, x, atEnd, nil},
 		"it is ahead of the others":  {x, x, digests{at(5, 2), at(6, 2)}, []string{"a", "b"}},
+		"both others were late":      {lateX, lateX, y, nil},
+		"only one was on time":       {lateY, x, lateY, []string{"b"}},
+		"it was late, one is silent": {x, nil, lateY, []string{"a"}},
+		"it was late to no effect":   {x, x, lateX, nil},
+		"all were late":              {lateX, lateX, lateY, []string{"a", "b"}},
 		"it agreed earlier": {
 			digests{at(4, 9), at(5, 1)}, digests{at(4, 9), at(5, 1)}, digests{at(4, 9), at(5, 2)}, []string{"a", "b"},
 		},

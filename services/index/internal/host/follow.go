@@ -213,6 +213,9 @@ func (r *replica) readThrough(horizon feeds.Horizon) error {
 	if err != nil {
 		return err
 	}
+	if err := r.yieldIfLate(plans); err != nil {
+		return err
+	}
 	began := time.Now()
 	after := r.aimAt(horizon)
 	// From the zero Position a read would begin wherever the Feed now does, and hide a gap.
