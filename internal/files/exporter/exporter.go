@@ -72,17 +72,18 @@ func Write(ctx context.Context, to io.Writer, records iter.Seq2[api.Record, erro
 		rows = table
 	}
 	var result Result
-	if result.Rows, err = drain(records, rows, o); err != nil {
+	objects := &objects{Options: o, found: make([]bool, len(o.Columns)), members: map[string]gjson.Result{}}
+	if result.Rows, err = drain(records, objects, rows); err != nil {
 		return result, err
 	}
 	if result.Remarks, err = rows.finish(ctx); err != nil {
 		return result, err
 	}
+	result.Remarks = append(result.Remarks, objects.remarks()...)
 	return result, errors.Join(out.Flush(), packed.Close())
 }
 
-func drain(records iter.Seq2[api.Record, error], rows sink, o Options) (count int64, _ error) {
-	objects := objects{Options: o, found: make([]bool, len(o.Columns)), members: map[string]gjson.Result{}}
+func drain(records iter.Seq2[api.Record, error], objects *objects, rows sink) (count int64, _ error) {
 	for record, err := range records {
 		if err == nil {
 			err = rows.add(objects.of(record))
@@ -92,9 +93,9 @@ func drain(records iter.Seq2[api.Record, error], rows sink, o Options) (count in
 		}
 		count++
 	}
-	for i, column := range o.Columns {
+	for i, column := range objects.Columns {
 		_, isPart := tabular.PartOf(column)
-		if count > 0 && !objects.found[i] && !isPart && o.declared(column) == "" {
+		if count > 0 && !objects.found[i] && !isPart && objects.declared(column) == "" {
 			return count, fmt.Errorf("--columns names %.60q, which none of the rows has; check its spelling", column)
 		}
 	}

@@ -143,3 +143,13 @@ func TestAUsersKeyIsKeptThoughWwctlUsesTheSameWord(t *testing.T) {
 	records[0].Key = []byte("dots")
 	assert.Equal(t, "n,_ww_key\n1,dots\n2,lines\n", export(t, records, Options{Format: tabular.CSV}))
 }
+
+func TestAKeyThatWasLeftOutAndMayBeTheUsersIsRemarkedOn(t *testing.T) {
+	var o objects
+	o.of(api.Record{Key: []byte(tabular.SharedKey)})
+	assert.Empty(t, o.remarks())
+	o.of(api.Record{Key: []byte("dots")})
+	o.of(api.Record{Key: []byte(tabular.SharedKey)})
+	require.Len(t, o.remarks(), 1)
+	assert.Contains(t, o.remarks()[0], "left out of 1 of the rows")
+}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -25,7 +26,9 @@ type objects struct {
 	// members are those of the object that is being cut down to them.
 	members map[string]gjson.Result
 	// ownKeys says that a record has had a key which wwctl did not make up.
-	ownKeys          bool
+	ownKeys bool
+	// sharedKeys counts the records whose tabular.SharedKey was left out before that.
+	sharedKeys       int64
 	compact          bytes.Buffer
 	whole, projected []byte
 }
@@ -37,6 +40,8 @@ func (o *objects) of(record api.Record) []byte {
 	keyIsColumns := o.Table != nil && len(o.Table.PrimaryKey) > 0
 	if !keyIsColumns && (deleted || !o.isMadeUp(record.Key)) || o.asks(tabular.Key) {
 		object = appendBytes(object, tabular.Key, tabular.KeyBase64, record.Key)
+	} else if !keyIsColumns && string(record.Key) == tabular.SharedKey {
+		o.sharedKeys++
 	}
 	if record.EventTime != record.IngestTime || o.asks(tabular.Time) && record.IngestTime != 0 {
 		at := record.EventTime.Time().UTC().Format(time.RFC3339Nano)
@@ -66,6 +71,15 @@ func (o *objects) isMadeUp(key []byte) bool {
 	madeUp := tabular.IsRowKey(key)
 	o.ownKeys = o.ownKeys || !madeUp
 	return madeUp
+}
+
+// remarks tell of keys that were left out as wwctl's, and that later records have shown may be the user's.
+func (o *objects) remarks() []string {
+	if !o.ownKeys || o.sharedKeys == 0 || len(o.Columns) > 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the key %q was taken for wwctl's own, and left out of %d of the rows; "+
+		"to keep it, name %s in --columns", tabular.SharedKey, o.sharedKeys, tabular.Key.Column())}
 }
 
 func (o *objects) asks(part tabular.Part) bool { return slices.Contains(o.Columns, part.Column()) }
