@@ -145,7 +145,11 @@ func (im *Import) survey(ctx context.Context) (allGood bool, _ error) {
 	m := &im.maker
 	allGood = !m.mayFail() && !im.target.mayRefuse()
 	digest := blake3.New()
+	var ifAlone []string
 	err := im.pass(ctx, digest, func(row tabular.Row, number int64) error {
+		if number == 1 && im.input.format != tabular.Parquet {
+			ifAlone = remarkOnWrapper(row)
+		}
 		allGood = allGood && len(row.Text) <= ordinaryBytes
 		if err := m.begin(row, number); err != nil {
 			return err
@@ -161,6 +165,9 @@ func (im *Import) survey(ctx context.Context) (allGood bool, _ error) {
 	}
 	im.digest = hex.EncodeToString(digest.Sum(nil))
 	im.Remarks, err = m.settle()
+	if im.Rows == 1 {
+		im.Remarks = append(im.Remarks, ifAlone...)
+	}
 	return allGood, errors.Join(err, m.Clock.Settle(m.columnOf(tabular.Time)))
 }
 

@@ -156,10 +156,12 @@ func TestWhatIsAmbiguousStopsWithTheFlagThatSettlesIt(t *testing.T) {
 func TestADamagedFileIsRefusedWhole(t *testing.T) {
 	packed := gzipped("a,b\n" + strings.Repeat("some text of no interest,1\n", headBytes/20))
 	for content, message := range map[string]string{
-		packed[:len(packed)-4]: "damaged or cut short",
-		`[{"a":1},{"a":`:       "ends in the middle",
-		"PAR1\x00\x00":         "Parquet",
-		"PK\x03\x04\x14\x00":   "save the sheet as CSV",
+		packed[:len(packed)-4]:             "damaged or cut short",
+		`[{"a":1},{"a":`:                   "ends in the middle",
+		"\xff\xfea\x00\n\x00\x3d\xd8x\x00": "half a character on line 2",
+		"\xfe\xff\x00a\x00\n\x00":          "half a character on line 2",
+		"PAR1\x00\x00":                     "Parquet",
+		"PK\x03\x04\x14\x00":               "save the sheet as CSV",
 	} {
 		_, err := prepare(t, content, &Feed{}, Options{Rejects: filepath.Join(t.TempDir(), "bad")})
 		assert.ErrorContains(t, err, message)
@@ -284,4 +286,33 @@ func TestPointsPartThousandsWhereTheFileShowsThat(t *testing.T) {
 
 func TestAnEmptyCellOfOneColumnIsARow(t *testing.T) {
 	assert.Equal(t, `{"a":1}`+"\n"+`{"a":null}`, lines(t, "a\n1\n\"\"\n\n", &Feed{}, Options{}))
+}
+
+func TestUTF16KeepsPairsAndAReplacementCharacterOfItsOwn(t *testing.T) {
+	text := "x\uFFFD" + strings.Repeat("😀", 5000)
+	content, err := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String("a\n" + text)
+	require.NoError(t, err)
+	assert.Equal(t, `{"a":"`+text+`"}`, lines(t, content, &Feed{}, Options{}))
+}
+
+func TestAnObjectThatWrapsTheRowsIsRemarkedOn(t *testing.T) {
+	const wrapper = `{"count":2,"data":[ {"a":1},{"a":2}]}` + "\n"
+	for content, remarks := range map[string]int{wrapper: 1, wrapper + wrapper: 0, `{"tags":["a"]}`: 0} {
+		im, err := prepare(t, content, &Feed{}, Options{})
+		require.NoError(t, err)
+		assert.Len(t, im.Remarks, remarks, content)
+	}
+}
+
+func TestARowWithABareQuoteKeepsItsCellOfSeveralLines(t *testing.T) {
+	o := Options{Rejects: filepath.Join(t.TempDir(), "bad")}
+	for row, want := range map[string]string{
+		"5\" nail,\"one\ntwo,three\"":      `{"a":"5\" nail","b":"one\ntwo,three"}`,
+		"\"one\r\ntwo\",5\" nail\r":        `{"a":"one\ntwo","b":"5\" nail"}`,
+		"5\" nail,\"open\nnext,\"closed\"": `{"a":"next","b":"closed"}`,
+	} {
+		const plain = `{"a":"x","b":"y"}`
+		assert.Equal(t, plain+"\n"+want+"\n"+plain, lines(t, "a,b\nx,y\n"+row+"\nx,y\n", &Feed{}, o))
+		assert.Equal(t, plain+"\n"+want, lines(t, "a,b\nx,y\n"+row, &Feed{}, o))
+	}
 }

@@ -154,6 +154,12 @@ func (in *input) bytes() (*unpacker, error) { return unpack(in.section()) }
 
 // decode heeds a byte-order mark, and else the encoding that was named.
 func (in *input) decode(raw io.Reader) io.Reader {
+	buffered := bufio.NewReader(raw)
+	first, _ := buffered.Peek(2) // the next read meets the same error
+	raw = buffered
+	if order := utf16Order(first, encodingName(in.encoding)); order != nil {
+		raw = transform.NewReader(raw, &utf16Checker{order: order})
+	}
 	return transform.NewReader(raw, unicode.BOMOverride(in.encoding.NewDecoder()))
 }
 

@@ -113,6 +113,17 @@ func (m *members) settle() (remarks []string, err error) {
 	return remarks, err
 }
 
+// remarkOnWrapper is for a file's only row. An array of objects in it is likely to be the rows that were meant.
+func remarkOnWrapper(row tabular.Row) []string {
+	for name, value := range gjson.ParseBytes(row.JSON).ForEach {
+		if strings.HasPrefix(value.Raw, "[{") {
+			return []string{fmt.Sprintf("the file is one object, and so one row; if the items of %.60q are the rows, "+
+				"take that array out first, as with jq", name.Str)}
+		}
+	}
+	return nil
+}
+
 func (m *members) columns() (columns []cell.Column) {
 	for _, name := range slices.Sorted(maps.Keys(m.typed)) {
 		columns = append(columns, m.typed[name].Column)

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -33,6 +34,8 @@ type scanner struct {
 	oneColumn bool
 	// separators counts those in the first counted bytes of a row that has grown large.
 	separators, counted int
+	// lenientRow is nil until a row has had a bare quote.
+	lenientRow *regexp.Regexp
 }
 
 func newScanner(in io.Reader, separator rune) *scanner {
@@ -108,9 +111,13 @@ func (s *scanner) recover(cause error) (row tabular.Row, parser *csv.Reader, _ e
 	if !malformed && !tooLarge {
 		return row, nil, cause
 	}
+	bare, length := errors.Is(cause, csv.ErrBareQuote), 0
+	if bare {
+		length = s.measureRow()
+	}
 	held := s.window.Held()
 	rest := bytes.TrimLeft(held, "\r\n")
-	_, after, ended := bytes.Cut(rest, []byte{'\n'})
+	_, after, ended := bytes.Cut(rest[length:], []byte{'\n'})
 	row.Text, row.Line = s.take(s.window.Offset() + int64(len(held)-len(after)))
 	if tooLarge && (!ended || !bytes.ContainsRune(row.Text, '"')) {
 		return row, nil, fmt.Errorf("%v: %w", row.Place, cause)
@@ -120,7 +127,7 @@ func (s *scanner) recover(cause error) (row tabular.Row, parser *csv.Reader, _ e
 	}
 	s.window.Restart()
 	s.parser = s.newParser(s)
-	if errors.Is(cause, csv.ErrBareQuote) {
+	if bare {
 		// A quote inside a cell that does not begin with one is just a character, as in: 5" nail.
 		parser = s.newParser(io.MultiReader(bytes.NewReader(row.Text), strings.NewReader("\n")))
 		parser.LazyQuotes = true
@@ -131,6 +138,23 @@ func (s *scanner) recover(cause error) (row tabular.Row, parser *csv.Reader, _ e
 		}
 	}
 	return row, nil, row.Bad("", errQuote)
+}
+
+// measureRow gives the length, up to its last line's end, of a row that has no fault but bare quotes, or else zero.
+// Such a row may have a cell of several lines, none of which must pass for a row.
+func (s *scanner) measureRow() int {
+	const lookAhead = 256 << 10
+	if s.lenientRow == nil {
+		separator := fmt.Sprintf(`\x{%x}`, s.separator)
+		cell := fmt.Sprintf(`(?: *"(?:[^"]|"")*"|[^"\n%[1]s][^\n%[1]s]*)?`, separator)
+		s.lenientRow = regexp.MustCompile(`^(` + cell + `(?:` + separator + cell + `)*)\r?(\n|$)`)
+	}
+	held, isAll := s.window.Rest(lookAhead)
+	match := s.lenientRow.FindSubmatch(bytes.TrimLeft(held, "\r\n"))
+	if match == nil || len(match[2]) == 0 && !isAll {
+		return 0
+	}
+	return len(match[1])
 }
 
 // isPlain reports whether a byte can be no part of a space.
