@@ -161,6 +161,23 @@ func TestWindowsFollowTheCalendar(t *testing.T) {
 	}
 }
 
+func TestADayIsOneLocalDateWhereMidnightIsRepeatedOrSkipped(t *testing.T) {
+	for _, name := range []string{"America/Havana", "Asia/Beirut", "America/Santiago", "Atlantic/Azores"} {
+		zone, err := time.LoadLocation(name)
+		require.NoError(t, err)
+		date := func(at int64) string { return time.Unix(0, at).In(zone).Format(time.DateOnly) }
+		for at := instant("2024-01-01T00:00:00Z"); at < instant("2025-01-01T00:00:00Z"); at += day / 48 {
+			c := calendar{width: day, step: day, zone: zone}
+			windows, err := c.windows(nil, at)
+			require.NoError(t, err)
+			require.Len(t, windows, 1)
+			w, own := windows[0], date(at)
+			whole := date(w.start-1) < own && date(w.start) == own && date(w.end-1) == own && date(w.end) > own
+			require.True(t, whole && w.start <= at && at < w.end, "%s on %s", name, own)
+		}
+	}
+}
+
 func TestWindowsThatNeverCloseGiveWayAtTheLimit(t *testing.T) {
 	const days = 1000
 	for window, rows := range map[string]int{"WINDOW 1d": days, "WINDOW 2d SLIDE 1d": days + 1, "SESSION 1h": days} {
