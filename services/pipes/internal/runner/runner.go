@@ -28,6 +28,8 @@ const (
 	// A call that fails is repeated after a pause that doubles from minPause to maxPause.
 	minPause = 20 * time.Millisecond
 	maxPause = 2 * time.Second
+	// A failure is logged only after warnAfter, since storage may hear of a DROP PIPE before this worker does.
+	warnAfter = time.Second
 	// holdFor is how long Hold lasts.
 	holdFor = 5 * time.Second
 )
@@ -133,12 +135,18 @@ func (r *Runner) recordAttempt(ctx context.Context, activity string, err error) 
 	}
 	problem := fmt.Sprintf("%s: %.600s", activity, err)
 	if r.problems[activity] == "" {
-		r.Log.WarnContext(ctx, "the Pipe cannot go on for now", "problem", problem)
+		time.AfterFunc(warnAfter, func() { r.warn(ctx, problem) })
 	}
 	r.problems[activity] = problem
 	r.report.Telemetry.LastError = &problem
 	r.report.Telemetry.Drives++
 	r.report.Telemetry.Failed++
+}
+
+func (r *Runner) warn(ctx context.Context, problem string) {
+	if row := r.row(); row.ID == r.pipe.ID && !row.Dropped {
+		r.Log.WarnContext(ctx, "the Pipe cannot go on for now", "problem", problem)
+	}
 }
 
 // retry repeats a call, which must be safe to repeat, until it succeeds or the session is over.

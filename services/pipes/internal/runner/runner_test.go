@@ -2,6 +2,8 @@ package runner
 
 import (
 	"fmt"
+	"log/slog"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -57,4 +59,21 @@ func TestTheSubscriptionHearsOfATakeOnlyOnceAllOfItIsWritten(t *testing.T) {
 		require.EqualValues(t, 2, toldAfter(entry(3, 2, 0)))
 		require.Equal(t, api.PipeBlocked, s.Report().State)
 	})
+}
+
+func TestAFailureIsLoggedUnlessThePipeTurnsOutToBeDropped(t *testing.T) {
+	for _, dropped := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFixture(t, forward)
+			var logged strings.Builder
+			r := New(Dependencies{Catalog: f.catalog, Log: slog.New(slog.NewTextHandler(&logged, nil))}, f.pipe)
+			r.recordAttempt(t.Context(), starting, api.NotFound)
+			if dropped {
+				f.catalog.Run("DROP PIPE shop.pipe")
+			}
+			time.Sleep(warnAfter) // on synctest's clock
+			synctest.Wait()
+			require.Equal(t, !dropped, strings.Contains(logged.String(), "cannot go on"))
+		})
+	}
 }
