@@ -75,6 +75,11 @@ func (f *exportFlags) run(cmd *cobra.Command, c *client.Client) error {
 	if path == "-" && f.options.Format == tabular.Parquet && isTerminal(cmd.OutOrStdout()) {
 		return errors.New("a terminal cannot show Parquet; name a file")
 	}
+	if f.store != "" {
+		if err := awaitTable(cmd, c, f.store); err != nil {
+			return err
+		}
+	}
 	records, err := f.records(cmd.Context(), c)
 	if err != nil {
 		return err

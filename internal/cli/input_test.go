@@ -122,7 +122,7 @@ func TestAnEmptyFlagIsNotTakenForAMissingOne(t *testing.T) {
 		{"-e", "DROP FEED d.f", "--endpoint", ""},
 		{"-e", "DROP FEED d.f", "--endpoint", " , "},
 		{"-e", "DROP FEED d.f", "--api-key", ""},
-		{"context", "set", "prod", "--ca-file", ""},
+		{"context", "set", "prod", "--endpoint", ""},
 		{"read", "--feed", "d.f", "--after", ""},
 	} {
 		require.Contains(t, wwctl(t, 1, args...), args[len(args)-2]+" is empty")

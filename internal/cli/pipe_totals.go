@@ -22,6 +22,9 @@ func windowsCommand(g *globals) *cobra.Command {
 	return g.onResource(cmd, api.ListPipes, func(cmd *cobra.Command, c *client.Client, name string) error {
 		pipe := c.Pipe(name)
 		definition, err := pipe.Describe(cmd.Context())
+		if err == nil && definition.Operation.Kind == api.OperationWindow {
+			err = awaitTotals(cmd, c, definition)
+		}
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 
@@ -37,6 +38,17 @@ func TestComputeKeepsATableThatStoreCallsRead(t *testing.T) {
 	require.Contains(t, d.wwctl(t, "", "store", "scan", pipe.Name, "null", "--payload-only").ok(t), `"fares":1,`)
 	require.Equal(t, row+"\n", d.wwctl(t, "", "store", "find", pipe.Name, "trips", "2", "--payload-only").ok(t))
 	require.Regexp(t, `-04:00 +2 +19\.50`, d.wwctl(t, "", "pipe", "totals", pipe.Name).ok(t))
+}
+
+func TestAPipesTableIsExportedWholeOrWithAWarning(t *testing.T) {
+	t.Parallel()
+	d := manyRanges(t).newDomain(t, "CREATE PIPE @.p FROM FEED @.in COMPUTE n = COUNT")
+	export := []string{"export", "-", "--store", d.name("@.p")}
+	d.run("PAUSE PIPE @.p")
+	d.wwctl(t, strings.Repeat("{}\n", 20_000), "write", "--feed", d.name("@.in"), "--lines").ok(t)
+	require.Contains(t, d.wwctl(t, "", export...).stderr, "these totals lack records")
+	d.run("RESUME PIPE @.p")
+	require.Contains(t, d.wwctl(t, "", export...).ok(t), `"n":20000`)
 }
 
 func TestANewPipeReplacesNoTotalsWithThoseOfFewerRecords(t *testing.T) {

@@ -84,12 +84,12 @@ func (f field) sortable(relation string) string {
 	return f.sql(relation)
 }
 
-// fit is the SQL condition that a record fits all the fields.
-func fit(relation string, all ...field) string {
+// fit is the SQL condition that the record r fits all the fields.
+func fit(all ...field) string {
 	condition := "true"
 	for _, f := range all {
 		if f.hasJunk {
-			condition += fmt.Sprintf(" AND as_text(%s) IS DISTINCT FROM '%s'", f.json(relation), junk)
+			condition += fmt.Sprintf(" AND as_text(%s) IS DISTINCT FROM '%s'", f.json("r"), junk)
 		}
 	}
 	return condition

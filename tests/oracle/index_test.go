@@ -82,7 +82,7 @@ type selection struct {
 
 // selection has some leading values of one record, and perhaps a condition on the next field.
 func (tr trial) selection(x index, events []record) selection {
-	s := selection{kind: "Index prefix", conditions: []string{fit("r", x.fields...)}}
+	s := selection{kind: "Index prefix", conditions: []string{fit(x.fields...)}}
 	var leading []api.Value
 	from := tr.IntN(len(events))
 	for _, f := range x.fields[:pick(tr.dice, 0, len(x.fields)-1, tr.IntN(len(x.fields)+1))] {

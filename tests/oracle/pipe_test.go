@@ -152,7 +152,7 @@ func (p *pipe) deduplicate() *pipe {
 	p.clause("DEDUPLICATE BY %s WITHIN %s", by.wcl(), within)
 	p.where += fmt.Sprintf(` AND %s AND (%s IS NULL OR n IN (
 		SELECT first_arrivals(array_agg(n ORDER BY n), array_agg(t ORDER BY n), '%s') FROM %s GROUP BY %[2]s))`,
-		fit("r", by), by.sql("r"), within, p.from)
+		fit(by), by.sql("r"), within, p.from)
 	p.step("*", "")
 	// A record that a later clause rejected would not have passed.
 	p.fields = slices.DeleteFunc(slices.Clone(p.fields), func(f field) bool { return f.hasJunk })
@@ -173,7 +173,7 @@ func (p *pipe) join(left bool) *pipe {
 	}
 	p.from += fmt.Sprintf(" %s others g ON %s = %s AND %s - t BETWEEN '-%s' AND '%[5]s'",
 		how, ours.sql("r"), theirs.sql("g"), p.timeOf("g"), within)
-	p.where += " AND " + fit("r", ours)
+	p.where += " AND " + fit(ours)
 	p.numbers = []expression{{"row.amount", amount.sql("g")}, {"row.n", "g.n::numeric"}}
 	p.ordered = false
 	return p

@@ -30,7 +30,7 @@ func (p *pipe) compute(cut windows) {
 		aggregates = append(aggregates, fmt.Sprintf("total%d = %s", i, wcl))
 		columns = append(columns, fmt.Sprintf("'total%d', %s", i, sql))
 	}
-	p.where += " AND " + fit("r", used...)
+	p.where += " AND " + fit(used...)
 	if cut(groups) {
 		groups += "window_start, window_end, "
 		columns = append(columns, "'window_start', window_start, 'window_end', window_end")

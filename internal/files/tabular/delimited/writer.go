@@ -33,8 +33,9 @@ func (w *Writer) Write(values []gjson.Result) error {
 			line = appendCell(line, value.Raw)
 		}
 	}
-	w.line = append(line, '\n')
-	_, err := w.Out.Write(w.line)
+	line = append(line, '\n')
+	w.line = line
+	_, err := w.Out.Write(line)
 	return err
 }
 

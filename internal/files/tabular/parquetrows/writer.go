@@ -23,7 +23,7 @@ const (
 
 // Writer writes rows whose values a Tally has seen.
 type Writer struct {
-	out     *parquet.Writer
+	out     *parquet.GenericWriter[any] // its rows have no Go type
 	columns []Column
 	row     parquet.Row
 	held    int
@@ -43,7 +43,7 @@ func NewWriter(out io.Writer, columns []Column) *Writer {
 	for _, c := range columns {
 		root.fields = append(root.fields, parquet.Group{c.Name: parquet.Optional(c.node())}.Fields()...)
 	}
-	return &Writer{columns: columns, out: parquet.NewWriter(out,
+	return &Writer{columns: columns, out: parquet.NewGenericWriter[any](out,
 		parquet.NewSchema("row", root),
 		parquet.Compression(&parquet.Snappy),
 		parquet.DataPageVersion(1),

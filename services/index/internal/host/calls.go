@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -136,7 +137,7 @@ func (r *replica) changes(
 		more = !page.CaughtUp && at.Sequence <= state.Sequence
 		progress := r.progress(st)
 		page.CaughtUp = page.CaughtUp && !progress.Behind
-		page.Warnings = append(progress.Warnings, state.Warnings(true, false)...)
+		page.Warnings = slices.Concat(progress.Warnings, state.Warnings(true, false))
 		if len(page.Changes) == 0 && !page.CaughtUp && !more && st.problem != nil {
 			return cmp.Or(err, r.host.errNotServing(r.row, st))
 		}

@@ -73,6 +73,8 @@ func (e *enrich) plan(inputs []Input, zone *time.Location) []Lookup {
 		value, err := record.Value(*e.op.Key)
 		place, known := places[value]
 		switch {
+		case errors.Is(err, extract.ErrNotJSON) && e.op.OnMiss != api.MissDrop:
+			place = noLookup // the protocol calls this a miss, and the record is kept
 		case err != nil:
 			place = badLookup
 		case !e.canFind(value):

@@ -54,11 +54,11 @@ func datedRecords(random *rand.Rand, feeds ...uuid.UUID) (records []dated) {
 	return records
 }
 
-// arrivals ingests the records in order, with pauses of up to the given one.
-func arrivals(random *rand.Rand, records []dated, pause time.Duration) (inputs []Input) {
+// arrivals ingests the records in order, with pauses of up to a minute.
+func arrivals(random *rand.Rand, records []dated) (inputs []Input) {
 	now := today
 	for _, record := range records {
-		now = now.Add(1 + time.Duration(random.Int64N(int64(pause))))
+		now = now.Add(1 + time.Duration(random.Int64N(int64(time.Minute))))
 		inputs = append(inputs, arriving(record.feed, now, record.payload()))
 	}
 	return inputs
@@ -99,7 +99,7 @@ func TestAJoinGivesEveryPairInWhateverOrderRecordsCome(t *testing.T) {
 	forSeeds(t, 60, func(t *testing.T, seed uint64) {
 		r := newRoughRun(t, seed, joinOnID+"IDLE 1h"+toPairs)
 		records := datedRecords(r.random, firstFeed, secondFeed)
-		r.work(arrivals(r.random, records, time.Minute), today.Add(5*time.Hour))
+		r.work(arrivals(r.random, records), today.Add(5*time.Hour))
 
 		pairs, alone := plainJoin(records)
 		require.ElementsMatch(t, pairs, decodedPayloads[[2]int](r, journal.Output))
@@ -117,7 +117,7 @@ func TestAMissIsDecidedOnlyOnceTheOtherFeedHasPassedIt(t *testing.T) {
 			return cmp.Or((int(seed%3)-1)*slices.Compare(a.feed[:], b.feed[:]), a.second-b.second)
 		})
 		records = append(records, dated{n: 1000, second: 200, feed: secondFeed})
-		r.work(arrivals(r.random, records, time.Minute), today.Add(5*time.Hour))
+		r.work(arrivals(r.random, records), today.Add(5*time.Hour))
 
 		pairs, alone := plainJoin(records)
 		for _, record := range alone {
@@ -137,7 +137,7 @@ func TestTheTotalsOfAJoinAreThoseOfItsPairs(t *testing.T) {
 		slices.SortFunc(records, func(a, b dated) int {
 			return cmp.Or(int(seed%2)*slices.Compare(a.feed[:], b.feed[:]), a.second-b.second)
 		})
-		r.work(arrivals(r.random, records, time.Minute), today.Add(5*time.Hour))
+		r.work(arrivals(r.random, records), today.Add(5*time.Hour))
 
 		want, got := map[int64]int{}, map[int64]int{}
 		pairs, _ := plainJoin(records)
@@ -165,7 +165,7 @@ func TestAJoinAtItsLimitLosesNoPairInSilence(t *testing.T) {
 	forSeeds(t, 60, func(t *testing.T, seed uint64) {
 		r := newRoughRun(t, seed, joinOnID+"LIMIT BYTES 2000"+toPairs)
 		records := datedRecords(r.random, firstFeed, secondFeed)
-		for _, in := range arrivals(r.random, records, time.Minute) {
+		for _, in := range arrivals(r.random, records) {
 			r.work([]Input{in}, 0)
 			_, bytes := r.chain.Size()
 			require.Less(t, bytes, int64(2500))
@@ -187,7 +187,7 @@ func TestARetryMakesJustThePairsThatFailed(t *testing.T) {
 		const from = "DEDUPLICATE BY JSON n WITHIN 1s "
 		r := newRoughRun(t, seed, joinOnID+from+`WHERE '1 / ((payload.n + row.n) % 7) >= 0'`+toPairs)
 		records := datedRecords(r.random, firstFeed, secondFeed)
-		r.work(arrivals(r.random, records, time.Minute), 0)
+		r.work(arrivals(r.random, records), 0)
 		require.Len(t, r.written[journal.Rejects], int(r.at.Counts.Rejected))
 		r.define(joinOnID + from + toPairs)
 		r.retry()
@@ -254,7 +254,7 @@ func TestDeduplicationKeepsTheFirstOfThoseThatAreNear(t *testing.T) {
 		r := newRoughRun(t, seed, "FROM FEED a.f TIME JSON at DEDUPLICATE BY JSON id WITHIN 10s"+limit+
 			" SELECT 'payload.n' TO FEED a.out")
 		records := datedRecords(r.random, firstFeed)
-		r.work(arrivals(r.random, records, time.Minute), 0)
+		r.work(arrivals(r.random, records), 0)
 
 		rejects := decodedPayloads[struct{ N int }](r, journal.Rejects)
 		var passed []dated

@@ -98,6 +98,16 @@ func TestEnrichFollowsItsMissPolicy(t *testing.T) {
 	}
 }
 
+func TestEnrichLosesNoRecordThatIsNotJSON(t *testing.T) {
+	for policy, outlet := range map[string]journal.Outlet{
+		"FORWARD": journal.Output, "QUARANTINE a.bad": journal.Quarantine, "DROP": journal.Rejects,
+	} {
+		chain, inputs := chainOf(t, "ENRICH STATESTORE a.s BY JSON id MISS "+policy), inputsOf("junk")
+		require.Empty(t, chain.Plan(inputs))
+		require.Equal(t, []string{"junk"}, payloadsOf(apply(t, chain, Setting{}, inputs...).Outputs[outlet]), policy)
+	}
+}
+
 func TestEnrichAsksOnceForAValueAndStopsAtTheFirstUnanswered(t *testing.T) {
 	chain := chainOf(t, "ENRICH STATESTORE a.s BY JSON id MISS FORWARD")
 	inputs := inputsOf(`{"id":1}`, `{}`, `{"id":1.0}`, `{"id":2}`, `{"id":1}`)

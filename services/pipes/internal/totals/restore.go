@@ -30,7 +30,7 @@ func (t *Totals) saveTime(step Step) {
 		return
 	}
 	t.headDirty = false
-	step.Save([]byte{headTag}, t.head.encode())
+	step.Save([]byte{headTag}, t.encodeHead())
 	for _, s := range t.sources {
 		if s.dirty {
 			step.Save(sourceCell(s.id), s.encode(false))
@@ -51,7 +51,7 @@ func (t *Totals) Snapshot() iter.Seq[journal.Change] {
 			more = more && yield(journal.Change{Part: journal.Totals, Key: key, Value: value})
 			return more
 		}
-		cell([]byte{headTag}, t.head.encode())
+		cell([]byte{headTag}, t.encodeHead())
 		for _, s := range t.sources {
 			cell(sourceCell(s.id), s.encode(true))
 		}
@@ -103,7 +103,7 @@ func (t *Totals) restorePane(key []byte, revision uint64, payload []byte) error 
 func (t *Totals) restoreCell(key wire.Decoder, d *wire.Decoder) error {
 	switch tag := key.U8(); {
 	case tag == headTag:
-		t.head.decode(d)
+		t.decodeHead(d)
 	case tag == sourceTag && !d.More():
 		delete(t.sourceByID, key.UUID())
 	case tag == sourceTag:

@@ -47,11 +47,11 @@ func decodeTimes(d *wire.Decoder, times ...*int64) {
 	}
 }
 
-func (h *head) encode() []byte {
+func (h *head) encodeHead() []byte {
 	return encodeTimes(nil, &h.clock, &h.began, &h.floor).Uvarint(h.lastID).Bool(h.held)
 }
 
-func (h *head) decode(d *wire.Decoder) {
+func (h *head) decodeHead(d *wire.Decoder) {
 	decodeTimes(d, &h.clock, &h.began, &h.floor)
 	h.lastID, h.held = d.Uvarint(), d.U8() != 0
 }
