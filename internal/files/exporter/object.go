@@ -59,8 +59,9 @@ func (o *objects) of(record api.Record) []byte {
 	if !spread && (!deleted || len(record.Payload) > 0) {
 		object = appendBytes(object, tabular.Payload, tabular.PayloadBase64, record.Payload)
 	}
-	o.whole = append(object, '}')
-	return o.project(o.whole, deleted)
+	object = append(object, '}')
+	o.whole = object
+	return o.project(object, deleted)
 }
 
 // isMadeUp reports whether a key is wwctl's. Among keys of the user's own, tabular.SharedKey is a word like any other.
@@ -141,7 +142,8 @@ func (o *objects) project(object []byte, deleted bool) []byte {
 	for name, value := range gjson.ParseBytes(object).ForEach {
 		o.members[name.Str] = value
 	}
-	cut := append(o.projected[:0], '{')
+	cut := o.projected[:0]
+	cut = append(cut, '{')
 	for i, column := range o.Columns {
 		value := o.members[column]
 		if !value.Exists() {
@@ -153,6 +155,7 @@ func (o *objects) project(object []byte, deleted bool) []byte {
 	if deleted && !o.asks(tabular.Deleted) {
 		cut = append(tabular.AppendName(cut, tabular.Deleted.Column()), "true"...)
 	}
-	o.projected = append(cut, '}')
-	return o.projected
+	cut = append(cut, '}')
+	o.projected = cut
+	return cut
 }

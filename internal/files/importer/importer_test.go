@@ -171,7 +171,8 @@ func TestADamagedFileIsRefusedWhole(t *testing.T) {
 func TestABadRowStopsTheImportOrIsSetAside(t *testing.T) {
 	const content = "id,n,note\n1,1,\"a\nb\"\n2,two,c\n,3,d\n4,4\n5,5,\"open\n6,6,5\" nail\n"
 	o := Options{KeyField: "id", Types: []Typed{{"n", cell.Integer}}}
-	_, err := prepare(t, content[:strings.Index(content, ",3,d")], &Feed{}, o)
+	twoRows, _, _ := strings.Cut(content, ",3,d")
+	_, err := prepare(t, twoRows, &Feed{}, o)
 	require.ErrorContains(t, err, `line 4, column "n": "two" is not a number`)
 
 	o.Rejects = filepath.Join(t.TempDir(), "bad.jsonl")
