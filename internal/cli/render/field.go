@@ -10,6 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/google/uuid"
 	"github.com/tidwall/gjson"
+
+	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
 // field is one member of a JSON object.
@@ -62,6 +64,8 @@ func (f field) String() string {
 	switch {
 	case f.empty():
 		return "-"
+	case f.isRecordField():
+		return recordField(f.value)
 	case f.value.Type == gjson.JSON:
 		var parts []string
 		for _, member := range f.members() {
@@ -92,6 +96,29 @@ func (f field) String() string {
 		return Line(f.value.Str)
 	}
 	return f.value.Raw
+}
+
+// cell is the value in a table, where a Pipe's operation has room only for its kind.
+func (f field) cell() string {
+	if kind := f.value.Get("operation"); f.name == "operation" && kind.Exists() {
+		return Line(kind.Str)
+	}
+	return f.String()
+}
+
+// isRecordField reports whether the value is an api.Field that has a JSON path.
+func (f field) isRecordField() bool {
+	return f.value.IsObject() && f.value.Get("kind").Str == string(api.FieldProjection) &&
+		f.value.Get("extractor").Str == "json" && f.name != "properties"
+}
+
+// recordField spells such a Field as WCL does.
+func recordField(value gjson.Result) string {
+	spelled := api.JSONField(value.Get("field").Str).String()
+	if as := value.Get("as").Str; as != "" {
+		spelled += " AS " + strings.ToUpper(as)
+	}
+	return Line(spelled)
 }
 
 // Bytes shows data as a Line if it is text, and else in base64.

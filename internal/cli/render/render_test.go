@@ -60,6 +60,26 @@ func TestDescribeShowsEveryFieldInFull(t *testing.T) {
 		"epoch":18446744073709551615,"properties":{"at_ns":"soon"}}`))
 }
 
+func TestAPipesOperationIsReadable(t *testing.T) {
+	const pipe = `{"name":"a.p","created_at_ns":0,"operation":{"operation":"window",
+		"time_field":{"kind":"projection","extractor":"json","version":1,"field":"at","as":"timestamp"},
+		"compute":{"aggregates":[{"name":"fares","aggregation":"sum",
+			"field":{"kind":"projection","extractor":"json","version":1,"field":"fare"}}]}}}`
+	require.Equal(t, `
+  NAME  CREATED_AT            OPERATION
+  a.p   1970-01-01T00:00:00Z  window
+`, shown(t, "DEFINE PIPE", pipe))
+	require.Equal(t, `
+  name                  a.p
+  created_at            1970-01-01T00:00:00Z
+  operation.operation   window
+  operation.time_field  JSON at AS TIMESTAMP
+  operation.compute.aggregates:
+    NAME   AGGREGATION  FIELD
+    fares  sum          JSON fare
+`, shown(t, "DESCRIBE", pipe))
+}
+
 func TestUsersTextStaysText(t *testing.T) {
 	const hostile = "\x1b[2J\u009b\u202e\x7f\r\nrow"
 	row := api.Feed{Resource: api.Resource{Name: "a.b"}, Comment: hostile, Properties: api.Properties{hostile: hostile}}

@@ -27,7 +27,7 @@ func table(rows []gjson.Result) string {
 			if !slices.ContainsFunc(columns, func(column field) bool { return column.name == f.name }) {
 				columns = append(columns, f)
 			}
-			cells[i][f.name] = f.String()
+			cells[i][f.name] = f.cell()
 			if strings.Contains(cells[i][f.name], " ") {
 				cells[i][f.name] = runewidth.Truncate(cells[i][f.name], maxNoteWidth, "…")
 			}
@@ -56,7 +56,7 @@ func details(object gjson.Result) string {
 		for _, f := range parent.members() {
 			switch {
 			case f.empty() && !f.free:
-			case f.value.IsObject():
+			case f.value.IsObject() && !f.isRecordField():
 				walk(f, prefix+f.label()+".")
 			case isTable(f.value):
 				tables.WriteString(prefix + f.label() + ":\n" + indent(table(f.value.Array())))
