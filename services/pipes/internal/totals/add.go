@@ -90,13 +90,14 @@ func (t *Totals) aim(standing *Standing, items []Item) (err error) {
 		if len(f.group) > t.groupLimit {
 			return fmt.Errorf("%w: its group is over %d bytes long", ErrLimit, t.groupLimit)
 		}
+		before := len(t.targets)
 		if err := t.aimAtWindows(standing, f); err != nil {
 			return err
 		}
 		if len(t.targets) > maxRecordWeight/valueBytes {
 			return errTooHeavy
 		}
-		if err := t.readValues(f, item.Record); err != nil {
+		if err := t.readValues(f, item.Record, t.targets[before:]); err != nil {
 			return err
 		}
 	}

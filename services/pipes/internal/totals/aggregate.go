@@ -133,7 +133,39 @@ func (x *extremes) place(v *value) int {
 	return i
 }
 
+func (x *extremes) holdsNumbers() bool { return len(x.values) > 0 && x.values[0].kind == number }
+
+// add keeps only numbers once there has been one, so that "n/a" is never the greatest of them.
 func (x *extremes) add(v *value, _ *origin) int {
+	switch {
+	case len(x.values) == 0 || x.holdsNumbers() == (v.kind == number):
+		return x.insert(v)
+	case x.holdsNumbers():
+		return x.insertSpelled(v)
+	}
+	others := x.values
+	x.values, x.bytes = nil, 0
+	written := x.insert(v)
+	for i := range others {
+		written += x.insertSpelled(&others[i])
+	}
+	return written
+}
+
+// insertSpelled takes the number that a value spells, if it spells one.
+func (x *extremes) insertSpelled(v *value) int {
+	n, err := scalar.NumberOf(api.TextValue(v.text))
+	if err != nil {
+		return 0
+	}
+	spelled, err := x.bounded(n)
+	if err != nil {
+		return 0
+	}
+	return x.insert(&spelled)
+}
+
+func (x *extremes) insert(v *value) int {
 	i := x.place(v)
 	if i == x.shown {
 		return 0

@@ -118,18 +118,37 @@ func (b *bag) appendJSON(to []byte) []byte {
 		return b.percentile().Append(to)
 	}
 	var values []value
+	numbers := b.holdsNumbers()
 	gather := func(m *member) bool {
+		if numbers && m.kind != number {
+			return len(values) == 0
+		}
 		for range min(m.count, uint64(b.shown-len(values))) {
 			values = append(values, m.value)
 		}
 		return len(values) < b.shown
 	}
-	if b.kind == api.Min {
+	switch {
+	case b.kind == api.Min:
 		b.members.Scan(gather)
-	} else {
+	case numbers:
+		b.members.Descend(pastNumbers, gather)
+	default:
 		b.members.Reverse(gather)
 	}
 	return b.appendShown(to, values)
+}
+
+// pastNumbers sorts after every number, and before all text.
+var pastNumbers = &member{value: value{kind: timestamp}}
+
+// holdsNumbers reports whether any value is a number. MIN, MAX and TOP then show no others.
+func (b *bag) holdsNumbers() (holds bool) {
+	b.members.Descend(pastNumbers, func(m *member) bool {
+		holds = m.kind == number
+		return false
+	})
+	return holds
 }
 
 // percentile is PostgreSQL's percentile_cont. maxDigits keeps its arithmetic from failing.

@@ -62,6 +62,39 @@ func TestARecordIsCountedWholeOrNotAtAll(t *testing.T) {
 	require.Equal(t, []error{errKeyLimit, errByteLimit}, r.refused[1:])
 }
 
+const ranked = "COMPUTE min = MIN JSON v, max = MAX JSON v, top = TOP 2 JSON v"
+
+func TestTextIsNeverTheGreatestOfNumbers(t *testing.T) {
+	for _, c := range []struct {
+		values, want string
+		refused      int
+	}{
+		{`18.2 "n/a" "" true "9.5"`, `{"min":9.5,"max":18.2,"top":[18.2,9.5]}`, 2},
+		{`"n/a" false 18.2`, `{"min":18.2,"max":18.2,"top":[18.2]}`, 0},
+		{`"25.0" 3 "100"`, `{"min":3,"max":100,"top":[100,25.0]}`, 0},
+		{`"9" "10" "a"`, `{"min":"10","max":"a","top":["a","9"]}`, 0},
+	} {
+		r := newRig(t, ranked)
+		for v := range strings.FieldsSeq(c.values) {
+			r.sendPayloads(`{"v":` + v + `}`)
+			r.restart()
+		}
+		require.Equal(t, []string{c.want}, r.payloads(), c.values)
+		require.Len(t, r.refused, c.refused, c.values)
+	}
+}
+
+func TestAViewRanksTextOnlyWhileItHasNoNumber(t *testing.T) {
+	r := newRig(t, ranked)
+	r.definition.View = true
+	r.restart()
+	r.sendPayloads(`{"v":"n/a"}`, `{"v":4}`, `{"v":true}`)
+	require.Equal(t, []string{`{"min":4,"max":4,"top":[4]}`}, r.payloads())
+
+	r.read(r.write(event{key: "k", payload: `{"v":4}`, removes: true})...)
+	require.Equal(t, []string{`{"min":true,"max":"n/a","top":["n/a",true]}`}, r.payloads())
+}
+
 func TestTotalsOfNoRecordsHaveTheirOneRow(t *testing.T) {
 	r := newRig(t, "COMPUTE n = COUNT, sum = SUM JSON v, kinds = DISTINCT JSON v EMIT TO FEED a.out")
 	r.read()

@@ -108,11 +108,16 @@ func (v *value) appendJSON(to []byte) []byte {
 	}
 }
 
-func (t *Totals) readValues(f *fact, record *extract.Record) (err error) {
+// readValues gives a fact its values. Where one would be ranked among numbers in its targets, it must be a number.
+func (t *Totals) readValues(f *fact, record *extract.Record, targets []target) (err error) {
 	f.values = slices.Grow(f.values[:0], len(t.aggregates))[:len(t.aggregates)]
 	for i := range t.aggregates {
 		a := &t.aggregates[i]
-		if f.values[i], err = a.read(record); err != nil {
+		f.values[i], err = a.read(record)
+		if k := f.values[i].kind; k != null && k != number && ranksNumbers(targets, i) {
+			f.values[i], err = a.readNumber(record)
+		}
+		if err != nil {
 			return err
 		}
 		if int(f.values[i].extra) > a.valueLimit {
@@ -120,6 +125,21 @@ func (t *Totals) readValues(f *fact, record *extract.Record) (err error) {
 		}
 	}
 	return nil
+}
+
+// ranksNumbers reports whether an aggregate is a MIN, MAX or TOP that has had a number in one of the targets.
+func ranksNumbers(targets []target, aggregate int) bool {
+	for i := range targets {
+		for _, r := range targets[i].rows {
+			if r == nil {
+				continue
+			}
+			if x, ok := r.accumulators[aggregate].(*extremes); ok && x.holdsNumbers() {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (a *aggregate) read(record *extract.Record) (value, error) {
@@ -137,6 +157,10 @@ func (a *aggregate) read(record *extract.Record) (value, error) {
 		v, err := record.Value(a.field)
 		return valueOf(v), err
 	}
+	return a.readNumber(record)
+}
+
+func (a *aggregate) readNumber(record *extract.Record) (value, error) {
 	n, present, err := record.Number(a.field)
 	if !present {
 		return value{}, err
