@@ -81,7 +81,7 @@ func newChain(d totals.Definition) (*Chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Chain{totals: op.Kind == api.OperationWindow, rules: rules}
+	c := &Chain{totals: op.Kind == api.OperationWindow, rules: rules, zone: time.UTC}
 	if op.Zone != "" {
 		if c.zone, err = scalar.Zone(op.Zone); err != nil {
 			return nil, err

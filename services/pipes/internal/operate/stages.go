@@ -1,7 +1,6 @@
 package operate
 
 import (
-	"errors"
 	"fmt"
 	"time"
 
@@ -40,9 +39,6 @@ func (e eventTime) Take(s *Step, r *Record) error {
 
 func (e eventTime) of(r *Record) (api.Nanos, error) {
 	value, err := r.Fields.Value(e.field)
-	if errors.Is(err, scalar.ErrNoZone) {
-		return 0, fmt.Errorf("%w; give the Pipe one, as in ZONE 'UTC'", err)
-	}
 	if err != nil {
 		return 0, err
 	}

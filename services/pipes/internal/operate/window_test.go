@@ -306,8 +306,12 @@ func TestARecordsElementsAreBoundedByWhatTheyTake(t *testing.T) {
 	require.Contains(t, r.at.Counts.LastSkip, "over 64 MiB")
 }
 
-func TestATimeWithoutAZoneIsRejectedWithTheRemedy(t *testing.T) {
+func TestATimeWithoutAZoneIsInUTCLikeTheWindows(t *testing.T) {
 	r := newRoughRun(t, 1, "FROM FEED a.f TIME JSON at WINDOW 1d COMPUTE n = COUNT")
 	r.work([]Input{arriving(firstFeed, today, `{"at":"2019-03-10 09:30:00"}`)}, 0)
-	require.Contains(t, r.at.Counts.LastSkip, "ZONE 'UTC'")
+	require.Empty(t, r.at.Counts.LastSkip)
+	require.Len(t, r.table, 1)
+	for _, row := range r.table {
+		require.Equal(t, `{"window_start":"2019-03-10T00:00:00Z","window_end":"2019-03-11T00:00:00Z","n":1}`, row)
+	}
 }
