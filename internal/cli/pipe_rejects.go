@@ -45,7 +45,7 @@ func retryCommand(g *globals) *cobra.Command {
 	cmd := newCommand("retry NAME", "Send a Pipe's rejects through it again, and wait for the outcome",
 		"wwctl pipe retry shop.revenue")
 	force := cmd.Flags().Bool("force", false,
-		"send a record even if a StateStore or an Index would go back to an older value of its key")
+		"send a record even if a StateStore or an Index would go back to an older value, or totals count it twice")
 	return g.onResource(cmd, api.ListPipes, func(cmd *cobra.Command, c *client.Client, name string) error {
 		before, err := c.Pipe(name).Describe(cmd.Context())
 		if err != nil {

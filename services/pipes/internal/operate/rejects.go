@@ -12,6 +12,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/format/order"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/totals"
 )
 
 const maxReasonChars = 500
@@ -19,7 +20,7 @@ const maxReasonChars = 500
 // reject sends a record to the rejects Feed, as its source has it.
 func (s *Step) reject(r *Record, reason error) {
 	in := r.Input
-	if r.rowIsRead {
+	if r.rowIsRead && !errors.Is(reason, totals.ErrRepeated) {
 		reason = withheld(reason)
 	}
 	content := in.content()

@@ -10,6 +10,7 @@ import (
 	"github.com/whitewater-go/whitewater/internal/value/expr"
 	"github.com/whitewater-go/whitewater/pkg/api"
 	"github.com/whitewater-go/whitewater/services/pipes/internal/journal"
+	"github.com/whitewater-go/whitewater/services/pipes/internal/totals"
 )
 
 // Retry is what the rejects Feed says of a record that is sent through again.
@@ -21,6 +22,8 @@ type Retry struct {
 	objection error
 	// noted says that the record is as it came, and that a note held the rest.
 	noted bool
+	// repeated says that totals rejected it because they had been past it before.
+	repeated bool
 }
 
 // RejectsReader picks one Pipe's rejects out of a Feed that others may have written too.
@@ -60,11 +63,21 @@ func (r *RejectsReader) Read(run *Run) (found []Input) {
 			in.Retry = &Retry{
 				Origin: journal.Place{Feed: order.FeedOf(cursor), Position: origin},
 				kind:   api.RejectKind(marks[api.RejectKindName]), noted: noted,
+				repeated: string(marks[api.RejectReason]) == totals.ErrRepeated.Error(),
 			}
 			found = append(found, in)
 		}
 	}
 	return found
+}
+
+// ObjectToRepeats keeps back the retried records that totals would count twice.
+func ObjectToRepeats(inputs []Input) {
+	for _, in := range inputs {
+		if in.Retry.repeated {
+			in.Retry.objection = totals.ErrRepeated
+		}
+	}
 }
 
 // unreject takes a record that is retried out of the counts of rejects.

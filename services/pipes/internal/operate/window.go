@@ -99,6 +99,9 @@ func (w *window) Settle(s *Step, r *Record, verdict error) error {
 	}
 	step := w.enter(s)
 	standing := w.observe(s, r)
+	if rejects(verdict) && standing.Repeated() { // or a retry would find it among the rejects twice
+		return late(totals.ErrRepeated)
+	}
 	if verdict != nil {
 		return verdict
 	}

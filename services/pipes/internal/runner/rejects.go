@@ -121,10 +121,14 @@ func (s *session) chargeRead(ctx context.Context, feed uuid.UUID, records batch.
 	return err
 }
 
-// objectToStale keeps back the records whose outputs would take a row back to an older value.
+// objectToStale keeps back the records whose outputs would take a row back to an older value, or count twice.
 func (s *session) objectToStale(ctx context.Context, inputs []operate.Input) error {
+	if len(inputs) == 0 || s.row().Forced {
+		return nil
+	}
+	operate.ObjectToRepeats(inputs)
 	state := s.Catalog.State()
-	if len(inputs) == 0 || s.row().Forced || s.pipe.Output == uuid.Nil || !state.FillsRows(s.pipe.Output) {
+	if s.pipe.Output == uuid.Nil || !state.FillsRows(s.pipe.Output) {
 		return nil
 	}
 	lease, err := s.prepare(ctx, inputs, nil)

@@ -102,6 +102,25 @@ func TestOnlyAForcedRetryTakesAStoreBackToAnOlderValue(t *testing.T) {
 	})
 }
 
+func TestOnlyAForcedRetryCountsARecordThatCameAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, "WHERE 'number(payload.n) > 0' COMPUTE n = COUNT")
+		s, p := f.open(1), f.pageOf(`{"n":1}`, `{"n":"?"}`)
+		p.inputs = append(p.inputs, p.inputs...)
+		require.NoError(t, s.work(t.Context(), p))
+
+		f.run("CREATE OR REPLACE PIPE shop.pipe FROM FEED shop.in COMPUTE n = COUNT")
+		for _, epoch := range []order.Epoch{2, 30} {
+			f.run("RETRY PIPE shop.pipe")
+			counts := f.retryAll(epoch)
+			require.EqualValues(t, 2, counts.Used)
+			require.EqualValues(t, 2, counts.Rejected)
+		}
+		f.run("RETRY PIPE shop.pipe FORCE")
+		require.EqualValues(t, 4, f.retryAll(60).Used)
+	})
+}
+
 func TestRejectsThatHaveExpiredStayCountedButAreNoLongerRetryable(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFixture(t, forward+" SELECT 'number(payload.n)'")

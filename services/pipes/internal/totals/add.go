@@ -18,11 +18,13 @@ var (
 
 	errClosed    = fmt.Errorf("%w: its window has closed or expired", ErrLate)
 	errGaveWay   = fmt.Errorf("%w: its window gave way to later ones, at the Pipe's LIMIT BYTES", ErrLate)
-	errRepeated  = fmt.Errorf("%w: the Pipe has been past it before, and would count it twice", ErrLate)
 	errKeyLimit  = fmt.Errorf("%w: the Pipe has as many groups as LIMIT KEYS allows", ErrLimit)
 	errByteLimit = fmt.Errorf("%w: the totals hold as much as LIMIT BYTES allows", ErrLimit)
 	errTooHeavy  = fmt.Errorf("%w: it would change over %d MiB of rows", ErrLimit, maxRecordWeight>>20)
 )
+
+// ErrRepeated is for a record that comes again, as after a SEEK. A retry knows such a reject by this text.
+var ErrRepeated = fmt.Errorf("%w: the Pipe has been past it before, and would count it twice", ErrLate)
 
 // Item is one thing to count: a record, one of its elements, or a pair that it is part of.
 type Item struct {
@@ -49,7 +51,7 @@ type target struct {
 func (t *Totals) Add(step Step, standing *Standing, items []Item) error {
 	t.ready()
 	if standing.repeated {
-		return errRepeated
+		return ErrRepeated
 	}
 	err := t.aim(standing, items)
 	if err == nil {

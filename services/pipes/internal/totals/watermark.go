@@ -26,6 +26,9 @@ type Standing struct {
 	origin   origin
 }
 
+// Repeated reports whether the Pipe has been past the record before.
+func (s *Standing) Repeated() bool { return s.repeated }
+
 // OutOfTurn is the Standing of a record that is not counted as it is read. It is late only for a window that is gone.
 func OutOfTurn(ingest order.Stamp) Standing { return Standing{origin: origin{stamp: int64(ingest)}} }
 
