@@ -21,7 +21,7 @@ func (p *planner) equality(left, right ast.Expr, want bool) node {
 			return types.Bool((isNull(unwrap(a)) && isNull(unwrap(b))) == want), nil
 		})
 	}
-	return binary(p.plan(left), p.plan(right), strict(func(s *Scope, a, b ref.Val) (ref.Val, error) {
+	return p.operation(left, right, strict(func(s *Scope, a, b ref.Val) (ref.Val, error) {
 		same, err := s.equal(a, b)
 		return types.Bool(same == want), err
 	}))
@@ -31,7 +31,7 @@ func (p *planner) equality(left, right ast.Expr, want bool) node {
 func (p *planner) membership(left, right ast.Expr) node {
 	isLiteralNull := func(e ast.Expr) bool { return isNull(p.literal(e)) }
 	matchesNull := isLiteralNull(left) || slices.ContainsFunc(right.AsList().Elements(), isLiteralNull)
-	return binary(p.plan(left), p.plan(right), func(s *Scope, sought, within ref.Val) (ref.Val, error) {
+	return p.operation(left, right, func(s *Scope, sought, within ref.Val) (ref.Val, error) {
 		switch v := within.(type) {
 		case types.Null:
 			return null, nil

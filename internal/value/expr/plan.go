@@ -120,7 +120,7 @@ func (p *planner) call(call ast.CallExpr) node {
 		return fallback(p.plan(args[0]), p.plan(args[1]), name == "orValue")
 	}
 	if operate, ok := binaryOperators[name]; ok {
-		return binary(p.plan(args[0]), p.plan(args[1]), strict(operate))
+		return p.operation(args[0], args[1], strict(operate))
 	}
 	return p.function(name, args)
 }

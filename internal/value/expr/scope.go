@@ -16,6 +16,8 @@ import (
 type Scope struct {
 	api.Content
 	Event, Ingest api.Nanos
+	// Columns are those of the table whose row the payload is, if it is one.
+	Columns []api.Column
 	// Row is the payload of the row that was looked up, if one Matched.
 	Row     []byte
 	Matched bool

@@ -98,6 +98,9 @@ func (p *rowPager) take(at, value []byte) (taken bool, err error) {
 	keep := !p.state.hidesRows() || p.state.shows(r)
 	if keep && err == nil && p.sieve != nil {
 		scope := expr.Scope{Content: api.Content{Key: key, Payload: r.payload}, Ingest: api.Nanos(r.stamp)}
+		if schema := p.state.shape().Schema; schema != nil {
+			scope.Columns = schema.Columns
+		}
 		keep, err = p.sieve.Keeps(&scope, func() string { return fmt.Sprintf("the row %.80q", key) })
 	}
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/rpc/indexrpc"
+	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -112,4 +113,14 @@ func TestARowThatAFilterCannotJudgeIsToldOf(t *testing.T) {
 	require.Len(t, page.Warnings, 1)
 	require.EqualValues(t, 2, page.Warnings[0].Count, "a missing member is null, which is no failure")
 	require.Contains(t, page.Warnings[0].Message, `the row "b"`)
+}
+
+func TestAFilterKnowsTheTypesOfATablesColumns(t *testing.T) {
+	schema := &extract.Schema{Columns: []api.Column{{Name: "at", Type: api.ColumnTimestamp}}}
+	n := newNode(t, Definition{Shape: mutation.Shape{Schema: schema}})
+	n.append(api.Content{Key: []byte("early"), Payload: []byte(`{"at":"2026-01-31T10:30:00+02:00"}`)})
+	n.append(api.Content{Key: []byte("late"), Payload: []byte(`{"at":"2026-01-31T08:30:00-05:00"}`)})
+	before := api.RowOptions{Where: `payload.at < "2026-01-31T09:00:00Z"`}
+	keys, _ := n.allPages(indexrpc.Selection{Limit: 5, RowOptions: before})
+	require.Equal(t, []string{"early"}, keys)
 }
