@@ -86,58 +86,87 @@ func members(object gjson.Result) (names []gjson.Result, values map[string]gjson
 
 // CheckMemberPath refuses a path that Add cannot take.
 func CheckMemberPath(path string) error {
-	names := memberNames(path)
-	wellFormed := !slices.Contains(names, "") && !strings.ContainsAny(path, `["`)
-	if !wellFormed || len(path) > api.MaxFieldBytes || len(names) > maxPatchDepth {
+	all := steps(strings.TrimPrefix(path, "$."))
+	namesNothing := func(s step) bool { return s.kind != toElement && s.name == "" }
+	wellFormed := !slices.ContainsFunc(all, namesNothing) && !strings.HasSuffix(path, ".")
+	if !wellFormed || len(path) > api.MaxFieldBytes || len(all) > maxPatchDepth {
 		return api.Errorf(api.InvalidRequest, "%.80q is not a field to add to", path).
-			WithRemedy("name a member, or one within objects as in stock.oslo, in up to %d bytes", api.MaxFieldBytes)
+			WithRemedy("give a path such as stock.oslo or lines[0].count, in up to %d bytes", api.MaxFieldBytes)
 	}
 	return nil
 }
 
-func memberNames(path string) []string {
-	if path == "" {
-		return nil
-	}
-	return strings.Split(strings.TrimPrefix(path, "$."), ".")
-}
-
 // Add adds to the number at a path that has passed CheckMemberPath or, without one, to the number that the payload is.
-// What is missing or null counts as 0, and a number in a string stays in one.
+// A member that is missing or null counts as 0, and a number in a string stays in one.
 func Add(payload []byte, path string, amount scalar.Number) (next []byte, sum scalar.Number, err error) {
-	refuse := func(why error) ([]byte, scalar.Number, error) {
-		return nil, scalar.Number{}, api.Errorf(api.SchemaViolation, "there is no adding to the row: %v", why).
+	text, err := "", ErrNotJSON
+	if document := parse(payload); document.Exists() {
+		text, sum, err = addWithin(document, steps(strings.TrimPrefix(path, "$.")), amount)
+	}
+	if err != nil {
+		return nil, scalar.Number{}, api.Errorf(api.SchemaViolation, "there is no adding to the row: %v", err).
 			WithRemedy("name a field that holds a number, or put the whole row")
 	}
-	document := parse(payload)
-	if !document.Exists() {
-		return refuse(ErrNotJSON)
+	return []byte(text), sum, nil
+}
+
+// addWithin gives the JSON that takes the place of at.
+func addWithin(at gjson.Result, path []step, amount scalar.Number) (text string, sum scalar.Number, err error) {
+	if len(path) == 0 {
+		return addTo(at, amount)
 	}
-	at := document
-	names := memberNames(path)
-	for _, name := range names {
-		if at.Type != gjson.Null && !at.IsObject() {
-			return refuse(fmt.Errorf("%.40s is not an object with the member %s", at.Raw, name))
-		}
-		at = member(at, name)
+	first := path[0]
+	inner := first.from(at)
+	switch {
+	case first.kind == toElement && !inner.Exists():
+		return "", sum, fmt.Errorf("there is no list with an element [%d]", first.position)
+	case first.kind == toMember && at.Type != gjson.Null && !at.IsObject():
+		return "", sum, fmt.Errorf("%.40s is not an object with the member %s", at.Raw, first.name)
 	}
+	text, sum, err = addWithin(inner, path[1:], amount)
+	if first.kind == toElement {
+		return withElement(at, first.position, text), sum, err
+	}
+	return withMember(at, first.name, text), sum, err
+}
+
+func addTo(at gjson.Result, amount scalar.Number) (text string, sum scalar.Number, err error) {
 	if at.Type != gjson.Null {
 		sum, err = scalar.NumberOf(api.TextValue(spelling(at)))
 	}
 	if err == nil {
 		sum, err = sum.Add(amount)
 	}
-	if err != nil {
-		return refuse(err)
+	switch {
+	case err != nil:
+		return "", sum, err
+	case at.Type == gjson.String:
+		return `"` + sum.String() + `"`, sum, nil
 	}
-	patch := sum.String()
-	if at.Type == gjson.String {
-		patch = `"` + patch + `"`
+	return sum.String(), sum, nil
+}
+
+func withElement(list gjson.Result, position int, value string) string {
+	var elements []string
+	for _, element := range list.ForEach {
+		elements = append(elements, element.Raw)
 	}
-	for _, name := range slices.Backward(names) {
-		patch = string(objectText{}.with(quote(name), patch).closed())
+	elements[position] = value
+	return "[" + strings.Join(elements, ",") + "]"
+}
+
+// withMember writes an object as merge does, with one member replaced or appended.
+func withMember(object gjson.Result, name, value string) string {
+	names, values := members(object)
+	values[name] = gjson.Result{Raw: value}
+	var text objectText
+	for _, n := range append(names, gjson.Result{Raw: quote(name), Str: name}) {
+		if v, unwritten := values[n.Str]; unwritten {
+			text = text.with(n.Raw, v.Raw)
+		}
+		delete(values, n.Str)
 	}
-	return []byte(merge(document, gjson.Parse(patch))), sum, nil
+	return string(text.closed())
 }
 
 func quote(text string) string { return string(scalar.AppendJSON(nil, api.TextValue(text))) }

@@ -18,33 +18,67 @@ func descend(document gjson.Result, path string) gjson.Result {
 	if at.Exists() || !strings.ContainsAny(path, `["`) {
 		return at
 	}
-	if strings.HasPrefix(path, "$[") {
-		path = path[1:]
-	}
 	at = document
-	for rest := path; rest != "" && at.Exists(); {
-		at, rest = step(at, rest)
-		rest = strings.TrimPrefix(rest, ".")
+	for _, s := range steps(path) {
+		at = s.from(at)
 	}
 	return at
 }
 
-// step takes the first name or position off a path.
-func step(at gjson.Result, path string) (next gjson.Result, rest string) {
+// step is a member's name or a list's position.
+type step struct {
+	name     string
+	position int
+	kind     stepKind
+}
+
+type stepKind int
+
+const (
+	toMember stepKind = iota
+	toElement
+	// toNothing has brackets around what is neither a position nor a quoted name.
+	toNothing
+)
+
+// steps cuts up a path that is rid of its "$.".
+func steps(path string) (all []step) {
+	if strings.HasPrefix(path, "$[") {
+		path = path[1:]
+	}
+	for path != "" {
+		first, rest := cutStep(path)
+		all, path = append(all, first), strings.TrimPrefix(rest, ".")
+	}
+	return all
+}
+
+func cutStep(path string) (first step, rest string) {
 	inner, bracketed := strings.CutPrefix(path, "[")
 	if quoted, err := strconv.QuotedPrefix(inner); err == nil && quoted[0] == '"' {
 		name, _ := strconv.Unquote(quoted) // QuotedPrefix has checked it
-		return member(at, name), strings.TrimPrefix(inner[len(quoted):], "]")
+		return step{name: name}, strings.TrimPrefix(inner[len(quoted):], "]")
 	}
 	if bracketed {
 		digits, rest, _ := strings.Cut(inner, "]")
-		if _, err := strconv.ParseUint(digits, 10, 31); err != nil || !at.IsArray() {
-			return gjson.Result{}, ""
+		position, err := strconv.ParseUint(digits, 10, 31)
+		if err != nil {
+			return step{kind: toNothing}, ""
 		}
-		return at.Get(digits), rest
+		return step{kind: toElement, position: int(position)}, rest
 	}
 	end := strings.IndexAny(path+".", ".[")
-	return member(at, path[:end]), path[end:]
+	return step{name: path[:end]}, path[end:]
+}
+
+func (s step) from(at gjson.Result) gjson.Result {
+	switch {
+	case s.kind == toMember:
+		return member(at, s.name)
+	case s.kind == toElement && at.IsArray():
+		return at.Get(strconv.Itoa(s.position))
+	}
+	return gjson.Result{}
 }
 
 // member takes the last of that name, as JSON decoders do.
