@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"strings"
 	"syscall"
 	"unicode"
@@ -22,11 +23,16 @@ func Main(root *cobra.Command) {
 	os.Exit(Run(ctx, root))
 }
 
+var digitAsFlag = regexp.MustCompile(`^unknown shorthand flag: '[0-9.]'`)
+
 // Run runs a command, reports its error, and returns the exit status.
 func Run(ctx context.Context, root *cobra.Command) int {
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if digitAsFlag.MatchString(err.Error()) {
+			return fmt.Errorf("%w; to give a negative number, put all flags first and then --, as in -- -4.5", err)
+		}
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	err := root.ExecuteContext(ctx)
