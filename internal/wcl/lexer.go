@@ -1,6 +1,8 @@
 package wcl
 
 import (
+	"regexp"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -34,6 +36,8 @@ func (t token) ends() bool { return t.kind >= semicolon }
 type lexer struct {
 	script               string
 	offset, line, column int
+	// pathFollows says that the last token was JSON.
+	pathFollows bool
 	// err is set by a quote or a comment that is never closed.
 	err *api.Error
 }
@@ -86,6 +90,7 @@ func (l *lexer) next() token {
 			t.text = l.word()
 		}
 		t.afterEmpty = afterEmpty
+		l.pathFollows = strings.EqualFold(t.text, "JSON")
 		if t.kind != word || t.text != "" {
 			return t
 		}
@@ -122,6 +127,9 @@ func (l *lexer) word() string {
 	start := l.here()
 	quoted := false
 	for l.rest() != "" && (quoted || !isSpace(l.peek()) && !isMark(l.peek())) {
+		if l.pathFollows && !quoted && l.quotedName(&text) {
+			continue
+		}
 		switch r := l.take(); {
 		case r == '\r' && l.peek() == '\n':
 			// Text of several lines is the same whichever system saved it.
@@ -138,6 +146,30 @@ func (l *lexer) word() string {
 			WithRemedy("end the text with ', and write a quote inside it as ''")
 	}
 	return text.String()
+}
+
+// quotedNamePattern matches "unit price", or JSONPath's ['unit price'].
+var quotedNamePattern = regexp.MustCompile(`^(?:"(?:[^"\\\r\n]|\\.)*"|\['([^'\r\n]*)'\])`)
+
+// quotedName adds a member's name in quotes to a path, if one begins here. It may hold spaces and marks.
+func (l *lexer) quotedName(path *strings.Builder) bool {
+	const longest = 1024 // no path has room for more
+	found := quotedNamePattern.FindStringSubmatch(l.rest()[:min(len(l.rest()), longest)])
+	sofar := path.String()
+	switch {
+	case found == nil:
+		return false
+	case found[0][0] == '[':
+		path.WriteString("[" + strconv.Quote(found[1]) + "]")
+	case sofar == "" || strings.HasSuffix(sofar, ".") || strings.HasSuffix(sofar, "["):
+		path.WriteString(found[0])
+	default:
+		return false
+	}
+	for end := l.offset + len(found[0]); l.offset < end; {
+		l.take()
+	}
+	return true
 }
 
 func syntaxError(at token, fault string) *api.Error {

@@ -155,10 +155,10 @@ func (p *parser) windowOption(w *api.Windowing) bool {
 	if !p.accept("LIMIT") {
 		return w.Aggregation.Kind == "" && p.unnamedAggregate(&w.Aggregation)
 	}
-	limit := &w.ByteLimit
+	limit, amount := &w.ByteLimit, p.size
 	if p.choose("KEYS", "BYTES") == "KEYS" {
-		limit = &w.KeyLimit
+		limit, amount = &w.KeyLimit, p.positive
 	}
-	*limit = new(int64(min(p.positive(), math.MaxInt64)))
+	*limit = new(int64(min(amount(), math.MaxInt64)))
 	return true
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	pagingSyntax   = "[WHERE 'cel'] [REVERSE] [COUNT] [LIMIT n] [STRICT] [WAIT ms] [AFTER next]"
+	pagingSyntax   = "[WHERE 'cel'] [REVERSE] [COUNT] [LIMIT n] [STRICT] [WAIT duration] [AFTER next]"
 	getIndexSyntax = "name [EQ value, ... | PREFIX value, ...] " +
 		"[MATCH text | RANGE value TO value | [FROM value] [TO value]] " + pagingSyntax
 	scanStoreSyntax = "name [PREFIX key, ...] [FROM key, ...] [TO key, ...] " + pagingSyntax
@@ -81,7 +81,7 @@ func (p *parser) paging() (c api.IndexPaging) {
 		case "STRICT":
 			c.Strict = true
 		case "WAIT":
-			c.WaitMillis = new(p.count())
+			c.WaitMillis = new(p.millis())
 		case "AFTER":
 			c.After = new(api.PageToken(p.text("where the last page ended")))
 		default:

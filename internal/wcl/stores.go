@@ -2,6 +2,7 @@ package wcl
 
 import (
 	"math"
+	"regexp"
 	"strings"
 	"time"
 
@@ -14,7 +15,7 @@ const (
 	fieldSyntax = "(KEY | METADATA name | JSON path) [AS NUMBER | TEXT | TIMESTAMP]"
 	storeSyntax = "[IF NOT EXISTS] name [FROM FEED feed] " +
 		"[COLUMNS column type [NOT NULL], ... [PRIMARY KEY column, ...]] " +
-		"[KEYS key [= " + fieldSyntax + "] [UNIQUE], ...] [EXPIRE duration] [CHANGELOG BYTES n]"
+		"[KEYS key [= " + fieldSyntax + "] [UNIQUE], ...] [EXPIRE duration] [CHANGELOG BYTES size]"
 	alterStoreSyntax = "name (ADD COLUMN column type, ... | ADD KEY key [= field] [UNIQUE] | DROP KEY key | " +
 		"SET EXPIRE (duration | NEVER))"
 )
@@ -78,7 +79,7 @@ func (p *parser) defineStore() api.Command {
 			c.Expire = p.lifetime()
 		case c.ChangelogBytes == 0 && p.accept("CHANGELOG"):
 			p.expect("BYTES")
-			c.ChangelogBytes = int64(min(p.positive(), math.MaxInt64))
+			c.ChangelogBytes = int64(min(p.size(), math.MaxInt64))
 		default:
 			return c
 		}
@@ -146,7 +147,18 @@ func (p *parser) fieldSource() api.Field {
 	case "METADATA":
 		return api.MetadataField(p.word("the name of a metadata entry"))
 	case "JSON":
-		return api.JSONField(p.word("a path such as customer.city"))
+		return api.JSONField(p.path())
 	}
 	return api.KeyField()
+}
+
+// selectorPattern matches [*] or [-1] outside a quoted name. In a path they would find nothing.
+var selectorPattern = regexp.MustCompile(`^(?:[^"]|"(?:[^"\\]|\\.)*")*\[(?:\*|-[0-9]+)\]`)
+
+func (p *parser) path() string {
+	if p.err == nil && selectorPattern.MatchString(p.token.text) {
+		p.err = syntaxError(p.token, "a path names one value, and counts a list's elements from its start").
+			WithRemedy("write it as lines[0].sku; a Pipe's EACH goes through all elements")
+	}
+	return p.word("a path such as customer.city")
 }

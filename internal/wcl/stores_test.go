@@ -112,3 +112,38 @@ func TestAnEmptySubjectSwallowsNoKeyword(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, &api.Declaration{Format: api.FormatJSON, Enforced: true}, commands[0].(api.SetSchema).Schema.Value)
 }
+
+func TestAPathMayHoldQuotedNames(t *testing.T) {
+	for written, path := range map[string]string{
+		`"unit price"`:      `"unit price"`,
+		`a."it's, b=c;"[0]`: `a."it's, b=c;"[0]`,
+		`tax["no. 1"]`:      `tax["no. 1"]`,
+		`$['unit price'].a`: `$["unit price"].a`,
+		`'"unit price"'`:    `"unit price"`,
+		`"size[*]"`:         `"size[*]"`,
+		`inch"`:             `inch"`,
+	} {
+		commands, err := Parse("DEFINE STATESTORE a.s KEYS k = JSON " + written + `, l = JSON "l"`)
+		require.NoError(t, err, written)
+		require.Equal(t, path, commands[0].(api.DefineStateStore).NamedKeys[0].Extractor.Path)
+	}
+	for _, written := range []string{"lines[*].sku", "lines[-1]"} {
+		_, err := Parse("CREATE INDEX a.i ON a.f FIELDS JSON " + written)
+		require.ErrorContains(t, err, "a path names one value")
+	}
+}
+
+func TestSizesAndWaitsTakeUnits(t *testing.T) {
+	for withUnit, plain := range map[string]string{
+		"DEFINE STATESTORE a.s CHANGELOG BYTES 20MB": "DEFINE STATESTORE a.s CHANGELOG BYTES 20000000",
+		"GET INDEX a.i STRICT WAIT 1.5s":             "GET INDEX a.i STRICT WAIT 1500",
+		"CREATE PIPE a.p FROM FEED a.f COMPUTE n = COUNT LIMIT BYTES 1kB": "CREATE PIPE a.p FROM FEED a.f " +
+			"COMPUTE n = COUNT LIMIT BYTES 1000",
+	} {
+		got, err := Parse(withUnit)
+		require.NoError(t, err)
+		want, err := Parse(plain)
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+	}
+}

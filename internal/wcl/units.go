@@ -1,6 +1,7 @@
 package wcl
 
 import (
+	"strings"
 	"time"
 
 	"github.com/whitewater-go/whitewater/internal/value/units"
@@ -9,6 +10,14 @@ import (
 // duration takes one above zero, as one word.
 func (p *parser) duration() time.Duration {
 	return quantity(p, "a duration such as 500ms, 30s, 1h30m or 7d", units.ParsePositiveDuration)
+}
+
+// millis takes a duration, which it rounds up, or a plain number of milliseconds.
+func (p *parser) millis() int64 {
+	if p.token.kind == word && strings.Trim(p.token.text, "0123456789") == "" {
+		return p.count()
+	}
+	return (p.duration() - 1).Milliseconds() + 1
 }
 
 // size takes a number of bytes above zero.
