@@ -3,7 +3,8 @@ COMPOSE_VERSION := v5.6.0
 COMPOSE_DIR := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/whitewater/compose-$(COMPOSE_VERSION)
 PACKAGES := ./... ./bench/...
 CONCURRENT := ./pkg/client ./internal/transport/... ./internal/remote/... ./internal/disk/... \
-  ./internal/process/... ./services/gateway/internal/core/... ./services/index/internal/host ./services/storage/internal/host
+  ./internal/process/... ./services/gateway/internal/core/... ./services/index/internal/host ./services/storage/internal/host \
+  ./services/pipes/internal/runner ./internal/files/importer ./internal/postgres
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
@@ -95,8 +96,10 @@ $(GOLANGCI_LINT):
 	GOWORK=off GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 	mv bin/golangci-lint $@
 
-# `go install` refuses Compose's module, so it is built as a dependency of an empty one.
+# `go install` refuses Compose's module, so it is built as a dependency of an empty one. It only waits for the engine,
+# so optimising it would be time lost.
 $(COMPOSE_DIR)/docker-compose:
 	rm -rf $(@D) && mkdir -p $(@D)
 	cd $(@D) && export GOWORK=off && go mod init compose && go get github.com/docker/compose/v5/cmd@$(COMPOSE_VERSION) && \
-	  go build -ldflags '-s -w -X github.com/docker/compose/v5/internal.Version=$(COMPOSE_VERSION)' -o $@ github.com/docker/compose/v5/cmd
+	  go build -gcflags 'all=-N -l -dwarf=false' \
+	    -ldflags '-s -w -X github.com/docker/compose/v5/internal.Version=$(COMPOSE_VERSION)' -o $@ github.com/docker/compose/v5/cmd

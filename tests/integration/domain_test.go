@@ -2,6 +2,7 @@ package integration
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -68,7 +69,8 @@ func (d testDomain) await(pipe string, holds func(api.Pipe) bool) (now api.Pipe)
 	eventually(d.t, func() (err error) {
 		now, err = d.Pipe(d.name(pipe)).Describe(d.t.Context())
 		if err == nil && !holds(now) {
-			err = fmt.Errorf("it stands at %+v", now.PipeProgress)
+			progress, _ := json.Marshal(now.PipeProgress)
+			err = fmt.Errorf("%s stands at %s", pipe, progress)
 		}
 		return err
 	})
