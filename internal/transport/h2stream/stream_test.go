@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -173,15 +174,15 @@ func TestACutConnectionIsNotTheEndOfABody(t *testing.T) {
 
 func TestAnEndThatIsBusyIsWaitedForAndOneThatIsSilentIsNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		pings := 0
+		var pings atomic.Int64
 		s, other, _ := scripted(t, func(frame http2.Frame) {
 			if ping, ok := frame.(*http2.PingFrame); ok && !ping.IsAck() {
-				pings++
+				pings.Add(1)
 			}
 		})
 		time.Sleep(time.Minute)
 		synctest.Wait()
-		require.Equal(t, int(time.Minute/pingInterval), pings, "an end that does not read is still heard")
+		require.Equal(t, int64(time.Minute/pingInterval), pings.Load(), "an end that does not read is still heard")
 
 		began := time.Now()
 		go func() {
