@@ -38,8 +38,9 @@ containers: compose
 # tests that are skipped are about size, and take it minutes.
 #
 # The integration tests share two Riverbeds, which go on running every test's Pipes and Indexes. Under the detector
-# that soon takes two cores, so the tests run a share at a time, each in a new process.
+# that soon takes two cores, so the tests run a share at a time, each in a new process. RACE_RUN is how many of them.
 RACE_SHARES := 8
+RACE_RUN ?= $(RACE_SHARES)
 race:
 	CGO_ENABLED=1 go test -race -short $(CONCURRENT)
 	$(MAKE) race-integration
@@ -47,7 +48,7 @@ race:
 race-integration:
 	CGO_ENABLED=1 go test -race -c -o bin/integration.test ./tests/integration
 	set -e; cd tests/integration; tests=../../bin/integration.test; \
-	for share in $$(seq $(RACE_SHARES)); do \
+	for share in $$(seq $(RACE_RUN)); do \
 	  names=$$($$tests -test.list '^Test' | awk "NR % $(RACE_SHARES) == $$share - 1" | paste -s -d '|' -); \
 	  $$tests -test.short -test.parallel 2 -test.timeout 20m -test.run "^($$names)$$" \
 	    -test.skip 'TestTheLargest|TestAChangeIsSeen'; \
