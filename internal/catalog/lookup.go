@@ -1,8 +1,6 @@
 package catalog
 
 import (
-	"strings"
-
 	"github.com/whitewater-go/whitewater/internal/value/scalar"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
@@ -17,13 +15,10 @@ func (r Rowset) Targets(named uint8) (targets []scalar.Target) {
 	}
 	key := r.Keys[named]
 	target := scalar.Target{Name: "the named key " + key.Name, Extracted: key.Extractor != nil}
-	column := key.Name
-	if target.Extracted {
+	if at := r.ColumnOf(key); at >= 0 {
+		target.Type = r.Schema.Columns[at].Type
+	} else if target.Extracted {
 		target.Type = typeOfField(*key.Extractor)
-		column = strings.TrimPrefix(key.Extractor.Path, "$.")
-	}
-	if target.Type == "" && r.Schema != nil && r.Schema.Index(column) >= 0 {
-		target.Type = r.Schema.Columns[r.Schema.Index(column)].Type
 	}
 	if target.Type == api.ColumnAny {
 		target.Type, target.Extracted = "", true

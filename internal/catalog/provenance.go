@@ -47,7 +47,7 @@ func (r Rowset) links() []uuid.UUID { return append([]uuid.UUID{r.Feed}, r.Origi
 // links are what the Pipe writes.
 func (p Pipe) links() []uuid.UUID {
 	written := []uuid.UUID{p.Output, p.Quarantine, p.Rejects}
-	if p.Operation.Kind == api.OperationWindow {
+	if p.WritesStore() {
 		written = append(written, p.Store)
 	}
 	return slices.DeleteFunc(written, func(id uuid.UUID) bool { return id == uuid.Nil })

@@ -68,10 +68,9 @@ func addEntry(entries map[string][]byte, entry string, decode func(string) ([]by
 
 // failsToDelete reports whether an entry is meant to make a tombstone, and does not.
 func failsToDelete(name, typed string, value []byte) bool {
-	record := extract.Record{Content: api.Content{Metadata: map[string][]byte{name: value}}}
 	meant := strings.EqualFold(name, api.Tombstone) && string(value) != "false" ||
 		strings.EqualFold(name, "tombstone") && strings.EqualFold(typed, "true")
-	return meant && !record.IsTombstone()
+	return meant && !extract.IsTombstone(map[string][]byte{name: value})
 }
 
 func decodeBase64(text string) ([]byte, error) {

@@ -75,13 +75,7 @@ func (c *comparison) differences(emit func(output) error) error {
 			if window == nil {
 				continue
 			}
-			err := window.differences(func(out output) error {
-				if out.tombstone != tombstones {
-					return nil
-				}
-				return emit(out)
-			})
-			if err != nil {
+			if err := window.differences(tombstones, emit); err != nil {
 				return err
 			}
 		}
@@ -89,7 +83,8 @@ func (c *comparison) differences(emit func(output) error) error {
 	return nil
 }
 
-func (s *spill) differences(emit func(output) error) error {
+// differences gives either the tombstones or the rows.
+func (s *spill) differences(tombstones bool, emit func(output) error) error {
 	if err := s.out.Flush(); err != nil {
 		return errSpill(err)
 	}
@@ -110,13 +105,16 @@ func (s *spill) differences(emit func(output) error) error {
 		case kindHeld:
 			held[string(key)] = rest
 		case kindWanted:
-			if isHeld && [sha256.Size]byte(was) == sha256.Sum256(rest) {
+			if tombstones || isHeld && [sha256.Size]byte(was) == sha256.Sum256(rest) {
 				continue
 			}
 			if err := emit(output{key: key, payload: rest}); err != nil {
 				return err
 			}
 		}
+	}
+	if !tombstones {
+		return nil
 	}
 	for _, key := range slices.Sorted(maps.Keys(held)) {
 		if err := emit(output{key: []byte(key), payload: held[key][sha256.Size:], tombstone: true}); err != nil {

@@ -50,7 +50,7 @@ type origin struct {
 type record api.Record
 
 func (r record) isTombstone() bool {
-	return (&extract.Record{Content: api.Content{Metadata: r.Metadata}}).IsTombstone()
+	return extract.IsTombstone(r.Metadata)
 }
 
 // isFrom reports whether a source wrote it, with that offset or a later one.

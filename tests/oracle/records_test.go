@@ -127,8 +127,8 @@ func (d dice) price() string {
 }
 
 func (d dice) city() string {
-	return pick(d, `"Oslo"`, `"Oslo"`, `"oslo"`, `"Oslo "`, `"Os"`, `"Tromsø"`, `"Troms\u00f8"`, `"東京"`, `""`, `"null"`,
-		`"a/\"b\""`, `"\ud83d\ude00"`, `"ｚ"`)
+	return pick(d, `"Oslo"`, `"Oslo"`, `"oslo"`, `"Oslo "`, `"Os"`, `"Tromsø"`, `"Troms\u00f8"`, `"東京"`,
+		`""`, `"null"`, `"a/\"b\""`, `"\ud83d\ude00"`, `"ｚ"`)
 }
 
 // instant is often just at the edge of a window, or just before it.

@@ -71,7 +71,7 @@ func (c *Checker) Batch(state catalog.State, feedID uuid.UUID, records batch.Bat
 func (c *Checker) Record(schema api.Schema, content api.Content) error {
 	part := "key"
 	err := c.side(schema.Key, content.Key)
-	if record := (extract.Record{Content: content}); err == nil && !record.IsTombstone() {
+	if err == nil && !extract.IsTombstone(content.Metadata) {
 		part = "payload"
 		err = c.side(schema.Value, content.Payload)
 	}

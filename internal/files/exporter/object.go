@@ -35,7 +35,7 @@ type objects struct {
 
 // of is valid until the next call.
 func (o *objects) of(record api.Record) []byte {
-	deleted := (&extract.Record{Content: api.Content{Metadata: record.Metadata}}).IsTombstone()
+	deleted := extract.IsTombstone(record.Metadata)
 	object, spread := o.open(record.Payload)
 	keyIsColumns := o.Table != nil && len(o.Table.PrimaryKey) > 0
 	if !keyIsColumns && (deleted || !o.isMadeUp(record.Key)) || o.asks(tabular.Key) {

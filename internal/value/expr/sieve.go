@@ -33,7 +33,7 @@ func (v *Sieve) Keeps(s *Scope, name func() string) (bool, error) {
 	}
 	keep, err := v.Filter.Keeps(s)
 	v.cost += s.Cost()
-	if err == nil || (&extract.Record{Content: s.Content}).IsTombstone() {
+	if err == nil || extract.IsTombstone(s.Metadata) {
 		return keep, nil
 	}
 	if v.failed == 0 {

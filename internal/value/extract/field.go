@@ -31,9 +31,9 @@ type Record struct {
 	parsed   bool
 }
 
-// IsTombstone reports whether the record deletes its key's row: whether its mark is 1, or true in any case.
-func (r *Record) IsTombstone() bool {
-	mark := bytes.TrimSpace(r.Metadata[api.Tombstone])
+// IsTombstone reports whether a record deletes its key's row: whether its mark is 1, or true in any case.
+func IsTombstone(metadata map[string][]byte) bool {
+	mark := bytes.TrimSpace(metadata[api.Tombstone])
 	return string(mark) == "1" || bytes.EqualFold(mark, []byte("true"))
 }
 

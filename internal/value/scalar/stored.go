@@ -88,8 +88,8 @@ const (
 	decimalEnd  = byte(' ')
 )
 
-// DecimalKey gives bytes that sort as the numbers digits × 10^exponent do, and are the same for 1.50 and 1.5: the sign,
-// the place of the first digit, the digits and a space, inverted if the number is negative.
+// DecimalKey gives bytes that sort as the numbers digits × 10^exponent do, and are the same for 1.50 and 1.5: the
+// sign, the place of the first digit, the digits and a space, inverted if the number is negative.
 func DecimalKey(isNegative bool, digits string, exponent int) []byte {
 	digits = strings.TrimLeft(digits, "0")
 	if digits == "" {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/whitewater-go/whitewater/internal/format/mutation"
 	"github.com/whitewater-go/whitewater/internal/format/order"
+	"github.com/whitewater-go/whitewater/internal/value/extract"
 	"github.com/whitewater-go/whitewater/pkg/api"
 )
 
@@ -75,7 +76,7 @@ func (s *State) Advance(through order.Stamp) error {
 func (s *State) follow(record api.Content) error {
 	d := newDraft(record.Key, s.Position, nil, nil)
 	d.record.Content, d.fresh = record, true
-	isTombstone := d.record.IsTombstone()
+	isTombstone := extract.IsTombstone(d.record.Metadata)
 	if !isTombstone || s.shape().HasPrimaryKey() {
 		s.readColumns(d)
 	}

@@ -56,7 +56,6 @@ type Chain struct {
 	window   *window
 	follower follower
 
-	totals bool
 	rules  expr.Rules
 	zone   *time.Location
 	record Record
@@ -81,21 +80,21 @@ func newChain(d totals.Definition) (*Chain, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Chain{totals: op.Kind == api.OperationWindow, rules: rules, zone: time.UTC}
+	c := &Chain{rules: rules, zone: time.UTC}
 	if op.Zone != "" {
 		if c.zone, err = scalar.Zone(op.Zone); err != nil {
 			return nil, err
 		}
 	}
-	if c.totals {
+	if op.Kind == api.OperationWindow {
 		if c.window, err = newWindow(d); err != nil {
 			return nil, err
 		}
 	}
-	c.copies = !c.totals && len(op.Expressions()) == 0
+	c.copies = c.window == nil && len(op.Expressions()) == 0
 	c.prepend(c.lastStage(d.View))
 	c.follower, _ = c.first.(follower)
-	if c.totals && (op.Select != "" || op.Each != "") {
+	if c.window != nil && (op.Select != "" || op.Each != "") {
 		c.prepend(reshape{rules, c.first})
 	}
 	if op.Each != "" {
@@ -118,7 +117,7 @@ func newChain(d totals.Definition) (*Chain, error) {
 	if op.TimeField != nil {
 		c.prepend(eventTime{op.TimeField.As(api.AsTimestamp), c.first})
 	}
-	if c.totals {
+	if c.window != nil {
 		c.prepend(noTombstones{c.first})
 	}
 	if op.Join != nil {
@@ -129,9 +128,9 @@ func newChain(d totals.Definition) (*Chain, error) {
 
 func (c *Chain) lastStage(followsStore bool) Stage {
 	switch {
-	case c.totals && followsStore:
+	case c.window != nil && followsStore:
 		return newView(c.window, c)
-	case c.totals:
+	case c.window != nil:
 		return c.window
 	case followsStore:
 		return &mirror{output: output{c.rules}, chain: c}

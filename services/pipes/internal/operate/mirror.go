@@ -102,7 +102,7 @@ func (m *mirror) Settle(s *Step, r *Record, verdict error) error {
 func encodeMirrored(reading uint64, outputs []api.Content) mirrored {
 	var e wire.Encoder
 	for _, out := range outputs {
-		if (&extract.Record{Content: out}).IsTombstone() {
+		if extract.IsTombstone(out.Metadata) {
 			continue
 		}
 		if e == nil {

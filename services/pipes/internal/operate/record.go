@@ -92,7 +92,7 @@ func (r *Record) load(in Input, zone *time.Location) {
 		Fields: extract.Record{Content: content, Zone: zone},
 		Marked: content.Metadata,
 	}
-	r.Tombstone = r.Fields.IsTombstone()
+	r.Tombstone = extract.IsTombstone(r.Fields.Metadata)
 }
 
 // loadRow is load for a row that is totalled. That has no time, since nothing could tell it once the row is old.

@@ -137,7 +137,7 @@ func (c *Chain) Rivals(inputs []Input, groups [][]uuid.UUID) (searches []*RivalS
 	}
 	for _, in := range inputs {
 		switch search := searchOf[in.Retry.Origin.Feed]; {
-		case c.totals && in.Retry.kind != api.RejectResult:
+		case c.window != nil && in.Retry.kind != api.RejectResult:
 		case search == nil:
 			in.Retry.objection = errMaybeSuperseded
 		default:
@@ -164,7 +164,7 @@ func (c *Chain) keysOf(in Input) (keys []string) {
 	r := &c.record
 	r.load(in, c.zone)
 	own := []string{string(r.Key)}
-	if c.totals {
+	if c.window != nil {
 		return own
 	}
 	items, _ := c.rules.Each(&r.Scope)
